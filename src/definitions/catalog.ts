@@ -1,0 +1,132 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { checkAccess, type SlotOwner } from "./check-access.ts";
+import { checkAgent } from "./check-agent.ts";
+import { checkDepartment } from "./check-department.ts";
+import { discover, findNamed, isFolder, type Kind, type Listing } from "./discover.ts";
+import { DeptError, type Problem, refuseErrors } from "./errors.ts";
+import { MAX_FILE_BYTES } from "./input-limits.ts";
+import { type Env, findProvider, SCRIPTED } from "./providers.ts";
+import { readSource } from "./read-source.ts";
+import { readTextFile } from "./read-text.ts";
+import { type AgentDefinition, agentSchema } from "./schemas/agent.ts";
+import { isName, NAME_RULE } from "./schemas/common.ts";
+import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
+import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
+import { reportTo, type Source } from "./source.ts";
+import { validate } from "./validate.ts";
+
+export interface CatalogOptions {
+  /** The project's folder. Default: the working directory, unless definitions are given as objects. */
+  dir?: string;
+  /** Stands in for dept.yaml. */
+  project?: ProjectDefinition;
+  /** By slug, beside those in the folder. */
+  agents?: Record<string, AgentDefinition>;
+  departments?: Record<string, DepartmentDefinition>;
+  /** Where keys are looked up, ahead of the folder's .env. Default: process.env. */
+  env?: Env;
+}
+
+export interface Catalog {
+  dir?: string;
+  env: Env;
+  project: Source<ProjectDefinition>;
+  /** Every slug, also those whose file has errors. */
+  files: Map<string, Listing>;
+  agents: Map<string, Source<AgentDefinition>>;
+  departments: Map<string, Source<DepartmentDefinition>>;
+  problems: Problem[];
+}
+
+const inline = <T>(file: string, value: T): Source<T> => ({ file, value, lineOf: () => 1 });
+
+async function loadEnv(dir: string | undefined, env: Env): Promise<Env> {
+  if (dir === undefined || !existsSync(join(dir, ".env")) || isFolder(join(dir, ".env"))) return env;
+  const text = await readTextFile(join(dir, ".env"), ".env", MAX_FILE_BYTES);
+  const { parse } = await import("dotenv");
+  return { ...parse(text), ...Object.fromEntries(Object.entries(env).filter(([, value]) => value)) };
+}
+
+async function loadProject(options: CatalogOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {
+  const { dir } = options;
+  const [file, second] = dir === undefined || options.project ? [] : findNamed(dir, ["dept"]);
+  if (second) {
+    const message = `The project's settings are in both ${file} and ${second}.`;
+    problems.push({ severity: "error", file: second, line: 1, message, remedy: "Keep one of them." });
+  }
+  const source = dir && file ? await readSource(dir, file, problems) : inline("dept.yaml", options.project);
+  const project = source && validate(projectSchema, { ...source, value: source.value ?? {} }, problems);
+  if (!project) return inline(file ?? "dept.yaml", {});
+
+  const report = reportTo(problems, project);
+  for (const name of Object.keys(project.value.providers ?? {})) {
+    if (name === SCRIPTED) report.error(["providers", name], `The name "${name}" is taken.`, "Choose another.");
+    else if (!findProvider(name, project.value, {})) {
+      report.error(["providers", name], `The provider "${name}" has no address.`, "Add its base_url.");
+    }
+  }
+  return project;
+}
+
+function add(catalog: Catalog, listing: Listing, source: Source | undefined): void {
+  const { slug, file } = listing;
+  const { problems } = catalog;
+  const refuse = (at: string, message: string, remedy: string): void => {
+    problems.push({ severity: "error", file: at, line: 1, message, remedy });
+  };
+  if (!isName(slug)) refuse(file, `"${slug}" is not a valid slug.`, `Rename it. ${NAME_RULE}`);
+  const taken = catalog.files.get(slug);
+  if (taken) {
+    const remedy = "Rename one of them: agents and departments share one set of slugs.";
+    refuse(taken.file, `The slug "${slug}" is also used by ${file}.`, remedy);
+    return;
+  }
+  catalog.files.set(slug, listing);
+  if (!source) return;
+  if (listing.kind === "agent") {
+    const agent = validate(agentSchema, source, problems);
+    if (agent) catalog.agents.set(slug, agent);
+  } else {
+    const department = validate(departmentSchema, source, problems);
+    if (department) catalog.departments.set(slug, department);
+  }
+}
+
+/** Loads and checks everything. Faults are collected in `problems`, so that one bad file hides no other. */
+export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
+  const dir = options.dir ?? (options.agents ? undefined : ".");
+  if (dir !== undefined && !isFolder(dir)) {
+    throw new DeptError("usage", `There is no folder ${dir}.\nCheck the path, or create a project with \`dept init\`.`);
+  }
+  const problems: Problem[] = [];
+  const env = await loadEnv(dir, options.env ?? process.env);
+  const project = await loadProject({ ...options, dir }, problems);
+  const settingsAreSound = problems.length === 0;
+  const catalog: Catalog = { dir, env, project, problems, files: new Map(), agents: new Map(), departments: new Map() };
+
+  for (const kind of ["agent", "department"] satisfies Kind[]) {
+    for (const listing of dir === undefined ? [] : discover(dir, kind, problems)) {
+      add(catalog, listing, await readSource(dir as string, listing.file, problems));
+    }
+    for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
+      const file = `${kind}s.${slug}`;
+      add(catalog, { slug, kind, file }, inline(file, value));
+    }
+  }
+
+  const found: Problem[] = [];
+  const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
+  for (const owner of owners) checkAccess(owner.value, owners, project.value, reportTo(found, owner));
+  for (const agent of catalog.agents.values()) await checkAgent(agent.value, project.value, reportTo(found, agent));
+  for (const team of catalog.departments.values()) checkDepartment(team.value, catalog, reportTo(found, team));
+  // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
+  for (const problem of found)
+    if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);
+  problems.sort((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
+  return catalog;
+}
+
+export function refuseBadSettings(catalog: Catalog): void {
+  refuseErrors(catalog.problems.filter(({ file }) => file === catalog.project.file || !/^\w+s[/.]/.test(file)));
+}

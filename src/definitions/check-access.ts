@@ -1,0 +1,85 @@
+import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "./hosts.ts";
+import { providerKeyEnvs } from "./providers.ts";
+import type { CredentialSlot, Guardrails } from "./schemas/common.ts";
+import type { ProjectDefinition } from "./schemas/project.ts";
+import { type Report, reportRepeats, type Source, within } from "./source.ts";
+import { suggest } from "./suggest.ts";
+
+/** An agent or a department: whatever holds slots and rails. */
+export interface SlotOwner {
+  credential_slots?: CredentialSlot[];
+  guardrails?: Guardrails;
+}
+
+/** Checks that a URL may be reached, and that the slot it names covers it. */
+export function checkEndpoint(
+  { url, auth_ref }: { url: string; auth_ref?: string },
+  { credential_slots: slots = [] }: SlotOwner,
+  project: ProjectDefinition,
+  report: Report,
+): void {
+  const origin = /^https?:\/\/[^/\\?#]+/i.exec(url)?.[0];
+  if (origin?.includes("{")) {
+    report.error(["url"], "A placeholder here could change the host.", "Use placeholders only after the first /.");
+    return;
+  }
+  if (!origin || !URL.canParse(origin) || origin.includes("@")) {
+    const remedy = "Write it as https://host/path, and keep any password in a credential slot.";
+    report.error(["url"], "This is not a plain http or https URL.", remedy);
+    return;
+  }
+  const target = new URL(origin);
+  const refusal = addressRefusal(target, project.network?.allow_private ?? []);
+  if (refusal) report.error(["url"], refusal, allowPrivateRemedy(target.host));
+  if (auth_ref === undefined) return;
+  const slot = slots.find(({ ref }) => ref === auth_ref);
+  if (!slot) {
+    const refs = slots.map(({ ref }) => ref);
+    const remedy = `Declare it in this file's credential_slots: slots are never shared. ${suggest(auth_ref, refs)}`;
+    report.error(["auth_ref"], `There is no credential slot "${auth_ref}" in this file.`, remedy);
+  } else if (!coversHost(slot.allowed_hosts, target)) {
+    const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
+    report.error(["url"], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
+  }
+}
+
+function hostsOf(slots: CredentialSlot[], env: string): string {
+  const hosts = slots.filter((slot) => slot.env.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts);
+  return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
+}
+
+export function checkAccess(
+  owner: SlotOwner,
+  everyOwner: Source<SlotOwner>[],
+  project: ProjectDefinition,
+  report: Report,
+): void {
+  const slots = owner.credential_slots ?? [];
+  const refs = slots.map(({ ref }) => ref);
+  reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
+  // Upper case throughout, because Windows ignores the case of variable names.
+  const reserved = [...providerKeyEnvs(project), "DEPT_STORE"].map((env) => env.toUpperCase());
+  slots.forEach((slot, index) => {
+    const here = within(report, "credential_slots", index);
+    const env = slot.env.toUpperCase();
+    if (reserved.includes(env)) {
+      const cause = `${slot.env} is a model provider's key or the store's address, which no slot may name.`;
+      here.error(["env"], cause, "Give the slot a variable of its own.");
+    }
+    const rival = everyOwner.find(({ value }) => {
+      const hosts = hostsOf(value.credential_slots ?? [], env);
+      return hosts !== "" && hosts !== hostsOf(slots, env);
+    });
+    if (rival) {
+      const remedy = "Give each its own variable, or the same allowed_hosts.";
+      here.error(["env"], `${slot.env} is bound to different hosts in ${rival.file}.`, remedy);
+    }
+    if ((slot.auth_scheme === "header") !== (slot.header_name !== undefined)) {
+      here.error(["auth_scheme"], "header_name and auth_scheme: header go together.", "Give both, or neither.");
+    }
+  });
+  for (const direction of ["input", "output"] as const) {
+    const service = owner.guardrails?.[direction]?.http;
+    if (service) checkEndpoint(service, owner, project, within(report, "guardrails", direction, "http"));
+  }
+}

@@ -1,0 +1,110 @@
+import { checkEndpoint } from "./check-access.ts";
+import { messageOf } from "./errors.ts";
+import { compileSchema, propertiesOf } from "./json-schema.ts";
+import type { AgentDefinition } from "./schemas/agent.ts";
+import type { JsonSchema } from "./schemas/common.ts";
+import type { ProjectDefinition } from "./schemas/project.ts";
+import type { HttpAction, ToolDefinition } from "./schemas/tool.ts";
+import { type Report, reportRepeats, within } from "./source.ts";
+import { suggest } from "./suggest.ts";
+import { placeholdersOf, varNameOf } from "./template.ts";
+import { amountRuleOf, BUILT_IN_TOOLS, conditionOf, effectOf, isDestructive } from "./tool-traits.ts";
+
+const MANAGED_HEADERS = /^(host|content-length|transfer-encoding|connection|upgrade|expect|idempotency-key)$/i;
+
+export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
+  if (!schema) return;
+  await compileSchema(schema).catch((error) => {
+    report.error([], `This is not a valid JSON Schema: ${messageOf(error)}.`, "Correct it to JSON Schema 2020-12.");
+  });
+}
+
+export function checkToolNames(names: string[] | undefined, known: string[], report: Report): void {
+  names?.forEach((name, index) => {
+    if (!known.includes(name)) report.error([index], `There is no tool "${name}" here.`, suggest(name, known));
+  });
+}
+
+function checkPlaceholders({ action, input_schema }: ToolDefinition, report: Report): void {
+  const parameters = Object.keys(propertiesOf(input_schema));
+  for (const [key, template] of Object.entries(action)) {
+    for (const name of new Set(placeholdersOf(template))) {
+      if (JSON.stringify(template).includes(`{{${name}}}`)) {
+        report.error([key], `{{${name}}} has double braces.`, `Write {${name}}.`);
+      } else if (!varNameOf(name) && !parameters.includes(name)) {
+        report.error([key], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));
+      }
+    }
+  }
+}
+
+function checkRequest({ method = "GET", body_template, headers = {} }: HttpAction, report: Report): void {
+  if (body_template !== undefined && (method === "GET" || method === "HEAD")) {
+    report.error(["body_template"], `A ${method} request has no body.`, "Set `method`, or remove body_template.");
+  }
+  if (typeof body_template === "string" && /^\s*(\[|\{\s*")/.test(body_template)) {
+    const remedy = 'Write it as a map or a list, such as {amount: "{amount}"}.';
+    report.error(["body_template"], "This body is JSON inside a string, and would be sent as a string.", remedy);
+  }
+  for (const header of Object.keys(headers).filter((name) => MANAGED_HEADERS.test(name))) {
+    report.error(["headers", header], `Dept sets the ${header} header itself.`, "Remove it.");
+  }
+}
+
+async function checkGates(tool: ToolDefinition, report: Report): Promise<void> {
+  const parameters = Object.keys(propertiesOf(tool.input_schema));
+  const cap = amountRuleOf(tool);
+  if (cap && !parameters.includes(cap.arg)) {
+    const remedy = `Name the argument, as in max_amount: {arg: total, per_context: 200}. ${suggest(cap.arg, parameters)}`;
+    report.error(["max_amount"], `max_amount sums "${cap.arg}", which is not in the tool's input_schema.`, remedy);
+  }
+  if (cap && (cap.per_call ?? cap.per_context ?? cap.per_day) === undefined) {
+    report.error(["max_amount"], "max_amount sets no cap.", "Add per_call, per_context or per_day.");
+  }
+  try {
+    const condition = await conditionOf(tool);
+    if (condition && !["bool", "dyn"].includes(condition.type)) throw new Error("it does not give true or false");
+  } catch (error) {
+    const remedy = `Write a CEL condition over vars and ${parameters.map((name) => `args.${name}`).join(", ") || "args"}.`;
+    report.error(["approval", "when"], `The condition is not valid: ${messageOf(error)}.`, remedy);
+  }
+  if (["write", "idempotent"].includes(effectOf(tool)) && tool.approval === undefined && !isDestructive(tool)) {
+    const remedy = "Add approval: human, or approval: none if it may run unattended.";
+    report.warning([], `The tool "${tool.name}" writes, and has no approval key.`, remedy);
+  }
+}
+
+function requiresItself(tool: ToolDefinition, tools: ToolDefinition[]): boolean {
+  const needed = new Set(tool.requires);
+  for (const name of needed) for (const next of tools.find((t) => t.name === name)?.requires ?? []) needed.add(next);
+  return needed.has(tool.name);
+}
+
+export async function checkAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): Promise<void> {
+  const tools = agent.tools ?? [];
+  const names = tools.map(({ name }) => name);
+  reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
+  checkToolNames(agent.must_call, [...names, ...(agent.ask_user ? ["ask_user"] : [])], within(report, "must_call"));
+  await checkJsonSchema(agent.output_schema, within(report, "output_schema"));
+
+  for (const [index, tool] of tools.entries()) {
+    const here = within(report, "tools", index);
+    if (BUILT_IN_TOOLS.includes(tool.name)) {
+      here.error(["name"], `"${tool.name}" is the name of one of Dept's own tools.`, "Choose another name.");
+    }
+    if ((tool.input_schema?.type ?? "object") !== "object") {
+      here.error(["input_schema", "type"], "A tool's arguments are an object.", "Use type: object, with properties.");
+    }
+    await checkJsonSchema(tool.input_schema, within(here, "input_schema"));
+    checkPlaceholders(tool, within(here, "action"));
+    if (tool.action.type === "http") {
+      checkEndpoint(tool.action, agent, project, within(here, "action"));
+      checkRequest(tool.action, within(here, "action"));
+    }
+    checkToolNames(tool.requires, [...names, ...(agent.ask_user ? ["ask_user"] : [])], within(here, "requires"));
+    if (requiresItself(tool, tools)) {
+      here.error(["requires"], `"${tool.name}" requires itself, so it can never run.`, "Break the cycle.");
+    }
+    await checkGates(tool, here);
+  }
+}

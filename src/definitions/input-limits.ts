@@ -1,0 +1,24 @@
+export const MAX_FILE_BYTES = 256 * 1024;
+export const MAX_PROMPT_BYTES = 1024 * 1024;
+export const MAX_NESTING = 32;
+const MAX_VALUES = 200_000;
+
+/** Says why a parsed value is too big to walk safely. It also ends on cycles, which YAML aliases can make. */
+export function excessOf(root: unknown): string | undefined {
+  let values = 0;
+  const visit = (value: unknown, depth: number): string | undefined => {
+    if (++values > MAX_VALUES) return `holds more than ${MAX_VALUES} values`;
+    if (typeof value !== "object" || value === null) return undefined;
+    if (depth > MAX_NESTING) return `is nested more than ${MAX_NESTING} levels deep`;
+    for (const child of Object.values(value)) {
+      const excess = visit(child, depth + 1);
+      if (excess) return excess;
+    }
+    return undefined;
+  };
+  return visit(root, 1);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,85 @@
+import type { ProjectDefinition, ProviderType } from "./schemas/project.ts";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export interface Provider {
+  name: string;
+  type: ProviderType;
+  baseUrl: string;
+  keyEnv?: string;
+}
+
+/** The provider of `scripted/<name>`, whose replies come from the file `scripted/<name>.yaml`. */
+export const SCRIPTED = "scripted";
+
+interface BuiltIn {
+  baseUrl: string;
+  keyEnvs: string[];
+  /** Used when no model is named anywhere and this provider's key is set. */
+  model?: string;
+}
+
+const BUILT_IN = new Map<string, BuiltIn>(
+  Object.entries({
+    anthropic: { baseUrl: "https://api.anthropic.com/v1", keyEnvs: ["ANTHROPIC_API_KEY"], model: "claude-sonnet-4-5" },
+    openai: { baseUrl: "https://api.openai.com/v1", keyEnvs: ["OPENAI_API_KEY"], model: "gpt-5-mini" },
+    google: {
+      baseUrl: "https://generativelanguage.googleapis.com/v1beta",
+      keyEnvs: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
+      model: "gemini-2.5-flash",
+    },
+    openrouter: {
+      baseUrl: "https://openrouter.ai/api/v1",
+      keyEnvs: ["OPENROUTER_API_KEY"],
+      model: "openai/gpt-5-mini",
+    },
+    ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [] },
+  }),
+);
+
+export function splitModel(name: string): [provider: string, id: string] {
+  const slash = name.indexOf("/");
+  return [name.slice(0, slash), name.slice(slash + 1)];
+}
+
+export function providerNames(project: ProjectDefinition): string[] {
+  return [...new Set([...BUILT_IN.keys(), ...Object.keys(project.providers ?? {})])];
+}
+
+function ollamaUrl(address: string | undefined): string | undefined {
+  if (!address) return undefined;
+  if (address.includes("://")) return `${address.replace(/\/$/, "")}/v1`;
+  return `http://${address}${/:\d+$/.test(address) ? "" : ":11434"}/v1`;
+}
+
+/** A provider under a new name at its own address never inherits a built-in provider's key. */
+export function findProvider(name: string, project: ProjectDefinition, env: Env): Provider | undefined {
+  const declared = new Map(Object.entries(project.providers ?? {})).get(name);
+  if (!declared && !BUILT_IN.has(name)) return undefined;
+  const type = declared?.type ?? (BUILT_IN.has(name) ? (name as ProviderType) : "openai-compatible");
+  const builtIn = BUILT_IN.get(type);
+  const baseUrl =
+    declared?.base_url ?? (type === "ollama" ? ollamaUrl(env.OLLAMA_HOST) : undefined) ?? builtIn?.baseUrl;
+  if (!baseUrl) return undefined;
+  const keyEnvs = name === type || !declared?.base_url ? (builtIn?.keyEnvs ?? []) : [];
+  const keyEnv = declared?.api_key_env ?? keyEnvs.find((key) => env[key]) ?? keyEnvs[0];
+  return { name, type, baseUrl: baseUrl.replace(/\/$/, ""), keyEnv };
+}
+
+export function providerKeyEnvs(project: ProjectDefinition): string[] {
+  const declared = Object.values(project.providers ?? {}).flatMap(({ api_key_env }) => api_key_env ?? []);
+  return [...[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs), ...declared];
+}
+
+export function defaultModel(project: ProjectDefinition, env: Env): string | undefined {
+  if (project.model) return project.model;
+  for (const [name, { model }] of BUILT_IN) {
+    const keyEnv = findProvider(name, project, env)?.keyEnv;
+    if (model && keyEnv && env[keyEnv]) return `${name}/${model}`;
+  }
+  return undefined;
+}
+
+export const NO_MODEL_REMEDY =
+  "Pass --model provider/model, set `model` in the agent's file or in dept.yaml, or put one of " +
+  `${[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs.slice(0, 1)).join(", ")} in the environment or .env.`;

@@ -1,0 +1,51 @@
+import { extname, join } from "node:path";
+import { DeptError, type Problem } from "./errors.ts";
+import { excessOf, isRecord, MAX_FILE_BYTES } from "./input-limits.ts";
+import { readTextFile } from "./read-text.ts";
+import { type Source, SyntaxProblem } from "./source.ts";
+
+export const DATA_EXTENSIONS = [".yaml", ".yml", ".json", ".toml"];
+
+const FRONT_MATTER = /^(\s*---[ \t]*\n(?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
+
+async function parseMarkdown(file: string, text: string): Promise<Source> {
+  const [whole, frontMatter] = FRONT_MATTER.exec(text) ?? [];
+  if (whole === undefined || frontMatter === undefined) {
+    const remedy = "Put the settings between two lines of --- at the top, and the system prompt after them.";
+    throw new SyntaxProblem(1, "The file has no front matter.", remedy);
+  }
+  const source = (await import("./parse-yaml.ts")).parseYaml(file, frontMatter, "YAML");
+  const settings = source.value ?? {};
+  const body = text.slice(whole.length).trim();
+  if (!isRecord(settings) || !body) return source;
+  if ("system_prompt" in settings) {
+    const remedy = "Remove the key: the text after the front matter is the system prompt.";
+    throw new SyntaxProblem(source.lineOf(["system_prompt"]), "The system prompt is given twice.", remedy);
+  }
+  return { ...source, value: { ...settings, system_prompt: body } };
+}
+
+async function parse(file: string, text: string): Promise<Source> {
+  const extension = extname(file).toLowerCase();
+  if (extension === ".md") return parseMarkdown(file, text);
+  if (extension === ".toml") return (await import("./parse-toml.ts")).parseToml(file, text);
+  return (await import("./parse-yaml.ts")).parseYaml(file, text, extension === ".json" ? "JSON" : "YAML");
+}
+
+/** Reads a file of any supported format. A file that cannot be read adds a problem and gives nothing. */
+export async function readSource(dir: string, file: string, problems: Problem[]): Promise<Source | undefined> {
+  try {
+    const source = await parse(file, await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES));
+    const excess = excessOf(source.value);
+    if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");
+    return source;
+  } catch (error) {
+    if (error instanceof SyntaxProblem) {
+      problems.push({ severity: "error", file, line: error.line, message: error.message, remedy: error.remedy });
+    } else if (error instanceof DeptError) {
+      const [message = "", remedy = ""] = error.message.split("\n");
+      problems.push({ severity: "error", file, line: 1, message, remedy });
+    } else throw error;
+    return undefined;
+  }
+}

@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { count, credentialSlot, guardrails, jsonSchema, modelName, object, text } from "./common.ts";
+import { tool, USE_A_DEPARTMENT } from "./tool.ts";
+
+export const agentSchema = object({
+  $schema: z.string().optional(),
+  kind: z.literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`).optional(),
+  name: text.optional(),
+  description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
+  system_prompt: text.describe("The agent's instructions. May hold {vars.name}."),
+  model: modelName.optional().describe("provider/model. Default: the project's."),
+  fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
+  max_output_tokens: count.optional().describe("For each reply, reasoning included. Default 8192."),
+  temperature: z.number().min(0).max(2).optional(),
+  reasoning: z.enum(["low", "medium", "high"]).optional().describe("How hard a reasoning model thinks."),
+  context_window: count.optional().describe("Tokens that the model accepts. Default: from the bundled table."),
+  must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
+  output_schema: jsonSchema.optional().describe("A JSON Schema that the answer must meet."),
+  output_optional: z.boolean().optional().describe("An empty answer counts as success."),
+  ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
+  tools: z.array(tool).max(128).optional(),
+  credential_slots: z.array(credentialSlot).max(64).optional(),
+  guardrails: guardrails.optional(),
+});
+
+export type AgentDefinition = z.infer<typeof agentSchema>;

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { parseHost } from "../hosts.ts";
+
+// A custom message is "cause\nremedy". The cause follows the name of the key.
+
+/** A strict object whose error for an unknown key carries the known ones. */
+export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).filter((key) => key !== "$schema");
+  return z.strictObject(shape, { error: ({ code }) => (code === "unrecognized_keys" ? known.join(" ") : undefined) });
+}
+
+const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
+export const NAME_RULE =
+  "Use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.";
+export const isName = (text: string): boolean => NAME.test(text);
+
+export const name = z.string().normalize().refine(isName, `is not a valid name.\n${NAME_RULE}`);
+export const text = z.string().min(1);
+export const count = z.int().positive();
+export const usd = z.number().nonnegative();
+export const seconds = z.number().positive().max(2_000_000);
+export const jsonSchema = z.record(z.string(), z.unknown());
+export const modelName = z
+  .string()
+  .regex(/^[^\s/]+\/\S+$/, "must be provider/model.\nFor example: anthropic/claude-sonnet-4-5 or ollama/llama3.2.");
+export const envName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, "must name an environment variable.\nWrite the name, and keep the value in .env.");
+export const host = z
+  .string()
+  .refine(
+    (entry) => parseHost(entry) !== undefined,
+    "must be one exact host, with an optional port.\nFor example: shop.example.com or 127.0.0.1:9000.",
+  );
+export const headerName = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a valid header name.\nUse letters, digits and hyphens.");
+
+export const limits = object({
+  max_budget_usd: usd.optional().describe("The most that a run may cost. Default 5."),
+  max_tokens: count.optional().describe("Input and output tokens in a run, cache reads aside. Default 2,000,000."),
+  timeout_secs: seconds.optional().describe("Working time, without queueing or waiting for a person. Default 1800."),
+  max_hops: z.int().nonnegative().optional().describe("Delegations that models choose in a run. Default 32."),
+  max_depth: z.int().nonnegative().max(64).optional().describe("How deep delegations may nest. Default 4."),
+  max_concurrent: count.optional().describe("Tasks at work at once in a run. Default 8."),
+  max_turns: count.optional().describe("Model replies in one task. Default 20."),
+  max_no_progress: count.optional().describe("Turns in a row that only repeat calls and results. Default 3."),
+});
+
+const rails = object({
+  max_length: count.optional().describe("Blocks text of more characters than this."),
+  deny: z
+    .array(z.string().trim().min(1).max(200))
+    .max(500)
+    .optional()
+    .describe("Blocks text that holds one of these phrases, in any letter case or spacing."),
+  redact_pii: z.boolean().optional().describe("Replaces email addresses, phone and card numbers, IBANs and SSNs."),
+  http: object({ url: text, auth_ref: text.optional(), timeout_secs: seconds.optional() })
+    .optional()
+    .describe('A service that is sent {direction, member, text} and answers {"allow": true or false}.'),
+});
+
+export const guardrails = object({ input: rails.optional(), output: rails.optional() });
+
+export const credentialSlot = object({
+  ref: text.describe("The name that auth_ref uses."),
+  env: envName.describe("The environment variable that holds the secret."),
+  allowed_hosts: z.array(host).min(1).describe("The only hosts that the secret is sent to."),
+  auth_scheme: z.enum(["bearer", "basic", "raw", "header"]).optional().describe("Default bearer."),
+  header_name: headerName.optional().describe("The header, for auth_scheme: header."),
+});
+
+export type WrittenLimits = z.infer<typeof limits>;
+export type Rails = z.infer<typeof rails>;
+export type Guardrails = z.infer<typeof guardrails>;
+export type CredentialSlot = z.infer<typeof credentialSlot>;
+export type JsonSchema = z.infer<typeof jsonSchema>;

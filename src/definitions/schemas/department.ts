@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { count, credentialSlot, guardrails, limits, name, object, seconds, text, usd } from "./common.ts";
+
+export const MIN_MEMBERS = 2;
+export const MAX_MEMBERS = 16;
+export const MAX_PEERS = 8;
+
+const tightening = {
+  deny_tools: z.array(text).optional().describe("Tools that may not be called."),
+  require_approval: z.array(text).optional().describe("Tools whose every call waits for a person."),
+};
+
+const member = object({
+  alias: name.describe("What this member is called in the department."),
+  agent: name.describe("The slug of a listed agent."),
+  role: text.optional().describe("Default: the agent's description."),
+  use_when: text.optional().describe("When to send work to this member."),
+  not_for: text.optional().describe("When not to."),
+  on_failure: z.enum(["continue", "fail"]).optional().describe("Default: fail in a pipeline, else continue."),
+  timeout_secs: seconds.optional().describe("Working time for each of its tasks."),
+  max_turns: count.optional(),
+  max_budget_usd: usd.optional().describe("For this member's tasks in a run, together."),
+  ...tightening,
+});
+
+export const departmentSchema = object({
+  $schema: z.string().optional(),
+  name: text.optional(),
+  description: z.string().optional(),
+  // The counts are enforced by checkDepartment, so that they are reported beside its other errors.
+  members: z.array(member).meta({ minItems: MIN_MEMBERS, maxItems: MAX_MEMBERS }),
+  topology: object({
+    pattern: z.enum(["pipeline", "hub-orchestrator", "peer-to-peer"]),
+    hub: name.optional().describe("For hub-orchestrator: the member that delegates."),
+    entry: name.optional().describe("For peer-to-peer: the member that starts. Default: the first."),
+    edges: z
+      .array(z.tuple([name, name]))
+      .optional()
+      .describe("For peer-to-peer: [caller, callee] pairs. Default: anyone may call anyone."),
+  }),
+  orchestration: object({ mode: z.enum(["topology"]).optional() }).optional(),
+  limits: limits.optional(),
+  guardrails: guardrails.optional().describe("Run on every hop, beside each member's own."),
+  credential_slots: z.array(credentialSlot).max(64).optional().describe("For the department's own rails only."),
+  ...tightening,
+});
+
+export type DepartmentDefinition = z.infer<typeof departmentSchema>;
+export type MemberDefinition = z.infer<typeof member>;

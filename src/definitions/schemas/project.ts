@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { envName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+
+const provider = object({
+  type: z.enum(["openai", "anthropic", "google", "openrouter", "ollama", "openai-compatible"]).optional(),
+  base_url: z
+    .url({ protocol: /^https?$/, error: "is not an http or https URL.\nFor example: http://127.0.0.1:8080/v1" })
+    .optional(),
+  api_key_env: envName.optional(),
+});
+
+const price = object({ input: usd, output: usd, cache_read: usd.optional(), cache_write: usd.optional() });
+
+export const projectSchema = object({
+  $schema: z.string().optional(),
+  model: modelName.optional().describe("The default, as provider/model."),
+  providers: z.record(name, provider).optional().describe("New providers, or changes to the built-in ones."),
+  prices: z.record(modelName, price).optional().describe("USD per million tokens. Overrides the bundled table."),
+  network: object({
+    allow_private: z.array(host).optional().describe("The only private hosts, and plain http, that tools may reach."),
+  }).optional(),
+  limits: limits.optional().describe("Defaults for every run."),
+  max_daily_usd: usd.optional().describe("Across all runs and processes, in a UTC day."),
+  store: text.optional().describe("The SQLite file. Default .dept/dept.db."),
+});
+
+export type ProjectDefinition = z.infer<typeof projectSchema>;
+export type ProviderType = NonNullable<z.infer<typeof provider>["type"]>;
