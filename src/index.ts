@@ -1,0 +1,14 @@
+export { DeptError, type DeptErrorCode, type Problem } from "./definitions/errors.ts";
+export type { AgentDefinition } from "./definitions/schemas/agent.ts";
+export type { DepartmentDefinition } from "./definitions/schemas/department.ts";
+export type { ProjectDefinition } from "./definitions/schemas/project.ts";
+export type { Script } from "./definitions/schemas/script.ts";
+export type { Pending, Reason, RunStatus } from "./journal/events.ts";
+export type { Model, ModelReply, ModelRequest } from "./models/model.ts";
+export { scriptedModel } from "./models/scripted.ts";
+export type { RunEvent } from "./runtime/events.ts";
+export { type Dept, type OpenOptions, open } from "./runtime/open.ts";
+export type { RunResult } from "./runtime/result.ts";
+export type { ResumeOptions } from "./runtime/resume.ts";
+export type { Run } from "./runtime/run.ts";
+export type { RunOptions } from "./runtime/start.ts";

@@ -1,0 +1,221 @@
+import type { Effect } from "../definitions/tool-traits.ts";
+
+/** The version of these events and of the keys in them. Each run records the one that it was written in. */
+export const FORMAT = 1;
+
+export type EndStatus = "completed" | "failed" | "stopped" | "canceled";
+export type RunStatus = "working" | "waiting" | EndStatus;
+
+export interface Reason {
+  /** For a limit, the name of the setting. */
+  code: string;
+  message: string;
+  member?: string;
+  /** For a limit, the key that `--limit` takes to raise it. */
+  setting?: string;
+  used?: number;
+  limit?: number;
+}
+
+export interface Outcome {
+  status: EndStatus;
+  /** The answer. For stopped or canceled work it is what there was by then, and for failed work it is null. */
+  output: unknown;
+  reason?: Reason;
+  /** Completed, although some of the work below it was not. */
+  degraded?: boolean;
+}
+
+export interface Usage {
+  /** Includes the cached tokens. */
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+  /** The provider reported none. */
+  estimated?: boolean;
+}
+
+/** A provider's opaque data, such as a signature. It goes back unchanged, and only to the model that gave it. */
+export type Opaque = Record<string, Record<string, unknown>>;
+
+export interface CallPart {
+  type: "call";
+  id: string;
+  tool: string;
+  /** The arguments as the model wrote them, which may not be JSON. */
+  input: string;
+  opaque?: Opaque;
+}
+
+export type Part = { type: "text" | "reasoning"; text: string; opaque?: Opaque } | CallPart;
+export type Finish = "stop" | "length" | "filtered";
+
+export interface ToolResult {
+  ok: boolean;
+  /** What the model is told. */
+  text: string;
+  /** Why the call was not made. */
+  refused?: "invalid" | "rule" | "denied" | "expired" | "limit";
+  /** The rule that refused it, and where that is declared. */
+  rule?: string;
+  /** The `context_id` of the task that this call ran. */
+  thread?: string;
+  /** Becomes the caller's own answer. */
+  answer?: string;
+  /** Ends the caller at once. */
+  ends?: { status: EndStatus; reason: Reason };
+  /** The run-wide limit that this call met. */
+  limit?: Reason;
+}
+
+export type PendingKind = "approval" | "question" | "outcome_unknown";
+
+/** What a person is asked. */
+export interface Ask {
+  kind: PendingKind;
+  tool: string;
+  arguments: Record<string, unknown>;
+  /** The exact request, without its credential. */
+  request?: { method: string; url: string; headers: Record<string, string>; body?: string };
+  /** Why a person is needed, and where that is declared. */
+  rule?: string;
+  question?: string;
+}
+
+export interface Pending extends Ask {
+  id: string;
+  run_id: string;
+  member: string;
+  /** The members from the root down to this one. */
+  path: string[];
+  expires_at?: string;
+}
+
+export interface Decision {
+  verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "void";
+  /** The answer, or the person's reason. */
+  text?: string;
+}
+
+export type NoticeKind = "brief" | "empty" | "must_call" | "schema" | "last_call" | "reopened";
+
+/** Values by setting: `max_turns`, or `<alias>.max_turns` for one member. */
+export type LimitOverrides = Record<string, number>;
+
+export interface Reopening {
+  task: string;
+  /** How many entries of its history stay. Those dropped had no effect outside. */
+  keep: number;
+  /** The calls whose results are forgotten, so that they are settled again. */
+  redo: string[];
+  notice?: string;
+}
+
+export interface RunStarted {
+  type: "run.started";
+  format: number;
+  run_id: string;
+  context_id: string;
+  name: string;
+  /** The hash of the pinned definitions. */
+  definition: string;
+  input: unknown;
+  vars: Record<string, string>;
+  model?: string;
+  limits: LimitOverrides;
+  /** The models that were objects in the process that started it. */
+  host_models: string[];
+}
+
+export type RunEventBody =
+  | RunStarted
+  | { type: "run.waiting" }
+  | { type: "run.changed"; limits: LimitOverrides; definition?: string }
+  | { type: "run.reopened"; cause: "resume" | "retry"; tasks: Reopening[] }
+  | { type: "run.ended"; outcome: Outcome };
+
+export interface ModelRequested {
+  type: "model.requested";
+  /** Shared by this request's deltas, and by the event that settles it. */
+  message: string;
+  model: string;
+  reserved: Usage;
+  reserved_usd: number;
+  bytes: number;
+  /** Some history was cut or left out to fit. The journal keeps all of it. */
+  trimmed?: boolean;
+  /** The reply was written in advance, and comes from no real model. */
+  scripted?: boolean;
+}
+
+export interface Charge {
+  message: string;
+  usage: Usage;
+  cost_usd: number;
+  /** The model has no known price, so `cost_usd` is not its real cost. */
+  unpriced?: boolean;
+}
+
+export interface ModelReplied extends Charge {
+  type: "model.replied";
+  parts: Part[];
+  finish: Finish;
+  /** Output rails do not see reasoning, so under them it is kept for the model alone. */
+  hide_reasoning?: boolean;
+  /** The limit that made this the task's last reply. */
+  limit?: Reason;
+}
+
+/** Whatever was streamed for this message is to be discarded, unless the task ends with it as partial work. */
+export interface ModelFailed extends Charge {
+  type: "model.failed";
+  error: string;
+  text: string;
+  next: "retry" | "shrink" | "fallback" | "end" | "lost";
+  /** The smaller sizes to try, after an overflow. */
+  max_bytes?: number;
+  max_output_tokens?: number;
+}
+
+export type TaskEventBody =
+  | { type: "task.started"; depth: number; thread: string }
+  | { type: "task.told"; kind: NoticeKind; text: string }
+  | { type: "task.ended"; outcome: Outcome }
+  | { type: "model.waiting"; model: string; wait_ms: number; cause: string }
+  | ModelRequested
+  | ModelReplied
+  | ModelFailed
+  | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
+  | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
+  | { type: "pending.opened"; call: string; subject: string; pending: Pending }
+  | { type: "pending.closed"; pending_id: string; decision: Decision }
+  | { type: "rail.blocked"; rule: string };
+
+export interface Origin {
+  /** A stable path: the alias or step at the root, then `/<turn>.<call>` for each delegation. */
+  task: string;
+  parent: string | null;
+  member: string;
+}
+
+export type EventBody = (RunEventBody & { task: null; parent: null; member: null }) | (TaskEventBody & Origin);
+
+export type JournalEvent = EventBody & {
+  /** Counts from 1 in each run. */
+  id: number;
+  /** Milliseconds since the epoch. */
+  at: number;
+  /** The working time so far, in milliseconds, of the task, each of its ancestors and the run. */
+  clocks?: number[];
+};
+
+export const RUN_ORIGIN = { task: null, parent: null, member: null } as const;
+
+export function textOf(parts: Part[], type: "text" | "reasoning" = "text"): string {
+  return parts.reduce((text, part) => (part.type === type ? text + part.text : text), "");
+}
+
+export function hasEnded(status: RunStatus): status is EndStatus {
+  return status !== "working" && status !== "waiting";
+}

@@ -1,0 +1,202 @@
+import { DeptError } from "../definitions/errors.ts";
+import {
+  type Charge,
+  FORMAT,
+  type JournalEvent,
+  type ModelFailed,
+  type ModelReplied,
+  type ModelRequested,
+  type Origin,
+  type Reopening,
+  type RunStatus,
+  type TaskEventBody,
+} from "./events.ts";
+import type { Attempts, CallState, RunState, Spend, TaskState } from "./state.ts";
+
+const noSpend = (): Spend => ({
+  calls: 0,
+  usd: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  estimated: false,
+  unpriced: false,
+});
+const noAttempts = (): Attempts => ({ fallback: 0, failures: 0, overflows: 0 });
+
+function known<T>(map: Map<string, T>, key: string): T {
+  const value = map.get(key);
+  if (value === undefined) throw new Error(`The journal refers to "${key}" before it records it`);
+  return value;
+}
+
+function charge(state: RunState, event: Charge & Origin): ModelRequested {
+  const request = known(state.inFlight, event.message);
+  state.inFlight.delete(event.message);
+  const own = state.spentBy.get(event.member) ?? noSpend();
+  state.spentBy.set(event.member, own);
+  for (const spend of [state.spent, own]) {
+    spend.calls += 1;
+    spend.usd += event.cost_usd;
+    spend.inputTokens += event.usage.input_tokens;
+    spend.outputTokens += event.usage.output_tokens;
+    spend.cacheReadTokens += event.usage.cache_read_tokens ?? 0;
+    spend.estimated ||= event.usage.estimated === true;
+    spend.unpriced ||= event.unpriced === true;
+  }
+  return request;
+}
+
+function addReply(state: RunState, task: TaskState, event: ModelReplied & Origin): void {
+  const { model, bytes, trimmed } = charge(state, event);
+  const turn = ++task.replies;
+  const calls = event.parts
+    .filter((part) => part.type === "call")
+    .map((part, index): CallState => ({ key: `${event.task}/${turn}.${index + 1}`, part, sends: 0, pendings: [] }));
+  for (const call of calls) state.calls.set(call.key, call);
+  task.history.push({ role: "assistant", model, parts: event.parts, finish: event.finish, calls, limit: event.limit });
+  task.measured = event.usage.estimated || trimmed ? undefined : { model, tokens: event.usage.input_tokens, bytes };
+  task.attempts = { ...task.attempts, failures: 0, overflows: 0, cutText: undefined };
+}
+
+function addFailure(task: TaskState, { next, text, max_bytes, max_output_tokens }: ModelFailed): void {
+  if (next === "fallback") task.attempts = { ...noAttempts(), fallback: task.attempts.fallback + 1 };
+  const { attempts } = task;
+  if (next === "retry") attempts.failures += 1;
+  if (next === "shrink") attempts.overflows += 1;
+  attempts.maxBytes = max_bytes ?? attempts.maxBytes;
+  attempts.maxOutputTokens = max_output_tokens ?? attempts.maxOutputTokens;
+  attempts.cutText = next === "end" ? text : undefined;
+}
+
+function startTask(
+  state: RunState,
+  { task, parent, member, depth, thread }: Origin & { depth: number; thread: string },
+): void {
+  if (parent !== null) state.hops += 1;
+  state.tasks.set(task, {
+    origin: { task, parent, member },
+    parent: parent === null ? undefined : known(state.tasks, parent),
+    depth,
+    thread,
+    history: [],
+    countFrom: 0,
+    replies: 0,
+    requests: 0,
+    attempts: noAttempts(),
+    workedMs: 0,
+  });
+}
+
+function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
+  if (event.type === "task.started") startTask(state, event);
+  const task = known(state.tasks, event.task);
+  task.delay = undefined;
+  switch (event.type) {
+    case "task.told":
+      task.history.push({ role: "user", kind: event.kind, text: event.text });
+      break;
+    case "task.ended":
+      task.outcome = event.outcome;
+      break;
+    case "model.waiting":
+      task.delay = event.cause;
+      break;
+    case "model.requested":
+      task.requests += 1;
+      state.inFlight.set(event.message, event);
+      state.scripted ||= event.scripted === true;
+      break;
+    case "model.replied":
+      addReply(state, task, event);
+      break;
+    case "model.failed":
+      charge(state, event);
+      addFailure(task, event);
+      break;
+    case "tool.started": {
+      const call = known(state.calls, event.call);
+      call.sends += 1;
+      call.effect = event.effect;
+      call.arguments = event.arguments;
+      break;
+    }
+    case "tool.ended":
+      known(state.calls, event.call).result = event.result;
+      break;
+    case "pending.opened": {
+      const pending = { pending: event.pending, task, subject: event.subject };
+      state.pendings.set(event.pending.id, pending);
+      known(state.calls, event.call).pendings.push(pending);
+      break;
+    }
+    case "pending.closed":
+      known(state.pendings, event.pending_id).decision = event.decision;
+      break;
+  }
+}
+
+function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, afresh: boolean): void {
+  const task = known(state.tasks, id);
+  task.outcome = undefined;
+  task.measured = undefined;
+  task.history.length = keep;
+  if (notice) task.history.push({ role: "user", kind: "reopened", text: notice });
+  for (const key of redo) Object.assign(known(state.calls, key), { result: undefined, pendings: [] });
+  if (afresh) Object.assign(task, { countFrom: keep, attempts: noAttempts(), workedMs: 0 });
+}
+
+function setClocks(state: RunState, id: string, clocks: number[]): void {
+  let task = state.tasks.get(id);
+  for (const workedMs of clocks) {
+    (task ?? state).workedMs = workedMs;
+    task = task?.parent;
+  }
+}
+
+export function statusAfter(event: JournalEvent): RunStatus {
+  if (event.type === "run.ended") return event.outcome.status;
+  return event.type === "run.waiting" ? "waiting" : "working";
+}
+
+export function apply(state: RunState, event: JournalEvent): void {
+  state.lastId = event.id;
+  state.status = statusAfter(event);
+  state.outcome = event.type === "run.ended" ? event.outcome : undefined;
+  if (event.task !== null) {
+    applyToTask(state, event);
+    if (event.clocks) setClocks(state, event.task, event.clocks);
+  } else if (event.type === "run.changed") {
+    state.limits = { ...state.limits, ...event.limits };
+    state.definition = event.definition ?? state.definition;
+  } else if (event.type === "run.reopened") {
+    for (const reopening of event.tasks) reopen(state, reopening, event.cause === "retry");
+  }
+}
+
+export function fold(events: JournalEvent[]): RunState {
+  const [start] = events;
+  if (start?.type !== "run.started") throw new Error("A journal starts with run.started");
+  if (start.format > FORMAT) {
+    throw new DeptError("store", `The run ${start.run_id} was written by a newer Dept.\nUpgrade dept-agents.`);
+  }
+  const state: RunState = {
+    start,
+    startedAt: start.at,
+    lastId: start.id,
+    status: "working",
+    definition: start.definition,
+    limits: start.limits,
+    workedMs: 0,
+    hops: 0,
+    tasks: new Map(),
+    calls: new Map(),
+    pendings: new Map(),
+    inFlight: new Map(),
+    spent: noSpend(),
+    spentBy: new Map(),
+    scripted: false,
+  };
+  for (const event of events) apply(state, event);
+  return state;
+}

@@ -1,0 +1,136 @@
+import type { Effect } from "../definitions/tool-traits.ts";
+import type {
+  CallPart,
+  Decision,
+  Finish,
+  LimitOverrides,
+  ModelRequested,
+  NoticeKind,
+  Origin,
+  Outcome,
+  Part,
+  Pending,
+  Reason,
+  RunStarted,
+  RunStatus,
+  ToolResult,
+} from "./events.ts";
+
+export interface PendingState {
+  pending: Pending;
+  task: TaskState;
+  /** What exactly is being decided. A decision holds for this subject alone. */
+  subject: string;
+  decision?: Decision;
+}
+
+export interface CallState {
+  /** `<task>/<turn>.<index>`, which is also the id of the task that a delegation runs. */
+  key: string;
+  part: CallPart;
+  effect?: Effect;
+  arguments?: Record<string, unknown>;
+  /** How often its intent was recorded. With no result, the last of these is in doubt. */
+  sends: number;
+  pendings: PendingState[];
+  result?: ToolResult;
+}
+
+export interface Reply {
+  role: "assistant";
+  model: string;
+  parts: Part[];
+  finish: Finish;
+  calls: CallState[];
+  limit?: Reason;
+}
+
+export interface Notice {
+  role: "user";
+  kind: NoticeKind;
+  text: string;
+}
+
+export type Entry = Notice | Reply;
+
+/** How a task's requests are going. A retry forgets it. */
+export interface Attempts {
+  /** The index of the model in use, among the agent's own and its fallbacks. */
+  fallback: number;
+  /** Since the last reply or fallback. */
+  failures: number;
+  overflows: number;
+  maxBytes?: number;
+  maxOutputTokens?: number;
+  /** The text of the last request, when that was cut off. */
+  cutText?: string;
+}
+
+export interface TaskState {
+  origin: Origin;
+  parent?: TaskState;
+  depth: number;
+  thread: string;
+  history: Entry[];
+  /** Where in the history the counts of turns, repairs and repeats start. A retry moves it. */
+  countFrom: number;
+  /** These two only ever grow, so that no key is used twice. */
+  replies: number;
+  requests: number;
+  attempts: Attempts;
+  /** The last input that a provider counted. */
+  measured?: { model: string; tokens: number; bytes: number };
+  /** Why its next request is held back. */
+  delay?: string;
+  workedMs: number;
+  outcome?: Outcome;
+}
+
+export interface Spend {
+  calls: number;
+  usd: number;
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  estimated: boolean;
+  unpriced: boolean;
+}
+
+/** All that is known of a run. It is only ever made by folding the run's events. */
+export interface RunState {
+  start: RunStarted;
+  startedAt: number;
+  lastId: number;
+  status: RunStatus;
+  outcome?: Outcome;
+  definition: string;
+  limits: LimitOverrides;
+  workedMs: number;
+  hops: number;
+  tasks: Map<string, TaskState>;
+  calls: Map<string, CallState>;
+  pendings: Map<string, PendingState>;
+  /** Requests that were sent and are not yet settled, by message. */
+  inFlight: Map<string, ModelRequested & Origin>;
+  spent: Spend;
+  spentBy: Map<string, Spend>;
+  /** Some reply was scripted. */
+  scripted: boolean;
+}
+
+export function repliesOf(history: Entry[]): Reply[] {
+  return history.filter((entry) => entry.role === "assistant");
+}
+
+export function callsOf(task: TaskState): CallState[] {
+  return repliesOf(task.history).flatMap(({ calls }) => calls);
+}
+
+/** The members from the root down to this task. */
+export function pathOf(task: TaskState): string[] {
+  return [...(task.parent ? pathOf(task.parent) : []), task.origin.member];
+}
+
+export function isWrite({ effect }: CallState): boolean {
+  return effect === "write" || effect === "idempotent";
+}

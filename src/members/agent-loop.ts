@@ -1,0 +1,79 @@
+import { suggest } from "../definitions/suggest.ts";
+import type { ToolResult } from "../journal/events.ts";
+import { type CallState, callsOf } from "../journal/state.ts";
+import { dearestRates, FREE } from "../models/prices.ts";
+import { wireName } from "../models/wire-names.ts";
+import { Halt } from "../policy/halt.ts";
+import { closePending } from "../policy/pendings.ts";
+import { record } from "../policy/task.ts";
+import { invalid, parseArguments, type Tool } from "../tools/tool.ts";
+import { askModel } from "./ask-model.ts";
+import { nextStep } from "./next-step.ts";
+import { type Assignment, modelInUse, prepare } from "./request.ts";
+
+/** What a callee's result is expected to add to its caller's last request. */
+const RESULT_TOKENS = 1000;
+
+function toolFor({ tools }: Assignment, { part }: CallState): Tool | undefined {
+  return tools.find(({ name }) => name === part.tool);
+}
+
+async function resultOf(task: Assignment, call: CallState): Promise<ToolResult> {
+  const tool = toolFor(task, call);
+  if (!tool) {
+    const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => wireName(name));
+    return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
+  }
+  const args = parseArguments(call.part.input);
+  if (!args) return invalid("The call was not made: its arguments are not a JSON object. Send them again.");
+  return tool.run(task, call, args);
+}
+
+function endIfTold({ scope }: Assignment, { result }: CallState): void {
+  if (result?.ends) scope.abort(new Halt(result.ends.status, result.ends.reason));
+}
+
+async function keepBudgetBack(task: Assignment, callees: number): Promise<void> {
+  const resolved = await modelInUse(task);
+  const { inputTokens: sofar, outputTokens } = prepare(task, resolved).worstCase;
+  const inputTokens = sofar + callees * RESULT_TOKENS;
+  task.run.budget.keepBack(task, { inputTokens, outputTokens, ...dearestRates(resolved.price ?? FREE, inputTokens) });
+}
+
+/** Runs, in parallel, every call that has no result. It runs in a stopped task too, where a write may be in doubt. */
+async function settleCalls(task: Assignment): Promise<void> {
+  const calls = callsOf(task.state);
+  for (const call of calls) endIfTold(task, call);
+  const unsettled = calls.filter(({ result }) => !result);
+  const callees = unsettled.filter((call) => toolFor(task, call)?.delegates).length;
+  if (callees > 0) await keepBudgetBack(task, callees);
+  await task.scope.all(
+    unsettled.map((call) => async () => {
+      const result = await resultOf(task, call);
+      for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
+      record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
+      endIfTold(task, call);
+    }),
+  );
+}
+
+/**
+ * The one agent loop. It keeps nothing of its own: each round reads the task's history and adds to it, so starting it
+ * again after a crash is the same as going on. Gives the answer, or throws a Halt.
+ */
+export async function runAgent(task: Assignment): Promise<unknown> {
+  for (;;) {
+    await settleCalls(task);
+    task.scope.signal.throwIfAborted();
+    const step = await nextStep(task);
+    if (step.do === "answer") return step.output;
+    if (step.do === "tell") {
+      record(task, { type: "task.told", kind: step.kind, text: step.text });
+      continue;
+    }
+    await askModel(task, step.last).catch((error) => {
+      // When the last word cannot be had either, the limit that called for it is still the reason.
+      throw step.last && error instanceof Halt && !task.scope.signal.aborted ? new Halt("stopped", step.last) : error;
+    });
+  }
+}

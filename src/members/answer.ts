@@ -1,0 +1,46 @@
+import { excessOf } from "../definitions/input-limits.ts";
+import { compileSchema } from "../definitions/json-schema.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
+
+const OPEN = "<final_answer>";
+const CLOSE = "</final_answer>";
+
+/** The last block. One that is never closed counts only if it starts a line, since prose may mention the tag. */
+export function finalBlock(text: string): string | undefined {
+  const close = text.lastIndexOf(CLOSE);
+  const open = text.lastIndexOf(OPEN);
+  if (open > close && (open === 0 || text[open - 1] === "\n")) return text.slice(open + OPEN.length).trim();
+  const start = close === -1 ? -1 : text.lastIndexOf(OPEN, close);
+  return start === -1 ? undefined : text.slice(start + OPEN.length, close).trim();
+}
+
+export function answerIn(text: string): string {
+  return finalBlock(text) ?? text;
+}
+
+export function outputText(output: unknown): string {
+  return typeof output === "string" ? output : output == null ? "" : JSON.stringify(output);
+}
+
+/** The start of a text, never ending in half of a character. */
+export function head(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+}
+
+function unfenced(text: string): string {
+  const [open, close] = [text.indexOf("```"), text.lastIndexOf("```")];
+  const isFenced = open < close && !/^\s*["[{]/.test(text);
+  return isFenced ? text.slice(open + 3, close).replace(/^json/i, "") : text;
+}
+
+export async function parseOutput(text: string, schema: JsonSchema): Promise<{ value: unknown } | { fault: string }> {
+  let value: unknown;
+  try {
+    value = JSON.parse(unfenced(text));
+  } catch {
+    return { fault: "it is not JSON" };
+  }
+  const excess = excessOf(value);
+  const fault = excess ? `it ${excess}` : (await compileSchema(schema))(value);
+  return fault ? { fault } : { value };
+}

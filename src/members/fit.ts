@@ -1,0 +1,123 @@
+import type { Message } from "../models/model.ts";
+import { head } from "./answer.ts";
+import type { Passage } from "./transcript.ts";
+
+/** Stands for the role markers and ids that a provider adds around each piece. */
+const FRAMING_BYTES = 16;
+const OLD_RESULT_BYTES = 600;
+const MIN_RESULT_BYTES = 200;
+const MARK_BYTES = 160;
+
+export interface Fitted {
+  messages: Message[];
+  bytes: number;
+  trimmed: boolean;
+}
+
+const bytesOfText = (text: string): number => Buffer.byteLength(text) + FRAMING_BYTES;
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+
+function bytesOf(message: Message): number {
+  if (message.role === "user") return bytesOfText(message.text);
+  if (message.role === "tool") return sum(message.results.map(({ id, text }) => bytesOfText(text) + id.length));
+  return sum(
+    message.parts.map(
+      (part) =>
+        bytesOfText(part.type === "call" ? part.id + part.tool + part.input : part.text) +
+        (part.opaque ? JSON.stringify(part.opaque).length : 0),
+    ),
+  );
+}
+
+const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
+
+function cutResults(passage: Passage, maxBytes: number, advice: (tool: string) => string): Passage {
+  const cut = (tool: string, text: string): string => {
+    const bytes = Buffer.byteLength(text);
+    if (bytes <= maxBytes + MARK_BYTES) return text;
+    const kept = head(text, Math.floor((text.length * maxBytes) / bytes));
+    return `${kept}\n[Cut here to fit: ${text.length - kept.length} more characters.${advice(tool)}]`;
+  };
+  const messages = passage.messages.map((message) =>
+    message.role === "tool"
+      ? { ...message, results: message.results.map((result) => ({ ...result, text: cut(result.tool, result.text) })) }
+      : message,
+  );
+  return { ...passage, messages };
+}
+
+const resultsOf = ({ messages }: Passage) =>
+  messages.flatMap((message) => (message.role === "tool" ? message.results : []));
+
+/** The largest size for each result such that together they give up `excess` bytes. Short ones stay whole. */
+function fairShare(passage: Passage, excess: number): number {
+  const sizes = resultsOf(passage).map(({ text }) => Buffer.byteLength(text));
+  let room = sum(sizes) - excess;
+  for (const [index, size] of sizes.sort((a, b) => a - b).entries()) {
+    const share = room / (sizes.length - index);
+    if (size > share) return Math.max(MIN_RESULT_BYTES, Math.floor(share) - MARK_BYTES);
+    room -= size;
+  }
+  return Number.POSITIVE_INFINITY;
+}
+
+/** Says what was done in the part left out, so that the model does not do it again. */
+function omissionNote(dropped: Passage[]): string {
+  const counts = new Map<string, number>();
+  for (const { tool, ok } of dropped.flatMap(resultsOf)) if (ok) counts.set(tool, (counts.get(tool) ?? 0) + 1);
+  const calls = [...counts].map(([tool, count]) => `${tool} (${count})`).join(", ");
+  return `[Some earlier messages are left out to fit.${calls && ` These calls succeeded in them: ${calls}.`}]`;
+}
+
+/** Some providers refuse two user messages in a row. */
+function joined(passages: Passage[]): Message[] {
+  const messages: Message[] = [];
+  for (const message of passages.flatMap((passage) => passage.messages)) {
+    const last = messages.at(-1);
+    if (message.role !== "user" || last?.role !== "user") messages.push(message);
+    else messages[messages.length - 1] = { role: "user", text: `${last.text}\n\n${message.text}` };
+  }
+  return messages;
+}
+
+/**
+ * Shrinks a transcript towards `maxBytes`: first old results are cut, then the oldest passages are left out, and last
+ * the newest results share what room there is. The brief and the newest reply always stay, and every cut is marked.
+ */
+export function fit(whole: Passage[], maxBytes: number, advice: (tool: string) => string): Fitted {
+  let bytes = sum(whole.map(sizeOf));
+  if (bytes <= maxBytes) return { messages: joined(whole), bytes, trimmed: false };
+  const wholeBytes = bytes;
+  const briefAt = whole.findIndex(({ isBrief }) => isBrief);
+  const newestAt = Math.max(
+    briefAt,
+    whole.findLastIndex(({ messages }) => messages[0]?.role === "assistant"),
+  );
+
+  const shortened = whole.map((passage, index) => {
+    if (bytes <= maxBytes || index >= newestAt) return passage;
+    const short = cutResults(passage, OLD_RESULT_BYTES, advice);
+    bytes -= sizeOf(passage) - sizeOf(short);
+    return short;
+  });
+  // The newest results give way down to a quarter of the room before any passage is left out.
+  const newest = shortened[newestAt] as Passage;
+  const canGive = Math.max(0, sum(resultsOf(newest).map(({ text }) => Buffer.byteLength(text))) - maxBytes / 4);
+  const dropped: Passage[] = [];
+  const kept = shortened.filter((passage, index) => {
+    const noteBytes = dropped.length > 0 ? MARK_BYTES : 0;
+    if (bytes + noteBytes - canGive <= maxBytes || passage.isBrief || index >= newestAt) return true;
+    bytes -= sizeOf(passage);
+    dropped.push(passage);
+    return false;
+  });
+  if (dropped.length > 0) {
+    const note: Passage = { messages: [{ role: "user", text: omissionNote(dropped) }] };
+    kept.splice(kept.findIndex(({ isBrief }) => isBrief) + 1, 0, note);
+    bytes += sizeOf(note);
+  }
+  const share = bytes > maxBytes ? fairShare(newest, bytes - maxBytes) : Number.POSITIVE_INFINITY;
+  const passages = kept.map((passage) => (passage === newest ? cutResults(passage, share, advice) : passage));
+  bytes = sum(passages.map(sizeOf));
+  return { messages: joined(passages), bytes, trimmed: dropped.length > 0 || bytes < wholeBytes };
+}

@@ -1,0 +1,128 @@
+import { sha256 } from "../definitions/pin.ts";
+import { type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
+import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
+import { failure, Halt } from "../policy/halt.ts";
+import { stopAt } from "../policy/limits.ts";
+import type { Task } from "../policy/task.ts";
+import { parseArguments } from "../tools/tool.ts";
+import { answerIn, parseOutput } from "./answer.ts";
+
+export type Step =
+  | { do: "answer"; output: unknown }
+  | { do: "tell"; kind: NoticeKind; text: string }
+  /** With `last`, a limit has been met and this reply is to report on the work so far. */
+  | { do: "ask"; last?: Reason };
+
+/** For each of: an empty reply, a tool that must be called, an answer that breaks its schema. */
+const MAX_REMINDERS = 2;
+const MAX_INVALID_TURNS = 4;
+const LAST_CALL =
+  "A limit has stopped the work, and you can call nothing more. Report what was done, and say plainly what is missing.";
+
+const fingerprints = new WeakMap<ToolResult, string>();
+
+/** Failures count as the same whatever they say, since their text often holds a time or an id. */
+function fingerprint({ part, result }: CallState): string {
+  const known = result && fingerprints.get(result);
+  if (known || !result) return known ?? "";
+  const args = Object.entries(parseArguments(part.input) ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  const outcome = result.ok ? result.text.replaceAll(result.thread ?? "\0", "") : null;
+  const print = sha256(JSON.stringify([part.tool, args, outcome]));
+  fingerprints.set(result, print);
+  return print;
+}
+
+/** How many of the latest turns only made calls that had been made before, with the same results. */
+function turnsWithoutProgress(replies: Reply[]): number {
+  const seen = new Set<string>();
+  let turns = 0;
+  for (const { calls } of replies.filter((reply) => reply.calls.length > 0)) {
+    const size = seen.size;
+    for (const call of calls) seen.add(fingerprint(call));
+    turns = seen.size > size ? 0 : turns + 1;
+  }
+  return turns;
+}
+
+function checkCalls({ run, member: { alias } }: Task, replies: Reply[], reply: Reply): void {
+  const refusals = replies.filter(({ calls }) => calls.some(({ result }) => result?.refused === "limit"));
+  const refused = reply.calls.find(({ result }) => result?.refused === "limit")?.result?.limit;
+  if (refused && refusals.length > 1) throw new Halt("stopped", refused);
+
+  const isInvalid = ({ calls }: Reply): boolean =>
+    calls.length > 0 && calls.every((call) => call.result?.refused === "invalid");
+  if (replies.length >= MAX_INVALID_TURNS && replies.slice(-MAX_INVALID_TURNS).every(isInvalid)) {
+    const message = `${alias} made only invalid calls in ${MAX_INVALID_TURNS} turns. The last: ${reply.calls[0]?.result?.text}`;
+    throw failure("invalid_calls", alias, message);
+  }
+  const limit = run.limits.ofRun("max_no_progress");
+  const turns = turnsWithoutProgress(replies);
+  if (turns >= limit.value) {
+    throw stopAt(
+      limit,
+      alias,
+      turns,
+      `made no progress: it repeated the same calls with the same results ${turns} times`,
+    );
+  }
+}
+
+async function judgeAnswer({ state, member: { alias, agent } }: Task, answer: string): Promise<Step> {
+  const remind = (kind: NoticeKind, text: string, code: string, cause: string): Step => {
+    const given = state.history.slice(state.countFrom).filter((entry) => entry.role === "user" && entry.kind === kind);
+    if (given.length >= MAX_REMINDERS)
+      throw failure(code, alias, `${alias} ${cause}, after ${MAX_REMINDERS} reminders.`);
+    return { do: "tell", kind, text };
+  };
+  const isEmpty = answer.trim() === "";
+  if (isEmpty && !agent.output_optional) {
+    return remind("empty", "Your reply was empty. Give your answer now.", "empty_reply", "gave an empty reply");
+  }
+  const succeeded = callsOf(state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
+  const missing = (agent.must_call ?? []).filter((tool) => !succeeded.includes(tool)).join(" and ");
+  if (missing) {
+    const text = `Your answer is not accepted: there has been no successful call of ${missing}. Make the call, then answer.`;
+    return remind("must_call", text, "must_call", `answered with no successful call of ${missing}`);
+  }
+  if (isEmpty) return { do: "answer", output: agent.output_schema ? null : "" };
+  if (!agent.output_schema) return { do: "answer", output: answer };
+  const parsed = await parseOutput(answer, agent.output_schema);
+  if ("value" in parsed) return { do: "answer", output: parsed.value };
+  const text = `Your answer is not accepted: ${parsed.fault}. Answer again, with only JSON that meets the schema.`;
+  return remind("schema", text, "output_schema", `gave an answer that breaks its output_schema (${parsed.fault})`);
+}
+
+/**
+ * What a task does next, once its calls are settled. It depends on the history and the limits alone, so it comes out
+ * the same after a restart. Throws a Halt when the task must end without an answer.
+ */
+export async function nextStep(task: Task): Promise<Step> {
+  const { run, state, member } = task;
+  const replies = repliesOf(state.history.slice(state.countFrom));
+  const reply = replies.at(-1);
+  const isLatest = reply !== undefined && reply === state.history.at(-1);
+  const results = reply?.calls.flatMap(({ result }) => result ?? []) ?? [];
+  const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit;
+
+  if (isLatest && !tripped) {
+    if (reply.limit) throw new Halt("stopped", reply.limit);
+    if (reply.finish === "filtered") {
+      throw failure(
+        "content_filter",
+        member.alias,
+        `The provider's content filter ended the reply of ${member.alias}.`,
+      );
+    }
+    const answer =
+      results.length === 0 ? answerIn(textOf(reply.parts)) : results.find((r) => r.answer !== undefined)?.answer;
+    if (answer !== undefined) return judgeAnswer(task, answer);
+    checkCalls(task, replies, reply);
+  }
+  const turns = run.limits.turns(member);
+  if (replies.length >= turns.value) {
+    throw tripped
+      ? new Halt("stopped", tripped)
+      : stopAt(turns, member.alias, replies.length, `used ${replies.length} turns`);
+  }
+  return isLatest && tripped ? { do: "tell", kind: "last_call", text: LAST_CALL } : { do: "ask", last: tripped };
+}

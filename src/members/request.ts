@@ -1,0 +1,95 @@
+import { DeptError } from "../definitions/errors.ts";
+import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
+import type { Member, Team } from "../definitions/team.ts";
+import type { RunStarted } from "../journal/events.ts";
+import { repliesOf, type TaskState } from "../journal/state.ts";
+import type { ModelRequest } from "../models/model.ts";
+import { dearestRates, FREE } from "../models/prices.ts";
+import type { Models, ResolvedModel } from "../models/registry.ts";
+import { wireName } from "../models/wire-names.ts";
+import type { WorstCase } from "../policy/budget.ts";
+import type { Task } from "../policy/task.ts";
+import type { Tool } from "../tools/tool.ts";
+import { fit } from "./fit.ts";
+import { transcript } from "./transcript.ts";
+
+/** A task, with what its team gives it. */
+export interface Assignment extends Task {
+  models: Models;
+  system: string;
+  tools: Tool[];
+  /** The tasks that came before it in its thread. */
+  earlier: TaskState[];
+}
+
+export interface Prepared {
+  resolved: ResolvedModel;
+  request: ModelRequest;
+  bytes: number;
+  trimmed: boolean;
+  worstCase: WorstCase;
+}
+
+/** Cautious for prose, which has about four. A provider's own count replaces it after the first reply. */
+const BYTES_PER_TOKEN = 3;
+/** Providers put their own instructions in front of a list of tools. */
+const TOOL_PREAMBLE_BYTES = 400;
+
+/** The member's model, then its fallbacks. */
+export function modelsOf(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
+  const first = model ?? member.agent.model ?? team.model;
+  if (!first) throw new DeptError("usage", `No model is set for ${member.alias}.\n${NO_MODEL_REMEDY}`);
+  return [...new Set([first, ...(member.agent.fallback_models ?? [])])];
+}
+
+export async function modelInUse({ run, member, state, models }: Assignment): Promise<ResolvedModel> {
+  const names = modelsOf(run.team, member, run.state.start);
+  return models.resolve(names[Math.min(state.attempts.fallback, names.length - 1)] as string);
+}
+
+/** `limitBytes` is a size to try in place of the task's own. */
+export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: number): Prepared {
+  const { run, state, member, system } = task;
+  const { agent } = member;
+  const tools = task.tools
+    .filter(({ hidden }) => !hidden)
+    .map(({ name, description, schema }) => ({ name: wireName(name), description, schema }));
+  const outputSchema = tools.length === 0 && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
+  const offered = tools.length > 0 ? TOOL_PREAMBLE_BYTES + Buffer.byteLength(JSON.stringify(tools)) : 0;
+  const fixedBytes = Buffer.byteLength(system + (outputSchema ? JSON.stringify(outputSchema) : "")) + offered + 32;
+
+  const window = agent.context_window ?? resolved.window ?? Number.POSITIVE_INFINITY;
+  const caps = [run.limits.output(member).value, window / 2, state.attempts.maxOutputTokens ?? window];
+  const outputTokens = Math.max(1, Math.floor(Math.min(...caps)));
+  const measured = state.measured?.model === resolved.name ? state.measured : undefined;
+  const density = measured ? Math.min(BYTES_PER_TOKEN, measured.bytes / measured.tokens) : BYTES_PER_TOKEN;
+  const maxBytes = Math.min(
+    (window - outputTokens) * density,
+    limitBytes ?? state.attempts.maxBytes ?? window * density,
+  );
+
+  const advice = (tool: string): string => (tool === "delegate" ? " Call read_result for the rest." : "");
+  const fitted = fit(transcript(task.earlier, state, resolved.name), maxBytes - fixedBytes, advice);
+  const bytes = fixedBytes + fitted.bytes;
+  // No token is shorter than a byte, so this is an upper bound.
+  const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;
+  const inputTokens = hasOnlyGrown ? measured.tokens + bytes - measured.bytes : bytes;
+  return {
+    resolved,
+    bytes,
+    trimmed: fitted.trimmed,
+    worstCase: { inputTokens, outputTokens, ...dearestRates(resolved.price ?? FREE, inputTokens) },
+    request: {
+      member: member.alias,
+      turn: repliesOf(state.history).length,
+      system,
+      messages: fitted.messages,
+      tools,
+      maxOutputTokens: outputTokens,
+      temperature: agent.temperature,
+      reasoning: agent.reasoning,
+      outputSchema,
+      signal: task.scope.signal,
+    },
+  };
+}

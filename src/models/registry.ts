@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { Dispatcher } from "undici";
+import type { Catalog } from "../definitions/catalog.ts";
+import { findNamed } from "../definitions/discover.ts";
+import { DeptError, type Problem, refuseErrors } from "../definitions/errors.ts";
+import { findProvider, type Provider, providerNames, SCRIPTED, splitModel } from "../definitions/providers.ts";
+import { readSource } from "../definitions/read-source.ts";
+import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
+import { suggest } from "../definitions/suggest.ts";
+import { validate } from "../definitions/validate.ts";
+import type { Model } from "./model.ts";
+import { Pacing } from "./pacing.ts";
+import { bundledFacts, FREE, type Price } from "./prices.ts";
+import { scriptedModel } from "./scripted.ts";
+
+/** Models that the host program supplies, by provider/model. Those of the AI SDK's providers work as they are. */
+export type HostModels = Record<string, Model | LanguageModelV3>;
+
+export interface ResolvedModel {
+  name: string;
+  model: Model;
+  /** Absent when it is not known. */
+  price?: Price;
+  /** In tokens. */
+  window?: number;
+  /** The variable that should hold its key, and does not. */
+  missingKey(): string | undefined;
+}
+
+async function loadScript(dir: string | undefined, name: string): Promise<Script> {
+  const [file] = dir === undefined ? [] : findNamed(join(dir, SCRIPTED), [name]);
+  if (dir === undefined || file === undefined) {
+    throw new DeptError("usage", `The model ${SCRIPTED}/${name} has no replies.\nWrite ${SCRIPTED}/${name}.yaml.`);
+  }
+  const problems: Problem[] = [];
+  const source = await readSource(dir, `${SCRIPTED}/${file}`, problems);
+  const script = source && validate(scriptSchema, source, problems);
+  refuseErrors(problems);
+  return script?.value as Script;
+}
+
+/** Turns provider/model into something that can be called and priced. Each library is loaded at its first use. */
+export class Models {
+  readonly pacing = new Pacing();
+  readonly #catalog: Catalog;
+  readonly #host: Map<string, HostModels[string]>;
+  readonly #resolved = new Map<string, Promise<ResolvedModel>>();
+  #http?: Promise<Dispatcher>;
+
+  constructor(catalog: Catalog, host: HostModels = {}) {
+    this.#catalog = catalog;
+    this.#host = new Map(Object.entries(host));
+  }
+
+  isHost(name: string): boolean {
+    return this.#host.has(name);
+  }
+
+  /** Throws a DeptError when the name leads nowhere. */
+  resolve(name: string): Promise<ResolvedModel> {
+    const resolved = this.#resolved.get(name) ?? this.#resolve(name);
+    this.#resolved.set(name, resolved);
+    return resolved;
+  }
+
+  async #resolve(name: string): Promise<ResolvedModel> {
+    const { dir, env, project } = this.#catalog;
+    const [providerName, id] = splitModel(name);
+    const written = project.value.prices?.[name];
+    const provider = findProvider(providerName, project.value, env);
+    const facts = provider ? await bundledFacts(provider, id) : {};
+    const described = (model: Model, missingKey = (): string | undefined => undefined): ResolvedModel => {
+      const price = written ? () => written : model.scripted ? FREE : facts.price;
+      return { name, model, price, window: facts.window, missingKey };
+    };
+
+    const host = this.#host.get(name);
+    if (host) return described("doStream" in host ? (await import("./ai-sdk.ts")).fromAiSdk(() => host) : host);
+    if (providerName === SCRIPTED) return described(scriptedModel(await loadScript(dir, id)));
+    if (!provider) {
+      const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
+      throw new DeptError("usage", `The model ${name} names an unknown provider, "${providerName}".\n${remedy}`);
+    }
+    const key = (): string | undefined => (provider.keyEnv && env[provider.keyEnv]?.trim()) || undefined;
+    let client: Promise<Model> | undefined;
+    const model: Model = {
+      stream: async (request, onDelta) => {
+        client ??= this.#connect(provider, id, key);
+        return (await client).stream(request, onDelta);
+      },
+    };
+    return described(model, () => (key() ? undefined : provider.keyEnv));
+  }
+
+  async #connect(provider: Provider, id: string, key: () => string | undefined): Promise<Model> {
+    this.#http ??= import("./http.ts").then(({ createDispatcher }) => createDispatcher());
+    const http = await this.#http;
+    if (["openai", "anthropic", "google"].includes(provider.type)) {
+      return (await import("./hosted.ts")).hostedModel(provider, id, key, http);
+    }
+    return (await import("./chat-completions.ts")).chatModel(provider, id, key, http);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#http)?.destroy();
+  }
+}

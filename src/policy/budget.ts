@@ -1,0 +1,147 @@
+import { dailyPool } from "../journal/store.ts";
+import { type Halt, pause, unlessAborted } from "./halt.ts";
+import { type Limit, stopAt, tidy } from "./limits.ts";
+import type { Task } from "./task.ts";
+
+/** Below this a reply is too short to be of use, so the cap is not lowered further. */
+const MIN_OUTPUT_TOKENS = 1024;
+const DAILY_POLL_MS = 100;
+const SLACK = 1e-9;
+
+/** The most that a call could use, with the dearest rates that can apply, in USD for each token. */
+export interface WorstCase {
+  inputTokens: number;
+  outputTokens: number;
+  inputRate: number;
+  outputRate: number;
+}
+
+export interface Reservation {
+  outputTokens: number;
+  usd: number;
+  /** The limit that lowered the output cap, if one did. */
+  squeezedBy?: Room;
+  /** Call once the call's real cost is in the journal. */
+  release(): void;
+}
+
+interface Amount {
+  task: Task;
+  usd: number;
+  tokens: number;
+}
+
+/** How many output tokens one limit leaves for a call. */
+export interface Room {
+  limit: Limit;
+  used: number;
+  outputTokens: number;
+  /** A call in flight under this limit will give some of its reservation back. */
+  mayGrow: boolean;
+}
+
+function costOf(call: WorstCase, outputTokens: number): Omit<Amount, "task"> {
+  const usd = call.inputTokens * call.inputRate + outputTokens * call.outputRate;
+  return { usd, tokens: call.inputTokens + outputTokens };
+}
+
+function affordable(call: WorstCase, usd: number): number {
+  const left = usd + SLACK - call.inputTokens * call.inputRate;
+  if (call.inputRate + call.outputRate === 0) return Number.POSITIVE_INFINITY;
+  return left < 0 ? 0 : Math.floor(left / call.outputRate);
+}
+
+export function outOfRoom({ limit, used }: Room, member: string): Halt {
+  const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
+  return stopAt(limit, member, used, `cannot cover the worst case of its next reply with ${spent} used`);
+}
+
+/** Every model call is reserved here before it is sent. What has been spent comes from the journal. */
+export class Budget {
+  readonly #inFlight = new Set<Amount>();
+  readonly #keptBack = new Map<Task, Amount>();
+  #waiting: (() => void)[] = [];
+
+  /** Sets aside one short reply for a task that is about to wait for its callees, until it next reserves or ends. */
+  keepBack(task: Task, call: WorstCase): void {
+    this.#keptBack.set(task, { task, ...costOf(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)) });
+  }
+
+  forget(task: Task): void {
+    this.#keptBack.delete(task);
+  }
+
+  #rooms(task: Task, call: WorstCase): Room[] {
+    const { limits, state } = task.run;
+    const inFlight = [...this.#inFlight];
+    const taken = [...inFlight, ...[...this.#keptBack.values()].filter((amount) => amount.task !== task)];
+    const room = (limit: Limit, used: number, unit: "usd" | "tokens", under = (_: Amount) => true): Room => {
+      const left = taken.filter(under).reduce((rest, amount) => rest - amount[unit], limit.value - used);
+      const outputTokens = unit === "usd" ? affordable(call, left) : left - call.inputTokens;
+      return { limit, used, outputTokens, mayGrow: inFlight.some(under) };
+    };
+    const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
+    const own = limits.ofMember(task.member, "max_budget_usd");
+    const ownUsd = state.spentBy.get(task.member.alias)?.usd ?? 0;
+    return [
+      room(limits.ofRun("max_budget_usd"), usd, "usd"),
+      room(limits.ofRun("max_tokens"), inputTokens + outputTokens - cacheReadTokens, "tokens"),
+      ...(own ? [room(own, ownUsd, "usd", (amount) => amount.task.member === task.member)] : []),
+    ];
+  }
+
+  #hold(task: Task, call: WorstCase, squeezedBy?: Room): Reservation {
+    const outputTokens = squeezedBy?.outputTokens ?? call.outputTokens;
+    const amount = { task, ...costOf(call, outputTokens) };
+    this.#inFlight.add(amount);
+    const release = (): void => {
+      this.#inFlight.delete(amount);
+      for (const wake of this.#waiting.splice(0)) wake();
+    };
+    return { outputTokens, usd: amount.usd, squeezedBy, release };
+  }
+
+  /** The day's total is shared with other processes, so it is drawn in the store. */
+  async #drawDaily(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
+    const { store, journal, limits } = task.run;
+    if (!limits.daily || usd === 0) return undefined;
+    // Looked at first: a call that settled after the refusal would otherwise seem never to have been in flight.
+    const wasBusy = await store.hasCallsInFlight();
+    const pools = [{ pool: dailyPool(Date.now()), limit: limits.daily.value }];
+    const short = await store.draw(journal.lease, { key: message, amount: usd, pools });
+    if (!short) return undefined;
+    const outputTokens = affordable(call, short.limit - short.used - SLACK);
+    return {
+      limit: limits.daily,
+      used: short.used,
+      outputTokens,
+      mayGrow: wasBusy || (await store.hasCallsInFlight()),
+    };
+  }
+
+  /** When the call does not fit: waits for calls in flight, then lowers the output cap, then throws a Halt. */
+  async reserve(task: Task, message: string, call: WorstCase): Promise<Reservation> {
+    const { signal } = task.scope;
+    let daily: Room | undefined;
+    for (;;) {
+      signal.throwIfAborted();
+      const short = [...this.#rooms(task, call), ...(daily ? [daily] : [])]
+        .filter((room) => room.outputTokens < call.outputTokens)
+        .sort((a, b) => a.outputTokens - b.outputTokens);
+      if (short.some(({ mayGrow }) => mayGrow)) {
+        await unlessAborted(new Promise<void>((wake) => this.#waiting.push(wake)), signal);
+        continue;
+      }
+      const [tightest] = short;
+      if (tightest && tightest.outputTokens < MIN_OUTPUT_TOKENS) throw outOfRoom(tightest, task.member.alias);
+      const reservation = this.#hold(task, call, tightest);
+      daily = await this.#drawDaily(task, message, call, reservation.usd);
+      if (!daily) {
+        this.forget(task);
+        return reservation;
+      }
+      reservation.release();
+      if (daily.mayGrow) daily = await pause(DAILY_POLL_MS, signal).then(() => undefined);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import { type LookupAddress, lookup } from "node:dns";
+import type { LookupFunction } from "node:net";
+import type { Dispatcher } from "undici";
+import { messageOf } from "../definitions/errors.ts";
+import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../definitions/hosts.ts";
+import type { CredentialSlot } from "../definitions/schemas/common.ts";
+import type { Secrets } from "./secrets.ts";
+
+export interface Outgoing {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface SendOptions {
+  slot?: CredentialSlot;
+  /** A reused connection can fail in a way that looks like a lost answer, so a write gets a new one. */
+  isWrite: boolean;
+  timeoutMs: number;
+  maxBytes: number;
+  signal: AbortSignal;
+}
+
+export type Exchange =
+  | { answered: true; status: number; headers: Dispatcher.ResponseData["headers"]; body: string; cut?: string }
+  | { answered: false; sent: boolean; refused?: boolean; error: string };
+
+/** Connections that runs share. Whoever made the map destroys them. */
+export type Pools = Map<string, Dispatcher>;
+
+class Refusal extends Error {}
+
+/** Vets the very addresses that the socket will use, so that a second DNS answer cannot differ. */
+export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
+  return (hostname, options, callback) => {
+    resolve(hostname, { ...options, all: true }, (error, addresses: LookupAddress[]) => {
+      if (error) return callback(error, []);
+      const [first] = addresses;
+      if (!first || addresses.some(({ address }) => isPrivateAddress(address))) {
+        return callback(new Refusal(`${hostname} resolves to a private address. ${allowPrivateRemedy(hostname)}`), []);
+      }
+      return options.all ? callback(null, addresses) : callback(null, first.address, first.family);
+    });
+  };
+}
+
+function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
+  if (!coversHost(slot.allowed_hosts, url)) throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
+  const secret = secrets.get(slot.env);
+  if (!secret) throw new Refusal(`${slot.env} is not set. Put it in the environment or in .env.`);
+  if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${slot.env} holds characters that a header cannot carry.`);
+  if (slot.header_name) return [slot.header_name.toLowerCase(), secret];
+  if (slot.auth_scheme === "basic") return ["authorization", `Basic ${Buffer.from(secret).toString("base64")}`];
+  return ["authorization", slot.auth_scheme === "raw" ? secret : `Bearer ${secret}`];
+}
+
+/** The only way out for tools and rails. It checks the address, adds the credential and follows no redirect. */
+export class Egress {
+  readonly #allowPrivate: readonly string[];
+  readonly #secrets: Secrets;
+  readonly #agents: Pools;
+
+  constructor(allowPrivate: readonly string[], secrets: Secrets, pools: Pools) {
+    this.#agents = pools;
+    this.#allowPrivate = allowPrivate;
+    this.#secrets = secrets;
+  }
+
+  /** Failures are values. An abort is one too: look at the signal to tell it apart. */
+  async send(request: Outgoing, { slot, isWrite, timeoutMs, maxBytes, signal }: SendOptions): Promise<Exchange> {
+    const url = new URL(request.url);
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(new Error("it was canceled"));
+    const { createAgent, neverConnected } = await import("./connections.ts");
+    const isGuarded = !coversHost(this.#allowPrivate, url);
+    const kind = `${isGuarded} ${isWrite}`;
+    const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
+    const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: guardedLookup() } : {});
+    this.#agents.set(kind, agent);
+    if (signal.aborted) return { answered: false, sent: false, error: "it was canceled" };
+    const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
+    signal.addEventListener("abort", abort);
+    try {
+      const refusal = addressRefusal(url, this.#allowPrivate);
+      if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
+      const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];
+      const response = await agent.request({
+        origin: url.origin,
+        path: url.pathname + url.search,
+        method: request.method,
+        headers: { "user-agent": "dept-agents", ...request.headers, ...Object.fromEntries(credential) },
+        body: request.body,
+        signal: controller.signal,
+      });
+      return {
+        answered: true,
+        status: response.statusCode,
+        headers: response.headers,
+        ...(await this.#read(response, maxBytes)),
+      };
+    } catch (error) {
+      const refused = error instanceof Refusal;
+      const sent = !refused && !neverConnected(error);
+      return { answered: false, sent, refused, error: messageOf(error) || String((error as { code?: string }).code) };
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  async #read({ body }: Dispatcher.ResponseData, maxBytes: number): Promise<{ body: string; cut?: string }> {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let cut: string | undefined;
+    try {
+      for await (const chunk of body) {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (size <= maxBytes) continue;
+        cut = `it is larger than max_response_bytes (${maxBytes})`;
+        break;
+      }
+    } catch (error) {
+      cut = messageOf(error);
+    }
+    const text = this.#secrets.mask(new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, maxBytes))));
+    return { body: cut ? text.slice(0, this.#secrets.unsafeFrom(text)) : text, cut };
+  }
+}

@@ -1,0 +1,116 @@
+import { sha256 } from "../definitions/pin.ts";
+import type { ToolDefinition } from "../definitions/schemas/tool.ts";
+import { amountRuleOf, conditionOf, isDestructive } from "../definitions/tool-traits.ts";
+import type { ToolResult } from "../journal/events.ts";
+import { type CallState, repliesOf } from "../journal/state.ts";
+import { dayOf } from "../journal/store.ts";
+import type { Outgoing } from "./egress.ts";
+import { tidy } from "./limits.ts";
+import { waitForPerson } from "./pendings.ts";
+import type { Task } from "./task.ts";
+
+/** One call of a manifest's tool, validated and rendered. */
+export interface Intent {
+  task: Task;
+  call: CallState;
+  tool: ToolDefinition;
+  args: Record<string, unknown>;
+  request?: Outgoing;
+}
+
+function refusal(rule: string, text: string): ToolResult {
+  return { ok: false, refused: "rule", rule, text: `Refused by ${rule}: ${text}` };
+}
+
+/** Calls in the same reply do not count: the model wrote this one without having seen their results. */
+function checkRequires({ task, call, tool }: Intent): ToolResult | undefined {
+  if (!tool.requires) return undefined;
+  const replies = repliesOf(task.state.history);
+  const turn = replies.findIndex(({ calls }) => calls.includes(call));
+  const earlier = replies.slice(0, turn).flatMap(({ calls }) => calls);
+  const missing = tool.requires.filter((name) => !earlier.some(({ part, result }) => part.tool === name && result?.ok));
+  if (missing.length === 0) return undefined;
+  return refusal(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
+}
+
+/** The pools are the agent's, so joining under a second alias adds no allowance. */
+async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean): Promise<ToolResult | undefined> {
+  const cap = amountRuleOf(tool);
+  if (!cap) return undefined;
+  const rule = `max_amount in ${task.member.file}`;
+  const amount = args[cap.arg];
+  if (typeof amount !== "number" || !(amount >= 0)) return refusal(rule, `${cap.arg} must be a number, 0 or more.`);
+  if (amount > (cap.per_call ?? amount)) return refusal(rule, `${cap.arg} may be at most ${cap.per_call} in one call.`);
+  const { store, journal, state } = task.run;
+  const periods = [
+    { period: "context", id: state.start.context_id, limit: cap.per_context },
+    { period: "day", id: dayOf(Date.now()), limit: cap.per_day },
+  ];
+  const pools = periods.flatMap(({ period, id, limit }) =>
+    limit === undefined ? [] : [{ pool: JSON.stringify([period, id, task.member.slug, tool.name]), limit }],
+  );
+  const short = await store.draw(journal.lease, { key: call.key, amount, pools }, { dryRun });
+  if (!short) return undefined;
+  const [period] = JSON.parse(short.pool) as string[];
+  return refusal(rule, `${tidy(short.used)} of ${short.limit} is used in this ${period}, so ${amount} is too much.`);
+}
+
+/** The rule that makes this call wait for a person, if any does. */
+async function approvalRule({ task, tool, args }: Intent): Promise<string | undefined> {
+  const { member, run } = task;
+  const { approval } = tool;
+  if (member.gatedTools.includes(tool.name)) return `require_approval in ${run.team.file}`;
+  if (approval === undefined)
+    return isDestructive(tool) ? `the default for a destructive tool in ${member.file}` : undefined;
+  if (approval === "none") return undefined;
+  const condition = await conditionOf(tool);
+  if (!condition || approval === "human") return `approval in ${member.file}`;
+  const rule = `approval when ${approval.when} in ${member.file}`;
+  try {
+    return condition.evaluate({ args, vars: run.state.start.vars }) === false ? undefined : rule;
+  } catch {
+    // A condition that cannot be decided, as when an argument is left out, asks the person.
+    return rule;
+  }
+}
+
+async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
+  const { task, call, tool, args, request } = intent;
+  const rule = await approvalRule(intent);
+  if (!rule) return undefined;
+  const { expires_secs, on_expiry } = typeof tool.approval === "object" ? tool.approval : {};
+  const subject = sha256(JSON.stringify([request ?? tool.action, args]));
+  const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule } as const;
+  const { verdict, text } = await waitForPerson(task, call, subject, ask, expires_secs);
+  if (verdict === "approved") return undefined;
+  if (verdict !== "expired") {
+    const why = text ? ` Their reason: ${text}` : "";
+    return { ok: false, refused: "denied", rule, text: `A person denied this call, so it was not made.${why}` };
+  }
+  const { alias } = task.member;
+  const message = `Nobody approved the call of ${tool.name} by ${alias} in ${expires_secs} s, so it was not made.`;
+  const reason = { code: "approval_expired", member: alias, message };
+  const ends = on_expiry === "fail" ? ({ status: "failed", reason } as const) : undefined;
+  return { ok: false, refused: "expired", rule, text: `The approval expired. ${message}`, ends };
+}
+
+export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {
+  if (!member.deniedTools.includes(tool)) return undefined;
+  return refusal(`deny_tools in ${run.team.file}`, `${tool} may not be called here.`);
+}
+
+/** Gives the refusal, or nothing when the call may be made. Nobody is asked to approve what a rule would refuse. */
+export async function passGates(intent: Intent): Promise<ToolResult | undefined> {
+  return (
+    checkDenied(intent.task, intent.tool.name) ??
+    checkRequires(intent) ??
+    (await checkAmount(intent, true)) ??
+    (await checkApproval(intent)) ??
+    (await checkAmount(intent, false))
+  );
+}
+
+/** Returns the amount of a call that is known to have had no effect. */
+export async function refundAmount({ task, call, tool }: Intent): Promise<void> {
+  if (tool.max_amount !== undefined) await task.run.store.refund(task.run.journal.lease, call.key);
+}

@@ -1,0 +1,70 @@
+import { sha256 } from "../definitions/pin.ts";
+import type { Ask, Decision } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import { type CallState, type PendingState, pathOf } from "../journal/state.ts";
+import { unlessAborted } from "./halt.ts";
+import { record, type Task } from "./task.ts";
+
+export function closePending(
+  journal: Journal,
+  { pending, task, decision: taken }: PendingState,
+  decision: Decision,
+): void {
+  if (!taken) journal.append({ type: "pending.closed", pending_id: pending.id, decision, ...task.origin });
+}
+
+function openPending(task: Task, call: CallState, subject: string, ask: Ask, expiresSecs?: number): PendingState {
+  const { start, lastId } = task.run.state;
+  const pending = {
+    id: `p_${sha256(`${start.run_id} ${lastId}`).slice(0, 12)}`,
+    run_id: start.run_id,
+    member: task.member.alias,
+    path: pathOf(task.state),
+    ...ask,
+    expires_at: expiresSecs === undefined ? undefined : new Date(Date.now() + expiresSecs * 1000).toISOString(),
+  };
+  record(task, { type: "pending.opened", call: call.key, subject, pending });
+  return call.pendings.at(-1) as PendingState;
+}
+
+/** The expiry goes through the store like any decision, so that it and a last-moment approval cannot both win. */
+async function expire({ run }: Task, state: PendingState): Promise<void> {
+  const { verdict } = await run.store.decide(state.pending.id, { verdict: "expired" });
+  if (verdict !== "expired" || run.leaving.aborted) return;
+  closePending(run.journal, state, { verdict });
+  run.waiters.get(state.pending.id)?.();
+}
+
+/**
+ * Asks a person, or gives what they have already decided on this subject. The wait holds no slot and uses no
+ * working time. An unknown outcome is waited for even when its task has been stopped.
+ */
+export async function waitForPerson(
+  task: Task,
+  call: CallState,
+  subject: string,
+  ask: Ask,
+  expiresSecs?: number,
+): Promise<Decision> {
+  const { run, scope } = task;
+  const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
+  const earlier = call.pendings.findLast((state) => state.subject === subject && state.decision?.verdict !== "void");
+  if (earlier?.decision) return earlier.decision;
+  signal.throwIfAborted();
+  for (const other of call.pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
+  const state = earlier ?? openPending(task, call, subject, ask, expiresSecs);
+
+  const { id, expires_at } = state.pending;
+  const leftMs = expires_at ? Date.parse(expires_at) - Date.now() : undefined;
+  const decided = new Promise<void>((resolve) => run.waiters.set(id, resolve));
+  const onExpiry = (): Promise<void> => expire(task, state).catch((error) => scope.abort(error));
+  const timer = leftMs !== undefined && leftMs > 0 ? setTimeout(onExpiry, leftMs) : undefined;
+  try {
+    if (leftMs !== undefined && leftMs <= 0) await expire(task, state);
+    if (!state.decision) await scope.idle(unlessAborted(decided, signal));
+    return state.decision as Decision;
+  } finally {
+    clearTimeout(timer);
+    run.waiters.delete(id);
+  }
+}

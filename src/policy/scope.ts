@@ -1,0 +1,199 @@
+import { setMaxListeners } from "node:events";
+import { Halt, unlessAborted } from "./halt.ts";
+
+export interface Deadline {
+  limitMs: number;
+  /** Given the working time used, and the member that is at work. */
+  halt(usedMs: number, member: string): Halt;
+}
+
+/** What all the scopes of a run share. */
+interface Tree {
+  freeSlots: number;
+  queue: Set<() => void>;
+  active: number;
+  onIdle: () => void;
+}
+
+/**
+ * A task's place in the running tree: its abort signal, its slot under max_concurrent, and its clock.
+ *
+ * It counts strands, the lines of work that could go on by themselves. A task with none is waiting for its callees
+ * or for a person, so it gives up its slot. A clock runs only while its task or one below it holds a slot. When the
+ * whole tree has no strand, only a person can move the run on.
+ */
+export class Scope {
+  readonly #tree: Tree;
+  readonly #parent?: Scope;
+  readonly #member: string;
+  readonly #deadline?: Deadline;
+  readonly #controller = new AbortController();
+  readonly #children = new Set<Scope>();
+  #active = 0;
+  #slot: "none" | "held" | Promise<void> = "none";
+  #slotsBelow = 0;
+  #workedMs: number;
+  #tickingSince = 0;
+  #timer?: NodeJS.Timeout;
+
+  private constructor(tree: Tree, parent: Scope | undefined, member: string, workedMs: number, deadline?: Deadline) {
+    this.#tree = tree;
+    this.#parent = parent;
+    this.#member = member;
+    this.#workedMs = workedMs;
+    this.#deadline = deadline;
+    setMaxListeners(0, this.signal);
+    this.#count(1);
+  }
+
+  /** `onIdle` is a hint: look at `isIdle` once the microtasks have run. */
+  static root(slots: number, workedMs: number, deadline: Deadline, onIdle: () => void): Scope {
+    return new Scope({ freeSlots: slots, queue: new Set(), active: 0, onIdle }, undefined, "", workedMs, deadline);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get isIdle(): boolean {
+    return this.#tree.active === 0;
+  }
+
+  /** The working time of this scope and of each one above it. */
+  clocks(): number[] {
+    return [Math.round(this.#elapsed()), ...(this.#parent?.clocks() ?? [])];
+  }
+
+  /** The first reason stands. It reaches everything below. */
+  abort(reason: unknown): void {
+    if (this.signal.aborted) return;
+    this.#controller.abort(reason);
+    for (const child of this.#children) child.abort(this.#reasonForChildren());
+  }
+
+  /** Work whose caller ran out of time stops for the same reason. Any other end of the caller cancels it. */
+  #reasonForChildren(): unknown {
+    const { reason } = this.signal;
+    if (!(reason instanceof Halt) || reason.status === "canceled") return reason;
+    if (reason.reason.code === "timeout_secs" && this.#isOverdue()) return reason;
+    return new Halt("canceled", { code: "canceled", message: `Canceled, because: ${reason.message}` });
+  }
+
+  #isOverdue(): boolean {
+    const own = this.#deadline !== undefined && this.#elapsed() >= this.#deadline.limitMs;
+    return own || (this.#parent ? this.#parent.#isOverdue() : false);
+  }
+
+  /** Runs `work` in a new scope below this one. The calling strand rests meanwhile. */
+  async child<T>(
+    member: string,
+    workedMs: number,
+    deadline: Deadline | undefined,
+    work: (scope: Scope) => Promise<T>,
+  ): Promise<T> {
+    const scope = new Scope(this.#tree, this, member, workedMs, deadline);
+    this.#children.add(scope);
+    if (this.signal.aborted) scope.abort(this.#reasonForChildren());
+    this.#count(-1);
+    try {
+      return await work(scope);
+    } finally {
+      this.#children.delete(scope);
+      this.#count(1);
+      scope.#count(-1);
+    }
+  }
+
+  /** Splits the calling strand. Every branch has settled before the first error is thrown. */
+  async all(branches: (() => Promise<void>)[]): Promise<void> {
+    let left = branches.length;
+    if (left > 1) this.#count(left - 1);
+    const errors: unknown[] = [];
+    await Promise.all(
+      branches.map(async (branch) => {
+        await branch().catch((error) => {
+          errors.push(error);
+          this.abort(error);
+        });
+        if (--left > 0) this.#count(-1);
+      }),
+    );
+    if (errors.length > 0) throw errors.find((error) => !(error instanceof Halt)) ?? errors[0];
+  }
+
+  /** The calling strand waits for a person. */
+  async idle<T>(decision: Promise<T>): Promise<T> {
+    this.#count(-1);
+    try {
+      return await decision;
+    } finally {
+      this.#count(1);
+    }
+  }
+
+  /** Call before any work: it waits for a slot, and throws if the scope has been aborted. */
+  async hold(): Promise<void> {
+    this.signal.throwIfAborted();
+    if (this.#slot === "none" && this.#tree.freeSlots > 0) this.#take();
+    else if (this.#slot === "none") this.#slot = this.#queueForSlot();
+    if (this.#slot !== "held") await this.#slot;
+    this.signal.throwIfAborted();
+  }
+
+  async #queueForSlot(): Promise<void> {
+    let turn = (): void => {};
+    const granted = new Promise<void>((resolve) => {
+      turn = () => resolve(this.#take());
+    });
+    this.#tree.queue.add(turn);
+    const leave = (): void => void this.#tree.queue.delete(turn);
+    this.signal.addEventListener("abort", leave, { once: true });
+    await unlessAborted(granted, this.signal).finally(() => this.signal.removeEventListener("abort", leave));
+  }
+
+  #take(): void {
+    this.#slot = "held";
+    this.#tree.freeSlots -= 1;
+    this.#tick(1, this.#member);
+  }
+
+  #count(change: number): void {
+    const tree = this.#tree;
+    this.#active += change;
+    tree.active += change;
+    if (this.#active === 0 && this.#slot === "held") {
+      this.#slot = "none";
+      tree.freeSlots += 1;
+      this.#tick(-1, this.#member);
+      const [next] = tree.queue;
+      if (next && tree.queue.delete(next)) next();
+    }
+    if (tree.active === 0) tree.onIdle();
+  }
+
+  #elapsed(): number {
+    return this.#workedMs + (this.#slotsBelow > 0 ? performance.now() - this.#tickingSince : 0);
+  }
+
+  #tick(change: 1 | -1, member: string): void {
+    this.#workedMs = this.#elapsed();
+    this.#tickingSince = performance.now();
+    this.#slotsBelow += change;
+    if (this.#slotsBelow === 0) clearTimeout(this.#timer);
+    else if (this.#slotsBelow === 1 && change === 1) this.#watch(member);
+    if (this.#parent) this.#parent.#tick(change, member);
+  }
+
+  #watch(member: string): void {
+    if (!this.#deadline) return;
+    const leftMs = this.#deadline.limitMs - this.#elapsed();
+    if (leftMs > 0) this.#timer = setTimeout(() => this.#watch(member), Math.ceil(leftMs));
+    else this.abort(this.#deadline.halt(this.#elapsed(), this.#atWork() ?? member));
+  }
+
+  #atWork(): string | undefined {
+    if (this.#slot === "held") return this.#member;
+    const busy = [...this.#children].find((child) => child.#slotsBelow > 0);
+    return busy ? busy.#atWork() : undefined;
+  }
+}

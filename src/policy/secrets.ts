@@ -1,0 +1,86 @@
+import { isRecord } from "../definitions/input-limits.ts";
+import type { Env } from "../definitions/providers.ts";
+import type { JournalEvent } from "../journal/events.ts";
+import type { Encoded } from "../journal/store.ts";
+
+const MASK = "[secret]";
+/** Shorter values are placeholders, such as "ollama" or "x", and masking them would garble ordinary text. */
+const MIN_PROVIDER_KEY = 8;
+const MIN_SLOT_SECRET = 4;
+
+/** The fields of events that carry text from outside. The others are Dept's own names and keys. */
+const CONTENT = new Set(
+  "input vars text output error cause answer arguments request question rule reason opaque".split(" "),
+);
+
+/** The ways in which a server might echo a secret. */
+function formsOf(secret: string): string[] {
+  const password = secret.slice(secret.indexOf(":") + 1);
+  const json = JSON.stringify(secret).slice(1, -1);
+  return [
+    secret,
+    json,
+    json.replaceAll("/", "\\/"),
+    encodeURIComponent(secret.toWellFormed()),
+    Buffer.from(secret).toString("base64").replace(/=+$/, ""),
+    ...(password.length >= MIN_PROVIDER_KEY ? [password] : []),
+  ];
+}
+
+/** Looks secrets up at use, and keeps them out of whatever is stored or shown. */
+export class Secrets {
+  readonly #env: Env;
+  readonly #forms: string[];
+  readonly #formsInJson: string[];
+
+  constructor(env: Env, providerKeyEnvs: string[], slotEnvs: string[]) {
+    this.#env = env;
+    const valuesOf = (names: string[], minLength: number): string[] =>
+      names.map((name) => this.get(name) ?? "").filter((value) => value.length >= minLength);
+    const values = [...valuesOf(providerKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(slotEnvs, MIN_SLOT_SECRET)];
+    this.#forms = [...new Set(values.flatMap(formsOf))].sort((a, b) => b.length - a.length);
+    this.#formsInJson = this.#forms.map((form) => JSON.stringify(form).slice(1, -1));
+  }
+
+  get(name: string): string | undefined {
+    return this.#env[name]?.trim() || undefined;
+  }
+
+  mask(text: string): string {
+    return this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+  }
+
+  /** Where the end of this text may be the start of a secret. Its length, when it cannot be. */
+  unsafeFrom(text: string): number {
+    let from = text.length;
+    for (const form of this.#forms) {
+      const first = form.charAt(0);
+      let at = text.indexOf(first, Math.max(0, text.length - form.length));
+      while (at !== -1 && at < from && !form.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
+      if (at !== -1 && at < from) from = at;
+    }
+    return from;
+  }
+
+  #maskContent(value: unknown, isContent: boolean): unknown {
+    if (typeof value === "string") return isContent ? this.mask(value) : value;
+    if (Array.isArray(value)) return value.map((item) => this.#maskContent(item, isContent));
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, inner]) => [
+        isContent ? this.mask(key) : key,
+        key === "reason" && !isContent && isRecord(inner)
+          ? { ...inner, message: this.mask(String(inner.message)) }
+          : this.#maskContent(inner, isContent || CONTENT.has(key)),
+      ]),
+    );
+  }
+
+  /** Every event passes through here on its way to the store. */
+  readonly encode = <Event extends JournalEvent>(event: Event): Encoded & { event: Event } => {
+    const json = JSON.stringify(event);
+    if (!this.#formsInJson.some((form) => json.includes(form))) return { event, json };
+    const masked = this.#maskContent(event, false) as Event;
+    return { event: masked, json: JSON.stringify(masked) };
+  };
+}

@@ -1,0 +1,41 @@
+import type { Member, Team } from "../definitions/team.ts";
+import type { TaskEventBody } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { RunState, TaskState } from "../journal/state.ts";
+import type { Store } from "../journal/store.ts";
+import type { Budget } from "./budget.ts";
+import type { Egress } from "./egress.ts";
+import type { Limits } from "./limits.ts";
+import type { Scope } from "./scope.ts";
+import type { Secrets } from "./secrets.ts";
+
+/** A run while a process is driving it. All that lasts is in `state`. */
+export interface LiveRun {
+  state: RunState;
+  /** The earlier runs of its context, oldest first. */
+  earlier: RunState[];
+  journal: Journal;
+  store: Store;
+  team: Team;
+  limits: Limits;
+  budget: Budget;
+  secrets: Secrets;
+  egress: Egress;
+  /** Aborts when the run is canceled, parked or handed over. A member's timeout or failure does not reach it. */
+  leaving: AbortSignal;
+  /** Aborts only when the run is canceled or its lease is lost. Nothing else cuts a write short. */
+  severed: AbortSignal;
+  /** By pending id: wakes the strand that waits for that decision. */
+  waiters: Map<string, () => void>;
+}
+
+export interface Task {
+  run: LiveRun;
+  state: TaskState;
+  member: Member;
+  scope: Scope;
+}
+
+export function record({ run, state, scope }: Task, body: TaskEventBody): void {
+  run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
+}

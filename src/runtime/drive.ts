@@ -1,0 +1,188 @@
+import { setMaxListeners } from "node:events";
+import { DeptError, messageOf } from "../definitions/errors.ts";
+import type { Team } from "../definitions/team.ts";
+import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+import { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
+import { type Lease, LeaseLost, type Mail, type Owner, type Store } from "../journal/store.ts";
+import { Budget } from "../policy/budget.ts";
+import { Detach, Halt, pause } from "../policy/halt.ts";
+import { deadlineOf, Limits } from "../policy/limits.ts";
+import { closePending } from "../policy/pendings.ts";
+import { Scope } from "../policy/scope.ts";
+import type { Secrets } from "../policy/secrets.ts";
+import { runTeam, toolsOf } from "../teams/run-team.ts";
+import { chargeLostCalls, endRun } from "./end-run.ts";
+import type { Project } from "./project.ts";
+
+export const POLL_MS = 100;
+/** Older runs of a context are kept in the store, but no longer shown to its models. */
+const EARLIER_RUNS = 50;
+
+export interface Claimed {
+  lease: Lease;
+  state: RunState;
+  team: Team;
+  /** It has just been made, in a new context, so it has no mail, no queue and no earlier runs. */
+  isFresh?: boolean;
+}
+
+/** One pass of the team's code over the run, until it ends or can only wait. */
+interface Pass {
+  root: Scope;
+  leaving: AbortController;
+  severed: AbortController;
+  waiters: Map<string, () => void>;
+}
+
+const CANCELED = { code: "canceled", message: "The run was canceled." };
+
+/** Holds one run's lease, and moves the run on until it ends, waits for a person or is handed over. */
+export class Drive {
+  readonly journal: Journal;
+  readonly #project: Project;
+  readonly #store: Store;
+  readonly #owner: Owner;
+  readonly #team: Team;
+  readonly #secrets: Secrets;
+  #isFresh: boolean;
+  #pass?: Pass;
+  #isCanceled = false;
+  #isHandedOver = false;
+  #failure?: { error: unknown };
+
+  constructor(project: Project, store: Store, owner: Owner, { lease, state, team, isFresh = false }: Claimed) {
+    this.#project = project;
+    this.#store = store;
+    this.#owner = owner;
+    this.#team = team;
+    this.#isFresh = isFresh;
+    this.#secrets = project.secrets(team);
+    this.journal = new Journal(store, lease, state, this.#secrets.encode);
+    this.journal.onBroken = (error) => this.sever(error);
+  }
+
+  /** Resolves when the lease is given up. Throws when it was lost, or the store failed. */
+  async run(): Promise<void> {
+    const { lease, state } = this.journal;
+    do {
+      if (!this.#isFresh) this.#takeIn(await this.#store.mail(this.#owner));
+      if (!hasEnded(state.status)) await this.#advance();
+      this.#isFresh = false;
+      await this.journal.durable();
+      if (this.#failure) throw this.#failure.error;
+    } while (!(await this.#store.release(lease, state.status === "waiting" && !this.#isHandedOver)));
+  }
+
+  /** While a pass unwinds, mail stays in the store: taking it in then could wake nobody. */
+  deliver(mail: Mail[]): void {
+    if (this.#pass && !this.#pass.leaving.signal.aborted) this.#takeIn(mail);
+  }
+
+  /** Leaves the run for another process. A write that is under way is seen to its end. */
+  handOver(): void {
+    this.#isHandedOver = true;
+    this.#leave(new Detach("the run was handed over"));
+  }
+
+  /** Stops at once, because nothing more can be recorded. */
+  sever(error: unknown): void {
+    this.#failure ??= { error };
+    this.handOver();
+    this.#pass?.severed.abort(new Detach(messageOf(error)));
+  }
+
+  #leave(reason: Error): void {
+    this.#pass?.leaving.abort(reason);
+    this.#pass?.root.abort(reason);
+  }
+
+  #takeIn(all: Mail[]): void {
+    const mail = all.filter(({ run }) => run === this.journal.lease.run);
+    this.#isCanceled ||= mail.some(({ pending }) => pending === null);
+    if (this.#isCanceled) {
+      const halt = new Halt("canceled", CANCELED);
+      this.#leave(halt);
+      this.#pass?.severed.abort(halt);
+      return;
+    }
+    for (const item of mail) {
+      const pending = item.pending && this.journal.state.pendings.get(item.pending);
+      if (!pending || item.pending === null) continue;
+      closePending(this.journal, pending, item.decision);
+      this.#pass?.waiters.get(item.pending)?.();
+    }
+  }
+
+  async #advance(): Promise<void> {
+    const { journal } = this;
+    chargeLostCalls(journal);
+    if (this.#isCanceled) return endRun(journal, { status: "canceled", reason: CANCELED });
+    if (this.#isHandedOver) return;
+    try {
+      endRun(journal, await this.#work());
+    } catch (error) {
+      if (error instanceof Halt) endRun(journal, error);
+      else if (this.#isCanceled) endRun(journal, { status: "canceled", reason: CANCELED });
+      else if (this.#isHandedOver) return;
+      else if (error instanceof Detach) {
+        if (journal.state.status !== "waiting") journal.append({ type: "run.waiting", ...RUN_ORIGIN });
+      } else if (isStoreFailure(error)) this.sever(error);
+      else endRun(journal, { status: "failed", reason: { code: "internal", message: messageOf(error) } });
+    } finally {
+      this.#pass = undefined;
+    }
+  }
+
+  async #work(): Promise<Outcome> {
+    const { journal } = this;
+    const { state } = journal;
+    const limits = new Limits(this.#team, state.limits, this.#project.maxDailyUsd);
+    const parkIfIdle = (): void => {
+      if (this.#pass === pass && root.isIdle) this.#leave(new Detach("the run is waiting"));
+    };
+    const deadline = deadlineOf(limits.ofRun("timeout_secs"));
+    const root = Scope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
+      setImmediate(parkIfIdle),
+    );
+    const pass: Pass = { root, leaving: sharedController(), severed: sharedController(), waiters: new Map() };
+    this.#pass = pass;
+    const run = {
+      state,
+      earlier: this.#isFresh ? [] : await this.#awaitTurn(root.signal),
+      journal,
+      store: this.#store,
+      team: this.#team,
+      limits,
+      budget: new Budget(),
+      secrets: this.#secrets,
+      egress: this.#project.egress(this.#secrets),
+      leaving: pass.leaving.signal,
+      severed: pass.severed.signal,
+      waiters: pass.waiters,
+      models: this.#project.models,
+      toolsOf,
+    };
+    return runTeam(run, root);
+  }
+
+  /** A context's working runs take turns. Gives those that came before this one. */
+  async #awaitTurn(signal: AbortSignal): Promise<RunState[]> {
+    const { run_id: run, context_id: context } = this.journal.state.start;
+    while (!(await this.#store.hasTurn(run))) await pause(POLL_MS, signal);
+    const rows = await this.#store.runs({ limit: EARLIER_RUNS, context, before: run });
+    return Promise.all(rows.reverse().map(async ({ run_id }) => fold(await this.#store.read(run_id))));
+  }
+}
+
+/** Every call in the run may listen to it. */
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+function isStoreFailure(error: unknown): boolean {
+  return error instanceof LeaseLost || (error instanceof DeptError && error.code === "store");
+}

@@ -1,0 +1,81 @@
+import { type JournalEvent, type Origin, type Part, textOf } from "../journal/events.ts";
+import type { OpenMessage } from "../journal/journal.ts";
+
+/**
+ * A piece of a reply. Deltas have no id and are not stored: a reader that comes late gets the text so far in one.
+ * `offset` counts the characters of the message before this piece, so a reader that reconnects can drop what it has.
+ */
+export interface Delta extends Origin {
+  type: "text.delta" | "reasoning.delta";
+  message: string;
+  offset: number;
+  text: string;
+  id?: undefined;
+}
+
+export type RunEvent = JournalEvent | Delta;
+
+const KINDS = ["reasoning", "text"] as const;
+type Progress = Record<(typeof KINDS)[number], { chunks: number; length: number }>;
+
+function visibleParts(parts: Part[], hideReasoning: boolean | undefined): Part[] {
+  return parts.filter(({ type }) => !hideReasoning || type !== "reasoning").map(({ opaque: _opaque, ...part }) => part);
+}
+
+/** What one reader has been shown. It turns the journal and the live chunks into one stream with no gap or repeat. */
+export class EventCursor {
+  lastId: number;
+  readonly #shown = new Map<string, Progress>();
+
+  constructor(after: number) {
+    this.lastId = after;
+  }
+
+  #progress(message: string): Progress {
+    const progress = this.#shown.get(message) ?? {
+      text: { chunks: 0, length: 0 },
+      reasoning: { chunks: 0, length: 0 },
+    };
+    this.#shown.set(message, progress);
+    return progress;
+  }
+
+  /** The deltas that complete a message, before the event that settles it. */
+  *#rest({ task, parent, member, message }: Origin & { message: string }, parts: Part[]): Iterable<Delta> {
+    for (const kind of KINDS) {
+      const offset = this.#progress(message)[kind].length;
+      const text = textOf(parts, kind).slice(offset);
+      if (text) yield { type: `${kind}.delta`, message, offset, text, task, parent, member };
+    }
+    this.#shown.delete(message);
+  }
+
+  *stored({ clocks: _clocks, ...event }: JournalEvent): Iterable<RunEvent> {
+    this.lastId = event.id;
+    if (event.type === "model.replied") {
+      const parts = visibleParts(event.parts, event.hide_reasoning);
+      yield* this.#rest(event, parts);
+      yield { ...event, parts };
+      return;
+    }
+    if (event.type === "model.failed")
+      yield* this.#rest(event, event.next === "end" ? [{ type: "text", text: event.text }] : []);
+    yield event;
+  }
+
+  live(open: Map<string, OpenMessage>): Delta[] {
+    const deltas: Delta[] = [];
+    for (const [message, chunks] of open) {
+      if (chunks.after > this.lastId) continue;
+      for (const kind of KINDS) {
+        const shown = this.#progress(message)[kind];
+        if (shown.chunks === chunks[kind].length) continue;
+        const text = chunks[kind].slice(shown.chunks).join("");
+        deltas.push({ type: `${kind}.delta`, message, offset: shown.length, text, ...chunks.origin });
+        shown.chunks = chunks[kind].length;
+        shown.length += text.length;
+      }
+    }
+    return deltas;
+  }
+}

@@ -1,0 +1,105 @@
+import { refuseBadSettings } from "../definitions/catalog.ts";
+import { DeptError } from "../definitions/errors.ts";
+import type { Decision, Pending, RunStatus } from "../journal/events.ts";
+import type { UsageRow } from "../journal/store.ts";
+import { tidy } from "../policy/limits.ts";
+import { IN_MEMORY, openStore } from "../store/open.ts";
+import { decide } from "./decide.ts";
+import { Project, type ProjectOptions } from "./project.ts";
+import type { RunResult } from "./result.ts";
+import { type ResumeOptions, resumeRun } from "./resume.ts";
+import { cancelRun, findRun, type Run, viewOf } from "./run.ts";
+import { type RunOptions, startRun } from "./start.ts";
+import { Worker } from "./worker.ts";
+
+export interface OpenOptions extends ProjectOptions {
+  /** A SQLite file, or ":memory:". Default: DEPT_STORE, `store` in dept.yaml, .dept/dept.db; memory with no folder. */
+  store?: string;
+}
+
+export type RunSummary = Pick<
+  RunResult,
+  "run_id" | "context_id" | "name" | "status" | "degraded" | "cost_usd" | "started_at" | "interrupted"
+>;
+
+export interface RunFilter {
+  /** Default 50. */
+  limit?: number;
+  status?: RunStatus;
+  context?: string;
+  /** Only runs older than the one with this id, for paging. */
+  before?: string;
+}
+
+/** An open project. Every method that a person can put right fails with a `DeptError` that says how. */
+export interface Dept {
+  /** Starts an agent or a department on text or a JSON value. Resolves once the run is on disk. */
+  run(name: string, input: unknown, options?: RunOptions): Promise<Run>;
+  /** Only watches: it never drives the run. */
+  get(run: string): Promise<Run>;
+  /** Newest first. */
+  runs(filter?: RunFilter): Promise<RunSummary[]>;
+  /** Goes on with an interrupted run, or a stopped one whose limit is raised. Any other is left as it is. */
+  resume(run: string, options?: ResumeOptions): Promise<Run>;
+  /** Runs again what failed or was stopped, and nothing that succeeded. */
+  retry(run: string, options?: ResumeOptions): Promise<Run>;
+  cancel(run: string): Promise<RunResult>;
+  /** What waits for a person, oldest first. */
+  pending(run?: string): Promise<Pending[]>;
+  approve(pending: string): Promise<Run>;
+  deny(pending: string, reason?: string): Promise<Run>;
+  answer(pending: string, text: string): Promise<Run>;
+  /** Says what became of a write whose answer was lost. The note is given to the model. */
+  resolve(pending: string, outcome: "done" | "failed" | "retry", note?: string): Promise<Run>;
+  /** By UTC day, team, member and model. `since` is a day, as YYYY-MM-DD. */
+  usage(since?: string): Promise<UsageRow[]>;
+  /** Runs at work are left for `resume`. A write that is under way is seen to its end first. */
+  close(): Promise<void>;
+}
+
+const OUTCOMES: unknown[] = ["done", "failed", "retry"];
+
+function deptOf(worker: Worker): Dept {
+  const { store } = worker;
+  const settle = (id: string, decision: Decision): Promise<Run> => worker.use(() => decide(worker, id, decision));
+  let closed: Promise<void> | undefined;
+  return {
+    run: (name, input, options = {}) => worker.use(() => startRun(worker, name, input, options)),
+    get: (run) => worker.use(async () => viewOf(worker, await findRun(worker, run))),
+    runs: ({ limit = 50, ...filter } = {}) =>
+      worker.use(async () =>
+        (await store.runs({ limit, ...filter })).map(({ owned, ...row }) => ({
+          ...row,
+          cost_usd: tidy(row.cost_usd),
+          interrupted: row.status === "working" && !owned,
+        })),
+      ),
+    resume: (run, options = {}) => worker.use(() => resumeRun(worker, run, "resume", options)),
+    retry: (run, options = {}) => worker.use(() => resumeRun(worker, run, "retry", options)),
+    cancel: (run) => worker.use(() => cancelRun(worker, run)),
+    pending: (run) => worker.use(async () => store.pendings(run && (await findRun(worker, run)).run_id)),
+    approve: (id) => settle(id, { verdict: "approved" }),
+    deny: (id, text) => settle(id, { verdict: "denied", text }),
+    answer: (id, text) => settle(id, { verdict: "answered", text }),
+    resolve: async (id, verdict, text) => {
+      if (!OUTCOMES.includes(verdict)) throw new DeptError("usage", "That is no outcome.\nUse done, failed or retry.");
+      return settle(id, { verdict, text });
+    },
+    usage: (since) =>
+      worker.use(async () => (await store.usage(since)).map((row) => ({ ...row, cost_usd: tidy(row.cost_usd) }))),
+    close: () => {
+      closed ??= worker.close();
+      return closed;
+    },
+  };
+}
+
+/** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */
+export async function open(options: OpenOptions = {}): Promise<Dept> {
+  const project = await Project.load(options);
+  const { dir, env, project: settings } = project.catalog;
+  refuseBadSettings(project.catalog);
+  const address =
+    options.store ?? (env.DEPT_STORE || settings.value.store) ?? (dir === undefined ? IN_MEMORY : undefined);
+  return deptOf(new Worker(project, await openStore(dir ?? ".", address)));
+}

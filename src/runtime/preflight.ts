@@ -1,0 +1,79 @@
+import { DeptError } from "../definitions/errors.ts";
+import { slotsInUse, type Team } from "../definitions/team.ts";
+import type { LimitOverrides } from "../journal/events.ts";
+import { modelsOf } from "../members/request.ts";
+import { Limits } from "../policy/limits.ts";
+import type { Project } from "./project.ts";
+
+export interface Terms {
+  model?: string;
+  limits: LimitOverrides;
+}
+
+/** What can be known of a run before it spends anything. Each message is "cause\nremedy". */
+export interface Preflight {
+  /** These stop a run in any process. */
+  errors: string[];
+  /** Variables that this process lacks, and cannot drive the run without. */
+  missingKeys: string[];
+  warnings: string[];
+  hostModels: string[];
+}
+
+const priceRemedy = (model: string): string =>
+  `Add it to dept.yaml, in USD per million tokens: prices: {"${model}": {input: 1, output: 2}}`;
+
+export async function preflight(project: Project, team: Team, terms: Terms): Promise<Preflight> {
+  const limits = new Limits(team, terms.limits, project.maxDailyUsd);
+  const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
+  const hostModels = new Set<string>();
+  for (const member of team.members.values()) {
+    for (const { env } of slotsInUse(member)) if (!project.catalog.env[env]?.trim()) found.keys.add(env);
+    try {
+      for (const [index, name] of modelsOf(team, member, terms).entries()) {
+        const { price, missingKey } = await project.models.resolve(name);
+        if (project.models.isHost(name)) hostModels.add(name);
+        const key = missingKey();
+        if (key && index === 0) found.keys.add(key);
+        else if (key) found.warnings.add(`The fallback model ${name} has no key.\nSet ${key}.`);
+        if (price) continue;
+        const budget = limits.writtenBudget(member);
+        const cause = `The model ${name} has no known price, so ${budget?.setting ?? "max_budget_usd"} cannot limit it.`;
+        found[budget ? "errors" : "warnings"].add(`${cause}\n${priceRemedy(name)}`);
+      }
+    } catch (error) {
+      if (!(error instanceof DeptError)) throw error;
+      found.errors.add(error.message);
+    }
+  }
+  return {
+    errors: [...found.errors],
+    missingKeys: [...found.keys],
+    warnings: [...found.warnings],
+    hostModels: [...hostModels],
+  };
+}
+
+export function describeMissingKeys(keys: string[]): string[] {
+  const [verb, pronoun] = keys.length === 1 ? ["is", "it"] : ["are", "them"];
+  return keys.length === 0
+    ? []
+    : [`${keys.join(", ")} ${verb} not set.\nPut ${pronoun} in the environment or in .env.`];
+}
+
+export function refuseAll(messages: string[]): void {
+  if (messages.length > 0) throw new DeptError("usage", messages.join("\n"));
+}
+
+/** Throws unless this process has all that the run needs. Gives the warnings. */
+export async function requireMeans(
+  project: Project,
+  team: Team,
+  terms: Terms & { host_models: string[] },
+): Promise<string[]> {
+  const lacking = terms.host_models.filter((name) => !project.models.isHost(name)).join(", ");
+  if (lacking) refuseAll([`The run uses ${lacking}, which a program supplied.\nGo on with it from that program.`]);
+  const { errors, missingKeys, warnings } = await preflight(project, team, terms);
+  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+  return warnings;
+}

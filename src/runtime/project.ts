@@ -1,0 +1,89 @@
+import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/catalog.ts";
+import { DeptError } from "../definitions/errors.ts";
+import { type Pin, pin } from "../definitions/pin.ts";
+import { providerKeyEnvs } from "../definitions/providers.ts";
+import { compileTeam, type Team, varsOf } from "../definitions/team.ts";
+import { type HostModels, Models } from "../models/registry.ts";
+import { Egress, type Pools } from "../policy/egress.ts";
+import { Secrets } from "../policy/secrets.ts";
+
+export interface ProjectOptions extends CatalogOptions {
+  /** By provider/model. A run that uses one is driven only by a process that has it. */
+  models?: HostModels;
+}
+
+/** A team as the files define it now. */
+export interface Listed {
+  pin: Pin;
+  team: Team;
+  vars: string[];
+}
+
+/** The files as they were read once, with the models and connections that go with them. It holds no run. */
+export class Project {
+  readonly catalog: Catalog;
+  readonly models: Models;
+  readonly #pools: Pools = new Map();
+  readonly #listed = new Map<string, Listed>();
+  readonly #teams = new Map<string, Team>();
+
+  private constructor(catalog: Catalog, models?: HostModels) {
+    this.catalog = catalog;
+    this.models = new Models(catalog, models);
+  }
+
+  static async load(options: ProjectOptions): Promise<Project> {
+    return new Project(await loadCatalog(options), options.models);
+  }
+
+  /** Throws when there is no such name, or its files have errors. */
+  async listed(name: string): Promise<Listed> {
+    const known = this.#listed.get(name);
+    if (known) return known;
+    const pinned = pin(this.catalog, name);
+    const team = await this.team(pinned.hash, async () => pinned.json);
+    const listed = { pin: pinned, team, vars: await varsOf(team) };
+    this.#listed.set(name, listed);
+    return listed;
+  }
+
+  async differsFrom(name: string, hash: string): Promise<boolean> {
+    try {
+      return (await this.listed(name)).pin.hash !== hash;
+    } catch (error) {
+      if (error instanceof DeptError) return true;
+      throw error;
+    }
+  }
+
+  async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
+    const team = this.#teams.get(hash) ?? compileTeam(JSON.parse(await read(hash)));
+    this.#teams.set(hash, team);
+    return team;
+  }
+
+  /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
+  secrets(team?: Team): Secrets {
+    const { env, project, agents, departments } = this.catalog;
+    const listed = [...agents.values(), ...departments.values()].flatMap(({ value }) => value.credential_slots ?? []);
+    const pinned = [...(team?.members.values() ?? [])].flatMap(({ agent, rails }) => [
+      ...(agent.credential_slots ?? []),
+      ...rails.flatMap(({ slots }) => slots),
+    ]);
+    return new Secrets(env, providerKeyEnvs(project.value), [
+      ...new Set([...listed, ...pinned].map((slot) => slot.env)),
+    ]);
+  }
+
+  egress(secrets: Secrets): Egress {
+    return new Egress(this.catalog.project.value.network?.allow_private ?? [], secrets, this.#pools);
+  }
+
+  get maxDailyUsd(): number | undefined {
+    return this.catalog.project.value.max_daily_usd;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
+  }
+}

@@ -1,0 +1,141 @@
+import { type Pending, type Reason, type RunStatus, textOf } from "../journal/events.ts";
+import { callsOf, isWrite, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { tidy } from "../policy/limits.ts";
+
+export interface TaskSummary {
+  task: string;
+  parent: string | null;
+  member: string;
+  status: RunStatus;
+  /** For a task that has not ended: a model, a tool, a member, a person or a free slot. */
+  waiting_for?: string;
+  reason?: Reason;
+  output?: unknown;
+  /** All that it wrote, its working included. Only in a full snapshot. */
+  text?: string;
+}
+
+/** A request that was really sent. Nothing that a model says can add one. */
+export interface Action {
+  task: string;
+  member: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+  write: boolean;
+  outcome: "succeeded" | "failed" | "unknown";
+}
+
+export interface RunResult {
+  run_id: string;
+  context_id: string;
+  name: string;
+  status: RunStatus;
+  /** Completed, although some of the work was not. */
+  degraded: boolean;
+  /** Text, or the value that `output_schema` asked for. Null while there is none, and for a failed run. */
+  output: unknown;
+  /** `output` is what there was when the run was stopped or canceled. */
+  partial: boolean;
+  reason: Reason | null;
+  cost_usd: number;
+  usage: {
+    input_tokens: number;
+    output_tokens: number;
+    cache_read_tokens: number;
+    /** A provider reported no usage for some call, or its reply was lost. */
+    estimated: boolean;
+    /** Some model has no known price, so `cost_usd` is too low. */
+    unpriced: boolean;
+  };
+  /** Some reply was written in advance, and came from no real model. */
+  scripted: boolean;
+  members: Record<string, { calls: number; cost_usd: number }>;
+  pending: Pending[];
+  tasks: TaskSummary[];
+  actions: Action[];
+  /** It has work to do and no process is doing it. `resume` takes it up. */
+  interrupted: boolean;
+  /** The run keeps the definitions that it started with, and the files now say something else. */
+  definition_changed: boolean;
+  started_at: string;
+}
+
+function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: string } {
+  const request = [...state.inFlight.values()].find((sent) => sent.task === task.origin.task);
+  if (request) return { isParked: false, what: `the model ${request.model}` };
+  if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
+  const waits = callsOf(task)
+    .filter(({ result }) => !result)
+    .map(({ key, part, pendings }) => {
+      const callee = state.tasks.get(key);
+      if (callee) return { isParked: waitsOf(state, callee).isParked, what: `the member ${callee.origin.member}` };
+      const isParked = pendings.some(({ decision }) => !decision);
+      return { isParked, what: isParked ? `a person, about ${part.tool}` : `the tool ${part.tool}` };
+    });
+  if (waits.length === 0) return { isParked: false, what: "a free slot or room in the budget" };
+  return {
+    isParked: waits.every(({ isParked }) => isParked),
+    what: [...new Set(waits.map(({ what }) => what))].join(", "),
+  };
+}
+
+function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary {
+  const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
+  const base = { ...task.origin, ...(texts && { text: texts.filter(Boolean).join("\n\n") }) };
+  if (task.outcome) {
+    const { status, output, reason } = task.outcome;
+    return { ...base, status, output, ...(reason && { reason }) };
+  }
+  const { isParked, what } = waitsOf(state, task);
+  return { ...base, status: isParked ? "waiting" : "working", waiting_for: what };
+}
+
+function actionsOf({ tasks }: RunState): Action[] {
+  return [...tasks.values()].flatMap((task) =>
+    callsOf(task)
+      .filter(({ effect }) => effect !== undefined && effect !== "none")
+      .map((call) => ({
+        task: task.origin.task,
+        member: task.origin.member,
+        tool: call.part.tool,
+        arguments: call.arguments ?? {},
+        write: isWrite(call),
+        outcome: !call.result ? "unknown" : call.result.ok ? "succeeded" : "failed",
+      })),
+  );
+}
+
+type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "definition_changed">;
+
+export function resultOf(state: RunState, around: Surroundings, full: boolean): RunResult {
+  const { start, outcome, spent } = state;
+  const output = outcome?.output ?? null;
+  return {
+    run_id: start.run_id,
+    context_id: start.context_id,
+    name: start.name,
+    status: around.status,
+    degraded: outcome?.degraded ?? false,
+    output,
+    partial: output !== null && outcome?.status !== "completed",
+    reason: outcome?.reason ?? null,
+    cost_usd: tidy(spent.usd),
+    usage: {
+      input_tokens: spent.inputTokens,
+      output_tokens: spent.outputTokens,
+      cache_read_tokens: spent.cacheReadTokens,
+      estimated: spent.estimated,
+      unpriced: spent.unpriced,
+    },
+    scripted: state.scripted,
+    members: Object.fromEntries(
+      [...state.spentBy].map(([alias, { calls, usd }]) => [alias, { calls, cost_usd: tidy(usd) }]),
+    ),
+    pending: around.pending,
+    tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
+    actions: actionsOf(state),
+    interrupted: around.interrupted,
+    definition_changed: around.definition_changed,
+    started_at: new Date(state.startedAt).toISOString(),
+  };
+}

@@ -1,0 +1,94 @@
+import { DeptError } from "../definitions/errors.ts";
+import type { Team } from "../definitions/team.ts";
+import { hasEnded, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import { isWrite, type RunState } from "../journal/state.ts";
+import { checkOverrides, Limits } from "../policy/limits.ts";
+import { type Cause, planReopening } from "../teams/reopen.ts";
+import { requireMeans } from "./preflight.ts";
+import type { Listed } from "./project.ts";
+import { findRun, type Run, viewOf } from "./run.ts";
+import { type LimitOptions, overridesOf } from "./start.ts";
+import type { Plan, Worker } from "./worker.ts";
+
+export interface ResumeOptions extends LimitOptions {
+  /** Moves the run to what the files say now. An approval whose request changes is asked for again. */
+  repin?: boolean;
+}
+
+function conflict(message: string): never {
+  throw new DeptError("conflict", message);
+}
+
+function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): void {
+  const cannot = (cause: string): never =>
+    conflict(`The run cannot move to the new definition: ${cause}.\nGo on without --repin, or start a new run.`);
+  const gone = [...state.tasks.values()].find(({ origin }) => !to.members.has(origin.member));
+  if (gone) cannot(`${gone.origin.member} has worked in it, and is no longer a member`);
+  if (JSON.stringify(from.driver) !== JSON.stringify(to.driver)) cannot("its wiring has changed");
+  const inDoubt = [...state.calls.values()].find((call) => isWrite(call) && !call.result);
+  if (inDoubt) cannot(`the outcome of ${inDoubt.part.tool} is not yet known`);
+  const missing = vars.find((name) => !Object.hasOwn(state.start.vars, name));
+  if (missing) cannot(`it was started without the var ${missing}`);
+}
+
+/** The day's cap is read afresh and starts again each day, so it may always have been raised. */
+function isRaised(state: RunState, from: Team, to: Team, limits: LimitOverrides): boolean {
+  if (state.outcome?.reason?.code === "max_daily_usd") return true;
+  const before = new Limits(from, state.limits).all();
+  const after = new Limits(to, { ...state.limits, ...limits }).all();
+  return Object.entries(after).some(([setting, value]) => value > (before[setting] ?? 0));
+}
+
+/** Whether a run that has ended is taken up again. */
+function reopens(state: RunState, cause: Cause, raised: boolean): boolean {
+  const { status, outcome, start } = state;
+  if (cause === "resume") return status === "stopped" && raised;
+  if (status === "canceled") conflict(`The run ${start.run_id} was canceled, which is final.\nStart a new run.`);
+  if (status === "completed" && !outcome?.degraded) {
+    conflict(`The run ${start.run_id} completed, so there is nothing to retry.\nStart a new run.`);
+  }
+  return hasEnded(status);
+}
+
+/** `resume` goes on with what was interrupted or stopped. `retry` also runs again what failed. */
+export async function resumeRun(worker: Worker, id: string, cause: Cause, options: ResumeOptions): Promise<Run> {
+  const { project, store } = worker;
+  const row = await findRun(worker, id);
+  const limits = overridesOf(options);
+  const hasChanges = Object.keys(limits).length > 0 || options.repin === true;
+  const warnings: string[] = [];
+
+  const plan: Plan = async (state, pinned) => {
+    const moved = options.repin ? await project.listed(state.start.name) : undefined;
+    const team = moved?.team ?? pinned;
+    checkOverrides(team, limits);
+    const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));
+    if (hasEnded(state.status) && !isReopened) return {};
+    if (moved) checkMove(state, pinned, moved);
+    warnings.push(...(await requireMeans(project, team, { ...state.start, limits: { ...state.limits, ...limits } })));
+    const tasks = isReopened ? planReopening(state, team, cause) : [];
+    if (isReopened && state.status === "completed" && tasks.length === 0) {
+      conflict("Later work was built on what fell short in this run, so it cannot be retried.\nStart a new run.");
+    }
+    if (moved) await store.keepDefinition(moved.pin);
+    const record = (journal: Journal): void => {
+      if (hasChanges) journal.append({ type: "run.changed", limits, definition: moved?.pin.hash, ...RUN_ORIGIN });
+      if (isReopened) journal.append({ type: "run.reopened", cause, tasks, ...RUN_ORIGIN });
+    };
+    return { team, record };
+  };
+
+  // A run that has just come to rest may not have let go of its lease yet.
+  if (row.status !== "working") await worker.driving(id)?.done;
+  const isClaimed = await worker.claim(id, plan);
+  if (!isClaimed && (hasChanges || cause === "retry")) {
+    conflict(`The run ${id} is at work.\nWait until it stops or waits, or cancel it.`);
+  }
+  await worker.driving(id)?.drive.journal.durable();
+  return viewOf(worker, row, {
+    warnings,
+    isLocal: isClaimed || worker.driving(id) !== undefined,
+    takeOver: worker.goOn,
+  });
+}

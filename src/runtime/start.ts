@@ -1,0 +1,115 @@
+import { randomBytes } from "node:crypto";
+import { DeptError } from "../definitions/errors.ts";
+import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
+import { modelName } from "../definitions/schemas/common.ts";
+import { FORMAT, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+import { checkOverrides } from "../policy/limits.ts";
+import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
+import { type Run, viewOf } from "./run.ts";
+import type { Worker } from "./worker.ts";
+
+export interface LimitOptions {
+  /** Short for `limits: {max_budget_usd}`. */
+  budget?: number;
+  /** By setting: `max_turns`, or `<alias>.max_turns` for one member. */
+  limits?: LimitOverrides;
+}
+
+export interface RunOptions extends LimitOptions {
+  /** Fixed for the context: a later run may leave them out, and may not change them. */
+  vars?: Record<string, string>;
+  /** The conversation to go on with, or to start under this name. */
+  context?: string;
+  /** provider/model, for every member. */
+  model?: string;
+  /** Only queues the run, for whichever process resumes it. */
+  async?: boolean;
+}
+
+const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
+const MAX_VARS_BYTES = 64 * 1024;
+
+const newId = (prefix: string): string => `${prefix}_${randomBytes(10).toString("hex")}`;
+
+function refuse(message: string): never {
+  throw new DeptError("usage", message);
+}
+
+export function overridesOf({ budget, limits }: LimitOptions): LimitOverrides {
+  return { ...limits, ...(budget !== undefined && { max_budget_usd: budget }) };
+}
+
+function checkedInput(given: unknown): unknown {
+  const isJustText = isRecord(given) && typeof given.text === "string" && Object.keys(given).length === 1;
+  const input = isJustText ? given.text : given;
+  if (input == null || typeof input === "function" || (typeof input === "string" && !input.trim())) {
+    refuse("The request is empty.\nGive a prompt, or JSON input.");
+  }
+  const excess = excessOf(input);
+  if (excess) refuse(`The input ${excess}.\nSimplify it.`);
+  const text = typeof input === "string" ? input : JSON.stringify(input);
+  if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
+    refuse(`The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+  }
+  return typeof input === "string" ? input : JSON.parse(text);
+}
+
+function checkOptions({ context, model, vars = {} }: RunOptions): void {
+  if (context !== undefined && !(typeof context === "string" && CONTEXT_ID.test(context))) {
+    refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
+  }
+  if (model !== undefined && !modelName.safeParse(model).success) {
+    refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-4-5.`);
+  }
+  const notText = Object.keys(vars).find((name) => typeof vars[name] !== "string");
+  if (notText) refuse(`The var "${notText}" is not text.\nPass it as a string.`);
+  if (Buffer.byteLength(JSON.stringify(vars)) > MAX_VARS_BYTES) {
+    refuse(`The vars are larger than ${MAX_VARS_BYTES / 1024} KiB.\nShorten them.`);
+  }
+}
+
+function describeMissingVars(needed: string[], vars: Record<string, string>): string[] {
+  const missing = needed.filter((name) => !Object.hasOwn(vars, name) || vars[name] === "");
+  const flags = missing.map((name) => `--var ${name}=<value>`).join(" ");
+  return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\nPass ${flags}.`];
+}
+
+/** All that can refuse a run does so here, before anything is stored. */
+export async function startRun(worker: Worker, name: string, given: unknown, options: RunOptions): Promise<Run> {
+  const { project, store } = worker;
+  const { pin, team, vars: neededVars } = await project.listed(String(name).normalize());
+  const input = checkedInput(given);
+  checkOptions(options);
+  const limits = overridesOf(options);
+  checkOverrides(team, limits);
+  const context = options.context === undefined ? undefined : await store.context(options.context);
+  const vars = { ...context?.vars, ...options.vars };
+  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, {
+    model: options.model,
+    limits,
+  });
+  // A queued run needs its keys where it will be driven.
+  (options.async ? warnings : errors).push(...describeMissingKeys(missingKeys));
+  refuseAll([...errors, ...describeMissingVars(neededVars, vars)]);
+
+  const start = project.secrets(team).encode({
+    id: 1,
+    at: Date.now(),
+    type: "run.started" as const,
+    format: FORMAT,
+    run_id: newId("run"),
+    context_id: options.context ?? newId("ctx"),
+    name: team.name,
+    definition: pin.hash,
+    input,
+    vars,
+    model: options.model,
+    limits,
+    host_models: hostModels,
+    ...RUN_ORIGIN,
+  });
+  const lease = await store.create(start, pin, options.async ? undefined : worker.owner);
+  if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
+  return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: lease && worker.goOn });
+}

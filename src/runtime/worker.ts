@@ -1,0 +1,184 @@
+import { DeptError } from "../definitions/errors.ts";
+import type { Team } from "../definitions/team.ts";
+import { fold } from "../journal/fold.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
+import { LEASE_MS, LeaseLost, type Owner, type Store } from "../journal/store.ts";
+import { newOwner } from "../store/liveness.ts";
+import { type Claimed, Drive, POLL_MS } from "./drive.ts";
+import { requireMeans } from "./preflight.ts";
+import type { Project } from "./project.ts";
+
+const RENEW_MS = LEASE_MS / 5;
+
+export interface Driving {
+  drive: Drive;
+  /** Gives the run's state as it was left, or nothing when the store may hold less than that. */
+  done: Promise<RunState | undefined>;
+}
+
+/** How to go on with a run that has just been claimed. Throwing gives the claim back. */
+export type Plan = (state: RunState, team: Team) => Promise<{ team?: Team; record?(journal: Journal): void }>;
+
+/** The runs that this process drives. It keeps their leases, brings them their mail, and wakes them at an expiry. */
+export class Worker {
+  readonly project: Project;
+  readonly store: Store;
+  readonly owner: Owner = newOwner();
+  isClosing = false;
+  readonly #driving = new Map<string, Driving>();
+  readonly #claiming = new Map<string, Promise<unknown>>();
+  readonly #failures = new Map<string, unknown>();
+  readonly #expiries = new Map<string, NodeJS.Timeout>();
+  readonly #busy = new Set<Promise<unknown>>();
+  #timers: NodeJS.Timeout[] = [];
+
+  constructor(project: Project, store: Store) {
+    this.project = project;
+    this.store = store;
+  }
+
+  driving(run: string): Driving | undefined {
+    return this.#driving.get(run);
+  }
+
+  /** Throws what made this process drop the run, such as a full disk. */
+  throwIfFailed(run: string): void {
+    if (this.#failures.has(run)) throw this.#failures.get(run);
+  }
+
+  /** The store stays open until `work` has settled. */
+  async use<T>(work: () => Promise<T>): Promise<T> {
+    if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.\nCall open() again.");
+    const working = work();
+    this.#busy.add(working);
+    return working.finally(() => this.#busy.delete(working));
+  }
+
+  teamOf({ definition }: RunState): Promise<Team> {
+    return this.project.team(definition, (hash) => this.store.definition(hash));
+  }
+
+  /** The usual plan: go on as before, if this process has the means. */
+  readonly goOn: Plan = async (state, team) => {
+    await requireMeans(this.project, team, { ...state.start, limits: state.limits });
+    return {};
+  };
+
+  start(claimed: Claimed, record?: (journal: Journal) => void): void {
+    const { run } = claimed.lease;
+    const drive = new Drive(this.project, this.store, this.owner, claimed);
+    this.#failures.delete(run);
+    clearTimeout(this.#expiries.get(run));
+    this.#expiries.delete(run);
+    record?.(drive.journal);
+    if (this.isClosing) drive.handOver();
+    const done = this.#finish(drive);
+    this.#driving.set(run, { drive, done });
+    if (this.#timers.length === 0) {
+      this.#timers = [setInterval(() => this.#fetchMail(), POLL_MS), setInterval(() => this.#renew(), RENEW_MS)];
+    }
+  }
+
+  async #finish(drive: Drive): Promise<RunState | undefined> {
+    const { journal } = drive;
+    const { run } = journal.lease;
+    try {
+      await drive.run();
+      this.#wakeAtExpiry(journal.state);
+      return journal.state;
+    } catch (error) {
+      if (!(error instanceof LeaseLost)) this.#failures.set(run, error);
+      await this.store.release(journal.lease, false).catch(() => {});
+      return undefined;
+    } finally {
+      this.#driving.delete(run);
+      if (this.#driving.size === 0) for (const timer of this.#timers.splice(0)) clearInterval(timer);
+      journal.notify();
+    }
+  }
+
+  /** Drives the run here, unless a live process has it, this one included. True when it was claimed. */
+  claim(run: string, plan: Plan): Promise<boolean> {
+    const claiming = (this.#claiming.get(run) ?? Promise.resolve()).then(() => this.#claim(run, plan));
+    const settled = claiming
+      .catch(() => {})
+      .finally(() => this.#claiming.get(run) === settled && this.#claiming.delete(run));
+    this.#claiming.set(run, settled);
+    return claiming;
+  }
+
+  async #claim(run: string, plan: Plan): Promise<boolean> {
+    const lease = this.isClosing || this.#driving.has(run) ? undefined : await this.store.claim(run, this.owner);
+    if (!lease) return false;
+    try {
+      const state = fold(await this.store.read(run));
+      const pinned = await this.teamOf(state);
+      const { team = pinned, record } = await plan(state, pinned);
+      this.start({ lease, state, team }, record);
+      return true;
+    } catch (error) {
+      await this.store.release(lease, false);
+      throw error;
+    }
+  }
+
+  /** Call after posting mail. True when this process will act on it. */
+  async wake(run: string, plan: Plan): Promise<boolean> {
+    if (await this.claim(run, plan)) return true;
+    const driving = this.#driving.get(run);
+    if (!driving) return false;
+    await this.#fetchMail();
+    // It may have let go of its lease just before the mail came.
+    const claimIfLeft = async (): Promise<void> => {
+      if ((await this.store.run(run))?.status === "working") await this.claim(run, plan);
+    };
+    driving.done.then(() => this.#inBackground(run, claimIfLeft));
+    return true;
+  }
+
+  #inBackground(run: string, work: () => Promise<unknown>): void {
+    if (!this.isClosing) this.use(work).catch((error) => this.#failures.set(run, error));
+  }
+
+  /** A look that fails is not the run's fault, and the next one may succeed. */
+  async #fetchMail(): Promise<void> {
+    const mail = await this.store.mail(this.owner).catch(() => []);
+    for (const run of new Set(mail.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(mail);
+  }
+
+  async #renew(): Promise<void> {
+    const before = [...this.#driving];
+    const held = await this.store.renew(this.owner).catch(() => undefined);
+    if (!held) return;
+    const kept = new Set(held);
+    for (const [run, driving] of before) {
+      if (!kept.has(run) && this.#driving.get(run) === driving) driving.drive.sever(new LeaseLost(run));
+    }
+  }
+
+  /** The timer does not keep the process alive. Whoever next drives the run applies an expiry that it missed. */
+  #wakeAtExpiry({ pendings, start: { run_id: run } }: RunState): void {
+    const [first] = [...pendings.values()]
+      .flatMap(({ pending: { id, expires_at }, decision }) =>
+        expires_at && !decision ? [{ id, at: Date.parse(expires_at) }] : [],
+      )
+      .sort((a, b) => a.at - b.at);
+    if (!first || this.isClosing) return;
+    const expire = async (): Promise<void> => {
+      this.#expiries.delete(run);
+      if ((await this.store.decide(first.id, { verdict: "expired" })).accepted) await this.wake(run, this.goOn);
+    };
+    this.#expiries.set(run, setTimeout(() => this.#inBackground(run, expire), first.at - Date.now()).unref());
+  }
+
+  async close(): Promise<void> {
+    this.isClosing = true;
+    for (const timer of this.#expiries.values()) clearTimeout(timer);
+    while (this.#driving.size + this.#busy.size > 0) {
+      for (const { drive } of this.#driving.values()) drive.handOver();
+      await Promise.allSettled([...this.#busy, ...[...this.#driving.values()].map(({ done }) => done)]);
+    }
+    await Promise.all([this.store.close(), this.project.close()]);
+  }
+}

@@ -1,0 +1,39 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import type { Owner } from "../journal/store.ts";
+
+/** Containers can share a host name and a store without sharing process ids. */
+function pidNamespace(): string {
+  try {
+    return readlinkSync("/proc/self/ns/pid");
+  } catch {
+    return "";
+  }
+}
+
+const MACHINE = `${hostname()} ${pidNamespace()}`;
+
+export function newOwner(): Owner {
+  return { id: randomUUID(), machine: MACHINE, pid: process.pid };
+}
+
+/** A killed process still answers signals until its parent has collected it. */
+function isZombie(pid: number): boolean {
+  try {
+    return /\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
+  } catch {
+    return false;
+  }
+}
+
+/** False when in doubt: the lease then runs out by itself. */
+export function hasDied({ machine, pid }: Omit<Owner, "id">): boolean {
+  if (machine !== MACHINE || pid === process.pid) return false;
+  try {
+    process.kill(pid, 0);
+    return isZombie(pid);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}

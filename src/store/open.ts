@@ -1,0 +1,27 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { DeptError, messageOf } from "../definitions/errors.ts";
+import type { Store } from "../journal/store.ts";
+
+export const IN_MEMORY = ":memory:";
+
+/** `address` is a SQLite file, relative to the project's folder. */
+export async function openStore(dir: string, address?: string): Promise<Store> {
+  if (address && /^[a-z][a-z\d+]+:\/\//i.test(address)) {
+    const remedy = "Set `store` or DEPT_STORE to the path of a SQLite file, or leave both unset.";
+    throw new DeptError("usage", `This version has no store for ${address.split(":")[0]} addresses.\n${remedy}`);
+  }
+  const { openSqliteStore } = await import("./sqlite/store.ts");
+  if (address === IN_MEMORY) return openSqliteStore(address);
+  const file = resolve(dir, address || join(".dept", "dept.db"));
+  try {
+    // The store holds every prompt and answer, so its folder is private and kept out of git.
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    const ignore = join(dirname(file), ".gitignore");
+    if (!address && !existsSync(ignore)) writeFileSync(ignore, "*\n");
+  } catch (error) {
+    const remedy = "Check its permissions, or set DEPT_STORE to a file elsewhere.";
+    throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.\n${remedy}`);
+  }
+  return openSqliteStore(file);
+}

@@ -1,0 +1,123 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { LeaseLost } from "../../journal/store.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+type Value = string | number | null;
+
+interface Write {
+  work: () => unknown;
+  resolve: (value: unknown) => void;
+  reject: (error: unknown) => void;
+}
+
+const BUSY_MS = 10_000;
+
+/** A SQLite connection that commits all the writes of one turn of the event loop together, with one sync. */
+export class Database {
+  readonly #file: string;
+  readonly #connection: DatabaseSyncInstance;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+  #queue: Write[] = [];
+
+  private constructor(file: string) {
+    this.#file = file;
+    this.#connection = new DatabaseSync(file, { timeout: BUSY_MS });
+  }
+
+  static async open(file: string): Promise<Database> {
+    let database: Database | undefined;
+    try {
+      database = new Database(file);
+      await database.#prepare();
+      return database;
+    } catch (error) {
+      database?.close();
+      throw explain(file, error);
+    }
+  }
+
+  async #prepare(): Promise<void> {
+    const version = (): number => this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version() > MIGRATIONS.length) {
+      throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.\nUpgrade dept-agents.`);
+    }
+    // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
+    for (let tries = 1; ; tries++) {
+      try {
+        this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+        break;
+      } catch (error) {
+        if (tries === 100 || !/locked/.test(messageOf(error))) throw error;
+        await sleep(20);
+      }
+    }
+    if (version() === MIGRATIONS.length) return;
+    await this.write(() => {
+      for (const migration of MIGRATIONS.slice(version())) this.#connection.exec(migration);
+      this.#connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+
+  #statement(sql: string): StatementSyncInstance {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.#statement(sql).run(...values).changes);
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#statement(sql).all(...values) as Row[];
+  }
+
+  /** `work` may refuse, with a DeptError or LeaseLost, only before it has changed anything. */
+  write<T>(work: () => T): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      if (this.#queue.push({ work, resolve: resolve as Write["resolve"], reject }) === 1) {
+        setImmediate(() => this.#commit());
+      }
+    });
+  }
+
+  #commit(): void {
+    const writes = this.#queue.splice(0);
+    if (writes.length === 0) return;
+    try {
+      this.run("BEGIN IMMEDIATE");
+      const replies = writes.map(({ work, resolve, reject }) => {
+        try {
+          const value = work();
+          return () => resolve(value);
+        } catch (error) {
+          if (error instanceof DeptError || error instanceof LeaseLost) return () => reject(error);
+          throw error;
+        }
+      });
+      this.run("COMMIT");
+      for (const reply of replies) reply();
+    } catch (error) {
+      if (this.#connection.isOpen && this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
+      for (const { reject } of writes) reject(explain(this.#file, error));
+    }
+  }
+
+  close(): void {
+    this.#commit();
+    if (this.#connection.isOpen) this.#connection.close();
+  }
+}
+
+function explain(file: string, error: unknown): DeptError {
+  if (error instanceof DeptError) return error;
+  const remedy = "Check that it is a Dept store, that you may write to its folder, and that the disk has room.";
+  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.\n${remedy}`);
+}

@@ -1,0 +1,65 @@
+import { isRecord } from "../definitions/input-limits.ts";
+import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
+import type { ToolDefinition } from "../definitions/schemas/tool.ts";
+import type { Member } from "../definitions/team.ts";
+import { fill } from "../definitions/template.ts";
+import type { ToolResult } from "../journal/events.ts";
+import type { CallState } from "../journal/state.ts";
+import { checkDenied, passGates } from "../policy/gates.ts";
+import { record, type Task } from "../policy/task.ts";
+import { asText, lookupIn, renderRequest, Unrenderable } from "./render.ts";
+import { send } from "./send.ts";
+import { type Arguments, invalid, type Tool } from "./tool.ts";
+
+/** An argument that the schema does not name would reach the server unchecked, so it is dropped unless invited. */
+function declaredArguments(schema: JsonSchema, given: Arguments): Arguments {
+  const properties = propertiesOf(schema);
+  const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
+    (key) => schema[key],
+  );
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  const defaults = Object.entries(properties).flatMap(([name, property]) =>
+    isRecord(property) && property.default !== undefined ? [[name, property.default]] : [],
+  );
+  const kept = Object.entries(given).filter(
+    ([name]) => isOpen || Object.hasOwn(properties, name) || required.includes(name),
+  );
+  return Object.fromEntries([...defaults, ...kept]);
+}
+
+async function runAction(tool: ToolDefinition, task: Task, call: CallState, given: Arguments): Promise<ToolResult> {
+  const denied = checkDenied(task, tool.name);
+  if (denied) return denied;
+  const { action, input_schema } = tool;
+  const fault = input_schema && (await compileSchema(input_schema))(given);
+  if (fault) return invalid(`The arguments do not match the schema: ${fault}. Correct them and call again.`);
+  const args = declaredArguments(input_schema ?? {}, given);
+  const { vars } = task.run.state.start;
+  const intent = { task, call, tool, args };
+
+  if (action.type === "http") {
+    try {
+      return await send({ ...intent, request: renderRequest(action, args, vars) });
+    } catch (error) {
+      if (error instanceof Unrenderable) return invalid(`The call was not made: ${error.message}.`);
+      throw error;
+    }
+  }
+  task.scope.signal.throwIfAborted();
+  const refusal = await passGates(intent);
+  if (refusal) return refusal;
+  record(task, { type: "tool.started", call: call.key, tool: tool.name, effect: "none", arguments: args });
+  const lookup = lookupIn(args, vars);
+  return { ok: true, text: fill(action.template, (name) => asText(lookup(name))) };
+}
+
+export function manifestTools({ agent, deniedTools }: Member): Tool[] {
+  return (agent.tools ?? []).map((tool) => ({
+    name: tool.name,
+    description: tool.description ?? tool.name,
+    schema: { type: "object", properties: {}, ...tool.input_schema },
+    hidden: deniedTools.includes(tool.name),
+    run: (task, call, args) => runAction(tool, task, call, args),
+  }));
+}

@@ -1,0 +1,35 @@
+import { excessOf, isRecord } from "../definitions/input-limits.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
+import type { ToolResult } from "../journal/events.ts";
+import type { CallState } from "../journal/state.ts";
+import type { Task } from "../policy/task.ts";
+
+export type Arguments = Record<string, unknown>;
+
+export interface Tool {
+  name: string;
+  description: string;
+  schema: JsonSchema;
+  /** Its arguments are words for another member or for the user, so the caller's output rails apply to them. */
+  speaks?: boolean;
+  /** It runs other tasks, so the caller keeps enough budget back to report on them. */
+  delegates?: boolean;
+  /** Not offered to the model, but still answered if it is called. */
+  hidden?: boolean;
+  /** Checks the arguments and does the call. It is called again after a restart, until its result is recorded. */
+  run(task: Task, call: CallState, args: Arguments): Promise<ToolResult>;
+}
+
+export function invalid(text: string): ToolResult {
+  return { ok: false, refused: "invalid", text };
+}
+
+/** No text at all means no arguments. Anything else but a JSON object gives undefined. */
+export function parseArguments(input: string): Arguments | undefined {
+  try {
+    const value: unknown = JSON.parse(input.trim() || "{}");
+    return isRecord(value) && !excessOf(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
