@@ -53,6 +53,8 @@ export interface Dept {
   resolve(pending: string, outcome: "done" | "failed" | "retry", note?: string): Promise<Run>;
   /** By UTC day, team, member and model. `since` is a day, as YYYY-MM-DD. */
   usage(since?: string): Promise<UsageRow[]>;
+  /** Resolves when this process is driving no run. */
+  idle(): Promise<void>;
   /** Runs at work are left for `resume`. A write that is under way is seen to its end first. */
   close(): Promise<void>;
 }
@@ -87,6 +89,7 @@ function deptOf(worker: Worker): Dept {
     },
     usage: (since) =>
       worker.use(async () => (await store.usage(since)).map((row) => ({ ...row, cost_usd: tidy(row.cost_usd) }))),
+    idle: () => worker.idle(),
     close: () => {
       closed ??= worker.close();
       return closed;

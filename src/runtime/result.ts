@@ -58,6 +58,8 @@ export interface RunResult {
   /** The run keeps the definitions that it started with, and the files now say something else. */
   definition_changed: boolean;
   started_at: string;
+  /** For `events({after})`, to see only what comes next. */
+  last_event_id: number;
 }
 
 function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: string } {
@@ -137,5 +139,6 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     interrupted: around.interrupted,
     definition_changed: around.definition_changed,
     started_at: new Date(state.startedAt).toISOString(),
+    last_event_id: state.lastId,
   };
 }

@@ -172,6 +172,10 @@ export class Worker {
     this.#expiries.set(run, setTimeout(() => this.#inBackground(run, expire), first.at - Date.now()).unref());
   }
 
+  async idle(): Promise<void> {
+    while (this.#driving.size > 0) await Promise.all([...this.#driving.values()].map(({ done }) => done));
+  }
+
   async close(): Promise<void> {
     this.isClosing = true;
     for (const timer of this.#expiries.values()) clearTimeout(timer);

@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { exitCodeOf } from "../exit-codes.ts";
+import { follow } from "../follow.ts";
+import { withDept } from "../invocation.ts";
+import { type FollowFlags, withFollowFlags } from "../options.ts";
+import { report } from "../views/report.ts";
+
+const DESCRIPTIONS = {
+  resume: "go on with an interrupted run, or a stopped one whose limit is raised",
+  retry: "run again what failed in a run, and nothing that succeeded",
+};
+
+export function addResume(program: Command): void {
+  for (const name of ["resume", "retry"] as const) {
+    const command = program
+      .command(name)
+      .description(DESCRIPTIONS[name])
+      .argument("<run>", "the run's id")
+      .option("--repin", "move the run to what the files say now");
+    withFollowFlags(command).action((id: string, flags: FollowFlags & { repin?: boolean }) =>
+      withDept(command, async (dept, { json }) => {
+        const { budget, limit: limits, repin, quiet, strict } = flags;
+        const { last_event_id: after } = await (await dept.get(id)).snapshot();
+        const result = await follow(dept, await dept[name](id, { budget, limits, repin }), { json, quiet, after });
+        report(result, { json, quiet });
+        process.exitCode = exitCodeOf(result, strict);
+      }),
+    );
+  }
+}

@@ -1,0 +1,80 @@
+import type { Command } from "commander";
+import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { isRecord, MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
+import { readText, readTextFile } from "../../definitions/read-text.ts";
+import { exitCodeOf } from "../exit-codes.ts";
+import { follow } from "../follow.ts";
+import { withDept } from "../invocation.ts";
+import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";
+import { note, print, printJson } from "../output.ts";
+import { report } from "../views/report.ts";
+
+interface RunFlags extends FollowFlags {
+  input?: string;
+  inputFile?: string;
+  var?: Record<string, string>;
+  context?: string;
+  model?: string;
+  async?: boolean;
+}
+
+function parseJson(text: string, label: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const remedy = `Write it as JSON, such as {"order": 1042}, or give plain text as the prompt.`;
+    throw new DeptError("usage", `${label} is not JSON: ${messageOf(error)}.\n${remedy}`);
+  }
+}
+
+async function dataOf({ input, inputFile }: RunFlags): Promise<unknown> {
+  if (input !== undefined && inputFile !== undefined) {
+    throw new DeptError("usage", "--input and --input-file were both given.\nUse one of them.");
+  }
+  if (inputFile === undefined) return input === undefined ? undefined : parseJson(input, "--input");
+  const text = await readTextFile(inputFile, inputFile, MAX_PROMPT_BYTES);
+  return /\.json$/i.test(inputFile) ? parseJson(text, inputFile) : text;
+}
+
+/** A prompt goes before a text file's contents, and beside JSON's fields as `text`. */
+async function inputOf(words: string[], flags: RunFlags): Promise<unknown> {
+  const typed = words.length === 0 ? undefined : words.join(" ");
+  const prompt = typed === "-" ? await readText(process.stdin, "The prompt", MAX_PROMPT_BYTES) : typed;
+  const data = await dataOf(flags);
+  if (prompt === undefined || data === undefined) return prompt ?? data;
+  if (typeof data === "string") return `${prompt}\n\n${data}`;
+  if (isRecord(data) && data.text === undefined) return { text: prompt, ...data };
+  throw new DeptError("usage", "A prompt can be added only to a JSON object with no `text`.\nGive one or the other.");
+}
+
+export function addRun(program: Command): void {
+  const command = program
+    .command("run")
+    .description("run an agent or a department")
+    .argument("<name>", "its slug")
+    .argument("[prompt...]", "the request, or - to read it from stdin")
+    .option("--input <json>", "the request as JSON")
+    .option("--input-file <file>", "the request from a file: JSON if it ends in .json, else text")
+    .option("--var <name=value>", "a value for {vars.name}", pairs(String))
+    .option("--context <id>", "go on with this conversation, or start one under this name")
+    .option("--model <provider/model>", "the model for every member")
+    .option("--async", "only queue the run");
+  withFollowFlags(command).action(async (name: string, words: string[], flags: RunFlags) => {
+    const input = await inputOf(words, flags);
+    const { var: vars, context, model, budget, limit: limits } = flags;
+    await withDept(command, async (dept, { json }) => {
+      if (input === undefined) {
+        throw new DeptError("usage", "There is no request.\nGive a prompt, - to read it from stdin, or --input.");
+      }
+      const run = await dept.run(name, input, { vars, context, model, budget, limits, async: flags.async });
+      if (flags.async) {
+        for (const warning of run.warnings) note(`warning: ${warning}`);
+        note(`Queued. Drive it with \`dept resume ${run.id}\`.`);
+        return json ? printJson(await run.snapshot()) : print(run.id);
+      }
+      const result = await follow(dept, run, { json, quiet: flags.quiet });
+      report(result, { json, quiet: flags.quiet });
+      process.exitCode = exitCodeOf(result, flags.strict);
+    });
+  });
+}

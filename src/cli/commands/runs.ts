@@ -1,0 +1,27 @@
+import { type Command, Option } from "commander";
+import type { RunFilter } from "../../runtime/open.ts";
+import { withDept } from "../invocation.ts";
+import { parseCount } from "../options.ts";
+import { print, printJson, usd } from "../output.ts";
+import { table } from "../table.ts";
+import { statusOf } from "../views/report.ts";
+
+const STATUSES = ["working", "waiting", "completed", "failed", "stopped", "canceled"];
+
+export function addRuns(program: Command): void {
+  program
+    .command("runs")
+    .description("list runs, newest first")
+    .addOption(new Option("--status <status>", "only those in this state").choices(STATUSES))
+    .option("--context <id>", "only those of this conversation")
+    .option("-n, --limit <count>", "how many", parseCount, 50)
+    .option("--before <run>", "only those older than this one")
+    .action((filter: RunFilter, command: Command) =>
+      withDept(command, async (dept, { json }) => {
+        const runs = await dept.runs(filter);
+        if (json) return printJson({ runs });
+        const rows = runs.map((run) => [run.run_id, run.name, statusOf(run), usd(run.cost_usd), run.started_at]);
+        print(rows.length > 0 ? await table(["RUN", "NAME", "STATUS", "COST", "STARTED"], rows) : "There are no runs.");
+      }),
+    );
+}

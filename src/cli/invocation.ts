@@ -1,0 +1,27 @@
+import type { Command } from "commander";
+import type { Dept } from "../runtime/open.ts";
+import type { Project } from "../runtime/project.ts";
+
+export interface Globals {
+  dir: string;
+  json?: boolean;
+}
+
+export function globalsOf(command: Command): Globals {
+  return command.optsWithGlobals<Globals>();
+}
+
+// The runtime is imported only when a command needs it, so that --help and --version start at once.
+
+export async function withDept(command: Command, work: (dept: Dept, globals: Globals) => Promise<void>): Promise<void> {
+  const globals = globalsOf(command);
+  const { open } = await import("../runtime/open.ts");
+  const dept = await open({ dir: globals.dir });
+  await work(dept, globals).finally(() => dept.close());
+}
+
+/** Reads the files, and makes no store. */
+export async function loadProject(command: Command): Promise<Project> {
+  const { Project } = await import("../runtime/project.ts");
+  return Project.load({ dir: globalsOf(command).dir });
+}

@@ -1,0 +1,69 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { DeptError, messageOf } from "../definitions/errors.ts";
+import { addAgents } from "./commands/agents.ts";
+import { addCancel } from "./commands/cancel.ts";
+import { addCheck } from "./commands/check.ts";
+import { addDecisions } from "./commands/decide.ts";
+import { addInit } from "./commands/init.ts";
+import { addPending } from "./commands/pending.ts";
+import { addResume } from "./commands/resume.ts";
+import { addRun } from "./commands/run.ts";
+import { addRuns } from "./commands/runs.ts";
+import { addShow } from "./commands/show.ts";
+import { addUsage } from "./commands/usage.ts";
+import { EXIT } from "./exit-codes.ts";
+import { note, printJson } from "./output.ts";
+
+const COMMANDS = [
+  addInit,
+  addCheck,
+  addAgents,
+  addRun,
+  addResume,
+  addRuns,
+  addShow,
+  addCancel,
+  addPending,
+  addDecisions,
+  addUsage,
+];
+
+const program = new Command("dept")
+  .description("Runs teams of LLM agents that are safe to leave running.")
+  .version(manifest.version)
+  .option("-C, --dir <dir>", "the project's folder", ".")
+  .option("--json", "print one JSON document on stdout")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: () => {} })
+  .exitOverride();
+for (const add of COMMANDS) add(program);
+
+function asDeptError(error: unknown): unknown {
+  if (!(error instanceof CommanderError)) return error;
+  const command = program.commands.find((known) => known.name() === program.args[0])?.name();
+  const cause = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+  return new DeptError("usage", `${cause}\nSee \`dept ${command ? `${command} ` : ""}--help\`.`);
+}
+
+function fail(thrown: unknown): number {
+  if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.completed;
+  const error = asDeptError(thrown);
+  const { code, problems } = error instanceof DeptError ? error : { code: "internal", problems: [] };
+  note(code === "definition" ? messageOf(error) : `error: ${messageOf(error)}`);
+  if (process.env.DEPT_DEBUG && error instanceof Error) note(error.stack ?? "");
+  if (process.argv.includes("--json")) printJson({ error: { code, message: messageOf(error), problems } });
+  return code === "store" || code === "internal" ? EXIT.failed : EXIT.usage;
+}
+
+// A reader that has seen enough, such as `head`, must not end a run that is at work.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", ({ code }: NodeJS.ErrnoException) => {
+    if (code !== "EPIPE") process.exitCode = EXIT.failed;
+  });
+}
+
+await program.parseAsync().catch((error) => {
+  process.exitCode = fail(error);
+});

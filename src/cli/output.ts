@@ -1,0 +1,44 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Control characters but tab and newline, and those that reorder what a person reads. */
+const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text from users, models and tools must never drive the terminal. All that is printed comes through here. */
+export function inert(text: string): string {
+  return stripVTControlCharacters(text).replaceAll(UNSAFE, "");
+}
+
+/** Loses nothing: what `inert` would drop is escaped, so a person sees exactly what they decide on. */
+export function exactJson(value: unknown, indent?: number): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value ?? null, null, indent).replaceAll(UNSAFE, escaped);
+}
+
+export function oneLine(text: string, length = Number.POSITIVE_INFINITY): string {
+  const line = inert(text).replaceAll(/\s+/g, " ").trim();
+  return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
+}
+
+const asLines = (text: string): string => (text.endsWith("\n") ? inert(text) : `${inert(text)}\n`);
+
+/** Answers go to stdout. */
+export function print(text: string): void {
+  process.stdout.write(asLines(text));
+}
+
+export function printJson(document: object): void {
+  process.stdout.write(`${exactJson(document, 2)}\n`);
+}
+
+/** Progress, warnings and errors go to stderr. */
+export function note(text: string): void {
+  process.stderr.write(asLines(text));
+}
+
+export function usd(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < 0.0001 ? 6 : amount > 0 && amount < 1 ? 4 : 2)}`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

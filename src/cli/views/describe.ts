@@ -1,0 +1,70 @@
+import type { JournalEvent, Pending } from "../../journal/events.ts";
+import { exactJson, oneLine } from "../output.ts";
+
+const DETAIL_LENGTH = 200;
+
+const HOW_TO_DECIDE: Record<Pending["kind"], (id: string) => string> = {
+  approval: (id) => `dept approve ${id}   or   dept deny ${id}`,
+  question: (id) => `dept answer ${id} <text>   or   dept deny ${id}`,
+  outcome_unknown: (id) => `dept resolve ${id} --done | --failed | --retry`,
+};
+
+export function howToDecide({ kind, id }: Pending): string {
+  return HOW_TO_DECIDE[kind](id);
+}
+
+/** All that a person needs to decide, uncut. A model's words are quoted, so they cannot pass for one of these lines. */
+export function describePending(pending: Pending): string[] {
+  const { kind, path, tool, request, rule, question, expires_at } = pending;
+  const who = path.join(" > ");
+  if (kind === "question") return [`${who} asks: ${exactJson(question)}`];
+  return [
+    kind === "approval" ? `${who} wants to call ${tool}` : `${who} called ${tool}, and the outcome is unknown`,
+    `Arguments: ${exactJson(pending.arguments)}`,
+    request && `Request: ${request.method} ${request.url}`,
+    request?.body && `Body: ${exactJson(request.body).slice(1, -1).replaceAll('\\"', '"')}`,
+    rule && `${kind === "approval" ? "Rule" : "Cause"}: ${rule}`,
+    expires_at && `Expires: ${expires_at}`,
+  ].filter((line) => typeof line === "string" && line !== "") as string[];
+}
+
+const AFTER_A_FAILURE = {
+  retry: "discarded, trying again",
+  shrink: "trying again with less",
+  fallback: "discarded, trying the next model",
+  lost: "discarded",
+  end: undefined,
+};
+
+/** One line for each event that a person watching would want to know of. */
+export function describeEvent(event: JournalEvent): string | undefined {
+  switch (event.type) {
+    case "task.started":
+      return "started";
+    case "task.ended": {
+      const { status, reason } = event.outcome;
+      return reason ? `${status}: ${oneLine(reason.message)}` : status;
+    }
+    case "model.waiting":
+      return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${event.cause}`;
+    case "model.failed": {
+      const next = AFTER_A_FAILURE[event.next];
+      return next && `the reply failed (${oneLine(event.error, DETAIL_LENGTH)}); ${next}`;
+    }
+    case "tool.started":
+      return `calls ${event.tool} ${oneLine(exactJson(event.arguments), DETAIL_LENGTH)}`;
+    case "tool.ended": {
+      const { ok, refused, thread, text } = event.result;
+      if (thread) return undefined;
+      return `${event.tool} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
+    }
+    case "pending.opened":
+      return `waits for a person about ${event.pending.tool} (${event.pending.id})`;
+    case "pending.closed":
+      return `${event.pending_id}: ${event.decision.verdict}`;
+    case "rail.blocked":
+      return `blocked by ${event.rule}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,62 @@
+import type { Pending } from "../../journal/events.ts";
+import type { RunResult } from "../../runtime/result.ts";
+import { exactJson, note, oneLine, plural, print, printJson, usd } from "../output.ts";
+import { describePending, howToDecide } from "./describe.ts";
+
+export function answerOf({ output }: Pick<RunResult, "output">): string {
+  return typeof output === "string" ? output : exactJson(output, 2);
+}
+
+export function pendingBlock(pending: Pending): string {
+  const [title, ...details] = describePending(pending);
+  return [`${pending.id}  ${title}`, ...details, howToDecide(pending)].join("\n  ");
+}
+
+export function statusOf({
+  status,
+  degraded,
+  interrupted,
+}: Pick<RunResult, "status" | "degraded" | "interrupted">): string {
+  return interrupted ? "interrupted" : degraded ? `${status}, degraded` : status;
+}
+
+function costOf({ cost_usd, usage, scripted }: RunResult): string {
+  return [
+    `${usd(cost_usd)}${usage.estimated && !scripted ? " (estimated)" : ""}`,
+    usage.unpriced && "without the models that have no price",
+    scripted ? "scripted replies" : plural(usage.input_tokens + usage.output_tokens, "token"),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function nextStepOf({ run_id, status, reason, interrupted, degraded }: RunResult): string | undefined {
+  if (interrupted) return `Go on with \`dept resume ${run_id}\`.`;
+  if (status === "stopped" && reason?.code === "max_daily_usd") return `Go on with \`dept resume ${run_id}\`.`;
+  if (status === "stopped") return `Go on with \`dept resume ${run_id} --limit ${reason?.setting}=<value>\`.`;
+  if (status === "failed" || degraded) return `Run again what did not succeed with \`dept retry ${run_id}\`.`;
+  return undefined;
+}
+
+/** How the run stands, what it cost, and what a person can do about it. */
+export function summaryOf(result: RunResult): string {
+  const { run_id, tasks, reason, degraded, partial, pending, definition_changed, status } = result;
+  const short = degraded ? tasks.filter((task) => task.status !== "completed") : [];
+  return [
+    `${run_id}: ${statusOf(result)} (${costOf(result)})`,
+    reason && oneLine(reason.message),
+    ...short.map((task) => `${task.member} ${task.status}: ${oneLine(task.reason?.message ?? "")}`),
+    partial && "The output is partial.",
+    ...pending.map(pendingBlock),
+    definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
+    nextStepOf(result),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+export function report(result: RunResult, { json, quiet }: { json?: boolean; quiet?: boolean }): void {
+  if (json) printJson(result);
+  else if (result.output !== null) print(answerOf(result));
+  if (!quiet || result.status !== "completed" || result.degraded || result.scripted) note(summaryOf(result));
+}

@@ -1,0 +1,46 @@
+import type { Catalog } from "../definitions/catalog.ts";
+
+interface Entry {
+  slug: string;
+  name: string;
+  description?: string;
+  file: string;
+}
+
+export interface Found {
+  agents: (Entry & { model?: string; tools: string[]; departments: string[] })[];
+  departments: (Entry & { pattern: string; members: string[] })[];
+}
+
+/** Those whose slug, name, description, tools or members hold every word of the query, in any letter case. */
+export function searchCatalog(catalog: Catalog, query: string): Found {
+  const folded = (text: string): string => text.normalize().toLowerCase();
+  const words = folded(query).split(/\s+/);
+  const matches = ({ slug, name, description }: Entry, more: string[]): boolean => {
+    const text = folded([slug, name, description, ...more].join("\n"));
+    return words.every((word) => text.includes(word));
+  };
+  const agents = [...catalog.agents].map(([slug, { file, value }]) => ({
+    slug,
+    name: value.name ?? slug,
+    description: value.description,
+    file,
+    model: value.model,
+    tools: (value.tools ?? []).map(({ name }) => name),
+    departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
+      department.members.some(({ agent }) => agent === slug) ? [team] : [],
+    ),
+  }));
+  const departments = [...catalog.departments].map(([slug, { file, value }]) => ({
+    slug,
+    name: value.name ?? slug,
+    description: value.description,
+    file,
+    pattern: value.topology.pattern,
+    members: value.members.map(({ alias }) => alias),
+  }));
+  return {
+    agents: agents.filter((agent) => matches(agent, agent.tools)),
+    departments: departments.filter((department) => matches(department, department.members)),
+  };
+}

@@ -1,0 +1,33 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { inject, onTestFinished } from "vitest";
+
+/** Starts the built command with no key of the machine's in its environment. `output` fills as it runs. */
+export function startCli(dir, args, { env, input } = {}) {
+  const child = spawn(process.execPath, [inject("cli"), "-C", dir, ...args], {
+    env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...env },
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      output[name] += text;
+    });
+  }
+  child.stdin.on("error", () => {}).end(input);
+  const done = once(child, "close").then(([code]) => ({
+    code,
+    ...output,
+    json: args.includes("--json") && output.stdout ? JSON.parse(output.stdout) : undefined,
+  }));
+  const kill = (signal = "SIGKILL") => {
+    child.kill(signal);
+    return done;
+  };
+  onTestFinished(() => kill());
+  return { child, output, done, kill };
+}
+
+/** Gives {code, stdout, stderr}, and `json` under --json. */
+export function runCli(dir, args, options) {
+  return startCli(dir, args, options).done;
+}

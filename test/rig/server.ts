@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { onTestFinished, vi } from "vitest";
+
+/** A loopback server for one test. `requests` is its ledger, and each entry's `closed` turns true with its response. */
+export async function listen(handle) {
+  const requests = [];
+  const faults = [];
+  const server = createServer(async (incoming, response) => {
+    const raw = await text(incoming).catch(() => undefined);
+    if (raw === undefined) return;
+    const { method, url, headers } = incoming;
+    const body = raw && /json/.test(headers["content-type"]) ? JSON.parse(raw) : undefined;
+    const request = { method, url, path: url.split("?")[0], headers, raw, body, at: Date.now(), closed: false };
+    response.on("close", () => Object.assign(request, { closed: true }));
+    requests.push(request);
+    try {
+      await handle(request, response);
+    } catch (error) {
+      faults.push(error);
+      response.destroy();
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.close().closeAllConnections();
+    if (faults.length > 0) throw faults[0];
+  });
+  const host = `127.0.0.1:${server.address().port}`;
+  return { host, url: `http://${host}`, requests };
+}
+
+export function sendJson(response, body, status = 200, headers = {}) {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+}
+
+/** Await this to hold a request open for good. */
+export const never = new Promise(() => {});
+
+/** A promise that the test settles, with `open(value)`. */
+export function gate() {
+  let open = (_value) => {};
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return Object.assign(opened, { open });
+}
+
+/** Gives the first truthy value of `look`. */
+export function until(look) {
+  return vi.waitUntil(look, { timeout: 60_000, interval: 10 });
+}
