@@ -14,7 +14,12 @@ export const NAME_RULE =
   "Use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.";
 export const isName = (text: string): boolean => NAME.test(text);
 
-export const name = z.string().normalize().refine(isName, `is not a valid name.\n${NAME_RULE}`);
+// Editors differ on Unicode classes, so the published patterns catch only the common mistakes.
+export const name = z
+  .string()
+  .normalize()
+  .refine(isName, `is not a valid name.\n${NAME_RULE}`)
+  .meta({ pattern: "^[^\\s/]+$", maxLength: 64 });
 export const text = z.string().min(1);
 export const count = z.int().positive();
 export const usd = z.number().nonnegative();
@@ -31,7 +36,8 @@ export const host = z
   .refine(
     (entry) => parseHost(entry) !== undefined,
     "must be one exact host, with an optional port.\nFor example: shop.example.com or 127.0.0.1:9000.",
-  );
+  )
+  .meta({ pattern: "^[^\\s/*@]+$" });
 export const headerName = z
   .string()
   .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a valid header name.\nUse letters, digits and hyphens.");

@@ -5,14 +5,16 @@ import { count, headerName, jsonSchema, object, seconds, text } from "./common.t
 export const USE_A_DEPARTMENT =
   "Agents are composed in a department: use the department builder, or write departments/<slug>.yaml.";
 
+const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
+
 const httpAction = object({
   type: z.literal("http"),
   method: z
     .string()
     .toUpperCase()
-    .pipe(z.enum(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]))
+    .pipe(z.enum(METHODS))
     .optional()
-    .describe("Default GET."),
+    .meta({ description: "Default GET.", enum: [...METHODS, ...METHODS.map((method) => method.toLowerCase())] }),
   url: text.describe("May hold {param} and {vars.name} in its path and query."),
   headers: z.record(headerName, z.string()).optional(),
   body_template: z.unknown().optional().describe("The JSON body. Default: the arguments not used elsewhere."),

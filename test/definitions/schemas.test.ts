@@ -1,0 +1,51 @@
+import { Ajv } from "ajv";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { agentSchema } from "../../src/definitions/schemas/agent.ts";
+import { departmentSchema } from "../../src/definitions/schemas/department.ts";
+import { projectSchema } from "../../src/definitions/schemas/project.ts";
+import { scriptSchema } from "../../src/definitions/schemas/script.ts";
+import { example } from "./examples.ts";
+
+const SCHEMAS = { agent: agentSchema, department: departmentSchema, project: projectSchema, script: scriptSchema };
+const KINDS = Object.keys(SCHEMAS);
+
+/** Draft 7 is the newest that editors for YAML, JSON and TOML all read. */
+function published(kind) {
+  const { $schema, ...body } = z.toJSONSchema(SCHEMAS[kind], { io: "input", target: "draft-7" });
+  return { $schema, title: `Dept ${kind}`, ...body };
+}
+
+const accepts = (kind, value) => new Ajv({ validateFormats: false }).validate(published(kind), value);
+
+test.each(KINDS)("the published %s schema is up to date (else: npm run schemas)", async (kind) => {
+  await expect(`${JSON.stringify(published(kind), null, 2)}\n`).toMatchFileSnapshot(`../../schemas/${kind}.json`);
+});
+
+test.each(KINDS)("the published %s schema accepts a good file, also one that names it", (kind) => {
+  expect(accepts(kind, example(kind))).toBe(true);
+  expect(accepts(kind, { $schema: `../schemas/${kind}.json`, ...example(kind) })).toBe(true);
+});
+
+test.each([
+  ["agent", "an unknown key", (agent) => (agent.promt = "Hi")],
+  ["agent", "no system prompt", (agent) => delete agent.system_prompt],
+  ["agent", "kind: department", (agent) => (agent.kind = "department")],
+  ["agent", "a model with no provider", (agent) => (agent.model = "gpt-5")],
+  ["agent", "a compose action", (agent) => (agent.tools[0].action = { type: "compose" })],
+  ["agent", "an unknown method", (agent) => (agent.tools[0].action.method = "FETCH")],
+  ["agent", "an unknown kind of approval", (agent) => (agent.tools[0].approval = "always")],
+  ["agent", "a URL for a host", (agent) => (agent.credential_slots[0].allowed_hosts = ["https://shop.example.com"])],
+  ["department", "one member", (team) => team.members.pop()],
+  ["department", "17 members", (team) => (team.members = Array(17).fill(team.members[0]))],
+  ["department", "an alias with a space", (team) => (team.members[0].alias = "front desk")],
+  ["department", "an unknown pattern", (team) => (team.topology.pattern = "star")],
+  ["department", "an edge with one end", (team) => (team.topology.edges = [["billing"]])],
+  ["project", "a negative price", (project) => (project.prices["lab/small"].input = -1)],
+  ["project", "a limit as text", (project) => (project.limits.max_budget_usd = "$2")],
+  ["script", "a call with no tool", (script) => delete script.replies.billing[0].calls[0].tool],
+])("the published %s schema refuses %s", (kind, _fault, spoil) => {
+  const value = example(kind);
+  spoil(value);
+  expect(accepts(kind, value)).toBe(false);
+});
