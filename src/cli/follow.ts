@@ -1,50 +1,116 @@
+import type { Pending } from "../journal/events.ts";
 import type { Dept } from "../runtime/open.ts";
 import type { RunResult } from "../runtime/result.ts";
 import type { Run } from "../runtime/run.ts";
-import { EXIT } from "./exit-codes.ts";
-import { note } from "./output.ts";
+import { EXIT, exitCodeOf } from "./exit-codes.ts";
+import { note, warn } from "./output.ts";
+import { canAsk, type Display, isLive } from "./terminal.ts";
 import { plainView } from "./views/plain.ts";
+import { answerOf, report } from "./views/report.ts";
+import type { View } from "./views/view.ts";
 
-export interface FollowOptions {
-  json?: boolean;
-  quiet?: boolean;
-  /** Shows only the events after this one. */
+export interface FollowOptions extends Display {
+  strict?: boolean;
+  /** An earlier command has shown the events up to this one. */
   after?: number;
 }
 
-const TERMINATED = 143;
-
-/** Ctrl-C cancels the run, and a second one leaves at once. SIGTERM leaves the run for `dept resume`. */
-function handleSignals(dept: Dept, run: Run): () => void {
-  let isCanceling = false;
-  const cancel = (): void => {
-    if (isCanceling) process.exit(EXIT.canceled);
-    isCanceling = true;
-    // Whatever makes the cancel fail also ends the wait for the result, which reports it.
-    run.cancel().catch(() => {});
-  };
-  const handOver = async (): Promise<void> => {
-    await dept.close();
-    note(`Interrupted. Go on with \`dept resume ${run.id}\`.`);
-    process.exit(TERMINATED);
-  };
-  process.on("SIGINT", cancel).once("SIGTERM", handOver);
-  return () => void process.off("SIGINT", cancel).off("SIGTERM", handOver);
+interface Signals {
+  stop: AbortSignal;
+  /** Settles when what the signal asked for has been done. */
+  obeyed?: Promise<unknown>;
+  exitCode?: number;
+  restore(): void;
 }
 
-/** Shows the run until it ends or can only wait. */
-export async function follow(dept: Dept, run: Run, { quiet, after }: FollowOptions): Promise<RunResult> {
-  for (const warning of run.warnings) note(`warning: ${warning}`);
-  const restoreSignals = handleSignals(dept, run);
-  const show = async (): Promise<void> => {
-    const view = plainView();
-    note(`Run ${run.id}`);
-    for await (const event of run.events({ after })) view(event);
+/** Ctrl-C cancels the run, and a second one leaves at once. SIGTERM leaves the run for `dept resume`. */
+function handleSignals(dept: Dept, run: Run): Signals {
+  const stopping = new AbortController();
+  const obey = (exitCode: number, act: () => Promise<unknown>): void => {
+    if (stopping.signal.aborted) process.exit(exitCode);
+    stopping.abort();
+    // Whatever makes this fail also ends the wait for the result, which reports it.
+    Object.assign(signals, { exitCode, obeyed: act().catch(() => {}) });
   };
+  const cancel = (): void => obey(EXIT.canceled, () => run.cancel());
+  const handOver = (): void => obey(EXIT.terminated, () => dept.close());
+  const signals: Signals = {
+    stop: stopping.signal,
+    restore: () => void process.off("SIGINT", cancel).off("SIGTERM", handOver),
+  };
+  process.on("SIGINT", cancel).on("SIGTERM", handOver);
+  return signals;
+}
+
+/** Shows the run and asks about each pending as it opens, while the other members work on. */
+async function attend(
+  dept: Dept,
+  first: Run,
+  view: View,
+  signals: Signals,
+  options: FollowOptions,
+): Promise<RunResult> {
+  const { after = 0, quiet } = options;
+  const asker = canAsk(options) ? await import("./ask.ts") : undefined;
+  const unasked: Pending[] = [];
+  let run = first;
+  let seen = 0;
+  let wake = (): void => {};
+
+  const showEvents = async (): Promise<void> => {
+    for await (const event of run.events({ after: seen })) {
+      view.show(event, seen >= after);
+      seen = event.id ?? seen;
+      if (event.type !== "pending.opened") continue;
+      unasked.push(event.pending);
+      wake();
+    }
+  };
+  const askAbout = async (pending: Pending): Promise<boolean> => {
+    if (!asker || signals.stop.aborted || !(await asker.isOpen(dept, pending))) return false;
+    const decided = await view.aside(async () => {
+      const next = await asker.ask(dept, pending, signals.stop);
+      warn(next?.warnings ?? []);
+      return next;
+    });
+    run = decided ?? run;
+    return true;
+  };
+
+  for (;;) {
+    const wasStopping = signals.stop.aborted;
+    let isAtRest = false;
+    let hasAsked = false;
+    const stretch = Promise.all([run.result(), quiet || showEvents()]);
+    const rest = (): void => {
+      isAtRest = true;
+      wake();
+    };
+    stretch.then(rest, rest);
+    while (!isAtRest || unasked.length > 0) {
+      const pending = unasked.shift();
+      if (pending) hasAsked = (await askAbout(pending)) || hasAsked;
+      else await new Promise<void>((resolve) => (wake = resolve));
+    }
+    const [result] = await stretch;
+    await signals.obeyed;
+    const mayHaveMoved = hasAsked || signals.stop.aborted !== wasStopping || (!quiet && result.last_event_id !== seen);
+    if (!mayHaveMoved || signals.exitCode === EXIT.terminated) return result;
+  }
+}
+
+/** Shows the run until it ends or can only wait, reports on it, and gives the exit code. */
+export async function follow(dept: Dept, run: Run, options: FollowOptions): Promise<number> {
+  const signals = handleSignals(dept, run);
   try {
-    const [result] = await Promise.all([run.result(), quiet || show()]);
-    return result;
+    warn(run.warnings);
+    if (!options.quiet && !isLive(options)) note(`Run ${run.id}`);
+    const view = isLive(options) ? (await import("./views/live.ts")).liveView(process.stderr) : plainView();
+    const result = await attend(dept, run, view, signals, options).finally(() => view.close());
+    report(result, { ...options, hasShownAnswer: process.stdout.isTTY && view.endsWith(answerOf(result)) });
+    const isLeft = signals.exitCode === EXIT.terminated && result.status === "working";
+    return isLeft ? EXIT.terminated : exitCodeOf(result, options.strict);
   } finally {
-    restoreSignals();
+    signals.restore();
   }
 }

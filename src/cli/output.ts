@@ -8,9 +8,16 @@ export function inert(text: string): string {
   return stripVTControlCharacters(text).replaceAll(UNSAFE, "");
 }
 
-/** Loses nothing: what `inert` would drop is escaped, so a person sees exactly what they decide on. */
+const escaped = (character: string): string =>
+  character.replaceAll(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** For what a person decides on: one line, in which each character that would not be seen is spelt out. */
+export function spelt(text: string): string {
+  return text.replaceAll(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped);
+}
+
+/** Loses nothing: what `inert` would drop is escaped. */
 export function exactJson(value: unknown, indent?: number): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(value ?? null, null, indent).replaceAll(UNSAFE, escaped);
 }
 
@@ -33,6 +40,10 @@ export function printJson(document: object): void {
 /** Progress, warnings and errors go to stderr. */
 export function note(text: string): void {
   process.stderr.write(asLines(text));
+}
+
+export function warn(warnings: readonly string[]): void {
+  for (const warning of warnings) note(`warning: ${warning}`);
 }
 
 export function usd(amount: number): string {

@@ -2,15 +2,16 @@ import type { Command } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
 import type { Dept } from "../../runtime/open.ts";
 import type { Run } from "../../runtime/run.ts";
+import { EXIT } from "../exit-codes.ts";
 import { follow } from "../follow.ts";
 import { withDept } from "../invocation.ts";
 import { QUIET } from "../options.ts";
-import { note } from "../output.ts";
+import { note, warn } from "../output.ts";
 import { report } from "../views/report.ts";
 
 const OUTCOMES = ["done", "failed", "retry"] as const;
 
-/** Exits 0 once the decision is recorded, whatever then becomes of the run. */
+/** Exits 0 once the decision is recorded, however the run then fares, unless it is canceled or interrupted. */
 function settle(command: Command, id: string, decide: (dept: Dept) => Promise<Run>): Promise<void> {
   return withDept(command, async (dept, { json }) => {
     const { quiet } = command.opts<{ quiet?: boolean }>();
@@ -22,8 +23,12 @@ function settle(command: Command, id: string, decide: (dept: Dept) => Promise<Ru
       throw error;
     });
     if (!quiet) note(`Recorded for ${id}.`);
-    if (!run.isLocal) for (const warning of run.warnings) note(`warning: ${warning}`);
-    report(run.isLocal ? await follow(dept, run, { json, quiet, after }) : await run.snapshot(), { json, quiet });
+    if (!run.isLocal) {
+      warn(run.warnings);
+      return report(await run.snapshot(), { json, quiet });
+    }
+    const code = await follow(dept, run, { json, quiet, after });
+    if (code === EXIT.canceled || code === EXIT.terminated) process.exitCode = code;
   });
 }
 

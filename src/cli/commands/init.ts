@@ -1,5 +1,54 @@
-import type { Command } from "commander";
+import { relative, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { globalsOf } from "../invocation.ts";
+import { note, print, printJson } from "../output.ts";
+import type { Scaffold } from "../scaffold.ts";
+
+/** Each template's department has the template's name. This is a request that its scripted replies fit. */
+const REQUESTS = {
+  support: "Where is order 1042?",
+  pipeline: "Explain why the sky is blue",
+  peers: "Sales were 120 in May and 150 in June. Write the update.",
+};
+type Template = keyof typeof REQUESTS;
+
+const quoted = (path: string): string => (/^[\p{L}\p{N}_./\\:-]+$/u.test(path) ? path : `"${path}"`);
+
+function describe(dir: string, template: Template, { created, kept }: Scaffold): string {
+  const folder = relative(".", dir);
+  const listed = (verb: string, files: string[]): string[] =>
+    [...new Set(files.map((file) => file.replace(/^(\.schemas\/).*/, "$1")))].map((file) => `  ${verb} ${file}`);
+  const run = `dept run ${template} "${REQUESTS[template]}"`;
+  return [
+    `The ${template} template, in ${dir}:`,
+    ...listed("created", created),
+    ...listed("kept   ", kept),
+    "",
+    "Next:",
+    ...(folder ? [`  cd ${quoted(folder.startsWith("..") ? dir : folder)}`] : []),
+    "  dept check",
+    ...(created.includes("scripted/demo.yaml")
+      ? ["", "Try it with no key, on scripted replies:", `  ${run} --model scripted/demo`]
+      : []),
+    "",
+    "For a real model, copy .env.example to .env and fill in one key. Then talk to the team:",
+    `  dept run ${template}`,
+  ].join("\n");
+}
 
 export function addInit(program: Command): void {
-  program.command("init").description("create a project from a template");
+  const choice = "support is a hub, pipeline is research, draft and review, and peers is analyst, writer and checker";
+  program
+    .command("init")
+    .description("create a project from a template")
+    .argument("[dir]", "where to create it", ".")
+    .addOption(new Option("-t, --template <name>", choice).choices(Object.keys(REQUESTS)).default("support"))
+    .action(async (folder: string, { template }: { template: Template }, command: Command) => {
+      const globals = globalsOf(command);
+      const dir = resolve(globals.dir, folder);
+      const files = (await import("../scaffold.ts")).scaffold(dir, template);
+      if (files.kept.includes(".gitignore")) note("Your .gitignore is unchanged. Make sure that it lists .env.");
+      if (globals.json) printJson({ dir, template, ...files });
+      else print(describe(dir, template, files));
+    });
 }

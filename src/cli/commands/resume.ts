@@ -1,9 +1,7 @@
 import type { Command } from "commander";
-import { exitCodeOf } from "../exit-codes.ts";
 import { follow } from "../follow.ts";
 import { withDept } from "../invocation.ts";
 import { type FollowFlags, withFollowFlags } from "../options.ts";
-import { report } from "../views/report.ts";
 
 const DESCRIPTIONS = {
   resume: "go on with an interrupted run, or a stopped one whose limit is raised",
@@ -21,9 +19,8 @@ export function addResume(program: Command): void {
       withDept(command, async (dept, { json }) => {
         const { budget, limit: limits, repin, quiet, strict } = flags;
         const { last_event_id: after } = await (await dept.get(id)).snapshot();
-        const result = await follow(dept, await dept[name](id, { budget, limits, repin }), { json, quiet, after });
-        report(result, { json, quiet });
-        process.exitCode = exitCodeOf(result, strict);
+        const run = await dept[name](id, { budget, limits, repin });
+        process.exitCode = await follow(dept, run, { json, quiet, strict, after });
       }),
     );
   }

@@ -2,12 +2,11 @@ import type { Command } from "commander";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { isRecord, MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
 import { readText, readTextFile } from "../../definitions/read-text.ts";
-import { exitCodeOf } from "../exit-codes.ts";
 import { follow } from "../follow.ts";
-import { withDept } from "../invocation.ts";
+import { globalsOf, loadProject, withDept } from "../invocation.ts";
 import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";
-import { note, print, printJson } from "../output.ts";
-import { report } from "../views/report.ts";
+import { note, print, printJson, warn } from "../output.ts";
+import { canAsk } from "../terminal.ts";
 
 interface RunFlags extends FollowFlags {
   input?: string;
@@ -52,7 +51,7 @@ export function addRun(program: Command): void {
     .command("run")
     .description("run an agent or a department")
     .argument("<name>", "its slug")
-    .argument("[prompt...]", "the request, or - to read it from stdin")
+    .argument("[prompt...]", "the request, or - to read it from stdin; with none, a conversation in the terminal")
     .option("--input <json>", "the request as JSON")
     .option("--input-file <file>", "the request from a file: JSON if it ends in .json, else text")
     .option("--var <name=value>", "a value for {vars.name}", pairs(String))
@@ -61,20 +60,28 @@ export function addRun(program: Command): void {
     .option("--async", "only queue the run");
   withFollowFlags(command).action(async (name: string, words: string[], flags: RunFlags) => {
     const input = await inputOf(words, flags);
-    const { var: vars, context, model, budget, limit: limits } = flags;
-    await withDept(command, async (dept, { json }) => {
-      if (input === undefined) {
+    const { var: vars, context, model, budget, limit: limits, quiet, strict } = flags;
+    const options = { vars, context, model, budget, limits, async: flags.async };
+    const { json } = globalsOf(command);
+    if (input === undefined) {
+      // A name that is wrong is refused before anyone has typed a message.
+      await (await loadProject(command)).listed(name.normalize());
+      if (flags.async || !canAsk({ json, quiet })) {
         throw new DeptError("usage", "There is no request.\nGive a prompt, - to read it from stdin, or --input.");
       }
-      const run = await dept.run(name, input, { vars, context, model, budget, limits, async: flags.async });
+    }
+    await withDept(command, async (dept) => {
+      if (input === undefined) {
+        process.exitCode = await (await import("../conversation.ts")).converse(dept, name, options);
+        return;
+      }
+      const run = await dept.run(name, input, options);
       if (flags.async) {
-        for (const warning of run.warnings) note(`warning: ${warning}`);
-        note(`Queued. Drive it with \`dept resume ${run.id}\`.`);
+        warn(run.warnings);
+        if (!quiet) note(`Queued. Drive it with \`dept resume ${run.id}\`.`);
         return json ? printJson(await run.snapshot()) : print(run.id);
       }
-      const result = await follow(dept, run, { json, quiet: flags.quiet });
-      report(result, { json, quiet: flags.quiet });
-      process.exitCode = exitCodeOf(result, flags.strict);
+      process.exitCode = await follow(dept, run, { json, quiet, strict });
     });
   });
 }

@@ -1,5 +1,5 @@
 import type { JournalEvent, Pending } from "../../journal/events.ts";
-import { exactJson, oneLine } from "../output.ts";
+import { exactJson, oneLine, spelt } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 
@@ -17,15 +17,22 @@ export function howToDecide({ kind, id }: Pending): string {
 export function describePending(pending: Pending): string[] {
   const { kind, path, tool, request, rule, question, expires_at } = pending;
   const who = path.join(" > ");
-  if (kind === "question") return [`${who} asks: ${exactJson(question)}`];
-  return [
-    kind === "approval" ? `${who} wants to call ${tool}` : `${who} called ${tool}, and the outcome is unknown`,
-    `Arguments: ${exactJson(pending.arguments)}`,
+  const lines = [
+    kind === "question" && `${who} asks: ${exactJson(question)}`,
+    kind === "approval" && `${who} wants to call ${tool}`,
+    kind === "outcome_unknown" && `${who} called ${tool}, and the outcome is unknown`,
+    kind !== "question" && `Arguments: ${exactJson(pending.arguments)}`,
     request && `Request: ${request.method} ${request.url}`,
-    request?.body && `Body: ${exactJson(request.body).slice(1, -1).replaceAll('\\"', '"')}`,
+    ...Object.entries(request?.headers ?? {}).map(([name, value]) => `Header: ${name}: ${value}`),
+    request?.body && `Body: ${request.body}`,
     rule && `${kind === "approval" ? "Rule" : "Cause"}: ${rule}`,
     expires_at && `Expires: ${expires_at}`,
-  ].filter((line) => typeof line === "string" && line !== "") as string[];
+  ];
+  return lines.flatMap((line) => (line ? [spelt(line)] : []));
+}
+
+export function describeScript(model: string): string {
+  return `Scripted replies: ${model} is not a real model.`;
 }
 
 const AFTER_A_FAILURE = {
@@ -41,22 +48,26 @@ export function describeEvent(event: JournalEvent): string | undefined {
   switch (event.type) {
     case "task.started":
       return "started";
+    case "task.told":
+      return event.kind === "brief" && event.parent !== null
+        ? `brief: ${oneLine(event.text, DETAIL_LENGTH)}`
+        : undefined;
     case "task.ended": {
       const { status, reason } = event.outcome;
       return reason ? `${status}: ${oneLine(reason.message)}` : status;
     }
     case "model.waiting":
-      return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${event.cause}`;
+      return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${oneLine(event.cause, DETAIL_LENGTH)}`;
     case "model.failed": {
       const next = AFTER_A_FAILURE[event.next];
       return next && `the reply failed (${oneLine(event.error, DETAIL_LENGTH)}); ${next}`;
     }
     case "tool.started":
-      return `calls ${event.tool} ${oneLine(exactJson(event.arguments), DETAIL_LENGTH)}`;
+      return `calls ${oneLine(event.tool)} ${oneLine(exactJson(event.arguments), DETAIL_LENGTH)}`;
     case "tool.ended": {
       const { ok, refused, thread, text } = event.result;
       if (thread) return undefined;
-      return `${event.tool} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
+      return `${oneLine(event.tool, DETAIL_LENGTH)} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
     }
     case "pending.opened":
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;

@@ -1,6 +1,7 @@
-import type { Pending } from "../../journal/events.ts";
+import { hasEnded, type Pending } from "../../journal/events.ts";
 import type { RunResult } from "../../runtime/result.ts";
 import { exactJson, note, oneLine, plural, print, printJson, usd } from "../output.ts";
+import type { Display } from "../terminal.ts";
 import { describePending, howToDecide } from "./describe.ts";
 
 export function answerOf({ output }: Pick<RunResult, "output">): string {
@@ -38,14 +39,23 @@ function nextStepOf({ run_id, status, reason, interrupted, degraded }: RunResult
   return undefined;
 }
 
+function headlineOf(result: RunResult): string {
+  return `${result.run_id}: ${statusOf(result)} (${costOf(result)})`;
+}
+
 /** How the run stands, what it cost, and what a person can do about it. */
 export function summaryOf(result: RunResult): string {
-  const { run_id, tasks, reason, degraded, partial, pending, definition_changed, status } = result;
+  const { tasks, reason, degraded, partial, pending, definition_changed, status } = result;
   const short = degraded ? tasks.filter((task) => task.status !== "completed") : [];
+  const inDoubt = hasEnded(status) ? result.actions.filter(({ write, outcome }) => write && outcome === "unknown") : [];
   return [
-    `${run_id}: ${statusOf(result)} (${costOf(result)})`,
+    headlineOf(result),
     reason && oneLine(reason.message),
     ...short.map((task) => `${task.member} ${task.status}: ${oneLine(task.reason?.message ?? "")}`),
+    ...inDoubt.map(
+      (action) =>
+        `Check by hand whether this call of ${action.member} took effect: ${action.tool} ${exactJson(action.arguments)}`,
+    ),
     partial && "The output is partial.",
     ...pending.map(pendingBlock),
     definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
@@ -55,8 +65,14 @@ export function summaryOf(result: RunResult): string {
     .join("\n");
 }
 
-export function report(result: RunResult, { json, quiet }: { json?: boolean; quiet?: boolean }): void {
+interface ReportOptions extends Display {
+  /** The answer has just streamed to the terminal that it would be printed on. */
+  hasShownAnswer?: boolean;
+}
+
+export function report(result: RunResult, { json, quiet, hasShownAnswer }: ReportOptions): void {
   if (json) printJson(result);
-  else if (result.output !== null) print(answerOf(result));
-  if (!quiet || result.status !== "completed" || result.degraded || result.scripted) note(summaryOf(result));
+  else if (result.output !== null && !hasShownAnswer) print(answerOf(result));
+  if (quiet && result.status === "completed" && !result.degraded && !result.scripted) return;
+  note(json ? headlineOf(result) : summaryOf(result));
 }

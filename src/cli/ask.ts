@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isCancel, select, settings, text } from "@clack/prompts";
+import { DeptError } from "../definitions/errors.ts";
+import type { Pending } from "../journal/events.ts";
+import type { Dept } from "../runtime/open.ts";
+import type { Run } from "../runtime/run.ts";
+import { inert, note } from "./output.ts";
+import { paint } from "./terminal.ts";
+import { describePending } from "./views/describe.ts";
+
+/** A prompt takes no key until the keyboard has been still for this long. */
+const STILL_MS = 300;
+const POLL_MS = 200;
+const CTRL_C = 3;
+const CTRL_D = 4;
+const LATER = { value: "later", label: "Decide later" } as const;
+
+// Only the arrow keys move a choice, so no word that is typed can select one.
+for (const letter of "hjkl") settings.aliases.delete(letter);
+
+type Decide = (dept: Dept) => Promise<Run>;
+type Prompt = { output: NodeJS.WriteStream; signal: AbortSignal };
+
+/** Each gives nothing when the person leaves it for later, which is what Enter alone does. */
+const PROMPTS: Record<Pending["kind"], (id: string, prompt: Prompt) => Promise<Decide | undefined>> = {
+  async approval(id, prompt) {
+    const options = [LATER, { value: "approve", label: "Approve, once" }, { value: "deny", label: "Deny" }];
+    const choice = await select({ ...prompt, message: "Make this call?", options });
+    if (choice === "approve") return (dept) => dept.approve(id);
+    if (choice !== "deny") return undefined;
+    const reason = await text({ ...prompt, message: "Why not?", placeholder: "Optional: the model is told" });
+    return isCancel(reason) ? undefined : (dept) => dept.deny(id, reason || undefined);
+  },
+  async question(id, prompt) {
+    const answer = await text({ ...prompt, message: "Your answer", placeholder: "Leave it empty to decide later" });
+    return isCancel(answer) || !answer?.trim() ? undefined : (dept) => dept.answer(id, answer);
+  },
+  async outcome_unknown(id, prompt) {
+    const choice = await select<"later" | "done" | "failed" | "retry">({
+      ...prompt,
+      message: "What became of it?",
+      options: [
+        LATER,
+        { value: "done", label: "It happened" },
+        { value: "failed", label: "It did not happen" },
+        { value: "retry", label: "Send it again", hint: "it may then happen twice" },
+      ],
+    });
+    return isCancel(choice) || choice === "later" ? undefined : (dept) => dept.resolve(id, choice);
+  },
+};
+
+/** Reads the keyboard until the prompt ends. Raw mode turns Ctrl-C into a key, so it is passed on as the signal. */
+function watchKeys(dismiss: () => void): { stillness(signal: AbortSignal): Promise<void>; stop(): void } {
+  const { stdin } = process;
+  let lastKeyAt = Date.now();
+  const onKeys = (keys: Buffer): void => {
+    lastKeyAt = Date.now();
+    if (keys.includes(CTRL_C)) process.emit("SIGINT", "SIGINT");
+    else if (keys.includes(CTRL_D)) dismiss();
+  };
+  stdin.setRawMode(true).on("data", onKeys).on("end", dismiss).resume();
+  return {
+    async stillness(signal) {
+      // The second look comes after the event loop has read whatever was waiting, however late the timer was.
+      for (let looks = 0; looks < 2 && !signal.aborted; looks = Date.now() - lastKeyAt < STILL_MS ? 0 : looks + 1) {
+        await sleep(20);
+      }
+    },
+    stop: () => void stdin.off("data", onKeys).off("end", dismiss).setRawMode(false).pause(),
+  };
+}
+
+export async function isOpen(dept: Dept, { id, run_id }: Pending): Promise<boolean> {
+  return (await dept.pending(run_id)).some((open) => open.id === id);
+}
+
+async function choose(dept: Dept, pending: Pending, stop: AbortSignal): Promise<Decide | undefined> {
+  const dismissal = new AbortController();
+  const { signal } = dismissal;
+  let isOver = false;
+  const dismiss = (): void => void (isOver || dismissal.abort());
+  const poll = setInterval(() => isOpen(dept, pending).then((open) => open || dismiss(), dismiss), POLL_MS);
+  stop.addEventListener("abort", dismiss);
+  const keys = watchKeys(dismiss);
+  try {
+    await keys.stillness(signal);
+    return signal.aborted ? undefined : await PROMPTS[pending.kind](pending.id, { output: process.stderr, signal });
+  } finally {
+    isOver = true;
+    keys.stop();
+    stop.removeEventListener("abort", dismiss);
+    clearInterval(poll);
+  }
+}
+
+/** Asks the person at the terminal. Gives the run as their decision left it, or nothing when they made none. */
+export async function ask(dept: Dept, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
+  const [title = "", ...details] = describePending(pending).map(inert);
+  process.stderr.write(
+    `\n${paint(["bold", "yellow"], `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`,
+  );
+  const decide = await choose(dept, pending, stop);
+  if (stop.aborted) return undefined;
+  try {
+    if (decide) return await decide(dept);
+  } catch (error) {
+    if (!(error instanceof DeptError) || error.code !== "conflict") throw error;
+  }
+  if (await isOpen(dept, pending)) return undefined;
+  const hasExpired = pending.expires_at !== undefined && Date.parse(pending.expires_at) <= Date.now();
+  note(hasExpired ? `${pending.id} has expired.` : `${pending.id} was settled elsewhere.`);
+  // An expiry has no process behind it that would drive the run on.
+  return hasExpired ? dept.resume(pending.run_id) : undefined;
+}

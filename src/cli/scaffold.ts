@@ -1,0 +1,66 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, parse } from "node:path";
+import { DeptError, messageOf } from "../definitions/errors.ts";
+
+export interface Scaffold {
+  created: string[];
+  /** Already there, and left as they were. */
+  kept: string[];
+}
+
+/** Where the new project keeps its copy of the JSON Schemas, so that editors find them however Dept is installed. */
+const SCHEMAS = ".schemas";
+const DEFINITION = /\.(ya?ml|json|toml|md)$/i;
+
+// The built command's files all sit in one folder at the package's root.
+const PACKAGE = new URL("../", import.meta.url);
+
+function filesIn(folder: string, prefix = ""): [file: string, text: string][] {
+  return readdirSync(new URL(folder, PACKAGE), { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory()
+      ? filesIn(`${folder}${entry.name}/`, `${prefix}${entry.name}/`)
+      : [[prefix + entry.name, readFileSync(new URL(folder + entry.name, PACKAGE), "utf8")]],
+  );
+}
+
+function filesOf(template: string): [file: string, text: string][] {
+  const written = [...filesIn("templates/shared/"), ...filesIn(`templates/${template}/`)];
+  return [
+    // npm leaves .gitignore out of a package, so a template spells a leading dot as "_".
+    ...written.map(([file, text]): [string, string] => [
+      file.replace(/^_/, "."),
+      text.replace("../../schemas/", `${SCHEMAS}/`),
+    ]),
+    ...filesIn("schemas/", `${SCHEMAS}/`),
+  ];
+}
+
+/** A definition in another format holds the name too: writing this one beside it would break the project. */
+function holderOf(path: string): string | undefined {
+  const { dir, name, base } = parse(path);
+  const isRival = (entry: string): boolean =>
+    base.endsWith(".yaml") &&
+    (DEFINITION.test(entry) ? parse(entry).name === name : entry === name && basename(dir) === "agents");
+  return existsSync(dir) ? readdirSync(dir).find((entry) => entry === base || isRival(entry)) : undefined;
+}
+
+/** Writes the files that the folder lacks. It never changes one that is there. */
+export function scaffold(dir: string, template: string): Scaffold {
+  const result: Scaffold = { created: [], kept: [] };
+  const files = filesOf(template);
+  try {
+    for (const [file, text] of files) {
+      const path = join(dir, file);
+      const holder = holderOf(path);
+      if (holder) result.kept.push(file.replace(/[^/]+$/, () => holder));
+      else {
+        mkdirSync(dirname(path), { recursive: true });
+        writeFileSync(path, text, { flag: "wx" });
+        result.created.push(file);
+      }
+    }
+  } catch (error) {
+    throw new DeptError("usage", `The project cannot be written (${messageOf(error)}).\nChoose another folder.`);
+  }
+  return result;
+}

@@ -1,0 +1,127 @@
+import { createLogUpdate } from "log-update";
+import { type JournalEvent, textOf } from "../../journal/events.ts";
+import type { RunEvent } from "../../runtime/events.ts";
+import { oneLine } from "../output.ts";
+import type { Style } from "../terminal.ts";
+import { rowOf } from "./columns.ts";
+import { describeEvent, describeScript } from "./describe.ts";
+import { Transcript } from "./transcript.ts";
+import { Tree } from "./tree.ts";
+import type { View } from "./view.ts";
+
+const FRAME_MS = 80;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+/** Around the tree: the unfinished row, a gap, the totals, the cursor's row, and one of the scrollback. */
+const OTHER_ROWS = 5;
+
+/** Nothing, for an event that the tree already tells of. */
+function markOf(event: JournalEvent): [mark: string, style: Style] | undefined {
+  switch (event.type) {
+    case "task.started":
+      return undefined;
+    case "task.ended":
+      return event.outcome.status === "completed" ? undefined : ["✗", "red"];
+    case "task.told":
+      return ["▸", "dim"];
+    case "tool.started":
+      return ["→", "cyan"];
+    case "tool.ended":
+      return ["←", event.result.ok ? "dim" : "yellow"];
+    case "model.failed":
+    case "rail.blocked":
+      return ["✗", "yellow"];
+    default:
+      return ["·", "dim"];
+  }
+}
+
+/** Each task's whole stream goes to the scrollback, above a tree of tasks that is drawn again in place. */
+export function liveView(screen: NodeJS.WriteStream): View {
+  // The cursor is never hidden, so no way of ending or suspending the process can leave it so.
+  const region = createLogUpdate(screen, { showCursor: true });
+  // The last column stays empty, because terminals differ on when a full row wraps.
+  const width = (): number => Math.max((screen.columns || 80) - 1, 4);
+  const height = (): number => screen.rows || 24;
+  const tree = new Tree();
+  const transcript = new Transcript(width, (task) => {
+    const { label = "", model = "", isScripted } = tree.get(task) ?? {};
+    const source = isScripted ? "scripted" : oneLine(model);
+    return rowOf(
+      [
+        ["● ", "cyan"],
+        [label, "bold"],
+        [source && `  ${source}`, "dim"],
+      ],
+      width(),
+    );
+  });
+  const startedAt = Date.now();
+  let hasLabelledScript = false;
+  let hasNews = false;
+  let isAside = false;
+  let lastReply = "";
+
+  /** Not log-update's `persist`, which drops what does not fit the terminal's height. */
+  const keep = (rows: string[]): void => {
+    if (rows.length === 0) return;
+    region.clear();
+    screen.write(`${rows.join("\n")}\n`);
+  };
+
+  const draw = (): void => {
+    if (isAside) return;
+    keep(transcript.take());
+    const ms = Date.now() - startedAt;
+    const { unfinished } = transcript;
+    const spinner = SPINNER.charAt(Math.floor(ms / FRAME_MS) % SPINNER.length);
+    const rows = [
+      ...(unfinished ? [unfinished.row] : []),
+      "",
+      ...tree.rows({ width: width(), height: Math.max(height() - OTHER_ROWS, 1), spinner, floor: unfinished?.task }),
+      rowOf([[`${tree.totals()} · ${Math.floor(ms / 1000)} s · Ctrl-C cancels`, "dim"]], width()),
+    ];
+    region(rows.slice(-Math.max(height() - 1, 1)).join("\n"));
+  };
+  const timer = setInterval(draw, FRAME_MS).unref();
+
+  const show = (event: RunEvent, isNews: boolean): void => {
+    tree.apply(event);
+    if (!isNews || event.task === null) return;
+    hasNews = true;
+    if (event.id === undefined) {
+      transcript.write(event.task, event.type === "text.delta" ? "text" : "reasoning", event.text);
+      return;
+    }
+    transcript.end(event.task);
+    if (event.type === "model.replied") lastReply = textOf(event.parts);
+    if (event.type === "model.requested" && event.scripted && !hasLabelledScript) {
+      hasLabelledScript = true;
+      transcript.remark(event.task, "!", describeScript(event.model), "yellow");
+    }
+    const [line, mark] = [describeEvent(event), markOf(event)];
+    if (line && mark) transcript.remark(event.task, mark[0], line, mark[1]);
+  };
+
+  return {
+    show,
+    async aside(work) {
+      isAside = true;
+      keep(transcript.takeAll());
+      region.clear();
+      try {
+        return await work();
+      } finally {
+        isAside = false;
+      }
+    },
+    close() {
+      clearInterval(timer);
+      keep(transcript.takeAll());
+      region.clear();
+      if (!hasNews) return;
+      const rows = tree.size > 1 ? tree.rows({ width: width(), height: height(), spinner: "·" }) : [];
+      keep(rows.length > 0 ? ["", ...rows, ""] : [""]);
+    },
+    endsWith: (text) => lastReply.trim() === text.trim(),
+  };
+}

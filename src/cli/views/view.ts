@@ -1,0 +1,28 @@
+import type { Origin } from "../../journal/events.ts";
+import type { RunEvent } from "../../runtime/events.ts";
+
+/** Shows a run's progress on stderr. */
+export interface View {
+  /** Takes every event from the run's first. Those that are not news were shown by an earlier command. */
+  show(event: RunEvent, isNews: boolean): void;
+  /** Leaves the screen to `work`, and holds back what happens meanwhile. */
+  aside<T>(work: () => Promise<T>): Promise<T>;
+  close(): void;
+  /** This text is the last reply on the screen. */
+  endsWith(text: string): boolean;
+}
+
+/** Names a task for its member: `billing`, then `billing#2` for that member's next task. */
+export function taskLabels(): (origin: Origin) => string {
+  const labels = new Map<string, string>();
+  const counts = new Map<string, number>();
+  return ({ task, member }) => {
+    const known = labels.get(task);
+    if (known) return known;
+    const count = (counts.get(member) ?? 0) + 1;
+    const label = count === 1 ? member : `${member}#${count}`;
+    counts.set(member, count);
+    labels.set(task, label);
+    return label;
+  };
+}
