@@ -61,7 +61,7 @@ export interface Dept {
 
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
-function deptOf(worker: Worker): Dept {
+export function deptOf(worker: Worker): Dept {
   const { store } = worker;
   const settle = (id: string, decision: Decision): Promise<Run> => worker.use(() => decide(worker, id, decision));
   let closed: Promise<void> | undefined;

@@ -33,7 +33,7 @@ export class Database {
       await database.#prepare();
       return database;
     } catch (error) {
-      database?.close();
+      if (database) database.#connection.close();
       throw explain(file, error);
     }
   }
@@ -112,7 +112,14 @@ export class Database {
 
   close(): void {
     this.#commit();
-    if (this.#connection.isOpen) this.#connection.close();
+    if (!this.#connection.isOpen) return;
+    try {
+      // The driver keeps the file open until its statements are collected, so closing alone would leave the log unmerged.
+      this.#connection.exec("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch {
+      // Nothing is lost: the next connection reads the log.
+    }
+    this.#connection.close();
   }
 }
 

@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { expect, test } from "vitest";
+import { call } from "../rig/model-server.ts";
+import { setUp, writeFiles } from "../rig/project.ts";
+import { gate, until } from "../rig/server.ts";
+
+function change(rig, sql) {
+  const database = new DatabaseSync(join(rig.dir, ".dept", "dept.db"), { timeout: 10_000 });
+  database.exec(sql);
+  database.close();
+}
+
+test("an owner that was frozen past its lease can write nothing, and sends nothing more", async () => {
+  const reply = gate();
+  const rig = await setUp({
+    agents: ({ tool }) => ({ a: { tools: [tool("pay")] } }),
+    replies: { a: [() => (rig.model.requests.length === 1 ? reply : call("pay")), "Paid"] },
+  });
+  const frozen = rig.start("run", "a", "Go");
+  await until(() => rig.model.requests.length === 1);
+  frozen.child.kill("SIGSTOP");
+  change(rig, "UPDATE runs SET lease_until = 0");
+  const dept = await rig.open();
+  const result = await (await dept.resume((await dept.runs())[0].run_id)).result();
+
+  reply.open(call("pay"));
+  frozen.child.kill("SIGCONT");
+  expect(await frozen.done).toMatchObject({ code: 0, stdout: "Paid\n" });
+  expect(rig.tools.requests).toHaveLength(1);
+  expect(await (await dept.get(result.run_id)).snapshot()).toEqual(result);
+});
+
+test("a store from a newer Dept is refused and left as it is", async () => {
+  const rig = await setUp({ replies: { a: "A" } });
+  await (await rig.run()).dept.close();
+  change(rig, "PRAGMA user_version = 999");
+  const before = readFileSync(join(rig.dir, ".dept", "dept.db"));
+
+  await expect(rig.open()).rejects.toThrow("written by a newer Dept");
+  expect(readFileSync(join(rig.dir, ".dept", "dept.db")).equals(before)).toBe(true);
+});
+
+test("a file that is no store gives a message, and is not overwritten", async () => {
+  const rig = await setUp({ replies: { a: "A" }, project: { store: "notes.txt" } });
+  writeFiles(rig.dir, { "notes.txt": "My notes. ".repeat(100) });
+
+  await expect(rig.open()).rejects.toMatchObject({ code: "store" });
+  expect(readFileSync(join(rig.dir, "notes.txt"), "utf8")).toBe("My notes. ".repeat(100));
+});
+
+test("when the intent cannot be stored, the write is not sent, and the run can be resumed", async () => {
+  const rig = await setUp({
+    agents: ({ tool }) => ({ a: { tools: [tool("pay")] } }),
+    replies: { a: [call("pay"), "Paid"] },
+  });
+  const dept = await rig.open();
+  const refuse = "SELECT RAISE(ABORT, 'database or disk is full')";
+  change(
+    rig,
+    `CREATE TRIGGER no_room BEFORE INSERT ON events WHEN new.json LIKE '%tool.started%' BEGIN ${refuse}; END`,
+  );
+  const run = await dept.run("a", "Go");
+  await expect(run.result()).rejects.toThrow("disk is full");
+  expect(rig.tools.requests).toEqual([]);
+
+  change(rig, "DROP TRIGGER no_room");
+  expect((await (await dept.resume(run.id)).result()).output).toBe("Paid");
+  expect(rig.tools.requests).toHaveLength(1);
+});
