@@ -1,0 +1,29 @@
+import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { open } from "dept-agents";
+
+/** Opens the definitions on a new SQLite file and the loopback model, and measures `work` in this process. */
+export async function measure(port, { agents, departments }, work) {
+  const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
+  const project = {
+    model: "lab/bench",
+    providers: { lab: { base_url: `http://127.0.0.1:${port}/v1` } },
+    prices: { "lab/bench": { input: 1, output: 2 } },
+  };
+  const store = join(dir, "dept.db");
+  const dept = await open({ project, agents, departments, store, env: {} });
+  const [cpuBefore, before] = [process.cpuUsage(), performance.now()];
+  await work(dept);
+  const [{ user, system }, seconds] = [process.cpuUsage(cpuBefore), (performance.now() - before) / 1000];
+  const calls = (await dept.usage()).reduce((sum, row) => sum + row.calls, 0);
+  await dept.close();
+  const storeBytes = statSync(store).size;
+  rmSync(dir, { recursive: true });
+  return { calls, seconds, cpuMs: (user + system) / 1000, peakMb: process.resourceUsage().maxRSS / 1024, storeBytes };
+}
+
+export async function complete(run) {
+  const { status, degraded, reason } = await run.result();
+  if (status !== "completed" || degraded) throw new Error(`A run fell short: ${status}, ${reason?.message}`);
+}

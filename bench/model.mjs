@@ -1,0 +1,25 @@
+// A scripted chat completions server on loopback. It has a process of its own, so its work is not counted as Dept's.
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+const CHUNKS = 50;
+const event = (data) => `data: ${JSON.stringify({ id: "bench", object: "chat.completion.chunk", ...data })}\n\n`;
+const delta = (fields, finish_reason = null) => event({ choices: [{ index: 0, delta: fields, finish_reason }] });
+const WORD = delta({ content: "word " });
+
+const server = createServer(async (request, response) => {
+  const { messages, tools } = await json(request);
+  const members = messages.at(-1).role === "user" ? (tools?.[0].function.parameters.properties.agent.enum ?? []) : [];
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  for (let chunk = 0; chunk < CHUNKS; chunk++) await nextTurn(response.write(WORD));
+  members.forEach((agent, index) => {
+    const called = { name: "delegate", arguments: JSON.stringify({ agent, goal: "Look into your part of this." }) };
+    response.write(delta({ tool_calls: [{ index, id: `call_${index}`, type: "function", function: called }] }));
+  });
+  response.write(delta({}, members.length > 0 ? "tool_calls" : "stop"));
+  response.write(event({ choices: [], usage: { prompt_tokens: 200, completion_tokens: CHUNKS } }));
+  response.end("data: [DONE]\n\n");
+});
+server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }, () => process.send(server.address().port));
+process.on("disconnect", () => process.exit());

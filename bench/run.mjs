@@ -1,0 +1,57 @@
+import { execFileSync, fork } from "node:child_process";
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { fileURLToPath } from "node:url";
+
+const REPEATS = 3;
+const AT_ONCE = 100;
+
+const fileAt = (path) => fileURLToPath(new URL(path, import.meta.url));
+const node = (script, ...args) => execFileSync(process.execPath, [fileAt(script), ...args], { encoding: "utf8" });
+const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+const model = fork(fileAt("model.mjs"));
+const [port] = await once(model, "message");
+
+/** Each figure's median, over new processes. */
+function sample(script, ...args) {
+  const samples = Array.from({ length: REPEATS }, () => JSON.parse(node(script, port, ...args)));
+  return Object.fromEntries(Object.keys(samples[0]).map((key) => [key, median(samples.map((one) => one[key]))]));
+}
+
+function show(label, value, unit, target) {
+  const verdict = target === undefined ? "" : `  (at most ${target}: ${value <= target ? "met" : "MISSED"})`;
+  console.log(`  ${label}: ${value.toFixed(value < 20 ? 2 : 0)} ${unit}${verdict}`);
+  if (value > target) process.exitCode = 1;
+}
+
+function hub(runs, mode) {
+  const { calls, seconds, cpuMs, peakMb, storeBytes } = sample("hub.mjs", runs, AT_ONCE, mode);
+  console.log(`A hub of three specialists: ${runs} runs, ${AT_ONCE} at once, ${mode}, ${calls} model calls`);
+  show("CPU", cpuMs / calls, "ms a call", 6);
+  show("Peak memory", peakMb, "MB", 350);
+  show("Throughput", runs / seconds, "runs a second");
+  show("Store", storeBytes / runs / 1024, "KiB a run");
+}
+
+function startUp() {
+  const times = Array.from({ length: 21 }, () => {
+    const before = performance.now();
+    node("../dist/cli.js", "--version");
+    return performance.now() - before;
+  });
+  console.log("dept --version");
+  show("Time", median(times), "ms", 150);
+}
+
+console.log(
+  `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
+);
+try {
+  hub(100, "unwatched");
+  hub(1000, "unwatched");
+  hub(1000, "watched");
+  startUp();
+} finally {
+  model.disconnect();
+}
