@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
 import type { Decision, Pending, RunStatus } from "../journal/events.ts";
@@ -100,9 +102,10 @@ export function deptOf(worker: Worker): Dept {
 /** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */
 export async function open(options: OpenOptions = {}): Promise<Dept> {
   const project = await Project.load(options);
-  const { dir, env, project: settings } = project.catalog;
+  const { dir, env, files, project: settings } = project.catalog;
   refuseBadSettings(project.catalog);
-  const address =
-    options.store ?? (env.DEPT_STORE || settings.value.store) ?? (dir === undefined ? IN_MEMORY : undefined);
+  // Nothing can run in a folder that is no project, so no store is left behind there.
+  const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
+  const address = options.store ?? (env.DEPT_STORE || settings.value.store) ?? (hasNoPlace ? IN_MEMORY : undefined);
   return deptOf(new Worker(project, await openStore(dir ?? ".", address)));
 }
