@@ -42,7 +42,7 @@ export class Scope {
     this.#member = member;
     this.#workedMs = workedMs;
     this.#deadline = deadline;
-    setMaxListeners(0, this.signal);
+    setMaxListeners(Number.POSITIVE_INFINITY, this.signal);
     this.#count(1);
   }
 

@@ -179,7 +179,7 @@ export class Drive {
 /** Every call in the run may listen to it. */
 function sharedController(): AbortController {
   const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
+  setMaxListeners(Number.POSITIVE_INFINITY, controller.signal);
   return controller;
 }
 

@@ -26,13 +26,20 @@ function isWorthRepeating(exchange: Exchange): boolean {
   return exchange.answered ? exchange.status === 429 || exchange.status >= 500 : !exchange.refused;
 }
 
-function toResult(exchange: Exchange): ToolResult {
+/** Any other answer may have come after the effect, so the call's amount stays spent. */
+function hadNoEffect(exchange: Exchange): boolean {
+  if (!exchange.answered) return true;
+  return [301, 307, 308, 503].includes(exchange.status) || (exchange.status >= 400 && exchange.status < 500);
+}
+
+function toResult(exchange: Exchange, wasWrite: boolean): ToolResult {
   if (!exchange.answered) {
     return { ok: false, text: `The request ${exchange.sent ? "failed" : "was not sent"}: ${exchange.error}` };
   }
   const { status, body, cut } = exchange;
   const text = cut ? `${body}\n[The response is cut here: ${cut}.]` : body;
-  if (status < 300) return { ok: true, text: text || `HTTP ${status}` };
+  // "See Other" is how a server says that a write was done.
+  if (status < 300 || (status === 303 && wasWrite)) return { ok: true, text: text || `HTTP ${status}` };
   return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
@@ -91,7 +98,7 @@ export async function send(intent: HttpIntent): Promise<ToolResult> {
     const refusal = await passGates(intent);
     if (refusal) return refusal;
     const exchange = await sendOnce(intent);
-    const result = toResult(exchange);
+    const result = toResult(exchange, isWrite(call));
     if (result.ok) return result;
 
     const isFinal = !isWorthRepeating(exchange) && exchange.answered && exchange.status !== 409;
@@ -102,7 +109,7 @@ export async function send(intent: HttpIntent): Promise<ToolResult> {
       if (await waited.then(() => true).catch(() => inDoubt)) continue;
     }
     if (inDoubt) continue;
-    await refundAmount(intent);
+    if (hadNoEffect(exchange)) await refundAmount(intent);
     return result;
   }
 }

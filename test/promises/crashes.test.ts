@@ -4,6 +4,8 @@ import { hub, pipeline, setUp } from "../rig/project.ts";
 import { gate, never, sendJson, until } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
 
+const AMOUNT = { type: "object", properties: { amount: { type: "number" } }, required: ["amount"] };
+
 async function killWhen(rig, name, isTime) {
   const running = rig.start("run", name, "Go");
   await until(isTime);
@@ -164,4 +166,18 @@ describe("when the files change under a waiting run", () => {
     expect((await rig.cli("approve", json.pending[0].id)).stdout).toBe("B\n");
     expect(rig.tools.requests.map(({ path }) => path)).toEqual(["/pay/new"]);
   });
+});
+
+test.each([
+  [303, "succeeded", 1],
+  [500, "failed", 1],
+  [422, "failed", 2],
+])("a write answered with %i gives its amount back only if it had no effect", async (status, outcome, sends) => {
+  const rig = await setUp({
+    agents: ({ tool }) => ({ a: { tools: [tool("pay", { max_amount: 5, input_schema: AMOUNT })] } }),
+    handlers: { pay: (_request, response) => sendJson(response, {}, status) },
+    replies: { a: [call("pay", { amount: 5 }), call("pay", { amount: 4 }), "Done"] },
+  });
+  expect((await rig.run()).result.actions[0].outcome).toBe(outcome);
+  expect(rig.tools.requests).toHaveLength(sends);
 });
