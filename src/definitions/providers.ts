@@ -46,10 +46,12 @@ export function providerNames(project: ProjectDefinition): string[] {
   return [...new Set([...BUILT_IN.keys(), ...Object.keys(project.providers ?? {})])];
 }
 
-function ollamaUrl(address: string | undefined): string | undefined {
+/** Ollama's server reads the same variable, so it often says where to listen: "0.0.0.0", or only ":11434". */
+function ollamaUrl(variable: string | undefined): string | undefined {
+  const address = variable?.trim().replace(/(\/v1)?\/?$/, "");
   if (!address) return undefined;
-  if (address.includes("://")) return `${address.replace(/\/$/, "")}/v1`;
-  return `http://${address}${/:\d+$/.test(address) ? "" : ":11434"}/v1`;
+  const url = address.includes("://") ? address : `http://${address}${/:\d+$/.test(address) ? "" : ":11434"}`;
+  return `${url.replace(/\/\/(0\.0\.0\.0|\[::\]|)(?=:|$)/, "//127.0.0.1")}/v1`;
 }
 
 /** A provider under a new name at its own address never inherits a built-in provider's key. */
@@ -62,7 +64,7 @@ export function findProvider(name: string, project: ProjectDefinition, env: Env)
     declared?.base_url ?? (type === "ollama" ? ollamaUrl(env.OLLAMA_HOST) : undefined) ?? builtIn?.baseUrl;
   if (!baseUrl) return undefined;
   const keyEnvs = name === type || !declared?.base_url ? (builtIn?.keyEnvs ?? []) : [];
-  const keyEnv = declared?.api_key_env ?? keyEnvs.find((key) => env[key]) ?? keyEnvs[0];
+  const keyEnv = declared?.api_key_env ?? keyEnvs.find((key) => env[key]?.trim()) ?? keyEnvs[0];
   return { name, type, baseUrl: baseUrl.replace(/\/$/, ""), keyEnv };
 }
 
@@ -75,7 +77,7 @@ export function defaultModel(project: ProjectDefinition, env: Env): string | und
   if (project.model) return project.model;
   for (const [name, { model }] of BUILT_IN) {
     const keyEnv = findProvider(name, project, env)?.keyEnv;
-    if (model && keyEnv && env[keyEnv]) return `${name}/${model}`;
+    if (model && keyEnv && env[keyEnv]?.trim()) return `${name}/${model}`;
   }
   return undefined;
 }

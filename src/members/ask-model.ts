@@ -1,88 +1,39 @@
 import { messageOf } from "../definitions/errors.ts";
-import type { Charge, ModelFailed, ModelRequested, Reason, Usage } from "../journal/events.ts";
+import type { Charge, ModelRequested, Reason, Usage } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
-import { ModelError, type ModelReply } from "../models/model.ts";
-import { MAX_WAIT_MS } from "../models/pacing.ts";
-import { costOf } from "../models/prices.ts";
-import { outOfRoom, type Reservation } from "../policy/budget.ts";
-import { backoffMs, failure, Halt, pause } from "../policy/halt.ts";
-import { stopAt, tidy } from "../policy/limits.ts";
+import { ModelError } from "../models/model.ts";
+import type { Reservation } from "../policy/budget.ts";
+import { backoffMs, Halt, pause } from "../policy/halt.ts";
+import { tidy } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
 import { record } from "../policy/task.ts";
 import { head } from "./answer.ts";
-import { type Assignment, modelInUse, modelsOf, type Prepared, prepare } from "./request.ts";
+import { believable, chargeFor, chargeInFull } from "./charge.ts";
+import { giveUp, recovery, truncation } from "./recovery.ts";
+import { type Assignment, modelInUse, type Prepared, prepare } from "./request.ts";
 import { streamReply } from "./stream-reply.ts";
 
-const MAX_RETRIES = { transient: 3, rate_limit: 6 };
-const MAX_OVERFLOWS = 8;
-const MIN_SHRUNK_OUTPUT = 512;
 const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0 };
 
-/** The provider may have done all the work, so a call whose end is not known costs its reservation. */
-export function chargeInFull({ message, reserved, reserved_usd }: ModelRequested): Charge {
-  return { message, usage: { ...reserved, estimated: true }, cost_usd: reserved_usd };
+async function wait(task: Assignment, model: string, ms: number, cause: string): Promise<void> {
+  record(task, { type: "model.waiting", model, wait_ms: Math.ceil(ms), cause });
+  await pause(ms, task.scope.signal);
 }
 
-/** Without a count from the provider, three bytes are taken for a token, which errs high for prose. */
-function chargeFor(reply: ModelReply, sent: ModelRequested, { resolved: { price } }: Prepared): Charge {
-  const written = reply.parts.map((part) => (part.type === "call" ? part.tool + part.input : part.text)).join("");
-  const reported = reply.usage && reply.usage.input_tokens + reply.usage.output_tokens > 0 ? reply.usage : undefined;
-  const usage = reported ?? {
-    input_tokens: Math.min(sent.reserved.input_tokens, Math.ceil(sent.bytes / 3)),
-    output_tokens: Math.min(sent.reserved.output_tokens, Math.ceil(Buffer.byteLength(written) / 3)),
-    estimated: true,
-  };
-  return {
-    message: sent.message,
-    usage,
-    cost_usd: price ? costOf(price, usage) : 0,
-    unpriced: price ? undefined : true,
-  };
-}
-
-/** What to do after a failed attempt. An overflow is tried again only with a request that is really smaller. */
-function recovery(
-  task: Assignment,
-  prepared: Prepared,
-  error: ModelError,
-): Omit<ModelFailed, keyof Charge | "type" | "error" | "text"> {
-  const { failures, overflows, fallback } = task.state.attempts;
-  if (error.kind === "overflow" && overflows < MAX_OVERFLOWS) {
-    const max_bytes = Math.floor(prepared.bytes / 2);
-    if (prepare(task, prepared.resolved, max_bytes).bytes < prepared.bytes * 0.95) return { next: "shrink", max_bytes };
-    const max_output_tokens = Math.floor(prepared.request.maxOutputTokens / 2);
-    if (max_output_tokens >= MIN_SHRUNK_OUTPUT) return { next: "shrink", max_output_tokens };
+/** The pause can grow while it lasts, as other calls are turned away. */
+async function waitOutPause(task: Assignment, model: string): Promise<void> {
+  const { pacing } = task.models;
+  for (let ms = pacing.waitMs(model); ms > 0; ms = pacing.waitMs(model)) {
+    await wait(task, model, ms, "the provider asked for a pause");
   }
-  const retries = error.kind === "transient" || error.kind === "rate_limit" ? MAX_RETRIES[error.kind] : 0;
-  if (failures < retries && (error.retryAfterMs ?? 0) <= MAX_WAIT_MS) return { next: "retry" };
-  const hasFallback = fallback + 1 < modelsOf(task.run.team, task.member, task.run.state.start).length;
-  return { next: hasFallback ? "fallback" : "end" };
-}
-
-function giveUp({ member: { alias } }: Assignment, model: string, error: ModelError): Halt {
-  const asked =
-    (error.retryAfterMs ?? 0) > MAX_WAIT_MS
-      ? ` It asks for a wait of ${Math.ceil((error.retryAfterMs ?? 0) / 1000)} s.`
-      : "";
-  const message = `The model ${model} failed for ${alias}: ${error.message.replace(/\.$/, "")}.${asked}`;
-  return failure(error.kind === "overflow" ? "context_overflow" : "model_error", alias, message);
-}
-
-/** Why a reply that ran into its output cap is the task's last. */
-function truncation({ run, member }: Assignment, { squeezedBy, outputTokens }: Reservation): Reason {
-  if (squeezedBy) return outOfRoom(squeezedBy, member.alias).reason;
-  return stopAt(run.limits.output(member), member.alias, outputTokens, "had its reply truncated").reason;
 }
 
 async function waitForProvider(task: Assignment, model: string): Promise<void> {
   const { failures } = task.state.attempts;
-  const { pacing } = task.models;
-  let ms = pacing.waitMs(model) || (failures > 0 ? backoffMs(failures) : 0);
-  for (; ms > 0; ms = pacing.waitMs(model)) {
-    const cause = pacing.waitMs(model) > 0 ? "the provider asked for a pause" : "the last attempt failed";
-    record(task, { type: "model.waiting", model, wait_ms: Math.ceil(ms), cause });
-    await pause(ms, task.scope.signal);
+  if (failures > 0 && task.models.pacing.waitMs(model) === 0) {
+    await wait(task, model, backoffMs(failures), "the last attempt failed");
   }
+  await waitOutPause(task, model);
 }
 
 /** One request, from its record to its charge. True when it gave a reply. */
@@ -143,7 +94,8 @@ async function attempt(
     const error = thrown instanceof ModelError ? thrown : new ModelError("permanent", messageOf(thrown), true);
     error.message = head(secrets.mask(error.message), 500);
     if (error.retryAfterMs) task.models.pacing.note(model, error.retryAfterMs);
-    const next = recovery(task, prepared, error);
+    if (believable(error.usage)) charge = chargeFor({ parts: [], usage: error.usage }, sent, prepared);
+    const next = recovery(task, prepared, sent, error);
     record(task, { type: "model.failed", ...(error.billable ? charge : free), error: error.message, text, ...next });
     if (next.next === "end") throw giveUp(task, model, error);
     return false;
@@ -162,6 +114,8 @@ export async function askModel(task: Assignment, last?: Reason): Promise<void> {
     const prepared = prepare(task, resolved);
     const message = `${task.state.origin.task}#${task.state.requests + 1}`;
     const reservation = await task.run.budget.reserve(task, message, prepared.worstCase);
+    // The call whose end made room in the budget may have been told to pause. A stop is `attempt`'s to record.
+    await waitOutPause(task, resolved.name).catch(() => {});
     if (await attempt(task, prepared, message, reservation, last)) return;
   }
 }

@@ -1,5 +1,6 @@
+import type { CallPart } from "../journal/events.ts";
 import type { Message } from "../models/model.ts";
-import { head } from "./answer.ts";
+import { parseArguments } from "../tools/tool.ts";
 import type { Passage } from "./transcript.ts";
 
 /** Stands for the role markers and ids that a provider adds around each piece. */
@@ -31,18 +32,28 @@ function bytesOf(message: Message): number {
 
 const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
 
-function cutResults(passage: Passage, maxBytes: number, advice: (tool: string) => string): Passage {
-  const cut = (tool: string, text: string): string => {
-    const bytes = Buffer.byteLength(text);
-    if (bytes <= maxBytes + MARK_BYTES) return text;
-    const kept = head(text, Math.floor((text.length * maxBytes) / bytes));
-    return `${kept}\n[Cut here to fit: ${text.length - kept.length} more characters.${advice(tool)}]`;
-  };
-  const messages = passage.messages.map((message) =>
-    message.role === "tool"
-      ? { ...message, results: message.results.map((result) => ({ ...result, text: cut(result.tool, result.text) })) }
-      : message,
-  );
+/** A member's answer can be read again from where it was cut. A report's first line is no part of the answer. */
+function wayToTheRest({ tool, input }: CallPart, kept: string, ok: boolean): string {
+  if (!ok || (tool !== "delegate" && tool !== "read_result")) return "";
+  const start = tool === "delegate" ? -(kept.indexOf("\n") + 1 || kept.length) : parseArguments(input)?.offset;
+  return ` Call read_result with offset ${Number(start ?? 0) + kept.length} for the rest.`;
+}
+
+function cutResults(passage: Passage, maxBytes: number): Passage {
+  const messages = passage.messages.map((message, at) => {
+    const reply = passage.messages[at - 1];
+    if (message.role !== "tool" || reply?.role !== "assistant") return message;
+    const calls = reply.parts.filter((part) => part.type === "call");
+    const results = message.results.map((result, index) => {
+      const { text, ok } = result;
+      if (Buffer.byteLength(text) <= maxBytes + MARK_BYTES) return result;
+      const kept = text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
+      const rest =
+        wayToTheRest(calls[index] as CallPart, kept, ok) || ` ${text.length - kept.length} characters are left out.`;
+      return { ...result, text: `${kept}\n[Cut here to fit.${rest}]` };
+    });
+    return { ...message, results };
+  });
   return { ...passage, messages };
 }
 
@@ -84,7 +95,7 @@ function joined(passages: Passage[]): Message[] {
  * Shrinks a transcript towards `maxBytes`: first old results are cut, then the oldest passages are left out, and last
  * the newest results share what room there is. The brief and the newest reply always stay, and every cut is marked.
  */
-export function fit(whole: Passage[], maxBytes: number, advice: (tool: string) => string): Fitted {
+export function fit(whole: Passage[], maxBytes: number): Fitted {
   let bytes = sum(whole.map(sizeOf));
   if (bytes <= maxBytes) return { messages: joined(whole), bytes, trimmed: false };
   const wholeBytes = bytes;
@@ -96,7 +107,7 @@ export function fit(whole: Passage[], maxBytes: number, advice: (tool: string) =
 
   const shortened = whole.map((passage, index) => {
     if (bytes <= maxBytes || index >= newestAt) return passage;
-    const short = cutResults(passage, OLD_RESULT_BYTES, advice);
+    const short = cutResults(passage, OLD_RESULT_BYTES);
     bytes -= sizeOf(passage) - sizeOf(short);
     return short;
   });
@@ -117,7 +128,7 @@ export function fit(whole: Passage[], maxBytes: number, advice: (tool: string) =
     bytes += sizeOf(note);
   }
   const share = bytes > maxBytes ? fairShare(newest, bytes - maxBytes) : Number.POSITIVE_INFINITY;
-  const passages = kept.map((passage) => (passage === newest ? cutResults(passage, share, advice) : passage));
+  const passages = kept.map((passage) => (passage === newest ? cutResults(passage, share) : passage));
   bytes = sum(passages.map(sizeOf));
   return { messages: joined(passages), bytes, trimmed: dropped.length > 0 || bytes < wholeBytes };
 }

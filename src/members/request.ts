@@ -53,7 +53,12 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
   const { agent } = member;
   const tools = task.tools
     .filter(({ hidden }) => !hidden)
-    .map(({ name, description, schema }) => ({ name: wireName(name), description, schema }));
+    .map(({ name, description, schema }) => ({
+      name: wireName(name),
+      description,
+      // Some providers refuse a schema that lacks either of these.
+      schema: { type: "object", properties: {}, ...schema },
+    }));
   const outputSchema = tools.length === 0 && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
   const offered = tools.length > 0 ? TOOL_PREAMBLE_BYTES + Buffer.byteLength(JSON.stringify(tools)) : 0;
   const fixedBytes = Buffer.byteLength(system + (outputSchema ? JSON.stringify(outputSchema) : "")) + offered + 32;
@@ -68,8 +73,7 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
     limitBytes ?? state.attempts.maxBytes ?? window * density,
   );
 
-  const advice = (tool: string): string => (tool === "delegate" ? " Call read_result for the rest." : "");
-  const fitted = fit(transcript(task.earlier, state, resolved.name), maxBytes - fixedBytes, advice);
+  const fitted = fit(transcript(task.earlier, state, resolved.name), maxBytes - fixedBytes);
   const bytes = fixedBytes + fitted.bytes;
   // No token is shorter than a byte, so this is an upper bound.
   const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;

@@ -60,9 +60,18 @@ export async function streamReply(
     show(type, type === "text" ? gate.push(chunk) : maskReasoning?.(chunk, false));
   };
 
-  const reply = await unlessAborted(model.stream(request, onDelta), request.signal).finally(() => {
+  // The attempt has a signal of its own, so that however it fails its connection closes and leaves no listener behind.
+  const attempt = new AbortController();
+  let reply: ModelReply;
+  try {
+    reply = await unlessAborted(model.stream({ ...request, signal: attempt.signal }, onDelta), request.signal);
+  } catch (error) {
+    attempt.abort(error);
+    throw error;
+  } finally {
     isOver = true;
-  });
+  }
+  if (!Array.isArray(reply?.parts)) throw new Error("stream() must resolve to {parts, finish}");
   onReply(reply);
   show("text", await gate.end(textOf(reply.parts).slice(streamed)));
   const parts: Part[] = [];

@@ -34,8 +34,10 @@ function closingWords({ outcome }: TaskState): string {
  */
 export function transcript(earlier: TaskState[], task: TaskState, model: string): Passage[] {
   const ids = new Set<string>();
-  const uniqueId = (given: string): string => {
-    const id = PORTABLE_ID.test(given) && !ids.has(given) ? given : `call_${sha256(`${ids.size}`).slice(0, 24)}`;
+  // A model's own ids stay as they are, since its signatures can refer to them.
+  const uniqueId = (given: string, isOwn: boolean): string => {
+    let id = isOwn || PORTABLE_ID.test(given) ? given : "";
+    while (!id || ids.has(id)) id = `call_${sha256(`${ids.size} ${id}`).slice(0, 24)}`;
     ids.add(id);
     return id;
   };
@@ -48,8 +50,10 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string)
       if (part.type === "reasoning") return isOwn ? [part] : [];
       if (part.type !== "call") return part.text.trim() || (opaque && !part.text) ? [{ ...part, opaque }] : [];
       const input = part.input.trim() && parseArguments(part.input) ? part.input : "{}";
-      return [{ type: "call", id: uniqueId(part.id), tool: wireName(part.tool), input, opaque }];
+      return [{ type: "call", id: uniqueId(part.id, isOwn), tool: wireName(part.tool), input, opaque }];
     });
+    // Reasoning is refused without what it led to, which a limit may have cut off.
+    while (parts.at(-1)?.type === "reasoning") parts.pop();
     const results = parts
       .filter((part) => part.type === "call")
       .map(({ id, tool }, index) => {

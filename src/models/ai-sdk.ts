@@ -9,7 +9,7 @@ import {
 } from "@ai-sdk/provider";
 import { messageOf } from "../definitions/errors.ts";
 import type { Finish, Opaque, Part, Usage } from "../journal/events.ts";
-import { cutShort, networkError, statusError, streamError, tooLarge } from "./http.ts";
+import { brokenOff, cutShort, networkError, statusError, streamError, tooLarge } from "./http.ts";
 import {
   MAX_REPLY_BYTES,
   type Message,
@@ -67,6 +67,7 @@ function usageOf({ inputTokens: input, outputTokens: output }: LanguageModelV3Us
 }
 
 function toModelError(error: unknown): ModelError {
+  if (error instanceof ModelError) return error;
   if (!APICallError.isInstance(error)) return new ModelError("permanent", messageOf(error), false);
   const { statusCode: status = 200, responseHeaders = {}, responseBody, message } = error;
   return status === 200 ? networkError(error) : statusError(status, responseHeaders, responseBody ?? message);
@@ -108,11 +109,11 @@ async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelt
       const { toolCallId: id, toolName: tool, input, providerMetadata: opaque } = event;
       parts.push({ type: "call", id, tool, input, opaque });
     } else if (event.type === "error") {
-      throw streamError(event.error);
+      throw streamError(event.error, parts.length > 0 || size > 0);
     } else if (event.type === "finish") {
       const { unified, raw } = event.finishReason;
       // A stream that is cut does not throw: it finishes with no reason of the provider's.
-      if (unified === "error" || (unified === "other" && raw === undefined)) break;
+      if (unified === "error" || unified === "other") throw raw ? brokenOff(raw, usageOf(event.usage)) : cutShort();
       const finish: Finish = unified === "length" ? "length" : unified === "content-filter" ? "filtered" : "stop";
       return { parts, finish, usage: usageOf(event.usage) };
     }

@@ -3,8 +3,8 @@ import type { Dispatcher } from "undici";
 import type { Provider } from "../definitions/providers.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatBody, OPTIONAL_FIELDS } from "./chat-request.ts";
-import { networkError, statusError, tooLarge } from "./http.ts";
-import { MAX_REPLY_BYTES, type Model, ModelError, type ModelReply, type OnDelta } from "./model.ts";
+import { isStream, networkError, notAStream, startOf, statusError, tooLarge } from "./http.ts";
+import { MAX_REPLY_BYTES, type Model, type ModelReply, type OnDelta } from "./model.ts";
 
 /** Events carry far more framing than text. */
 const MAX_STREAM_BYTES = 8 * MAX_REPLY_BYTES;
@@ -45,16 +45,6 @@ function readEvents({ body }: Dispatcher.ResponseData, onDelta: OnDelta): Promis
   });
 }
 
-async function errorText({ body }: Dispatcher.ResponseData): Promise<string> {
-  const chunks: Buffer[] = [];
-  try {
-    for await (const chunk of body) if (chunks.push(chunk) > 16) break;
-  } catch {
-    // The status says enough.
-  }
-  return Buffer.concat(chunks).toString();
-}
-
 /**
  * The chat completions API, which OpenRouter, Ollama and most other servers speak.
  * It is written out here because the general clients spend several times the CPU on each chunk.
@@ -85,11 +75,9 @@ export function chatModel(provider: Provider, id: string, key: () => string | un
           })
           .catch((error) => Promise.reject(networkError(error)));
         const { statusCode: status, headers } = response;
-        if (status === 200 && !/json|html/.test(String(headers["content-type"]))) return readEvents(response, onDelta);
-        const text = await errorText(response);
-        if (status === 200) {
-          throw new ModelError("permanent", `${provider.baseUrl} did not answer with a stream: ${text}`, true);
-        }
+        if (status === 200 && isStream(headers["content-type"])) return readEvents(response, onDelta);
+        const text = await startOf(response.body);
+        if (status === 200) throw notAStream(text);
         const error = statusError(status, headers, text);
         const mayBeOption = (status === 400 || status === 422) && error.kind === "permanent";
         const field = OPTIONAL_FIELDS.find(({ name, mention }) => body[name] !== undefined && mention.test(text));

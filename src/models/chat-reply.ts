@@ -1,11 +1,11 @@
 import type { CallPart, Finish, Part, Usage } from "../journal/events.ts";
-import { cutShort, streamError, tooLarge } from "./http.ts";
+import { brokenOff, cutShort, streamError, tooLarge } from "./http.ts";
 import { MAX_REPLY_BYTES, type ModelReply, type OnDelta } from "./model.ts";
 
 interface CallDelta {
   index?: number;
   id?: string;
-  function?: { name?: string; arguments?: unknown };
+  function?: { name?: string; arguments?: unknown } | null;
   extra_content?: unknown;
 }
 
@@ -33,6 +33,8 @@ interface Chunk {
 }
 
 const FINISHES: Record<string, Finish> = { length: "length", content_filter: "filtered" };
+/** What OpenRouter, vLLM and DeepSeek say when they give up in the middle. */
+const BROKEN_OFF = /error|abort|insufficient/;
 
 function usageOf({ usage }: Chunk): Usage | undefined {
   if (typeof usage?.prompt_tokens !== "number" || typeof usage.completion_tokens !== "number") return undefined;
@@ -67,9 +69,9 @@ export class ChatReply {
     try {
       chunk = JSON.parse(data) ?? {};
     } catch {
-      throw streamError("an event is not JSON");
+      throw streamError("an event is not JSON", true);
     }
-    if (chunk.error) throw streamError(chunk.error);
+    if (chunk.error) throw streamError(chunk.error, this.#size + this.#calls.length + this.#details.length > 0);
     this.#usage = usageOf(chunk) ?? this.#usage;
     const choice = chunk.choices?.[0];
     this.#finish = choice?.finish_reason || this.#finish;
@@ -107,10 +109,12 @@ export class ChatReply {
     }
   }
 
-  /** Some servers give every call the same index, or none, so a new id also starts a new call. */
-  #addCall({ index, id, function: { name, arguments: input } = {}, extra_content }: CallDelta): void {
+  /** Some servers give every call the same index, or none, so a name with a new id, or with neither, starts a new call. */
+  #addCall({ index, id, function: called, extra_content }: CallDelta): void {
+    const { name, arguments: input } = called ?? {};
     let call = this.#callAt.get(index);
-    if (!call || (id && name && call.id && id !== call.id)) {
+    const isAnother = name && call?.tool && (id ? call.id && id !== call.id : index === undefined);
+    if (!call || isAnother) {
       call = { type: "call", id: "", tool: "", input: "" };
       this.#calls.push(call);
       this.#callAt.set(index, call);
@@ -122,7 +126,9 @@ export class ChatReply {
   }
 
   end(sawDone: boolean): ModelReply {
-    if (this.#finish === "error" || (!sawDone && !this.#finish)) throw cutShort();
+    if (this.#finish && BROKEN_OFF.test(this.#finish)) throw brokenOff(this.#finish, this.#usage);
+    // A few servers never give a reason, but a call that was cut before its arguments must not pass for one with none.
+    if (!this.#finish && (!sawDone || this.#calls.some(({ input }) => !input))) throw cutShort();
     const parts: Part[] = [];
     if (this.#reasoning || this.#details.length > 0) {
       const chat = {

@@ -1,10 +1,15 @@
 import { type Dispatcher, fetch } from "undici";
 import type { Provider } from "../definitions/providers.ts";
 import { fromAiSdk, type Tuning } from "./ai-sdk.ts";
-import type { Model } from "./model.ts";
+import { isStream, notAStream, startOf } from "./http.ts";
+import type { Message, Model } from "./model.ts";
 
 const THINKING_SHARE = { low: 0.25, medium: 0.5, high: 0.75 };
-const MIN_THINKING_TOKENS = 1024;
+const MIN_CLAUDE_THINKING = 1024;
+const MIN_GEMINI_THINKING = 512;
+const MAX_GEMINI_THINKING = 24_576;
+/** Claude up to 4.5, and other makers' models in this format, take a budget. Later ones take only an effort. */
+const TAKES_BUDGET = /^(?!.*claude-)|claude-3|claude-[a-z]+-4(-[015](?!\d)|-\d{8}|@|$)/;
 
 /** Nothing is stored at OpenAI, so reasoning comes back encrypted and is kept in the journal. */
 const tuneOpenAi: Tuning = (options, { reasoning, outputSchema: schema }) => {
@@ -13,26 +18,43 @@ const tuneOpenAi: Tuning = (options, { reasoning, outputSchema: schema }) => {
   if (schema) options.responseFormat = { type: "json", name: "answer", schema };
 };
 
-const tuneAnthropic: Tuning = (options, { reasoning, maxOutputTokens, forbidCalls }) => {
-  // One mark caches the tools and instructions across tasks, and the other caches this task's history for its next turn.
-  for (const message of [options.prompt[0], options.prompt.at(-1)]) {
-    if (message) message.providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
-  }
-  // For "none" the library leaves the tools out, which the API refuses when the history holds calls.
-  if (forbidCalls) options.toolChoice = undefined;
-  if (!reasoning || maxOutputTokens <= MIN_THINKING_TOKENS) return;
-  const budgetTokens = Math.max(MIN_THINKING_TOKENS, Math.floor(maxOutputTokens * THINKING_SHARE[reasoning]));
-  options.providerOptions = { anthropic: { thinking: { type: "enabled", budgetTokens } } };
-  // The library adds the budget to the cap, and only the cap was reserved.
-  options.maxOutputTokens = maxOutputTokens - budgetTokens;
-};
+/** A run of calls that began without thinking, on another model or before a trim, is refused if it goes on with it. */
+function beganWithoutThinking(messages: Message[]): boolean {
+  const start = messages.findLastIndex(({ role }, at) => role === "user" && messages[at - 1]?.role !== "tool");
+  const first = messages[start + 1];
+  return first?.role === "assistant" && first.parts[0]?.type !== "reasoning";
+}
+
+const tuneAnthropic =
+  (id: string): Tuning =>
+  (options, { reasoning, maxOutputTokens, messages }) => {
+    // One mark caches the tools and instructions across tasks, and the other this task's history for its next turn.
+    for (const message of [options.prompt[0], options.prompt.at(-1)]) {
+      if (message) message.providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
+    }
+    if (!reasoning) return;
+    if (!TAKES_BUDGET.test(id)) {
+      const thinking = { type: "adaptive", display: "summarized" };
+      options.providerOptions = { anthropic: { thinking, effort: reasoning } };
+      return;
+    }
+    if (maxOutputTokens <= MIN_CLAUDE_THINKING || beganWithoutThinking(messages)) return;
+    const budgetTokens = Math.max(MIN_CLAUDE_THINKING, Math.floor(maxOutputTokens * THINKING_SHARE[reasoning]));
+    options.providerOptions = { anthropic: { thinking: { type: "enabled", budgetTokens } } };
+    // The library adds the budget to the cap, and only the cap was reserved.
+    options.maxOutputTokens = maxOutputTokens - budgetTokens;
+  };
 
 const tuneGoogle =
   (id: string): Tuning =>
-  (options, { reasoning, maxOutputTokens }) => {
-    if (!reasoning) return;
-    const effort = id.startsWith("gemini-2")
-      ? { thinkingBudget: Math.min(24_576, Math.floor(maxOutputTokens * THINKING_SHARE[reasoning])) }
+  (options, { reasoning, maxOutputTokens, outputSchema }) => {
+    if (!id.includes("gemini-")) return;
+    // Only the format: the library would drop the parts of a schema that Gemini's older dialect lacks.
+    if (outputSchema) options.responseFormat = { type: "json" };
+    if (!reasoning || /gemini-(1|2\.0)/.test(id)) return;
+    const share = Math.floor(maxOutputTokens * THINKING_SHARE[reasoning]);
+    const effort = id.includes("gemini-2")
+      ? { thinkingBudget: Math.min(MAX_GEMINI_THINKING, Math.max(MIN_GEMINI_THINKING, share)) }
       : { thinkingLevel: reasoning };
     options.providerOptions = { google: { thinkingConfig: { includeThoughts: true, ...effort } } };
   };
@@ -44,9 +66,12 @@ export async function hostedModel(
   key: () => string | undefined,
   http: Dispatcher,
 ): Promise<Model> {
-  // A redirect would carry the key to another host.
-  const direct = (url: string, init: object): Promise<unknown> =>
-    fetch(url, { ...init, dispatcher: http, redirect: "manual" });
+  const direct = async (url: string, init: object): Promise<unknown> => {
+    // A redirect would carry the key to another host.
+    const response = await fetch(url, { ...init, dispatcher: http, redirect: "manual" });
+    if (response.ok && !isStream(response.headers.get("content-type"))) throw notAStream(await startOf(response.body));
+    return response;
+  };
   const settings = () => ({ baseURL: provider.baseUrl, apiKey: key() ?? "", fetch: direct as typeof globalThis.fetch });
   if (provider.type === "openai") {
     const { createOpenAI } = await import("@ai-sdk/openai");
@@ -54,8 +79,9 @@ export async function hostedModel(
   }
   if (provider.type === "anthropic") {
     const { createAnthropic } = await import("@ai-sdk/anthropic");
-    return fromAiSdk(() => createAnthropic(settings())(id), tuneAnthropic);
+    return fromAiSdk(() => createAnthropic(settings())(id), tuneAnthropic(id));
   }
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
-  return fromAiSdk(() => createGoogleGenerativeAI(settings())(id), tuneGoogle(id));
+  const inPath = id.split("/").map(encodeURIComponent).join("/");
+  return fromAiSdk(() => createGoogleGenerativeAI(settings())(inPath), tuneGoogle(id));
 }

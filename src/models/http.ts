@@ -1,6 +1,7 @@
 import type { Dispatcher } from "undici";
 import { messageOf } from "../definitions/errors.ts";
 import { isRecord } from "../definitions/input-limits.ts";
+import type { Usage } from "../journal/events.ts";
 import { createAgent, neverConnected } from "../policy/connections.ts";
 import { type Headers, retryAfterOf } from "../policy/retry-after.ts";
 import { ModelError } from "./model.ts";
@@ -9,7 +10,12 @@ import { ModelError } from "./model.ts";
 const SILENCE_MS = 600_000;
 const OVERFLOW =
   /context.{0,12}(length|window|size|limit)|(prompt|input|request) (is )?too (long|large)|too many (input )?tokens|exceeds? the (maximum|max|limit).{0,40}tokens|token count.{0,40}exceeds|reduce the length/i;
-const NO_CREDIT = /insufficient_quota|billing_hard_limit/;
+const OUTPUT_CAP =
+  /max_?(completion|output|new)?_?tokens.{0,60}(too large|less than|at most|valid range|supported range|maximum allowed|must be <)/i;
+/** These come as a 429, and waiting a minute does not help. The last is Gemini's name for a daily quota. */
+const NO_CREDIT = /insufficient_quota|billing_hard_limit|"quotaId":\s*"\w*PerDay/;
+/** Gemini sends no Retry-After, and gives the wait in the body. */
+const RETRY_DELAY = /"retryDelay":\s*"(\d+(?:\.\d+)?)s"/;
 
 /** Connections to providers. Their addresses are the operator's own, so the private-address guard does not apply. */
 export function createDispatcher(): Dispatcher {
@@ -17,9 +23,13 @@ export function createDispatcher(): Dispatcher {
 }
 
 /** The provider's own words, from any of the usual shapes of an error. */
-export function detailOf(error: unknown): string {
+function detailOf(error: unknown): string {
   if (typeof error === "string") return error;
+  if (error instanceof Error) return error.message;
   if (!isRecord(error)) return JSON.stringify(error) ?? "";
+  // OpenRouter's own message says only that its provider failed.
+  const passedOn = isRecord(error.metadata) ? error.metadata.raw : undefined;
+  if (typeof passedOn === "string") return `${detailOf(error.message)}: ${detailOf(parsed(passedOn))}`;
   const inner = error.error ?? error.message ?? error.detail;
   return inner === undefined ? JSON.stringify(error) : detailOf(inner);
 }
@@ -32,19 +42,61 @@ function parsed(body: string): unknown {
   }
 }
 
-/** A provider does not charge for a request that it refuses with a status. */
-export function statusError(status: number, headers: Headers, body: string): ModelError {
-  const message = `HTTP ${status}: ${detailOf(parsed(body)).trim() || "no explanation"}`;
-  if (status === 429 && !NO_CREDIT.test(body))
-    return new ModelError("rate_limit", message, false, retryAfterOf(headers));
-  if (status === 413 || (status !== 429 && OVERFLOW.test(body))) return new ModelError("overflow", message, false);
-  const isTransient = status === 408 || status === 409 || status >= 500;
-  return new ModelError(isTransient ? "transient" : "permanent", message, false, retryAfterOf(headers));
+function kindOf(status: number, body: string): ModelError["kind"] {
+  if (status === 429) return NO_CREDIT.test(body) ? "permanent" : "rate_limit";
+  if (OUTPUT_CAP.test(body)) return "output_cap";
+  if (status === 413 || OVERFLOW.test(body)) return "overflow";
+  return status === 408 || status === 409 || status >= 500 ? "transient" : "permanent";
 }
 
-export function streamError(error: unknown): ModelError {
+function askedWait(kind: ModelError["kind"], headers: Headers, body: string): number | undefined {
+  if (kind !== "rate_limit" && kind !== "transient") return undefined;
+  const seconds = RETRY_DELAY.exec(body)?.[1];
+  // Gemini rounds down to a whole second.
+  return retryAfterOf(headers) ?? (seconds === undefined ? undefined : (Number(seconds) + 1) * 1000);
+}
+
+/** A provider does not charge for a request that it refuses with a status. */
+export function statusError(status: number, headers: Headers, body: string): ModelError {
+  const isRedirect = status >= 300 && status < 400;
+  const detail = isRedirect ? "redirects are not followed, so correct base_url" : detailOf(parsed(body)).trim();
+  const kind = kindOf(status, body);
+  return new ModelError(kind, `HTTP ${status}: ${detail || "no explanation"}`, false, askedWait(kind, headers, body));
+}
+
+/** An error inside a stream often carries a status of its own. One that comes before any output is a refusal. */
+export function streamError(error: unknown, hasOutput: boolean): ModelError {
+  const { statusCode, code, responseBody } = Object(error) as Record<string, unknown>;
+  const status = [statusCode, code].map(Number).find((value) => value >= 400 && value < 600);
   const detail = detailOf(error);
-  return new ModelError(OVERFLOW.test(detail) ? "overflow" : "transient", `the stream failed: ${detail}`, true);
+  const body = `${detail} ${responseBody ?? code ?? ""}`;
+  const kind = kindOf(status ?? 500, body);
+  const isRefusal = !hasOutput && (status !== undefined || kind !== "transient");
+  return new ModelError(kind, `the stream failed: ${detail}`, !isRefusal, askedWait(kind, {}, body));
+}
+
+/** The provider ended the reply for a reason that is neither its end, its cap nor a filter. */
+export function brokenOff(reason: string, usage: Usage | undefined): ModelError {
+  return Object.assign(new ModelError("transient", `it broke off its reply (${reason})`, true), { usage });
+}
+
+/** Enough of a body to explain an error. */
+export async function startOf(body: AsyncIterable<Uint8Array> | null): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  try {
+    for await (const chunk of body ?? []) if (chunks.push(chunk) > 16) break;
+  } catch {
+    // The status says enough.
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+export function isStream(contentType: unknown): boolean {
+  return !/json|html/.test(String(contentType));
+}
+
+export function notAStream(body: string): ModelError {
+  return new ModelError("permanent", `it did not answer with a stream, so check base_url: ${body}`, true);
 }
 
 export function networkError(error: unknown): ModelError {

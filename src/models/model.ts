@@ -48,10 +48,13 @@ export interface Model {
 export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
 export class ModelError extends Error {
-  readonly kind: "transient" | "rate_limit" | "overflow" | "permanent";
+  /** For an `overflow` the request is too long, and for an `output_cap` it allows too long a reply. */
+  readonly kind: "transient" | "rate_limit" | "overflow" | "output_cap" | "permanent";
   /** The provider may have done the work, and so may charge for it. */
   readonly billable: boolean;
   readonly retryAfterMs?: number;
+  /** What the provider counted, if it said. */
+  usage?: Usage;
 
   constructor(kind: ModelError["kind"], message: string, billable: boolean, retryAfterMs?: number) {
     super(message);

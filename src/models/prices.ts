@@ -1,3 +1,4 @@
+import type { MatchLogic, ModelInfo } from "@pydantic/genai-prices";
 import type { Provider } from "../definitions/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import type { Usage } from "../journal/events.ts";
@@ -17,21 +18,44 @@ function rateAt(rate: Tiered, inputTokens: number): number | undefined {
   return Math.max(rate.base, ...rate.tiers.filter(({ start }) => inputTokens > start).map(({ price }) => price));
 }
 
-/** The table matches names loosely, so it is asked only about the providers that it describes. */
+/** The ending that makes a model's name that of one of its snapshots. */
+const SNAPSHOT = /[-@](\d{8}|\d{4}-\d{2}-\d{2}|00\d|latest)$/;
+
+function namesIn(match: MatchLogic): string[] {
+  if ("or" in match) return match.or.flatMap(namesIn);
+  if ("and" in match) return match.and.flatMap(namesIn);
+  return "regex" in match ? [] : Object.values(match);
+}
+
+/** The table also matches by prefix, which would give a new "-pro" model the price of its cheap namesake. */
+function isListedAs({ id, match }: ModelInfo, name: string): boolean {
+  const spellings = [name.toLowerCase(), name.toLowerCase().replace(SNAPSHOT, "")];
+  return [id, ...namesIn(match)].some((listed) => spellings.includes(listed.toLowerCase()));
+}
+
+/** Another server may give its own model a listed name, so the table is asked only about those that it describes. */
 export async function bundledFacts(provider: Provider, id: string): Promise<{ price?: Price; window?: number }> {
   if (provider.type === "ollama") return { price: FREE };
   if (provider.type === "openai-compatible") return {};
   const { calcPrice } = await import("@pydantic/genai-prices");
   const found = calcPrice({ input_tokens: 1, output_tokens: 1 }, id, { providerId: provider.type });
-  if (!found) return {};
+  if (!found || !isListedAs(found.model, id)) return {};
+  const window = found.model.context_window;
   const rates = found.model_price as Record<string, Tiered>;
-  const price: Price = (inputTokens) => ({
-    input: rateAt(rates.input_mtok, inputTokens) ?? 0,
-    output: rateAt(rates.output_mtok, inputTokens) ?? 0,
-    cache_read: rateAt(rates.cache_read_mtok, inputTokens),
-    cache_write: rateAt(rates.cache_write_mtok, inputTokens),
-  });
-  return { price, window: found.model.context_window };
+  if (rates.input_mtok === undefined || rates.output_mtok === undefined) {
+    return { price: id.endsWith(":free") ? FREE : undefined, window };
+  }
+  const price: Price = (inputTokens) => {
+    const input = rateAt(rates.input_mtok, inputTokens) ?? 0;
+    return {
+      input,
+      output: rateAt(rates.output_mtok, inputTokens) ?? 0,
+      cache_read: rateAt(rates.cache_read_mtok, inputTokens),
+      // Claude is always asked to cache and charges a quarter more for it, which some entries leave out.
+      cache_write: rateAt(rates.cache_write_mtok, inputTokens) ?? (id.includes("claude") ? input * 1.25 : undefined),
+    };
+  };
+  return { price, window };
 }
 
 export function costOf(price: Price, usage: Usage): number {

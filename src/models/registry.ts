@@ -9,10 +9,11 @@ import { readSource } from "../definitions/read-source.ts";
 import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
 import { suggest } from "../definitions/suggest.ts";
 import { validate } from "../definitions/validate.ts";
-import type { Model } from "./model.ts";
+import { type Model, ModelError } from "./model.ts";
 import { Pacing } from "./pacing.ts";
 import { bundledFacts, FREE, type Price } from "./prices.ts";
 import { scriptedModel } from "./scripted.ts";
+import { droppingStaleReasoning } from "./stale-reasoning.ts";
 
 /** Models that the host program supplies, by provider/model. Those of the AI SDK's providers work as they are. */
 export type HostModels = Record<string, Model | LanguageModelV3>;
@@ -40,6 +41,17 @@ async function loadScript(dir: string | undefined, name: string): Promise<Script
   return script?.value as Script;
 }
 
+async function adopt(name: string, host: HostModels[string]): Promise<Model> {
+  const { stream, specificationVersion } = Object(host);
+  if (specificationVersion === "v3") {
+    const { fromAiSdk } = await import("./ai-sdk.ts");
+    return droppingStaleReasoning(fromAiSdk(() => host as LanguageModelV3));
+  }
+  if (typeof stream === "function") return host as Model;
+  const remedy = "Pass an object with a stream() method, or an AI SDK language model of specification v3.";
+  throw new DeptError("usage", `What was passed as the model ${name} is not one.\n${remedy}`);
+}
+
 /** Turns provider/model into something that can be called and priced. Each library is loaded at its first use. */
 export class Models {
   readonly pacing = new Pacing();
@@ -57,6 +69,13 @@ export class Models {
     return this.#host.has(name);
   }
 
+  /** The variable that should hold this model's key, and does not. */
+  missingKey(name: string): string | undefined {
+    const { env, project } = this.#catalog;
+    const keyEnv = this.isHost(name) ? undefined : findProvider(splitModel(name)[0], project.value, env)?.keyEnv;
+    return keyEnv && !env[keyEnv]?.trim() ? keyEnv : undefined;
+  }
+
   /** Throws a DeptError when the name leads nowhere. */
   resolve(name: string): Promise<ResolvedModel> {
     const resolved = this.#resolved.get(name) ?? this.#resolve(name);
@@ -70,27 +89,38 @@ export class Models {
     const written = project.value.prices?.[name];
     const provider = findProvider(providerName, project.value, env);
     const facts = provider ? await bundledFacts(provider, id) : {};
-    const described = (model: Model, missingKey = (): string | undefined => undefined): ResolvedModel => {
+    const described = (model: Model): ResolvedModel => {
       const price = written ? () => written : model.scripted ? FREE : facts.price;
-      return { name, model, price, window: facts.window, missingKey };
+      return { name, model, price, window: facts.window, missingKey: () => this.missingKey(name) };
     };
 
-    const host = this.#host.get(name);
-    if (host) return described("doStream" in host ? (await import("./ai-sdk.ts")).fromAiSdk(() => host) : host);
+    if (this.isHost(name)) return described(await adopt(name, this.#host.get(name) as HostModels[string]));
     if (providerName === SCRIPTED) return described(scriptedModel(await loadScript(dir, id)));
     if (!provider) {
       const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
       throw new DeptError("usage", `The model ${name} names an unknown provider, "${providerName}".\n${remedy}`);
     }
-    const key = (): string | undefined => (provider.keyEnv && env[provider.keyEnv]?.trim()) || undefined;
+    return described(droppingStaleReasoning(this.#remote(provider, id)));
+  }
+
+  #remote(provider: Provider, id: string): Model {
+    const { keyEnv } = provider;
+    const key = (): string | undefined => (keyEnv && this.#catalog.env[keyEnv]?.trim()) || undefined;
     let client: Promise<Model> | undefined;
-    const model: Model = {
+    return {
       stream: async (request, onDelta) => {
+        if (keyEnv && !/^[ -~]+$/.test(key() ?? "")) {
+          const fault = key() ? "holds a line break or another character that no key has" : "is not set";
+          throw new ModelError("permanent", `${keyEnv} ${fault}`, false);
+        }
         client ??= this.#connect(provider, id, key);
-        return (await client).stream(request, onDelta);
+        return (await client).stream(request, onDelta).catch((error) => {
+          if (!(error instanceof ModelError) || !error.message.startsWith("HTTP 401")) throw error;
+          const remedy = keyEnv ? `check ${keyEnv}` : `set api_key_env for the provider ${provider.name} in dept.yaml`;
+          throw new ModelError("permanent", error.message.replace("HTTP 401", `HTTP 401 (${remedy})`), false);
+        });
       },
     };
-    return described(model, () => (key() ? undefined : provider.keyEnv));
   }
 
   async #connect(provider: Provider, id: string, key: () => string | undefined): Promise<Model> {
