@@ -103,7 +103,8 @@ export async function startLlamaServer() {
   const { server, model } = await prepareModel();
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
-  const args = ["--model", model, "--host", "127.0.0.1", "--port", `${port}`, "--ctx-size", "4096", "--threads", "2"];
+  // One thread, because several spin while they wait for each other, and crawl beside other tests.
+  const args = ["--model", model, "--host", "127.0.0.1", "--port", `${port}`, "--ctx-size", "4096", "--threads", "1"];
   const child = spawn(server, args, { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   child.stderr.on("data", (chunk) => {
@@ -131,5 +132,5 @@ export async function startLlamaServer() {
     }
     await sleep(100);
   }
-  return { baseUrl: `${origin}/v1`, stop };
+  return { origin, stop };
 }
