@@ -1,7 +1,7 @@
 import { type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState } from "../journal/state.ts";
-import { chargeInFull } from "../members/ask-model.ts";
+import { chargeInFull } from "../members/charge.ts";
 import { closePending } from "../policy/pendings.ts";
 import { partialOf } from "../teams/results.ts";
 
