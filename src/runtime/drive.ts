@@ -118,18 +118,18 @@ export class Drive {
   async #advance(): Promise<void> {
     const { journal } = this;
     chargeLostCalls(journal);
-    if (this.#isCanceled) return endRun(journal, { status: "canceled", reason: CANCELED });
+    if (this.#isCanceled) return endRun(journal, this.#team, { status: "canceled", reason: CANCELED });
     if (this.#isHandedOver) return;
     try {
-      endRun(journal, await this.#work());
+      endRun(journal, this.#team, await this.#work());
     } catch (error) {
-      if (error instanceof Halt) endRun(journal, error);
-      else if (this.#isCanceled) endRun(journal, { status: "canceled", reason: CANCELED });
+      if (error instanceof Halt) endRun(journal, this.#team, error);
+      else if (this.#isCanceled) endRun(journal, this.#team, { status: "canceled", reason: CANCELED });
       else if (this.#isHandedOver) return;
       else if (error instanceof Detach) {
         if (journal.state.status !== "waiting") journal.append({ type: "run.waiting", ...RUN_ORIGIN });
       } else if (isStoreFailure(error)) this.sever(error);
-      else endRun(journal, { status: "failed", reason: { code: "internal", message: messageOf(error) } });
+      else endRun(journal, this.#team, { status: "failed", reason: { code: "internal", message: messageOf(error) } });
     } finally {
       this.#pass = undefined;
     }

@@ -1,3 +1,4 @@
+import type { Team } from "../definitions/team.ts";
 import { type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState } from "../journal/state.ts";
@@ -29,7 +30,7 @@ function latestOutput({ tasks }: RunState): unknown {
 }
 
 /** Leaves no task open and nothing for a person to decide. With no `output`, the partial work stands for it. */
-export function endRun(journal: Journal, ending: Omit<Outcome, "output"> & { output?: unknown }): void {
+export function endRun(journal: Journal, team: Team, ending: Omit<Outcome, "output"> & { output?: unknown }): void {
   const { state } = journal;
   const { status, reason, degraded } = ending;
   chargeLostCalls(journal);
@@ -39,10 +40,10 @@ export function endRun(journal: Journal, ending: Omit<Outcome, "output"> & { out
       status === "completed" || !reason
         ? {
             status: "canceled",
-            output: partialOf(state, task),
+            output: partialOf({ state, team }, task),
             reason: { code: "canceled", message: "The run ended." },
           }
-        : { status, output: status === "failed" ? null : partialOf(state, task), reason };
+        : { status, output: status === "failed" ? null : partialOf({ state, team }, task), reason };
     journal.append({ type: "task.ended", outcome, ...task.origin });
   }
   const output = "output" in ending ? ending.output : status === "failed" ? null : latestOutput(state);

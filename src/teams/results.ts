@@ -1,3 +1,4 @@
+import type { Team } from "../definitions/team.ts";
 import { type Outcome, textOf } from "../journal/events.ts";
 import { callsOf, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
 import { answerIn, finalBlock, head, outputText } from "../members/answer.ts";
@@ -18,15 +19,19 @@ export function isDegraded(state: RunState, task: TaskState): boolean {
   return wasRefused || childrenOf(state, task).some(({ outcome }) => fellShort(outcome));
 }
 
-/** What there is to show of a task that did not finish: its own last words, else with what its callees gave it. */
-export function partialOf(state: RunState, task: TaskState): string | null {
+/**
+ * What there is to show of a task that did not finish: its own last words, with what its callees gave it.
+ * Those answers have not passed its own output rails, so under such rails they are left out.
+ */
+export function partialOf(run: { state: RunState; team: Team }, task: TaskState): string | null {
   const replies = repliesOf(task.history);
   const texts = [...replies.map(({ parts }) => textOf(parts)), task.attempts.cutText ?? ""];
   const own = answerIn(texts.findLast((text) => text.trim()) ?? "");
   const last = replies.at(-1);
   if (last?.limit && textOf(last.parts).trim()) return own;
-  const given = childrenOf(state, task).flatMap((child) => {
-    const output = outputText(child.outcome ? child.outcome.output : partialOf(state, child));
+  const hasOwnRails = run.team.members.get(task.origin.member)?.agent.guardrails?.output !== undefined;
+  const given = (hasOwnRails ? [] : childrenOf(run.state, task)).flatMap((child) => {
+    const output = outputText(child.outcome ? child.outcome.output : partialOf(run, child));
     return output ? [`${child.origin.member}: ${output}`] : [];
   });
   return [own, ...given].filter(Boolean).join("\n\n") || null;

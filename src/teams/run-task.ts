@@ -58,7 +58,7 @@ async function work(run: TeamRun, task: Task, brief: string): Promise<Outcome> {
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
     const { status, reason } = error;
-    return { status, reason, output: status === "failed" ? null : partialOf(run.state, state) };
+    return { status, reason, output: status === "failed" ? null : partialOf(run, state) };
   } finally {
     run.budget.forget(assignment);
   }

@@ -165,3 +165,12 @@ test("every call beside a hand-off gets one result, and the first forward wins",
   expect(rig.tools.requests).toHaveLength(2);
   expect(events.find(({ call: key, result }) => key === "boss/2.3" && result).result.text).toContain("only the first");
 });
+
+test("partial work does not carry a callee's answer past its caller's own rails", async () => {
+  const rig = await setUp({
+    team: hub([{ alias: "boss", max_turns: 1 }, "a"]),
+    agents: { boss: { guardrails: { output: { redact_pii: true } } } },
+    replies: { boss: [{ text: "Asking.", calls: [delegate("a")] }], a: "Write to ann@example.com" },
+  });
+  expect((await rig.run()).result).toMatchObject({ status: "stopped", output: "Asking." });
+});
