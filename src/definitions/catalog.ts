@@ -4,10 +4,10 @@ import { checkAccess, type SlotOwner } from "./check-access.ts";
 import { checkAgent } from "./check-agent.ts";
 import { checkDepartment } from "./check-department.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./discover.ts";
-import { DeptError, type Problem, refuseErrors } from "./errors.ts";
+import { byPlace, DeptError, type Problem, refuseErrors } from "./errors.ts";
 import { MAX_FILE_BYTES } from "./input-limits.ts";
 import { type Env, findProvider, SCRIPTED } from "./providers.ts";
-import { readSource } from "./read-source.ts";
+import { DATA_EXTENSIONS, readSource } from "./read-source.ts";
 import { readTextFile } from "./read-text.ts";
 import { type AgentDefinition, agentSchema } from "./schemas/agent.ts";
 import { isName, NAME_RULE } from "./schemas/common.ts";
@@ -39,6 +39,8 @@ export interface Catalog {
   problems: Problem[];
 }
 
+const SETTINGS_FILES = DATA_EXTENSIONS.map((extension) => `dept${extension}`);
+
 const inline = <T>(file: string, value: T): Source<T> => ({ file, value, lineOf: () => 1 });
 
 async function loadEnv(dir: string | undefined, env: Env): Promise<Env> {
@@ -51,9 +53,16 @@ async function loadEnv(dir: string | undefined, env: Env): Promise<Env> {
 async function loadProject(options: CatalogOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {
   const { dir } = options;
   const [file, second] = dir === undefined || options.project ? [] : findNamed(dir, ["dept"]);
-  if (second) {
+  if (file && second) {
     const message = `The project's settings are in both ${file} and ${second}.`;
-    problems.push({ severity: "error", file: second, line: 1, message, remedy: "Keep one of them." });
+    problems.push({ severity: "error", file, line: 1, message, remedy: "Keep one of them." });
+  }
+  // Running on without the limits and prices that somebody wrote would be worse than refusing.
+  const [misnamed] = dir === undefined || options.project || file ? [] : findNamed(dir, SETTINGS_FILES, [".txt"]);
+  if (misnamed) {
+    const message = "This file is not read, because of its extension.";
+    problems.push({ severity: "error", file: misnamed, line: 1, message, remedy: "Remove .txt from its name." });
+    return inline(misnamed, {});
   }
   const source = dir && file ? await readSource(dir, file, problems) : inline("dept.yaml", options.project);
   const project = source && validate(projectSchema, { ...source, value: source.value ?? {} }, problems);
@@ -123,10 +132,10 @@ export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);
-  problems.sort((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
+  problems.sort(byPlace);
   return catalog;
 }
 
 export function refuseBadSettings(catalog: Catalog): void {
-  refuseErrors(catalog.problems.filter(({ file }) => file === catalog.project.file || !/^\w+s[/.]/.test(file)));
+  refuseErrors(catalog.problems.filter(({ file }) => file === catalog.project.file));
 }

@@ -4,11 +4,19 @@ import type { CredentialSlot, Guardrails } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
 import { type Report, reportRepeats, type Source, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
+import { placeholdersOf } from "./template.ts";
 
 /** An agent or a department: whatever holds slots and rails. */
 export interface SlotOwner {
   credential_slots?: CredentialSlot[];
   guardrails?: Guardrails;
+}
+
+const MANAGED_HEADERS =
+  /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
+
+export function checkHeaderName(header: string, report: Report): void {
+  if (MANAGED_HEADERS.test(header)) report.error([], `Dept sets the ${header} header itself.`, "Remove it.");
 }
 
 /** Checks that a URL may be reached, and that the slot it names covers it. */
@@ -23,7 +31,7 @@ export function checkEndpoint(
     report.error(["url"], "A placeholder here could change the host.", "Use placeholders only after the first /.");
     return;
   }
-  if (!origin || !URL.canParse(origin) || origin.includes("@")) {
+  if (!origin || !URL.canParse(url) || /\s/.test(origin) || origin.includes("@")) {
     const remedy = "Write it as https://host/path, and keep any password in a credential slot.";
     report.error(["url"], "This is not a plain http or https URL.", remedy);
     return;
@@ -77,9 +85,13 @@ export function checkAccess(
     if ((slot.auth_scheme === "header") !== (slot.header_name !== undefined)) {
       here.error(["auth_scheme"], "header_name and auth_scheme: header go together.", "Give both, or neither.");
     }
+    checkHeaderName(slot.header_name ?? "", within(here, "header_name"));
   });
   for (const direction of ["input", "output"] as const) {
     const service = owner.guardrails?.[direction]?.http;
-    if (service) checkEndpoint(service, owner, project, within(report, "guardrails", direction, "http"));
+    if (!service) continue;
+    const here = within(report, "guardrails", direction, "http");
+    if (placeholdersOf(service.url).length === 0) checkEndpoint(service, owner, project, here);
+    else here.error(["url"], "A rail's URL takes no placeholders.", "Write the whole URL.");
   }
 }

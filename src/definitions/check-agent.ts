@@ -1,16 +1,15 @@
 import { checkEndpoint } from "./check-access.ts";
+import { checkAction } from "./check-action.ts";
 import { messageOf } from "./errors.ts";
+import { isRecord } from "./input-limits.ts";
 import { compileSchema, propertiesOf } from "./json-schema.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
 import type { JsonSchema } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
-import type { HttpAction, ToolDefinition } from "./schemas/tool.ts";
+import type { ToolDefinition } from "./schemas/tool.ts";
 import { type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
-import { placeholdersOf, varNameOf } from "./template.ts";
 import { amountRuleOf, BUILT_IN_TOOLS, conditionOf, effectOf, isDestructive } from "./tool-traits.ts";
-
-const MANAGED_HEADERS = /^(host|content-length|transfer-encoding|connection|upgrade|expect|idempotency-key)$/i;
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema) return;
@@ -25,38 +24,16 @@ export function checkToolNames(names: string[] | undefined, known: string[], rep
   });
 }
 
-function checkPlaceholders({ action, input_schema }: ToolDefinition, report: Report): void {
-  const parameters = Object.keys(propertiesOf(input_schema));
-  for (const [key, template] of Object.entries(action)) {
-    for (const name of new Set(placeholdersOf(template))) {
-      if (JSON.stringify(template).includes(`{{${name}}}`)) {
-        report.error([key], `{{${name}}} has double braces.`, `Write {${name}}.`);
-      } else if (!varNameOf(name) && !parameters.includes(name)) {
-        report.error([key], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));
-      }
-    }
-  }
-}
-
-function checkRequest({ method = "GET", body_template, headers = {} }: HttpAction, report: Report): void {
-  if (body_template !== undefined && (method === "GET" || method === "HEAD")) {
-    report.error(["body_template"], `A ${method} request has no body.`, "Set `method`, or remove body_template.");
-  }
-  if (typeof body_template === "string" && /^\s*(\[|\{\s*")/.test(body_template)) {
-    const remedy = 'Write it as a map or a list, such as {amount: "{amount}"}.';
-    report.error(["body_template"], "This body is JSON inside a string, and would be sent as a string.", remedy);
-  }
-  for (const header of Object.keys(headers).filter((name) => MANAGED_HEADERS.test(name))) {
-    report.error(["headers", header], `Dept sets the ${header} header itself.`, "Remove it.");
-  }
-}
-
 async function checkGates(tool: ToolDefinition, report: Report): Promise<void> {
   const parameters = Object.keys(propertiesOf(tool.input_schema));
   const cap = amountRuleOf(tool);
   if (cap && !parameters.includes(cap.arg)) {
     const remedy = `Name the argument, as in max_amount: {arg: total, per_context: 200}. ${suggest(cap.arg, parameters)}`;
     report.error(["max_amount"], `max_amount sums "${cap.arg}", which is not in the tool's input_schema.`, remedy);
+  }
+  const summed = cap && propertiesOf(tool.input_schema)[cap.arg];
+  if (isRecord(summed) && summed.type && !/number|integer/.test(JSON.stringify(summed.type))) {
+    report.error(["max_amount"], `max_amount sums "${cap?.arg}", which is not a number.`, "Give it type: number.");
   }
   if (cap && (cap.per_call ?? cap.per_context ?? cap.per_day) === undefined) {
     report.error(["max_amount"], "max_amount sets no cap.", "Add per_call, per_context or per_day.");
@@ -96,11 +73,8 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
       here.error(["input_schema", "type"], "A tool's arguments are an object.", "Use type: object, with properties.");
     }
     await checkJsonSchema(tool.input_schema, within(here, "input_schema"));
-    checkPlaceholders(tool, within(here, "action"));
-    if (tool.action.type === "http") {
-      checkEndpoint(tool.action, agent, project, within(here, "action"));
-      checkRequest(tool.action, within(here, "action"));
-    }
+    checkAction(tool, within(here, "action"));
+    if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
     checkToolNames(tool.requires, [...names, ...(agent.ask_user ? ["ask_user"] : [])], within(here, "requires"));
     if (requiresItself(tool, tools)) {
       here.error(["requires"], `"${tool.name}" requires itself, so it can never run.`, "Break the cycle.");

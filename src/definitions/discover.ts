@@ -1,6 +1,6 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
-import type { Problem } from "./errors.ts";
+import { DeptError, messageOf, type Problem } from "./errors.ts";
 import { DATA_EXTENSIONS } from "./read-source.ts";
 
 export type Kind = "agent" | "department";
@@ -14,26 +14,36 @@ export interface Listing {
 
 const EXTENSIONS = { agent: [...DATA_EXTENSIONS, ".md"], department: DATA_EXTENSIONS };
 
+/** A path that cannot be looked at is no folder. Reading it as a file gives the reason. */
 export function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  return existsSync(path) && statSync(path).isDirectory();
 }
+
+const NOT_DEFINITIONS = /^([._~#]|readme((\.[\w-]+)?\.(md|txt))?$)/i;
+/** What a definition ends in when an editor or its author chose an extension that is not read. */
+const NEAR_MISSES = /\.(txt|md|markdown|jsonc|json5)$/i;
 
 /** Leaves out hidden files, drafts that start with "_", editors' leftovers and READMEs. */
-function entriesOf(folder: string): string[] {
+export function entriesOf(folder: string): string[] {
   if (!isFolder(folder)) return [];
-  return readdirSync(folder)
-    .filter((entry) => !/^([._~#]|readme\b)/i.test(entry))
-    .sort();
+  try {
+    return readdirSync(folder)
+      .filter((entry) => !NOT_DEFINITIONS.test(entry))
+      .sort();
+  } catch (error) {
+    throw new DeptError("usage", `The folder ${folder} cannot be read (${messageOf(error)}).\nCheck its permissions.`);
+  }
 }
 
-function stemOf(entry: string, extensions: string[]): string | undefined {
+export function stemOf(entry: string, extensions = DATA_EXTENSIONS): string | undefined {
   const extension = extname(entry);
   return extensions.includes(extension.toLowerCase()) ? entry.slice(0, -extension.length).normalize() : undefined;
 }
 
-/** The files in a folder that are called one of `stems`, in any data format. */
+/** The files in a folder that are called one of `stems`, in any letter case and any data format. */
 export function findNamed(folder: string, stems: string[], extensions = DATA_EXTENSIONS): string[] {
-  return entriesOf(folder).filter((entry) => stems.includes(stemOf(entry, extensions) ?? ""));
+  const wanted = stems.map((stem) => stem.normalize().toLowerCase());
+  return entriesOf(folder).filter((entry) => wanted.includes(stemOf(entry, extensions)?.toLowerCase() ?? ""));
 }
 
 export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[] {
@@ -52,7 +62,8 @@ export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[
     }
     const slug = stemOf(entry, EXTENSIONS[kind]);
     if (slug !== undefined) return [{ slug, kind, file }];
-    if (!entry.toLowerCase().endsWith(".txt")) return [];
+    if (isFolder(join(dir, file))) return ignore("This folder is not read.", `Keep each department in ${folder}/.`);
+    if (!NEAR_MISSES.test(entry)) return [];
     return ignore("This file is not read, because of its extension.", `Use one of ${EXTENSIONS[kind].join(", ")}.`);
   });
 }

@@ -26,6 +26,10 @@ export function formatProblem({ severity, file, line, message, remedy }: Problem
   return `${file}:${line}: ${severity}: ${message}\n  ${remedy}`;
 }
 
+export function byPlace(a: Problem, b: Problem): number {
+  return a.file.localeCompare(b.file, "en") || a.line - b.line;
+}
+
 export function refuseErrors(problems: Problem[]): void {
   const errors = problems.filter((problem) => problem.severity === "error");
   if (errors.length > 0) throw new DeptError("definition", errors.map(formatProblem).join("\n"), errors);

@@ -1,9 +1,9 @@
 export const MAX_FILE_BYTES = 256 * 1024;
 export const MAX_PROMPT_BYTES = 1024 * 1024;
 export const MAX_NESTING = 32;
-const MAX_VALUES = 200_000;
+export const MAX_VALUES = 200_000;
 
-/** Says why a parsed value is too big to walk safely. It also ends on cycles, which YAML aliases can make. */
+/** Says why a parsed value is too big to walk safely. It also ends on cycles. */
 export function excessOf(root: unknown): string | undefined {
   let values = 0;
   const visit = (value: unknown, depth: number): string | undefined => {

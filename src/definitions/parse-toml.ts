@@ -1,40 +1,58 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { MAX_NESTING } from "./input-limits.ts";
-import { type Path, type Source, SyntaxProblem } from "./source.ts";
+import { type Path, type Source, SyntaxProblem, tooDeep } from "./source.ts";
 
-export function parseToml(file: string, text: string): Source {
+type Table = Record<PropertyKey, unknown>;
+
+const idOf = (path: Path): string => path.join("\0");
+
+/** The value is built here because the library's own builder follows a key such as `constructor` into a prototype. */
+function sourceOf(file: string, program: AST.TOMLProgram): Source {
+  const root: Table = {};
   const lines = new Map<string, number>();
-  const idOf = (path: Path): string => path.join("\0");
 
-  function mark(path: Path, line: number): void {
-    if (path.length > MAX_NESTING) throw new RangeError();
-    for (let end = path.length; end > 0 && !lines.has(idOf(path.slice(0, end))); end--) {
-      lines.set(idOf(path.slice(0, end)), line);
+  /** Also makes the tables and lists on the way, each placed where it is first named. */
+  function place(path: Path, value: unknown, line: number): void {
+    if (path.length > MAX_NESTING) throw tooDeep(line);
+    let parent = root;
+    for (const [at, key] of path.entries()) {
+      if (!Object.hasOwn(parent, key)) {
+        const next = path[at + 1];
+        const made = next === undefined ? value : typeof next === "number" ? [] : {};
+        Object.defineProperty(parent, key, { value: made, enumerable: true, writable: true, configurable: true });
+        lines.set(idOf(path.slice(0, at + 1)), line);
+      }
+      parent = parent[key] as Table;
     }
   }
 
-  function index(node: AST.TOMLTable | AST.TOMLKeyValue | AST.TOMLContentNode, parent: Path): void {
-    let path = parent;
-    if (node.type === "TOMLTable") path = node.resolvedKey;
-    if (node.type === "TOMLKeyValue") path = [...parent, ...getStaticTOMLValue(node.key)];
-    mark(path, node.loc.start.line);
-    if (node.type === "TOMLKeyValue") index(node.value, path);
-    else if (node.type === "TOMLArray") for (const [at, item] of node.elements.entries()) index(item, [...path, at]);
-    else if (node.type !== "TOMLValue") for (const child of node.body) index(child, path);
+  function add(node: AST.TOMLTable | AST.TOMLKeyValue | AST.TOMLContentNode, parent: Path): void {
+    const path = node.type === "TOMLTable" ? node.resolvedKey : parent;
+    const { line } = node.loc.start;
+    if (node.type === "TOMLKeyValue") add(node.value, [...path, ...getStaticTOMLValue(node.key)]);
+    else if (node.type === "TOMLValue") place(path, node.value, line);
+    else if (node.type === "TOMLArray") {
+      place(path, [], line);
+      for (const [at, item] of node.elements.entries()) add(item, [...path, at]);
+    } else {
+      place(path, {}, line);
+      for (const child of node.body) add(child, path);
+    }
   }
 
+  for (const node of program.body[0].body) add(node, []);
   const lineOf = (path: Path): number => (path.length === 0 ? 1 : (lines.get(idOf(path)) ?? lineOf(path.slice(0, -1))));
+  return { file, value: root, lineOf };
+}
 
+export function parseToml(file: string, text: string): Source {
   try {
-    const program = parseTOML(text, { tomlVersion: "1.1" });
-    for (const node of program.body[0].body) index(node, []);
-    return { file, value: getStaticTOMLValue(program), lineOf };
+    return sourceOf(file, parseTOML(text, { tomlVersion: "1.1" }));
   } catch (error) {
     if (error instanceof ParseError) {
       const remedy = "Correct the TOML at or just before this line.";
       throw new SyntaxProblem(error.lineNumber, `This is not valid TOML: ${error.message}.`, remedy);
     }
-    if (!(error instanceof RangeError)) throw error;
-    throw new SyntaxProblem(1, `The file is nested more than ${MAX_NESTING} levels deep.`, "Flatten it.");
+    throw error instanceof RangeError ? tooDeep(1) : error;
   }
 }

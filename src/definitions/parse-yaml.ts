@@ -1,20 +1,53 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, type Pair, parseDocument, visit } from "yaml";
+import {
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+  type YAMLMap,
+} from "yaml";
 import { messageOf } from "./errors.ts";
-import { MAX_NESTING } from "./input-limits.ts";
 import { type Path, type Source, SyntaxProblem } from "./source.ts";
+import { refuseBadAliases, refuseDeepNesting } from "./yaml-limits.ts";
 
 const REMEDIES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put quotes around any value that holds ": ".',
   MULTIPLE_DOCS: "Keep one definition in each file.",
-  RESOURCE_EXHAUSTION: `Nest no more than ${MAX_NESTING} levels deep.`,
 };
+
+const NO_VALUE_REMEDY = "Inside { }, put quotes around text that holds a comma, and a space after each colon.";
+
+type LineAt = (node: unknown) => number | undefined;
+
+function pairsOf(map: YAMLMap, lineAt: LineAt): Map<string, Pair> {
+  const pairs = new Map<string, Pair>();
+  for (const pair of map.items) {
+    const line = lineAt(pair.key) ?? 1;
+    if (isCollection(pair.key)) {
+      throw new SyntaxProblem(line, "A map or a list is used as a key.", 'Write a placeholder in quotes: "{name}".');
+    }
+    const key = String(isScalar(pair.key) ? pair.key.value : pair.key);
+    if (pairs.has(key)) throw new SyntaxProblem(line, `The key "${key}" is repeated.`, "Keep one of them.");
+    if (map.flow && pair.value === null) {
+      throw map.items.length === 1
+        ? new SyntaxProblem(line, `{${key}} is read as a map, not as text.`, `Put it in quotes: "{${key}}".`)
+        : new SyntaxProblem(line, `"${key}" is read as a key with no value.`, NO_VALUE_REMEDY);
+    }
+    pairs.set(key, pair);
+  }
+  return pairs;
+}
 
 /** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
 export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): Source {
+  refuseDeepNesting(text);
   const lineCounter = new LineCounter();
-  const lineAt = (node: unknown): number | undefined =>
-    isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined;
+  const lineAt: LineAt = (node) => (isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined);
   const document = parseDocument(text, {
     lineCounter,
     schema: format === "JSON" ? "json" : "core",
@@ -26,27 +59,15 @@ export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): 
   });
   const [error] = document.errors;
   if (error) {
-    const cause = error.code === "RESOURCE_EXHAUSTION" ? "it is nested too deeply" : error.message.slice(0, 200);
+    const { line } = lineCounter.linePos(error.pos[0]);
+    const cause = error.code === "MULTIPLE_DOCS" ? "it holds a second document" : error.message.slice(0, 200);
     const remedy = REMEDIES[error.code] ?? `Correct the ${format} at or just before this line.`;
-    throw new SyntaxProblem(lineCounter.linePos(error.pos[0]).line, `This is not valid ${format}: ${cause}.`, remedy);
+    throw new SyntaxProblem(line, `This is not valid ${format}: ${cause}.`, remedy);
   }
 
+  refuseBadAliases(document, lineAt);
   const pairsByKey = new Map<unknown, Map<string, Pair>>();
-  visit(document, {
-    Map(_, map) {
-      const pairs = new Map<string, Pair>();
-      for (const pair of map.items) {
-        const key = String(isScalar(pair.key) ? pair.key.value : pair.key);
-        const line = lineAt(pair.key) ?? 1;
-        if (pairs.has(key)) throw new SyntaxProblem(line, `The key "${key}" is repeated.`, "Keep one of them.");
-        if (map.flow && map.items.length === 1 && pair.value === null) {
-          throw new SyntaxProblem(line, `{${key}} is read as a map, not as text.`, `Put it in quotes: "{${key}}".`);
-        }
-        pairs.set(key, pair);
-      }
-      pairsByKey.set(map, pairs);
-    },
-  });
+  visit(document, { Map: (_, map) => void pairsByKey.set(map, pairsOf(map, lineAt)) });
 
   function lineOf(path: Path): number {
     let node: unknown = document.contents;
@@ -60,12 +81,8 @@ export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): 
   }
 
   try {
-    return { file, value: document.toJS({ maxAliasCount: 100 }), lineOf };
+    return { file, value: document.toJS({ maxAliasCount: -1 }), lineOf };
   } catch (error) {
-    throw new SyntaxProblem(
-      1,
-      `${messageOf(error)}.`,
-      "Define each YAML anchor before its use, and use fewer of them.",
-    );
+    throw new SyntaxProblem(1, `This is not valid ${format}: ${messageOf(error)}.`, "Merge only maps with <<.");
   }
 }

@@ -2,6 +2,7 @@ import { extname, join } from "node:path";
 import { DeptError, type Problem } from "./errors.ts";
 import { excessOf, isRecord, MAX_FILE_BYTES } from "./input-limits.ts";
 import { readTextFile } from "./read-text.ts";
+import { slipIn } from "./slips.ts";
 import { type Source, SyntaxProblem } from "./source.ts";
 
 export const DATA_EXTENSIONS = [".yaml", ".yml", ".json", ".toml"];
@@ -34,14 +35,23 @@ async function parse(file: string, text: string): Promise<Source> {
 
 /** Reads a file of any supported format. A file that cannot be read adds a problem and gives nothing. */
 export async function readSource(dir: string, file: string, problems: Problem[]): Promise<Source | undefined> {
+  let text = "";
   try {
-    const source = await parse(file, await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES));
+    text = await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES);
+    const source = await parse(file, text);
     const excess = excessOf(source.value);
     if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");
     return source;
   } catch (error) {
     if (error instanceof SyntaxProblem) {
-      problems.push({ severity: "error", file, line: error.line, message: error.message, remedy: error.remedy });
+      const { line, message, remedy } = error;
+      problems.push({
+        severity: "error",
+        file,
+        line,
+        message,
+        remedy: slipIn(text.split("\n")[line - 1] ?? "") ?? remedy,
+      });
     } else if (error instanceof DeptError) {
       const [message = "", remedy = ""] = error.message.split("\n");
       problems.push({ severity: "error", file, line: 1, message, remedy });

@@ -1,4 +1,5 @@
 import type { Problem } from "./errors.ts";
+import { MAX_NESTING } from "./input-limits.ts";
 
 export type Path = readonly PropertyKey[];
 
@@ -19,6 +20,10 @@ export class SyntaxProblem extends Error {
     this.line = line;
     this.remedy = remedy;
   }
+}
+
+export function tooDeep(line: number): SyntaxProblem {
+  return new SyntaxProblem(line, `The file is nested more than ${MAX_NESTING} levels deep.`, "Simplify it.");
 }
 
 export type Report = Record<Problem["severity"], (path: Path, message: string, remedy: string) => void>;

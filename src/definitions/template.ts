@@ -23,3 +23,11 @@ export function fill(template: string, valueFor: (name: string) => string): stri
 export function varNameOf(placeholder: string): string | undefined {
   return placeholder.startsWith("vars.") ? placeholder.slice("vars.".length) : undefined;
 }
+
+export function isHeaderValue(text: string): boolean {
+  return !/[^\t\x20-\x7e]/.test(text);
+}
+
+export function isFormType(contentType: string): boolean {
+  return /x-www-form-urlencoded/i.test(contentType);
+}

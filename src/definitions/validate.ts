@@ -1,6 +1,8 @@
 import type { z } from "zod";
 import type { Problem } from "./errors.ts";
 import { isRecord } from "./input-limits.ts";
+import { salvage, valueAt } from "./salvage.ts";
+import { slipIn } from "./slips.ts";
 import { type Path, type Report, reportTo, type Source } from "./source.ts";
 import { suggest } from "./suggest.ts";
 
@@ -18,10 +20,6 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map of keys",
 };
 
-function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce((value, key) => (value as Record<PropertyKey, unknown> | undefined)?.[key], root);
-}
-
 function nameOf(path: Path): string {
   const name = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
   return name ? `"${name.slice(1)}"` : "The file";
@@ -30,7 +28,15 @@ function nameOf(path: Path): string {
 function describe(value: unknown): string {
   if (value === null || value === undefined) return "empty";
   if (Array.isArray(value)) return "a list";
+  if (value instanceof Date) return "a date";
+  if (typeof value === "number") return String(value);
   return isRecord(value) ? "a map" : JSON.stringify(value).slice(0, 60);
+}
+
+function howToWrite(expected: string, value: unknown): string {
+  if (expected === "string") return value === null ? "" : ", in quotes if need be";
+  const isNumberAsText = (expected === "number" || expected === "int") && typeof value === "string";
+  return isNumberAsText ? ", with no quotes, unit or commas" : "";
 }
 
 /** Of a union's branches, the author meant the one that accepts this type of value. */
@@ -51,18 +57,20 @@ function explain(issue: Issue, root: unknown, report: Report): void {
   if (issue.code === "unrecognized_keys") {
     const known = issue.message.split(" ");
     for (const key of issue.keys.slice(0, MAX_ISSUES)) {
-      report.error([...path, key], `Unknown key "${key}".`, suggest(key, known));
+      report.error([...path, key], `Unknown key "${key}".`, slipIn(key) ?? suggest(key, known));
     }
-  } else if (value === undefined && path.length > 0) {
+  } else if (value === undefined && typeof path.at(-1) === "string") {
     report.error(path, `${name} is missing.`, `Add the key "${String(path.at(-1))}".`);
   } else if (remedy) {
     report.error(path, `${name} ${cause}`, remedy);
   } else if (issue.code === "invalid_type") {
     const expected = TYPE_NAMES[issue.expected] ?? issue.expected;
-    const quote = issue.expected === "string" && value !== null ? ", in quotes if need be" : "";
-    report.error(path, `${name} is ${describe(value)}, but must be ${expected}.`, `Write ${expected}${quote}.`);
+    const how = howToWrite(issue.expected, value);
+    report.error(path, `${name} is ${describe(value)}, but must be ${expected}.`, `Write ${expected}${how}.`);
   } else if (issue.code === "invalid_value") {
     report.error(path, `${name} cannot be ${describe(value)}.`, suggest(String(value), issue.values.map(String)));
+  } else if (issue.code === "too_small" && typeof value === "string") {
+    report.error(path, `${name} is blank.`, "Write some text.");
   } else if (issue.code === "too_small" || issue.code === "too_big") {
     const [word, bound] =
       issue.code === "too_big"
@@ -75,19 +83,13 @@ function explain(issue: Issue, root: unknown, report: Report): void {
   }
 }
 
-/** A document whose only faults are unknown keys is still returned, so that later checks add their errors too. */
+/** Adds the faults to `problems`. What is sound in a faulty document is still returned, for the later checks. */
 export function validate<T>(schema: z.ZodType<T>, source: Source, problems: Problem[]): Source<T> | undefined {
   const parsed = schema.safeParse(source.value);
   if (parsed.success) return { ...source, value: parsed.data };
   const issues = parsed.error.issues.flatMap(flatten);
   const report = reportTo(problems, source);
   for (const issue of issues.slice(0, MAX_ISSUES)) explain(issue, source.value, report);
-
-  const pruned: unknown = JSON.parse(JSON.stringify(source.value ?? null));
-  for (const issue of issues) {
-    if (issue.code !== "unrecognized_keys") return undefined;
-    for (const key of issue.keys) delete (valueAt(pruned, issue.path) as Record<string, unknown>)[key];
-  }
-  const again = schema.safeParse(pruned);
-  return again.success ? { ...source, value: again.data } : undefined;
+  const value = salvage(schema, source.value, issues);
+  return value && { ...source, value };
 }

@@ -1,7 +1,8 @@
 import type { Kind } from "../definitions/discover.ts";
-import { DeptError, type Problem } from "../definitions/errors.ts";
+import { byPlace, DeptError, formatProblem, type Problem } from "../definitions/errors.ts";
 import { problemsOf } from "../definitions/pin.ts";
 import { Limits } from "../policy/limits.ts";
+import { checkModelNames, checkModelsOf } from "./check-models.ts";
 import { describeMissingKeys, preflight } from "./preflight.ts";
 import type { Project } from "./project.ts";
 
@@ -23,9 +24,14 @@ export interface CheckReport {
   teams: TeamReport[];
 }
 
-function asProblem(severity: Problem["severity"], file: string, text: string): Problem {
-  const [message = "", ...remedy] = text.split("\n");
-  return { severity, file, line: 1, message, remedy: remedy.join(" ").trim() };
+const hasError = (problems: Problem[]): boolean => problems.some(({ severity }) => severity === "error");
+
+/** Teams share agents and models, so one fault can be met many times: as an error in one, and a warning in another. */
+function distinct(problems: Problem[]): Problem[] {
+  const remedyAt = ({ file, line, remedy }: Problem): string => `${file}:${line} ${remedy}`;
+  const errors = new Set(problems.filter(({ severity }) => severity === "error").map(remedyAt));
+  const kept = problems.filter((problem) => problem.severity === "error" || !errors.has(remedyAt(problem)));
+  return [...new Map(kept.map((problem) => [formatProblem(problem), problem])).values()].sort(byPlace);
 }
 
 /** Checks the files, or those of one team, without a store or a network. Keys are set per machine, so they only warn. */
@@ -36,20 +42,21 @@ export async function checkProject(project: Project, name?: string): Promise<Che
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
     throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
   }
+  if (name === undefined) problems.push(...(await checkModelNames(project)));
   const teams: TeamReport[] = [];
-  const keys = new Set<string>();
-  const found = new Map<string, Problem["severity"]>();
   for (const { slug, kind, file } of catalog.files.values()) {
-    if ((name ?? slug) !== slug || problemsOf(catalog, slug).some(({ severity }) => severity === "error")) continue;
+    if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug))) continue;
     const { team, vars } = await project.listed(slug);
-    const { errors, warnings, missingKeys } = await preflight(project, team, { limits: {} });
-    // --model can make up for a model that is missing or unpriced, so neither makes the files wrong.
-    for (const text of [...errors, ...warnings]) found.set(text, "warning");
-    for (const key of missingKeys) keys.add(key);
-    const limits = new Limits(team, {}, project.maxDailyUsd).all();
-    teams.push({ name: slug, kind, file, members: [...team.members.keys()], limits, vars, missing_keys: missingKeys });
+    const limits = new Limits(team, {}, project.maxDailyUsd);
+    const ofModels = await checkModelsOf(project, team, limits);
+    problems.push(...ofModels);
+    if (hasError(ofModels)) continue;
+    const { missingKeys: missing_keys } = await preflight(project, team, { limits: {} });
+    teams.push({ name: slug, kind, file, members: [...team.members.keys()], limits: limits.all(), vars, missing_keys });
   }
-  for (const [text, severity] of found) problems.push(asProblem(severity, catalog.project.file, text));
-  for (const text of describeMissingKeys([...keys])) problems.push(asProblem("warning", ".env", text));
-  return { ok: !problems.some(({ severity }) => severity === "error"), problems, teams };
+  for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
+    const [message = "", remedy = ""] = text.split("\n");
+    problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });
+  }
+  return { ok: !hasError(problems), problems: distinct(problems), teams };
 }

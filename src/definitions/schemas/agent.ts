@@ -7,7 +7,7 @@ export const agentSchema = object({
   kind: z.literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`).optional(),
   name: text.optional(),
   description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
-  system_prompt: text.describe("The agent's instructions. May hold {vars.name}."),
+  system_prompt: z.string().trim().min(1).describe("The agent's instructions. May hold {vars.name}."),
   model: modelName.optional().describe("provider/model. Default: the project's."),
   fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
   max_output_tokens: count.optional().describe("For each reply, reasoning included. Default 8192."),

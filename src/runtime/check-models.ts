@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import { entriesOf, stemOf } from "../definitions/discover.ts";
+import { DeptError, type Problem } from "../definitions/errors.ts";
+import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers.ts";
+import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import type { Source } from "../definitions/source.ts";
+import type { Team } from "../definitions/team.ts";
+import type { Limits } from "../policy/limits.ts";
+import type { Project } from "./project.ts";
+
+/** A model's name, and where it is written. */
+interface Mention {
+  model: string;
+  file: string;
+  line: number;
+  isFallback?: boolean;
+}
+
+function mentionsIn({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
+  const fallbacks = (value.fallback_models ?? []).map((model, index) => {
+    return { model, file, line: lineOf(["fallback_models", index]), isFallback: true };
+  });
+  return value.model ? [{ model: value.model, file, line: lineOf(["model"]) }, ...fallbacks] : fallbacks;
+}
+
+/** A fault in a script is placed in the script, and any other where the model is named. */
+async function checkMention({ models }: Project, { model, file, line }: Mention): Promise<Problem[]> {
+  try {
+    await models.resolve(model);
+    return [];
+  } catch (error) {
+    if (!(error instanceof DeptError)) throw error;
+    const [message = "", ...remedy] = error.message.split("\n");
+    return error.problems.length > 0
+      ? error.problems
+      : [{ severity: "error", file, line, message, remedy: remedy.join(" ") }];
+  }
+}
+
+/** Every model that a file names, and every script, since --model can choose any of those. */
+export async function checkModelNames(project: Project): Promise<Problem[]> {
+  const { dir, project: settings, agents } = project.catalog;
+  const scripts = (dir === undefined ? [] : entriesOf(join(dir, SCRIPTED))).flatMap((entry) => {
+    const stem = stemOf(entry);
+    return stem ? [{ model: `${SCRIPTED}/${stem}`, file: `${SCRIPTED}/${entry}`, line: 1 }] : [];
+  });
+  const mentions = [...[settings, ...agents.values()].flatMap(mentionsIn), ...scripts];
+  return (await Promise.all(mentions.map((mention) => checkMention(project, mention)))).flat();
+}
+
+async function checkUse(project: Project, mention: Mention, budget: string | undefined): Promise<Problem[]> {
+  const problems = await checkMention(project, mention);
+  if (problems.length > 0) return problems;
+  const { model, file, line, isFallback } = mention;
+  const { price, missingKey } = await project.models.resolve(model);
+  if (isFallback && missingKey()) {
+    const message = `The fallback model ${model} has no key.`;
+    problems.push({ severity: "warning", file, line, message, remedy: `Set ${missingKey()}.` });
+  }
+  if (!price) {
+    const message = `The model ${model} has no known price, so ${budget ?? "the default max_budget_usd"} cannot limit it.`;
+    const remedy = `Add it to dept.yaml, in USD per million tokens: prices: {"${model}": {input: 1, output: 2}}`;
+    problems.push({ severity: budget ? "error" : "warning", file, line, message, remedy });
+  }
+  return problems;
+}
+
+/** The models that a run of this team would use. One that is not named only warns, since --model can name it. */
+export async function checkModelsOf(project: Project, team: Team, limits: Limits): Promise<Problem[]> {
+  const { project: settings, agents } = project.catalog;
+  const problems: Problem[] = [];
+  for (const member of team.members.values()) {
+    const mentions = mentionsIn(agents.get(member.slug) as Source<AgentDefinition>);
+    const place = { file: settings.file, line: settings.lineOf(["model"]) };
+    if (!member.agent.model) {
+      if (team.model) mentions.push({ model: team.model, ...place });
+      else problems.push({ severity: "warning", ...place, message: "No model is set.", remedy: NO_MODEL_REMEDY });
+    }
+    const budget = limits.writtenBudget(member)?.setting;
+    for (const mention of mentions) problems.push(...(await checkUse(project, mention, budget)));
+  }
+  return problems;
+}
