@@ -1,4 +1,5 @@
-import { Agent, buildConnector } from "undici";
+import { Agent, buildConnector, type Dispatcher } from "undici";
+import { unlessAborted } from "./halt.ts";
 
 const unconnected = new WeakSet<object>();
 
@@ -18,4 +19,25 @@ export function createAgent(options: Agent.Options, connection: buildConnector.B
         callback(...result);
       }),
   });
+}
+
+/**
+ * `onSend` is called just before the first byte is written, so a failure before it proves that nothing was sent.
+ * undici heeds a signal only once it is connected, so the wait for a connection is ended here.
+ */
+export function requestOn(
+  agent: Dispatcher,
+  request: Dispatcher.RequestOptions,
+  signal: AbortSignal,
+  onSend: () => void,
+): Promise<Dispatcher.ResponseData> {
+  const watched = agent.compose((dispatch) => (options, handler) => {
+    const start = handler.onRequestStart?.bind(handler);
+    handler.onRequestStart = (controller, context) => {
+      onSend();
+      start?.(controller, context);
+    };
+    return dispatch(options, handler);
+  });
+  return unlessAborted(watched.request({ ...request, signal }), signal);
 }

@@ -31,6 +31,8 @@ export type Pools = Map<string, Dispatcher>;
 
 class Refusal extends Error {}
 
+const loadTransport = () => Promise.all([import("./connections.ts"), import("./response-text.ts")]);
+
 /** Vets the very addresses that the socket will use, so that a second DNS answer cannot differ. */
 export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
   return (hostname, options, callback) => {
@@ -72,7 +74,7 @@ export class Egress {
     const url = new URL(request.url);
     const controller = new AbortController();
     const abort = (): void => controller.abort(new Error("it was canceled"));
-    const { createAgent, neverConnected } = await import("./connections.ts");
+    const [{ createAgent, requestOn }, { ACCEPTED_ENCODINGS, readResponse }] = await loadTransport();
     const isGuarded = !coversHost(this.#allowPrivate, url);
     const kind = `${isGuarded} ${isWrite}`;
     const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
@@ -81,50 +83,32 @@ export class Egress {
     if (signal.aborted) return { answered: false, sent: false, error: "it was canceled" };
     const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
     signal.addEventListener("abort", abort);
+    let sent = false;
     try {
       const refusal = addressRefusal(url, this.#allowPrivate);
       if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
       const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];
-      const response = await agent.request({
+      const defaults = { "user-agent": "dept-agents", "accept-encoding": ACCEPTED_ENCODINGS };
+      const outgoing = {
         origin: url.origin,
         path: url.pathname + url.search,
         method: request.method,
-        headers: { "user-agent": "dept-agents", ...request.headers, ...Object.fromEntries(credential) },
+        headers: { ...defaults, ...request.headers, ...Object.fromEntries(credential) },
         body: request.body,
-        signal: controller.signal,
-      });
-      return {
-        answered: true,
-        status: response.statusCode,
-        headers: response.headers,
-        ...(await this.#read(response, maxBytes)),
       };
+      const response = await requestOn(agent, outgoing, controller.signal, () => {
+        sent = true;
+      });
+      const { text, cut } = await readResponse(response.body, response.headers, maxBytes);
+      // A cut may fall inside a secret, whose start is then left out too.
+      const body = cut ? this.#secrets.maskSoFar(text).safe : this.#secrets.mask(text);
+      return { answered: true, status: response.statusCode, headers: response.headers, body, cut };
     } catch (error) {
       const refused = error instanceof Refusal;
-      const sent = !refused && !neverConnected(error);
       return { answered: false, sent, refused, error: messageOf(error) || String((error as { code?: string }).code) };
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", abort);
     }
-  }
-
-  async #read({ body }: Dispatcher.ResponseData, maxBytes: number): Promise<{ body: string; cut?: string }> {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let cut: string | undefined;
-    try {
-      for await (const chunk of body) {
-        chunks.push(chunk);
-        size += chunk.length;
-        if (size <= maxBytes) continue;
-        cut = `it is larger than max_response_bytes (${maxBytes})`;
-        break;
-      }
-    } catch (error) {
-      cut = messageOf(error);
-    }
-    const text = this.#secrets.mask(new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, maxBytes))));
-    return { body: cut ? text.slice(0, this.#secrets.unsafeFrom(text)) : text, cut };
   }
 }

@@ -1,9 +1,11 @@
 import { isRecord } from "../definitions/input-limits.ts";
 import type { Rails } from "../definitions/schemas/common.ts";
 import type { Member, RailSet } from "../definitions/team.ts";
+import { denyStage } from "./deny-stage.ts";
 import { failure } from "./halt.ts";
+import { piiStage } from "./pii-stage.ts";
 import { record, type Task } from "./task.ts";
-import { denyStage, lengthStage, piiStage, type Stage, secretStage } from "./text-stages.ts";
+import { lengthStage, type Stage, secretStage } from "./text-stages.ts";
 
 type Direction = "input" | "output";
 
@@ -27,7 +29,7 @@ function block(task: Task, direction: Direction, key: keyof Rails, { file }: Rai
   throw failure("guardrail", alias, `The ${direction} of ${alias} was blocked by ${rule}${detail}.`);
 }
 
-function verdictOf(body: string): { allow?: unknown; reason?: unknown } {
+function verdictOf(body: string): { allow?: unknown } {
   try {
     const verdict: unknown = JSON.parse(body);
     return isRecord(verdict) ? verdict : {};

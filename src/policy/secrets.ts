@@ -13,6 +13,8 @@ const CONTENT = new Set(
   "input vars text output error cause answer arguments request question rule reason opaque".split(" "),
 );
 
+const hexOf = (char: string): string => char.charCodeAt(0).toString(16);
+
 /** The ways in which a server might echo a secret. */
 function formsOf(secret: string): string[] {
   const password = secret.slice(secret.indexOf(":") + 1);
@@ -20,7 +22,11 @@ function formsOf(secret: string): string[] {
   return [
     secret,
     json,
+    // The JSON of PHP, Go, Gson and .NET.
     json.replaceAll("/", "\\/"),
+    json.replace(/[<>&]/g, (char) => `\\u00${hexOf(char)}`),
+    json.replace(/[<>&=']/g, (char) => `\\u00${hexOf(char)}`),
+    json.replace(/[<>&+'`]/g, (char) => `\\u00${hexOf(char).toUpperCase()}`),
     encodeURIComponent(secret.toWellFormed()),
     Buffer.from(secret).toString("base64").replace(/=+$/, ""),
     ...(password.length >= MIN_PROVIDER_KEY ? [password] : []),
@@ -32,14 +38,20 @@ export class Secrets {
   readonly #env: Env;
   readonly #forms: string[];
   readonly #formsInJson: string[];
+  readonly #pattern: RegExp | undefined;
 
   constructor(env: Env, providerKeyEnvs: string[], slotEnvs: string[]) {
     this.#env = env;
     const valuesOf = (names: string[], minLength: number): string[] =>
       names.map((name) => this.get(name) ?? "").filter((value) => value.length >= minLength);
     const values = [...valuesOf(providerKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(slotEnvs, MIN_SLOT_SECRET)];
-    this.#forms = [...new Set(values.flatMap(formsOf))].sort((a, b) => b.length - a.length);
-    this.#formsInJson = this.#forms.map((form) => JSON.stringify(form).slice(1, -1));
+    const forms = [...new Set(values.flatMap(formsOf))];
+    this.#formsInJson = forms.map((form) => JSON.stringify(form).slice(1, -1));
+    // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
+    if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
+    this.#forms = forms.sort((a, b) => b.length - a.length);
+    const literals = this.#forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    this.#pattern = forms.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
   }
 
   get(name: string): string | undefined {
@@ -47,15 +59,25 @@ export class Secrets {
   }
 
   mask(text: string): string {
-    return this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+    return this.#pattern ? text.replace(this.#pattern, MASK) : text;
   }
 
-  /** Where the end of this text may be the start of a secret. Its length, when it cannot be. */
-  unsafeFrom(text: string): number {
+  /** For text that may go on: `held` is its end, where that could be the start of a secret. */
+  maskSoFar(text: string): { safe: string; held: string } {
+    let end = this.#unsafeFrom(text, 0);
+    for (const { index, 0: form } of this.#pattern ? text.matchAll(this.#pattern) : []) {
+      if (index >= end) break;
+      if (index + form.length > end) end = this.#unsafeFrom(text, index + form.length);
+    }
+    return { safe: this.mask(text.slice(0, end)), held: text.slice(end) };
+  }
+
+  /** The first place, from `start` on, where the rest of the text is an unfinished secret. Else its length. */
+  #unsafeFrom(text: string, start: number): number {
     let from = text.length;
     for (const form of this.#forms) {
       const first = form.charAt(0);
-      let at = text.indexOf(first, Math.max(0, text.length - form.length));
+      let at = text.indexOf(first, Math.max(start, text.length - form.length + 1));
       while (at !== -1 && at < from && !form.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
       if (at !== -1 && at < from) from = at;
     }

@@ -28,12 +28,25 @@ function declaredArguments(schema: JsonSchema, given: Arguments): Arguments {
   return Object.fromEntries([...defaults, ...kept]);
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(\d[\d.eE+-]*)/g;
+
+/** A number that parsing has changed. A long id would otherwise name some other record. */
+function inexactNumber(json: string): string | undefined {
+  for (const [, number] of json.matchAll(STRING_OR_NUMBER)) {
+    if (number === undefined) continue;
+    if (/^\d+$/.test(number) ? String(Number(number)) !== number : !Number.isFinite(Number(number))) return number;
+  }
+  return undefined;
+}
+
 async function runAction(tool: ToolDefinition, task: Task, call: CallState, given: Arguments): Promise<ToolResult> {
   const denied = checkDenied(task, tool.name);
   if (denied) return denied;
   const { action, input_schema } = tool;
   const fault = input_schema && (await compileSchema(input_schema))(given);
   if (fault) return invalid(`The arguments do not match the schema: ${fault}. Correct them and call again.`);
+  const inexact = inexactNumber(call.part.input)?.slice(0, 40);
+  if (inexact) return invalid(`The call was not made: ${inexact} is too large to be sent exactly as a number.`);
   const args = declaredArguments(input_schema ?? {}, given);
   const { vars } = task.run.state.start;
   const intent = { task, call, tool, args };

@@ -1,6 +1,13 @@
 import { isRecord } from "../definitions/input-limits.ts";
 import type { HttpAction } from "../definitions/schemas/tool.ts";
-import { fill, placeholdersOf, solePlaceholder, varNameOf } from "../definitions/template.ts";
+import {
+  fill,
+  isFormType,
+  isHeaderValue,
+  placeholdersOf,
+  solePlaceholder,
+  varNameOf,
+} from "../definitions/template.ts";
 import type { Outgoing } from "../policy/egress.ts";
 import type { Arguments } from "./tool.ts";
 
@@ -62,7 +69,7 @@ function renderHeaders(templates: Record<string, string>, lookup: Lookup): Recor
     const sole = solePlaceholder(template);
     if (sole && lookup(sole) == null) return [];
     const value = fill(template, (placeholder) => asText(lookup(placeholder)));
-    if (/[^\t\x20-\x7e]/.test(value)) throw new Unrenderable(`the ${name} header can hold only one line of ASCII`);
+    if (!isHeaderValue(value)) throw new Unrenderable(`the ${name} header can hold only one line of ASCII`);
     return [[name.toLowerCase(), value]];
   });
   return Object.fromEntries(headers);
@@ -80,7 +87,7 @@ function renderBody(template: unknown, lookup: Lookup): unknown {
 }
 
 function serialise(body: unknown, contentType: string): string | undefined {
-  if (!contentType.includes("x-www-form-urlencoded") || !isRecord(body)) return JSON.stringify(body);
+  if (!isFormType(contentType) || !isRecord(body)) return JSON.stringify(body);
   return Object.entries(body)
     .flatMap(([key, value]) => queryPairs(encode(key), value))
     .join("&");

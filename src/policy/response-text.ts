@@ -1,0 +1,57 @@
+import { pipeline, type Readable, type Transform } from "node:stream";
+import { MIMEType } from "node:util";
+import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { messageOf } from "../definitions/errors.ts";
+import type { Headers } from "./retry-after.ts";
+
+export interface ResponseText {
+  text: string;
+  /** Why the text is not all that the server had to say. */
+  cut?: string;
+}
+
+// A flush at the end, where the default is an error, lets a response with no body name an encoding.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+const DECODERS = new Map([
+  ["gzip", unzip],
+  ["deflate", unzip],
+  ["br", () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
+]);
+
+export const ACCEPTED_ENCODINGS = "gzip, br";
+
+function decompressed(body: Readable, headers: Headers): Readable {
+  const decoder = DECODERS.get(String(headers["content-encoding"]).toLowerCase());
+  // An error in either stream reaches whoever reads the last.
+  return decoder ? pipeline(body, decoder(), () => {}) : body;
+}
+
+function decode(bytes: Uint8Array, contentType: string): string {
+  try {
+    // As a stream, so that half a character at a cut is left out.
+    return new TextDecoder(new MIMEType(contentType).params.get("charset") ?? "utf-8").decode(bytes, { stream: true });
+  } catch {
+    return new TextDecoder().decode(bytes, { stream: true });
+  }
+}
+
+/** Reads in the charset that the server names, else UTF-8. `maxBytes` counts what is left after decompression. */
+export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let cut: string | undefined;
+  try {
+    for await (const chunk of decompressed(body, headers)) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size <= maxBytes) continue;
+      cut = `it is larger than max_response_bytes (${maxBytes})`;
+      break;
+    }
+  } catch (error) {
+    cut = messageOf(error);
+  }
+  const contentType = String(headers["content-type"] ?? "application/octet-stream");
+  const text = decode(Buffer.concat(chunks, Math.min(size, maxBytes)), contentType);
+  return { text: text.includes("\0") ? `[The response is ${contentType}, which is not text.]` : text, cut };
+}
