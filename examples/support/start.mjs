@@ -57,11 +57,11 @@ async function openShop(dir) {
   return { ...shop, hasMoved: before !== undefined && before !== shop.port };
 }
 
-async function sumUp(dir) {
+async function sumUp(dir, mayWait = true) {
   const refunds = readLedger(join(dir, "ledger.json"));
   const entries = refunds.map(({ refund_id, order_id, amount }) => `${refund_id}: $${amount} for order ${order_id}`);
   say(`\nThe shop's ledger of refunds:\n  ${entries.join("\n  ") || "empty"}`);
-  const approvals = (await pendingIn(dir)).filter(({ kind }) => kind === "approval");
+  const approvals = (mayWait ? await pendingIn(dir) : []).filter(({ kind }) => kind === "approval");
   if (approvals.length === 0) return;
   for (const { member, tool, arguments: args } of approvals) {
     say(`\nWaiting for your approval: ${member} wants to call ${tool} ${JSON.stringify(args)}`);
@@ -78,7 +78,7 @@ async function start(request, named) {
   say(`${label}\n\nCustomer c_17 writes: ${request}`);
   const flags = ["--var", "customer_id=c_17", ...(model ? ["--model", model] : [])];
   const code = await dept(dir, "run", "support", ...flags, "--", request).finally(shop.stop);
-  await sumUp(dir);
+  await sumUp(dir, code === WAITING);
   return code;
 }
 
@@ -91,15 +91,16 @@ async function decide(verdict) {
         .at(-1)
     : undefined;
   const dir = latest && join(home, latest);
-  const [first] = dir ? await pendingIn(dir) : [];
+  let pending = dir ? await pendingIn(dir) : [];
+  const [first] = pending;
   if (!first) {
     say("Nothing is waiting. Run `npm start` first.");
     return 0;
   }
   const shop = await openShop(dir);
   // An approval covers one exact request. At a new port that is a new request, which the run has to ask for again.
-  if (shop.hasMoved) await dept(dir, "resume", first.run_id, "--repin", "--json");
-  const approval = (await pendingIn(dir)).find(({ kind }) => kind === "approval");
+  if (shop.hasMoved) pending = (await dept(dir, "resume", first.run_id, "--repin", "--json")).pending ?? [];
+  const approval = pending.find(({ kind }) => kind === "approval");
   const code = approval ? await dept(dir, verdict, approval.id) : await dept(dir, "resume", first.run_id);
   shop.stop();
   await sumUp(dir);

@@ -97,9 +97,7 @@ async function choose(dept: Dept, pending: Pending, stop: AbortSignal): Promise<
 /** Asks the person at the terminal. Gives the run as their decision left it, or nothing when they made none. */
 export async function ask(dept: Dept, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
   const [title = "", ...details] = describePending(pending).map(inert);
-  process.stderr.write(
-    `\n${paint(["bold", "yellow"], `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`,
-  );
+  process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
   const decide = await choose(dept, pending, stop);
   if (stop.aborted) return undefined;
   try {

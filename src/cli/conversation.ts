@@ -1,6 +1,8 @@
 import { createInterface } from "node:readline";
 import type { Dept } from "../runtime/open.ts";
-import type { RunOptions } from "../runtime/start.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../runtime/preflight.ts";
+import type { Project } from "../runtime/project.ts";
+import { overridesOf, type RunOptions } from "../runtime/start.ts";
 import { EXIT } from "./exit-codes.ts";
 import { follow } from "./follow.ts";
 import { note } from "./output.ts";
@@ -11,7 +13,7 @@ const ENDINGS: number[] = [EXIT.waiting, EXIT.canceled, EXIT.terminated];
 
 /** Gives the message, or the exit code when the person leaves. Lines that are pasted together are one message. */
 function readMessage(history: string[]): Promise<string | number> {
-  const prompt = paint(["bold", "cyan"], "› ");
+  const prompt = paint("cyan", "› ");
   const editor = createInterface({ input: process.stdin, output: process.stderr, prompt, history });
   const lines: string[] = [];
   let leaving: number = EXIT.completed;
@@ -27,6 +29,18 @@ function readMessage(history: string[]): Promise<string | number> {
     });
     editor.prompt();
   });
+}
+
+/** Says what the first run would lack, before anyone has typed a message. A context may bring its own vars. */
+export async function refuseEarly(project: Project, name: string, options: RunOptions): Promise<void> {
+  const { team, vars } = await project.listed(name.normalize());
+  const { errors, missingKeys } = await preflight(project, team, {
+    model: options.model,
+    limits: overridesOf(options),
+  });
+  const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
+  const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
+  refuseAll([...errors, ...describeMissingKeys(missingKeys), ...flags]);
 }
 
 /** Runs each message in one context, and gives the exit code. */

@@ -15,6 +15,9 @@ export interface FollowOptions extends Display {
   after?: number;
 }
 
+/** Under npx, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const ECHO_MS = 500;
+
 interface Signals {
   stop: AbortSignal;
   /** Settles when what the signal asked for has been done. */
@@ -26,8 +29,13 @@ interface Signals {
 /** Ctrl-C cancels the run, and a second one leaves at once. SIGTERM leaves the run for `dept resume`. */
 function handleSignals(dept: Dept, run: Run): Signals {
   const stopping = new AbortController();
+  let firstAt = 0;
   const obey = (exitCode: number, act: () => Promise<unknown>): void => {
-    if (stopping.signal.aborted) process.exit(exitCode);
+    if (stopping.signal.aborted) {
+      if (Date.now() - firstAt > ECHO_MS) process.exit(exitCode);
+      return;
+    }
+    firstAt = Date.now();
     stopping.abort();
     // Whatever makes this fail also ends the wait for the result, which reports it.
     Object.assign(signals, { exitCode, obeyed: act().catch(() => {}) });
@@ -111,6 +119,7 @@ export async function follow(dept: Dept, run: Run, options: FollowOptions): Prom
     const isLeft = signals.exitCode === EXIT.terminated && result.status === "working";
     return isLeft ? EXIT.terminated : exitCodeOf(result, options.strict);
   } finally {
-    signals.restore();
+    // After a signal the process is on its way out, and an echo must not cut that short.
+    if (!signals.stop.aborted) signals.restore();
   }
 }

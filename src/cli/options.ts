@@ -1,10 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 
 export function parseNumber(text: string): number {
-  if (!/^(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text.trim())) {
+  const value = Number(text.replaceAll("_", ""));
+  if (!Number.isFinite(value) || !/^(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text.trim())) {
     throw new InvalidArgumentError("Write a plain number, 0 or more, such as 2 or 0.50.");
   }
-  return Number(text.replaceAll("_", ""));
+  return value;
 }
 
 export function parseCount(text: string): number {

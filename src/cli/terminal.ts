@@ -15,9 +15,9 @@ export function canAsk(display: Display): boolean {
   return isLive(display) && process.stdin.isTTY === true && process.stdin.readable;
 }
 
-export type Style = Parameters<typeof styleText>[0];
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
-/** For stderr. Node leaves the text bare under NO_COLOR, and in a pipe. */
+/** For stderr. Node leaves the text bare under NO_COLOR, and in a pipe, but only when it is given a single style. */
 export function paint(style: Style | undefined, text: string): string {
   return style && text ? styleText(style, text, { stream: process.stderr }) : text;
 }

@@ -64,17 +64,16 @@ export function addRun(program: Command): void {
     const options = { vars, context, model, budget, limits, async: flags.async };
     const { json } = globalsOf(command);
     if (input === undefined) {
-      // A name that is wrong is refused before anyone has typed a message.
-      await (await loadProject(command)).listed(name.normalize());
       if (flags.async || !canAsk({ json, quiet })) {
         throw new DeptError("usage", "There is no request.\nGive a prompt, - to read it from stdin, or --input.");
       }
+      const { converse, refuseEarly } = await import("../conversation.ts");
+      await refuseEarly(await loadProject(command), name, options);
+      return withDept(command, async (dept) => {
+        process.exitCode = await converse(dept, name, options);
+      });
     }
     await withDept(command, async (dept) => {
-      if (input === undefined) {
-        process.exitCode = await (await import("../conversation.ts")).converse(dept, name, options);
-        return;
-      }
       const run = await dept.run(name, input, options);
       if (flags.async) {
         warn(run.warnings);

@@ -4,7 +4,7 @@ import { print, printJson, usd } from "../output.ts";
 import { table } from "../table.ts";
 
 function parseDay(text: string): string {
-  if (/^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text))) return text;
+  if (new Date(text).toJSON()?.slice(0, 10) === text) return text;
   throw new InvalidArgumentError("Write a day as YYYY-MM-DD.");
 }
 

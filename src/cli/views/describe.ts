@@ -65,8 +65,8 @@ export function describeEvent(event: JournalEvent): string | undefined {
     case "tool.started":
       return `calls ${oneLine(event.tool)} ${oneLine(exactJson(event.arguments), DETAIL_LENGTH)}`;
     case "tool.ended": {
-      const { ok, refused, thread, text } = event.result;
-      if (thread) return undefined;
+      const { ok, refused, thread, answer, text } = event.result;
+      if (thread || answer !== undefined) return undefined;
       return `${oneLine(event.tool, DETAIL_LENGTH)} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
     }
     case "pending.opened":

@@ -37,11 +37,13 @@ function markOf(event: JournalEvent): [mark: string, style: Style] | undefined {
 
 /** Each task's whole stream goes to the scrollback, above a tree of tasks that is drawn again in place. */
 export function liveView(screen: NodeJS.WriteStream): View {
+  // A terminal that nobody has sized, as in some containers, reports 0 by 0.
+  screen.columns ||= 80;
+  screen.rows ||= 24;
   // The cursor is never hidden, so no way of ending or suspending the process can leave it so.
   const region = createLogUpdate(screen, { showCursor: true });
   // The last column stays empty, because terminals differ on when a full row wraps.
-  const width = (): number => Math.max((screen.columns || 80) - 1, 4);
-  const height = (): number => screen.rows || 24;
+  const width = (): number => Math.max(screen.columns - 1, 4);
   const tree = new Tree();
   const transcript = new Transcript(width, (task) => {
     const { label = "", model = "", isScripted } = tree.get(task) ?? {};
@@ -60,6 +62,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
   let hasNews = false;
   let isAside = false;
   let lastReply = "";
+  let drawnRows = 0;
 
   /** Not log-update's `persist`, which drops what does not fit the terminal's height. */
   const keep = (rows: string[]): void => {
@@ -77,10 +80,14 @@ export function liveView(screen: NodeJS.WriteStream): View {
     const rows = [
       ...(unfinished ? [unfinished.row] : []),
       "",
-      ...tree.rows({ width: width(), height: Math.max(height() - OTHER_ROWS, 1), spinner, floor: unfinished?.task }),
+      ...tree.rows({ width: width(), height: Math.max(screen.rows - OTHER_ROWS, 1), spinner, floor: unfinished?.task }),
       rowOf([[`${tree.totals()} · ${Math.floor(ms / 1000)} s · Ctrl-C cancels`, "dim"]], width()),
     ];
-    region(rows.slice(-Math.max(height() - 1, 1)).join("\n"));
+    const frame = rows.slice(-Math.max(screen.rows - 1, 1));
+    // log-update patches a frame in place, and loses its footing when the number of rows changes.
+    if (frame.length !== drawnRows) region.clear();
+    drawnRows = frame.length;
+    region(frame.join("\n"));
   };
   const timer = setInterval(draw, FRAME_MS).unref();
 
@@ -92,7 +99,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       transcript.write(event.task, event.type === "text.delta" ? "text" : "reasoning", event.text);
       return;
     }
-    transcript.end(event.task);
+    transcript.endReply(event.task);
     if (event.type === "model.replied") lastReply = textOf(event.parts);
     if (event.type === "model.requested" && event.scripted && !hasLabelledScript) {
       hasLabelledScript = true;
@@ -100,6 +107,9 @@ export function liveView(screen: NodeJS.WriteStream): View {
     }
     const [line, mark] = [describeEvent(event), markOf(event)];
     if (line && mark) transcript.remark(event.task, mark[0], line, mark[1]);
+    if (event.type === "task.ended") transcript.endPassage(event.task);
+    // A caller's words stay on their own side of its callee's.
+    if (event.parent !== null && /^task\.(started|ended)$/.test(event.type)) transcript.endPassage(event.parent);
   };
 
   return {
@@ -119,7 +129,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       keep(transcript.takeAll());
       region.clear();
       if (!hasNews) return;
-      const rows = tree.size > 1 ? tree.rows({ width: width(), height: height(), spinner: "·" }) : [];
+      const rows = tree.size > 1 ? tree.rows({ width: width(), height: screen.rows, spinner: "·" }) : [];
       keep(rows.length > 0 ? ["", ...rows, ""] : [""]);
     },
     endsWith: (text) => lastReply.trim() === text.trim(),

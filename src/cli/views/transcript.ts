@@ -4,15 +4,18 @@ import { wrap } from "./columns.ts";
 
 export type Voice = "text" | "reasoning";
 
-/** One reply, or one remark on what a task did. */
+/** What one task says and does under one heading. */
 interface Passage {
   task: string;
   /** Finished and painted, but not yet taken. */
   rows: string[];
-  /** Absent once the passage is whole. */
-  open?: { voice: Voice; row: string; blanks: number; hasBegun: boolean };
+  changedAt: number;
+  /** The reply that is streaming: its unfinished row, and whether a blank row is due before more words. */
+  reply?: { voice: Voice; row: string; owesGap: boolean; hasBegun: boolean };
 }
 
+/** Between replies, a task keeps the floor for this long, so that its work is not cut into many passages. */
+const PATIENCE_MS = 2000;
 const ANSWER_TAG = /<\/?final_answer>/g;
 
 /** A model's words are always indented, so they cannot pass for a heading or a remark. */
@@ -21,15 +24,15 @@ function paintRow(voice: Voice, row: string): string {
 }
 
 /**
- * Puts parallel streams in one order for the scrollback. One reply at a time has the floor, and is given out row by
- * row. All else waits until that reply is whole.
+ * Puts parallel streams in one order for the scrollback. The oldest passage has the floor, and is given out row by
+ * row. The others wait their turn, so no reply is broken into by another.
  */
 export class Transcript {
   readonly #width: () => number;
   readonly #headingOf: (task: string) => string;
-  readonly #waiting = new Set<Passage>();
-  readonly #streaming = new Map<string, Passage>();
-  #floor?: Passage;
+  readonly #queue: Passage[] = [];
+  /** By task, the passage that may still grow. */
+  readonly #open = new Map<string, Passage>();
   #lastTask?: string;
 
   constructor(width: () => number, headingOf: (task: string) => string) {
@@ -37,73 +40,81 @@ export class Transcript {
     this.#headingOf = headingOf;
   }
 
+  #passageOf(task: string): Passage {
+    const passage = this.#open.get(task) ?? { task, rows: [], changedAt: 0 };
+    if (!this.#open.has(task)) this.#queue.push(passage);
+    this.#open.set(task, passage);
+    passage.changedAt = Date.now();
+    return passage;
+  }
+
   write(task: string, voice: Voice, text: string): void {
-    if (this.#streaming.get(task)?.open?.voice !== voice) this.end(task);
-    const passage = this.#streaming.get(task) ?? { task, rows: [] };
-    passage.open ??= { voice, row: "", blanks: 0, hasBegun: false };
-    this.#streaming.set(task, passage);
-    this.#waiting.add(passage);
-    const { open } = passage;
-    const lines = (open.row + inert(text)).replaceAll("\t", "    ").replaceAll(ANSWER_TAG, "\n").split("\n");
+    const passage = this.#passageOf(task);
+    if (passage.reply?.voice !== voice) this.endReply(task);
+    passage.reply ??= { voice, row: "", owesGap: false, hasBegun: false };
+    const { reply } = passage;
+    const lines = (reply.row + inert(text)).replaceAll("\t", "    ").replaceAll(ANSWER_TAG, "\n").split("\n");
     const rows = lines.flatMap((line) => wrap(line, this.#width() - 2));
-    open.row = rows.pop() ?? "";
+    reply.row = rows.pop() ?? "";
     for (const row of rows) {
-      // Blank rows are kept only between words.
-      if (row.trim() === "") open.blanks += Number(open.hasBegun);
+      if (row.trim() === "") reply.owesGap = reply.hasBegun;
       else {
-        for (; open.blanks > 0; open.blanks--) passage.rows.push("");
-        passage.rows.push(paintRow(voice, row));
-        open.hasBegun = true;
+        passage.rows.push(...(reply.owesGap ? [""] : []), paintRow(voice, row));
+        Object.assign(reply, { owesGap: false, hasBegun: true });
       }
     }
   }
 
   /** The task's reply is whole, or will get no further. */
-  end(task: string): void {
-    const passage = this.#streaming.get(task);
-    if (!passage?.open) return;
-    this.write(task, passage.open.voice, "\n");
-    passage.open = undefined;
-    this.#streaming.delete(task);
+  endReply(task: string): void {
+    const passage = this.#open.get(task);
+    if (!passage?.reply) return;
+    this.write(task, passage.reply.voice, "\n");
+    passage.reply = undefined;
   }
 
   remark(task: string, mark: string, text: string, style: Style): void {
-    this.end(task);
+    this.endReply(task);
     const rows = wrap(inert(text), this.#width() - 2);
-    this.#waiting.add({ task, rows: rows.map((row, at) => paint(style, `${at === 0 ? mark : " "} ${row.trimEnd()}`)) });
+    this.#passageOf(task).rows.push(...rows.map((row, at) => paint(style, `${at > 0 ? " " : mark} ${row.trimEnd()}`)));
   }
 
-  /** Ends every reply where it stands, so that all can be taken. What follows comes under a new heading. */
-  takeAll(): string[] {
-    for (const task of [...this.#streaming.keys()]) this.end(task);
-    const rows = this.take();
-    this.#lastTask = undefined;
-    return rows;
+  /** Whatever the task does next comes after all that is now waiting. */
+  endPassage(task: string): void {
+    this.endReply(task);
+    this.#open.delete(task);
   }
 
   /** The rows that can go to the scrollback now. */
   take(): string[] {
     const taken: string[][] = [];
-    const give = (passage: Passage): void => {
-      if (passage.task !== this.#lastTask && (passage.open || passage.rows.length > 0)) {
-        taken.push(["", this.#headingOf(passage.task)]);
-        this.#lastTask = passage.task;
+    for (let passage = this.#queue[0]; passage; passage = this.#queue[0]) {
+      const { task, rows, reply, changedAt } = passage;
+      if (task !== this.#lastTask && (reply || rows.length > 0)) {
+        taken.push(["", this.#headingOf(task)]);
+        this.#lastTask = task;
       }
-      taken.push(passage.rows.splice(0));
-      this.#floor = passage.open && passage;
-      if (!passage.open) this.#waiting.delete(passage);
-    };
-    if (this.#floor) give(this.#floor);
-    if (this.#floor) return taken.flat();
-    for (const passage of this.#waiting) if (!passage.open) give(passage);
-    const next = [...this.#waiting].find(({ open }) => open?.hasBegun || open?.row.trim());
-    if (next) give(next);
+      taken.push(rows.splice(0));
+      if (this.#open.get(task) === passage) {
+        if (reply || Date.now() - changedAt < PATIENCE_MS) break;
+        this.#open.delete(task);
+      }
+      this.#queue.shift();
+    }
     return taken.flat();
   }
 
-  /** Who has the floor, and the row that it is still writing. */
+  /** Ends every passage where it stands. What follows comes under a new heading. */
+  takeAll(): string[] {
+    for (const task of [...this.#open.keys()]) this.endPassage(task);
+    const rows = this.take();
+    this.#lastTask = undefined;
+    return rows;
+  }
+
+  /** The row that is still being written on the floor. */
   get unfinished(): { task: string; row: string } | undefined {
-    const { task, open } = this.#floor ?? {};
-    return task !== undefined && open ? { task, row: paintRow(open.voice, open.row) } : undefined;
+    const [floor] = this.#queue;
+    return floor?.reply && { task: floor.task, row: paintRow(floor.reply.voice, floor.reply.row) };
   }
 }

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../../../schemas/script.json
 # Replies written in advance, for when no real model is set up. The tool calls that they make are real.
-delay_ms: 35
+delay_ms: 25
 replies:
   coordinator:
     - text: That is one question for billing and one for shipping. I will ask them both.
