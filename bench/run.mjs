@@ -34,14 +34,20 @@ function hub(runs, mode) {
   show("Store", storeBytes / runs / 1024, "KiB a run");
 }
 
-function startUp() {
+/** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
+function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
     const before = performance.now();
-    node("../dist/cli.js", "--version");
+    execFileSync(process.execPath, args, { env: {} });
     return performance.now() - before;
   });
-  console.log("dept --version");
-  show("Time", median(times), "ms", 150);
+  return median(times);
+}
+
+function startUp() {
+  console.log("Start-up");
+  show("dept --version", timeOf(fileAt("../dist/cli.js"), "--version"), "ms", 150);
+  show("Node alone", timeOf("-e", "0"), "ms");
 }
 
 console.log(
