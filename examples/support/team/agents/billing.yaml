@@ -12,7 +12,7 @@ tools:
     input_schema:
       type: object
       properties:
-        order_id: { type: string }
+        order_id: {type: string}
       required: [order_id]
     action:
       type: http
@@ -24,18 +24,18 @@ tools:
     input_schema:
       type: object
       properties:
-        order_id: { type: string }
-        amount: { type: number, description: In US dollars. }
+        order_id: {type: string}
+        amount: {type: number, description: In US dollars.}
       required: [order_id, amount]
     action:
       type: http
       method: POST
       url: http://127.0.0.1:9000/customers/{vars.customer_id}/orders/{order_id}/refunds
-      body_template: { amount: "{amount}" }
+      body_template: {amount: "{amount}"}
       auth_ref: shop
-    annotations: { destructiveHint: true }
+    annotations: {destructiveHint: true}
     approval: human
     requires: [get_order]
     max_amount: 200
 credential_slots:
-  - { ref: shop, env: SHOP_TOKEN, allowed_hosts: ["127.0.0.1:9000"] }
+  - {ref: shop, env: SHOP_TOKEN, allowed_hosts: ["127.0.0.1:9000"]}

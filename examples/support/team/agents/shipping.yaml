@@ -8,7 +8,7 @@ tools:
     input_schema:
       type: object
       properties:
-        order_id: { type: string }
+        order_id: {type: string}
       required: [order_id]
     action:
       type: http
@@ -16,4 +16,4 @@ tools:
       url: http://127.0.0.1:9000/customers/{vars.customer_id}/orders/{order_id}/tracking
       auth_ref: shop
 credential_slots:
-  - { ref: shop, env: SHOP_TOKEN, allowed_hosts: ["127.0.0.1:9000"] }
+  - {ref: shop, env: SHOP_TOKEN, allowed_hosts: ["127.0.0.1:9000"]}
