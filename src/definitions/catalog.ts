@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { checkAccess, type SlotOwner } from "./check-access.ts";
 import { checkAgent } from "./check-agent.ts";
 import { checkDepartment } from "./check-department.ts";
+import { checkSubAgents } from "./check-sub-agents.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./discover.ts";
 import { byPlace, DeptError, type Problem, refuseErrors } from "./errors.ts";
 import { MAX_FILE_BYTES } from "./input-limits.ts";
@@ -13,7 +14,7 @@ import { type AgentDefinition, agentSchema } from "./schemas/agent.ts";
 import { isName, NAME_RULE } from "./schemas/common.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
 import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
-import { reportTo, type Source } from "./source.ts";
+import { reportTo, type Source, within } from "./source.ts";
 import { validate } from "./validate.ts";
 
 export interface CatalogOptions {
@@ -127,8 +128,11 @@ export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
   const found: Problem[] = [];
   const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
   for (const owner of owners) checkAccess(owner.value, owners, project.value, reportTo(found, owner));
-  for (const agent of catalog.agents.values()) await checkAgent(agent.value, project.value, reportTo(found, agent));
-  for (const team of catalog.departments.values()) checkDepartment(team.value, catalog, reportTo(found, team));
+  for (const agent of catalog.agents.values()) {
+    await checkAgent(agent.value, project.value, reportTo(found, agent));
+    checkSubAgents(agent.value, catalog, within(reportTo(found, agent), "sub_agents"));
+  }
+  for (const team of catalog.departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);

@@ -1,9 +1,12 @@
 import type { Catalog } from "./catalog.ts";
 import { checkToolNames } from "./check-agent.ts";
+import { checkOrchestration } from "./check-orchestration.ts";
+import { checkRemovedRoutes } from "./check-sub-agents.ts";
+import { allSteps } from "./dag.ts";
 import { type DepartmentDefinition, MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "./schemas/department.ts";
 import { type Path, type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
-import { entryOf, routesOf } from "./wiring.ts";
+import { entryOf, isStaged, plansOf, routesOf } from "./wiring.ts";
 
 const MEANINGLESS_ALIAS = /^(agent|member|worker|bot|step)[_.-]?\d*$/i;
 const PATTERN_OF_KEY = { hub: "hub-orchestrator", entry: "peer-to-peer", edges: "peer-to-peer" } as const;
@@ -16,13 +19,14 @@ function checkSize({ members, topology }: DepartmentDefinition, report: Report):
   } else if (size > MAX_MEMBERS) {
     const remedy = "Remove some, or split the department in two.";
     report.error(["members"], `A department has at most ${MAX_MEMBERS} members, and this has ${size}.`, remedy);
-  } else if (topology.pattern === "peer-to-peer" && size > MAX_PEERS) {
+  } else if (topology?.pattern === "peer-to-peer" && size > MAX_PEERS) {
     const remedy = "Remove some, or use the hub-orchestrator pattern.";
     report.error(["members"], `Peer-to-peer allows at most ${MAX_PEERS} peers, and this has ${size}.`, remedy);
   }
 }
 
 function checkTopology({ members, topology }: DepartmentDefinition, report: Report): void {
+  if (!topology) return;
   const aliases = members.map(({ alias }) => alias);
   const checkAlias = (alias: string | undefined, path: Path): void => {
     if (alias === undefined || aliases.includes(alias)) return;
@@ -46,20 +50,30 @@ function checkTopology({ members, topology }: DepartmentDefinition, report: Repo
 
 function adviseOnRouting(department: DepartmentDefinition, report: Report): void {
   const entry = entryOf(department);
-  if (!department.members.some(({ alias }) => alias === entry)) return;
-  const reached = new Set([entry as string]);
-  for (const alias of reached) for (const next of routesOf(department, alias)) reached.add(next);
+  const inSteps = allSteps(department.orchestration?.steps).flatMap(({ member }) => member ?? []);
+  const starters = entry === undefined ? inSteps : [entry];
+  if (!department.members.some(({ alias }) => starters.includes(alias))) return;
+  const reached = new Set(starters);
+  for (const alias of reached) {
+    for (const next of [...routesOf(department, alias), ...plansOf(department, alias)]) reached.add(next);
+  }
   department.members.forEach(({ alias, use_when }, index) => {
-    if (!reached.has(alias)) {
+    if (!reached.has(alias) && entry === undefined) {
+      report.warning([index], `No step uses "${alias}".`, "Add a step, or remove the member.");
+    } else if (!reached.has(alias)) {
       report.warning([index], `No edge leads from "${entry}" to "${alias}".`, "Add an edge, or remove the member.");
-    } else if (alias !== entry && !use_when) {
+    } else if (!starters.includes(alias) && !use_when && !isStaged(department)) {
       const remedy = "Say which requests belong to it: callers choose whom to ask by use_when and not_for.";
       report.warning([index], `The specialist "${alias}" has no use_when.`, remedy);
     }
   });
 }
 
-export function checkDepartment(department: DepartmentDefinition, catalog: Catalog, report: Report): void {
+export async function checkDepartment(
+  department: DepartmentDefinition,
+  catalog: Catalog,
+  report: Report,
+): Promise<void> {
   checkSize(department, report);
   const members = department.members.slice(0, MAX_MEMBERS * 2);
   const aliases = members.map(({ alias }) => alias);
@@ -95,5 +109,7 @@ export function checkDepartment(department: DepartmentDefinition, catalog: Catal
     checkToolNames(department.deny_tools, tools, within(report, "deny_tools"));
     checkToolNames(department.require_approval, tools, within(report, "require_approval"));
   }
+  await checkOrchestration({ ...department, members }, catalog, report);
   adviseOnRouting({ ...department, members }, within(report, "members"));
+  checkRemovedRoutes({ ...department, members }, catalog, within(report, "members"));
 }

@@ -18,6 +18,7 @@ interface Node {
   args: unknown;
 }
 
+export const CEL_LIMITS = { maxAstNodes: 500, maxDepth: 32 };
 const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);
 
 /** Numbers are `dyn`, because people write `score == 1` for a double. */
@@ -57,20 +58,28 @@ function inspect(value: unknown, reads: string[][], inLoop: boolean): void {
   const loops = COMPREHENSIONS.has(name);
   if (loops && inLoop) throw new Error("one comprehension is nested in another");
   inspect(operands[0], reads, inLoop);
-  inspect(operands[1], reads, inLoop || loops);
+  const inner: string[][] = [];
+  inspect(operands[1], inner, inLoop || loops);
+  const loopVariable = loops ? inner[0]?.[0] : undefined;
+  reads.push(...inner.filter(([root]) => root !== loopVariable));
+}
+
+/** Every chain of fields that the parsed expression reads from outside itself. */
+export function readsOf(ast: unknown): string[][] {
+  const reads: string[][] = [];
+  inspect(ast, reads, false);
+  return reads;
 }
 
 /** Throws a one-line cause when the expression does not parse or type-check. */
 export async function compileExpression(source: string, variables: Record<string, Shape>): Promise<Expression> {
   const { Environment } = await import("@marcbachmann/cel-js");
-  const environment = new Environment({ limits: { maxAstNodes: 500, maxDepth: 32 } });
+  const environment = new Environment({ limits: CEL_LIMITS });
   for (const [name, shape] of Object.entries(variables)) {
     environment.registerVariable(typeof shape === "string" ? { name, type: shape } : { name, schema: shape });
   }
   const checked = environment.check(source);
   if (!checked.valid) throw new Error(messageOf(checked.error).split("\n")[0]);
   const evaluate = environment.parse(source);
-  const reads: string[][] = [];
-  inspect(evaluate.ast, reads, false);
-  return { type: checked.type ?? "dyn", reads, evaluate };
+  return { type: checked.type ?? "dyn", reads: readsOf(evaluate.ast), evaluate };
 }

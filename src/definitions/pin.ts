@@ -6,6 +6,7 @@ import type { AgentDefinition } from "./schemas/agent.ts";
 import type { WrittenLimits } from "./schemas/common.ts";
 import type { DepartmentDefinition } from "./schemas/department.ts";
 import { suggest } from "./suggest.ts";
+import { listedAgents, spawnableBy } from "./wiring.ts";
 
 /** What a run keeps of the files. It is in the files' own format, so there is only one format to keep stable. */
 export interface Pinned {
@@ -26,8 +27,14 @@ export function sha256(text: string): string {
 }
 
 function slugsUsedBy(catalog: Catalog, name: string): string[] {
-  const members = catalog.departments.get(name)?.value.members ?? [];
-  return [...new Set([name, ...members.map(({ agent }) => agent)])];
+  const members = catalog.departments.get(name)?.value.members;
+  if (members) return [...new Set([name, ...members.map(({ agent }) => agent)])];
+  const slugs = new Set([name]);
+  for (const slug of slugs) {
+    const agent = catalog.agents.get(slug)?.value;
+    for (const child of agent?.sub_agents ? spawnableBy(slug, agent, listedAgents(catalog)) : []) slugs.add(child);
+  }
+  return [...slugs];
 }
 
 /** The problems in the files that a run of `name` would use. Throws when there is no such name. */

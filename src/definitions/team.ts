@@ -1,10 +1,11 @@
 import type { Pinned } from "./pin.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
-import type { CredentialSlot, Guardrails, WrittenLimits } from "./schemas/common.ts";
+import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "./schemas/common.ts";
 import type { DepartmentDefinition, MemberDefinition } from "./schemas/department.ts";
-import { placeholdersOf, varNameOf } from "./template.ts";
-import { conditionOf } from "./tool-traits.ts";
-import { entryOf, routesOf } from "./wiring.ts";
+import type { Mapping, Step } from "./schemas/orchestration.ts";
+import { entryOf, isStaged, type Mode, modeOf, plansOf, routesOf, spawnableBy, spawnsOf } from "./wiring.ts";
+
+const DEFAULT_REPLAN_DEPTH = 2;
 
 /** Rails, with the file that declared them and the slots that they may use. */
 export interface RailSet extends Guardrails {
@@ -19,24 +20,34 @@ export interface Member {
   agent: AgentDefinition;
   /** What the department says of this member. */
   terms: Partial<MemberDefinition>;
+  /** The closed lists of aliases that it may delegate to, spawn, and name in a plan. */
   routes: string[];
+  spawns: string[];
+  plans: string[];
+  /** Its routes are a pipeline's stages, each to be called once and in order. */
+  isStaged: boolean;
+  /** Whether its failure ends a member that called it. */
   onFailure: "continue" | "fail";
   deniedTools: string[];
   gatedTools: string[];
   rails: RailSet[];
 }
 
-export interface Step {
-  id: string;
-  member: string;
-  depends_on: string[];
+export interface Graph {
+  kind: "graph";
+  steps: Step[];
+  output?: Mapping;
+  inputSchema?: JsonSchema;
 }
 
 export interface Team {
   name: string;
   file: string;
   members: Map<string, Member>;
-  driver: { kind: "member"; entry: string } | { kind: "graph"; steps: Step[] };
+  mode: Mode;
+  driver: { kind: "member"; entry: string } | Graph;
+  /** Only under a dynamic planner. */
+  maxReplanDepth?: number;
   /** The default for agents that name none. */
   model?: string;
   /** The department's limits over the project's. */
@@ -55,11 +66,20 @@ function pipelineOf({ members }: DepartmentDefinition): Step[] {
   }));
 }
 
-/** An agent that runs alone is a team of one, so that every run takes the same path. */
+function driverOf(name: string, department: DepartmentDefinition | undefined): Team["driver"] {
+  const entry = department ? entryOf(department) : name;
+  if (!department || entry !== undefined) return { kind: "member", entry: entry ?? name };
+  const { steps = pipelineOf(department), output, input_schema } = department.orchestration ?? {};
+  return { kind: "graph", steps, output, inputSchema: input_schema };
+}
+
+/** An agent that runs alone is a team of itself and its subagents, so that every run takes the same path. */
 export function compileTeam({ name, department, agents, model, limits }: Pinned): Team {
   const team = department?.value;
-  const entry = team ? entryOf(team) : name;
-  const roster: MemberDefinition[] = team?.members ?? agents.map(({ slug }) => ({ alias: slug, agent: slug }));
+  const mode = team ? modeOf(team) : "topology";
+  const hasStages = team !== undefined && isStaged(team);
+  const slugs = agents.map(({ slug }) => slug);
+  const roster: MemberDefinition[] = team?.members ?? slugs.map((slug) => ({ alias: slug, agent: slug }));
   const members = roster.map((terms): Member => {
     const { slug, file, value: agent } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
     return {
@@ -69,7 +89,10 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
       agent,
       terms,
       routes: team ? routesOf(team, terms.alias) : [],
-      onFailure: terms.on_failure ?? (entry === undefined ? "fail" : "continue"),
+      spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
+      plans: team ? plansOf(team, terms.alias) : [],
+      isStaged: hasStages && terms.alias === entryOf(team),
+      onFailure: terms.on_failure ?? (hasStages ? "fail" : "continue"),
       deniedTools: [...(team?.deny_tools ?? []), ...(terms.deny_tools ?? [])],
       gatedTools: [...(team?.require_approval ?? []), ...(terms.require_approval ?? [])],
       rails: [...railsOf(file, agent), ...(department ? railsOf(department.file, department.value) : [])],
@@ -79,10 +102,9 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
     name,
     file: department?.file ?? (members[0] as Member).file,
     members: new Map(members.map((member) => [member.alias, member])),
-    driver:
-      team && entry === undefined
-        ? { kind: "graph", steps: pipelineOf(team) }
-        : { kind: "member", entry: entry ?? name },
+    mode,
+    driver: driverOf(name, team),
+    maxReplanDepth: mode === "dynamic" ? (team?.orchestration?.max_replan_depth ?? DEFAULT_REPLAN_DEPTH) : undefined,
     model,
     limits: { ...limits, ...team?.limits },
   };
@@ -94,30 +116,7 @@ export function memberOf(team: Team, alias: string): Member {
   return member;
 }
 
-/** The vars that a run of this team must be given. */
-export async function varsOf(team: Team): Promise<string[]> {
-  const names = new Set<string | undefined>();
-  for (const { agent, deniedTools } of team.members.values()) {
-    const tools = (agent.tools ?? []).filter(({ name }) => !deniedTools.includes(name));
-    for (const placeholder of placeholdersOf([agent.system_prompt, tools.map(({ action }) => action)])) {
-      names.add(varNameOf(placeholder));
-    }
-    for (const tool of tools) {
-      for (const [root, field] of (await conditionOf(tool))?.reads ?? []) if (root === "vars") names.add(field);
-    }
-  }
-  return [...names].filter((name) => name !== undefined);
-}
-
-/** The slots that this member's tools and rails really use. */
-export function slotsInUse({ agent, deniedTools, rails }: Member): CredentialSlot[] {
-  const refs = (agent.tools ?? []).flatMap(({ name, action }) =>
-    action.type === "http" && !deniedTools.includes(name) ? [action.auth_ref] : [],
-  );
-  return [
-    ...(agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
-    ...rails.flatMap(({ slots, input, output }) =>
-      slots.filter(({ ref }) => ref === input?.http?.auth_ref || ref === output?.http?.auth_ref),
-    ),
-  ];
+/** Every member that this one can reach in one hop. */
+export function calleesOf({ routes, spawns, plans }: Member): string[] {
+  return [...new Set([...routes, ...spawns, ...plans])];
 }

@@ -81,6 +81,8 @@ export interface Ask {
   /** Why a person is needed, and where that is declared. */
   rule?: string;
   question?: string;
+  /** Set when a workflow's step asks, and not a member. `tool` is then the step's id too. */
+  step?: string;
 }
 
 export interface Pending extends Ask {
@@ -98,7 +100,16 @@ export interface Decision {
   text?: string;
 }
 
-export type NoticeKind = "brief" | "empty" | "must_call" | "schema" | "last_call" | "reopened";
+export type NoticeKind =
+  "brief" | "note" | "wake" | "results" | "empty" | "must_call" | "schema" | "stages" | "last_call" | "reopened";
+
+/** How a step of a graph, one of its items or one of its rounds has settled. Its answer is in its tasks. */
+export interface StepSummary {
+  /** Its id, with `[n]` for an item and `@n` for a round, after those of its groups and a colon. */
+  step: string;
+  status: EndStatus | "skipped";
+  reason?: Reason;
+}
 
 /** Values by setting: `max_turns`, or `<alias>.max_turns` for one member. */
 export type LimitOverrides = Record<string, number>;
@@ -133,6 +144,7 @@ export type RunEventBody =
   | { type: "run.waiting" }
   | { type: "run.changed"; limits: LimitOverrides; definition?: string }
   | { type: "run.reopened"; cause: "resume" | "retry"; tasks: Reopening[] }
+  | ({ type: "step.ended" } & StepSummary)
   | { type: "run.ended"; outcome: Outcome };
 
 export interface ModelRequested {
@@ -178,8 +190,25 @@ export interface ModelFailed extends Charge {
   max_output_tokens?: number;
 }
 
+export interface TaskStarted {
+  type: "task.started";
+  depth: number;
+  thread: string;
+  /** The key of the call that ordered it. */
+  call?: string;
+  /** It works in the background, under its caller's `sub_agents`. */
+  spawned?: boolean;
+  /** Tasks that fell short, and that this one goes on from. They are never retried after that. */
+  builds_on?: string[];
+}
+
 export type TaskEventBody =
-  | { type: "task.started"; depth: number; thread: string }
+  | TaskStarted
+  /** Its reply was not its last: it waits for these children, and will be woken. */
+  | { type: "task.paused"; children: string[] }
+  | { type: "task.retried"; tasks: Reopening[] }
+  | { type: "task.noted"; mail: string; text: string }
+  | { type: "task.canceling"; mail: string }
   | { type: "task.told"; kind: NoticeKind; text: string }
   | { type: "task.ended"; outcome: Outcome }
   | { type: "model.waiting"; model: string; wait_ms: number; cause: string }
@@ -188,12 +217,12 @@ export type TaskEventBody =
   | ModelFailed
   | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
-  | { type: "pending.opened"; call: string; subject: string; pending: Pending }
+  | { type: "pending.opened"; call?: string; subject: string; pending: Pending }
   | { type: "pending.closed"; pending_id: string; decision: Decision }
   | { type: "rail.blocked"; rule: string };
 
 export interface Origin {
-  /** A stable path: the alias or step at the root, then `/<turn>.<call>` for each delegation. */
+  /** A stable path: the alias or step at the root, then `/<turn>.<call>` for each hop, with `:<step>` in a plan. */
   task: string;
   parent: string | null;
   member: string;

@@ -10,8 +10,9 @@ import {
   type Reopening,
   type RunStatus,
   type TaskEventBody,
+  type TaskStarted,
 } from "./events.ts";
-import type { Attempts, CallState, RunState, Spend, TaskState } from "./state.ts";
+import { type Attempts, type CallState, type RunState, type Spend, spawnersOf, type TaskState } from "./state.ts";
 
 const noSpend = (): Spend => ({
   calls: 0,
@@ -44,6 +45,9 @@ function charge(state: RunState, event: Charge & Origin): ModelRequested {
     spend.estimated ||= event.usage.estimated === true;
     spend.unpriced ||= event.unpriced === true;
   }
+  for (const alias of spawnersOf(known(state.tasks, event.task))) {
+    state.spentBySubagents.set(alias, (state.spentBySubagents.get(alias) ?? 0) + event.cost_usd);
+  }
   return request;
 }
 
@@ -52,7 +56,15 @@ function addReply(state: RunState, task: TaskState, event: ModelReplied & Origin
   const turn = ++task.replies;
   const calls = event.parts
     .filter((part) => part.type === "call")
-    .map((part, index): CallState => ({ key: `${event.task}/${turn}.${index + 1}`, part, sends: 0, pendings: [] }));
+    .map(
+      (part, index): CallState => ({
+        key: `${event.task}/${turn}.${index + 1}`,
+        part,
+        sends: 0,
+        pendings: [],
+        tasks: [],
+      }),
+    );
   for (const call of calls) state.calls.set(call.key, call);
   task.history.push({ role: "assistant", model, parts: event.parts, finish: event.finish, calls, limit: event.limit });
   task.measured = event.usage.estimated || trimmed ? undefined : { model, tokens: event.usage.input_tokens, bytes };
@@ -69,23 +81,34 @@ function addFailure(task: TaskState, { next, text, max_bytes, max_output_tokens 
   attempts.cutText = next === "end" ? text : undefined;
 }
 
-function startTask(
-  state: RunState,
-  { task, parent, member, depth, thread }: Origin & { depth: number; thread: string },
-): void {
-  if (parent !== null) state.hops += 1;
-  state.tasks.set(task, {
-    origin: { task, parent, member },
+function startTask(state: RunState, event: TaskStarted & Origin): void {
+  const { task: id, parent, member, depth, thread } = event;
+  const task: TaskState = {
+    origin: { task: id, parent, member },
     parent: parent === null ? undefined : known(state.tasks, parent),
+    call: event.call === undefined ? undefined : known(state.calls, event.call),
+    children: [],
     depth,
     thread,
+    isSpawned: event.spawned === true,
+    isBuiltOn: false,
+    isCanceled: false,
+    notes: [],
+    pendings: [],
+    retries: 0,
     history: [],
     countFrom: 0,
     replies: 0,
     requests: 0,
     attempts: noAttempts(),
     workedMs: 0,
-  });
+  };
+  if (parent !== null) state.hops += 1;
+  state.tasks.set(id, task);
+  state.threads.set(thread, [...(state.threads.get(thread) ?? []), task]);
+  task.parent?.children.push(task);
+  task.call?.tasks.push(task);
+  for (const earlier of event.builds_on ?? []) known(state.tasks, earlier).isBuiltOn = true;
 }
 
 function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
@@ -95,6 +118,22 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
   switch (event.type) {
     case "task.told":
       task.history.push({ role: "user", kind: event.kind, text: event.text });
+      if (event.kind === "note") task.notes.shift();
+      break;
+    case "task.paused":
+      task.pausedAfter = task.replies;
+      break;
+    case "task.retried":
+      for (const reopening of event.tasks) reopen(state, reopening, true);
+      task.retries += 1;
+      break;
+    case "task.noted":
+      state.mail.add(event.mail);
+      task.notes.push(event.text);
+      break;
+    case "task.canceling":
+      state.mail.add(event.mail);
+      task.isCanceled ||= !task.outcome;
       break;
     case "task.ended":
       task.outcome = event.outcome;
@@ -127,7 +166,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
     case "pending.opened": {
       const pending = { pending: event.pending, task, subject: event.subject };
       state.pendings.set(event.pending.id, pending);
-      known(state.calls, event.call).pendings.push(pending);
+      (event.call === undefined ? task : known(state.calls, event.call)).pendings.push(pending);
       break;
     }
     case "pending.closed":
@@ -138,8 +177,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
 
 function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, afresh: boolean): void {
   const task = known(state.tasks, id);
-  task.outcome = undefined;
-  task.measured = undefined;
+  Object.assign(task, { outcome: undefined, measured: undefined, isCanceled: false, pendings: [] });
   task.history.length = keep;
   if (notice) task.history.push({ role: "user", kind: "reopened", text: notice });
   for (const key of redo) Object.assign(known(state.calls, key), { result: undefined, pendings: [] });
@@ -171,6 +209,10 @@ export function apply(state: RunState, event: JournalEvent): void {
     state.definition = event.definition ?? state.definition;
   } else if (event.type === "run.reopened") {
     for (const reopening of event.tasks) reopen(state, reopening, event.cause === "retry");
+    for (const { task } of event.cause === "retry" ? event.tasks : []) known(state.tasks, task).retries = 0;
+    for (const { step, status } of state.steps.values()) if (status !== "completed") state.steps.delete(step);
+  } else if (event.type === "step.ended") {
+    state.steps.set(event.step, { step: event.step, status: event.status, reason: event.reason });
   }
 }
 
@@ -190,11 +232,15 @@ export function fold(events: JournalEvent[]): RunState {
     workedMs: 0,
     hops: 0,
     tasks: new Map(),
+    threads: new Map(),
+    steps: new Map(),
+    mail: new Set(),
     calls: new Map(),
     pendings: new Map(),
     inFlight: new Map(),
     spent: noSpend(),
     spentBy: new Map(),
+    spentBySubagents: new Map(),
     scripted: false,
   };
   for (const event of events) apply(state, event);

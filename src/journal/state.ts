@@ -13,6 +13,7 @@ import type {
   Reason,
   RunStarted,
   RunStatus,
+  StepSummary,
   ToolResult,
 } from "./events.ts";
 
@@ -33,6 +34,8 @@ export interface CallState {
   /** How often its intent was recorded. With no result, the last of these is in doubt. */
   sends: number;
   pendings: PendingState[];
+  /** Those that it ordered. */
+  tasks: TaskState[];
   result?: ToolResult;
 }
 
@@ -69,8 +72,22 @@ export interface Attempts {
 export interface TaskState {
   origin: Origin;
   parent?: TaskState;
+  call?: CallState;
+  children: TaskState[];
   depth: number;
   thread: string;
+  isSpawned: boolean;
+  isBuiltOn: boolean;
+  /** A person has asked for its end. */
+  isCanceled: boolean;
+  /** A person's notes that it has not been given yet. */
+  notes: string[];
+  /** What a step that waits for a person has asked. A member's pendings belong to its calls. */
+  pendings: PendingState[];
+  /** How many of its step's retries are used. */
+  retries: number;
+  /** The reply after which it last waited for its children. */
+  pausedAfter?: number;
   history: Entry[];
   /** Where in the history the counts of turns, repairs and repeats start. A retry moves it. */
   countFrom: number;
@@ -108,12 +125,19 @@ export interface RunState {
   workedMs: number;
   hops: number;
   tasks: Map<string, TaskState>;
+  /** Each thread's tasks, oldest first. */
+  threads: Map<string, TaskState[]>;
+  steps: Map<string, StepSummary>;
+  /** The notes and cancels of single tasks that have been taken in. */
+  mail: Set<string>;
   calls: Map<string, CallState>;
   pendings: Map<string, PendingState>;
   /** Requests that were sent and are not yet settled, by message. */
   inFlight: Map<string, ModelRequested & Origin>;
   spent: Spend;
   spentBy: Map<string, Spend>;
+  /** In USD, by the alias of the member that spawned them. */
+  spentBySubagents: Map<string, number>;
   /** Some reply was scripted. */
   scripted: boolean;
 }
@@ -133,4 +157,15 @@ export function pathOf(task: TaskState): string[] {
 
 export function isWrite({ effect }: CallState): boolean {
   return effect === "write" || effect === "idempotent";
+}
+
+/** The aliases whose subagents this task is, or works for. */
+export function spawnersOf({ parent, isSpawned }: TaskState): Set<string> {
+  const above = parent ? spawnersOf(parent) : new Set<string>();
+  return isSpawned && parent ? above.add(parent.origin.member) : above;
+}
+
+/** All the calls of the reply that holds this one. */
+export function callsBeside(task: TaskState, call: CallState): CallState[] {
+  return repliesOf(task.history).findLast(({ calls }) => calls.includes(call))?.calls ?? [];
 }

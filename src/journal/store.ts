@@ -28,8 +28,12 @@ export interface Encoded {
   json: string;
 }
 
+/** What a person sends to one task. */
+export type TaskLetter = { id: string; task: string } & ({ kind: "note"; text: string } | { kind: "cancel_task" });
+export type Letter = { kind: "decision"; pending: string; decision: Decision } | { kind: "cancel" } | TaskLetter;
+
 /** A message to a run's owner. It stays in the store until the journal has taken it in. */
-export type Mail = { run: string } & ({ pending: string; decision: Decision } | { pending: null });
+export type Mail = { run: string } & Letter;
 
 export interface RunRow {
   run_id: string;
@@ -104,8 +108,9 @@ export interface Store {
 
   /** The first decision wins, and one that comes after the expiry is recorded as the expiry. */
   decide(pending: string, decision: Decision): Promise<Delivery>;
-  /** Gives false when the run has ended. */
+  /** These two give false when the run has ended. */
   requestCancel(run: string): Promise<boolean>;
+  postToTask(run: string, letter: TaskLetter): Promise<boolean>;
   mail(owner: Owner): Promise<Mail[]>;
 
   /** Takes from all the pools or from none. A draw under the same key replaces the earlier one. */

@@ -34,6 +34,7 @@ const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
 
 /** A member's answer can be read again from where it was cut. A report's first line is no part of the answer. */
 function wayToTheRest({ tool, input }: CallPart, kept: string, ok: boolean): string {
+  if (tool === "collect_agents" || tool === "submit_plan") return " Call read_result for any member's whole answer.";
   if (!ok || (tool !== "delegate" && tool !== "read_result")) return "";
   const start = tool === "delegate" ? -(kept.indexOf("\n") + 1 || kept.length) : parseArguments(input)?.offset;
   return ` Call read_result with offset ${Number(start ?? 0) + kept.length} for the rest.`;

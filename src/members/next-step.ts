@@ -3,9 +3,11 @@ import { type NoticeKind, type Reason, type ToolResult, textOf } from "../journa
 import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import { stopAt } from "../policy/limits.ts";
+import { passRails } from "../policy/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { answerIn, parseOutput } from "./answer.ts";
+import type { Assignment } from "./request.ts";
 
 export type Step =
   | { do: "answer"; output: unknown }
@@ -67,42 +69,59 @@ function checkCalls({ run, member: { alias } }: Task, replies: Reply[], reply: R
   }
 }
 
-async function judgeAnswer({ state, member: { alias, agent } }: Task, answer: string): Promise<Step> {
-  const remind = (kind: NoticeKind, text: string, code: string, cause: string): Step => {
-    const given = state.history.slice(state.countFrom).filter((entry) => entry.role === "user" && entry.kind === kind);
-    if (given.length >= MAX_REMINDERS)
-      throw failure(code, alias, `${alias} ${cause}, after ${MAX_REMINDERS} reminders.`);
-    return { do: "tell", kind, text };
-  };
+/** Sends an answer back, or fails the task when that has been done too often. `cause` completes "<member> ...". */
+export function remind(
+  { state, member: { alias } }: Task,
+  kind: NoticeKind,
+  text: string,
+  code: string,
+  cause: string,
+): Step {
+  const given = state.history.slice(state.countFrom).filter((entry) => entry.role === "user" && entry.kind === kind);
+  if (given.length >= MAX_REMINDERS) throw failure(code, alias, `${alias} ${cause}, after ${MAX_REMINDERS} reminders.`);
+  return { do: "tell", kind, text };
+}
+
+async function judgeAnswer(task: Task, answer: string): Promise<Step> {
+  const { state } = task;
+  const { agent } = task.member;
   const isEmpty = answer.trim() === "";
   if (isEmpty && !agent.output_optional) {
-    return remind("empty", "Your reply was empty. Give your answer now.", "empty_reply", "gave an empty reply");
+    return remind(task, "empty", "Your reply was empty. Give your answer now.", "empty_reply", "gave an empty reply");
   }
   const succeeded = callsOf(state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
   const missing = (agent.must_call ?? []).filter((tool) => !succeeded.includes(tool)).join(" and ");
   if (missing) {
     const text = `Your answer is not accepted: there has been no successful call of ${missing}. Make the call, then answer.`;
-    return remind("must_call", text, "must_call", `answered with no successful call of ${missing}`);
+    return remind(task, "must_call", text, "must_call", `answered with no successful call of ${missing}`);
   }
   if (isEmpty) return { do: "answer", output: agent.output_schema ? null : "" };
   if (!agent.output_schema) return { do: "answer", output: answer };
   const parsed = await parseOutput(answer, agent.output_schema);
   if ("value" in parsed) return { do: "answer", output: parsed.value };
   const text = `Your answer is not accepted: ${parsed.fault}. Answer again, with only JSON that meets the schema.`;
-  return remind("schema", text, "output_schema", `gave an answer that breaks its output_schema (${parsed.fault})`);
+  return remind(
+    task,
+    "schema",
+    text,
+    "output_schema",
+    `gave an answer that breaks its output_schema (${parsed.fault})`,
+  );
 }
 
 /**
  * What a task does next, once its calls are settled. It depends on the history and the limits alone, so it comes out
  * the same after a restart. Throws a Halt when the task must end without an answer.
  */
-export async function nextStep(task: Task): Promise<Step> {
+export async function nextStep(task: Assignment): Promise<Step> {
   const { run, state, member } = task;
   const replies = repliesOf(state.history.slice(state.countFrom));
   const reply = replies.at(-1);
   const isLatest = reply !== undefined && reply === state.history.at(-1);
   const results = reply?.calls.flatMap(({ result }) => result ?? []) ?? [];
   const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit;
+  const turns = run.limits.turns(member, state);
+  const note = replies.length < turns.value && !tripped ? state.notes[0] : undefined;
 
   if (isLatest && !tripped) {
     if (reply.limit) throw new Halt("stopped", reply.limit);
@@ -115,10 +134,12 @@ export async function nextStep(task: Task): Promise<Step> {
     }
     const answer =
       results.length === 0 ? answerIn(textOf(reply.parts)) : results.find((r) => r.answer !== undefined)?.answer;
-    if (answer !== undefined) return judgeAnswer(task, answer);
-    checkCalls(task, replies, reply);
+    if (answer === undefined) checkCalls(task, replies, reply);
+    else if (note === undefined) return (await task.beforeAnswer(task)) ?? judgeAnswer(task, answer);
   }
-  const turns = run.limits.turns(member);
+  if (note !== undefined) {
+    return { do: "tell", kind: "note", text: `A note from the user: ${await passRails(task, "input", note)}` };
+  }
   if (replies.length >= turns.value) {
     throw tripped
       ? new Halt("stopped", tripped)

@@ -11,6 +11,7 @@ import type { WorstCase } from "../policy/budget.ts";
 import type { Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
 import { fit } from "./fit.ts";
+import type { Step } from "./next-step.ts";
 import { transcript } from "./transcript.ts";
 
 /** A task, with what its team gives it. */
@@ -20,6 +21,8 @@ export interface Assignment extends Task {
   tools: Tool[];
   /** The tasks that came before it in its thread. */
   earlier: TaskState[];
+  /** Gives what the task must do before its answer can stand, if anything. */
+  beforeAnswer(task: Task): Promise<Step | undefined>;
 }
 
 export interface Prepared {

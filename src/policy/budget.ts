@@ -1,3 +1,4 @@
+import { spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
 import { type Halt, pause, unlessAborted } from "./halt.ts";
 import { type Limit, stopAt, tidy } from "./limits.ts";
@@ -83,7 +84,13 @@ export class Budget {
     const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
     const own = limits.ofMember(task.member, "max_budget_usd");
     const ownUsd = state.spentBy.get(task.member.alias)?.usd ?? 0;
+    const asSubagent = [...spawnersOf(task.state)].flatMap((alias) => {
+      const limit = limits.ofSubagents(alias, "max_budget_usd");
+      const used = state.spentBySubagents.get(alias) ?? 0;
+      return limit ? [room(limit, used, "usd", (amount) => spawnersOf(amount.task.state).has(alias))] : [];
+    });
     return [
+      ...asSubagent,
       room(limits.ofRun("max_budget_usd"), usd, "usd"),
       room(limits.ofRun("max_tokens"), inputTokens + outputTokens - cacheReadTokens, "tokens"),
       ...(own ? [room(own, ownUsd, "usd", (amount) => amount.task.member === task.member)] : []),
@@ -137,7 +144,8 @@ export class Budget {
       const reservation = this.#hold(task, call, tightest);
       daily = await this.#drawDaily(task, message, call, reservation.usd);
       if (!daily) {
-        this.forget(task);
+        // A coordinator will need one more reply when its children are done.
+        if (task.state.children.every(({ outcome }) => outcome)) this.forget(task);
         return reservation;
       }
       reservation.release();

@@ -12,6 +12,13 @@ export class Halt extends Error {
   }
 }
 
+/** The code of a reason when a person has canceled one task, and not the run. */
+export const TASK_CANCELED = "task_canceled";
+
+export function canceledAlone(member: string): Halt {
+  return new Halt("canceled", { code: TASK_CANCELED, member, message: `A person canceled the task of ${member}.` });
+}
+
 /** Unwinds a run's code and ends nothing: the journal holds all that is needed to go on. */
 export class Detach extends Error {}
 

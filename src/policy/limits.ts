@@ -1,8 +1,11 @@
+import { allSteps } from "../definitions/dag.ts";
 import { DeptError } from "../definitions/errors.ts";
 import { limits as limitsSchema, type WrittenLimits } from "../definitions/schemas/common.ts";
+import { orchestration, type Step } from "../definitions/schemas/orchestration.ts";
 import { suggest } from "../definitions/suggest.ts";
-import type { Member, Team } from "../definitions/team.ts";
+import { calleesOf, type Member, type Team } from "../definitions/team.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";
+import type { TaskState } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
 import type { Deadline } from "./scope.ts";
 
@@ -17,13 +20,30 @@ const DEFAULTS: Record<RunSetting, number> = {
   max_concurrent: 8,
   max_turns: 20,
   max_no_progress: 3,
+  max_steps: 5000,
 };
 const DEFAULT_OUTPUT_TOKENS = 8192;
 const MEMBER_SETTINGS = ["max_turns", "timeout_secs", "max_budget_usd", "max_output_tokens"] as const;
 type MemberSetting = (typeof MEMBER_SETTINGS)[number];
 
 /** These are shared by the whole tree, so a caller cannot work around a callee that met one. */
-const RUN_WIDE = ["max_budget_usd", "max_daily_usd", "max_tokens", "timeout_secs", "max_hops", "max_depth"];
+const RUN_WIDE = [
+  "max_budget_usd",
+  "max_daily_usd",
+  "max_tokens",
+  "timeout_secs",
+  "max_hops",
+  "max_depth",
+  "max_steps",
+];
+const SUBAGENT_SETTINGS = ["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const;
+const DEFAULT_ROUNDS = 3;
+/** Settings that take the same values as one of the run's. */
+const VALUES_LIKE = {
+  max_output_tokens: limitsSchema.shape.max_tokens,
+  max_iterations: limitsSchema.shape.max_turns,
+  max_replan_depth: orchestration.shape.max_replan_depth,
+};
 
 export interface Limit {
   code: string;
@@ -48,15 +68,44 @@ export class Limits {
     return { code, setting: code, value: this.#overrides[code] ?? this.#team.limits[code] ?? DEFAULTS[code] };
   }
 
-  ofMember({ alias, terms, agent }: Member, code: MemberSetting): Limit | undefined {
-    const setting = `${alias}.${code}`;
-    const written = code === "max_output_tokens" ? (agent[code] ?? DEFAULT_OUTPUT_TOKENS) : terms[code];
+  #limit(code: string, setting: string, written: number | undefined): Limit | undefined {
     const value = this.#overrides[setting] ?? written;
     return value === undefined ? undefined : { code, setting, value };
   }
 
-  turns(member: Member): Limit {
-    return this.ofMember(member, "max_turns") ?? this.ofRun("max_turns");
+  ofMember({ alias, terms, agent }: Member, code: MemberSetting): Limit | undefined {
+    const written = code === "max_output_tokens" ? (agent[code] ?? DEFAULT_OUTPUT_TOKENS) : terms[code];
+    return this.#limit(code, `${alias}.${code}`, written);
+  }
+
+  ofSubagents(alias: string, code: (typeof SUBAGENT_SETTINGS)[number]): Limit | undefined {
+    return this.#limit(code, `${alias}.sub_agents.${code}`, this.#team.members.get(alias)?.agent.sub_agents?.[code]);
+  }
+
+  rounds({ id, repeat }: Step): Limit {
+    return this.#limit("max_iterations", `${id}.max_iterations`, repeat?.max_iterations ?? DEFAULT_ROUNDS) as Limit;
+  }
+
+  replans(): Limit | undefined {
+    return this.#limit("max_replan_depth", "max_replan_depth", this.#team.maxReplanDepth);
+  }
+
+  /** A spawned task is also under its caller's `sub_agents`, and the tighter limit holds. */
+  #narrowed(own: Limit | undefined, task: TaskState, code: "max_iterations" | "timeout_secs"): Limit | undefined {
+    const imposed = task.isSpawned && task.parent ? this.ofSubagents(task.parent.origin.member, code) : undefined;
+    return imposed && (!own || imposed.value <= own.value) ? imposed : own;
+  }
+
+  turns(member: Member, task: TaskState): Limit {
+    return this.#narrowed(
+      this.ofMember(member, "max_turns") ?? this.ofRun("max_turns"),
+      task,
+      "max_iterations",
+    ) as Limit;
+  }
+
+  time(member: Member, task: TaskState): Limit | undefined {
+    return this.#narrowed(this.ofMember(member, "timeout_secs"), task, "timeout_secs");
   }
 
   output(member: Member): Limit {
@@ -66,31 +115,58 @@ export class Limits {
   /** A USD limit over this member that somebody chose, as against the default. */
   writtenBudget(member: Member): Limit | undefined {
     const isWritten = (this.#overrides.max_budget_usd ?? this.#team.limits.max_budget_usd) !== undefined;
-    return isWritten ? this.ofRun("max_budget_usd") : (this.ofMember(member, "max_budget_usd") ?? this.daily);
+    if (isWritten) return this.ofRun("max_budget_usd");
+    return this.ofMember(member, "max_budget_usd") ?? this.#subagentBudgetOver(member) ?? this.daily;
+  }
+
+  #subagentBudgetOver({ alias }: Member): Limit | undefined {
+    const { members } = this.#team;
+    const spawner = [...members.values()].find((other) => {
+      const below = new Set(this.ofSubagents(other.alias, "max_budget_usd") ? other.spawns : []);
+      for (const name of below) for (const next of calleesOf(members.get(name) as Member)) below.add(next);
+      return below.has(alias);
+    });
+    return spawner && this.ofSubagents(spawner.alias, "max_budget_usd");
+  }
+
+  /** Every setting that this team has, with its limit if it has a value. */
+  settings(): Map<string, Limit | undefined> {
+    const { members, driver, mode, maxReplanDepth } = this.#team;
+    const repeats = allSteps(driver.kind === "graph" ? driver.steps : []).filter(({ repeat }) => repeat);
+    const shared = [
+      ...(Object.keys(DEFAULTS) as RunSetting[])
+        .filter((code) => code !== "max_steps" || mode === "workflow")
+        .map((code) => this.ofRun(code)),
+      ...repeats.map((step) => this.rounds(step)),
+      ...(maxReplanDepth === undefined ? [] : [this.replans() as Limit]),
+    ];
+    const settings = new Map<string, Limit | undefined>(shared.map((limit) => [limit.setting, limit]));
+    for (const [alias, member] of members) {
+      for (const code of MEMBER_SETTINGS) settings.set(`${alias}.${code}`, this.ofMember(member, code));
+      for (const code of member.spawns.length > 0 ? SUBAGENT_SETTINGS : []) {
+        settings.set(`${alias}.sub_agents.${code}`, this.ofSubagents(alias, code));
+      }
+    }
+    return settings;
   }
 
   /** Every limit that has a value, by setting. */
   all(): Record<string, number> {
-    const members = [...this.#team.members.values()];
-    const limits = [
-      ...(Object.keys(DEFAULTS) as RunSetting[]).map((code) => this.ofRun(code)),
-      this.daily,
-      ...members.flatMap((member) => MEMBER_SETTINGS.map((code) => this.ofMember(member, code))),
-    ];
+    const limits = [...this.settings().values(), this.daily];
     return Object.fromEntries(limits.flatMap((limit) => (limit ? [[limit.setting, limit.value]] : [])));
   }
 }
 
 export function checkOverrides(team: Team, overrides: LimitOverrides): void {
-  const memberSettings = [...team.members.keys()].flatMap((alias) => MEMBER_SETTINGS.map((code) => `${alias}.${code}`));
-  const known = [...Object.keys(DEFAULTS), ...memberSettings];
+  if (Object.keys(overrides).length === 0) return;
+  const known = [...new Limits(team, {}).settings().keys()];
   for (const [setting, value] of Object.entries(overrides)) {
     if (!known.includes(setting)) {
       const remedy = setting === "max_daily_usd" ? "Set it in dept.yaml." : suggest(setting, known);
       throw new DeptError("usage", `A run has no limit "${setting}".\n${remedy}`);
     }
-    const code = setting.slice(setting.lastIndexOf(".") + 1).replace("max_output_tokens", "max_tokens");
-    const issue = limitsSchema.shape[code as RunSetting].safeParse(value).error?.issues[0];
+    const code = setting.slice(setting.lastIndexOf(".") + 1) as RunSetting | keyof typeof VALUES_LIKE;
+    const issue = { ...limitsSchema.shape, ...VALUES_LIKE }[code].safeParse(value).error?.issues[0];
     if (issue) throw new DeptError("usage", `${setting} cannot be ${value}.\n${issue.message}.`);
   }
 }

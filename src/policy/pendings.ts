@@ -3,7 +3,7 @@ import type { Ask, Decision } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type CallState, type PendingState, pathOf } from "../journal/state.ts";
 import { unlessAborted } from "./halt.ts";
-import { record, type Task } from "./task.ts";
+import { type BareTask, record } from "./task.ts";
 
 export function closePending(
   journal: Journal,
@@ -13,22 +13,28 @@ export function closePending(
   if (!taken) journal.append({ type: "pending.closed", pending_id: pending.id, decision, ...task.origin });
 }
 
-function openPending(task: Task, call: CallState, subject: string, ask: Ask, expiresSecs?: number): PendingState {
+function openPending(
+  task: BareTask,
+  call: CallState | undefined,
+  subject: string,
+  ask: Ask,
+  expiresSecs?: number,
+): PendingState {
   const { start, lastId } = task.run.state;
   const pending = {
     id: `p_${sha256(`${start.run_id} ${lastId}`).slice(0, 12)}`,
     run_id: start.run_id,
-    member: task.member.alias,
+    member: task.state.origin.member,
     path: pathOf(task.state),
     ...ask,
     expires_at: expiresSecs === undefined ? undefined : new Date(Date.now() + expiresSecs * 1000).toISOString(),
   };
-  record(task, { type: "pending.opened", call: call.key, subject, pending });
-  return call.pendings.at(-1) as PendingState;
+  record(task, { type: "pending.opened", call: call?.key, subject, pending });
+  return (call ?? task.state).pendings.at(-1) as PendingState;
 }
 
 /** The expiry goes through the store like any decision, so that it and a last-moment approval cannot both win. */
-async function expire({ run }: Task, state: PendingState): Promise<void> {
+async function expire({ run }: BareTask, state: PendingState): Promise<void> {
   const { verdict } = await run.store.decide(state.pending.id, { verdict: "expired" });
   if (verdict !== "expired" || run.leaving.aborted) return;
   closePending(run.journal, state, { verdict });
@@ -40,18 +46,19 @@ async function expire({ run }: Task, state: PendingState): Promise<void> {
  * working time. An unknown outcome is waited for even when its task has been stopped.
  */
 export async function waitForPerson(
-  task: Task,
-  call: CallState,
+  task: BareTask,
+  call: CallState | undefined,
   subject: string,
   ask: Ask,
   expiresSecs?: number,
 ): Promise<Decision> {
   const { run, scope } = task;
   const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
-  const earlier = call.pendings.findLast((state) => state.subject === subject && state.decision?.verdict !== "void");
+  const { pendings } = call ?? task.state;
+  const earlier = pendings.findLast((state) => state.subject === subject && state.decision?.verdict !== "void");
   if (earlier?.decision) return earlier.decision;
   signal.throwIfAborted();
-  for (const other of call.pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
+  for (const other of pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
   const state = earlier ?? openPending(task, call, subject, ask, expiresSecs);
 
   const { id, expires_at } = state.pending;

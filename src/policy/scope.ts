@@ -7,6 +7,9 @@ export interface Deadline {
   halt(usedMs: number, member: string): Halt;
 }
 
+/** Stands in for the member of a scope that is no task. No alias has a space. */
+const GROUP = "a group";
+
 /** What all the scopes of a run share. */
 interface Tree {
   freeSlots: number;
@@ -29,6 +32,8 @@ export class Scope {
   readonly #deadline?: Deadline;
   readonly #controller = new AbortController();
   readonly #children = new Set<Scope>();
+  readonly #forks = new Set<Promise<void>>();
+  #forkError?: unknown;
   #active = 0;
   #slot: "none" | "held" | Promise<void> = "none";
   #slotsBelow = 0;
@@ -61,7 +66,8 @@ export class Scope {
 
   /** The working time of this scope and of each one above it. */
   clocks(): number[] {
-    return [Math.round(this.#elapsed()), ...(this.#parent?.clocks() ?? [])];
+    const above = this.#parent?.clocks() ?? [];
+    return this.#member === GROUP ? above : [Math.round(this.#elapsed()), ...above];
   }
 
   /** The first reason stands. It reaches everything below. */
@@ -104,6 +110,32 @@ export class Scope {
     }
   }
 
+  /** Runs `work` in a scope that can be aborted without this one, and that has no clock of its own. */
+  group<T>(work: (scope: Scope) => Promise<T>): Promise<T> {
+    return this.child(GROUP, 0, undefined, work);
+  }
+
+  /** Starts a strand that goes on beside the calling one. What it throws aborts this scope. */
+  fork(work: () => Promise<void>): void {
+    this.#count(1);
+    const fork = work()
+      .catch((error) => {
+        if (!(error instanceof Halt)) this.#forkError ??= error;
+        this.abort(error);
+      })
+      .finally(() => {
+        this.#forks.delete(fork);
+        this.#count(-1);
+      });
+    this.#forks.add(fork);
+  }
+
+  /** Waits for every fork. Throws if one was cut off, and so has not ended. */
+  async join(): Promise<void> {
+    while (this.#forks.size > 0) await this.idle(Promise.all(this.#forks));
+    if (this.#forkError) throw this.#forkError;
+  }
+
   /** Splits the calling strand. Every branch has settled before the first error is thrown. */
   async all(branches: (() => Promise<void>)[]): Promise<void> {
     let left = branches.length;
@@ -118,10 +150,12 @@ export class Scope {
         if (--left > 0) this.#count(-1);
       }),
     );
-    if (errors.length > 0) throw errors.find((error) => !(error instanceof Halt)) ?? errors[0];
+    // After a restart a branch that was canceled can be met before the one that caused that.
+    const cause = errors.find((error) => error instanceof Halt && error.status !== "canceled") ?? errors[0];
+    if (errors.length > 0) throw errors.find((error) => !(error instanceof Halt)) ?? cause;
   }
 
-  /** The calling strand waits for a person. */
+  /** The calling strand waits for a person, or for other strands. */
   async idle<T>(decision: Promise<T>): Promise<T> {
     this.#count(-1);
     try {

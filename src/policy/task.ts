@@ -27,15 +27,21 @@ export interface LiveRun {
   severed: AbortSignal;
   /** By pending id: wakes the strand that waits for that decision. */
   waiters: Map<string, () => void>;
+  /** The scopes of the tasks at work, by task. */
+  scopes: Map<string, Scope>;
 }
 
-export interface Task {
+/** A task that no member does, such as a step that waits for a person. */
+export interface BareTask {
   run: LiveRun;
   state: TaskState;
-  member: Member;
   scope: Scope;
 }
 
-export function record({ run, state, scope }: Task, body: TaskEventBody): void {
+export interface Task extends BareTask {
+  member: Member;
+}
+
+export function record({ run, state, scope }: BareTask, body: TaskEventBody): void {
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
 }

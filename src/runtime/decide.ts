@@ -2,6 +2,7 @@ import { DeptError } from "../definitions/errors.ts";
 import { MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
 import type { Decision, PendingKind } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
+import type { RunRow } from "../journal/store.ts";
 import { findRun, type Run, viewOf } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
@@ -20,6 +21,27 @@ function lateness(verdict: Decision["verdict"]): string {
   return verdict === "void" ? "is void: its task has ended or changed" : `has already been decided (${verdict})`;
 }
 
+export function checkWords(text: unknown, isNeeded: boolean): void {
+  if (text === undefined && !isNeeded) return;
+  if (typeof text !== "string" || (isNeeded && !text.trim())) {
+    throw new DeptError("usage", "The text is empty, or is not text.\nGive some text.");
+  }
+  if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
+    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+  }
+}
+
+/** Call once mail is posted. It stands even when this process lacks the means to drive the run. */
+export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
+  const warnings: string[] = [];
+  const isLocal = await worker.wake(row.run_id, worker.goOn).catch((error) => {
+    if (!(error instanceof DeptError) || error.code === "store") throw error;
+    warnings.push(`That is recorded, but the run cannot go on here.\n${error.message}`);
+    return false;
+  });
+  return viewOf(worker, row, { warnings, isLocal, takeOver: warnings.length === 0 ? worker.goOn : undefined });
+}
+
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
 export async function decide(worker: Worker, id: string, { verdict, text }: Decision): Promise<Run> {
   const { store, project } = worker;
@@ -27,31 +49,16 @@ export async function decide(worker: Worker, id: string, { verdict, text }: Deci
   if (!pending) throw new DeptError("not_found", `There is no pending "${id}".\nList them with \`dept pending\`.`);
   const { verdicts, what, how } = WAYS[pending.kind];
   if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.\nSettle it with ${how}.`);
-  if ((text !== undefined && typeof text !== "string") || (verdict === "answered" && !text?.trim())) {
-    throw new DeptError("usage", "The answer is empty, or is not text.\nGive some text.");
-  }
-  if (Buffer.byteLength(text ?? "") > MAX_PROMPT_BYTES) {
-    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
-  }
+  checkWords(text, verdict === "answered");
   const mask = async (words: string): Promise<string> =>
     project.secrets(await worker.teamOf(fold(await store.read(pending.run_id)))).mask(words);
   const delivery = await store.decide(id, { verdict, text: text ? await mask(text) : undefined });
 
   const row = await findRun(worker, pending.run_id);
-  const warnings: string[] = [];
-  const hasMail = delivery.accepted || (delivery.verdict === "expired" && row.status === "working");
-  const isLocal =
-    hasMail &&
-    (await worker.wake(row.run_id, worker.goOn).catch((error) => {
-      if (!(error instanceof DeptError) || error.code === "store") throw error;
-      warnings.push(`The decision is recorded, but the run cannot go on here.\n${error.message}`);
-      return false;
-    }));
-  if (!delivery.accepted) {
-    throw new DeptError(
-      "conflict",
-      `${id} ${lateness(delivery.verdict)}.\nSee the run with \`dept show ${row.run_id}\`.`,
-    );
-  }
-  return viewOf(worker, row, { warnings, isLocal, takeOver: warnings.length === 0 ? worker.goOn : undefined });
+  if (delivery.accepted) return wakeRun(worker, row);
+  if (delivery.verdict === "expired" && row.status === "working") await wakeRun(worker, row);
+  throw new DeptError(
+    "conflict",
+    `${id} ${lateness(delivery.verdict)}.\nSee the run with \`dept show ${row.run_id}\`.`,
+  );
 }

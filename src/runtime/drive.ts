@@ -4,15 +4,15 @@ import type { Team } from "../definitions/team.ts";
 import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import { Journal } from "../journal/journal.ts";
-import type { RunState } from "../journal/state.ts";
-import { type Lease, LeaseLost, type Mail, type Owner, type Store } from "../journal/store.ts";
+import type { RunState, TaskState } from "../journal/state.ts";
+import { type Lease, LeaseLost, type Mail, type Owner, type Store, type TaskLetter } from "../journal/store.ts";
 import { Budget } from "../policy/budget.ts";
-import { Detach, Halt, pause } from "../policy/halt.ts";
+import { canceledAlone, Detach, Halt, pause } from "../policy/halt.ts";
 import { deadlineOf, Limits } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { Scope } from "../policy/scope.ts";
 import type { Secrets } from "../policy/secrets.ts";
-import { runTeam, toolsOf } from "../teams/run-team.ts";
+import { runTeam } from "../teams/run-team.ts";
 import { chargeLostCalls, endRun } from "./end-run.ts";
 import type { Project } from "./project.ts";
 
@@ -34,6 +34,7 @@ interface Pass {
   leaving: AbortController;
   severed: AbortController;
   waiters: Map<string, () => void>;
+  scopes: Map<string, Scope>;
 }
 
 const CANCELED = { code: "canceled", message: "The run was canceled." };
@@ -100,7 +101,7 @@ export class Drive {
 
   #takeIn(all: Mail[]): void {
     const mail = all.filter(({ run }) => run === this.journal.lease.run);
-    this.#isCanceled ||= mail.some(({ pending }) => pending === null);
+    this.#isCanceled ||= mail.some(({ kind }) => kind === "cancel");
     if (this.#isCanceled) {
       const halt = new Halt("canceled", CANCELED);
       this.#leave(halt);
@@ -108,10 +109,23 @@ export class Drive {
       return;
     }
     for (const item of mail) {
-      const pending = item.pending && this.journal.state.pendings.get(item.pending);
-      if (!pending || item.pending === null) continue;
-      closePending(this.journal, pending, item.decision);
+      if (item.kind === "note" || item.kind === "cancel_task") this.#takeInForTask(item);
+      if (item.kind !== "decision") continue;
+      const pending = this.journal.state.pendings.get(item.pending);
+      if (pending) closePending(this.journal, pending, item.decision);
       this.#pass?.waiters.get(item.pending)?.();
+    }
+  }
+
+  #takeInForTask(letter: TaskLetter): void {
+    const { journal } = this;
+    const { origin } = journal.state.tasks.get(letter.task) as TaskState;
+    if (journal.state.mail.has(letter.id)) return;
+    if (letter.kind === "note") {
+      journal.append({ type: "task.noted", mail: letter.id, text: letter.text, ...origin });
+    } else {
+      journal.append({ type: "task.canceling", mail: letter.id, ...origin });
+      this.#pass?.scopes.get(letter.task)?.abort(canceledAlone(origin.member));
     }
   }
 
@@ -146,7 +160,13 @@ export class Drive {
     const root = Scope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
       setImmediate(parkIfIdle),
     );
-    const pass: Pass = { root, leaving: sharedController(), severed: sharedController(), waiters: new Map() };
+    const pass: Pass = {
+      root,
+      leaving: sharedController(),
+      severed: sharedController(),
+      waiters: new Map(),
+      scopes: new Map(),
+    };
     this.#pass = pass;
     const run = {
       state,
@@ -161,10 +181,9 @@ export class Drive {
       leaving: pass.leaving.signal,
       severed: pass.severed.signal,
       waiters: pass.waiters,
-      models: this.#project.models,
-      toolsOf,
+      scopes: pass.scopes,
     };
-    return runTeam(run, root);
+    return runTeam(run, this.#project.models, root);
   }
 
   /** A context's working runs take turns. Gives those that came before this one. */

@@ -40,10 +40,10 @@ export function endRun(journal: Journal, team: Team, ending: Omit<Outcome, "outp
       status === "completed" || !reason
         ? {
             status: "canceled",
-            output: partialOf({ state, team }, task),
+            output: partialOf(team, task),
             reason: { code: "canceled", message: "The run ended." },
           }
-        : { status, output: status === "failed" ? null : partialOf({ state, team }, task), reason };
+        : { status, output: status === "failed" ? null : partialOf(team, task), reason };
     journal.append({ type: "task.ended", outcome, ...task.origin });
   }
   const output = "output" in ending ? ending.output : status === "failed" ? null : latestOutput(state);

@@ -12,6 +12,7 @@ import type { RunResult } from "./result.ts";
 import { type ResumeOptions, resumeRun } from "./resume.ts";
 import { cancelRun, findRun, type Run, viewOf } from "./run.ts";
 import { type RunOptions, startRun } from "./start.ts";
+import { steer } from "./steer.ts";
 import { Worker } from "./worker.ts";
 
 export interface OpenOptions extends ProjectOptions {
@@ -46,6 +47,10 @@ export interface Dept {
   /** Runs again what failed or was stopped, and nothing that succeeded. */
   retry(run: string, options?: ResumeOptions): Promise<Run>;
   cancel(run: string): Promise<RunResult>;
+  /** Ends one task and those below it. `task` is its id, or its member's alias if that is at work only once. */
+  cancelTask(run: string, task: string): Promise<Run>;
+  /** Adds a note to one task's next model request. */
+  note(run: string, task: string, text: string): Promise<Run>;
   /** What waits for a person, oldest first. */
   pending(run?: string): Promise<Pending[]>;
   approve(pending: string): Promise<Run>;
@@ -81,6 +86,8 @@ export function deptOf(worker: Worker): Dept {
     resume: (run, options = {}) => worker.use(() => resumeRun(worker, run, "resume", options)),
     retry: (run, options = {}) => worker.use(() => resumeRun(worker, run, "retry", options)),
     cancel: (run) => worker.use(() => cancelRun(worker, run)),
+    cancelTask: (run, task) => worker.use(() => steer(worker, run, task)),
+    note: (run, task, text) => worker.use(() => steer(worker, run, task, { text })),
     pending: (run) => worker.use(async () => store.pendings(run && (await findRun(worker, run)).run_id)),
     approve: (id) => settle(id, { verdict: "approved" }),
     deny: (id, text) => settle(id, { verdict: "denied", text }),

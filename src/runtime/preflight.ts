@@ -1,5 +1,6 @@
 import { DeptError } from "../definitions/errors.ts";
-import { slotsInUse, type Team } from "../definitions/team.ts";
+import type { Team } from "../definitions/team.ts";
+import { slotsInUse } from "../definitions/team-needs.ts";
 import type { LimitOverrides } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
 import { Limits } from "../policy/limits.ts";

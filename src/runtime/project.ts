@@ -2,7 +2,8 @@ import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/c
 import { DeptError } from "../definitions/errors.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
 import { providerKeyEnvs } from "../definitions/providers.ts";
-import { compileTeam, type Team, varsOf } from "../definitions/team.ts";
+import { compileTeam, type Team } from "../definitions/team.ts";
+import { varsOf } from "../definitions/team-needs.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
 import { Secrets } from "../policy/secrets.ts";

@@ -1,5 +1,5 @@
-import { type Pending, type Reason, type RunStatus, textOf } from "../journal/events.ts";
-import { callsOf, isWrite, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { type Pending, type Reason, type RunStatus, type StepSummary, textOf } from "../journal/events.ts";
+import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
 import { tidy } from "../policy/limits.ts";
 
 export interface TaskSummary {
@@ -52,6 +52,8 @@ export interface RunResult {
   members: Record<string, { calls: number; cost_usd: number }>;
   pending: Pending[];
   tasks: TaskSummary[];
+  /** The steps of a pipeline, a workflow or a plan that have settled, the skipped ones too. */
+  steps: StepSummary[];
   actions: Action[];
   /** It has work to do and no process is doing it. `resume` takes it up. */
   interrupted: boolean;
@@ -66,15 +68,21 @@ function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: s
   const request = [...state.inFlight.values()].find((sent) => sent.task === task.origin.task);
   if (request) return { isParked: false, what: `the model ${request.model}` };
   if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
-  const waits = callsOf(task)
-    .filter(({ result }) => !result)
-    .map(({ key, part, pendings }) => {
-      const callee = state.tasks.get(key);
-      if (callee) return { isParked: waitsOf(state, callee).isParked, what: `the member ${callee.origin.member}` };
-      const isParked = pendings.some(({ decision }) => !decision);
+  const isOpen = ({ decision }: PendingState): boolean => !decision;
+  const ownWaits = callsOf(task)
+    .filter(({ result, tasks, part }) => !result && tasks.length === 0 && part.tool !== "collect_agents")
+    .map(({ part, pendings }) => {
+      const isParked = pendings.some(isOpen);
       return { isParked, what: isParked ? `a person, about ${part.tool}` : `the tool ${part.tool}` };
     });
-  if (waits.length === 0) return { isParked: false, what: "a free slot or room in the budget" };
+  const waits = [
+    ...task.pendings.filter(isOpen).map(() => ({ isParked: true, what: "a person" })),
+    ...ownWaits,
+    ...task.children
+      .filter(({ outcome }) => !outcome)
+      .map((child) => ({ isParked: waitsOf(state, child).isParked, what: `the member ${child.origin.member}` })),
+  ];
+  if (waits.length === 0) return { isParked: state.status === "waiting", what: "a free slot or room in the budget" };
   return {
     isParked: waits.every(({ isParked }) => isParked),
     what: [...new Set(waits.map(({ what }) => what))].join(", "),
@@ -135,6 +143,7 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     ),
     pending: around.pending,
     tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
+    steps: [...state.steps.values()],
     actions: actionsOf(state),
     interrupted: around.interrupted,
     definition_changed: around.definition_changed,

@@ -1,5 +1,6 @@
 import { DeptError } from "../definitions/errors.ts";
-import type { Team } from "../definitions/team.ts";
+import type { Step } from "../definitions/schemas/orchestration.ts";
+import { calleesOf, memberOf, type Team } from "../definitions/team.ts";
 import { hasEnded, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isWrite, type RunState } from "../journal/state.ts";
@@ -20,12 +21,30 @@ function conflict(message: string): never {
   throw new DeptError("conflict", message);
 }
 
+/** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
+function wiringOf({ mode, driver, members }: Team): string {
+  const stages = [...members.values()].find(({ isStaged }) => isStaged)?.routes;
+  const shapeOf = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
+    return { ...step, until: repeat?.until, steps: steps?.map(shapeOf) };
+  };
+  return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(shapeOf) : driver]);
+}
+
 function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): void {
   const cannot = (cause: string): never =>
     conflict(`The run cannot move to the new definition: ${cause}.\nGo on without --repin, or start a new run.`);
-  const gone = [...state.tasks.values()].find(({ origin }) => !to.members.has(origin.member));
+  const gone = [...state.tasks.values()].find(
+    ({ origin: { member } }) => from.members.has(member) && !to.members.has(member),
+  );
   if (gone) cannot(`${gone.origin.member} has worked in it, and is no longer a member`);
-  if (JSON.stringify(from.driver) !== JSON.stringify(to.driver)) cannot("its wiring has changed");
+  if (wiringOf(from) !== wiringOf(to)) cannot("its wiring has changed");
+  const cutOff = [...state.tasks.values()].find(
+    ({ origin, parent, outcome }) =>
+      parent &&
+      outcome?.status !== "completed" &&
+      !calleesOf(memberOf(to, parent.origin.member)).includes(origin.member),
+  );
+  if (cutOff) cannot(`its wiring no longer leads to ${cutOff.origin.member}, whose task is not finished`);
   const inDoubt = [...state.calls.values()].find((call) => isWrite(call) && !call.result);
   if (inDoubt) cannot(`the outcome of ${inDoubt.part.tool} is not yet known`);
   const missing = vars.find((name) => !Object.hasOwn(state.start.vars, name));
@@ -67,7 +86,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     if (hasEnded(state.status) && !isReopened) return {};
     if (moved) checkMove(state, pinned, moved);
     warnings.push(...(await requireMeans(project, team, { ...state.start, limits: { ...state.limits, ...limits } })));
-    const tasks = isReopened ? planReopening(state, team, cause) : [];
+    const tasks = isReopened ? planReopening(state, cause) : [];
     if (isReopened && state.status === "completed" && tasks.length === 0) {
       conflict("Later work was built on what fell short in this run, so it cannot be retried.\nStart a new run.");
     }

@@ -36,7 +36,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     name: value.name ?? slug,
     description: value.description,
     file,
-    pattern: value.topology.pattern,
+    pattern: value.orchestration?.steps || !value.topology ? (value.orchestration?.mode ?? "") : value.topology.pattern,
     members: value.members.map(({ alias }) => alias),
   }));
   return {

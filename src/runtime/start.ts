@@ -1,10 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
 import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
+import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
 import { modelName } from "../definitions/schemas/common.ts";
+import type { Team } from "../definitions/team.ts";
 import { FORMAT, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import { checkOverrides } from "../policy/limits.ts";
+import { inputOf } from "../teams/run-team.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
 import { type Run, viewOf } from "./run.ts";
 import type { Worker } from "./worker.ts";
@@ -55,6 +58,14 @@ function checkedInput(given: unknown): unknown {
   return typeof input === "string" ? input : JSON.parse(text);
 }
 
+async function checkFit({ driver, file }: Team, input: unknown): Promise<void> {
+  if (driver.kind !== "graph" || !driver.inputSchema) return;
+  const fault = (await compileSchema(driver.inputSchema))(inputOf(driver, input));
+  const fields = Object.keys(propertiesOf(driver.inputSchema)).join(", ") || "what it asks for";
+  if (fault)
+    refuse(`The input does not meet the input_schema in ${file}: ${fault}.\nPass --input, as JSON with ${fields}.`);
+}
+
 function checkOptions({ context, model, vars = {} }: RunOptions): void {
   if (context !== undefined && !(typeof context === "string" && CONTEXT_ID.test(context))) {
     refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
@@ -80,6 +91,7 @@ export async function startRun(worker: Worker, name: string, given: unknown, opt
   const { project, store } = worker;
   const { pin, team, vars: neededVars } = await project.listed(String(name).normalize());
   const input = checkedInput(given);
+  await checkFit(team, input);
   checkOptions(options);
   const limits = overridesOf(options);
   checkOverrides(team, limits);

@@ -1,5 +1,6 @@
-import { type Member, memberOf, type Team } from "../definitions/team.ts";
+import { calleesOf, type Member, memberOf, type Team } from "../definitions/team.ts";
 import { fill, varNameOf } from "../definitions/template.ts";
+import type { LiveRun } from "../policy/task.ts";
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
@@ -14,13 +15,34 @@ function routingRow({ alias, terms, agent }: Member): string {
     .join("\n");
 }
 
+function waysOf({ routes, spawns, plans, isStaged }: Member): string[] {
+  const ways = [
+    isStaged &&
+      `Your team is a pipeline. Call delegate once for each stage, in this order: ${routes.join(", ")}. ` +
+        "Each is also given the request and the answer of the stage before it. Then assemble your answer.",
+    !isStaged &&
+      routes.length > 0 &&
+      "Give work with the delegate tool. Delegations in one reply run at the same time.",
+    plans.length > 0 &&
+      "Give work by calling submit_plan with a list of steps. Steps run at the same time unless one depends on another, " +
+        "and each is given the answers of those that it depends on. If a step fails or more is needed, you may plan " +
+        "again: a later plan can depend on a finished step by its id, and a finished step is never run twice.",
+    spawns.length > 0 &&
+      `You can start ${spawns.join(", ")} in the background with spawn_agent. When you have started all that you need, ` +
+        "say briefly what is under way. You will be woken when they have finished, to call collect_agents and answer.",
+  ];
+  return ways.filter((way) => way !== false);
+}
+
 function routingTable(team: Team, member: Member): string {
   return [
     "## Your team",
-    "You can give work to these members, and no others, with the delegate tool.",
-    member.routes.map((alias) => routingRow(memberOf(team, alias))).join("\n"),
-    "A member sees only the brief that you write, so put every fact that it needs there. " +
-      "Delegations in one reply run at the same time. " +
+    "You can give work to these members, and no others.",
+    calleesOf(member)
+      .map((alias) => routingRow(memberOf(team, alias)))
+      .join("\n"),
+    ...waysOf(member),
+    "A member sees nothing of your conversation, so put every fact that it needs in what you write for it. " +
       "When a member's answer already says all that is needed, pass it on with forward_answer. " +
       "If a member fails, do not make up its part: say plainly what is missing.",
   ].join("\n\n");
@@ -31,7 +53,8 @@ const FOR_A_CALLER =
   "End your reply with all that they need inside <final_answer></final_answer>. They will see nothing else.";
 
 /** The agent's own prompt comes first and unchanged, so that it is what a provider's cache matches. */
-export function instructionsFor(team: Team, member: Member, vars: Record<string, string>, isCallee: boolean): string {
+export function instructionsFor({ team, state }: LiveRun, member: Member, isCallee: boolean): string {
+  const { vars } = state.start;
   const { system_prompt, output_schema } = member.agent;
   const withVars = fill(system_prompt, (placeholder) => {
     const name = varNameOf(placeholder);
@@ -40,5 +63,5 @@ export function instructionsFor(team: Team, member: Member, vars: Record<string,
   const format = output_schema
     ? `Your answer must be only JSON that meets this JSON Schema:\n${JSON.stringify(output_schema)}`
     : isCallee && FOR_A_CALLER;
-  return [withVars, member.routes.length > 0 && routingTable(team, member), format].filter(Boolean).join("\n\n");
+  return [withVars, calleesOf(member).length > 0 && routingTable(team, member), format].filter(Boolean).join("\n\n");
 }

@@ -1,37 +1,41 @@
-import type { Team } from "../definitions/team.ts";
-import { type Outcome, textOf } from "../journal/events.ts";
-import { callsOf, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { type Member, memberOf, type Team } from "../definitions/team.ts";
+import { type Outcome, type ToolResult, textOf } from "../journal/events.ts";
+import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts";
 import { answerIn, finalBlock, head, outputText } from "../members/answer.ts";
+import { isRunWide } from "../policy/limits.ts";
+import { hasOutputRails } from "../policy/rails.ts";
 
 /** The most of an unmarked answer that a caller is given at once, in characters. */
 export const RESULT_LENGTH = 8000;
-
-export function childrenOf({ tasks }: RunState, task: TaskState): TaskState[] {
-  return callsOf(task).flatMap(({ key }) => tasks.get(key) ?? []);
-}
 
 export function fellShort(outcome: Outcome | undefined): boolean {
   return outcome?.status !== "completed" || outcome.degraded === true;
 }
 
-export function isDegraded(state: RunState, task: TaskState): boolean {
-  const wasRefused = callsOf(task).some(({ result }) => result?.refused === "limit");
-  return wasRefused || childrenOf(state, task).some(({ outcome }) => fellShort(outcome));
+/** A child that fell short does not count once its own thread has gone on to complete. */
+export function isDegraded(task: TaskState): boolean {
+  const latest = new Map(task.children.map(({ thread, outcome }) => [thread, outcome]));
+  return callsOf(task).some(({ result }) => result?.refused === "limit") || [...latest.values()].some(fellShort);
+}
+
+/** How a callee's outcome ends its caller, if the department says that it does. */
+export function endsCaller({ onFailure }: Member, { status, reason }: Outcome): ToolResult["ends"] {
+  return reason && onFailure === "fail" && status !== "canceled" && !isRunWide(reason) ? { status, reason } : undefined;
 }
 
 /**
  * What there is to show of a task that did not finish: its own last words, with what its callees gave it.
  * Those answers have not passed its own output rails, so under such rails they are left out.
  */
-export function partialOf(run: { state: RunState; team: Team }, task: TaskState): string | null {
+export function partialOf(team: Team, task: TaskState): string | null {
   const replies = repliesOf(task.history);
   const texts = [...replies.map(({ parts }) => textOf(parts)), task.attempts.cutText ?? ""];
   const own = answerIn(texts.findLast((text) => text.trim()) ?? "");
   const last = replies.at(-1);
   if (last?.limit && textOf(last.parts).trim()) return own;
-  const hasOwnRails = run.team.members.get(task.origin.member)?.agent.guardrails?.output !== undefined;
-  const given = (hasOwnRails ? [] : childrenOf(run.state, task)).flatMap((child) => {
-    const output = outputText(child.outcome ? child.outcome.output : partialOf(run, child));
+  const hasOwnRails = team.members.get(task.origin.member)?.agent.guardrails?.output !== undefined;
+  const given = (hasOwnRails ? [] : task.children).flatMap((child) => {
+    const output = outputText(child.outcome ? child.outcome.output : partialOf(team, child));
     return output ? [`${child.origin.member}: ${output}`] : [];
   });
   return [own, ...given].filter(Boolean).join("\n\n") || null;
@@ -44,15 +48,37 @@ export function pageOf(text: string, offset: number): string {
   return `${page}\n[Cut here: ${text.length - end} more characters. Call read_result with offset ${end} for the rest.]`;
 }
 
-/** What a caller is told. The first line comes from the record, so no callee can claim a status or an action. */
-export function reportOf(task: TaskState, { status, output, reason, degraded }: Outcome): string {
+/** It comes from the record, so no callee can claim a status or an action. */
+function headerOf(task: TaskState): string {
+  const { status, degraded } = task.outcome as Outcome;
   const used = new Set(callsOf(task).flatMap(({ part, result }) => (result?.ok ? [part.tool] : [])));
   const state = degraded ? "completed, but part of the work that it delegated did not" : status;
-  const header = `${task.origin.member}: ${state} (context_id: ${task.thread}; tools used: ${[...used].join(", ") || "none"})`;
+  return `${task.origin.member}: ${state} (context_id: ${task.thread}; tools used: ${[...used].join(", ") || "none"})`;
+}
+
+/** What a caller is told of a task that has ended. */
+export function reportOf(task: TaskState): string {
+  const { status, output, reason } = task.outcome as Outcome;
+  const header = headerOf(task);
   const text = outputText(output);
   if (status !== "completed") {
     return [header, reason?.message, text && `Its partial work:\n${pageOf(text, 0)}`].filter(Boolean).join("\n");
   }
   const isMarked = finalBlock(textOf(repliesOf(task.history).at(-1)?.parts ?? [])) !== undefined;
   return `${header}\n${isMarked || typeof output !== "string" ? text : pageOf(text, 0)}`;
+}
+
+/** The list comes first, so that every task is still named when the text must be cut to fit. */
+export function reportsOf(tasks: TaskState[]): string {
+  const list = tasks.map(({ origin, outcome, thread }) => `- ${origin.member} (${thread}): ${outcome?.status}`);
+  return [...(tasks.length > 1 ? [list.join("\n")] : []), ...tasks.map(reportOf)].join("\n\n");
+}
+
+/** The writes that a task and those below it have made. Arguments have passed no rail, so under rails they are left out. */
+export function writesOf(team: Team, task: TaskState): string[] {
+  const showsArguments = !hasOutputRails(memberOf(team, task.origin.member));
+  const own = callsOf(task)
+    .filter((call) => isWrite(call) && call.result?.ok !== false)
+    .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
+  return [...own, ...task.children.flatMap((child) => writesOf(team, child))];
 }

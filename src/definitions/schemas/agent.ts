@@ -1,6 +1,26 @@
 import { z } from "zod";
-import { count, credentialSlot, guardrails, jsonSchema, modelName, object, text } from "./common.ts";
+import {
+  count,
+  credentialSlot,
+  guardrails,
+  jsonSchema,
+  modelName,
+  name,
+  object,
+  seconds,
+  text,
+  usd,
+} from "./common.ts";
 import { tool, USE_A_DEPARTMENT } from "./tool.ts";
+
+const subAgents = object({
+  enabled: z.boolean().optional(),
+  allowed_agents: z.array(name).max(256).optional().describe("Slugs. Empty means any listed agent but itself."),
+  max_concurrent: count.optional().describe("Children at work at once. The others queue."),
+  max_iterations: count.optional().describe("Model replies for each child."),
+  timeout_secs: seconds.optional().describe("Working time for each child."),
+  max_budget_usd: usd.optional().describe("For all its children in a run, together."),
+});
 
 export const agentSchema = object({
   $schema: z.string().optional(),
@@ -21,6 +41,7 @@ export const agentSchema = object({
   tools: z.array(tool).max(128).optional(),
   credential_slots: z.array(credentialSlot).max(64).optional(),
   guardrails: guardrails.optional(),
+  sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
 });
 
 export type AgentDefinition = z.infer<typeof agentSchema>;

@@ -50,6 +50,7 @@ export const limits = object({
   max_depth: z.int().nonnegative().max(64).optional().describe("How deep delegations may nest. Default 4."),
   max_concurrent: count.optional().describe("Tasks at work at once in a run. Default 8."),
   max_turns: count.optional().describe("Model replies in one task. Default 20."),
+  max_steps: count.optional().describe("Workflow steps in a run, with each item and round. Default 5,000."),
   max_no_progress: count.optional().describe("Turns in a row that only repeat calls and results. Default 3."),
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { count, credentialSlot, guardrails, limits, name, object, seconds, text, usd } from "./common.ts";
+import { orchestration } from "./orchestration.ts";
 
 export const MIN_MEMBERS = 2;
 export const MAX_MEMBERS = 16;
@@ -16,7 +17,10 @@ const member = object({
   role: text.optional().describe("Default: the agent's description."),
   use_when: text.optional().describe("When to send work to this member."),
   not_for: text.optional().describe("When not to."),
-  on_failure: z.enum(["continue", "fail"]).optional().describe("Default: fail in a pipeline, else continue."),
+  on_failure: z
+    .enum(["continue", "fail"])
+    .optional()
+    .describe("Default: fail in a pipeline or workflow, else continue."),
   timeout_secs: seconds.optional().describe("Working time for each of its tasks."),
   max_turns: count.optional(),
   max_budget_usd: usd.optional().describe("For this member's tasks in a run, together."),
@@ -37,8 +41,10 @@ export const departmentSchema = object({
       .array(z.tuple([name, name]))
       .optional()
       .describe("For peer-to-peer: [caller, callee] pairs. Default: anyone may call anyone."),
-  }),
-  orchestration: object({ mode: z.enum(["topology"]).optional() }).optional(),
+  })
+    .optional()
+    .describe("Needed, except in a workflow or under a dynamic planner."),
+  orchestration: orchestration.optional(),
   limits: limits.optional(),
   guardrails: guardrails.optional().describe("Run on every hop, beside each member's own."),
   credential_slots: z.array(credentialSlot).max(64).optional().describe("For the department's own rails only."),

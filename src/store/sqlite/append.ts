@@ -53,6 +53,10 @@ function index(db: Database, run: string, number: number, event: JournalEvent): 
       db.run("UPDATE pendings SET verdict = ? WHERE id = ?", event.decision.verdict, event.pending_id);
       db.run("DELETE FROM inbox WHERE run = ? AND subject = ?", run, event.pending_id);
       break;
+    case "task.noted":
+    case "task.canceling":
+      db.run("DELETE FROM inbox WHERE run = ? AND subject = ?", run, event.mail);
+      break;
     case "run.ended":
       db.run("DELETE FROM inbox WHERE run = ?", run);
       break;

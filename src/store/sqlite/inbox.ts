@@ -1,5 +1,5 @@
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../journal/events.ts";
-import type { Delivery, Mail, Owner } from "../../journal/store.ts";
+import type { Delivery, Letter, Mail, Owner, TaskLetter } from "../../journal/store.ts";
 import type { Database } from "./database.ts";
 
 const CANCEL = "";
@@ -11,9 +11,14 @@ interface PendingRow {
   verdict: Decision["verdict"] | null;
 }
 
-function post(db: Database, run: string, subject: string, decision?: Decision): void {
-  db.run("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", run, subject, decision ? JSON.stringify(decision) : null);
+function post(db: Database, run: string, subject: string, letter: Letter): void {
+  db.run("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", run, subject, JSON.stringify(letter));
   db.run("UPDATE runs SET status = 'working' WHERE id = ?", run);
+}
+
+function isOpen(db: Database, run: string): boolean {
+  const row = db.get<{ status: RunStatus }>("SELECT status FROM runs WHERE id = ?", run);
+  return row !== undefined && !hasEnded(row.status);
 }
 
 export function decide(db: Database, id: string, wanted: Decision): Delivery {
@@ -22,25 +27,28 @@ export function decide(db: Database, id: string, wanted: Decision): Delivery {
   if (row.verdict) return { pending, accepted: false, verdict: row.verdict };
   const decision: Decision = row.expires_at !== null && row.expires_at <= Date.now() ? { verdict: "expired" } : wanted;
   db.run("UPDATE pendings SET verdict = ? WHERE id = ?", decision.verdict, id);
-  post(db, row.run, id, decision);
+  post(db, row.run, id, { kind: "decision", pending: id, decision });
   return { pending, accepted: decision.verdict === wanted.verdict, verdict: decision.verdict };
 }
 
 export function requestCancel(db: Database, run: string): boolean {
-  const row = db.get<{ status: RunStatus }>("SELECT status FROM runs WHERE id = ?", run);
-  if (!row || hasEnded(row.status)) return false;
+  if (!isOpen(db, run)) return false;
   db.run("UPDATE pendings SET verdict = 'void' WHERE run = ? AND verdict IS NULL", run);
-  post(db, run, CANCEL);
+  post(db, run, CANCEL, { kind: "cancel" });
+  return true;
+}
+
+export function postToTask(db: Database, run: string, letter: TaskLetter): boolean {
+  if (!isOpen(db, run)) return false;
+  post(db, run, letter.id, letter);
   return true;
 }
 
 export function mail(db: Database, owner: Owner): Mail[] {
   const sql = "SELECT inbox.* FROM inbox CROSS JOIN runs ON runs.id = inbox.run WHERE owner = ? ORDER BY inbox.rowid";
   return db
-    .all<{ run: string; subject: string; decision: string }>(sql, owner.id)
-    .map(({ run, subject, decision }) =>
-      subject === CANCEL ? { run, pending: null } : { run, pending: subject, decision: JSON.parse(decision) },
-    );
+    .all<{ run: string; letter: string }>(sql, owner.id)
+    .map(({ run, letter }) => ({ run, ...JSON.parse(letter) }));
 }
 
 export function openPendings(db: Database, run?: string): Pending[] {

@@ -35,8 +35,8 @@ export const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX open_pendings ON pendings (run) WHERE verdict IS NULL;
 
-  -- The subject is a pending's id, or '' for a cancel.
-  CREATE TABLE inbox (run TEXT NOT NULL, subject TEXT NOT NULL, decision TEXT, UNIQUE (run, subject)) STRICT;
+  -- The subject is a pending's id, the id of a letter to one task, or '' for a cancel.
+  CREATE TABLE inbox (run TEXT NOT NULL, subject TEXT NOT NULL, letter TEXT NOT NULL, UNIQUE (run, subject)) STRICT;
 
   -- Until a call is settled, its row holds its reservation.
   CREATE TABLE calls (

@@ -5,7 +5,7 @@ import type { RunStatus } from "../../journal/events.ts";
 import type { Draw, Lease, RunRow, Shortfall, Store, UsageRow } from "../../journal/store.ts";
 import { append, held } from "./append.ts";
 import { Database } from "./database.ts";
-import { decide, mail, openPendings, requestCancel } from "./inbox.ts";
+import { decide, mail, openPendings, postToTask, requestCancel } from "./inbox.ts";
 import { claim, type Holder, hasTurn, isLive, release, renew } from "./leases.ts";
 
 /** Sums of floats drift, and a cap of 0.3 must admit 0.1 and 0.2. */
@@ -113,6 +113,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
 
     decide: (pending, decision) => db.write(() => decide(db, pending, decision)),
     requestCancel: (run) => db.write(() => requestCancel(db, run)),
+    postToTask: (run, letter) => db.write(() => postToTask(db, run, letter)),
     mail: async (owner) => mail(db, owner),
 
     draw: (lease, wanted, options) => db.write(() => draw(db, lease, wanted, options?.dryRun ?? false)),

@@ -1,0 +1,106 @@
+import { messageOf } from "./errors.ts";
+import { isRecord } from "./input-limits.ts";
+import type { Mapping } from "./schemas/orchestration.ts";
+import { type Report, within } from "./source.ts";
+import { closedFields, expressionsOf, parseExpression, typeOfExpression } from "./step-expressions.ts";
+import { suggest } from "./suggest.ts";
+
+/** What an expression may read at one place in a workflow. Types are JSON Schemas, and {} is any value. */
+export interface View {
+  variables: Record<string, unknown>;
+  /** Every step's id, to tell a misspelt one from one that is out of reach. */
+  ids: Set<string>;
+  /** These give the type of a step's output, or nothing when it may not be read from here. */
+  steps(id: string): unknown;
+  previous?(id: string): unknown;
+}
+
+export const TEXT = { type: "string" };
+
+class Refusal extends Error {
+  readonly remedy: string;
+
+  constructor(message: string, remedy: string) {
+    super(message);
+    this.remedy = remedy;
+  }
+}
+
+function stepIn(view: View, root: "steps" | "previous", id: string | undefined): unknown {
+  if (id === undefined) throw new Refusal(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
+  if (!view.ids.has(id)) {
+    const hyphenated = [...view.ids].find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
+    const remedy = hyphenated ? `Write ${root}["${hyphenated}"].` : suggest(id, [...view.ids]);
+    throw new Refusal(`there is no step "${id}"`, remedy);
+  }
+  const output = view[root]?.(id);
+  if (output) return { properties: { output, status: TEXT, reason: TEXT } };
+  if (root === "previous") throw new Refusal(`"${id}" is not repeated here`, "Read it as steps.<id>.");
+  const remedy = "Add it to depends_on. From outside a group, read the group's own output.";
+  throw new Refusal(`it reads "${id}", which is not an ancestor of this step`, remedy);
+}
+
+/** Only the steps that it names are described, so a long workflow is checked in linear time. */
+function variablesFor(view: View, reads: string[][]): Record<string, unknown> {
+  const named = { steps: new Map<unknown, unknown>(), previous: new Map<unknown, unknown>() };
+  const known = [...Object.keys(view.variables), "steps", ...(view.previous ? ["previous"] : [])];
+  for (const [root = "", id] of reads) {
+    if (!known.includes(root)) {
+      throw new Refusal(
+        `"${root}" is not known here`,
+        `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`,
+      );
+    }
+    if (root === "steps" || root === "previous") named[root].set(id, stepIn(view, root, id));
+  }
+  const [steps, previous] = Object.values(named).map((types) => ({ properties: Object.fromEntries(types) }));
+  return { ...view.variables, steps, previous };
+}
+
+function typeAt(variables: Record<string, unknown>, chain: string[]): unknown {
+  return chain.reduce<unknown>(
+    (schema, field, index) => {
+      const owner = chain.slice(0, index).join(".");
+      if (isRecord(schema) && schema.type === "string") {
+        throw new Refusal(`${owner} is text, so it has no field "${field}"`, "Declare its fields in an output_schema.");
+      }
+      const fields = closedFields(schema);
+      if (!fields || Object.hasOwn(fields, field)) return fields?.[field] ?? {};
+      throw new Refusal(`${owner} has no field "${field}"`, suggest(field, Object.keys(fields)));
+    },
+    { properties: variables },
+  );
+}
+
+const WANTED = { bool: "true or false", list: "a list" };
+
+/** Gives the type of its value, as far as that is known. */
+async function checkExpression(source: string, view: View, report: Report, wanted?: "bool" | "list"): Promise<unknown> {
+  try {
+    const { reads } = await parseExpression(source);
+    const variables = variablesFor(view, reads);
+    const [first] = reads.map((chain) => typeAt(variables, chain));
+    const type = await typeOfExpression(source, variables);
+    if (wanted && type !== "dyn" && !type.startsWith(wanted)) throw new Error(`it does not give ${WANTED[wanted]}`);
+    // A chain of fields, or a filter of one, has that chain's type.
+    const keepsType = /^[\w.]+(\["[^"]*"\][\w.]*)*(\.filter\([^()]*\))?$/.test(source.trim());
+    return (keepsType && first) || {};
+  } catch (error) {
+    const remedy = error instanceof Refusal ? error.remedy : "Correct the CEL expression.";
+    report.error([], `The expression is not valid: ${messageOf(error)}.`, remedy);
+    return {};
+  }
+}
+
+export async function checkMapping(
+  mapping: Mapping | undefined,
+  view: View,
+  report: Report,
+  wanted?: "bool" | "list",
+): Promise<unknown> {
+  const types = new Map<string | undefined, unknown>();
+  for (const { key, source } of expressionsOf(mapping)) {
+    types.set(key, await checkExpression(source, view, key === undefined ? report : within(report, key), wanted));
+  }
+  return typeof mapping === "object" ? { properties: Object.fromEntries(types) } : types.get(undefined);
+}

@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { count, jsonSchema, name, object, seconds, text } from "./common.ts";
+
+export const MAX_STEPS = 2000;
+export const MAX_REPLAN_DEPTH = 16;
+
+/** YAML reads `when: true` and `copies: 3` as values, and those are valid CEL as they stand. */
+const expression = z.union([text.max(2000), z.number(), z.boolean()], "is not an expression.\nWrite CEL, as text.");
+const mapping = z.union(
+  [text.max(2000), z.record(text, expression)],
+  "is not a mapping.\nWrite one CEL expression, or a map from names to expressions.",
+);
+
+const repeat = object({
+  until: expression.describe("A CEL condition, looked at after each round."),
+  max_iterations: count.max(1000).optional().describe("The most rounds. Default 3."),
+  on_limit: z.enum(["stop", "continue"]).optional().describe("With continue, the last round stands. Default stop."),
+});
+
+const ownKeys = object({
+  id: name,
+  member: name.optional().describe("The alias of the member that does this step."),
+  ask: text.optional().describe("A question for a person, whose answer is the step's output."),
+  approve: text.optional().describe("What a person is asked to approve. A denial fails the step."),
+  depends_on: z.array(name).max(MAX_STEPS).optional(),
+  when: expression.optional().describe("A CEL guard. The step is skipped when it is false."),
+  prompt: text.optional().describe("What the member is told to do."),
+  input: mapping.optional().describe("Default: the request and the answers of the step's dependencies."),
+  output: mapping.optional().describe("For a group of steps. Default: the last one's."),
+  for_each: expression.optional().describe("A CEL list. The step is done for each `item`, and gives a list."),
+  max_concurrent: count.optional().describe("Items at work at once. Default: the run's max_concurrent."),
+  repeat: repeat.optional(),
+  retries: z.int().min(0).max(10).optional().describe("How often a task that fails or times out is taken up again."),
+  expires_secs: seconds.optional().describe("For ask and approve: the step fails when nobody decides in this time."),
+  on_failure: z.enum(["continue", "fail"]).optional().describe("Default: the member's, else fail."),
+});
+
+export type Step = z.infer<typeof ownKeys> & { steps?: Step[] };
+export type Mapping = z.infer<typeof mapping> | z.infer<typeof expression>;
+
+const step: z.ZodType<Step, Step> = object({
+  ...ownKeys.shape,
+  steps: z
+    .lazy(() => steps)
+    .optional()
+    .describe("Makes this step a group, to repeat or to do for each item."),
+});
+const steps: z.ZodType<Step[], Step[]> = z.array(step).min(1).max(MAX_STEPS);
+
+export const orchestration = object({
+  mode: z
+    .enum(["topology", "workflow", "orchestrator"])
+    .optional()
+    .describe("Who drives the members. Default topology."),
+  steps: steps.optional().describe("For a workflow."),
+  input_schema: jsonSchema.optional().describe("For a workflow: what `input` holds. Default {text}."),
+  output: mapping.optional().describe("For a workflow. Default: the last step's."),
+  planner: name.optional().describe("For an orchestrator: the alias of the member that plans."),
+  style: z.enum(["static", "dynamic"]).optional().describe("For an orchestrator. Default static."),
+  max_replan_depth: z.int().min(0).max(MAX_REPLAN_DEPTH).optional().describe("For a dynamic planner. Default 2."),
+});
+
+export type Orchestration = z.infer<typeof orchestration>;

@@ -1,0 +1,126 @@
+import type { Environment } from "@marcbachmann/cel-js";
+import { messageOf } from "./errors.ts";
+import { CEL_LIMITS, readsOf } from "./expressions.ts";
+import { isRecord } from "./input-limits.ts";
+import { propertiesOf } from "./json-schema.ts";
+import type { Mapping } from "./schemas/orchestration.ts";
+
+export interface StepExpression {
+  /** Every chain of fields that it reads, such as ["steps", "triage", "output"]. */
+  reads: string[][];
+  /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
+  evaluate(variables: Record<string, unknown>): unknown;
+}
+
+const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+};
+
+/** Every JSON number is a double, and people write `total + 1`. */
+async function newEnvironment(unlistedVariablesAreDyn: boolean): Promise<Environment> {
+  const { Environment } = await import("@marcbachmann/cel-js");
+  const environment = new Environment({
+    limits: CEL_LIMITS,
+    unlistedVariablesAreDyn,
+    homogeneousAggregateLiterals: false,
+  });
+  for (const [sign, apply] of Object.entries(ARITHMETIC)) {
+    for (const operands of [`double ${sign} int`, `int ${sign} double`]) {
+      environment.registerOperator(`${operands}: double`, (a, b) => apply(Number(a), Number(b)));
+    }
+  }
+  return environment;
+}
+
+const converted = new WeakMap<object, unknown>();
+
+/** CEL takes an object for a class by its `constructor`, which a model may well use as a key. */
+function toCel(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const entries = (): [string, unknown][] => Object.entries(value).map(([key, inner]) => [key, toCel(inner)]);
+  if (!converted.has(value)) converted.set(value, Array.isArray(value) ? value.map(toCel) : new Map(entries()));
+  return converted.get(value);
+}
+
+function toJson(value: unknown): unknown {
+  const plain = (_key: string, inner: unknown): unknown =>
+    typeof inner === "bigint" ? Number(inner) : inner instanceof Map ? Object.fromEntries(inner) : inner;
+  return JSON.parse(JSON.stringify(value ?? null, plain));
+}
+
+function isAbsent(variables: unknown, chain: string[]): boolean {
+  const field = (value: unknown, key: string): unknown =>
+    isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return chain.reduce(field, variables) == null;
+}
+
+const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
+
+let untyped: Promise<Environment> | undefined;
+const parsed = new Map<string, StepExpression>();
+
+/** Throws when it does not parse, or could take more than linear time. */
+export async function parseExpression(source: string): Promise<StepExpression> {
+  const known = parsed.get(source);
+  if (known) return known;
+  untyped ??= newEnvironment(true);
+  const run = await untyped
+    .then((environment) => environment.parse(source))
+    .catch((error) => Promise.reject(new Error(firstLine(error))));
+  const reads = readsOf(run.ast);
+  const evaluate = (variables: Record<string, unknown>): unknown => {
+    try {
+      return toJson(run(toCel(variables) as Record<string, unknown>));
+    } catch (error) {
+      if (reads.some((chain) => isAbsent(variables, chain))) return null;
+      throw new Error(firstLine(error));
+    }
+  };
+  parsed.set(source, { reads, evaluate });
+  return { reads, evaluate };
+}
+
+/** The fields that an object may have, or nothing when its schema leaves them open. */
+export function closedFields(schema: unknown): Record<string, unknown> | undefined {
+  const openers = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
+  const isClosed = isRecord(schema) && isRecord(schema.properties) && !openers.some((key) => schema[key]);
+  return isClosed ? propertiesOf(schema) : undefined;
+}
+
+const STRING_OR_NULL = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\bnull\b/g;
+
+/** The CEL type that it gives, with each variable described by a JSON Schema. Throws a one-line cause. */
+export async function typeOfExpression(source: string, variables: Record<string, unknown>): Promise<string> {
+  const environment = await newEnvironment(false);
+  const names = new Map<string, string>();
+  const typeOf = (schema: unknown): string => {
+    const fields = Object.entries(closedFields(schema) ?? {}).map(([field, inner]) => [field, typeOf(inner)]);
+    const { type, items } = isRecord(schema) ? schema : {};
+    if (type === "array") return `list<${typeOf(items)}>`;
+    if (fields.length === 0) return type === "string" ? "string" : type === "boolean" ? "bool" : "dyn";
+    const key = JSON.stringify(fields);
+    if (!names.has(key)) {
+      names.set(key, `Object${names.size}`);
+      environment.registerType({ name: names.get(key) as string, schema: Object.fromEntries(fields) });
+    }
+    return names.get(key) as string;
+  };
+  for (const [name, schema] of Object.entries(variables)) environment.registerVariable(name, typeOf(schema));
+  // Any value may be null here, since any step may be skipped. The two arms of a choice need not be alike.
+  const checked = environment.check(
+    source.replaceAll(STRING_OR_NULL, (token) => (token === "null" ? "dyn(null)" : token)),
+  );
+  if (checked.valid) return checked.type ?? "dyn";
+  if (firstLine(checked.error).startsWith("Ternary branches")) return "dyn";
+  throw new Error(firstLine(checked.error));
+}
+
+/** A mapping's expressions. The key is absent when the mapping is one expression. */
+export function expressionsOf(mapping: Mapping | undefined): { key?: string; source: string }[] {
+  if (typeof mapping === "object")
+    return Object.entries(mapping).map(([key, value]) => ({ key, source: String(value) }));
+  return mapping === undefined ? [] : [{ source: String(mapping) }];
+}

@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { calleesOf, type Member } from "../definitions/team.ts";
+import type { ToolResult } from "../journal/events.ts";
+import { type CallState, callsBeside, type TaskState } from "../journal/state.ts";
+import { outputText } from "../members/answer.ts";
+import { passRails } from "../policy/rails.ts";
+import type { Task } from "../policy/task.ts";
+import { builtIn, recordStart } from "../tools/built-in.ts";
+import { invalid, type Tool } from "../tools/tool.ts";
+import { oneOf } from "./briefs.ts";
+import { pageOf } from "./results.ts";
+import { tasksOrdered } from "./threads.ts";
+
+interface Reference {
+  agent: string;
+  context_id?: string;
+  offset?: number;
+}
+
+const GIVE_RESULTS = ["delegate", "submit_plan", "collect_agents"];
+
+/** Only what the model had seen when it wrote this call, so the choice never depends on which task ends first. */
+function referredTo(task: Task, call: CallState, { agent, context_id }: Reference): TaskState | undefined {
+  const beside = callsBeside(task.state, call).flatMap(({ tasks }) => tasks);
+  return tasksOrdered(task.run, task.state, agent, context_id).findLast((callee) => !beside.includes(callee));
+}
+
+async function forward(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {
+  const calls = callsBeside(task.state, call);
+  if (calls.find(({ part }) => part.tool === call.part.tool) !== call) {
+    return invalid("Not forwarded: only the first forward_answer in a reply counts.");
+  }
+  if (calls.some(({ part }) => GIVE_RESULTS.includes(part.tool))) {
+    return invalid("Not forwarded: read the results of this reply's other calls first.");
+  }
+  const outcome = referredTo(task, call, reference)?.outcome;
+  if (outcome?.status !== "completed")
+    return invalid(`${reference.agent} has given you no completed answer to forward.`);
+  recordStart(task, call, reference);
+  await task.scope.hold();
+  return { ok: true, text: "Forwarded.", answer: await passRails(task, "output", outputText(outcome.output)) };
+}
+
+async function read(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {
+  const text = outputText(referredTo(task, call, reference)?.outcome?.output);
+  const { offset = 0 } = reference;
+  if (offset >= text.length) return invalid(`That answer of ${reference.agent} has ${text.length} characters.`);
+  recordStart(task, call, reference);
+  return { ok: true, text: pageOf(text, offset) };
+}
+
+/** For a member that is given other members' answers, by whichever route. */
+export function answerTools(member: Member): Tool[] {
+  const callees = calleesOf(member);
+  if (callees.length === 0) return [];
+  const reference = {
+    agent: oneOf(callees),
+    context_id: z.string().optional().describe("Which of that member's tasks. Default: the latest."),
+  };
+  return [
+    builtIn({
+      name: "forward_answer",
+      description: "Give a member's answer, whole and unchanged, as your own answer. This ends your task.",
+      input: z.object(reference),
+      run: forward,
+    }),
+    builtIn({
+      name: "read_result",
+      description: "Read more of a member's answer that was cut.",
+      input: z.object({ ...reference, offset: z.int().min(0).optional().describe("In characters.") }),
+      run: read,
+    }),
+  ];
+}

@@ -1,0 +1,70 @@
+import { messageOf } from "../../definitions/errors.ts";
+import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
+import { expressionsOf, parseExpression } from "../../definitions/step-expressions.ts";
+import type { TaskState } from "../../journal/state.ts";
+import { Halt } from "../../policy/halt.ts";
+import type { Scope } from "../../policy/scope.ts";
+import type { Order, TeamRun } from "../run-task.ts";
+import type { Settled } from "./settled.ts";
+
+/** Where one list of steps runs: a whole graph, or one item or round of a group. */
+export interface Frame {
+  run: TeamRun;
+  scope: Scope;
+  /** Goes before a step's id to make its key, which is also its task's id. */
+  prefix: string;
+  settled: Map<string, Settled>;
+  outer?: Frame;
+  /** The round before this one. */
+  previous?: Map<string, Settled>;
+  /** What expressions read beside `steps` and `previous`. */
+  variables: Record<string, unknown>;
+  /** What a step with no `input` is given, before its dependencies' answers. */
+  context(): string[];
+  /** The tasks that fell short before these steps. */
+  short: TaskState[];
+  /** Shared by a workflow's frames, to hold max_steps. */
+  tally?: { steps: number };
+  /** Set when a model wrote these steps. */
+  plan?: { caller: Order["caller"]; threadOf(step: Step): string };
+}
+
+function find(frame: Frame | undefined, id: string): Settled | undefined {
+  return frame && (frame.settled.get(id) ?? find(frame.outer, id));
+}
+
+function asValue(step: Settled | undefined): object {
+  const { status = "skipped", output, reason } = step ?? {};
+  return { status, output: status === "completed" ? output : null, reason: reason?.message ?? "" };
+}
+
+/** Expressions read only what is on record, so they come out the same after a restart. Throws a Halt. */
+export async function evaluate(frame: Frame, mapping: Mapping, place: string): Promise<unknown> {
+  const values = new Map<string | undefined, unknown>();
+  for (const { key, source } of expressionsOf(mapping)) {
+    const expression = await parseExpression(source);
+    const named = (root: string, look: (id: string) => Settled | undefined): object =>
+      Object.fromEntries(
+        expression.reads.flatMap(([first, id]) => (first === root && id ? [[id, asValue(look(id))]] : [])),
+      );
+    const steps = named("steps", (id) => find(frame, id));
+    const previous = named("previous", (id) => frame.previous?.get(id));
+    try {
+      values.set(key, expression.evaluate({ ...frame.variables, steps, previous }));
+    } catch (error) {
+      throw badExpression(place, source, messageOf(error));
+    }
+  }
+  return typeof mapping === "object" ? Object.fromEntries(values) : values.get(undefined);
+}
+
+export function badExpression(place: string, source: Mapping, cause: string): Halt {
+  return new Halt("failed", { code: "expression", message: `Its ${place}, ${source}, cannot be used: ${cause}.` });
+}
+
+/** A condition that lacks a value to decide on is false. */
+export async function holds(frame: Frame, condition: Mapping, place: string): Promise<boolean> {
+  const value = await evaluate(frame, condition, place);
+  if (value !== null && typeof value !== "boolean") throw badExpression(place, condition, "it is not true or false");
+  return value === true;
+}

@@ -1,0 +1,105 @@
+import { Frontier } from "../../definitions/dag.ts";
+import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
+import { RUN_ORIGIN } from "../../journal/events.ts";
+import { evaluate, type Frame, holds } from "./frame.ts";
+import { runLeaf } from "./leaf.ts";
+import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";
+import { answersOf, type Result, type Settled } from "./settled.ts";
+import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
+
+const shortOf = (steps: Result[]): Result["short"] => [
+  ...new Set(steps.flatMap(({ short }) => short).filter(({ isBuiltOn }) => !isBuiltOn)),
+];
+
+async function skipOf(frame: Frame, step: Step, given: Settled[]): Promise<Result | undefined> {
+  const skip = (code: string, message: string, blocks?: boolean): Result => {
+    return { status: "skipped", output: null, reason: { code, message }, blocks, short: shortOf(given) };
+  };
+  // The first cause is passed along as it is, so that a long chain of skips still names it.
+  const blocker = given.find(({ blocks }) => blocks);
+  if (blocker?.status === "skipped") return skip("blocked", blocker.reason?.message ?? "", true);
+  if (blocker) return skip("blocked", `The step "${blocker.id}" did not complete. ${blocker.reason?.message}`, true);
+  if (given.length > 0 && given.every(({ status }) => status === "skipped")) {
+    const [only, another] = given as [Settled, Settled?];
+    if (!another && only.reason?.code === "dependencies_skipped") return skip(only.reason.code, only.reason.message);
+    return skip(
+      "dependencies_skipped",
+      `All that "${step.id}" depends on was skipped: ${given.map(({ id }) => id).join(", ")}.`,
+    );
+  }
+  const isWanted = step.when === undefined || (await holds(frame, step.when, "guard"));
+  return isWanted ? undefined : skip("when", `The guard of "${step.id}" is false: ${step.when}`);
+}
+
+async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Result> {
+  const key = frame.prefix + step.id;
+  countSteps(frame, step);
+  const skipped = await skipOf(frame, step, given);
+  if (skipped) return skipped;
+  if (!step.steps && !step.repeat && step.for_each === undefined) return runLeaf(frame, step, key, given);
+
+  const once: Body = (inner, at) =>
+    step.steps ? runGraph({ ...inner, prefix: `${at}:` }, step.steps, step.output) : runLeaf(inner, step, at, []);
+  const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
+  const context = (): string[] => [...frame.context(), ...answersOf(given)];
+  const inner = inside(frame, { context, short: [...frame.short, ...shortOf(given)] });
+  return step.for_each === undefined ? rounds(inner, key) : forEach(inner, step, key, rounds);
+}
+
+function recordEnd({ run, prefix }: Frame, { id, status, reason }: Settled): void {
+  const step = prefix + id;
+  if (run.state.steps.get(step)?.status === status) return;
+  run.journal.append({ type: "step.ended", step, status, reason, ...RUN_ORIGIN });
+}
+
+/**
+ * The one interpreter of pipelines, workflows and plans. It starts each step as soon as its own dependencies have
+ * settled, and leaves the results in the frame. Gives what halted the steps, if anything did.
+ */
+export function runSteps(outside: Frame, steps: Step[]): Promise<Result | undefined> {
+  const frontier = new Frontier(steps);
+  const noun = outside.run.team.mode === "topology" ? "stage" : "step";
+  const runAll = async (frame: Frame, ready: Step[]): Promise<undefined> => {
+    const runOne = async (step: Step): Promise<void> => {
+      const given = [...new Set(step.depends_on)].map((id) => frame.settled.get(id) as Settled);
+      const settled: Settled = { ...(await orHalt(() => runStep(frame, step, given))), id: step.id, given };
+      frame.settled.set(step.id, settled);
+      recordEnd(frame, settled);
+      settled.blocks = haltUnlessTolerated(frame, step, settled, `The ${noun} "${step.id}"`);
+      await runAll(frame, frontier.after(step));
+    };
+    await frame.scope.all(ready.map((step) => () => runOne(step)));
+  };
+  return orHalt(() => outside.scope.group((scope) => runAll({ ...outside, scope }, frontier.roots)));
+}
+
+/** The last step's answer. When that step was skipped, another that nothing depends on may stand in for it. */
+function lastAnswer(steps: Step[], settled: Settled[]): Result {
+  const needed = new Set(steps.flatMap(({ depends_on = [] }) => depends_on));
+  const last = settled.at(-1) as Settled;
+  const isCompleted = ({ status }: Settled): boolean => status === "completed";
+  if (isCompleted(last)) return last;
+  const mayStandIn = ({ id }: Settled): boolean => !needed.has(id) || (last.status !== "skipped" && !last.blocks);
+  return settled.findLast((step) => isCompleted(step) && mayStandIn(step)) ?? last;
+}
+
+/** Runs the steps, and gives their one result. It is skipped when they leave no output. */
+export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): Promise<Result> {
+  const halt = await runSteps(frame, steps);
+  const settled = steps.flatMap(({ id }) => frame.settled.get(id) ?? []);
+  const short = shortOf(settled);
+  if (halt) {
+    const partial = settled.findLast((step) => step.output !== null)?.output ?? null;
+    return { ...halt, output: halt.status === "failed" ? null : partial, short };
+  }
+  const degraded = settled.some((step) => step.degraded || !["completed", "skipped"].includes(step.status));
+  if (output === undefined) {
+    const { status, output: answer, reason, blocks } = lastAnswer(steps, settled);
+    return { status, output: answer, reason: status === "completed" ? undefined : reason, blocks, degraded, short };
+  }
+  const answer = await evaluate(frame, output, "output");
+  if (answer !== null) return { status: "completed", output: answer, degraded, short };
+  const cause = settled.findLast(({ status }) => status !== "completed");
+  const reason = { code: "when", message: `${output} is null. ${cause?.reason?.message ?? ""}`.trim() };
+  return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, short };
+}

@@ -1,0 +1,81 @@
+import type { Step } from "../../definitions/schemas/orchestration.ts";
+import { memberOf } from "../../definitions/team.ts";
+import type { Outcome } from "../../journal/events.ts";
+import type { TaskState } from "../../journal/state.ts";
+import { outputText } from "../../members/answer.ts";
+import { backoffMs, failure, pause } from "../../policy/halt.ts";
+import { isRunWide } from "../../policy/limits.ts";
+import { waitForPerson } from "../../policy/pendings.ts";
+import type { BareTask } from "../../policy/task.ts";
+import { reopenTask } from "../reopen.ts";
+import { fellShort } from "../results.ts";
+import { type Order, runTask } from "../run-task.ts";
+import { newThread } from "../threads.ts";
+import { evaluate, type Frame } from "./frame.ts";
+import { answersOf, type Result, requestOf, requestSection, type Settled, section } from "./settled.ts";
+
+function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
+  if (input !== undefined && !prompt) return outputText(mapped) || "null";
+  const sections =
+    input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", outputText(mapped))];
+  const { state } = frame.run;
+  if (!prompt && sections.length === 1 && sections[0] === requestSection(state)) return requestOf(state);
+  return [prompt ?? [], sections].flat().join("\n\n");
+}
+
+/** An approval's output is what was approved, so the steps after it work on exactly that. */
+async function askPerson(
+  task: BareTask,
+  step: Step,
+  shown: Record<string, unknown>,
+  subject: unknown,
+): Promise<unknown> {
+  const { id, ask, approve, expires_secs } = step;
+  const rule = `the step ${id} in ${task.run.team.file}`;
+  const kind = ask ? "question" : "approval";
+  const pending = { kind, tool: id, step: id, question: ask ?? approve, arguments: shown, rule } as const;
+  const { verdict, text } = await waitForPerson(task, undefined, "step", pending, expires_secs);
+  if (verdict === "answered") return text;
+  if (verdict === "approved") return subject;
+  if (verdict === "expired") throw failure("approval_expired", id, `Nobody decided in ${expires_secs} s.`);
+  throw failure("denied", id, `A person ${ask ? "declined to answer" : "denied it"}${text ? `: ${text}` : "."}`);
+}
+
+function personOf(frame: Frame, step: Step, mapped: unknown, given: Settled[]): (task: BareTask) => Promise<unknown> {
+  const outputs = given.map(({ id, status, output }) => [id, status === "completed" ? output : null]);
+  const ofItem = "item" in frame.variables && given.length === 0 ? [["item", frame.variables.item]] : outputs;
+  const entries = step.input === undefined ? ofItem : typeof step.input === "object" ? undefined : [["input", mapped]];
+  const shown = entries ? Object.fromEntries(entries) : mapped;
+  return (task) => askPerson(task, step, shown, entries?.length === 1 ? entries[0]?.[1] : shown);
+}
+
+/** A person's decision stands, and a limit on the whole run would only be met again. */
+function isWorthRetrying({ status, reason }: Outcome): boolean {
+  if (status === "stopped") return reason?.code === "timeout_secs" && !isRunWide(reason);
+  return status === "failed" && reason?.code !== "approval_expired";
+}
+
+/** A step that is one task: a member's, or a person's. A retry goes on from the task's own history. */
+export async function runLeaf(frame: Frame, step: Step, key: string, given: Settled[]): Promise<Result> {
+  const { run, scope, plan } = frame;
+  const mapped = step.input === undefined ? undefined : await evaluate(frame, step.input, "input");
+  const order: Order = {
+    id: key,
+    thread: plan?.threadOf(step) ?? newThread(run, step.member ?? step.id, key),
+    caller: plan?.caller,
+    buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
+    ...(step.member
+      ? { member: memberOf(run.team, step.member), brief: () => briefOf(frame, step, mapped, given) }
+      : { label: step.id, ask: personOf(frame, step, mapped, given) }),
+  };
+  for (;;) {
+    const outcome = await runTask(run, scope, order);
+    if ("refused" in outcome) return { status: "stopped", output: null, reason: outcome.refused, short: [] };
+    const task = run.state.tasks.get(key) as TaskState;
+    if (!isWorthRetrying(outcome) || task.retries >= (step.retries ?? 0)) {
+      return { ...outcome, short: fellShort(outcome) ? [task] : [] };
+    }
+    await pause(backoffMs(task.retries + 1), scope.signal);
+    run.journal.append({ type: "task.retried", tasks: reopenTask(task, "retry"), ...task.origin });
+  }
+}

@@ -1,0 +1,90 @@
+import type { Step } from "../../definitions/schemas/orchestration.ts";
+import { outputText } from "../../members/answer.ts";
+import { limitReason, stopAt } from "../../policy/limits.ts";
+import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
+import { answersOf, type Result, type Settled, section } from "./settled.ts";
+import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
+
+/** Does a step's work once, in a frame of its own, where a group leaves its steps' results. */
+export type Body = (frame: Frame, key: string) => Promise<Result>;
+
+export function countSteps({ run, tally }: Frame, { id }: Step, count = 1): void {
+  if (!tally) return;
+  const limit = run.limits.ofRun("max_steps");
+  if (tally.steps + count > limit.value) {
+    throw stopAt(limit, id, tally.steps, `would bring the run to ${tally.steps + count} steps`);
+  }
+  tally.steps += count;
+}
+
+export function inside(frame: Frame, more: Partial<Frame>): Frame {
+  return { ...frame, outer: frame, settled: new Map(), ...more };
+}
+
+export async function repeat(frame: Frame, step: Step, key: string, body: Body): Promise<Result> {
+  const { until, on_limit } = step.repeat as NonNullable<Step["repeat"]>;
+  const limit = frame.run.limits.rounds(step);
+  let previous = new Map<string, Settled>();
+  let last: Result | undefined;
+  for (let round = 1; ; round++) {
+    if (round > 1) countSteps(frame, step);
+    const earlier = step.steps ? [...previous.values()].filter(({ id }) => id !== step.id) : [...previous.values()];
+    const context = (): string[] => [
+      ...frame.context(),
+      ...(round > 1 ? [section("previous_round", answersOf(earlier).join("\n\n"))] : []),
+    ];
+    const short = [...frame.short, ...(last?.short ?? [])];
+    const inner = inside(frame, { previous, context, short, variables: { ...frame.variables, round } });
+    const result = await body(inner, `${key}@${round}`);
+    if (result.status !== "completed") return { ...result, output: result.output ?? last?.output ?? null };
+    last = { ...result, degraded: result.degraded || last?.degraded };
+    previous = inner.settled.set(step.id, { ...result, id: step.id, given: [] });
+    if (await holds(inner, until, "until")) return last;
+    if (round < limit.value) continue;
+    const reason = limitReason(limit, step.id, round, `did not meet its condition in ${round} rounds`);
+    return on_limit === "continue" ? { ...last, reason, degraded: true } : { ...last, reason, status: "stopped" };
+  }
+}
+
+/** Gives the items' outputs in the list's order. An item is given only itself, so the work grows with the list. */
+export async function forEach(frame: Frame, step: Step, key: string, body: Body): Promise<Result> {
+  const source = step.for_each as string;
+  const items = await evaluate(frame, source, "for_each");
+  if (items === null) {
+    return {
+      status: "skipped",
+      output: null,
+      reason: { code: "when", message: `${source} is null.` },
+      short: frame.short,
+    };
+  }
+  if (!Array.isArray(items)) throw badExpression("for_each", source, "it is not a list");
+  countSteps(frame, step, items.length);
+  const results = new Map<number, Result>();
+  const queue = items.entries();
+  const width = Math.min(items.length, step.max_concurrent ?? frame.run.limits.ofRun("max_concurrent").value);
+
+  const halt = await orHalt(() =>
+    frame.scope.group((scope) => {
+      const takeItems = async (): Promise<void> => {
+        for (const [index, item] of queue) {
+          const context = (): string[] => [section("item", outputText(item))];
+          const inner = inside(frame, { scope, context, variables: { ...frame.variables, item, index } });
+          const result = await orHalt(() => body(inner, `${key}[${index}]`));
+          results.set(index, result);
+          haltUnlessTolerated(frame, step, result, `Item ${index}`);
+        }
+      };
+      return scope.all(Array(width).fill(takeItems));
+    }),
+  );
+  const done = [...results.values()];
+  const output = items.map((_, index) =>
+    results.get(index)?.status === "completed" ? results.get(index)?.output : null,
+  );
+  const short = [...frame.short, ...done.flatMap((result) => result.short)];
+  const fallen = done.filter(({ status, blocks }) => blocks || (status !== "completed" && status !== "skipped"));
+  if (halt) return { ...halt, output: halt.status === "failed" ? null : output, short };
+  if (fallen[0] && fallen.length === items.length) return { ...fallen[0], output: null, short };
+  return { status: "completed", output, short, degraded: fallen.length > 0 || done.some(({ degraded }) => degraded) };
+}

@@ -1,0 +1,55 @@
+import type { Outcome, StepSummary } from "../../journal/events.ts";
+import type { RunState, TaskState } from "../../journal/state.ts";
+import { head, outputText } from "../../members/answer.ts";
+
+const EARLIER_RUNS = 10;
+const EARLIER_LENGTH = 4000;
+
+/** What became of a step. It is worked out from the step's tasks on every pass, and never stored. */
+export interface Result extends Omit<Outcome, "status"> {
+  status: StepSummary["status"];
+  /** No step that depends on it may run. */
+  blocks?: boolean;
+  /** The tasks that fell short, and that a step after it would build on. */
+  short: TaskState[];
+}
+
+export interface Settled extends Result {
+  id: string;
+  /** Its dependencies. */
+  given: Settled[];
+}
+
+export const section = (tag: string, text: string, from?: string): string =>
+  `<${tag}${from === undefined ? "" : ` from="${from}"`}>\n${text}\n</${tag}>`;
+
+export function requestOf({ start }: RunState): string {
+  return outputText(start.input);
+}
+
+export function requestSection(state: RunState): string {
+  return section("request", requestOf(state));
+}
+
+export function earlierSections(runs: RunState[]): string[] {
+  const brief = (text: string): string => (text.length > EARLIER_LENGTH ? `${head(text, EARLIER_LENGTH)} [cut]` : text);
+  return runs.slice(-EARLIER_RUNS).flatMap((run) => {
+    const answer =
+      run.outcome?.status === "completed"
+        ? brief(outputText(run.outcome.output))
+        : `[No answer: this request is ${run.status === "waiting" ? "waiting for a person" : run.status}.]`;
+    return [section("earlier_request", brief(requestOf(run))), section("earlier_answer", answer)];
+  });
+}
+
+/** A step that was allowed to fail is named, and the answers that it was given are passed on in its place. */
+export function answersOf(steps: Settled[], seen = new Set<Settled>()): string[] {
+  return steps.flatMap((step) => {
+    const { id, status, output, reason, given } = step;
+    if (seen.has(step)) return [];
+    seen.add(step);
+    if (status === "completed") return [section("answer", outputText(output), id)];
+    if (status === "skipped") return [section("skipped", "This step was not needed.", id)];
+    return [...answersOf(given, seen), section("missing", reason?.message ?? "", id)];
+  });
+}

@@ -1,0 +1,28 @@
+import { findCycle } from "../definitions/dag.ts";
+import { isName, NAME_RULE } from "../definitions/schemas/common.ts";
+
+export interface PlanStep {
+  id: string;
+  member: string;
+  goal: string;
+  depends_on?: string[];
+}
+
+/** All that is wrong with a plan, in words that its planner can act on. `finished` are the ids that it may build on. */
+export function faultsOfPlan(steps: PlanStep[], finished: string[]): string[] {
+  const ids = steps.map(({ id }) => id);
+  const known = [...new Set([...ids, ...finished])];
+  const faults = steps.flatMap(({ id, goal, depends_on = [] }, index) => [
+    ...(isName(id) ? [] : [`"${id}" is not a valid id. ${NAME_RULE}`]),
+    ...(ids.indexOf(id) < index ? [`The id "${id}" is used twice.`] : []),
+    ...(goal.trim() ? [] : [`"${id}" has no goal.`]),
+    ...depends_on
+      .filter((needed) => !known.includes(needed))
+      .map(
+        (needed) =>
+          `"${id}" depends on "${needed}", which is neither in this plan nor finished. Known: ${known.join(", ")}.`,
+      ),
+  ]);
+  const cycle = new Set(ids).size === ids.length ? findCycle(steps) : undefined;
+  return cycle ? [...faults, `The steps form a cycle: ${cycle.join(" > ")}.`] : faults;
+}

@@ -1,0 +1,64 @@
+import { memberOf } from "../definitions/team.ts";
+import type { Outcome, ToolResult } from "../journal/events.ts";
+import { type CallState, callsOf } from "../journal/state.ts";
+import { remind, type Step } from "../members/next-step.ts";
+import { isRunWide } from "../policy/limits.ts";
+import type { Scope } from "../policy/scope.ts";
+import type { Task } from "../policy/task.ts";
+import { invalid } from "../tools/tool.ts";
+import { type Brief, briefText, orderOf } from "./briefs.ts";
+import { answersOf, requestSection, type Settled } from "./graph/settled.ts";
+import { fellShort } from "./results.ts";
+import type { Order } from "./run-task.ts";
+
+// A static planner over a pipeline writes each stage's brief. The order, and what a stage is handed, are the wiring's.
+
+const lastCalls = new WeakMap<Scope, Promise<unknown>>();
+
+/** Nothing when the pipeline is done, or has been ended by a stage. */
+function nextStage({ run, member, state }: Task): string | undefined {
+  const last = state.children.at(-1);
+  const hasFallen = last !== undefined && last.outcome?.status !== "completed";
+  if (hasFallen && (memberOf(run.team, last.origin.member).onFailure === "fail" || isRunWide(last.outcome?.reason))) {
+    return undefined;
+  }
+  return member.routes[state.children.length];
+}
+
+function stageOrder(task: Task, call: CallState, brief: Brief): Order {
+  const before = task.state.children.slice(0, task.member.routes.indexOf(brief.agent));
+  const previous = before.reduce<Settled[]>(
+    (given, { origin, outcome }) => [{ ...(outcome as Outcome), id: origin.member, given, short: [] }],
+    [],
+  );
+  const text = [briefText(brief), requestSection(task.run.state), ...answersOf(previous)].join("\n\n");
+  return { ...orderOf(task, call, brief, text), buildsOn: before.filter(({ outcome }) => fellShort(outcome)) };
+}
+
+/** Calls in one reply run one after another, so a planner may write all its briefs at once. */
+export function inStageOrder(
+  task: Task,
+  call: CallState,
+  brief: Brief,
+  run: (order: Order) => Promise<ToolResult>,
+): Promise<ToolResult> {
+  const { scope, member } = task;
+  const result = scope.idle(lastCalls.get(scope) ?? Promise.resolve()).then(() => {
+    const next = nextStage(task);
+    if (call.tasks.length > 0 || brief.agent === next) return run(stageOrder(task, call, brief));
+    const advice = next ? `The next stage is ${next}.` : "No stage is left to run: give your answer.";
+    return invalid(`Not started: the stages run once each, in the order ${member.routes.join(", ")}. ${advice}`);
+  });
+  lastCalls.set(
+    scope,
+    result.catch(() => {}),
+  );
+  return result;
+}
+
+export function demandStages(task: Task): Step | undefined {
+  const next = task.member.isStaged ? nextStage(task) : undefined;
+  if (!next || callsOf(task.state).some(({ result }) => result?.refused === "limit")) return undefined;
+  const text = `Your answer is not accepted: every stage must run first. Delegate to ${next} now.`;
+  return remind(task, "stages", text, "stages_skipped", `answered before the stage "${next}" had run`);
+}

@@ -1,0 +1,111 @@
+import { z } from "zod";
+import { type Member, memberOf } from "../definitions/team.ts";
+import type { ToolResult } from "../journal/events.ts";
+import type { CallState, TaskState } from "../journal/state.ts";
+import type { Step } from "../members/next-step.ts";
+import { Halt } from "../policy/halt.ts";
+import { isRunWide } from "../policy/limits.ts";
+import type { Scope } from "../policy/scope.ts";
+import { record, type Task } from "../policy/task.ts";
+import { builtIn, recordStart } from "../tools/built-in.ts";
+import type { Tool } from "../tools/tool.ts";
+import { type Brief, briefSchema, checkThread, orderOf, refusedBy } from "./briefs.ts";
+import { collectorsOf } from "./collecting.ts";
+import { endsCaller, reportsOf } from "./results.ts";
+import { refusalOf, runTask, type TeamRun } from "./run-task.ts";
+
+const WAKE = "All your subagents have finished. Call collect_agents to read their results, then give your answer.";
+
+/** Each coordinator's unfinished children, in the order spawned, as the functions that let them start. */
+const queues = new WeakMap<Scope, Set<() => void>>();
+
+/** The brief is read from the journal, so a child starts in the same way after a restart. */
+function runInBackground(task: Task, call: CallState): void {
+  const { run, scope, member } = task;
+  const brief = call.arguments as unknown as Brief;
+  const queue = queues.get(scope) ?? new Set();
+  queues.set(scope, queue);
+  const admit = (): void => {
+    for (const start of [...queue].slice(0, run.limits.ofSubagents(member.alias, "max_concurrent")?.value)) start();
+  };
+  let start = (): void => {};
+  const turn = new Promise<void>((resolve) => {
+    start = resolve;
+  });
+  queue.add(start);
+  admit();
+  scope.fork(async () => {
+    const outcome = await runTask(run as TeamRun, scope, { ...orderOf(task, call, brief), turn });
+    const ends = "refused" in outcome ? undefined : endsCaller(memberOf(run.team, brief.agent), outcome);
+    if (ends) throw new Halt(ends.status, ends.reason);
+    queue.delete(start);
+    admit();
+  });
+}
+
+export function resumeChildren(task: Task): void {
+  for (const { isSpawned, call } of task.state.children) {
+    if (isSpawned) runInBackground(task, call as CallState);
+  }
+}
+
+async function spawn(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {
+  if (call.tasks.length === 0) {
+    task.scope.signal.throwIfAborted();
+    const limit = refusalOf(task.run, task.state, brief.agent);
+    const refusal = checkThread(task, call, brief) ?? (limit && refusedBy(limit));
+    if (refusal) return refusal;
+    recordStart(task, call, brief);
+    runInBackground(task, call);
+  }
+  const { thread } = call.tasks[0] as TaskState;
+  return { ok: true, thread, text: `Started ${brief.agent} in the background (context_id: ${thread}).` };
+}
+
+async function collect(task: Task, call: CallState): Promise<ToolResult> {
+  recordStart(task, call, {});
+  await task.scope.join();
+  const children = collectorsOf(task.state).get(call) ?? [];
+  const limit = children.map(({ outcome }) => outcome?.reason).find(isRunWide);
+  return { ok: true, limit, text: children.length > 0 ? reportsOf(children) : "No subagent has a result to collect." };
+}
+
+/**
+ * A coordinator that answers with children uncollected is not finished. It waits for them at no cost, and is woken once.
+ * If it then answers without collecting, it is handed their results, so that none is lost.
+ */
+export async function awaitChildren(task: Task): Promise<Step | undefined> {
+  const { state, scope } = task;
+  const children = state.children.length > 0 ? (collectorsOf(state).get(undefined) ?? []) : [];
+  const newest = children.at(-1)?.call;
+  if (!newest) return undefined;
+  if (state.pausedAfter !== state.replies) {
+    record(task, { type: "task.paused", children: children.map(({ origin }) => origin.task) });
+  }
+  await scope.join();
+  scope.signal.throwIfAborted();
+  const spawnedAt = state.history.findIndex((entry) => entry.role === "assistant" && entry.calls.includes(newest));
+  const wasWoken = state.history.slice(spawnedAt).some((entry) => entry.role === "user" && entry.kind === "wake");
+  if (!wasWoken) return { do: "tell", kind: "wake", text: WAKE };
+  return { do: "tell", kind: "results", text: `${reportsOf(children)}\n\nGive your answer from these results.` };
+}
+
+export function subagentTools({ spawns }: Member): Tool[] {
+  if (spawns.length === 0) return [];
+  return [
+    builtIn({
+      name: "spawn_agent",
+      description: "Start a subagent on a task in the background. Returns at once.",
+      input: briefSchema(spawns),
+      speaks: true,
+      delegates: true,
+      run: spawn,
+    }),
+    builtIn({
+      name: "collect_agents",
+      description: "Get each result of your subagents that you have not had yet. Waits for those still at work.",
+      input: z.object({}),
+      run: collect,
+    }),
+  ];
+}
