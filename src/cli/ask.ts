@@ -22,20 +22,20 @@ type Decide = (dept: Dept) => Promise<Run>;
 type Prompt = { output: NodeJS.WriteStream; signal: AbortSignal };
 
 /** Each gives nothing when the person leaves it for later, which is what Enter alone does. */
-const PROMPTS: Record<Pending["kind"], (id: string, prompt: Prompt) => Promise<Decide | undefined>> = {
-  async approval(id, prompt) {
+const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Promise<Decide | undefined>> = {
+  async approval({ id, step }, prompt) {
     const options = [LATER, { value: "approve", label: "Approve, once" }, { value: "deny", label: "Deny" }];
-    const choice = await select({ ...prompt, message: "Make this call?", options });
+    const choice = await select({ ...prompt, message: step ? "Approve this step?" : "Make this call?", options });
     if (choice === "approve") return (dept) => dept.approve(id);
     if (choice !== "deny") return undefined;
     const reason = await text({ ...prompt, message: "Why not?", placeholder: "Optional: the model is told" });
     return isCancel(reason) ? undefined : (dept) => dept.deny(id, reason || undefined);
   },
-  async question(id, prompt) {
+  async question({ id }, prompt) {
     const answer = await text({ ...prompt, message: "Your answer", placeholder: "Leave it empty to decide later" });
     return isCancel(answer) || !answer?.trim() ? undefined : (dept) => dept.answer(id, answer);
   },
-  async outcome_unknown(id, prompt) {
+  async outcome_unknown({ id }, prompt) {
     const choice = await select<"later" | "done" | "failed" | "retry">({
       ...prompt,
       message: "What became of it?",
@@ -85,7 +85,7 @@ async function choose(dept: Dept, pending: Pending, stop: AbortSignal): Promise<
   const keys = watchKeys(dismiss);
   try {
     await keys.stillness(signal);
-    return signal.aborted ? undefined : await PROMPTS[pending.kind](pending.id, { output: process.stderr, signal });
+    return signal.aborted ? undefined : await PROMPTS[pending.kind](pending, { output: process.stderr, signal });
   } finally {
     isOver = true;
     keys.stop();

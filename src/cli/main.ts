@@ -7,6 +7,7 @@ import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
 import { addInit } from "./commands/init.ts";
+import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
@@ -25,6 +26,7 @@ const COMMANDS = [
   addRuns,
   addShow,
   addCancel,
+  addNote,
   addPending,
   addDecisions,
   addUsage,

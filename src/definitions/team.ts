@@ -44,7 +44,9 @@ export interface Team {
   name: string;
   file: string;
   members: Map<string, Member>;
+  isDepartment: boolean;
   mode: Mode;
+  pattern?: NonNullable<DepartmentDefinition["topology"]>["pattern"];
   driver: { kind: "member"; entry: string } | Graph;
   /** Only under a dynamic planner. */
   maxReplanDepth?: number;
@@ -102,7 +104,9 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
     name,
     file: department?.file ?? (members[0] as Member).file,
     members: new Map(members.map((member) => [member.alias, member])),
+    isDepartment: team !== undefined,
     mode,
+    pattern: team?.topology?.pattern,
     driver: driverOf(name, team),
     maxReplanDepth: mode === "dynamic" ? (team?.orchestration?.max_replan_depth ?? DEFAULT_REPLAN_DEPTH) : undefined,
     model,

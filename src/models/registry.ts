@@ -69,11 +69,16 @@ export class Models {
     return this.#host.has(name);
   }
 
-  /** The variable that should hold this model's key, and does not. */
-  missingKey(name: string): string | undefined {
+  /** The variable that should hold this model's key, if it needs one. */
+  keyOf(name: string): string | undefined {
     const { env, project } = this.#catalog;
-    const keyEnv = this.isHost(name) ? undefined : findProvider(splitModel(name)[0], project.value, env)?.keyEnv;
-    return keyEnv && !env[keyEnv]?.trim() ? keyEnv : undefined;
+    return this.isHost(name) ? undefined : findProvider(splitModel(name)[0], project.value, env)?.keyEnv;
+  }
+
+  /** That variable, when it is not set. */
+  missingKey(name: string): string | undefined {
+    const keyEnv = this.keyOf(name);
+    return keyEnv && !this.#catalog.env[keyEnv]?.trim() ? keyEnv : undefined;
   }
 
   /** Throws a DeptError when the name leads nowhere. */

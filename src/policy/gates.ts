@@ -1,5 +1,6 @@
 import { sha256 } from "../definitions/pin.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
+import type { Member, Team } from "../definitions/team.ts";
 import { amountRuleOf, conditionOf, isDestructive } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, repliesOf } from "../journal/state.ts";
@@ -55,19 +56,22 @@ async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean):
   return refusal(rule, `${tidy(short.used)} of ${short.limit} is used in this ${period}, so ${amount} is too much.`);
 }
 
-/** The rule that makes this call wait for a person, if any does. */
-async function approvalRule({ task, tool, args }: Intent): Promise<string | undefined> {
-  const { member, run } = task;
+/** The rule under which this tool's calls wait for a person, if there is one. With `when`, only some of them do. */
+export function gateOf(team: Team, member: Member, tool: ToolDefinition): { rule: string; when?: string } | undefined {
   const { approval } = tool;
-  if (member.gatedTools.includes(tool.name)) return `require_approval in ${run.team.file}`;
-  if (approval === undefined)
-    return isDestructive(tool) ? `the default for a destructive tool in ${member.file}` : undefined;
-  if (approval === "none") return undefined;
-  const condition = await conditionOf(tool);
-  if (!condition || approval === "human") return `approval in ${member.file}`;
-  const rule = `approval when ${approval.when} in ${member.file}`;
+  if (member.gatedTools.includes(tool.name)) return { rule: `require_approval in ${team.file}` };
+  if (approval === "none" || (approval === undefined && !isDestructive(tool))) return undefined;
+  if (approval === undefined) return { rule: `the default for a destructive tool in ${member.file}` };
+  const when = approval === "human" ? undefined : approval.when;
+  return { rule: `approval ${when === undefined ? "" : `when ${when} `}in ${member.file}`, when };
+}
+
+/** The rule that makes this call wait for a person, if any does. */
+async function approvalRule({ task: { member, run }, tool, args }: Intent): Promise<string | undefined> {
+  const { rule, when } = gateOf(run.team, member, tool) ?? {};
+  const condition = when === undefined ? undefined : await conditionOf(tool);
   try {
-    return condition.evaluate({ args, vars: run.state.start.vars }) === false ? undefined : rule;
+    return condition?.evaluate({ args, vars: run.state.start.vars }) === false ? undefined : rule;
   } catch {
     // A condition that cannot be decided, as when an argument is left out, asks the person.
     return rule;

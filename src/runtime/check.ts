@@ -1,21 +1,10 @@
-import type { Kind } from "../definitions/discover.ts";
 import { byPlace, DeptError, formatProblem, type Problem } from "../definitions/errors.ts";
 import { problemsOf } from "../definitions/pin.ts";
 import { Limits } from "../policy/limits.ts";
 import { checkModelNames, checkModelsOf } from "./check-models.ts";
-import { describeMissingKeys, preflight } from "./preflight.ts";
+import { describeMissingKeys } from "./preflight.ts";
 import type { Project } from "./project.ts";
-
-export interface TeamReport {
-  name: string;
-  kind: Kind;
-  file: string;
-  members: string[];
-  /** Every limit in force, by setting. */
-  limits: Record<string, number>;
-  vars: string[];
-  missing_keys: string[];
-}
+import { reportOn, type TeamReport } from "./report/team-report.ts";
 
 export interface CheckReport {
   ok: boolean;
@@ -44,15 +33,14 @@ export async function checkProject(project: Project, name?: string): Promise<Che
   }
   if (name === undefined) problems.push(...(await checkModelNames(project)));
   const teams: TeamReport[] = [];
-  for (const { slug, kind, file } of catalog.files.values()) {
+  for (const listing of catalog.files.values()) {
+    const { slug } = listing;
     if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug))) continue;
-    const { team, vars } = await project.listed(slug);
+    const { team } = await project.listed(slug);
     const limits = new Limits(team, {}, project.maxDailyUsd);
     const ofModels = await checkModelsOf(project, team, limits);
     problems.push(...ofModels);
-    if (hasError(ofModels)) continue;
-    const { missingKeys: missing_keys } = await preflight(project, team, { limits: {} });
-    teams.push({ name: slug, kind, file, members: [...team.members.keys()], limits: limits.all(), vars, missing_keys });
+    if (!hasError(ofModels)) teams.push(await reportOn(project, listing, limits));
   }
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
     const [message = "", remedy = ""] = text.split("\n");

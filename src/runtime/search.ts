@@ -1,4 +1,5 @@
 import type { Catalog } from "../definitions/catalog.ts";
+import { modeOf } from "../definitions/wiring.ts";
 
 interface Entry {
   slug: string;
@@ -36,7 +37,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     name: value.name ?? slug,
     description: value.description,
     file,
-    pattern: value.orchestration?.steps || !value.topology ? (value.orchestration?.mode ?? "") : value.topology.pattern,
+    pattern: modeOf(value) === "topology" ? (value.topology?.pattern ?? "") : (value.orchestration?.mode ?? ""),
     members: value.members.map(({ alias }) => alias),
   }));
   return {

@@ -1,33 +1,29 @@
 import type { Command } from "commander";
-import { formatProblem } from "../../definitions/errors.ts";
-import type { TeamReport } from "../../runtime/check.ts";
+import { DeptError, formatProblem } from "../../definitions/errors.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { note, plural, print, printJson } from "../output.ts";
-
-function describe({ name, kind, members, limits, vars }: TeamReport): string {
-  return [
-    kind === "department" ? `${name}: a department of ${members.join(", ")}` : `${name}: an agent`,
-    `  Limits: ${Object.entries(limits)
-      .map((limit) => limit.join("="))
-      .join(" ")}`,
-    ...(vars.length > 0 ? [`  Vars: ${vars.join(", ")}`] : []),
-  ].join("\n");
-}
+import { describeBriefly, describeFully } from "../views/team.ts";
 
 export function addCheck(program: Command): void {
   program
     .command("check")
-    .description("check the files, and show the limits in force")
+    .description("check the files; with a name, report what that team can reach and cost")
     .argument("[name]", "only this agent or department")
-    .action(async (name: string | undefined, _flags, command: Command) => {
+    .option("--mermaid", "print the team's picture, as a Mermaid flowchart")
+    .action(async (name: string | undefined, { mermaid }: { mermaid?: boolean }, command: Command) => {
+      if (mermaid && name === undefined) {
+        throw new DeptError("usage", "--mermaid draws one team.\nName it, as in `dept check support --mermaid`.");
+      }
       const { checkProject } = await import("../../runtime/check.ts");
       const report = await checkProject(await loadProject(command), name?.normalize());
       const { ok, problems, teams } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));
       if (globalsOf(command).json) return printJson(report);
+      if (mermaid) return teams[0] && print(teams[0].mermaid);
       const members = teams.some(({ kind }) => kind === "department") ? "agent" : undefined;
+      const describe = name === undefined ? describeBriefly : describeFully;
       for (const team of teams) if (team.kind !== members) print(describe(team));
       const errors = problems.filter(({ severity }) => severity === "error").length;
       const counts = `${plural(errors, "error")}, ${plural(problems.length - errors, "warning")}`;

@@ -6,20 +6,33 @@ import { answerOf, summaryOf } from "../views/report.ts";
 
 const indent = (line: string): string => `  ${line}`;
 
-function treeOf({ tasks, actions }: RunResult): string[] {
-  const children = new Map<string | null, TaskSummary[]>(tasks.map(({ parent }) => [parent, []]));
-  for (const task of tasks) children.get(task.parent)?.push(task);
-  const linesOf = ({ task, member, status, waiting_for, reason, text }: TaskSummary): string[] => [
-    `${member}: ${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`,
+function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string | null, T[]> {
+  const groups = new Map<string | null, T[]>(items.map((item) => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))?.push(item);
+  return groups;
+}
+
+function headOf({ task, member, status, waiting_for, reason }: TaskSummary): string {
+  const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;
+  return `${member}: ${state}${task === member ? "" : `  [${task}]`}`;
+}
+
+function treeOf({ tasks, actions, steps }: RunResult): string[] {
+  const children = groupBy(tasks, ({ parent }) => parent);
+  const sent = groupBy(actions, ({ task }) => task);
+  const linesOf = (summary: TaskSummary): string[] => [
+    headOf(summary),
     ...[
-      ...(text ? text.split("\n").map((line) => `│ ${line}`) : []),
-      ...actions
-        .filter((action) => action.task === task)
-        .map((action) => `${action.tool} ${exactJson(action.arguments)}: ${action.outcome}`),
-      ...(children.get(task) ?? []).flatMap(linesOf),
+      ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
+      ...(sent.get(summary.task) ?? []).map((one) => `${one.tool} ${exactJson(one.arguments)}: ${one.outcome}`),
+      ...(children.get(summary.task) ?? []).flatMap(linesOf),
     ].map(indent),
   ];
-  return (children.get(null) ?? []).flatMap(linesOf);
+  const skipped = steps.filter(({ status }) => status === "skipped");
+  return [
+    ...(children.get(null) ?? []).flatMap(linesOf),
+    ...skipped.map(({ step, reason }) => `${step}: skipped. ${oneLine(reason?.message ?? "")}`),
+  ];
 }
 
 function describe(result: RunResult): string {

@@ -1,5 +1,5 @@
 import type { JournalEvent, Pending } from "../../journal/events.ts";
-import { exactJson, oneLine, spelt } from "../output.ts";
+import { exactJson, oneLine, plural, spelt } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 
@@ -15,17 +15,18 @@ export function howToDecide({ kind, id }: Pending): string {
 
 /** All that a person needs to decide, uncut. A model's words are quoted, so they cannot pass for one of these lines. */
 export function describePending(pending: Pending): string[] {
-  const { kind, path, tool, request, rule, question, expires_at } = pending;
-  const who = path.join(" > ");
+  const { kind, path, tool, step, request, rule, question, expires_at } = pending;
+  const who = step ? `The step ${step}` : path.join(" > ");
+  const hasArguments = step ? Object.keys(pending.arguments).length > 0 : kind !== "question";
   const lines = [
     kind === "question" && `${who} asks: ${exactJson(question)}`,
-    kind === "approval" && `${who} wants to call ${tool}`,
+    kind === "approval" && (step ? `${who} needs approval: ${exactJson(question)}` : `${who} wants to call ${tool}`),
     kind === "outcome_unknown" && `${who} called ${tool}, and the outcome is unknown`,
-    kind !== "question" && `Arguments: ${exactJson(pending.arguments)}`,
+    hasArguments && `${step ? "About" : "Arguments"}: ${exactJson(pending.arguments)}`,
     request && `Request: ${request.method} ${request.url}`,
     ...Object.entries(request?.headers ?? {}).map(([name, value]) => `Header: ${name}: ${value}`),
     request?.body && `Body: ${request.body}`,
-    rule && `${kind === "approval" ? "Rule" : "Cause"}: ${rule}`,
+    rule && `${kind === "outcome_unknown" ? "Cause" : "Rule"}: ${rule}`,
     expires_at && `Expires: ${expires_at}`,
   ];
   return lines.flatMap((line) => (line ? [spelt(line)] : []));
@@ -52,6 +53,14 @@ export function describeEvent(event: JournalEvent): string | undefined {
       return event.kind === "brief" && event.parent !== null
         ? `brief: ${oneLine(event.text, DETAIL_LENGTH)}`
         : undefined;
+    case "task.paused":
+      return `this reply is not its last: it waits for ${plural(event.children.length, "subagent")}, then answers again`;
+    case "task.retried":
+      return "tries again";
+    case "task.noted":
+      return `note: ${oneLine(event.text, DETAIL_LENGTH)}`;
+    case "step.ended":
+      return event.status === "skipped" ? `skipped: ${oneLine(event.reason?.message ?? "", DETAIL_LENGTH)}` : undefined;
     case "task.ended": {
       const { status, reason } = event.outcome;
       return reason ? `${status}: ${oneLine(reason.message)}` : status;

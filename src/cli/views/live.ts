@@ -21,7 +21,10 @@ function markOf(event: JournalEvent): [mark: string, style: Style] | undefined {
       return undefined;
     case "task.ended":
       return event.outcome.status === "completed" ? undefined : ["✗", "red"];
+    case "task.paused":
+      return ["◆", "cyan"];
     case "task.told":
+    case "task.noted":
       return ["▸", "dim"];
     case "tool.started":
       return ["→", "cyan"];
@@ -46,7 +49,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
   const width = (): number => Math.max(screen.columns - 1, 4);
   const tree = new Tree();
   const transcript = new Transcript(width, (task) => {
-    const { label = "", model = "", isScripted } = tree.get(task) ?? {};
+    const { label = task, model = "", isScripted } = tree.get(task) ?? {};
     const source = isScripted ? "scripted" : oneLine(model);
     return rowOf(
       [
@@ -93,6 +96,10 @@ export function liveView(screen: NodeJS.WriteStream): View {
 
   const show = (event: RunEvent, isNews: boolean): void => {
     tree.apply(event);
+    if (event.type === "step.ended" && event.status === "skipped" && isNews) {
+      transcript.remark(event.step, "·", describeEvent(event) ?? "", "dim");
+      transcript.endPassage(event.step);
+    }
     if (!isNews || event.task === null) return;
     hasNews = true;
     if (event.id === undefined) {

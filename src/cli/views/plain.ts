@@ -18,6 +18,9 @@ export function plainView(): View {
   };
 
   const show = (event: RunEvent, isNews: boolean): void => {
+    if (event.type === "step.ended" && event.status === "skipped" && isNews) {
+      note(`[${event.step}] · ${describeEvent(event)}`);
+    }
     if (event.task === null || event.type === "reasoning.delta") return;
     labelOf(event);
     if (!isNews) return;

@@ -83,7 +83,7 @@ export class Tree {
   }
 
   apply(event: RunEvent): void {
-    if (event.type === "run.reopened") {
+    if (event.type === "run.reopened" || event.type === "task.retried") {
       for (const { task } of event.tasks) Object.assign(this.#branches.get(task) ?? {}, { ended: undefined });
     }
     if (event.task === null) return;

@@ -12,16 +12,17 @@ export interface View {
   endsWith(text: string): boolean;
 }
 
-/** Names a task for its member: `billing`, then `billing#2` for that member's next task. */
+/** Names a step's task for the step. Any other goes by its member: `billing`, then `billing#2` for its next task. */
 export function taskLabels(): (origin: Origin) => string {
   const labels = new Map<string, string>();
   const counts = new Map<string, number>();
-  return ({ task, member }) => {
+  return ({ task, parent, member }) => {
     const known = labels.get(task);
     if (known) return known;
-    const count = (counts.get(member) ?? 0) + 1;
-    const label = count === 1 ? member : `${member}#${count}`;
-    counts.set(member, count);
+    const name = parent === null ? task : member;
+    const count = (counts.get(name) ?? 0) + 1;
+    const label = count === 1 ? name : `${name}#${count}`;
+    counts.set(name, count);
     labels.set(task, label);
     return label;
   };

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { DeptError } from "../definitions/errors.ts";
+import type { Dept } from "../runtime/open.ts";
+import type { Run } from "../runtime/run.ts";
+import { EXIT } from "./exit-codes.ts";
+import { follow } from "./follow.ts";
+import { withDept } from "./invocation.ts";
+import { note, warn } from "./output.ts";
+import { report } from "./views/report.ts";
+
+/** What a person has decided about: a pending, or one task of a run. */
+export interface Subject {
+  id: string;
+  run?: string;
+}
+
+/** Exits 0 once the decision is recorded, however the run then fares, unless it is canceled or interrupted. */
+export function settle(command: Command, subject: Subject, decide: (dept: Dept) => Promise<Run>): Promise<void> {
+  return withDept(command, async (dept, { json }) => {
+    const { quiet } = command.opts<{ quiet?: boolean }>();
+    const runId = subject.run ?? (await dept.pending()).find(({ id }) => id === subject.id)?.run_id;
+    const after = runId === undefined ? undefined : (await (await dept.get(runId)).snapshot()).last_event_id;
+    const run = await decide(dept).catch(async (error) => {
+      // A decision that came too late has woken its run, which now follows its rule for an expiry.
+      if (error instanceof DeptError && error.code === "conflict") await dept.idle();
+      throw error;
+    });
+    if (!quiet) note(`Recorded for ${subject.id}.`);
+    if (!run.isLocal) {
+      warn(run.warnings);
+      return report(await run.snapshot(), { json, quiet });
+    }
+    const code = await follow(dept, run, { json, quiet, after });
+    if (code === EXIT.canceled || code === EXIT.terminated) process.exitCode = code;
+  });
+}

@@ -1,0 +1,85 @@
+import type { MemberAccess, ToolAccess } from "../../runtime/report/access.ts";
+import type { TeamReport } from "../../runtime/report/team-report.ts";
+import { oneLine, plural, usd } from "../output.ts";
+
+const STEPS_LISTED = 50;
+const VERBS = { delegate: "may call", submit_plan: "may plan for", spawn_agent: "may spawn" };
+const DRIVERS = { workflow: "a workflow", static: "a static planner", dynamic: "a dynamic planner" };
+
+const indent = (line: string): string => `  ${line}`;
+const part = (title: string, lines: string[]): string[] => (lines.length > 0 ? ["", title, ...lines.map(indent)] : []);
+const row = (title: string, items: string[]): string[] =>
+  items.length > 0 ? [`${`${title}:`.padEnd(8)}${oneLine(items.join(", "))}`] : [];
+
+function headline({ name, kind, members }: TeamReport): string {
+  return kind === "department" ? `${name}: a department of ${members.join(", ")}` : `${name}: an agent`;
+}
+
+function limitsOf({ limits }: TeamReport): string[] {
+  return Object.entries(limits).map((limit) => limit.join("="));
+}
+
+export function describeBriefly(team: TeamReport): string {
+  const { name, vars, advice } = team;
+  const lines = [
+    `Limits: ${limitsOf(team).join(" ")}`,
+    ...(vars.length > 0 ? [`Vars: ${vars.join(", ")}`] : []),
+    ...(advice.length > 0 ? [`See \`dept check ${name}\` for advice on its design.`] : []),
+  ];
+  return [headline(team), ...lines.map(indent)].join("\n");
+}
+
+function wiringOf({ entry, steps, routes }: TeamReport): string[] {
+  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, depends_on }) => {
+    const after = depends_on.length > 0 ? `, after ${oneLine(depends_on.join(", "), 200)}` : "";
+    return `step ${id}${member ? `: ${member}` : ""}${after}`;
+  });
+  return [
+    ...(entry ? [`${entry} gets the request`] : listed),
+    ...(steps.length > STEPS_LISTED ? [`and ${plural(steps.length - STEPS_LISTED, "more step")}`] : []),
+    ...routes.map(({ from, by, to }) => `${from} ${VERBS[by]} ${to.join(", ")}`),
+    routes.length > 0 ? "No other call is possible." : "No member can call another.",
+  ];
+}
+
+function withGate({ name, writes, gate }: ToolAccess): string {
+  if (gate) return `${name} (waits for a person${gate === "always" ? "" : ` when ${gate}`})`;
+  return writes ? `${name} (no gate)` : name;
+}
+
+function accessLines({ alias, agent, models, hosts, keys, tools, denied_tools }: MemberAccess): string[] {
+  const rows = [
+    ...row("Models", models.length > 0 ? models : ["not set"]),
+    ...row("Hosts", hosts),
+    ...row(
+      "Keys",
+      keys.map(({ env, set }) => (set ? env : `${env} (MISSING)`)),
+    ),
+    ...row("Reads", tools.filter(({ writes }) => !writes).map(withGate)),
+    ...row("Writes", tools.filter(({ writes }) => writes).map(withGate)),
+    ...row("Denied", denied_tools),
+  ];
+  return [alias === agent ? alias : `${alias} (the agent ${agent})`, ...rows.map(indent)];
+}
+
+/** The pre-flight report. */
+export function describeFully(team: TeamReport): string {
+  const { mode, pattern, access, most_cost, vars, advice } = team;
+  const shape = [pattern, mode !== "topology" && `driven by ${DRIVERS[mode]}`].filter(Boolean).join(", ");
+  const cost =
+    most_cost.usd === null
+      ? `The cost of a run has no bound in USD: ${most_cost.because}.`
+      : `A run costs at most ${usd(most_cost.usd)} (${most_cost.because}).`;
+  return [
+    `${headline(team)}${shape && ` (${shape})`}`,
+    ...part("Who calls whom", wiringOf(team)),
+    ...part("What each can reach", access.flatMap(accessLines)),
+    ...part("Vars that a run needs", vars),
+    ...part("Limits", [...limitsOf(team), cost]),
+    ...part(
+      "Advice",
+      advice.flatMap(({ message, remedy }) => [oneLine(message), indent(remedy)]),
+    ),
+    "\n",
+  ].join("\n");
+}

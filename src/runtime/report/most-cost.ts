@@ -1,0 +1,34 @@
+import type { Team } from "../../definitions/team.ts";
+import { dearestRates } from "../../models/prices.ts";
+import { type Limits, tidy } from "../../policy/limits.ts";
+import type { Project } from "../project.ts";
+import { namedModels } from "./access.ts";
+
+export interface MostCost {
+  /** Null when some model has no price, so that no limit in USD can hold it. */
+  usd: number | null;
+  /** What sets that figure. */
+  because: string;
+}
+
+/** Only limits that are enforced by reservation count, so the figure is a bound and not an estimate. */
+export async function mostCostOf({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
+  let ofMembers = 0;
+  for (const member of team.members.values()) {
+    const names = namedModels(team, member);
+    let isFree = names.length > 0;
+    for (const name of names) {
+      const { price } = await models.resolve(name);
+      if (!price) return { usd: null, because: `${name} has no known price` };
+      const { inputRate, outputRate } = dearestRates(price, Number.POSITIVE_INFINITY);
+      isFree &&= inputRate + outputRate === 0;
+    }
+    if (!isFree) ofMembers += limits.ofMember(member, "max_budget_usd")?.value ?? Number.POSITIVE_INFINITY;
+  }
+  const bounds = [
+    { usd: limits.ofRun("max_budget_usd").value, because: "max_budget_usd" },
+    { usd: limits.daily?.value ?? Number.POSITIVE_INFINITY, because: "max_daily_usd, within one day" },
+    { usd: tidy(ofMembers), because: ofMembers === 0 ? "its models cost nothing" : "its members' budgets together" },
+  ];
+  return bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
+}
