@@ -2,7 +2,7 @@ import { messageOf } from "./errors.ts";
 import { isRecord } from "./input-limits.ts";
 import type { Mapping } from "./schemas/orchestration.ts";
 import { type Report, within } from "./source.ts";
-import { closedFields, expressionsOf, parseExpression, typeOfExpression } from "./step-expressions.ts";
+import { closedFields, expressionsOf, parseExpression, typeOfExpression, Unparsed } from "./step-expressions.ts";
 import { suggest } from "./suggest.ts";
 
 /** What an expression may read at one place in a workflow. Types are JSON Schemas, and {} is any value. */
@@ -26,6 +26,20 @@ class Refusal extends Error {
   }
 }
 
+const IN_ITEM = "Read it in the input or the group of a step with for_each. To leave items out, filter() the list.";
+const IN_ROUND = "Read it in the input, the group or the until of a step with repeat.";
+const KNOWN_ONLY: Record<string, string> = { item: IN_ITEM, index: IN_ITEM, round: IN_ROUND, previous: IN_ROUND };
+
+/** People bring the habits of templates, Python and plain prose. */
+function remedyFor(error: unknown, source: string): string {
+  if (error instanceof Refusal) return error.remedy;
+  if (!(error instanceof Unparsed)) return "Correct the CEL expression.";
+  if (error.message.startsWith("Exceeded")) return "Split it over several keys or steps.";
+  if (/\{\{|\$\{/.test(source)) return "Write the expression alone, with no braces: steps.<id>.output.";
+  const operators = "CEL's operators are ==, !=, &&, || and !.";
+  return `${operators} Put fixed text in quotes, as in '"some text"', or in the prompt.`;
+}
+
 function stepIn(view: View, root: "steps" | "previous", id: string | undefined): unknown {
   if (id === undefined) throw new Refusal(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
   if (!view.ids.has(id)) {
@@ -46,6 +60,7 @@ function variablesFor(view: View, reads: string[][]): Record<string, unknown> {
   const known = [...Object.keys(view.variables), "steps", ...(view.previous ? ["previous"] : [])];
   for (const [root = "", id] of reads) {
     if (!known.includes(root)) {
+      if (Object.hasOwn(KNOWN_ONLY, root)) throw new Refusal(`"${root}" is not known here`, KNOWN_ONLY[root] as string);
       throw new Refusal(
         `"${root}" is not known here`,
         `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`,
@@ -81,13 +96,16 @@ async function checkExpression(source: string, view: View, report: Report, wante
     const variables = variablesFor(view, reads);
     const [first] = reads.map((chain) => typeAt(variables, chain));
     const type = await typeOfExpression(source, variables);
-    if (wanted && type !== "dyn" && !type.startsWith(wanted)) throw new Error(`it does not give ${WANTED[wanted]}`);
     // A chain of fields, or a filter of one, has that chain's type.
     const keepsType = /^[\w.]+(\["[^"]*"\][\w.]*)*(\.filter\([^()]*\))?$/.test(source.trim());
-    return (keepsType && first) || {};
+    const schema = (keepsType && first) || {};
+    const isNumber = isRecord(schema) && (schema.type === "number" || schema.type === "integer");
+    if (wanted && (isNumber || (type !== "dyn" && !type.startsWith(wanted)))) {
+      throw new Error(`it does not give ${WANTED[wanted]}`);
+    }
+    return schema;
   } catch (error) {
-    const remedy = error instanceof Refusal ? error.remedy : "Correct the CEL expression.";
-    report.error([], `The expression is not valid: ${messageOf(error)}.`, remedy);
+    report.error([], `The expression is not valid: ${messageOf(error)}.`, remedyFor(error, source));
     return {};
   }
 }

@@ -2,7 +2,7 @@ import { checkJsonSchema } from "./check-agent.ts";
 import { checkMapping, TEXT, type View } from "./check-expression.ts";
 import { allSteps, findCycle, inOrder } from "./dag.ts";
 import { isRecord } from "./input-limits.ts";
-import { MAX_STEPS, type Orchestration, type Step } from "./schemas/orchestration.ts";
+import { FEWER_STEPS, MAX_STEPS, type Orchestration, type Step } from "./schemas/orchestration.ts";
 import { type Report, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
 
@@ -21,6 +21,8 @@ const NEEDS: [keyof Step, (keyof Step)[]][] = [
   ["expires_secs", ["ask", "approve"]],
 ];
 
+const PLACEHOLDER = /\{\s*(input|steps|vars|item|index|round|previous)\b[^\s{}]*\s*\}/;
+
 function checkKeys(step: Step, answers: Answers, report: Report): void {
   const kinds = KINDS.filter((kind) => step[kind] !== undefined);
   if (kinds.length !== 1) {
@@ -30,6 +32,11 @@ function checkKeys(step: Step, answers: Answers, report: Report): void {
   for (const [key, needed] of NEEDS) {
     if (step[key] === undefined || needed.some((other) => step[other] !== undefined)) continue;
     report.error([key], `"${key}" has no meaning in this step.`, `Remove it: it goes with ${needed.join(" or ")}.`);
+  }
+  for (const key of ["prompt", "ask", "approve"] as const) {
+    const [placeholder] = PLACEHOLDER.exec(step[key] ?? "") ?? [];
+    if (placeholder)
+      report.warning([key], `${placeholder} is not filled in here.`, "Pass the value in the step's input.");
   }
   if (step.member !== undefined && !answers.has(step.member)) {
     report.error(
@@ -118,8 +125,7 @@ export async function checkWorkflow(workflow: Orchestration, answers: Answers, r
   const { steps = [], input_schema, output } = workflow;
   const count = allSteps(steps).length;
   if (count > MAX_STEPS) {
-    const remedy = "Use for_each for work that repeats, or split the workflow.";
-    return report.error(["steps"], `A workflow has at most ${MAX_STEPS} steps, and this has ${count}.`, remedy);
+    return report.error(["steps"], `A workflow has at most ${MAX_STEPS} steps, and this has ${count}.`, FEWER_STEPS);
   }
   await checkJsonSchema(input_schema, within(report, "input_schema"));
   const ids = new Set<string>();

@@ -29,7 +29,7 @@ export function shapeOf(schema: unknown): Shape {
   return type === "string" ? "string" : type === "boolean" ? "bool" : type === "array" ? "list" : "dyn";
 }
 
-function chainOf({ op, args }: Node): string[] | undefined {
+export function chainOf({ op, args }: Node): string[] | undefined {
   if (op === "id") return [args as string];
   if (op !== "." && op !== "[]") return undefined;
   const [receiver, key] = args as [Node, string | Node];

@@ -3,36 +3,16 @@ import { messageOf } from "./errors.ts";
 import { CEL_LIMITS, readsOf } from "./expressions.ts";
 import { isRecord } from "./input-limits.ts";
 import { propertiesOf } from "./json-schema.ts";
+import { lenientEnvironment, loosen } from "./lenient-cel.ts";
 import type { Mapping } from "./schemas/orchestration.ts";
 
 export interface StepExpression {
   /** Every chain of fields that it reads, such as ["steps", "triage", "output"]. */
   reads: string[][];
+  /** The source that is really checked and run. */
+  loosened: string;
   /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
   evaluate(variables: Record<string, unknown>): unknown;
-}
-
-const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
-  "+": (a, b) => a + b,
-  "-": (a, b) => a - b,
-  "*": (a, b) => a * b,
-  "/": (a, b) => a / b,
-};
-
-/** Every JSON number is a double, and people write `total + 1`. */
-async function newEnvironment(unlistedVariablesAreDyn: boolean): Promise<Environment> {
-  const { Environment } = await import("@marcbachmann/cel-js");
-  const environment = new Environment({
-    limits: CEL_LIMITS,
-    unlistedVariablesAreDyn,
-    homogeneousAggregateLiterals: false,
-  });
-  for (const [sign, apply] of Object.entries(ARITHMETIC)) {
-    for (const operands of [`double ${sign} int`, `int ${sign} double`]) {
-      environment.registerOperator(`${operands}: double`, (a, b) => apply(Number(a), Number(b)));
-    }
-  }
-  return environment;
 }
 
 const converted = new WeakMap<object, unknown>();
@@ -59,18 +39,33 @@ function isAbsent(variables: unknown, chain: string[]): boolean {
 
 const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
 
-let untyped: Promise<Environment> | undefined;
+let environments: Promise<Record<"limited" | "typed" | "untyped", Environment>> | undefined;
+
+function loadEnvironments(): NonNullable<typeof environments> {
+  environments ??= import("@marcbachmann/cel-js").then(async ({ Environment }) => ({
+    limited: new Environment({ limits: CEL_LIMITS }),
+    typed: await lenientEnvironment(false),
+    untyped: await lenientEnvironment(true),
+  }));
+  return environments;
+}
+
+/** The source is not CEL at all, or is too large. */
+export class Unparsed extends Error {}
+
 const parsed = new Map<string, StepExpression>();
 
 /** Throws when it does not parse, or could take more than linear time. */
 export async function parseExpression(source: string): Promise<StepExpression> {
   const known = parsed.get(source);
   if (known) return known;
-  untyped ??= newEnvironment(true);
-  const run = await untyped
-    .then((environment) => environment.parse(source))
-    .catch((error) => Promise.reject(new Error(firstLine(error))));
-  const reads = readsOf(run.ast);
+  const { untyped } = await loadEnvironments();
+  const { ast } = await loadEnvironments()
+    .then(({ limited }) => limited.parse(source))
+    .catch((error) => Promise.reject(new Unparsed(firstLine(error))));
+  const reads = readsOf(ast);
+  const loosened = loosen(source, ast);
+  const run = untyped.parse(loosened);
   const evaluate = (variables: Record<string, unknown>): unknown => {
     try {
       return toJson(run(toCel(variables) as Record<string, unknown>));
@@ -79,8 +74,9 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       throw new Error(firstLine(error));
     }
   };
-  parsed.set(source, { reads, evaluate });
-  return { reads, evaluate };
+  const expression = { reads, loosened, evaluate };
+  parsed.set(source, expression);
+  return expression;
 }
 
 /** The fields that an object may have, or nothing when its schema leaves them open. */
@@ -90,11 +86,10 @@ export function closedFields(schema: unknown): Record<string, unknown> | undefin
   return isClosed ? propertiesOf(schema) : undefined;
 }
 
-const STRING_OR_NULL = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\bnull\b/g;
-
 /** The CEL type that it gives, with each variable described by a JSON Schema. Throws a one-line cause. */
 export async function typeOfExpression(source: string, variables: Record<string, unknown>): Promise<string> {
-  const environment = await newEnvironment(false);
+  const [{ typed, untyped }, { loosened }] = await Promise.all([loadEnvironments(), parseExpression(source)]);
+  const environment = typed.clone();
   const names = new Map<string, string>();
   const typeOf = (schema: unknown): string => {
     const fields = Object.entries(closedFields(schema) ?? {}).map(([field, inner]) => [field, typeOf(inner)]);
@@ -109,12 +104,11 @@ export async function typeOfExpression(source: string, variables: Record<string,
     return names.get(key) as string;
   };
   for (const [name, schema] of Object.entries(variables)) environment.registerVariable(name, typeOf(schema));
-  // Any value may be null here, since any step may be skipped. The two arms of a choice need not be alike.
-  const checked = environment.check(
-    source.replaceAll(STRING_OR_NULL, (token) => (token === "null" ? "dyn(null)" : token)),
-  );
+  const strict = environment.check(loosened);
+  // The two arms of a choice need not be alike, so long as it can run.
+  const checked =
+    !strict.valid && firstLine(strict.error).startsWith("Ternary branches") ? untyped.check(loosened) : strict;
   if (checked.valid) return checked.type ?? "dyn";
-  if (firstLine(checked.error).startsWith("Ternary branches")) return "dyn";
   throw new Error(firstLine(checked.error));
 }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { count, jsonSchema, name, object, seconds, text } from "./common.ts";
 
 export const MAX_STEPS = 2000;
+export const FEWER_STEPS = "Use for_each for work that repeats, or split the workflow.";
 export const MAX_REPLAN_DEPTH = 16;
 
 /** YAML reads `when: true` and `copies: 3` as values, and those are valid CEL as they stand. */
@@ -28,7 +29,9 @@ const ownKeys = object({
   input: mapping.optional().describe("Default: the request and the answers of the step's dependencies."),
   output: mapping.optional().describe("For a group of steps. Default: the last one's."),
   for_each: expression.optional().describe("A CEL list. The step is done for each `item`, and gives a list."),
-  max_concurrent: count.optional().describe("Items at work at once. Default: the run's max_concurrent."),
+  max_concurrent: count
+    .optional()
+    .describe("Items at work at once. Default: the run's max_concurrent, or all if it asks a person."),
   repeat: repeat.optional(),
   retries: z.int().min(0).max(10).optional().describe("How often a task that fails or times out is taken up again."),
   expires_secs: seconds.optional().describe("For ask and approve: the step fails when nobody decides in this time."),
@@ -45,7 +48,10 @@ const step: z.ZodType<Step, Step> = object({
     .optional()
     .describe("Makes this step a group, to repeat or to do for each item."),
 });
-const steps: z.ZodType<Step[], Step[]> = z.array(step).min(1).max(MAX_STEPS);
+const steps: z.ZodType<Step[], Step[]> = z
+  .array(step)
+  .min(1)
+  .max(MAX_STEPS, `may hold at most ${MAX_STEPS} steps.\n${FEWER_STEPS}`);
 
 export const orchestration = object({
   mode: z

@@ -1,0 +1,67 @@
+import type { ASTNode, Environment } from "@marcbachmann/cel-js";
+import { chainOf } from "./expressions.ts";
+import { isRecord } from "./input-limits.ts";
+
+// CEL is made for typed messages. Steps read JSON, where every number is a double and any value may be missing.
+
+const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "%": (a, b) => a % b,
+};
+
+function fieldAt(root: unknown, fields: string[]): unknown {
+  return fields.reduce((value, field) => (value instanceof Map ? value.get(field) : undefined), root) ?? null;
+}
+
+/** For source that has been through `loosen`. */
+export async function lenientEnvironment(unlistedVariablesAreDyn: boolean): Promise<Environment> {
+  const { Environment } = await import("@marcbachmann/cel-js");
+  const environment = new Environment({ unlistedVariablesAreDyn, homogeneousAggregateLiterals: false });
+  const mixed = Object.keys(ARITHMETIC).flatMap((sign) => [`double ${sign} int`, `int ${sign} double`]);
+  for (const operands of [...mixed, "double % double"]) {
+    const apply = ARITHMETIC[operands.split(" ")[1] as string] as (a: number, b: number) => number;
+    environment.registerOperator(`${operands}: double`, (a, b) => apply(Number(a), Number(b)));
+  }
+  return environment.registerFunction("fieldAt(dyn, list): dyn", fieldAt);
+}
+
+function childrenOf(args: unknown): ASTNode[] {
+  if (Array.isArray(args)) return args.flatMap(childrenOf);
+  return isRecord(args) && typeof args.op === "string" ? [args as unknown as ASTNode] : [];
+}
+
+const isNull = (node: ASTNode): boolean => node.op === "value" && node.args === null;
+
+/**
+ * Rewrites the source so that `has(a.b.c)` and `a.b.c == null` hold however much of the chain is missing, and so that
+ * null, a fraction and the literal arm of a choice go with a value of any type.
+ */
+export function loosen(source: string, ast: ASTNode): string {
+  const textOf = ({ start, end }: ASTNode): string => source.slice(start, end);
+  const lookUp = (node: ASTNode): string | undefined => {
+    // A node's range leaves out the brackets round its first part, so such a chain cannot be cut out.
+    const [root, ...fields] = (!textOf(node).includes(")") && chainOf(node)) || [];
+    return root && `fieldAt(${root}, ${JSON.stringify(fields)})`;
+  };
+  const replacementOf = (node: ASTNode, parent?: ASTNode): string | undefined => {
+    if (node.op === "value") {
+      const isLoose = isNull(node) || typeof node.args === "number" || parent?.op === "?:";
+      return isLoose ? `dyn(${textOf(node)})` : textOf(node);
+    }
+    if ((parent?.op === "==" || parent?.op === "!=") && parent.args.some(isNull)) return lookUp(node);
+    const [tested, another] = node.op === "call" && node.args[0] === "has" ? node.args[1] : [];
+    const value = tested && !another && lookUp(tested);
+    return value ? `(${value} != null)` : undefined;
+  };
+  let [written, at] = ["", 0];
+  const visit = (node: ASTNode, parent?: ASTNode): void => {
+    const replacement = replacementOf(node, parent);
+    if (replacement === undefined) for (const child of childrenOf(node.args)) visit(child, node);
+    else [written, at] = [written + source.slice(at, node.start) + replacement, node.end];
+  };
+  visit(ast);
+  return written + source.slice(at);
+}
