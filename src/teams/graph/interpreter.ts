@@ -79,6 +79,9 @@ function lastAnswer(steps: Step[], settled: Settled[]): Result {
   const last = settled.at(-1) as Settled;
   const isCompleted = ({ status }: Settled): boolean => status === "completed";
   if (isCompleted(last)) return last;
+  // What a person did not approve is never the answer.
+  const isUnapproved = steps.at(-1)?.approve !== undefined && last.status !== "skipped";
+  if (isUnapproved) return { ...last, status: "skipped" };
   const mayStandIn = ({ id }: Settled): boolean => !needed.has(id) || (last.status !== "skipped" && !last.blocks);
   return settled.findLast((step) => isCompleted(step) && mayStandIn(step)) ?? last;
 }

@@ -12,14 +12,15 @@ import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
 import { evaluate, type Frame } from "./frame.ts";
-import { answersOf, type Result, requestOf, requestSection, type Settled, section } from "./settled.ts";
+import { answersOf, type Result, requestOf, type Settled, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return outputText(mapped) || "null";
   const sections =
     input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", outputText(mapped))];
-  const { state } = frame.run;
-  if (!prompt && sections.length === 1 && sections[0] === requestSection(state)) return requestOf(state);
+  // Told by its tag, since writing the request out again for every item of a list would take quadratic time.
+  const isOnlyRequest = sections.length === 1 && sections[0]?.startsWith("<request>");
+  if (!prompt && isOnlyRequest) return requestOf(frame.run.state);
   return [prompt ?? [], sections].flat().join("\n\n");
 }
 

@@ -1,3 +1,4 @@
+import { allSteps } from "../../definitions/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { outputText } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
@@ -21,13 +22,13 @@ export function inside(frame: Frame, more: Partial<Frame>): Frame {
   return { ...frame, outer: frame, settled: new Map(), ...more };
 }
 
+/** A round that leaves no output, as when a last step that revises is not needed, lets the one before it stand. */
 export async function repeat(frame: Frame, step: Step, key: string, body: Body): Promise<Result> {
   const { until, on_limit } = step.repeat as NonNullable<Step["repeat"]>;
   const limit = frame.run.limits.rounds(step);
   let previous = new Map<string, Settled>();
   let last: Result | undefined;
   for (let round = 1; ; round++) {
-    if (round > 1) countSteps(frame, step);
     const earlier = step.steps ? [...previous.values()].filter(({ id }) => id !== step.id) : [...previous.values()];
     const context = (): string[] => [
       ...frame.context(),
@@ -35,10 +36,20 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
     ];
     const short = [...frame.short, ...(last?.short ?? [])];
     const inner = inside(frame, { previous, context, short, variables: { ...frame.variables, round } });
-    const result = await body(inner, `${key}@${round}`);
-    if (result.status !== "completed") return { ...result, output: result.output ?? last?.output ?? null };
-    last = { ...result, degraded: result.degraded || last?.degraded };
-    previous = inner.settled.set(step.id, { ...result, id: step.id, given: [] });
+    const result = await orHalt(() => {
+      if (round > 1) countSteps(frame, step);
+      return body(inner, `${key}@${round}`);
+    });
+    const isEmpty = result.status === "skipped" && !result.blocks;
+    if (result.status !== "completed" && !isEmpty) {
+      return { ...result, output: result.status === "failed" ? null : (result.output ?? last?.output ?? null) };
+    }
+    const { degraded, short: fallen } = result;
+    last =
+      isEmpty && last?.status === "completed"
+        ? { ...last, degraded: degraded || last.degraded, short: fallen }
+        : result;
+    previous = inner.settled.set(step.id, { ...last, id: step.id, given: [] });
     if (await holds(inner, until, "until")) return last;
     if (round < limit.value) continue;
     const reason = limitReason(limit, step.id, round, `did not meet its condition in ${round} rounds`);
@@ -62,7 +73,10 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   countSteps(frame, step, items.length);
   const results = new Map<number, Result>();
   const queue = items.entries();
-  const width = Math.min(items.length, step.max_concurrent ?? frame.run.limits.ofRun("max_concurrent").value);
+  // An item that waits for a person is not at work, so it must not hold up the others.
+  const asksPerson = allSteps([step]).some(({ ask, approve }) => ask ?? approve);
+  const byDefault = asksPerson ? items.length : frame.run.limits.ofRun("max_concurrent").value;
+  const width = Math.min(items.length, step.max_concurrent ?? byDefault);
 
   const halt = await orHalt(() =>
     frame.scope.group((scope) => {
