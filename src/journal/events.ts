@@ -209,7 +209,8 @@ export type TaskEventBody =
   | { type: "task.retried"; tasks: Reopening[] }
   | { type: "task.noted"; mail: string; text: string }
   | { type: "task.canceling"; mail: string }
-  | { type: "task.told"; kind: NoticeKind; text: string }
+  /** `limit` is the run-wide limit that a result in it met. */
+  | { type: "task.told"; kind: NoticeKind; text: string; limit?: Reason }
   | { type: "task.ended"; outcome: Outcome }
   | { type: "model.waiting"; model: string; wait_ms: number; cause: string }
   | ModelRequested
@@ -238,6 +239,9 @@ export type JournalEvent = EventBody & {
   /** The working time so far, in milliseconds, of the task, each of its ancestors and the run. */
   clocks?: number[];
 };
+
+/** The code of a task's failure when an input rail blocked a person's note, which is then dropped. */
+export const NOTE_BLOCKED = "note_blocked";
 
 export const RUN_ORIGIN = { task: null, parent: null, member: null } as const;
 

@@ -6,6 +6,7 @@ import {
   type ModelFailed,
   type ModelReplied,
   type ModelRequested,
+  NOTE_BLOCKED,
   type Origin,
   type Reopening,
   type RunStatus,
@@ -117,7 +118,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
   task.delay = undefined;
   switch (event.type) {
     case "task.told":
-      task.history.push({ role: "user", kind: event.kind, text: event.text });
+      task.history.push({ role: "user", kind: event.kind, text: event.text, limit: event.limit });
       if (event.kind === "note") task.notes.shift();
       break;
     case "task.paused":
@@ -137,6 +138,8 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
       break;
     case "task.ended":
       task.outcome = event.outcome;
+      if (event.outcome.reason?.code === NOTE_BLOCKED && event.outcome.reason.member === event.member)
+        task.notes.shift();
       break;
     case "model.waiting":
       task.delay = event.cause;

@@ -52,6 +52,7 @@ export interface Notice {
   role: "user";
   kind: NoticeKind;
   text: string;
+  limit?: Reason;
 }
 
 export type Entry = Notice | Reply;

@@ -33,7 +33,8 @@ function endIfTold({ scope }: Assignment, { result }: CallState): void {
   if (result?.ends) scope.abort(new Halt(result.ends.status, result.ends.reason));
 }
 
-async function keepBudgetBack(task: Assignment, callees: number): Promise<void> {
+/** Leaves a task that is about to wait for callees enough for one last reply. */
+export async function keepBudgetBack(task: Assignment, callees: number): Promise<void> {
   const resolved = await modelInUse(task);
   const { inputTokens: sofar, outputTokens } = prepare(task, resolved).worstCase;
   const inputTokens = sofar + callees * RESULT_TOKENS;
@@ -68,7 +69,7 @@ export async function runAgent(task: Assignment): Promise<unknown> {
     const step = await nextStep(task);
     if (step.do === "answer") return step.output;
     if (step.do === "tell") {
-      record(task, { type: "task.told", kind: step.kind, text: step.text });
+      record(task, { type: "task.told", kind: step.kind, text: step.text, limit: step.limit });
       continue;
     }
     await askModel(task, step.last).catch((error) => {

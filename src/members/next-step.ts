@@ -1,5 +1,5 @@
 import { sha256 } from "../definitions/pin.ts";
-import { type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
+import { NOTE_BLOCKED, type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
 import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import { stopAt } from "../policy/limits.ts";
@@ -11,14 +11,14 @@ import type { Assignment } from "./request.ts";
 
 export type Step =
   | { do: "answer"; output: unknown }
-  | { do: "tell"; kind: NoticeKind; text: string }
+  | { do: "tell"; kind: NoticeKind; text: string; limit?: Reason }
   /** With `last`, a limit has been met and this reply is to report on the work so far. */
   | { do: "ask"; last?: Reason };
 
 /** For each of: an empty reply, a tool that must be called, an answer that breaks its schema. */
 const MAX_REMINDERS = 2;
 const MAX_INVALID_TURNS = 4;
-const LAST_CALL =
+export const LAST_CALL =
   "A limit has stopped the work, and you can call nothing more. Report what was done, and say plainly what is missing.";
 
 const fingerprints = new WeakMap<ToolResult, string>();
@@ -109,6 +109,14 @@ async function judgeAnswer(task: Task, answer: string): Promise<Step> {
   );
 }
 
+async function tellNote(task: Task, note: string): Promise<Step> {
+  const text = await passRails(task, "input", note).catch((error) => {
+    const isBlocked = error instanceof Halt && !task.scope.signal.aborted;
+    throw isBlocked ? failure(NOTE_BLOCKED, task.member.alias, error.message) : error;
+  });
+  return { do: "tell", kind: "note", text: `A note from the user: ${text}` };
+}
+
 /**
  * What a task does next, once its calls are settled. It depends on the history and the limits alone, so it comes out
  * the same after a restart. Throws a Halt when the task must end without an answer.
@@ -119,7 +127,9 @@ export async function nextStep(task: Assignment): Promise<Step> {
   const reply = replies.at(-1);
   const isLatest = reply !== undefined && reply === state.history.at(-1);
   const results = reply?.calls.flatMap(({ result }) => result ?? []) ?? [];
-  const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit;
+  const newest = state.history.at(-1);
+  const toldOf = newest?.role === "user" ? newest.limit : undefined;
+  const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit ?? toldOf;
   const turns = run.limits.turns(member, state);
   const note = replies.length < turns.value && !tripped ? state.notes[0] : undefined;
 
@@ -137,9 +147,7 @@ export async function nextStep(task: Assignment): Promise<Step> {
     if (answer === undefined) checkCalls(task, replies, reply);
     else if (note === undefined) return (await task.beforeAnswer(task)) ?? judgeAnswer(task, answer);
   }
-  if (note !== undefined) {
-    return { do: "tell", kind: "note", text: `A note from the user: ${await passRails(task, "input", note)}` };
-  }
+  if (note !== undefined) return tellNote(task, note);
   if (replies.length >= turns.value) {
     throw tripped
       ? new Halt("stopped", tripped)

@@ -75,10 +75,10 @@ export function reportsOf(tasks: TaskState[]): string {
 }
 
 /** The writes that a task and those below it have made. Arguments have passed no rail, so under rails they are left out. */
-export function writesOf(team: Team, task: TaskState): string[] {
-  const showsArguments = !hasOutputRails(memberOf(team, task.origin.member));
+export function writesOf(team: Team, task: TaskState, isBelowRails = false): string[] {
+  const showsArguments = !isBelowRails && !hasOutputRails(memberOf(team, task.origin.member));
   const own = callsOf(task)
     .filter((call) => isWrite(call) && call.result?.ok !== false)
     .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
-  return [...own, ...task.children.flatMap((child) => writesOf(team, child))];
+  return [...own, ...task.children.flatMap((child) => writesOf(team, child, !showsArguments))];
 }

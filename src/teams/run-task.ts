@@ -1,7 +1,7 @@
 import type { Member } from "../definitions/team.ts";
 import type { Outcome, Reason } from "../journal/events.ts";
 import { type CallState, callsOf, pathOf, type TaskState } from "../journal/state.ts";
-import { runAgent } from "../members/agent-loop.ts";
+import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
 import type { Assignment } from "../members/request.ts";
 import type { Models } from "../models/registry.ts";
 import { canceledAlone, Halt, unlessAborted } from "../policy/halt.ts";
@@ -67,7 +67,12 @@ async function doAsMember(run: TeamRun, task: Task, brief: () => string): Promis
       await scope.hold();
       record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", brief()) });
     }
-    run.resumeChildren(task);
+    const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
+    try {
+      if (atWork > 0) await keepBudgetBack(assignment, atWork);
+    } finally {
+      run.resumeChildren(task);
+    }
     return await runAgent(assignment);
   } finally {
     run.budget.forget(assignment);

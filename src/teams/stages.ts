@@ -1,6 +1,6 @@
 import { memberOf } from "../definitions/team.ts";
 import type { Outcome, ToolResult } from "../journal/events.ts";
-import { type CallState, callsOf } from "../journal/state.ts";
+import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
 import { remind, type Step } from "../members/next-step.ts";
 import { isRunWide } from "../policy/limits.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -8,7 +8,7 @@ import type { Task } from "../policy/task.ts";
 import { invalid } from "../tools/tool.ts";
 import { type Brief, briefText, orderOf } from "./briefs.ts";
 import { answersOf, requestSection, type Settled } from "./graph/settled.ts";
-import { fellShort } from "./results.ts";
+import { endsCaller, fellShort } from "./results.ts";
 import type { Order } from "./run-task.ts";
 
 // A static planner over a pipeline writes each stage's brief. The order, and what a stage is handed, are the wiring's.
@@ -35,6 +35,17 @@ function stageOrder(task: Task, call: CallState, brief: Brief): Order {
   return { ...orderOf(task, call, brief, text), buildsOn: before.filter(({ outcome }) => fellShort(outcome)) };
 }
 
+/** A call that waited behind the stage that ended the pipeline ends as that stage did, so it is made again with it. */
+function heldUp({ run, state }: Task, call: CallState): ToolResult | undefined {
+  const last = state.children.at(-1);
+  if (!last?.outcome || !callsBeside(state, call).includes(last.call as CallState)) return undefined;
+  const { origin, outcome } = last;
+  const result = { ok: false, text: `Not started: the stage ${origin.member} did not complete.` };
+  if (isRunWide(outcome.reason)) return { ...result, limit: outcome.reason };
+  const ends = endsCaller(memberOf(run.team, origin.member), outcome);
+  return ends && { ...result, ends };
+}
+
 /** Calls in one reply run one after another, so a planner may write all its briefs at once. */
 export function inStageOrder(
   task: Task,
@@ -47,7 +58,8 @@ export function inStageOrder(
     const next = nextStage(task);
     if (call.tasks.length > 0 || brief.agent === next) return run(stageOrder(task, call, brief));
     const advice = next ? `The next stage is ${next}.` : "No stage is left to run: give your answer.";
-    return invalid(`Not started: the stages run once each, in the order ${member.routes.join(", ")}. ${advice}`);
+    const refusal = `Not started: the stages run once each, in the order ${member.routes.join(", ")}. ${advice}`;
+    return heldUp(task, call) ?? invalid(refusal);
   });
   lastCalls.set(
     scope,

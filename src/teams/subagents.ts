@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type Member, memberOf } from "../definitions/team.ts";
-import type { ToolResult } from "../journal/events.ts";
+import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
-import type { Step } from "../members/next-step.ts";
+import { LAST_CALL, type Step } from "../members/next-step.ts";
 import { Halt } from "../policy/halt.ts";
 import { isRunWide } from "../policy/limits.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -62,12 +62,16 @@ async function spawn(task: Task, call: CallState, brief: Brief): Promise<ToolRes
   return { ok: true, thread, text: `Started ${brief.agent} in the background (context_id: ${thread}).` };
 }
 
+function limitMetBy(children: TaskState[]): Reason | undefined {
+  return children.map(({ outcome }) => outcome?.reason).find(isRunWide);
+}
+
 async function collect(task: Task, call: CallState): Promise<ToolResult> {
   recordStart(task, call, {});
   await task.scope.join();
   const children = collectorsOf(task.state).get(call) ?? [];
-  const limit = children.map(({ outcome }) => outcome?.reason).find(isRunWide);
-  return { ok: true, limit, text: children.length > 0 ? reportsOf(children) : "No subagent has a result to collect." };
+  const text = children.length > 0 ? reportsOf(children) : "No subagent has a result to collect.";
+  return { ok: true, limit: limitMetBy(children), text };
 }
 
 /**
@@ -84,6 +88,9 @@ export async function awaitChildren(task: Task): Promise<Step | undefined> {
   }
   await scope.join();
   scope.signal.throwIfAborted();
+  // Only one reply is kept back for it, which is not to be spent on collecting.
+  const limit = limitMetBy(children);
+  if (limit) return { do: "tell", kind: "results", limit, text: `${reportsOf(children)}\n\n${LAST_CALL}` };
   const spawnedAt = state.history.findIndex((entry) => entry.role === "assistant" && entry.calls.includes(newest));
   const wasWoken = state.history.slice(spawnedAt).some((entry) => entry.role === "user" && entry.kind === "wake");
   if (!wasWoken) return { do: "tell", kind: "wake", text: WAKE };
