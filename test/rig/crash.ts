@@ -21,12 +21,13 @@ export async function openDoomed(dir, lastId) {
   return deptOf(new Worker(await Project.load({ dir, env: {} }), doomed));
 }
 
-/** Acts as a person who approves all, and who looks a lost write up with `wasMade`. */
-export async function driveToEnd(dept, run, { wasMade, onApprove = () => {} }) {
+/** Acts as a person who approves all, and who looks a lost write up with `wasMade`. `steer` may act first. */
+export async function driveToEnd(dept, run, { wasMade, onApprove = () => {}, steer = undefined }) {
   for (;;) {
     const result = await run.result();
     const [pending] = result.pending;
     if (!pending) return result;
+    if (await steer?.(dept, result)) continue;
     if (pending.kind === "approval") onApprove(pending);
     if (pending.kind === "outcome_unknown") await dept.resolve(pending.id, wasMade(pending) ? "done" : "retry");
     else await (pending.kind === "approval" ? dept.approve(pending.id) : dept.answer(pending.id, "Yes"));
