@@ -17,6 +17,8 @@ export interface View {
 
 export const TEXT = { type: "string" };
 
+const STATUS = { ...TEXT, enum: ["completed", "skipped", "failed", "stopped", "canceled"] };
+
 class Refusal extends Error {
   readonly remedy: string;
 
@@ -48,7 +50,7 @@ function stepIn(view: View, root: "steps" | "previous", id: string | undefined):
     throw new Refusal(`there is no step "${id}"`, remedy);
   }
   const output = view[root]?.(id);
-  if (output) return { properties: { output, status: TEXT, reason: TEXT } };
+  if (output) return { properties: { output, status: STATUS, reason: TEXT } };
   if (root === "previous") throw new Refusal(`"${id}" is not repeated here`, "Read it as steps.<id>.");
   const remedy = "Add it to depends_on. From outside a group, read the group's own output.";
   throw new Refusal(`it reads "${id}", which is not an ancestor of this step`, remedy);
@@ -87,14 +89,24 @@ function typeAt(variables: Record<string, unknown>, chain: string[]): unknown {
   );
 }
 
+/** A comparison with a value that an enum rules out would always come out the same. */
+function checkCompared(variables: Record<string, unknown>, chain: string[], text: string): void {
+  const schema = typeAt(variables, chain);
+  if (!isRecord(schema) || !Array.isArray(schema.enum) || schema.enum.includes(text)) return;
+  throw new Refusal(`${chain.join(".")} is never "${text}"`, suggest(text, schema.enum.map(String)));
+}
+
 const WANTED = { bool: "true or false", list: "a list" };
 
 /** Gives the type of its value, as far as that is known. */
 async function checkExpression(source: string, view: View, report: Report, wanted?: "bool" | "list"): Promise<unknown> {
   try {
-    const { reads } = await parseExpression(source);
+    const { reads, compared } = await parseExpression(source);
     const variables = variablesFor(view, reads);
     const [first] = reads.map((chain) => typeAt(variables, chain));
+    // A comprehension's own variable is not among the reads.
+    const outer = new Set(reads.map(String));
+    for (const [chain, text] of compared) if (outer.has(String(chain))) checkCompared(variables, chain, text);
     const type = await typeOfExpression(source, variables);
     // A chain of fields, or a filter of one, has that chain's type.
     const keepsType = /^[\w.]+(\["[^"]*"\][\w.]*)*(\.filter\([^()]*\))?$/.test(source.trim());

@@ -28,7 +28,7 @@ export async function lenientEnvironment(unlistedVariablesAreDyn: boolean): Prom
   return environment.registerFunction("fieldAt(dyn, list): dyn", fieldAt);
 }
 
-function childrenOf(args: unknown): ASTNode[] {
+export function childrenOf(args: unknown): ASTNode[] {
   if (Array.isArray(args)) return args.flatMap(childrenOf);
   return isRecord(args) && typeof args.op === "string" ? [args as unknown as ASTNode] : [];
 }

@@ -1,4 +1,5 @@
 import {
+  type Document,
   isCollection,
   isMap,
   isNode,
@@ -43,6 +44,15 @@ function pairsOf(map: YAMLMap, lineAt: LineAt): Map<string, Pair> {
   return pairs;
 }
 
+/** YAML takes the `!a` of `when: !a && b` for a tag, and would drop it without a word. */
+function refuseTags(document: Document, lineAt: LineAt): void {
+  visit(document, (_, node) => {
+    if (!isNode(node) || !node.tag?.startsWith("!")) return;
+    const remedy = "Put a value that starts with ! in quotes.";
+    throw new SyntaxProblem(lineAt(node) ?? 1, `${node.tag.slice(0, 100)} is read as a YAML tag.`, remedy);
+  });
+}
+
 /** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
 export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): Source {
   refuseDeepNesting(text);
@@ -57,6 +67,7 @@ export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): 
     // The library's own check takes quadratic time.
     uniqueKeys: false,
   });
+  refuseTags(document, lineAt);
   const [error] = document.errors;
   if (error) {
     const { line } = lineCounter.linePos(error.pos[0]);

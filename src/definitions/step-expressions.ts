@@ -1,14 +1,16 @@
-import type { Environment } from "@marcbachmann/cel-js";
+import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { messageOf } from "./errors.ts";
-import { CEL_LIMITS, readsOf } from "./expressions.ts";
+import { CEL_LIMITS, chainOf, readsOf } from "./expressions.ts";
 import { isRecord } from "./input-limits.ts";
 import { propertiesOf } from "./json-schema.ts";
-import { lenientEnvironment, loosen } from "./lenient-cel.ts";
+import { childrenOf, lenientEnvironment, loosen } from "./lenient-cel.ts";
 import type { Mapping } from "./schemas/orchestration.ts";
 
 export interface StepExpression {
   /** Every chain of fields that it reads, such as ["steps", "triage", "output"]. */
   reads: string[][];
+  /** Each chain of fields that it compares with fixed text. */
+  compared: [chain: string[], text: string][];
   /** The source that is really checked and run. */
   loosened: string;
   /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
@@ -35,6 +37,15 @@ function isAbsent(variables: unknown, chain: string[]): boolean {
   const field = (value: unknown, key: string): unknown =>
     isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
   return chain.reduce(field, variables) == null;
+}
+
+function comparedIn(node: ASTNode): StepExpression["compared"] {
+  const operands = childrenOf(node.args);
+  const chain = ["==", "!=", "in"].includes(node.op) && operands.map(chainOf).find(Boolean);
+  const literals = operands.flatMap((one) => (one.op === "list" ? one.args : [one]));
+  const texts = literals.flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? [args] : []));
+  const isSearch = node.op === "in" && operands[1]?.op !== "list";
+  return chain && !isSearch && texts.length > 0 ? texts.map((text) => [chain, text]) : operands.flatMap(comparedIn);
 }
 
 const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
@@ -74,7 +85,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       throw new Error(firstLine(error));
     }
   };
-  const expression = { reads, loosened, evaluate };
+  const expression = { reads, compared: comparedIn(ast), loosened, evaluate };
   parsed.set(source, expression);
   return expression;
 }

@@ -4,7 +4,7 @@ import { check, filesIn } from "./formats.ts";
 const TEXT = { type: "string" };
 const output_schema = {
   type: "object",
-  properties: { kind: TEXT, score: { type: "number" }, done: { type: "boolean" } },
+  properties: { kind: { ...TEXT, enum: ["refund", "other"] }, score: { type: "number" }, done: { type: "boolean" } },
 };
 const members = ["triage", "writer"].map((alias) => ({ alias, agent: alias, use_when: alias }));
 
@@ -64,6 +64,13 @@ const REFUSALS = {
   "a guard that is a number": [second({ when: "steps.first.output.score" }), "when", "true or false", "CEL"],
   "a list that is a map": [second({ for_each: "steps.first.output" }), "for_each", "a list", "CEL"],
   "text against a number": [second({ when: "steps.first.output.kind > 1" }), "when", "string > int", "CEL"],
+  "a status that no step has": [second({ when: 'steps.first.status == "done"' }), "when", 'never "done"', "completed"],
+  "a value outside an enum": [
+    second({ when: 'steps.first.output.kind in ["other", "refnud"]' }),
+    "when",
+    "never",
+    'mean "refund"',
+  ],
   "a long expression": [second({ when: `"${"x".repeat(2000)}" == ""` }), "when", "too large", "at most 2000"],
   "an expression of many parts": [second({ input: `[${Array(200).fill("1+1")}]` }), "input", "500", "Split"],
   "a regular expression": [second({ when: 'input.text.matches("a")' }), "when", "use contains", "CEL"],
@@ -114,6 +121,19 @@ test("more than 2000 steps are refused once, in one list or across groups", asyn
     expect(await problemsOf("yaml", flow(steps))).toMatchObject([expected]);
   }
 });
+
+test.each(["!has(input.text)", "! true", "!has(input.text) && true", "!false || true"])(
+  "the guard %s is not read without its first part, as YAML would have it",
+  async (guard) => {
+    const [[file, text]] = Object.entries(
+      filesIn("yaml", { "departments/team": { members, ...second({ when: "X" }) } }),
+    );
+    const { problems } = await check({ [file]: text.replace("X", guard) });
+    expect(problems.filter((found) => found.file === file)).toMatchObject([
+      problem(file, guard, "YAML tag", "in quotes"),
+    ]);
+  },
+);
 
 test("a hyphenated id that is read with a dot is told how to be written", async () => {
   const problems = await problemsOf("yaml", flow([{ ...first, id: "sort-it" }], { output: "steps.sort-it.output" }));

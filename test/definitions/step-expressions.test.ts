@@ -81,6 +81,7 @@ test.each([
   ['input.rows.map(r, {"name": r.name, "twice": r.price * 2})[0]', { name: "pen", twice: 4 }],
   ['input.rows.exists(r, r.name == "pen")', true],
   ["input.rows[0].name", "pen"],
+  ['steps.skipped.status in ["skipped", "failed"]', true],
   ["input.extra.constructor", 1],
   ['input["first-name"]', "Bo"],
   ['steps["look-up"].output.kind', "refund"],
