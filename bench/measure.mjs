@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { open } from "dept-agents";
 
+const msOf = ({ user, system }) => (user + system) / 1000;
+
 /** Opens the definitions on a new SQLite file and the loopback model, and measures `work` in this process. */
 export async function measure(port, { agents, departments }, work) {
   const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
@@ -12,15 +14,18 @@ export async function measure(port, { agents, departments }, work) {
     prices: { "lab/bench": { input: 1, output: 2 } },
   };
   const store = join(dir, "dept.db");
+  const [cpuBeforeOpen, beforeOpen] = [process.cpuUsage(), performance.now()];
   const dept = await open({ project, agents, departments, store, env: {} });
+  const openCpuMs = msOf(process.cpuUsage(cpuBeforeOpen));
   const [cpuBefore, before] = [process.cpuUsage(), performance.now()];
   await work(dept);
-  const [{ user, system }, seconds] = [process.cpuUsage(cpuBefore), (performance.now() - before) / 1000];
+  const [cpuMs, seconds] = [msOf(process.cpuUsage(cpuBefore)), (performance.now() - before) / 1000];
   const calls = (await dept.usage()).reduce((sum, row) => sum + row.calls, 0);
   await dept.close();
   const storeBytes = statSync(store).size;
   rmSync(dir, { recursive: true });
-  return { calls, seconds, cpuMs: (user + system) / 1000, peakMb: process.resourceUsage().maxRSS / 1024, storeBytes };
+  const [openSeconds, peakMb] = [(before - beforeOpen) / 1000, process.resourceUsage().maxRSS / 1024];
+  return { calls, seconds, openSeconds, cpuMs, openCpuMs, peakMb, storeBytes };
 }
 
 export async function complete(run) {

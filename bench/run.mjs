@@ -34,6 +34,38 @@ function hub(runs, mode) {
   show("Store", storeBytes / runs / 1024, "KiB a run");
 }
 
+function growth(shape, title) {
+  const [small, large] = [100, 1000].map((size) => sample("graphs.mjs", shape, size));
+  console.log(`${title}: 1,000 against 100`);
+  for (const [label, key, unit, per] of [
+    ["Time", "seconds", "s", 1],
+    ["CPU", "cpuMs", "s", 1000],
+    ["Store", "storeBytes", "MiB", 1024 ** 2],
+  ]) {
+    const figures = [large, small].map((one) => `${(one[key] / per).toFixed(2)} ${unit}`).join(" against ");
+    show(`${label}, ${figures}`, large[key] / small[key], "times", 12);
+  }
+}
+
+function refusals() {
+  console.log("Refusals, from opening the project");
+  for (const [label, shape, size] of [
+    ["10,000 steps", "chain", 10_000],
+    ["100,000 items", "items", 100_000],
+    ["An expression of 200,000 characters", "expression", 200_000],
+  ]) {
+    const { seconds, cpuMs, openSeconds, openCpuMs } = sample("graphs.mjs", shape, size, "refused");
+    show(`${label} (CPU ${(openCpuMs + cpuMs).toFixed(0)} ms)`, (openSeconds + seconds) * 1000, "ms");
+  }
+}
+
+function graphs() {
+  growth("chain", "A chain of steps");
+  growth("fan", "A fan of steps and their join");
+  growth("items", "A for_each");
+  refusals();
+}
+
 /** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
 function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
@@ -53,11 +85,15 @@ function startUp() {
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-try {
+function hubs() {
   hub(100, "unwatched");
   hub(1000, "unwatched");
   hub(1000, "watched");
-  startUp();
+}
+
+const PARTS = { hub: hubs, graphs, "start-up": startUp };
+try {
+  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {
   model.disconnect();
 }
