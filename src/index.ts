@@ -3,7 +3,7 @@ export type { AgentDefinition } from "./definitions/schemas/agent.ts";
 export type { DepartmentDefinition } from "./definitions/schemas/department.ts";
 export type { ProjectDefinition } from "./definitions/schemas/project.ts";
 export type { Script } from "./definitions/schemas/script.ts";
-export type { Pending, Reason, RunStatus } from "./journal/events.ts";
+export type { Attachment, Pending, Reason, RunStatus } from "./journal/events.ts";
 export type { Model, ModelReply, ModelRequest } from "./models/model.ts";
 export { scriptedModel } from "./models/scripted.ts";
 export type { RunEvent } from "./runtime/events.ts";

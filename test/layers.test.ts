@@ -3,7 +3,19 @@ import { dirname, join, sep } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
 
-const LAYERS = ["cli", "runtime", "teams", "members", "tools", "models", "policy", "store", "journal", "definitions"];
+const LAYERS = [
+  "cli",
+  "server",
+  "runtime",
+  "teams",
+  "members",
+  "tools",
+  "models",
+  "policy",
+  "store",
+  "journal",
+  "definitions",
+];
 
 const files = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts") && file !== "index.ts");
 const layerOf = (file) => file.split(sep)[0];

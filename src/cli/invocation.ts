@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Dept } from "../runtime/open.ts";
 import type { Project } from "../runtime/project.ts";
+import type { Worker } from "../runtime/worker.ts";
 
 export interface Globals {
   dir: string;
@@ -13,11 +14,19 @@ export function globalsOf(command: Command): Globals {
 
 // The runtime is imported only when a command needs it, so that --help and --version start at once.
 
-export async function withDept(command: Command, work: (dept: Dept, globals: Globals) => Promise<void>): Promise<void> {
+export async function withWorker(
+  command: Command,
+  work: (worker: Worker, globals: Globals) => Promise<void>,
+): Promise<void> {
   const globals = globalsOf(command);
-  const { open } = await import("../runtime/open.ts");
-  const dept = await open({ dir: globals.dir });
-  await work(dept, globals).finally(() => dept.close());
+  const { openWorker } = await import("../runtime/open.ts");
+  const worker = await openWorker({ dir: globals.dir });
+  await work(worker, globals).finally(() => worker.close());
+}
+
+export async function withDept(command: Command, work: (dept: Dept, globals: Globals) => Promise<void>): Promise<void> {
+  const { deptOf } = await import("../runtime/open.ts");
+  return withWorker(command, (worker, globals) => work(deptOf(worker), globals));
 }
 
 /** Reads the files, and makes no store. */

@@ -2,17 +2,21 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { DeptError, messageOf } from "../definitions/errors.ts";
+import { addA2a } from "./commands/a2a/group.ts";
 import { addAgents } from "./commands/agents.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
 import { addInit } from "./commands/init.ts";
+import { addLimits } from "./commands/limits.ts";
 import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
 import { addRuns } from "./commands/runs.ts";
+import { addServe } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
+import { addTokens } from "./commands/tokens.ts";
 import { addUsage } from "./commands/usage.ts";
 import { EXIT } from "./exit-codes.ts";
 import { note, printJson } from "./output.ts";
@@ -30,6 +34,10 @@ const COMMANDS = [
   addPending,
   addDecisions,
   addUsage,
+  addServe,
+  addTokens,
+  addLimits,
+  addA2a,
 ];
 
 const program = new Command("dept")
@@ -44,9 +52,14 @@ for (const add of COMMANDS) add(program);
 
 function asDeptError(error: unknown): unknown {
   if (!(error instanceof CommanderError)) return error;
-  const command = program.commands.find((known) => known.name() === program.args[0])?.name();
+  const path = ["dept"];
+  let command: Command | undefined = program;
+  for (const word of program.args) {
+    command = command?.commands.find((known) => known.name() === word);
+    if (command) path.push(word);
+  }
   const cause = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
-  return new DeptError("usage", `${cause}\nSee \`dept ${command ? `${command} ` : ""}--help\`.`);
+  return new DeptError("usage", `${cause}\nSee \`${path.join(" ")} --help\`.`);
 }
 
 function fail(thrown: unknown): number {

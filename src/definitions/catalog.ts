@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { checkAccess, type SlotOwner } from "./check-access.ts";
+import { checkAccess, checkEndpoint, type SlotOwner } from "./check-access.ts";
 import { checkAgent } from "./check-agent.ts";
 import { checkDepartment } from "./check-department.ts";
 import { checkSubAgents } from "./check-sub-agents.ts";
@@ -76,6 +76,9 @@ async function loadProject(options: CatalogOptions, problems: Problem[]): Promis
       report.error(["providers", name], `The provider "${name}" has no address.`, "Add its base_url.");
     }
   }
+  project.value.webhooks?.forEach(({ url }, index) => {
+    checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
+  });
   return project;
 }
 

@@ -1,5 +1,5 @@
 import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "./hosts.ts";
-import { providerKeyEnvs } from "./providers.ts";
+import { operatorKeyEnvs } from "./providers.ts";
 import type { CredentialSlot, Guardrails } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
 import { type Report, reportRepeats, type Source, within } from "./source.ts";
@@ -66,12 +66,12 @@ export function checkAccess(
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
   // Upper case throughout, because Windows ignores the case of variable names.
-  const reserved = [...providerKeyEnvs(project), "DEPT_STORE"].map((env) => env.toUpperCase());
+  const reserved = [...operatorKeyEnvs(project), "DEPT_STORE"].map((env) => env.toUpperCase());
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
     const env = slot.env.toUpperCase();
     if (reserved.includes(env)) {
-      const cause = `${slot.env} is a model provider's key or the store's address, which no slot may name.`;
+      const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
       here.error(["env"], cause, "Give the slot a variable of its own.");
     }
     const rival = everyOwner.find(({ value }) => {

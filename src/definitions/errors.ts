@@ -7,7 +7,19 @@ export interface Problem {
   remedy: string;
 }
 
-export type DeptErrorCode = "usage" | "definition" | "not_found" | "conflict" | "store";
+export type DeptErrorCode =
+  | "usage"
+  | "definition"
+  | "not_found"
+  | "conflict"
+  | "store"
+  | "too_large"
+  // Only those who come through a server or a grant meet these.
+  | "unauthorized"
+  | "forbidden"
+  | "rate_limit"
+  | "quota"
+  | "unavailable";
 
 /** Something that the author or the operator can put right. The message says how. */
 export class DeptError extends Error {

@@ -68,9 +68,14 @@ export function findProvider(name: string, project: ProjectDefinition, env: Env)
   return { name, type, baseUrl: baseUrl.replace(/\/$/, ""), keyEnv };
 }
 
-export function providerKeyEnvs(project: ProjectDefinition): string[] {
-  const declared = Object.values(project.providers ?? {}).flatMap(({ api_key_env }) => api_key_env ?? []);
-  return [...[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs), ...declared];
+/** The variables that hold the operator's own secrets, which no agent may be given. */
+export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefinition): string[] {
+  return [
+    ...[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs),
+    ...Object.values(providers).flatMap(({ api_key_env }) => api_key_env ?? []),
+    ...webhooks.map(({ secret_env }) => secret_env),
+    "DEPT_ADMIN_TOKEN",
+  ];
 }
 
 export function defaultModel(project: ProjectDefinition, env: Env): string | undefined {

@@ -17,6 +17,22 @@ export interface Reason {
   limit?: number;
 }
 
+/** A file in the store. Events hold only this reference, never its bytes. */
+export interface Attachment {
+  id: string;
+  name: string;
+  media_type: string;
+  size: number;
+  sha256: string;
+}
+
+/** A file that is elsewhere. Dept passes the address on, and never fetches it. */
+export interface FileLink {
+  url: string;
+  name: string;
+  media_type: string;
+}
+
 export interface Outcome {
   status: EndStatus;
   /** The answer. For stopped or canceled work it is what there was by then, and for failed work it is null. */
@@ -24,6 +40,8 @@ export interface Outcome {
   reason?: Reason;
   /** Completed, although some of the work below it was not. */
   degraded?: boolean;
+  /** What it hands back beside its answer. */
+  files?: (Attachment | FileLink)[];
 }
 
 export interface Usage {
@@ -98,6 +116,10 @@ export interface Decision {
   verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "void";
   /** The answer, or the person's reason. */
   text?: string;
+  /** The name on the token that decided. Absent for the command line and the library. */
+  by?: string;
+  /** The id of the A2A message that brought it. */
+  message_id?: string;
 }
 
 export type NoticeKind =
@@ -123,6 +145,17 @@ export interface Reopening {
   notice?: string;
 }
 
+/** How a run came in, when that was not by the command line or the library. */
+export interface RequestFacts {
+  via: "api" | "a2a" | "mcp" | "chat";
+  /** No two runs have the same. It is a hash, and includes who sent it. */
+  key?: string;
+  /** A hash of what was asked, to tell a repeat from another request under the same key. */
+  digest?: string;
+  /** The id of the A2A message that brought it. */
+  message_id?: string;
+}
+
 export interface RunStarted {
   type: "run.started";
   format: number;
@@ -137,6 +170,10 @@ export interface RunStarted {
   limits: LimitOverrides;
   /** The models that were objects in the process that started it. */
   host_models: string[];
+  files?: Attachment[];
+  /** Whose grant it runs under. Absent when the operator started it. */
+  caller?: string;
+  request?: RequestFacts;
 }
 
 export type RunEventBody =
@@ -151,6 +188,10 @@ export interface ModelRequested {
   type: "model.requested";
   /** Shared by this request's deltas, and by the event that settles it. */
   message: string;
+  /** The member's slug. */
+  agent: string;
+  /** Those whose quotas it counts against, the outermost first. */
+  callers?: string[];
   model: string;
   reserved: Usage;
   reserved_usd: number;
@@ -200,6 +241,8 @@ export interface TaskStarted {
   spawned?: boolean;
   /** Tasks that fell short, and that this one goes on from. They are never retried after that. */
   builds_on?: string[];
+  /** For a peer's task: the agent whose grant allows it, as `agent:<slug>`. */
+  caller?: string;
 }
 
 export type TaskEventBody =
@@ -220,6 +263,8 @@ export type TaskEventBody =
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
   | { type: "pending.opened"; call?: string; subject: string; pending: Pending }
   | { type: "pending.closed"; pending_id: string; decision: Decision }
+  /** Someone who may not approve has tried to. */
+  | { type: "approval.refused"; mail: string; pending_id: string; by: string }
   | { type: "rail.blocked"; rule: string };
 
 export interface Origin {

@@ -91,6 +91,7 @@ function startTask(state: RunState, event: TaskStarted & Origin): void {
     children: [],
     depth,
     thread,
+    caller: event.caller,
     isSpawned: event.spawned === true,
     isBuiltOn: false,
     isCanceled: false,
@@ -135,6 +136,9 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
     case "task.canceling":
       state.mail.add(event.mail);
       task.isCanceled ||= !task.outcome;
+      break;
+    case "approval.refused":
+      state.mail.add(event.mail);
       break;
     case "task.ended":
       task.outcome = event.outcome;

@@ -77,6 +77,8 @@ export interface TaskState {
   children: TaskState[];
   depth: number;
   thread: string;
+  /** The agent whose grant allows it, when it is a peer's. */
+  caller?: string;
   isSpawned: boolean;
   isBuiltOn: boolean;
   /** A person has asked for its end. */
@@ -164,6 +166,12 @@ export function isWrite({ effect }: CallState): boolean {
 export function spawnersOf({ parent, isSpawned }: TaskState): Set<string> {
   const above = parent ? spawnersOf(parent) : new Set<string>();
   return isSpawned && parent ? above.add(parent.origin.member) : above;
+}
+
+/** Those on whose grants this task runs, the outermost first. */
+export function callersOf(run: RunState, { parent, caller }: TaskState): string[] {
+  const above = parent ? callersOf(run, parent) : [run.start.caller ?? []].flat();
+  return caller === undefined || above.includes(caller) ? above : [...above, caller];
 }
 
 /** All the calls of the reply that holds this one. */

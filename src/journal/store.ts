@@ -1,5 +1,7 @@
 import type { Pin } from "../definitions/pin.ts";
-import type { Decision, JournalEvent, Pending, RunStarted, RunStatus } from "./events.ts";
+import type { AccessStore } from "./access-store.ts";
+import type { Attachment, Decision, JournalEvent, Pending, RunStarted, RunStatus } from "./events.ts";
+import type { Subscriber, SubscriptionStore } from "./subscription-store.ts";
 
 export const LEASE_MS = 15_000;
 
@@ -28,8 +30,12 @@ export interface Encoded {
   json: string;
 }
 
-/** What a person sends to one task. */
-export type TaskLetter = { id: string; task: string } & ({ kind: "note"; text: string } | { kind: "cancel_task" });
+/** What a person sends to one task, or word that someone who may not approve has tried to. */
+export type TaskLetter = { id: string; task: string } & (
+  | { kind: "note"; text: string }
+  | { kind: "cancel_task" }
+  | { kind: "refused"; pending: string; by: string }
+);
 export type Letter = { kind: "decision"; pending: string; decision: Decision } | { kind: "cancel" } | TaskLetter;
 
 /** A message to a run's owner. It stays in the store until the journal has taken it in. */
@@ -39,12 +45,62 @@ export interface RunRow {
   run_id: string;
   context_id: string;
   name: string;
+  /** Null when the operator started it. */
+  caller: string | null;
   status: RunStatus;
   degraded: boolean;
   cost_usd: number;
   started_at: string;
+  /** When its status last changed. */
+  changed_at: string;
   /** A live process holds it. */
   owned: boolean;
+}
+
+export interface RunQuery {
+  limit: number;
+  status?: RunStatus | RunStatus[];
+  context?: string;
+  caller?: string;
+  /** Of these teams only. */
+  names?: string[];
+  hasQuestion?: boolean;
+  changedSince?: number;
+  /** By the last change of status, in place of the start. */
+  byChange?: boolean;
+  /** A run's id. Only those that come after it in the order. */
+  before?: string;
+}
+
+export interface PendingQuery extends Pick<RunQuery, "caller" | "names"> {
+  run?: string;
+  /** A pending's id. */
+  after?: string;
+  limit?: number;
+}
+
+export interface Context {
+  name: string;
+  vars: Record<string, string>;
+}
+
+export interface NewRun {
+  start: Encoded & { event: RunStarted };
+  pin: Pin;
+  /** With none, it is queued. */
+  owner?: Owner;
+  subscribers?: Subscriber[];
+}
+
+/** With `earlier`, that run has the same request key, and nothing was stored. */
+export interface Created {
+  lease?: Lease;
+  earlier?: RunRow;
+}
+
+export interface StoredFile extends Attachment {
+  /** The caller that may read it. The operator always may. */
+  owner: string | null;
 }
 
 export interface Delivery {
@@ -71,6 +127,10 @@ export interface UsageRow {
   day: string;
   name: string;
   member: string;
+  agent: string;
+  /** Whoever started the run, else the agent whose peer did the work. Null for the operator's own. */
+  caller: string | null;
+  provider: string;
   model: string;
   calls: number;
   input_tokens: number;
@@ -81,8 +141,11 @@ export interface UsageRow {
 
 /** Every write is synced to disk before its promise resolves. */
 export interface Store {
-  /** Throws a conflict when the context belongs to another team or has other vars. With no owner, it is queued. */
-  create(start: Encoded & { event: RunStarted }, pin: Pin, owner?: Owner): Promise<Lease | undefined>;
+  access: AccessStore;
+  subscriptions: SubscriptionStore;
+
+  /** Throws a conflict when the context belongs to another team or has other vars. */
+  create(run: NewRun): Promise<Created>;
   /** Gives nothing while another live process holds the run. */
   claim(run: string, owner: Owner): Promise<Lease | undefined>;
   /** Extends the owner's leases, and says which runs it still holds. */
@@ -93,18 +156,29 @@ export interface Store {
   hasTurn(run: string): Promise<boolean>;
   /** Throws LeaseLost unless the lease is the newest and the events follow the last one stored. */
   append(lease: Lease, events: Encoded[]): Promise<void>;
-  read(run: string, after?: number): Promise<JournalEvent[]>;
+  read(run: string, after?: number, limit?: number): Promise<JournalEvent[]>;
 
   keepDefinition(pin: Pin): Promise<void>;
   definition(hash: string): Promise<string>;
-  context(id: string): Promise<{ name: string; vars: Record<string, string> } | undefined>;
+  context(id: string): Promise<Context | undefined>;
   run(id: string): Promise<RunRow | undefined>;
-  /** Newest first. `before` is a run's id. */
-  runs(filter: { limit: number; status?: RunStatus; context?: string; before?: string }): Promise<RunRow[]>;
+  runByKey(requestKey: string): Promise<RunRow | undefined>;
+  /** Newest first. */
+  runs(query: RunQuery): Promise<RunRow[]>;
+  countRuns(query: Omit<RunQuery, "limit">): Promise<number>;
+  /** The runs that have work to do and no live process, oldest first. The owner's own are left out. */
+  unattended(owner: Owner): Promise<string[]>;
+  /** The ids of those whose expiry has passed, and is not yet recorded. */
+  expiredPendings(): Promise<string[]>;
   /** Those that a person can still decide, oldest first. */
-  pendings(run?: string): Promise<Pending[]>;
+  pendings(query: PendingQuery): Promise<Pending[]>;
   pending(id: string): Promise<Pending | undefined>;
   usage(sinceDay?: string): Promise<UsageRow[]>;
+
+  /** A file that has this id already stays as it is. */
+  keepFile(file: StoredFile, bytes: Uint8Array): Promise<void>;
+  file(id: string): Promise<StoredFile | undefined>;
+  bytesOf(file: string): Promise<Uint8Array>;
 
   /** The first decision wins, and one that comes after the expiry is recorded as the expiry. */
   decide(pending: string, decision: Decision): Promise<Delivery>;
@@ -116,6 +190,7 @@ export interface Store {
   /** Takes from all the pools or from none. A draw under the same key replaces the earlier one. */
   draw(lease: Lease, draw: Draw, options?: { dryRun: boolean }): Promise<Shortfall | undefined>;
   refund(lease: Lease, key: string): Promise<void>;
+  drawn(pool: string): Promise<number>;
   /** Whether any live process has a model call in flight, whose unused reservation will come back. */
   hasCallsInFlight(): Promise<boolean>;
   close(): Promise<void>;
@@ -125,7 +200,7 @@ export function dayOf(time: number): string {
   return new Date(time).toISOString().slice(0, 10);
 }
 
-/** The pool of a UTC day's model spending. The store keeps it up to date from the events. */
-export function dailyPool(time: number): string {
-  return `usd/${dayOf(time)}`;
+/** The pool of a UTC day's model spending, in all or for one caller. The store keeps it up to date from the events. */
+export function dailyPool(time: number, caller?: string): string {
+  return `usd/${dayOf(time)}${caller === undefined ? "" : `/${caller}`}`;
 }

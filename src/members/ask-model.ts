@@ -1,6 +1,7 @@
 import { messageOf } from "../definitions/errors.ts";
 import type { Charge, ModelRequested, Reason, Usage } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
+import { callersOf } from "../journal/state.ts";
 import { ModelError } from "../models/model.ts";
 import type { Reservation } from "../policy/budget.ts";
 import { backoffMs, Halt, pause } from "../policy/halt.ts";
@@ -49,9 +50,12 @@ async function attempt(
   const { name: model } = resolved;
   const reserved = { input_tokens: prepared.worstCase.inputTokens, output_tokens: reservation.outputTokens };
   const reserved_usd = tidy(reservation.usd);
+  const callers = callersOf(task.run.state, task.state);
   const sent: ModelRequested = {
     type: "model.requested",
     message,
+    agent: task.member.slug,
+    callers: callers.length > 0 ? callers : undefined,
     model,
     reserved,
     reserved_usd,

@@ -1,4 +1,4 @@
-import { spawnersOf } from "../journal/state.ts";
+import { callersOf, spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
 import { type Halt, pause, unlessAborted } from "./halt.ts";
 import { type Limit, stopAt, tidy } from "./limits.ts";
@@ -108,18 +108,22 @@ export class Budget {
     return { outputTokens, usd: amount.usd, squeezedBy, release };
   }
 
-  /** The day's total is shared with other processes, so it is drawn in the store. */
+  /** The day's totals, in all and for each caller, are shared with other processes, so they are drawn in the store. */
   async #drawDaily(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
-    const { store, journal, limits } = task.run;
-    if (!limits.daily || usd === 0) return undefined;
+    const { store, journal, limits, state, quotaOf } = task.run;
+    const callers = callersOf(state, task.state);
+    if (usd === 0 || (!limits.daily && callers.length === 0)) return undefined;
+    const now = Date.now();
+    const caps = new Map([[dailyPool(now), limits.daily]]);
+    for (const caller of callers) caps.set(dailyPool(now, caller), await quotaOf(caller));
     // Looked at first: a call that settled after the refusal would otherwise seem never to have been in flight.
     const wasBusy = await store.hasCallsInFlight();
-    const pools = [{ pool: dailyPool(Date.now()), limit: limits.daily.value }];
+    const pools = [...caps].map(([pool, cap]) => ({ pool, limit: cap?.value ?? Number.POSITIVE_INFINITY }));
     const short = await store.draw(journal.lease, { key: message, amount: usd, pools });
     if (!short) return undefined;
     const outputTokens = affordable(call, short.limit - short.used - SLACK);
     return {
-      limit: limits.daily,
+      limit: caps.get(short.pool) as Limit,
       used: short.used,
       outputTokens,
       mayGrow: wasBusy || (await store.hasCallsInFlight()),

@@ -30,6 +30,7 @@ type MemberSetting = (typeof MEMBER_SETTINGS)[number];
 const RUN_WIDE = [
   "max_budget_usd",
   "max_daily_usd",
+  "quota",
   "max_tokens",
   "timeout_secs",
   "max_hops",
@@ -176,12 +177,19 @@ export function tidy(amount: number): number {
   return Math.round(amount * 1e9) / 1e9;
 }
 
+const DAILY_REMEDIES: Record<string, string | undefined> = {
+  max_daily_usd: "Raise max_daily_usd in dept.yaml, or resume on another day.",
+  quota: "Raise it with `dept limits <caller> --max-daily-usd <usd>`, or resume on another day.",
+};
+
+/** Such a limit is shared with other runs, is read afresh, and starts again each UTC day. */
+export function isDaily(reason: Reason | null | undefined): boolean {
+  return Object.hasOwn(DAILY_REMEDIES, reason?.code ?? "");
+}
+
 /** `what` completes "<member> ...". */
 export function limitReason({ code, setting, value }: Limit, member: string, used: number, what: string): Reason {
-  const remedy =
-    code === "max_daily_usd"
-      ? "Raise max_daily_usd in dept.yaml, or resume on another day."
-      : `Raise it with --limit ${setting}=<value>.`;
+  const remedy = DAILY_REMEDIES[code] ?? `Raise it with --limit ${setting}=<value>.`;
   const message = `${member} ${what}, and ${setting} is ${value}. ${remedy}`;
   return { code, message, member, setting, used: tidy(used), limit: value };
 }

@@ -40,11 +40,11 @@ export class Secrets {
   readonly #formsInJson: string[];
   readonly #pattern: RegExp | undefined;
 
-  constructor(env: Env, providerKeyEnvs: string[], slotEnvs: string[]) {
+  constructor(env: Env, operatorKeyEnvs: string[], slotEnvs: string[]) {
     this.#env = env;
     const valuesOf = (names: string[], minLength: number): string[] =>
       names.map((name) => this.get(name) ?? "").filter((value) => value.length >= minLength);
-    const values = [...valuesOf(providerKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(slotEnvs, MIN_SLOT_SECRET)];
+    const values = [...valuesOf(operatorKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(slotEnvs, MIN_SLOT_SECRET)];
     const forms = [...new Set(values.flatMap(formsOf))];
     this.#formsInJson = forms.map((form) => JSON.stringify(form).slice(1, -1));
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.

@@ -5,7 +5,7 @@ import type { RunState, TaskState } from "../journal/state.ts";
 import type { Store } from "../journal/store.ts";
 import type { Budget } from "./budget.ts";
 import type { Egress } from "./egress.ts";
-import type { Limits } from "./limits.ts";
+import type { Limit, Limits } from "./limits.ts";
 import type { Scope } from "./scope.ts";
 import type { Secrets } from "./secrets.ts";
 
@@ -18,6 +18,8 @@ export interface LiveRun {
   store: Store;
   team: Team;
   limits: Limits;
+  /** The most that a caller may spend in a UTC day, as it stands now. */
+  quotaOf(caller: string): Promise<Limit>;
   budget: Budget;
   secrets: Secrets;
   egress: Egress;

@@ -43,7 +43,8 @@ export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
 }
 
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
-export async function decide(worker: Worker, id: string, { verdict, text }: Decision): Promise<Run> {
+export async function decide(worker: Worker, id: string, decision: Decision): Promise<Run> {
+  const { verdict, text } = decision;
   const { store, project } = worker;
   const pending = typeof id === "string" ? await store.pending(id) : undefined;
   if (!pending) throw new DeptError("not_found", `There is no pending "${id}".\nList them with \`dept pending\`.`);
@@ -52,7 +53,7 @@ export async function decide(worker: Worker, id: string, { verdict, text }: Deci
   checkWords(text, verdict === "answered");
   const mask = async (words: string): Promise<string> =>
     project.secrets(await worker.teamOf(fold(await store.read(pending.run_id)))).mask(words);
-  const delivery = await store.decide(id, { verdict, text: text ? await mask(text) : undefined });
+  const delivery = await store.decide(id, { ...decision, text: text ? await mask(text) : undefined });
 
   const row = await findRun(worker, pending.run_id);
   if (delivery.accepted) return wakeRun(worker, row);

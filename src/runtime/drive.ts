@@ -109,7 +109,7 @@ export class Drive {
       return;
     }
     for (const item of mail) {
-      if (item.kind === "note" || item.kind === "cancel_task") this.#takeInForTask(item);
+      if ("task" in item) this.#takeInForTask(item);
       if (item.kind !== "decision") continue;
       const pending = this.journal.state.pendings.get(item.pending);
       if (pending) closePending(this.journal, pending, item.decision);
@@ -123,6 +123,14 @@ export class Drive {
     if (journal.state.mail.has(letter.id)) return;
     if (letter.kind === "note") {
       journal.append({ type: "task.noted", mail: letter.id, text: letter.text, ...origin });
+    } else if (letter.kind === "refused") {
+      journal.append({
+        type: "approval.refused",
+        mail: letter.id,
+        pending_id: letter.pending,
+        by: letter.by,
+        ...origin,
+      });
     } else {
       journal.append({ type: "task.canceling", mail: letter.id, ...origin });
       this.#pass?.scopes.get(letter.task)?.abort(canceledAlone(origin.member));
@@ -175,6 +183,7 @@ export class Drive {
       store: this.#store,
       team: this.#team,
       limits,
+      quotaOf: async (caller: string) => this.#project.quotaOf(await this.#store.access.identity(caller)),
       budget: new Budget(),
       secrets: this.#secrets,
       egress: this.#project.egress(this.#secrets),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
 import type { Decision, Pending, RunStatus } from "../journal/events.ts";
-import type { UsageRow } from "../journal/store.ts";
+import type { RunRow, UsageRow } from "../journal/store.ts";
 import { tidy } from "../policy/limits.ts";
 import { IN_MEMORY, openStore } from "../store/open.ts";
 import { decide } from "./decide.ts";
@@ -22,7 +22,7 @@ export interface OpenOptions extends ProjectOptions {
 
 export type RunSummary = Pick<
   RunResult,
-  "run_id" | "context_id" | "name" | "status" | "degraded" | "cost_usd" | "started_at" | "interrupted"
+  "run_id" | "context_id" | "name" | "caller" | "status" | "degraded" | "cost_usd" | "started_at" | "interrupted"
 >;
 
 export interface RunFilter {
@@ -30,6 +30,7 @@ export interface RunFilter {
   limit?: number;
   status?: RunStatus;
   context?: string;
+  caller?: string;
   /** Only runs older than the one with this id, for paging. */
   before?: string;
 }
@@ -58,7 +59,7 @@ export interface Dept {
   answer(pending: string, text: string): Promise<Run>;
   /** Says what became of a write whose answer was lost. The note is given to the model. */
   resolve(pending: string, outcome: "done" | "failed" | "retry", note?: string): Promise<Run>;
-  /** By UTC day, team, member and model. `since` is a day, as YYYY-MM-DD. */
+  /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
   usage(since?: string): Promise<UsageRow[]>;
   /** Resolves when this process is driving no run. */
   idle(): Promise<void>;
@@ -68,27 +69,24 @@ export interface Dept {
 
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
+export function summaryOf({ owned, changed_at: _changed, ...row }: RunRow): RunSummary {
+  return { ...row, cost_usd: tidy(row.cost_usd), interrupted: row.status === "working" && !owned };
+}
+
 export function deptOf(worker: Worker): Dept {
   const { store } = worker;
   const settle = (id: string, decision: Decision): Promise<Run> => worker.use(() => decide(worker, id, decision));
-  let closed: Promise<void> | undefined;
   return {
     run: (name, input, options = {}) => worker.use(() => startRun(worker, name, input, options)),
     get: (run) => worker.use(async () => viewOf(worker, await findRun(worker, run))),
-    runs: ({ limit = 50, ...filter } = {}) =>
-      worker.use(async () =>
-        (await store.runs({ limit, ...filter })).map(({ owned, ...row }) => ({
-          ...row,
-          cost_usd: tidy(row.cost_usd),
-          interrupted: row.status === "working" && !owned,
-        })),
-      ),
+    runs: ({ limit = 50, status, context, caller, before } = {}) =>
+      worker.use(async () => (await store.runs({ limit, status, context, caller, before })).map(summaryOf)),
     resume: (run, options = {}) => worker.use(() => resumeRun(worker, run, "resume", options)),
     retry: (run, options = {}) => worker.use(() => resumeRun(worker, run, "retry", options)),
     cancel: (run) => worker.use(() => cancelRun(worker, run)),
     cancelTask: (run, task) => worker.use(() => steer(worker, run, task)),
     note: (run, task, text) => worker.use(() => steer(worker, run, task, { text })),
-    pending: (run) => worker.use(async () => store.pendings(run && (await findRun(worker, run)).run_id)),
+    pending: (run) => worker.use(async () => store.pendings({ run: run && (await findRun(worker, run)).run_id })),
     approve: (id) => settle(id, { verdict: "approved" }),
     deny: (id, text) => settle(id, { verdict: "denied", text }),
     answer: (id, text) => settle(id, { verdict: "answered", text }),
@@ -99,20 +97,21 @@ export function deptOf(worker: Worker): Dept {
     usage: (since) =>
       worker.use(async () => (await store.usage(since)).map((row) => ({ ...row, cost_usd: tidy(row.cost_usd) }))),
     idle: () => worker.idle(),
-    close: () => {
-      closed ??= worker.close();
-      return closed;
-    },
+    close: () => worker.close(),
   };
 }
 
-/** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */
-export async function open(options: OpenOptions = {}): Promise<Dept> {
+export async function openWorker(options: OpenOptions): Promise<Worker> {
   const project = await Project.load(options);
   const { dir, env, files, project: settings } = project.catalog;
   refuseBadSettings(project.catalog);
   // Nothing can run in a folder that is no project, so no store is left behind there.
   const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
   const address = options.store ?? (env.DEPT_STORE || settings.value.store) ?? (hasNoPlace ? IN_MEMORY : undefined);
-  return deptOf(new Worker(project, await openStore(dir ?? ".", address)));
+  return new Worker(project, await openStore(dir ?? ".", address));
+}
+
+/** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */
+export async function open(options: OpenOptions = {}): Promise<Dept> {
+  return deptOf(await openWorker(options));
 }

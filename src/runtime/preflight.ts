@@ -3,12 +3,14 @@ import type { Team } from "../definitions/team.ts";
 import { slotsInUse } from "../definitions/team-needs.ts";
 import type { LimitOverrides } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
-import { Limits } from "../policy/limits.ts";
+import { type Limit, Limits } from "../policy/limits.ts";
 import type { Project } from "./project.ts";
 
 export interface Terms {
   model?: string;
   limits: LimitOverrides;
+  /** The quota of its caller, if somebody wrote one. */
+  quota?: Limit;
 }
 
 /** What can be known of a run before it spends anything. Each message is "cause\nremedy". */
@@ -38,7 +40,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
         if (key && index === 0) found.keys.add(key);
         else if (key) found.warnings.add(`The fallback model ${name} has no key.\nSet ${key}.`);
         if (price) continue;
-        const budget = limits.writtenBudget(member);
+        const budget = limits.writtenBudget(member) ?? terms.quota;
         const cause = `The model ${name} has no known price, so ${budget?.setting ?? "max_budget_usd"} cannot limit it.`;
         found[budget ? "errors" : "warnings"].add(`${cause}\n${priceRemedy(name)}`);
       }

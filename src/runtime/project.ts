@@ -1,12 +1,17 @@
 import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
-import { providerKeyEnvs } from "../definitions/providers.ts";
+import { operatorKeyEnvs } from "../definitions/providers.ts";
 import { compileTeam, type Team } from "../definitions/team.ts";
 import { varsOf } from "../definitions/team-needs.ts";
+import type { Identity } from "../journal/access-store.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
+import type { Limit } from "../policy/limits.ts";
 import { Secrets } from "../policy/secrets.ts";
+
+const DEFAULT_QUOTA_USD = 20;
+const DEFAULT_RATE = 600;
 
 export interface ProjectOptions extends CatalogOptions {
   /** By provider/model. A run that uses one is driven only by a process that has it. */
@@ -71,7 +76,7 @@ export class Project {
       ...(agent.credential_slots ?? []),
       ...rails.flatMap(({ slots }) => slots),
     ]);
-    return new Secrets(env, providerKeyEnvs(project.value), [
+    return new Secrets(env, operatorKeyEnvs(project.value), [
       ...new Set([...listed, ...pinned].map((slot) => slot.env)),
     ]);
   }
@@ -82,6 +87,15 @@ export class Project {
 
   get maxDailyUsd(): number | undefined {
     return this.catalog.project.value.max_daily_usd;
+  }
+
+  quotaOf(caller: Identity | undefined): Limit & { isWritten: boolean } {
+    const written = caller?.max_daily_usd ?? this.catalog.project.value.callers?.max_daily_usd;
+    return { code: "quota", setting: "quota", value: written ?? DEFAULT_QUOTA_USD, isWritten: written !== undefined };
+  }
+
+  requestsPerMinute(caller: Identity | undefined): number {
+    return caller?.requests_per_minute ?? this.catalog.project.value.callers?.requests_per_minute ?? DEFAULT_RATE;
   }
 
   async close(): Promise<void> {

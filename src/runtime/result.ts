@@ -1,4 +1,12 @@
-import { type Pending, type Reason, type RunStatus, type StepSummary, textOf } from "../journal/events.ts";
+import {
+  type Attachment,
+  type FileLink,
+  type Pending,
+  type Reason,
+  type RunStatus,
+  type StepSummary,
+  textOf,
+} from "../journal/events.ts";
 import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
 import { tidy } from "../policy/limits.ts";
 
@@ -29,6 +37,8 @@ export interface RunResult {
   run_id: string;
   context_id: string;
   name: string;
+  /** Whose grant it runs under. Null when the operator started it. */
+  caller: string | null;
   status: RunStatus;
   /** Completed, although some of the work was not. */
   degraded: boolean;
@@ -36,6 +46,8 @@ export interface RunResult {
   output: unknown;
   /** `output` is what there was when the run was stopped or canceled. */
   partial: boolean;
+  /** What it hands back beside its answer. */
+  files: (Attachment | FileLink)[];
   reason: Reason | null;
   cost_usd: number;
   usage: {
@@ -124,10 +136,12 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     run_id: start.run_id,
     context_id: start.context_id,
     name: start.name,
+    caller: start.caller ?? null,
     status: around.status,
     degraded: outcome?.degraded ?? false,
     output,
     partial: output !== null && outcome?.status !== "completed",
+    files: outcome?.files ?? [],
     reason: outcome?.reason ?? null,
     cost_usd: tidy(spent.usd),
     usage: {

@@ -4,7 +4,7 @@ import { calleesOf, memberOf, type Team } from "../definitions/team.ts";
 import { hasEnded, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isWrite, type RunState } from "../journal/state.ts";
-import { checkOverrides, Limits } from "../policy/limits.ts";
+import { checkOverrides, isDaily, Limits } from "../policy/limits.ts";
 import { type Cause, planReopening } from "../teams/reopen.ts";
 import { requireMeans } from "./preflight.ts";
 import type { Listed } from "./project.ts";
@@ -51,9 +51,9 @@ function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): voi
   if (missing) cannot(`it was started without the var ${missing}`);
 }
 
-/** The day's cap is read afresh and starts again each day, so it may always have been raised. */
+/** A day's cap may always have been raised. */
 function isRaised(state: RunState, from: Team, to: Team, limits: LimitOverrides): boolean {
-  if (state.outcome?.reason?.code === "max_daily_usd") return true;
+  if (isDaily(state.outcome?.reason)) return true;
   const before = new Limits(from, state.limits).all();
   const after = new Limits(to, { ...state.limits, ...limits }).all();
   return Object.entries(after).some(([setting, value]) => value > (before[setting] ?? 0));

@@ -9,6 +9,15 @@ import { EventCursor, type RunEvent } from "./events.ts";
 import { type RunResult, resultOf } from "./result.ts";
 import type { Plan, Worker } from "./worker.ts";
 
+/** The most events that one reader holds at a time. */
+const PAGE = 100;
+
+export interface EventOptions {
+  after?: number;
+  /** Ends the reading, and not the run. */
+  signal?: AbortSignal;
+}
+
 /** A view of a run. It holds nothing of the run's own, so any number can be made, in any process. */
 export interface Run {
   readonly id: string;
@@ -18,7 +27,7 @@ export interface Run {
   /** That call left this process driving the run. */
   readonly isLocal: boolean;
   /** The journal from the event after the id `after`, with replies as they stream. Ends when `result()` resolves. */
-  events(options?: { after?: number }): AsyncIterable<RunEvent>;
+  events(options?: EventOptions): AsyncIterable<RunEvent>;
   /** Resolves when the run has ended, waits for a person, or has no process to drive it. */
   result(): Promise<RunResult>;
   /** The run as it stands now. `full` adds all that each task wrote. */
@@ -34,9 +43,13 @@ export interface ViewOptions {
   takeOver?: Plan;
 }
 
+export function noSuchRun(id: string): DeptError {
+  return new DeptError("not_found", `There is no run "${id}".\nList the runs with \`dept runs\`.`);
+}
+
 export async function findRun({ store }: Worker, id: string): Promise<RunRow> {
   const row = await store.run(String(id));
-  if (!row) throw new DeptError("not_found", `There is no run "${id}".\nList the runs with \`dept runs\`.`);
+  if (!row) throw noSuchRun(id);
   return row;
 }
 
@@ -46,7 +59,7 @@ function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boo
   return async () => {
     worker.throwIfFailed(id);
     const { status, owned } = await findRun(worker, id);
-    if (status !== "working" || worker.isClosing) return true;
+    if (status !== "working" || worker.isHandingOver) return true;
     if (!owned && takeOver) await worker.claim(id, takeOver);
     // A decision is posted a moment before its process claims the run, so one look proves nothing.
     const isLeft = !owned && !takeOver && wasUnowned;
@@ -60,7 +73,7 @@ async function snapshotOf(worker: Worker, id: string, full: boolean, known?: Run
   const [row, events, pending] = await Promise.all([
     findRun(worker, id),
     store.read(id, known?.lastId),
-    store.pendings(id),
+    store.pendings({ run: id }),
   ]);
   if (known) for (const event of events) apply(known, event);
   const state = known ?? fold(events);
@@ -82,20 +95,28 @@ async function awaitResult(worker: Worker, id: string, takeOver?: Plan): Promise
   }
 }
 
-async function* follow(worker: Worker, id: string, after: number, takeOver?: Plan): AsyncIterable<RunEvent> {
+async function* follow(worker: Worker, id: string, options: EventOptions, takeOver?: Plan): AsyncIterable<RunEvent> {
+  const { after = 0, signal } = options;
   const cursor = new EventCursor(after);
   const isAtRest = watcher(worker, id, takeOver);
-  while (!worker.isClosing) {
-    const journal = worker.driving(id)?.drive.journal;
-    const changed = journal?.changed();
-    // Asked before the read, so that the read holds all that came before the rest.
-    const isLast = !journal && (await isAtRest());
-    const hasNews = !journal || journal.durableId > cursor.lastId;
-    const events = hasNews && !worker.isClosing ? await worker.store.read(id, cursor.lastId) : [];
-    for (const event of events) yield* cursor.stored(event);
-    if (journal) yield* cursor.live(journal.open);
-    if (isLast) return;
-    if (changed || !worker.driving(id)) await (changed ?? sleep(POLL_MS));
+  const wake = (): void => worker.driving(id)?.drive.journal.notify();
+  signal?.addEventListener("abort", wake);
+  try {
+    while (!worker.isClosing && !signal?.aborted) {
+      const journal = worker.driving(id)?.drive.journal;
+      const changed = journal?.changed();
+      // Asked before the read, so that the read holds all that came before the rest.
+      const isLast = !journal && (await isAtRest());
+      const hasNews = !journal || journal.durableId > cursor.lastId;
+      const events = hasNews && !worker.isClosing ? await worker.store.read(id, cursor.lastId, PAGE) : [];
+      for (const event of events) yield* cursor.stored(event);
+      if (events.length === PAGE) continue;
+      if (journal) yield* cursor.live(journal.open);
+      if (isLast) return;
+      if (changed || !worker.driving(id)) await (changed ?? sleep(POLL_MS));
+    }
+  } finally {
+    signal?.removeEventListener("abort", wake);
   }
 }
 
@@ -117,7 +138,7 @@ export function viewOf(worker: Worker, row: Pick<RunRow, "run_id" | "context_id"
     contextId,
     warnings,
     isLocal,
-    events: ({ after = 0 } = {}) => follow(worker, id, after, takeOver),
+    events: (reading = {}) => follow(worker, id, reading, takeOver),
     result: () => worker.use(() => awaitResult(worker, id, takeOver)),
     snapshot: ({ full = false } = {}) => worker.use(() => snapshotOf(worker, id, full)),
     cancel: () => worker.use(() => cancelRun(worker, id)),

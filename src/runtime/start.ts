@@ -1,13 +1,17 @@
-import { randomBytes } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
 import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
 import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
+import { sha256 } from "../definitions/pin.ts";
 import { modelName } from "../definitions/schemas/common.ts";
 import type { Team } from "../definitions/team.ts";
-import { FORMAT, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
+import { FORMAT, type LimitOverrides, type RequestFacts, RUN_ORIGIN } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
+import type { RunRow } from "../journal/store.ts";
+import type { Subscriber } from "../journal/subscription-store.ts";
 import { checkOverrides } from "../policy/limits.ts";
 import { inputOf } from "../teams/run-team.ts";
+import { attach, type Upload } from "./files.ts";
+import { newId } from "./ids.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
 import { type Run, viewOf } from "./run.ts";
 import type { Worker } from "./worker.ts";
@@ -28,12 +32,21 @@ export interface RunOptions extends LimitOptions {
   model?: string;
   /** Only queues the run, for whichever process resumes it. */
   async?: boolean;
+  /** Each is a new file, or the id of one in the store. */
+  files?: (Upload | string)[];
+}
+
+/** What a server knows of a request, beside what was asked. */
+export interface Arrival {
+  caller?: string;
+  /** Goes before the context's name, so that no two callers can mean the same one. */
+  contextPrefix?: string;
+  request?: RequestFacts;
+  subscribers?: Subscriber[];
 }
 
 const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
 const MAX_VARS_BYTES = 64 * 1024;
-
-const newId = (prefix: string): string => `${prefix}_${randomBytes(10).toString("hex")}`;
 
 function refuse(message: string): never {
   throw new DeptError("usage", message);
@@ -53,7 +66,7 @@ function checkedInput(given: unknown): unknown {
   if (excess) refuse(`The input ${excess}.\nSimplify it.`);
   const text = typeof input === "string" ? input : JSON.stringify(input);
   if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
-    refuse(`The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+    throw new DeptError("too_large", `The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
   }
   return typeof input === "string" ? input : JSON.parse(text);
 }
@@ -86,16 +99,34 @@ function describeMissingVars(needed: string[], vars: Record<string, string>): st
   return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\nPass ${flags}.`];
 }
 
-/** All that can refuse a run does so here, before anything is stored. */
-export async function startRun(worker: Worker, name: string, given: unknown, options: RunOptions): Promise<Run> {
+async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
+  const [start] = await worker.store.read(row.run_id, 0, 1);
+  if (start?.type === "run.started" && start.request?.digest !== request?.digest) {
+    throw new DeptError("conflict", "This idempotency key was used for another request.\nGive each request its own.");
+  }
+  return viewOf(worker, row, { takeOver: worker.goOn });
+}
+
+/** All that can refuse a run does so here, before the run is stored. */
+export async function startRun(
+  worker: Worker,
+  name: string,
+  given: unknown,
+  options: RunOptions,
+  { caller, contextPrefix = "", request, subscribers = [] }: Arrival = {},
+): Promise<Run> {
   const { project, store } = worker;
+  const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
+  if (before) return startedBefore(worker, before, request);
+  worker.refuseIfDraining();
   const { pin, team, vars: neededVars } = await project.listed(String(name).normalize());
   const input = checkedInput(given);
   await checkFit(team, input);
   checkOptions(options);
   const limits = overridesOf(options);
   checkOverrides(team, limits);
-  const context = options.context === undefined ? undefined : await store.context(options.context);
+  const contextId = contextPrefix + (options.context ?? newId("ctx"));
+  const context = options.context === undefined ? undefined : await store.context(contextId);
   const vars = { ...context?.vars, ...options.vars };
   const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, {
     model: options.model,
@@ -104,6 +135,7 @@ export async function startRun(worker: Worker, name: string, given: unknown, opt
   // A queued run needs its keys where it will be driven.
   (options.async ? warnings : errors).push(...describeMissingKeys(missingKeys));
   refuseAll([...errors, ...describeMissingVars(neededVars, vars)]);
+  const files = await attach(store, options.files ?? [], caller);
 
   const start = project.secrets(team).encode({
     id: 1,
@@ -111,7 +143,7 @@ export async function startRun(worker: Worker, name: string, given: unknown, opt
     type: "run.started" as const,
     format: FORMAT,
     run_id: newId("run"),
-    context_id: options.context ?? newId("ctx"),
+    context_id: contextId,
     name: team.name,
     definition: pin.hash,
     input,
@@ -119,9 +151,17 @@ export async function startRun(worker: Worker, name: string, given: unknown, opt
     model: options.model,
     limits,
     host_models: hostModels,
+    files: files.length > 0 ? files : undefined,
+    caller,
+    request,
     ...RUN_ORIGIN,
   });
-  const lease = await store.create(start, pin, options.async ? undefined : worker.owner);
+  const webhooks = (project.catalog.project.value.webhooks ?? []).map(
+    ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
+  );
+  const owner = options.async ? undefined : worker.owner;
+  const { lease, earlier } = await store.create({ start, pin, owner, subscribers: [...webhooks, ...subscribers] });
+  if (earlier) return startedBefore(worker, earlier, request);
   if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
   return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: lease && worker.goOn });
 }

@@ -1,5 +1,6 @@
 import { DeptError } from "../definitions/errors.ts";
 import type { Team } from "../definitions/team.ts";
+import type { RunStatus } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState } from "../journal/state.ts";
@@ -22,10 +23,17 @@ export type Plan = (state: RunState, team: Team) => Promise<{ team?: Team; recor
 
 /** The runs that this process drives. It keeps their leases, brings them their mail, and wakes them at an expiry. */
 export class Worker {
-  readonly project: Project;
+  /** A run keeps the one that it was claimed under until it comes to rest. */
+  project: Project;
   readonly store: Store;
   readonly owner: Owner = newOwner();
+  /** The stages of its end. It starts no new run, then drives none, then answers nothing. */
+  isDraining = false;
+  isHandingOver = false;
   isClosing = false;
+  /** Hears of each run that it stops driving. */
+  onRest?: (run: string, status: RunStatus, failure?: unknown) => void;
+  #closed?: Promise<void>;
   readonly #driving = new Map<string, Driving>();
   readonly #claiming = new Map<string, Promise<unknown>>();
   readonly #failures = new Map<string, unknown>();
@@ -40,6 +48,18 @@ export class Worker {
 
   driving(run: string): Driving | undefined {
     return this.#driving.get(run);
+  }
+
+  get size(): number {
+    return this.#driving.size;
+  }
+
+  /** Later runs use the new files. The old ones' connections close when their last run has come to rest. */
+  replaceProject(project: Project): void {
+    const old = this.project;
+    this.project = project;
+    const atRest = Promise.all([...this.#driving.values()].map(({ done }) => done));
+    this.use(() => atRest.then(() => old.close())).catch(() => {});
   }
 
   /** Throws what made this process drop the run, such as a full disk. */
@@ -72,7 +92,7 @@ export class Worker {
     clearTimeout(this.#expiries.get(run));
     this.#expiries.delete(run);
     record?.(drive.journal);
-    if (this.isClosing) drive.handOver();
+    if (this.isHandingOver) drive.handOver();
     const done = this.#finish(drive);
     this.#driving.set(run, { drive, done });
     if (this.#timers.length === 0) {
@@ -95,6 +115,7 @@ export class Worker {
       this.#driving.delete(run);
       if (this.#driving.size === 0) for (const timer of this.#timers.splice(0)) clearInterval(timer);
       journal.notify();
+      this.onRest?.(run, journal.state.status, this.#failures.get(run));
     }
   }
 
@@ -109,7 +130,7 @@ export class Worker {
   }
 
   async #claim(run: string, plan: Plan): Promise<boolean> {
-    const lease = this.isClosing || this.#driving.has(run) ? undefined : await this.store.claim(run, this.owner);
+    const lease = this.isHandingOver || this.#driving.has(run) ? undefined : await this.store.claim(run, this.owner);
     if (!lease) return false;
     try {
       const state = fold(await this.store.read(run));
@@ -176,13 +197,27 @@ export class Worker {
     while (this.#driving.size > 0) await Promise.all([...this.#driving.values()].map(({ done }) => done));
   }
 
-  async close(): Promise<void> {
+  refuseIfDraining(): void {
+    if (this.isDraining) throw new DeptError("unavailable", "The server is stopping.\nTry again shortly.");
+  }
+
+  /** Leaves its runs for another process. What they have stored can still be read. */
+  async handOver(): Promise<void> {
+    this.isHandingOver = true;
+    for (const { drive } of this.#driving.values()) drive.handOver();
+    await this.idle();
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
     this.isClosing = true;
     for (const timer of this.#expiries.values()) clearTimeout(timer);
-    while (this.#driving.size + this.#busy.size > 0) {
-      for (const { drive } of this.#driving.values()) drive.handOver();
-      await Promise.allSettled([...this.#busy, ...[...this.#driving.values()].map(({ done }) => done)]);
-    }
+    do await Promise.allSettled([this.handOver(), ...this.#busy]);
+    while (this.#driving.size + this.#busy.size > 0);
     await Promise.all([this.store.close(), this.project.close()]);
   }
 }

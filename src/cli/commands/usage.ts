@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { totalsBy, USAGE_KEYS, type UsageKey } from "../../runtime/usage.ts";
 import { withDept } from "../invocation.ts";
 import { print, printJson, usd } from "../output.ts";
 import { table } from "../table.ts";
@@ -8,22 +9,32 @@ function parseDay(text: string): string {
   throw new InvalidArgumentError("Write a day as YYYY-MM-DD.");
 }
 
+function parseKeys(text: string): UsageKey[] {
+  const keys = text.split(",").map((key) => USAGE_KEYS.find((known) => known === key.trim()));
+  if (keys.every((key) => key !== undefined)) return keys;
+  throw new InvalidArgumentError(`Choose from ${USAGE_KEYS.join(", ")}, with commas between.`);
+}
+
 export function addUsage(program: Command): void {
   program
     .command("usage")
-    .description("show calls, tokens and cost by UTC day, team, member and model")
-    .option("--since <day>", "from this day on, as YYYY-MM-DD", parseDay)
-    .action(({ since }: { since?: string }, command: Command) =>
+    .description("show calls, tokens and cost")
+    .option("--since <day>", "from this UTC day on, as YYYY-MM-DD", parseDay)
+    .option("--by <keys>", `what to group by, from: ${USAGE_KEYS.join(", ")}`, parseKeys)
+    .action(({ since, by }: { since?: string; by?: UsageKey[] }, command: Command) =>
       withDept(command, async (dept, { json }) => {
-        const usage = await dept.usage(since);
-        const cost_usd = Number(usage.reduce((sum, row) => sum + row.cost_usd, 0).toFixed(9));
-        if (json) return printJson({ usage, cost_usd });
-        if (usage.length === 0) return print("No model has been called.");
+        const calls = await dept.usage(since);
+        if (json) return printJson(totalsBy(calls, by ?? USAGE_KEYS));
+        if (calls.length === 0) return print("No model has been called.");
+        const hasCallers = calls.some(({ caller }) => caller !== null);
+        const keys = by ?? ["day", ...(hasCallers ? (["caller"] as const) : []), "name", "member", "model"];
+        const { usage, cost_usd } = totalsBy(calls, keys);
         const rows = usage.map((row) => [
-          ...[row.day, row.name, row.member, row.model, row.calls, row.input_tokens, row.output_tokens],
+          ...keys.map((key) => row[key] ?? "(operator)"),
+          ...[row.calls, row.input_tokens, row.output_tokens],
           `${usd(row.cost_usd)}${row.estimated ? " (estimated)" : ""}`,
         ]);
-        print(await table(["DAY", "NAME", "MEMBER", "MODEL", "CALLS", "INPUT", "OUTPUT", "COST"], rows));
+        print(await table([...keys.map((key) => key.toUpperCase()), "CALLS", "INPUT", "OUTPUT", "COST"], rows));
         print(`Total: ${usd(cost_usd)}`);
       }),
     );

@@ -82,6 +82,8 @@ export function describeEvent(event: JournalEvent): string | undefined {
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;
     case "pending.closed":
       return `${event.pending_id}: ${event.decision.verdict}`;
+    case "approval.refused":
+      return `${event.by} may not approve, so ${event.pending_id} still waits`;
     case "rail.blocked":
       return `blocked by ${event.rule}`;
     default:

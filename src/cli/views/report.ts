@@ -33,7 +33,8 @@ function costOf({ cost_usd, usage, scripted }: RunResult): string {
 
 function nextStepOf({ run_id, status, reason, interrupted, degraded }: RunResult): string | undefined {
   if (interrupted) return `Go on with \`dept resume ${run_id}\`.`;
-  if (status === "stopped" && reason?.code === "max_daily_usd") return `Go on with \`dept resume ${run_id}\`.`;
+  if (status === "stopped" && ["max_daily_usd", "quota"].includes(reason?.code ?? ""))
+    return `Go on with \`dept resume ${run_id}\`.`;
   if (status === "stopped") return `Go on with \`dept resume ${run_id} --limit ${reason?.setting}=<value>\`.`;
   if (status === "failed" || degraded) return `Run again what did not succeed with \`dept retry ${run_id}\`.`;
   return undefined;

@@ -1,11 +1,14 @@
 import { z } from "zod";
-import { envName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+import { count, envName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+
+const httpUrl = z.url({
+  protocol: /^https?$/,
+  error: "is not an http or https URL.\nFor example: http://127.0.0.1:8080/v1",
+});
 
 const provider = object({
   type: z.enum(["openai", "anthropic", "google", "openrouter", "ollama", "openai-compatible"]).optional(),
-  base_url: z
-    .url({ protocol: /^https?$/, error: "is not an http or https URL.\nFor example: http://127.0.0.1:8080/v1" })
-    .optional(),
+  base_url: httpUrl.optional(),
   api_key_env: envName.optional(),
 });
 
@@ -21,6 +24,22 @@ export const projectSchema = object({
   }).optional(),
   limits: limits.optional().describe("Defaults for every run."),
   max_daily_usd: usd.optional().describe("Across all runs and processes, in a UTC day."),
+  server: object({
+    public_url: httpUrl.optional().describe("Where callers reach the server, with any path that a proxy adds."),
+    allowed_hosts: z.array(host).optional().describe("More names that requests may give as their Host."),
+    allowed_origins: z.array(httpUrl).optional().describe("Other sites whose pages may call the server."),
+  }).optional(),
+  callers: object({
+    requests_per_minute: count.optional().describe("Default 600."),
+    max_daily_usd: usd.optional().describe("In a UTC day. Default 20."),
+  })
+    .optional()
+    .describe("The limits of each caller that has none of its own."),
+  webhooks: z
+    .array(object({ url: httpUrl, secret_env: envName.describe("The variable that holds the signing secret.") }))
+    .max(8)
+    .optional()
+    .describe("Told of each new pending and each run's end."),
   store: text.optional().describe("The SQLite file. Default .dept/dept.db."),
 });
 

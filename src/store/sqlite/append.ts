@@ -1,6 +1,7 @@
 import type { JournalEvent } from "../../journal/events.ts";
 import { statusAfter } from "../../journal/fold.ts";
 import { dailyPool, dayOf, type Encoded, type Lease, LeaseLost } from "../../journal/store.ts";
+import { isNews } from "../../journal/subscription-store.ts";
 import type { Database } from "./database.ts";
 
 export interface HeldRun {
@@ -22,10 +23,11 @@ export function hasMail(db: Database, run: string): boolean {
 function index(db: Database, run: string, number: number, event: JournalEvent): void {
   switch (event.type) {
     case "model.requested": {
-      const { message, member, model, reserved, reserved_usd: usd, at } = event;
-      const row = [number, message, dayOf(at), member, model, reserved.input_tokens, reserved.output_tokens, usd];
-      db.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, 0)", ...row);
-      // Under max_daily_usd the draw is there already.
+      const { message, member, agent, callers = [], model, reserved, reserved_usd: usd, at } = event;
+      const who = [number, message, dayOf(at), member, agent, callers[0] ?? null, model];
+      const amounts = [reserved.input_tokens, reserved.output_tokens, usd];
+      db.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0)", ...who, ...amounts);
+      // Under max_daily_usd or a quota the draw is there already.
       if (usd > 0 && !db.get("SELECT 1 FROM draws WHERE run = ? AND key = ?", number, message)) {
         db.run("INSERT INTO draws VALUES (?, ?, ?, ?)", number, message, dailyPool(at), usd);
       }
@@ -55,6 +57,7 @@ function index(db: Database, run: string, number: number, event: JournalEvent): 
       break;
     case "task.noted":
     case "task.canceling":
+    case "approval.refused":
       db.run("DELETE FROM inbox WHERE run = ? AND subject = ?", run, event.mail);
       break;
     case "run.ended":
@@ -70,8 +73,12 @@ export function append(db: Database, lease: Lease, events: Encoded[]): void {
   for (const { event, json } of events) {
     db.run("INSERT INTO events VALUES (?, ?, ?)", number, event.id, json);
     index(db, lease.run, number, event);
+    if (isNews(event)) db.run("UPDATE subscriptions SET news = ? WHERE run = ?", event.id, lease.run);
   }
   const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : statusAfter(last);
   const degraded = last.type === "run.ended" && last.outcome.degraded ? 1 : 0;
-  db.run("UPDATE runs SET last_id = ?, status = ?, degraded = ? WHERE number = ?", last.id, status, degraded, number);
+  db.run(
+    "UPDATE runs SET last_id = ?, changed_at = iif(status = ?, changed_at, ?), status = ?, degraded = ? WHERE number = ?",
+    ...[last.id, status, last.at, status, degraded, number],
+  );
 }

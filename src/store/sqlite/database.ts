@@ -4,7 +4,7 @@ import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { LeaseLost } from "../../journal/store.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
-type Value = string | number | null;
+type Value = string | number | null | Uint8Array;
 
 interface Write {
   work: () => unknown;
@@ -13,6 +13,17 @@ interface Write {
 }
 
 const BUSY_MS = 10_000;
+
+export interface Conditions {
+  where: string;
+  values: Value[];
+}
+
+/** Joins the conditions that have a value. Each has one parameter. */
+export function allOf(conditions: Record<string, Value | undefined>): Conditions {
+  const given = Object.entries(conditions).filter((entry): entry is [string, Value] => entry[1] !== undefined);
+  return { where: given.map(([sql]) => sql).join(" AND ") || "1", values: given.map(([, value]) => value) };
+}
 
 /** A SQLite connection that commits all the writes of one turn of the event loop together, with one sync. */
 export class Database {

@@ -1,6 +1,6 @@
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../journal/events.ts";
-import type { Delivery, Letter, Mail, Owner, TaskLetter } from "../../journal/store.ts";
-import type { Database } from "./database.ts";
+import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
+import { allOf, type Database } from "./database.ts";
 
 const CANCEL = "";
 
@@ -13,7 +13,7 @@ interface PendingRow {
 
 function post(db: Database, run: string, subject: string, letter: Letter): void {
   db.run("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", run, subject, JSON.stringify(letter));
-  db.run("UPDATE runs SET status = 'working' WHERE id = ?", run);
+  db.run("UPDATE runs SET status = 'working', changed_at = ? WHERE id = ? AND status != 'working'", Date.now(), run);
 }
 
 function isOpen(db: Database, run: string): boolean {
@@ -51,8 +51,19 @@ export function mail(db: Database, owner: Owner): Mail[] {
     .map(({ run, letter }) => ({ run, ...JSON.parse(letter) }));
 }
 
-export function openPendings(db: Database, run?: string): Pending[] {
-  const sql = `SELECT json FROM pendings INDEXED BY open_pendings
-               WHERE verdict IS NULL AND ${run ? "run = ?" : "? IS NULL"} AND coalesce(expires_at > ?, 1) ORDER BY rowid`;
-  return db.all<PendingRow>(sql, run ?? null, Date.now()).map(({ json }) => JSON.parse(json));
+export function openPendings(db: Database, { run, after, caller, names, limit = -1 }: PendingQuery): Pending[] {
+  const { where, values } = allOf({
+    "coalesce(expires_at > ?, 1)": Date.now(),
+    "run = ?": run,
+    "rowid > (SELECT rowid FROM pendings WHERE id = ?)": after,
+    "(SELECT caller FROM runs WHERE id = run) = ?": caller,
+    "(SELECT name FROM runs WHERE id = run) IN (SELECT value FROM json_each(?))": names && JSON.stringify(names),
+  });
+  const sql = `SELECT json FROM pendings INDEXED BY open_pendings WHERE verdict IS NULL AND ${where} ORDER BY rowid LIMIT ?`;
+  return db.all<PendingRow>(sql, ...values, limit).map(({ json }) => JSON.parse(json));
+}
+
+export function expiredPendings(db: Database): string[] {
+  const sql = "SELECT id FROM pendings INDEXED BY expiring_pendings WHERE verdict IS NULL AND expires_at <= ?";
+  return db.all<{ id: string }>(sql, Date.now()).map(({ id }) => id);
 }

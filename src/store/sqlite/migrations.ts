@@ -1,6 +1,7 @@
 /**
  * Each entry takes the store one version up, and is never edited once released.
- * `events` and `definitions` are the record, `inbox` and `draws` are what runs share, and the rest are indexes.
+ * `events`, `definitions` and `files` are the record, `inbox` and `draws` are what runs share, `runs`, `contexts`,
+ * `pendings`, `calls` and `pools` are indexes, and the rest say who may call and who is to be told.
  */
 export const MIGRATIONS = [
   `
@@ -12,10 +13,13 @@ export const MIGRATIONS = [
     id TEXT NOT NULL UNIQUE,
     context TEXT NOT NULL,
     name TEXT NOT NULL,
+    caller TEXT,
+    request_key TEXT,
     status TEXT NOT NULL,
     degraded INTEGER NOT NULL DEFAULT 0,
     cost_usd REAL NOT NULL DEFAULT 0,
     started_at INTEGER NOT NULL,
+    changed_at INTEGER NOT NULL DEFAULT 0,
     last_id INTEGER NOT NULL DEFAULT 0,
     epoch INTEGER NOT NULL DEFAULT 0,
     ticket INTEGER NOT NULL DEFAULT 0,
@@ -23,6 +27,9 @@ export const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX runs_by_context ON runs (context, ticket);
   CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
+  CREATE INDEX runs_by_caller ON runs (caller, number) WHERE caller IS NOT NULL;
+  CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
+  CREATE UNIQUE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
 
   CREATE TABLE events (run INTEGER NOT NULL, id INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (run, id)) STRICT;
 
@@ -34,6 +41,7 @@ export const MIGRATIONS = [
     verdict TEXT
   ) STRICT;
   CREATE INDEX open_pendings ON pendings (run) WHERE verdict IS NULL;
+  CREATE INDEX expiring_pendings ON pendings (expires_at) WHERE verdict IS NULL AND expires_at IS NOT NULL;
 
   -- The subject is a pending's id, the id of a letter to one task, or '' for a cancel.
   CREATE TABLE inbox (run TEXT NOT NULL, subject TEXT NOT NULL, letter TEXT NOT NULL, UNIQUE (run, subject)) STRICT;
@@ -44,6 +52,8 @@ export const MIGRATIONS = [
     message TEXT NOT NULL,
     day TEXT NOT NULL,
     member TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    caller TEXT,
     model TEXT NOT NULL,
     input_tokens INTEGER NOT NULL,
     output_tokens INTEGER NOT NULL,
@@ -66,5 +76,45 @@ export const MIGRATIONS = [
   CREATE TRIGGER draw_returned AFTER DELETE ON draws BEGIN
     UPDATE pools SET total = total - old.amount WHERE pool = old.pool;
   END;
+
+  CREATE TABLE files (
+    id TEXT PRIMARY KEY,
+    owner TEXT,
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    sha256 TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    bytes BLOB NOT NULL
+  ) STRICT;
+
+  CREATE TABLE identities (
+    name TEXT PRIMARY KEY, role TEXT NOT NULL, vars TEXT NOT NULL, requests_per_minute INTEGER, max_daily_usd REAL
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE tokens (
+    id TEXT NOT NULL UNIQUE,
+    hash TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    target TEXT,
+    created_at TEXT NOT NULL,
+    expires_at TEXT,
+    revoked INTEGER NOT NULL
+  ) STRICT;
+  CREATE TABLE exposures (name TEXT PRIMARY KEY, direct_replies INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE grants (caller TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (caller, target)) STRICT, WITHOUT ROWID;
+
+  -- news and told are ids of the run's events.
+  CREATE TABLE subscriptions (
+    run TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    news INTEGER NOT NULL DEFAULT 0,
+    told INTEGER NOT NULL,
+    failures INTEGER NOT NULL DEFAULT 0,
+    not_before INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (run, kind, id)
+  ) STRICT;
+  CREATE INDEX due_subscriptions ON subscriptions (not_before) WHERE news > told;
   `,
 ];

@@ -1,0 +1,75 @@
+import type { Command } from "commander";
+import { agentCaller } from "../../../journal/access-store.ts";
+import { type AccessFlags, limitsIn, tokenTermsIn, withTokenFlags } from "../../access-flags.ts";
+import { withWorker } from "../../invocation.ts";
+import { note, print, printJson } from "../../output.ts";
+import { table } from "../../table.ts";
+
+interface Who {
+  callerAgent?: string;
+  external?: string;
+}
+
+const grants = () => import("../../../runtime/service/grants.ts");
+
+function requireOne(command: Command, ...named: (string | undefined)[]): void {
+  if (named.filter((name) => name !== undefined).length === 1) return;
+  command.error("Name one caller, with --caller-agent <slug> or --external <label>.");
+}
+
+export function addCallers(a2a: Command): void {
+  const group = a2a.command("callers").description("say who may call an agent or a department");
+  const about = (verb: string, description: string): Command =>
+    group
+      .command(verb)
+      .description(description)
+      .argument("<name>", "the agent or department that is called")
+      .option("--caller-agent <slug>", "an agent of this project")
+      .option("--external <label>", "someone outside it");
+
+  withTokenFlags(about("add", "grant one caller this target; someone outside gets a token")).action(
+    (name: string, flags: Who & AccessFlags, command: Command) => {
+      const [agent, external] = [flags.callerAgent?.normalize(), flags.external?.normalize()];
+      requireOne(command, agent, external);
+      if (agent !== undefined && (flags.var || flags.expiresIn))
+        command.error("--var and --expires-in go with --external.");
+      const grantee =
+        external === undefined ? { agent: agent as string, ...limitsIn(flags) } : { external, ...tokenTermsIn(flags) };
+      return withWorker(command, async (worker, { json }) => {
+        const grant = await (await grants()).addGrant(worker, name.normalize(), grantee);
+        if (!(await worker.store.access.exposure(grant.target))) {
+          note(`warning: ${name} is not exposed yet. Run \`dept a2a exposure enable ${name}\`.`);
+        }
+        if (json) return printJson(grant);
+        note(`${grant.caller} may call ${name}.${grant.token ? " Its token will not be shown again." : ""}`);
+        if (grant.token) print(grant.token);
+      });
+    },
+  );
+  group
+    .command("list")
+    .description("list grants")
+    .argument("[name]", "only those for this agent or department")
+    .action((name: string | undefined, _flags, command: Command) =>
+      withWorker(command, async ({ store }, { json }) => {
+        const callers = await store.access.grants({ target: name?.normalize() });
+        if (json) return printJson({ callers });
+        const rows = callers.map(({ target, caller }) => [target, caller]);
+        print(rows.length > 0 ? await table(["TARGET", "CALLER"], rows) : "There are no grants.");
+      }),
+    );
+  about("revoke", "end a grant and its tokens, from the next request")
+    .argument("[caller]", "as `dept a2a callers list` names it")
+    .action((name: string, listed: string | undefined, { callerAgent, external }: Who, command: Command) => {
+      requireOne(command, listed, callerAgent, external);
+      const grant = {
+        target: name.normalize(),
+        caller: (listed ?? external ?? agentCaller(callerAgent ?? "")).normalize(),
+      };
+      return withWorker(command, async (worker, { json }) => {
+        await (await grants()).revokeGrant(worker, grant);
+        if (json) printJson({ ...grant, revoked: true });
+        else print(`${grant.caller} may no longer call ${name}.`);
+      });
+    });
+}

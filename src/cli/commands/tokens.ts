@@ -1,0 +1,55 @@
+import { type Command, Option } from "commander";
+import { ROLES, type Role, type Token } from "../../journal/access-store.ts";
+import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
+import { withWorker } from "../invocation.ts";
+import { note, print, printJson } from "../output.ts";
+import { table } from "../table.ts";
+
+const tokens = () => import("../../runtime/service/tokens.ts");
+
+function stateOf({ revoked, expires_at }: Token): string {
+  if (revoked || !expires_at) return revoked ? "revoked" : "valid";
+  return Date.parse(expires_at) <= Date.now() ? "expired" : `valid until ${expires_at}`;
+}
+
+export function addTokens(program: Command): void {
+  const group = program.command("tokens").description("make, list and revoke the tokens that a server takes");
+  const create = group
+    .command("create")
+    .description("make a token, and show it once")
+    .argument("<name>", "who holds it")
+    .addOption(new Option("--role <role>", "what it may do").choices(ROLES).makeOptionMandatory());
+  withTokenFlags(create).action((name: string, flags: AccessFlags & { role: Role }) =>
+    withWorker(create, async ({ store }, { json }) => {
+      const request = { name: name.normalize(), role: flags.role, ...tokenTermsIn(flags) };
+      const issued = await (await tokens()).issueToken(store, request);
+      if (json) return printJson(issued);
+      note(`Made ${issued.id} for ${issued.name}. It will not be shown again.`);
+      print(issued.token);
+    }),
+  );
+  group
+    .command("list")
+    .description("list tokens, without their secrets")
+    .action((_flags, command: Command) =>
+      withWorker(command, async ({ store }, { json }) => {
+        const listed = await (await tokens()).listTokens(store);
+        if (json) return printJson({ tokens: listed });
+        const rows = listed.map((token) => [token.id, token.name, token.role, token.target ?? "", stateOf(token)]);
+        print(
+          rows.length > 0 ? await table(["ID", "NAME", "ROLE", "ONLY FOR", "STATE"], rows) : "There are no tokens.",
+        );
+      }),
+    );
+  group
+    .command("revoke")
+    .description("end a token, from the next request")
+    .argument("<id>", "from `dept tokens list`")
+    .action((id: string, _flags, command: Command) =>
+      withWorker(command, async ({ store }, { json }) => {
+        await (await tokens()).revokeToken(store, id);
+        if (json) printJson({ id, revoked: true });
+        else print(`Revoked ${id}.`);
+      }),
+    );
+}

@@ -1,0 +1,165 @@
+import { randomUUID } from "node:crypto";
+import { DeptError } from "../../definitions/errors.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Exposure } from "../../journal/access-store.ts";
+import type { Decision, Pending, RequestFacts } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import { dailyPool, type RunQuery, type RunRow } from "../../journal/store.ts";
+import type { Subscriber } from "../../journal/subscription-store.ts";
+import { Limits } from "../../policy/limits.ts";
+import { decide, wakeRun } from "../decide.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
+import { type EventOptions, noSuchRun, type Run, viewOf } from "../run.ts";
+import { type RunOptions, startRun } from "../start.ts";
+import type { Worker } from "../worker.ts";
+import { type CallerEvent, eventForCaller } from "./caller-view.ts";
+import { requireExposed } from "./grants.ts";
+import type { Principal } from "./tokens.ts";
+
+/** A caller chooses no model and raises no limit. Its `budget` can only lower the team's. */
+export interface CallOptions extends Pick<RunOptions, "vars" | "context" | "files" | "budget" | "async"> {
+  /** `key` is the caller's own, such as an idempotency key or a message id. */
+  request: RequestFacts;
+  subscribers?: Subscriber[];
+}
+
+/** Keys are the sender's own words, so they are told apart by sender. */
+export function scopedKey(key: string | undefined, ...scope: string[]): string | undefined {
+  return key === undefined ? undefined : sha256(JSON.stringify([...scope, key]));
+}
+
+/**
+ * The one door for all who come in on a grant: over A2A, MCP, chat completions or the API. It holds that a target is
+ * exposed and granted at each request, and that a caller meets only its own runs and contexts.
+ */
+export class Caller {
+  readonly worker: Worker;
+  readonly principal: Principal;
+
+  constructor(worker: Worker, principal: Principal) {
+    this.worker = worker;
+    this.principal = principal;
+  }
+
+  get name(): string {
+    return this.principal.name;
+  }
+
+  async #granted(target?: string): Promise<string[]> {
+    const { name: caller, target: only } = this.principal;
+    const grants = await this.worker.store.access.grants({ caller, target });
+    return grants.map((grant) => grant.target).filter((name) => name === (only ?? name));
+  }
+
+  /** All that it can call now. */
+  async targets(): Promise<string[]> {
+    const exposed = new Set((await this.worker.store.access.exposures()).map(({ name }) => name));
+    return (await this.#granted()).filter((name) => exposed.has(name) && this.worker.project.catalog.files.has(name));
+  }
+
+  async admit(target: string): Promise<Exposure> {
+    const exposure = await requireExposed(this.worker, target);
+    if ((await this.#granted(target)).length > 0) return exposure;
+    throw new DeptError("forbidden", `${this.name} has no grant for ${target}.\nAsk whoever runs this server for one.`);
+  }
+
+  /** The stored id of the context that this caller knows by `name`. */
+  contextId(target: string, name: string): string {
+    return `${this.name}/${target}/${name}`;
+  }
+
+  /** What is wrong with the project is the operator's to hear, so it travels only as the error's cause. */
+  async #requireReady(target: string, budget: number | undefined): Promise<number | undefined> {
+    const { project } = this.worker;
+    const quota = project.quotaOf(this.principal);
+    try {
+      const { team } = await project.listed(target);
+      const found = await preflight(project, team, { limits: {}, quota: quota.isWritten ? quota : undefined });
+      refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
+      const most = new Limits(team, {}).ofRun("max_budget_usd").value;
+      return budget !== undefined && budget < most ? budget : undefined;
+    } catch (cause) {
+      if (!(cause instanceof DeptError)) throw cause;
+      const error = new DeptError("unavailable", `${target} cannot work just now.\nTell whoever runs this server.`);
+      throw Object.assign(error, { cause });
+    }
+  }
+
+  /** This only spares a run that could do nothing. The quota itself is held call by call, by reservation. */
+  async #requireQuota(): Promise<void> {
+    const { project, store } = this.worker;
+    const used = await store.drawn(dailyPool(Date.now(), this.name));
+    const { value } = project.quotaOf(this.principal);
+    if (used > 0 && used >= value && !(await store.hasCallsInFlight())) {
+      throw new DeptError("quota", `${this.name} has used its $${value} for today.\nTry again after midnight UTC.`);
+    }
+  }
+
+  /** A request whose key has been seen gives the run that it started then. */
+  async start(target: string, input: unknown, { request, subscribers, ...asked }: CallOptions): Promise<Run> {
+    const { worker, name: caller } = this;
+    const { vars: pinned } = this.principal;
+    await this.admit(target);
+    const changed = Object.keys(pinned).find((name) => (asked.vars?.[name] ?? pinned[name]) !== pinned[name]);
+    if (changed) throw new DeptError("forbidden", `The var "${changed}" is fixed by your token.\nLeave it out.`);
+    const key = scopedKey(request.key, caller, target, request.via);
+    const isRepeat = key !== undefined && (await worker.store.runByKey(key)) !== undefined;
+    const budget = isRepeat ? undefined : await this.#requireReady(target, asked.budget);
+    if (!isRepeat) await this.#requireQuota();
+    const { context, files, vars } = asked;
+    const options = { context, files, async: asked.async, budget, vars: { ...vars, ...pinned } };
+    const arrival = { caller, contextPrefix: this.contextId(target, ""), request: { ...request, key }, subscribers };
+    return worker.use(() => startRun(worker, target, input, options, arrival));
+  }
+
+  /** Another caller's run, or one of another target, is the same as none. */
+  async find(id: string, target?: string): Promise<RunRow> {
+    const row = await this.worker.store.run(id);
+    if (row?.caller !== this.name || row.name !== (target ?? row.name)) throw noSuchRun(id);
+    await this.admit(row.name);
+    return row;
+  }
+
+  /** The view holds all that the operator may see: pass what it gives through caller-view.ts. */
+  async get(id: string, target?: string): Promise<Run> {
+    return viewOf(this.worker, await this.find(id, target), { takeOver: this.worker.goOn });
+  }
+
+  /** The events of a run from `start` or `get`, as a caller may see them. */
+  async *events(run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+    const team = await this.worker.teamOf(fold(await this.worker.store.read(run.id, 0, 1)));
+    for await (const event of run.events(options)) {
+      const shown = eventForCaller(team, event);
+      if (shown) yield shown;
+    }
+  }
+
+  /** Narrows a query to its own runs, of the targets that it can still call. `before` must be one of them. */
+  async own<Query extends Omit<RunQuery, "limit">>(query: Query): Promise<Query> {
+    if (query.before !== undefined) await this.find(query.before);
+    const names = (await this.targets()).filter((name) => query.names?.includes(name) ?? true);
+    return { ...query, caller: this.name, names };
+  }
+
+  /** A caller may answer or decline a question in its own run. A try at any other pending is refused, and recorded. */
+  async decide(pendingId: string, decision: Omit<Decision, "by">): Promise<Run> {
+    const { worker } = this;
+    const pending = await worker.store.pending(pendingId);
+    const isOwn = pending && (await worker.store.run(pending.run_id))?.caller === this.name;
+    if (!isOwn) throw new DeptError("not_found", `There is no pending "${pendingId}".\nCheck its id.`);
+    const row = await this.find(pending.run_id);
+    if (pending.kind === "question") return worker.use(() => decide(worker, pendingId, { ...decision, by: this.name }));
+    await worker.use(() => this.#recordRefusal(row, pending));
+    throw new DeptError("forbidden", "Only a person with the approver role can decide this.\nWait for their decision.");
+  }
+
+  /** Once for each pending, so that a caller cannot fill the journal. */
+  async #recordRefusal(row: RunRow, { id, run_id }: Pending): Promise<void> {
+    const { store } = this.worker;
+    const events = await store.read(run_id);
+    if (events.some((event) => event.type === "approval.refused" && event.pending_id === id)) return;
+    const task = fold(events).pendings.get(id)?.task.origin.task as string;
+    const letter = { id: randomUUID(), task, kind: "refused", pending: id, by: this.name } as const;
+    if (await store.postToTask(run_id, letter)) await wakeRun(this.worker, row);
+  }
+}

@@ -1,0 +1,79 @@
+import { setMaxListeners } from "node:events";
+import type { JournalEvent } from "../../journal/events.ts";
+import { isNews, type Subscriber, type Subscription } from "../../journal/subscription-store.ts";
+import type { Outgoing } from "../../policy/egress.ts";
+import type { Worker } from "../worker.ts";
+
+const AT_ONCE = 16;
+const TIMEOUT_MS = 10_000;
+/** Longer than a delivery can take, so only one that died with its process is taken again. */
+const HOLD_MS = TIMEOUT_MS + 5000;
+const LONGEST_WAIT_MS = 3_600_000;
+/** With the waits doubling from a second, these span about three days. */
+const MAX_FAILURES = 84;
+
+/** The request that tells a subscriber of one event, or nothing when it is not to hear of that one. */
+export type Composer = (subscription: Subscription, event: JournalEvent) => Promise<Outgoing | undefined>;
+
+export interface CourierLog {
+  failed(subscription: Subscription, cause: string, isGivenUp: boolean): void;
+}
+
+/** Tells subscribers the news of their runs: in order, at least once, and only at addresses that tools may reach. */
+export class Courier {
+  readonly #worker: Worker;
+  readonly #composers: Record<Subscriber["kind"], Composer>;
+  readonly #log: CourierLog;
+  readonly #stopping = new AbortController();
+  readonly #underWay = new Set<Promise<void>>();
+
+  constructor(worker: Worker, composers: Record<Subscriber["kind"], Composer>, log: CourierLog) {
+    this.#worker = worker;
+    this.#composers = composers;
+    this.#log = log;
+    setMaxListeners(AT_ONCE * 2, this.#stopping.signal);
+  }
+
+  /** Starts what is due, and does not wait for it: a slow receiver holds up only its own news. */
+  async round(): Promise<void> {
+    const room = AT_ONCE - this.#underWay.size;
+    if (room <= 0 || this.#stopping.signal.aborted) return;
+    for (const subscription of await this.#worker.store.subscriptions.takeDue(room, HOLD_MS)) {
+      const delivery = this.#deliver(subscription)
+        .finally(() => this.#underWay.delete(delivery))
+        .then(() => this.round())
+        // The hold runs out, and the delivery is then tried again.
+        .catch((error) => this.#log.failed(subscription, String(error), false));
+      this.#underWay.add(delivery);
+    }
+  }
+
+  /** Gives why it failed, if it did. */
+  async #send(request: Outgoing): Promise<{ cause: string; isFinal: boolean } | undefined> {
+    const { project } = this.#worker;
+    const options = { isWrite: true, timeoutMs: TIMEOUT_MS, maxBytes: 1024, signal: this.#stopping.signal };
+    const exchange = await project.egress(project.secrets()).send(request, options);
+    if (!exchange.answered) return { cause: exchange.error, isFinal: exchange.refused === true };
+    return exchange.status < 300 ? undefined : { cause: `HTTP ${exchange.status}`, isFinal: exchange.status === 410 };
+  }
+
+  /** One event at a time. The subscription stays due while it has more. */
+  async #deliver(subscription: Subscription): Promise<void> {
+    const { store } = this.#worker;
+    const event = (await store.read(subscription.run, subscription.told)).find(isNews) as JournalEvent;
+    const request = await this.#composers[subscription.kind](subscription, event);
+    const fault = request && (await this.#send(request));
+    if (fault && this.#stopping.signal.aborted) return store.subscriptions.giveBack(subscription, 0);
+    const failures = subscription.failures + 1;
+    const isOver = !fault || fault.isFinal || failures >= MAX_FAILURES;
+    if (fault) this.#log.failed(subscription, fault.cause, isOver);
+    if (isOver) return store.subscriptions.giveBack({ ...subscription, told: event.id, failures: 0 }, 0);
+    const waitMs = Math.min(LONGEST_WAIT_MS, 1000 * 2 ** (failures - 1));
+    return store.subscriptions.giveBack({ ...subscription, failures }, Date.now() + waitMs);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#underWay);
+  }
+}

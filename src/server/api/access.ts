@@ -1,0 +1,130 @@
+import { z } from "zod";
+import { ROLES } from "../../journal/access-store.ts";
+import { addGrant, expose, revokeGrant } from "../../runtime/service/grants.ts";
+import { issueToken, listTokens, MAX_TOKEN_SECS, revokeToken, setLimits } from "../../runtime/service/tokens.ts";
+import { ADMINS, READERS, route } from "./route.ts";
+import * as schemas from "./schemas.ts";
+
+const name = z.string().normalize();
+const limits = {
+  requests_per_minute: z.int().positive().nullish().describe("Null means the project's default."),
+  max_daily_usd: z.number().nonnegative().nullish().describe("Null means the project's default."),
+};
+const tokenTerms = {
+  vars: schemas.vars.optional().describe("Given to every run that it starts. It cannot override them."),
+  expires_in_secs: z.number().positive().max(MAX_TOKEN_SECS).optional(),
+  ...limits,
+};
+
+export const accessRoutes = [
+  route({
+    method: "get",
+    path: "/exposure",
+    operation: "listExposed",
+    summary: "List what is exposed",
+    roles: READERS,
+    response: z.looseObject({ exposed: z.array(schemas.exposure) }),
+    handle: async ({ worker }) => ({ exposed: await worker.store.access.exposures() }),
+  }),
+  route({
+    method: "put",
+    path: "/exposure/{name}",
+    operation: "expose",
+    summary: "Expose an agent or a department to those who have a grant",
+    roles: ADMINS,
+    body: z.strictObject({ direct_replies: z.boolean().default(false) }),
+    response: schemas.exposure,
+    async handle({ worker, param, body }) {
+      const exposure = { name: param("name"), ...body };
+      await expose(worker, exposure);
+      return exposure;
+    },
+  }),
+  route({
+    method: "delete",
+    path: "/exposure/{name}",
+    operation: "hide",
+    summary: "Stop exposing it. Its grants are kept",
+    roles: ADMINS,
+    handle: ({ worker, param }) => worker.store.access.hide(param("name")),
+  }),
+  route({
+    method: "get",
+    path: "/grants",
+    operation: "listGrants",
+    summary: "List grants",
+    roles: READERS,
+    query: z.strictObject({ target: name.optional(), caller: name.optional() }),
+    response: z.looseObject({ grants: z.array(schemas.grant) }),
+    handle: async ({ worker, query }) => ({ grants: await worker.store.access.grants(query) }),
+  }),
+  route({
+    method: "post",
+    path: "/grants/{target}",
+    operation: "addGrant",
+    summary: "Let a local agent, or someone outside, call one target",
+    roles: ADMINS,
+    body: z.union(
+      [z.strictObject({ agent: name, ...limits }), z.strictObject({ external: name, ...tokenTerms })],
+      "Give either agent or external, with only the keys that go with it.",
+    ),
+    response: schemas.grant,
+    status: 201,
+    handle: ({ worker, param, body }) => addGrant(worker, param("target"), body),
+  }),
+  route({
+    method: "delete",
+    path: "/grants/{target}/{caller}",
+    operation: "revokeGrant",
+    summary: "Revoke a grant, and the tokens that were made with it",
+    roles: ADMINS,
+    handle: ({ worker, param }) => revokeGrant(worker, { target: param("target"), caller: param("caller") }),
+  }),
+  route({
+    method: "get",
+    path: "/tokens",
+    operation: "listTokens",
+    summary: "List tokens, without their secrets",
+    roles: ADMINS,
+    response: z.looseObject({ tokens: z.array(schemas.token) }),
+    handle: async ({ worker }) => ({ tokens: await listTokens(worker.store) }),
+  }),
+  route({
+    method: "post",
+    path: "/tokens",
+    operation: "createToken",
+    summary: "Make a token",
+    roles: ADMINS,
+    body: z.strictObject({ name, role: z.enum(ROLES), ...tokenTerms }),
+    response: schemas.token,
+    status: 201,
+    handle: ({ worker, body }) => issueToken(worker.store, body),
+  }),
+  route({
+    method: "delete",
+    path: "/tokens/{id}",
+    operation: "revokeToken",
+    summary: "Revoke a token",
+    roles: ADMINS,
+    handle: ({ worker, param }) => revokeToken(worker.store, param("id")),
+  }),
+  route({
+    method: "get",
+    path: "/callers",
+    operation: "listCallers",
+    summary: "List everyone who has a token or a grant, with their limits",
+    roles: ADMINS,
+    response: z.looseObject({ callers: z.array(schemas.identity) }),
+    handle: async ({ worker }) => ({ callers: await worker.store.access.identities() }),
+  }),
+  route({
+    method: "patch",
+    path: "/callers/{name}",
+    operation: "setLimits",
+    summary: "Set a caller's rate limit or quota",
+    roles: ADMINS,
+    body: z.strictObject(limits),
+    response: schemas.identity,
+    handle: ({ worker, param, body }) => setLimits(worker.store, param("name"), body),
+  }),
+];

@@ -1,0 +1,24 @@
+import type { Hono } from "hono";
+import { limitStranger } from "../http/auth.ts";
+import { baseUrlOf } from "../http/origins.ts";
+import type { Env } from "../site.ts";
+import { accessRoutes } from "./access.ts";
+import { catalogRoutes } from "./catalog.ts";
+import { fileRoutes } from "./files.ts";
+import { openApiOf } from "./openapi.ts";
+import { pendingRoutes } from "./pendings.ts";
+import { API_ROOT, mountRoutes } from "./route.ts";
+import { runRoutes } from "./runs.ts";
+import { usageRoute } from "./usage.ts";
+
+const ROUTES = [...catalogRoutes, ...runRoutes, ...pendingRoutes, ...fileRoutes, usageRoute, ...accessRoutes];
+
+export function mountApi(app: Hono<Env>): void {
+  let document: ReturnType<typeof openApiOf> | undefined;
+  app.get(`${API_ROOT}/openapi.json`, (c) => {
+    limitStranger(c);
+    document ??= openApiOf(ROUTES);
+    return c.json(document(baseUrlOf(c)));
+  });
+  mountRoutes(app, ROUTES);
+}

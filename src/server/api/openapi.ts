@@ -1,0 +1,80 @@
+import { z } from "zod";
+import manifest from "../../../package.json" with { type: "json" };
+import { API_ROOT, type Route } from "./route.ts";
+import { NAMED, problem } from "./schemas.ts";
+
+type Json = Record<string, unknown>;
+
+const referenceTo = (name: string): Json => ({ $ref: `#/components/schemas/${name}` });
+
+/** OpenAPI 3.1 takes JSON Schema as it is. Named schemas are referred to, wherever they are met below the root. */
+function jsonSchemaOf(root: z.ZodType, io: "input" | "output"): Json {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(root, {
+    io,
+    override({ zodSchema, jsonSchema }) {
+      const name = (zodSchema as unknown) === root ? undefined : NAMED.get(zodSchema);
+      if (!name) return;
+      for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
+      Object.assign(jsonSchema, referenceTo(name));
+    },
+  });
+  return schema;
+}
+
+function contentOf(shape: z.ZodType | string, io: "input" | "output", mediaType = "application/json"): Json {
+  if (typeof shape === "string") return { [shape]: {} };
+  const name = NAMED.get(shape);
+  return { [mediaType]: { schema: name ? referenceTo(name) : jsonSchemaOf(shape, io) } };
+}
+
+function parametersOf({ path, query, headers = {} }: Route): Json[] {
+  const text = { type: "string" };
+  const { properties = {}, required = [] } = (
+    query ? jsonSchemaOf(query, "input") : {}
+  ) as z.core.JSONSchema.ObjectSchema;
+  return [
+    ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: "path", required: true, schema: text })),
+    ...Object.entries(properties).map(([name, schema]) => ({
+      name,
+      in: "query",
+      required: required.includes(name),
+      schema,
+    })),
+    ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema: text })),
+  ];
+}
+
+function operationOf(route: Route): Json {
+  const { operation, summary, roles, body, response, status = response ? 200 : 204 } = route;
+  const isRequired = typeof body === "string" || body?.safeParse({}).success === false;
+  return {
+    operationId: operation,
+    summary,
+    description: `Roles: ${roles.join(", ")}.`,
+    tags: [route.path.split("/")[1]],
+    parameters: parametersOf(route),
+    requestBody: body && { required: isRequired, content: contentOf(body, "input") },
+    responses: {
+      [status]: { description: "Done.", content: response && contentOf(response, "output") },
+      default: { description: "A problem.", content: contentOf(problem, "output", "application/problem+json") },
+    },
+  };
+}
+
+export function openApiOf(routes: Route[]): (baseUrl: string) => Json {
+  const paths: Record<string, Json> = {};
+  for (const route of routes) paths[route.path] = { ...paths[route.path], [route.method]: operationOf(route) };
+  const schemas = [...NAMED].map(([schema, name]) => [name, jsonSchemaOf(schema as z.ZodType, "output")]);
+  const components = {
+    schemas: Object.fromEntries(schemas),
+    securitySchemes: { token: { type: "http", scheme: "bearer" } },
+  };
+  return (baseUrl) => ({
+    openapi: "3.1.0",
+    info: { title: "Dept", version: manifest.version, description: manifest.description },
+    servers: [{ url: baseUrl + API_ROOT }],
+    security: [{ token: [] }],
+    paths,
+    components,
+  });
+}

@@ -1,0 +1,137 @@
+import { z } from "zod";
+import { ROLES } from "../../journal/access-store.ts";
+
+// What the API gives. Objects are open, since later versions may add fields.
+
+/** Those that the OpenAPI document lists by name. */
+export const NAMED = new Map<z.core.$ZodType, string>();
+
+function named<Shape extends z.ZodRawShape>(name: string, shape: Shape): z.ZodObject<Shape, z.core.$loose> {
+  const schema = z.looseObject(shape);
+  NAMED.set(schema, name);
+  return schema;
+}
+
+const text = z.string();
+const texts = z.array(text);
+const values = z.record(text, z.unknown());
+const operatorOnly = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<Schema> =>
+  schema.optional().describe("Not given to the role caller.");
+
+export const vars = z.record(text, text);
+export const runStatus = z.enum(["working", "waiting", "completed", "failed", "stopped", "canceled"]);
+
+export const fileProblem = named("FileProblem", {
+  severity: z.enum(["error", "warning"]),
+  file: text,
+  line: z.int(),
+  message: text,
+  remedy: text,
+});
+
+export const problem = named("Problem", {
+  title: text,
+  status: z.int(),
+  code: text,
+  detail: text.describe("The cause, then the remedy on the next line."),
+  problems: z.array(fileProblem).optional(),
+});
+
+export const file = named("File", { id: text, name: text, media_type: text, size: z.int(), sha256: text });
+const link = named("FileLink", { url: text, name: text, media_type: text });
+const reason = named("Reason", { code: text, message: text, member: text.optional(), setting: text.optional() });
+
+export const pending = named("Pending", {
+  id: text,
+  run_id: text,
+  kind: z.enum(["approval", "question", "outcome_unknown"]),
+  member: text,
+  question: text.optional(),
+  expires_at: text.optional(),
+  path: operatorOnly(texts),
+  tool: operatorOnly(text),
+  arguments: operatorOnly(values),
+  request: operatorOnly(z.looseObject({ method: text, url: text, headers: vars, body: text.optional() })),
+  rule: operatorOnly(text),
+});
+
+export const runSummary = named("RunSummary", {
+  run_id: text,
+  context_id: text,
+  name: text,
+  caller: text.nullable(),
+  status: runStatus,
+  degraded: z.boolean(),
+  interrupted: z.boolean(),
+  cost_usd: z.number(),
+  started_at: text,
+});
+
+const task = z.looseObject({ task: text, parent: text.nullable(), member: text, status: runStatus });
+const action = z.looseObject({ task: text, tool: text, arguments: values, write: z.boolean(), outcome: text });
+
+export const run = named("Run", {
+  ...runSummary.shape,
+  output: z.unknown().describe("Text, or the value that output_schema asked for. Null while there is none."),
+  partial: z.boolean(),
+  files: z.array(z.union([file, link])),
+  reason: reason.nullable(),
+  usage: z.looseObject({ input_tokens: z.int(), output_tokens: z.int(), estimated: z.boolean() }),
+  scripted: z.boolean(),
+  pending: z.array(pending),
+  last_event_id: z.int(),
+  members: operatorOnly(z.record(text, z.looseObject({ calls: z.int(), cost_usd: z.number() }))),
+  tasks: operatorOnly(z.array(task)),
+  steps: operatorOnly(z.array(z.looseObject({ step: text, status: text }))),
+  actions: operatorOnly(z.array(action)),
+});
+
+export const listing = named("Listing", {
+  slug: text,
+  name: text,
+  description: text.optional(),
+  file: operatorOnly(text),
+});
+
+export const team = named("Team", {
+  name: text,
+  kind: z.enum(["agent", "department"]),
+  file: text,
+  definition: values.nullable().describe("The file's keys. Null when it cannot be read."),
+  problems: z.array(fileProblem),
+  report: values.nullable().describe("The pre-flight report. Null when the files have errors."),
+});
+
+export const usageRow = named("Usage", {
+  calls: z.int(),
+  input_tokens: z.int(),
+  output_tokens: z.int(),
+  cost_usd: z.number(),
+  estimated: z.boolean(),
+});
+
+export const exposure = named("Exposure", { name: text, direct_replies: z.boolean() });
+export const grant = named("Grant", {
+  target: text,
+  caller: text,
+  token: text.optional().describe("For someone outside. It is shown only when the grant is made."),
+  token_id: text.optional(),
+});
+
+export const identity = named("Identity", {
+  name: text,
+  role: z.enum(ROLES),
+  vars,
+  requests_per_minute: z.int().nullable(),
+  max_daily_usd: z.number().nullable(),
+});
+
+export const token = named("Token", {
+  id: text,
+  name: text,
+  target: text.nullable(),
+  created_at: text,
+  expires_at: text.nullable(),
+  revoked: z.boolean(),
+  token: text.optional().describe("Shown only when it is made."),
+});

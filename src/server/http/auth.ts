@@ -1,0 +1,79 @@
+import { DeptError } from "../../definitions/errors.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Exposure } from "../../journal/access-store.ts";
+import { Caller } from "../../runtime/service/caller.ts";
+import { requireExposed } from "../../runtime/service/grants.ts";
+import { type Principal, principalOf } from "../../runtime/service/tokens.ts";
+import type { Exchange, Site } from "../site.ts";
+
+/** No token can have this name, as names have no spaces. */
+const ADMIN: Principal = {
+  name: "the server's admin",
+  role: "admin",
+  vars: {},
+  target: null,
+  requests_per_minute: Number.POSITIVE_INFINITY,
+  max_daily_usd: null,
+};
+
+function limitRate(c: Exchange, key: string, principal?: Principal): void {
+  const { rates, worker } = c.var.site;
+  const perMinute = worker.project.requestsPerMinute(principal);
+  const waitSecs = rates.take(key, perMinute);
+  if (waitSecs === undefined) return;
+  c.header("retry-after", String(waitSecs));
+  throw new DeptError("rate_limit", `That is more than ${perMinute} requests a minute.\nWait ${waitSecs} s.`);
+}
+
+/** For a request that names nobody. It is counted by address, so it cannot use up a caller's allowance. */
+export function limitStranger(c: Exchange): void {
+  limitRate(c, `from ${c.env.incoming.socket.remoteAddress}`);
+}
+
+async function holderOf({ worker, adminHash }: Site, secret: string | undefined): Promise<Principal> {
+  const principal = secret && (sha256(secret) === adminHash ? ADMIN : await principalOf(worker.store, secret));
+  if (principal) return principal;
+  const cause = secret ? "The token is unknown, has expired or was revoked." : "This needs a token.";
+  throw new DeptError("unauthorized", `${cause}\nSend a valid one, as Authorization: Bearer <token>.`);
+}
+
+/** Every route that is not public starts here. */
+export async function authenticate(c: Exchange): Promise<Principal> {
+  const { site } = c.var;
+  const secret = /^Bearer +(\S+) *$/i.exec(c.req.header("authorization") ?? "")?.[1];
+  const principal = await holderOf(site, secret).catch((error) => {
+    limitStranger(c);
+    throw error;
+  });
+  c.set("who", principal.name);
+  c.set("recheck", () => holderOf(site, secret));
+  limitRate(c, principal.name, principal);
+  return principal;
+}
+
+/** Whatever its role, a token gets in here only by a grant to its name. */
+export async function authenticateCaller(c: Exchange): Promise<Caller> {
+  return new Caller(c.var.site.worker, await authenticate(c));
+}
+
+/** Makes the request's stream end once this caller can no longer call the target. */
+export function holdToGrant(c: Exchange, caller: Caller, target: string): void {
+  const { recheck } = c.var;
+  c.set("recheck", () => Promise.all([recheck?.(), caller.admit(target)]));
+}
+
+/** For a public route under one target's path. */
+export async function findExposed(c: Exchange, target: string): Promise<Exposure> {
+  return requireExposed(c.var.site.worker, target).catch((error) => {
+    limitStranger(c);
+    throw error;
+  });
+}
+
+/** For a route under one target's path: 404 unless it is exposed, then 401 without a token, then 403 without a grant. */
+export async function admitCaller(c: Exchange, target: string): Promise<{ caller: Caller; exposure: Exposure }> {
+  await findExposed(c, target);
+  const caller = await authenticateCaller(c);
+  holdToGrant(c, caller, target);
+  return { caller, exposure: await caller.admit(target) };
+}

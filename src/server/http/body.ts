@@ -1,0 +1,76 @@
+import type { z } from "zod";
+import { DeptError } from "../../definitions/errors.ts";
+import { MAX_NESTING, MAX_VALUES } from "../../definitions/input-limits.ts";
+import type { Exchange } from "../site.ts";
+
+/** Room for the largest prompt, with its escapes. */
+export const MAX_BODY_BYTES = 2 * 2 ** 20;
+/** For the protocols that carry files as base64. */
+export const MAX_BODY_WITH_FILES_BYTES = 16 * 2 ** 20;
+/** A protocol's envelope, around a value that may itself be at the limit. */
+const ENVELOPE_LEVELS = 8;
+
+/** Thrown for a body that is not JSON at all, which JSON-RPC tells apart from other faults. */
+export class NotJson extends DeptError {
+  constructor() {
+    super("usage", "The body is not JSON.\nSend one JSON document, in UTF-8.");
+  }
+}
+
+/** Call only once the sender is known, so that nobody else can make the server hold a body. */
+export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> {
+  const { incoming } = c.env;
+  const tooLarge = (): DeptError =>
+    new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.\nSend less at a time.`);
+  if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge();
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+      size += chunk.length;
+      if (size > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new DeptError("usage", "The body was cut off.\nSend it again.");
+  }
+  if (size > maxBytes) throw tooLarge();
+  return Buffer.concat(chunks, size);
+}
+
+/** Parsing a flood of brackets takes many times their size in memory, so they are counted first. */
+function refuseExcess(text: string): void {
+  let [depth, values, isInString] = [0, 0, false];
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) at += character === "\\" ? 1 : 0;
+    else if (character === "]" || character === "}") depth -= 1;
+    else if (character === "[" || character === "{" || character === ",") {
+      if (character !== "," && ++depth > MAX_NESTING + ENVELOPE_LEVELS) {
+        throw new DeptError("usage", `The body is nested more than ${MAX_NESTING} levels deep.\nSimplify it.`);
+      }
+      if (++values > MAX_VALUES) throw new DeptError("usage", `The body holds over ${MAX_VALUES} values.\nSend less.`);
+    }
+  }
+}
+
+/** An empty body gives undefined. */
+export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
+  const text = new TextDecoder().decode(await readBytes(c, maxBytes));
+  refuseExcess(text);
+  try {
+    return text.trim() === "" ? undefined : JSON.parse(text);
+  } catch {
+    throw new NotJson();
+  }
+}
+
+export function parseAs<Value>(schema: z.ZodType<Value>, given: unknown, what: string): Value {
+  const parsed = schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues
+    .slice(0, 10)
+    .map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
+  throw new DeptError("usage", `${what} is not valid.\n${faults.join("\n").slice(0, 2000)}`);
+}

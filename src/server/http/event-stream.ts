@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { Exchange } from "../site.ts";
+import { faultOf } from "./faults.ts";
+
+const HEARTBEAT_MS = 5000;
+/** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
+const STALL_MS = 60_000;
+
+export interface ServerEvent {
+  /** Sent as JSON. A string is sent as it is, and must be one line. */
+  data: unknown;
+  id?: number;
+  event?: string;
+}
+
+function encode({ data, id, event }: ServerEvent): string {
+  const fields = `${id === undefined ? "" : `id: ${id}\n`}${event === undefined ? "" : `event: ${event}\n`}`;
+  return `${fields}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`;
+}
+
+/**
+ * Answers with server-sent events. The source is asked for the next one only when the client has taken the last, so a
+ * client that stops reading costs no memory and holds no run up. `signal` aborts when the client has gone.
+ * A source that throws cuts the connection, so that no client takes the stream for whole.
+ */
+export function eventStream(c: Exchange, source: (signal: AbortSignal) => AsyncIterable<ServerEvent>): Response {
+  const { outgoing } = c.env;
+  const gone = new AbortController();
+  const { signal } = gone;
+  const beat = (): void => {
+    if (!outgoing.writableNeedDrain) outgoing.write(": alive\n\n");
+    c.var.recheck?.().catch(() => outgoing.destroy());
+  };
+  const heartbeat = setInterval(beat, HEARTBEAT_MS);
+  outgoing.once("close", () => gone.abort());
+  if (outgoing.destroyed) gone.abort();
+  outgoing.writeHead(200, {
+    "content-type": "text/event-stream",
+    "cache-control": "no-store",
+    "x-accel-buffering": "no",
+  });
+  outgoing.flushHeaders();
+
+  const pump = async (): Promise<void> => {
+    for await (const event of source(signal)) {
+      if (signal.aborted) return;
+      if (outgoing.write(encode(event))) continue;
+      const stall = setTimeout(() => outgoing.destroy(), STALL_MS);
+      await once(outgoing, "drain", { signal }).finally(() => clearTimeout(stall));
+    }
+    outgoing.end();
+  };
+  pump()
+    .catch((error) => {
+      if (!signal.aborted) faultOf(c, error);
+      outgoing.destroy();
+    })
+    .finally(() => clearInterval(heartbeat));
+  return RESPONSE_ALREADY_SENT;
+}

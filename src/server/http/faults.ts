@@ -1,0 +1,61 @@
+import { STATUS_CODES } from "node:http";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { DeptError, type DeptErrorCode, type Problem } from "../../definitions/errors.ts";
+import type { Exchange } from "../site.ts";
+
+const DAY_MS = 86_400_000;
+
+const STATUSES: Record<DeptErrorCode, ContentfulStatusCode> = {
+  usage: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  definition: 422,
+  rate_limit: 429,
+  quota: 429,
+  store: 503,
+  unavailable: 503,
+};
+
+/** An error as a client may be told it. Each protocol puts it in its own shape. */
+export interface Fault {
+  status: ContentfulStatusCode;
+  code: DeptErrorCode | "internal";
+  message: string;
+  problems: Problem[];
+}
+
+/** Logs what the client is not told, and sets the headers that go with the status. Thrown text never reaches a client. */
+export function faultOf(c: Exchange, error: unknown): Fault {
+  const { log, worker } = c.var.site;
+  const isOwn = error instanceof DeptError && error.code !== "store";
+  const hidden = isOwn ? error.cause : error;
+  if (hidden instanceof Error) {
+    const text = hidden instanceof DeptError ? hidden.message : (hidden.stack ?? hidden.message);
+    log.error({ path: c.req.path, error: worker.project.secrets().mask(text) }, "request failed");
+  }
+  if (!isOwn) {
+    const [status, code] = error instanceof DeptError ? ([503, "store"] as const) : ([500, "internal"] as const);
+    return { status, code, message: "The server failed.\nIts log says why.", problems: [] };
+  }
+  if (error.code === "unauthorized") c.header("www-authenticate", "Bearer");
+  if (error.code === "quota") c.header("retry-after", String(Math.ceil((DAY_MS - (Date.now() % DAY_MS)) / 1000)));
+  // The rest of the body has not been read, so the connection cannot serve another request.
+  if (error.code === "too_large") c.header("connection", "close");
+  return { status: STATUSES[error.code], code: error.code, message: error.message, problems: error.problems };
+}
+
+/** RFC 9457. */
+export function problemResponse(error: unknown, c: Exchange): Response {
+  const { status, code, message, problems } = faultOf(c, error);
+  const problem = {
+    title: STATUS_CODES[status],
+    status,
+    code,
+    detail: message,
+    ...(problems.length > 0 && { problems }),
+  };
+  return c.body(JSON.stringify(problem), status, { "content-type": "application/problem+json" });
+}

@@ -1,0 +1,53 @@
+import { isIP } from "node:net";
+import type { MiddlewareHandler } from "hono";
+import { DeptError } from "../../definitions/errors.ts";
+import { coversHost } from "../../definitions/hosts.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import type { Env, Exchange, Site } from "../site.ts";
+
+export function serverSettings({ worker }: Site): NonNullable<ProjectDefinition["server"]> {
+  return worker.project.catalog.project.value.server ?? {};
+}
+
+/** Where callers reach this server, with no slash at the end. Forwarding headers are never believed. */
+export function baseUrlOf(c: Exchange): string {
+  return serverSettings(c.var.site).public_url?.replace(/\/+$/, "") ?? `http://${new URL(c.req.url).host}`;
+}
+
+/** A page can point its own name at this machine, but not an address, so any address is safe as a Host. */
+function isKnownHost(site: Site, url: URL): boolean {
+  const { public_url, allowed_hosts = [] } = serverSettings(site);
+  const names = ["localhost", site.host.toLowerCase(), public_url && new URL(public_url).hostname];
+  return (
+    isIP(url.hostname.replace(/^\[|\]$/g, "")) !== 0 || names.includes(url.hostname) || coversHost(allowed_hosts, url)
+  );
+}
+
+/** Keeps out pages of other sites, also those that rebind their name to this machine. */
+export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
+  const { site } = c.var;
+  const url = new URL(c.req.url);
+  if (!isKnownHost(site, url)) {
+    throw new DeptError(
+      "forbidden",
+      "This server does not go by that name.\nAdd it to server.allowed_hosts in dept.yaml.",
+    );
+  }
+  const origin = c.req.header("origin");
+  const { public_url = url.origin, allowed_origins = [] } = serverSettings(site);
+  if (origin === undefined || origin === url.origin || origin === new URL(public_url).origin) return next();
+  if (!allowed_origins.some((allowed) => new URL(allowed).origin === origin)) {
+    throw new DeptError(
+      "forbidden",
+      "That site may not call this server.\nAdd it to server.allowed_origins in dept.yaml.",
+    );
+  }
+  const { outgoing } = c.env;
+  outgoing.setHeader("access-control-allow-origin", origin).setHeader("vary", "origin");
+  outgoing.setHeader("access-control-expose-headers", "*");
+  if (c.req.method !== "OPTIONS") return next();
+  return c.body(null, 204, {
+    "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+    "access-control-allow-headers": "authorization, *",
+  });
+};

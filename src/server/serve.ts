@@ -1,0 +1,112 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getRequestListener } from "@hono/node-server";
+import { type DestinationStream, pino } from "pino";
+import { DeptError, messageOf } from "../definitions/errors.ts";
+import { sha256 } from "../definitions/pin.ts";
+import { type OpenOptions, openWorker } from "../runtime/open.ts";
+import { stampOfProject } from "../runtime/service/reload.ts";
+import { newSecret } from "../runtime/service/tokens.ts";
+import type { Worker } from "../runtime/worker.ts";
+import { appOf } from "./app.ts";
+import { logProblems, startChores } from "./chores.ts";
+import { RateLimiter } from "./http/rate-limiter.ts";
+import type { Site } from "./site.ts";
+import { requireWebhookSecrets } from "./webhooks.ts";
+
+const MIN_ADMIN_TOKEN = 24;
+/** Longer than the 60 s for which most proxies reuse a connection. */
+const KEEP_ALIVE_MS = 65_000;
+/** For the last events of the runs that have just come to rest. */
+const LAST_WORDS_MS = 1000;
+
+export interface ServeOptions extends OpenOptions {
+  dir: string;
+  host: string;
+  port: number;
+  logLevel?: string;
+  /** Takes JSON lines. Default: stderr. */
+  logTo?: DestinationStream;
+}
+
+export interface Serving {
+  url: string;
+  adminToken: string;
+  /** Starts no more runs, gives those at work `drainMs` to come to rest, and leaves the others for the next start. */
+  close(drainMs?: number): Promise<void>;
+}
+
+function adminTokenOf({ project }: Worker): string {
+  const given = project.secrets().get("DEPT_ADMIN_TOKEN");
+  if (given === undefined || new RegExp(`^[!-~]{${MIN_ADMIN_TOKEN},}$`).test(given)) return given ?? newSecret();
+  const remedy = `Use ${MIN_ADMIN_TOKEN} or more random letters and digits, or leave it unset.`;
+  throw new DeptError("usage", `DEPT_ADMIN_TOKEN is too short, or has a space.\n${remedy}`);
+}
+
+async function listen(site: Site, { host, port }: ServeOptions): Promise<Server> {
+  const listener = getRequestListener(appOf(site).fetch, { overrideGlobalObjects: false });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
+    throw new DeptError("usage", `The server cannot listen (${messageOf(error)}).\nChoose another --port or --host.`);
+  });
+  return server;
+}
+
+function urlOf(server: Server): string {
+  const { address, port } = server.address() as AddressInfo;
+  const reachable = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}
+
+async function start(worker: Worker, options: ServeOptions, stamp: string): Promise<Serving> {
+  if (worker.project.catalog.files.size === 0) {
+    throw new DeptError("not_found", "This folder lists no agent or department.\nCreate a project with `dept init`.");
+  }
+  requireWebhookSecrets(worker);
+  const adminToken = adminTokenOf(worker);
+  const log = pino(
+    {
+      level: options.logLevel ?? "info",
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    options.logTo ?? process.stderr,
+  );
+  const site = { worker, log, adminHash: sha256(adminToken), host: options.host, rates: new RateLimiter() };
+  const server = await listen(site, options);
+  const url = urlOf(server);
+  log.info({ url }, "listening");
+  logProblems(site);
+  worker.onRest = (run, status, failure) =>
+    failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
+  const stopChores = startChores(site, options, stamp);
+
+  const close = async (drainMs: number): Promise<void> => {
+    worker.isDraining = true;
+    log.info({ runs: worker.size }, "draining");
+    await Promise.race([worker.idle(), sleep(drainMs, undefined, { ref: false })]);
+    await Promise.all([stopChores(), worker.handOver()]);
+    const closed = once(server.close(), "close");
+    const sweeping = setInterval(() => server.closeIdleConnections(), 20);
+    await Promise.race([closed, sleep(LAST_WORDS_MS, undefined, { ref: false })]);
+    clearInterval(sweeping);
+    server.closeAllConnections();
+    await worker.close();
+    log.info("stopped");
+  };
+  let closing: Promise<void> | undefined;
+  return { url, adminToken, close: (drainMs = 0) => (closing ??= close(drainMs)) };
+}
+
+export async function serve(options: ServeOptions): Promise<Serving> {
+  // Taken before the files are read, so that no change can fall between the two.
+  const stamp = await stampOfProject(options.dir);
+  const worker = await openWorker(options);
+  return start(worker, options, stamp).catch(async (error) => {
+    await worker.close();
+    throw error;
+  });
+}

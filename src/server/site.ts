@@ -1,0 +1,29 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { Context } from "hono";
+import type { Logger } from "pino";
+import type { Worker } from "../runtime/worker.ts";
+import type { RateLimiter } from "./http/rate-limiter.ts";
+
+/** One running server, as its routes see it. */
+export interface Site {
+  worker: Worker;
+  log: Logger;
+  /** The hash of the token that lasts as long as this process. */
+  adminHash: string;
+  /** The name that it listens on. */
+  host: string;
+  rates: RateLimiter;
+}
+
+export interface Env {
+  Bindings: HttpBindings;
+  Variables: {
+    site: Site;
+    /** The name on the request's token, for the log. */
+    who?: string;
+    /** Says whether the request would still be let in. A stream asks from time to time. */
+    recheck?: () => Promise<unknown>;
+  };
+}
+
+export type Exchange = Context<Env>;

@@ -1,0 +1,65 @@
+import { isDeepStrictEqual } from "node:util";
+import { DeptError } from "../../definitions/errors.ts";
+import type { AccessStore, Exposure, Grant, Identity, Token } from "../../journal/access-store.ts";
+import type { Database } from "./database.ts";
+
+type Stored<Row, Key extends keyof Row, Value> = Omit<Row, Key> & Record<Key, Value>;
+
+const TOKEN = "SELECT id, name, target, created_at, expires_at, revoked FROM tokens";
+
+export function accessIn(db: Database): AccessStore {
+  const identities = (where: string, ...values: string[]): Identity[] =>
+    db
+      .all<Stored<Identity, "vars", string>>(`SELECT * FROM identities ${where}`, ...values)
+      .map((row) => ({ ...row, vars: JSON.parse(row.vars) }));
+  const tokens = (where: string, ...values: string[]): Token[] =>
+    db
+      .all<Stored<Token, "revoked", number>>(`${TOKEN} ${where}`, ...values)
+      .map((row) => ({ ...row, revoked: row.revoked === 1 }));
+  const exposures = (where: string, ...values: string[]): Exposure[] =>
+    db
+      .all<Stored<Exposure, "direct_replies", number>>(`SELECT * FROM exposures ${where}`, ...values)
+      .map((row) => ({ ...row, direct_replies: row.direct_replies === 1 }));
+
+  return {
+    identity: async (name) => identities("WHERE name = ?", name)[0],
+    identities: async () => identities("ORDER BY name"),
+    keepIdentity: ({ name, role, vars, requests_per_minute, max_daily_usd }) =>
+      db.write(() => {
+        const [known] = identities("WHERE name = ?", name);
+        if (known && (known.role !== role || !isDeepStrictEqual(known.vars, { ...vars }))) {
+          const cause = `"${name}" already has ${known.role === role ? "other vars" : `the role ${known.role}`}.`;
+          throw new DeptError("conflict", `${cause}\nA name keeps its role and its vars: choose another name.`);
+        }
+        const row = [name, role, JSON.stringify(vars), requests_per_minute, max_daily_usd];
+        db.run("INSERT OR REPLACE INTO identities VALUES (?, ?, ?, ?, ?)", ...row);
+      }),
+
+    addToken: ({ id, name, target, created_at, expires_at }, hash) =>
+      db.write(() => {
+        db.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, 0)", id, hash, name, target, created_at, expires_at);
+      }),
+    token: async (hash) => tokens("WHERE hash = ?", hash)[0],
+    tokens: async () => tokens("ORDER BY rowid"),
+    revokeToken: (id) => db.write(() => db.run("UPDATE tokens SET revoked = 1 WHERE id = ?", id) > 0),
+
+    exposure: async (name) => exposures("WHERE name = ?", name)[0],
+    exposures: async () => exposures("ORDER BY name"),
+    expose: ({ name, direct_replies }) =>
+      db.write(() => void db.run("INSERT OR REPLACE INTO exposures VALUES (?, ?)", name, Number(direct_replies))),
+    hide: (name) => db.write(() => void db.run("DELETE FROM exposures WHERE name = ?", name)),
+
+    grants: async ({ caller, target = null }) => {
+      const sql = `SELECT target, caller FROM grants WHERE ${caller === undefined ? "? IS NULL" : "caller = ?"}
+                   AND target = coalesce(?, target) ORDER BY target, caller`;
+      return db.all<Grant>(sql, caller ?? null, target).map((row) => ({ ...row }));
+    },
+    grant: ({ caller, target }) =>
+      db.write(() => void db.run("INSERT OR IGNORE INTO grants VALUES (?, ?)", caller, target)),
+    revoke: ({ caller, target }) =>
+      db.write(() => {
+        db.run("UPDATE tokens SET revoked = 1 WHERE name = ? AND target = ?", caller, target);
+        return db.run("DELETE FROM grants WHERE caller = ? AND target = ?", caller, target) > 0;
+      }),
+  };
+}

@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from "node:util";
+import { DeptError } from "../../definitions/errors.ts";
+import type { Pin } from "../../definitions/pin.ts";
+import type { RunStatus } from "../../journal/events.ts";
+import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
+import { append } from "./append.ts";
+import { allOf, type Conditions, type Database } from "./database.ts";
+import { claim, type Holder, isLive } from "./leases.ts";
+import { subscribe } from "./subscriptions.ts";
+
+interface StoredRun extends Holder {
+  id: string;
+  context: string;
+  name: string;
+  caller: string | null;
+  status: RunStatus;
+  degraded: number;
+  cost_usd: number;
+  started_at: number;
+  changed_at: number;
+}
+
+function toRunRow(row: StoredRun): RunRow {
+  return {
+    run_id: row.id,
+    context_id: row.context,
+    name: row.name,
+    caller: row.caller,
+    status: row.status,
+    degraded: row.degraded === 1,
+    cost_usd: row.cost_usd,
+    started_at: new Date(row.started_at).toISOString(),
+    changed_at: new Date(row.changed_at).toISOString(),
+    owned: isLive(row),
+  };
+}
+
+export function keepDefinition(db: Database, { hash, json }: Pin): void {
+  if (db.get("SELECT 1 FROM definitions WHERE hash = ?", hash)) return;
+  db.run("INSERT INTO definitions VALUES (?, ?)", hash, json);
+}
+
+export function context(db: Database, id: string): Context | undefined {
+  const row = db.get<{ name: string; vars: string }>("SELECT name, vars FROM contexts WHERE id = ?", id);
+  return row && { name: row.name, vars: JSON.parse(row.vars) };
+}
+
+export function runWith(db: Database, column: "id" | "request_key", value: string): RunRow | undefined {
+  return db.all<StoredRun>(`SELECT * FROM runs WHERE ${column} = ?`, value).map(toRunRow)[0];
+}
+
+export function create(db: Database, { start, pin, owner, subscribers = [] }: NewRun): Created {
+  const { run_id: run, context_id: id, name, vars, at, caller = null, request } = start.event;
+  const earlier = request?.key === undefined ? undefined : runWith(db, "request_key", request.key);
+  if (earlier) return { earlier };
+  const known = context(db, id);
+  if (known && !isDeepStrictEqual(known, { name, vars })) {
+    const cause = `The context ${id} was started with ${known.name === name ? "other vars" : `"${known.name}"`}.`;
+    throw new DeptError("conflict", `${cause}\nA context keeps its team and its vars: start a new one.`);
+  }
+  if (!known) db.run("INSERT INTO contexts VALUES (?, ?, ?)", id, name, JSON.stringify(vars));
+  keepDefinition(db, pin);
+  db.run(
+    "INSERT INTO runs (id, context, name, caller, request_key, status, started_at) VALUES (?, ?, ?, ?, ?, '', ?)",
+    ...[run, id, name, caller, request?.key ?? null, at],
+  );
+  append(db, { run, epoch: 0 }, [start]);
+  for (const subscriber of subscribers) subscribe(db, run, subscriber);
+  return { lease: owner && claim(db, run, owner) };
+}
+
+const ASKS = "SELECT 1 FROM pendings WHERE run = runs.id AND verdict IS NULL AND json ->> 'kind' = 'question'";
+
+function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
+  const order = query.byChange ? "changed_at, number" : "number";
+  return allOf({
+    "status IN (SELECT value FROM json_each(?))": query.status && JSON.stringify([query.status].flat()),
+    "name IN (SELECT value FROM json_each(?))": query.names && JSON.stringify(query.names),
+    "context = ?": query.context,
+    "caller = ?": query.caller,
+    "changed_at >= ?": query.changedSince,
+    [`EXISTS (${ASKS}) = ?`]: query.hasQuestion === undefined ? undefined : Number(query.hasQuestion),
+    [`(${order}) < (SELECT ${order} FROM runs WHERE id = ?)`]: query.before,
+  });
+}
+
+export function runs(db: Database, query: RunQuery): RunRow[] {
+  const { where, values } = conditionsOf(query);
+  const sql = `SELECT * FROM runs WHERE ${where} ORDER BY ${query.byChange ? "changed_at DESC, " : ""}number DESC LIMIT ?`;
+  return db.all<StoredRun>(sql, ...values, query.limit).map(toRunRow);
+}
+
+export function countRuns(db: Database, query: Omit<RunQuery, "limit">): number {
+  const { where, values } = conditionsOf(query);
+  return db.get<{ total: number }>(`SELECT count(*) AS total FROM runs WHERE ${where}`, ...values)?.total ?? 0;
+}
+
+export function unattended(db: Database, owner: string): string[] {
+  const sql = `SELECT id, owner, machine, pid, lease_until FROM runs INDEXED BY runs_at_work
+               WHERE status = 'working' AND owner IS NOT ? ORDER BY number`;
+  return db.all<Holder & { id: string }>(sql, owner).flatMap((row) => (isLive(row) ? [] : [row.id]));
+}
