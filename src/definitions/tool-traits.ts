@@ -13,6 +13,8 @@ export const BUILT_IN_TOOLS = [
   "spawn_agent",
   "collect_agents",
   "submit_plan",
+  "read_attachment",
+  "attach_file",
 ];
 
 export function isDestructive({ action, annotations }: ToolDefinition): boolean {

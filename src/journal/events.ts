@@ -26,6 +26,12 @@ export interface Attachment {
   sha256: string;
 }
 
+/** A file that comes with a brief. */
+export interface GivenFile extends Attachment {
+  /** Set when its model is sent the file itself. An image is one page. */
+  pages?: number;
+}
+
 /** A file that is elsewhere. Dept passes the address on, and never fetches it. */
 export interface FileLink {
   url: string;
@@ -81,6 +87,8 @@ export interface ToolResult {
   thread?: string;
   /** Becomes the caller's own answer. */
   answer?: string;
+  /** The caller hands these back beside its answer. */
+  files?: (Attachment | FileLink)[];
   /** Ends the caller at once. */
   ends?: { status: EndStatus; reason: Reason };
   /** The run-wide limit that this call met. */
@@ -253,7 +261,7 @@ export type TaskEventBody =
   | { type: "task.noted"; mail: string; text: string }
   | { type: "task.canceling"; mail: string }
   /** `limit` is the run-wide limit that a result in it met. */
-  | { type: "task.told"; kind: NoticeKind; text: string; limit?: Reason }
+  | { type: "task.told"; kind: NoticeKind; text: string; files?: GivenFile[]; limit?: Reason }
   | { type: "task.ended"; outcome: Outcome }
   | { type: "model.waiting"; model: string; wait_ms: number; cause: string }
   | ModelRequested

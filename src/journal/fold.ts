@@ -13,7 +13,15 @@ import {
   type TaskEventBody,
   type TaskStarted,
 } from "./events.ts";
-import { type Attempts, type CallState, type RunState, type Spend, spawnersOf, type TaskState } from "./state.ts";
+import {
+  type Attempts,
+  type CallState,
+  peerTasksOver,
+  type RunState,
+  type Spend,
+  spawnersOf,
+  type TaskState,
+} from "./state.ts";
 
 const noSpend = (): Spend => ({
   calls: 0,
@@ -30,6 +38,13 @@ function known<T>(map: Map<string, T>, key: string): T {
   const value = map.get(key);
   if (value === undefined) throw new Error(`The journal refers to "${key}" before it records it`);
   return value;
+}
+
+function addToPeers(state: RunState, task: TaskState, usd: number, tokens: number, hops: number): void {
+  for (const name of new Set(peerTasksOver(task).map(({ origin }) => origin.member))) {
+    const used = state.usedByPeers.get(name) ?? { usd: 0, tokens: 0, hops: 0 };
+    state.usedByPeers.set(name, { usd: used.usd + usd, tokens: used.tokens + tokens, hops: used.hops + hops });
+  }
 }
 
 function charge(state: RunState, event: Charge & Origin): ModelRequested {
@@ -49,6 +64,14 @@ function charge(state: RunState, event: Charge & Origin): ModelRequested {
   for (const alias of spawnersOf(known(state.tasks, event.task))) {
     state.spentBySubagents.set(alias, (state.spentBySubagents.get(alias) ?? 0) + event.cost_usd);
   }
+  const { input_tokens, output_tokens, cache_read_tokens = 0 } = event.usage;
+  addToPeers(
+    state,
+    known(state.tasks, event.task),
+    event.cost_usd,
+    input_tokens + output_tokens - cache_read_tokens,
+    0,
+  );
   return request;
 }
 
@@ -105,7 +128,10 @@ function startTask(state: RunState, event: TaskStarted & Origin): void {
     attempts: noAttempts(),
     workedMs: 0,
   };
-  if (parent !== null) state.hops += 1;
+  if (task.parent && task.call) {
+    state.hops += 1;
+    addToPeers(state, task.parent, 0, 0, 1);
+  }
   state.tasks.set(id, task);
   state.threads.set(thread, [...(state.threads.get(thread) ?? []), task]);
   task.parent?.children.push(task);
@@ -119,7 +145,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
   task.delay = undefined;
   switch (event.type) {
     case "task.told":
-      task.history.push({ role: "user", kind: event.kind, text: event.text, limit: event.limit });
+      task.history.push({ role: "user", kind: event.kind, text: event.text, files: event.files, limit: event.limit });
       if (event.kind === "note") task.notes.shift();
       break;
     case "task.paused":
@@ -248,6 +274,7 @@ export function fold(events: JournalEvent[]): RunState {
     spent: noSpend(),
     spentBy: new Map(),
     spentBySubagents: new Map(),
+    usedByPeers: new Map(),
     scripted: false,
   };
   for (const event of events) apply(state, event);

@@ -3,6 +3,7 @@ import type {
   CallPart,
   Decision,
   Finish,
+  GivenFile,
   LimitOverrides,
   ModelRequested,
   NoticeKind,
@@ -52,6 +53,7 @@ export interface Notice {
   role: "user";
   kind: NoticeKind;
   text: string;
+  files?: GivenFile[];
   limit?: Reason;
 }
 
@@ -141,6 +143,8 @@ export interface RunState {
   spentBy: Map<string, Spend>;
   /** In USD, by the alias of the member that spawned them. */
   spentBySubagents: Map<string, number>;
+  /** What each peer has used, with all below it, by its name. */
+  usedByPeers: Map<string, { usd: number; tokens: number; hops: number }>;
   /** Some reply was scripted. */
   scripted: boolean;
 }
@@ -168,10 +172,14 @@ export function spawnersOf({ parent, isSpawned }: TaskState): Set<string> {
   return isSpawned && parent ? above.add(parent.origin.member) : above;
 }
 
+/** The peers' tasks that this one is, or works for, the outermost first. */
+export function peerTasksOver(task: TaskState): TaskState[] {
+  return [...(task.parent ? peerTasksOver(task.parent) : []), ...(task.caller === undefined ? [] : [task])];
+}
+
 /** Those on whose grants this task runs, the outermost first. */
-export function callersOf(run: RunState, { parent, caller }: TaskState): string[] {
-  const above = parent ? callersOf(run, parent) : [run.start.caller ?? []].flat();
-  return caller === undefined || above.includes(caller) ? above : [...above, caller];
+export function callersOf({ start }: RunState, task: TaskState): string[] {
+  return [...new Set([start, ...peerTasksOver(task)].flatMap(({ caller }) => caller ?? []))];
 }
 
 /** All the calls of the reply that holds this one. */

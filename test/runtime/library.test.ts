@@ -56,7 +56,7 @@ test.each([
 ])("%s is refused before anything is stored", async (_name, input, options, message) => {
   const dept = await (await setUp({ replies: { a: "A" } })).open();
   await expect(dept.run("a", input, options)).rejects.toMatchObject({
-    code: "usage",
+    code: message.includes("1024 KiB") ? "too_large" : "usage",
     message: expect.stringContaining(message),
   });
   expect(await dept.runs()).toEqual([]);

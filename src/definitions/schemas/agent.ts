@@ -37,6 +37,11 @@ export const agentSchema = object({
   must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
   output_schema: jsonSchema.optional().describe("A JSON Schema that the answer must meet."),
   output_optional: z.boolean().optional().describe("An empty answer counts as success."),
+  file_parts: z
+    .array(z.enum(["image", "pdf"]))
+    .optional()
+    .describe("The kinds of attachment that its model takes. Default: both."),
+  output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
   ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
   tools: z.array(tool).max(128).optional(),
   credential_slots: z.array(credentialSlot).max(64).optional(),
