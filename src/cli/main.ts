@@ -7,8 +7,10 @@ import { addAgents } from "./commands/agents.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
+import { addFile } from "./commands/file.ts";
 import { addInit } from "./commands/init.ts";
 import { addLimits } from "./commands/limits.ts";
+import { addMcp } from "./commands/mcp.ts";
 import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
 import { addResume } from "./commands/resume.ts";
@@ -29,6 +31,7 @@ const COMMANDS = [
   addResume,
   addRuns,
   addShow,
+  addFile,
   addCancel,
   addNote,
   addPending,
@@ -38,6 +41,7 @@ const COMMANDS = [
   addTokens,
   addLimits,
   addA2a,
+  addMcp,
 ];
 
 const program = new Command("dept")

@@ -98,6 +98,12 @@ export async function checkDepartment(
       const remedy = "Name it for its job, such as billing or reviewer: models route by these names.";
       here.warning(["alias"], `The alias "${alias}" says nothing about the member.`, remedy);
     }
+    const mustCall =
+      alias === entryOf(department) && [...routesOf(department, alias), ...plansOf(department, alias)].length > 0;
+    if (mustCall && catalog.agents.get(agent)?.value.remote) {
+      const remedy = "Let a local agent lead, and make this one a member that it calls.";
+      here.error(["agent"], `"${agent}" is a remote agent, so it cannot call the other members.`, remedy);
+    }
     const tools = toolsOf(agent);
     if (!tools) return;
     checkToolNames(member.deny_tools, tools, within(here, "deny_tools"));

@@ -15,6 +15,7 @@ const KINDS = ["member", "ask", "approve", "steps"] as const;
 const NEEDS: [keyof Step, (keyof Step)[]][] = [
   ["prompt", ["member"]],
   ["retries", ["member"]],
+  ["files", ["member"]],
   ["input", ["member", "ask", "approve"]],
   ["output", ["steps"]],
   ["max_concurrent", ["for_each"]],

@@ -2,7 +2,7 @@ import { allSteps } from "./dag.ts";
 import type { CredentialSlot } from "./schemas/common.ts";
 import type { ToolDefinition } from "./schemas/tool.ts";
 import { expressionsOf, parseExpression } from "./step-expressions.ts";
-import type { Member, Team } from "./team.ts";
+import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
 import { placeholdersOf, varNameOf } from "./template.ts";
 import { conditionOf } from "./tool-traits.ts";
 
@@ -10,10 +10,9 @@ export function usableTools({ agent, deniedTools }: Member): ToolDefinition[] {
   return (agent.tools ?? []).filter(({ name }) => !deniedTools.includes(name));
 }
 
-function sourcesOf({ driver }: Team): string[] {
-  if (driver.kind !== "graph") return [];
-  const ofSteps = allSteps(driver.steps).flatMap((s) => [s.when, s.for_each, s.input, s.output, s.repeat?.until]);
-  return [...ofSteps, driver.output].flatMap(expressionsOf).map(({ source }) => source);
+function sourcesOf({ steps, output }: Graph): string[] {
+  const ofSteps = allSteps(steps).flatMap((s) => [s.when, s.for_each, s.input, s.output, s.repeat?.until]);
+  return [...ofSteps, output].flatMap(expressionsOf).map(({ source }) => source);
 }
 
 /** The vars that a run of this team must be given. */
@@ -25,7 +24,7 @@ export async function varsOf(team: Team): Promise<string[]> {
     names.push(...[...placeholdersOf([member.agent.system_prompt, tools.map(({ action }) => action)])].map(varNameOf));
     for (const tool of tools) reads.push(...((await conditionOf(tool))?.reads ?? []));
   }
-  for (const source of sourcesOf(team)) reads.push(...(await parseExpression(source)).reads);
+  for (const source of graphsOf(team).flatMap(sourcesOf)) reads.push(...(await parseExpression(source)).reads);
   for (const [root, field] of reads) if (root === "vars") names.push(field);
   return [...new Set(names)].filter((name) => name !== undefined);
 }

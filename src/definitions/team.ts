@@ -1,3 +1,5 @@
+import { allSteps } from "./dag.ts";
+import { joinAsPeer, peersOf, reachedFrom } from "./peers.ts";
 import type { Pinned } from "./pin.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
 import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "./schemas/common.ts";
@@ -31,6 +33,10 @@ export interface Member {
   deniedTools: string[];
   gatedTools: string[];
   rails: RailSet[];
+  /** Set when this is a whole department, called as a peer. */
+  team?: Team;
+  /** The peer department that it belongs to. */
+  department?: string;
 }
 
 export interface Graph {
@@ -44,6 +50,8 @@ export interface Team {
   name: string;
   file: string;
   members: Map<string, Member>;
+  /** Those that its agents may call as peers. Their members are in `members`. */
+  departments: Map<string, Member>;
   isDepartment: boolean;
   mode: Mode;
   pattern?: NonNullable<DepartmentDefinition["topology"]>["pattern"];
@@ -75,13 +83,16 @@ function driverOf(name: string, department: DepartmentDefinition | undefined): T
   return { kind: "graph", steps, output, inputSchema: input_schema };
 }
 
-/** An agent that runs alone is a team of itself and its subagents, so that every run takes the same path. */
-export function compileTeam({ name, department, agents, model, limits }: Pinned): Team {
+/** An agent that runs alone is a team of itself, its subagents and its peers, so that every run takes one path. */
+export function compileTeam({ name, department, agents, peers, departments = [], model, limits }: Pinned): Team {
   const team = department?.value;
   const mode = team ? modeOf(team) : "topology";
   const hasStages = team !== undefined && isStaged(team);
   const slugs = agents.map(({ slug }) => slug);
-  const roster: MemberDefinition[] = team?.members ?? slugs.map((slug) => ({ alias: slug, agent: slug }));
+  const agentOf = (slug: string): AgentDefinition | undefined => agents.find((agent) => agent.slug === slug)?.value;
+  const reached = team ? [] : reachedFrom(name, agentOf, slugs, peers);
+  const roster: MemberDefinition[] =
+    team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
   const members = roster.map((terms): Member => {
     const { slug, file, value: agent } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
     return {
@@ -90,7 +101,7 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
       file,
       agent,
       terms,
-      routes: team ? routesOf(team, terms.alias) : [],
+      routes: agent.remote ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
       spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
       plans: team ? plansOf(team, terms.alias) : [],
       isStaged: hasStages && terms.alias === entryOf(team),
@@ -100,10 +111,11 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
       rails: [...railsOf(file, agent), ...(department ? railsOf(department.file, department.value) : [])],
     };
   });
-  return {
+  const compiled: Team = {
     name,
     file: department?.file ?? (members[0] as Member).file,
     members: new Map(members.map((member) => [member.alias, member])),
+    departments: new Map(),
     isDepartment: team !== undefined,
     mode,
     pattern: team?.topology?.pattern,
@@ -112,10 +124,19 @@ export function compileTeam({ name, department, agents, model, limits }: Pinned)
     model,
     limits: { ...limits, ...team?.limits },
   };
+  for (const { slug, ...source } of departments) {
+    joinAsPeer(
+      compiled,
+      compileTeam({ name: slug, department: source, agents, model }),
+      source.value.description,
+      reached,
+    );
+  }
+  return compiled;
 }
 
 export function memberOf(team: Team, alias: string): Member {
-  const member = team.members.get(alias);
+  const member = team.members.get(alias) ?? team.departments.get(alias);
   if (!member) throw new Error(`${team.name} has no member "${alias}"`);
   return member;
 }
@@ -123,4 +144,19 @@ export function memberOf(team: Team, alias: string): Member {
 /** Every member that this one can reach in one hop. */
 export function calleesOf({ routes, spawns, plans }: Member): string[] {
   return [...new Set([...routes, ...spawns, ...plans])];
+}
+
+/** The graphs that a run of this team may interpret: its own, and its peers'. */
+export function graphsOf(team: Team): Graph[] {
+  const drivers = [team, ...[...team.departments.values()].map((peer) => peer.team as Team)].map(
+    ({ driver }) => driver,
+  );
+  return drivers.filter((driver) => driver.kind === "graph");
+}
+
+/** The members that the wiring itself sets to work. */
+export function startersOf({ driver }: Team): string[] {
+  return driver.kind === "member"
+    ? [driver.entry]
+    : [...new Set(allSteps(driver.steps).flatMap(({ member }) => member ?? []))];
 }

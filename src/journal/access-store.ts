@@ -52,6 +52,8 @@ export interface AccessStore {
   hide(name: string): Promise<void>;
 
   grants(filter: Partial<Grant>): Promise<Grant[]>;
+  /** The grants of local agents whose targets are exposed. */
+  peerGrants(): Promise<{ agent: string; target: string }[]>;
   grant(grant: Grant): Promise<void>;
   /** Also revokes the tokens that were made with it. */
   revoke(grant: Grant): Promise<boolean>;

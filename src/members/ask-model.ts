@@ -10,6 +10,7 @@ import { hasOutputRails } from "../policy/rails.ts";
 import { record } from "../policy/task.ts";
 import { head } from "./answer.ts";
 import { believable, chargeFor, chargeInFull } from "./charge.ts";
+import { filesIn, withBytes } from "./files.ts";
 import { giveUp, recovery, truncation } from "./recovery.ts";
 import { type Assignment, modelInUse, type Prepared, prepare } from "./request.ts";
 import { streamReply } from "./stream-reply.ts";
@@ -45,7 +46,7 @@ async function attempt(
   reservation: Reservation,
   last?: Reason,
 ): Promise<boolean> {
-  const { journal, secrets } = task.run;
+  const { journal, secrets, store } = task.run;
   const { resolved, bytes, trimmed } = prepared;
   const { name: model } = resolved;
   const reserved = { input_tokens: prepared.worstCase.inputTokens, output_tokens: reservation.outputTokens };
@@ -66,14 +67,21 @@ async function attempt(
   record(task, sent);
   const open: OpenMessage = { origin: task.state.origin, after: journal.state.lastId, text: [], reasoning: [] };
   journal.open.set(message, open);
+  const files = filesIn(prepared.request.messages);
   const free: Charge = { message, usage: NO_USAGE, cost_usd: 0 };
   let charge = free;
   try {
     await journal.durable();
+    const messages = files.length > 0 ? await withBytes(store, prepared.request.messages) : prepared.request.messages;
     task.scope.signal.throwIfAborted();
     if (task.models.pacing.isDown(model)) throw new ModelError("permanent", "it has asked for a long pause", false);
     charge = chargeInFull(sent);
-    const request = { ...prepared.request, maxOutputTokens: reservation.outputTokens, forbidCalls: last !== undefined };
+    const request = {
+      ...prepared.request,
+      messages,
+      maxOutputTokens: reservation.outputTokens,
+      forbidCalls: last !== undefined,
+    };
     const { parts, finish } = await streamReply(task, resolved.model, request, open, (reply) => {
       charge = chargeFor(reply, sent, prepared);
     });
@@ -101,7 +109,7 @@ async function attempt(
     if (believable(error.usage)) charge = chargeFor({ parts: [], usage: error.usage }, sent, prepared);
     const next = recovery(task, prepared, sent, error);
     record(task, { type: "model.failed", ...(error.billable ? charge : free), error: error.message, text, ...next });
-    if (next.next === "end") throw giveUp(task, model, error);
+    if (next.next === "end") throw giveUp(task, model, error, files);
     return false;
   } finally {
     journal.open.delete(message);

@@ -1,6 +1,7 @@
 import type { CallPart } from "../journal/events.ts";
 import type { Message } from "../models/model.ts";
 import { parseArguments } from "../tools/tool.ts";
+import { PAGE_BYTES } from "./files.ts";
 import type { Passage } from "./transcript.ts";
 
 /** Stands for the role markers and ids that a provider adds around each piece. */
@@ -19,7 +20,9 @@ const bytesOfText = (text: string): number => Buffer.byteLength(text) + FRAMING_
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 function bytesOf(message: Message): number {
-  if (message.role === "user") return bytesOfText(message.text);
+  if (message.role === "user") {
+    return bytesOfText(message.text) + sum((message.files ?? []).map(({ pages = 0 }) => pages * PAGE_BYTES));
+  }
   if (message.role === "tool") return sum(message.results.map(({ id, text }) => bytesOfText(text) + id.length));
   return sum(
     message.parts.map(
@@ -87,7 +90,14 @@ function joined(passages: Passage[]): Message[] {
   for (const message of passages.flatMap((passage) => passage.messages)) {
     const last = messages.at(-1);
     if (message.role !== "user" || last?.role !== "user") messages.push(message);
-    else messages[messages.length - 1] = { role: "user", text: `${last.text}\n\n${message.text}` };
+    else {
+      const files = last.files && message.files ? [...last.files, ...message.files] : (last.files ?? message.files);
+      messages[messages.length - 1] = {
+        role: "user",
+        text: `${last.text}\n\n${message.text}`,
+        ...(files && { files }),
+      };
+    }
   }
   return messages;
 }

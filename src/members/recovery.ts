@@ -1,4 +1,4 @@
-import type { Charge, ModelFailed, ModelRequested, Reason } from "../journal/events.ts";
+import type { Attachment, Charge, ModelFailed, ModelRequested, Reason } from "../journal/events.ts";
 import type { ModelError } from "../models/model.ts";
 import { MAX_WAIT_MS } from "../models/pacing.ts";
 import { outOfRoom, type Reservation } from "../policy/budget.ts";
@@ -9,6 +9,7 @@ import { type Assignment, modelsOf, type Prepared, prepare } from "./request.ts"
 const MAX_RETRIES = { transient: 3, rate_limit: 6 };
 const MAX_OVERFLOWS = 8;
 const MIN_SHRUNK_OUTPUT = 512;
+const ABOUT_FILES = /image|vision|multi-?modal|pdf|\bfile|document|content type|media type/i;
 
 /** What to do after a failed attempt. An overflow is tried again only with a request that is really smaller. */
 export function recovery(
@@ -35,12 +36,18 @@ export function recovery(
   return { next: later.some((name) => !task.models.missingKey(name)) ? "fallback" : "end" };
 }
 
-export function giveUp({ member: { alias } }: Assignment, model: string, error: ModelError): Halt {
+export function giveUp({ member }: Assignment, model: string, error: ModelError, files: Attachment[]): Halt {
+  const { alias } = member;
   const { kind, retryAfterMs = 0 } = error;
   const message = `The model ${model} failed for ${alias}: ${error.message.replace(/\.$/, "")}.`;
   if (kind === "overflow") {
     const remedy = "Nothing more can be trimmed. Shorten the request, or use a model with a larger context window.";
     return failure("context_overflow", alias, `${message} ${remedy}`);
+  }
+  if (files.length > 0 && !error.billable && ABOUT_FILES.test(error.message)) {
+    const names = files.map(({ name }) => `"${name}"`).join(", ");
+    const remedy = `Use a model that takes such files, or say what this one takes with file_parts in ${member.file}.`;
+    return failure("unsupported_file", alias, `${message} It was sent ${names}. ${remedy}`);
   }
   const asked = retryAfterMs > MAX_WAIT_MS ? ` It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s.` : "";
   return failure("model_error", alias, message + asked);

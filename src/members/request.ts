@@ -10,6 +10,7 @@ import { wireName } from "../models/wire-names.ts";
 import type { WorstCase } from "../policy/budget.ts";
 import type { Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
+import { filesIn, mostTokensOf } from "./files.ts";
 import { fit } from "./fit.ts";
 import type { Step } from "./next-step.ts";
 import { transcript } from "./transcript.ts";
@@ -80,7 +81,8 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
   const bytes = fixedBytes + fitted.bytes;
   // No token is shorter than a byte, so this is an upper bound.
   const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;
-  const inputTokens = hasOnlyGrown ? measured.tokens + bytes - measured.bytes : bytes;
+  const ofFiles = Math.min(mostTokensOf(filesIn(fitted.messages)), window);
+  const inputTokens = hasOnlyGrown ? measured.tokens + bytes - measured.bytes : bytes + ofFiles;
   return {
     resolved,
     bytes,

@@ -62,8 +62,11 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string)
       });
     return [{ role: "assistant", parts }, ...(results.length > 0 ? [{ role: "tool" as const, results }] : [])];
   };
-  const fromEntry = (entry: Entry): Message[] =>
-    entry.role === "user" ? [{ role: "user", text: entry.text }] : fromReply(entry);
+  const fromEntry = (entry: Entry): Message[] => {
+    if (entry.role !== "user") return fromReply(entry);
+    const files = entry.files?.filter(({ pages }) => pages) ?? [];
+    return [{ role: "user", text: entry.text, ...(files.length > 0 && { files }) }];
+  };
 
   const past = earlier
     .filter(({ history }) => history.length > 0)

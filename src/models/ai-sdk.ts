@@ -26,7 +26,12 @@ export type Tuning = (options: LanguageModelV3CallOptions, request: ModelRequest
 type Written = Part & { type: "text" | "reasoning" };
 
 function promptMessage(message: Message): LanguageModelV3Message {
-  if (message.role === "user") return { role: "user", content: [{ type: "text", text: message.text }] };
+  if (message.role === "user") {
+    const files = (message.files ?? []).map(({ name, media_type, data }) => {
+      return { type: "file" as const, filename: name, mediaType: media_type, data: data as Uint8Array };
+    });
+    return { role: "user", content: [{ type: "text", text: message.text }, ...files] };
+  }
   if (message.role === "tool") {
     const content = message.results.map(({ id, tool, ok, text }) => ({
       type: "tool-result" as const,

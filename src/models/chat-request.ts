@@ -32,8 +32,18 @@ function assistantMessage(parts: Part[]): object {
   };
 }
 
+function userContent({ text, files = [] }: Message & { role: "user" }): string | object[] {
+  const parts = files.map(({ name, media_type, data }) => {
+    const url = `data:${media_type};base64,${Buffer.from(data as Uint8Array).toString("base64")}`;
+    return media_type.startsWith("image/")
+      ? { type: "image_url", image_url: { url } }
+      : { type: "file", file: { filename: name, file_data: url } };
+  });
+  return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
+}
+
 function wireMessages(message: Message): object[] {
-  if (message.role === "user") return [{ role: "user", content: message.text }];
+  if (message.role === "user") return [{ role: "user", content: userContent(message) }];
   if (message.role === "assistant") return [assistantMessage(message.parts)];
   return message.results.map(({ id, text }) => ({ role: "tool", tool_call_id: id, content: text }));
 }

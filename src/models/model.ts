@@ -1,8 +1,9 @@
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import type { Finish, Part, Usage } from "../journal/events.ts";
+import type { Finish, GivenFile, Part, Usage } from "../journal/events.ts";
 
 export type Message =
-  | { role: "user"; text: string }
+  /** `files` are images and PDFs. A model is sent each with its `data`. */
+  | { role: "user"; text: string; files?: (GivenFile & { data?: Uint8Array })[] }
   | { role: "assistant"; parts: Part[] }
   | { role: "tool"; results: { id: string; tool: string; ok: boolean; text: string }[] };
 

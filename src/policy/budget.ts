@@ -1,4 +1,4 @@
-import { callersOf, spawnersOf } from "../journal/state.ts";
+import { callersOf, peerTasksOver, spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
 import { type Halt, pause, unlessAborted } from "./halt.ts";
 import { type Limit, stopAt, tidy } from "./limits.ts";
@@ -89,8 +89,17 @@ export class Budget {
       const used = state.spentBySubagents.get(alias) ?? 0;
       return limit ? [room(limit, used, "usd", (amount) => spawnersOf(amount.task.state).has(alias))] : [];
     });
+    const asPeer = peerTasksOver(task.state).flatMap(({ origin: { member: name } }) => {
+      const under = (amount: Amount): boolean =>
+        peerTasksOver(amount.task.state).some(({ origin }) => origin.member === name);
+      return (["usd", "tokens"] as const).flatMap((unit) => {
+        const limit = limits.ofPeer(name, unit === "usd" ? "max_budget_usd" : "max_tokens");
+        return limit ? [room(limit, state.usedByPeers.get(name)?.[unit] ?? 0, unit, under)] : [];
+      });
+    });
     return [
       ...asSubagent,
+      ...asPeer,
       room(limits.ofRun("max_budget_usd"), usd, "usd"),
       room(limits.ofRun("max_tokens"), inputTokens + outputTokens - cacheReadTokens, "tokens"),
       ...(own ? [room(own, ownUsd, "usd", (amount) => amount.task.member === task.member)] : []),

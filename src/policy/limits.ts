@@ -3,7 +3,7 @@ import { DeptError } from "../definitions/errors.ts";
 import { limits as limitsSchema, type WrittenLimits } from "../definitions/schemas/common.ts";
 import { orchestration, type Step } from "../definitions/schemas/orchestration.ts";
 import { suggest } from "../definitions/suggest.ts";
-import { calleesOf, type Member, type Team } from "../definitions/team.ts";
+import { calleesOf, graphsOf, type Member, memberOf, type Team } from "../definitions/team.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";
 import type { TaskState } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
@@ -38,6 +38,7 @@ const RUN_WIDE = [
   "max_steps",
 ];
 const SUBAGENT_SETTINGS = ["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const;
+const PEER_SETTINGS = ["max_budget_usd", "max_tokens", "max_hops", "max_depth", "timeout_secs"] as const;
 const DEFAULT_ROUNDS = 3;
 /** Settings that take the same values as one of the run's. */
 const VALUES_LIKE = {
@@ -83,6 +84,19 @@ export class Limits {
     return this.#limit(code, `${alias}.sub_agents.${code}`, this.#team.members.get(alias)?.agent.sub_agents?.[code]);
   }
 
+  /** A department that is called as a peer keeps its own limits, inside the run's. */
+  ofPeer(name: string, code: (typeof PEER_SETTINGS)[number]): Limit | undefined {
+    const team = this.#team.departments.get(name)?.team;
+    return team && this.#limit(code, `${name}.${code}`, team.limits[code]);
+  }
+
+  /** For the tasks of such a department. What the whole tree shares stays as the run has it. */
+  within(peer: Team): Limits {
+    const { max_turns, max_no_progress, max_steps } = { ...this.#team.limits, ...peer.limits };
+    const limits = { ...this.#team.limits, max_turns, max_no_progress, max_steps };
+    return new Limits({ ...peer, limits }, this.#overrides, this.daily?.value);
+  }
+
   rounds({ id, repeat }: Step): Limit {
     return this.#limit("max_iterations", `${id}.max_iterations`, repeat?.max_iterations ?? DEFAULT_ROUNDS) as Limit;
   }
@@ -117,29 +131,30 @@ export class Limits {
   writtenBudget(member: Member): Limit | undefined {
     const isWritten = (this.#overrides.max_budget_usd ?? this.#team.limits.max_budget_usd) !== undefined;
     if (isWritten) return this.ofRun("max_budget_usd");
-    return this.ofMember(member, "max_budget_usd") ?? this.#subagentBudgetOver(member) ?? this.daily;
+    const ofPeer = this.ofPeer(member.department ?? "", "max_budget_usd");
+    return this.ofMember(member, "max_budget_usd") ?? ofPeer ?? this.#subagentBudgetOver(member) ?? this.daily;
   }
 
-  #subagentBudgetOver({ alias }: Member): Limit | undefined {
-    const { members } = this.#team;
-    const spawner = [...members.values()].find((other) => {
+  #subagentBudgetOver({ alias, department }: Member): Limit | undefined {
+    const spawner = [...this.#team.members.values()].find((other) => {
       const below = new Set(this.ofSubagents(other.alias, "max_budget_usd") ? other.spawns : []);
-      for (const name of below) for (const next of calleesOf(members.get(name) as Member)) below.add(next);
-      return below.has(alias);
+      for (const name of below) for (const next of calleesOf(memberOf(this.#team, name))) below.add(next);
+      return below.has(alias) || below.has(department ?? "");
     });
     return spawner && this.ofSubagents(spawner.alias, "max_budget_usd");
   }
 
   /** Every setting that this team has, with its limit if it has a value. */
   settings(): Map<string, Limit | undefined> {
-    const { members, driver, mode, maxReplanDepth } = this.#team;
-    const repeats = allSteps(driver.kind === "graph" ? driver.steps : []).filter(({ repeat }) => repeat);
+    const { members, departments } = this.#team;
+    const teams = [this.#team, ...[...departments.values()].map(({ team }) => team as Team)];
+    const repeats = graphsOf(this.#team).flatMap(({ steps }) => allSteps(steps).filter(({ repeat }) => repeat));
     const shared = [
       ...(Object.keys(DEFAULTS) as RunSetting[])
-        .filter((code) => code !== "max_steps" || mode === "workflow")
+        .filter((code) => code !== "max_steps" || teams.some(({ mode }) => mode === "workflow"))
         .map((code) => this.ofRun(code)),
       ...repeats.map((step) => this.rounds(step)),
-      ...(maxReplanDepth === undefined ? [] : [this.replans() as Limit]),
+      ...teams.filter(({ mode }) => mode === "dynamic").map((team) => this.within(team).replans() as Limit),
     ];
     const settings = new Map<string, Limit | undefined>(shared.map((limit) => [limit.setting, limit]));
     for (const [alias, member] of members) {
@@ -147,6 +162,9 @@ export class Limits {
       for (const code of member.spawns.length > 0 ? SUBAGENT_SETTINGS : []) {
         settings.set(`${alias}.sub_agents.${code}`, this.ofSubagents(alias, code));
       }
+    }
+    for (const name of departments.keys()) {
+      for (const code of PEER_SETTINGS) settings.set(`${name}.${code}`, this.ofPeer(name, code));
     }
     return settings;
   }

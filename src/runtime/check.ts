@@ -1,4 +1,5 @@
 import { byPlace, DeptError, formatProblem, type Problem } from "../definitions/errors.ts";
+import type { Peers } from "../definitions/peers.ts";
 import { problemsOf } from "../definitions/pin.ts";
 import { Limits } from "../policy/limits.ts";
 import { checkModelNames, checkModelsOf } from "./check-models.ts";
@@ -23,10 +24,10 @@ function distinct(problems: Problem[]): Problem[] {
   return [...new Map(kept.map((problem) => [formatProblem(problem), problem])).values()].sort(byPlace);
 }
 
-/** Checks the files, or those of one team, without a store or a network. Keys are set per machine, so they only warn. */
-export async function checkProject(project: Project, name?: string): Promise<CheckReport> {
+/** Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn. */
+export async function checkProject(project: Project, name?: string, peers?: Peers): Promise<CheckReport> {
   const { catalog } = project;
-  const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name))];
+  const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name, peers))];
   if (catalog.files.size === 0 && problems.length === 0) {
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
     throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
@@ -35,12 +36,13 @@ export async function checkProject(project: Project, name?: string): Promise<Che
   const teams: TeamReport[] = [];
   for (const listing of catalog.files.values()) {
     const { slug } = listing;
-    if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug))) continue;
-    const { team } = await project.listed(slug);
+    if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug, peers))) continue;
+    const listed = await project.listed(slug, peers);
+    const { team } = listed;
     const limits = new Limits(team, {}, project.maxDailyUsd);
     const ofModels = await checkModelsOf(project, team, limits);
     problems.push(...ofModels);
-    if (!hasError(ofModels)) teams.push(await reportOn(project, listing, limits));
+    if (!hasError(ofModels)) teams.push(await reportOn(project, listing, listed, limits));
   }
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
     const [message = "", remedy = ""] = text.split("\n");

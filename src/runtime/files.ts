@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
+import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
@@ -11,9 +12,6 @@ export interface Upload {
   media_type?: string;
   data: Uint8Array;
 }
-
-const MEDIA_TYPE = /^[\w.+-]{1,100}\/[\w.+-]{1,100}$/;
-const FILE_NAME = /^[^\p{C}/\\]{1,200}$/u;
 
 export async function keepFile(store: Store, upload: Upload, caller: string | undefined): Promise<Attachment> {
   const { name, data, media_type: given = "application/octet-stream" } = upload;

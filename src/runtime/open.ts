@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { refuseBadSettings } from "../definitions/catalog.ts";
+import { type Catalog, refuseBadSettings } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
-import type { Decision, Pending, RunStatus } from "../journal/events.ts";
+import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { RunRow, UsageRow } from "../journal/store.ts";
 import { tidy } from "../policy/limits.ts";
-import { IN_MEMORY, openStore } from "../store/open.ts";
+import { fileOfStore, IN_MEMORY, openStore } from "../store/open.ts";
 import { decide } from "./decide.ts";
+import { findFile } from "./files.ts";
 import { Project, type ProjectOptions } from "./project.ts";
 import type { RunResult } from "./result.ts";
 import { type ResumeOptions, resumeRun } from "./resume.ts";
@@ -59,6 +60,8 @@ export interface Dept {
   answer(pending: string, text: string): Promise<Run>;
   /** Says what became of a write whose answer was lost. The note is given to the model. */
   resolve(pending: string, outcome: "done" | "failed" | "retry", note?: string): Promise<Run>;
+  /** A file that a run was given or handed back. */
+  file(id: string): Promise<Attachment & { data: Uint8Array }>;
   /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
   usage(since?: string): Promise<UsageRow[]>;
   /** Resolves when this process is driving no run. */
@@ -94,6 +97,8 @@ export function deptOf(worker: Worker): Dept {
       if (!OUTCOMES.includes(verdict)) throw new DeptError("usage", "That is no outcome.\nUse done, failed or retry.");
       return settle(id, { verdict, text });
     },
+    file: (id) =>
+      worker.use(async () => ({ ...(await findFile(store, String(id), undefined)), data: await store.bytesOf(id) })),
     usage: (since) =>
       worker.use(async () => (await store.usage(since)).map((row) => ({ ...row, cost_usd: tidy(row.cost_usd) }))),
     idle: () => worker.idle(),
@@ -101,14 +106,24 @@ export function deptOf(worker: Worker): Dept {
   };
 }
 
+function addressIn({ env, project }: Catalog): string | undefined {
+  return env.DEPT_STORE || project.value.store;
+}
+
 export async function openWorker(options: OpenOptions): Promise<Worker> {
   const project = await Project.load(options);
-  const { dir, env, files, project: settings } = project.catalog;
+  const { dir, files } = project.catalog;
   refuseBadSettings(project.catalog);
   // Nothing can run in a folder that is no project, so no store is left behind there.
   const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
-  const address = options.store ?? (env.DEPT_STORE || settings.value.store) ?? (hasNoPlace ? IN_MEMORY : undefined);
+  const address = options.store ?? addressIn(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
   return new Worker(project, await openStore(dir ?? ".", address));
+}
+
+/** Gives nothing when the project has no store yet. */
+export async function openExisting(project: Project): Promise<Worker | undefined> {
+  const [dir, address] = [project.catalog.dir ?? ".", addressIn(project.catalog)];
+  return existsSync(fileOfStore(dir, address)) ? new Worker(project, await openStore(dir, address)) : undefined;
 }
 
 /** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */

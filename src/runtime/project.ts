@@ -1,5 +1,5 @@
 import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/catalog.ts";
-import { DeptError } from "../definitions/errors.ts";
+import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
 import { operatorKeyEnvs } from "../definitions/providers.ts";
 import { compileTeam, type Team } from "../definitions/team.ts";
@@ -43,23 +43,15 @@ export class Project {
   }
 
   /** Throws when there is no such name, or its files have errors. */
-  async listed(name: string): Promise<Listed> {
-    const known = this.#listed.get(name);
+  async listed(name: string, peers?: Peers): Promise<Listed> {
+    const key = JSON.stringify([name, peers]);
+    const known = this.#listed.get(key);
     if (known) return known;
-    const pinned = pin(this.catalog, name);
+    const pinned = pin(this.catalog, name, peers);
     const team = await this.team(pinned.hash, async () => pinned.json);
     const listed = { pin: pinned, team, vars: await varsOf(team) };
-    this.#listed.set(name, listed);
+    this.#listed.set(key, listed);
     return listed;
-  }
-
-  async differsFrom(name: string, hash: string): Promise<boolean> {
-    try {
-      return (await this.listed(name)).pin.hash !== hash;
-    } catch (error) {
-      if (error instanceof DeptError) return true;
-      throw error;
-    }
   }
 
   async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {

@@ -79,7 +79,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
   const warnings: string[] = [];
 
   const plan: Plan = async (state, pinned) => {
-    const moved = options.repin ? await project.listed(state.start.name) : undefined;
+    const moved = options.repin ? await worker.listed(state.start.name) : undefined;
     const team = moved?.team ?? pinned;
     checkOverrides(team, limits);
     const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));

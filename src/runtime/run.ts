@@ -68,8 +68,17 @@ function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boo
   };
 }
 
+async function hasChanged(worker: Worker, { start, definition }: RunState): Promise<boolean> {
+  try {
+    return (await worker.listed(start.name)).pin.hash !== definition;
+  } catch (error) {
+    if (error instanceof DeptError) return true;
+    throw error;
+  }
+}
+
 async function snapshotOf(worker: Worker, id: string, full: boolean, known?: RunState): Promise<RunResult> {
-  const { store, project } = worker;
+  const { store } = worker;
   const [row, events, pending] = await Promise.all([
     findRun(worker, id),
     store.read(id, known?.lastId),
@@ -79,7 +88,7 @@ async function snapshotOf(worker: Worker, id: string, full: boolean, known?: Run
   const state = known ?? fold(events);
   // The row knows of a decision that the journal has not yet taken in.
   const status = state.status === "waiting" && row.status === "working" ? "working" : state.status;
-  const definition_changed = await project.differsFrom(state.start.name, state.definition);
+  const definition_changed = await hasChanged(worker, state);
   const interrupted = status === "working" && !row.owned;
   return resultOf(state, { status, pending: hasEnded(status) ? [] : pending, interrupted, definition_changed }, full);
 }

@@ -1,6 +1,6 @@
 import { DeptError } from "../definitions/errors.ts";
 import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
-import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
+import { propertiesOf } from "../definitions/json-schema.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { modelName } from "../definitions/schemas/common.ts";
 import type { Team } from "../definitions/team.ts";
@@ -9,7 +9,7 @@ import { fold } from "../journal/fold.ts";
 import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
 import { checkOverrides } from "../policy/limits.ts";
-import { inputOf } from "../teams/run-team.ts";
+import { misfitOf } from "../teams/run-team.ts";
 import { attach, type Upload } from "./files.ts";
 import { newId } from "./ids.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
@@ -71,10 +71,11 @@ function checkedInput(given: unknown): unknown {
   return typeof input === "string" ? input : JSON.parse(text);
 }
 
-async function checkFit({ driver, file }: Team, input: unknown): Promise<void> {
-  if (driver.kind !== "graph" || !driver.inputSchema) return;
-  const fault = (await compileSchema(driver.inputSchema))(inputOf(driver, input));
-  const fields = Object.keys(propertiesOf(driver.inputSchema)).join(", ") || "what it asks for";
+async function checkFit(team: Team, input: unknown): Promise<void> {
+  const { driver, file } = team;
+  const fault = await misfitOf(team, input);
+  const fields =
+    Object.keys(propertiesOf(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
   if (fault)
     refuse(`The input does not meet the input_schema in ${file}: ${fault}.\nPass --input, as JSON with ${fields}.`);
 }
@@ -119,7 +120,7 @@ export async function startRun(
   const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
   if (before) return startedBefore(worker, before, request);
   worker.refuseIfDraining();
-  const { pin, team, vars: neededVars } = await project.listed(String(name).normalize());
+  const { pin, team, vars: neededVars } = await worker.listed(String(name).normalize());
   const input = checkedInput(given);
   await checkFit(team, input);
   checkOptions(options);

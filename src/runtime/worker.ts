@@ -1,4 +1,6 @@
 import { DeptError } from "../definitions/errors.ts";
+import type { Peers } from "../definitions/peers.ts";
+import { peersFor } from "../definitions/pin.ts";
 import type { Team } from "../definitions/team.ts";
 import type { RunStatus } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -8,7 +10,7 @@ import { LEASE_MS, LeaseLost, type Owner, type Store } from "../journal/store.ts
 import { newOwner } from "../store/liveness.ts";
 import { type Claimed, Drive, POLL_MS } from "./drive.ts";
 import { requireMeans } from "./preflight.ts";
-import type { Project } from "./project.ts";
+import type { Listed, Project } from "./project.ts";
 
 const RENEW_MS = LEASE_MS / 5;
 
@@ -73,6 +75,17 @@ export class Worker {
     const working = work();
     this.#busy.add(working);
     return working.finally(() => this.#busy.delete(working));
+  }
+
+  /** Inside a department grants add nothing, so only an agent has peers. */
+  async peersOf(name: string): Promise<Peers | undefined> {
+    const { catalog } = this.project;
+    return catalog.agents.has(name) ? peersFor(catalog, name, await this.store.access.peerGrants()) : undefined;
+  }
+
+  /** A team as the files and the grants define it now. */
+  async listed(name: string): Promise<Listed> {
+    return this.project.listed(name, await this.peersOf(name));
   }
 
   teamOf({ definition }: RunState): Promise<Team> {

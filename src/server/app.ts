@@ -1,9 +1,12 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { getPath } from "hono/utils/url";
 import { DeptError } from "../definitions/errors.ts";
+import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
+import { mountChat } from "./chat/mount.ts";
 import { problemResponse } from "./http/faults.ts";
 import { checkHostAndOrigin, serverSettings } from "./http/origins.ts";
+import { mountMcp } from "./mcp/mount.ts";
 import type { Env, Site } from "./site.ts";
 
 /** A proxy may pass its own prefix on, or take it off. */
@@ -44,6 +47,6 @@ export function appOf(site: Site): Hono<Env> {
     await site.worker.store.run("");
     return c.json({ status: "ready" });
   });
-  mountApi(app);
+  for (const mount of [mountApi, mountA2a, mountMcp, mountChat]) mount(app);
   return app;
 }

@@ -4,6 +4,7 @@ import type { ProjectOptions } from "../runtime/project.ts";
 import { attendant } from "../runtime/service/attendant.ts";
 import { Courier } from "../runtime/service/courier.ts";
 import { reloader } from "../runtime/service/reload.ts";
+import { pushComposer } from "./a2a/push.ts";
 import type { Site } from "./site.ts";
 import { webhookComposer } from "./webhooks.ts";
 
@@ -37,7 +38,7 @@ export function startChores(site: Site, files: ProjectOptions & { dir: string },
     tookUp: (run) => log.info({ run }, "run taken up"),
     cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
   });
-  const composers = { webhook: webhookComposer(worker), a2a: async () => undefined };
+  const composers = { webhook: webhookComposer(worker), a2a: pushComposer(worker) };
   const courier = new Courier(worker, composers, {
     failed: ({ run, kind }, error, isGivenUp) =>
       log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed"),

@@ -5,6 +5,10 @@ import type { Store } from "../journal/store.ts";
 
 export const IN_MEMORY = ":memory:";
 
+export function fileOfStore(dir: string, address?: string): string {
+  return resolve(dir, address || join(".dept", "dept.db"));
+}
+
 /** `address` is a SQLite file, relative to the project's folder. */
 export async function openStore(dir: string, address?: string): Promise<Store> {
   if (address && /^[a-z][a-z\d+]+:\/\//i.test(address)) {
@@ -13,7 +17,7 @@ export async function openStore(dir: string, address?: string): Promise<Store> {
   }
   const { openSqliteStore } = await import("./sqlite/store.ts");
   if (address === IN_MEMORY) return openSqliteStore(address);
-  const file = resolve(dir, address || join(".dept", "dept.db"));
+  const file = fileOfStore(dir, address);
   try {
     // The store holds every prompt and answer, so its folder is private and kept out of git.
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });

@@ -8,6 +8,7 @@ import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
 import { oneOf } from "./briefs.ts";
+import { handedOn } from "./file-tools.ts";
 import { pageOf } from "./results.ts";
 import { tasksOrdered } from "./threads.ts";
 
@@ -38,7 +39,9 @@ async function forward(task: Task, call: CallState, reference: Reference): Promi
     return invalid(`${reference.agent} has given you no completed answer to forward.`);
   recordStart(task, call, reference);
   await task.scope.hold();
-  return { ok: true, text: "Forwarded.", answer: await passRails(task, "output", outputText(outcome.output)) };
+  const answer = await passRails(task, "output", outputText(outcome.output));
+  const files = outcome.files && (await Promise.all(outcome.files.map((file) => handedOn(task, call, file))));
+  return { ok: true, text: "Forwarded.", answer, files };
 }
 
 async function read(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {

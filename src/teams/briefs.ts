@@ -4,6 +4,7 @@ import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import type { Task } from "../policy/task.ts";
 import { invalid } from "../tools/tool.ts";
+import { findHeld } from "./attachments.ts";
 import type { Order } from "./run-task.ts";
 import { newThread, tasksOrdered } from "./threads.ts";
 
@@ -26,10 +27,18 @@ export interface Brief {
   constraints?: string;
   deliverable?: string;
   stop_condition?: string;
+  files?: string[];
   context_id?: string;
 }
 
-export function briefSchema(aliases: string[]): z.ZodType<Brief> {
+/** Offered only to a task that can have files, so that no other request pays for it. */
+export function filesKey(hasFiles: boolean): { files?: z.ZodType<string[] | undefined> } {
+  return hasFiles
+    ? { files: z.array(z.string()).optional().describe("Names or ids of your files, to hand over.") }
+    : {};
+}
+
+export function briefSchema(aliases: string[], hasFiles: boolean): z.ZodType<Brief> {
   return z.object({
     agent: oneOf(aliases),
     goal: z.string().describe("What to do, with every fact that is needed."),
@@ -37,8 +46,9 @@ export function briefSchema(aliases: string[]): z.ZodType<Brief> {
     constraints: words("Rules to keep."),
     deliverable: words("What to send back, and in what form."),
     stop_condition: words("When to stop."),
+    ...filesKey(hasFiles),
     context_id: z.string().optional().describe("From an earlier result of this member, to continue that task."),
-  });
+  }) as z.ZodType<Brief>;
 }
 
 export function briefText({ goal, scope, constraints, deliverable, stop_condition }: Brief): string {
@@ -47,25 +57,28 @@ export function briefText({ goal, scope, constraints, deliverable, stop_conditio
   return [goal, ...given].join("\n\n");
 }
 
-/** The refusal of a brief whose `context_id` cannot be continued. */
-export function checkThread(
-  { run, state }: Task,
-  call: CallState,
-  { agent, context_id }: Brief,
-): ToolResult | undefined {
-  if (context_id === undefined || call.tasks.length > 0) return undefined;
+/** The refusal of a brief that names a file that its writer lacks, or a task that cannot be continued. */
+export function checkBrief(task: Task, call: CallState, { agent, context_id, files }: Brief): ToolResult | undefined {
+  const { run, state } = task;
+  if (call.tasks.length > 0) return undefined;
+  const held = findHeld(task, files);
+  if (typeof held === "string") return invalid(held);
+  if (context_id === undefined) return undefined;
   const continued = tasksOrdered(run, state, agent, context_id).at(-1);
   if (!continued)
     return invalid(`You have started no task of ${agent} with that context_id. Leave it out to start one.`);
   return continued.outcome ? undefined : invalid("That task has not finished, so it cannot be continued yet.");
 }
 
-export function orderOf({ run, state }: Task, call: CallState, brief: Brief, text = briefText(brief)): Order {
+export function orderOf(task: Task, call: CallState, brief: Brief, text = briefText(brief)): Order {
+  const { run, state } = task;
+  const held = findHeld(task, brief.files);
   return {
     id: call.key,
     member: memberOf(run.team, brief.agent),
     thread: brief.context_id ?? newThread(run, brief.agent, call.key),
     brief: () => text,
+    files: typeof held === "string" ? [] : held,
     caller: { task: state, call },
   };
 }

@@ -1,11 +1,12 @@
 import { type Member, memberOf } from "../definitions/team.ts";
+import { agentCaller } from "../journal/access-store.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import { isRunWide } from "../policy/limits.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn } from "../tools/built-in.ts";
 import type { Tool } from "../tools/tool.ts";
-import { type Brief, briefSchema, checkThread, orderOf, refusedBy } from "./briefs.ts";
+import { type Brief, briefSchema, checkBrief, orderOf, refusedBy } from "./briefs.ts";
 import { endsCaller, reportOf } from "./results.ts";
 import { type Order, runTask, type TeamRun } from "./run-task.ts";
 import { inStageOrder } from "./stages.ts";
@@ -19,19 +20,36 @@ async function runCallee(task: Task, call: CallState, order: Order): Promise<Too
   return { ...result, ends: endsCaller(memberOf(task.run.team, callee.origin.member), outcome) };
 }
 
-async function delegate(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {
-  const run = (order: Order): Promise<ToolResult> => runCallee(task, call, order);
-  const refusal = checkThread(task, call, brief);
-  return refusal ?? (task.member.isStaged ? inStageOrder(task, call, brief, run) : run(orderOf(task, call, brief)));
+/** The run keeps the peers that it started with, but each new call needs the exposure and the grant to stand. */
+async function askPeer(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {
+  const { access } = task.run.store;
+  const grant = { caller: agentCaller(task.member.slug), target: brief.agent };
+  const isAllowed = call.tasks.length > 0 || ((await access.exposure(grant.target)) && (await access.grants(grant))[0]);
+  if (isAllowed) return runCallee(task, call, { ...orderOf(task, call, brief), onGrantOf: grant.caller });
+  const rule = `the grants of ${grant.target}`;
+  return {
+    ok: false,
+    refused: "rule",
+    rule,
+    text: `Refused: you may no longer call ${grant.target}. Do not try again.`,
+  };
 }
 
-export function delegationTools({ routes }: Member): Tool[] {
+async function delegate(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {
+  const run = (order: Order): Promise<ToolResult> => runCallee(task, call, order);
+  const refusal = checkBrief(task, call, brief);
+  if (refusal) return refusal;
+  if (!task.run.team.isDepartment) return askPeer(task, call, brief);
+  return task.member.isStaged ? inStageOrder(task, call, brief, run) : run(orderOf(task, call, brief));
+}
+
+export function delegationTools({ routes }: Member, hasFiles: boolean): Tool[] {
   if (routes.length === 0) return [];
   return [
     builtIn({
       name: "delegate",
       description: "Give a task to a member of your team, and get its result.",
-      input: briefSchema(routes),
+      input: briefSchema(routes, hasFiles),
       speaks: true,
       delegates: true,
       run: delegate,

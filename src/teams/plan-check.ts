@@ -6,6 +6,7 @@ export interface PlanStep {
   member: string;
   goal: string;
   depends_on?: string[];
+  files?: string[];
 }
 
 /** All that is wrong with a plan, in words that its planner can act on. `finished` are the ids that it may build on. */

@@ -1,13 +1,14 @@
 import { z } from "zod";
 import { inOrder } from "../definitions/dag.ts";
 import type { Member } from "../definitions/team.ts";
-import type { Outcome, Reason, ToolResult } from "../journal/events.ts";
+import type { Attachment, Outcome, Reason, ToolResult } from "../journal/events.ts";
 import { type CallState, callsBeside, callsOf, type TaskState } from "../journal/state.ts";
 import { isRunWide, type Limit, limitReason } from "../policy/limits.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
-import { oneOf, refusedBy } from "./briefs.ts";
+import { findHeld } from "./attachments.ts";
+import { filesKey, oneOf, refusedBy } from "./briefs.ts";
 import { runSteps } from "./graph/interpreter.ts";
 import type { Settled } from "./graph/settled.ts";
 import { faultsOfPlan, type PlanStep } from "./plan-check.ts";
@@ -25,8 +26,9 @@ const MAX_PLAN_STEPS = 64;
 function threadsOf({ run, state }: Task, steps: PlanStep[], earlier: Map<string, string>): Map<string, string> {
   const threads = new Map(earlier);
   const copies = new Map<string, number>();
-  for (const { id, member, goal, depends_on = [] } of inOrder(steps)) {
-    const work = JSON.stringify([state.origin.task, member, goal.trim(), depends_on.map((d) => threads.get(d)).sort()]);
+  for (const { id, member, goal, depends_on = [], files = [] } of inOrder(steps)) {
+    const given = [...depends_on.map((d) => threads.get(d)), ...files].sort();
+    const work = JSON.stringify([state.origin.task, member, goal.trim(), given]);
     copies.set(work, (copies.get(work) ?? 0) + 1);
     threads.set(id, newThread(run, member, `${work} ${copies.get(work)}`));
   }
@@ -83,6 +85,8 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     steps,
     [...earlier.keys()].filter((id) => finished(earlier.get(id))),
   );
+  const held = new Map(steps.map(({ id, files }) => [id, findHeld(task, files)]));
+  faults.push(...[...held.values()].filter((found) => typeof found === "string"));
   if (faults.length > 0) return invalid(`The plan was not run. Correct it and submit it again:\n${faults.join("\n")}`);
 
   const threads = threadsOf(task, steps, earlier);
@@ -103,12 +107,13 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     settled,
     variables: {},
     context: () => [],
+    files: ({ id }: { id: string }) => held.get(id) as Attachment[],
     short: earlierTasks.filter(({ outcome }) => fellShort(outcome)),
     plan: { caller: { task: state, call }, threadOf: ({ id }: { id: string }) => threads.get(id) as string },
   };
   const halt = await runSteps(
     frame,
-    newSteps.map(({ goal, ...step }) => ({ ...step, prompt: goal })),
+    newSteps.map(({ goal, files: _named, ...step }) => ({ ...step, prompt: goal })),
   );
   const result = {
     ok: steps.every(({ id }) => settled.get(id)?.status === "completed"),
@@ -120,7 +125,7 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     : { ...result, ends: { status: halt.status, reason: halt.reason } };
 }
 
-export function plannerTools({ plans }: Member): Tool[] {
+export function plannerTools({ plans }: Member, hasFiles: boolean): Tool[] {
   if (plans.length === 0) return [];
   const step = z.object({
     id: z.string().describe("A short name for the step."),
@@ -130,7 +135,8 @@ export function plannerTools({ plans }: Member): Tool[] {
       .preprocess((value) => value ?? undefined, z.array(z.string()).optional())
       .optional()
       .describe("The ids of the steps whose answers it is given."),
-  });
+    ...filesKey(hasFiles),
+  }) as z.ZodType<PlanStep>;
   return [
     builtIn({
       name: "submit_plan",

@@ -4,6 +4,7 @@ import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts
 import { answerIn, finalBlock, head, outputText } from "../members/answer.ts";
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
+import { lineOf } from "./attachments.ts";
 
 /** The most of an unmarked answer that a caller is given at once, in characters. */
 export const RESULT_LENGTH = 8000;
@@ -58,14 +59,15 @@ function headerOf(task: TaskState): string {
 
 /** What a caller is told of a task that has ended. */
 export function reportOf(task: TaskState): string {
-  const { status, output, reason } = task.outcome as Outcome;
+  const { status, output, reason, files } = task.outcome as Outcome;
   const header = headerOf(task);
   const text = outputText(output);
   if (status !== "completed") {
     return [header, reason?.message, text && `Its partial work:\n${pageOf(text, 0)}`].filter(Boolean).join("\n");
   }
   const isMarked = finalBlock(textOf(repliesOf(task.history).at(-1)?.parts ?? [])) !== undefined;
-  return `${header}\n${isMarked || typeof output !== "string" ? text : pageOf(text, 0)}`;
+  const answer = isMarked || typeof output !== "string" ? text : pageOf(text, 0);
+  return [header, answer, ...(files ? ["It handed back these files:", ...files.map(lineOf)] : [])].join("\n");
 }
 
 /** The list comes first, so that every task is still named when the text must be cut to fit. */

@@ -1,7 +1,8 @@
 import type { Member } from "../definitions/team.ts";
-import type { Outcome, Reason } from "../journal/events.ts";
-import { type CallState, callsOf, pathOf, type TaskState } from "../journal/state.ts";
+import type { Attachment, Outcome, Reason } from "../journal/events.ts";
+import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
 import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
+import { runRemote } from "../members/remote/run-remote.ts";
 import type { Assignment } from "../members/request.ts";
 import type { Models } from "../models/registry.ts";
 import { canceledAlone, Halt, unlessAborted } from "../policy/halt.ts";
@@ -11,26 +12,37 @@ import { passRails } from "../policy/rails.ts";
 import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
+import { attachedBy, briefWith } from "./attachments.ts";
 import { instructionsFor } from "./instructions.ts";
 import { isDegraded, partialOf } from "./results.ts";
 import { earlierInThread } from "./threads.ts";
 
 export interface TeamRun extends LiveRun {
   models: Models;
-  toolsOf(member: Member): Tool[];
+  /** What the team was asked: the run's own request, or a peer department's brief. */
+  request: { input: unknown; files: Attachment[] };
+  /** For a peer department: the task that stands for it. */
+  under?: TaskState;
+  toolsOf(task: Task): Tool[];
+  runPeer(task: Task): Promise<Answer>;
   /** Takes up a task's children that were at work in the background. */
   resumeChildren(task: Task): void;
   beforeAnswer: Assignment["beforeAnswer"];
 }
 
+export type Answer = Pick<Outcome, "output" | "files" | "degraded">;
+
 /** Who does a task: a member, given a brief, or a person, whom `ask` waits for. */
-type Doer = { member: Member; brief(): string } | { label: string; ask(task: BareTask): Promise<unknown> };
+type Doer =
+  { member: Member; brief(): string; files?: Attachment[] } | { label: string; ask(task: BareTask): Promise<unknown> };
 
 export type Order = Doer & {
   id: string;
   thread: string;
   /** The task and the call by which a model chose this one. Without them, the wiring did. */
   caller?: { task: TaskState; call: CallState };
+  /** For a peer: the agent whose grant allows it. */
+  onGrantOf?: string;
   /** For a subagent: resolves when it may start. */
   turn?: Promise<void>;
   /** The tasks that fell short before it. */
@@ -45,35 +57,50 @@ export function refusalOf(
   count = 1,
 ): Reason | undefined {
   const chain = `could not delegate (${[...pathOf(caller), callee].join(" > ")})`;
-  const [depth, hops] = [limits.ofRun("max_depth"), limits.ofRun("max_hops")];
   const { member: alias } = caller.origin;
-  if (caller.depth >= depth.value) return limitReason(depth, alias, caller.depth, `${chain} at depth ${caller.depth}`);
-  if (state.hops + count > hops.value) return limitReason(hops, alias, state.hops, `${chain} after ${state.hops} hops`);
+  const bounds = [
+    { depth: limits.ofRun("max_depth"), deep: caller.depth, hops: limits.ofRun("max_hops"), used: state.hops },
+    ...peerTasksOver(caller).map(({ origin: { member }, depth }) => ({
+      depth: limits.ofPeer(member, "max_depth"),
+      deep: caller.depth - depth,
+      hops: limits.ofPeer(member, "max_hops"),
+      used: state.usedByPeers.get(member)?.hops ?? 0,
+    })),
+  ];
+  for (const { depth, deep, hops, used } of bounds) {
+    if (depth && deep >= depth.value) return limitReason(depth, alias, deep, `${chain} at depth ${deep}`);
+    if (hops && used + count > hops.value) return limitReason(hops, alias, used, `${chain} after ${used} hops`);
+  }
   return undefined;
 }
 
-async function doAsMember(run: TeamRun, task: Task, brief: () => string): Promise<unknown> {
+async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { member: Member }>): Promise<Answer> {
   const { state, member, scope } = task;
+  if (state.history.length === 0) {
+    await scope.hold();
+    const { text, files } = await briefWith(task, order.brief(), order.files ?? []);
+    record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
+  }
+  if (member.team) return run.runPeer(task);
   const assignment = {
     ...task,
     models: run.models,
-    system: instructionsFor(run, member, state.parent !== undefined),
-    tools: run.toolsOf(member),
+    system: instructionsFor(run, member, state.call !== undefined),
+    tools: run.toolsOf(task),
     earlier: earlierInThread(run, state),
     beforeAnswer: run.beforeAnswer,
   };
+  if (member.agent.remote) return runRemote(assignment);
   try {
-    if (state.history.length === 0) {
-      await scope.hold();
-      record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", brief()) });
-    }
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {
       if (atWork > 0) await keepBudgetBack(assignment, atWork);
     } finally {
       run.resumeChildren(task);
     }
-    return await runAgent(assignment);
+    const output = await runAgent(assignment);
+    const files = attachedBy(state);
+    return { output, files: files.length > 0 ? files : undefined };
   } finally {
     run.budget.forget(assignment);
   }
@@ -85,10 +112,11 @@ async function outcomeOf(run: TeamRun, task: BareTask, order: Order): Promise<Ou
   try {
     // A task that is aborted in the queue still goes through its loop, where a write may be in doubt.
     if (order.turn) await scope.idle(unlessAborted(order.turn, scope.signal)).catch(() => {});
-    const output = await ("ask" in order
-      ? order.ask(task)
-      : doAsMember(run, { ...task, member: order.member }, order.brief));
-    return { status: "completed", output, degraded: isDegraded(state) || undefined };
+    const answer =
+      "ask" in order
+        ? { output: await order.ask(task) }
+        : await doAsMember(run, { ...task, member: order.member }, order);
+    return { status: "completed", degraded: isDegraded(state) || undefined, ...answer };
   } catch (error) {
     scope.abort(error);
     await scope.join();
@@ -106,13 +134,14 @@ function startTask(run: TeamRun, order: Order): Reason | undefined {
   const builds_on = buildsOn.filter(({ isBuiltOn }) => !isBuiltOn).map(({ origin }) => origin.task);
   run.journal.append({
     type: "task.started",
-    depth: caller ? caller.task.depth + 1 : 0,
+    depth: caller ? caller.task.depth + 1 : (run.under?.depth ?? 0),
     thread,
     call: caller?.call.key,
+    caller: order.onGrantOf,
     spawned: turn && true,
     builds_on: builds_on.length > 0 ? builds_on : undefined,
     task: id,
-    parent: caller?.task.origin.task ?? null,
+    parent: (caller?.task ?? run.under)?.origin.task ?? null,
     member,
   });
   return undefined;

@@ -1,60 +1,51 @@
 import { isRecord } from "../definitions/input-limits.ts";
-import { type Graph, type Member, memberOf } from "../definitions/team.ts";
-import type { Outcome } from "../journal/events.ts";
+import { compileSchema } from "../definitions/json-schema.ts";
+import { type Graph, memberOf, type Team } from "../definitions/team.ts";
+import type { Outcome, Reason } from "../journal/events.ts";
+import type { Notice } from "../journal/state.ts";
 import { outputText } from "../members/answer.ts";
 import type { Models } from "../models/registry.ts";
+import { failure, Halt } from "../policy/halt.ts";
 import type { Scope } from "../policy/scope.ts";
-import type { LiveRun } from "../policy/task.ts";
-import { askUser } from "../tools/built-in.ts";
-import { manifestTools } from "../tools/manifest-tool.ts";
-import type { Tool } from "../tools/tool.ts";
-import { answerTools } from "./answer-tools.ts";
-import { delegationTools } from "./delegation.ts";
+import type { LiveRun, Task } from "../policy/task.ts";
+import { parseArguments } from "../tools/tool.ts";
 import { runGraph } from "./graph/interpreter.ts";
-import { earlierSections, requestOf, requestSection } from "./graph/settled.ts";
+import { type Exchange, earlierSections, type Result, requestSection } from "./graph/settled.ts";
 import { orHalt } from "./graph/tolerance.ts";
-import { plannerTools } from "./planner.ts";
-import { runTask, type TeamRun } from "./run-task.ts";
+import { type Answer, runTask, type TeamRun } from "./run-task.ts";
 import { demandStages } from "./stages.ts";
-import { awaitChildren, resumeChildren, subagentTools } from "./subagents.ts";
-import { ENTRY_THREAD } from "./threads.ts";
-
-const toolboxes = new WeakMap<Member, Tool[]>();
-
-/** A member's own tools and its routes. The team gives it nothing else. */
-function toolsOf(member: Member): Tool[] {
-  const tools = toolboxes.get(member) ?? [
-    ...delegationTools(member),
-    ...plannerTools(member),
-    ...subagentTools(member),
-    ...answerTools(member),
-    ...(member.agent.ask_user ? [askUser] : []),
-    ...manifestTools(member),
-  ];
-  toolboxes.set(member, tools);
-  return tools;
-}
+import { awaitChildren, resumeChildren } from "./subagents.ts";
+import { ENTRY_THREAD, earlierInThread } from "./threads.ts";
+import { toolsOf } from "./toolbox.ts";
 
 /** What a workflow's expressions know as `input`. With no schema, any request is `{text}`. */
-export function inputOf({ inputSchema }: Graph, request: unknown): unknown {
+function inputOf({ inputSchema }: Graph, request: unknown): unknown {
   if (inputSchema) return typeof request === "string" && inputSchema.type !== "string" ? { text: request } : request;
   return { text: isRecord(request) && typeof request.text === "string" ? request.text : outputText(request) };
 }
 
-async function runWired(run: TeamRun, scope: Scope, graph: Graph): Promise<Outcome> {
-  const { input, vars } = run.state.start;
+async function runWired(
+  run: TeamRun,
+  scope: Scope,
+  graph: Graph,
+  prefix: string,
+  earlier: Exchange[],
+): Promise<Outcome> {
+  const { request } = run;
   const frame = {
     run,
     scope,
-    prefix: "",
+    prefix,
     settled: new Map(),
-    variables: { input: inputOf(graph, input), vars },
-    context: () => [...earlierSections(run.earlier), requestSection(run.state)],
+    variables: { input: inputOf(graph, request.input), vars: run.state.start.vars },
+    context: () => [...earlierSections(earlier), requestSection(request)],
+    files: () => request.files,
     short: [],
     tally: run.team.mode === "workflow" ? { steps: 0 } : undefined,
   };
-  const { status, output, reason, degraded, blocks } = await orHalt(() => runGraph(frame, graph.steps, graph.output));
-  if (status === "completed") return { status, output, degraded: degraded || undefined };
+  const result: Result = await orHalt(() => runGraph(frame, graph.steps, graph.output));
+  const { status, output, reason, degraded, blocks, files } = result;
+  if (status === "completed") return { status, output, degraded: degraded || undefined, files };
   if (status !== "skipped" && !blocks) return { status, output, reason };
   return {
     status: "failed",
@@ -64,17 +55,64 @@ async function runWired(run: TeamRun, scope: Scope, graph: Graph): Promise<Outco
 }
 
 /** There are two ways to choose the order of tasks: a graph, or the entry member's model. */
-export async function runTeam(live: LiveRun, models: Models, scope: Scope): Promise<Outcome> {
+async function drive(run: TeamRun, scope: Scope, earlier: Exchange[]): Promise<Outcome> {
+  const { team, request, under } = run;
+  const prefix = under ? `${under.origin.task}:` : "";
+  if (team.driver.kind === "graph") return runWired(run, scope, team.driver, prefix, earlier);
+  const member = memberOf(team, team.driver.entry);
+  const thread = under ? `${under.thread}:${ENTRY_THREAD}` : ENTRY_THREAD;
+  const order = {
+    id: prefix + member.alias,
+    member,
+    brief: () => outputText(request.input),
+    files: request.files,
+    thread,
+  };
+  return (await runTask(run, scope, order)) as Outcome;
+}
+
+/** Says what is wrong with a request to a workflow that declares its input. */
+export async function misfitOf({ driver }: Team, input: unknown): Promise<string | undefined> {
+  if (driver.kind !== "graph" || !driver.inputSchema) return undefined;
+  return (await compileSchema(driver.inputSchema))(inputOf(driver, input));
+}
+
+/** A department that is called as a peer works inside its caller's run, so one budget, journal and cancel cover both. */
+async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
+  const team = member.team as Team;
+  const { text, files = [] } = state.history[0] as Notice;
+  const input = (team.driver.kind === "graph" && team.driver.inputSchema && parseArguments(text)) || text;
+  const misfit = await misfitOf(team, input);
+  if (misfit)
+    throw failure("input_schema", member.alias, `The goal does not meet the input of ${member.alias}: ${misfit}.`);
+  const earlier = earlierInThread(run, state).map(({ history: [brief], outcome }) => {
+    return {
+      input: (brief as Notice | undefined)?.text,
+      status: outcome?.status ?? "waiting",
+      output: outcome?.output,
+    } as const;
+  });
+  const inner = { ...(run as TeamRun), team, limits: run.limits.within(team), request: { input, files }, under: state };
+  const { status, reason, ...answer } = await drive(inner, scope, earlier);
+  if (status !== "completed") throw new Halt(status, reason as Reason);
+  return { ...answer, degraded: answer.degraded };
+}
+
+export function runTeam(live: LiveRun, models: Models, scope: Scope): Promise<Outcome> {
+  const { input, files = [] } = live.state.start;
   const run: TeamRun = {
     ...live,
     models,
+    request: { input, files },
     toolsOf,
+    runPeer,
     resumeChildren,
     beforeAnswer: async (task) => demandStages(task) ?? awaitChildren(task),
   };
-  const { driver } = run.team;
-  if (driver.kind === "graph") return runWired(run, scope, driver);
-  const member = memberOf(run.team, driver.entry);
-  const order = { id: member.alias, member, brief: () => requestOf(run.state), thread: ENTRY_THREAD };
-  return (await runTask(run, scope, order)) as Outcome;
+  const earlier = live.earlier.map(({ start, status, outcome }) => ({
+    input: start.input,
+    status,
+    output: outcome?.output,
+  }));
+  return drive(run, scope, earlier);
 }

@@ -9,7 +9,7 @@ import { invalid } from "../tools/tool.ts";
 import { type Brief, briefText, orderOf } from "./briefs.ts";
 import { answersOf, requestSection, type Settled } from "./graph/settled.ts";
 import { endsCaller, fellShort } from "./results.ts";
-import type { Order } from "./run-task.ts";
+import type { Order, TeamRun } from "./run-task.ts";
 
 // A static planner over a pipeline writes each stage's brief. The order, and what a stage is handed, are the wiring's.
 
@@ -31,7 +31,7 @@ function stageOrder(task: Task, call: CallState, brief: Brief): Order {
     (given, { origin, outcome }) => [{ ...(outcome as Outcome), id: origin.member, given, short: [] }],
     [],
   );
-  const text = [briefText(brief), requestSection(task.run.state), ...answersOf(previous)].join("\n\n");
+  const text = [briefText(brief), requestSection((task.run as TeamRun).request), ...answersOf(previous)].join("\n\n");
   return { ...orderOf(task, call, brief, text), buildsOn: before.filter(({ outcome }) => fellShort(outcome)) };
 }
 

@@ -9,7 +9,7 @@ import type { Scope } from "../policy/scope.ts";
 import { record, type Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import type { Tool } from "../tools/tool.ts";
-import { type Brief, briefSchema, checkThread, orderOf, refusedBy } from "./briefs.ts";
+import { type Brief, briefSchema, checkBrief, orderOf, refusedBy } from "./briefs.ts";
 import { collectorsOf } from "./collecting.ts";
 import { endsCaller, reportsOf } from "./results.ts";
 import { refusalOf, runTask, type TeamRun } from "./run-task.ts";
@@ -53,7 +53,7 @@ async function spawn(task: Task, call: CallState, brief: Brief): Promise<ToolRes
   if (call.tasks.length === 0) {
     task.scope.signal.throwIfAborted();
     const limit = refusalOf(task.run, task.state, brief.agent);
-    const refusal = checkThread(task, call, brief) ?? (limit && refusedBy(limit));
+    const refusal = checkBrief(task, call, brief) ?? (limit && refusedBy(limit));
     if (refusal) return refusal;
     recordStart(task, call, brief);
     runInBackground(task, call);
@@ -97,13 +97,13 @@ export async function awaitChildren(task: Task): Promise<Step | undefined> {
   return { do: "tell", kind: "results", text: `${reportsOf(children)}\n\nGive your answer from these results.` };
 }
 
-export function subagentTools({ spawns }: Member): Tool[] {
+export function subagentTools({ spawns }: Member, hasFiles: boolean): Tool[] {
   if (spawns.length === 0) return [];
   return [
     builtIn({
       name: "spawn_agent",
       description: "Start a subagent on a task in the background. Returns at once.",
-      input: briefSchema(spawns),
+      input: briefSchema(spawns, hasFiles),
       speaks: true,
       delegates: true,
       run: spawn,

@@ -1,9 +1,19 @@
 import type { Command } from "commander";
 import { DeptError, formatProblem } from "../../definitions/errors.ts";
+import type { Peers } from "../../definitions/peers.ts";
+import type { Project } from "../../runtime/project.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { note, plural, print, printJson } from "../output.ts";
 import { describeBriefly, describeFully } from "../views/team.ts";
+
+/** An agent's grants are in the store, which is read only if it is there already. */
+async function peersOf(project: Project, slug: string | undefined): Promise<Peers | undefined> {
+  if (slug === undefined || !project.catalog.agents.has(slug)) return undefined;
+  const { openExisting } = await import("../../runtime/open.ts");
+  const worker = await openExisting(project);
+  return worker?.peersOf(slug).finally(() => worker.store.close());
+}
 
 export function addCheck(program: Command): void {
   program
@@ -16,7 +26,8 @@ export function addCheck(program: Command): void {
         throw new DeptError("usage", "--mermaid draws one team.\nName it, as in `dept check support --mermaid`.");
       }
       const { checkProject } = await import("../../runtime/check.ts");
-      const report = await checkProject(await loadProject(command), name?.normalize());
+      const [project, slug] = [await loadProject(command), name?.normalize()];
+      const report = await checkProject(project, slug, await peersOf(project, slug));
       const { ok, problems, teams } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));

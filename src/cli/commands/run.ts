@@ -7,10 +7,12 @@ import { globalsOf, loadProject, withDept } from "../invocation.ts";
 import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { canAsk } from "../terminal.ts";
+import { readUpload } from "../uploads.ts";
 
 interface RunFlags extends FollowFlags {
   input?: string;
   inputFile?: string;
+  attach?: string[];
   var?: Record<string, string>;
   context?: string;
   model?: string;
@@ -54,6 +56,11 @@ export function addRun(program: Command): void {
     .argument("[prompt...]", "the request, or - to read it from stdin; with none, a conversation in the terminal")
     .option("--input <json>", "the request as JSON")
     .option("--input-file <file>", "the request from a file: JSON if it ends in .json, else text")
+    .option(
+      "--attach <file>",
+      "a file that goes with the request; repeat it for each",
+      (file, files: string[] = []) => [...files, file],
+    )
     .option("--var <name=value>", "a value for {vars.name}", pairs(String))
     .option("--context <id>", "go on with this conversation, or start one under this name")
     .option("--model <provider/model>", "the model for every member")
@@ -64,7 +71,7 @@ export function addRun(program: Command): void {
     const options = { vars, context, model, budget, limits, async: flags.async };
     const { json } = globalsOf(command);
     if (input === undefined) {
-      if (flags.async || !canAsk({ json, quiet })) {
+      if (flags.async || flags.attach || !canAsk({ json, quiet })) {
         throw new DeptError("usage", "There is no request.\nGive a prompt, - to read it from stdin, or --input.");
       }
       const { converse, refuseEarly } = await import("../conversation.ts");
@@ -73,8 +80,9 @@ export function addRun(program: Command): void {
         process.exitCode = await converse(dept, name, options);
       });
     }
+    const files = await Promise.all((flags.attach ?? []).map(readUpload));
     await withDept(command, async (dept) => {
-      const run = await dept.run(name, input, options);
+      const run = await dept.run(name, input, { ...options, files });
       if (flags.async) {
         warn(run.warnings);
         if (!quiet) note(`Queued. Drive it with \`dept resume ${run.id}\`.`);

@@ -58,6 +58,9 @@ export function summaryOf(result: RunResult): string {
         `Check by hand whether this call of ${action.member} took effect: ${action.tool} ${exactJson(action.arguments)}`,
     ),
     partial && "The output is partial.",
+    ...result.files.map((file) =>
+      oneLine(`File: ${file.name}, ${"url" in file ? `at ${file.url}` : `to be had with \`dept file ${file.id}\``}`),
+    ),
     ...pending.map(pendingBlock),
     definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
     nextStepOf(result),

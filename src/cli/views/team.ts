@@ -3,7 +3,12 @@ import type { TeamReport } from "../../runtime/report/team-report.ts";
 import { oneLine, plural, usd } from "../output.ts";
 
 const STEPS_LISTED = 50;
-const VERBS = { delegate: "may call", submit_plan: "may plan for", spawn_agent: "may spawn" };
+const VERBS = {
+  delegate: "may call",
+  submit_plan: "may plan for",
+  spawn_agent: "may spawn",
+  wiring: "is a department that runs",
+};
 const DRIVERS = { workflow: "a workflow", static: "a static planner", dynamic: "a dynamic planner" };
 
 const indent = (line: string): string => `  ${line}`;

@@ -28,6 +28,10 @@ const ownKeys = object({
   prompt: text.optional().describe("What the member is told to do."),
   input: mapping.optional().describe("Default: the request and the answers of the step's dependencies."),
   output: mapping.optional().describe("For a group of steps. Default: the last one's."),
+  files: z
+    .boolean()
+    .optional()
+    .describe("It gets the request's and its dependencies' files. Default: only with no input."),
   for_each: expression.optional().describe("A CEL list. The step is done for each `item`, and gives a list."),
   max_concurrent: count
     .optional()

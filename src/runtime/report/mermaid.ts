@@ -1,5 +1,5 @@
 import type { Step } from "../../definitions/schemas/orchestration.ts";
-import type { Team } from "../../definitions/team.ts";
+import { startersOf, type Team } from "../../definitions/team.ts";
 
 /** Anything but plain words is written as an entity, so no name or guard can become markup. */
 function label(...lines: (string | false | undefined)[]): string {
@@ -32,7 +32,7 @@ function stepLines(steps: Step[], idOf: (name: string) => string): string[] {
   return [...nodes, ...steps.flatMap(({ id, depends_on = [] }) => depends_on.map((d) => `${idOf(d)} --> ${idOf(id)}`))];
 }
 
-function memberLines({ members, driver }: Team): string[] {
+function memberLines({ members, departments, driver }: Team): string[] {
   const idOf = numbering("m");
   const nodes = [...members.values()].map(
     ({ alias, slug }) => `${idOf(alias)}[${label(alias, slug !== alias && `(${slug})`)}]`,
@@ -42,6 +42,10 @@ function memberLines({ members, driver }: Team): string[] {
     ...plans.map((to) => `${idOf(alias)} -->|plans| ${idOf(to)}`),
     ...spawns.map((to) => `${idOf(alias)} -.->|spawns| ${idOf(to)}`),
   ]);
+  for (const [name, { team }] of departments) {
+    nodes.push(`${idOf(name)}[[${label(name)}]]`);
+    edges.push(...startersOf(team as Team).map((alias) => `${idOf(name)} --- ${idOf(alias)}`));
+  }
   if (driver.kind === "member") return [...nodes, `request([request]) --> ${idOf(driver.entry)}`, ...edges];
   return edges.length > 0 ? ["subgraph members", ...[...nodes, ...edges].map((line) => `  ${line}`), "end"] : [];
 }

@@ -1,9 +1,9 @@
 import { allSteps } from "../../definitions/dag.ts";
 import type { Kind, Listing } from "../../definitions/discover.ts";
-import type { Team } from "../../definitions/team.ts";
+import { startersOf, type Team } from "../../definitions/team.ts";
 import type { Limits } from "../../policy/limits.ts";
 import { preflight } from "../preflight.ts";
-import type { Project } from "../project.ts";
+import type { Listed, Project } from "../project.ts";
 import { accessOf, type MemberAccess } from "./access.ts";
 import { type Advice, adviceOn } from "./advice.ts";
 import { mermaidOf } from "./mermaid.ts";
@@ -11,8 +11,8 @@ import { type MostCost, mostCostOf } from "./most-cost.ts";
 
 export interface Route {
   from: string;
-  /** The tool that takes it. */
-  by: "delegate" | "spawn_agent" | "submit_plan";
+  /** The tool that takes it. A department that is a peer reaches its own members by its wiring. */
+  by: "delegate" | "spawn_agent" | "submit_plan" | "wiring";
   to: string[];
 }
 
@@ -39,18 +39,24 @@ export interface TeamReport {
   mermaid: string;
 }
 
-function routesIn({ members }: Team): Route[] {
-  return [...members.values()]
-    .flatMap(({ alias: from, routes, spawns, plans }): Route[] => [
-      { from, by: "delegate", to: routes },
-      { from, by: "submit_plan", to: plans },
-      { from, by: "spawn_agent", to: spawns },
-    ])
-    .filter(({ to }) => to.length > 0);
+function routesIn({ members, departments }: Team): Route[] {
+  const chosen = [...members.values()].flatMap(({ alias: from, routes, spawns, plans }): Route[] => [
+    { from, by: "delegate", to: routes },
+    { from, by: "submit_plan", to: plans },
+    { from, by: "spawn_agent", to: spawns },
+  ]);
+  const wired = [...departments].map(
+    ([from, { team }]): Route => ({ from, by: "wiring", to: startersOf(team as Team) }),
+  );
+  return [...chosen, ...wired].filter(({ to }) => to.length > 0);
 }
 
-export async function reportOn(project: Project, { slug, kind, file }: Listing, limits: Limits): Promise<TeamReport> {
-  const { team, vars } = await project.listed(slug);
+export async function reportOn(
+  project: Project,
+  { slug, kind, file }: Listing,
+  { team, vars }: Listed,
+  limits: Limits,
+): Promise<TeamReport> {
   const { driver } = team;
   const access = [...team.members.values()].map((member) => accessOf(project, team, member));
   const steps = allSteps(driver.kind === "graph" ? driver.steps : []);

@@ -73,7 +73,7 @@ export class Caller {
     const { project } = this.worker;
     const quota = project.quotaOf(this.principal);
     try {
-      const { team } = await project.listed(target);
+      const { team } = await this.worker.listed(target);
       const found = await preflight(project, team, { limits: {}, quota: quota.isWritten ? quota : undefined });
       refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
       const most = new Limits(team, {}).ofRun("max_budget_usd").value;

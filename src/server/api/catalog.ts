@@ -29,11 +29,12 @@ function routesOf(kind: Kind, title: string): Route[] {
       summary: `Read one ${kind}, with its problems and its pre-flight report`,
       roles: READERS,
       response: schemas.team,
-      async handle({ worker: { project }, param }) {
+      async handle({ worker, param }) {
+        const { project } = worker;
         const name = param("name");
         const listed = project.catalog.files.get(name);
         if (listed?.kind !== kind) throw new DeptError("not_found", `There is no ${kind} "${name}".\nSee /${plural}.`);
-        const { problems, teams } = await checkProject(project, name);
+        const { problems, teams } = await checkProject(project, name, await worker.peersOf(name));
         const definition = project.catalog[plural].get(name)?.value ?? null;
         return { name, kind, file: listed.file, definition, problems, report: teams[0] ?? null };
       },

@@ -54,6 +54,9 @@ export function accessIn(db: Database): AccessStore {
                    AND target = coalesce(?, target) ORDER BY target, caller`;
       return db.all<Grant>(sql, caller ?? null, target).map((row) => ({ ...row }));
     },
+    peerGrants: async () =>
+      db.all(`SELECT substr(caller, length('agent:') + 1) AS agent, target FROM grants JOIN exposures ON name = target
+              WHERE caller GLOB 'agent:*' ORDER BY caller, target`),
     grant: ({ caller, target }) =>
       db.write(() => void db.run("INSERT OR IGNORE INTO grants VALUES (?, ?)", caller, target)),
     revoke: ({ caller, target }) =>

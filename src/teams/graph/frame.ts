@@ -1,6 +1,7 @@
 import { messageOf } from "../../definitions/errors.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { expressionsOf, parseExpression } from "../../definitions/step-expressions.ts";
+import type { Attachment } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import type { Scope } from "../../policy/scope.ts";
@@ -21,6 +22,8 @@ export interface Frame {
   variables: Record<string, unknown>;
   /** What a step with no `input` is given, before its dependencies' answers. */
   context(): string[];
+  /** The files that come with that. */
+  files(step: Step): Attachment[];
   /** The tasks that fell short before these steps. */
   short: TaskState[];
   /** Shared by a workflow's frames, to hold max_steps. */
@@ -67,4 +70,9 @@ export async function holds(frame: Frame, condition: Mapping, place: string): Pr
   const value = await evaluate(frame, condition, place);
   if (value !== null && typeof value !== "boolean") throw badExpression(place, condition, "it is not true or false");
   return value === true;
+}
+
+export async function stepsReadBy(mapping: Mapping): Promise<string[]> {
+  const expressions = await Promise.all(expressionsOf(mapping).map(({ source }) => parseExpression(source)));
+  return expressions.flatMap(({ reads }) => reads.flatMap(([root, id]) => (root === "steps" && id ? [id] : [])));
 }

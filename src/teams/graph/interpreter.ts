@@ -1,10 +1,11 @@
 import { Frontier } from "../../definitions/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
-import { evaluate, type Frame, holds } from "./frame.ts";
+import { storedOf } from "../attachments.ts";
+import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
 import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";
-import { answersOf, type Result, type Settled } from "./settled.ts";
+import { answersOf, filesOf, type Result, type Settled } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 const shortOf = (steps: Result[]): Result["short"] => [
@@ -42,7 +43,8 @@ async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Resu
     step.steps ? runGraph({ ...inner, prefix: `${at}:` }, step.steps, step.output) : runLeaf(inner, step, at, []);
   const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
   const context = (): string[] => [...frame.context(), ...answersOf(given)];
-  const inner = inside(frame, { context, short: [...frame.short, ...shortOf(given)] });
+  const files: Frame["files"] = (one) => [...frame.files(one), ...given.flatMap((settled) => storedOf(settled.files))];
+  const inner = inside(frame, { context, files, short: [...frame.short, ...shortOf(given)] });
   return step.for_each === undefined ? rounds(inner, key) : forEach(inner, step, key, rounds);
 }
 
@@ -97,11 +99,21 @@ export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): P
   }
   const degraded = settled.some((step) => step.degraded || !["completed", "skipped"].includes(step.status));
   if (output === undefined) {
-    const { status, output: answer, reason, blocks } = lastAnswer(steps, settled);
-    return { status, output: answer, reason: status === "completed" ? undefined : reason, blocks, degraded, short };
+    const { status, output: answer, reason, blocks, files } = lastAnswer(steps, settled);
+    return {
+      status,
+      output: answer,
+      reason: status === "completed" ? undefined : reason,
+      blocks,
+      degraded,
+      short,
+      files,
+    };
   }
   const answer = await evaluate(frame, output, "output");
-  if (answer !== null) return { status: "completed", output: answer, degraded, short };
+  const read = await stepsReadBy(output);
+  const files = filesOf(settled.filter(({ id }) => read.includes(id)));
+  if (answer !== null) return { status: "completed", output: answer, degraded, short, files };
   const cause = settled.findLast(({ status }) => status !== "completed");
   const reason = { code: "when", message: `${output} is null. ${cause?.reason?.message ?? ""}`.trim() };
   return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, short };

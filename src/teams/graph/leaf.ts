@@ -1,18 +1,19 @@
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { memberOf } from "../../definitions/team.ts";
-import type { Outcome } from "../../journal/events.ts";
+import type { Attachment, Outcome } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { outputText } from "../../members/answer.ts";
 import { backoffMs, failure, pause } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
+import { storedOf } from "../attachments.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
 import { evaluate, type Frame } from "./frame.ts";
-import { answersOf, type Result, requestOf, type Settled, section } from "./settled.ts";
+import { answersOf, type Result, type Settled, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return outputText(mapped) || "null";
@@ -20,8 +21,15 @@ function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: 
     input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", outputText(mapped))];
   // Told by its tag, since writing the request out again for every item of a list would take quadratic time.
   const isOnlyRequest = sections.length === 1 && sections[0]?.startsWith("<request>");
-  if (!prompt && isOnlyRequest) return requestOf(frame.run.state);
+  if (!prompt && isOnlyRequest) return outputText(frame.run.request.input);
   return [prompt ?? [], sections].flat().join("\n\n");
+}
+
+/** Files go where the request and the answers go, unless the step says otherwise. */
+function filesOf({ files, variables }: Frame, step: Step, given: Settled[]): Attachment[] {
+  if (!(step.files ?? (step.input === undefined && !("item" in variables)))) return [];
+  const all = [...files(step), ...given.flatMap((settled) => storedOf(settled.files))];
+  return [...new Map(all.map((file) => [file.id, file])).values()];
 }
 
 /** An approval's output is what was approved, so the steps after it work on exactly that. */
@@ -66,7 +74,11 @@ export async function runLeaf(frame: Frame, step: Step, key: string, given: Sett
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
     ...(step.member
-      ? { member: memberOf(run.team, step.member), brief: () => briefOf(frame, step, mapped, given) }
+      ? {
+          member: memberOf(run.team, step.member),
+          brief: () => briefOf(frame, step, mapped, given),
+          files: filesOf(frame, step, given),
+        }
       : { label: step.id, ask: personOf(frame, step, mapped, given) }),
   };
   for (;;) {

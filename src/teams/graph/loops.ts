@@ -3,7 +3,7 @@ import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { outputText } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
-import { answersOf, type Result, type Settled, section } from "./settled.ts";
+import { answersOf, filesOf, type Result, type Settled, section } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 /** Does a step's work once, in a frame of its own, where a group leaves its steps' results. */
@@ -100,5 +100,7 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   const fallen = done.filter(({ status, blocks }) => blocks || (status !== "completed" && status !== "skipped"));
   if (halt) return { ...halt, output: halt.status === "failed" ? null : output, short };
   if (fallen[0] && fallen.length === items.length) return { ...fallen[0], output: null, short };
-  return { status: "completed", output, short, degraded: fallen.length > 0 || done.some(({ degraded }) => degraded) };
+  const degraded = fallen.length > 0 || done.some((result) => result.degraded);
+  const files = filesOf(items.flatMap((_, index) => results.get(index) ?? []));
+  return { status: "completed", output, short, degraded, files };
 }

@@ -1,5 +1,5 @@
-import type { Outcome, StepSummary } from "../../journal/events.ts";
-import type { RunState, TaskState } from "../../journal/state.ts";
+import type { Outcome, RunStatus, StepSummary } from "../../journal/events.ts";
+import type { TaskState } from "../../journal/state.ts";
 import { head, outputText } from "../../members/answer.ts";
 
 const EARLIER_RUNS = 10;
@@ -23,22 +23,25 @@ export interface Settled extends Result {
 export const section = (tag: string, text: string, from?: string): string =>
   `<${tag}${from === undefined ? "" : ` from="${from}"`}>\n${text}\n</${tag}>`;
 
-export function requestOf({ start }: RunState): string {
-  return outputText(start.input);
+export function requestSection({ input }: { input: unknown }): string {
+  return section("request", outputText(input));
 }
 
-export function requestSection(state: RunState): string {
-  return section("request", requestOf(state));
+/** An earlier request in the same conversation, and how it fared. */
+export interface Exchange {
+  input: unknown;
+  status: RunStatus;
+  output: unknown;
 }
 
-export function earlierSections(runs: RunState[]): string[] {
+export function earlierSections(exchanges: Exchange[]): string[] {
   const brief = (text: string): string => (text.length > EARLIER_LENGTH ? `${head(text, EARLIER_LENGTH)} [cut]` : text);
-  return runs.slice(-EARLIER_RUNS).flatMap((run) => {
+  return exchanges.slice(-EARLIER_RUNS).flatMap(({ input, status, output }) => {
     const answer =
-      run.outcome?.status === "completed"
-        ? brief(outputText(run.outcome.output))
-        : `[No answer: this request is ${run.status === "waiting" ? "waiting for a person" : run.status}.]`;
-    return [section("earlier_request", brief(requestOf(run))), section("earlier_answer", answer)];
+      status === "completed"
+        ? brief(outputText(output))
+        : `[No answer: this request is ${status === "waiting" ? "waiting for a person" : status}.]`;
+    return [section("earlier_request", brief(outputText(input))), section("earlier_answer", answer)];
   });
 }
 
@@ -52,4 +55,9 @@ export function answersOf(steps: Settled[], seen = new Set<Settled>()): string[]
     if (status === "skipped") return [section("skipped", "This step was not needed.", id)];
     return [...answersOf(given, seen), section("missing", reason?.message ?? "", id)];
   });
+}
+
+export function filesOf(results: Result[]): Result["files"] {
+  const files = results.flatMap((result) => result.files ?? []);
+  return files.length > 0 ? files : undefined;
 }

@@ -1,0 +1,24 @@
+import { writeFile } from "node:fs/promises";
+import type { Command } from "commander";
+import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { withDept } from "../invocation.ts";
+import { print, printJson } from "../output.ts";
+
+export function addFile(program: Command): void {
+  program
+    .command("file")
+    .description("save a file that a run handed back")
+    .argument("<id>", "from the run's result")
+    // A model chose the file's name, so it never chooses the place.
+    .argument("<path>", "where to save it; it must not exist yet")
+    .action((id: string, path: string, _flags, command: Command) =>
+      withDept(command, async (dept, { json }) => {
+        const { data, ...file } = await dept.file(id);
+        await writeFile(path, data, { flag: "wx" }).catch((error) => {
+          throw new DeptError("usage", `The file cannot be saved (${messageOf(error)}).\nChoose another path.`);
+        });
+        if (json) printJson({ ...file, path });
+        else print(`Saved ${file.name} as ${path}.`);
+      }),
+    );
+}

@@ -1,0 +1,15 @@
+import { createReadStream } from "node:fs";
+import { basename } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { DeptError, messageOf } from "../definitions/errors.ts";
+import { MAX_ATTACHMENT_BYTES } from "../definitions/input-limits.ts";
+import type { Upload } from "../runtime/files.ts";
+
+/** Its type goes by its extension. One byte past the limit is read, which is enough for it to be refused. */
+export async function readUpload(path: string): Promise<Upload> {
+  const { default: mime } = await import("mime");
+  const data = await buffer(createReadStream(path, { end: MAX_ATTACHMENT_BYTES })).catch((error) => {
+    throw new DeptError("usage", `${path} cannot be read (${messageOf(error)}).\nCheck the path.`);
+  });
+  return { name: basename(path), media_type: mime.getType(path) ?? undefined, data };
+}

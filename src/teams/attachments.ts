@@ -1,0 +1,84 @@
+import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { calleesOf } from "../definitions/team.ts";
+import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
+import { callsOf, type TaskState } from "../journal/state.ts";
+import { kindOf, pagesOf, readAsText } from "../members/files.ts";
+import { failure } from "../policy/halt.ts";
+import type { LiveRun, Task } from "../policy/task.ts";
+import { earlierInThread } from "./threads.ts";
+
+/** A text file up to this size is written into the brief. A larger one is read in pages. */
+export const INLINE_BYTES = 16 * 1024;
+
+export function storedOf(files: (Attachment | FileLink)[] = []): Attachment[] {
+  return files.filter((file) => "id" in file);
+}
+
+export function lineOf(file: Attachment | FileLink): string {
+  const place = "id" in file ? `${file.size} bytes, id ${file.id}` : `at ${file.url}`;
+  return `- ${JSON.stringify(file.name)} (${file.media_type}, ${place})`;
+}
+
+export function attachedBy(task: TaskState): (Attachment | FileLink)[] {
+  const files = callsOf(task).flatMap(({ result }) => result?.files ?? []);
+  return [...new Map(files.map((file) => [file.name, file])).values()];
+}
+
+/** The only files that a task can read or pass on: those that its thread was given, was handed back, or made. */
+export function heldBy(run: LiveRun, task: TaskState): Attachment[] {
+  return [...earlierInThread(run, task), task].flatMap((one) => [
+    ...one.history.flatMap((entry) => (entry.role === "user" ? (entry.files ?? []) : [])),
+    ...one.children.flatMap(({ outcome }) => storedOf(outcome?.files)),
+    ...storedOf(attachedBy(one)),
+  ]);
+}
+
+/** The files that these ids or names mean, the newest of each name. Otherwise, what to tell the model. */
+export function findHeld({ run, state }: Task, names: string[] = []): Attachment[] | string {
+  if (names.length === 0) return [];
+  if (names.length > MAX_ATTACHMENTS) return `At most ${MAX_ATTACHMENTS} files can go together.`;
+  const held = heldBy(run, state);
+  const found = names.map((name) => held.findLast((file) => file.id === name || file.name === name));
+  if (found.every((file) => file !== undefined)) return [...new Set(found)];
+  const known = held.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
+  return `You have no file ${JSON.stringify(names[found.indexOf(undefined)])}. Your files: ${known}.`;
+}
+
+async function present(task: Task, given: GivenFile): Promise<{ file: GivenFile; text: string; isOfUse: boolean }> {
+  const { pages: _seenByCaller, ...file } = given;
+  const { store } = task.run;
+  const kind = kindOf(file);
+  const line = lineOf(file);
+  if (kind === "text") {
+    const isShort = file.size <= INLINE_BYTES;
+    const rest = isShort ? `\n<file>\n${await readAsText(store, file)}\n</file>` : " Read it with read_attachment.";
+    return { file, text: line + rest, isOfUse: true };
+  }
+  const isTaken = kind !== undefined && (task.member.agent.file_parts?.includes(kind) ?? true);
+  const pages = isTaken ? await pagesOf(store, file) : undefined;
+  return { file: { ...file, pages }, text: pages ? line : `${line} You cannot open it.`, isOfUse: pages !== undefined };
+}
+
+/**
+ * A brief with its files. A member that was chosen for a file, and can neither open it nor pass it on, fails at no
+ * cost. A step of a graph is only told, since the request's files go to every such step.
+ */
+export async function briefWith(
+  task: Task,
+  brief: string,
+  files: Attachment[],
+): Promise<{ text: string; files?: GivenFile[] }> {
+  const { run, state, member } = task;
+  if (files.length === 0) return { text: brief };
+  if (member.team || member.agent.remote) return { text: brief, files };
+  const presented = await Promise.all(files.map((file) => present(task, file)));
+  const useless = presented.find(({ isOfUse }) => !isOfUse)?.file;
+  const isStep = run.team.driver.kind === "graph" && !state.call;
+  if (useless && !isStep && calleesOf(member).length === 0) {
+    const takes = ["text", ...(member.agent.file_parts ?? ["image", "pdf"])].join(", ");
+    const message = `${member.alias} cannot open "${useless.name}" (${useless.media_type}). It takes: ${takes}.`;
+    throw failure("unsupported_file", member.alias, `${message} The file is of another kind, or is broken.`);
+  }
+  const text = `${brief}\n\nAttached files:\n${presented.map((one) => one.text).join("\n")}`;
+  return { text, files: presented.map(({ file }) => file) };
+}

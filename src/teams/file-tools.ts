@@ -1,0 +1,104 @@
+import { z } from "zod";
+import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
+import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { sha256 } from "../definitions/pin.ts";
+import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
+import { type CallState, callsBeside } from "../journal/state.ts";
+import { head } from "../members/answer.ts";
+import { kindOf, readAsText } from "../members/files.ts";
+import { hasOutputRails, passRails } from "../policy/rails.ts";
+import type { Task } from "../policy/task.ts";
+import { builtIn, recordStart } from "../tools/built-in.ts";
+import { invalid } from "../tools/tool.ts";
+import { attachedBy, findHeld } from "./attachments.ts";
+
+const PAGE_LENGTH = 32_000;
+
+type Label = Pick<Attachment, "name" | "media_type">;
+
+export const readAttachment = builtIn({
+  name: "read_attachment",
+  description: "Read a part of a text file that you were given.",
+  input: z.object({
+    file: z.string().describe("Its name or id."),
+    offset: z.int().min(0).optional().describe("In characters."),
+  }),
+  async run(task, call, { file: name, offset = 0 }) {
+    const found = findHeld(task, [name]);
+    if (typeof found === "string") return invalid(found);
+    const file = found[0] as Attachment;
+    if (kindOf(file) !== "text") return invalid(`That file is ${file.media_type}, which is not text.`);
+    await task.scope.hold();
+    recordStart(task, call, { file: file.id, offset });
+    const text = await readAsText(task.run.store, file);
+    const page = head(text.slice(offset), PAGE_LENGTH);
+    const end = offset + page.length;
+    const mark =
+      end < text.length ? `[${text.length - end} more characters, from offset ${end}.]` : "[The file ends here.]";
+    return { ok: true, text: `${await passRails(task, "input", page)}\n${mark}` };
+  },
+});
+
+/** Its id comes from the call and the text, so making it again after a crash stores nothing more. */
+async function keepText(
+  { run }: Task,
+  call: CallState,
+  { name, media_type }: Label,
+  text: string,
+): Promise<Attachment> {
+  const { run_id, caller = null } = run.state.start;
+  const [bytes, digest] = [Buffer.from(text), sha256(text)];
+  const id = `file_${sha256(`${run_id} ${call.key} ${name} ${digest}`).slice(0, 20)}`;
+  const file = { id, name, media_type, size: bytes.length, sha256: digest };
+  await run.store.keepFile({ ...file, owner: caller }, bytes);
+  return file;
+}
+
+/** Another's file, as this member may hand it on: its name and any text pass this member's own output rails. */
+export async function handedOn(
+  task: Task,
+  call: CallState,
+  file: Attachment | FileLink,
+): Promise<Attachment | FileLink> {
+  const { pages: _given, ...bare } = { pages: undefined, ...file };
+  if (!hasOutputRails(task.member)) return bare;
+  const named = { ...bare, name: await passRails(task, "output", file.name) };
+  if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
+  if (kindOf(named) !== "text") return named;
+  return keepText(task, call, named, await passRails(task, "output", await readAsText(task.run.store, named)));
+}
+
+const attachment = z.object({
+  name: z.string().regex(FILE_NAME, "must be a file's name, with no slash").meta({ pattern: undefined }),
+  media_type: z.string().regex(MEDIA_TYPE).optional().describe("Default: text/plain."),
+  text: z.string().optional().describe("The contents of a new file."),
+  url: z
+    .url({ protocol: /^https?$/ })
+    .meta({ format: undefined })
+    .optional()
+    .describe("Where the file is, in place of text."),
+});
+
+async function attach(task: Task, call: CallState, args: z.infer<typeof attachment>): Promise<ToolResult> {
+  const { name, media_type = "text/plain", text, url } = args;
+  if (attachedBy(task.state).length + callsBeside(task.state, call).indexOf(call) >= MAX_ATTACHMENTS) {
+    return invalid(`An answer has at most ${MAX_ATTACHMENTS} files.`);
+  }
+  if (text !== undefined && url !== undefined) return invalid("Give text or url, not both.");
+  const held = text === undefined && url === undefined ? findHeld(task, [name]) : [];
+  if (typeof held === "string") return invalid(`${held} To make a new one, give its text.`);
+  await task.scope.hold();
+  recordStart(task, call, { name });
+  const label = { name, media_type: media_type.toLowerCase() };
+  const made = url === undefined ? text !== undefined && (await keepText(task, call, label, text)) : { ...label, url };
+  const file = made || (await handedOn(task, call, held[0] as Attachment));
+  return { ok: true, files: [file], text: `Attached ${JSON.stringify(name)}. It goes with your answer.` };
+}
+
+export const attachFile = builtIn({
+  name: "attach_file",
+  description: "Hand a file back beside your answer. With only a name, it is a file that you have already.",
+  input: attachment,
+  speaks: true,
+  run: attach,
+});

@@ -1,0 +1,40 @@
+import { calleesOf, type Member } from "../definitions/team.ts";
+import { kindOf } from "../members/files.ts";
+import type { Task } from "../policy/task.ts";
+import { askUser } from "../tools/built-in.ts";
+import { manifestTools } from "../tools/manifest-tool.ts";
+import type { Tool } from "../tools/tool.ts";
+import { answerTools } from "./answer-tools.ts";
+import { heldBy, INLINE_BYTES } from "./attachments.ts";
+import { delegationTools } from "./delegation.ts";
+import { attachFile, readAttachment } from "./file-tools.ts";
+import { plannerTools } from "./planner.ts";
+import { subagentTools } from "./subagents.ts";
+
+/** By member, then by what it has to do with files. */
+const toolboxes = new WeakMap<Member, Map<string, Tool[]>>();
+
+/** A member's own tools and its routes. The team gives it nothing else. */
+export function toolsOf({ run, state, member }: Task): Tool[] {
+  const mayBeHanded =
+    calleesOf(member).length > 0 &&
+    [...run.team.members.values()].some(({ agent }) => agent.output_files || agent.remote);
+  // Its own files count from the start, so that a task is offered the same tools after a restart.
+  const held = member.agent.output_files || mayBeHanded ? undefined : heldBy(run, state);
+  const hasFiles = held?.length !== 0;
+  const mustRead = held?.some((file) => kindOf(file) === "text" && file.size > INLINE_BYTES) ?? true;
+  const key = `${hasFiles} ${mustRead}`;
+  const known = toolboxes.get(member) ?? new Map<string, Tool[]>();
+  const tools = known.get(key) ?? [
+    ...delegationTools(member, hasFiles),
+    ...plannerTools(member, hasFiles),
+    ...subagentTools(member, hasFiles),
+    ...answerTools(member),
+    ...(mustRead ? [readAttachment] : []),
+    ...(member.agent.output_files ? [attachFile] : []),
+    ...(member.agent.ask_user ? [askUser] : []),
+    ...manifestTools(member),
+  ];
+  toolboxes.set(member, known.set(key, tools));
+  return tools;
+}
