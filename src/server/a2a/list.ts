@@ -1,0 +1,62 @@
+import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
+import { DeptError } from "../../definitions/errors.ts";
+import type { RunStatus } from "../../journal/events.ts";
+import type { RunQuery } from "../../journal/store.ts";
+import type { Caller } from "../../runtime/service/caller.ts";
+import { checkDetail, STATES, standingOf, taskOf } from "./task.ts";
+
+const DEFAULT_PAGE = 50;
+const MAX_PAGE = 100;
+/** A page ends early once its files come to this, so that one request cannot make the server hold a hundred tasks' files. */
+const MAX_PAGE_BYTES = 16 * 2 ** 20;
+
+function refuse(message: string): never {
+  throw new DeptError("usage", message);
+}
+
+function inState(state: TaskState): Pick<RunQuery, "status" | "hasQuestion"> {
+  if (!state) return {};
+  if (state === TaskState.UNRECOGNIZED) refuse("That is not a task's state.\nGive one such as TASK_STATE_WORKING.");
+  if (state === TaskState.TASK_STATE_INPUT_REQUIRED) return { status: "waiting", hasQuestion: true };
+  if (state === TaskState.TASK_STATE_AUTH_REQUIRED) return { status: "waiting", hasQuestion: false };
+  return { status: (Object.keys(STATES) as RunStatus[]).filter((status) => STATES[status] === state) };
+}
+
+function timeOf(timestamp: string): number {
+  const time = /^\d{4}-\d\d-\d\dT/.test(timestamp) ? Date.parse(timestamp) : Number.NaN;
+  return Number.isNaN(time) ? refuse("statusTimestampAfter is not a time.\nWrite it as 2026-01-31T09:00:00Z.") : time;
+}
+
+/** The latest change first. A page's token is the id of the task before it. */
+export async function listTasks(caller: Caller, target: string, request: ListTasksRequest): Promise<ListTasksResponse> {
+  const { store } = caller.worker;
+  const { contextId, pageToken, statusTimestampAfter, historyLength } = request;
+  const { pageSize = DEFAULT_PAGE, includeArtifacts = false } = request;
+  checkDetail(request);
+  if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > MAX_PAGE) {
+    refuse(`pageSize is out of range.\nGive 1 to ${MAX_PAGE}.`);
+  }
+  await caller.admit(target);
+  const filter = {
+    names: [target],
+    context: contextId ? caller.contextId(target, contextId) : undefined,
+    changedSince: statusTimestampAfter ? timeOf(statusTimestampAfter) : undefined,
+    ...inState(request.status),
+  };
+  const query = await caller.own({ ...filter, byChange: true, before: pageToken || undefined }).catch((error) => {
+    if (!(error instanceof DeptError && error.code === "not_found")) throw error;
+    return refuse("That is not a page token.\nGive the nextPageToken of the page before.");
+  });
+  const rows = await store.runs({ ...query, limit: pageSize + 1 });
+  const totalSize = await store.countRuns({ ...query, before: undefined });
+
+  const tasks: Task[] = [];
+  let bytes = 0;
+  for (const { run_id } of rows.slice(0, pageSize)) {
+    const standing = await standingOf(caller, await caller.get(run_id));
+    tasks.push(await taskOf(store, standing, { historyLength, includeArtifacts }));
+    for (const file of includeArtifacts ? standing.result.files : []) bytes += "size" in file ? file.size : 0;
+    if (bytes >= MAX_PAGE_BYTES) break;
+  }
+  return { tasks, pageSize, totalSize, nextPageToken: rows.length > tasks.length ? (tasks.at(-1) as Task).id : "" };
+}

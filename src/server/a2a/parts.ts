@@ -1,0 +1,77 @@
+import type { Artifact, Message, Part } from "@a2a-js/sdk";
+import { DeptError } from "../../definitions/errors.ts";
+import type { Attachment, FileLink } from "../../journal/events.ts";
+import type { Store } from "../../journal/store.ts";
+import type { Upload } from "../../runtime/files.ts";
+import type { CallerResult } from "../../runtime/service/caller-view.ts";
+
+function partWith(content: Part["content"], mediaType = "", filename = ""): Part {
+  return { content, mediaType, filename, metadata: undefined };
+}
+
+export function partOf(value: unknown): Part {
+  return typeof value === "string"
+    ? partWith({ $case: "text", value })
+    : partWith({ $case: "data", value }, "application/json");
+}
+
+function wordsIn({ content, filename, mediaType }: Part): string[] {
+  switch (content?.$case) {
+    case "text":
+      return [content.value];
+    case "data":
+      return [JSON.stringify(content.value)];
+    case "url":
+      return [`A link to a file, not fetched: ${[content.value, filename, mediaType].filter(Boolean).join(" ")}`];
+    case "raw":
+      return [];
+    default:
+      throw new DeptError("usage", "A part is empty.\nGive each part its text, data, bytes or URL.");
+  }
+}
+
+export function textIn({ parts }: Message): string {
+  return parts.flatMap(wordsIn).join("\n\n");
+}
+
+export function filesIn({ parts }: Message): Upload[] {
+  return parts.flatMap(({ content, filename, mediaType }, index) =>
+    content?.$case === "raw"
+      ? [{ name: filename || `file-${index + 1}`, media_type: mediaType || undefined, data: content.value }]
+      : [],
+  );
+}
+
+/** Data with no words beside it stays a value, so that it can meet an `input_schema`. */
+export function inputIn(message: Message): unknown {
+  const [first, ...others] = message.parts.filter(({ content }) => content?.$case !== "raw");
+  if (first?.content?.$case === "data" && others.length === 0) return first.content.value;
+  const text = textIn(message);
+  return text.trim() || filesIn(message).length === 0 ? text : "See the attached files.";
+}
+
+async function filePartOf(store: Store, file: Attachment | FileLink): Promise<Part> {
+  const content: Part["content"] =
+    "url" in file
+      ? { $case: "url", value: file.url }
+      : { $case: "raw", value: Buffer.from(await store.bytesOf(file.id)) };
+  return partWith(content, file.media_type, file.name);
+}
+
+/** In the order of their making: the files, then the answer. Work that was cut short never goes by the answer's id. */
+export async function artifactsOf(store: Store, { files, output, status }: CallerResult): Promise<Artifact[]> {
+  const isPartial = status !== "completed";
+  const artifact = (artifactId: string, name: string, part: Part): Artifact => ({
+    artifactId,
+    name,
+    description: isPartial ? "Partial work. The task ended before this was finished." : "",
+    parts: [part],
+    metadata: isPartial ? { partial: true } : undefined,
+    extensions: [],
+  });
+  const attached = await Promise.all(
+    files.map(async (file, index) => artifact(`file-${index + 1}`, file.name, await filePartOf(store, file))),
+  );
+  const name = isPartial ? "partial" : "answer";
+  return output === null ? attached : [...attached, artifact(name, name, partOf(output))];
+}

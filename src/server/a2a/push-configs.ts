@@ -1,0 +1,62 @@
+import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
+import { DeptError } from "../../definitions/errors.ts";
+import { addressRefusal } from "../../definitions/hosts.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Subscriber } from "../../journal/subscription-store.ts";
+import type { Worker } from "../../runtime/worker.ts";
+
+const MAX_CONFIGS = 10;
+const MAX_LENGTH = 4096;
+/** What a header can carry. */
+const PRINTABLE = /^[ -~]*$/;
+
+/** `version` is that of the request which made it, and gives the shape of its notifications. */
+export type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> & { version: string };
+
+function refuse(message: string): never {
+  throw new DeptError("usage", message);
+}
+
+/** It makes no request and asks no DNS. Where a name leads is checked at each delivery. */
+function checkAddress({ project }: Worker, given: string): void {
+  const url = given.length <= MAX_LENGTH && URL.canParse(given) ? new URL(given) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    refuse("That is not a URL for notifications.\nGive an https URL, with no user or password in it.");
+  }
+  const refusal = addressRefusal(url, project.catalog.project.value.network?.allow_private ?? []);
+  if (refusal) refuse(`${refusal}\nGive a public https URL, or ask whoever runs this server to allow this one.`);
+}
+
+/** With no id of its own, a config goes by its URL, so that sending it twice makes one. */
+export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig, version: string): Subscriber {
+  const { id, url, token, authentication } = config;
+  checkAddress(worker, url);
+  const { scheme = "", credentials = "" } = authentication ?? {};
+  if (![id, token, scheme, credentials].every((text) => text.length <= MAX_LENGTH && PRINTABLE.test(text))) {
+    refuse(
+      `The config's id, token or authentication is not valid.\nUse at most ${MAX_LENGTH} printable ASCII characters.`,
+    );
+  }
+  if (credentials && !scheme) refuse("The credentials have no scheme.\nName one, such as Bearer.");
+  const settings: PushSettings = { url, token, authentication, version };
+  return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings };
+}
+
+export async function addSubscriber({ store }: Worker, run: string, subscriber: Subscriber): Promise<void> {
+  const others = async (): Promise<number> =>
+    (await store.subscriptions.of(run, "a2a")).filter(({ id }) => id !== subscriber.id).length;
+  if ((await others()) < MAX_CONFIGS) {
+    await store.subscriptions.add(run, subscriber);
+    // Requests that come at once have all seen room.
+    if ((await others()) < MAX_CONFIGS) return;
+    await store.subscriptions.remove(run, "a2a", subscriber.id);
+  }
+  refuse(`A task has at most ${MAX_CONFIGS} push configs.\nDelete one first.`);
+}
+
+/** The credentials go to their URL and nowhere else, not even back to the caller. */
+export function configOf(taskId: string, { id, settings }: Subscriber): TaskPushNotificationConfig {
+  const { url, token, authentication } = settings as PushSettings;
+  const shown = authentication && { scheme: authentication.scheme, credentials: "" };
+  return { tenant: "", id, taskId, url, token, authentication: shown };
+}

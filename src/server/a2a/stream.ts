@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Role, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { UnsupportedOperationError } from "@a2a-js/sdk/errors";
+import { DeptError } from "../../definitions/errors.ts";
+import { hasEnded, type Outcome } from "../../journal/events.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { Caller } from "../../runtime/service/caller.ts";
+import type { CallerEvent } from "../../runtime/service/caller-view.ts";
+import { messageFrom, standingOf, taskOf } from "./task.ts";
+
+const WAITING_POLL_MS = 250;
+
+export interface Following {
+  historyLength?: number;
+  /** A subscriber stays through the wait that it finds, and through any wait that is not for its own answer. */
+  isSubscriber: boolean;
+  /** Ends the stream, and not the run. */
+  signal?: AbortSignal;
+}
+
+function wordsFor(event: CallerEvent): string | undefined {
+  const { member } = event;
+  switch (event.type) {
+    case "text.delta":
+      return event.text as string;
+    case "task.started":
+      return `${member} has started.`;
+    case "tool.started":
+      return `${member} is using ${event.tool}.`;
+    case "model.failed":
+      return event.next === "end" ? undefined : `A reply of ${member} was cut off, and is discarded.`;
+    case "task.ended":
+      return `${member}: ${(event.outcome as Outcome).status}.`;
+    default:
+      return undefined;
+  }
+}
+
+function statusUpdate(
+  { id, contextId }: Task,
+  status: TaskStatus | undefined,
+  metadata: Task["metadata"],
+): StreamResponse {
+  return { payload: { $case: "statusUpdate", value: { taskId: id, contextId, status, metadata } } };
+}
+
+/** No reply is known to be the answer until the run has ended, so all that members write is only a status. */
+function progressOf(task: Task, event: CallerEvent): StreamResponse | undefined {
+  const words = wordsFor(event);
+  if (words === undefined) return undefined;
+  const { type, member, parent, message: reply, offset } = event;
+  const id = `${task.id}-${event.id ?? `${reply}-${offset}`}`;
+  const message = messageFrom(Role.ROLE_AGENT, { run_id: task.id, context_id: task.contextId }, id, words);
+  const timestamp = new Date((event.at as number | undefined) ?? Date.now()).toISOString();
+  const metadata = { event: type, member, task: event.task, parent, reply, offset };
+  return statusUpdate(task, { state: TaskState.TASK_STATE_WORKING, message, timestamp }, metadata);
+}
+
+function* restOf(task: Task): Iterable<StreamResponse> {
+  for (const artifact of task.artifacts) {
+    const ids = { taskId: task.id, contextId: task.contextId };
+    const value = { ...ids, artifact, append: false, lastChunk: true, metadata: undefined };
+    yield { payload: { $case: "artifactUpdate", value } };
+  }
+  yield statusUpdate(task, task.status, task.metadata);
+}
+
+/** A waiting run has no process to tell of a change, and any process may bring one. */
+async function outwait({ worker }: Caller, run: Run, since: string, signal?: AbortSignal): Promise<void> {
+  while (!signal?.aborted && !worker.isHandingOver) {
+    const row = await worker.store.run(run.id);
+    if (row?.status !== "waiting" || row.changed_at !== since) return;
+    await sleep(WAITING_POLL_MS, undefined, { signal }).catch(() => {});
+  }
+}
+
+/** A stream lasts long, so it keeps none of the journal. */
+async function look(caller: Caller, run: Run, historyLength: number | undefined) {
+  const standing = await standingOf(caller, run);
+  const { status, last_event_id: lastId } = standing.result;
+  const task = await taskOf(caller.worker.store, standing, { historyLength });
+  return { task, status, lastId, changedAt: standing.changedAt };
+}
+
+/** The task, then its members' progress, then its artifacts and the status in which it has come to rest. */
+export async function* follow(
+  caller: Caller,
+  run: Run,
+  { historyLength, isSubscriber, signal }: Following,
+): AsyncGenerator<StreamResponse, void> {
+  let { task, status, changedAt, lastId: after } = await look(caller, run, historyLength);
+  if (isSubscriber && hasEnded(status)) throw new UnsupportedOperationError("The task has ended.\nGet it instead.");
+  yield { payload: { $case: "task", value: task } };
+  if (status !== "working" && !isSubscriber) {
+    yield statusUpdate(task, task.status, task.metadata);
+    return;
+  }
+  /** The id of the status message that the client saw last, when that told of a wait. */
+  let told = task.status?.message?.messageId;
+  for (;;) {
+    if (status === "waiting") await outwait(caller, run, changedAt, signal);
+    for await (const event of caller.events(run, { after, signal })) {
+      after = event.id ?? after;
+      const progress = progressOf(task, event);
+      if (!progress) continue;
+      told = undefined;
+      yield progress;
+    }
+    if (signal?.aborted) return;
+    ({ task, status, changedAt } = await look(caller, run, 0));
+    if (hasEnded(status)) return yield* restOf(task);
+    if (status === "waiting" && task.status?.message?.messageId !== told) {
+      told = task.status?.message?.messageId;
+      yield* restOf(task);
+      if (!isSubscriber || task.status?.state === TaskState.TASK_STATE_INPUT_REQUIRED) return;
+    }
+    if (caller.worker.isHandingOver) throw new DeptError("unavailable", "The server is stopping.\nSubscribe again.");
+  }
+}

@@ -1,0 +1,123 @@
+import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { TaskNotFoundError } from "@a2a-js/sdk/errors";
+import { DeptError } from "../../definitions/errors.ts";
+import type { JournalEvent, RunStatus } from "../../journal/events.ts";
+import type { Store } from "../../journal/store.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { Caller } from "../../runtime/service/caller.ts";
+import { type CallerPending, type CallerResult, resultForCaller } from "../../runtime/service/caller-view.ts";
+import { artifactsOf, partOf } from "./parts.ts";
+
+/** A run that waits with a question is input-required instead. A2A has no state for stopped work. */
+export const STATES: Record<RunStatus, TaskState> = {
+  working: TaskState.TASK_STATE_WORKING,
+  waiting: TaskState.TASK_STATE_AUTH_REQUIRED,
+  completed: TaskState.TASK_STATE_COMPLETED,
+  stopped: TaskState.TASK_STATE_FAILED,
+  failed: TaskState.TASK_STATE_FAILED,
+  canceled: TaskState.TASK_STATE_CANCELED,
+};
+
+/** A run at one moment. The events have passed no rail, so only what this file picks from them is shown. */
+export interface Standing {
+  result: CallerResult;
+  events: JournalEvent[];
+  changedAt: string;
+}
+
+export interface Detail {
+  historyLength?: number;
+  includeArtifacts?: boolean;
+}
+
+type Ids = Pick<CallerResult, "run_id" | "context_id">;
+
+export async function findTask(caller: Caller, target: string, id: string): Promise<Run> {
+  if (!id) throw new DeptError("usage", "The task's id is missing.\nGive the id that the task came with.");
+  return caller.get(id, target).catch((error) => {
+    const isMissing = error instanceof DeptError && error.code === "not_found";
+    throw isMissing ? new TaskNotFoundError("There is no such task.\nCheck its id.") : error;
+  });
+}
+
+/** It asks for the grant again, since a run can take longer than a grant lasts. */
+export async function standingOf(caller: Caller, run: Run): Promise<Standing> {
+  const [row, snapshot] = await Promise.all([caller.find(run.id), run.snapshot()]);
+  const events = await caller.worker.store.read(run.id, 0, snapshot.last_event_id);
+  return { result: resultForCaller(snapshot), events, changedAt: row.changed_at };
+}
+
+export function messageFrom(role: Role, { run_id, context_id }: Ids, messageId: string, content: unknown): Message {
+  const rest = { metadata: undefined, extensions: [], referenceTaskIds: [] };
+  return { messageId, taskId: run_id, contextId: context_id, role, parts: [partOf(content)], ...rest };
+}
+
+/** The one that a message to the task goes to. A question comes first, as only that is the caller's to settle. */
+export function awaitedIn({ status, pending }: CallerResult): CallerPending | undefined {
+  return status === "waiting" ? (pending.find(({ kind }) => kind === "question") ?? pending[0]) : undefined;
+}
+
+function wordsFor({ kind, question = "" }: CallerPending): string {
+  if (kind === "question") return question;
+  const what = kind === "approval" ? "approve an action" : "check whether an action took effect";
+  return `A person on this server's side must ${what}. No message can do that. The task goes on once they have decided.`;
+}
+
+function verdictOn({ reason, degraded, partial }: CallerResult): string | undefined {
+  if (degraded) return "This is an answer, but some of the work behind it did not complete.";
+  return reason
+    ? `${reason.message}${partial ? " What it had by then is attached, marked as partial." : ""}`
+    : undefined;
+}
+
+function statusOf({ result, changedAt }: Standing): TaskStatus {
+  const awaited = awaitedIn(result);
+  const words = awaited ? wordsFor(awaited) : verdictOn(result);
+  const id = awaited?.id ?? `${result.run_id}-${result.last_event_id}`;
+  return {
+    state: awaited?.kind === "question" ? TaskState.TASK_STATE_INPUT_REQUIRED : STATES[result.status],
+    message: words === undefined ? undefined : messageFrom(Role.ROLE_AGENT, result, id, words),
+    timestamp: changedAt,
+  };
+}
+
+/** The request, the questions, and the caller's own answers. What an operator answered is not the caller's to read. */
+export function historyOf({ result, events }: Standing): Message[] {
+  return events.flatMap((event) => {
+    const fromCaller = (id: string | undefined, content: unknown): Message[] => [
+      messageFrom(Role.ROLE_USER, result, id ?? `${result.run_id}-${event.id}`, content),
+    ];
+    if (event.type === "run.started") return fromCaller(event.request?.message_id, event.input);
+    if (event.type === "pending.opened" && event.pending.kind === "question") {
+      return [messageFrom(Role.ROLE_AGENT, result, event.pending.id, wordsFor(event.pending))];
+    }
+    if (event.type !== "pending.closed") return [];
+    const { verdict, by, message_id, text } = event.decision;
+    return verdict === "answered" && by === result.caller ? fromCaller(message_id, text) : [];
+  });
+}
+
+export function factsOf(result: CallerResult): Record<string, unknown> {
+  const { run_id, status, degraded, partial, reason, cost_usd, usage, scripted } = result;
+  const waiting_for = awaitedIn(result)?.kind ?? null;
+  return { run_id, status, degraded, partial, reason, waiting_for, cost_usd, usage, scripted };
+}
+
+export function checkDetail({ historyLength = 0 }: Detail): void {
+  if (!Number.isInteger(historyLength) || historyLength < 0) {
+    throw new DeptError("usage", "historyLength is not a count.\nGive 0 or more, or leave it out.");
+  }
+}
+
+export async function taskOf(store: Store, standing: Standing, detail: Detail = {}): Promise<Task> {
+  const { historyLength = Number.POSITIVE_INFINITY, includeArtifacts = true } = detail;
+  const { result } = standing;
+  return {
+    id: result.run_id,
+    contextId: result.context_id,
+    status: statusOf(standing),
+    artifacts: includeArtifacts ? await artifactsOf(store, result) : [],
+    history: historyLength === 0 ? [] : historyOf(standing).slice(-historyLength),
+    metadata: factsOf(result),
+  };
+}
