@@ -1,0 +1,57 @@
+import { isRecord, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
+import { section } from "../../teams/graph/settled.ts";
+import type { Chat } from "./chat.ts";
+import type { Turn } from "./messages.ts";
+import { withoutReference } from "./reply.ts";
+
+/** In characters. Older messages than fit are left out. */
+const MAX_HISTORY = 200_000;
+
+export interface Brief {
+  input: unknown;
+  files: Turn["files"];
+}
+
+const wordsOf = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
+const isNote = ({ role }: Turn): boolean => role === "system" || role === "developer";
+
+function quoted(turn: Turn): string {
+  const files = turn.files.map(({ name }) => `[Attached: ${name}]`);
+  return section("message", [withoutReference(turn.text), ...files].filter(Boolean).join("\n"), turn.role);
+}
+
+function newestOf(turns: Turn[]): Turn[] {
+  let length = 0;
+  const lastLeftOut = turns.findLastIndex((turn) => {
+    length += quoted(turn).length;
+    return length > MAX_HISTORY;
+  });
+  return turns.slice(lastLeftOut + 1);
+}
+
+function jsonIn({ takesJson, latest }: Chat): unknown {
+  try {
+    const value: unknown = takesJson ? JSON.parse(latest.text) : undefined;
+    return isRecord(value) || Array.isArray(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** For a context that holds the earlier turns already. */
+export function latestAlone(chat: Chat, lead = ""): Brief {
+  return { input: jsonIn(chat) ?? lead + wordsOf(chat.latest), files: chat.latest.files };
+}
+
+/** For a new context. It is all part of the request, so it passes the input rails and is no agent's instructions. */
+export function wholeChat(chat: Chat): Brief {
+  const { turns, latest } = chat;
+  const notes = turns.filter(isNote).map(({ text }) => section("note_from_the_caller", text));
+  const earlier = turns.filter((turn) => turn !== latest && !isNote(turn));
+  const kept = newestOf(earlier);
+  const history = [...(kept.length < earlier.length ? ["[Older messages are left out.]"] : []), ...kept.map(quoted)];
+  const sections = [...notes, ...(history.length > 0 ? [section("conversation_so_far", history.join("\n"))] : [])];
+  const { input, files } = latestAlone(chat, sections.map((text) => `${text}\n\n`).join(""));
+  const older = kept.flatMap((turn) => turn.files);
+  return { input, files: [...older.slice(Math.max(0, older.length + files.length - MAX_ATTACHMENTS)), ...files] };
+}

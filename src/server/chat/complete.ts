@@ -1,0 +1,107 @@
+import type { Caller } from "../../runtime/service/caller.ts";
+import { type CallerEvent, resultForCaller } from "../../runtime/service/caller-view.ts";
+import { holdToGrant } from "../http/auth.ts";
+import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
+import { eventStream, type ServerEvent } from "../http/event-stream.ts";
+import type { Exchange } from "../site.ts";
+import { type Chat, chatBody, chatOf } from "./chat.ts";
+import { type Engagement, engage } from "./engage.ts";
+import { type ChatFault, errorBody, errorResponse } from "./errors.ts";
+import { failureText, replyOf } from "./reply.ts";
+import { stopWhenLeft } from "./stop.ts";
+
+/** A client that times out hangs up too, and the official ones try again within 8 s. */
+const RETRY_GRACE_MS = 10_000;
+
+interface Ending {
+  content: string;
+  finish_reason: "stop" | "length";
+  usage: object;
+  /** The run, as the API gives it to a caller. */
+  dept: object;
+  fault?: ChatFault;
+}
+
+/**
+ * A run with no answer is a 424, since clients retry a 5xx. To a mere look it is told in words: an error leaves the
+ * history as it was, so every later message would be a look again.
+ */
+async function endingOf({ baseUrl }: Chat, { run, isLook }: Engagement): Promise<Ending> {
+  const result = resultForCaller(await run.result());
+  const { output: _output, ...dept } = result;
+  const { status, usage } = result;
+  const isFault = (status === "failed" || status === "canceled") && !isLook;
+  return {
+    content: replyOf(result, baseUrl),
+    finish_reason: status === "stopped" ? "length" : "stop",
+    usage: {
+      prompt_tokens: usage.input_tokens,
+      completion_tokens: usage.output_tokens,
+      total_tokens: usage.input_tokens + usage.output_tokens,
+      prompt_tokens_details: { cached_tokens: usage.cache_read_tokens },
+    },
+    dept,
+    fault: isFault ? { status: 424, code: `run_${status}`, message: failureText(result) } : undefined,
+  };
+}
+
+function headOf({ name }: Chat, { run }: Engagement, object: string): object {
+  return { id: `chatcmpl-${run.id}`, object, created: Math.floor(Date.now() / 1000), model: name };
+}
+
+/** What the members say as they work, under their names. Any of it may be dropped or overruled later. */
+async function* workingIn(events: AsyncIterable<CallerEvent>): AsyncIterable<string> {
+  let speaking: unknown;
+  let gap = "";
+  for await (const { type, member, message, text, tool } of events) {
+    if (type === "text.delta") yield message === speaking ? String(text) : `${gap}${member}: ${text}`;
+    else if (type === "tool.started") yield `${gap}[${member} calls ${tool}]`;
+    else if (type === "model.failed") yield `${gap}[That attempt of ${member} broke off]`;
+    else continue;
+    speaking = type === "text.delta" ? message : undefined;
+    gap = "\n\n";
+  }
+}
+
+/** Streamed text cannot be taken back, so `content` is sent only once it is final. */
+async function* chunksOf(
+  chat: Chat,
+  engagement: Engagement,
+  withUsage: boolean,
+  signal: AbortSignal,
+): AsyncIterable<ServerEvent> {
+  const { run, after } = engagement;
+  const head = { ...headOf(chat, engagement, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
+  const chunk = (delta: object, finish_reason: string | null = null, more?: object): ServerEvent => ({
+    data: { ...head, choices: [{ index: 0, delta, logprobs: null, finish_reason }], ...more },
+  });
+  yield chunk({ role: "assistant", content: "" });
+  for await (const text of workingIn(chat.caller.events(run, { after, signal })))
+    yield chunk({ reasoning_content: text });
+  if (signal.aborted) return;
+  const { content, finish_reason, usage, dept, fault } = await endingOf(chat, engagement);
+  if (fault) yield { data: { ...errorBody(fault), dept } };
+  else {
+    yield chunk({ content });
+    yield chunk({}, finish_reason, { dept });
+    if (withUsage) yield { data: { ...head, choices: [], usage } };
+  }
+  yield { data: "[DONE]" };
+}
+
+export async function complete(c: Exchange, caller: Caller): Promise<Response> {
+  const body = parseAs(chatBody, await readJson(c, MAX_BODY_WITH_FILES_BYTES), "The request");
+  await caller.admit(body.model);
+  holdToGrant(c, caller, body.model);
+  const chat = await chatOf(c, caller, body);
+  const engagement = await engage(chat);
+  stopWhenLeft(c, engagement.run, body.stream ? 0 : RETRY_GRACE_MS);
+  const withUsage = body.stream_options?.include_usage === true;
+  if (body.stream) return eventStream(c, (signal) => chunksOf(chat, engagement, withUsage, signal));
+
+  const { content, finish_reason, usage, dept, fault } = await endingOf(chat, engagement);
+  await c.var.recheck?.();
+  if (fault) return errorResponse(c, fault, { dept });
+  const choice = { index: 0, message: { role: "assistant", content, refusal: null }, logprobs: null, finish_reason };
+  return c.json({ ...headOf(chat, engagement, "chat.completion"), choices: [choice], usage, dept });
+}

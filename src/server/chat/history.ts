@@ -1,0 +1,75 @@
+import { DeptError } from "../../definitions/errors.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { RunRow } from "../../journal/store.ts";
+import type { Run } from "../../runtime/run.ts";
+import { contextNameOf, resultForCaller } from "../../runtime/service/caller-view.ts";
+import type { Chat } from "./chat.ts";
+import type { Turn } from "./messages.ts";
+import { type Reference, referenceIn, replyOf } from "./reply.ts";
+
+/** How many of a caller's latest runs of one team are looked through. */
+const RECENT_RUNS = 200;
+/** Of those that were asked the very same, how many are compared with the reply. */
+const MOST_COMPARED = 8;
+/** A client retries within seconds, so a run that came to rest longer ago was another request's. */
+const RETRY_MS = 60_000;
+
+/** A run records this of the messages that it was started on. */
+export function digestOf({ scope }: Chat, turns: Turn[]): string {
+  return sha256([scope, ...turns.map(({ digest }) => digest)].join());
+}
+
+const isInScope = ({ scope }: Chat, context: string): boolean => contextNameOf(context).startsWith(scope);
+
+/** Newest first. */
+async function* runsStartedOn(chat: Chat, turns: Turn[]): AsyncIterable<RunRow> {
+  const { caller, name } = chat;
+  const { store } = caller.worker;
+  const digest = digestOf(chat, turns);
+  for (const row of await store.runs(await caller.own({ names: [name], limit: RECENT_RUNS }))) {
+    const [start] = isInScope(chat, row.context_id) ? await store.read(row.run_id, 0, 1) : [];
+    if (start?.type === "run.started" && start.request?.digest === digest) yield row;
+  }
+}
+
+/** The run that an earlier attempt at this request started. */
+export async function retriedRun(chat: Chat): Promise<Run | undefined> {
+  for await (const { run_id, status, changed_at } of runsStartedOn(chat, chat.turns)) {
+    if (status === "working" || Date.now() - Date.parse(changed_at) < RETRY_MS) return chat.caller.get(run_id);
+  }
+  return undefined;
+}
+
+/** The run that the last reply among `turns` left unfinished. Anyone else's is the same as none. */
+export async function referredRun(chat: Chat, turns: Turn[]): Promise<(Reference & { view: Run }) | undefined> {
+  const reference = referenceIn(turns.findLast(({ role }) => role === "assistant")?.text ?? "");
+  if (!reference) return undefined;
+  const view = await chat.caller.get(reference.run, chat.name).catch((error) => {
+    if (error instanceof DeptError && error.code === "not_found") return undefined;
+    throw error;
+  });
+  return view && isInScope(chat, view.contextId) ? { ...reference, view } : undefined;
+}
+
+/** With no reply in the history, the run must have given none: it failed, or the user stopped it. */
+async function endsWith({ caller, baseUrl }: Chat, run: Run, reply: Turn | undefined): Promise<boolean> {
+  const [last] = await caller.worker.store.runs({ context: run.contextId, limit: 1 });
+  if (last?.run_id !== run.id) return false;
+  if (!reply) return last.status === "failed" || last.status === "canceled";
+  return replyOf(resultForCaller(await run.snapshot()), baseUrl).trim() === reply.text.trim();
+}
+
+/** The name of the context that holds just the turns before the latest. After an edit or a regenerate there is none. */
+export async function contextOf(chat: Chat): Promise<string | undefined> {
+  const before = chat.turns.slice(0, -1);
+  if (chat.turns.at(-1) !== chat.latest || !before.some(({ role }) => role === "user")) return undefined;
+  const reply = before.at(-1)?.role === "assistant" ? before.pop() : undefined;
+  const { view } = (await referredRun(chat, before)) ?? {};
+  if (view && (await endsWith(chat, view, reply))) return contextNameOf(view.contextId);
+  let compared = 0;
+  for await (const { run_id, context_id } of runsStartedOn(chat, before)) {
+    if (await endsWith(chat, await chat.caller.get(run_id), reply)) return contextNameOf(context_id);
+    if (++compared === MOST_COMPARED) break;
+  }
+  return undefined;
+}

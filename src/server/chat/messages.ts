@@ -1,0 +1,80 @@
+import { z } from "zod";
+import { DeptError } from "../../definitions/errors.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Upload } from "../../runtime/files.ts";
+
+const part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("refusal"), refusal: z.string() }),
+  z.object({ type: z.literal("image_url"), image_url: z.union([z.string(), z.object({ url: z.string() })]) }),
+  z.object({ type: z.literal("input_audio"), input_audio: z.object({ data: z.string(), format: z.string() }) }),
+  z.object({
+    type: z.literal("file"),
+    file: z.object({ filename: z.string().nullish(), file_data: z.string("Give the file itself, as a data URL") }),
+  }),
+]);
+
+export const message = z.object({
+  role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
+  content: z.preprocess((text) => (typeof text === "string" ? [{ type: "text", text }] : (text ?? [])), z.array(part)),
+});
+
+export interface Turn {
+  role: z.infer<typeof message>["role"];
+  text: string;
+  files: Upload[];
+  /** Tells it from any turn with other words or files. */
+  digest: string;
+}
+
+const DATA_URL = /^data:([^,]{0,300}),/i;
+
+function bytesIn(base64: string): Buffer {
+  if (!/[^\w+/=\s-]/.test(base64)) return Buffer.from(base64, "base64");
+  throw new DeptError("usage", "A file's data is not base64.\nSend it as data:<media type>;base64,<data>.");
+}
+
+/** A file with no name is named after its bytes, so that it has the same name in every request. */
+function uploadOf(base64: string, media_type: string | undefined, given?: string | null): Upload {
+  const [, kind = "file", extension = "bin"] = /^(\w+)\/(\w+)/.exec(media_type ?? "") ?? [];
+  const name = given?.split(/[/\\]/).at(-1) || `${kind}-${sha256(base64).slice(0, 8)}.${extension}`;
+  return { name, media_type, data: bytesIn(base64) };
+}
+
+/** Any address but a data URL is passed on as text, and never fetched. */
+function fromUrl(url: string, name?: string | null): { text: string } | { file: Upload } {
+  const [start, type = ""] = DATA_URL.exec(url) ?? [];
+  if (start === undefined) return { text: url };
+  if (/;base64$/i.test(type)) return { file: uploadOf(url.slice(start.length), type.split(";")[0] || undefined, name) };
+  throw new DeptError("usage", "A data URL is not in base64.\nSend it as data:<media type>;base64,<data>.");
+}
+
+function pieceOf(given: z.infer<typeof part>): { text: string } | { file: Upload } {
+  switch (given.type) {
+    case "text":
+      return given;
+    case "refusal":
+      return { text: given.refusal };
+    case "image_url":
+      return fromUrl(typeof given.image_url === "string" ? given.image_url : given.image_url.url);
+    case "input_audio":
+      return { file: uploadOf(given.input_audio.data, `audio/${given.input_audio.format}`) };
+    case "file": {
+      const { filename, file_data } = given.file;
+      return /^\w{1,20}:/.test(file_data)
+        ? fromUrl(file_data, filename)
+        : { file: uploadOf(file_data, undefined, filename) };
+    }
+  }
+}
+
+/** Empty messages are left out: front ends keep one where a reply was stopped, or failed. */
+export function turnsOf(messages: z.infer<typeof message>[]): Turn[] {
+  return messages.flatMap(({ role, content }) => {
+    const pieces = content.map(pieceOf);
+    const text = pieces.flatMap((piece) => ("text" in piece ? [piece.text] : [])).join("\n");
+    const files = pieces.flatMap((piece) => ("file" in piece ? [piece.file] : []));
+    const digest = sha256(JSON.stringify([role, text.trim(), content.filter(({ type }) => type !== "text")]));
+    return text.trim() || files.length > 0 ? [{ role, text, files, digest }] : [];
+  });
+}

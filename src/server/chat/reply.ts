@@ -1,0 +1,55 @@
+import { outputText } from "../../members/answer.ts";
+import type { CallerResult } from "../../runtime/service/caller-view.ts";
+
+/**
+ * A reply that leaves its run unfinished ends with this line. Clients send replies back as history, so it is how the
+ * next message finds that run: after a restart too, and among chats that read the same.
+ */
+const REFERENCE = /\n\n\(Reference: (run_\w+)(?:, (p_\w+))?\)\s*$/;
+
+const COME_BACK = "Send any message here later to get the result. It is not passed on to the team.";
+
+export interface Reference {
+  run: string;
+  /** The pending that the reply asked about. */
+  question?: string;
+}
+
+export function referenceIn(text: string): Reference | undefined {
+  const [, run, question] = REFERENCE.exec(text) ?? [];
+  return run === undefined ? undefined : { run, question };
+}
+
+export const withoutReference = (text: string): string => text.replace(REFERENCE, "");
+
+function unfinished({ run_id, status, pending }: CallerResult): string {
+  const asked = pending.find(({ kind }) => kind === "question");
+  if (asked) return `${asked.question}\n\n(Reference: ${run_id}, ${asked.id})`;
+  const cause =
+    status === "working"
+      ? "The work is not finished yet."
+      : pending.some(({ kind }) => kind === "approval")
+        ? "This waits for a person's approval, which cannot be given in this chat."
+        : "This waits for a person to find out whether an action took effect.";
+  return `${cause} ${COME_BACK}\n\n(Reference: ${run_id})`;
+}
+
+export function failureText({ reason, run_id }: CallerResult): string {
+  return `${reason?.message} What ${run_id} had already done is not undone.`;
+}
+
+/** What the assistant says of a run that has come to rest. A completed structured answer is its JSON alone. */
+export function replyOf(result: CallerResult, baseUrl: string): string {
+  const { status, output, degraded, partial, reason, files } = result;
+  if (status === "working" || status === "waiting") return unfinished(result);
+  if (status === "failed" || status === "canceled") return failureText(result);
+  if (status === "completed" && typeof output !== "string") return outputText(output);
+  return [
+    outputText(output),
+    ...files.map((file) => `${file.name}: ${"url" in file ? file.url : `${baseUrl}/api/v1/files/${file.id}`}`),
+    degraded && "[Some of the work did not complete, so this answer may have gaps.]",
+    status === "stopped" && `[${partial ? "This answer is partial." : "There is no answer."} ${reason?.message}]`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

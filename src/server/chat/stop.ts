@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Run } from "../../runtime/run.ts";
+import { faultOf } from "../http/faults.ts";
+import type { Exchange } from "../site.ts";
+
+/** The latest request to wait for each run. A retry takes the place of the attempt before it. */
+const waiters = new Map<string, Exchange>();
+
+/**
+ * Cancels a run that is at work when its client hangs up, unless another request has come for it within `graceMs`.
+ * A run that waits costs nothing, and one whose server is stopping goes on at the next start.
+ */
+export function stopWhenLeft(c: Exchange, run: Run, graceMs: number): void {
+  const { outgoing } = c.env;
+  const { worker } = c.var.site;
+  const leave = async (): Promise<void> => {
+    const isCut = !outgoing.writableEnded;
+    if (isCut && graceMs > 0) await sleep(graceMs, undefined, { ref: false });
+    if (waiters.get(run.id) !== c) return;
+    waiters.delete(run.id);
+    if (isCut && !worker.isHandingOver && (await worker.store.run(run.id))?.status === "working") await run.cancel();
+  };
+  const onClose = (): void => void leave().catch((error) => faultOf(c, error));
+  waiters.set(run.id, c);
+  if (outgoing.destroyed) onClose();
+  else outgoing.once("close", onClose);
+}

@@ -1,0 +1,87 @@
+import { randomUUID } from "node:crypto";
+import {
+  createMcpHandler,
+  isInitializeRequest,
+  isJSONRPCNotification,
+  isJSONRPCRequest,
+} from "@modelcontextprotocol/server";
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import { DeptError } from "../../definitions/errors.ts";
+import type { Caller } from "../../runtime/service/caller.ts";
+import { NotJson, readJson } from "../http/body.ts";
+import { eventStream } from "../http/event-stream.ts";
+import { faultOf } from "../http/faults.ts";
+import type { Exchange } from "../site.ts";
+import type { Door } from "./door.ts";
+import { serverOf } from "./server.ts";
+
+const SESSION = "mcp-session-id";
+const CANCELED = Symbol("canceled");
+
+/** The requests under way of 2025-era clients, which cancel one by sending another. */
+type Calls = Map<string, AbortController>;
+
+function doorOf(c: Exchange, caller: Caller, name: string, isCancel: Door["isCancel"]): Door {
+  return {
+    worker: caller.worker,
+    name,
+    start: (input, context) => caller.start(name, input, { context, request: { via: "mcp" } }),
+    get: (run) => caller.get(run, name),
+    answer: (pending, text) => caller.decide(pending, { verdict: "answered", text }),
+    events: (run, options) => caller.events(run, options),
+    isCancel,
+    explain: (error) => faultOf(c, error).message,
+  };
+}
+
+async function readMessage(c: Exchange): Promise<unknown> {
+  const message = await readJson(c);
+  if (message === undefined) throw new NotJson();
+  // A batch would start many runs at the price of one request.
+  if (Array.isArray(message)) throw new DeptError("usage", "A batch is not taken.\nSend one message in each request.");
+  return message;
+}
+
+/** A session holds nothing. Its id only tells apart the clients of one token, whose request ids are alike. */
+function keepSession(c: Exchange, scope: string[], message: unknown, ending: AbortController, calls: Calls): void {
+  const { outgoing } = c.env;
+  const session = c.req.header(SESSION);
+  const keyOf = (id: unknown): string => JSON.stringify([...scope, session, id]);
+  if (isInitializeRequest(message)) outgoing.setHeader(SESSION, randomUUID());
+  else if (session === undefined) return;
+  else if (isJSONRPCRequest(message)) {
+    const key = keyOf(message.id);
+    calls.set(key, ending);
+    outgoing.once("close", () => calls.get(key) === ending && calls.delete(key));
+  } else if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
+    calls.get(keyOf(message.params?.requestId))?.abort(CANCELED);
+  }
+}
+
+/** The library's stream goes out through ours, which drops a client that has stalled or has lost its grant. */
+function relay(c: Exchange, response: Response): Response {
+  const { body, headers } = response;
+  if (!body || !headers.get("content-type")?.startsWith("text/event-stream")) return response;
+  return eventStream(c, async function* () {
+    const events = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+    for await (const { event, data } of events) yield { event, data };
+  });
+}
+
+export async function answerOverHttp(c: Exchange, caller: Caller, name: string, calls: Calls): Promise<Response> {
+  const { outgoing } = c.env;
+  const { method, url, headers } = c.req.raw;
+  const parsedBody = method === "POST" ? await readMessage(c) : undefined;
+  const ending = new AbortController();
+  const request = new Request(url, { method, headers, signal: ending.signal });
+  // A Request that has been garbage-collected no longer follows its signal, so this listener holds on to it.
+  outgoing.once("close", () => ending.abort(request));
+  if (outgoing.destroyed) ending.abort();
+  keepSession(c, [caller.name, name], parsedBody, ending, calls);
+  const handler = createMcpHandler(
+    // Since 2026, closing the stream is how a client cancels. Before that, it was not to be taken so.
+    ({ era }) => serverOf(doorOf(c, caller, name, () => era === "modern" || ending.signal.reason === CANCELED)),
+    { responseMode: "sse", keepAliveMs: 0 },
+  );
+  return relay(c, await handler.fetch(request, { parsedBody }));
+}
