@@ -145,6 +145,25 @@ test("a server that stops says so, and the next message gets the result from its
   });
 });
 
+test("a run that this server lacks a key for is an error that names no key, and is not canceled", async () => {
+  const agents = ({ host, tool }) => ({
+    solo: {
+      ask_user: true,
+      tools: [tool("pay", { action: { auth_ref: "shop" } })],
+      credential_slots: [{ ref: "shop", env: "SHOP_KEY", allowed_hosts: [host], auth_scheme: "bearer" }],
+    },
+  });
+  const rig = await setUp({ agents, replies: { solo: call("ask_user", { question: "Which?" }) } });
+  const first = await startServer(rig, { env: { SHOP_KEY: "dummy-shop-key" } });
+  const token = await first.admit("solo");
+  const { content, dept } = await chatClient(first, "solo", token).say(GO);
+  await first.close();
+  const server = await startServer(rig);
+  const answering = chatClient(server, "solo", token).stream([...GO, assistant(content), user("Seven")]);
+  await expect(answering).rejects.toMatchObject({ code: "unavailable", message: expect.not.stringMatching(/SHOP/) });
+  expect((await server.api("GET", `/runs/${dept.run_id}`)).body.status).toBe("working");
+});
+
 test("I5: the same history from another caller, or for another user, reaches nothing of the first's", async () => {
   const rig = await payThenAsk();
   const { server, say } = await served(rig, "solo");

@@ -44,7 +44,7 @@ export async function chatOf(c: Exchange, caller: Caller, body: z.infer<typeof c
     throw new DeptError("usage", "The last message is not the user's, or is empty.\nEnd with what the user asks.");
   }
   // What is wrong with the team's files is told by `Caller`, when a run is to start.
-  const listed = await caller.worker.project.listed(name).catch(() => undefined);
+  const listed = await caller.worker.listed(name).catch(() => undefined);
   const driver = listed?.team.driver;
   const vars = Object.entries(metadata ?? {})
     .filter(([, value]) => value !== null && typeof value !== "object")

@@ -3,6 +3,7 @@ import { type CallerEvent, resultForCaller } from "../../runtime/service/caller-
 import { holdToGrant } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream, type ServerEvent } from "../http/event-stream.ts";
+import { faultOf } from "../http/faults.ts";
 import type { Exchange } from "../site.ts";
 import { type Chat, chatBody, chatOf } from "./chat.ts";
 import { type Engagement, engage } from "./engage.ts";
@@ -89,6 +90,15 @@ async function* chunksOf(
   yield { data: "[DONE]" };
 }
 
+/** To cut the connection would tell the user nothing, and would pass for their Stop. */
+async function* orError(c: Exchange, events: AsyncIterable<ServerEvent>): AsyncIterable<ServerEvent> {
+  try {
+    yield* events;
+  } catch (error) {
+    yield { data: errorBody(faultOf(c, error)) };
+  }
+}
+
 export async function complete(c: Exchange, caller: Caller): Promise<Response> {
   const body = parseAs(chatBody, await readJson(c, MAX_BODY_WITH_FILES_BYTES), "The request");
   await caller.admit(body.model);
@@ -97,7 +107,7 @@ export async function complete(c: Exchange, caller: Caller): Promise<Response> {
   const engagement = await engage(chat);
   stopWhenLeft(c, engagement.run, body.stream ? 0 : RETRY_GRACE_MS);
   const withUsage = body.stream_options?.include_usage === true;
-  if (body.stream) return eventStream(c, (signal) => chunksOf(chat, engagement, withUsage, signal));
+  if (body.stream) return eventStream(c, (signal) => orError(c, chunksOf(chat, engagement, withUsage, signal)));
 
   const { content, finish_reason, usage, dept, fault } = await endingOf(chat, engagement);
   await c.var.recheck?.();

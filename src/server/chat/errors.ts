@@ -25,7 +25,7 @@ export function errorBody({ status, code, message }: ChatFault): object {
   return { error: { message, type, param: null, code: CODES[code] ?? code } };
 }
 
-/** A client is let try again only after what passes by itself, and came before any work. */
+/** A client is told to try again only after a refusal that passes by itself. */
 export function errorResponse(c: Exchange, fault: ChatFault, more?: object): Response {
   const mayRetry = fault.code === "rate_limit" || fault.code === "unavailable";
   return c.json({ ...errorBody(fault), ...more }, fault.status, { "x-should-retry": String(mayRetry) });

@@ -66,7 +66,7 @@ function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
 /** Resolves when the host has gone. Closing the worker then leaves the runs at work for whoever comes back to them. */
 export async function serveOverStdio(worker: Worker, options: StdioOptions): Promise<void> {
   const { name, log } = options;
-  await worker.project.listed(name);
+  await worker.listed(name);
   worker.onRest = (run, status) => {
     if (status === "waiting") log(`${run} waits for a person. See \`dept pending\`.`);
     if (status === "failed" || status === "stopped") log(`${run} has ${status}. See \`dept show ${run}\`.`);
