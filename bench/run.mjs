@@ -66,6 +66,23 @@ function graphs() {
   refusals();
 }
 
+function serve() {
+  const streaming = sample("serve.mjs", "streaming");
+  console.log(`dept serve: 1,000 runs of the hub on a paced model, with ${streaming.mostOpen} streams open at once`);
+  show("Peak memory", streaming.peakMb, "MB", 600);
+  console.log("  No event was lost or doubled");
+  show("Time, of which the model's pace is 30", streaming.seconds, "s");
+  for (const [scenario, title, target] of [
+    ["waiting", "10,000 runs that wait for approval", 20],
+    ["stalled", "100 readers that stop, each about 30 MB behind"],
+  ]) {
+    const { rssMb, heldMb } = sample("serve.mjs", scenario);
+    console.log(`dept serve: what is added by ${title}`);
+    show("Resident", rssMb, "MB", target);
+    show("Heap and buffers", heldMb, "MB", target);
+  }
+}
+
 /** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
 function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
@@ -82,16 +99,16 @@ function startUp() {
   show("Node alone", timeOf("-e", "0"), "ms");
 }
 
-console.log(
-  `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
-);
 function hubs() {
   hub(100, "unwatched");
   hub(1000, "unwatched");
   hub(1000, "watched");
 }
 
-const PARTS = { hub: hubs, graphs, "start-up": startUp };
+console.log(
+  `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
+);
+const PARTS = { hub: hubs, graphs, serve, "start-up": startUp };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {

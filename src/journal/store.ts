@@ -157,6 +157,8 @@ export interface Store {
   /** Throws LeaseLost unless the lease is the newest and the events follow the last one stored. */
   append(lease: Lease, events: Encoded[]): Promise<void>;
   read(run: string, after?: number, limit?: number): Promise<JournalEvent[]>;
+  /** As many as fit in `maxBytes`, and at least one. */
+  readPage(run: string, after: number, maxBytes: number): Promise<{ events: JournalEvent[]; hasMore: boolean }>;
 
   keepDefinition(pin: Pin): Promise<void>;
   definition(hash: string): Promise<string>;

@@ -9,8 +9,8 @@ import { EventCursor, type RunEvent } from "./events.ts";
 import { type RunResult, resultOf } from "./result.ts";
 import type { Plan, Worker } from "./worker.ts";
 
-/** The most events that one reader holds at a time. */
-const PAGE = 100;
+/** The most of the journal that one reader holds at a time, however far behind it is. */
+const PAGE_BYTES = 64 * 1024;
 
 export interface EventOptions {
   after?: number;
@@ -117,9 +117,10 @@ async function* follow(worker: Worker, id: string, options: EventOptions, takeOv
       // Asked before the read, so that the read holds all that came before the rest.
       const isLast = !journal && (await isAtRest());
       const hasNews = !journal || journal.durableId > cursor.lastId;
-      const events = hasNews && !worker.isClosing ? await worker.store.read(id, cursor.lastId, PAGE) : [];
-      for (const event of events) yield* cursor.stored(event);
-      if (events.length === PAGE) continue;
+      const page =
+        hasNews && !worker.isClosing ? await worker.store.readPage(id, cursor.lastId, PAGE_BYTES) : undefined;
+      for (const event of page?.events ?? []) yield* cursor.stored(event);
+      if (page?.hasMore) continue;
       if (journal) yield* cursor.live(journal.open);
       if (isLast) return;
       if (changed || !worker.driving(id)) await (changed ?? sleep(POLL_MS));

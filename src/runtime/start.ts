@@ -48,6 +48,13 @@ export interface Arrival {
 const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
 const MAX_VARS_BYTES = 64 * 1024;
 
+const VARS_GO: Record<RequestFacts["via"], string> = {
+  api: "Send it in `vars`.",
+  a2a: "Send it in the message's metadata.vars.",
+  chat: "Send it in `metadata`, or have it pinned to your token.",
+  mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
+};
+
 function refuse(message: string): never {
   throw new DeptError("usage", message);
 }
@@ -71,13 +78,13 @@ function checkedInput(given: unknown): unknown {
   return typeof input === "string" ? input : JSON.parse(text);
 }
 
-async function checkFit(team: Team, input: unknown): Promise<void> {
+async function checkFit(team: Team, input: unknown, request?: RequestFacts): Promise<void> {
   const { driver, file } = team;
   const fault = await misfitOf(team, input);
   const fields =
     Object.keys(propertiesOf(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
-  if (fault)
-    refuse(`The input does not meet the input_schema in ${file}: ${fault}.\nPass --input, as JSON with ${fields}.`);
+  const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
+  if (fault) refuse(`The input does not meet the input_schema ${schema}: ${fault}.\n${verb} as JSON with ${fields}.`);
 }
 
 function checkOptions({ context, model, vars = {} }: RunOptions): void {
@@ -94,10 +101,11 @@ function checkOptions({ context, model, vars = {} }: RunOptions): void {
   }
 }
 
-function describeMissingVars(needed: string[], vars: Record<string, string>): string[] {
+function describeMissingVars(needed: string[], vars: Record<string, string>, request?: RequestFacts): string[] {
   const missing = needed.filter((name) => !Object.hasOwn(vars, name) || vars[name] === "");
   const flags = missing.map((name) => `--var ${name}=<value>`).join(" ");
-  return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\nPass ${flags}.`];
+  const remedy = request ? VARS_GO[request.via] : `Pass ${flags}.`;
+  return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\n${remedy}`];
 }
 
 async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
@@ -122,7 +130,7 @@ export async function startRun(
   worker.refuseIfDraining();
   const { pin, team, vars: neededVars } = await worker.listed(String(name).normalize());
   const input = checkedInput(given);
-  await checkFit(team, input);
+  await checkFit(team, input, request);
   checkOptions(options);
   const limits = overridesOf(options);
   checkOverrides(team, limits);
@@ -135,7 +143,7 @@ export async function startRun(
   });
   // A queued run needs its keys where it will be driven.
   (options.async ? warnings : errors).push(...describeMissingKeys(missingKeys));
-  refuseAll([...errors, ...describeMissingVars(neededVars, vars)]);
+  refuseAll([...errors, ...describeMissingVars(neededVars, vars, request)]);
   const files = await attach(store, options.files ?? [], caller);
 
   const start = project.secrets(team).encode({

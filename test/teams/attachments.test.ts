@@ -2,24 +2,15 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { PHOTO, pdfOf, upload } from "../rig/files.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, membersOf, pipeline, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
-const upload = (name, media_type, data) => ({ name, media_type, data: Buffer.from(data) });
-
-const PHOTO = upload("photo.png", "image/png", [0x89, 0x50, 0x4e, 0x47, 0, 1, 2, 0xff]);
 const ROWS = Array.from({ length: 100_000 }, (_, row) => `${row},Zoë,row-of-sales`).join("\r\n");
 const SALES = upload("sales.csv", "text/csv", `\ufeff${ROWS}`);
 const NOTE = upload("note.txt", "text/plain", "The code is 7.");
-const pdfOf = (pages) =>
-  upload(
-    "report.pdf",
-    "application/pdf",
-    `%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[${"3 0 R ".repeat(pages)}]/Count ${pages}>>endobj\n` +
-      "3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]>>endobj\ntrailer<</Root 1 0 R>>",
-  );
 
 const imagesIn = ({ body }) =>
   body.messages

@@ -11,7 +11,7 @@ import { decide, wakeRun } from "../decide.ts";
 import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
 import { type EventOptions, noSuchRun, type Run, viewOf } from "../run.ts";
 import { type RunOptions, startRun } from "../start.ts";
-import type { Worker } from "../worker.ts";
+import type { Plan, Worker } from "../worker.ts";
 import { type CallerEvent, eventForCaller } from "./caller-view.ts";
 import { requireExposed } from "./grants.ts";
 import type { Principal } from "./tokens.ts";
@@ -26,6 +26,13 @@ export interface CallOptions extends Pick<RunOptions, "vars" | "context" | "file
 /** Keys are the sender's own words, so they are told apart by sender. */
 export function scopedKey(key: string | undefined, ...scope: string[]): string | undefined {
   return key === undefined ? undefined : sha256(JSON.stringify([...scope, key]));
+}
+
+/** What is wrong with the project is the operator's to hear, so it travels only as the error's cause. */
+function unavailable(target: string, cause: unknown): unknown {
+  if (!(cause instanceof DeptError)) return cause;
+  const error = new DeptError("unavailable", `${target} cannot work just now.\nTell whoever runs this server.`);
+  return Object.assign(error, { cause });
 }
 
 /**
@@ -68,7 +75,7 @@ export class Caller {
     return `${this.name}/${target}/${name}`;
   }
 
-  /** What is wrong with the project is the operator's to hear, so it travels only as the error's cause. */
+  /** Gives the budget that it asked for, if that is lower than the team's. */
   async #requireReady(target: string, budget: number | undefined): Promise<number | undefined> {
     const { project } = this.worker;
     const quota = project.quotaOf(this.principal);
@@ -79,9 +86,7 @@ export class Caller {
       const most = new Limits(team, {}).ofRun("max_budget_usd").value;
       return budget !== undefined && budget < most ? budget : undefined;
     } catch (cause) {
-      if (!(cause instanceof DeptError)) throw cause;
-      const error = new DeptError("unavailable", `${target} cannot work just now.\nTell whoever runs this server.`);
-      throw Object.assign(error, { cause });
+      throw unavailable(target, cause);
     }
   }
 
@@ -93,6 +98,13 @@ export class Caller {
     if (used > 0 && used >= value && !(await store.hasCallsInFlight())) {
       throw new DeptError("quota", `${this.name} has used its $${value} for today.\nTry again after midnight UTC.`);
     }
+  }
+
+  /** A view that takes the run over if its process dies, and does not say why when it cannot. */
+  #guarded({ id, contextId, isLocal }: Pick<Run, "id" | "contextId" | "isLocal">): Run {
+    const takeOver: Plan = (state, team) =>
+      this.worker.goOn(state, team).catch((cause) => Promise.reject(unavailable(team.name, cause)));
+    return viewOf(this.worker, { run_id: id, context_id: contextId }, { isLocal, takeOver });
   }
 
   /** A request whose key has been seen gives the run that it started then. */
@@ -109,7 +121,7 @@ export class Caller {
     const { context, files, vars } = asked;
     const options = { context, files, async: asked.async, budget, vars: { ...vars, ...pinned } };
     const arrival = { caller, contextPrefix: this.contextId(target, ""), request: { ...request, key }, subscribers };
-    return worker.use(() => startRun(worker, target, input, options, arrival));
+    return this.#guarded(await worker.use(() => startRun(worker, target, input, options, arrival)));
   }
 
   /** Another caller's run, or one of another target, is the same as none. */
@@ -122,7 +134,8 @@ export class Caller {
 
   /** The view holds all that the operator may see: pass what it gives through caller-view.ts. */
   async get(id: string, target?: string): Promise<Run> {
-    return viewOf(this.worker, await this.find(id, target), { takeOver: this.worker.goOn });
+    const { run_id, context_id } = await this.find(id, target);
+    return this.#guarded({ id: run_id, contextId: context_id, isLocal: false });
   }
 
   /** The events of a run from `start` or `get`, as a caller may see them. */
@@ -148,7 +161,9 @@ export class Caller {
     const isOwn = pending && (await worker.store.run(pending.run_id))?.caller === this.name;
     if (!isOwn) throw new DeptError("not_found", `There is no pending "${pendingId}".\nCheck its id.`);
     const row = await this.find(pending.run_id);
-    if (pending.kind === "question") return worker.use(() => decide(worker, pendingId, { ...decision, by: this.name }));
+    if (pending.kind === "question") {
+      return this.#guarded(await worker.use(() => decide(worker, pendingId, { ...decision, by: this.name })));
+    }
     await worker.use(() => this.#recordRefusal(row, pending));
     throw new DeptError("forbidden", "Only a person with the approver role can decide this.\nWait for their decision.");
   }

@@ -41,7 +41,8 @@ export async function present(
 async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; hasEnded: boolean }> {
   const row = await (caller ? caller.find(param("id")) : findRun(worker, param("id")));
   if (caller) holdToGrant(c, caller, row.name);
-  return { run: viewOf(worker, row, { takeOver: worker.goOn }), hasEnded: hasEnded(row.status) };
+  const run = caller ? await caller.get(row.run_id) : viewOf(worker, row, { takeOver: worker.goOn });
+  return { run, hasEnded: hasEnded(row.status) };
 }
 
 function start({ c, worker, principal, caller, body }: Call<unknown, z.infer<typeof startBody>>): Promise<Run> {

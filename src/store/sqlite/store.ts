@@ -5,6 +5,7 @@ import { append, held } from "./append.ts";
 import { Database } from "./database.ts";
 import { decide, expiredPendings, mail, openPendings, postToTask, requestCancel } from "./inbox.ts";
 import { claim, type Holder, hasTurn, isLive, release, renew } from "./leases.ts";
+import { read, readPage } from "./read.ts";
 import { context, countRuns, create, keepDefinition, runs, runWith, unattended } from "./runs.ts";
 import { subscriptionsIn } from "./subscriptions.ts";
 
@@ -36,11 +37,8 @@ export async function openSqliteStore(file: string): Promise<Store> {
     release: (lease, unlessMail) => db.write(() => release(db, lease, unlessMail)),
     hasTurn: async (run) => hasTurn(db, run),
     append: (lease, events) => db.write(() => append(db, lease, events)),
-    read: async (run, after = 0, limit = -1) => {
-      const sql = `SELECT json FROM events WHERE run = (SELECT number FROM runs WHERE id = ?) AND id > ?
-                   ORDER BY id LIMIT ?`;
-      return db.all<{ json: string }>(sql, run, after, limit).map(({ json }) => JSON.parse(json));
-    },
+    read: async (run, after = 0, limit = -1) => read(db, run, after, limit),
+    readPage: async (run, after, maxBytes) => readPage(db, run, after, maxBytes),
 
     keepDefinition: (pin) => db.write(() => keepDefinition(db, pin)),
     definition: async (hash) => (db.get("SELECT json FROM definitions WHERE hash = ?", hash) as { json: string }).json,

@@ -7,6 +7,7 @@ function readBlock(role, block) {
     need(block.signature && !block.cache_control, "a thinking block was changed");
     return { signature: block.signature };
   }
+  if (role === "user" && ["image", "document"].includes(block.type)) return { file: block.source };
   need(block.type === "text" && block.text.trim(), "text blocks must contain non-whitespace text");
   return { [role === "user" ? "user" : "text"]: block.text };
 }

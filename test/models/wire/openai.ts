@@ -10,7 +10,7 @@ function readItem(item, next) {
   }
   const [kind, type] = item.role === "user" ? ["user", "input_text"] : ["text", "output_text"];
   need(
-    item.content.every((part) => part.type === type),
+    item.content.every((part) => part.type === type || (kind === "user" && /^input_(image|file)$/.test(part.type))),
     `${item.role} content must be ${type}`,
   );
   return { [kind]: item.content.map(({ text }) => text).join("") };

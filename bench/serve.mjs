@@ -1,0 +1,146 @@
+// Measures `dept serve`, in a process of its own, from outside and over HTTP.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { createParser } from "eventsource-parser";
+import { request } from "undici";
+
+const [port, scenario] = process.argv.slice(2);
+const aliases = ["coordinator", "billing", "shipping", "returns"];
+const MODELS = { streaming: "paced", waiting: "bench", stalled: "wordy" };
+const model = `lab/${MODELS[scenario]}`;
+const refund = {
+  name: "refund",
+  approval: { expires_secs: 86_400 },
+  action: { type: "prompt-template", template: "Done" },
+};
+const files = {
+  "dept.json": {
+    model,
+    providers: { lab: { base_url: `http://127.0.0.1:${port}/v1` } },
+    prices: { [model]: { input: 1, output: 2 } },
+  },
+  ...Object.fromEntries(aliases.map((slug) => [`agents/${slug}.json`, { system_prompt: `You are the ${slug} desk.` }])),
+  "agents/cashier.json": { system_prompt: "You refund orders.", tools: [refund] },
+  "departments/long.json": {
+    members: aliases.slice(0, 2).map((alias) => ({ alias, agent: alias })),
+    orchestration: {
+      mode: "workflow",
+      steps: Array.from({ length: 400 }, (_, at) => ({ id: `s${at}`, member: aliases[at % 2] })),
+    },
+  },
+  "departments/hub.json": {
+    members: aliases.map((alias) => ({ alias, agent: alias, use_when: `it is about ${alias}` })),
+    topology: { pattern: "hub-orchestrator", hub: "coordinator" },
+  },
+};
+
+const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
+for (const [file, value] of Object.entries(files)) {
+  mkdirSync(dirname(join(dir, file)), { recursive: true });
+  writeFileSync(join(dir, file), JSON.stringify(value));
+}
+const server = fork(new URL("../dist/cli.js", import.meta.url), ["-C", dir, "serve", "--port", "0", "--json"], {
+  execArgv: ["--expose-gc", "--import", new URL("probe.mjs", import.meta.url).href],
+  env: {},
+  stdio: ["ignore", "pipe", "ignore", "ipc"],
+});
+const { url, admin_token } = JSON.parse((await once(server.stdout, "data"))[0]);
+
+async function memory() {
+  server.send("measure");
+  return (await once(server, "message"))[0];
+}
+
+async function send(method, path, value, token = admin_token) {
+  const headers = { authorization: `Bearer ${token}` };
+  const { statusCode, body } = await request(`${url}/api/v1${path}`, { method, headers, body: JSON.stringify(value) });
+  if (statusCode >= 300) throw new Error(await body.text());
+  return body;
+}
+
+/** Runs are started on a grant, so that each call is also reserved against a quota. */
+async function starterOf(name) {
+  await (await send("PUT", `/exposure/${name}`)).dump();
+  const terms = { external: "bench", requests_per_minute: 1e6, max_daily_usd: 1e6 };
+  const { token } = await (await send("POST", `/grants/${name}`, terms)).json();
+  return async (query = "") =>
+    (await send("POST", `/runs${query}`, { name, input: "Where is my order?" }, token)).json();
+}
+
+const atOnce = (count, work) => Promise.all(Array.from({ length: count }, work));
+
+/** Gives how many stored events and streamed characters are missing or doubled, by the journal's own account. */
+async function lostFrom(body) {
+  let [lost, lastId, status] = [0, 0, undefined];
+  const streamed = new Map();
+  const onEvent = ({ data }) => {
+    const event = JSON.parse(data);
+    if (event.id === undefined) return streamed.set(event.message, (streamed.get(event.message) ?? "") + event.text);
+    lost += Math.abs(event.id - lastId - 1);
+    [lastId, status] = [event.id, event.outcome?.status];
+    if (event.type === "model.replied")
+      lost += Math.abs(event.parts[0].text.length - streamed.get(event.message).length);
+  };
+  const parser = createParser({ onEvent });
+  for await (const chunk of body) parser.feed(chunk.toString());
+  if (status !== "completed") throw new Error("A stream ended before its run had completed");
+  return lost;
+}
+
+async function streaming() {
+  const start = await starterOf("hub");
+  let [open, mostOpen] = [0, 0];
+  const before = performance.now();
+  const lost = await atOnce(1000, async () => {
+    const body = await send("GET", `/runs/${(await start()).run_id}/events`);
+    mostOpen = Math.max(mostOpen, ++open);
+    return lostFrom(body).finally(() => open--);
+  });
+  const seconds = (performance.now() - before) / 1000;
+  // A median over several processes would hide one that lost something.
+  if (lost.some(Boolean)) throw new Error("An event was lost or doubled");
+  return { mostOpen, seconds, peakMb: (await memory()).peakMb };
+}
+
+async function growthOver(work) {
+  const before = await memory();
+  await work();
+  const after = await memory();
+  return { rssMb: after.rssMb - before.rssMb, heldMb: after.heldMb - before.heldMb };
+}
+
+async function waiting() {
+  const start = await starterOf("cashier");
+  const park = async (count) => {
+    let left = count;
+    await atOnce(20, async () => {
+      while (left-- > 0) if ((await start("?wait=1")).status !== "waiting") throw new Error("A run did not wait");
+    });
+  };
+  await park(2000);
+  return growthOver(() => park(10_000));
+}
+
+/** Each reader is owed about 30 MB, and takes none of it. */
+async function stalled() {
+  const { run_id } = await (await starterOf("long"))("?wait=1");
+  await lostFrom(await send("GET", `/runs/${run_id}/events`));
+  const readers = [];
+  const growth = await growthOver(async () => {
+    readers.push(...(await atOnce(100, () => send("GET", `/runs/${run_id}/events`))));
+    await memory();
+  });
+  for (const reader of readers) reader.on("error", () => {}).destroy();
+  return growth;
+}
+
+try {
+  console.log(JSON.stringify(await { streaming, waiting, stalled }[scenario]()));
+} finally {
+  server.kill("SIGKILL");
+  await once(server, "exit");
+  rmSync(dir, { recursive: true });
+}
