@@ -65,6 +65,8 @@ export interface RunQuery {
   /** Of these teams only. */
   names?: string[];
   hasQuestion?: boolean;
+  /** That of its request. */
+  digest?: string;
   changedSince?: number;
   /** By the last change of status, in place of the start. */
   byChange?: boolean;

@@ -27,7 +27,7 @@ export interface SubscriptionStore {
   of(run: string, kind: Subscriber["kind"]): Promise<Subscription[]>;
   remove(run: string, kind: Subscriber["kind"], id: string): Promise<void>;
   /** Takes some that have news, and keeps every other process off them for `holdMs`. */
-  takeDue(limit: number, holdMs: number): Promise<Subscription[]>;
+  takeDue(kind: Subscriber["kind"], limit: number, holdMs: number): Promise<Subscription[]>;
   /** Stores `told` and `failures`. It is not due again before `notBefore`. */
   giveBack(subscription: Subscription, notBefore: number): Promise<void>;
 }

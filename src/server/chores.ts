@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../definitions/errors.ts";
 import type { ProjectOptions } from "../runtime/project.ts";
 import { attendant } from "../runtime/service/attendant.ts";
-import { Courier } from "../runtime/service/courier.ts";
+import { Courier, type CourierLog } from "../runtime/service/courier.ts";
 import { reloader } from "../runtime/service/reload.ts";
 import { pushComposer } from "./a2a/push.ts";
 import type { Site } from "./site.ts";
@@ -38,15 +38,16 @@ export function startChores(site: Site, files: ProjectOptions & { dir: string },
     tookUp: (run) => log.info({ run }, "run taken up"),
     cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
   });
-  const composers = { webhook: webhookComposer(worker), a2a: pushComposer(worker) };
-  const courier = new Courier(worker, composers, {
-    failed: ({ run, kind }, error, isGivenUp) =>
-      log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed"),
-  });
+  const failed: CourierLog["failed"] = ({ run, kind }, error, isGivenUp) =>
+    log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed");
+  const couriers = [
+    new Courier(worker, "webhook", webhookComposer(worker), { failed }),
+    new Courier(worker, "a2a", pushComposer(worker), { failed }),
+  ];
   const reload = reloader(worker, files, stamp);
   const chores = [
     every(STORE_MS, "take up runs", () => worker.isDraining || attend()),
-    every(STORE_MS, "deliver news", () => courier.round()),
+    ...couriers.map((courier) => every(STORE_MS, "deliver news", () => courier.round())),
     every(RATES_MS, "forget idle callers", () => rates.forgetIdle()),
     every(FILES_MS, "reload the files, so the earlier ones stay in force", async () => {
       if (!(await reload())) return;
@@ -56,6 +57,6 @@ export function startChores(site: Site, files: ProjectOptions & { dir: string },
   ];
   return async () => {
     stopping.abort();
-    await Promise.all([...chores, courier.stop()]);
+    await Promise.all([...chores, ...couriers.map((courier) => courier.stop())]);
   };
 }

@@ -19,26 +19,31 @@ export interface CourierLog {
   failed(subscription: Subscription, cause: string, isGivenUp: boolean): void;
 }
 
-/** Tells subscribers the news of their runs: in order, at least once, and only at addresses that tools may reach. */
+/**
+ * Tells subscribers the news of their runs: in order, at least once, and only at addresses that tools may reach.
+ * Each kind has its own, so that callers' slow receivers cannot hold up the operator's webhooks.
+ */
 export class Courier {
   readonly #worker: Worker;
-  readonly #composers: Record<Subscriber["kind"], Composer>;
+  readonly #kind: Subscriber["kind"];
+  readonly #compose: Composer;
   readonly #log: CourierLog;
   readonly #stopping = new AbortController();
   readonly #underWay = new Set<Promise<void>>();
 
-  constructor(worker: Worker, composers: Record<Subscriber["kind"], Composer>, log: CourierLog) {
+  constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: CourierLog) {
     this.#worker = worker;
-    this.#composers = composers;
+    this.#kind = kind;
+    this.#compose = compose;
     this.#log = log;
     setMaxListeners(AT_ONCE * 2, this.#stopping.signal);
   }
 
-  /** Starts what is due, and does not wait for it: a slow receiver holds up only its own news. */
+  /** Starts what is due, and does not wait for it: a slow receiver takes up only one of the places. */
   async round(): Promise<void> {
     const room = AT_ONCE - this.#underWay.size;
     if (room <= 0 || this.#stopping.signal.aborted) return;
-    for (const subscription of await this.#worker.store.subscriptions.takeDue(room, HOLD_MS)) {
+    for (const subscription of await this.#worker.store.subscriptions.takeDue(this.#kind, room, HOLD_MS)) {
       const delivery = this.#deliver(subscription)
         .finally(() => this.#underWay.delete(delivery))
         .then(() => this.round())
@@ -61,7 +66,7 @@ export class Courier {
   async #deliver(subscription: Subscription): Promise<void> {
     const { store } = this.#worker;
     const event = (await store.read(subscription.run, subscription.told)).find(isNews) as JournalEvent;
-    const request = await this.#composers[subscription.kind](subscription, event);
+    const request = await this.#compose(subscription, event);
     const fault = request && (await this.#send(request));
     if (fault && this.#stopping.signal.aborted) return store.subscriptions.giveBack(subscription, 0);
     const failures = subscription.failures + 1;

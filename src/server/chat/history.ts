@@ -7,9 +7,7 @@ import type { Chat } from "./chat.ts";
 import type { Turn } from "./messages.ts";
 import { type Reference, referenceIn, replyOf } from "./reply.ts";
 
-/** How many of a caller's latest runs of one team are looked through. */
-const RECENT_RUNS = 200;
-/** Of those that were asked the very same, how many are compared with the reply. */
+/** Of the runs that were asked the very same, how many are compared with the reply. */
 const MOST_COMPARED = 8;
 /** A client retries within seconds, so a run that came to rest longer ago was another request's. */
 const RETRY_MS = 60_000;
@@ -22,19 +20,15 @@ export function digestOf({ scope }: Chat, turns: Turn[]): string {
 const isInScope = ({ scope }: Chat, context: string): boolean => contextNameOf(context).startsWith(scope);
 
 /** Newest first. */
-async function* runsStartedOn(chat: Chat, turns: Turn[]): AsyncIterable<RunRow> {
+async function runsStartedOn(chat: Chat, turns: Turn[]): Promise<RunRow[]> {
   const { caller, name } = chat;
-  const { store } = caller.worker;
-  const digest = digestOf(chat, turns);
-  for (const row of await store.runs(await caller.own({ names: [name], limit: RECENT_RUNS }))) {
-    const [start] = isInScope(chat, row.context_id) ? await store.read(row.run_id, 0, 1) : [];
-    if (start?.type === "run.started" && start.request?.digest === digest) yield row;
-  }
+  const query = await caller.own({ names: [name], digest: digestOf(chat, turns), limit: MOST_COMPARED });
+  return caller.worker.store.runs(query);
 }
 
 /** The run that an earlier attempt at this request started. */
 export async function retriedRun(chat: Chat): Promise<Run | undefined> {
-  for await (const { run_id, status, changed_at } of runsStartedOn(chat, chat.turns)) {
+  for (const { run_id, status, changed_at } of await runsStartedOn(chat, chat.turns)) {
     if (status === "working" || Date.now() - Date.parse(changed_at) < RETRY_MS) return chat.caller.get(run_id);
   }
   return undefined;
@@ -66,10 +60,8 @@ export async function contextOf(chat: Chat): Promise<string | undefined> {
   const reply = before.at(-1)?.role === "assistant" ? before.pop() : undefined;
   const { view } = (await referredRun(chat, before)) ?? {};
   if (view && (await endsWith(chat, view, reply))) return contextNameOf(view.contextId);
-  let compared = 0;
-  for await (const { run_id, context_id } of runsStartedOn(chat, before)) {
+  for (const { run_id, context_id } of await runsStartedOn(chat, before)) {
     if (await endsWith(chat, await chat.caller.get(run_id), reply)) return contextNameOf(context_id);
-    if (++compared === MOST_COMPARED) break;
   }
   return undefined;
 }

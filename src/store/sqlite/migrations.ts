@@ -15,6 +15,7 @@ export const MIGRATIONS = [
     name TEXT NOT NULL,
     caller TEXT,
     request_key TEXT,
+    request_digest TEXT,
     status TEXT NOT NULL,
     degraded INTEGER NOT NULL DEFAULT 0,
     cost_usd REAL NOT NULL DEFAULT 0,
@@ -29,6 +30,7 @@ export const MIGRATIONS = [
   CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
   CREATE INDEX runs_by_caller ON runs (caller, number) WHERE caller IS NOT NULL;
   CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
+  CREATE INDEX runs_by_digest ON runs (request_digest, caller, number) WHERE request_digest IS NOT NULL;
   CREATE UNIQUE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
 
   CREATE TABLE events (run INTEGER NOT NULL, id INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (run, id)) STRICT;
@@ -115,6 +117,6 @@ export const MIGRATIONS = [
     not_before INTEGER NOT NULL DEFAULT 0,
     UNIQUE (run, kind, id)
   ) STRICT;
-  CREATE INDEX due_subscriptions ON subscriptions (not_before) WHERE news > told;
+  CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
   `,
 ];

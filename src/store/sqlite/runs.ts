@@ -61,8 +61,9 @@ export function create(db: Database, { start, pin, owner, subscribers = [] }: Ne
   if (!known) db.run("INSERT INTO contexts VALUES (?, ?, ?)", id, name, JSON.stringify(vars));
   keepDefinition(db, pin);
   db.run(
-    "INSERT INTO runs (id, context, name, caller, request_key, status, started_at) VALUES (?, ?, ?, ?, ?, '', ?)",
-    ...[run, id, name, caller, request?.key ?? null, at],
+    `INSERT INTO runs (id, context, name, caller, request_key, request_digest, status, started_at)
+     VALUES (?, ?, ?, ?, ?, ?, '', ?)`,
+    ...[run, id, name, caller, request?.key ?? null, request?.digest ?? null, at],
   );
   append(db, { run, epoch: 0 }, [start]);
   for (const subscriber of subscribers) subscribe(db, run, subscriber);
@@ -78,6 +79,7 @@ function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
     "name IN (SELECT value FROM json_each(?))": query.names && JSON.stringify(query.names),
     "context = ?": query.context,
     "caller = ?": query.caller,
+    "request_digest = ?": query.digest,
     "changed_at >= ?": query.changedSince,
     [`EXISTS (${ASKS}) = ?`]: query.hasQuestion === undefined ? undefined : Number(query.hasQuestion),
     [`(${order}) < (SELECT ${order} FROM runs WHERE id = ?)`]: query.before,

@@ -4,7 +4,7 @@ import type { Database } from "./database.ts";
 type Row = Omit<Subscription, "settings"> & { settings: string };
 
 const COLUMNS = "run, kind, id, settings, told, failures";
-const DUE = "FROM subscriptions WHERE news > told AND not_before <= ?";
+const DUE = "FROM subscriptions INDEXED BY due_subscriptions WHERE news > told AND kind = ? AND not_before <= ?";
 
 const fromRow = (row: Row): Subscription => ({ ...row, settings: JSON.parse(row.settings) });
 
@@ -23,12 +23,12 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
         .all<Row>(`SELECT ${COLUMNS} FROM subscriptions WHERE run = ? AND kind = ? ORDER BY id`, run, kind)
         .map(fromRow),
     remove: (run, kind, id) => db.write(() => void db.run(`DELETE FROM subscriptions ${one}`, run, kind, id)),
-    async takeDue(limit, holdMs) {
+    async takeDue(kind, limit, holdMs) {
       // Most looks find nothing, and need no lock.
-      if (!db.get(`SELECT 1 ${DUE} LIMIT 1`, Date.now())) return [];
+      if (!db.get(`SELECT 1 ${DUE} LIMIT 1`, kind, Date.now())) return [];
       const sql = `UPDATE subscriptions SET not_before = ? WHERE rowid IN (SELECT rowid ${DUE} ORDER BY not_before LIMIT ?)
                    RETURNING ${COLUMNS}`;
-      return db.write(() => db.all<Row>(sql, Date.now() + holdMs, Date.now(), limit).map(fromRow));
+      return db.write(() => db.all<Row>(sql, Date.now() + holdMs, kind, Date.now(), limit).map(fromRow));
     },
     giveBack: ({ run, kind, id, told, failures }, notBefore) =>
       db.write(() => {

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { appOf } from "../../src/server/app.ts";
+import { echoAgent } from "../cli/teams.ts";
+import { startServer } from "../rig/serve.ts";
+
+const ROLES = ["admin", "approver", "viewer", "caller"];
+const PUBLIC = ["nobody", "revoked", "expired", "stranger", ...ROLES];
+/** "caller" has a grant for the target, and "stranger" has the role caller and none. */
+const [READERS, ADMIN, GRANTED] = [["admin", "approver", "viewer"], ["admin"], ["caller"]];
+const TOKENS = [...ROLES, "stranger"];
+const DECIDERS = ["admin", "approver", "caller", "stranger"];
+
+/** Who is let in at each route. Where "stranger" is, what it asks for is scoped to its own, and it has nothing. */
+const TABLE = {
+  "GET /healthz": PUBLIC,
+  "GET /readyz": PUBLIC,
+  "GET /api/v1/openapi.json": PUBLIC,
+  "GET /api/v1/catalog": TOKENS,
+  "GET /api/v1/agents": READERS,
+  "GET /api/v1/agents/:name": READERS,
+  "GET /api/v1/departments": READERS,
+  "GET /api/v1/departments/:name": READERS,
+  "POST /api/v1/runs": [...ADMIN, ...GRANTED],
+  "GET /api/v1/runs": TOKENS,
+  "GET /api/v1/runs/:id": TOKENS,
+  "GET /api/v1/runs/:id/events": TOKENS,
+  "POST /api/v1/runs/:id/cancel": ["admin", "caller", "stranger"],
+  "POST /api/v1/runs/:id/cancel-task": ADMIN,
+  "POST /api/v1/runs/:id/note": ADMIN,
+  "POST /api/v1/runs/:id/resume": ADMIN,
+  "POST /api/v1/runs/:id/retry": ADMIN,
+  "GET /api/v1/pendings": TOKENS,
+  "POST /api/v1/pendings/:id/approve": DECIDERS,
+  "POST /api/v1/pendings/:id/deny": DECIDERS,
+  "POST /api/v1/pendings/:id/answer": DECIDERS,
+  "POST /api/v1/pendings/:id/resolve": DECIDERS,
+  "POST /api/v1/files": [...ADMIN, ...GRANTED],
+  "GET /api/v1/files/:id": [...READERS, ...GRANTED],
+  "GET /api/v1/usage": TOKENS,
+  "GET /api/v1/exposure": READERS,
+  "PUT /api/v1/exposure/:name": ADMIN,
+  "DELETE /api/v1/exposure/:name": ADMIN,
+  "GET /api/v1/grants": READERS,
+  "POST /api/v1/grants/:target": ADMIN,
+  "DELETE /api/v1/grants/:target/:caller": ADMIN,
+  "GET /api/v1/tokens": ADMIN,
+  "POST /api/v1/tokens": ADMIN,
+  "DELETE /api/v1/tokens/:id": ADMIN,
+  "GET /api/v1/callers": ADMIN,
+  "PATCH /api/v1/callers/:name": ADMIN,
+  "GET /a2a/:name/.well-known/agent-card.json": PUBLIC,
+  "POST /a2a/:name": GRANTED,
+  "POST /a2a/:name/:verb{message:send}": GRANTED,
+  "POST /a2a/:name/:verb{message:stream}": GRANTED,
+  "POST /a2a/:name/tasks/:idAndVerb{[^/]+:cancel}": GRANTED,
+  "POST /a2a/:name/tasks/:idAndVerb{[^/]+:subscribe}": GRANTED,
+  "GET /a2a/:name/tasks/:idAndVerb{[^/]+:subscribe}": GRANTED,
+  "GET /a2a/:name/tasks/:id": GRANTED,
+  "GET /a2a/:name/tasks": GRANTED,
+  "POST /a2a/:name/tasks/:taskId/pushNotificationConfigs": GRANTED,
+  "GET /a2a/:name/tasks/:taskId/pushNotificationConfigs": GRANTED,
+  "GET /a2a/:name/tasks/:taskId/pushNotificationConfigs/:id": GRANTED,
+  "DELETE /a2a/:name/tasks/:taskId/pushNotificationConfigs/:id": GRANTED,
+  "GET /a2a/:name/extendedAgentCard": GRANTED,
+  "POST /mcp/:name": GRANTED,
+  "GET /mcp/:name": GRANTED,
+  "DELETE /mcp/:name": GRANTED,
+  "GET /v1/models": TOKENS,
+  "GET /v1/models/:id": GRANTED,
+  "POST /v1/chat/completions": GRANTED,
+};
+
+/** For the routes that read the target from the request, and so refuse only a valid one. */
+const DETAILS = {
+  "POST /api/v1/runs": { body: { name: "solo", input: "Go" } },
+  "POST /api/v1/files": { query: "?name=a.txt", body: "A" },
+  "POST /v1/chat/completions": { body: { model: "solo", messages: [{ role: "user", content: "Go" }] } },
+};
+
+const pathOf = (pattern) =>
+  pattern.replace(/:\w+\{(?:\[\^\/\]\+)?(.*)\}|(?<=\/):\w+/g, (_all, fixed) => fixed?.replace(/^:/, "x:") ?? "solo");
+
+test("every route is in the table", () => {
+  const routes = appOf({}).routes.map(({ method, path }) => `${method} ${path}`);
+  expect([...new Set(routes)].toSorted()).toEqual(["ALL /*", ...Object.keys(TABLE)].toSorted());
+});
+
+test("each route lets in just those that the table names, and tells a bad token from a wrong role", async () => {
+  const server = await startServer(await echoAgent());
+  const expired = await server.admit("solo", "caller", { expires_in_secs: 0.001 });
+  const revoked = (await server.api("POST", "/tokens", { body: { name: "gone", role: "admin" } })).body;
+  await server.api("DELETE", `/tokens/${revoked.id}`);
+  const tokens = {
+    nobody: null,
+    revoked: revoked.token,
+    expired,
+    stranger: await server.tokenFor("caller", "stranger"),
+  };
+  for (const role of ROLES) tokens[role] = await server.tokenFor(role);
+
+  const [found, expected] = [[], []];
+  for (const [route, allowed] of Object.entries(TABLE)) {
+    const [method, pattern] = route.split(" ");
+    const { query = "", body } = DETAILS[route] ?? {};
+    for (const [who, token] of Object.entries(tokens)) {
+      const response = await server.send(method, pathOf(pattern) + query, { token, body });
+      const isRouted = !(await response.text()).includes("no such route") && response.status < 500;
+      const refusal = [401, 403].includes(response.status) && response.status;
+      found.push(`${route}, ${who}: ${refusal || (isRouted ? "in" : response.status)}`);
+      expected.push(`${route}, ${who}: ${allowed.includes(who) ? "in" : TOKENS.includes(who) ? 403 : 401}`);
+      if (method === "DELETE") await server.api("PUT", "/exposure/solo");
+    }
+  }
+  expect(found).toEqual(expected);
+});
