@@ -1,20 +1,20 @@
 import { AgentCard } from "@a2a-js/sdk";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Worker } from "../../runtime/worker.ts";
+import { fileTypesOf } from "./media.ts";
 
 const MODES = ["text/plain", "application/json"];
-const ANY_FILE = "*/*";
 const BEARER = { scheme: "Bearer", description: "A token from whoever runs this server." };
 
 /** Anyone can read a card, so it takes only a name and a description from the files, and nothing of the members. */
-export async function cardOf({ project }: Worker, name: string, baseUrl: string): Promise<AgentCard> {
-  const { agents, departments } = project.catalog;
+export async function cardOf(worker: Worker, name: string, baseUrl: string): Promise<AgentCard> {
+  const { agents, departments } = worker.project.catalog;
   const department = departments.get(name)?.value;
   const written = department ?? agents.get(name)?.value;
   const kind = department ? "department" : "agent";
   const about = { name: written?.name ?? name, description: written?.description || `The ${kind} ${name}.` };
   const slugs = department?.members.map(({ agent }) => agent) ?? [name];
-  const givesFiles = slugs.some((slug) => agents.get(slug)?.value.output_files);
+  const givesFiles = slugs.map((slug) => agents.get(slug)?.value).some((agent) => agent?.output_files || agent?.remote);
   const url = `${baseUrl}/a2a/${encodeURIComponent(name)}`;
   return AgentCard.fromJSON({
     ...about,
@@ -27,8 +27,8 @@ export async function cardOf({ project }: Worker, name: string, baseUrl: string)
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: false },
     securitySchemes: { bearer: { httpAuthSecurityScheme: BEARER } },
     securityRequirements: [{ schemes: { bearer: { list: [] } } }],
-    defaultInputModes: [...MODES, ANY_FILE],
-    defaultOutputModes: givesFiles ? [...MODES, ANY_FILE] : MODES,
+    defaultInputModes: [...MODES, ...(await fileTypesOf(worker, name))],
+    defaultOutputModes: givesFiles ? [...MODES, "*/*"] : MODES,
     skills: [{ id: name, ...about, tags: [kind] }],
   });
 }

@@ -18,8 +18,9 @@ const signalIn = (context: ServerCallContext) => context.state.get(SIGNAL) as Ab
 
 function directReplyIn({ result, events }: Standing): Message | undefined {
   const count = (type: string): number => events.filter((event) => event.type === type).length;
-  const isOneReply = count("task.started") === 1 && count("model.replied") === 1 && count("tool.ended") === 0;
-  if (!isOneReply || result.status !== "completed" || result.degraded) return undefined;
+  const isOneReply = count("task.started") === 1 && count("model.replied") === 1;
+  const hasMore = count("tool.ended") + count("pending.opened") + result.files.length > 0;
+  if (!isOneReply || hasMore || result.status !== "completed" || result.degraded) return undefined;
   const message = messageFrom(Role.ROLE_AGENT, result, `${result.run_id}-answer`, result.output);
   return { ...message, taskId: "", metadata: factsOf(result) };
 }

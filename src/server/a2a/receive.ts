@@ -7,6 +7,7 @@ import { fold } from "../../journal/fold.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Caller } from "../../runtime/service/caller.ts";
+import { requireTaken } from "./media.ts";
 import { filesIn, inputIn, textIn } from "./parts.ts";
 import { addSubscriber, subscriberFor } from "./push-configs.ts";
 import { awaitedIn, checkDetail, findTask, historyOf, type Standing, standingOf } from "./task.ts";
@@ -104,11 +105,13 @@ export async function receive(
     await goOnWith(caller, run, message, subscribers);
     return run;
   }
+  const files = filesIn(message);
+  await requireTaken(caller.worker, target, files);
   return caller.start(target, inputIn(message), {
     request: { via: "a2a", key: messageId, message_id: messageId },
     context: contextId || undefined,
     vars: varsIn(request),
-    files: filesIn(message),
+    files,
     subscribers,
   });
 }

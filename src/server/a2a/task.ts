@@ -97,10 +97,15 @@ export function historyOf({ result, events }: Standing): Message[] {
   });
 }
 
+/** Named in camelCase, as all of A2A's JSON is. */
 export function factsOf(result: CallerResult): Record<string, unknown> {
   const { run_id, status, degraded, partial, reason, cost_usd, usage, scripted } = result;
-  const waiting_for = awaitedIn(result)?.kind ?? null;
-  return { run_id, status, degraded, partial, reason, waiting_for, cost_usd, usage, scripted };
+  const { input_tokens, output_tokens, estimated, unpriced } = usage;
+  return {
+    ...{ runId: run_id, status, degraded, partial, reason, waitingFor: awaitedIn(result)?.kind ?? null, scripted },
+    costUsd: cost_usd,
+    usage: { inputTokens: input_tokens, outputTokens: output_tokens, estimated, unpriced },
+  };
 }
 
 export function checkDetail({ historyLength = 0 }: Detail): void {

@@ -1,0 +1,2 @@
+description: Is never called.
+system_prompt: You read files.
