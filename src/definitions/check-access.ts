@@ -25,20 +25,21 @@ export function checkEndpoint(
   { credential_slots: slots = [] }: SlotOwner,
   project: ProjectDefinition,
   report: Report,
+  urlKey = "url",
 ): void {
   const origin = /^https?:\/\/[^/\\?#]+/i.exec(url)?.[0];
   if (origin?.includes("{")) {
-    report.error(["url"], "A placeholder here could change the host.", "Use placeholders only after the first /.");
+    report.error([urlKey], "A placeholder here could change the host.", "Use placeholders only after the first /.");
     return;
   }
   if (!origin || !URL.canParse(url) || /\s/.test(origin) || origin.includes("@")) {
     const remedy = "Write it as https://host/path, and keep any password in a credential slot.";
-    report.error(["url"], "This is not a plain http or https URL.", remedy);
+    report.error([urlKey], "This is not a plain http or https URL.", remedy);
     return;
   }
   const target = new URL(origin);
   const refusal = addressRefusal(target, project.network?.allow_private ?? []);
-  if (refusal) report.error(["url"], refusal, allowPrivateRemedy(target.host));
+  if (refusal) report.error([urlKey], refusal, allowPrivateRemedy(target.host));
   if (auth_ref === undefined) return;
   const slot = slots.find(({ ref }) => ref === auth_ref);
   if (!slot) {
@@ -47,7 +48,7 @@ export function checkEndpoint(
     report.error(["auth_ref"], `There is no credential slot "${auth_ref}" in this file.`, remedy);
   } else if (!coversHost(slot.allowed_hosts, target)) {
     const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
-    report.error(["url"], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
+    report.error([urlKey], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
   }
 }
 

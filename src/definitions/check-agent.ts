@@ -9,6 +9,7 @@ import type { ProjectDefinition } from "./schemas/project.ts";
 import type { ToolDefinition } from "./schemas/tool.ts";
 import { type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
+import { placeholdersOf } from "./template.ts";
 import { amountRuleOf, BUILT_IN_TOOLS, conditionOf, effectOf, isDestructive } from "./tool-traits.ts";
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
@@ -57,7 +58,27 @@ function requiresItself(tool: ToolDefinition, tools: ToolDefinition[]): boolean 
   return needed.has(tool.name);
 }
 
+const REMOTE_KEYS = "$schema kind name description remote credential_slots guardrails output_schema".split(" ");
+
+function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
+  const { card_url: url = "", auth_ref } = agent.remote ?? {};
+  for (const [key, value] of Object.entries(agent)) {
+    if (REMOTE_KEYS.includes(key) || value === undefined || value === "") continue;
+    const remedy = "Remove it: whoever runs that agent decides this. Or remove remote, to run the agent here.";
+    report.error([key], `A remote agent has no "${key}".`, remedy);
+  }
+  if (placeholdersOf(url).length > 0) {
+    report.error(["remote", "card_url"], "A card's URL takes no placeholders.", "Write the whole URL.");
+  } else checkEndpoint({ url, auth_ref }, agent, project, within(report, "remote"), "card_url");
+}
+
 export async function checkAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): Promise<void> {
+  if (agent.remote) {
+    checkRemote(agent, project, report);
+    return checkJsonSchema(agent.output_schema, within(report, "output_schema"));
+  }
+  if (!agent.system_prompt)
+    report.error(["system_prompt"], '"system_prompt" is missing.', 'Add the key "system_prompt".');
   const tools = agent.tools ?? [];
   const names = tools.map(({ name }) => name);
   reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);

@@ -29,9 +29,10 @@ export async function varsOf(team: Team): Promise<string[]> {
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
-/** The slots that this member's tools and rails really use. */
+/** The slots that this member really uses: for its tools, its rails, or its own address. */
 export function slotsInUse(member: Member): CredentialSlot[] {
   const refs = usableTools(member).flatMap(({ action }) => (action.type === "http" ? [action.auth_ref] : []));
+  refs.push(member.agent.remote?.auth_ref);
   return [
     ...(member.agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
     ...member.rails.flatMap(({ slots, input, output }) =>

@@ -131,7 +131,17 @@ export interface Decision {
 }
 
 export type NoticeKind =
-  "brief" | "note" | "wake" | "results" | "empty" | "must_call" | "schema" | "stages" | "last_call" | "reopened";
+  | "brief"
+  | "note"
+  | "wake"
+  | "results"
+  | "empty"
+  | "must_call"
+  | "schema"
+  | "stages"
+  | "last_call"
+  | "reopened"
+  | "answer";
 
 /** How a step of a graph, one of its items or one of its rounds has settled. Its answer is in its tasks. */
 export interface StepSummary {
@@ -218,6 +228,30 @@ export interface Charge {
   unpriced?: boolean;
 }
 
+/** How a remote agent's task stood when it ended, or stopped to ask. */
+export interface RemoteRest {
+  state: "completed" | "input_required" | "failed" | "rejected" | "canceled";
+  context_id?: string;
+  /** What it said of that state: its question, or why it failed. */
+  text: string;
+  /** Tells this question from the next. */
+  mark?: string;
+  /** It says, as a Dept does, that some of the work behind its answer did not complete. */
+  degraded?: boolean;
+  files?: (Attachment | FileLink)[];
+}
+
+/** What becomes of a message to a remote agent. Its reply is recorded as a model's is, at no cost. */
+export type RemoteEventBody =
+  | { type: "remote.sending"; message_id: string; card_url: string }
+  /** The message is known not to have arrived. */
+  | { type: "remote.unsent" }
+  | { type: "remote.accepted"; task_id: string; context_id: string }
+  /** The other side waits for an authorisation of its own, or has stopped waiting. */
+  | { type: "remote.held"; held: boolean; text: string }
+  /** Dept has given the exchange up. With `error`, the remote task could not be canceled, and may still be at work. */
+  | { type: "remote.left"; ends: NonNullable<ToolResult["ends"]>; canceled?: boolean; error?: string };
+
 export interface ModelReplied extends Charge {
   type: "model.replied";
   parts: Part[];
@@ -226,6 +260,7 @@ export interface ModelReplied extends Charge {
   hide_reasoning?: boolean;
   /** The limit that made this the task's last reply. */
   limit?: Reason;
+  remote?: RemoteRest;
 }
 
 /** Whatever was streamed for this message is to be discarded, unless the task ends with it as partial work. */
@@ -267,6 +302,7 @@ export type TaskEventBody =
   | ModelRequested
   | ModelReplied
   | ModelFailed
+  | RemoteEventBody
   | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
   | { type: "pending.opened"; call?: string; subject: string; pending: Pending }

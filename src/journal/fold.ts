@@ -13,6 +13,7 @@ import {
   type TaskEventBody,
   type TaskStarted,
 } from "./events.ts";
+import { applyToRemote, reopenRemote } from "./fold-remote.ts";
 import {
   type Attempts,
   type CallState,
@@ -143,6 +144,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
   if (event.type === "task.started") startTask(state, event);
   const task = known(state.tasks, event.task);
   task.delay = undefined;
+  applyToRemote(task, event);
   switch (event.type) {
     case "task.told":
       task.history.push({ role: "user", kind: event.kind, text: event.text, files: event.files, limit: event.limit });
@@ -212,6 +214,7 @@ function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, af
   const task = known(state.tasks, id);
   Object.assign(task, { outcome: undefined, measured: undefined, isCanceled: false, pendings: [] });
   task.history.length = keep;
+  if (task.remote) reopenRemote(task.remote);
   if (notice) task.history.push({ role: "user", kind: "reopened", text: notice });
   for (const key of redo) Object.assign(known(state.calls, key), { result: undefined, pendings: [] });
   if (afresh) Object.assign(task, { countFrom: keep, attempts: noAttempts(), workedMs: 0 });

@@ -12,6 +12,7 @@ import type {
   Part,
   Pending,
   Reason,
+  RemoteRest,
   RunStarted,
   RunStatus,
   StepSummary,
@@ -72,6 +73,23 @@ export interface Attempts {
   cutText?: string;
 }
 
+/** A task's exchange with a remote agent. */
+export interface RemoteState {
+  cardUrl: string;
+  /** Where the last entry of the history is. One that is "sent" is in doubt. */
+  phase: "unsent" | "sent" | "accepted";
+  /** These two only ever grow. A message that is sent again keeps its number, and so its id. */
+  settled: number;
+  sends: number;
+  contextId?: string;
+  /** Set only while the remote task may be open. */
+  taskId?: string;
+  isHeld?: boolean;
+  rest?: RemoteRest;
+  /** How the task must end, once Dept has given the exchange up. */
+  ends?: ToolResult["ends"];
+}
+
 export interface TaskState {
   origin: Origin;
   parent?: TaskState;
@@ -87,7 +105,7 @@ export interface TaskState {
   isCanceled: boolean;
   /** A person's notes that it has not been given yet. */
   notes: string[];
-  /** What a step that waits for a person has asked. A member's pendings belong to its calls. */
+  /** What a step or a remote agent waits for a person about. Another member's pendings belong to its calls. */
   pendings: PendingState[];
   /** How many of its step's retries are used. */
   retries: number;
@@ -104,6 +122,7 @@ export interface TaskState {
   measured?: { model: string; tokens: number; bytes: number };
   /** Why its next request is held back. */
   delay?: string;
+  remote?: RemoteState;
   workedMs: number;
   outcome?: Outcome;
 }

@@ -13,18 +13,23 @@ export interface Outgoing {
   body?: string;
 }
 
-export interface SendOptions {
+export interface OpenOptions {
   slot?: CredentialSlot;
   /** A reused connection can fail in a way that looks like a lost answer, so a write gets a new one. */
   isWrite: boolean;
-  timeoutMs: number;
-  maxBytes: number;
   signal: AbortSignal;
 }
 
-export type Exchange =
-  | { answered: true; status: number; headers: Dispatcher.ResponseData["headers"]; body: string; cut?: string }
-  | { answered: false; sent: boolean; refused?: boolean; error: string };
+export interface SendOptions extends OpenOptions {
+  timeoutMs: number;
+  maxBytes: number;
+}
+
+type Answered<Body> = { answered: true; status: number; headers: Dispatcher.ResponseData["headers"]; body: Body };
+type Unanswered = { answered: false; sent: boolean; refused?: boolean; error: string };
+
+export type Opened = Answered<Dispatcher.ResponseData["body"]>;
+export type Exchange = (Answered<string> & { cut?: string }) | Unanswered;
 
 /** Connections that runs share. Whoever made the map destroys them. */
 export type Pools = Map<string, Dispatcher>;
@@ -57,7 +62,7 @@ function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [st
   return ["authorization", slot.auth_scheme === "raw" ? secret : `Bearer ${secret}`];
 }
 
-/** The only way out for tools and rails. It checks the address, adds the credential and follows no redirect. */
+/** The only way out for tools, rails and remote agents. It checks the address, adds the credential and follows no redirect. */
 export class Egress {
   readonly #allowPrivate: readonly string[];
   readonly #secrets: Secrets;
@@ -69,22 +74,18 @@ export class Egress {
     this.#secrets = secrets;
   }
 
-  /** Failures are values. An abort is one too: look at the signal to tell it apart. */
-  async send(request: Outgoing, { slot, isWrite, timeoutMs, maxBytes, signal }: SendOptions): Promise<Exchange> {
+  /** Gives a response whose body is still to be read, and is not yet masked. The signal ends that too. */
+  async open(request: Outgoing, { slot, isWrite, signal }: OpenOptions): Promise<Opened | Unanswered> {
     const url = new URL(request.url);
-    const controller = new AbortController();
-    const abort = (): void => controller.abort(new Error("it was canceled"));
-    const [{ createAgent, requestOn }, { ACCEPTED_ENCODINGS, readResponse }] = await loadTransport();
+    const [{ createAgent, requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
     const isGuarded = !coversHost(this.#allowPrivate, url);
     const kind = `${isGuarded} ${isWrite}`;
     const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
     const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: guardedLookup() } : {});
     this.#agents.set(kind, agent);
-    if (signal.aborted) return { answered: false, sent: false, error: "it was canceled" };
-    const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
-    signal.addEventListener("abort", abort);
     let sent = false;
     try {
+      signal.throwIfAborted();
       const refusal = addressRefusal(url, this.#allowPrivate);
       if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
       const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];
@@ -96,16 +97,31 @@ export class Egress {
         headers: { ...defaults, ...request.headers, ...Object.fromEntries(credential) },
         body: request.body,
       };
-      const response = await requestOn(agent, outgoing, controller.signal, () => {
+      const response = await requestOn(agent, outgoing, signal, () => {
         sent = true;
       });
-      const { text, cut } = await readResponse(response.body, response.headers, maxBytes);
-      // A cut may fall inside a secret, whose start is then left out too.
-      const body = cut ? this.#secrets.maskSoFar(text).safe : this.#secrets.mask(text);
-      return { answered: true, status: response.statusCode, headers: response.headers, body, cut };
+      return { answered: true, status: response.statusCode, headers: response.headers, body: response.body };
     } catch (error) {
       const refused = error instanceof Refusal;
       return { answered: false, sent, refused, error: messageOf(error) || String((error as { code?: string }).code) };
+    }
+  }
+
+  /** Failures are values. An abort is one too: look at the signal to tell it apart. */
+  async send(request: Outgoing, { timeoutMs, maxBytes, signal, ...options }: SendOptions): Promise<Exchange> {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(new Error("it was canceled"));
+    const [, { readResponse }] = await loadTransport();
+    if (signal.aborted) abort();
+    const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
+    signal.addEventListener("abort", abort);
+    try {
+      const response = await this.open(request, { ...options, signal: controller.signal });
+      if (!response.answered) return response;
+      const { text, cut } = await readResponse(response.body, response.headers, maxBytes);
+      // A cut may fall inside a secret, whose start is then left out too.
+      const body = cut ? this.#secrets.maskSoFar(text).safe : this.#secrets.mask(text);
+      return { ...response, body, cut };
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", abort);

@@ -20,7 +20,7 @@ const DECODERS = new Map([
 
 export const ACCEPTED_ENCODINGS = "gzip, br";
 
-function decompressed(body: Readable, headers: Headers): Readable {
+export function decompressed(body: Readable, headers: Headers): Readable {
   const decoder = DECODERS.get(String(headers["content-encoding"]).toLowerCase());
   // An error in either stream reaches whoever reads the last.
   return decoder ? pipeline(body, decoder(), () => {}) : body;

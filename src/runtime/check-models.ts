@@ -70,6 +70,7 @@ export async function checkModelsOf(project: Project, team: Team, limits: Limits
   const { project: settings, agents } = project.catalog;
   const problems: Problem[] = [];
   for (const member of team.members.values()) {
+    if (member.agent.remote) continue;
     const mentions = mentionsIn(agents.get(member.slug) as Source<AgentDefinition>);
     const place = { file: settings.file, line: settings.lineOf(["model"]) };
     if (!member.agent.model) {

@@ -13,7 +13,7 @@ import { closePending } from "../policy/pendings.ts";
 import { Scope } from "../policy/scope.ts";
 import type { Secrets } from "../policy/secrets.ts";
 import { runTeam } from "../teams/run-team.ts";
-import { chargeLostCalls, endRun } from "./end-run.ts";
+import { chargeLostCalls, type Ending, endRun, leaveRemotes } from "./end-run.ts";
 import type { Project } from "./project.ts";
 
 export const POLL_MS = 100;
@@ -140,21 +140,28 @@ export class Drive {
   async #advance(): Promise<void> {
     const { journal } = this;
     chargeLostCalls(journal);
-    if (this.#isCanceled) return endRun(journal, this.#team, { status: "canceled", reason: CANCELED });
+    if (this.#isCanceled) return this.#end({ status: "canceled", reason: CANCELED });
     if (this.#isHandedOver) return;
     try {
-      endRun(journal, this.#team, await this.#work());
+      await this.#end(await this.#work());
     } catch (error) {
-      if (error instanceof Halt) endRun(journal, this.#team, error);
-      else if (this.#isCanceled) endRun(journal, this.#team, { status: "canceled", reason: CANCELED });
+      if (error instanceof Halt) await this.#end(error);
+      else if (this.#isCanceled) await this.#end({ status: "canceled", reason: CANCELED });
       else if (this.#isHandedOver) return;
       else if (error instanceof Detach) {
         if (journal.state.status !== "waiting") journal.append({ type: "run.waiting", ...RUN_ORIGIN });
       } else if (isStoreFailure(error)) this.sever(error);
-      else endRun(journal, this.#team, { status: "failed", reason: { code: "internal", message: messageOf(error) } });
+      else await this.#end({ status: "failed", reason: { code: "internal", message: messageOf(error) } });
     } finally {
       this.#pass = undefined;
     }
+  }
+
+  /** A remote task can be open with no code at work on it: the run was parked, or its process died. */
+  async #end(ending: Ending): Promise<void> {
+    const means = { egress: this.#project.egress(this.#secrets), secrets: this.#secrets };
+    await leaveRemotes(this.journal, this.#team, means, ending);
+    endRun(this.journal, this.#team, ending);
   }
 
   async #work(): Promise<Outcome> {

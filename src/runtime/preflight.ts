@@ -32,6 +32,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   const hostModels = new Set<string>();
   for (const member of team.members.values()) {
     for (const { env } of slotsInUse(member)) if (!project.catalog.env[env]?.trim()) found.keys.add(env);
+    if (member.agent.remote) continue;
     try {
       for (const [index, name] of modelsOf(team, member, terms).entries()) {
         const { price, missingKey } = await project.models.resolve(name);

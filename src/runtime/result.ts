@@ -8,6 +8,7 @@ import {
   textOf,
 } from "../journal/events.ts";
 import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { SEND_MESSAGE } from "../members/remote/reach.ts";
 import { tidy } from "../policy/limits.ts";
 
 export interface TaskSummary {
@@ -78,6 +79,9 @@ export interface RunResult {
 
 function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: string } {
   const request = [...state.inFlight.values()].find((sent) => sent.task === task.origin.task);
+  if (request && task.remote) {
+    return { isParked: false, what: task.remote.isHeld ? "an authorisation on the other side" : "the remote agent" };
+  }
   if (request) return { isParked: false, what: `the model ${request.model}` };
   if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
   const isOpen = ({ decision }: PendingState): boolean => !decision;
@@ -112,18 +116,29 @@ function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary
   return { ...base, status: isParked ? "waiting" : "working", waiting_for: what };
 }
 
+/** A remote agent may do anything with a message, so the exchange counts as one write. */
+function remoteActionOf({ origin: { task, member }, remote, outcome }: TaskState): Action[] {
+  if (!remote) return [];
+  const isOpen = remote.phase === "sent" || remote.taskId !== undefined;
+  const ended = remote.rest?.state === "completed" || outcome?.status === "completed" ? "succeeded" : "failed";
+  const args = { card_url: remote.cardUrl, task_id: remote.taskId };
+  return [{ task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome: isOpen ? "unknown" : ended }];
+}
+
 function actionsOf({ tasks }: RunState): Action[] {
   return [...tasks.values()].flatMap((task) =>
-    callsOf(task)
-      .filter(({ effect }) => effect !== undefined && effect !== "none")
-      .map((call) => ({
-        task: task.origin.task,
-        member: task.origin.member,
-        tool: call.part.tool,
-        arguments: call.arguments ?? {},
-        write: isWrite(call),
-        outcome: !call.result ? "unknown" : call.result.ok ? "succeeded" : "failed",
-      })),
+    task.remote
+      ? remoteActionOf(task)
+      : callsOf(task)
+          .filter(({ effect }) => effect !== undefined && effect !== "none")
+          .map((call) => ({
+            task: task.origin.task,
+            member: task.origin.member,
+            tool: call.part.tool,
+            arguments: call.arguments ?? {},
+            write: isWrite(call),
+            outcome: !call.result ? "unknown" : call.result.ok ? "succeeded" : "failed",
+          })),
   );
 }
 

@@ -9,7 +9,7 @@ interface Entry {
 }
 
 export interface Found {
-  agents: (Entry & { model?: string; tools: string[]; departments: string[] })[];
+  agents: (Entry & { model?: string; remote?: string; tools: string[]; departments: string[] })[];
   departments: (Entry & { pattern: string; members: string[] })[];
 }
 
@@ -27,6 +27,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     description: value.description,
     file,
     model: value.model,
+    remote: value.remote?.card_url,
     tools: (value.tools ?? []).map(({ name }) => name),
     departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
       department.members.some(({ agent }) => agent === slug) ? [team] : [],

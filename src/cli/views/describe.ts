@@ -3,6 +3,8 @@ import { exactJson, oneLine, plural, spelt } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 
+export const HELD = "waits for an authorisation on the other side";
+
 const HOW_TO_DECIDE: Record<Pending["kind"], (id: string) => string> = {
   approval: (id) => `dept approve ${id}   or   dept deny ${id}`,
   question: (id) => `dept answer ${id} <text>   or   dept deny ${id}`,
@@ -78,6 +80,13 @@ export function describeEvent(event: JournalEvent): string | undefined {
       if (thread || answer !== undefined) return undefined;
       return `${oneLine(event.tool, DETAIL_LENGTH)} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
     }
+    case "remote.accepted":
+      return `works elsewhere, as the task ${oneLine(event.task_id, DETAIL_LENGTH)}`;
+    case "remote.held":
+      return event.held ? `${HELD}: ${exactJson(oneLine(event.text, 4 * DETAIL_LENGTH))}` : "goes on";
+    case "remote.left":
+      if (event.error) return `its remote task could not be canceled: ${oneLine(event.error, DETAIL_LENGTH)}`;
+      return event.canceled ? "its remote task was canceled" : undefined;
     case "pending.opened":
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;
     case "pending.closed":

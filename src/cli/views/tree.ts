@@ -2,6 +2,7 @@ import type { EndStatus, Origin } from "../../journal/events.ts";
 import type { RunEvent } from "../../runtime/events.ts";
 import { oneLine, plural, usd } from "../output.ts";
 import { rowOf, type Span, tailOf, widthOfSpans } from "./columns.ts";
+import { HELD } from "./describe.ts";
 import { taskLabels } from "./view.ts";
 
 interface Branch {
@@ -99,6 +100,9 @@ export class Tree {
         break;
       case "model.waiting":
         branch.doing = `waits to try again: ${oneLine(event.cause, 200)}`;
+        break;
+      case "remote.held":
+        Object.assign(branch, { doing: event.held ? HELD : "thinking", words: "" });
         break;
       case "model.replied":
       case "model.failed":

@@ -22,12 +22,18 @@ const subAgents = object({
   max_budget_usd: usd.optional().describe("For all its children in a run, together."),
 });
 
+const remote = object({
+  card_url: text.describe("The URL of its agent card."),
+  auth_ref: text.optional().describe("The credential slot whose secret goes with every request."),
+});
+
 export const agentSchema = object({
   $schema: z.string().optional(),
   kind: z.literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`).optional(),
   name: text.optional(),
   description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
-  system_prompt: z.string().trim().min(1).describe("The agent's instructions. May hold {vars.name}."),
+  // It is empty only when it was left out, which check-agent.ts allows for a remote agent alone.
+  system_prompt: z.string().trim().min(1).default("").describe("The agent's instructions. May hold {vars.name}."),
   model: modelName.optional().describe("provider/model. Default: the project's."),
   fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
   max_output_tokens: count.optional().describe("For each reply, reasoning included. Default 8192."),
@@ -46,7 +52,10 @@ export const agentSchema = object({
   tools: z.array(tool).max(128).optional(),
   credential_slots: z.array(credentialSlot).max(64).optional(),
   guardrails: guardrails.optional(),
+  remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
   sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
-});
+}).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }] });
 
 export type AgentDefinition = z.infer<typeof agentSchema>;
+/** As its author writes it. */
+export type WrittenAgent = z.input<typeof agentSchema>;

@@ -19,6 +19,8 @@ export interface ToolAccess {
 export interface MemberAccess {
   alias: string;
   agent: string;
+  /** The URL of its card, when it runs elsewhere. Dept cannot bound what it then spends or does. */
+  remote?: string;
   /** Its model, then its fallbacks. Empty when none is set. */
   models: string[];
   hosts: string[];
@@ -28,7 +30,7 @@ export interface MemberAccess {
 }
 
 export function namedModels(team: Team, member: Member): string[] {
-  return (member.agent.model ?? team.model) ? modelsOf(team, member, {}) : [];
+  return !member.agent.remote && (member.agent.model ?? team.model) ? modelsOf(team, member, {}) : [];
 }
 
 function accessOfTool(team: Team, member: Member, tool: ToolDefinition): ToolAccess {
@@ -45,7 +47,9 @@ function accessOfTool(team: Team, member: Member, tool: ToolDefinition): ToolAcc
 export function accessOf(project: Project, team: Team, member: Member): MemberAccess {
   const tools = usableTools(member);
   const models = namedModels(team, member);
+  const remote = member.agent.remote?.card_url;
   const urls = [
+    ...(remote ? [remote] : []),
     ...tools.flatMap(({ action }) => (action.type === "http" ? [action.url] : [])),
     ...member.rails.flatMap(({ input, output }) => [input?.http?.url ?? [], output?.http?.url ?? []].flat()),
   ];
@@ -56,6 +60,7 @@ export function accessOf(project: Project, team: Team, member: Member): MemberAc
   return {
     alias: member.alias,
     agent: member.slug,
+    ...(remote && { remote }),
     models,
     hosts: [...new Set(urls.map((url) => new URL(url).host))],
     keys: [...new Set(keys)].map((env) => ({ env, set: Boolean(project.catalog.env[env]?.trim()) })),

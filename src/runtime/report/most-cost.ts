@@ -15,6 +15,7 @@ export interface MostCost {
 export async function mostCostOf({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
   let ofMembers = 0;
   for (const member of team.members.values()) {
+    if (member.agent.remote) continue;
     const names = namedModels(team, member);
     let isFree = names.length > 0;
     for (const name of names) {
@@ -30,5 +31,7 @@ export async function mostCostOf({ models }: Project, team: Team, limits: Limits
     { usd: limits.daily?.value ?? Number.POSITIVE_INFINITY, because: "max_daily_usd, within one day" },
     { usd: tidy(ofMembers), because: ofMembers === 0 ? "its models cost nothing" : "its members' budgets together" },
   ];
-  return bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
+  const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
+  const remotes = [...team.members.values()].flatMap(({ alias, agent }) => (agent.remote ? [alias] : [])).join(", ");
+  return { usd, because: remotes ? `${because}; Dept cannot bound what ${remotes} spends or does elsewhere` : because };
 }

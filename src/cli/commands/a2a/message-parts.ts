@@ -1,0 +1,48 @@
+import { isUtf8 } from "node:buffer";
+import type { Part } from "@a2a-js/sdk";
+import { DeptError, messageOf } from "../../../definitions/errors.ts";
+import { excessOf, MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../definitions/input-limits.ts";
+import { readText } from "../../../definitions/read-text.ts";
+import { partOf, textPart } from "../../../members/remote/parts.ts";
+import type { Upload } from "../../../runtime/files.ts";
+import { readUpload } from "../../uploads.ts";
+
+async function read(path: string): Promise<Upload> {
+  const upload = await readUpload(path);
+  if (upload.data.length <= MAX_ATTACHMENT_BYTES) return upload;
+  throw new DeptError("too_large", `${path} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
+}
+
+function filePart({ name, media_type = "application/octet-stream", data }: Upload): Part {
+  return partOf({ $case: "raw", value: Buffer.from(data) }, media_type, name);
+}
+
+function dataPart({ name, data }: Upload): Part {
+  try {
+    const value: unknown = JSON.parse(new TextDecoder().decode(data));
+    const excess = excessOf(value);
+    if (excess) throw new Error(`it ${excess}`);
+    return partOf({ $case: "data", value }, "application/json");
+  } catch (error) {
+    throw new DeptError("usage", `${name} cannot be sent as JSON: ${messageOf(error)}.\nCorrect it, or use --attach.`);
+  }
+}
+
+/** JSON goes as data and text as text, as for `dept run`. Anything else goes as a file. */
+function inputPart(upload: Upload): Part {
+  const { name, media_type, data } = upload;
+  if (/\.json$/i.test(name)) return dataPart(upload);
+  const isText =
+    media_type !== "application/pdf" && data.length <= MAX_PROMPT_BYTES && isUtf8(data) && !data.includes(0);
+  return isText ? textPart(new TextDecoder().decode(data)) : filePart(upload);
+}
+
+export async function partsFrom(words: string[], inputFile?: string, attach: string[] = []): Promise<Part[]> {
+  const typed = words.join(" ");
+  const text = typed === "-" ? await readText(process.stdin, "The text", MAX_PROMPT_BYTES) : typed;
+  const parts = text.trim() ? [textPart(text)] : [];
+  if (inputFile !== undefined) parts.push(inputPart(await read(inputFile)));
+  for (const path of attach) parts.push(filePart(await read(path)));
+  if (parts.length > 0) return parts;
+  throw new DeptError("usage", "There is nothing to send.\nGive some text, - to read it from stdin, or --input-file.");
+}

@@ -1,0 +1,103 @@
+import { type Part, TaskState, taskStateToJSON } from "@a2a-js/sdk";
+import type { Watcher } from "../../../members/remote/follow.ts";
+import { breakAfter, type Picture, progressIn } from "../../../members/remote/picture.ts";
+import { secretStage } from "../../../policy/text-stages.ts";
+import { EXIT } from "../../exit-codes.ts";
+import { exactJson, inert, note, oneLine, print, printJson } from "../../output.ts";
+import type { Line } from "./with-peer.ts";
+
+const EXITS: Record<string, number | undefined> = {
+  failed: EXIT.failed,
+  rejected: EXIT.failed,
+  input_required: EXIT.waiting,
+  auth_required: EXIT.waiting,
+  canceled: EXIT.canceled,
+};
+
+export function statusOf({ reply, status }: Picture): string {
+  const state = reply ? TaskState.TASK_STATE_COMPLETED : (status?.state ?? TaskState.TASK_STATE_UNSPECIFIED);
+  return taskStateToJSON(state).replace("TASK_STATE_", "").toLowerCase();
+}
+
+/** A2A has no state for work that a limit stopped, so a Dept says that beside it. */
+export function exitCodeOf(picture: Picture): number {
+  const status = statusOf(picture);
+  return status === "failed" && picture.metadata?.status === "stopped"
+    ? EXIT.stopped
+    : (EXITS[status] ?? EXIT.completed);
+}
+
+function fileOf({ content, filename: name, mediaType: media_type }: Part): object {
+  if (content?.$case !== "raw") return { name, media_type, url: content?.value };
+  return { name, media_type, size: content.value.length, data: content.value.toString("base64") };
+}
+
+/** Shows one task: as it goes, if `isLive`, and as it stands at the end. */
+export class TaskView {
+  readonly #line: Line;
+  readonly #picture: Picture;
+  readonly #isLive: boolean;
+  readonly #masks;
+  #streamed = "";
+  #isMidLine = false;
+
+  constructor(line: Line, picture: Picture, isLive = false) {
+    this.#line = line;
+    this.#picture = picture;
+    this.#isLive = isLive;
+    this.#masks = { answer: secretStage(line.secrets), progress: secretStage(line.secrets) };
+  }
+
+  #endProgress(): void {
+    if (this.#isMidLine) process.stderr.write("\n");
+    this.#isMidLine = false;
+  }
+
+  readonly onUpdate: Watcher["onUpdate"] = (added, update) => {
+    if (!this.#isLive) return;
+    const progress = progressIn(update);
+    if (progress) {
+      const shown = inert(this.#masks.progress(progress, false)) + breakAfter(progress);
+      process.stderr.write(shown);
+      this.#isMidLine = !shown.endsWith("\n");
+    }
+    const { text } = this.#picture;
+    const isOnTrack = added !== undefined && this.#streamed.length + added.length === text.length;
+    if (this.#line.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
+    const rest = isOnTrack ? added : text.slice(this.#streamed.length);
+    if (rest) this.#endProgress();
+    process.stdout.write(inert(this.#masks.answer(rest, false)));
+    this.#streamed = text;
+  };
+
+  #printAnswer(output: string): void {
+    const { answer } = this.#picture;
+    const isSame = answer.startsWith(this.#streamed);
+    if (this.#streamed) print(this.#masks.answer(isSame ? answer.slice(this.#streamed.length) : "", true));
+    if (!isSame) note("The peer rewrote its answer:");
+    if (output && !(this.#streamed && isSame)) print(output);
+  }
+
+  report(): void {
+    const picture = this.#picture;
+    const { secrets, json } = this.#line;
+    const { taskId, contextId, files, metadata = null } = picture;
+    const [status, output, said] = [statusOf(picture), secrets.mask(picture.answer.trim()), secrets.mask(picture.said)];
+    const message = said && said !== output ? said : null;
+    this.#endProgress();
+    if (json) {
+      const ids = { task_id: taskId || null, context_id: contextId || null };
+      printJson({ ...ids, status, output: output || null, message, files: files.map(fileOf), metadata });
+      return;
+    }
+    this.#printAnswer(output);
+    for (const { content, filename } of files) {
+      const place = content?.$case === "url" ? `is at ${content.value}` : "is in the output of --json";
+      note(oneLine(`The file ${exactJson(filename)} ${place}`));
+    }
+    note(oneLine(`${taskId || "A direct reply"}: ${status}${contextId && ` (context ${contextId})`}`));
+    if (message) note(`It says: ${exactJson(message)}`);
+    if (status === "input_required") note(oneLine(`Answer with \`dept a2a send <peer> <text> --task ${taskId}\`.`));
+    if (status === "auth_required") note("It waits for someone on its own side. No message can settle that.");
+  }
+}

@@ -1,0 +1,128 @@
+import { AgentCard } from "@a2a-js/sdk";
+import type { Command } from "commander";
+import { DeptError } from "../../../definitions/errors.ts";
+import { operatorKeyEnvs } from "../../../definitions/providers.ts";
+import { head } from "../../../members/answer.ts";
+import { patiently } from "../../../members/remote/follow.ts";
+import { asPeerError, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
+import { Egress, type Pools } from "../../../policy/egress.ts";
+import { Secrets } from "../../../policy/secrets.ts";
+import type { Worker } from "../../../runtime/worker.ts";
+import { EXIT } from "../../exit-codes.ts";
+import { globalsOf, loadProject, withWorker } from "../../invocation.ts";
+import { note, printJson } from "../../output.ts";
+import type { PeerFlags } from "./peer-flags.ts";
+
+/** A peer as the commands see it, whether it is in this project or at a URL. */
+export interface Line {
+  json: boolean;
+  secrets: Secrets;
+  /** As it is on the wire. */
+  card(): Promise<object>;
+  /** With `onlyQueue`, a local peer's work is left for a server or a later command. */
+  connect(onlyQueue?: boolean): Promise<Connected>;
+}
+
+type Work = (line: Line) => Promise<void>;
+
+const CARD_PATH = ".well-known/agent-card.json";
+export const UNENDING = new AbortController().signal;
+
+function refuse(message: string): never {
+  throw new DeptError("usage", message);
+}
+
+function cardUrlOf(typed: string): URL {
+  const url = URL.canParse(typed) ? new URL(typed) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    refuse("That is not a plain http or https URL.\nWrite it as https://host/path, and give a token with --token-env.");
+  }
+  if (!url.pathname.endsWith(".json")) url.pathname = url.pathname.replace(/\/?$/, `/${CARD_PATH}`);
+  return url;
+}
+
+/** The host that was typed may be private, and alone gets the token. One that its card names has neither right. */
+async function withRemote(command: Command, typed: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
+  if (as !== undefined) refuse("--as is for a peer in this project.\nFor a URL, give a token with --token-env.");
+  const url = cardUrlOf(typed);
+  const { env, project } = (await loadProject(command)).catalog;
+  const secrets = new Secrets(env, operatorKeyEnvs(project.value), tokenEnv === undefined ? [] : [tokenEnv]);
+  // What was given is not repeated, since it may be the token itself.
+  if (tokenEnv !== undefined && !secrets.get(tokenEnv)) {
+    refuse("The variable that --token-env names is not set.\nGive its name, and keep the token in it or in .env.");
+  }
+  const host = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
+  const pools: Pools = new Map();
+  const egress = new Egress([host, ...(project.value.network?.allow_private ?? [])], secrets, pools);
+  const slot = tokenEnv === undefined ? undefined : { ref: "--token-env", env: tokenEnv, allowed_hosts: [host] };
+  const access = { egress, secrets, slot };
+  const once = <T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> => patiently(UNENDING, read, 1);
+  await work({
+    json: globalsOf(command).json === true,
+    secrets,
+    card: () => once((signal) => fetchCard(url.href, access, signal)),
+    connect: () => once((signal) => connect(url.href, access, signal)),
+  }).finally(() => Promise.all([...pools.values()].map((pool) => pool.destroy())));
+}
+
+/** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
+async function localLine(worker: Worker, name: string, as: string | undefined): Promise<Omit<Line, "json">> {
+  const [{ ServerCallContext }, { handlerFor, SIGNAL }, { cardOf }, { Caller }, grants] = await Promise.all([
+    import("@a2a-js/sdk/server"),
+    import("../../../server/a2a/handler.ts"),
+    import("../../../server/a2a/card.ts"),
+    import("../../../runtime/service/caller.ts"),
+    import("../../../runtime/service/grants.ts"),
+  ]);
+  const caller =
+    as === undefined ? undefined : new Caller(worker, await grants.principalOfAgent(worker, as.normalize()));
+  const admit = () => (caller ? caller.admit(name) : grants.requireExposed(worker, name));
+  const context = ({ signal }: { signal?: AbortSignal } = {}) =>
+    new ServerCallContext({ requestedVersion: "1.0", state: new Map([[SIGNAL, signal]]) });
+  return {
+    secrets: worker.project.secrets(),
+    async card() {
+      await admit();
+      return AgentCard.toJSON(await cardOf(worker, name, "")) as object;
+    },
+    async connect(onlyQueue) {
+      if (!caller)
+        refuse(`A peer in this project is called by an agent.\nName one that has a grant, with --as <agent>.`);
+      const handler = handlerFor(caller, await admit());
+      if (onlyQueue) await worker.handOver();
+      const peer: Peer = {
+        sendMessage: (request, options) => handler.sendMessage(request, context(options)),
+        sendMessageStream: (request, options) => handler.sendMessageStream(request, context(options)),
+        resubscribeTask: (request, options) => handler.resubscribe(request, context(options)),
+        getTask: (request, options) => handler.getTask(request, context(options)),
+        cancelTask: (request, options) => handler.cancelTask(request, context(options)),
+        listTasks: (request, options) => handler.listTasks(request, context(options)),
+      };
+      return { peer, streams: true };
+    },
+  };
+}
+
+function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
+  if (tokenEnv !== undefined) refuse("--token-env is for a URL.\nFor a peer in this project, use --as <agent>.");
+  return withWorker(command, async (worker, { json = false }) =>
+    work({ json, ...(await localLine(worker, name, as)) }),
+  );
+}
+
+/** A peer's failure is no fault in the command, so it exits as a failed run does. */
+export async function withPeer(command: Command, target: string, flags: PeerFlags, work: Work): Promise<void> {
+  try {
+    await (target.includes("://")
+      ? withRemote(command, target, flags, work)
+      : withLocal(command, target.normalize(), flags, work));
+  } catch (thrown) {
+    const { message, cause, circumstances } = asPeerError(thrown);
+    if (cause instanceof DeptError) throw cause;
+    if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.\nCheck its id.");
+    const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}`, problems: [] };
+    note(`error: ${error.message}`);
+    if (globalsOf(command).json) printJson({ error });
+    process.exitCode = EXIT.failed;
+  }
+}

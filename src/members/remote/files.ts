@@ -1,0 +1,64 @@
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import type { Part } from "@a2a-js/sdk";
+import { MEDIA_TYPE } from "../../definitions/file-names.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Attachment, FileLink } from "../../journal/events.ts";
+import { passRails } from "../../policy/rails.ts";
+import type { Task } from "../../policy/task.ts";
+import { head } from "../answer.ts";
+import { partOf } from "./parts.ts";
+import { PeerError } from "./peer-error.ts";
+
+const MAX_URL_LENGTH = 8192;
+
+/** Text cannot get round the rails by travelling as a file. */
+async function railed(task: Task, direction: "input" | "output", bytes: Buffer): Promise<Buffer> {
+  const isRailed = task.member.rails.some((set) => set[direction]) && isUtf8(bytes) && !bytes.includes(0);
+  return isRailed ? Buffer.from(await passRails(task, direction, bytes.toString())) : bytes;
+}
+
+export async function filesOut(task: Task, files: Attachment[] = []): Promise<Part[]> {
+  const parts: Part[] = [];
+  for (const { id, name, media_type } of files) {
+    const value = await railed(task, "input", Buffer.from(await task.run.store.bytesOf(id)));
+    parts.push(partOf({ $case: "raw", value }, media_type, name));
+  }
+  return parts;
+}
+
+async function fileIn(
+  task: Task,
+  { content, filename, mediaType }: Part,
+  index: number,
+): Promise<Attachment | FileLink> {
+  const { store, state } = task.run;
+  const given = await passRails(task, "output", String(filename));
+  const name = head(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;
+  const type = String(mediaType).replace(/;.*/s, "").trim().toLowerCase();
+  const media_type = MEDIA_TYPE.test(type) ? type : "application/octet-stream";
+  if (content?.$case !== "raw") {
+    const url = String(content?.value);
+    if (url.length > MAX_URL_LENGTH || !URL.canParse(url)) throw new PeerError("it gave a file whose URL is not valid");
+    return { url: await passRails(task, "output", url), name, media_type };
+  }
+  if (content.value.length > MAX_ATTACHMENT_BYTES) {
+    throw new PeerError(`it gave a file that is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB`);
+  }
+  const bytes = await railed(task, "output", content.value);
+  const digest = createHash("sha256").update(bytes).digest("hex");
+  // The same id after a crash, so that no file is stored twice.
+  const id = `file_${sha256(JSON.stringify([state.start.run_id, task.state.origin.task, name, media_type, digest])).slice(0, 20)}`;
+  const file = { id, name, media_type, size: bytes.length, sha256: digest };
+  await store.keepFile({ ...file, owner: state.start.caller ?? null }, bytes);
+  return file;
+}
+
+/** Stores the files of an answer. One that is given by its URL is never fetched. */
+export async function filesIn(task: Task, parts: Part[]): Promise<(Attachment | FileLink)[] | undefined> {
+  if (parts.length > MAX_ATTACHMENTS) throw new PeerError(`it gave more than ${MAX_ATTACHMENTS} files`);
+  const files = [];
+  for (const [index, part] of parts.entries()) files.push(await fileIn(task, part, index));
+  return files.length > 0 ? files : undefined;
+}

@@ -1,0 +1,143 @@
+import type { StreamResponse } from "@a2a-js/sdk";
+import { backoffMs, pause } from "../../policy/halt.ts";
+import { asPeerError, type Connected, type Letter, requestOf } from "./peer.ts";
+import { PeerError } from "./peer-error.ts";
+import { type Picture, type Update, updateOf } from "./picture.ts";
+
+const MAX_TRIES = 7;
+const MAX_RETRY_AFTER_MS = 30_000;
+/** A connection that has died can look like a quiet one, so after this long the task is looked up again. */
+const QUIET_MS = 60_000;
+const [FIRST_POLL_MS, LAST_POLL_MS] = [100, 5000];
+
+/** Whoever follows a task. `onUpdate` is given what `Picture.apply` gave, and what it throws ends the following. */
+export interface Watcher {
+  picture: Picture;
+  signal: AbortSignal;
+  /** A wait for an authorisation ends the following too. */
+  stopsWhenHeld?: boolean;
+  onUpdate(added: string | undefined, update: Update): void | Promise<void>;
+}
+
+function isDone({ picture, stopsWhenHeld = false }: Watcher): boolean {
+  return picture.rest !== undefined || (stopsWhenHeld && picture.isHeld);
+}
+
+/** Waits before another try, or throws the error when there is to be none. */
+export async function backOff(error: PeerError, failures: number, signal: AbortSignal): Promise<void> {
+  const { isTransient, retryAfterMs = backoffMs(failures) } = error.circumstances;
+  if (!isTransient || failures >= MAX_TRIES || retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
+  await pause(retryAfterMs, signal);
+}
+
+/** A signal that follows another, and that can also end after a silence. */
+function leash(outer: AbortSignal): { signal: AbortSignal; heard(): void; release(): void } {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(new Error("it was canceled"));
+  let timer: NodeJS.Timeout | undefined;
+  if (outer.aborted) abort();
+  outer.addEventListener("abort", abort);
+  return {
+    signal: controller.signal,
+    heard() {
+      timer ??= setTimeout(() => controller.abort(new Error(`no answer came in ${QUIET_MS / 1000} s`)), QUIET_MS);
+      timer.refresh();
+    },
+    release() {
+      clearTimeout(timer);
+      outer.removeEventListener("abort", abort);
+      abort();
+    },
+  };
+}
+
+/** For a request that has no effect, and so can be repeated. */
+export async function patiently<T>(
+  outer: AbortSignal,
+  read: (signal: AbortSignal) => Promise<T>,
+  tries = MAX_TRIES,
+): Promise<T> {
+  for (let failures = 1; ; failures++) {
+    const { signal, heard, release } = leash(outer);
+    try {
+      heard();
+      return await read(signal).finally(release);
+    } catch (error) {
+      outer.throwIfAborted();
+      if (failures >= tries) throw asPeerError(error);
+      await backOff(asPeerError(error), failures, outer);
+    }
+  }
+}
+
+/** Reads until the task rests or the stream ends. Gives the stream's own failure, and throws any other. */
+async function drain(
+  watcher: Watcher,
+  open: (signal: AbortSignal) => AsyncIterable<StreamResponse>,
+  isPatient: boolean,
+): Promise<PeerError | undefined> {
+  const { picture, onUpdate } = watcher;
+  const { signal, heard, release } = leash(watcher.signal);
+  const stream = open(signal)[Symbol.asyncIterator]();
+  try {
+    if (!isPatient) heard();
+    while (!isDone(watcher)) {
+      const next = await stream.next().catch(asPeerError);
+      if (next instanceof PeerError) return next;
+      if (next.done) break;
+      heard();
+      if (next.value.payload) await onUpdate(picture.apply(next.value.payload), next.value.payload);
+    }
+    return undefined;
+  } finally {
+    release();
+    stream.return?.().catch(() => {});
+  }
+}
+
+/** Sends a message once, and reads what comes back on that connection. Gives its failure, if it had one. */
+export function deliver(
+  { peer, streams }: Connected,
+  letter: Letter,
+  watcher: Watcher,
+): Promise<PeerError | undefined> {
+  async function* open(signal: AbortSignal): AsyncIterable<StreamResponse> {
+    const request = requestOf(letter, streams);
+    if (streams) yield* peer.sendMessageStream(request, { signal });
+    else yield { payload: updateOf(await peer.sendMessage(request, { signal })) };
+  }
+  // A peer that makes no task says nothing until it has done the work.
+  return drain(watcher, open, true);
+}
+
+export async function lookUp({ peer }: Connected, { picture, signal: outer, onUpdate }: Watcher): Promise<void> {
+  const update = updateOf(
+    await patiently(outer, (signal) => peer.getTask({ tenant: "", id: picture.taskId }, { signal })),
+  );
+  await onUpdate(picture.apply(update), update);
+}
+
+/**
+ * Follows a task that exists until it rests: by subscribing where that works, and else by polling. A subscription can
+ * miss what came just before it, so the last word is always a snapshot's.
+ */
+export async function follow(connected: Connected, watcher: Watcher): Promise<void> {
+  const { picture, signal: outer } = watcher;
+  const subscribe = (signal: AbortSignal): AsyncIterable<StreamResponse> =>
+    connected.peer.resubscribeTask({ tenant: "", id: picture.taskId }, { signal });
+  for (let waitMs = FIRST_POLL_MS; ; waitMs = Math.min(LAST_POLL_MS, waitMs * 1.5)) {
+    await lookUp(connected, watcher);
+    if (isDone(watcher)) return;
+    if (connected.streams) await drain(watcher, subscribe, false);
+    await pause(isDone(watcher) ? FIRST_POLL_MS : waitMs, outer);
+  }
+}
+
+/** For after `deliver`, whose stream may have told all already. */
+export async function followOn(connected: Connected, watcher: Watcher): Promise<void> {
+  if (isDone(watcher) && !watcher.picture.isUnsure) return;
+  await follow(connected, watcher).catch((error) => {
+    // Some peers forget a task as soon as it has ended. What they streamed then stands.
+    if (!(isDone(watcher) && error instanceof PeerError && error.circumstances.isGone)) throw error;
+  });
+}

@@ -1,0 +1,120 @@
+import { createParser } from "eventsource-parser";
+import { excessOf, isRecord } from "../../definitions/input-limits.ts";
+import type { CredentialSlot } from "../../definitions/schemas/common.ts";
+import type { Egress, Opened } from "../../policy/egress.ts";
+import { decompressed } from "../../policy/response-text.ts";
+import { retryAfterOf } from "../../policy/retry-after.ts";
+import type { Secrets } from "../../policy/secrets.ts";
+import { PeerError } from "./peer-error.ts";
+
+export interface Access {
+  egress: Egress;
+  secrets: Secrets;
+  slot?: CredentialSlot;
+}
+
+/** For one response, streamed or not. It has room for two files of the largest size, in base64. */
+const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
+const TASK_NOT_FOUND = -32001;
+
+async function* chunksOf({ body, headers }: Opened): AsyncIterable<string> {
+  const decoder = new TextDecoder();
+  let size = 0;
+  for await (const chunk of decompressed(body, headers)) {
+    size += chunk.length;
+    if (size > MAX_RESPONSE_BYTES) {
+      throw new PeerError(`its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`, { inDoubt: true });
+    }
+    yield decoder.decode(chunk, { stream: true });
+  }
+}
+
+async function wholeOf(response: Opened): Promise<string> {
+  let text = "";
+  for await (const chunk of chunksOf(response)) text += chunk;
+  return text;
+}
+
+function parsed(json: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(json);
+    return isRecord(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A file's bytes are masked as bytes, since a change to their base64 would spoil the rest of them. */
+function maskField(secrets: Secrets, key: string, value: string): string {
+  if (!["raw", "bytes", "fileWithBytes"].includes(key) || /[^\w+/=-]/.test(value)) return secrets.mask(value);
+  const bytes = Buffer.from(value, "base64").toString("latin1");
+  const masked = secrets.mask(bytes);
+  return masked === bytes ? value : Buffer.from(masked, "latin1").toString("base64");
+}
+
+/** The SDK quotes and logs what it cannot parse, so it is given only sound JSON, with no secret in it. */
+function vetted(json: string, secrets: Secrets): string {
+  const value = parsed(json);
+  const fault = value ? excessOf(value) : "is not a JSON object";
+  if (fault) throw new PeerError(`its response ${fault}`, { inDoubt: true });
+  return JSON.stringify(value, (key, field) => (typeof field === "string" ? maskField(secrets, key, field) : field));
+}
+
+/** An event that the connection cut short is never given. */
+async function* eventsOf(response: Opened, secrets: Secrets): AsyncIterable<Uint8Array> {
+  const events: { event?: string; data: string }[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
+  for await (const chunk of chunksOf(response)) {
+    parser.feed(chunk);
+    for (const { event = "message", data } of events.splice(0)) {
+      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets)}\n\n`);
+    }
+  }
+}
+
+async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
+  const { status, headers } = response;
+  const body = parsed(await wholeOf(response).catch(() => "")) ?? {};
+  const { code, message = body.detail } = isRecord(body.error) ? body.error : body;
+  const said = typeof message === "string" ? `: ${secrets.mask(message)}` : "";
+  return new PeerError(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : said}`, {
+    // A gateway cannot know what became of the request, and "See Other" follows a write that was done.
+    inDoubt: [302, 303, 502, 504].includes(status),
+    isTransient: status === 429 || (status >= 500 && status !== 501),
+    isUntouched: status === 429 || status === 503,
+    isGone: code === TASK_NOT_FOUND || (status === 404 && isRecord(body.error) && !body.jsonrpc),
+    retryAfterMs: retryAfterOf(headers),
+  });
+}
+
+/** A `fetch` for the SDK that leaves only through Egress. It throws a PeerError for any status but a success. */
+export function guardedFetch({ egress, secrets, slot }: Access, fallback: AbortSignal): typeof fetch {
+  return async (input, { method = "GET", headers, body, signal } = {}) => {
+    const url = String(input);
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new PeerError("its card names no http or https URL");
+    const request = { method, url, headers: Object.fromEntries(new Headers(headers)), body: body?.toString() };
+    const response = await egress.open(request, { slot, isWrite: method !== "GET", signal: signal ?? fallback });
+    if (!response.answered) {
+      const { error, sent, refused } = response;
+      throw new PeerError(secrets.mask(error), {
+        inDoubt: sent,
+        isTransient: !refused,
+        isUntouched: !sent && !refused,
+      });
+    }
+    if (response.status >= 300) throw await faultOf(response, secrets);
+    if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {
+      return new Response(vetted(await wholeOf(response), secrets));
+    }
+    const events = eventsOf(response, secrets)[Symbol.asyncIterator]();
+    const stream = new ReadableStream<Uint8Array>({
+      async pull(controller) {
+        const next = await events.next();
+        if (next.done) controller.close();
+        else controller.enqueue(next.value);
+      },
+      cancel: () => void response.body.destroy(),
+    });
+    return new Response(stream, { headers: { "content-type": "text/event-stream" } });
+  };
+}

@@ -1,0 +1,21 @@
+export interface Circumstances {
+  /** The request may have had its effect. */
+  inDoubt?: boolean;
+  /** The same request may do better later. */
+  isTransient?: boolean;
+  /** It is transient, and no work was begun, so even a write can be sent again. */
+  isUntouched?: boolean;
+  /** The peer does not know the task. */
+  isGone?: boolean;
+  retryAfterMs?: number;
+}
+
+/** A request to a peer that gave no usable answer. The message may hold the peer's own words, with secrets masked. */
+export class PeerError extends Error {
+  readonly circumstances: Circumstances;
+
+  constructor(message: string, circumstances: Circumstances = {}) {
+    super(message);
+    this.circumstances = circumstances;
+  }
+}

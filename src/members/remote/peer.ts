@@ -1,0 +1,100 @@
+import type { Part } from "@a2a-js/sdk";
+import { type AgentCard, type AgentInterface, Role, SendMessageRequest, type Task, TaskState } from "@a2a-js/sdk";
+import {
+  type Client,
+  ClientFactory,
+  DefaultAgentCardResolver,
+  JsonRpcTransportFactory,
+  RestTransportFactory,
+} from "@a2a-js/sdk/client";
+import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
+import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { type Access, guardedFetch } from "./guarded-fetch.ts";
+import { PeerError } from "./peer-error.ts";
+
+/** An agent that speaks A2A. Pass what its methods throw through `asPeerError`. */
+export interface Peer
+  extends Pick<
+    Client,
+    "sendMessage" | "sendMessageStream" | "resubscribeTask" | "getTask" | "cancelTask" | "listTasks"
+  > {}
+
+export interface Connected {
+  peer: Peer;
+  streams: boolean;
+}
+
+const BINDINGS = ["JSONRPC", "HTTP+JSON"];
+/** The newest first. */
+const VERSIONS = [/^1(\.|$)/, /^0\.3(\.|$)/];
+const legacyCompat = { enabled: true };
+
+/** An error that the peer gave is its answer. Any other failure may have come after the effect. */
+export function asPeerError(thrown: unknown): PeerError {
+  if (thrown instanceof PeerError) return thrown;
+  // Only a local peer throws these.
+  if (thrown instanceof DeptError) return Object.assign(new PeerError(thrown.message), { cause: thrown });
+  const error = thrown instanceof Error && thrown.cause instanceof A2AError ? thrown.cause : thrown;
+  if (!(error instanceof A2AError)) return new PeerError(messageOf(error), { inDoubt: true, isTransient: true });
+  const isGone: boolean = error instanceof TaskNotFoundError;
+  return new PeerError(error.message, { isGone, isTransient: error.reason === "INTERNAL_ERROR" });
+}
+
+/** The card as its server wrote it, in either version. */
+export async function fetchCard(cardUrl: string, access: Access, signal: AbortSignal): Promise<object> {
+  try {
+    const response = await guardedFetch(access, signal)(cardUrl, { headers: { "a2a-version": "1.0" } });
+    return (await response.json()) as object;
+  } catch (thrown) {
+    const { message, circumstances } = asPeerError(thrown);
+    const { isTransient, retryAfterMs } = circumstances;
+    throw new PeerError(`its card could not be read: ${message}`, { isTransient, retryAfterMs });
+  }
+}
+
+function interfaceOf(written: object): { card: AgentCard; chosen: AgentInterface } {
+  let card: AgentCard;
+  let offered: AgentInterface[];
+  try {
+    card = new DefaultAgentCardResolver({ legacyCompat }).normalizeAgentCard(written);
+    offered = card.supportedInterfaces.map((one) => ({ ...one, protocolBinding: one.protocolBinding.toUpperCase() }));
+  } catch {
+    throw new PeerError("its card's URL gives something that is not an agent card");
+  }
+  const usable = offered.filter(({ protocolBinding }) => BINDINGS.includes(protocolBinding));
+  const [chosen] = VERSIONS.flatMap((version) => usable.filter(({ protocolVersion }) => version.test(protocolVersion)));
+  if (chosen) return { card, chosen };
+  const list = offered.map((one) => `${one.protocolBinding} ${one.protocolVersion}`).join(", ") || "nothing";
+  throw new PeerError(`Dept speaks A2A versions 1.0 and 0.3 over JSON-RPC or REST, and its card offers ${list}`);
+}
+
+/** Reads the card, and takes the first interface of the newest version that both sides speak. */
+export async function connect(cardUrl: string, access: Access, signal: AbortSignal): Promise<Connected> {
+  const { card, chosen } = interfaceOf(await fetchCard(cardUrl, access, signal));
+  const options = { fetchImpl: guardedFetch(access, signal), legacyCompat };
+  const transports = [new JsonRpcTransportFactory(options), new RestTransportFactory(options)];
+  const peer = await new ClientFactory({ transports }).createFromAgentCard({ ...card, supportedInterfaces: [chosen] });
+  return { peer, streams: card.capabilities?.streaming === true };
+}
+
+export function hasCompleted({ status }: Task): boolean {
+  return status?.state === TaskState.TASK_STATE_COMPLETED;
+}
+
+export interface Letter {
+  messageId: string;
+  parts: Part[];
+  contextId?: string;
+  taskId?: string;
+  metadata?: object;
+}
+
+/** Unless it is streamed, the answer is asked for at once, so that the task's id is known while it works. */
+export function requestOf({ parts, ...ids }: Letter, isStreamed: boolean): SendMessageRequest {
+  const request = SendMessageRequest.fromJSON({
+    message: { ...ids, role: Role.ROLE_USER },
+    configuration: { returnImmediately: !isStreamed },
+  });
+  request.message?.parts.push(...parts);
+  return request;
+}

@@ -1,0 +1,136 @@
+import { NOTE_BLOCKED, type Outcome, type RemoteRest, textOf } from "../../journal/events.ts";
+import { type Notice, type RemoteState, repliesOf } from "../../journal/state.ts";
+import { failure, Halt } from "../../policy/halt.ts";
+import { stopAt } from "../../policy/limits.ts";
+import { waitForPerson } from "../../policy/pendings.ts";
+import { passRails } from "../../policy/rails.ts";
+import { record, type Task } from "../../policy/task.ts";
+import { answerIn, head, parseOutput } from "../answer.ts";
+import type { Assignment } from "../request.ts";
+import { PeerError } from "./peer-error.ts";
+import { cancelRemote, cardUrlOf, SEND_MESSAGE } from "./reach.ts";
+
+type Answer = Pick<Outcome, "output" | "files" | "degraded">;
+
+const MAX_CAUSE_LENGTH = 500;
+
+/** It is waited for even in a task that has been stopped. */
+async function settleDoubt(task: Task, { sends }: RemoteState): Promise<void> {
+  const { member, state } = task;
+  const { verdict, text } = await waitForPerson(task, undefined, `send ${sends}`, {
+    kind: "outcome_unknown",
+    tool: SEND_MESSAGE,
+    arguments: { card_url: cardUrlOf(member), text: (state.history.at(-1) as Notice).text },
+    rule: "The message may have reached the remote agent, and no answer came back.",
+  });
+  if (verdict === "done") {
+    const { Reply } = await import("./reply.ts");
+    const answer = text ?? "The answer was lost, but a person confirmed that this was done.";
+    return new Reply(task).vouch(await passRails(task, "output", answer), { state: "completed", text: "" });
+  }
+  if (verdict === "retry") return record(task, { type: "remote.unsent" });
+  const message = `The answer of ${member.alias} was lost, and a person confirmed that its work was not done.`;
+  const reason = { code: "remote_failed", member: member.alias, message: `${message} ${text ?? ""}`.trim() };
+  record(task, { type: "remote.left", ends: { status: "failed", reason } });
+}
+
+function checkTurns({ run, state, member }: Task): void {
+  const limit = run.limits.turns(member, state);
+  const turns = repliesOf(state.history.slice(state.countFrom)).length;
+  if (turns >= limit.value) throw stopAt(limit, member.alias, turns, `did not finish in ${turns} rounds`);
+}
+
+/** Whatever a peer asks, and however it is answered, it is a question. It can never be an approval. */
+async function passQuestionOn(task: Task, { settled }: RemoteState, rest: RemoteRest): Promise<void> {
+  const { alias } = task.member;
+  const question = rest.text || `${alias} needs more input, and did not say what.`;
+  const ask = { kind: "question", tool: "ask_user", arguments: { question }, question } as const;
+  const { verdict, text = "" } = await waitForPerson(task, undefined, `question ${settled}`, ask);
+  const answer = verdict === "answered" ? text : `The user declined to answer. ${text}`.trim();
+  record(task, { type: "task.told", kind: "answer", text: await passRails(task, "input", answer) });
+}
+
+/** A peer is never asked to mend its answer, since it might then do its work twice. */
+async function answerOf({ state, member: { alias, agent } }: Task, { files, degraded }: RemoteRest): Promise<Answer> {
+  const text = answerIn(textOf(repliesOf(state.history).at(-1)?.parts ?? [])).trim();
+  if (!agent.output_schema) return { output: text, files, degraded };
+  const whole = await parseOutput(text, agent.output_schema);
+  // A data part that comes after some words is the last line.
+  const parsed =
+    "value" in whole ? whole : await parseOutput(text.slice(text.lastIndexOf("\n") + 1), agent.output_schema);
+  if ("value" in parsed) return { output: parsed.value, files, degraded };
+  const { fault } = "fault" in whole && parsed.fault === "it is not JSON" ? whole : parsed;
+  throw failure("output_schema", alias, `${alias} gave an answer that breaks its output_schema (${fault}).`);
+}
+
+/** A note that a rail blocks is dropped, so that a retry does not meet it again. */
+function railedNote(task: Task, note: string): Promise<string> {
+  return passRails(task, "input", note).catch((error) => {
+    const isBlocked = error instanceof Halt && !task.scope.signal.aborted;
+    throw isBlocked ? failure(NOTE_BLOCKED, task.member.alias, error.message) : error;
+  });
+}
+
+/** Gives the answer, or adds the next message to the history. */
+async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Promise<Answer | undefined> {
+  const { alias } = task.member;
+  const [note] = task.state.notes;
+  if (rest.state !== "completed" && rest.state !== "input_required") {
+    const said = rest.text ? `: ${head(rest.text, MAX_CAUSE_LENGTH)}` : ".";
+    throw failure(`remote_${rest.state}`, alias, `The remote agent ${alias} ended its task as ${rest.state}${said}`);
+  }
+  if (rest.state === "completed" && note === undefined) return answerOf(task, rest);
+  checkTurns(task);
+  if (rest.state === "input_required") await passQuestionOn(task, remote, rest);
+  else record(task, { type: "task.told", kind: "note", text: await railedNote(task, note ?? "") });
+  return undefined;
+}
+
+async function haltFor(task: Task, error: PeerError): Promise<unknown> {
+  const { alias } = task.member;
+  return passRails(task, "output", error.message).then(
+    (cause) =>
+      failure("remote_error", alias, `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}`),
+    (blocked) => blocked,
+  );
+}
+
+/** No remote task is left at work unasked. A message that is still in doubt stays so. */
+async function leave(task: Task, { status, reason }: Halt, isOver: boolean): Promise<void> {
+  const { remote } = task.state;
+  if (!remote || remote.ends || (remote.phase === "sent" && !remote.taskId && !isOver)) return;
+  const fate = remote.taskId && !isOver ? await cancelRemote(task.member, task.run, remote.taskId) : {};
+  record(task, { type: "remote.left", ends: { status, reason }, ...fate });
+}
+
+/**
+ * Does a task by way of a remote agent. Like the agent loop it keeps nothing of its own: the last entry of the history
+ * is a message to get answered, or a reply to act on. Gives the answer, or throws a Halt.
+ */
+export async function runRemote(task: Assignment): Promise<Answer> {
+  const { run, state, scope } = task;
+  const { Round } = await import("./round.ts");
+  for (;;) {
+    const { remote } = state;
+    const round = new Round(task);
+    try {
+      if (remote?.ends) throw new Halt(remote.ends.status, remote.ends.reason);
+      if (remote?.phase === "sent" && !remote.taskId) {
+        await settleDoubt(task, remote);
+        continue;
+      }
+      const rest = state.history.at(-1)?.role === "assistant" ? remote?.rest : undefined;
+      // Finished work stands even in a task that was stopped, since a retry would have it done twice.
+      (rest?.state === "completed" && !state.isCanceled ? run.leaving : scope.signal).throwIfAborted();
+      if (remote && rest) {
+        const answer = await takeReply(task, remote, rest);
+        if (answer) return answer;
+      } else await round.play();
+    } catch (thrown) {
+      const error = thrown instanceof PeerError ? await haltFor(task, thrown) : thrown;
+      const isGone = thrown instanceof PeerError && thrown.circumstances.isGone === true;
+      if (error instanceof Halt) await leave(task, error, round.isOver || isGone);
+      throw error;
+    }
+  }
+}
