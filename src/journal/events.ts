@@ -228,9 +228,11 @@ export interface Charge {
   unpriced?: boolean;
 }
 
+export type RemoteEnd = "completed" | "failed" | "rejected" | "canceled";
+
 /** How a remote agent's task stood when it ended, or stopped to ask. */
 export interface RemoteRest {
-  state: "completed" | "input_required" | "failed" | "rejected" | "canceled";
+  state: RemoteEnd | "input_required";
   context_id?: string;
   /** What it said of that state: its question, or why it failed. */
   text: string;
@@ -250,7 +252,7 @@ export type RemoteEventBody =
   /** The other side waits for an authorisation of its own, or has stopped waiting. */
   | { type: "remote.held"; held: boolean; text: string }
   /** Dept has given the exchange up. With `error`, the remote task could not be canceled, and may still be at work. */
-  | { type: "remote.left"; ends: NonNullable<ToolResult["ends"]>; canceled?: boolean; error?: string };
+  | { type: "remote.left"; ends: NonNullable<ToolResult["ends"]>; state?: RemoteEnd; error?: string };
 
 export interface ModelReplied extends Charge {
   type: "model.replied";

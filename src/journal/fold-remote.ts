@@ -25,10 +25,12 @@ export function applyToRemote(task: TaskState, event: TaskEventBody): void {
       break;
     case "remote.left":
       remote.ends = event.ends;
+      remote.hasCompleted ||= event.state === "completed";
       if (event.error === undefined) settle(remote, undefined);
       break;
     case "model.replied":
       remote.rest = event.remote;
+      remote.hasCompleted ||= event.remote?.state === "completed";
       remote.contextId = event.remote?.context_id ?? remote.contextId;
       settle(remote, event.remote?.state === "input_required" ? remote.taskId : undefined);
       break;

@@ -85,6 +85,8 @@ export interface RemoteState {
   /** Set only while the remote task may be open. */
   taskId?: string;
   isHeld?: boolean;
+  /** The peer has done some work to the end, whether or not its answer was accepted. */
+  hasCompleted?: boolean;
   rest?: RemoteRest;
   /** How the task must end, once Dept has given the exchange up. */
   ends?: ToolResult["ends"];

@@ -117,10 +117,10 @@ function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary
 }
 
 /** A remote agent may do anything with a message, so the exchange counts as one write. */
-function remoteActionOf({ origin: { task, member }, remote, outcome }: TaskState): Action[] {
+function remoteActionOf({ origin: { task, member }, remote }: TaskState): Action[] {
   if (!remote) return [];
   const isOpen = remote.phase === "sent" || remote.taskId !== undefined;
-  const ended = remote.rest?.state === "completed" || outcome?.status === "completed" ? "succeeded" : "failed";
+  const ended = remote.hasCompleted ? "succeeded" : "failed";
   const args = { card_url: remote.cardUrl, task_id: remote.taskId };
   return [{ task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome: isOpen ? "unknown" : ended }];
 }

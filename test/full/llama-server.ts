@@ -1,45 +1,16 @@
-import { execFile, spawn } from "node:child_process";
-import { createHash } from "node:crypto";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { cacheFolder, digest, installOnce, preparePython, run, succeeds } from "./python.ts";
 
 const LLAMA_CPP_VERSION = "9222";
 const START_TIMEOUT_MS = 120_000;
 const CONVERTER = fileURLToPath(new URL("write-gguf.py", import.meta.url));
 const REQUIREMENTS = fileURLToPath(new URL("requirements.txt", import.meta.url));
-
-function run(command: string, args: string[], env = process.env) {
-  return promisify(execFile)(command, args, { env, maxBuffer: 64 * 1024 * 1024 });
-}
-
-function succeeds(command: string, args: string[]) {
-  return run(command, args).then(
-    () => true,
-    () => false,
-  );
-}
-
-/** Goes into cache names, so that editing a file rebuilds what was made from it. */
-function digest(...files: string[]) {
-  const hash = createHash("sha256");
-  for (const file of files) hash.update(readFileSync(file));
-  return hash.digest("hex").slice(0, 12);
-}
-
-/** Environments embed their own path and cannot be renamed into place, so a marker records completion. */
-async function installOnce(directory: string, install: () => Promise<void>) {
-  const marker = join(directory, ".complete");
-  if (existsSync(marker)) return;
-  rmSync(directory, { recursive: true, force: true });
-  await install();
-  writeFileSync(marker, "");
-}
 
 async function prepareServer(cache: string) {
   if (await succeeds("llama-server", ["--version"])) return "llama-server";
@@ -58,26 +29,16 @@ async function prepareServer(cache: string) {
 async function prepareGguf(cache: string) {
   const model = join(cache, `smollm2-135m-instruct-${digest(CONVERTER, REQUIREMENTS)}.gguf`);
   if (existsSync(model)) return model;
-  const venv = join(cache, `venv-${digest(REQUIREMENTS)}`);
-  const python = join(venv, "bin", "python");
-  await installOnce(venv, async () => {
-    if (!(await succeeds("python3", ["-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"]))) {
-      throw new Error(
-        "No python3 of version 3.11 or later with venv support is on PATH. " +
-          "Install one (on Debian or Ubuntu: apt install python3 python3-venv).",
-      );
-    }
-    await run("python3", ["-m", "venv", venv]);
-    await run(python, ["-m", "pip", "install", "--quiet", "--no-cache-dir", "--requirement", REQUIREMENTS]);
+  await run(await preparePython(REQUIREMENTS), [CONVERTER, model], {
+    ...process.env,
+    HF_HUB_CACHE: join(cache, "huggingface"),
   });
-  await run(python, [CONVERTER, model], { ...process.env, HF_HUB_CACHE: join(cache, "huggingface") });
   return model;
 }
 
 /** Builds whatever the cache lacks. It takes no lock, so call it once before starting parallel workers. */
 export async function prepareModel() {
-  const cache = resolve(process.env.DEPT_TEST_CACHE ?? join(homedir(), ".cache", "dept-tests"));
-  mkdirSync(cache, { recursive: true });
+  const cache = cacheFolder();
   return { server: await prepareServer(cache), model: await prepareGguf(cache) };
 }
 

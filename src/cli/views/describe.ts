@@ -86,7 +86,7 @@ export function describeEvent(event: JournalEvent): string | undefined {
       return event.held ? `${HELD}: ${exactJson(oneLine(event.text, 4 * DETAIL_LENGTH))}` : "goes on";
     case "remote.left":
       if (event.error) return `its remote task could not be canceled: ${oneLine(event.error, DETAIL_LENGTH)}`;
-      return event.canceled ? "its remote task was canceled" : undefined;
+      return event.state === "canceled" ? "its remote task was canceled" : undefined;
     case "pending.opened":
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;
     case "pending.closed":

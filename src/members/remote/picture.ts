@@ -23,17 +23,6 @@ export function updateOf(answer: Task | Message): Update {
   return "messageId" in answer ? { $case: "message", value: answer } : { $case: "task", value: answer };
 }
 
-/** What a task says of its work while it is at it. */
-export function progressIn({ $case, value }: Update): string {
-  const isWorking = $case === "statusUpdate" && value.status?.state === TaskState.TASK_STATE_WORKING;
-  return isWorking ? textIn(value.status?.message?.parts) : "";
-}
-
-/** Some peers send whole sentences, and others a word at a time. */
-export function breakAfter(progress: string): string {
-  return /\S \S.*[.!?…]$/.test(progress.slice(-200)) ? "\n" : "";
-}
-
 function checkedId(id: unknown): string {
   if (typeof id === "string" && id.length <= MAX_ID_LENGTH) return id;
   throw new PeerError(`it gave an id that is not text of at most ${MAX_ID_LENGTH} characters`, { inDoubt: true });
@@ -63,7 +52,7 @@ export class Picture {
   }
 
   get mark(): string {
-    return sha256(String(this.status?.message?.messageId || this.status?.timestamp)).slice(0, 16);
+    return sha256(`${this.status?.message?.messageId || this.status?.timestamp} ${this.said}`).slice(0, 16);
   }
 
   get rest(): RemoteRest["state"] | undefined {

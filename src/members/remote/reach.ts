@@ -29,7 +29,7 @@ export async function cancelRemote(
   member: Member,
   means: Means,
   id: string,
-): Promise<{ canceled?: boolean; error?: string }> {
+): Promise<{ state?: "canceled"; error?: string }> {
   const [{ asPeerError, hasCompleted }, { patiently }] = await Promise.all([
     import("./peer.ts"),
     import("./follow.ts"),
@@ -40,7 +40,7 @@ export async function cancelRemote(
       const { peer } = await reach(member, means, signal);
       return hasCompleted(await peer.cancelTask({ tenant: "", id, metadata: undefined }, { signal }));
     });
-    return isLate ? { error: "it had completed already" } : { canceled: true };
+    return isLate ? { error: "it had completed already" } : { state: "canceled" };
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
     if (circumstances.isGone) return {};

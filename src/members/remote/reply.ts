@@ -4,8 +4,9 @@ import type { OpenMessage } from "../../journal/journal.ts";
 import { callersOf } from "../../journal/state.ts";
 import { type Gate, hasOutputRails, openGate, passRails } from "../../policy/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
-import { type Stage, secretStage } from "../../policy/text-stages.ts";
-import { breakAfter } from "./picture.ts";
+
+import type { Update } from "./picture.ts";
+import { progressReader } from "./progress.ts";
 import { cardUrlOf } from "./reach.ts";
 
 const NO_USAGE = { input_tokens: 0, output_tokens: 0 };
@@ -19,7 +20,7 @@ export class Reply {
   readonly #charge: Charge;
   readonly #open: OpenMessage;
   readonly #gate: Gate;
-  readonly #maskProgress: Stage;
+  readonly #progressIn: (update: Update) => string;
   /** What the gate has been given. */
   #heard = "";
   /** The peer has changed text that was already shown. */
@@ -45,7 +46,7 @@ export class Reply {
     this.#charge = { message, usage: NO_USAGE, cost_usd: 0, unpriced: true };
     this.#open = { origin: state.origin, after: run.state.lastId, text: [], reasoning: [] };
     this.#gate = openGate(task, "output");
-    this.#maskProgress = secretStage(run.secrets);
+    this.#progressIn = progressReader(run.secrets);
     run.journal.open.set(message, this.#open);
   }
 
@@ -65,10 +66,11 @@ export class Reply {
   }
 
   /** What a peer says of its work is no part of its answer. Like a model's reasoning, it is hidden under rails. */
-  progress(text: string): void {
+  progress(update: Update): void {
+    const text = this.#progressIn(update);
     this.#progressed += text.length;
     if (hasOutputRails(this.#task.member) || this.#progressed > MAX_PROMPT_BYTES) return;
-    this.#show("reasoning", this.#maskProgress(text, false) + breakAfter(text));
+    this.#show("reasoning", text);
   }
 
   #settle(): void {

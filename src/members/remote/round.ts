@@ -1,5 +1,6 @@
 import { messageOf } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
+import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails.ts";
@@ -11,7 +12,7 @@ import { backOff, deliver, followOn, lookUp, patiently, type Watcher } from "./f
 import { textPart } from "./parts.ts";
 import type { Connected, Letter } from "./peer.ts";
 import { PeerError } from "./peer-error.ts";
-import { Picture, progressIn, type Update } from "./picture.ts";
+import { Picture, type Update } from "./picture.ts";
 import { cardUrlOf, reach } from "./reach.ts";
 import { Reply } from "./reply.ts";
 
@@ -33,9 +34,10 @@ export class Round {
     this.#picture = new Picture(taskId, taskId && rest?.mark);
   }
 
-  /** The peer has said that its task is over, so there is nothing to cancel. */
-  get isOver(): boolean {
-    return ![undefined, "input_required"].includes(this.#picture.rest);
+  /** How the peer has said that its task ended, if it has. There is then nothing to cancel. */
+  get end(): RemoteEnd | undefined {
+    const { rest } = this.#picture;
+    return rest === "input_required" ? undefined : rest;
   }
 
   get #messageId(): string {
@@ -70,10 +72,11 @@ export class Round {
     if (held !== (task.state.remote?.isHeld ?? false) && this.#holds++ < MAX_HOLDS) {
       record(task, { type: "remote.held", held, text: held ? head(await passRails(task, "output", said), 2000) : "" });
     }
-    this.#reply?.progress(progressIn(update));
+    this.#reply?.progress(update);
   }
 
-  #watcher(signal = this.#task.scope.signal): Watcher {
+  #watcher(): Watcher {
+    const { signal } = this.#task.scope;
     return { picture: this.#picture, signal, onUpdate: (added, update) => this.#hear(added, update) };
   }
 

@@ -1,4 +1,4 @@
-import { NOTE_BLOCKED, type Outcome, type RemoteRest, textOf } from "../../journal/events.ts";
+import { NOTE_BLOCKED, type Outcome, type RemoteEnd, type RemoteRest, textOf } from "../../journal/events.ts";
 import { type Notice, type RemoteState, repliesOf } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { stopAt } from "../../policy/limits.ts";
@@ -96,10 +96,10 @@ async function haltFor(task: Task, error: PeerError): Promise<unknown> {
 }
 
 /** No remote task is left at work unasked. A message that is still in doubt stays so. */
-async function leave(task: Task, { status, reason }: Halt, isOver: boolean): Promise<void> {
+async function leave(task: Task, { status, reason }: Halt, end: RemoteEnd | undefined): Promise<void> {
   const { remote } = task.state;
-  if (!remote || remote.ends || (remote.phase === "sent" && !remote.taskId && !isOver)) return;
-  const fate = remote.taskId && !isOver ? await cancelRemote(task.member, task.run, remote.taskId) : {};
+  if (!remote || remote.ends || (remote.phase === "sent" && !remote.taskId && !end)) return;
+  const fate = remote.taskId && !end ? await cancelRemote(task.member, task.run, remote.taskId) : { state: end };
   record(task, { type: "remote.left", ends: { status, reason }, ...fate });
 }
 
@@ -129,7 +129,7 @@ export async function runRemote(task: Assignment): Promise<Answer> {
     } catch (thrown) {
       const error = thrown instanceof PeerError ? await haltFor(task, thrown) : thrown;
       const isGone = thrown instanceof PeerError && thrown.circumstances.isGone === true;
-      if (error instanceof Halt) await leave(task, error, round.isOver || isGone);
+      if (error instanceof Halt) await leave(task, error, round.end ?? (isGone ? "failed" : undefined));
       throw error;
     }
   }

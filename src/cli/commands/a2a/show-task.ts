@@ -1,7 +1,8 @@
 import { type Part, TaskState, taskStateToJSON } from "@a2a-js/sdk";
 import type { Watcher } from "../../../members/remote/follow.ts";
-import { breakAfter, type Picture, progressIn } from "../../../members/remote/picture.ts";
-import { secretStage } from "../../../policy/text-stages.ts";
+import type { Picture, Update } from "../../../members/remote/picture.ts";
+import { progressReader } from "../../../members/remote/progress.ts";
+import { type Stage, secretStage } from "../../../policy/text-stages.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { exactJson, inert, note, oneLine, print, printJson } from "../../output.ts";
 import type { Line } from "./with-peer.ts";
@@ -37,7 +38,8 @@ export class TaskView {
   readonly #line: Line;
   readonly #picture: Picture;
   readonly #isLive: boolean;
-  readonly #masks;
+  readonly #mask: Stage;
+  readonly #progressIn: (update: Update) => string;
   #streamed = "";
   #isMidLine = false;
 
@@ -45,7 +47,8 @@ export class TaskView {
     this.#line = line;
     this.#picture = picture;
     this.#isLive = isLive;
-    this.#masks = { answer: secretStage(line.secrets), progress: secretStage(line.secrets) };
+    this.#mask = secretStage(line.secrets);
+    this.#progressIn = progressReader(line.secrets);
   }
 
   #endProgress(): void {
@@ -55,25 +58,24 @@ export class TaskView {
 
   readonly onUpdate: Watcher["onUpdate"] = (added, update) => {
     if (!this.#isLive) return;
-    const progress = progressIn(update);
+    const progress = inert(this.#progressIn(update));
     if (progress) {
-      const shown = inert(this.#masks.progress(progress, false)) + breakAfter(progress);
-      process.stderr.write(shown);
-      this.#isMidLine = !shown.endsWith("\n");
+      process.stderr.write(progress);
+      this.#isMidLine = !progress.endsWith("\n");
     }
     const { text } = this.#picture;
     const isOnTrack = added !== undefined && this.#streamed.length + added.length === text.length;
     if (this.#line.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
     const rest = isOnTrack ? added : text.slice(this.#streamed.length);
     if (rest) this.#endProgress();
-    process.stdout.write(inert(this.#masks.answer(rest, false)));
+    process.stdout.write(inert(this.#mask(rest, false)));
     this.#streamed = text;
   };
 
   #printAnswer(output: string): void {
     const { answer } = this.#picture;
     const isSame = answer.startsWith(this.#streamed);
-    if (this.#streamed) print(this.#masks.answer(isSame ? answer.slice(this.#streamed.length) : "", true));
+    if (this.#streamed) print(this.#mask(isSame ? answer.slice(this.#streamed.length) : "", true));
     if (!isSame) note("The peer rewrote its answer:");
     if (output && !(this.#streamed && isSame)) print(output);
   }

@@ -118,7 +118,8 @@ export async function withPeer(command: Command, target: string, flags: PeerFlag
       : withLocal(command, target.normalize(), flags, work));
   } catch (thrown) {
     const { message, cause, circumstances } = asPeerError(thrown);
-    if (cause instanceof DeptError) throw cause;
+    // Whoever calls a local peer is its operator too, and may hear why it cannot work.
+    if (cause instanceof DeptError) throw cause.cause instanceof DeptError ? cause.cause : cause;
     if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.\nCheck its id.");
     const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}`, problems: [] };
     note(`error: ${error.message}`);
