@@ -1,5 +1,5 @@
 export { DeptError, type DeptErrorCode, type Problem } from "./definitions/errors.ts";
-export type { AgentDefinition } from "./definitions/schemas/agent.ts";
+export type { WrittenAgent as AgentDefinition } from "./definitions/schemas/agent.ts";
 export type { DepartmentDefinition } from "./definitions/schemas/department.ts";
 export type { ProjectDefinition } from "./definitions/schemas/project.ts";
 export type { Script } from "./definitions/schemas/script.ts";

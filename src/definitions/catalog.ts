@@ -10,7 +10,7 @@ import { MAX_FILE_BYTES } from "./input-limits.ts";
 import { type Env, findProvider, SCRIPTED } from "./providers.ts";
 import { DATA_EXTENSIONS, readSource } from "./read-source.ts";
 import { readTextFile } from "./read-text.ts";
-import { type AgentDefinition, agentSchema } from "./schemas/agent.ts";
+import { type AgentDefinition, agentSchema, type WrittenAgent } from "./schemas/agent.ts";
 import { isName, NAME_RULE } from "./schemas/common.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
 import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
@@ -23,7 +23,7 @@ export interface CatalogOptions {
   /** Stands in for dept.yaml. */
   project?: ProjectDefinition;
   /** By slug, beside those in the folder. */
-  agents?: Record<string, AgentDefinition>;
+  agents?: Record<string, WrittenAgent>;
   departments?: Record<string, DepartmentDefinition>;
   /** Where keys are looked up, ahead of the folder's .env. Default: process.env. */
   env?: Env;

@@ -75,6 +75,7 @@ export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefini
     ...Object.values(providers).flatMap(({ api_key_env }) => api_key_env ?? []),
     ...webhooks.map(({ secret_env }) => secret_env),
     "DEPT_ADMIN_TOKEN",
+    "DEPT_SECRET_KEY",
   ];
 }
 

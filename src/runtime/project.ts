@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/catalog.ts";
 import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
@@ -8,6 +9,7 @@ import type { Identity } from "../journal/access-store.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
 import type { Limit } from "../policy/limits.ts";
+import { keyInFile, Seal } from "../policy/seal.ts";
 import { Secrets } from "../policy/secrets.ts";
 
 const DEFAULT_QUOTA_USD = 20;
@@ -32,6 +34,7 @@ export class Project {
   readonly #pools: Pools = new Map();
   readonly #listed = new Map<string, Listed>();
   readonly #teams = new Map<string, Team>();
+  #seal?: Seal;
 
   private constructor(catalog: Catalog, models?: HostModels) {
     this.catalog = catalog;
@@ -79,6 +82,12 @@ export class Project {
 
   get maxDailyUsd(): number | undefined {
     return this.catalog.project.value.max_daily_usd;
+  }
+
+  get seal(): Seal {
+    const { dir = ".", env } = this.catalog;
+    this.#seal ??= new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
+    return this.#seal;
   }
 
   quotaOf(caller: Identity | undefined): Limit & { isWritten: boolean } {

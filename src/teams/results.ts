@@ -52,9 +52,11 @@ export function pageOf(text: string, offset: number): string {
 /** It comes from the record, so no callee can claim a status or an action. */
 function headerOf(task: TaskState): string {
   const { status, degraded } = task.outcome as Outcome;
-  const used = new Set(callsOf(task).flatMap(({ part, result }) => (result?.ok ? [part.tool] : [])));
+  // A peer department's task makes no call itself: those that its wiring set to work do.
+  const calls = [task, ...task.children.filter(({ call }) => !call)].flatMap(callsOf);
+  const used = new Set(calls.flatMap(({ part, result }) => (result?.ok ? [part.tool] : [])));
   const state = degraded ? "completed, but part of the work that it delegated did not" : status;
-  return `${task.origin.member}: ${state} (context_id: ${task.thread}; tools used: ${[...used].join(", ") || "none"})`;
+  return `${task.origin.member}: ${state} (context_id: ${task.thread}; tools used: ${task.remote ? "not known" : [...used].join(", ") || "none"})`;
 }
 
 /** What a caller is told of a task that has ended. */
@@ -82,5 +84,6 @@ export function writesOf(team: Team, task: TaskState, isBelowRails = false): str
   const own = callsOf(task)
     .filter((call) => isWrite(call) && call.result?.ok !== false)
     .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
+  if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);
   return [...own, ...task.children.flatMap((child) => writesOf(team, child, !showsArguments))];
 }

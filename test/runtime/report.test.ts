@@ -98,6 +98,15 @@ test.each([
   ["peers in a line", edged("ab", "bc"), {}, [["pipeline_would_do", "a", "b", "c"]]],
   ["peers in a ring", edged("ab", "bc", "ca"), {}, []],
   ["a read beside an ungated write", hub(SOUND), { billing: { tools: [READ, WRITE] } }, [["ungated_write", "billing"]]],
+  [
+    "a remote callee beside an ungated write",
+    hub(SOUND),
+    {
+      desk: { tools: [WRITE] },
+      billing: { system_prompt: undefined, remote: { card_url: "https://example.com/card" } },
+    },
+    [["ungated_write", "desk"]],
+  ],
   ["the two in different members", hub(SOUND), { billing: { tools: [READ] }, shipping: { tools: [WRITE] } }, []],
   [
     "a write that the team gates",

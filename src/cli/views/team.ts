@@ -52,9 +52,9 @@ function withGate({ name, writes, gate }: ToolAccess): string {
   return writes ? `${name} (no gate)` : name;
 }
 
-function accessLines({ alias, agent, models, hosts, keys, tools, denied_tools }: MemberAccess): string[] {
+function accessLines({ alias, agent, remote, models, hosts, keys, tools, denied_tools }: MemberAccess): string[] {
   const rows = [
-    ...row("Models", models.length > 0 ? models : ["not set"]),
+    ...(remote ? row("Remote", [remote]) : row("Models", models.length > 0 ? models : ["not set"])),
     ...row("Hosts", hosts),
     ...row(
       "Keys",

@@ -78,8 +78,9 @@ function onChain({ pattern, mode, driver, members }: Team): Advice[] {
   return [{ code: "pipeline_would_do", members: [...chain], message, remedy }];
 }
 
-function onUngatedWrites({ alias, tools }: MemberAccess): Advice[] {
-  const reads = tools.filter(({ untrusted }) => untrusted).map(({ name }) => name);
+function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
+  const remotes = calleesOf(memberOf(team, alias)).filter((callee) => memberOf(team, callee).agent.remote);
+  const reads = [...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
   const writes = tools.filter((tool) => tool.writes && !tool.gate).map(({ name }) => name);
   if (reads.length === 0 || writes.length === 0) return [];
   const message = `${alias} reads outside content (${reads.join(", ")}) that could steer a write with no gate (${writes.join(", ")}).`;
@@ -90,7 +91,7 @@ function onUngatedWrites({ alias, tools }: MemberAccess): Advice[] {
 export function adviceOn(team: Team, access: MemberAccess[]): Advice[] {
   const members = [...team.members.values()];
   return [
-    ...access.flatMap(onUngatedWrites),
+    ...access.flatMap((one) => onUngatedWrites(team, one)),
     ...members.flatMap(onOpenSpawning),
     ...members.flatMap((member) => onNegativeCases(team, member)),
     ...onOverlap(team),

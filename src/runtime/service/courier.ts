@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { messageOf } from "../../definitions/errors.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { isNews, type Subscriber, type Subscription } from "../../journal/subscription-store.ts";
 import type { Outgoing } from "../../policy/egress.ts";
@@ -48,7 +49,7 @@ export class Courier {
         .finally(() => this.#underWay.delete(delivery))
         .then(() => this.round())
         // The hold runs out, and the delivery is then tried again.
-        .catch((error) => this.#log.failed(subscription, String(error), false));
+        .catch((error) => this.#log.failed(subscription, messageOf(error), false));
       this.#underWay.add(delivery);
     }
   }
@@ -66,8 +67,10 @@ export class Courier {
   async #deliver(subscription: Subscription): Promise<void> {
     const { store } = this.#worker;
     const event = (await store.read(subscription.run, subscription.told)).find(isNews) as JournalEvent;
-    const request = await this.#compose(subscription, event);
-    const fault = request && (await this.#send(request));
+    const fault = await this.#compose(subscription, event).then(
+      (request) => request && this.#send(request),
+      (error) => ({ cause: messageOf(error), isFinal: false }),
+    );
     if (fault && this.#stopping.signal.aborted) return store.subscriptions.giveBack(subscription, 0);
     const failures = subscription.failures + 1;
     const isOver = !fault || fault.isFinal || failures >= MAX_FAILURES;

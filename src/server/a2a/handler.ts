@@ -35,7 +35,9 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
   const find = (id: string): Promise<Run> => findTask(caller, target, id);
   const show = async (run: Run, detail?: Detail): Promise<Task> => taskOf(store, await standingOf(caller, run), detail);
   const configsOf = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
-    (await store.subscriptions.of((await find(taskId)).id, "a2a")).map((subscriber) => configOf(taskId, subscriber));
+    (await store.subscriptions.of((await find(taskId)).id, "a2a")).map((subscriber) =>
+      configOf(worker, taskId, subscriber),
+    );
 
   return {
     getAgentCard: () => cardOf(worker, target, ""),
@@ -82,7 +84,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
       const { id } = await find(config.taskId);
       const subscriber = subscriberFor(worker, config, context.requestedVersion);
       await addSubscriber(worker, id, subscriber);
-      return configOf(id, subscriber);
+      return configOf(worker, id, subscriber);
     },
 
     /** Version 0.3 may leave the id out, and then means the first. */

@@ -1,6 +1,6 @@
 import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { DeptError } from "../../definitions/errors.ts";
-import { addressRefusal } from "../../definitions/hosts.ts";
+import { addressRefusal, coversHost } from "../../definitions/hosts.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 import type { Worker } from "../../runtime/worker.ts";
@@ -11,19 +11,29 @@ const MAX_LENGTH = 4096;
 const PRINTABLE = /^[ -~]*$/;
 
 /** `version` is that of the request which made it, and gives the shape of its notifications. */
-export type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> & { version: string };
+type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> & { version: string };
 
 function refuse(message: string): never {
   throw new DeptError("usage", message);
 }
 
+/** Private hosts are allowed for tools' sake. A push must not be a caller's way round their gates. */
+export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): boolean {
+  if (!coversHost(catalog.project.value.network?.allow_private ?? [], url)) return false;
+  return [...catalog.agents.values()].some(({ value: { tools = [] } }) =>
+    tools.some(({ action }) => action.type === "http" && URL.parse(action.url)?.host === url.host),
+  );
+}
+
 /** It makes no request and asks no DNS. Where a name leads is checked at each delivery. */
-function checkAddress({ project }: Worker, given: string): void {
+function checkAddress(worker: Worker, given: string): void {
+  const { project } = worker;
   const url = given.length <= MAX_LENGTH && URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     refuse("That is not a URL for notifications.\nGive an https URL, with no user or password in it.");
   }
-  const refusal = addressRefusal(url, project.catalog.project.value.network?.allow_private ?? []);
+  const allowed = isToolsOwnHost(worker, url) ? [] : project.catalog.project.value.network?.allow_private;
+  const refusal = addressRefusal(url, allowed ?? []);
   if (refusal) refuse(`${refusal}\nGive a public https URL, or ask whoever runs this server to allow this one.`);
 }
 
@@ -39,7 +49,14 @@ export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig
   }
   if (credentials && !scheme) refuse("The credentials have no scheme.\nName one, such as Bearer.");
   const settings: PushSettings = { url, token, authentication, version };
-  return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings };
+  const sealed = worker.project.seal.close(JSON.stringify(settings));
+  return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings: { sealed } };
+}
+
+/** Gives nothing when the project's key has changed since the config was made. */
+export function settingsOf({ project }: Worker, { settings }: Subscriber): PushSettings | undefined {
+  const json = project.seal.open(String(settings.sealed));
+  return json === undefined ? undefined : JSON.parse(json);
 }
 
 export async function addSubscriber({ store }: Worker, run: string, subscriber: Subscriber): Promise<void> {
@@ -55,8 +72,9 @@ export async function addSubscriber({ store }: Worker, run: string, subscriber: 
 }
 
 /** The credentials go to their URL and nowhere else, not even back to the caller. */
-export function configOf(taskId: string, { id, settings }: Subscriber): TaskPushNotificationConfig {
-  const { url, token, authentication } = settings as PushSettings;
+export function configOf(worker: Worker, taskId: string, subscriber: Subscriber): TaskPushNotificationConfig {
+  const { id } = subscriber;
+  const { url = "", token = "", authentication } = settingsOf(worker, subscriber) ?? {};
   const shown = authentication && { scheme: authentication.scheme, credentials: "" };
   return { tenant: "", id, taskId, url, token, authentication: shown };
 }

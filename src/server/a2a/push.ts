@@ -7,7 +7,7 @@ import { Caller } from "../../runtime/service/caller.ts";
 import { resultForCaller } from "../../runtime/service/caller-view.ts";
 import type { Composer } from "../../runtime/service/courier.ts";
 import type { Worker } from "../../runtime/worker.ts";
-import type { PushSettings } from "./push-configs.ts";
+import { isToolsOwnHost, settingsOf } from "./push-configs.ts";
 import { type Standing, taskOf } from "./task.ts";
 
 /** The run as that event left it, so that a late delivery says what a prompt one would have. */
@@ -30,11 +30,14 @@ async function isStillGranted(worker: Worker, { result }: Standing): Promise<boo
 
 /** Tells of each wait and of the end, with the whole task but for its history. */
 export function pushComposer(worker: Worker): Composer {
-  return async ({ run, settings }, event) => {
+  return async (subscription, event) => {
     if (event.type !== "run.waiting" && event.type !== "run.ended") return undefined;
-    const standing = await standingAt(worker, run, event);
+    const standing = await standingAt(worker, subscription.run, event);
     if (!(await isStillGranted(worker, standing))) return undefined;
-    const { url, token, authentication, version } = settings as PushSettings;
+    const settings = settingsOf(worker, subscription);
+    if (!settings) throw new Error("its config was stored under another DEPT_SECRET_KEY or .dept/secret.key");
+    const { url, token, authentication, version } = settings;
+    if (isToolsOwnHost(worker, new URL(url))) return undefined;
     const task = await taskOf(worker.store, standing, { historyLength: 0 });
     const news: StreamResponse = { payload: { $case: "task", value: task } };
     const { body, contentType } =

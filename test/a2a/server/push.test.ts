@@ -1,11 +1,20 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { askingAgent, refundTeam } from "../../cli/teams.ts";
 import { setUp } from "../../rig/project.ts";
 import { spawnServer, startServer } from "../../rig/serve.ts";
 import { listen, until } from "../../rig/server.ts";
+import { startTools } from "../../rig/tool-server.ts";
 import { answerOf, olderClient, olderSaying, peerOf, rpcOf, saying, wordsOf } from "./clients.ts";
 
-// The project's tool server is the one private address that it may reach, so that is the receiver here.
+// An agent with no tools has the rig's tool server for its receiver.
+async function refundTeamWithReceiver(handlers) {
+  const receiver = await startTools(handlers);
+  const rig = await refundTeam({ project: ({ host }) => ({ network: { allow_private: [host, receiver.host] } }) });
+  return { ...rig, shop: rig.tools, tools: receiver };
+}
+
 const pushTo = (config) => ({ configuration: { taskPushNotificationConfig: config } });
 const heard = (rig, name, count) => until(() => rig.tools.callsOf(name).length >= count && rig.tools.callsOf(name));
 
@@ -17,7 +26,7 @@ async function approveAll(server) {
 
 test("a wait and the end are pushed in order with the config's credentials, and a failure is tried again", async () => {
   const hook = (_request, response) => void (rig.tools.callsOf("hook").length === 1 && response.writeHead(503).end());
-  const rig = await refundTeam({ handlers: { hook } });
+  const rig = await refundTeamWithReceiver({ hook });
   const server = await startServer(rig);
   const peer = await peerOf(server, "team", await server.admit("team"));
   const authentication = { scheme: "Bearer", credentials: "receiver-key" };
@@ -34,7 +43,37 @@ test("a wait and the end are pushed in order with the config's credentials, and 
     "x-a2a-notification-token": "mine",
     "content-type": "application/a2a+json",
   });
-  expect(JSON.stringify(server.logs)).not.toContain("receiver-key");
+  const stored = readdirSync(join(rig.dir, ".dept")).map((file) =>
+    readFileSync(join(rig.dir, ".dept", file), "latin1"),
+  );
+  expect(JSON.stringify([server.logs, stored])).not.toContain("receiver-key");
+});
+
+test("a push cannot be aimed at a private host that a tool uses", async () => {
+  const rig = await refundTeamWithReceiver();
+  const server = await startServer(rig);
+  const peer = await peerOf(server, "team", await server.admit("team"));
+  await expect(peer.send("Go", pushTo({ url: `${rig.shop.url}/refund` }))).rejects.toThrow("private address");
+  expect(rig.shop.requests).toEqual([]);
+});
+
+test("a config that was stored under another key is not sent, and the log says why", async () => {
+  const rig = await askingAgent();
+  const first = await startServer(rig, { env: { DEPT_SECRET_KEY: "the first dummy key" } });
+  const peer = await peerOf(first, "solo", await first.admit("solo"));
+  const { id } = await peer.send("Go");
+  await peer.client.createTaskPushNotificationConfig({
+    tenant: "",
+    taskId: id,
+    id: "a",
+    url: rig.tools.url,
+    token: "",
+  });
+  await first.close();
+  const second = await startServer(rig);
+  await second.api("POST", `/runs/${id}/cancel`);
+  expect((await until(() => second.logs.find(({ kind }) => kind === "a2a"))).error).toContain("DEPT_SECRET_KEY");
+  expect(rig.tools.requests).toEqual([]);
 });
 
 test("a config outlasts a killed server, and tells of an end that came while none was running", async () => {
@@ -74,7 +113,7 @@ test("a config made in 0.3 is told in the shape of 0.3", async () => {
 });
 
 test("a caller whose grant is revoked is told no more", async () => {
-  const rig = await refundTeam();
+  const rig = await refundTeamWithReceiver();
   const server = await startServer(rig);
   for (const name of ["alice", "bob"]) {
     const peer = await peerOf(server, "team", await server.admit("team", name));
