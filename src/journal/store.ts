@@ -195,8 +195,8 @@ export interface Store {
   draw(lease: Lease, draw: Draw, options?: { dryRun: boolean }): Promise<Shortfall | undefined>;
   refund(lease: Lease, key: string): Promise<void>;
   drawn(pool: string): Promise<number>;
-  /** Whether any live process has a model call in flight, whose unused reservation will come back. */
-  hasCallsInFlight(): Promise<boolean>;
+  /** Whether any live process has a model call in flight, whose unused reservation will come back to this pool. */
+  hasCallsInFlight(pool: string): Promise<boolean>;
   close(): Promise<void>;
 }
 

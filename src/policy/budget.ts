@@ -126,7 +126,8 @@ export class Budget {
     const caps = new Map([[dailyPool(now), limits.daily]]);
     for (const caller of callers) caps.set(dailyPool(now, caller), await quotaOf(caller));
     // Looked at first: a call that settled after the refusal would otherwise seem never to have been in flight.
-    const wasBusy = await store.hasCallsInFlight();
+    const wasBusy = new Map<string, boolean>();
+    for (const [pool, cap] of caps) if (cap) wasBusy.set(pool, await store.hasCallsInFlight(pool));
     const pools = [...caps].map(([pool, cap]) => ({ pool, limit: cap?.value ?? Number.POSITIVE_INFINITY }));
     const short = await store.draw(journal.lease, { key: message, amount: usd, pools });
     if (!short) return undefined;
@@ -135,7 +136,7 @@ export class Budget {
       limit: caps.get(short.pool) as Limit,
       used: short.used,
       outputTokens,
-      mayGrow: wasBusy || (await store.hasCallsInFlight()),
+      mayGrow: wasBusy.get(short.pool) || (await store.hasCallsInFlight(short.pool)),
     };
   }
 

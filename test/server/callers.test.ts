@@ -192,6 +192,21 @@ test("a quota holds over runs at once, spares other callers, and can be raised",
   expect((await start(token)).body.output).toBe("Done");
 });
 
+test("a spent quota is told at once, though another caller has a call in flight", async () => {
+  const rig = await setUp({
+    project: { prices: { "lab/small": { input: 0, output: 100 } } },
+    agents: { solo: { max_output_tokens: 1000 } },
+    replies: { solo: { text: "Done", usage: { prompt_tokens: 1, completion_tokens: 1000 } }, slow: () => never },
+  });
+  const server = await startServer(rig);
+  const start = starter(server, "solo");
+  await server.api("POST", "/runs", { token: await server.admit("slow", "bob"), body: { name: "slow", input: "Go" } });
+  await until(() => rig.model.requests[0]);
+  const spent = await server.admit("solo", "alice", { max_daily_usd: 0.1 });
+  expect([(await start(spent)).status, (await start(spent)).status]).toEqual([201, 429]);
+  expect((await start(await server.admit("solo", "carol", { max_daily_usd: 0.05 }))).body.reason.code).toBe("quota");
+});
+
 test("a caller is not told what is wrong with the project, and the log is", async () => {
   const server = await startServer(await echoAgent({ project: { prices: {}, callers: { max_daily_usd: 1 } } }));
   const { status, body } = await starter(server, "solo")(await server.admit("solo"));

@@ -93,9 +93,10 @@ export class Caller {
   /** This only spares a run that could do nothing. The quota itself is held call by call, by reservation. */
   async #requireQuota(): Promise<void> {
     const { project, store } = this.worker;
-    const used = await store.drawn(dailyPool(Date.now(), this.name));
+    const pool = dailyPool(Date.now(), this.name);
+    const used = await store.drawn(pool);
     const { value } = project.quotaOf(this.principal);
-    if (used > 0 && used >= value && !(await store.hasCallsInFlight())) {
+    if (used > 0 && used >= value && !(await store.hasCallsInFlight(pool))) {
       throw new DeptError("quota", `${this.name} has used its $${value} for today.\nTry again after midnight UTC.`);
     }
   }

@@ -83,14 +83,14 @@ export async function openSqliteStore(file: string): Promise<Store> {
     refund: (lease, key) =>
       db.write(() => void db.run("DELETE FROM draws WHERE run = ? AND key = ?", held(db, lease).number, key)),
     drawn: async (pool) => db.get<{ total: number }>("SELECT total FROM pools WHERE pool = ?", pool)?.total ?? 0,
-    hasCallsInFlight: async () => {
+    hasCallsInFlight: async (pool) => {
       const busy = `SELECT 1 FROM runs WHERE owner = ? AND EXISTS (
                       SELECT 1 FROM draws LEFT JOIN calls ON calls.run = draws.run AND message = key
-                      WHERE draws.run = number AND pool LIKE 'usd/%' AND settled IS NOT 1) LIMIT 1`;
+                      WHERE draws.run = number AND pool = ? AND settled IS NOT 1) LIMIT 1`;
       // One step of the index for each process, however many runs it holds.
       const next = "SELECT owner, machine, pid, lease_until FROM runs WHERE owner > ? ORDER BY owner LIMIT 1";
       for (let holder = db.get<Holder>(next, ""); holder; holder = db.get<Holder>(next, holder.owner)) {
-        if (isLive(holder) && db.get(busy, holder.owner)) return true;
+        if (isLive(holder) && db.get(busy, holder.owner, pool)) return true;
       }
       return false;
     },
