@@ -216,6 +216,12 @@ test("a caller is not told what is wrong with the project, and the log is", asyn
   );
 });
 
+test("a caller whose budget cannot be held is not told the model's name", async () => {
+  const server = await startServer(await echoAgent({ project: { prices: {} } }));
+  const { status, body } = await starter(server, "solo")(await server.admit("solo"), { budget: 1 });
+  expect([status, body.detail]).toEqual([400, expect.stringMatching(/^The cost of solo is not known/)]);
+});
+
 test("a stream that is open ends when its grant is revoked", async () => {
   const server = await startServer(await setUp({ replies: { solo: () => never } }));
   const token = await server.tokenFor("caller", "alice");

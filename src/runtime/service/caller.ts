@@ -83,11 +83,12 @@ export class Caller {
       const { team } = await this.worker.listed(target);
       const found = await preflight(project, team, { limits: {}, quota: quota.isWritten ? quota : undefined });
       refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
-      const most = new Limits(team, {}).ofRun("max_budget_usd").value;
-      return budget !== undefined && budget < most ? budget : undefined;
+      if (budget === undefined || budget >= new Limits(team, {}).ofRun("max_budget_usd").value) return undefined;
+      if ((await preflight(project, team, { limits: { max_budget_usd: budget } })).errors.length === 0) return budget;
     } catch (cause) {
       throw unavailable(target, cause);
     }
+    throw new DeptError("usage", `The cost of ${target} is not known, so a budget cannot limit it.\nLeave it out.`);
   }
 
   /** This only spares a run that could do nothing. The quota itself is held call by call, by reservation. */
