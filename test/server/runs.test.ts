@@ -83,6 +83,12 @@ test("one idempotency key gives one run, also when sent five times at once, and 
   expect(theirs.body.run_id).not.toBe(answers[0].body.run_id);
 });
 
+test("an empty idempotency key is no key", async () => {
+  const server = await startServer(await echoAgent());
+  const send = async (input) => (await start(server, "solo", { input }, { headers: { "idempotency-key": "" } })).body;
+  expect((await send("One")).run_id).not.toBe((await send("Two")).run_id);
+});
+
 test("runs and pendings come in pages, with no gap or repeat", async () => {
   const server = await startServer(await askingAgent());
   const ids = [];

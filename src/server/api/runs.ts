@@ -47,7 +47,7 @@ async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; has
 
 function start({ c, worker, principal, caller, body }: Call<unknown, z.infer<typeof startBody>>): Promise<Run> {
   const { name, input, ...options } = body;
-  const key = c.req.header("idempotency-key");
+  const key = c.req.header("idempotency-key") || undefined;
   const request = { via: "api", key, digest: key && sha256(JSON.stringify(body)) } as const;
   if (!caller) {
     return worker.use(() =>
