@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
 import { sha256 } from "../definitions/pin.ts";
 import type { JournalEvent, RunStarted } from "../journal/events.ts";
+import type { Project } from "../runtime/project.ts";
 import { contextNameOf } from "../runtime/service/caller-view.ts";
 import type { Composer } from "../runtime/service/courier.ts";
 import type { Worker } from "../runtime/worker.ts";
@@ -21,11 +22,15 @@ function newsIn(event: JournalEvent): object | undefined {
   return { status, degraded, output, partial: output !== null && status !== "completed", files, reason };
 }
 
-export function requireWebhookSecrets({ project }: Worker): void {
-  const missing = project.catalog.project.value.webhooks?.find(({ secret_env }) => !project.secrets().get(secret_env));
-  if (!missing) return;
+function secretIn(project: Project, variable: string): string {
+  const secret = project.secrets().get(variable);
+  if (secret) return secret;
   const remedy = "Put a long random value in the environment or in .env, and give the receiver the same.";
-  throw new DeptError("usage", `${missing.secret_env} is not set, so a webhook cannot be signed.\n${remedy}`);
+  throw new DeptError("usage", `${variable} is not set, so a webhook cannot be signed.\n${remedy}`);
+}
+
+export function requireWebhookSecrets({ project }: Worker): void {
+  for (const { secret_env } of project.catalog.project.value.webhooks ?? []) secretIn(project, secret_env);
 }
 
 /** A webhook that has left dept.yaml hears no more. */
@@ -35,7 +40,6 @@ export function webhookComposer(worker: Worker): Composer {
     const webhook = project.catalog.project.value.webhooks?.find(({ url }) => sha256(url) === subscriber);
     const news = newsIn(event);
     if (!webhook || !news) return undefined;
-    requireWebhookSecrets(worker);
     const { name, context_id, caller = null, vars } = (await store.read(run, 0, 1))[0] as RunStarted;
     const data = {
       run_id: run,
@@ -51,7 +55,7 @@ export function webhookComposer(worker: Worker): Composer {
       "content-type": "application/json",
       "webhook-id": id,
       "webhook-timestamp": now,
-      "webhook-signature": signatureOf(project.secrets().get(webhook.secret_env) as string, `${id}.${now}.${body}`),
+      "webhook-signature": signatureOf(secretIn(project, webhook.secret_env), `${id}.${now}.${body}`),
     };
     return { method: "POST", url: webhook.url, headers, body };
   };

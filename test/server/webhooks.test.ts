@@ -1,8 +1,11 @@
 import { Webhook } from "standardwebhooks";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { openWorker } from "../../src/runtime/open.ts";
+import { Courier } from "../../src/runtime/service/courier.ts";
+import { startRun } from "../../src/runtime/start.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
-import { listen, sendJson, until } from "../rig/server.ts";
+import { gate, listen, sendJson, until } from "../rig/server.ts";
 
 const SECRET = `whsec_${Buffer.from("a dummy secret for this test").toString("base64")}`;
 const env = { HOOK_SECRET: SECRET };
@@ -56,4 +59,29 @@ test("a webhook with no secret, or at an address that is not allowed, stops the 
   await expect(startServer(rig)).rejects.toThrow("HOOK_SECRET is not set");
   rig.redefine({ project: { webhooks: [{ url: receiver.url, secret_env: "HOOK_SECRET" }] } });
   await expect(startServer(rig, { env })).rejects.toThrow(/dept\.yaml:\d+.*private address/);
+});
+
+test("a webhook that is added with no secret holds up no other", async () => {
+  const { rig, receiver, verified } = await hooked();
+  const server = await startServer(rig, { env });
+  const webhooks = ["HOOK_SECRET", "UNSET"].map((secret_env) => ({ url: `${receiver.url}/${secret_env}`, secret_env }));
+  rig.redefine({ project: (tools) => ({ network: { allow_private: [tools.host, receiver.host] }, webhooks }) });
+  await until(() => server.logs.find(({ msg }) => msg === "files reloaded"));
+  await server.api("POST", "/runs?wait=1", { body: { name: "team", input: "Go" } });
+  await until(() => receiver.requests[0] && server.logs.find(({ error }) => error?.startsWith("UNSET is not set")));
+  expect(verified()).toMatchObject([{ type: "pending.opened" }]);
+});
+
+test("rounds that overlap start no more deliveries than there are places", async () => {
+  const worker = await openWorker({ dir: (await hooked()).rig.dir, env });
+  onTestFinished(() => worker.close());
+  await Promise.all(Array.from({ length: 20 }, async () => (await startRun(worker, "team", "Go", {})).result()));
+  const held = gate();
+  const compose = vi.fn(() => held.then(() => undefined));
+  const courier = new Courier(worker, "webhook", compose, { failed() {} });
+  await Promise.all([courier.round(), courier.round()]);
+  const stopped = courier.stop();
+  held.open();
+  await stopped;
+  expect(compose).toHaveBeenCalledTimes(16);
 });

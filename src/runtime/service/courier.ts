@@ -31,6 +31,7 @@ export class Courier {
   readonly #log: CourierLog;
   readonly #stopping = new AbortController();
   readonly #underWay = new Set<Promise<void>>();
+  #lastRound: Promise<unknown> = Promise.resolve();
 
   constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: CourierLog) {
     this.#worker = worker;
@@ -41,7 +42,14 @@ export class Courier {
   }
 
   /** Starts what is due, and does not wait for it: a slow receiver takes up only one of the places. */
-  async round(): Promise<void> {
+  round(): Promise<void> {
+    // Rounds take turns, or each would count the same free places.
+    const round = this.#lastRound.then(() => this.#startDue());
+    this.#lastRound = round.catch(() => {});
+    return round;
+  }
+
+  async #startDue(): Promise<void> {
     const room = AT_ONCE - this.#underWay.size;
     if (room <= 0 || this.#stopping.signal.aborted) return;
     for (const subscription of await this.#worker.store.subscriptions.takeDue(this.#kind, room, HOLD_MS)) {
@@ -82,6 +90,7 @@ export class Courier {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
+    await this.#lastRound;
     await Promise.all(this.#underWay);
   }
 }
