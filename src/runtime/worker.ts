@@ -69,6 +69,11 @@ export class Worker {
     if (this.#failures.has(run)) throw this.#failures.get(run);
   }
 
+  /** The runs that it dropped. It may still hold their leases, and then no other process can take them. */
+  get dropped(): string[] {
+    return [...this.#failures.keys()];
+  }
+
   /** The store stays open until `work` has settled. */
   async use<T>(work: () => Promise<T>): Promise<T> {
     if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.\nCall open() again.");
@@ -101,7 +106,6 @@ export class Worker {
   start(claimed: Claimed, record?: (journal: Journal) => void): void {
     const { run } = claimed.lease;
     const drive = new Drive(this.project, this.store, this.owner, claimed);
-    this.#failures.delete(run);
     clearTimeout(this.#expiries.get(run));
     this.#expiries.delete(run);
     record?.(drive.journal);
@@ -143,7 +147,9 @@ export class Worker {
   }
 
   async #claim(run: string, plan: Plan): Promise<boolean> {
-    const lease = this.isHandingOver || this.#driving.has(run) ? undefined : await this.store.claim(run, this.owner);
+    if (this.isHandingOver || this.#driving.has(run)) return false;
+    const lease = await this.store.claim(run, this.owner);
+    this.#failures.delete(run);
     if (!lease) return false;
     try {
       const state = fold(await this.store.read(run));
@@ -152,7 +158,7 @@ export class Worker {
       this.start({ lease, state, team }, record);
       return true;
     } catch (error) {
-      await this.store.release(lease, false);
+      await this.store.release(lease, false).catch((failure) => this.#failures.set(run, failure));
       throw error;
     }
   }
@@ -171,8 +177,12 @@ export class Worker {
     return true;
   }
 
+  /** A want of means is not kept: whoever next claims the run is told of it, in words that are meant for them. */
   #inBackground(run: string, work: () => Promise<unknown>): void {
-    if (!this.isClosing) this.use(work).catch((error) => this.#failures.set(run, error));
+    if (this.isClosing) return;
+    this.use(work).catch((error) => {
+      if (!(error instanceof DeptError) || error.code === "store") this.#failures.set(run, error);
+    });
   }
 
   /** A look that fails is not the run's fault, and the next one may succeed. */

@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { openWorker } from "../../src/runtime/open.ts";
+import { attendant } from "../../src/runtime/service/attendant.ts";
+import { startRun } from "../../src/runtime/start.ts";
 import { echoAgent, refundTeam } from "../cli/teams.ts";
 import { runCli } from "../rig/cli.ts";
 import { call } from "../rig/model-server.ts";
@@ -55,6 +58,17 @@ test("it picks up a queued run, and one whose key it lacks once .env has it", as
   writeFiles(rig.dir, { ".env": "SHOP_TOKEN=dummy-token" });
   await until(async () => (await statusOf(server, queued)) === "completed");
   expect(server.logs.filter(({ level }) => level === "error")).toHaveLength(1);
+});
+
+test("a run that was dropped while the store failed goes on once the store works again", async () => {
+  const worker = await openWorker({ dir: (await setUp({ replies: { solo: "Done" } })).dir, env: {} });
+  onTestFinished(() => worker.close());
+  for (const write of ["append", "release"])
+    vi.spyOn(worker.store, write).mockRejectedValueOnce(new Error("Disk full"));
+  const run = await startRun(worker, "solo", "Go", {});
+  await expect(run.result()).rejects.toThrow("Disk full");
+  await attendant(worker, { tookUp() {}, cannot() {} })();
+  expect([(await run.result()).output, worker.dropped]).toEqual(["Done", []]);
 });
 
 test("an approval that expired while no process was open is acted on", async () => {

@@ -10,7 +10,7 @@ export interface AttendantLog {
   cannot(run: string, error: unknown): void;
 }
 
-/** Gives a function that takes up every run that is queued, was interrupted, or has a pending that has expired. */
+/** Gives a function that takes up every run that is queued, was interrupted or dropped, or has a pending that has expired. */
 export function attendant(worker: Worker, log: AttendantLog): () => Promise<void> {
   const { store } = worker;
   // A run that cannot go on here, as for want of a key, is left alone for a while, or until the files change.
@@ -20,7 +20,9 @@ export function attendant(worker: Worker, log: AttendantLog): () => Promise<void
     for (const [run, { at, project }] of tried) {
       if (project !== worker.project || Date.now() - at > TRY_AGAIN_MS) tried.delete(run);
     }
-    const waiting = (await store.unattended(worker.owner)).filter((run) => !tried.has(run));
+    const waiting = [...new Set([...(await store.unattended(worker.owner)), ...worker.dropped])].filter(
+      (run) => !tried.has(run),
+    );
     const takeUp = async (run: string): Promise<void> => {
       try {
         if (await worker.claim(run, worker.goOn)) log.tookUp(run);
