@@ -11,6 +11,7 @@ export interface Terms {
   limits: LimitOverrides;
   /** The quota of its caller, if somebody wrote one. */
   quota?: Limit;
+  peerQuotas?: Map<string, Limit>;
 }
 
 /** What can be known of a run before it spends anything. Each message is "cause\nremedy". */
@@ -41,7 +42,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
         if (key && index === 0) found.keys.add(key);
         else if (key) found.warnings.add(`The fallback model ${name} has no key.\nSet ${key}.`);
         if (price) continue;
-        const budget = limits.writtenBudget(member) ?? terms.quota;
+        const budget = limits.writtenBudget(member) ?? terms.quota ?? terms.peerQuotas?.get(member.alias);
         const cause = `The model ${name} has no known price, so ${budget?.setting ?? "max_budget_usd"} cannot limit it.`;
         found[budget ? "errors" : "warnings"].add(`${cause}\n${priceRemedy(name)}`);
       }

@@ -12,6 +12,7 @@ import { checkOverrides } from "../policy/limits.ts";
 import { misfitOf } from "../teams/run-team.ts";
 import { attach, type Upload } from "./files.ts";
 import { newId } from "./ids.ts";
+import { peerQuotasOf } from "./peer-quotas.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
 import { type Run, viewOf } from "./run.ts";
 import type { Worker } from "./worker.ts";
@@ -140,6 +141,7 @@ export async function startRun(
   const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, {
     model: options.model,
     limits,
+    peerQuotas: await peerQuotasOf(worker, team),
   });
   // A queued run needs its keys where it will be driven.
   (options.async ? warnings : errors).push(...describeMissingKeys(missingKeys));

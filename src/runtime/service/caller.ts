@@ -8,6 +8,7 @@ import { dailyPool, type RunQuery, type RunRow } from "../../journal/store.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 import { Limits } from "../../policy/limits.ts";
 import { decide, wakeRun } from "../decide.ts";
+import { peerQuotasOf } from "../peer-quotas.ts";
 import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
 import { type EventOptions, noSuchRun, type Run, viewOf } from "../run.ts";
 import { type RunOptions, startRun } from "../start.ts";
@@ -81,7 +82,12 @@ export class Caller {
     const quota = project.quotaOf(this.principal);
     try {
       const { team } = await this.worker.listed(target);
-      const found = await preflight(project, team, { limits: {}, quota: quota.isWritten ? quota : undefined });
+      const peerQuotas = await peerQuotasOf(this.worker, team);
+      const found = await preflight(project, team, {
+        limits: {},
+        peerQuotas,
+        quota: quota.isWritten ? quota : undefined,
+      });
       refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
       if (budget === undefined || budget >= new Limits(team, {}).ofRun("max_budget_usd").value) return undefined;
       if ((await preflight(project, team, { limits: { max_budget_usd: budget } })).errors.length === 0) return budget;
