@@ -65,6 +65,7 @@ test("I5: callers who use one context name never meet, and cannot tell each othe
     ["POST", `/runs/${run}/cancel`],
     ["GET", `/runs?before=${run}`],
     ["GET", `/pendings?run=${run}`],
+    ["GET", `/pendings?after=${pending}`],
     ["POST", `/pendings/${pending}/deny`],
   ];
   const answersTo = async (run, pending) => {

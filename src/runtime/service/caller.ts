@@ -162,12 +162,18 @@ export class Caller {
     return { ...query, caller: this.name, names };
   }
 
+  /** Another caller's pending is the same as none. */
+  async findPending(id: string): Promise<Pending> {
+    const { store } = this.worker;
+    const pending = await store.pending(id);
+    if (pending && (await store.run(pending.run_id))?.caller === this.name) return pending;
+    throw new DeptError("not_found", `There is no pending "${id}".\nCheck its id.`);
+  }
+
   /** A caller may answer or decline a question in its own run. A try at any other pending is refused, and recorded. */
   async decide(pendingId: string, decision: Omit<Decision, "by">): Promise<Run> {
     const { worker } = this;
-    const pending = await worker.store.pending(pendingId);
-    const isOwn = pending && (await worker.store.run(pending.run_id))?.caller === this.name;
-    if (!isOwn) throw new DeptError("not_found", `There is no pending "${pendingId}".\nCheck its id.`);
+    const pending = await this.findPending(pendingId);
     const row = await this.find(pending.run_id);
     if (pending.kind === "question") {
       return this.#guarded(await worker.use(() => decide(worker, pendingId, { ...decision, by: this.name })));

@@ -51,6 +51,7 @@ export const pendingRoutes = [
     }),
     response: z.looseObject({ pending: z.array(schemas.pending), next: z.string().nullable() }),
     async handle({ worker, caller, query: { limit, ...filter } }) {
+      if (filter.after !== undefined) await caller?.findPending(filter.after);
       const scope = await caller?.own({});
       const found = await worker.store.pendings({ ...filter, ...scope, limit: limit + 1 });
       const page = found.slice(0, limit);
