@@ -40,6 +40,11 @@ export interface Catalog {
   problems: Problem[];
 }
 
+/** A text that stands in for a file, which need not exist. */
+export interface Draft extends Listing {
+  text: string;
+}
+
 const SETTINGS_FILES = DATA_EXTENSIONS.map((extension) => `dept${extension}`);
 
 const inline = <T>(file: string, value: T): Source<T> => ({ file, value, lineOf: () => 1 });
@@ -107,7 +112,7 @@ function add(catalog: Catalog, listing: Listing, source: Source | undefined): vo
 }
 
 /** Loads and checks everything. Faults are collected in `problems`, so that one bad file hides no other. */
-export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
+export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promise<Catalog> {
   const dir = options.dir ?? (options.agents ? undefined : ".");
   if (dir !== undefined && !isFolder(dir)) {
     throw new DeptError("usage", `There is no folder ${dir}.\nCheck the path, or create a project with \`dept init\`.`);
@@ -120,8 +125,9 @@ export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
 
   for (const kind of ["agent", "department"] satisfies Kind[]) {
     for (const listing of dir === undefined ? [] : discover(dir, kind, problems)) {
-      add(catalog, listing, await readSource(dir as string, listing.file, problems));
+      if (listing.file !== draft?.file) add(catalog, listing, await readSource(dir as string, listing.file, problems));
     }
+    if (draft?.kind === kind) add(catalog, draft, await readSource(dir as string, draft.file, problems, draft.text));
     for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
       const file = `${kind}s.${slug}`;
       add(catalog, { slug, kind, file }, inline(file, value));

@@ -3,9 +3,10 @@ import { checkToolNames } from "./check-agent.ts";
 import { checkOrchestration } from "./check-orchestration.ts";
 import { checkRemovedRoutes } from "./check-sub-agents.ts";
 import { allSteps } from "./dag.ts";
-import { type DepartmentDefinition, MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "./schemas/department.ts";
+import type { DepartmentDefinition } from "./schemas/department.ts";
 import { type Path, type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
+import { MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "./team-sizes.ts";
 import { entryOf, isStaged, plansOf, routesOf } from "./wiring.ts";
 
 const MEANINGLESS_ALIAS = /^(agent|member|worker|bot|step)[_.-]?\d*$/i;

@@ -3,6 +3,8 @@ export interface Problem {
   severity: "error" | "warning";
   file: string;
   line: number;
+  /** The keys that lead to it, when it is about one value. */
+  path?: (string | number)[];
   message: string;
   remedy: string;
 }

@@ -7,7 +7,7 @@ import { type Source, SyntaxProblem } from "./source.ts";
 
 export const DATA_EXTENSIONS = [".yaml", ".yml", ".json", ".toml"];
 
-const FRONT_MATTER = /^(\s*---[ \t]*\n(?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
+export const FRONT_MATTER = /^(\s*---[ \t]*\n(?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 
 async function parseMarkdown(file: string, text: string): Promise<Source> {
   const [whole, frontMatter] = FRONT_MATTER.exec(text) ?? [];
@@ -26,7 +26,7 @@ async function parseMarkdown(file: string, text: string): Promise<Source> {
   return { ...source, value: { ...settings, system_prompt: body } };
 }
 
-async function parse(file: string, text: string): Promise<Source> {
+export async function parseSource(file: string, text: string): Promise<Source> {
   const extension = extname(file).toLowerCase();
   if (extension === ".md") return parseMarkdown(file, text);
   if (extension === ".toml") return (await import("./parse-toml.ts")).parseToml(file, text);
@@ -34,11 +34,16 @@ async function parse(file: string, text: string): Promise<Source> {
 }
 
 /** Reads a file of any supported format. A file that cannot be read adds a problem and gives nothing. */
-export async function readSource(dir: string, file: string, problems: Problem[]): Promise<Source | undefined> {
+export async function readSource(
+  dir: string,
+  file: string,
+  problems: Problem[],
+  unsaved?: string,
+): Promise<Source | undefined> {
   let text = "";
   try {
-    text = await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES);
-    const source = await parse(file, text);
+    text = unsaved ?? (await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES));
+    const source = await parseSource(file, text);
     const excess = excessOf(source.value);
     if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");
     return source;

@@ -32,7 +32,8 @@ export function reportTo(problems: Problem[], source: Source): Report {
   const add =
     (severity: Problem["severity"]): Report["error"] =>
     (path, message, remedy) => {
-      problems.push({ severity, file: source.file, line: source.lineOf(path), message, remedy });
+      const keys = path.map((key) => (typeof key === "number" ? key : String(key)));
+      problems.push({ severity, file: source.file, line: source.lineOf(path), path: keys, message, remedy });
     };
   return { error: add("error"), warning: add("warning") };
 }

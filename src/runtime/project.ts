@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Catalog, type CatalogOptions, loadCatalog } from "../definitions/catalog.ts";
+import { type Catalog, type CatalogOptions, type Draft, loadCatalog } from "../definitions/catalog.ts";
 import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
 import { operatorKeyEnvs } from "../definitions/providers.ts";
@@ -41,8 +41,8 @@ export class Project {
     this.models = new Models(catalog, models);
   }
 
-  static async load(options: ProjectOptions): Promise<Project> {
-    return new Project(await loadCatalog(options), options.models);
+  static async load(options: ProjectOptions, draft?: Draft): Promise<Project> {
+    return new Project(await loadCatalog(options, draft), options.models);
   }
 
   /** Throws when there is no such name, or its files have errors. */

@@ -1,4 +1,5 @@
 import type { Catalog } from "../definitions/catalog.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { modeOf } from "../definitions/wiring.ts";
 
 interface Entry {
@@ -9,7 +10,13 @@ interface Entry {
 }
 
 export interface Found {
-  agents: (Entry & { model?: string; remote?: string; tools: string[]; departments: string[] })[];
+  agents: (Entry & {
+    model?: string;
+    remote?: string;
+    output_schema?: JsonSchema;
+    tools: string[];
+    departments: string[];
+  })[];
   departments: (Entry & { pattern: string; members: string[] })[];
 }
 
@@ -28,6 +35,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     file,
     model: value.model,
     remote: value.remote?.card_url,
+    output_schema: value.output_schema,
     tools: (value.tools ?? []).map(({ name }) => name),
     departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
       department.members.some(({ agent }) => agent === slug) ? [team] : [],

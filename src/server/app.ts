@@ -5,16 +5,16 @@ import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
 import { problemResponse } from "./http/faults.ts";
-import { checkHostAndOrigin, serverSettings } from "./http/origins.ts";
+import { checkHostAndOrigin, prefixOf } from "./http/origins.ts";
 import { mountMcp } from "./mcp/mount.ts";
+import { mountPage } from "./page.ts";
 import type { Env, Site } from "./site.ts";
 
 /** A proxy may pass its own prefix on, or take it off. */
 function pathOf(site: Site, request: Request): string {
-  const { public_url } = serverSettings(site);
-  const prefix = public_url ? decodeURI(new URL(public_url).pathname).replace(/\/+$/, "") : "";
+  const prefix = decodeURI(prefixOf(site));
   const path = getPath(request).replace(/(?<=.)\/$/, "");
-  return prefix && path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
+  return prefix && `${path}/`.startsWith(`${prefix}/`) ? path.slice(prefix.length) || "/" : path;
 }
 
 /** The query and the headers are never logged, since a token may be in either. */
@@ -47,6 +47,6 @@ export function appOf(site: Site): Hono<Env> {
     await site.worker.store.run("");
     return c.json({ status: "ready" });
   });
-  for (const mount of [mountApi, mountA2a, mountMcp, mountChat]) mount(app);
+  for (const mount of [mountApi, mountA2a, mountMcp, mountChat, mountPage]) mount(app);
   return app;
 }

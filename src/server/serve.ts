@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { type DestinationStream, pino } from "pino";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { type OpenOptions, openWorker } from "../runtime/open.ts";
-import { stampOfProject } from "../runtime/service/reload.ts";
+import { reload, stampOfProject } from "../runtime/service/reload.ts";
 import { newSecret } from "../runtime/service/tokens.ts";
 import type { Worker } from "../runtime/worker.ts";
 import { appOf } from "./app.ts";
@@ -27,6 +28,7 @@ export interface ServeOptions extends OpenOptions {
   host: string;
   port: number;
   logLevel?: string;
+  pageDir?: string;
   /** Takes JSON lines. Default: stderr. */
   logTo?: DestinationStream;
 }
@@ -75,7 +77,17 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
     },
     options.logTo ?? process.stderr,
   );
-  const site = { worker, log, adminHash: sha256(adminToken), host: options.host, rates: new RateLimiter() };
+  const site = {
+    worker,
+    log,
+    adminHash: sha256(adminToken),
+    host: options.host,
+    rates: new RateLimiter(),
+    // The built command's files are all in one folder.
+    pageDir: options.pageDir ?? fileURLToPath(new URL("web", import.meta.url)),
+    // Bad settings are logged when the change is next noticed.
+    reloadNow: () => reload(worker, options).catch(() => {}),
+  };
   const server = await listen(site, options);
   const url = urlOf(server);
   log.info({ url }, "listening");

@@ -13,6 +13,10 @@ export interface Site {
   /** The name that it listens on. */
   host: string;
   rates: RateLimiter;
+  /** The folder of the built page. */
+  pageDir: string;
+  /** For after a save, so that the very next request meets the new file. */
+  reloadNow(): Promise<void>;
 }
 
 export interface Env {

@@ -1,6 +1,5 @@
 import { calleesOf, type Member, memberOf, type Team } from "../definitions/team.ts";
 import { fill, varNameOf } from "../definitions/template.ts";
-import type { LiveRun } from "../policy/task.ts";
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
@@ -52,13 +51,15 @@ const FOR_A_CALLER =
   "Another member of your team sent this brief. " +
   "End your reply with all that they need inside <final_answer></final_answer>. They will see nothing else.";
 
-/** The agent's own prompt comes first and unchanged, so that it is what a provider's cache matches. */
-export function instructionsFor({ team, state }: LiveRun, member: Member, isCallee: boolean): string {
-  const { vars } = state.start;
+/**
+ * The agent's own prompt comes first and unchanged, so that it is what a provider's cache matches.
+ * With no `vars`, as for a preview, their placeholders stay.
+ */
+export function promptOf(team: Team, member: Member, vars?: Record<string, string>, isCallee = false): string {
   const { system_prompt, output_schema } = member.agent;
   const withVars = fill(system_prompt, (placeholder) => {
     const name = varNameOf(placeholder);
-    return name === undefined ? `{${placeholder}}` : (vars[name] ?? "");
+    return name === undefined || !vars ? `{${placeholder}}` : (vars[name] ?? "");
   });
   const format = output_schema
     ? `Your answer must be only JSON that meets this JSON Schema:\n${JSON.stringify(output_schema)}`

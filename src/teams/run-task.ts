@@ -13,7 +13,7 @@ import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attachedBy, briefWith } from "./attachments.ts";
-import { instructionsFor } from "./instructions.ts";
+import { promptOf } from "./instructions.ts";
 import { isDegraded, partialOf } from "./results.ts";
 import { earlierInThread } from "./threads.ts";
 
@@ -85,7 +85,7 @@ async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { memb
   const assignment = {
     ...task,
     models: run.models,
-    system: instructionsFor(run, member, state.call !== undefined),
+    system: promptOf(run.team, member, run.state.start.vars, state.call !== undefined),
     tools: run.toolsOf(task),
     earlier: earlierInThread(run, state),
     beforeAnswer: run.beforeAnswer,

@@ -2,10 +2,14 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 
-/** Builds the command once for each test run, beside `dist`, so that tests never meet a stale build or each other's. */
+/** Builds the command and the page once for each test run, beside `dist`, so that tests never meet a stale build or each other's. */
 export default function build({ provide }) {
   const folder = resolve(mkdtempSync(".test-build-"));
   execFileSync(process.execPath, ["node_modules/tsdown/dist/run.mjs", "--no-dts", "-d", folder], { stdio: "pipe" });
+  const page = ["build", "web", "--outDir", resolve(folder, "web")];
+  // The page is built as users get it, though the tests' own NODE_ENV is "test".
+  const env = { ...process.env, NODE_ENV: "production" };
+  execFileSync(process.execPath, ["node_modules/vite/bin/vite.js", ...page], { stdio: "pipe", env });
   provide("cli", resolve(folder, "cli.js"));
   return () => rmSync(folder, { recursive: true, force: true });
 }

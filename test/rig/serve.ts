@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { serve } from "../../src/server/serve.ts";
 import { until } from "./server.ts";
 
@@ -52,7 +53,15 @@ export function clientOf(url, adminToken) {
 export async function startServer({ dir }, options = {}) {
   const logs = [];
   const logTo = { write: (line) => logs.push(JSON.parse(line)) };
-  const serving = await serve({ dir, env: {}, host: "127.0.0.1", port: 0, logTo, ...options });
+  const serving = await serve({
+    dir,
+    env: {},
+    host: "127.0.0.1",
+    port: 0,
+    logTo,
+    pageDir: join(inject("cli"), "../web"),
+    ...options,
+  });
   onTestFinished(() => serving.close());
   return { ...clientOf(serving.url, serving.adminToken), logs, close: serving.close };
 }

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, inject, test } from "vitest";
 import { appOf } from "../../src/server/app.ts";
 import { echoAgent } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
@@ -15,6 +17,17 @@ const TABLE = {
   "GET /healthz": PUBLIC,
   "GET /readyz": PUBLIC,
   "GET /api/v1/openapi.json": PUBLIC,
+  "GET /": PUBLIC,
+  "GET /:view{(?:catalog|agents|departments|new|chat|runs|pendings|usage)(?:/.*)?}": PUBLIC,
+  "GET /assets/:name": PUBLIC,
+  "GET /api/v1/session": TOKENS,
+  "POST /api/v1/session": READERS,
+  "DELETE /api/v1/session": READERS,
+  "POST /api/v1/agents/:name/check": ADMIN,
+  "PUT /api/v1/agents/:name": ADMIN,
+  "POST /api/v1/departments/:name/check": ADMIN,
+  "PUT /api/v1/departments/:name": ADMIN,
+  "GET /api/v1/runs/:id/team": READERS,
   "GET /api/v1/catalog": TOKENS,
   "GET /api/v1/agents": READERS,
   "GET /api/v1/agents/:name": READERS,
@@ -77,8 +90,13 @@ const DETAILS = {
   "POST /v1/chat/completions": { body: { model: "solo", messages: [{ role: "user", content: "Go" }] } },
 };
 
+const [ASSET] = readdirSync(join(inject("cli"), "../web/assets"));
+
 const pathOf = (pattern) =>
-  pattern.replace(/:\w+\{(?:\[\^\/\]\+)?(.*)\}|(?<=\/):\w+/g, (_all, fixed) => fixed?.replace(/^:/, "x:") ?? "solo");
+  pattern
+    .replace(/:view.*/, "runs/x")
+    .replace("assets/:name", `assets/${ASSET}`)
+    .replace(/:\w+\{(?:\[\^\/\]\+)?(.*)\}|(?<=\/):\w+/g, (_all, fixed) => fixed?.replace(/^:/, "x:") ?? "solo");
 
 test("every route is in the table", () => {
   const routes = appOf({}).routes.map(({ method, path }) => `${method} ${path}`);

@@ -23,7 +23,7 @@ function parsePort(text: string): number {
 export function addServe(program: Command): void {
   program
     .command("serve")
-    .description("serve the API, A2A and MCP, and drive queued and interrupted runs")
+    .description("serve the builder, the API, A2A and MCP, and drive queued and interrupted runs")
     .option("--port <port>", "0 picks a free one", parsePort, 7420)
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--drain-secs <seconds>", "how long runs may go on after SIGTERM or Ctrl-C", parseNumber, 10)
@@ -41,7 +41,7 @@ export function addServe(program: Command): void {
       const { url, adminToken, close } = await serve({ dir, ...flags });
       // One line, so that a program can read it while the server runs on.
       if (json) print(exactJson({ url, admin_token: adminToken }));
-      else print(`Serving at ${url}\nThe API: ${url}/api/v1/openapi.json\nAdmin token: ${adminToken}`);
+      else print(`Serving at ${url}\nAdmin token: ${adminToken}\nOpen ${url}/?token=${encodeURIComponent(adminToken)}`);
       await stopped;
       await close(drainSecs * 1000);
     });

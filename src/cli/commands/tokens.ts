@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { ROLES, type Role, type Token } from "../../journal/access-store.ts";
 import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
 import { withWorker } from "../invocation.ts";
-import { note, print, printJson } from "../output.ts";
+import { note, plural, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
 const tokens = () => import("../../runtime/service/tokens.ts");
@@ -39,6 +39,16 @@ export function addTokens(program: Command): void {
         print(
           rows.length > 0 ? await table(["ID", "NAME", "ROLE", "ONLY FOR", "STATE"], rows) : "There are no tokens.",
         );
+      }),
+    );
+  group
+    .command("sign-out")
+    .description("sign every browser out")
+    .action((_flags, command: Command) =>
+      withWorker(command, async ({ store }, { json }) => {
+        const sessions = await store.access.closeSessions();
+        if (json) printJson({ sessions });
+        else print(`Ended ${plural(sessions, "session")}.`);
       }),
     );
   group

@@ -1,5 +1,5 @@
-import { allSteps } from "../../definitions/dag.ts";
 import type { Kind, Listing } from "../../definitions/discover.ts";
+import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { startersOf, type Team } from "../../definitions/team.ts";
 import type { Limits } from "../../policy/limits.ts";
 import { preflight } from "../preflight.ts";
@@ -16,19 +16,24 @@ export interface Route {
   to: string[];
 }
 
-/** What can be known of a team before any money is spent. */
-export interface TeamReport {
-  name: string;
-  kind: Kind;
-  file: string;
+/** All that is needed to draw a team. */
+export interface Shape {
   mode: Team["mode"];
   pattern: Team["pattern"] | null;
   members: string[];
   /** The member that gets the request, unless steps drive the team. */
   entry: string | null;
-  steps: { id: string; member: string | null; depends_on: string[] }[];
+  /** `group` is the step that it is inside. */
+  steps: { id: string; member: string | null; depends_on: string[]; group: string | null }[];
   /** Every call that a model can choose to make. There are no others. */
   routes: Route[];
+}
+
+/** What can be known of a team before any money is spent. */
+export interface TeamReport extends Shape {
+  name: string;
+  kind: Kind;
+  file: string;
   access: MemberAccess[];
   /** Every limit in force, by setting. */
   limits: Record<string, number>;
@@ -51,25 +56,37 @@ function routesIn({ members, departments }: Team): Route[] {
   return [...chosen, ...wired].filter(({ to }) => to.length > 0);
 }
 
+function stepsIn(steps: Step[] = [], group: string | null = null): Shape["steps"] {
+  return steps.flatMap(({ id, member = null, depends_on = [], steps: inner }) => [
+    { id, member, depends_on, group },
+    ...stepsIn(inner, id),
+  ]);
+}
+
+export function shapeOf(team: Team): Shape {
+  const { driver } = team;
+  return {
+    mode: team.mode,
+    pattern: team.pattern ?? null,
+    members: [...team.members.keys()],
+    entry: driver.kind === "member" ? driver.entry : null,
+    steps: driver.kind === "graph" ? stepsIn(driver.steps) : [],
+    routes: routesIn(team),
+  };
+}
+
 export async function reportOn(
   project: Project,
   { slug, kind, file }: Listing,
   { team, vars }: Listed,
   limits: Limits,
 ): Promise<TeamReport> {
-  const { driver } = team;
   const access = [...team.members.values()].map((member) => accessOf(project, team, member));
-  const steps = allSteps(driver.kind === "graph" ? driver.steps : []);
   return {
     name: slug,
     kind,
     file,
-    mode: team.mode,
-    pattern: team.pattern ?? null,
-    members: [...team.members.keys()],
-    entry: driver.kind === "member" ? driver.entry : null,
-    steps: steps.map(({ id, member = null, depends_on = [] }) => ({ id, member, depends_on })),
-    routes: routesIn(team),
+    ...shapeOf(team),
     access,
     limits: limits.all(),
     most_cost: await mostCostOf(project, team, limits),

@@ -24,6 +24,22 @@ export async function stampOfProject(dir: string): Promise<string> {
   return (await Promise.all(stamps)).join();
 }
 
+const reloads = new WeakMap<Worker, Promise<unknown>>();
+
+/** Reloads take turns, so that an older reading never replaces a newer one. */
+export function reload(worker: Worker, options: ProjectOptions): Promise<void> {
+  const reloading = (reloads.get(worker) ?? Promise.resolve()).then(async () => {
+    const project = await Project.load(options);
+    refuseBadSettings(project.catalog);
+    worker.replaceProject(project);
+  });
+  reloads.set(
+    worker,
+    reloading.catch(() => {}),
+  );
+  return reloading;
+}
+
 /**
  * Gives a function that reads the files again once they have changed and then stood still, and says whether it did.
  * It throws for bad settings, and the earlier ones stay in force.
@@ -40,9 +56,7 @@ export function reloader(
     seen = await stampOfProject(options.dir);
     if (seen === loaded || seen !== before) return false;
     loaded = seen;
-    const project = await Project.load(options);
-    refuseBadSettings(project.catalog);
-    worker.replaceProject(project);
+    await reload(worker, options);
     return true;
   };
 }

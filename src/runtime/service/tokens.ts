@@ -89,8 +89,8 @@ export async function revokeToken({ access }: Store, id: string): Promise<void> 
 }
 
 /** Gives nothing for a token that is unknown, revoked or expired. */
-export async function principalOf({ access }: Store, secret: string): Promise<Principal | undefined> {
-  const token = await access.token(sha256(secret));
+export async function principalOf({ access }: Store, hash: string): Promise<Principal | undefined> {
+  const token = await access.token(hash);
   if (!token || token.revoked || (token.expires_at && Date.parse(token.expires_at) <= Date.now())) return undefined;
   return { ...((await access.identity(token.name)) as Identity), target: token.target };
 }

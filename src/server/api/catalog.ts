@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { Kind } from "../../definitions/discover.ts";
-import { DeptError } from "../../definitions/errors.ts";
-import { checkProject } from "../../runtime/check.ts";
+import { examineDraft, examineSaved, saveDraft } from "../../runtime/editing/drafts.ts";
 import { searchCatalog } from "../../runtime/search.ts";
-import { EVERY_ROLE, READERS, type Route, route } from "./route.ts";
+import { ADMINS, EVERY_ROLE, READERS, type Route, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
 const search = z.strictObject({ query: z.string().default("").describe("Only those that hold all these words.") });
 const listings = z.array(schemas.listing);
+const definition = z.record(z.string(), z.unknown()).describe("The keys of its file.");
 
 function routesOf(kind: Kind, title: string): Route[] {
   const plural = `${kind}s` as const;
@@ -26,17 +26,36 @@ function routesOf(kind: Kind, title: string): Route[] {
       method: "get",
       path: `/${plural}/{name}`,
       operation: `get${title}`,
-      summary: `Read one ${kind}, with its problems and its pre-flight report`,
+      summary: `Read one ${kind} from disk, with its problems and its pre-flight report`,
       roles: READERS,
       response: schemas.team,
-      async handle({ worker, param }) {
-        const { project } = worker;
-        const name = param("name");
-        const listed = project.catalog.files.get(name);
-        if (listed?.kind !== kind) throw new DeptError("not_found", `There is no ${kind} "${name}".\nSee /${plural}.`);
-        const { problems, teams } = await checkProject(project, name, await worker.peersOf(name));
-        const definition = project.catalog[plural].get(name)?.value ?? null;
-        return { name, kind, file: listed.file, definition, problems, report: teams[0] ?? null };
+      handle: ({ worker, param }) => examineSaved(worker, kind, param("name")),
+    }),
+    route({
+      method: "post",
+      path: `/${plural}/{name}/check`,
+      operation: `check${title}`,
+      summary: "Check a definition as if it were saved, and change nothing",
+      roles: ADMINS,
+      body: z.strictObject({ definition }),
+      response: schemas.team,
+      handle: ({ worker, param, body }) => examineDraft(worker, kind, param("name"), body.definition),
+    }),
+    route({
+      method: "put",
+      path: `/${plural}/{name}`,
+      operation: `save${title}`,
+      summary: "Write its file, keeping comments and order. 409 if the file is not at `version`, and 422 for errors",
+      roles: ADMINS,
+      body: z.strictObject({
+        definition,
+        version: z.string().nullable().describe("As it was read. Null for a new one."),
+      }),
+      response: schemas.team,
+      async handle({ c, worker, param, body }) {
+        await saveDraft(worker, kind, param("name"), body.definition, body.version);
+        await c.var.site.reloadNow();
+        return examineSaved(worker, kind, param("name"));
       },
     }),
   ];

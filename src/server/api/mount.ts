@@ -9,9 +9,18 @@ import { openApiOf } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
 import { runRoutes } from "./runs.ts";
+import { sessionRoutes } from "./session.ts";
 import { usageRoute } from "./usage.ts";
 
-const ROUTES = [...catalogRoutes, ...runRoutes, ...pendingRoutes, ...fileRoutes, usageRoute, ...accessRoutes];
+const ROUTES = [
+  ...sessionRoutes,
+  ...catalogRoutes,
+  ...runRoutes,
+  ...pendingRoutes,
+  ...fileRoutes,
+  usageRoute,
+  ...accessRoutes,
+];
 
 export function mountApi(app: Hono<Env>): void {
   let document: ReturnType<typeof openApiOf> | undefined;

@@ -2,7 +2,10 @@ import { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { hasEnded } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import { Limits } from "../../policy/limits.ts";
 import { summaryOf } from "../../runtime/open.ts";
+import { shapeOf } from "../../runtime/report/team-report.ts";
 import type { RunResult } from "../../runtime/result.ts";
 import { findRun, type Run, viewOf } from "../../runtime/run.ts";
 import { scopedKey } from "../../runtime/service/caller.ts";
@@ -10,7 +13,7 @@ import { type CallerResult, contextNameOf, resultForCaller } from "../../runtime
 import { startRun } from "../../runtime/start.ts";
 import { holdToGrant } from "../http/auth.ts";
 import { eventStream } from "../http/event-stream.ts";
-import { ADMINS, type Call, EVERY_ROLE, route } from "./route.ts";
+import { ADMINS, type Call, EVERY_ROLE, READERS, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
 const flag = z.stringbool().optional();
@@ -125,6 +128,23 @@ export const runRoutes = [
     query: waitQuery.extend({ full: flag.describe("Add all that each task wrote.") }),
     response: schemas.run,
     handle: async (call) => present(call, (await find(call)).run),
+  }),
+  route({
+    method: "get",
+    path: "/runs/{id}/team",
+    operation: "getRunTeam",
+    summary: "The wiring that a run is pinned to, and its limits as they stand",
+    roles: READERS,
+    response: z.looseObject({
+      mode: z.string(),
+      members: z.array(z.string()),
+      limits: z.record(z.string(), z.number()),
+    }),
+    async handle({ worker, param }) {
+      const state = fold(await worker.store.read((await findRun(worker, param("id"))).run_id));
+      const team = await worker.teamOf(state);
+      return { ...shapeOf(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
+    },
   }),
   route({
     method: "get",

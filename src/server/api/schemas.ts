@@ -25,6 +25,7 @@ export const fileProblem = named("FileProblem", {
   severity: z.enum(["error", "warning"]),
   file: text,
   line: z.int(),
+  path: z.array(z.union([text, z.int()])).optional(),
   message: text,
   remedy: text,
 });
@@ -97,6 +98,9 @@ export const team = named("Team", {
   name: text,
   kind: z.enum(["agent", "department"]),
   file: text,
+  version: text.nullable(),
+  text: text.describe("The file as it is, or as it would be saved."),
+  prompts: vars.describe("By alias, the whole prompt of each member that can call others."),
   definition: values.nullable().describe("The file's keys. Null when it cannot be read."),
   problems: z.array(fileProblem),
   report: values.nullable().describe("The pre-flight report. Null when the files have errors."),

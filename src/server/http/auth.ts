@@ -5,6 +5,7 @@ import { Caller } from "../../runtime/service/caller.ts";
 import { requireExposed } from "../../runtime/service/grants.ts";
 import { type Principal, principalOf } from "../../runtime/service/tokens.ts";
 import type { Exchange, Site } from "../site.ts";
+import { sessionIn, signIn } from "./session.ts";
 
 /** No token can have this name, as names have no spaces. */
 const ADMIN: Principal = {
@@ -30,30 +31,55 @@ export function limitStranger(c: Exchange): void {
   limitRate(c, `from ${c.env.incoming.socket.remoteAddress}`);
 }
 
-async function holderOf({ worker, adminHash }: Site, secret: string | undefined): Promise<Principal> {
-  const principal = secret && (sha256(secret) === adminHash ? ADMIN : await principalOf(worker.store, secret));
+/** What a request proves who it is with. */
+interface Proof {
+  token?: string;
+  session?: string;
+}
+
+export function bearerIn(c: Exchange): string | undefined {
+  return /^Bearer +(\S+) *$/i.exec(c.req.header("authorization") ?? "")?.[1];
+}
+
+/** Null stands for the server's own admin token. */
+async function tokenHashOf({ worker, adminHash }: Site, { token, session }: Proof): Promise<string | null | undefined> {
+  if (token) return sha256(token) === adminHash ? null : sha256(token);
+  return session ? (await worker.store.access.session(sha256(session)))?.token : undefined;
+}
+
+async function holderOf(site: Site, proof: Proof): Promise<Principal> {
+  const hash = await tokenHashOf(site, proof);
+  const principal = hash === null ? ADMIN : hash && (await principalOf(site.worker.store, hash));
   if (principal) return principal;
-  const cause = secret ? "The token is unknown, has expired or was revoked." : "This needs a token.";
+  const cause = proof.token ? "The token is unknown, has expired or was revoked." : "This needs a token.";
   throw new DeptError("unauthorized", `${cause}\nSend a valid one, as Authorization: Bearer <token>.`);
 }
 
-/** Every route that is not public starts here. */
-export async function authenticate(c: Exchange): Promise<Principal> {
+async function letIn(c: Exchange, proof: Proof): Promise<Principal> {
   const { site } = c.var;
-  const secret = /^Bearer +(\S+) *$/i.exec(c.req.header("authorization") ?? "")?.[1];
-  const principal = await holderOf(site, secret).catch((error) => {
+  const principal = await holderOf(site, proof).catch((error) => {
     limitStranger(c);
     throw error;
   });
   c.set("who", principal.name);
-  c.set("recheck", () => holderOf(site, secret));
+  c.set("recheck", () => holderOf(site, proof));
   limitRate(c, principal.name, principal);
   return principal;
 }
 
+/** Every route of the API starts here. Only the API takes the page's cookie. */
+export function authenticate(c: Exchange): Promise<Principal> {
+  return letIn(c, { token: bearerIn(c), session: sessionIn(c) });
+}
+
+/** It takes a token and no cookie, so that a session cannot prolong itself. */
+export async function signInWith(c: Exchange, token: string | undefined): Promise<void> {
+  await signIn(c, await letIn(c, { token }), (await tokenHashOf(c.var.site, { token })) as string | null);
+}
+
 /** Whatever its role, a token gets in here only by a grant to its name. */
 export async function authenticateCaller(c: Exchange): Promise<Caller> {
-  return new Caller(c.var.site.worker, await authenticate(c));
+  return new Caller(c.var.site.worker, await letIn(c, { token: bearerIn(c) }));
 }
 
 /** Makes the request's stream end once this caller can no longer call the target. */

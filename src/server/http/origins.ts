@@ -14,6 +14,16 @@ export function baseUrlOf(c: Exchange): string {
   return serverSettings(c.var.site).public_url?.replace(/\/+$/, "") ?? `http://${new URL(c.req.url).host}`;
 }
 
+/** The path that a proxy puts in front, with no slash at the end. */
+export function prefixOf(site: Site): string {
+  const { public_url } = serverSettings(site);
+  return public_url ? new URL(public_url).pathname.replace(/\/+$/, "") : "";
+}
+
+export function isOwnOrigin(c: Exchange, origin: string): boolean {
+  return [c.req.url, baseUrlOf(c)].some((own) => new URL(own).origin === origin);
+}
+
 /** A page can point its own name at this machine, but not an address, so any address is safe as a Host. */
 function isKnownHost(site: Site, url: URL): boolean {
   const { public_url, allowed_hosts = [] } = serverSettings(site);
@@ -34,8 +44,8 @@ export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
     );
   }
   const origin = c.req.header("origin");
-  const { public_url = url.origin, allowed_origins = [] } = serverSettings(site);
-  if (origin === undefined || origin === url.origin || origin === new URL(public_url).origin) return next();
+  const { allowed_origins = [] } = serverSettings(site);
+  if (origin === undefined || isOwnOrigin(c, origin)) return next();
   if (!allowed_origins.some((allowed) => new URL(allowed).origin === origin)) {
     throw new DeptError(
       "forbidden",

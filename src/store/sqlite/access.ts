@@ -43,6 +43,15 @@ export function accessIn(db: Database): AccessStore {
     tokens: async () => tokens("ORDER BY rowid"),
     revokeToken: (id) => db.write(() => db.run("UPDATE tokens SET revoked = 1 WHERE id = ?", id) > 0),
 
+    openSession: (hash, token, expiresAt) =>
+      db.write(() => {
+        db.run("DELETE FROM sessions WHERE expires_at <= ?", Date.now());
+        db.run("INSERT INTO sessions VALUES (?, ?, ?)", hash, token, expiresAt);
+      }),
+    session: async (hash) => db.get("SELECT token FROM sessions WHERE hash = ? AND expires_at > ?", hash, Date.now()),
+    closeSessions: (hash) =>
+      db.write(() => db.run("DELETE FROM sessions WHERE hash = coalesce(?, hash)", hash ?? null)),
+
     exposure: async (name) => exposures("WHERE name = ?", name)[0],
     exposures: async () => exposures("ORDER BY name"),
     expose: ({ name, direct_replies }) =>

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { ROLES } from "../../journal/access-store.ts";
+import { bearerIn, signInWith } from "../http/auth.ts";
+import { signOut } from "../http/session.ts";
+import { EVERY_ROLE, READERS, route } from "./route.ts";
+
+const who = z.looseObject({ name: z.string(), role: z.enum(ROLES) });
+
+export const sessionRoutes = [
+  route({
+    method: "get",
+    path: "/session",
+    operation: "whoAmI",
+    summary: "Say whose token this is",
+    roles: EVERY_ROLE,
+    response: who,
+    handle: async ({ principal: { name, role } }) => ({ name, role }),
+  }),
+  route({
+    method: "post",
+    path: "/session",
+    operation: "signIn",
+    summary: "Give a browser a cookie that stands for this token, for a week",
+    roles: READERS,
+    handle: ({ c }) => signInWith(c, bearerIn(c)),
+  }),
+  route({
+    method: "delete",
+    path: "/session",
+    operation: "signOut",
+    summary: "End the cookie's session",
+    roles: READERS,
+    handle: ({ c }) => signOut(c),
+  }),
+];

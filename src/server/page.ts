@@ -1,0 +1,60 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import type { Hono } from "hono";
+import { html } from "hono/html";
+import { getMimeType } from "hono/utils/mime";
+import { DeptError } from "../definitions/errors.ts";
+import { signInWith } from "./http/auth.ts";
+import { prefixOf } from "./http/origins.ts";
+import type { Env, Exchange } from "./site.ts";
+
+/** Each view has its own address, under one of these. */
+const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "usage"];
+
+const POLICY = [
+  "default-src 'none'",
+  ...["script-src", "style-src", "img-src", "connect-src", "base-uri", "form-action"].map((kind) => `${kind} 'self'`),
+  "frame-ancestors 'none'",
+].join("; ");
+
+async function servePage(c: Exchange): Promise<Response> {
+  const { site } = c.var;
+  const base = `${prefixOf(site)}/`;
+  const token = c.req.query("token");
+  c.header("referrer-policy", "same-origin");
+  if (token !== undefined) {
+    // The address is replaced at once, so the token stays out of the browser's history.
+    const isIn = await signInWith(c, token).then(
+      () => true,
+      (error) => (error instanceof DeptError && error.code !== "rate_limit" ? false : Promise.reject(error)),
+    );
+    return c.redirect(isIn ? base : `${base}?refused`, 303);
+  }
+  const file = join(site.pageDir, "index.html");
+  if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.\nRun `npm run build`.");
+  const tag = String(html`<base href="${base}">`);
+  c.header("content-security-policy", POLICY);
+  return c.html(readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`));
+}
+
+/** The page holds no data, so it is public. All that it shows comes from the API. */
+export function mountPage(app: Hono<Env>): void {
+  const zipped = new Map<string, Buffer<ArrayBuffer>>();
+  app.get("/", servePage);
+  app.get(`/:view{(?:${VIEWS.join("|")})(?:/.*)?}`, servePage);
+  app.get("/assets/:name", (c) => {
+    const [folder, name] = [join(c.var.site.pageDir, "assets"), c.req.param("name")];
+    if (!zipped.has(name) && existsSync(folder) && readdirSync(folder).includes(name)) {
+      zipped.set(name, gzipSync(readFileSync(join(folder, name))) as Buffer<ArrayBuffer>);
+    }
+    const body = zipped.get(name);
+    if (!body) return c.notFound();
+    // A file's name holds the hash of its contents.
+    c.header("cache-control", "public, max-age=31536000, immutable");
+    c.header("content-type", getMimeType(name));
+    c.header("vary", "accept-encoding");
+    if (!c.req.header("accept-encoding")?.includes("gzip")) return c.body(readFileSync(join(folder, name)));
+    return c.body(body, 200, { "content-encoding": "gzip" });
+  });
+}

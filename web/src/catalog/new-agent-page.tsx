@@ -1,0 +1,3 @@
+export default function Unwritten(): null {
+  return null;
+}

@@ -1,0 +1,22 @@
+import type { Problem } from "../../../src/definitions/errors.ts";
+
+export type Path = (string | number)[];
+
+export function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, key) => (value as Record<string | number, unknown> | undefined)?.[key], root);
+}
+
+/** A copy with one value changed. Undefined takes a key or an item out, and with it any map that is left empty. */
+export function withValue<Root>(root: Root, [key, ...rest]: Path, value: unknown): Root {
+  if (key === undefined) return value as Root;
+  const inner = withValue(valueAt(root, [key]), rest, value);
+  if (Array.isArray(root))
+    return (inner === undefined ? root.toSpliced(key as number, 1) : root.toSpliced(key as number, 1, inner)) as Root;
+  const isEmptied = rest.length > 0 && inner?.constructor === Object && Object.keys(inner).length === 0;
+  const { [key]: _old, ...others } = (root ?? {}) as Record<string, unknown>;
+  return (inner === undefined || isEmptied ? others : { ...root, [key]: inner }) as Root;
+}
+
+export function problemsUnder(problems: Problem[], path: Path): Problem[] {
+  return problems.filter((problem) => problem.path && path.every((key, index) => problem.path?.[index] === key));
+}

@@ -1,0 +1,127 @@
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import type { Kind } from "../../../src/definitions/discover.ts";
+import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import { api, path as encoded, queries, refresh } from "../api.ts";
+import { useMe } from "../shell/session.tsx";
+import { type Path, problemsUnder, valueAt, withValue } from "./paths.ts";
+import { type Undoable, useHistory } from "./use-history.ts";
+
+const CHECK_AFTER_MS = 250;
+
+/** What is on disk, or for a new file what the editor starts with and a null version. */
+export interface Base<Definition> {
+  definition: Definition;
+  version: string | null;
+}
+
+export interface Draft<Definition> extends Undoable<Definition> {
+  isNew: boolean;
+  isChanged: boolean;
+  /** The server's latest check. It lags the value while `isChecking`. */
+  checked?: Examined;
+  isChecking: boolean;
+  checkError: Error | null;
+  /** Those of its own file. */
+  problems: Problem[];
+  /** The props of a field for the value at a path. */
+  bind<Value>(...path: Path): {
+    value: Value | undefined;
+    onChange(value: Value | undefined): void;
+    problems: Problem[];
+  };
+  /** Rejects with an ApiError: 409 when the file has changed on disk. */
+  save(): Promise<Examined>;
+  isSaving: boolean;
+  /** Takes what is on disk now. Undo brings the edits back, and saving them then replaces that version. */
+  takeFromDisk(): Promise<void>;
+}
+
+export const routeOf = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
+
+const keyOf = (kind: Kind, name: string): string => `dept.draft.${routeOf(kind, name)}`;
+
+/** Unsaved work is kept for the tab, so it outlasts a reload. */
+export function keptDraft<Definition>(
+  kind: Kind,
+  name: string,
+): { base: Base<Definition>; value: Definition } | undefined {
+  return JSON.parse(sessionStorage.getItem(keyOf(kind, name)) ?? "null") ?? undefined;
+}
+
+export function keepDraft<Definition>(kind: Kind, name: string, base: Base<Definition>, value: Definition): void {
+  sessionStorage.setItem(keyOf(kind, name), JSON.stringify({ base, value }));
+}
+
+function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), CHECK_AFTER_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
+}
+
+/** A definition under edit: checked by the server as it changes, and saved only over the version that it came from. */
+export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Definition>): Draft<Definition> {
+  const route = routeOf(kind, name);
+  const { isAdmin } = useMe();
+  const [base, setBase] = useState(() => keptDraft<Definition>(kind, name)?.base ?? loaded);
+  const history = useHistory(() => keptDraft<Definition>(kind, name)?.value ?? loaded.definition);
+  const { value, set } = history;
+  const json = JSON.stringify(value);
+  const isChanged = base.version === null || json !== JSON.stringify(base.definition);
+  useEffect(() => {
+    if (isChanged) keepDraft(kind, name, base, value);
+    else sessionStorage.removeItem(keyOf(kind, name));
+  }, [kind, name, base, value, isChanged]);
+
+  const settled = useSettled(json);
+  const check = useQuery({
+    queryKey: [`${route}/check`, settled],
+    queryFn: ({ signal }) =>
+      isAdmin
+        ? api<Examined>("POST", `${route}/check`, { definition: JSON.parse(settled) }, { signal })
+        : api<Examined>("GET", route),
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  const checked = check.data;
+  const problems = checked?.problems.filter(({ file }) => file === checked.file) ?? [];
+  const saving = useMutation({
+    mutationFn: () => api<Examined>("PUT", route, { definition: value, version: base.version }),
+    onSuccess(saved) {
+      sessionStorage.removeItem(keyOf(kind, name));
+      setBase({ definition: value, version: saved.version });
+      queries.setQueryData([route], saved);
+      refresh("/catalog");
+    },
+  });
+  return {
+    ...history,
+    ...{
+      isNew: base.version === null,
+      isChanged,
+      checked,
+      problems,
+      checkError: check.error,
+      isSaving: saving.isPending,
+    },
+    isChecking: settled !== json || check.isPlaceholderData || check.isPending,
+    bind: <Value>(...path: Path) => ({
+      value: valueAt(value, path) as Value | undefined,
+      onChange: (changed: Value | undefined) =>
+        set(withValue(value, path, changed), typeof changed === "object" ? undefined : path.join()),
+      problems: problemsUnder(problems, path),
+    }),
+    save: () => saving.mutateAsync(),
+    async takeFromDisk() {
+      const onDisk = await api<Examined>("GET", route);
+      const definition = (onDisk.definition ?? value) as Definition;
+      setBase({ definition, version: onDisk.version });
+      set(definition);
+      queries.setQueryData([route], onDisk);
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import "./styles/tokens.css";
+import "./styles/base.css";
+import "./styles/controls.css";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { createRoot } from "react-dom/client";
+import { Router } from "wouter";
+import { queries } from "./api.ts";
+import { SignedIn } from "./shell/session.tsx";
+import { Shell } from "./shell/shell.tsx";
+import { applyTheme } from "./shell/theme.tsx";
+
+applyTheme();
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <QueryClientProvider client={queries}>
+    <Router base={new URL(document.baseURI).pathname.replace(/\/$/, "")}>
+      <SignedIn>
+        <Shell />
+      </SignedIn>
+    </Router>
+  </QueryClientProvider>,
+);

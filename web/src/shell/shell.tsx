@@ -1,0 +1,73 @@
+import "./shell.css";
+import { Activity, Bot, ChartColumn, Inbox, LogOut, Network } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, useLocation } from "wouter";
+import { useApi } from "../api.ts";
+import { Toasts, toast } from "../ui/toast.tsx";
+import logo from "./logo.svg";
+import { signOut, useMe } from "./session.tsx";
+import { ThemeButton } from "./theme.tsx";
+import { Views } from "./views.tsx";
+
+const SECTIONS = [
+  { href: "/departments", label: "Departments", Icon: Network, holds: /^\/(departments|new\/department)/ },
+  { href: "/catalog", label: "Agents", Icon: Bot, holds: /^\/(catalog|agents|new\/agent)/ },
+  { href: "/runs", label: "Runs", Icon: Activity, holds: /^\/(runs|chat)/ },
+  { href: "/pendings", label: "Inbox", Icon: Inbox, holds: /^\/pendings/ },
+  { href: "/usage", label: "Usage", Icon: ChartColumn, holds: /^\/usage/ },
+];
+
+const COUNTED = 99;
+
+export function Shell(): ReactNode {
+  const [location] = useLocation();
+  const me = useMe();
+  const waiting = useApi<{ pending: unknown[]; next: string | null }>(`/pendings?limit=${COUNTED}`, 3000);
+  const count = waiting.data?.pending.length ?? 0;
+  return (
+    <div className="shell">
+      <button type="button" className="skip" onClick={() => document.querySelector("main")?.focus()}>
+        Skip to the content
+      </button>
+      <header className="brand">
+        <img src={logo} alt="" width={26} height={26} />
+        Dept
+      </header>
+      <nav aria-label="Sections">
+        {SECTIONS.map(({ href, label, Icon, holds }) => (
+          <Link key={href} href={href} aria-current={holds.test(location) ? "page" : undefined}>
+            <Icon />
+            {label}
+            {href === "/pendings" && count > 0 && (
+              <span className="count">{waiting.data?.next ? `${COUNTED}+` : count}</span>
+            )}
+          </Link>
+        ))}
+      </nav>
+      <footer className="account">
+        <span className="muted" title={`Signed in as ${me.name}`}>
+          {me.name.includes(" ") ? me.role : `${me.name} · ${me.role}`}
+        </span>
+        <ThemeButton />
+        <button
+          type="button"
+          className="icon"
+          aria-label="Sign out"
+          title="Sign out"
+          onClick={() => signOut().catch((error) => toast(error.message))}
+        >
+          <LogOut />
+        </button>
+      </footer>
+      <main tabIndex={-1}>
+        {waiting.failureCount > 0 && (
+          <p className="offline" role="status">
+            The server is not answering. This page goes on when it is back.
+          </p>
+        )}
+        <Views section={location.split("/")[1] ?? ""} />
+      </main>
+      <Toasts />
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { KeyRound, Lock, Pencil } from "lucide-react";
+import type { ReactNode } from "react";
+import type { MemberAccess, ToolAccess } from "../../../src/runtime/report/access.ts";
+import type { TeamReport } from "../../../src/runtime/report/team-report.ts";
+import { usd } from "../format.ts";
+import { Badge, Note } from "./states.tsx";
+
+const VERBS = { delegate: "may call", submit_plan: "may plan for", spawn_agent: "may spawn", wiring: "runs" };
+
+export function ToolBadge({ tool: { name, writes, gate } }: { tool: ToolAccess }): ReactNode {
+  if (!gate && !writes) return <Badge>{name}</Badge>;
+  return gate ? (
+    <Badge tone="accent">
+      <Lock /> {name}: needs approval{gate !== "always" && ` when ${gate}`}
+    </Badge>
+  ) : (
+    <Badge tone="warning">
+      <Pencil /> {name}: writes with no gate
+    </Badge>
+  );
+}
+
+export function KeyBadge({ env, set }: MemberAccess["keys"][number]): ReactNode {
+  return (
+    <Badge tone={set ? "good" : "bad"}>
+      <KeyRound /> {env}: {set ? "set" : "missing"}
+    </Badge>
+  );
+}
+
+function Reach({
+  access: { alias, remote, models, hosts, keys, tools, denied_tools },
+}: {
+  access: MemberAccess;
+}): ReactNode {
+  return (
+    <li className="stack tight">
+      <p>
+        <strong>{alias}</strong>{" "}
+        <span className="muted">{remote ? "runs elsewhere" : models.join(", then ") || "has no model set"}</span>
+        {hosts.length > 0 && <span className="muted">, and reaches {hosts.join(", ")}</span>}
+      </p>
+      <div className="row">
+        {keys.map((key) => (
+          <KeyBadge key={key.env} {...key} />
+        ))}
+        {tools.map((tool) => (
+          <ToolBadge key={tool.name} tool={tool} />
+        ))}
+        {denied_tools.map((name) => (
+          <Badge key={name}>{name}: denied</Badge>
+        ))}
+      </div>
+    </li>
+  );
+}
+
+/** What `dept check <name>` prints. */
+export function Preflight({ report }: { report: TeamReport }): ReactNode {
+  const { most_cost, advice, entry, steps, routes, access, limits, vars } = report;
+  return (
+    <div className="stack">
+      <Note tone={most_cost.usd === null ? "warning" : "good"}>
+        <strong>
+          {most_cost.usd === null ? "The cost of a run has no bound" : `A run costs at most ${usd(most_cost.usd)}`}
+        </strong>{" "}
+        ({most_cost.because}).
+      </Note>
+      {advice.map(({ message, remedy }) => (
+        <Note key={message} tone="warning">
+          {message} {remedy}
+        </Note>
+      ))}
+      <section className="stack tight">
+        <h3>Who calls whom</h3>
+        <p>
+          {entry ? `${entry} gets the request.` : `The steps run as wired: ${steps.map(({ id }) => id).join(", ")}.`}
+        </p>
+        {routes.map(({ from, by, to }) => (
+          <p key={`${from} ${by}`}>{`${from} ${VERBS[by]} ${to.join(", ")}.`}</p>
+        ))}
+        <p className="muted">{routes.length > 0 ? "No other call is possible." : "No member can call another."}</p>
+      </section>
+      <section className="stack tight">
+        <h3>What each can reach</h3>
+        <ul className="plain stack tight">
+          {access.map((one) => (
+            <Reach key={one.alias} access={one} />
+          ))}
+        </ul>
+      </section>
+      {vars.length > 0 && <p>Each run needs a value for {vars.join(", ")}.</p>}
+      <details>
+        <summary>Limits in force</summary>
+        <pre>
+          {Object.entries(limits)
+            .map(([setting, value]) => `${setting}: ${value}`)
+            .join("\n")}
+        </pre>
+      </details>
+    </div>
+  );
+}
