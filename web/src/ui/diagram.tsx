@@ -12,7 +12,7 @@ import {
   Position,
   ReactFlow,
   useReactFlow,
-  useStore,
+  useViewportStore,
 } from "@xyflow/react";
 import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
@@ -97,7 +97,7 @@ function placesFor(shape: string): Map<string, { x: number; y: number }> {
 
 function KeepInView({ shape }: { shape: string }): null {
   const { fitView } = useReactFlow();
-  const room = useStore(({ width, height }) => `${width} ${height}`);
+  const room = useViewportStore(({ width, height }) => `${width} ${height}`);
   useEffect(() => {
     if (shape && room) fitView(FIT);
   }, [fitView, shape, room]);
