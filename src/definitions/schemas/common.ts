@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseHost } from "../hosts.ts";
+import { isName, NAME_RULE } from "../names.ts";
 
 // A custom message is "cause\nremedy". The cause follows the name of the key.
 
@@ -9,10 +10,7 @@ export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   return z.strictObject(shape, { error: ({ code }) => (code === "unrecognized_keys" ? known.join(" ") : undefined) });
 }
 
-const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
-export const NAME_RULE =
-  "Use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.";
-export const isName = (text: string): boolean => NAME.test(text);
+export { isName, NAME_RULE };
 
 // Editors differ on Unicode classes, so the published patterns catch only the common mistakes.
 export const name = z

@@ -1,3 +1,102 @@
-export default function Unwritten(): null {
-  return null;
+import "./builder.css";
+import { MessageSquare, Network, Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { type Catalog, path, useCatalog } from "../api.ts";
+import { unsavedNames } from "../editing/use-draft.ts";
+import { plural } from "../format.ts";
+import { useMe } from "../shell/session.tsx";
+import { Page } from "../ui/page.tsx";
+import { Badge, Empty, Loaded, Note } from "../ui/states.tsx";
+import { SHAPES, type Shape, type ShapeName } from "./shapes.ts";
+
+interface CardProps {
+  department: Pick<Catalog["departments"][number], "slug" | "name"> & Partial<Catalog["departments"][number]>;
+  errors: number;
+  isUnsaved: boolean;
+}
+
+function Card({ department: { slug, name, description, pattern, members }, errors, isUnsaved }: CardProps): ReactNode {
+  const shape: Shape | undefined = SHAPES[pattern as ShapeName];
+  const Icon = shape?.Icon ?? Network;
+  const { isAdmin } = useMe();
+  return (
+    <li className="card stack department">
+      <div className="row">
+        <Icon className="emblem" />
+        <div className="grow">
+          <h2>
+            <Link href={path`/departments/${slug}`}>{name}</Link>
+          </h2>
+          {shape && members && <p className="small muted">{`${shape.name} · ${plural(members.length, "member")}`}</p>}
+        </div>
+        {isUnsaved && <Badge tone="warning">Not saved</Badge>}
+        {errors > 0 && <Badge tone="bad">{plural(errors, "error")}</Badge>}
+      </div>
+      {description && <p className="muted">{description}</p>}
+      <div className="row">
+        <div className="row grow">
+          {[...new Set(members)].map((alias) => (
+            <Badge key={alias}>{alias}</Badge>
+          ))}
+        </div>
+        {isAdmin && members && errors === 0 && (
+          <Link className="button" href={path`/chat/${slug}`} aria-label={`Try ${name}`}>
+            <MessageSquare /> Try
+          </Link>
+        )}
+      </div>
+    </li>
+  );
+}
+
+function List({ catalog: { departments, problems }, create }: { catalog: Catalog; create: ReactNode }): ReactNode {
+  const unsaved = unsavedNames("department");
+  const drafts = unsaved.filter((name) => !departments.some(({ slug }) => slug === name));
+  const errors = problems.filter(({ severity }) => severity === "error");
+  const unread = errors.filter(
+    ({ file }) => file.startsWith("departments/") && !departments.some((listed) => listed.file === file),
+  );
+  const all: CardProps["department"][] = [...departments, ...drafts.map((slug) => ({ slug, name: slug }))];
+  if (all.length + unread.length === 0) {
+    return (
+      <Empty icon={Network} title="No departments yet" action={create}>
+        A department is a team of your agents: a pipeline, a hub with specialists, or peers. Two questions get you
+        started.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      {unread.map(({ file, line, message, remedy }) => (
+        <Note key={`${file} ${line} ${message}`} tone="bad">
+          <code>{`${file}:${line}`}</code> {message} {remedy}
+        </Note>
+      ))}
+      <ul className="plain cards">
+        {all.map((department) => (
+          <Card
+            key={department.slug}
+            department={department}
+            errors={errors.filter(({ file }) => file === department.file).length}
+            isUnsaved={unsaved.includes(department.slug)}
+          />
+        ))}
+      </ul>
+    </>
+  );
+}
+
+export default function DepartmentsPage(): ReactNode {
+  const catalog = useCatalog();
+  const create = useMe().isAdmin && (
+    <Link className="button primary" href="/new/department">
+      <Plus /> New department
+    </Link>
+  );
+  return (
+    <Page title="Departments" about="Teams of agents. Each is one plain file." actions={create}>
+      <Loaded query={catalog}>{(data) => <List catalog={data} create={create} />}</Loaded>
+    </Page>
+  );
 }

@@ -36,6 +36,8 @@ export interface Draft<Definition> extends Undoable<Definition> {
   isSaving: boolean;
   /** Takes what is on disk now. Undo brings the edits back, and saving them then replaces that version. */
   takeFromDisk(): Promise<void>;
+  /** Goes back to what was loaded, and forgets a new one. */
+  discard(): void;
 }
 
 export const routeOf = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
@@ -52,6 +54,13 @@ export function keptDraft<Definition>(
 
 export function keepDraft<Definition>(kind: Kind, name: string, base: Base<Definition>, value: Definition): void {
   sessionStorage.setItem(keyOf(kind, name), JSON.stringify({ base, value }));
+}
+
+export function unsavedNames(kind: Kind): string[] {
+  const start = keyOf(kind, "");
+  return Object.keys(sessionStorage).flatMap((key) =>
+    key.startsWith(start) ? decodeURIComponent(key.slice(start.length)) : [],
+  );
 }
 
 function useSettled(text: string): string {
@@ -76,6 +85,15 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
     if (isChanged) keepDraft(kind, name, base, value);
     else sessionStorage.removeItem(keyOf(kind, name));
   }, [kind, name, base, value, isChanged]);
+  // A file that changes on disk is followed, for as long as there are no edits to lose.
+  const [seen, setSeen] = useState(loaded.version);
+  if (seen !== loaded.version) {
+    setSeen(loaded.version);
+    if (!isChanged && loaded.version !== base.version) {
+      setBase(loaded);
+      history.reset(loaded.definition);
+    }
+  }
 
   const settled = useSettled(json);
   const check = useQuery({
@@ -115,6 +133,7 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
         set(withValue(value, path, changed), typeof changed === "object" ? undefined : path.join()),
       problems: problemsUnder(problems, path),
     }),
+    discard: () => (base.version === null ? sessionStorage.removeItem(keyOf(kind, name)) : set(base.definition)),
     save: () => saving.mutateAsync(),
     async takeFromDisk() {
       const onDisk = await api<Examined>("GET", route);

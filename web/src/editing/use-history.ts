@@ -14,6 +14,8 @@ interface History<Value> {
 export interface Undoable<Value> {
   value: Value;
   set(value: Value, field?: string): void;
+  /** Starts again from this value, with nothing to undo. */
+  reset(value: Value): void;
   /** Each is absent when there is no such step. */
   undo?(): void;
   redo?(): void;
@@ -37,5 +39,12 @@ export function useHistory<Value>(initial: () => Value): Undoable<Value> {
     setHistory({ past: past.slice(0, -1), present: past.at(-1) as Value, future: [present, ...future] });
   const redo = (): void =>
     setHistory({ past: [...past, present], present: future[0] as Value, future: future.slice(1) });
-  return { value: present, set, undo: past.length > 0 ? undo : undefined, redo: future.length > 0 ? redo : undefined };
+  const reset = (value: Value): void => setHistory({ past: [], present: value, future: [] });
+  return {
+    value: present,
+    set,
+    reset,
+    undo: past.length > 0 ? undo : undefined,
+    redo: future.length > 0 ? redo : undefined,
+  };
 }

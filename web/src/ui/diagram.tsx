@@ -1,6 +1,5 @@
 import "@xyflow/react/dist/style.css";
 import "./diagram.css";
-import { Graph, layout } from "@dagrejs/dagre";
 import {
   Background,
   Controls,
@@ -16,6 +15,7 @@ import {
 } from "@xyflow/react";
 import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { bestFor, type Layout, layoutsOf, type Room, SIZE } from "./diagram-layout.ts";
 import type { Tone } from "./states.tsx";
 
 export interface Box {
@@ -52,16 +52,29 @@ interface DiagramProps {
   onDisconnect?(arrow: Arrow): void;
 }
 
-const SIZE = { width: 196, height: 62 };
 const FIT = { padding: 0.16, maxZoom: 1.1 };
+
+const ACROSS = [
+  { type: "target", position: Position.Left, x: 0, y: SIZE.height / 2 },
+  { type: "source", position: Position.Right, x: SIZE.width, y: SIZE.height / 2 },
+] as const;
+const DOWNWARD = [
+  { type: "target", position: Position.Top, x: SIZE.width / 2, y: 0 },
+  { type: "source", position: Position.Bottom, x: SIZE.width / 2, y: SIZE.height },
+] as const;
 
 type BoxNode = Node<{ box: Box; isChosen: boolean; choose?(): void }>;
 
-function BoxView({ data: { box, isChosen, choose }, isConnectable }: NodeProps<BoxNode>): ReactNode {
+function BoxView({
+  data: { box, isChosen, choose },
+  isConnectable,
+  targetPosition = Position.Left,
+  sourcePosition = Position.Right,
+}: NodeProps<BoxNode>): ReactNode {
   const { title, subtitle, Icon, tone = "neutral", badge, isLive } = box;
   return (
     <>
-      <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
+      <Handle type="target" position={targetPosition} isConnectable={isConnectable} />
       <button
         type="button"
         className="box"
@@ -77,34 +90,26 @@ function BoxView({ data: { box, isChosen, choose }, isConnectable }: NodeProps<B
         </span>
         {badge && <span className="badge">{badge}</span>}
       </button>
-      <Handle type="source" position={Position.Right} isConnectable={isConnectable} />
+      <Handle type="source" position={sourcePosition} isConnectable={isConnectable} />
     </>
   );
 }
 
 const NODE_TYPES = { box: BoxView };
 
-/** `shape` is the JSON of the ids and the pairs, so the layout is worked out again only when those change. */
-function placesFor(shape: string): Map<string, { x: number; y: number }> {
-  const [ids, pairs] = JSON.parse(shape) as [string[], [string, string][]];
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 30, ranksep: 76 }).setDefaultEdgeLabel(() => ({}));
-  const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
-  for (const key of keys.values()) graph.setNode(key, { ...SIZE });
-  for (const [from, to] of pairs) graph.setEdge(keys.get(from) as string, keys.get(to) as string);
-  layout(graph, { disableOptimalOrderHeuristic: pairs.length > 200 });
-  return new Map([...keys].map(([id, key]) => [id, { x: graph.node(key).x ?? 0, y: graph.node(key).y ?? 0 }]));
-}
-
-function KeepInView({ shape }: { shape: string }): null {
+/** Fits the view again whenever the layout or the room changes. */
+function KeepInView({ layout, onRoom }: { layout: Layout; onRoom(room: Room): void }): null {
   const { fitView } = useReactFlow();
-  const room = useViewportStore(({ width, height }) => `${width} ${height}`);
+  const width = useViewportStore((store) => store.width);
+  const height = useViewportStore((store) => store.height);
   useEffect(() => {
-    if (shape && room) fitView(FIT);
-  }, [fitView, shape, room]);
+    onRoom({ width, height });
+    if (layout.places.size > 0) fitView(FIT);
+  }, [fitView, layout, onRoom, width, height]);
   return null;
 }
 
-/** Boxes and arrows, laid out from left to right. Each box is a button, so the keyboard reaches it. */
+/** Boxes and arrows, laid out across or downward, as fits. Each box is a button, so the keyboard reaches it. */
 export function Diagram({
   label,
   boxes,
@@ -122,8 +127,13 @@ export function Diagram({
       .map((arrow) => [JSON.stringify([arrow.from, arrow.to]), arrow]),
   );
   const shape = `[${JSON.stringify([...ids])},[${[...drawn.keys()]}]]`;
-  const places = useMemo(() => placesFor(shape), [shape]);
-  const middle = { y: SIZE.height / 2 - 5, width: 10, height: 10 };
+  const [room, setRoom] = useState<Room>();
+  const layout = bestFor(
+    useMemo(() => layoutsOf(shape), [shape]),
+    room,
+  );
+  const { places, isDownward } = layout;
+  const [target, source] = isDownward ? DOWNWARD : ACROSS;
   const nodes = [...new Map(boxes.map((box) => [box.id, box])).values()].map(
     (box): BoxNode => ({
       id: box.id,
@@ -132,10 +142,15 @@ export function Diagram({
       // With their sizes given, nothing waits for a measurement, and a change of state never makes an arrow blink.
       ...SIZE,
       measured: SIZE,
-      handles: [
-        { type: "target", position: Position.Left, x: -5, ...middle },
-        { type: "source", position: Position.Right, x: SIZE.width - 5, ...middle },
-      ],
+      handles: [target, source].map((handle) => ({
+        ...handle,
+        x: handle.x - 5,
+        y: handle.y - 5,
+        width: 10,
+        height: 10,
+      })),
+      targetPosition: target.position,
+      sourcePosition: source.position,
       data: { box, isChosen: box.id === selected, choose: () => onSelect?.(box.id) },
     }),
   );
@@ -178,7 +193,7 @@ export function Diagram({
       >
         <Background gap={18} />
         <Controls showInteractive={false} fitViewOptions={FIT} />
-        <KeepInView shape={shape} />
+        <KeepInView layout={layout} onRoom={setRoom} />
       </ReactFlow>
     </section>
   );

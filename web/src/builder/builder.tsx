@@ -1,0 +1,142 @@
+import { MessageSquare, Redo2, Undo2 } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import { Link, useLocation, useParams } from "wouter";
+import { modeOf } from "../../../src/definitions/wiring.ts";
+import { type Catalog, path } from "../api.ts";
+import { AccessPanel } from "../catalog/access-panel.tsx";
+import { Review } from "../editing/review.tsx";
+import { type Base, type Draft, useDraft } from "../editing/use-draft.ts";
+import { useMe } from "../shell/session.tsx";
+import { Page, Tabs } from "../ui/page.tsx";
+import { Preflight } from "../ui/preflight.tsx";
+import { Badge, ErrorNote, Loading, Note } from "../ui/states.tsx";
+import { Canvas } from "./canvas.tsx";
+import { type Editor, useFocus } from "./editor.ts";
+import { ProblemList } from "./problem-list.tsx";
+import { Routing } from "./routing.tsx";
+import { Settings } from "./settings.tsx";
+import { type Department, isPipeline } from "./team-edits.ts";
+
+/** In a text field, undo is left to the field. */
+function useShortcuts({ undo, redo }: Draft<Department>, review: (() => void) | undefined): void {
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (!(event.ctrlKey || event.metaKey) || document.querySelector("dialog[open]")) return;
+      const isTyping = (event.target as Element).matches("textarea, input:not([type=checkbox], [type=radio])");
+      const key = event.key.toLowerCase();
+      const action = key === "s" ? review : isTyping ? undefined : { z: event.shiftKey ? redo : undo, y: redo }[key];
+      if (!action) return;
+      event.preventDefault();
+      action();
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+}
+
+function Report({ draft: { checked, checkError } }: Editor): ReactNode {
+  if (!checked) return !checkError && <Loading />;
+  if (checked.report) return <Preflight report={checked.report} />;
+  return <Note tone="neutral">The report is made when there are no errors left.</Note>;
+}
+
+interface BuilderProps {
+  name: string;
+  loaded: Base<Department>;
+  catalog: Catalog;
+}
+
+export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
+  const draft = useDraft("department", name, loaded);
+  const editor: Editor = { draft, team: draft.value, catalog, ...useFocus() };
+  const { team } = editor;
+  const { tab } = useParams<{ tab?: string }>();
+  const [, navigate] = useLocation();
+  const { isAdmin } = useMe();
+  const [isReviewing, setReviewing] = useState(false);
+  const review = isAdmin && draft.isChanged ? () => setReviewing(true) : undefined;
+  useShortcuts(draft, review);
+
+  const home = path`/departments/${name}`;
+  const isRouted = modeOf(team) !== "workflow" && !(modeOf(team) === "topology" && isPipeline(team));
+  const tabs = [
+    { href: home, label: "Canvas" },
+    ...(isRouted ? [{ href: `${home}/routing`, label: "Routing" }] : []),
+    { href: `${home}/settings`, label: "Settings" },
+    { href: `${home}/report`, label: "Pre-flight" },
+    ...(isAdmin && !draft.isNew ? [{ href: `${home}/a2a`, label: "A2A" }] : []),
+  ];
+  const sheets = new Map<string | undefined, ReactNode>([
+    ["routing", <Routing key="routing" {...editor} />],
+    ["settings", <Settings key="settings" {...editor} />],
+    ["report", <Report key="report" {...editor} />],
+    ["a2a", <AccessPanel key="a2a" name={name} />],
+  ]);
+  const discard = (): void => {
+    draft.discard();
+    if (draft.isNew) navigate("/departments");
+  };
+  const actions = isAdmin && (
+    <div className="row">
+      <button
+        type="button"
+        className="icon"
+        aria-label="Undo"
+        title="Undo (Ctrl+Z)"
+        disabled={!draft.undo}
+        onClick={draft.undo}
+      >
+        <Undo2 />
+      </button>
+      <button
+        type="button"
+        className="icon"
+        aria-label="Redo"
+        title="Redo (Ctrl+Shift+Z)"
+        disabled={!draft.redo}
+        onClick={draft.redo}
+      >
+        <Redo2 />
+      </button>
+      {review ? (
+        <>
+          <button type="button" onClick={discard}>
+            Discard
+          </button>
+          <button type="button" className="primary" onClick={review}>
+            Review and save
+          </button>
+        </>
+      ) : (
+        <Link className="button primary" href={path`/chat/${name}`}>
+          <MessageSquare /> Try it
+        </Link>
+      )}
+    </div>
+  );
+  const about = (
+    <span className="row">
+      <code>{draft.checked?.file ?? `departments/${name}.yaml`}</code>
+      {draft.isChanged && <Badge tone="warning">Not saved</Badge>}
+      {!isAdmin && <Badge>Only an admin can change it</Badge>}
+    </span>
+  );
+  return (
+    <Page fill title={String(team.name ?? name)} {...{ about, actions }}>
+      <Tabs label="Views of the department" tabs={tabs} />
+      <ErrorNote error={draft.checkError} />
+      {sheets.has(tab) ? (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
+        <div className="sheet" tabIndex={0}>
+          <fieldset className="stack" disabled={!isAdmin}>
+            {sheets.get(tab)}
+          </fieldset>
+        </div>
+      ) : (
+        <Canvas {...editor} />
+      )}
+      {team.members.length > 0 && <ProblemList {...editor} home={home} />}
+      {isReviewing && <Review draft={draft} onClose={() => setReviewing(false)} />}
+    </Page>
+  );
+}

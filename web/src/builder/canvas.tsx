@@ -1,0 +1,157 @@
+import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { modeOf } from "../../../src/definitions/wiring.ts";
+import { withValue } from "../editing/paths.ts";
+import { useMe } from "../shell/session.tsx";
+import { type Arrow, Diagram } from "../ui/diagram.tsx";
+import { Check, Select } from "../ui/fields.tsx";
+import { Empty } from "../ui/states.tsx";
+import { toast } from "../ui/toast.tsx";
+import type { Editor } from "./editor.ts";
+import { MemberPanel } from "./member-panel.tsx";
+import { Palette } from "./palette.tsx";
+import { pictureOfMembers, pictureOfSteps } from "./picture.ts";
+import { SHAPES } from "./shapes.ts";
+import { ancestorsOf, type Place, placesIn, withDependency } from "./step-edits.ts";
+import { StepPanel } from "./step-panel.tsx";
+import * as edits from "./team-edits.ts";
+
+const MODES = [
+  ["topology", "Its wiring"],
+  ["workflow", "A workflow"],
+  ["static", "A planner, along the wiring"],
+  ["dynamic", "A planner, with its own plan"],
+] as const;
+const PATTERNS = ["pipeline", "hub-orchestrator", "peer-to-peer"] as const;
+
+function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): ReactNode {
+  const mode = modeOf(team);
+  const choosePattern = (pattern: edits.Pattern | undefined): void => {
+    const refusal = edits.refusalOfPattern(team, pattern);
+    if (refusal) toast(refusal);
+    else draft.set(edits.withPattern(team, pattern));
+  };
+  return (
+    <fieldset className="row toolbar" disabled={!useMe().isAdmin}>
+      <Select
+        label="Driven by"
+        options={[...MODES]}
+        value={mode}
+        onChange={(chosen = mode) => {
+          draft.set(edits.withMode(team, chosen));
+          if (mode === "workflow") toast("The steps are gone. Undo brings them back.");
+          show({});
+        }}
+      />
+      {(team.topology || mode === "topology" || mode === "static") && (
+        <Select
+          label="Wiring"
+          options={PATTERNS.map((pattern) => [pattern, SHAPES[pattern].name])}
+          value={team.topology?.pattern}
+          onChange={choosePattern}
+        />
+      )}
+      {edits.isPeers(team) && (
+        <Check
+          label="Anyone may call anyone"
+          checked={!team.topology?.edges}
+          onChange={(isOpen) => draft.set(withValue(team, ["topology", "edges"], isOpen ? undefined : []))}
+        />
+      )}
+      {group && (
+        <button type="button" onClick={() => show({ step: group.step.id, group: group.group?.step.id })}>
+          <ChevronLeft /> Leave {group.step.id}
+        </button>
+      )}
+    </fieldset>
+  );
+}
+
+interface Drawing {
+  hint: string;
+  onConnect?(from: string, to: string): void;
+  onDisconnect?(arrow: Arrow): void;
+}
+
+/** What it means to draw an arrow, in each kind of department. */
+function drawingFor({ draft, team }: Editor, places: Place[]): Drawing {
+  if (modeOf(team) === "workflow") {
+    return {
+      hint: "Drag from one step's dot to another to make that one wait for it.",
+      onConnect(from, to) {
+        const { step, siblings } = places.find((place) => place.step.id === from) as Place;
+        const isLoop = ancestorsOf(step, siblings).some(({ id }) => id === to);
+        if (isLoop) toast(`${from} already waits for ${to}. To loop, put the steps in a group that repeats.`);
+        else draft.set(withDependency(team, from, to, true));
+      },
+      onDisconnect: ({ from, to }) => draft.set(withDependency(team, from, to, false)),
+    };
+  }
+  if (edits.isPeers(team)) {
+    return {
+      hint: "Drag from one peer's dot to another to let it call that one. Then only drawn calls are allowed.",
+      onConnect: (from, to) => draft.set(edits.withEdge(team, from, to, true)),
+      onDisconnect: ({ from, to }) => draft.set(edits.withEdge(edits.withEdge(team, from, to, false), to, from, false)),
+    };
+  }
+  if (!edits.isPipeline(team)) return { hint: "Choose a member to say when it is used, or to put it in charge." };
+  return {
+    hint: "Drag from one member's dot to another to make that one next.",
+    onConnect(from, to) {
+      const [before, moved] = [from, to].map((alias) => edits.aliasesOf(team).indexOf(alias)) as [number, number];
+      draft.set(edits.withMemberAt(team, moved, moved < before ? before : before + 1));
+    },
+  };
+}
+
+export function Canvas(editor: Editor): ReactNode {
+  const { draft, team, catalog, focus, show } = editor;
+  const { isAdmin } = useMe();
+  const isWorkflow = modeOf(team) === "workflow";
+  const places = isWorkflow ? placesIn(team) : [];
+  const group = places.find(({ step }) => step.id === focus.group && step.steps);
+  const place = places.find(({ step }) => step.id === focus.step);
+  const index = edits.aliasesOf(team).indexOf(focus.member ?? "");
+  const picture = isWorkflow
+    ? pictureOfSteps(team, group, draft.problems)
+    : pictureOfMembers(team, catalog, draft.problems);
+  const { hint, ...drawing } = drawingFor(editor, places);
+  const isChosen = index >= 0 || place !== undefined;
+  return (
+    <div className="builder">
+      <div className="stack tight">
+        <div className="row">
+          <Toolbar {...editor} group={group} />
+          {isAdmin && isChosen && (
+            <button type="button" onClick={() => show({ group: focus.group })}>
+              <Plus /> {isWorkflow ? "Add a step" : "Add a member"}
+            </button>
+          )}
+        </div>
+        {picture.boxes.length > 0 ? (
+          <Diagram
+            label="Canvas"
+            {...picture}
+            {...(isAdmin && drawing)}
+            selected={isWorkflow ? focus.step : focus.member}
+            onSelect={(id) => show(isWorkflow ? { step: id, group: focus.group } : { member: id })}
+          />
+        ) : (
+          <div className="diagram blank">
+            <Empty icon={MousePointerClick} title={isWorkflow ? "Add the first step" : "Add the first member"}>
+              Choose an agent from the list.
+              {team.topology?.pattern === "hub-orchestrator" && " The first one becomes the hub."}
+              {team.orchestration?.mode === "orchestrator" && " The first one becomes the planner."}
+            </Empty>
+          </div>
+        )}
+        {isAdmin && picture.boxes.length > 1 && <p className="small muted">{hint}</p>}
+      </div>
+      <aside className="card inspector" aria-label="Inspector">
+        {index >= 0 && <MemberPanel key={index} {...editor} index={index} />}
+        {index < 0 && place && <StepPanel key={place.path.join()} {...editor} place={place} />}
+        {!isChosen && <Palette {...editor} group={group} />}
+      </aside>
+    </div>
+  );
+}

@@ -1,0 +1,29 @@
+import { useSearchParams } from "wouter";
+import type { Catalog } from "../api.ts";
+import type { Draft } from "../editing/use-draft.ts";
+import type { Department } from "./team-edits.ts";
+
+/** What is selected, and which group of steps is open. It lives in the address. */
+export interface Focus {
+  member?: string;
+  step?: string;
+  group?: string;
+}
+
+/** What each part of the builder is given. */
+export interface Editor {
+  draft: Draft<Department>;
+  team: Department;
+  catalog: Catalog;
+  focus: Focus;
+  show(focus: Focus): void;
+}
+
+export function queryOf(focus: Focus): URLSearchParams {
+  return new URLSearchParams(Object.entries(focus).filter(([, value]) => value !== undefined));
+}
+
+export function useFocus(): Pick<Editor, "focus" | "show"> {
+  const [query, setQuery] = useSearchParams();
+  return { focus: Object.fromEntries(query), show: (focus) => setQuery(queryOf(focus), { replace: true }) };
+}

@@ -1,0 +1,118 @@
+import { allSteps } from "../../../src/definitions/dag.ts";
+import type { DepartmentDefinition as Department } from "../../../src/definitions/schemas/department.ts";
+import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
+import { type Path, valueAt, withValue } from "../editing/paths.ts";
+import { uniqueName } from "./names.ts";
+
+const TOP: Path = ["orchestration", "steps"];
+
+/** Where a step stands in the file. */
+export interface Place {
+  step: Step;
+  path: Path;
+  siblings: Step[];
+  /** The group that it is in. */
+  group?: Place;
+}
+
+export function placesIn(team: Department, group?: Place): Place[] {
+  const siblings = (group ? group.step.steps : team.orchestration?.steps) ?? [];
+  return siblings.flatMap((step, index) => {
+    const place = { step, siblings, group, path: [...listPathOf(group), index] };
+    return [place, ...placesIn(team, place)];
+  });
+}
+
+export const listPathOf = (group?: Place): Path => (group ? [...group.path, "steps"] : TOP);
+
+export const stepIdsOf = (team: Department): string[] => allSteps(team.orchestration?.steps).map(({ id }) => id);
+
+export function ancestorsOf({ depends_on }: Step, siblings: Step[]): Step[] {
+  const byId = new Map(siblings.map((step) => [step.id, step]));
+  const ids = new Set(depends_on);
+  for (const id of ids) for (const next of byId.get(id)?.depends_on ?? []) ids.add(next);
+  return siblings.filter(({ id }) => ids.has(id));
+}
+
+function mapLists(team: Department, change: (steps: Step[]) => Step[]): Department {
+  const within = (steps: Step[]): Step[] =>
+    change(steps.map((step) => (step.steps ? { ...step, steps: within(step.steps) } : step)));
+  const steps = team.orchestration?.steps;
+  return steps ? withValue(team, TOP, within(steps)) : team;
+}
+
+export function mapSteps(team: Department, change: (step: Step) => Step): Department {
+  return mapLists(team, (steps) => steps.map(change));
+}
+
+function withDependencies(step: Step, ids: string[]): Step {
+  return withValue(step, ["depends_on"], ids.length > 0 ? [...new Set(ids)] : undefined);
+}
+
+/** What waited for a removed step waits for that step's own dependencies. */
+export function withoutSteps(team: Department, isGone: (step: Step) => boolean): Department {
+  const without = (steps: Step[], { id: goneId }: Step): Step[] => {
+    const inherited = steps.find(({ id }) => id === goneId)?.depends_on ?? [];
+    return steps.flatMap((step) => {
+      if (step.id === goneId) return [];
+      const ids = step.depends_on ?? [];
+      return ids.includes(goneId)
+        ? withDependencies(
+            step,
+            ids.flatMap((id) => (id === goneId ? inherited : id)),
+          )
+        : step;
+    });
+  };
+  return mapLists(team, (steps) => steps.filter(isGone).reduce(without, steps));
+}
+
+export function withDependency(team: Department, from: string, to: string, isOn: boolean): Department {
+  return mapSteps(team, (step) => {
+    const others = (step.depends_on ?? []).filter((id) => id !== from);
+    return step.id === to ? withDependencies(step, isOn ? [...others, from] : others) : step;
+  });
+}
+
+/** It goes last in its list, and waits for `after`: by default the step that was last. */
+export function withStep(team: Department, wanted: Step, group?: Place, after?: string): Department {
+  const siblings = (valueAt(team, listPathOf(group)) ?? []) as Step[];
+  const id = uniqueName(wanted.id.replace(/[.-]/g, "_"), stepIdsOf(team), "_");
+  const before = after ?? siblings.at(-1)?.id;
+  const step = { ...wanted, id, ...(before && { depends_on: [before] }) };
+  return withValue(team, listPathOf(group), [...siblings, step]);
+}
+
+export function fieldOf(root: string, key: string): string {
+  return /^[A-Za-z_]\w*$/.test(key) ? `${root}.${key}` : `${root}[${JSON.stringify(key)}]`;
+}
+
+/** A reference to a step, or a quoted text, which is matched only so that it is passed over. */
+const REFERENCE =
+  /(?<![\w.])(steps|previous)(?:\.(\w+)|\[\s*["']([^"']*)["']\s*\])|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/g;
+
+export function withStepId(team: Department, { step: { id: from }, path }: Place, to: string): Department {
+  const named = withValue(team, [...path, "id"], to);
+  if (stepIdsOf(named).includes(from)) return named;
+  const renamed = (value: unknown): unknown => {
+    if (value instanceof Object)
+      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, renamed(inner)]));
+    if (typeof value !== "string") return value;
+    return value.replace(REFERENCE, (all, root, plain, quoted) =>
+      (plain ?? quoted) === from ? fieldOf(root, to) : all,
+    );
+  };
+  const renamedAt = <Root>(root: Root, at: Path): Root =>
+    valueAt(root, at) === undefined ? root : withValue(root, at, renamed(valueAt(root, at)));
+  const expressions = [["when"], ["input"], ["output"], ["for_each"], ["repeat", "until"]];
+  return mapSteps(renamedAt(named, ["orchestration", "output"]), (step) => {
+    const ids = step.depends_on ?? [];
+    const wired = ids.includes(from)
+      ? withDependencies(
+          step,
+          ids.map((id) => (id === from ? to : id)),
+        )
+      : step;
+    return expressions.reduce(renamedAt, wired);
+  });
+}

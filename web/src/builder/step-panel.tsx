@@ -1,0 +1,159 @@
+import { Layers } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
+import { asConditions, DeclaredFields } from "./declared-fields.ts";
+import type { Editor } from "./editor.ts";
+import { ExpressionField, type Mapping, MappingField } from "./expression-field.tsx";
+import { refusalOfName } from "./names.ts";
+import { FAILURES, Panel } from "./panel.tsx";
+import { ancestorsOf, type Place, stepIdsOf, withoutSteps, withStepId } from "./step-edits.ts";
+import { aliasesOf } from "./team-edits.ts";
+
+type StepProps = Editor & { place: Place };
+
+function Section({ title, isUsed, children }: { title: string; isUsed: unknown; children: ReactNode }): ReactNode {
+  const [startsOpen] = useState(Boolean(isUsed));
+  return (
+    <details open={startsOpen}>
+      <summary>{title}</summary>
+      <div className="stack">{children}</div>
+    </details>
+  );
+}
+
+function LoopsAndFailures({ draft, team, catalog, place }: StepProps): ReactNode {
+  const { step, path } = place;
+  const declared = new DeclaredFields(team, catalog);
+  const bind = <Value,>(...keys: string[]) => draft.bind<Value>(...path, ...keys);
+  const lists = declared.before(place).filter(({ schema }) => schema.type === "array" || schema.type === undefined);
+  return (
+    <>
+      <Section title="For each item of a list" isUsed={step.for_each}>
+        <ExpressionField
+          label="List"
+          hint="The step is done for each item."
+          fields={lists}
+          {...bind<string>("for_each")}
+        />
+        {(step.for_each ?? step.max_concurrent) !== undefined && (
+          <NumberField label="Items at once" {...bind<number>("max_concurrent")} />
+        )}
+      </Section>
+      <Section title="Repeat" isUsed={step.repeat}>
+        <ExpressionField
+          label="Until"
+          fields={asConditions(declared.after(place))}
+          {...bind<string>("repeat", "until")}
+        />
+        {step.repeat && (
+          <div className="fields">
+            <NumberField label="Most rounds" placeholder="3" {...bind<number>("repeat", "max_iterations")} />
+            <Select
+              label="After those"
+              options={[
+                ["", "Stop the run"],
+                ["continue", "Go on"],
+              ]}
+              {...bind<"continue">("repeat", "on_limit")}
+            />
+          </div>
+        )}
+      </Section>
+      <Section title="Failure" isUsed={step.on_failure ?? step.retries ?? step.expires_secs}>
+        <div className="fields">
+          <Select label="If it fails" options={[...FAILURES]} {...bind<"continue" | "fail">("on_failure")} />
+          {step.member && <NumberField label="Retries" placeholder="0" {...bind<number>("retries")} />}
+          {!step.member && !step.steps && <NumberField label="Expires (seconds)" {...bind<number>("expires_secs")} />}
+        </div>
+      </Section>
+    </>
+  );
+}
+
+export function StepPanel(editor: StepProps): ReactNode {
+  const { draft, team, catalog, focus, show, place } = editor;
+  const { step, siblings, path } = place;
+  const declared = new DeclaredFields(team, catalog);
+  const bind = <Value,>(key: string) => draft.bind<Value>(...path, key);
+  /** The key says what kind of step it is, so it stays while its text is empty. */
+  const bindKind = (key: string) => ({ ...bind<string>(key), onChange: (text = "") => bind(key).onChange(text) });
+  const close = (): void => show({ group: focus.group });
+  const remove = (): void => {
+    draft.set(withoutSteps(team, ({ id }) => id === step.id));
+    close();
+  };
+  const rename = (to: string): void => {
+    draft.set(withStepId(team, place, to));
+    show({ ...focus, step: to });
+  };
+  const others = siblings.filter((other) => other !== step);
+  const waitsForThis = (id: string): boolean =>
+    others.some((other) => other.id === id && ancestorsOf(other, siblings).includes(step));
+  const settings = (
+    <button type="button" className="link" onClick={() => show({ member: step.member, group: focus.group })}>
+      Its alias, agent and limits
+    </button>
+  );
+  return (
+    <Panel kind="step" name={step.id} onRemove={remove} onClose={close}>
+      <ProblemLines problems={draft.bind(...path).problems.filter((problem) => problem.path?.length === path.length)} />
+      <NameField
+        label="Step name"
+        problems={bind("id").problems}
+        value={step.id}
+        refuse={(name) => refusalOfName(name, stepIdsOf(team))}
+        onChange={rename}
+      />
+      {step.member !== undefined && (
+        <>
+          <Select
+            label="Member"
+            hint={settings}
+            options={aliasesOf(team).map((alias) => [alias, alias])}
+            {...bind<string>("member")}
+          />
+          <TextArea label="Prompt" placeholder="What the member is told to do" {...bind<string>("prompt")} />
+        </>
+      )}
+      {step.ask !== undefined && <TextArea label="Question" {...bindKind("ask")} />}
+      {step.approve !== undefined && <TextArea label="What is approved" {...bindKind("approve")} />}
+      {others.length > 0 && (
+        <Choices
+          label="Waits for"
+          options={others.map(({ id }) => id)}
+          isDisabled={waitsForThis}
+          {...bind<string[]>("depends_on")}
+        />
+      )}
+      <ExpressionField
+        label="Only when"
+        hint="The step is skipped when this is false."
+        fields={asConditions(declared.before(place))}
+        {...bind<string>("when")}
+      />
+      {step.steps ? (
+        <>
+          <div>
+            <button type="button" onClick={() => show({ group: step.id })}>
+              <Layers /> Open the group
+            </button>
+          </div>
+          <MappingField
+            label="Output"
+            hint="By default, its last step's."
+            fields={declared.after(place)}
+            {...bind<Mapping>("output")}
+          />
+        </>
+      ) : (
+        <MappingField
+          label="Input"
+          hint="By default, the request and the answers that it waits for."
+          fields={declared.within(place)}
+          {...bind<Mapping>("input")}
+        />
+      )}
+      <LoopsAndFailures {...editor} />
+    </Panel>
+  );
+}

@@ -1,0 +1,115 @@
+import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
+import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/team-sizes.ts";
+import { type Mode, modeOf } from "../../../src/definitions/wiring.ts";
+import { withValue } from "../editing/paths.ts";
+import { uniqueName } from "./names.ts";
+import { mapSteps, withoutSteps } from "./step-edits.ts";
+
+// Each edit gives a new department, in which all that referred to a changed member still holds.
+
+export type Department = DepartmentDefinition;
+export type Pattern = NonNullable<Department["topology"]>["pattern"];
+type Edge = [string, string];
+
+export const aliasesOf = ({ members }: Department): string[] => members.map(({ alias }) => alias);
+
+const PEER_LIMIT = `Peer-to-peer allows at most ${MAX_PEERS} peers.`;
+
+export function refusalOfMember({ members, topology }: Department): string | undefined {
+  if (topology?.pattern === "peer-to-peer" && members.length >= MAX_PEERS)
+    return `${PEER_LIMIT} Remove one, or change the wiring to a hub.`;
+  if (members.length >= MAX_MEMBERS)
+    return `A department has at most ${MAX_MEMBERS} members. Remove one, or split the department in two.`;
+  return undefined;
+}
+
+export function refusalOfPattern({ members }: Department, pattern: Pattern | undefined): string | undefined {
+  return pattern === "peer-to-peer" && members.length > MAX_PEERS ? `${PEER_LIMIT} Remove some first.` : undefined;
+}
+
+/** A hub or a planner that is needed and not chosen is the first member that is free. */
+function withLeads(team: Department): Department {
+  const aliases = aliasesOf(team);
+  const { mode, planner = aliases[0] } = team.orchestration ?? {};
+  const planned = mode === "orchestrator" ? withValue(team, ["orchestration", "planner"], planner) : team;
+  const { pattern, hub = aliases[0] } = team.topology ?? {};
+  return pattern === "hub-orchestrator" ? withValue(planned, ["topology", "hub"], hub) : planned;
+}
+
+export function withMember(team: Department, agent: string): Department {
+  return withLeads({ ...team, members: [...team.members, { alias: uniqueName(agent, aliasesOf(team)), agent }] });
+}
+
+function withLeadsRenamed(team: Department, from: string, to: string | undefined): Department {
+  const { topology, orchestration } = team;
+  const leads = [
+    [["topology", "hub"], topology?.hub],
+    [["topology", "entry"], topology?.entry],
+    [["orchestration", "planner"], orchestration?.planner],
+  ] as const;
+  return leads.reduce((now, [path, alias]) => (alias === from ? withValue(now, [...path], to) : now), team);
+}
+
+function withEdges(team: Department, change: (edges: Edge[]) => Edge[]): Department {
+  const edges = team.topology?.edges;
+  return edges ? withValue(team, ["topology", "edges"], change(edges)) : team;
+}
+
+export function withoutMember(team: Department, alias: string): Department {
+  const rest = { ...team, members: team.members.filter((member) => member.alias !== alias) };
+  const unwired = withEdges(rest, (edges) => edges.filter((edge) => !edge.includes(alias)));
+  return withLeads(
+    withLeadsRenamed(
+      withoutSteps(unwired, ({ member }) => member === alias),
+      alias,
+      undefined,
+    ),
+  );
+}
+
+export function withAlias(team: Department, index: number, to: string): Department {
+  const from = team.members[index]?.alias as string;
+  const named = withValue(team, ["members", index, "alias"], to);
+  // When the alias was repeated, the other member keeps all that refers to it.
+  if (aliasesOf(named).includes(from)) return named;
+  const renamed = (alias: string): string => (alias === from ? to : alias);
+  const wired = withEdges(named, (edges) => edges.map((edge) => edge.map(renamed) as Edge));
+  const stepped = mapSteps(wired, (step) => (step.member === from ? { ...step, member: to } : step));
+  return withLeadsRenamed(stepped, from, to);
+}
+
+export function withMemberAt(team: Department, from: number, to: number): Department {
+  const moved = team.members.slice(from, from + 1);
+  return { ...team, members: team.members.toSpliced(from, 1).toSpliced(to, 0, ...moved) };
+}
+
+export function withPattern(team: Department, pattern: Pattern | undefined): Department {
+  return withLeads(withValue(team, ["topology"], pattern && { pattern }));
+}
+
+/** A new workflow starts as the members in a row. A topology is kept only where it has a meaning. */
+export function withMode(team: Department, mode: Mode): Department {
+  const aliases = aliasesOf(team);
+  const { planner = team.topology?.hub } = team.orchestration ?? {};
+  const steps = aliases.map((id, at) => ({ id, member: id, ...(at > 0 && { depends_on: [aliases[at - 1]] }) }));
+  const orchestration = {
+    topology: undefined,
+    workflow: { mode, ...(steps.length > 0 && { steps }) },
+    static: { mode: "orchestrator", planner, style: mode },
+    dynamic: { mode: "orchestrator", planner, style: mode },
+  }[mode];
+  const needsTopology = mode === "topology" || mode === "static";
+  const topology = needsTopology ? (team.topology ?? { pattern: "pipeline" }) : undefined;
+  return withLeads(withValue(withValue(team, ["topology"], topology), ["orchestration"], orchestration));
+}
+
+export function withEdge(team: Department, from: string, to: string, isOn: boolean): Department {
+  const others = (team.topology?.edges ?? []).filter(([caller, callee]) => caller !== from || callee !== to);
+  return withValue(team, ["topology", "edges"], isOn ? [...others, [from, to]] : others);
+}
+
+export const isPeers = (team: Department): boolean =>
+  modeOf(team) !== "workflow" && team.topology?.pattern === "peer-to-peer";
+
+export const isPipeline = (team: Department): boolean =>
+  ["topology", "static"].includes(modeOf(team)) && team.topology?.pattern === "pipeline";

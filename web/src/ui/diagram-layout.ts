@@ -1,0 +1,40 @@
+import { Graph, layout } from "@dagrejs/dagre";
+
+export interface Room {
+  width: number;
+  height: number;
+}
+
+export interface Layout extends Room {
+  isDownward: boolean;
+  places: Map<string, { x: number; y: number }>;
+}
+
+export const SIZE = { width: 188, height: 60 };
+/** Reading across is the more natural, so downward must be this much larger to be chosen. */
+const PREFERENCE = 1.25;
+
+function layOut(ids: string[], pairs: [string, string][], isDownward: boolean): Layout {
+  const graph = new Graph()
+    .setGraph({ rankdir: isDownward ? "TB" : "LR", nodesep: 30, ranksep: isDownward ? 48 : 64 })
+    .setDefaultEdgeLabel(() => ({}));
+  const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
+  for (const key of keys.values()) graph.setNode(key, { ...SIZE });
+  for (const [from, to] of pairs) graph.setEdge(keys.get(from) as string, keys.get(to) as string);
+  layout(graph, { disableOptimalOrderHeuristic: pairs.length > 200 });
+  const { width = 1, height = 1 } = graph.graph();
+  const places = new Map([...keys].map(([id, key]) => [id, { x: graph.node(key).x ?? 0, y: graph.node(key).y ?? 0 }]));
+  return { isDownward, width, height, places };
+}
+
+/** `shape` is the JSON of the ids and the pairs, so that it serves as the key of a memo. */
+export function layoutsOf(shape: string): [across: Layout, downward: Layout] {
+  const [ids, pairs] = JSON.parse(shape) as [string[], [string, string][]];
+  return [layOut(ids, pairs, false), layOut(ids, pairs, true)];
+}
+
+export function bestFor([across, downward]: [Layout, Layout], room: Room | undefined): Layout {
+  if (!room) return across;
+  const scaleOf = ({ width, height }: Layout): number => Math.min(1.15, room.width / width, room.height / height);
+  return scaleOf(downward) > scaleOf(across) * PREFERENCE ? downward : across;
+}
