@@ -60,6 +60,7 @@ export interface RunRow {
 export interface RunQuery {
   limit: number;
   status?: RunStatus | RunStatus[];
+  degraded?: boolean;
   context?: string;
   caller?: string;
   /** Of these teams only. */

@@ -13,6 +13,7 @@ import { type CallerResult, contextNameOf, resultForCaller } from "../../runtime
 import { startRun } from "../../runtime/start.ts";
 import { holdToGrant } from "../http/auth.ts";
 import { eventStream } from "../http/event-stream.ts";
+import { restOf } from "../http/wait.ts";
 import { ADMINS, type Call, EVERY_ROLE, READERS, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
@@ -33,10 +34,10 @@ const startBody = z.strictObject({
 });
 
 export async function present(
-  { caller, query }: Call<{ wait?: boolean; full?: boolean }>,
+  { c, caller, query }: Call<{ wait?: boolean; full?: boolean }>,
   run: Run,
 ): Promise<RunResult | CallerResult> {
-  const rested = query.wait ? await run.result() : undefined;
+  const rested = query.wait ? await restOf(c, run, caller) : undefined;
   const result = rested && !query.full ? rested : await run.snapshot({ full: query.full });
   return caller ? resultForCaller(result) : result;
 }
@@ -102,6 +103,7 @@ export const runRoutes = [
       limit: z.coerce.number().int().min(1).max(200).default(50),
       before: z.string().optional().describe("The `next` of the page before."),
       status: schemas.runStatus.optional(),
+      degraded: flag,
       name: z.string().optional(),
       context: z.string().optional().describe("A caller must give `name` with it."),
       caller: z.string().optional(),

@@ -77,6 +77,7 @@ function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
   return allOf({
     "status IN (SELECT value FROM json_each(?))": query.status && JSON.stringify([query.status].flat()),
     "name IN (SELECT value FROM json_each(?))": query.names && JSON.stringify(query.names),
+    "degraded = ?": query.degraded === undefined ? undefined : Number(query.degraded),
     "context = ?": query.context,
     "caller = ?": query.caller,
     "request_digest = ?": query.digest,

@@ -1,3 +1,128 @@
-export default function Unwritten(): null {
-  return null;
+import "./runs.css";
+import { Compass, MessagesSquare, Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, useLocation, useParams } from "wouter";
+import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import type { TeamReport } from "../../../src/runtime/report/team-report.ts";
+import { path, refresh, useApi, useCatalog } from "../api.ts";
+import { useMe } from "../shell/session.tsx";
+import { Diagram } from "../ui/diagram.tsx";
+import { ProblemLines } from "../ui/fields.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, Loaded, Note } from "../ui/states.tsx";
+import { Composer } from "./composer.tsx";
+import { Conversation } from "./conversation.tsx";
+import type { InputSchema } from "./input-form.tsx";
+import { pictureOf } from "./picture.ts";
+
+/** The router decodes all of a path but the characters that are reserved in one. */
+const decoded = (segment: string): string =>
+  segment.replaceAll(/%(2[346BCF]|3[ABDF]|40)/gi, (one) => decodeURIComponent(one));
+
+function Obstacles({ team: { report, problems }, editor }: { team: Examined; editor: string }): ReactNode {
+  if (!report) {
+    return (
+      <Note tone="bad" action={<Link href={editor}>Mend it</Link>}>
+        It cannot run while its files have errors.
+        <ProblemLines problems={problems.filter(({ severity }) => severity === "error")} />
+      </Note>
+    );
+  }
+  const keys = report.missing_keys.join(", ");
+  return keys && <Note tone="warning">{`It needs ${keys}.\nSet that in the project's .env file.`}</Note>;
+}
+
+function Wiring({ report }: { report: TeamReport | null }): ReactNode {
+  if (!report) return null;
+  const { boxes, arrows } = pictureOf(report);
+  return (
+    <div className="team-view">
+      <Diagram label="The team" {...{ boxes, arrows }} />
+    </div>
+  );
+}
+
+function Chat({ team, editor, context }: { team: Examined; editor: string; context?: string }): ReactNode {
+  const { name, report } = team;
+  const definition = (team.definition ?? {}) as {
+    name?: string;
+    description?: string;
+    orchestration?: { input_schema?: InputSchema };
+  };
+  const [, navigate] = useLocation();
+  const { isAdmin } = useMe();
+  const title = typeof definition.name === "string" ? definition.name : name;
+  const actions = (
+    <div className="row">
+      <Link className="button" href={editor}>
+        {isAdmin ? "Edit" : "Definition"}
+      </Link>
+      <Link className="button" href={path`/runs?name=${name}`}>
+        Its runs
+      </Link>
+      {context && isAdmin && (
+        <Link className="button" href={path`/chat/${name}`}>
+          <Plus /> New chat
+        </Link>
+      )}
+    </div>
+  );
+  const opening = (
+    <Empty icon={MessagesSquare} title="Send a request, and watch it work">
+      {typeof definition.description === "string" && definition.description}
+    </Empty>
+  );
+  const composer = (hasBegun: boolean): ReactNode => (
+    <div className="stack tight">
+      <Obstacles {...{ team, editor }} />
+      {isAdmin ? (
+        <Composer
+          {...{ name, context }}
+          vars={hasBegun ? [] : (report?.vars ?? [])}
+          schema={report ? definition.orchestration?.input_schema : undefined}
+          onStarted={({ context_id }) => {
+            navigate(path`/chat/${name}/${context_id}`, { replace: context !== undefined });
+            return refresh("/runs?");
+          }}
+        />
+      ) : (
+        <Note tone="neutral">Only an admin may start a run.</Note>
+      )}
+    </div>
+  );
+  return (
+    <Page title={`Chat with ${title}`} fill actions={actions}>
+      <Conversation {...{ name, context, opening, composer }} wiring={<Wiring report={report} />} />
+    </Page>
+  );
+}
+
+function Found({ route, context }: { route: string; context?: string }): ReactNode {
+  return (
+    <Loaded query={useApi<Examined>(route, 10_000)}>{(team) => <Chat {...{ team, context }} editor={route} />}</Loaded>
+  );
+}
+
+export default function ChatPage(): ReactNode {
+  const { name, context } = useParams<{ name: string; context?: string }>();
+  return (
+    <Loaded query={useCatalog()}>
+      {({ departments, agents }) => {
+        const lists = Object.entries({ departments, agents });
+        const [kind] = lists.find(([, list]) => list.some(({ slug }) => slug === name)) ?? [];
+        if (kind) return <Found key={name} route={path`/${kind}/${name}`} context={context && decoded(context)} />;
+        return (
+          <Page title="Chat">
+            <Empty
+              icon={Compass}
+              title={`Nothing is called ${name}`}
+              action={<Link href="/catalog">See the agents</Link>}
+            >
+              It may have been renamed, or its file may have errors.
+            </Empty>
+          </Page>
+        );
+      }}
+    </Loaded>
+  );
 }

@@ -1,3 +1,105 @@
-export default function Unwritten(): null {
-  return null;
+import "./runs.css";
+import { useQuery } from "@tanstack/react-query";
+import { MessagesSquare } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, useParams } from "wouter";
+import type { RunSummary } from "../../../src/runtime/open.ts";
+import { api, path } from "../api.ts";
+import { usd } from "../format.ts";
+import { Page, Tabs } from "../ui/page.tsx";
+import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
+import { Scroller } from "./content.tsx";
+import { RunControls } from "./controls.tsx";
+import { Details } from "./details.tsx";
+import { Request, Response } from "./exchange.tsx";
+import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
+import { costOf, Scripted, Status, standingOf } from "./status.tsx";
+import { TeamView } from "./team-view.tsx";
+import { Timeline } from "./timeline.tsx";
+import { useTeam } from "./use-team.ts";
+
+/** The journal cannot say that no process is driving the run. The list can, and at little cost. */
+function useIsInterrupted({ id, state }: LiveRun): boolean {
+  const route = path`/runs?status=working&context=${state.start.context_id}`;
+  const enabled = state.status === "working";
+  const queryFn = () => api<{ runs: RunSummary[] }>("GET", route);
+  const { data } = useQuery({ queryKey: [route], queryFn, enabled, refetchInterval: 3000 });
+  return enabled && data?.runs.find(({ run_id }) => run_id === id)?.interrupted === true;
+}
+
+function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useTeam>; tab?: string }): ReactNode {
+  const { id, state } = run;
+  const { name, context_id, caller } = state.start;
+  const interrupted = useIsInterrupted(run);
+  const budget = team.data?.limits.max_budget_usd;
+  const about = (
+    <div className="row">
+      <span role="status">
+        <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted })} />
+      </span>
+      <Scripted state={state} />
+      <span className="small">
+        {costOf(state)}
+        {budget !== undefined && ` of ${usd(budget)}`}
+      </span>
+      {budget !== undefined && (
+        <span className="budget" style={{ backgroundSize: `${(100 * state.spent.usd) / (budget || 1)}%` }} />
+      )}
+      <code>{id}</code>
+    </div>
+  );
+  const actions = (
+    <div className="row">
+      {caller === undefined && (
+        <Link className="button" href={path`/chat/${name}/${context_id}`}>
+          <MessagesSquare /> Open the chat
+        </Link>
+      )}
+      <RunControls run={run} isInterrupted={interrupted} />
+    </div>
+  );
+  const tabs = [
+    { href: path`/runs/${id}`, label: "Team" },
+    { href: path`/runs/${id}/timeline`, label: "Timeline" },
+    { href: path`/runs/${id}/details`, label: "Details" },
+  ];
+  return (
+    <Page title={name} fill {...{ about, actions }}>
+      <Tabs label="Views of the run" tabs={tabs} />
+      <ErrorNote error={run.error} retry={() => location.reload()} />
+      {interrupted && <Note tone="warning">No process is working on this run. Resume it, and any cause is given.</Note>}
+      {tab === "timeline" ? (
+        <Timeline {...{ run, budget }} />
+      ) : tab === "details" ? (
+        <Details state={state} limits={team.data?.limits ?? {}} />
+      ) : (
+        <div className="run-layout">
+          <Scroller label="Request and answer" className="exchange">
+            <h2 className="caption">Request</h2>
+            <Request state={state} />
+            <h2 className="caption">{state.outcome ? "Answer" : "So far"}</h2>
+            <Response run={run} />
+          </Scroller>
+          <Loaded query={team}>{(shape) => <TeamView {...{ run, shape }} />}</Loaded>
+        </div>
+      )}
+    </Page>
+  );
+}
+
+function Run({ id, tab }: { id: string; tab?: string }): ReactNode {
+  const run = useFeed(id);
+  const team = useTeam(run);
+  if (isLoaded(run)) return <Viewer {...{ run, team, tab }} />;
+  if (!run.error) return <Loading />;
+  return (
+    <Page title="This run cannot be shown" actions={<Link href="/runs">All runs</Link>}>
+      <ErrorNote error={run.error} />
+    </Page>
+  );
+}
+
+export default function RunPage(): ReactNode {
+  const { id, tab } = useParams<{ id: string; tab?: string }>();
+  return <Run key={id} {...{ id, tab }} />;
 }

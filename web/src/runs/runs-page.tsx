@@ -1,3 +1,155 @@
-export default function Unwritten(): null {
-  return null;
+import "./runs.css";
+import { Activity, SearchX } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import { Link, useLocation, useSearchParams } from "wouter";
+import type { RunSummary } from "../../../src/runtime/open.ts";
+import { path, useApi, useCatalog } from "../api.ts";
+import { usd } from "../format.ts";
+import { useMe } from "../shell/session.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Select, TextField } from "../ui/fields.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { LOOKS, Status, standingOf } from "./status.tsx";
+import { momentOf } from "./words.ts";
+
+const PAGE = 25;
+const TYPING_MS = 300;
+const FILTERS = ["name", "status", "caller", "context"] as const;
+const STATUSES = ["working", "waiting", "completed", "degraded", "stopped", "failed", "canceled"] as const;
+
+type Filters = Partial<Record<(typeof FILTERS)[number] | "before" | "degraded" | "limit", string>>;
+
+const queryOf = (filters: Filters): string =>
+  String(new URLSearchParams(Object.entries(filters).filter(([, value]) => value)));
+
+function Table({ runs }: { runs: RunSummary[] }): ReactNode {
+  return (
+    <table className="run-list">
+      <thead>
+        <tr>
+          <th>Team and run</th>
+          <th>Status</th>
+          <th className="wide-only">Caller</th>
+          <th className="wide-only">Started</th>
+          <th className="number">Cost</th>
+        </tr>
+      </thead>
+      <tbody>
+        {runs.map((run) => (
+          <tr key={run.run_id}>
+            <td>
+              <Link href={path`/runs/${run.run_id}`}>
+                <strong>{run.name}</strong> <code className="muted">{run.run_id}</code>
+              </Link>
+            </td>
+            <td>
+              <Status standing={standingOf(run)} />
+            </td>
+            <td className="wide-only muted">{run.caller ?? "Operator"}</td>
+            <td className="wide-only muted">{momentOf(run.started_at)}</td>
+            <td className="number">{usd(run.cost_usd)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+/** A filter that is typed. It takes hold at a pause. */
+function Typed({
+  label,
+  value,
+  onChange,
+}: {
+  label: string;
+  value?: string;
+  onChange(value?: string): void;
+}): ReactNode {
+  const [typed, setTyped] = useState<string>();
+  useEffect(() => {
+    if (typed === undefined) return;
+    const timer = setTimeout(() => [onChange(typed.trim()), setTyped(undefined)], TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [typed, onChange]);
+  return <TextField label={label} placeholder="Any" value={typed ?? value} onChange={(text = "") => setTyped(text)} />;
+}
+
+function NewChat({ teams, onClose }: { teams: { slug: string; name: string }[]; onClose(): void }): ReactNode {
+  return (
+    <Dialog title="Chat with" onClose={onClose}>
+      {teams.map(({ slug, name }) => (
+        <Link key={slug} className="button" href={path`/chat/${slug}`}>
+          <span className="clipped grow">{name}</span> <code className="muted">{slug}</code>
+        </Link>
+      ))}
+      {teams.length === 0 && <Link href="/new/agent">There is no agent yet. Create one.</Link>}
+    </Dialog>
+  );
+}
+
+export default function RunsPage(): ReactNode {
+  const [search] = useSearchParams();
+  const [, navigate] = useLocation();
+  const [isChoosing, setChoosing] = useState(false);
+  const { isAdmin } = useMe();
+  const { departments = [], agents = [] } = useCatalog().data ?? {};
+  const teams = [...departments, ...agents];
+  const filters: Filters = Object.fromEntries(FILTERS.map((key) => [key, search.get(key) ?? undefined]));
+  const before = search.get("before") ?? undefined;
+  const isFiltered = queryOf(filters) !== "";
+  const linkTo = (changes: Filters): string => `/runs?${queryOf({ ...filters, ...changes })}`;
+  const set = (key: keyof Filters) => (value?: string) => navigate(linkTo({ [key]: value }), { replace: true });
+  const degraded = filters.status === "degraded" && { status: "completed", degraded: "true" };
+  const list = useApi<{ runs: RunSummary[]; next: string | null }>(
+    `/runs?${queryOf({ ...filters, ...degraded, before, limit: String(PAGE) })}`,
+    2000,
+  );
+  const newChat = isAdmin && (
+    <button type="button" className="primary" onClick={() => setChoosing(true)}>
+      New chat
+    </button>
+  );
+  const empty =
+    isFiltered || before ? (
+      <Empty icon={SearchX} title="No run matches" action={<Link href="/runs">Clear the filters</Link>} />
+    ) : (
+      <Empty icon={Activity} title="Nothing has run yet">
+        Chat with an agent or a department. Runs from the command line and the API are listed here too.
+      </Empty>
+    );
+  return (
+    <Page title="Runs" about="Every request to an agent or a department, newest first." actions={newChat}>
+      <search className="fields">
+        <Select
+          label="Team"
+          value={filters.name}
+          onChange={set("name")}
+          options={[["", "Any"], ...teams.map(({ slug }) => [slug, slug] as const)]}
+        />
+        <Select
+          label="Status"
+          value={filters.status}
+          onChange={set("status")}
+          options={[["", "Any"], ...STATUSES.map((status) => [status, LOOKS[status].label] as const)]}
+        />
+        <Typed label="Caller" value={filters.caller} onChange={set("caller")} />
+        <Typed label="Context" value={filters.context} onChange={set("context")} />
+      </search>
+      <Loaded query={list}>{({ runs }) => (runs.length > 0 ? <Table runs={runs} /> : empty)}</Loaded>
+      <nav className="row" aria-label="Pages">
+        {before && (
+          <Link className="button" href={linkTo({})}>
+            Newest
+          </Link>
+        )}
+        {list.data?.next && (
+          <Link className="button" href={linkTo({ before: list.data.next })}>
+            Older
+          </Link>
+        )}
+      </nav>
+      {isChoosing && <NewChat teams={teams} onClose={() => setChoosing(false)} />}
+    </Page>
+  );
 }

@@ -1,0 +1,137 @@
+import { expect, test } from "vitest";
+import { call, delegate } from "../../rig/model-server.ts";
+import { hub, setUp } from "../../rig/project.ts";
+import { startServer } from "../../rig/serve.ts";
+import { gate, never } from "../../rig/server.ts";
+import { expectSound, openPage } from "./browser.ts";
+
+const region = (page, name) => page.getByRole("region", { name, exact: true });
+const shows = (within, words) => within.getByText(words).first().waitFor();
+const press = (within, name) => within.getByRole("button", { name }).click();
+const standsAt = (page, status) => page.getByRole("status").getByText(status, { exact: true }).waitFor();
+const start = async (server, body, query = "") => (await server.api("POST", `/runs${query}`, { body })).body;
+
+async function confirm(page, opener, verb) {
+  await press(page, opener);
+  await press(page.getByRole("dialog"), verb);
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+}
+
+test("one child gets a note and another is canceled, and the degraded run is retried", async () => {
+  const looked = gate();
+  const stall = (_request, stream) => {
+    if (rig.model.callsOf("shipping").length > 1) return "It is due on Thursday.";
+    stream.text("The courier says");
+    return never;
+  };
+  const rig = await setUp({
+    replies: {
+      desk: [{ calls: [delegate("billing"), delegate("shipping")] }, ({ results }) => `Parcel: ${results[1]}`],
+      billing: [() => looked, "Refunded."],
+      shipping: stall,
+    },
+    agents: (tools) => ({ billing: { tools: [tools.tool("look")] } }),
+    team: hub(["desk", "billing", "shipping"]),
+  });
+  const server = await startServer(rig);
+  const { run_id } = await start(server, { name: "team", input: "A refund, please. And where is my parcel?" });
+  const page = await openPage(server, `/runs/${run_id}`);
+  await press(region(page, "The team"), /^billing/);
+  await press(page, "Send a note");
+  await page.getByRole("textbox", { name: "Note" }).fill("Be generous.");
+  await press(page.getByRole("dialog"), "Send");
+  await shows(region(page, "The stream of billing"), "A person sent a note");
+  looked.open(call("look", { order: "1042" }));
+  await shows(region(page, "What desk received"), "Refunded.");
+  expect(rig.model.callsOf("billing")[1].raw).toContain("Be generous.");
+
+  await press(region(page, "The team"), /^shipping writing/);
+  await page.reload();
+  await shows(region(page, "The stream of shipping"), "The courier says");
+  await expectSound(page, "run-working");
+  await confirm(page, "Cancel task", "Cancel task");
+  await standsAt(page, "Degraded");
+  await shows(region(page, "Request and answer"), "did not complete: shipping (canceled)");
+
+  await confirm(page, "Retry", "Retry");
+  await standsAt(page, "Completed");
+  await shows(region(page, "Request and answer"), "It is due on Thursday.");
+  expect(rig.tools.requests).toHaveLength(1);
+
+  await page.getByRole("link", { name: "Timeline" }).click();
+  await shows(region(page, "Timeline"), "A person canceled this task");
+  await expectSound(page, "run-timeline");
+  await page.getByLabel("Kind").selectOption("Retries");
+  await page.reload();
+  await shows(region(page, "Timeline"), "The run was retried");
+  expect(await region(page, "Timeline").getByText("A person canceled").count()).toBe(0);
+  await page.getByRole("link", { name: "Details" }).click();
+  await shows(region(page, "Details"), 'look {"order":"1042"}');
+  await expectSound(page, "run-details");
+});
+
+test("a stopped run shows partial work and goes on with a raised limit, and a canceled one is final", async () => {
+  const step = (text) => ({ text, calls: [call("look", { text })] });
+  const rig = await setUp({
+    replies: { clerk: [step("Half done."), step("Nearly there."), "All done."], sleeper: () => never },
+    agents: (tools) => ({ clerk: { tools: [tools.tool("look")] } }),
+  });
+  const server = await startServer(rig);
+  const { run_id } = await start(server, { name: "clerk", input: "Look twice.", limits: { max_turns: 2 } });
+  const viewer = await openPage(server, `/runs/${run_id}`, { token: await server.tokenFor("viewer") });
+  expect(await viewer.getByRole("button", { name: "Raise the limit" }).isDisabled()).toBe(true);
+  const page = await openPage(server, `/runs/${run_id}`);
+  await standsAt(page, "Stopped");
+  await shows(region(page, "Request and answer"), "Partial");
+  await expectSound(page, "run-stopped");
+  await press(page, "Raise the limit");
+  await page.getByLabel("max_turns").fill("2");
+  expect(await page.getByRole("button", { name: "Resume" }).isDisabled()).toBe(true);
+  await page.getByLabel("max_turns").fill("5");
+  await page.keyboard.press("Enter");
+  await shows(region(page, "Request and answer"), "All done.");
+  await standsAt(viewer, "Completed");
+  expect((await server.api("GET", `/runs/${run_id}/team`)).body.limits.max_turns).toBe(5);
+
+  await page.goto(`${server.url}/runs/${(await start(server, { name: "sleeper", input: "Wait." })).run_id}`);
+  await confirm(page, "Cancel run", "Cancel run");
+  await standsAt(page, "Canceled");
+  expect(await page.getByRole("button", { name: /Retry|Resume|Cancel run/ }).count()).toBe(0);
+  await page.goto(`${server.url}/runs/run_none`);
+  await shows(page.getByRole("alert"), 'There is no run "run_none"');
+});
+
+test("the list keeps itself fresh, and its filters and its page are in the address", async () => {
+  const rig = await setUp({
+    replies: { desk: [delegate("billing"), "Billing is down."], billing: { status: 400 }, clerk: "Done." },
+    team: hub(["desk", "billing"]),
+    files: { "scripted/demo.yaml": { replies: { clerk: ["Written in advance."] } } },
+  });
+  const server = await startServer(rig);
+  const page = await openPage(server, "/runs");
+  await shows(page, "Nothing has run yet");
+  const run = (name, more) => start(server, { name, input: "Go", ...more }, "?wait=true");
+  await run("clerk", { context: "ticket-7", model: "scripted/demo" });
+  await Promise.all(Array.from({ length: 24 }, () => run("clerk")));
+  const [failed, degraded] = [await run("billing"), await run("team")];
+  const listed = () => page.getByRole("table").getByRole("link").allTextContents();
+  const expectListed = () => expect.poll(listed, { timeout: 30_000 });
+  await shows(page, degraded.run_id);
+  await expectListed().toHaveLength(25);
+  await expectSound(page, "runs");
+  await page.getByRole("link", { name: "Older" }).click();
+  await page.reload();
+  await expectListed().toHaveLength(2);
+
+  await page.getByLabel("Status").selectOption("Degraded");
+  await expectListed().toEqual([`team ${degraded.run_id}`]);
+  await page.getByLabel("Status").selectOption("Failed");
+  await page.reload();
+  await expectListed().toEqual([`billing ${failed.run_id}`]);
+  await page.getByLabel("Team").selectOption("clerk");
+  await page.getByRole("link", { name: "Clear the filters" }).click();
+  await page.getByLabel("Context").fill("ticket-7");
+  await expectListed().toHaveLength(1);
+  await page.getByRole("table").getByRole("link").click();
+  await shows(page, "Scripted replies, from no real model");
+});

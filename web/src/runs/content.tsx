@@ -1,0 +1,88 @@
+import { ExternalLink, Paperclip } from "lucide-react";
+import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
+import type { Attachment, FileLink } from "../../../src/journal/events.ts";
+import { apiUrl, path } from "../api.ts";
+import { Markdown } from "../ui/markdown.tsx";
+
+const NEAR_PX = 48;
+
+/** An answer: Markdown for text, and JSON for any other value. */
+export function Answer({ value }: { value: unknown }): ReactNode {
+  if (value == null) return null;
+  return typeof value === "string" ? <Markdown text={value} /> : <pre>{JSON.stringify(value, null, 2)}</pre>;
+}
+
+/** What was sent, exactly as it was. */
+export function Verbatim({ value }: { value: unknown }): ReactNode {
+  return typeof value === "string" ? <p className="verbatim">{value}</p> : <Answer value={value} />;
+}
+
+function FileChip({ file }: { file: Attachment | FileLink }): ReactNode {
+  if ("id" in file) {
+    return (
+      <a className="file-chip" href={apiUrl(path`/files/${file.id}`)} download={file.name}>
+        <Paperclip /> {file.name} <span className="muted">{Math.ceil(file.size / 1024).toLocaleString("en")} KB</span>
+      </a>
+    );
+  }
+  const href = /^https?:/i.test(file.url) ? file.url : undefined;
+  return (
+    <a className="file-chip" href={href} title={file.url} target="_blank" rel="noreferrer noopener">
+      <ExternalLink /> {file.name}
+    </a>
+  );
+}
+
+export function Files({ files = [] }: { files?: (Attachment | FileLink)[] }): ReactNode {
+  if (files.length === 0) return null;
+  return (
+    <div className="row">
+      {files.map((file) => (
+        <FileChip key={"id" in file ? file.id : file.url} file={file} />
+      ))}
+    </div>
+  );
+}
+
+/** For a box that scrolls, with one child. It stays at its end as the child grows, until the reader scrolls up. */
+export function useStickToEnd(startsAtEnd: boolean): RefObject<HTMLDivElement | null> {
+  const ref = useRef<HTMLDivElement>(null);
+  const isStuck = useRef(startsAtEnd);
+  useLayoutEffect(() => {
+    const box = ref.current as HTMLDivElement;
+    let top = 0;
+    const growth = new ResizeObserver(() => isStuck.current && box.scrollTo({ top: box.scrollHeight }));
+    const onScroll = (): void => {
+      const isNear = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
+      if (isNear || box.scrollTop < top) isStuck.current = isNear;
+      top = box.scrollTop;
+    };
+    growth.observe(box.firstElementChild as Element);
+    box.addEventListener("scroll", onScroll, { passive: true });
+    return () => {
+      growth.disconnect();
+      box.removeEventListener("scroll", onScroll);
+    };
+  }, []);
+  return ref;
+}
+
+/** A part that scrolls by itself, which the keyboard can reach. */
+export function Scroller({
+  label,
+  className = "",
+  startsAtEnd = false,
+  children,
+}: {
+  label: string;
+  className?: string;
+  startsAtEnd?: boolean;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
+    <section ref={useStickToEnd(startsAtEnd)} className={`scroller ${className}`} aria-label={label} tabIndex={0}>
+      <div className="stack">{children}</div>
+    </section>
+  );
+}

@@ -1,0 +1,208 @@
+import { type UseMutationResult, useMutation } from "@tanstack/react-query";
+import { Ban, MessageSquarePlus, Play, RotateCw } from "lucide-react";
+import { type ReactNode, useId, useState } from "react";
+import type { TaskState } from "../../../src/journal/state.ts";
+import type { RunResult } from "../../../src/runtime/result.ts";
+import { api, path, refresh, useApi } from "../api.ts";
+import { useMe } from "../shell/session.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Check, NumberField, TextArea } from "../ui/fields.tsx";
+import { ErrorNote } from "../ui/states.tsx";
+import { toast } from "../ui/toast.tsx";
+import type { LiveRun } from "./feed.ts";
+
+type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
+
+/** These are shared with other runs, so one run cannot raise them. */
+const DAILY = ["max_daily_usd", "quota"];
+
+function useCommand(run: LiveRun, verb: Verb): UseMutationResult<RunResult, Error, object | undefined> {
+  return useMutation({
+    mutationFn: (body) => api<RunResult>("POST", path`/runs/${run.id}/${verb}`, body),
+    onSuccess: () => {
+      run.wake();
+      refresh("/runs", "/pendings");
+    },
+  });
+}
+
+interface AskProps {
+  run: LiveRun;
+  verb: Verb;
+  body?: object;
+  title: string;
+  confirm: string;
+  done: string;
+  onClose(): void;
+  isReady?: boolean;
+  children: ReactNode;
+}
+
+/** Sends one command when it is confirmed, and stays open with the reason if that is refused. */
+function Ask({ run, verb, body, title, confirm, done, onClose, isReady = true, children }: AskProps): ReactNode {
+  const command = useCommand(run, verb);
+  const form = useId();
+  const actions = (
+    <>
+      <button type="button" onClick={onClose}>
+        Back
+      </button>
+      <button
+        type="submit"
+        form={form}
+        className={verb.startsWith("cancel") ? "danger" : "primary"}
+        disabled={!isReady || command.isPending}
+      >
+        {confirm}
+      </button>
+    </>
+  );
+  return (
+    <Dialog {...{ title, onClose, actions }}>
+      <form
+        id={form}
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          // The run may move on and take this dialog away first, which a callback of `mutate` would not outlive.
+          command.mutateAsync(body).then(
+            () => [toast(done), onClose()],
+            () => {},
+          );
+        }}
+      >
+        {children}
+        <ErrorNote error={command.error} />
+      </form>
+    </Dialog>
+  );
+}
+
+function GoOn({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; onClose(): void }): ReactNode {
+  const { reason } = run.state.outcome ?? {};
+  const setting = verb === "resume" && !DAILY.includes(reason?.code ?? "") ? reason?.setting : undefined;
+  const limit = reason?.limit ?? 0;
+  const [value, setValue] = useState<number | undefined>(limit * 2 || 1);
+  const [repin, setRepin] = useState(false);
+  const hasChanged = useApi<RunResult>(path`/runs/${run.id}`).data?.definition_changed;
+  const name = verb === "resume" ? "Resume" : "Retry";
+  return (
+    <Ask
+      {...{ run, verb, onClose }}
+      body={{ limits: setting && { [setting]: value }, repin: repin || undefined }}
+      title={setting ? "Raise the limit and resume" : `${name} this run`}
+      confirm={name}
+      done="The run goes on."
+      isReady={!setting || (value ?? 0) > limit}
+    >
+      <p>Each task that fell short goes on from where it was. No reply or call that finished is made again.</p>
+      {setting && (
+        <NumberField label={setting} hint={`It must be above ${limit}.`} value={value} onChange={setValue} required />
+      )}
+      {hasChanged && <Check label="Use the team's files as they are now" checked={repin} onChange={setRepin} />}
+    </Ask>
+  );
+}
+
+function Opener({ onClick, children }: { onClick(): void; children: ReactNode }): ReactNode {
+  const { isAdmin } = useMe();
+  return (
+    <button type="button" disabled={!isAdmin} title={isAdmin ? undefined : "Only an admin may."} onClick={onClick}>
+      {children}
+    </button>
+  );
+}
+
+/** What can be done with the run as it stands. */
+export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupted?: boolean }): ReactNode {
+  const [asked, setAsked] = useState<Verb>();
+  const { status, outcome } = run.state;
+  const onClose = (): void => setAsked(undefined);
+  const isRaisable = outcome?.reason?.setting && !DAILY.includes(outcome.reason.code);
+  return (
+    <>
+      {(status === "stopped" || isInterrupted) && (
+        <Opener onClick={() => setAsked("resume")}>
+          <Play /> {isRaisable ? "Raise the limit" : "Resume"}
+        </Opener>
+      )}
+      {(status === "failed" || (status === "completed" && outcome?.degraded)) && (
+        <Opener onClick={() => setAsked("retry")}>
+          <RotateCw /> Retry
+        </Opener>
+      )}
+      {!outcome && (
+        <Opener onClick={() => setAsked("cancel")}>
+          <Ban /> Cancel run
+        </Opener>
+      )}
+      {(asked === "resume" || asked === "retry") && <GoOn {...{ run, onClose }} verb={asked} />}
+      {asked === "cancel" && (
+        <Ask
+          {...{ run, onClose }}
+          verb="cancel"
+          title="Cancel this run?"
+          confirm="Cancel run"
+          done="The run has ended."
+        >
+          <p>Every task stops, for good. The work so far is kept, and what was already sent is not undone.</p>
+        </Ask>
+      )}
+    </>
+  );
+}
+
+/** A dialog keeps the task that it was opened for, whichever is shown meanwhile. */
+export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): ReactNode {
+  const [asked, setAsked] = useState<{ verb: Verb; task: string; member: string }>();
+  const [text, setText] = useState<string>();
+  const ask = (verb: Verb) => (): void => {
+    setText(undefined);
+    setAsked({ verb, ...task.origin });
+  };
+  const common = { run, onClose: () => setAsked(undefined) };
+  return (
+    <>
+      {!task.outcome && (
+        <>
+          <Opener onClick={ask("note")}>
+            <MessageSquarePlus /> Send a note
+          </Opener>
+          <Opener onClick={ask("cancel-task")}>
+            <Ban /> Cancel task
+          </Opener>
+        </>
+      )}
+      {asked?.verb === "note" && (
+        <Ask
+          {...common}
+          verb="note"
+          body={{ task: asked.task, text }}
+          title={`Send ${asked.member} a note`}
+          confirm="Send"
+          done="The note was sent."
+          isReady={Boolean(text?.trim())}
+        >
+          <TextArea
+            label="Note"
+            hint="It is added to this task's next model request."
+            value={text}
+            onChange={setText}
+          />
+        </Ask>
+      )}
+      {asked?.verb === "cancel-task" && (
+        <Ask
+          {...common}
+          verb="cancel-task"
+          body={{ task: asked.task }}
+          title={`Cancel this task of ${asked.member}?`}
+          confirm="Cancel task"
+          done="The task is being canceled."
+        >
+          <p>It stops, with the tasks below it. Its caller is told, and is given the work so far.</p>
+        </Ask>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,101 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { createPortal } from "react-dom";
+import { Link } from "wouter";
+import type { RunSummary } from "../../../src/runtime/open.ts";
+import { api, path } from "../api.ts";
+import { ErrorNote, Loaded, Loading } from "../ui/states.tsx";
+import { Scroller } from "./content.tsx";
+import { RunControls } from "./controls.tsx";
+import { Request, Response } from "./exchange.tsx";
+import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
+import { costOf, Scripted, Status, standingOf } from "./status.tsx";
+import { TeamView } from "./team-view.tsx";
+import { useTeam } from "./use-team.ts";
+
+const PAGE = 20;
+/** The most that the API gives at once. */
+const MOST = 200;
+
+function Watched({ run }: { run: LiveRun }): ReactNode {
+  return <Loaded query={useTeam(run)}>{(shape) => <TeamView {...{ run, shape }} />}</Loaded>;
+}
+
+/** One request and its answer. With `beside`, it draws its team there too, from the same feed. */
+function Turn({ summary, beside }: { summary: RunSummary; beside?: HTMLElement | null }): ReactNode {
+  const run = useFeed(summary.run_id);
+  if (!isLoaded(run)) return run.error ? <ErrorNote error={run.error} /> : <Loading />;
+  const { state } = run;
+  const interrupted = summary.interrupted && state.status === "working";
+  return (
+    <article className="turn stack">
+      <Request state={state} />
+      <Response run={run} />
+      <ErrorNote error={run.error} />
+      <footer className="row small">
+        <span role="status">
+          <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted })} />
+        </span>
+        <Scripted state={state} />
+        <span className="muted">{costOf(state)}</span>
+        <Link href={path`/runs/${run.id}`}>See the run</Link>
+        <span className="grow" />
+        <RunControls run={run} isInterrupted={interrupted} />
+      </footer>
+      {beside && createPortal(<Watched run={run} />, beside)}
+    </article>
+  );
+}
+
+interface ConversationProps {
+  name: string;
+  context?: string;
+  /** These two are shown until there is a run. */
+  opening: ReactNode;
+  wiring: ReactNode;
+  composer(hasBegun: boolean): ReactNode;
+}
+
+/** A context's runs, oldest first, beside the team of the one that is at work. */
+export function Conversation({ name, context, opening, wiring, composer }: ConversationProps): ReactNode {
+  const [limit, setLimit] = useState(PAGE);
+  const [beside, setBeside] = useState<HTMLElement | null>(null);
+  const route = path`/runs?name=${name}&context=${context ?? ""}&limit=${limit}`;
+  const list = useQuery({
+    queryKey: [route],
+    queryFn: () => api<{ runs: RunSummary[]; next: string | null }>("GET", route),
+    enabled: context !== undefined,
+    placeholderData: keepPreviousData,
+    refetchInterval: 3000,
+  });
+  const runs = (list.data?.runs ?? []).filter(({ context_id }) => context_id === context).toReversed();
+  const isUnknown = context !== undefined && runs.length === 0 && (list.isPending || list.isPlaceholderData);
+  // Working runs take turns, so those behind the first have nothing to show, and are spared a connection.
+  const [watched = runs.at(-1), ...queued] = runs.filter(({ status }) => status === "working");
+  return (
+    <div className="run-layout chat">
+      <div className="talk">
+        <Scroller key={context} label="Conversation" startsAtEnd>
+          {runs.length > 0 && list.data?.next && limit < MOST && (
+            <button type="button" onClick={() => setLimit(limit + PAGE)}>
+              Show earlier
+            </button>
+          )}
+          {runs.map((summary) =>
+            queued.indexOf(summary) > 0 ? (
+              <Link key={summary.run_id} href={path`/runs/${summary.run_id}`}>
+                A further request waits for its turn
+              </Link>
+            ) : (
+              <Turn key={summary.run_id} summary={summary} beside={summary === watched ? beside : null} />
+            ),
+          )}
+          {runs.length === 0 &&
+            (list.error ? <ErrorNote error={list.error} retry={list.refetch} /> : isUnknown ? <Loading /> : opening)}
+        </Scroller>
+        {composer(runs.length > 0 || isUnknown)}
+      </div>
+      {watched ? <div ref={setBeside} className="beside" /> : wiring}
+    </div>
+  );
+}

@@ -1,0 +1,94 @@
+import type { ReactNode } from "react";
+import { type Outcome, textOf } from "../../../src/journal/events.ts";
+import { type RunState, repliesOf } from "../../../src/journal/state.ts";
+import { PendingCard } from "../pendings/pending-card.tsx";
+import { Markdown } from "../ui/markdown.tsx";
+import { Badge, Note } from "../ui/states.tsx";
+import { Answer, Files, Verbatim } from "./content.tsx";
+import type { LiveRun } from "./feed.ts";
+import { activityOf, LOOKS, pendingsOf, unended } from "./status.tsx";
+import { untagged } from "./words.ts";
+
+const MOST_LISTED = 6;
+/** The page has a button for it. */
+const FLAG_REMEDY = / Raise it with --limit \S+$/;
+
+export function Request({ state: { start } }: { state: RunState }): ReactNode {
+  return (
+    <div className="request stack tight">
+      <Verbatim value={start.input} />
+      <Files files={start.files} />
+    </div>
+  );
+}
+
+function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): ReactNode {
+  const { status, degraded, reason } = outcome;
+  if (status !== "completed") {
+    return (
+      <Note tone={LOOKS[status].tone}>
+        <strong>{status === "stopped" ? "Stopped by a limit" : LOOKS[status].label}.</strong>{" "}
+        {reason?.message.replace(FLAG_REMEDY, "")}
+      </Note>
+    );
+  }
+  const short = [...state.tasks.values()].flatMap(({ origin, outcome: own }) =>
+    own && own.status !== "completed" ? [`${origin.member} (${own.status})`] : [],
+  );
+  const names = [...new Set(short)].slice(0, MOST_LISTED).join(", ");
+  return (
+    degraded && (
+      <Note tone="warning">
+        <strong>Degraded.</strong> It answered, but some of the work did not complete{names && `: ${names}`}.
+      </Note>
+    )
+  );
+}
+
+/** The words so far of the task that will give the answer, and what each task is doing. */
+function Progress({ run }: { run: LiveRun }): ReactNode {
+  const atWork = unended(run.state.tasks.values());
+  const top = atWork.find(({ parent }) => !parent);
+  const said = top && repliesOf(top.history).map(({ parts }) => textOf(parts));
+  const words = (top && run.open.get(top.origin.task)?.text) || said?.findLast((text) => text.trim());
+  return (
+    <>
+      {words && <Markdown text={untagged(words)} />}
+      <ul className="plain small muted">
+        {atWork.slice(0, MOST_LISTED).map((task) => (
+          <li key={task.origin.task}>{`${task.origin.member}: ${activityOf(run, task)}…`}</li>
+        ))}
+        {atWork.length > MOST_LISTED && <li>and {atWork.length - MOST_LISTED} more</li>}
+        {run.state.tasks.size === 0 && <li>Waits for its turn…</li>}
+      </ul>
+    </>
+  );
+}
+
+/** What has come of the request so far: the work, what waits for a person, and then the answer. */
+export function Response({ run }: { run: LiveRun }): ReactNode {
+  const { state } = run;
+  const { outcome } = state;
+  if (!outcome) {
+    return (
+      <div className="response stack">
+        <Progress run={run} />
+        {pendingsOf(state).map((pending) => (
+          <PendingCard key={pending.id} pending={pending} hasRunLink={false} onDecided={run.wake} />
+        ))}
+      </div>
+    );
+  }
+  return (
+    <div className="response stack">
+      <Shortfall {...{ state, outcome }} />
+      {outcome.status !== "completed" && outcome.output != null && (
+        <p>
+          <Badge tone="warning">Partial: the work so far, not an answer</Badge>
+        </p>
+      )}
+      <Answer value={outcome.output} />
+      <Files files={outcome.files} />
+    </div>
+  );
+}

@@ -1,0 +1,140 @@
+import { createParser } from "eventsource-parser";
+import { useMemo, useSyncExternalStore } from "react";
+import { hasEnded, type JournalEvent } from "../../../src/journal/events.ts";
+import { apply, fold } from "../../../src/journal/fold.ts";
+import type { RunState } from "../../../src/journal/state.ts";
+import type { Delta, RunEvent } from "../../../src/runtime/events.ts";
+import { ApiError, path, send } from "../api.ts";
+
+/** The page is drawn at most this often. */
+const DRAW_MS = 50;
+/** The first drawing waits this long for the stored events to end, so that an old run is not played through. */
+const CATCH_UP_MS = 700;
+const AGAIN_MS = 1000;
+const AGAIN_ENDED_MS = 5000;
+
+/** A reply that is still being written. */
+export interface OpenReply {
+  text: string;
+  reasoning: string;
+}
+
+/**
+ * A run as the page knows it: the engine's own fold of its journal, and the replies that are open.
+ * It asks again after the last id that it has, so a lost connection or a restart loses and doubles nothing.
+ */
+export class Feed {
+  readonly id: string;
+  readonly events: JournalEvent[] = [];
+  readonly byTask = new Map<string, JournalEvent[]>();
+  /** By task. */
+  readonly open = new Map<string, OpenReply>();
+  /** Set once there is something to draw. */
+  state?: RunState;
+  /** A refusal that asking again would not mend. */
+  error?: Error;
+  version = 0;
+  #folded?: RunState;
+  #draw = (): void => {};
+  #timer?: number;
+  #wake = (): void => {};
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  /** Asks now, as after something that moves a resting run on. */
+  readonly wake = (): void => this.#wake();
+
+  /** A hidden tab lets its connection go, since a browser has only six for each server. */
+  readonly subscribe = (draw: () => void): (() => void) => {
+    let following: AbortController | undefined;
+    const restart = (): void => {
+      following?.abort();
+      following = new AbortController();
+      if (!document.hidden || !this.state) this.#follow(following.signal);
+    };
+    this.#draw = draw;
+    restart();
+    document.addEventListener("visibilitychange", restart);
+    return () => {
+      document.removeEventListener("visibilitychange", restart);
+      following?.abort();
+    };
+  };
+
+  readonly #publish = (): void => {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.state = this.#folded;
+    this.version += 1;
+    this.#draw();
+  };
+
+  /** After a reconnection an open reply comes again from its start, so a piece goes where its offset says. */
+  #write({ type, task, offset, text }: Delta): void {
+    const reply = this.open.get(task);
+    const kind = type === "text.delta" ? "text" : "reasoning";
+    if (reply && offset + text.length > reply[kind].length) reply[kind] = reply[kind].slice(0, offset) + text;
+  }
+
+  #take(event: JournalEvent): void {
+    if (this.#folded) apply(this.#folded, event);
+    else this.#folded = fold([event]);
+    this.events.push(event);
+    if (event.task === null) return;
+    if (!this.byTask.has(event.task)) this.byTask.set(event.task, []);
+    this.byTask.get(event.task)?.push(event);
+    if (event.type === "model.requested") this.open.set(event.task, { text: "", reasoning: "" });
+    if (event.type === "model.replied" || event.type === "model.failed") this.open.delete(event.task);
+  }
+
+  async #read(signal: AbortSignal): Promise<void> {
+    const { body } = await send(path`/runs/${this.id}/events?after=${this.#folded?.lastId ?? 0}`, { signal });
+    const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+    const take = (event: RunEvent): void => (event.id === undefined ? this.#write(event) : this.#take(event));
+    const parser = createParser({ onEvent: ({ data }) => take(JSON.parse(data)) });
+    const patienceEnds = performance.now() + CATCH_UP_MS;
+    // A connection that is cut is the same as one that ends.
+    const next = () => reader?.read().catch(() => undefined);
+    for (let piece = await next(); piece?.value !== undefined && !signal.aborted; piece = await next()) {
+      parser.feed(piece.value);
+      if (!this.state && performance.now() < patienceEnds) clearTimeout(this.#timer);
+      else if (this.#timer !== undefined) continue;
+      this.#timer = window.setTimeout(this.#publish, this.state ? DRAW_MS : 3 * DRAW_MS);
+    }
+    if (this.#timer !== undefined) this.#publish();
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      const woken = Promise.withResolvers<void>();
+      this.#wake = woken.resolve;
+      try {
+        await this.#read(signal);
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!(error instanceof ApiError) || [400, 403, 404].includes(error.status)) {
+          this.error = error as Error;
+          return this.#publish();
+        }
+      }
+      const { status = "working", outcome } = this.#folded ?? {};
+      if (status === "canceled" || (status === "completed" && !outcome?.degraded)) return;
+      setTimeout(woken.resolve, hasEnded(status) ? AGAIN_ENDED_MS : AGAIN_MS);
+      await woken.promise;
+    }
+  }
+}
+
+/** A feed that has something to draw. */
+export type LiveRun = Feed & { state: RunState };
+
+export const isLoaded = (feed: Feed): feed is LiveRun => feed.state !== undefined;
+
+/** The feed changes in place, and the component that calls this is drawn again with all below it. */
+export function useFeed(id: string): Feed {
+  const feed = useMemo(() => new Feed(id), [id]);
+  useSyncExternalStore(feed.subscribe, () => feed.version);
+  return feed;
+}

@@ -1,0 +1,78 @@
+import { type ReactNode, useState } from "react";
+import { Check, JsonField, NumberField, Select, TextField } from "../ui/fields.tsx";
+
+interface Property {
+  type?: unknown;
+  description?: string;
+  enum?: unknown[];
+}
+
+export interface InputSchema {
+  properties?: Record<string, Property>;
+  required?: string[];
+}
+
+type Values = Record<string, unknown>;
+
+const SCALARS: unknown[] = ["string", "number", "integer", "boolean"];
+
+interface InputProps {
+  name: string;
+  property: Property;
+  isRequired: boolean;
+  value: unknown;
+  onChange(value: unknown): void;
+}
+
+function Input({ name, property, isRequired, value, onChange }: InputProps): ReactNode {
+  const common = { label: isRequired ? name : `${name} (optional)`, hint: property.description, onChange };
+  const choices = property.enum ?? (property.type === "boolean" ? [true, false] : undefined);
+  if (choices) {
+    return (
+      <Select
+        {...common}
+        value={JSON.stringify(value)}
+        options={[["", "Choose"], ...choices.map((one) => [JSON.stringify(one), String(one)] as const)]}
+        onChange={(json) => onChange(json && JSON.parse(json))}
+      />
+    );
+  }
+  if (property.type === "string") return <TextField {...common} required={isRequired} value={value?.toString()} />;
+  return <NumberField {...common} required={isRequired} min={undefined} value={value as number | undefined} />;
+}
+
+/** A workflow's input: a form when each of its fields is a plain value, and otherwise JSON. */
+export function InputForm({
+  schema: { properties = {}, required = [] },
+  value,
+  onChange,
+}: {
+  schema: InputSchema;
+  value: Values | undefined;
+  onChange(value: Values | undefined): void;
+}): ReactNode {
+  const [wantsJson, setWantsJson] = useState(false);
+  const fields = Object.entries(properties);
+  const hasForm = fields.length > 0 && fields.every(([, one]) => one.enum || SCALARS.includes(one.type));
+  const hint = fields.map(([name, { type }]) => `${name}${required.includes(name) ? "" : "?"}: ${type ?? "any"}`);
+  return (
+    <>
+      {hasForm && !wantsJson ? (
+        <div className="fields">
+          {fields.map(([name, property]) => (
+            <Input
+              key={name}
+              {...{ name, property }}
+              isRequired={required.includes(name)}
+              value={value?.[name]}
+              onChange={(one) => onChange({ ...value, [name]: one })}
+            />
+          ))}
+        </div>
+      ) : (
+        <JsonField label="Input, as JSON" placeholder="{ }" hint={hint.join(", ")} {...{ value, onChange }} />
+      )}
+      {hasForm && <Check label="Write it as JSON" checked={wantsJson} onChange={setWantsJson} />}
+    </>
+  );
+}

@@ -1,0 +1,72 @@
+import { Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Pending, RunStatus } from "../../../src/journal/events.ts";
+import { callsOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { usd } from "../format.ts";
+import { Badge } from "../ui/states.tsx";
+import type { LiveRun } from "./feed.ts";
+
+/** A status, or one of the two things that are told apart from theirs. */
+export type Standing = RunStatus | "degraded" | "interrupted";
+
+export const LOOKS = {
+  working: { label: "Working", tone: "accent", Icon: LoaderCircle },
+  waiting: { label: "Waiting", tone: "warning", Icon: Hand },
+  interrupted: { label: "Interrupted", tone: "warning", Icon: Unplug },
+  completed: { label: "Completed", tone: "good", Icon: Check },
+  degraded: { label: "Degraded", tone: "warning", Icon: TriangleAlert },
+  stopped: { label: "Stopped", tone: "warning", Icon: OctagonPause },
+  failed: { label: "Failed", tone: "bad", Icon: X },
+  canceled: { label: "Canceled", tone: "neutral", Icon: Ban },
+} as const;
+
+export function standingOf(of: { status: RunStatus; degraded?: boolean; interrupted?: boolean }): Standing {
+  if (of.interrupted) return "interrupted";
+  return of.status === "completed" && of.degraded ? "degraded" : of.status;
+}
+
+export function Status({ standing }: { standing: Standing }): ReactNode {
+  const { label, tone, Icon } = LOOKS[standing];
+  return (
+    <Badge tone={tone}>
+      <Icon className={standing === "working" ? "spin" : undefined} /> {label}
+    </Badge>
+  );
+}
+
+export function Scripted({ state }: { state: RunState }): ReactNode {
+  return state.scripted && <Badge tone="warning">Scripted replies, from no real model</Badge>;
+}
+
+export function costOf({ spent }: RunState): string {
+  return `${spent.unpriced ? "at least " : spent.estimated && spent.usd > 0 ? "about " : ""}${usd(spent.usd)}`;
+}
+
+export function pendingsOf({ outcome, pendings }: RunState): Pending[] {
+  if (outcome) return [];
+  return [...pendings.values()].flatMap(({ pending, task, decision }) => (decision || task.outcome ? [] : [pending]));
+}
+
+function asksPerson(task: TaskState): boolean {
+  return [task, ...callsOf(task)].some(({ pendings }) => pendings.some(({ decision }) => !decision));
+}
+
+export const unended = (tasks: Iterable<TaskState>): TaskState[] => [...tasks].filter(({ outcome }) => !outcome);
+
+export function standingOfTask(state: RunState, task: TaskState): Standing {
+  if (task.outcome) return standingOf(task.outcome);
+  return state.status === "waiting" || asksPerson(task) ? "waiting" : "working";
+}
+
+/** What a task that has not ended is doing, in a few words. */
+export function activityOf({ open }: LiveRun, task: TaskState): string {
+  const reply = open.get(task.origin.task);
+  if (task.remote?.isHeld) return "waits for the other side";
+  if (reply) return reply.text ? "writing" : "thinking";
+  if (task.delay) return "waits to try again";
+  if (asksPerson(task)) return "waits for a person";
+  const callees = new Set(unended(task.children).map(({ origin }) => origin.member));
+  if (callees.size > 0) return `waits for ${[...callees].join(", ")}`;
+  const call = callsOf(task).find(({ result }) => !result);
+  return call ? `calls ${call.part.tool}` : "waits for its turn";
+}

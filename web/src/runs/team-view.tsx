@@ -1,0 +1,105 @@
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { useSearchParams } from "wouter";
+import { pathOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import type { Shape } from "../../../src/runtime/report/team-report.ts";
+import { collectorsOf } from "../../../src/teams/collecting.ts";
+import { Diagram } from "../ui/diagram.tsx";
+import { toast } from "../ui/toast.tsx";
+import { Answer, Files, Scroller, Verbatim } from "./content.tsx";
+import { TaskControls } from "./controls.tsx";
+import type { LiveRun } from "./feed.ts";
+import { boxOf, pictureOf } from "./picture.ts";
+import { Status, standingOfTask, unended } from "./status.tsx";
+import { Stream } from "./stream.tsx";
+
+/** The very text that its caller's model was given. A spawned task's comes when it is collected. */
+function receivedFrom(task: TaskState): string | undefined {
+  if (!task.isSpawned || !task.parent) return task.call?.result?.text;
+  const [collector] = [...collectorsOf(task.parent)].find(([, children]) => children.includes(task)) ?? [];
+  return collector && ("part" in collector ? collector.result?.text : collector.text);
+}
+
+function Result({ task }: { task: TaskState }): ReactNode {
+  const { outcome, parent, call } = task;
+  const label = parent && call ? `What ${parent.origin.member} received` : "Its result";
+  const received = outcome && receivedFrom(task);
+  return (
+    <Scroller label={label} className="result">
+      <h3 className="caption">{label}</h3>
+      {call ? <Verbatim value={received} /> : <Answer value={outcome?.output} />}
+      {!received && outcome?.reason && <p className="muted">{outcome.reason.message}</p>}
+      {(!outcome || (call && !received)) && <p className="muted">Nothing yet.</p>}
+      <Files files={outcome?.files} />
+    </Scroller>
+  );
+}
+
+/** With none chosen, the view follows the work. */
+function foremostOf({ tasks }: RunState): TaskState | undefined {
+  return unended(tasks.values()).find(({ children }) => unended(children).length === 0) ?? [...tasks.values()].at(-1);
+}
+
+function Pager({
+  tasks,
+  task,
+  choose,
+}: {
+  tasks: TaskState[];
+  task: TaskState;
+  choose(task?: TaskState): void;
+}): ReactNode {
+  const at = tasks.indexOf(task);
+  const turn = (by: number) => () => choose(tasks.at((at + by) % tasks.length));
+  return (
+    <span className="row small muted">
+      <button type="button" className="icon" aria-label="Previous task" onClick={turn(-1)}>
+        <ChevronLeft />
+      </button>
+      {at + 1} of {tasks.length}
+      <button type="button" className="icon" aria-label="Next task" onClick={turn(1)}>
+        <ChevronRight />
+      </button>
+    </span>
+  );
+}
+
+/** The team's picture, over one task's stream and its result. The chosen task is in the address. */
+export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactNode {
+  const [search, setSearch] = useSearchParams();
+  const { boxes, arrows, tasks } = pictureOf(shape, run);
+  const task = run.state.tasks.get(search.get("task") ?? "") ?? foremostOf(run.state);
+  const box = task && boxOf(shape, task);
+  const siblings = tasks.get(box ?? "") ?? [];
+  const choose = (chosen?: TaskState): void => setSearch(chosen ? { task: chosen.origin.task } : {}, { replace: true });
+  const onSelect = (id: string | undefined): void => {
+    const own = tasks.get(id ?? "") ?? [];
+    if (id && own.length === 0) toast(`${boxes.find((one) => one.id === id)?.title} has no task in this run.`);
+    else choose(unended(own)[0] ?? own.at(-1));
+  };
+  return (
+    <div className="team-view">
+      <Diagram label="The team" {...{ boxes, arrows, onSelect }} selected={box} />
+      {task && (
+        <section className="task-pane" aria-label="Task">
+          <header className="row">
+            <h2>{pathOf(task).join(" › ")}</h2>
+            <Status standing={standingOfTask(run.state, task)} />
+            {siblings.length > 1 && <Pager tasks={siblings} {...{ task, choose }} />}
+            <span className="grow" />
+            <span className="row">
+              <TaskControls {...{ run, task }} />
+            </span>
+          </header>
+          <div key={task.origin.task} className="sides">
+            <Scroller label={`The stream of ${task.origin.member}`} startsAtEnd={!task.outcome}>
+              <h3 className="caption">Full stream</h3>
+              <Stream {...{ run, task }} />
+            </Scroller>
+            <Result task={task} />
+          </div>
+        </section>
+      )}
+    </div>
+  );
+}

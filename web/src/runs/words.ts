@@ -1,0 +1,89 @@
+import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
+import { plural } from "../format.ts";
+import type { Tone } from "../ui/states.tsx";
+
+export interface Remark {
+  kind: "task" | "retry" | "rail" | "person" | "run";
+  text: string;
+  tone?: Tone;
+}
+
+const AFTER_A_FAILURE: Record<ModelFailed["next"], string> = {
+  retry: "It is discarded, and tried again.",
+  shrink: "It is tried again with less.",
+  fallback: "It is discarded, and the next model is tried.",
+  lost: "It is discarded.",
+  end: "",
+};
+
+const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
+
+/** One line for each event that is neither a reply nor a call, and that a person watching would want to know of. */
+export function remarkOn(event: JournalEvent): Remark | undefined {
+  switch (event.type) {
+    case "run.started":
+      return { kind: "run", text: "The run started" };
+    case "run.waiting":
+      return { kind: "run", text: "The run waits for a person", tone: "warning" };
+    case "run.changed": {
+      const limits = Object.entries(event.limits).map(([setting, value]) => `${setting} is now ${value}`);
+      return { kind: "run", text: [...limits, ...(event.definition ? ["Moved to the current files"] : [])].join(", ") };
+    }
+    case "run.reopened":
+      return { kind: "retry", text: event.cause === "retry" ? "The run was retried" : "The run was resumed" };
+    case "run.ended":
+      return { kind: "run", text: `The run ended: ${event.outcome.degraded ? "degraded" : event.outcome.status}` };
+    case "step.ended":
+      if (event.status !== "skipped") return undefined;
+      return { kind: "task", text: `The step ${event.step} was skipped. ${event.reason?.message ?? ""}` };
+    case "task.paused":
+      return { kind: "task", text: `Waits for ${plural(event.children.length, "subagent")}, then answers again` };
+    case "task.retried":
+      return { kind: "retry", text: "The task is tried again", tone: "warning" };
+    case "task.noted":
+      return { kind: "person", text: `A person sent a note: ${event.text}` };
+    case "task.canceling":
+      return { kind: "person", text: "A person canceled this task" };
+    case "model.waiting":
+      return { kind: "retry", text: `Waits ${durationOf(event.wait_ms)}: ${event.cause}`, tone: "warning" };
+    case "model.failed": {
+      const text = `The reply did not finish: ${sentence(event.error)} ${AFTER_A_FAILURE[event.next]}`;
+      return { kind: event.next === "end" ? "task" : "retry", text, tone: "warning" };
+    }
+    case "remote.accepted":
+      return { kind: "task", text: `Works elsewhere, as the task ${event.task_id}` };
+    case "remote.held":
+      return {
+        kind: "task",
+        text: event.held ? `Waits for an authorisation on the other side: ${event.text}` : "Goes on",
+      };
+    case "remote.left":
+      if (!event.error) return undefined;
+      return { kind: "task", text: `Its remote task could not be canceled: ${event.error}`, tone: "bad" };
+    case "pending.opened":
+      return { kind: "person", text: `Asked a person about ${event.pending.tool}`, tone: "warning" };
+    case "pending.closed": {
+      const { verdict, by, text } = event.decision;
+      return { kind: "person", text: `Decision${by ? ` by ${by}` : ""}: ${verdict}${text ? `. ${text}` : ""}` };
+    }
+    case "approval.refused":
+      return { kind: "person", text: `${event.by} may not approve, so it still waits`, tone: "warning" };
+    case "rail.blocked":
+      return { kind: "rail", text: `Blocked by ${event.rule}`, tone: "bad" };
+    default:
+      return undefined;
+  }
+}
+
+export function durationOf(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  return `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
+}
+
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const momentOf = (at: string | number): string => MOMENT.format(new Date(at));
+
+/** The tags tell the engine what a caller gets. A reader sees that beside the stream. */
+export const untagged = (text: string): string => text.replaceAll(/<\/?final_answer>/g, "\n\n");
