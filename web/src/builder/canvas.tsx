@@ -77,7 +77,7 @@ interface Drawing {
 function drawingFor({ draft, team }: Editor, places: Place[]): Drawing {
   if (modeOf(team) === "workflow") {
     return {
-      hint: "Drag from one step's dot to another to make that one wait for it.",
+      hint: "Drag from one step's dot to another to make that one wait for it. Delete removes a chosen arrow.",
       onConnect(from, to) {
         const { step, siblings } = places.find((place) => place.step.id === from) as Place;
         const isLoop = ancestorsOf(step, siblings).some(({ id }) => id === to);

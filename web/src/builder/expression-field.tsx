@@ -60,7 +60,7 @@ export function ExpressionField({
             <ul className="plain">
               {[...new Map(fields.map((one) => [one.expression, one.schema]))].map(([expression, { type }]) => (
                 <li key={expression}>
-                  <button type="button" aria-label={expression} onClick={() => insert(expression)}>
+                  <button type="button" onClick={() => insert(expression)}>
                     <code className="grow">{expression}</code>
                     <span className="small muted">{typeof type === "string" && type}</span>
                   </button>

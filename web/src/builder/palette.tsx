@@ -5,7 +5,7 @@ import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { modeOf } from "../../../src/definitions/wiring.ts";
 import { useMe } from "../shell/session.tsx";
 import { TextField } from "../ui/fields.tsx";
-import { Note } from "../ui/states.tsx";
+import { Badge, Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
 import { type Place, withStep } from "./step-edits.ts";
 import { aliasesOf, refusalOfMember, withMember } from "./team-edits.ts";
@@ -59,9 +59,10 @@ function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): Re
       <ul className="plain palette">
         {found.slice(0, MAX_SHOWN).map(({ slug, name, description }) => (
           <li key={slug}>
-            <button type="button" aria-label={`Add ${name}`} onClick={() => add(slug)}>
+            <button type="button" onClick={() => add(slug)}>
               <span className="grow">
-                <strong>{name}</strong>
+                <span className="unseen">Add</span> <strong>{name}</strong>{" "}
+                {team.members.some(({ agent }) => agent === slug) && <Badge tone="accent">in the team</Badge>}
                 <span className="small muted">{description}</span>
               </span>
               <Plus />

@@ -4,7 +4,7 @@ import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/wiring.ts";
 import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
-import { plural } from "../format.ts";
+import { plural, slugOf } from "../format.ts";
 import type { Arrow, Box } from "../ui/diagram.tsx";
 import { listPathOf, type Place } from "./step-edits.ts";
 import { aliasesOf, type Department, isPeers, isPipeline } from "./team-edits.ts";
@@ -57,17 +57,17 @@ export function pictureOfMembers(team: Department, catalog: Catalog, problems: P
     const listed = catalog.agents.find(({ slug }) => slug === agent);
     const lead = leadOf(team, alias);
     const Icon = lead === "planner" ? ClipboardList : lead ? Waypoints : listed?.remote ? Globe : Bot;
-    const subtitle = listed && listed.name !== alias ? listed.name : (listed?.description ?? agent);
+    const subtitle = listed && slugOf(listed.name) !== alias ? listed.name : (listed?.description ?? agent);
     const box: Box = { id: alias, title: alias, subtitle, Icon, badge: lead, tone: lead && "accent" };
     return marked(box, problemsUnder(problems, ["members", index]));
   });
   return { boxes, arrows: arrowsOf(team) };
 }
 
-function boxOf({ id, member, ask, steps, when, for_each, repeat }: Step): Box {
+function boxOf({ id, member, prompt, ask, steps, when, for_each, repeat }: Step): Box {
   const badge = [when !== undefined && "if", for_each && "each", repeat && "repeats"].filter(Boolean).join(" · ");
   const box = { id, title: id, badge: badge || undefined };
-  if (member !== undefined) return { ...box, Icon: Bot, subtitle: member };
+  if (member !== undefined) return { ...box, Icon: Bot, subtitle: member === id ? prompt : member };
   if (steps) return { ...box, Icon: Layers, subtitle: plural(steps.length, "step") };
   return ask === undefined
     ? { ...box, Icon: ShieldCheck, subtitle: "A person approves" }

@@ -10,7 +10,7 @@ export interface Shape {
 export const SHAPES = {
   pipeline: {
     name: "Pipeline",
-    about: "Every member works in turn, on the answer before it. It is the cheapest, and the easiest to predict.",
+    about: "Every member works in turn, on the answer before it. The easiest to predict.",
     Icon: ArrowRightFromLine,
   },
   "hub-orchestrator": {

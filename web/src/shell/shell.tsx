@@ -46,7 +46,7 @@ export function Shell(): ReactNode {
       </nav>
       <footer className="account">
         <span className="muted" title={`Signed in as ${me.name}`}>
-          {me.name.includes(" ") ? me.role : `${me.name} · ${me.role}`}
+          {me.name.includes(" ") || me.name === me.role ? me.role : `${me.name} · ${me.role}`}
         </span>
         <ThemeButton />
         <button

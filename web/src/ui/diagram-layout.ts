@@ -16,11 +16,12 @@ const PREFERENCE = 1.25;
 
 function layOut(ids: string[], pairs: [string, string][], isDownward: boolean): Layout {
   const graph = new Graph()
-    .setGraph({ rankdir: isDownward ? "TB" : "LR", nodesep: 30, ranksep: isDownward ? 48 : 64 })
+    .setGraph({ rankdir: isDownward ? "TB" : "LR", nodesep: 28, edgesep: 90, ranksep: isDownward ? 48 : 64 })
     .setDefaultEdgeLabel(() => ({}));
   const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
   for (const key of keys.values()) graph.setNode(key, { ...SIZE });
-  for (const [from, to] of pairs) graph.setEdge(keys.get(from) as string, keys.get(to) as string);
+  // dagre puts the last arrow's box first.
+  for (const [from, to] of pairs.toReversed()) graph.setEdge(keys.get(from) as string, keys.get(to) as string);
   layout(graph, { disableOptimalOrderHeuristic: pairs.length > 200 });
   const { width = 1, height = 1 } = graph.graph();
   const places = new Map([...keys].map(([id, key]) => [id, { x: graph.node(key).x ?? 0, y: graph.node(key).y ?? 0 }]));

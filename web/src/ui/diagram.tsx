@@ -52,7 +52,7 @@ interface DiagramProps {
   onDisconnect?(arrow: Arrow): void;
 }
 
-const FIT = { padding: 0.16, maxZoom: 1.1 };
+const FIT = { padding: "26px", maxZoom: 1.1 } as const;
 
 const ACROSS = [
   { type: "target", position: Position.Left, x: 0, y: SIZE.height / 2 },
