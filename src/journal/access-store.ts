@@ -46,10 +46,10 @@ export interface AccessStore {
   tokens(): Promise<Token[]>;
   revokeToken(id: string): Promise<boolean>;
 
-  /** A browser's, by hash. `token` is the hash of the one that it stands for, or null for a server's own admin's. */
-  openSession(hash: string, token: string | null, expiresAt: number): Promise<void>;
+  /** A browser's, by hash. `token` is the hash of the one that it stands for, or a mark for a server's own admin's. */
+  openSession(hash: string, token: string, expiresAt: number): Promise<void>;
   /** Gives nothing once it has expired. */
-  session(hash: string): Promise<{ token: string | null } | undefined>;
+  session(hash: string): Promise<{ token: string } | undefined>;
   /** One, or else all. Gives how many. */
   closeSessions(hash?: string): Promise<number>;
 

@@ -1,10 +1,9 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { getPath } from "hono/utils/url";
-import { DeptError } from "../definitions/errors.ts";
 import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
-import { problemResponse } from "./http/faults.ts";
+import { problemResponse, unroutedResponse } from "./http/faults.ts";
 import { checkHostAndOrigin, prefixOf } from "./http/origins.ts";
 import { mountMcp } from "./mcp/mount.ts";
 import { mountPage } from "./page.ts";
@@ -24,6 +23,8 @@ function receiving(site: Site): MiddlewareHandler<Env> {
     const startedAt = performance.now();
     c.set("site", site);
     outgoing.setHeader("x-content-type-options", "nosniff").setHeader("cache-control", "no-store");
+    // Where a browser does not say who is asking, this still keeps an answer from another site's tags.
+    outgoing.setHeader("cross-origin-resource-policy", "same-origin");
     outgoing.once("close", () => {
       const { method, path } = c.req;
       const entry = { method, path, status: outgoing.statusCode, ms: Math.round(performance.now() - startedAt) };
@@ -33,12 +34,16 @@ function receiving(site: Site): MiddlewareHandler<Env> {
   };
 }
 
+function methodsAt({ router }: Hono<Env>, path: string): string[] {
+  const isRouted = (method: string): boolean =>
+    router.match(method, path)[0].some(([[, route]]) => route.method === method);
+  return ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].filter((one) => isRouted(one === "HEAD" ? "GET" : one));
+}
+
 export function appOf(site: Site): Hono<Env> {
   const app = new Hono<Env>({ getPath: (request) => pathOf(site, request) });
   app.onError(problemResponse);
-  app.notFound((c) =>
-    problemResponse(new DeptError("not_found", "There is no such route.\nSee /api/v1/openapi.json."), c),
-  );
+  app.notFound((c) => unroutedResponse(c, methodsAt(app, c.req.path)));
   app.use(receiving(site), checkHostAndOrigin);
 
   app.get("/healthz", (c) => c.json({ status: "alive" }));

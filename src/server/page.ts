@@ -18,22 +18,27 @@ const POLICY = [
   "frame-ancestors 'none'",
 ].join("; ");
 
+/** Goes on to the same view without the token, so that it stays out of the address bar. */
+async function followLink(c: Exchange, token: string): Promise<Response> {
+  const { pathname, searchParams } = new URL(c.req.url);
+  searchParams.delete("token");
+  await signInWith(c, token).catch((error) => {
+    if (!(error instanceof DeptError && ["unauthorized", "forbidden"].includes(error.code))) throw error;
+    searchParams.set("refused", error.code);
+  });
+  const prefix = prefixOf(c.var.site);
+  const path = c.req.path === "/" ? `${prefix}/` : pathname.startsWith(`${prefix}/`) ? pathname : prefix + pathname;
+  return c.redirect(searchParams.size > 0 ? `${path}?${searchParams}` : path, 303);
+}
+
 async function servePage(c: Exchange): Promise<Response> {
   const { site } = c.var;
-  const base = `${prefixOf(site)}/`;
   const token = c.req.query("token");
   c.header("referrer-policy", "same-origin");
-  if (token !== undefined) {
-    // The address is replaced at once, so the token stays out of the browser's history.
-    const isIn = await signInWith(c, token).then(
-      () => true,
-      (error) => (error instanceof DeptError && error.code !== "rate_limit" ? false : Promise.reject(error)),
-    );
-    return c.redirect(isIn ? base : `${base}?refused`, 303);
-  }
+  if (token !== undefined) return followLink(c, token);
   const file = join(site.pageDir, "index.html");
   if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.\nRun `npm run build`.");
-  const tag = String(html`<base href="${base}">`);
+  const tag = String(html`<base href="${prefixOf(site)}/">`);
   c.header("content-security-policy", POLICY);
   return c.html(readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`));
 }

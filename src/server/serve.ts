@@ -13,6 +13,7 @@ import { newSecret } from "../runtime/service/tokens.ts";
 import type { Worker } from "../runtime/worker.ts";
 import { appOf } from "./app.ts";
 import { logProblems, startChores } from "./chores.ts";
+import { publicUrlOf } from "./http/origins.ts";
 import { RateLimiter } from "./http/rate-limiter.ts";
 import type { Site } from "./site.ts";
 import { requireWebhookSecrets } from "./webhooks.ts";
@@ -36,6 +37,8 @@ export interface ServeOptions extends OpenOptions {
 export interface Serving {
   url: string;
   adminToken: string;
+  /** Opens the page, signed in as the admin. */
+  link: string;
   /** Starts no more runs, gives those at work `drainMs` to come to rest, and leaves the others for the next start. */
   close(drainMs?: number): Promise<void>;
 }
@@ -81,6 +84,7 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
     worker,
     log,
     adminHash: sha256(adminToken),
+    adminSeal: sha256(worker.project.secrets().get("DEPT_ADMIN_TOKEN") ?? ""),
     host: options.host,
     rates: new RateLimiter(),
     // The built command's files are all in one folder.
@@ -110,7 +114,8 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
     log.info("stopped");
   };
   let closing: Promise<void> | undefined;
-  return { url, adminToken, close: (drainMs = 0) => (closing ??= close(drainMs)) };
+  const link = `${publicUrlOf(site) ?? url}/?token=${encodeURIComponent(adminToken)}`;
+  return { url, adminToken, link, close: (drainMs = 0) => (closing ??= close(drainMs)) };
 }
 
 export async function serve(options: ServeOptions): Promise<Serving> {

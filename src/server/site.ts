@@ -10,6 +10,8 @@ export interface Site {
   log: Logger;
   /** The hash of the token that lasts as long as this process. */
   adminHash: string;
+  /** The same after a restart, unless DEPT_ADMIN_TOKEN has changed. The admin's sessions last while it does. */
+  adminSeal: string;
   /** The name that it listens on. */
   host: string;
   rates: RateLimiter;

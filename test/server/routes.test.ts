@@ -131,3 +131,21 @@ test("each route lets in just those that the table names, and tells a bad token 
   }
   expect(found).toEqual(expected);
 });
+
+test("a wrong method on a known path gets 405 with those that it has, and an unknown path 404", async () => {
+  const server = await startServer(await echoAgent());
+  const expected = [
+    ["DELETE", "/api/v1/runs", 405, "GET, HEAD, POST"],
+    ["GET", "/api/v1/runs/x/cancel", 405, "POST"],
+    ["PUT", "/mcp/unexposed", 405, "GET, HEAD, POST, DELETE"],
+    ["GET", "/v1/chat/completions", 405, "POST"],
+    ["OPTIONS", "/healthz", 405, "GET, HEAD"],
+    ["POST", "/api/v1/nothing", 404, null],
+    ["GET", "/assets/nothing.js", 404, null],
+    ["HEAD", "/assets/nothing.js", 404, null],
+  ];
+  for (const [method, path, ...answer] of expected) {
+    const { status, headers } = await server.send(method, path);
+    expect([status, headers.get("allow")], `${method} ${path}`).toEqual(answer);
+  }
+});

@@ -38,10 +38,10 @@ export function addServe(program: Command): void {
       };
       process.on("SIGTERM", stop).on("SIGINT", stop);
       const { serve } = await import("../../server/serve.ts");
-      const { url, adminToken, close } = await serve({ dir, ...flags });
+      const { url, adminToken, link, close } = await serve({ dir, ...flags });
       // One line, so that a program can read it while the server runs on.
       if (json) print(exactJson({ url, admin_token: adminToken }));
-      else print(`Serving at ${url}\nAdmin token: ${adminToken}\nOpen ${url}/?token=${encodeURIComponent(adminToken)}`);
+      else print(`Serving at ${url}\nAdmin token: ${adminToken}\nOpen the page: ${link}`);
       await stopped;
       await close(drainSecs * 1000);
     });

@@ -5,7 +5,10 @@ import { Caller } from "../../runtime/service/caller.ts";
 import { requireExposed } from "../../runtime/service/grants.ts";
 import { type Principal, principalOf } from "../../runtime/service/tokens.ts";
 import type { Exchange, Site } from "../site.ts";
-import { sessionIn, signIn } from "./session.ts";
+import { sessionIn, signIn, tokenHashOf } from "./session.ts";
+
+/** How often a request that stays open is asked whether it would still be let in. */
+export const RECHECK_MS = 5000;
 
 /** No token can have this name, as names have no spaces. */
 const ADMIN: Principal = {
@@ -41,15 +44,9 @@ export function bearerIn(c: Exchange): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(c.req.header("authorization") ?? "")?.[1];
 }
 
-/** Null stands for the server's own admin token. */
-async function tokenHashOf({ worker, adminHash }: Site, { token, session }: Proof): Promise<string | null | undefined> {
-  if (token) return sha256(token) === adminHash ? null : sha256(token);
-  return session ? (await worker.store.access.session(sha256(session)))?.token : undefined;
-}
-
 async function holderOf(site: Site, proof: Proof): Promise<Principal> {
-  const hash = await tokenHashOf(site, proof);
-  const principal = hash === null ? ADMIN : hash && (await principalOf(site.worker.store, hash));
+  const hash = proof.token ? sha256(proof.token) : proof.session && (await tokenHashOf(site, proof.session));
+  const principal = hash === site.adminHash ? ADMIN : hash && (await principalOf(site.worker.store, hash));
   if (principal) return principal;
   const cause = proof.token ? "The token is unknown, has expired or was revoked." : "This needs a token.";
   throw new DeptError("unauthorized", `${cause}\nSend a valid one, as Authorization: Bearer <token>.`);
@@ -74,7 +71,7 @@ export function authenticate(c: Exchange): Promise<Principal> {
 
 /** It takes a token and no cookie, so that a session cannot prolong itself. */
 export async function signInWith(c: Exchange, token: string | undefined): Promise<void> {
-  await signIn(c, await letIn(c, { token }), (await tokenHashOf(c.var.site, { token })) as string | null);
+  await signIn(c, await letIn(c, { token }), sha256(token as string));
 }
 
 /** Whatever its role, a token gets in here only by a grant to its name. */

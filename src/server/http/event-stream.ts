@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Exchange } from "../site.ts";
+import { RECHECK_MS } from "./auth.ts";
 import { faultOf } from "./faults.ts";
 
-const HEARTBEAT_MS = 5000;
 /** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
 const STALL_MS = 60_000;
 
@@ -32,7 +32,7 @@ export function eventStream(c: Exchange, source: (signal: AbortSignal) => AsyncI
     if (!outgoing.writableNeedDrain) outgoing.write(": alive\n\n");
     c.var.recheck?.().catch(() => outgoing.destroy());
   };
-  const heartbeat = setInterval(beat, HEARTBEAT_MS);
+  const heartbeat = setInterval(beat, RECHECK_MS);
   outgoing.once("close", () => gone.abort());
   if (outgoing.destroyed) gone.abort();
   outgoing.writeHead(200, {

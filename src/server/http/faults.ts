@@ -48,8 +48,7 @@ export function faultOf(c: Exchange, error: unknown): Fault {
 }
 
 /** RFC 9457. */
-export function problemResponse(error: unknown, c: Exchange): Response {
-  const { status, code, message, problems } = faultOf(c, error);
+function responseOf(c: Exchange, { status, code, message, problems }: Fault): Response {
   const problem = {
     title: STATUS_CODES[status],
     status,
@@ -58,4 +57,16 @@ export function problemResponse(error: unknown, c: Exchange): Response {
     ...(problems.length > 0 && { problems }),
   };
   return c.body(JSON.stringify(problem), status, { "content-type": "application/problem+json" });
+}
+
+export const problemResponse = (error: unknown, c: Exchange): Response => responseOf(c, faultOf(c, error));
+
+/** For a request that no route took. `allowed` are the methods that its path has. */
+export function unroutedResponse(c: Exchange, allowed: string[]): Response {
+  if (allowed.length === 0 || allowed.includes(c.req.method)) {
+    return problemResponse(new DeptError("not_found", "There is no such route.\nSee /api/v1/openapi.json."), c);
+  }
+  c.header("allow", allowed.join(", "));
+  const message = `This route does not take ${c.req.method}.\nUse one of ${allowed.join(", ")}.`;
+  return responseOf(c, { status: 405, code: "usage", message, problems: [] });
 }

@@ -9,9 +9,11 @@ export function serverSettings({ worker }: Site): NonNullable<ProjectDefinition[
   return worker.project.catalog.project.value.server ?? {};
 }
 
+export const publicUrlOf = (site: Site): string | undefined => serverSettings(site).public_url?.replace(/\/+$/, "");
+
 /** Where callers reach this server, with no slash at the end. Forwarding headers are never believed. */
 export function baseUrlOf(c: Exchange): string {
-  return serverSettings(c.var.site).public_url?.replace(/\/+$/, "") ?? `http://${new URL(c.req.url).host}`;
+  return publicUrlOf(c.var.site) ?? `http://${new URL(c.req.url).host}`;
 }
 
 /** The path that a proxy puts in front, with no slash at the end. */

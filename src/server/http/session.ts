@@ -3,7 +3,7 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { DeptError } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { newSecret, type Principal } from "../../runtime/service/tokens.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange, Site } from "../site.ts";
 import { isOwnOrigin, prefixOf, serverSettings } from "./origins.ts";
 
 const SESSION_SECS = 7 * 86_400;
@@ -23,8 +23,17 @@ export function sessionIn(c: Exchange): string | undefined {
   return isOwn && (from === "same-origin" || from === "none") ? getCookie(c, cookieOf(c).name) : undefined;
 }
 
+/** What the session of the server's own admin holds in place of a token's hash. It tells nothing without the cookie. */
+const adminMarkOf = (site: Site, secret: string): string => sha256(`${secret} admin ${site.adminSeal}`);
+
+/** The hash of the token that a live session stands for. */
+export async function tokenHashOf(site: Site, secret: string): Promise<string | undefined> {
+  const token = (await site.worker.store.access.session(sha256(secret)))?.token;
+  return token === adminMarkOf(site, secret) ? site.adminHash : token;
+}
+
 /** The browser never keeps the token. Its session is in the store, so it outlasts a restart, and ends with the token. */
-export async function signIn(c: Exchange, principal: Principal, tokenHash: string | null): Promise<void> {
+export async function signIn(c: Exchange, principal: Principal, tokenHash: string): Promise<void> {
   if (principal.role === "caller") {
     throw new DeptError(
       "forbidden",
@@ -34,7 +43,8 @@ export async function signIn(c: Exchange, principal: Principal, tokenHash: strin
   const { site } = c.var;
   const { name, path } = cookieOf(c);
   const secret = newSecret();
-  await site.worker.store.access.openSession(sha256(secret), tokenHash, Date.now() + SESSION_SECS * 1000);
+  const token = tokenHash === site.adminHash ? adminMarkOf(site, secret) : tokenHash;
+  await site.worker.store.access.openSession(sha256(secret), token, Date.now() + SESSION_SECS * 1000);
   const secure = serverSettings(site).public_url?.startsWith("https:") === true;
   setCookie(c, name, secret, { path, secure, httpOnly: true, sameSite: "Strict", maxAge: SESSION_SECS });
 }

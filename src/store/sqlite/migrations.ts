@@ -102,7 +102,6 @@ export const MIGRATIONS = [
     expires_at TEXT,
     revoked INTEGER NOT NULL
   ) STRICT;
-  CREATE TABLE sessions (hash TEXT PRIMARY KEY, token TEXT, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE exposures (name TEXT PRIMARY KEY, direct_replies INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE grants (caller TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (caller, target)) STRICT, WITHOUT ROWID;
 
@@ -120,4 +119,5 @@ export const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
   `,
+  "CREATE TABLE sessions (hash TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;",
 ];

@@ -1,7 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, use, useState } from "react";
+import { useSearchParams } from "wouter";
 import type { Role } from "../../../src/journal/access-store.ts";
-import { ApiError, api, queries, useApi } from "../api.ts";
+import { ApiError, api, queries } from "../api.ts";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading } from "../ui/states.tsx";
 import logo from "./logo.svg";
@@ -18,21 +19,44 @@ const Session = createContext<Me | undefined>(undefined);
 
 export const useMe = (): Me => use(Session) as Me;
 
+/** By the code of the server's refusal. A link that is refused leaves that in the address. */
+const REFUSALS = new Map([
+  ["unauthorized", "That token is unknown, has expired or was revoked."],
+  ["forbidden", "A caller's token cannot sign in here.\nUse an admin's, an approver's or a viewer's."],
+]);
+
+/** Gives null when nobody is signed in. */
+function session<Result>(method: string): Promise<Result | null> {
+  return api<Result>(method, "/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+}
+
 export async function signOut(): Promise<void> {
-  await api("DELETE", "/session");
+  await session("DELETE");
   sessionStorage.clear();
   location.assign(document.baseURI);
 }
 
 function SignIn(): ReactNode {
   const [token, setToken] = useState("");
+  const [address, setAddress] = useSearchParams();
   const signIn = useMutation({
+    // A header cannot hold every character, and no token has the others.
     mutationFn: () =>
-      api("POST", "/session", undefined, { headers: { authorization: `Bearer ${encodeURI(token.trim())}` } }),
-    onSuccess: () => queries.resetQueries(),
+      api("POST", "/session", undefined, {
+        headers: { authorization: `Bearer ${token.trim().replace(/[^!-~]/g, "?")}` },
+      }),
+    onSuccess() {
+      if (address.has("refused"))
+        setAddress(
+          [...address].filter(([key]) => key !== "refused"),
+          { replace: true },
+        );
+      return queries.resetQueries();
+    },
   });
-  const { error } = signIn;
-  const isRefused = error instanceof ApiError ? error.status === 401 : location.search === "?refused";
+  const { error, isIdle } = signIn;
+  const isUnknown = error instanceof ApiError && error.status === 401;
+  const refusal = REFUSALS.get(isUnknown ? "unauthorized" : (isIdle && address.get("refused")) || "");
   return (
     <main className="sign-in">
       <title>Sign in · Dept</title>
@@ -49,7 +73,7 @@ function SignIn(): ReactNode {
           Open the link that <code>dept serve</code> printed, or paste a token from <code>dept tokens create</code>.
         </p>
         <TextField label="Token" type="password" required value={token} onChange={(text) => setToken(text ?? "")} />
-        <ErrorNote error={isRefused ? new Error("That token is unknown, has expired or was revoked.") : error} />
+        <ErrorNote error={refusal ? new Error(refusal) : error} />
         <button type="submit" className="primary" disabled={signIn.isPending}>
           Sign in
         </button>
@@ -60,8 +84,11 @@ function SignIn(): ReactNode {
 
 /** Signing in leaves the address as it is, so a link to a view still leads there. */
 export function SignedIn({ children }: { children: ReactNode }): ReactNode {
-  const { data, error, refetch } = useApi<Pick<Me, "name" | "role">>("/session");
-  if (error instanceof ApiError && error.status === 401) return <SignIn />;
+  const { data, error, refetch } = useQuery({
+    queryKey: ["/session"],
+    queryFn: () => session<Pick<Me, "name" | "role">>("GET"),
+  });
+  if (data === null) return <SignIn />;
   if (!data)
     return <main className="sign-in">{error ? <ErrorNote error={error} retry={refetch} /> : <Loading />}</main>;
   return (
