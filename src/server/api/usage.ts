@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { totalsBy, USAGE_KEYS } from "../../runtime/usage.ts";
+import { markUnpriced, totalsBy, USAGE_KEYS } from "../../runtime/usage.ts";
 import { EVERY_ROLE, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
@@ -21,8 +21,8 @@ export const usageRoute = route({
       .pipe(z.array(z.enum(USAGE_KEYS))),
   }),
   response: z.looseObject({ usage: z.array(schemas.usageRow), cost_usd: z.number() }),
-  async handle({ dept, caller, query: { since, by } }) {
-    const rows = await dept.usage(since);
+  async handle({ dept, worker, caller, query: { since, by } }) {
+    const rows = await markUnpriced(worker.project, await dept.usage(since));
     if (!caller) return totalsBy(rows, by);
     const own = rows.filter((row) => row.caller === caller.name);
     return totalsBy(

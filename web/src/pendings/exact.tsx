@@ -10,7 +10,6 @@ export const hasUnseen = (text: string): boolean => UNSEEN.test(text);
 
 /** Text with each character that cannot be seen replaced by its code. */
 export function Exact({ children }: { children: string }): ReactNode {
-  // biome-ignore lint/suspicious/noArrayIndexKey: the pieces have only their places
   const pieces = children.split(UNSEEN).map((piece, at) => (at % 2 ? <mark key={at}>{codeOf(piece)}</mark> : piece));
   return <span className="exact">{pieces}</span>;
 }

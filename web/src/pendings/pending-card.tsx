@@ -79,7 +79,7 @@ export function PendingCard({ pending, hasRunLink, isGone, onDecided }: PendingC
         {pending.path.length > 1 && <p className="small muted">{pending.path.join(" → ")}</p>}
       </header>
       {question && <p className="question">{kind === "question" ? question : <Exact>{question}</Exact>}</p>}
-      {kind !== "question" && <Request pending={pending} />}
+      {(kind !== "question" || pending.step !== undefined) && <Request pending={pending} />}
       {rule && <p className="small muted">{kind === "approval" ? `Rule: ${rule}` : rule}</p>}
       <div className="stack tight decision" ref={outcome} tabIndex={-1}>
         {isSuccess ? (

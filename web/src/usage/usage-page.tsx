@@ -1,3 +1,118 @@
-export default function Unwritten(): null {
-  return null;
+import "./usage.css";
+import { ChartColumn, Download } from "lucide-react";
+import type { ReactNode } from "react";
+import { useSearchParams } from "wouter";
+import type { UsageKey, UsageTotal } from "../../../src/runtime/usage.ts";
+import { path, useApi } from "../api.ts";
+import { plural, usd } from "../format.ts";
+import { Select } from "../ui/fields.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Chart, COLOURED } from "./chart.tsx";
+import { csvOf } from "./csv.ts";
+import { daysAgo, GROUPINGS, type Grouping, PERIODS, seriesOf, sumOf, timesOf, tokensOf } from "./figures.ts";
+import { OverTime, Totals } from "./tables.tsx";
+
+function download(name: string, csv: string): void {
+  const href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Grouping; since?: string }): ReactNode {
+  if (rows.length === 0) {
+    return (
+      <Empty icon={ChartColumn} title={since ? "No model was called in this period" : "No model has been called yet"}>
+        Try an agent or a department, and its calls, tokens and cost show here.
+      </Empty>
+    );
+  }
+  const total = sumOf(rows);
+  const times = timesOf(rows, since);
+  const all = seriesOf(rows, grouping);
+  const rest = all.slice(COLOURED);
+  const others = { label: plural(rest.length, "other"), rows: rest.flatMap((one) => one.rows) };
+  const series = rest.length > 1 ? [...all.slice(0, COLOURED), others] : all;
+  const tokens = (count: number): string => plural(count, "token");
+  return (
+    <>
+      <div className="usage-charts">
+        <Chart
+          title="Cost"
+          total={usd(total.cost_usd)}
+          {...{ times, series }}
+          measure={(sum) => sum.cost_usd}
+          format={usd}
+          unit="$"
+        />
+        <Chart
+          title="Tokens"
+          total={tokensOf(total).toLocaleString("en")}
+          {...{ times, series }}
+          measure={tokensOf}
+          format={tokens}
+        />
+      </div>
+      <Totals heading={grouping.label} series={all} />
+      {(total.estimated || total.unpriced) && (
+        <div className="stack tight small muted">
+          {total.estimated && (
+            <p>Estimated: some call is still under way, lost its reply, or came with no count from its provider.</p>
+          )}
+          {total.unpriced && (
+            <p>
+              Unpriced: some call went to a remote agent, or a model with no price in dept.yaml, so the cost is too low.
+            </p>
+          )}
+        </div>
+      )}
+      <details>
+        <summary>The charts as a table</summary>
+        <OverTime heading={`${since ? "Day" : "Month"} and ${grouping.id}`} {...{ times, series }} />
+      </details>
+    </>
+  );
+}
+
+export default function UsagePage(): ReactNode {
+  const [params, setParams] = useSearchParams();
+  const period = PERIODS.find(({ id }) => id === params.get("period")) ?? PERIODS[1];
+  const grouping = GROUPINGS.find(({ id }) => id === params.get("by")) ?? GROUPINGS[0];
+  const since = period.days && daysAgo(period.days - 1);
+  const keys: UsageKey[] = ["day", ...grouping.keys];
+  const query = useApi<{ usage: UsageTotal[] }>(
+    path`/usage?by=${keys.join()}` + (since ? path`&since=${since}` : ""),
+    30_000,
+  );
+  const rows = query.data?.usage ?? [];
+  const choose = (changes: Record<string, string | undefined>): void =>
+    setParams({ period: period.id, by: grouping.id, ...changes });
+  const exporting = (
+    <button
+      type="button"
+      disabled={rows.length === 0}
+      onClick={() => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, csvOf(rows, keys))}
+    >
+      <Download /> Export CSV
+    </button>
+  );
+  return (
+    <Page title="Usage" about="Every model call, by UTC day." actions={exporting}>
+      <div className="row">
+        <Select
+          label="Period"
+          options={PERIODS.map(({ id, label }) => [id, label])}
+          value={period.id}
+          onChange={(id) => choose({ period: id })}
+        />
+        <Select
+          label="Group by"
+          options={GROUPINGS.map(({ id, label }) => [id, label])}
+          value={grouping.id}
+          onChange={(id) => choose({ by: id })}
+        />
+      </div>
+      <Loaded query={query}>{({ usage }) => <Report rows={usage} {...{ grouping, since }} />}</Loaded>
+    </Page>
+  );
 }

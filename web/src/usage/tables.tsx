@@ -1,0 +1,90 @@
+import type { ReactNode } from "react";
+import type { UsageTotal } from "../../../src/runtime/usage.ts";
+import { usd } from "../format.ts";
+import { Badge } from "../ui/states.tsx";
+import { Swatch } from "./chart.tsx";
+import { rowsAt, type Series, sumOf } from "./figures.ts";
+
+function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): ReactNode {
+  const { calls, input_tokens, output_tokens, cost_usd, estimated, unpriced } = sumOf(rows);
+  return (
+    <tr>
+      <th scope="row">
+        {children} {estimated && <Badge>estimated</Badge>} {unpriced && <Badge tone="warning">unpriced</Badge>}
+      </th>
+      <td className="number">{usd(cost_usd)}</td>
+      {[calls, input_tokens, output_tokens].map((count, column) => (
+        <td key={column} className="number">
+          {count.toLocaleString("en")}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+function Table({ label, heading, children }: { label: string; heading: string; children: ReactNode }): ReactNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
+    <section className="usage-table" aria-label={label} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">{heading}</th>
+            {["Cost", "Calls", "Tokens in", "Tokens out"].map((title) => (
+              <th key={title} scope="col" className="number">
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        {children}
+      </table>
+    </section>
+  );
+}
+
+/** It is also the charts' legend. */
+export function Totals({ heading, series }: { heading: string; series: Series[] }): ReactNode {
+  return (
+    <Table label="Totals" heading={heading}>
+      <tbody>
+        {series.map(({ label, rows }, rank) => (
+          <Row key={label} rows={rows}>
+            <Swatch rank={rank} />
+            {label}
+          </Row>
+        ))}
+      </tbody>
+      <tfoot>
+        <Row rows={series.flatMap(({ rows }) => rows)}>Total</Row>
+      </tfoot>
+    </Table>
+  );
+}
+
+/** A row for each piece of each bar, the newest first. */
+export function OverTime({
+  heading,
+  times,
+  series,
+}: {
+  heading: string;
+  times: string[];
+  series: Series[];
+}): ReactNode {
+  const pieces = times
+    .toReversed()
+    .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))
+    .filter(({ rows }) => rows.length > 0);
+  return (
+    <Table label="Over time" heading={heading}>
+      <tbody>
+        {pieces.map(({ time, label, rows }) => (
+          <Row key={`${time} ${label}`} rows={rows}>
+            <time className="muted">{time}</time> {label}
+          </Row>
+        ))}
+      </tbody>
+    </Table>
+  );
+}
