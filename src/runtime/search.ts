@@ -1,5 +1,9 @@
 import type { Catalog } from "../definitions/catalog.ts";
+import type { Listing } from "../definitions/discover.ts";
+import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
+import type { ToolDefinition } from "../definitions/schemas/tool.ts";
+import { effectOf, isDestructive } from "../definitions/tool-traits.ts";
 import { modeOf } from "../definitions/wiring.ts";
 
 interface Entry {
@@ -15,12 +19,37 @@ export interface Found {
     remote?: string;
     output_schema?: JsonSchema;
     tools: string[];
+    /** Those of its tools that write or wait for a person. `gate` is "always", or a condition. */
+    guarded: { name: string; writes: boolean; gate: string | null }[];
+    hosts: string[];
+    slots: { env: string; set: boolean }[];
     departments: string[];
   })[];
   departments: (Entry & { pattern: string; members: string[] })[];
+  /** Those whose files are too faulty to be read, whatever the query. */
+  unreadable: Listing[];
 }
 
-/** Those whose slug, name, description, tools or members hold every word of the query, in any letter case. */
+/** As its own manifest says. A department can add gates. */
+function ownGateOf(tool: ToolDefinition): string | null {
+  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
+  if (approval === "none") return null;
+  return (approval === "human" ? undefined : approval.when) ?? "always";
+}
+
+function guardedIn({ tools = [] }: AgentDefinition): Found["agents"][number]["guarded"] {
+  return tools
+    .map((tool) => ({ name: tool.name, writes: !["none", "read"].includes(effectOf(tool)), gate: ownGateOf(tool) }))
+    .filter(({ writes, gate }) => writes || gate !== null);
+}
+
+function hostsOf({ remote, tools = [], guardrails }: AgentDefinition): string[] {
+  const ofTools = tools.map(({ action }) => (action.type === "http" ? action.url : undefined));
+  const urls = [remote?.card_url, ...ofTools, guardrails?.input?.http?.url, guardrails?.output?.http?.url];
+  return [...new Set(urls.flatMap((url) => (url && URL.canParse(url) ? [new URL(url).host] : [])))];
+}
+
+/** Those whose slug, name, description, tools, hosts or members hold every word of the query, in any letter case. */
 export function searchCatalog(catalog: Catalog, query: string): Found {
   const folded = (text: string): string => text.normalize().toLowerCase();
   const words = folded(query).split(/\s+/);
@@ -37,6 +66,12 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     remote: value.remote?.card_url,
     output_schema: value.output_schema,
     tools: (value.tools ?? []).map(({ name }) => name),
+    guarded: guardedIn(value),
+    hosts: hostsOf(value),
+    slots: [...new Set(value.credential_slots?.map(({ env }) => env))].map((env) => ({
+      env,
+      set: Boolean(catalog.env[env]?.trim()),
+    })),
     departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
       department.members.some(({ agent }) => agent === slug) ? [team] : [],
     ),
@@ -50,7 +85,10 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     members: value.members.map(({ alias }) => alias),
   }));
   return {
-    agents: agents.filter((agent) => matches(agent, agent.tools)),
+    agents: agents.filter((agent) => matches(agent, [...agent.tools, ...agent.hosts])),
     departments: departments.filter((department) => matches(department, department.members)),
+    unreadable: [...catalog.files.values()].filter(
+      ({ slug }) => !catalog.agents.has(slug) && !catalog.departments.has(slug),
+    ),
   };
 }

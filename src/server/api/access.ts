@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ROLES } from "../../journal/access-store.ts";
 import { addGrant, expose, revokeGrant } from "../../runtime/service/grants.ts";
 import { issueToken, listTokens, MAX_TOKEN_SECS, revokeToken, setLimits } from "../../runtime/service/tokens.ts";
+import { baseUrlOf } from "../http/origins.ts";
 import { ADMINS, READERS, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
@@ -23,8 +24,11 @@ export const accessRoutes = [
     operation: "listExposed",
     summary: "List what is exposed",
     roles: READERS,
-    response: z.looseObject({ exposed: z.array(schemas.exposure) }),
-    handle: async ({ worker }) => ({ exposed: await worker.store.access.exposures() }),
+    response: z.looseObject({
+      exposed: z.array(schemas.exposure),
+      base_url: z.string().describe("Where callers reach this server."),
+    }),
+    handle: async ({ c, worker }) => ({ exposed: await worker.store.access.exposures(), base_url: baseUrlOf(c) }),
   }),
   route({
     method: "put",

@@ -1,3 +1,110 @@
-export default function Unwritten(): null {
-  return null;
+import "./catalog.css";
+import { Play } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, Redirect, useParams } from "wouter";
+import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import { ApiError, path, useApi, useCatalog } from "../api.ts";
+import { keptDraft, routeOf } from "../editing/use-draft.ts";
+import { useMe } from "../shell/session.tsx";
+import { Page, Tabs } from "../ui/page.tsx";
+import { Preflight } from "../ui/preflight.tsx";
+import { Loaded, Loading, Note } from "../ui/states.tsx";
+import { AccessPanel } from "./access-panel.tsx";
+import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
+import { AgentForm } from "./form/agent-form.tsx";
+import type { Manifest } from "./form/parts.tsx";
+
+function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): ReactNode {
+  return (
+    <>
+      <Problems problems={saved.problems} />
+      <div className="agent-overview">
+        {(agent || saved.report) && (
+          <div className="stack">
+            {agent && (
+              <section className="card stack">
+                <h2>At a glance</h2>
+                <AgentFacts agent={agent} />
+              </section>
+            )}
+            {saved.report && (
+              <section className="card stack">
+                <h2>Run alone</h2>
+                <Preflight report={saved.report} />
+              </section>
+            )}
+          </div>
+        )}
+        <section className="stack tight">
+          <h2 className="mono">{saved.file}</h2>
+          <pre>{saved.text}</pre>
+        </section>
+      </div>
+    </>
+  );
+}
+
+function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
+  if (!useMe().isAdmin) return <Note tone="neutral">Only an admin can edit an agent.</Note>;
+  if (saved && !saved.definition) {
+    return (
+      <>
+        <Note tone="neutral">The form cannot read {saved.file}. Mend it in a text editor first.</Note>
+        <Problems problems={saved.problems} />
+      </>
+    );
+  }
+  return (
+    <AgentForm
+      name={name}
+      loaded={{ definition: (saved?.definition ?? {}) as Manifest, version: saved?.version ?? null }}
+    />
+  );
+}
+
+function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
+  const { isAdmin } = useMe();
+  const query = useApi<Examined>(routeOf("agent", name));
+  const agent = useCatalog().data?.agents.find(({ slug }) => slug === name);
+  const home = path`/agents/${name}`;
+  const isMissing = !query.data && query.error instanceof ApiError && query.error.status === 404;
+  // A refetch clears the error for a moment, so a new agent's form does not depend on it.
+  const kept = keptDraft<Manifest>("agent", name);
+  const isNew = !query.data && (kept?.base.version === null || (isMissing && kept !== undefined));
+  if (tab !== "edit" && isNew && isMissing) return <Redirect to={`${home}/edit`} replace />;
+  if (tab !== undefined && tab !== "edit" && tab !== "a2a") return <Redirect to={home} replace />;
+
+  const tabs = [
+    { href: home, label: "Overview" },
+    ...(isAdmin ? [{ href: `${home}/edit`, label: "Edit" }] : []),
+    { href: `${home}/a2a`, label: "A2A" },
+  ];
+  const tryIt = isAdmin && query.data?.report && (
+    <Link className="button" href={path`/chat/${name}`}>
+      <Play /> Try it
+    </Link>
+  );
+  const about = isNew ? "A new agent. Nothing is written until you save it." : agent?.description;
+  return (
+    <Page title={(isNew ? kept?.value.name : agent?.name) ?? name} about={about} actions={tryIt}>
+      {query.data && <Tabs label="Agent" tabs={tabs} />}
+      {tab === "edit" && (query.data || isNew) ? (
+        // An edit must start from the file as it is now, and not as an earlier visit saw it.
+        isNew || query.isFetchedAfterMount ? (
+          <Edit name={name} saved={query.data} />
+        ) : (
+          <Loading />
+        )
+      ) : (
+        <Loaded query={query}>
+          {(saved) => (tab === "a2a" ? <AccessPanel name={name} /> : <Overview saved={saved} agent={agent} />)}
+        </Loaded>
+      )}
+    </Page>
+  );
+}
+
+export default function AgentPage(): ReactNode {
+  const { name, tab } = useParams<{ name: string; tab?: string }>();
+  return <Agent key={name} name={name.normalize()} tab={tab} />;
 }

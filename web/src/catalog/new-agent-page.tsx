@@ -1,3 +1,75 @@
-export default function Unwritten(): null {
-  return null;
+import "./catalog.css";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { Link, useLocation } from "wouter";
+import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import { api, path } from "../api.ts";
+import { keepDraft } from "../editing/use-draft.ts";
+import { slugOf } from "../format.ts";
+import { useMe } from "../shell/session.tsx";
+import { TextField } from "../ui/fields.tsx";
+import { Page } from "../ui/page.tsx";
+import { ErrorNote, Note } from "../ui/states.tsx";
+
+/** The slug is settled first, since the draft and its address go by it. */
+function Naming(): ReactNode {
+  const [, navigate] = useLocation();
+  const [name, setName] = useState<string>();
+  const [description, setDescription] = useState<string>();
+  const [typedSlug, setTypedSlug] = useState<string>();
+  const slug = typedSlug?.trim().normalize() ?? slugOf(name ?? "");
+  const start = useMutation({
+    async mutationFn() {
+      const definition = { name, description };
+      const { version, file } = await api<Examined>("POST", path`/agents/${slug}/check`, { definition });
+      if (version !== null) throw new Error(`The slug "${slug}" is taken by ${file}.\nChoose another.`);
+      keepDraft("agent", slug, { definition, version }, definition);
+      navigate(path`/agents/${slug}/edit`);
+    },
+  });
+  return (
+    <form
+      className="card stack new-agent"
+      onSubmit={(event) => {
+        event.preventDefault();
+        start.mutate();
+      }}
+    >
+      <TextField label="Name" required autoFocus placeholder="Billing" value={name} onChange={setName} />
+      <TextField
+        label="Job"
+        hint="One line. A department's coordinator reads it to choose whom to ask."
+        placeholder="Invoices, charges and refunds."
+        value={description}
+        onChange={setDescription}
+      />
+      <TextField
+        label="Slug"
+        required
+        pattern="[^.].*"
+        title="Start with a letter or a digit."
+        spellCheck={false}
+        hint={`Its name in commands and addresses. It will be saved as agents/${slug || "<slug>"}.yaml.`}
+        value={typedSlug ?? slug}
+        onChange={(text) => setTypedSlug(text ?? "")}
+      />
+      <ErrorNote error={start.error} />
+      <div className="row">
+        <button type="submit" className="primary" disabled={start.isPending || !slug}>
+          Continue
+        </button>
+        <Link className="button" href="/catalog">
+          Cancel
+        </Link>
+      </div>
+    </form>
+  );
+}
+
+export default function NewAgentPage(): ReactNode {
+  return (
+    <Page title="New agent" about="Name it first. Its prompt and tools come next.">
+      {useMe().isAdmin ? <Naming /> : <Note tone="neutral">Only an admin can create an agent.</Note>}
+    </Page>
+  );
 }

@@ -1,0 +1,89 @@
+import { useMutation } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Grant } from "../../../src/journal/access-store.ts";
+import { api, path, refresh, useApi } from "../api.ts";
+import { useMe } from "../shell/session.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Badge, ErrorNote, Loaded } from "../ui/states.tsx";
+import { toast } from "../ui/toast.tsx";
+import { AddCaller } from "./add-caller.tsx";
+
+const AGENT = /^agent:/;
+
+function Revoke({ grant: { target, caller }, onClose }: { grant: Grant; onClose(): void }): ReactNode {
+  const who = caller.replace(AGENT, "");
+  const revoke = useMutation({
+    mutationFn: () => api("DELETE", path`/grants/${target}/${caller}`),
+    onSettled: () => refresh("/grants"),
+    onSuccess() {
+      toast(`${who} can no longer call ${target}.`);
+      onClose();
+    },
+  });
+  const actions = (
+    <>
+      <button type="button" onClick={onClose}>
+        Keep it
+      </button>
+      <button type="button" className="danger" disabled={revoke.isPending} onClick={() => revoke.mutate()}>
+        Revoke
+      </button>
+    </>
+  );
+  return (
+    <Dialog title={`Revoke ${who}?`} {...{ onClose, actions }}>
+      <p>
+        Its next request is refused. {!AGENT.test(caller) && "The tokens made with this grant end for good. "}
+        Runs that have started go on.
+      </p>
+      <ErrorNote error={revoke.error} />
+    </Dialog>
+  );
+}
+
+export function Callers({ name }: { name: string }): ReactNode {
+  const { isAdmin } = useMe();
+  const query = useApi<{ grants: Grant[] }>(path`/grants?target=${name}`);
+  const [isAdding, setAdding] = useState(false);
+  const [revoking, setRevoking] = useState<Grant>();
+  const row = (grant: Grant): ReactNode => {
+    const who = grant.caller.replace(AGENT, "");
+    return (
+      <li key={grant.caller} className="row">
+        <strong>{who}</strong>
+        <div className="grow">
+          <Badge>{AGENT.test(grant.caller) ? "Agent" : "External"}</Badge>
+        </div>
+        {isAdmin && (
+          <button type="button" className="danger" aria-label={`Revoke ${who}`} onClick={() => setRevoking(grant)}>
+            Revoke
+          </button>
+        )}
+      </li>
+    );
+  };
+  return (
+    <section className="card stack">
+      <div className="row">
+        <h2 className="grow">Callers</h2>
+        {isAdmin && (
+          <button type="button" onClick={() => setAdding(true)}>
+            <Plus /> Add a caller
+          </button>
+        )}
+      </div>
+      <Loaded query={query}>
+        {({ grants }) =>
+          grants.length === 0 ? (
+            <p className="muted">Nobody has a grant yet. Members of its own departments need none.</p>
+          ) : (
+            <ul className="plain callers">{grants.map(row)}</ul>
+          )
+        }
+      </Loaded>
+      {isAdding && <AddCaller target={name} onClose={() => setAdding(false)} />}
+      {revoking && <Revoke grant={revoking} onClose={() => setRevoking(undefined)} />}
+    </section>
+  );
+}

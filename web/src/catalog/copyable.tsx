@@ -1,0 +1,24 @@
+import { Copy } from "lucide-react";
+import type { ReactNode } from "react";
+import { toast } from "../ui/toast.tsx";
+
+export function Copyable({ label, text }: { label: string; text: string }): ReactNode {
+  // A page that is served over plain HTTP to another machine has no clipboard.
+  const copy = async (): Promise<void> => navigator.clipboard.writeText(text);
+  const onClick = (): Promise<void> =>
+    copy().then(
+      () => toast("Copied."),
+      () => toast("The browser would not copy it.\nSelect the text and copy it yourself."),
+    );
+  return (
+    <figure className="field" aria-label={label}>
+      <figcaption className="small muted">{label}</figcaption>
+      <div className="row copyable">
+        <code className="grow">{text}</code>
+        <button type="button" className="icon" aria-label={`Copy: ${label}`} title="Copy" onClick={onClick}>
+          <Copy />
+        </button>
+      </div>
+    </figure>
+  );
+}
