@@ -1,3 +1,4 @@
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, setUp } from "../../rig/project.ts";
@@ -71,7 +72,7 @@ test("one child gets a note and another is canceled, and the degraded run is ret
 });
 
 test("a stopped run shows partial work and goes on with a raised limit, and a canceled one is final", async () => {
-  const step = (text) => ({ text, calls: [call("look", { text })] });
+  const step = (words) => ({ text: words, calls: [call("look", { words })] });
   const rig = await setUp({
     replies: { clerk: [step("Half done."), step("Nearly there."), "All done."], sleeper: () => never },
     agents: (tools) => ({ clerk: { tools: [tools.tool("look")] } }),
@@ -99,6 +100,42 @@ test("a stopped run shows partial work and goes on with a raised limit, and a ca
   expect(await page.getByRole("button", { name: /Retry|Resume|Cancel run/ }).count()).toBe(0);
   await page.goto(`${server.url}/runs/run_none`);
   await shows(page.getByRole("alert"), 'There is no run "run_none"');
+});
+
+test("subagents are paged through, a rail is on the timeline, and a file of the answer is downloaded", async () => {
+  const spawn = (goal) => call("spawn_agent", { agent: "scout", goal });
+  const rig = await setUp({
+    replies: {
+      lead: [
+        { calls: [spawn("Look north."), spawn("Look at the secret.")] },
+        call("collect_agents"),
+        call("attach_file", { name: "report.txt", text: "The north is clear." }),
+        "Here is the report.",
+      ],
+      scout: "I walked a while. <final_answer>Clear.</final_answer>",
+    },
+    agents: {
+      lead: { output_files: true, sub_agents: { enabled: true, allowed_agents: ["scout"] } },
+      scout: { guardrails: { input: { deny: ["secret"] } } },
+    },
+  });
+  const server = await startServer(rig);
+  const { run_id } = await start(server, { name: "lead", input: "Report." }, "?wait=true");
+  const page = await openPage(server, `/runs/${run_id}`);
+  await page.getByRole("button", { name: "scout 2 tasks Failed" }).click();
+  await press(page, "Previous task");
+  await shows(region(page, "The stream of scout"), "I walked a while.");
+  const received = await region(page, "What lead received").locator("p").textContent();
+  expect([received]).toEqual(rig.model.callsOf("lead")[2].results);
+
+  const link = region(page, "Request and answer").getByRole("link", { name: /report.txt/ });
+  const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
+  expect(await text(await download.createReadStream())).toBe("The north is clear.");
+
+  await page.goto(`${server.url}/runs/${run_id}/timeline?kind=rail`);
+  await press(region(page, "Timeline"), /scout Blocked by/);
+  await page.getByRole("link", { name: "See its task" }).click();
+  await shows(region(page, "The stream of scout"), "Blocked by");
 });
 
 test("the list keeps itself fresh, and its filters and its page are in the address", async () => {

@@ -57,7 +57,7 @@ function Chat({ team, editor, context }: { team: Examined; editor: string; conte
       <Link className="button" href={editor}>
         {isAdmin ? "Edit" : "Definition"}
       </Link>
-      <Link className="button" href={path`/runs?name=${name}`}>
+      <Link className="button wide-only" href={path`/runs?name=${name}`}>
         Its runs
       </Link>
       {context && isAdmin && (

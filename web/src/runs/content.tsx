@@ -44,8 +44,11 @@ export function Files({ files = [] }: { files?: (Attachment | FileLink)[] }): Re
   );
 }
 
-/** For a box that scrolls, with one child. It stays at its end as the child grows, until the reader scrolls up. */
-export function useStickToEnd(startsAtEnd: boolean): RefObject<HTMLDivElement | null> {
+/**
+ * For a box that scrolls, with one child. It stays at its end as the child grows, until the reader scrolls up.
+ * A change of `latest` takes it there again.
+ */
+export function useStickToEnd(startsAtEnd: boolean, latest?: string): RefObject<HTMLDivElement | null> {
   const ref = useRef<HTMLDivElement>(null);
   const isStuck = useRef(startsAtEnd);
   useLayoutEffect(() => {
@@ -64,6 +67,9 @@ export function useStickToEnd(startsAtEnd: boolean): RefObject<HTMLDivElement | 
       box.removeEventListener("scroll", onScroll);
     };
   }, []);
+  useLayoutEffect(() => {
+    if (latest) isStuck.current = true;
+  }, [latest]);
   return ref;
 }
 
@@ -72,16 +78,19 @@ export function Scroller({
   label,
   className = "",
   startsAtEnd = false,
+  latest,
   children,
 }: {
   label: string;
   className?: string;
   startsAtEnd?: boolean;
+  latest?: string;
   children: ReactNode;
 }): ReactNode {
+  const box = useStickToEnd(startsAtEnd, latest);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
-    <section ref={useStickToEnd(startsAtEnd)} className={`scroller ${className}`} aria-label={label} tabIndex={0}>
+    <section ref={box} className={`scroller ${className}`} aria-label={label} tabIndex={0}>
       <div className="stack">{children}</div>
     </section>
   );

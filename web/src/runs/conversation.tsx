@@ -70,12 +70,12 @@ export function Conversation({ name, context, opening, wiring, composer }: Conve
   });
   const runs = (list.data?.runs ?? []).filter(({ context_id }) => context_id === context).toReversed();
   const isUnknown = context !== undefined && runs.length === 0 && (list.isPending || list.isPlaceholderData);
-  // Working runs take turns, so those behind the first have nothing to show, and are spared a connection.
+  // Working runs take turns, and each would hold a connection, so only the first two are followed.
   const [watched = runs.at(-1), ...queued] = runs.filter(({ status }) => status === "working");
   return (
     <div className="run-layout chat">
       <div className="talk">
-        <Scroller key={context} label="Conversation" startsAtEnd>
+        <Scroller key={context} label="Conversation" startsAtEnd latest={runs.at(-1)?.run_id}>
           {runs.length > 0 && list.data?.next && limit < MOST && (
             <button type="button" onClick={() => setLimit(limit + PAGE)}>
               Show earlier

@@ -68,7 +68,13 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
       <div className="cards">
         <Facts title="This run" facts={about} />
         <Facts title="Cost by member" facts={costs} />
-        <Facts title="Limits in force" facts={Object.entries(limits)} />
+        <Facts
+          title="Limits in force"
+          facts={Object.entries(limits).map(([setting, value]) => [
+            setting,
+            value.toLocaleString("en", { maximumFractionDigits: 9 }),
+          ])}
+        />
       </div>
       <Writes state={state} />
     </Scroller>

@@ -7,11 +7,9 @@ import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
 import { activityOf, LOOKS, pendingsOf, unended } from "./status.tsx";
-import { untagged } from "./words.ts";
+import { causeOf, untagged } from "./words.ts";
 
 const MOST_LISTED = 6;
-/** The page has a button for it. */
-const FLAG_REMEDY = / Raise it with --limit \S+$/;
 
 export function Request({ state: { start } }: { state: RunState }): ReactNode {
   return (
@@ -28,7 +26,7 @@ function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): R
     return (
       <Note tone={LOOKS[status].tone}>
         <strong>{status === "stopped" ? "Stopped by a limit" : LOOKS[status].label}.</strong>{" "}
-        {reason?.message.replace(FLAG_REMEDY, "")}
+        {reason && causeOf(reason)}
       </Note>
     );
   }

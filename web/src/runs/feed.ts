@@ -8,8 +8,11 @@ import { ApiError, path, send } from "../api.ts";
 
 /** The page is drawn at most this often. */
 const DRAW_MS = 50;
-/** The first drawing waits this long for the stored events to end, so that an old run is not played through. */
-const CATCH_UP_MS = 700;
+const SLOWEST_DRAW_MS = 400;
+/** The first drawing waits for a lull, so that an old run is not played through, but for no longer than CATCH_UP_MS. */
+const QUIET_MS = 150;
+const CATCH_UP_MS = 1000;
+const HEAD_START_MS = 2000;
 const AGAIN_MS = 1000;
 const AGAIN_ENDED_MS = 5000;
 
@@ -35,31 +38,35 @@ export class Feed {
   error?: Error;
   version = 0;
   #folded?: RunState;
-  #draw = (): void => {};
+  #following?: AbortController;
+  #draw?: () => void;
   #timer?: number;
   #wake = (): void => {};
 
+  /** It starts at once, since React holds a new view back for a moment. It stops if that view never comes. */
   constructor(id: string) {
     this.id = id;
+    this.#restart();
+    setTimeout(() => this.#draw || this.#following?.abort(), HEAD_START_MS);
   }
 
   /** Asks now, as after something that moves a resting run on. */
   readonly wake = (): void => this.#wake();
 
   /** A hidden tab lets its connection go, since a browser has only six for each server. */
+  readonly #restart = (): void => {
+    this.#following?.abort();
+    this.#following = new AbortController();
+    if (!document.hidden || !this.state) this.#follow(this.#following.signal);
+  };
+
   readonly subscribe = (draw: () => void): (() => void) => {
-    let following: AbortController | undefined;
-    const restart = (): void => {
-      following?.abort();
-      following = new AbortController();
-      if (!document.hidden || !this.state) this.#follow(following.signal);
-    };
     this.#draw = draw;
-    restart();
-    document.addEventListener("visibilitychange", restart);
+    if (this.#following?.signal.aborted) this.#restart();
+    document.addEventListener("visibilitychange", this.#restart);
     return () => {
-      document.removeEventListener("visibilitychange", restart);
-      following?.abort();
+      document.removeEventListener("visibilitychange", this.#restart);
+      this.#following?.abort();
     };
   };
 
@@ -68,8 +75,14 @@ export class Feed {
     this.#timer = undefined;
     this.state = this.#folded;
     this.version += 1;
-    this.#draw();
+    this.#draw?.();
   };
+
+  /** An open reply is parsed whole at each drawing, so a long one is drawn less often. */
+  #pause(): number {
+    const longest = Math.max(0, ...[...this.open.values()].map(({ text }) => text.length));
+    return Math.min(DRAW_MS + longest / 100, SLOWEST_DRAW_MS);
+  }
 
   /** After a reconnection an open reply comes again from its start, so a piece goes where its offset says. */
   #write({ type, task, offset, text }: Delta): void {
@@ -91,6 +104,7 @@ export class Feed {
 
   async #read(signal: AbortSignal): Promise<void> {
     const { body } = await send(path`/runs/${this.id}/events?after=${this.#folded?.lastId ?? 0}`, { signal });
+    this.error = undefined;
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     const take = (event: RunEvent): void => (event.id === undefined ? this.#write(event) : this.#take(event));
     const parser = createParser({ onEvent: ({ data }) => take(JSON.parse(data)) });
@@ -101,7 +115,7 @@ export class Feed {
       parser.feed(piece.value);
       if (!this.state && performance.now() < patienceEnds) clearTimeout(this.#timer);
       else if (this.#timer !== undefined) continue;
-      this.#timer = window.setTimeout(this.#publish, this.state ? DRAW_MS : 3 * DRAW_MS);
+      this.#timer = window.setTimeout(this.#publish, this.state ? this.#pause() : QUIET_MS);
     }
     if (this.#timer !== undefined) this.#publish();
   }

@@ -71,9 +71,9 @@ function endedBy(event: JournalEvent): Change | undefined {
       return { ...charge, tone: "bad", detail: `Did not finish, ${tokens}` };
     }
     case "tool.ended": {
-      const { ok, refused, rule, text } = event.result;
+      const { ok, refused, rule, text, thread } = event.result;
       const call = { key: `tool ${event.call}`, kind: refused === "rule" ? "rail" : "tool", text: event.tool } as const;
-      if (ok) return { ...call, tone: "neutral" };
+      if (ok) return { ...call, tone: "neutral", ...(thread && { detail: text.slice(0, DETAIL_LENGTH) }) };
       const verdict = refused ? `Refused${rule ? ` by ${rule}` : ""}` : "Failed";
       return { ...call, tone: "bad", detail: `${verdict}: ${text.slice(0, DETAIL_LENGTH)}` };
     }

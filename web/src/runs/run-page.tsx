@@ -45,7 +45,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       {budget !== undefined && (
         <span className="budget" style={{ backgroundSize: `${(100 * state.spent.usd) / (budget || 1)}%` }} />
       )}
-      <code>{id}</code>
+      <code className="wide-only">{id}</code>
     </div>
   );
   const actions = (

@@ -1,3 +1,4 @@
+import "./team-view.css";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
@@ -12,6 +13,7 @@ import type { LiveRun } from "./feed.ts";
 import { boxOf, pictureOf } from "./picture.ts";
 import { Status, standingOfTask, unended } from "./status.tsx";
 import { Stream } from "./stream.tsx";
+import { causeOf } from "./words.ts";
 
 /** The very text that its caller's model was given. A spawned task's comes when it is collected. */
 function receivedFrom(task: TaskState): string | undefined {
@@ -28,7 +30,7 @@ function Result({ task }: { task: TaskState }): ReactNode {
     <Scroller label={label} className="result">
       <h3 className="caption">{label}</h3>
       {call ? <Verbatim value={received} /> : <Answer value={outcome?.output} />}
-      {!received && outcome?.reason && <p className="muted">{outcome.reason.message}</p>}
+      {!received && outcome?.reason && <p className="muted">{causeOf(outcome.reason)}</p>}
       {(!outcome || (call && !received)) && <p className="muted">Nothing yet.</p>}
       <Files files={outcome?.files} />
     </Scroller>

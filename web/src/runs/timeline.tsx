@@ -77,7 +77,8 @@ function Lines({
     count: rows.length,
     getScrollElement: () => box.current,
     estimateSize: () => ROW_PX,
-    overscan: 8,
+    overscan: 10,
+    useFlushSync: false,
   });
   return (
     <section ref={box} className="scroller" aria-label="Timeline">
@@ -141,7 +142,7 @@ export function Timeline({ run, budget }: { run: LiveRun; budget?: number }): Re
           options={[["", "Every member"], ...[...members].map((alias) => [alias, alias] as const)]}
         />
         <span className="small muted">
-          {plural(count, "event")} in {durationOf(length)}, not counting rests
+          {plural(count, "event")} in {durationOf(length)} of work
         </span>
       </div>
       <div className="timeline">

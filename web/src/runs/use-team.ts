@@ -1,4 +1,4 @@
-import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, type UseQueryResult, usePrefetchQuery, useQuery } from "@tanstack/react-query";
 import type { Shape } from "../../../src/runtime/report/team-report.ts";
 import { api, path } from "../api.ts";
 import type { Feed } from "./feed.ts";
@@ -9,10 +9,15 @@ export type PinnedTeam = Shape & { limits: Record<string, number> };
 export function useTeam({ id, state }: Feed): UseQueryResult<PinnedTeam> {
   const route = path`/runs/${id}/team`;
   const hasChanged = state && (state.limits !== state.start.limits || state.definition !== state.start.definition);
-  return useQuery({
+  const query = {
     queryKey: [route, hasChanged ? [state.definition, state.limits] : null],
     queryFn: () => api<PinnedTeam>("GET", route),
+    staleTime: Number.POSITIVE_INFINITY,
+  };
+  usePrefetchQuery(query);
+  return useQuery({
+    ...query,
     placeholderData: keepPreviousData,
-    refetchInterval: (query) => (query.state.error && state ? 3000 : false),
+    refetchInterval: ({ state: { error } }) => (error && state ? 3000 : false),
   });
 }

@@ -1,4 +1,4 @@
-import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
+import type { JournalEvent, ModelFailed, Reason } from "../../../src/journal/events.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
 
@@ -74,6 +74,9 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
       return undefined;
   }
 }
+
+/** Without the command line's remedy, for which the page has a button. */
+export const causeOf = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
 
 export function durationOf(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
