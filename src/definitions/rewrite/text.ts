@@ -1,57 +1,59 @@
 import { extname } from "node:path";
+import { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../errors.ts";
-import { isRecord } from "../input-limits.ts";
 import { FRONT_MATTER, parseSource } from "../read-source.ts";
+import { readText } from "../read-text.ts";
+import { tomlFor } from "./toml.ts";
 import { yamlFor } from "./yaml.ts";
 
 type Definition = Record<string, unknown>;
 
-/** Keys keep the places that they have in `before`. */
-function inOrderOf(before: unknown, after: unknown): unknown {
-  if (Array.isArray(before) && Array.isArray(after)) return after.map((item, at) => inOrderOf(before[at], item));
-  if (!isRecord(before) || !isRecord(after)) return after;
-  const keys = Object.keys({ ...before, ...after }).filter((key) => Object.hasOwn(after, key));
-  return Object.fromEntries(keys.map((key) => [key, inOrderOf(before[key], after[key])]));
-}
-
-function* markdownFor({ system_prompt = "", ...settings }: Definition, text: string): Iterable<string> {
-  const [whole = "", frontMatter = ""] = FRONT_MATTER.exec(text) ?? [];
+/** The prompt is the body, unless the file has it as a key or it is not one that a body could give. */
+function markdownFor(value: Definition, text: string): string {
+  const [whole = "", head = ""] = FRONT_MATTER.exec(text) ?? [];
+  const [opening = ""] = /^\s*---.*\n/.exec(head) ?? [];
+  const { system_prompt: prompt, ...settings } = value;
   const rest = text.slice(whole.length);
-  const body = rest.trim() === system_prompt ? rest : `${/^\n*/.exec(rest)?.[0]}${system_prompt}\n`;
-  for (const yaml of yamlFor(settings, frontMatter.replace(/^\s*---.*\n/, ""))) yield `---\n${yaml}---\n${body}`;
+  const isBody = typeof prompt === "string" && prompt !== "" && !/^system_prompt:/m.test(head);
+  const frontMatter = yamlFor(isBody ? settings : value, head.slice(opening.length));
+  const body = isBody ? prompt : "";
+  const fence = whole.slice(head.length).replace(/\n?$/, "\n");
+  const changed = rest.trim() ? rest.replace(rest.trim(), () => body) : rest + (body && `${body}\n`);
+  return opening + frontMatter + fence + changed;
 }
 
-async function textsFor(file: string, value: Definition, text: string, before: unknown): Promise<Iterable<string>> {
-  const extension = extname(file).toLowerCase();
+function textFor(extension: string, value: Definition, text: string, before: unknown): string {
   if (extension === ".md") return markdownFor(value, text);
-  if (extension === ".json")
-    return [`${JSON.stringify(inOrderOf(before, value), null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`];
-  if (extension !== ".toml") return yamlFor(value, text);
-  const { patch } = await import("@decimalturn/toml-patch");
-  try {
-    return [patch(text, inOrderOf(before, value))];
-  } catch {
-    return [];
-  }
+  return extension === ".toml"
+    ? tomlFor(value, text, before as Definition)
+    : yamlFor(value, text, extension === ".json");
 }
 
-/**
- * The file's text with `value` as its contents, and its comments and order kept. It is read back before it is given,
- * so no edit can come out as something else. `text` is empty for a new file.
- */
-export async function rewritten(file: string, text: string, given: Definition): Promise<string> {
-  const contentsOf = (source: string): Promise<unknown> =>
-    parseSource(file, source).then(
+/** What the loader would get from a file with this text, as JSON can say it. Undefined if it could not read it. */
+async function contentsOf(file: string, text: string): Promise<unknown> {
+  return readText(Readable.from([Buffer.from(text)]), file, Number.POSITIVE_INFINITY)
+    .then((read) => parseSource(file, read))
+    .then(
       ({ value }) => JSON.parse(JSON.stringify(value ?? null)),
       () => undefined,
     );
-  const isMarkdown = extname(file).toLowerCase() === ".md" && typeof given.system_prompt === "string";
-  const value = isMarkdown ? { ...given, system_prompt: String(given.system_prompt).trim() } : given;
-  const before = await contentsOf(text);
-  if (isDeepStrictEqual(before, value)) return text;
-  for (const candidate of before === undefined ? [] : await textsFor(file, value, text, before)) {
-    if (isDeepStrictEqual(await contentsOf(candidate), value)) return candidate;
-  }
+}
+
+/**
+ * The file's text with `given` as its contents, and its comments and order kept. It is read back before it is given,
+ * so no edit can come out as something else. `text` is empty for a new file.
+ */
+export async function rewritten(file: string, text: string, given: Definition): Promise<string> {
+  const extension = extname(file).toLowerCase();
+  const before = await contentsOf(file, text);
+  if (isDeepStrictEqual(before, given)) return text;
+  if (before === undefined)
+    throw new DeptError("usage", `${file} cannot be read as it stands.\nCorrect it in the file itself.`);
+  const { system_prompt: prompt } = given;
+  const isTrimmed = extension === ".md" && typeof prompt === "string";
+  const value = isTrimmed ? { ...given, system_prompt: prompt.trim().replaceAll(/\r\n?/g, "\n") } : given;
+  const changed = textFor(extension, value, text, before);
+  if (isDeepStrictEqual(await contentsOf(file, changed), value)) return changed;
   throw new DeptError("usage", `This change cannot be written into ${file} as it stands.\nMake it in the file itself.`);
 }

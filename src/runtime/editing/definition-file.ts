@@ -1,6 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { discover, type Kind, type Listing } from "../../definitions/discover.ts";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
@@ -17,7 +29,14 @@ export interface DefinitionFile extends Listing {
 }
 
 function bytesIn(path: string): Buffer | undefined {
-  return existsSync(path) ? readFileSync(path) : undefined;
+  try {
+    return existsSync(path) ? readFileSync(path) : undefined;
+  } catch (error) {
+    throw new DeptError(
+      "unavailable",
+      `${basename(path)} cannot be read (${messageOf(error)}).\nCheck its permissions.`,
+    );
+  }
 }
 
 const versionOf = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
@@ -38,33 +57,52 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
 }
 
 export function changedOnDisk(file: string, version: string | null): DeptError {
-  const cause = version === null ? `${file} exists already.` : `${file} has changed on disk since it was read.`;
-  return new DeptError("conflict", `${cause}\nNothing was saved. Read it again, or choose another name.`);
+  if (version === null) return new DeptError("conflict", `${file} exists already.\nChoose another name.`);
+  return new DeptError("conflict", `${file} has changed on disk since it was read.\nNothing was saved. Read it again.`);
+}
+
+/** A reader meets the old file or the new one, and never a part. It keeps its mode and any link to it. */
+function replace(file: string, bytes: Buffer): void {
+  const path = realpathSync(file);
+  accessSync(path, constants.W_OK);
+  const draft = join(dirname(path), `.${randomUUID()}`);
+  try {
+    writeFileSync(draft, bytes, { flush: true });
+    chmodSync(draft, statSync(path).mode);
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** With the byte-order mark of `before`, and the line ends that most of its lines have. */
+function encodedLike(before: string, text: string): Buffer {
+  const count = (end: RegExp): number => before.match(end)?.length ?? 0;
+  const lines = count(/\r\n/g) > count(/(?<!\r)\n/g) ? text.replaceAll("\n", "\r\n") : text;
+  return Buffer.from(before.startsWith("\ufeff") ? `\ufeff${lines}` : lines);
 }
 
 /**
- * Writes only over the version that the edit started from. Nothing is awaited between the look and the rename, and the
- * file keeps its line ends, its byte-order mark, its mode and any link to it.
+ * Writes only over the version that the edit started from, and gives the new one. Nothing is awaited between the look
+ * and the write.
  */
-export function writeDefinition(dir: string, { file, version }: DefinitionFile, text: string): void {
-  const before = bytesIn(join(dir, file));
+export function writeDefinition(
+  dir: string,
+  { file, version, text: old }: DefinitionFile,
+  text: string,
+): string | null {
+  const path = join(dir, file);
+  const before = bytesIn(path);
   if (versionOf(before) !== version) throw changedOnDisk(file, version);
+  if (text === old) return version;
+  const bytes = encodedLike(String(before ?? ""), text);
   try {
-    if (!before) {
-      mkdirSync(dirname(join(dir, file)), { recursive: true });
-      writeFileSync(join(dir, file), text, { flag: "wx", flush: true });
-      return;
-    }
-    const path = realpathSync(join(dir, file));
-    const draft = join(dirname(path), `.${randomUUID()}`);
-    const mark = before.toString().startsWith("\ufeff") ? "\ufeff" : "";
-    const lines = before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
-    writeFileSync(draft, mark + lines, { mode: statSync(path).mode, flush: true });
-    renameSync(draft, path);
+    mkdirSync(dirname(path), { recursive: true });
+    if (before) replace(path, bytes);
+    else writeFileSync(path, bytes, { flag: "wx", flush: true });
   } catch (error) {
-    throw new DeptError(
-      "unavailable",
-      `${file} cannot be written (${messageOf(error)}).\nCheck its folder's permissions.`,
-    );
+    const remedy = "Check its permissions, and its folder's.";
+    throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).\n${remedy}`);
   }
+  return versionOf(bytes);
 }

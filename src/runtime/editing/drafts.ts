@@ -2,8 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Kind } from "../../definitions/discover.ts";
 import { DeptError, type Problem, refuseErrors } from "../../definitions/errors.ts";
-import { MAX_FILE_BYTES } from "../../definitions/input-limits.ts";
+import { isRecord, MAX_FILE_BYTES } from "../../definitions/input-limits.ts";
 import { parseSource } from "../../definitions/read-source.ts";
+import { inOrderOf } from "../../definitions/rewrite/pairing.ts";
+import { agentSchema } from "../../definitions/schemas/agent.ts";
 import { departmentSchema } from "../../definitions/schemas/department.ts";
 import { calleesOf } from "../../definitions/team.ts";
 import { promptOf } from "../../teams/instructions.ts";
@@ -53,7 +55,7 @@ async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined>
   const source = await parseSource(file, text).catch(() => undefined);
   return {
     ...{ name, kind, file, version, text },
-    definition: source?.value instanceof Object && !Array.isArray(source.value) ? (source.value as Definition) : null,
+    definition: isRecord(source?.value) ? source.value : null,
     problems: [...problems, ...problemsAround(project, draft)],
     report: teams[0] ?? null,
     prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, promptOf(team, member)]) : []),
@@ -63,9 +65,8 @@ async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined>
 async function draftOf(worker: Worker, onDisk: DefinitionFile, definition: Definition): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
   const { rewritten } = await import("../../definitions/rewrite/text.ts");
-  // Parsing puts a new department's keys in the manual's order.
-  const value =
-    (version === null && kind === "department" && departmentSchema.safeParse(definition).data) || definition;
+  // Parsing gives the manual's order, which decides where a new key goes.
+  const value = inOrderOf((kind === "agent" ? agentSchema : departmentSchema).safeParse(definition).data, definition);
   const hasSchema = version === null && existsSync(join(dirOf(worker), ".schemas", `${kind}.json`));
   const header = hasSchema ? `# yaml-language-server: $schema=../.schemas/${kind}.json\n` : "";
   const text = header + (await rewritten(file, onDisk.text, value));
@@ -98,10 +99,12 @@ export async function saveDraft(
   slug: string,
   definition: Definition,
   version: string | null,
-): Promise<void> {
+): Promise<Examined> {
   const onDisk = await readDefinition(dirOf(worker), kind, slug);
   if (onDisk.version !== version) throw changedOnDisk(onDisk.file, version);
   const draft = await draftOf(worker, onDisk, definition);
-  refuseErrors((await examine(worker, draft)).problems.filter(({ file }) => file === onDisk.file));
-  writeDefinition(dirOf(worker), onDisk, draft.text);
+  const examined = await examine(worker, draft);
+  refuseErrors(examined.problems.filter(({ file }) => file === onDisk.file));
+  // The file is not read again: the version of a later change would let the next save overwrite it.
+  return { ...examined, version: writeDefinition(dirOf(worker), onDisk, draft.text) };
 }

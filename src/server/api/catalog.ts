@@ -53,9 +53,9 @@ function routesOf(kind: Kind, title: string): Route[] {
       }),
       response: schemas.team,
       async handle({ c, worker, param, body }) {
-        await saveDraft(worker, kind, param("name"), body.definition, body.version);
+        const saved = await saveDraft(worker, kind, param("name"), body.definition, body.version);
         await c.var.site.reloadNow();
-        return examineSaved(worker, kind, param("name"));
+        return saved;
       },
     }),
   ];
