@@ -12,7 +12,9 @@ import { chooseModel } from "./choose-model.mjs";
 import { readLedger, startShop } from "./shop.mjs";
 
 const REQUEST = "The teapot in order 1042 arrived broken, and I would like a refund for it. And where is order 1043?";
-const USAGE = 'Use: npm start [-- --model provider/model] [-- "a request"], or npm start -- --approve | --deny';
+const USAGE =
+  'Use: npm start [-- --model provider/model] [-- "a request"], npm start -- --web [--port N], or npm start -- --approve | --deny';
+const TO_THE_PAGE = "To chat with this team in the browser, watch it work and build your own:\n  npm start -- --web";
 const WAITING = 3;
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -42,15 +44,20 @@ async function dept(dir, ...args) {
 
 const pendingIn = async (dir) => (await dept(dir, "pending", "--json")).pending ?? [];
 
-/** Copies the team into `dir`, pointed at the shop. A run pins its tools' URLs, so the port is kept for next time. */
+function edit(path, change) {
+  if (existsSync(path)) writeFileSync(path, change(readFileSync(path, "utf8")));
+}
+
+const modelFor = (named) => (named ? { model: named, label: `Using ${named}.` } : chooseModel(env));
+
+/** Copies the team into a new `dir`, and points it at the shop. A run pins its tools' URLs, so the port is kept for next time. */
 async function openShop(dir) {
   const portFile = join(dir, "port");
   const before = existsSync(portFile) ? Number(readFileSync(portFile, "utf8")) : undefined;
   const shop = await startShop({ token, ledgerFile: join(dir, "ledger.json"), port: before });
-  cpSync(here("team"), dir, { recursive: true });
+  if (before === undefined) cpSync(here("team"), dir, { recursive: true });
   for (const file of ["dept.yaml", ...readdirSync(here("team/agents")).map((name) => `agents/${name}`)]) {
-    const path = join(dir, file);
-    writeFileSync(path, readFileSync(path, "utf8").replaceAll("127.0.0.1:9000", `127.0.0.1:${shop.port}`));
+    edit(join(dir, file), (old) => old.replaceAll(`127.0.0.1:${before ?? 9000}`, `127.0.0.1:${shop.port}`));
   }
   writeFileSync(portFile, String(shop.port));
   say(`The shop is open at http://127.0.0.1:${shop.port}`);
@@ -71,7 +78,7 @@ async function sumUp(dir, mayWait = true) {
 }
 
 async function start(request, named) {
-  const { model, label } = named ? { model: named, label: `Using ${named}.` } : await chooseModel(env);
+  const { model, label } = await modelFor(named);
   const dir = join(home, `${Date.now()}-${process.pid}`);
   mkdirSync(dir, { recursive: true });
   const shop = await openShop(dir);
@@ -79,7 +86,25 @@ async function start(request, named) {
   const flags = ["--var", "customer_id=c_17", ...(model ? ["--model", model] : [])];
   const code = await dept(dir, "run", "support", ...flags, "--", request).finally(shop.stop);
   await sumUp(dir, code === WAITING);
+  say(`\n${TO_THE_PAGE}`);
   return code;
+}
+
+/** Serves the page until Ctrl-C. Its folder is the same each time, so that what was built there is kept. */
+async function serve({ model: named, port }) {
+  const { model, label } = await modelFor(named);
+  const dir = join(home, "web");
+  mkdirSync(dir, { recursive: true });
+  const shop = await openShop(dir);
+  edit(join(dir, "dept.yaml"), (old) => old.replace(/^model: .*\n/m, "") + (model ? `model: ${model}\n` : ""));
+  const waiting = shop.hasMoved ? await pendingIn(dir) : [];
+  for (const run of new Set(waiting.map(({ run_id }) => run_id))) await dept(dir, "resume", run, "--repin", "--json");
+  say(label);
+  if (model === "scripted/demo")
+    say("Only the aliases of Support have scripted replies. A team of your own needs a real model.");
+  say(`The project is in ${dir}\n\nIn the page, chat with Support. Give customer_id as c_17, and write:`);
+  say(`  ${REQUEST}\nCtrl-C stops the server and the shop.\n`);
+  return dept(dir, "serve", "--log-level", "warn", ...(port ? ["--port", port] : [])).finally(shop.stop);
 }
 
 /** Settles what the latest start left waiting. */
@@ -108,10 +133,14 @@ async function decide(verdict) {
 }
 
 function readArguments() {
-  const options = { approve: { type: "boolean" }, deny: { type: "boolean" }, model: { type: "string" } };
+  const [flag, value] = [{ type: "boolean" }, { type: "string" }];
+  const options = { approve: flag, deny: flag, web: flag, model: value, port: value };
   try {
     const parsed = parseArgs({ options, allowPositionals: true });
-    if (parsed.values.approve && parsed.values.deny) throw new Error("Give only one of --approve and --deny.");
+    const { approve, deny, web, port } = parsed.values;
+    if ([approve, deny, web].filter(Boolean).length > 1)
+      throw new Error("Give only one of --approve, --deny and --web.");
+    if (port && !web) throw new Error("--port goes with --web.");
     return parsed;
   } catch (error) {
     console.error(`error: ${error.message}\n${USAGE}`);
@@ -124,6 +153,7 @@ process.on("SIGINT", () => {});
 
 const { values, positionals } = readArguments();
 const verdict = ["approve", "deny"].find((name) => values[name]);
-const code = await (verdict ? decide(verdict) : start(positionals.join(" ") || REQUEST, values.model));
+const request = positionals.join(" ") || REQUEST;
+const code = await (values.web ? serve(values) : verdict ? decide(verdict) : start(request, values.model));
 // A refund that waits for a person is what this example is there to show.
 process.exitCode = code === WAITING ? 0 : code;

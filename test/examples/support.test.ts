@@ -7,7 +7,8 @@ import { chooseModel } from "../../examples/support/choose-model.mjs";
 import { startShop } from "../../examples/support/shop.mjs";
 import { attach, KEY, terminalEnv } from "../cli/terminal.ts";
 import { makeFolder } from "../rig/project.ts";
-import { listen, sendJson } from "../rig/server.ts";
+import { clientOf } from "../rig/serve.ts";
+import { listen, sendJson, until } from "../rig/server.ts";
 
 /** `models` gives each one's capabilities. A chat request is answered with one word. */
 function startOllama(models = {}) {
@@ -75,6 +76,30 @@ test("in a terminal the refund is approved in place, and the ledger follows", as
   expect(await terminal.done).toBe(0);
   expect(terminal.screen()).toContain("/customers/c_17/orders/1042/refunds");
   expect(terminal.seen.stdout).toContain(LEDGER);
+});
+
+test("it tells how to open the page, where the team works with no key, and what is saved there is kept", async () => {
+  const { run, start } = await example();
+  expect((await run()).stdout).toContain("npm start -- --web");
+  const serve = async () => {
+    const started = start(["--web", "--port", "0"]);
+    const [, link] = await until(() => /Open the page: (\S+)\n/.exec(started.seen.stdout));
+    expect((await fetch(link, { redirect: "manual" })).headers.get("set-cookie")).toContain("HttpOnly");
+    const { origin, searchParams } = new URL(link);
+    const stop = () => started.child.kill() && started.done;
+    onTestFinished(stop);
+    return { ...clientOf(origin, searchParams.get("token")), stop };
+  };
+  const first = await serve();
+  const body = { name: "support", input: "Refund it", vars: { customer_id: "c_17" } };
+  const [{ id }] = (await first.api("POST", "/runs?wait=true", { body })).body.pending;
+  const { definition, version } = (await first.api("GET", "/departments/support")).body;
+  await first.api("PUT", "/departments/support", { body: { definition: { ...definition, name: "Help" }, version } });
+  expect(await first.stop()).toBe(0);
+
+  const second = await serve();
+  expect((await second.api("POST", `/pendings/${id}/approve?wait=true`)).body.output).toContain("refunded $40");
+  expect((await second.api("GET", "/departments/support")).body.definition.name).toBe("Help");
 });
 
 test("it uses the first model in Ollama that can call tools", async () => {

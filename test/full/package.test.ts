@@ -1,10 +1,11 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { makeFolder } from "../rig/project.ts";
 
 const PROGRAM = `
@@ -61,7 +62,7 @@ async function packed() {
 test.each([
   ["a tarball", packed],
   ["a git URL", () => `git+${pathToFileURL(copy)}`],
-])("installed from %s, the command and the typed library work", async (_name, source) => {
+])("installed from %s, the command, the page and the typed library work", async (_name, source) => {
   const app = makeFolder({ "package.json": '{"type": "module"}', "program.ts": PROGRAM, "mistake.ts": MISTAKE });
   await run(app, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", await source(), "@types/node@20");
   const dept = (...args) => run(app, join(app, "node_modules/.bin/dept"), ...args);
@@ -70,6 +71,14 @@ test.each([
   expect(created).toEqual(expect.arrayContaining([".gitignore", ".env.example", ".schemas/agent.json"]));
   expect(await dept("-C", "team", "check")).toContain("0 errors");
   expect(await dept("-C", "team", "run", "support", "Where is it?", "--model", "scripted/demo")).toContain("Thursday");
+
+  const command = [join(app, "node_modules/dept-agents/dist/cli.js"), "-C", "team", "serve", "--port", "0", "--json"];
+  const server = spawn(process.execPath, command, { cwd: app, env, stdio: ["ignore", "pipe", "ignore"] });
+  onTestFinished(() => void server.kill());
+  const { url } = JSON.parse((await once(server.stdout, "data")).join());
+  const assets = (await (await fetch(url)).text()).match(/assets\/[^"]+/g);
+  expect(assets).toContainEqual(expect.stringMatching(/\.js$/));
+  for (const asset of assets) expect((await fetch(`${url}/${asset}`)).status, asset).toBe(200);
 
   const flags = ["--strict", "--module", "nodenext", "--target", "es2023", "--types", "node"];
   const tsc = (file) => run(app, process.execPath, resolve("node_modules/typescript/bin/tsc"), ...flags, file);
