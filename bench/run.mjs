@@ -83,6 +83,17 @@ function serve() {
   }
 }
 
+function web() {
+  const figures = sample("web.mjs");
+  console.log(`The page, in Chromium with no GPU: a run of ${figures.events} events`);
+  show("Opening its team", figures.teamMs, "ms", 1000);
+  show("Opening its timeline", figures.timelineMs, "ms", 1000);
+  show("A frame while the timeline scrolls, the median", figures.medianFrameMs, "ms");
+  show("A frame while the timeline scrolls, the 95th percentile", figures.slowFrameMs, "ms", 34);
+  console.log("The page: the first load of each view, gzipped");
+  for (const [view, kb] of Object.entries(figures)) if (view.startsWith("/")) show(view, kb, "KB", 400);
+}
+
 /** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
 function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
@@ -108,7 +119,7 @@ function hubs() {
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-const PARTS = { hub: hubs, graphs, serve, "start-up": startUp };
+const PARTS = { hub: hubs, graphs, serve, web, "start-up": startUp };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {
