@@ -34,7 +34,7 @@ test("the charts, the tables and the CSV hold the API's figures, and say what is
   await page.getByRole("heading", { name: "No model was called in this period" }).waitFor();
 
   const now = Date.now();
-  onTestFinished(() => vi.useRealTimers());
+  onTestFinished(() => void vi.useRealTimers());
   for (const [name, daysAgo] of [
     ["team", 45],
     ["team", 20],
@@ -66,7 +66,7 @@ test("the charts, the tables and the CSV hold the API's figures, and say what is
     const shown = await cellsIn(page, "Totals");
     expect(shown).toHaveLength(rows.length);
     for (const row of rows) {
-      const name = keys.map((key) => row[key] ?? "(operator)").join(" / ");
+      const name = [...new Set(keys.map((key) => row[key] ?? "(operator)"))].join(" / ");
       const label = [name, row.estimated && "estimated", row.unpriced && "unpriced"].filter(Boolean).join(" ");
       const [, cost, ...figures] = shown.find(([first]) => first.replace(/\s+/g, " ") === label);
       expect(Number(cost.slice(1))).toBeCloseTo(row.cost_usd, 4);

@@ -10,7 +10,7 @@ const MAX_LABELS = 4;
 
 interface ChartProps {
   title: string;
-  total: string;
+  total: ReactNode;
   times: string[];
   series: Series[];
   measure(sum: UsageTotal): number;
@@ -66,7 +66,7 @@ export function Chart({ title, total, times, series, measure, format, unit = "" 
   return (
     <section className="card stack tight usage-chart">
       <h2 className="small muted">{title}</h2>
-      <p className="total">{total}</p>
+      <p className="row total">{total}</p>
       <svg role="img" aria-label={`${title} over time. The tables below hold the figures.`} height={TOP + PLOT + BELOW}>
         {ticks.map((tick) => (
           <g key={tick}>

@@ -45,8 +45,9 @@ export function sumOf(rows: UsageTotal[]): UsageTotal {
 
 export const tokensOf = ({ input_tokens, output_tokens }: UsageTotal): number => input_tokens + output_tokens;
 
-export const labelOf = (row: UsageTotal, { keys }: Grouping): string =>
-  keys.map((key) => row[key] ?? "(operator)").join(" / ");
+/** An agent that ran alone is its own only member, and is named once. */
+const labelOf = (row: UsageTotal, { keys }: Grouping): string =>
+  [...new Set(keys.map((key) => row[key] ?? "(operator)"))].join(" / ");
 
 /** The dearest first. */
 export function seriesOf(rows: UsageTotal[], grouping: Grouping): Series[] {

@@ -5,12 +5,21 @@ import { Badge } from "../ui/states.tsx";
 import { Swatch } from "./chart.tsx";
 import { rowsAt, type Series, sumOf } from "./figures.ts";
 
+export function Marks({ sum: { estimated, unpriced } }: { sum: UsageTotal }): ReactNode {
+  return (
+    <>
+      {estimated && <Badge>estimated</Badge>} {unpriced && <Badge tone="warning">unpriced</Badge>}
+    </>
+  );
+}
+
 function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): ReactNode {
-  const { calls, input_tokens, output_tokens, cost_usd, estimated, unpriced } = sumOf(rows);
+  const sum = sumOf(rows);
+  const { calls, input_tokens, output_tokens, cost_usd } = sum;
   return (
     <tr>
       <th scope="row">
-        {children} {estimated && <Badge>estimated</Badge>} {unpriced && <Badge tone="warning">unpriced</Badge>}
+        {children} <Marks sum={sum} />
       </th>
       <td className="number">{usd(cost_usd)}</td>
       {[calls, input_tokens, output_tokens].map((count, column) => (

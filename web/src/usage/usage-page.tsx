@@ -11,7 +11,7 @@ import { Empty, Loaded } from "../ui/states.tsx";
 import { Chart, COLOURED } from "./chart.tsx";
 import { csvOf } from "./csv.ts";
 import { daysAgo, GROUPINGS, type Grouping, PERIODS, seriesOf, sumOf, timesOf, tokensOf } from "./figures.ts";
-import { OverTime, Totals } from "./tables.tsx";
+import { Marks, OverTime, Totals } from "./tables.tsx";
 
 function download(name: string, csv: string): void {
   const href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
@@ -39,7 +39,11 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
       <div className="usage-charts">
         <Chart
           title="Cost"
-          total={usd(total.cost_usd)}
+          total={
+            <>
+              {usd(total.cost_usd)} <Marks sum={total} />
+            </>
+          }
           {...{ times, series }}
           measure={(sum) => sum.cost_usd}
           format={usd}

@@ -3,7 +3,7 @@ import type { AmountRule, ApprovalRule } from "../../../../src/definitions/schem
 import { NumberField, ProblemLines, Select, TextField } from "../../ui/fields.tsx";
 import { bindKept, OtherProblems, type PartProps } from "./parts.tsx";
 
-const WHEN = { "": "Only if it is destructive", human: "Always", when: "On a condition", none: "Never" };
+const WHEN = { "": "If destructive, or a DELETE", human: "Always", when: "On a condition", none: "Never" };
 const CAPS = { per_call: "Cap for a call", per_context: "Cap for a context", per_day: "Cap for a day" };
 
 const isBlank = (rule: object): boolean => Object.values(rule).every((value) => value === undefined);

@@ -61,12 +61,21 @@ export function OtherProblems({ draft, at, shown }: PartProps & { shown: string[
   return <ProblemLines problems={others} />;
 }
 
-/** Off leaves the key out. */
-export function Flag({ draft, at, label }: PartProps & { label: string }): ReactNode {
+/** `implied` is what it means to leave the key out, so only the other value is written. */
+export function Flag({
+  draft,
+  at,
+  label,
+  implied = false,
+}: PartProps & { label: string; implied?: boolean }): ReactNode {
   const { value, onChange, problems } = draft.bind<boolean>(...at);
   return (
     <div>
-      <Check label={label} checked={value === true} onChange={(isOn) => onChange(isOn || undefined)} />
+      <Check
+        label={label}
+        checked={(value ?? implied) === true}
+        onChange={(isOn) => onChange(isOn === implied ? undefined : isOn)}
+      />
       <ProblemLines problems={problems} />
     </div>
   );

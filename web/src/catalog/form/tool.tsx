@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { ToolDefinition } from "../../../../src/definitions/schemas/tool.ts";
 import { Choices, Select, TextField } from "../../ui/fields.tsx";
 import { ACTIONS } from "./actions.tsx";
 import { Approval, Caps } from "./gates.tsx";
@@ -13,12 +14,22 @@ const HINTS = {
 };
 const KEYS = ["name", "description", "input_schema", "action", "annotations", "approval", "max_amount", "requires"];
 
+/** What the runtime takes a hint to be when the manifest leaves it out. */
+function impliedHints(tool: Partial<ToolDefinition> | undefined): Record<string, boolean> {
+  const { action, annotations } = tool ?? {};
+  const method = action?.type === "http" ? String(action.method ?? "GET").toUpperCase() : undefined;
+  const readOnlyHint = method === "GET" || method === "HEAD";
+  const mayRead = method !== undefined && method !== "DELETE" && !annotations?.destructiveHint;
+  return { readOnlyHint, openWorldHint: mayRead && (annotations?.readOnlyHint ?? readOnlyHint) };
+}
+
 export function Tool({ draft, at }: PartProps): ReactNode {
   const name = draft.bind<string>(...at, "name");
   const type = draft.bind<string>(...at, "action", "type");
   const Action = ACTIONS.get(type.value ?? "")?.Fields;
   const others = toolNamesIn(draft.value).filter((other) => other !== name.value);
   const requires = bindList(draft, ...at, "requires");
+  const implied = impliedHints(draft.bind<ToolDefinition>(...at).value);
   return (
     <div className="stack">
       <div className="fields">
@@ -41,7 +52,7 @@ export function Tool({ draft, at }: PartProps): ReactNode {
       <h3>Safety</h3>
       <div>
         {Object.entries(HINTS).map(([key, label]) => (
-          <Flag key={key} draft={draft} at={[...at, "annotations", key]} label={label} />
+          <Flag key={key} draft={draft} at={[...at, "annotations", key]} label={label} implied={implied[key]} />
         ))}
         <OtherProblems draft={draft} at={[...at, "annotations"]} shown={Object.keys(HINTS)} />
       </div>
