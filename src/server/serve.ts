@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { type DestinationStream, pino } from "pino";
+import { findNamed } from "../definitions/discover.ts";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { type OpenOptions, openWorker } from "../runtime/open.ts";
@@ -66,7 +67,8 @@ function urlOf(server: Server): string {
 }
 
 async function start(worker: Worker, options: ServeOptions, stamp: string): Promise<Serving> {
-  if (worker.project.catalog.files.size === 0) {
+  // Settings alone make a project, whose first agent can be made in the page.
+  if (worker.project.catalog.files.size === 0 && findNamed(options.dir, ["dept"]).length === 0) {
     throw new DeptError("not_found", "This folder lists no agent or department.\nCreate a project with `dept init`.");
   }
   requireWebhookSecrets(worker);

@@ -44,3 +44,10 @@ test("the command prints a link that signs in, at the public URL when there is o
     expect(headers.get("set-cookie")).toContain("Path=/dept/api/; HttpOnly; Secure");
   }
 });
+
+test("a project with only its settings is served, so that its first agent can be made in the page", async () => {
+  const { api } = await startServer({ dir: makeFolder({ "dept.yaml": "" }) });
+  await api("PUT", "/agents/first", { body: { definition: { system_prompt: "Go" }, version: null } });
+  expect((await api("GET", "/catalog")).body.agents).toMatchObject([{ slug: "first" }]);
+  await expect(startServer({ dir: makeFolder() })).rejects.toThrow("dept init");
+});
