@@ -112,6 +112,7 @@ export const usageRow = named("Usage", {
   output_tokens: z.int(),
   cost_usd: z.number(),
   estimated: z.boolean(),
+  unpriced: z.literal(true).optional().describe("Some of its calls were to a model that has no known price."),
 });
 
 export const exposure = named("Exposure", { name: text, direct_replies: z.boolean() });

@@ -1,6 +1,6 @@
 import { MessageSquare, Redo2, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { Link, useLocation, useParams } from "wouter";
+import { Link, useParams } from "wouter";
 import { modeOf } from "../../../src/definitions/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
@@ -51,7 +51,6 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
   const editor: Editor = { draft, team: draft.value, catalog, ...useFocus() };
   const { team } = editor;
   const { tab } = useParams<{ tab?: string }>();
-  const [, navigate] = useLocation();
   const { isAdmin } = useMe();
   const [isReviewing, setReviewing] = useState(false);
   const review = isAdmin && draft.isChanged ? () => setReviewing(true) : undefined;
@@ -72,10 +71,6 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
     ["report", <Report key="report" {...editor} />],
     ["a2a", <AccessPanel key="a2a" name={name} />],
   ]);
-  const discard = (): void => {
-    draft.discard();
-    if (draft.isNew) navigate("/departments");
-  };
   const actions = isAdmin && (
     <div className="row">
       <button
@@ -100,7 +95,7 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
       </button>
       {review ? (
         <>
-          <button type="button" onClick={discard}>
+          <button type="button" onClick={draft.discard}>
             Discard
           </button>
           <button type="button" className="primary" onClick={review}>

@@ -4,11 +4,12 @@ import { Bot, Play, Plus, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import { api, type Catalog, path, useCatalog } from "../api.ts";
+import { unsavedNames } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../shell/session.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded, Note } from "../ui/states.tsx";
 import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
 
 interface CardProps {
@@ -125,6 +126,11 @@ export default function CatalogPage(): ReactNode {
         {(data) => (
           <>
             <Problems problems={strayProblems(data)} />
+            {unsavedNames("agent").map((name) => (
+              <Note key={name} tone="warning">
+                <Link href={path`/agents/${name}/edit`}>{name}</Link> has edits that are not saved.
+              </Note>
+            ))}
             {isEmpty(data) ? (
               <Empty icon={Bot} title="No agents yet" action={create}>
                 An agent is a prompt and the tools that it may use.{" "}

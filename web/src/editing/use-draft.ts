@@ -1,5 +1,6 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
+import { useLocation } from "wouter";
 import type { Kind } from "../../../src/definitions/discover.ts";
 import type { Problem } from "../../../src/definitions/errors.ts";
 import type { Examined } from "../../../src/runtime/editing/drafts.ts";
@@ -36,7 +37,7 @@ export interface Draft<Definition> extends Undoable<Definition> {
   isSaving: boolean;
   /** Takes what is on disk now. Undo brings the edits back, and saving them then replaces that version. */
   takeFromDisk(): Promise<void>;
-  /** Goes back to what was loaded, and forgets a new one. */
+  /** Goes back to what was loaded, or forgets a new one and leaves its view. */
   discard(): void;
 }
 
@@ -76,6 +77,7 @@ function useSettled(text: string): string {
 export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Definition>): Draft<Definition> {
   const route = routeOf(kind, name);
   const { isAdmin } = useMe();
+  const [, navigate] = useLocation();
   const [base, setBase] = useState(() => keptDraft<Definition>(kind, name)?.base ?? loaded);
   const history = useHistory(() => keptDraft<Definition>(kind, name)?.value ?? loaded.definition);
   const { value, set } = history;
@@ -133,7 +135,11 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
         set(withValue(value, path, changed), typeof changed === "object" ? undefined : path.join()),
       problems: problemsUnder(problems, path),
     }),
-    discard: () => (base.version === null ? sessionStorage.removeItem(keyOf(kind, name)) : set(base.definition)),
+    discard() {
+      if (base.version !== null) return set(base.definition);
+      sessionStorage.removeItem(keyOf(kind, name));
+      navigate(kind === "agent" ? "/catalog" : "/departments");
+    },
     save: () => saving.mutateAsync(),
     async takeFromDisk() {
       const onDisk = await api<Examined>("GET", route);

@@ -5,7 +5,6 @@ import type { Problem } from "../../../../src/definitions/errors.ts";
 import { Review } from "../../editing/review.tsx";
 import { type Base, useDraft } from "../../editing/use-draft.ts";
 import { ErrorNote } from "../../ui/states.tsx";
-import { toast } from "../../ui/toast.tsx";
 import { Problems } from "../agent-facts.tsx";
 import { type FormProps, type Manifest, ProblemCount, type Section } from "./parts.tsx";
 import { SECTIONS } from "./sections.ts";
@@ -33,7 +32,7 @@ function Fold({ section, draft, name }: FormProps & { section: Section }): React
 
 export function AgentForm({ name, loaded }: { name: string; loaded: Base<Manifest> }): ReactNode {
   const draft = useDraft("agent", name, loaded);
-  const { value, problems, isChanged, isNew, undo, redo } = draft;
+  const { value, problems, isChanged, undo, redo } = draft;
   const [isReviewing, setReviewing] = useState(false);
   const place = value.remote ? "elsewhere" : "here";
   const sections = SECTIONS.filter((section) => (section.runs ?? place) === place || isUsed(section, value));
@@ -55,8 +54,8 @@ export function AgentForm({ name, loaded }: { name: string; loaded: Base<Manifes
         <button type="button" className="icon" aria-label="Redo" title="Redo" disabled={!redo} onClick={redo}>
           <Redo2 />
         </button>
-        {isChanged && !isNew && (
-          <button type="button" onClick={() => draft.takeFromDisk().catch((error) => toast(error.message))}>
+        {isChanged && (
+          <button type="button" onClick={draft.discard}>
             Discard
           </button>
         )}
