@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -22,17 +22,8 @@ tools:
 `;
 
 async function openProject(path, files) {
-  const dir = makeFolder({
-    "dept.yaml": { model: "ollama/llama3.2" },
-    "agents/seed.yaml": { system_prompt: "Hi" },
-    ...files,
-  });
+  const dir = makeFolder({ "dept.yaml": { model: "ollama/llama3.2" }, ...files });
   const server = await startServer({ dir });
-  // A server does not start on a folder with no agent, though it goes on in one.
-  rmSync(join(dir, "agents/seed.yaml"));
-  await expect
-    .poll(async () => JSON.stringify((await server.api("GET", "/agents")).body), { timeout: 20_000 })
-    .not.toContain("seed");
   const page = await openPage(server, path);
   return { page, textOf: (slug) => readFileSync(join(dir, `agents/${slug}.yaml`), "utf8") };
 }

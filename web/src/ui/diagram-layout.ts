@@ -16,7 +16,12 @@ const PREFERENCE = 1.25;
 
 function layOut(ids: string[], pairs: [string, string][], isDownward: boolean): Layout {
   const graph = new Graph()
-    .setGraph({ rankdir: isDownward ? "TB" : "LR", nodesep: 28, edgesep: 90, ranksep: isDownward ? 48 : 64 })
+    .setGraph({
+      rankdir: isDownward ? "TB" : "LR",
+      nodesep: 28,
+      edgesep: isDownward ? 230 : 90,
+      ranksep: isDownward ? 48 : 64,
+    })
     .setDefaultEdgeLabel(() => ({}));
   const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
   for (const key of keys.values()) graph.setNode(key, { ...SIZE });
