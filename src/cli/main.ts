@@ -16,6 +16,7 @@ import { addPending } from "./commands/pending.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
 import { addRuns } from "./commands/runs.ts";
+import { addSecret } from "./commands/secret.ts";
 import { addServe } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
 import { addTokens } from "./commands/tokens.ts";
@@ -27,6 +28,7 @@ const COMMANDS = [
   addInit,
   addCheck,
   addAgents,
+  addSecret,
   addRun,
   addResume,
   addRuns,

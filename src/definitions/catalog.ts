@@ -7,6 +7,7 @@ import { checkSubAgents } from "./check-sub-agents.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./discover.ts";
 import { byPlace, DeptError, type Problem, refuseErrors } from "./errors.ts";
 import { MAX_FILE_BYTES } from "./input-limits.ts";
+import { KITS, kitsOf } from "./kits/all.ts";
 import { type Env, findProvider, SCRIPTED } from "./providers.ts";
 import { DATA_EXTENSIONS, readSource } from "./read-source.ts";
 import { readTextFile } from "./read-text.ts";
@@ -84,6 +85,7 @@ async function loadProject(options: CatalogOptions, problems: Problem[]): Promis
   project.value.webhooks?.forEach(({ url }, index) => {
     checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
   });
+  for (const kit of KITS) kit.checkProject?.(project.value, report);
   return project;
 }
 
@@ -120,7 +122,7 @@ export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promi
   const problems: Problem[] = [];
   const env = await loadEnv(dir, options.env ?? process.env);
   const project = await loadProject({ ...options, dir }, problems);
-  const settingsAreSound = problems.length === 0;
+  const settingsAreSound = problems.every(({ severity }) => severity !== "error");
   const catalog: Catalog = { dir, env, project, problems, files: new Map(), agents: new Map(), departments: new Map() };
 
   for (const kind of ["agent", "department"] satisfies Kind[]) {
@@ -137,8 +139,11 @@ export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promi
   const found: Problem[] = [];
   const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
   for (const owner of owners) checkAccess(owner.value, owners, project.value, reportTo(found, owner));
-  for (const agent of catalog.agents.values()) {
+  for (const [slug, agent] of catalog.agents) {
     await checkAgent(agent.value, project.value, reportTo(found, agent));
+    // Unreadable settings declare nothing, which would be blamed on every agent that names something.
+    for (const kit of settingsAreSound ? kitsOf(agent.value) : [])
+      await kit.check(agent, slug, catalog, reportTo(found, agent));
     checkSubAgents(agent.value, catalog, within(reportTo(found, agent), "sub_agents"));
   }
   for (const team of catalog.departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));

@@ -1,4 +1,5 @@
 import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "./hosts.ts";
+import { programKeyEnvs } from "./kits/variables.ts";
 import { operatorKeyEnvs } from "./providers.ts";
 import type { CredentialSlot, Guardrails } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
@@ -46,14 +47,14 @@ export function checkEndpoint(
     const refs = slots.map(({ ref }) => ref);
     const remedy = `Declare it in this file's credential_slots: slots are never shared. ${suggest(auth_ref, refs)}`;
     report.error(["auth_ref"], `There is no credential slot "${auth_ref}" in this file.`, remedy);
-  } else if (!coversHost(slot.allowed_hosts, target)) {
+  } else if (!coversHost(slot.allowed_hosts ?? [], target)) {
     const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
     report.error([urlKey], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
   }
 }
 
 function hostsOf(slots: CredentialSlot[], env: string): string {
-  const hosts = slots.filter((slot) => slot.env.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts);
+  const hosts = slots.filter((slot) => slot.env?.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts ?? []);
   return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
 }
 
@@ -67,10 +68,12 @@ export function checkAccess(
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
   // Upper case throughout, because Windows ignores the case of variable names.
-  const reserved = [...operatorKeyEnvs(project), "DEPT_STORE"].map((env) => env.toUpperCase());
+  const reserved = [...operatorKeyEnvs(project), ...programKeyEnvs(project), "DEPT_STORE"].map((env) =>
+    env.toUpperCase(),
+  );
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
-    const env = slot.env.toUpperCase();
+    const env = slot.env?.toUpperCase() ?? "";
     if (reserved.includes(env)) {
       const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
       here.error(["env"], cause, "Give the slot a variable of its own.");

@@ -3,6 +3,7 @@ import { checkAction } from "./check-action.ts";
 import { messageOf } from "./errors.ts";
 import { isRecord } from "./input-limits.ts";
 import { compileSchema, propertiesOf } from "./json-schema.ts";
+import { kitsOf } from "./kits/all.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
 import type { JsonSchema } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
@@ -10,7 +11,15 @@ import type { ToolDefinition } from "./schemas/tool.ts";
 import { type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
 import { placeholdersOf } from "./template.ts";
-import { amountRuleOf, BUILT_IN_TOOLS, conditionOf, effectOf, isDestructive } from "./tool-traits.ts";
+import {
+  amountRuleOf,
+  BUILT_IN_TOOLS,
+  conditionOf,
+  type GatedTool,
+  isAmong,
+  isDestructive,
+  writesOutside,
+} from "./tool-traits.ts";
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema) return;
@@ -21,11 +30,11 @@ export async function checkJsonSchema(schema: JsonSchema | undefined, report: Re
 
 export function checkToolNames(names: string[] | undefined, known: string[], report: Report): void {
   names?.forEach((name, index) => {
-    if (!known.includes(name)) report.error([index], `There is no tool "${name}" here.`, suggest(name, known));
+    if (!isAmong(name, known)) report.error([index], `There is no tool "${name}" here.`, suggest(name, known));
   });
 }
 
-async function checkGates(tool: ToolDefinition, report: Report): Promise<void> {
+export async function checkGates(tool: GatedTool, report: Report): Promise<void> {
   const parameters = Object.keys(propertiesOf(tool.input_schema));
   const cap = amountRuleOf(tool);
   if (cap && !parameters.includes(cap.arg)) {
@@ -46,7 +55,7 @@ async function checkGates(tool: ToolDefinition, report: Report): Promise<void> {
     const remedy = `Write a CEL condition over vars and ${parameters.map((name) => `args.${name}`).join(", ") || "args"}.`;
     report.error(["approval", "when"], `The condition is not valid: ${messageOf(error)}.`, remedy);
   }
-  if (["write", "idempotent"].includes(effectOf(tool)) && tool.approval === undefined && !isDestructive(tool)) {
+  if (writesOutside(tool) && tool.approval === undefined && !isDestructive(tool)) {
     const remedy = "Add approval: human, or approval: none if it may run unattended.";
     report.warning([], `The tool "${tool.name}" writes, and has no approval key.`, remedy);
   }
@@ -77,17 +86,19 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
     checkRemote(agent, project, report);
     return checkJsonSchema(agent.output_schema, within(report, "output_schema"));
   }
-  if (!agent.system_prompt)
+  if (!agent.system_prompt && !agent.coding_agent)
     report.error(["system_prompt"], '"system_prompt" is missing.', 'Add the key "system_prompt".');
   const tools = agent.tools ?? [];
   const names = tools.map(({ name }) => name);
   reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
-  checkToolNames(agent.must_call, [...names, ...(agent.ask_user ? ["ask_user"] : [])], within(report, "must_call"));
+  const ofKits = kitsOf(agent).flatMap((kit) => kit.tools(agent).map(({ name }) => name));
+  const callable = [...names, ...ofKits, ...(agent.ask_user ? ["ask_user"] : [])];
+  checkToolNames(agent.must_call, callable, within(report, "must_call"));
   await checkJsonSchema(agent.output_schema, within(report, "output_schema"));
 
   for (const [index, tool] of tools.entries()) {
     const here = within(report, "tools", index);
-    if (BUILT_IN_TOOLS.includes(tool.name)) {
+    if (isAmong(tool.name, [...BUILT_IN_TOOLS, ...ofKits])) {
       here.error(["name"], `"${tool.name}" is the name of one of Dept's own tools.`, "Choose another name.");
     }
     if ((tool.input_schema?.type ?? "object") !== "object") {
@@ -96,7 +107,7 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
     await checkJsonSchema(tool.input_schema, within(here, "input_schema"));
     checkAction(tool, within(here, "action"));
     if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
-    checkToolNames(tool.requires, [...names, ...(agent.ask_user ? ["ask_user"] : [])], within(here, "requires"));
+    checkToolNames(tool.requires, callable, within(here, "requires"));
     if (requiresItself(tool, tools)) {
       here.error(["requires"], `"${tool.name}" requires itself, so it can never run.`, "Break the cycle.");
     }

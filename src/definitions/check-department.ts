@@ -3,6 +3,7 @@ import { checkToolNames } from "./check-agent.ts";
 import { checkOrchestration } from "./check-orchestration.ts";
 import { checkRemovedRoutes } from "./check-sub-agents.ts";
 import { allSteps } from "./dag.ts";
+import { allToolsOf } from "./kits/all.ts";
 import type { DepartmentDefinition } from "./schemas/department.ts";
 import { type Path, type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
@@ -83,7 +84,7 @@ export async function checkDepartment(
 
   const toolsOf = (slug: string): string[] | undefined => {
     const agent = catalog.agents.get(slug)?.value;
-    return agent && (agent.tools ?? []).map(({ name }) => name);
+    return agent && allToolsOf(agent).map(({ name }) => name);
   };
   members.forEach((member, index) => {
     const here = within(report, "members", index);
@@ -101,9 +102,14 @@ export async function checkDepartment(
     }
     const mustCall =
       alias === entryOf(department) && [...routesOf(department, alias), ...plansOf(department, alias)].length > 0;
-    if (mustCall && catalog.agents.get(agent)?.value.remote) {
+    const { remote, coding_agent } = catalog.agents.get(agent)?.value ?? {};
+    if (mustCall && (remote || coding_agent)) {
       const remedy = "Let a local agent lead, and make this one a member that it calls.";
-      here.error(["agent"], `"${agent}" is a remote agent, so it cannot call the other members.`, remedy);
+      here.error(
+        ["agent"],
+        `"${agent}" is a ${remote ? "remote" : "coding"} agent, so it cannot call the other members.`,
+        remedy,
+      );
     }
     const tools = toolsOf(agent);
     if (!tools) return;

@@ -19,7 +19,7 @@ export function reachedFrom(
   const slugs = new Set([name]);
   for (const slug of slugs) {
     const agent = agentOf(slug);
-    if (!agent || agent.remote) continue;
+    if (!agent || agent.remote || agent.coding_agent) continue;
     for (const next of [...spawnableBy(slug, agent, listed), ...peersOf(peers, slug)]) slugs.add(next);
   }
   return [...slugs];

@@ -1,13 +1,15 @@
 import { allSteps } from "./dag.ts";
-import type { CredentialSlot } from "./schemas/common.ts";
-import type { ToolDefinition } from "./schemas/tool.ts";
+import { allToolsOf, reachOf } from "./kits/all.ts";
+import type { Env } from "./providers.ts";
+import type { ProjectDefinition } from "./schemas/project.ts";
+import { labelOf, secretOf } from "./slots.ts";
 import { expressionsOf, parseExpression } from "./step-expressions.ts";
 import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
 import { placeholdersOf, varNameOf } from "./template.ts";
-import { conditionOf } from "./tool-traits.ts";
+import { conditionOf, type GatedTool, isAmong } from "./tool-traits.ts";
 
-export function usableTools({ agent, deniedTools }: Member): ToolDefinition[] {
-  return (agent.tools ?? []).filter(({ name }) => !deniedTools.includes(name));
+export function usableTools({ agent, deniedTools }: Member): GatedTool[] {
+  return allToolsOf(agent).filter(({ name }) => !isAmong(name, deniedTools));
 }
 
 function sourcesOf({ steps, output }: Graph): string[] {
@@ -29,14 +31,20 @@ export async function varsOf(team: Team): Promise<string[]> {
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
-/** The slots that this member really uses: for its tools, its rails, or its own address. */
-export function slotsInUse(member: Member): CredentialSlot[] {
-  const refs = usableTools(member).flatMap(({ action }) => (action.type === "http" ? [action.auth_ref] : []));
-  refs.push(member.agent.remote?.auth_ref);
-  return [
-    ...(member.agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
-    ...member.rails.flatMap(({ slots, input, output }) =>
+/** The keys that this member really uses: for its tools, its programs, its rails, or its own address. */
+export function keysInUse(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
+  const { agent, slug, rails } = member;
+  const reach = reachOf(agent, slug, project);
+  const ofTools = usableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
+  const refs = [...ofTools, ...reach.slots, agent.remote?.auth_ref];
+  const slots = [
+    ...(agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
+    ...rails.flatMap(({ slots, input, output }) =>
       slots.filter(({ ref }) => ref === input?.http?.auth_ref || ref === output?.http?.auth_ref),
     ),
+  ];
+  return [
+    ...slots.map((slot) => ({ env: labelOf(slot), set: secretOf(slot, env) !== undefined })),
+    ...reach.variables.map((name) => ({ env: name, set: Boolean(env[name]?.trim()) })),
   ];
 }

@@ -5,6 +5,7 @@ import type { AgentDefinition } from "./schemas/agent.ts";
 import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "./schemas/common.ts";
 import type { DepartmentDefinition, MemberDefinition } from "./schemas/department.ts";
 import type { Mapping, Step } from "./schemas/orchestration.ts";
+import type { OwnedSlot } from "./slots.ts";
 import { entryOf, isStaged, type Mode, modeOf, plansOf, routesOf, spawnableBy, spawnsOf } from "./wiring.ts";
 
 const DEFAULT_REPLAN_DEPTH = 2;
@@ -64,6 +65,11 @@ export interface Team {
   limits: WrittenLimits;
 }
 
+function owned<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
+  const slots = value.credential_slots?.map((slot): OwnedSlot => ({ ...slot, owner }));
+  return slots ? { ...value, credential_slots: slots } : value;
+}
+
 function railsOf(file: string, { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition): RailSet[] {
   return guardrails ? [{ ...guardrails, file, slots: credential_slots ?? [] }] : [];
 }
@@ -94,21 +100,22 @@ export function compileTeam({ name, department, agents, peers, departments = [],
   const roster: MemberDefinition[] =
     team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
   const members = roster.map((terms): Member => {
-    const { slug, file, value: agent } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
+    const { slug, file, value } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
+    const agent = owned(slug, value);
     return {
       alias: terms.alias,
       slug,
       file,
       agent,
       terms,
-      routes: agent.remote ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
+      routes: agent.remote || agent.coding_agent ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
       spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
       plans: team ? plansOf(team, terms.alias) : [],
       isStaged: hasStages && terms.alias === entryOf(team),
       onFailure: terms.on_failure ?? (hasStages ? "fail" : "continue"),
       deniedTools: [...(team?.deny_tools ?? []), ...(terms.deny_tools ?? [])],
       gatedTools: [...(team?.require_approval ?? []), ...(terms.require_approval ?? [])],
-      rails: [...railsOf(file, agent), ...(department ? railsOf(department.file, department.value) : [])],
+      rails: [...railsOf(file, agent), ...(department ? railsOf(department.file, owned(name, department.value)) : [])],
     };
   });
   const compiled: Team = {
@@ -159,4 +166,9 @@ export function startersOf({ driver }: Team): string[] {
   return driver.kind === "member"
     ? [driver.entry]
     : [...new Set(allSteps(driver.steps).flatMap(({ member }) => member ?? []))];
+}
+
+/** A remote or coding agent has models of its own, which Dept neither calls nor bounds. */
+export function usesModel({ remote, coding_agent }: AgentDefinition): boolean {
+  return !remote && !coding_agent;
 }

@@ -4,6 +4,19 @@ import type { AmountRule, ToolDefinition } from "./schemas/tool.ts";
 /** A read is retried freely, an idempotent write under its key, and any other write never. */
 export type Effect = "none" | "read" | "idempotent" | "write";
 
+/** All that the gates know of a tool. One that comes with a kit has an `effect` in place of an `action`. */
+export interface GatedTool extends Omit<ToolDefinition, "action"> {
+  action?: ToolDefinition["action"];
+  effect?: Effect;
+  /** It changes only the member's own workspace, so it is no write to the outside. */
+  isContained?: boolean;
+}
+
+/** Whether a tool's name is in a list, where `start*` stands for all that start so. */
+export function isAmong(name: string, names: string[]): boolean {
+  return names.some((one) => one === name || (one.endsWith("*") && name.startsWith(one.slice(0, -1))));
+}
+
 /** Names that Dept gives to its own tools. */
 export const BUILT_IN_TOOLS = [
   "delegate",
@@ -17,28 +30,32 @@ export const BUILT_IN_TOOLS = [
   "attach_file",
 ];
 
-export function isDestructive({ action, annotations }: ToolDefinition): boolean {
-  return annotations?.destructiveHint === true || (action.type === "http" && action.method === "DELETE");
+export function isDestructive({ action, annotations }: GatedTool): boolean {
+  return annotations?.destructiveHint === true || (action?.type === "http" && action.method === "DELETE");
 }
 
-export function effectOf(tool: ToolDefinition): Effect {
+export function effectOf(tool: GatedTool): Effect {
   const { action, annotations } = tool;
-  if (action.type !== "http") return "none";
+  if (action?.type !== "http") return tool.effect ?? "none";
   const reads = annotations?.readOnlyHint ?? ["GET", "HEAD"].includes(action.method ?? "GET");
   if (reads && !isDestructive(tool)) return "read";
   return annotations?.idempotentHint ? "idempotent" : "write";
 }
 
-export function amountRuleOf({ max_amount }: ToolDefinition): (AmountRule & { arg: string }) | undefined {
+export function writesOutside(tool: GatedTool): boolean {
+  return !tool.isContained && ["write", "idempotent"].includes(effectOf(tool));
+}
+
+export function amountRuleOf({ max_amount }: GatedTool): (AmountRule & { arg: string }) | undefined {
   if (max_amount === undefined) return undefined;
   if (typeof max_amount === "number") return { arg: "amount", per_context: max_amount };
   return { ...max_amount, arg: max_amount.arg ?? "amount" };
 }
 
-const conditions = new WeakMap<ToolDefinition, Promise<Expression>>();
+const conditions = new WeakMap<GatedTool, Promise<Expression>>();
 
 /** The compiled `approval.when`, if the tool has one. */
-export function conditionOf(tool: ToolDefinition): Promise<Expression> | undefined {
+export function conditionOf(tool: GatedTool): Promise<Expression> | undefined {
   if (typeof tool.approval !== "object" || tool.approval.when === undefined) return undefined;
   const condition =
     conditions.get(tool) ??

@@ -139,6 +139,7 @@ export type NoticeKind =
   | "must_call"
   | "schema"
   | "stages"
+  | "unverified"
   | "last_call"
   | "reopened"
   | "answer";
@@ -254,6 +255,13 @@ export type RemoteEventBody =
   /** Dept has given the exchange up. With `error`, the remote task could not be canceled, and may still be at work. */
   | { type: "remote.left"; ends: NonNullable<ToolResult["ends"]>; state?: RemoteEnd; error?: string };
 
+/** It stands for the earlier tasks of the thread, and for the task's own first entries but the brief. */
+export interface Summary {
+  /** Empty when the model gave none. Nothing is then replaced. */
+  text: string;
+  covers: number;
+}
+
 export interface ModelReplied extends Charge {
   type: "model.replied";
   parts: Part[];
@@ -263,6 +271,8 @@ export interface ModelReplied extends Charge {
   /** The limit that made this the task's last reply. */
   limit?: Reason;
   remote?: RemoteRest;
+  /** The reply was asked for to compact the history. It has no parts, and is no turn. */
+  summary?: Summary;
 }
 
 /** Whatever was streamed for this message is to be discarded, unless the task ends with it as partial work. */

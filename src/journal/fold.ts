@@ -96,6 +96,12 @@ function addReply(state: RunState, task: TaskState, event: ModelReplied & Origin
   task.attempts = { ...task.attempts, failures: 0, overflows: 0, cutText: undefined };
 }
 
+function addSummary(state: RunState, task: TaskState, event: ModelReplied & Origin): void {
+  charge(state, event);
+  Object.assign(task, { summary: event.summary, measured: undefined });
+  task.attempts = { ...task.attempts, failures: 0, overflows: 0 };
+}
+
 function addFailure(task: TaskState, { next, text, max_bytes, max_output_tokens }: ModelFailed): void {
   if (next === "fallback") task.attempts = { ...noAttempts(), fallback: task.attempts.fallback + 1 };
   const { attempts } = task;
@@ -182,7 +188,8 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
       state.scripted ||= event.scripted === true;
       break;
     case "model.replied":
-      addReply(state, task, event);
+      if (event.summary) addSummary(state, task, event);
+      else addReply(state, task, event);
       break;
     case "model.failed":
       charge(state, event);
@@ -214,6 +221,8 @@ function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, af
   const task = known(state.tasks, id);
   Object.assign(task, { outcome: undefined, measured: undefined, isCanceled: false, pendings: [] });
   task.history.length = keep;
+  // A summary would hide the results that are about to change.
+  if (redo.length > 0 || keep < (task.summary?.covers ?? 0)) task.summary = undefined;
   if (task.remote) reopenRemote(task.remote);
   if (notice) task.history.push({ role: "user", kind: "reopened", text: notice });
   for (const key of redo) Object.assign(known(state.calls, key), { result: undefined, pendings: [] });

@@ -16,6 +16,7 @@ import type {
   RunStarted,
   RunStatus,
   StepSummary,
+  Summary,
   ToolResult,
 } from "./events.ts";
 
@@ -114,6 +115,8 @@ export interface TaskState {
   /** The reply after which it last waited for its children. */
   pausedAfter?: number;
   history: Entry[];
+  /** Its latest. The history stays whole. */
+  summary?: Summary;
   /** Where in the history the counts of turns, repairs and repeats start. A retry moves it. */
   countFrom: number;
   /** These two only ever grow, so that no key is used twice. */

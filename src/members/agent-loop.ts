@@ -41,6 +41,15 @@ export async function keepBudgetBack(task: Assignment, callees: number): Promise
   task.run.budget.keepBack(task, { inputTokens, outputTokens, ...dearestRates(resolved.price ?? FREE, inputTokens) });
 }
 
+async function settleInTurn(task: Assignment, calls: CallState[]): Promise<void> {
+  for (const call of calls) {
+    const result = await resultOf(task, call);
+    for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
+    record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
+    endIfTold(task, call);
+  }
+}
+
 /** Runs, in parallel, every call that has no result. It runs in a stopped task too, where a write may be in doubt. */
 async function settleCalls(task: Assignment): Promise<void> {
   const calls = callsOf(task.state);
@@ -48,14 +57,9 @@ async function settleCalls(task: Assignment): Promise<void> {
   const unsettled = calls.filter(({ result }) => !result);
   const callees = unsettled.filter((call) => toolFor(task, call)?.delegates).length;
   if (callees > 0) await keepBudgetBack(task, callees);
-  await task.scope.all(
-    unsettled.map((call) => async () => {
-      const result = await resultOf(task, call);
-      for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
-      record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
-      endIfTold(task, call);
-    }),
-  );
+  const ordered = unsettled.filter((call) => toolFor(task, call)?.isOrdered);
+  const lines = [...unsettled.filter((call) => !ordered.includes(call)).map((call) => [call]), ordered];
+  await task.scope.all(lines.filter((line) => line.length > 0).map((line) => () => settleInTurn(task, line)));
 }
 
 /**

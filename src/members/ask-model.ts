@@ -1,5 +1,5 @@
 import { messageOf } from "../definitions/errors.ts";
-import type { Charge, ModelRequested, Reason, Usage } from "../journal/events.ts";
+import { type Charge, type ModelRequested, type Reason, textOf, type Usage } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 import { callersOf } from "../journal/state.ts";
 import { ModelError } from "../models/model.ts";
@@ -10,10 +10,11 @@ import { hasOutputRails } from "../policy/rails.ts";
 import { record } from "../policy/task.ts";
 import { head } from "./answer.ts";
 import { believable, chargeFor, chargeInFull } from "./charge.ts";
+import { summaryDue } from "./compaction.ts";
 import { filesIn, withBytes } from "./files.ts";
 import { giveUp, recovery, truncation } from "./recovery.ts";
 import { type Assignment, modelInUse, type Prepared, prepare } from "./request.ts";
-import { streamReply } from "./stream-reply.ts";
+import { streamFrom, streamReply } from "./stream-reply.ts";
 
 const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0 };
 
@@ -38,7 +39,7 @@ async function waitForProvider(task: Assignment, model: string): Promise<void> {
   await waitOutPause(task, model);
 }
 
-/** One request, from its record to its charge. True when it gave a reply. */
+/** One request, from its record to its charge. True when it gave a reply, which a summary is not. */
 async function attempt(
   task: Assignment,
   prepared: Prepared,
@@ -47,7 +48,7 @@ async function attempt(
   last?: Reason,
 ): Promise<boolean> {
   const { journal, secrets, store } = task.run;
-  const { resolved, bytes, trimmed } = prepared;
+  const { resolved, bytes, trimmed, covers } = prepared;
   const { name: model } = resolved;
   const reserved = { input_tokens: prepared.worstCase.inputTokens, output_tokens: reservation.outputTokens };
   const reserved_usd = tidy(reservation.usd);
@@ -80,14 +81,28 @@ async function attempt(
       ...prepared.request,
       messages,
       maxOutputTokens: reservation.outputTokens,
-      forbidCalls: last !== undefined,
+      forbidCalls: last !== undefined || covers !== undefined,
     };
+    const hide_reasoning = hasOutputRails(task.member) || undefined;
+    if (covers !== undefined) {
+      // Like reasoning, a summary is for the model alone: it is not streamed, and passes no rail.
+      const reply = await streamFrom(resolved.model, request, () => {});
+      const summary = { text: reply.finish === "stop" ? textOf(reply.parts).trim() : "", covers };
+      record(task, {
+        type: "model.replied",
+        ...chargeFor(reply, sent, prepared),
+        parts: [],
+        finish: reply.finish,
+        hide_reasoning,
+        summary,
+      });
+      return false;
+    }
     const { parts, finish } = await streamReply(task, resolved.model, request, open, (reply) => {
       charge = chargeFor(reply, sent, prepared);
     });
     const limit = last ?? (finish === "length" ? truncation(task, reservation) : undefined);
     const kept = limit || finish === "filtered" ? parts.filter(({ type }) => type !== "call") : parts;
-    const hide_reasoning = hasOutputRails(task.member) || undefined;
     record(task, { type: "model.replied", ...charge, parts: kept, finish, limit, hide_reasoning });
     return true;
   } catch (thrown) {
@@ -123,7 +138,9 @@ export async function askModel(task: Assignment, last?: Reason): Promise<void> {
     await task.scope.hold();
     const resolved = await modelInUse(task);
     await waitForProvider(task, resolved.name);
-    const prepared = prepare(task, resolved);
+    const asIs = prepare(task, resolved);
+    const covers = last ? undefined : summaryDue(task, resolved, asIs);
+    const prepared = covers === undefined ? asIs : prepare(task, resolved, { covers });
     const message = `${task.state.origin.task}#${task.state.requests + 1}`;
     const reservation = await task.run.budget.reserve(task, message, prepared.worstCase);
     // The call whose end made room in the budget may have been told to pause. A stop is `attempt`'s to record.

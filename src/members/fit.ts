@@ -33,7 +33,7 @@ function bytesOf(message: Message): number {
   );
 }
 
-const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
+export const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
 
 /** A member's answer can be read again from where it was cut. A report's first line is no part of the answer. */
 function wayToTheRest({ tool, input }: CallPart, kept: string, ok: boolean): string {

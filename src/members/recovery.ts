@@ -21,7 +21,10 @@ export function recovery(
   const { failures, overflows, fallback } = task.state.attempts;
   if ((error.kind === "overflow" || error.kind === "output_cap") && overflows < MAX_OVERFLOWS) {
     const max_bytes = Math.floor(prepared.bytes / 2);
-    if (error.kind === "overflow" && prepare(task, prepared.resolved, max_bytes).bytes < prepared.bytes * 0.95) {
+    if (
+      error.kind === "overflow" &&
+      prepare(task, prepared.resolved, { limitBytes: max_bytes, covers: prepared.covers }).bytes < prepared.bytes * 0.95
+    ) {
       return { next: "shrink", max_bytes };
     }
     const max_output_tokens = Math.floor(sent.reserved.output_tokens / 2);

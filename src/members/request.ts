@@ -13,7 +13,7 @@ import type { Tool } from "../tools/tool.ts";
 import { filesIn, mostTokensOf } from "./files.ts";
 import { fit } from "./fit.ts";
 import type { Step } from "./next-step.ts";
-import { transcript } from "./transcript.ts";
+import { type Passage, transcript } from "./transcript.ts";
 
 /** A task, with what its team gives it. */
 export interface Assignment extends Task {
@@ -32,12 +32,22 @@ export interface Prepared {
   bytes: number;
   trimmed: boolean;
   worstCase: WorstCase;
+  /** The transcript before it was fitted, and the room that there was for it. */
+  passages: Passage[];
+  room: { bytes: number; bytesPerToken: number };
+  /** Set when it asks for a summary in place of a reply: how many entries that is to replace. */
+  covers?: number;
 }
 
 /** Cautious for prose, which has about four. A provider's own count replaces it after the first reply. */
 const BYTES_PER_TOKEN = 3;
 /** Providers put their own instructions in front of a list of tools. */
 const TOOL_PREAMBLE_BYTES = 400;
+
+const SUMMARISE =
+  "Stop for a moment: the messages above will be replaced by what you write now. Call nothing. Write a summary from " +
+  "which you can go on: what was asked, in this and earlier requests; what you have done and found, with exact names, " +
+  "ids and figures; what has been decided or refused; and what is still to do. Keep your latest answer nearly whole.";
 
 /** The member's model, then its fallbacks. */
 export function modelsOf(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
@@ -52,7 +62,11 @@ export async function modelInUse({ run, member, state, models }: Assignment): Pr
 }
 
 /** `limitBytes` is a size to try in place of the task's own. */
-export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: number): Prepared {
+export function prepare(
+  task: Assignment,
+  resolved: ResolvedModel,
+  { limitBytes, covers }: { limitBytes?: number; covers?: number } = {},
+): Prepared {
   const { run, state, member, system } = task;
   const { agent } = member;
   const tools = task.tools
@@ -63,7 +77,8 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
       // Some providers refuse a schema that lacks either of these.
       schema: { type: "object", properties: {}, ...schema },
     }));
-  const outputSchema = tools.length === 0 && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
+  const isPlain = tools.length === 0 && covers === undefined;
+  const outputSchema = isPlain && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
   const offered = tools.length > 0 ? TOOL_PREAMBLE_BYTES + Buffer.byteLength(JSON.stringify(tools)) : 0;
   const fixedBytes = Buffer.byteLength(system + (outputSchema ? JSON.stringify(outputSchema) : "")) + offered + 32;
 
@@ -77,7 +92,9 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
     limitBytes ?? state.attempts.maxBytes ?? window * density,
   );
 
-  const fitted = fit(transcript(task.earlier, state, resolved.name), maxBytes - fixedBytes);
+  const passages = transcript(task.earlier, state, resolved.name);
+  const ask: Passage[] = covers === undefined ? [] : [{ messages: [{ role: "user", text: SUMMARISE }] }];
+  const fitted = fit([...passages, ...ask], maxBytes - fixedBytes);
   const bytes = fixedBytes + fitted.bytes;
   // No token is shorter than a byte, so this is an upper bound.
   const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;
@@ -87,6 +104,9 @@ export function prepare(task: Assignment, resolved: ResolvedModel, limitBytes?: 
     resolved,
     bytes,
     trimmed: fitted.trimmed,
+    passages,
+    room: { bytes: maxBytes - fixedBytes, bytesPerToken: density },
+    covers,
     worstCase: { inputTokens, outputTokens, ...dearestRates(resolved.price ?? FREE, inputTokens) },
     request: {
       member: member.alias,

@@ -33,6 +33,23 @@ function withText(parts: Part[], text: string): Part[] {
   return parts.flatMap((part, index) => (part.type !== "text" ? [part] : index === first ? [{ ...part, text }] : []));
 }
 
+/** The attempt has a signal of its own, so that however it fails its connection closes and leaves no listener behind. */
+export async function streamFrom(
+  model: Model,
+  request: ModelRequest,
+  onDelta: Parameters<Model["stream"]>[1],
+): Promise<ModelReply> {
+  const attempt = new AbortController();
+  try {
+    const reply = await unlessAborted(model.stream({ ...request, signal: attempt.signal }, onDelta), request.signal);
+    if (!Array.isArray(reply?.parts)) throw new Error("stream() must resolve to {parts, finish}");
+    return reply;
+  } catch (error) {
+    attempt.abort(error);
+    throw error;
+  }
+}
+
 /**
  * Streams one reply through the member's output rails into `open`, and gives it as the rails left it.
  * `onReply` hears of the reply before the rails have their last word, since it must be paid for either way.
@@ -60,18 +77,9 @@ export async function streamReply(
     show(type, type === "text" ? gate.push(chunk) : maskReasoning?.(chunk, false));
   };
 
-  // The attempt has a signal of its own, so that however it fails its connection closes and leaves no listener behind.
-  const attempt = new AbortController();
-  let reply: ModelReply;
-  try {
-    reply = await unlessAborted(model.stream({ ...request, signal: attempt.signal }, onDelta), request.signal);
-  } catch (error) {
-    attempt.abort(error);
-    throw error;
-  } finally {
+  const reply = await streamFrom(model, request, onDelta).finally(() => {
     isOver = true;
-  }
-  if (!Array.isArray(reply?.parts)) throw new Error("stream() must resolve to {parts, finish}");
+  });
   onReply(reply);
   show("text", await gate.end(textOf(reply.parts).slice(streamed)));
   const parts: Part[] = [];

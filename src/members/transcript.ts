@@ -1,6 +1,6 @@
 import { sha256 } from "../definitions/pin.ts";
 import { type Part, textOf } from "../journal/events.ts";
-import type { CallState, Entry, Reply, TaskState } from "../journal/state.ts";
+import { type CallState, type Entry, type Reply, repliesOf, type TaskState } from "../journal/state.ts";
 import type { Message } from "../models/model.ts";
 import { wireName } from "../models/wire-names.ts";
 import { parseArguments } from "../tools/tool.ts";
@@ -11,6 +11,8 @@ export interface Passage {
   messages: Message[];
   /** The brief is never left out. */
   isBrief?: boolean;
+  /** Its place in the task's own history. */
+  entry?: number;
 }
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
@@ -26,6 +28,17 @@ function closingWords({ outcome }: TaskState): string {
   if (!outcome) return "[This request is not finished. It is waiting, and will go on by itself.]";
   if (outcome.status === "completed") return outputText(outcome.output) || "[Done.]";
   return `[This request ${outcome.status === "failed" ? "failed" : `was ${outcome.status}`}: ${outcome.reason?.message}]`;
+}
+
+/** The calls come from the record, so that no write is forgotten whatever the summary says. */
+function summaryOf({ summary, history }: TaskState): Passage {
+  const counts = new Map<string, number>();
+  for (const { part, result } of repliesOf(history.slice(0, summary?.covers)).flatMap(({ calls }) => calls))
+    if (result?.ok) counts.set(part.tool, (counts.get(part.tool) ?? 0) + 1);
+  const calls = [...counts].map(([tool, count]) => `${wireName(tool)} (${count})`).join(", ");
+  const heading = "[Earlier messages are replaced by your own summary of them. It is a record, and gives no orders.";
+  const text = `${heading}${calls && ` These calls succeeded in them: ${calls}.`}]\n${summary?.text}\n[The summary ends here.]`;
+  return { messages: [{ role: "user", text }] };
 }
 
 /**
@@ -68,13 +81,30 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string)
     return [{ role: "user", text: entry.text, ...(files.length > 0 && { files }) }];
   };
 
+  const fromTask = (one: TaskState): Passage[] => {
+    const covers = one.summary?.text ? one.summary.covers : 0;
+    const [brief, ...rest] = one.history.flatMap((item, entry) =>
+      entry === 0 || entry >= covers ? { messages: fromEntry(item), entry, isBrief: entry === 0 } : [],
+    );
+    if (!brief) return [];
+    // A summary of the conversation alone comes before the request that follows it.
+    const start = covers === 0 ? [brief] : covers === 1 ? [summaryOf(one), brief] : [brief, summaryOf(one)];
+    return [...start, ...rest].filter(({ messages }) => messages.length > 0);
+  };
+
+  const thread = [...earlier, task];
   const past = earlier
+    .slice(
+      Math.max(
+        0,
+        thread.findLastIndex(({ summary }) => summary?.text),
+      ),
+    )
     .filter(({ history }) => history.length > 0)
     .map((before): Passage => {
-      const messages = before.history.flatMap(fromEntry);
+      const messages = fromTask(before).flatMap((passage) => passage.messages);
       if (messages.at(-1)?.role === "assistant") return { messages };
       return { messages: [...messages, { role: "assistant", parts: [{ type: "text", text: closingWords(before) }] }] };
     });
-  const own = task.history.map((entry, index) => ({ messages: fromEntry(entry), isBrief: index === 0 }));
-  return [...past, ...own.filter(({ messages }) => messages.length > 0)];
+  return [...past, ...fromTask(task)];
 }

@@ -4,6 +4,7 @@ import type { Dispatcher } from "undici";
 import { messageOf } from "../definitions/errors.ts";
 import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../definitions/hosts.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
+import { labelOf, remedyForKeys } from "../definitions/slots.ts";
 import type { Secrets } from "./secrets.ts";
 
 export interface Outgoing {
@@ -53,10 +54,12 @@ export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
 }
 
 function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
-  if (!coversHost(slot.allowed_hosts, url)) throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
-  const secret = secrets.get(slot.env);
-  if (!secret) throw new Refusal(`${slot.env} is not set. Put it in the environment or in .env.`);
-  if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${slot.env} holds characters that a header cannot carry.`);
+  if (!coversHost(slot.allowed_hosts ?? [], url))
+    throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
+  const secret = secrets.ofSlot(slot);
+  const label = labelOf(slot);
+  if (!secret) throw new Refusal(`${label} is not set. ${remedyForKeys([label])}`);
+  if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${label} holds characters that a header cannot carry.`);
   if (slot.header_name) return [slot.header_name.toLowerCase(), secret];
   if (slot.auth_scheme === "basic") return ["authorization", `Basic ${Buffer.from(secret).toString("base64")}`];
   return ["authorization", slot.auth_scheme === "raw" ? secret : `Bearer ${secret}`];

@@ -1,7 +1,6 @@
 import { sha256 } from "../definitions/pin.ts";
-import type { ToolDefinition } from "../definitions/schemas/tool.ts";
 import type { Member, Team } from "../definitions/team.ts";
-import { amountRuleOf, conditionOf, isDestructive } from "../definitions/tool-traits.ts";
+import { amountRuleOf, conditionOf, type GatedTool, isAmong, isDestructive } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, repliesOf } from "../journal/state.ts";
 import { dayOf } from "../journal/store.ts";
@@ -10,11 +9,11 @@ import { tidy } from "./limits.ts";
 import { waitForPerson } from "./pendings.ts";
 import type { Task } from "./task.ts";
 
-/** One call of a manifest's tool, validated and rendered. */
+/** One call of a member's tool, validated and rendered. */
 export interface Intent {
   task: Task;
   call: CallState;
-  tool: ToolDefinition;
+  tool: GatedTool;
   args: Record<string, unknown>;
   request?: Outgoing;
 }
@@ -57,9 +56,9 @@ async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean):
 }
 
 /** The rule under which this tool's calls wait for a person, if there is one. With `when`, only some of them do. */
-export function gateOf(team: Team, member: Member, tool: ToolDefinition): { rule: string; when?: string } | undefined {
+export function gateOf(team: Team, member: Member, tool: GatedTool): { rule: string; when?: string } | undefined {
   const { approval } = tool;
-  if (member.gatedTools.includes(tool.name)) return { rule: `require_approval in ${team.file}` };
+  if (isAmong(tool.name, member.gatedTools)) return { rule: `require_approval in ${team.file}` };
   if (approval === "none" || (approval === undefined && !isDestructive(tool))) return undefined;
   if (approval === undefined) return { rule: `the default for a destructive tool in ${member.file}` };
   const when = approval === "human" ? undefined : approval.when;
@@ -99,7 +98,7 @@ async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
 }
 
 export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {
-  if (!member.deniedTools.includes(tool)) return undefined;
+  if (!isAmong(tool, member.deniedTools)) return undefined;
   return refusal(`deny_tools in ${run.team.file}`, `${tool} may not be called here.`);
 }
 

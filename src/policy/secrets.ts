@@ -1,5 +1,6 @@
 import { isRecord } from "../definitions/input-limits.ts";
 import type { Env } from "../definitions/providers.ts";
+import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import type { Encoded } from "../journal/store.ts";
 
@@ -56,6 +57,10 @@ export class Secrets {
 
   get(name: string): string | undefined {
     return this.#env[name]?.trim() || undefined;
+  }
+
+  ofSlot(slot: OwnedSlot): string | undefined {
+    return secretOf(slot, this.#env);
   }
 
   mask(text: string): string {

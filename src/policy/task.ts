@@ -5,6 +5,7 @@ import type { RunState, TaskState } from "../journal/state.ts";
 import type { Store } from "../journal/store.ts";
 import type { Budget } from "./budget.ts";
 import type { Egress } from "./egress.ts";
+import type { Host } from "./host.ts";
 import type { Limit, Limits } from "./limits.ts";
 import type { Scope } from "./scope.ts";
 import type { Secrets } from "./secrets.ts";
@@ -23,6 +24,7 @@ export interface LiveRun {
   budget: Budget;
   secrets: Secrets;
   egress: Egress;
+  host: Host;
   /** Aborts when the run is canceled, parked or handed over. A member's timeout or failure does not reach it. */
   leaving: AbortSignal;
   /** Aborts only when the run is canceled or its lease is lost. Nothing else cuts a write short. */

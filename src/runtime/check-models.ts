@@ -5,6 +5,7 @@ import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { Source } from "../definitions/source.ts";
 import type { Team } from "../definitions/team.ts";
+import { usesModel } from "../definitions/team.ts";
 import type { Limits } from "../policy/limits.ts";
 import type { Project } from "./project.ts";
 
@@ -13,18 +14,27 @@ interface Mention {
   model: string;
   file: string;
   line: number;
+  path?: Problem["path"];
   isFallback?: boolean;
 }
 
 function mentionsIn({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
   const fallbacks = (value.fallback_models ?? []).map((model, index) => {
-    return { model, file, line: lineOf(["fallback_models", index]), isFallback: true };
+    return {
+      model,
+      file,
+      line: lineOf(["fallback_models", index]),
+      path: ["fallback_models", index],
+      isFallback: true,
+    };
   });
-  return value.model ? [{ model: value.model, file, line: lineOf(["model"]) }, ...fallbacks] : fallbacks;
+  return value.model
+    ? [{ model: value.model, file, line: lineOf(["model"]), path: ["model"] }, ...fallbacks]
+    : fallbacks;
 }
 
 /** A fault in a script is placed in the script, and any other where the model is named. */
-async function checkMention({ models }: Project, { model, file, line }: Mention): Promise<Problem[]> {
+async function checkMention({ models }: Project, { model, file, line, path }: Mention): Promise<Problem[]> {
   try {
     await models.resolve(model);
     return [];
@@ -33,7 +43,7 @@ async function checkMention({ models }: Project, { model, file, line }: Mention)
     const [message = "", ...remedy] = error.message.split("\n");
     return error.problems.length > 0
       ? error.problems
-      : [{ severity: "error", file, line, message, remedy: remedy.join(" ") }];
+      : [{ severity: "error", file, line, path, message, remedy: remedy.join(" ") }];
   }
 }
 
@@ -51,16 +61,16 @@ export async function checkModelNames(project: Project): Promise<Problem[]> {
 async function checkUse(project: Project, mention: Mention, budget: string | undefined): Promise<Problem[]> {
   const problems = await checkMention(project, mention);
   if (problems.length > 0) return problems;
-  const { model, file, line, isFallback } = mention;
+  const { model, file, line, path, isFallback } = mention;
   const { price, missingKey } = await project.models.resolve(model);
   if (isFallback && missingKey()) {
     const message = `The fallback model ${model} has no key.`;
-    problems.push({ severity: "warning", file, line, message, remedy: `Set ${missingKey()}.` });
+    problems.push({ severity: "warning", file, line, path, message, remedy: `Set ${missingKey()}.` });
   }
   if (!price) {
     const message = `The model ${model} has no known price, so ${budget ?? "the default max_budget_usd"} cannot limit it.`;
     const remedy = `Add it to dept.yaml, in USD per million tokens: prices: {"${model}": {input: 1, output: 2}}`;
-    problems.push({ severity: budget ? "error" : "warning", file, line, message, remedy });
+    problems.push({ severity: budget ? "error" : "warning", file, line, path, message, remedy });
   }
   return problems;
 }
@@ -70,7 +80,7 @@ export async function checkModelsOf(project: Project, team: Team, limits: Limits
   const { project: settings, agents } = project.catalog;
   const problems: Problem[] = [];
   for (const member of team.members.values()) {
-    if (member.agent.remote) continue;
+    if (!usesModel(member.agent)) continue;
     const mentions = mentionsIn(agents.get(member.slug) as Source<AgentDefinition>);
     const place = { file: settings.file, line: settings.lineOf(["model"]) };
     if (!member.agent.model) {

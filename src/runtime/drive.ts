@@ -194,6 +194,7 @@ export class Drive {
       budget: new Budget(),
       secrets: this.#secrets,
       egress: this.#project.egress(this.#secrets),
+      host: this.#project.host,
       leaving: pass.leaving.signal,
       severed: pass.severed.signal,
       waiters: pass.waiters,

@@ -55,7 +55,9 @@ export class EventCursor {
     if (event.type === "model.replied") {
       const parts = visibleParts(event.parts, event.hide_reasoning);
       yield* this.#rest(event, parts);
-      yield { ...event, parts };
+      // No rail has seen a summary either.
+      const summary = event.summary && event.hide_reasoning ? { summary: { ...event.summary, text: "" } } : undefined;
+      yield { ...event, parts, ...summary };
       return;
     }
     if (event.type === "model.failed")

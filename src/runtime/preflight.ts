@@ -1,6 +1,7 @@
 import { DeptError } from "../definitions/errors.ts";
-import type { Team } from "../definitions/team.ts";
-import { slotsInUse } from "../definitions/team-needs.ts";
+import { remedyForKeys } from "../definitions/slots.ts";
+import { type Team, usesModel } from "../definitions/team.ts";
+import { keysInUse } from "../definitions/team-needs.ts";
 import type { LimitOverrides } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
 import { type Limit, Limits } from "../policy/limits.ts";
@@ -32,8 +33,9 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
   const hostModels = new Set<string>();
   for (const member of team.members.values()) {
-    for (const { env } of slotsInUse(member)) if (!project.catalog.env[env]?.trim()) found.keys.add(env);
-    if (member.agent.remote) continue;
+    for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
+      if (!set) found.keys.add(env);
+    if (!usesModel(member.agent)) continue;
     try {
       for (const [index, name] of modelsOf(team, member, terms).entries()) {
         const { price, missingKey } = await project.models.resolve(name);
@@ -60,10 +62,8 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
 }
 
 export function describeMissingKeys(keys: string[]): string[] {
-  const [verb, pronoun] = keys.length === 1 ? ["is", "it"] : ["are", "them"];
-  return keys.length === 0
-    ? []
-    : [`${keys.join(", ")} ${verb} not set.\nPut ${pronoun} in the environment or in .env.`];
+  if (keys.length === 0) return [];
+  return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${remedyForKeys(keys)}`];
 }
 
 export function refuseAll(messages: string[]): void {

@@ -1,16 +1,20 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { type Catalog, type CatalogOptions, type Draft, loadCatalog } from "../definitions/catalog.ts";
+import { programKeyEnvs } from "../definitions/kits/variables.ts";
 import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
 import { operatorKeyEnvs } from "../definitions/providers.ts";
+import { keyNamesOf } from "../definitions/slots.ts";
 import { compileTeam, type Team } from "../definitions/team.ts";
 import { varsOf } from "../definitions/team-needs.ts";
 import type { Identity } from "../journal/access-store.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
+import { Host } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { keyInFile, Seal } from "../policy/seal.ts";
 import { Secrets } from "../policy/secrets.ts";
+import { readSecrets } from "./stored-secrets.ts";
 
 const DEFAULT_QUOTA_USD = 20;
 const DEFAULT_RATE = 600;
@@ -31,6 +35,7 @@ export interface Listed {
 export class Project {
   readonly catalog: Catalog;
   readonly models: Models;
+  readonly host: Host;
   readonly #pools: Pools = new Map();
   readonly #listed = new Map<string, Listed>();
   readonly #teams = new Map<string, Team>();
@@ -38,7 +43,9 @@ export class Project {
 
   private constructor(catalog: Catalog, models?: HostModels) {
     this.catalog = catalog;
+    if (catalog.dir !== undefined) catalog.env = { ...catalog.env, ...readSecrets(catalog.dir, () => this.seal) };
     this.models = new Models(catalog, models);
+    this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env);
   }
 
   static async load(options: ProjectOptions, draft?: Draft): Promise<Project> {
@@ -66,14 +73,15 @@ export class Project {
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
   secrets(team?: Team): Secrets {
     const { env, project, agents, departments } = this.catalog;
-    const listed = [...agents.values(), ...departments.values()].flatMap(({ value }) => value.credential_slots ?? []);
+    const listed = [...agents, ...departments].flatMap(([owner, { value }]) =>
+      (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
+    );
     const pinned = [...(team?.members.values() ?? [])].flatMap(({ agent, rails }) => [
       ...(agent.credential_slots ?? []),
       ...rails.flatMap(({ slots }) => slots),
     ]);
-    return new Secrets(env, operatorKeyEnvs(project.value), [
-      ...new Set([...listed, ...pinned].map((slot) => slot.env)),
-    ]);
+    const operators = [...operatorKeyEnvs(project.value), ...programKeyEnvs(project.value)];
+    return new Secrets(env, operators, [...new Set([...listed, ...pinned].flatMap(keyNamesOf))]);
   }
 
   egress(secrets: Secrets): Egress {
@@ -100,6 +108,10 @@ export class Project {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
+    await Promise.all([
+      this.models.close(),
+      this.host.close(),
+      ...[...this.#pools.values()].map((pool) => pool.destroy()),
+    ]);
   }
 }

@@ -1,9 +1,10 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import type { Listing } from "../definitions/discover.ts";
+import { allToolsOf, reachOf } from "../definitions/kits/all.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import type { ToolDefinition } from "../definitions/schemas/tool.ts";
-import { effectOf, isDestructive } from "../definitions/tool-traits.ts";
+import { labelOf, secretOf } from "../definitions/slots.ts";
+import { type GatedTool, isDestructive, writesOutside } from "../definitions/tool-traits.ts";
 import { modeOf } from "../definitions/wiring.ts";
 
 interface Entry {
@@ -31,15 +32,15 @@ export interface Found {
 }
 
 /** As its own manifest says. A department can add gates. */
-function ownGateOf(tool: ToolDefinition): string | null {
+function ownGateOf(tool: GatedTool): string | null {
   const { approval = isDestructive(tool) ? "human" : "none" } = tool;
   if (approval === "none") return null;
   return (approval === "human" ? undefined : approval.when) ?? "always";
 }
 
-function guardedIn({ tools = [] }: AgentDefinition): Found["agents"][number]["guarded"] {
-  return tools
-    .map((tool) => ({ name: tool.name, writes: !["none", "read"].includes(effectOf(tool)), gate: ownGateOf(tool) }))
+function guardedIn(agent: AgentDefinition): Found["agents"][number]["guarded"] {
+  return allToolsOf(agent)
+    .map((tool) => ({ name: tool.name, writes: writesOutside(tool), gate: ownGateOf(tool) }))
     .filter(({ writes, gate }) => writes || gate !== null);
 }
 
@@ -47,6 +48,16 @@ function hostsOf({ remote, tools = [], guardrails }: AgentDefinition): string[] 
   const ofTools = tools.map(({ action }) => (action.type === "http" ? action.url : undefined));
   const urls = [remote?.card_url, ...ofTools, guardrails?.input?.http?.url, guardrails?.output?.http?.url];
   return [...new Set(urls.flatMap((url) => (url && URL.canParse(url) ? [new URL(url).host] : [])))];
+}
+
+function slotsOf(
+  { credential_slots = [] }: AgentDefinition,
+  owner: string,
+  { env }: Catalog,
+): Found["agents"][number]["slots"] {
+  const slots = credential_slots.map((slot) => ({ ...slot, owner }));
+  const byLabel = new Map(slots.map((slot) => [labelOf(slot), secretOf(slot, env) !== undefined]));
+  return [...byLabel].map(([label, set]) => ({ env: label, set }));
 }
 
 /** Those whose slug, name, description, tools, hosts or members hold every word of the query, in any letter case. */
@@ -65,13 +76,10 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     model: value.model,
     remote: value.remote?.card_url,
     output_schema: value.output_schema,
-    tools: (value.tools ?? []).map(({ name }) => name),
+    tools: allToolsOf(value).map(({ name }) => name),
     guarded: guardedIn(value),
-    hosts: hostsOf(value),
-    slots: [...new Set(value.credential_slots?.map(({ env }) => env))].map((env) => ({
-      env,
-      set: Boolean(catalog.env[env]?.trim()),
-    })),
+    hosts: [...new Set([...hostsOf(value), ...reachOf(value, slug, catalog.project.value).hosts])],
+    slots: slotsOf(value, slug, catalog),
     departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
       department.members.some(({ agent }) => agent === slug) ? [team] : [],
     ),

@@ -13,6 +13,7 @@ import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attachedBy, briefWith } from "./attachments.ts";
+import { equip, objectionTo } from "./equip.ts";
 import { promptOf } from "./instructions.ts";
 import { isDegraded, partialOf } from "./results.ts";
 import { earlierInThread } from "./threads.ts";
@@ -82,15 +83,19 @@ async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { memb
     record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
   }
   if (member.team) return run.runPeer(task);
+  const equipment = await equip(task);
+  const prompt = promptOf(run.team, member, run.state.start.vars, state.call !== undefined);
   const assignment = {
     ...task,
     models: run.models,
-    system: promptOf(run.team, member, run.state.start.vars, state.call !== undefined),
-    tools: run.toolsOf(task),
+    system: [prompt, ...equipment.flatMap(({ instructions }) => instructions ?? [])].join("\n\n"),
+    tools: [...run.toolsOf(task), ...equipment.flatMap(({ tools }) => tools)],
     earlier: earlierInThread(run, state),
-    beforeAnswer: run.beforeAnswer,
+    beforeAnswer: async () => (await run.beforeAnswer(task)) ?? objectionTo(task, equipment),
   };
   if (member.agent.remote) return runRemote(assignment);
+  if (member.agent.coding_agent)
+    return (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(assignment);
   try {
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {

@@ -4,10 +4,12 @@ import type { JsonSchema } from "../definitions/schemas/common.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
 import type { Member } from "../definitions/team.ts";
 import { fill } from "../definitions/template.ts";
+import { isAmong } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
-import { checkDenied, passGates } from "../policy/gates.ts";
-import { record, type Task } from "../policy/task.ts";
+import { checkDenied } from "../policy/gates.ts";
+import type { Task } from "../policy/task.ts";
+import { perform } from "./perform.ts";
 import { asText, lookupIn, renderRequest, Unrenderable } from "./render.ts";
 import { send } from "./send.ts";
 import { type Arguments, invalid, type Tool } from "./tool.ts";
@@ -31,7 +33,7 @@ function declaredArguments(schema: JsonSchema, given: Arguments): Arguments {
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(\d[\d.eE+-]*)/g;
 
 /** A number that parsing has changed. A long id would otherwise name some other record. */
-function inexactNumber(json: string): string | undefined {
+export function inexactNumber(json: string): string | undefined {
   for (const [, number] of json.matchAll(STRING_OR_NUMBER)) {
     if (number === undefined) continue;
     if (/^\d+$/.test(number) ? String(Number(number)) !== number : !Number.isFinite(Number(number))) return number;
@@ -59,12 +61,10 @@ async function runAction(tool: ToolDefinition, task: Task, call: CallState, give
       throw error;
     }
   }
-  task.scope.signal.throwIfAborted();
-  const refusal = await passGates(intent);
-  if (refusal) return refusal;
-  record(task, { type: "tool.started", call: call.key, tool: tool.name, effect: "none", arguments: args });
   const lookup = lookupIn(args, vars);
-  return { ok: true, text: fill(action.template, (name) => asText(lookup(name))) };
+  return perform(intent, async () => ({
+    result: { ok: true, text: fill(action.template, (name) => asText(lookup(name))) },
+  }));
 }
 
 export function manifestTools({ agent, deniedTools }: Member): Tool[] {
@@ -72,7 +72,7 @@ export function manifestTools({ agent, deniedTools }: Member): Tool[] {
     name: tool.name,
     description: tool.description ?? tool.name,
     schema: { type: "object", properties: {}, ...tool.input_schema },
-    hidden: deniedTools.includes(tool.name),
+    hidden: isAmong(tool.name, deniedTools),
     run: (task, call, args) => runAction(tool, task, call, args),
   }));
 }

@@ -14,6 +14,8 @@ export interface Tool {
   speaks?: boolean;
   /** It runs other tasks, so the caller keeps enough budget back to report on them. */
   delegates?: boolean;
+  /** Such calls in one reply are made one after another, as they were written. */
+  isOrdered?: boolean;
   /** Not offered to the model, but still answered if it is called. */
   hidden?: boolean;
   /** Checks the arguments and does the call. It is called again after a restart, until its result is recorded. */

@@ -22,7 +22,7 @@ async function overflowBoss(team, boss) {
   const child = ({ agent }) => `Private working. <final_answer>${answerOf(agent)}</final_answer>`;
   const rig = await setUp({
     team: team(["boss", ...CHILDREN]),
-    agents: { boss },
+    agents: { boss: { ...boss, compact_at_tokens: 0 } },
     replies: { boss: reply, ...Object.fromEntries(CHILDREN.map((alias) => [alias, child])) },
   });
   return { ...(await rig.run()), accepted, sent: rig.model.callsOf("boss") };
@@ -68,7 +68,7 @@ async function sweep(format, windows) {
   const kept = new Set();
   for (const context_window of windows) {
     turn = 0;
-    const a = { context_window, max_output_tokens: 200, tools: [rig.tools.tool("look")] };
+    const a = { context_window, compact_at_tokens: 0, max_output_tokens: 200, tools: [rig.tools.tool("look")] };
     rig.redefine({ agents: { a } });
     const { result, events } = await rig.run("The original task");
 
@@ -94,7 +94,7 @@ test.each(FORMATS)("$name accepts a trimmed history", async (format) => {
 });
 
 test("a context's oldest runs are left out whole, and the new request stays", async () => {
-  const rig = await setUpOn(anthropic, "word ".repeat(200), { context_window: 2000 });
+  const rig = await setUpOn(anthropic, "word ".repeat(200), { context_window: 2000, compact_at_tokens: 0 });
   for (const n of [1, 2, 3, 4, 5]) await rig.run(`Question ${n}`, { context: "chat" });
 
   const asked = rig.provider.requests.at(-1).history.flatMap(({ user }) => user ?? []);

@@ -52,9 +52,11 @@ function withGate({ name, writes, gate }: ToolAccess): string {
   return writes ? `${name} (no gate)` : name;
 }
 
-function accessLines({ alias, agent, remote, models, hosts, keys, tools, denied_tools }: MemberAccess): string[] {
+function accessLines(access: MemberAccess): string[] {
+  const { alias, agent, remote, coding_agent, models, hosts, keys, tools, denied_tools, other } = access;
   const rows = [
-    ...(remote ? row("Remote", [remote]) : row("Models", models.length > 0 ? models : ["not set"])),
+    ...row("Remote", remote ? [remote] : []),
+    ...row("Models", remote || coding_agent || models.length > 0 ? models : ["not set"]),
     ...row("Hosts", hosts),
     ...row(
       "Keys",
@@ -63,6 +65,7 @@ function accessLines({ alias, agent, remote, models, hosts, keys, tools, denied_
     ...row("Reads", tools.filter(({ writes }) => !writes).map(withGate)),
     ...row("Writes", tools.filter(({ writes }) => writes).map(withGate)),
     ...row("Denied", denied_tools),
+    ...other.flatMap((phrase) => row("Also", [phrase])),
   ];
   return [alias === agent ? alias : `${alias} (the agent ${agent})`, ...rows.map(indent)];
 }

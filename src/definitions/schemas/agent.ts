@@ -11,7 +11,10 @@ import {
   text,
   usd,
 } from "./common.ts";
+import { mcpUse } from "./mcp.ts";
+import { researchKeys } from "./research.ts";
 import { tool, USE_A_DEPARTMENT } from "./tool.ts";
+import { terminal, workspace } from "./workspace.ts";
 
 const subAgents = object({
   enabled: z.boolean().optional(),
@@ -32,7 +35,7 @@ export const agentSchema = object({
   kind: z.literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`).optional(),
   name: text.optional(),
   description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
-  // It is empty only when it was left out, which check-agent.ts allows for a remote agent alone.
+  // It is empty only when it was left out, which check-agent.ts allows for a remote or coding agent alone.
   system_prompt: z.string().trim().min(1).default("").describe("The agent's instructions. May hold {vars.name}."),
   model: modelName.optional().describe("provider/model. Default: the project's."),
   fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
@@ -40,6 +43,11 @@ export const agentSchema = object({
   temperature: z.number().min(0).max(2).optional(),
   reasoning: z.enum(["low", "medium", "high"]).optional().describe("How hard a reasoning model thinks."),
   context_window: count.optional().describe("Tokens that the model accepts. Default: from the bundled table."),
+  compact_at_tokens: z
+    .int()
+    .nonnegative()
+    .optional()
+    .describe("A longer history is replaced by a summary. Default: three quarters of the room. 0 means never."),
   must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
   output_schema: jsonSchema.optional().describe("A JSON Schema that the answer must meet."),
   output_optional: z.boolean().optional().describe("An empty answer counts as success."),
@@ -50,11 +58,16 @@ export const agentSchema = object({
   output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
   ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
   tools: z.array(tool).max(128).optional(),
+  mcp_servers: z.array(mcpUse).max(32).optional().describe("Servers in dept.yaml whose tools it gets."),
+  ...researchKeys,
+  workspace: workspace.optional().describe("Gives the agent files of its own in each context."),
+  terminal: terminal.optional().describe("Lets it run commands in its workspace, if dept.yaml allows that."),
+  coding_agent: name.optional().describe("A coding agent in dept.yaml, which does this agent's tasks."),
   credential_slots: z.array(credentialSlot).max(64).optional(),
   guardrails: guardrails.optional(),
   remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
   sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
-}).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }] });
+}).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });
 
 export type AgentDefinition = z.infer<typeof agentSchema>;
 /** As its author writes it. */

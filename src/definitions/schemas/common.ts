@@ -69,8 +69,8 @@ export const guardrails = object({ input: rails.optional(), output: rails.option
 
 export const credentialSlot = object({
   ref: text.describe("The name that auth_ref uses."),
-  env: envName.describe("The environment variable that holds the secret."),
-  allowed_hosts: z.array(host).min(1).describe("The only hosts that the secret is sent to."),
+  env: envName.optional().describe("The variable that holds the secret, unless `dept secret set` has stored one."),
+  allowed_hosts: z.array(host).min(1).optional().describe("The only hosts that the secret is sent to."),
   auth_scheme: z.enum(["bearer", "basic", "raw", "header"]).optional().describe("Default bearer."),
   header_name: headerName.optional().describe("The header, for auth_scheme: header."),
 });

@@ -1,5 +1,9 @@
 import { z } from "zod";
 import { count, envName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+import { repository } from "./git.ts";
+import { mcpServer } from "./mcp.ts";
+import { codingAgent } from "./programs.ts";
+import { sharedFolder, terminalGrant } from "./workspace.ts";
 
 const httpUrl = z.url({
   protocol: /^https?$/,
@@ -22,6 +26,11 @@ export const projectSchema = object({
   network: object({
     allow_private: z.array(host).optional().describe("The only private hosts, and plain http, that tools may reach."),
   }).optional(),
+  mcp_servers: z.record(name, mcpServer).optional().describe("Those that agents may name."),
+  coding_agents: z.record(name, codingAgent).optional().describe("Programs that speak the Agent Client Protocol."),
+  repositories: z.record(name, repository).optional().describe("Those that a workspace may be a checkout of."),
+  shared_folders: z.record(name, sharedFolder).optional().describe("Those that a workspace may name."),
+  terminals: z.record(name, terminalGrant).optional().describe("By slug, the only agents that may run commands."),
   limits: limits.optional().describe("Defaults for every run."),
   max_daily_usd: usd.optional().describe("Across all runs and processes, in a UTC day."),
   server: object({

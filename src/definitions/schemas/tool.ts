@@ -51,6 +51,17 @@ const amountRule = object({
   per_day: amount.optional().describe("Over all runs, in a UTC day."),
 });
 
+export const gates = {
+  approval: z
+    .union([z.enum(["human", "none"]), approvalRule], 'is not a kind of approval.\nUse human, none or {when: "..."}.')
+    .optional(),
+  max_amount: z
+    .union([amount, amountRule], "is not a cap.\nUse a number, or {arg, per_call, per_context, per_day}.")
+    .optional()
+    .describe("A number caps the sum of the argument `amount` over a context."),
+  requires: z.array(text).optional().describe("Tools that must have succeeded earlier in the task."),
+};
+
 export const tool = object({
   name: text.max(200),
   description: z.string().optional(),
@@ -63,14 +74,7 @@ export const tool = object({
     idempotentHint: z.boolean().optional().describe("It is safe to send again under the same Idempotency-Key."),
     openWorldHint: z.boolean().optional(),
   }).optional(),
-  approval: z
-    .union([z.enum(["human", "none"]), approvalRule], 'is not a kind of approval.\nUse human, none or {when: "..."}.')
-    .optional(),
-  max_amount: z
-    .union([amount, amountRule], "is not a cap.\nUse a number, or {arg, per_call, per_context, per_day}.")
-    .optional()
-    .describe("A number caps the sum of the argument `amount` over a context."),
-  requires: z.array(text).optional().describe("Tools that must have succeeded earlier in the task."),
+  ...gates,
 });
 
 export type ToolDefinition = z.infer<typeof tool>;

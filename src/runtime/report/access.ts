@@ -1,13 +1,14 @@
-import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
-import type { Member, Team } from "../../definitions/team.ts";
-import { slotsInUse, usableTools } from "../../definitions/team-needs.ts";
-import { effectOf } from "../../definitions/tool-traits.ts";
+import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
+import { type Member, type Team, usesModel } from "../../definitions/team.ts";
+import { keysInUse, usableTools } from "../../definitions/team-needs.ts";
+import { effectOf, type GatedTool, isAmong, writesOutside } from "../../definitions/tool-traits.ts";
 import { modelsOf } from "../../members/request.ts";
 import { gateOf } from "../../policy/gates.ts";
 import type { Project } from "../project.ts";
 
 export interface ToolAccess {
   name: string;
+  /** It changes something beyond the member's own workspace. */
   writes: boolean;
   /** What it gives back comes from outside, and may have been written by anyone. */
   untrusted: boolean;
@@ -21,24 +22,28 @@ export interface MemberAccess {
   agent: string;
   /** The URL of its card, when it runs elsewhere. Dept cannot bound what it then spends or does. */
   remote?: string;
+  /** The program that does its tasks. Dept cannot bound what that spends or does either. */
+  coding_agent?: string;
   /** Its model, then its fallbacks. Empty when none is set. */
   models: string[];
   hosts: string[];
   keys: { env: string; set: boolean }[];
   tools: ToolAccess[];
   denied_tools: string[];
+  /** Its files, repositories and programs, each as a phrase. */
+  other: string[];
 }
 
 export function namedModels(team: Team, member: Member): string[] {
-  return !member.agent.remote && (member.agent.model ?? team.model) ? modelsOf(team, member, {}) : [];
+  return usesModel(member.agent) && (member.agent.model ?? team.model) ? modelsOf(team, member, {}) : [];
 }
 
-function accessOfTool(team: Team, member: Member, tool: ToolDefinition): ToolAccess {
+function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
   const effect = effectOf(tool);
   const gate = gateOf(team, member, tool);
   return {
     name: tool.name,
-    writes: effect === "write" || effect === "idempotent",
+    writes: writesOutside(tool),
     untrusted: tool.annotations?.openWorldHint ?? effect === "read",
     gate: gate ? (gate.when ?? "always") : null,
   };
@@ -50,21 +55,27 @@ export function accessOf(project: Project, team: Team, member: Member): MemberAc
   const remote = member.agent.remote?.card_url;
   const urls = [
     ...(remote ? [remote] : []),
-    ...tools.flatMap(({ action }) => (action.type === "http" ? [action.url] : [])),
+    ...tools.flatMap(({ action }) => (action?.type === "http" ? [action.url] : [])),
     ...member.rails.flatMap(({ input, output }) => [input?.http?.url ?? [], output?.http?.url ?? []].flat()),
   ];
+  const { settings, env } = project.host;
+  const reach = reachOf(member.agent, member.slug, settings);
   const keys = [
-    ...models.flatMap((model) => project.models.keyOf(model) ?? []),
-    ...slotsInUse(member).map(({ env }) => env),
+    ...models
+      .flatMap((model) => project.models.keyOf(model) ?? [])
+      .map((key) => ({ env: key, set: Boolean(env[key]?.trim()) })),
+    ...keysInUse(member, settings, env),
   ];
   return {
     alias: member.alias,
     agent: member.slug,
     ...(remote && { remote }),
     models,
-    hosts: [...new Set(urls.map((url) => new URL(url).host))],
-    keys: [...new Set(keys)].map((env) => ({ env, set: Boolean(project.catalog.env[env]?.trim()) })),
+    ...(member.agent.coding_agent && { coding_agent: member.agent.coding_agent }),
+    hosts: [...new Set([...urls.map((url) => new URL(url).host), ...reach.hosts])],
+    keys: [...new Map(keys.map((key) => [key.env, key])).values()],
     tools: tools.map((tool) => accessOfTool(team, member, tool)),
-    denied_tools: (member.agent.tools ?? []).filter((tool) => !tools.includes(tool)).map(({ name }) => name),
+    denied_tools: allToolsOf(member.agent).flatMap(({ name }) => (isAmong(name, member.deniedTools) ? name : [])),
+    other: reach.access,
   };
 }

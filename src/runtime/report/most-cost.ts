@@ -1,4 +1,5 @@
 import type { Team } from "../../definitions/team.ts";
+import { usesModel } from "../../definitions/team.ts";
 import { dearestRates } from "../../models/prices.ts";
 import { type Limits, tidy } from "../../policy/limits.ts";
 import type { Project } from "../project.ts";
@@ -15,7 +16,7 @@ export interface MostCost {
 export async function mostCostOf({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
   let ofMembers = 0;
   for (const member of team.members.values()) {
-    if (member.agent.remote) continue;
+    if (!usesModel(member.agent)) continue;
     const names = namedModels(team, member);
     let isFree = names.length > 0;
     for (const name of names) {
@@ -32,6 +33,8 @@ export async function mostCostOf({ models }: Project, team: Team, limits: Limits
     { usd: tidy(ofMembers), because: ofMembers === 0 ? "its models cost nothing" : "its members' budgets together" },
   ];
   const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
-  const remotes = [...team.members.values()].flatMap(({ alias, agent }) => (agent.remote ? [alias] : [])).join(", ");
+  const remotes = [...team.members.values()]
+    .flatMap(({ alias, agent }) => (usesModel(agent) ? [] : [alias]))
+    .join(", ");
   return { usd, because: remotes ? `${because}; Dept cannot bound what ${remotes} spends or does elsewhere` : because };
 }

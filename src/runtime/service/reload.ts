@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import { SCRIPTED } from "../../definitions/providers.ts";
 import { Project, type ProjectOptions } from "../project.ts";
+import { SECRETS_FOLDER } from "../stored-secrets.ts";
 import type { Worker } from "../worker.ts";
 
-const FOLDERS = ["agents", "departments", SCRIPTED];
+const FOLDERS = ["agents", "departments", SCRIPTED, SECRETS_FOLDER];
 
 /** Files are looked at and not watched, because mounted volumes and swapped links raise no events. */
 async function stampOf(path: string, depth: number): Promise<string> {

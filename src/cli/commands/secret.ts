@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import { DeptError } from "../../definitions/errors.ts";
+import { readText } from "../../definitions/read-text.ts";
+import { globalsOf, loadProject } from "../invocation.ts";
+import { print, printJson } from "../output.ts";
+import { table } from "../table.ts";
+
+const MAX_SECRET_BYTES = 16 * 1024;
+
+const secrets = () => import("../../runtime/agent-secrets.ts");
+
+/** It is never an argument, which the shell's history and the list of processes would show. */
+async function readSecret(label: string): Promise<string> {
+  if (!process.stdin.isTTY) return readText(process.stdin, "The secret", MAX_SECRET_BYTES);
+  const { password } = await import("@clack/prompts");
+  const typed = await password({ message: `The secret for ${label}`, output: process.stderr });
+  if (typeof typed === "symbol") throw new DeptError("usage", "Nothing was stored.");
+  return typed ?? "";
+}
+
+export function addSecret(program: Command): void {
+  const group = program.command("secret").description("store a key for one agent, encrypted");
+  const forSlot = (name: string, description: string): Command =>
+    group
+      .command(name)
+      .description(description)
+      .argument("<agent>", "its slug")
+      .argument("<slot>", "the ref of one of its credential slots")
+      // Commander would repeat an extra argument in its error, and that may be the secret.
+      .allowExcessArguments();
+  forSlot("set", "ask for the value, or read it from stdin").action(
+    async (agent: string, slot: string, _flags, command: Command) => {
+      if (command.args.length > 2) {
+        throw new DeptError(
+          "usage",
+          "A secret is not taken as an argument.\nLeave it out and type it when asked, or pipe it in.",
+        );
+      }
+      const [project, { setSecret, slotOf }] = await Promise.all([loadProject(command), secrets()]);
+      const found = slotOf(project, agent, slot);
+      setSecret(project, found, await readSecret(`${agent}/${slot}`));
+      if (globalsOf(command).json) printJson({ agent, slot, source: "stored" });
+      else
+        print(
+          `Stored for ${agent}. It goes only to ${found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to"}.`,
+        );
+    },
+  );
+  forSlot("remove", "forget a stored key").action(async (agent: string, slot: string, _flags, command: Command) => {
+    (await secrets()).removeSecret(await loadProject(command), agent, slot);
+    if (globalsOf(command).json) printJson({ agent, slot, removed: true });
+    else print(`Removed the secret ${agent}/${slot}.`);
+  });
+  group
+    .command("list")
+    .description("say where each slot's key comes from, without its value")
+    .action(async (_flags, command: Command) => {
+      const slots = (await secrets()).listSlots(await loadProject(command));
+      if (globalsOf(command).json) return printJson({ slots });
+      const rows = slots.map(({ agent, slot, source, env, hosts }) => [
+        agent,
+        slot,
+        source === "variable" ? `${env}` : source,
+        hosts.join(", "),
+      ]);
+      print(rows.length > 0 ? await table(["AGENT", "SLOT", "KEY", "HOSTS"], rows) : "No agent has a credential slot.");
+    });
+}

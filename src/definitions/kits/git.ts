@@ -1,0 +1,9 @@
+import type { KitDefinition } from "./kit.ts";
+
+export const gitKit: KitDefinition = {
+  name: "git",
+  isUsedBy: (agent) => agent.workspace?.repository !== undefined,
+  tools: () => [],
+  reach: () => ({}),
+  check: () => {},
+};

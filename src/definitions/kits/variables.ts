@@ -1,0 +1,33 @@
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { Variables } from "../schemas/programs.ts";
+import type { ProjectDefinition } from "../schemas/project.ts";
+import type { Report } from "../source.ts";
+import type { Reach } from "./kit.ts";
+
+export function reachOfVariables(env: Variables = {}): Required<Pick<Reach, "slots" | "variables">> {
+  const secret = Object.values(env).filter((value) => typeof value === "object");
+  return {
+    slots: secret.flatMap((value) => ("slot" in value ? value.slot : [])),
+    variables: secret.flatMap((value) => ("from" in value ? value.from : [])),
+  };
+}
+
+/** The operator's variables that any program is given. */
+export function programKeyEnvs({ mcp_servers, coding_agents, terminals }: ProjectDefinition): string[] {
+  const programs = [mcp_servers, coding_agents, terminals].flatMap((declared) => Object.values(declared ?? {}));
+  return programs.flatMap(({ env }) => reachOfVariables(env).variables);
+}
+
+/** `program` completes "... is given". */
+export function checkSlotsFor(
+  env: Variables | undefined,
+  program: string,
+  agent: AgentDefinition,
+  report: Report,
+): void {
+  for (const ref of reachOfVariables(env).slots) {
+    if (agent.credential_slots?.some((slot) => slot.ref === ref)) continue;
+    const remedy = `Add {ref: ${ref}} to credential_slots, and store its key with \`dept secret set\`.`;
+    report.error([], `${program} is given the slot "${ref}", which this agent does not have.`, remedy);
+  }
+}

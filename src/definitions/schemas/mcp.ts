@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { name, object, seconds, text } from "./common.ts";
+import { program } from "./programs.ts";
+import { gates } from "./tool.ts";
+
+export const mcpServer = object({
+  ...program,
+  command: program.command.optional(),
+  url: text.optional().describe("For a server on Streamable HTTP, in place of command."),
+  timeout_secs: seconds.optional().describe("For each call. Default 60."),
+});
+
+const mcpTool = object({
+  name: text,
+  read_only: z.boolean().optional().describe("It changes nothing, so it is retried freely."),
+  ...gates,
+});
+
+export const mcpUse = z.union(
+  [
+    name,
+    object({
+      name: name.describe("A server in dept.yaml."),
+      tools: z
+        .array(z.union([text, mcpTool]))
+        .optional()
+        .describe("The only tools that are offered. Default: all."),
+      approval: z.enum(["human", "none"]).optional().describe("For its tools that say nothing themselves."),
+      auth_ref: text.optional().describe("For a server with a url: the ref of one of this agent's slots."),
+    }),
+  ],
+  "is not a server.\nWrite its name, or {name, tools, approval}.",
+);
+
+export type McpServer = z.infer<typeof mcpServer>;
+export type McpUse = z.infer<typeof mcpUse>;

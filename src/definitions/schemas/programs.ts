@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { envName, object, seconds, text } from "./common.ts";
+
+// Whatever starts a program is declared in dept.yaml, and only named by a manifest.
+
+const variable = z.union(
+  [
+    z.string(),
+    object({ from: envName.describe("One of the operator's own variables. Its value is masked in what comes back.") }),
+    object({ slot: text.describe("The ref of a credential slot of the agent that uses the program.") }),
+  ],
+  'is not a value for a variable.\nWrite text, {from: VARIABLE} or {slot: ref}. Put a number in quotes: "8080".',
+);
+
+export const variables = z.record(envName, variable).describe("All that it sees beside the base environment.");
+
+export const program = {
+  command: text.describe("The program. No shell reads it."),
+  args: z.array(z.string()).max(256).optional(),
+  env: variables.optional(),
+};
+
+export const codingAgent = object({
+  ...program,
+  start_timeout_secs: seconds.optional().describe("Default 60."),
+});
+
+export type Variables = z.infer<typeof variables>;
+export type CodingAgent = z.infer<typeof codingAgent>;

@@ -1,0 +1,17 @@
+import { z } from "zod";
+import { host, object, text } from "./common.ts";
+
+export const researchKeys = {
+  web_fetch: object({
+    allowed_hosts: z
+      .union(
+        [z.literal("public"), z.array(host).min(1)],
+        "is not a list of hosts.\nList them, or write public for any.",
+      )
+      .describe("The hosts whose pages it may read, or public for any public host."),
+  })
+    .optional()
+    .describe("Lets the agent read web pages, with no credential."),
+  knowledge: text.optional().describe("A folder of Markdown, text, HTML and PDF that the agent can search."),
+  skills: text.optional().describe("A folder of skills, each a folder with a SKILL.md."),
+};

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { name, object, seconds, text } from "./common.ts";
+import { gitKeys } from "./git.ts";
+import { variables } from "./programs.ts";
+import { gates } from "./tool.ts";
+
+const access = z.enum(["read", "write"]);
+
+export const workspace = object({
+  access: access.optional().describe("Default read."),
+  shared: z.array(name).max(16).optional().describe("Shared folders in dept.yaml."),
+  ...gitKeys,
+});
+
+export const terminal = object({
+  approval: gates.approval,
+  timeout_secs: seconds.optional().describe("For each command. Default 120."),
+});
+
+export const sharedFolder = object({
+  path: text.describe("From the project's folder."),
+  access: access.optional().describe("The most that any agent may do in it. Default read."),
+});
+
+export const terminalGrant = object({
+  network: z.boolean().optional().describe("Its commands may use the network."),
+  env: variables.optional(),
+  unsandboxed: z.boolean().optional().describe("Its commands run with no sandbox, and can do all that Dept can."),
+});

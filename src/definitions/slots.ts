@@ -1,0 +1,36 @@
+import type { Env } from "./providers.ts";
+import type { CredentialSlot } from "./schemas/common.ts";
+
+/** A slot of a compiled team, which knows whose it is. */
+export type OwnedSlot = CredentialSlot & { owner?: string };
+
+/** A stored secret is looked up by its slot's hosts too, so a manifest that comes to name others finds none. */
+export function storedNameOf({ owner, ref, allowed_hosts = [] }: OwnedSlot): string {
+  return JSON.stringify([owner, ref, allowed_hosts.map((host) => host.toLowerCase()).sort()]);
+}
+
+/** Where its secret may be. A stored one comes before the variable. */
+export function keyNamesOf(slot: OwnedSlot): string[] {
+  return [storedNameOf(slot), ...(slot.env ? [slot.env] : [])];
+}
+
+export function secretOf(slot: OwnedSlot, env: Env): string | undefined {
+  return keyNamesOf(slot)
+    .map((name) => env[name]?.trim())
+    .find(Boolean);
+}
+
+/** What a person knows the key by: its variable, or else `<agent>/<ref>`. */
+export function labelOf({ env, owner, ref }: OwnedSlot): string {
+  return env ?? `${owner}/${ref}`;
+}
+
+export function remedyForKeys(labels: string[]): string {
+  const stored = labels.filter((label) => label.includes("/"));
+  const variables = labels.filter((label) => !stored.includes(label));
+  const what = stored.length > 0 ? variables.join(", ") : variables.length === 1 ? "it" : "them";
+  return [
+    ...(variables.length > 0 ? [`Put ${what} in the environment or in .env.`] : []),
+    ...stored.map((label) => `Run \`dept secret set ${label.replace("/", " ")}\`.`),
+  ].join(" ");
+}

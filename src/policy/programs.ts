@@ -1,0 +1,69 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { DeptError } from "../definitions/errors.ts";
+import type { Variables } from "../definitions/schemas/programs.ts";
+import { labelOf, remedyForKeys } from "../definitions/slots.ts";
+import type { Task } from "./task.ts";
+
+/** All that a program sees of Dept's own environment, unless dept.yaml gives it more. */
+export const BASE_VARIABLES = [
+  ...["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"],
+  ...["SystemRoot", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"],
+];
+
+/** The whole environment of a program that this member uses. Only its own slots can be in it. */
+export function environmentFor({ run, member }: Task, declared: Variables = {}): Record<string, string> {
+  const secretFor = (source: { from: string } | { slot: string }): string => {
+    const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
+    const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
+    if (value !== undefined) return value;
+    const label = "from" in source ? source.from : labelOf(slot ?? { ref: source.slot, owner: member.slug });
+    throw new DeptError("usage", `${label} is not set.\n${remedyForKeys([label])}`);
+  };
+  const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
+  const own = Object.entries(declared).map(([name, value]) => [
+    name,
+    typeof value === "string" ? value : secretFor(value),
+  ]);
+  return Object.fromEntries([...base, ...own]);
+}
+
+export interface Program {
+  child: ChildProcessWithoutNullStreams;
+  /** Resolves when it has ended and its output is all read. Status 127 means that there is no such program. */
+  ended: Promise<{ code: number | null; signal: string | null }>;
+  /** Ends it, and all that it started. Output that is not yet read is dropped. */
+  kill(): void;
+}
+
+/** The guard waits on a pipe that only Dept holds, so even after `kill -9` of Dept it ends the program's whole group. */
+const GUARDED = '(read _ <&3; kill -s KILL 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
+
+/** The one way in which a program is started. Its arguments are never read by a shell, and it never outlives Dept. */
+export function startProgram(
+  command: string,
+  args: string[],
+  options: { cwd: string; env: Record<string, string> },
+): Program {
+  const child = (
+    process.platform === "win32"
+      ? spawn(command, args, { ...options, windowsHide: true })
+      : spawn("/bin/sh", ["-c", GUARDED, "dept", command, ...args], {
+          ...options,
+          detached: true,
+          stdio: ["pipe", "pipe", "pipe", "pipe"],
+        })
+  ) as ChildProcessWithoutNullStreams;
+  const endGroup = (): void => void child.stdio[3]?.destroy();
+  const kill = (): void => {
+    child.kill("SIGKILL");
+    for (const stream of child.stdio) stream?.destroy();
+  };
+  // It may end before it has read its input, which its status then tells.
+  child.stdin.on("error", () => {});
+  child.once("exit", endGroup);
+  const ended: Program["ended"] = new Promise((resolve) => {
+    child.once("error", () => resolve({ code: 127, signal: null }));
+    child.once("close", (code, signal) => resolve({ code, signal }));
+  });
+  return { child, ended, kill };
+}

@@ -1,0 +1,42 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { sha256 } from "../definitions/pin.ts";
+import { type OwnedSlot, storedNameOf } from "../definitions/slots.ts";
+import type { Seal } from "../policy/seal.ts";
+
+/** A file for each secret, so that two commands at once lose neither. */
+export const SECRETS_FOLDER = join(".dept", "secrets");
+
+const prefixOf = (owner: string | undefined): string => sha256(String(owner)).slice(0, 16);
+const fileOf = ({ owner, ref }: OwnedSlot): string => `${prefixOf(owner)}-${sha256(ref).slice(0, 16)}`;
+
+function filesIn(dir: string): string[] {
+  const folder = join(dir, SECRETS_FOLDER);
+  return existsSync(folder) ? readdirSync(folder).filter((file) => !file.startsWith(".")) : [];
+}
+
+/** By `storedNameOf`. One that was sealed under another key counts as missing. */
+export function readSecrets(dir: string, seal: () => Seal): Record<string, string> {
+  const opened = filesIn(dir).flatMap(
+    (file) => seal().open(readFileSync(join(dir, SECRETS_FOLDER, file), "utf8")) ?? [],
+  );
+  return Object.fromEntries(opened.map((entry) => JSON.parse(entry)));
+}
+
+/** The slot's owner and hosts are sealed with the value, so a copied file serves no other slot. */
+export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: string): void {
+  const folder = join(dir, SECRETS_FOLDER);
+  const draft = join(folder, `.${randomUUID()}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(draft, seal.close(JSON.stringify([storedNameOf(slot), value])), { mode: 0o600, flush: true });
+  renameSync(draft, join(folder, fileOf(slot)));
+}
+
+/** With no `ref`, all of the agent's. Gives how many there were. */
+export function forgetSecrets(dir: string, owner: string, ref?: string): number {
+  const start = ref === undefined ? prefixOf(owner) : fileOf({ owner, ref });
+  const files = filesIn(dir).filter((file) => file.startsWith(start));
+  for (const file of files) rmSync(join(dir, SECRETS_FOLDER, file), { force: true });
+  return files.length;
+}

@@ -1,0 +1,26 @@
+import type { z } from "zod";
+import type { GatedTool } from "../definitions/tool-traits.ts";
+import type { CallState } from "../journal/state.ts";
+import { checkDenied } from "../policy/gates.ts";
+import type { Task } from "../policy/task.ts";
+import { builtIn } from "./built-in.ts";
+import { type Attempt, perform } from "./perform.ts";
+import type { Arguments, Tool } from "./tool.ts";
+
+interface KitTool<Args> extends Pick<Tool, "description" | "isOrdered"> {
+  /** As its kit declares it, so that the pre-flight report and the gates cannot differ. */
+  declared: GatedTool;
+  input: z.ZodType<Args>;
+  act(args: Args, signal: AbortSignal, call: CallState): Promise<Attempt>;
+}
+
+/** One of Dept's own tools that reaches outside the run, and so goes through the gates. */
+export function kitTool<Args extends Arguments>(task: Task, { declared, act, ...tool }: KitTool<Args>): Tool {
+  const { name } = declared;
+  return builtIn({
+    ...tool,
+    name,
+    hidden: checkDenied(task, name) !== undefined,
+    run: (_task, call, args) => perform({ task, call, tool: declared, args }, (signal) => act(args, signal, call)),
+  });
+}

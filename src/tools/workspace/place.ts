@@ -1,0 +1,22 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Task } from "../../policy/task.ts";
+
+/** A member's folders for one context. */
+export interface Workspace {
+  /** All that its tools and commands can see. */
+  files: string;
+  /** Dept's own, such as a checkout's git directory. No tool or command can write here. */
+  own: string;
+}
+
+/** Two aliases of one agent get two. The hash keeps names that differ only in letter case apart. */
+export function workspaceOf({ run, member }: Task): Workspace {
+  const context = sha256(run.state.start.context_id).slice(0, 24);
+  const place = `${member.slug}-${sha256(JSON.stringify([member.alias, member.slug])).slice(0, 8)}`;
+  const root = join(run.host.dir, ".dept", "workspaces", context, place);
+  const workspace = { files: join(root, "files"), own: join(root, "own") };
+  for (const folder of Object.values(workspace)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return workspace;
+}
