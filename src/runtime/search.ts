@@ -14,10 +14,15 @@ interface Entry {
   file: string;
 }
 
+const DECLARED = ["mcp_servers", "coding_agents", "repositories", "shared_folders", "terminals"] as const;
+
 export interface Found {
   agents: (Entry & {
     model?: string;
     remote?: string;
+    coding_agent?: string;
+    /** Its files, repositories and programs, each as a phrase. */
+    other: string[];
     output_schema?: JsonSchema;
     tools: string[];
     /** Those of its tools that write or wait for a person. `gate` is "always", or a condition. */
@@ -29,6 +34,8 @@ export interface Found {
   departments: (Entry & { pattern: string; members: string[] })[];
   /** Those whose files are too faulty to be read, whatever the query. */
   unreadable: Listing[];
+  /** The names in dept.yaml that a manifest can refer to. */
+  declared: Record<(typeof DECLARED)[number], string[]>;
 }
 
 /** As its own manifest says. A department can add gates. */
@@ -75,6 +82,8 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     file,
     model: value.model,
     remote: value.remote?.card_url,
+    coding_agent: value.coding_agent,
+    other: reachOf(value, slug, catalog.project.value).access,
     output_schema: value.output_schema,
     tools: allToolsOf(value).map(({ name }) => name),
     guarded: guardedIn(value),
@@ -95,6 +104,9 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
   return {
     agents: agents.filter((agent) => matches(agent, [...agent.tools, ...agent.hosts])),
     departments: departments.filter((department) => matches(department, department.members)),
+    declared: Object.fromEntries(
+      DECLARED.map((key) => [key, Object.keys(catalog.project.value[key] ?? {})]),
+    ) as Found["declared"],
     unreadable: [...catalog.files.values()].filter(
       ({ slug }) => !catalog.agents.has(slug) && !catalog.departments.has(slug),
     ),

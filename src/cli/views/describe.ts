@@ -69,6 +69,8 @@ export function describeEvent(event: JournalEvent): string | undefined {
     }
     case "model.waiting":
       return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${oneLine(event.cause, DETAIL_LENGTH)}`;
+    case "model.replied":
+      return event.summary?.text ? "summarised its history, to make room" : undefined;
     case "model.failed": {
       const next = AFTER_A_FAILURE[event.next];
       return next && `the reply failed (${oneLine(event.error, DETAIL_LENGTH)}); ${next}`;

@@ -107,7 +107,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       return;
     }
     transcript.endReply(event.task);
-    if (event.type === "model.replied") lastReply = textOf(event.parts);
+    if (event.type === "model.replied" && !event.summary) lastReply = textOf(event.parts);
     if (event.type === "model.requested" && event.scripted && !hasLabelledScript) {
       hasLabelledScript = true;
       transcript.remark(event.task, "!", describeScript(event.model), "yellow");

@@ -17,15 +17,16 @@ export function Problems({ problems }: { problems: Problem[] }): ReactNode {
 
 /** What an agent can reach, and who uses it. A row with nothing in it is left out. */
 export function AgentFacts({ agent }: { agent: ListedAgent }): ReactNode {
-  const { tools, guarded, hosts, slots, departments, model, remote } = agent;
+  const { tools, guarded, hosts, slots, departments, model, remote, coding_agent, other } = agent;
   const toolBadge = (name: string): ReactNode => {
     const tool = guarded.find((one) => one.name === name);
     return tool ? <ToolBadge key={name} tool={{ ...tool, untrusted: false }} /> : <Badge key={name}>{name}</Badge>;
   };
   const rows: Record<string, ReactNode[]> = {
-    Model: [remote ? "Runs elsewhere, over A2A" : (model ?? "The project's")],
+    Model: coding_agent ? [] : [remote ? "Runs elsewhere, over A2A" : (model ?? "The project's")],
     Tools: [...new Set(tools)].map(toolBadge),
     Hosts: hosts.length > 0 ? [hosts.join(", ")] : [],
+    Also: other.length > 0 ? [other.join("; ")] : [],
     Keys: slots.map((slot) => <KeyBadge key={slot.env} {...slot} />),
     "Used in": departments.map((slug) => (
       <Link key={slug} href={path`/departments/${slug}`}>

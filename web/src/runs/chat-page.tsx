@@ -1,3 +1,4 @@
+import { remedyForKeys } from "../../../src/definitions/slots.ts";
 import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";
 import type { ReactNode } from "react";
@@ -28,8 +29,8 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
       </Note>
     );
   }
-  const keys = report.missing_keys.join(", ");
-  return keys && <Note tone="warning">{`It needs ${keys}.\nSet that in the project's .env file.`}</Note>;
+  const keys = report.missing_keys;
+  return keys.length > 0 && <Note tone="warning">{`It needs ${keys.join(", ")}.\n${remedyForKeys(keys)}`}</Note>;
 }
 
 function Wiring({ report }: { report: TeamReport | null }): ReactNode {

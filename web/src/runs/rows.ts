@@ -67,7 +67,8 @@ function endedBy(event: JournalEvent): Change | undefined {
       const { input_tokens, output_tokens, estimated } = event.usage;
       const tokens = plural(input_tokens + output_tokens, "token") + (estimated ? ", estimated" : "");
       const charge = { key: `model ${event.message}`, usd: event.cost_usd };
-      if (event.type === "model.replied") return { ...charge, tone: "neutral", detail: tokens };
+      if (event.type === "model.replied")
+        return { ...charge, tone: "neutral", detail: event.summary ? `A summary of its history, ${tokens}` : tokens };
       return { ...charge, tone: "bad", detail: `Did not finish, ${tokens}` };
     }
     case "tool.ended": {

@@ -60,6 +60,14 @@ function Entry({ event, calls, isOver }: { event: JournalEvent; calls: CallState
       </div>
     );
   }
+  if (event.type === "model.replied" && event.summary) {
+    return (
+      <details className="told">
+        <summary>It summarised its history, to make room</summary>
+        <Verbatim value={event.summary.text || "The summary is empty, or hidden by its rails."} />
+      </details>
+    );
+  }
   if (event.type === "model.replied") {
     return (
       <div className="reply stack tight">
@@ -88,7 +96,7 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
   const [shown, setShown] = useState(PAGE);
   const { task: id } = task.origin;
   const events = run.byTask.get(id) ?? [];
-  const turns = events.filter(({ type }) => type === "model.replied");
+  const turns = events.filter((event) => event.type === "model.replied" && !event.summary);
   const callsIn = (event: JournalEvent): CallState[] =>
     (event.type === "model.replied" ? event.parts : [])
       .filter(({ type }) => type === "call")

@@ -29,7 +29,7 @@ export function KeyBadge({ env, set }: MemberAccess["keys"][number]): ReactNode 
 }
 
 function Reach({
-  access: { alias, remote, models, hosts, keys, tools, denied_tools },
+  access: { alias, remote, coding_agent, models, hosts, keys, tools, denied_tools, other },
 }: {
   access: MemberAccess;
 }): ReactNode {
@@ -37,9 +37,20 @@ function Reach({
     <li className="stack tight">
       <p>
         <strong>{alias}</strong>{" "}
-        <span className="muted">{remote ? "runs elsewhere" : models.join(", then ") || "has no model set"}</span>
+        <span className="muted">
+          {remote
+            ? "runs elsewhere"
+            : coding_agent
+              ? "is a coding agent"
+              : models.join(", then ") || "has no model set"}
+        </span>
         {hosts.length > 0 && <span className="muted">, and reaches {hosts.join(", ")}</span>}
       </p>
+      {other.map((phrase) => (
+        <p key={phrase} className="small muted">
+          It {phrase}.
+        </p>
+      ))}
       <div className="row">
         {keys.map((key) => (
           <KeyBadge key={key.env} {...key} />

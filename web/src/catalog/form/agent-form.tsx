@@ -6,7 +6,7 @@ import { Review } from "../../editing/review.tsx";
 import { type Base, useDraft } from "../../editing/use-draft.ts";
 import { ErrorNote } from "../../ui/states.tsx";
 import { Problems } from "../agent-facts.tsx";
-import { type FormProps, type Manifest, ProblemCount, type Section } from "./parts.tsx";
+import { type FormProps, type Manifest, ProblemCount, placeOf, type Section } from "./parts.tsx";
 import { SECTIONS } from "./sections.ts";
 
 const isUsed = ({ keys }: Section, manifest: Manifest): boolean => keys.some((key) => manifest[key] !== undefined);
@@ -34,8 +34,8 @@ export function AgentForm({ name, loaded }: { name: string; loaded: Base<Manifes
   const draft = useDraft("agent", name, loaded);
   const { value, problems, isChanged, undo, redo } = draft;
   const [isReviewing, setReviewing] = useState(false);
-  const place = value.remote ? "elsewhere" : "here";
-  const sections = SECTIONS.filter((section) => (section.runs ?? place) === place || isUsed(section, value));
+  const place = placeOf(value);
+  const sections = SECTIONS.filter((section) => (section.runs?.includes(place) ?? true) || isUsed(section, value));
   return (
     <div className="stack agent-form">
       <Problems problems={problems.filter((problem) => !sections.some((section) => holds(section, problem)))} />

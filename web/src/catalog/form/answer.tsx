@@ -1,4 +1,4 @@
-import { Flag, type Section } from "./parts.tsx";
+import { Flag, placeOf, type Section } from "./parts.tsx";
 import { SchemaField } from "./schema-field.tsx";
 
 export const answer: Section = {
@@ -8,7 +8,7 @@ export const answer: Section = {
   Fields: ({ draft }) => (
     <>
       <SchemaField draft={draft} at={["output_schema"]} label="Fields of the answer" noun="field" />
-      {!draft.value.remote && (
+      {placeOf(draft.value) === "here" && (
         <div>
           <Flag draft={draft} at={["output_optional"]} label="An empty answer counts as success" />
           <Flag draft={draft} at={["output_files"]} label="It may hand files back beside its answer" />

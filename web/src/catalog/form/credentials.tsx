@@ -28,7 +28,7 @@ function Slot({ draft, at }: PartProps): ReactNode {
         <TextField
           label="Environment variable"
           placeholder="SHOP_TOKEN"
-          hint="Its name, never its value."
+          hint="Its name, never its value. Not needed for a stored key."
           spellCheck={false}
           {...draft.bind<string>(...at, "env")}
         />
@@ -57,7 +57,7 @@ function Slot({ draft, at }: PartProps): ReactNode {
 
 export const credentials: Section = {
   title: "Credentials",
-  about: "A slot names a secret in the server's environment or .env. No model sees it.",
+  about: "Each is a secret from the environment, .env or dept secret set. No model sees it.",
   keys: ["credential_slots"],
   Fields({ draft }) {
     const { value, onChange } = draft.bind<Partial<CredentialSlot>[]>("credential_slots");

@@ -3,13 +3,17 @@ import type { AmountRule, ApprovalRule } from "../../../../src/definitions/schem
 import { NumberField, ProblemLines, Select, TextField } from "../../ui/fields.tsx";
 import { bindKept, OtherProblems, type PartProps } from "./parts.tsx";
 
-const WHEN = { "": "If destructive, or a DELETE", human: "Always", when: "On a condition", none: "Never" };
+const WHEN = { human: "Always", when: "On a condition", none: "Never" };
 const CAPS = { per_call: "Cap for a call", per_context: "Cap for a context", per_day: "Cap for a day" };
 
 const isBlank = (rule: object): boolean => Object.values(rule).every((value) => value === undefined);
 
 /** `human` is short for a rule with no terms, so emptying a term never takes the gate away. */
-export function Approval({ draft, at }: PartProps): ReactNode {
+export function Approval({
+  draft,
+  at,
+  unset = "If destructive, or a DELETE",
+}: PartProps & { unset?: string }): ReactNode {
   const { value, onChange } = draft.bind<string | ApprovalRule>(...at);
   const isRule = typeof value === "object" && value !== null;
   const rule = isRule ? value : {};
@@ -21,7 +25,12 @@ export function Approval({ draft, at }: PartProps): ReactNode {
   return (
     <>
       <div className="fields">
-        <Select label="Needs a person's approval" options={Object.entries(WHEN)} value={kind} onChange={choose} />
+        <Select
+          label="Needs a person's approval"
+          options={Object.entries({ "": unset, ...WHEN })}
+          value={kind}
+          onChange={choose}
+        />
         {(kind === "human" || kind === "when") && (
           <>
             <NumberField

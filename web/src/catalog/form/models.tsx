@@ -7,8 +7,17 @@ const FILE_PARTS = { "image,pdf": "Images and PDFs", image: "Images only", pdf: 
 export const models: Section = {
   title: "Model",
   about: "Left empty, it uses the project's.",
-  keys: ["model", "fallback_models", "max_output_tokens", "temperature", "reasoning", "context_window", "file_parts"],
-  runs: "here",
+  keys: [
+    "model",
+    "fallback_models",
+    "max_output_tokens",
+    "temperature",
+    "reasoning",
+    "context_window",
+    "compact_at_tokens",
+    "file_parts",
+  ],
+  runs: ["here"],
   Fields({ draft }) {
     const parts = draft.bind<string[]>("file_parts");
     return (
@@ -23,6 +32,11 @@ export const models: Section = {
         <div className="fields">
           <NumberField label="Tokens in a reply" placeholder="8192" {...draft.bind<number>("max_output_tokens")} />
           <NumberField label="Context window" placeholder="The model's" {...draft.bind<number>("context_window")} />
+          <NumberField
+            label="Summarise at (tokens)"
+            placeholder="When nearly full"
+            {...draft.bind<number>("compact_at_tokens")}
+          />
           <NumberField label="Temperature" placeholder="The model's" max={2} {...draft.bind<number>("temperature")} />
         </div>
         <div className="fields">

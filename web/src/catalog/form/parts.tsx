@@ -22,13 +22,18 @@ export interface PartProps {
   at: Path;
 }
 
+export type Place = "here" | "elsewhere" | "program";
+
+export const placeOf = ({ remote, coding_agent }: Manifest): Place =>
+  remote ? "elsewhere" : coding_agent === undefined ? "here" : "program";
+
 export interface Section {
   title: string;
   about: string;
   /** The manifest's keys that it edits. Problems under any other key are shown above the form. */
   keys: (keyof Manifest)[];
   /** Where the agent must run for the section to apply. Default: anywhere. */
-  runs?: "here" | "elsewhere";
+  runs?: Place[];
   /** It starts open even when none of its keys is set. */
   isBasic?: boolean;
   Fields(props: FormProps): ReactNode;
@@ -50,9 +55,12 @@ export function bindKept(draft: Draft<Manifest>, ...at: Path): ReturnType<typeof
   return { ...bound, onChange: (text) => bound.onChange(text ?? "") };
 }
 
-export function toolNamesIn({ tools, ask_user }: Manifest): string[] {
+/** Those that its kits bring are known from the server's latest check. */
+export function toolNamesIn({ value: { tools, ask_user }, checked }: Draft<Manifest>): string[] {
   const names = listIn(tools).flatMap((tool) => (typeof tool?.name === "string" ? [tool.name] : []));
-  return ask_user ? [...names, "ask_user"] : names;
+  const checkedNames = checked?.report?.access[0]?.tools.map(({ name }) => name) ?? [];
+  const all = [...names, ...checkedNames.filter((name) => !name.endsWith("*")), ...(ask_user ? ["ask_user"] : [])];
+  return [...new Set(all)];
 }
 
 /** The problems under `at` that none of the `shown` keys' fields will show. */
@@ -85,14 +93,15 @@ export function Flag({
 export function Lines({
   draft,
   at,
+  isKept,
   ...field
-}: PartProps & { label: string; hint?: string; placeholder?: string }): ReactNode {
+}: PartProps & { label: string; hint?: string; placeholder?: string; isKept?: boolean }): ReactNode {
   const { value = [], onChange, problems } = bindList(draft, ...at);
   const [typed, setTyped] = useState("");
   const linesOf = (text: string): string[] => text.split("\n").flatMap((line) => line.trim() || []);
   const change = (text = ""): void => {
     setTyped(text);
-    onChange(orNone(linesOf(text)));
+    onChange(isKept ? linesOf(text) : orNone(linesOf(text)));
   };
   const joined = value.join("\n");
   return (

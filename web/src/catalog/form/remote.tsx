@@ -5,7 +5,7 @@ export const remote: Section = {
   title: "Remote agent",
   about: "Dept bounds what it sends and how long it waits, but not what the other side does or spends.",
   keys: ["remote"],
-  runs: "elsewhere",
+  runs: ["elsewhere"],
   Fields: ({ draft }) => (
     <>
       <TextField

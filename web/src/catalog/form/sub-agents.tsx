@@ -13,7 +13,7 @@ export const subAgents: Section = {
   title: "Subagents",
   about: "Other agents that it may start in the background.",
   keys: ["sub_agents"],
-  runs: "here",
+  runs: ["here"],
   Fields({ draft, name }) {
     const others = (useCatalog().data?.agents ?? []).flatMap(({ slug }) => (slug === name ? [] : [slug]));
     return (

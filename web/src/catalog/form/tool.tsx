@@ -27,7 +27,7 @@ export function Tool({ draft, at }: PartProps): ReactNode {
   const name = draft.bind<string>(...at, "name");
   const type = draft.bind<string>(...at, "action", "type");
   const Action = ACTIONS.get(type.value ?? "")?.Fields;
-  const others = toolNamesIn(draft.value).filter((other) => other !== name.value);
+  const others = toolNamesIn(draft).filter((other) => other !== name.value);
   const requires = bindList(draft, ...at, "requires");
   const implied = impliedHints(draft.bind<ToolDefinition>(...at).value);
   return (

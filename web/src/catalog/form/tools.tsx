@@ -21,7 +21,7 @@ export const tools: Section = {
   title: "Tools",
   about: "All that it can do beside answering.",
   keys: ["tools", "must_call"],
-  runs: "here",
+  runs: ["here"],
   isBasic: true,
   Fields({ draft }) {
     const { value, onChange } = draft.bind<Written[]>("tools");
@@ -35,7 +35,7 @@ export const tools: Section = {
       onChange(orNone(all.toSpliced(index, 1)));
       setOpen(undefined);
     };
-    const names = toolNamesIn(draft.value);
+    const names = toolNamesIn(draft);
     const mustCall = bindList(draft, "must_call");
     return (
       <>
