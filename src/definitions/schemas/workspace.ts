@@ -9,6 +9,7 @@ const access = z.enum(["read", "write"]);
 export const workspace = object({
   access: access.optional().describe("Default read."),
   shared: z.array(name).max(16).optional().describe("Shared folders in dept.yaml."),
+  max_size_mb: z.int().min(1).max(16_384).optional().describe("In MiB. Default 1024."),
   ...gitKeys,
 });
 
@@ -27,3 +28,5 @@ export const terminalGrant = object({
   env: variables.optional(),
   unsandboxed: z.boolean().optional().describe("Its commands run with no sandbox, and can do all that Dept can."),
 });
+
+export type TerminalGrant = z.infer<typeof terminalGrant>;
