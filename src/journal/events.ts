@@ -39,6 +39,18 @@ export interface FileLink {
   media_type: string;
 }
 
+/** A commit that Dept pushed. It comes from the record, never from a model's words. */
+export interface Commit {
+  /** Its name in dept.yaml. */
+  repository: string;
+  branch: string;
+  commit: string;
+  /** Where the work began, and so where its diff starts. */
+  base: string;
+  member: string;
+  pushed_at: string;
+}
+
 export interface Outcome {
   status: EndStatus;
   /** The answer. For stopped or canceled work it is what there was by then, and for failed work it is null. */
@@ -48,6 +60,10 @@ export interface Outcome {
   degraded?: boolean;
   /** What it hands back beside its answer. */
   files?: (Attachment | FileLink)[];
+  /** The newest on each branch that it, or a task below it, pushed to. */
+  commits?: Commit[];
+  /** It may push, and has put on record that nothing needed changing. */
+  unchanged?: boolean;
 }
 
 export interface Usage {
@@ -89,6 +105,8 @@ export interface ToolResult {
   answer?: string;
   /** The caller hands these back beside its answer. */
   files?: (Attachment | FileLink)[];
+  /** What this call pushed. */
+  pushed?: Commit;
   /** Ends the caller at once. */
   ends?: { status: EndStatus; reason: Reason };
   /** The run-wide limit that this call met. */
@@ -255,6 +273,28 @@ export type RemoteEventBody =
   /** Dept has given the exchange up. With `error`, the remote task could not be canceled, and may still be at work. */
   | { type: "remote.left"; ends: NonNullable<ToolResult["ends"]>; state?: RemoteEnd; error?: string };
 
+/** The first five are a coding agent's own words. The others are for a turn that it did not end itself. */
+export type CodingStop =
+  | "end_turn"
+  | "max_tokens"
+  | "max_turn_requests"
+  | "refusal"
+  | "cancelled"
+  | "error"
+  | "interrupted"
+  | "confirmed_done"
+  | "confirmed_failed";
+
+/** The turns of a coding agent. What it says and calls in them is recorded as a model's replies and calls are. */
+export type CodingEventBody =
+  /** `resumed`: the session held what came before, so that was not told again. */
+  | { type: "coding.prompted"; program: string; session: string; resumed: boolean }
+  /** A person's decision is about to reach it. An approval of this subject is now used up. */
+  | { type: "coding.answered"; call: string; subject: string }
+  /** Its program ended in the middle of a turn, which is now in doubt. */
+  | { type: "coding.lost"; error: string }
+  | { type: "coding.stopped"; stop_reason: CodingStop; text?: string };
+
 /** It stands for the earlier tasks of the thread, and for the task's own first entries but the brief. */
 export interface Summary {
   /** Empty when the model gave none. Nothing is then replaced. */
@@ -315,6 +355,7 @@ export type TaskEventBody =
   | ModelReplied
   | ModelFailed
   | RemoteEventBody
+  | CodingEventBody
   | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
   | { type: "pending.opened"; call?: string; subject: string; pending: Pending }
