@@ -8,8 +8,8 @@ import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
 import { placeholdersOf, varNameOf } from "./template.ts";
 import { conditionOf, type GatedTool, isAmong } from "./tool-traits.ts";
 
-export function usableTools({ agent, deniedTools }: Member): GatedTool[] {
-  return allToolsOf(agent).filter(({ name }) => !isAmong(name, deniedTools));
+export function usableTools({ agent, slug, deniedTools }: Member, project?: ProjectDefinition): GatedTool[] {
+  return allToolsOf(agent, slug, project).filter(({ name }) => !isAmong(name, deniedTools));
 }
 
 function sourcesOf({ steps, output }: Graph): string[] {

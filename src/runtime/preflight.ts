@@ -35,6 +35,9 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   for (const member of team.members.values()) {
     for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
       if (!set) found.keys.add(env);
+    const terminals = member.agent.terminal && (await import("../tools/workspace/sandbox.ts"));
+    const refusal = await terminals?.terminalRefusal(project.host, member.slug);
+    if (refusal) found.errors.add(refusal);
     if (!usesModel(member.agent)) continue;
     try {
       for (const [index, name] of modelsOf(team, member, terms).entries()) {

@@ -45,8 +45,8 @@ function ownGateOf(tool: GatedTool): string | null {
   return (approval === "human" ? undefined : approval.when) ?? "always";
 }
 
-function guardedIn(agent: AgentDefinition): Found["agents"][number]["guarded"] {
-  return allToolsOf(agent)
+function guardedIn(tools: GatedTool[]): Found["agents"][number]["guarded"] {
+  return tools
     .map((tool) => ({ name: tool.name, writes: writesOutside(tool), gate: ownGateOf(tool) }))
     .filter(({ writes, gate }) => writes || gate !== null);
 }
@@ -86,7 +86,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     other: reachOf(value, slug, catalog.project.value).access,
     output_schema: value.output_schema,
     tools: allToolsOf(value).map(({ name }) => name),
-    guarded: guardedIn(value),
+    guarded: guardedIn(allToolsOf(value, slug, catalog.project.value)),
     hosts: [...new Set([...hostsOf(value), ...reachOf(value, slug, catalog.project.value).hosts])],
     slots: slotsOf(value, slug, catalog),
     departments: [...catalog.departments].flatMap(([team, { value: department }]) =>

@@ -8,18 +8,22 @@ import { invalid, type Tool } from "./tool.ts";
 
 interface BuiltIn<Args> extends Omit<Tool, "schema" | "run"> {
   input: z.ZodType<Args>;
+  /** The keys for which "" is a value. */
+  mayBeEmpty?: string[];
   run(task: Task, call: CallState, args: Args): Promise<ToolResult>;
 }
 
 /** One of Dept's own tools. Models often fill an optional field with null or "", which counts as leaving it out. */
-export function builtIn<Args>({ input, run, ...tool }: BuiltIn<Args>): Tool {
+export function builtIn<Args>({ input, run, mayBeEmpty = [], ...tool }: BuiltIn<Args>): Tool {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
   return {
     ...tool,
     schema,
     async run(task, call, args) {
       const parsed = input.safeParse(
-        Object.fromEntries(Object.entries(args).filter(([, v]) => v !== null && v !== "")),
+        Object.fromEntries(
+          Object.entries(args).filter(([key, v]) => v !== null && (v !== "" || mayBeEmpty.includes(key))),
+        ),
       );
       if (parsed.success) return run(task, call, parsed.data);
       const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);

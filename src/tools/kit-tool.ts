@@ -11,6 +11,7 @@ interface KitTool<Args> extends Pick<Tool, "description" | "isOrdered"> {
   /** As its kit declares it, so that the pre-flight report and the gates cannot differ. */
   declared: GatedTool;
   input: z.ZodType<Args>;
+  mayBeEmpty?: string[];
   act(args: Args, signal: AbortSignal, call: CallState): Promise<Attempt>;
 }
 

@@ -15,19 +15,22 @@ import { send } from "./send.ts";
 import { type Arguments, invalid, type Tool } from "./tool.ts";
 
 /** An argument that the schema does not name would reach the server unchecked, so it is dropped unless invited. */
-function declaredArguments(schema: JsonSchema, given: Arguments): Arguments {
+export function namedArguments(schema: JsonSchema, given: Arguments): Arguments {
   const properties = propertiesOf(schema);
   const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
     (key) => schema[key],
   );
   const required = Array.isArray(schema.required) ? schema.required : [];
-  const defaults = Object.entries(properties).flatMap(([name, property]) =>
+  return Object.fromEntries(
+    Object.entries(given).filter(([name]) => isOpen || Object.hasOwn(properties, name) || required.includes(name)),
+  );
+}
+
+function declaredArguments(schema: JsonSchema, given: Arguments): Arguments {
+  const defaults = Object.entries(propertiesOf(schema)).flatMap(([name, property]) =>
     isRecord(property) && property.default !== undefined ? [[name, property.default]] : [],
   );
-  const kept = Object.entries(given).filter(
-    ([name]) => isOpen || Object.hasOwn(properties, name) || required.includes(name),
-  );
-  return Object.fromEntries([...defaults, ...kept]);
+  return { ...Object.fromEntries(defaults), ...namedArguments(schema, given) };
 }
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(\d[\d.eE+-]*)/g;

@@ -15,8 +15,8 @@ export function kitsOf(agent: AgentDefinition): KitDefinition[] {
 }
 
 /** Those that its manifest writes out, and those that its kits bring. */
-export function allToolsOf(agent: AgentDefinition): GatedTool[] {
-  return [...(agent.tools ?? []), ...kitsOf(agent).flatMap((kit) => kit.tools(agent))];
+export function allToolsOf(agent: AgentDefinition, slug?: string, project?: ProjectDefinition): GatedTool[] {
+  return [...(agent.tools ?? []), ...kitsOf(agent).flatMap((kit) => kit.tools(agent, slug, project))];
 }
 
 export function reachOf(agent: AgentDefinition, slug: string, project: ProjectDefinition): Required<Reach> {

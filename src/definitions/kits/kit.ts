@@ -21,8 +21,8 @@ export interface Reach {
 export interface KitDefinition {
   name: KitName;
   isUsedBy(agent: AgentDefinition): boolean;
-  /** A name that ends in `*` stands for all that start so, which only a server can list. */
-  tools(agent: AgentDefinition): GatedTool[];
+  /** A name that ends in `*` stands for all that start so, which only a server can list. Their effects and gates can depend on the project. */
+  tools(agent: AgentDefinition, slug?: string, project?: ProjectDefinition): GatedTool[];
   reach(agent: AgentDefinition, slug: string, project: ProjectDefinition): Reach;
   /** Reports on the agent's file. */
   check(agent: Source<AgentDefinition>, slug: string, catalog: Catalog, report: Report): void | Promise<void>;
