@@ -1,36 +1,19 @@
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
 import { calleesOf } from "../definitions/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
-import { callsOf, type TaskState } from "../journal/state.ts";
+import { heldBy } from "../journal/held.ts";
 import { kindOf, pagesOf, readAsText } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
-import type { LiveRun, Task } from "../policy/task.ts";
-import { earlierInThread } from "./threads.ts";
+import type { Task } from "../policy/task.ts";
+
+export { attachedBy, storedOf } from "../journal/held.ts";
 
 /** A text file up to this size is written into the brief. A larger one is read in pages. */
 export const INLINE_BYTES = 16 * 1024;
 
-export function storedOf(files: (Attachment | FileLink)[] = []): Attachment[] {
-  return files.filter((file) => "id" in file);
-}
-
 export function lineOf(file: Attachment | FileLink): string {
   const place = "id" in file ? `${file.size} bytes, id ${file.id}` : `at ${file.url}`;
   return `- ${JSON.stringify(file.name)} (${file.media_type}, ${place})`;
-}
-
-export function attachedBy(task: TaskState): (Attachment | FileLink)[] {
-  const files = callsOf(task).flatMap(({ result }) => result?.files ?? []);
-  return [...new Map(files.map((file) => [file.name, file])).values()];
-}
-
-/** The only files that a task can read or pass on: those that its thread was given, was handed back, or made. */
-export function heldBy(run: LiveRun, task: TaskState): Attachment[] {
-  return [...earlierInThread(run, task), task].flatMap((one) => [
-    ...one.history.flatMap((entry) => (entry.role === "user" ? (entry.files ?? []) : [])),
-    ...one.children.flatMap(({ outcome }) => storedOf(outcome?.files)),
-    ...storedOf(attachedBy(one)),
-  ]);
 }
 
 /** The files that these ids or names mean, the newest of each name. Otherwise, what to tell the model. */

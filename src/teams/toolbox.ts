@@ -1,11 +1,12 @@
 import { calleesOf, type Member } from "../definitions/team.ts";
+import { heldBy } from "../journal/held.ts";
 import { kindOf } from "../members/files.ts";
 import type { Task } from "../policy/task.ts";
 import { askUser } from "../tools/built-in.ts";
 import { manifestTools } from "../tools/manifest-tool.ts";
 import type { Tool } from "../tools/tool.ts";
 import { answerTools } from "./answer-tools.ts";
-import { heldBy, INLINE_BYTES } from "./attachments.ts";
+import { INLINE_BYTES } from "./attachments.ts";
 import { delegationTools } from "./delegation.ts";
 import { attachFile, readAttachment } from "./file-tools.ts";
 import { plannerTools } from "./planner.ts";

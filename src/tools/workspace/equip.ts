@@ -1,6 +1,45 @@
+import { grantOf, sharedOf } from "../../definitions/kits/workspace.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../equipment.ts";
+import { discard } from "./copy.ts";
+import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
+import { toolsOn } from "./tools.ts";
+import { ATTACHMENTS, SHARED, View } from "./view.ts";
 
-export async function equip(_task: Task): Promise<Equipment> {
-  return { tools: [] };
+function instructionsFor({ task: { member, run }, workspace }: View): string {
+  const { agent, slug } = member;
+  const access = (isWritable: boolean): string => (isWritable ? "read and write" : "only read");
+  const lines = [
+    `You have a workspace of your own, which you can ${access(workspace.isWritable)}. No other member sees it.`,
+    `Files that you are handed are in ${ATTACHMENTS}, to read.`,
+    ...sharedOf(agent, run.host.settings).map(
+      ({ name, isWritable }) => `You can ${access(isWritable)} the shared folder ${SHARED}/${name}.`,
+    ),
+  ];
+  if (!agent.terminal) return lines.join("\n");
+  const { network, unsandboxed } = grantOf(run.host.settings, slug) ?? {};
+  const seconds = agent.terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
+  return [
+    ...lines,
+    `A command has ${seconds} s${network || unsandboxed ? "" : " and no network"}. In one, write $ATTACHMENTS and $SHARED for those folders.`,
+    ...(workspace.isWritable ? [] : ["Commands run in a copy of the workspace, which is thrown away after this task."]),
+  ].join("\n");
+}
+
+export async function equip(task: Task): Promise<Equipment> {
+  const view = new View(task);
+  // A task that has begun may have a write in doubt. It meets these faults at its next call.
+  if (task.state.replies === 0 && !task.scope.signal.aborted) {
+    view.shared();
+    if (task.member.agent.terminal) await requireTerminal(task);
+  }
+  return {
+    tools: toolsOn(view),
+    instructions: instructionsFor(view),
+    async finish() {
+      // The marks of its writes are needed until their results are on disk.
+      await task.run.journal.durable();
+      await discard(view.scratch).catch(() => {});
+    },
+  };
 }
