@@ -357,6 +357,8 @@ export type TaskEventBody =
   | RemoteEventBody
   | CodingEventBody
   | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
+  /** The workspace files that the call hands on, by path, as they were when it was made. */
+  | { type: "tool.took"; call: string; files: Record<string, Attachment> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
   | { type: "pending.opened"; call?: string; subject: string; pending: Pending }
   | { type: "pending.closed"; pending_id: string; decision: Decision }

@@ -13,6 +13,7 @@ import {
   type TaskEventBody,
   type TaskStarted,
 } from "./events.ts";
+import { applyToCoding, reopenCoding } from "./fold-coding.ts";
 import { applyToRemote, reopenRemote } from "./fold-remote.ts";
 import {
   type Attempts,
@@ -151,6 +152,7 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
   const task = known(state.tasks, event.task);
   task.delay = undefined;
   applyToRemote(task, event);
+  applyToCoding(state, task, event);
   switch (event.type) {
     case "task.told":
       task.history.push({ role: "user", kind: event.kind, text: event.text, files: event.files, limit: event.limit });
@@ -202,6 +204,9 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
       call.arguments = event.arguments;
       break;
     }
+    case "tool.took":
+      known(state.calls, event.call).took = event.files;
+      break;
     case "tool.ended":
       known(state.calls, event.call).result = event.result;
       break;
@@ -224,6 +229,7 @@ function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, af
   // A summary would hide the results that are about to change.
   if (redo.length > 0 || keep < (task.summary?.covers ?? 0)) task.summary = undefined;
   if (task.remote) reopenRemote(task.remote);
+  if (task.coding) reopenCoding(task.coding, keep);
   if (notice) task.history.push({ role: "user", kind: "reopened", text: notice });
   for (const key of redo) Object.assign(known(state.calls, key), { result: undefined, pendings: [] });
   if (afresh) Object.assign(task, { countFrom: keep, attempts: noAttempts(), workedMs: 0 });

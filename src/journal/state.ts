@@ -1,6 +1,8 @@
 import type { Effect } from "../definitions/tool-traits.ts";
 import type {
+  Attachment,
   CallPart,
+  CodingStop,
   Decision,
   Finish,
   GivenFile,
@@ -37,6 +39,8 @@ export interface CallState {
   /** How often its intent was recorded. With no result, the last of these is in doubt. */
   sends: number;
   pendings: PendingState[];
+  /** The workspace files that it hands on, by path. */
+  took?: Record<string, Attachment>;
   /** Those that it ordered. */
   tasks: TaskState[];
   result?: ToolResult;
@@ -93,6 +97,28 @@ export interface RemoteState {
   ends?: ToolResult["ends"];
 }
 
+/** A task's exchange with a coding agent. */
+export interface CodingState {
+  program: string;
+  session: string;
+  /** A turn that is "working" with no program at work on it is in doubt. One that is "asking" waits for a person. */
+  phase: "working" | "asking" | "stopped";
+  /** It only ever grows. */
+  prompts: number;
+  /** How many entries the history had when it was last prompted. */
+  told: number;
+  /** The call that it last asked about. */
+  asked?: string;
+  /** The subjects of the approvals that it has not used. They lapse when it ends a turn. */
+  grants: string[];
+  /** Why the turn is in doubt, when that was seen. */
+  error?: string;
+  /** How its last turn ended, until the task moves on from that. */
+  stop?: { reason: CodingStop; text?: string };
+  /** What it has reported as the cost of this task in this session. */
+  usd: number;
+}
+
 export interface TaskState {
   origin: Origin;
   parent?: TaskState;
@@ -128,6 +154,7 @@ export interface TaskState {
   /** Why its next request is held back. */
   delay?: string;
   remote?: RemoteState;
+  coding?: CodingState;
   workedMs: number;
   outcome?: Outcome;
 }

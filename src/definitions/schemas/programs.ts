@@ -22,7 +22,13 @@ export const program = {
 
 export const codingAgent = object({
   ...program,
-  start_timeout_secs: seconds.optional().describe("Default 60."),
+  start_timeout_secs: seconds.optional().describe("For it to start and open a session. Default 60."),
+  keep_secs: z
+    .int()
+    .min(0)
+    .max(86_400)
+    .optional()
+    .describe("How long it is kept running while its request waits for a person. Default 600."),
 });
 
 export type Variables = z.infer<typeof variables>;

@@ -1,6 +1,80 @@
-import type { Outcome } from "../../journal/events.ts";
+import type { CodingStop, Outcome } from "../../journal/events.ts";
+import type { Entry } from "../../journal/state.ts";
+import { Halt } from "../../policy/halt.ts";
+import { record } from "../../policy/task.ts";
+import { nextStep, type Step } from "../next-step.ts";
 import type { Assignment } from "../request.ts";
+import { keeperOf } from "./keeper.ts";
+import { promptFor } from "./prompt.ts";
+import { openSession, type Session } from "./session.ts";
+import { checkBudgets } from "./spending.ts";
+import { Turn } from "./turn.ts";
+import { askedBy, settleDoubt, settleQuestion } from "./without-program.ts";
 
-export async function runCodingAgent(_task: Assignment): Promise<Pick<Outcome, "output" | "files" | "degraded">> {
-  return { output: "" };
+/** Each completes "The coding agent of <member> ...". */
+const SHORTFALLS: Partial<Record<CodingStop, { status: "failed" | "stopped"; what: string }>> = {
+  max_tokens: { status: "stopped", what: "stopped at its own limit on tokens" },
+  max_turn_requests: { status: "stopped", what: "stopped at its own limit on requests" },
+  refusal: { status: "failed", what: "refused the task" },
+  cancelled: { status: "failed", what: "gave its turn up" },
+  error: { status: "failed", what: "failed" },
+  confirmed_failed: { status: "failed", what: "was cut short, and a person confirmed that its work was not done" },
+};
+
+function throwIfShort({ state: { coding, notes }, member: { alias } }: Assignment): void {
+  const { reason = "end_turn", text } = coding?.stop ?? {};
+  const shortfall = SHORTFALLS[reason];
+  // Some programs give their turn up at a denial. The person's reason then starts the next.
+  if (!shortfall || (reason === "cancelled" && notes.length > 0)) return;
+  const message = `The coding agent of ${alias} ${shortfall.what}${text ? `: ${text}` : "."}`;
+  throw new Halt(shortfall.status, { code: `coding_${reason}`, member: alias, message });
+}
+
+/** Its answer is judged as a model's is. A whole turn counts as one reply, so only the reply that ended it is shown. */
+function stepOf(task: Assignment): Promise<Step> {
+  const { history, countFrom, coding } = task.state;
+  const isInterrupted = coding?.stop?.reason === "interrupted";
+  const counts = (entry: Entry, at: number, all: Entry[]): boolean =>
+    entry.role === "user" ||
+    (entry.calls.length === 0 && (all[at + 1] ? all[at + 1]?.role === "user" : !isInterrupted));
+  return nextStep({
+    ...task,
+    state: { ...task.state, history: history.slice(countFrom).filter(counts), countFrom: 0 },
+  });
+}
+
+/**
+ * Does a task by way of a coding agent. Like the agent loop it goes by the journal alone, and a program that is still
+ * running only saves starting one. Gives the answer, or throws a Halt.
+ */
+export async function runCodingAgent(task: Assignment): Promise<Pick<Outcome, "output">> {
+  const { run, state, scope } = task;
+  let session: Session | undefined = keeperOf(task).take(askedBy(task)?.asked.pending.id ?? "");
+  try {
+    if (session) await new Turn(task, session).follow();
+    for (;;) {
+      const question = askedBy(task);
+      if (question) await settleQuestion(task, question.call, question.asked);
+      if (state.coding?.phase === "working") await settleDoubt(task, state.coding);
+      throwIfShort(task);
+      scope.signal.throwIfAborted();
+      const step = await stepOf(task);
+      if (step.do === "answer") return { output: step.output };
+      if (step.do === "tell") {
+        record(task, { type: "task.told", kind: step.kind, text: step.text });
+        continue;
+      }
+      checkBudgets(task);
+      await scope.hold();
+      if (!session?.link.isOpen) {
+        await session?.link.close();
+        session = await openSession(task);
+      }
+      await new Turn(task, session).play(await promptFor(task, session));
+    }
+  } finally {
+    const waiting = session?.link.isOpen && askedBy(task)?.asked.pending;
+    if (session && waiting) await keeperOf(task).keep(run.store, waiting.run_id, waiting.id, session);
+    else await session?.link.close(true);
+  }
 }

@@ -26,7 +26,8 @@ async function settleDoubt(task: Task, { sends }: RemoteState): Promise<void> {
   if (verdict === "done") {
     const { Reply } = await import("./reply.ts");
     const answer = text ?? "The answer was lost, but a person confirmed that this was done.";
-    return new Reply(task).vouch(await passRails(task, "output", answer), { state: "completed", text: "" });
+    const railed = await passRails(task, "output", answer);
+    return new Reply(task).settle(railed, { remote: { state: "completed", text: "" } });
   }
   if (verdict === "retry") return record(task, { type: "remote.unsent" });
   const message = `The answer of ${member.alias} was lost, and a person confirmed that its work was not done.`;

@@ -1,0 +1,151 @@
+import type { Socket } from "node:net";
+import { Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type ClientConnection,
+  client,
+  MessageTooLargeError,
+  ndJsonStream,
+  type PromptResponse,
+  RequestError,
+  type RequestPermissionRequest,
+  type SessionUpdate,
+} from "@agentclientprotocol/sdk";
+import { unlessAborted } from "../../policy/halt.ts";
+import type { Program } from "../../policy/programs.ts";
+import type { Secrets } from "../../policy/secrets.ts";
+import { secretStage } from "../../policy/text-stages.ts";
+
+const MAX_MESSAGE_MIB = 8;
+const MAX_OUTPUT_MIB = 128;
+const STDERR_KEPT = 1000;
+/** How long a program has to end by itself, once its input or its output is closed. */
+const EXIT_MS = 1000;
+
+export interface Asking extends RequestPermissionRequest {
+  /** Only ever for this once. Where the program offers no such choice, it is told that the request is canceled. */
+  answer(choice?: "allow_once" | "reject_once"): void;
+}
+
+export type Heard =
+  | { type: "update"; update: SessionUpdate }
+  | { type: "asking"; asking: Asking }
+  | { type: "stopped"; response: PromptResponse }
+  | { type: "error"; error: RequestError }
+  | { type: "gone" };
+
+/**
+ * A coding agent's program, with all that it says in one queue. It knows no task, so it can outlast a run's code.
+ * The program is offered no files and no terminal: it uses its own.
+ */
+export class Link {
+  readonly #program: Program;
+  readonly #connection: ClientConnection;
+  readonly #queue: Heard[] = [];
+  #wake = (): void => {};
+  #stderr = "";
+  #excess?: string;
+
+  constructor(program: Program, secrets: Secrets) {
+    this.#program = program;
+    const { stdin, stdout, stderr } = program.child;
+    const mask = secretStage(secrets);
+    const keep = (text: string): void => {
+      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT).toWellFormed();
+    };
+    stderr.setEncoding("utf8").on("data", (chunk: string) => keep(mask(chunk, false)));
+    stderr.once("end", () => keep(mask("", true)));
+
+    const output = ReadableStream.from(this.#counted(stdout));
+    const stream = ndJsonStream(Writable.toWeb(stdin), output, { maxMessageBytes: MAX_MESSAGE_MIB * 2 ** 20 });
+    this.#connection = client({ name: "dept" })
+      .onNotification("session/update", ({ params: { update } }) => this.#put({ type: "update", update }))
+      .onRequest("session/request_permission", async ({ params }) => {
+        const kind = await new Promise((answer) => this.#put({ type: "asking", asking: { ...params, answer } }));
+        const optionId = params.options.find((option) => option.kind === kind)?.optionId;
+        return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
+      })
+      .connect(stream);
+    this.#connection.closed.then(() => this.#put({ type: "gone" }));
+  }
+
+  async *#counted(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
+      if (this.#excess) return;
+      yield chunk;
+    }
+  }
+
+  /** The library hands a response over sooner than the updates before it, so what ends a turn is queued a moment late. */
+  #put(heard: Heard): void {
+    const put = (): void => {
+      this.#queue.push(heard);
+      this.#wake();
+    };
+    if (heard.type === "update" || heard.type === "asking") put();
+    else setImmediate(put);
+  }
+
+  get agent(): ClientConnection["agent"] {
+    return this.#connection.agent;
+  }
+
+  get isOpen(): boolean {
+    return !this.#connection.signal.aborted;
+  }
+
+  /** The end of the turn comes through `next`. */
+  expect(turn: Promise<PromptResponse>): void {
+    turn.then(
+      (response) => this.#put({ type: "stopped", response }),
+      (error) => error instanceof RequestError && this.#put({ type: "error", error }),
+    );
+  }
+
+  async next(signal: AbortSignal): Promise<Heard> {
+    signal.throwIfAborted();
+    while (this.#queue.length === 0) await unlessAborted(new Promise<void>((wake) => (this.#wake = wake)), signal);
+    return this.#queue.shift() as Heard;
+  }
+
+  /** Takes all that is queued. */
+  drain(): Heard[] {
+    return this.#queue.splice(0);
+  }
+
+  /** While false, the program does not keep Dept's own process alive. */
+  set isAwaited(isAwaited: boolean) {
+    const { child } = this.#program;
+    for (const handle of [child, ...(child.stdio as unknown as Socket[])]) handle[isAwaited ? "ref" : "unref"]();
+  }
+
+  /** Ends the program and all that it started. With `isPolite`, it first has a moment to save its session. */
+  async close(isPolite = false): Promise<void> {
+    const { child, ended, kill } = this.#program;
+    this.isAwaited = true;
+    if (isPolite) {
+      child.stdin.end();
+      await Promise.race([ended, sleep(EXIT_MS, undefined, { ref: false })]);
+    }
+    this.#connection.close();
+    kill();
+    await ended;
+  }
+
+  /** Says why the connection has ended, and ends the program too. */
+  async causeOfEnd(): Promise<string> {
+    const isTooLarge = this.#connection.signal.reason instanceof MessageTooLargeError;
+    const excess = isTooLarge ? `it sent a message larger than ${MAX_MESSAGE_MIB} MiB` : this.#excess;
+    await this.close(!excess);
+    const { code, signal } = await this.#program.ended;
+    return this.withStderr(excess ?? (signal ? `it was ended by ${signal}` : `it ended with status ${code}`));
+  }
+
+  withStderr(cause: string): string {
+    const said = this.#stderr.trim();
+    return said ? `${cause}. The end of its stderr: ${said}` : `${cause}.`;
+  }
+}

@@ -1,0 +1,113 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
+import { type GivenFile, textOf } from "../../journal/events.ts";
+import type { CallState, Entry, TaskState } from "../../journal/state.ts";
+import { passRails } from "../../policy/rails.ts";
+import { head } from "../answer.ts";
+import { kindOf, readAsText } from "../files.ts";
+import type { Assignment } from "../request.ts";
+import type { Session } from "./session.ts";
+
+const MAX_RECAP_LENGTH = 48_000;
+const MAX_LINE_LENGTH = 4000;
+const MAX_CALL_LENGTH = 300;
+
+const INTERRUPTED =
+  "Your work on this was interrupted. The files are as you left them. Do nothing again that is done: " +
+  "where the record leaves that open, look first. Go on from there, and then give your answer.";
+
+function fateOf({ result, sends }: CallState): string {
+  if (!result) return sends > 0 ? "started, and its end was not seen" : "not made";
+  if (result.refused) return result.text;
+  return result.ok ? "done" : `did not succeed: ${head(result.text, MAX_CALL_LENGTH)}`;
+}
+
+function linesOf(entry: Entry): string[] {
+  if (entry.role === "user") return [`You were told: ${head(entry.text, MAX_LINE_LENGTH)}`];
+  const said = textOf(entry.parts).trim();
+  return [
+    ...(said ? [`You said: ${head(said, MAX_LINE_LENGTH)}`] : []),
+    ...entry.calls.map(
+      (call) => `You called ${call.part.tool} ${head(call.part.input, MAX_CALL_LENGTH)}: ${fateOf(call)}`,
+    ),
+  ];
+}
+
+/** When it is too long, the newest part stays. */
+function recap(heading: string, entries: Entry[]): string[] {
+  const text = entries.flatMap(linesOf).join("\n");
+  if (!text) return [];
+  const kept = text.length > MAX_RECAP_LENGTH ? `[...]${text.slice(-MAX_RECAP_LENGTH).toWellFormed()}` : text;
+  return [`## ${heading}\n\n${kept}`];
+}
+
+/** The requests that a person approved after their program had ended. */
+function grantsOf({ history, coding }: TaskState): string[] {
+  const pendings = history.flatMap((entry) =>
+    entry.role === "user" ? [] : entry.calls.flatMap((call) => call.pendings),
+  );
+  return (coding?.grants ?? []).map((subject) => {
+    const { tool, arguments: args } = pendings.findLast((state) => state.subject === subject)?.pending ?? {};
+    return (
+      "A person has approved this request of yours, which has not been carried out. Make exactly the same call " +
+      `again, with every argument as it was, and it will be allowed:\n${tool} ${JSON.stringify(args)}`
+    );
+  });
+}
+
+/** Attachments travel in the prompt, so that none ends up among its files, or in a commit. */
+async function blocksOf(task: Assignment, { capabilities }: Session, file: GivenFile): Promise<ContentBlock[]> {
+  const { store } = task.run;
+  const { image, embeddedContext } = capabilities.promptCapabilities ?? {};
+  const [kind, mimeType, uri] = [kindOf(file), file.media_type, `attachment:///${encodeURIComponent(file.name)}`];
+  const heading = (text: string): ContentBlock => {
+    return { type: "text", text: `\n\n## The attachment ${JSON.stringify(file.name)}\n\n${text}` };
+  };
+  if (kind === "text" && file.size <= MAX_PROMPT_BYTES) {
+    return [heading(await passRails(task, "input", await readAsText(store, file)))];
+  }
+  if (!(kind === "image" && image) && !(kind === "pdf" && embeddedContext)) {
+    return [heading("It could not be given to you, because of its kind or its size.")];
+  }
+  const data = Buffer.from(await store.bytesOf(file.id)).toString("base64");
+  return [
+    heading(""),
+    kind === "image"
+      ? { type: "image", mimeType, data }
+      : { type: "resource", resource: { uri, mimeType, blob: data } },
+  ];
+}
+
+/**
+ * All that the session has not been told. It always starts with a heading, so that no brief is taken for one of the
+ * program's slash commands. A turn that was cut short may not have been saved, so its record is given even on a load.
+ */
+export async function promptFor(task: Assignment, session: Session): Promise<ContentBlock[]> {
+  const { state, earlier, system } = task;
+  const { told = 0, stop } = state.coding ?? {};
+  const isInterrupted = stop?.reason === "interrupted";
+  const isNew = !session.isResumed;
+  const isRetold = isNew || isInterrupted;
+  // The brief is never cut, so it is kept out of the record.
+  const [brief, ...rest] = state.history;
+  const news = state.history.slice(told).filter((entry) => entry.role === "user");
+  const notices = [...new Set([...(isRetold && brief?.role === "user" ? [brief] : []), ...news])];
+  const toldOf = (isBrief: boolean): string[] =>
+    notices
+      .filter((notice) => (notice === brief) === isBrief)
+      .map(({ text }) => `## ${isBrief ? "Task" : "Message"}\n\n${text}`);
+  const sections = [
+    ...(system.trim() && (isNew || told === 0) ? [`## Instructions\n\n${system.trim()}`] : []),
+    ...recap("What came before in this conversation", isNew ? earlier.flatMap(({ history }) => history) : []),
+    ...toldOf(true),
+    ...recap(
+      "The record of your work on this task",
+      isRetold ? rest.filter((entry) => !news.some((one) => one === entry)) : [],
+    ),
+    ...(isInterrupted ? [`## Now\n\n${INTERRUPTED}`, ...grantsOf(state)] : []),
+    ...toldOf(false),
+  ];
+  const files = (isNew ? notices : news).flatMap((notice) => notice.files ?? []);
+  const attached = await Promise.all(files.map((file) => blocksOf(task, session, file)));
+  return [{ type: "text", text: sections.join("\n\n") }, ...attached.flat()];
+}

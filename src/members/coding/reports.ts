@@ -1,0 +1,133 @@
+import { relative, resolve } from "node:path";
+import type { Diff, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import { structuredPatch } from "diff";
+import { DeptError } from "../../definitions/errors.ts";
+import { excessOf } from "../../definitions/input-limits.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { ToolResult } from "../../journal/events.ts";
+import type { Secrets } from "../../policy/secrets.ts";
+import type { Task } from "../../policy/task.ts";
+import { confined, realInside } from "../../tools/workspace/confine.ts";
+import { workspaceOf } from "../../tools/workspace/place.ts";
+import { head } from "../answer.ts";
+import type { Asking } from "./link.ts";
+
+// What a coding agent reports of a call, as Dept records, shows and judges it.
+
+const MAX_SHOWN_KIB = 256;
+const MAX_RESULT_LENGTH = 4000;
+const MAX_TITLE_LENGTH = 200;
+/** Past this many changed lines a diff takes long to find, so the whole of both texts is shown. */
+const MAX_EDITS = 1000;
+const READING: ToolKind[] = ["read", "search", "think", "fetch"];
+
+export function shortened(secrets: Secrets, text: string, length: number): string {
+  return text.length <= length ? secrets.mask(text) : `${secrets.maskSoFar(head(text, length)).safe} [cut]`;
+}
+
+/** An update names only what has changed. */
+export function merged(before: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
+  const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+  return { ...before, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
+}
+
+const diffsOf = ({ content }: ToolCallUpdate): Diff[] => content?.filter((item) => item.type === "diff") ?? [];
+
+function textIn({ content }: ToolCallUpdate): string {
+  const texts = content?.map((item) =>
+    item.type === "content" && item.content.type === "text" ? item.content.text : "",
+  );
+  return texts?.filter(Boolean).join("\n") ?? "";
+}
+
+function pathsOf(report: ToolCallUpdate): string[] {
+  return [...new Set([...diffsOf(report), ...(report.locations ?? [])].map(({ path }) => path))];
+}
+
+export const toolOf = ({ kind }: ToolCallUpdate): ToolKind => kind ?? "other";
+
+export function onlyReads(report: ToolCallUpdate): boolean {
+  return READING.includes(toolOf(report)) && diffsOf(report).length === 0;
+}
+
+/** Masked first, since a secret of several lines would not be found once each has its sign. */
+function linesOf(secrets: Secrets, { oldText, newText }: Diff, path: string): string[] {
+  const [before, after] = [secrets.mask(oldText ?? ""), secrets.mask(newText)];
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS });
+  const signed = (sign: string, text: string): string[] => (text ? text.split("\n").map((line) => sign + line) : []);
+  const body = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]) ?? [...signed("-", before), ...signed("+", after)];
+  return [`--- ${typeof oldText === "string" ? path : "/dev/null"}`, `+++ ${path}`, ...body];
+}
+
+/** All that it says it will do. Nothing when that is too large to show. */
+function shownOf(task: Task, report: ToolCallUpdate): Record<string, unknown> | undefined {
+  if (excessOf(report.rawInput)) return undefined;
+  const root = workspaceOf(task).files;
+  const named = (path: string): string => (resolve(path).startsWith(root) ? relative(root, path) || "." : path);
+  const diff = diffsOf(report).flatMap((one) => linesOf(task.run.secrets, one, named(one.path)));
+  const paths = pathsOf(report).map(named);
+  const isOver = report.status === "completed" || report.status === "failed";
+  const shown = {
+    title: report.title ?? undefined,
+    input: report.rawInput,
+    details: (!isOver && textIn(report)) || undefined,
+    paths: paths.length > 0 ? paths : undefined,
+    diff: diff.length > 0 ? diff : undefined,
+  };
+  const json = JSON.stringify(shown);
+  return Buffer.byteLength(json) > MAX_SHOWN_KIB * 1024 ? undefined : JSON.parse(json);
+}
+
+export function argumentsOf(task: Task, report: ToolCallUpdate): Record<string, unknown> {
+  return (
+    shownOf(task, report) ?? { title: shortened(task.run.secrets, report.title ?? "", MAX_TITLE_LENGTH), cut: true }
+  );
+}
+
+export function resultOf({ run }: Task, report: ToolCallUpdate): ToolResult {
+  const { status, rawOutput } = report;
+  const raw = typeof rawOutput === "string" ? rawOutput : !excessOf(rawOutput) && JSON.stringify(rawOutput);
+  return {
+    ok: status === "completed",
+    text: shortened(run.secrets, textIn(report) || raw || `${status}`, MAX_RESULT_LENGTH),
+  };
+}
+
+/** Two requests are the same when all but their ids is, down to each byte of a file before and after. */
+export function subjectOf(report: ToolCallUpdate): string {
+  const diffs = diffsOf(report).map(({ path, oldText, newText }) => [path, oldText, newText]);
+  return sha256(
+    JSON.stringify([toolOf(report), report.title, report.rawInput, textIn(report), pathsOf(report), diffs]),
+  );
+}
+
+function faultOfPaths(task: Task, report: ToolCallUpdate): string | undefined {
+  const check = onlyReads(report) ? realInside : confined;
+  try {
+    for (const path of pathsOf(report)) check(workspaceOf(task).files, path);
+    return undefined;
+  } catch (error) {
+    if (error instanceof DeptError) return error.message.split("\n")[0];
+    throw error;
+  }
+}
+
+/** Nobody is asked to approve what a rule would refuse, or what cannot be shown whole. */
+export function refusalOf(task: Task, report: ToolCallUpdate, { options }: Asking): ToolResult | undefined {
+  const { agent, file } = task.member;
+  const refusal = (rule: string, text: string): ToolResult => {
+    return { ok: false, refused: "rule", rule, text: `Refused by ${rule}: ${text}` };
+  };
+  if (agent.workspace?.access !== "write" && !onlyReads(report)) {
+    return refusal(`workspace.access in ${file}`, "the workspace is read-only.");
+  }
+  const fault = faultOfPaths(task, report);
+  if (fault) return refusal(`workspace in ${file}`, fault);
+  const rule = `coding_agent in ${file}`;
+  if (!options.some(({ kind }) => kind === "allow_once")) return refusal(rule, "it cannot be allowed just once.");
+  if (!shownOf(task, report)) return refusal(rule, `it is too large to show (over ${MAX_SHOWN_KIB} KiB).`);
+  return undefined;
+}

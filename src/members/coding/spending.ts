@@ -1,0 +1,52 @@
+import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
+import { isRecord } from "../../definitions/input-limits.ts";
+import type { Usage } from "../../journal/events.ts";
+import { stopAt, tidy } from "../../policy/limits.ts";
+import type { Task } from "../../policy/task.ts";
+import { believable } from "../charge.ts";
+import type { Reported } from "../outside-reply.ts";
+import type { Session } from "./session.ts";
+
+/** A cost is the session's so far. A program that was started again may count from nothing. */
+export function hearCost({ cost }: Session, heard: Cost | null | undefined): void {
+  if (heard?.currency !== "USD" || !Number.isFinite(heard.amount) || heard.amount < 0) return;
+  if (cost.reported === undefined && heard.amount < tidy(cost.recorded)) cost.recorded = 0;
+  cost.reported = Math.max(heard.amount, cost.reported ?? 0);
+}
+
+const unrecorded = ({ reported = 0, recorded }: Session["cost"]): number => Math.max(0, reported - recorded);
+
+/** The protocol has not settled this field, so it is read with care. */
+function usageOf(response: PromptResponse | undefined): Usage | undefined {
+  const usage = isRecord(response) && "usage" in response ? response.usage : undefined;
+  if (!isRecord(usage)) return undefined;
+  return believable({
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_tokens: usage.cachedReadTokens ?? undefined,
+    cache_write_tokens: usage.cachedWriteTokens ?? undefined,
+  } as Usage);
+}
+
+/** What it has reported since this was last called. Dept estimates nothing for it. */
+export function takeReported({ cost }: Session, response?: PromptResponse): Reported {
+  const [usage, cost_usd] = [usageOf(response), unrecorded(cost)];
+  cost.recorded += cost_usd;
+  return { ...(usage && { usage }), cost_usd, unpriced: cost.reported === undefined || undefined };
+}
+
+/** Nothing can be reserved for it, so a budget stops it only once that is known to be used up. */
+export function checkBudgets({ run: { limits, state }, member }: Task, session?: Session): void {
+  const more = session ? unrecorded(session.cost) : 0;
+  const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
+  const budgets = [
+    { limit: limits.ofRun("max_budget_usd"), used: usd + more },
+    { limit: limits.ofMember(member, "max_budget_usd"), used: (state.spentBy.get(member.alias)?.usd ?? 0) + more },
+    { limit: limits.ofRun("max_tokens"), used: inputTokens + outputTokens - cacheReadTokens },
+  ];
+  for (const { limit, used } of budgets) {
+    if (!limit || used <= limit.value) continue;
+    const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
+    throw stopAt(limit, member.alias, used, `cannot go on with ${spent} used`);
+  }
+}

@@ -1,0 +1,88 @@
+import { MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
+import type { CallPart, Charge, ModelReplied } from "../journal/events.ts";
+import type { OpenMessage } from "../journal/journal.ts";
+import { callersOf } from "../journal/state.ts";
+import { type Gate, hasOutputRails, openGate } from "../policy/rails.ts";
+import { record, type Task } from "../policy/task.ts";
+
+export type Reported = Partial<Omit<Charge, "message">>;
+
+const NO_USAGE = { input_tokens: 0, output_tokens: 0 };
+const NOTHING_KNOWN = { usage: NO_USAGE, cost_usd: 0, unpriced: true };
+
+/**
+ * The reply of a remote or coding agent on its way through the output rails. It is recorded as a model's reply with no
+ * known price, so that every reader of a run shows it live, and drops it when it is discarded.
+ */
+export class OutsideReply {
+  readonly #task: Task;
+  readonly #message: string;
+  readonly #open: OpenMessage;
+  readonly #gate: Gate;
+  #isSettled = false;
+  #thought = 0;
+
+  constructor(task: Task, model: string) {
+    const { run, state, member } = task;
+    const message = `${state.origin.task}#${state.requests + 1}`;
+    const callers = callersOf(run.state, state);
+    record(task, {
+      type: "model.requested",
+      message,
+      agent: member.slug,
+      callers: callers.length > 0 ? callers : undefined,
+      model,
+      reserved: NO_USAGE,
+      reserved_usd: 0,
+      bytes: 0,
+    });
+    this.#task = task;
+    this.#message = message;
+    this.#open = { origin: state.origin, after: run.state.lastId, text: [], reasoning: [] };
+    this.#gate = openGate(task, "output");
+    run.journal.open.set(message, this.#open);
+  }
+
+  #show(kind: "text" | "reasoning", chunk: string): void {
+    if (!chunk) return;
+    this.#open[kind].push(chunk);
+    this.#task.run.journal.notify();
+  }
+
+  say(chunk: string): void {
+    if (chunk) this.#show("text", this.#gate.push(chunk));
+  }
+
+  /** For masked text that is no part of the answer. Like a model's reasoning, it is hidden under rails. */
+  think(text: string): void {
+    this.#thought += text.length;
+    if (!hasOutputRails(this.#task.member) && this.#thought <= MAX_PROMPT_BYTES) this.#show("reasoning", text);
+  }
+
+  /** Gives all that was said, once the rails have passed it. */
+  async end(): Promise<string> {
+    this.#show("text", await this.#gate.end());
+    return this.#open.text.join("");
+  }
+
+  #close(): void {
+    this.#isSettled = true;
+    this.#task.run.journal.open.delete(this.#message);
+  }
+
+  /** For text that needs no rail, or has passed them. */
+  settle(text: string, more: Reported & Pick<ModelReplied, "remote"> = {}, calls: CallPart[] = []): void {
+    const parts = [{ type: "text", text } as const, ...calls];
+    const message = this.#message;
+    record(this.#task, { type: "model.replied", message, ...NOTHING_KNOWN, parts, finish: "stop", ...more });
+    this.#close();
+  }
+
+  /** With "end", the text so far is the task's partial work. */
+  drop(error: string, next: "end" | "lost", reported: Reported = {}): void {
+    if (this.#isSettled) return;
+    const [message, text] = [this.#message, this.#open.text.join("")];
+    record(this.#task, { type: "model.failed", message, ...NOTHING_KNOWN, ...reported, error, text, next });
+    this.#close();
+  }
+}
