@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { addA2a } from "./commands/a2a/group.ts";
+import { addAdd } from "./commands/add.ts";
 import { addAgents } from "./commands/agents.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
@@ -13,6 +14,7 @@ import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
 import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
+import { addRemove } from "./commands/remove.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
 import { addRuns } from "./commands/runs.ts";
@@ -28,6 +30,8 @@ const COMMANDS = [
   addInit,
   addCheck,
   addAgents,
+  addAdd,
+  addRemove,
   addSecret,
   addRun,
   addResume,

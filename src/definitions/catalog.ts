@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { checkAccess, checkEndpoint, type SlotOwner } from "./check-access.ts";
+import { bindingsOf, checkAccess, checkEndpoint, type SlotOwner } from "./check-access.ts";
 import { checkAgent } from "./check-agent.ts";
 import { checkDepartment } from "./check-department.ts";
 import { checkSubAgents } from "./check-sub-agents.ts";
@@ -44,6 +44,8 @@ export interface Catalog {
 /** A text that stands in for a file, which need not exist. */
 export interface Draft extends Listing {
   text: string;
+  /** The file that it stands in for, when that has another name. */
+  replaces?: string;
 }
 
 const SETTINGS_FILES = DATA_EXTENSIONS.map((extension) => `dept${extension}`);
@@ -114,7 +116,7 @@ function add(catalog: Catalog, listing: Listing, source: Source | undefined): vo
 }
 
 /** Loads and checks everything. Faults are collected in `problems`, so that one bad file hides no other. */
-export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promise<Catalog> {
+export async function loadCatalog(options: CatalogOptions, ...given: (Draft | undefined)[]): Promise<Catalog> {
   const dir = options.dir ?? (options.agents ? undefined : ".");
   if (dir !== undefined && !isFolder(dir)) {
     throw new DeptError("usage", `There is no folder ${dir}.\nCheck the path, or create a project with \`dept init\`.`);
@@ -125,11 +127,15 @@ export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promi
   const settingsAreSound = problems.every(({ severity }) => severity !== "error");
   const catalog: Catalog = { dir, env, project, problems, files: new Map(), agents: new Map(), departments: new Map() };
 
+  const drafts = given.filter((draft) => draft !== undefined);
+  const replaced = new Set(drafts.map(({ file, replaces }) => replaces ?? file));
   for (const kind of ["agent", "department"] satisfies Kind[]) {
     for (const listing of dir === undefined ? [] : discover(dir, kind, problems)) {
-      if (listing.file !== draft?.file) add(catalog, listing, await readSource(dir as string, listing.file, problems));
+      if (!replaced.has(listing.file)) add(catalog, listing, await readSource(dir as string, listing.file, problems));
     }
-    if (draft?.kind === kind) add(catalog, draft, await readSource(dir as string, draft.file, problems, draft.text));
+    for (const draft of drafts.filter((one) => one.kind === kind)) {
+      add(catalog, draft, await readSource(dir as string, draft.file, problems, draft.text));
+    }
     for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
       const file = `${kind}s.${slug}`;
       add(catalog, { slug, kind, file }, inline(file, value));
@@ -138,7 +144,8 @@ export async function loadCatalog(options: CatalogOptions, draft?: Draft): Promi
 
   const found: Problem[] = [];
   const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
-  for (const owner of owners) checkAccess(owner.value, owners, project.value, reportTo(found, owner));
+  const bindings = bindingsOf(owners);
+  for (const owner of owners) checkAccess(owner.value, bindings, project.value, reportTo(found, owner));
   for (const [slug, agent] of catalog.agents) {
     await checkAgent(agent.value, project.value, reportTo(found, agent));
     // Unreadable settings declare nothing, which would be blamed on every agent that names something.

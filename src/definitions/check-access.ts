@@ -58,12 +58,22 @@ function hostsOf(slots: CredentialSlot[], env: string): string {
   return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
 }
 
-export function checkAccess(
-  owner: SlotOwner,
-  everyOwner: Source<SlotOwner>[],
-  project: ProjectDefinition,
-  report: Report,
-): void {
+/** By a variable's name in upper case: each set of hosts that it is bound to, with the first file that does so. */
+export type Bindings = Map<string, Map<string, string>>;
+
+export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
+  const bindings: Bindings = new Map();
+  for (const { file, value } of owners) {
+    const slots = value.credential_slots ?? [];
+    for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
+      const [hosts, files] = [hostsOf(slots, env), bindings.get(env) ?? new Map()];
+      if (hosts !== "" && !files.has(hosts)) bindings.set(env, files.set(hosts, file));
+    }
+  }
+  return bindings;
+}
+
+export function checkAccess(owner: SlotOwner, bindings: Bindings, project: ProjectDefinition, report: Report): void {
   const slots = owner.credential_slots ?? [];
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
@@ -78,13 +88,11 @@ export function checkAccess(
       const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
       here.error(["env"], cause, "Give the slot a variable of its own.");
     }
-    const rival = everyOwner.find(({ value }) => {
-      const hosts = hostsOf(value.credential_slots ?? [], env);
-      return hosts !== "" && hosts !== hostsOf(slots, env);
-    });
+    const own = hostsOf(slots, env);
+    const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
     if (rival) {
       const remedy = "Give each its own variable, or the same allowed_hosts.";
-      here.error(["env"], `${slot.env} is bound to different hosts in ${rival.file}.`, remedy);
+      here.error(["env"], `${slot.env} is bound to different hosts in ${rival}.`, remedy);
     }
     if ((slot.auth_scheme === "header") !== (slot.header_name !== undefined)) {
       here.error(["auth_scheme"], "header_name and auth_scheme: header go together.", "Give both, or neither.");

@@ -1,7 +1,8 @@
+import { createReadStream, readFileSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { DeptError, type Problem } from "./errors.ts";
 import { excessOf, isRecord, MAX_FILE_BYTES } from "./input-limits.ts";
-import { readTextFile } from "./read-text.ts";
+import { readText } from "./read-text.ts";
 import { slipIn } from "./slips.ts";
 import { type Source, SyntaxProblem } from "./source.ts";
 
@@ -33,6 +34,16 @@ export async function parseSource(file: string, text: string): Promise<Source> {
   return (await import("./parse-yaml.ts")).parseYaml(file, text, extension === ".json" ? "JSON" : "YAML");
 }
 
+/** A stream for each of a thousand files would take longer than all their checks. */
+export function readSmallFile(path: string): Promise<string> {
+  async function* chunks(): AsyncIterable<Uint8Array> {
+    const stats = statSync(path);
+    if (stats.isFile() && stats.size <= MAX_FILE_BYTES) yield readFileSync(path);
+    else yield* createReadStream(path);
+  }
+  return readText(chunks(), "The file", MAX_FILE_BYTES);
+}
+
 /** Reads a file of any supported format. A file that cannot be read adds a problem and gives nothing. */
 export async function readSource(
   dir: string,
@@ -42,7 +53,7 @@ export async function readSource(
 ): Promise<Source | undefined> {
   let text = "";
   try {
-    text = unsaved ?? (await readTextFile(join(dir, file), "The file", MAX_FILE_BYTES));
+    text = unsaved ?? (await readSmallFile(join(dir, file)));
     const source = await parseSource(file, text);
     const excess = excessOf(source.value);
     if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");

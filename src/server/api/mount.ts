@@ -3,6 +3,7 @@ import { limitStranger } from "../http/auth.ts";
 import { baseUrlOf } from "../http/origins.ts";
 import type { Env } from "../site.ts";
 import { accessRoutes } from "./access.ts";
+import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { fileRoutes } from "./files.ts";
 import { openApiOf } from "./openapi.ts";
@@ -15,6 +16,7 @@ import { usageRoute } from "./usage.ts";
 const ROUTES = [
   ...sessionRoutes,
   ...catalogRoutes,
+  ...addingRoutes,
   ...runRoutes,
   ...pendingRoutes,
   ...fileRoutes,

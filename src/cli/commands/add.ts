@@ -1,0 +1,128 @@
+import type { Command } from "commander";
+import { DeptError } from "../../definitions/errors.ts";
+import type { Consent } from "../../runtime/importing/apply.ts";
+import type { Offer } from "../../runtime/importing/find-agents.ts";
+import type { Plan } from "../../runtime/importing/plan.ts";
+import type { Project } from "../../runtime/project.ts";
+import { confirm } from "../confirm.ts";
+import { EXIT } from "../exit-codes.ts";
+import { globalsOf, loadProject } from "../invocation.ts";
+import { note, oneLine, plural, print, printJson } from "../output.ts";
+import { canAsk } from "../terminal.ts";
+import { describePlan } from "../views/preview.ts";
+
+interface Flags extends Consent {
+  agent?: string[];
+  all?: boolean;
+  as?: string;
+  yes?: boolean;
+  dryRun?: boolean;
+}
+
+const applying = () => import("../../runtime/importing/apply.ts");
+const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
+
+async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
+  if (!mayAsk) {
+    const cause = `The source has ${plural(offers.length, "agent")}: ${offers.map(({ slug }) => slug).join(", ")}.`;
+    throw new DeptError("usage", `${cause}\nChoose with --agent <slug>, or take them with --all.`);
+  }
+  const { multiselect } = await import("@clack/prompts");
+  const options = offers.map(({ slug, path, description = "" }) => ({
+    value: path,
+    label: slug,
+    hint: oneLine(description, 60),
+  }));
+  const message = "Which agents? Space picks one, and a picks all.";
+  const picked = await multiselect({ message, options, maxItems: 15, output: process.stderr });
+  if (typeof picked === "symbol") throw declined();
+  return picked;
+}
+
+/** --yes answers only the plain question. */
+async function agree({ steps }: Plan, flags: Flags, mayAsk: boolean): Promise<Consent> {
+  const { changesAmong, consentNeeded, refuseUnagreed } = await applying();
+  if (!mayAsk) {
+    refuseUnagreed(steps, flags);
+    if (flags.yes) return flags;
+    throw new DeptError("usage", "Nothing was added, since there is no terminal to ask in.\nAgree with --yes.");
+  }
+  const { allowWider, overwrite } = consentNeeded(steps);
+  const questions = [
+    ...(allowWider.length > 0 && !flags.allowWider ? [`Give ${allowWider.join(", ")} more access?`] : []),
+    ...(overwrite.length > 0 && !flags.overwrite ? [`Give up your edits to ${overwrite.join(", ")}?`] : []),
+    ...(flags.yes ? [] : [`Add ${plural(changesAmong(steps).length, "agent")}?`]),
+  ];
+  for (const question of questions) if (!(await confirm(question))) throw declined();
+  return { allowWider: true, overwrite: true };
+}
+
+async function write(project: Project, plan: Plan, consent: Consent): Promise<void> {
+  const { openExisting } = await import("../../runtime/open.ts");
+  const worker = await openExisting(project);
+  await (await applying()).applySteps(project, worker, plan.steps, consent).finally(() => worker?.close());
+}
+
+function nextSteps({ host }: Project, { steps }: Plan): string[] {
+  return steps.flatMap(({ preview: { slug, change, file, wants } }) => {
+    if (change === "none") return [];
+    const missing = change === "new" ? wants.keys.filter(({ name }) => !host.env[name]?.trim()) : [];
+    return [
+      `${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`,
+      ...missing.map(
+        ({ slot }) =>
+          `  Give it its key with \`dept secret set ${slug} ${oneLine(slot).replace(/^.*[^\w.-].*$/, "<slot>")}\`.`,
+      ),
+    ];
+  });
+}
+
+async function add(project: Project, given: string, flags: Flags, json?: boolean): Promise<void> {
+  const { openSource } = await import("../../runtime/importing/open-source.ts");
+  const { planAdding } = await import("../../runtime/importing/plan.ts");
+  const mayAsk = canAsk({ json });
+  const opened = await openSource(project, given, { base: ".", signal: new AbortController().signal });
+  const mustPick = opened.offers.length > 1 && !flags.agent && !flags.all && !flags.dryRun;
+  const agents = mustPick ? await pick(opened.offers, mayAsk) : flags.agent;
+  const plan = await planAdding(project, opened, { agents, as: flags.as });
+  const { steps, ...about } = plan;
+  const document = { ...about, agents: steps.map(({ preview }) => preview) };
+  if (!json) print(describePlan(plan));
+  const isWriting = !flags.dryRun && (await applying()).changesAmong(steps).length > 0;
+  try {
+    if (isWriting) await write(project, plan, await agree(plan, flags, mayAsk));
+  } catch (error) {
+    if (!json || !(error instanceof DeptError)) throw error;
+    // The refusal comes with what there is to agree to.
+    note(`error: ${error.message}`);
+    process.exitCode = EXIT.usage;
+    return printJson({
+      written: false,
+      ...document,
+      error: { code: error.code, message: error.message, problems: [] },
+    });
+  }
+  if (json) printJson({ written: isWriting, ...document });
+  else if (isWriting) print(`\n${nextSteps(project, plan).join("\n")}`);
+}
+
+export function addAdd(program: Command): void {
+  program
+    .command("add")
+    .description("list an agent that someone else wrote, or update it")
+    .argument("<source>", "a folder, a file, a git URL (with #ref or #ref:path), or an A2A card's URL")
+    .option("--agent <slug>", "take this one of the source's agents; may be repeated", (slug, all: string[] = []) => [
+      ...all,
+      slug,
+    ])
+    .option("--all", "take all of the source's agents that load")
+    .option("--as <slug>", "give the agent this name")
+    .option("--dry-run", "show what would be added, and change nothing")
+    .option("-y, --yes", "do not ask, unless an update widens access or replaces your edits")
+    .option("--allow-wider", "agree to an update that widens access")
+    .option("--overwrite", "agree to an update that replaces your edits")
+    .action(async (source: string, flags: Flags, command: Command) => {
+      const project = await loadProject(command);
+      await add(project, source, flags, globalsOf(command).json).finally(() => project.close());
+    });
+}
