@@ -1,5 +1,6 @@
 import {
   type Attachment,
+  type Commit,
   type FileLink,
   type Pending,
   type Reason,
@@ -10,6 +11,7 @@ import {
 import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
 import { SEND_MESSAGE } from "../members/remote/reach.ts";
 import { tidy } from "../policy/limits.ts";
+import { pushedIn } from "../tools/git/commits.ts";
 
 export interface TaskSummary {
   task: string;
@@ -20,6 +22,9 @@ export interface TaskSummary {
   waiting_for?: string;
   reason?: Reason;
   output?: unknown;
+  commits?: Commit[];
+  /** It may push, and has put on record that nothing needed changing. */
+  unchanged?: boolean;
   /** All that it wrote, its working included. Only in a full snapshot. */
   text?: string;
 }
@@ -49,6 +54,8 @@ export interface RunResult {
   partial: boolean;
   /** What it hands back beside its answer. */
   files: (Attachment | FileLink)[];
+  /** The newest commit that the run pushed to each branch, oldest first. Absent when there is none. */
+  commits?: Commit[];
   reason: Reason | null;
   cost_usd: number;
   usage: {
@@ -109,8 +116,15 @@ function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary
   const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
   const base = { ...task.origin, ...(texts && { text: texts.filter(Boolean).join("\n\n") }) };
   if (task.outcome) {
-    const { status, output, reason } = task.outcome;
-    return { ...base, status, output, ...(reason && { reason }) };
+    const { status, output, reason, commits, unchanged } = task.outcome;
+    return {
+      ...base,
+      status,
+      output,
+      ...(reason && { reason }),
+      ...(commits && { commits }),
+      ...(unchanged && { unchanged }),
+    };
   }
   const { isParked, what } = waitsOf(state, task);
   return { ...base, status: isParked ? "waiting" : "working", waiting_for: what };
@@ -157,6 +171,7 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     output,
     partial: output !== null && outcome?.status !== "completed",
     files: outcome?.files ?? [],
+    commits: pushedIn(state),
     reason: outcome?.reason ?? null,
     cost_usd: tidy(spent.usd),
     usage: {

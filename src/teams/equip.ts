@@ -1,10 +1,8 @@
-import { DeptError } from "../definitions/errors.ts";
 import { kitsOf } from "../definitions/kits/all.ts";
 import type { KitName } from "../definitions/kits/kit.ts";
 import { remind, type Step } from "../members/next-step.ts";
-import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
-import type { Equipment } from "../tools/equipment.ts";
+import { type Equipment, orFail } from "../tools/equipment.ts";
 
 type Equipper = { equip(task: Task): Promise<Equipment> };
 
@@ -18,23 +16,17 @@ const EQUIPPERS: Partial<Record<KitName, () => Promise<Equipper>>> = {
 
 /** A kit that cannot be had fails the task, with its cause and remedy, before any money is spent. */
 export async function equip(task: Task): Promise<Equipment[]> {
-  const { alias, agent } = task.member;
   const all: Equipment[] = [];
-  for (const { name } of kitsOf(agent)) {
-    try {
-      const equipment = await (await EQUIPPERS[name]?.())?.equip(task);
-      if (equipment) all.push(equipment);
-    } catch (error) {
-      if (!(error instanceof DeptError) || error.code === "store") throw error;
-      throw failure("unavailable", alias, `${alias} cannot work: ${error.message.replaceAll("\n", " ")}`);
-    }
+  for (const { name } of kitsOf(task.member.agent)) {
+    const equipment = await orFail(task, async () => (await EQUIPPERS[name]?.())?.equip(task));
+    if (equipment) all.push(equipment);
   }
   return all;
 }
 
 export async function objectionTo(task: Task, equipment: Equipment[]): Promise<Step | undefined> {
   for (const { objection } of equipment) {
-    const fault = await objection?.();
+    const fault = objection && (await orFail(task, objection));
     if (fault === undefined) continue;
     return remind(
       task,

@@ -4,6 +4,7 @@ import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts
 import { answerIn, finalBlock, head, outputText } from "../members/answer.ts";
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
+import { commitLines } from "../tools/git/commits.ts";
 import { lineOf } from "./attachments.ts";
 
 /** The most of an unmarked answer that a caller is given at once, in characters. */
@@ -62,7 +63,7 @@ function headerOf(task: TaskState): string {
 /** What a caller is told of a task that has ended. */
 export function reportOf(task: TaskState): string {
   const { status, output, reason, files } = task.outcome as Outcome;
-  const header = headerOf(task);
+  const header = [headerOf(task), ...commitLines(task.outcome as Outcome)].join("\n");
   const text = outputText(output);
   if (status !== "completed") {
     return [header, reason?.message, text && `Its partial work:\n${pageOf(text, 0)}`].filter(Boolean).join("\n");

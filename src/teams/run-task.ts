@@ -1,5 +1,6 @@
+import { mayPush } from "../definitions/kits/git.ts";
 import type { Member } from "../definitions/team.ts";
-import type { Attachment, Outcome, Reason } from "../journal/events.ts";
+import type { Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
 import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
 import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
@@ -11,8 +12,10 @@ import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails.ts";
 import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
+import { type Equipment, orFail } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attachedBy, briefWith } from "./attachments.ts";
+import { awaitCheckout, changesOf, freeCheckout, noteWired, withCheckout } from "./checkouts.ts";
 import { equip, objectionTo } from "./equip.ts";
 import { promptOf } from "./instructions.ts";
 import { isDegraded, partialOf } from "./results.ts";
@@ -48,6 +51,8 @@ export type Order = Doer & {
   turn?: Promise<void>;
   /** The tasks that fell short before it. */
   buildsOn?: TaskState[];
+  /** What the steps before it have pushed. */
+  commits?: Commit[];
 };
 
 /** The limit on hops or depth that forbids `count` new tasks. */
@@ -75,15 +80,32 @@ export function refusalOf(
   return undefined;
 }
 
-async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { member: Member }>): Promise<Answer> {
-  const { state, member, scope } = task;
-  if (state.history.length === 0) {
-    await scope.hold();
-    const { text, files } = await briefWith(task, order.brief(), order.files ?? []);
-    record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
-  }
+type MemberOrder = Extract<Order, { member: Member }>;
+
+/** The diff of a commit that is handed over is part of the brief, and so passes the input rails with it. */
+async function tellBrief(task: Task, order: MemberOrder): Promise<void> {
+  await task.scope.hold();
+  const repository = task.member.agent.workspace?.repository;
+  const brief = repository ? await orFail(task, () => withCheckout(task, repository, order.brief())) : order.brief();
+  const { text, files } = await briefWith(task, brief, order.files ?? []);
+  record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
+}
+
+async function runCoder(task: Assignment): Promise<Answer> {
+  const work = async (): Promise<Answer> =>
+    (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(task);
+  if (!mayPush(task.member.agent)) return work();
+  return orFail(task, async () => (await import("../tools/git/deliver.ts")).deliver(task, work));
+}
+
+/** Adds to `equipment` what it equips the task with. */
+async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipment: Equipment[]): Promise<Answer> {
+  const { state, member } = task;
+  noteWired(state, order.commits);
+  if (member.agent.workspace?.repository) await awaitCheckout(task);
+  if (state.history.length === 0) await tellBrief(task, order);
   if (member.team) return run.runPeer(task);
-  const equipment = await equip(task);
+  equipment.push(...(await equip(task)));
   const prompt = promptOf(run.team, member, run.state.start.vars, state.call !== undefined);
   const assignment = {
     ...task,
@@ -94,8 +116,7 @@ async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { memb
     beforeAnswer: async () => (await run.beforeAnswer(task)) ?? objectionTo(task, equipment),
   };
   if (member.agent.remote) return runRemote(assignment);
-  if (member.agent.coding_agent)
-    return (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(assignment);
+  if (member.agent.coding_agent) return runCoder(assignment);
   try {
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {
@@ -112,7 +133,7 @@ async function doAsMember(run: TeamRun, task: Task, order: Extract<Order, { memb
 }
 
 /** No child outlives its task. */
-async function outcomeOf(run: TeamRun, task: BareTask, order: Order): Promise<Outcome> {
+async function outcomeOf(run: TeamRun, task: BareTask, order: Order, equipment: Equipment[]): Promise<Outcome> {
   const { state, scope } = task;
   try {
     // A task that is aborted in the queue still goes through its loop, where a write may be in doubt.
@@ -120,7 +141,7 @@ async function outcomeOf(run: TeamRun, task: BareTask, order: Order): Promise<Ou
     const answer =
       "ask" in order
         ? { output: await order.ask(task) }
-        : await doAsMember(run, { ...task, member: order.member }, order);
+        : await doAsMember(run, { ...task, member: order.member }, order, equipment);
     return { status: "completed", degraded: isDegraded(state) || undefined, ...answer };
   } catch (error) {
     scope.abort(error);
@@ -171,11 +192,14 @@ export async function runTask(run: TeamRun, above: Scope, order: Order): Promise
     const task = { run, state, scope };
     if (state.isCanceled) scope.abort(canceledAlone(alias));
     run.scopes.set(order.id, scope);
-    const outcome = await outcomeOf(run, task, order).finally(() => run.scopes.delete(order.id));
+    const equipment: Equipment[] = [];
+    const outcome = await outcomeOf(run, task, order, equipment).finally(() => run.scopes.delete(order.id));
     for (const pending of [state, ...callsOf(state)].flatMap(({ pendings }) => pendings)) {
       closePending(run.journal, pending, { verdict: "void" });
     }
-    record(task, { type: "task.ended", outcome });
+    for (const { finish } of equipment) await finish?.();
+    record(task, { type: "task.ended", outcome: { ...outcome, ...changesOf(state) } });
+    freeCheckout(run, state);
     return state.outcome as Outcome;
   });
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../../definitions/errors.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { expressionsOf, parseExpression } from "../../definitions/step-expressions.ts";
-import type { Attachment } from "../../journal/events.ts";
+import type { Attachment, Commit } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import type { Scope } from "../../policy/scope.ts";
@@ -24,6 +24,8 @@ export interface Frame {
   context(): string[];
   /** The files that come with that. */
   files(step: Step): Attachment[];
+  /** What was pushed before these steps. */
+  commits?: Commit[];
   /** The tasks that fell short before these steps. */
   short: TaskState[];
   /** Shared by a workflow's frames, to hold max_steps. */
@@ -37,8 +39,9 @@ function find(frame: Frame | undefined, id: string): Settled | undefined {
 }
 
 function asValue(step: Settled | undefined): object {
-  const { status = "skipped", output, reason } = step ?? {};
-  return { status, output: status === "completed" ? output : null, reason: reason?.message ?? "" };
+  const { status = "skipped", output, reason, commits } = step ?? {};
+  const { branch = null, commit = null } = commits?.at(-1) ?? {};
+  return { status, output: status === "completed" ? output : null, reason: reason?.message ?? "", branch, commit };
 }
 
 /** Expressions read only what is on record, so they come out the same after a restart. Throws a Halt. */

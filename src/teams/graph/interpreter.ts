@@ -1,11 +1,12 @@
 import { Frontier } from "../../definitions/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
+import { commitsIn, newest } from "../../tools/git/commits.ts";
 import { storedOf } from "../attachments.ts";
 import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
 import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";
-import { answersOf, filesOf, type Result, type Settled } from "./settled.ts";
+import { answersOf, commitsAfter, filesOf, type Result, type Settled } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 const shortOf = (steps: Result[]): Result["short"] => [
@@ -44,7 +45,8 @@ async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Resu
   const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
   const context = (): string[] => [...frame.context(), ...answersOf(given)];
   const files: Frame["files"] = (one) => [...frame.files(one), ...given.flatMap((settled) => storedOf(settled.files))];
-  const inner = inside(frame, { context, files, short: [...frame.short, ...shortOf(given)] });
+  const commits = newest(frame.commits, commitsAfter(given));
+  const inner = inside(frame, { context, files, commits, short: [...frame.short, ...shortOf(given)] });
   return step.for_each === undefined ? rounds(inner, key) : forEach(inner, step, key, rounds);
 }
 
@@ -64,7 +66,8 @@ export function runSteps(outside: Frame, steps: Step[]): Promise<Result | undefi
   const runAll = async (frame: Frame, ready: Step[]): Promise<undefined> => {
     const runOne = async (step: Step): Promise<void> => {
       const given = [...new Set(step.depends_on)].map((id) => frame.settled.get(id) as Settled);
-      const settled: Settled = { ...(await orHalt(() => runStep(frame, step, given))), id: step.id, given };
+      const result = await orHalt(() => runStep(frame, step, given));
+      const settled: Settled = { ...result, id: step.id, given, handed: commitsAfter(given) };
       frame.settled.set(step.id, settled);
       recordEnd(frame, settled);
       settled.blocks = haltUnlessTolerated(frame, step, settled, `The ${noun} "${step.id}"`);
@@ -93,9 +96,10 @@ export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): P
   const halt = await runSteps(frame, steps);
   const settled = steps.flatMap(({ id }) => frame.settled.get(id) ?? []);
   const short = shortOf(settled);
+  const commits = commitsIn(settled);
   if (halt) {
     const partial = settled.findLast((step) => step.output !== null)?.output ?? null;
-    return { ...halt, output: halt.status === "failed" ? null : partial, short };
+    return { ...halt, output: halt.status === "failed" ? null : partial, short, commits };
   }
   const degraded = settled.some((step) => step.degraded || !["completed", "skipped"].includes(step.status));
   if (output === undefined) {
@@ -108,13 +112,14 @@ export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): P
       degraded,
       short,
       files,
+      commits,
     };
   }
   const answer = await evaluate(frame, output, "output");
   const read = await stepsReadBy(output);
   const files = filesOf(settled.filter(({ id }) => read.includes(id)));
-  if (answer !== null) return { status: "completed", output: answer, degraded, short, files };
+  if (answer !== null) return { status: "completed", output: answer, degraded, short, files, commits };
   const cause = settled.findLast(({ status }) => status !== "completed");
   const reason = { code: "when", message: `${output} is null. ${cause?.reason?.message ?? ""}`.trim() };
-  return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, short };
+  return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, short, commits };
 }

@@ -7,13 +7,14 @@ import { backoffMs, failure, pause } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
+import { newest } from "../../tools/git/commits.ts";
 import { storedOf } from "../attachments.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
 import { evaluate, type Frame } from "./frame.ts";
-import { answersOf, type Result, type Settled, section } from "./settled.ts";
+import { answersOf, commitsAfter, type Result, type Settled, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return outputText(mapped) || "null";
@@ -73,6 +74,7 @@ export async function runLeaf(frame: Frame, step: Step, key: string, given: Sett
     thread: plan?.threadOf(step) ?? newThread(run, step.member ?? step.id, key),
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
+    commits: newest(frame.commits, commitsAfter(given)),
     ...(step.member
       ? {
           member: memberOf(run.team, step.member),

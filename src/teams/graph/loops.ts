@@ -2,6 +2,7 @@ import { allSteps } from "../../definitions/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { outputText } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
+import { commitsIn, newest } from "../../tools/git/commits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
 import { answersOf, filesOf, type Result, type Settled, section } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
@@ -35,11 +36,14 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
       ...(round > 1 ? [section("previous_round", answersOf(earlier).join("\n\n"))] : []),
     ];
     const short = [...frame.short, ...(last?.short ?? [])];
-    const inner = inside(frame, { previous, context, short, variables: { ...frame.variables, round } });
-    const result = await orHalt(() => {
+    const commits = newest(frame.commits, last?.commits);
+    const inner = inside(frame, { previous, context, short, commits, variables: { ...frame.variables, round } });
+    const ofRound: Result = await orHalt(() => {
       if (round > 1) countSteps(frame, step);
       return body(inner, `${key}@${round}`);
     });
+    const pushed = newest(last?.commits, ofRound.commits);
+    const result: Result = { ...ofRound, commits: pushed, unchanged: !pushed && ofRound.unchanged };
     const isEmpty = result.status === "skipped" && !result.blocks;
     if (result.status !== "completed" && !isEmpty) {
       return { ...result, output: result.status === "failed" ? null : (result.output ?? last?.output ?? null) };
@@ -47,7 +51,7 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
     const { degraded, short: fallen } = result;
     last =
       isEmpty && last?.status === "completed"
-        ? { ...last, degraded: degraded || last.degraded, short: fallen }
+        ? { ...last, degraded: degraded || last.degraded, short: fallen, commits: pushed }
         : result;
     previous = inner.settled.set(step.id, { ...last, id: step.id, given: [] });
     if (await holds(inner, until, "until")) return last;
@@ -102,5 +106,5 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   if (fallen[0] && fallen.length === items.length) return { ...fallen[0], output: null, short };
   const degraded = fallen.length > 0 || done.some((result) => result.degraded);
   const files = filesOf(items.flatMap((_, index) => results.get(index) ?? []));
-  return { status: "completed", output, short, degraded, files };
+  return { status: "completed", output, short, degraded, files, commits: commitsIn(done) };
 }

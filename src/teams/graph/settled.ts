@@ -1,6 +1,7 @@
-import type { Outcome, RunStatus, StepSummary } from "../../journal/events.ts";
+import type { Commit, Outcome, RunStatus, StepSummary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { head, outputText } from "../../members/answer.ts";
+import { commitLines, newest } from "../../tools/git/commits.ts";
 
 const EARLIER_RUNS = 10;
 const EARLIER_LENGTH = 4000;
@@ -18,6 +19,13 @@ export interface Settled extends Result {
   id: string;
   /** Its dependencies. */
   given: Settled[];
+  /** What the steps before it pushed, however far back. */
+  handed?: Commit[];
+}
+
+/** Commits go down every dependency, also past a step that maps its input or has no use for them. */
+export function commitsAfter(steps: Settled[]): Commit[] | undefined {
+  return newest(...steps.flatMap(({ handed, commits }) => [handed, commits]));
 }
 
 export const section = (tag: string, text: string, from?: string): string =>
@@ -51,7 +59,10 @@ export function answersOf(steps: Settled[], seen = new Set<Settled>()): string[]
     const { id, status, output, reason, given } = step;
     if (seen.has(step)) return [];
     seen.add(step);
-    if (status === "completed") return [section("answer", outputText(output), id)];
+    const changes = commitLines(step).join("\n");
+    if (status === "completed") {
+      return [section("answer", outputText(output), id), ...(changes ? [section("commits", changes, id)] : [])];
+    }
     if (status === "skipped") return [section("skipped", "This step was not needed.", id)];
     return [...answersOf(given, seen), section("missing", reason?.message ?? "", id)];
   });

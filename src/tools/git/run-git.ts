@@ -14,6 +14,7 @@ const SETTINGS = {
   "core.alternateRefsCommand": "true",
   "core.askPass": "",
   "core.quotePath": "false",
+  "core.fsync": "objects,reference",
   "credential.helper": "",
   "commit.gpgSign": "false",
   "log.showSignature": "false",

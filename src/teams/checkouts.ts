@@ -1,0 +1,78 @@
+import type { Commit, Outcome } from "../journal/events.ts";
+import type { RunState, TaskState } from "../journal/state.ts";
+import { failure, unlessAborted } from "../policy/halt.ts";
+import type { LiveRun, Task } from "../policy/task.ts";
+import { newest, pushedBy, pushedIn, saidNoChange } from "../tools/git/commits.ts";
+import { earlierInThread } from "./threads.ts";
+
+/** What the wiring gave each task. It is worked out again on every pass, as its brief is. */
+const wired = new WeakMap<TaskState, Commit[]>();
+/** The tasks that have begun to use their checkout, in this process. A recorded brief says the same after a restart. */
+const users = new WeakSet<TaskState>();
+const waiters = new WeakMap<RunState, (() => void)[]>();
+
+export function noteWired(task: TaskState, commits: Commit[] | undefined): void {
+  if (commits) wired.set(task, commits);
+}
+
+/** The commits of a repository that a task is handed: those of the steps before it, or else all that its caller knows. */
+function handedTo(run: LiveRun, task: TaskState, repository: string): Commit[] {
+  const own = (commits: Commit[] = []): Commit[] => commits.filter((one) => one.repository === repository);
+  const { parent, call } = task;
+  const ofThread = earlierInThread(run, task).map((earlier) => pushedBy(earlier));
+  const ofSteps = own(wired.get(task));
+  if (ofSteps.length > 0) return own(newest(ofSteps, ...ofThread));
+  if (!parent) return own(newest(...run.earlier.map(pushedIn)));
+  // The steps of one graph are handed only what they depend on.
+  const before = parent.children.filter((sibling) => sibling.call !== call);
+  return own(newest(handedTo(run, parent, repository), pushedBy(parent, before), ...ofThread));
+}
+
+function ancestorsOf({ parent }: TaskState): TaskState[] {
+  return parent ? [parent, ...ancestorsOf(parent)] : [];
+}
+
+const isInUse = (task: TaskState): boolean => !task.outcome && (users.has(task) || task.history.length > 0);
+
+/** A member has one checkout, so its tasks take turns. The wait holds no slot and uses no working time. */
+export async function awaitCheckout({ run, state, scope, member: { alias } }: Task): Promise<void> {
+  const above = ancestorsOf(state);
+  // A task that is taken up again had the checkout, so it gives way only to one that is really at work on it.
+  const isAhead = (other: TaskState): boolean => (state.history.length > 0 ? users.has(other) : true) && isInUse(other);
+  for (;;) {
+    const other = [...run.state.tasks.values()].find(
+      (one) =>
+        one.origin.member === alias &&
+        one !== state &&
+        isAhead(one) &&
+        !above.includes(one) &&
+        !ancestorsOf(one).includes(state),
+    );
+    if (!other || scope.signal.aborted) break;
+    // Two tasks that each have a checkout, and each call the other's member, would wait for ever.
+    if (above.some((one) => users.has(one)) && other.children.some(({ outcome }) => !outcome)) {
+      throw failure("unavailable", alias, `${alias} cannot work now: another of its tasks has its checkout.`);
+    }
+    const freed = new Promise<void>((wake) => waiters.set(run.state, [...(waiters.get(run.state) ?? []), wake]));
+    await scope.idle(unlessAborted(freed, scope.signal)).catch(() => {});
+  }
+  users.add(state);
+}
+
+export function freeCheckout({ state }: LiveRun, task: TaskState): void {
+  const woken = users.delete(task) || task.history.length > 0 ? waiters.get(state) : undefined;
+  for (const wake of woken?.splice(0) ?? []) wake();
+}
+
+/** Checks out what the task is handed, and gives its brief with word of that. */
+export async function withCheckout(task: Task, repository: string, brief: string): Promise<string> {
+  const { handOver } = await import("../tools/git/hand-over.ts");
+  const note = await handOver(task, handedTo(task.run, task.state, repository), brief);
+  return note ? `${brief}\n\n${note}` : brief;
+}
+
+/** The part of a task's outcome that says what became of the repository. */
+export function changesOf(task: TaskState): Pick<Outcome, "commits" | "unchanged"> {
+  const commits = pushedBy(task);
+  return commits ? { commits } : saidNoChange(task) ? { unchanged: true } : {};
+}

@@ -1,0 +1,156 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { DeptError } from "../../definitions/errors.ts";
+import { webAddressOf } from "../../definitions/kits/git.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import type { Repository } from "../../definitions/schemas/git.ts";
+import { remedyForKeys } from "../../definitions/slots.ts";
+import type { TaskState } from "../../journal/state.ts";
+import type { Task } from "../../policy/task.ts";
+import { workspaceOf } from "../workspace/place.ts";
+import { type GitOptions, type GitResult, runGit } from "./run-git.ts";
+
+const TRANSFER_TIMEOUT_MS = 600_000;
+const MAX_LISTING_BYTES = 64 * 1024 * 1024;
+const MAX_ERROR_LENGTH = 1000;
+
+type More = Partial<Pick<GitOptions, "input" | "maxBytes" | "timeoutMs" | "config" | "env">>;
+
+export const keyOf = (...parts: string[]): string => sha256(JSON.stringify(parts)).slice(0, 20);
+
+/** A member that is called again from within its own task goes on with that task's files. */
+export function outermost(task: TaskState): TaskState {
+  let found = task;
+  for (let above = task.parent; above; above = above.parent) {
+    if (above.origin.member === task.origin.member) found = above;
+  }
+  return found;
+}
+
+/** A member's copy of its repository. The git directory is out of its reach, so no config or hook can be put there. */
+export class Checkout {
+  readonly task: Task;
+  readonly signal: AbortSignal;
+  /** The repository's name in dept.yaml. */
+  readonly name: string;
+  readonly files: string;
+  readonly gitDir: string;
+  /** The local branch of this task's thread. */
+  readonly line: string;
+
+  constructor(task: Task, signal = task.scope.signal) {
+    const { files, own } = workspaceOf(task);
+    this.task = task;
+    this.signal = signal;
+    this.name = task.member.agent.workspace?.repository ?? "";
+    this.files = files;
+    this.gitDir = join(own, "git");
+    this.line = `refs/heads/${keyOf(this.name, outermost(task.state).thread)}`;
+  }
+
+  get repository(): Repository {
+    const declared = this.task.run.host.settings.repositories?.[this.name];
+    if (!declared) throw new DeptError("usage", `dept.yaml has no repository "${this.name}".\nDeclare it again.`);
+    return declared;
+  }
+
+  get url(): string {
+    const { url } = this.repository;
+    return webAddressOf(url)?.href ?? resolve(this.task.run.host.dir, url);
+  }
+
+  /** The line whose files are in the workspace now. */
+  get currentLine(): string | undefined {
+    const file = join(this.gitDir, "HEAD");
+    return existsSync(file) ? readFileSync(file, "utf8").replace("ref:", "").trim() : undefined;
+  }
+
+  /** A git that was killed leaves its locks. One task has the checkout at a time, so any that is found is stale. */
+  clearLocks(): void {
+    for (const folder of [this.gitDir, join(this.gitDir, "refs")].filter((one) => existsSync(one))) {
+      const names = readdirSync(folder, { recursive: folder !== this.gitDir, encoding: "utf8" });
+      for (const name of names.filter((one) => one.endsWith(".lock"))) rmSync(join(folder, name), { force: true });
+    }
+  }
+
+  try(args: string[], more: More = {}): Promise<GitResult> {
+    const { alias, slug } = this.task.member;
+    const config = { "user.name": alias, "user.email": `${slug}@dept.invalid`, ...more.config };
+    const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.files, ...more.env };
+    return runGit(args, { cwd: this.files, signal: this.signal, maxBytes: MAX_LISTING_BYTES, ...more, config, env });
+  }
+
+  /** Gives the output without its last line break, or throws a DeptError. */
+  async git(args: string[], more?: More): Promise<string> {
+    const result = await this.try(args, more);
+    if (result.ok) return result.stdout.replace(/\n$/, "");
+    throw new DeptError("usage", `git ${args[0]} failed for the repository ${this.name}: ${this.causeOf(result)}`);
+  }
+
+  causeOf({ stderr, isCut }: GitResult): string {
+    if (isCut) return "it wrote more than Dept reads.";
+    return this.task.run.secrets.mask(stderr).slice(0, MAX_ERROR_LENGTH);
+  }
+
+  /** For a command that talks to the repository. The key is a header for its URL alone, and no redirect is followed. */
+  transfer(): More {
+    const { url, key_env } = this.repository;
+    const address = webAddressOf(url);
+    const env = { GIT_ALLOW_PROTOCOL: address?.protocol.replace(":", "") ?? "file" };
+    if (!address || !key_env) return { env, timeoutMs: TRANSFER_TIMEOUT_MS };
+    const key = this.task.run.secrets.get(key_env);
+    if (!key) throw new DeptError("usage", `${key_env} is not set.\n${remedyForKeys([key_env])}`);
+    const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
+    const config = { [`http.${address.href}.extraHeader`]: `Authorization: Basic ${pair}` };
+    return { env, config, timeoutMs: TRANSFER_TIMEOUT_MS };
+  }
+
+  async fetch(): Promise<void> {
+    const flags = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
+    await this.git(["fetch", ...flags, "--", this.url, "+refs/heads/*:refs/remotes/origin/*"], this.transfer());
+  }
+
+  /** The object that a ref names, if it exists. */
+  async find(ref: string): Promise<string | undefined> {
+    const { ok, stdout } = await this.try(["rev-parse", "--verify", "--quiet", ref]);
+    return ok ? stdout.trim() : undefined;
+  }
+
+  /** As it was at the last fetch. */
+  tipOf(branch: string): Promise<string | undefined> {
+    return this.find(`refs/remotes/origin/${branch}`);
+  }
+
+  head(): Promise<string> {
+    return this.git(["rev-parse", "--verify", this.line]);
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.git(["rev-parse", "--verify", `${commit}^{tree}`]);
+  }
+
+  async contains(tip: string | undefined, commit: string): Promise<boolean> {
+    return tip !== undefined && (tip === commit || (await this.try(["merge-base", "--is-ancestor", commit, tip])).ok);
+  }
+
+  /**
+   * The workspace's files as a tree, without those that Git ignores, and without a folder that is a repository itself.
+   * `git add` is not used because it runs git in such a folder, under a config that the member may have written.
+   */
+  async snapshot(): Promise<{ tree: string; leftOut: string[] }> {
+    const list = async (...args: string[]): Promise<string[]> =>
+      (await this.git([...args, "-z"])).split("\0").filter(Boolean);
+    const update = async (paths: string[], ...flags: string[]): Promise<unknown> =>
+      paths.length > 0 && this.git(["update-index", ...flags, "-z", "--stdin"], { input: `${paths.join("\0")}\0` });
+    const changed = ["diff-files", "--ignore-submodules=all", "--name-only"];
+    await update(await list(...changed, "--diff-filter=D"), "--force-remove");
+    const added = await list("ls-files", "--others", "--exclude-standard");
+    const paths = [...(await list(...changed)), ...added.filter((path) => !path.endsWith("/"))];
+    await update(paths, "--add", "--remove", "--replace");
+    return { tree: await this.git(["write-tree"]), leftOut: added.filter((path) => path.endsWith("/")) };
+  }
+
+  async isDirty(): Promise<boolean> {
+    return (await this.snapshot()).tree !== (await this.treeOf(this.line));
+  }
+}

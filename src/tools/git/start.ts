@@ -1,0 +1,37 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { DeptError } from "../../definitions/errors.ts";
+import type { Commit } from "../../journal/events.ts";
+import { type Checkout, keyOf } from "./checkout.ts";
+
+/** How the repository stood when a task began. It is written before the task's brief, and lasts as the checkout does. */
+export interface Start {
+  /** What the task has to differ from to count as a change. */
+  commit: string;
+  /** Where its diff starts. */
+  base: string;
+  defaultBranch: string;
+  /** The work that it was given, to review or to go on with. */
+  handed?: Commit;
+}
+
+function fileOf({ gitDir, task: { run, state } }: Checkout): string {
+  return join(gitDir, "dept", `${keyOf(run.state.start.run_id, state.origin.task)}.json`);
+}
+
+export function saveStart(checkout: Checkout, start: Start): void {
+  const file = fileOf(checkout);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, JSON.stringify(start), { flush: true });
+}
+
+export function findStart(checkout: Checkout): Start | undefined {
+  const file = fileOf(checkout);
+  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Start) : undefined;
+}
+
+export function startOf(checkout: Checkout): Start {
+  const start = findStart(checkout);
+  if (start) return start;
+  throw new DeptError("usage", `Its checkout of ${checkout.name} is gone from .dept/workspaces.\nStart a new run.`);
+}
