@@ -28,9 +28,18 @@ export async function checkJsonSchema(schema: JsonSchema | undefined, report: Re
   });
 }
 
-export function checkToolNames(names: string[] | undefined, known: string[], report: Report): void {
+/** With `takesPatterns`, a name may end in `*`. */
+export function checkToolNames(
+  names: string[] | undefined,
+  known: string[],
+  report: Report,
+  takesPatterns = false,
+): void {
   names?.forEach((name, index) => {
-    if (!isAmong(name, known)) report.error([index], `There is no tool "${name}" here.`, suggest(name, known));
+    const isKnown = name.endsWith("*")
+      ? takesPatterns && known.some((one) => isAmong(one, [name]) || isAmong(name, [one]))
+      : isAmong(name, known);
+    if (!isKnown) report.error([index], `There is no tool "${name}" here.`, suggest(name, known));
   });
 }
 
@@ -99,7 +108,11 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
   for (const [index, tool] of tools.entries()) {
     const here = within(report, "tools", index);
     if (isAmong(tool.name, [...BUILT_IN_TOOLS, ...ofKits])) {
-      here.error(["name"], `"${tool.name}" is the name of one of Dept's own tools.`, "Choose another name.");
+      here.error(
+        ["name"],
+        `"${tool.name}" is the name of one of Dept's own tools, or of an MCP server's.`,
+        "Choose another name.",
+      );
     }
     if ((tool.input_schema?.type ?? "object") !== "object") {
       here.error(["input_schema", "type"], "A tool's arguments are an object.", "Use type: object, with properties.");

@@ -113,14 +113,14 @@ export async function checkDepartment(
     }
     const tools = toolsOf(agent);
     if (!tools) return;
-    checkToolNames(member.deny_tools, tools, within(here, "deny_tools"));
-    checkToolNames(member.require_approval, tools, within(here, "require_approval"));
+    checkToolNames(member.deny_tools, tools, within(here, "deny_tools"), true);
+    checkToolNames(member.require_approval, tools, within(here, "require_approval"), true);
   });
 
   if (members.every(({ agent }) => catalog.agents.has(agent))) {
     const tools = members.flatMap(({ agent }) => toolsOf(agent) ?? []);
-    checkToolNames(department.deny_tools, tools, within(report, "deny_tools"));
-    checkToolNames(department.require_approval, tools, within(report, "require_approval"));
+    checkToolNames(department.deny_tools, tools, within(report, "deny_tools"), true);
+    checkToolNames(department.require_approval, tools, within(report, "require_approval"), true);
   }
   await checkOrchestration({ ...department, members }, catalog, report);
   adviseOnRouting({ ...department, members }, within(report, "members"));

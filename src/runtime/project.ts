@@ -108,10 +108,8 @@ export class Project {
   }
 
   async close(): Promise<void> {
-    await Promise.all([
-      this.models.close(),
-      this.host.close(),
-      ...[...this.#pools.values()].map((pool) => pool.destroy()),
-    ]);
+    // Ending an MCP session needs the pools.
+    await this.host.close();
+    await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
   }
 }
