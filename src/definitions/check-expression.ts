@@ -50,7 +50,7 @@ function stepIn(view: View, root: "steps" | "previous", id: string | undefined):
     throw new Refusal(`there is no step "${id}"`, remedy);
   }
   const output = view[root]?.(id);
-  if (output) return { properties: { output, status: STATUS, reason: TEXT } };
+  if (output) return { properties: { output, status: STATUS, reason: TEXT, branch: TEXT, commit: TEXT } };
   if (root === "previous") throw new Refusal(`"${id}" is not repeated here`, "Read it as steps.<id>.");
   const remedy = "Add it to depends_on. From outside a group, read the group's own output.";
   throw new Refusal(`it reads "${id}", which is not an ancestor of this step`, remedy);

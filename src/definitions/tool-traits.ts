@@ -8,6 +8,8 @@ export type Effect = "none" | "read" | "idempotent" | "write";
 export interface GatedTool extends Omit<ToolDefinition, "action"> {
   action?: ToolDefinition["action"];
   effect?: Effect;
+  /** Why it needs approval, when that is not for its manifest to say. */
+  rule?: string;
   /** It changes only the member's own workspace, so it is no write to the outside. */
   isContained?: boolean;
 }

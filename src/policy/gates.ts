@@ -62,7 +62,7 @@ export function gateOf(team: Team, member: Member, tool: GatedTool): { rule: str
   if (approval === "none" || (approval === undefined && !isDestructive(tool))) return undefined;
   if (approval === undefined) return { rule: `the default for a destructive tool in ${member.file}` };
   const when = approval === "human" ? undefined : approval.when;
-  return { rule: `approval ${when === undefined ? "" : `when ${when} `}in ${member.file}`, when };
+  return { rule: tool.rule ?? `approval ${when === undefined ? "" : `when ${when} `}in ${member.file}`, when };
 }
 
 /** The rule that makes this call wait for a person, if any does. */

@@ -20,11 +20,14 @@ export function describePending(pending: Pending): string[] {
   const { kind, path, tool, step, request, rule, question, expires_at } = pending;
   const who = step ? `The step ${step}` : path.join(" > ");
   const hasArguments = step ? Object.keys(pending.arguments).length > 0 : kind !== "question";
+  const { diff, ...others } = pending.arguments;
+  const rows = Array.isArray(diff) && !request && diff.every((row) => typeof row === "string") ? diff : undefined;
   const lines = [
     kind === "question" && `${who} asks: ${exactJson(question)}`,
     kind === "approval" && (step ? `${who} needs approval: ${exactJson(question)}` : `${who} wants to call ${tool}`),
     kind === "outcome_unknown" && `${who} called ${tool}, and the outcome is unknown`,
-    hasArguments && `${step ? "About" : "Arguments"}: ${exactJson(pending.arguments)}`,
+    hasArguments && `${step ? "About" : "Arguments"}: ${exactJson(rows ? others : pending.arguments)}`,
+    ...(rows ?? []).map((row) => `Diff: ${exactJson(row)}`),
     request && `Request: ${request.method} ${request.url}`,
     ...Object.entries(request?.headers ?? {}).map(([name, value]) => `Header: ${name}: ${value}`),
     request?.body && `Body: ${request.body}`,

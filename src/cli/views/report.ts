@@ -61,6 +61,9 @@ export function summaryOf(result: RunResult): string {
     ...result.files.map((file) =>
       oneLine(`File: ${file.name}, ${"url" in file ? `at ${file.url}` : `to be had with \`dept file ${file.id}\``}`),
     ),
+    ...(result.commits ?? []).map(({ member, commit, branch, repository }) =>
+      oneLine(`Commit: ${commit} on ${branch} of ${repository}, by ${member}`),
+    ),
     ...pending.map(pendingBlock),
     definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
     nextStepOf(result),

@@ -13,9 +13,15 @@ export function reachOfVariables(env: Variables = {}): Required<Pick<Reach, "slo
 }
 
 /** The operator's variables that any program is given. */
-export function programKeyEnvs({ mcp_servers, coding_agents, terminals }: ProjectDefinition): string[] {
+export function programKeyEnvs({
+  mcp_servers,
+  coding_agents,
+  terminals,
+  repositories = {},
+}: ProjectDefinition): string[] {
   const programs = [mcp_servers, coding_agents, terminals].flatMap((declared) => Object.values(declared ?? {}));
-  return programs.flatMap(({ env }) => reachOfVariables(env).variables);
+  const ofGit = Object.values(repositories).flatMap(({ key_env }) => key_env ?? []);
+  return [...programs.flatMap(({ env }) => reachOfVariables(env).variables), ...ofGit];
 }
 
 /** `program` completes "... is given". */

@@ -1,4 +1,4 @@
-import { calleesOf, type Member, memberOf, type Team } from "../../definitions/team.ts";
+import { calleesOf, type Member, memberOf, type Team, usesModel } from "../../definitions/team.ts";
 import type { MemberAccess } from "./access.ts";
 
 /** A doubt about a team's design. Unlike a warning, it may well be what the author meant. */
@@ -79,7 +79,7 @@ function onChain({ pattern, mode, driver, members }: Team): Advice[] {
 }
 
 function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
-  const remotes = calleesOf(memberOf(team, alias)).filter((callee) => memberOf(team, callee).agent.remote);
+  const remotes = calleesOf(memberOf(team, alias)).filter((callee) => !usesModel(memberOf(team, callee).agent));
   const reads = [...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
   const writes = tools.filter((tool) => tool.writes && !tool.gate).map(({ name }) => name);
   if (reads.length === 0 || writes.length === 0) return [];

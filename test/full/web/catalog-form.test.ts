@@ -173,3 +173,63 @@ test("a remote agent is made with the keyboard alone, and a slug that is taken i
     remote: { card_url: "https://agents.example.com/card.json" },
   });
 }, 60_000);
+
+test("every kind of access is set in the form, and the review says what it reaches", async () => {
+  const { page, textOf } = await openProject("/agents/builder/edit", {
+    "dept.yaml": {
+      model: "ollama/llama3.2",
+      mcp_servers: { files: { command: "mcp-files" } },
+      coding_agents: { coder: { command: "acp-coder" } },
+      repositories: { app: { url: "https://git.example.com/app.git" } },
+      shared_folders: { handbook: { path: "handbook" } },
+      terminals: { builder: {} },
+    },
+    "handbook/rules.md": "# Rules",
+    "agents/builder.yaml": { system_prompt: "You build." },
+  });
+  await unfold(page, "MCP servers");
+  await press(page, "Add an MCP server");
+  await field(page, "Server").selectOption("files");
+  await press(page, "Add an allowed tool");
+  await field(page, "Its name on the server").fill("move");
+  await field(page, "Needs a person's approval").selectOption("Always");
+  await unfold(page, "Research");
+  await field(page, "Web pages that it may read").selectOption("listed");
+  await field(page, "Hosts of pages").fill("docs.example.com");
+  await field(page, "Knowledge folder").fill("handbook");
+  await expectSound(page, "form-mcp");
+  await unfold(page, "Workspace");
+  await field(page, "Its own files").selectOption("write");
+  await field(page, "A checkout of").selectOption("app");
+  await field(page, "Branches that it may push to").fill("dept/*");
+  await page.getByRole("group", { name: "Shared folders" }).getByLabel("handbook").check();
+  await field(page, "It may run commands, in a sandbox").check();
+  await field(page, "Seconds for each command").fill("30");
+  await field(page, "Seconds for each command").fill("");
+  await expectSound(page, "form-workspace");
+
+  await press(page, "Review and save");
+  const reach = page.getByRole("dialog").getByRole("listitem");
+  await reach.getByText("files__move: needs approval").waitFor();
+  const report = await reach.textContent();
+  for (const word of ["docs.example.com", "git.example.com", "dept/*", "handbook", "run_command", "web_fetch"])
+    expect(report).toContain(word);
+  await expectSound(page, "form-review");
+  await page.keyboard.press("Escape");
+  await save(page);
+  const workspace = { access: "write", repository: "app", branches: ["dept/*"] };
+  expect(parse(textOf("builder"))).toEqual({
+    system_prompt: "You build.",
+    mcp_servers: [{ name: "files", tools: [{ name: "move", approval: "human" }] }],
+    web_fetch: { allowed_hosts: ["docs.example.com"] },
+    knowledge: "handbook",
+    workspace: { ...workspace, shared: ["handbook"] },
+    terminal: {},
+  });
+
+  await page.getByRole("group", { name: "Shared folders" }).getByLabel("handbook").uncheck();
+  await field(page, "Runs").selectOption("As a coding agent");
+  await field(page, "Program").selectOption("coder");
+  await save(page);
+  expect(parse(textOf("builder"))).toEqual({ system_prompt: "You build.", workspace, coding_agent: "coder" });
+});

@@ -1,6 +1,6 @@
 import { ExternalLink, Paperclip } from "lucide-react";
 import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
-import type { Attachment, FileLink } from "../../../src/journal/events.ts";
+import type { Attachment, Commit, FileLink } from "../../../src/journal/events.ts";
 import { apiUrl, path } from "../api.ts";
 import { Markdown } from "../ui/markdown.tsx";
 
@@ -94,4 +94,13 @@ export function Scroller({
       <div className="stack">{children}</div>
     </section>
   );
+}
+
+/** They come from the record, and were verified against the repository. */
+export function Commits({ commits = [] }: { commits?: Commit[] }): ReactNode {
+  return commits.map(({ repository, branch, commit, member }) => (
+    <p key={`${repository} ${branch}`} className="small muted">
+      {member} pushed <code title={commit}>{commit.slice(0, 12)}</code> to <code>{branch}</code> of {repository}.
+    </p>
+  ));
 }

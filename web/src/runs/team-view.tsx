@@ -7,7 +7,7 @@ import type { Shape } from "../../../src/runtime/report/team-report.ts";
 import { collectorsOf } from "../../../src/teams/collecting.ts";
 import { Diagram } from "../ui/diagram.tsx";
 import { toast } from "../ui/toast.tsx";
-import { Answer, Files, Scroller, Verbatim } from "./content.tsx";
+import { Answer, Commits, Files, Scroller, Verbatim } from "./content.tsx";
 import { TaskControls } from "./controls.tsx";
 import type { LiveRun } from "./feed.ts";
 import { boxOf, pictureOf } from "./picture.ts";
@@ -33,6 +33,7 @@ function Result({ task }: { task: TaskState }): ReactNode {
       {!received && outcome?.reason && <p className="muted">{causeOf(outcome.reason)}</p>}
       {(!outcome || (call && !received)) && <p className="muted">Nothing yet.</p>}
       <Files files={outcome?.files} />
+      <Commits commits={outcome?.commits} />
     </Scroller>
   );
 }

@@ -5,7 +5,7 @@ import { type Manifest, type Place, placeOf, type Section } from "./parts.tsx";
 const PLACES = { here: "Here", elsewhere: "Elsewhere, over A2A", program: "As a coding agent" };
 const ANYWHERE = ["$schema", "kind", "name", "description", "credential_slots", "guardrails", "output_schema"];
 /** All that such a manifest may hold. Whoever runs the agent decides the rest. */
-const KEPT = { elsewhere: ANYWHERE, program: [...ANYWHERE, "system_prompt", "workspace"] };
+const KEPT = { elsewhere: ANYWHERE, program: [...ANYWHERE, "system_prompt", "workspace", "output_optional"] };
 const FIRST = { elsewhere: { remote: { card_url: "" } }, program: { coding_agent: "" } };
 
 function moved({ remote: _remote, coding_agent: _program, ...rest }: Manifest, to: Place): Manifest {
