@@ -4,10 +4,10 @@ import { messageOf } from "./errors.ts";
 import { isRecord } from "./input-limits.ts";
 import { compileSchema, propertiesOf } from "./json-schema.ts";
 import { kitsOf } from "./kits/all.ts";
+import { isPlainSchema } from "./plain-schema.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
 import type { JsonSchema } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
-import type { ToolDefinition } from "./schemas/tool.ts";
 import { type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
 import { placeholdersOf } from "./template.ts";
@@ -22,7 +22,7 @@ import {
 } from "./tool-traits.ts";
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
-  if (!schema) return;
+  if (!schema || isPlainSchema(schema)) return;
   await compileSchema(schema).catch((error) => {
     report.error([], `This is not a valid JSON Schema: ${messageOf(error)}.`, "Correct it to JSON Schema 2020-12.");
   });
@@ -70,7 +70,7 @@ export async function checkGates(tool: GatedTool, report: Report): Promise<void>
   }
 }
 
-function requiresItself(tool: ToolDefinition, tools: ToolDefinition[]): boolean {
+export function requiresItself(tool: GatedTool, tools: GatedTool[]): boolean {
   const needed = new Set(tool.requires);
   for (const name of needed) for (const next of tools.find((t) => t.name === name)?.requires ?? []) needed.add(next);
   return needed.has(tool.name);

@@ -33,7 +33,9 @@ export function isPrivateAddress(address: string): boolean {
 export function addressRefusal(url: URL, allowPrivate: readonly string[]): string | undefined {
   if (coversHost(allowPrivate, url)) return undefined;
   const literal = url.hostname.replace(/^\[|\]$/g, "");
-  const isLocal = /(^|\.)localhost\.?$/.test(literal) || (ipaddr.isValid(literal) && isPrivateAddress(literal));
+  const isLocal =
+    /(^|\.)localhost\.?$/.test(literal) ||
+    (/^[\d.]+$|:/.test(literal) && ipaddr.isValid(literal) && isPrivateAddress(literal));
   if (isLocal) return `${url.host} is a private address.`;
   return url.protocol === "https:" ? undefined : `${url.origin} is plain http.`;
 }
