@@ -10,6 +10,8 @@ export interface ToolAccess {
   name: string;
   /** It changes something beyond the member's own workspace. */
   writes: boolean;
+  /** It changes the member's own workspace, and nothing else. */
+  edits?: boolean;
   /** What it gives back comes from outside, and may have been written by anyone. */
   untrusted: boolean;
   /** "always", or the condition under which a call waits for a person. */
@@ -44,6 +46,7 @@ function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
   return {
     name: tool.name,
     writes: writesOutside(tool),
+    edits: (tool.isContained && effect !== "read" && effect !== "none") || undefined,
     untrusted: tool.annotations?.openWorldHint ?? effect === "read",
     gate: gate ? (gate.when ?? "always") : null,
   };
