@@ -1,7 +1,11 @@
+import { createHash } from "node:crypto";
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { mayWrite } from "../definitions/kits/workspace.ts";
+import { sha256 } from "../definitions/pin.ts";
 import { calleesOf } from "../definitions/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
 import { heldBy } from "../journal/held.ts";
+import { type CallState, callsOf } from "../journal/state.ts";
 import { kindOf, pagesOf, readAsText } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
@@ -16,12 +20,32 @@ export function lineOf(file: Attachment | FileLink): string {
   return `- ${JSON.stringify(file.name)} (${file.media_type}, ${place})`;
 }
 
+/** Its id comes from the call and the contents, so making it again after a crash stores nothing more. */
+export async function keepMade(
+  { run }: Task,
+  call: CallState,
+  { name, media_type }: Pick<Attachment, "name" | "media_type">,
+  contents: string | Buffer,
+): Promise<Attachment> {
+  const { run_id, caller = null } = run.state.start;
+  const bytes = Buffer.from(contents);
+  const digest = createHash("sha256").update(bytes).digest("hex");
+  const id = `file_${sha256(`${run_id} ${call.key} ${name} ${digest}`).slice(0, 20)}`;
+  const file = { id, name, media_type, size: bytes.length, sha256: digest };
+  await run.store.keepFile({ ...file, owner: caller }, bytes);
+  return file;
+}
+
 /** The files that these ids or names mean, the newest of each name. Otherwise, what to tell the model. */
 export function findHeld({ run, state }: Task, names: string[] = []): Attachment[] | string {
   if (names.length === 0) return [];
   if (names.length > MAX_ATTACHMENTS) return `At most ${MAX_ATTACHMENTS} files can go together.`;
   const held = heldBy(run, state);
-  const found = names.map((name) => held.findLast((file) => file.id === name || file.name === name));
+  // A copy that was taken for a brief is known only by its id, since the workspace's file may have changed.
+  const taken = callsOf(state).flatMap(({ took = {} }) => Object.values(took));
+  const found = names.map(
+    (name) => held.findLast((file) => file.id === name || file.name === name) ?? taken.find(({ id }) => id === name),
+  );
   if (found.every((file) => file !== undefined)) return [...new Set(found)];
   const known = held.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
   return `You have no file ${JSON.stringify(names[found.indexOf(undefined)])}. Your files: ${known}.`;
@@ -39,7 +63,14 @@ async function present(task: Task, given: GivenFile): Promise<{ file: GivenFile;
   }
   const isTaken = kind !== undefined && (task.member.agent.file_parts?.includes(kind) ?? true);
   const pages = isTaken ? await pagesOf(store, file) : undefined;
-  return { file: { ...file, pages }, text: pages ? line : `${line} You cannot open it.`, isOfUse: pages !== undefined };
+  const { agent } = task.member;
+  const canHandle = !agent.coding_agent && (agent.terminal !== undefined || mayWrite(agent));
+  const note = canHandle ? "You are not shown it, but it is in /attachments." : "You cannot open it.";
+  return {
+    file: { ...file, pages },
+    text: pages ? line : `${line} ${note}`,
+    isOfUse: pages !== undefined || canHandle,
+  };
 }
 
 /**

@@ -1,20 +1,17 @@
 import { z } from "zod";
 import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
-import { sha256 } from "../definitions/pin.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
-import { type CallState, callsBeside } from "../journal/state.ts";
+import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
 import { head } from "../members/answer.ts";
 import { kindOf, readAsText } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid } from "../tools/tool.ts";
-import { attachedBy, findHeld } from "./attachments.ts";
+import { attachedBy, findHeld, keepMade } from "./attachments.ts";
 
 const PAGE_LENGTH = 32_000;
-
-type Label = Pick<Attachment, "name" | "media_type">;
 
 export const readAttachment = builtIn({
   name: "read_attachment",
@@ -39,21 +36,6 @@ export const readAttachment = builtIn({
   },
 });
 
-/** Its id comes from the call and the text, so making it again after a crash stores nothing more. */
-async function keepText(
-  { run }: Task,
-  call: CallState,
-  { name, media_type }: Label,
-  text: string,
-): Promise<Attachment> {
-  const { run_id, caller = null } = run.state.start;
-  const [bytes, digest] = [Buffer.from(text), sha256(text)];
-  const id = `file_${sha256(`${run_id} ${call.key} ${name} ${digest}`).slice(0, 20)}`;
-  const file = { id, name, media_type, size: bytes.length, sha256: digest };
-  await run.store.keepFile({ ...file, owner: caller }, bytes);
-  return file;
-}
-
 /** Another's file, as this member may hand it on: its name and any text pass this member's own output rails. */
 export async function handedOn(
   task: Task,
@@ -65,7 +47,7 @@ export async function handedOn(
   const named = { ...bare, name: await passRails(task, "output", file.name) };
   if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
   if (kindOf(named) !== "text") return named;
-  return keepText(task, call, named, await passRails(task, "output", await readAsText(task.run.store, named)));
+  return keepMade(task, call, named, await passRails(task, "output", await readAsText(task.run.store, named)));
 }
 
 const attachment = z.object({
@@ -79,20 +61,33 @@ const attachment = z.object({
     .describe("Where the file is, in place of text."),
 });
 
-async function attach(task: Task, call: CallState, args: z.infer<typeof attachment>): Promise<ToolResult> {
+type Attaching = z.infer<typeof attachment>;
+
+const TOO_MANY = `An answer has at most ${MAX_ATTACHMENTS} files.`;
+
+function isFull({ state }: Task, call: CallState): boolean {
+  const beside = callsBeside(state, call);
+  const underWay = beside
+    .slice(0, beside.indexOf(call))
+    .filter(({ part, result }) => part.tool === call.part.tool && !result);
+  return attachedBy(state).length + underWay.length >= MAX_ATTACHMENTS;
+}
+
+function attached(file: Attachment | FileLink): ToolResult {
+  return { ok: true, files: [file], text: `Attached ${JSON.stringify(file.name)}. It goes with your answer.` };
+}
+
+async function attach(task: Task, call: CallState, args: Attaching): Promise<ToolResult> {
   const { name, media_type = "text/plain", text, url } = args;
-  if (attachedBy(task.state).length + callsBeside(task.state, call).indexOf(call) >= MAX_ATTACHMENTS) {
-    return invalid(`An answer has at most ${MAX_ATTACHMENTS} files.`);
-  }
+  if (isFull(task, call)) return invalid(TOO_MANY);
   if (text !== undefined && url !== undefined) return invalid("Give text or url, not both.");
   const held = text === undefined && url === undefined ? findHeld(task, [name]) : [];
   if (typeof held === "string") return invalid(`${held} To make a new one, give its text.`);
   await task.scope.hold();
   recordStart(task, call, { name });
   const label = { name, media_type: media_type.toLowerCase() };
-  const made = url === undefined ? text !== undefined && (await keepText(task, call, label, text)) : { ...label, url };
-  const file = made || (await handedOn(task, call, held[0] as Attachment));
-  return { ok: true, files: [file], text: `Attached ${JSON.stringify(name)}. It goes with your answer.` };
+  const made = url === undefined ? text !== undefined && (await keepMade(task, call, label, text)) : { ...label, url };
+  return attached(made || (await handedOn(task, call, held[0] as Attachment)));
 }
 
 export const attachFile = builtIn({
@@ -101,4 +96,30 @@ export const attachFile = builtIn({
   input: attachment,
   speaks: true,
   run: attach,
+});
+
+async function attachByPath(task: Task, call: CallState, args: Attaching): Promise<ToolResult> {
+  const { name, media_type, text, url } = args;
+  if (text !== undefined || url !== undefined) {
+    return FILE_NAME.test(name) ? attach(task, call, args) : invalid("A new file's name can have no slash.");
+  }
+  if (isFull(task, call)) return invalid(TOO_MANY);
+  const beside = callsOf(task.state).flatMap((one) => (one.result?.files ? String(one.arguments?.name) : []));
+  const { takeFiles } = await import("./workspace-files.ts");
+  const taken = await takeFiles(task, call, [name], { media_type: media_type?.toLowerCase(), beside });
+  if (typeof taken === "string") return invalid(taken);
+  const file = taken.get(name);
+  if (!file) return attach(task, call, args);
+  recordStart(task, call, { name });
+  return attached(file);
+}
+
+/** Stands in for `attachFile` in a member that has a workspace. */
+export const attachWorkspaceFile = builtIn({
+  name: attachFile.name,
+  description: `${attachFile.description} That may be a path in your workspace.`,
+  input: attachment.extend({ name: z.string() }),
+  speaks: true,
+  isOrdered: true,
+  run: attachByPath,
 });

@@ -1,3 +1,4 @@
+import { workspaceKit } from "../definitions/kits/workspace.ts";
 import { calleesOf, type Member } from "../definitions/team.ts";
 import { heldBy } from "../journal/held.ts";
 import { kindOf } from "../members/files.ts";
@@ -7,8 +8,9 @@ import { manifestTools } from "../tools/manifest-tool.ts";
 import type { Tool } from "../tools/tool.ts";
 import { answerTools } from "./answer-tools.ts";
 import { INLINE_BYTES } from "./attachments.ts";
+import { withWorkspaceFiles } from "./brief-files.ts";
 import { delegationTools } from "./delegation.ts";
-import { attachFile, readAttachment } from "./file-tools.ts";
+import { attachFile, attachWorkspaceFile, readAttachment } from "./file-tools.ts";
 import { plannerTools } from "./planner.ts";
 import { subagentTools } from "./subagents.ts";
 
@@ -22,17 +24,18 @@ export function toolsOf({ run, state, member }: Task): Tool[] {
     [...run.team.members.values()].some(({ agent }) => agent.output_files || agent.remote);
   // Its own files count from the start, so that a task is offered the same tools after a restart.
   const held = member.agent.output_files || mayBeHanded ? undefined : heldBy(run, state);
-  const hasFiles = held?.length !== 0;
+  const hasWorkspace = workspaceKit.isUsedBy(member.agent);
+  const hasFiles = hasWorkspace || held?.length !== 0;
   const mustRead = held?.some((file) => kindOf(file) === "text" && file.size > INLINE_BYTES) ?? true;
   const key = `${hasFiles} ${mustRead}`;
   const known = toolboxes.get(member) ?? new Map<string, Tool[]>();
   const tools = known.get(key) ?? [
-    ...delegationTools(member, hasFiles),
-    ...plannerTools(member, hasFiles),
-    ...subagentTools(member, hasFiles),
+    ...[delegationTools, plannerTools, subagentTools]
+      .flatMap((toolsFor) => toolsFor(member, hasFiles))
+      .map((tool) => (hasWorkspace && tool.delegates ? withWorkspaceFiles(tool) : tool)),
     ...answerTools(member),
     ...(mustRead ? [readAttachment] : []),
-    ...(member.agent.output_files ? [attachFile] : []),
+    ...(member.agent.output_files ? [hasWorkspace ? attachWorkspaceFile : attachFile] : []),
     ...(member.agent.ask_user ? [askUser] : []),
     ...manifestTools(member),
   ];

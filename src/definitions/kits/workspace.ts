@@ -45,7 +45,7 @@ export function workspaceTools(agent: AgentDefinition, slug = "", project?: Proj
     effect: isOpen || mayWrite(agent) ? "write" : "read",
     isContained: isContained && !isOpen,
     // So it waits for a person, unless the manifest says otherwise.
-    annotations: isOpen ? { destructiveHint: true } : undefined,
+    annotations: isOpen ? { destructiveHint: true, openWorldHint: true } : undefined,
     approval: agent.terminal.approval,
     input_schema: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
   };

@@ -38,8 +38,10 @@ export async function equip(task: Task): Promise<Equipment> {
     instructions: instructionsFor(view),
     async finish() {
       // The marks of its writes are needed until their results are on disk.
-      await task.run.journal.durable();
-      await discard(view.scratch).catch(() => {});
+      await task.run.journal
+        .durable()
+        .then(() => discard(view.scratch))
+        .catch(() => {});
     },
   };
 }

@@ -1,9 +1,10 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { passRails } from "../../policy/rails.ts";
 import { refused } from "./confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
 import { readable, startOf } from "./text.ts";
-import { type Place, shownAs, type View } from "./view.ts";
+import { ATTACHMENTS, type Place, shownAs, type View } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
 const PAGE_LENGTH = 32_000;
@@ -25,6 +26,11 @@ function labelOf({ mount }: Place, real: string): string {
 function textAt({ task }: View, { mount }: Place, real: string): string | undefined {
   const text = readable(readBytes(mount.root, real, MAX_FILE_BYTES));
   return text && task.run.secrets.mask(text);
+}
+
+/** What another has handed over is input, by whichever tool it is read. */
+async function railed({ task }: View, { mount }: Place, text: string): Promise<string> {
+  return mount.at === ATTACHMENTS ? passRails(task, "input", text) : text;
 }
 
 export async function listFiles(view: View, path: string, signal: AbortSignal): Promise<string> {
@@ -51,7 +57,8 @@ export async function readFile(view: View, path: string, offset: number): Promis
   if (offset >= text.length) return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
   const page = startOf(text.slice(offset), PAGE_LENGTH);
   const end = offset + page.length;
-  return end < text.length ? `${page}\n[${text.length - end} more characters, from offset ${end}.]` : page;
+  const rest = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
+  return (await railed(view, place, page)) + rest;
 }
 
 /** The first match of each line that has one. */
@@ -72,9 +79,11 @@ export async function searchFiles(view: View, wanted: string, path: string, sign
   const entries = start.stats.isDirectory() ? walk(place.mount.root, place.real, signal, isOwnWork) : [start];
   const found: string[] = [];
   const searched = { bytes: 0, entries: 0, unread: 0 };
-  const answer = (note?: string): string => {
+  const answer = async (note?: string): Promise<string> => {
     const unread = searched.unread > 0 && `[${searched.unread} file(s) were too large, or could not be read.]`;
-    return [found.join("\n") || "No match.", note, unread].filter(Boolean).join("\n");
+    return [found.length > 0 ? await railed(view, place, found.join("\n")) : "No match.", note, unread]
+      .filter(Boolean)
+      .join("\n");
   };
   for await (const { real, stats } of entries) {
     if (++searched.entries > MAX_SEARCHED.entries || searched.bytes > MAX_SEARCHED.bytes) {

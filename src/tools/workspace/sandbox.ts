@@ -31,6 +31,8 @@ const MACOS_SYSTEM = [
     ...["bin", "lib", "opt", "Cellar"].map((name) => `/opt/homebrew/${name}`),
   ],
 ];
+/** Node gives a child sockets, on which Linux cannot open /dev/stdout. This puts a pipe between, and keeps the status. */
+const PIPED = 'exec 4>&1; exit "$({ { "$@" 3>&- 4>&-; echo $? >&3; } | command -p cat >&4; } 3>&1)"';
 const SEATBELT = "/usr/bin/sandbox-exec";
 
 export interface Confinement {
@@ -115,7 +117,7 @@ function seatbelt({ mounts, network, project }: Confinement): string[] {
 /** The program and the arguments that run `argv` in the sandbox. On Linux it starts in the first mount. */
 export function sandboxed(confinement: Confinement, argv: string[]): [string, string[]] {
   if (process.platform === "darwin") return [SEATBELT, [...seatbelt(confinement), ...argv]];
-  return [findProgram("bwrap") ?? "bwrap", [...bubblewrap(confinement), ...argv]];
+  return ["/bin/sh", ["-c", PIPED, "sh", findProgram("bwrap") ?? "bwrap", ...bubblewrap(confinement), ...argv]];
 }
 
 async function probe(project: string): Promise<string | undefined> {

@@ -1,5 +1,5 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeptError } from "../../definitions/errors.ts";
 import { grantOf } from "../../definitions/kits/workspace.ts";
@@ -32,16 +32,8 @@ export async function requireTerminal(task: Task): Promise<TerminalGrant> {
 /** The outer shell joins the two streams, so that they keep their order. It does not read the command. */
 function shellFor(command: string): string[] {
   if (process.platform === "win32") return ["powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command];
-  return [
-    "/bin/sh",
-    "-c",
-    'exec "$@" 2>&1',
-    "sh",
-    existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh",
-    "-c",
-    "--",
-    command,
-  ];
+  const shell = existsSync("/bin/bash") ? ["/bin/bash", "--norc"] : ["/bin/sh"];
+  return ["/bin/sh", "-c", 'exec "$@" 2>&1 </dev/null', "sh", ...shell, "-c", "--", command];
 }
 
 /** Stands in for /shared where folders cannot be mounted. */
@@ -61,7 +53,9 @@ async function start(view: View, grant: TerminalGrant, command: string, cwd: str
   const places = { SHARED: links, ATTACHMENTS: canMount ? ATTACHMENTS : attachments.root };
   const given = environmentFor(task, grant.env);
   const [shell = "", ...args] = shellFor(command);
-  if (grant.unsandboxed) return startProgram(shell, args, { cwd, env: { ...places, ...given } });
+  // Else git would find the project's own repository, above .dept.
+  const ceiling = { GIT_CEILING_DIRECTORIES: dirname(cwd) };
+  if (grant.unsandboxed) return startProgram(shell, args, { cwd, env: { ...places, ...ceiling, ...given } });
 
   const kept = ["LANG", "LC_ALL", "TZ", ...Object.keys(grant.env ?? {})];
   const env = {

@@ -46,7 +46,14 @@ export function toolsOn(view: View): Tool[] {
       }
     };
     return [
-      kitTool(task, { declared, description, input: z.object(shape) as z.ZodType<Arguments>, isOrdered: true, act }),
+      kitTool(task, {
+        declared,
+        description,
+        input: z.object(shape) as z.ZodType<Arguments>,
+        isOrdered: true,
+        mayBeEmpty: ["content", "new_text"],
+        act,
+      }),
     ];
   }
 

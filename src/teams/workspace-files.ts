@@ -1,0 +1,78 @@
+import { lstatSync } from "node:fs";
+import { posix } from "node:path";
+import { FILE_NAME } from "../definitions/file-names.ts";
+import { MAX_ATTACHMENT_BYTES } from "../definitions/input-limits.ts";
+import type { Attachment } from "../journal/events.ts";
+import type { CallState } from "../journal/state.ts";
+import { kindOf } from "../members/files.ts";
+import { hasOutputRails, passRails } from "../policy/rails.ts";
+import type { Task } from "../policy/task.ts";
+import { refused } from "../tools/workspace/confine.ts";
+import { faultOf } from "../tools/workspace/faults.ts";
+import { readBytes } from "../tools/workspace/pinned.ts";
+import { isText, readable } from "../tools/workspace/text.ts";
+import { View } from "../tools/workspace/view.ts";
+import { findHeld, keepMade } from "./attachments.ts";
+
+/** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
+async function typeOf(name: string, bytes: Buffer, given?: string): Promise<string> {
+  const media_type = given ?? (await import("mime")).default.getType(name) ?? "application/octet-stream";
+  const kind = kindOf({ media_type });
+  if (!isText(bytes) || kind === "text" || (kind === "pdf" && bytes.includes("%PDF-"))) return media_type;
+  return "text/plain";
+}
+
+/** Its last part, or all its parts where another of the `paths` ends in the same way. */
+function nameOf(path: string, paths: string[]): string {
+  const name = posix.basename(path);
+  const whole = (one: string): string => posix.resolve("/workspace", one);
+  const isShared = paths.some((other) => posix.basename(other) === name && whole(other) !== whole(path));
+  return isShared ? posix.normalize(path).replaceAll("/", "_") : name;
+}
+
+async function take(view: View, call: CallState, path: string, name: string, type?: string) {
+  const { task } = view;
+  const { mount, real } = await view.locate(path);
+  if (!lstatSync(real, { throwIfNoEntry: false })) return undefined;
+  if (!FILE_NAME.test(name)) throw refused("Its name is too long, or has an odd character.", "Rename it.");
+  const bytes = readBytes(mount.root, real, MAX_ATTACHMENT_BYTES);
+  const media_type = await typeOf(name, bytes, type);
+  const { secrets } = task.run;
+  const text = kindOf({ media_type }) === "text" ? (isText(bytes) ? bytes.toString() : readable(bytes)) : undefined;
+  const raw = text ?? bytes.toString();
+  const masked = secrets.mask(raw);
+  if (text === undefined && masked !== raw) throw refused("It holds a secret.", "Hand over a file without it.");
+  if (text === undefined && kindOf({ media_type }) === "text" && hasOutputRails(task.member)) {
+    throw refused("It is named as text, and cannot be read as text.", "Write it as UTF-8.");
+  }
+  await task.scope.hold();
+  const passed = text === undefined ? raw : await passRails(task, "output", masked);
+  const label = { name: secrets.mask(name), media_type };
+  return keepMade(task, call, label, passed === raw ? bytes : Buffer.from(passed));
+}
+
+/**
+ * Stores the workspace files among `paths` as they are now, and gives them by path. Otherwise, what to tell the model.
+ * Text passes the member's output rails, and keeps its very bytes unless a rail or a secret changes it.
+ */
+export async function takeFiles(
+  task: Task,
+  call: CallState,
+  paths: string[],
+  { media_type, beside = [] }: { media_type?: string; beside?: string[] } = {},
+): Promise<Map<string, Attachment> | string> {
+  const view = new View(task);
+  const taken = new Map<string, Attachment>();
+  for (const path of new Set(paths)) {
+    try {
+      const file = await take(view, call, path, nameOf(path, [...paths, ...beside]), media_type);
+      if (file) taken.set(path, file);
+      else if (typeof findHeld(task, [path]) === "string") {
+        return `${findHeld(task, [path])} Nor is it in your workspace.`;
+      }
+    } catch (error) {
+      return `${JSON.stringify(path)} cannot be handed over. ${faultOf(error)}`;
+    }
+  }
+  return taken;
+}
