@@ -1,9 +1,114 @@
-import type { KitDefinition } from "./kit.ts";
+import { checkEndpoint } from "../check-access.ts";
+import { checkGates, checkToolNames, requiresItself } from "../check-agent.ts";
+import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "../mcp-uses.ts";
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { McpServer } from "../schemas/mcp.ts";
+import type { ProjectDefinition } from "../schemas/project.ts";
+import { type Report, reportRepeats, within } from "../source.ts";
+import { suggest } from "../suggest.ts";
+import { placeholdersOf } from "../template.ts";
+import { amountRuleOf, type GatedTool } from "../tool-traits.ts";
+import { allToolsOf } from "./all.ts";
+import type { KitDefinition, Reach } from "./kit.ts";
+import { checkSlotsFor, reachOfVariables } from "./variables.ts";
+
+function phraseFor(use: ServerUse, { command, url }: McpServer): string {
+  const what = use.tools ? "the MCP server" : "any tool of the MCP server";
+  const where = url === undefined ? ` (runs ${command}, with no sandbox)` : "";
+  const isHeeded = declaredBy(use).some(({ approval }) => approval === undefined);
+  return `uses ${what} ${use.name}${where}${isHeeded ? ", which adds a gate where it marks a tool destructive" : ""}`;
+}
+
+function reach(agent: AgentDefinition, _slug: string, project: ProjectDefinition): Reach {
+  const all: Required<Reach> = { hosts: [], slots: [], variables: [], access: [] };
+  for (const use of usesOf(agent)) {
+    const server = serverNamed(use.name, project);
+    if (!server) continue;
+    const { slots, variables } = reachOfVariables(server.env);
+    if (server.url && URL.canParse(server.url)) all.hosts.push(new URL(server.url).host);
+    all.slots.push(...slots, ...(use.auth_ref ? [use.auth_ref] : []));
+    all.variables.push(...variables);
+    all.access.push(phraseFor(use, server));
+  }
+  return all;
+}
+
+function checkAccess(use: ServerUse, agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
+  const { name, auth_ref } = use;
+  const server = serverNamed(name, project);
+  if (!server) {
+    const remedy = `Declare it under mcp_servers there. ${suggest(name, Object.keys(project.mcp_servers ?? {}))}`;
+    report.error([], `There is no MCP server "${name}" in dept.yaml.`, remedy);
+  } else if (server.url === undefined) {
+    checkSlotsFor(server.env, `The MCP server "${name}"`, agent, report);
+    const remedy = "Remove it. In dept.yaml, env: {NAME: {slot: ref}} gives a program this agent's key.";
+    if (auth_ref) report.error(["auth_ref"], `The MCP server "${name}" is a program, and takes no auth_ref.`, remedy);
+  } else if (auth_ref) checkEndpoint({ url: server.url, auth_ref }, agent, project, report, "auth_ref");
+}
+
+async function checkTool(tool: GatedTool, agent: AgentDefinition, report: Report): Promise<void> {
+  const { name, max_amount, ...rest } = tool;
+  const tools = allToolsOf(agent);
+  const callable = [...tools.map((one) => one.name), ...(agent.ask_user ? ["ask_user"] : [])];
+  checkToolNames(tool.requires, callable, within(report, "requires"));
+  if (requiresItself(tool, tools)) {
+    report.error(["requires"], `"${name}" requires itself, so it can never run.`, "Break the cycle.");
+  }
+  await checkGates({ name, ...rest }, report);
+  // Only the server knows the arguments, so the one that is summed is taken on trust.
+  const cap = amountRuleOf(tool);
+  if (cap) await checkGates({ name, max_amount, input_schema: { properties: { [cap.arg]: {} } } }, report);
+}
+
+async function checkTools(use: ServerUse, agent: AgentDefinition, report: Report): Promise<void> {
+  const tools = declaredBy(use);
+  const names = tools.map(({ name }) => name.slice(prefixOf(use).length));
+  reportRepeats(names, "tool name", (index) => ["tools", index], report);
+  if (tools.length === 0) report.error(["tools"], "This offers no tool.", "Name some, or remove the key to offer all.");
+  for (const [index, tool] of tools.entries()) {
+    const here = use.tools ? within(report, "tools", index) : report;
+    if (use.tools && tool.name.includes("*")) {
+      here.error([], "A tool's name takes no *.", "Name each tool, or remove `tools` to offer all.");
+    } else await checkTool(tool, agent, here);
+  }
+}
+
+function checkServer(name: string, server: McpServer, project: ProjectDefinition, report: Report): void {
+  const { command, url } = server;
+  if (/__|_$/.test(name)) {
+    const cause = `The tools of "${name}" could not be told from another server's, since each is <server>__<tool>.`;
+    report.error([], cause, "Choose a name with no double underscore, and none at its end.");
+  }
+  if ((command === undefined) === (url === undefined)) {
+    report.error([], `The MCP server "${name}" needs either command or url.`, "Give exactly one of them.");
+  } else if (url !== undefined) {
+    for (const key of ["args", "env"] as const) {
+      const remedy = "Remove it. An agent gives this server a key with auth_ref.";
+      if (server[key]) report.error([key], `A server with a url has no "${key}".`, remedy);
+    }
+    if (placeholdersOf(url).length === 0) checkEndpoint({ url }, {}, project, report);
+    else report.error(["url"], "A server's URL takes no placeholders.", "Write the whole URL.");
+  }
+}
 
 export const mcpKit: KitDefinition = {
   name: "mcp",
   isUsedBy: (agent) => (agent.mcp_servers ?? []).length > 0,
-  tools: () => [],
-  reach: () => ({}),
-  check: () => {},
+  tools: (agent) => usesOf(agent).flatMap(declaredBy),
+  reach,
+  async check({ value: agent }, _slug, catalog, report) {
+    const uses = usesOf(agent);
+    const names = uses.map(({ name }) => name);
+    reportRepeats(names, "MCP server", (index) => ["mcp_servers", index], report);
+    for (const [index, use] of uses.entries()) {
+      const here = within(report, "mcp_servers", index);
+      checkAccess(use, agent, catalog.project.value, here);
+      await checkTools(use, agent, here);
+    }
+  },
+  checkProject(project, report) {
+    for (const [name, server] of Object.entries(project.mcp_servers ?? {})) {
+      checkServer(name, server, project, within(report, "mcp_servers", name));
+    }
+  },
 };

@@ -8,10 +8,12 @@ export const mcpServer = object({
   command: program.command.optional(),
   url: text.optional().describe("For a server on Streamable HTTP, in place of command."),
   timeout_secs: seconds.optional().describe("For each call. Default 60."),
+  start_timeout_secs: seconds.optional().describe("For starting, and for listing its tools. Default 60."),
+  idle_secs: seconds.optional().describe("A process or session that is unused for so long is ended. Default 300."),
 });
 
 const mcpTool = object({
-  name: text,
+  name: text.describe("As the server lists it."),
   read_only: z.boolean().optional().describe("It changes nothing, so it is retried freely."),
   ...gates,
 });
@@ -23,9 +25,10 @@ export const mcpUse = z.union(
       name: name.describe("A server in dept.yaml."),
       tools: z
         .array(z.union([text, mcpTool]))
+        .max(128)
         .optional()
         .describe("The only tools that are offered. Default: all."),
-      approval: z.enum(["human", "none"]).optional().describe("For its tools that say nothing themselves."),
+      approval: z.enum(["human", "none"]).optional().describe("For its tools that have no approval of their own."),
       auth_ref: text.optional().describe("For a server with a url: the ref of one of this agent's slots."),
     }),
   ],

@@ -1,0 +1,34 @@
+import type { AgentDefinition } from "./schemas/agent.ts";
+import type { McpServer, McpUse } from "./schemas/mcp.ts";
+import type { ProjectDefinition } from "./schemas/project.ts";
+import type { GatedTool } from "./tool-traits.ts";
+
+/** A server as an agent names it, in the long form. */
+export type ServerUse = Exclude<McpUse, string>;
+
+export function usesOf({ mcp_servers = [] }: AgentDefinition): ServerUse[] {
+  return mcp_servers.map((use) => (typeof use === "string" ? { name: use } : use));
+}
+
+export function serverNamed(name: string, { mcp_servers = {} }: ProjectDefinition): McpServer | undefined {
+  return Object.hasOwn(mcp_servers, name) ? mcp_servers[name] : undefined;
+}
+
+/** No server's name holds "__" or ends in "_", so the start of a tool's name tells whose it is. */
+export function prefixOf({ name }: ServerUse): string {
+  return `${name}__`;
+}
+
+/** The manifest's word on a server's tools. One that it does not call read-only is a write. */
+export function declaredBy(use: ServerUse): GatedTool[] {
+  return (use.tools ?? ["*"]).map((written) => {
+    const { name, read_only, ...gates } = typeof written === "string" ? { name: written, read_only: false } : written;
+    return {
+      ...gates,
+      name: prefixOf(use) + name,
+      effect: read_only ? "read" : "write",
+      approval: gates.approval ?? use.approval,
+      annotations: { openWorldHint: true },
+    };
+  });
+}

@@ -1,0 +1,54 @@
+import type { Client, RequestOptions } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import { excessOf, isRecord } from "../../definitions/input-limits.ts";
+import type { JsonSchema } from "../../definitions/schemas/common.ts";
+import type { Secrets } from "../../policy/secrets.ts";
+import { Fault } from "./link.ts";
+
+const MAX_PAGES = 100;
+const MAX_TOOLS = 1000;
+const MAX_TOOL_BYTES = 128 * 1024;
+const NAME = /^[^\p{C}]{1,128}$/u;
+
+/** All that Dept takes from a server about a tool. Of its hints, only the one that tightens is read. */
+export interface Listed {
+  name: string;
+  description?: string;
+  schema: JsonSchema;
+  isDestructive: boolean;
+}
+
+/** By name. A string says why that tool cannot be offered. */
+export type Listing = Map<string, Listed | string>;
+
+// Looser than the SDK's, under which one malformed tool would hide all the others.
+const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+function readTool(name: string, given: Record<string, unknown>, secrets: Secrets): Listed | string {
+  const { description, inputSchema: schema = {}, annotations } = given;
+  if (!isRecord(schema) || (schema.type ?? "object") !== "object") return "its schema is not that of an object";
+  const excess = excessOf(schema);
+  if (excess) return `its schema ${excess}`;
+  const shown = { description: typeof description === "string" ? description : undefined, schema };
+  const json = JSON.stringify(shown, (_key, value) => (typeof value === "string" ? secrets.mask(value) : value));
+  if (Buffer.byteLength(json) > MAX_TOOL_BYTES) return `its definition is larger than ${MAX_TOOL_BYTES / 1024} KiB`;
+  return { ...JSON.parse(json), name, isDestructive: isRecord(annotations) && annotations.destructiveHint === true };
+}
+
+export async function listTools(client: Client, options: RequestOptions, secrets: Secrets): Promise<Listing> {
+  const listing: Listing = new Map();
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const { tools, nextCursor } = await client.request({ method: "tools/list", params: { cursor } }, page, options);
+    for (const tool of tools) {
+      if (!isRecord(tool) || typeof tool.name !== "string" || !NAME.test(tool.name)) continue;
+      const [earlier, read] = [listing.get(tool.name), readTool(tool.name, tool, secrets)];
+      const isSame = earlier === undefined || JSON.stringify(earlier) === JSON.stringify(read);
+      listing.set(tool.name, isSame ? read : "it is listed twice, in different ways");
+      if (listing.size > MAX_TOOLS) throw new Fault(`lists more than ${MAX_TOOLS} tools`);
+    }
+    if (!nextCursor) return listing;
+    cursor = nextCursor;
+  }
+  throw new Fault(`lists its tools on more than ${MAX_PAGES} pages`);
+}

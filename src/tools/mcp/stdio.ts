@@ -1,0 +1,103 @@
+import { deserializeMessage, type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/client";
+import { type Program, startProgram } from "../../policy/programs.ts";
+import type { Secrets } from "../../policy/secrets.ts";
+import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooMuch } from "./link.ts";
+
+const STDERR_CHARS = 1000;
+const GRACE_MS = 400;
+
+export interface Launch {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/** A server's process, with a message on each line. The SDK's own transport would let it outlive a killed Dept. */
+export class StdioLink implements Link {
+  onmessage?: Link["onmessage"];
+  onclose?: Link["onclose"];
+  fault?: Fault;
+  stderr = "";
+  readonly #launch: Launch;
+  readonly #secrets: Secrets;
+  readonly #awaited = new Set<unknown>();
+  #program?: Program;
+  #ending?: Promise<void>;
+  #line = "";
+  #bytesSinceAnswer = 0;
+
+  constructor(launch: Launch, secrets: Secrets) {
+    this.#launch = launch;
+    this.#secrets = secrets;
+  }
+
+  async start(): Promise<void> {
+    if (this.#ending) throw new Fault("was ended");
+    const { command, args, ...options } = this.#launch;
+    const program = startProgram(command, args, options);
+    const { child, ended } = program;
+    this.#program = program;
+    let held = "";
+    child.stdout.setEncoding("utf8").on("data", (text: string) => this.#read(text));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      const masked = this.#secrets.maskSoFar(held + text);
+      held = masked.held;
+      this.stderr = (this.stderr + masked.safe).slice(-STDERR_CHARS);
+    });
+    // Something that it started in a group of its own may hold its pipes open.
+    child.once("exit", () => atMost(GRACE_MS, ended).then(program.kill));
+    void ended.then(({ code, signal }) => {
+      const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
+      const what = code === 127 ? `${how}, which means that a program was not found` : how;
+      this.fault ??= new Fault(what, { isLost: true, isPassing: true });
+      this.onclose?.();
+    });
+  }
+
+  #read(text: string): void {
+    const [first = "", ...rest] = text.split("\n");
+    this.#bytesSinceAnswer += Buffer.byteLength(text);
+    this.#line += first;
+    for (const next of rest) {
+      // Many servers print a banner or a log among their messages.
+      if (this.#line.trimStart().startsWith("{") && this.#line.includes("jsonrpc")) this.#deliver(this.#line.trim());
+      this.#line = next;
+    }
+    if (this.#bytesSinceAnswer <= MAX_ANSWER_BYTES) return;
+    this.fault ??= tooMuch();
+    this.#program?.kill();
+  }
+
+  #deliver(line: string): void {
+    try {
+      const message = deserializeMessage(line);
+      if (!("method" in message) && this.#awaited.delete(message.id)) this.#bytesSinceAnswer = 0;
+      this.onmessage?.(message);
+    } catch {
+      // It was not a message after all. If it was meant as an answer, its call runs out of time.
+    }
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if ("method" in message && "id" in message) this.#awaited.add(message.id);
+    this.#program?.child.stdin.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    return this.end();
+  }
+
+  end(): Promise<void> {
+    this.#ending ??= this.#program ? stop(this.#program) : Promise.resolve();
+    return this.#ending;
+  }
+}
+
+/** In the protocol's order, so that a server can tidy up. */
+async function stop({ child, ended, kill }: Program): Promise<void> {
+  for (const ask of [() => child.stdin.end(), () => child.kill("SIGTERM"), kill]) {
+    ask();
+    await atMost(GRACE_MS, ended);
+  }
+}
