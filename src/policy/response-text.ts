@@ -35,23 +35,35 @@ function decode(bytes: Uint8Array, contentType: string): string {
   }
 }
 
-/** Reads in the charset that the server names, else UTF-8. `maxBytes` counts what is left after decompression. */
-export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
+export interface ResponseBytes {
+  bytes: Buffer;
+  /** There was more than `maxBytes`, which counts what is left after decompression. */
+  isTooLarge: boolean;
+  /** Why the body stopped early. */
+  error?: string;
+}
+
+export async function readBytes(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseBytes> {
   const chunks: Buffer[] = [];
   let size = 0;
-  let cut: string | undefined;
+  let error: string | undefined;
   try {
     for await (const chunk of decompressed(body, headers)) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size <= maxBytes) continue;
-      cut = `it is larger than max_response_bytes (${maxBytes})`;
-      break;
+      if (size > maxBytes) break;
     }
-  } catch (error) {
-    cut = messageOf(error);
+  } catch (thrown) {
+    error = messageOf(thrown);
   }
+  return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isTooLarge: size > maxBytes, error };
+}
+
+/** Reads in the charset that the server names, else UTF-8. */
+export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
+  const { bytes, isTooLarge, error } = await readBytes(body, headers, maxBytes);
+  const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
   const contentType = String(headers["content-type"] ?? "application/octet-stream");
-  const text = decode(Buffer.concat(chunks, Math.min(size, maxBytes)), contentType);
+  const text = decode(bytes, contentType);
   return { text: text.includes("\0") ? `[The response is ${contentType}, which is not text.]` : text, cut };
 }

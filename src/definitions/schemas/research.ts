@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { host, object, text } from "./common.ts";
+import { host, object, seconds, text } from "./common.ts";
 
 export const researchKeys = {
   web_fetch: object({
     allowed_hosts: z
       .union(
-        [z.literal("public"), z.array(host).min(1)],
+        [z.literal("public"), z.array(host).min(1).max(256)],
         "is not a list of hosts.\nList them, or write public for any.",
       )
-      .describe("The hosts whose pages it may read, or public for any public host."),
+      .describe("The hosts whose pages it may read, or public for any. A URL can carry data out to them."),
+    timeout_secs: seconds.optional().describe("For one page, with its redirects. Default 30."),
   })
     .optional()
     .describe("Lets the agent read web pages, with no credential."),
