@@ -52,7 +52,8 @@ async function offerIn(
     }
     const { data } = matter;
     if (isOwnMarkdown(tree, path, data)) return own(data.description);
-    if (!isMeant && !(textOf(data.name) && textOf(data.description))) return undefined;
+    const isCommand = "allowed-tools" in data || "argument-hint" in data;
+    if (!isMeant && (isCommand || !textOf(data.name) || !textOf(data.description))) return undefined;
     const as = (slug: string): Candidate => ({
       ...base,
       slug,

@@ -57,10 +57,13 @@ export const addingRoutes = [
     operation: "previewSource",
     summary: "Read a source, say what each of its agents wants, and change nothing",
     roles: ADMINS,
-    body: z.strictObject({ source, as }),
+    body: z.strictObject({ source, as, path: z.string().min(1).optional().describe("Only the agent in this file.") }),
     response: previewed,
-    handle: (call) =>
-      withFiles(call, async (project) => shown(await planOf(call, project, call.body.source, call.body))),
+    handle(call) {
+      const { source, as, path } = call.body;
+      const choice = { as, agents: path ? [path] : undefined };
+      return withFiles(call, async (project) => shown(await planOf(call, project, source, choice)));
+    },
   }),
   route({
     method: "post",

@@ -10,6 +10,7 @@ import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
 import { Loaded, Loading, Note } from "../ui/states.tsx";
 import { AccessPanel } from "./access-panel.tsx";
+import { AddedFrom } from "./added-from.tsx";
 import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
 import { AgentForm } from "./form/agent-form.tsx";
 import type { Manifest } from "./form/parts.tsx";
@@ -37,6 +38,7 @@ function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): R
         )}
         <section className="stack tight">
           <h2 className="mono">{saved.file}</h2>
+          <AddedFrom name={saved.name} />
           <pre>{saved.text}</pre>
         </section>
       </div>

@@ -1,7 +1,7 @@
 import "./catalog.css";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Bot, Play, Plus, SearchX } from "lucide-react";
-import type { ReactNode } from "react";
+import { Bot, Download, Play, Plus, SearchX } from "lucide-react";
+import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { api, type Catalog, path, useCatalog } from "../api.ts";
 import { unsavedNames } from "../editing/use-draft.ts";
@@ -10,6 +10,7 @@ import { useMe } from "../shell/session.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Note } from "../ui/states.tsx";
+import { AddAgents } from "./add-agents.tsx";
 import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
 
 interface CardProps {
@@ -111,10 +112,16 @@ function strayProblems({ agents, departments, unreadable, problems }: Catalog): 
 
 export default function CatalogPage(): ReactNode {
   const catalog = useCatalog();
+  const [isAdding, setAdding] = useState(false);
   const create = useMe().isAdmin && (
-    <Link className="button primary" href="/new/agent">
-      <Plus /> New agent
-    </Link>
+    <div className="row">
+      <button type="button" onClick={() => setAdding(true)}>
+        <Download /> Add from a source
+      </button>
+      <Link className="button primary" href="/new/agent">
+        <Plus /> New agent
+      </Link>
+    </div>
   );
   return (
     <Page
@@ -142,6 +149,7 @@ export default function CatalogPage(): ReactNode {
           </>
         )}
       </Loaded>
+      {isAdding && <AddAgents onClose={() => setAdding(false)} />}
     </Page>
   );
 }

@@ -1,0 +1,140 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useId, useState } from "react";
+import type { Previewed } from "../../../src/server/api/adding.ts";
+import { api, refresh } from "../api.ts";
+import { plural } from "../format.ts";
+import { Dialog } from "../ui/dialog.tsx";
+import { Check, TextField } from "../ui/fields.tsx";
+import { ErrorNote, Loading, Note } from "../ui/states.tsx";
+import { toast } from "../ui/toast.tsx";
+import { AgentPreview } from "./add-preview.tsx";
+
+interface Asked {
+  source: string;
+  as?: string;
+  /** Of one agent within the source. */
+  path?: string;
+}
+
+interface ReviewProps {
+  asked: Asked;
+  previewed: Previewed;
+  onBack(): void;
+  onClose(): void;
+}
+
+function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewProps): ReactNode {
+  const { agents, skipped, commit } = previewed;
+  const addable = agents.filter(({ change }) => change !== "none");
+  const [chosen, setChosen] = useState(agents.length === 1 ? addable : []);
+  const [allow_wider, setWider] = useState(false);
+  const [overwrite, setOverwrite] = useState(false);
+  // Consent is for the agents that were chosen when it was given.
+  const choose = (next: typeof chosen): void => {
+    setChosen(next);
+    setWider(false);
+    setOverwrite(false);
+  };
+  const add = useMutation({
+    mutationFn() {
+      const seen = chosen.map(({ path, digest }) => ({ path, digest }));
+      return api("POST", "/catalog/add", { source, as, agents: seen, allow_wider, overwrite });
+    },
+    async onSuccess() {
+      await refresh("/catalog", "/agents");
+      toast(`${verb === "Add" ? "Added" : "Updated"} ${plural(chosen.length, "agent")}.`);
+      onClose();
+    },
+  });
+  const verb = chosen.length > 0 && chosen.every(({ change }) => change === "update") ? "Update" : "Add";
+  const widens = chosen.some((agent) => agent.widens.length > 0);
+  const replaces = chosen.some((agent) => agent.edited.length > 0);
+  const isAgreed = chosen.length > 0 && (allow_wider || !widens) && (overwrite || !replaces);
+  const actions = (
+    <>
+      <button type="button" onClick={onBack}>
+        Back
+      </button>
+      <button type="button" className="primary" disabled={!isAgreed || add.isPending} onClick={() => add.mutate()}>
+        {verb} {plural(chosen.length, "agent")}
+      </button>
+    </>
+  );
+  return (
+    <Dialog title="Review before adding" isWide {...{ onClose, actions }}>
+      <ErrorNote error={add.error} />
+      <p className="muted">
+        From <code>{previewed.source}</code>
+        {commit && ` at ${commit.slice(0, 12)}`}. Nothing from it has been run.
+      </p>
+      {addable.length > 1 && (
+        <Check
+          label={`All ${plural(addable.length, "agent")}`}
+          checked={chosen.length === addable.length}
+          onChange={(isAll) => choose(isAll ? addable : [])}
+        />
+      )}
+      {agents.map((agent) => (
+        <AgentPreview
+          key={agent.slug}
+          agent={agent}
+          isChosen={chosen.includes(agent)}
+          onChoose={(isChosen) => choose(isChosen ? [...chosen, agent] : chosen.filter((one) => one !== agent))}
+        />
+      ))}
+      {skipped.map(({ path, reason }) => (
+        <Note key={path} tone="warning">
+          <code>{path}</code> cannot be added. {reason}
+        </Note>
+      ))}
+      {widens && <Check label="Give the wider access shown above" checked={allow_wider} onChange={setWider} />}
+      {replaces && <Check label="Give up my edits" checked={overwrite} onChange={setOverwrite} />}
+    </Dialog>
+  );
+}
+
+export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }): ReactNode {
+  const form = useId();
+  const [source, setSource] = useState(given?.source);
+  const [as, setAs] = useState(given?.as);
+  const preview = useMutation({ mutationFn: (asked: Asked) => api<Previewed>("POST", "/catalog/preview", asked) });
+  if (preview.isSuccess) {
+    return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
+  }
+  const submit = (
+    <button type="submit" form={form} className="primary" disabled={preview.isPending}>
+      Preview
+    </button>
+  );
+  return (
+    <Dialog title={given ? "Update from its source" : "Add from a source"} onClose={onClose} actions={submit}>
+      <form
+        id={form}
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          preview.mutate({ source: source?.trim() ?? "", as: as?.trim() || undefined, path: given?.path });
+        }}
+      >
+        <TextField
+          label="Source"
+          required
+          spellCheck={false}
+          hint="A git URL, an A2A card's URL, or a folder on the server. Nothing is added until you have seen it."
+          value={source}
+          onChange={setSource}
+        />
+        <TextField
+          label="Slug"
+          spellCheck={false}
+          placeholder="Its own"
+          hint="To give a single agent another name."
+          value={as}
+          onChange={setAs}
+        />
+        {preview.isPending && <Loading />}
+        <ErrorNote error={preview.error} />
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,86 @@
+import type { ReactNode } from "react";
+import type { Preview } from "../../../src/runtime/importing/plan.ts";
+import { plural } from "../format.ts";
+import { Check } from "../ui/fields.tsx";
+import { Badge, Note } from "../ui/states.tsx";
+
+const CHANGES = { new: "New", update: "An update", none: "Up to date" };
+
+/** What would not be seen, or would reorder the line, is spelt out. */
+const spelt = (text: string): string =>
+  text.replaceAll(/[\p{Cc}\p{Cf}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
+
+function Details({ agent }: { agent: Preview }): ReactNode {
+  const { wants, files, edited } = agent;
+  const gated = (gate: string | null): string =>
+    gate === null ? "with no approval" : gate === "always" ? "after approval" : `after approval when ${gate}`;
+  const access = {
+    Hosts: wants.hosts,
+    Keys: wants.keys.map(({ name, hosts }) => `${name}, for ${hosts.join(", ") || "its programs"}`),
+    Reads: wants.reads,
+    Writes: wants.writes.map(({ tool, request, gate }) => `${tool}${request ? ` (${request})` : ""}, ${gated(gate)}`),
+    Also: wants.other,
+  };
+  const rows = {
+    ...(Object.values(access).flat().length > 0 ? access : { Access: ["It wants no host, key or write."] }),
+    Brings: files.length > 1 ? [`${plural(files.length - 1, "file")} of knowledge or skills`] : [],
+    "Left out": agent.left_out,
+  };
+  const cautions = [
+    ...agent.warnings,
+    ...agent.widens.map((phrase) => `Wider: it ${phrase}.`),
+    ...edited.map((file) => `It replaces your edit of ${file}.`),
+  ];
+  return (
+    <>
+      <dl className="agent-facts small">
+        {Object.entries(rows)
+          .filter(([, lines]) => lines.length > 0)
+          .map(([title, lines]) => (
+            <div key={title}>
+              <dt className="muted">{title}</dt>
+              <dd>
+                {[...new Set(lines)].map((line) => (
+                  <p key={line}>{spelt(line)}</p>
+                ))}
+              </dd>
+            </div>
+          ))}
+      </dl>
+      {[...new Set(cautions)].map((caution) => (
+        <Note key={caution} tone="warning">
+          {spelt(caution)}
+        </Note>
+      ))}
+      <details>
+        <summary className="mono small">{agent.file}</summary>
+        <pre>{agent.text}</pre>
+      </details>
+    </>
+  );
+}
+
+interface AgentPreviewProps {
+  agent: Preview;
+  isChosen: boolean;
+  onChoose(isChosen: boolean): void;
+}
+
+/** All that an agent wants is shown for as long as it is chosen. */
+export function AgentPreview({ agent, isChosen, onChoose }: AgentPreviewProps): ReactNode {
+  const { slug, change, description = "" } = agent;
+  return (
+    <article className="card stack agent-card" aria-label={slug}>
+      <header className="row">
+        <div className="grow">
+          <Check label={<strong>{slug}</strong>} checked={isChosen} disabled={change === "none"} onChange={onChoose} />
+        </div>
+        <Badge tone={agent.widens.length > 0 ? "warning" : "neutral"}>{CHANGES[change]}</Badge>
+      </header>
+      {description && (
+        <p className="muted">{description.length > 200 ? `${description.slice(0, 200)}…` : description}</p>
+      )}
+      {isChosen && <Details agent={agent} />}
+    </article>
+  );
+}

@@ -1,0 +1,28 @@
+import { type ReactNode, useState } from "react";
+import type { Lock } from "../../../src/runtime/importing/lock.ts";
+import { path, useApi } from "../api.ts";
+import { useMe } from "../shell/session.tsx";
+import { Note } from "../ui/states.tsx";
+import { AddAgents } from "./add-agents.tsx";
+
+/** Shows nothing for an agent that was written here. */
+export function AddedFrom({ name }: { name: string }): ReactNode {
+  const pin = useApi<{ pin: Lock | null }>(path`/agents/${name}/source`).data?.pin;
+  const [isUpdating, setUpdating] = useState(false);
+  const { isAdmin } = useMe();
+  if (!pin) return null;
+  const source = pin.ref ? `${pin.source}#${pin.ref}` : pin.source;
+  const update = isAdmin && (
+    <button type="button" onClick={() => setUpdating(true)}>
+      Update
+    </button>
+  );
+  return (
+    <>
+      <Note tone="neutral" action={update}>
+        Added from <code>{source}</code>, pinned at <code>{(pin.commit ?? pin.sha256).slice(0, 12)}</code>.
+      </Note>
+      {isUpdating && <AddAgents given={{ source, as: name, path: pin.path }} onClose={() => setUpdating(false)} />}
+    </>
+  );
+}
