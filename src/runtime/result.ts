@@ -89,6 +89,7 @@ function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: s
   if (request && task.remote) {
     return { isParked: false, what: task.remote.isHeld ? "an authorisation on the other side" : "the remote agent" };
   }
+  if (request && task.coding) return { isParked: false, what: "the coding agent" };
   if (request) return { isParked: false, what: `the model ${request.model}` };
   if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
   const isOpen = ({ decision }: PendingState): boolean => !decision;

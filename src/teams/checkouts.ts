@@ -1,5 +1,7 @@
+import { mayPush } from "../definitions/kits/git.ts";
+import type { Member } from "../definitions/team.ts";
 import type { Commit, Outcome } from "../journal/events.ts";
-import type { RunState, TaskState } from "../journal/state.ts";
+import { callsBeside, type RunState, type TaskState } from "../journal/state.ts";
 import { failure, unlessAborted } from "../policy/halt.ts";
 import type { LiveRun, Task } from "../policy/task.ts";
 import { newest, pushedBy, pushedIn, saidNoChange } from "../tools/git/commits.ts";
@@ -23,8 +25,10 @@ function handedTo(run: LiveRun, task: TaskState, repository: string): Commit[] {
   const ofSteps = own(wired.get(task));
   if (ofSteps.length > 0) return own(newest(ofSteps, ...ofThread));
   if (!parent) return own(newest(...run.earlier.map(pushedIn)));
-  // The steps of one graph are handed only what they depend on.
-  const before = parent.children.filter((sibling) => sibling.call !== call);
+  // Tasks that are ordered together are independent, unless they are a pipeline's stages.
+  const isStaged = run.team.members.get(parent.origin.member)?.isStaged;
+  const together = call && !isStaged ? callsBeside(parent, call) : [call];
+  const before = parent.children.filter((sibling) => !together.includes(sibling.call));
   return own(newest(handedTo(run, parent, repository), pushedBy(parent, before), ...ofThread));
 }
 
@@ -72,7 +76,7 @@ export async function withCheckout(task: Task, repository: string, brief: string
 }
 
 /** The part of a task's outcome that says what became of the repository. */
-export function changesOf(task: TaskState): Pick<Outcome, "commits" | "unchanged"> {
+export function changesOf(task: TaskState, member?: Member): Pick<Outcome, "commits" | "unchanged"> {
   const commits = pushedBy(task);
-  return commits ? { commits } : saidNoChange(task) ? { unchanged: true } : {};
+  return commits ? { commits } : member && mayPush(member.agent) && saidNoChange(task) ? { unchanged: true } : {};
 }

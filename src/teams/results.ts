@@ -57,7 +57,8 @@ function headerOf(task: TaskState): string {
   const calls = [task, ...task.children.filter(({ call }) => !call)].flatMap(callsOf);
   const used = new Set(calls.flatMap(({ part, result }) => (result?.ok ? [part.tool] : [])));
   const state = degraded ? "completed, but part of the work that it delegated did not" : status;
-  return `${task.origin.member}: ${state} (context_id: ${task.thread}; tools used: ${task.remote ? "not known" : [...used].join(", ") || "none"})`;
+  const tools = task.remote ? "not known" : [...used].join(", ") || "none";
+  return `${task.origin.member}: ${state} (context_id: ${task.thread}; tools ${task.coding ? "reported" : "used"}: ${tools})`;
 }
 
 /** What a caller is told of a task that has ended. */
@@ -86,5 +87,6 @@ export function writesOf(team: Team, task: TaskState, isBelowRails = false): str
     .filter((call) => isWrite(call) && call.result?.ok !== false)
     .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
   if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);
+  if (task.coding) own.push(`- whatever the coding agent ${task.origin.member} did without reporting it`);
   return [...own, ...task.children.flatMap((child) => writesOf(team, child, !showsArguments))];
 }

@@ -198,7 +198,8 @@ export async function runTask(run: TeamRun, above: Scope, order: Order): Promise
       closePending(run.journal, pending, { verdict: "void" });
     }
     for (const { finish } of equipment) await finish?.();
-    record(task, { type: "task.ended", outcome: { ...outcome, ...changesOf(state) } });
+    const changes = changesOf(state, "member" in order ? order.member : undefined);
+    record(task, { type: "task.ended", outcome: { ...outcome, ...changes } });
     freeCheckout(run, state);
     return state.outcome as Outcome;
   });

@@ -16,6 +16,9 @@ const MAX_ERROR_LENGTH = 1000;
 
 type More = Partial<Pick<GitOptions, "input" | "maxBytes" | "timeoutMs" | "config" | "env">>;
 
+export const isUnauthorised = (stderr: string): boolean =>
+  /returned error: 40[13]|could not read Username/.test(stderr);
+
 export const keyOf = (...parts: string[]): string => sha256(JSON.stringify(parts)).slice(0, 20);
 
 /** A member that is called again from within its own task goes on with that task's files. */
@@ -89,6 +92,10 @@ export class Checkout {
 
   causeOf({ stderr, isCut }: GitResult): string {
     if (isCut) return "it wrote more than Dept reads.";
+    if (isUnauthorised(stderr)) {
+      const { key_env } = this.repository;
+      return `its host refused access. ${key_env ? `Check the key in ${key_env}` : "Give it a key_env in dept.yaml"}.`;
+    }
     return this.task.run.secrets.mask(stderr).slice(0, MAX_ERROR_LENGTH);
   }
 

@@ -12,6 +12,7 @@ import { faultOf } from "./verify.ts";
 
 /** Another thread may have had the workspace since. A write in doubt is settled even if the files cannot be had back. */
 async function takeUp(task: Task): Promise<void> {
+  if (task.scope.signal.aborted) return;
   const checkout = new Checkout(task);
   try {
     startOf(checkout);

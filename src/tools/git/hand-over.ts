@@ -14,8 +14,8 @@ async function initialise(checkout: Checkout): Promise<void> {
   mkdirSync(join(checkout.gitDir, "info"), { recursive: true });
   checkout.clearLocks();
   await checkout.git(["init", "--quiet"]);
-  // A commit's own .gitattributes could otherwise mark a file as binary, and so keep it out of the diff.
-  writeFileSync(join(checkout.gitDir, "info", "attributes"), "* !diff\n");
+  // A commit's own .gitattributes could otherwise keep a file out of the diff, or have its bytes converted.
+  writeFileSync(join(checkout.gitDir, "info", "attributes"), "* !diff -text !eol -ident !working-tree-encoding\n");
 }
 
 async function defaultBranchOf(checkout: Checkout): Promise<{ defaultBranch: string; tip: string }> {

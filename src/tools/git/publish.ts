@@ -4,7 +4,7 @@ import { DeptError } from "../../definitions/errors.ts";
 import { webAddressOf } from "../../definitions/kits/git.ts";
 import { pause } from "../../policy/halt.ts";
 import type { Attempt } from "../perform.ts";
-import type { Checkout } from "./checkout.ts";
+import { type Checkout, isUnauthorised } from "./checkout.ts";
 import { startOf } from "./start.ts";
 
 /** A live git holds a ref's lock for milliseconds. */
@@ -59,7 +59,8 @@ async function mergeOf(checkout: Checkout, { branch, commit }: Publication, tip:
 async function send(checkout: Checkout, publication: Publication): Promise<Attempt> {
   const { branch, commit, isMerge, isRepeat } = publication;
   const { name: repository, task } = checkout;
-  const { base } = startOf(checkout);
+  const { base, handed } = startOf(checkout);
+  if (commit === base && !handed) return failed(`Not ${isMerge ? "merged" : "pushed"}: there is no new commit.`);
   const done = (landed: string): Attempt => {
     const pushed = { repository, branch, commit: landed, base, member: task.member.alias };
     const text = `Commit ${landed} is on the branch ${branch} of ${repository}.`;
@@ -86,11 +87,14 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   );
   if (push.ok) return done(landed);
   const verdict = /^!\t\S+\t(\[(?:remote )?rejected\].*)$/m.exec(push.stdout)?.[1];
-  const text = `The push to ${branch} failed: ${verdict ?? ""} ${checkout.causeOf(push)}`;
-  // The branch moved between the fetch and the push.
-  if (verdict) return failed(text, { isPassing: verdict.startsWith("[rejected]") });
-  const isUnauthorised = /returned error: 40[13]|could not read Username/.test(push.stderr);
-  return failed(text, isUnauthorised ? { isInconclusive: true } : { isLost: true });
+  const text = `The push to ${branch} failed: ${[verdict ?? [], checkout.causeOf(push)].flat().join("\n")}`;
+  if (!verdict) return failed(text, isUnauthorised(push.stderr) ? { isInconclusive: true } : { isLost: true });
+  // When the branch has moved, another try sees how. It may be this very push, which curl sends again after a reset.
+  const hasMoved = await checkout.fetch().then(
+    async () => (await checkout.tipOf(branch)) !== tip,
+    () => undefined,
+  );
+  return failed(text, { isLost: hasMoved !== false });
 }
 
 /** Brings a commit onto a branch, never by force. It looks first whether it is there, so it can be repeated. */

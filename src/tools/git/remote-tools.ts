@@ -18,8 +18,8 @@ import { findStart } from "./start.ts";
 async function send(task: Task, call: CallState, key: "branches" | "merge_into", branch: string): Promise<ToolResult> {
   const patterns = task.member.agent.workspace?.[key] ?? [];
   const isMerge = key === "merge_into";
+  const rule = `workspace.${key} in ${task.member.file}`;
   if (call.sends === 0 && !isAllowed(branch, patterns)) {
-    const rule = `workspace.${key} in ${task.member.file}`;
     const text = `Refused by ${rule}: you may ${isMerge ? "merge only into" : "push only to"} ${patterns.join(", ")}.`;
     return { ok: false, refused: "rule", rule, text };
   }
@@ -30,8 +30,10 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
   if (!commit) return { ok: false, text: `Your checkout of ${repository} is gone.` };
   const written = task.run.host.settings.repositories?.[repository]?.protected_branches;
   const isGuarded = isProtected(branch, written, findStart(checkout)?.defaultBranch);
-  const declared: GatedTool = isMerge ? GIT_TOOLS.merge : GIT_TOOLS.push;
-  const tool: GatedTool = isGuarded ? { ...declared, approval: "human" } : declared;
+  const declared: GatedTool = isMerge ? { ...GIT_TOOLS.merge, rule } : GIT_TOOLS.push;
+  const tool: GatedTool = isGuarded
+    ? { ...declared, approval: "human", rule: `the protected branches of ${repository} in dept.yaml` }
+    : declared;
   return perform({ task, call, tool, args: { repository, branch, commit } }, (signal) =>
     publish(new Checkout(task, signal), { branch, commit, isMerge, isRepeat: call.sends > 1 }),
   );
