@@ -12,11 +12,13 @@ export function applyToCoding(state: RunState, task: TaskState, event: TaskEvent
   if (!coding) return;
   switch (event.type) {
     case "pending.opened":
-      if (event.pending.kind === "approval") Object.assign(coding, { phase: "asking", asked: event.call });
+      // After its last turn, Dept may ask about a push of its work.
+      if (event.pending.kind !== "approval" || coding.phase === "stopped") break;
+      Object.assign(coding, { phase: "asking", asked: event.call });
       break;
     case "pending.closed": {
       const subject = state.pendings.get(event.pending_id)?.subject;
-      if (subject && event.decision.verdict === "approved") coding.grants.push(subject);
+      if (subject && coding.phase === "asking" && event.decision.verdict === "approved") coding.grants.push(subject);
       break;
     }
     case "coding.answered":

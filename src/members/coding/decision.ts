@@ -15,7 +15,6 @@ export async function decisionOn(
   ask: Ask,
 ): Promise<ToolResult | undefined> {
   const { verdict, text } = await waitForPerson(task, call, subject, ask);
-  await task.scope.hold();
   if (verdict === "approved") return undefined;
   const mail = `reason ${call.key}`;
   if (text && !task.run.state.mail.has(mail)) {

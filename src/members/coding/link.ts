@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type AnyMessage,
   type ClientConnection,
   client,
   MessageTooLargeError,
@@ -11,6 +12,7 @@ import {
   type RequestPermissionRequest,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
+import { isRecord } from "../../definitions/input-limits.ts";
 import { unlessAborted } from "../../policy/halt.ts";
 import type { Program } from "../../policy/programs.ts";
 import type { Secrets } from "../../policy/secrets.ts";
@@ -21,6 +23,19 @@ const MAX_OUTPUT_MIB = 128;
 const STDERR_KEPT = 1000;
 /** How long a program has to end by itself, once its input or its output is closed. */
 const EXIT_MS = 1000;
+
+const USED: unknown[] = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "usage_update"];
+
+/** The library prints a complaint for each kind of update that is newer than itself, so it is given only those in use. */
+function onlyOfUse(): TransformStream<AnyMessage, AnyMessage> {
+  return new TransformStream({
+    transform(message, controller) {
+      const params = "method" in message && message.method === "session/update" && message.params;
+      const update = isRecord(params) && params.update;
+      if (!isRecord(update) || USED.includes(update.sessionUpdate)) controller.enqueue(message);
+    },
+  });
+}
 
 export interface Asking extends RequestPermissionRequest {
   /** Only ever for this once. Where the program offers no such choice, it is told that the request is canceled. */
@@ -56,7 +71,7 @@ export class Link {
     stderr.setEncoding("utf8").on("data", (chunk: string) => keep(mask(chunk, false)));
     stderr.once("end", () => keep(mask("", true)));
 
-    const output = ReadableStream.from(this.#counted(stdout));
+    const output = this.#bounded(stdout);
     const stream = ndJsonStream(Writable.toWeb(stdin), output, { maxMessageBytes: MAX_MESSAGE_MIB * 2 ** 20 });
     this.#connection = client({ name: "dept" })
       .onNotification("session/update", ({ params: { update } }) => this.#put({ type: "update", update }))
@@ -65,18 +80,24 @@ export class Link {
         const optionId = params.options.find((option) => option.kind === kind)?.optionId;
         return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
       })
-      .connect(stream);
+      .connect({ ...stream, readable: stream.readable.pipeThrough(onlyOfUse()) });
     this.#connection.closed.then(() => this.#put({ type: "gone" }));
+    // Something that it started outside its group may hold its output open.
+    program.child.once("exit", () => setTimeout(() => this.#connection.close(), EXIT_MS).unref());
   }
 
-  async *#counted(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  #bounded(stdout: AsyncIterable<Buffer>): ReadableStream<Uint8Array> {
+    const chunks = stdout[Symbol.asyncIterator]();
     let bytes = 0;
-    for await (const chunk of chunks) {
-      bytes += chunk.length;
-      if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
-      if (this.#excess) return;
-      yield chunk;
-    }
+    return new ReadableStream({
+      pull: async (controller) => {
+        const { done, value } = await chunks.next();
+        bytes += done ? 0 : value.length;
+        if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
+        if (done || this.#excess) controller.close();
+        else controller.enqueue(value);
+      },
+    });
   }
 
   /** The library hands a response over sooner than the updates before it, so what ends a turn is queued a moment late. */

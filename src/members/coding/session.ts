@@ -67,7 +67,9 @@ async function greet(task: Assignment, link: Link, cwd: string): Promise<Omit<Se
     throw new RequestError(0, `it does not speak version ${PROTOCOL_VERSION} of the Agent Client Protocol`);
   }
   const capabilities = hello.agentCapabilities ?? {};
-  const before = [...task.earlier, task.state].flatMap(({ coding }) => coding ?? []);
+  // An earlier task that still waits for a person keeps its session to itself.
+  const isShared = task.earlier.every(({ outcome }) => outcome);
+  const before = [...(isShared ? task.earlier : []), task.state].flatMap(({ coding }) => coding ?? []);
   const last = before.at(-1);
   const isResumed = last?.program === program && (await takeUp(link, capabilities, cwd, last.session));
   const id = isResumed ? last.session : (await link.agent.request("session/new", { cwd, mcpServers: [] }))?.sessionId;

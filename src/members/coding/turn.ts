@@ -131,8 +131,8 @@ export class Turn {
     const call = task.run.state.calls.get(key) as CallState;
     const isGranted = task.state.coding?.grants.includes(subject);
     const denial = isGranted ? undefined : await decisionOn(task, call, subject, ask);
+    await task.scope.hold();
     if (!session.link.isOpen && task.state.coding?.phase === "asking") return false;
-    task.scope.signal.throwIfAborted();
     record(task, { type: "coding.answered", call: key, subject });
     if (denial) endCall(task, call, denial);
     else this.#start(call, this.#learn({ toolCallId: asking.toolCall.toolCallId }).report);

@@ -8,7 +8,7 @@ import { decisionOn, endCall } from "./decision.ts";
 
 // What becomes of a turn whose program has ended.
 
-const NOT_MADE = "A person approved this after its program had ended. It is allowed once when it is asked for again.";
+const NOT_MADE = "Not made: its program had ended when a person approved it. The same request is now allowed once.";
 
 /** The request that the turn waits on. */
 export function askedBy({ run, state: { coding } }: Task): { call: CallState; asked: PendingState } | undefined {
