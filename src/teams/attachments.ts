@@ -64,7 +64,7 @@ async function present(task: Task, given: GivenFile): Promise<{ file: GivenFile;
   const isTaken = kind !== undefined && (task.member.agent.file_parts?.includes(kind) ?? true);
   const pages = isTaken ? await pagesOf(store, file) : undefined;
   const { agent } = task.member;
-  const canHandle = !agent.coding_agent && (agent.terminal !== undefined || mayWrite(agent));
+  const canHandle = agent.terminal !== undefined || mayWrite(agent);
   const note = canHandle ? "You are not shown it, but it is in /attachments." : "You cannot open it.";
   return {
     file: { ...file, pages },
@@ -84,7 +84,7 @@ export async function briefWith(
 ): Promise<{ text: string; files?: GivenFile[] }> {
   const { run, state, member } = task;
   if (files.length === 0) return { text: brief };
-  if (member.team || member.agent.remote) return { text: brief, files };
+  if (member.team || member.agent.remote || member.agent.coding_agent) return { text: brief, files };
   const presented = await Promise.all(files.map((file) => present(task, file)));
   const useless = presented.find(({ isOfUse }) => !isOfUse)?.file;
   const isStep = run.team.driver.kind === "graph" && !state.call;

@@ -42,6 +42,11 @@ test("the calls of one reply write, edit, read, search, list and delete in order
   expect(fs.readdirSync(join(files, "..", "own", "tasks"))).toEqual([]);
 });
 
+test("a search finds an accent however it is stored", async () => {
+  const { results } = await solo(WRITER, [write("a", "cafe\u0301\ncaf\u00e9"), search("CAF\u00c9")]);
+  expect(results[1]).toBe("a:1: cafe\u0301\na:2: caf\u00e9");
+});
+
 test("a workspace is read-only unless its manifest says more", async () => {
   const { rig, results, files } = await solo({ workspace: {} }, [write("a", "x")]);
   expect(rig.model.requests[0].offered).toEqual(["list_files", "read_file", "search_files"]);
@@ -238,7 +243,7 @@ test.each([
   const rig = await soloRig({ workspace: { access, shared: [name] } }, [], SHARING);
   const [team] = (await checkProject(await Project.load({ dir: rig.dir, env: {} }))).teams;
   expect(JSON.stringify(team)).toContain(`${writes ? "reads and writes" : "reads"} the shared folder ${name}`);
-  expect(team.members[0].tools.some((tool) => tool.writes)).toBe(writes);
+  expect(team.access[0].tools.some((tool) => tool.writes)).toBe(writes);
 });
 
 test.each([

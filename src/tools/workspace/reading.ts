@@ -74,7 +74,9 @@ function* matchesIn(text: string, pattern: RegExp): Generator<string> {
 
 export async function searchFiles(view: View, wanted: string, path: string, signal: AbortSignal): Promise<string> {
   const place = await view.locate(path);
-  const pattern = new RegExp(wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  // An accent may be stored as a character of its own.
+  const forms = new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")]);
+  const pattern = new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "i");
   const start = { real: place.real, stats: lstatSync(place.real) };
   const entries = start.stats.isDirectory() ? walk(place.mount.root, place.real, signal, isOwnWork) : [start];
   const found: string[] = [];
