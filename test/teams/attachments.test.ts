@@ -29,7 +29,7 @@ test("E7: a hub hands an image to one member and a 2 MB table to another, and ea
   const first = { calls: ["sales.csv", "photo.png"].map((file) => call("read_attachment", { file })) };
   const rig = await setUp({
     team: hub(["boss", "eyes", { alias: "sums", max_turns: 100 }]),
-    agents: { boss: { file_parts: [] }, sums: { context_window: 40_000 } },
+    agents: { boss: { file_parts: [] }, sums: { context_window: 40_000, compact_at_tokens: 0 } },
     replies: {
       boss: [
         {
