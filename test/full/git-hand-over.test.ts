@@ -22,6 +22,10 @@ const SHAPES = {
   },
   "a hub": { team: hub(["lead", "builder", "reviewer"]), lead: [delegate("builder"), delegate("reviewer"), "Done."] },
   peers: { team: peers(["builder", "reviewer"]), builder: [builder[0], delegate("reviewer"), "Changed."] },
+  "a planner's stages, ordered in one reply": {
+    team: pipeline(["lead", "builder", "reviewer"], { orchestration: planned("static") }),
+    lead: [{ calls: [delegate("builder"), delegate("reviewer")] }, "Done."],
+  },
   "a plan": {
     team: { members: membersOf(["lead", "builder", "reviewer"]), orchestration: planned("dynamic") },
     lead: [
@@ -83,6 +87,21 @@ test("a hub is told of each commit and of no change, and a builder that is sent 
   );
   expect(rig.resultsOf("lead")[0]).toContain("nothing needed changing");
   expect(result.tasks.at(-1)).toMatchObject({ status: "completed", unchanged: true });
+});
+
+test("a builder that its own reviewer calls back goes on in the same checkout", async () => {
+  const outer = [builder[0], delegate("reviewer"), "Changed twice."];
+  const inner = [change("b.txt", "three"), "Fixed."];
+  const rig = await setUpGit({
+    team: peers(["builder", "reviewer"]),
+    replies: {
+      builder: ({ brief, turn }) => (brief.startsWith("Fix") ? inner : outer)[turn],
+      reviewer: [delegate("builder", "Fix it"), "Reviewed."],
+    },
+  });
+  const { result } = await rig.run();
+  expect(result).toMatchObject({ status: "completed", degraded: false });
+  expect(rig.repo.subjects("main..dept/x")).toEqual(["Write b.txt", "Write a.txt"]);
 });
 
 test("tasks of one member take turns at its checkout, and a brief picks a branch by naming it", async () => {
