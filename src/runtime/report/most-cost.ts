@@ -33,8 +33,11 @@ export async function mostCostOf({ models }: Project, team: Team, limits: Limits
     { usd: tidy(ofMembers), because: ofMembers === 0 ? "its models cost nothing" : "its members' budgets together" },
   ];
   const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
-  const remotes = [...team.members.values()]
-    .flatMap(({ alias, agent }) => (usesModel(agent) ? [] : [alias]))
+  const coders = [...team.members.values()]
+    .flatMap(({ alias, agent }) => (agent.coding_agent ? [alias] : []))
     .join(", ");
+  // Unlike a remote agent, it spends on the operator's own key.
+  if (coders) return { usd: null, because: `Dept cannot bound what ${coders} spends or does` };
+  const remotes = [...team.members.values()].flatMap(({ alias, agent }) => (agent.remote ? [alias] : [])).join(", ");
   return { usd, because: remotes ? `${because}; Dept cannot bound what ${remotes} spends or does elsewhere` : because };
 }
