@@ -16,11 +16,12 @@ export function decodeText(bytes: Uint8Array, { isHtml, charset, isLenient }: Hi
   const encoding = sniffEncoding(bytes, options);
   let text: string;
   try {
-    // As a stream, so that half a character at a cut is left out.
-    text = new TextDecoder(encoding, { fatal: !isLenient }).decode(bytes, { stream: true });
+    const decoder = new TextDecoder(encoding, { fatal: !isLenient });
+    // As a stream, since Node 20 otherwise takes windows-1252 for Latin-1. A download may end in half a character.
+    text = decoder.decode(bytes, { stream: true }) + (isLenient ? "" : decoder.decode());
   } catch {
     throw new DeptError("usage", `is not ${encoding} text`);
   }
-  if (text.includes("\0")) throw new DeptError("usage", `is not ${encoding} text`);
+  if (text.includes("\0")) throw new DeptError("usage", `is not ${encoding} text, as it holds a zero byte`);
   return text.replace(/\r\n?/g, "\n");
 }

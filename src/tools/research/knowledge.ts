@@ -100,7 +100,7 @@ class Knowledge {
     const index = this.#index;
     const { files: all, unread } = listFiles(this.#root);
     const files = all.filter(documentKindOf);
-    const known = index.entries();
+    const known = new Map(index.entries());
     for (const file of files) {
       const stamp = stampOf(`${this.#root}/${file}`);
       const entry = known.get(file);

@@ -45,6 +45,7 @@ export function removeIndex(path: string): void {
 export class PassageIndex {
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  #seen: { version: number; entries: Map<string, Entry> } | undefined;
 
   constructor(path: string) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -65,15 +66,20 @@ export class PassageIndex {
     return statement;
   }
 
-  entries(): Map<string, Entry> {
+  /** By file. They are read again only after a write, by this process or another. */
+  entries(): ReadonlyMap<string, Entry> {
+    const [{ data_version: version }] = this.#prepared("PRAGMA data_version").all() as [{ data_version: number }];
+    if (this.#seen?.version === version) return this.#seen.entries;
     const rows = this.#prepared("SELECT file, stamp, why FROM files").all() as (Entry & { file: string })[];
-    return new Map(rows.map((row) => [row.file, row]));
+    this.#seen = { version, entries: new Map(rows.map((row) => [row.file, row])) };
+    return this.#seen.entries;
   }
 
   /** A file's stamp and its passages change together, so a crash or another process never leaves half of one. */
   replace(file: string, entry?: Entry, passages: NewPassage[] = []): void {
     const name = file.replace(/\.\w+$/, "");
     const terms = passages.map(({ heading, text }) => [termsOf(`${name} ${heading}`), termsOf(text)]);
+    this.#seen = undefined;
     this.#connection.exec("BEGIN IMMEDIATE");
     try {
       this.#prepared("DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE file = ?)").run(file);
