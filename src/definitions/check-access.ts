@@ -88,6 +88,9 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, project: Proje
       const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
       here.error(["env"], cause, "Give the slot a variable of its own.");
     }
+    if (slot.env && slot.env in Object.prototype) {
+      here.error(["env"], `${slot.env} cannot be a slot's variable.`, "Choose another name.");
+    }
     const own = hostsOf(slots, env);
     const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
     if (rival) {

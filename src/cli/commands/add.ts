@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
+import { isName } from "../../definitions/names.ts";
 import type { Consent } from "../../runtime/importing/apply.ts";
 import type { Offer } from "../../runtime/importing/find-agents.ts";
 import type { Plan } from "../../runtime/importing/plan.ts";
@@ -70,8 +71,7 @@ function nextSteps({ host }: Project, { steps }: Plan): string[] {
     return [
       `${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`,
       ...missing.map(
-        ({ slot }) =>
-          `  Give it its key with \`dept secret set ${slug} ${oneLine(slot).replace(/^.*[^\w.-].*$/, "<slot>")}\`.`,
+        ({ slot }) => `  Give it its key with \`dept secret set ${slug} ${isName(slot) ? slot : "<slot>"}\`.`,
       ),
     ];
   });

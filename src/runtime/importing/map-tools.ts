@@ -81,7 +81,7 @@ export function mapTools(
   slug: string,
   settings: ProjectDefinition,
 ): { keys: WrittenAgent; leftOut: string[] } {
-  if (tools === undefined) {
+  if (tools === undefined || tools === null || tools === "*") {
     return { keys: {}, leftOut: ["Inherited tools: it names none, so it gets none. Add those that it needs."] };
   }
   const denied = [...new Set(namesIn(disallowedTools))].map(parse);

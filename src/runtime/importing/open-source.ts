@@ -49,6 +49,8 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
   const [ref, path] = (page ? page.slice(2) : url.hash.slice(1).split(":")).map(decoded);
   url.hash = "";
   url.pathname = (page?.[1] ?? url.pathname).replace(/\/$/, "");
+  // Some would redirect to this, and no redirect is followed.
+  if (FORGES.includes(url.host) && !url.pathname.endsWith(".git")) url.pathname += ".git";
   if (ref && !REF.test(ref))
     throw new DeptError("usage", "That is not a ref.\nName a branch, a tag or a whole commit.");
   const scratch = mkdtempSync(join(tmpdir(), "dept-add-"));
