@@ -94,6 +94,22 @@ function web() {
   for (const [view, kb] of Object.entries(figures)) if (view.startsWith("/")) show(view, kb, "KB", 400);
 }
 
+function knowledge() {
+  for (const files of [500, 2000]) {
+    const figures = JSON.parse(node("knowledge.mjs", files));
+    console.log(`Knowledge: ${figures.passages} passages in ${files} files`);
+    show("A search, the median", figures.searchMs, "ms", 50);
+    show("A search, the 95th percentile", figures.slowSearchMs, "ms");
+    show("The first index", figures.indexMs, "ms");
+    show("A search after one file has changed", figures.oneChangedMs, "ms");
+  }
+}
+
+function catalog() {
+  console.log("A catalog of 1,000 agents");
+  show("Loading it", JSON.parse(node("catalog.mjs")).seconds * 1000, "ms", 1000);
+}
+
 /** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
 function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
@@ -119,7 +135,7 @@ function hubs() {
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-const PARTS = { hub: hubs, graphs, serve, web, "start-up": startUp };
+const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, "start-up": startUp };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {
