@@ -21,6 +21,7 @@ import { addRuns } from "./commands/runs.ts";
 import { addSecret } from "./commands/secret.ts";
 import { addServe } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
+import { addTest } from "./commands/test.ts";
 import { addTokens } from "./commands/tokens.ts";
 import { addUsage } from "./commands/usage.ts";
 import { EXIT } from "./exit-codes.ts";
@@ -42,6 +43,7 @@ const COMMANDS = [
   addNote,
   addPending,
   addDecisions,
+  addTest,
   addUsage,
   addServe,
   addTokens,

@@ -35,13 +35,13 @@ export async function parseSource(file: string, text: string): Promise<Source> {
 }
 
 /** A stream for each of a thousand files would take longer than all their checks. */
-export function readSmallFile(path: string): Promise<string> {
+export function readSmallFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<string> {
   async function* chunks(): AsyncIterable<Uint8Array> {
     const stats = statSync(path);
-    if (stats.isFile() && stats.size <= MAX_FILE_BYTES) yield readFileSync(path);
+    if (stats.isFile() && stats.size <= maxBytes) yield readFileSync(path);
     else yield* createReadStream(path);
   }
-  return readText(chunks(), "The file", MAX_FILE_BYTES);
+  return readText(chunks(), "The file", maxBytes);
 }
 
 /** Reads a file of any supported format. A file that cannot be read adds a problem and gives nothing. */
@@ -50,10 +50,11 @@ export async function readSource(
   file: string,
   problems: Problem[],
   unsaved?: string,
+  maxBytes?: number,
 ): Promise<Source | undefined> {
   let text = "";
   try {
-    text = unsaved ?? (await readSmallFile(join(dir, file)));
+    text = unsaved ?? (await readSmallFile(join(dir, file), maxBytes));
     const source = await parseSource(file, text);
     const excess = excessOf(source.value);
     if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");

@@ -1,3 +1,4 @@
+import type { Stubs } from "../definitions/schemas/trial.ts";
 import type { Effect } from "../definitions/tool-traits.ts";
 
 /** The version of these events and of the keys in them. Each run records the one that it was written in. */
@@ -105,6 +106,8 @@ export interface ToolResult {
   answer?: string;
   /** The caller hands these back beside its answer. */
   files?: (Attachment | FileLink)[];
+  /** The call was not really made: the run is a test or an evaluation. */
+  stubbed?: boolean;
   /** What this call pushed. */
   pushed?: Commit;
   /** Ends the caller at once. */
@@ -193,6 +196,19 @@ export interface RequestFacts {
   message_id?: string;
 }
 
+/** The terms of a run that is a test, or a case of an evaluation. */
+export interface Trial {
+  /** "test", or the evaluation's id. */
+  of: string;
+  /** Which calls with no stub are really made. */
+  reach: "nothing" | "reads" | "everything";
+  /** Under "reads", a write with no stub fails, and is not told that it was done. */
+  refuses_writes?: boolean;
+  stubs?: Stubs;
+  /** Under "nothing", an HTTP rail blocks the texts that hold one of these. */
+  rail_blocks?: string[];
+}
+
 export interface RunStarted {
   type: "run.started";
   format: number;
@@ -211,6 +227,7 @@ export interface RunStarted {
   /** Whose grant it runs under. Absent when the operator started it. */
   caller?: string;
   request?: RequestFacts;
+  trial?: Trial;
 }
 
 export type RunEventBody =

@@ -110,6 +110,7 @@ export function prepare(
     worstCase: { inputTokens, outputTokens, ...dearestRates(resolved.price ?? FREE, inputTokens) },
     request: {
       member: member.alias,
+      task: state.origin.task,
       turn: repliesOf(state.history).length,
       system,
       messages: fitted.messages,

@@ -16,6 +16,8 @@ export interface ToolOffer {
 export interface ModelRequest {
   /** The alias of the member that is asking. */
   member: string;
+  /** The id of its task, which is the same whatever order tasks finish in. */
+  task: string;
   /** How many replies this task has had. */
   turn: number;
   system: string;

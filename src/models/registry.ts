@@ -58,9 +58,12 @@ export class Models {
   readonly #catalog: Catalog;
   readonly #host: Map<string, HostModels[string]>;
   readonly #resolved = new Map<string, Promise<ResolvedModel>>();
+  readonly #standIn?: Model;
   #http?: Promise<Dispatcher>;
 
-  constructor(catalog: Catalog, host: HostModels = {}) {
+  /** `standIn` answers for every model, at that model's price. */
+  constructor(catalog: Catalog, host: HostModels = {}, standIn?: Model) {
+    this.#standIn = standIn;
     this.#catalog = catalog;
     this.#host = new Map(Object.entries(host));
   }
@@ -72,7 +75,9 @@ export class Models {
   /** The variable that should hold this model's key, if it needs one. */
   keyOf(name: string): string | undefined {
     const { env, project } = this.#catalog;
-    return this.isHost(name) ? undefined : findProvider(splitModel(name)[0], project.value, env)?.keyEnv;
+    return this.isHost(name) || this.#standIn
+      ? undefined
+      : findProvider(splitModel(name)[0], project.value, env)?.keyEnv;
   }
 
   /** That variable, when it is not set. */
@@ -99,6 +104,7 @@ export class Models {
       return { name, model, price, window: facts.window, missingKey: () => this.missingKey(name) };
     };
 
+    if (this.#standIn) return { ...described(this.#standIn), ...(!written && facts.price && { price: facts.price }) };
     if (this.isHost(name)) return described(await adopt(name, this.#host.get(name) as HostModels[string]));
     if (providerName === SCRIPTED) return described(scriptedModel(await loadScript(dir, id)));
     if (!provider) {

@@ -70,8 +70,10 @@ export class Egress {
   readonly #allowPrivate: readonly string[];
   readonly #secrets: Secrets;
   readonly #agents: Pools;
+  readonly #isClosed: boolean;
 
-  constructor(allowPrivate: readonly string[], secrets: Secrets, pools: Pools) {
+  constructor(allowPrivate: readonly string[], secrets: Secrets, pools: Pools, isClosed = false) {
+    this.#isClosed = isClosed;
     this.#agents = pools;
     this.#allowPrivate = allowPrivate;
     this.#secrets = secrets;
@@ -89,6 +91,7 @@ export class Egress {
     let sent = false;
     try {
       signal.throwIfAborted();
+      if (this.#isClosed) throw new Refusal("A test sends no request.");
       const refusal = addressRefusal(url, this.#allowPrivate);
       if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
       const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];

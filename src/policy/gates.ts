@@ -8,6 +8,7 @@ import type { Outgoing } from "./egress.ts";
 import { tidy } from "./limits.ts";
 import { waitForPerson } from "./pendings.ts";
 import type { Task } from "./task.ts";
+import { mayWrite } from "./trial.ts";
 
 /** One call of a member's tool, validated and rendered. */
 export interface Intent {
@@ -44,7 +45,8 @@ async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean):
   const { store, journal, state } = task.run;
   const periods = [
     { period: "context", id: state.start.context_id, limit: cap.per_context },
-    { period: "day", id: dayOf(Date.now()), limit: cap.per_day },
+    // A stubbed amount must not use up a real day's allowance.
+    { period: "day", id: mayWrite(state) ? dayOf(Date.now()) : state.start.run_id, limit: cap.per_day },
   ];
   const pools = periods.flatMap(({ period, id, limit }) =>
     limit === undefined ? [] : [{ pool: JSON.stringify([period, id, task.member.slug, tool.name]), limit }],

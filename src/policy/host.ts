@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Env } from "../definitions/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 
@@ -9,11 +10,14 @@ export interface Closable {
 export class Host {
   /** The project's folder, as an absolute path. */
   readonly dir: string;
+  /** Where workspaces and indexes are kept. */
+  readonly stateDir: string;
   readonly settings: ProjectDefinition;
   readonly env: Env;
   readonly #shared = new Map<string, Closable>();
 
-  constructor(dir: string, settings: ProjectDefinition, env: Env) {
+  constructor(dir: string, settings: ProjectDefinition, env: Env, stateDir = join(dir, ".dept")) {
+    this.stateDir = stateDir;
     this.dir = dir;
     this.settings = settings;
     this.env = env;

@@ -6,6 +6,7 @@ import { failure } from "./halt.ts";
 import { piiStage } from "./pii-stage.ts";
 import { record, type Task } from "./task.ts";
 import { lengthStage, type Stage, secretStage } from "./text-stages.ts";
+import { isOffline } from "./trial.ts";
 
 type Direction = "input" | "output";
 
@@ -42,6 +43,10 @@ function verdictOf(body: string): { allow?: unknown } {
 async function askService(task: Task, direction: Direction, set: RailSet, text: string): Promise<void> {
   const service = set[direction]?.http;
   if (!service) return;
+  if (isOffline(task.run.state)) {
+    const isBlocked = task.run.state.start.trial?.rail_blocks?.some((phrase) => text.includes(phrase));
+    return isBlocked ? block(task, direction, "http", set) : undefined;
+  }
   const body = JSON.stringify({ direction, member: task.member.alias, text });
   const exchange = await task.run.egress.send(
     { method: "POST", url: service.url, headers: { "content-type": "application/json" }, body },

@@ -2,7 +2,7 @@ import { DeptError } from "../definitions/errors.ts";
 import { remedyForKeys } from "../definitions/slots.ts";
 import { type Team, usesModel } from "../definitions/team.ts";
 import { keysInUse } from "../definitions/team-needs.ts";
-import type { LimitOverrides } from "../journal/events.ts";
+import type { LimitOverrides, Trial } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
 import { type Limit, Limits } from "../policy/limits.ts";
 import type { Project } from "./project.ts";
@@ -10,6 +10,7 @@ import type { Project } from "./project.ts";
 export interface Terms {
   model?: string;
   limits: LimitOverrides;
+  trial?: Trial;
   /** The quota of its caller, if somebody wrote one. */
   quota?: Limit;
   peerQuotas?: Map<string, Limit>;
@@ -32,7 +33,8 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   const limits = new Limits(team, terms.limits, project.maxDailyUsd);
   const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
   const hostModels = new Set<string>();
-  for (const member of team.members.values()) {
+  // A test needs no key, no sandbox and no price.
+  for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
     for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
       if (!set) found.keys.add(env);
     const terminals = member.agent.terminal && (await import("../tools/workspace/sandbox.ts"));

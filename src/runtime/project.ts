@@ -3,11 +3,12 @@ import { type Catalog, type CatalogOptions, type Draft, loadCatalog } from "../d
 import { programKeyEnvs } from "../definitions/kits/variables.ts";
 import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
-import { operatorKeyEnvs } from "../definitions/providers.ts";
+import { operatorKeyEnvs, SCRIPTED } from "../definitions/providers.ts";
 import { keyNamesOf } from "../definitions/slots.ts";
 import { compileTeam, type Team } from "../definitions/team.ts";
 import { varsOf } from "../definitions/team-needs.ts";
 import type { Identity } from "../journal/access-store.ts";
+import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
 import { Host } from "../policy/host.ts";
@@ -31,6 +32,10 @@ export interface Listed {
   vars: string[];
 }
 
+function sealOf({ dir = ".", env }: Catalog): Seal {
+  return new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
+}
+
 /** The files as they were read once, with the models and connections that go with them. It holds no run. */
 export class Project {
   readonly catalog: Catalog;
@@ -40,16 +45,32 @@ export class Project {
   readonly #listed = new Map<string, Listed>();
   readonly #teams = new Map<string, Team>();
   #seal?: Seal;
+  #isOffline = false;
 
-  private constructor(catalog: Catalog, models?: HostModels) {
+  private constructor(catalog: Catalog, models: Models, stateDir?: string) {
     this.catalog = catalog;
-    if (catalog.dir !== undefined) catalog.env = { ...catalog.env, ...readSecrets(catalog.dir, () => this.seal) };
-    this.models = new Models(catalog, models);
-    this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env);
+    this.models = models;
+    this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, stateDir);
   }
 
   static async load(options: ProjectOptions, draft?: Draft): Promise<Project> {
-    return new Project(await loadCatalog(options, draft), options.models);
+    const read = await loadCatalog(options, draft);
+    const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => sealOf(read));
+    const catalog = { ...read, env: { ...read.env, ...stored } };
+    return new Project(catalog, new Models(catalog, options.models));
+  }
+
+  /** For a test: it holds no key, one model answers for all, and what it keeps goes under `stateDir`. */
+  static offline(files: Catalog, model: Model, stateDir: string): Project {
+    const { project } = files;
+    const catalog = {
+      ...files,
+      env: {},
+      project: { ...project, value: { model: `${SCRIPTED}/test`, ...project.value } },
+    };
+    const offline = new Project(catalog, new Models(catalog, {}, model), stateDir);
+    offline.#isOffline = true;
+    return offline;
   }
 
   /** Throws when there is no such name, or its files have errors. */
@@ -57,11 +78,14 @@ export class Project {
     const key = JSON.stringify([name, peers]);
     const known = this.#listed.get(key);
     if (known) return known;
-    const pinned = pin(this.catalog, name, peers);
-    const team = await this.team(pinned.hash, async () => pinned.json);
-    const listed = { pin: pinned, team, vars: await varsOf(team) };
+    const listed = await this.pinned(pin(this.catalog, name, peers));
     this.#listed.set(key, listed);
     return listed;
+  }
+
+  async pinned(pinned: Pin): Promise<Listed> {
+    const team = await this.team(pinned.hash, async () => pinned.json);
+    return { pin: pinned, team, vars: await varsOf(team) };
   }
 
   async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
@@ -85,7 +109,7 @@ export class Project {
   }
 
   egress(secrets: Secrets): Egress {
-    return new Egress(this.catalog.project.value.network?.allow_private ?? [], secrets, this.#pools);
+    return new Egress(this.catalog.project.value.network?.allow_private ?? [], secrets, this.#pools, this.#isOffline);
   }
 
   get maxDailyUsd(): number | undefined {
@@ -93,8 +117,7 @@ export class Project {
   }
 
   get seal(): Seal {
-    const { dir = ".", env } = this.catalog;
-    this.#seal ??= new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
+    this.#seal ??= sealOf(this.catalog);
     return this.#seal;
   }
 

@@ -145,7 +145,7 @@ function actionsOf({ tasks }: RunState): Action[] {
     task.remote
       ? remoteActionOf(task)
       : callsOf(task)
-          .filter(({ effect }) => effect !== undefined && effect !== "none")
+          .filter(({ effect, result }) => effect !== undefined && effect !== "none" && !result?.stubbed)
           .map((call) => ({
             task: task.origin.task,
             member: task.origin.member,

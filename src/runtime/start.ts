@@ -4,7 +4,7 @@ import { propertiesOf } from "../definitions/json-schema.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { modelName } from "../definitions/schemas/common.ts";
 import type { Team } from "../definitions/team.ts";
-import { FORMAT, type LimitOverrides, type RequestFacts, RUN_ORIGIN } from "../journal/events.ts";
+import { FORMAT, type LimitOverrides, type RequestFacts, RUN_ORIGIN, type Trial } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
@@ -14,6 +14,7 @@ import { attach, type Upload } from "./files.ts";
 import { newId } from "./ids.ts";
 import { peerQuotasOf } from "./peer-quotas.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
+import type { Listed } from "./project.ts";
 import { type Run, viewOf } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
@@ -44,6 +45,11 @@ export interface Arrival {
   contextPrefix?: string;
   request?: RequestFacts;
   subscribers?: Subscriber[];
+  trial?: Trial;
+  /** In place of what the files and grants say now. */
+  listed?: Listed;
+  /** For a replay: the ids of its threads are made from the run's. */
+  runId?: string;
 }
 
 const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
@@ -123,13 +129,13 @@ export async function startRun(
   name: string,
   given: unknown,
   options: RunOptions,
-  { caller, contextPrefix = "", request, subscribers = [] }: Arrival = {},
+  { caller, contextPrefix = "", request, subscribers = [], trial, listed, runId = newId("run") }: Arrival = {},
 ): Promise<Run> {
   const { project, store } = worker;
   const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
   if (before) return startedBefore(worker, before, request);
   worker.refuseIfDraining();
-  const { pin, team, vars: neededVars } = await worker.listed(String(name).normalize());
+  const { pin, team, vars: neededVars } = listed ?? (await worker.listed(String(name).normalize()));
   const input = checkedInput(given);
   await checkFit(team, input, request);
   checkOptions(options);
@@ -141,6 +147,7 @@ export async function startRun(
   const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, {
     model: options.model,
     limits,
+    trial,
     peerQuotas: await peerQuotasOf(worker, team),
   });
   // A queued run needs its keys where it will be driven.
@@ -153,7 +160,7 @@ export async function startRun(
     at: Date.now(),
     type: "run.started" as const,
     format: FORMAT,
-    run_id: newId("run"),
+    run_id: runId,
     context_id: contextId,
     name: team.name,
     definition: pin.hash,
@@ -165,9 +172,11 @@ export async function startRun(
     files: files.length > 0 ? files : undefined,
     caller,
     request,
+    trial,
     ...RUN_ORIGIN,
   });
-  const webhooks = (project.catalog.project.value.webhooks ?? []).map(
+  // Nobody outside is told of a test or an evaluation.
+  const webhooks = (trial ? [] : (project.catalog.project.value.webhooks ?? [])).map(
     ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
   );
   const owner = options.async ? undefined : worker.owner;

@@ -2,7 +2,9 @@ import { kitsOf } from "../definitions/kits/all.ts";
 import type { KitName } from "../definitions/kits/kit.ts";
 import { remind, type Step } from "../members/next-step.ts";
 import type { Task } from "../policy/task.ts";
+import { isOffline } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
+import { offlineKit } from "../tools/offline-kit.ts";
 
 type Equipper = { equip(task: Task): Promise<Equipment> };
 
@@ -17,8 +19,11 @@ const EQUIPPERS: Partial<Record<KitName, () => Promise<Equipper>>> = {
 /** A kit that cannot be had fails the task, with its cause and remedy, before any money is spent. */
 export async function equip(task: Task): Promise<Equipment[]> {
   const all: Equipment[] = [];
-  for (const { name } of kitsOf(task.member.agent)) {
-    const equipment = await orFail(task, async () => (await EQUIPPERS[name]?.())?.equip(task));
+  for (const kit of kitsOf(task.member.agent)) {
+    const isStoodIn = isOffline(task.run.state) && ["git", "mcp"].includes(kit.name);
+    const equipment = isStoodIn
+      ? offlineKit(task, kit)
+      : await orFail(task, async () => (await EQUIPPERS[kit.name]?.())?.equip(task));
     if (equipment) all.push(equipment);
   }
   return all;

@@ -1,17 +1,18 @@
 import { mayPush } from "../definitions/kits/git.ts";
-import type { Member } from "../definitions/team.ts";
+import { type Member, usesModel } from "../definitions/team.ts";
 import type { Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
 import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
 import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
 import type { Assignment } from "../members/request.ts";
 import type { Models } from "../models/registry.ts";
-import { canceledAlone, Halt, unlessAborted } from "../policy/halt.ts";
+import { canceledAlone, failure, Halt, unlessAborted } from "../policy/halt.ts";
 import { deadlineOf, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails.ts";
 import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
+import { isOffline, mayWrite } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attachedBy, briefWith } from "./attachments.ts";
@@ -82,10 +83,14 @@ export function refusalOf(
 
 type MemberOrder = Extract<Order, { member: Member }>;
 
+function repositoryOf({ run, member }: Task): string | undefined {
+  return isOffline(run.state) ? undefined : member.agent.workspace?.repository;
+}
+
 /** The diff of a commit that is handed over is part of the brief, and so passes the input rails with it. */
 async function tellBrief(task: Task, order: MemberOrder): Promise<void> {
   await task.scope.hold();
-  const repository = task.member.agent.workspace?.repository;
+  const repository = repositoryOf(task);
   const brief = repository ? await orFail(task, () => withCheckout(task, repository, order.brief())) : order.brief();
   const { text, files } = await briefWith(task, brief, order.files ?? []);
   record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
@@ -98,11 +103,18 @@ async function runCoder(task: Assignment): Promise<Answer> {
   return orFail(task, async () => (await import("../tools/git/deliver.ts")).deliver(task, work));
 }
 
+function runElsewhere(task: Assignment): Promise<Answer> {
+  const { alias, agent } = task.member;
+  if (mayWrite(task.run.state)) return agent.remote ? runRemote(task) : runCoder(task);
+  const message = `Dept cannot hold back the writes of ${alias}, so an evaluation calls it only when writes are allowed.`;
+  throw failure("writes_refused", alias, message);
+}
+
 /** Adds to `equipment` what it equips the task with. */
 async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipment: Equipment[]): Promise<Answer> {
   const { state, member } = task;
   noteWired(state, order.commits);
-  if (member.agent.workspace?.repository) await awaitCheckout(task);
+  if (repositoryOf(task)) await awaitCheckout(task);
   if (state.history.length === 0) await tellBrief(task, order);
   if (member.team) return run.runPeer(task);
   equipment.push(...(await equip(task)));
@@ -115,8 +127,8 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipmen
     earlier: earlierInThread(run, state),
     beforeAnswer: async () => (await run.beforeAnswer(task)) ?? objectionTo(task, equipment),
   };
-  if (member.agent.remote) return runRemote(assignment);
-  if (member.agent.coding_agent) return runCoder(assignment);
+  // In a test, scripted replies stand in for a remote or coding agent too.
+  if (!usesModel(member.agent) && !isOffline(run.state)) return runElsewhere(assignment);
   try {
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {

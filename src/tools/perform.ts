@@ -5,6 +5,7 @@ import { type Intent, passGates, refundAmount } from "../policy/gates.ts";
 import { backoffMs, pause } from "../policy/halt.ts";
 import { waitForPerson } from "../policy/pendings.ts";
 import { record } from "../policy/task.ts";
+import { standIn } from "./stand-in.ts";
 
 const MAX_SENDS = 3;
 const MAX_WAIT_MS = 10_000;
@@ -26,12 +27,13 @@ export interface Attempt {
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
 
 /** The intent of a write is on disk before anything is done. */
-async function tryOnce({ task, call, tool, args }: Intent, act: Act): Promise<Attempt> {
+async function tryOnce(intent: Intent, act: Act): Promise<Attempt> {
+  const { task, call, tool, args } = intent;
   const { run, scope } = task;
   await scope.hold();
   record(task, { type: "tool.started", call: call.key, tool: tool.name, effect: effectOf(tool), arguments: args });
   if (call.effect !== "none") await run.journal.durable();
-  return act(isWrite(call) ? run.severed : scope.signal);
+  return standIn(intent) ?? act(isWrite(call) ? run.severed : scope.signal);
 }
 
 /** Gives the result that the person vouches for, or nothing when they ask for the call to be made again. */

@@ -11,6 +11,7 @@ test.each([
   ["support", "on Thursday"],
   ["pipeline", "air scatters"],
   ["peers", "rose 25%"],
+  ["workflow", "File menu"],
 ])("the %s template is sound, and the command that `init` prints runs with no key", async (template, answer) => {
   const parent = makeFolder();
   const dir = join(parent, "my team");

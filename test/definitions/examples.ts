@@ -76,6 +76,11 @@ replies:
     - [{when: paid, text: It is paid.}, {text: It is not.}]
     - Anything else?
 `,
+  test: `
+run: billing
+tests:
+  - {name: It answers, input: Hi, replies: {billing: [Hello]}, decisions: [{approve: refund}], expect: {output: Hello}}
+`,
 };
 
 export const example = (kind) => parse(EXAMPLES[kind]);

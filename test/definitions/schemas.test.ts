@@ -5,9 +5,16 @@ import { agentSchema } from "../../src/definitions/schemas/agent.ts";
 import { departmentSchema } from "../../src/definitions/schemas/department.ts";
 import { projectSchema } from "../../src/definitions/schemas/project.ts";
 import { scriptSchema } from "../../src/definitions/schemas/script.ts";
+import { testFileSchema } from "../../src/definitions/schemas/test.ts";
 import { example } from "./examples.ts";
 
-const SCHEMAS = { agent: agentSchema, department: departmentSchema, project: projectSchema, script: scriptSchema };
+const SCHEMAS = {
+  agent: agentSchema,
+  department: departmentSchema,
+  project: projectSchema,
+  script: scriptSchema,
+  test: testFileSchema,
+};
 const KINDS = Object.keys(SCHEMAS);
 
 /** Draft 7 is the newest that editors for YAML, JSON and TOML all read. */

@@ -9,6 +9,7 @@ const REQUESTS = {
   support: "Where is order 1042?",
   pipeline: "Explain why the sky is blue",
   peers: "Sales were 120 in May and 150 in June. Write the update.",
+  workflow: "How do I export my notes?",
 };
 type Template = keyof typeof REQUESTS;
 
@@ -27,6 +28,7 @@ function describe(dir: string, template: Template, { created, kept }: Scaffold):
     "Next:",
     ...(folder ? [`  cd ${quoted(folder.startsWith("..") ? dir : folder)}`] : []),
     "  dept check",
+    "  dept test",
     ...(created.includes("scripted/demo.yaml")
       ? ["", "Try it with no key, on scripted replies:", `  ${run} --model scripted/demo`]
       : []),
@@ -37,7 +39,7 @@ function describe(dir: string, template: Template, { created, kept }: Scaffold):
 }
 
 export function addInit(program: Command): void {
-  const choice = "support is a hub, pipeline is research, draft and review, and peers is analyst, writer and checker";
+  const choice = "a support hub, a pipeline that writes, peers that report, or a workflow that sorts messages";
   program
     .command("init")
     .description("create a project from a template")

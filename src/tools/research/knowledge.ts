@@ -7,6 +7,7 @@ import { listFiles, type OwnFolder, readOwnFile, type Unread, whyUnread } from "
 import { sha256 } from "../../definitions/pin.ts";
 import { decodeText } from "../../definitions/text-encoding.ts";
 import { pause, unlessAborted } from "../../policy/halt.ts";
+import type { Host } from "../../policy/host.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { MAX_TEXT_LENGTH, readHtml, readPdf } from "./converter.ts";
 import { type Entry, INDEX_FORMAT, type NewPassage, PassageIndex, removeIndex } from "./passage-index.ts";
@@ -61,9 +62,9 @@ class Knowledge {
   #index: PassageIndex | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(dir: string, root: string) {
+  constructor({ dir, stateDir }: Host, root: string) {
     this.#root = root;
-    this.#path = join(dir, ".dept", "knowledge", `${sha256(relative(dir, root)).slice(0, 16)}-${INDEX_FORMAT}.db`);
+    this.#path = join(stateDir, "knowledge", `${sha256(relative(dir, root)).slice(0, 16)}-${INDEX_FORMAT}.db`);
   }
 
   /** Callers take turns, so that tasks which start together index a file once. One that aborts leaves the rest to the next. */
@@ -139,5 +140,5 @@ class Knowledge {
 }
 
 export function knowledgeIn({ host }: LiveRun, { path }: OwnFolder): Knowledge {
-  return host.shared(`knowledge ${path}`, () => new Knowledge(host.dir, path));
+  return host.shared(`knowledge ${path}`, () => new Knowledge(host, path));
 }

@@ -15,7 +15,7 @@ export interface Workspace {
 export function workspaceOf({ run, member }: Task): Workspace {
   const context = sha256(run.state.start.context_id).slice(0, 24);
   const place = `${member.slug}-${sha256(JSON.stringify([member.alias, member.slug])).slice(0, 8)}`;
-  const root = join(run.host.dir, ".dept", "workspaces", context, place);
+  const root = join(run.host.stateDir, "workspaces", context, place);
   const workspace = { files: join(root, "files"), own: join(root, "own") };
   for (const folder of Object.values(workspace)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return workspace;

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { count, jsonSchema, name, object, text, usd } from "./common.ts";
+
+// What tests and evaluations share: how tools and people are stood in for, and what is expected of a run.
+
+const values = z.record(z.string(), z.unknown());
+
+const stub = object({
+  when: values.optional().describe("Used only for a call whose arguments hold these."),
+  member: name.optional().describe("Used only for this member's calls."),
+  call: text.optional().describe("Used only for the call with this key. Recordings write it."),
+  result: z.unknown().optional().describe("What the tool gives: text, or any JSON."),
+  error: text.optional().describe("The call fails with this."),
+  lost: z.literal(true).optional().describe("No answer comes, so the outcome of a write is unknown."),
+});
+
+export const stubs = z
+  .record(
+    text,
+    z.union([z.string(), stub, z.array(stub)], "is not a stub.\nWrite text, {result}, {error}, or a list of those."),
+  )
+  .describe("By tool, what it gives in place of being called. In a list, the first that fits is used.");
+
+export const decision = object({
+  approve: text.optional().describe("The tool, or the step, that is approved."),
+  deny: text.optional(),
+  answer: text.optional().describe("The answer to a question."),
+  resolve: text.optional().describe("The tool whose outcome is unknown."),
+  as: z.enum(["done", "failed", "retry"]).optional().describe("For resolve. Default done."),
+  reason: text.optional().describe("For deny and resolve."),
+  member: name.optional().describe("Only when this member asks."),
+  when: values.optional().describe("Only when the arguments hold these."),
+}).refine(
+  ({ approve, deny, answer, resolve }) => [approve, deny, answer, resolve].filter(Boolean).length === 1,
+  "is not one decision.\nGive it exactly one of approve, deny, answer and resolve.",
+);
+
+const texts = z.union([text, z.array(text)]);
+
+const expectedCall = object({
+  tool: text,
+  member: name.optional(),
+  arguments: values.optional().describe("The call's arguments hold these."),
+  times: z.int().nonnegative().optional().describe("Default: at least once."),
+});
+
+export const expectation = object({
+  status: z.enum(["completed", "failed", "stopped", "canceled", "waiting"]).optional().describe("Default completed."),
+  degraded: z.boolean().optional().describe("Default false."),
+  reason: text.optional().describe("The code of the run's reason, such as max_hops."),
+  output: z.unknown().optional().describe("The exact output. Space around a text does not count."),
+  contains: texts.optional(),
+  not_contains: texts.optional(),
+  matches: text.max(2000).optional().describe("A regular expression that is found in the output."),
+  schema: jsonSchema.optional().describe("A JSON Schema that the output meets."),
+  cel: text.max(2000).optional().describe("A CEL condition over output, input, status, route and cost_usd."),
+  route: z
+    .array(z.union([name, z.array(name)]))
+    .optional()
+    .describe("Every task's member, in the order that they started. Those in an inner list may come in any order."),
+  called: z.array(name).optional(),
+  not_called: z.array(name).optional(),
+  calls: z.array(expectedCall).optional().describe("Tool calls that passed their gates."),
+  max_cost_usd: usd.optional(),
+  max_model_calls: count.optional(),
+});
+
+export type Stub = z.infer<typeof stub>;
+export type Stubs = z.infer<typeof stubs>;
+export type ScriptedDecision = z.infer<typeof decision>;
+export type Expectation = z.infer<typeof expectation>;
