@@ -1,0 +1,208 @@
+import type { Stubs } from "../definitions/schemas/trial.ts";
+
+// What events carry. Like them, these are the stored format.
+
+export type EndStatus = "completed" | "failed" | "stopped" | "canceled";
+export type RunStatus = "working" | "waiting" | EndStatus;
+
+export interface Reason {
+  /** For a limit, the name of the setting. */
+  code: string;
+  message: string;
+  member?: string;
+  /** For a limit, the key that `--limit` takes to raise it. */
+  setting?: string;
+  used?: number;
+  limit?: number;
+}
+
+/** A file in the store. Events hold only this reference, never its bytes. */
+export interface Attachment {
+  id: string;
+  name: string;
+  media_type: string;
+  size: number;
+  sha256: string;
+}
+
+/** A file that comes with a brief. */
+export interface GivenFile extends Attachment {
+  /** Set when its model is sent the file itself. An image is one page. */
+  pages?: number;
+}
+
+/** A file that is elsewhere. Dept passes the address on, and never fetches it. */
+export interface FileLink {
+  url: string;
+  name: string;
+  media_type: string;
+}
+
+/** A commit that Dept pushed. It comes from the record, never from a model's words. */
+export interface Commit {
+  /** Its name in dept.yaml. */
+  repository: string;
+  branch: string;
+  commit: string;
+  /** Where the work began, and so where its diff starts. */
+  base: string;
+  member: string;
+  pushed_at: string;
+}
+
+export interface Outcome {
+  status: EndStatus;
+  /** The answer. For stopped or canceled work it is what there was by then, and for failed work it is null. */
+  output: unknown;
+  reason?: Reason;
+  /** Completed, although some of the work below it was not. */
+  degraded?: boolean;
+  /** What it hands back beside its answer. */
+  files?: (Attachment | FileLink)[];
+  /** The newest on each branch that it, or a task below it, pushed to. */
+  commits?: Commit[];
+  /** It may push, and has put on record that nothing needed changing. */
+  unchanged?: boolean;
+}
+
+export interface Usage {
+  /** Includes the cached tokens. */
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+  /** The provider reported none. */
+  estimated?: boolean;
+}
+
+/** A provider's opaque data, such as a signature. It goes back unchanged, and only to the model that gave it. */
+export type Opaque = Record<string, Record<string, unknown>>;
+
+export interface CallPart {
+  type: "call";
+  id: string;
+  tool: string;
+  /** The arguments as the model wrote them, which may not be JSON. */
+  input: string;
+  opaque?: Opaque;
+}
+
+export type Part = { type: "text" | "reasoning"; text: string; opaque?: Opaque } | CallPart;
+export type Finish = "stop" | "length" | "filtered";
+
+export interface ToolResult {
+  ok: boolean;
+  /** What the model is told. */
+  text: string;
+  /** Why the call was not made. */
+  refused?: "invalid" | "rule" | "denied" | "expired" | "limit";
+  /** The rule that refused it, and where that is declared. */
+  rule?: string;
+  /** The `context_id` of the task that this call ran. */
+  thread?: string;
+  /** Becomes the caller's own answer. */
+  answer?: string;
+  /** The caller hands these back beside its answer. */
+  files?: (Attachment | FileLink)[];
+  /** The call was not really made: the run is a test or an evaluation. */
+  stubbed?: boolean;
+  /** What this call pushed. */
+  pushed?: Commit;
+  /** Ends the caller at once. */
+  ends?: { status: EndStatus; reason: Reason };
+  /** The run-wide limit that this call met. */
+  limit?: Reason;
+}
+
+export type PendingKind = "approval" | "question" | "outcome_unknown";
+
+/** What a person is asked. */
+export interface Ask {
+  kind: PendingKind;
+  tool: string;
+  arguments: Record<string, unknown>;
+  /** The exact request, without its credential. */
+  request?: { method: string; url: string; headers: Record<string, string>; body?: string };
+  /** Why a person is needed, and where that is declared. */
+  rule?: string;
+  question?: string;
+  /** Set when a workflow's step asks, and not a member. `tool` is then the step's id too. */
+  step?: string;
+}
+
+export interface Pending extends Ask {
+  id: string;
+  run_id: string;
+  member: string;
+  /** The members from the root down to this one. */
+  path: string[];
+  expires_at?: string;
+}
+
+export interface Decision {
+  verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "void";
+  /** The answer, or the person's reason. */
+  text?: string;
+  /** The name on the token that decided. Absent for the command line and the library. */
+  by?: string;
+  /** The id of the A2A message that brought it. */
+  message_id?: string;
+}
+
+export type NoticeKind =
+  | "brief"
+  | "note"
+  | "wake"
+  | "results"
+  | "empty"
+  | "must_call"
+  | "schema"
+  | "stages"
+  | "unverified"
+  | "last_call"
+  | "reopened"
+  | "answer";
+
+/** How a step of a graph, one of its items or one of its rounds has settled. Its answer is in its tasks. */
+export interface StepSummary {
+  /** Its id, with `[n]` for an item and `@n` for a round, after those of its groups and a colon. */
+  step: string;
+  status: EndStatus | "skipped";
+  reason?: Reason;
+}
+
+/** Values by setting: `max_turns`, or `<alias>.max_turns` for one member. */
+export type LimitOverrides = Record<string, number>;
+
+export interface Reopening {
+  task: string;
+  /** How many entries of its history stay. Those dropped had no effect outside. */
+  keep: number;
+  /** The calls whose results are forgotten, so that they are settled again. */
+  redo: string[];
+  notice?: string;
+}
+
+/** How a run came in, when that was not by the command line or the library. */
+export interface RequestFacts {
+  via: "api" | "a2a" | "mcp" | "chat";
+  /** No two runs have the same. It is a hash, and includes who sent it. */
+  key?: string;
+  /** A hash of what was asked, to tell a repeat from another request under the same key. */
+  digest?: string;
+  /** The id of the A2A message that brought it. */
+  message_id?: string;
+}
+
+/** The terms of a run that is a test, or a case of an evaluation. */
+export interface Trial {
+  /** "test", or the evaluation's id. */
+  of: string;
+  /** Which calls with no stub are really made. */
+  reach: "nothing" | "reads" | "everything";
+  /** Under "reads", a write with no stub fails, and is not told that it was done. */
+  refuses_writes?: boolean;
+  stubs?: Stubs;
+  /** Under "nothing", an HTTP rail blocks the texts that hold one of these. */
+  rail_blocks?: string[];
+}
