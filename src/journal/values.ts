@@ -205,4 +205,8 @@ export interface Trial {
   stubs?: Stubs;
   /** Under "nothing", an HTTP rail blocks the texts that hold one of these. */
   rail_blocks?: string[];
+  /** What all the evaluation's runs may cost together, when this one started. */
+  budget_usd?: number;
+  /** In an evaluation, the answer to any question. */
+  answer?: string;
 }

@@ -1,12 +1,13 @@
 import { callersOf, peerTasksOver, spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
-import { type Halt, pause, unlessAborted } from "./halt.ts";
-import { type Limit, stopAt, tidy } from "./limits.ts";
+import { Halt, pause, unlessAborted } from "./halt.ts";
+import { type Limit, limitReason, stopAt, tidy } from "./limits.ts";
 import type { Task } from "./task.ts";
+import { EVAL_BUDGET, evaluationPool } from "./trial.ts";
 
 /** Below this a reply is too short to be of use, so the cap is not lowered further. */
 const MIN_OUTPUT_TOKENS = 1024;
-const DAILY_POLL_MS = 100;
+const SHARED_POLL_MS = 100;
 const SLACK = 1e-9;
 
 /** The most that a call could use, with the dearest rates that can apply, in USD for each token. */
@@ -54,7 +55,10 @@ function affordable(call: WorstCase, usd: number): number {
 
 export function outOfRoom({ limit, used }: Room, member: string): Halt {
   const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
-  return stopAt(limit, member, used, `cannot cover the worst case of its next reply with ${spent} used`);
+  const what = `cannot cover the worst case of its next reply with ${spent} used`;
+  if (limit.code !== EVAL_BUDGET) return stopAt(limit, member, used, what);
+  const message = `${member} ${what} of the evaluation's $${limit.value}. Raise that with \`dept eval --resume <id> --budget <usd>\`.`;
+  return new Halt("stopped", { ...limitReason(limit, member, used, what), message });
 }
 
 /** Every model call is reserved here before it is sent. What has been spent comes from the journal. */
@@ -117,14 +121,16 @@ export class Budget {
     return { outputTokens, usd: amount.usd, squeezedBy, release };
   }
 
-  /** The day's totals, in all and for each caller, are shared with other processes, so they are drawn in the store. */
-  async #drawDaily(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
+  /** The totals of a day, of a caller's day and of an evaluation are shared between runs, so they are drawn in the store. */
+  async #drawShared(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
     const { store, journal, limits, state, quotaOf } = task.run;
     const callers = callersOf(state, task.state);
-    if (usd === 0 || (!limits.daily && callers.length === 0)) return undefined;
+    const evaluation = evaluationPool(state);
+    if (usd === 0 || (!limits.daily && callers.length === 0 && !evaluation)) return undefined;
     const now = Date.now();
     const caps = new Map([[dailyPool(now), limits.daily]]);
     for (const caller of callers) caps.set(dailyPool(now, caller), await quotaOf(caller));
+    if (evaluation) caps.set(evaluation.pool, evaluation.cap);
     // Looked at first: a call that settled after the refusal would otherwise seem never to have been in flight.
     const wasBusy = new Map<string, boolean>();
     for (const [pool, cap] of caps) if (cap) wasBusy.set(pool, await store.hasCallsInFlight(pool));
@@ -143,10 +149,10 @@ export class Budget {
   /** When the call does not fit: waits for calls in flight, then lowers the output cap, then throws a Halt. */
   async reserve(task: Task, message: string, call: WorstCase): Promise<Reservation> {
     const { signal } = task.scope;
-    let daily: Room | undefined;
+    let shared: Room | undefined;
     for (;;) {
       signal.throwIfAborted();
-      const short = [...this.#rooms(task, call), ...(daily ? [daily] : [])]
+      const short = [...this.#rooms(task, call), ...(shared ? [shared] : [])]
         .filter((room) => room.outputTokens < call.outputTokens)
         .sort((a, b) => a.outputTokens - b.outputTokens);
       if (short.some(({ mayGrow }) => mayGrow)) {
@@ -156,14 +162,14 @@ export class Budget {
       const [tightest] = short;
       if (tightest && tightest.outputTokens < MIN_OUTPUT_TOKENS) throw outOfRoom(tightest, task.member.alias);
       const reservation = this.#hold(task, call, tightest);
-      daily = await this.#drawDaily(task, message, call, reservation.usd);
-      if (!daily) {
+      shared = await this.#drawShared(task, message, call, reservation.usd);
+      if (!shared) {
         // A coordinator will need one more reply when its children are done.
         if (task.state.children.every(({ outcome }) => outcome)) this.forget(task);
         return reservation;
       }
       reservation.release();
-      if (daily.mayGrow) daily = await pause(DAILY_POLL_MS, signal).then(() => undefined);
+      if (shared.mayGrow) shared = await pause(SHARED_POLL_MS, signal).then(() => undefined);
     }
   }
 }

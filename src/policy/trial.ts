@@ -1,11 +1,39 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord } from "../definitions/input-limits.ts";
+import type { Ask, Decision } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
+import type { Limit } from "./limits.ts";
+
+/** The code of a stop at an evaluation's budget, and the key under which a run records that it was changed. */
+export const EVAL_BUDGET = "eval_budget_usd";
 
 /** A test's run reaches nothing outside its process. */
 export const isOffline = ({ start }: RunState): boolean => start.trial?.reach === "nothing";
 
 export const mayWrite = ({ start }: RunState): boolean => (start.trial?.reach ?? "everything") === "everything";
+
+export const evalBudget = (value: number): Limit => ({ code: EVAL_BUDGET, setting: EVAL_BUDGET, value });
+
+/** The total that this run shares with the others of its evaluation, if it belongs to one. */
+export function evaluationPool({ start: { trial }, limits }: RunState): { pool: string; cap: Limit } | undefined {
+  if (trial?.budget_usd === undefined) return undefined;
+  return { pool: `usd/${trial.of}`, cap: evalBudget(limits[EVAL_BUDGET] ?? trial.budget_usd) };
+}
+
+/**
+ * What is decided at once in an evaluation, so that nothing waits in people's inbox. It approves only what is then held
+ * back: `isOutsideWrite` says whether the call is of that kind. It never vouches for a real write, or repeats one.
+ */
+export function decisionInEvaluation(state: RunState, ask: Ask, isOutsideWrite = false): Decision | undefined {
+  if (!evaluationPool(state)) return undefined;
+  const by = "the evaluation";
+  if (ask.kind === "outcome_unknown") return mayWrite(state) ? undefined : { verdict: "retry", by };
+  const text = state.start.trial?.answer;
+  if (ask.kind === "question" && text !== undefined) return { verdict: "answered", text, by };
+  const isHeldBack = !mayWrite(state) && (isOutsideWrite || ask.step !== undefined);
+  if (ask.kind === "approval" && isHeldBack) return { verdict: "approved", by };
+  return { verdict: "denied", text: "Nobody is there to ask.", by };
+}
 
 /** Whether `value` has all that `wanted` has. It may have more keys, at any depth, but a list is matched item by item. */
 export function holds(value: unknown, wanted: unknown): boolean {

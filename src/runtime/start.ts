@@ -48,7 +48,7 @@ export interface Arrival {
   trial?: Trial;
   /** In place of what the files and grants say now. */
   listed?: Listed;
-  /** For a replay: the ids of its threads are made from the run's. */
+  /** A replay makes the ids of its threads from the run's, and an evaluation finds its runs again by theirs. */
   runId?: string;
 }
 
@@ -113,6 +113,13 @@ function describeMissingVars(needed: string[], vars: Record<string, string>, req
   const flags = missing.map((name) => `--var ${name}=<value>`).join(" ");
   const remedy = request ? VARS_GO[request.via] : `Pass ${flags}.`;
   return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\n${remedy}`];
+}
+
+/** Throws what `startRun` would refuse this input and these vars for, so that many can be checked before any starts. */
+export async function checkRequest(listed: Listed, given: unknown, vars: Record<string, string>): Promise<void> {
+  await checkFit(listed.team, checkedInput(given));
+  checkOptions({ vars });
+  refuseAll(describeMissingVars(listed.vars, vars));
 }
 
 async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {

@@ -45,8 +45,8 @@ export interface Failure {
 }
 
 /**
- * Only "passed" and "failed" count toward a pass rate. "unjudged": the judge gave no verdict. "not_run": the
- * evaluation's budget, a daily cap or a person's cancel cut it off, and resuming runs it.
+ * Only "passed" and "failed" count toward a pass rate. "unjudged": it ran, and no fair verdict could be had, as when
+ * the judge failed. "not_run": the evaluation's budget or a daily cap cut it off, and resuming runs it.
  */
 export type Verdict = "passed" | "failed" | "unjudged" | "not_run";
 
@@ -64,11 +64,11 @@ export interface Attempt {
   failures: Failure[];
   /** Why it is "unjudged" or "not_run". */
   note?: string;
-  /** Set when a model judged it. Wherever this verdict is shown, it is called model-judged. */
+  /** Set when a model was asked to judge it. Wherever this verdict is shown, it is called model-judged. */
   judge?: { run_id: string; reason: string; cost_usd: number };
   /** The member of each task, in the order that they started. */
   route: string[];
-  /** For the confusion table, when the case names a route: each member that it names, and who went in its place. */
+  /** For the confusion table, when the case names a route: pairs of who should have got work, and who did. */
   routed?: [expected: string, actual: string][];
   /** The arm's own, without the judge's. */
   cost_usd: number;

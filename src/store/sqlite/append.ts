@@ -27,7 +27,7 @@ function index(db: Database, run: string, number: number, event: JournalEvent): 
       const who = [number, message, dayOf(at), member, agent, callers[0] ?? null, model];
       const amounts = [reserved.input_tokens, reserved.output_tokens, usd];
       db.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0)", ...who, ...amounts);
-      // Under max_daily_usd or a quota the draw is there already.
+      // Under max_daily_usd, a quota or an evaluation's budget the draw is there already.
       if (usd > 0 && !db.get("SELECT 1 FROM draws WHERE run = ? AND key = ?", number, message)) {
         db.run("INSERT INTO draws VALUES (?, ?, ?, ?)", number, message, dailyPool(at), usd);
       }
