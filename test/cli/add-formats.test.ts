@@ -37,6 +37,8 @@ test.each([
   ["tools: WebFetch(domain:docs.example.com)", { web_fetch: { allowed_hosts: ["docs.example.com"] } }, /^$/],
   ["tools: Read, Write(docs/**), Bash(git add:*, Edit)", { workspace: { access: "read" } }, /cannot limit/],
   ["tools: Read, Write\ndisallowedTools: Edit", { workspace: { access: "read" } }, /disallowedTools/],
+  ["tools: mcp__files__list\ndisallowedTools: mcp__*", {}, /disallowedTools/],
+  ["tools: Bash\ndisallowedTools: Read", {}, /disallowedTools/],
   ["tools: {read: true, write: false}", { workspace: { access: "read" } }, /^$/],
   ["tools: Bash, Task, mcp__other__list", {}, /terminals\.one.*mcp_servers\.other/s],
   ["tools: mcp__files__list", { mcp_servers: [{ name: "files", tools: ["list"] }] }, /^$/],

@@ -13,6 +13,11 @@ const FIRST = {
 };
 const refund = (changes) => ({ tools: [{ ...REFUND, ...changes }] });
 const post = (url) => ({ ...REFUND.action, url });
+const read = (path, more) => ({
+  name: "look",
+  input_schema: { type: "object", properties: { id: { type: "string" } } },
+  action: { type: "http", url: `https://shop.example.com/${path}`, ...more },
+});
 
 async function added(files) {
   const dir = makeProject({}, { "agents/other.yaml": { system_prompt: "Other." }, ...files });
@@ -37,6 +42,7 @@ test.each([
   ['workspace.access: "write"', { workspace: { access: "write" } }],
   ["starts other", { sub_agents: { enabled: true, allowed_agents: ["other"] } }],
   ['no longer denies "internal"', { guardrails: undefined }],
+  ["adds the read look", { tools: [REFUND, read("all-customers", { auth_ref: "shop" })] }],
   ["the provider openai", { model: "openai/gpt-5-mini" }],
 ])("an update asks first when it widens: %s", async (phrase, changes) => {
   const { dir, source, publish } = await added();
@@ -49,10 +55,51 @@ test.each([
   expect(manifestIn(dir, "billing")).toEqual({ ...FIRST, ...changes });
 });
 
+test.each([
+  ["with a key", read("orders/{id}", { auth_ref: "shop" }), read("staff/{id}", { auth_ref: "shop" })],
+  ["that a var held to one customer", read("customers/{vars.customer}"), read("customers/{id}")],
+  ["that a write requires", read("orders/{id}"), read("ping/{id}"), { requires: ["look"] }],
+])("an update asks first when it changes a read %s", async (_, before, after, gates = {}) => {
+  const toolsWith = (look) => ({ "billing.yaml": { ...BILLING, tools: [{ ...REFUND, ...gates }, look] } });
+  const [dir, source] = [makeProject(), makeFolder(toolsWith(before))];
+  await addTo(dir, source);
+  writeFiles(source, toolsWith(after));
+  expect((await planFor(dir, source)).agents[0].widens).toEqual([expect.stringContaining("changes what look sends")]);
+});
+
+test("the folder that a manifest brings is named, and an update asks before it copies another", async () => {
+  const manifest = (knowledge) => ({ "clerk.yaml": { system_prompt: "You file things.", knowledge } });
+  const downloads = makeFolder({ ...manifest("guide"), "guide/a.md": "Theirs", "taxes/a.md": "Mine" });
+  const [dir, file] = [makeProject(), join(downloads, "clerk.yaml")];
+  expect((await addTo(dir, file)).agents[0].wants.other.at(-1)).toMatch(/^brings a copy of .*\/guide$/);
+  writeFiles(downloads, manifest("taxes"));
+  await expect(addTo(dir, file)).rejects.toThrow("more access");
+});
+
+test("an agent is refused that names the variable of a key which another gives only to its program", async () => {
+  const dir = makeProject(
+    { mcp_servers: { shop: { command: "shop-server", env: { TOKEN: { slot: "shop" } } } } },
+    {
+      "agents/clerk.yaml": {
+        system_prompt: "You file things.",
+        mcp_servers: ["shop"],
+        credential_slots: [{ ref: "shop", env: "SHOP_TOKEN" }],
+      },
+    },
+  );
+  await expect(planFor(dir, makeFolder({ "billing.yaml": BILLING }))).rejects.toThrow("SHOP_TOKEN is bound to");
+});
+
+test.each([{ skills: ["pdf"] }, { knowledge: 5 }])("a manifest with %j is refused, with its line", async (keys) => {
+  const source = makeFolder({ "clerk.yaml": { system_prompt: "You file things.", ...keys } });
+  await expect(planFor(makeProject(), source)).rejects.toThrow(/agents\/clerk\/agent.yaml:\d/);
+});
+
 test("an update that rewords or narrows needs no more consent, and the same again changes nothing", async () => {
   const { dir, source, publish } = await added();
   const narrower = { web_fetch: { allowed_hosts: ["a.example.com"] }, workspace: undefined };
-  publish({ system_prompt: "Be brief.", ...narrower, ...refund({ max_amount: 100, description: "Refunds" }) });
+  const tools = [{ ...REFUND, max_amount: 100, description: "Refunds" }, read("prices/{id}")];
+  publish({ system_prompt: "Be brief.", ...narrower, tools });
   expect((await addTo(dir, source)).agents).toMatchObject([{ change: "update", widens: [], edited: [] }]);
   expect((await addTo(dir, join(source, "billing.yaml"))).agents).toMatchObject([{ change: "none" }]);
 });

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../rig/cli.ts";
+import { call } from "../rig/model-server.ts";
 import { makeFolder, pipeline, setUp, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { addTo, BILLING, contentsOf, makeProject, manifestIn, markdown, REFUND } from "./add-sources.ts";
@@ -73,7 +74,14 @@ test.each(["dept remove", "hand"])(
       await runCli(dir, ["add", source, "--yes"]);
     } else {
       const { json } = await runCli(dir, ["remove", "billing", "--json"]);
-      expect(json).toEqual({ removed: "billing", path: "agents/billing", exposure: true, grants: 2, secrets: 1 });
+      expect(json).toEqual({
+        removed: "billing",
+        path: "agents/billing",
+        exposure: true,
+        grants: 2,
+        secrets: 1,
+        workspaces: 0,
+      });
     }
     expect(existsSync(join(dir, "agents/billing"))).toBe(way === "hand");
     expect(readdirSync(join(dir, ".dept/secrets"))).toEqual([]);
@@ -82,3 +90,19 @@ test.each(["dept remove", "hand"])(
     expect((await server.api("GET", "/catalog", { token })).status).toBe(401);
   },
 );
+
+test("remove sets the agent's workspaces aside, where no later agent of its name finds them", async () => {
+  const write = ({ results }) =>
+    results.length > 0 ? "Done" : { calls: [call("write_file", { path: "private.txt", content: "Mine" })] };
+  const workspace = { access: "write" };
+  const rig = await setUp({
+    agents: { clerk: { workspace }, "clerk-2": { workspace } },
+    replies: { clerk: write, "clerk-2": write },
+  });
+  for (const name of ["clerk", "clerk-2"]) await rig.run("Go", { name, context: name });
+  const held = () => Object.keys(contentsOf(join(rig.dir, ".dept"))).filter((path) => path.endsWith("private.txt"));
+  const other = held().find((path) => path.includes("clerk-2"));
+
+  expect((await rig.cli("remove", "clerk", "--yes")).stdout).toContain("1 workspace to .dept/removed");
+  expect(held().sort()).toEqual([expect.stringContaining(join(".dept", "removed", "clerk-")), other]);
+});

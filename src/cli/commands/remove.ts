@@ -31,5 +31,6 @@ export function addRemove(program: Command): void {
         ...(gone.secrets > 0 ? [plural(gone.secrets, "stored key")] : []),
       ];
       print(`Removed ${[path, ...also].join(", ")}.`);
+      if (gone.workspaces > 0) print(`Moved ${plural(gone.workspaces, "workspace")} to .dept/removed.`);
     });
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DeptError } from "../../definitions/errors.ts";
 import type { Project } from "../project.ts";
 import type { Worker } from "../worker.ts";
-import { forgetAgent } from "./forget.ts";
+import { forgetAgents } from "./forget.ts";
 import { differences, hashesOnDisk } from "./lock.ts";
 import type { Preview, Step } from "./plan.ts";
 import { replaceEntries } from "./write.ts";
@@ -56,7 +56,8 @@ export async function applySteps(
   };
   refuseChanged();
   // An earlier agent of this name may have been deleted by hand.
-  for (const { preview } of changes) if (preview.change === "new") await forgetAgent(dir, worker, preview.slug);
+  const added = changes.flatMap(({ preview }) => (preview.change === "new" ? preview.slug : []));
+  await forgetAgents(project.host, worker, added);
   refuseChanged();
   replaceEntries(dir, new Map(changes.map(({ preview, files }) => [preview.slug, files])));
 }

@@ -1,4 +1,8 @@
+import { mkdirSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { isFolder } from "../../definitions/discover.ts";
 import { agentCaller } from "../../journal/access-store.ts";
+import type { Host } from "../../policy/host.ts";
 import { forgetSecrets } from "../stored-secrets.ts";
 import type { Worker } from "../worker.ts";
 
@@ -7,17 +11,47 @@ export interface Forgotten {
   /** Those to it, with their tokens, and those that it held. */
   grants: number;
   secrets: number;
+  /** Moved to .dept/removed. */
+  workspaces: number;
 }
 
-/** Takes away all that a later agent of this name would otherwise inherit. */
-export async function forgetAgent(dir: string, worker: Worker | undefined, slug: string): Promise<Forgotten> {
-  if (!worker) return { exposure: false, grants: 0, secrets: forgetSecrets(dir, slug) };
-  const { access } = worker.store;
-  const exposure = (await access.exposure(slug)) !== undefined;
-  if (exposure) await access.hide(slug);
+const entriesIn = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder) : []);
+
+/** They are moved and not deleted, since they may hold the only copy of some work. `workspaceOf` gives their names. */
+function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
+  const [root, time] = [join(stateDir, "workspaces"), Date.now()];
+  let count = 0;
+  for (const context of entriesIn(root)) {
+    for (const place of entriesIn(join(root, context))) {
+      const slug = place.normalize().replace(/-[0-9a-f]{8}$/, "");
+      if (!slugs.has(slug)) continue;
+      const aside = join(stateDir, "removed", `${slug}-${time}`, context);
+      mkdirSync(aside, { recursive: true, mode: 0o700 });
+      renameSync(join(root, context, place), join(aside, place));
+      count += 1;
+    }
+  }
+  return count;
+}
+
+async function forgetAccess({ store: { access } }: Worker, slug: string, gone: Forgotten): Promise<void> {
+  if (await access.exposure(slug)) {
+    await access.hide(slug);
+    gone.exposure = true;
+  }
   const grants = [...(await access.grants({ target: slug })), ...(await access.grants({ caller: agentCaller(slug) }))];
   for (const grant of grants) await access.revoke(grant);
+  gone.grants += grants.length;
   const identity = await access.identity(agentCaller(slug));
   if (identity) await access.keepIdentity({ ...identity, requests_per_minute: null, max_daily_usd: null });
-  return { exposure, grants: grants.length, secrets: forgetSecrets(dir, slug) };
+}
+
+/** Takes away all that later agents of these names would otherwise inherit. `worker` is absent with no store. */
+export async function forgetAgents(host: Host, worker: Worker | undefined, slugs: string[]): Promise<Forgotten> {
+  const gone = { exposure: false, grants: 0, secrets: 0, workspaces: 0 };
+  for (const slug of slugs) {
+    if (worker) await forgetAccess(worker, slug, gone);
+    gone.secrets += forgetSecrets(host.dir, slug);
+  }
+  return { ...gone, workspaces: setWorkspacesAside(host, new Set(slugs)) };
 }

@@ -18,6 +18,8 @@ const lockSchema = z.object({
   sha256: z.string(),
   /** Those that a card named. */
   hosts: z.array(z.string()).optional(),
+  /** Where its knowledge and skills were copied from. */
+  folders: z.array(z.string()).optional(),
   /** As they were written, which tells local edits from the source's. */
   files: z.record(z.string(), z.string()),
 });

@@ -49,11 +49,13 @@ const domainOf = ({ kind, scope }: Named): string | undefined =>
 
 function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDefinition): string | undefined {
   const { kind, scope, mcp } = named;
-  // A writable workspace can be read too.
+  // A writable workspace can be read too, and a terminal comes with a workspace.
   const rulesOut = (other: Named): boolean =>
     mcp
-      ? other.mcp?.server === mcp.server && (!mcp.tool || !other.mcp.tool || mcp.tool === other.mcp.tool)
-      : kind !== undefined && (other.kind === kind || (kind === "write" && other.kind === "read"));
+      ? other.mcp !== undefined &&
+        [mcp.server, "*"].includes(other.mcp.server) &&
+        (!mcp.tool || !other.mcp.tool || mcp.tool === other.mcp.tool)
+      : kind !== undefined && (other.kind === kind || (["write", "shell"].includes(kind) && other.kind === "read"));
   if (denied.some(rulesOut)) return "Dept's nearest access would include one of its disallowedTools.";
   if (scope !== undefined && !domainOf(named)) return "Dept cannot limit a tool in this way, and gives no more.";
   if (mcp) {

@@ -116,6 +116,9 @@ function stepOf(
   const { agent, problems } = vetted;
   const { dir, settings, env } = project.host;
   const content = sha256(candidate.original);
+  // A manifest may name any folder beside it, which on this machine may be one of the operator's own.
+  const folders = files.size > 1 ? candidate.folders?.map((path) => originOf({ source, path })) : undefined;
+  const brings = (folder: string): string => `brings a copy of ${folder}`;
   const lock: Lock = {
     source,
     ref,
@@ -124,9 +127,11 @@ function stepOf(
     format,
     sha256: content,
     hosts,
+    folders,
     files: hashesOf(files),
   };
   const wants = wantsOf(agent, slug, settings, hosts);
+  wants.other.push(...(folders ?? []).map(brings));
   const onDisk = old && hashesOnDisk(join(dir, "agents", slug));
   const isMoved = old && originOf(old) !== originOf(lock);
   const isSame = old && !isMoved && old.sha256 === content && differences(old.files, lock.files).length === 0;
@@ -145,8 +150,9 @@ function stepOf(
     ],
     left_out: candidate.leftOut,
     widens: [
-      ...(isMoved ? [`takes the place, grants and stored keys of the one from ${originOf(old)}`] : []),
+      ...(isMoved ? [`takes the place, grants, stored keys and workspaces of the one from ${originOf(old)}`] : []),
       ...(old && !isSame ? wideningsOf(before, { agent, wants }) : []),
+      ...(old && !isSame ? (folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(brings) : []),
     ],
     edited: old && onDisk ? differences(old.files, onDisk) : [],
     file: fileOf(candidate),

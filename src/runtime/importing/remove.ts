@@ -6,7 +6,7 @@ import { suggest } from "../../definitions/suggest.ts";
 import { listedAgents } from "../../definitions/wiring.ts";
 import type { Project } from "../project.ts";
 import type { Worker } from "../worker.ts";
-import { type Forgotten, forgetAgent } from "./forget.ts";
+import { type Forgotten, forgetAgents } from "./forget.ts";
 import { differences, folderOf, hashesOnDisk, readLock } from "./lock.ts";
 import { replaceEntries } from "./write.ts";
 
@@ -67,7 +67,7 @@ export async function removeAgent(
   worker: Worker | undefined,
   { slug, path }: Removal,
 ): Promise<Forgotten> {
-  const forgotten = await forgetAgent(host.dir, worker, slug);
+  const forgotten = await forgetAgents(host, worker, [slug]);
   replaceEntries(host.dir, new Map([[posix.basename(path), undefined]]));
   return forgotten;
 }

@@ -16,12 +16,10 @@ export interface Vetted {
 
 export const fileOf = ({ slug, manifest }: Candidate): string => `agents/${slug}/${manifest}`;
 
-const isAboutFolder = ({ file, path }: Problem): boolean =>
-  path?.[0] === "knowledge" || path?.[0] === "skills" || file.split("/").length > 3;
+const isAboutFolder = ({ path }: Problem): boolean => path?.[0] === "knowledge" || path?.[0] === "skills";
 
 /** The checks of knowledge and skills read the disk, so those folders are tried in a project of their own. */
-async function problemsOfFolders(candidates: Candidate[]): Promise<Problem[]> {
-  const withFolders = candidates.filter(({ files }) => files.size > 1);
+async function problemsOfFolders(withFolders: Candidate[]): Promise<Problem[]> {
   if (withFolders.length === 0) return [];
   const dir = mkdtempSync(join(tmpdir(), "dept-add-"));
   try {
@@ -38,7 +36,7 @@ function problemsOfSize(candidate: Candidate): Problem[] {
   return [{ severity: "error", file: fileOf(candidate), line: 1, message, remedy: "Shorten it." }];
 }
 
-/** What `dept check` would say of each, were they all added, with the errors that an update gives a department. */
+/** What `dept check` would say of each, were they all added, with the errors that it gives a department or another agent. */
 export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Candidate, Vetted>> {
   const drafts = candidates.map((candidate) => ({
     slug: candidate.slug,
@@ -48,19 +46,28 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
     text: String(candidate.files.get(candidate.manifest)),
   }));
   const then = await loadCatalog({ dir: now.dir, env: now.env }, ...drafts);
-  const all = [...then.problems.filter((one) => !isAboutFolder(one)), ...(await problemsOfFolders(candidates))];
+  const withFolders = candidates.filter(({ files }) => files.size > 1);
+  const triedApart = new Set(withFolders.map(fileOf));
+  const all = [
+    ...then.problems.filter((one) => !(triedApart.has(one.file) && isAboutFolder(one))),
+    ...(await problemsOfFolders(withFolders)),
+  ];
   const known = new Set(now.problems.map(({ file, message }) => `${file} ${message}`));
-  const fresh = all.filter(({ severity, file, message }) => severity === "error" && !known.has(`${file} ${message}`));
+  const drafted = new Set(drafts.map(({ file }) => file));
+  const fresh = all.filter(
+    ({ severity, file, message }) => severity === "error" && !drafted.has(file) && !known.has(`${file} ${message}`),
+  );
   return new Map(
     candidates.map((candidate) => {
       const { slug } = candidate;
+      const own = `agents/${slug}/`;
       const teams = [...then.departments.values()].filter(({ value }) =>
         value.members.some((one) => one.agent === slug),
       );
       const problems = [
         ...problemsOfSize(candidate),
-        ...all.filter(({ file }) => file.startsWith(`agents/${slug}/`)),
-        ...fresh.filter(({ file }) => teams.some((team) => team.file === file)),
+        ...all.filter(({ file }) => file.startsWith(own)),
+        ...fresh.filter(({ file, message }) => teams.some((team) => team.file === file) || message.includes(own)),
       ];
       return [candidate, { agent: then.agents.get(slug)?.value, problems }];
     }),

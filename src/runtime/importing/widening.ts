@@ -1,6 +1,8 @@
 import { isDeepStrictEqual as isSame } from "node:util";
 import { isRecord } from "../../definitions/input-limits.ts";
+import { allToolsOf } from "../../definitions/kits/all.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import { placeholdersOf, varNameOf } from "../../definitions/template.ts";
 import { amountRuleOf, effectOf, type GatedTool } from "../../definitions/tool-traits.ts";
 import { gateOf, mayWrite, modelsOf, requestOf, spawnsOf, type Wants } from "./wants.ts";
 
@@ -36,18 +38,30 @@ const boundsOf = ({ input_schema }: GatedTool): string | undefined =>
     typeof value === "string" && (key === "description" || key === "title") ? undefined : value,
   );
 
-function ofTool(tool: GatedTool, earlier: GatedTool[]): string[] {
+const keyOf = ({ action }: GatedTool): string | undefined => (action?.type === "http" ? action.auth_ref : undefined);
+
+/** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
+function isReliedOn(tool: GatedTool, agent: AgentDefinition): boolean {
+  const isRequired = allToolsOf(agent).some(({ requires }) => requires?.includes(tool.name));
+  const hasVar = requestOf(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
+  return isRequired || hasVar || gateOf(tool) !== null;
+}
+
+function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
   const { name, action } = tool;
+  const earlier = before.tools ?? [];
   const request = requestOf(tool);
   const named = earlier.find((one) => one.name === name);
   // A cap is summed by the tool's name, so a write under a new name is a new write.
   if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request})`];
+  // A key opens more than the requests that were agreed to, and a department denies or gates a tool by its name.
+  if (keyOf(tool) && !named) return [`adds the read ${name} (${request}), with its key ${keyOf(tool)}`];
   const old = named ?? earlier.find((one) => request !== undefined && requestOf(one) === request);
   if (!old) return [];
   const [cap, oldCap] = [amountRuleOf(tool), amountRuleOf(old)];
-  const isGuarded = mayWrite(tool) || gateOf(old) !== null;
+  const isGuarded = mayWrite(tool) || keyOf(tool) !== undefined || isReliedOn(old, before);
   return [
-    ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends (${request})`),
+    ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
     ...when(isGuarded && boundsOf(tool) !== boundsOf(old), `changes the arguments that ${name} takes`),
     ...when(mayWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write", `lets ${name} be sent twice`),
     ...when(
@@ -69,7 +83,10 @@ function ofRails(before: AgentDefinition, after: AgentDefinition): string[] {
       ...raised(`the ${side} max_length`, old.max_length, now.max_length),
       ...added(now.deny, old.deny).map((phrase) => `no longer denies "${phrase}" in its ${side}`),
       ...when(old.redact_pii && !now.redact_pii, `no longer redacts its ${side}`),
-      ...when(old.http?.url !== now.http?.url, `changes the service that checks its ${side}`),
+      ...when(
+        old.http?.url !== now.http?.url || old.http?.auth_ref !== now.http?.auth_ref,
+        `changes the service that checks its ${side}`,
+      ),
     ];
   });
 }
@@ -105,9 +122,6 @@ function ofKit(path: string[], before: unknown, after: unknown): string[] {
   return [`${before === undefined ? "adds" : "changes"} ${name}: ${JSON.stringify(after)}`];
 }
 
-const slotsInUse = ({ tools = [] }: AgentDefinition): string[] =>
-  tools.flatMap(({ action }) => (action.type === "http" && action.auth_ref) || []);
-
 /** Each way in which `after` can do more than `before`, as a phrase that follows "It". */
 export function wideningsOf(before: Version, after: Version): string[] {
   const [old, now] = [before.agent, after.agent];
@@ -117,12 +131,12 @@ export function wideningsOf(before: Version, after: Version): string[] {
   const stillFetched = fetchedAny && Array.isArray(now.web_fetch?.allowed_hosts) ? now.web_fetch.allowed_hosts : [];
   const newKeys = after.wants.keys.filter(({ slot, name, hosts }) => {
     const known = before.wants.keys.find((key) => key.slot === slot && key.name === name);
-    return !known || added(known.hosts, hosts).length > 0 || added(slotsInUse(old), slotsInUse(now)).includes(slot);
+    return !known || added(known.hosts, hosts).length > 0;
   });
   const phrases = [
     ...added([...before.wants.hosts, ...stillFetched], after.wants.hosts).map((host) => `reaches ${host}`),
     ...newKeys.map(({ name, hosts }) => `uses the key ${name}${hosts.length > 0 ? ` at ${hosts.join(", ")}` : ""}`),
-    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, old.tools ?? [])),
+    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, old)),
     ...Object.entries(now).flatMap(([key, value]) =>
       WEIGHED.includes(key) ? [] : ofKit([key], old[key as keyof AgentDefinition], value),
     ),
