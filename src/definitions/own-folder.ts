@@ -5,6 +5,8 @@ import { DeptError, messageOf } from "./errors.ts";
 
 const MAX_ENTRIES = 50_000;
 const MAX_DEPTH = 32;
+/** The project's folder itself, and those in it that hold other agents' prompts, documents and expected answers. */
+const DEFINING = /^(|agents|departments|tests|scripted)$/i;
 
 /** A folder that a manifest names for its agent to read. */
 export interface OwnFolder {
@@ -30,7 +32,8 @@ export function whyUnread(error: unknown): string {
 
 /**
  * Finds the folder that the manifest `file` names. A manifest may come from a stranger, so the folder must lie within
- * the agent's own, or the project's for an agent that has none, and not be hidden: as written, and after every link.
+ * the agent's own, or the project's for an agent that has none, and be neither hidden nor one of Dept's: as written, and
+ * after every link.
  */
 export function findOwnFolder(dir: string, file: string, written: string): OwnFolder {
   const home = /^agents\/[^/]+(?=\/[^/]+$)/.exec(file)?.[0];
@@ -43,6 +46,9 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
     const steps = path.split(sep);
     if (isAbsolute(path) || steps[0] === "..") refuse(`leads out of ${bound}`, "Move it inside, with no link.");
     if (steps.some(isHidden)) refuse("is hidden, or inside a hidden folder", "Move it to one with no leading dot.");
+    if (!home && DEFINING.test(steps[0] ?? "")) {
+      refuse("would open the project's own files to this agent", "Give its documents a folder of their own.");
+    }
   };
   if (win32.isAbsolute(written) || written.startsWith("~/")) refuse("is not relative", `Write its path from ${bound}.`);
   const path = written.replaceAll("\\", "/");

@@ -172,12 +172,15 @@ test.each(["knowledge", "skills"])("the folder of %s stays within the agent's ow
   const outside = makeFolder();
   const own = { up: "../../docs", out: "out", peer: "../fine/docs", fine: ".\\docs\\", none: "agents", sly: "sly" };
   const single = { climb: "..", whole: outside, hidden: ".dept", file: "docs/a.md", plain: "./docs" };
+  Object.assign(single, { root: ".", all: "agents", other: "docs/../agents/fine/docs", tests: "tests" });
   const manifests = (paths, fileOf) =>
     Object.entries(paths).map(([slug, path]) => [fileOf(slug), { system_prompt: "Read.", [key]: path }]);
   const dir = makeFolder({
     ...Object.fromEntries(manifests(own, (slug) => `agents/${slug}/agent.yaml`)),
     ...Object.fromEntries(manifests(single, (slug) => `agents/${slug}.yaml`)),
-    ...Object.fromEntries(["docs", ".dept", "agents/fine/docs", "agents/sly/.git"].map((at) => [`${at}/a.md`, "A"])),
+    ...Object.fromEntries(
+      ["docs", "tests", ".dept", "agents/fine/docs", "agents/sly/.git"].map((at) => [`${at}/a.md`, "A"]),
+    ),
   });
   symlinkSync(join(dir, "docs"), join(dir, "agents/out/out"));
   symlinkSync(".git", join(dir, "agents/sly/sly"));
@@ -186,6 +189,7 @@ test.each(["knowledge", "skills"])("the folder of %s stays within the agent's ow
   expect(Object.fromEntries(causes)).toEqual({
     ...{ up: "leads out", out: "leads out", peer: "leads out", none: "is not", sly: "is hidden" },
     ...{ climb: "leads out", whole: "is not", hidden: "is hidden", file: "is a" },
+    ...{ root: "would open", all: "would open", other: "would open", tests: "would open" },
   });
 });
 
