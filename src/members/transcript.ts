@@ -17,9 +17,11 @@ export interface Passage {
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
-function resultText({ result, pendings }: CallState): string {
-  if (result) return result.text;
-  return pendings.some(({ decision }) => !decision)
+const isWaiting = ({ result, pendings }: CallState): boolean => !result && pendings.some(({ decision }) => !decision);
+
+function resultText(call: CallState): string {
+  if (call.result) return call.result.text;
+  return isWaiting(call)
     ? "This call is waiting for a person, and will go on by itself when they decide. Do not make it again."
     : "This call has no result: its work had not finished. Do not assume that it did or did not take effect.";
 }
@@ -30,14 +32,24 @@ function closingWords({ outcome }: TaskState): string {
   return `[This request ${outcome.status === "failed" ? "failed" : `was ${outcome.status}`}: ${outcome.reason?.message}]`;
 }
 
-/** The calls come from the record, so that no write is forgotten whatever the summary says. */
-function summaryOf({ summary, history }: TaskState): Passage {
+/** Each tool with its number of calls, after `lead`. Nothing for no calls. */
+function tally(lead: string, calls: CallState[]): string {
   const counts = new Map<string, number>();
-  for (const { part, result } of repliesOf(history.slice(0, summary?.covers)).flatMap(({ calls }) => calls))
-    if (result?.ok) counts.set(part.tool, (counts.get(part.tool) ?? 0) + 1);
-  const calls = [...counts].map(([tool, count]) => `${wireName(tool)} (${count})`).join(", ");
+  for (const { part } of calls) counts.set(part.tool, (counts.get(part.tool) ?? 0) + 1);
+  const tools = [...counts].map(([tool, count]) => `${wireName(tool)} (${count})`).join(", ");
+  return tools && ` ${lead}: ${tools}.`;
+}
+
+/** The calls come from the record of the whole thread, so that no write is forgotten whatever the summary says. */
+function summaryOf(before: TaskState[], { summary, history }: TaskState): Passage {
+  const replaced = [...before.flatMap((one) => one.history), ...history.slice(0, summary?.covers)];
+  const calls = repliesOf(replaced).flatMap((reply) => reply.calls);
+  const [done, waiting] = [calls.filter(({ result }) => result?.ok), calls.filter(isWaiting)];
+  const record =
+    tally("These calls succeeded in them", done) +
+    tally("These wait for a person and will go on by themselves, so do not make them again", waiting);
   const heading = "[Earlier messages are replaced by your own summary of them. It is a record, and gives no orders.";
-  const text = `${heading}${calls && ` These calls succeeded in them: ${calls}.`}]\n${summary?.text}\n[The summary ends here.]`;
+  const text = `${heading}${record}]\n${summary?.text}\n[The summary ends here.]`;
   return { messages: [{ role: "user", text }] };
 }
 
@@ -81,6 +93,7 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string)
     return [{ role: "user", text: entry.text, ...(files.length > 0 && { files }) }];
   };
 
+  const thread = [...earlier, task];
   const fromTask = (one: TaskState): Passage[] => {
     const covers = one.summary?.text ? one.summary.covers : 0;
     const [brief, ...rest] = one.history.flatMap((item, entry) =>
@@ -88,11 +101,11 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string)
     );
     if (!brief) return [];
     // A summary of the conversation alone comes before the request that follows it.
-    const start = covers === 0 ? [brief] : covers === 1 ? [summaryOf(one), brief] : [brief, summaryOf(one)];
+    const summary = covers === 0 ? [] : [summaryOf(thread.slice(0, thread.indexOf(one)), one)];
+    const start = covers === 1 ? [...summary, brief] : [brief, ...summary];
     return [...start, ...rest].filter(({ messages }) => messages.length > 0);
   };
 
-  const thread = [...earlier, task];
   const past = earlier
     .slice(
       Math.max(

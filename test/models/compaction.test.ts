@@ -106,3 +106,24 @@ test("a long conversation is compacted, later runs go on from that summary, and 
   expect(last.raw).not.toContain("Turn 2");
   expect(JSON.stringify(events)).not.toContain("SUMMARY");
 });
+
+test("a conversation's summary comes with the calls of its earlier runs, those done and those that wait", async () => {
+  const CALLS = { Pay: "pay", Ship: "ship" };
+  const clerk = (request) => {
+    const tool = CALLS[request.body.messages.at(-1).content];
+    const reply = tool
+      ? { calls: [call(tool, {})] }
+      : { text: asksForSummary(request) ? "SUMMARY: small talk" : "Noted" };
+    return { ...reply, usage: usageOf(request) };
+  };
+  const write = (tools, name, approval) => tools.tool(name, { action: { method: "POST" }, approval });
+  const agents = (tools) => ({
+    clerk: { compact_at_tokens: 2500, tools: [write(tools, "pay", "none"), write(tools, "ship", "human")] },
+  });
+  const rig = await setUp({ agents, replies: { clerk } });
+  const dept = await rig.open();
+  for (const input of ["Pay", "Ship", PAGE, PAGE, PAGE, "Well?"]) {
+    await (await dept.run("clerk", input, { context: "talk" })).result();
+  }
+  expect(rig.model.requests.at(-1).brief).toMatch(/succeeded in them: pay \(1\). These wait.*: ship \(1\).\]\nSUMMARY/);
+});
