@@ -124,6 +124,13 @@ test.each([
   expect(await adviceOn(team, agents)).toEqual(advice);
 });
 
+test("the advice offers openWorldHint only for the reads that can be given it", async () => {
+  const remedyFor = async (billing) => (await reportOn(hub(SOUND), { billing })).advice[0].remedy;
+  const web_fetch = { allowed_hosts: ["example.com"] };
+  expect(await remedyFor({ tools: [WRITE], web_fetch })).not.toContain("openWorldHint");
+  expect(await remedyFor({ tools: [READ, WRITE], web_fetch })).toMatch(/the source of look, .*openWorldHint: false/);
+});
+
 test("`--mermaid` draws routes and steps, and no name or guard becomes markup", async () => {
   const steps = [
     { id: "end", member: "a" },

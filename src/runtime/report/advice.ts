@@ -84,7 +84,10 @@ function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
   const writes = tools.filter((tool) => tool.writes && !tool.gate).map(({ name }) => name);
   if (reads.length === 0 || writes.length === 0) return [];
   const message = `${alias} reads outside content (${reads.join(", ")}) that could steer a write with no gate (${writes.join(", ")}).`;
-  const remedy = "Gate the write, or give it to another member. If you control the source, set openWorldHint: false.";
+  // Only a tool that the manifest writes out has annotations.
+  const own = memberOf(team, alias).agent.tools?.flatMap(({ name }) => (reads.includes(name) ? name : [])) ?? [];
+  const hint = ` If you control the source of ${own.join(", ")}, set openWorldHint: false in its annotations.`;
+  const remedy = `Gate the write, or give it to another member.${own.length > 0 ? hint : ""}`;
   return [{ code: "ungated_write", members: [alias], message, remedy }];
 }
 
