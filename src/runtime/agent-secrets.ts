@@ -53,5 +53,5 @@ export function setSecret(project: Project, slot: OwnedSlot, value: string): voi
 
 export function removeSecret({ host }: Project, agent: string, ref: string): void {
   if (forgetSecrets(host.dir, agent.normalize(), ref) > 0) return;
-  throw new DeptError("not_found", `No secret is stored for ${agent}/${ref}.\nSee \`dept secret list\`.`);
+  throw new DeptError("not_found", `No secret is stored for that slot of ${agent}.\nSee \`dept secret list\`.`);
 }

@@ -11,9 +11,12 @@ export const SECRETS_FOLDER = join(".dept", "secrets");
 const prefixOf = (owner: string | undefined): string => sha256(String(owner)).slice(0, 16);
 const fileOf = ({ owner, ref }: OwnedSlot): string => `${prefixOf(owner)}-${sha256(ref).slice(0, 16)}`;
 
+/** Any other file is a draft or somebody's copy, which may hold a key that has since been replaced. */
+const OWN_FILE = /^[0-9a-f]{16}-[0-9a-f]{16}$/;
+
 function filesIn(dir: string): string[] {
   const folder = join(dir, SECRETS_FOLDER);
-  return existsSync(folder) ? readdirSync(folder).filter((file) => !file.startsWith(".")) : [];
+  return existsSync(folder) ? readdirSync(folder).filter((file) => OWN_FILE.test(file)) : [];
 }
 
 /** By `storedNameOf`. One that was sealed under another key counts as missing. */
@@ -29,6 +32,9 @@ export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: str
   const folder = join(dir, SECRETS_FOLDER);
   const draft = join(folder, `.${randomUUID()}`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // Before the first run nothing else has done this, and the key that opens the secrets lies beside them.
+  const ignore = join(dir, ".dept", ".gitignore");
+  if (!existsSync(ignore)) writeFileSync(ignore, "*\n");
   writeFileSync(draft, seal.close(JSON.stringify([storedNameOf(slot), value])), { mode: 0o600, flush: true });
   renameSync(draft, join(folder, fileOf(slot)));
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../rig/cli.ts";
@@ -76,4 +76,15 @@ test("a running server takes up a key that is stored meanwhile", async () => {
     async () => (await server.api("POST", "/runs?wait=true", { body: { name: "ann", input: "Go" } })).status < 300,
   );
   expect(rig.sent()).toEqual(["Bearer dummy-key"]);
+});
+
+test("git ignores a key that is stored before any run, and a copy of its file never stands in for a newer one", async () => {
+  const rig = await twoAgents({ env: "SHOP_TOKEN" }, { SHOP_TOKEN: "dummy-shared" });
+  await rig.store("ann", "dummy-old");
+  expect(readFileSync(join(rig.dir, ".dept/.gitignore"), "utf8")).toBe("*\n");
+  const [file] = readdirSync(join(rig.dir, ".dept/secrets")).map((name) => join(rig.dir, ".dept/secrets", name));
+  copyFileSync(file, `${file}.bak`);
+  await rig.store("ann", "dummy-new");
+  await rig.run();
+  expect(rig.sent()).toEqual(["Bearer dummy-new", "Bearer dummy-shared"]);
 });
