@@ -2,7 +2,11 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { DeptError } from "../definitions/errors.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import { labelOf, remedyForKeys } from "../definitions/slots.ts";
+import type { Secrets } from "./secrets.ts";
 import type { Task } from "./task.ts";
+import { secretStage } from "./text-stages.ts";
+
+const STDERR_KEPT = 1000;
 
 /** All that a program sees of Dept's own environment, unless dept.yaml gives it more. */
 export const BASE_VARIABLES = [
@@ -66,4 +70,16 @@ export function startProgram(
     child.once("close", (code, signal) => resolve({ code, signal }));
   });
   return { child, ended, kill };
+}
+
+/** Starts to read its stderr. The function gives the end of that so far, masked before it was cut. */
+export function stderrOf({ child: { stderr } }: Program, secrets: Secrets): () => string {
+  const mask = secretStage(secrets);
+  let kept = "";
+  const keep = (text: string): void => {
+    kept = (kept + text).slice(-STDERR_KEPT);
+  };
+  stderr.setEncoding("utf8").on("data", (chunk: string) => keep(mask(chunk, false)));
+  stderr.once("end", () => keep(mask("", true)));
+  return () => kept.toWellFormed().trim();
 }

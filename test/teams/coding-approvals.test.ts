@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { openDoomed } from "../rig/crash.ts";
+import { startServer } from "../rig/serve.ts";
 import { isAlive, setUpCoder } from "./coding-rig.ts";
 
 const append = (line, more = {}) => ({ call: { append: line, ...more } });
@@ -102,6 +103,18 @@ describe("once its program has ended", () => {
     expect(rig.notes()).toBe("zero\none\n");
     expect(rig.sent("session/load")).toMatchObject([{ sessionId: rig.sent("session/prompt")[0].sessionId }]);
     expect(rig.prompts()[1]).toMatch(/You called edit .*: done\n.*Make exactly the same call.*"\+one"/s);
+  });
+
+  test("a server's reload of the files ends it, and the approval still counts", async () => {
+    const rig = await setUpCoder(Array(2).fill([append("one"), DONE]));
+    const server = await startServer(rig);
+    const { run_id, pending } = (await server.api("POST", "/runs?wait=1", { body: { name: "coder", input: "Go" } }))
+      .body;
+    rig.redefine({ agents: { coder: { coding_agent: "scripted", workspace: { access: "write" }, name: "New" } } });
+    await rig.allEnded();
+    await server.api("POST", `/pendings/${pending[0].id}/approve`, { body: {} });
+    const { status } = (await server.api("GET", `/runs/${run_id}?wait=1`)).body;
+    expect([status, rig.notes()]).toEqual(["completed", "one\n"]);
   });
 
   test("the approval covers no other request, and no second one", async () => {

@@ -96,6 +96,12 @@ describe("the manifest", () => {
     expect(Object.keys(rig.environment()).filter((name) => /CODER_KEY|OTHER|VITEST/.test(name))).toEqual([]);
   });
 
+  test("a relative folder in its PATH is the project's, and never one that it can write in its workspace", async () => {
+    const rig = await setUpCoder([[DONE]], { program: { env: { PATH: "node_modules/.bin::/usr/bin" } } });
+    await rig.run();
+    expect(rig.environment().PATH).toBe(`${rig.dir}/node_modules/.bin:${rig.dir}:/usr/bin`);
+  });
+
   test("dept check refuses keys that cannot apply and a program that is not declared", async () => {
     const coder = { coding_agent: "scriptd", model: "lab/small", ask_user: true, terminal: {} };
     const { code, stdout, stderr } = await (await setUpCoder([], { coder })).cli("check");

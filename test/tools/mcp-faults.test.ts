@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { call } from "../rig/model-server.ts";
-import { never, sendJson, until } from "../rig/server.ts";
+import { startServer } from "../rig/serve.ts";
+import { gate, never, sendJson, until } from "../rig/server.ts";
 import { crash, flood, oneServer, said, TRANSPORTS } from "./mcp/mock.ts";
 
 const READ = { tools: [{ name: "t", read_only: true }] };
@@ -145,6 +146,20 @@ test("a cancel ends a program that is still starting", async () => {
   await until(() => mcp.processes()[0].closed);
 });
 
+test("a reload of the files lets a write finish, and then ends its process", async () => {
+  const held = gate();
+  const rig = await oneServer("stdio", { on: { "tools/call": () => held.then(() => said("late")) } });
+  const server = await startServer(rig);
+  const { run_id } = (await server.api("POST", "/runs", { body: { name: "a", input: "Go" } })).body;
+  await until(() => rig.mcp.calls().length === 1);
+  rig.redefine({ agents: { a: { mcp_servers: ["s"], description: "Changed" } } });
+  await until(() => server.logs.some(({ msg }) => msg.includes("files reloaded")));
+  held.open();
+  expect((await server.api("GET", `/runs/${run_id}?wait=1`)).body.status).toBe("completed");
+  expect([rig.told(), rig.mcp.calls().length]).toEqual([["late"], 1]);
+  await until(() => rig.mcp.processes()[0].closed);
+});
+
 test("closing Dept ends a session", async () => {
   const { mcp, make } = await oneServer("http");
   await (await make()).dept.close();
@@ -185,6 +200,16 @@ test("an answer whose stream broke is resumed, and the write is not sent again",
   };
   const rig = await oneServer("http", { on });
   expect([(await rig.make()).told, rig.mcp.calls().length]).toEqual([["late"], 1]);
+});
+
+test("a write whose session is gone when its answer is resumed waits for a person, and is not sent again", async () => {
+  const on = {
+    "tools/call": (_request, response) =>
+      void response.writeHead(200, { "content-type": "text/event-stream" }).end("id: 7\nretry: 10\ndata:\n\n"),
+    GET: (_request, response) => sendJson(response, {}, 404),
+  };
+  const rig = await oneServer("http", { on });
+  expect([(await rig.make()).result.pending, rig.mcp.calls().length]).toMatchObject([[{ kind: "outcome_unknown" }], 1]);
 });
 
 test("a server's request for a model's reply is refused", async () => {

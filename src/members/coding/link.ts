@@ -14,13 +14,11 @@ import {
 } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../definitions/input-limits.ts";
 import { unlessAborted } from "../../policy/halt.ts";
-import type { Program } from "../../policy/programs.ts";
+import { type Program, stderrOf } from "../../policy/programs.ts";
 import type { Secrets } from "../../policy/secrets.ts";
-import { secretStage } from "../../policy/text-stages.ts";
 
 const MAX_MESSAGE_MIB = 8;
 const MAX_OUTPUT_MIB = 128;
-const STDERR_KEPT = 1000;
 /** How long a program has to end by itself, once its input or its output is closed. */
 const EXIT_MS = 1000;
 
@@ -57,20 +55,14 @@ export class Link {
   readonly #program: Program;
   readonly #connection: ClientConnection;
   readonly #queue: Heard[] = [];
+  readonly #stderr: () => string;
   #wake = (): void => {};
-  #stderr = "";
   #excess?: string;
 
   constructor(program: Program, secrets: Secrets) {
     this.#program = program;
-    const { stdin, stdout, stderr } = program.child;
-    const mask = secretStage(secrets);
-    const keep = (text: string): void => {
-      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT).toWellFormed();
-    };
-    stderr.setEncoding("utf8").on("data", (chunk: string) => keep(mask(chunk, false)));
-    stderr.once("end", () => keep(mask("", true)));
-
+    this.#stderr = stderrOf(program, secrets);
+    const { stdin, stdout } = program.child;
     const output = this.#bounded(stdout);
     const stream = ndJsonStream(Writable.toWeb(stdin), output, { maxMessageBytes: MAX_MESSAGE_MIB * 2 ** 20 });
     this.#connection = client({ name: "dept" })
@@ -166,7 +158,7 @@ export class Link {
   }
 
   withStderr(cause: string): string {
-    const said = this.#stderr.trim();
+    const said = this.#stderr();
     return said ? `${cause}. The end of its stderr: ${said}` : `${cause}.`;
   }
 }

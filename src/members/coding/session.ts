@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { delimiter, resolve } from "node:path";
 import { type AgentCapabilities, PROTOCOL_VERSION, RequestError, type ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { DeptError } from "../../definitions/errors.ts";
 import { programOf } from "../../definitions/kits/coding.ts";
@@ -44,8 +44,11 @@ export function wordsOf({ run }: Task, { code, message, data }: RequestError): s
 
 function start(task: Task, { command, args = [], env }: CodingAgent, cwd: string): Link {
   // A relative path must never come to mean a file in the workspace, which the program itself can write.
-  const file = /[/\\]/.test(command) ? resolve(task.run.host.dir, command) : command;
-  return new Link(startProgram(file, args, { cwd, env: environmentFor(task, env) }), task.run.secrets);
+  const fromProject = (path: string): string => resolve(task.run.host.dir, path);
+  const file = /[/\\]/.test(command) ? fromProject(command) : command;
+  const variables = environmentFor(task, env);
+  if (variables.PATH !== undefined) variables.PATH = variables.PATH.split(delimiter).map(fromProject).join(delimiter);
+  return new Link(startProgram(file, args, { cwd, env: variables }), task.run.secrets);
 }
 
 /** A session that the program has lost is no failure: a new one is told what came before. */

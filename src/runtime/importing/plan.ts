@@ -96,7 +96,8 @@ function whyTaken(
 ): string | undefined {
   const remedy = "Add it under another name, with --as.";
   const lower = slug.toLowerCase();
-  if (lower === "readme" || planned.has(lower)) return `The slug "${slug}" cannot be used.\n${remedy}`;
+  if (lower === "readme") return `The slug "${slug}" cannot be used.\n${remedy}`;
+  if (planned.has(lower)) return `Another agent of this source gets the slug "${slug}".\n${remedy}`;
   planned.add(lower);
   if (locks.has(slug)) return undefined;
   const listed = [...catalog.files.values()].find((one) => one.slug.toLowerCase() === lower);

@@ -127,7 +127,7 @@ export class Connection {
       const { message, traits } = faultOf(error, this.#link);
       if (traits.isAnswer && this.#isSound) throw new Fault(message, traits);
       this.#isSound = false;
-      const stderr = this.#link.stderr?.trim();
+      const stderr = this.#link.stderr?.();
       throw new Fault(stderr ? `${message}. Its stderr ends: ${stderr}` : message, traits);
     } finally {
       clearTimeout(timer);

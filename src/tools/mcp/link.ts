@@ -35,7 +35,7 @@ export interface Link extends Transport {
   /** Why it closed, when Dept did not ask for that. */
   fault?: Fault;
   /** The end of what a program wrote to stderr, masked. */
-  stderr?: string;
+  stderr?(): string;
   /** Never rejects, and takes at most about a second. */
   end(): Promise<void>;
 }

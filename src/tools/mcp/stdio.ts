@@ -1,9 +1,8 @@
 import { deserializeMessage, type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/client";
-import { type Program, startProgram } from "../../policy/programs.ts";
+import { type Program, startProgram, stderrOf } from "../../policy/programs.ts";
 import type { Secrets } from "../../policy/secrets.ts";
 import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooMuch } from "./link.ts";
 
-const STDERR_CHARS = 1000;
 const GRACE_MS = 400;
 
 export interface Launch {
@@ -18,7 +17,7 @@ export class StdioLink implements Link {
   onmessage?: Link["onmessage"];
   onclose?: Link["onclose"];
   fault?: Fault;
-  stderr = "";
+  stderr?: () => string;
   readonly #launch: Launch;
   readonly #secrets: Secrets;
   readonly #awaited = new Set<unknown>();
@@ -38,13 +37,8 @@ export class StdioLink implements Link {
     const program = startProgram(command, args, options);
     const { child, ended } = program;
     this.#program = program;
-    let held = "";
+    this.stderr = stderrOf(program, this.#secrets);
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#read(text));
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      const masked = this.#secrets.maskSoFar(held + text);
-      held = masked.held;
-      this.stderr = (this.stderr + masked.safe).slice(-STDERR_CHARS);
-    });
     // Something that it started in a group of its own may hold its pipes open.
     child.once("exit", () => atMost(GRACE_MS, ended).then(program.kill));
     void ended.then(({ code, signal }) => {
