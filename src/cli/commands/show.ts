@@ -1,8 +1,21 @@
 import type { Command } from "commander";
+import type { JournalEvent, Trial } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import { type Diagnosis, diagnose } from "../../runtime/diagnosis/diagnose.ts";
+import { reachOf, type StubbedCall, stubbedIn } from "../../runtime/diagnosis/stubbed.ts";
 import type { RunResult, TaskSummary } from "../../runtime/result.ts";
+import type { Run } from "../../runtime/run.ts";
 import { withDept } from "../invocation.ts";
-import { exactJson, oneLine, plural, print, printJson, usd } from "../output.ts";
+import { exactJson, oneLine, print, printJson } from "../output.ts";
+import { describeFindings, describeSpending } from "../views/diagnosis.ts";
 import { answerOf, summaryOf } from "../views/report.ts";
+
+interface Shown extends RunResult {
+  diagnosis: Diagnosis;
+  /** These two are only in a test's run, or an evaluation's. */
+  trial?: Pick<Trial, "of" | "reach">;
+  stubbed?: StubbedCall[];
+}
 
 const indent = (line: string): string => `  ${line}`;
 
@@ -12,19 +25,21 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string |
   return groups;
 }
 
-function headOf({ task, member, status, waiting_for, reason }: TaskSummary): string {
+function headOf({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
   const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;
-  return `${member}: ${state}${task === member ? "" : `  [${task}]`}`;
+  return `${member}: ${state}${reused ? " (reused)" : ""}${task === member ? "" : `  [${task}]`}`;
 }
 
-function treeOf({ tasks, actions, steps }: RunResult): string[] {
+function treeOf({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
   const children = groupBy(tasks, ({ parent }) => parent);
   const sent = groupBy(actions, ({ task }) => task);
+  const unsent = groupBy(stubbed, ({ task }) => task);
   const linesOf = (summary: TaskSummary): string[] => [
     headOf(summary),
     ...[
       ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
       ...(sent.get(summary.task) ?? []).map((one) => `${one.tool} ${exactJson(one.arguments)}: ${one.outcome}`),
+      ...(unsent.get(summary.task) ?? []).map((one) => `${one.tool} ${exactJson(one.arguments)}: stubbed, not sent`),
       ...(children.get(summary.task) ?? []).flatMap(linesOf),
     ].map(indent),
   ];
@@ -35,39 +50,59 @@ function treeOf({ tasks, actions, steps }: RunResult): string[] {
   ];
 }
 
-function describe(result: RunResult): string {
-  const { name, context_id, started_at, members, output } = result;
-  const spending = Object.entries(members).map(
-    ([alias, { calls, cost_usd }]) => `${alias}: ${plural(calls, "model call")}, ${usd(cost_usd)}`,
-  );
+function originOf({ name, context_id, started_at, forked_from: fork, trial }: Shown): string[] {
+  const owner = trial?.of === "test" ? "a test" : `the evaluation ${trial?.of}`;
   return [
     `${name}, started ${started_at}, in the context ${context_id}`,
-    treeOf(result).join("\n"),
-    spending.join("\n"),
-    output !== null && `Output:\n${answerOf(result)}`,
-    summaryOf(result),
+    ...(fork ? [`Forked from ${fork.run_id} at ${fork.task}. What is reused was done, and paid for, there.`] : []),
+    ...(trial ? [`This run is part of ${owner}. ${reachOf(trial)}`] : []),
+  ];
+}
+
+async function describe(shown: Shown): Promise<string> {
+  return [
+    originOf(shown).join("\n"),
+    treeOf(shown).join("\n"),
+    await describeSpending(shown.diagnosis),
+    shown.output !== null && `Output:\n${answerOf(shown)}`,
+    describeFindings(shown.diagnosis.findings),
+    summaryOf(shown),
   ]
     .filter(Boolean)
     .join("\n\n");
 }
 
+/** A run that is at work is not waited for. */
+async function journalOf(run: Run, lastId: number): Promise<JournalEvent[]> {
+  const events = [];
+  for await (const event of run.events()) {
+    if (event.id !== undefined) events.push(event);
+    if (event.id === lastId) break;
+  }
+  return events;
+}
+
+function trialOf(events: JournalEvent[]): Pick<Shown, "trial" | "stubbed"> {
+  const state = fold(events);
+  const { trial } = state.start;
+  return trial ? { trial: { of: trial.of, reach: trial.reach }, stubbed: stubbedIn(state) } : {};
+}
+
 export function addShow(program: Command): void {
   program
     .command("show")
-    .description("show a run: each task's whole text, its actions and its cost")
+    .description("show a run: each task's whole text, its actions, its cost, and what went wrong")
     .argument("<run>", "the run's id")
     .option("--events", "add the journal, one event a line")
     .action((id: string, flags: { events?: boolean }, command: Command) =>
       withDept(command, async (dept, { json }) => {
         const run = await dept.get(id);
         const result = await run.snapshot({ full: true });
-        const events = [];
-        for await (const event of flags.events ? run.events() : []) {
-          if (event.id !== undefined) events.push(event);
-          if (event.id === result.last_event_id) break;
-        }
-        if (json) printJson(flags.events ? { ...result, events } : result);
-        else print([...events.map((event) => exactJson(event)), describe(result)].join("\n"));
+        const events = await journalOf(run, result.last_event_id);
+        const shown = { ...result, ...trialOf(events), diagnosis: diagnose(events) };
+        if (json) printJson(flags.events ? { ...shown, events } : shown);
+        else
+          print([...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"));
       }),
     );
 }

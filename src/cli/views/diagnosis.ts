@@ -1,0 +1,29 @@
+import type { Diagnosis } from "../../runtime/diagnosis/diagnose.ts";
+import { durationOf, type Finding } from "../../runtime/diagnosis/finding.ts";
+import { type Spending, USES } from "../../runtime/diagnosis/spending.ts";
+import { oneLine, usd } from "../output.ts";
+import { table } from "../table.ts";
+
+export function describeFindings(findings: Finding[]): string {
+  const lines = findings.map(({ message, task, remedy }) => `- ${oneLine(message)}  [${task}]\n  ${oneLine(remedy)}`);
+  return lines.length > 0 ? ["Diagnosis:", ...lines].join("\n") : "";
+}
+
+/** A column in which there is nothing is left out. */
+export async function describeSpending({ members, total }: Diagnosis): Promise<string> {
+  if (members.length === 0) return "";
+  const uses = USES.filter(([key]) => total[key] > 0);
+  const rowOf = (name: string, spent: Spending): (string | number)[] => [
+    name,
+    spent.model_calls,
+    usd(spent.cost_usd),
+    ...uses.map(([key]) => (spent[key] > 0 ? durationOf(spent[key]) : "-")),
+  ];
+  const header = ["MEMBER", "MODEL CALLS", "COST", ...uses.map(([, title]) => title.toUpperCase())];
+  const rows = [
+    ...members.map((one) => rowOf(one.member, one)),
+    ...(members.length > 1 ? [rowOf("(all)", total)] : []),
+  ];
+  const rest = `${durationOf(total.elapsed_ms)} in all, of which ${durationOf(total.other_ms)} was no member's.`;
+  return `${await table(header, rows)}\n${rest}`;
+}

@@ -1,0 +1,107 @@
+import type { JournalEvent } from "../../journal/events.ts";
+import { callsOf, type RunState, repliesOf, type TaskState } from "../../journal/state.ts";
+import { type Finding, finding, groupsOf, times } from "./finding.ts";
+
+// The journal has a cut only as the mark that the model was shown, so these follow `teams/results` and the tools.
+const ANSWER_MARK = /\n\[Cut here: (\d+) more characters\. Call read_result with offset (\d+) for the rest\.\]/g;
+const RESPONSE_MARKS: [mark: RegExp, remedy: string][] = [
+  [
+    /\n\[The response is cut here: it is larger than max_response_bytes \(\d+\)\.\]$/,
+    "Have the tool ask for less, or raise max_response_bytes in its action.",
+  ],
+  [
+    /\n\[The response is cut here: .{1,500}\]$/,
+    "The answer broke off. Check the server, or raise the action's timeout_secs.",
+  ],
+  [/\n\[The (?:result|page) is cut here: .{1,200}\]$/, "Have the member ask for less at a time."],
+  [
+    /\n\[\d+ characters are left out\.\]\n/,
+    "Have the command print less, or write to a file that the member can search.",
+  ],
+];
+
+const count = (number: number): string => number.toLocaleString("en");
+const lengthOf = ({ outcome }: TaskState): number => (typeof outcome?.output === "string" ? outcome.output.length : 0);
+
+/** The callees whose answers this task was given in part, and neither read to the end nor forwarded. */
+function unreadBy(task: TaskState): { callee: TaskState; seen: number }[] {
+  /** How much was shown of an answer, by the answer's length. */
+  const shown = new Map<number, number>();
+  const latest = new Map<unknown, TaskState>();
+  const readTo = new Map<TaskState | undefined, number>();
+  const noteMarks = (text = ""): void => {
+    for (const [, more, offset] of text.matchAll(ANSWER_MARK)) shown.set(Number(more) + Number(offset), Number(offset));
+  };
+  for (const entry of task.history) if (entry.role === "user" && entry.kind === "results") noteMarks(entry.text);
+  for (const { part, tasks, result, arguments: args = {} } of callsOf(task)) {
+    for (const callee of tasks) latest.set(callee.origin.member, callee).set(callee.thread, callee);
+    if (tasks.length > 0 || part.tool === "collect_agents") noteMarks(result?.text);
+    if (!result?.ok) continue;
+    const callee = latest.get(args.context_id ?? args.agent);
+    if (part.tool === "forward_answer") readTo.set(callee, Number.POSITIVE_INFINITY);
+    if (part.tool !== "read_result") continue;
+    const end = Number(args.offset ?? 0) + result.text.replace(ANSWER_MARK, "").length;
+    readTo.set(callee, Math.max(end, readTo.get(callee) ?? 0));
+  }
+  return task.children.flatMap((callee) => {
+    const length = lengthOf(callee);
+    const seen = Math.max(shown.get(length) ?? length, readTo.get(callee) ?? 0);
+    return seen < length ? [{ callee, seen }] : [];
+  });
+}
+
+/** A caller that is still at work may yet read the rest. */
+function cutAnswers(tasks: TaskState[]): Finding[] {
+  const unread = tasks.filter(({ outcome, children }) => outcome && children.length > 0).flatMap(unreadBy);
+  return groupsOf(unread, ({ callee }) => callee.origin.member).map(([{ callee, seen }, ...others]) => {
+    const { member } = callee.origin;
+    const part = `${count(seen)} of the ${count(lengthOf(callee))} characters that ${member} answered`;
+    const again = others.length > 0 ? ` Its answers were cut ${times(others.length + 1)}.` : "";
+    const remedy = `Tell ${member} to end with a short <final_answer> block, or its caller to use read_result or forward_answer.`;
+    return finding("cut", callee, `${callee.parent?.origin.member} saw only ${part}.${again}`, remedy);
+  });
+}
+
+function cutResponses(tasks: TaskState[]): Finding[] {
+  const cuts = tasks.flatMap((task) =>
+    callsOf(task).flatMap(({ effect = "none", part: { tool }, result }) => {
+      const found = effect !== "none" && result && RESPONSE_MARKS.find(([mark]) => mark.test(result.text));
+      return found ? [{ task, tool, remedy: found[1] }] : [];
+    }),
+  );
+  return groupsOf(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
+    const [{ task, tool, remedy }] = group;
+    return finding("cut", task, `What ${tool} gave ${task.origin.member} was cut ${times(group.length)}.`, remedy);
+  });
+}
+
+function trimmedHistories(state: RunState, events: readonly JournalEvent[]): Finding[] {
+  const trimmed = events.flatMap((event) => (event.type === "model.requested" && event.trimmed ? [event] : []));
+  return groupsOf(trimmed, ({ member }) => member).map((group) => {
+    const [{ task, member, model }] = group;
+    const message = `The history of ${member} was trimmed to fit ${model} ${times(group.length)}, so it did not see all of it.`;
+    const remedy = "Have its tools and callees give less, split the work, or use a model with a larger context window.";
+    return finding("cut", state.tasks.get(task) as TaskState, message, remedy);
+  });
+}
+
+function truncatedReplies(tasks: TaskState[]): Finding[] {
+  const truncated = tasks.filter(({ history }) => repliesOf(history).some(({ finish }) => finish === "length"));
+  return groupsOf(truncated, ({ origin }) => origin.member).map((group) => {
+    const [task] = group;
+    const message = `${task.origin.member} ran out of room in the middle of a reply ${times(group.length)}.`;
+    const setting = task.outcome?.reason?.setting ?? "max_output_tokens";
+    return finding("cut", task, message, `Raise ${setting}, or ask it for a shorter answer.`);
+  });
+}
+
+/** A truncated reply stops its task, so it is not told again for the tasks in `told`. */
+export function findCuts(state: RunState, events: readonly JournalEvent[], told: Finding[]): Finding[] {
+  const tasks = [...state.tasks.values()];
+  return [
+    ...cutAnswers(tasks),
+    ...cutResponses(tasks),
+    ...trimmedHistories(state, events),
+    ...truncatedReplies(tasks.filter(({ origin }) => !told.some(({ task }) => task === origin.task))),
+  ];
+}

@@ -1,0 +1,87 @@
+import type { JournalEvent, Reason } from "../../journal/events.ts";
+import type { RunState, TaskState } from "../../journal/state.ts";
+import { causeOf, type Finding, finding } from "./finding.ts";
+
+interface Failure {
+  task: TaskState;
+  reason: Reason;
+}
+
+const LOOK_AT_PROGRAM = "Check that what it needs is installed and can be reached. `dept check` lists that.";
+const USE_LARGER_MODEL = "Give it less to read, or a model with a larger context window.";
+
+/** By the code of the reason. Any other limit is raised. */
+const REMEDIES = new Map(
+  Object.entries({
+    model_error: "Check its model's name and key, or give it fallback_models.",
+    context_overflow: USE_LARGER_MODEL,
+    context_window: USE_LARGER_MODEL,
+    content_filter: "Reword its prompt or its brief, or give it another provider's model.",
+    empty_reply: "Say in its prompt what to answer, or set output_optional if it need say nothing.",
+    must_call: "Look at why the call failed or was not made, and say in its prompt when to make it.",
+    output_schema: "Show an example answer in its prompt, simplify its output_schema, or give it a stronger model.",
+    invalid_calls: "Describe its tools' arguments more plainly, or give it a stronger model.",
+    max_no_progress: "Say in its prompt what to do when a call does not help. A higher limit would only repeat it.",
+    guardrail: "Change what it is given or what it writes, or the rail if that was too strict.",
+    denied: "A person refused. Set on_failure: continue if the work can go on without this step.",
+    approval_expired: "Decide sooner, or raise expires_secs.",
+    unavailable: LOOK_AT_PROGRAM,
+    remote_error: "Check the remote agent's address and token with `dept a2a card`.",
+    remote_failed: "The fault is on the other side. Check its brief, then ask whoever runs that agent.",
+    unstubbed: "Give the test a stub for that call, or change the prompt that led to it.",
+    writes_refused: "Allow writes in the evaluation, or evaluate a team without this member.",
+  }),
+);
+
+function remedyFor({ code, setting }: Reason): string {
+  const ofLimit = setting && `Raise ${setting}, or give the member less to do.`;
+  return REMEDIES.get(code) ?? ofLimit ?? "Read the task's brief and its last reply, and mend its file or its brief.";
+}
+
+/** A reason is handed up as it is, or with words in front of it. */
+const stemsFrom = (later: Reason | undefined, cause: Reason): boolean =>
+  later?.code === cause.code && later.message.endsWith(cause.message);
+
+/** In the order that they ended, so a callee comes before the callers that it brought down. */
+function failuresOf(state: RunState, events: readonly JournalEvent[]): Failure[] {
+  return events.flatMap((event) => {
+    if (event.type !== "task.ended") return [];
+    const task = state.tasks.get(event.task) as TaskState;
+    const { status, reason } = event.outcome;
+    // A retry replaces the task's outcome, and a follow-up adds a task to its thread.
+    const isMended =
+      task.outcome !== event.outcome || state.threads.get(task.thread)?.at(-1)?.outcome?.status === "completed";
+    return reason && (status === "failed" || status === "stopped") && !isMended ? [{ task, reason }] : [];
+  });
+}
+
+/** A caller's limit ends the callees at work for it first, with a reason that names the caller. */
+function isOwn({ task, reason }: Failure): boolean {
+  if (reason.member === undefined || reason.member === task.origin.member) return true;
+  for (let above = task.parent; above; above = above.parent) {
+    if (above.origin.member === reason.member && stemsFrom(above.outcome?.reason, reason)) return false;
+  }
+  return true;
+}
+
+function describe({ task, reason }: Failure, lead: string): Finding {
+  const fallen: string[] = [];
+  for (let above = task.parent; above && stemsFrom(above.outcome?.reason, reason); above = above.parent) {
+    fallen.push(above.origin.member);
+  }
+  const effect = fallen.length > 0 ? `, and brought down ${[...new Set(fallen)].join(", ")}` : "";
+  return finding("failure", task, `${task.origin.member} ${lead}${effect}. ${causeOf(reason)}`, remedyFor(reason));
+}
+
+/** The first failure that still stands. When the team got over that one and another ended the run, that one too. */
+export function findFailures(state: RunState, events: readonly JournalEvent[]): Finding[] {
+  const failures = failuresOf(state, events).filter(isOwn);
+  const [first] = failures;
+  if (!first) return [];
+  const fatal = failures.find(({ reason }) => stemsFrom(state.outcome?.reason, reason));
+  const verb = first.task.outcome?.status === "stopped" ? "was stopped" : "failed";
+  return [
+    describe(first, state.tasks.size > 1 ? `${verb} first` : verb),
+    ...(fatal && fatal !== first ? [describe(fatal, "ended the run")] : []),
+  ];
+}

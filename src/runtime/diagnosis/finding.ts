@@ -1,0 +1,46 @@
+import type { Reason } from "../../journal/events.ts";
+import type { TaskState } from "../../journal/state.ts";
+
+export interface Finding {
+  kind: "failure" | "repeat" | "cut" | "cost" | "time";
+  /** Where to look. For a thing that happened in many tasks, one of them. */
+  task: string;
+  member: string;
+  message: string;
+  /** What to change. */
+  remedy: string;
+}
+
+export function finding(kind: Finding["kind"], { origin }: TaskState, message: string, remedy: string): Finding {
+  return { kind, task: origin.task, member: origin.member, message, remedy };
+}
+
+export type Group<Item> = [Item, ...Item[]];
+
+/** In the order of their first items. */
+export function groupsOf<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
+  const groups = new Map<string, Group<Item>>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+/** The first of the largest. */
+export function largest<Item>(items: Group<Item>, sizeOf: (item: Item) => number): Item {
+  return items.reduce((most, item) => (sizeOf(item) > sizeOf(most) ? item : most));
+}
+
+export const times = (count: number): string => (count === 1 ? "once" : count === 2 ? "twice" : `${count} times`);
+
+/** Without the command line's remedy. */
+export const causeOf = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
+
+export function durationOf(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 60) return `${minutes} min ${Math.floor(ms / 1000) % 60} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
