@@ -10,7 +10,7 @@ import { prefixOf } from "./http/origins.ts";
 import type { Env, Exchange } from "./site.ts";
 
 /** Each view has its own address, under one of these. */
-const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "usage"];
+const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage"];
 
 const POLICY = [
   "default-src 'none'",

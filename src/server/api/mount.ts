@@ -5,7 +5,9 @@ import type { Env } from "../site.ts";
 import { accessRoutes } from "./access.ts";
 import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
+import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
+import { forkRoute } from "./fork.ts";
 import { openApiOf } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
@@ -18,8 +20,10 @@ const ROUTES = [
   ...catalogRoutes,
   ...addingRoutes,
   ...runRoutes,
+  forkRoute,
   ...pendingRoutes,
   ...fileRoutes,
+  ...evaluationRoutes,
   usageRoute,
   ...accessRoutes,
 ];

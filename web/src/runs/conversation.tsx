@@ -9,7 +9,7 @@ import { Scroller } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
-import { costOf, Scripted, Status, standingOf } from "./status.tsx";
+import { costOf, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { useTeam } from "./use-team.ts";
 
@@ -29,6 +29,7 @@ function Turn({ summary, beside }: { summary: RunSummary; beside?: HTMLElement |
   const interrupted = summary.interrupted && state.status === "working";
   return (
     <article className="turn stack">
+      <TrialNote state={state} />
       <Request state={state} />
       <Response run={run} />
       <ErrorNote error={run.error} />

@@ -1,11 +1,12 @@
 import { Fragment, type ReactNode } from "react";
-import { isWrite, type RunState } from "../../../src/journal/state.ts";
+import { type CallState, isWrite, type RunState } from "../../../src/journal/state.ts";
+import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { plural, usd } from "../format.ts";
 import { Badge } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
-import { momentOf } from "./words.ts";
+import { momentOf, STUBBED } from "./words.ts";
 
-const MOST_WRITES = 200;
+const MOST_CALLS = 200;
 
 function Facts({ title, facts }: { title: string; facts: [string, ReactNode][] }): ReactNode {
   return (
@@ -24,32 +25,38 @@ function Facts({ title, facts }: { title: string; facts: [string, ReactNode][] }
   );
 }
 
+function Sent({ result }: Pick<CallState, "result">): ReactNode {
+  return (
+    <Badge tone={!result ? "warning" : result.ok ? "good" : "bad"}>
+      {!result ? "Unknown" : result.ok ? "Succeeded" : "Failed"}
+    </Badge>
+  );
+}
+
 /** They come from the record, so nothing that a model says can add one. */
-function Writes({ state }: { state: RunState }): ReactNode {
-  const writes = [...state.calls.values()].filter(isWrite);
+function Calls({ title, calls, areStubbed }: { title: string; calls: CallState[]; areStubbed?: boolean }): ReactNode {
   return (
     <section className="card stack tight">
-      <h2>Writes that were really sent</h2>
-      {writes.slice(0, MOST_WRITES).map(({ key, part, result, arguments: values }) => (
+      <h2>{title}</h2>
+      {calls.slice(0, MOST_CALLS).map(({ key, part, result, arguments: values }) => (
         <p key={key} className="verbatim">
-          <Badge tone={!result ? "warning" : result.ok ? "good" : "bad"}>
-            {!result ? "Unknown" : result.ok ? "Succeeded" : "Failed"}
-          </Badge>{" "}
+          {areStubbed ? <Badge tone="warning">{STUBBED}</Badge> : <Sent result={result} />}{" "}
           <code>
             {part.tool} <span className="muted">{JSON.stringify(values)}</span>
           </code>
         </p>
       ))}
-      {writes.length > MOST_WRITES && (
-        <p className="muted">The timeline has the other {writes.length - MOST_WRITES}.</p>
-      )}
-      {writes.length === 0 && <p className="muted">None by a tool.</p>}
+      {calls.length > MOST_CALLS && <p className="muted">The timeline has the other {calls.length - MOST_CALLS}.</p>}
+      {calls.length === 0 && <p className="muted">None by a tool.</p>}
     </section>
   );
 }
 
 export function Details({ state, limits }: { state: RunState; limits: Record<string, number> }): ReactNode {
   const { start, startedAt, spentBy, hops } = state;
+  const calls = [...state.calls.values()];
+  const stubbed = calls.filter((call) => wasStubbed(state, call));
+  const sent = calls.filter((call) => isWrite(call) && !wasStubbed(state, call));
   const about: [string, ReactNode][] = [
     ["Run", start.run_id],
     ["Context", start.context_id],
@@ -76,7 +83,8 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
           ])}
         />
       </div>
-      <Writes state={state} />
+      <Calls title="Writes that were really sent" calls={sent} />
+      {stubbed.length > 0 && <Calls title="Calls that were stubbed" calls={stubbed} areStubbed />}
     </Scroller>
   );
 }

@@ -1,10 +1,11 @@
 import type { JournalEvent } from "../../../src/journal/events.ts";
 import { statusAfter } from "../../../src/journal/fold.ts";
 import type { RunState } from "../../../src/journal/state.ts";
+import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
 import { LOOKS, standingOf } from "./status.tsx";
-import { type Remark, remarkOn } from "./words.ts";
+import { type Remark, remarkOn, STUBBED } from "./words.ts";
 
 export type Kind = Remark["kind"] | "model" | "tool";
 
@@ -83,6 +84,11 @@ function endedBy(event: JournalEvent): Change | undefined {
   }
 }
 
+function isStubbed({ events: [first] }: Row, state: RunState): boolean {
+  const call = first?.type === "tool.started" && state.calls.get(first.call);
+  return call ? wasStubbed(state, call) : false;
+}
+
 /** A row for each task, model call and tool call, and for each remark, in the order in which they began. */
 export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; length: number } {
   const rows: Row[] = [];
@@ -131,6 +137,7 @@ export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; 
   for (const row of rows) {
     spent += row.usd ?? 0;
     row.spent = spent;
+    if (isStubbed(row, state)) Object.assign(row, { tone: "warning", text: `${STUBBED}: ${row.text}` });
   }
   return { rows, length: now };
 }

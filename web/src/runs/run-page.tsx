@@ -11,9 +11,10 @@ import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
 import { Details } from "./details.tsx";
+import { DiagnosisTab, Findings, useDiagnosis } from "./diagnosis.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
-import { costOf, Scripted, Status, standingOf } from "./status.tsx";
+import { costOf, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
 import { useTeam } from "./use-team.ts";
@@ -31,6 +32,8 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   const { id, state } = run;
   const { name, context_id, caller } = state.start;
   const interrupted = useIsInterrupted(run);
+  const diagnosis = useDiagnosis(run, tab === "diagnosis" || state.status !== "working");
+  const findings = diagnosis?.findings ?? [];
   const budget = team.data?.limits.max_budget_usd;
   const about = (
     <div className="row">
@@ -50,7 +53,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   );
   const actions = (
     <div className="row">
-      {caller === undefined && (
+      {caller === undefined && !state.start.trial && (
         <Link className="button" href={path`/chat/${name}/${context_id}`}>
           <MessagesSquare /> Open the chat
         </Link>
@@ -61,15 +64,19 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   const tabs = [
     { href: path`/runs/${id}`, label: "Team" },
     { href: path`/runs/${id}/timeline`, label: "Timeline" },
+    { href: path`/runs/${id}/diagnosis`, label: "Diagnosis" },
     { href: path`/runs/${id}/details`, label: "Details" },
   ];
   return (
     <Page title={name} fill {...{ about, actions }}>
       <Tabs label="Views of the run" tabs={tabs} />
       <ErrorNote error={run.error} retry={() => location.reload()} />
+      <TrialNote state={state} />
       {interrupted && <Note tone="warning">No process is working on this run. Resume it, and any cause is given.</Note>}
       {tab === "timeline" ? (
         <Timeline {...{ run, budget }} />
+      ) : tab === "diagnosis" && diagnosis ? (
+        <DiagnosisTab {...{ run, diagnosis }} />
       ) : tab === "details" ? (
         <Details state={state} limits={team.data?.limits ?? {}} />
       ) : (
@@ -79,6 +86,8 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
             <Request state={state} />
             <h2 className="caption">{state.outcome ? "Answer" : "So far"}</h2>
             <Response run={run} />
+            {findings.length > 0 && <h2 className="caption">Diagnosis</h2>}
+            <Findings {...{ run, findings }} />
           </Scroller>
           <Loaded query={team}>{(shape) => <TeamView {...{ run, shape }} />}</Loaded>
         </div>

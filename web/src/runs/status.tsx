@@ -1,9 +1,12 @@
 import { Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
 import { callsOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { reachOf } from "../../../src/runtime/diagnosis/stubbed.ts";
+import { path } from "../api.ts";
 import { usd } from "../format.ts";
-import { Badge } from "../ui/states.tsx";
+import { Badge, Note } from "../ui/states.tsx";
 import type { LiveRun } from "./feed.ts";
 
 /** A status, or one of the two things that are told apart from theirs. */
@@ -36,6 +39,22 @@ export function Status({ standing }: { standing: Standing }): ReactNode {
 
 export function Scripted({ state }: { state: RunState }): ReactNode {
   return state.scripted && <Badge tone="warning">Scripted replies, from no real model</Badge>;
+}
+
+export function TrialNote({
+  state: {
+    start: { trial },
+  },
+}: {
+  state: RunState;
+}): ReactNode {
+  if (!trial) return null;
+  const owner = trial.of === "test" ? "a test" : <Link href={path`/evals/${trial.of}`}>an evaluation</Link>;
+  return (
+    <Note tone="warning">
+      This run is part of {owner}. {reachOf(trial)}
+    </Note>
+  );
 }
 
 export function costOf({ spent }: RunState): string {

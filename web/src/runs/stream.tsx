@@ -1,12 +1,14 @@
-import { Check, LoaderCircle, Minus, X } from "lucide-react";
+import { Check, FlaskConical, LoaderCircle, Minus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type JournalEvent, type NoticeKind, textOf } from "../../../src/journal/events.ts";
-import type { CallState, TaskState } from "../../../src/journal/state.ts";
+import type { CallState, RunState, TaskState } from "../../../src/journal/state.ts";
+import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { Markdown } from "../ui/markdown.tsx";
+import { Badge } from "../ui/states.tsx";
 import { Files, Verbatim } from "./content.tsx";
 import type { LiveRun, OpenReply } from "./feed.ts";
 import { activityOf } from "./status.tsx";
-import { remarkOn, untagged } from "./words.ts";
+import { remarkOn, STUBBED, untagged } from "./words.ts";
 
 /** How many of a task's latest events are drawn before the reader asks for more. */
 const PAGE = 120;
@@ -26,23 +28,39 @@ function Words({ text, reasoning }: OpenReply): ReactNode {
   );
 }
 
-function Call({ call: { part, result }, isOver }: { call: CallState; isOver: boolean }): ReactNode {
+interface Setting {
+  state: RunState;
+  isOver: boolean;
+}
+
+function Call({ call, state, isOver }: Setting & { call: CallState }): ReactNode {
+  const { part, result } = call;
+  const isStubbed = wasStubbed(state, call);
   const [isOpen, setOpen] = useState(false);
-  const Icon = result ? (result.ok ? Check : X) : isOver ? Minus : LoaderCircle;
+  const Icon = isStubbed ? FlaskConical : result ? (result.ok ? Check : X) : isOver ? Minus : LoaderCircle;
   const outcome = !result ? "no result" : result.ok ? "succeeded" : result.refused ? "refused" : "failed";
   return (
     <details className="call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary data-tone={result ? (result.ok ? "good" : "bad") : "neutral"}>
+      <summary data-tone={isStubbed ? "warning" : result ? (result.ok ? "good" : "bad") : "neutral"}>
         <Icon className={Icon === LoaderCircle ? "spin toned" : "toned"} />
         <code>{part.tool}</code>
-        <span className={result?.ok === false ? "toned small" : "unseen"}>{outcome}</span>
+        {isStubbed ? (
+          <Badge tone="warning">{STUBBED}</Badge>
+        ) : (
+          <span className={result?.ok === false ? "toned small" : "unseen"}>{outcome}</span>
+        )}
         <span className="mono muted clipped">{part.input.slice(0, 200)}</span>
       </summary>
       {isOpen && (
         <div className="stack tight">
           <p className="caption">Arguments</p>
           <pre>{part.input}</pre>
-          {result && <p className="caption">Result{result.rule && `, by ${result.rule}`}</p>}
+          {result && (
+            <p className="caption">
+              {isStubbed ? "What stood in for its result" : "Result"}
+              {result.rule && `, by ${result.rule}`}
+            </p>
+          )}
           {result && <pre>{result.text}</pre>}
         </div>
       )}
@@ -50,7 +68,7 @@ function Call({ call: { part, result }, isOver }: { call: CallState; isOver: boo
   );
 }
 
-function Entry({ event, calls, isOver }: { event: JournalEvent; calls: CallState[]; isOver: boolean }): ReactNode {
+function Entry({ event, calls, ...setting }: Setting & { event: JournalEvent; calls: CallState[] }): ReactNode {
   if (event.type === "task.told") {
     return (
       <div className="told stack tight">
@@ -73,7 +91,7 @@ function Entry({ event, calls, isOver }: { event: JournalEvent; calls: CallState
       <div className="reply stack tight">
         <Words text={textOf(event.parts)} reasoning={textOf(event.parts, "reasoning")} />
         {calls.map((call) => (
-          <Call key={call.key} {...{ call, isOver }} />
+          <Call key={call.key} call={call} {...setting} />
         ))}
       </div>
     );
@@ -111,7 +129,7 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
         </button>
       )}
       {events.slice(-shown).map((event) => (
-        <Entry key={event.id} event={event} calls={callsIn(event)} isOver={isOver} />
+        <Entry key={event.id} event={event} calls={callsIn(event)} state={run.state} isOver={isOver} />
       ))}
       {open && (
         <div className="reply stack tight">

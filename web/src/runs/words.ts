@@ -1,6 +1,9 @@
-import type { JournalEvent, ModelFailed, Reason } from "../../../src/journal/events.ts";
+import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
+import { causeOf, durationOf } from "../../../src/runtime/diagnosis/finding.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
+
+export { causeOf, durationOf };
 
 export interface Remark {
   kind: "task" | "retry" | "rail" | "person" | "run";
@@ -15,6 +18,8 @@ const AFTER_A_FAILURE: Record<ModelFailed["next"], string> = {
   lost: "It is discarded.",
   end: "",
 };
+
+export const STUBBED = "Stubbed, not sent";
 
 const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
 
@@ -73,15 +78,6 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
     default:
       return undefined;
   }
-}
-
-/** Without the command line's remedy, for which the page has a button. */
-export const causeOf = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
-
-export function durationOf(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
-  return `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
 }
 
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });

@@ -1,5 +1,5 @@
 import "./shell.css";
-import { Activity, Bot, ChartColumn, Inbox, LogOut, Network } from "lucide-react";
+import { Activity, Bot, ChartColumn, FlaskConical, Inbox, LogOut, Network } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useApi } from "../api.ts";
@@ -14,6 +14,7 @@ const SECTIONS = [
   { href: "/catalog", label: "Agents", Icon: Bot, holds: /^\/(catalog|agents|new\/agent)/ },
   { href: "/runs", label: "Runs", Icon: Activity, holds: /^\/(runs|chat)/ },
   { href: "/pendings", label: "Inbox", Icon: Inbox, holds: /^\/pendings/ },
+  { href: "/evals", label: "Evals", Icon: FlaskConical, holds: /^\/evals/ },
   { href: "/usage", label: "Usage", Icon: ChartColumn, holds: /^\/usage/ },
 ];
 

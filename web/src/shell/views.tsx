@@ -14,6 +14,8 @@ const Chat = lazy(() => import("../runs/chat-page.tsx"));
 const Runs = lazy(() => import("../runs/runs-page.tsx"));
 const Run = lazy(() => import("../runs/run-page.tsx"));
 const Pendings = lazy(() => import("../pendings/pendings-page.tsx"));
+const Evals = lazy(() => import("../evals/evals-page.tsx"));
+const Eval = lazy(() => import("../evals/eval-page.tsx"));
 const Usage = lazy(() => import("../usage/usage-page.tsx"));
 
 /** A view's code can fail to load, as when the server was upgraded meanwhile. */
@@ -53,6 +55,8 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/runs" component={Runs} />
           <Route path="/runs/:id/:tab?" component={Run} />
           <Route path="/pendings" component={Pendings} />
+          <Route path="/evals" component={Evals} />
+          <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
           <Route>
             <Page title="Not found">

@@ -1,9 +1,7 @@
 import type { ReactNode } from "react";
 import type { UsageTotal } from "../../../src/runtime/usage.ts";
+import { ticksUpTo } from "../ui/figures.tsx";
 import { rowsAt, type Series, sumOf } from "./figures.ts";
-
-/** As many as usage.css has colours, less the grey that all the rest share. */
-export const COLOURED = 6;
 
 const [TOP, PLOT, BELOW] = [8, 170, 24];
 const MAX_LABELS = 4;
@@ -19,21 +17,9 @@ interface ChartProps {
   unit?: string;
 }
 
-/** Round values from 0 to just above `most`. */
-function ticksUpTo(most: number): number[] {
-  if (most === 0) return [0];
-  const power = 10 ** Math.floor(Math.log10(most / 4));
-  const step = power * ([1, 2, 5].find((factor) => factor * power * 4 >= most) ?? 10);
-  return Array.from({ length: Math.ceil(most / step) + 1 }, (_, index) => index * step);
-}
-
 function nameOf(time: string): string {
   const parts = time.length > 7 ? ({ day: "numeric" } as const) : ({ year: "numeric" } as const);
   return new Date(time).toLocaleDateString("en", { month: "short", timeZone: "UTC", ...parts });
-}
-
-export function Swatch({ rank }: { rank: number }): ReactNode {
-  return <span className="swatch" data-series={Math.min(rank, COLOURED)} />;
 }
 
 /** Stacked bars, the first series at the bottom. Widths are percentages, so it fits any room with no measuring. */
@@ -67,7 +53,12 @@ export function Chart({ title, total, times, series, measure, format, unit = "" 
     <section className="card stack tight usage-chart">
       <h2 className="small muted">{title}</h2>
       <p className="row total">{total}</p>
-      <svg role="img" aria-label={`${title} over time. The tables below hold the figures.`} height={TOP + PLOT + BELOW}>
+      <svg
+        className="chart"
+        role="img"
+        aria-label={`${title} over time. The tables below hold the figures.`}
+        height={TOP + PLOT + BELOW}
+      >
         {ticks.map((tick) => (
           <g key={tick}>
             <line x2="100%" y1={yOf(tick)} y2={yOf(tick)} />

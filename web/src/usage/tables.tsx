@@ -1,9 +1,11 @@
 import type { ReactNode } from "react";
 import type { UsageTotal } from "../../../src/runtime/usage.ts";
 import { usd } from "../format.ts";
+import { Figures, Swatch } from "../ui/figures.tsx";
 import { Badge } from "../ui/states.tsx";
-import { Swatch } from "./chart.tsx";
 import { rowsAt, type Series, sumOf } from "./figures.ts";
+
+const COLUMNS = ["Cost", "Calls", "Tokens in", "Tokens out"];
 
 export function Marks({ sum: { estimated, unpriced } }: { sum: UsageTotal }): ReactNode {
   return (
@@ -31,31 +33,10 @@ function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): R
   );
 }
 
-function Table({ label, heading, children }: { label: string; heading: string; children: ReactNode }): ReactNode {
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
-    <section className="usage-table" aria-label={label} tabIndex={0}>
-      <table>
-        <thead>
-          <tr>
-            <th scope="col">{heading}</th>
-            {["Cost", "Calls", "Tokens in", "Tokens out"].map((title) => (
-              <th key={title} scope="col" className="number">
-                {title}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        {children}
-      </table>
-    </section>
-  );
-}
-
 /** It is also the charts' legend. */
 export function Totals({ heading, series }: { heading: string; series: Series[] }): ReactNode {
   return (
-    <Table label="Totals" heading={heading}>
+    <Figures columns={COLUMNS} label="Totals" heading={heading}>
       <tbody>
         {series.map(({ label, rows }, rank) => (
           <Row key={label} rows={rows}>
@@ -67,7 +48,7 @@ export function Totals({ heading, series }: { heading: string; series: Series[] 
       <tfoot>
         <Row rows={series.flatMap(({ rows }) => rows)}>Total</Row>
       </tfoot>
-    </Table>
+    </Figures>
   );
 }
 
@@ -86,7 +67,7 @@ export function OverTime({
     .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))
     .filter(({ rows }) => rows.length > 0);
   return (
-    <Table label="Over time" heading={heading}>
+    <Figures columns={COLUMNS} label="Over time" heading={heading}>
       <tbody>
         {pieces.map(({ time, label, rows }) => (
           <Row key={`${time} ${label}`} rows={rows}>
@@ -94,6 +75,6 @@ export function OverTime({
           </Row>
         ))}
       </tbody>
-    </Table>
+    </Figures>
   );
 }

@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { listEvaluations, readCases, readEvaluation } from "../../runtime/evaluation/read.ts";
+import type { Worker } from "../../runtime/worker.ts";
+import { READERS, route } from "./route.ts";
+
+const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() }).nullable();
+
+const report = z.looseObject({
+  id: z.string(),
+  status: z.enum(["running", "completed", "stopped", "interrupted"]),
+  done: z.int(),
+  total: z.int(),
+  cost_usd: z.number(),
+  arms: z.array(z.looseObject({ label: z.string(), pass_rate: estimate.describe("With its 95% interval.") })),
+  comparisons: z.array(
+    z.looseObject({
+      against: z.int().describe("The place in `arms` of the one that the first is compared with."),
+      difference: estimate,
+      verdict: z.enum(["better", "worse", "no_clear_difference"]),
+    }),
+  ),
+  notes: z.array(z.string()).describe("How far the figures can be trusted."),
+});
+
+const verdict = z.enum(["passed", "failed", "unjudged", "not_run"]);
+
+const oneCase = z.looseObject({
+  case: z.int(),
+  line: z.int(),
+  input: z.string(),
+  attempts: z.array(z.looseObject({ arm: z.int(), repeat: z.int(), verdict, run_id: z.string().optional() })),
+});
+
+const folderOf = ({ project }: Worker): string => project.catalog.dir ?? ".";
+
+/** Only `dept eval` makes one. */
+export const evaluationRoutes = [
+  route({
+    method: "get",
+    path: "/evals",
+    operation: "listEvaluations",
+    summary: "List the evaluations, newest first",
+    roles: READERS,
+    response: z.looseObject({ evaluations: z.array(report) }),
+    handle: async ({ worker }) => ({ evaluations: await listEvaluations(folderOf(worker)) }),
+  }),
+  route({
+    method: "get",
+    path: "/evals/{id}",
+    operation: "getEvaluation",
+    summary: "An evaluation's figures as they stand, also while it is at work",
+    roles: READERS,
+    response: report,
+    handle: ({ worker, param }) => readEvaluation(folderOf(worker), param("id")),
+  }),
+  route({
+    method: "get",
+    path: "/evals/{id}/cases",
+    operation: "listEvaluationCases",
+    summary: "An evaluation's cases, in the dataset's order, with how each arm did",
+    roles: READERS,
+    query: z.strictObject({
+      only: z.enum([...verdict.options, "differing"]).optional(),
+      limit: z.coerce.number().int().min(1).max(200).default(50),
+      after: z.coerce.number().int().min(0).optional().describe("The `next` of the page before."),
+    }),
+    response: z.looseObject({ cases: z.array(oneCase), next: z.int().nullable() }),
+    handle: ({ worker, param, query }) => readCases(folderOf(worker), param("id"), query),
+  }),
+];

@@ -1,0 +1,145 @@
+import { useQuery } from "@tanstack/react-query";
+import { SearchX } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, useLocation, useSearchParams } from "wouter";
+import type { Attempt, CasePage, CaseReport, Report, Verdict } from "../../../src/runtime/evaluation/types.ts";
+import { api, path } from "../api.ts";
+import { usd } from "../format.ts";
+import { durationOf } from "../runs/words.ts";
+import { Select } from "../ui/fields.tsx";
+import { Swatch } from "../ui/figures.tsx";
+import { Badge, Empty, Loaded, type Tone } from "../ui/states.tsx";
+
+const PAGE = 20;
+const OUTCOMES: Record<Verdict, [label: string, tone: Tone]> = {
+  failed: ["Failed", "bad"],
+  passed: ["Passed", "good"],
+  unjudged: ["Not judged", "warning"],
+  not_run: ["Not run", "neutral"],
+};
+
+function Tried({ attempt, report }: { attempt: Attempt; report: Report }): ReactNode {
+  const { arm, repeat, verdict, run_id, output, failures, note, judge, route, cost_usd, latency_ms, scripted } =
+    attempt;
+  const [label, tone] = OUTCOMES[verdict];
+  return (
+    <li className="stack tight">
+      <div className="row">
+        <Badge tone={tone}>{label}</Badge>
+        <span>
+          <Swatch rank={arm} />
+          {report.arms[arm]?.label}
+          {report.repeats > 1 && `, repeat ${repeat + 1}`}
+        </span>
+        {judge && <Badge>model-judged</Badge>}
+        {scripted && <Badge tone="warning">scripted</Badge>}
+        <span className="grow" />
+        {run_id && (
+          <span className="small muted">
+            {[route.join(" › "), usd(cost_usd), durationOf(latency_ms)].filter(Boolean).join(" · ")} ·{" "}
+            <Link href={path`/runs/${run_id}`}>See the run</Link>
+          </span>
+        )}
+      </div>
+      {failures.map(({ check, expected, actual }, at) => (
+        <dl key={at} className="mismatch">
+          <div>
+            <dt className="small muted">Expected ({check})</dt>
+            <dd>
+              <pre>{expected}</pre>
+            </dd>
+          </div>
+          <div>
+            <dt className="small muted">Actual</dt>
+            <dd>
+              <pre>{actual}</pre>
+            </dd>
+          </div>
+        </dl>
+      ))}
+      {output && !failures.some(({ actual }) => actual === output) && <p className="said muted">{output}</p>}
+      {note && <p className="small muted">{note}</p>}
+      {judge && (
+        <p className="small muted">
+          The judge: {judge.reason} <Link href={path`/runs/${judge.run_id}`}>See its run</Link>
+        </p>
+      )}
+    </li>
+  );
+}
+
+function Case({ one: { line, name, input, attempts }, report }: { one: CaseReport; report: Report }): ReactNode {
+  return (
+    <article className="card stack tight case">
+      <h2>
+        {name} <span className={name ? "small muted" : undefined}>Line {line}</span>
+      </h2>
+      <p className="said">{input}</p>
+      <ul className="plain">
+        {attempts.map((attempt) => (
+          <Tried key={`${attempt.arm} ${attempt.repeat}`} {...{ attempt, report }} />
+        ))}
+      </ul>
+      {attempts.length === 0 && <p className="small muted">It has not run yet.</p>}
+    </article>
+  );
+}
+
+/** The filter and the page are in the address. */
+export function Cases({ report }: { report: Report }): ReactNode {
+  const [search] = useSearchParams();
+  const [, navigate] = useLocation();
+  const [only, after] = [search.get("only") ?? undefined, search.get("after") ?? undefined];
+  const linkTo = (query: Record<string, string | number | undefined>): string => {
+    const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
+    return `${path`/evals/${report.id}/cases`}?${new URLSearchParams(given)}`;
+  };
+  const route = linkTo({ only, after, limit: PAGE });
+  // It is read again whenever the report has moved on, and what is shown stays meanwhile.
+  const page = useQuery<CasePage>({
+    queryKey: [route, report.done, report.status],
+    queryFn: ({ signal }) => api<CasePage>("GET", route, undefined, { signal }),
+    placeholderData: (data, query) => (query?.queryKey[0] === route ? data : undefined),
+    gcTime: 10_000,
+  });
+  const options = [
+    ["", "Any"] as const,
+    ...Object.entries(OUTCOMES).map(([verdict, [label]]) => [verdict, label] as const),
+    ...(report.arms.length > 1 ? [["differing", "Where they differ"] as const] : []),
+  ];
+  const next = page.data?.next ?? undefined;
+  const toTop = (): void => document.querySelector("main")?.scrollTo(0, 0);
+  return (
+    <>
+      <search className="row">
+        <Select
+          label="Outcome"
+          value={only}
+          options={options}
+          onChange={(value) => navigate(linkTo({ only: value }), { replace: true })}
+        />
+      </search>
+      <Loaded query={page}>
+        {({ cases }) =>
+          cases.length > 0 ? (
+            cases.map((one) => <Case key={one.case} {...{ one, report }} />)
+          ) : (
+            <Empty icon={SearchX} title="No case matches" action={<Link href={linkTo({})}>Show every case</Link>} />
+          )
+        }
+      </Loaded>
+      <nav className="row" aria-label="Pages">
+        {after && (
+          <Link className="button" href={linkTo({ only })} onClick={toTop}>
+            First
+          </Link>
+        )}
+        {next !== undefined && (
+          <Link className="button" href={linkTo({ only, after: next })} onClick={toTop}>
+            Next
+          </Link>
+        )}
+      </nav>
+    </>
+  );
+}

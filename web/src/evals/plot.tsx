@@ -1,0 +1,80 @@
+import type { ReactNode } from "react";
+import type { ArmReport } from "../../../src/runtime/evaluation/types.ts";
+import { usd } from "../format.ts";
+import { COLOURED, Swatch, ticksUpTo } from "../ui/figures.tsx";
+import { intervalOf, percent } from "./words.ts";
+
+const [TOP, PLOT, BELOW] = [26, 220, 44];
+const RATES = [0, 0.25, 0.5, 0.75, 1];
+/** Points nearer than this share of the axis are moved apart, by so many pixels. */
+const [NEAR, DODGE_PX] = [0.02, 20];
+
+const yOf = (rate: number): number => TOP + PLOT * (1 - rate);
+
+/** Each arm's pass rate, with its interval, over the cost of one run. Places across are percentages, so it fits any room. */
+export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
+  const points = arms.flatMap(({ label, pass_rate: rate, cost_per_run_usd: cost }, rank) =>
+    rate && cost !== null ? [{ label, rate, cost, rank }] : [],
+  );
+  if (points.length === 0) return <p className="muted">There is nothing to plot until a case has a verdict.</p>;
+  const ticks = ticksUpTo(1.1 * Math.max(...points.map(({ cost }) => cost)));
+  const most = ticks.at(-1) ?? 0;
+  // When all is free, the axis has one value, in the middle.
+  const shareOf = (cost: number): number => (most > 0 ? cost / most : 0.5);
+  const xOf = (cost: number): string => `${100 * shareOf(cost)}%`;
+  return (
+    <figure className="stack tight">
+      <svg
+        className="chart plot"
+        role="img"
+        aria-label="Pass rate against the cost of a run. The table below holds the figures."
+        height={TOP + PLOT + BELOW}
+      >
+        <text x={-40} y={10}>
+          Pass rate
+        </text>
+        {RATES.map((rate) => (
+          <g key={rate}>
+            <line x2="100%" y1={yOf(rate)} y2={yOf(rate)} />
+            <text x={-12} y={yOf(rate) + 4} textAnchor="end">
+              {percent(rate)}
+            </text>
+          </g>
+        ))}
+        {ticks.map((tick) => (
+          <g key={tick}>
+            <line x1={xOf(tick)} x2={xOf(tick)} y1={yOf(1)} y2={yOf(0)} />
+            <text x={xOf(tick)} y={yOf(0) + 20} textAnchor="middle">
+              ${tick.toLocaleString("en", { maximumSignificantDigits: 3 })}
+            </text>
+          </g>
+        ))}
+        <text x="50%" y={yOf(0) + 40} textAnchor="middle">
+          Cost of one run
+        </text>
+        {points.map((point) => {
+          const { label, rate, cost, rank } = point;
+          const crowd = points.filter((other) => Math.abs(shareOf(other.cost) - shareOf(cost)) < NEAR);
+          const dodge = (crowd.indexOf(point) - (crowd.length - 1) / 2) * DODGE_PX;
+          const [low, high] = [yOf(rate.low), yOf(rate.high)];
+          return (
+            <svg key={label} x={xOf(cost)} data-series={Math.min(rank, COLOURED)}>
+              <title>{`${label}: ${percent(rate.value)} (${intervalOf(rate)}) at ${usd(cost)} a run`}</title>
+              <path d={`M${dodge - 5} ${high}h10m-5 0V${low}m-5 0h10`} />
+              <circle cx={dodge} cy={yOf(rate.value)} r={6} />
+            </svg>
+          );
+        })}
+      </svg>
+      <figcaption className="row small legend">
+        {points.map(({ label, rank }) => (
+          <span key={label}>
+            <Swatch rank={rank} />
+            {label}
+          </span>
+        ))}
+        <span className="muted">Higher and further left is better. A bar is the 95% interval.</span>
+      </figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,107 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { ArmReport, Comparison, Report } from "../../../src/runtime/evaluation/types.ts";
+import { path } from "../api.ts";
+import { plural, usd } from "../format.ts";
+import { durationOf } from "../runs/words.ts";
+import { Figures, Swatch } from "../ui/figures.tsx";
+import { Note } from "../ui/states.tsx";
+import { Routing } from "./confusion.tsx";
+import { Marks, VERDICTS } from "./marks.tsx";
+import { Plot } from "./plot.tsx";
+import { intervalOf, percent } from "./words.ts";
+
+const COLUMNS = [
+  "Pass rate",
+  "95% interval",
+  "Passed",
+  "Failed",
+  "No verdict",
+  "Cost a run",
+  "Median time",
+  "95th percentile",
+];
+
+/** Every verdict is drawn alike, so that "no clear difference" is no less of a result than a win. */
+function Verdict({ report, comparison }: { report: Report; comparison: Comparison }): ReactNode {
+  const { id, arms, done, total } = report;
+  const { against, verdict, summary, wins, losses } = comparison;
+  return (
+    <section className="card stack tight">
+      <p className="row small muted">
+        {arms[0]?.label} against {arms[against]?.label}
+        <Marks arms={arms.filter((_arm, at) => at === 0 || at === against)} />
+      </p>
+      <h2 className="rate">
+        {VERDICTS[verdict]}
+        {done < total && ", so far"}
+      </h2>
+      <p>{summary}</p>
+      {wins + losses > 0 && (
+        <p className="small">
+          <Link href={path`/evals/${id}/cases?only=differing`}>
+            Better on {plural(wins, "case")}, and worse on {losses.toLocaleString("en")}
+          </Link>
+        </p>
+      )}
+    </section>
+  );
+}
+
+function Row({ arm, rank }: { arm: ArmReport; rank: number }): ReactNode {
+  const { label, pass_rate: rate, passed, failed, unjudged, not_run, cost_per_run_usd: cost, latency_ms: time } = arm;
+  const cells = [
+    rate && <strong key="rate">{percent(rate.value)}</strong>,
+    rate && intervalOf(rate),
+    ...[passed, failed, unjudged + not_run].map((count) => count.toLocaleString("en")),
+    cost === null ? null : usd(cost),
+    time && durationOf(time.median),
+    time && durationOf(time.p95),
+  ];
+  return (
+    <tr>
+      <th scope="row">
+        <Swatch rank={rank} />
+        {label} <Marks arms={[arm]} />
+      </th>
+      {cells.map((cell, column) => (
+        <td key={COLUMNS[column]} className="number">
+          {cell ?? "–"}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+export function Results({ report }: { report: Report }): ReactNode {
+  const { arms, comparisons, notes, judge_model, judge_cost_usd } = report;
+  return (
+    <>
+      {comparisons.length > 0 && (
+        <div className="verdicts">
+          {comparisons.map((comparison) => (
+            <Verdict key={comparison.against} {...{ report, comparison }} />
+          ))}
+        </div>
+      )}
+      {notes.length > 0 && <Note tone="neutral">{notes.join("\n")}</Note>}
+      <section className="card stack">
+        <h2>Cost against quality</h2>
+        <Plot arms={arms} />
+        <Figures label="Figures" heading="Who ran" columns={COLUMNS}>
+          <tbody>
+            {arms.map((arm, rank) => (
+              <Row key={arm.label} {...{ arm, rank }} />
+            ))}
+          </tbody>
+        </Figures>
+        {judge_model && (
+          <p className="small muted">
+            The judge is {judge_model}. Its {usd(judge_cost_usd)} is not in the cost of a run.
+          </p>
+        )}
+      </section>
+      {arms.map(({ label, confusion }) => confusion && <Routing key={label} {...{ label, confusion }} />)}
+    </>
+  );
+}

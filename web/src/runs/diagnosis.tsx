@@ -1,0 +1,95 @@
+import { CircleAlert, Clock, Coins, Repeat, Scissors } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import { Link } from "wouter";
+import { type Diagnosis, diagnose } from "../../../src/runtime/diagnosis/diagnose.ts";
+import type { Finding } from "../../../src/runtime/diagnosis/finding.ts";
+import { type Spending, USES } from "../../../src/runtime/diagnosis/spending.ts";
+import { path } from "../api.ts";
+import { usd } from "../format.ts";
+import { Figures } from "../ui/figures.tsx";
+import { Note } from "../ui/states.tsx";
+import { Scroller } from "./content.tsx";
+import type { LiveRun } from "./feed.ts";
+import { durationOf } from "./words.ts";
+
+const ICONS = { failure: CircleAlert, repeat: Repeat, cut: Scissors, cost: Coins, time: Clock };
+const COLUMNS = ["Cost", "Model calls", ...USES.map(([, title]) => title)];
+
+/** It reads the whole journal, so it is not made for each event of a run that is only being watched. */
+export function useDiagnosis({ events }: LiveRun, isWanted: boolean): Diagnosis | undefined {
+  const count = isWanted ? events.length : 0;
+  return useMemo(() => (count > 0 ? diagnose(events.slice(0, count)) : undefined), [events, count]);
+}
+
+/** What stands between backticks is to be typed. */
+function WithCode({ text }: { text: string }): ReactNode {
+  return text.split("`").map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
+}
+
+export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] }): ReactNode {
+  if (findings.length === 0) return null;
+  return (
+    <ul className="findings plain stack tight" aria-label="Findings">
+      {findings.map(({ kind, task, member, message, remedy }) => {
+        const Icon = ICONS[kind];
+        return (
+          <li key={`${task} ${message}`} data-tone={kind === "failure" ? "bad" : "warning"}>
+            <Icon className="toned" />
+            <div className="stack tight">
+              <p>{message}</p>
+              <p className="small muted">
+                <WithCode text={remedy} />{" "}
+                <Link href={path`/runs/${run.id}?task=${task}`}>See the task of {member}</Link>
+              </p>
+            </div>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+function Row({ name, spent }: { name: string; spent: Spending }): ReactNode {
+  return (
+    <tr>
+      <th scope="row">{name}</th>
+      <td className="number">{usd(spent.cost_usd)}</td>
+      <td className="number">{spent.model_calls.toLocaleString("en")}</td>
+      {USES.map(([key]) => (
+        <td key={key} className="number">
+          {spent[key] > 0 ? durationOf(spent[key]) : "–"}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+export function DiagnosisTab({ run, diagnosis }: { run: LiveRun; diagnosis: Diagnosis }): ReactNode {
+  const { findings, members, total } = diagnosis;
+  const { outcome, spent } = run.state;
+  return (
+    <Scroller label="Diagnosis">
+      <Findings {...{ run, findings }} />
+      {findings.length === 0 && (
+        <Note tone="neutral">No failed member, repeated delegation or cut result{outcome ? "" : " so far"}.</Note>
+      )}
+      <section className="card stack tight">
+        <h2>Where the money and the time went</h2>
+        <Figures label="Money and time" heading="Member" columns={COLUMNS}>
+          <tbody>
+            {members.map((own) => (
+              <Row key={own.member} name={own.member} spent={own} />
+            ))}
+          </tbody>
+          <tfoot>
+            <Row name="Total" spent={total} />
+          </tfoot>
+        </Figures>
+        <p className="small muted">
+          {durationOf(total.elapsed_ms)} in all, of which {durationOf(total.other_ms)} was no member's. Work that was
+          done at the same time shares that time.{spent.unpriced && " Models with no price are not in the cost."}
+        </p>
+      </section>
+    </Scroller>
+  );
+}
