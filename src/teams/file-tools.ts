@@ -3,12 +3,12 @@ import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
-import { head } from "../members/answer.ts";
 import { kindOf, readAsText } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid } from "../tools/tool.ts";
+import { pageOf } from "../tools/workspace/text.ts";
 import { attachedBy, findHeld, keepMade } from "./attachments.ts";
 
 const PAGE_LENGTH = 32_000;
@@ -28,7 +28,7 @@ export const readAttachment = builtIn({
     await task.scope.hold();
     recordStart(task, call, { file: file.id, offset });
     const text = await readAsText(task.run.store, file);
-    const page = head(text.slice(offset), PAGE_LENGTH);
+    const page = pageOf(text, offset, PAGE_LENGTH);
     const end = offset + page.length;
     const mark =
       end < text.length ? `[${text.length - end} more characters, from offset ${end}.]` : "[The file ends here.]";

@@ -38,7 +38,7 @@ async function take(view: View, call: CallState, path: string, name: string, typ
   const bytes = readBytes(mount.root, real, MAX_ATTACHMENT_BYTES);
   const media_type = await typeOf(name, bytes, type);
   const { secrets } = task.run;
-  const text = kindOf({ media_type }) === "text" ? (isText(bytes) ? bytes.toString() : readable(bytes)) : undefined;
+  const text = isText(bytes) ? bytes.toString() : kindOf({ media_type }) === "text" ? readable(bytes) : undefined;
   const raw = text ?? bytes.toString();
   const masked = secrets.mask(raw);
   if (text === undefined && masked !== raw) throw refused("It holds a secret.", "Hand over a file without it.");

@@ -142,6 +142,17 @@ test("time, output and size are limited", async () => {
   expect(Math.max(...results.map(({ length }) => length))).toBeLessThan(32_200);
 });
 
+test("memory and processes are limited for a command as a whole, and /dev is no way round", async () => {
+  const hold = `node -e 'kept = Buffer.alloc(50e6, 1); setTimeout(() => {}, 600e3)'`;
+  const calls = [
+    sh("for n in $(seq 30); do (sleep 600 &); done; sleep 600"),
+    sh(`${hold} & ${hold}`),
+    sh("echo kept > /dev/shm/a && cat /tmp/a && touch /dev/b"),
+  ];
+  const { results } = await solo(BUILDER, calls, granted({ max_processes: 20, max_memory_mb: 80 }));
+  expect(results).toEqual(matching(/^Stopped.*max_processes/, /^Stopped.*max_memory_mb/, /kept\n.*Read-only/));
+});
+
 test("nothing outlives a command, or a cancel", async () => {
   const { rig } = await solo(BUILDER, [sh(LINGER)], granted());
   await until(() => isHeld(rig) && isFree(rig));

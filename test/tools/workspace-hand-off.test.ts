@@ -75,15 +75,31 @@ test("attach_file takes a workspace file as it is by then, through the output ra
     attach("b/index.ts"),
     write("mail.png", "ann@example.com"),
     attach("mail.png", { media_type: "application/pdf" }),
+    write("mail.pdf", "%PDF-1.4 ann@example.com"),
+    attach("mail.pdf"),
     ...["../own", "a", "none"].map((name) => attach(name)),
   ]);
-  expect(result.files.map(({ name, media_type }) => `${name} ${media_type}`)).toEqual(
-    ["index.ts", "b_index.ts", "mail.png"].map((name) => `${name} text/plain`),
-  );
-  expect(await textsOf(dept, result.files)).toEqual(["second", "other", expect.not.stringContaining("ann@")]);
+  expect(result.files.map(({ name, media_type }) => `${name} ${media_type}`)).toEqual([
+    ...["index.ts", "b_index.ts", "mail.png"].map((name) => `${name} text/plain`),
+    "mail.pdf application/pdf",
+  ]);
+  expect(await textsOf(dept, result.files)).toEqual([
+    "second",
+    "other",
+    ...Array(2).fill(expect.not.stringContaining("ann@")),
+  ]);
   expect(results.slice(-3)).toEqual(
     [/leads out/, /not an ordinary file/, /no file "none"/].map((one) => expect.stringMatching(one)),
   );
+});
+
+test("the end of a page does not cut in two what a rail looks for", async () => {
+  const bytes = Buffer.from(`${"x ".repeat(15_996)}ann@example.com`);
+  const agent = { workspace: {}, guardrails: { input: { deny: ["ann@example.com"] } } };
+  const next = ({ results }) => read("/attachments/a.txt", { offset: Number(/offset (\d+)/.exec(results[0])[1]) });
+  const rig = await setUp({ agents: { solo: agent }, replies: { solo: [read("/attachments/a.txt"), next, "Done"] } });
+  const { result } = await rig.run("Go", { files: [upload("a.txt", "text/plain", bytes)] });
+  expect([result.reason?.code, rig.model.requests.length]).toEqual(["guardrail", 2]);
 });
 
 test("no secret leaves in a file, or in half at the end of a page", async () => {

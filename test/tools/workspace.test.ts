@@ -7,7 +7,7 @@ import { Project } from "../../src/runtime/project.ts";
 import { confined } from "../../src/tools/workspace/confine.ts";
 import { readBytes } from "../../src/tools/workspace/pinned.ts";
 import { edited } from "../../src/tools/workspace/text.ts";
-import { runWithCut } from "../rig/crash.ts";
+import { openDoomed, runWithCut } from "../rig/crash.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, makeFolder, pipeline, setUp, writeFiles } from "../rig/project.ts";
 import { edit, filesOf, read, resultsOf, scripted, solo, soloRig, WRITER, write } from "./workspace-rig.ts";
@@ -202,6 +202,21 @@ test("wherever the journal is cut, each write, edit and delete has its effect on
   }
 });
 
+test("a delete that is made again after a crash spares a file that was made since", async () => {
+  const setUpDelete = () =>
+    setUp({ agents: { team: WRITER }, replies: { team: [write("tmp", "t"), remove("tmp"), "Done"] } });
+  const { events } = await (await setUpDelete()).run();
+  const rig = await setUpDelete();
+  const doomed = await openDoomed(rig.dir, events.findLast(({ type }) => type === "tool.started").id);
+  const run = await doomed.run("team", "Go");
+  await expect(run.result()).rejects.toThrow("cut here");
+  await doomed.close();
+  const path = join(filesOf(rig, "team"), "tmp");
+  fs.writeFileSync(path, "new", { flag: "wx" });
+  await (await (await rig.open()).resume(run.id)).result();
+  expect([resultsOf(rig, "team"), fs.readFileSync(path, "utf8")]).toEqual([["Deleted tmp."], "new"]);
+});
+
 test("tasks of one member that edit a file at once lose nothing", async () => {
   const goals = ["1", "2", "3", "4"];
   const rig = await setUp({
@@ -253,12 +268,17 @@ test.each([
   [{ path: ".dept/workspaces" }, "project's .dept"],
   [{ path: "agents", access: "write" }, "project's agents"],
   [{ path: "out/inner" }, 'inside "out"'],
+  [{ path: "repos", access: "write" }, "write the repository shop"],
+  [{ path: "repos/shop.git/hooks", access: "write" }, "write the repository shop"],
   [{ path: "missing" }, "no folder"],
   [undefined, "not in dept.yaml"],
 ])("the shared folder %j is refused before any model call", async (folder, message) => {
   const rig = await soloRig({ workspace: { shared: ["it"] } }, [], {
-    files: { ".dept/workspaces/x": "", "out/inner/x": "" },
-    project: { shared_folders: { it: folder, out: { path: "out", access: "write" } } },
+    files: { ".dept/workspaces/x": "", "out/inner/x": "", "repos/shop.git/hooks/x": "" },
+    project: {
+      repositories: { shop: { url: "repos/shop.git" } },
+      shared_folders: { it: folder, out: { path: "out", access: "write" } },
+    },
   });
   fs.symlinkSync(rig.dir, join(rig.dir, "link"));
   await expect(rig.run()).rejects.toThrow(message);

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { isFolder } from "../discover.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
+import { webAddressOf } from "./git.ts";
 
 /** A folder is inside itself. */
 export function isInside(folder: string, path: string): boolean {
@@ -34,6 +35,13 @@ export function faultOfShared(name: string, dir: string, project: ProjectDefinit
   const exposed = [...secret, ...defining].find((own) => overlap(path, resolve(dir, own)));
   if (exposed || isInside(realpathSync.native(path), join(realpathSync.native(dir), ".env"))) {
     return [`${label} would open the project's ${exposed ?? ".env"} to agents.`, "Give it a folder of its own."];
+  }
+  // Whoever could write a repository could move a protected branch, or give it a hook.
+  for (const [repository, { url }] of folder.access === "write" ? Object.entries(project.repositories ?? {}) : []) {
+    const gitDir = [resolve(dir, url, ".git"), resolve(dir, url)].find(isFolder) ?? resolve(dir, url);
+    if (!webAddressOf(url) && overlap(path, gitDir)) {
+      return [`${label} would let agents write the repository ${repository}.`, "Give it a folder of its own."];
+    }
   }
   // A writer of the outer one could put a link in the inner one's place.
   for (const [other, { path: at, access }] of folders) {

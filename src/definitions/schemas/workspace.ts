@@ -26,6 +26,12 @@ export const sharedFolder = object({
 export const terminalGrant = object({
   network: z.boolean().optional().describe("Its commands may use the network."),
   env: variables.optional(),
+  max_memory_mb: z
+    .int()
+    .min(16)
+    .optional()
+    .describe("In MiB, for all of a command's processes. Default 4096. Linux only."),
+  max_processes: z.int().min(16).optional().describe("For each command. Default 512. Linux only."),
   unsandboxed: z.boolean().optional().describe("Its commands run with no sandbox, and can do all that Dept can."),
 });
 

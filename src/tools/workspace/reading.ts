@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { passRails } from "../../policy/rails.ts";
 import { refused } from "./confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
-import { readable, startOf } from "./text.ts";
+import { pageOf, readable } from "./text.ts";
 import { ATTACHMENTS, type Place, shownAs, type View } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
@@ -55,7 +55,7 @@ export async function readFile(view: View, path: string, offset: number): Promis
   const text = textAt(view, place, place.real);
   if (text === undefined) throw refused("That file is not text.", "It can be handed on, but not read.");
   if (offset >= text.length) return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
-  const page = startOf(text.slice(offset), PAGE_LENGTH);
+  const page = pageOf(text, offset, PAGE_LENGTH);
   const end = offset + page.length;
   const rest = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
   return (await railed(view, place, page)) + rest;

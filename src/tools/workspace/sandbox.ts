@@ -84,7 +84,7 @@ function bubblewrap({ mounts, network, project }: Confinement): string[] {
     ...shown.flatMap((path) => ["--ro-bind", path, path]),
     ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
     // When Dept runs as root, so does the command, and root needs no capability to write some of /proc.
-    ...["--remount-ro", "/proc", "--remount-ro", "/", "--chdir", mounts[0]?.at ?? "/", "--"],
+    ...["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", mounts[0]?.at ?? "/", "--"],
   ];
 }
 

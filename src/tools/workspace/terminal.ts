@@ -8,6 +8,7 @@ import type { ToolResult } from "../../journal/events.ts";
 import { environmentFor, type Program, startProgram } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
+import { overloadOf } from "./load.ts";
 import { Output } from "./output.ts";
 import { sandboxed, sandboxPath, terminalRefusal } from "./sandbox.ts";
 import { maxBytesOf, overLimit, sizeOf } from "./size.ts";
@@ -69,7 +70,8 @@ async function start(view: View, grant: TerminalGrant, command: string, cwd: str
     { at: view.workspace.at, root: cwd, isWritable: true },
     { at: "/home/agent", root: home, isWritable: true },
     { at: "/tmp", root: temp, isWritable: true },
-    ...(canMount ? [] : [{ at: SHARED, root: links, isWritable: false }]),
+    // A /dev/shm of its own would be memory that no limit counts.
+    canMount ? { at: "/dev/shm", root: temp, isWritable: true } : { at: SHARED, root: links, isWritable: false },
     attachments,
     ...shared,
   ];
@@ -77,12 +79,13 @@ async function start(view: View, grant: TerminalGrant, command: string, cwd: str
   return startProgram(...sandboxed(confinement, [shell, ...args]), { cwd, env });
 }
 
-/** Resolves when the folders have grown past `most`. Measuring takes no more than a fifth of the time. */
-async function outgrown(folders: string[], most: number, signal: AbortSignal): Promise<void> {
+/** Measures again and again, in no more than a fifth of the time, and resolves with the first excess that it finds. */
+async function watch(measure: () => Promise<string | undefined>, signal: AbortSignal): Promise<string> {
   for (let tookMs = 0; ; ) {
     await sleep(Math.max(MEASURE_EVERY_MS, 4 * tookMs), undefined, { signal });
     const began = performance.now();
-    if ((await sizeOf(folders, signal)) > most) return;
+    const excess = await measure();
+    if (excess) return excess;
     tookMs = performance.now() - began;
   }
 }
@@ -119,10 +122,13 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
     timer = setTimeout(kill, DRAIN_MS);
   });
   const over = new AbortController();
-  outgrown(folders, most, over.signal).then(
-    () => stop(`the workspace grew ${overLimit(agent)}`),
-    () => over.signal.aborted || stop("the workspace could not be measured"),
-  );
+  const measures = [
+    async () => ((await sizeOf(folders, over.signal)) > most ? `the workspace grew ${overLimit(agent)}` : undefined),
+    async () => (process.platform === "linux" && child.pid ? overloadOf(child.pid, grant) : undefined),
+  ];
+  for (const measure of measures) {
+    watch(measure, over.signal).then(stop, () => over.signal.aborted || stop("it could not be measured"));
+  }
   signal.addEventListener("abort", kill, { signal: over.signal });
   if (signal.aborted) kill();
 

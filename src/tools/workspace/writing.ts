@@ -1,4 +1,14 @@
-import { existsSync, lstatSync, renameSync, rmdirSync, rmSync, type Stats, unlinkSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join, posix } from "node:path";
 import { sha256 } from "../../definitions/pin.ts";
 import type { CallState } from "../../journal/state.ts";
@@ -10,6 +20,7 @@ import { edited } from "./text.ts";
 import type { Place, View } from "./view.ts";
 
 const statsAt = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
+const identityOf = (stats?: Stats): string => `${stats?.ino} ${stats?.ctimeMs}`;
 
 /**
  * One call's change to one file. The new bytes are staged beside the file, a mark is made, and a rename puts them in
@@ -50,11 +61,12 @@ export class Change {
     const { mount, real } = await this.#view.locateToWrite(posix.join(posix.dirname(path), this.#staged));
     inFolder(mount.root, dirname(real), (folder) => {
       const target = join(folder, name);
-      const wasBegun = existsSync(this.#mark);
-      if (wasBegun && !statsAt(target)) return;
-      const isFolder = lstatSync(target).isDirectory();
-      if (!wasBegun) createFile(this.#mark, Buffer.alloc(0));
-      (isFolder ? rmdirSync : unlinkSync)(target);
+      // The mark says which file was meant, so that one made since a crash is not deleted in its place.
+      const meant = existsSync(this.#mark) && readFileSync(this.#mark, "utf8");
+      if (meant && meant !== identityOf(statsAt(target))) return;
+      const stats = lstatSync(target);
+      writeFileSync(this.#mark, identityOf(stats), { flush: true });
+      (stats.isDirectory() ? rmdirSync : unlinkSync)(target);
     });
     this.#view.usedBytes = undefined;
   }
