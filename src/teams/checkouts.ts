@@ -2,7 +2,7 @@ import { mayPush } from "../definitions/kits/git.ts";
 import type { Member } from "../definitions/team.ts";
 import type { Commit, Outcome } from "../journal/events.ts";
 import { callsBeside, type RunState, type TaskState } from "../journal/state.ts";
-import { failure, unlessAborted } from "../policy/halt.ts";
+import { failure, type Halt, unlessAborted } from "../policy/halt.ts";
 import type { LiveRun, Task } from "../policy/task.ts";
 import { newest, pushedBy, pushedIn, saidNoChange } from "../tools/git/commits.ts";
 import { earlierInThread } from "./threads.ts";
@@ -41,6 +41,11 @@ const isInUse = (task: TaskState): boolean => !task.outcome && (users.has(task) 
 /** A member has one checkout, so its tasks take turns. The wait holds no slot and uses no working time. */
 export async function awaitCheckout({ run, state, scope, member: { alias } }: Task): Promise<void> {
   const above = ancestorsOf(state);
+  const outer = above.findIndex(({ origin }) => origin.member === alias);
+  const busy = (): Halt =>
+    failure("unavailable", alias, `${alias} cannot work now: another of its tasks has its checkout.`);
+  // A caller lends its checkout while it waits. One that has spawned goes on working, and will wait for this task.
+  if (outer !== -1 && [state, ...above.slice(0, outer)].some(({ isSpawned }) => isSpawned)) throw busy();
   // A task that is taken up again had the checkout, so it gives way only to one that is really at work on it.
   const isAhead = (other: TaskState): boolean => (state.history.length > 0 ? users.has(other) : true) && isInUse(other);
   for (;;) {
@@ -54,9 +59,7 @@ export async function awaitCheckout({ run, state, scope, member: { alias } }: Ta
     );
     if (!other || scope.signal.aborted) break;
     // Two tasks that each have a checkout, and each call the other's member, would wait for ever.
-    if (above.some((one) => users.has(one)) && other.children.some(({ outcome }) => !outcome)) {
-      throw failure("unavailable", alias, `${alias} cannot work now: another of its tasks has its checkout.`);
-    }
+    if (above.some((one) => users.has(one)) && other.children.some(({ outcome }) => !outcome)) throw busy();
     const freed = new Promise<void>((wake) => waiters.set(run.state, [...(waiters.get(run.state) ?? []), wake]));
     await scope.idle(unlessAborted(freed, scope.signal)).catch(() => {});
   }

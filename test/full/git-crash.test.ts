@@ -58,6 +58,6 @@ test("a kill -9 that leaves the repository's branch and the checkout locked does
   writeFiles(workspaces, { [`${index}.lock`]: "", [join(index, "../refs/remotes/origin/dept/x.lock")]: "" });
 
   const [{ run_id }] = (await rig.cli("runs", "--json")).json.runs;
-  expect((await rig.cli("resume", run_id, "--json")).json).toMatchObject({ status: "completed" });
+  expect(await (await (await rig.open()).resume(run_id)).result()).toMatchObject({ status: "completed" });
   expect(rig.repo.subjects("main..dept/x")).toEqual(["Write a.txt"]);
 });

@@ -3,8 +3,11 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
 import { KEYS, makeRepository, startMock } from "../../examples/reviewed-commit/services.mjs";
+import { open } from "../../src/index.ts";
+import { checkProject } from "../../src/runtime/check.ts";
+import { Project } from "../../src/runtime/project.ts";
 import { runCli, startCli } from "../rig/cli.ts";
-import { makeFolder } from "../rig/project.ts";
+import { eventsOf, makeFolder } from "../rig/project.ts";
 import { gitIn } from "./git-rig.ts";
 
 const REQUEST = "Let total() take a percentage off";
@@ -21,9 +24,12 @@ async function copyExample() {
     edit(file, (text) => text.replaceAll(":8790", `:${mock.address().port}`));
   }
   const repository = makeRepository(dir);
-  const cli = (...args) => runCli(dir, [...args, "--json"], { env: KEYS });
-  const eventsOf = async (id) => (await cli("show", id, "--events")).json.events;
-  return { dir, accepted, edit, repository, git: gitIn(repository), cli, eventsOf };
+  const openDept = async () => {
+    const dept = await open({ dir, env: KEYS });
+    onTestFinished(() => dept.close());
+    return dept;
+  };
+  return { dir, accepted, edit, repository, git: gitIn(repository), openDept };
 }
 
 const resultsOf = (events, member, tool) =>
@@ -32,10 +38,10 @@ const resultsOf = (events, member, tool) =>
     .map((one) => one.result);
 
 test("the scripted example takes a request to a reviewed commit, and a kill -9 in the middle repeats no commit", async () => {
-  const { dir, accepted, repository, git, cli, eventsOf } = await copyExample();
+  const { dir, accepted, repository, git, openDept } = await copyExample();
   const main = git("rev-parse", "main");
-  const check = await runCli(dir, ["check", "change", "--json"], { env: { ...KEYS, OPENAI_API_KEY: "for the check" } });
-  expect(check.json.problems).toEqual([]);
+  const project = await Project.load({ dir, env: { ...KEYS, OPENAI_API_KEY: "for the check" } });
+  expect((await checkProject(project)).problems).toEqual([]);
 
   // The repository holds the first push open once its branch has moved, which is when Dept is killed.
   const hook = "#!/bin/sh\n[ -e held ] && exit 0\n: > held\nsleep 60\n";
@@ -46,31 +52,30 @@ test("the scripted example takes a request to a reviewed commit, and a kill -9 i
   await first.kill();
   const pushedBeforeKill = git("rev-parse", "dept/discount");
 
-  const [{ run_id }] = (await cli("runs")).json.runs;
-  const waiting = await cli("resume", run_id);
-  expect(waiting.json.reason).toBeNull();
-  expect(waiting).toMatchObject({
-    code: 3,
-    json: { pending: [{ kind: "approval", member: "deployer", tool: "deploy" }] },
-  });
+  const [{ run_id }] = (await runCli(dir, ["runs", "--json"])).json.runs;
+  const dept = await openDept();
+  const waiting = await (await dept.resume(run_id)).result();
+  expect(waiting).toMatchObject({ reason: null, pending: [{ kind: "approval", member: "deployer", tool: "deploy" }] });
   expect(accepted).toEqual([
     { path: "/pulls", body: { head: "dept/discount", base: "main", title: "Take a discount off the total" } },
   ]);
-  await cli("approve", waiting.json.pending[0].id);
-  const { json } = await cli("show", run_id);
+  const run = await dept.approve(waiting.pending[0].id);
+  const result = await run.result();
   expect(accepted.slice(1)).toEqual([{ path: "/deployments", body: { branch: "dept/discount" } }]);
 
   const commits = git("rev-list", "--reverse", "main..dept/discount").split("\n");
   expect(commits).toEqual([pushedBeforeKill, expect.any(String)]);
   expect(git("rev-parse", "main")).toBe(main);
-  expect(json).toMatchObject({ status: "completed", degraded: false, scripted: true });
-  expect(json.commits).toMatchObject([{ repository: "shop", branch: "dept/discount", commit: commits[1], base: main }]);
+  expect(result).toMatchObject({ status: "completed", degraded: false, scripted: true });
+  expect(result.commits).toMatchObject([
+    { repository: "shop", branch: "dept/discount", commit: commits[1], base: main },
+  ]);
 
-  const events = await eventsOf(run_id);
+  const events = await eventsOf(run);
   const briefs = events.filter(({ kind, member }) => kind === "brief" && member === "reviewer").map(({ text }) => text);
   expect(briefs).toHaveLength(2);
   for (const [round, brief] of briefs.entries()) expect(brief).toContain(git("diff", main, commits[round]));
-  const verdicts = json.tasks.filter(({ member }) => member === "reviewer").map(({ output }) => output.approved);
+  const verdicts = result.tasks.filter(({ member }) => member === "reviewer").map(({ output }) => output.approved);
   expect(verdicts).toEqual([false, true]);
   const testRuns = resultsOf(events, "reviewer", "run_command").map(({ text }) => text);
   expect(testRuns).toEqual([expect.stringContaining("fail 1"), expect.stringContaining("fail 0")]);
@@ -78,14 +83,18 @@ test("the scripted example takes a request to a reviewed commit, and a kill -9 i
 });
 
 test("each scripted member of the example is held to its own access", async () => {
-  const { dir, edit, git, cli, eventsOf, accepted } = await copyExample();
+  const { dir, edit, git, openDept, accepted } = await copyExample();
   const main = git("rev-parse", "main");
-  const args = ["run", "change", REQUEST, "--model", "scripted/demo", "--context", "one"];
+  const runOnce = async () => {
+    const dept = await openDept();
+    const run = await dept.run("change", REQUEST, { model: "scripted/demo", context: "one" });
+    return { dept, result: await run.result(), events: await eventsOf(run) };
+  };
   // A first run, with nothing scripted for the reviewer, makes the workspaces, so that the second can name them.
   const script = parse(readFileSync(join(dir, "scripted/demo.yaml"), "utf8"));
   const noChange = [{ calls: [{ tool: "no_change", arguments: { reason: "Not yet" } }] }, "Not yet."];
   edit("scripted/demo.yaml", () => stringify({ replies: { researcher: ["Not yet."], builder: noChange } }));
-  await cli(...args);
+  await runOnce();
   const context = join(dir, ".dept/workspaces", readdirSync(join(dir, ".dept/workspaces"))[0]);
   const placeOf = (slug) => readdirSync(context).find((name) => name.startsWith(slug));
   const readsOf = (slug) =>
@@ -100,10 +109,9 @@ test("each scripted member of the example is held to its own access", async () =
   builder[0][1].calls.push({ tool: "git_push", arguments: { branch: "main" } }, deploy, ...readsOf("researcher"));
   reviewer[0].calls.push({ tool: "run_command", arguments: { command: "echo changed > price.mjs && cat price.mjs" } });
   edit("scripted/demo.yaml", () => stringify(script));
-  const { json } = await cli(...args);
-  const events = await eventsOf(json.run_id);
+  const { dept, result, events } = await runOnce();
 
-  expect(json.pending).toMatchObject([{ member: "deployer" }]);
+  expect(result.pending).toMatchObject([{ member: "deployer" }]);
   expect(resultsOf(events, "researcher", "write_file")).toMatchObject([{ ok: false, refused: "invalid" }]);
   for (const member of ["researcher", "builder"]) {
     expect(resultsOf(events, member, "read_file")).toMatchObject([{ ok: false }, { ok: false }]);
@@ -117,6 +125,6 @@ test("each scripted member of the example is held to its own access", async () =
   const reviewed = readFileSync(join(context, placeOf("reviewer"), "files/price.mjs"), "utf8");
   expect(reviewed.trim()).toBe(git("show", "dept/discount:price.mjs"));
 
-  await cli("deny", json.pending[0].id);
+  await (await dept.deny(result.pending[0].id)).result();
   expect(accepted.map(({ path }) => path)).toEqual(["/pulls"]);
 });

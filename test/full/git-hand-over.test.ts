@@ -1,13 +1,17 @@
 import { expect, test } from "vitest";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, membersOf, peers, pipeline } from "../rig/project.ts";
-import { change, READER, setUpGit } from "./git-rig.ts";
+import { builderOf, change, READER, setUpGit, write } from "./git-rig.ts";
 
 const builder = [change("a.txt", "two\n"), "Changed."];
 const reviewer = [call("read_file", { path: "a.txt" }), "Reviewed."];
 const workflow = (members, steps) => ({ members: membersOf(members), orchestration: { mode: "workflow", steps } });
 const plan = (...steps) => call("submit_plan", { steps: steps.map((step) => ({ goal: step.id, ...step })) });
 const planned = (style) => ({ mode: "orchestrator", planner: "lead", style });
+
+const spawn = (agent) => call("spawn_agent", { agent, goal: "Help" });
+const spawnerOf = (...allowed_agents) => ({ sub_agents: { enabled: true, allowed_agents } });
+const MERGER = { workspace: { repository: "shop", merge_into: ["main"] } };
 
 const SHAPES = {
   "a pipeline, past a stage with no workspace": { team: pipeline(["builder", "lead", "reviewer"]), lead: "Passed on." },
@@ -26,6 +30,11 @@ const SHAPES = {
     team: pipeline(["lead", "builder", "reviewer"], { orchestration: planned("static") }),
     lead: [{ calls: [delegate("builder"), delegate("reviewer")] }, "Done."],
   },
+  "a hub's subagents": {
+    team: hub(["lead", "builder", "reviewer"]),
+    agents: { lead: spawnerOf("builder", "reviewer") },
+    lead: [spawn("builder"), call("collect_agents"), spawn("reviewer"), call("collect_agents"), "Done."],
+  },
   "a plan": {
     team: { members: membersOf(["lead", "builder", "reviewer"]), orchestration: planned("dynamic") },
     lead: [
@@ -41,8 +50,8 @@ const SHAPES = {
 
 test.each(Object.entries(SHAPES))(
   "the reviewer gets the commit and its diff in %s",
-  async (_, { team, ...replies }) => {
-    const rig = await setUpGit({ team, replies: { builder, reviewer, ...replies } });
+  async (_, { team, agents, ...replies }) => {
+    const rig = await setUpGit({ team, agents, replies: { builder, reviewer, ...replies } });
     expect((await rig.run()).result).toMatchObject({ status: "completed", degraded: false });
     const [{ brief, offered }] = rig.model.callsOf("reviewer");
     expect(brief).toContain(rig.repo.git("rev-parse", "dept/x"));
@@ -102,6 +111,49 @@ test("a builder that its own reviewer calls back goes on in the same checkout", 
   const { result } = await rig.run();
   expect(result).toMatchObject({ status: "completed", degraded: false });
   expect(rig.repo.subjects("main..dept/x")).toEqual(["Write b.txt", "Write a.txt"]);
+});
+
+test("a builder that is called back with another's commit keeps the files that it has not committed", async () => {
+  const outer = [write("mine.txt", "kept"), delegate("other"), { calls: change("", "").calls.slice(1) }, "Done."];
+  const rig = await setUpGit({
+    team: peers(["builder", "other"]),
+    agents: { other: builderOf("other/*") },
+    replies: {
+      builder: ({ brief, turn }) => (brief.startsWith("Look") ? { status: 400 } : outer[turn]),
+      other: [change("b.txt", "two", "other/y"), delegate("builder", "Look"), "Done."],
+    },
+  });
+  await rig.run();
+  expect(rig.repo.git("diff", "--name-only", "main", "dept/x")).toBe("mine.txt");
+  expect(rig.model.callsOf("builder")[2].brief).toMatch(/does not hold commit[\s\S]*\+two/);
+});
+
+test("a subagent cannot work in the checkout of the member that spawned it", async () => {
+  const rig = await setUpGit({
+    agents: { reviewer: { ...READER, ...spawnerOf("reviewer") } },
+    replies: { reviewer: [spawn("reviewer"), call("collect_agents"), "Done."] },
+  });
+  await rig.run();
+  expect(rig.resultsOf("reviewer")[0]).toContain("another of its tasks has its checkout");
+});
+
+test("a reviewer that has merged one branch is handed the next, though its brief names main", async () => {
+  const rig = await setUpGit({
+    team: hub(["lead", "builder", "reviewer"]),
+    agents: { reviewer: MERGER },
+    replies: {
+      lead: [
+        { calls: ["dept/a", "dept/b"].map((branch) => delegate("builder", branch)) },
+        ...["dept/a", "dept/b"].map((branch) => delegate("reviewer", `Merge ${branch} into main`)),
+        "Done.",
+      ],
+      builder: [({ brief }) => change(`${brief.at(-1)}.md`, "text", brief), "Done."],
+      reviewer: [call("git_merge", { branch: "main" }), "Merged."],
+    },
+  });
+  const { dept, result } = await rig.run();
+  const { pending } = await (await dept.approve(result.pending[0].id)).result();
+  expect(pending[0].arguments.commit).toBe(rig.repo.git("rev-parse", "dept/b"));
 });
 
 test("tasks of one member take turns at its checkout, and a brief picks a branch by naming it", async () => {
@@ -178,8 +230,12 @@ test.each([
 ])("a merge waits for a person, and then %s", async (how, meanwhile, length) => {
   const rig = await setUpGit({
     team: pipeline(["builder", "reviewer"]),
-    agents: { reviewer: { workspace: { repository: "shop", merge_into: ["main"] } } },
-    replies: { builder, reviewer: [call("git_merge", { branch: "main" }), "Done."] },
+    agents: { reviewer: MERGER },
+    replies: {
+      // Git would otherwise join both sides of a conflict, as this file says.
+      builder: [{ calls: [write(".gitattributes", "* merge=union"), ...builder[0].calls] }, "Changed."],
+      reviewer: [call("git_merge", { branch: "main" }), "Done."],
+    },
   });
   const { dept, run, result } = await rig.run();
   const commit = rig.repo.git("rev-parse", "dept/x");

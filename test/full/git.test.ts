@@ -1,20 +1,12 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../rig/model-server.ts";
 import { writeFiles } from "../rig/project.ts";
-import { builderOf, change, commit, gitIn, makeRepository, push, setUpGit, write } from "./git-rig.ts";
+import { filesOf } from "../tools/workspace-rig.ts";
+import { builderOf, change, commit, gitIn, makeRepository, push, READER, setUpGit, write } from "./git-rig.ts";
 
 const lastNotice = (request) => request.body.messages.at(-1).content;
-
-function filesOf({ dir }, slug = "builder") {
-  const context = join(dir, ".dept/workspaces", readdirSync(join(dir, ".dept/workspaces"))[0]);
-  return join(
-    context,
-    readdirSync(context).find((name) => name.startsWith(slug)),
-    "files",
-  );
-}
 
 test("a result carries the commit that was pushed, whatever the model says", async () => {
   const look = { calls: [call("git_diff"), call("git_log")] };
@@ -110,31 +102,69 @@ test("a refusal by the repository's own hook reaches the model", async () => {
 test("a commit takes in deletions, links and odd names, and leaves out ignored files and inner repositories", async () => {
   const repo = makeRepository({ "a.txt": "one", "lib/b.txt": "two", ".gitignore": "*.log" });
   const rearrange = () => {
-    const files = filesOf(rig);
+    const files = filesOf(rig, "builder");
     rmSync(join(files, "lib"), { recursive: true });
     symlinkSync(repo.path, join(files, "lib"));
     mkdirSync(join(files, "inner"));
     gitIn(join(files, "inner"))("init");
     writeFiles(files, { "-ü x.txt": "odd", "out.log": "noise", "inner/c.txt": "three", ".git": "gitdir: nowhere" });
+    writeFileSync(Buffer.concat([Buffer.from(join(files, "z")), Buffer.of(0xe9)]), "old");
     return { calls: [commit("--amend"), push()] };
   };
   const rig = await setUpGit({ repo, replies: { builder: [rearrange, "Done."] } });
   expect((await rig.run()).result.status).toBe("completed");
   expect(repo.git("ls-tree", "-rz", "--name-only", "dept/x")).toBe(
-    ["-ü x.txt", ".gitignore", "a.txt", "lib", ""].join("\0"),
+    ["-ü x.txt", ".gitignore", "a.txt", "lib", "z\ufffd", ""].join("\0"),
   );
   expect(repo.subjects("dept/x")).toEqual(["--amend", "By a person"]);
   expect(rig.resultsOf("builder")[0]).toContain("Left out, as repositories of their own: inner/");
 });
 
-test("a later run of the context goes on from the builder's branch", async () => {
+test("a later run of the context goes on from the builder's branch, until that is deleted", async () => {
+  const turns = ["b", "c", "d"].flatMap((name) => [change(`${name}.txt`, name), "Done."]);
+  const rig = await setUpGit({ replies: { builder: turns } });
+  await rig.run("First", { context: "one" });
+  await rig.run("Second", { context: "one" });
+  expect(rig.repo.subjects("main..dept/x")).toEqual(["Write c.txt", "Write b.txt"]);
+  rig.repo.add({ "b.txt": "squashed" });
+  rig.repo.git("branch", "-D", "dept/x");
+  expect((await rig.run("Third", { context: "one" })).result.status).toBe("completed");
+  expect(rig.repo.subjects("dept/x")).toEqual(["Write d.txt", "By a person", "By a person"]);
+  expect(existsSync(join(filesOf(rig, "builder"), "c.txt"))).toBe(false);
+});
+
+test("a move to the default branch that a crash cut short is finished, and not taken for the builder's work", async () => {
   const rig = await setUpGit({
     replies: { builder: [change("b.txt", "two"), "Done.", change("c.txt", "three"), "Done."] },
   });
   await rig.run("First", { context: "one" });
+  rig.repo.git("branch", "-D", "dept/x");
+  const inCheckout = gitIn(join(filesOf(rig, "builder"), "../own/git"));
+  const shelf = inCheckout("symbolic-ref", "HEAD").replace("heads", "dept/shelved");
+  inCheckout("update-ref", shelf, "origin/main");
   await rig.run("Second", { context: "one" });
-  expect(rig.repo.subjects("main..dept/x")).toEqual(["Write c.txt", "Write b.txt"]);
-  expect(existsSync(join(filesOf(rig), "b.txt"))).toBe(true);
+  expect(rig.repo.subjects("main..dept/x")).toEqual(["Write c.txt"]);
+});
+
+test("an approved push sends the commit that was shown, although a later run has committed since", async () => {
+  const replyTo = ({ body }) => {
+    const { role, content } = body.messages.at(-1);
+    const name = role === "user" && /(First|Second)/.exec(content)?.[1];
+    return name ? change(`${name}.txt`, name, "main") : "Done.";
+  };
+  const rig = await setUpGit({ agents: { builder: builderOf("main") }, replies: { builder: replyTo } });
+  const { dept, result } = await rig.run("First", { context: "one" });
+  expect((await rig.run("Second", { context: "one" })).result.status).toBe("waiting");
+  await (await dept.approve(result.pending[0].id)).result();
+  expect(rig.repo.subjects("main")).toEqual(["Write First.txt", "By a person"]);
+});
+
+test("the log of a branch passes the input rails, as its diff does", async () => {
+  const rig = await setUpGit({
+    agents: { reviewer: { ...READER, guardrails: { input: { deny: ["By a person"] } } } },
+    replies: { reviewer: [call("git_log", { branch: "main" }), "Read."] },
+  });
+  expect((await rig.run()).result.reason).toMatchObject({ code: "guardrail" });
 });
 
 test("a repository that cannot be read fails the task before a model is asked", async () => {

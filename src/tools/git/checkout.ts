@@ -8,13 +8,14 @@ import { remedyForKeys } from "../../definitions/slots.ts";
 import type { TaskState } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
 import { workspaceOf } from "../workspace/place.ts";
+import { pinAddresses } from "./address.ts";
 import { type GitOptions, type GitResult, runGit } from "./run-git.ts";
 
 const TRANSFER_TIMEOUT_MS = 600_000;
 const MAX_LISTING_BYTES = 64 * 1024 * 1024;
 const MAX_ERROR_LENGTH = 1000;
 
-type More = Partial<Pick<GitOptions, "input" | "maxBytes" | "timeoutMs" | "config" | "env">>;
+type More = Partial<Pick<GitOptions, "input" | "encoding" | "maxBytes" | "timeoutMs" | "config" | "env">>;
 
 export const isUnauthorised = (stderr: string): boolean =>
   /returned error: 40[13]|could not read Username/.test(stderr);
@@ -22,7 +23,7 @@ export const isUnauthorised = (stderr: string): boolean =>
 export const keyOf = (...parts: string[]): string => sha256(JSON.stringify(parts)).slice(0, 20);
 
 /** A member that is called again from within its own task goes on with that task's files. */
-export function outermost(task: TaskState): TaskState {
+function outermost(task: TaskState): TaskState {
   let found = task;
   for (let above = task.parent; above; above = above.parent) {
     if (above.origin.member === task.origin.member) found = above;
@@ -64,8 +65,24 @@ export class Checkout {
 
   /** The line whose files are in the workspace now. */
   get currentLine(): string | undefined {
-    const file = join(this.gitDir, "HEAD");
-    return existsSync(file) ? readFileSync(file, "utf8").replace("ref:", "").trim() : undefined;
+    return this.find("HEAD")?.replace("ref: ", "");
+  }
+
+  /** The commit that this task's line is at. */
+  get head(): string {
+    const head = this.find(this.line);
+    if (head) return head;
+    throw this.gone();
+  }
+
+  gone(): DeptError {
+    return new DeptError("usage", `Its checkout of ${this.name} is gone from .dept/workspaces.\nStart a new run.`);
+  }
+
+  /** What one of Dept's own refs holds. Nothing packs them, so each is a file, and reading it saves a process. */
+  find(ref: string): string | undefined {
+    const file = join(this.gitDir, ref);
+    return existsSync(file) ? readFileSync(file, "utf8").trim() : undefined;
   }
 
   /** A git that was killed leaves its locks. One task has the checkout at a time, so any that is found is stale. */
@@ -100,40 +117,37 @@ export class Checkout {
   }
 
   /** For a command that talks to the repository. The key is a header for its URL alone, and no redirect is followed. */
-  transfer(): More {
+  async transfer(): Promise<More> {
     const { url, key_env } = this.repository;
+    const { host, secrets } = this.task.run;
     const address = webAddressOf(url);
     const env = { GIT_ALLOW_PROTOCOL: address?.protocol.replace(":", "") ?? "file" };
-    if (!address || !key_env) return { env, timeoutMs: TRANSFER_TIMEOUT_MS };
-    const key = this.task.run.secrets.get(key_env);
-    if (!key) throw new DeptError("usage", `${key_env} is not set.\n${remedyForKeys([key_env])}`);
-    const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
-    const config = { [`http.${address.href}.extraHeader`]: `Authorization: Basic ${pair}` };
+    const config = address ? await pinAddresses(address, host.settings.network?.allow_private ?? []) : {};
+    if (address && key_env) {
+      const key = secrets.get(key_env);
+      if (!key) throw new DeptError("usage", `${key_env} is not set.\n${remedyForKeys([key_env])}`);
+      const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
+      config[`http.${address.href}.extraHeader`] = `Authorization: Basic ${pair}`;
+    }
     return { env, config, timeoutMs: TRANSFER_TIMEOUT_MS };
   }
 
   async fetch(): Promise<void> {
     const flags = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-    await this.git(["fetch", ...flags, "--", this.url, "+refs/heads/*:refs/remotes/origin/*"], this.transfer());
-  }
-
-  /** The object that a ref names, if it exists. */
-  async find(ref: string): Promise<string | undefined> {
-    const { ok, stdout } = await this.try(["rev-parse", "--verify", "--quiet", ref]);
-    return ok ? stdout.trim() : undefined;
+    await this.git(["fetch", ...flags, "--", this.url, "+refs/heads/*:refs/remotes/origin/*"], await this.transfer());
   }
 
   /** As it was at the last fetch. */
-  tipOf(branch: string): Promise<string | undefined> {
-    return this.find(`refs/remotes/origin/${branch}`);
+  async tipOf(branch: string): Promise<string | undefined> {
+    const { ok, stdout } = await this.try(["show-ref", "--verify", "--hash", `refs/remotes/origin/${branch}`]);
+    return ok ? stdout.trim() : undefined;
   }
 
-  head(): Promise<string> {
-    return this.git(["rev-parse", "--verify", this.line]);
-  }
-
-  treeOf(commit: string): Promise<string> {
-    return this.git(["rev-parse", "--verify", `${commit}^{tree}`]);
+  /** Each is a commit or a tree. */
+  async differ(one: string, other: string): Promise<boolean> {
+    if (one === other) return false;
+    const [first, second] = (await this.git(["rev-parse", `${one}^{tree}`, `${other}^{tree}`])).split("\n");
+    return first !== second;
   }
 
   async contains(tip: string | undefined, commit: string): Promise<boolean> {
@@ -145,19 +159,24 @@ export class Checkout {
    * `git add` is not used because it runs git in such a folder, under a config that the member may have written.
    */
   async snapshot(): Promise<{ tree: string; leftOut: string[] }> {
+    const encoding = "latin1";
     const list = async (...args: string[]): Promise<string[]> =>
-      (await this.git([...args, "-z"])).split("\0").filter(Boolean);
+      (await this.git([...args, "-z"], { encoding })).split("\0").filter(Boolean);
     const update = async (paths: string[], ...flags: string[]): Promise<unknown> =>
-      paths.length > 0 && this.git(["update-index", ...flags, "-z", "--stdin"], { input: `${paths.join("\0")}\0` });
-    const changed = ["diff-files", "--ignore-submodules=all", "--name-only"];
-    await update(await list(...changed, "--diff-filter=D"), "--force-remove");
+      paths.length > 0 &&
+      this.git(["update-index", ...flags, "-z", "--stdin"], { input: `${paths.join("\0")}\0`, encoding });
+    // A letter and a path, by turns.
+    const changes = await list("diff-files", "--ignore-submodules=all", "--name-status");
+    const changed = (isGone: boolean): string[] =>
+      changes.filter((_, index) => index % 2 === 1 && (changes[index - 1] === "D") === isGone);
+    await update(changed(true), "--force-remove");
     const added = await list("ls-files", "--others", "--exclude-standard");
-    const paths = [...(await list(...changed)), ...added.filter((path) => !path.endsWith("/"))];
-    await update(paths, "--add", "--remove", "--replace");
-    return { tree: await this.git(["write-tree"]), leftOut: added.filter((path) => path.endsWith("/")) };
+    await update([...changed(false), ...added.filter((path) => !path.endsWith("/"))], "--add", "--remove", "--replace");
+    const leftOut = added.filter((path) => path.endsWith("/")).map((path) => Buffer.from(path, encoding).toString());
+    return { tree: await this.git(["write-tree"]), leftOut };
   }
 
   async isDirty(): Promise<boolean> {
-    return (await this.snapshot()).tree !== (await this.treeOf(this.line));
+    return this.differ((await this.snapshot()).tree, this.head);
   }
 }

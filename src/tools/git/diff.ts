@@ -1,4 +1,5 @@
 import { DeptError } from "../../definitions/errors.ts";
+import { pageOf } from "../workspace/text.ts";
 import type { Checkout } from "./checkout.ts";
 
 /** In characters. */
@@ -18,8 +19,9 @@ export async function diffPage(
   const { secrets } = checkout.task.run;
   const text = result.isCut ? secrets.maskSoFar(result.stdout).safe : secrets.mask(result.stdout);
   if (text === "") return "No file differs.";
-  const end = offset + PAGE_LENGTH;
-  const page = text.slice(offset, end).toWellFormed().replace(/\n$/, "");
+  const part = pageOf(text, offset, PAGE_LENGTH);
+  const end = offset + part.length;
+  const page = part.toWellFormed().replace(/\n$/, "");
   const rest = checkout.task.member.agent.coding_agent ? "Read the files" : `Call git_diff with offset ${end}`;
   if (end < text.length) return `${page}\n[Cut here: ${text.length - end} more characters. ${rest} for the rest.]`;
   return result.isCut ? `${page}\n[The diff is over 4 MiB. Ask for one path at a time.]` : page;

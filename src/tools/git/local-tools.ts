@@ -59,8 +59,8 @@ export function diffTool(task: Task): Tool {
           const base = await checkout.git(["merge-base", tip, await tipOf(checkout, start.defaultBranch)]);
           return passRails(task, "input", await diffPage(checkout, [base, tip], args));
         }
-        const [head, { tree }] = [await checkout.head(), await checkout.snapshot()];
-        const status = tree === (await checkout.treeOf(head)) ? "nothing uncommitted" : "uncommitted changes";
+        const [{ head }, { tree }] = [checkout, await checkout.snapshot()];
+        const status = (await checkout.differ(tree, head)) ? "uncommitted changes" : "nothing uncommitted";
         const diff = await diffPage(checkout, [start.base, tree], args);
         return asInput(task, start, `At commit ${head}, with ${status}.\n${diff}`);
       }),
@@ -82,7 +82,8 @@ export function logTool(task: Task): Tool {
         const flags = [`--max-count=${LOG_LENGTH}`, "--format=%h %as %an: %s"];
         const log = await checkout.git(["log", ...flags, tip, "--", ...(args.path ? [args.path] : [])]);
         const lines = task.run.secrets.mask(log).split("\n");
-        return asInput(task, start, lines.map((line) => line.slice(0, 200).toWellFormed()).join("\n") || "No commits.");
+        const text = lines.map((line) => line.slice(0, 200).toWellFormed()).join("\n") || "No commits.";
+        return args.branch ? passRails(task, "input", text) : asInput(task, start, text);
       }),
   });
 }
@@ -98,12 +99,12 @@ export function commitTool(task: Task): Tool {
         // The trailer tells a call that is made again after a crash that its commit is there.
         const { run_id } = task.run.state.start;
         const trailer = `Dept-Run: ${run_id} ${keyOf(call.key).slice(0, 8)}`;
-        const head = await checkout.head();
+        const { head } = checkout;
         if ((await checkout.git(["cat-file", "commit", head])).endsWith(trailer)) return `Committed ${head}.`;
         const { tree, leftOut } = await checkout.snapshot();
         const note =
           leftOut.length > 0 ? ` Left out, as repositories of their own: ${leftOut.slice(0, 10).join(" ")}` : "";
-        if (tree === (await checkout.treeOf(head))) throw new DeptError("usage", `There is nothing to commit.${note}`);
+        if (!(await checkout.differ(tree, head))) throw new DeptError("usage", `There is nothing to commit.${note}`);
         const input = `${task.run.secrets.mask(message)}\n\n${trailer}\n`;
         const commit = await checkout.git(["commit-tree", tree, "-p", head], { input });
         await checkout.git(["update-ref", checkout.line, commit, head]);

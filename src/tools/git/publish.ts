@@ -83,7 +83,7 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   const refspec = `${landed}:refs/heads/${branch}`;
   const push = await checkout.try(
     ["push", "--porcelain", "--no-verify", "--", checkout.url, refspec],
-    checkout.transfer(),
+    await checkout.transfer(),
   );
   if (push.ok) return done(landed);
   const verdict = /^!\t\S+\t(\[(?:remote )?rejected\].*)$/m.exec(push.stdout)?.[1];

@@ -25,8 +25,9 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
   }
   const checkout = new Checkout(task);
   const { name: repository } = checkout;
-  // A call that was started keeps its commit, and runs nothing before `perform` has dealt with the doubt.
-  const commit = (call.arguments?.commit as string | undefined) ?? (await checkout.find(checkout.line));
+  // A call keeps the commit that it first named: while it waits, a later run of its thread may move the line.
+  const named = call.arguments ?? call.pendings[0]?.pending.arguments;
+  const commit = (named?.commit as string | undefined) ?? checkout.find(checkout.line);
   if (!commit) return { ok: false, text: `Your checkout of ${repository} is gone.` };
   const written = task.run.host.settings.repositories?.[repository]?.protected_branches;
   const isGuarded = isProtected(branch, written, findStart(checkout)?.defaultBranch);

@@ -37,6 +37,8 @@ export interface GitOptions {
   /** More settings. They are in no file and no argument, so one may hold a key. */
   config?: Record<string, string>;
   input?: string;
+  /** Of the input and the standard output. With latin1, a file's name that is not UTF-8 goes round whole. */
+  encoding?: "utf8" | "latin1";
   signal: AbortSignal;
   /** Default 120 s. */
   timeoutMs?: number;
@@ -90,7 +92,14 @@ function environmentOf({ env, config }: GitOptions): Record<string, string> {
  * A failure is a value. It throws the signal's reason, and a DeptError when there is no git.
  */
 export async function runGit(args: string[], options: GitOptions): Promise<GitResult> {
-  const { cwd, input, signal, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES } = options;
+  const {
+    cwd,
+    input = "",
+    encoding = "utf8",
+    signal,
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+    maxBytes = DEFAULT_MAX_BYTES,
+  } = options;
   signal.throwIfAborted();
   const { child, ended, kill } = startProgram("git", ["--no-pager", ...args], { cwd, env: environmentOf(options) });
   let isCut = false;
@@ -105,19 +114,19 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
       isCut = true;
       kill();
     });
-    return () => Buffer.concat(chunks).subarray(0, maxBytes).toString();
-  }) as [() => string, () => string];
+    return () => Buffer.concat(chunks).subarray(0, maxBytes);
+  }) as [() => Buffer, () => Buffer];
   const timer = setTimeout(() => {
     isLate = true;
     kill();
   }, timeoutMs);
   signal.addEventListener("abort", kill);
-  child.stdin.end(input);
+  child.stdin.end(input, encoding);
   const { code } = await ended;
   clearTimeout(timer);
   signal.removeEventListener("abort", kill);
   signal.throwIfAborted();
   if (code === 127) throw new DeptError("usage", "The program git was not found.\nInstall Git, and put it on PATH.");
-  const stderr = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().trim();
-  return { ok: code === 0 && !isCut, code: isCut ? null : code, stdout: readOut(), stderr, isCut };
+  const stderr = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().toString().trim();
+  return { ok: code === 0 && !isCut, code: isCut ? null : code, stdout: readOut().toString(encoding), stderr, isCut };
 }

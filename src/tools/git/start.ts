@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DeptError } from "../../definitions/errors.ts";
 import type { Commit } from "../../journal/events.ts";
 import { type Checkout, keyOf } from "./checkout.ts";
 
@@ -33,5 +32,5 @@ export function findStart(checkout: Checkout): Start | undefined {
 export function startOf(checkout: Checkout): Start {
   const start = findStart(checkout);
   if (start) return start;
-  throw new DeptError("usage", `Its checkout of ${checkout.name} is gone from .dept/workspaces.\nStart a new run.`);
+  throw checkout.gone();
 }

@@ -4,8 +4,8 @@ import { pushedBy, saidNoChange } from "./commits.ts";
 import { startOf } from "./start.ts";
 
 /** Whether the task's commits leave some file other than it found it. */
-export async function hasCommitted(checkout: Checkout): Promise<boolean> {
-  return (await checkout.treeOf(checkout.line)) !== (await checkout.treeOf(startOf(checkout).commit));
+export function hasCommitted(checkout: Checkout): Promise<boolean> {
+  return checkout.differ(checkout.head, startOf(checkout).commit);
 }
 
 /** Why a builder's answer cannot stand. The record says what it pushed, and the repository must agree. */
@@ -13,7 +13,7 @@ export async function faultOf(task: Task): Promise<string | undefined> {
   const checkout = new Checkout(task);
   checkout.clearLocks();
   if (await checkout.isDirty()) return "some changes are not committed. Call git_commit and git_push, or undo them.";
-  const head = await checkout.head();
+  const { head } = checkout;
   const pushes = (pushedBy(task.state) ?? []).filter(({ repository }) => repository === checkout.name);
   const fresh = pushes.filter(({ commit }) => commit !== startOf(checkout).commit);
   if (!(await hasCommitted(checkout))) {
