@@ -26,6 +26,19 @@ export type * from "./values.ts";
 /** The version of these events and of the keys in them. Each run records the one that it was written in. */
 export const FORMAT = 1;
 
+/** Where a run that is a fork comes from. */
+export interface Fork {
+  run: string;
+  /** The task that is run again. */
+  task: string;
+  /** The run that all the forks before it go back to. */
+  family: string;
+  /** In place of the brief that the task would be given. */
+  brief?: string;
+  /** How many copied events follow the first. */
+  copied: number;
+}
+
 export interface RunStarted {
   type: "run.started";
   format: number;
@@ -45,6 +58,7 @@ export interface RunStarted {
   caller?: string;
   request?: RequestFacts;
   trial?: Trial;
+  fork?: Fork;
 }
 
 export type RunEventBody =
@@ -174,6 +188,16 @@ export interface TaskStarted {
   caller?: string;
 }
 
+export interface ToolStarted {
+  type: "tool.started";
+  call: string;
+  tool: string;
+  effect: Effect;
+  arguments: Record<string, unknown>;
+  /** For an HTTP write: a hash of its method and address, by which a fork knows it under another name. */
+  target?: string;
+}
+
 export type TaskEventBody =
   | TaskStarted
   /** Its reply was not its last: it waits for these children, and will be woken. */
@@ -190,7 +214,7 @@ export type TaskEventBody =
   | ModelFailed
   | RemoteEventBody
   | CodingEventBody
-  | { type: "tool.started"; call: string; tool: string; effect: Effect; arguments: Record<string, unknown> }
+  | ToolStarted
   /** The workspace files that the call hands on, by path, as they were when it was made. */
   | { type: "tool.took"; call: string; files: Record<string, Attachment> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
@@ -216,6 +240,8 @@ export type JournalEvent = EventBody & {
   at: number;
   /** The working time so far, in milliseconds, of the task, each of its ancestors and the run. */
   clocks?: number[];
+  /** In a fork: it is a copy, at no cost, of what happened in this run. */
+  reused?: string;
 };
 
 /** The code of a task's failure when an input rail blocked a person's note, which is then dropped. */

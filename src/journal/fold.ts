@@ -25,6 +25,8 @@ import {
   type TaskState,
 } from "./state.ts";
 
+type Stamp = Origin & Pick<JournalEvent, "reused">;
+
 const noSpend = (): Spend => ({
   calls: 0,
   usd: 0,
@@ -49,9 +51,10 @@ function addToPeers(state: RunState, task: TaskState, usd: number, tokens: numbe
   }
 }
 
-function charge(state: RunState, event: Charge & Origin): ModelRequested {
+function charge(state: RunState, event: Charge & Stamp): ModelRequested {
   const request = known(state.inFlight, event.message);
   state.inFlight.delete(event.message);
+  if (event.reused) return request;
   const own = state.spentBy.get(event.member) ?? noSpend();
   state.spentBy.set(event.member, own);
   for (const spend of [state.spent, own]) {
@@ -77,7 +80,7 @@ function charge(state: RunState, event: Charge & Origin): ModelRequested {
   return request;
 }
 
-function addReply(state: RunState, task: TaskState, event: ModelReplied & Origin): void {
+function addReply(state: RunState, task: TaskState, event: ModelReplied & Stamp): void {
   const { model, bytes, trimmed } = charge(state, event);
   const turn = ++task.replies;
   const calls = event.parts
@@ -93,7 +96,8 @@ function addReply(state: RunState, task: TaskState, event: ModelReplied & Origin
     );
   for (const call of calls) state.calls.set(call.key, call);
   task.history.push({ role: "assistant", model, parts: event.parts, finish: event.finish, calls, limit: event.limit });
-  task.measured = event.usage.estimated || trimmed ? undefined : { model, tokens: event.usage.input_tokens, bytes };
+  const isCounted = !(event.usage.estimated || trimmed || event.reused);
+  task.measured = isCounted ? { model, tokens: event.usage.input_tokens, bytes } : undefined;
   task.attempts = { ...task.attempts, failures: 0, overflows: 0, cutText: undefined };
 }
 
@@ -147,7 +151,12 @@ function startTask(state: RunState, event: TaskStarted & Origin): void {
   for (const earlier of event.builds_on ?? []) known(state.tasks, earlier).isBuiltOn = true;
 }
 
-function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
+/** A coding agent's session holds all that the first run went on to do, so a fork never takes it up. */
+export function disownSession({ coding }: TaskState): void {
+  if (coding) coding.program = "";
+}
+
+function applyToTask(state: RunState, event: TaskEventBody & Stamp): void {
   if (event.type === "task.started") startTask(state, event);
   const task = known(state.tasks, event.task);
   task.delay = undefined;
@@ -178,6 +187,8 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
       break;
     case "task.ended":
       task.outcome = event.outcome;
+      task.reusedFrom = event.reused;
+      if (event.reused) disownSession(task);
       if (event.outcome.reason?.code === NOTE_BLOCKED && event.outcome.reason.member === event.member)
         task.notes.shift();
       break;
@@ -195,13 +206,15 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
       break;
     case "model.failed":
       charge(state, event);
-      addFailure(task, event);
+      if (!event.reused) addFailure(task, event);
       break;
     case "tool.started": {
       const call = known(state.calls, event.call);
       call.sends += 1;
       call.effect = event.effect;
       call.arguments = event.arguments;
+      call.target = event.target;
+      call.reusedFrom = event.reused;
       break;
     }
     case "tool.took":
@@ -224,7 +237,13 @@ function applyToTask(state: RunState, event: TaskEventBody & Origin): void {
 
 function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, afresh: boolean): void {
   const task = known(state.tasks, id);
-  Object.assign(task, { outcome: undefined, measured: undefined, isCanceled: false, pendings: [] });
+  Object.assign(task, {
+    outcome: undefined,
+    reusedFrom: undefined,
+    measured: undefined,
+    isCanceled: false,
+    pendings: [],
+  });
   task.history.length = keep;
   // A summary would hide the results that are about to change.
   if (redo.length > 0 || keep < (task.summary?.covers ?? 0)) task.summary = undefined;

@@ -36,6 +36,9 @@ export interface CallState {
   part: CallPart;
   effect?: Effect;
   arguments?: Record<string, unknown>;
+  target?: string;
+  /** In a fork: the run that really made it. */
+  reusedFrom?: string;
   /** How often its intent was recorded. With no result, the last of these is in doubt. */
   sends: number;
   pendings: PendingState[];
@@ -157,6 +160,8 @@ export interface TaskState {
   coding?: CodingState;
   workedMs: number;
   outcome?: Outcome;
+  /** In a fork: the run that really did it. */
+  reusedFrom?: string;
 }
 
 export interface Spend {

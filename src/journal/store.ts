@@ -93,6 +93,8 @@ export interface NewRun {
   /** With none, it is queued. */
   owner?: Owner;
   subscribers?: Subscriber[];
+  /** For a fork: the events that follow `start`. They are charged to nobody, and are news to nobody. */
+  copied?: Encoded[];
 }
 
 /** With `earlier`, that run has the same request key, and nothing was stored. */
@@ -166,6 +168,10 @@ export interface Store {
   keepDefinition(pin: Pin): Promise<void>;
   definition(hash: string): Promise<string>;
   context(id: string): Promise<Context | undefined>;
+  /** For a context that a fork began: the run that was forked. */
+  forkedFrom(context: string): Promise<RunRow | undefined>;
+  /** A run and all the forks that go back to it, oldest first. */
+  family(run: string): Promise<string[]>;
   run(id: string): Promise<RunRow | undefined>;
   runByKey(requestKey: string): Promise<RunRow | undefined>;
   /** Newest first. */

@@ -3,10 +3,11 @@ import type { Member, Team } from "../definitions/team.ts";
 import { amountRuleOf, conditionOf, type GatedTool, isAmong, isDestructive } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, repliesOf } from "../journal/state.ts";
-import { dayOf } from "../journal/store.ts";
+import { dayOf, type Store } from "../journal/store.ts";
 import type { Outgoing } from "./egress.ts";
 import { tidy } from "./limits.ts";
 import { waitForPerson } from "./pendings.ts";
+import { deniedRepeat, earlierCalls, ruleOf } from "./repeats.ts";
 import type { Task } from "./task.ts";
 import { mayWrite } from "./trial.ts";
 
@@ -34,6 +35,12 @@ function checkRequires({ task, call, tool }: Intent): ToolResult | undefined {
   return refusal(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
 }
 
+/** A fork's context shares its allowances with the one that it came from. */
+async function firstContext(store: Store, context: string): Promise<string> {
+  const forked = await store.forkedFrom(context);
+  return forked ? firstContext(store, forked.context_id) : context;
+}
+
 /** The pools are the agent's, so joining under a second alias adds no allowance. */
 async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean): Promise<ToolResult | undefined> {
   const cap = amountRuleOf(tool);
@@ -44,7 +51,7 @@ async function checkAmount({ task, call, tool, args }: Intent, dryRun: boolean):
   if (amount > (cap.per_call ?? amount)) return refusal(rule, `${cap.arg} may be at most ${cap.per_call} in one call.`);
   const { store, journal, state } = task.run;
   const periods = [
-    { period: "context", id: state.start.context_id, limit: cap.per_context },
+    { period: "context", id: await firstContext(store, state.start.context_id), limit: cap.per_context },
     // A stubbed amount must not use up a real day's allowance.
     { period: "day", id: mayWrite(state) ? dayOf(Date.now()) : state.start.run_id, limit: cap.per_day },
   ];
@@ -81,13 +88,15 @@ async function approvalRule({ task: { member, run }, tool, args }: Intent): Prom
 
 async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
   const { task, call, tool, args, request } = intent;
-  const rule = await approvalRule(intent);
+  const repeat = await earlierCalls(task, call, tool, args);
+  const rule = [repeat && ruleOf(repeat), await approvalRule(intent)].filter(Boolean).join(" Also: ");
   if (!rule) return undefined;
   const { expires_secs, on_expiry } = typeof tool.approval === "object" ? tool.approval : {};
-  const subject = sha256(JSON.stringify([request ?? tool.action, args]));
+  const subject = sha256(JSON.stringify([request ?? tool.action, args])) + (repeat?.subject ?? "");
   const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule } as const;
   const { verdict, text } = await waitForPerson(task, call, subject, ask, expires_secs);
   if (verdict === "approved") return undefined;
+  if (repeat && verdict !== "expired") return deniedRepeat(task, repeat, text);
   if (verdict !== "expired") {
     const why = text ? ` Their reason: ${text}` : "";
     return { ok: false, refused: "denied", rule, text: `A person denied this call, so it was not made.${why}` };

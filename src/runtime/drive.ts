@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import type { Team } from "../definitions/team.ts";
 import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
-import { fold } from "../journal/fold.ts";
+import { disownSession, fold } from "../journal/fold.ts";
 import { Journal } from "../journal/journal.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import { type Lease, LeaseLost, type Mail, type Owner, type Store, type TaskLetter } from "../journal/store.ts";
@@ -207,9 +207,18 @@ export class Drive {
   async #awaitTurn(signal: AbortSignal): Promise<RunState[]> {
     const { run_id: run, context_id: context } = this.journal.state.start;
     while (!(await this.#store.hasTurn(run))) await pause(POLL_MS, signal);
-    const rows = await this.#store.runs({ limit: EARLIER_RUNS, context, before: run });
-    return Promise.all(rows.reverse().map(async ({ run_id }) => fold(await this.#store.read(run_id))));
+    return runsBefore(this.#store, context, run, EARLIER_RUNS);
   }
+}
+
+/** Oldest first. A fork's context goes on from the conversation that the forked run saw. */
+async function runsBefore(store: Store, context: string, before: string, limit: number): Promise<RunState[]> {
+  const rows = await store.runs({ limit, context, before });
+  const own = await Promise.all(rows.reverse().map(async ({ run_id }) => fold(await store.read(run_id))));
+  const first = rows.length < limit ? await store.forkedFrom(context) : undefined;
+  const inherited = first ? await runsBefore(store, first.context_id, first.run_id, limit - rows.length) : [];
+  for (const { tasks } of inherited) tasks.forEach(disownSession);
+  return [...inherited, ...own];
 }
 
 /** Every call in the run may listen to it. */

@@ -8,6 +8,7 @@ import { tidy } from "../policy/limits.ts";
 import { fileOfStore, IN_MEMORY, openStore } from "../store/open.ts";
 import { decide } from "./decide.ts";
 import { findFile } from "./files.ts";
+import { type ForkOptions, forkRun } from "./fork/fork.ts";
 import { Project, type ProjectOptions } from "./project.ts";
 import type { RunResult } from "./result.ts";
 import { type ResumeOptions, resumeRun } from "./resume.ts";
@@ -48,6 +49,8 @@ export interface Dept {
   resume(run: string, options?: ResumeOptions): Promise<Run>;
   /** Runs again what failed or was stopped, and nothing that succeeded. */
   retry(run: string, options?: ResumeOptions): Promise<Run>;
+  /** Starts a new run that does `task` again with the current files, and reuses all that did not depend on it. */
+  fork(run: string, task: string, options?: ForkOptions): Promise<Run>;
   cancel(run: string): Promise<RunResult>;
   /** Ends one task and those below it. `task` is its id, or its member's alias if that is at work only once. */
   cancelTask(run: string, task: string): Promise<Run>;
@@ -86,6 +89,7 @@ export function deptOf(worker: Worker): Dept {
       worker.use(async () => (await store.runs({ limit, status, context, caller, before })).map(summaryOf)),
     resume: (run, options = {}) => worker.use(() => resumeRun(worker, run, "resume", options)),
     retry: (run, options = {}) => worker.use(() => resumeRun(worker, run, "retry", options)),
+    fork: (run, task, options = {}) => worker.use(() => forkRun(worker, run, task, options)),
     cancel: (run) => worker.use(() => cancelRun(worker, run)),
     cancelTask: (run, task) => worker.use(() => steer(worker, run, task)),
     note: (run, task, text) => worker.use(() => steer(worker, run, task, { text })),

@@ -12,6 +12,7 @@ import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type Tas
 import { SEND_MESSAGE } from "../members/remote/reach.ts";
 import { tidy } from "../policy/limits.ts";
 import { pushedIn } from "../tools/git/commits.ts";
+import { wasStubbed } from "./diagnosis/stubbed.ts";
 
 export interface TaskSummary {
   task: string;
@@ -25,6 +26,8 @@ export interface TaskSummary {
   commits?: Commit[];
   /** It may push, and has put on record that nothing needed changing. */
   unchanged?: boolean;
+  /** In a fork: it was done in an earlier run, and cost nothing here. */
+  reused?: boolean;
   /** All that it wrote, its working included. Only in a full snapshot. */
   text?: string;
 }
@@ -37,6 +40,8 @@ export interface Action {
   arguments: Record<string, unknown>;
   write: boolean;
   outcome: "succeeded" | "failed" | "unknown";
+  /** In a fork: an earlier run sent it. */
+  reused?: boolean;
 }
 
 export interface RunResult {
@@ -45,6 +50,8 @@ export interface RunResult {
   name: string;
   /** Whose grant it runs under. Null when the operator started it. */
   caller: string | null;
+  /** For a fork. `reused_events` counts the copied events, which follow the first. */
+  forked_from?: { run_id: string; task: string; reused_events: number };
   status: RunStatus;
   /** Completed, although some of the work was not. */
   degraded: boolean;
@@ -113,6 +120,8 @@ function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: s
   };
 }
 
+const markOf = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
+
 function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary {
   const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
   const base = { ...task.origin, ...(texts && { text: texts.filter(Boolean).join("\n\n") }) };
@@ -125,6 +134,7 @@ function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary
       ...(reason && { reason }),
       ...(commits && { commits }),
       ...(unchanged && { unchanged }),
+      ...markOf(task),
     };
   }
   const { isParked, what } = waitsOf(state, task);
@@ -140,12 +150,12 @@ function remoteActionOf({ origin: { task, member }, remote }: TaskState): Action
   return [{ task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome: isOpen ? "unknown" : ended }];
 }
 
-function actionsOf({ tasks }: RunState): Action[] {
-  return [...tasks.values()].flatMap((task) =>
+function actionsOf(state: RunState): Action[] {
+  return [...state.tasks.values()].flatMap((task) =>
     task.remote
-      ? remoteActionOf(task)
+      ? remoteActionOf(task).map((action) => ({ ...action, ...markOf(task) }))
       : callsOf(task)
-          .filter(({ effect, result }) => effect !== undefined && effect !== "none" && !result?.stubbed)
+          .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
           .map((call) => ({
             task: task.origin.task,
             member: task.origin.member,
@@ -153,6 +163,7 @@ function actionsOf({ tasks }: RunState): Action[] {
             arguments: call.arguments ?? {},
             write: isWrite(call),
             outcome: !call.result ? "unknown" : call.result.ok ? "succeeded" : "failed",
+            ...markOf(call),
           })),
   );
 }
@@ -161,12 +172,14 @@ type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "defi
 
 export function resultOf(state: RunState, around: Surroundings, full: boolean): RunResult {
   const { start, outcome, spent } = state;
+  const { fork } = start;
   const output = outcome?.output ?? null;
   return {
     run_id: start.run_id,
     context_id: start.context_id,
     name: start.name,
     caller: start.caller ?? null,
+    ...(fork && { forked_from: { run_id: fork.run, task: fork.task, reused_events: fork.copied } }),
     status: around.status,
     degraded: outcome?.degraded ?? false,
     output,

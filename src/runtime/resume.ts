@@ -22,7 +22,7 @@ function conflict(message: string): never {
 }
 
 /** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
-function wiringOf({ mode, driver, members }: Team): string {
+export function wiringOf({ mode, driver, members }: Team): string {
   const stages = [...members.values()].find(({ isStaged }) => isStaged)?.routes;
   const shapeOf = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
     return { ...step, until: repeat?.until, steps: steps?.map(shapeOf) };

@@ -19,6 +19,7 @@ import { attachedBy, briefWith } from "./attachments.ts";
 import { awaitCheckout, changesOf, freeCheckout, noteWired, withCheckout } from "./checkouts.ts";
 import { equip, objectionTo } from "./equip.ts";
 import { promptOf } from "./instructions.ts";
+import { unlessRepeated } from "./repeated-task.ts";
 import { isDegraded, partialOf } from "./results.ts";
 import { earlierInThread } from "./threads.ts";
 
@@ -91,7 +92,9 @@ function repositoryOf({ run, member }: Task): string | undefined {
 async function tellBrief(task: Task, order: MemberOrder): Promise<void> {
   await task.scope.hold();
   const repository = repositoryOf(task);
-  const brief = repository ? await orFail(task, () => withCheckout(task, repository, order.brief())) : order.brief();
+  const { fork } = task.run.state.start;
+  const words = (fork?.task === order.id ? fork.brief : undefined) ?? order.brief();
+  const brief = repository ? await orFail(task, () => withCheckout(task, repository, words)) : words;
   const { text, files } = await briefWith(task, brief, order.files ?? []);
   record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
 }
@@ -103,9 +106,10 @@ async function runCoder(task: Assignment): Promise<Answer> {
   return orFail(task, async () => (await import("../tools/git/deliver.ts")).deliver(task, work));
 }
 
-function runElsewhere(task: Assignment): Promise<Answer> {
+async function runElsewhere(task: Assignment): Promise<Answer> {
   const { alias, agent } = task.member;
-  if (mayWrite(task.run.state)) return agent.remote ? runRemote(task) : runCoder(task);
+  if (mayWrite(task.run.state))
+    return (await unlessRepeated(task)) ?? (agent.remote ? runRemote(task) : runCoder(task));
   const message = `Dept cannot hold back the writes of ${alias}, so an evaluation calls it only when writes are allowed.`;
   throw failure("writes_refused", alias, message);
 }

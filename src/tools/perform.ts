@@ -4,6 +4,7 @@ import { isWrite } from "../journal/state.ts";
 import { type Intent, passGates, refundAmount } from "../policy/gates.ts";
 import { backoffMs, pause } from "../policy/halt.ts";
 import { waitForPerson } from "../policy/pendings.ts";
+import { targetOf } from "../policy/repeats.ts";
 import { record } from "../policy/task.ts";
 import { standIn } from "./stand-in.ts";
 
@@ -31,7 +32,8 @@ async function tryOnce(intent: Intent, act: Act): Promise<Attempt> {
   const { task, call, tool, args } = intent;
   const { run, scope } = task;
   await scope.hold();
-  record(task, { type: "tool.started", call: call.key, tool: tool.name, effect: effectOf(tool), arguments: args });
+  const [effect, target] = [effectOf(tool), targetOf(tool)];
+  record(task, { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target });
   if (call.effect !== "none") await run.journal.durable();
   return standIn(intent) ?? act(isWrite(call) ? run.severed : scope.signal);
 }

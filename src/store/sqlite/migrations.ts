@@ -1,7 +1,7 @@
 /**
  * Each entry takes the store one version up, and is never edited once released.
  * `events`, `definitions` and `files` are the record, `inbox` and `draws` are what runs share, `runs`, `contexts`,
- * `pendings`, `calls` and `pools` are indexes, and the rest say who may call and who is to be told.
+ * `pendings`, `calls`, `pools` and `forks` are indexes, and the rest say who may call and who is to be told.
  */
 export const MIGRATIONS = [
   `
@@ -120,4 +120,8 @@ export const MIGRATIONS = [
   CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
   `,
   "CREATE TABLE sessions (hash TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;",
+  `
+  CREATE TABLE forks (run TEXT NOT NULL, context TEXT NOT NULL UNIQUE, parent TEXT NOT NULL, family TEXT NOT NULL) STRICT;
+  CREATE INDEX forks_by_family ON forks (family);
+  `,
 ];

@@ -3,7 +3,7 @@ import { DeptError } from "../../definitions/errors.ts";
 import type { Pin } from "../../definitions/pin.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
-import { append } from "./append.ts";
+import { append, held } from "./append.ts";
 import { allOf, type Conditions, type Database } from "./database.ts";
 import { claim, type Holder, isLive } from "./leases.ts";
 import { subscribe } from "./subscriptions.ts";
@@ -49,8 +49,8 @@ export function runWith(db: Database, column: "id" | "request_key", value: strin
   return db.all<StoredRun>(`SELECT * FROM runs WHERE ${column} = ?`, value).map(toRunRow)[0];
 }
 
-export function create(db: Database, { start, pin, owner, subscribers = [] }: NewRun): Created {
-  const { run_id: run, context_id: id, name, vars, at, caller = null, request } = start.event;
+export function create(db: Database, { start, pin, owner, subscribers = [], copied = [] }: NewRun): Created {
+  const { run_id: run, context_id: id, name, vars, at, caller = null, request, fork } = start.event;
   const earlier = request?.key === undefined ? undefined : runWith(db, "request_key", request.key);
   if (earlier) return { earlier };
   const known = context(db, id);
@@ -66,8 +66,25 @@ export function create(db: Database, { start, pin, owner, subscribers = [] }: Ne
     ...[run, id, name, caller, request?.key ?? null, request?.digest ?? null, at],
   );
   append(db, { run, epoch: 0 }, [start]);
+  if (fork) {
+    db.run("INSERT INTO forks VALUES (?, ?, ?, ?)", run, id, fork.run, fork.family);
+    // Not through `append`, which would count them in the usage and the pools.
+    const { number } = held(db, { run, epoch: 0 });
+    for (const { event, json } of copied) db.run("INSERT INTO events VALUES (?, ?, ?)", number, event.id, json);
+    db.run("UPDATE runs SET last_id = last_id + ? WHERE number = ?", copied.length, number);
+  }
   for (const subscriber of subscribers) subscribe(db, run, subscriber);
   return { lease: owner && claim(db, run, owner) };
+}
+
+export function forkedFrom(db: Database, context: string): RunRow | undefined {
+  const fork = db.get<{ parent: string }>("SELECT parent FROM forks WHERE context = ?", context);
+  return fork && runWith(db, "id", fork.parent);
+}
+
+export function family(db: Database, first: string): string[] {
+  const forks = db.all<{ run: string }>("SELECT run FROM forks WHERE family = ? ORDER BY rowid", first);
+  return [first, ...forks.map(({ run }) => run)];
 }
 
 const ASKS = "SELECT 1 FROM pendings WHERE run = runs.id AND verdict IS NULL AND json ->> 'kind' = 'question'";

@@ -6,7 +6,7 @@ import { Database } from "./database.ts";
 import { decide, expiredPendings, mail, openPendings, postToTask, requestCancel } from "./inbox.ts";
 import { claim, type Holder, hasTurn, isLive, release, renew } from "./leases.ts";
 import { read, readPage } from "./read.ts";
-import { context, countRuns, create, keepDefinition, runs, runWith, unattended } from "./runs.ts";
+import { context, countRuns, create, family, forkedFrom, keepDefinition, runs, runWith, unattended } from "./runs.ts";
 import { subscriptionsIn } from "./subscriptions.ts";
 
 /** Sums of floats drift, and a cap of 0.3 must admit 0.1 and 0.2. */
@@ -43,6 +43,8 @@ export async function openSqliteStore(file: string): Promise<Store> {
     keepDefinition: (pin) => db.write(() => keepDefinition(db, pin)),
     definition: async (hash) => (db.get("SELECT json FROM definitions WHERE hash = ?", hash) as { json: string }).json,
     context: async (id) => context(db, id),
+    forkedFrom: async (id) => forkedFrom(db, id),
+    family: async (run) => family(db, run),
     run: async (id) => runWith(db, "id", id),
     runByKey: async (key) => runWith(db, "request_key", key),
     runs: async (query) => runs(db, query),

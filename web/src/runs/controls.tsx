@@ -1,5 +1,5 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
-import { Ban, MessageSquarePlus, Play, RotateCw } from "lucide-react";
+import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
 import type { TaskState } from "../../../src/journal/state.ts";
 import type { RunResult } from "../../../src/runtime/result.ts";
@@ -10,6 +10,7 @@ import { Check, NumberField, TextArea } from "../ui/fields.tsx";
 import { ErrorNote } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { LiveRun } from "./feed.ts";
+import { ForkDialog } from "./fork-dialog.tsx";
 
 type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
 
@@ -156,6 +157,7 @@ export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupte
 export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): ReactNode {
   const [asked, setAsked] = useState<{ verb: Verb; task: string; member: string }>();
   const [text, setText] = useState<string>();
+  const [forked, setForked] = useState<TaskState>();
   const ask = (verb: Verb) => (): void => {
     setText(undefined);
     setAsked({ verb, ...task.origin });
@@ -173,6 +175,12 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
           </Opener>
         </>
       )}
+      {run.state.status !== "working" && (
+        <Opener onClick={() => setForked(task)}>
+          <GitFork /> Run again from here
+        </Opener>
+      )}
+      {forked && <ForkDialog run={run} task={forked} onClose={() => setForked(undefined)} />}
       {asked?.verb === "note" && (
         <Ask
           {...common}

@@ -1,11 +1,13 @@
 import "./team-view.css";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
-import { useSearchParams } from "wouter";
+import { Link, useSearchParams } from "wouter";
 import { pathOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
 import type { Shape } from "../../../src/runtime/report/team-report.ts";
 import { collectorsOf } from "../../../src/teams/collecting.ts";
+import { path } from "../api.ts";
 import { Diagram } from "../ui/diagram.tsx";
+import { Badge } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { Answer, Commits, Files, Scroller, Verbatim } from "./content.tsx";
 import { TaskControls } from "./controls.tsx";
@@ -35,6 +37,19 @@ function Result({ task }: { task: TaskState }): ReactNode {
       <Files files={outcome?.files} />
       <Commits commits={outcome?.commits} />
     </Scroller>
+  );
+}
+
+/** In a fork: where it comes from, and whether this task was done there. */
+function Lineage({ state: { start, tasks }, task }: { state: RunState; task: TaskState }): ReactNode {
+  if (!start.fork) return null;
+  const { run, task: at } = start.fork;
+  const count = [...tasks.values()].filter(({ reusedFrom }) => reusedFrom).length;
+  return (
+    <p className="small muted" style={{ flexBasis: "100%" }}>
+      Forked from <Link href={path`/runs/${run}?task=${at}`}>{run}</Link> at {at}, with {count}{" "}
+      {count === 1 ? "task" : "tasks"} reused.{task.reusedFrom && " This one was not run again, and cost nothing."}
+    </p>
   );
 }
 
@@ -88,11 +103,13 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
           <header className="row">
             <h2>{pathOf(task).join(" › ")}</h2>
             <Status standing={standingOfTask(run.state, task)} />
+            {task.reusedFrom && <Badge>Reused</Badge>}
             {siblings.length > 1 && <Pager tasks={siblings} {...{ task, choose }} />}
             <span className="grow" />
             <span className="row">
               <TaskControls {...{ run, task }} />
             </span>
+            <Lineage state={run.state} task={task} />
           </header>
           <div key={task.origin.task} className="sides">
             <Scroller label={`The stream of ${task.origin.member}`} startsAtEnd={!task.outcome}>

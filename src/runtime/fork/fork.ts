@@ -1,0 +1,87 @@
+import { DeptError } from "../../definitions/errors.ts";
+import { sha256 } from "../../definitions/pin.ts";
+import { FORMAT, RUN_ORIGIN } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import type { Subscriber } from "../../journal/subscription-store.ts";
+import { checkOverrides } from "../../policy/limits.ts";
+import { newId } from "../ids.ts";
+import { peerQuotasOf } from "../peer-quotas.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
+import { findRun, type Run, viewOf } from "../run.ts";
+import { type LimitOptions, overridesOf } from "../start.ts";
+import type { Worker } from "../worker.ts";
+import { checkChanges, checkFit, findTask } from "./checks.ts";
+import { copyOf } from "./copy.ts";
+import { cutAt, type Hop, hopsTo } from "./cut.ts";
+import { copyWorkspaces } from "./workspaces.ts";
+
+export interface ForkOptions extends LimitOptions {
+  /** In place of the brief that the task would be given. It passes the member's input rails. */
+  brief?: string;
+  /** provider/model, for all that the fork does. */
+  model?: string;
+}
+
+/**
+ * Starts a run, in a new context, from the part of another's journal that did not depend on one task. It is the
+ * operator's, whoever started the first. All that can refuse it does so before anything is stored.
+ */
+export async function forkRun(worker: Worker, id: string, at: string, options: ForkOptions): Promise<Run> {
+  const { project, store } = worker;
+  worker.refuseIfDraining();
+  const row = await findRun(worker, id);
+  if (row.status === "working" && row.owned) {
+    throw new DeptError("conflict", `The run ${id} is at work.\nWait until it ends or waits, or cancel it.`);
+  }
+  const events = await store.read(row.run_id);
+  const first = fold(events);
+  const { name, input, vars, files, trial, fork: before } = first.start;
+  const chosen = findTask(first, String(at).normalize());
+  const hops = hopsTo(chosen, await worker.teamOf(first));
+  checkChanges(hops.at(-1) as Hop, options);
+
+  const listed = await worker.listed(name);
+  const { team, pin } = listed;
+  checkOverrides(team, overridesOf(options));
+  const limits = { ...first.limits, ...overridesOf(options) };
+  const model = options.model ?? first.start.model;
+  const peerQuotas = await peerQuotasOf(worker, team);
+  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, {
+    model,
+    limits,
+    trial,
+    peerQuotas,
+  });
+
+  const secrets = project.secrets(team);
+  const { task } = chosen.origin;
+  const brief = options.brief ?? (before?.task === task ? before.brief : undefined);
+  const now = Date.now();
+  const copied = copyOf(events, cutAt(events, first, hops), row.run_id, now).map(secrets.encode);
+  const family = before?.family ?? row.run_id;
+  const start = secrets.encode({
+    id: 1,
+    at: now,
+    type: "run.started" as const,
+    format: FORMAT,
+    run_id: newId("run"),
+    context_id: newId("ctx"),
+    definition: pin.hash,
+    host_models: hostModels,
+    ...{ name, input, vars, model, limits, files, trial },
+    fork: { run: row.run_id, task, family, brief: brief && secrets.mask(brief), copied: copied.length },
+    ...RUN_ORIGIN,
+  });
+  const state = fold([start, ...copied].map(({ event }) => event));
+  checkFit(state, hops, listed);
+  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+
+  // Before the run is stored, so that no process can take it up with half its files.
+  warnings.push(...(await copyWorkspaces(worker, team, first, state)));
+  const subscribers = (trial ? [] : (project.catalog.project.value.webhooks ?? [])).map(
+    ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
+  );
+  const { lease } = await store.create({ start, copied, pin, subscribers, owner: worker.owner });
+  if (lease) worker.start({ lease, state, team });
+  return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.goOn });
+}
