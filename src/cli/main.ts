@@ -8,7 +8,9 @@ import { addAgents } from "./commands/agents.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
+import { addEval } from "./commands/eval.ts";
 import { addFile } from "./commands/file.ts";
+import { addFork } from "./commands/fork.ts";
 import { addInit } from "./commands/init.ts";
 import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
@@ -36,6 +38,7 @@ const COMMANDS = [
   addSecret,
   addRun,
   addResume,
+  addFork,
   addRuns,
   addShow,
   addFile,
@@ -44,6 +47,7 @@ const COMMANDS = [
   addPending,
   addDecisions,
   addTest,
+  addEval,
   addUsage,
   addServe,
   addTokens,

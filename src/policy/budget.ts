@@ -57,7 +57,7 @@ export function outOfRoom({ limit, used }: Room, member: string): Halt {
   const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
   const what = `cannot cover the worst case of its next reply with ${spent} used`;
   if (limit.code !== EVAL_BUDGET) return stopAt(limit, member, used, what);
-  const message = `${member} ${what} of the evaluation's $${limit.value}. Raise that with \`dept eval --resume <id> --budget <usd>\`.`;
+  const message = `${member} ${what} of the evaluation's $${limit.value}.`;
   return new Halt("stopped", { ...limitReason(limit, member, used, what), message });
 }
 

@@ -31,6 +31,7 @@ const RUN_WIDE = [
   "max_budget_usd",
   "max_daily_usd",
   "quota",
+  "eval_budget_usd",
   "max_tokens",
   "timeout_secs",
   "max_hops",

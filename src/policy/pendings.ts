@@ -4,6 +4,7 @@ import type { Journal } from "../journal/journal.ts";
 import { type CallState, type PendingState, pathOf } from "../journal/state.ts";
 import { unlessAborted } from "./halt.ts";
 import { type BareTask, record } from "./task.ts";
+import { decisionInEvaluation } from "./trial.ts";
 
 export function closePending(
   journal: Journal,
@@ -51,6 +52,7 @@ export async function waitForPerson(
   subject: string,
   ask: Ask,
   expiresSecs?: number,
+  isOutsideWrite?: boolean,
 ): Promise<Decision> {
   const { run, scope } = task;
   const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
@@ -60,6 +62,8 @@ export async function waitForPerson(
   signal.throwIfAborted();
   for (const other of pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
   const state = earlier ?? openPending(task, call, subject, ask, expiresSecs);
+  const scripted = decisionInEvaluation(run.state, ask, isOutsideWrite);
+  if (scripted) closePending(run.journal, state, scripted);
 
   const { id, expires_at } = state.pending;
   const leftMs = expires_at ? Date.parse(expires_at) - Date.now() : undefined;

@@ -14,9 +14,9 @@ export const mayWrite = ({ start }: RunState): boolean => (start.trial?.reach ??
 
 export const evalBudget = (value: number): Limit => ({ code: EVAL_BUDGET, setting: EVAL_BUDGET, value });
 
-/** The total that this run shares with the others of its evaluation, if it belongs to one. */
-export function evaluationPool({ start: { trial }, limits }: RunState): { pool: string; cap: Limit } | undefined {
-  if (trial?.budget_usd === undefined) return undefined;
+/** The total that this run shares with the others of its evaluation, if it belongs to one. A fork of it does not. */
+export function evaluationPool({ start: { trial, fork }, limits }: RunState): { pool: string; cap: Limit } | undefined {
+  if (trial?.budget_usd === undefined || fork) return undefined;
   return { pool: `usd/${trial.of}`, cap: evalBudget(limits[EVAL_BUDGET] ?? trial.budget_usd) };
 }
 

@@ -73,6 +73,8 @@ export interface Attempt {
   /** The arm's own, without the judge's. */
   cost_usd: number;
   latency_ms: number;
+  /** It failed, and some model's provider gave an error. */
+  model_error?: boolean;
   /** Some reply was written in advance. */
   scripted?: boolean;
   /** Some model has no known price, so the cost is too low. */
