@@ -7,6 +7,7 @@ export type { Attachment, Pending, Reason, RunStatus } from "./journal/events.ts
 export type { Model, ModelReply, ModelRequest } from "./models/model.ts";
 export { scriptedModel } from "./models/scripted.ts";
 export type { RunEvent } from "./runtime/events.ts";
+export type { ForkOptions } from "./runtime/fork/fork.ts";
 export { type Dept, type OpenOptions, open } from "./runtime/open.ts";
 export type { RunResult } from "./runtime/result.ts";
 export type { ResumeOptions } from "./runtime/resume.ts";

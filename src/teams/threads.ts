@@ -7,7 +7,9 @@ export const ENTRY_THREAD = "entry";
 
 /** Models know a thread as a `context_id`. */
 export function newThread({ state }: LiveRun, alias: string, seed: string): string {
-  return `${alias}-${sha256(`${state.start.run_id} ${seed}`).slice(0, 12)}`;
+  // A fork must come to the same names as the tasks that it has copied.
+  const { run_id, fork } = state.start;
+  return `${alias}-${sha256(`${fork?.family ?? run_id} ${seed}`).slice(0, 12)}`;
 }
 
 /** Oldest first. */
