@@ -1,6 +1,13 @@
 import { sha256 } from "../definitions/pin.ts";
 import type { Member, Team } from "../definitions/team.ts";
-import { amountRuleOf, conditionOf, type GatedTool, isAmong, isDestructive } from "../definitions/tool-traits.ts";
+import {
+  amountRuleOf,
+  conditionOf,
+  type GatedTool,
+  isAmong,
+  isDestructive,
+  writesOutside,
+} from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, repliesOf } from "../journal/state.ts";
 import { dayOf, type Store } from "../journal/store.ts";
@@ -94,7 +101,7 @@ async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
   const { expires_secs, on_expiry } = typeof tool.approval === "object" ? tool.approval : {};
   const subject = sha256(JSON.stringify([request ?? tool.action, args])) + (repeat?.subject ?? "");
   const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule } as const;
-  const { verdict, text } = await waitForPerson(task, call, subject, ask, expires_secs);
+  const { verdict, text } = await waitForPerson(task, call, subject, ask, expires_secs, writesOutside(tool));
   if (verdict === "approved") return undefined;
   if (repeat && verdict !== "expired") return deniedRepeat(task, repeat, text);
   if (verdict !== "expired") {

@@ -139,6 +139,18 @@ test("a run that is cut short can be forked, and a fork that is cut goes on", as
   }
 });
 
+test("a task inside a department that is called as a peer is forked like any other", async () => {
+  const rig = await setUp({
+    team: pipeline(["a", "b"]),
+    replies: { boss: driver(delegate("team")), a: "Answer of a", b: "Answer of b" },
+  });
+  await rig.cli("a2a", "exposure", "enable", "team");
+  await rig.cli("a2a", "callers", "add", "team", "--caller-agent", "boss");
+  const { dept, run, result } = await rig.run("Go", { name: "boss" });
+  const fork = await forked(dept, run.id, "b");
+  expect([fork.output, reusedIn(fork)]).toEqual([result.output, ["boss/1.1:a"]]);
+});
+
 test("a fork sees the conversation before its run, and none after it", async () => {
   const rig = await setUp({ replies: { solo: "Noted" } });
   const { dept } = await rig.run("Apples", { context: "chat" });

@@ -2,7 +2,7 @@ import { DeptError } from "../../definitions/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
 import { modelName } from "../../definitions/schemas/common.ts";
 import { suggest } from "../../definitions/suggest.ts";
-import { calleesOf } from "../../definitions/team.ts";
+import { calleesOf, type Member } from "../../definitions/team.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
 import { isOffline } from "../../policy/trial.ts";
 import type { Listed } from "../project.ts";
@@ -10,6 +10,11 @@ import { wiringOf } from "../resume.ts";
 import { type Hop, hopsTo } from "./cut.ts";
 
 const MAX_LISTED = 20;
+
+/** Nothing for a step that asks a person. */
+function doerOf({ task: { origin }, team }: Hop): Member | undefined {
+  return team.members.get(origin.member) ?? team.departments.get(origin.member);
+}
 
 /** A task is named by its id, or by its member's alias when that member has only one. */
 export function findTask({ tasks, start }: RunState, name: string): TaskState {
@@ -26,7 +31,7 @@ export function findTask({ tasks, start }: RunState, name: string): TaskState {
   throw new DeptError("not_found", `The run has no task "${name}".\n${remedy}`);
 }
 
-export function checkChanges({ task, team }: Hop, { brief, model }: { brief?: string; model?: string }): void {
+export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; model?: string }): void {
   if (model !== undefined && !modelName.safeParse(model).success) {
     throw new DeptError(
       "usage",
@@ -40,8 +45,11 @@ export function checkChanges({ task, team }: Hop, { brief, model }: { brief?: st
   if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
     throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
   }
-  if (!team.members.has(task.origin.member)) {
-    throw new DeptError("usage", `The step ${task.origin.task} asks a person, so it has no brief.\nLeave it out.`);
+  if (!doerOf(chosen)) {
+    throw new DeptError(
+      "usage",
+      `The step ${chosen.task.origin.task} asks a person, so it has no brief.\nLeave it out.`,
+    );
   }
 }
 
@@ -54,11 +62,11 @@ export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Liste
   for (const task of fork.tasks.values()) {
     const { member: alias, task: id } = task.origin;
     const [was, [now, above]] = [hopsTo(task, pinned).at(-1) as Hop, hopsTo(task, top).reverse() as [Hop, Hop?]];
-    const member = now.team.members.get(alias);
-    if (!member && was.team.members.has(alias)) cannot(`${alias} has worked in it, and is no longer a member`);
+    const member = doerOf(now);
+    if (!member && doerOf(was)) cannot(`${alias} has worked in it, and is no longer a member`);
     if (task.outcome) continue;
     if (!task.call && wiringOf(was.team) !== wiringOf(now.team)) cannot(`the wiring of ${now.team.name} has changed`);
-    const caller = task.call && above?.team.members.get(above.task.origin.member);
+    const caller = task.call && above && doerOf(above);
     if (caller && !calleesOf(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
     if (task.history.length > 0 && member?.agent.workspace?.repository && !isOffline(fork)) {
       cannot(`${alias} was in the middle of work on its checkout, which is not kept as it was`, `Fork it at ${id}.`);

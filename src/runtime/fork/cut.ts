@@ -40,7 +40,7 @@ const isCompleted = ({ outcome }: TaskState): boolean => outcome?.status === "co
 export function hopsTo(task: TaskState, top: Team): Hop[] {
   const above = task.parent ? hopsTo(task.parent, top) : [];
   const last = above.at(-1);
-  const team = last ? (last.team.members.get(last.task.origin.member)?.team ?? last.team) : top;
+  const team = last ? (top.departments.get(last.task.origin.member)?.team ?? last.team) : top;
   return [...above, { task, team }];
 }
 

@@ -1,8 +1,6 @@
 import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
 import { FORMAT, RUN_ORIGIN } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import type { Subscriber } from "../../journal/subscription-store.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { newId } from "../ids.ts";
 import { peerQuotasOf } from "../peer-quotas.ts";
@@ -78,10 +76,8 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
 
   // Before the run is stored, so that no process can take it up with half its files.
   warnings.push(...(await copyWorkspaces(worker, team, first, state)));
-  const subscribers = (trial ? [] : (project.catalog.project.value.webhooks ?? [])).map(
-    ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
-  );
-  const { lease } = await store.create({ start, copied, pin, subscribers, owner: worker.owner });
+  // No webhook hears of it: its receiver would take the news for a second answer to the first request.
+  const { lease } = await store.create({ start, copied, pin, owner: worker.owner });
   if (lease) worker.start({ lease, state, team });
   return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.goOn });
 }

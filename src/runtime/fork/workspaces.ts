@@ -12,10 +12,6 @@ import type { Worker } from "../worker.ts";
 /** How many newer runs of the context are read. With more, its workspaces count as changed. */
 const MAX_LATER_RUNS = 50;
 
-function membersIn({ members }: Team): Member[] {
-  return [...members.values()].flatMap((member) => (member.team ? membersIn(member.team) : [member]));
-}
-
 /** How often a run may have changed a member's files. */
 function changesIn({ tasks }: RunState, { alias, agent }: Member): number {
   const tools = workspaceTools(agent).map(({ name }) => name);
@@ -31,7 +27,8 @@ function changesIn({ tasks }: RunState, { alias, agent }: Member): number {
 async function laterRuns({ store }: Worker, { start }: RunState): Promise<RunState[] | undefined> {
   const rows = await store.runs({ context: start.context_id, limit: MAX_LATER_RUNS + 1 });
   const count = rows.findIndex(({ run_id }) => run_id === start.run_id);
-  if (count < 0) return undefined;
+  // A folder that a run is at work in could change under the copy.
+  if (count < 0 || rows.some(({ owned, status }) => owned && status === "working")) return undefined;
   return Promise.all(rows.slice(0, count).map(async ({ run_id }) => fold(await store.read(run_id))));
 }
 
@@ -46,7 +43,7 @@ async function isPlain(path: string): Promise<boolean> {
  */
 export async function copyWorkspaces(worker: Worker, team: Team, first: RunState, fork: RunState): Promise<string[]> {
   const { host } = worker.project;
-  const members = membersIn(team).filter(
+  const members = [...team.members.values()].filter(
     ({ agent }) => (agent.workspace || agent.terminal || agent.coding_agent) && !agent.workspace?.repository,
   );
   if (members.length === 0) return [];
