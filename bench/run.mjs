@@ -110,6 +110,15 @@ function catalog() {
   show("Loading it", JSON.parse(node("catalog.mjs")).seconds * 1000, "ms", 1000);
 }
 
+function evaluation() {
+  const [small, large] = [1000, 10_000].map((cases) => JSON.parse(node("eval.mjs", cases)));
+  console.log("dept eval: a hub that delegates once, 4 cases at once");
+  show("1,000 cases", small.seconds, "s", 60);
+  show("10,000 cases", large.seconds, "s");
+  const peaks = [large, small].map(({ peakMb }) => `${peakMb.toFixed(0)} MB`).join(" against ");
+  show(`Peak memory, ${peaks}`, large.peakMb / small.peakMb, "times", 1.5);
+}
+
 /** With no variables, since NODE_EXTRA_CA_CERTS alone can add 100 ms to the start of any Node program. */
 function timeOf(...args) {
   const times = Array.from({ length: 21 }, () => {
@@ -135,7 +144,7 @@ function hubs() {
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, "start-up": startUp };
+const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, eval: evaluation, "start-up": startUp };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {
