@@ -72,9 +72,8 @@ test("a running server takes up a key that is stored meanwhile", async () => {
   expect(await keys()).toEqual([{ env: "ann/shop", set: false }]);
   await rig.store("ann", "dummy-key");
   expect(await keys()).toEqual([{ env: "ann/shop", set: true }]);
-  await until(
-    async () => (await server.api("POST", "/runs?wait=true", { body: { name: "ann", input: "Go" } })).status < 300,
-  );
+  await until(() => server.logs.some(({ msg }) => msg === "files reloaded"));
+  await server.api("POST", "/runs?wait=true", { body: { name: "ann", input: "Go" } });
   expect(rig.sent()).toEqual(["Bearer dummy-key"]);
 });
 
