@@ -1,10 +1,13 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Secrets } from "../../src/policy/secrets.ts";
 import { diagnose } from "../../src/runtime/diagnosis/diagnose.ts";
 import { openWorker } from "../../src/runtime/open.ts";
 import { startRun } from "../../src/runtime/start.ts";
+import { resultOf } from "../../src/tools/mcp/result.ts";
+import { Output } from "../../src/tools/workspace/output.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { eventsOf, hub, membersOf, peers, pipeline, setUp } from "../rig/project.ts";
-import { until } from "../rig/server.ts";
+import { never, until } from "../rig/server.ts";
 import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 
 // Every run is real, and every reply is scripted.
@@ -12,7 +15,7 @@ import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 const BROKEN = { status: 400, error: "No such model" };
 const LONG = "word ".repeat(4000).trim();
 const together = (...calls) => ({ calls });
-const never = () => new Promise(() => {});
+const hang = () => never;
 const stored = (events) => events.filter(({ id }) => id !== undefined);
 const journalOf = async (setup, options) => stored((await (await setUp(setup)).run("Go", options)).events);
 const findingsOf = async (setup, options) => diagnose(await journalOf(setup, options)).findings;
@@ -39,7 +42,7 @@ describe("the first failure", () => {
   test("is the cause, and neither the callers that it brought down nor the sibling that was canceled", async () => {
     const findings = await findingsOf({
       team: peers(["a", fatal("b"), fatal("c"), "d"]),
-      replies: { a: together(delegate("d"), delegate("b")), b: delegate("c"), c: BROKEN, d: never },
+      replies: { a: together(delegate("d"), delegate("b")), b: delegate("c"), c: BROKEN, d: hang },
     });
     const message = /^c failed first, and brought down b, a\. .*No such model/;
     expect(findings).toEqual([found("failure", "a/1.2/1.1", message, /fallback_models/)]);
@@ -57,14 +60,14 @@ describe("the first failure", () => {
   test("is the caller whose time ran out, though its callee ended before it", async () => {
     const findings = await findingsOf({
       team: hub([{ alias: "boss", timeout_secs: 1.5 }, "slow"]),
-      replies: { boss: delegate("slow"), slow: never },
+      replies: { boss: delegate("slow"), slow: hang },
     });
     expect(findings).toEqual([found("failure", "boss", /^boss was stopped/, /Raise boss.timeout_secs/)]);
   });
 
   test("is gone once a retry has mended it, and a person's cancel is none", async () => {
     let tries = 0;
-    const rig = await setUp({ replies: { solo: () => (tries++ === 0 ? BROKEN : "Done"), stuck: never } });
+    const rig = await setUp({ replies: { solo: () => (tries++ === 0 ? BROKEN : "Done"), stuck: hang } });
     const { dept, run, events } = await rig.run();
     expect(diagnose(stored(events)).findings).toEqual([found("failure", "solo", /^solo failed\./)]);
     const again = stored(await eventsOf(await dept.retry(run.id)));
@@ -128,6 +131,14 @@ describe("a result that was cut", () => {
     expect(await afterLong([read(8000), "Done"])).toEqual([cut("16,000")]);
   });
 
+  test("so is that of a plan's step", async () => {
+    const plan = call("submit_plan", { steps: [{ id: "draft", member: "writer", goal: "Write" }] });
+    const orchestration = { mode: "orchestrator", style: "dynamic", planner: "boss" };
+    const team = hub(["boss", "writer"], { orchestration });
+    const findings = await findingsOf({ team, replies: { boss: [plan, "Done"], writer: LONG } });
+    expect(findings).toEqual([found("cut", "boss/1.1:draft", /8,000/)]);
+  });
+
   test("so is a subagent's", async () => {
     const boss = [call("spawn_agent", { agent: "writer", goal: "Write" }), call("collect_agents"), "Done"];
     const agents = { boss: { sub_agents: { enabled: true, allowed_agents: ["writer"] } } };
@@ -155,6 +166,17 @@ describe("a result that was cut", () => {
     const small = { context_window: 8000, max_output_tokens: 1000, compact_at_tokens: 0 };
     expect(await findingsOf(reading({}, small))).toEqual([found("cut", "solo", /trimmed to fit lab\/small/)]);
     expect(await findingsOf(reading())).toEqual([]);
+  });
+
+  test("the marks that a command's output and an MCP result get are known too", async () => {
+    const [events, secrets] = [await journalOf(reading()), new Secrets({}, [], [])];
+    const output = new Output(secrets);
+    output.add(Buffer.from(LONG + LONG));
+    const ofMcp = resultOf({ content: [{ type: "text", text: LONG.repeat(1000) }] }, secrets).text;
+    for (const text of [output.finish(true), ofMcp]) {
+      const given = events.map((event) => (event.result ? { ...event, result: { ok: true, text } } : event));
+      expect(diagnose(given).findings).toEqual([found("cut", "solo", /was cut twice/)]);
+    }
   });
 
   test("G6: each truncated reply is told once", async () => {
@@ -220,7 +242,9 @@ describe("money and time", () => {
       findings: [found("time", "solo", /^2 h 0 min, 100% .* a person.* refund/)],
       total: { people_ms: 7_200_000, tools_ms: 20_000, other_ms: 0 },
     });
-    expect(taking({ "pending.closed": 5, "tool.ended": 20 }).findings).toEqual([found("time", "solo", /on refund/)]);
+    expect(taking({ "pending.closed": 5, "tool.ended": 20 }).findings).toEqual([
+      found("time", "solo", /tools.* refund/),
+    ]);
     expect(taking({ "pending.closed": 5, "tool.ended": 2 }).findings).toEqual([]);
     // The page asks at every moment of a run.
     for (let count = 1; count <= events.length; count++) {
@@ -243,7 +267,7 @@ describe("dept show", () => {
       rig.cli("show", sound.run.id),
     ]);
     expect(text.stdout).toMatch(/Diagnosis:\n- helper failed first\. .* {2}\[boss\/1\.1\]\n {2}Check its model/);
-    expect(text.stdout).toMatch(/MEMBER +MODEL CALLS +COST +MODELS\nboss +2 +\$0\.000040/);
+    expect(text.stdout).toMatch(/MEMBER +MODEL CALLS +COST +IN MODELS\nboss +2 +\$0\.000040/);
     expect(json.diagnosis).toEqual(diagnose(stored(events)));
     expect(quiet.stdout).not.toMatch(/Diagnosis|part of|Forked/);
   });
@@ -277,5 +301,6 @@ describe("dept show", () => {
     const { stdout } = await rig.cli("show", json.run_id);
     expect(stdout).toContain(`Forked from ${run.id} at b.`);
     expect(stdout).toMatch(/\na: completed \(reused\)\n.*\nb: completed\n/);
+    expect(stdout).toMatch(/IN MODELS\nb +1 +\$0\.000020 .*\n.* in all/);
   });
 });

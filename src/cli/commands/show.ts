@@ -3,7 +3,7 @@ import type { JournalEvent, Trial } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { type Diagnosis, diagnose } from "../../runtime/diagnosis/diagnose.ts";
 import { reachOf, type StubbedCall, stubbedIn } from "../../runtime/diagnosis/stubbed.ts";
-import type { RunResult, TaskSummary } from "../../runtime/result.ts";
+import type { Action, RunResult, TaskSummary } from "../../runtime/result.ts";
 import type { Run } from "../../runtime/run.ts";
 import { withDept } from "../invocation.ts";
 import { exactJson, oneLine, print, printJson } from "../output.ts";
@@ -19,6 +19,10 @@ interface Shown extends RunResult {
 
 const indent = (line: string): string => `  ${line}`;
 
+const markOf = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
+const callOf = (call: Action | StubbedCall, outcome: string): string =>
+  `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
+
 function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string | null, T[]> {
   const groups = new Map<string | null, T[]>(items.map((item) => [keyOf(item), []]));
   for (const item of items) groups.get(keyOf(item))?.push(item);
@@ -27,7 +31,7 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string |
 
 function headOf({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
   const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;
-  return `${member}: ${state}${reused ? " (reused)" : ""}${task === member ? "" : `  [${task}]`}`;
+  return `${member}: ${state}${markOf({ reused })}${task === member ? "" : `  [${task}]`}`;
 }
 
 function treeOf({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
@@ -38,8 +42,8 @@ function treeOf({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
     headOf(summary),
     ...[
       ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
-      ...(sent.get(summary.task) ?? []).map((one) => `${one.tool} ${exactJson(one.arguments)}: ${one.outcome}`),
-      ...(unsent.get(summary.task) ?? []).map((one) => `${one.tool} ${exactJson(one.arguments)}: stubbed, not sent`),
+      ...(sent.get(summary.task) ?? []).map((one) => callOf(one, one.outcome + markOf(one))),
+      ...(unsent.get(summary.task) ?? []).map((one) => callOf(one, "stubbed, not sent")),
       ...(children.get(summary.task) ?? []).flatMap(linesOf),
     ].map(indent),
   ];
@@ -55,7 +59,7 @@ function originOf({ name, context_id, started_at, forked_from: fork, trial }: Sh
   return [
     `${name}, started ${started_at}, in the context ${context_id}`,
     ...(fork ? [`Forked from ${fork.run_id} at ${fork.task}. What is reused was done, and paid for, there.`] : []),
-    ...(trial ? [`This run is part of ${owner}. ${reachOf(trial)}`] : []),
+    ...(trial ? [`This run ${fork ? "keeps the terms" : "is part"} of ${owner}. ${reachOf(trial)}`] : []),
   ];
 }
 

@@ -12,10 +12,10 @@ export type Spending = Record<`${Use}_ms`, number> & {
 
 /** The columns of time, with their titles. */
 export const USES = [
-  ["models_ms", "Models"],
-  ["tools_ms", "Tools"],
-  ["retries_ms", "Retries"],
-  ["people_ms", "People"],
+  ["models_ms", "In models"],
+  ["tools_ms", "In tools"],
+  ["retries_ms", "In retries"],
+  ["people_ms", "For people"],
 ] as const;
 
 export interface Breakdown {
@@ -39,19 +39,19 @@ const SLOW = {
   retries: {
     share: 0.25,
     least: 5000,
-    went: "failed attempts and the waits after them, most of it with",
+    went: "failed attempts and the waits after them, above all with",
     remedy: "Lower max_concurrent if the provider limits its rate, add fallback_models, or check the tool's server.",
   },
   tools: {
     share: 0.5,
     least: 10_000,
-    went: "tools, most of it on",
+    went: "tools, above all",
     remedy: "Make that tool faster, or tell the member to make its calls in one reply, so that they run together.",
   },
   people: {
     share: 0.5,
     least: 60_000,
-    went: "waiting for a person, most of it about",
+    went: "waiting for a person, above all about",
     remedy: "Have a webhook tell people when a run waits, or narrow an approval with `when`.",
   },
 };
@@ -106,7 +106,7 @@ function findCosts({ tasks }: RunState, charges: Charge[], { members, total }: B
   const dearestOf = (some: Charge[]) => tasks.get(mostOf(some, ({ task }) => task, usdOf)[0].task) as TaskState;
   if (standsOut(total.discarded_usd, total.cost_usd, DISCARDED)) {
     const task = dearestOf(charges.filter(({ isDiscarded }) => isDiscarded));
-    const message = `${percent(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, most of it by ${task.origin.member}.`;
+    const message = `${percent(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, above all those of ${task.origin.member}.`;
     const remedy =
       "One with no token count is charged its whole cap: lower max_output_tokens, or use a steadier provider.";
     return [finding("cost", task, message, remedy)];
@@ -136,8 +136,10 @@ function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Findin
 
 /** Where the money and the time went, and what stands out in that. */
 export function findSpending(state: RunState, events: readonly JournalEvent[]): Breakdown & { findings: Finding[] } {
-  const charges = chargesOf(events);
-  const { spans, totalMs } = spansOf(events);
+  // What a fork has reused took none of its money or time.
+  const own = events.filter(({ reused }) => !reused);
+  const charges = chargesOf(own);
+  const { spans, totalMs } = spansOf(own);
   const breakdown = breakdownOf(charges, spans, totalMs);
   return { ...breakdown, findings: [...findCosts(state, charges, breakdown), ...findDelays(state, spans, totalMs)] };
 }

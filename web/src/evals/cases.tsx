@@ -31,7 +31,7 @@ function Tried({ attempt, report }: { attempt: Attempt; report: Report }): React
           {report.arms[arm]?.label}
           {report.repeats > 1 && `, repeat ${repeat + 1}`}
         </span>
-        {judge && <Badge>model-judged</Badge>}
+        {judge && verdict !== "unjudged" && <Badge>model-judged</Badge>}
         {scripted && <Badge tone="warning">scripted</Badge>}
         <span className="grow" />
         {run_id && (
@@ -61,7 +61,7 @@ function Tried({ attempt, report }: { attempt: Attempt; report: Report }): React
       {note && <p className="small muted">{note}</p>}
       {judge && (
         <p className="small muted">
-          The judge: {judge.reason} <Link href={path`/runs/${judge.run_id}`}>See its run</Link>
+          The judge: {judge.reason || "It gave no verdict."} <Link href={path`/runs/${judge.run_id}`}>See its run</Link>
         </p>
       )}
     </li>

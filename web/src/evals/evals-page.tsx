@@ -4,15 +4,15 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Report } from "../../../src/runtime/evaluation/types.ts";
 import { path, useApi } from "../api.ts";
-import { plural, usd } from "../format.ts";
+import { usd } from "../format.ts";
 import { momentOf } from "../runs/words.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Marks, Standing, VERDICTS } from "./marks.tsx";
-import { intervalOf, percent } from "./words.ts";
+import { casesOf, intervalOf, percent } from "./words.ts";
 
 function Card({ report }: { report: Report }): ReactNode {
-  const { id, dataset, cases, arms, comparisons, cost_usd, started_at, done, total } = report;
+  const { id, arms, comparisons, cost_usd, started_at, done, total } = report;
   const rate = arms[0]?.pass_rate;
   return (
     <li className="card stack tight">
@@ -34,7 +34,7 @@ function Card({ report }: { report: Report }): ReactNode {
         </p>
       ))}
       <p className="small muted">
-        {plural(cases, "case")} of {dataset} · {usd(cost_usd)} · {momentOf(started_at)}
+        {casesOf(report)} · {usd(cost_usd)} · {momentOf(started_at)}
       </p>
     </li>
   );

@@ -27,7 +27,7 @@ export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
       <svg
         className="chart plot"
         role="img"
-        aria-label="Pass rate against the cost of a run. The table below holds the figures."
+        aria-label="Pass rate against the cost of a run. The table above holds the figures."
         height={TOP + PLOT + BELOW}
       >
         <text x={-40} y={10}>

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { ArmReport, Comparison, Report } from "../../../src/runtime/evaluation/types.ts";
 import { path } from "../api.ts";
-import { plural, usd } from "../format.ts";
+import { usd } from "../format.ts";
 import { durationOf } from "../runs/words.ts";
 import { Figures, Swatch } from "../ui/figures.tsx";
 import { Note } from "../ui/states.tsx";
@@ -25,7 +25,10 @@ const COLUMNS = [
 /** Every verdict is drawn alike, so that "no clear difference" is no less of a result than a win. */
 function Verdict({ report, comparison }: { report: Report; comparison: Comparison }): ReactNode {
   const { id, arms, done, total } = report;
-  const { against, verdict, summary, wins, losses } = comparison;
+  const { against, verdict, summary, wins, losses, cost_ratio: cost, latency_ratio: time } = comparison;
+  const ratios = Object.entries({ cost, time }).flatMap(([name, ratio]) =>
+    ratio === null ? [] : `${ratio.toLocaleString("en", { maximumSignificantDigits: 2 })} times the ${name}`,
+  );
   return (
     <section className="card stack tight">
       <p className="row small muted">
@@ -37,13 +40,10 @@ function Verdict({ report, comparison }: { report: Report; comparison: Compariso
         {done < total && ", so far"}
       </h2>
       <p>{summary}</p>
-      {wins + losses > 0 && (
-        <p className="small">
-          <Link href={path`/evals/${id}/cases?only=differing`}>
-            Better on {plural(wins, "case")}, and worse on {losses.toLocaleString("en")}
-          </Link>
-        </p>
-      )}
+      <p className="small muted">
+        {ratios.length > 0 && `${arms[0]?.label} takes ${ratios.join(" and ")}. `}
+        {wins + losses > 0 && <Link href={path`/evals/${id}/cases?only=differing`}>See where they differ</Link>}
+      </p>
     </section>
   );
 }
@@ -87,7 +87,6 @@ export function Results({ report }: { report: Report }): ReactNode {
       {notes.length > 0 && <Note tone="neutral">{notes.join("\n")}</Note>}
       <section className="card stack">
         <h2>Cost against quality</h2>
-        <Plot arms={arms} />
         <Figures label="Figures" heading="Who ran" columns={COLUMNS}>
           <tbody>
             {arms.map((arm, rank) => (
@@ -95,6 +94,7 @@ export function Results({ report }: { report: Report }): ReactNode {
             ))}
           </tbody>
         </Figures>
+        <Plot arms={arms} />
         {judge_model && (
           <p className="small muted">
             The judge is {judge_model}. Its {usd(judge_cost_usd)} is not in the cost of a run.

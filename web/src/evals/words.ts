@@ -1,10 +1,10 @@
-import type { Estimate } from "../../../src/runtime/evaluation/types.ts";
+import type { Estimate, Report } from "../../../src/runtime/evaluation/types.ts";
+import { plural } from "../format.ts";
 
-/** Only all is 100%, and only none is 0%. */
-export function percent(share: number): string {
-  const rounded = Math.round(share * 100);
-  if (rounded === 100 && share < 1) return ">99%";
-  return rounded === 0 && share > 0 ? "<1%" : `${rounded}%`;
-}
+/** Rounded as in the terminal. */
+export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
 
 export const intervalOf = ({ low, high }: Estimate): string => `${percent(low)} to ${percent(high)}`;
+
+export const casesOf = ({ cases, dataset }: Report): string =>
+  `${plural(cases, "case")} of ${dataset.split(/[\\/]/).at(-1)}`;

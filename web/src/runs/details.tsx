@@ -38,9 +38,10 @@ function Calls({ title, calls, areStubbed }: { title: string; calls: CallState[]
   return (
     <section className="card stack tight">
       <h2>{title}</h2>
-      {calls.slice(0, MOST_CALLS).map(({ key, part, result, arguments: values }) => (
+      {calls.slice(0, MOST_CALLS).map(({ key, part, result, reusedFrom, arguments: values }) => (
         <p key={key} className="verbatim">
           {areStubbed ? <Badge tone="warning">{STUBBED}</Badge> : <Sent result={result} />}{" "}
+          {reusedFrom && <span className="muted">in {reusedFrom}, and not again: </span>}
           <code>
             {part.tool} <span className="muted">{JSON.stringify(values)}</span>
           </code>

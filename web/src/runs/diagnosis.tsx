@@ -26,6 +26,11 @@ function WithCode({ text }: { text: string }): ReactNode {
   return text.split("`").map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
 }
 
+/** On a narrow screen the task is far below its finding. It is drawn by the next frame. */
+function revealTask(): void {
+  requestAnimationFrame(() => document.querySelector(".task-pane")?.scrollIntoView({ block: "nearest" }));
+}
+
 export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] }): ReactNode {
   if (findings.length === 0) return null;
   return (
@@ -39,7 +44,9 @@ export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] 
               <p>{message}</p>
               <p className="small muted">
                 <WithCode text={remedy} />{" "}
-                <Link href={path`/runs/${run.id}?task=${task}`}>See the task of {member}</Link>
+                <Link href={path`/runs/${run.id}?task=${task}`} onClick={revealTask}>
+                  See the task of {member}
+                </Link>
               </p>
             </div>
           </li>

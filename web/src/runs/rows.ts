@@ -138,6 +138,7 @@ export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; 
     spent += row.usd ?? 0;
     row.spent = spent;
     if (isStubbed(row, state)) Object.assign(row, { tone: "warning", text: `${STUBBED}: ${row.text}` });
+    else if (row.events[0]?.reused) row.text = `Reused: ${row.text}`;
   }
   return { rows, length: now };
 }

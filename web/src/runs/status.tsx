@@ -43,7 +43,7 @@ export function Scripted({ state }: { state: RunState }): ReactNode {
 
 export function TrialNote({
   state: {
-    start: { trial },
+    start: { trial, fork },
   },
 }: {
   state: RunState;
@@ -52,7 +52,7 @@ export function TrialNote({
   const owner = trial.of === "test" ? "a test" : <Link href={path`/evals/${trial.of}`}>an evaluation</Link>;
   return (
     <Note tone="warning">
-      This run is part of {owner}. {reachOf(trial)}
+      This run {fork ? "keeps the terms" : "is part"} of {owner}. {reachOf(trial)}
     </Note>
   );
 }
