@@ -21,7 +21,7 @@ function Progress({ report: { id, status, done, total } }: { report: Report }): 
   const count = `${done.toLocaleString("en")} of ${plural(total, "run")} are done`;
   if (status === "running") {
     return (
-      <label className="stack tight">
+      <label className="stack tight progress">
         <span className="small muted">{count}. The figures are those so far.</span>
         <progress value={done} max={total} />
       </label>

@@ -85,7 +85,7 @@ export function Results({ report }: { report: Report }): ReactNode {
         </div>
       )}
       {notes.length > 0 && <Note tone="neutral">{notes.join("\n")}</Note>}
-      <section className="card stack">
+      <section className="card stack arms">
         <h2>Cost against quality</h2>
         <Figures label="Figures" heading="Who ran" columns={COLUMNS}>
           <tbody>
