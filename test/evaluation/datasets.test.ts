@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { hub } from "../rig/project.ts";
+import { hub, membersOf } from "../rig/project.ts";
 import { setUpEvaluation } from "./rig.ts";
 
 const echo = { replies: { echo: ({ brief }) => brief } };
@@ -111,4 +111,16 @@ test("a secret in a dataset is not kept", async () => {
   const { cases } = await evaluate([{ input: "My key is sk-made-up-0123456789", contains: "My key" }]);
   expect(cases[0].attempts[0].verdict).toBe("passed");
   expect(JSON.stringify(cases)).not.toContain("0123456789");
+});
+
+test("a workflow's input is JSON in its cell, and is held to its schema", async () => {
+  const input_schema = { type: "object", properties: { order: { type: "string" } }, required: ["order"] };
+  const steps = ["echo", "other"].map((member) => ({ id: member, member, input: "input.order" }));
+  const { evaluate, faultsIn } = await setUpEvaluation({
+    replies: { ...echo.replies, other: echo.replies.echo },
+    team: { members: membersOf(["echo", "other"]), orchestration: { mode: "workflow", input_schema, steps } },
+  });
+
+  expect((await evaluate('input;contains\n{"order": "1042"};1042')).attempts[0].verdict).toBe("passed");
+  expect(await faultsIn('input;contains\n{"id": 1};1')).toEqual([expect.stringMatching(/^2: .*input_schema/)]);
 });

@@ -132,3 +132,19 @@ test.each([
   });
   expect((await evaluate(cases(1), { writes })).attempts[0].verdict).toBe(expected);
 });
+
+test("a case's stub answers for a read", async () => {
+  const { evaluate, tools, model } = await withTools();
+  await evaluate(cases(1, { tools: { order: "Paid." } }));
+  expect([tools.requests, model.requests[1].results[0]]).toEqual([[], "Paid."]);
+});
+
+test("a remote agent is not called while writes are held back, and that is no failure", async () => {
+  const { evaluate, tools } = await setUpEvaluation({
+    agents: ({ url }) => ({ far: { system_prompt: undefined, remote: { card_url: `${url}/card` } } }),
+  });
+  const { attempts } = await evaluate(cases(1), { name: "far" });
+
+  expect(attempts).toMatchObject([{ verdict: "unjudged", note: expect.stringContaining("writes of far") }]);
+  expect(tools.requests).toEqual([]);
+});

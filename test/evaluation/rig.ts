@@ -27,7 +27,7 @@ export async function setUpEvaluation(definitions) {
     return { report, cases, attempts: cases.flatMap(({ attempts }) => attempts) };
   };
   const run = async (dataset, { concurrency, ...request } = {}) => {
-    const name = definitions.team ? "team" : Object.keys(definitions.replies)[0];
+    const name = definitions.team ? "team" : Object.keys(definitions.replies ?? {})[0];
     const id = await prepare(worker, { name, writes: "stubbed", dataset: write(dataset), ...request });
     return resume(id, { concurrency });
   };

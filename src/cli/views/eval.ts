@@ -68,7 +68,7 @@ function closing({ id, status, cost_usd, judge_cost_usd, budget_usd, writes, arm
   const next = {
     running: "It is still running.",
     completed:
-      arms.some(({ unjudged }) => unjudged > 0) && `\`dept eval --resume ${id}\` asks a judge that failed again.`,
+      arms.some(({ unjudged }) => unjudged > 0) && `\`dept eval --resume ${id}\` asks the judge again where it failed.`,
     stopped: `Go on with \`dept eval --resume ${id}\`, and --budget <usd> to raise its budget.`,
     interrupted: `It was interrupted. Go on with \`dept eval --resume ${id}\`.`,
   }[status];

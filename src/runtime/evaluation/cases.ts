@@ -47,7 +47,7 @@ function caseOf(written: WrittenCase, line: number, { vars: shared }: Audience, 
 }
 
 function checkHasCheck({ expect, route, judge }: Case, { arms }: Audience, report: Report): void {
-  // An empty list holds for any run, but for `route`, where it says that nobody gets work.
+  // An empty list is no check, unless it is the output that is expected.
   const checks = (some: Expectation): boolean =>
     Object.entries(some).some(([key, value]) => key === "output" || !Array.isArray(value) || value.length > 0);
   if (judge !== undefined || checks(withoutMembers(expect))) return;

@@ -64,7 +64,8 @@ async function work(stage: Stage, folder: Folder, tally: Tally, session: Session
   const lane = async (): Promise<void> => {
     for await (const [one, place] of queue) {
       if (isCutOff || failures.length > 0 || signal?.aborted) return;
-      const isNew = tally.at(place).verdict === undefined;
+      const { verdict = "not_run", cost } = tally.at(place);
+      const isNew = verdict === "not_run" && cost === 0;
       const made = (isNew && overspent(tally, place)) || (await attempt(stage, one, place));
       if (!made) return;
       appendFileSync(log, `${JSON.stringify(made)}\n`);
