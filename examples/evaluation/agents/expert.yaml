@@ -2,4 +2,4 @@
 description: Answers questions of general knowledge.
 system_prompt: Answer the question in one short sentence.
 temperature: 0
-max_output_tokens: 256
+max_output_tokens: 64
