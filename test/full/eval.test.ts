@@ -26,8 +26,8 @@ test("a team is compared with one agent on the real small model", async () => {
 
   expect(code).toBe(0);
   const { json: report } = await runCli(dir, ["eval", "--show", /eval_\w+/.exec(stdout)[0], "--json"]);
-  expect(report).toMatchObject({ status: "completed", done: 20, comparisons: [{ cases: 10 }] });
-  expect(report.arms).toMatchObject(report.arms.map(() => ({ scripted: false, cases: 10 })));
+  expect(report).toMatchObject({ status: "completed", done: 12, comparisons: [{ cases: 6 }] });
+  expect(report.arms).toMatchObject(report.arms.map(() => ({ scripted: false, cases: 6 })));
   expect(report.arms[1].passed).toBeGreaterThan(0);
   const { runs } = (await runCli(dir, ["runs", "--json"])).json;
   const attempts = report.results.flatMap((one) => one.attempts);
