@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
+const ON_BOTH_STORES = [
+  "test/store/*.test.ts",
+  "test/server/{lifecycle,webhooks}.test.ts",
+  "test/promises/approvals.test.ts",
+];
+
 // The timeouts only end a test that hangs. No test measures speed.
 export default defineConfig({
   test: {
@@ -8,6 +14,16 @@ export default defineConfig({
     projects: [
       { test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/full/**"], testTimeout: 90_000 } },
       { test: { name: "full", include: ["test/full/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 900_000 } },
+      {
+        test: {
+          name: "postgres",
+          globalSetup: "test/full/postgres/cluster.mjs",
+          // With PG_ALL set, every quick test runs on PostgreSQL, and those that open the SQLite file fail.
+          include: process.env.PG_ALL ? ["test/**/*.test.ts"] : ON_BOTH_STORES,
+          exclude: ["test/full/**"],
+          testTimeout: 90_000,
+        },
+      },
     ],
   },
 });

@@ -26,6 +26,7 @@ import { addShow } from "./commands/show.ts";
 import { addTest } from "./commands/test.ts";
 import { addTokens } from "./commands/tokens.ts";
 import { addUsage } from "./commands/usage.ts";
+import { addWorker } from "./commands/worker.ts";
 import { EXIT } from "./exit-codes.ts";
 import { note, printJson } from "./output.ts";
 
@@ -50,6 +51,7 @@ const COMMANDS = [
   addEval,
   addUsage,
   addServe,
+  addWorker,
   addTokens,
   addLimits,
   addA2a,

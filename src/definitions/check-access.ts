@@ -78,7 +78,7 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, project: Proje
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
   // Upper case throughout, because Windows ignores the case of variable names.
-  const reserved = [...operatorKeyEnvs(project), ...programKeyEnvs(project), "DEPT_STORE"].map((env) =>
+  const reserved = [...operatorKeyEnvs(project), ...programKeyEnvs(project), "DEPT_STORE", "PGPASSWORD"].map((env) =>
     env.toUpperCase(),
   );
   slots.forEach((slot, index) => {

@@ -178,7 +178,7 @@ export interface Store {
   runs(query: RunQuery): Promise<RunRow[]>;
   countRuns(query: Omit<RunQuery, "limit">): Promise<number>;
   /** The runs that have work to do and no live process, oldest first. The owner's own are left out. */
-  unattended(owner: Owner): Promise<string[]>;
+  unattended(owner: Owner, limit: number): Promise<string[]>;
   /** The ids of those whose expiry has passed, and is not yet recorded. */
   expiredPendings(): Promise<string[]>;
   /** Those that a person can still decide, oldest first. */

@@ -5,7 +5,7 @@ import { DeptError } from "../definitions/errors.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { RunRow, UsageRow } from "../journal/store.ts";
 import { tidy } from "../policy/limits.ts";
-import { fileOfStore, IN_MEMORY, openStore } from "../store/open.ts";
+import { fileOfStore, IN_MEMORY, isPostgres, openStore } from "../store/open.ts";
 import { decide } from "./decide.ts";
 import { findFile } from "./files.ts";
 import { type ForkOptions, forkRun } from "./fork/fork.ts";
@@ -18,7 +18,7 @@ import { steer } from "./steer.ts";
 import { Worker } from "./worker.ts";
 
 export interface OpenOptions extends ProjectOptions {
-  /** A SQLite file, or ":memory:". Default: DEPT_STORE, `store` in dept.yaml, .dept/dept.db; memory with no folder. */
+  /** A SQLite file, a postgres:// URL or ":memory:". Default: DEPT_STORE, `store` in dept.yaml, .dept/dept.db; memory with no folder. */
   store?: string;
 }
 
@@ -127,7 +127,9 @@ export async function openWorker(options: OpenOptions): Promise<Worker> {
 /** Gives nothing when the project has no store yet. */
 export async function openExisting(project: Project): Promise<Worker | undefined> {
   const [dir, address] = [project.catalog.dir ?? ".", addressIn(project.catalog)];
-  return existsSync(fileOfStore(dir, address)) ? new Worker(project, await openStore(dir, address)) : undefined;
+  return isPostgres(address) || existsSync(fileOfStore(dir, address))
+    ? new Worker(project, await openStore(dir, address))
+    : undefined;
 }
 
 /** Reads the project's files and opens its store. An error in one team's files stops only that team's runs. */

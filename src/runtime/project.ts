@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { unescape as decode } from "node:querystring";
 import { type Catalog, type CatalogOptions, type Draft, loadCatalog } from "../definitions/catalog.ts";
 import { programKeyEnvs } from "../definitions/kits/variables.ts";
 import type { Peers } from "../definitions/peers.ts";
@@ -30,6 +31,13 @@ export interface Listed {
   pin: Pin;
   team: Team;
   vars: string[];
+}
+
+/** No variable can have this name. */
+const STORE_PASSWORD = "the store's password";
+
+function passwordIn(address = ""): string | undefined {
+  return URL.canParse(address) ? decode(new URL(address).password) : undefined;
 }
 
 function sealOf({ dir = ".", env }: Catalog): Seal {
@@ -105,7 +113,12 @@ export class Project {
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...programKeyEnvs(project.value)];
-    return new Secrets(env, operators, [...new Set([...listed, ...pinned].flatMap(keyNamesOf))]);
+    const password = passwordIn(env.DEPT_STORE || project.value.store);
+    return new Secrets(
+      { ...env, [STORE_PASSWORD]: password },
+      [...operators, STORE_PASSWORD, "PGPASSWORD"],
+      [...new Set([...listed, ...pinned].flatMap(keyNamesOf))],
+    );
   }
 
   egress(secrets: Secrets): Egress {

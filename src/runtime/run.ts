@@ -60,7 +60,7 @@ function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boo
     worker.throwIfFailed(id);
     const { status, owned } = await findRun(worker, id);
     if (status !== "working" || worker.isHandingOver) return true;
-    if (!owned && takeOver) await worker.claim(id, takeOver);
+    if (!owned && takeOver && !worker.isQueueOnly) await worker.claim(id, takeOver);
     // A decision is posted a moment before its process claims the run, so one look proves nothing.
     const isLeft = !owned && !takeOver && wasUnowned;
     wasUnowned = !owned;

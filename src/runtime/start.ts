@@ -157,8 +157,9 @@ export async function startRun(
     trial,
     peerQuotas: await peerQuotasOf(worker, team),
   });
+  const isQueued = options.async || worker.isQueueOnly;
   // A queued run needs its keys where it will be driven.
-  (options.async ? warnings : errors).push(...describeMissingKeys(missingKeys));
+  (isQueued ? warnings : errors).push(...describeMissingKeys(missingKeys));
   refuseAll([...errors, ...describeMissingVars(neededVars, vars, request)]);
   const files = await attach(store, options.files ?? [], caller);
 
@@ -186,9 +187,13 @@ export async function startRun(
   const webhooks = (trial ? [] : (project.catalog.project.value.webhooks ?? [])).map(
     ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
   );
-  const owner = options.async ? undefined : worker.owner;
+  const owner = isQueued ? undefined : worker.owner;
   const { lease, earlier } = await store.create({ start, pin, owner, subscribers: [...webhooks, ...subscribers] });
   if (earlier) return startedBefore(worker, earlier, request);
   if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
-  return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: lease && worker.goOn });
+  return viewOf(worker, start.event, {
+    warnings,
+    isLocal: lease !== undefined,
+    takeOver: options.async ? undefined : worker.goOn,
+  });
 }

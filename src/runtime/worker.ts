@@ -33,6 +33,8 @@ export class Worker {
   isDraining = false;
   isHandingOver = false;
   isClosing = false;
+  /** It records what it is asked to, and leaves every run for other processes to drive. */
+  isQueueOnly = false;
   /** Hears of each run that it stops driving. */
   onRest?: (run: string, status: RunStatus, failure?: unknown) => void;
   #closed?: Promise<void>;
@@ -41,6 +43,7 @@ export class Worker {
   readonly #failures = new Map<string, unknown>();
   readonly #expiries = new Map<string, NodeJS.Timeout>();
   readonly #busy = new Set<Promise<unknown>>();
+  #isFetching = false;
   #timers: NodeJS.Timeout[] = [];
 
   constructor(project: Project, store: Store) {
@@ -109,7 +112,7 @@ export class Worker {
     clearTimeout(this.#expiries.get(run));
     this.#expiries.delete(run);
     record?.(drive.journal);
-    if (this.isHandingOver) drive.handOver();
+    if (this.isHandingOver || this.isQueueOnly) drive.handOver();
     const done = this.#finish(drive);
     this.#driving.set(run, { drive, done });
     if (this.#timers.length === 0) {
@@ -147,7 +150,7 @@ export class Worker {
   }
 
   async #claim(run: string, plan: Plan): Promise<boolean> {
-    if (this.isHandingOver || this.#driving.has(run)) return false;
+    if (this.isHandingOver || this.#driving.has(run) || (this.isQueueOnly && plan === this.goOn)) return false;
     const lease = await this.store.claim(run, this.owner);
     this.#failures.delete(run);
     if (!lease) return false;
@@ -168,7 +171,7 @@ export class Worker {
     if (await this.claim(run, plan)) return true;
     const driving = this.#driving.get(run);
     if (!driving) return false;
-    await this.#fetchMail();
+    await this.#fetchMail(true);
     // It may have let go of its lease just before the mail came.
     const claimIfLeft = async (): Promise<void> => {
       if ((await this.store.run(run))?.status === "working") await this.claim(run, plan);
@@ -186,8 +189,12 @@ export class Worker {
   }
 
   /** A look that fails is not the run's fault, and the next one may succeed. */
-  async #fetchMail(): Promise<void> {
+  async #fetchMail(isUrgent = false): Promise<void> {
+    // While a store is slow or down, looks must not pile up.
+    if (this.#isFetching && !isUrgent) return;
+    this.#isFetching = true;
     const mail = await this.store.mail(this.owner).catch(() => []);
+    this.#isFetching = false;
     for (const run of new Set(mail.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(mail);
   }
 

@@ -4,16 +4,16 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
-import { type DestinationStream, pino } from "pino";
 import { findNamed } from "../definitions/discover.ts";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { type OpenOptions, openWorker } from "../runtime/open.ts";
+import { drain, type LogOptions, logOf, type WorkOptions } from "../runtime/service/chores.ts";
 import { reload, stampOfProject } from "../runtime/service/reload.ts";
 import { newSecret } from "../runtime/service/tokens.ts";
 import type { Worker } from "../runtime/worker.ts";
 import { appOf } from "./app.ts";
-import { logProblems, startChores } from "./chores.ts";
+import { startChores } from "./chores.ts";
 import { publicUrlOf } from "./http/origins.ts";
 import { RateLimiter } from "./http/rate-limiter.ts";
 import type { Site } from "./site.ts";
@@ -25,14 +25,13 @@ const KEEP_ALIVE_MS = 65_000;
 /** For the last events of the runs that have just come to rest. */
 const LAST_WORDS_MS = 1000;
 
-export interface ServeOptions extends OpenOptions {
+export interface ServeOptions extends OpenOptions, WorkOptions, LogOptions {
   dir: string;
   host: string;
   port: number;
-  logLevel?: string;
   pageDir?: string;
-  /** Takes JSON lines. Default: stderr. */
-  logTo?: DestinationStream;
+  /** It drives no run, and leaves them all to workers. */
+  queueOnly?: boolean;
 }
 
 export interface Serving {
@@ -73,15 +72,8 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
   }
   requireWebhookSecrets(worker);
   const adminToken = adminTokenOf(worker);
-  const log = pino(
-    {
-      level: options.logLevel ?? "info",
-      base: null,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    options.logTo ?? process.stderr,
-  );
+  const log = logOf(options);
+  worker.isQueueOnly = options.queueOnly === true;
   const site = {
     worker,
     log,
@@ -97,15 +89,10 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
   const server = await listen(site, options);
   const url = urlOf(server);
   log.info({ url }, "listening");
-  logProblems(site);
-  worker.onRest = (run, status, failure) =>
-    failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
   const stopChores = startChores(site, options, stamp);
 
   const close = async (drainMs: number): Promise<void> => {
-    worker.isDraining = true;
-    log.info({ runs: worker.size }, "draining");
-    await Promise.race([worker.idle(), sleep(drainMs, undefined, { ref: false })]);
+    await drain(worker, log, drainMs);
     await Promise.all([stopChores(), worker.handOver()]);
     const closed = once(server.close(), "close");
     const sweeping = setInterval(() => server.closeIdleConnections(), 20);

@@ -3,16 +3,16 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../journal/store.ts";
 
-/** Containers can share a host name and a store without sharing process ids. */
-function pidNamespace(): string {
+/** Containers can share a host name without sharing process ids, and cloned machines can share both. */
+function placeOfProcesses(): string {
   try {
-    return readlinkSync("/proc/self/ns/pid");
+    return `${readlinkSync("/proc/self/ns/pid")} ${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim()}`;
   } catch {
     return "";
   }
 }
 
-const MACHINE = `${hostname()} ${pidNamespace()}`;
+const MACHINE = `${hostname()} ${placeOfProcesses()}`;
 
 export function newOwner(): Owner {
   return { id: randomUUID(), machine: MACHINE, pid: process.pid };

@@ -9,11 +9,14 @@ export function fileOfStore(dir: string, address?: string): string {
   return resolve(dir, address || join(".dept", "dept.db"));
 }
 
-/** `address` is a SQLite file, relative to the project's folder. */
+export const isPostgres = (address = ""): boolean => /^postgres(ql)?:\/\//i.test(address);
+
+/** `address` is a PostgreSQL URL, or a SQLite file relative to the project's folder. */
 export async function openStore(dir: string, address?: string): Promise<Store> {
+  if (address && isPostgres(address)) return (await import("./postgres/store.ts")).openPostgresStore(address);
   if (address && /^[a-z][a-z\d+]+:\/\//i.test(address)) {
-    const remedy = "Set `store` or DEPT_STORE to the path of a SQLite file, or leave both unset.";
-    throw new DeptError("usage", `This version has no store for ${address.split(":")[0]} addresses.\n${remedy}`);
+    const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
+    throw new DeptError("usage", `Dept has no store for ${address.split(":")[0]} addresses.\n${remedy}`);
   }
   const { openSqliteStore } = await import("./sqlite/store.ts");
   if (address === IN_MEMORY) return openSqliteStore(address);

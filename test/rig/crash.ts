@@ -6,7 +6,8 @@ import { openStore } from "../../src/store/open.ts";
 
 /** A Dept on the project's real store that, as if killed, stores nothing after the event `lastId`. */
 export async function openDoomed(dir, lastId) {
-  const store = await openStore(dir);
+  const project = await Project.load({ dir, env: {} });
+  const store = await openStore(dir, project.catalog.project.value.store);
   const die = () => Promise.reject(new DeptError("store", "The journal is cut here"));
   let isDead = false;
   const doomed = {
@@ -18,7 +19,7 @@ export async function openDoomed(dir, lastId) {
     draw: (...args) => (isDead ? die() : store.draw(...args)),
     refund: (...args) => (isDead ? die() : store.refund(...args)),
   };
-  return deptOf(new Worker(await Project.load({ dir, env: {} }), doomed));
+  return deptOf(new Worker(project, doomed));
 }
 
 /** Acts as a person who approves all, and who looks a lost write up with `wasMade`. `steer` may act first. */

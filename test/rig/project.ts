@@ -6,6 +6,7 @@ import { stringify } from "yaml";
 import { open } from "../../src/index.ts";
 import { runCli, startCli } from "./cli.ts";
 import { startModel } from "./model-server.ts";
+import { newStoreAddress } from "./store.ts";
 import { startTools } from "./tool-server.ts";
 
 /** Text and bytes are written as they are, and anything else as YAML. */
@@ -57,7 +58,7 @@ export async function eventsOf(run, options) {
  * `agents`, `team` and `project` may be functions of the tool server.
  */
 export async function setUp({ replies = {}, handlers, env = {}, files, ...definitions }) {
-  const [model, tools] = await Promise.all([startModel(replies), startTools(handlers)]);
+  const [model, tools, store] = await Promise.all([startModel(replies), startTools(handlers), newStoreAddress()]);
   const dir = makeFolder(files);
   const define = (given) => {
     const [agents = {}, team, project] = ["agents", "team", "project"].map((key) =>
@@ -70,6 +71,7 @@ export async function setUp({ replies = {}, handlers, env = {}, files, ...defini
         model: "lab/small",
         prices: { "lab/small": { input: 1, output: 2 } },
         network: { allow_private: [tools.host] },
+        store,
         ...project,
         providers: { lab: { base_url: `${model.url}/v1` }, ...project?.providers },
       },
@@ -88,6 +90,7 @@ export async function setUp({ replies = {}, handlers, env = {}, files, ...defini
     dir,
     model,
     tools,
+    store,
     open: openDept,
     /** Writes the files again, with these in place of the first `agents`, `team` or `project`. */
     redefine: (changes) => define({ ...definitions, ...changes }),

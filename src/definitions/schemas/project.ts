@@ -49,7 +49,7 @@ export const projectSchema = object({
     .max(8)
     .optional()
     .describe("Told of each new pending and each run's end."),
-  store: text.optional().describe("The SQLite file. Default .dept/dept.db."),
+  store: text.optional().describe("A SQLite file or a postgres:// URL. Default .dept/dept.db."),
 });
 
 export type ProjectDefinition = z.infer<typeof projectSchema>;

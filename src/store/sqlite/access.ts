@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../definitions/errors.ts";
 import type { AccessStore, Exposure, Grant, Identity, Token } from "../../journal/access-store.ts";
+import { identityTaken } from "../rows.ts";
 import type { Database } from "./database.ts";
 
 type Stored<Row, Key extends keyof Row, Value> = Omit<Row, Key> & Record<Key, Value>;
@@ -27,10 +27,8 @@ export function accessIn(db: Database): AccessStore {
     keepIdentity: ({ name, role, vars, requests_per_minute, max_daily_usd }) =>
       db.write(() => {
         const [known] = identities("WHERE name = ?", name);
-        if (known && (known.role !== role || !isDeepStrictEqual(known.vars, { ...vars }))) {
-          const cause = `"${name}" already has ${known.role === role ? "other vars" : `the role ${known.role}`}.`;
-          throw new DeptError("conflict", `${cause}\nA name keeps its role and its vars: choose another name.`);
-        }
+        if (known && (known.role !== role || !isDeepStrictEqual(known.vars, { ...vars })))
+          throw identityTaken(known, role);
         const row = [name, role, JSON.stringify(vars), requests_per_minute, max_daily_usd];
         db.run("INSERT OR REPLACE INTO identities VALUES (?, ?, ?, ?, ?)", ...row);
       }),

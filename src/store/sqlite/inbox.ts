@@ -1,8 +1,7 @@
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../journal/events.ts";
 import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
+import { CANCEL } from "../rows.ts";
 import { allOf, type Database } from "./database.ts";
-
-const CANCEL = "";
 
 interface PendingRow {
   run: string;

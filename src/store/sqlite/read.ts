@@ -1,7 +1,7 @@
 import type { JournalEvent } from "../../journal/events.ts";
+import { PAGE_EVENTS } from "../rows.ts";
 import type { Database } from "./database.ts";
 
-const PAGE_EVENTS = 100;
 const AFTER = "FROM events WHERE run = (SELECT number FROM runs WHERE id = ?) AND id > ? ORDER BY id LIMIT ?";
 
 export function read(db: Database, run: string, after: number, limit: number): JournalEvent[] {

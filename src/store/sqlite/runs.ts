@@ -1,39 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../definitions/errors.ts";
 import type { Pin } from "../../definitions/pin.ts";
-import type { RunStatus } from "../../journal/events.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
 import { append, held } from "./append.ts";
+import { hasDied } from "../liveness.ts";
+import { contextTaken, type StoredRun, toRunRow } from "../rows.ts";
 import { allOf, type Conditions, type Database } from "./database.ts";
 import { claim, type Holder, isLive } from "./leases.ts";
 import { subscribe } from "./subscriptions.ts";
 
-interface StoredRun extends Holder {
-  id: string;
-  context: string;
-  name: string;
-  caller: string | null;
-  status: RunStatus;
-  degraded: number;
-  cost_usd: number;
-  started_at: number;
-  changed_at: number;
-}
-
-function toRunRow(row: StoredRun): RunRow {
-  return {
-    run_id: row.id,
-    context_id: row.context,
-    name: row.name,
-    caller: row.caller,
-    status: row.status,
-    degraded: row.degraded === 1,
-    cost_usd: row.cost_usd,
-    started_at: new Date(row.started_at).toISOString(),
-    changed_at: new Date(row.changed_at).toISOString(),
-    owned: isLive(row),
-  };
-}
+const rowOf = (row: StoredRun & Holder): RunRow => toRunRow(row, isLive(row));
 
 export function keepDefinition(db: Database, { hash, json }: Pin): void {
   if (db.get("SELECT 1 FROM definitions WHERE hash = ?", hash)) return;
@@ -46,7 +21,7 @@ export function context(db: Database, id: string): Context | undefined {
 }
 
 export function runWith(db: Database, column: "id" | "request_key", value: string): RunRow | undefined {
-  return db.all<StoredRun>(`SELECT * FROM runs WHERE ${column} = ?`, value).map(toRunRow)[0];
+  return db.all<StoredRun & Holder>(`SELECT * FROM runs WHERE ${column} = ?`, value).map(rowOf)[0];
 }
 
 export function create(db: Database, { start, pin, owner, subscribers = [], copied = [] }: NewRun): Created {
@@ -54,10 +29,7 @@ export function create(db: Database, { start, pin, owner, subscribers = [], copi
   const earlier = request?.key === undefined ? undefined : runWith(db, "request_key", request.key);
   if (earlier) return { earlier };
   const known = context(db, id);
-  if (known && !isDeepStrictEqual(known, { name, vars })) {
-    const cause = `The context ${id} was started with ${known.name === name ? "other vars" : `"${known.name}"`}.`;
-    throw new DeptError("conflict", `${cause}\nA context keeps its team and its vars: start a new one.`);
-  }
+  if (known && !isDeepStrictEqual(known, { name, vars })) throw contextTaken(id, known.name, name);
   if (!known) db.run("INSERT INTO contexts VALUES (?, ?, ?)", id, name, JSON.stringify(vars));
   keepDefinition(db, pin);
   db.run(
@@ -107,7 +79,7 @@ function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
 export function runs(db: Database, query: RunQuery): RunRow[] {
   const { where, values } = conditionsOf(query);
   const sql = `SELECT * FROM runs WHERE ${where} ORDER BY ${query.byChange ? "changed_at DESC, " : ""}number DESC LIMIT ?`;
-  return db.all<StoredRun>(sql, ...values, query.limit).map(toRunRow);
+  return db.all<StoredRun & Holder>(sql, ...values, query.limit).map(rowOf);
 }
 
 export function countRuns(db: Database, query: Omit<RunQuery, "limit">): number {
@@ -115,8 +87,10 @@ export function countRuns(db: Database, query: Omit<RunQuery, "limit">): number 
   return db.get<{ total: number }>(`SELECT count(*) AS total FROM runs WHERE ${where}`, ...values)?.total ?? 0;
 }
 
-export function unattended(db: Database, owner: string): string[] {
-  const sql = `SELECT id, owner, machine, pid, lease_until FROM runs INDEXED BY runs_at_work
-               WHERE status = 'working' AND owner IS NOT ? ORDER BY number`;
-  return db.all<Holder & { id: string }>(sql, owner).flatMap((row) => (isLive(row) ? [] : [row.id]));
+export function unattended(db: Database, owner: string, limit: number): string[] {
+  const holders = db.all<Holder>("SELECT owner, machine, pid FROM runs WHERE owner IS NOT NULL GROUP BY owner");
+  const dead = holders.flatMap((holder) => (hasDied(holder) ? [holder.owner] : []));
+  const sql = `SELECT id FROM runs INDEXED BY runs_at_work WHERE status = 'working' AND owner IS NOT ?
+               AND (owner IS NULL OR lease_until <= ? OR owner IN (SELECT value FROM json_each(?))) ORDER BY number LIMIT ?`;
+  return db.all<{ id: string }>(sql, owner, Date.now(), JSON.stringify(dead), limit).map(({ id }) => id);
 }

@@ -1,5 +1,6 @@
 import type { Attachment } from "../../journal/events.ts";
 import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
+import { SLACK } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { append, held } from "./append.ts";
 import { Database } from "./database.ts";
@@ -8,9 +9,6 @@ import { claim, type Holder, hasTurn, isLive, release, renew } from "./leases.ts
 import { read, readPage } from "./read.ts";
 import { context, countRuns, create, family, forkedFrom, keepDefinition, runs, runWith, unattended } from "./runs.ts";
 import { subscriptionsIn } from "./subscriptions.ts";
-
-/** Sums of floats drift, and a cap of 0.3 must admit 0.1 and 0.2. */
-const SLACK = 1e-9;
 
 function draw(db: Database, lease: Lease, { key, amount, pools }: Draw, dryRun: boolean): Shortfall | undefined {
   const { number } = held(db, lease);
@@ -49,7 +47,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     runByKey: async (key) => runWith(db, "request_key", key),
     runs: async (query) => runs(db, query),
     countRuns: async (query) => countRuns(db, query),
-    unattended: async (owner) => unattended(db, owner.id),
+    unattended: async (owner, limit) => unattended(db, owner.id, limit),
     expiredPendings: async () => expiredPendings(db),
     pendings: async (query) => openPendings(db, query),
     pending: async (id) => {

@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { EXIT } from "./exit-codes.ts";
+import { parseNumber } from "./options.ts";
+
+export interface StayingFlags {
+  drainSecs: number;
+  logLevel: string;
+  maxRuns?: number;
+}
+
+/** Under npx, one Ctrl-C arrives twice. */
+const ECHO_MS = 500;
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Write a whole number, 1 or more.");
+}
+
+export function withStayingFlags(command: Command): Command {
+  return command
+    .option("--max-runs <count>", "take up no queued run while this many are at work (default: 2000)", parseCount)
+    .option("--drain-secs <seconds>", "how long runs may go on after SIGTERM or Ctrl-C", parseNumber, 10)
+    .addOption(new Option("--log-level <level>").choices(["debug", "info", "warn", "error", "silent"]).default("info"));
+}
+
+/** Resolves at the first SIGTERM or Ctrl-C. A second one ends the process at once. */
+export function toldToStop(): Promise<unknown> {
+  const stopping = new AbortController();
+  const stop = (): void => {
+    if (Date.now() - stopping.signal.reason > ECHO_MS) process.exit(EXIT.terminated);
+    stopping.abort(Date.now());
+  };
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  return once(stopping.signal, "abort");
+}

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type DestinationStream, type Logger, pino } from "pino";
+import { messageOf } from "../../definitions/errors.ts";
+import type { ProjectOptions } from "../project.ts";
+import type { Worker } from "../worker.ts";
+import { attendant } from "./attendant.ts";
+import { reloader } from "./reload.ts";
+
+export const STORE_MS = 250;
+const FILES_MS = 500;
+
+export interface LogOptions {
+  logLevel?: string;
+  /** Takes JSON lines. Default: stderr. */
+  logTo?: DestinationStream;
+}
+
+export function logOf({ logLevel: level = "info", logTo = process.stderr }: LogOptions): Logger {
+  const formatters = { level: (label: string) => ({ level: label }) };
+  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, logTo);
+}
+
+/** What a process that stays up does unasked. A chore that fails is logged, and tried again. */
+export class Chores {
+  readonly #log: Logger;
+  readonly #stopping = new AbortController();
+  readonly #loops: Promise<void>[] = [];
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  every(ms: number, what: string, chore: () => unknown): void {
+    const { signal } = this.#stopping;
+    const loop = async (): Promise<void> => {
+      while (!signal.aborted) {
+        try {
+          await chore();
+        } catch (error) {
+          this.#log.error({ error: messageOf(error) }, `could not ${what}`);
+        }
+        await sleep(ms, undefined, { signal }).catch(() => {});
+      }
+    };
+    this.#loops.push(loop());
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#loops);
+  }
+}
+
+export interface WorkOptions extends ProjectOptions {
+  dir: string;
+  /** Beyond this many at work, queued and interrupted runs wait their turn, or another process. */
+  maxRuns?: number;
+}
+
+/** Takes up runs, and follows the files. `stamp` is theirs from before they were read. */
+export function startWork(worker: Worker, log: Logger, options: WorkOptions, stamp: string): Chores {
+  const logProblems = (): void => {
+    for (const { severity, ...problem } of worker.project.catalog.problems)
+      log[severity === "error" ? "error" : "warn"](problem, "problem in the files");
+  };
+  logProblems();
+  worker.onRest = (run, status, failure) =>
+    failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
+  const attend = attendant(worker, options.maxRuns, {
+    tookUp: (run) => log.info({ run }, "run taken up"),
+    cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
+  });
+  const reload = reloader(worker, options, stamp);
+  const chores = new Chores(log);
+  chores.every(STORE_MS, "take up runs", () => worker.isDraining || attend());
+  chores.every(FILES_MS, "reload the files, so the earlier ones stay in force", async () => {
+    if (!(await reload())) return;
+    log.info("files reloaded");
+    logProblems();
+  });
+  return chores;
+}
+
+/** Starts no more runs, and gives those at work `drainMs` to come to rest. */
+export async function drain(worker: Worker, log: Logger, drainMs: number): Promise<void> {
+  worker.isDraining = true;
+  log.info({ runs: worker.size }, "draining");
+  await Promise.race([worker.idle(), sleep(drainMs, undefined, { ref: false })]);
+}

@@ -1,0 +1,32 @@
+import { DeptError } from "../../definitions/errors.ts";
+import { type OpenOptions, openWorker } from "../open.ts";
+import { drain, type LogOptions, logOf, startWork, type WorkOptions } from "./chores.ts";
+import { stampOfProject } from "./reload.ts";
+
+export interface Working {
+  /** Gives the runs at work `drainMs` to come to rest, and leaves the others for another process. */
+  close(drainMs?: number): Promise<void>;
+}
+
+/** Drives queued and interrupted runs, and listens on no port. */
+export async function work(options: OpenOptions & WorkOptions & LogOptions): Promise<Working> {
+  const stamp = await stampOfProject(options.dir);
+  const worker = await openWorker(options);
+  if (worker.project.catalog.files.size === 0) {
+    await worker.close();
+    const remedy =
+      "A worker needs the project's files, for its providers, prices and programs. Point to them with -C <dir>.";
+    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+  }
+  const log = logOf(options);
+  log.info({ worker: worker.owner.id }, "working");
+  const chores = startWork(worker, log, options, stamp);
+  return {
+    async close(drainMs = 0) {
+      await drain(worker, log, drainMs);
+      await chores.stop();
+      await worker.close();
+      log.info("stopped");
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import type { Decision, JournalEvent, PendingKind } from "../journal/events.ts";
+import { dailyPool, dayOf } from "../journal/store.ts";
+import { isNews } from "../journal/subscription-store.ts";
+
+interface Amounts {
+  message: string;
+  input: number;
+  output: number;
+  usd: number;
+}
+
+/** What an event does to a store's indexes, in the commit that stores it. */
+export type Change =
+  /** Its reservation is drawn from `pool`, unless a cap has had it drawn already. */
+  | ({
+      is: "call";
+      day: string;
+      member: string;
+      agent: string;
+      caller: string | null;
+      model: string;
+      pool: string;
+    } & Amounts)
+  | ({ is: "charge"; estimated: boolean } & Amounts)
+  | { is: "pending"; id: string; kind: PendingKind; json: string; expires_at: number | null }
+  | { is: "verdict"; id: string; verdict: Decision["verdict"] }
+  /** That letter has been taken in, or with null all of them. */
+  | { is: "taken"; subject: string | null }
+  | { is: "news"; id: number };
+
+function indexed(event: JournalEvent): Change[] {
+  switch (event.type) {
+    case "model.requested": {
+      const { message, member, agent, callers = [], model, reserved, reserved_usd: usd, at } = event;
+      const who = { day: dayOf(at), member, agent, caller: callers[0] ?? null, model, pool: dailyPool(at) };
+      return [{ is: "call", message, input: reserved.input_tokens, output: reserved.output_tokens, usd, ...who }];
+    }
+    case "model.replied":
+    case "model.failed": {
+      const { input_tokens: input, output_tokens: output, estimated = false } = event.usage;
+      return [{ is: "charge", message: event.message, input, output, usd: event.cost_usd, estimated }];
+    }
+    case "pending.opened": {
+      const { id, kind, expires_at } = event.pending;
+      return [
+        {
+          is: "pending",
+          id,
+          kind,
+          json: JSON.stringify(event.pending),
+          expires_at: expires_at ? Date.parse(expires_at) : null,
+        },
+      ];
+    }
+    case "pending.closed":
+      return [
+        { is: "verdict", id: event.pending_id, verdict: event.decision.verdict },
+        { is: "taken", subject: event.pending_id },
+      ];
+    case "task.noted":
+    case "task.canceling":
+    case "approval.refused":
+      return [{ is: "taken", subject: event.mail }];
+    case "run.ended":
+      return [{ is: "taken", subject: null }];
+    default:
+      return [];
+  }
+}
+
+export function changesBy(event: JournalEvent): Change[] {
+  return isNews(event) ? [...indexed(event), { is: "news", id: event.id }] : indexed(event);
+}

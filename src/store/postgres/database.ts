@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { LEASE_MS } from "../../journal/store.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+const CONNECTIONS = 10;
+const CONNECT_MS = 10_000;
+const QUERY_MS = 60_000;
+/** A database that is back within a lease interrupts no run. */
+const PATIENCE_MS = LEASE_MS;
+const RETRY_MS = 200;
+/** A lost connection, a shutdown or start-up, too many connections, a deadlock, or a primary that became a standby. */
+const PASSING = /^(08|57P0[123]|53300|40P01|25006)/;
+
+const { INT8, NUMERIC } = pg.types.builtins;
+const types = new pg.TypeOverrides();
+for (const type of [INT8, NUMERIC]) types.setTypeParser(type, Number);
+
+export interface Conditions {
+  where: string;
+  values: unknown[];
+}
+
+/** Joins the conditions that have a value. Each has one parameter, written `?`. */
+export function allOf(conditions: Record<string, unknown>): Conditions {
+  const given = Object.entries(conditions).filter(([, value]) => value !== undefined);
+  const where = given.map(([sql], index) => sql.replace("?", `$$${index + 1}`)).join(" AND ");
+  return { where: where || "true", values: given.map(([, value]) => value) };
+}
+
+/** PostgreSQL's text cannot hold a NUL. What is stored is JSON, which has none, so this touches only what is looked up. */
+function storable(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(storable);
+  return typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value;
+}
+
+/**
+ * Every read and every write is one statement, so a process that freezes or dies holds no lock. Each is safe to send
+ * again, which is how a restart of the database is outlasted.
+ */
+export class Database {
+  readonly #pool: pg.Pool;
+  readonly #name: string;
+  #closed?: Promise<void>;
+
+  private constructor(address: string) {
+    const { host, pathname } = new URL(address);
+    this.#name = `postgres://${host}${pathname}`;
+    this.#pool = new pg.Pool({
+      ...{ connectionString: address, application_name: "dept", types, max: CONNECTIONS, allowExitOnIdle: true },
+      ...{ keepAlive: true, connectionTimeoutMillis: CONNECT_MS, query_timeout: QUERY_MS },
+    });
+    // The next statement meets the same failure, and deals with it.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  }
+
+  static async open(address: string): Promise<Database> {
+    if (!URL.canParse(address)) {
+      const remedy = "Write postgres://user:password@host:port/database, with the password percent-encoded.";
+      throw new DeptError("usage", `The store's address is not a valid URL.\n${remedy}`);
+    }
+    const database = new Database(address);
+    try {
+      await database.#migrate();
+      return database;
+    } catch (error) {
+      await database.close();
+      throw database.#explain(error);
+    }
+  }
+
+  async #version(): Promise<number> {
+    const { rows } = await this.#pool.query("SELECT to_regclass('dept.versions') IS NOT NULL AS found");
+    const known = rows[0].found && (await this.#pool.query("SELECT max(version) AS version FROM dept.versions"));
+    return known ? known.rows[0].version : 0;
+  }
+
+  /** Processes that start at once take turns, and one that comes second finds its version taken. */
+  async #migrate(): Promise<void> {
+    for (let version = await this.#version(); version !== MIGRATIONS.length; ) {
+      if (version > MIGRATIONS.length)
+        throw new DeptError("store", `The store ${this.#name} was written by a newer Dept.\nUpgrade dept-agents.`);
+      const script = `
+        SELECT pg_advisory_xact_lock(hashtext('dept'), -1);
+        DO $$ BEGIN IF to_regnamespace('dept') IS NULL THEN CREATE SCHEMA dept; END IF; END $$;
+        SET LOCAL search_path = dept;
+        CREATE TABLE IF NOT EXISTS versions (version int PRIMARY KEY);
+        INSERT INTO versions VALUES (${version + 1});
+        ${MIGRATIONS[version]}`;
+      const failure = await this.#pool.query(script).then(
+        () => undefined,
+        (error) => error,
+      );
+      const before = version;
+      version = await this.#version();
+      if (version === before) throw failure;
+    }
+  }
+
+  async all<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
+    const began = performance.now();
+    for (;;) {
+      try {
+        return (await this.#pool.query(sql, values.map(storable))).rows;
+      } catch (error) {
+        const mayPass = !(error instanceof pg.DatabaseError) || PASSING.test(error.code ?? "");
+        if (!mayPass || this.#closed || performance.now() - began > PATIENCE_MS) throw this.#explain(error);
+        await sleep(RETRY_MS * (0.5 + Math.random()));
+      }
+    }
+  }
+
+  async get<Row>(sql: string, ...values: unknown[]): Promise<Row | undefined> {
+    return (await this.all<Row>(sql, ...values))[0];
+  }
+
+  /** Calls one of the store's own functions. */
+  async call<Result>(name: string, ...values: unknown[]): Promise<Result> {
+    const parameters = values.map((_value, index) => `$${index + 1}`).join();
+    return (await this.get<{ result: Result }>(`SELECT dept.${name}(${parameters}) AS result`, ...values))
+      ?.result as Result;
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#pool.end();
+    return this.#closed;
+  }
+
+  #explain(error: unknown): DeptError {
+    if (error instanceof DeptError) return error;
+    const cause = messageOf(error) || String((error as { code?: string }).code);
+    const remedy =
+      "Check that the database exists and is up, that this user may write to it, and that its disk has room.";
+    return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.\n${remedy}`);
+  }
+}

@@ -1,0 +1,60 @@
+import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
+import { hasDied } from "../liveness.ts";
+import type { Database } from "./database.ts";
+
+/** The columns of a run's holder, which are null unless its lease still runs. */
+export interface Holder {
+  machine: string | null;
+  pid: number;
+}
+
+export interface Claimed {
+  epoch?: number;
+  holder?: Owner;
+}
+
+export const HOLDER = "LEFT JOIN dept.owners ON owners.id = runs.owner AND lease_until > dept.now_ms()";
+/** An owner whose lease ran out this long ago is forgotten. If it wakes after all, it makes its row again. */
+const FORGET_MS = 24 * 60 * 60 * 1000;
+
+export const isLive = ({ machine, pid }: Holder): boolean => machine !== null && !hasDied({ machine, pid });
+
+export const whoOf = (owner: Owner): string => JSON.stringify({ ...owner, lease_ms: LEASE_MS });
+
+export async function claim(db: Database, run: string, owner: Owner, dead?: Owner): Promise<Lease | undefined> {
+  const { epoch, holder } = await db.call<Claimed>("claim", run, whoOf(owner), dead?.id);
+  if (epoch !== undefined) return { run, epoch };
+  return holder && !dead && hasDied(holder) ? claim(db, run, owner, holder) : undefined;
+}
+
+export async function renew(db: Database, owner: Owner): Promise<string[]> {
+  await db.call("keep_lease", whoOf(owner));
+  const sql = `WITH forgotten AS (DELETE FROM dept.owners WHERE lease_until < dept.now_ms() - ${FORGET_MS})
+               SELECT id FROM dept.runs WHERE owner = $1`;
+  return (await db.all<{ id: string }>(sql, owner.id)).map(({ id }) => id);
+}
+
+export async function hasTurn(db: Database, run: string): Promise<boolean> {
+  const sql = `SELECT machine, pid FROM dept.runs own JOIN dept.runs ON runs.context = own.context ${HOLDER}
+               WHERE own.id = $1 AND runs.ticket < own.ticket AND runs.owner IS NOT NULL`;
+  return !(await db.all<Holder>(sql, run)).some(isLive);
+}
+
+export async function unattended(db: Database, owner: Owner, limit: number): Promise<string[]> {
+  const neighbours = await db.all<Owner>(
+    "SELECT * FROM dept.owners WHERE machine = $1 AND lease_until > dept.now_ms()",
+    owner.machine,
+  );
+  const sql = `SELECT runs.id FROM dept.runs ${HOLDER} WHERE status = 'working' AND owner IS DISTINCT FROM $1
+               AND (owners.id IS NULL OR owners.id = ANY ($2)) ORDER BY number LIMIT $3`;
+  const dead = neighbours.filter(hasDied).map(({ id }) => id);
+  return (await db.all<{ id: string }>(sql, owner.id, dead, limit)).map(({ id }) => id);
+}
+
+export async function hasCallsInFlight(db: Database, pool: string): Promise<boolean> {
+  const sql = `SELECT machine, pid FROM dept.owners WHERE lease_until > dept.now_ms() AND EXISTS (
+                 SELECT FROM dept.runs JOIN dept.draws ON draws.run = number
+                 LEFT JOIN dept.calls ON calls.run = draws.run AND message = key
+                 WHERE runs.owner = owners.id AND pool = $1 AND settled IS NOT true)`;
+  return (await db.all<Holder>(sql, pool)).some(isLive);
+}

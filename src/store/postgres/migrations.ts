@@ -1,0 +1,120 @@
+import { ROUTINES } from "./routines.ts";
+
+/**
+ * Each entry takes the schema `dept` one version up, and is never edited once released. The tables are those of the
+ * SQLite store, but that a process's lease is one row of `owners`, and a pool is summed over shards so that runs do not
+ * queue for one row. JSON is kept as text, since jsonb refuses some strings that a model can write.
+ */
+export const MIGRATIONS = [
+  `
+  CREATE TABLE definitions (hash text PRIMARY KEY, json text NOT NULL);
+  CREATE TABLE contexts (id text PRIMARY KEY, name text NOT NULL, vars text NOT NULL);
+  CREATE TABLE owners (id text PRIMARY KEY, machine text NOT NULL, pid int NOT NULL, lease_until bigint NOT NULL);
+  CREATE SEQUENCE tickets;
+
+  CREATE TABLE runs (
+    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id text NOT NULL UNIQUE,
+    context text NOT NULL,
+    name text NOT NULL,
+    caller text,
+    request_key text UNIQUE,
+    request_digest text,
+    status text NOT NULL DEFAULT '',
+    degraded boolean NOT NULL DEFAULT false,
+    cost_usd float8 NOT NULL DEFAULT 0,
+    started_at bigint NOT NULL,
+    changed_at bigint NOT NULL DEFAULT 0,
+    last_id int NOT NULL DEFAULT 0,
+    epoch int NOT NULL DEFAULT 0,
+    ticket bigint NOT NULL DEFAULT 0,
+    owner text
+  ) WITH (fillfactor = 80);
+  CREATE INDEX runs_by_context ON runs (context, number);
+  CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
+  CREATE INDEX runs_by_caller ON runs (caller, number) WHERE caller IS NOT NULL;
+  CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
+  CREATE INDEX runs_by_digest ON runs (request_digest, caller, number) WHERE request_digest IS NOT NULL;
+
+  CREATE TABLE events (run bigint NOT NULL, id int NOT NULL, json text NOT NULL, PRIMARY KEY (run, id));
+
+  -- decider tells a decision that is sent again from another one.
+  CREATE TABLE pendings (
+    number bigint GENERATED ALWAYS AS IDENTITY,
+    id text PRIMARY KEY,
+    run text NOT NULL,
+    kind text NOT NULL,
+    json text NOT NULL,
+    expires_at bigint,
+    verdict text,
+    decider text
+  );
+  CREATE INDEX pendings_by_run ON pendings (run);
+  CREATE INDEX open_pendings ON pendings (number) WHERE verdict IS NULL;
+  CREATE INDEX expiring_pendings ON pendings (expires_at) WHERE verdict IS NULL AND expires_at IS NOT NULL;
+
+  CREATE TABLE inbox (
+    number bigint GENERATED ALWAYS AS IDENTITY, run text, subject text, letter text NOT NULL, PRIMARY KEY (run, subject)
+  );
+
+  CREATE TABLE calls (
+    run bigint NOT NULL,
+    message text NOT NULL,
+    day text NOT NULL,
+    member text NOT NULL,
+    agent text NOT NULL,
+    caller text,
+    model text NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cost_usd float8 NOT NULL,
+    estimated boolean NOT NULL DEFAULT true,
+    settled boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (run, message)
+  );
+
+  CREATE TABLE draws (run bigint, key text, pool text, amount float8 NOT NULL, PRIMARY KEY (run, key, pool));
+  CREATE TABLE pools (pool text, shard int, total float8 NOT NULL, PRIMARY KEY (pool, shard));
+
+  CREATE TABLE files (
+    id text PRIMARY KEY,
+    owner text,
+    name text NOT NULL,
+    media_type text NOT NULL,
+    size int NOT NULL,
+    sha256 text NOT NULL,
+    created_at bigint NOT NULL,
+    bytes bytea NOT NULL
+  );
+
+  CREATE TABLE identities (
+    name text COLLATE "C" PRIMARY KEY, role text NOT NULL, vars text NOT NULL, requests_per_minute bigint, max_daily_usd float8
+  );
+  CREATE TABLE tokens (
+    number bigint GENERATED ALWAYS AS IDENTITY,
+    id text PRIMARY KEY,
+    hash text NOT NULL UNIQUE,
+    name text NOT NULL,
+    target text,
+    created_at text NOT NULL,
+    expires_at text,
+    revoked boolean NOT NULL DEFAULT false
+  );
+  CREATE TABLE sessions (hash text PRIMARY KEY, token text NOT NULL, expires_at bigint NOT NULL);
+  CREATE TABLE exposures (name text COLLATE "C" PRIMARY KEY, direct_replies boolean NOT NULL);
+  CREATE TABLE grants (caller text COLLATE "C", target text COLLATE "C", PRIMARY KEY (caller, target));
+
+  CREATE TABLE subscriptions (
+    run text,
+    kind text,
+    id text COLLATE "C",
+    settings text NOT NULL,
+    news int NOT NULL DEFAULT 0,
+    told int NOT NULL,
+    failures int NOT NULL DEFAULT 0,
+    not_before bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (run, kind, id)
+  );
+  CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
+  ${ROUTINES}`,
+];

@@ -1,0 +1,91 @@
+import { execFileSync, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+
+const DEBIAN = "/usr/lib/postgresql";
+const NOBODY = 65_534;
+export const PASSWORD = "dummy-database-password";
+
+function findPrograms() {
+  const ofDebian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : [];
+  const found = [...ofDebian, ...(process.env.PATH ?? "").split(delimiter)]
+    .map((folder) => join(folder, "initdb"))
+    .find(existsSync);
+  if (!found) throw new Error("No initdb is on PATH. Install PostgreSQL (apt install postgresql).");
+  return dirname(realpathSync(found));
+}
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+export async function query(url, sql, values) {
+  const client = new pg.Client(url).on("error", () => {});
+  await client.connect();
+  return (await client.query(sql, values).finally(() => client.end())).rows;
+}
+
+/** Gives the address of a new, empty database beside the one at `url`. */
+export async function newDatabase(url) {
+  const name = `dept_${randomBytes(6).toString("hex")}`;
+  await query(url, `CREATE DATABASE ${name}`);
+  return url.replace(/[^/]*$/, name);
+}
+
+/** A real PostgreSQL of its own on loopback. `crash` ends it with no shutdown, and `start` brings it back. */
+export async function startCluster({ isSynced = false } = {}) {
+  const programs = findPrograms();
+  const folder = mkdtempSync(join(tmpdir(), "dept-postgres-"));
+  const [data, passwordFile] = [join(folder, "data"), join(folder, "password")];
+  // PostgreSQL refuses to run as root.
+  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  if (user.uid) chownSync(folder, user.uid, user.gid);
+  writeFileSync(passwordFile, PASSWORD);
+  const options = { ...user, cwd: folder, env: { PATH: process.env.PATH } };
+  const flags = ["--username=dept", `--pwfile=${passwordFile}`, "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
+  execFileSync(join(programs, "initdb"), [...flags, data], { ...options, stdio: "pipe", encoding: "utf8" });
+  const port = await freePort();
+  const url = `postgres://dept:${PASSWORD}@127.0.0.1:${port}/postgres`;
+  const settings = [
+    `port=${port}`,
+    "listen_addresses=127.0.0.1",
+    "unix_socket_directories=",
+    "max_connections=300",
+    `fsync=${isSynced}`,
+  ];
+  let server;
+  const start = async () => {
+    const child = spawn(join(programs, "postgres"), ["-D", data, ...settings.flatMap((one) => ["-c", one])], {
+      ...options,
+      stdio: "ignore",
+    });
+    server = { child, ended: once(child, "exit") };
+    while (!(await query(url, "SELECT 1").catch(() => false))) {
+      if (child.exitCode !== null) throw new Error(`PostgreSQL ended with status ${child.exitCode}`);
+      await sleep(50);
+    }
+  };
+  const crash = async () => {
+    server.child.kill("SIGQUIT");
+    await server.ended;
+  };
+  await start();
+  return { url, start, crash, stop: () => crash().then(() => rmSync(folder, { recursive: true, force: true })) };
+}
+
+/** As a project's global set-up, it puts every test of that project on PostgreSQL. */
+export default async function setUp({ provide }) {
+  const cluster = await startCluster();
+  provide("postgres", cluster.url);
+  return cluster.stop;
+}

@@ -1,0 +1,272 @@
+import { expect, onTestFinished, test } from "vitest";
+import { dailyPool, LeaseLost } from "../../src/journal/store.ts";
+import { openStore } from "../../src/store/open.ts";
+import { makeFolder } from "../rig/project.ts";
+import { endLeases, newStoreAddress } from "../rig/store.ts";
+
+// It runs on SQLite in `npm test`, and on PostgreSQL in `npm run test:full`.
+
+const ownerOf = (id) => ({ id, machine: "elsewhere", pid: 1 });
+const [ANN, BOB] = [ownerOf("ann"), ownerOf("bob")];
+const AT = Date.parse("2030-01-02T03:04:05Z");
+const ODD = "nul \u0000, half \ud800, quote \" ' \\ {a,b} 日本";
+const encode = (id, body) => {
+  const event = { id, at: AT, task: null, parent: null, member: null, ...body };
+  return { event, json: JSON.stringify(event) };
+};
+
+/** Two connections that are opened at once, as two processes would. */
+async function openTwo() {
+  const place = { dir: makeFolder(), store: await newStoreAddress() };
+  const [one, two] = await Promise.all([1, 2].map(() => openStore(place.dir, place.store)));
+  onTestFinished(() => Promise.all([one.close(), two.close()]));
+  const lastIds = new Map();
+  const create = async (run_id, { owner, store = one, subscribers, ...start } = {}) => {
+    const event = encode(1, { type: "run.started", run_id, context_id: run_id, name: "team", vars: {}, ...start });
+    lastIds.set(run_id, 1);
+    return store.create({ start: event, pin: { hash: "h", json: JSON.stringify(ODD) }, owner, subscribers });
+  };
+  const append = (lease, ...bodies) => {
+    const next = () => lastIds.set(lease.run, lastIds.get(lease.run) + 1).get(lease.run);
+    return Promise.all(bodies.map((body) => one.append(lease, [encode(next(), body)])));
+  };
+  const held = async (run, start) => (await create(run, { owner: ANN, ...start })).lease;
+  return { one, two, create, append, held, place };
+}
+
+const asks = (id, more) => ({ type: "pending.opened", pending: { id, kind: "approval", arguments: { ODD }, ...more } });
+const requests = (message, usd, callers) => {
+  const reserved = { input_tokens: 100, output_tokens: 50 };
+  return {
+    type: "model.requested",
+    message,
+    member: "m",
+    agent: "a",
+    model: "lab/x/y",
+    reserved,
+    reserved_usd: usd,
+    callers,
+  };
+};
+const replies = (message, cost_usd) => ({
+  type: "model.replied",
+  message,
+  usage: { input_tokens: 7, output_tokens: 3 },
+  cost_usd,
+});
+const WAITING = { type: "run.waiting" };
+const ENDED = { type: "run.ended", outcome: { status: "completed", degraded: true } };
+
+test("events come back exactly and in order, whole or in pages, and any text is safe to look up", async () => {
+  const { two, append, held } = await openTwo();
+  const lease = await held("r", { vars: { ODD } });
+  await append(lease, ...Array.from({ length: 150 }, (_, n) => ({ type: "task.told", text: `${ODD}${n}` })));
+
+  const events = await two.read("r");
+  expect(events.map(({ id }) => id)).toEqual(Array.from({ length: 151 }, (_, n) => n + 1));
+  expect(events[150].text).toBe(`${ODD}149`);
+  expect(await two.read("r", 2, 2)).toEqual(events.slice(2, 4));
+  expect(await two.readPage("r", 0, 1e9)).toEqual({ events: events.slice(0, 100), hasMore: true });
+  expect(await two.readPage("r", 5, 1)).toEqual({ events: [events[5]], hasMore: true });
+  expect(await two.readPage("r", 149, 1e9)).toEqual({ events: events.slice(149), hasMore: false });
+  expect(await two.readPage("r", 2 ** 50, 1e9)).toEqual({ events: [], hasMore: false });
+  expect([await two.definition("h"), await two.context("r")]).toEqual([
+    JSON.stringify(ODD),
+    { name: "team", vars: { ODD } },
+  ]);
+  expect(
+    await Promise.all([two.run(ODD), two.pending(ODD), two.file(ODD), two.runs({ limit: 9, names: [ODD] })]),
+  ).toEqual([undefined, undefined, undefined, []]);
+});
+
+test("one owner wins a claim, and after a takeover the old one can change nothing", async () => {
+  const { one, two, create, append, place } = await openTwo();
+  await create("r");
+  expect(await two.unattended(BOB, 9)).toEqual(["r"]);
+  const claims = await Promise.all([one.claim("r", ANN), two.claim("r", BOB)]);
+  expect(claims.filter(Boolean)).toHaveLength(1);
+  const [old, loser] = claims[0] ? [claims[0], BOB] : [claims[1], ANN];
+  expect([await two.unattended(loser, 9), (await two.run("r")).owned]).toEqual([[], true]);
+
+  await endLeases(place);
+  expect(await two.unattended(loser, 9)).toEqual(["r"]);
+  const lease = await two.claim("r", loser);
+  const draw = { key: "k", amount: 1, pools: [{ pool: "p", limit: 9 }] };
+  for (const attempt of [
+    () => append(old, WAITING),
+    () => one.release(old, false),
+    () => one.draw(old, draw),
+    () => one.refund(old, "k"),
+  ])
+    await expect(attempt()).rejects.toBeInstanceOf(LeaseLost);
+  await expect(two.append(lease, [encode(3, WAITING)])).rejects.toBeInstanceOf(LeaseLost);
+  expect([await one.renew(loser === BOB ? ANN : BOB), await two.renew(loser), (await two.read("r")).length]).toEqual([
+    [],
+    ["r"],
+    1,
+  ]);
+});
+
+test("a request key makes one run, a context keeps its team and vars, and its runs take turns", async () => {
+  const { one, two, create, held } = await openTwo();
+  const request = { key: "k", digest: "d" };
+  const made = await Promise.all([create("a", { request }), create("b", { request, store: two })]);
+  expect([made.filter(({ earlier }) => earlier).length, await one.countRuns({ digest: "d" })]).toEqual([1, 1]);
+  expect(await two.runByKey("k")).toEqual(made.find(({ earlier }) => earlier).earlier);
+
+  const first = await held("c", { context_id: "talk", vars: { x: "1", y: "2" } });
+  await held("d", { context_id: "talk", vars: { y: "2", x: "1" } });
+  await expect(create("e", { context_id: "talk", vars: { x: "2" } })).rejects.toThrow("other vars");
+  await expect(create("f", { context_id: "talk", name: "other" })).rejects.toThrow('with "team"');
+  expect([await two.hasTurn("c"), await two.hasTurn("d")]).toEqual([true, false]);
+  await one.release(first, false);
+  expect(await two.hasTurn("d")).toBe(true);
+});
+
+test("the first decision wins, and no letter is lost to a run that is about to wait", async () => {
+  const { one, two, append, held } = await openTwo();
+  const lease = await held("r", { caller: "alice" });
+  await append(lease, asks("p1"), asks("p2", { kind: "question" }), asks("p3", { expires_at: "2001-01-01T00:00:00Z" }));
+  const ids = async (query) => (await two.pendings(query)).map(({ id }) => id);
+  const queries = [{}, { after: "p1" }, { limit: 1 }, { caller: "bob" }, { names: ["team"], run: "r" }];
+  expect(await Promise.all(queries.map(ids))).toEqual([["p1", "p2"], ["p2"], ["p1"], [], ["p1", "p2"]]);
+  expect([await two.expiredPendings(), await two.countRuns({ hasQuestion: true })]).toEqual([["p3"], 1]);
+
+  const decided = await Promise.all([one, two].map((store) => store.decide("p1", { verdict: "approved", text: ODD })));
+  expect(decided.map(({ accepted }) => accepted).sort()).toEqual([false, true]);
+  expect(await two.decide("p3", { verdict: "approved" })).toMatchObject({ accepted: false, verdict: "expired" });
+  await append(lease, WAITING);
+  expect([await one.release(lease, true), (await two.run("r")).status]).toEqual([false, "working"]);
+  expect((await one.mail(ANN)).map(({ decision }) => decision)).toEqual([
+    { verdict: "approved", text: ODD },
+    { verdict: "expired" },
+  ]);
+
+  const closes = ["p1", "p3"].map((pending_id) => ({
+    type: "pending.closed",
+    pending_id,
+    decision: { verdict: "denied" },
+  }));
+  await append(lease, ...closes, WAITING);
+  expect([await one.release(lease, true), (await two.run("r")).status]).toEqual([true, "waiting"]);
+  expect([await two.requestCancel("r"), await ids({}), await two.unattended(BOB, 9)]).toEqual([true, [], ["r"]]);
+  await append(await one.claim("r", ANN), ENDED);
+  expect([await one.mail(ANN), await two.requestCancel("r"), await two.postToTask("r", { id: "n" })]).toEqual([
+    [],
+    false,
+    false,
+  ]);
+});
+
+test("draws that race never pass a cap, and a call's reservation becomes its cost", async () => {
+  const { one, two, append, held } = await openTwo();
+  const leases = await Promise.all(Array.from({ length: 12 }, (_, n) => held(`r${n}`)));
+  const pools = [
+    { pool: "free", limit: Number.POSITIVE_INFINITY },
+    { pool: "capped", limit: 0.3 },
+  ];
+  const shorts = await Promise.all(
+    leases.map((lease, n) => [one, two][n % 2].draw(lease, { key: "k", amount: 0.1, pools })),
+  );
+  expect(shorts.filter((short) => !short)).toHaveLength(3);
+  expect(shorts.find(Boolean)).toEqual({ pool: "capped", limit: 0.3, used: expect.closeTo(0.3) });
+  const winner = leases[shorts.indexOf(undefined)];
+  expect(await one.draw(winner, { key: "k", amount: 0.1, pools })).toBeUndefined();
+  await one.refund(winner, "k");
+  await one.draw(winner, { key: "other", amount: 0.1, pools }, { dryRun: true });
+  expect([await two.drawn("free"), await two.drawn("none")]).toEqual([expect.closeTo(0.2), 0]);
+
+  const day = dailyPool(AT);
+  await append(winner, requests("m1", 2, ["alice"]));
+  expect([await two.drawn(day), await two.hasCallsInFlight(day)]).toEqual([2, true]);
+  await append(winner, replies("m1", 0.5));
+  expect([await two.drawn(day), await two.hasCallsInFlight(day), (await two.run(winner.run)).cost_usd]).toEqual([
+    0.5,
+    false,
+    0.5,
+  ]);
+  const who = {
+    day: "2030-01-02",
+    name: "team",
+    member: "m",
+    agent: "a",
+    caller: "alice",
+    provider: "lab",
+    model: "lab/x/y",
+  };
+  expect(await two.usage()).toEqual([
+    { ...who, calls: 1, input_tokens: 7, output_tokens: 3, cost_usd: 0.5, estimated: false },
+  ]);
+  expect(await two.usage("2030-01-03")).toEqual([]);
+});
+
+test("runs are listed newest first, by any filter, in pages", async () => {
+  const { two, create, append, held } = await openTwo();
+  await append(await held("a", { caller: "alice" }), ENDED);
+  await create("b", { name: "other" });
+  await append(await held("c"), { ...WAITING, at: AT - 1 });
+  const ids = async (query) => (await two.runs({ limit: 9, ...query })).map(({ run_id }) => run_id).join("");
+  const queries = [
+    {},
+    { limit: 1 },
+    { before: "c" },
+    { status: ["waiting", "completed"] },
+    { degraded: true },
+    { caller: "alice" },
+    { names: ["other"] },
+    { context: "c" },
+    { byChange: true },
+    { changedSince: AT },
+  ];
+  expect(await Promise.all(queries.map(ids))).toEqual(["cba", "c", "ba", "ca", "a", "a", "b", "c", "bac", "ba"]);
+  expect(await two.unattended(BOB, 9)).toEqual(["b"]);
+});
+
+test("news falls due with its event, and one process at a time has it", async () => {
+  const { one, two, append, held } = await openTwo();
+  const lease = await held("r", { subscribers: [{ kind: "webhook", id: "w", settings: { ODD } }] });
+  expect(await two.subscriptions.takeDue("webhook", 9, 60_000)).toEqual([]);
+  await append(lease, WAITING);
+  const due = (await Promise.all([one, two].map((store) => store.subscriptions.takeDue("webhook", 9, 60_000)))).flat();
+  expect(due).toEqual([{ run: "r", kind: "webhook", id: "w", settings: { ODD }, told: 1, failures: 0 }]);
+  await two.subscriptions.giveBack({ ...due[0], failures: 1 }, 0);
+  expect(await one.subscriptions.takeDue("webhook", 9, 0)).toMatchObject([{ failures: 1 }]);
+  await two.subscriptions.giveBack({ ...due[0], told: 2 }, 0);
+  await two.subscriptions.add("r", { kind: "a2a", id: "p", settings: {} });
+  await two.subscriptions.remove("r", "webhook", "w");
+  expect([await one.subscriptions.of("r", "webhook"), await one.subscriptions.takeDue("a2a", 9, 0)]).toEqual([[], []]);
+  expect(await one.subscriptions.of("r", "a2a")).toMatchObject([{ told: 2 }]);
+});
+
+test("files, tokens, sessions and grants are the same from every connection", async () => {
+  const { one, two } = await openTwo();
+  const [file, bytes] = [
+    { id: "f", name: "é.bin", media_type: "a/b", size: 3, sha256: "s", owner: null },
+    Uint8Array.of(0, 255, 92),
+  ];
+  await one.keepFile(file, bytes);
+  await one.keepFile({ ...file, name: "second" }, Uint8Array.of(1));
+  expect([await two.file("f"), [...(await two.bytesOf("f"))]]).toEqual([file, [...bytes]]);
+
+  const identity = { name: "agent:a", role: "caller", vars: { ODD }, requests_per_minute: null, max_daily_usd: 0.5 };
+  const token = { id: "t", name: "agent:a", target: "b", created_at: "now", expires_at: null, revoked: false };
+  await one.access.keepIdentity({ ...identity, max_daily_usd: 9 });
+  await one.access.keepIdentity(identity);
+  await expect(two.access.keepIdentity({ ...identity, role: "admin" })).rejects.toThrow("the role caller");
+  await one.access.addToken(token, "hash");
+  await one.access.grant({ caller: "agent:a", target: "b" });
+  expect([await two.access.identities(), await two.access.token("hash"), await two.access.peerGrants()]).toEqual([
+    [identity],
+    token,
+    [],
+  ]);
+  await one.access.expose({ name: "b", direct_replies: true });
+  expect(await two.access.peerGrants()).toEqual([{ agent: "a", target: "b" }]);
+  expect(await one.access.revoke({ caller: "agent:a", target: "b" })).toBe(true);
+  expect([await two.access.grants({}), await two.access.tokens()]).toEqual([[], [{ ...token, revoked: true }]]);
+
+  await one.access.openSession("live", "hash", Date.now() + 60_000);
+  await one.access.openSession("old", "hash", 1);
+  expect([await two.access.session("live"), await two.access.session("old")]).toEqual([{ token: "hash" }, undefined]);
+  expect([await two.access.closeSessions("live"), await one.access.session("live")]).toEqual([1, undefined]);
+});
