@@ -67,7 +67,7 @@ export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
     const slots = value.credential_slots ?? [];
     for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
       const [hosts, files] = [hostsOf(slots, env), bindings.get(env) ?? new Map()];
-      if (hosts !== "" && !files.has(hosts)) bindings.set(env, files.set(hosts, file));
+      if (!files.has(hosts)) bindings.set(env, files.set(hosts, file));
     }
   }
   return bindings;

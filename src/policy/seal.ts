@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { makeStateFolder } from "../definitions/state-folder.ts";
 
 const CIPHER = "aes-256-gcm";
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
@@ -9,7 +10,7 @@ const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 export function keyInFile(file: string): string {
   if (!existsSync(file)) {
     const draft = `${file}.${randomBytes(4).toString("hex")}`;
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    makeStateFolder(dirname(file));
     writeFileSync(draft, randomBytes(32).toString("base64url"), { mode: 0o600, flush: true });
     try {
       linkSync(draft, file);

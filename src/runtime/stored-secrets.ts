@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from "node:path";
 import { sha256 } from "../definitions/pin.ts";
 import { type OwnedSlot, storedNameOf } from "../definitions/slots.ts";
+import { makeStateFolder } from "../definitions/state-folder.ts";
 import type { Seal } from "../policy/seal.ts";
 
 /** A file for each secret, so that two commands at once lose neither. */
@@ -31,10 +32,8 @@ export function readSecrets(dir: string, seal: () => Seal): Record<string, strin
 export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: string): void {
   const folder = join(dir, SECRETS_FOLDER);
   const draft = join(folder, `.${randomUUID()}`);
+  makeStateFolder(join(dir, ".dept"));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // Before the first run nothing else has done this, and the key that opens the secrets lies beside them.
-  const ignore = join(dir, ".dept", ".gitignore");
-  if (!existsSync(ignore)) writeFileSync(ignore, "*\n");
   writeFileSync(draft, seal.close(JSON.stringify([storedNameOf(slot), value])), { mode: 0o600, flush: true });
   renameSync(draft, join(folder, fileOf(slot)));
 }

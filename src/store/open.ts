@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { DeptError, messageOf } from "../definitions/errors.ts";
+import { makeStateFolder } from "../definitions/state-folder.ts";
 import type { Store } from "../journal/store.ts";
 
 export const IN_MEMORY = ":memory:";
@@ -22,10 +23,8 @@ export async function openStore(dir: string, address?: string): Promise<Store> {
   if (address === IN_MEMORY) return openSqliteStore(address);
   const file = fileOfStore(dir, address);
   try {
-    // The store holds every prompt and answer, so its folder is private and kept out of git.
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    const ignore = join(dirname(file), ".gitignore");
-    if (!address && !existsSync(ignore)) writeFileSync(ignore, "*\n");
+    if (address) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    else makeStateFolder(dirname(file));
   } catch (error) {
     const remedy = "Check its permissions, or set DEPT_STORE to a file elsewhere.";
     throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.\n${remedy}`);

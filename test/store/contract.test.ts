@@ -238,6 +238,32 @@ test("news falls due with its event, and one process at a time has it", async ()
   expect(await one.subscriptions.of("r", "a2a")).toMatchObject([{ told: 2 }]);
 });
 
+test("a fork's copied events are charged to nobody, and its family can be found", async () => {
+  const { one, two, create } = await openTwo();
+  await create("r");
+  const start = encode(1, {
+    type: "run.started",
+    run_id: "f",
+    context_id: "c",
+    name: "team",
+    vars: {},
+    fork: { run: "r", family: "r" },
+  });
+  const { lease } = await one.create({
+    start,
+    pin: { hash: "h", json: "{}" },
+    owner: ANN,
+    copied: [encode(2, requests("m", 1))],
+  });
+  await one.append(lease, [encode(3, WAITING)]);
+  expect([(await two.read("f")).map(({ id }) => id), await two.usage()]).toEqual([[1, 2, 3], []]);
+  expect([await two.family("r"), (await two.forkedFrom("c")).run_id, await two.forkedFrom("r")]).toEqual([
+    ["r", "f"],
+    "r",
+    undefined,
+  ]);
+});
+
 test("files, tokens, sessions and grants are the same from every connection", async () => {
   const { one, two } = await openTwo();
   const [file, bytes] = [

@@ -36,6 +36,11 @@ export const MIGRATIONS = [
   CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
   CREATE INDEX runs_by_digest ON runs (request_digest, caller, number) WHERE request_digest IS NOT NULL;
 
+  CREATE TABLE forks (
+    number bigint GENERATED ALWAYS AS IDENTITY, run text PRIMARY KEY, context text NOT NULL UNIQUE, parent text NOT NULL, family text NOT NULL
+  );
+  CREATE INDEX forks_by_family ON forks (family);
+
   CREATE TABLE events (run bigint NOT NULL, id int NOT NULL, json text NOT NULL, PRIMARY KEY (run, id));
 
   -- decider tells a decision that is sent again from another one.

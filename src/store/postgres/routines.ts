@@ -102,7 +102,8 @@ export const ROUTINES = `
       ON CONFLICT (run, kind, id) DO UPDATE SET settings = excluded.settings, failures = 0, not_before = 0;
   END $$;
 
-  CREATE FUNCTION create_run(n jsonb, pinned text, bodies text[], batch jsonb, who jsonb) RETURNS jsonb ${PLPGSQL} $$
+  CREATE FUNCTION create_run(n jsonb, pinned text, bodies text[], batch jsonb, copied text[], who jsonb)
+    RETURNS jsonb ${PLPGSQL} $$
   DECLARE run_id text := n->>'id'; earlier text; known contexts;
   BEGIN
     IF NOT EXISTS (SELECT FROM runs WHERE id = run_id) THEN
@@ -116,6 +117,13 @@ export const ROUTINES = `
       INSERT INTO runs (id, context, name, caller, request_key, request_digest, started_at)
         VALUES (run_id, n->>'context', n->>'name', n->>'caller', n->>'key', n->>'digest', (n->>'at')::bigint);
       PERFORM append(run_id, 0, bodies, batch);
+      IF n ? 'parent' THEN
+        INSERT INTO forks (run, context, parent, family) VALUES (run_id, n->>'context', n->>'parent', n->>'family');
+        -- Not through append, which would count them in the usage and the pools.
+        INSERT INTO events SELECT number, last_id + at, body FROM runs, unnest(copied) WITH ORDINALITY AS given (body, at)
+          WHERE id = run_id;
+        UPDATE runs SET last_id = last_id + cardinality(copied) WHERE id = run_id;
+      END IF;
       PERFORM subscribe(run_id, s) FROM jsonb_array_elements(n->'subscribers') AS s;
     END IF;
     RETURN CASE WHEN who IS NULL THEN '{}' ELSE claim(run_id, who, NULL) END;

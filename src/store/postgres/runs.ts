@@ -18,13 +18,22 @@ export async function runWith(db: Database, column: "id" | "request_key", value:
   return (await select(db, `WHERE runs.${column} = $1`, [value]))[0];
 }
 
-export async function create(db: Database, { start, pin, owner, subscribers = [] }: NewRun): Promise<Created> {
-  const { run_id: id, context_id: context, name, vars, at, caller, request } = start.event;
+export async function create(
+  db: Database,
+  { start, pin, owner, subscribers = [], copied = [] }: NewRun,
+): Promise<Created> {
+  const { run_id: id, context_id: context, name, vars, at, caller, request, fork } = start.event;
   const row = {
     ...{ id, context, name, caller, at, hash: pin.hash, key: request?.key, digest: request?.digest },
-    ...{ vars: sortedJson(vars), subscribers: subscribers.map(subscriberOf) },
+    ...{ vars: sortedJson(vars), subscribers: subscribers.map(subscriberOf), parent: fork?.run, family: fork?.family },
   };
-  const values = [JSON.stringify(row), pin.json, ...batchOf([start]), owner && whoOf(owner)];
+  const values = [
+    JSON.stringify(row),
+    pin.json,
+    ...batchOf([start]),
+    copied.map(({ json }) => json),
+    owner && whoOf(owner),
+  ];
   const { earlier, taken_by, epoch } = await db.call<Claimed & { earlier?: string; taken_by?: string }>(
     "create_run",
     ...values,
@@ -32,6 +41,15 @@ export async function create(db: Database, { start, pin, owner, subscribers = []
   if (taken_by !== undefined) throw contextTaken(context, taken_by, name);
   if (earlier !== undefined) return { earlier: await runWith(db, "id", earlier) };
   return { lease: epoch === undefined ? undefined : { run: id, epoch } };
+}
+
+export async function forkedFrom(db: Database, context: string): Promise<RunRow | undefined> {
+  return (await select(db, "WHERE runs.id = (SELECT parent FROM dept.forks WHERE context = $1)", [context]))[0];
+}
+
+export async function family(db: Database, first: string): Promise<string[]> {
+  const forks = await db.all<{ run: string }>("SELECT run FROM dept.forks WHERE family = $1 ORDER BY number", first);
+  return [first, ...forks.map(({ run }) => run)];
 }
 
 function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {

@@ -5,7 +5,7 @@ import { Appender } from "./append.ts";
 import { Database } from "./database.ts";
 import { decide, expiredPendings, mail, openPendings } from "./inbox.ts";
 import { claim, hasCallsInFlight, hasTurn, renew, unattended } from "./leases.ts";
-import { countRuns, create, read, readPage, runs, runWith, usage } from "./runs.ts";
+import { countRuns, create, family, forkedFrom, read, readPage, runs, runWith, usage } from "./runs.ts";
 import { subscriptionsIn } from "./subscriptions.ts";
 
 export async function openPostgresStore(address: string): Promise<Store> {
@@ -58,6 +58,8 @@ export async function openPostgresStore(address: string): Promise<Store> {
       return row && { name: row.name, vars: JSON.parse(row.vars) };
     },
     run: (id) => runWith(db, "id", id),
+    forkedFrom: (context) => forkedFrom(db, context),
+    family: (run) => family(db, run),
     runByKey: (key) => runWith(db, "request_key", key),
     runs: (query) => runs(db, query),
     countRuns: (query) => countRuns(db, query),

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Pin } from "../../definitions/pin.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
-import { append, held } from "./append.ts";
 import { hasDied } from "../liveness.ts";
 import { contextTaken, type StoredRun, toRunRow } from "../rows.ts";
+import { append, held } from "./append.ts";
 import { allOf, type Conditions, type Database } from "./database.ts";
 import { claim, type Holder, isLive } from "./leases.ts";
 import { subscribe } from "./subscriptions.ts";

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../definitions/pin.ts";
+import { makeStateFolder } from "../../definitions/state-folder.ts";
 import type { Task } from "../../policy/task.ts";
 
 /** A member's folders for one context. */
@@ -17,6 +18,7 @@ export function workspaceOf({ run, member }: Task): Workspace {
   const place = `${member.slug}-${sha256(JSON.stringify([member.alias, member.slug])).slice(0, 8)}`;
   const root = join(run.host.stateDir, "workspaces", context, place);
   const workspace = { files: join(root, "files"), own: join(root, "own") };
+  makeStateFolder(run.host.stateDir);
   for (const folder of Object.values(workspace)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return workspace;
 }
