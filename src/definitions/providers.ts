@@ -76,6 +76,7 @@ export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefini
     ...webhooks.map(({ secret_env }) => secret_env),
     "DEPT_ADMIN_TOKEN",
     "DEPT_SECRET_KEY",
+    ...["", "TRACES_", "METRICS_"].map((signal) => `OTEL_EXPORTER_OTLP_${signal}HEADERS`),
   ];
 }
 
