@@ -1,10 +1,34 @@
-import { defineConfig } from "tsdown";
+import { resolve } from "node:path";
+import { defineConfig, type Rolldown } from "tsdown";
+
+type Graph = Rolldown.ChunkingContext;
+
+const entry = { index: "src/index.ts", cli: "src/cli/main.ts" };
+
+/** Whether the module loads as soon as `file` does, and not at a later `import()`. */
+function loadsWith(file: string, id: string, graph: Graph): boolean {
+  const importers = new Set([id]);
+  for (const one of importers) for (const above of graph.getModuleInfo(one)?.importers ?? []) importers.add(above);
+  return importers.has(resolve(file));
+}
+
+/** Node pays for each file that it loads, so what every run needs is in two. `dept --version` loads only the first. */
+const inBase = (id: string, graph: Graph) => loadsWith(entry.index, id, graph) && loadsWith(entry.cli, id, graph);
+const inEngine = (id: string, graph: Graph) => loadsWith(entry.index, id, graph) && id !== resolve(entry.index);
+const groups = [
+  { name: (id: string, graph: Graph) => (inBase(id, graph) ? "base" : null), priority: 1 },
+  { name: (id: string, graph: Graph) => (inEngine(id, graph) ? "engine" : null) },
+];
 
 export default defineConfig({
-  entry: { index: "src/index.ts", cli: "src/cli/main.ts" },
+  entry,
   platform: "node",
   target: "node20.19",
   fixedExtension: false,
   dts: { entry: "src/index.ts" },
+  deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: ["zod"] },
+  // The bundled library's notice must go with it.
+  copy: [{ from: "node_modules/zod/LICENSE", rename: "LICENSE-zod" }],
+  outputOptions: { codeSplitting: { groups } },
   logLevel: "warn",
 });

@@ -84,19 +84,18 @@ function merged(earlier: Opaque | undefined, later: Opaque | undefined): Opaque 
   return { ...earlier, ...Object.fromEntries(entries) };
 }
 
-async function* partsOf(stream: ReadableStream<LanguageModelV3StreamPart>): AsyncIterable<LanguageModelV3StreamPart> {
-  try {
-    yield* stream;
-  } catch (error) {
-    throw networkError(error);
-  }
-}
+const broken = (error: unknown): Promise<never> => Promise.reject(networkError(error));
 
-async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelta: OnDelta): Promise<ModelReply> {
+async function collect(
+  reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart>,
+  onDelta: OnDelta,
+): Promise<ModelReply> {
   const parts: Part[] = [];
   const open = new Map<string, Written>();
   let size = 0;
-  for await (const event of partsOf(stream)) {
+  for (;;) {
+    const { done, value: event } = await reader.read().catch(broken);
+    if (done) throw cutShort();
     if ("delta" in event) size += event.delta.length;
     if (size > MAX_REPLY_BYTES) throw tooLarge();
     const [, type, phase] = /^(text|reasoning)-(\w+)$/.exec(event.type) ?? [];
@@ -123,7 +122,6 @@ async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelt
       return { parts, finish, usage: usageOf(event.usage) };
     }
   }
-  throw cutShort();
 }
 
 /** `model` is called for each request, so that a rotated key is picked up. */
@@ -138,7 +136,8 @@ export function fromAiSdk(model: () => LanguageModelV3, tune: Tuning = () => {})
       } catch (error) {
         throw toModelError(error);
       }
-      return collect(stream, onDelta);
+      const reader = stream.getReader();
+      return collect(reader, onDelta).finally(() => void reader.cancel().catch(() => {}));
     },
   };
 }

@@ -1,7 +1,7 @@
-import { type Dispatcher, fetch } from "undici";
+import type { Dispatcher } from "undici";
 import type { Provider } from "../definitions/providers.ts";
 import { fromAiSdk, type Tuning } from "./ai-sdk.ts";
-import { isStream, notAStream, startOf } from "./http.ts";
+import { fetchOn } from "./library-fetch.ts";
 import type { Message, Model } from "./model.ts";
 
 const THINKING_SHARE = { low: 0.25, medium: 0.5, high: 0.75 };
@@ -66,13 +66,8 @@ export async function hostedModel(
   key: () => string | undefined,
   http: Dispatcher,
 ): Promise<Model> {
-  const direct = async (url: string, init: object): Promise<unknown> => {
-    // A redirect would carry the key to another host.
-    const response = await fetch(url, { ...init, dispatcher: http, redirect: "manual" });
-    if (response.ok && !isStream(response.headers.get("content-type"))) throw notAStream(await startOf(response.body));
-    return response;
-  };
-  const settings = () => ({ baseURL: provider.baseUrl, apiKey: key() ?? "", fetch: direct as typeof globalThis.fetch });
+  const fetch = fetchOn(http);
+  const settings = () => ({ baseURL: provider.baseUrl, apiKey: key() ?? "", fetch });
   if (provider.type === "openai") {
     const { createOpenAI } = await import("@ai-sdk/openai");
     return fromAiSdk(() => createOpenAI(settings()).responses(id), tuneOpenAi);
