@@ -183,6 +183,12 @@ export interface Reopening {
   notice?: string;
 }
 
+/** The caller's W3C trace context. */
+export interface TraceContext {
+  traceparent: string;
+  tracestate?: string;
+}
+
 /** How a run came in, when that was not by the command line or the library. */
 export interface RequestFacts {
   via: "api" | "a2a" | "mcp" | "chat";
@@ -192,6 +198,7 @@ export interface RequestFacts {
   digest?: string;
   /** The id of the A2A message that brought it. */
   message_id?: string;
+  trace?: TraceContext;
 }
 
 /** The terms of a run that is a test, or a case of an evaluation. */

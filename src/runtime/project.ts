@@ -4,7 +4,7 @@ import { type Catalog, type CatalogOptions, type Draft, loadCatalog } from "../d
 import { programKeyEnvs } from "../definitions/kits/variables.ts";
 import type { Peers } from "../definitions/peers.ts";
 import { type Pin, pin } from "../definitions/pin.ts";
-import { operatorKeyEnvs, SCRIPTED } from "../definitions/providers.ts";
+import { type Env, operatorKeyEnvs, SCRIPTED } from "../definitions/providers.ts";
 import { keyNamesOf } from "../definitions/slots.ts";
 import { compileTeam, type Team } from "../definitions/team.ts";
 import { varsOf } from "../definitions/team-needs.ts";
@@ -16,7 +16,10 @@ import { Host } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { keyInFile, Seal } from "../policy/seal.ts";
 import { Secrets } from "../policy/secrets.ts";
+import { hasTelemetry } from "../policy/trace-context.ts";
 import { readSecrets } from "./stored-secrets.ts";
+import { collectorSecrets } from "./telemetry/settings.ts";
+import { Telemetry } from "./telemetry/telemetry.ts";
 
 const DEFAULT_QUOTA_USD = 20;
 const DEFAULT_RATE = 600;
@@ -33,11 +36,13 @@ export interface Listed {
   vars: string[];
 }
 
-/** No variable can have this name. */
-const STORE_PASSWORD = "the store's password";
-
 function passwordIn(address = ""): string | undefined {
   return URL.canParse(address) ? decode(new URL(address).password) : undefined;
+}
+
+function embeddedSecrets({ env, project }: Catalog): Env {
+  const values = [passwordIn(env.DEPT_STORE || project.value.store), ...collectorSecrets(env)];
+  return Object.fromEntries(values.map((value, index) => [`embedded secret ${index}`, value]));
 }
 
 function sealOf({ dir = ".", env }: Catalog): Seal {
@@ -49,6 +54,9 @@ export class Project {
   readonly catalog: Catalog;
   readonly models: Models;
   readonly host: Host;
+  readonly telemetry?: Telemetry;
+  /** Secrets that are only a part of some variable, under names that no variable can have. */
+  readonly #embedded: Env;
   readonly #pools: Pools = new Map();
   readonly #listed = new Map<string, Listed>();
   readonly #teams = new Map<string, Team>();
@@ -59,6 +67,8 @@ export class Project {
     this.catalog = catalog;
     this.models = models;
     this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, stateDir);
+    if (hasTelemetry(this.host)) this.telemetry = new Telemetry(this.host, (team) => this.secrets(team));
+    this.#embedded = embeddedSecrets(catalog);
   }
 
   static async load(options: ProjectOptions, draft?: Draft): Promise<Project> {
@@ -74,7 +84,7 @@ export class Project {
     const catalog = {
       ...files,
       env: {},
-      project: { ...project, value: { model: `${SCRIPTED}/test`, ...project.value } },
+      project: { ...project, value: { model: `${SCRIPTED}/test`, ...project.value, telemetry: undefined } },
     };
     const offline = new Project(catalog, new Models(catalog, {}, model), stateDir);
     offline.#isOffline = true;
@@ -113,10 +123,9 @@ export class Project {
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...programKeyEnvs(project.value)];
-    const password = passwordIn(env.DEPT_STORE || project.value.store);
     return new Secrets(
-      { ...env, [STORE_PASSWORD]: password },
-      [...operators, STORE_PASSWORD, "PGPASSWORD"],
+      { ...env, ...this.#embedded },
+      [...operators, ...Object.keys(this.#embedded), "PGPASSWORD"],
       [...new Set([...listed, ...pinned].flatMap(keyNamesOf))],
     );
   }
@@ -145,7 +154,7 @@ export class Project {
 
   async close(): Promise<void> {
     // Ending an MCP session needs the pools.
-    await this.host.close();
+    await Promise.all([this.host.close(), this.telemetry?.close()]);
     await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
   }
 }

@@ -113,15 +113,16 @@ export class Worker {
     this.#expiries.delete(run);
     record?.(drive.journal);
     if (this.isHandingOver || this.isQueueOnly) drive.handOver();
-    const done = this.#finish(drive);
+    const done = this.#finish(drive, claimed.team);
     this.#driving.set(run, { drive, done });
     if (this.#timers.length === 0) {
       this.#timers = [setInterval(() => this.#fetchMail(), POLL_MS), setInterval(() => this.#renew(), RENEW_MS)];
     }
   }
 
-  async #finish(drive: Drive): Promise<RunState | undefined> {
+  async #finish(drive: Drive, team: Team): Promise<RunState | undefined> {
     const { journal } = drive;
+    const [{ telemetry }, after] = [this.project, journal.durableId];
     const { run } = journal.lease;
     try {
       await drive.run();
@@ -135,6 +136,7 @@ export class Worker {
       this.#driving.delete(run);
       if (this.#driving.size === 0) for (const timer of this.#timers.splice(0)) clearInterval(timer);
       journal.notify();
+      telemetry?.add({ store: this.store, run, team, after, until: journal.durableId });
       this.onRest?.(run, journal.state.status, this.#failures.get(run));
     }
   }
@@ -248,6 +250,7 @@ export class Worker {
     for (const timer of this.#expiries.values()) clearTimeout(timer);
     do await Promise.allSettled([this.handOver(), ...this.#busy]);
     while (this.#driving.size + this.#busy.size > 0);
-    await Promise.all([this.store.close(), this.project.close()]);
+    // Telemetry reads the store to the last.
+    await this.project.close().finally(() => this.store.close());
   }
 }

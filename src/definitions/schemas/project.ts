@@ -49,6 +49,11 @@ export const projectSchema = object({
     .max(8)
     .optional()
     .describe("Told of each new pending and each run's end."),
+  telemetry: object({
+    enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
+    endpoint: httpUrl.optional().describe("The collector's OTLP/HTTP address, unless an OTEL_ variable gives one."),
+    content: z.boolean().optional().describe("Puts prompts, replies, arguments and results in spans. Default false."),
+  }).optional(),
   store: text.optional().describe("A SQLite file or a postgres:// URL. Default .dept/dept.db."),
 });
 

@@ -11,6 +11,8 @@ export interface Access {
   egress: Egress;
   secrets: Secrets;
   slot?: CredentialSlot;
+  /** Headers that carry the trace context. */
+  trace?: Record<string, string>;
 }
 
 /** For one response, streamed or not. It has room for two files of the largest size, in base64. */
@@ -88,11 +90,16 @@ async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
 }
 
 /** A `fetch` for the SDK that leaves only through Egress. It throws a PeerError for any status but a success. */
-export function guardedFetch({ egress, secrets, slot }: Access, fallback: AbortSignal): typeof fetch {
+export function guardedFetch({ egress, secrets, slot, trace }: Access, fallback: AbortSignal): typeof fetch {
   return async (input, { method = "GET", headers, body, signal } = {}) => {
     const url = String(input);
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new PeerError("its card names no http or https URL");
-    const request = { method, url, headers: Object.fromEntries(new Headers(headers)), body: body?.toString() };
+    const request = {
+      method,
+      url,
+      headers: { ...Object.fromEntries(new Headers(headers)), ...trace },
+      body: body?.toString(),
+    };
     const response = await egress.open(request, { slot, isWrite: method !== "GET", signal: signal ?? fallback });
     if (!response.answered) {
       const { error, sent, refused } = response;

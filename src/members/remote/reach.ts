@@ -14,12 +14,17 @@ const CANCEL_MS = 5000;
 
 export const cardUrlOf = ({ agent }: Member): string => agent.remote?.card_url ?? "";
 
-export async function reach(member: Member, { egress, secrets }: Means, signal: AbortSignal): Promise<Connected> {
+export async function reach(
+  member: Member,
+  { egress, secrets }: Means,
+  signal: AbortSignal,
+  trace?: Record<string, string>,
+): Promise<Connected> {
   const { remote, credential_slots: slots } = member.agent;
   const { connect } = await import("./peer.ts");
   return connect(
     cardUrlOf(member),
-    { egress, secrets, slot: slots?.find(({ ref }) => ref === remote?.auth_ref) },
+    { egress, secrets, slot: slots?.find(({ ref }) => ref === remote?.auth_ref), trace },
     signal,
   );
 }

@@ -5,6 +5,7 @@ import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails.ts";
 import { record } from "../../policy/task.ts";
+import { traceFields } from "../../policy/trace-context.ts";
 import { head } from "../answer.ts";
 import type { Assignment } from "../request.ts";
 import { filesIn, filesOut } from "./files.ts";
@@ -156,7 +157,8 @@ export class Round {
     const task = this.#task;
     const { scope, state, member, run } = task;
     await scope.hold();
-    const connected = await patiently(scope.signal, (signal) => reach(member, run, signal));
+    const trace = traceFields(run, `task ${state.origin.task}`);
+    const connected = await patiently(scope.signal, (signal) => reach(member, run, signal, trace));
     const reply = new Reply(task);
     this.#reply = reply;
     try {

@@ -2,6 +2,7 @@ import { type Message, Role, type Task, type TaskPushNotificationConfig } from "
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import type { Exposure } from "../../journal/access-store.ts";
+import type { TraceContext } from "../../journal/events.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Caller } from "../../runtime/service/caller.ts";
 import { cardOf } from "./card.ts";
@@ -13,6 +14,10 @@ import { checkDetail, type Detail, factsOf, findTask, messageFrom, type Standing
 
 /** The key, in a call context's `state`, of an AbortSignal that ends a stream. */
 export const SIGNAL = "signal";
+/** The key there of the caller's trace context. */
+export const TRACE = "trace";
+
+const traceIn = ({ state }: ServerCallContext) => state.get(TRACE) as TraceContext | undefined;
 
 const signalIn = (context: ServerCallContext) => context.state.get(SIGNAL) as AbortSignal | undefined;
 
@@ -48,7 +53,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
 
     async sendMessage(request, context) {
       const { returnImmediately, historyLength } = request.configuration ?? {};
-      const run = await receive(caller, target, request, context.requestedVersion);
+      const run = await receive(caller, target, request, context.requestedVersion, traceIn(context));
       if (returnImmediately) return show(run, { historyLength });
       await comeToRest(run);
       const standing = await standingOf(caller, run);
@@ -56,7 +61,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
     },
 
     async *sendMessageStream(request, context) {
-      const run = await receive(caller, target, request, context.requestedVersion);
+      const run = await receive(caller, target, request, context.requestedVersion, traceIn(context));
       const { historyLength } = request.configuration ?? {};
       yield* follow(caller, run, { historyLength, isSubscriber: false, signal: signalIn(context) });
     },

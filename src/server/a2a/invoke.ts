@@ -2,11 +2,12 @@ import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import { ContentTypeNotSupportedError, RequestMalformedError, VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { z } from "zod";
+import { traceContextIn } from "../../policy/trace-context.ts";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
 import type { Exchange } from "../site.ts";
-import { handlerFor, SIGNAL } from "./handler.ts";
+import { handlerFor, SIGNAL, TRACE } from "./handler.ts";
 import { METHODS, type Version } from "./params.ts";
 
 // What JSON-RPC and REST share: both come down to a method and its params, in the JSON of one version.
@@ -81,7 +82,13 @@ export async function invoke(c: Exchange, handler: A2ARequestHandler, call: Call
   const gone = new AbortController();
   c.env.outgoing.once("close", () => gone.abort());
   if (c.env.outgoing.destroyed) gone.abort();
-  const context = new ServerCallContext({ requestedVersion: version, state: new Map([[SIGNAL, gone.signal]]) });
+  const context = new ServerCallContext({
+    requestedVersion: version,
+    state: new Map<string, unknown>([
+      [SIGNAL, gone.signal],
+      [TRACE, traceContextIn(c.req.header())],
+    ]),
+  });
   const failures: unknown[] = [];
   const Transport = version === "0.3" ? LegacyJsonRpcTransportHandler : JsonRpcTransportHandler;
   const answer = await new Transport(watched(handler, failures)).handle(

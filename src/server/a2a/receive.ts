@@ -2,6 +2,7 @@ import { type Message, Role, type SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { DeptError } from "../../definitions/errors.ts";
 import { isRecord } from "../../definitions/input-limits.ts";
+import type { TraceContext } from "../../journal/events.ts";
 import { hasEnded } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
@@ -94,6 +95,7 @@ export async function receive(
   target: string,
   request: SendMessageRequest,
   version: string,
+  trace?: TraceContext,
 ): Promise<Run> {
   const message = checkedMessage(request);
   const { messageId, taskId, contextId } = message;
@@ -108,7 +110,7 @@ export async function receive(
   const files = filesIn(message);
   await requireTaken(caller.worker, target, files);
   return caller.start(target, inputIn(message), {
-    request: { via: "a2a", key: messageId, message_id: messageId },
+    request: { via: "a2a", key: messageId, message_id: messageId, trace },
     context: contextId || undefined,
     vars: varsIn(request),
     files,

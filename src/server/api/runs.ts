@@ -4,6 +4,7 @@ import { sha256 } from "../../definitions/pin.ts";
 import { hasEnded } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { Limits } from "../../policy/limits.ts";
+import { traceContextIn } from "../../policy/trace-context.ts";
 import { summaryOf } from "../../runtime/open.ts";
 import { shapeOf } from "../../runtime/report/team-report.ts";
 import type { RunResult } from "../../runtime/result.ts";
@@ -52,7 +53,8 @@ async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; has
 function start({ c, worker, principal, caller, body }: Call<unknown, z.infer<typeof startBody>>): Promise<Run> {
   const { name, input, ...options } = body;
   const key = c.req.header("idempotency-key") || undefined;
-  const request = { via: "api", key, digest: key && sha256(JSON.stringify(body)) } as const;
+  const trace = traceContextIn(c.req.header());
+  const request = { via: "api", key, digest: key && sha256(JSON.stringify(body)), trace } as const;
   if (!caller) {
     return worker.use(() =>
       startRun(worker, name, input, options, { request: { ...request, key: scopedKey(key, principal.name) } }),

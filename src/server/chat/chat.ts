@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
+import type { TraceContext } from "../../journal/events.ts";
+import { traceContextIn } from "../../policy/trace-context.ts";
 import type { Caller } from "../../runtime/service/caller.ts";
 import { baseUrlOf } from "../http/origins.ts";
 import type { Exchange } from "../site.ts";
@@ -31,6 +33,7 @@ export interface Chat {
   /** It is a workflow with an `input_schema`. */
   takesJson: boolean;
   idempotencyKey: string | undefined;
+  trace: TraceContext | undefined;
   /** The client says that it has sent this request before. */
   isRetry: boolean;
   baseUrl: string;
@@ -58,6 +61,7 @@ export async function chatOf(c: Exchange, caller: Caller, body: z.infer<typeof c
     scope: `chat-${sha256(JSON.stringify([fixed, user ?? null])).slice(0, 16)}`,
     takesJson: driver?.kind === "graph" && driver.inputSchema !== undefined,
     idempotencyKey: c.req.header("idempotency-key") || undefined,
+    trace: traceContextIn(c.req.header()),
     isRetry: Number(c.req.header("x-stainless-retry-count")) > 0,
     baseUrl: baseUrlOf(c),
   };

@@ -23,7 +23,7 @@ async function start(chat: Chat, context: string | undefined, lead?: string): Pr
     files,
     context: context ?? newId(scope),
     vars: context === undefined ? chat.vars : chat.fixedVars,
-    request: { via: "chat", key: chat.idempotencyKey, digest: digestOf(chat, chat.turns) },
+    request: { via: "chat", key: chat.idempotencyKey, digest: digestOf(chat, chat.turns), trace: chat.trace },
   });
   return { run };
 }

@@ -1,5 +1,6 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { DeptError } from "../../definitions/errors.ts";
+import { traceContextIn } from "../../policy/trace-context.ts";
 import type { Run } from "../../runtime/run.ts";
 import { resultForCaller } from "../../runtime/service/caller-view.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
@@ -42,7 +43,10 @@ export async function callTeam(door: Door, given: unknown, request: Request): Pr
   const args = parseArguments(given);
   const { run_id, answer, cancel } = args;
   const { signal } = request;
-  const run = await (run_id === undefined ? door.start(args.input ?? args.message, args.context_id) : door.get(run_id));
+  const trace = traceContextIn(request._meta);
+  const run = await (run_id === undefined
+    ? door.start(args.input ?? args.message, args.context_id, trace)
+    : door.get(run_id));
   if (cancel) await run.cancel();
   const isUnheard = answer !== undefined && !(await giveAnswer(door, run, answer, args.pending_id));
   await watch(door, run, args, request);

@@ -1,3 +1,4 @@
+import type { TraceContext } from "../../journal/events.ts";
 import type { EventOptions, Run } from "../../runtime/run.ts";
 import type { CallerEvent } from "../../runtime/service/caller-view.ts";
 import type { Worker } from "../../runtime/worker.ts";
@@ -6,7 +7,7 @@ import type { Worker } from "../../runtime/worker.ts";
 export interface Door {
   worker: Worker;
   name: string;
-  start(input: unknown, context: string | undefined): Promise<Run>;
+  start(input: unknown, context: string | undefined, trace?: TraceContext): Promise<Run>;
   /** Any run but its own is the same as none. */
   get(run: string): Promise<Run>;
   /** Refuses any pending but a question. The pending must be of a run that `get` gave. */

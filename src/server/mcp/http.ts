@@ -7,6 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { DeptError } from "../../definitions/errors.ts";
+import { traceContextIn } from "../../policy/trace-context.ts";
 import type { Caller } from "../../runtime/service/caller.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
@@ -25,7 +26,8 @@ function doorOf(c: Exchange, caller: Caller, name: string, isCancel: Door["isCan
   return {
     worker: caller.worker,
     name,
-    start: (input, context) => caller.start(name, input, { context, request: { via: "mcp" } }),
+    start: (input, context, trace = traceContextIn(c.req.header())) =>
+      caller.start(name, input, { context, request: { via: "mcp", trace } }),
     get: (run) => caller.get(run, name),
     answer: (pending, text) => caller.decide(pending, { verdict: "answered", text }),
     events: (run, options) => caller.events(run, options),

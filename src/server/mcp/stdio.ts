@@ -27,11 +27,11 @@ export interface StdioOptions {
 function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
   const { store } = worker;
   const contextPrefix = `stdio:${sha256(JSON.stringify(Object.entries(vars).sort())).slice(0, 12)}/${name}/`;
-  const arrival = { contextPrefix, request: { via: "mcp" } } as const;
   return {
     worker,
     name,
-    async start(input, context) {
+    async start(input, context, trace) {
+      const arrival = { contextPrefix, request: { via: "mcp", trace } } as const;
       const run = await worker.use(() => startRun(worker, name, input, { context, vars }, arrival));
       for (const warning of run.warnings) log(`warning: ${warning}`);
       return run;

@@ -4,6 +4,7 @@ import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import { checkDenied } from "../../policy/gates.ts";
 import type { Task } from "../../policy/task.ts";
+import { traceFields } from "../../policy/trace-context.ts";
 import { inexactNumber, namedArguments } from "../manifest-tool.ts";
 import { type Attempt, perform } from "../perform.ts";
 import { type Arguments, invalid } from "../tool.ts";
@@ -33,9 +34,10 @@ function gatedAs({ declared, listed }: Offer, now: Listed, call: CallState): Gat
 
 function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Arguments): Promise<ToolResult> {
   const { server } = offer;
+  const meta = traceFields(task.run, `call ${call.key}`);
   return perform({ task, call, tool: gatedAs(offer, now, call), args }, async (signal): Promise<Attempt> => {
     try {
-      return { result: resultOf(await server.call(now, args, signal), task.run.secrets) };
+      return { result: resultOf(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       const { isLost, isPassing, hadNoEffect } = error.traits;

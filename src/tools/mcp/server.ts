@@ -89,13 +89,18 @@ export class Server {
     return this.#listing;
   }
 
-  async call({ name, schema }: Listed, args: Arguments, signal: AbortSignal): Promise<CallToolResult> {
+  async call(
+    { name, schema }: Listed,
+    args: Arguments,
+    signal: AbortSignal,
+    meta?: Record<string, string>,
+  ): Promise<CallToolResult> {
     // Given the definition, the SDK neither sends a call twice nor compiles a schema of the server's.
     const toolDefinition = { name, inputSchema: { ...schema, type: "object" as const } };
     const patience = { ...this.#patience("timeout_secs"), isPassing: true };
     const send = (connection: Connection): Promise<CallToolResult> =>
       connection.ask(patience, signal, (client, options) =>
-        client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
+        client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition }),
       );
     signal.throwIfAborted();
     return this.#with(send).catch((error) => {
