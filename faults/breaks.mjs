@@ -1,0 +1,41 @@
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+
+/** Ways to break a guarantee on purpose, each with the judgement that must then fail. */
+export const BREAKS = {
+  "endless-lease": {
+    fails: "lost",
+    patches: [
+      ["const LEASE_MS = 15e3;", "const LEASE_MS = 864e5;"],
+      ["function hasDied({ machine, pid }) {", "$& return false;"],
+    ],
+  },
+  "blind-retry": { fails: "repeated", patches: [['call.effect !== "write" && call.sends <', "call.sends <"]] },
+  "hasty-person": { fails: "repeated", isHasty: true },
+  "deaf-gate": { fails: "unapproved", patches: [['if (verdict === "approved") return', "if (verdict) return"]] },
+  "forgetful-caps": {
+    fails: "over_cap",
+    patches: [
+      ['room(limits.ofRun("max_budget_usd"), usd,', 'room(limits.ofRun("max_budget_usd"), 0,'],
+      ["async function checkAmount({ task, call, tool, args }, dryRun) {", "$& return;"],
+    ],
+  },
+};
+
+/** Gives the command of a patched copy of the build, in `folder`. The build itself is not touched. */
+export function patchedCopy(cli, patches, folder) {
+  const build = join(folder, "dist");
+  cpSync(dirname(cli), build, { recursive: true });
+  cpSync(join(ROOT, "package.json"), join(folder, "package.json"));
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  const files = readdirSync(build).flatMap((file) => (file.endsWith(".js") ? join(build, file) : []));
+  for (const [before, after] of patches) {
+    const found = files.filter((file) => readFileSync(file, "utf8").includes(before));
+    if (found.length === 0) throw new Error(`The build no longer has: ${before}\nMend the patch in faults/breaks.mjs.`);
+    for (const file of found) writeFileSync(file, readFileSync(file, "utf8").replaceAll(before, after));
+  }
+  return join(build, "cli.js");
+}

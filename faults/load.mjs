@@ -1,0 +1,57 @@
+/** Runs that are queued or at work at one time. One that waits for a person, or whose worker is struck, makes room. */
+const WINDOW = 192;
+const LOOK_MS = 250;
+/** With no fault in force, twice a lease without a request to the model means that what is left is stuck. */
+const STUCK_MS = 30_000;
+
+/** Starts a run for each job, while the person decides, until all have ended or the rest are stuck. */
+export function loadOn({ plan, client, fleet, model, person, sleep, onError }) {
+  const outOfWindow = new Set();
+  fleet.on("rested", (run) => outOfWindow.add(run));
+  let [sent, accepted] = [0, 0];
+
+  const start = async (job) => {
+    const body = { name: job.mode, input: job.name, ...(job.budget && { budget: job.budget, model: "lab/dear" }) };
+    job.runId = (await client.post("/runs", body, { "idempotency-key": job.name })).run_id;
+    accepted += 1;
+  };
+  const topUp = () => {
+    while (sent < plan.jobs.length && sent - outOfWindow.size < WINDOW) start(plan.jobs[sent++]).catch(onError);
+  };
+  const hasAny = async (status) => (await client.get(`/runs?limit=1&status=${status}`)).runs.length > 0;
+  // Only the person makes a waiting run work, and is not looking meanwhile, so in this order none is missed.
+  const isDone = async () => accepted === plan.jobs.length && !(await hasAny("working")) && !(await hasAny("waiting"));
+
+  return {
+    onStruck({ holds }) {
+      for (const run of holds) outOfWindow.add(run);
+    },
+    async run(strikes) {
+      fleet.on("rested", topUp);
+      let progress = {};
+      do {
+        topUp();
+        await sleep(LOOK_MS);
+        await person.look();
+        if (progress.requests !== model.requests || !strikes.isOver())
+          progress = { requests: model.requests, at: performance.now() };
+      } while (!(strikes.isOver() && (await isDone())) && performance.now() - progress.at < STUCK_MS);
+      // A thawed worker may still have something to send.
+      while (isAnyHeld(fleet) && performance.now() - progress.at < STUCK_MS) await sleep(LOOK_MS);
+    },
+  };
+}
+
+const isAnyHeld = ({ members }) => [...members.values()].some(({ state, holds }) => state !== "killed" && holds.size);
+
+/** Gives each job its `run` as Dept reports it, and gives the ids of any other runs. */
+export async function collectRuns(client, jobs) {
+  const rows = new Map((await client.allRuns()).map((row) => [row.run_id, row]));
+  const read = async (job) => {
+    const row = rows.get(job.runId);
+    rows.delete(job.runId);
+    job.run = !row || row.status === "completed" ? row : await client.get(`/runs/${job.runId}`);
+  };
+  await Promise.all(jobs.map(read));
+  return [...rows.keys()];
+}

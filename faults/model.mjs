@@ -1,0 +1,71 @@
+import { USD_PER_TOKEN } from "./jobs.mjs";
+import { listen, sendJson } from "./listen.mjs";
+import { MODES } from "./modes.mjs";
+
+const FAULTS = ["model_429", "model_500", "model_cut"];
+/** Fewer than Dept's retries, so no run has an excuse to fail. */
+const MAX_FAULTS_IN_A_ROW = 2;
+/** A Retry-After pauses a whole worker, so few 429s have one. */
+const RETRY_AFTER_SHARE = 0.02;
+
+const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
+const delta = (fields, finish_reason = null) => event({ choices: [{ index: 0, delta: fields, finish_reason }] });
+
+function chunkOf(reply) {
+  if (typeof reply === "string") return delta({ content: reply });
+  const tool_calls = reply.map(({ tool, args }, index) => {
+    const called = { name: tool, arguments: JSON.stringify(args) };
+    return { index, id: `call_${index}`, type: "function", function: called };
+  });
+  return delta({ tool_calls });
+}
+
+/**
+ * A chat completions server with scripted replies. Its ledger has, for each job, what was billed, who gave a whole
+ * answer, and what "second" was told of each deed. `faultRate` is the share of requests that it spoils.
+ */
+export async function startModel({ plan, chance, faultRate, count, onError }) {
+  const pageOf = (job) => ({ job, usd: 0, answered: new Set(), told: new Map(), tries: new Map() });
+  const ledger = new Map(plan.jobs.map((job) => [job.name, pageOf(job)]));
+  const model = { ledger, requests: 0 };
+
+  const answer = async (_request, { model: name, messages, tool_choice, ...caps }, response) => {
+    model.requests += 1;
+    const agent = /^You are (\w+)\./.exec(messages[0].content)[1];
+    const page = ledger.get(/job-\d+/.exec(JSON.stringify(messages[1]))[0]);
+    const { job } = page;
+    const turn = messages.filter(({ role }) => role === "assistant").length;
+    const script = agent === "second" ? job.turns : MODES[job.mode].script?.(job.name)[agent];
+    const reply = (tool_choice !== "none" && script?.[turn]) || `Answer of ${agent} on ${job.name}`;
+    if (agent === "second") {
+      const results = messages.filter(({ role }) => role === "tool");
+      for (const [index, { args }] of job.turns.slice(0, turn).flat().entries())
+        page.told.set(args.deed, results[index]?.content);
+    }
+
+    const asked = `${agent} ${turn}`;
+    const tries = page.tries.get(asked) ?? 0;
+    page.tries.set(asked, tries + 1);
+    const luck = tries < MAX_FAULTS_IN_A_ROW ? chance("model", job.name, asked, tries) / faultRate : 1;
+    const fault = FAULTS[Math.floor(luck * FAULTS.length)];
+    if (fault) count(fault);
+    if (fault === "model_500") return sendJson(response, { error: { message: "Scripted fault" } }, 500);
+    if (fault === "model_429") {
+      const headers = chance("wait", job.name) < RETRY_AFTER_SHARE ? { "retry-after": "1" } : {};
+      return sendJson(response, { error: { message: "Scripted rate limit" } }, 429, headers);
+    }
+
+    // A reply that is cut is billed at its worst, and so is each look of a job with a budget.
+    const isFull = fault || reply[0].tool === "look";
+    const completion_tokens = isFull ? (caps.max_tokens ?? caps.max_completion_tokens) : 5;
+    if (name === "dear") page.usd += completion_tokens * USD_PER_TOKEN;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    // The cut comes after any calls, which must then not be made.
+    if (fault) return response.write(chunkOf(reply), () => response.destroy());
+    if (turn >= (script?.length ?? 0)) page.answered.add(agent);
+    const usage = event({ choices: [], usage: { prompt_tokens: 10, completion_tokens } });
+    const finish = delta({}, typeof reply === "string" ? "stop" : "tool_calls");
+    return response.end(`${chunkOf(reply)}${finish}${usage}data: [DONE]\n\n`);
+  };
+  return Object.assign(model, await listen(answer, onError));
+}

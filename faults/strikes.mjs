@@ -1,0 +1,105 @@
+import { shuffled } from "./chance.mjs";
+import { callsOf } from "./jobs.mjs";
+import { TARGET_SECS } from "./takeovers.mjs";
+
+/** A second more than a lease. */
+const MIN_FREEZE_MS = 16_000;
+const MAX_FREEZE_MS = (TARGET_SECS + 1) * 1000;
+const MAX_DOWN_MS = 3000;
+/** The last writes are spared, so that a strike that has to wait still finds one. */
+const SPAN = 0.8;
+
+/** The strikes in order, each with the number of the write that sets it off. */
+function schedule(jobs, hasCluster, chance) {
+  const times = (kind, runsToOne, least) => Array(Math.max(least, Math.round(jobs.length / runsToOne))).fill(kind);
+  const kinds = [...times("kill", 600, 2), ...times("freeze", 2400, 1), ...(hasCluster ? times("crash", 2400, 1) : [])];
+  const gap = (callsOf(jobs, "send").length * SPAN) / kinds.length;
+  return shuffled(kinds, chance, "strikes").map((kind, index) => ({
+    kind,
+    index,
+    write: gap * (index + chance("moment", index)),
+  }));
+}
+
+/**
+ * Each strike is set off by an ungated write as it reaches the tool server, and hits the worker that sent it. So there
+ * is always a write in doubt, while that worker's other runs are wherever they happen to be.
+ */
+export function startStrikes({ plan, fleet, cluster, tools, takeovers, chance, count, sleep, onError, onStruck }) {
+  const due = schedule(plan.jobs, Boolean(cluster), chance);
+  const lasting = new Set();
+  let [writes, kills, isDown] = [0, 0, false];
+  const last = (work) => {
+    const lasts = work.catch(onError).finally(() => lasting.delete(lasts));
+    lasting.add(lasts);
+    return lasts;
+  };
+
+  /** A worker cannot start while the store is down or locked, so it is started again, as a supervisor would. */
+  const replace = async ({ isElsewhere }) => {
+    for (;;) {
+      try {
+        return await fleet.startWorker(isElsewhere);
+      } catch (error) {
+        if (!/The store .* cannot be used/.test(error.message)) throw error;
+        await sleep(500);
+      }
+    }
+  };
+
+  const freeze = async (victim) => {
+    const began = performance.now();
+    await sleep(MIN_FREEZE_MS);
+    while (takeovers.leftBy(victim) > 0 && performance.now() - began < MAX_FREEZE_MS) await sleep(100);
+    if (takeovers.leftBy(victim) === victim.holds.size) count("freezes_with_no_takeover");
+    fleet.signal(victim, "SIGCONT");
+    count("late_writes");
+  };
+
+  const crash = async (index) => {
+    isDown = true;
+    await cluster.crash();
+    await sleep(chance("down", index) * MAX_DOWN_MS);
+    await cluster.start();
+    isDown = false;
+  };
+
+  const strikes = {
+    /** Every other write never arrives, and the rest arrive with nobody to hear the answer. */
+    kill(victim) {
+      fleet.signal(victim, "SIGKILL");
+      count("kills");
+      takeovers.watch(victim, victim.isElsewhere ? "killed_elsewhere" : "killed");
+      onStruck(victim);
+      last(replace(victim));
+      return kills++ % 2 ? "drop" : undefined;
+    },
+    /** The write arrives only at the thaw, as it would had the worker frozen just before sending it. */
+    freeze(victim) {
+      fleet.signal(victim, "SIGSTOP");
+      count("freezes");
+      takeovers.watch(victim, "frozen");
+      onStruck(victim);
+      return last(freeze(victim));
+    },
+    crash(_victim, index) {
+      count("database_crashes");
+      last(crash(index));
+    },
+  };
+
+  const mustWait = (kind) =>
+    kind === "crash" ? isDown : kind === "freeze" && [...fleet.members.values()].filter(isFrozen).length > 1;
+  tools.onArrival = ({ tool, sender }) => {
+    const victim = fleet.members.get(sender);
+    if (tool !== "send") return undefined;
+    writes += 1;
+    const place = due.findIndex(({ kind, write }) => write <= writes && !mustWait(kind));
+    if (place < 0 || victim.state !== "awake") return undefined;
+    const [{ kind, index }] = due.splice(place, 1);
+    return strikes[kind](victim, index);
+  };
+  return { isOver: () => lasting.size === 0, settled: () => Promise.all(lasting) };
+}
+
+const isFrozen = ({ state }) => state === "frozen";
