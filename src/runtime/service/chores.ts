@@ -8,6 +8,7 @@ import { reloader } from "./reload.ts";
 
 export const STORE_MS = 250;
 const FILES_MS = 500;
+const REPEAT_ERROR_MS = 60_000;
 
 export interface LogOptions {
   logLevel?: string;
@@ -20,7 +21,7 @@ export function logOf({ logLevel: level = "info", logTo = process.stderr }: LogO
   return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, logTo);
 }
 
-/** What a process that stays up does unasked. A chore that fails is logged, and tried again. */
+/** What a process that stays up does unasked. A chore that fails is tried again, and logs one error once a minute. */
 export class Chores {
   readonly #log: Logger;
   readonly #stopping = new AbortController();
@@ -33,11 +34,17 @@ export class Chores {
   every(ms: number, what: string, chore: () => unknown): void {
     const { signal } = this.#stopping;
     const loop = async (): Promise<void> => {
+      let logged: { error: string; at: number } | undefined;
       while (!signal.aborted) {
         try {
           await chore();
-        } catch (error) {
-          this.#log.error({ error: messageOf(error) }, `could not ${what}`);
+          logged = undefined;
+        } catch (thrown) {
+          const error = messageOf(thrown);
+          if (error !== logged?.error || Date.now() - logged.at > REPEAT_ERROR_MS) {
+            logged = { error, at: Date.now() };
+            this.#log.error({ error }, `could not ${what}`);
+          }
         }
         await sleep(ms, undefined, { signal }).catch(() => {});
       }

@@ -1,0 +1,113 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, inject, onTestFinished, test } from "vitest";
+import { call } from "../rig/model-server.ts";
+import { makeFolder, setUp } from "../rig/project.ts";
+import { gate, until } from "../rig/server.ts";
+
+const DISK_BYTES = 4 * 1024 * 1024;
+/** More than the room that is left in any page which the store already has. */
+const LONG = "x".repeat(40_000);
+const FULL = /The store .*dept\.db cannot be used: .*(full|I\/O).*\n.*disk has room/;
+
+/** A small tmpfs in a mount namespace of its own. `start` runs the command there, with its store on that disk. */
+async function smallDisk() {
+  if (spawnSync("unshare", ["-rm", "true"]).status !== 0)
+    throw new Error("This test needs unshare and nsenter (apt install util-linux), and user namespaces.");
+  const folder = makeFolder();
+  const script = 'mount -t tmpfs -o "size=$1" disk "$2" && echo mounted && read -r never';
+  const keeper = spawn("unshare", ["-rm", "sh", "-c", script, "sh", `${DISK_BYTES}`, folder]);
+  onTestFinished(() => void keeper.kill("SIGKILL"));
+  await once(keeper.stdout, "data");
+  const filler = join(`/proc/${keeper.pid}/root`, folder, "filler");
+  const start = ({ dir }, ...args) => {
+    const enter = ["-t", `${keeper.pid}`, "-U", "-m", "--preserve-credentials"];
+    const env = { PATH: process.env.PATH, DEPT_STORE: join(folder, "dept.db") };
+    const child = spawn("nsenter", [...enter, process.execPath, inject("cli"), "-C", dir, ...args, "--json"], { env });
+    onTestFinished(() => void child.kill("SIGKILL"));
+    const output = { stdout: "", stderr: "" };
+    for (const name of ["stdout", "stderr"]) child[name].on("data", (chunk) => (output[name] += chunk));
+    const done = once(child, "close").then(([code]) => ({ code, ...output, json: JSON.parse(output.stdout) }));
+    return { output, done: done.catch(() => output) };
+  };
+  return {
+    start,
+    cli: (...args) => start(...args).done,
+    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(DISK_BYTES + 1))).toThrow("ENOSPC"),
+    free: () => rmSync(filler),
+  };
+}
+
+const paying = (replies, handlers) =>
+  setUp({ agents: ({ tool }) => ({ a: { tools: [tool("pay")] } }), replies: { a: replies }, handlers });
+
+test("a disk that fills before a write's intent is stored sends nothing, and the run goes on once there is room", async () => {
+  const disk = await smallDisk();
+  let isFirst = true;
+  const fillingReply = () => {
+    if (isFirst) disk.fill();
+    isFirst = false;
+    return { text: LONG, calls: [call("pay")] };
+  };
+  const rig = await paying([fillingReply, "Paid"]);
+  const failed = await disk.cli(rig, "run", "a", "Go");
+  expect(failed).toMatchObject({ code: 1, json: { error: { code: "store", message: expect.stringMatching(FULL) } } });
+  expect(rig.tools.requests).toEqual([]);
+
+  const listed = await disk.cli(rig, "runs");
+  const { runs } = listed.json;
+  expect(runs).toMatchObject([{ status: "working" }]);
+  disk.free();
+  expect((await disk.cli(rig, "resume", runs[0].run_id)).json).toMatchObject({ status: "completed", output: "Paid" });
+  expect(rig.tools.requests).toHaveLength(1);
+});
+
+test("a write whose answer meets a full disk waits for a person, and is not sent again", async () => {
+  const disk = await smallDisk();
+  const pay = () => {
+    disk.fill();
+    return LONG;
+  };
+  const rig = await paying([call("pay"), "Paid"], { pay });
+  expect((await disk.cli(rig, "run", "a", "Go")).json.error.message).toMatch(FULL);
+
+  disk.free();
+  const [{ run_id }] = (await disk.cli(rig, "runs")).json.runs;
+  const { pending } = (await disk.cli(rig, "resume", run_id)).json;
+  expect(pending).toMatchObject([{ kind: "outcome_unknown", tool: "pay" }]);
+  await disk.cli(rig, "resolve", pending[0].id, "--done");
+  expect((await disk.cli(rig, "show", run_id)).json).toMatchObject({ status: "completed", output: "Paid" });
+  expect(rig.tools.requests).toHaveLength(1);
+});
+
+test("a worker outlives a full disk, logs why, and goes on unaided", async () => {
+  const disk = await smallDisk();
+  const filled = gate();
+  const rig = await paying([() => filled.then(() => ({ text: LONG, calls: [call("pay")] })), "Paid"]);
+  const { run_id } = (await disk.cli(rig, "run", "a", "Go", "--async")).json;
+  const { output } = disk.start(rig, "worker");
+  await until(() => rig.model.requests.length === 1);
+  disk.fill();
+  filled.open();
+  await until(() => /is full.*"run dropped"/.test(output.stderr));
+  await until(() => output.stderr.includes("could not take up runs"));
+
+  disk.free();
+  await until(() => output.stderr.includes('"status":"completed"'));
+  expect((await disk.cli(rig, "show", run_id)).json.output).toBe("Paid");
+  expect(output.stderr.match(/could not take up runs/g)).toHaveLength(1);
+  expect(rig.tools.requests).toHaveLength(1);
+});
+
+test("a first run on a full disk is refused with the cause, and spoils nothing", async () => {
+  const disk = await smallDisk();
+  const rig = await paying(["Hello"]);
+  disk.fill();
+  const failed = await disk.cli(rig, "run", "a", "Go");
+  expect(failed.json.error.message).toMatch(FULL);
+  expect(rig.model.requests).toEqual([]);
+  disk.free();
+  expect((await disk.cli(rig, "run", "a", "Go")).json.output).toBe("Hello");
+});
