@@ -3,16 +3,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { open } from "dept-agents";
 
-const msOf = ({ user, system }) => (user + system) / 1000;
+export const msOf = ({ user, system }) => (user + system) / 1000;
+
+export const projectAt = (port, model) => ({
+  model: `lab/${model}`,
+  providers: { lab: { base_url: `http://127.0.0.1:${port}/v1` } },
+  prices: { [`lab/${model}`]: { input: 1, output: 2 } },
+});
 
 /** Opens the definitions on a new SQLite file and the loopback model, and measures `work` in this process. */
 export async function measure(port, { agents, departments }, work) {
   const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
-  const project = {
-    model: "lab/bench",
-    providers: { lab: { base_url: `http://127.0.0.1:${port}/v1` } },
-    prices: { "lab/bench": { input: 1, output: 2 } },
-  };
+  const project = projectAt(port, "bench");
   const store = join(dir, "dept.db");
   const [cpuBeforeOpen, beforeOpen] = [process.cpuUsage(), performance.now()];
   const dept = await open({ project, agents, departments, store, env: {} });
