@@ -11,7 +11,8 @@ export interface AccessFlags {
   expiresIn?: number;
 }
 
-function parseDuration(text: string): number {
+/** Gives seconds. */
+export function parseDuration(text: string): number {
   const [, amount, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? [];
   if (Number(amount) > 0) return Number(amount) * (SECONDS[unit] as number);
   throw new InvalidArgumentError("Write a number and a unit, such as 90m, 12h or 30d.");

@@ -9,13 +9,16 @@ import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
 import { addEval } from "./commands/eval.ts";
+import { addExport } from "./commands/export.ts";
 import { addFile } from "./commands/file.ts";
 import { addFork } from "./commands/fork.ts";
+import { addImport } from "./commands/import.ts";
 import { addInit } from "./commands/init.ts";
 import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
 import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
+import { addPrune } from "./commands/prune.ts";
 import { addRemove } from "./commands/remove.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
@@ -50,6 +53,9 @@ const COMMANDS = [
   addTest,
   addEval,
   addUsage,
+  addPrune,
+  addExport,
+  addImport,
   addServe,
   addWorker,
   addTokens,

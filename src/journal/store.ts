@@ -55,6 +55,8 @@ export interface RunRow {
   changed_at: string;
   /** A live process holds it. */
   owned: boolean;
+  /** It has gone to another store. Here it can only be read. */
+  moved?: true;
 }
 
 export interface RunQuery {
@@ -149,9 +151,9 @@ export interface Store {
   access: AccessStore;
   subscriptions: SubscriptionStore;
 
-  /** Throws a conflict when the context belongs to another team or has other vars. */
+  /** Throws a conflict when the context belongs to another team, has other vars or has moved, or what it names was pruned. */
   create(run: NewRun): Promise<Created>;
-  /** Gives nothing while another live process holds the run. */
+  /** Gives nothing while another live process holds the run. Like all that posts mail, it throws a conflict for one that has moved. */
   claim(run: string, owner: Owner): Promise<Lease | undefined>;
   /** Extends the owner's leases, and says which runs it still holds. */
   renew(owner: Owner): Promise<string[]>;

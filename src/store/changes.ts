@@ -1,5 +1,5 @@
 import type { Decision, JournalEvent, PendingKind } from "../journal/events.ts";
-import { dailyPool, dayOf } from "../journal/store.ts";
+import { dailyPool, dayOf, type Encoded } from "../journal/store.ts";
 import { isNews } from "../journal/subscription-store.ts";
 
 interface Amounts {
@@ -26,7 +26,9 @@ export type Change =
   | { is: "verdict"; id: string; verdict: Decision["verdict"] }
   /** That letter has been taken in, or with null all of them. */
   | { is: "taken"; subject: string | null }
-  | { is: "news"; id: number };
+  | { is: "news"; id: number }
+  /** A definition's hash or a file's id, which is then kept for as long as the run is. */
+  | { is: "use"; thing: string };
 
 function indexed(event: JournalEvent): Change[] {
   switch (event.type) {
@@ -68,6 +70,19 @@ function indexed(event: JournalEvent): Change[] {
   }
 }
 
-export function changesBy(event: JournalEvent): Change[] {
-  return isNews(event) ? [...indexed(event), { is: "news", id: event.id }] : indexed(event);
+const FILE_ID = /(?<="id":")file_[0-9a-f]{20}(?=")/g;
+
+/** Files are looked for in the text, so that no kind of event that holds one can be overlooked. */
+export function usesIn({ event, json }: Encoded): string[] {
+  const pinned = event.type === "run.started" || event.type === "run.changed" ? event.definition : undefined;
+  const files = json.includes('"file_') ? (json.match(FILE_ID) ?? []) : [];
+  return pinned ? [pinned, ...files] : files;
+}
+
+export function changesBy(encoded: Encoded): Change[] {
+  const { event } = encoded;
+  const changes = indexed(event);
+  if (isNews(event)) changes.push({ is: "news", id: event.id });
+  for (const thing of usesIn(encoded)) changes.push({ is: "use", thing });
+  return changes;
 }

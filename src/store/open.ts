@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { makeStateFolder } from "../definitions/state-folder.ts";
 import type { Store } from "../journal/store.ts";
+import type { Tables } from "./upkeep/tables.ts";
 
 export const IN_MEMORY = ":memory:";
 
@@ -12,15 +13,13 @@ export function fileOfStore(dir: string, address?: string): string {
 
 export const isPostgres = (address = ""): boolean => /^postgres(ql)?:\/\//i.test(address);
 
-/** `address` is a PostgreSQL URL, or a SQLite file relative to the project's folder. */
-export async function openStore(dir: string, address?: string): Promise<Store> {
-  if (address && isPostgres(address)) return (await import("./postgres/store.ts")).openPostgresStore(address);
+/** Makes the folder that it is in. */
+function sqliteFileFor(dir: string, address?: string): string {
   if (address && /^[a-z][a-z\d+]+:\/\//i.test(address)) {
     const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
     throw new DeptError("usage", `Dept has no store for ${address.split(":")[0]} addresses.\n${remedy}`);
   }
-  const { openSqliteStore } = await import("./sqlite/store.ts");
-  if (address === IN_MEMORY) return openSqliteStore(address);
+  if (address === IN_MEMORY) return address;
   const file = fileOfStore(dir, address);
   try {
     if (address) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -29,5 +28,17 @@ export async function openStore(dir: string, address?: string): Promise<Store> {
     const remedy = "Check its permissions, or set DEPT_STORE to a file elsewhere.";
     throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.\n${remedy}`);
   }
-  return openSqliteStore(file);
+  return file;
+}
+
+/** `address` is a PostgreSQL URL, or a SQLite file relative to the project's folder. */
+export async function openStore(dir: string, address?: string): Promise<Store> {
+  if (address && isPostgres(address)) return (await import("./postgres/store.ts")).openPostgresStore(address);
+  return (await import("./sqlite/store.ts")).openSqliteStore(sqliteFileFor(dir, address));
+}
+
+/** The same store, for pruning, export and import. */
+export async function openTables(dir: string, address?: string): Promise<Tables> {
+  if (address && isPostgres(address)) return (await import("./postgres/tables.ts")).openPostgresTables(address);
+  return (await import("./sqlite/tables.ts")).openSqliteTables(sqliteFileFor(dir, address));
 }

@@ -21,6 +21,8 @@ export interface StoredRun {
   cost_usd: number;
   started_at: number;
   changed_at: number;
+  /** When it was exported for a move, or 0 while that is under way. */
+  moved: number | null;
 }
 
 export function toRunRow(row: StoredRun, owned: boolean): RunRow {
@@ -35,8 +37,16 @@ export function toRunRow(row: StoredRun, owned: boolean): RunRow {
     started_at: new Date(row.started_at).toISOString(),
     changed_at: new Date(row.changed_at).toISOString(),
     owned,
+    ...(row.moved !== null && { moved: true }),
   };
 }
+
+/** Every call, and what those of pruned runs came to. `schema` goes before each table's name. */
+export const usageIn = (schema: string): string => `
+  SELECT day, name, member, agent, calls.caller, model, 1 AS calls, input_tokens, output_tokens, calls.cost_usd, estimated
+    FROM ${schema}calls JOIN ${schema}runs ON runs.number = calls.run
+  UNION ALL SELECT day, name, member, agent, nullif(caller, ''), model, calls, input_tokens, output_tokens, cost_usd, estimated
+    FROM ${schema}past_usage`;
 
 /** Equal vars give equal text. */
 export function sortedJson(vars: Record<string, string>): string {
@@ -47,6 +57,11 @@ export function contextTaken(id: string, knownName: string, name: string): DeptE
   const cause = `The context ${id} was started with ${knownName === name ? "other vars" : `"${knownName}"`}.`;
   return new DeptError("conflict", `${cause}\nA context keeps its team and its vars: start a new one.`);
 }
+
+export const MOVED =
+  "This conversation has moved to another store.\nSet `store` or DEPT_STORE to the one that it was imported into.";
+export const PRUNED =
+  "A run or a file that this request names has just been pruned.\nStart a new run, and send its files again.";
 
 export function identityTaken(known: Identity, role: Role): DeptError {
   const cause = `"${known.name}" already has ${known.role === role ? "other vars" : `the role ${known.role}`}.`;

@@ -8,7 +8,7 @@ import type { Database } from "./database.ts";
 export function batchOf(encoded: Encoded[]): [bodies: string[], batch: string] {
   const events = encoded.map(({ event }) => event);
   const last = events.at(-1) as JournalEvent;
-  const changes = events.flatMap(changesBy);
+  const changes = encoded.flatMap(changesBy);
   const batch = {
     ...{ first: events[0]?.id, status: statusAfter(last), at: last.at, changes },
     degraded: last.type === "run.ended" && last.outcome.degraded === true,

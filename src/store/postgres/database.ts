@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { LEASE_MS } from "../../journal/store.ts";
+import { MOVED, PRUNED } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { REFUSALS } from "./routines.ts";
 
 const CONNECTIONS = 10;
 const CONNECT_MS = 10_000;
@@ -16,6 +18,11 @@ const PASSING = /^(08|57P0[123]|53300|40P01|25006)/;
 const { INT8, NUMERIC } = pg.types.builtins;
 const types = new pg.TypeOverrides();
 for (const type of [INT8, NUMERIC]) types.setTypeParser(type, Number);
+
+/** For a row that names a run: that run has not moved to another store. */
+export const STAYS = "(SELECT moved FROM dept.runs WHERE runs.id = run) IS NULL";
+
+export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
 
 export interface Conditions {
   where: string;
@@ -99,13 +106,15 @@ export class Database {
   }
 
   async all<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
-    const began = performance.now();
+    // Patience starts at the first failure, so that a process that was frozen meanwhile still tries again.
+    let firstFailure: number | undefined;
     for (;;) {
       try {
         return (await this.#pool.query(sql, values.map(storable))).rows;
       } catch (error) {
+        firstFailure ??= performance.now();
         const mayPass = !(error instanceof pg.DatabaseError) || PASSING.test(error.code ?? "");
-        if (!mayPass || this.#closed || performance.now() - began > PATIENCE_MS) throw this.#explain(error);
+        if (!mayPass || this.#closed || performance.now() - firstFailure > PATIENCE_MS) throw this.#explain(error);
         await sleep(RETRY_MS * (0.5 + Math.random()));
       }
     }
@@ -122,6 +131,26 @@ export class Database {
       ?.result as Result;
   }
 
+  /** Only for upkeep, and never sent again. The database ends it when this process is silent for `idleMs`. */
+  async transaction<T>(begin: string, idleMs: number, work: (query: Query) => Promise<T>): Promise<T> {
+    let client: pg.PoolClient | undefined;
+    try {
+      const own = await this.#pool.connect();
+      client = own;
+      await own.query(
+        `${begin}; SET LOCAL search_path = dept; SET LOCAL idle_in_transaction_session_timeout = ${idleMs}`,
+      );
+      const value = await work(async (sql, values = []) => (await own.query(sql, values.map(storable))).rows);
+      await own.query("COMMIT");
+      own.release();
+      return value;
+    } catch (error) {
+      // Ending the connection rolls it back.
+      client?.release(true);
+      throw this.#explain(error);
+    }
+  }
+
   close(): Promise<void> {
     this.#closed ??= this.#pool.end();
     return this.#closed;
@@ -129,7 +158,10 @@ export class Database {
 
   #explain(error: unknown): DeptError {
     if (error instanceof DeptError) return error;
-    const cause = messageOf(error) || String((error as { code?: string }).code);
+    const { code } = error as { code?: string };
+    if (code === REFUSALS.moved) return new DeptError("conflict", MOVED);
+    if (code === REFUSALS.pruned) return new DeptError("conflict", PRUNED);
+    const cause = messageOf(error) || String(code);
     const remedy =
       "Check that the database exists and is up, that this user may write to it, and that its disk has room.";
     return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.\n${remedy}`);

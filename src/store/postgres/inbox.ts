@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Decision, Pending } from "../../journal/events.ts";
 import type { Delivery, Letter, Mail, Owner, PendingQuery } from "../../journal/store.ts";
-import { allOf, type Database } from "./database.ts";
+import { allOf, type Database, STAYS } from "./database.ts";
 
 export async function decide(db: Database, pending: string, wanted: Decision): Promise<Delivery> {
   const letterOf = (decision: Decision): string =>
@@ -35,11 +35,11 @@ export async function openPendings(
     "(SELECT name FROM dept.runs WHERE id = run) = ANY (?)": names,
   });
   const sql = `SELECT json FROM dept.pendings WHERE verdict IS NULL AND coalesce(expires_at > dept.now_ms(), true)
-               AND ${where} ORDER BY number LIMIT $${values.length + 1}`;
+               AND ${STAYS} AND ${where} ORDER BY number LIMIT $${values.length + 1}`;
   return (await db.all<{ json: string }>(sql, ...values, limit)).map(({ json }) => JSON.parse(json));
 }
 
 export async function expiredPendings(db: Database): Promise<string[]> {
-  const sql = "SELECT id FROM dept.pendings WHERE verdict IS NULL AND expires_at <= dept.now_ms()";
+  const sql = `SELECT id FROM dept.pendings WHERE verdict IS NULL AND expires_at <= dept.now_ms() AND ${STAYS}`;
   return (await db.all<{ id: string }>(sql)).map(({ id }) => id);
 }

@@ -45,7 +45,7 @@ export async function unattended(db: Database, owner: Owner, limit: number): Pro
     "SELECT * FROM dept.owners WHERE machine = $1 AND lease_until > dept.now_ms()",
     owner.machine,
   );
-  const sql = `SELECT runs.id FROM dept.runs ${HOLDER} WHERE status = 'working' AND owner IS DISTINCT FROM $1
+  const sql = `SELECT runs.id FROM dept.runs ${HOLDER} WHERE status = 'working' AND moved IS NULL AND owner IS DISTINCT FROM $1
                AND (owners.id IS NULL OR owners.id = ANY ($2)) ORDER BY number LIMIT $3`;
   const dead = neighbours.filter(hasDied).map(({ id }) => id);
   return (await db.all<{ id: string }>(sql, owner.id, dead, limit)).map(({ id }) => id);

@@ -7,7 +7,7 @@ import { ROUTINES } from "./routines.ts";
  */
 export const MIGRATIONS = [
   `
-  CREATE TABLE definitions (hash text PRIMARY KEY, json text NOT NULL);
+  CREATE TABLE definitions (hash text PRIMARY KEY, json text NOT NULL, kept_at bigint NOT NULL DEFAULT 0);
   CREATE TABLE contexts (id text PRIMARY KEY, name text NOT NULL, vars text NOT NULL);
   CREATE TABLE owners (id text PRIMARY KEY, machine text NOT NULL, pid int NOT NULL, lease_until bigint NOT NULL);
   CREATE SEQUENCE tickets;
@@ -28,18 +28,24 @@ export const MIGRATIONS = [
     last_id int NOT NULL DEFAULT 0,
     epoch int NOT NULL DEFAULT 0,
     ticket bigint NOT NULL DEFAULT 0,
-    owner text
+    owner text,
+    moved bigint
   ) WITH (fillfactor = 80);
   CREATE INDEX runs_by_context ON runs (context, number);
   CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
   CREATE INDEX runs_by_caller ON runs (caller, number) WHERE caller IS NOT NULL;
-  CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
+  CREATE INDEX runs_by_status ON runs (status, number);
+  CREATE INDEX runs_by_name ON runs (name, number);
+  CREATE INDEX runs_by_change ON runs (caller, name, changed_at, number) WHERE caller IS NOT NULL;
+  CREATE INDEX degraded_runs ON runs (number) WHERE degraded;
+  CREATE INDEX moved_runs ON runs (context) WHERE moved IS NOT NULL;
   CREATE INDEX runs_by_digest ON runs (request_digest, caller, number) WHERE request_digest IS NOT NULL;
 
   CREATE TABLE forks (
     number bigint GENERATED ALWAYS AS IDENTITY, run text PRIMARY KEY, context text NOT NULL UNIQUE, parent text NOT NULL, family text NOT NULL
   );
   CREATE INDEX forks_by_family ON forks (family);
+  CREATE INDEX forks_by_parent ON forks (parent);
 
   CREATE TABLE events (run bigint NOT NULL, id int NOT NULL, json text NOT NULL, PRIMARY KEY (run, id));
 
@@ -77,6 +83,15 @@ export const MIGRATIONS = [
     settled boolean NOT NULL DEFAULT false,
     PRIMARY KEY (run, message)
   );
+
+  CREATE TABLE past_usage (
+    day text, name text, member text, agent text, caller text, model text,
+    calls bigint NOT NULL, input_tokens bigint NOT NULL, output_tokens bigint NOT NULL, cost_usd float8 NOT NULL,
+    estimated boolean NOT NULL,
+    PRIMARY KEY (day, name, member, agent, caller, model)
+  );
+  CREATE TABLE uses (run bigint, thing text, PRIMARY KEY (run, thing));
+  CREATE INDEX uses_by_thing ON uses (thing);
 
   CREATE TABLE draws (run bigint, key text, pool text, amount float8 NOT NULL, PRIMARY KEY (run, key, pool));
   CREATE TABLE pools (pool text, shard int, total float8 NOT NULL, PRIMARY KEY (pool, shard));

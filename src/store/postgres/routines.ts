@@ -1,3 +1,9 @@
+/** Starts and claims share this advisory lock. A batch of pruning, or the start of a move, holds it alone. */
+export const STARTS = "hashtext('dept'), -2";
+/** The states that a routine raises when it refuses. */
+export const REFUSALS = { moved: "DP001", pruned: "DP002" };
+
+const MOVED = `RAISE SQLSTATE '${REFUSALS.moved}'`;
 const PLPGSQL = "LANGUAGE plpgsql SET search_path = dept AS";
 
 /**
@@ -40,6 +46,7 @@ export const ROUTINES = `
     WHEN 'verdict' THEN UPDATE pendings SET verdict = c->>'verdict' WHERE id = c->>'id';
     WHEN 'taken' THEN DELETE FROM inbox WHERE run = r.id AND subject = coalesce(c->>'subject', subject);
     WHEN 'news' THEN UPDATE subscriptions SET news = (c->>'id')::int WHERE run = r.id;
+    WHEN 'use' THEN INSERT INTO uses VALUES (r.number, c->>'thing') ON CONFLICT DO NOTHING;
     END CASE;
   END $$;
 
@@ -74,8 +81,10 @@ export const ROUTINES = `
   CREATE FUNCTION claim(run_id text, who jsonb, dead_owner text) RETURNS jsonb ${PLPGSQL} $$
   DECLARE r runs; holder owners;
   BEGIN
+    PERFORM pg_advisory_xact_lock_shared(${STARTS});
     SELECT * INTO r FROM runs WHERE id = run_id FOR UPDATE;
     IF NOT FOUND THEN RETURN '{}'; END IF;
+    IF r.moved IS NOT NULL THEN ${MOVED}; END IF;
     SELECT * INTO holder FROM owners
       WHERE id = r.owner AND lease_until > now_ms() AND id <> who->>'id' AND id IS DISTINCT FROM dead_owner;
     IF FOUND THEN RETURN jsonb_build_object('holder', holder); END IF;
@@ -106,6 +115,7 @@ export const ROUTINES = `
     RETURNS jsonb ${PLPGSQL} $$
   DECLARE run_id text := n->>'id'; earlier text; known contexts;
   BEGIN
+    PERFORM pg_advisory_xact_lock_shared(${STARTS});
     IF NOT EXISTS (SELECT FROM runs WHERE id = run_id) THEN
       IF n ? 'key' THEN PERFORM pg_advisory_xact_lock(hashtextextended('dept ' || (n->>'key'), 0)); END IF;
       SELECT id INTO earlier FROM runs WHERE request_key = n->>'key';
@@ -113,11 +123,18 @@ export const ROUTINES = `
       INSERT INTO contexts VALUES (n->>'context', n->>'name', n->>'vars') ON CONFLICT DO NOTHING;
       SELECT * INTO known FROM contexts WHERE id = n->>'context' FOR UPDATE;
       IF (known.name, known.vars) <> (n->>'name', n->>'vars') THEN RETURN jsonb_build_object('taken_by', known.name); END IF;
+      IF EXISTS (SELECT FROM runs WHERE context = n->>'context' AND moved IS NOT NULL) THEN ${MOVED}; END IF;
+      PERFORM FROM jsonb_array_elements_text(n->'files') AS file WHERE NOT EXISTS (SELECT FROM files WHERE id = file);
+      IF FOUND THEN RAISE SQLSTATE '${REFUSALS.pruned}'; END IF;
       INSERT INTO definitions VALUES (n->>'hash', pinned) ON CONFLICT DO NOTHING;
       INSERT INTO runs (id, context, name, caller, request_key, request_digest, started_at)
         VALUES (run_id, n->>'context', n->>'name', n->>'caller', n->>'key', n->>'digest', (n->>'at')::bigint);
       PERFORM append(run_id, 0, bodies, batch);
       IF n ? 'parent' THEN
+        IF NOT EXISTS (SELECT FROM runs WHERE id = n->>'parent') THEN RAISE SQLSTATE '${REFUSALS.pruned}'; END IF;
+        IF EXISTS (SELECT FROM runs WHERE id = n->>'parent' AND moved IS NOT NULL) THEN ${MOVED}; END IF;
+        INSERT INTO uses SELECT number, thing FROM runs, jsonb_array_elements_text(n->'uses') AS thing WHERE id = run_id
+          ON CONFLICT DO NOTHING;
         INSERT INTO forks (run, context, parent, family) VALUES (run_id, n->>'context', n->>'parent', n->>'family');
         -- Not through append, which would count them in the usage and the pools.
         INSERT INTO events SELECT number, last_id + at, body FROM runs, unnest(copied) WITH ORDINALITY AS given (body, at)
@@ -130,9 +147,11 @@ export const ROUTINES = `
   END $$;
 
   CREATE FUNCTION post(run_id text, about text, body text) RETURNS boolean ${PLPGSQL} $$
+  DECLARE r runs;
   BEGIN
-    PERFORM FROM runs WHERE id = run_id AND status IN ('working', 'waiting') FOR UPDATE;
-    IF NOT FOUND THEN RETURN false; END IF;
+    SELECT * INTO r FROM runs WHERE id = run_id FOR UPDATE;
+    IF r.moved IS NOT NULL THEN ${MOVED}; END IF;
+    IF NOT FOUND OR r.status NOT IN ('working', 'waiting') THEN RETURN false; END IF;
     IF about = '' THEN UPDATE pendings SET verdict = 'void' WHERE run = run_id AND verdict IS NULL; END IF;
     INSERT INTO inbox (run, subject, letter) VALUES (run_id, about, body) ON CONFLICT DO NOTHING;
     UPDATE runs SET status = 'working', changed_at = now_ms() WHERE id = run_id AND status <> 'working';

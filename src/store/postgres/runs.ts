@@ -1,6 +1,7 @@
 import type { JournalEvent } from "../../journal/events.ts";
 import type { Created, NewRun, RunQuery, RunRow, UsageRow } from "../../journal/store.ts";
-import { contextTaken, PAGE_EVENTS, type StoredRun, sortedJson, toRunRow } from "../rows.ts";
+import { usesIn } from "../changes.ts";
+import { contextTaken, PAGE_EVENTS, type StoredRun, sortedJson, toRunRow, usageIn } from "../rows.ts";
 import { batchOf } from "./append.ts";
 import { allOf, type Conditions, type Database } from "./database.ts";
 import { type Claimed, HOLDER, type Holder, isLive, whoOf } from "./leases.ts";
@@ -22,10 +23,11 @@ export async function create(
   db: Database,
   { start, pin, owner, subscribers = [], copied = [] }: NewRun,
 ): Promise<Created> {
-  const { run_id: id, context_id: context, name, vars, at, caller, request, fork } = start.event;
+  const { run_id: id, context_id: context, name, vars, at, caller, request, fork, files = [] } = start.event;
   const row = {
     ...{ id, context, name, caller, at, hash: pin.hash, key: request?.key, digest: request?.digest },
     ...{ vars: sortedJson(vars), subscribers: subscribers.map(subscriberOf), parent: fork?.run, family: fork?.family },
+    ...{ files: files.map((file) => file.id), uses: copied.flatMap(usesIn) },
   };
   const values = [
     JSON.stringify(row),
@@ -52,11 +54,16 @@ export async function family(db: Database, first: string): Promise<string[]> {
   return [first, ...forks.map(({ run }) => run)];
 }
 
+/** An index gives its rows in order only for one value. */
+function among(column: string, values?: string[]): Record<string, unknown> {
+  return values?.length === 1 ? { [`${column} = ?`]: values[0] } : { [`${column} = ANY (?)`]: values };
+}
+
 function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
   const order = query.byChange ? "changed_at, number" : "number";
   return allOf({
-    "status = ANY (?)": query.status && [query.status].flat(),
-    "name = ANY (?)": query.names,
+    ...among("status", query.status && [query.status].flat()),
+    ...among("name", query.names),
     "degraded = ?": query.degraded,
     "context = ?": query.context,
     "caller = ?": query.caller,
@@ -102,10 +109,10 @@ export async function readPage(
 }
 
 export function usage(db: Database, sinceDay: string): Promise<UsageRow[]> {
-  const sql = `SELECT day, name, member, agent, calls.caller, split_part(model, '/', 1) AS provider, model,
-                 count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
-                 sum(calls.cost_usd) AS cost_usd, bool_or(estimated) AS estimated
-               FROM dept.calls JOIN dept.runs ON runs.number = calls.run WHERE day >= $1
+  const sql = `SELECT day, name, member, agent, caller, split_part(model, '/', 1) AS provider, model,
+                 sum(calls) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+                 sum(cost_usd) AS cost_usd, bool_or(estimated) AS estimated
+               FROM (${usageIn("dept.")}) AS every WHERE day >= $1
                GROUP BY 1, 2, 3, 4, 5, 7 ORDER BY 1, 2, 3, 4, 5 NULLS FIRST, 7`;
   return db.all<UsageRow>(sql, sinceDay);
 }

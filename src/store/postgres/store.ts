@@ -47,8 +47,10 @@ export async function openPostgresStore(address: string): Promise<Store> {
     read: (run, after = 0, limit) => read(db, run, after, limit),
     readPage: (run, after, maxBytes) => readPage(db, run, after, maxBytes),
 
-    keepDefinition: async ({ hash, json }) =>
-      void (await db.all("INSERT INTO dept.definitions VALUES ($1, $2) ON CONFLICT DO NOTHING", hash, json)),
+    async keepDefinition({ hash, json }) {
+      const sql = "INSERT INTO dept.definitions VALUES ($1, $2, $3) ON CONFLICT (hash) DO UPDATE SET kept_at = $3";
+      await db.all(sql, hash, json, Date.now());
+    },
     definition: async (hash) => (await jsonIn("SELECT json FROM dept.definitions WHERE hash = $1", hash)) as string,
     async context(id) {
       const row = await db.get<{ name: string; vars: string }>(
@@ -73,7 +75,8 @@ export async function openPostgresStore(address: string): Promise<Store> {
     usage: (sinceDay = "") => usage(db, sinceDay),
 
     async keepFile({ id, owner, name, media_type, size, sha256 }, bytes) {
-      const sql = "INSERT INTO dept.files VALUES ($1, $2, $3, $4, $5, $6, dept.now_ms(), $7) ON CONFLICT DO NOTHING";
+      const sql = `INSERT INTO dept.files VALUES ($1, $2, $3, $4, $5, $6, dept.now_ms(), $7)
+                   ON CONFLICT (id) DO UPDATE SET created_at = excluded.created_at`;
       await db.all(sql, id, owner, name, media_type, size, sha256, bytes);
     },
     file: (id) =>

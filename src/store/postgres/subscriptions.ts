@@ -1,5 +1,5 @@
 import type { Subscriber, Subscription, SubscriptionStore } from "../../journal/subscription-store.ts";
-import type { Database } from "./database.ts";
+import { type Database, STAYS } from "./database.ts";
 
 const COLUMNS = "run, kind, id, settings, told, failures";
 const ONE = "WHERE run = $1 AND kind = $2 AND id = $3";
@@ -24,7 +24,7 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
     takeDue(kind, limit, holdMs) {
       const sql = `UPDATE dept.subscriptions SET not_before = dept.now_ms() + $3 WHERE (run, kind, id) IN (
                      SELECT run, kind, id FROM dept.subscriptions WHERE news > told AND kind = $1 AND not_before <= dept.now_ms()
-                     ORDER BY not_before LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING ${COLUMNS}`;
+                     AND ${STAYS} ORDER BY not_before LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING ${COLUMNS}`;
       return select(sql, kind, limit, holdMs);
     },
     async giveBack({ run, kind, id, told, failures }, notBefore) {

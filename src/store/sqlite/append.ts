@@ -6,11 +6,12 @@ import type { Database } from "./database.ts";
 export interface HeldRun {
   number: number;
   last_id: number;
+  status: string;
 }
 
 /** The fence: every write that an owner makes starts here. */
 export function held(db: Database, { run, epoch }: Lease): HeldRun {
-  const row = db.get<HeldRun>("SELECT number, last_id FROM runs WHERE id = ? AND epoch = ?", run, epoch);
+  const row = db.get<HeldRun>("SELECT number, last_id, status FROM runs WHERE id = ? AND epoch = ?", run, epoch);
   if (!row) throw new LeaseLost(run);
   return row;
 }
@@ -53,19 +54,27 @@ function index(db: Database, run: string, number: number, change: Change): void 
     case "news":
       db.run("UPDATE subscriptions SET news = ? WHERE run = ?", change.id, run);
       break;
+    case "use":
+      db.run("INSERT OR IGNORE INTO uses VALUES (?, ?)", number, change.thing);
+      break;
   }
 }
 
 export function append(db: Database, lease: Lease, events: Encoded[]): void {
-  const { number, last_id } = held(db, lease);
+  const { number, last_id, status: before } = held(db, lease);
   const last = events.at(-1)?.event;
   if (!last || events[0]?.event.id !== last_id + 1) throw new LeaseLost(lease.run);
-  for (const { event, json } of events) {
-    db.run("INSERT INTO events VALUES (?, ?, ?)", number, event.id, json);
-    for (const change of changesBy(event)) index(db, lease.run, number, change);
+  for (const encoded of events) {
+    db.run("INSERT INTO events VALUES (?, ?, ?)", number, encoded.event.id, encoded.json);
+    for (const change of changesBy(encoded)) index(db, lease.run, number, change);
   }
   const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : statusAfter(last);
   const degraded = last.type === "run.ended" && last.outcome.degraded ? 1 : 0;
+  // Naming a column rewrites its indexes, even when its value stays.
+  if (status === "working" && before === status) {
+    db.run("UPDATE runs SET last_id = ? WHERE number = ?", last.id, number);
+    return;
+  }
   db.run(
     "UPDATE runs SET last_id = ?, changed_at = iif(status = ?, changed_at, ?), status = ?, degraded = ? WHERE number = ?",
     ...[last.id, status, last.at, status, degraded, number],

@@ -4,7 +4,7 @@ import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { LeaseLost } from "../../journal/store.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
-type Value = string | number | null | Uint8Array;
+export type Value = string | number | null | Uint8Array;
 
 interface Write {
   work: () => unknown;
@@ -13,6 +13,9 @@ interface Write {
 }
 
 const BUSY_MS = 10_000;
+
+/** For a row that names a run: that run has not moved to another store. */
+export const STAYS = "(SELECT moved FROM runs WHERE runs.id = run) IS NULL";
 
 export interface Conditions {
   where: string;
@@ -54,6 +57,8 @@ export class Database {
     if (version() > MIGRATIONS.length) {
       throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.\nUpgrade dept-agents.`);
     }
+    // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
+    this.#connection.exec("PRAGMA page_size = 2048");
     // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
     for (let tries = 1; ; tries++) {
       try {
@@ -88,6 +93,32 @@ export class Database {
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
     return this.#statement(sql).all(...values) as Row[];
+  }
+
+  iterate<Row>(sql: string): Iterable<Row> {
+    return this.#statement(sql).iterate() as Iterable<Row>;
+  }
+
+  /** For a connection that has no other user. It holds the write lock from its start, unless it only reads. */
+  async transaction<T>(isReadOnly: boolean, work: () => Promise<T>): Promise<T> {
+    try {
+      this.run(isReadOnly ? "BEGIN" : "BEGIN IMMEDIATE");
+      const value = await work();
+      this.run("COMMIT");
+      return value;
+    } catch (error) {
+      if (this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
+      throw explain(this.#file, error);
+    }
+  }
+
+  /** Gives the free pages back to the file system. */
+  compact(): void {
+    try {
+      this.#connection.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch (error) {
+      throw explain(this.#file, error);
+    }
   }
 
   /** `work` may refuse, with a DeptError or LeaseLost, only before it has changed anything. */

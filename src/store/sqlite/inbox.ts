@@ -1,7 +1,8 @@
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../journal/events.ts";
 import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
 import { CANCEL } from "../rows.ts";
-import { allOf, type Database } from "./database.ts";
+import { allOf, type Database, STAYS } from "./database.ts";
+import { refuseIfMoved } from "./leases.ts";
 
 interface PendingRow {
   run: string;
@@ -16,12 +17,14 @@ function post(db: Database, run: string, subject: string, letter: Letter): void 
 }
 
 function isOpen(db: Database, run: string): boolean {
+  refuseIfMoved(db, run);
   const row = db.get<{ status: RunStatus }>("SELECT status FROM runs WHERE id = ?", run);
   return row !== undefined && !hasEnded(row.status);
 }
 
 export function decide(db: Database, id: string, wanted: Decision): Delivery {
   const row = db.get<PendingRow>("SELECT * FROM pendings WHERE id = ?", id) as PendingRow;
+  refuseIfMoved(db, row.run);
   const pending: Pending = JSON.parse(row.json);
   if (row.verdict) return { pending, accepted: false, verdict: row.verdict };
   const decision: Decision = row.expires_at !== null && row.expires_at <= Date.now() ? { verdict: "expired" } : wanted;
@@ -58,11 +61,11 @@ export function openPendings(db: Database, { run, after, caller, names, limit = 
     "(SELECT caller FROM runs WHERE id = run) = ?": caller,
     "(SELECT name FROM runs WHERE id = run) IN (SELECT value FROM json_each(?))": names && JSON.stringify(names),
   });
-  const sql = `SELECT json FROM pendings INDEXED BY open_pendings WHERE verdict IS NULL AND ${where} ORDER BY rowid LIMIT ?`;
+  const sql = `SELECT json FROM pendings INDEXED BY open_pendings WHERE verdict IS NULL AND ${STAYS} AND ${where} ORDER BY rowid LIMIT ?`;
   return db.all<PendingRow>(sql, ...values, limit).map(({ json }) => JSON.parse(json));
 }
 
 export function expiredPendings(db: Database): string[] {
-  const sql = "SELECT id FROM pendings INDEXED BY expiring_pendings WHERE verdict IS NULL AND expires_at <= ?";
+  const sql = `SELECT id FROM pendings INDEXED BY expiring_pendings WHERE verdict IS NULL AND expires_at <= ? AND ${STAYS}`;
   return db.all<{ id: string }>(sql, Date.now()).map(({ id }) => id);
 }

@@ -1,5 +1,7 @@
+import { DeptError } from "../../definitions/errors.ts";
 import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
 import { hasDied } from "../liveness.ts";
+import { MOVED } from "../rows.ts";
 import { hasMail, held } from "./append.ts";
 import type { Database } from "./database.ts";
 
@@ -14,10 +16,18 @@ export function isLive(holder: Holder): boolean {
   return holder.owner !== null && holder.lease_until > Date.now() && !hasDied(holder);
 }
 
+export function refuseIfMoved(db: Database, run: string): void {
+  if (db.get("SELECT 1 FROM runs WHERE id = ? AND moved IS NOT NULL", run)) throw new DeptError("conflict", MOVED);
+}
+
 /** The ticket is the run's place in its context's queue. */
 export function claim(db: Database, run: string, owner: Owner): Lease | undefined {
-  const row = db.get<Holder & { epoch: number; context: string }>("SELECT * FROM runs WHERE id = ?", run);
+  const row = db.get<Holder & { epoch: number; context: string; moved: number | null }>(
+    "SELECT * FROM runs WHERE id = ?",
+    run,
+  );
   if (!row || (row.owner !== owner.id && isLive(row))) return undefined;
+  if (row.moved !== null) throw new DeptError("conflict", MOVED);
   db.run(
     `UPDATE runs SET epoch = epoch + 1, owner = ?, machine = ?, pid = ?, lease_until = ?,
        ticket = (SELECT max(ticket) + 1 FROM runs WHERE context = ?) WHERE id = ?`,

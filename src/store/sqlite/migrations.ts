@@ -1,11 +1,11 @@
 /**
  * Each entry takes the store one version up, and is never edited once released.
  * `events`, `definitions` and `files` are the record, `inbox` and `draws` are what runs share, `runs`, `contexts`,
- * `pendings`, `calls`, `pools` and `forks` are indexes, and the rest say who may call and who is to be told.
+ * `pendings`, `calls`, `pools`, `forks` and `uses` are indexes, and the rest say who may call and who is to be told.
  */
 export const MIGRATIONS = [
   `
-  CREATE TABLE definitions (hash TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
+  CREATE TABLE definitions (hash TEXT PRIMARY KEY, json TEXT NOT NULL, kept_at INTEGER NOT NULL) STRICT;
   CREATE TABLE contexts (id TEXT PRIMARY KEY, name TEXT NOT NULL, vars TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
   CREATE TABLE runs (
@@ -24,12 +24,17 @@ export const MIGRATIONS = [
     last_id INTEGER NOT NULL DEFAULT 0,
     epoch INTEGER NOT NULL DEFAULT 0,
     ticket INTEGER NOT NULL DEFAULT 0,
-    owner TEXT, machine TEXT, pid INTEGER, lease_until INTEGER
+    owner TEXT, machine TEXT, pid INTEGER, lease_until INTEGER,
+    moved INTEGER
   ) STRICT;
   CREATE INDEX runs_by_context ON runs (context, ticket);
   CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
   CREATE INDEX runs_by_caller ON runs (caller, number) WHERE caller IS NOT NULL;
-  CREATE INDEX runs_at_work ON runs (number) WHERE status = 'working';
+  CREATE INDEX runs_by_status ON runs (status);
+  CREATE INDEX runs_by_name ON runs (name);
+  CREATE INDEX runs_by_change ON runs (caller, name, changed_at) WHERE caller IS NOT NULL;
+  CREATE INDEX degraded_runs ON runs (number) WHERE degraded = 1;
+  CREATE INDEX moved_runs ON runs (context) WHERE moved IS NOT NULL;
   CREATE INDEX runs_by_digest ON runs (request_digest, caller, number) WHERE request_digest IS NOT NULL;
   CREATE UNIQUE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
 
@@ -42,6 +47,7 @@ export const MIGRATIONS = [
     expires_at INTEGER,
     verdict TEXT
   ) STRICT;
+  CREATE INDEX pendings_by_run ON pendings (run);
   CREATE INDEX open_pendings ON pendings (run) WHERE verdict IS NULL;
   CREATE INDEX expiring_pendings ON pendings (expires_at) WHERE verdict IS NULL AND expires_at IS NOT NULL;
 
@@ -102,6 +108,7 @@ export const MIGRATIONS = [
     expires_at TEXT,
     revoked INTEGER NOT NULL
   ) STRICT;
+  CREATE TABLE sessions (hash TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE exposures (name TEXT PRIMARY KEY, direct_replies INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE grants (caller TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (caller, target)) STRICT, WITHOUT ROWID;
 
@@ -118,10 +125,21 @@ export const MIGRATIONS = [
     UNIQUE (run, kind, id)
   ) STRICT;
   CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
-  `,
-  "CREATE TABLE sessions (hash TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;",
-  `
+
   CREATE TABLE forks (run TEXT NOT NULL, context TEXT NOT NULL UNIQUE, parent TEXT NOT NULL, family TEXT NOT NULL) STRICT;
   CREATE INDEX forks_by_family ON forks (family);
+  CREATE INDEX forks_by_parent ON forks (parent);
+
+  -- A thing is a definition's hash or a file's id.
+  CREATE TABLE uses (run INTEGER NOT NULL, thing TEXT NOT NULL, PRIMARY KEY (run, thing)) STRICT, WITHOUT ROWID;
+  CREATE INDEX uses_by_thing ON uses (thing);
+
+  -- What the calls of pruned runs came to. The operator is the caller ''.
+  CREATE TABLE past_usage (
+    day TEXT, name TEXT, member TEXT, agent TEXT, caller TEXT, model TEXT,
+    calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cost_usd REAL NOT NULL,
+    estimated INTEGER NOT NULL,
+    PRIMARY KEY (day, name, member, agent, caller, model)
+  ) STRICT, WITHOUT ROWID;
   `,
 ];

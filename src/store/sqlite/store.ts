@@ -1,6 +1,6 @@
 import type { Attachment } from "../../journal/events.ts";
 import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
-import { SLACK } from "../rows.ts";
+import { SLACK, usageIn } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { append, held } from "./append.ts";
 import { Database } from "./database.ts";
@@ -55,17 +55,20 @@ export async function openSqliteStore(file: string): Promise<Store> {
       return row && JSON.parse(row.json);
     },
     usage: async (sinceDay = "") => {
-      const sql = `SELECT day, name, member, agent, calls.caller, substr(model, 1, instr(model, '/') - 1) AS provider, model,
-                     count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
-                     sum(calls.cost_usd) AS cost_usd, max(estimated) AS estimated
-                   FROM calls JOIN runs ON runs.number = calls.run WHERE day >= ? GROUP BY 1, 2, 3, 4, 5, 7`;
+      const sql = `SELECT day, name, member, agent, caller, substr(model, 1, instr(model, '/') - 1) AS provider, model,
+                     sum(calls) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+                     sum(cost_usd) AS cost_usd, max(estimated) AS estimated
+                   FROM (${usageIn("")}) WHERE day >= ? GROUP BY 1, 2, 3, 4, 5, 7`;
       return db.all<UsageRow>(sql, sinceDay).map((row) => ({ ...row, estimated: Boolean(row.estimated) }));
     },
 
     keepFile: ({ id, name, media_type, size, sha256, owner }, bytes) =>
       db.write(() => {
         const row = [id, owner, name, media_type, size, sha256, Date.now(), bytes];
-        db.run("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ...row);
+        db.run(
+          "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET created_at = excluded.created_at",
+          ...row,
+        );
       }),
     file: async (id) => {
       const sql = "SELECT id, name, media_type, size, sha256, owner FROM files WHERE id = ?";

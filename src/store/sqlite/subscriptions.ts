@@ -1,10 +1,10 @@
 import type { Subscriber, Subscription, SubscriptionStore } from "../../journal/subscription-store.ts";
-import type { Database } from "./database.ts";
+import { type Database, STAYS } from "./database.ts";
 
 type Row = Omit<Subscription, "settings"> & { settings: string };
 
 const COLUMNS = "run, kind, id, settings, told, failures";
-const DUE = "FROM subscriptions INDEXED BY due_subscriptions WHERE news > told AND kind = ? AND not_before <= ?";
+const DUE = `FROM subscriptions INDEXED BY due_subscriptions WHERE news > told AND kind = ? AND not_before <= ? AND ${STAYS}`;
 
 const fromRow = (row: Row): Subscription => ({ ...row, settings: JSON.parse(row.settings) });
 

@@ -12,11 +12,15 @@ export interface Workspace {
   own: string;
 }
 
+/** The folder that holds the workspaces of all a context's members. */
+export function workspacesOf(stateDir: string, context: string): string {
+  return join(stateDir, "workspaces", sha256(context).slice(0, 24));
+}
+
 /** Two aliases of one agent get two. The hash keeps names that differ only in letter case apart. */
 export function workspaceOf({ run, member }: Task): Workspace {
-  const context = sha256(run.state.start.context_id).slice(0, 24);
   const place = `${member.slug}-${sha256(JSON.stringify([member.alias, member.slug])).slice(0, 8)}`;
-  const root = join(run.host.stateDir, "workspaces", context, place);
+  const root = join(workspacesOf(run.host.stateDir, run.state.start.context_id), place);
   const workspace = { files: join(root, "files"), own: join(root, "own") };
   makeStateFolder(run.host.stateDir);
   for (const folder of Object.values(workspace)) mkdirSync(folder, { recursive: true, mode: 0o700 });

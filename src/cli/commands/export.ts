@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import { DeptError } from "../../definitions/errors.ts";
+import { globalsOf, loadProject } from "../invocation.ts";
+import { note, plural, print, printJson } from "../output.ts";
+
+export function addExport(program: Command): void {
+  program
+    .command("export")
+    .description("write the whole store to one file")
+    .argument("[file]", "a new file, such as backup.jsonl; default: stdout, when that is a pipe or a file")
+    .option("--move", "give the runs up here, so that they can go on in the store that imports them")
+    .action(async (file: string | undefined, { move = false }: { move?: boolean }, command: Command) => {
+      const { json } = globalsOf(command);
+      if (!file && (move || json || process.stdout.isTTY)) {
+        throw new DeptError("usage", "This export needs a file.\nName a new one, as in `dept export backup.jsonl`.");
+      }
+      const { exportToFile, exportToStream } = await import("../../runtime/upkeep/export.ts");
+      const project = await loadProject(command);
+      const contents = await (file ? exportToFile(project, file, move) : exportToStream(project, process.stdout));
+      if (json) return printJson({ file, move, ...contents });
+      const { runs, unfinished, files } = contents;
+      const say = file ? print : note;
+      say(`Exported ${plural(runs, "run")} (${unfinished} unfinished) and ${plural(files, "attachment")}.`);
+      if (move)
+        say("They can no longer go on here. Set `store` or DEPT_STORE to the new store, and run `dept import`.");
+      else if (unfinished > 0) say("This is a copy. To go on with unfinished runs in another store, add --move.");
+    });
+}

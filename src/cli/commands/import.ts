@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { globalsOf, loadProject } from "../invocation.ts";
+import { plural, print, printJson } from "../output.ts";
+
+export function addImport(program: Command): void {
+  program
+    .command("import")
+    .description("fill an empty store with what `dept export` wrote: all of it, or nothing")
+    .argument("<file>", "the export")
+    .option("--restore", "take unfinished runs from a copy: only when they go on in no other store")
+    .action(async (file: string, { restore }: { restore?: boolean }, command: Command) => {
+      const { importProject } = await import("../../runtime/upkeep/import.ts");
+      const contents = await importProject(await loadProject(command), file, restore);
+      if (globalsOf(command).json) return printJson(contents);
+      const { runs, unfinished, files } = contents;
+      print(`Imported ${plural(runs, "run")} (${unfinished} unfinished) and ${plural(files, "attachment")}.`);
+    });
+}

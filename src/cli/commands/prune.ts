@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import type { PruneReport } from "../../runtime/upkeep/prune.ts";
+import { parseDuration } from "../access-flags.ts";
+import { globalsOf, loadProject } from "../invocation.ts";
+import { plural, print, printJson, warn } from "../output.ts";
+
+const REASONS: Record<keyof PruneReport["kept"], string> = {
+  unfinished: "not finished",
+  undelivered_news: "news that `dept serve` has yet to deliver",
+  conversation: "in a conversation with an unfinished run, or an earlier one that stays",
+  forks: "joined by a fork to a run that stays",
+};
+
+export function addPrune(program: Command): void {
+  program
+    .command("prune")
+    .description("delete old finished runs, with the attachments and workspaces that only they use")
+    .requiredOption("--older-than <time>", "how long ago they ended, such as 12h or 30d", parseDuration)
+    .option("--dry-run", "only say what would go")
+    .option("--compact", "then free the space; on SQLite, every other writer waits meanwhile")
+    .action(
+      async ({ olderThan, ...flags }: { olderThan: number; dryRun?: boolean; compact?: boolean }, command: Command) => {
+        const { pruneProject } = await import("../../runtime/upkeep/prune.ts");
+        const report = await pruneProject(await loadProject(command), { olderThanMs: olderThan * 1000, ...flags });
+        warn(report.warnings);
+        if (globalsOf(command).json) return printJson(report);
+        const { runs, contexts, files, definitions, workspaces, kept } = report;
+        const also = [plural(contexts, "context"), plural(files, "attachment"), plural(definitions, "definition")];
+        const verb = flags.dryRun ? "Would delete" : "Deleted";
+        print(
+          `${verb} ${plural(runs, "run")} that ended before ${report.ended_before}, ${also.join(", ")} and ${plural(workspaces, "workspace")}.`,
+        );
+        for (const hold of Object.keys(REASONS) as (keyof typeof REASONS)[]) {
+          if (kept[hold] > 0) print(`Keeping ${plural(kept[hold], "old run")}: ${REASONS[hold]}.`);
+        }
+      },
+    );
+}

@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import { refuseBadSettings } from "../../definitions/catalog.ts";
+import { DeptError } from "../../definitions/errors.ts";
+import { fileOfStore, IN_MEMORY, isPostgres, openTables } from "../../store/open.ts";
+import type { Tables } from "../../store/upkeep/tables.ts";
+import type { Project } from "../project.ts";
+
+/** A folder that has neither a store nor a team is most likely the wrong one, and gets no store. */
+export async function withTables<T>({ catalog }: Project, work: (tables: Tables) => Promise<T>): Promise<T> {
+  refuseBadSettings(catalog);
+  const { dir = ".", env, project, files } = catalog;
+  const address = env.DEPT_STORE || project.value.store;
+  if (address === IN_MEMORY || (!isPostgres(address) && files.size === 0 && !existsSync(fileOfStore(dir, address)))) {
+    throw new DeptError(
+      "usage",
+      `There is no project with a store in ${dir}.\nName its folder with -C, and check DEPT_STORE.`,
+    );
+  }
+  const tables = await openTables(dir, address);
+  return work(tables).finally(() => tables.close());
+}

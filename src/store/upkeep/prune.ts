@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Batch, deleteBatch, type Hold, planBatch } from "./prune-batch.ts";
+import type { Sql, Tables } from "./tables.ts";
+
+/** A file or a definition that no run has used yet may be about to be, so it stays for this long at least. */
+const GRACE_MS = 24 * 60 * 60 * 1000;
+
+const THINGS = {
+  files: { key: "id", time: "created_at", size: "size", pageRows: 25 },
+  definitions: { key: "hash", time: "kept_at", size: "0", pageRows: 200 },
+};
+
+export interface PruneTerms {
+  /** Runs that ended before this time go. */
+  cutoff: number;
+  dryRun: boolean;
+  /** Hears of the contexts that go and have not moved, while no run can start in them. */
+  onContexts(contexts: string[]): void;
+}
+
+export interface Pruned {
+  runs: number;
+  events: number;
+  contexts: number;
+  files: number;
+  file_bytes: number;
+  definitions: number;
+  /** How many runs that are old enough stay, by the reason. */
+  kept: Record<Hold, number>;
+}
+
+interface Thing {
+  id: string;
+  time: number;
+  size: number;
+  users: number;
+}
+
+/** Repeats `step` until it gives false, and leaves the store to others for as long as each one took. */
+async function inSteps(tables: Tables, dryRun: boolean, step: (sql: Sql) => Promise<boolean>): Promise<void> {
+  for (
+    let began = performance.now();
+    await tables.transaction(dryRun ? "read" : "alone", step);
+    began = performance.now()
+  ) {
+    if (!dryRun) await sleep(performance.now() - began);
+  }
+}
+
+/** `released` counts the uses that a dry run would have deleted. */
+async function sweep(
+  tables: Tables,
+  table: keyof typeof THINGS,
+  { cutoff, dryRun }: PruneTerms,
+  released: Map<string, number>,
+): Promise<{ count: number; bytes: number }> {
+  const { key, time, size, pageRows } = THINGS[table];
+  const settled = Math.min(cutoff, Date.now() - GRACE_MS);
+  const uses = `FROM uses WHERE thing = ${key}`;
+  const query = `SELECT ${key} AS id, ${time} AS time, ${size} AS size, (SELECT count(*) ${uses}) AS users FROM ${table}
+                 WHERE ${key} > ? ${dryRun ? "" : `AND NOT EXISTS (SELECT 1 ${uses})`} ORDER BY ${key} LIMIT ${pageRows}`;
+  const swept = { count: 0, bytes: 0 };
+  let after = "";
+  await inSteps(tables, dryRun, async (sql) => {
+    const page = await sql.all<Thing>(query, after);
+    const unused = page.filter(
+      ({ id, time, users }) =>
+        users === (released.get(id) ?? 0) && time < (users > 0 && table === "files" ? cutoff : settled),
+    );
+    if (!dryRun)
+      await sql.all(
+        `DELETE FROM ${table} WHERE ${key} IN (?)`,
+        unused.map(({ id }) => id),
+      );
+    swept.count += unused.length;
+    swept.bytes += unused.reduce((sum, thing) => sum + thing.size, 0);
+    after = page.at(-1)?.id ?? "";
+    return page.length === pageRows;
+  });
+  return swept;
+}
+
+async function countUses(sql: Sql, { runs }: Batch, released: Map<string, number>): Promise<void> {
+  const uses = await sql.all<{ thing: string }>(
+    "SELECT thing FROM uses WHERE run IN (?)",
+    runs.map(({ number }) => number),
+  );
+  for (const { thing } of uses) released.set(thing, (released.get(thing) ?? 0) + 1);
+}
+
+/** Each batch is chosen and deleted in one transaction, so a kill leaves a sound store, and the next prune goes on. */
+export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> {
+  const { cutoff, dryRun } = terms;
+  const totals = { runs: 0, events: 0, contexts: 0 };
+  const kept = { unfinished: 0, undelivered_news: 0, conversation: 0, forks: 0 };
+  const [taken, released] = [new Set<string>(), new Map<string, number>()];
+  let after = 0;
+  await inSteps(tables, dryRun, async (sql) => {
+    const batch = await planBatch(sql, cutoff, after, taken);
+    if (!batch) return false;
+    await (dryRun ? countUses(sql, batch, released) : deleteBatch(sql, batch, cutoff));
+    const moved = new Set(batch.runs.flatMap(({ context, moved }) => (moved === null ? [] : context)));
+    terms.onContexts(batch.contexts.filter((context) => !moved.has(context)));
+    totals.runs += batch.runs.length;
+    totals.events += batch.runs.reduce((sum, { last_id }) => sum + last_id, 0);
+    totals.contexts += batch.contexts.length;
+    for (const hold of batch.kept) kept[hold] += 1;
+    after = batch.last;
+    return true;
+  });
+  const files = await sweep(tables, "files", terms, released);
+  const definitions = await sweep(tables, "definitions", terms, released);
+  return { ...totals, files: files.count, file_bytes: files.bytes, definitions: definitions.count, kept };
+}

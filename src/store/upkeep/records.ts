@@ -1,0 +1,112 @@
+import { z } from "zod";
+
+/** The version of an export. docs/upkeep.md describes it. */
+export const EXPORT_FORMAT = 1;
+
+const text = z.string();
+const count = z.number().int().nonnegative();
+const amount = z.number();
+/** SQLite gives 0 and 1. */
+const flag = z.union([z.boolean(), z.literal([0, 1]).transform(Boolean)]);
+const tokens = { input_tokens: count, output_tokens: count, cost_usd: amount, estimated: flag };
+
+export const header = z.object({
+  type: z.literal("dept-export"),
+  format: count,
+  exported_at: count,
+  /** The store that wrote it has given its runs up. */
+  move: z.boolean(),
+});
+export type Header = z.infer<typeof header>;
+
+/** In the order of the file. Each has the columns of one table, but that a run goes by its id. */
+export const RECORDS = {
+  definition: z.object({ hash: text, json: text }),
+  file: z.object({
+    id: text,
+    owner: text.nullable(),
+    name: text,
+    media_type: text,
+    size: count,
+    sha256: text,
+    created_at: count,
+    bytes: text,
+  }),
+  context: z.object({ id: text, name: text, vars: text }),
+  run: z.object({
+    ...{ id: text, context: text, name: text, caller: text.nullable() },
+    ...{ request_key: text.nullable(), request_digest: text.nullable() },
+    status: z.enum(["working", "waiting", "completed", "failed", "stopped", "canceled"]),
+    ...{ degraded: flag, cost_usd: amount, started_at: count, changed_at: count, last_id: count },
+  }),
+  fork: z.object({ run: text, context: text, parent: text, family: text }),
+  event: z.object({ run: text, id: count, json: text }),
+  pending: z.object({ run: text, id: text, json: text, expires_at: count.nullable(), verdict: text.nullable() }),
+  mail: z.object({ run: text, subject: text, letter: text }),
+  call: z.object({
+    run: text,
+    message: text,
+    day: text,
+    member: text,
+    agent: text,
+    caller: text.nullable(),
+    model: text,
+    ...tokens,
+    settled: flag,
+  }),
+  subscription: z.object({
+    run: text,
+    kind: text,
+    id: text,
+    settings: text,
+    news: count,
+    told: count,
+    failures: count,
+  }),
+  identity: z.object({
+    name: text,
+    role: text,
+    vars: text,
+    requests_per_minute: count.nullable(),
+    max_daily_usd: amount.nullable(),
+  }),
+  token: z.object({
+    id: text,
+    hash: text,
+    name: text,
+    target: text.nullable(),
+    created_at: text,
+    expires_at: text.nullable(),
+    revoked: flag,
+  }),
+  exposure: z.object({ name: text, direct_replies: flag }),
+  grant: z.object({ caller: text, target: text }),
+  usage: z.object({
+    day: text,
+    name: text,
+    member: text,
+    agent: text,
+    caller: text,
+    model: text,
+    calls: count,
+    ...tokens,
+  }),
+  // These come last: on PostgreSQL, other runs cannot draw from when these are stored until the import commits.
+  pool: z.object({ pool: text, amount }),
+  draw: z.object({ run: text, key: text, pool: text, amount }),
+};
+
+export type Kind = keyof typeof RECORDS;
+type Fields<Of extends Kind> = z.infer<(typeof RECORDS)[Of]>;
+export type StoreRecord = { [Of in Kind]: { type: Of } & Fields<Of> }[Kind];
+
+export const KINDS = Object.keys(RECORDS) as Kind[];
+
+export const TABLES: Record<Kind, string> = {
+  ...{ definition: "definitions", file: "files", context: "contexts", run: "runs", fork: "forks", event: "events" },
+  ...{ pending: "pendings", mail: "inbox", call: "calls", subscription: "subscriptions", identity: "identities" },
+  ...{ token: "tokens", exposure: "exposures", grant: "grants", usage: "past_usage", pool: "draws", draw: "draws" },
+};
+
+/** Their tables name a run by its number, which is each store's own. */
+export const BY_NUMBER: Kind[] = ["event", "call", "draw"];
