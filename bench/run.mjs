@@ -1,4 +1,4 @@
-import { execFileSync, fork } from "node:child_process";
+import { execFileSync, fork, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
@@ -141,10 +141,15 @@ function hubs() {
   hub(1000, "watched");
 }
 
+function peers() {
+  const { status } = spawnSync(process.execPath, [fileAt("compare/run.mjs")], { stdio: "inherit" });
+  if (status !== 0) process.exitCode = status ?? 1;
+}
+
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, eval: evaluation, "start-up": startUp };
+const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, eval: evaluation, "start-up": startUp, peers };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {
