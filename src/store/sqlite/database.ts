@@ -58,7 +58,7 @@ export class Database {
       throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.\nUpgrade dept-agents.`);
     }
     // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
-    this.#connection.exec("PRAGMA page_size = 2048");
+    this.#connection.exec("PRAGMA page_size = 1024");
     // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
     for (let tries = 1; ; tries++) {
       try {
