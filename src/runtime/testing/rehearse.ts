@@ -7,9 +7,10 @@ import type { Test } from "../../definitions/schemas/test.ts";
 import type { ScriptedDecision } from "../../definitions/schemas/trial.ts";
 import type { Decision, Pending } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
+import type { Store } from "../../journal/store.ts";
 import type { Model } from "../../models/model.ts";
 import { IN_MEMORY, openStore } from "../../store/open.ts";
-import type { Upload } from "../files.ts";
+import { keepFile, type Upload } from "../files.ts";
 import { Project } from "../project.ts";
 import { startRun } from "../start.ts";
 import { Worker } from "../worker.ts";
@@ -31,8 +32,20 @@ export interface Rehearsed {
   unasked: ScriptedDecision[];
 }
 
+/** The same in every run of a test, so that a reply can name it. */
+export const attachmentId = (index: number): string => `file_${String(index + 1).padStart(20, "0")}`;
+
+async function keepAttachment(store: Store, upload: Upload, index: number): Promise<string> {
+  const id = attachmentId(index);
+  await store.keepFile({ ...(await keepFile(store, upload, undefined)), id, owner: null }, upload.data);
+  return id;
+}
+
 /** Runs a test on the real engine, with no key, no network, and a store and workspaces that are thrown away. */
-export async function rehearse(catalog: Catalog, { name, test, model, files, pin }: Rehearsal): Promise<Rehearsed> {
+export async function rehearse(
+  catalog: Catalog,
+  { name, test, model, files = [], pin }: Rehearsal,
+): Promise<Rehearsed> {
   const scratch = await mkdtemp(join(tmpdir(), "dept-test-"));
   const project = Project.offline(catalog, model, scratch);
   const worker = new Worker(project, await openStore(scratch, IN_MEMORY));
@@ -43,11 +56,12 @@ export async function rehearse(catalog: Catalog, { name, test, model, files, pin
   };
   try {
     const { input, vars, limits, peers, tools: stubs, rail_blocks, recording } = test;
+    const ids = await Promise.all(files.map((upload, index) => keepAttachment(worker.store, upload, index)));
     const run = await startRun(
       worker,
       name,
       input,
-      { vars, limits, files, model: test.model },
+      { vars, limits, files: ids, model: test.model },
       {
         listed: await (pin ? project.pinned(pin) : project.listed(name, peers)),
         runId: recording?.run_id ?? "run_test",

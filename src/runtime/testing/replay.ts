@@ -9,7 +9,7 @@ export interface Divergence extends Miss {
   turn: number;
 }
 
-/** An attachment gets a new id in each run. */
+/** The id of a file that a member makes rests on more than the test. */
 const steady = (text: string): string => text.replace(/\bfile_[0-9a-f]{20}\b/g, "file_*");
 
 /** A request's prompt and tools, as text that a person can compare. */

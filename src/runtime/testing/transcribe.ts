@@ -3,36 +3,81 @@ import type { ScriptedReply } from "../../definitions/schemas/script.ts";
 import type { Test } from "../../definitions/schemas/test.ts";
 import type { ScriptedDecision, Stub } from "../../definitions/schemas/trial.ts";
 import { type JournalEvent, type Part, textOf, type Usage } from "../../journal/events.ts";
-import { type PendingState, type Reply, type RunState, repliesOf, type TaskState } from "../../journal/state.ts";
+import { fold } from "../../journal/fold.ts";
+import {
+  type CallState,
+  callsOf,
+  type PendingState,
+  type Reply,
+  type RunState,
+  repliesOf,
+  type TaskState,
+} from "../../journal/state.ts";
+import type { Store } from "../../journal/store.ts";
 import { outputText } from "../../members/answer.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { routeOf } from "./expectations.ts";
+import { attachmentId } from "./rehearse.ts";
 
 /** By task, then by turn. */
 export type Replies = Map<string, ScriptedReply[]>;
 
+/** A run, with what its journal lacks if it is a fork: what the reused work cost, and what people decided in it. */
+export interface Original {
+  state: RunState;
+  events: JournalEvent[];
+  /** By a reply's parts. */
+  usages: Map<Part[], Usage>;
+  pendings: Map<CallState | TaskState | undefined, PendingState[] | undefined>;
+}
+
+export async function readOriginal(store: Store, id: string): Promise<Original> {
+  const events = await store.read(id);
+  const state = fold(events);
+  const original: Original = { state, events, usages: new Map(), pendings: new Map() };
+  for (const run of new Set(events.map(({ reused }) => reused))) {
+    const source = run ? await store.read(run) : events;
+    const { calls, tasks } = run ? fold(source) : state;
+    const usages = new Map(source.flatMap((one) => (one.type === "model.replied" ? [[one.message, one.usage]] : [])));
+    for (const event of events.filter(({ reused }) => reused === run)) {
+      if (event.type === "model.replied") original.usages.set(event.parts, usages.get(event.message) ?? event.usage);
+      if (event.type === "tool.ended")
+        original.pendings.set(state.calls.get(event.call), calls.get(event.call)?.pendings);
+      if (event.type === "task.ended")
+        original.pendings.set(state.tasks.get(event.task), tasks.get(event.task)?.pendings);
+    }
+  }
+  return original;
+}
+
 const orNone = <Value extends object>(value: Value): Value | undefined =>
   Object.keys(value).length > 0 ? value : undefined;
 
-function scriptOf({ parts, calls, finish }: Reply, usage: Usage | undefined): ScriptedReply {
+function scriptOf(
+  { parts, calls, finish }: Reply,
+  usage: Usage | undefined,
+  renamed: (text: string) => string,
+): ScriptedReply {
   const { estimated: _estimated, ...counts } = usage ?? { input_tokens: 0, output_tokens: 0 };
   return {
     text: textOf(parts) || undefined,
-    calls: orNone(calls.map(({ part }) => ({ tool: part.tool, arguments: parseArguments(part.input) ?? part.input }))),
+    calls: orNone(
+      calls.map(({ part }) => ({ tool: part.tool, arguments: parseArguments(renamed(part.input)) ?? part.input })),
+    ),
     finish: finish === "stop" ? undefined : finish,
     usage: usage && counts,
   };
 }
 
-export function repliesIn({ tasks }: RunState, events: JournalEvent[]): Replies {
-  const usages = new Map<Part[], Usage>(
-    events.flatMap((one) => (one.type === "model.replied" ? [[one.parts, one.usage]] : [])),
-  );
+export function repliesIn({ state: { tasks, start }, usages }: Original): Replies {
+  // A model may name an attachment by its id.
+  const renamed = (text: string): string =>
+    (start.files ?? []).reduce((sofar, { id }, index) => sofar.replaceAll(id, attachmentId(index)), text);
   const ofTask = ({ history, outcome, remote, coding }: TaskState): ScriptedReply[] => {
     const reason = outcome?.status === "failed" ? outcome.reason : undefined;
     // What a remote or coding agent did on the way is its own affair. Only its answer is replayed.
     if (remote || coding) return [reason ? { error: reason.message } : { text: outputText(outcome?.output) }];
-    const replies = repliesOf(history).map((reply) => scriptOf(reply, usages.get(reply.parts)));
+    const replies = repliesOf(history).map((reply) => scriptOf(reply, usages.get(reply.parts), renamed));
     return reason?.code === "model_error" ? [...replies, { error: "the model failed in the recorded run" }] : replies;
   };
   return new Map([...tasks].map(([id, task]) => [id, ofTask(task)]));
@@ -58,8 +103,16 @@ function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision
   return decision.verdict === "answered" ? [{ answer: decision.text, ...about }] : [];
 }
 
+/** A call may have been asked about more than once, and a replay asks only once. */
+function decisionsIn({ state, pendings }: Original): ScriptedDecision[] {
+  return [...state.tasks.values()]
+    .flatMap((task) => [task, ...callsOf(task)])
+    .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(decisionIn).slice(-1));
+}
+
 /** All of a run's test but its recording and its attachments. */
-export function testFrom(state: RunState, { peers }: Pinned): Test {
+export function testFrom(original: Original, { peers }: Pinned): Test {
+  const { state } = original;
   const { start, outcome, limits, status } = state;
   const hasOutput = status === "completed";
   return {
@@ -69,7 +122,7 @@ export function testFrom(state: RunState, { peers }: Pinned): Test {
     limits: orNone(limits),
     model: start.model,
     peers,
-    decisions: orNone([...state.pendings.values()].flatMap(decisionIn)),
+    decisions: orNone(decisionsIn(original)),
     expect: {
       status: status === "working" ? undefined : status,
       degraded: outcome?.degraded,
