@@ -15,6 +15,9 @@ export interface OpenMessage {
   reasoning: string[];
 }
 
+/** The most text that is kept for readers. One that is further behind reads the store. */
+const MAX_RECENT_LENGTH = 32 * 1024;
+
 /** The one way in which a run changes. An event takes effect in `state` at once, and reaches the disk in order. */
 export class Journal {
   readonly state: RunState;
@@ -28,7 +31,9 @@ export class Journal {
   readonly #encode: Encoder;
   #written: Promise<void> = Promise.resolve();
   #failure?: { error: unknown };
-  #readers: (() => void)[] = [];
+  #changed?: { promise: Promise<void>; wake: () => void };
+  /** What has reached the disk since a reader last waited. */
+  #recent?: { after: number; jsons: string[]; length: number };
 
   constructor(store: Store, lease: Lease, state: RunState, encode: Encoder) {
     this.#store = store;
@@ -44,6 +49,7 @@ export class Journal {
     if (this.#failure) return;
     this.#written = this.#store.append(this.lease, [encoded]).then(
       () => {
+        this.#keepForReaders(encoded);
         this.durableId = encoded.event.id;
         this.notify();
       },
@@ -61,12 +67,35 @@ export class Journal {
     if (this.#failure) throw this.#failure.error;
   }
 
+  #keepForReaders({ event, json }: Encoded): void {
+    if (this.#changed) this.#recent = { after: event.id - 1, jsons: [], length: 0 };
+    const recent = this.#recent;
+    if (!recent) return;
+    recent.length += json.length;
+    const isNext = event.id === recent.after + recent.jsons.length + 1;
+    if (isNext && recent.length <= MAX_RECENT_LENGTH) recent.jsons.push(json);
+    else this.#recent = undefined;
+  }
+
+  /** Copies of the events after `id` that are on disk, if they are all still at hand. */
+  storedAfter(id: number): JournalEvent[] | undefined {
+    if (id >= this.durableId) return [];
+    if (!this.#recent || id < this.#recent.after) return undefined;
+    return this.#recent.jsons.slice(id - this.#recent.after).map((json) => JSON.parse(json));
+  }
+
   /** Resolves at the next stored event or streamed chunk. */
   changed(): Promise<void> {
-    return new Promise((resolve) => this.#readers.push(resolve));
+    if (!this.#changed) {
+      let wake = (): void => {};
+      const promise = new Promise<void>((resolve) => (wake = resolve));
+      this.#changed = { promise, wake };
+    }
+    return this.#changed.promise;
   }
 
   notify(): void {
-    if (this.#readers.length > 0) for (const wake of this.#readers.splice(0)) wake();
+    this.#changed?.wake();
+    this.#changed = undefined;
   }
 }

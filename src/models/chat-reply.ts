@@ -1,6 +1,7 @@
 import type { CallPart, Finish, Part, Usage } from "../journal/events.ts";
 import { brokenOff, cutShort, streamError, tooLarge } from "./http.ts";
 import { MAX_REPLY_BYTES, type ModelReply, type OnDelta } from "./model.ts";
+import { frameOf } from "./text-frame.ts";
 
 interface CallDelta {
   index?: number;
@@ -47,6 +48,8 @@ function usageOf({ usage }: Chunk): Usage | undefined {
   };
 }
 
+const contentOf = (data: string): unknown => (JSON.parse(data) as Chunk).choices?.[0]?.delta?.content;
+
 /** Puts one reply together from the chunks of a chat completions stream. */
 export class ChatReply {
   readonly #onDelta: OnDelta;
@@ -59,12 +62,26 @@ export class ChatReply {
   #size = 0;
   #finish?: string;
   #usage?: Usage;
+  #framed?: ReturnType<typeof frameOf>;
+  /** A server whose frames all differ is not worth more tries. */
+  #triesLeft = 3;
 
   constructor(onDelta: OnDelta) {
     this.#onDelta = onDelta;
   }
 
   add(data: string): void {
+    const text = this.#framed?.(data);
+    if (text) this.#addText(text);
+    else this.#parse(data);
+  }
+
+  #addText(text: string): void {
+    this.#text += this.#counted(text);
+    this.#onDelta("text", text);
+  }
+
+  #parse(data: string): void {
     let chunk: Chunk;
     try {
       chunk = JSON.parse(data) ?? {};
@@ -85,8 +102,11 @@ export class ChatReply {
     }
     const text = delta.content || delta.refusal;
     if (text && typeof text === "string") {
-      this.#text += this.#counted(text);
-      this.#onDelta("text", text);
+      this.#addText(text);
+      const hasMore = reasoning || delta.reasoning_details?.length || delta.tool_calls?.length;
+      if (!hasMore && !chunk.usage && !choice.finish_reason && this.#triesLeft-- > 0) {
+        this.#framed = frameOf(data, text, contentOf) ?? this.#framed;
+      }
     }
     if (delta.reasoning_details) for (const detail of delta.reasoning_details) this.#addDetail(detail);
     if (delta.tool_calls) for (const call of delta.tool_calls) this.#addCall(call);

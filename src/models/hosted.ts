@@ -1,9 +1,11 @@
 import type { Dispatcher } from "undici";
 import type { Provider } from "../definitions/providers.ts";
 import { fromAiSdk, type Tuning } from "./ai-sdk.ts";
+import { anthropicText, openAiText, type TextOf } from "./joined-deltas.ts";
 import { fetchOn } from "./library-fetch.ts";
 import type { Message, Model } from "./model.ts";
 
+const TEXT_OF: Partial<Record<Provider["type"], TextOf>> = { openai: openAiText, anthropic: anthropicText };
 const THINKING_SHARE = { low: 0.25, medium: 0.5, high: 0.75 };
 const MIN_CLAUDE_THINKING = 1024;
 const MIN_GEMINI_THINKING = 512;
@@ -66,7 +68,7 @@ export async function hostedModel(
   key: () => string | undefined,
   http: Dispatcher,
 ): Promise<Model> {
-  const fetch = fetchOn(http);
+  const fetch = fetchOn(http, TEXT_OF[provider.type]);
   const settings = () => ({ baseURL: provider.baseUrl, apiKey: key() ?? "", fetch });
   if (provider.type === "openai") {
     const { createOpenAI } = await import("@ai-sdk/openai");

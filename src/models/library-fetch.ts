@@ -1,16 +1,19 @@
 import type { Readable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
 import type { Dispatcher } from "undici";
 import { isStream, networkError, notAStream, startOf, statusError } from "./http.ts";
+import { joinDeltas, type TextOf } from "./joined-deltas.ts";
 
 /** Each piece is all that has arrived, since a library pays for every piece in several streams of its own. */
-function piecesOf(body: Readable): ReadableStream<Uint8Array> {
+function piecesOf(body: Readable, textOf?: TextOf): ReadableStream<Uint8Array> {
   const pieces = body[Symbol.asyncIterator]();
+  const decoder = new StringDecoder();
   return new ReadableStream(
     {
       async pull(controller) {
         const { done, value } = await pieces.next();
         if (done) controller.close();
-        else controller.enqueue(value);
+        else controller.enqueue(textOf ? Buffer.from(joinDeltas(decoder.write(value), textOf)) : value);
       },
       cancel: () => void body.destroy(),
     },
@@ -22,7 +25,7 @@ function piecesOf(body: Readable): ReadableStream<Uint8Array> {
  * As much of `fetch` as a provider library needs to stream a reply. Anything else is thrown as a ModelError.
  * It follows no redirect, which would carry the key to another host.
  */
-export function fetchOn(http: Dispatcher): typeof fetch {
+export function fetchOn(http: Dispatcher, textOf?: TextOf): typeof fetch {
   return async (url, { headers: sent, body: json, signal } = {}) => {
     const { origin, pathname, search } = new URL(url as string);
     const request = { origin, path: pathname + search, headers: sent as Record<string, string>, body: json as string };
@@ -33,6 +36,6 @@ export function fetchOn(http: Dispatcher): typeof fetch {
     if (!isStream(headers["content-type"])) throw notAStream(await startOf(body));
     // A library may stop reading, and a failure that nobody hears would end the process.
     body.on("error", () => {});
-    return new Response(piecesOf(body));
+    return new Response(piecesOf(body, textOf));
   };
 }

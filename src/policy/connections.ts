@@ -1,4 +1,9 @@
-import { Agent, buildConnector, type Dispatcher } from "undici";
+// undici's index also loads fetch, WebSocket, caches and mocks, which costs a sixth of a cold start.
+// These paths are not its public interface, so package.json pins its version.
+import type { buildConnector as Connector, Dispatcher, Agent as Pools } from "undici";
+import apiRequest from "undici/lib/api/api-request.js";
+import buildConnector from "undici/lib/core/connect.js";
+import Agent from "undici/lib/dispatcher/agent.js";
 import { unlessAborted } from "./halt.ts";
 
 const unconnected = new WeakSet<object>();
@@ -9,9 +14,9 @@ export function neverConnected(error: unknown): boolean {
 }
 
 /** A pool of connections that follows no redirect, and whose errors `neverConnected` can tell apart. */
-export function createAgent(options: Agent.Options, connection: buildConnector.BuildOptions = {}): Agent {
+export function createAgent(options: Pools.Options, connection: Connector.BuildOptions = {}): Pools {
   const connect = buildConnector(connection);
-  return new Agent({
+  const agent = new Agent({
     ...options,
     connect: (target, callback) =>
       connect(target, (...result) => {
@@ -19,6 +24,7 @@ export function createAgent(options: Agent.Options, connection: buildConnector.B
         callback(...result);
       }),
   });
+  return Object.assign(agent, { request: apiRequest });
 }
 
 /**

@@ -40,8 +40,6 @@ export class Secrets {
   readonly #forms: string[];
   readonly #formsInJson: string[];
   readonly #pattern: RegExp | undefined;
-  /** The first character of each form. Most streamed chunks have none. */
-  readonly #starts: string[];
 
   constructor(env: Env, operatorKeyEnvs: string[], slotEnvs: string[]) {
     this.#env = env;
@@ -53,7 +51,6 @@ export class Secrets {
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);
-    this.#starts = [...new Set(forms.map((form) => form.charAt(0)))];
     const literals = this.#forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
     this.#pattern = forms.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
   }
@@ -72,10 +69,9 @@ export class Secrets {
 
   /** For text that may go on: `held` is its end, where that could be the start of a secret. */
   maskSoFar(text: string): { safe: string; held: string } {
-    if (!this.#starts.some((start) => text.includes(start))) return { safe: text, held: "" };
     let end = this.#unsafeFrom(text, 0);
-    if (!this.#forms.some((form) => text.includes(form))) return { safe: text.slice(0, end), held: text.slice(end) };
-    for (const { index, 0: form } of this.#pattern ? text.matchAll(this.#pattern) : []) {
+    if (!this.#pattern || text.search(this.#pattern) === -1) return { safe: text.slice(0, end), held: text.slice(end) };
+    for (const { index, 0: form } of text.matchAll(this.#pattern)) {
       if (index >= end) break;
       if (index + form.length > end) end = this.#unsafeFrom(text, index + form.length);
     }

@@ -16,6 +16,7 @@ export interface Delta extends Origin {
 export type RunEvent = JournalEvent | Delta;
 
 const KINDS = ["reasoning", "text"] as const;
+const DELTAS = { reasoning: "reasoning.delta", text: "text.delta" } as const;
 type Progress = Record<(typeof KINDS)[number], { chunks: number; length: number }>;
 
 function visibleParts(parts: Part[], hideReasoning: boolean | undefined): Part[] {
@@ -45,7 +46,7 @@ export class EventCursor {
     for (const kind of KINDS) {
       const offset = this.#progress(message)[kind].length;
       const text = textOf(parts, kind).slice(offset);
-      if (text) yield { type: `${kind}.delta`, message, offset, text, task, parent, member };
+      if (text) yield { type: DELTAS[kind], message, offset, text, task, parent, member };
     }
     this.#shown.delete(message);
   }
@@ -69,11 +70,13 @@ export class EventCursor {
     const deltas: Delta[] = [];
     for (const [message, chunks] of open) {
       if (chunks.after > this.lastId) continue;
+      const progress = this.#progress(message);
       for (const kind of KINDS) {
-        const shown = this.#progress(message)[kind];
+        const shown = progress[kind];
         if (shown.chunks === chunks[kind].length) continue;
         const text = chunks[kind].slice(shown.chunks).join("");
-        deltas.push({ type: `${kind}.delta`, message, offset: shown.length, text, ...chunks.origin });
+        const { task, parent, member } = chunks.origin;
+        deltas.push({ type: DELTAS[kind], message, offset: shown.length, text, task, parent, member });
         shown.chunks = chunks[kind].length;
         shown.length += text.length;
       }

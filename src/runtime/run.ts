@@ -116,12 +116,12 @@ async function* follow(worker: Worker, id: string, options: EventOptions, takeOv
       const changed = journal?.changed();
       // Asked before the read, so that the read holds all that came before the rest.
       const isLast = !journal && (await isAtRest());
-      const hasNews = !journal || journal.durableId > cursor.lastId;
-      const page =
-        hasNews && !worker.isClosing ? await worker.store.readPage(id, cursor.lastId, PAGE_BYTES) : undefined;
-      for (const event of page?.events ?? []) yield* cursor.stored(event);
+      const atHand = journal?.storedAfter(cursor.lastId);
+      const page = atHand || worker.isClosing ? undefined : await worker.store.readPage(id, cursor.lastId, PAGE_BYTES);
+      // `yield*` would cost several promises for each event.
+      for (const event of atHand ?? page?.events ?? []) for (const shown of cursor.stored(event)) yield shown;
       if (page?.hasMore) continue;
-      if (journal) yield* cursor.live(journal.open);
+      if (journal) for (const delta of cursor.live(journal.open)) yield delta;
       if (isLast) return;
       if (changed || !worker.driving(id)) await (changed ?? sleep(POLL_MS));
     }
