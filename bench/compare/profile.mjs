@@ -1,4 +1,4 @@
-// Where one contender's CPU goes in the hub's runs: `node bench/compare/profile.mjs deptLibrary`.
+// Where one contender's CPU and memory go in the hub's runs: `node bench/compare/profile.mjs deptLibrary`.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -51,6 +51,14 @@ function show(rows) {
   for (const [label, share] of rows) console.log(`${(100 * share).toFixed(1).padStart(6)}%  ${label}`);
 }
 
+function showMemory({ resident, spaces }) {
+  const mb = (bytes) => `${(bytes / 2 ** 20).toFixed(0)} MB`;
+  const sum = (some) => some.reduce((total, space) => total + space.physical_space_size, 0);
+  const [heap, young] = [sum(spaces), sum(spaces.filter((space) => space.space_name.startsWith("new_")))];
+  const parts = `V8's young generation ${mb(young)}, the rest of its heap ${mb(heap - young)}, all else ${mb(resident - heap)}`;
+  console.log(`Resident at the end: ${parts}`);
+}
+
 const dir = mkdtempSync(join(tmpdir(), "dept-profile-"));
 const { trial, stop } = await startTrials();
 try {
@@ -58,6 +66,7 @@ try {
   const { cpuMs, peakMb } = await trial(name, { work: "hub", warmUp: 100, runs, atOnce: 100, profileTo });
   const profile = JSON.parse(readFileSync(profileTo, "utf8"));
   console.log(`${CONTENDERS[name][0]}: ${cpuMs.toFixed(1)} ms of CPU a run, ${peakMb.toFixed(0)} MB at the peak`);
+  showMemory(profile.memory);
   console.log("Shares of the main thread's busy time, after the warm-up");
   show(shares(profile, partOf).filter(([, share]) => share >= 0.005));
   const functionOf = (frame) => {

@@ -39,11 +39,15 @@ async function runUpTo(count) {
 }
 
 async function startProfile() {
-  const session = new (await import("node:inspector/promises")).Session();
+  const [{ Session }, v8] = await Promise.all([import("node:inspector/promises"), import("node:v8")]);
+  const session = new Session();
   session.connect();
   await session.post("Profiler.enable");
   await session.post("Profiler.start");
-  return async () => writeFileSync(profileTo, JSON.stringify((await session.post("Profiler.stop")).profile));
+  return async () => {
+    const memory = { resident: process.memoryUsage.rss(), spaces: v8.getHeapSpaceStatistics() };
+    writeFileSync(profileTo, JSON.stringify({ ...(await session.post("Profiler.stop")).profile, memory }));
+  };
 }
 
 await runUpTo(warmUp);
