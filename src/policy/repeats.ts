@@ -7,12 +7,13 @@ import { type CallState, callsOf, isWrite, type RunState, type TaskState } from 
 import type { LiveRun, Task } from "./task.ts";
 import { mayWrite } from "./trial.ts";
 
-// What keeps a fork from doing again, unasked, what another run of its family did. Their journals are read at each
-// write, since they may have gone on since the fork was made.
+// What keeps a fork, or a run that has been forked, from doing again, unasked, what another run of its family did.
+// Their journals are read at each write, since they may have gone on since the fork was made.
 
 const MAX_NAMED = 3;
 const MAX_QUOTED = 500;
 const MAX_RETOLD = 8000;
+const AGAIN = " again ";
 
 /** A write that a run made or may have made: a tool's call, or a remote or coding agent's whole task. */
 export interface Deed {
@@ -24,19 +25,20 @@ export interface Deed {
 }
 
 export interface Repeat {
-  /** The likest first. With none, another fork is about to make the same write. */
+  /** The likest first. With none, another run is about to make the same write. */
   deeds: Deed[];
   /** Changes with the deeds, so that a decision covers only those that the person was told of. */
   subject: string;
+  /** Whether the run that asks is a fork, and not the first. */
+  isFork: boolean;
 }
 
 const families = new WeakMap<RunState, Map<string, RunState>>();
 
 /** Only the events that are new since the last look are read. */
-async function familyOf({ state, store }: LiveRun, family: string): Promise<RunState[]> {
+async function familyOf({ state, store }: LiveRun, runs: string[]): Promise<RunState[]> {
   const known = families.get(state) ?? new Map([[state.start.run_id, state]]);
   families.set(state, known);
-  const runs = await store.family(family);
   for (const run of runs.filter((id) => id !== state.start.run_id)) {
     const events = await store.read(run, known.get(run)?.lastId);
     const other = known.get(run) ?? fold(events);
@@ -48,13 +50,14 @@ async function familyOf({ state, store }: LiveRun, family: string): Promise<RunS
 
 const sendsOf = ({ remote, coding }: TaskState): number => remote?.sends ?? coding?.prompts ?? 0;
 
+/** A copy that a retry has opened again is no longer reused. */
 function isReused({ calls, tasks }: RunState, { run, task, call, sends }: Deed): boolean {
   const copy = call ? calls.get(call.key) : tasks.get(task.origin.task);
-  return copy?.reusedFrom === run && ("part" in copy ? copy.sends : sendsOf(copy)) === sends;
+  return copy?.reusedFrom === run && ("part" in copy ? copy.result && copy.sends : sendsOf(copy)) === sends;
 }
 
 /**
- * Two forks that come to one write at the same moment see nothing of each other in the journals. They have counted the
+ * Two runs that come to one write at the same moment see nothing of each other in the journals. They have counted the
  * same deeds, though, and only one can take the place that comes next.
  */
 async function isFirst({ store, journal }: LiveRun, place: unknown[]): Promise<boolean> {
@@ -67,17 +70,20 @@ async function repeatOf(
   what: string,
   deedsOf: (task: TaskState) => Pick<Deed, "call" | "sends">[],
   likeness: (deed: Deed) => number,
+  isApproved = false,
 ): Promise<Repeat | undefined> {
   const { fork, run_id } = run.state.start;
-  if (!fork || !mayWrite(run.state)) return undefined;
-  const all = (await familyOf(run, fork.family)).flatMap(({ start, tasks }) =>
+  const family = fork?.family ?? run_id;
+  const runs = mayWrite(run.state) ? await run.store.family(family) : [];
+  if (runs.length < 2) return undefined;
+  const all = (await familyOf(run, runs)).flatMap(({ start, tasks }) =>
     [...tasks.values()].flatMap((task) => deedsOf(task).map((deed) => ({ ...deed, run: start.run_id, task }))),
   );
   const deeds = all.filter((deed) => deed.run !== run_id && !isReused(run.state, deed));
-  if (deeds.length === 0 && (await isFirst(run, [fork.family, what, all.length]))) return undefined;
+  if (deeds.length === 0 && ((await isFirst(run, [family, what, all.length])) || isApproved)) return undefined;
   const names = deeds.map((deed) => [deed.run, deed.call?.key ?? deed.task.origin.task, deed.sends]);
   const likest = deeds.toReversed().sort((a, b) => likeness(b) - likeness(a));
-  return { deeds: likest, subject: ` again ${sha256(JSON.stringify(names))}` };
+  return { deeds: likest, subject: AGAIN + sha256(JSON.stringify(names)), isFork: fork !== undefined };
 }
 
 export function targetOf(tool: GatedTool): string | undefined {
@@ -90,11 +96,11 @@ export function targetOf(tool: GatedTool): string | undefined {
 /** The calls that this one may repeat: any of the same tool or address, by any member, with any arguments. */
 export async function earlierCalls(
   task: Task,
-  { key }: CallState,
+  { key, pendings }: CallState,
   tool: GatedTool,
   args: Record<string, unknown>,
 ): Promise<Repeat | undefined> {
-  if (!task.run.state.start.fork || !writesOutside(tool)) return undefined;
+  if (!writesOutside(tool)) return undefined;
   const target = targetOf(tool);
   const isSame = (call: CallState): boolean => call.part.tool === tool.name || (!!target && call.target === target);
   const deedsOf = (other: TaskState): Pick<Deed, "call" | "sends">[] =>
@@ -103,7 +109,11 @@ export async function earlierCalls(
       .map((call) => ({ call, sends: call.sends }));
   const likeness = ({ call }: Deed): number =>
     4 * Number(isDeepStrictEqual(call?.arguments, args)) + 2 * Number(call?.key === key) + Number(!!call?.result?.ok);
-  return repeatOf(task, target ?? tool.name, deedsOf, likeness);
+  // A fork that only waits for its own approval does not undo one that was asked for before it came.
+  const isApproved = pendings.some(
+    ({ subject, decision }) => decision?.verdict === "approved" && !subject.includes(AGAIN),
+  );
+  return repeatOf(task, target ?? tool.name, deedsOf, likeness, isApproved);
 }
 
 /** The tasks that a remote or coding agent may repeat: any that the same member, or the same agent elsewhere, was sent. */
@@ -134,8 +144,8 @@ function fateOf({ task: { outcome }, call }: Deed, length: number): string {
 }
 
 /** What the person is told. */
-export function ruleOf({ deeds }: Repeat): string {
-  if (deeds.length === 0) return "Another fork of the same run is about to do this too.";
+export function ruleOf({ deeds, isFork }: Repeat): string {
+  if (deeds.length === 0) return "Another run of the same request is about to do this too.";
   const named = deeds.slice(0, MAX_NAMED).map((deed) => {
     const { member, task } = deed.task.origin;
     const what = deed.call
@@ -144,7 +154,11 @@ export function ruleOf({ deeds }: Repeat): string {
     return `In ${deed.run}, ${member} ${what}. ${fateOf(deed, MAX_QUOTED)}`;
   });
   const more = deeds.length > MAX_NAMED ? [`There are ${deeds.length - MAX_NAMED} more.`] : [];
-  return ["This fork may be repeating a write.", ...named, ...more].join(" ");
+  return [
+    isFork ? "This fork may be repeating a write." : "This run may be repeating a write of its fork.",
+    ...named,
+    ...more,
+  ].join(" ");
 }
 
 /**

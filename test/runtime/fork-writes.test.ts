@@ -89,6 +89,30 @@ test("an approval covers only the writes that were known, and the first run keep
   expect(rig.tools.requests).toHaveLength(1);
 });
 
+test("the first run asks again when a fork has sent the write that it waits with", async () => {
+  const rig = await refunder(GATED);
+  const { dept, run, result } = await rig.run();
+  const fork = await forked(dept, run.id, "billing");
+  await rest(dept.approve(fork.pending[0].id));
+  const [asked] = (await rest(dept.approve(result.pending[0].id))).pending;
+  expect(asked.rule).toContain(`repeating a write of its fork. In ${fork.run_id}, billing called refund`);
+  expect((await rest(dept.deny(asked.id))).output).toContain("was already done");
+  expect(rig.tools.requests).toHaveLength(1);
+});
+
+test("a retried first run does not send, unasked, the ungated write that its fork made", async () => {
+  let isDown = true;
+  const billing = [() => (isDown ? { status: 400 } : call("refund")), retell];
+  const rig = await refunder({}, { replies: { billing } });
+  const { dept, run } = await rig.run();
+  isDown = false;
+  const fork = await forked(dept, run.id, "billing");
+  const [asked] = (await rest(dept.retry(run.id))).pending;
+  expect([asked.rule, rig.tools.requests.length]).toEqual([expect.stringContaining(fork.run_id), 1]);
+  expect((await rest(dept.approve(asked.id))).status).toBe("completed");
+  expect(rig.tools.requests).toHaveLength(2);
+});
+
 test("a write that was under way at a kill -9 may have been made", async () => {
   const rig = await refunder({}, { handlers: { refund: () => never } });
   const first = rig.start("run", "billing", "Go");
