@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../definitions/errors.ts";
+import { GIT_TOOLS } from "../../definitions/kits/git.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { Team } from "../../definitions/team.ts";
@@ -41,6 +42,14 @@ function inKindOf(output: unknown, expect: Expectation): Expectation {
   }
 }
 
+/** A builder's answer is held to the repository, and those after it are handed only what is really there. */
+function unpushedIn({ calls }: RunState): string | undefined {
+  const isHeldBack = [...calls.values()].some(
+    ({ part, result }) => part.tool === GIT_TOOLS.push.name && result?.stubbed,
+  );
+  return isHeldBack ? "A push was held back, so its work could not be verified. Pass --allow-writes." : undefined;
+}
+
 /** Why the run says nothing of how good its team is, if that is so. */
 function obstacleIn(state: RunState): Finding | undefined {
   const shared = sharedLimitIn(state);
@@ -51,7 +60,7 @@ function obstacleIn(state: RunState): Finding | undefined {
   const note =
     doubts.length > 0
       ? `${doubts.join(", ")} was really sent, and no answer came. Find out whether it took effect.`
-      : reasonsIn(state).find(({ code }) => code === "writes_refused")?.message;
+      : (reasonsIn(state).find(({ code }) => code === "writes_refused")?.message ?? unpushedIn(state));
   if (note || state.status === "canceled") return { verdict: "unjudged", note: note ?? "The run was canceled." };
   return undefined;
 }
