@@ -102,7 +102,11 @@ async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
   const subject = sha256(JSON.stringify([request ?? tool.action, args])) + (repeat?.subject ?? "");
   const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule } as const;
   const { verdict, text } = await waitForPerson(task, call, subject, ask, expires_secs, writesOutside(tool));
-  if (verdict === "approved") return undefined;
+  if (verdict === "approved") {
+    // Another run of the family may have sent it while the person thought.
+    const now = await earlierCalls(task, call, tool, args);
+    return now && now.subject !== repeat?.subject ? checkApproval(intent) : undefined;
+  }
   if (repeat && verdict !== "expired") return deniedRepeat(task, repeat, text);
   if (verdict !== "expired") {
     const why = text ? ` Their reason: ${text}` : "";

@@ -1,5 +1,5 @@
 import type { Outcome } from "../journal/events.ts";
-import type { Notice } from "../journal/state.ts";
+import type { Notice, TaskState } from "../journal/state.ts";
 import { outputText, parseOutput } from "../members/answer.ts";
 import { SEND_MESSAGE } from "../members/remote/reach.ts";
 import { failure } from "../policy/halt.ts";
@@ -21,18 +21,27 @@ async function answerAgain(task: Task, earlier: Outcome | undefined, notice: str
   return "value" in parsed ? { output: parsed.value, files, degraded } : undefined;
 }
 
+/** Whether the agent is about to be set to work: for the first time, or after a retry. Work under way is only followed. */
+function isUnsent({ remote, coding, history }: TaskState): boolean {
+  if (remote) return remote.phase === "unsent" && !remote.taskId && !remote.ends && history.at(-1)?.role === "user";
+  return !coding || (coding.phase === "stopped" && coding.stop?.reason === "interrupted");
+}
+
 /**
- * A remote or coding agent may do anything with a brief, so in a fork its whole task is one write. Gives nothing when
+ * A remote or coding agent may do anything with a brief, so among forks its whole task is one write. Gives nothing when
  * the brief may be sent. After a denial it gives the earlier answer, or throws a Halt when there is none.
  */
 export async function unlessRepeated(task: Task): Promise<Answer | undefined> {
   const { state, member } = task;
-  const repeat = state.remote || state.coding ? undefined : await earlierTasks(task);
+  const repeat = isUnsent(state) ? await earlierTasks(task) : undefined;
   if (!repeat) return undefined;
   const { text } = state.history[0] as Notice;
   const ask = { kind: "approval", tool: SEND_MESSAGE, arguments: { text }, rule: ruleOf(repeat) } as const;
   const { verdict, text: reason } = await waitForPerson(task, undefined, repeat.subject, ask);
-  if (verdict === "approved") return undefined;
+  if (verdict === "approved") {
+    const now = await earlierTasks(task);
+    return now && now.subject !== repeat.subject ? unlessRepeated(task) : undefined;
+  }
   const earlier = repeat.deeds.find((deed) => deed.task.origin.member === member.alias)?.task.outcome;
   const was = earlier?.status === "completed" ? "was already done" : "may already have been done";
   const notice = `A person chose not to send ${member.alias} this task again, because it ${was} in another run.`;

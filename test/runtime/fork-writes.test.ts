@@ -2,10 +2,10 @@ import { expect, test } from "vitest";
 import { deptOf, openWorker } from "../../src/runtime/open.ts";
 import { startRun } from "../../src/runtime/start.ts";
 import { setUpWith, startMock } from "../a2a/client/mock.ts";
-import { call } from "../rig/model-server.ts";
+import { call, delegate } from "../rig/model-server.ts";
 import { MODES, setUpMode, workflow } from "../rig/modes.ts";
-import { setUp } from "../rig/project.ts";
-import { never, until } from "../rig/server.ts";
+import { hub, setUp } from "../rig/project.ts";
+import { gate, never, until } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
 import { setUpCoder } from "../teams/coding-rig.ts";
 
@@ -171,7 +171,63 @@ test("a remote agent is sent a task again only when a person says so", async () 
   expect((await rest(dept.approve(again.id))).output).toBe("Booking 2");
 });
 
-test("so is a coding agent, in a session and a workspace of its own", async () => {
+test("an approval that is given while the run is at work is asked again too", async () => {
+  const held = gate();
+  let isHeld = false;
+  const rig = await setUp({
+    team: hub(["desk", "billing", "slow"]),
+    agents: (tools) => ({ billing: { tools: [tools.tool("refund", GATED)] } }),
+    replies: {
+      desk: [{ calls: [delegate("billing"), delegate("slow")] }, "Done"],
+      billing: [call("refund"), retell],
+      slow: async () => (isHeld ? held.then(() => "Late") : "Soon"),
+    },
+  });
+  const { dept, run, result } = await rig.run();
+  isHeld = true;
+  const fork = await dept.fork(run.id, "desk");
+  const askedIn = async () => (await dept.pending()).find(({ run_id }) => run_id === fork.id);
+  await until(askedIn);
+  const { id } = await askedIn();
+  await rest(dept.approve(result.pending[0].id));
+  await dept.approve(id);
+  held.open();
+  expect((await fork.result()).pending[0].rule).toContain(run.id);
+  expect(rig.tools.requests).toHaveLength(1);
+});
+
+test("a retry asks before it sends a remote task that another run of the family sent", async () => {
+  const mock = await startMock((task) =>
+    mock.tasks.length === 1 ? task.set("failed", "Full") : task.finish("Booked"),
+  );
+  const rig = await setUpWith(mock, {
+    team: hub(["desk", "far", "clerk"]),
+    replies: { desk: [delegate("far"), delegate("clerk"), "Done"], clerk: "Filed" },
+  });
+  const { dept, run } = await rig.run();
+  const fork = await forked(dept, run.id, "clerk");
+  const [asked] = (await rest(dept.retry(fork.run_id))).pending;
+  expect([asked.rule, mock.tasks.length]).toEqual([expect.stringContaining(run.id), 1]);
+  expect(await rest(dept.approve(asked.id))).toMatchObject({ status: "completed", degraded: false });
+  const [again] = (await rest(dept.retry(run.id))).pending;
+  expect(again.rule).toContain("It succeeded: Booked");
+  expect(await rest(dept.deny(again.id))).toMatchObject({ status: "completed", degraded: false });
+  expect(mock.tasks).toHaveLength(2);
+});
+
+test("and before it prompts a coding agent again", async () => {
+  const rig = await setUpCoder([[{ end: { stopReason: "refusal" } }], [{ say: "Coded" }]], {
+    team: hub(["desk", "coder", "clerk"]),
+    replies: { desk: [delegate("coder"), delegate("clerk"), "Done"], clerk: "Filed" },
+  });
+  const { dept, run } = await rig.run();
+  const [asked] = (await rest(dept.retry((await forked(dept, run.id, "clerk")).run_id))).pending;
+  expect([asked.rule, rig.prompts().length]).toEqual([expect.stringContaining(run.id), 1]);
+  expect(await rest(dept.approve(asked.id))).toMatchObject({ status: "completed", degraded: false });
+  expect(rig.prompts()).toHaveLength(2);
+});
+
+test("a fork asks before it prompts a coding agent, which gets a session and a workspace of its own", async () => {
   const rig = await setUpCoder([[{ say: "One" }], [{ say: "Two" }]]);
   const { dept, run } = await rig.run();
   const [asked] = (await forked(dept, run.id, "coder")).pending;

@@ -99,7 +99,7 @@ test("remote and coding agents, MCP, Git, commands and rail services are stood i
       mcp_servers: { crm: { url: tools.url } },
       coding_agents: { acp: { command: "no-such-program" } },
       repositories: { app: { url: "no-such-repository" } },
-      terminals: { maker: {} },
+      terminals: { maker: { env: { TOKEN: { slot: "build" } } } },
     }),
     agents: (tools) => ({
       far: { system_prompt: undefined, remote: { card_url: tools.url } },
@@ -108,6 +108,7 @@ test("remote and coding agents, MCP, Git, commands and rail services are stood i
         mcp_servers: [{ name: "crm", approval: "human" }],
         workspace: { access: "write", repository: "app", branches: ["dept/*"] },
         terminal: {},
+        credential_slots: [{ ref: "build", env: "BUILD_TOKEN", allowed_hosts: [tools.host] }],
       },
     }),
   });

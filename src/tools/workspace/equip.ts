@@ -1,5 +1,6 @@
 import { grantOf, sharedOf } from "../../definitions/kits/workspace.ts";
 import type { Task } from "../../policy/task.ts";
+import { isOffline } from "../../policy/trial.ts";
 import type { Equipment } from "../equipment.ts";
 import { discard } from "./copy.ts";
 import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
@@ -31,7 +32,8 @@ export async function equip(task: Task): Promise<Equipment> {
   // A task that has begun may have a write in doubt. It meets these faults at its next call.
   if (task.state.replies === 0 && !task.scope.signal.aborted) {
     view.shared();
-    if (task.member.agent.terminal) await requireTerminal(task);
+    // A test runs no command, so it needs neither the sandbox nor the terminal's keys.
+    if (task.member.agent.terminal && !isOffline(task.run.state)) await requireTerminal(task);
   }
   return {
     tools: toolsOn(view),
