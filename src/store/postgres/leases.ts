@@ -51,10 +51,11 @@ export async function unattended(db: Database, owner: Owner, limit: number): Pro
   return (await db.all<{ id: string }>(sql, owner.id, dead, limit)).map(({ id }) => id);
 }
 
+/** Scalar subqueries go by the index for each held run. As joins, with stale statistics, they read every draw and call. */
 export async function hasCallsInFlight(db: Database, pool: string): Promise<boolean> {
-  const sql = `SELECT machine, pid FROM dept.owners WHERE lease_until > dept.now_ms() AND EXISTS (
-                 SELECT FROM dept.runs JOIN dept.draws ON draws.run = number
-                 LEFT JOIN dept.calls ON calls.run = draws.run AND message = key
-                 WHERE runs.owner = owners.id AND pool = $1 AND settled IS NOT true)`;
+  const isOpen = "(SELECT settled FROM dept.calls WHERE calls.run = draws.run AND message = key) IS NOT true";
+  const isBusy = `(SELECT true FROM dept.draws WHERE run = runs.number AND pool = $1 AND ${isOpen} LIMIT 1)`;
+  const sql = `SELECT machine, pid FROM dept.owners WHERE lease_until > dept.now_ms()
+               AND EXISTS (SELECT FROM dept.runs WHERE owner = owners.id AND ${isBusy} OFFSET 0)`;
   return (await db.all<Holder>(sql, pool)).some(isLive);
 }
