@@ -141,15 +141,40 @@ function hubs() {
   hub(1000, "watched");
 }
 
-function peers() {
-  const { status } = spawnSync(process.execPath, [fileAt("compare/run.mjs")], { stdio: "inherit" });
-  if (status !== 0) process.exitCode = status ?? 1;
+function sizing() {
+  const figures = JSON.parse(node("sizing.mjs", port, 1000));
+  console.log("On PostgreSQL: 1,000 runs of the hub at once, on a paced model and under a daily cap");
+  show("Time, of which the model's pace is 30", figures.seconds, "s");
+  show("Peak memory", figures.peakMb, "MB");
+  show("Dept's CPU", figures.cpuMs, "ms a run");
+  show("The database's CPU", figures.databaseCpuMs, "ms a run");
+  show("Commits", figures.commits, "a run");
+  show("Write-ahead log", figures.walKib, "KiB a run");
+  show("Store", figures.storeKib, "KiB a run");
 }
+
+/** A part that prints its own figures, and exits 1 on a miss. */
+const apart = (script) => () => {
+  const { status } = spawnSync(process.execPath, [fileAt(script)], { stdio: "inherit" });
+  if (status !== 0) process.exitCode = status ?? 1;
+};
 
 console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Replies are scripted. The journal is on and synced.`,
 );
-const PARTS = { hub: hubs, graphs, serve, web, knowledge, catalog, eval: evaluation, "start-up": startUp, peers };
+const PARTS = {
+  hub: hubs,
+  graphs,
+  serve,
+  web,
+  knowledge,
+  catalog,
+  eval: evaluation,
+  "start-up": startUp,
+  sizing,
+  scale: apart("scale.mjs"),
+  peers: apart("compare/run.mjs"),
+};
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) PARTS[name]();
 } finally {

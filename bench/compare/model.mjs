@@ -5,6 +5,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { CLERK, chunksOf, HUB, pageOf, questionOf, replyOf, SPECIALISTS, STAGES, TURNS } from "./script.mjs";
 import { WIRES } from "./wire.mjs";
 
+/** Set for each trial. Then every chunk has a write to the socket of its own, and this process needs a whole core. */
+let isApart = false;
 let ledger = {};
 let replies = 0;
 
@@ -43,7 +45,7 @@ async function answer(request, response) {
   response.writeHead(200, { "content-type": "text/event-stream" }).write(head);
   for (const chunk of chunks) {
     response.write(chunk);
-    await nextTurn();
+    if (isApart) await nextTurn();
   }
   response.end(tail);
 }
@@ -55,7 +57,8 @@ const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) =>
   }),
 );
 server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }, () => process.send(server.address().port));
-process.on("message", () => {
+process.on("message", (next) => {
+  isApart = next.isApart;
   process.send(ledger);
   ledger = {};
 });

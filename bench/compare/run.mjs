@@ -59,28 +59,39 @@ function judge(label, numbers, { least, most, under } = {}) {
   if (isMissed) process.exitCode = 1;
 }
 
-async function hubs(trial) {
-  console.log(`A hub of three specialists: ${runs} runs after 100 to warm up, 100 at once, in ${rounds} rounds`);
-  const names = ["langgraph", "dept", "agents", "deptLibrary", "agentsResponses", "library", "undici"];
-  const results = await interleave(trial, names, HUB_LOAD, rounds);
+/** Shows each contender's figures, and gives a function that shows the ratio of two. */
+async function hubRounds(trial, names, load) {
+  const results = await interleave(trial, names, { ...HUB_LOAD, ...load }, rounds);
   showFigures(results, [
     ["rate", "runs a second", 0],
     ["cpuMs", "ms of CPU a run", 1],
     ["peakMb", "MB at the peak", 0],
   ]);
-  const compare = (key, name, peer, target) => {
+  return (key, name, peer, target) => {
     const ratios = results.map((round) => round[name][key] / round[peer][key]);
-    judge(`${CONTENDERS[name][0]} / ${CONTENDERS[peer][0]}`, ratios, target);
+    judge(`${key === "rate" ? "Rate" : "Memory"} of ${CONTENDERS[name][0]} / ${CONTENDERS[peer][0]}`, ratios, target);
   };
-  console.log("Ratios of runs a second");
+}
+
+async function hubs(trial) {
+  console.log(`A hub of three specialists: ${runs} runs after 100 to warm up, 100 at once, in ${rounds} rounds`);
+  const names = ["langgraph", "dept", "agents", "deptLibrary", "agentsResponses", "library", "undici"];
+  const compare = await hubRounds(trial, names);
   compare("rate", "dept", "agents", { least: 2.5 });
   compare("rate", "deptLibrary", "agentsResponses", { least: 1.2 });
   compare("rate", "dept", "langgraph", { least: 6 });
   compare("rate", "undici", "agents");
   compare("rate", "library", "agentsResponses");
-  console.log("Ratios of peak memory");
   compare("peakMb", "dept", "agents", { most: 0.6 });
   compare("peakMb", "deptLibrary", "agentsResponses");
+}
+
+async function hubsApart(trial) {
+  console.log("The same, with each chunk sent apart from the next");
+  const compare = await hubRounds(trial, ["langgraph", "dept", "agents", "undici"], { isApart: true });
+  compare("rate", "dept", "agents");
+  compare("rate", "dept", "langgraph");
+  compare("peakMb", "dept", "agents");
 }
 
 async function coldStarts(trial) {
@@ -106,7 +117,7 @@ setUpPeers();
 const { trial, stop } = await startTrials();
 console.log("Beside the peers. A figure is the median of the rounds, with the lowest and the highest.");
 try {
-  for (const part of [hubs, coldStarts, stores]) await part(trial);
+  for (const part of [hubs, hubsApart, coldStarts, stores]) await part(trial);
 } finally {
   stop();
 }

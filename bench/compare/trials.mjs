@@ -35,7 +35,14 @@ export async function startTrials() {
   const model = fork(join(import.meta.dirname, "model.mjs"), { execArgv: [] });
   const [port] = await once(model, "message");
 
-  async function trial(name, load) {
+  /** Gives the ledger so far, and starts a new one. */
+  async function turnPage(settings) {
+    model.send(settings);
+    return (await once(model, "message"))[0];
+  }
+
+  async function trial(name, { isApart = false, ...load }) {
+    await turnPage({ isApart });
     const [title, file, variant] = CONTENDERS[name];
     const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
     try {
@@ -45,8 +52,7 @@ export async function startTrials() {
       // With no variables, no key, proxy or tracing switch of the user's reaches a contender.
       const { stdout } = await promisify(execFile)(process.execPath, args, { env: {}, timeout: TRIAL_MS });
       const { answeredAt, ...figures } = JSON.parse(stdout);
-      model.send("ledger");
-      checkLedger(title, (await once(model, "message"))[0], load);
+      checkLedger(title, await turnPage({}), load);
       const storeBytes = readdirSync(dir).reduce((sum, name) => sum + statSync(join(dir, name)).size, 0);
       return { ...figures, wallMs: answeredAt - startedAt, storeMb: storeBytes / 1e6 };
     } finally {

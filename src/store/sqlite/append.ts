@@ -1,5 +1,5 @@
 import { statusAfter } from "../../journal/fold.ts";
-import { type Encoded, type Lease, LeaseLost } from "../../journal/store.ts";
+import { type Encoded, type Lease, LeaseLost, type Store } from "../../journal/store.ts";
 import { type Change, changesBy } from "../changes.ts";
 import type { Database } from "./database.ts";
 
@@ -26,9 +26,9 @@ function index(db: Database, run: string, number: number, change: Change): void 
       const { message, day, member, agent, caller, model, input, output, usd, pool } = change;
       const row = [number, message, day, member, agent, caller, model, input, output, usd];
       db.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0)", ...row);
-      if (usd > 0 && !db.get("SELECT 1 FROM draws WHERE run = ? AND key = ?", number, message)) {
-        db.run("INSERT INTO draws VALUES (?, ?, ?, ?)", number, message, pool, usd);
-      }
+      const draw =
+        "INSERT INTO draws SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM draws WHERE run = ?1 AND key = ?2)";
+      if (usd > 0) db.run(draw, number, message, pool, usd);
       break;
     }
     case "charge": {
@@ -39,7 +39,6 @@ function index(db: Database, run: string, number: number, change: Change): void 
         ...[input, output, usd, Number(estimated), number, message],
       );
       db.run("UPDATE draws SET amount = ? WHERE run = ? AND key = ?", usd, number, message);
-      if (usd > 0) db.run("UPDATE runs SET cost_usd = cost_usd + ? WHERE number = ?", usd, number);
       break;
     }
     case "pending":
@@ -64,19 +63,38 @@ export function append(db: Database, lease: Lease, events: Encoded[]): void {
   const { number, last_id, status: before } = held(db, lease);
   const last = events.at(-1)?.event;
   if (!last || events[0]?.event.id !== last_id + 1) throw new LeaseLost(lease.run);
+  let usd = 0;
   for (const encoded of events) {
     db.run("INSERT INTO events VALUES (?, ?, ?)", number, encoded.event.id, encoded.json);
-    for (const change of changesBy(encoded)) index(db, lease.run, number, change);
+    for (const change of changesBy(encoded)) {
+      index(db, lease.run, number, change);
+      if (change.is === "charge") usd += change.usd;
+    }
   }
   const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : statusAfter(last);
   const degraded = last.type === "run.ended" && last.outcome.degraded ? 1 : 0;
   // Naming a column rewrites its indexes, even when its value stays.
   if (status === "working" && before === status) {
-    db.run("UPDATE runs SET last_id = ? WHERE number = ?", last.id, number);
+    db.run("UPDATE runs SET last_id = ?, cost_usd = cost_usd + ? WHERE number = ?", last.id, usd, number);
     return;
   }
   db.run(
-    "UPDATE runs SET last_id = ?, changed_at = iif(status = ?, changed_at, ?), status = ?, degraded = ? WHERE number = ?",
-    ...[last.id, status, last.at, status, degraded, number],
+    `UPDATE runs SET last_id = ?, cost_usd = cost_usd + ?, changed_at = iif(status = ?, changed_at, ?), status = ?,
+       degraded = ? WHERE number = ?`,
+    ...[last.id, usd, status, last.at, status, degraded, number],
   );
+}
+
+/** Events of one run that are next to each other in the queue of writes share their fence and their update of the run. */
+export function appender(db: Database): Store["append"] {
+  let open: { lease: Lease; events: Encoded[]; written: Promise<void> } | undefined;
+  return (lease, events) => {
+    if (open?.lease === lease && db.isLastQueued(open.written)) {
+      open.events.push(...events);
+      return open.written;
+    }
+    const batch = [...events];
+    open = { lease, events: batch, written: db.write(() => append(db, lease, batch)) };
+    return open.written;
+  };
 }

@@ -34,6 +34,7 @@ export class Database {
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
   #queue: Write[] = [];
+  #last?: Promise<unknown>;
 
   private constructor(file: string) {
     this.#file = file;
@@ -58,7 +59,8 @@ export class Database {
       throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.\nUpgrade dept-agents.`);
     }
     // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
-    this.#connection.exec("PRAGMA page_size = 1024");
+    // The log is merged at 4 MB, as it would be with the usual pages.
+    this.#connection.exec("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 4000");
     // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
     for (let tries = 1; ; tries++) {
       try {
@@ -123,11 +125,18 @@ export class Database {
 
   /** `work` may refuse, with a DeptError or LeaseLost, only before it has changed anything. */
   write<T>(work: () => T): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
+    const written = new Promise<T>((resolve, reject) => {
       if (this.#queue.push({ work, resolve: resolve as Write["resolve"], reject }) === 1) {
         setImmediate(() => this.#commit());
       }
     });
+    this.#last = written;
+    return written;
+  }
+
+  /** True while that write has not begun, and no other has been queued behind it. */
+  isLastQueued(written: Promise<unknown>): boolean {
+    return this.#queue.length > 0 && this.#last === written;
   }
 
   #commit(): void {

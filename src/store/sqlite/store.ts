@@ -2,7 +2,7 @@ import type { Attachment } from "../../journal/events.ts";
 import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
 import { SLACK, usageIn } from "../rows.ts";
 import { accessIn } from "./access.ts";
-import { append, held } from "./append.ts";
+import { appender, held } from "./append.ts";
 import { Database } from "./database.ts";
 import { decide, expiredPendings, mail, openPendings, postToTask, requestCancel } from "./inbox.ts";
 import { claim, type Holder, hasTurn, isLive, release, renew } from "./leases.ts";
@@ -34,7 +34,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     renew: (owner) => db.write(() => renew(db, owner)),
     release: (lease, unlessMail) => db.write(() => release(db, lease, unlessMail)),
     hasTurn: async (run) => hasTurn(db, run),
-    append: (lease, events) => db.write(() => append(db, lease, events)),
+    append: appender(db),
     read: async (run, after = 0, limit = -1) => read(db, run, after, limit),
     readPage: async (run, after, maxBytes) => readPage(db, run, after, maxBytes),
 
