@@ -1,78 +1,11 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import manifest from "../../package.json" with { type: "json" };
+import { type Command, CommanderError } from "commander";
 import { DeptError, messageOf } from "../definitions/errors.ts";
-import { addA2a } from "./commands/a2a/group.ts";
-import { addAdd } from "./commands/add.ts";
-import { addAgents } from "./commands/agents.ts";
-import { addCancel } from "./commands/cancel.ts";
-import { addCheck } from "./commands/check.ts";
-import { addDecisions } from "./commands/decide.ts";
-import { addEval } from "./commands/eval.ts";
-import { addExport } from "./commands/export.ts";
-import { addFile } from "./commands/file.ts";
-import { addFork } from "./commands/fork.ts";
-import { addImport } from "./commands/import.ts";
-import { addInit } from "./commands/init.ts";
-import { addLimits } from "./commands/limits.ts";
-import { addMcp } from "./commands/mcp.ts";
-import { addNote } from "./commands/note.ts";
-import { addPending } from "./commands/pending.ts";
-import { addPrune } from "./commands/prune.ts";
-import { addRemove } from "./commands/remove.ts";
-import { addResume } from "./commands/resume.ts";
-import { addRun } from "./commands/run.ts";
-import { addRuns } from "./commands/runs.ts";
-import { addSecret } from "./commands/secret.ts";
-import { addServe } from "./commands/serve.ts";
-import { addShow } from "./commands/show.ts";
-import { addTest } from "./commands/test.ts";
-import { addTokens } from "./commands/tokens.ts";
-import { addUsage } from "./commands/usage.ts";
-import { addWorker } from "./commands/worker.ts";
 import { EXIT } from "./exit-codes.ts";
 import { note, printJson } from "./output.ts";
+import { newProgram } from "./program.ts";
 
-const COMMANDS = [
-  addInit,
-  addCheck,
-  addAgents,
-  addAdd,
-  addRemove,
-  addSecret,
-  addRun,
-  addResume,
-  addFork,
-  addRuns,
-  addShow,
-  addFile,
-  addCancel,
-  addNote,
-  addPending,
-  addDecisions,
-  addTest,
-  addEval,
-  addUsage,
-  addPrune,
-  addExport,
-  addImport,
-  addServe,
-  addWorker,
-  addTokens,
-  addLimits,
-  addA2a,
-  addMcp,
-];
-
-const program = new Command("dept")
-  .description("Runs teams of LLM agents that are safe to leave running.")
-  .version(manifest.version)
-  .option("-C, --dir <dir>", "the project's folder", ".")
-  .option("--json", "print one JSON document on stdout")
-  .configureHelp({ showGlobalOptions: true })
-  .configureOutput({ outputError: () => {} })
-  .exitOverride();
-for (const add of COMMANDS) add(program);
+const program = newProgram();
 
 function asDeptError(error: unknown): unknown {
   if (!(error instanceof CommanderError)) return error;

@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
 
 /** A loopback server for one test. `requests` is its ledger, and each entry's `closed` turns true with its response. */
-export async function listen(handle) {
+export async function listen(handle, port = 0) {
   const requests = [];
   const faults = [];
   const server = createServer(async (incoming, response) => {
@@ -22,7 +22,7 @@ export async function listen(handle) {
       response.destroy();
     }
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(port, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close().closeAllConnections();
     if (faults.length > 0) throw faults[0];
