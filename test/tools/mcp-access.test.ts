@@ -74,7 +74,7 @@ test("J2: each agent's program sees only the documented base, its declared varia
   const expected = (KEY) => [realpathSync(rig.dir), { MODE: "plain", SHARED: env.OURS, KEY }];
   expect([code, seen]).toEqual([0, [expected(env.KEY_A), expected(env.KEY_B)]]);
   expect([stdout, stderr, ...rig.model.requests.map(({ raw }) => raw)].join()).not.toContain("dummy-");
-  const manual = readFileSync(fileOf("../../../docs/mcp-tools.md"), "utf8");
+  const manual = readFileSync(fileOf("../../../docs/security.md"), "utf8");
   expect(BASE_VARIABLES.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
 

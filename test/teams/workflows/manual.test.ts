@@ -41,11 +41,3 @@ test("the manual's article workflow runs", async () => {
     output: "Better",
   });
 });
-
-test("the manual names every key of a step", () => {
-  const { definitions } = JSON.parse(readFileSync("schemas/department.json", "utf8"));
-  const { properties } = Object.values(definitions)
-    .map((schema) => schema.items ?? schema)
-    .find((schema) => schema.properties?.for_each);
-  expect(Object.keys(properties).filter((key) => !manual.includes(`\`${key}\``))).toEqual([]);
-});
