@@ -23,7 +23,7 @@ describe.each(FORMATS)("$name", (format) => {
     expect(rig.provider.requests[1].at - rig.provider.requests[0].at).toBeGreaterThanOrEqual(200);
   });
 
-  test("a 401 is not tried again, and says what to set without showing the key", async () => {
+  test("G5: a 401 is not tried again, and says what to set without showing the key", async () => {
     const rig = await setUpOn(format, { status: 401, error: `Incorrect key: ${format.keyEnv && keyOf(format)}` });
     const { result, events } = await rig.run();
 
@@ -51,7 +51,7 @@ describe.each(FORMATS)("$name", (format) => {
     ["is reset before its first event", { at: "", end: "reset" }],
     ["ends in the arguments", { at: "amount", end: "clean" }],
     ["reports an error", { at: "start", end: "clean", error: "Overloaded" }],
-  ])("a stream that %s is discarded, charged and asked for again", async (_, pause) => {
+  ])("G6: a stream that %s is discarded, charged and asked for again", async (_, pause) => {
     const cut = { text: "False start here", calls: [call("save", { amount: 1, note: "Long enough" })], pause };
     const rig = await setUpOn(format, [cut, "The answer"], withSave);
     const { result, events } = await rig.run();

@@ -32,7 +32,7 @@ describe.each(FORMATS)("$name", (format) => {
     expect(rig.provider.requests).toMatchObject([{ cap: 8192, history: [{ user: "Greet me" }] }]);
   });
 
-  test("parallel calls run once each, one with no arguments, and their results go back in order", async () => {
+  test("G2: parallel calls run once each, one with no arguments, and their results go back in order", async () => {
     const input_schema = { type: "object", properties: { id: { type: "string" } }, additionalProperties: false };
     const rig = await setUpOn(
       format,
@@ -94,7 +94,7 @@ describe.each(FORMATS)("$name", (format) => {
     expect(rig.provider.requests).toHaveLength(3);
   });
 
-  test("an empty reply is not sent back, even when it came with reasoning", async () => {
+  test("G1: an empty reply is not sent back, even when it came with reasoning", async () => {
     const replies = [call("save"), { thought: "Nothing to add" }, "Saved"];
     const rig = await setUpOn(format, replies, ({ tool }) => ({ tools: [tool("save")] }));
     const { result } = await rig.run();
@@ -108,7 +108,7 @@ describe.each(FORMATS)("$name", (format) => {
     ]);
   });
 
-  test("a length stop is reported as truncation, and its call is not made", async () => {
+  test("G6: a length stop is reported as truncation, and its call is not made", async () => {
     const reply = { text: "First I will", calls: [call("save")], finish: "length" };
     const rig = await setUpOn(format, reply, ({ tool }) => ({ tools: [tool("save")] }));
     const { result } = await rig.run();

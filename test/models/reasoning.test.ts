@@ -19,7 +19,7 @@ const thinker = ({ tool }) => ({ reasoning: "medium", tools: [tool("look")] });
 const signaturesIn = ({ history }) => history.flatMap(({ signature }) => signature ?? []);
 
 describe.each(SIGNING)("$name", (format) => {
-  test("a signature comes back unchanged and in its place, from another process after an approval", async () => {
+  test("G3: a signature comes back unchanged and in its place, from another process after an approval", async () => {
     const calls = [call("refund", { amount: 40 }), call("look")];
     const rig = await setUpOn(format, [{ thought: "It is owed", calls }, "Refunded"], ({ tool }) => ({
       reasoning: "medium",
@@ -39,7 +39,7 @@ describe.each(SIGNING)("$name", (format) => {
     expect([first, second].map(({ stdout, stderr }) => stdout + stderr).join()).not.toContain("signed-by");
   });
 
-  test("the signature of an answer is kept for the next run of its context, and is in no event", async () => {
+  test("G3: the signature of an answer is kept for the next run of its context, and is in no event", async () => {
     const rig = await setUpOn(format, [{ thought: "Hmm", text: "One" }, "Two"], thinker);
     const first = await rig.run("First", { context: "chat" });
     await rig.run("Second", { context: "chat" });
@@ -64,7 +64,7 @@ describe.each(SIGNING)("$name", (format) => {
 
 const PAIRS = SIGNING.flatMap((from) => FORMATS.filter((to) => to !== from).map((to) => ({ from, to })));
 
-test.each(PAIRS)("a fallback from $from.name gives $to.name the facts and none of the reasoning", async (pair) => {
+test.each(PAIRS)("G4: a fallback from $from.name gives $to.name the facts and none of the reasoning", async (pair) => {
   const { from, to } = pair;
   const look = { ...call("look", { order: 7 }), id: from === anthropic ? undefined : "functions.look:0" };
   const rig = await setUpWith(
@@ -92,7 +92,7 @@ test.each(PAIRS)("a fallback from $from.name gives $to.name the facts and none o
 test.each([
   ["a hub", hub],
   ["a peer", peers],
-])("%s keeps its own reasoning, and its callee on another provider sees none", async (_, team) => {
+])("G4: %s keeps its own reasoning, and its callee on another provider sees none", async (_, team) => {
   const rig = await setUpWith(
     [
       [anthropic, { boss: [{ thought: "Boss musing", calls: [delegate("b", "Find order 7")] }, "Done"] }],
@@ -109,7 +109,7 @@ test.each([
   expect(followed.raw).not.toContain("Callee musing");
 });
 
-test("a stage hands on its answer, and none of its reasoning", async () => {
+test("G4: a stage hands on its answer, and none of its reasoning", async () => {
   const rig = await setUpWith(
     [
       [

@@ -26,15 +26,15 @@ describe.each(TEAMS)("an empty reply in $name", ({ team, lead }) => {
     return result.tasks.find(({ member }) => member === "a");
   }
 
-  test("is asked for again", async () => {
+  test("G1: is asked for again", async () => {
     expect(await runWith(["", "Saved"])).toMatchObject({ status: "completed", output: "Saved" });
   });
 
-  test("fails the member when it goes on", async () => {
+  test("G1: fails the member when it goes on", async () => {
     expect(await runWith(["", " \n", ""])).toMatchObject({ status: "failed", reason: { code: "empty_reply" } });
   });
 
-  test("is an answer when the output is optional", async () => {
+  test("G1: is an answer when the output is optional", async () => {
     expect(await runWith([""], { output_optional: true })).toMatchObject({ status: "completed", output: "" });
   });
 });
@@ -44,7 +44,7 @@ const payer = ({ tool }) => ({ tools: [tool("pay", { input_schema }), tool("look
 const BAD = ['{"amount": 4', "null", "[1]", '"4"', '{"amount": "four"}', '{"amount": 1}{"amount": 2}'];
 
 test.each([openai, anthropic, openrouter, ollama])(
-  "$name: bad arguments are never run, their valid neighbours are, and the history stays valid",
+  "G2: $name: bad arguments are never run, their valid neighbours are, and the history stays valid",
   async (format) => {
     const calls = BAD.flatMap((args, n) => [call("pay", args), call("look", { n })]);
     const rig = await setUpOn(format, [{ calls }, call("pay", { amount: 4 }), "Paid"], payer);
@@ -60,7 +60,7 @@ test.each([openai, anthropic, openrouter, ollama])(
   },
 );
 
-test("a model that only ever sends bad arguments is stopped after four turns", async () => {
+test("G2: a model that only ever sends bad arguments is stopped after four turns", async () => {
   const rig = await setUpOn(ollama, ({ history }) => call("pay", `{"amount": ${history.length}`), payer);
   const { result } = await rig.run();
 
@@ -77,7 +77,7 @@ test("a broken delegation starts nobody", async () => {
   expect(rig.model.callsOf("a").map(({ brief }) => brief)).toEqual(["Work for a"]);
 });
 
-test("long, dotted and foreign tool names are sent legal and distinct, and reach their tools after a restart", async () => {
+test("G7: long, dotted and foreign tool names are sent legal and distinct, and reach their tools after a restart", async () => {
   const names = [
     `${"x".repeat(89)}a`,
     `${"x".repeat(89)}b`,
@@ -104,7 +104,7 @@ test("long, dotted and foreign tool names are sent legal and distinct, and reach
   expect(names.map((_, n) => rig.tools.callsOf(`t${n}`).map(({ body }) => body.n))).toEqual(names.map((_, n) => [n]));
 });
 
-test("aliases that differ only in punctuation stay apart, each with its own tool of one name", async () => {
+test("G7: aliases that differ only in punctuation stay apart, each with its own tool of one name", async () => {
   const aliases = ["web-search", "web_search", "web.search"];
   const each = (value) => Object.fromEntries(aliases.map((alias, n) => [alias, value(alias, n)]));
   const rig = await setUp({

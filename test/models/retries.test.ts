@@ -11,7 +11,7 @@ const CHILDREN = ["a", "b", "c", "d", "e"];
 test.each([
   ["seconds", () => ["2", Date.now() + 2000]],
   ["a date", () => [new Date(Date.now() + 3000).toUTCString()].flatMap((date) => [date, Date.parse(date)])],
-])("five members that are told to wait, in %s, come back late enough and not together", async (_, asked) => {
+])("G5: five members that are told to wait, in %s, come back late enough and not together", async (_, asked) => {
   const allArrived = gate();
   const child = async ({ agent }) => {
     if (rig.model.callsOf(agent).length > 1) return "Done";
@@ -36,7 +36,7 @@ test.each([
   expect(Math.max(...returns) - Math.min(...returns)).toBeGreaterThan(10);
 });
 
-test("a new run waits for a provider that asked for a pause, and a cancel ends the wait", async () => {
+test("G5: a new run waits for a provider that asked for a pause, and a cancel ends the wait", async () => {
   const rig = await setUp({ replies: { a: limited("60"), b: "Hi" } });
   const dept = await rig.open();
   const startWaiting = async (name) => {
@@ -63,7 +63,7 @@ test("a call that was waiting for room in the budget also heeds a pause that cam
   expect(next.at - refused.at).toBeGreaterThanOrEqual(500);
 });
 
-test("a wait of a day fails without waiting, and says how long it was", async () => {
+test("G5: a wait of a day fails without waiting, and says how long it was", async () => {
   const rig = await setUp({ replies: { a: A_DAY } });
   const { result, events } = await rig.run();
 
@@ -72,7 +72,7 @@ test("a wait of a day fails without waiting, and says how long it was", async ()
   expect(rig.model.requests).toHaveLength(1);
 });
 
-test("a wait of a day goes to the fallback, and the next member does not ask again", async () => {
+test("G5: a wait of a day goes to the fallback, and the next member does not ask again", async () => {
   const agent = { fallback_models: [modelOf(anthropic)] };
   const rig = await setUpWith(
     [
@@ -101,7 +101,7 @@ test("a model that keeps failing gets four attempts, and then its fallback keeps
   expect(rig.model.requests.map(({ body }) => body.model)).toEqual([...Array(4).fill("small"), "spare", "spare"]);
 });
 
-test("a stream that is always cut is given up after four attempts, all charged, and its text is no answer", async () => {
+test("G6: a stream that is always cut is given up after four attempts, all charged, and its text is no answer", async () => {
   const cut = (_request, stream) => {
     stream.text("Half an ans");
     stream.response.end();

@@ -32,7 +32,7 @@ test.each([
   ["a hub whose window is not known", hub, {}],
   ["a hub whose window is known", hub, { context_window: 8000 }],
   ["a peer", peers, {}],
-])("seven long answers are cut to fit %s, and can be read on from each cut", async (_, team, boss) => {
+])("F3: seven long answers are cut to fit %s, and can be read on from each cut", async (_, team, boss) => {
   const { result, accepted, sent } = await overflowBoss(team, boss);
 
   expect(result).toMatchObject({ status: "completed", output: "Summed up" });
@@ -45,7 +45,7 @@ test.each([
   expect(sent.length > accepted.length).toBe(!boss.context_window);
 });
 
-test("a request that cannot be made to fit fails after a few ever smaller tries", async () => {
+test("F3: a request that cannot be made to fit fails after a few ever smaller tries", async () => {
   const rig = await setUp({ replies: { a: TOO_LONG } });
   const { result } = await rig.run("word ".repeat(20_000));
 
@@ -84,12 +84,12 @@ async function sweep(format, windows) {
   return kept;
 }
 
-test("wherever a cut falls, calls keep their results, the task stays, and the journal keeps everything", async () => {
+test("F5: wherever a cut falls, calls keep their results, the task stays, and the journal keeps everything", async () => {
   const windows = Array.from({ length: 20 }, (_, step) => 600 + step * 200);
   expect([...(await sweep(ollama, windows))].sort()).toEqual([1, 2, 3, 4, 5, 6]);
 });
 
-test.each(FORMATS)("$name accepts a trimmed history", async (format) => {
+test.each(FORMATS)("F5: $name accepts a trimmed history", async (format) => {
   expect((await sweep(format, [900, 2500])).size).toBe(2);
 });
 

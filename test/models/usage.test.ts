@@ -3,7 +3,7 @@ import { call } from "../rig/model-server.ts";
 import { hub, pipeline, setUp } from "../rig/project.ts";
 import { anthropic, ofType, ollama, openai, setUpOn } from "./providers.ts";
 
-test("usage is asked for", async () => {
+test("A4: usage is asked for", async () => {
   const rig = await setUp({ replies: { a: "Hi" } });
   const { result } = await rig.run();
 
@@ -16,7 +16,7 @@ test.each([
   ["is all zeros", { prompt_tokens: 0, completion_tokens: 0 }],
   ["is negative", { prompt_tokens: 10, completion_tokens: -1e9 }],
   ["is not a count", { prompt_tokens: 10, completion_tokens: 5, prompt_tokens_details: { cached_tokens: "many" } }],
-])("usage that %s is estimated, labelled and charged", async (_, usage) => {
+])("A4: usage that %s is estimated, labelled and charged", async (_, usage) => {
   const rig = await setUp({ replies: { a: { text: "x".repeat(3000), usage } } });
   const { result } = await rig.run("y".repeat(6000));
 
@@ -25,7 +25,7 @@ test.each([
   expect(result.cost_usd).toBeCloseTo((result.usage.input_tokens + 2 * 1000) / 1e6, 9);
 });
 
-test("estimates use up the cap", async () => {
+test("A4: estimates use up the cap", async () => {
   const reply = ({ turn }) => ({ text: "x".repeat(3000), calls: [call("look", { turn })], usage: null });
   const rig = await setUp({ replies: { a: reply }, agents: ({ tool }) => ({ a: { tools: [tool("look")] } }) });
   const { result } = await rig.run("Go", { budget: 0.02 });
@@ -41,7 +41,7 @@ test("cached tokens that a gateway leaves out of the input are added to it", asy
   expect(result.usage).toMatchObject({ input_tokens: 1000, cache_read_tokens: 900 });
 });
 
-test("a server that rejects the usage option is asked without it from then on", async () => {
+test("A4: a server that rejects the usage option is asked without it from then on", async () => {
   const picky = ({ body }) => (body.stream_options ? { status: 400, error: "Unknown field: stream_options" } : "Hi");
   const rig = await setUp({ team: pipeline(["a", "b"]), replies: { a: picky, b: picky } });
   const { result } = await rig.run();
@@ -59,7 +59,7 @@ test.each([
   ["the team", { team: hub(["a", "b"], { limits: { max_budget_usd: 1 } }), agents: { b: unpriced } }],
   ["its member", { team: hub(["a", { alias: "b", max_budget_usd: 1 }]), agents: { b: unpriced } }],
   ["the run, as a fallback", { agents: { b: { fallback_models: ["lab/new"] } } }, { budget: 1 }],
-])("a model with no price is refused before any call under a cap on %s", async (_, files, options = {}) => {
+])("A4: a model with no price is refused before any call under a cap on %s", async (_, files, options = {}) => {
   const rig = await setUp({ team: pipeline(["a", "b"]), ...files });
 
   await expect(rig.run("Go", options)).rejects.toThrow(/lab\/new has no known price[\s\S]*prices: \{"lab\/new"/);

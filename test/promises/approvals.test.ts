@@ -14,7 +14,7 @@ test.each([
   ["hub", hub(["a", "c"]), { a: [delegate("c"), "A"] }, ["a", "c"]],
   ["peers", peers(["a", "b", "c"]), { a: [delegate("b"), "A"], b: [delegate("c"), "B"] }, ["a", "b", "c"]],
   ["pipeline", pipeline(["a", "c", "b"]), { a: "A", b: "B" }, ["c"]],
-])("%s: a nested approval surfaces at the root and goes on after a restart", async (_name, team, others, path) => {
+])("B1: %s: a nested approval surfaces at the root and goes on after a restart", async (_name, team, others, path) => {
   const rig = await setUp({
     team,
     agents: withRefund(),
@@ -37,7 +37,7 @@ test.each([
   expect(new Set(turns).size).toBe(turns.length);
 });
 
-test("parallel approvals are each decided alone, once", async () => {
+test("B3: parallel approvals are each decided alone, once", async () => {
   const rig = await setUp({
     team: hub(["a", "c"]),
     agents: withRefund(),
@@ -90,7 +90,7 @@ test("a decision from another process reaches a run whose other tasks are still 
   expect((await run.result()).status).toBe("completed");
 });
 
-test("waiting for a person uses no working time", async () => {
+test("B4: waiting for a person uses no working time", async () => {
   const rig = await setUp({
     team: hub(["a", { alias: "c", timeout_secs: 3 }], { limits: { timeout_secs: 3 } }),
     agents: withRefund(),
@@ -110,7 +110,7 @@ describe.each([
 ])("an approval with on_expiry: %s", (on_expiry, ending) => {
   const expiring = { agents: withRefund({ approval: { expires_secs: 1, on_expiry } }), replies: { c: refunder } };
 
-  test("expires by itself in a process that stays open", async () => {
+  test("B4: expires by itself in a process that stays open", async () => {
     const rig = await setUp(expiring);
     const { run } = await rig.run();
     await until(async () => ["completed", "failed"].includes((await run.snapshot()).status));
@@ -119,7 +119,7 @@ describe.each([
     expect(rig.tools.requests).toEqual([]);
   });
 
-  test("refuses a late answer, and the run follows its rule", async () => {
+  test("B4: refuses a late answer, and the run follows its rule", async () => {
     const rig = await setUp(expiring);
     const { run_id } = (await rig.cli("run", "c", "Go", "--json")).json;
     const { events } = (await rig.cli("show", run_id, "--events", "--json")).json;
@@ -136,7 +136,7 @@ test.each([
   ["hub", hub, [delegate("c"), "A"]],
   ["peers", peers, [delegate("c"), "A"]],
   ["pipeline", pipeline, "A"],
-])("%s: a team only tightens a member's rules, and the record names each", async (_name, shape, a) => {
+])("B5: %s: a team only tightens a member's rules, and the record names each", async (_name, shape, a) => {
   const rig = await setUp({
     team: shape(["a", { alias: "c", require_approval: ["post"] }], { deny_tools: ["wipe"] }),
     agents: ({ tool }) => ({

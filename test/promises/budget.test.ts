@@ -8,7 +8,7 @@ const usage = { prompt_tokens: 10, completion_tokens: 1000 };
 const prices = { "lab/small": { input: 0, output: 300 }, "lab/free": { input: 0, output: 0 } };
 const fiveJobs = { calls: [1, 2, 3, 4, 5].map((job) => delegate("a", `Job ${job}`)), usage };
 
-test("parallel children share one cap, across a kill, and no finished call is repeated once it is raised", async () => {
+test("A3: parallel children share one cap, across a kill, and no finished call is repeated once it is raised", async () => {
   let isHolding = true;
   const rig = await setUp({
     team: hub(["boss", "a"], { limits: { max_budget_usd: 1 } }),

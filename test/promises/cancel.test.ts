@@ -8,7 +8,7 @@ import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 test.each([
   ["its own process", (_rig, run) => run.cancel()],
   ["another process", async (rig, run) => (await rig.cli("cancel", run.id, "--json")).json],
-])("a cancel from %s reaches a whole tree, and is final", async (_name, cancel) => {
+])("D1: a cancel from %s reaches a whole tree, and is final", async (_name, cancel) => {
   const isGated = gate();
   const rig = await setUp({
     team: peers(["top", "gated", "middle", "talker", "caller", "queued"], { limits: { max_concurrent: 2 } }),
@@ -62,7 +62,7 @@ test("a waiting run is canceled with no key, and a write cut short is reported a
   expect((await rig.cli("cancel", first.run.id, "--json")).json).toMatchObject({ status: "canceled", pending: [] });
 });
 
-test("work that ignores a cancel and throws later harms no other run", async () => {
+test("D2: work that ignores a cancel and throws later harms no other run", async () => {
   const [late, other] = [gate(), gate()];
   let started = 0;
   const deaf = {
@@ -88,7 +88,7 @@ test("work that ignores a cancel and throws later harms no other run", async () 
   expect(await first.snapshot()).toEqual(canceled);
 });
 
-test("hung children time out, say meanwhile what they wait for, and leave their sibling's result", async () => {
+test("D3: hung children time out, say meanwhile what they wait for, and leave their sibling's result", async () => {
   const aliases = ["fine", "silent", "chatty", "stuck"];
   const rig = await setUp({
     team: hub(["boss", ...aliases.map((alias) => ({ alias, timeout_secs: 4 }))]),

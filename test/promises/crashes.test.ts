@@ -13,7 +13,7 @@ async function killWhen(rig, name, isTime) {
   return (await rig.cli("runs", "--json")).json.runs[0];
 }
 
-test("after a kill, a nested member goes on with no finished tool or reply repeated", async () => {
+test("C1: after a kill, a nested member goes on with no finished tool or reply repeated", async () => {
   let isHolding = true;
   const rig = await setUp({
     team: hub(["boss", "a"]),
@@ -42,7 +42,7 @@ describe("a kill between a write and its answer", () => {
     });
   };
 
-  test("sends an idempotent one again under the same key", async () => {
+  test("C2: sends an idempotent one again under the same key", async () => {
     const rig = await paying({ annotations: { idempotentHint: true } });
     const { run_id } = await killWhen(rig, "a", () => rig.tools.requests.length === 1);
 
@@ -55,7 +55,7 @@ describe("a kill between a write and its answer", () => {
     ["--done", 1, "confirmed that this was done"],
     ["--failed", 1, "confirmed that this was not done"],
     ["--retry", 2, '{"paid":true}'],
-  ])("waits for a person over any other, though it was approved: %s", async (flag, sends, output) => {
+  ])("C2: waits for a person over any other, though it was approved: %s", async (flag, sends, output) => {
     const rig = await paying(GATED);
     const { run_id, pending } = (await rig.cli("run", "a", "Go", "--json")).json;
     const approving = rig.start("approve", pending[0].id);
@@ -142,7 +142,7 @@ describe("when the files change under a waiting run", () => {
     return { rig, waiting: json };
   };
 
-  test("it keeps its own, with the new secret, and a new run takes the new ones", async () => {
+  test("C5: it keeps its own, with the new secret, and a new run takes the new ones", async () => {
     const { rig, waiting } = await paused(pipeline(["a", { alias: "renamed", agent: "b" }]));
     const { json } = await rig.cli("approve", waiting.pending[0].id, "--json");
 
@@ -154,7 +154,7 @@ describe("when the files change under a waiting run", () => {
     expect((await rig.run()).result.pending[0].request.url).toContain("/pay/new");
   });
 
-  test("--repin moves it over, and voids the approval whose request changed", async () => {
+  test("C5: --repin moves it over, and voids the approval whose request changed", async () => {
     const { rig, waiting } = await paused(pipeline(["a", "b"]));
     const { json } = await rig.cli("resume", waiting.run_id, "--repin", "--json");
 

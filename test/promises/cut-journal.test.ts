@@ -10,7 +10,7 @@ import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 const isUnique = (list) => new Set(list).size === list.length;
 const lookUpIn = (tools) => (pending) => tools.requests.some(({ body }) => body.id === pending.arguments.id);
 
-test("cut after every event in turn, a nested run gives the same answer and makes each write once", async () => {
+test("C1: cut after every event in turn, a nested run gives the same answer and makes each write once", async () => {
   const rig = await setUp({
     team: peers(["a", "b", "c"]),
     agents: ({ tool }) => ({ c: { tools: [tool("email"), tool("update", GATED)] } }),

@@ -11,7 +11,7 @@ describe("peers that delegate to each other for ever", () => {
   const passTo = (other) => () => delegate(other, `Wording ${++count}`);
   const team = peers(["a", "b"], { limits: { max_depth: 4, max_hops: 10 } });
 
-  test("are stopped within the depth and the hops, with the limit and the chain named", async () => {
+  test("A1: are stopped within the depth and the hops, with the limit and the chain named", async () => {
     const rig = await setUp({ team, replies: { a: passTo("b"), b: passTo("a") } });
     const { result, events } = await rig.run();
 
@@ -22,7 +22,7 @@ describe("peers that delegate to each other for ever", () => {
     expect(rig.model.requests.flatMap(({ results }) => results).join()).toContain("Answer with what you have");
   });
 
-  test("share one count of hops across parallel branches", async () => {
+  test("A1: share one count of hops across parallel branches", async () => {
     const fanOut = (other) => () => ({ calls: [1, 2, 3].map(passTo(other)) });
     const rig = await setUp({ team, replies: { a: fanOut("b"), b: fanOut("a") } });
     const { result, events } = await rig.run();
@@ -31,14 +31,14 @@ describe("peers that delegate to each other for ever", () => {
     expect(startsOf(events)).toHaveLength(11);
   });
 
-  test("complete, marked as degraded, when the refused caller answers", async () => {
+  test("A1: complete, marked as degraded, when the refused caller answers", async () => {
     const rig = await setUp({ team, replies: { a: [delegate("b"), "From a"], b: [delegate("a"), "From b"] } });
     expect((await rig.run()).result).toMatchObject({ status: "completed", output: "From a", degraded: true });
   });
 });
 
 describe("with no limits written", () => {
-  test("a hub that repeats a failing delegation is stopped for making no progress", async () => {
+  test("A2: a hub that repeats a failing delegation is stopped for making no progress", async () => {
     const rig = await setUp({ team: hub(["boss", "a"]), replies: { boss: delegate("a"), a: { status: 400 } } });
     const { result } = await rig.run();
 
@@ -46,7 +46,7 @@ describe("with no limits written", () => {
     expect(rig.model.callsOf("a")).toHaveLength(4);
   });
 
-  test("polling with equal arguments goes on while its result changes", async () => {
+  test("A2: polling with equal arguments goes on while its result changes", async () => {
     let polls = 0;
     const rig = await setUp({
       agents: ({ tool }) => ({ a: { tools: [tool("poll", READ_ONLY)] } }),
@@ -57,7 +57,7 @@ describe("with no limits written", () => {
     expect(polls).toBe(10);
   });
 
-  test("check shows finite limits", async () => {
+  test("A2: check shows finite limits", async () => {
     const rig = await setUp({ team: hub(["boss", "a"]) });
     const [{ limits }] = (await rig.cli("check", "team", "--json")).json.teams;
     expect(limits).toMatchObject({
@@ -91,7 +91,7 @@ describe.each([
   ["timeout_secs", 3, hanging],
   ["max_budget_usd", 0.02, busy],
 ])("%s", (code, value, reply) => {
-  test("at the root stops the run, says so, keeps the partial work and exits 4", async () => {
+  test("A5: at the root stops the run, says so, keeps the partial work and exits 4", async () => {
     const rig = await setUp({
       team: hub(["boss", "a"], { limits: { [code]: value } }),
       agents,
@@ -106,7 +106,7 @@ describe.each([
     expect(json.reason.message).toContain(`--limit ${code}=`);
   });
 
-  test("in a child stops that child alone, and its caller is given the partial work", async () => {
+  test("A5: in a child stops that child alone, and its caller is given the partial work", async () => {
     const rig = await setUp({
       team: hub(["boss", { alias: "a", [code]: value }]),
       agents,
@@ -119,7 +119,7 @@ describe.each([
     expect(rig.model.callsOf("boss")[1].results[0]).toMatch(/^a: stopped[\s\S]*partial work:\nProgress/);
   });
 
-  test("in a pipeline names the stage, and starts no later one", async () => {
+  test("A5: in a pipeline names the stage, and starts no later one", async () => {
     const rig = await setUp({ team: pipeline([{ alias: "a", [code]: value }, "boss"]), agents, replies: { a: reply } });
     const { result } = await rig.run();
 
@@ -128,7 +128,7 @@ describe.each([
   });
 });
 
-test("a run stopped by max_hops goes on when it is raised, and repeats nothing", async () => {
+test("A5: a run stopped by max_hops goes on when it is raised, and repeats nothing", async () => {
   const rig = await setUp({
     team: hub(["boss", "a"], { limits: { max_hops: 1 } }),
     replies: {

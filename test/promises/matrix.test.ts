@@ -11,7 +11,7 @@ const looking = (turns) => (request) =>
   request.turn < turns ? call("look", { at: request.turn }) : "Answer of second";
 
 describe.each(MODES)("$mode", (mode) => {
-  test("a limit stops the run and names its setting, and raising it repeats nothing", async () => {
+  test("A5: a limit stops the run and names its setting, and raising it repeats nothing", async () => {
     const rig = await setUpMode(mode, {
       terms: { max_turns: 2, on_failure: "fail" },
       second: ({ tool }) => ({ tools: [tool("look", READ_ONLY)] }),
@@ -26,7 +26,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect([turnsOf(rig, "first"), turnsOf(rig, "second")]).toEqual([[0], [0, 1, 2, 3]]);
   });
 
-  test("the budget is never passed, finished work is reported, and a raise goes on", async () => {
+  test("A3: the budget is never passed, finished work is reported, and a raise goes on", async () => {
     const usage = { prompt_tokens: 10, completion_tokens: 1000 };
     const rig = await setUpMode(mode, {
       project: { prices: { "lab/small": { input: 0, output: 100 } } },
@@ -45,7 +45,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect([turnsOf(rig, "first"), turnsOf(rig, "second")]).toEqual([[0], [0, 1, 2, 3, 4, 5, 6]]);
   });
 
-  test("after a kill the run goes on, and only the lost request is sent again", async () => {
+  test("C1: after a kill the run goes on, and only the lost request is sent again", async () => {
     let isHolding = true;
     const rig = await setUpMode(mode, {
       second: ({ tool }) => ({ tools: [tool("email")] }),
@@ -70,7 +70,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect(rig.tools.requests).toHaveLength(1);
   });
 
-  test("a nested approval waits at the root, and a restarted run keeps the definitions that it began with", async () => {
+  test("B1: a nested approval waits at the root, and a restarted run keeps the definitions that it began with", async () => {
     const rig = await setUpMode(mode, {
       second: ({ tool }) => ({ tools: [tool("refund", GATED)] }),
       handlers: { refund: () => ({ receipt: "R-7" }) },
@@ -93,7 +93,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect(new Set(rig.model.requests.map(({ raw }) => raw)).size).toBe(rig.model.requests.length);
   });
 
-  test("a department's denied tool is never called, and the record names the rule", async () => {
+  test("B5: a department's denied tool is never called, and the record names the rule", async () => {
     const rig = await setUpMode(mode, {
       more: { deny_tools: ["wipe"], require_approval: ["send"] },
       second: ({ tool }) => ({ tools: [tool("wipe"), tool("send")] }),
@@ -106,7 +106,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect(rig.tools.requests).toEqual([]);
   });
 
-  test("a cancel closes what is open, keeps what had finished, and is final", async () => {
+  test("D1: a cancel closes what is open, keeps what had finished, and is final", async () => {
     const rig = await setUpMode(mode, { replies: { second: () => never } });
     const dept = await rig.open();
     const run = await dept.run("team", "Go");
@@ -123,7 +123,7 @@ describe.each(MODES)("$mode", (mode) => {
   test.each([
     ["its own", { second: () => ({ guardrails: { output: { deny: ["marker"] } } }) }, "second.yaml"],
     ["the department's", { more: { guardrails: { output: { deny: ["marker"] } } } }, "team.yaml"],
-  ])("text that %s rail blocks reaches no member and no client", async (_whose, rails, file) => {
+  ])("B6: text that %s rail blocks reaches no member and no client", async (_whose, rails, file) => {
     const second = (_request, stream) => {
       for (const chunk of ["The ma", "rk"]) stream.text(chunk);
       return "er is here";
@@ -136,7 +136,7 @@ describe.each(MODES)("$mode", (mode) => {
     expect(JSON.stringify([result, events, rig.model.requests.map(({ raw }) => raw)])).not.toContain("marker");
   });
 
-  test("routing is closed: no call reaches an agent that the wiring does not lead to", async () => {
+  test("E3: routing is closed: no call reaches an agent that the wiring does not lead to", async () => {
     const stray = { calls: [delegate("outsider"), spawn("outsider"), plan(step("one", "outsider"))] };
     const rig = await setUpMode(mode, {
       before: mode.route ? [mode.route("outsider"), mode.route("secnod")] : [],

@@ -7,7 +7,7 @@ import { gate } from "../rig/server.ts";
 const textOf = (events, task) =>
   events.flatMap((event) => (event.type === "text.delta" && event.task === task ? [event.text] : [])).join("");
 
-test("a grandchild's words and tools are seen live, and a reconnection has no gap or repeat", async () => {
+test("F1: a grandchild's words and tools are seen live, and a reconnection has no gap or repeat", async () => {
   const seen = gate();
   const rig = await setUp({
     team: peers(["a", "b", "c"]),
@@ -45,7 +45,7 @@ test("a grandchild's words and tools are seen live, and a reconnection has no ga
   expect([...rig.model.callsOf("a"), ...rig.model.callsOf("b")].map(({ raw }) => raw).join()).not.toContain("Early");
 });
 
-test("parallel streams of one member are told apart by task, live and afterwards", async () => {
+test("F2: parallel streams of one member are told apart by task, live and afterwards", async () => {
   const rig = await setUp({
     team: hub(["boss", "a"]),
     replies: {

@@ -12,7 +12,7 @@ function change(rig, sql) {
   database.close();
 }
 
-test("an owner that was frozen past its lease can write nothing, and sends nothing more", async () => {
+test("C3: an owner that was frozen past its lease can write nothing, and sends nothing more", async () => {
   const reply = gate();
   const rig = await setUp({
     agents: ({ tool }) => ({ a: { tools: [tool("pay")] } }),

@@ -35,7 +35,7 @@ async function untilPaused(run) {
   for await (const event of run.events()) if (event.type === "task.paused") return event;
 }
 
-test("spawning returns at once, and the coordinator waits at no cost and is woken once", async () => {
+test("E6: spawning returns at once, and the coordinator waits at no cost and is woken once", async () => {
   const release = gate();
   const held = (alias) => () => release.then(() => ANSWERS[alias]);
   const rig = await setUpBoss({}, { replies: { b: held("b"), c: held("c") } });
@@ -54,13 +54,13 @@ test.each([
   ["collects twice", [spawnAll, collect, collect]],
   ["collects in the reply that spawns", [{ calls: [...spawnAll.calls, collect] }]],
   ["never collects", [spawnAll, "Under way", "All done"]],
-])("a coordinator that %s is given each result once", async (_name, script) => {
+])("E6: a coordinator that %s is given each result once", async (_name, script) => {
   const rig = await setUpBoss({}, { replies: { boss: driver(...script) } });
   expect((await rig.run()).result).toMatchObject(ALL);
   expect(Object.values(ANSWERS).map((answer) => timesIn(lastOf(rig, "boss"), answer))).toEqual([1, 1, 1]);
 });
 
-test("cut after every event in turn, no result and no wake-up is lost or repeated", async () => {
+test("E6: cut after every event in turn, no result and no wake-up is lost or repeated", async () => {
   const rig = await setUpBoss({ max_concurrent: 2 }, { team: hub(["boss", "a", "b", "c"]) });
   let lastId = 0;
   for (let wasCut = true; wasCut; ) {
@@ -74,7 +74,7 @@ test("cut after every event in turn, no result and no wake-up is lost or repeate
   expect(lastId).toBeGreaterThan(30);
 });
 
-test("a finished child is continued by its context_id, and one at work is refused", async () => {
+test("E6: a finished child is continued by its context_id, and one at work is refused", async () => {
   const release = gate();
   const again = ({ raw }) => spawn("a", "More", { context_id: /context_id: (a-\w+)/.exec(raw)[1] });
   const boss = [spawn("a"), again, () => release.open() ?? collect, again, collect, "Done"];
@@ -176,19 +176,22 @@ test("a coordinator that runs out of turns cancels its children, and they go on 
 test.each([
   ["continue", { status: "completed", degraded: true }, "completed"],
   ["fail", { status: "failed" }, "canceled"],
-])("when a child with on_failure: %s fails, a retry repeats no finished sibling", async (on_failure, ending, ofC) => {
-  let isDown = true;
-  const b = () => until(() => lastOf(rig, "c")).then(() => (isDown ? { status: 400 } : ANSWERS.b));
-  const c = () => (isDown && on_failure === "fail" ? never : ANSWERS.c);
-  const team = hub(["boss", "a", { alias: "b", on_failure }, "c"]);
-  const rig = await setUpBoss({ max_concurrent: 2 }, { team, replies: { b, c } });
-  const { dept, run, result } = await rig.run();
-  expect(result).toMatchObject(ending);
-  expect(statusesOf(result).slice(1)).toEqual(["a completed", "b failed", `c ${ofC}`]);
-  isDown = false;
-  expect(await (await dept.retry(run.id)).result()).toMatchObject(ALL);
-  expect(turnsOf(rig, "a")).toEqual([0]);
-});
+])(
+  "E1: when a child with on_failure: %s fails, a retry repeats no finished sibling",
+  async (on_failure, ending, ofC) => {
+    let isDown = true;
+    const b = () => until(() => lastOf(rig, "c")).then(() => (isDown ? { status: 400 } : ANSWERS.b));
+    const c = () => (isDown && on_failure === "fail" ? never : ANSWERS.c);
+    const team = hub(["boss", "a", { alias: "b", on_failure }, "c"]);
+    const rig = await setUpBoss({ max_concurrent: 2 }, { team, replies: { b, c } });
+    const { dept, run, result } = await rig.run();
+    expect(result).toMatchObject(ending);
+    expect(statusesOf(result).slice(1)).toEqual(["a completed", "b failed", `c ${ofC}`]);
+    isDown = false;
+    expect(await (await dept.retry(run.id)).result()).toMatchObject(ALL);
+    expect(turnsOf(rig, "a")).toEqual([0]);
+  },
+);
 
 test.each([
   ["an empty allowed_agents is every other agent", {}, undefined, "a, b, c"],
@@ -221,7 +224,7 @@ test("[sub_agents] is read from TOML", async () => {
   expect(result.tasks[1]).toMatchObject({ member: "a", reason: { setting: "chief.sub_agents.max_iterations" } });
 });
 
-test("a child's approval keeps its id through a kill, and the child goes on from its own history", async () => {
+test("B2: a child's approval keeps its id through a kill, and the child goes on from its own history", async () => {
   let isHeld = true;
   const rig = await setUpBoss(
     {},
@@ -247,7 +250,7 @@ test("a child's approval keeps its id through a kill, and the child goes on from
   ]);
 });
 
-test("one child is canceled, one is sent a note, so is their coordinator, and the third is untouched", async () => {
+test("D4: one child is canceled, one is sent a note, so is their coordinator, and the third is untouched", async () => {
   const release = gate();
   const rig = await setUpBoss(
     {},

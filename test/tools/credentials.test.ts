@@ -75,7 +75,7 @@ test("a response that is cut inside a secret loses the start of it too", async (
   expect((await rig.make({})).told[0]).toMatch(/^"Key: \n\[The response is cut/);
 });
 
-test("no secret is in the store, the events or the output of a run that waits, errs and resumes", async () => {
+test("J1: no secret is in the store, the events or the output of a run that waits, errs and resumes", async () => {
   const env = { SHOP_TOKEN: "dummy-tool-3f9a71", LAB_KEY: "dummy-model-8c2e55" };
   const both = `${env.SHOP_TOKEN} ${env.LAB_KEY}`;
   const rig = await setUp({
@@ -146,7 +146,7 @@ async function twoMembers(changeB = () => ({})) {
   return { ...rig, second };
 }
 
-test("one member's key reaches neither another member nor the host that its own redirects to", async () => {
+test("J2: one member's key reaches neither another member nor the host that its own redirects to", async () => {
   const rig = await twoMembers();
   const { result } = await rig.run();
 
@@ -164,7 +164,7 @@ test.each([
   ],
   ["variable", (agentWith) => agentWith("KEY_A"), /b.yaml:\d+: error: KEY_A is bound to different hosts in agents\/a/],
   ["variable in other letters", (agentWith) => agentWith("key_a"), /key_a is bound to different hosts/],
-])("a member that borrows another's %s refuses the run", async (_what, changeB, error) => {
+])("J2: a member that borrows another's %s refuses the run", async (_what, changeB, error) => {
   const rig = await twoMembers(changeB);
   await expect(rig.run()).rejects.toThrow(error);
   expect(rig.second.requests).toEqual([]);

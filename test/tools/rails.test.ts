@@ -19,7 +19,7 @@ function inChunks(...chunks) {
   };
 }
 
-test("a middle member's slow input check finishes before it makes any call", async () => {
+test("B6: a middle member's slow input check finishes before it makes any call", async () => {
   const verdict = gate();
   const rig = await setUp({
     team: pipeline(["a", "b", "c"]),
@@ -40,7 +40,7 @@ test("a middle member's slow input check finishes before it makes any call", asy
   expect(blocks(events)).toEqual([["b", "guardrails.input.http in agents/b.yaml"]]);
 });
 
-test("a phrase streamed in three chunks reaches neither the next member nor any client", async () => {
+test("B6: a phrase streamed in three chunks reaches neither the next member nor any client", async () => {
   const rig = await setUp({
     team: pipeline(["a", { alias: "b", on_failure: "continue" }, "c"]),
     agents: { b: railed(undefined, DENY) },

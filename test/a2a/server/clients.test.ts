@@ -105,7 +105,7 @@ test("I1: a version that is not offered gets the version error, and none means 0
   expect((await server.send("GET", "/a2a/solo/tasks?A2A-Version=1.0", { token })).status).toBe(200);
 });
 
-test("the card is public once exposed, can be cached, and tells nothing of prompts, members or tools", async () => {
+test("I1: the card is public once exposed, can be cached, and tells nothing of prompts, members or tools", async () => {
   const rig = await refundTeam();
   const server = await startServer(rig);
   const [hidden, unknown] = [await cardAt(server, "team"), await cardAt(server, "nobody")];

@@ -59,7 +59,7 @@ test.each([
   ["b", { b: "B", c: null, status: "completed" }],
   ["c", { b: null, c: "C", status: "skipped" }],
   ["bc", { b: "B", c: "C" }],
-])("a join runs once after the branches %s, and a skipped input is null", async (choice, given) => {
+])("H1: a join runs once after the branches %s, and a skipped input is null", async (choice, given) => {
   const { rig, result, joined } = await choose(choice);
 
   expect(result).toMatchObject({ status: "completed", degraded: false, output: "E" });
@@ -67,7 +67,7 @@ test.each([
   expect(rig.model.callsOf("e")).toHaveLength(1);
 });
 
-test("with neither branch chosen the run fails, and says why the join was skipped", async () => {
+test("H1: with neither branch chosen the run fails, and says why the join was skipped", async () => {
   const { result } = await choose("none");
 
   expect(result).toMatchObject({ status: "failed", output: null, reason: { code: "no_output" } });
@@ -75,7 +75,7 @@ test("with neither branch chosen the run fails, and says why the join was skippe
   expect(statusesOf(result)).toEqual({ a: "completed", b: "skipped", c: "skipped", d: "skipped", e: "skipped" });
 });
 
-test("a failed branch fails the run by name, and the join never starts", async () => {
+test("H1: a failed branch fails the run by name, and the join never starts", async () => {
   const { result, joined } = await choose("b", { b: BROKEN });
 
   expect(result).toMatchObject({ status: "failed", output: null });
@@ -84,7 +84,7 @@ test("a failed branch fails the run by name, and the join never starts", async (
   expect(joined).toEqual([]);
 });
 
-test("a branch that may fail degrades the run, and the join can tell it from a skipped one", async () => {
+test("H1: a branch that may fail degrades the run, and the join can tell it from a skipped one", async () => {
   const { result, joined } = await choose("bc", { b: BROKEN }, "continue");
 
   expect(result).toMatchObject({ status: "completed", degraded: true, output: "E" });

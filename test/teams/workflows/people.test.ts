@@ -96,7 +96,7 @@ test("every item is put to a person at once, and each decision reaches its own",
   expect((await (await dept.get(run.id)).result()).output).toEqual(list.with(1, null));
 });
 
-test("a paused run keeps its steps when one is renamed, and a new run has the new name", async () => {
+test("C5: a paused run keeps its steps when one is renamed, and a new run has the new name", async () => {
   const rig = await setUpSteps(signOff(), REPLIES);
   const { dept, result } = await rig.run();
   await dept.close();
