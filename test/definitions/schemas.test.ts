@@ -7,6 +7,7 @@ import { projectSchema } from "../../src/definitions/schemas/project.ts";
 import { scriptSchema } from "../../src/definitions/schemas/script.ts";
 import { testFileSchema } from "../../src/definitions/schemas/test.ts";
 import { example } from "./examples.ts";
+import { referenceOf } from "./reference.ts";
 
 const SCHEMAS = {
   agent: agentSchema,
@@ -27,6 +28,11 @@ const accepts = (kind, value) => new Ajv({ validateFormats: false }).validate(pu
 
 test.each(KINDS)("the published %s schema is up to date (else: npm run schemas)", async (kind) => {
   await expect(`${JSON.stringify(published(kind), null, 2)}\n`).toMatchFileSnapshot(`../../schemas/${kind}.json`);
+});
+
+test("the manual's reference is up to date (else: npm run schemas)", async () => {
+  const schemas = Object.fromEntries(KINDS.map((kind) => [kind, published(kind)]));
+  await expect(referenceOf(schemas)).toMatchFileSnapshot("../../docs/reference.md");
 });
 
 test.each(KINDS)("the published %s schema accepts a good file, also one that names it", (kind) => {

@@ -17,12 +17,16 @@ import { tool, USE_A_DEPARTMENT } from "./tool.ts";
 import { terminal, workspace } from "./workspace.ts";
 
 const subAgents = object({
-  enabled: z.boolean().optional(),
-  allowed_agents: z.array(name).max(256).optional().describe("Slugs. Empty means any listed agent but itself."),
-  max_concurrent: count.optional().describe("Children at work at once. The others queue."),
+  enabled: z.boolean().optional().describe("Gives it `spawn_agent` and `collect_agents`. Default false."),
+  allowed_agents: z
+    .array(name)
+    .max(256)
+    .optional()
+    .describe("Whom it may spawn, by slug. Empty means any listed agent but itself."),
+  max_concurrent: count.optional().describe("Children at work at once. The rest start in the order spawned."),
   max_iterations: count.optional().describe("Model replies for each child."),
   timeout_secs: seconds.optional().describe("Working time for each child."),
-  max_budget_usd: usd.optional().describe("For all its children in a run, together."),
+  max_budget_usd: usd.optional().describe("For all its children in a run, together. Its own calls do not count."),
 });
 
 const remote = object({
@@ -32,24 +36,42 @@ const remote = object({
 
 export const agentSchema = object({
   $schema: z.string().optional(),
-  kind: z.literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`).optional(),
-  name: text.optional(),
+  kind: z
+    .literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`)
+    .optional()
+    .describe("Accepted, and changes nothing."),
+  name: text.optional().describe("For people. Commands take the slug, which is the file's name."),
   description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
   // It is empty only when it was left out, which check-agent.ts allows for a remote or coding agent alone.
-  system_prompt: z.string().trim().min(1).default("").describe("The agent's instructions. May hold {vars.name}."),
-  model: modelName.optional().describe("provider/model. Default: the project's."),
+  system_prompt: z
+    .string()
+    .trim()
+    .min(1)
+    .default("")
+    .describe(
+      "Its instructions. Only a remote or coding agent may have none. {vars.name} is filled in, and other braces are text.",
+    ),
+  model: modelName.optional().describe("Its own model, as provider/model. Default: the project's."),
   fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
   max_output_tokens: count.optional().describe("For each reply, reasoning included. Default 8192."),
-  temperature: z.number().min(0).max(2).optional(),
-  reasoning: z.enum(["low", "medium", "high"]).optional().describe("How hard a reasoning model thinks."),
+  temperature: z
+    .number()
+    .min(0)
+    .max(2)
+    .optional()
+    .describe("Left out for models that refuse it. Default: the provider's."),
+  reasoning: z
+    .enum(["low", "medium", "high"])
+    .optional()
+    .describe("How hard a reasoning model thinks. Default: the provider's."),
   context_window: count.optional().describe("Tokens that the model accepts. Default: from the bundled table."),
   compact_at_tokens: z
     .int()
     .nonnegative()
     .optional()
-    .describe("A longer history is replaced by a summary. Default: three quarters of the room. 0 means never."),
+    .describe("A longer history is replaced by a summary. 0 means never. Default: three quarters of the room."),
   must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
-  output_schema: jsonSchema.optional().describe("A JSON Schema that the answer must meet."),
+  output_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) that the answer must meet."),
   output_optional: z.boolean().optional().describe("An empty answer counts as success."),
   file_parts: z
     .array(z.enum(["image", "pdf"]))
@@ -57,14 +79,18 @@ export const agentSchema = object({
     .describe("The kinds of attachment that its model takes. Default: both."),
   output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
   ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
-  tools: z.array(tool).max(128).optional(),
+  tools: z.array(tool).max(128).optional().describe("HTTP requests and templates that its model may call."),
   mcp_servers: z.array(mcpUse).max(32).optional().describe("Servers in dept.yaml whose tools it gets."),
   ...researchKeys,
   workspace: workspace.optional().describe("Gives the agent files of its own in each context."),
   terminal: terminal.optional().describe("Lets it run commands in its workspace, if dept.yaml allows that."),
   coding_agent: name.optional().describe("A coding agent in dept.yaml, which does this agent's tasks."),
-  credential_slots: z.array(credentialSlot).max(64).optional(),
-  guardrails: guardrails.optional(),
+  credential_slots: z
+    .array(credentialSlot)
+    .max(64)
+    .optional()
+    .describe("Its secrets, each bound to the hosts that may receive it."),
+  guardrails: guardrails.optional().describe("Rules for the text that it is given, and that it writes."),
   remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
   sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
 }).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });

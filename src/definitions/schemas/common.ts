@@ -41,15 +41,21 @@ export const headerName = z
   .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a valid header name.\nUse letters, digits and hyphens.");
 
 export const limits = object({
-  max_budget_usd: usd.optional().describe("The most that a run may cost. Default 5."),
+  max_budget_usd: usd.optional().describe("The most that a run may cost, over its whole tree. Default 5."),
   max_tokens: count.optional().describe("Input and output tokens in a run, cache reads aside. Default 2,000,000."),
-  timeout_secs: seconds.optional().describe("Working time, without queueing or waiting for a person. Default 1800."),
+  timeout_secs: seconds
+    .optional()
+    .describe("Working time, without queueing, downtime or waiting for a person. Default 1800."),
   max_hops: z.int().nonnegative().optional().describe("Delegations that models choose in a run. Default 32."),
   max_depth: z.int().nonnegative().max(64).optional().describe("How deep delegations may nest. Default 4."),
-  max_concurrent: count.optional().describe("Tasks at work at once in a run. Default 8."),
+  max_concurrent: count
+    .optional()
+    .describe("Tasks at work at once in a run. A parent that waits holds no slot. Default 8."),
   max_turns: count.optional().describe("Model replies in one task. Default 20."),
   max_steps: count.optional().describe("Workflow steps in a run, with each item and round. Default 5,000."),
-  max_no_progress: count.optional().describe("Turns in a row that only repeat calls and results. Default 3."),
+  max_no_progress: count
+    .optional()
+    .describe("Turns in a row that only repeat earlier calls and get the same results. Default 3."),
 });
 
 const rails = object({
@@ -60,18 +66,36 @@ const rails = object({
     .optional()
     .describe("Blocks text that holds one of these phrases, in any letter case or spacing."),
   redact_pii: z.boolean().optional().describe("Replaces email addresses, phone and card numbers, IBANs and SSNs."),
-  http: object({ url: text, auth_ref: text.optional(), timeout_secs: seconds.optional() })
+  http: object({
+    url: text.describe("Where the text is posted."),
+    auth_ref: text.optional().describe("The credential slot whose secret goes with it."),
+    timeout_secs: seconds.optional().describe("With no answer in this time, the text is blocked. Default 10."),
+  })
     .optional()
     .describe('A service that is sent {direction, member, text} and answers {"allow": true or false}.'),
 });
 
-export const guardrails = object({ input: rails.optional(), output: rails.optional() });
+export const guardrails = object({
+  input: rails.optional().describe("For the request or brief, and for people's answers."),
+  output: rails.optional().describe("For all that the member writes or forwards."),
+});
 
 export const credentialSlot = object({
   ref: text.describe("The name that auth_ref uses."),
   env: envName.optional().describe("The variable that holds the secret, unless `dept secret set` has stored one."),
-  allowed_hosts: z.array(host).min(1).optional().describe("The only hosts that the secret is sent to."),
-  auth_scheme: z.enum(["bearer", "basic", "raw", "header"]).optional().describe("Default bearer."),
+  allowed_hosts: z
+    .array(host)
+    .min(1)
+    .optional()
+    .describe(
+      "The only hosts that the secret is sent to. One with no port covers every port. With none, it goes only to programs.",
+    ),
+  auth_scheme: z
+    .enum(["bearer", "basic", "raw", "header"])
+    .optional()
+    .describe(
+      "How it is sent. For basic it is user:password, and for raw the whole Authorization value. Default bearer.",
+    ),
   header_name: headerName.optional().describe("The header, for auth_scheme: header."),
 });
 

@@ -14,9 +14,15 @@ const patterns = z
   .max(64);
 
 export const repository = object({
-  url: text.describe("Where it is cloned from and pushed to: a URL, or a path from the project's folder."),
-  protected_branches: patterns.optional().describe("Patterns. Default: main, master and its default branch."),
-  key_env: envName.optional().describe("The variable that holds its token, or user:password. Sent only to its URL."),
+  url: text.describe("An https URL, or a path from the project's folder. There is no SSH."),
+  protected_branches: patterns
+    .optional()
+    .describe(
+      "Patterns, in any letter case. A push to one waits for a person. Default: main, master and its default branch.",
+    ),
+  key_env: envName
+    .optional()
+    .describe("The variable that holds its token, or user:password. A token goes with the user x-access-token."),
 });
 
 /** These stand in an agent's `workspace`. */

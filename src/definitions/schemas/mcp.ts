@@ -7,7 +7,7 @@ export const mcpServer = object({
   ...program,
   command: program.command.optional(),
   url: text.optional().describe("For a server on Streamable HTTP, in place of command."),
-  timeout_secs: seconds.optional().describe("For each call. Default 60."),
+  timeout_secs: seconds.optional().describe("For each try of a call, whatever progress it reports. Default 60."),
   start_timeout_secs: seconds.optional().describe("For starting, and for listing its tools. Default 60."),
   idle_secs: seconds.optional().describe("A process or session that is unused for so long is ended. Default 300."),
 });
@@ -27,8 +27,11 @@ export const mcpUse = z.union(
         .array(z.union([text, mcpTool]))
         .max(128)
         .optional()
-        .describe("The only tools that are offered. Default: all."),
-      approval: z.enum(["human", "none"]).optional().describe("For its tools that have no approval of their own."),
+        .describe("The only tools that are offered. Default: all, also those that it adds later."),
+      approval: z
+        .enum(["human", "none"])
+        .optional()
+        .describe("For its tools that have no approval of their own, read-only ones too."),
       auth_ref: text.optional().describe("For a server with a url: the ref of one of this agent's slots."),
     }),
   ],

@@ -19,15 +19,19 @@ const repeat = object({
 });
 
 const ownKeys = object({
-  id: name,
+  id: name.describe("Unique in the workflow."),
   member: name.optional().describe("The alias of the member that does this step."),
   ask: text.optional().describe("A question for a person, whose answer is the step's output."),
   approve: text.optional().describe("What a person is asked to approve. A denial fails the step."),
-  depends_on: z.array(name).max(MAX_STEPS).optional(),
+  depends_on: z.array(name).max(MAX_STEPS).optional().describe("Steps in the same list that must settle first."),
   when: expression.optional().describe("A CEL guard. The step is skipped when it is false."),
-  prompt: text.optional().describe("What the member is told to do."),
-  input: mapping.optional().describe("Default: the request and the answers of the step's dependencies."),
-  output: mapping.optional().describe("For a group of steps. Default: the last one's."),
+  prompt: text.optional().describe("Fixed text for the member. Nothing in it is filled in."),
+  input: mapping
+    .optional()
+    .describe(
+      "What the step is given: a CEL expression, or a map of them. Default: the request and the answers of the step's dependencies.",
+    ),
+  output: mapping.optional().describe("For a group: a CEL expression, or a map of them. Default: its last step's."),
   files: z
     .boolean()
     .optional()
@@ -36,10 +40,13 @@ const ownKeys = object({
   max_concurrent: count
     .optional()
     .describe("Items at work at once. Default: the run's max_concurrent, or all if it asks a person."),
-  repeat: repeat.optional(),
+  repeat: repeat.optional().describe("Does the step again, in rounds, until a condition holds."),
   retries: z.int().min(0).max(10).optional().describe("How often a task that fails or times out is taken up again."),
   expires_secs: seconds.optional().describe("For ask and approve: the step fails when nobody decides in this time."),
-  on_failure: z.enum(["continue", "fail"]).optional().describe("Default: the member's, else fail."),
+  on_failure: z
+    .enum(["continue", "fail"])
+    .optional()
+    .describe("Whether the run goes on when the step fails. Default: the member's, else fail."),
 });
 
 export type Step = z.infer<typeof ownKeys> & { steps?: Step[] };
@@ -62,12 +69,24 @@ export const orchestration = object({
     .enum(["topology", "workflow", "orchestrator"])
     .optional()
     .describe("Who drives the members. Default topology."),
-  steps: steps.optional().describe("For a workflow."),
-  input_schema: jsonSchema.optional().describe("For a workflow: what `input` holds. Default {text}."),
-  output: mapping.optional().describe("For a workflow. Default: the last step's."),
+  steps: steps.optional().describe("For a workflow: what is done, and what waits for what."),
+  input_schema: jsonSchema
+    .optional()
+    .describe("For a workflow: a JSON Schema that the run's input must meet. Default {text}."),
+  output: mapping
+    .optional()
+    .describe("For a workflow: a CEL expression, or a map of them. Default: the last listed step's."),
   planner: name.optional().describe("For an orchestrator: the alias of the member that plans."),
-  style: z.enum(["static", "dynamic"]).optional().describe("For an orchestrator. Default static."),
-  max_replan_depth: z.int().min(0).max(MAX_REPLAN_DEPTH).optional().describe("For a dynamic planner. Default 2."),
+  style: z
+    .enum(["static", "dynamic"])
+    .optional()
+    .describe("A static planner writes the briefs, and a dynamic one the steps too. Default static."),
+  max_replan_depth: z
+    .int()
+    .min(0)
+    .max(MAX_REPLAN_DEPTH)
+    .optional()
+    .describe("How often a dynamic planner may plan again. Default 2."),
 });
 
 export type Orchestration = z.infer<typeof orchestration>;

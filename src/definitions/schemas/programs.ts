@@ -7,16 +7,18 @@ const variable = z.union(
   [
     z.string(),
     object({ from: envName.describe("One of the operator's own variables. Its value is masked in what comes back.") }),
-    object({ slot: text.describe("The ref of a credential slot of the agent that uses the program.") }),
+    object({ slot: text.describe("In place of from: a credential slot of the agent that uses the program.") }),
   ],
   'is not a value for a variable.\nWrite text, {from: VARIABLE} or {slot: ref}. Put a number in quotes: "8080".',
 );
 
-export const variables = z.record(envName, variable).describe("All that it sees beside the base environment.");
+export const variables = z
+  .record(envName, variable)
+  .describe("Its variables: all that it sees beside the base environment.");
 
 export const program = {
   command: text.describe("The program. No shell reads it."),
-  args: z.array(z.string()).max(256).optional(),
+  args: z.array(z.string()).max(256).optional().describe("Its arguments."),
   env: variables.optional(),
 };
 
@@ -28,7 +30,7 @@ export const codingAgent = object({
     .min(0)
     .max(86_400)
     .optional()
-    .describe("How long it is kept running while its request waits for a person. Default 600."),
+    .describe("How long it is kept running while its request waits for a person. 0 ends it at once. Default 600."),
 });
 
 export type Variables = z.infer<typeof variables>;

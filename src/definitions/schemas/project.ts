@@ -11,41 +11,69 @@ const httpUrl = z.url({
 });
 
 const provider = object({
-  type: z.enum(["openai", "anthropic", "google", "openrouter", "ollama", "openai-compatible"]).optional(),
-  base_url: httpUrl.optional(),
-  api_key_env: envName.optional(),
+  type: z
+    .enum(["openai", "anthropic", "google", "openrouter", "ollama", "openai-compatible"])
+    .optional()
+    .describe("The API that it speaks. Default: that of the built-in provider of its name, else openai-compatible."),
+  base_url: httpUrl.optional().describe("Where its API is. Default: its type's."),
+  api_key_env: envName.optional().describe("The variable that holds its key."),
 });
 
-const price = object({ input: usd, output: usd, cache_read: usd.optional(), cache_write: usd.optional() });
+const price = object({
+  input: usd.describe("For tokens that the model is sent."),
+  output: usd.describe("For tokens that it writes."),
+  cache_read: usd.optional().describe("For input that is read from the provider's cache. Default: the input rate."),
+  cache_write: usd.optional().describe("For input that is written to that cache. Default: the input rate."),
+});
 
 export const projectSchema = object({
   $schema: z.string().optional(),
-  model: modelName.optional().describe("The default, as provider/model."),
+  model: modelName.optional().describe("For agents that name none, as provider/model."),
   providers: z.record(name, provider).optional().describe("New providers, or changes to the built-in ones."),
   prices: z.record(modelName, price).optional().describe("USD per million tokens. Overrides the bundled table."),
   network: object({
     allow_private: z.array(host).optional().describe("The only private hosts, and plain http, that tools may reach."),
-  }).optional(),
-  mcp_servers: z.record(name, mcpServer).optional().describe("Those that agents may name."),
+  })
+    .optional()
+    .describe("Where tools and rails may connect."),
+  mcp_servers: z.record(name, mcpServer).optional().describe("The MCP servers that agents may name."),
   coding_agents: z.record(name, codingAgent).optional().describe("Programs that speak the Agent Client Protocol."),
-  repositories: z.record(name, repository).optional().describe("Those that a workspace may be a checkout of."),
-  shared_folders: z.record(name, sharedFolder).optional().describe("Those that a workspace may name."),
+  repositories: z
+    .record(name, repository)
+    .optional()
+    .describe("The Git repositories that a workspace may be a checkout of."),
+  shared_folders: z.record(name, sharedFolder).optional().describe("The folders that a workspace may name."),
   terminals: z.record(name, terminalGrant).optional().describe("By slug, the only agents that may run commands."),
   limits: limits.optional().describe("Defaults for every run."),
-  max_daily_usd: usd.optional().describe("Across all runs and processes, in a UTC day."),
+  max_daily_usd: usd.optional().describe("A cap on a UTC day, across all runs and processes on one store."),
   server: object({
     public_url: httpUrl.optional().describe("Where callers reach the server, with any path that a proxy adds."),
-    allowed_hosts: z.array(host).optional().describe("More names that requests may give as their Host."),
-    allowed_origins: z.array(httpUrl).optional().describe("Other sites whose pages may call the server."),
-  }).optional(),
+    allowed_hosts: z
+      .array(host)
+      .optional()
+      .describe(
+        "More names that requests may give as their Host. Addresses, localhost, --host and the public URL's name always pass.",
+      ),
+    allowed_origins: z
+      .array(httpUrl)
+      .optional()
+      .describe("Other sites whose pages may call the server. They get CORS headers, and any other Origin gets 403."),
+  })
+    .optional()
+    .describe("For `dept serve` behind a proxy."),
   callers: object({
-    requests_per_minute: count.optional().describe("Default 600."),
-    max_daily_usd: usd.optional().describe("In a UTC day. Default 20."),
+    requests_per_minute: count.optional().describe("In each server process. Default 600."),
+    max_daily_usd: usd.optional().describe("Its quota for a UTC day, across all processes. Default 20."),
   })
     .optional()
     .describe("The limits of each caller that has none of its own."),
   webhooks: z
-    .array(object({ url: httpUrl, secret_env: envName.describe("The variable that holds the signing secret.") }))
+    .array(
+      object({
+        url: httpUrl.describe("Where the news is posted."),
+        secret_env: envName.describe("The variable that holds the signing secret."),
+      }),
+    )
     .max(8)
     .optional()
     .describe("Told of each new pending and each run's end."),
@@ -53,8 +81,12 @@ export const projectSchema = object({
     enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
     endpoint: httpUrl.optional().describe("The collector's OTLP/HTTP address, unless an OTEL_ variable gives one."),
     content: z.boolean().optional().describe("Puts prompts, replies, arguments and results in spans. Default false."),
-  }).optional(),
-  store: text.optional().describe("A SQLite file or a postgres:// URL. Default .dept/dept.db."),
+  })
+    .optional()
+    .describe("OpenTelemetry, over OTLP/HTTP."),
+  store: text
+    .optional()
+    .describe("A SQLite file or a postgres:// URL. DEPT_STORE comes before it. Default .dept/dept.db."),
 });
 
 export type ProjectDefinition = z.infer<typeof projectSchema>;

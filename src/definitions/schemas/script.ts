@@ -4,29 +4,32 @@ import { object, text } from "./common.ts";
 const tokens = z.int().nonnegative();
 
 export const scriptedReply = object({
-  text: z.string().optional(),
+  text: z.string().optional().describe("What the model says."),
   calls: z
     .array(
       object({
-        tool: text,
+        tool: text.describe("The name of the tool."),
         arguments: z
           .union([z.record(z.string(), z.unknown()), z.string()])
           .optional()
-          .describe("Text is sent as it is."),
+          .describe("The call's arguments. Text is sent as it is, so it can be broken JSON."),
       }),
     )
-    .optional(),
-  when: text.optional().describe("Used only when the task's last message or results hold this text."),
+    .optional()
+    .describe("The tools that it calls."),
+  when: text
+    .optional()
+    .describe("Used only when the task's last message or results hold this text, in any letter case."),
   error: text.optional().describe("The model fails with this."),
   finish: z.enum(["length", "filtered"]).optional().describe("The reply is cut off in this way."),
   usage: object({
-    input_tokens: tokens,
-    output_tokens: tokens,
-    cache_read_tokens: tokens.optional(),
-    cache_write_tokens: tokens.optional(),
+    input_tokens: tokens.describe("Tokens that it was sent."),
+    output_tokens: tokens.describe("Tokens that it wrote."),
+    cache_read_tokens: tokens.optional().describe("Tokens read from a cache."),
+    cache_write_tokens: tokens.optional().describe("Tokens written to a cache."),
   })
     .optional()
-    .describe("Default: an estimate from the text."),
+    .describe("What the reply is charged for. Default: an estimate from the text."),
 });
 
 export const replies = z
@@ -43,7 +46,7 @@ export const replies = z
 
 export const scriptSchema = object({
   $schema: z.string().optional(),
-  delay_ms: z.number().min(0).max(10_000).optional().describe("The pause before each word."),
+  delay_ms: z.number().min(0).max(10_000).optional().describe("The pause before each word, in milliseconds."),
   replies,
 });
 

@@ -5,22 +5,32 @@ import { decision, expectation, stubs } from "./trial.ts";
 
 const recordedTask = object({
   instructions: text.describe("The key of its prompt and tools."),
-  turns: z.array(object({ sent: z.string().describe("What was new in the request."), reply: scriptedReply })),
+  turns: z
+    .array(
+      object({
+        sent: z.string().describe("What was new in the request."),
+        reply: scriptedReply.describe("What the model answered."),
+      }),
+    )
+    .describe("Its requests to the model, in order."),
 });
 
 const recording = object({
-  run_id: z.string().regex(/^run_\w+$/),
-  instructions: z.record(text, z.string()),
-  tasks: z.record(text, recordedTask),
+  run_id: z
+    .string()
+    .regex(/^run_\w+$/)
+    .describe("The run that was recorded."),
+  instructions: z.record(text, z.string()).describe("Each prompt with its tools, under a key."),
+  tasks: z.record(text, recordedTask).describe("By the id of the task."),
 });
 
 const shared = {
-  vars: z.record(text, z.string()).optional(),
+  vars: z.record(text, z.string()).optional().describe("As --var takes them."),
   tools: stubs.optional(),
 };
 
 const test = object({
-  name: text,
+  name: text.describe("What the test shows."),
   input: z.unknown().describe("The request: text, or JSON."),
   files: z.array(text).optional().describe("Attachments, by their paths from this file."),
   ...shared,
@@ -34,14 +44,14 @@ const test = object({
   recording: recording.optional().describe("In place of replies. `dept test --from <run>` writes it."),
   decisions: z.array(decision).optional().describe("What people decide. Each must be asked for, once."),
   rail_blocks: z.array(text).optional().describe("An HTTP rail's service blocks text that holds one of these."),
-  expect: expectation.optional(),
+  expect: expectation.optional().describe("What must hold when the run has ended or waits."),
 });
 
 export const testFileSchema = object({
   $schema: z.string().optional(),
   run: name.describe("The agent or department that is tested."),
   ...shared,
-  tests: z.array(test).min(1),
+  tests: z.array(test).min(1).describe("The tests. Each also has the vars and tools of its file."),
 });
 
 export type TestFile = z.infer<typeof testFileSchema>;

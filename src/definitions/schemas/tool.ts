@@ -8,25 +8,39 @@ export const USE_A_DEPARTMENT =
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
 const httpAction = object({
-  type: z.literal("http"),
+  type: z.literal("http").describe("Makes one request."),
   method: z
     .string()
     .toUpperCase()
     .pipe(z.enum(METHODS))
     .optional()
-    .meta({ description: "Default GET.", enum: [...METHODS, ...METHODS.map((method) => method.toLowerCase())] }),
-  url: text.describe("May hold {param} and {vars.name} in its path and query."),
-  headers: z.record(headerName, z.string()).optional(),
-  body_template: z.unknown().optional().describe("The JSON body. Default: the arguments not used elsewhere."),
+    .meta({
+      description: "In either letter case. Default GET.",
+      enum: [...METHODS, ...METHODS.map((method) => method.toLowerCase())],
+    }),
+  url: text.describe("May hold {param} and {vars.name} in its path and query, and never in its host or port."),
+  headers: z
+    .record(headerName, z.string())
+    .optional()
+    .describe("Content-Type: application/x-www-form-urlencoded makes the body a form. Otherwise it is JSON."),
+  body_template: z
+    .unknown()
+    .optional()
+    .describe(
+      "The body: a map or a list. Default: the arguments not used elsewhere, which for GET and HEAD go in the query.",
+    ),
   auth_ref: text.optional().describe("The ref of one of this agent's credential slots."),
-  timeout_secs: seconds.optional().describe("For each attempt. Default 30."),
+  timeout_secs: seconds.optional().describe("For each attempt, its response included. Default 30."),
   max_response_bytes: count
     .max(16 * 1024 * 1024)
     .optional()
-    .describe("Default 1 MiB."),
+    .describe("A longer response is cut. It is counted after decompression. Default 1 MiB."),
 });
 
-const promptAction = object({ type: z.literal("prompt-template"), template: text });
+const promptAction = object({
+  type: z.literal("prompt-template").describe("Sends nothing, and gives the model the filled-in text."),
+  template: text.describe("May hold {param} and {vars.name}."),
+});
 
 const action = z.discriminatedUnion("type", [httpAction, promptAction], {
   error: ({ code, input }) => {
@@ -39,22 +53,23 @@ const action = z.discriminatedUnion("type", [httpAction, promptAction], {
 
 const approvalRule = object({
   when: text.max(2000).optional().describe("A CEL condition over args and vars. Default: always."),
-  expires_secs: seconds.optional().describe("Default: never."),
-  on_expiry: z.enum(["continue", "fail"]).optional().describe("Tell the model (the default), or fail the task."),
+  expires_secs: seconds.optional().describe("The call is not made if nobody decides in this time. Default: never."),
+  on_expiry: z.enum(["continue", "fail"]).optional().describe("Tell the model, or fail the task. Default continue."),
 });
 
 const amount = z.number().nonnegative();
 const amountRule = object({
   arg: text.optional().describe('The argument that is summed. Default "amount".'),
-  per_call: amount.optional(),
-  per_context: amount.optional(),
-  per_day: amount.optional().describe("Over all runs, in a UTC day."),
+  per_call: amount.optional().describe("The most in one call."),
+  per_context: amount.optional().describe("The most in all, over a context."),
+  per_day: amount.optional().describe("The most in all, over all runs in a UTC day."),
 });
 
 export const gates = {
   approval: z
     .union([z.enum(["human", "none"]), approvalRule], 'is not a kind of approval.\nUse human, none or {when: "..."}.')
-    .optional(),
+    .optional()
+    .describe("Whether a call waits for a person. Default: only a destructive one."),
   max_amount: z
     .union([amount, amountRule], "is not a cap.\nUse a number, or {arg, per_call, per_context, per_day}.")
     .optional()
@@ -63,17 +78,22 @@ export const gates = {
 };
 
 export const tool = object({
-  name: text.max(200),
-  description: z.string().optional(),
-  input_schema: jsonSchema.optional().describe("A JSON Schema for the arguments. Default: none are taken."),
-  action,
+  name: text.max(200).describe("What the model, the rules and the record call it."),
+  description: z.string().optional().describe("Tells the model what it is for."),
+  input_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) for the arguments. Default: none are taken."),
+  action: action.describe("What a call does."),
   annotations: object({
-    title: z.string().optional(),
+    title: z.string().optional().describe("A name for people."),
     readOnlyHint: z.boolean().optional().describe("It changes nothing, so it is retried freely."),
     destructiveHint: z.boolean().optional().describe("It needs approval unless `approval` says otherwise."),
     idempotentHint: z.boolean().optional().describe("It is safe to send again under the same Idempotency-Key."),
-    openWorldHint: z.boolean().optional(),
-  }).optional(),
+    openWorldHint: z
+      .boolean()
+      .optional()
+      .describe("With false, `dept check` does not count what it gives as outside content."),
+  })
+    .optional()
+    .describe("What kind of call it is."),
   ...gates,
 });
 

@@ -23,11 +23,11 @@ export const stubs = z
 
 export const decision = object({
   approve: text.optional().describe("The tool, or the step, that is approved."),
-  deny: text.optional(),
+  deny: text.optional().describe("The tool, or the step, that is denied."),
   answer: text.optional().describe("The answer to a question."),
   resolve: text.optional().describe("The tool whose outcome is unknown."),
-  as: z.enum(["done", "failed", "retry"]).optional().describe("For resolve. Default done."),
-  reason: text.optional().describe("For deny and resolve."),
+  as: z.enum(["done", "failed", "retry"]).optional().describe("For resolve: what became of the write. Default done."),
+  reason: text.optional().describe("For deny and resolve: what the model is told."),
   member: name.optional().describe("Only when this member asks."),
   when: values.optional().describe("Only when the arguments hold these."),
 }).refine(
@@ -38,31 +38,36 @@ export const decision = object({
 const texts = z.union([text, z.array(text)]);
 
 const expectedCall = object({
-  tool: text,
-  member: name.optional(),
-  arguments: values.optional().describe("The call's arguments hold these."),
-  times: z.int().nonnegative().optional().describe("Default: at least once."),
+  tool: text.describe("The name of the tool."),
+  member: name.optional().describe("Only this member's calls count."),
+  arguments: values.optional().describe("The call's arguments hold these. Others may be anything."),
+  times: z.int().nonnegative().optional().describe("Exactly how often. Default: at least once."),
 });
 
 export const expectation = object({
-  status: z.enum(["completed", "failed", "stopped", "canceled", "waiting"]).optional().describe("Default completed."),
-  degraded: z.boolean().optional().describe("Default false."),
+  status: z
+    .enum(["completed", "failed", "stopped", "canceled", "waiting"])
+    .optional()
+    .describe("How the run ended. Default completed."),
+  degraded: z.boolean().optional().describe("Whether some of its work did not complete. Default false."),
   reason: text.optional().describe("The code of the run's reason, such as max_hops."),
   output: z.unknown().optional().describe("The exact output. Space around a text does not count."),
-  contains: texts.optional(),
-  not_contains: texts.optional(),
-  matches: text.max(2000).optional().describe("A regular expression that is found in the output."),
+  contains: texts.optional().describe("The output holds each of these. Letter case counts."),
+  not_contains: texts.optional().describe("It holds none of these."),
+  matches: text.max(2000).optional().describe("A regular expression that is found in the output, within a second."),
   schema: jsonSchema.optional().describe("A JSON Schema that the output meets."),
   cel: text.max(2000).optional().describe("A CEL condition over output, input, status, route and cost_usd."),
   route: z
     .array(z.union([name, z.array(name)]))
     .optional()
     .describe("Every task's member, in the order that they started. Those in an inner list may come in any order."),
-  called: z.array(name).optional(),
-  not_called: z.array(name).optional(),
+  called: z.array(name).optional().describe("Each of these members got a task."),
+  not_called: z.array(name).optional().describe("None of these did."),
   calls: z.array(expectedCall).optional().describe("Tool calls that passed their gates."),
-  max_cost_usd: usd.optional(),
-  max_model_calls: count.optional(),
+  max_cost_usd: usd
+    .optional()
+    .describe("The most that the run cost: each reply's usage, at the price of its member's model."),
+  max_model_calls: count.optional().describe("The most model calls that it made."),
 });
 
 export type Stub = z.infer<typeof stub>;
