@@ -15,23 +15,23 @@ export const SCRIPTED = "scripted";
 interface BuiltIn {
   baseUrl: string;
   keyEnvs: string[];
-  /** Used when no model is named anywhere and this provider's key is set. */
+  /** Used when no model is named anywhere and this provider's key is set. Makers retire models, so check at each release. */
   model?: string;
 }
 
 const BUILT_IN = new Map<string, BuiltIn>(
   Object.entries({
-    anthropic: { baseUrl: "https://api.anthropic.com/v1", keyEnvs: ["ANTHROPIC_API_KEY"], model: "claude-sonnet-4-5" },
-    openai: { baseUrl: "https://api.openai.com/v1", keyEnvs: ["OPENAI_API_KEY"], model: "gpt-5-mini" },
+    anthropic: { baseUrl: "https://api.anthropic.com/v1", keyEnvs: ["ANTHROPIC_API_KEY"], model: "claude-sonnet-5-5" },
+    openai: { baseUrl: "https://api.openai.com/v1", keyEnvs: ["OPENAI_API_KEY"], model: "gpt-6-luna" },
     google: {
       baseUrl: "https://generativelanguage.googleapis.com/v1beta",
       keyEnvs: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
-      model: "gemini-2.5-flash",
+      model: "gemini-3.8-flash",
     },
     openrouter: {
       baseUrl: "https://openrouter.ai/api/v1",
       keyEnvs: ["OPENROUTER_API_KEY"],
-      model: "openai/gpt-5-mini",
+      model: "openai/gpt-6-luna",
     },
     ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [] },
   }),

@@ -7,6 +7,7 @@ import type { ModelRequest } from "../models/model.ts";
 import { dearestRates, FREE } from "../models/prices.ts";
 import type { Models, ResolvedModel } from "../models/registry.ts";
 import { wireName } from "../models/wire-names.ts";
+import { wireSchema } from "../models/wire-schema.ts";
 import type { WorstCase } from "../policy/budget.ts";
 import type { Task } from "../policy/task.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -74,8 +75,7 @@ export function prepare(
     .map(({ name, description, schema }) => ({
       name: wireName(name),
       description,
-      // Some providers refuse a schema that lacks either of these.
-      schema: { type: "object", properties: {}, ...schema },
+      schema: wireSchema(schema),
     }));
   const isPlain = tools.length === 0 && covers === undefined;
   const outputSchema = isPlain && agent.output_schema?.type === "object" ? agent.output_schema : undefined;

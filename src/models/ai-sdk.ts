@@ -125,14 +125,14 @@ async function collect(
 }
 
 /** `model` is called for each request, so that a rotated key is picked up. */
-export function fromAiSdk(model: () => LanguageModelV3, tune: Tuning = () => {}): Model {
+export function fromAiSdk(model: (request: ModelRequest) => LanguageModelV3, tune: Tuning = () => {}): Model {
   return {
     async stream(request, onDelta) {
       const options = callOptions(request);
       tune(options, request);
       let stream: ReadableStream<LanguageModelV3StreamPart>;
       try {
-        ({ stream } = await model().doStream(options));
+        ({ stream } = await model(request).doStream(options));
       } catch (error) {
         throw toModelError(error);
       }

@@ -3,7 +3,7 @@ import type { Provider } from "../definitions/providers.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatBody, OPTIONAL_FIELDS } from "./chat-request.ts";
 import { readEvents } from "./event-stream.ts";
-import { notAStream, statusError } from "./http.ts";
+import { notAStream, statusError, wellFormed } from "./http.ts";
 import type { Model } from "./model.ts";
 
 /**
@@ -28,9 +28,11 @@ export function chatModel(provider: Provider, id: string, key: () => string | un
           headers: {
             "content-type": "application/json",
             accept: "text/event-stream",
+            // Firewalls in front of hosted servers turn away a request that has none.
+            "user-agent": "dept-agents",
             authorization: apiKey && `Bearer ${apiKey}`,
           },
-          body: JSON.stringify(body),
+          body: wellFormed(JSON.stringify(body)),
         };
         const reply = new ChatReply(onDelta);
         let sawDone = false;

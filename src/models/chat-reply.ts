@@ -50,6 +50,12 @@ function usageOf({ usage }: Chunk): Usage | undefined {
 
 const contentOf = (data: string): unknown => (JSON.parse(data) as Chunk).choices?.[0]?.delta?.content;
 
+/** Mistral's reasoning models send a list of parts, in which a thought is a list of its own. */
+function textIn(content: unknown, kind: "text" | "thinking" = "text"): string {
+  if (!Array.isArray(content)) return "";
+  return content.map((part) => (kind === "text" ? (part?.text ?? "") : textIn(part?.thinking))).join("");
+}
+
 /** Puts one reply together from the chunks of a chat completions stream. */
 export class ChatReply {
   readonly #onDelta: OnDelta;
@@ -94,13 +100,13 @@ export class ChatReply {
     this.#finish = choice?.finish_reason || this.#finish;
     const delta = choice?.delta;
     if (!delta) return;
-    const reasoning = delta.reasoning_content || delta.reasoning;
+    const reasoning = delta.reasoning_content || delta.reasoning || textIn(delta.content, "thinking");
     if (reasoning && typeof reasoning === "string") {
       this.#reasoningField = delta.reasoning_content ? "reasoning_content" : "reasoning";
       this.#reasoning += this.#counted(reasoning);
       this.#onDelta("reasoning", reasoning);
     }
-    const text = delta.content || delta.refusal;
+    const text = textIn(delta.content) || delta.content || delta.refusal;
     if (text && typeof text === "string") {
       this.#addText(text);
       const hasMore = reasoning || delta.reasoning_details?.length || delta.tool_calls?.length;

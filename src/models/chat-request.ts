@@ -7,6 +7,7 @@ export const OPTIONAL_FIELDS = [
   { name: "stream_options", mention: /stream_options|include_usage/i },
   { name: "response_format", mention: /response_format|json_schema|grammar/i },
   { name: "reasoning_effort", mention: /reasoning_effort|support thinking/i },
+  { name: "temperature", mention: /unsupported.{0,20}temperature|temperature.{0,20}(not support|deprecated)/i },
   { name: "max_tokens", mention: /max_completion_tokens/ },
 ];
 

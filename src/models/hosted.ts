@@ -3,7 +3,8 @@ import type { Provider } from "../definitions/providers.ts";
 import { fromAiSdk, type Tuning } from "./ai-sdk.ts";
 import { anthropicText, openAiText, type TextOf } from "./joined-deltas.ts";
 import { fetchOn } from "./library-fetch.ts";
-import type { Message, Model } from "./model.ts";
+import type { Message, Model, ToolOffer } from "./model.ts";
+import { wireSchema, withoutBounds } from "./wire-schema.ts";
 
 const TEXT_OF: Partial<Record<Provider["type"], TextOf>> = { openai: openAiText, anthropic: anthropicText };
 const THINKING_SHARE = { low: 0.25, medium: 0.5, high: 0.75 };
@@ -17,7 +18,7 @@ const TAKES_BUDGET = /^(?!.*claude-)|claude-3|claude-[a-z]+-4(-[015](?!\d)|-\d{8
 const tuneOpenAi: Tuning = (options, { reasoning, outputSchema: schema }) => {
   options.providerOptions = { openai: { store: false, strictJsonSchema: false, reasoningEffort: reasoning } };
   options.tools = options.tools?.map((tool) => ({ ...tool, strict: false }));
-  if (schema) options.responseFormat = { type: "json", name: "answer", schema };
+  if (schema) options.responseFormat = { type: "json", name: "answer", schema: wireSchema(schema) };
 };
 
 /** A run of calls that began without thinking, on another model or before a trim, is refused if it goes on with it. */
@@ -47,9 +48,28 @@ const tuneAnthropic =
     options.maxOutputTokens = maxOutputTokens - budgetTokens;
   };
 
+/**
+ * The library turns a tool's schema into Gemini's older dialect, in which a map, a tuple or most references fail every
+ * request. So it is given none, and they are put into its request as JSON Schema.
+ */
+function withJsonSchemas(send: typeof fetch, tools: ToolOffer[]): typeof fetch {
+  if (tools.length === 0) return send;
+  const functionDeclarations = tools.map(({ name, description, schema }) => ({
+    name,
+    description,
+    parametersJsonSchema: withoutBounds(schema),
+  }));
+  return (url, init) =>
+    send(url, {
+      ...init,
+      body: JSON.stringify({ ...JSON.parse(init?.body as string), tools: [{ functionDeclarations }] }),
+    });
+}
+
 const tuneGoogle =
   (id: string): Tuning =>
   (options, { reasoning, maxOutputTokens, outputSchema }) => {
+    options.tools = options.tools?.map((tool) => ({ ...tool, inputSchema: {} }));
     if (!id.includes("gemini-")) return;
     // Only the format: the library would drop the parts of a schema that Gemini's older dialect lacks.
     if (outputSchema) options.responseFormat = { type: "json" };
@@ -80,5 +100,8 @@ export async function hostedModel(
   }
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
   const inPath = id.split("/").map(encodeURIComponent).join("/");
-  return fromAiSdk(() => createGoogleGenerativeAI(settings())(inPath), tuneGoogle(id));
+  return fromAiSdk(
+    ({ tools }) => createGoogleGenerativeAI({ ...settings(), fetch: withJsonSchemas(fetch, tools) })(inPath),
+    tuneGoogle(id),
+  );
 }

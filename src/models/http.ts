@@ -13,13 +13,23 @@ const OVERFLOW =
 const OUTPUT_CAP =
   /max_?(completion|output|new)?_?tokens.{0,60}(too large|less than|at most|valid range|supported range|maximum allowed|must be <)/i;
 /** These come as a 429, and waiting a minute does not help. The last is Gemini's name for a daily quota. */
-const NO_CREDIT = /insufficient_quota|billing_hard_limit|"quotaId":\s*"\w*PerDay/;
+const NO_CREDIT = /insufficient_quota|billing_hard_limit|enforced_spend_limit|"quotaId":\s*"\w*PerDay/;
+/** OpenAI's 429 for a request that is more than a whole minute's allowance, which no wait makes room for. */
+const OVER_ALLOWANCE = /request too large for/i;
 /** Gemini sends no Retry-After, and gives the wait in the body. */
 const RETRY_DELAY = /"retryDelay":\s*"(\d+(?:\.\d+)?)s"/;
+/** OpenAI refuses a streamed call inside the stream, where there is no header for the wait. */
+const TRY_AGAIN = /try again in (?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?)(ms|s)\b/i;
 
 /** Connections to providers. Their addresses are the operator's own, so the private-address guard does not apply. */
 export function createDispatcher(): Dispatcher {
   return createAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });
+}
+
+/** Anthropic and OpenAI refuse JSON with half a character in it, and would for as long as it stayed in the history. */
+export function wellFormed(json: string): string {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found.length === 2 ? found : "\ufffd"));
 }
 
 /** The provider's own words, from any of the usual shapes of an error. */
@@ -43,17 +53,24 @@ function parsed(body: string): unknown {
 }
 
 function kindOf(status: number, body: string): ModelError["kind"] {
-  if (status === 429) return NO_CREDIT.test(body) ? "permanent" : "rate_limit";
+  if (status === 429) return NO_CREDIT.test(body) ? "permanent" : OVER_ALLOWANCE.test(body) ? "overflow" : "rate_limit";
   if (OUTPUT_CAP.test(body)) return "output_cap";
   if (status === 413 || OVERFLOW.test(body)) return "overflow";
   return status === 408 || status === 409 || status >= 500 ? "transient" : "permanent";
 }
 
-function askedWait(kind: ModelError["kind"], headers: Headers, body: string): number | undefined {
-  if (kind !== "rate_limit" && kind !== "transient") return undefined;
+function waitIn(body: string): number | undefined {
   const seconds = RETRY_DELAY.exec(body)?.[1];
   // Gemini rounds down to a whole second.
-  return retryAfterOf(headers) ?? (seconds === undefined ? undefined : (Number(seconds) + 1) * 1000);
+  if (seconds) return (Number(seconds) + 1) * 1000;
+  const [, hours = 0, minutes = 0, rest, unit] = TRY_AGAIN.exec(body) ?? [];
+  if (!rest) return undefined;
+  return (Number(hours) * 60 + Number(minutes)) * 60_000 + Number(rest) * (unit === "ms" ? 1 : 1000);
+}
+
+function askedWait(kind: ModelError["kind"], headers: Headers, body: string): number | undefined {
+  if (kind !== "rate_limit" && kind !== "transient") return undefined;
+  return Number.parseFloat(String(headers["retry-after-ms"])) || (retryAfterOf(headers) ?? waitIn(body));
 }
 
 /** A provider does not charge for a request that it refuses with a status. */

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import type { Dispatcher } from "undici";
-import { isStream, networkError, notAStream, startOf, statusError } from "./http.ts";
+import { isStream, networkError, notAStream, startOf, statusError, wellFormed } from "./http.ts";
 import { joinDeltas, type TextOf } from "./joined-deltas.ts";
 
 /** Each piece is all that has arrived, since a library pays for every piece in several streams of its own. */
@@ -28,7 +28,12 @@ function piecesOf(body: Readable, textOf?: TextOf): ReadableStream<Uint8Array> {
 export function fetchOn(http: Dispatcher, textOf?: TextOf): typeof fetch {
   return async (url, { headers: sent, body: json, signal } = {}) => {
     const { origin, pathname, search } = new URL(url as string);
-    const request = { origin, path: pathname + search, headers: sent as Record<string, string>, body: json as string };
+    const request = {
+      origin,
+      path: pathname + search,
+      headers: sent as Record<string, string>,
+      body: wellFormed(json as string),
+    };
     const { statusCode, headers, body } = await http
       .request({ ...request, method: "POST", signal })
       .catch((error) => Promise.reject(networkError(error)));

@@ -18,6 +18,8 @@ function rateAt(rate: Tiered, inputTokens: number): number | undefined {
   return Math.max(rate.base, ...rate.tiers.filter(({ start }) => inputTokens > start).map(({ price }) => price));
 }
 
+const thisHour = (): number => Math.floor(Date.now() / 3_600_000);
+
 /** The ending that makes a model's name that of one of its snapshots. */
 const SNAPSHOT = /[-@](\d{8}|\d{4}-\d{2}-\d{2}|00\d|latest)$/;
 
@@ -38,14 +40,18 @@ export async function bundledFacts(provider: Provider, id: string): Promise<{ pr
   if (provider.type === "ollama") return { price: FREE };
   if (provider.type === "openai-compatible") return {};
   const { calcPrice } = await import("@pydantic/genai-prices");
-  const found = calcPrice({ input_tokens: 1, output_tokens: 1 }, id, { providerId: provider.type });
+  const find = () => calcPrice({ input_tokens: 1, output_tokens: 1 }, id, { providerId: provider.type });
+  const found = find();
   if (!found || !isListedAs(found.model, id)) return {};
   const window = found.model.context_window;
-  const rates = found.model_price as Record<string, Tiered>;
+  let rates = found.model_price as Record<string, Tiered>;
   if (rates.input_mtok === undefined || rates.output_mtok === undefined) {
     return { price: id.endsWith(":free") ? FREE : undefined, window };
   }
+  let hour = thisHour();
   const price: Price = (inputTokens) => {
+    // The table knows of prices that change on a later date, which a server can live to see.
+    if (hour !== thisHour()) [hour, rates] = [thisHour(), (find()?.model_price as typeof rates) ?? rates];
     const input = rateAt(rates.input_mtok, inputTokens) ?? 0;
     return {
       input,

@@ -126,9 +126,15 @@ export class Models {
         }
         client ??= this.#connect(provider, id, key);
         return (await client).stream(request, onDelta).catch((error) => {
-          if (!(error instanceof ModelError) || !error.message.startsWith("HTTP 401")) throw error;
-          const remedy = keyEnv ? `check ${keyEnv}` : `set api_key_env for the provider ${provider.name} in dept.yaml`;
-          throw new ModelError("permanent", error.message.replace("HTTP 401", `HTTP 401 (${remedy})`), false);
+          const status = error instanceof ModelError && /^HTTP 40[14]/.exec(error.message)?.[0];
+          if (!status) throw error;
+          const ofKey = keyEnv ? `check ${keyEnv}` : `set api_key_env for the provider ${provider.name} in dept.yaml`;
+          const remedy = status === "HTTP 401" ? ofKey : "set `model` to one that it still serves, or check base_url";
+          throw new ModelError(
+            "permanent",
+            error.message.replace(status, () => `${status} (${remedy})`),
+            false,
+          );
         });
       },
     };

@@ -99,7 +99,7 @@ function checkOptions({ context, model, vars = {} }: RunOptions): void {
     refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
   }
   if (model !== undefined && !modelName.safeParse(model).success) {
-    refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-4-5.`);
+    refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`);
   }
   const notText = Object.keys(vars).find((name) => typeof vars[name] !== "string");
   if (notText) refuse(`The var "${notText}" is not text.\nPass it as a string.`);

@@ -1,5 +1,5 @@
 import { findProvider as tableOf } from "@pydantic/genai-prices";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { defaultModel, splitModel } from "../../src/definitions/providers.ts";
 import { bundledFacts, costOf } from "../../src/models/prices.ts";
 
@@ -59,6 +59,15 @@ test.each(["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_
     expect((await priceOf(defaultModel({}, { [variable]: "dummy" })))(1).output).toBeGreaterThan(0);
   },
 );
+
+test("a price that changes on a date does so in a process that is already running", async () => {
+  vi.setSystemTime("2026-12-31T23:30:00Z");
+  onTestFinished(() => void vi.useRealTimers());
+  const price = await priceOf("google/gemini-3.8-flash");
+  expect(price(1).output).toBe(3.75);
+  vi.setSystemTime("2027-01-01T00:30:00Z");
+  expect(price(1).output).toBe(7.5);
+});
 
 test("a long request pays its tier's rate for every token", async () => {
   const price = await priceOf("google/gemini-2.5-pro");

@@ -25,7 +25,7 @@ export const seconds = z.number().positive().max(2_000_000);
 export const jsonSchema = z.record(z.string(), z.unknown());
 export const modelName = z
   .string()
-  .regex(/^[^\s/]+\/\S+$/, "must be provider/model.\nFor example: anthropic/claude-sonnet-4-5 or ollama/llama3.2.");
+  .regex(/^[^\s/]+\/\S+$/, "must be provider/model.\nFor example: anthropic/claude-sonnet-5-5 or ollama/llama3.2.");
 export const envName = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, "must name an environment variable.\nWrite the name, and keep the value in .env.");

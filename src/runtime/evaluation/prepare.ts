@@ -48,7 +48,7 @@ function refuse(message: string): never {
 
 function checkModel(model: string | undefined): void {
   if (model === undefined || modelName.safeParse(model).success) return;
-  refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-4-5.`);
+  refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`);
 }
 
 async function armOf(worker: Worker, request: Request, against: string): Promise<{ arm: Arm; listed: Listed }> {

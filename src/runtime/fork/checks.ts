@@ -35,7 +35,7 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
   if (model !== undefined && !modelName.safeParse(model).success) {
     throw new DeptError(
       "usage",
-      `"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-4-5.`,
+      `"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`,
     );
   }
   if (brief === undefined) return;

@@ -46,6 +46,7 @@ function read({ path, headers, body, raw }) {
     system: body.system[0].text,
     cap: body.max_tokens,
     tools: tools.map(({ name }) => name),
+    schemas: tools.map(({ input_schema }) => input_schema),
     forbidsCalls: body.tool_choice?.type === "none",
     history,
   };

@@ -23,6 +23,7 @@ const reader =
       system: first.content,
       cap: body.max_tokens,
       tools: (body.tools ?? []).map((tool) => tool.function.name),
+      schemas: (body.tools ?? []).map((tool) => tool.function.parameters),
       forbidsCalls: body.tool_choice === "none",
       history: messages.flatMap(readMessage),
     };

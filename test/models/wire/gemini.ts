@@ -8,18 +8,13 @@ function readPart(role, { text, thought, thoughtSignature: signature, functionCa
   return thought ? signed : [...signed, { [role === "user" ? "user" : "text"]: text }];
 }
 
-function checkSchema(schema) {
-  onlyKeys(schema, "type description required properties items enum format nullable anyOf minLength");
-  for (const inner of [...Object.values(schema.properties ?? {}), ...[schema.items ?? []].flat()]) checkSchema(inner);
-}
-
 function read({ url, body }) {
   const model = /^\/v1beta\/models\/([^/?]+):streamGenerateContent\?alt=sse$/.exec(url)?.[1];
   need(model, "not a streamed call of a model");
   onlyKeys(body, "contents systemInstruction generationConfig tools toolConfig");
   const { contents, generationConfig: config } = body;
   const declarations = body.tools?.[0].functionDeclarations ?? [];
-  for (const { parameters = {} } of declarations) checkSchema(parameters);
+  for (const declaration of declarations) onlyKeys(declaration, "name description parametersJsonSchema");
   need(!config.responseMimeType || declarations.length === 0, "function calling with a JSON response is unsupported");
   need(!config.thinkingConfig?.thinkingLevel || !model.startsWith("gemini-2"), "thinking level is not supported");
   need(contents.at(-1).role === "user", "the last turn must be the user's");
@@ -35,6 +30,7 @@ function read({ url, body }) {
     system: body.systemInstruction.parts[0].text,
     cap: config.maxOutputTokens,
     tools: declarations.map(({ name }) => name),
+    schemas: declarations.map(({ parametersJsonSchema }) => parametersJsonSchema),
     forbidsCalls: body.toolConfig?.functionCallingConfig.mode === "NONE",
     history: contents.flatMap(({ role, parts }) => parts.flatMap((part) => readPart(role, part))),
   };

@@ -31,6 +31,7 @@ function read({ path, body }) {
     system: first.content,
     cap: body.max_output_tokens,
     tools: (body.tools ?? []).map(({ name }) => name),
+    schemas: (body.tools ?? []).map(({ parameters }) => parameters),
     forbidsCalls: body.tool_choice === "none",
     history: items.map((item, at) => readItem(item, items[at + 1])),
   };
