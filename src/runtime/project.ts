@@ -36,8 +36,10 @@ export interface Listed {
   vars: string[];
 }
 
+/** `pg` also takes it as an option, and takes a URL with no host. */
 function passwordIn(address = ""): string | undefined {
-  return URL.canParse(address) ? decode(new URL(address).password) : undefined;
+  const url = URL.parse(address) ?? URL.parse(address.replace("@/", "@host/"));
+  return url ? url.searchParams.get("password") || decode(url.password) : undefined;
 }
 
 function embeddedSecrets({ env, project }: Catalog): Env {

@@ -15,9 +15,11 @@ export const isPostgres = (address = ""): boolean => /^postgres(ql)?:\/\//i.test
 
 /** Makes the folder that it is in. */
 function sqliteFileFor(dir: string, address?: string): string {
-  if (address && /^[a-z][a-z\d+]+:\/\//i.test(address)) {
+  // Taken for a path, such an address would put its password into the name of a file.
+  if (address && /[a-z\d]{2}:\/\/|(^|[\s;])(host|dbname|password)\s*=/i.test(address)) {
     const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
-    throw new DeptError("usage", `Dept has no store for ${address.split(":")[0]} addresses.\n${remedy}`);
+    const scheme = /^[a-z][a-z\d+]+(?=:)/i.exec(address)?.[0];
+    throw new DeptError("usage", `Dept has no store for ${scheme ?? "such"} addresses.\n${remedy}`);
   }
   if (address === IN_MEMORY) return address;
   const file = fileOfStore(dir, address);

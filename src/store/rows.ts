@@ -48,6 +48,10 @@ export const usageIn = (schema: string): string => `
   UNION ALL SELECT day, name, member, agent, nullif(caller, ''), model, calls, input_tokens, output_tokens, cost_usd, estimated
     FROM ${schema}past_usage`;
 
+/** PostgreSQL refuses a NUL in text, and SQLite's driver ends the text there. What is stored as JSON has none. */
+export const withoutNul = <Value>(value: Value): Value | string =>
+  typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value;
+
 /** Equal vars give equal text. */
 export function sortedJson(vars: Record<string, string>): string {
   return JSON.stringify(vars, Object.keys(vars).sort());

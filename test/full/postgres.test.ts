@@ -1,7 +1,10 @@
-import { afterAll, expect, test } from "vitest";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
 import { gate, until } from "../rig/server.ts";
+import { GATED } from "../rig/tool-server.ts";
 import { newDatabase, PASSWORD, query, startCluster } from "./postgres/cluster.mjs";
 
 const cluster = await startCluster();
@@ -35,10 +38,86 @@ test("a database that crashes while a write is in flight interrupts nothing", as
   expect([rig.tools.requests.length, rig.model.requests.length]).toEqual([1, 2]);
 });
 
+/** Passes everything on, but that it holds back the answer to the first statement with `word`, and cuts it at `cut`. */
+async function startRelay(address, word) {
+  const url = new URL(address);
+  const [port, answered, cut] = [Number(url.port), gate(), gate()];
+  let isSpent = false;
+  const relay = createServer((client) => {
+    const server = connect(port, "127.0.0.1");
+    let isHeld = false;
+    client.on("data", (data) => {
+      if (!isSpent && data.includes(word)) [isSpent, isHeld] = [true, true];
+      server.write(data);
+    });
+    server.on("data", (data) => (isHeld ? answered.open(void cut.then(() => client.destroy())) : client.write(data)));
+    for (const [one, other] of [
+      [client, server],
+      [server, client],
+    ])
+      one.on("error", () => {}).on("close", () => other.destroy());
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+  url.port = relay.address().port;
+  return { url: url.href, answered, cut };
+}
+
+test("a note whose answer was lost is sent again, and neither arrives twice nor keeps its run from waiting", async () => {
+  const [address, reply] = [await newDatabase(cluster.url), gate()];
+  const relay = await startRelay(address, "dept.post");
+  const rig = await setUp({
+    agents: ({ tool }) => ({ a: { tools: [tool("pay", GATED)] } }),
+    replies: { a: () => reply },
+    env: { DEPT_STORE: address },
+  });
+  const run = await (await rig.open()).run("a", "Go");
+  await until(() => rig.model.requests.length === 1);
+  const noting = (await rig.open({ store: relay.url })).note(run.id, "a", "Be brief");
+  const notes = () => query(address, "SELECT FROM dept.events WHERE json LIKE '%task.noted%'");
+  await relay.answered;
+  await until(async () => (await notes()).length > 0);
+  relay.cut.open();
+  await noting;
+
+  expect([await notes(), await query(address, "SELECT FROM dept.inbox")]).toEqual([[{}], []]);
+  reply.open(call("pay"));
+  expect(await run.result()).toMatchObject({ status: "waiting" });
+});
+
+test("the host may be given as an option, as a socket's folder is, and the password is masked wherever it stands", async () => {
+  const { port, pathname } = new URL(await newDatabase(cluster.url));
+  const place = `${pathname}?host=127.0.0.1&port=${port}`;
+  for (const DEPT_STORE of [`postgres://dept:${PASSWORD}@${place}`, `postgres://dept@${place}&password=${PASSWORD}`]) {
+    const rig = await setUp({ replies: { a: `I know ${PASSWORD}` }, env: { DEPT_STORE } });
+    expect((await rig.run()).result.output).toBe("I know [secret]");
+  }
+});
+
+test.each([
+  [
+    "serializable",
+    "CREATE DATABASE serializable",
+    "ALTER DATABASE serializable SET default_transaction_isolation = serializable",
+  ],
+  ["LATIN1", `CREATE DATABASE "LATIN1" ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0`],
+])("a database that is %s is refused, and left empty", async (name, ...statements) => {
+  for (const statement of statements) await query(cluster.url, statement);
+  const store = cluster.url.replace(/[^/]*$/, name);
+  await expect((await setUp({ replies: { a: "A" } })).open({ store })).rejects.toThrow(new RegExp(`(as|in) ${name}`));
+  expect(await query(store, "SELECT FROM pg_namespace WHERE nspname = 'dept'")).toEqual([]);
+});
+
 test.each([
   ["a wrong password", (url) => url.replace(PASSWORD, `${PASSWORD}-not`), "password authentication failed"],
   ["no such database", (url) => `${url}_missing`, "does not exist"],
   ["a password that is not encoded", (url) => url.replace(PASSWORD, `${PASSWORD}/#`), "percent-encoded"],
+  [
+    "a password that reads as a port and a path",
+    (url) => url.replace(`dept:${PASSWORD}`, `127.0.0.1:${new URL(url).port}/${PASSWORD}`),
+    "percent-encoded",
+  ],
+  ["TLS that the server lacks", (url) => `${url}?sslmode=verify-full`, "Set sslmode"],
 ])("%s is named, and the password is not", async (_what, spoil, cause) => {
   const rig = await setUp({ replies: { a: "A" }, env: { DEPT_STORE: spoil(cluster.url) } });
   const { code, stderr } = await rig.cli("runs");

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { dailyPool, LeaseLost } from "../../src/journal/store.ts";
 import { openStore } from "../../src/store/open.ts";
@@ -78,6 +79,30 @@ test("events come back exactly and in order, whole or in pages, and any text is 
     await Promise.all([two.run(ODD), two.pending(ODD), two.file(ODD), two.runs({ limit: 9, names: [ODD] })]),
   ).toEqual([undefined, undefined, undefined, []]);
 });
+
+test("a NUL or half a character in a name neither fails a write nor makes it another name", async () => {
+  const { two, append, held } = await openTwo();
+  const lease = await held("r", { caller: `ann${ODD}`, subscribers: [{ kind: "a2a", id: ODD, settings: { ODD } }] });
+  await append(lease, { ...requests(ODD, 1), model: `lab/${ODD}` }, replies(ODD, 0.5));
+
+  expect(await two.usage()).toMatchObject([{ cost_usd: 0.5, estimated: false }]);
+  expect(await two.subscriptions.of("r", "a2a")).toMatchObject([{ settings: { ODD } }]);
+  expect(await two.runs({ limit: 9, caller: `ann${ODD}` })).toHaveLength(1);
+  expect(await two.run("r\0 and more")).toBeUndefined();
+});
+
+test.each(["jdbc:postgresql://db/dept?password=dummy", "host=db password=dummy", " postgres://dept:dummy@db/dept"])(
+  "the address %j is not taken for a file's name, nor shown",
+  async (address) => {
+    const dir = makeFolder();
+    const { message } = await openStore(dir, address).catch((error) => error);
+    expect([message.includes("has no store for"), message.includes("dummy"), readdirSync(dir)]).toEqual([
+      true,
+      false,
+      [],
+    ]);
+  },
+);
 
 test("one owner wins a claim, and after a takeover the old one can change nothing", async () => {
   const { one, two, create, append, place } = await openTwo();

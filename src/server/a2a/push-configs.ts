@@ -7,6 +7,8 @@ import type { Worker } from "../../runtime/worker.ts";
 
 const MAX_CONFIGS = 10;
 const MAX_LENGTH = 4096;
+/** An id is part of a key in the store, and PostgreSQL indexes none over 2,704 bytes. */
+const MAX_ID_LENGTH = 256;
 /** What a header can carry. */
 const PRINTABLE = /^[ -~]*$/;
 
@@ -42,6 +44,7 @@ export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig
   const { id, url, token, authentication } = config;
   checkAddress(worker, url);
   const { scheme = "", credentials = "" } = authentication ?? {};
+  if (id.length > MAX_ID_LENGTH) refuse(`The config's id is too long.\nUse at most ${MAX_ID_LENGTH} characters.`);
   if (![id, token, scheme, credentials].every((text) => text.length <= MAX_LENGTH && PRINTABLE.test(text))) {
     refuse(
       `The config's id, token or authentication is not valid.\nUse at most ${MAX_LENGTH} printable ASCII characters.`,

@@ -2,7 +2,7 @@ import type { JournalEvent } from "../../journal/events.ts";
 import { statusAfter } from "../../journal/fold.ts";
 import { type Encoded, type Lease, LeaseLost } from "../../journal/store.ts";
 import { changesBy } from "../changes.ts";
-import type { Database } from "./database.ts";
+import { type Database, jsonbOf } from "./database.ts";
 
 /** The two arguments that `append` and `create_run` take for some events. */
 export function batchOf(encoded: Encoded[]): [bodies: string[], batch: string] {
@@ -14,7 +14,7 @@ export function batchOf(encoded: Encoded[]): [bodies: string[], batch: string] {
     degraded: last.type === "run.ended" && last.outcome.degraded === true,
     usd: changes.reduce((sum, change) => sum + (change.is === "charge" ? change.usd : 0), 0),
   };
-  return [encoded.map(({ json }) => json), JSON.stringify(batch)];
+  return [encoded.map(({ json }) => json), jsonbOf(batch)];
 }
 
 interface Line {

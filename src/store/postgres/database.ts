@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { LEASE_MS } from "../../journal/store.ts";
-import { MOVED, PRUNED } from "../rows.ts";
+import { MOVED, PRUNED, withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { REFUSALS } from "./routines.ts";
 
@@ -36,10 +36,32 @@ export function allOf(conditions: Record<string, unknown>): Conditions {
   return { where: where || "true", values: given.map(([, value]) => value) };
 }
 
-/** PostgreSQL's text cannot hold a NUL. What is stored is JSON, which has none, so this touches only what is looked up. */
-function storable(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(storable);
-  return typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value;
+const storable = (value: unknown): unknown => (Array.isArray(value) ? value.map(storable) : withoutNul(value));
+
+/** jsonb refuses a NUL and half a character, so each becomes what it would in a parameter of text. */
+export function jsonbOf(value: object): string {
+  const json = JSON.stringify(value);
+  if (!json.includes("\\u")) return json;
+  return json.replace(/\\(?:\\|u0000|ud[89a-f][\da-f]{2})/g, (found) => (found.length === 2 ? found : "\ufffd"));
+}
+
+/** What errors call the store. An "@" after the host shows that the password was not encoded, and is part of the rest. */
+function nameOf(address: string): string {
+  // With a socket's folder in `?host=`, the URL's own host is empty.
+  const url = URL.parse(address) ?? URL.parse(address.replace(/\/\/[^/]*@\//, "///"));
+  if (url && ![url.pathname, url.hash, ...url.searchParams.keys()].join().includes("@")) {
+    return `postgres://${url.host}${url.pathname}`;
+  }
+  const remedy = "Write postgres://user:password@host:port/database, with the password percent-encoded.";
+  throw new DeptError("usage", `The store's address is not a valid URL.\n${remedy}`);
+}
+
+function remedyFor(cause: string): string {
+  if (/certificate/i.test(cause))
+    return "Add sslrootcert=<file> to the address, with the certificate of the server's authority.";
+  if (/no encryption|SSL/.test(cause))
+    return "Set sslmode in the address: verify-full for a server with TLS, or disable.";
+  return "Check that the database exists and is up, that this user may write to it, and that its disk has room.";
 }
 
 /**
@@ -51,29 +73,42 @@ export class Database {
   readonly #name: string;
   #closed?: Promise<void>;
 
-  private constructor(address: string) {
-    const { host, pathname } = new URL(address);
-    this.#name = `postgres://${host}${pathname}`;
+  private constructor(address: string, queryMs: number) {
+    this.#name = nameOf(address);
     this.#pool = new pg.Pool({
       ...{ connectionString: address, application_name: "dept", types, max: CONNECTIONS, allowExitOnIdle: true },
-      ...{ keepAlive: true, connectionTimeoutMillis: CONNECT_MS, query_timeout: QUERY_MS },
+      ...{ keepAlive: true, connectionTimeoutMillis: CONNECT_MS, query_timeout: queryMs },
     });
     // The next statement meets the same failure, and deals with it.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
 
-  static async open(address: string): Promise<Database> {
-    if (!URL.canParse(address)) {
-      const remedy = "Write postgres://user:password@host:port/database, with the password percent-encoded.";
-      throw new DeptError("usage", `The store's address is not a valid URL.\n${remedy}`);
-    }
-    const database = new Database(address);
+  /** With 0 for `queryMs`, a statement may take as long as it needs. */
+  static async open(address: string, queryMs = QUERY_MS): Promise<Database> {
+    const database = new Database(address, queryMs);
     try {
+      await database.#checkSettings();
       await database.#migrate();
       return database;
     } catch (error) {
       await database.close();
       throw database.#explain(error);
+    }
+  }
+
+  /** A routine must see what was committed while it waited for a lock, or it would pass a cap and miss a letter. */
+  async #checkSettings(): Promise<void> {
+    const { rows } = await this.#pool.query(
+      "SELECT current_setting('transaction_isolation') AS isolation, current_setting('server_encoding') AS encoding",
+    );
+    const [{ isolation, encoding }] = rows;
+    if (!isolation.startsWith("read")) {
+      const remedy = "Run: ALTER ROLE <its user> SET default_transaction_isolation = 'read committed'";
+      throw new DeptError("store", `The store ${this.#name} isolates transactions as ${isolation}.\n${remedy}`);
+    }
+    if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+      const remedy = "Use a database that was created with ENCODING 'UTF8'.";
+      throw new DeptError("store", `The store ${this.#name} is in ${encoding}, which cannot hold all text.\n${remedy}`);
     }
   }
 
@@ -162,8 +197,6 @@ export class Database {
     if (code === REFUSALS.moved) return new DeptError("conflict", MOVED);
     if (code === REFUSALS.pruned) return new DeptError("conflict", PRUNED);
     const cause = messageOf(error) || String(code);
-    const remedy =
-      "Check that the database exists and is up, that this user may write to it, and that its disk has room.";
-    return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.\n${remedy}`);
+    return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.\n${remedyFor(cause)}`);
   }
 }

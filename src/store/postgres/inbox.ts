@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Decision, Pending } from "../../journal/events.ts";
-import type { Delivery, Letter, Mail, Owner, PendingQuery } from "../../journal/store.ts";
+import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
 import { allOf, type Database, STAYS } from "./database.ts";
 
 export async function decide(db: Database, pending: string, wanted: Decision): Promise<Delivery> {
@@ -15,6 +15,11 @@ export async function decide(db: Database, pending: string, wanted: Decision): P
     randomUUID(),
   );
   return { pending: JSON.parse(json), ...rest };
+}
+
+export async function postToTask(db: Database, run: string, letter: TaskLetter): Promise<boolean> {
+  const before = await db.get<{ last_id: number }>("SELECT last_id FROM dept.runs WHERE id = $1", run);
+  return db.call("post_once", run, letter.id, JSON.stringify(letter), before?.last_id ?? 0);
 }
 
 export async function mail(db: Database, owner: Owner): Promise<Mail[]> {

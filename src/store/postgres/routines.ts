@@ -158,6 +158,16 @@ export const ROUTINES = `
     RETURN true;
   END $$;
 
+  -- Sent again after its task has taken it in, a letter would stay in the inbox for good, and its run could never wait.
+  CREATE FUNCTION post_once(run_id text, about text, body text, since int) RETURNS boolean ${PLPGSQL} $$
+  DECLARE own bigint;
+  BEGIN
+    SELECT number INTO own FROM runs WHERE id = run_id FOR UPDATE;
+    PERFORM FROM events WHERE run = own AND id > since AND strpos(json, '"mail":' || to_json(about)::text) > 0;
+    IF FOUND THEN RETURN true; END IF;
+    RETURN post(run_id, about, body);
+  END $$;
+
   CREATE FUNCTION decide(pending_id text, wanted text, body text, if_expired text, sender text) RETURNS jsonb ${PLPGSQL} $$
   DECLARE p pendings; is_late boolean;
   BEGIN

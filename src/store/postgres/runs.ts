@@ -3,7 +3,7 @@ import type { Created, NewRun, RunQuery, RunRow, UsageRow } from "../../journal/
 import { usesIn } from "../changes.ts";
 import { contextTaken, PAGE_EVENTS, type StoredRun, sortedJson, toRunRow, usageIn } from "../rows.ts";
 import { batchOf } from "./append.ts";
-import { allOf, type Conditions, type Database } from "./database.ts";
+import { allOf, type Conditions, type Database, jsonbOf } from "./database.ts";
 import { type Claimed, HOLDER, type Holder, isLive, whoOf } from "./leases.ts";
 import { subscriberOf } from "./subscriptions.ts";
 
@@ -29,13 +29,7 @@ export async function create(
     ...{ vars: sortedJson(vars), subscribers: subscribers.map(subscriberOf), parent: fork?.run, family: fork?.family },
     ...{ files: files.map((file) => file.id), uses: copied.flatMap(usesIn) },
   };
-  const values = [
-    JSON.stringify(row),
-    pin.json,
-    ...batchOf([start]),
-    copied.map(({ json }) => json),
-    owner && whoOf(owner),
-  ];
+  const values = [jsonbOf(row), pin.json, ...batchOf([start]), copied.map(({ json }) => json), owner && whoOf(owner)];
   const { earlier, taken_by, epoch } = await db.call<Claimed & { earlier?: string; taken_by?: string }>(
     "create_run",
     ...values,

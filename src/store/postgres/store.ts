@@ -3,7 +3,7 @@ import { CANCEL, SLACK } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { Appender } from "./append.ts";
 import { Database } from "./database.ts";
-import { decide, expiredPendings, mail, openPendings } from "./inbox.ts";
+import { decide, expiredPendings, mail, openPendings, postToTask } from "./inbox.ts";
 import { claim, hasCallsInFlight, hasTurn, renew, unattended } from "./leases.ts";
 import { countRuns, create, family, forkedFrom, read, readPage, runs, runWith, usage } from "./runs.ts";
 import { subscriptionsIn } from "./subscriptions.ts";
@@ -86,7 +86,7 @@ export async function openPostgresStore(address: string): Promise<Store> {
 
     decide: (pending, decision) => decide(db, pending, decision),
     requestCancel: (run) => db.call("post", run, CANCEL, JSON.stringify({ kind: "cancel" })),
-    postToTask: (run, letter) => db.call("post", run, letter.id, JSON.stringify(letter)),
+    postToTask: (run, letter) => postToTask(db, run, letter),
     mail: (owner) => mail(db, owner),
 
     draw: (lease, wanted, options) => draw(lease, wanted, options?.dryRun ?? false),

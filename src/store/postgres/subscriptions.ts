@@ -1,5 +1,5 @@
 import type { Subscriber, Subscription, SubscriptionStore } from "../../journal/subscription-store.ts";
-import { type Database, STAYS } from "./database.ts";
+import { type Database, jsonbOf, STAYS } from "./database.ts";
 
 const COLUMNS = "run, kind, id, settings, told, failures";
 const ONE = "WHERE run = $1 AND kind = $2 AND id = $3";
@@ -17,14 +17,17 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
       settings: JSON.parse(row.settings),
     }));
   return {
-    add: (run, subscriber) => db.call("subscribe", run, JSON.stringify(subscriberOf(subscriber))),
+    add: (run, subscriber) => db.call("subscribe", run, jsonbOf(subscriberOf(subscriber))),
     of: (run, kind) =>
       select(`SELECT ${COLUMNS} FROM dept.subscriptions WHERE run = $1 AND kind = $2 ORDER BY id`, run, kind),
     remove: async (run, kind, id) => void (await db.all(`DELETE FROM dept.subscriptions ${ONE}`, run, kind, id)),
     takeDue(kind, limit, holdMs) {
-      const sql = `UPDATE dept.subscriptions SET not_before = dept.now_ms() + $3 WHERE (run, kind, id) IN (
+      // As a plain subquery it can be run again for each row, and so pass its limit.
+      const sql = `WITH due AS (
                      SELECT run, kind, id FROM dept.subscriptions WHERE news > told AND kind = $1 AND not_before <= dept.now_ms()
-                     AND ${STAYS} ORDER BY not_before LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING ${COLUMNS}`;
+                     AND ${STAYS} ORDER BY not_before LIMIT $2 FOR UPDATE SKIP LOCKED)
+                   UPDATE dept.subscriptions SET not_before = dept.now_ms() + $3
+                   WHERE (run, kind, id) IN (SELECT * FROM due) RETURNING ${COLUMNS}`;
       return select(sql, kind, limit, holdMs);
     },
     async giveBack({ run, kind, id, told, failures }, notBefore) {

@@ -44,7 +44,8 @@ function sqlOn(query: Query): Sql {
 }
 
 export async function openPostgresTables(address: string): Promise<Tables> {
-  const db = await Database.open(address);
+  // Vacuuming or sorting a large table takes minutes.
+  const db = await Database.open(address, 0);
   return {
     transaction: (mode, work) => db.transaction(...MODES[mode], (query) => work(sqlOn(query))),
     async compact() {

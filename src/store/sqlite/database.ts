@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { LeaseLost } from "../../journal/store.ts";
+import { withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 export type Value = string | number | null | Uint8Array;
@@ -86,7 +87,7 @@ export class Database {
 
   /** Gives the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.#statement(sql).run(...values).changes);
+    return Number(this.#statement(sql).run(...values.map(withoutNul)).changes);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
@@ -94,7 +95,7 @@ export class Database {
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#statement(sql).all(...values) as Row[];
+    return this.#statement(sql).all(...values.map(withoutNul)) as Row[];
   }
 
   iterate<Row>(sql: string): Iterable<Row> {

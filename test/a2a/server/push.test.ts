@@ -174,6 +174,7 @@ test("a config that could not be delivered safely is refused before any run star
     [{ url: `http://user:word@${host}` }, "not a URL"],
     [{ url: "/hook" }, "not a URL"],
     [{ url, token: "a\r\nb: c" }, "not valid"],
+    [{ url, id: "x".repeat(257) }, "too long"],
     [{ url, authentication: { credentials: "key" } }, "no scheme"],
   ]) {
     const { error } = await rpc("SendMessage", saying("Go", pushTo(config)));
