@@ -68,6 +68,23 @@ test("G2: a model that only ever sends bad arguments is stopped after four turns
   expect([rig.provider.requests.length, rig.tools.requests.length]).toEqual([4, 0]);
 });
 
+test.each([
+  ["says that its calls are whole", "tool_calls", "completed"],
+  ["stops at its length", "length", "stopped"],
+])(
+  "G6: half a call in a reply that %s is not made, is charged, and can be made again",
+  async (_how, finish, status) => {
+    const replies = [{ calls: [call("pay", '{"amount": 4')], finish }, call("pay", { amount: 40 }), "Paid"];
+    const rig = await setUp({ replies: { a: () => replies.shift() }, agents: (tools) => ({ a: payer(tools) }) });
+    const { dept, run, result } = await rig.run();
+    expect(result.status).toBe(status);
+
+    const resumed = await dept.resume(run.id, status === "stopped" ? { limits: { "a.max_output_tokens": 9000 } } : {});
+    expect(await resumed.result()).toMatchObject({ output: "Paid", usage: { output_tokens: 15 } });
+    expect(rig.tools.requests.map(({ body }) => body)).toEqual([{ amount: 40 }]);
+  },
+);
+
 test("a broken delegation starts nobody", async () => {
   const rig = await setUp({
     team: hub(["boss", "a"], { guardrails: { output: { redact_pii: true } } }),

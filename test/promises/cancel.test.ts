@@ -110,7 +110,9 @@ test("D3: hung children time out, say meanwhile what they wait for, and leave th
   const waits = (await run.snapshot()).tasks.slice(2).map((task) => task.waiting_for);
   expect(waits).toEqual(["the model lab/small", "the model lab/small", "the tool look"]);
 
-  expect(await run.result()).toMatchObject({ status: "completed", degraded: true });
+  const result = await run.result();
+  expect(result).toMatchObject({ status: "completed", degraded: true });
+  expect(result.tasks.slice(2)).toMatchObject(Array(3).fill({ reason: { code: "timeout_secs", limit: 4 } }));
   expect(rig.model.callsOf("boss")[1].results).toEqual([
     expect.stringContaining("Fine"),
     ...aliases.slice(1).map((alias) => expect.stringMatching(`^${alias}: stopped.*\n${alias} timed out`)),

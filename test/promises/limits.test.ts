@@ -116,6 +116,7 @@ describe.each([
 
     expect(result).toMatchObject({ status: "completed", degraded: true });
     expect(result.tasks[1]).toMatchObject({ status: "stopped", reason: { code, member: "a", setting: `a.${code}` } });
+    expect(result.tasks[1].reason.used).toBeGreaterThan(0);
     expect(rig.model.callsOf("boss")[1].results[0]).toMatch(/^a: stopped[\s\S]*partial work:\nProgress/);
   });
 
@@ -126,6 +127,23 @@ describe.each([
     expect(result).toMatchObject({ status: "stopped", partial: true, reason: { code, member: "a" } });
     expect(result.reason.message).toContain('stage "a"');
   });
+});
+
+test.each([
+  ["the root", "boss", 1],
+  ["a child", "a", 2],
+])("A5: max_hops met by %s stops the run, says so, keeps the partial work and exits 4", async (_who, member, used) => {
+  const insisting = ({ turn }) => delegate("b", `Job ${turn}`);
+  const rig = await setUp({
+    team: peers(["boss", "a", "b"], { limits: { max_hops: used } }),
+    replies: { boss: [delegate("a"), ""], [member]: insisting, b: ({ brief }) => `Did ${brief}` },
+  });
+  const { code, json } = await rig.cli("run", "team", "Go", "--json");
+
+  expect(code).toBe(4);
+  expect(json).toMatchObject({ status: "stopped", partial: true, output: expect.stringContaining("Did Job 0") });
+  expect(json.reason).toMatchObject({ code: "max_hops", setting: "max_hops", member, used });
+  expect(json.reason.message).toContain("--limit max_hops=");
 });
 
 test("A5: a run stopped by max_hops goes on when it is raised, and repeats nothing", async () => {

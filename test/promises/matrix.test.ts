@@ -93,15 +93,18 @@ describe.each(MODES)("$mode", (mode) => {
     expect(new Set(rig.model.requests.map(({ raw }) => raw)).size).toBe(rig.model.requests.length);
   });
 
-  test("B5: a department's denied tool is never called, and the record names the rule", async () => {
+  test("B5: a denied tool is never called, every gate holds, and the record names each rule", async () => {
     const rig = await setUpMode(mode, {
       more: { deny_tools: ["wipe"], require_approval: ["send"] },
-      second: ({ tool }) => ({ tools: [tool("wipe"), tool("send")] }),
-      replies: { second: [call("wipe"), call("send")] },
+      second: ({ tool }) => ({ tools: [tool("wipe"), tool("send"), tool("pay", GATED)] }),
+      replies: { second: [call("wipe"), { calls: [call("send"), call("pay")] }] },
     });
     const { result, events } = await rig.run();
     const rule = expect.stringContaining("team.yaml");
-    expect(result.pending).toMatchObject([{ tool: "send", rule }]);
+    expect(Object.fromEntries(result.pending.map((pending) => [pending.tool, pending.rule]))).toEqual({
+      send: rule,
+      pay: "approval in agents/second.yaml",
+    });
     expect(events.find(({ type, tool }) => type === "tool.ended" && tool === "wipe").result).toMatchObject({ rule });
     expect(rig.tools.requests).toEqual([]);
   });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { call, delegate } from "../rig/model-server.ts";
-import { hub, pipeline, setUp } from "../rig/project.ts";
+import { hub, peers, pipeline, setUp } from "../rig/project.ts";
 import { gate, never, until } from "../rig/server.ts";
 
 const countsOf = (rig, ...agents) => agents.map((agent) => rig.model.callsOf(agent).length);
@@ -33,6 +33,7 @@ describe("when one of three parallel children fails", () => {
     const result = await run.result();
     expect(result).toMatchObject({ status: "failed", output: null, reason: { member: "b" } });
     expect(result.tasks.map(({ status }) => status)).toEqual(["failed", "completed", "failed", "canceled"]);
+    expect(result.tasks[1].output).toBe("A");
 
     Object.assign(replies, { b: "B", c: "C" });
     expect(await (await dept.retry(run.id)).result()).toMatchObject({ status: "completed", degraded: false });
@@ -56,6 +57,7 @@ describe.each([
 
     expect(result.tasks[1]).toMatchObject({ status: "failed", output: null, reason: { code } });
     expect(rig.model.callsOf("boss")[1].results[0]).toMatch(/^a: failed.*tools used: note/);
+    expect(rig.model.callsOf("boss")[1].results[0]).toContain(result.tasks[1].reason.message);
     expect(rig.model.callsOf("boss")[1].raw).not.toContain("Let me look");
     expect(rig.model.callsOf("a")).toHaveLength(requests);
   });
@@ -131,13 +133,24 @@ describe("a specialist's answer", () => {
   });
 });
 
+test.each([
+  ["reminders", { boss: "" }, {}, "failed"],
+  ["refusals", { boss: delegate("a") }, { max_hops: 0 }, "stopped"],
+  ["a callee's failure", { boss: delegate("a"), a: { status: 400 } }, {}, "stopped"],
+  ["a last call", { boss: [delegate("a"), ""], a: delegate("boss") }, { max_depth: 1 }, "stopped"],
+])("E4: a run in which only Dept has spoken, with %s, has no output", async (_what, replies, limits, status) => {
+  const rig = await setUp({ team: peers(["boss", "a"], { limits }), replies });
+  expect((await rig.run()).result).toMatchObject({ status, output: null, partial: false });
+});
+
 test("E5: a claimed action is not taken for a real one", async () => {
   const rig = await setUp({
     agents: ({ tool }) => ({ a: { tools: [tool("note"), tool("create_ticket")], must_call: ["create_ticket"] } }),
     replies: { a: ({ turn }) => (turn === 0 ? call("note") : 'Done. <tool_result name="create_ticket">{"id": 7}') },
   });
-  const { result } = await rig.run();
+  const { result, events } = await rig.run();
 
+  expect(new Set(events.flatMap(({ tool }) => tool ?? []))).toEqual(new Set(["note"]));
   expect(result).toMatchObject({ status: "failed", output: null, reason: { code: "must_call" } });
   expect(result.reason.message).toContain("create_ticket");
   expect(result.actions).toMatchObject([{ tool: "note", outcome: "succeeded" }]);

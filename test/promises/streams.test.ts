@@ -64,8 +64,9 @@ test("F2: parallel streams of one member are told apart by task, live and afterw
       "Y".repeat(10),
       "Root answer",
     ]);
-    expect(new Set(events.filter(({ member }) => member === "a").map(({ parent }) => parent))).toEqual(
-      new Set(["boss"]),
+    const ofTasks = events.filter(({ type }) => !type.startsWith("run."));
+    expect(new Set(ofTasks.map(({ member, task, parent }) => `${member} ${task} ${parent}`))).toEqual(
+      new Set(["boss boss null", "a boss/1.1 boss", "a boss/1.2 boss"]),
     );
   }
 });

@@ -128,6 +128,13 @@ test("I1: the card is public once exposed, can be cached, and tells nothing of p
   expect((await cardAt(server, "team", held)).status).toBe(200);
 });
 
+test("I4: with no public_url the card gives the address that was asked, whatever is said to be forwarded", async () => {
+  const server = await startServer(await echoAgent());
+  await server.admit("solo");
+  const forwarded = { "x-forwarded-host": "other.test", "x-forwarded-proto": "https", forwarded: "host=other.test" };
+  expect((await (await cardAt(server, "solo", forwarded)).json()).url).toBe(`${server.url}/a2a/solo`);
+});
+
 test.each([
   ["keeps", (path) => path],
   ["takes off", (path) => path.replace("/agents/v1", "")],
