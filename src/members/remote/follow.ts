@@ -1,13 +1,16 @@
 import type { StreamResponse } from "@a2a-js/sdk";
+import type { RemoteEnd } from "../../journal/events.ts";
 import { backoffMs, pause } from "../../policy/halt.ts";
 import { asPeerError, type Connected, type Letter, requestOf } from "./peer.ts";
 import { PeerError } from "./peer-error.ts";
-import { type Picture, type Update, updateOf } from "./picture.ts";
+import { Picture, type Update, updateOf } from "./picture.ts";
 
 const MAX_TRIES = 7;
 const MAX_RETRY_AFTER_MS = 30_000;
 /** A connection that has died can look like a quiet one, so after this long the task is looked up again. */
 const QUIET_MS = 60_000;
+/** Enough of a history to find an answer that was just sent. */
+const LAST_MESSAGES = 10;
 const [FIRST_POLL_MS, LAST_POLL_MS] = [100, 5000];
 
 /** Whoever follows a task. `onUpdate` is given what `Picture.apply` gave, and what it throws ends the following. */
@@ -110,10 +113,11 @@ export function deliver(
   return drain(watcher, open, true);
 }
 
-export async function lookUp({ peer }: Connected, { picture, signal: outer, onUpdate }: Watcher): Promise<void> {
-  const update = updateOf(
-    await patiently(outer, (signal) => peer.getTask({ tenant: "", id: picture.taskId }, { signal })),
-  );
+export async function lookUp({ peer, isOld }: Connected, { picture, signal: outer, onUpdate }: Watcher): Promise<void> {
+  // The official 0.3 server gives no history unless it is told a length, and takes 0 for all of it.
+  const none = isOld ? undefined : 0;
+  const request = { tenant: "", id: picture.taskId, historyLength: picture.needsHistory ? LAST_MESSAGES : none };
+  const update = updateOf(await patiently(outer, (signal) => peer.getTask(request, { signal })));
   await onUpdate(picture.apply(update), update);
 }
 
@@ -131,6 +135,18 @@ export async function follow(connected: Connected, watcher: Watcher): Promise<vo
     if (connected.streams) await drain(watcher, subscribe, false);
     await pause(isDone(watcher) ? FIRST_POLL_MS : waitMs, outer);
   }
+}
+
+/** A cancel is only a request, and a peer may answer it while still at work. So this waits to see the task end. */
+export async function cancel(connected: Connected, id: string, signal: AbortSignal): Promise<RemoteEnd> {
+  const picture = new Picture(id);
+  const { status } = await connected.peer.cancelTask({ tenant: "", id, metadata: undefined }, { signal });
+  picture.status = status;
+  while (!picture.end) {
+    await pause(FIRST_POLL_MS * 2, signal);
+    await lookUp(connected, { picture, signal, onUpdate() {} });
+  }
+  return picture.end;
 }
 
 /** For after `deliver`, whose stream may have told all already. */

@@ -5,6 +5,7 @@ import type { Egress, Opened } from "../../policy/egress.ts";
 import { decompressed } from "../../policy/response-text.ts";
 import { retryAfterOf } from "../../policy/retry-after.ts";
 import type { Secrets } from "../../policy/secrets.ts";
+import type { Cloakroom } from "./cloakroom.ts";
 import { PeerError } from "./peer-error.ts";
 
 export interface Access {
@@ -55,21 +56,26 @@ function maskField(secrets: Secrets, key: string, value: string): string {
 }
 
 /** The SDK quotes and logs what it cannot parse, so it is given only sound JSON, with no secret in it. */
-function vetted(json: string, secrets: Secrets): string {
+function vetted(json: string, secrets: Secrets, cloakroom?: Cloakroom): string {
   const value = parsed(json);
   const fault = value ? excessOf(value) : "is not a JSON object";
   if (fault) throw new PeerError(`its response ${fault}`, { inDoubt: true });
-  return JSON.stringify(value, (key, field) => (typeof field === "string" ? maskField(secrets, key, field) : field));
+  return JSON.stringify(value, (key, field) => {
+    if (typeof field !== "string") return field;
+    const masked = maskField(secrets, key, field);
+    // An error is thrown by the SDK, so nothing could be put back into it.
+    return cloakroom && !value?.error ? cloakroom.keep(masked) : masked;
+  });
 }
 
 /** An event that the connection cut short is never given. */
-async function* eventsOf(response: Opened, secrets: Secrets): AsyncIterable<Uint8Array> {
+async function* eventsOf(response: Opened, secrets: Secrets, cloakroom?: Cloakroom): AsyncIterable<Uint8Array> {
   const events: { event?: string; data: string }[] = [];
   const parser = createParser({ onEvent: (event) => events.push(event) });
   for await (const chunk of chunksOf(response)) {
     parser.feed(chunk);
     for (const { event = "message", data } of events.splice(0)) {
-      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets)}\n\n`);
+      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets, cloakroom)}\n\n`);
     }
   }
 }
@@ -90,7 +96,11 @@ async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
 }
 
 /** A `fetch` for the SDK that leaves only through Egress. It throws a PeerError for any status but a success. */
-export function guardedFetch({ egress, secrets, slot, trace }: Access, fallback: AbortSignal): typeof fetch {
+export function guardedFetch(
+  { egress, secrets, slot, trace }: Access,
+  fallback: AbortSignal,
+  cloakroom?: Cloakroom,
+): typeof fetch {
   return async (input, { method = "GET", headers, body, signal } = {}) => {
     const url = String(input);
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new PeerError("its card names no http or https URL");
@@ -113,7 +123,7 @@ export function guardedFetch({ egress, secrets, slot, trace }: Access, fallback:
     if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {
       return new Response(vetted(await wholeOf(response), secrets));
     }
-    const events = eventsOf(response, secrets)[Symbol.asyncIterator]();
+    const events = eventsOf(response, secrets, cloakroom)[Symbol.asyncIterator]();
     const stream = new ReadableStream<Uint8Array>({
       async pull(controller) {
         const next = await events.next();

@@ -1,5 +1,5 @@
 import type { Part } from "@a2a-js/sdk";
-import { type AgentCard, type AgentInterface, Role, SendMessageRequest, type Task, TaskState } from "@a2a-js/sdk";
+import { type AgentCard, type AgentInterface, Role, SendMessageRequest } from "@a2a-js/sdk";
 import {
   type Client,
   ClientFactory,
@@ -9,6 +9,7 @@ import {
 } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { Cloakroom } from "./cloakroom.ts";
 import { type Access, guardedFetch } from "./guarded-fetch.ts";
 import { PeerError } from "./peer-error.ts";
 
@@ -22,6 +23,8 @@ export interface Peer
 export interface Connected {
   peer: Peer;
   streams: boolean;
+  /** It speaks 0.3. */
+  isOld?: boolean;
 }
 
 const BINDINGS = ["JSONRPC", "HTTP+JSON"];
@@ -71,14 +74,12 @@ function interfaceOf(written: object): { card: AgentCard; chosen: AgentInterface
 /** Reads the card, and takes the first interface of the newest version that both sides speak. */
 export async function connect(cardUrl: string, access: Access, signal: AbortSignal): Promise<Connected> {
   const { card, chosen } = interfaceOf(await fetchCard(cardUrl, access, signal));
-  const options = { fetchImpl: guardedFetch(access, signal), legacyCompat };
+  const cloakroom = new Cloakroom();
+  const options = { fetchImpl: guardedFetch(access, signal, cloakroom), legacyCompat };
   const transports = [new JsonRpcTransportFactory(options), new RestTransportFactory(options)];
-  const peer = await new ClientFactory({ transports }).createFromAgentCard({ ...card, supportedInterfaces: [chosen] });
-  return { peer, streams: card.capabilities?.streaming === true };
-}
-
-export function hasCompleted({ status }: Task): boolean {
-  return status?.state === TaskState.TASK_STATE_COMPLETED;
+  const factory = new ClientFactory({ transports, clientConfig: { interceptors: [cloakroom] } });
+  const peer = await factory.createFromAgentCard({ ...card, supportedInterfaces: [chosen] });
+  return { peer, streams: card.capabilities?.streaming === true, isOld: peer.protocolVersion === "0.3" };
 }
 
 export interface Letter {
@@ -89,11 +90,14 @@ export interface Letter {
   metadata?: object;
 }
 
-/** Unless it is streamed, the answer is asked for at once, so that the task's id is known while it works. */
+/**
+ * Unless it is streamed, the answer is asked for at once, so that the task's id is known while it works. No history is
+ * asked for, since that would bring the message's files back.
+ */
 export function requestOf({ parts, ...ids }: Letter, isStreamed: boolean): SendMessageRequest {
   const request = SendMessageRequest.fromJSON({
     message: { ...ids, role: Role.ROLE_USER },
-    configuration: { returnImmediately: !isStreamed },
+    configuration: { returnImmediately: !isStreamed, historyLength: 0 },
   });
   request.message?.parts.push(...parts);
   return request;

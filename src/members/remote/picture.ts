@@ -2,7 +2,7 @@ import type { TaskStatus } from "@a2a-js/sdk";
 import { type Artifact, type Message, type Part, type StreamResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
 import { sha256 } from "../../definitions/pin.ts";
-import type { RemoteRest } from "../../journal/events.ts";
+import type { RemoteEnd, RemoteRest } from "../../journal/events.ts";
 import { isFile, textIn } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 
@@ -58,6 +58,17 @@ export class Picture {
   get rest(): RemoteRest["state"] | undefined {
     if (this.reply) return "completed";
     return this.status && !this.isBehind ? RESTS[this.status.state] : undefined;
+  }
+
+  /** How it has ended for good, if it has. */
+  get end(): RemoteEnd | undefined {
+    const { rest } = this;
+    return rest === "input_required" ? undefined : rest;
+  }
+
+  /** Only `hasTaken` reads a history, which holds every file that was sent. */
+  get needsHistory(): boolean {
+    return this.#answered !== undefined;
   }
 
   get isHeld(): boolean {

@@ -1,4 +1,5 @@
 import type { Member } from "../../definitions/team.ts";
+import type { RemoteEnd } from "../../journal/events.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { head } from "../answer.ts";
 import type { Connected } from "./peer.ts";
@@ -34,21 +35,15 @@ export async function cancelRemote(
   member: Member,
   means: Means,
   id: string,
-): Promise<{ state?: "canceled"; error?: string }> {
-  const [{ asPeerError, hasCompleted }, { patiently }] = await Promise.all([
-    import("./peer.ts"),
-    import("./follow.ts"),
-  ]);
+): Promise<{ state?: RemoteEnd; error?: string }> {
+  const [{ asPeerError }, { cancel, patiently }] = await Promise.all([import("./peer.ts"), import("./follow.ts")]);
   const limit = AbortSignal.timeout(CANCEL_MS);
   try {
-    const isLate = await patiently(limit, async (signal) => {
-      const { peer } = await reach(member, means, signal);
-      return hasCompleted(await peer.cancelTask({ tenant: "", id, metadata: undefined }, { signal }));
-    });
-    return isLate ? { error: "it had completed already" } : { state: "canceled" };
+    const state = await patiently(limit, async (signal) => cancel(await reach(member, means, signal), id, signal));
+    return state === "completed" ? { error: "it had completed already" } : { state };
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
     if (circumstances.isGone) return {};
-    return { error: limit.aborted ? `it was not reached in ${CANCEL_MS / 1000} s` : head(message, 300) };
+    return { error: limit.aborted ? `it did not confirm the cancel in ${CANCEL_MS / 1000} s` : head(message, 300) };
   }
 }

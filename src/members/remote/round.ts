@@ -37,8 +37,7 @@ export class Round {
 
   /** How the peer has said that its task ended, if it has. There is then nothing to cancel. */
   get end(): RemoteEnd | undefined {
-    const { rest } = this.#picture;
-    return rest === "input_required" ? undefined : rest;
+    return this.#picture.end;
   }
 
   get #messageId(): string {

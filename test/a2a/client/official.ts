@@ -74,7 +74,7 @@ export async function startOfficial(version, binding, streaming = true) {
   const executor = {
     async execute({ taskId, contextId, task, userMessage }, bus) {
       const [ids, text] = [{ taskId, contextId }, sdk.textOf(userMessage)];
-      seen.push({ ...ids, text, isNew: !task });
+      seen.push({ ...ids, text, isNew: !task, heard: task?.history.length });
       bus.publish(sdk.task(task, ids));
       bus.publish(sdk.status(ids, "working"));
       if (text === "Hold") return new Promise((resolve) => held.set(taskId, { ids, resolve }));

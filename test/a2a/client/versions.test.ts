@@ -43,6 +43,11 @@ describe.each([
     const [asked, answer, later, other] = peer.seen;
     expect(peer.seen).toHaveLength(4);
     expect(answer).toMatchObject({ taskId: asked.taskId, contextId: asked.contextId, isNew: false });
+    // The peer still has the whole conversation, and is asked for the end of it before the answer is sent.
+    expect(answer.heard).toBe(3);
+    expect(
+      peer.requests.map(({ query, body }) => Number(query.historyLength ?? body?.params?.historyLength)),
+    ).toContain(10);
     expect(later).toMatchObject({ contextId: asked.contextId, isNew: true });
     expect(other.contextId).not.toBe(asked.contextId);
   });
