@@ -71,6 +71,7 @@ export interface RunQuery {
   /** That of its request. */
   digest?: string;
   changedSince?: number;
+  changedUntil?: number;
   /** By the last change of status, in place of the start. */
   byChange?: boolean;
   /** A run's id. Only those that come after it in the order. */

@@ -27,7 +27,16 @@ function timeOf(timestamp: string): number {
   return Number.isNaN(time) ? refuse("statusTimestampAfter is not a time.\nWrite it as 2026-01-31T09:00:00Z.") : time;
 }
 
-/** The latest change first. A page's token is the id of the task before it. */
+const NOT_A_TOKEN = "That is not a page token.\nGive the nextPageToken of the page before.";
+
+/** A token is the last task of the page before, and its time then: it may have changed and moved to the front since. */
+function placeOf(token: string): Pick<RunQuery, "before" | "changedUntil"> {
+  if (!token) return {};
+  const [, before, time] = /^(\w+)-(\d{1,15})$/.exec(token) ?? refuse(NOT_A_TOKEN);
+  return { before, changedUntil: Number(time) };
+}
+
+/** The latest change first. */
 export async function listTasks(caller: Caller, target: string, request: ListTasksRequest): Promise<ListTasksResponse> {
   const { store } = caller.worker;
   const { contextId, pageToken, statusTimestampAfter, historyLength } = request;
@@ -43,12 +52,12 @@ export async function listTasks(caller: Caller, target: string, request: ListTas
     changedSince: statusTimestampAfter ? timeOf(statusTimestampAfter) : undefined,
     ...inState(request.status),
   };
-  const query = await caller.own({ ...filter, byChange: true, before: pageToken || undefined }).catch((error) => {
+  const query = await caller.own({ ...filter, byChange: true, ...placeOf(pageToken) }).catch((error) => {
     if (!(error instanceof DeptError && error.code === "not_found")) throw error;
-    return refuse("That is not a page token.\nGive the nextPageToken of the page before.");
+    return refuse(NOT_A_TOKEN);
   });
   const rows = await store.runs({ ...query, limit: pageSize + 1 });
-  const totalSize = await store.countRuns({ ...query, before: undefined });
+  const totalSize = await store.countRuns({ ...query, before: undefined, changedUntil: undefined });
 
   const tasks: Task[] = [];
   let bytes = 0;
@@ -58,5 +67,6 @@ export async function listTasks(caller: Caller, target: string, request: ListTas
     for (const file of includeArtifacts ? standing.result.files : []) bytes += "size" in file ? file.size : 0;
     if (bytes >= MAX_PAGE_BYTES) break;
   }
-  return { tasks, pageSize, totalSize, nextPageToken: rows.length > tasks.length ? (tasks.at(-1) as Task).id : "" };
+  const last = rows.length > tasks.length ? rows[tasks.length - 1] : undefined;
+  return { tasks, pageSize, totalSize, nextPageToken: last ? `${last.run_id}-${Date.parse(last.changed_at)}` : "" };
 }

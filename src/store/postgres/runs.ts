@@ -63,6 +63,7 @@ function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
     "caller = ?": query.caller,
     "request_digest = ?": query.digest,
     "changed_at >= ?": query.changedSince,
+    "changed_at <= ?": query.changedUntil,
     "EXISTS (SELECT FROM dept.pendings WHERE run = runs.id AND verdict IS NULL AND kind = 'question') = ?":
       query.hasQuestion,
     [`(${order}) < (SELECT ${order} FROM dept.runs WHERE id = ?)`]: query.before,

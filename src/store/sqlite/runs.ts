@@ -110,6 +110,7 @@ function conditionsOf(query: Omit<RunQuery, "limit">): Conditions {
     "caller = ?": query.caller,
     "request_digest = ?": query.digest,
     "changed_at >= ?": query.changedSince,
+    "changed_at <= ?": query.changedUntil,
     [`EXISTS (${ASKS}) = ?`]: query.hasQuestion === undefined ? undefined : Number(query.hasQuestion),
     [`(${order}) < (SELECT ${order} FROM runs WHERE id = ?)`]: query.before,
   });

@@ -127,7 +127,7 @@ test("I5: a caller cannot read, change or confirm another's task or context", as
     GetTask: (id) => ({ id }),
     CancelTask: (id) => ({ id }),
     SubscribeToTask: (id) => ({ id }),
-    ListTasks: (pageToken) => ({ pageToken }),
+    ListTasks: (id) => ({ pageToken: `${id}-1` }),
     CreateTaskPushNotificationConfig: (taskId) => ({ taskId, url: rig.tools.url }),
     ListTaskPushNotificationConfigs: (taskId) => ({ taskId }),
     GetTaskPushNotificationConfig: (taskId) => ({ taskId, id: "a" }),
@@ -317,4 +317,12 @@ test("the handler works with no HTTP, and data alone meets a workflow's input sc
   const send = (data) => handler.sendMessage(SendMessageRequest.fromJSON(saying([{ data }])), new ServerCallContext());
   expect((await send({ order: 1042 })).artifacts[0].parts[0].content.value).toContain("1042");
   await expect(send({ order: "x" })).rejects.toMatchObject({ code: "usage" });
+});
+
+test("a page goes on where the one before ended, though that one's last task has changed since", async () => {
+  const { peer } = await served(await askingAgent());
+  const [oldest, middle] = [await peer.send("One"), await peer.send("Two"), await peer.send("Three")];
+  const { nextPageToken: pageToken } = await peer.list({ pageSize: 2 });
+  await peer.cancel(middle.id);
+  expect(await peer.list({ pageToken })).toMatchObject({ totalSize: 3, tasks: [{ id: oldest.id }] });
 });
