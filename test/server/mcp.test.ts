@@ -267,10 +267,10 @@ test("oversized, deep, broken, batched and too frequent requests are refused as 
     seen.push([response.status, (await response.json()).error.code]);
   }
   expect(seen).toEqual([
-    [413, -32000],
+    [413, 413],
     [400, -32600],
     [400, -32700],
     [400, -32600],
-    [429, -32000],
+    [429, 429],
   ]);
 });

@@ -4,7 +4,9 @@ import { NotJson } from "../http/body.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Env } from "../site.ts";
 
-const [PARSE_ERROR, INVALID_REQUEST, SERVER_ERROR] = [-32700, -32600, -32000];
+const PARSE_ERROR = -32700;
+/** MCP wants a server's own codes outside JSON-RPC's range, so any other refusal has its HTTP status as its code. */
+const CODES: Record<number, number | undefined> = { 400: -32600, 500: -32603 };
 
 export function mountMcp(app: Hono<Env>): void {
   const calls = new Map<string, AbortController>();
@@ -16,8 +18,9 @@ export function mountMcp(app: Hono<Env>): void {
       return await answerOverHttp(c, caller, name, calls);
     } catch (error) {
       const { status, message } = faultOf(c, error);
-      const code = error instanceof NotJson ? PARSE_ERROR : status === 400 ? INVALID_REQUEST : SERVER_ERROR;
-      return c.json({ jsonrpc: "2.0", id: null, error: { code, message } }, status);
+      const code = error instanceof NotJson ? PARSE_ERROR : (CODES[status] ?? status);
+      // Unlike plain JSON-RPC, MCP allows no null as an id.
+      return c.json({ jsonrpc: "2.0", error: { code, message } }, status);
     }
   });
 }

@@ -6,6 +6,7 @@ import {
   ResourceTemplate,
 } from "@modelcontextprotocol/server";
 import manifest from "../../../package.json" with { type: "json" };
+import { DeptError } from "../../definitions/errors.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { inputSchemaOf } from "./arguments.ts";
 import { callTeam } from "./call.ts";
@@ -47,7 +48,8 @@ export function serverOf(door: Door): McpServer {
     { description: "A file that a run handed back." },
     async ({ href }, { run, file }) => {
       const contents = await readFile(door, String(run), String(file)).catch((error) => {
-        throw new ResourceNotFoundError(href, door.explain(error));
+        const isMissing = error instanceof DeptError && error.code === "not_found";
+        throw isMissing ? new ResourceNotFoundError(href, door.explain(error)) : new Error(door.explain(error));
       });
       return { contents: [contents] };
     },

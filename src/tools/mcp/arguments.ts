@@ -23,7 +23,10 @@ function draftOf(dialect: unknown): "4" | "7" | "2019-09" | "2020-12" {
   const uri = typeof dialect === "string" ? dialect : "";
   if (uri.includes("draft-04")) return "4";
   if (/draft-0[67]/.test(uri)) return "7";
-  return uri.includes("2019-09") ? "2019-09" : "2020-12";
+  if (uri.includes("2019-09")) return "2019-09";
+  // The address with no draft in it stands for the latest.
+  if (!uri || /2020-12|json-schema\.org\/schema/.test(uri)) return "2020-12";
+  throw new Error(`Dept does not support its dialect, ${uri}`);
 }
 
 /** Servers in other languages write patterns that JavaScript cannot read. Those are left for the server to apply. */

@@ -40,8 +40,8 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
       return { result: resultOf(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      const { isLost, isPassing, hadNoEffect } = error.traits;
-      return { result: { ok: false, text: server.describe(error) }, isLost, isPassing, hadNoEffect };
+      const { isLost, isPassing, waitMs, hadNoEffect } = error.traits;
+      return { result: { ok: false, text: server.describe(error) }, isLost, isPassing, waitMs, hadNoEffect };
     }
   });
 }

@@ -71,7 +71,7 @@ export class Connection {
     this.#ready = this.#within(patience, undefined, (options) => this.#connect(options)).catch((fault: Fault) => {
       // A program that did not start would only do the same again.
       const isPassing = fault.traits.isPassing && !(this.#link instanceof StdioLink);
-      throw new Fault(fault.message, { hadNoEffect: true, isPassing });
+      throw new Fault(fault.message, { hadNoEffect: true, isPassing, waitMs: fault.traits.waitMs });
     });
     this.#ready.catch(() => {});
   }

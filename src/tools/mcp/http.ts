@@ -3,6 +3,7 @@ import { type FetchLike, INTERNAL_ERROR, StreamableHTTPClientTransport } from "@
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../policy/egress.ts";
 import { decompressed } from "../../policy/response-text.ts";
+import { retryAfterOf } from "../../policy/retry-after.ts";
 import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooMuch } from "./link.ts";
 
 const GRACE_MS = 1000;
@@ -50,6 +51,13 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
       // "See Other" follows a write that was done.
       const isLost = status === 302 || status === 303;
       throw new Fault(`answered HTTP ${status} (redirects are not followed)`, { isLost, hadNoEffect: !isLost });
+    }
+    // The SDK's errors carry no headers.
+    const waitMs = status === 429 || status === 503 ? retryAfterOf(response.headers) : undefined;
+    if (waitMs !== undefined) {
+      response.body.destroy();
+      const traits = { waitMs, isPassing: true, hadNoEffect: true, isAnswer: true };
+      throw new Fault(`answered HTTP ${status}, and asks for a wait of ${Math.ceil(waitMs / 1000)} s`, traits);
     }
     const kept = Object.entries(response.headers).filter(([name]) => /^(content-type|mcp-session-id)$/.test(name));
     return new Response(NO_BODY.includes(status) ? null : bodyOf(response, onExcess), {

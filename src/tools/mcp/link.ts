@@ -8,6 +8,8 @@ interface Traits {
   isLost?: boolean;
   /** Another try may go better. */
   isPassing?: boolean;
+  /** How long the server asked to be left before that try. */
+  waitMs?: number;
   /** The request was not sent, or was turned away before any tool ran. */
   hadNoEffect?: boolean;
   /** The server has forgotten the session. */

@@ -16,6 +16,7 @@ import { StdioLink } from "./stdio.ts";
 
 const DEFAULT_SECS = { timeout_secs: 60, start_timeout_secs: 60, idle_secs: 300 };
 const MAX_LISTINGS = 3;
+const MAX_WAIT_MS = 30_000;
 const MAX_FAULT_CHARS = 2000;
 
 /** A server as one task reaches it. Its methods throw a Fault, or the signal's reason. */
@@ -76,7 +77,9 @@ export class Server {
         );
       } catch (error) {
         if (!(error instanceof Fault && error.traits.isPassing) || tries === MAX_LISTINGS) throw error;
-        if (!error.traits.isStale) await pause(backoffMs(tries) / 2, scope.signal);
+        const { isStale, waitMs = backoffMs(tries) / 2 } = error.traits;
+        if (waitMs > MAX_WAIT_MS) throw error;
+        if (!isStale) await pause(waitMs, scope.signal);
       }
     }
   }
