@@ -1,5 +1,5 @@
 import { relative, resolve } from "node:path";
-import type { Diff, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import type { ContentBlock, Diff, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
 import { DeptError } from "../../definitions/errors.ts";
 import { excessOf } from "../../definitions/input-limits.ts";
@@ -33,10 +33,15 @@ export function merged(before: ToolCallUpdate | undefined, update: ToolCallUpdat
 
 const diffsOf = ({ content }: ToolCallUpdate): Diff[] => content?.filter((item) => item.type === "diff") ?? [];
 
+/** A link is only named. An image, audio or a binary file has no words. */
+export function wordsIn(block: ContentBlock): string {
+  if (block.type === "text") return block.text;
+  if (block.type === "resource_link") return `[${block.name}](${block.uri})`;
+  return block.type === "resource" && "text" in block.resource ? block.resource.text : "";
+}
+
 function textIn({ content }: ToolCallUpdate): string {
-  const texts = content?.map((item) =>
-    item.type === "content" && item.content.type === "text" ? item.content.text : "",
-  );
+  const texts = content?.map((item) => (item.type === "content" ? wordsIn(item.content) : ""));
   return texts?.filter(Boolean).join("\n") ?? "";
 }
 

@@ -1,5 +1,6 @@
 import { delimiter, resolve } from "node:path";
 import { type AgentCapabilities, PROTOCOL_VERSION, RequestError, type ToolCallUpdate } from "@agentclientprotocol/sdk";
+import manifest from "../../../package.json" with { type: "json" };
 import { DeptError } from "../../definitions/errors.ts";
 import { programOf } from "../../definitions/kits/coding.ts";
 import type { CodingAgent } from "../../definitions/schemas/programs.ts";
@@ -65,7 +66,11 @@ async function takeUp(link: Link, capabilities: AgentCapabilities, cwd: string, 
 
 async function greet(task: Assignment, link: Link, cwd: string): Promise<Omit<Session, "keepMs">> {
   const program = task.member.agent.coding_agent as string;
-  const hello = await link.agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+  const hello = await link.agent.request("initialize", {
+    protocolVersion: PROTOCOL_VERSION,
+    clientCapabilities: {},
+    clientInfo: { name: "dept", version: manifest.version },
+  });
   if (hello?.protocolVersion !== PROTOCOL_VERSION) {
     throw new RequestError(0, `it does not speak version ${PROTOCOL_VERSION} of the Agent Client Protocol`);
   }

@@ -16,13 +16,20 @@ export function hearCost({ cost }: Session, heard: Cost | null | undefined): voi
 
 const unrecorded = ({ reported = 0, recorded }: Session["cost"]): number => Math.max(0, reported - recorded);
 
-/** The protocol has not settled this field, so it is read with care. */
+/**
+ * The protocol has not settled this field, so it is read with care. Programs differ on whether the input holds the cached
+ * tokens and the output the thoughts, as Dept's do. The total tells.
+ */
 function usageOf(response: PromptResponse | undefined): Usage | undefined {
   const usage = isRecord(response) && "usage" in response ? response.usage : undefined;
   if (!isRecord(usage)) return undefined;
+  const count = (name: string): number => (typeof usage[name] === "number" ? usage[name] : 0);
+  const [cached, thoughts] = [count("cachedReadTokens") + count("cachedWriteTokens"), count("thoughtTokens")];
+  const apart = count("totalTokens") - count("inputTokens") - count("outputTokens");
+  const areBothApart = apart === cached + thoughts;
   return believable({
-    input_tokens: usage.inputTokens,
-    output_tokens: usage.outputTokens,
+    input_tokens: count("inputTokens") + (areBothApart || (apart === cached && apart !== thoughts) ? cached : 0),
+    output_tokens: count("outputTokens") + (areBothApart || apart === thoughts ? thoughts : 0),
     cache_read_tokens: usage.cachedReadTokens ?? undefined,
     cache_write_tokens: usage.cachedWriteTokens ?? undefined,
   } as Usage);

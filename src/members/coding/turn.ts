@@ -1,4 +1,10 @@
-import type { ContentBlock, PromptResponse, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type {
+  ContentBlock,
+  ContentChunk,
+  PromptResponse,
+  SessionUpdate,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk";
 import { messageOf } from "../../definitions/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
 import type { CallPart, CodingStop } from "../../journal/events.ts";
@@ -10,7 +16,7 @@ import { type Stage, secretStage } from "../../policy/text-stages.ts";
 import { OutsideReply } from "../outside-reply.ts";
 import { decisionOn, endCall } from "./decision.ts";
 import type { Asking, Heard } from "./link.ts";
-import { argumentsOf, merged, onlyReads, refusalOf, resultOf, subjectOf, toolOf } from "./reports.ts";
+import { argumentsOf, merged, onlyReads, refusalOf, resultOf, subjectOf, toolOf, wordsIn } from "./reports.ts";
 import { type Session, wordsOf } from "./session.ts";
 import { checkBudgets, hearCost, takeReported } from "./spending.ts";
 
@@ -26,6 +32,8 @@ export class Turn {
   readonly #maskThought: Stage;
   #reply?: OutsideReply;
   #saidBytes = 0;
+  /** Where the last words went, and the program's id for their message. */
+  #lastSaid?: { reply: OutsideReply; messageId: ContentChunk["messageId"] };
 
   constructor(task: Task, session: Session) {
     this.#task = task;
@@ -89,6 +97,18 @@ export class Turn {
     this.#open();
   }
 
+  /** A new id starts a new message, which must not run into the one before. */
+  #hearWords({ content, messageId }: ContentChunk): void {
+    const text = wordsIn(content);
+    if (!text) return;
+    const [reply, last] = [this.#open(), this.#lastSaid];
+    const gap = last?.reply === reply && last.messageId && messageId && last.messageId !== messageId ? "\n\n" : "";
+    this.#saidBytes += Buffer.byteLength(gap + text);
+    if (this.#saidBytes > MAX_PROMPT_BYTES) throw this.#excess(`wrote over ${MAX_PROMPT_BYTES / 2 ** 20} MiB of text`);
+    this.#lastSaid = { reply, messageId };
+    reply.say(gap + text);
+  }
+
   async #hear(update: SessionUpdate): Promise<void> {
     const { sessionUpdate: kind } = update;
     if (kind === "tool_call" || kind === "tool_call_update") {
@@ -100,12 +120,7 @@ export class Turn {
       checkBudgets(this.#task, this.#session);
     } else if (kind === "agent_thought_chunk" && update.content.type === "text") {
       this.#open().think(this.#maskThought(update.content.text, false));
-    } else if (kind === "agent_message_chunk" && update.content.type === "text") {
-      this.#saidBytes += Buffer.byteLength(update.content.text);
-      if (this.#saidBytes > MAX_PROMPT_BYTES)
-        throw this.#excess(`wrote over ${MAX_PROMPT_BYTES / 2 ** 20} MiB of text`);
-      this.#open().say(update.content.text);
-    }
+    } else if (kind === "agent_message_chunk") this.#hearWords(update);
   }
 
   async #hearAsking(asking: Asking): Promise<void> {
