@@ -7,11 +7,10 @@ import { contextNameOf } from "../runtime/service/caller-view.ts";
 import type { Composer } from "../runtime/service/courier.ts";
 import type { Worker } from "../runtime/worker.ts";
 
-const BASE64_MARK = "whsec_";
+const SECRET = /^whsec_((?:[A-Za-z\d+/]{4}){8,}(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?)$/;
 
 /** As the Standard Webhooks specification has it, so that its libraries can verify. */
-function signatureOf(secret: string, signed: string): string {
-  const key = secret.startsWith(BASE64_MARK) ? Buffer.from(secret.slice(BASE64_MARK.length), "base64") : secret;
+function signatureOf(key: Buffer, signed: string): string {
   return `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
 }
 
@@ -22,15 +21,18 @@ function newsIn(event: JournalEvent): object | undefined {
   return { status, degraded, output, partial: output !== null && status !== "completed", files, reason };
 }
 
-function secretIn(project: Project, variable: string): string {
+/** Only the specification's form is taken, since libraries differ on how they read any other. */
+function keyIn(project: Project, variable: string): Buffer {
   const secret = project.secrets().get(variable);
-  if (secret) return secret;
-  const remedy = "Put a long random value in the environment or in .env, and give the receiver the same.";
-  throw new DeptError("usage", `${variable} is not set, so a webhook cannot be signed.\n${remedy}`);
+  const base64 = SECRET.exec(secret ?? "")?.[1];
+  if (base64) return Buffer.from(base64, "base64");
+  const cause = secret ? "is not whsec_ and then at least 24 bytes in base64" : "is not set";
+  const remedy = 'Set it to what `echo "whsec_$(openssl rand -base64 32)"` prints, and give the receiver the same.';
+  throw new DeptError("usage", `${variable} ${cause}, so a webhook cannot be signed.\n${remedy}`);
 }
 
 export function requireWebhookSecrets({ project }: Worker): void {
-  for (const { secret_env } of project.catalog.project.value.webhooks ?? []) secretIn(project, secret_env);
+  for (const { secret_env } of project.catalog.project.value.webhooks ?? []) keyIn(project, secret_env);
 }
 
 /** A webhook that has left dept.yaml hears no more. */
@@ -55,7 +57,7 @@ export function webhookComposer(worker: Worker): Composer {
       "content-type": "application/json",
       "webhook-id": id,
       "webhook-timestamp": now,
-      "webhook-signature": signatureOf(secretIn(project, webhook.secret_env), `${id}.${now}.${body}`),
+      "webhook-signature": signatureOf(keyIn(project, webhook.secret_env), `${id}.${now}.${body}`),
     };
     return { method: "POST", url: webhook.url, headers, body };
   };

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { openWorker } from "../../src/runtime/open.ts";
 import { Courier } from "../../src/runtime/service/courier.ts";
 import { startRun } from "../../src/runtime/start.ts";
+import { webhookComposer } from "../../src/server/webhooks.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
 import { gate, listen, sendJson, until } from "../rig/server.ts";
@@ -10,8 +11,10 @@ import { gate, listen, sendJson, until } from "../rig/server.ts";
 const SECRET = `whsec_${Buffer.from("a dummy secret for this test").toString("base64")}`;
 const env = { HOOK_SECRET: SECRET };
 
-async function hooked(statusFor = () => 200) {
-  const receiver = await listen((_request, response) => sendJson(response, {}, statusFor(receiver.requests.length)));
+async function hooked(statusFor = () => 200, headers = {}) {
+  const receiver = await listen((_request, response) =>
+    sendJson(response, {}, statusFor(receiver.requests.length), headers),
+  );
   const rig = await refundTeam({
     env,
     project: (tools) => ({
@@ -54,9 +57,12 @@ test("a failed delivery is tried again under the same id, before any later news,
   expect(receiver.requests[1].headers["webhook-id"]).toBe(receiver.requests[0].headers["webhook-id"]);
 });
 
-test("a webhook with no secret, or at an address that is not allowed, stops the server from starting", async () => {
+test("a webhook with no sound secret, or at an address that is not allowed, stops the server from starting", async () => {
   const { rig, receiver } = await hooked();
   await expect(startServer(rig)).rejects.toThrow("HOOK_SECRET is not set");
+  for (const HOOK_SECRET of [SECRET.slice("whsec_".length), "whsec_c2hvcnQ=", `${SECRET}!`]) {
+    await expect(startServer(rig, { env: { HOOK_SECRET } })).rejects.toThrow("HOOK_SECRET is not whsec_");
+  }
   rig.redefine({ project: { webhooks: [{ url: receiver.url, secret_env: "HOOK_SECRET" }] } });
   await expect(startServer(rig, { env })).rejects.toThrow(/dept\.yaml:\d+.*private address/);
 });
@@ -70,6 +76,19 @@ test("a webhook that is added with no secret holds up no other", async () => {
   await server.api("POST", "/runs?wait=1", { body: { name: "team", input: "Go" } });
   await until(() => receiver.requests[0] && server.logs.find(({ error }) => error?.startsWith("UNSET is not set")));
   expect(verified()).toMatchObject([{ type: "pending.opened" }]);
+});
+
+test("a receiver that asks for a wait is left for that long", async () => {
+  const { rig, receiver } = await hooked(() => 429, { "retry-after": "600" });
+  const worker = await openWorker({ dir: rig.dir, env });
+  onTestFinished(() => worker.close());
+  await (await startRun(worker, "team", "Go", {})).result();
+  const giveBack = vi.spyOn(worker.store.subscriptions, "giveBack");
+  const courier = new Courier(worker, "webhook", webhookComposer(worker), { failed() {} });
+  await courier.round();
+  await until(() => giveBack.mock.calls.length > 0);
+  await courier.stop();
+  expect(giveBack.mock.calls[0][1]).toBeGreaterThanOrEqual(receiver.requests[0].at + 600_000);
 });
 
 test("rounds that overlap start no more deliveries than there are places", async () => {

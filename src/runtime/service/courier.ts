@@ -3,10 +3,11 @@ import { messageOf } from "../../definitions/errors.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { isNews, type Subscriber, type Subscription } from "../../journal/subscription-store.ts";
 import type { Outgoing } from "../../policy/egress.ts";
+import { retryAfterOf } from "../../policy/retry-after.ts";
 import type { Worker } from "../worker.ts";
 
 const AT_ONCE = 16;
-const TIMEOUT_MS = 10_000;
+const TIMEOUT_MS = 15_000;
 /** Longer than a delivery can take, so only one that died with its process is taken again. */
 const HOLD_MS = TIMEOUT_MS + 5000;
 const LONGEST_WAIT_MS = 3_600_000;
@@ -15,6 +16,13 @@ const MAX_FAILURES = 84;
 
 /** The request that tells a subscriber of one event, or nothing when it is not to hear of that one. */
 export type Composer = (subscription: Subscription, event: JournalEvent) => Promise<Outgoing | undefined>;
+
+interface Failure {
+  cause: string;
+  isFinal: boolean;
+  /** How long the receiver asked to be left. */
+  waitMs?: number;
+}
 
 export interface CourierLog {
   failed(subscription: Subscription, cause: string, isGivenUp: boolean): void;
@@ -63,12 +71,15 @@ export class Courier {
   }
 
   /** Gives why it failed, if it did. */
-  async #send(request: Outgoing): Promise<{ cause: string; isFinal: boolean } | undefined> {
+  async #send(request: Outgoing): Promise<Failure | undefined> {
     const { project } = this.#worker;
     const options = { isWrite: true, timeoutMs: TIMEOUT_MS, maxBytes: 1024, signal: this.#stopping.signal };
     const exchange = await project.egress(project.secrets()).send(request, options);
     if (!exchange.answered) return { cause: exchange.error, isFinal: exchange.refused === true };
-    return exchange.status < 300 ? undefined : { cause: `HTTP ${exchange.status}`, isFinal: exchange.status === 410 };
+    const { status, headers } = exchange;
+    return status < 300
+      ? undefined
+      : { cause: `HTTP ${status}`, isFinal: status === 410, waitMs: retryAfterOf(headers) };
   }
 
   /** One event at a time. The subscription stays due while it has more. */
@@ -77,14 +88,14 @@ export class Courier {
     const event = (await store.read(subscription.run, subscription.told)).find(isNews) as JournalEvent;
     const fault = await this.#compose(subscription, event).then(
       (request) => request && this.#send(request),
-      (error) => ({ cause: messageOf(error), isFinal: false }),
+      (error): Failure => ({ cause: messageOf(error), isFinal: false }),
     );
     if (fault && this.#stopping.signal.aborted) return store.subscriptions.giveBack(subscription, 0);
     const failures = subscription.failures + 1;
     const isOver = !fault || fault.isFinal || failures >= MAX_FAILURES;
     if (fault) this.#log.failed(subscription, fault.cause, isOver);
     if (isOver) return store.subscriptions.giveBack({ ...subscription, told: event.id, failures: 0 }, 0);
-    const waitMs = Math.min(LONGEST_WAIT_MS, 1000 * 2 ** (failures - 1));
+    const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(fault.waitMs ?? 0, 1000 * 2 ** (failures - 1)));
     return store.subscriptions.giveBack({ ...subscription, failures }, Date.now() + waitMs);
   }
 
