@@ -301,3 +301,13 @@ test.each([
     stderr: expect.stringContaining(cause),
   });
 });
+
+test.each([
+  ["http/json", JSON.stringify({ partialSuccess: { rejectedSpans: "2", errorMessage: "private" } })],
+  ["http/protobuf", Buffer.from([0x0a, 2, 0x08, 2])],
+])("spans that a collector rejects in a success over %s are warned of, and not sent again", async (protocol, body) => {
+  const env = { OTEL_EXPORTER_OTLP_PROTOCOL: protocol, OTEL_METRICS_EXPORTER: "none" };
+  const { cli, collector } = await traced({ env, answer: (_request, response) => response.writeHead(200).end(body) });
+  expect((await cli("run", "a", "Go")).stderr).toContain("did not take some traces (it rejected 2)");
+  expect(collector.requests).toMatchObject([{ headers: { "user-agent": expect.stringMatching(/^dept-agents\//) } }]);
+});

@@ -25,7 +25,10 @@ const PROVIDER_NAMES: Record<string, string | undefined> = {
 function serverAt(address: string | undefined): Attributes {
   if (!address || !URL.canParse(address)) return {};
   const { hostname, port, protocol } = new URL(address);
-  return { "server.address": hostname, "server.port": Number(port) || (protocol === "https:" ? 443 : 80) };
+  return {
+    "server.address": hostname.replace(/^\[|\]$/g, ""),
+    "server.port": Number(port) || (protocol === "https:" ? 443 : 80),
+  };
 }
 
 function operation(of: Heading["of"], name: string, subject: string, attributes: Attributes): Heading {

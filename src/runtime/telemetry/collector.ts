@@ -3,11 +3,13 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
+import manifest from "../../../package.json" with { type: "json" };
 import { backoffMs, pause } from "../../policy/halt.ts";
 import { retryAfterOf } from "../../policy/retry-after.ts";
 import type { Destination } from "./settings.ts";
 
 const MAX_TRIES = 5;
+const MAX_ANSWER_BYTES = 64 * 1024;
 const PASSING = [429, 502, 503, 504];
 
 export interface Ending {
@@ -24,32 +26,44 @@ interface Refusal {
   waitMs?: number;
 }
 
+/** How many items the collector's answer says that it has dropped. */
+export type RejectedIn = (answer: Uint8Array) => number;
+
 /** Posts OTLP. The SDK's own transport cannot be stopped while it retries, and so would hold a command open. */
 export class Collector {
   readonly #to: Destination;
   readonly #ending: Ending;
+  readonly #rejectedIn: RejectedIn;
   readonly #client: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(to: Destination, ending: Ending) {
+  constructor(to: Destination, ending: Ending, rejectedIn: RejectedIn) {
     const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
     this.#to = to;
     this.#ending = ending;
+    this.#rejectedIn = rejectedIn;
     this.#client = to.url.protocol === "https:" ? https : http;
     this.#agent = new this.#client.Agent({ keepAlive: true, ...Object.fromEntries(pems) });
     ending.over.addEventListener("abort", () => this.#agent.destroy());
   }
 
-  #post(body: Uint8Array, signal: AbortSignal): Promise<IncomingMessage> {
+  #post(body: Uint8Array, signal: AbortSignal): Promise<[IncomingMessage, Buffer]> {
     const { url, headers: given, isJson, isGzipped } = this.#to;
     const headers = {
+      "user-agent": `${manifest.name}/${manifest.version}`,
       ...given,
       "content-type": isJson ? "application/json" : "application/x-protobuf",
       ...(isGzipped && { "content-encoding": "gzip" }),
     };
     return new Promise((resolve, reject) => {
       const request = this.#client.request(url, { method: "POST", headers, agent: this.#agent, signal });
-      request.on("response", (response) => response.once("close", () => resolve(response)).resume());
+      request.on("response", (response) => {
+        let answer = Buffer.alloc(0);
+        response.on("data", (chunk: Buffer) => {
+          if (answer.length < MAX_ANSWER_BYTES) answer = Buffer.concat([answer, chunk]);
+        });
+        response.once("close", () => resolve([response, answer]));
+      });
       request.on("error", reject).end(body);
     });
   }
@@ -58,8 +72,12 @@ export class Collector {
     const { over } = this.#ending;
     try {
       over.throwIfAborted();
-      const { statusCode = 0, headers } = await this.#post(body, timeout);
-      if (statusCode < 300) return undefined;
+      const [{ statusCode = 0, headers }, answer] = await this.#post(body, timeout);
+      if (statusCode < 300) {
+        // What was partly taken must not be sent again.
+        const rejected = this.#rejectedIn(answer);
+        return rejected > 0 ? { cause: `it rejected ${rejected}` } : undefined;
+      }
       return { cause: `HTTP ${statusCode}`, isPassing: PASSING.includes(statusCode), waitMs: retryAfterOf(headers) };
     } catch (error) {
       if (timeout.aborted || over.aborted) return { cause: "no answer in time" };

@@ -25,7 +25,11 @@ const SCOPE = { name: manifest.name, version: manifest.version };
 /** The collector's own time limit always comes first. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
-type Serializer<Data> = otlp.ISerializer<Data, unknown>;
+interface Answer {
+  partialSuccess?: { rejectedSpans?: number; rejectedDataPoints?: number };
+}
+
+type Serializer<Data> = otlp.ISerializer<Data, Answer>;
 
 interface Exporter<Data> {
   export(data: Data, done: (result: { code: number }) => void): void;
@@ -34,6 +38,16 @@ interface Exporter<Data> {
 }
 
 const timeOf = (ms: number): HrTime => [Math.floor(ms / 1000), (ms % 1000) * 1e6];
+
+/** An answer that cannot be read still came with a status of success. */
+function rejectedIn<Data>(serializer: Serializer<Data>, answer: Uint8Array): number {
+  try {
+    const { rejectedSpans, rejectedDataPoints } = serializer.deserializeResponse(answer).partialSuccess ?? {};
+    return Number(rejectedSpans ?? rejectedDataPoints ?? 0);
+  } catch {
+    return 0;
+  }
+}
 
 /** Each has its own id, since two that counted under one would overwrite each other's sums. */
 function resourceOf(env: Env): Resource {
@@ -120,10 +134,12 @@ export class Sdk {
   #exporter<Data>(signal: Signal, protobuf: Serializer<Data>, json: Serializer<Data>): Exporter<Data> | undefined {
     const to = destinationOf(this.#host, signal);
     if (!to) return undefined;
-    const collector = new Collector(to, { begun: this.#begun.signal, over: this.#over.signal });
+    const serializer = to.isJson ? json : protobuf;
+    const ending = { begun: this.#begun.signal, over: this.#over.signal };
+    const collector = new Collector(to, ending, (answer) => rejectedIn(serializer, answer));
     const sending = new Set<Promise<void>>();
     const send = async (data: Data): Promise<void> => {
-      const cause = await collector.send((to.isJson ? json : protobuf).serializeRequest(data) ?? new Uint8Array());
+      const cause = await collector.send(serializer.serializeRequest(data) ?? new Uint8Array());
       if (cause)
         this.#warn(
           `The collector at ${to.url.origin} did not take some ${signal} (${cause}).\nCheck that it is up, and its headers.`,
