@@ -1,6 +1,6 @@
 import { callersOf, peerTasksOver, spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
-import { Halt, pause, unlessAborted } from "./halt.ts";
+import { Halt, pause } from "./halt.ts";
 import { type Limit, limitReason, stopAt, tidy } from "./limits.ts";
 import type { Task } from "./task.ts";
 import { EVAL_BUDGET, evaluationPool } from "./trial.ts";
@@ -156,7 +156,7 @@ export class Budget {
         .filter((room) => room.outputTokens < call.outputTokens)
         .sort((a, b) => a.outputTokens - b.outputTokens);
       if (short.some(({ mayGrow }) => mayGrow)) {
-        await unlessAborted(new Promise<void>((wake) => this.#waiting.push(wake)), signal);
+        await task.scope.queued(new Promise((wake) => this.#waiting.push(wake)));
         continue;
       }
       const [tightest] = short;
@@ -169,6 +169,7 @@ export class Budget {
         return reservation;
       }
       reservation.release();
+      // The clock runs meanwhile, since nothing else in this run bounds a wait for other runs.
       if (shared.mayGrow) shared = await pause(SHARED_POLL_MS, signal).then(() => undefined);
     }
   }

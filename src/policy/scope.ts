@@ -165,6 +165,12 @@ export class Scope {
     }
   }
 
+  /** The calling strand, which holds the slot, waits its turn behind other tasks. It keeps the slot, but not the time. */
+  async queued(turn: Promise<void>): Promise<void> {
+    this.#tick(-1, this.#member);
+    await unlessAborted(turn, this.signal).finally(() => this.#tick(1, this.#member));
+  }
+
   /** Call before any work: it waits for a slot, and throws if the scope has been aborted. */
   async hold(): Promise<void> {
     this.signal.throwIfAborted();

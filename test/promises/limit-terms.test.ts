@@ -3,7 +3,7 @@ import { call, delegate } from "../rig/model-server.ts";
 import { driver, dynamicPlanner, plan, step } from "../rig/modes.ts";
 import { hub, pipeline, setUp } from "../rig/project.ts";
 import { never, until } from "../rig/server.ts";
-import { READ_ONLY } from "../rig/tool-server.ts";
+import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 
 // What each limit counts, and what it leaves out. Every reply here is scripted.
 
@@ -69,6 +69,32 @@ test("timeout_secs leaves out the time in which no process had the run", async (
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 86_400_000, shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
   expect(await (await (await rig.open()).resume(id)).result()).toMatchObject({ ...COMPLETE, output: "B" });
+});
+
+test("timeout_secs leaves out a wait for the room that another call holds in the budget", async () => {
+  const now = performance.now.bind(performance);
+  const answerMinutesLater = () => {
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 700_000);
+    onTestFinished(() => clock.mockRestore());
+    return "A";
+  };
+  const rig = await setUp({
+    project: { prices },
+    team: hub(["boss", "a", { alias: "b", timeout_secs: 600 }], { limits: { max_budget_usd: 0.5 } }),
+    agents: ({ tool }) => ({
+      boss: { model: "lab/free" },
+      a: { max_output_tokens: 1000 },
+      b: { max_output_tokens: 1000, tools: [tool("pay", GATED)] },
+    }),
+    // The clock of b is looked at again when it goes on after the approval.
+    replies: {
+      boss: [{ calls: [delegate("a"), delegate("b")] }, "Done"],
+      a: answerMinutesLater,
+      b: [call("pay"), "B"],
+    },
+  });
+  const { dept, result } = await rig.run();
+  expect(await (await dept.approve(result.pending[0].id)).result()).toMatchObject(COMPLETE);
 });
 
 test("a dynamic planner may plan again twice, unless its department says otherwise", async () => {
