@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const ON_BOTH_STORES = [
-  "test/store/*.test.ts",
+  "test/{store,formats}/*.test.ts",
   "test/server/{lifecycle,webhooks}.test.ts",
   "test/promises/approvals.test.ts",
 ];
@@ -14,6 +14,13 @@ export default defineConfig({
     projects: [
       { test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/full/**"], testTimeout: 90_000 } },
       { test: { name: "full", include: ["test/full/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 900_000 } },
+      {
+        test: {
+          name: "formats",
+          include: process.env.WRITE_FORMAT ? ["test/formats/write.ts"] : [],
+          testTimeout: 600_000,
+        },
+      },
       {
         test: {
           name: "postgres",

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { inject } from "vitest";
 
-const postgres = () => import("../full/postgres/cluster.mjs");
+export const postgres = () => import("../full/postgres/cluster.mjs");
 
 /** A new database under the test project "postgres". Otherwise nothing, which means the folder's SQLite file. */
 export async function newStoreAddress() {

@@ -12,7 +12,7 @@ const DEBIAN = "/usr/lib/postgresql";
 const NOBODY = 65_534;
 export const PASSWORD = "dummy-database-password";
 
-function findPrograms() {
+export function findPrograms() {
   const ofDebian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : [];
   const found = [...ofDebian, ...(process.env.PATH ?? "").split(delimiter)]
     .map((folder) => join(folder, "initdb"))
