@@ -23,6 +23,8 @@ import type {
 
 export type * from "./values.ts";
 
+// A field that is marked internal is stored like any other, but is left out of the package's types.
+
 /** The version of these events and of the keys in them. Each run records the one that it was written in. */
 export const FORMAT = 1;
 
@@ -31,7 +33,7 @@ export interface Fork {
   run: string;
   /** The task that is run again. */
   task: string;
-  /** The run that all the forks before it go back to. */
+  /** @internal The run that all the forks before it go back to. */
   family: string;
   /** In place of the brief that the task would be given. */
   brief?: string;
@@ -51,12 +53,14 @@ export interface RunStarted {
   vars: Record<string, string>;
   model?: string;
   limits: LimitOverrides;
-  /** The models that were objects in the process that started it. */
+  /** @internal The models that were objects in the process that started it. */
   host_models: string[];
   files?: Attachment[];
   /** Whose grant it runs under. Absent when the operator started it. */
   caller?: string;
+  /** @internal */
   request?: RequestFacts;
+  /** @internal */
   trial?: Trial;
   fork?: Fork;
 }
@@ -65,7 +69,12 @@ export type RunEventBody =
   | RunStarted
   | { type: "run.waiting" }
   | { type: "run.changed"; limits: LimitOverrides; definition?: string }
-  | { type: "run.reopened"; cause: "resume" | "retry"; tasks: Reopening[] }
+  | {
+      type: "run.reopened";
+      cause: "resume" | "retry";
+      /** @internal */
+      tasks: Reopening[];
+    }
   | ({ type: "step.ended" } & StepSummary)
   | { type: "run.ended"; outcome: Outcome };
 
@@ -78,8 +87,10 @@ export interface ModelRequested {
   /** Those whose quotas it counts against, the outermost first. */
   callers?: string[];
   model: string;
+  /** @internal */
   reserved: Usage;
   reserved_usd: number;
+  /** @internal */
   bytes: number;
   /** Some history was cut or left out to fit. The journal keeps all of it. */
   trimmed?: boolean;
@@ -138,7 +149,12 @@ export type CodingEventBody =
   /** `resumed`: the session held what came before, so that was not told again. */
   | { type: "coding.prompted"; program: string; session: string; resumed: boolean }
   /** A person's decision is about to reach it. An approval of this subject is now used up. */
-  | { type: "coding.answered"; call: string; subject: string }
+  | {
+      type: "coding.answered";
+      call: string;
+      /** @internal */
+      subject: string;
+    }
   /** Its program ended in the middle of a turn, which is now in doubt. */
   | { type: "coding.lost"; error: string }
   | { type: "coding.stopped"; stop_reason: CodingStop; text?: string };
@@ -147,6 +163,7 @@ export type CodingEventBody =
 export interface Summary {
   /** Empty when the model gave none. Nothing is then replaced. */
   text: string;
+  /** @internal */
   covers: number;
 }
 
@@ -154,10 +171,11 @@ export interface ModelReplied extends Charge {
   type: "model.replied";
   parts: Part[];
   finish: Finish;
-  /** Output rails do not see reasoning, so under them it is kept for the model alone. */
+  /** @internal Output rails do not see reasoning, so under them it is kept for the model alone. */
   hide_reasoning?: boolean;
   /** The limit that made this the task's last reply. */
   limit?: Reason;
+  /** @internal */
   remote?: RemoteRest;
   /** The reply was asked for to compact the history. It has no parts, and is no turn. */
   summary?: Summary;
@@ -169,8 +187,9 @@ export interface ModelFailed extends Charge {
   error: string;
   text: string;
   next: "retry" | "shrink" | "fallback" | "end" | "lost";
-  /** The smaller sizes to try, after an overflow. */
+  /** @internal The smaller sizes to try, after an overflow. */
   max_bytes?: number;
+  /** @internal */
   max_output_tokens?: number;
 }
 
@@ -182,7 +201,7 @@ export interface TaskStarted {
   call?: string;
   /** It works in the background, under its caller's `sub_agents`. */
   spawned?: boolean;
-  /** Tasks that fell short, and that this one goes on from. They are never retried after that. */
+  /** @internal Tasks that fell short, and that this one goes on from. They are never retried after that. */
   builds_on?: string[];
   /** For a peer's task: the agent whose grant allows it, as `agent:<slug>`. */
   caller?: string;
@@ -194,7 +213,7 @@ export interface ToolStarted {
   tool: string;
   effect: Effect;
   arguments: Record<string, unknown>;
-  /** For an HTTP write: a hash of its method and address, by which a fork knows it under another name. */
+  /** @internal For an HTTP write: a hash of its method and address, by which a fork knows it under another name. */
   target?: string;
 }
 
@@ -202,9 +221,22 @@ export type TaskEventBody =
   | TaskStarted
   /** Its reply was not its last: it waits for these children, and will be woken. */
   | { type: "task.paused"; children: string[] }
-  | { type: "task.retried"; tasks: Reopening[] }
-  | { type: "task.noted"; mail: string; text: string }
-  | { type: "task.canceling"; mail: string }
+  | {
+      type: "task.retried";
+      /** @internal */
+      tasks: Reopening[];
+    }
+  | {
+      type: "task.noted";
+      /** @internal */
+      mail: string;
+      text: string;
+    }
+  | {
+      type: "task.canceling";
+      /** @internal */
+      mail: string;
+    }
   /** `limit` is the run-wide limit that a result in it met. */
   | { type: "task.told"; kind: NoticeKind; text: string; files?: GivenFile[]; limit?: Reason }
   | { type: "task.ended"; outcome: Outcome }
@@ -218,10 +250,22 @@ export type TaskEventBody =
   /** The workspace files that the call hands on, by path, as they were when it was made. */
   | { type: "tool.took"; call: string; files: Record<string, Attachment> }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
-  | { type: "pending.opened"; call?: string; subject: string; pending: Pending }
+  | {
+      type: "pending.opened";
+      call?: string;
+      /** @internal */
+      subject: string;
+      pending: Pending;
+    }
   | { type: "pending.closed"; pending_id: string; decision: Decision }
   /** Someone who may not approve has tried to. */
-  | { type: "approval.refused"; mail: string; pending_id: string; by: string }
+  | {
+      type: "approval.refused";
+      /** @internal */
+      mail: string;
+      pending_id: string;
+      by: string;
+    }
   | { type: "rail.blocked"; rule: string };
 
 export interface Origin {
@@ -238,7 +282,7 @@ export type JournalEvent = EventBody & {
   id: number;
   /** Milliseconds since the epoch. */
   at: number;
-  /** The working time so far, in milliseconds, of the task, each of its ancestors and the run. */
+  /** @internal The working time so far, in milliseconds, of the task, each of its ancestors and the run. */
   clocks?: number[];
   /** In a fork: it is a copy, at no cost, of what happened in this run. */
   reused?: string;
