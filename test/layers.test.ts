@@ -35,3 +35,23 @@ test("imports point only down the layers", () => {
   );
   expect(upward).toEqual([]);
 });
+
+// A second way out would be a way round the gates, the budget or the address rules.
+test.each([
+  ["starts a program", /"node:child_process"/, ["policy/programs.ts"]],
+  ["asks a model", /\.stream\(/, ["members/stream-reply.ts", "models/registry.ts", "models/stale-reasoning.ts"]],
+  [
+    "opens a connection to a tool, an agent or a model",
+    /createAgent\(/,
+    ["models/http.ts", "policy/connections.ts", "policy/egress.ts"],
+  ],
+  [
+    "loads another HTTP client",
+    /(?<![.\w]|async )fetch\(|^import (?!type).*"(undici|node:https|node:tls)"/m,
+    ["runtime/telemetry/collector.ts"],
+  ],
+  ["writes to a journal's store", /[sS]tore\.append\(/, ["journal/journal.ts"]],
+])("only the known files hold code that %s", (_what, pattern, known) => {
+  const found = files.filter((file) => pattern.test(readFileSync(join("src", file), "utf8")));
+  expect(found.map((file) => file.replaceAll(sep, "/")).sort()).toEqual(known);
+});

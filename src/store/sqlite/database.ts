@@ -62,6 +62,8 @@ export class Database {
     // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
     // The log is merged at 4 MB, as it would be with the usual pages.
     this.#connection.exec("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 4000");
+    // On macOS a plain sync stops at the drive's cache.
+    this.#connection.exec("PRAGMA fullfsync = ON");
     // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
     for (let tries = 1; ; tries++) {
       try {
