@@ -1,9 +1,11 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { defineConfig, type Rolldown } from "tsdown";
 
 type Graph = Rolldown.ChunkingContext;
 
 const entry = { index: "src/index.ts", cli: "src/cli/main.ts" };
+/** Every command needs these, and each is dozens of small files. */
+const BUNDLED = ["zod", "encoding-sniffer", "@exodus/bytes"];
 
 /** Whether the module loads as soon as `file` does, and not at a later `import()`. */
 function loadsWith(file: string, id: string, graph: Graph): boolean {
@@ -26,9 +28,9 @@ export default defineConfig({
   target: "node20.19",
   fixedExtension: false,
   dts: { entry: "src/index.ts" },
-  deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: ["zod"] },
-  // The bundled library's notice must go with it.
-  copy: [{ from: "node_modules/zod/LICENSE", rename: "LICENSE-zod" }],
+  deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: BUNDLED },
+  // A bundled library's notice must go with it.
+  copy: BUNDLED.map((name) => ({ from: `node_modules/${name}/LICENSE`, rename: `LICENSE-${basename(name)}` })),
   outputOptions: { codeSplitting: { groups } },
   logLevel: "warn",
 });

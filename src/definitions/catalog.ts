@@ -56,7 +56,8 @@ async function loadEnv(dir: string | undefined, env: Env): Promise<Env> {
   if (dir === undefined || !existsSync(join(dir, ".env")) || isFolder(join(dir, ".env"))) return env;
   const text = await readTextFile(join(dir, ".env"), ".env", MAX_FILE_BYTES);
   const { parse } = await import("dotenv");
-  return { ...parse(text), ...Object.fromEntries(Object.entries(env).filter(([, value]) => value)) };
+  // The default parser takes quadratic time over blank lines.
+  return { ...parse(text, { fast: true }), ...Object.fromEntries(Object.entries(env).filter(([, value]) => value)) };
 }
 
 async function loadProject(options: CatalogOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {

@@ -17,8 +17,9 @@ function checkPlaceholders(template: unknown, parameters: string[], report: Repo
     for (const [key, inner] of Object.entries(template)) checkPlaceholders(inner, parameters, within(report, key));
     return;
   }
+  const doubled = new Set(template.match(/\{\{[^{}]+\}\}/g));
   for (const name of new Set(placeholdersOf(template))) {
-    if (template.includes(`{{${name}}}`)) {
+    if (doubled.has(`{{${name}}}`)) {
       report.error([], `{{${name}}} has double braces.`, `Write {${name}}.`);
     } else if (!varNameOf(name) && !parameters.includes(name)) {
       report.error([], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));

@@ -1,2 +1,3 @@
-export const FILE_NAME = /^[^\p{C}/\\]{1,200}$/u;
+/** Of the invisible characters it may hold the two joiners, which Persian, Indic scripts and emoji are spelt with. */
+export const FILE_NAME = /^(?:[^\p{C}/\\]|\p{Join_Control}){1,200}$/u;
 export const MEDIA_TYPE = /^[\w.+-]{1,100}\/[\w.+-]{1,100}$/;

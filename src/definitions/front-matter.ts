@@ -1,6 +1,6 @@
-import { isRecord } from "./input-limits.ts";
+import { excessOf, isRecord } from "./input-limits.ts";
 import { parseYaml } from "./parse-yaml.ts";
-import { SyntaxProblem } from "./source.ts";
+import { ExcessProblem, SyntaxProblem } from "./source.ts";
 
 export interface FrontMatter {
   data: Record<string, unknown>;
@@ -27,10 +27,12 @@ const SPEAKERS = /^([Uu]ser|[Aa]ssistant|Context|Examples?)$/;
 function strictly(text: string): { data: Record<string, unknown>; lineOf(key: string): number } | undefined {
   try {
     const { value, lineOf } = parseYaml("", text, "YAML");
+    const excess = excessOf(value);
+    if (excess) throw new ExcessProblem(1, `The front matter ${excess}.`, "Simplify it.");
     const data = value ?? {};
     return isRecord(data) ? { data, lineOf: (key) => (key in data ? lineOf([key]) : 1) } : undefined;
   } catch (error) {
-    if (error instanceof SyntaxProblem) return undefined;
+    if (error instanceof SyntaxProblem && !(error instanceof ExcessProblem)) return undefined;
     throw error;
   }
 }
@@ -83,7 +85,7 @@ export function parseFrontMatter(text: string): FrontMatter | undefined {
     .slice(end + 1)
     .join("\n")
     .trim();
-  const strict = strictly(lines.slice(0, end).join("\n"));
+  const strict = strictly(`${lines.slice(0, end).join("\n")}\n`);
   if (strict) return { ...strict, body, isLoose: false };
   const entries = entriesOf(lines.slice(start + 1, end), start + 2);
   return {

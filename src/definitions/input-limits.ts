@@ -5,6 +5,9 @@ export const MAX_ATTACHMENTS = 16;
 export const MAX_NESTING = 32;
 export const MAX_VALUES = 200_000;
 
+export const sizeOf = (bytes: number): string =>
+  bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
+
 /** Says why a parsed value is too big to walk safely. It also ends on cycles. */
 export function excessOf(root: unknown): string | undefined {
   let values = 0;

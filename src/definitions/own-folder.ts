@@ -1,7 +1,9 @@
-import { constants, type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { constants, type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, posix, relative, resolve, sep, win32 } from "node:path";
 import { DeptError, messageOf } from "./errors.ts";
+import { sizeOf } from "./input-limits.ts";
+import { textIn } from "./read-text.ts";
 
 const MAX_ENTRIES = 50_000;
 const MAX_DEPTH = 32;
@@ -30,6 +32,12 @@ export function whyUnread(error: unknown): string {
   return `cannot be read (${(error as NodeJS.ErrnoException).code ?? messageOf(error)})`;
 }
 
+/** A path that a file names, with forward slashes, and its accents composed or not as they are under `base`. */
+export function asOnDisk(base: string, written: string): string {
+  const path = written.replaceAll("\\", "/");
+  return [path, path.normalize("NFC"), path.normalize("NFD")].find((form) => existsSync(resolve(base, form))) ?? path;
+}
+
 /**
  * Finds the folder that the manifest `file` names. A manifest may come from a stranger, so the folder must lie within
  * the agent's own, or the project's for an agent that has none, and be neither hidden nor one of Dept's: as written, and
@@ -51,7 +59,7 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
     }
   };
   if (win32.isAbsolute(written) || written.startsWith("~/")) refuse("is not relative", `Write its path from ${bound}.`);
-  const path = written.replaceAll("\\", "/");
+  const path = asOnDisk(base, written);
   vet(relative(base, resolve(base, path)));
   let real: string;
   try {
@@ -107,10 +115,15 @@ export async function readOwnFile(root: string, file: string, maxBytes: number):
   try {
     const stats = await handle.stat();
     if (!stats.isFile()) throw new DeptError("usage", "is not a plain file");
-    const most = maxBytes < 2 ** 20 ? `${maxBytes / 2 ** 10} KiB` : `${maxBytes / 2 ** 20} MiB`;
-    if (stats.size > maxBytes) throw new DeptError("too_large", `is larger than ${most}`);
+    if (stats.size > maxBytes) throw new DeptError("too_large", `is larger than ${sizeOf(maxBytes)}`);
     return await handle.readFile();
   } finally {
     await handle.close();
   }
+}
+
+export async function readOwnText(root: string, file: string, maxBytes: number, isHtml = false): Promise<string> {
+  const text = textIn(await readOwnFile(root, file, maxBytes), { isHtml });
+  if (text === undefined) throw new DeptError("usage", "is not UTF-8 text");
+  return text;
 }

@@ -1,4 +1,5 @@
 import {
+  Composer,
   type Document,
   isCollection,
   isMap,
@@ -7,13 +8,12 @@ import {
   isSeq,
   LineCounter,
   type Pair,
-  parseDocument,
   visit,
   type YAMLMap,
 } from "yaml";
 import { messageOf } from "./errors.ts";
 import { type Path, type Source, SyntaxProblem } from "./source.ts";
-import { refuseBadAliases, refuseDeepNesting } from "./yaml-limits.ts";
+import { refuseBadAliases, tokensWithinLimits } from "./yaml-limits.ts";
 
 const REMEDIES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
@@ -53,27 +53,47 @@ function refuseTags(document: Document, lineAt: LineAt): void {
   });
 }
 
-/** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
-export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): Source {
-  refuseDeepNesting(text);
-  const lineCounter = new LineCounter();
-  const lineAt: LineAt = (node) => (isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined);
-  const document = parseDocument(text, {
-    lineCounter,
+interface Fault {
+  offset: number;
+  code: string;
+  message: string;
+}
+
+function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): { document: Document; fault?: Fault } {
+  const composer = new Composer({
     schema: format === "JSON" ? "json" : "core",
     merge: format === "YAML",
-    prettyErrors: false,
     logLevel: "error",
     // The library's own check takes quadratic time.
     uniqueKeys: false,
   });
-  refuseTags(document, lineAt);
+  // The library would make an Error of each of a million faults, and only the first is told.
+  const hooks = composer as unknown as { onError(...fault: [unknown, string, string, isWarning?: boolean]): void };
+  const note = hooks.onError;
+  let hasError = false;
+  hooks.onError = (at, code, message, isWarning) => {
+    if (hasError || isWarning) return;
+    hasError = true;
+    note(at, code, message);
+  };
+  const [first, second] = composer.compose(tokensWithinLimits(text, lines), true, text.length);
+  const document = first as Document;
   const [error] = document.errors;
-  if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    const cause = error.code === "MULTIPLE_DOCS" ? "it holds a second document" : error.message.slice(0, 200);
-    const remedy = REMEDIES[error.code] ?? `Correct the ${format} at or just before this line.`;
-    throw new SyntaxProblem(line, `This is not valid ${format}: ${cause}.`, remedy);
+  if (error) return { document, fault: { offset: error.pos[0], code: error.code, message: error.message } };
+  const message = "it holds a second document";
+  return { document, fault: second && { offset: second.range[0], code: "MULTIPLE_DOCS", message } };
+}
+
+/** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
+export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): Source {
+  const lines = new LineCounter();
+  const lineAt: LineAt = (node) => (isNode(node) && node.range ? lines.linePos(node.range[0]).line : undefined);
+  const { document, fault } = compose(text, format, lines);
+  refuseTags(document, lineAt);
+  if (fault) {
+    const remedy = REMEDIES[fault.code] ?? `Correct the ${format} at or just before this line.`;
+    const message = `This is not valid ${format}: ${fault.message.slice(0, 200)}.`;
+    throw new SyntaxProblem(lines.linePos(fault.offset).line, message, remedy);
   }
 
   refuseBadAliases(document, lineAt);

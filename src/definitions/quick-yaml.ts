@@ -1,10 +1,12 @@
 import { CORE_SCHEMA, load } from "js-yaml";
-import { isRecord, MAX_NESTING } from "./input-limits.ts";
+import { isRecord, MAX_FILE_BYTES, MAX_NESTING } from "./input-limits.ts";
 import { parseYaml } from "./parse-yaml.ts";
 import { type Source, SyntaxProblem } from "./source.ts";
 
 /** Tags, anchors, merges, explicit keys, directives, tabs and the like, on which the two readers may differ. */
-const UNUSUAL = /(?:^|[\s,[{:])(?:[!&?]|<<)|^(?:%|\.\.\.)|\n---|[\t\u0085\ufeff]|[|>][+-]?\d|\\\n/m;
+const UNUSUAL = /(?:^|[\s,[{:])(?:[!&?]|<<)|^(?:%|\.\.\.)|\n---|[\t\r\u0085\ufeff]|[|>](?:\+|-?\d)|\\\n/m;
+/** A number too large to hold, which only one of them takes for text. */
+const HUGE = /[\d.]e\+?\d\d|\b(?:0[ox])?[\da-f]{200}/i;
 
 /** An empty key or value is often a slip, which only the exact reader can name. */
 function isFilled(value: unknown): boolean {
@@ -13,7 +15,8 @@ function isFilled(value: unknown): boolean {
 }
 
 function quickly(text: string, format: "YAML" | "JSON"): unknown {
-  if (UNUSUAL.test(text)) return undefined;
+  // Only the exact reader stops at a limit before it has taken the memory.
+  if (text.length > MAX_FILE_BYTES || UNUSUAL.test(text) || HUGE.test(text)) return undefined;
   try {
     if (format === "JSON") JSON.parse(text);
     const value = load(text, { schema: CORE_SCHEMA, maxAliases: 0, maxDepth: MAX_NESTING / 2 });

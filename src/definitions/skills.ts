@@ -2,9 +2,8 @@ import { join } from "node:path";
 import type { Problem } from "./errors.ts";
 import { type FrontMatter, parseFrontMatter } from "./front-matter.ts";
 import { MAX_FILE_BYTES } from "./input-limits.ts";
-import { IS_A_LINK, type OwnFolder, readOwnFile, visibleEntries, whyUnread } from "./own-folder.ts";
+import { IS_A_LINK, type OwnFolder, readOwnText, visibleEntries, whyUnread } from "./own-folder.ts";
 import { SyntaxProblem } from "./source.ts";
-import { decodeText } from "./text-encoding.ts";
 
 const MAX_SKILLS = 200;
 const MAX_DESCRIPTION = 1024;
@@ -47,7 +46,7 @@ function describe({ data, body, lineOf }: FrontMatter, folder: string, note: Not
 
 async function readSkill(place: Pick<Skill, "name" | "path" | "file">, note: Note): Promise<Skill | undefined> {
   try {
-    const parsed = parseFrontMatter(decodeText(await readOwnFile(place.path, place.file, MAX_FILE_BYTES)));
+    const parsed = parseFrontMatter(await readOwnText(place.path, place.file, MAX_FILE_BYTES));
     if (parsed) return { ...place, description: describe(parsed, place.name, note), body: parsed.body };
     const remedy = "Put its name and description between two lines of --- at the top.";
     note("error", 1, "The file has no front matter.", remedy);

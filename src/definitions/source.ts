@@ -1,5 +1,5 @@
 import type { Problem } from "./errors.ts";
-import { MAX_NESTING } from "./input-limits.ts";
+import { MAX_NESTING, MAX_VALUES } from "./input-limits.ts";
 
 export type Path = readonly PropertyKey[];
 
@@ -22,8 +22,15 @@ export class SyntaxProblem extends Error {
   }
 }
 
+/** The file is past a limit, so no more lenient reading of it is to be tried. */
+export class ExcessProblem extends SyntaxProblem {}
+
 export function tooDeep(line: number): SyntaxProblem {
-  return new SyntaxProblem(line, `The file is nested more than ${MAX_NESTING} levels deep.`, "Simplify it.");
+  return new ExcessProblem(line, `The file is nested more than ${MAX_NESTING} levels deep.`, "Simplify it.");
+}
+
+export function tooManyValues(line: number): SyntaxProblem {
+  return new ExcessProblem(line, `The file holds more than ${MAX_VALUES} values.`, "Split it.");
 }
 
 export type Report = Record<Problem["severity"], (path: Path, message: string, remedy: string) => void>;

@@ -5,8 +5,12 @@ import type { JsonSchema } from "../definitions/schemas/common.ts";
 const OPEN = "<final_answer>";
 const CLOSE = "</final_answer>";
 
-/** The last block. One that is never closed counts only if it starts a line, since prose may mention the tag. */
-export function finalBlock(text: string): string | undefined {
+/** The bare pair within a line, as the instructions write it. */
+const MENTION = new RegExp(String.raw`(?<=[^\n])${OPEN}${CLOSE}`, "g");
+
+/** The last block. One that is empty or never closed counts only if it starts a line, since prose may mention the tags. */
+export function finalBlock(reply: string): string | undefined {
+  const text = reply.replace(MENTION, " ");
   const close = text.lastIndexOf(CLOSE);
   const open = text.lastIndexOf(OPEN);
   if (open > close && (open === 0 || text[open - 1] === "\n")) return text.slice(open + OPEN.length).trim();

@@ -1,3 +1,4 @@
+import { textIn } from "../definitions/read-text.ts";
 import type { Attachment, GivenFile } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
 import type { Message } from "../models/model.ts";
@@ -15,8 +16,9 @@ export function kindOf({ media_type }: Pick<Attachment, "media_type">): "image" 
   return media_type === "application/pdf" ? "pdf" : TEXT.test(media_type) ? "text" : undefined;
 }
 
-export async function readAsText(store: Store, { id }: Attachment): Promise<string> {
-  return new TextDecoder().decode(await store.bytesOf(id));
+/** Gives nothing for a file of another kind, or in an encoding that would be misread. */
+export async function readAsText(store: Store, file: Attachment): Promise<string | undefined> {
+  return kindOf(file) === "text" ? textIn(await store.bytesOf(file.id)) : undefined;
 }
 
 /** Gives nothing for a PDF that is broken or locked. */

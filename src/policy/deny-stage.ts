@@ -12,6 +12,7 @@ const UNFINISHED_ESCAPE = /\\(?:u[\da-fA-F]{0,3})?$/;
 const HALF_CHARACTER = /[\ud800-\udbff]$/;
 /** The smallest pieces that may be let out on their own. */
 const PIECE = new RegExp(`${ESCAPE.source}|${UNFINISHED_ESCAPE.source}|.`, "gsu");
+const LONG_HELD = 256;
 const LOOK_ALIKES = ["'‘’", '"“”', "-\u2010\u2011\u2013"];
 
 const asShown = (text: string): string => text.replace(INVISIBLE, "");
@@ -58,11 +59,10 @@ export function denyStage(written: string[], block: () => never): Stage {
     }
   };
   let held = "";
-  let isInGap = false;
+  let nextLook = 0;
   return (chunk, isLast) => {
     const text = held + chunk;
-    // More space in the middle of a phrase changes nothing, and a model can write a great deal of it.
-    if (isInGap && !isLast && chunk.trim() === "") {
+    if (!isLast && text.length < nextLook) {
       held = text;
       return "";
     }
@@ -72,7 +72,8 @@ export function denyStage(written: string[], block: () => never): Stage {
     if (UNFINISHED_ESCAPE.exec(pieces.at(-1) ?? "")?.index === 0) pieces.pop();
     const safe = pieces.slice(0, Math.min(...READINGS.map((read) => safeCount(pieces, read, phrases)))).join("");
     held = text.slice(safe.length);
-    isInGap = /\s/.test(held.slice(-1));
+    // Space and invisible characters can fill the middle of a phrase without end. So much is read again only once it has doubled.
+    nextLook = held.length > LONG_HELD ? 2 * held.length : 0;
     return safe;
   };
 }

@@ -1,7 +1,7 @@
 import { pipeline, type Readable, type Transform } from "node:stream";
-import { MIMEType } from "node:util";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf } from "../definitions/errors.ts";
+import { decodeText } from "../definitions/read-text.ts";
 import type { Headers } from "./retry-after.ts";
 
 export interface ResponseText {
@@ -26,12 +26,14 @@ export function decompressed(body: Readable, headers: Headers): Readable {
   return decoder ? pipeline(body, decoder(), () => {}) : body;
 }
 
-function decode(bytes: Uint8Array, contentType: string): string {
+/** Gives nothing for what is not text. Half a character at the end is left out, so that a cut secret is still known. */
+export function servedText(...served: Parameters<typeof decodeText>): string | undefined {
   try {
-    // As a stream, so that half a character at a cut is left out.
-    return new TextDecoder(new MIMEType(contentType).params.get("charset") ?? "utf-8").decode(bytes, { stream: true });
+    const text = decodeText(...served);
+    return text.includes("\0") ? undefined : text.replace(/\ufffd$/, "");
   } catch {
-    return new TextDecoder().decode(bytes, { stream: true });
+    // The Encoding Standard bars a few charsets, such as ISO-2022-KR.
+    return undefined;
   }
 }
 
@@ -64,6 +66,6 @@ export async function readResponse(body: Readable, headers: Headers, maxBytes: n
   const { bytes, isTooLarge, error } = await readBytes(body, headers, maxBytes);
   const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
   const contentType = String(headers["content-type"] ?? "application/octet-stream");
-  const text = decode(bytes, contentType);
-  return { text: text.includes("\0") ? `[The response is ${contentType}, which is not text.]` : text, cut };
+  const text = servedText(bytes, { charset: /;\s*charset="?([^";]+)/i.exec(contentType)?.[1] });
+  return { text: text ?? `[The response is ${contentType}, which is not text.]`, cut };
 }

@@ -26,7 +26,8 @@ export async function keepFile(store: Store, upload: Upload, caller: string | un
     throw new DeptError("too_large", `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
   }
   const sha256 = createHash("sha256").update(data).digest("hex");
-  const file = { id: newId("file"), name, media_type, size: data.length, sha256 };
+  // macOS gives names with their accents apart, and a model writes them composed.
+  const file = { id: newId("file"), name: name.normalize(), media_type, size: data.length, sha256 };
   await store.keepFile({ ...file, owner: caller ?? null }, data);
   return file;
 }

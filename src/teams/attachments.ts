@@ -44,7 +44,9 @@ export function findHeld({ run, state }: Task, names: string[] = []): Attachment
   // A copy that was taken for a brief is known only by its id, since the workspace's file may have changed.
   const taken = callsOf(state).flatMap(({ took = {} }) => Object.values(took));
   const found = names.map(
-    (name) => held.findLast((file) => file.id === name || file.name === name) ?? taken.find(({ id }) => id === name),
+    (name) =>
+      held.findLast((file) => file.id === name || file.name.normalize() === name.normalize()) ??
+      taken.find(({ id }) => id === name),
   );
   if (found.every((file) => file !== undefined)) return [...new Set(found)];
   const known = held.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
@@ -56,19 +58,19 @@ async function present(task: Task, given: GivenFile): Promise<{ file: GivenFile;
   const { store } = task.run;
   const kind = kindOf(file);
   const line = lineOf(file);
-  if (kind === "text") {
-    const isShort = file.size <= INLINE_BYTES;
-    const rest = isShort ? `\n<file>\n${await readAsText(store, file)}\n</file>` : " Read it with read_attachment.";
+  const text = await readAsText(store, file);
+  if (text !== undefined) {
+    const rest = file.size <= INLINE_BYTES ? `\n<file>\n${text}\n</file>` : " Read it with read_attachment.";
     return { file, text: line + rest, isOfUse: true };
   }
-  const isTaken = kind !== undefined && (task.member.agent.file_parts?.includes(kind) ?? true);
+  const isTaken = kind !== undefined && kind !== "text" && (task.member.agent.file_parts?.includes(kind) ?? true);
   const pages = isTaken ? await pagesOf(store, file) : undefined;
   const { agent } = task.member;
   const canHandle = agent.terminal !== undefined || mayWrite(agent);
   const note = canHandle ? "You are not shown it, but it is in /attachments." : "You cannot open it.";
   return {
     file: { ...file, pages },
-    text: pages ? line : `${line} ${note}`,
+    text: pages ? line : `${line} ${kind === "text" ? "It is not UTF-8 text. " : ""}${note}`,
     isOfUse: pages !== undefined || canHandle,
   };
 }
@@ -91,7 +93,9 @@ export async function briefWith(
   if (useless && !isStep && calleesOf(member).length === 0) {
     const takes = ["text", ...(member.agent.file_parts ?? ["image", "pdf"])].join(", ");
     const message = `${member.alias} cannot open "${useless.name}" (${useless.media_type}). It takes: ${takes}.`;
-    throw failure("unsupported_file", member.alias, `${message} The file is of another kind, or is broken.`);
+    const cause =
+      kindOf(useless) === "text" ? "is not UTF-8 text: save it with that encoding" : "is of another kind, or is broken";
+    throw failure("unsupported_file", member.alias, `${message} The file ${cause}.`);
   }
   const text = `${brief}\n\nAttached files:\n${presented.map((one) => one.text).join("\n")}`;
   return { text, files: presented.map(({ file }) => file) };

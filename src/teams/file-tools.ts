@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { decodeText } from "../definitions/read-text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
 import { kindOf, readAsText } from "../members/files.ts";
@@ -25,9 +26,10 @@ export const readAttachment = builtIn({
     if (typeof found === "string") return invalid(found);
     const file = found[0] as Attachment;
     if (kindOf(file) !== "text") return invalid(`That file is ${file.media_type}, which is not text.`);
+    const text = await readAsText(task.run.store, file);
+    if (text === undefined) return invalid("That file is not UTF-8 text, and cannot be read.");
     await task.scope.hold();
     recordStart(task, call, { file: file.id, offset });
-    const text = await readAsText(task.run.store, file);
     const page = pageOf(text, offset, PAGE_LENGTH);
     const end = offset + page.length;
     const mark =
@@ -47,7 +49,8 @@ export async function handedOn(
   const named = { ...bare, name: await passRails(task, "output", file.name) };
   if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
   if (kindOf(named) !== "text") return named;
-  return keepMade(task, call, named, await passRails(task, "output", await readAsText(task.run.store, named)));
+  const text = decodeText(await task.run.store.bytesOf(named.id));
+  return keepMade(task, call, named, await passRails(task, "output", text));
 }
 
 const attachment = z.object({

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadCatalog } from "../../src/definitions/catalog.ts";
 import { open } from "../../src/index.ts";
+import { rounds } from "../rig/fuzz.ts";
 import { makeFolder } from "../rig/project.ts";
 import { example } from "./examples.ts";
 import { check, WRITERS } from "./formats.ts";
@@ -122,7 +123,7 @@ test("any value in any place gives problems with a remedy, and never an exceptio
     const { problems } = await loadCatalog({ project, agents: { billing: agent }, departments: { team }, env: {} });
     for (const { message, remedy } of problems) expect([message, remedy]).toEqual([SENTENCE, SENTENCE]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 400 });
+  await fc.assert(property, rounds(400));
 });
 
 test("a prompt may be 1 MiB and vars 64 KiB, and no larger", async () => {

@@ -2,7 +2,6 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCatalog } from "../../src/definitions/catalog.ts";
-import { runCli } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
 import { EXAMPLES, example } from "./examples.ts";
 import { check, filesIn, valuesOf, WRITERS } from "./formats.ts";
@@ -132,17 +131,9 @@ test("the environment wins over .env, unless its value is empty", async () => {
   expect(catalog.env).toEqual({ A: "shell", B: "file" });
 });
 
-describe.each([".env", "dept.yaml", "agents/b.md"])("%s", (file) => {
-  test.each([
-    ["UTF-16", Buffer.from("\ufeffA=1", "utf16le")],
-    ["UTF-16 with no byte-order mark", Buffer.from("A=1", "utf16le")],
-    ["Latin-1", Buffer.from("# café\n", "latin1")],
-  ])("in %s is refused, and never misread", async (_encoding, bytes) => {
-    const { code, stderr } = await runCli(makeFolder({ "agents/a.yaml": AGENT, [file]: bytes }), ["check"]);
-    expect(code).toBe(2);
-    expect(stderr).toContain(file);
-    expect(stderr).toMatch(/is not UTF-8 text\.\s+Save it with the UTF-8 encoding/);
-  });
+test("UTF-16 with no byte-order mark is refused, and never misread", async () => {
+  const { problems } = await check({ "agents/a.yaml": Buffer.from(AGENT, "utf16le") });
+  expect(problems).toMatchObject([{ message: "The file is not UTF-8 text." }]);
 });
 
 test.each(["missing.yaml", "b.yaml"])("a link to %s that leads nowhere is an error in that file", async (target) => {

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ChatReply } from "../../src/models/chat-reply.ts";
+import { frameOf } from "../../src/models/text-frame.ts";
+import { rounds, textOf } from "../rig/fuzz.ts";
 
 const chunk = (delta: object, before = {}): string => JSON.stringify({ ...before, choices: [{ delta }] });
 
@@ -18,7 +20,24 @@ test("chunks that share a frame give the very text that was sent", () => {
       const sent = ["first", ...texts];
       expect(read(sent.map((content) => chunk({ content }))).deltas).toEqual(sent.filter(Boolean));
     }),
+    rounds(100),
   );
+});
+
+test("a frame never gives other text than parsing does, however its chunks are written", () => {
+  const written = textOf("a", "?", '"', "\\", "\\n", "\\u0061", '","content":"', '"},"x":{"content":"', "\ud83d");
+  const frames = fc.constantFrom(
+    (text) => `{"delta":{"content":"${text}"}}`,
+    (text) => `{"x":{"content":"${text}"},"delta":{"content":"a"}}`,
+    (text) => `{"delta":{"content":"${text}","content":"a"}}`,
+    (text) => `{"delta":{"content":"a","content":"${text}"}}`,
+  );
+  const parsed = (data) => JSON.parse(data).delta.content;
+  const property = fc.property(frames, frames, written, (first, next, text) => {
+    const found = frameOf(first("a"), "a", parsed)?.(next(text));
+    if (found !== undefined) expect(found).toBe(parsed(next(text)));
+  });
+  fc.assert(property, rounds(300));
 });
 
 test("another field of the same name is not taken for the text", () => {

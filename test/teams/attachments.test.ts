@@ -59,7 +59,7 @@ test("E7: a hub hands an image to one member and a 2 MB table to another, and ea
   expect(files.map((file) => file.sha256)).toEqual([sha256(PHOTO.data), sha256(SALES.data)]);
   const [eyes] = rig.model.callsOf("eyes");
   expect(imagesIn(eyes).map(sha256)).toEqual([sha256(PHOTO.data)]);
-  expect(sha256(pages.join(""))).toBe(sha256(ROWS));
+  expect(sha256(pages.join(""))).toBe(sha256(ROWS.replaceAll("\r\n", "\n")));
   expect(eyes.raw).not.toMatch(/sales|read_attachment/);
   expect(rig.model.callsOf("sums").flatMap(imagesIn)).toEqual([]);
   expect(rig.model.callsOf("sums")[1].results[1]).toContain('You have no file "photo.png"');

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { renderRequest, Unrenderable } from "../../src/tools/render.ts";
+import { rounds, textOf } from "../rig/fuzz.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, setUp } from "../rig/project.ts";
 import { oneTool, takes } from "./one-tool.ts";
@@ -43,7 +44,23 @@ test("any text either comes back out of the URL unchanged, in its own place, or 
     expect(url.pathname.split("/").map(decodeURIComponent)).toEqual(["", "one", a, a + b, "end"]);
     expect(`${[...url.searchParams]}`).toBe(`q,${b},fixed,1`);
   });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  fc.assert(property, rounds(1000));
+});
+
+test("any value comes back out of a JSON body, a form and the query unchanged, in its own place", () => {
+  const text = fc.oneof(textOf(...'"\\{}&=+% \n字😀', "{text}", "$&"), fc.string({ unit: "grapheme" }));
+  const url = "https://shop.example.com/";
+  const body_template = { whole: "{value}", inside: ["<{text}>"] };
+  const headers = { "Content-Type": "application/x-www-form-urlencoded" };
+  const property = fc.property(text, fc.jsonValue(), (text, value) => {
+    const json = renderRequest({ url, method: "POST", body_template }, { text, value }, {});
+    expect(json.body).toBe(JSON.stringify({ whole: value, inside: [`<${text}>`] }));
+    const form = renderRequest({ url, method: "POST", headers }, { [text]: text }, {});
+    expect([...new URLSearchParams(form.body)]).toEqual([[text, text]]);
+    const query = renderRequest({ url: `${url}?fixed=1` }, { fixed: 2, [`a${text}`]: text }, {});
+    expect([...new URL(query.url).searchParams].flat()).toEqual(["fixed", "1", `a${text}`, text]);
+  });
+  fc.assert(property, rounds(300));
 });
 
 test("a value that would climb the path, empty a segment or break a header is refused, and nothing is sent", async () => {

@@ -55,7 +55,7 @@ test("PDF, JSON and other charsets are read, and binaries are refused", async ()
     "café €",
     "日本",
   ]);
-  expect(told.slice(4).join("\n")).toMatch(/is image\/png.*\n.*not UTF-8 text.*\n.*read as PDF.*\n.*HTTP 404/);
+  expect(told.slice(4).join("\n")).toMatch(/is image\/png.*\n.*is not text.*\n.*read as PDF.*\n.*HTTP 404/);
 });
 
 test("J2: no key or cookie is sent, and each redirect is checked against the list", async () => {

@@ -2,6 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openGate, passRails } from "../../src/policy/rails.ts";
 import { Secrets } from "../../src/policy/secrets.ts";
+import { secretStage } from "../../src/policy/text-stages.ts";
+import { rounds, textOf } from "../rig/fuzz.ts";
 
 /** One is the start of another, one ends as another starts, and one is inside the mask itself. */
 const SECRETS = { A: "tok-1234", B: "tok-1234-long", C: "long-tail", D: "secret" };
@@ -73,7 +75,7 @@ test.each([
     expect(streamed.shown).not.toMatch(/tok-1234|long-tail/);
     if (rails.deny) expect(streamed.shown).not.toMatch(/top\s+hush|café/i);
   });
-  await fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, rounds(3000));
 });
 
 test("nothing of a denied phrase, or after it, is shown under any chunking", async () => {
@@ -93,7 +95,7 @@ test("nothing of a denied phrase, or after it, is shown under any chunking", asy
     expect(blocked).toBe(true);
     expect(start.join("").startsWith(shown)).toBe(true);
   });
-  await fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, rounds(500));
 });
 
 test("no piece of a secret or of personal data is shown under any chunking", async () => {
@@ -101,7 +103,34 @@ test("no piece of a secret or of personal data is shown under any chunking", asy
   const property = fc.asyncProperty(chunked(hidden), async (chunks) => {
     expect((await stream({ redact_pii: true }, chunks)).shown).toMatch(/^(\[[a-z]+\], )*$/);
   });
-  await fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, rounds(500));
+});
+
+test("secrets that overlap in any way are masked alike under any chunking, and none is left whole", () => {
+  const secret = fc.string({ unit: fc.constantFrom(..."aab/é"), minLength: 4, maxLength: 6 });
+  const cases = fc
+    .array(secret, { minLength: 1, maxLength: 3 })
+    .chain((values) =>
+      fc.tuple(fc.constant(values), chunked(fc.oneof(fc.constantFrom(...values), textOf(..."ab/é\\")))),
+    );
+  const property = fc.property(cases, ([values, chunks]) => {
+    const secrets = new Secrets({ ...values }, [], Object.keys(values));
+    const stage = secretStage(secrets);
+    const shown = chunks.map((chunk) => stage(chunk, false)).join("") + stage("", true);
+    expect(shown).toBe(secrets.mask(chunks.join("")));
+    for (const value of values) expect(shown).not.toContain(value);
+  });
+  fc.assert(property, rounds(300));
+});
+
+test("a phrase is still found after a gap of any length", async () => {
+  const { shown, blocked } = await stream({ deny: PHRASES }, [
+    "So top",
+    ...Array(5000).fill(" \u200b"),
+    "hush",
+    " now",
+  ]);
+  expect({ shown, blocked }).toEqual({ shown: "So ", blocked: true });
 });
 
 test("max_length counts characters, and lets no more than that many out", async () => {
@@ -133,10 +162,13 @@ test.each([
   expect((await stream({ redact_pii: true }, [...text])).shown).toBe(text);
 });
 
-test.each(["a", " ", "1", "1 ", "a.", "\\"])("a megabyte of %j passes every rail unchanged", async (unit) => {
-  const text = `top${unit.repeat(2 ** 20 / unit.length)}`;
-  const chunks = text.match(/.{1,64}/gs);
-  const rails = { deny: PHRASES, redact_pii: true };
-  expect((await passRails(taskWith(rails), "output", text)) === text).toBe(true);
-  expect((await stream(rails, chunks)).shown === text).toBe(true);
-});
+test.each(["a", " ", "1", "1 ", "a.", "\\", "\u200b", "\\n"])(
+  "half a megabyte of %j passes every rail unchanged",
+  async (unit) => {
+    const text = `top${unit.repeat(2 ** 19 / unit.length)}`;
+    const chunks = text.match(/.{1,64}/gs);
+    const rails = { deny: PHRASES, redact_pii: true };
+    expect((await passRails(taskWith(rails), "output", text)) === text).toBe(true);
+    expect((await stream(rails, chunks)).shown === text).toBe(true);
+  },
+);

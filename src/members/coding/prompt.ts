@@ -63,11 +63,10 @@ async function blocksOf(task: Assignment, { capabilities }: Session, file: Given
   const heading = (text: string): ContentBlock => {
     return { type: "text", text: `\n\n## The attachment ${JSON.stringify(file.name)}\n\n${text}` };
   };
-  if (kind === "text" && file.size <= MAX_PROMPT_BYTES) {
-    return [heading(await passRails(task, "input", await readAsText(store, file)))];
-  }
+  const text = file.size <= MAX_PROMPT_BYTES ? await readAsText(store, file) : undefined;
+  if (text !== undefined) return [heading(await passRails(task, "input", text))];
   if (!(kind === "image" && image) && !(kind === "pdf" && embeddedContext)) {
-    return [heading("It could not be given to you, because of its kind or its size.")];
+    return [heading("It could not be given to you, because of its kind, its encoding or its size.")];
   }
   const data = Buffer.from(await store.bytesOf(file.id)).toString("base64");
   return [

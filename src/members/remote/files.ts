@@ -1,9 +1,9 @@
-import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Part } from "@a2a-js/sdk";
 import { MEDIA_TYPE } from "../../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
 import { sha256 } from "../../definitions/pin.ts";
+import { decodeText, textIn } from "../../definitions/read-text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails.ts";
 import type { Task } from "../../policy/task.ts";
@@ -15,8 +15,10 @@ const MAX_URL_LENGTH = 8192;
 
 /** Text cannot get round the rails by travelling as a file. */
 async function railed(task: Task, direction: "input" | "output", bytes: Buffer): Promise<Buffer> {
-  const isRailed = task.member.rails.some((set) => set[direction]) && isUtf8(bytes) && !bytes.includes(0);
-  return isRailed ? Buffer.from(await passRails(task, direction, bytes.toString())) : bytes;
+  if (!task.member.rails.some((set) => set[direction]) || textIn(bytes) === undefined) return bytes;
+  const text = decodeText(bytes);
+  const passed = await passRails(task, direction, text);
+  return passed === text ? bytes : Buffer.from(passed);
 }
 
 export async function filesOut(task: Task, files: Attachment[] = []): Promise<Part[]> {

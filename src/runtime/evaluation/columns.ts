@@ -2,6 +2,7 @@ import { messageOf } from "../../definitions/errors.ts";
 import type { Report } from "../../definitions/source.ts";
 import { suggest } from "../../definitions/suggest.ts";
 
+const MAX_COLUMNS = 1000;
 const VAR_COLUMN = /^vars\.(.+)$/i;
 
 const asText = (cell: string): unknown => cell;
@@ -27,6 +28,15 @@ const COLUMNS: Record<string, (cell: string) => unknown> = {
 
 /** The columns' names, whatever their letter case and spacing. A var's name is kept as it is written. */
 export function headerOf(cells: string[], report: Report): string[] {
+  // A spreadsheet may write thousands of empty columns after the last.
+  if (cells.findLastIndex((cell) => cell.trim()) >= MAX_COLUMNS) {
+    report.error(
+      [],
+      `There are more than ${MAX_COLUMNS} columns.`,
+      "Name the columns in the first row, and give each case a row.",
+    );
+    return [];
+  }
   const names = cells.map((cell) => {
     const variable = VAR_COLUMN.exec(cell.trim())?.[1];
     return variable ? `vars.${variable}` : cell.trim().toLowerCase().replaceAll(/[\s-]/g, "_");
@@ -55,7 +65,7 @@ export function caseIn(header: string[], cells: string[], takesJson: boolean, re
     if (!name) {
       const remedy = "Name that column, or put quotation marks around a cell that holds the delimiter.";
       report.error([], `Cell ${index + 1} is in no named column.`, remedy);
-      continue;
+      break;
     }
     const variable = VAR_COLUMN.exec(name)?.[1];
     const read = name === "input" && takesJson && cell.startsWith("{") ? JSON.parse : COLUMNS[name];

@@ -1,13 +1,10 @@
-import { createReadStream } from "node:fs";
-import sniffEncoding from "html-encoding-sniffer";
 import { messageOf } from "../../definitions/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
+import { linesOf } from "../../definitions/read-text.ts";
 import { SyntaxProblem } from "../../definitions/source.ts";
 
-/** In characters, for a line, or for a row whose cells hold line breaks. */
+/** In bytes, for a line, or for a row whose cells hold line breaks. */
 const MAX_ROW = 2 * MAX_PROMPT_BYTES;
-/** "xml" turns off the search for HTML's <meta>, which a case may well hold. */
-const BY_MARK_ALONE = { xml: true, defaultEncoding: "UTF-8" };
 const DELIMITERS = [",", ";", "\t"];
 /** Excel's own way of naming the delimiter, on a line before the header. */
 const NAMED_DELIMITER = /^"?sep=(.)"?\s*$/i;
@@ -17,21 +14,6 @@ export type Row = { line: number } & ({ cells: string[] } | { value: unknown } |
 
 const tooLong = (line: number): SyntaxProblem =>
   new SyntaxProblem(line, "The row is longer than 2 MiB.", "Shorten it, or close a quotation mark that it opens.");
-
-/** The encoding goes by a byte-order mark, and is else UTF-8. Lines may end in any of the three ways. */
-async function* linesOf(path: string): AsyncIterable<[text: string, line: number]> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let [rest, line] = ["", 0];
-  for await (const bytes of createReadStream(path)) {
-    decoder ??= new TextDecoder(sniffEncoding(bytes, BY_MARK_ALONE));
-    // A "\r" at the very end may be half of a line's end.
-    const lines = (rest + decoder.decode(bytes, { stream: true })).split(/\r\n|\n|\r(?!$)/);
-    rest = lines.pop() as string;
-    for (const text of lines) yield [text, ++line];
-    if (rest.length > MAX_ROW) throw tooLong(line + 1);
-  }
-  yield [(rest + (decoder?.decode() ?? "")).replace(/\r$/, ""), line + 1];
-}
 
 type Reader = { take(text: string, line: number): Promise<Row[]>; end(): Promise<Row[]> };
 
@@ -47,34 +29,46 @@ const jsonLines: Reader = {
   end: async () => [],
 };
 
+/** A quotation mark inside a cell is let be, but one that is left open would silently swallow the next rows. */
+function swallowsRows(cells: string[], raw: string): boolean {
+  let from = 0;
+  return cells.some((cell) => {
+    if (cell.includes("\n")) from = raw.indexOf(`"${cell.replaceAll('"', '""')}"`, from);
+    return from === -1;
+  });
+}
+
 /** It is fed a line at a time, so that each row is known to start on the line after the last one's end. */
 async function spreadsheet(delimiter: string, firstLine: number): Promise<Reader> {
   const { parse } = await import("csv-parse");
   const rows: Row[] = [];
-  let line = firstLine;
+  let [line, size] = [firstLine, 0];
   const unclosed = (): SyntaxProblem =>
     new SyntaxProblem(line, "A quotation mark is never closed.", 'Close it. Inside a quoted cell, write " as "".');
   const onRecord = ({ record: cells, raw }: { record: string[]; raw: string }): null => {
-    // A quotation mark inside a cell is let be, but one that is left open would silently swallow the next rows.
-    const swallows = cells.some((cell) => cell.includes("\n") && !raw.includes(`"${cell.replaceAll('"', '""')}"`));
-    if (swallows) rows.push({ line, fault: unclosed() });
+    if (swallowsRows(cells, raw)) rows.push({ line, fault: unclosed() });
     else if (cells.some((cell) => cell.trim())) rows.push({ line, cells });
     line += cells.join("").split("\n").length;
+    size = 0;
     return null;
   };
   const parser = parse({
-    ...{ delimiter, record_delimiter: "\n", raw: true, max_record_size: MAX_ROW },
+    ...{ delimiter, record_delimiter: "\n", raw: true },
     ...{ relax_quotes: true, relax_column_count: true },
     on_record: onRecord as never,
   }).on("error", () => {});
   const fed = async (feed: (done: (error?: unknown) => void) => void): Promise<Row[]> => {
     const error = await new Promise(feed);
     if (!error) return rows.splice(0);
-    if ((error as { code?: string }).code === "CSV_MAX_RECORD_SIZE") throw tooLong(line);
     return [...rows, { line, fault: unclosed() }];
   };
   return {
-    take: (text) => fed((done) => parser.write(`${text}\n`, done)),
+    take(text) {
+      // The library's own limit counts only what is inside cells.
+      if (size > MAX_ROW) throw tooLong(line);
+      size += Buffer.byteLength(text) + 1;
+      return fed((done) => parser.write(`${text}\n`, done));
+    },
     end: () => fed((done) => parser.end(done)),
   };
 }
@@ -87,7 +81,7 @@ function commonestIn(header: string): string {
 export async function* rowsOf(path: string): AsyncIterable<Row> {
   let reader: Reader | undefined;
   let delimiter: string | undefined;
-  for await (const [text, line] of linesOf(path)) {
+  for await (const [text, line] of linesOf(path, MAX_ROW, tooLong)) {
     if (text.includes("\0") || text.includes("\ufffd")) {
       throw new SyntaxProblem(line, "The line is not UTF-8 text.", 'Save the file as "CSV UTF-8", or as JSON Lines.');
     }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { runInNewContext } from "node:vm";
 import { messageOf } from "../../definitions/errors.ts";
 import { compileExpression } from "../../definitions/expressions.ts";
+import { inTime } from "../../definitions/in-time.ts";
 import { compileSchema } from "../../definitions/json-schema.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { Report } from "../../definitions/source.ts";
@@ -54,7 +54,7 @@ async function verdictOf(judge: () => unknown): Promise<boolean | string> {
 
 /** A model's output can make a pattern backtrack for ever, so the match has a time limit. */
 function matches(pattern: string, text: string): unknown {
-  return runInNewContext('new RegExp(pattern, "u").test(text)', { pattern, text }, { timeout: MAX_MATCH_MS });
+  return inTime(() => new RegExp(pattern, "u").test(text), MAX_MATCH_MS);
 }
 
 async function missesInOutput(expect: Expectation, state: RunState): Promise<Miss[]> {

@@ -4,8 +4,9 @@ import mime from "mime";
 import type { Catalog } from "../../definitions/catalog.ts";
 import { entriesOf, isFolder, stemOf } from "../../definitions/discover.ts";
 import { byPlace, DeptError, type Problem, refuseErrors } from "../../definitions/errors.ts";
-import { MAX_ATTACHMENT_BYTES } from "../../definitions/input-limits.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_FILE_BYTES } from "../../definitions/input-limits.ts";
 import { allToolsOf } from "../../definitions/kits/all.ts";
+import { asOnDisk } from "../../definitions/own-folder.ts";
 import { pin } from "../../definitions/pin.ts";
 import { readSource } from "../../definitions/read-source.ts";
 import { type Test, type TestFile, testFileSchema } from "../../definitions/schemas/test.ts";
@@ -50,6 +51,11 @@ function checkNames(named: object | undefined, known: string[], what: string, re
   }
 }
 
+function attachedPath({ dir = "." }: Catalog, file: string, written: string): string {
+  const folder = join(dir, dirname(file));
+  return join(folder, asOnDisk(folder, written));
+}
+
 async function checkTest(
   catalog: Catalog,
   { file, value }: Source<TestFile>,
@@ -63,14 +69,16 @@ async function checkTest(
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
   await checkExpectation(test.expect ?? {}, team, [...tools, ...BUILT_IN_TOOLS], within(report, "expect"));
   test.files?.forEach((attached, index) => {
-    const path = join(catalog.dir ?? ".", dirname(file), attached);
+    const path = attachedPath(catalog, file, attached);
     if (existsSync(path) && statSync(path).isFile() && statSync(path).size <= MAX_ATTACHMENT_BYTES) return;
     report.error(["files", index], `There is no file ${attached} of at most 10 MiB.`, "Give its path from this file.");
   });
 }
 
 async function testsIn(catalog: Catalog, file: string, problems: Problem[]): Promise<LoadedTest[]> {
-  const read = await readSource(catalog.dir ?? ".", file, problems, undefined, MAX_TEST_FILE_BYTES);
+  // No recording is TOML, whose parser takes hundreds of bytes of memory for each that it reads.
+  const maxBytes = /\.toml$/i.test(file) ? MAX_FILE_BYTES : MAX_TEST_FILE_BYTES;
+  const read = await readSource(catalog.dir ?? ".", file, problems, undefined, maxBytes);
   const source = read && validate(testFileSchema, read, problems);
   if (!source) return [];
   const { run: name, tests, vars, tools } = source.value;
@@ -115,6 +123,7 @@ export function uploadOf(name: string, data: Uint8Array): Upload {
   return { name, media_type: mime.getType(name) ?? undefined, data };
 }
 
-export function attachmentsOf({ dir = "." }: Catalog, { file, test }: LoadedTest): Upload[] {
-  return (test.files ?? []).map((path) => uploadOf(basename(path), readFileSync(join(dir, dirname(file), path))));
+export function attachmentsOf(catalog: Catalog, { file, test }: LoadedTest): Upload[] {
+  const paths = (test.files ?? []).map((written) => attachedPath(catalog, file, written));
+  return paths.map((path) => uploadOf(basename(path), readFileSync(path)));
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { sizeOf } from "../../definitions/input-limits.ts";
+import { linesOf } from "../../definitions/read-text.ts";
 import { FORMAT, hasEnded } from "../../journal/events.ts";
 import {
   EXPORT_FORMAT,
@@ -14,7 +15,6 @@ import {
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const CHUNK_LENGTH = 256 * 1024;
-const NEWLINE = 10;
 
 export interface Contents {
   runs: number;
@@ -53,31 +53,15 @@ function refuse(path: string, cause: string, remedy = "Copy it again, or export 
   throw new DeptError("usage", `${path} ${cause}, so nothing was imported.\n${remedy}`);
 }
 
-/** A byte order mark, CRLF and blank lines change no record, and are let pass. */
-async function* linesOf(path: string): AsyncIterable<string> {
-  let [parts, bytes]: [Buffer[], number] = [[], 0];
-  const take = (): string[] => {
-    const line = Buffer.concat(parts).toString().trim();
-    [parts, bytes] = [[], 0];
-    return line ? [line] : [];
-  };
+/** A byte-order mark, Windows line ends and blank lines change no record, and are let pass. */
+async function* filledLinesOf(path: string): AsyncIterable<string> {
+  const tooLong = (): never => refuse(path, `has a line of more than ${sizeOf(MAX_LINE_BYTES)}`);
   try {
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
-      let start = 0;
-      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-        parts.push(chunk.subarray(start, end));
-        yield* take();
-        start = end + 1;
-      }
-      parts.push(chunk.subarray(start));
-      bytes += chunk.length - start;
-      if (bytes > MAX_LINE_BYTES) refuse(path, `has a line of more than ${MAX_LINE_BYTES / 2 ** 20} MiB`);
-    }
+    for await (const [text] of linesOf(path, MAX_LINE_BYTES, tooLong)) if (text.trim()) yield text.trim();
   } catch (error) {
     if (error instanceof DeptError) throw error;
     refuse(path, `cannot be read (${messageOf(error)})`, "Name a file that `dept export` wrote.");
   }
-  yield* take();
 }
 
 function parsed(line: string): Record<string, unknown> {
@@ -91,7 +75,7 @@ function parsed(line: string): Record<string, unknown> {
 const refuseNewer = (path: string): never => refuse(path, "was written by a newer Dept", "Upgrade dept-agents.");
 
 export async function headerOf(path: string): Promise<Header> {
-  for await (const line of linesOf(path)) {
+  for await (const line of filledLinesOf(path)) {
     const first = parsed(line);
     if (first.type === "dept-export" && Number(first.format) > EXPORT_FORMAT) refuseNewer(path);
     const { data } = headerSchema.safeParse(first);
@@ -105,7 +89,7 @@ export async function headerOf(path: string): Promise<Header> {
 export async function* recordsIn(path: string): AsyncIterable<StoreRecord> {
   const hash = createHash("sha256");
   let [number, place, isWhole] = [0, 0, false];
-  for await (const line of linesOf(path)) {
+  for await (const line of filledLinesOf(path)) {
     number += 1;
     const { type, ...fields } = parsed(line);
     if (isWhole) refuse(path, "has been altered: it goes on after its end");

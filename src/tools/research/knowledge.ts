@@ -3,9 +3,15 @@ import { join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { documentKindOf } from "../../definitions/kits/research.ts";
-import { listFiles, type OwnFolder, readOwnFile, type Unread, whyUnread } from "../../definitions/own-folder.ts";
+import {
+  listFiles,
+  type OwnFolder,
+  readOwnFile,
+  readOwnText,
+  type Unread,
+  whyUnread,
+} from "../../definitions/own-folder.ts";
 import { sha256 } from "../../definitions/pin.ts";
-import { decodeText } from "../../definitions/text-encoding.ts";
 import { pause, unlessAborted } from "../../policy/halt.ts";
 import type { Host } from "../../policy/host.ts";
 import type { LiveRun } from "../../policy/task.ts";
@@ -30,13 +36,13 @@ export interface Contents {
 async function readPassages(run: LiveRun, root: string, file: string, signal: AbortSignal): Promise<NewPassage[]> {
   const { host, secrets } = run;
   const kind = documentKindOf(file);
-  const bytes = await readOwnFile(root, file, MAX_BYTES);
   if (kind === "pdf") {
+    const bytes = await readOwnFile(root, file, MAX_BYTES);
     return (await readPdf(host, bytes, signal)).flatMap((page, index) =>
       passagesOf(secrets.mask(page), false).map((passage) => ({ ...passage, place: `page ${index + 1}` })),
     );
   }
-  const source = decodeText(bytes, { isHtml: kind === "html" });
+  const source = await readOwnText(root, file, MAX_BYTES, kind === "html");
   const text = kind === "html" ? await readHtml(host, source, signal) : source;
   if (text.length > MAX_TEXT_LENGTH) throw new DeptError("too_large", `has more than ${MAX_TEXT_LENGTH} characters`);
   return passagesOf(secrets.mask(text), kind !== "text").map(({ heading, lines: [first, last], text }) => {

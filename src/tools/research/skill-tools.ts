@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
 import { LOAD_SKILL } from "../../definitions/kits/research.ts";
-import { findOwnFolder, listFiles, readOwnFile, whyUnread } from "../../definitions/own-folder.ts";
+import { findOwnFolder, listFiles, readOwnFile, readOwnText, whyUnread } from "../../definitions/own-folder.ts";
 import { readSkills, type Skill } from "../../definitions/skills.ts";
 import { suggest } from "../../definitions/suggest.ts";
-import { decodeText } from "../../definitions/text-encoding.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../equipment.ts";
 import { kitTool } from "../kit-tool.ts";
@@ -41,8 +40,8 @@ async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, si
   const file = files.find((one) => one.normalize() === wanted);
   if (file === undefined) return failed(`The skill has no such file. ${suggest(wanted, files)}`);
   try {
-    const bytes = await readOwnFile(skill.path, file, MAX_BYTES);
-    return show(/\.pdf$/i.test(file) ? joinPages(await readPdf(run.host, bytes, signal)) : decodeText(bytes));
+    if (!/\.pdf$/i.test(file)) return show(await readOwnText(skill.path, file, MAX_BYTES));
+    return show(joinPages(await readPdf(run.host, await readOwnFile(skill.path, file, MAX_BYTES), signal)));
   } catch (error) {
     signal.throwIfAborted();
     return failed(`${file} ${whyUnread(error)}.`);

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
 import { WEB_FETCH } from "../../definitions/kits/research.ts";
-import { decodeText } from "../../definitions/text-encoding.ts";
+import { withPlainLineEnds } from "../../definitions/read-text.ts";
+import { servedText } from "../../policy/response-text.ts";
 import type { LiveRun, Task } from "../../policy/task.ts";
 import { kitTool } from "../kit-tool.ts";
 import type { Tool } from "../tool.ts";
@@ -22,7 +23,9 @@ async function textOf(
   signal: AbortSignal,
 ): Promise<string> {
   if (kind === "pdf") return joinPages(await readPdf(host, bytes, signal));
-  const text = decodeText(bytes, { isHtml: kind === "html", charset, isLenient: true });
+  const served = servedText(bytes, { isHtml: kind === "html", charset });
+  if (served === undefined) throw new DeptError("usage", "is not text");
+  const text = withPlainLineEnds(served);
   return kind === "html" ? readHtml(host, text, signal, url) : text;
 }
 

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { decodeText } from "../../definitions/read-text.ts";
 import { refused } from "./confine.ts";
 
 const BOM = "\uFEFF";
@@ -23,8 +24,8 @@ export function isText(bytes: Buffer): boolean {
 
 /** For reading only: a byte that is not UTF-8 shows as U+FFFD. Gives nothing for a binary file. */
 export function readable(bytes: Buffer): string | undefined {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
-  return encoding || !bytes.includes(0) ? new TextDecoder(encoding).decode(bytes) : undefined;
+  const text = decodeText(bytes);
+  return text.includes("\0") ? undefined : text;
 }
 
 /** Replaces the one place where `oldText` stands, whichever line ends it has. No byte outside that place changes. */

@@ -1,8 +1,7 @@
-import { isUtf8 } from "node:buffer";
 import type { Part } from "@a2a-js/sdk";
 import { DeptError, messageOf } from "../../../definitions/errors.ts";
 import { excessOf, MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../definitions/input-limits.ts";
-import { readText } from "../../../definitions/read-text.ts";
+import { readText, textIn } from "../../../definitions/read-text.ts";
 import { partOf, textPart } from "../../../members/remote/parts.ts";
 import type { Upload } from "../../../runtime/files.ts";
 import { readUpload } from "../../uploads.ts";
@@ -19,7 +18,9 @@ function filePart({ name, media_type = "application/octet-stream", data }: Uploa
 
 function dataPart({ name, data }: Upload): Part {
   try {
-    const value: unknown = JSON.parse(new TextDecoder().decode(data));
+    const text = textIn(data);
+    if (text === undefined) throw new Error("it is not UTF-8 text");
+    const value: unknown = JSON.parse(text);
     const excess = excessOf(value);
     if (excess) throw new Error(`it ${excess}`);
     return partOf({ $case: "data", value }, "application/json");
@@ -32,9 +33,8 @@ function dataPart({ name, data }: Upload): Part {
 function inputPart(upload: Upload): Part {
   const { name, media_type, data } = upload;
   if (/\.json$/i.test(name)) return dataPart(upload);
-  const isText =
-    media_type !== "application/pdf" && data.length <= MAX_PROMPT_BYTES && isUtf8(data) && !data.includes(0);
-  return isText ? textPart(new TextDecoder().decode(data)) : filePart(upload);
+  const text = media_type !== "application/pdf" && data.length <= MAX_PROMPT_BYTES ? textIn(data) : undefined;
+  return text === undefined ? filePart(upload) : textPart(text);
 }
 
 export async function partsFrom(words: string[], inputFile?: string, attach: string[] = []): Promise<Part[]> {
