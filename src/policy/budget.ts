@@ -53,9 +53,47 @@ function affordable(call: WorstCase, usd: number): number {
   return left < 0 ? 0 : Math.floor(left / call.outputRate);
 }
 
+/** One of a run's own budgets, and what the journal has spent of it. */
+interface Enclosing {
+  limit: Limit;
+  unit: "usd" | "tokens";
+  used: number;
+  /** The tasks that share it. Default: all. */
+  covers?(other: Task): boolean;
+}
+
+/** Every budget of the run that this task's spending counts against. */
+export function budgetsOver({ run: { limits, state }, member, state: own }: Task): Enclosing[] {
+  const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
+  const budget = (limit: Limit | undefined, used = 0, covers?: Enclosing["covers"]): Enclosing[] =>
+    limit ? [{ limit, unit: limit.code === "max_tokens" ? "tokens" : "usd", used, covers }] : [];
+  const asSubagent = [...spawnersOf(own)].flatMap((alias) => {
+    const covers = (other: Task): boolean => spawnersOf(other.state).has(alias);
+    return budget(limits.ofSubagents(alias, "max_budget_usd"), state.spentBySubagents.get(alias), covers);
+  });
+  const asPeer = peerTasksOver(own).flatMap(({ origin: { member: name } }) => {
+    const covers = (other: Task): boolean => peerTasksOver(other.state).some(({ origin }) => origin.member === name);
+    const used = state.usedByPeers.get(name);
+    return [
+      ...budget(limits.ofPeer(name, "max_budget_usd"), used?.usd, covers),
+      ...budget(limits.ofPeer(name, "max_tokens"), used?.tokens, covers),
+    ];
+  });
+  const isOwn = (other: Task): boolean => other.member === member;
+  return [
+    ...asSubagent,
+    ...asPeer,
+    ...budget(limits.ofRun("max_budget_usd"), usd),
+    ...budget(limits.ofRun("max_tokens"), inputTokens + outputTokens - cacheReadTokens),
+    ...budget(limits.ofMember(member, "max_budget_usd"), state.spentBy.get(member.alias)?.usd, isOwn),
+  ];
+}
+
+export const amountOf = ({ code }: Limit, used: number): string =>
+  code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
+
 export function outOfRoom({ limit, used }: Room, member: string): Halt {
-  const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
-  const what = `cannot cover the worst case of its next reply with ${spent} used`;
+  const what = `cannot cover the worst case of its next reply with ${amountOf(limit, used)} used`;
   if (limit.code !== EVAL_BUDGET) return stopAt(limit, member, used, what);
   const message = `${member} ${what} of the evaluation's $${limit.value}.`;
   return new Halt("stopped", { ...limitReason(limit, member, used, what), message });
@@ -77,37 +115,14 @@ export class Budget {
   }
 
   #rooms(task: Task, call: WorstCase): Room[] {
-    const { limits, state } = task.run;
     const inFlight = [...this.#inFlight];
     const taken = [...inFlight, ...[...this.#keptBack.values()].filter((amount) => amount.task !== task)];
-    const room = (limit: Limit, used: number, unit: "usd" | "tokens", under = (_: Amount) => true): Room => {
+    return budgetsOver(task).map(({ limit, used, unit, covers }) => {
+      const under = (amount: Amount): boolean => covers?.(amount.task) ?? true;
       const left = taken.filter(under).reduce((rest, amount) => rest - amount[unit], limit.value - used);
       const outputTokens = unit === "usd" ? affordable(call, left) : left - call.inputTokens;
       return { limit, used, outputTokens, mayGrow: inFlight.some(under) };
-    };
-    const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
-    const own = limits.ofMember(task.member, "max_budget_usd");
-    const ownUsd = state.spentBy.get(task.member.alias)?.usd ?? 0;
-    const asSubagent = [...spawnersOf(task.state)].flatMap((alias) => {
-      const limit = limits.ofSubagents(alias, "max_budget_usd");
-      const used = state.spentBySubagents.get(alias) ?? 0;
-      return limit ? [room(limit, used, "usd", (amount) => spawnersOf(amount.task.state).has(alias))] : [];
     });
-    const asPeer = peerTasksOver(task.state).flatMap(({ origin: { member: name } }) => {
-      const under = (amount: Amount): boolean =>
-        peerTasksOver(amount.task.state).some(({ origin }) => origin.member === name);
-      return (["usd", "tokens"] as const).flatMap((unit) => {
-        const limit = limits.ofPeer(name, unit === "usd" ? "max_budget_usd" : "max_tokens");
-        return limit ? [room(limit, state.usedByPeers.get(name)?.[unit] ?? 0, unit, under)] : [];
-      });
-    });
-    return [
-      ...asSubagent,
-      ...asPeer,
-      room(limits.ofRun("max_budget_usd"), usd, "usd"),
-      room(limits.ofRun("max_tokens"), inputTokens + outputTokens - cacheReadTokens, "tokens"),
-      ...(own ? [room(own, ownUsd, "usd", (amount) => amount.task.member === task.member)] : []),
-    ];
   }
 
   #hold(task: Task, call: WorstCase, squeezedBy?: Room): Reservation {

@@ -20,7 +20,7 @@ export async function setUpCoder(turns, { script = {}, program = {}, coder = {},
   const folder = makeFolder({ "script.json": JSON.stringify({ turns, ...script }), "ledger.jsonl": "" });
   const rig = await setUp({
     ...more,
-    agents: { coder: { coding_agent: "scripted", workspace: { access: "write" }, ...coder } },
+    agents: { coder: { coding_agent: "scripted", workspace: { access: "write" }, ...coder }, ...more.agents },
     project: {
       coding_agents: { scripted: { command: process.execPath, args: [AGENT, folder], ...program } },
       ...more.project,

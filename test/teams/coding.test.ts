@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { delegate } from "../rig/model-server.ts";
+import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
 import { setUpCoder } from "./coding-rig.ts";
 
@@ -252,5 +252,17 @@ describe("its end", () => {
     await dept.close();
     await rig.allEnded();
     expect((await (await (await rig.open()).resume(id)).result()).status).toBe(status);
+  });
+});
+
+test("a spawned coding agent is stopped by the budget of its spawner's subagents", async () => {
+  const rig = await setUpCoder([[{ cost: 0.3 }, DONE]], {
+    replies: { lead: [call("spawn_agent", { agent: "coder", goal: "Code" }), call("collect_agents"), "Over."] },
+    agents: { lead: { sub_agents: { enabled: true, allowed_agents: ["coder"], max_budget_usd: 0.2 } } },
+  });
+  const { result } = await rig.run("Go", { name: "lead" });
+  expect(result.tasks.find(({ member }) => member === "coder")).toMatchObject({
+    status: "stopped",
+    reason: { setting: "lead.sub_agents.max_budget_usd" },
   });
 });

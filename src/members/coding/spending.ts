@@ -1,6 +1,7 @@
 import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../definitions/input-limits.ts";
 import type { Usage } from "../../journal/events.ts";
+import { amountOf, budgetsOver } from "../../policy/budget.ts";
 import { stopAt, tidy } from "../../policy/limits.ts";
 import type { Task } from "../../policy/task.ts";
 import { believable } from "../charge.ts";
@@ -43,17 +44,10 @@ export function takeReported({ cost }: Session, response?: PromptResponse): Repo
 }
 
 /** Nothing can be reserved for it, so a budget stops it only once that is known to be used up. */
-export function checkBudgets({ run: { limits, state }, member }: Task, session?: Session): void {
-  const more = session ? unrecorded(session.cost) : 0;
-  const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
-  const budgets = [
-    { limit: limits.ofRun("max_budget_usd"), used: usd + more },
-    { limit: limits.ofMember(member, "max_budget_usd"), used: (state.spentBy.get(member.alias)?.usd ?? 0) + more },
-    { limit: limits.ofRun("max_tokens"), used: inputTokens + outputTokens - cacheReadTokens },
-  ];
-  for (const { limit, used } of budgets) {
-    if (!limit || used <= limit.value) continue;
-    const spent = limit.code === "max_tokens" ? `${used} tokens` : `$${tidy(used)}`;
-    throw stopAt(limit, member.alias, used, `cannot go on with ${spent} used`);
+export function checkBudgets(task: Task, session?: Session): void {
+  for (const { limit, unit, used: recorded } of budgetsOver(task)) {
+    const used = recorded + (session && unit === "usd" ? unrecorded(session.cost) : 0);
+    if (used <= limit.value) continue;
+    throw stopAt(limit, task.member.alias, used, `cannot go on with ${amountOf(limit, used)} used`);
   }
 }
