@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError } from "../../definitions/errors.ts";
+import { pinAddresses } from "../../tools/git/address.ts";
 import { runGit } from "../../tools/git/run-git.ts";
 import { MAX_SOURCE_BYTES, MAX_SOURCE_FILES, MIB } from "./tree.ts";
 
@@ -19,11 +20,14 @@ const bytesIn = (folder: string): number =>
 
 /** Writes the files of one commit under `scratch`. No hook, filter or submodule comes with them. */
 export async function clone(
-  url: string,
+  address: URL,
   ref: string,
   scratch: string,
+  allowPrivate: readonly string[],
   outer: AbortSignal,
 ): Promise<{ root: string; commit: string }> {
+  const url = address.href;
+  const pinned = address.protocol === "file:" ? {} : await pinAddresses(address, allowPrivate);
   const [root, gitDir] = [join(scratch, "files"), join(scratch, "git")];
   const growth = new AbortController();
   const options = {
@@ -31,7 +35,7 @@ export async function clone(
     signal: AbortSignal.any([outer, growth.signal]),
     env: { GIT_ALLOW_PROTOCOL: "file:https:http" },
     // What arrives stays in one pack, whose size can be watched.
-    config: { "fetch.unpackLimit": "1" },
+    config: { "fetch.unpackLimit": "1", ...pinned },
     maxBytes: 16 * MIB,
   };
   const git = async (...args: string[]): Promise<string> => {

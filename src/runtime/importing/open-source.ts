@@ -56,7 +56,8 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
   const scratch = mkdtempSync(join(tmpdir(), "dept-add-"));
   try {
     const name = decoded(posix.basename(url.pathname)).replace(/\.git$/, "");
-    const { root, commit } = await clone(url.href, ref || "HEAD", scratch, signal);
+    const allowPrivate = project.host.settings.network?.allow_private ?? [];
+    const { root, commit } = await clone(url, ref || "HEAD", scratch, allowPrivate, signal);
     const tree = new Tree(root, name);
     const start = posix.normalize(path || ".").replace(/\/$/, "");
     if (!tree.stat(start)) throw new DeptError("usage", `The repository has no ${start}.\nCheck the path.`);

@@ -12,7 +12,7 @@ export async function pinAddresses(
   allowPrivate: readonly string[],
   resolve?: typeof lookup,
 ): Promise<Record<string, string>> {
-  // An address that is written out was checked when dept.yaml was loaded.
+  // An address that is written out has been checked as it is written.
   if (coversHost(allowPrivate, url) || url.hostname.startsWith("[")) return {};
   const found = await new Promise<LookupAddress[] | NodeJS.ErrnoException>((settle) =>
     guardedLookup(resolve)(url.hostname, { all: true }, (error, all) => settle(error ?? (all as LookupAddress[]))),
@@ -23,6 +23,6 @@ export async function pinAddresses(
   }
   // Behind a proxy, this machine may have no DNS for the outside.
   if (found.code && (process.env.https_proxy || process.env.HTTPS_PROXY)) return {};
-  const cause = found.code ? `${url.hostname} was not found (${found.code}).\nCheck its url in dept.yaml.` : undefined;
+  const cause = found.code ? `${url.hostname} was not found (${found.code}).\nCheck the repository's URL.` : undefined;
   throw new DeptError("usage", cause ?? messageOf(found));
 }
