@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { runCli } from "../rig/cli.ts";
@@ -24,6 +24,14 @@ async function startHeld() {
       .join("");
   return { ...project, child, release, asked, id: /eval_\w+/.exec(child.output.stderr)[0] };
 }
+
+test("its folder is private and kept out of git, also when the store is elsewhere", async () => {
+  const store = join(makeFolder(), "dept.db");
+  const { dir, evaluate } = await setUpEvaluation({ replies: { solo: ["yes"] }, project: { store } });
+  await evaluate(CASES.slice(0, 1));
+  expect(readFileSync(join(dir, ".dept", ".gitignore"), "utf8")).toBe("*\n");
+  expect(statSync(join(dir, ".dept")).mode & 0o077).toBe(0);
+});
 
 test("after kill -9 nothing that finished is paid for again, whatever became of the files", async () => {
   const { child, id, release, asked, cli, dir, write, redefine, resume } = await startHeld();

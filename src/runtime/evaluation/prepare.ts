@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../definitions/errors.ts";
 import { defaultModel } from "../../definitions/providers.ts";
 import { modelName } from "../../definitions/schemas/common.ts";
+import { makeStateFolder } from "../../definitions/state-folder.ts";
 import { usesModel } from "../../definitions/team.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { evalBudget } from "../../policy/trial.ts";
@@ -128,6 +129,7 @@ export async function prepare(worker: Worker, request: Request): Promise<string>
   checkModel(request.judge);
   const { arms, listed } = await armsOf(worker, request);
   const folder = folderOf(dir, newId("eval"));
+  makeStateFolder(worker.project.host.stateDir);
   mkdirSync(folder.path, { recursive: true });
   try {
     const found = await copyCases(worker, folder, casesIn(dataset, { arms: listed, vars }));
