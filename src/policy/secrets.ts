@@ -4,7 +4,7 @@ import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import type { Encoded } from "../journal/store.ts";
 
-const MASK = "[secret]";
+export const MASK = "[secret]";
 /** Shorter values are placeholders, such as "ollama" or "x", and masking them would garble ordinary text. */
 const MIN_PROVIDER_KEY = 8;
 const MIN_SLOT_SECRET = 4;

@@ -8,7 +8,8 @@ import { findNamed } from "../definitions/discover.ts";
 import { DeptError, messageOf } from "../definitions/errors.ts";
 import { sha256 } from "../definitions/pin.ts";
 import { type OpenOptions, openWorker } from "../runtime/open.ts";
-import { drain, type LogOptions, logOf, type WorkOptions } from "../runtime/service/chores.ts";
+import { drain, type WorkOptions } from "../runtime/service/chores.ts";
+import { type LogOptions, logOf } from "../runtime/service/log.ts";
 import { reload, stampOfProject } from "../runtime/service/reload.ts";
 import { newSecret } from "../runtime/service/tokens.ts";
 import type { Worker } from "../runtime/worker.ts";
@@ -72,7 +73,7 @@ async function start(worker: Worker, options: ServeOptions, stamp: string): Prom
   }
   requireWebhookSecrets(worker);
   const adminToken = adminTokenOf(worker);
-  const log = logOf(options);
+  const log = logOf(worker, options);
   worker.isQueueOnly = options.queueOnly === true;
   const site = {
     worker,

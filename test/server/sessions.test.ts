@@ -30,6 +30,19 @@ test("a link and POST /session give a cookie that no script reads, and neither t
   }
 });
 
+test("the log holds neither a key nor a token that was put where a name belongs", async () => {
+  const key = "the-dummy-key-of-the-shop";
+  const credential_slots = [{ ref: "shop", env: "SHOP_KEY", allowed_hosts: ["shop.example.com"] }];
+  const rig = await setUp({ agents: { solo: { credential_slots }, other: { mcp_servers: [key] } } });
+  const server = await startServer(rig, { env: { SHOP_KEY: key } });
+  await server.api("DELETE", `/tokens/${await server.tokenFor("viewer")}`);
+  expect((await until(() => server.logs.find(({ method }) => method === "DELETE"))).path).toBe(
+    "/api/v1/tokens/[secret]",
+  );
+  expect(server.logs.find(({ file }) => file === "agents/other.yaml").message).toContain("[secret]");
+  expect(JSON.stringify(server.logs)).not.toContain(key);
+});
+
 test("a wrong token, a caller's token and a cookie cannot sign in, and a cookie is no token", async () => {
   const server = await startServer(await echoAgent());
   const cookie = await signIn(server);

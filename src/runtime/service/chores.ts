@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type DestinationStream, type Logger, pino } from "pino";
+import type { Logger } from "pino";
 import { messageOf } from "../../definitions/errors.ts";
 import type { ProjectOptions } from "../project.ts";
 import type { Worker } from "../worker.ts";
@@ -10,19 +10,8 @@ export const STORE_MS = 250;
 const FILES_MS = 500;
 const REPEAT_ERROR_MS = 60_000;
 
-export interface LogOptions {
-  logLevel?: string;
-  /** Takes JSON lines. Default: stderr. */
-  logTo?: DestinationStream;
-}
-
-export function logOf({ logLevel: level = "info", logTo = process.stderr }: LogOptions): Logger {
-  const formatters = { level: (label: string) => ({ level: label }) };
-  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, logTo);
-}
-
 /** What a process that stays up does unasked. A chore that fails is tried again, and logs one error once a minute. */
-export class Chores {
+class Chores {
   readonly #log: Logger;
   readonly #stopping = new AbortController();
   readonly #loops: Promise<void>[] = [];

@@ -27,6 +27,8 @@ export type IssuedToken = Token & { token: string };
 
 export const MAX_TOKEN_SECS = 3650 * 86_400;
 
+export const TOKEN_SHAPE = /dept_[\w-]{43}/g;
+
 export const newSecret = (): string => `dept_${randomBytes(32).toString("base64url")}`;
 
 /** A limit that is left out stays as it was, and null puts it back to the project's default. */

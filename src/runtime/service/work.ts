@@ -1,6 +1,7 @@
 import { DeptError } from "../../definitions/errors.ts";
 import { type OpenOptions, openWorker } from "../open.ts";
-import { drain, type LogOptions, logOf, startWork, type WorkOptions } from "./chores.ts";
+import { drain, startWork, type WorkOptions } from "./chores.ts";
+import { type LogOptions, logOf } from "./log.ts";
 import { stampOfProject } from "./reload.ts";
 
 export interface Working {
@@ -18,7 +19,7 @@ export async function work(options: OpenOptions & WorkOptions & LogOptions): Pro
       "A worker needs the project's files, for its providers, prices and programs. Point to them with -C <dir>.";
     throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
   }
-  const log = logOf(options);
+  const log = logOf(worker, options);
   log.info({ worker: worker.owner.id }, "working");
   const chores = startWork(worker, log, options, stamp);
   return {

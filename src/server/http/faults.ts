@@ -29,12 +29,12 @@ export interface Fault {
 
 /** Logs what the client is not told, and sets the headers that go with the status. Thrown text never reaches a client. */
 export function faultOf(c: Exchange, error: unknown): Fault {
-  const { log, worker } = c.var.site;
+  const { log } = c.var.site;
   const isOwn = error instanceof DeptError && error.code !== "store";
   const hidden = isOwn ? error.cause : error;
   if (hidden instanceof Error) {
     const text = hidden instanceof DeptError ? hidden.message : (hidden.stack ?? hidden.message);
-    log.error({ path: c.req.path, error: worker.project.secrets().mask(text) }, "request failed");
+    log.error({ path: c.req.path, error: text }, "request failed");
   }
   if (!isOwn) {
     const [status, code] = error instanceof DeptError ? ([503, "store"] as const) : ([500, "internal"] as const);
