@@ -1,6 +1,7 @@
 import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { DeptError } from "../../definitions/errors.ts";
 import { addressRefusal, coversHost } from "../../definitions/hosts.ts";
+import { hostsOfAgent, hostsOfRails } from "../../definitions/hosts-reached.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 import type { Worker } from "../../runtime/worker.ts";
@@ -19,12 +20,14 @@ function refuse(message: string): never {
   throw new DeptError("usage", message);
 }
 
-/** Private hosts are allowed for tools' sake. A push must not be a caller's way round their gates. */
+/** Private hosts are allowed for the agents' sake. A push must not be a caller's way round their gates. */
 export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): boolean {
-  if (!coversHost(catalog.project.value.network?.allow_private ?? [], url)) return false;
-  return [...catalog.agents.values()].some(({ value: { tools = [] } }) =>
-    tools.some(({ action }) => action.type === "http" && URL.parse(action.url)?.host === url.host),
-  );
+  const { project, agents, departments } = catalog;
+  if (!coversHost(project.value.network?.allow_private ?? [], url)) return false;
+  return [
+    ...[...agents].flatMap(([slug, { value }]) => hostsOfAgent(value, slug, project.value)),
+    ...[...departments.values()].flatMap(({ value }) => hostsOfRails(value)),
+  ].includes(url.host);
 }
 
 /** It makes no request and asks no DNS. Where a name leads is checked at each delivery. */

@@ -57,6 +57,21 @@ test("a push cannot be aimed at a private host that a tool uses", async () => {
   expect(rig.shop.requests).toEqual([]);
 });
 
+test.each([
+  ["an MCP server", (url) => [{ mcp_servers: ["shop"] }, { mcp_servers: { shop: { url } } }]],
+  ["a rail", (url) => [{ guardrails: { input: { http: { url } } } }]],
+  ["a remote agent", (url) => [{ system_prompt: undefined, remote: { card_url: url } }]],
+])("a push cannot be aimed at the private host of %s", async (_what, filesFor) => {
+  const rig = await setUp({
+    replies: { solo: ["Done."] },
+    agents: ({ url }) => ({ other: filesFor(url)[0] }),
+    project: ({ url }) => filesFor(url)[1],
+  });
+  const server = await startServer(rig);
+  const peer = await peerOf(server, "solo", await server.admit("solo"));
+  await expect(peer.send("Go", pushTo({ url: rig.tools.url }))).rejects.toThrow("private address");
+});
+
 test("a config that was stored under another key is not sent, and the log says why", async () => {
   const rig = await askingAgent();
   const first = await startServer(rig, { env: { DEPT_SECRET_KEY: "the first dummy key" } });
