@@ -10,7 +10,7 @@ import type { JsonSchema } from "./schemas/common.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
 import { type Report, reportRepeats, within } from "./source.ts";
 import { suggest } from "./suggest.ts";
-import { placeholdersOf } from "./template.ts";
+import { placeholdersOf, varNameOf } from "./template.ts";
 import {
   amountRuleOf,
   BUILT_IN_TOOLS,
@@ -79,11 +79,15 @@ export function requiresItself(tool: GatedTool, tools: GatedTool[]): boolean {
 const REMOTE_KEYS = "$schema kind name description remote credential_slots guardrails output_schema".split(" ");
 
 function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
-  const { card_url: url = "", auth_ref } = agent.remote ?? {};
+  const { card_url: url = "", auth_ref, vars = {} } = agent.remote ?? {};
   for (const [key, value] of Object.entries(agent)) {
     if (REMOTE_KEYS.includes(key) || value === undefined || value === "") continue;
     const remedy = "Remove it: whoever runs that agent decides this. Or remove remote, to run the agent here.";
     report.error([key], `A remote agent has no "${key}".`, remedy);
+  }
+  for (const [name, template] of Object.entries(vars)) {
+    const stray = placeholdersOf(template).find((placeholder) => !varNameOf(placeholder));
+    if (stray) report.error(["remote", "vars", name], `{${stray}} is not a var.`, `Write {vars.${stray}}.`);
   }
   if (placeholdersOf(url).length > 0) {
     report.error(["remote", "card_url"], "A card's URL takes no placeholders.", "Write the whole URL.");

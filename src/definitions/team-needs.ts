@@ -23,7 +23,8 @@ export async function varsOf(team: Team): Promise<string[]> {
   const reads: string[][] = [];
   for (const member of team.members.values()) {
     const tools = usableTools(member);
-    names.push(...[...placeholdersOf([member.agent.system_prompt, tools.map(({ action }) => action)])].map(varNameOf));
+    const templates = [member.agent.system_prompt, member.agent.remote?.vars, tools.map(({ action }) => action)];
+    names.push(...placeholdersOf(templates).map(varNameOf));
     for (const tool of tools) reads.push(...((await conditionOf(tool))?.reads ?? []));
   }
   for (const source of graphsOf(team).flatMap(sourcesOf)) reads.push(...(await parseExpression(source)).reads);

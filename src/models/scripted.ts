@@ -24,7 +24,8 @@ export async function play(
   onDelta: OnDelta,
   delayMs = 0,
 ): Promise<ModelReply> {
-  const { text = "", calls = [], error, finish = "stop", usage } = reply;
+  const { json, calls = [], error, finish = "stop", usage } = reply;
+  const text = (reply.text ?? "") + (json === undefined ? "" : JSON.stringify(json));
   if (error !== undefined) throw new ModelError("permanent", error, false);
   for (const word of text.match(/\S+\s*|\s+/g) ?? []) {
     if (delayMs) await pause(delayMs, request.signal);

@@ -32,6 +32,10 @@ const subAgents = object({
 const remote = object({
   card_url: text.describe("The URL of its agent card."),
   auth_ref: text.optional().describe("The credential slot whose secret goes with every request."),
+  vars: z
+    .record(text, text)
+    .optional()
+    .describe("The vars that another Dept needs, sent as `metadata.vars`. Each is text, and may hold `{vars.name}`."),
 });
 
 export const agentSchema = object({

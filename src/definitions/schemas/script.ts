@@ -5,6 +5,7 @@ const tokens = z.int().nonnegative();
 
 export const scriptedReply = object({
   text: z.string().optional().describe("What the model says."),
+  json: z.unknown().optional().describe("A value that it says as JSON, after any `text`: for an `output_schema`."),
   calls: z
     .array(
       object({

@@ -1,5 +1,6 @@
 import { messageOf } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
+import { fill, varNameOf } from "../../definitions/template.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
@@ -21,6 +22,14 @@ import { Reply } from "./reply.ts";
 const GRACE_MS = { severed: 1000, other: 10_000 };
 /** So that a peer cannot fill the journal. */
 const MAX_HOLDS = 20;
+
+/** A peer is sent only the vars that its file names. */
+function metadataOf({ member, run }: Assignment): Letter["metadata"] {
+  const templates = member.agent.remote?.vars;
+  if (!templates) return undefined;
+  const filled = (template: string) => fill(template, (name) => run.state.start.vars[varNameOf(name) ?? ""] ?? "");
+  return { vars: Object.fromEntries(Object.entries(templates).map(([name, template]) => [name, filled(template)])) };
+}
 
 /** One message to a remote agent, and what comes of it, up to its answer or its next question. */
 export class Round {
@@ -54,7 +63,8 @@ export class Round {
       ({ remote }) => remote?.contextId && remote.cardUrl === cardUrlOf(member),
     );
     const parts = [textPart(text + form), ...(await filesOut(this.#task, files))];
-    return { messageId: this.#messageId, parts, contextId: known?.remote?.contextId, taskId: state.remote?.taskId };
+    const ids = { messageId: this.#messageId, contextId: known?.remote?.contextId, taskId: state.remote?.taskId };
+    return { ...ids, parts, metadata: metadataOf(this.#task) };
   }
 
   /** Call once the peer is known to have the message. */

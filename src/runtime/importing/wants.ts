@@ -46,7 +46,7 @@ export function wantsOf(agent: AgentDefinition, slug: string, settings: ProjectD
     ...tools.map(({ action }) => (action?.type === "http" ? action.url : undefined)),
   ];
   const hosts = urls.flatMap((url) => (url && URL.canParse(url) ? new URL(url).host : []));
-  const vars = placeholdersOf([agent.system_prompt, tools.map(({ action }) => action)]).flatMap(
+  const vars = placeholdersOf([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
     (name) => varNameOf(name) ?? [],
   );
   return {

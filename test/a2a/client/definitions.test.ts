@@ -17,6 +17,7 @@ test.each([
   [at("http://far.example.com/card.json"), /plain http/],
   [at("far.example.com"), /not a plain http or https URL/],
   [at("https://far.example.com/{vars.name}"), /takes no placeholders/],
+  [{ remote: { ...far.remote, vars: { shop: "{shop}" } } }, /\{shop\} is not a var/],
   [{ credential_slots: [] }, /no credential slot "key" in this file/],
   [{ remote: undefined }, /"system_prompt" is missing/],
 ])("a remote agent with %j is refused at load, with a remedy", async (change, message) => {

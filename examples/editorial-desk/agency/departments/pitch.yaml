@@ -1,0 +1,4 @@
+members:
+  - {alias: pitcher, agent: pitcher}
+  - {alias: newsdesk, agent: newsdesk}
+topology: {pattern: pipeline}

@@ -1,0 +1,3 @@
+# Written in advance: this reply does not follow your request.
+replies:
+  pitcher: [Please write about the Mill Street bridge.]

@@ -1,0 +1,2 @@
+# Scripted replies. Name a real model here to use one.
+model: scripted/demo
