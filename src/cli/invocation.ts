@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Dept } from "../runtime/open.ts";
 import type { Project } from "../runtime/project.ts";
 import type { Worker } from "../runtime/worker.ts";
+import { warn } from "./output.ts";
 
 export interface Globals {
   dir: string;
@@ -27,6 +28,12 @@ export async function withWorker(
 export async function withDept(command: Command, work: (dept: Dept, globals: Globals) => Promise<void>): Promise<void> {
   const { deptOf } = await import("../runtime/open.ts");
   return withWorker(command, (worker, globals) => work(deptOf(worker), globals));
+}
+
+/** For a listing with nothing in it, which in the wrong folder would mislead. */
+export async function warnIfNoProject(command: Command): Promise<void> {
+  if ((await loadProject(command)).catalog.files.size > 0) return;
+  warn(["This folder lists no agent or department.\nGo to the project's folder, or point to it with -C <dir>."]);
 }
 
 /** Reads the files, and makes no store. */

@@ -29,36 +29,14 @@ import { addTokens } from "./commands/tokens.ts";
 import { addUsage } from "./commands/usage.ts";
 import { addWorker } from "./commands/worker.ts";
 
-const COMMANDS = [
-  addInit,
-  addCheck,
-  addAgents,
-  addAdd,
-  addRemove,
-  addSecret,
-  addRun,
-  addResume,
-  addFork,
-  addRuns,
-  addShow,
-  addFile,
-  addCancel,
-  addNote,
-  addPending,
-  addDecisions,
-  addTest,
-  addEval,
-  addUsage,
-  addPrune,
-  addExport,
-  addImport,
-  addServe,
-  addWorker,
-  addTokens,
-  addLimits,
-  addA2a,
-  addMcp,
-];
+/** By their headings in --help. */
+const COMMANDS = {
+  "Build a team:": [addInit, addCheck, addTest, addEval, addAgents, addAdd, addRemove, addSecret],
+  "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel],
+  "Decide what waits:": [addPending, addDecisions],
+  "Offer it to others:": [addServe, addWorker, addTokens, addLimits, addA2a, addMcp],
+  "Look after the store:": [addUsage, addPrune, addExport, addImport],
+};
 
 /** Every command and flag. Bad usage is thrown, for the caller to put into words. */
 export function newProgram(): Command {
@@ -70,6 +48,9 @@ export function newProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
     .exitOverride();
-  for (const add of COMMANDS) add(program);
-  return program;
+  for (const [heading, adders] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  return program.commandsGroup("Get help:").helpCommand(true);
 }

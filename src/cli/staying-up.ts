@@ -21,7 +21,11 @@ export function withStayingFlags(command: Command): Command {
   return command
     .option("--max-runs <count>", "take up no queued run while this many are at work (default: 2000)", parseCount)
     .option("--drain-secs <seconds>", "how long runs may go on after SIGTERM or Ctrl-C", parseNumber, 10)
-    .addOption(new Option("--log-level <level>").choices(["debug", "info", "warn", "error", "silent"]).default("info"));
+    .addOption(
+      new Option("--log-level <level>", "the least that is logged, on stderr")
+        .choices(["debug", "info", "warn", "error", "silent"])
+        .default("info"),
+    );
 }
 
 /** Resolves at the first SIGTERM or Ctrl-C. A second one ends the process at once. */

@@ -6,6 +6,27 @@ const SLIPS: [RegExp, remedy: string][] = [
   [/^\s*\/[/*]/, "Remove the comment, or start it with #."],
 ];
 
+/** Dept's keys, each with what other tools call it. */
+const OTHER_NAMES: Record<string, string[]> = {
+  system_prompt: ["instructions", "instruction", "prompt", "system"],
+  input_schema: ["parameters", "inputSchema", "schema"],
+  output_schema: ["response_format", "output_type"],
+  max_output_tokens: ["max_tokens"],
+  depends_on: ["needs", "after", "requires"],
+  when: ["if", "condition"],
+  member: ["agent"],
+  members: ["agents"],
+  arguments: ["args"],
+  body_template: ["body"],
+  card_url: ["url"],
+};
+
+/** The remedy for a key that is not known, when it is another tool's name for one that is. */
+export function otherNameOf(key: string, known: readonly string[]): string | undefined {
+  const ours = known.find((name) => OTHER_NAMES[name]?.includes(key));
+  return ours && `Did you mean "${ours}"?`;
+}
+
 /** The remedy for a faulty line, when it shows one of these slips. */
 export function slipIn(line: string): string | undefined {
   return SLIPS.find(([sign]) => sign.test(line))?.[1];

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Problem } from "./errors.ts";
 import { isRecord } from "./input-limits.ts";
 import { salvage, valueAt } from "./salvage.ts";
-import { slipIn } from "./slips.ts";
+import { otherNameOf, slipIn } from "./slips.ts";
 import { type Path, type Report, reportTo, type Source } from "./source.ts";
 import { suggest } from "./suggest.ts";
 
@@ -57,7 +57,11 @@ function explain(issue: Issue, root: unknown, report: Report): void {
   if (issue.code === "unrecognized_keys") {
     const known = issue.message.split(" ");
     for (const key of issue.keys.slice(0, MAX_ISSUES)) {
-      report.error([...path, key], `Unknown key "${key}".`, slipIn(key) ?? suggest(key, known));
+      report.error(
+        [...path, key],
+        `Unknown key "${key}".`,
+        slipIn(key) ?? otherNameOf(key, known) ?? suggest(key, known),
+      );
     }
   } else if (value === undefined && typeof path.at(-1) === "string") {
     report.error(path, `${name} is missing.`, `Add the key "${String(path.at(-1))}".`);

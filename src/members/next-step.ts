@@ -151,7 +151,7 @@ export async function nextStep(task: Assignment): Promise<Step> {
   if (replies.length >= turns.value) {
     throw tripped
       ? new Halt("stopped", tripped)
-      : stopAt(turns, member.alias, replies.length, `used ${replies.length} turns`);
+      : stopAt(turns, member.alias, replies.length, `used ${replies.length} turn${replies.length === 1 ? "" : "s"}`);
   }
   return isLatest && tripped ? { do: "tell", kind: "last_call", text: LAST_CALL } : { do: "ask", last: tripped };
 }

@@ -47,13 +47,17 @@ async function checkMention({ models }: Project, { model, file, line, path }: Me
   }
 }
 
-/** Every model that a file names, and every script, since --model can choose any of those. */
-export async function checkModelNames(project: Project): Promise<Problem[]> {
-  const { dir, project: settings, agents } = project.catalog;
-  const scripts = (dir === undefined ? [] : entriesOf(join(dir, SCRIPTED))).flatMap((entry) => {
+export function scriptsIn(dir: string): Mention[] {
+  return entriesOf(join(dir, SCRIPTED)).flatMap((entry) => {
     const stem = stemOf(entry);
     return stem ? [{ model: `${SCRIPTED}/${stem}`, file: `${SCRIPTED}/${entry}`, line: 1 }] : [];
   });
+}
+
+/** Every model that a file names, and every script, since --model can choose any of those. */
+export async function checkModelNames(project: Project): Promise<Problem[]> {
+  const { dir, project: settings, agents } = project.catalog;
+  const scripts = dir === undefined ? [] : scriptsIn(dir);
   const mentions = [...[settings, ...agents.values()].flatMap(mentionsIn), ...scripts];
   return (await Promise.all(mentions.map((mention) => checkMention(project, mention)))).flat();
 }

@@ -42,12 +42,19 @@ export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
   return viewOf(worker, row, { warnings, isLocal, takeOver: warnings.length === 0 ? worker.goOn : undefined });
 }
 
+async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
+  const message = (await store.run(id))
+    ? `${id} is a run, and not a pending.\nList its pendings with \`dept pending ${id}\`.`
+    : `There is no pending "${id}".\nList them with \`dept pending\`.`;
+  return new DeptError("not_found", message);
+}
+
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
 export async function decide(worker: Worker, id: string, decision: Decision): Promise<Run> {
   const { verdict, text } = decision;
   const { store, project } = worker;
   const pending = typeof id === "string" ? await store.pending(id) : undefined;
-  if (!pending) throw new DeptError("not_found", `There is no pending "${id}".\nList them with \`dept pending\`.`);
+  if (!pending) throw await noSuchPending(worker, String(id));
   const { verdicts, what, how } = WAYS[pending.kind];
   if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.\nSettle it with ${how}.`);
   checkWords(text, verdict === "answered");

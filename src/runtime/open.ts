@@ -24,7 +24,16 @@ export interface OpenOptions extends ProjectOptions {
 
 export type RunSummary = Pick<
   RunResult,
-  "run_id" | "context_id" | "name" | "caller" | "status" | "degraded" | "cost_usd" | "started_at" | "interrupted"
+  | "run_id"
+  | "context_id"
+  | "name"
+  | "caller"
+  | "status"
+  | "degraded"
+  | "cost_usd"
+  | "started_at"
+  | "interrupted"
+  | "moved"
 >;
 
 export interface RunFilter {
@@ -76,7 +85,7 @@ export interface Dept {
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
 export function summaryOf({ owned, changed_at: _changed, ...row }: RunRow): RunSummary {
-  return { ...row, cost_usd: tidy(row.cost_usd), interrupted: row.status === "working" && !owned };
+  return { ...row, cost_usd: tidy(row.cost_usd), interrupted: row.status === "working" && !owned && !row.moved };
 }
 
 export function deptOf(worker: Worker): Dept {

@@ -1,10 +1,12 @@
 import { DeptError } from "../definitions/errors.ts";
+import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
 import { remedyForKeys } from "../definitions/slots.ts";
 import { type Team, usesModel } from "../definitions/team.ts";
 import { keysInUse } from "../definitions/team-needs.ts";
 import type { LimitOverrides, Trial } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
 import { type Limit, Limits } from "../policy/limits.ts";
+import { scriptsIn } from "./check-models.ts";
 import type { Project } from "./project.ts";
 
 export interface Terms {
@@ -33,6 +35,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   const limits = new Limits(team, terms.limits, project.maxDailyUsd);
   const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
   const hostModels = new Set<string>();
+  const withNoModel: string[] = [];
   // A test needs no key, no sandbox and no price.
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
     for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
@@ -41,6 +44,10 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
     const refusal = await terminals?.terminalRefusal(project.host, member.slug);
     if (refusal) found.errors.add(refusal);
     if (!usesModel(member.agent)) continue;
+    if (!(terms.model ?? member.agent.model ?? team.model)) {
+      withNoModel.push(member.alias);
+      continue;
+    }
     try {
       for (const [index, name] of modelsOf(team, member, terms).entries()) {
         const { price, missingKey } = await project.models.resolve(name);
@@ -57,6 +64,11 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
       if (!(error instanceof DeptError)) throw error;
       found.errors.add(error.message);
     }
+  }
+  if (withNoModel.length > 0) {
+    const scripts = project.catalog.dir === undefined ? [] : scriptsIn(project.catalog.dir);
+    const offer = scripts[0] ? `\nTo try it with no key, pass --model ${scripts[0].model}.` : "";
+    found.errors.add(`No model is set for ${withNoModel.join(", ")}.\n${NO_MODEL_REMEDY}${offer}`);
   }
   return {
     errors: [...found.errors],

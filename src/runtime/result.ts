@@ -84,6 +84,8 @@ export interface RunResult {
   actions: Action[];
   /** It has work to do and no process is doing it. `resume` takes it up. */
   interrupted: boolean;
+  /** `dept export --move` gave it up, so it can go on only in the store that imported it. */
+  moved?: true;
   /** The run keeps the definitions that it started with, and the files now say something else. */
   definition_changed: boolean;
   started_at: string;
@@ -168,7 +170,7 @@ function actionsOf(state: RunState): Action[] {
   );
 }
 
-type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "definition_changed">;
+type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "moved" | "definition_changed">;
 
 export function resultOf(state: RunState, around: Surroundings, full: boolean): RunResult {
   const { start, outcome, spent } = state;
@@ -204,6 +206,7 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     steps: [...state.steps.values()],
     actions: actionsOf(state),
     interrupted: around.interrupted,
+    ...(around.moved && { moved: true }),
     definition_changed: around.definition_changed,
     started_at: new Date(state.startedAt).toISOString(),
     last_event_id: state.lastId,

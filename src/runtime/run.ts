@@ -89,8 +89,10 @@ async function snapshotOf(worker: Worker, id: string, full: boolean, known?: Run
   // The row knows of a decision that the journal has not yet taken in.
   const status = state.status === "waiting" && row.status === "working" ? "working" : state.status;
   const definition_changed = await hasChanged(worker, state);
-  const interrupted = status === "working" && !row.owned;
-  return resultOf(state, { status, pending: hasEnded(status) ? [] : pending, interrupted, definition_changed }, full);
+  const { owned, moved } = row;
+  const interrupted = status === "working" && !owned && !moved;
+  const around = { status, pending: hasEnded(status) ? [] : pending, interrupted, moved, definition_changed };
+  return resultOf(state, around, full);
 }
 
 async function awaitResult(worker: Worker, id: string, takeOver?: Plan): Promise<RunResult> {

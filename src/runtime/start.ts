@@ -57,7 +57,7 @@ const MAX_VARS_BYTES = 64 * 1024;
 
 const VARS_GO: Record<RequestFacts["via"], string> = {
   api: "Send it in `vars`.",
-  a2a: "Send it in the message's metadata.vars.",
+  a2a: "Send it in the message's metadata.vars. From Dept, that is --var of `dept a2a send`, or remote.vars in a file.",
   chat: "Send it in `metadata`, or have it pinned to your token.",
   mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
 };
@@ -91,7 +91,8 @@ async function checkFit(team: Team, input: unknown, request?: RequestFacts): Pro
   const fields =
     Object.keys(propertiesOf(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
   const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
-  if (fault) refuse(`The input does not meet the input_schema ${schema}: ${fault}.\n${verb} as JSON with ${fields}.`);
+  const subject = typeof input === "string" ? "The input is plain text, which" : "The input";
+  if (fault) refuse(`${subject} does not meet the input_schema ${schema}: ${fault}.\n${verb} as JSON with ${fields}.`);
 }
 
 function checkOptions({ context, model, vars = {} }: RunOptions): void {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { withDept } from "../invocation.ts";
 import { QUIET } from "../options.ts";
-import { print, printJson } from "../output.ts";
+import { print, printJson, warn } from "../output.ts";
 import { settle } from "../settle.ts";
 import { summaryOf } from "../views/report.ts";
 
@@ -16,6 +16,7 @@ export function addCancel(program: Command): void {
       if (task !== undefined) return settle(command, { id: task, run }, (dept) => dept.cancelTask(run, task));
       return withDept(command, async (dept, { json }) => {
         const result = await dept.cancel(run);
+        if (result.status !== "canceled") warn(["The run had already ended, so nothing was canceled."]);
         if (json) printJson(result);
         else print(summaryOf(result));
       });

@@ -13,15 +13,15 @@ export function addDecisions(program: Command): void {
       .argument("<id>", "from `dept pending`")
       .option(...QUIET);
 
-  add("approve", "let a gated call be made, once").action((id: string, _flags, command: Command) =>
-    settle(command, { id }, (dept) => dept.approve(id)),
+  add("approve", "let a gated call be made, once, or a workflow pass its approve step").action(
+    (id: string, _flags, command: Command) => settle(command, { id }, (dept) => dept.approve(id)),
   );
-  add("deny", "refuse a gated call, or decline a question")
+  add("deny", "refuse a gated call or an approve step, or decline a question")
     .option("--reason <text>", "what the model is told")
     .action((id: string, { reason }: { reason?: string }, command: Command) =>
       settle(command, { id }, (dept) => dept.deny(id, reason)),
     );
-  add("answer", "answer a member's question")
+  add("answer", "answer the question of a member or a step")
     .argument("<text...>", "the answer")
     .action((id: string, words: string[], _flags, command: Command) =>
       settle(command, { id }, (dept) => dept.answer(id, words.join(" "))),

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { withDept } from "../invocation.ts";
+import { warnIfNoProject, withDept } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 import { pendingBlock } from "../views/report.ts";
 
@@ -11,8 +11,9 @@ export function addPending(program: Command): void {
     .action((run: string | undefined, _flags, command: Command) =>
       withDept(command, async (dept, { json }) => {
         const pending = await dept.pending(run);
+        if (pending.length === 0) await warnIfNoProject(command);
         if (json) printJson({ pending });
-        else print(pending.map(pendingBlock).join("\n\n") || "Nothing is waiting.");
+        else print(pending.map((one) => pendingBlock(one, `Run: ${one.run_id}`)).join("\n\n") || "Nothing is waiting.");
       }),
     );
 }

@@ -61,10 +61,10 @@ export function addRun(program: Command): void {
       "a file that goes with the request; repeat it for each",
       (file, files: string[] = []) => [...files, file],
     )
-    .option("--var <name=value>", "a value for {vars.name}", pairs(String))
+    .option("--var <name=value>", "a value for {vars.name}; repeat it for each", pairs(String))
     .option("--context <id>", "go on with this conversation, or start one under this name")
     .option("--model <provider/model>", "the model for every member")
-    .option("--async", "only queue the run");
+    .option("--async", "only queue the run, for a server or a worker");
   withFollowFlags(command).action(async (name: string, words: string[], flags: RunFlags) => {
     const input = await inputOf(words, flags);
     const { var: vars, context, model, budget, limit: limits, quiet, strict } = flags;
@@ -85,7 +85,7 @@ export function addRun(program: Command): void {
       const run = await dept.run(name, input, { ...options, files });
       if (flags.async) {
         warn(run.warnings);
-        if (!quiet) note(`Queued. Drive it with \`dept resume ${run.id}\`.`);
+        if (!quiet) note(`Queued for \`dept serve\` or \`dept worker\`. Or drive it with \`dept resume ${run.id}\`.`);
         return json ? printJson(await run.snapshot()) : print(run.id);
       }
       process.exitCode = await follow(dept, run, { json, quiet, strict });

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { RunFilter } from "../../runtime/open.ts";
-import { withDept } from "../invocation.ts";
+import { warnIfNoProject, withDept } from "../invocation.ts";
 import { parseCount } from "../options.ts";
 import { print, printJson, usd } from "../output.ts";
 import { table } from "../table.ts";
@@ -19,9 +19,11 @@ export function addRuns(program: Command): void {
     .action((filter: RunFilter, command: Command) =>
       withDept(command, async (dept, { json }) => {
         const runs = await dept.runs(filter);
+        if (runs.length === 0) await warnIfNoProject(command);
         if (json) return printJson({ runs });
         const rows = runs.map((run) => [run.run_id, run.name, statusOf(run), usd(run.cost_usd), run.started_at]);
-        print(rows.length > 0 ? await table(["RUN", "NAME", "STATUS", "COST", "STARTED"], rows) : "There are no runs.");
+        if (rows.length > 0) return print(await table(["RUN", "NAME", "STATUS", "COST", "STARTED"], rows));
+        print((filter.status ?? filter.context ?? filter.before) ? "No run matches." : "There are no runs.");
       }),
     );
 }

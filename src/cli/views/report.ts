@@ -8,17 +8,19 @@ export function answerOf({ output }: Pick<RunResult, "output">): string {
   return typeof output === "string" ? output : exactJson(output, 2);
 }
 
-export function pendingBlock(pending: Pending): string {
+/** `facts` are further lines, after its own. */
+export function pendingBlock(pending: Pending, ...facts: string[]): string {
   const [title, ...details] = describePending(pending);
-  return [`${pending.id}  ${title}`, ...details, howToDecide(pending)].join("\n  ");
+  return [`${pending.id}  ${title}`, ...details, ...facts, howToDecide(pending)].join("\n  ");
 }
 
 export function statusOf({
   status,
   degraded,
   interrupted,
-}: Pick<RunResult, "status" | "degraded" | "interrupted">): string {
-  return interrupted ? "interrupted" : degraded ? `${status}, degraded` : status;
+  moved,
+}: Pick<RunResult, "status" | "degraded" | "interrupted" | "moved">): string {
+  return interrupted ? "interrupted" : [status, degraded && "degraded", moved && "moved"].filter(Boolean).join(", ");
 }
 
 function costOf({ cost_usd, usage, scripted }: RunResult): string {
@@ -31,7 +33,8 @@ function costOf({ cost_usd, usage, scripted }: RunResult): string {
     .join(", ");
 }
 
-function nextStepOf({ run_id, status, reason, interrupted, degraded }: RunResult): string | undefined {
+function nextStepOf({ run_id, status, reason, interrupted, moved, degraded }: RunResult): string | undefined {
+  if (moved) return "It has moved to another store. Set `store` or DEPT_STORE to the one that it was imported into.";
   if (interrupted) return `Go on with \`dept resume ${run_id}\`.`;
   if (status === "stopped" && ["max_daily_usd", "quota"].includes(reason?.code ?? ""))
     return `Go on with \`dept resume ${run_id}\`.`;
@@ -64,7 +67,7 @@ export function summaryOf(result: RunResult): string {
     ...(result.commits ?? []).map(({ member, commit, branch, repository }) =>
       oneLine(`Commit: ${commit} on ${branch} of ${repository}, by ${member}`),
     ),
-    ...pending.map(pendingBlock),
+    ...pending.map((one) => pendingBlock(one)),
     definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
     nextStepOf(result),
   ]

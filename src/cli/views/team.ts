@@ -35,9 +35,11 @@ export function describeBriefly(team: TeamReport): string {
 }
 
 function wiringOf({ entry, steps, routes }: TeamReport): string[] {
-  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, depends_on }) => {
+  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, depends_on, when, ask, approve }) => {
     const after = depends_on.length > 0 ? `, after ${oneLine(depends_on.join(", "), 200)}` : "";
-    return `step ${id}${member ? `: ${member}` : ""}${after}`;
+    const who = member ?? (ask ? "asks a person" : approve && "a person approves");
+    const guard = when === undefined ? "" : `, when ${oneLine(String(when), 200)}`;
+    return `step ${id}${who ? `: ${who}` : ""}${after}${guard}`;
   });
   return [
     ...(entry ? [`${entry} gets the request`] : listed),

@@ -92,6 +92,7 @@ async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
     isUntouched: status === 429 || status === 503,
     isGone: code === TASK_NOT_FOUND || (status === 404 && isRecord(body.error) && !body.jsonrpc),
     retryAfterMs: retryAfterOf(headers),
+    status,
   });
 }
 

@@ -8,6 +8,8 @@ export interface Circumstances {
   /** The peer does not know the task. */
   isGone?: boolean;
   retryAfterMs?: number;
+  /** Of an HTTP answer that was not a success. */
+  status?: number;
 }
 
 /** A request to a peer that gave no usable answer. The message may hold the peer's own words, with secrets masked. */

@@ -27,6 +27,7 @@ export interface Connected {
   isOld?: boolean;
 }
 
+export const CARD_PATH = ".well-known/agent-card.json";
 const BINDINGS = ["JSONRPC", "HTTP+JSON"];
 /** The newest first. */
 const VERSIONS = [/^1(\.|$)/, /^0\.3(\.|$)/];
@@ -50,8 +51,11 @@ export async function fetchCard(cardUrl: string, access: Access, signal: AbortSi
     return (await response.json()) as object;
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
-    const { isTransient, retryAfterMs } = circumstances;
-    throw new PeerError(`its card could not be read: ${message}`, { isTransient, retryAfterMs });
+    const { isTransient, retryAfterMs, status } = circumstances;
+    // The agent's own address is easily taken for its card's, and what the server says of that misleads.
+    const isElsewhere = (status === 404 || status === 405) && !new URL(cardUrl).pathname.endsWith(".json");
+    const cause = isElsewhere ? `HTTP ${status}.\nA card's URL usually ends in /${CARD_PATH}.` : message;
+    throw new PeerError(`its card could not be read: ${cause}`, { isTransient, retryAfterMs, status });
   }
 }
 

@@ -129,7 +129,8 @@ function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Findin
     if (!standsOut(ms, totalMs, rule)) return [];
     const worst = mostOf(own, ({ member, name }) => `${member} ${name}`, msOf);
     const { task, member, name } = largest(worst, (span) => span.ms);
-    const message = `${durationOf(ms)}, ${percent(ms, totalMs)} of the time, went on ${rule.went} ${name} for ${member}.`;
+    const what = name === member ? name : `${name} for ${member}`;
+    const message = `${durationOf(ms)}, ${percent(ms, totalMs)} of the time, went on ${rule.went} ${what}.`;
     return [finding("time", tasks.get(task) as TaskState, message, rule.remedy)];
   });
 }

@@ -24,7 +24,11 @@ export interface Shape {
   /** The member that gets the request, unless steps drive the team. */
   entry: string | null;
   /** `group` is the step that it is inside. */
-  steps: { id: string; member: string | null; depends_on: string[]; group: string | null }[];
+  steps: (Pick<Step, "id" | "when" | "ask" | "approve"> & {
+    member: string | null;
+    depends_on: string[];
+    group: string | null;
+  })[];
   /** Every call that a model can choose to make. There are no others. */
   routes: Route[];
 }
@@ -57,8 +61,8 @@ function routesIn({ members, departments }: Team): Route[] {
 }
 
 function stepsIn(steps: Step[] = [], group: string | null = null): Shape["steps"] {
-  return steps.flatMap(({ id, member = null, depends_on = [], steps: inner }) => [
-    { id, member, depends_on, group },
+  return steps.flatMap(({ id, member = null, depends_on = [], when, ask, approve, steps: inner }) => [
+    { id, member, depends_on, group, when, ask, approve },
     ...stepsIn(inner, id),
   ]);
 }

@@ -100,6 +100,9 @@ export class TaskView {
     note(oneLine(`${taskId || "A direct reply"}: ${status}${contextId && ` (context ${contextId})`}`));
     if (message) note(`It says: ${exactJson(message)}`);
     if (status === "input_required") note(oneLine(`Answer with \`dept a2a send <peer> <text> --task ${taskId}\`.`));
-    if (status === "auth_required") note("It waits for someone on its own side. No message can settle that.");
+    if (status === "auth_required") {
+      note("It waits for someone on its own side. No message can settle that.");
+      note(oneLine(`Follow it with \`dept a2a tasks subscribe <peer> ${taskId}\`.`));
+    }
   }
 }

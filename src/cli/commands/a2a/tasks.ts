@@ -14,7 +14,7 @@ export function addTasks(a2a: Command): void {
   add("get", "show a task").option("--wait", "first wait until it ends, or needs a person");
   peerCommand(group, "list", "list your tasks")
     .option("--context <id>", "only those of this conversation")
-    .option("--limit <count>", "at most this many", parseCount)
+    .option("-n, --limit <count>", "at most this many", parseCount)
     .option("--page <token>", "go on from an earlier list")
     .action(async (target: string, flags: ListFlags, command: Command) =>
       (await calls()).listTasks(command, target, flags),

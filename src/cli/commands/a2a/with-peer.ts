@@ -2,9 +2,10 @@ import { AgentCard } from "@a2a-js/sdk";
 import type { Command } from "commander";
 import { DeptError } from "../../../definitions/errors.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers.ts";
+import { suggest } from "../../../definitions/suggest.ts";
 import { head } from "../../../members/answer.ts";
 import { patiently } from "../../../members/remote/follow.ts";
-import { asPeerError, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
+import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
 import { Egress, type Pools } from "../../../policy/egress.ts";
 import { Secrets } from "../../../policy/secrets.ts";
 import type { Worker } from "../../../runtime/worker.ts";
@@ -25,7 +26,6 @@ export interface Line {
 
 type Work = (line: Line) => Promise<void>;
 
-const CARD_PATH = ".well-known/agent-card.json";
 export const UNENDING = new AbortController().signal;
 
 function refuse(message: string): never {
@@ -65,6 +65,17 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
   }).finally(() => Promise.all([...pools.values()].map((pool) => pool.destroy())));
 }
 
+/** A server does not say why it turns a caller away, but here the caller is the one who can put it right. */
+function forOperator(error: unknown, name: string, as: string | undefined): unknown {
+  const code = error instanceof DeptError ? error.code : undefined;
+  if (code === "not_found") {
+    return new DeptError(code, `${name} is not exposed.\nRun \`dept a2a exposure enable ${name}\`.`);
+  }
+  if (code !== "forbidden") return error;
+  const remedy = `Run \`dept a2a callers add ${name} --caller-agent ${as}\`.`;
+  return new DeptError(code, `${as} has no grant for ${name}.\n${remedy}`);
+}
+
 /** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
 async function localLine(worker: Worker, name: string, as: string | undefined): Promise<Omit<Line, "json">> {
   const [{ ServerCallContext }, { handlerFor, SIGNAL }, { cardOf }, { Caller }, grants] = await Promise.all([
@@ -76,7 +87,10 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
   ]);
   const caller =
     as === undefined ? undefined : new Caller(worker, await grants.principalOfAgent(worker, as.normalize()));
-  const admit = () => (caller ? caller.admit(name) : grants.requireExposed(worker, name));
+  const admit = () =>
+    (caller ? caller.admit(name) : grants.requireExposed(worker, name)).catch((error) => {
+      throw forOperator(error, name, as);
+    });
   const context = ({ signal }: { signal?: AbortSignal } = {}) =>
     new ServerCallContext({ requestedVersion: "1.0", state: new Map([[SIGNAL, signal]]) });
   return {
@@ -86,8 +100,10 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
       return AgentCard.toJSON(await cardOf(worker, name, "")) as object;
     },
     async connect(onlyQueue) {
-      if (!caller)
-        refuse(`A peer in this project is called by an agent.\nName one that has a grant, with --as <agent>.`);
+      if (!caller) {
+        const remedy = `Name one that has a grant, with --as <agent>. To call it yourself, use \`dept run ${name}\`.`;
+        refuse(`A peer in this project is called by an agent.\n${remedy}`);
+      }
       const handler = handlerFor(caller, await admit());
       if (onlyQueue) await worker.handOver();
       const peer: Peer = {
@@ -104,10 +120,18 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
 }
 
 function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
+  if (/[/:]/.test(name)) refuse("That is neither a name nor a whole URL.\nStart a URL with https:// or http://.");
   if (tokenEnv !== undefined) refuse("--token-env is for a URL.\nFor a peer in this project, use --as <agent>.");
-  return withWorker(command, async (worker, { json = false }) =>
-    work({ json, ...(await localLine(worker, name, as)) }),
-  );
+  return withWorker(command, async (worker, { json = false }) => {
+    const { files } = worker.project.catalog;
+    if (!files.has(name)) {
+      throw new DeptError(
+        "not_found",
+        `There is no agent or department "${name}".\n${suggest(name, [...files.keys()])}`,
+      );
+    }
+    await work({ json, ...(await localLine(worker, name, as)) });
+  });
 }
 
 /** A peer's failure is no fault in the command, so it exits as a failed run does. */
@@ -121,7 +145,9 @@ export async function withPeer(command: Command, target: string, flags: PeerFlag
     // Whoever calls a local peer is its operator too, and may hear why it cannot work.
     if (cause instanceof DeptError) throw cause.cause instanceof DeptError ? cause.cause : cause;
     if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.\nCheck its id.");
-    const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}`, problems: [] };
+    const lacksToken = circumstances.status === 401 && flags.tokenEnv === undefined;
+    const remedy = lacksToken ? "\nPut the token in a variable, and name that with --token-env <VAR>." : "";
+    const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}${remedy}`, problems: [] };
     note(`error: ${error.message}`);
     if (globalsOf(command).json) printJson({ error });
     process.exitCode = EXIT.failed;
