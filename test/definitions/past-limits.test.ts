@@ -72,6 +72,15 @@ test.each([
       ...badYamlIn((name) => [`scripted/${name}.yaml`]),
       "agents/large.yaml": [1024 * MIB, /larger than 256 KiB/],
       "skills/large/SKILL.md": [1024 * MIB, /larger than 256 KiB/],
+      "agents/tools.yaml": [
+        `${AGENT}tools: ${listOf(129, "{name: t, description: d, action: {type: prompt-template, template: t}}")}`,
+        /"tools" is too large/,
+      ],
+      "agents/phrases.yaml": [`${AGENT}guardrails: {input: {deny: ${listOf(501, "no")}}}`, /deny" is too large/],
+      "departments/steps.yaml": [
+        `members: [{alias: a, agent: a}, {alias: b, agent: a}]\norchestration: {mode: workflow, steps: [${many(2001, (at) => `{id: s${at}, member: a}`, ",")}]}`,
+        /2000 steps/,
+      ],
       "agents/strays.yaml": ["]".repeat(250_000), /not valid YAML/],
       "agents/escapes.yaml": [`a: "${"\\q".repeat(125_000)}"`, /not valid YAML/],
     },

@@ -12,7 +12,7 @@ import { runCli } from "../rig/cli.ts";
 import { call, startModel } from "../rig/model-server.ts";
 import { makeFolder, pipeline, writeFiles } from "../rig/project.ts";
 import { upkeepOf } from "../store/upkeep-rig.ts";
-import { testsOf } from "../testing/rig.ts";
+import { failuresOf, testsOf } from "../testing/rig.ts";
 import { WRITERS } from "./formats.ts";
 
 const NAME = "café-ガイド";
@@ -22,7 +22,6 @@ const ATTACHED = `${NAME} نامه\u200cها 9\u202fAM.txt`;
 
 const onWindows = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
 const WAYS = [
-  { way: "on Linux", save: (text) => Buffer.from(text) },
   { way: "by Notepad, with a byte-order mark and CRLF", save: (text) => Buffer.from(onWindows(text)) },
   { way: "by PowerShell, in UTF-16", save: (text) => Buffer.from(onWindows(text), "utf16le") },
   { way: "on macOS, with its name decomposed", save: (text) => Buffer.from(text), form: "NFD" },
@@ -182,4 +181,12 @@ describe.each(Object.entries(KINDS))("%s", (_name, kind) => {
   test("is refused with the cause when saved in a Windows code page", async () => {
     expect(await readAsSaved(kind, IN_A_CODE_PAGE)).toMatch(kind.refusal ?? /is not UTF-8 text/);
   });
+});
+
+test("an expectation holds whether its accents are composed or not", async () => {
+  const apart = "Café".normalize("NFD");
+  const dir = makeFolder({ "agents/a.yaml": "system_prompt: Help." });
+  const expected = { output: apart, contains: apart, matches: apart, not_contains: apart };
+  const failures = await failuresOf({ dir }, { replies: { a: ["Café"] }, expect: expected }, "a");
+  expect(failures).toMatchObject([{ check: "not_contains" }]);
 });

@@ -59,8 +59,9 @@ function matches(pattern: string, text: string): unknown {
 
 async function missesInOutput(expect: Expectation, state: RunState): Promise<Miss[]> {
   const output = state.outcome?.output ?? null;
-  const text = outputText(output);
-  const trimmed = (value: unknown): unknown => (typeof value === "string" ? value.trim() : value);
+  // An accent may be written with its letter or apart from it, and nobody can see which.
+  const text = outputText(output).normalize();
+  const trimmed = (value: unknown): unknown => (typeof value === "string" ? value.trim().normalize() : value);
   const { cel, schema } = expect;
   const facts = {
     output,
@@ -71,9 +72,9 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
   };
   const verdicts = {
     output: () => isDeepStrictEqual(trimmed(output), trimmed(expect.output)),
-    contains: () => [expect.contains ?? []].flat().every((part) => text.includes(part)),
-    not_contains: () => ![expect.not_contains ?? []].flat().some((part) => text.includes(part)),
-    matches: () => matches(expect.matches ?? "", text),
+    contains: () => [expect.contains ?? []].flat().every((part) => text.includes(part.normalize())),
+    not_contains: () => ![expect.not_contains ?? []].flat().some((part) => text.includes(part.normalize())),
+    matches: () => matches(expect.matches?.normalize() ?? "", text),
     schema: async () => (await compileSchema(schema ?? {}))(output) === undefined,
     cel: async () => (await compileExpression(cel ?? "", CEL_VARIABLES)).evaluate(facts),
   };

@@ -1,23 +1,11 @@
-import { createContext, Script } from "node:vm";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import { messageOf } from "../../definitions/errors.ts";
+import { inTime, isLate } from "../../definitions/in-time.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Arguments } from "../tool.ts";
 
 const MAX_CHECK_MS = 500;
 const MAX_FAULT_CHARS = 1000;
-
-const context = createContext();
-const script = new Script("work()");
-
-/** The context isolates nothing. It is there for its timeout, which also stops a pattern that backtracks. */
-function inTime<T>(work: () => T): T {
-  try {
-    return script.runInContext(Object.assign(context, { work }), { timeout: MAX_CHECK_MS });
-  } finally {
-    context.work = undefined;
-  }
-}
 
 function draftOf(dialect: unknown): "4" | "7" | "2019-09" | "2020-12" {
   const uri = typeof dialect === "string" ? dialect : "";
@@ -43,14 +31,14 @@ function withoutForeignPattern(key: string, value: unknown): unknown {
 export function faultIn(args: Arguments, { $schema, ...schema }: JsonSchema): string | undefined {
   try {
     const validator = new CfWorkerJsonSchemaValidator({ draft: draftOf($schema) });
-    const { valid, errorMessage } = inTime(() =>
-      validator.getValidator(JSON.parse(JSON.stringify(schema, withoutForeignPattern)))(args),
+    const { valid, errorMessage } = inTime(
+      () => validator.getValidator(JSON.parse(JSON.stringify(schema, withoutForeignPattern)))(args),
+      MAX_CHECK_MS,
     );
     if (valid) return undefined;
     return `The arguments do not match the schema: ${errorMessage.slice(0, MAX_FAULT_CHARS)} Correct them and call again.`;
   } catch (error) {
-    const isLate = (error as { code?: string }).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
-    const cause = isLate ? `that took more than ${MAX_CHECK_MS} ms` : messageOf(error).slice(0, MAX_FAULT_CHARS);
+    const cause = isLate(error) ? `that took more than ${MAX_CHECK_MS} ms` : messageOf(error).slice(0, MAX_FAULT_CHARS);
     return `The call was not made: the arguments could not be checked against the server's schema (${cause}).`;
   }
 }
