@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../definitions/pin.ts";
 import { type OwnedSlot, storedNameOf } from "../definitions/slots.ts";
 import { makeStateFolder } from "../definitions/state-folder.ts";
 import type { Seal } from "../policy/seal.ts";
+import { replaceFile } from "./replace-file.ts";
 
 /** A file for each secret, so that two commands at once lose neither. */
 export const SECRETS_FOLDER = join(".dept", "secrets");
@@ -31,11 +31,9 @@ export function readSecrets(dir: string, seal: () => Seal): Record<string, strin
 /** The slot's owner and hosts are sealed with the value, so a copied file serves no other slot. */
 export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: string): void {
   const folder = join(dir, SECRETS_FOLDER);
-  const draft = join(folder, `.${randomUUID()}`);
   makeStateFolder(join(dir, ".dept"));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  writeFileSync(draft, seal.close(JSON.stringify([storedNameOf(slot), value])), { mode: 0o600, flush: true });
-  renameSync(draft, join(folder, fileOf(slot)));
+  replaceFile(join(folder, fileOf(slot)), seal.close(JSON.stringify([storedNameOf(slot), value])), 0o600);
 }
 
 /** With no `ref`, all of the agent's. Gives how many there were. */

@@ -1,14 +1,10 @@
-import { randomUUID } from "node:crypto";
 import {
   accessSync,
-  chmodSync,
   constants,
   existsSync,
   mkdirSync,
   readFileSync,
   realpathSync,
-  renameSync,
-  rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
@@ -17,9 +13,10 @@ import { Readable } from "node:stream";
 import { discover, type Kind, type Listing } from "../../definitions/discover.ts";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { MAX_FILE_BYTES } from "../../definitions/input-limits.ts";
+import { isName, NAME_RULE } from "../../definitions/names.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { readText } from "../../definitions/read-text.ts";
-import { isName, NAME_RULE } from "../../definitions/schemas/common.ts";
+import { replaceFile } from "../replace-file.ts";
 
 /** A definition's file as it is on disk now, which may be newer than what a server has loaded. */
 export interface DefinitionFile extends Listing {
@@ -61,18 +58,11 @@ export function changedOnDisk(file: string, version: string | null): DeptError {
   return new DeptError("conflict", `${file} has changed on disk since it was read.\nNothing was saved. Read it again.`);
 }
 
-/** A reader meets the old file or the new one, and never a part. It keeps its mode and any link to it. */
+/** The file keeps its mode and any link to it. */
 function replace(file: string, bytes: Buffer): void {
   const path = realpathSync(file);
   accessSync(path, constants.W_OK);
-  const draft = join(dirname(path), `.${randomUUID()}`);
-  try {
-    writeFileSync(draft, bytes, { flush: true });
-    chmodSync(draft, statSync(path).mode);
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  replaceFile(path, bytes, statSync(path).mode);
 }
 
 /** With the byte-order mark of `before`, and the line ends that most of its lines have. */

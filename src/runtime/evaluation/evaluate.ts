@@ -93,12 +93,12 @@ export async function evaluate(worker: Worker, id: string, session: Session = {}
     const terms = { ...termsOf(folder), ...(budget !== undefined && { budget_usd: budget, is_budget_written: true }) };
     const cast = await castOf(worker, terms);
     const warnings = await requireCast(worker, terms, cast);
-    if (budget !== undefined) await replaceJson(folder.terms, terms);
+    if (budget !== undefined) replaceJson(folder.terms, terms);
     const tally = await Tally.of(folder, terms);
     session.onStart?.(tally, warnings);
     await work({ worker, terms, cast }, folder, tally, session);
     const report = reportOf(terms, tally, false);
-    await replaceJson(folder.report, report);
+    replaceJson(folder.report, report);
     return report;
   } finally {
     leave();

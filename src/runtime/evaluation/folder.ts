@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { createReadStream, existsSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DeptError } from "../../definitions/errors.ts";
 import { LEASE_MS, type Owner } from "../../journal/store.ts";
 import { hasDied } from "../../store/liveness.ts";
+import { replaceFile } from "../replace-file.ts";
 import type { Terms } from "./types.ts";
 
 // An evaluation is a folder. Its runs are in the store, and each attempt can be worked out again from them, so a line
@@ -60,12 +60,7 @@ export function termsOf({ terms, path, id }: Folder): StoredTerms {
   return read;
 }
 
-/** A reader sees the old file or the new one, whole. */
-export async function replaceJson(file: string, value: object): Promise<void> {
-  const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, JSON.stringify(value), { flush: true });
-  renameSync(draft, file);
-}
+export const replaceJson = (file: string, value: object): void => replaceFile(file, JSON.stringify(value));
 
 /** Passes over a torn line. */
 export async function* jsonLinesOf<Value>(file: string): AsyncIterable<Value> {

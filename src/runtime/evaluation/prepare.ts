@@ -145,7 +145,7 @@ export async function prepare(worker: Worker, request: Request): Promise<string>
     };
     await requireCast(worker, terms, { arms: listed, judge: await worker.project.pinned(judgePin()) });
     for (const { pin } of listed) await worker.store.keepDefinition(pin);
-    await replaceJson(folder.terms, terms);
+    replaceJson(folder.terms, terms);
     return folder.id;
   } catch (error) {
     rmSync(folder.path, { recursive: true, force: true });
