@@ -8,11 +8,11 @@ import { discover, findNamed, isFolder, type Kind, type Listing } from "./discov
 import { byPlace, DeptError, type Problem, refuseErrors } from "./errors.ts";
 import { MAX_FILE_BYTES } from "./input-limits.ts";
 import { KITS, kitsOf } from "./kits/all.ts";
+import { isName, NAME_RULE } from "./names.ts";
 import { type Env, findProvider, SCRIPTED } from "./providers.ts";
 import { DATA_EXTENSIONS, readSource } from "./read-source.ts";
 import { readTextFile } from "./read-text.ts";
 import { type AgentDefinition, agentSchema, type WrittenAgent } from "./schemas/agent.ts";
-import { isName, NAME_RULE } from "./schemas/common.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
 import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
 import { reportTo, type Source, within } from "./source.ts";

@@ -10,8 +10,6 @@ import { kindOf, pagesOf, readAsText } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
 
-export { attachedBy, storedOf } from "../journal/held.ts";
-
 /** A text file up to this size is written into the brief. A larger one is read in pages. */
 export const INLINE_BYTES = 16 * 1024;
 

@@ -3,6 +3,7 @@ import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
 import { decodeText } from "../definitions/read-text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
+import { attachedBy } from "../journal/held.ts";
 import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
 import { kindOf, readAsText } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails.ts";
@@ -10,7 +11,7 @@ import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid } from "../tools/tool.ts";
 import { pageOf } from "../tools/workspace/text.ts";
-import { attachedBy, findHeld, keepMade } from "./attachments.ts";
+import { findHeld, keepMade } from "./attachments.ts";
 
 const PAGE_LENGTH = 32_000;
 

@@ -1,5 +1,5 @@
 import { findCycle } from "../definitions/dag.ts";
-import { isName, NAME_RULE } from "../definitions/schemas/common.ts";
+import { isName, NAME_RULE } from "../definitions/names.ts";
 
 export interface PlanStep {
   id: string;

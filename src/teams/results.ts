@@ -8,7 +8,7 @@ import { commitLines } from "../tools/git/commits.ts";
 import { lineOf } from "./attachments.ts";
 
 /** The most of an unmarked answer that a caller is given at once, in characters. */
-export const RESULT_LENGTH = 8000;
+const RESULT_LENGTH = 8000;
 
 export function fellShort(outcome: Outcome | undefined): boolean {
   return outcome?.status !== "completed" || outcome.degraded === true;

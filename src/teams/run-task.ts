@@ -1,6 +1,7 @@
 import { mayPush } from "../definitions/kits/git.ts";
 import { type Member, usesModel } from "../definitions/team.ts";
 import type { Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
+import { attachedBy } from "../journal/held.ts";
 import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
 import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
@@ -15,7 +16,7 @@ import { type BareTask, type LiveRun, record, type Task } from "../policy/task.t
 import { isOffline, mayWrite } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
-import { attachedBy, briefWith } from "./attachments.ts";
+import { briefWith } from "./attachments.ts";
 import { awaitCheckout, changesOf, freeCheckout, noteWired, withCheckout } from "./checkouts.ts";
 import { equip, objectionTo } from "./equip.ts";
 import { promptOf } from "./instructions.ts";

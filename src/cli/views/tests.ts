@@ -23,7 +23,7 @@ function diffOf(expected: string, actual: string): string[] | undefined {
   );
 }
 
-export function describeMiss({ check, expected, actual }: Miss): string[] {
+function describeMiss({ check, expected, actual }: Miss): string[] {
   const areTexts = typeof expected === "string" && typeof actual === "string";
   const isCompared = check.startsWith("request") || (check === "output" && `${expected}${actual}`.includes("\n"));
   const lines = (areTexts && isCompared && diffOf(expected, actual)) || [

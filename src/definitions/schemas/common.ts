@@ -10,8 +10,6 @@ export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   return z.strictObject(shape, { error: ({ code }) => (code === "unrecognized_keys" ? known.join(" ") : undefined) });
 }
 
-export { isName, NAME_RULE };
-
 // Editors differ on Unicode classes, so the published patterns catch only the common mistakes.
 export const name = z
   .string()

@@ -3,7 +3,7 @@ import { count, jsonSchema, name, object, seconds, text } from "./common.ts";
 
 export const MAX_STEPS = 2000;
 export const FEWER_STEPS = "Use for_each for work that repeats, or split the workflow.";
-export const MAX_REPLAN_DEPTH = 16;
+const MAX_REPLAN_DEPTH = 16;
 
 /** YAML reads `when: true` and `copies: 3` as values, and those are valid CEL as they stand. */
 const expression = z.union([text.max(2000), z.number(), z.boolean()], "is not an expression.\nWrite CEL, as text.");

@@ -28,7 +28,7 @@ export type Lock = z.infer<typeof lockSchema>;
 export type Hashes = Lock["files"];
 
 /** Line ends do not count, since git changes them on some machines. */
-export function hashOf(bytes: Buffer): string {
+function hashOf(bytes: Buffer): string {
   return createHash("sha256").update(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1").digest("hex");
 }
 

@@ -83,7 +83,7 @@ function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Ch
   return chosen.map((offer) => offer.as(as.normalize()));
 }
 
-export function refusalOf(skipped: Skipped[]): DeptError {
+function refusalOf(skipped: Skipped[]): DeptError {
   return new DeptError("usage", skipped.map(({ slug, path, reason }) => `${path || slug}: ${reason}`).join("\n"));
 }
 

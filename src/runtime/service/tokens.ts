@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { DeptError } from "../../definitions/errors.ts";
+import { isName, NAME_RULE } from "../../definitions/names.ts";
 import { sha256 } from "../../definitions/pin.ts";
-import { isName, NAME_RULE } from "../../definitions/schemas/common.ts";
 import type { Identity, Role, Token } from "../../journal/access-store.ts";
 import type { Store } from "../../journal/store.ts";
 import { newId } from "../ids.ts";

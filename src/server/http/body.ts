@@ -4,7 +4,7 @@ import { MAX_NESTING, MAX_VALUES } from "../../definitions/input-limits.ts";
 import type { Exchange } from "../site.ts";
 
 /** Room for the largest prompt, with its escapes. */
-export const MAX_BODY_BYTES = 2 * 2 ** 20;
+const MAX_BODY_BYTES = 2 * 2 ** 20;
 /** For the protocols that carry files as base64. */
 export const MAX_BODY_WITH_FILES_BYTES = 16 * 2 ** 20;
 /** A protocol's envelope, around a value that may itself be at the limit. */

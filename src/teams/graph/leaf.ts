@@ -1,6 +1,7 @@
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { memberOf } from "../../definitions/team.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
+import { storedOf } from "../../journal/held.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { outputText } from "../../members/answer.ts";
 import { backoffMs, failure, pause } from "../../policy/halt.ts";
@@ -8,7 +9,6 @@ import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
 import { newest } from "../../tools/git/commits.ts";
-import { storedOf } from "../attachments.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";

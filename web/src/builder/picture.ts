@@ -45,7 +45,7 @@ function arrowsOf(team: Department): Arrow[] {
   return isOpen && aliases.length > MAX_MESHED ? arrows.filter(({ from }) => from === entry || from === head) : arrows;
 }
 
-export function leadOf(team: Department, alias: string): "planner" | "hub" | "starts" | undefined {
+function leadOf(team: Department, alias: string): "planner" | "hub" | "starts" | undefined {
   if (modeOf(team) === "workflow") return undefined;
   if (alias === team.orchestration?.planner) return "planner";
   if (alias === team.topology?.hub) return "hub";
