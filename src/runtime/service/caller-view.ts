@@ -1,7 +1,10 @@
 import type { Team } from "../../definitions/team.ts";
 import type { Origin, Pending, Reason } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
 import type { RunEvent } from "../events.ts";
 import type { RunResult } from "../result.ts";
+import type { EventOptions, Run } from "../run.ts";
+import type { Worker } from "../worker.ts";
 
 // A caller is shown only what has passed a member's output rails. Briefs, tool calls and their results have not, and
 // reasons name files, hosts and variables. Each function lists what stays, so a field added later is hidden.
@@ -26,7 +29,7 @@ const SAID: Record<string, string | undefined> = {
   approval_expired: "Nobody approved it in time.",
 };
 
-export function reasonForCaller({ code, setting }: Reason): Reason {
+function reasonForCaller({ code, setting }: Reason): Reason {
   const general = setting === undefined ? `The work failed (${code}).` : `The work was stopped by a limit (${code}).`;
   return { code, message: SAID[code] ?? general };
 }
@@ -90,9 +93,17 @@ function isAudible({ members, driver }: Team, { member, parent }: Origin): boole
   );
 }
 
-export function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
+function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
   if (event.id === undefined) return event.type === "text.delta" && isAudible(team, event) ? { ...event } : undefined;
   const { id, at, type, task, parent, member } = event;
   const details = detailsOf(event);
   return details && { id, at, type, task, parent, member, ...details };
+}
+
+export async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+  const team = await worker.teamOf(fold(await worker.store.read(run.id, 0, 1)));
+  for await (const event of run.events(options)) {
+    const shown = eventForCaller(team, event);
+    if (shown) yield shown;
+  }
 }

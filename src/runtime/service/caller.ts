@@ -13,7 +13,7 @@ import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
 import { type EventOptions, noSuchRun, type Run, viewOf } from "../run.ts";
 import { type RunOptions, startRun } from "../start.ts";
 import type { Plan, Worker } from "../worker.ts";
-import { type CallerEvent, eventForCaller } from "./caller-view.ts";
+import { type CallerEvent, eventsForCaller } from "./caller-view.ts";
 import { requireExposed } from "./grants.ts";
 import type { Principal } from "./tokens.ts";
 
@@ -147,12 +147,8 @@ export class Caller {
   }
 
   /** The events of a run from `start` or `get`, as a caller may see them. */
-  async *events(run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
-    const team = await this.worker.teamOf(fold(await this.worker.store.read(run.id, 0, 1)));
-    for await (const event of run.events(options)) {
-      const shown = eventForCaller(team, event);
-      if (shown) yield shown;
-    }
+  events(run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+    return eventsForCaller(this.worker, run, options);
   }
 
   /** Narrows a query to its own runs, of the targets that it can still call. `before` must be one of them. */

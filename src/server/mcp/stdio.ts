@@ -3,10 +3,9 @@ import { SdkError } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { DeptError, messageOf } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
-import { fold } from "../../journal/fold.ts";
 import { decide } from "../../runtime/decide.ts";
 import { noSuchRun, viewOf } from "../../runtime/run.ts";
-import { eventForCaller } from "../../runtime/service/caller-view.ts";
+import { eventsForCaller } from "../../runtime/service/caller-view.ts";
 import { startRun } from "../../runtime/start.ts";
 import type { Worker } from "../../runtime/worker.ts";
 import type { Door } from "./door.ts";
@@ -47,13 +46,7 @@ function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
       }
       throw new DeptError("forbidden", "Only a person can decide this, and not through MCP.\nWait for their decision.");
     },
-    async *events(run, options) {
-      const team = await worker.teamOf(fold(await store.read(run.id, 0, 1)));
-      for await (const event of run.events(options)) {
-        const shown = eventForCaller(team, event);
-        if (shown) yield shown;
-      }
-    },
+    events: (run, options) => eventsForCaller(worker, run, options),
     isCancel: (reason) => !(reason instanceof SdkError),
     explain(error) {
       const text = worker.project.secrets().mask(messageOf(error));
