@@ -31,6 +31,11 @@ export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }
 
+export function pinOf(pinned: Pinned): Pin {
+  const json = JSON.stringify(pinned);
+  return { hash: sha256(json), json };
+}
+
 function slugsUsedBy(catalog: Catalog, name: string, peers?: Peers): string[] {
   const reached = reachedFrom(name, (slug) => catalog.agents.get(slug)?.value, listedAgents(catalog), peers);
   const members = reached.flatMap((slug) => catalog.departments.get(slug)?.value.members ?? []);
@@ -83,7 +88,7 @@ export function pin(catalog: Catalog, name: string, peers?: Peers): Pin {
       const source = sources.get(slug);
       return source ? [{ slug, file: source.file, value: source.value }] : [];
     });
-  const pinned: Pinned = {
+  return pinOf({
     name,
     department: department && { file: department.file, value: department.value },
     agents: used(catalog.agents),
@@ -91,7 +96,5 @@ export function pin(catalog: Catalog, name: string, peers?: Peers): Pin {
     departments: peers && used(catalog.departments),
     model: defaultModel(catalog.project.value, catalog.env),
     limits: catalog.project.value.limits,
-  };
-  const json = JSON.stringify(pinned);
-  return { hash: sha256(json), json };
+  });
 }

@@ -22,7 +22,7 @@ const DEFAULTS: Record<RunSetting, number> = {
   max_no_progress: 3,
   max_steps: 5000,
 };
-const DEFAULT_OUTPUT_TOKENS = 8192;
+export const DEFAULT_OUTPUT_TOKENS = 8192;
 const MEMBER_SETTINGS = ["max_turns", "timeout_secs", "max_budget_usd", "max_output_tokens"] as const;
 type MemberSetting = (typeof MEMBER_SETTINGS)[number];
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
-import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
+import { essenceOf, FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
@@ -15,7 +15,7 @@ export interface Upload {
 
 export async function keepFile(store: Store, upload: Upload, caller: string | undefined): Promise<Attachment> {
   const { name, data, media_type: given = "application/octet-stream" } = upload;
-  const media_type = String(given).replace(/;.*/s, "").trim().toLowerCase();
+  const media_type = essenceOf(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
     throw new DeptError("usage", "That is not a valid file name.\nUse 1 to 200 characters, with no slash.");
   }

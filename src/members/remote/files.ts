@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Part } from "@a2a-js/sdk";
-import { MEDIA_TYPE } from "../../definitions/file-names.ts";
+import { essenceOf, MEDIA_TYPE } from "../../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { decodeText, textIn } from "../../definitions/read-text.ts";
@@ -38,7 +38,7 @@ async function fileIn(
   const { store, state } = task.run;
   const given = await passRails(task, "output", String(filename));
   const name = head(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;
-  const type = String(mediaType).replace(/;.*/s, "").trim().toLowerCase();
+  const type = essenceOf(mediaType);
   const media_type = MEDIA_TYPE.test(type) ? type : "application/octet-stream";
   if (content?.$case !== "raw") {
     const url = String(content?.value);

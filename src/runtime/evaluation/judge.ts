@@ -1,7 +1,7 @@
 import type { Pin } from "../../definitions/pin.ts";
+import { pinOf } from "../../definitions/pin.ts";
 import type { RunState } from "../../journal/state.ts";
 import type { Case } from "./cases.ts";
-import { pinOf } from "./merge.ts";
 
 const JUDGE = "eval-judge";
 

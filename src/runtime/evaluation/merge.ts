@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { allSteps } from "../../definitions/dag.ts";
 import { DeptError } from "../../definitions/errors.ts";
-import { type Pin, type Pinned, sha256 } from "../../definitions/pin.ts";
+import { type Pin, pinOf } from "../../definitions/pin.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
@@ -110,9 +110,4 @@ export function mergedPin(team: Team, model: string | undefined): Pin {
   };
   const name = `${team.name}-merged`;
   return pinOf({ name, agents: [{ slug: name, file: team.file, value }], model: team.model, limits: team.limits });
-}
-
-export function pinOf(pinned: Pinned): Pin {
-  const json = JSON.stringify(pinned);
-  return { hash: sha256(json), json };
 }

@@ -1,10 +1,12 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
+import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { isFolder } from "../../definitions/discover.ts";
 import { DeptError } from "../../definitions/errors.ts";
 import { addressRefusal, allowPrivateRemedy } from "../../definitions/hosts.ts";
+import { isInside } from "../../definitions/kits/shared-folders.ts";
 import type { Project } from "../project.ts";
 import type { Skipped } from "./candidate.ts";
 import { clone } from "./clone.ts";
@@ -34,19 +36,11 @@ const REF = /^\w[\w./-]{0,199}$/;
 const FORGES = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 const GITHUB_PAGE = /^(\/[^/]+\/[^/]+)\/(?:tree|blob)\/([^/]+)\/?(.*)$/;
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
 /** `url#ref:path`, where both are optional, or the address of a folder's or a file's page on GitHub. */
 async function openGit(project: Project, given: URL, signal: AbortSignal): Promise<OpenSource> {
   const url = new URL(given);
   const page = url.host === "github.com" ? GITHUB_PAGE.exec(url.pathname) : null;
-  const [ref, path] = (page ? page.slice(2) : url.hash.slice(1).split(":")).map(decoded);
+  const [ref, path] = (page ? page.slice(2) : url.hash.slice(1).split(":")).map((part) => decoded(part));
   url.hash = "";
   url.pathname = (page?.[1] ?? url.pathname).replace(/\/$/, "");
   // Some would redirect to this, and no redirect is followed.
@@ -88,8 +82,7 @@ async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise
 }
 
 function isWithin(folder: string, path: string): boolean {
-  const steps = relative(folder, path);
-  return !isAbsolute(steps) && !steps.split(sep).some((step) => step === ".." || step === ".dept");
+  return isInside(folder, path) && !relative(folder, path).split(sep).includes(".dept");
 }
 
 async function openPath(

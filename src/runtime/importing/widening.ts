@@ -4,6 +4,7 @@ import { allToolsOf } from "../../definitions/kits/all.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import { placeholdersOf, varNameOf } from "../../definitions/template.ts";
 import { amountRuleOf, effectOf, type GatedTool } from "../../definitions/tool-traits.ts";
+import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
 import { gateOf, mayWrite, modelsOf, requestOf, spawnsOf, type Wants } from "./wants.ts";
 
 export interface Version {
@@ -20,7 +21,6 @@ const WEIGHED = [
 ];
 /** Lists in which each item is a permission, so that fewer is less. */
 const PERMISSIONS = ["mcp_servers", "allowed_hosts", "shared", "branches", "merge_into"];
-const DEFAULT_OUTPUT_TOKENS = 8192;
 
 const added = <T>(before: T[] = [], after: T[] = []): T[] =>
   after.filter((item) => !before.some((old) => isSame(old, item)));

@@ -1,4 +1,5 @@
 import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
+import { essenceOf } from "../../definitions/file-names.ts";
 import { agentCaller } from "../../journal/access-store.ts";
 import { kindOf } from "../../members/files.ts";
 import type { Upload } from "../../runtime/files.ts";
@@ -28,7 +29,7 @@ export async function fileTypesOf(worker: Worker, name: string): Promise<string[
 export async function requireTaken(worker: Worker, name: string, files: Upload[]): Promise<void> {
   const kinds = files.length > 0 ? await kindsTakenBy(worker, name) : undefined;
   const isTaken = ({ media_type = "" }: Upload): boolean =>
-    kinds?.some((kind) => kind === kindOf({ media_type: media_type.replace(/;.*/s, "").trim().toLowerCase() })) ?? true;
+    kinds?.some((kind) => kind === kindOf({ media_type: essenceOf(media_type) })) ?? true;
   if (files.every(isTaken)) return;
   const types = (await fileTypesOf(worker, name)).join(", ");
   throw new ContentTypeNotSupportedError(`${name} cannot open a file of that type.\nGive each file one of ${types}.`);

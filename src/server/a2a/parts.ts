@@ -2,12 +2,9 @@ import type { Artifact, Message, Part } from "@a2a-js/sdk";
 import { DeptError } from "../../definitions/errors.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import type { Store } from "../../journal/store.ts";
+import { partOf as partWith } from "../../members/remote/parts.ts";
 import type { Upload } from "../../runtime/files.ts";
 import type { CallerResult } from "../../runtime/service/caller-view.ts";
-
-function partWith(content: Part["content"], mediaType = "", filename = ""): Part {
-  return { content, mediaType, filename, metadata: undefined };
-}
 
 export function partOf(value: unknown): Part {
   return typeof value === "string"
