@@ -14,8 +14,8 @@ function choose({ replies }: Script, request: ModelRequest): ScriptedReply | und
   const { member, turn } = request;
   const written = Object.hasOwn(replies, member) ? replies[member]?.[turn] : undefined;
   const choices = typeof written === "string" ? [{ text: written }] : [written ?? []].flat();
-  const input = lastInput(request).toLowerCase();
-  return choices.find(({ when }: ScriptedReply) => input.includes(when?.toLowerCase() ?? ""));
+  const input = lastInput(request).normalize().toLowerCase();
+  return choices.find(({ when }: ScriptedReply) => input.includes(when?.normalize().toLowerCase() ?? ""));
 }
 
 export async function play(

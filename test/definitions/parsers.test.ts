@@ -44,7 +44,9 @@ test("a reply that only mentions <final_answer> is the answer, whole", () => {
 const MARKS = [..."\n\n :#-'\"[]{}|>*&!\t字", "---", "\n---\n", "name: ", "description: ", "<example>", "</example>"];
 
 test("front matter gives back the keys and the body that were written, to Dept's own reader and to the lenient one", async () => {
-  const settings = fc.dictionary(fc.constantFrom("name", "description", "model"), textOf(...MARKS), { minKeys: 1 });
+  // The library that writes the keys here loses some of a text that is all space.
+  const value = textOf(...MARKS).filter((text) => text.trim() !== "");
+  const settings = fc.dictionary(fc.constantFrom("name", "description", "model"), value, { minKeys: 1 });
   const property = fc.asyncProperty(settings, textOf(...MARKS), async (data, rest) => {
     const text = `---\n${stringify(data)}---\nBody${rest}`;
     const body = `Body${rest}`.trim();

@@ -183,10 +183,14 @@ describe.each(Object.entries(KINDS))("%s", (_name, kind) => {
   });
 });
 
-test("an expectation holds whether its accents are composed or not", async () => {
+test("an expectation and a scripted reply's `when` hold whether accents are composed or not", async () => {
   const apart = "Café".normalize("NFD");
   const dir = makeFolder({ "agents/a.yaml": "system_prompt: Help." });
   const expected = { output: apart, contains: apart, matches: apart, not_contains: apart };
-  const failures = await failuresOf({ dir }, { replies: { a: ["Café"] }, expect: expected }, "a");
+  const failures = await failuresOf(
+    { dir },
+    { replies: { a: [{ when: apart, text: "Café" }] }, input: "Café", expect: expected },
+    "a",
+  );
   expect(failures).toMatchObject([{ check: "not_contains" }]);
 });
