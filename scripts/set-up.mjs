@@ -5,5 +5,6 @@ import { statSync } from "node:fs";
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
+  console.error("Installing the dependencies, which can take a few minutes the first time.");
   execSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund", { stdio: ["ignore", 2, 2] });
 }

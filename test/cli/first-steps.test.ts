@@ -76,6 +76,7 @@ test("a peer that cannot be called is answered with the command or flag that men
     [["open", "Hi", "--as", "hidden"], /dept a2a callers add open --caller-agent hidden/],
     [[`${new URL(server.url).host}/a2a/open`, "Hi"], /Start a URL with https/],
     [[`${server.url}/a2a/open`, "Hi"], /HTTP 401[\s\S]*--token-env <VAR>/],
+    [[server.url, "Hi"], /an address of its own, \/a2a\/<name>/],
   ];
   await Promise.all(
     cases.map(async ([args, message]) => expect((await rig.cli("a2a", "send", ...args)).stderr).toMatch(message)),
@@ -83,10 +84,14 @@ test("a peer that cannot be called is answered with the command or flag that men
 
   const peer = { cardUrl: `${server.url}/a2a/open`, host: new URL(server.url).host };
   const caller = await setUp({
-    agents: { far: remoteAgent(peer) },
+    agents: {
+      far: remoteAgent(peer),
+      locked: remoteAgent({ ...peer, cardUrl: `${peer.cardUrl}/.well-known/agent-card.json` }),
+    },
     project: { network: { allow_private: [peer.host] } },
-    env: { FAR_TOKEN: "not-needed-for-a-card" },
+    env: { FAR_TOKEN: "a-token-that-is-wrong" },
   });
   const { result } = await caller.run("Hi", { name: "far" });
   expect(result.reason.message).toContain("usually ends in /.well-known/agent-card.json");
+  expect((await caller.run("Hi", { name: "locked" })).result.reason.message).toMatch(/401[\s\S]*the key FAR_TOKEN/);
 });

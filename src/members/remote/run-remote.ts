@@ -1,3 +1,4 @@
+import { labelOf } from "../../definitions/slots.ts";
 import { NOTE_BLOCKED, type Outcome, type RemoteEnd, type RemoteRest, textOf } from "../../journal/events.ts";
 import { type Notice, type RemoteState, repliesOf } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
@@ -87,11 +88,24 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
   return undefined;
 }
 
+/** A peer that refuses a key cannot know where that key is set. */
+function remedyFor({ member: { agent, slug } }: Task, { circumstances }: PeerError): string {
+  if (circumstances.status !== 401) return "";
+  const slot = agent.credential_slots?.find(({ ref }) => ref === agent.remote?.auth_ref);
+  return slot
+    ? `\nCheck the key ${labelOf({ ...slot, owner: slug })}.`
+    : "\nGive it a credential slot, and name that in remote.auth_ref.";
+}
+
 async function haltFor(task: Task, error: PeerError): Promise<unknown> {
   const { alias } = task.member;
   return passRails(task, "output", error.message).then(
     (cause) =>
-      failure("remote_error", alias, `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}`),
+      failure(
+        "remote_error",
+        alias,
+        `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${remedyFor(task, error)}`,
+      ),
     (blocked) => blocked,
   );
 }

@@ -64,7 +64,7 @@ export const runSummary = named("RunSummary", {
   status: runStatus,
   degraded: z.boolean(),
   interrupted: z.boolean(),
-  moved: operatorOnly(z.literal(true)),
+  moved: z.literal(true).optional().describe("`dept export --move` gave it up, so it cannot go on in this store."),
   forked_from: z.looseObject({ run_id: text, task: text }).optional(),
   cost_usd: z.number(),
   started_at: text,

@@ -64,7 +64,10 @@ export const problemResponse = (error: unknown, c: Exchange): Response => respon
 /** For a request that no route took. `allowed` are the methods that its path has. */
 export function unroutedResponse(c: Exchange, allowed: string[]): Response {
   if (allowed.length === 0 || allowed.includes(c.req.method)) {
-    return problemResponse(new DeptError("not_found", "There is no such route.\nSee /api/v1/openapi.json."), c);
+    const remedy = c.req.path.endsWith("/agent-card.json")
+      ? "Each agent has an address of its own, /a2a/<name>, with its card under that."
+      : "See /api/v1/openapi.json.";
+    return problemResponse(new DeptError("not_found", `There is no such route.\n${remedy}`), c);
   }
   c.header("allow", allowed.join(", "));
   const message = `This route does not take ${c.req.method}.\nUse one of ${allowed.join(", ")}.`;

@@ -35,7 +35,9 @@ function Turn({ summary, beside }: { summary: RunSummary; beside?: HTMLElement |
       <ErrorNote error={run.error} />
       <footer className="row small">
         <span role="status">
-          <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted })} />
+          <Status
+            standing={standingOf({ ...state.outcome, status: state.status, interrupted, moved: summary.moved })}
+          />
         </span>
         <Scripted state={state} />
         <span className="muted">{costOf(state)}</span>

@@ -19,26 +19,27 @@ import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
 import { useTeam } from "./use-team.ts";
 
-/** The journal cannot say that no process is driving the run. The list can, and at little cost. */
-function useIsInterrupted({ id, state }: LiveRun): boolean {
-  const route = path`/runs?status=working&context=${state.start.context_id}`;
-  const enabled = state.status === "working";
+/** The journal cannot say that no process is driving the run, or that it has moved. The list can, and at little cost. */
+function useUnfinishedRow({ id, state }: LiveRun): RunSummary | undefined {
+  const route = path`/runs?status=${state.status}&context=${state.start.context_id}`;
+  const enabled = !state.outcome;
+  const refetchInterval = state.status === "working" && 3000;
   const queryFn = () => api<{ runs: RunSummary[] }>("GET", route);
-  const { data } = useQuery({ queryKey: [route], queryFn, enabled, refetchInterval: 3000 });
-  return enabled && data?.runs.find(({ run_id }) => run_id === id)?.interrupted === true;
+  const { data } = useQuery({ queryKey: [route], queryFn, enabled, refetchInterval });
+  return enabled ? data?.runs.find(({ run_id }) => run_id === id) : undefined;
 }
 
 function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useTeam>; tab?: string }): ReactNode {
   const { id, state } = run;
   const { name, context_id, caller } = state.start;
-  const interrupted = useIsInterrupted(run);
+  const { interrupted = false, moved } = useUnfinishedRow(run) ?? {};
   const diagnosis = useDiagnosis(run, tab === "diagnosis" || state.status !== "working");
   const findings = diagnosis?.findings ?? [];
   const budget = team.data?.limits.max_budget_usd;
   const about = (
     <div className="row">
       <span role="status">
-        <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted })} />
+        <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted, moved })} />
       </span>
       <Scripted state={state} />
       <span className="small">
@@ -73,6 +74,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       <ErrorNote error={run.error} retry={() => location.reload()} />
       <TrialNote state={state} />
       {interrupted && <Note tone="warning">No process is working on this run. Resume it, and any cause is given.</Note>}
+      {moved && <Note tone="warning">This run has moved to another store, and can go on only there.</Note>}
       {tab === "timeline" ? (
         <Timeline {...{ run, budget }} />
       ) : tab === "diagnosis" && diagnosis ? (

@@ -1,4 +1,4 @@
-import { Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
+import { ArrowRightLeft, Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
@@ -9,13 +9,14 @@ import { usd } from "../format.ts";
 import { Badge, Note } from "../ui/states.tsx";
 import type { LiveRun } from "./feed.ts";
 
-/** A status, or one of the two things that are told apart from theirs. */
-export type Standing = RunStatus | "degraded" | "interrupted";
+/** A status, or one of the things that are told apart from theirs. */
+export type Standing = RunStatus | "degraded" | "interrupted" | "moved";
 
 export const LOOKS = {
   working: { label: "Working", tone: "accent", Icon: LoaderCircle },
   waiting: { label: "Waiting", tone: "warning", Icon: Hand },
   interrupted: { label: "Interrupted", tone: "warning", Icon: Unplug },
+  moved: { label: "Moved", tone: "neutral", Icon: ArrowRightLeft },
   completed: { label: "Completed", tone: "good", Icon: Check },
   degraded: { label: "Degraded", tone: "warning", Icon: TriangleAlert },
   stopped: { label: "Stopped", tone: "warning", Icon: OctagonPause },
@@ -23,7 +24,13 @@ export const LOOKS = {
   canceled: { label: "Canceled", tone: "neutral", Icon: Ban },
 } as const;
 
-export function standingOf(of: { status: RunStatus; degraded?: boolean; interrupted?: boolean }): Standing {
+export function standingOf(of: {
+  status: RunStatus;
+  degraded?: boolean;
+  interrupted?: boolean;
+  moved?: boolean;
+}): Standing {
+  if (of.moved && (of.status === "working" || of.status === "waiting")) return "moved";
   if (of.interrupted) return "interrupted";
   return of.status === "completed" && of.degraded ? "degraded" : of.status;
 }

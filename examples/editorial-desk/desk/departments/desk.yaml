@@ -1,8 +1,8 @@
 description: Writes, checks and publishes short pieces.
 members:
   - {alias: editor, agent: editor}
-  - {alias: writer, agent: writer, use_when: a piece must be drafted or revised}
-  - {alias: checker, agent: checker, use_when: a claim must be checked}
+  - {alias: writer, agent: writer, use_when: a piece must be drafted or revised, not_for: checking facts}
+  - {alias: checker, agent: checker, use_when: a claim must be checked, not_for: writing}
 topology:
   pattern: peer-to-peer
   entry: editor
