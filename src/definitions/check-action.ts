@@ -63,5 +63,5 @@ function checkRequest({ url, method = "GET", body_template, headers = {} }: Http
 /** Finds the templates that would not render as their author meant. */
 export function checkAction({ action, input_schema }: ToolDefinition, report: Report): void {
   checkPlaceholders(action, Object.keys(propertiesOf(input_schema)), report);
-  if (action.type === "http") checkRequest(action, report);
+  if (action?.type === "http") checkRequest(action, report);
 }

@@ -123,7 +123,10 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
     }
     await checkJsonSchema(tool.input_schema, within(here, "input_schema"));
     checkAction(tool, within(here, "action"));
-    if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
+    if (!tool.action) {
+      const remedy = "Add an action, unless your own program passes its function to open().";
+      here.warning([], `The tool "${tool.name}" has no action, so the dept command cannot run this agent.`, remedy);
+    } else if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
     checkToolNames(tool.requires, callable, within(here, "requires"));
     if (requiresItself(tool, tools)) {
       here.error(["requires"], `"${tool.name}" requires itself, so it can never run.`, "Break the cycle.");

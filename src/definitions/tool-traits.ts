@@ -4,9 +4,8 @@ import type { AmountRule, ToolDefinition } from "./schemas/tool.ts";
 /** A read is retried freely, an idempotent write under its key, and any other write never. */
 export type Effect = "none" | "read" | "idempotent" | "write";
 
-/** All that the gates know of a tool. One that comes with a kit has an `effect` in place of an `action`. */
-export interface GatedTool extends Omit<ToolDefinition, "action"> {
-  action?: ToolDefinition["action"];
+/** All that the gates know of a tool. One that comes with a kit has an `effect` in place of an `action`, and a function has neither. */
+export interface GatedTool extends ToolDefinition {
   effect?: Effect;
   /** Why it needs approval, when that is not for its manifest to say. */
   rule?: string;
@@ -38,8 +37,9 @@ export function isDestructive({ action, annotations }: GatedTool): boolean {
 
 export function effectOf(tool: GatedTool): Effect {
   const { action, annotations } = tool;
-  if (action?.type !== "http") return tool.effect ?? "none";
-  const reads = annotations?.readOnlyHint ?? ["GET", "HEAD"].includes(action.method ?? "GET");
+  if (tool.effect) return tool.effect;
+  if (action?.type === "prompt-template") return "none";
+  const reads = annotations?.readOnlyHint ?? (action && ["GET", "HEAD"].includes(action.method ?? "GET"));
   if (reads && !isDestructive(tool)) return "read";
   return annotations?.idempotentHint ? "idempotent" : "write";
 }

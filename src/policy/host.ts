@@ -6,6 +6,23 @@ export interface Closable {
   close(): Promise<void>;
 }
 
+export interface ToolCall {
+  runId: string;
+  contextId: string;
+  /** From whoever started the run, and never from a model. */
+  vars: Record<string, string>;
+  /** The same for every try of this call, also after a crash. */
+  idempotencyKey: string;
+  /** Aborts when Dept no longer waits for the answer. */
+  signal: AbortSignal;
+}
+
+/** The arguments have passed the tool's input_schema. It gives text, or a value for JSON. */
+export type ToolFunction = (args: Record<string, unknown>, call: ToolCall) => unknown;
+
+/** By an agent's slug, then by its tool's name. */
+export type HostFunctions = Record<string, Record<string, ToolFunction>>;
+
 /** The machine's side of a run. Its settings are the operator's as they stand now, and are never pinned. */
 export class Host {
   /** The project's folder, as an absolute path. */
@@ -14,6 +31,7 @@ export class Host {
   readonly stateDir: string;
   readonly settings: ProjectDefinition;
   readonly env: Env;
+  functions: HostFunctions = {};
   readonly #shared = new Map<string, Closable>();
 
   constructor(dir: string, settings: ProjectDefinition, env: Env, stateDir = join(dir, ".dept")) {
@@ -21,6 +39,11 @@ export class Host {
     this.dir = dir;
     this.settings = settings;
     this.env = env;
+  }
+
+  functionFor(agent: string, tool: string): ToolFunction | undefined {
+    const own = Object.hasOwn(this.functions, agent) ? this.functions[agent] : undefined;
+    return own && Object.hasOwn(own, tool) && typeof own[tool] === "function" ? own[tool] : undefined;
   }
 
   /** Something that runs share, such as a server's process or an index. It is closed with the project. */

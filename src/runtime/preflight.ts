@@ -1,8 +1,9 @@
 import { DeptError } from "../definitions/errors.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
 import { remedyForKeys } from "../definitions/slots.ts";
-import { type Team, usesModel } from "../definitions/team.ts";
+import { type Member, type Team, usesModel } from "../definitions/team.ts";
 import { keysInUse } from "../definitions/team-needs.ts";
+import { isAmong } from "../definitions/tool-traits.ts";
 import type { LimitOverrides, Trial } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
 import { type Limit, Limits } from "../policy/limits.ts";
@@ -31,6 +32,15 @@ export interface Preflight {
 const priceRemedy = (model: string): string =>
   `Add it to dept.yaml, in USD per million tokens: prices: {"${model}": {input: 1, output: 2}}`;
 
+function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Member): string[] {
+  return (agent.tools ?? [])
+    .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.functionFor(slug, name))
+    .map(
+      ({ name }) =>
+        `The tool "${name}" of ${slug} has no action, and this process has no function for it.\nGive it an action, or use a program that passes it to open() in \`functions\`.`,
+    );
+}
+
 export async function preflight(project: Project, team: Team, terms: Terms): Promise<Preflight> {
   const limits = new Limits(team, terms.limits, project.maxDailyUsd);
   const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
@@ -40,6 +50,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
     for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
       if (!set) found.keys.add(env);
+    for (const error of missingFunctions(project, member)) found.errors.add(error);
     const terminals = member.agent.terminal && (await import("../tools/workspace/sandbox.ts"));
     const refusal = await terminals?.terminalRefusal(project.host, member.slug);
     if (refusal) found.errors.add(refusal);

@@ -12,7 +12,7 @@ import type { Identity } from "../journal/access-store.ts";
 import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../policy/egress.ts";
-import { Host } from "../policy/host.ts";
+import { Host, type HostFunctions } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { keyInFile, Seal } from "../policy/seal.ts";
 import { Secrets } from "../policy/secrets.ts";
@@ -27,6 +27,8 @@ const DEFAULT_RATE = 600;
 export interface ProjectOptions extends CatalogOptions {
   /** By provider/model. A run that uses one is driven only by a process that has it. */
   models?: HostModels;
+  /** For the tools that have no action. A run that has such a tool is driven only by a process that has its function. */
+  functions?: HostFunctions;
 }
 
 /** A team as the files define it now. */
@@ -77,7 +79,9 @@ export class Project {
     const read = await loadCatalog(options, draft);
     const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => sealOf(read));
     const catalog = { ...read, env: { ...read.env, ...stored } };
-    return new Project(catalog, new Models(catalog, options.models));
+    const project = new Project(catalog, new Models(catalog, options.models));
+    project.host.functions = options.functions ?? {};
+    return project;
   }
 
   /** For a test: it holds no key, one model answers for all, and what it keeps goes under `stateDir`. */

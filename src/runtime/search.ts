@@ -52,7 +52,7 @@ function guardedIn(tools: GatedTool[]): Found["agents"][number]["guarded"] {
 }
 
 function hostsOf({ remote, tools = [], guardrails }: AgentDefinition): string[] {
-  const ofTools = tools.map(({ action }) => (action.type === "http" ? action.url : undefined));
+  const ofTools = tools.map(({ action }) => (action?.type === "http" ? action.url : undefined));
   const urls = [remote?.card_url, ...ofTools, guardrails?.input?.http?.url, guardrails?.output?.http?.url];
   return [...new Set(urls.flatMap((url) => (url && URL.canParse(url) ? [new URL(url).host] : [])))];
 }

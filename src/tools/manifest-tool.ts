@@ -9,6 +9,7 @@ import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { checkDenied } from "../policy/gates.ts";
 import type { Task } from "../policy/task.ts";
+import { callFunction } from "./host-function.ts";
 import { perform } from "./perform.ts";
 import { asText, lookupIn, renderRequest, Unrenderable } from "./render.ts";
 import { send } from "./send.ts";
@@ -56,6 +57,7 @@ async function runAction(tool: ToolDefinition, task: Task, call: CallState, give
   const { vars } = task.run.state.start;
   const intent = { task, call, tool, args };
 
+  if (!action) return callFunction(intent);
   if (action.type === "http") {
     try {
       return await send({ ...intent, request: renderRequest(action, args, vars) });

@@ -1,3 +1,4 @@
+import { sha256 } from "../definitions/pin.ts";
 import { effectOf } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
@@ -26,6 +27,11 @@ export interface Attempt {
 
 /** When the signal aborts, throw its reason. For a write, only a cancel of the run or a lost lease aborts it. */
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
+
+/** The same for every try of one call, in any process. */
+export function idempotencyKeyOf({ task, call }: Intent): string {
+  return `${task.run.state.start.run_id}-${sha256(call.key).slice(0, 16)}`;
+}
 
 /** The intent of a write is on disk before anything is done. */
 async function tryOnce(intent: Intent, act: Act): Promise<Attempt> {

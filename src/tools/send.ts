@@ -1,11 +1,10 @@
-import { sha256 } from "../definitions/pin.ts";
 import type { HttpAction } from "../definitions/schemas/tool.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
 import type { Exchange, Outgoing } from "../policy/egress.ts";
 import type { Intent } from "../policy/gates.ts";
 import { retryAfterOf } from "../policy/retry-after.ts";
-import { perform } from "./perform.ts";
+import { idempotencyKeyOf, perform } from "./perform.ts";
 
 const DEFAULT_TIMEOUT_SECS = 30;
 const DEFAULT_RESPONSE_BYTES = 1024 * 1024;
@@ -38,14 +37,12 @@ function toResult(exchange: Exchange, wasWrite: boolean): ToolResult {
   return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
-async function exchangeFor(
-  { task: { run, member }, call, tool, request }: HttpIntent,
-  signal: AbortSignal,
-): Promise<Exchange> {
+async function exchangeFor(intent: HttpIntent, signal: AbortSignal): Promise<Exchange> {
+  const { task, call, tool, request } = intent;
+  const { run, member } = task;
   const action = tool.action as HttpAction;
-  const key = `${run.state.start.run_id}-${sha256(call.key).slice(0, 16)}`;
   const exchange = await run.egress.send(
-    { ...request, headers: { ...request.headers, "idempotency-key": key } },
+    { ...request, headers: { ...request.headers, "idempotency-key": idempotencyKeyOf(intent) } },
     {
       slot: member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
       isWrite: isWrite(call),
@@ -58,7 +55,6 @@ async function exchangeFor(
   return exchange;
 }
 
-/** Every try of one call has the same Idempotency-Key. */
 export function send(intent: HttpIntent): Promise<ToolResult> {
   return perform(intent, async (signal) => {
     const exchange = await exchangeFor(intent, signal);

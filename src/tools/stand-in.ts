@@ -43,7 +43,7 @@ export function standIn(intent: Intent): Attempt | undefined {
     if (!writesOutside(tool)) return undefined;
     return attemptOf(trial.refuses_writes ? { error: "The call was not made: this is an evaluation." } : {});
   }
-  if (!tool.action && LOCAL_TOOLS.includes(tool.name) && !writesOutside(tool)) return undefined;
+  if (tool.effect && LOCAL_TOOLS.includes(tool.name) && !writesOutside(tool)) return undefined;
   const { alias } = task.member;
   const message = `${alias} called ${tool.name} with ${JSON.stringify(args)}, and the test has no stub for that.`;
   const { result } = attemptOf({ error: message });

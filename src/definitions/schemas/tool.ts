@@ -81,7 +81,9 @@ export const tool = object({
   name: text.max(200).describe("What the model, the rules and the record call it."),
   description: z.string().optional().describe("Tells the model what it is for."),
   input_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) for the arguments. Default: none are taken."),
-  action: action.describe("What a call does."),
+  action: action
+    .optional()
+    .describe("What a call does. Leave it out only when your own program gives Dept a function for the tool."),
   annotations: object({
     title: z.string().optional().describe("A name for people."),
     readOnlyHint: z.boolean().optional().describe("It changes nothing, so it is retried freely."),

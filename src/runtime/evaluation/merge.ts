@@ -31,7 +31,7 @@ function toolsOf(team: Team, members: Member[]): ToolDefinition[] {
         ...tool,
         ...(isAmong(tool.name, member.gatedTools) && { approval: "human" }),
         action:
-          action.type === "http" && action.auth_ref ? { ...action, auth_ref: refOf(member, action.auth_ref) } : action,
+          action?.type === "http" && action.auth_ref ? { ...action, auth_ref: refOf(member, action.auth_ref) } : action,
       };
       if (!isDeepStrictEqual(tools.get(tool.name) ?? merged, merged))
         cannotMerge(team, `two members have a tool "${tool.name}", on different terms`);

@@ -53,7 +53,7 @@ function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
   const request = requestOf(tool);
   const named = earlier.find((one) => one.name === name);
   // A cap is summed by the tool's name, so a write under a new name is a new write.
-  if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request})`];
+  if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request ?? "a function"})`];
   // A key opens more than the requests that were agreed to, and a department denies or gates a tool by its name.
   if (keyOf(tool) && !named) return [`adds the read ${name} (${request}), with its key ${keyOf(tool)}`];
   const old = named ?? earlier.find((one) => request !== undefined && requestOf(one) === request);

@@ -1,0 +1,60 @@
+import { messageOf } from "../definitions/errors.ts";
+import type { ToolResult } from "../journal/events.ts";
+import type { Intent } from "../policy/gates.ts";
+import { unlessAborted } from "../policy/halt.ts";
+import { type Attempt, idempotencyKeyOf, perform } from "./perform.ts";
+
+const TIMEOUT_SECS = 300;
+const MAX_RESULT_LENGTH = 1024 * 1024;
+
+/** Thrown by a tool's function to say that nothing was done. The model is told the message. */
+export class ToolError extends Error {
+  override readonly name = "ToolError";
+}
+
+function resultOf(value: unknown, mask: (text: string) => string): ToolResult {
+  const text = mask((typeof value === "string" ? value : JSON.stringify(value)) || "Done.");
+  if (text.length <= MAX_RESULT_LENGTH) return { ok: true, text };
+  const cut = `[The response is cut here: it is over ${MAX_RESULT_LENGTH} characters.]`;
+  return { ok: true, text: `${text.slice(0, MAX_RESULT_LENGTH).toWellFormed()}\n${cut}` };
+}
+
+/** Any other error, like a timeout, may have come after the effect. */
+async function attempt(intent: Intent, stop: AbortSignal): Promise<Attempt> {
+  const { task, tool, args } = intent;
+  const { host, state, secrets } = task.run;
+  const ending = new AbortController();
+  const abort = (): void => ending.abort(stop.reason);
+  const timer = setTimeout(
+    () => ending.abort(new Error(`it gave no answer in ${TIMEOUT_SECS} s`)),
+    TIMEOUT_SECS * 1000,
+  );
+  stop.addEventListener("abort", abort);
+  try {
+    stop.throwIfAborted();
+    const run = host.functionFor(task.member.slug, tool.name);
+    if (!run) throw new ToolError("This process has no function for the tool.");
+    const { run_id: runId, context_id: contextId, vars } = state.start;
+    const call = {
+      runId,
+      contextId,
+      vars: { ...vars },
+      idempotencyKey: idempotencyKeyOf(intent),
+      signal: ending.signal,
+    };
+    const value = await unlessAborted((async () => run(structuredClone(args), call))(), ending.signal);
+    return { result: resultOf(value, (text) => secrets.mask(text)) };
+  } catch (error) {
+    stop.throwIfAborted();
+    if (error instanceof ToolError) return { result: { ok: false, text: error.message }, hadNoEffect: true };
+    return { result: { ok: false, text: `The call failed: ${messageOf(error)}` }, isLost: true, isPassing: true };
+  } finally {
+    clearTimeout(timer);
+    stop.removeEventListener("abort", abort);
+  }
+}
+
+/** A tool with no action is done by a function of the program that opened Dept, behind the same gates as any other. */
+export function callFunction(intent: Intent): Promise<ToolResult> {
+  return perform(intent, (signal) => attempt(intent, signal));
+}
