@@ -26,11 +26,6 @@ export function outputText(output: unknown): string {
   return typeof output === "string" ? output : output == null ? "" : JSON.stringify(output);
 }
 
-/** The start of a text, never ending in half of a character. */
-export function head(text: string, length: number): string {
-  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
-}
-
 function unfenced(text: string): string {
   const [open, close] = [text.indexOf("```"), text.lastIndexOf("```")];
   const isFenced = open < close && !/^\s*["[{]/.test(text);

@@ -1,4 +1,5 @@
 import { messageOf } from "../definitions/errors.ts";
+import { head } from "../definitions/text.ts";
 import { type Charge, type ModelRequested, type Reason, textOf, type Usage } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 import { callersOf } from "../journal/state.ts";
@@ -8,7 +9,6 @@ import { backoffMs, Halt, pause } from "../policy/halt.ts";
 import { tidy } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
 import { record } from "../policy/task.ts";
-import { head } from "./answer.ts";
 import { believable, chargeFor, chargeInFull } from "./charge.ts";
 import { summaryDue } from "./compaction.ts";
 import { filesIn, withBytes } from "./files.ts";

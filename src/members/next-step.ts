@@ -1,4 +1,5 @@
 import { sha256 } from "../definitions/pin.ts";
+import { plural } from "../definitions/text.ts";
 import { NOTE_BLOCKED, type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
 import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
 import { failure, Halt } from "../policy/halt.ts";
@@ -151,7 +152,7 @@ export async function nextStep(task: Assignment): Promise<Step> {
   if (replies.length >= turns.value) {
     throw tripped
       ? new Halt("stopped", tripped)
-      : stopAt(turns, member.alias, replies.length, `used ${replies.length} turn${replies.length === 1 ? "" : "s"}`);
+      : stopAt(turns, member.alias, replies.length, `used ${plural(replies.length, "turn")}`);
   }
   return isLatest && tripped ? { do: "tell", kind: "last_call", text: LAST_CALL } : { do: "ask", last: tripped };
 }

@@ -1,6 +1,7 @@
 import { isRecord } from "../definitions/input-limits.ts";
 import type { Env } from "../definitions/providers.ts";
 import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
+import { anyOf } from "../definitions/text.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import type { Encoded } from "../journal/store.ts";
 
@@ -51,8 +52,7 @@ export class Secrets {
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);
-    const literals = this.#forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-    this.#pattern = forms.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
+    this.#pattern = forms.length > 0 ? new RegExp(anyOf(this.#forms), "g") : undefined;
   }
 
   get(name: string): string | undefined {

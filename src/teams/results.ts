@@ -1,7 +1,8 @@
 import { type Member, memberOf, type Team } from "../definitions/team.ts";
+import { head } from "../definitions/text.ts";
 import { type Outcome, type ToolResult, textOf } from "../journal/events.ts";
 import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts";
-import { answerIn, finalBlock, head, outputText } from "../members/answer.ts";
+import { answerIn, finalBlock, outputText } from "../members/answer.ts";
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
 import { commitLines } from "../tools/git/commits.ts";

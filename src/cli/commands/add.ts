@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
 import { isName } from "../../definitions/names.ts";
+import { plural } from "../../definitions/text.ts";
 import type { Consent } from "../../runtime/importing/apply.ts";
 import type { Offer } from "../../runtime/importing/find-agents.ts";
 import type { Plan } from "../../runtime/importing/plan.ts";
@@ -8,7 +9,7 @@ import type { Project } from "../../runtime/project.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { note, oneLine, plural, print, printJson } from "../output.ts";
+import { note, oneLine, print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 import { describePlan } from "../views/preview.ts";
 

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { plural } from "../../definitions/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { note, oneLine, plural, print, printJson } from "../output.ts";
+import { note, oneLine, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
 export function addAgents(program: Command): void {

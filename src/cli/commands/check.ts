@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { DeptError, formatProblem } from "../../definitions/errors.ts";
 import type { Peers } from "../../definitions/peers.ts";
+import { plural } from "../../definitions/text.ts";
 import type { Project } from "../../runtime/project.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { note, plural, print, printJson } from "../output.ts";
+import { note, print, printJson } from "../output.ts";
 import { describeBriefly, describeFully } from "../views/team.ts";
 
 /** An agent's grants are in the store, which is read only if it is there already. */

@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
+import { plural } from "../../definitions/text.ts";
 import type { CaseReport, Report } from "../../runtime/evaluation/types.ts";
 import type { Worker } from "../../runtime/worker.ts";
 import { EXIT } from "../exit-codes.ts";
 import { type Globals, globalsOf, withWorker } from "../invocation.ts";
 import { pairs, parseCount, parseNumber, QUIET } from "../options.ts";
-import { note, plural, print, printJson, usd, warn } from "../output.ts";
+import { note, print, printJson, usd, warn } from "../output.ts";
 import { isLive } from "../terminal.ts";
 
 interface Flags {

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
+import { plural } from "../../definitions/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { note, plural, print, printJson } from "../output.ts";
+import { note, print, printJson } from "../output.ts";
 
 export function addExport(program: Command): void {
   program

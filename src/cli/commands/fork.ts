@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
 import { readText } from "../../definitions/read-text.ts";
+import { plural } from "../../definitions/text.ts";
 import { follow } from "../follow.ts";
 import { withDept } from "../invocation.ts";
 import { type FollowFlags, withFollowFlags } from "../options.ts";
@@ -27,7 +28,7 @@ export function addFork(program: Command): void {
       const run = await dept.fork(id, at, { brief, model, budget, limits });
       const { forked_from: from, tasks } = await run.snapshot();
       const reused = tasks.filter((task) => task.reused).length;
-      if (!quiet) note(`Forked from ${id} at ${from?.task}, with ${reused} ${reused === 1 ? "task" : "tasks"} reused.`);
+      if (!quiet) note(`Forked from ${id} at ${from?.task}, with ${plural(reused, "task")} reused.`);
       process.exitCode = await follow(dept, run, { json, quiet, strict, after: 1 + (from?.reused_events ?? 0) });
     });
   });

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { plural } from "../../definitions/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { plural, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 
 export function addImport(program: Command): void {
   program

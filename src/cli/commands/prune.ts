@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { plural } from "../../definitions/text.ts";
 import type { PruneReport } from "../../runtime/upkeep/prune.ts";
 import { parseDuration } from "../access-flags.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { plural, print, printJson, warn } from "../output.ts";
+import { print, printJson, warn } from "../output.ts";
 
 const REASONS: Record<keyof PruneReport["kept"], string> = {
   unfinished: "not finished",

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { DeptError } from "../../definitions/errors.ts";
+import { plural } from "../../definitions/text.ts";
 import { confirm } from "../confirm.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
-import { plural, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 
 export function addRemove(program: Command): void {

@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
+import { plural } from "../../definitions/text.ts";
 import { ROLES, type Role, type Token } from "../../journal/access-store.ts";
 import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
 import { withWorker } from "../invocation.ts";
-import { note, plural, print, printJson } from "../output.ts";
+import { note, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
 const tokens = () => import("../../runtime/service/tokens.ts");

@@ -1,5 +1,6 @@
+import { plural } from "../../definitions/text.ts";
 import type { JournalEvent, Pending } from "../../journal/events.ts";
-import { exactJson, oneLine, plural, spelt } from "../output.ts";
+import { exactJson, oneLine, spelt } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 

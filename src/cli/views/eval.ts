@@ -1,5 +1,6 @@
+import { plural } from "../../definitions/text.ts";
 import type { ArmReport, Attempt, CaseReport, Comparison, Estimate, Report } from "../../runtime/evaluation/types.ts";
-import { oneLine, plural, usd } from "../output.ts";
+import { oneLine, usd } from "../output.ts";
 import { table } from "../table.ts";
 
 export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;

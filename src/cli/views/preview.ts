@@ -1,5 +1,6 @@
+import { plural } from "../../definitions/text.ts";
 import type { Plan, Preview } from "../../runtime/importing/plan.ts";
-import { oneLine, plural, spelt } from "../output.ts";
+import { oneLine, spelt } from "../output.ts";
 
 const CHANGES = { new: "new", update: "an update", none: "up to date" };
 

@@ -1,6 +1,7 @@
+import { plural } from "../../definitions/text.ts";
 import { hasEnded, type Pending } from "../../journal/events.ts";
 import type { RunResult } from "../../runtime/result.ts";
-import { exactJson, note, oneLine, plural, print, printJson, usd } from "../output.ts";
+import { exactJson, note, oneLine, print, printJson, usd } from "../output.ts";
 import type { Display } from "../terminal.ts";
 import { describePending, howToDecide } from "./describe.ts";
 

@@ -1,6 +1,7 @@
+import { plural } from "../../definitions/text.ts";
 import type { MemberAccess, ToolAccess } from "../../runtime/report/access.ts";
 import type { TeamReport } from "../../runtime/report/team-report.ts";
-import { oneLine, plural, usd } from "../output.ts";
+import { oneLine, usd } from "../output.ts";
 
 const STEPS_LISTED = 50;
 const VERBS = {

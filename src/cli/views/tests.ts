@@ -1,7 +1,8 @@
 import { structuredPatch } from "diff";
+import { plural } from "../../definitions/text.ts";
 import type { Miss } from "../../runtime/testing/expectations.ts";
 import type { TestResult } from "../../runtime/testing/run-test.ts";
-import { exactJson, inert, oneLine, plural } from "../output.ts";
+import { exactJson, inert, oneLine } from "../output.ts";
 
 const MAX_DIFF_LINES = 60;
 const MAX_VALUE_LENGTH = 2000;

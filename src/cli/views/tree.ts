@@ -1,6 +1,7 @@
+import { plural } from "../../definitions/text.ts";
 import type { EndStatus, Origin } from "../../journal/events.ts";
 import type { RunEvent } from "../../runtime/events.ts";
-import { oneLine, plural, usd } from "../output.ts";
+import { oneLine, usd } from "../output.ts";
 import { rowOf, type Span, tailOf, widthOfSpans } from "./columns.ts";
 import { HELD } from "./describe.ts";
 import { taskLabels } from "./view.ts";

@@ -1,9 +1,9 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
+import { head } from "../../definitions/text.ts";
 import { type GivenFile, textOf } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
 import { passRails } from "../../policy/rails.ts";
-import { head } from "../answer.ts";
 import { kindOf, readAsText } from "../files.ts";
 import type { Assignment } from "../request.ts";
 import type { Session } from "./session.ts";

@@ -4,12 +4,12 @@ import { structuredPatch } from "diff";
 import { DeptError } from "../../definitions/errors.ts";
 import { excessOf } from "../../definitions/input-limits.ts";
 import { sha256 } from "../../definitions/pin.ts";
+import { head } from "../../definitions/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../policy/secrets.ts";
 import type { Task } from "../../policy/task.ts";
 import { confined, realInside } from "../../tools/workspace/confine.ts";
 import { workspaceOf } from "../../tools/workspace/place.ts";
-import { head } from "../answer.ts";
 import type { Asking } from "./link.ts";
 
 // What a coding agent reports of a call, as Dept records, shows and judges it.

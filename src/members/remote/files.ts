@@ -4,10 +4,10 @@ import { essenceOf, MEDIA_TYPE } from "../../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { decodeText, textIn } from "../../definitions/read-text.ts";
+import { head } from "../../definitions/text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails.ts";
 import type { Task } from "../../policy/task.ts";
-import { head } from "../answer.ts";
 import { partOf } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 

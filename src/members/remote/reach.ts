@@ -1,7 +1,7 @@
 import type { Member } from "../../definitions/team.ts";
+import { head } from "../../definitions/text.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { LiveRun } from "../../policy/task.ts";
-import { head } from "../answer.ts";
 import type { Connected } from "./peer.ts";
 
 // The SDK is loaded only when a remote agent is reached.

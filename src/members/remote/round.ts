@@ -1,13 +1,13 @@
 import { messageOf } from "../../definitions/errors.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import { fill, varNameOf } from "../../definitions/template.ts";
+import { head } from "../../definitions/text.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails.ts";
 import { record } from "../../policy/task.ts";
 import { traceFields } from "../../policy/trace-context.ts";
-import { head } from "../answer.ts";
 import type { Assignment } from "../request.ts";
 import { filesIn, filesOut } from "./files.ts";
 import { backOff, deliver, followOn, lookUp, patiently, type Watcher } from "./follow.ts";

@@ -1,4 +1,5 @@
 import { labelOf } from "../../definitions/slots.ts";
+import { head } from "../../definitions/text.ts";
 import { NOTE_BLOCKED, type Outcome, type RemoteEnd, type RemoteRest, textOf } from "../../journal/events.ts";
 import { type Notice, type RemoteState, repliesOf } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
@@ -6,7 +7,7 @@ import { stopAt } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import { passRails } from "../../policy/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
-import { answerIn, head, parseOutput } from "../answer.ts";
+import { answerIn, parseOutput } from "../answer.ts";
 import type { Assignment } from "../request.ts";
 import { PeerError } from "./peer-error.ts";
 import { cancelRemote, cardUrlOf, SEND_MESSAGE } from "./reach.ts";

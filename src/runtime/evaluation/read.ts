@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
-import { head, outputText } from "../../members/answer.ts";
+import { head } from "../../definitions/text.ts";
+import { outputText } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
 import { evaluationsIn, findFolder, folderOf, ID, isRunning, jsonLinesOf, readJson, termsOf } from "./folder.ts";
 import { reportOf } from "./report.ts";

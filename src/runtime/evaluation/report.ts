@@ -1,3 +1,4 @@
+import { plural } from "../../definitions/text.ts";
 import { tidy } from "../../policy/limits.ts";
 import type { StoredTerms } from "./folder.ts";
 import { confusionOf } from "./routing.ts";
@@ -7,7 +8,6 @@ import type { Arm, ArmReport, Comparison, Report } from "./types.ts";
 
 const ALPHA = 0.05;
 
-const some = (count: number, noun: string): string => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const points = (share: number): string => `${share > 0 ? "+" : ""}${Number((share * 100).toFixed(1))}`;
 
 function armReport(tally: Tally, arm: Arm, index: number): ArmReport {
@@ -43,7 +43,7 @@ function summaryOf(found: Omit<Comparison, "summary">, first: string, other: str
   if (!difference) return `${first} and ${other} have no case on which both have a verdict.`;
   const { value, low, high } = difference;
   const figures = `${points(value)} points (95% interval ${points(low)} to ${points(high)})`;
-  const split = `better on ${wins} of ${some(cases, "case")} and worse on ${losses}`;
+  const split = `better on ${wins} of ${plural(cases, "case")} and worse on ${losses}`;
   if (verdict !== "no_clear_difference") return `${first} is ${verdict} than ${other}: ${figures}, ${split}.`;
   const caveat = low > 0 || high < 0 ? " Chance could give that split." : "";
   return `No clear difference between ${first} and ${other}: ${figures}, ${split}.${caveat}`;
@@ -90,13 +90,14 @@ function notesOn(terms: StoredTerms, tally: Tally, arms: ArmReport[], status: Re
   const [{ unjudged }, left] = [tally.counts, tally.total - tally.done];
   const notes = [
     arms.some(({ scripted }) => scripted) && "Replies were scripted, so these figures say nothing of a real model.",
-    judged > 0 && `Model-judged by ${terms.judge_model}, which can be wrong: ${some(judged, "verdict")}.`,
-    unjudged > 0 && `Unjudged, and counted as neither a pass nor a failure: ${some(unjudged, "attempt")}.`,
+    judged > 0 && `Model-judged by ${terms.judge_model}, which can be wrong: ${plural(judged, "verdict")}.`,
+    unjudged > 0 && `Unjudged, and counted as neither a pass nor a failure: ${plural(unjudged, "attempt")}.`,
     left > 0 &&
       status !== "running" &&
-      `Not run, and counted as neither a pass nor a failure: ${some(left, "attempt")}. The rest may not be typical.`,
+      `Not run, and counted as neither a pass nor a failure: ${plural(left, "attempt")}. The rest may not be typical.`,
     status === "stopped" && `It was cut off: ${tally.cutBy}`,
-    errors > 0 && `A model's provider gave an error in ${some(errors, "failure")}, which may not be the team's fault.`,
+    errors > 0 &&
+      `A model's provider gave an error in ${plural(errors, "failure")}, which may not be the team's fault.`,
     arms.some(({ unpriced }) => unpriced) && "Some price is not known, so costs are too low, and no budget holds them.",
     terms.skips_routes && "The arms have different members, so routes count toward no arm's pass rate.",
     terms.repeats > 1 && "A case counts once, with its share of passes: repeats do not narrow the intervals.",

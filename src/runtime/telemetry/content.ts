@@ -1,8 +1,8 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Member, Team } from "../../definitions/team.ts";
+import { head } from "../../definitions/text.ts";
 import type { ModelReplied, Outcome, Part } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
-import { head } from "../../members/answer.ts";
 import { hasOutputRails } from "../../policy/rails.ts";
 import type { Secrets } from "../../policy/secrets.ts";
 

@@ -1,9 +1,9 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Team } from "../../definitions/team.ts";
+import { head } from "../../definitions/text.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { statusAfter } from "../../journal/fold.ts";
 import type { Store } from "../../journal/store.ts";
-import { head } from "../../members/answer.ts";
 import type { Host } from "../../policy/host.ts";
 import type { Secrets } from "../../policy/secrets.ts";
 import { traceOf } from "../../policy/trace-context.ts";

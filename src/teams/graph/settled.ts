@@ -1,6 +1,7 @@
+import { head } from "../../definitions/text.ts";
 import type { Commit, Outcome, RunStatus, StepSummary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
-import { head, outputText } from "../../members/answer.ts";
+import { outputText } from "../../members/answer.ts";
 import { commitLines, newest } from "../../tools/git/commits.ts";
 
 const EARLIER_RUNS = 10;

@@ -3,6 +3,7 @@ import { DeptError } from "../../definitions/errors.ts";
 import { type ServerUse, serverNamed } from "../../definitions/mcp-uses.ts";
 import { sha256 } from "../../definitions/pin.ts";
 import type { McpServer } from "../../definitions/schemas/mcp.ts";
+import { head } from "../../definitions/text.ts";
 import { backoffMs, pause } from "../../policy/halt.ts";
 import { environmentFor } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
@@ -114,7 +115,7 @@ export class Server {
 
   /** A sentence that is safe to store and to show. */
   describe({ message }: Fault): string {
-    const said = this.#task.run.secrets.mask(message).slice(0, MAX_FAULT_CHARS);
+    const said = head(this.#task.run.secrets.mask(message), MAX_FAULT_CHARS);
     return `The MCP server "${this.use.name}" ${said.replace(/\.$/, "")}.`;
   }
 }

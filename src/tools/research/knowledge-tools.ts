@@ -2,6 +2,7 @@ import { z } from "zod";
 import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "../../definitions/kits/research.ts";
 import { findOwnFolder, type Unread } from "../../definitions/own-folder.ts";
 import { suggest } from "../../definitions/suggest.ts";
+import { plural } from "../../definitions/text.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../kit-tool.ts";
 import type { Attempt } from "../perform.ts";
@@ -27,7 +28,7 @@ function noteOn(unread: Unread[]): string[] {
 
 function search({ index, files, unread }: Contents, query: string, limit = 5): Attempt {
   const hits = index.search(query.slice(0, MAX_QUERY_LENGTH), limit).map(cite);
-  const none = `Nothing matches in ${files.length} ${files.length === 1 ? "file" : "files"}. Try other words.`;
+  const none = `Nothing matches in ${plural(files.length, "file")}. Try other words.`;
   return found([...(hits.length > 0 ? hits : [none]), ...noteOn(unread)].join("\n\n"));
 }
 

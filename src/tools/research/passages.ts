@@ -1,3 +1,5 @@
+import { head } from "../../definitions/text.ts";
+
 /** A passage ends at the first empty line past the one length, and never grows past the other. */
 const USUAL_LENGTH = 800;
 const MAX_LENGTH = 1600;
@@ -19,7 +21,7 @@ interface Heading {
 function* piecesOf(line: string): Iterable<string> {
   let from = 0;
   while (line.length - from > MAX_LENGTH) {
-    const most = line.slice(from, from + MAX_LENGTH).replace(/[\ud800-\udbff]$/, "");
+    const most = head(line.slice(from), MAX_LENGTH);
     const end = Math.max(most.lastIndexOf(" "), most.lastIndexOf("。")) + 1;
     const piece = end > USUAL_LENGTH ? most.slice(0, end) : most;
     yield piece;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
+import { head } from "../../definitions/text.ts";
 import type { Attempt } from "../perform.ts";
 
 export const PAGE_LENGTH = 20_000;
@@ -18,7 +19,7 @@ export function explain(error: unknown): Attempt {
 /** One page of a text whose secrets are already masked, with a last line that says where the next starts. */
 export function pageOf(text: string, from = 0): string {
   if (from > 0 && from >= text.length) return `[The text ends at offset ${text.length}.]`;
-  const page = text.slice(from, from + PAGE_LENGTH).replace(/[\ud800-\udbff]$/, "");
+  const page = head(text.slice(from), PAGE_LENGTH);
   const end = from + page.length;
   const mark = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
   return page.toWellFormed() + mark;

@@ -1,5 +1,5 @@
+import { head } from "../../definitions/text.ts";
 import type { Secrets } from "../../policy/secrets.ts";
-import { startOf } from "./text.ts";
 
 const [START_LENGTH, END_LENGTH] = [8000, 24_000];
 
@@ -30,7 +30,7 @@ export class Output {
   }
 
   #keep(text: string): void {
-    const first = this.#end ? "" : startOf(text, START_LENGTH - this.#start.length);
+    const first = this.#end ? "" : head(text, START_LENGTH - this.#start.length);
     this.#start += first;
     this.#end = (this.#end + text.slice(first.length)).slice(-END_LENGTH);
     this.#length += text.length;

@@ -1,5 +1,6 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { anyOf } from "../../definitions/text.ts";
 import { passRails } from "../../policy/rails.ts";
 import { refused } from "./confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
@@ -76,7 +77,7 @@ export async function searchFiles(view: View, wanted: string, path: string, sign
   const place = await view.locate(path);
   // An accent may be stored as a character of its own.
   const forms = new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")]);
-  const pattern = new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "i");
+  const pattern = new RegExp(anyOf(forms), "i");
   const start = { real: place.real, stats: lstatSync(place.real) };
   const entries = start.stats.isDirectory() ? walk(place.mount.root, place.real, signal, isOwnWork) : [start];
   const found: string[] = [];

@@ -1,18 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import { decodeText } from "../../definitions/read-text.ts";
+import { head } from "../../definitions/text.ts";
 import { refused } from "./confine.ts";
 
 const BOM = "\uFEFF";
 const NEAR_LENGTH = 1000;
 
-/** It never ends in the middle of a character. */
-export function startOf(text: string, length: number): string {
-  return text.slice(0, (text.codePointAt(length - 1) ?? 0) > 0xffff ? length - 1 : length);
-}
-
 /** It ends at a line end, or else at a space, if one is near: a rail that reads a page must see whole words. */
 export function pageOf(text: string, offset: number, length: number): string {
-  const page = startOf(text.slice(offset), length);
+  const page = head(text.slice(offset), length);
   if (offset + page.length >= text.length) return page;
   const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);
   return cut ? page.slice(0, cut) : page;

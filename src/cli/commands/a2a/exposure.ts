@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { plural } from "../../../definitions/text.ts";
 import type { Worker } from "../../../runtime/worker.ts";
 import { withWorker } from "../../invocation.ts";
-import { plural, print, printJson } from "../../output.ts";
+import { print, printJson } from "../../output.ts";
 
 function change(
   command: Command,

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { DeptError } from "../../../definitions/errors.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers.ts";
 import { suggest } from "../../../definitions/suggest.ts";
-import { head } from "../../../members/answer.ts";
+import { head } from "../../../definitions/text.ts";
 import { patiently } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
 import { Egress, type Pools } from "../../../policy/egress.ts";
