@@ -3,6 +3,7 @@ import { entriesOf, stemOf } from "../definitions/discover.ts";
 import { DeptError, type Problem } from "../definitions/errors.ts";
 import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import { modelName } from "../definitions/schemas/common.ts";
 import type { Source } from "../definitions/source.ts";
 import type { Team } from "../definitions/team.ts";
 import { usesModel } from "../definitions/team.ts";
@@ -95,4 +96,11 @@ export async function checkModelsOf(project: Project, team: Team, limits: Limits
     for (const mention of mentions) problems.push(...(await checkUse(project, mention, budget)));
   }
   return problems;
+}
+
+/** For a model that is given with a request, where no schema has seen it. */
+export function checkModelName(model: string | undefined): void {
+  if (model === undefined || modelName.safeParse(model).success) return;
+  const remedy = "Write provider/model, such as anthropic/claude-sonnet-5-5.";
+  throw new DeptError("usage", `"${model}" is not a model.\n${remedy}`);
 }

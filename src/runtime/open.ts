@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Catalog, refuseBadSettings } from "../definitions/catalog.ts";
+import { refuseBadSettings } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { RunRow, UsageRow } from "../journal/store.ts";
@@ -9,7 +9,7 @@ import { fileOfStore, IN_MEMORY, isPostgres, openStore } from "../store/open.ts"
 import { decide } from "./decide.ts";
 import { findFile } from "./files.ts";
 import { type ForkOptions, forkRun } from "./fork/fork.ts";
-import { Project, type ProjectOptions } from "./project.ts";
+import { Project, type ProjectOptions, storeAddressIn } from "./project.ts";
 import type { RunResult } from "./result.ts";
 import { type ResumeOptions, resumeRun } from "./resume.ts";
 import { cancelRun, findRun, type Run, viewOf } from "./run.ts";
@@ -119,23 +119,19 @@ export function deptOf(worker: Worker): Dept {
   };
 }
 
-function addressIn({ env, project }: Catalog): string | undefined {
-  return env.DEPT_STORE || project.value.store;
-}
-
 export async function openWorker(options: OpenOptions): Promise<Worker> {
   const project = await Project.load(options);
   const { dir, files } = project.catalog;
   refuseBadSettings(project.catalog);
   // Nothing can run in a folder that is no project, so no store is left behind there.
   const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
-  const address = options.store ?? addressIn(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
+  const address = options.store ?? storeAddressIn(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
   return new Worker(project, await openStore(dir ?? ".", address));
 }
 
 /** Gives nothing when the project has no store yet. */
 export async function openExisting(project: Project): Promise<Worker | undefined> {
-  const [dir, address] = [project.catalog.dir ?? ".", addressIn(project.catalog)];
+  const [dir, address] = [project.catalog.dir ?? ".", storeAddressIn(project.catalog)];
   return isPostgres(address) || existsSync(fileOfStore(dir, address))
     ? new Worker(project, await openStore(dir, address))
     : undefined;

@@ -44,8 +44,10 @@ function passwordIn(address = ""): string | undefined {
   return url ? url.searchParams.get("password") || decode(url.password) : undefined;
 }
 
-function embeddedSecrets({ env, project }: Catalog): Env {
-  const values = [passwordIn(env.DEPT_STORE || project.value.store), ...collectorSecrets(env)];
+export const storeAddressIn = ({ env, project }: Catalog): string | undefined => env.DEPT_STORE || project.value.store;
+
+function embeddedSecrets(catalog: Catalog): Env {
+  const values = [passwordIn(storeAddressIn(catalog)), ...collectorSecrets(catalog.env)];
   return Object.fromEntries(values.map((value, index) => [`embedded secret ${index}`, value]));
 }
 

@@ -2,7 +2,6 @@ import { DeptError } from "../definitions/errors.ts";
 import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
 import { propertiesOf } from "../definitions/json-schema.ts";
 import { sha256 } from "../definitions/pin.ts";
-import { modelName } from "../definitions/schemas/common.ts";
 import type { Team } from "../definitions/team.ts";
 import { FORMAT, type LimitOverrides, type RequestFacts, RUN_ORIGIN, type Trial } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -10,6 +9,7 @@ import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
 import { checkOverrides } from "../policy/limits.ts";
 import { misfitOf } from "../teams/run-team.ts";
+import { checkModelName } from "./check-models.ts";
 import { attach, type Upload } from "./files.ts";
 import { newId } from "./ids.ts";
 import { peerQuotasOf } from "./peer-quotas.ts";
@@ -99,9 +99,7 @@ function checkOptions({ context, model, vars = {} }: RunOptions): void {
   if (context !== undefined && !(typeof context === "string" && CONTEXT_ID.test(context))) {
     refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
   }
-  if (model !== undefined && !modelName.safeParse(model).success) {
-    refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`);
-  }
+  checkModelName(model);
   const notText = Object.keys(vars).find((name) => typeof vars[name] !== "string");
   if (notText) refuse(`The var "${notText}" is not text.\nPass it as a string.`);
   if (Buffer.byteLength(JSON.stringify(vars)) > MAX_VARS_BYTES) {

@@ -2,11 +2,11 @@ import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync, rmSync } fro
 import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../definitions/errors.ts";
 import { defaultModel } from "../../definitions/providers.ts";
-import { modelName } from "../../definitions/schemas/common.ts";
 import { makeStateFolder } from "../../definitions/state-folder.ts";
 import { usesModel } from "../../definitions/team.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { evalBudget } from "../../policy/trial.ts";
+import { checkModelName } from "../check-models.ts";
 import { newId } from "../ids.ts";
 import { requireMeans } from "../preflight.ts";
 import type { Listed } from "../project.ts";
@@ -47,17 +47,12 @@ function refuse(message: string): never {
   throw new DeptError("usage", message);
 }
 
-function checkModel(model: string | undefined): void {
-  if (model === undefined || modelName.safeParse(model).success) return;
-  refuse(`"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`);
-}
-
 async function armOf(worker: Worker, request: Request, against: string): Promise<{ arm: Arm; listed: Listed }> {
   const isModel = against.includes("/");
   const isMerged = against === "merged" && !worker.project.catalog.files.has(against);
   const name = (isModel || isMerged ? request.name : against).normalize();
   const model = isModel ? against : request.model;
-  checkModel(model);
+  checkModelName(model);
   let listed = await worker.listed(name);
   if (isMerged) {
     // It would have a day's max_amount of its own, beside the members'.
@@ -126,7 +121,7 @@ export async function prepare(worker: Worker, request: Request): Promise<string>
   const { dir = ".", project, env } = worker.project.catalog;
   const { dataset, repeats = 1, budget, writes, vars, limits = {} } = request;
   if (repeats > MAX_REPEATS) refuse(`That is too many repeats.\nGive at most ${MAX_REPEATS}.`);
-  checkModel(request.judge);
+  checkModelName(request.judge);
   const { arms, listed } = await armsOf(worker, request);
   const folder = folderOf(dir, newId("eval"));
   makeStateFolder(worker.project.host.stateDir);

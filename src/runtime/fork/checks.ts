@@ -1,10 +1,10 @@
 import { DeptError } from "../../definitions/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
-import { modelName } from "../../definitions/schemas/common.ts";
 import { suggest } from "../../definitions/suggest.ts";
 import { calleesOf, type Member } from "../../definitions/team.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
 import { isOffline } from "../../policy/trial.ts";
+import { checkModelName } from "../check-models.ts";
 import type { Listed } from "../project.ts";
 import { wiringOf } from "../resume.ts";
 import { type Hop, hopsTo } from "./cut.ts";
@@ -32,12 +32,7 @@ export function findTask({ tasks, start }: RunState, name: string): TaskState {
 }
 
 export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; model?: string }): void {
-  if (model !== undefined && !modelName.safeParse(model).success) {
-    throw new DeptError(
-      "usage",
-      `"${model}" is not a model.\nWrite provider/model, such as anthropic/claude-sonnet-5-5.`,
-    );
-  }
+  checkModelName(model);
   if (brief === undefined) return;
   if (typeof brief !== "string" || !brief.trim()) {
     throw new DeptError("usage", "The brief is empty.\nWrite one, or leave it out.");

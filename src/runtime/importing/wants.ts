@@ -1,3 +1,4 @@
+import { hostsOfAgent } from "../../definitions/hosts-reached.ts";
 import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -38,19 +39,14 @@ export const modelsOf = ({ model, fallback_models = [] }: AgentDefinition): stri
   model ? [model, ...fallback_models] : fallback_models;
 
 export function wantsOf(agent: AgentDefinition, slug: string, settings: ProjectDefinition, more: string[] = []): Wants {
-  const { remote, guardrails, credential_slots = [] } = agent;
+  const { remote, credential_slots = [] } = agent;
   const tools = allToolsOf(agent, slug, settings);
   const reach = reachOf(agent, slug, settings);
-  const urls = [
-    ...[remote?.card_url, guardrails?.input?.http?.url, guardrails?.output?.http?.url],
-    ...tools.map(({ action }) => (action?.type === "http" ? action.url : undefined)),
-  ];
-  const hosts = urls.flatMap((url) => (url && URL.canParse(url) ? new URL(url).host : []));
   const vars = placeholdersOf([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
     (name) => varNameOf(name) ?? [],
   );
   return {
-    hosts: [...new Set([...hosts, ...reach.hosts, ...more])],
+    hosts: [...new Set([...hostsOfAgent(agent, slug, settings), ...more])],
     keys: credential_slots.map((slot) => ({
       slot: slot.ref,
       name: labelOf({ ...slot, owner: slug }),

@@ -29,7 +29,7 @@ export function routeOf({ tasks }: RunState): string[] {
   return [...tasks.values()].map(({ origin }) => origin.member);
 }
 
-export function callsMade({ tasks }: RunState): { member: string; tool: string; arguments: object }[] {
+function callsMade({ tasks }: RunState): { member: string; tool: string; arguments: object }[] {
   return [...tasks.values()].flatMap((task) =>
     callsOf(task).flatMap(({ sends, part, arguments: args = {} }) =>
       sends > 0 ? { member: task.origin.member, tool: part.tool, arguments: args } : [],

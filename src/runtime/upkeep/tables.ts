@@ -4,12 +4,13 @@ import { DeptError } from "../../definitions/errors.ts";
 import { fileOfStore, IN_MEMORY, isPostgres, openTables } from "../../store/open.ts";
 import type { Tables } from "../../store/upkeep/tables.ts";
 import type { Project } from "../project.ts";
+import { storeAddressIn } from "../project.ts";
 
 /** A folder that has neither a store nor a team is most likely the wrong one, and gets no store. */
 export async function withTables<T>({ catalog }: Project, work: (tables: Tables) => Promise<T>): Promise<T> {
   refuseBadSettings(catalog);
-  const { dir = ".", env, project, files } = catalog;
-  const address = env.DEPT_STORE || project.value.store;
+  const { dir = ".", files } = catalog;
+  const address = storeAddressIn(catalog);
   if (address === IN_MEMORY || (!isPostgres(address) && files.size === 0 && !existsSync(fileOfStore(dir, address)))) {
     throw new DeptError(
       "usage",
