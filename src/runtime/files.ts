@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
 import { essenceOf, FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
@@ -5,6 +6,7 @@ import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../definitions/input-limi
 import type { Attachment } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
 import { newId } from "./ids.ts";
+import type { Worker } from "./worker.ts";
 
 export interface Upload {
   name: string;
@@ -13,22 +15,31 @@ export interface Upload {
   data: Uint8Array;
 }
 
-export async function keepFile(store: Store, upload: Upload, caller: string | undefined): Promise<Attachment> {
-  const { name, data, media_type: given = "application/octet-stream" } = upload;
+/** Text keeps its very bytes unless it holds a known secret. */
+function withoutSecrets({ project }: Worker, data: Uint8Array): Uint8Array {
+  if (data.length > MAX_ATTACHMENT_BYTES || !isUtf8(data)) return data;
+  const text = Buffer.from(data).toString();
+  const masked = project.secrets().mask(text);
+  return masked === text ? data : Buffer.from(masked);
+}
+
+export async function keepFile(worker: Worker, upload: Upload, caller: string | undefined): Promise<Attachment> {
+  const { name, media_type: given = "application/octet-stream" } = upload;
   const media_type = essenceOf(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
     throw new DeptError("usage", "That is not a valid file name.\nUse 1 to 200 characters, with no slash.");
   }
-  if (!MEDIA_TYPE.test(media_type) || !(data instanceof Uint8Array)) {
+  if (!MEDIA_TYPE.test(media_type) || !(upload.data instanceof Uint8Array)) {
     throw new DeptError("usage", `${name} lacks its bytes or a valid media type.\nGive a type such as image/png.`);
   }
+  const data = withoutSecrets(worker, upload.data);
   if (data.length > MAX_ATTACHMENT_BYTES) {
     throw new DeptError("too_large", `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
   }
   const sha256 = createHash("sha256").update(data).digest("hex");
   // macOS gives names with their accents apart, and a model writes them composed.
   const file = { id: newId("file"), name: name.normalize(), media_type, size: data.length, sha256 };
-  await store.keepFile({ ...file, owner: caller ?? null }, data);
+  await worker.store.keepFile({ ...file, owner: caller ?? null }, data);
   return file;
 }
 
@@ -42,11 +53,13 @@ export async function findFile(store: Store, id: string, caller: string | undefi
   return file;
 }
 
-export async function attach(store: Store, files: (Upload | string)[], caller?: string): Promise<Attachment[]> {
+export async function attach(worker: Worker, files: (Upload | string)[], caller?: string): Promise<Attachment[]> {
   if (files.length > MAX_ATTACHMENTS) {
     throw new DeptError("too_large", `A request has at most ${MAX_ATTACHMENTS} files.\nSend fewer.`);
   }
   return Promise.all(
-    files.map((file) => (typeof file === "string" ? findFile(store, file, caller) : keepFile(store, file, caller))),
+    files.map((file) =>
+      typeof file === "string" ? findFile(worker.store, file, caller) : keepFile(worker, file, caller),
+    ),
   );
 }

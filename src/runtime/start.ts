@@ -160,7 +160,7 @@ export async function startRun(
   // A queued run needs its keys where it will be driven.
   (isQueued ? warnings : errors).push(...describeMissingKeys(missingKeys));
   refuseAll([...errors, ...describeMissingVars(neededVars, vars, request)]);
-  const files = await attach(store, options.files ?? [], caller);
+  const files = await attach(worker, options.files ?? [], caller);
 
   const start = project.secrets(team).encode({
     id: 1,

@@ -210,3 +210,17 @@ test.each([
   await expect(dept.run("solo", "Go", { files })).rejects.toThrow(message);
   expect(await dept.runs()).toEqual([]);
 });
+
+test("a known secret in a text attachment is masked before the file is stored", async () => {
+  const key = "the-dummy-key-of-the-shop";
+  const credential_slots = [{ ref: "shop", env: "SHOP_KEY", allowed_hosts: ["shop.example.com"] }];
+  const rig = await setUp({
+    replies: { solo: ["Read."] },
+    agents: { solo: { credential_slots } },
+    env: { SHOP_KEY: key },
+  });
+  const files = [{ name: "app.log", media_type: "text/plain", data: Buffer.from(`é sent ${key}\r\n`) }];
+  const { dept, events } = await rig.run("Go", { files });
+  const { data, size } = await dept.file(events[0].files[0].id);
+  expect([Buffer.from(data).toString(), size]).toEqual(["é sent [secret]\r\n", data.length]);
+});

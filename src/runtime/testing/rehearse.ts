@@ -7,7 +7,6 @@ import type { Test } from "../../definitions/schemas/test.ts";
 import type { ScriptedDecision } from "../../definitions/schemas/trial.ts";
 import type { Decision, Pending } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
-import type { Store } from "../../journal/store.ts";
 import type { Model } from "../../models/model.ts";
 import { IN_MEMORY, openStore } from "../../store/open.ts";
 import { keepFile, type Upload } from "../files.ts";
@@ -35,9 +34,9 @@ export interface Rehearsed {
 /** The same in every run of a test, so that a reply can name it. */
 export const attachmentId = (index: number): string => `file_${String(index + 1).padStart(20, "0")}`;
 
-async function keepAttachment(store: Store, upload: Upload, index: number): Promise<string> {
+async function keepAttachment(worker: Worker, upload: Upload, index: number): Promise<string> {
   const id = attachmentId(index);
-  await store.keepFile({ ...(await keepFile(store, upload, undefined)), id, owner: null }, upload.data);
+  await worker.store.keepFile({ ...(await keepFile(worker, upload, undefined)), id, owner: null }, upload.data);
   return id;
 }
 
@@ -56,7 +55,7 @@ export async function rehearse(
   };
   try {
     const { input, vars, limits, peers, tools: stubs, rail_blocks, recording } = test;
-    const ids = await Promise.all(files.map((upload, index) => keepAttachment(worker.store, upload, index)));
+    const ids = await Promise.all(files.map((upload, index) => keepAttachment(worker, upload, index)));
     const run = await startRun(
       worker,
       name,

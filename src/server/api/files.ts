@@ -32,11 +32,7 @@ export const fileRoutes = [
       if (/^multipart\//i.test(media_type ?? "")) {
         throw new DeptError("usage", "A form is not taken here.\nSend the file's own bytes as the body.");
       }
-      return keepFile(
-        worker.store,
-        { name: query.name, media_type, data: await readBytes(c, MAX_ATTACHMENT_BYTES) },
-        owner,
-      );
+      return keepFile(worker, { name: query.name, media_type, data: await readBytes(c, MAX_ATTACHMENT_BYTES) }, owner);
     },
   }),
   route({
