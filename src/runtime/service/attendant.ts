@@ -13,7 +13,7 @@ export interface AttendantLog {
 }
 
 /** Gives a function that takes up every run that is queued, was interrupted or dropped, or has a pending that has expired. */
-export function attendant(worker: Worker, maxRuns = MAX_RUNS, log: AttendantLog): () => Promise<void> {
+export function attendant(worker: Worker, log: AttendantLog, maxRuns = MAX_RUNS): () => Promise<void> {
   const { store } = worker;
   // A run that cannot go on here, as for want of a key, is left alone for a while, or until the files change.
   const tried = new Map<string, { at: number; project: Project }>();

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { messageOf } from "../../definitions/errors.ts";
 import type { ProjectOptions } from "../project.ts";
 import type { Worker } from "../worker.ts";
-import { attendant } from "./attendant.ts";
+import { type AttendantLog, attendant } from "./attendant.ts";
 import { reloader } from "./reload.ts";
 
 export const STORE_MS = 250;
@@ -62,10 +62,11 @@ export function startWork(worker: Worker, log: Logger, options: WorkOptions, sta
   logProblems();
   worker.onRest = (run, status, failure) =>
     failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
-  const attend = attendant(worker, options.maxRuns, {
+  const heard: AttendantLog = {
     tookUp: (run) => log.info({ run }, "run taken up"),
     cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
-  });
+  };
+  const attend = attendant(worker, heard, options.maxRuns);
   const reload = reloader(worker, options, stamp);
   const chores = new Chores(log);
   chores.every(STORE_MS, "take up runs", () => worker.isDraining || attend());
