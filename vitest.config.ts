@@ -10,7 +10,7 @@ const ON_BOTH_STORES = [
 export default defineConfig({
   test: {
     globalSetup: "test/rig/build.ts",
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/full/**"], testTimeout: 90_000 } },
       { test: { name: "full", include: ["test/full/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 900_000 } },

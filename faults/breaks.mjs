@@ -19,7 +19,7 @@ export const BREAKS = {
   "forgetful-caps": {
     fails: "over_cap",
     patches: [
-      ['room(limits.ofRun("max_budget_usd"), usd,', 'room(limits.ofRun("max_budget_usd"), 0,'],
+      ['budget(limits.ofRun("max_budget_usd"), usd)', 'budget(limits.ofRun("max_budget_usd"), 0)'],
       ["async function checkAmount({ task, call, tool, args }, dryRun) {", "$& return;"],
     ],
   },
