@@ -1,6 +1,6 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, use, useId, useState } from "react";
 import type { TaskState } from "../../../src/journal/state.ts";
 import type { RunResult } from "../../../src/runtime/result.ts";
 import { api, path, refresh, useApi } from "../api.ts";
@@ -11,6 +11,7 @@ import { ErrorNote } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { LiveRun } from "./feed.ts";
 import { ForkDialog } from "./fork-dialog.tsx";
+import { HasMoved } from "./moved.ts";
 
 type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
 
@@ -107,6 +108,7 @@ function GoOn({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; 
 
 function Opener({ onClick, children }: { onClick(): void; children: ReactNode }): ReactNode {
   const { isAdmin } = useMe();
+  if (use(HasMoved)) return null;
   return (
     <button type="button" disabled={!isAdmin} title={isAdmin ? undefined : "Only an admin may."} onClick={onClick}>
       {children}

@@ -9,6 +9,7 @@ import { Scroller } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
+import { HasMoved } from "./moved.ts";
 import { costOf, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { useTeam } from "./use-team.ts";
@@ -90,7 +91,9 @@ export function Conversation({ name, context, opening, wiring, composer }: Conve
                 A further request waits for its turn
               </Link>
             ) : (
-              <Turn key={summary.run_id} summary={summary} beside={summary === watched ? beside : null} />
+              <HasMoved key={summary.run_id} value={summary.moved === true}>
+                <Turn summary={summary} beside={summary === watched ? beside : null} />
+              </HasMoved>
             ),
           )}
           {runs.length === 0 &&

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import { type Outcome, textOf } from "../../../src/journal/events.ts";
 import { type RunState, repliesOf } from "../../../src/journal/state.ts";
 import { PendingCard } from "../pendings/pending-card.tsx";
@@ -6,6 +6,7 @@ import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
+import { HasMoved } from "./moved.ts";
 import { activityOf, LOOKS, pendingsOf, unended } from "./status.tsx";
 import { causeOf, untagged } from "./words.ts";
 
@@ -68,10 +69,11 @@ export function Response({ run }: { run: LiveRun }): ReactNode {
   const { state } = run;
   const { outcome } = state;
   if (!outcome) {
+    const pendings = use(HasMoved) ? [] : pendingsOf(state);
     return (
       <div className="response stack">
         <Progress run={run} />
-        {pendingsOf(state).map((pending) => (
+        {pendings.map((pending) => (
           <PendingCard key={pending.id} pending={pending} hasRunLink={false} onDecided={run.wake} />
         ))}
       </div>

@@ -14,6 +14,7 @@ import { Details } from "./details.tsx";
 import { DiagnosisTab, Findings, useDiagnosis } from "./diagnosis.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
+import { HasMoved } from "./moved.ts";
 import { costOf, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -68,7 +69,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
     { href: path`/runs/${id}/diagnosis`, label: "Diagnosis" },
     { href: path`/runs/${id}/details`, label: "Details" },
   ];
-  return (
+  const page = (
     <Page title={name} fill {...{ about, actions }}>
       <Tabs label="Views of the run" tabs={tabs} />
       <ErrorNote error={run.error} retry={() => location.reload()} />
@@ -96,6 +97,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       )}
     </Page>
   );
+  return <HasMoved value={moved === true}>{page}</HasMoved>;
 }
 
 function Run({ id, tab }: { id: string; tab?: string }): ReactNode {
