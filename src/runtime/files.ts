@@ -1,8 +1,8 @@
-import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { DeptError } from "../definitions/errors.ts";
 import { essenceOf, FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { decodeText, textIn } from "../definitions/read-text.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
 import { newId } from "./ids.ts";
@@ -15,12 +15,12 @@ export interface Upload {
   data: Uint8Array;
 }
 
-/** Text keeps its very bytes unless it holds a known secret. */
+/** A file keeps its very bytes, unless it is text that holds a known secret. That is kept masked, as UTF-8. */
 function withoutSecrets({ project }: Worker, data: Uint8Array): Uint8Array {
-  if (data.length > MAX_ATTACHMENT_BYTES || !isUtf8(data)) return data;
-  const text = Buffer.from(data).toString();
+  if (data.length > MAX_ATTACHMENT_BYTES) return data;
+  const text = decodeText(data);
   const masked = project.secrets().mask(text);
-  return masked === text ? data : Buffer.from(masked);
+  return masked === text || textIn(data) === undefined ? data : Buffer.from(masked);
 }
 
 export async function keepFile(worker: Worker, upload: Upload, caller: string | undefined): Promise<Attachment> {

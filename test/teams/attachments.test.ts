@@ -211,7 +211,11 @@ test.each([
   expect(await dept.runs()).toEqual([]);
 });
 
-test("a known secret in a text attachment is masked before the file is stored", async () => {
+test.each([
+  ["UTF-8", (text) => Buffer.from(text)],
+  ["UTF-8 with a mark", (text) => Buffer.from(`\ufeff${text}`)],
+  ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
+])("a known secret in an attachment in %s is masked before the file is stored", async (_encoding, save) => {
   const key = "the-dummy-key-of-the-shop";
   const credential_slots = [{ ref: "shop", env: "SHOP_KEY", allowed_hosts: ["shop.example.com"] }];
   const rig = await setUp({
@@ -219,7 +223,7 @@ test("a known secret in a text attachment is masked before the file is stored", 
     agents: { solo: { credential_slots } },
     env: { SHOP_KEY: key },
   });
-  const files = [{ name: "app.log", media_type: "text/plain", data: Buffer.from(`é sent ${key}\r\n`) }];
+  const files = [{ name: "app.log", media_type: "text/plain", data: save(`é sent ${key}\r\n`) }];
   const { dept, events } = await rig.run("Go", { files });
   const { data, size } = await dept.file(events[0].files[0].id);
   expect([Buffer.from(data).toString(), size]).toEqual(["é sent [secret]\r\n", data.length]);
