@@ -66,6 +66,7 @@ export class Project {
   readonly #pools: Pools = new Map();
   readonly #listed = new Map<string, Listed>();
   readonly #teams = new Map<string, Team>();
+  readonly #secrets = new WeakMap<Team | Project, Secrets>();
   #seal?: Seal;
   #isOffline = false;
 
@@ -122,6 +123,12 @@ export class Project {
 
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
   secrets(team?: Team): Secrets {
+    const secrets = this.#secrets.get(team ?? this) ?? this.#gatherSecrets(team);
+    this.#secrets.set(team ?? this, secrets);
+    return secrets;
+  }
+
+  #gatherSecrets(team?: Team): Secrets {
     const { env, project, agents, departments } = this.catalog;
     const listed = [...agents, ...departments].flatMap(([owner, { value }]) =>
       (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),

@@ -1,6 +1,5 @@
 import { type DestinationStream, type Logger, pino } from "pino";
-import { MASK, type Secrets } from "../../policy/secrets.ts";
-import type { Project } from "../project.ts";
+import { MASK } from "../../policy/secrets.ts";
 import type { Worker } from "../worker.ts";
 import { TOKEN_SHAPE } from "./tokens.ts";
 
@@ -12,12 +11,9 @@ export interface LogOptions {
 
 /** Every entry is masked here, whoever writes it. Tokens are kept only as hashes, so they are known by their shape. */
 export function logOf(worker: Worker, { logLevel: level = "info", logTo = process.stderr }: LogOptions): Logger {
-  let known: { project: Project; secrets: Secrets } | undefined;
   const masked = (value: unknown): unknown => {
-    const { project } = worker;
-    if (known?.project !== project) known = { project, secrets: project.secrets() };
     if (Array.isArray(value)) return value.map(masked);
-    return typeof value === "string" ? known.secrets.mask(value).replace(TOKEN_SHAPE, MASK) : value;
+    return typeof value === "string" ? worker.project.secrets().mask(value).replace(TOKEN_SHAPE, MASK) : value;
   };
   const formatters = {
     level: (label: string) => ({ level: label }),
