@@ -2,8 +2,9 @@ import type { Stubs } from "../definitions/schemas/trial.ts";
 
 // What events carry. Like them, these are the stored format.
 
-export type EndStatus = "completed" | "failed" | "stopped" | "canceled";
-export type RunStatus = "working" | "waiting" | EndStatus;
+export const RUN_STATUSES = ["working", "waiting", "completed", "failed", "stopped", "canceled"] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type EndStatus = Exclude<RunStatus, "working" | "waiting">;
 
 export interface Reason {
   /** For a limit, the name of the setting. */

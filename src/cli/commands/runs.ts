@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { RUN_STATUSES } from "../../journal/values.ts";
 import type { RunFilter } from "../../runtime/open.ts";
 import { warnIfNoProject, withDept } from "../invocation.ts";
 import { parseCount } from "../options.ts";
@@ -6,13 +7,11 @@ import { print, printJson, usd } from "../output.ts";
 import { table } from "../table.ts";
 import { statusOf } from "../views/report.ts";
 
-const STATUSES = ["working", "waiting", "completed", "failed", "stopped", "canceled"];
-
 export function addRuns(program: Command): void {
   program
     .command("runs")
     .description("list runs, newest first")
-    .addOption(new Option("--status <status>", "only those in this state").choices(STATUSES))
+    .addOption(new Option("--status <status>", "only those in this state").choices(RUN_STATUSES))
     .option("--context <id>", "only those of this conversation")
     .option("-n, --limit <count>", "how many", parseCount, 50)
     .option("--before <run>", "only those older than this one")

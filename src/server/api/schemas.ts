@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ROLES } from "../../journal/access-store.ts";
+import { RUN_STATUSES } from "../../journal/values.ts";
 
 // What the API gives. Objects are open, since later versions may add fields.
 
@@ -19,7 +20,7 @@ const operatorOnly = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<S
   schema.optional().describe("Not given to the role caller.");
 
 export const vars = z.record(text, text);
-export const runStatus = z.enum(["working", "waiting", "completed", "failed", "stopped", "canceled"]);
+export const runStatus = z.enum(RUN_STATUSES);
 
 export const fileProblem = named("FileProblem", {
   severity: z.enum(["error", "warning"]),

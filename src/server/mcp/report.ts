@@ -1,12 +1,13 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { RUN_STATUSES } from "../../journal/values.ts";
 import { outputText } from "../../members/answer.ts";
 import type { CallerPending, CallerResult } from "../../runtime/service/caller-view.ts";
 import type { Door } from "./door.ts";
 import { blockOf, linkOf } from "./files.ts";
 
 export const reportSchema = z.looseObject({
-  status: z.enum(["working", "waiting", "completed", "failed", "stopped", "canceled"]),
+  status: z.enum(RUN_STATUSES),
   output: z.unknown().describe("The answer: text, or the team's structured output. Null while there is none."),
   note: z.string().describe("How the run stands, and what to do next."),
   run_id: z.string(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { RUN_STATUSES } from "../../journal/values.ts";
 
 /** The version of an export. docs/upkeep.md describes it. */
 export const EXPORT_FORMAT = 1;
@@ -36,7 +37,7 @@ export const RECORDS = {
   run: z.object({
     ...{ id: text, context: text, name: text, caller: text.nullable() },
     ...{ request_key: text.nullable(), request_digest: text.nullable() },
-    status: z.enum(["working", "waiting", "completed", "failed", "stopped", "canceled"]),
+    status: z.enum(RUN_STATUSES),
     ...{ degraded: flag, cost_usd: amount, started_at: count, changed_at: count, last_id: count },
   }),
   fork: z.object({ run: text, context: text, parent: text, family: text }),
