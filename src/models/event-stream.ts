@@ -46,7 +46,9 @@ export function readEvents(
         if (signal.aborted) abort();
         else signal.addEventListener("abort", abort);
       },
-      onResponseStart(_controller, status, headers) {
+      onResponseStart({ rawHeaders }, status, headers) {
+        // These are views of the first read. Their list outlives young collections, and would keep it until a full one.
+        if (Array.isArray(rawHeaders)) rawHeaders.length = 0;
         refusal = status === 200 && isStream(headers["content-type"]) ? undefined : { status, headers, text: "" };
       },
       onResponseData(controller, chunk) {
