@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { defineConfig, type Rolldown } from "tsdown";
 
@@ -5,7 +6,7 @@ type Graph = Rolldown.ChunkingContext;
 
 const entry = { index: "src/index.ts", cli: "src/cli/main.ts" };
 /** Every command needs these, and each is dozens of small files. */
-const BUNDLED = ["zod", "encoding-sniffer", "@exodus/bytes"];
+const BUNDLED = ["zod", "yaml", "encoding-sniffer", "@exodus/bytes"];
 
 /** Whether the module loads as soon as `file` does, and not at a later `import()`. */
 function loadsWith(file: string, id: string, graph: Graph): boolean {
@@ -22,6 +23,18 @@ const groups = [
   { name: (id: string, graph: Graph) => (inEngine(id, graph) ? "engine" : null) },
 ];
 
+/** Every start passes over these tables and hardly any uses them. V8 skips one string faster than a literal. */
+const tablesAsText: Rolldown.Plugin = {
+  name: "tables-as-text",
+  load: {
+    filter: { id: /multi-byte\.encodings\.json$/ },
+    handler: (file) => ({
+      moduleType: "js",
+      code: `module.exports = JSON.parse(${JSON.stringify(readFileSync(file, "utf8"))})`,
+    }),
+  },
+};
+
 export default defineConfig({
   entry,
   platform: "node",
@@ -31,6 +44,7 @@ export default defineConfig({
   deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: BUNDLED },
   // A bundled library's notice must go with it.
   copy: BUNDLED.map((name) => ({ from: `node_modules/${name}/LICENSE`, rename: `LICENSE-${basename(name)}` })),
-  outputOptions: { codeSplitting: { groups } },
+  outputOptions: { comments: { jsdoc: false }, codeSplitting: { groups } },
+  plugins: [tablesAsText],
   logLevel: "warn",
 });

@@ -89,7 +89,8 @@ function explain(issue: Issue, root: unknown, report: Report): void {
 
 /** Adds the faults to `problems`. What is sound in a faulty document is still returned, for the later checks. */
 export function validate<T>(schema: z.ZodType<T>, source: Source, problems: Problem[]): Source<T> | undefined {
-  const parsed = schema.safeParse(source.value);
+  // Compiling a schema takes longer than it saves, even over a thousand files.
+  const parsed = schema.safeParse(source.value, { jitless: true });
   if (parsed.success) return { ...source, value: parsed.data };
   const issues = parsed.error.issues.flatMap(flatten);
   const report = reportTo(problems, source);

@@ -13,12 +13,21 @@ interface BuiltIn<Args> extends Omit<Tool, "schema" | "run"> {
   run(task: Task, call: CallState, args: Args): Promise<ToolResult>;
 }
 
+function jsonSchemaOf(input: z.ZodType): Tool["schema"] {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
+  return schema;
+}
+
 /** One of Dept's own tools. Models often fill an optional field with null or "", which counts as leaving it out. */
 export function builtIn<Args>({ input, run, mayBeEmpty = [], ...tool }: BuiltIn<Args>): Tool {
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
+  let schema: Tool["schema"] | undefined;
   return {
     ...tool,
-    schema,
+    // Most of these are made as the program loads, and few are offered in any one run.
+    get schema() {
+      schema ??= jsonSchemaOf(input);
+      return schema;
+    },
     async run(task, call, args) {
       const parsed = input.safeParse(
         Object.fromEntries(
