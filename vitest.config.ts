@@ -4,6 +4,7 @@ const ON_BOTH_STORES = [
   "test/{store,formats}/*.test.ts",
   "test/server/{lifecycle,webhooks}.test.ts",
   "test/promises/approvals.test.ts",
+  "test/tools/gates.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.

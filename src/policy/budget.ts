@@ -1,7 +1,8 @@
 import { callersOf, peerTasksOver, spawnersOf } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
+import { tidy } from "../journal/tidy.ts";
 import { Halt, pause } from "./halt.ts";
-import { type Limit, limitReason, stopAt, tidy } from "./limits.ts";
+import { type Limit, limitReason, stopAt } from "./limits.ts";
 import type { Task } from "./task.ts";
 import { EVAL_BUDGET, evaluationPool } from "./trial.ts";
 

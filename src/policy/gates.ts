@@ -9,10 +9,10 @@ import {
   writesOutside,
 } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
-import { type CallState, repliesOf } from "../journal/state.ts";
+import { type CallState, repliesOf, type TaskState } from "../journal/state.ts";
 import { dayOf, type Store } from "../journal/store.ts";
+import { tidy } from "../journal/tidy.ts";
 import type { Outgoing } from "./egress.ts";
-import { tidy } from "./limits.ts";
 import { waitForPerson } from "./pendings.ts";
 import { deniedRepeat, earlierCalls, ruleOf } from "./repeats.ts";
 import type { Task } from "./task.ts";
@@ -25,6 +25,15 @@ export interface Intent {
   tool: GatedTool;
   args: Record<string, unknown>;
   request?: Outgoing;
+}
+
+const lastLooks = new WeakMap<TaskState, Promise<unknown>>();
+
+/** A task's parallel calls look at the store in turn, so they meet a cap or a person in the order that they were written. */
+function inTurn<T>({ state }: Task, look: () => Promise<T>): Promise<T> {
+  const turn = (lastLooks.get(state) ?? Promise.resolve()).then(look, look);
+  lastLooks.set(state, turn);
+  return turn;
 }
 
 function refusal(rule: string, text: string): ToolResult {
@@ -95,7 +104,7 @@ async function approvalRule({ task: { member, run }, tool, args }: Intent): Prom
 
 async function checkApproval(intent: Intent): Promise<ToolResult | undefined> {
   const { task, call, tool, args, request } = intent;
-  const repeat = await earlierCalls(task, call, tool, args);
+  const repeat = await inTurn(task, () => earlierCalls(task, call, tool, args));
   const rule = [repeat && ruleOf(repeat), await approvalRule(intent)].filter(Boolean).join(" Also: ");
   if (!rule) return undefined;
   const { expires_secs, on_expiry } = typeof tool.approval === "object" ? tool.approval : {};
@@ -129,9 +138,9 @@ export async function passGates(intent: Intent): Promise<ToolResult | undefined>
   return (
     checkDenied(intent.task, intent.tool.name) ??
     checkRequires(intent) ??
-    (await checkAmount(intent, true)) ??
+    (await inTurn(intent.task, () => checkAmount(intent, true))) ??
     (await checkApproval(intent)) ??
-    (await checkAmount(intent, false))
+    (await inTurn(intent.task, () => checkAmount(intent, false)))
   );
 }
 

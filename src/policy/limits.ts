@@ -6,6 +6,7 @@ import { suggest } from "../definitions/suggest.ts";
 import { calleesOf, graphsOf, type Member, memberOf, type Team } from "../definitions/team.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";
 import type { TaskState } from "../journal/state.ts";
+import { tidy } from "../journal/tidy.ts";
 import { Halt } from "./halt.ts";
 import type { Deadline } from "./scope.ts";
 
@@ -189,11 +190,6 @@ export function checkOverrides(team: Team, overrides: LimitOverrides): void {
     const issue = { ...limitsSchema.shape, ...VALUES_LIKE }[code].safeParse(value).error?.issues[0];
     if (issue) throw new DeptError("usage", `${setting} cannot be ${value}.\n${issue.message}.`);
   }
-}
-
-/** Rounds away the drift of summed floats. */
-export function tidy(amount: number): number {
-  return Math.round(amount * 1e9) / 1e9;
 }
 
 const DAILY_REMEDIES: Record<string, string | undefined> = {

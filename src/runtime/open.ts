@@ -4,7 +4,7 @@ import { refuseBadSettings } from "../definitions/catalog.ts";
 import { DeptError } from "../definitions/errors.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { RunRow, UsageRow } from "../journal/store.ts";
-import { tidy } from "../policy/limits.ts";
+import { tidy } from "../journal/tidy.ts";
 import { fileOfStore, IN_MEMORY, isPostgres, openStore } from "../store/open.ts";
 import { decide } from "./decide.ts";
 import { findFile } from "./files.ts";

@@ -9,8 +9,8 @@ import {
   textOf,
 } from "../journal/events.ts";
 import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { tidy } from "../journal/tidy.ts";
 import { SEND_MESSAGE } from "../members/remote/reach.ts";
-import { tidy } from "../policy/limits.ts";
 import { pushedIn } from "../tools/git/commits.ts";
 import { wasStubbed } from "./diagnosis/stubbed.ts";
 

@@ -1,4 +1,5 @@
 import type { UsageRow } from "../journal/store.ts";
+import { tidy } from "../journal/tidy.ts";
 import type { Project } from "./project.ts";
 
 export const USAGE_KEYS = ["day", "name", "member", "agent", "caller", "provider", "model"] as const;
@@ -6,8 +7,6 @@ export type UsageKey = (typeof USAGE_KEYS)[number];
 /** `unpriced` says that some of its calls had no known price, so `cost_usd` is too low. */
 type MarkedRow = UsageRow & { unpriced?: true };
 export type UsageTotal = Omit<MarkedRow, UsageKey> & Partial<Pick<UsageRow, UsageKey>>;
-
-const rounded = (usd: number): number => Number(usd.toFixed(9));
 
 /**
  * The store keeps costs and not prices, so this goes by today's: a row that cost nothing is unpriced if its model has no
@@ -34,10 +33,10 @@ export function totalsBy(rows: MarkedRow[], keys: readonly UsageKey[]): { usage:
       calls: row.calls + (sum?.calls ?? 0),
       input_tokens: row.input_tokens + (sum?.input_tokens ?? 0),
       output_tokens: row.output_tokens + (sum?.output_tokens ?? 0),
-      cost_usd: rounded(row.cost_usd + (sum?.cost_usd ?? 0)),
+      cost_usd: tidy(row.cost_usd + (sum?.cost_usd ?? 0)),
       estimated: row.estimated || (sum?.estimated ?? false),
       ...((row.unpriced || sum?.unpriced) && { unpriced: true }),
     });
   }
-  return { usage: [...totals.values()], cost_usd: rounded(rows.reduce((sum, row) => sum + row.cost_usd, 0)) };
+  return { usage: [...totals.values()], cost_usd: tidy(rows.reduce((sum, row) => sum + row.cost_usd, 0)) };
 }

@@ -55,8 +55,8 @@ test("B3: parallel approvals are each decided alone, once", async () => {
   await expect(dept.approve(undefined)).rejects.toMatchObject({ code: "not_found" });
   await expect(dept.answer(one, "yes")).rejects.toThrow("dept approve");
 
-  const left = async (run) => (await (await run).result()).pending.map(({ id }) => id).sort();
-  expect(await left(dept.approve(three))).toEqual([one, two].sort());
+  const left = async (run) => (await (await run).result()).pending.map(({ id }) => id);
+  expect(await left(dept.approve(three))).toEqual([one, two]);
   expect(await left(dept.deny(two, "Too much"))).toEqual([one]);
   await expect(dept.approve(two)).rejects.toThrow("already been decided (denied)");
   expect(await left(dept.approve(one))).toEqual([]);

@@ -199,7 +199,7 @@ test("draws that race never pass a cap, and a call's reservation becomes its cos
   expect(await one.draw(winner, { key: "k", amount: 0.1, pools })).toBeUndefined();
   await one.refund(winner, "k");
   await one.draw(winner, { key: "other", amount: 0.1, pools }, { dryRun: true });
-  expect([await two.drawn("free"), await two.drawn("none")]).toEqual([expect.closeTo(0.2), 0]);
+  expect([await two.drawn("free"), await two.drawn("none")]).toEqual([0.2, 0]);
 
   const day = dailyPool(AT);
   await append(winner, requests("m1", 2, ["alice"]));

@@ -23,7 +23,7 @@ export function addLimits(program: Command): void {
           name: identity.name,
           requests_per_minute: project.requestsPerMinute(identity),
           max_daily_usd: project.quotaOf(identity).value,
-          used_today_usd: Number((await store.drawn(dailyPool(Date.now(), identity.name))).toFixed(9)),
+          used_today_usd: await store.drawn(dailyPool(Date.now(), identity.name)),
         })),
       );
       if (json) return printJson({ callers });

@@ -1,8 +1,9 @@
 import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../definitions/input-limits.ts";
 import type { Usage } from "../../journal/events.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { amountOf, budgetsOver } from "../../policy/budget.ts";
-import { stopAt, tidy } from "../../policy/limits.ts";
+import { stopAt } from "../../policy/limits.ts";
 import type { Task } from "../../policy/task.ts";
 import { believable } from "../charge.ts";
 import type { Reported } from "../outside-reply.ts";

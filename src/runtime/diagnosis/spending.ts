@@ -1,5 +1,6 @@
 import type { JournalEvent } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { durationOf, type Finding, finding, type Group, groupsOf, largest } from "./finding.ts";
 import { type Span, spansOf, type Use } from "./spans.ts";
 
@@ -57,7 +58,7 @@ const SLOW = {
 };
 
 const sum = <Item>(items: Item[], of: (item: Item) => number): number => items.reduce((all, item) => all + of(item), 0);
-const usdOf = (charges: Charge[]): number => Number(sum(charges, ({ usd }) => usd).toFixed(9));
+const usdOf = (charges: Charge[]): number => tidy(sum(charges, ({ usd }) => usd));
 const msOf = (spans: Span[]): number => sum(spans, ({ ms }) => ms);
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 const standsOut = (part: number, whole: number, { share, least }: typeof DEAREST): boolean =>

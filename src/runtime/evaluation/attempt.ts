@@ -5,7 +5,7 @@ import { sha256 } from "../../definitions/pin.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { Team } from "../../definitions/team.ts";
 import type { RunState } from "../../journal/state.ts";
-import { tidy } from "../../policy/limits.ts";
+import { tidy } from "../../journal/tidy.ts";
 import type { Listed } from "../project.ts";
 import { type Miss, missesOf, routeOf } from "../testing/expectations.ts";
 import type { Worker } from "../worker.ts";

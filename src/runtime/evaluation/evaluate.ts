@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
 import { DeptError } from "../../definitions/errors.ts";
-import { tidy } from "../../policy/limits.ts";
+import { tidy } from "../../journal/tidy.ts";
 import type { Worker } from "../worker.ts";
 import { attempt, type Stage } from "./attempt.ts";
 import type { Case } from "./cases.ts";

@@ -1,5 +1,5 @@
 import { plural } from "../../definitions/text.ts";
-import { tidy } from "../../policy/limits.ts";
+import { tidy } from "../../journal/tidy.ts";
 import type { StoredTerms } from "./folder.ts";
 import { confusionOf } from "./routing.ts";
 import { pairedDifference, passRate, quantile, signTest } from "./statistics.ts";

@@ -1,7 +1,8 @@
 import type { Team } from "../../definitions/team.ts";
 import { usesModel } from "../../definitions/team.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { dearestRates } from "../../models/prices.ts";
-import { type Limits, tidy } from "../../policy/limits.ts";
+import type { Limits } from "../../policy/limits.ts";
 import type { Project } from "../project.ts";
 import { namedModels } from "./access.ts";
 

@@ -3,8 +3,8 @@ import type { Member, Team } from "../../definitions/team.ts";
 import type { Charge, JournalEvent, Origin, TaskEventBody } from "../../journal/events.ts";
 import { apply, fold } from "../../journal/fold.ts";
 import type { CallState, RunState, TaskState } from "../../journal/state.ts";
+import { tidy } from "../../journal/tidy.ts";
 import type { Host } from "../../policy/host.ts";
-import { tidy } from "../../policy/limits.ts";
 import { type SpanKey, spanIdOf } from "../../policy/trace-context.ts";
 import {
   callHeading,

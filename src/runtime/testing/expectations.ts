@@ -9,8 +9,8 @@ import { suggest } from "../../definitions/suggest.ts";
 import type { Team } from "../../definitions/team.ts";
 import { isAmong } from "../../definitions/tool-traits.ts";
 import { callsOf, type RunState } from "../../journal/state.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { outputText } from "../../members/answer.ts";
-import { tidy } from "../../policy/limits.ts";
 import { holds } from "../../policy/trial.ts";
 
 /** One way in which a run was not as expected. */

@@ -1,8 +1,8 @@
 import type { Catalog } from "../../definitions/catalog.ts";
 import { DeptError } from "../../definitions/errors.ts";
 import { callsOf, type RunState } from "../../journal/state.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { scriptedModel } from "../../models/scripted.ts";
-import { tidy } from "../../policy/limits.ts";
 import { UNSTUBBED } from "../../tools/stand-in.ts";
 import { type Miss, missesOf } from "./expectations.ts";
 import { rehearse } from "./rehearse.ts";

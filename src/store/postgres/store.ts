@@ -1,4 +1,5 @@
 import { type Draw, type Lease, LeaseLost, type Shortfall, type Store, type StoredFile } from "../../journal/store.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { CANCEL, SLACK } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { Appender } from "./append.ts";
@@ -91,8 +92,10 @@ export async function openPostgresStore(address: string): Promise<Store> {
 
     draw: (lease, wanted, options) => draw(lease, wanted, options?.dryRun ?? false),
     refund: async (lease, key) => void (await draw(lease, { key, amount: 0, pools: [] }, false)),
-    drawn: async (pool) =>
-      (await db.get<{ sum: number | null }>("SELECT sum(total) FROM dept.pools WHERE pool = $1", pool))?.sum ?? 0,
+    async drawn(pool) {
+      const row = await db.get<{ sum: number | null }>("SELECT sum(total) FROM dept.pools WHERE pool = $1", pool);
+      return tidy(row?.sum ?? 0);
+    },
     hasCallsInFlight: (pool) => hasCallsInFlight(db, pool),
     close: () => appender.settled().then(() => db.close()),
   };

@@ -1,5 +1,6 @@
 import type { Attachment } from "../../journal/events.ts";
 import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
+import { tidy } from "../../journal/tidy.ts";
 import { SLACK, usageIn } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { appender, held } from "./append.ts";
@@ -85,7 +86,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     draw: (lease, wanted, options) => db.write(() => draw(db, lease, wanted, options?.dryRun ?? false)),
     refund: (lease, key) =>
       db.write(() => void db.run("DELETE FROM draws WHERE run = ? AND key = ?", held(db, lease).number, key)),
-    drawn: async (pool) => db.get<{ total: number }>("SELECT total FROM pools WHERE pool = ?", pool)?.total ?? 0,
+    drawn: async (pool) => tidy(db.get<{ total: number }>("SELECT total FROM pools WHERE pool = ?", pool)?.total ?? 0),
     hasCallsInFlight: async (pool) => {
       const busy = `SELECT 1 FROM runs WHERE owner = ? AND EXISTS (
                       SELECT 1 FROM draws LEFT JOIN calls ON calls.run = draws.run AND message = key
