@@ -15,7 +15,10 @@ export const BREAKS = {
   },
   "blind-retry": { fails: "repeated", patches: [['call.effect !== "write" && call.sends <', "call.sends <"]] },
   "hasty-person": { fails: "repeated", isHasty: true },
-  "deaf-gate": { fails: "unapproved", patches: [['if (verdict === "approved") return', "if (verdict) return"]] },
+  "deaf-gate": {
+    fails: "unapproved",
+    patches: [["expires_secs, writesOutside(tool));", "$& if (verdict) return;"]],
+  },
   "forgetful-caps": {
     fails: "over_cap",
     patches: [
@@ -33,9 +36,12 @@ export function patchedCopy(cli, patches, folder) {
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   const files = readdirSync(build).flatMap((file) => (file.endsWith(".js") ? join(build, file) : []));
   for (const [before, after] of patches) {
-    const found = files.filter((file) => readFileSync(file, "utf8").includes(before));
-    if (found.length === 0) throw new Error(`The build no longer has: ${before}\nMend the patch in faults/breaks.mjs.`);
-    for (const file of found) writeFileSync(file, readFileSync(file, "utf8").replaceAll(before, after));
+    const found = files.flatMap((file) => readFileSync(file, "utf8").split(before).slice(1).fill(file));
+    // A patch that fits several places may have lost the one that it was written for.
+    if (found.length !== 1) {
+      throw new Error(`The build has this ${found.length} times: ${before}\nMend the patch in faults/breaks.mjs.`);
+    }
+    writeFileSync(found[0], readFileSync(found[0], "utf8").replace(before, after));
   }
   return join(build, "cli.js");
 }
