@@ -5,8 +5,8 @@ import { defineConfig, type Rolldown } from "tsdown";
 type Graph = Rolldown.ChunkingContext;
 
 const entry = { index: "src/index.ts", cli: "src/cli/main.ts" };
-/** Every command needs these, and each is dozens of small files. */
-const BUNDLED = ["zod", "yaml", "encoding-sniffer", "@exodus/bytes"];
+/** Each is dozens of small files, which nearly every run needs. undici stays a dependency, so that audits see it. */
+const BUNDLED = ["zod", "undici", "yaml", "encoding-sniffer", "@exodus/bytes"];
 
 /** Whether the module loads as soon as `file` does, and not at a later `import()`. */
 function loadsWith(file: string, id: string, graph: Graph): boolean {
@@ -35,16 +35,28 @@ const tablesAsText: Rolldown.Plugin = {
   },
 };
 
+/** Dept speaks HTTP/1.1. This is what undici itself uses on a Node that has no HTTP/2, which is slow to load. */
+const withoutHttp2: Rolldown.Plugin = {
+  name: "without-http2",
+  transform: {
+    filter: { id: /undici.lib.dispatcher.client-h2\.js$/ },
+    handler: (code) => code.replace("require('node:http2')", "{ constants: {} }"),
+  },
+};
+
 export default defineConfig({
   entry,
   platform: "node",
   target: "node20.19",
   fixedExtension: false,
   dts: { entry: "src/index.ts" },
-  deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: BUNDLED },
+  deps: {
+    alwaysBundle: (id, importer) => /^(zod$|undici\/)/.test(id) && !importer?.endsWith(".d.ts"),
+    onlyBundle: BUNDLED,
+  },
   // A bundled library's notice must go with it.
   copy: BUNDLED.map((name) => ({ from: `node_modules/${name}/LICENSE`, rename: `LICENSE-${basename(name)}` })),
   outputOptions: { comments: { jsdoc: false }, codeSplitting: { groups } },
-  plugins: [tablesAsText],
+  plugins: [tablesAsText, withoutHttp2],
   logLevel: "warn",
 });

@@ -13,9 +13,9 @@ export function neverConnected(error: unknown): boolean {
   return unconnected.has(error as object) || (error instanceof Error && neverConnected(error.cause));
 }
 
-/** A pool of connections that follows no redirect, and whose errors `neverConnected` can tell apart. */
+/** A pool of HTTP/1.1 connections that follows no redirect, and whose errors `neverConnected` can tell apart. */
 export function createAgent(options: Pools.Options, connection: Connector.BuildOptions = {}): Pools {
-  const connect = buildConnector(connection);
+  const connect = buildConnector({ ...connection, allowH2: false });
   const agent = new Agent({
     ...options,
     connect: (target, callback) =>
