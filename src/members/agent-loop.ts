@@ -1,3 +1,4 @@
+import { excessIn } from "../definitions/json-count.ts";
 import { suggest } from "../definitions/suggest.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, callsOf } from "../journal/state.ts";
@@ -25,8 +26,10 @@ async function resultOf(task: Assignment, call: CallState): Promise<ToolResult> 
     return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
   }
   const args = parseArguments(call.part.input);
-  if (!args) return invalid("The call was not made: its arguments are not a JSON object. Send them again.");
-  return tool.run(task, call, args);
+  if (args) return tool.run(task, call, args);
+  const excess = excessIn(call.part.input);
+  if (excess) return invalid(`The call was not made: the JSON of its arguments ${excess}. Send less.`);
+  return invalid("The call was not made: its arguments are not a JSON object. Send them again.");
 }
 
 function endIfTold({ scope }: Assignment, { result }: CallState): void {

@@ -1,4 +1,4 @@
-import { excessOf } from "../definitions/input-limits.ts";
+import { excessIn } from "../definitions/json-count.ts";
 import { compileSchema } from "../definitions/json-schema.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 
@@ -33,13 +33,15 @@ function unfenced(text: string): string {
 }
 
 export async function parseOutput(text: string, schema: JsonSchema): Promise<{ value: unknown } | { fault: string }> {
+  const json = unfenced(text);
+  const excess = excessIn(json);
+  if (excess) return { fault: `it ${excess}` };
   let value: unknown;
   try {
-    value = JSON.parse(unfenced(text));
+    value = JSON.parse(json);
   } catch {
     return { fault: "it is not JSON" };
   }
-  const excess = excessOf(value);
-  const fault = excess ? `it ${excess}` : (await compileSchema(schema))(value);
+  const fault = (await compileSchema(schema))(value);
   return fault ? { fault } : { value };
 }

@@ -1,20 +1,45 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
+import { isCrowded, MAX_MESSAGE_VALUES } from "../definitions/json-count.ts";
 import type { Headers } from "../policy/retry-after.ts";
 import { isStream, networkError, tooLarge } from "./http.ts";
-import { MAX_REPLY_BYTES } from "./model.ts";
+import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
 /** Events carry far more framing than text. */
-const MAX_STREAM_BYTES = 8 * MAX_REPLY_BYTES;
+const MAX_STREAM_LENGTH = 8 * MAX_REPLY_BYTES;
+/** A whole reply may come in one event, with its escapes. */
+const MAX_EVENT_LENGTH = 2 * MAX_REPLY_BYTES;
 /** Enough of a body to explain an error. */
-const MAX_REFUSAL_BYTES = 1024 * 1024;
+const MAX_REFUSAL_LENGTH = 1024 * 1024;
 
 /** An answer that is not a stream of events. */
 export interface Refusal {
   status: number;
   headers: Headers;
   text: string;
+}
+
+/** Gives a function that takes a stream's text piece by piece, and throws once the stream or an event is too large. */
+export function boundedEvents(onData: (data: string) => void): (text: string) => void {
+  let length = 0;
+  const parser = createParser({
+    maxBufferSize: MAX_EVENT_LENGTH,
+    onError({ type }) {
+      if (type === "max-buffer-size-exceeded") throw tooLarge();
+    },
+    onEvent({ data }) {
+      if (isCrowded(data))
+        throw new ModelError("permanent", `an event holds more than ${MAX_MESSAGE_VALUES} values`, true);
+      onData(data);
+    },
+  });
+  return (text) => {
+    const isFirst = length === 0;
+    length += text.length;
+    if (length > MAX_STREAM_LENGTH) throw tooLarge();
+    parser.feed(isFirst ? text.replace(/^\uFEFF/, "") : text);
+  };
 }
 
 /**
@@ -29,17 +54,10 @@ export function readEvents(
 ): Promise<Refusal | undefined> {
   return new Promise((resolve, reject) => {
     const decoder = new StringDecoder();
-    const parser = createParser({ onEvent: ({ data }) => void (onData(data) && resolve(undefined)) });
+    const feed = boundedEvents((data) => void (onData(data) && resolve(undefined)));
     let refusal: Refusal | undefined;
-    let hasText = false;
-    let size = 0;
     let abort = (): void => {};
 
-    const take = (text: string): void => {
-      if (refusal) refusal.text += text;
-      else parser.feed(hasText ? text : text.replace(/^\uFEFF/, ""));
-      hasText ||= text !== "";
-    };
     http.dispatch(request, {
       onRequestStart(controller) {
         abort = () => controller.abort(signal.reason);
@@ -53,9 +71,9 @@ export function readEvents(
       },
       onResponseData(controller, chunk) {
         try {
-          size += chunk.length;
-          if (size > (refusal ? MAX_REFUSAL_BYTES : MAX_STREAM_BYTES)) throw tooLarge();
-          take(decoder.write(chunk));
+          if (!refusal) return feed(decoder.write(chunk));
+          if (refusal.text.length > MAX_REFUSAL_LENGTH) throw tooLarge();
+          refusal.text += decoder.write(chunk);
         } catch (error) {
           if (!refusal) reject(error);
           controller.abort(error as Error);
@@ -64,7 +82,7 @@ export function readEvents(
       onResponseEnd() {
         signal.removeEventListener("abort", abort);
         try {
-          if (!refusal) take("\n\n");
+          if (!refusal) feed("\n\n");
           resolve(refusal);
         } catch (error) {
           reject(error);

@@ -119,6 +119,8 @@ export function notAStream(body: string): ModelError {
 export function networkError(error: unknown): ModelError {
   let cause = error;
   while (cause instanceof Error && cause.cause instanceof Error) cause = cause.cause;
+  // Dept itself ended the stream, and a library passed that on.
+  if (cause instanceof ModelError) return cause;
   const sent = !neverConnected(error);
   const detail = messageOf(cause) || (cause as { code?: string }).code;
   return new ModelError("transient", `${sent ? "the connection broke" : "it cannot be reached"} (${detail})`, sent);

@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import type { Dispatcher } from "undici";
+import { boundedEvents } from "./event-stream.ts";
 import { isStream, networkError, notAStream, startOf, statusError, wellFormed } from "./http.ts";
 import { joinDeltas, type TextOf } from "./joined-deltas.ts";
 
@@ -8,12 +9,21 @@ import { joinDeltas, type TextOf } from "./joined-deltas.ts";
 function piecesOf(body: Readable, textOf?: TextOf): ReadableStream<Uint8Array> {
   const pieces = body[Symbol.asyncIterator]();
   const decoder = new StringDecoder();
+  const check = boundedEvents(() => {});
   return new ReadableStream(
     {
       async pull(controller) {
         const { done, value } = await pieces.next();
-        if (done) controller.close();
-        else controller.enqueue(textOf ? Buffer.from(joinDeltas(decoder.write(value), textOf)) : value);
+        try {
+          // A library may take the end of the stream for the end of an event.
+          const text = done ? "\n\n" : decoder.write(value);
+          check(text);
+          if (done) controller.close();
+          else controller.enqueue(textOf ? Buffer.from(joinDeltas(text, textOf)) : value);
+        } catch (error) {
+          body.destroy();
+          throw error;
+        }
       },
       cancel: () => void body.destroy(),
     },

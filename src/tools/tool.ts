@@ -1,4 +1,5 @@
-import { excessOf, isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../definitions/input-limits.ts";
+import { excessIn } from "../definitions/json-count.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
@@ -28,9 +29,10 @@ export function invalid(text: string): ToolResult {
 
 /** No text at all means no arguments. Anything else but a JSON object gives undefined. */
 export function parseArguments(input: string): Arguments | undefined {
+  if (excessIn(input)) return undefined;
   try {
     const value: unknown = JSON.parse(input.trim() || "{}");
-    return isRecord(value) && !excessOf(value) ? value : undefined;
+    return isRecord(value) ? value : undefined;
   } catch {
     return undefined;
   }

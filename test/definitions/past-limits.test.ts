@@ -2,7 +2,7 @@ import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { compileSchema } from "../../src/definitions/json-schema.ts";
-import { runCli } from "../rig/cli.ts";
+import { runCapped } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
 
 const MIB = 2 ** 20;
@@ -49,9 +49,9 @@ function projectWith(files) {
 }
 
 /** A word that starts with @ is a path in the project. */
-function underCap(dir, line, { megabytes = 128 } = {}) {
+function underCap(dir, line, options) {
   const args = line.split(" ").map((word) => word.replace(/^@(.*)/, (_, path) => join(dir, path)));
-  return runCli(dir, args, { env: { NODE_OPTIONS: `--max-old-space-size=${megabytes}` } });
+  return runCapped(dir, args, options);
 }
 
 test.each([
@@ -111,6 +111,13 @@ const FROM_ELSEWHERE = {
 test.each([
   ["an alias bomb in dept.yaml", "run a Go", { "dept.yaml": BAD_YAML.text[0] }, BAD_YAML.text[1]],
   ["an alias bomb in a source of agents", "add @from --all", FROM_ELSEWHERE, /4 MiB of text[\s\S]*200000 values/],
+  [
+    "a large folder in a source of agents",
+    "add @from --all",
+    { "from/agents/one/agent.yaml": `${AGENT}knowledge: docs`, "from/agents/one/docs/big.md": 1024 * MIB },
+    /2000 files or 64 MiB/,
+  ],
+  ["a large agent in a source", "add @from --all", { "from/agents/one.yaml": 1024 * MIB }, /larger than 256 KiB/],
   ["a large .env", "check", { ".env": 1024 * MIB }, /\.env is larger than 256 KiB/],
   ["a large request", "run a --input-file @big", { big: 1024 * MIB }, /larger than 1 MiB/],
   [

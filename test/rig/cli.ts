@@ -31,3 +31,10 @@ export function startCli(dir, args, { env, input } = {}) {
 export function runCli(dir, args, options) {
   return startCli(dir, args, options).done;
 }
+
+/** The environment for a small heap, so that taking in too much ends the process. */
+export const heapOf = (megabytes) => ({ NODE_OPTIONS: `--max-old-space-size=${megabytes}` });
+
+export function runCapped(dir, args, { env, megabytes = 128 } = {}) {
+  return runCli(dir, args, { env: { ...env, ...heapOf(megabytes) } });
+}

@@ -71,7 +71,7 @@ test("a bad body gets a problem that names the cause, and starts nothing", async
   for (const [body, status, cause] of [
     ["[".repeat(1_000_000), 400, "nested more than 32"],
     [`{"name":"solo","input":${"[".repeat(35)}${"]".repeat(35)}}`, 400, "nested more than 32"],
-    [start(Array(300_000).fill(0)), 400, "over 200000 values"],
+    [start(Array(300_000).fill(0)), 400, "more than 200000 values"],
     [start("x".repeat(1_100_000)), 413, "larger than 1024 KiB"],
     ["{name: solo}", 400, "not JSON"],
     ['{"name":"solo","input":"Go","promt":1}', 400, "promt"],

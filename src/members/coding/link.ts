@@ -13,6 +13,7 @@ import {
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../definitions/input-limits.ts";
+import { JsonCount, MAX_MESSAGE_VALUES } from "../../definitions/json-count.ts";
 import { unlessAborted } from "../../policy/halt.ts";
 import { type Program, stderrOf } from "../../policy/programs.ts";
 import type { Secrets } from "../../policy/secrets.ts";
@@ -58,6 +59,7 @@ export class Link {
   readonly #stderr: () => string;
   #wake = (): void => {};
   #excess?: string;
+  #line = new JsonCount();
 
   constructor(program: Program, secrets: Secrets) {
     this.#program = program;
@@ -86,9 +88,21 @@ export class Link {
         const { done, value } = await chunks.next();
         bytes += done ? 0 : value.length;
         if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
-        if (done || this.#excess) controller.close();
+        if (!done && this.#crowds(value)) this.#excess = `it sent a message of more than ${MAX_MESSAGE_VALUES} values`;
+        if (done) controller.close();
+        // After a mere close, the library would parse the line that was begun.
+        else if (this.#excess) controller.error(new Error(this.#excess));
         else controller.enqueue(value);
       },
+    });
+  }
+
+  /** Whether these bytes take a message past its limit of values. */
+  #crowds(bytes: Buffer): boolean {
+    const parts = bytes.toString("latin1").split("\n");
+    return parts.some((part, at) => {
+      if (at > 0) this.#line = new JsonCount();
+      return this.#line.add(part).values > MAX_MESSAGE_VALUES;
     });
   }
 

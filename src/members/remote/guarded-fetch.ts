@@ -1,5 +1,6 @@
 import { createParser } from "eventsource-parser";
-import { excessOf, isRecord } from "../../definitions/input-limits.ts";
+import { isRecord } from "../../definitions/input-limits.ts";
+import { excessIn } from "../../definitions/json-count.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../policy/egress.ts";
 import { decompressed } from "../../policy/response-text.ts";
@@ -38,13 +39,16 @@ async function wholeOf(response: Opened): Promise<string> {
   return text;
 }
 
-function parsed(json: string): Record<string, unknown> | undefined {
+function parsed(json: string): { value?: Record<string, unknown>; fault?: string } {
+  const fault = excessIn(json);
+  if (fault) return { fault };
   try {
     const value: unknown = JSON.parse(json);
-    return isRecord(value) ? value : undefined;
+    if (isRecord(value)) return { value };
   } catch {
-    return undefined;
+    // It is no object either.
   }
+  return { fault: "is not a JSON object" };
 }
 
 /** A file's bytes are masked as bytes, since a change to their base64 would spoil the rest of them. */
@@ -57,8 +61,7 @@ function maskField(secrets: Secrets, key: string, value: string): string {
 
 /** The SDK quotes and logs what it cannot parse, so it is given only sound JSON, with no secret in it. */
 function vetted(json: string, secrets: Secrets, cloakroom?: Cloakroom): string {
-  const value = parsed(json);
-  const fault = value ? excessOf(value) : "is not a JSON object";
+  const { value, fault } = parsed(json);
   if (fault) throw new PeerError(`its response ${fault}`, { inDoubt: true });
   return JSON.stringify(value, (key, field) => {
     if (typeof field !== "string") return field;
@@ -82,7 +85,7 @@ async function* eventsOf(response: Opened, secrets: Secrets, cloakroom?: Cloakro
 
 async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
   const { status, headers } = response;
-  const body = parsed(await wholeOf(response).catch(() => "")) ?? {};
+  const body = parsed(await wholeOf(response).catch(() => "")).value ?? {};
   const { code, message = body.detail } = isRecord(body.error) ? body.error : body;
   const said = typeof message === "string" ? `: ${secrets.mask(message)}` : "";
   return new PeerError(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : said}`, {

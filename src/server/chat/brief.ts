@@ -1,4 +1,5 @@
 import { isRecord, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
+import { isCrowded } from "../../definitions/json-count.ts";
 import { section } from "../../teams/graph/settled.ts";
 import type { Chat } from "./chat.ts";
 import type { Turn } from "./messages.ts";
@@ -31,7 +32,7 @@ function newestOf(turns: Turn[]): Turn[] {
 
 function jsonIn({ takesJson, latest }: Chat): unknown {
   try {
-    const value: unknown = takesJson ? JSON.parse(latest.text) : undefined;
+    const value: unknown = takesJson && !isCrowded(latest.text) ? JSON.parse(latest.text) : undefined;
     return isRecord(value) || Array.isArray(value) ? value : undefined;
   } catch {
     return undefined;

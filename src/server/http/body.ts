@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { DeptError } from "../../definitions/errors.ts";
-import { MAX_NESTING, MAX_VALUES } from "../../definitions/input-limits.ts";
+import { excessIn } from "../../definitions/json-count.ts";
 import type { Exchange } from "../site.ts";
 
 /** Room for the largest prompt, with its escapes. */
@@ -38,27 +38,11 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
   return Buffer.concat(chunks, size);
 }
 
-/** Parsing a flood of brackets takes many times their size in memory, so they are counted first. */
-function refuseExcess(text: string): void {
-  let [depth, values, isInString] = [0, 0, false];
-  for (let at = 0; at < text.length; at++) {
-    const character = text[at];
-    if (character === '"') isInString = !isInString;
-    else if (isInString) at += character === "\\" ? 1 : 0;
-    else if (character === "]" || character === "}") depth -= 1;
-    else if (character === "[" || character === "{" || character === ",") {
-      if (character !== "," && ++depth > MAX_NESTING + ENVELOPE_LEVELS) {
-        throw new DeptError("usage", `The body is nested more than ${MAX_NESTING} levels deep.\nSimplify it.`);
-      }
-      if (++values > MAX_VALUES) throw new DeptError("usage", `The body holds over ${MAX_VALUES} values.\nSend less.`);
-    }
-  }
-}
-
 /** An empty body gives undefined. */
 export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = new TextDecoder().decode(await readBytes(c, maxBytes));
-  refuseExcess(text);
+  const excess = excessIn(text, ENVELOPE_LEVELS);
+  if (excess) throw new DeptError("usage", `The body ${excess}.\nSimplify it, or send less.`);
   try {
     return text.trim() === "" ? undefined : JSON.parse(text);
   } catch {

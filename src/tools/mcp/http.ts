@@ -1,34 +1,39 @@
 import { setMaxListeners } from "node:events";
 import { type FetchLike, INTERNAL_ERROR, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { JsonCount, MAX_MESSAGE_VALUES } from "../../definitions/json-count.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../policy/egress.ts";
 import { decompressed } from "../../policy/response-text.ts";
 import { retryAfterOf } from "../../policy/retry-after.ts";
-import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooMuch } from "./link.ts";
+import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 1000;
 const NO_BODY = [204, 205];
 
 type Send = StreamableHTTPClientTransport["send"];
+type OnExcess = (fault: Fault) => void;
 
-function bodyOf({ body, headers }: Opened, onExcess: () => void): ReadableStream<Uint8Array> {
+function bodyOf({ body, headers }: Opened, onExcess: OnExcess): ReadableStream<Uint8Array> {
   const chunks: AsyncIterator<Buffer> = decompressed(body, headers)[Symbol.asyncIterator]();
+  const count = new JsonCount();
   let size = 0;
   return new ReadableStream({
     async pull(controller) {
       const { done, value } = await chunks.next();
       if (done) return controller.close();
       size += value.length;
-      if (size <= MAX_ANSWER_BYTES) return controller.enqueue(value);
-      onExcess();
-      throw tooMuch();
+      const { values } = count.add(value.toString("latin1"));
+      if (size <= MAX_ANSWER_BYTES && values <= MAX_MESSAGE_VALUES) return controller.enqueue(value);
+      const fault = size > MAX_ANSWER_BYTES ? tooMuch() : tooCrowded();
+      onExcess(fault);
+      throw fault;
     },
     cancel: () => void body.destroy(),
   });
 }
 
 /** A `fetch` for the SDK that leaves only through Egress. The SDK never sees a redirect, which it would follow. */
-function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess: () => void): FetchLike {
+function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess: OnExcess): FetchLike {
   return async (url, init = {}) => {
     const { method = "GET" } = init;
     const [headers, body] = [Object.fromEntries(new Headers(init.headers)), init.body?.toString()];
@@ -72,8 +77,8 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   fault?: Fault;
 
   constructor(url: string, egress: Egress, slot?: CredentialSlot) {
-    const fetch = fetchThrough(egress, slot, () => {
-      this.fault ??= tooMuch();
+    const fetch = fetchThrough(egress, slot, (fault) => {
+      this.fault ??= fault;
       void this.close();
     });
     super(new URL(url), { fetch });

@@ -1,4 +1,5 @@
 import type { Transport } from "@modelcontextprotocol/client";
+import { MAX_MESSAGE_VALUES } from "../../definitions/json-count.ts";
 
 /** The most that a server may send for one answer, with whatever comes before it. */
 export const MAX_ANSWER_BYTES = 16 * 2 ** 20;
@@ -30,6 +31,10 @@ export class Fault extends Error {
 
 export function tooMuch(): Fault {
   return new Fault(`sent more than ${MAX_ANSWER_BYTES / 2 ** 20} MiB for one answer`, { isLost: true });
+}
+
+export function tooCrowded(): Fault {
+  return new Fault(`sent more than ${MAX_MESSAGE_VALUES} values for one answer`, { isLost: true });
 }
 
 /** The way to one process or one session. */

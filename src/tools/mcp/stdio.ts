@@ -1,7 +1,8 @@
 import { deserializeMessage, type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/client";
+import { isCrowded } from "../../definitions/json-count.ts";
 import { type Program, startProgram, stderrOf } from "../../policy/programs.ts";
 import type { Secrets } from "../../policy/secrets.ts";
-import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooMuch } from "./link.ts";
+import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 400;
 
@@ -58,18 +59,23 @@ export class StdioLink implements Link {
       if (this.#line.trimStart().startsWith("{") && this.#line.includes("jsonrpc")) this.#deliver(this.#line.trim());
       this.#line = next;
     }
-    if (this.#bytesSinceAnswer <= MAX_ANSWER_BYTES) return;
-    this.fault ??= tooMuch();
+    if (this.#bytesSinceAnswer > MAX_ANSWER_BYTES) this.#refuse(tooMuch());
+  }
+
+  #refuse(fault: Fault): void {
+    this.fault ??= fault;
     this.#program?.kill();
   }
 
   #deliver(line: string): void {
     try {
+      if (isCrowded(line)) throw tooCrowded();
       const message = deserializeMessage(line);
       if (!("method" in message) && this.#awaited.delete(message.id)) this.#bytesSinceAnswer = 0;
       this.onmessage?.(message);
-    } catch {
-      // It was not a message after all. If it was meant as an answer, its call runs out of time.
+    } catch (error) {
+      // Any other line was not a message after all. If it was meant as an answer, its call runs out of time.
+      if (error instanceof Fault) this.#refuse(error);
     }
   }
 

@@ -1,0 +1,52 @@
+import { MAX_NESTING, MAX_VALUES } from "./input-limits.ts";
+
+/** For a whole message from a model or a program, which may hold several values that are each at their limit. */
+export const MAX_MESSAGE_VALUES = 1_000_000;
+
+/**
+ * Measures JSON before it is parsed, in as many pieces as it comes in: a flood of brackets takes twenty times its size
+ * once parsed, and every run in the process waits meanwhile. The figures are exact for sound JSON.
+ */
+export class JsonCount {
+  values = 1;
+  deepest = 0;
+  #depth = 0;
+  #isInString = false;
+  #isEscaped = false;
+  #isAfterOpening = false;
+
+  add(text: string): this {
+    for (let at = 0; at < text.length; at++) {
+      const character = text[at] as string;
+      // No string spans lines, so a stray quote in a log line or a comment hides nothing after it.
+      if (character === "\n" || character === "\r") this.#isInString = this.#isEscaped = false;
+      else if (this.#isEscaped) this.#isEscaped = false;
+      else if (this.#isInString) {
+        this.#isEscaped = character === "\\";
+        this.#isInString = character !== '"';
+      } else if (character !== " " && character !== "\t") this.#addMark(character);
+    }
+    return this;
+  }
+
+  #addMark(character: string): void {
+    const isClosing = character === "]" || character === "}";
+    if (character === "," || (this.#isAfterOpening && !isClosing)) this.values += 1;
+    this.#isInString = character === '"';
+    this.#isAfterOpening = character === "[" || character === "{";
+    if (isClosing) this.#depth -= 1;
+    else if (this.#isAfterOpening) this.deepest = Math.max(this.deepest, ++this.#depth);
+  }
+}
+
+/** Says what `excessOf` would, without parsing. `envelope` is the levels that a protocol puts around a value. */
+export function excessIn(json: string, envelope = 0): string | undefined {
+  const { values, deepest } = new JsonCount().add(json);
+  if (deepest > MAX_NESTING + envelope) return `is nested more than ${MAX_NESTING} levels deep`;
+  return values > MAX_VALUES ? `holds more than ${MAX_VALUES} values` : undefined;
+}
+
+/** A value takes at least a character, so the usual message is not counted. */
+export function isCrowded(message: string): boolean {
+  return message.length > MAX_MESSAGE_VALUES && new JsonCount().add(message).values > MAX_MESSAGE_VALUES;
+}
