@@ -5,6 +5,9 @@ export const MAX_ATTACHMENTS = 16;
 export const MAX_NESTING = 32;
 export const MAX_VALUES = 200_000;
 
+export const TOO_DEEP = `is nested more than ${MAX_NESTING} levels deep`;
+export const TOO_MANY_VALUES = `holds more than ${MAX_VALUES} values`;
+
 export const sizeOf = (bytes: number): string =>
   bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
 
@@ -12,9 +15,9 @@ export const sizeOf = (bytes: number): string =>
 export function excessOf(root: unknown): string | undefined {
   let values = 0;
   const visit = (value: unknown, depth: number): string | undefined => {
-    if (++values > MAX_VALUES) return `holds more than ${MAX_VALUES} values`;
+    if (++values > MAX_VALUES) return TOO_MANY_VALUES;
     if (typeof value !== "object" || value === null) return undefined;
-    if (depth > MAX_NESTING) return `is nested more than ${MAX_NESTING} levels deep`;
+    if (depth > MAX_NESTING) return TOO_DEEP;
     for (const child of Object.values(value)) {
       const excess = visit(child, depth + 1);
       if (excess) return excess;

@@ -1,11 +1,12 @@
-import { MAX_NESTING, MAX_VALUES } from "./input-limits.ts";
+import { MAX_NESTING, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from "./input-limits.ts";
 
 /** For a whole message from a model or a program, which may hold several values that are each at their limit. */
 export const MAX_MESSAGE_VALUES = 1_000_000;
 
 /**
  * Measures JSON before it is parsed, in as many pieces as it comes in: a flood of brackets takes twenty times its size
- * once parsed, and every run in the process waits meanwhile. The figures are exact for sound JSON.
+ * once parsed, and every run in the process waits meanwhile. The figures are exact for sound JSON, and
+ * counting stops once no limit would let it pass.
  */
 export class JsonCount {
   values = 1;
@@ -16,7 +17,7 @@ export class JsonCount {
   #isAfterOpening = false;
 
   add(text: string): this {
-    for (let at = 0; at < text.length; at++) {
+    for (let at = 0; at < text.length && this.values <= MAX_MESSAGE_VALUES; at++) {
       const character = text[at] as string;
       // No string spans lines, so a stray quote in a log line or a comment hides nothing after it.
       if (character === "\n" || character === "\r") this.#isInString = this.#isEscaped = false;
@@ -42,8 +43,8 @@ export class JsonCount {
 /** Says what `excessOf` would, without parsing. `envelope` is the levels that a protocol puts around a value. */
 export function excessIn(json: string, envelope = 0): string | undefined {
   const { values, deepest } = new JsonCount().add(json);
-  if (deepest > MAX_NESTING + envelope) return `is nested more than ${MAX_NESTING} levels deep`;
-  return values > MAX_VALUES ? `holds more than ${MAX_VALUES} values` : undefined;
+  if (deepest > MAX_NESTING + envelope) return TOO_DEEP;
+  return values > MAX_VALUES ? TOO_MANY_VALUES : undefined;
 }
 
 /** A value takes at least a character, so the usual message is not counted. */

@@ -7,11 +7,11 @@ import { isStream, networkError, tooLarge } from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
 /** Events carry far more framing than text. */
-const MAX_STREAM_LENGTH = 8 * MAX_REPLY_BYTES;
+const MAX_STREAM_BYTES = 8 * MAX_REPLY_BYTES;
 /** A whole reply may come in one event, with its escapes. */
 const MAX_EVENT_LENGTH = 2 * MAX_REPLY_BYTES;
 /** Enough of a body to explain an error. */
-const MAX_REFUSAL_LENGTH = 1024 * 1024;
+const MAX_REFUSAL_BYTES = 1024 * 1024;
 
 /** An answer that is not a stream of events. */
 export interface Refusal {
@@ -22,7 +22,7 @@ export interface Refusal {
 
 /** Gives a function that takes a stream's text piece by piece, and throws once the stream or an event is too large. */
 export function boundedEvents(onData: (data: string) => void): (text: string) => void {
-  let length = 0;
+  let size = 0;
   const parser = createParser({
     maxBufferSize: MAX_EVENT_LENGTH,
     onError({ type }) {
@@ -35,9 +35,9 @@ export function boundedEvents(onData: (data: string) => void): (text: string) =>
     },
   });
   return (text) => {
-    const isFirst = length === 0;
-    length += text.length;
-    if (length > MAX_STREAM_LENGTH) throw tooLarge();
+    const isFirst = size === 0;
+    size += Buffer.byteLength(text);
+    if (size > MAX_STREAM_BYTES) throw tooLarge();
     parser.feed(isFirst ? text.replace(/^\uFEFF/, "") : text);
   };
 }
@@ -56,6 +56,7 @@ export function readEvents(
     const decoder = new StringDecoder();
     const feed = boundedEvents((data) => void (onData(data) && resolve(undefined)));
     let refusal: Refusal | undefined;
+    let refusalSize = 0;
     let abort = (): void => {};
 
     http.dispatch(request, {
@@ -72,7 +73,8 @@ export function readEvents(
       onResponseData(controller, chunk) {
         try {
           if (!refusal) return feed(decoder.write(chunk));
-          if (refusal.text.length > MAX_REFUSAL_LENGTH) throw tooLarge();
+          refusalSize += chunk.length;
+          if (refusalSize > MAX_REFUSAL_BYTES) throw tooLarge();
           refusal.text += decoder.write(chunk);
         } catch (error) {
           if (!refusal) reject(error);

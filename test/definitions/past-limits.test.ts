@@ -1,4 +1,3 @@
-import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { compileSchema } from "../../src/definitions/json-schema.ts";
@@ -33,20 +32,13 @@ const badYamlIn = (fileFor) =>
   );
 const asMarkdown = (yaml) => `---\n${yaml}---\nHelp.`;
 
-/** A size in bytes stands for a file of zeros, which takes no room on disk. */
-function projectWith(files) {
-  const sparse = Object.entries(files).filter(([, content]) => typeof content === "number");
-  const empty = Object.fromEntries(sparse.map(([file]) => [file, ""]));
-  const dir = makeFolder({
+const projectWith = (files) =>
+  makeFolder({
     "dept.yaml": "model: scripted/none",
     "scripted/none.yaml": "replies: {}",
     "agents/a.yaml": AGENT,
     ...files,
-    ...empty,
   });
-  for (const [file, size] of sparse) truncateSync(join(dir, file), size);
-  return dir;
-}
 
 /** A word that starts with @ is a path in the project. */
 function underCap(dir, line, options) {

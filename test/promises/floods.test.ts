@@ -1,11 +1,10 @@
-import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { isSend, setUpWith, startMock, TOKEN } from "../a2a/client/mock.ts";
 import { heapOf, runCapped } from "../rig/cli.ts";
 import { call } from "../rig/model-server.ts";
-import { membersOf, setUp } from "../rig/project.ts";
+import { makeFolder, membersOf, setUp, writeFiles } from "../rig/project.ts";
 import { spawnServer } from "../rig/serve.ts";
 import { listen } from "../rig/server.ts";
 import { setUpCoder } from "../teams/coding-rig.ts";
@@ -89,6 +88,12 @@ test.each([
   expect(await resultWhen(isSend)).toMatchObject({ pending: [{ kind: "outcome_unknown" }] });
 });
 
+test("a crowded file is not sent to a remote agent", async () => {
+  const [peer, dir] = [await startMock(() => {}), makeFolder({ "in.json": crowd(9) })];
+  const { code, stderr } = await runCapped(dir, ["a2a", "send", peer.cardUrl, "--input-file", join(dir, "in.json")]);
+  expect([code, stderr, peer.messages]).toEqual([2, expect.stringContaining("more than 200000 values"), []]);
+});
+
 describe.each(TRANSPORTS)("an MCP server on %s", (transport) => {
   const crowded = ({ body }, response) => {
     const result = `{"content":[],"structuredContent":${crowd(15)}}`;
@@ -128,11 +133,6 @@ test("a server refuses a crowded body, and crowded JSON in a chat's text", async
   expect(await inText.text()).toContain("larger than 1024 KiB");
 });
 
-function writeZeros(file) {
-  writeFileSync(file, "");
-  truncateSync(file, 1024 * MIB);
-}
-
 test.each([
   ["an HTTP action's response", "t", () => ({}), /cut here/],
   ["a page", "web_fetch", ({ url }) => ({ url: `${url}/pdf` }), /larger than 10 MiB/],
@@ -148,7 +148,7 @@ test.each([
   const files = { "docs/a.md": "A kiln.", "skills/s/SKILL.md": "---\nname: s\ndescription: d\n---\nDo." };
   const handlers = { t: bomb(JSON_TYPE), pdf: bomb({ "content-type": "application/pdf" }) };
   const rig = await researcher(keys, { files, handlers });
-  for (const folder of ["docs", "skills/s"]) writeZeros(join(rig.dir, folder, "big.md"));
+  writeFiles(rig.dir, { "docs/big.md": 1024 * MIB, "skills/s/big.md": 1024 * MIB });
   rig.willCall(tool, argsFor(rig.tools));
   await resultOf(rig, "a");
   expect(resultsOf(rig, "a")).toEqual([expect.stringMatching(said)]);
@@ -156,7 +156,7 @@ test.each([
 
 test("a workspace's large file is neither read nor searched", async () => {
   const rig = await soloRig(WRITER, (folder) => {
-    writeZeros(join(folder, "big"));
+    writeFiles(folder, { big: 1024 * MIB });
     return [read("big"), call("search_files", { text: "x" })];
   });
   await resultOf(rig, "solo");

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -9,14 +9,15 @@ import { startModel } from "./model-server.ts";
 import { newStoreAddress } from "./store.ts";
 import { startTools } from "./tool-server.ts";
 
-/** Text and bytes are written as they are, and anything else as YAML. */
+/** Text and bytes are written as they are, a size as that many zeros, which take no room, and anything else as YAML. */
 export function writeFiles(dir, files) {
   for (const [file, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, file)), { recursive: true });
-    writeFileSync(
-      join(dir, file),
-      typeof content === "string" || Buffer.isBuffer(content) ? content : stringify(content),
-    );
+    const path = join(dir, file);
+    mkdirSync(dirname(path), { recursive: true });
+    if (typeof content === "number") {
+      writeFileSync(path, "");
+      truncateSync(path, content);
+    } else writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : stringify(content));
   }
 }
 

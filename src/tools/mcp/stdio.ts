@@ -68,14 +68,16 @@ export class StdioLink implements Link {
   }
 
   #deliver(line: string): void {
+    if (isCrowded(line)) {
+      this.#refuse(tooCrowded());
+      return;
+    }
     try {
-      if (isCrowded(line)) throw tooCrowded();
       const message = deserializeMessage(line);
       if (!("method" in message) && this.#awaited.delete(message.id)) this.#bytesSinceAnswer = 0;
       this.onmessage?.(message);
-    } catch (error) {
-      // Any other line was not a message after all. If it was meant as an answer, its call runs out of time.
-      if (error instanceof Fault) this.#refuse(error);
+    } catch {
+      // It was not a message after all. If it was meant as an answer, its call runs out of time.
     }
   }
 

@@ -1,6 +1,7 @@
 import type { Part } from "@a2a-js/sdk";
 import { DeptError, messageOf } from "../../../definitions/errors.ts";
-import { excessOf, MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../definitions/input-limits.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../definitions/input-limits.ts";
+import { excessIn } from "../../../definitions/json-count.ts";
 import { readText, textIn } from "../../../definitions/read-text.ts";
 import { partOf, textPart } from "../../../members/remote/parts.ts";
 import type { Upload } from "../../../runtime/files.ts";
@@ -20,10 +21,9 @@ function dataPart({ name, data }: Upload): Part {
   try {
     const text = textIn(data);
     if (text === undefined) throw new Error("it is not UTF-8 text");
-    const value: unknown = JSON.parse(text);
-    const excess = excessOf(value);
+    const excess = excessIn(text);
     if (excess) throw new Error(`it ${excess}`);
-    return partOf({ $case: "data", value }, "application/json");
+    return partOf({ $case: "data", value: JSON.parse(text) }, "application/json");
   } catch (error) {
     throw new DeptError("usage", `${name} cannot be sent as JSON: ${messageOf(error)}.\nCorrect it, or use --attach.`);
   }
