@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { CallerLimits, TokenRequest } from "../runtime/service/tokens.ts";
+import type { CallerLimits, TokenRequest } from "../service/tokens.ts";
 import { pairs, parseCount, parseNumber } from "./options.ts";
 
 const SECONDS: Record<string, number | undefined> = { s: 1, m: 60, h: 3600, d: 86_400 };

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
+import type { Dept } from "../engine/open.ts";
+import type { Run } from "../engine/run.ts";
 import type { Pending } from "../journal/events.ts";
-import type { Dept } from "../runtime/open.ts";
-import type { Run } from "../runtime/run.ts";
 import { inert, note } from "./output.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";

@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline";
-import type { Dept } from "../runtime/open.ts";
-import { describeMissingKeys, preflight, refuseAll } from "../runtime/preflight.ts";
-import type { Project } from "../runtime/project.ts";
-import type { RunOptions } from "../runtime/start.ts";
+import type { Dept } from "../engine/open.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../engine/preflight.ts";
+import type { Project } from "../engine/project.ts";
+import type { RunOptions } from "../engine/start.ts";
 import { EXIT } from "./exit-codes.ts";
 import { follow } from "./follow.ts";
 import { note } from "./output.ts";

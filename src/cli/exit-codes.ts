@@ -1,4 +1,4 @@
-import type { RunResult } from "../runtime/result.ts";
+import type { RunResult } from "../engine/result.ts";
 
 export const EXIT = {
   completed: 0,

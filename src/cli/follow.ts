@@ -1,7 +1,7 @@
+import type { Dept } from "../engine/open.ts";
+import type { RunResult } from "../engine/result.ts";
+import type { Run } from "../engine/run.ts";
 import type { Pending } from "../journal/events.ts";
-import type { Dept } from "../runtime/open.ts";
-import type { RunResult } from "../runtime/result.ts";
-import type { Run } from "../runtime/run.ts";
 import { EXIT, exitCodeOf } from "./exit-codes.ts";
 import { note, warn } from "./output.ts";
 import { canAsk, type Display, isLive } from "./terminal.ts";

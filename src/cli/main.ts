@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { type Command, CommanderError } from "commander";
-import { DeptError, messageOf } from "../definitions/errors.ts";
+import { DeptError, messageOf } from "../base/errors.ts";
 import { EXIT } from "./exit-codes.ts";
 import { note, printJson } from "./output.ts";
 import { newProgram } from "./program.ts";

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { wouldBeRounded } from "../definitions/exact-numbers.ts";
+import { wouldBeRounded } from "../base/exact-numbers.ts";
 
 export function parseNumber(text: string): number {
   const value = Number(text.replaceAll("_", ""));

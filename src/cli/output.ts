@@ -46,4 +46,4 @@ export function warn(warnings: readonly string[]): void {
   for (const warning of warnings) note(`warning: ${warning}`);
 }
 
-export { formatCost, usd } from "../journal/cost-text.ts";
+export { formatCost, usd } from "../base/money.ts";

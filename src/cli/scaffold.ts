@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse } from "node:path";
-import { DeptError, messageOf } from "../definitions/errors.ts";
+import { DeptError, messageOf } from "../base/errors.ts";
 
 export interface Scaffold {
   created: string[];

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { DeptError } from "../definitions/errors.ts";
-import type { Dept } from "../runtime/open.ts";
-import type { Run } from "../runtime/run.ts";
+import { DeptError } from "../base/errors.ts";
+import type { Dept } from "../engine/open.ts";
+import type { Run } from "../engine/run.ts";
 import { EXIT } from "./exit-codes.ts";
 import { follow } from "./follow.ts";
 import { withDept } from "./invocation.ts";

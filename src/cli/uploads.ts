@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { DeptError, messageOf } from "../definitions/errors.ts";
-import { MAX_ATTACHMENT_BYTES } from "../definitions/input-limits.ts";
-import type { Upload } from "../runtime/files.ts";
+import { DeptError, messageOf } from "../base/errors.ts";
+import { MAX_ATTACHMENT_BYTES } from "../base/input-limits.ts";
+import type { Upload } from "../engine/files.ts";
 import { identifyFile } from "../tools/documents/formats.ts";
 
 /** Its type goes by its bytes, then its extension. One byte past the limit is read, which is enough for it to be refused. */

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import type { Problem } from "./errors.ts";
-import { type FrontMatter, parseFrontMatter } from "./front-matter.ts";
-import { MAX_FILE_BYTES } from "./input-limits.ts";
-import { IS_A_LINK, type OwnFolder, readOwnText, visibleEntries, whyUnread } from "./own-folder.ts";
-import { SyntaxProblem } from "./source.ts";
+import type { Problem } from "../base/errors.ts";
+import { MAX_FILE_BYTES } from "../base/input-limits.ts";
+import { type FrontMatter, parseFrontMatter } from "./parse/front-matter.ts";
+import { IS_A_LINK, type OwnFolder, readOwnText, visibleEntries, whyUnread } from "./parse/own-folder.ts";
+import { SyntaxProblem } from "./parse/source.ts";
 
 const MAX_SKILLS = 200;
 const MAX_DESCRIPTION = 1024;

@@ -1,4 +1,4 @@
-import { compileExpression, type Expression, shapeOf, TIMESTAMP } from "./expressions.ts";
+import { compileExpression, type Expression, shapeOf, TIMESTAMP } from "./expressions/cel.ts";
 import type { AmountRule, Requirement, ToolDefinition } from "./schemas/tool.ts";
 
 /** A read is retried freely, an idempotent write under its key, and any other write never. */

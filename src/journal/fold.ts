@@ -1,4 +1,4 @@
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import {
   type Answer,
   assumedUsd,

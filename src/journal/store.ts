@@ -1,4 +1,4 @@
-import type { Pin } from "../definitions/pin.ts";
+import type { Pin } from "../definitions/compile/pin.ts";
 import type { AccessStore } from "./access-store.ts";
 import type { Attachment, Decision, JournalEvent, Pending, RunStarted, RunStatus } from "./events.ts";
 import type { MarkStore } from "./mark-store.ts";

@@ -1,4 +1,4 @@
-import { suggest } from "../definitions/suggest.ts";
+import { suggest } from "../base/suggest.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, callsOf } from "../journal/state.ts";
 import { dearestRates } from "../models/prices.ts";

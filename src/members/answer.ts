@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../definitions/input-limits.ts";
-import { excessIn } from "../definitions/json-count.ts";
-import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
-import { findInexactNumber, findJsonEnd } from "../definitions/json-text.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { excessIn } from "../base/json-count.ts";
+import { findInexactNumber, findJsonEnd } from "../base/json-text.ts";
+import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { head } from "../definitions/text.ts";
+import { compileSchema, propertiesOf } from "../definitions/schemas/json-schema.ts";
 
 const OPEN = "<final_answer>";
 const CLOSE = "</final_answer>";

@@ -1,4 +1,4 @@
-import { head } from "../definitions/text.ts";
+import { head } from "../base/text.ts";
 import { type Summary, textOf } from "../journal/events.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { CleanReply } from "../models/clean-reply.ts";

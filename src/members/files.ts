@@ -1,5 +1,5 @@
-import { DeptError } from "../definitions/errors.ts";
-import { MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
+import { DeptError } from "../base/errors.ts";
+import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Attachment, GivenFile } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
 import type { Message } from "../models/model.ts";

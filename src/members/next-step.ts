@@ -1,5 +1,5 @@
-import { sha256 } from "../definitions/pin.ts";
-import { head, plural } from "../definitions/text.ts";
+import { sha256 } from "../base/hash.ts";
+import { head, plural } from "../base/text.ts";
 import { NOTE_BLOCKED, type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
 import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
 import { wireName } from "../models/wire-names.ts";

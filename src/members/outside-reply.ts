@@ -1,4 +1,4 @@
-import { MAX_PROMPT_BYTES } from "../definitions/input-limits.ts";
+import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { CallPart, Charge, ModelReplied } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 import { callersOf } from "../journal/state.ts";

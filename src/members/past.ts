@@ -1,9 +1,9 @@
-import { head } from "../definitions/text.ts";
+import { head } from "../base/text.ts";
 import type { Carried, Summary } from "../journal/events.ts";
 import { listFilesOf } from "../journal/held.ts";
 import { type CallState, callsOf, repliesOf, type TaskState } from "../journal/state.ts";
+import { newest, pushedBy } from "../kits/git/commits.ts";
 import { wireName } from "../models/wire-names.ts";
-import { newest, pushedBy } from "../tools/git/commits.ts";
 import { describeNextCall } from "../tools/results/pages.ts";
 import { findUnread } from "../tools/results/unread.ts";
 import { outputText } from "./answer.ts";

@@ -1,4 +1,4 @@
-import type { Member } from "../definitions/team.ts";
+import type { Member } from "../definitions/compile/team.ts";
 import type { Attachment, Charge, ModelFailed, ModelRequested } from "../journal/events.ts";
 import type { ModelError } from "../models/model.ts";
 import { MAX_WAIT_MS } from "../models/pacing.ts";

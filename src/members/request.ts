@@ -1,7 +1,7 @@
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
+import type { Member, Team } from "../definitions/compile/team.ts";
 import { thinksByDefault } from "../definitions/model-families.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
-import type { Member, Team } from "../definitions/team.ts";
 import type { RunStarted } from "../journal/events.ts";
 import { callsOf, type Reply, repliesOf, type TaskState } from "../journal/state.ts";
 import type { ModelRequest } from "../models/model.ts";

@@ -1,13 +1,13 @@
-import { isRecord } from "../definitions/input-limits.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { head } from "../base/text.ts";
 import { startsInThought } from "../definitions/model-families.ts";
-import { head } from "../definitions/text.ts";
 import { type Part, textOf } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 import { type CleanReply, ReplyCleaner, withText } from "../models/clean-reply.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "../models/model.ts";
 import type { ResolvedModel } from "../models/registry.ts";
 import { wireName } from "../models/wire-names.ts";
-import { unlessAborted } from "../policy/halt.ts";
 import { hasOutputRails, openGate, passRails } from "../policy/rails.ts";
 import { secretStage } from "../policy/text-stages.ts";
 import { readArguments } from "../tools/arguments.ts";

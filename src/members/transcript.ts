@@ -1,4 +1,4 @@
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 import { type Part, textOf } from "../journal/events.ts";
 import type { CallState, Entry, Reply, TaskState } from "../journal/state.ts";
 import type { Message } from "../models/model.ts";

@@ -5,8 +5,8 @@ import {
   type LanguageModelV3StreamPart,
   type SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import { messageOf } from "../definitions/errors.ts";
-import { parseExactly } from "../definitions/exact-numbers.ts";
+import { messageOf } from "../base/errors.ts";
+import { parseExactly } from "../base/exact-numbers.ts";
 import type { Finish, Opaque, Part } from "../journal/events.ts";
 import { brokenOff, cutShort, networkError, statusError, streamError, tooLarge } from "./http.ts";
 import {

@@ -1,4 +1,4 @@
-import { anyOf } from "../definitions/text.ts";
+import { anyOf } from "../base/text.ts";
 import { type Part, textOf } from "../journal/events.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
 import { incomingTexts, isInQuote } from "./quoting.ts";

@@ -1,4 +1,4 @@
-import { propertiesOf } from "../definitions/json-schema.ts";
+import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 import { type Message, type Model, ModelError, type ModelRequest, type ToolOffer } from "./model.ts";
 import { believable } from "./usage.ts";
 

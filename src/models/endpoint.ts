@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { Provider } from "../definitions/providers.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
 

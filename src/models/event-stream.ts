@@ -1,8 +1,8 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import { isCrowded, MAX_MESSAGE_VALUES } from "../definitions/json-count.ts";
-import type { Headers } from "../policy/retry-after.ts";
+import { isCrowded, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
+import type { Headers } from "../net/retry-after.ts";
 import { isStream, MAX_REFUSAL_BYTES, networkError, notAStream, statusError, tooLarge } from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 

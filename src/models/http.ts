@@ -1,9 +1,9 @@
 import type { Dispatcher } from "undici";
-import { messageOf } from "../definitions/errors.ts";
-import { isRecord } from "../definitions/input-limits.ts";
+import { messageOf } from "../base/errors.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { Usage } from "../journal/events.ts";
-import { createAgent, neverConnected } from "../policy/connections.ts";
-import { type Headers, retryAfterOf } from "../policy/retry-after.ts";
+import { createAgent, neverConnected } from "../net/connections.ts";
+import { type Headers, retryAfterOf } from "../net/retry-after.ts";
 import { ModelError } from "./model.ts";
 
 /** A reasoning model can think for minutes before its first byte. */

@@ -1,4 +1,4 @@
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { Fields } from "./endpoint.ts";
 
 /** Where an event keeps its text, and which part of the reply it adds to. Undefined for any other kind of event. */

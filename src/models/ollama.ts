@@ -1,5 +1,5 @@
-import { parseExactly } from "../definitions/exact-numbers.ts";
-import { isRecord } from "../definitions/input-limits.ts";
+import { parseExactly } from "../base/exact-numbers.ts";
+import { isRecord } from "../base/input-limits.ts";
 import { textOf } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { functionTools } from "./chat-request.ts";

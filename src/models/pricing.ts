@@ -1,4 +1,4 @@
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import { type Provider, splitModel } from "../definitions/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import { mergeFields } from "./endpoint.ts";

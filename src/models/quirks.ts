@@ -1,4 +1,4 @@
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 import type { ProviderType } from "../definitions/schemas/project.ts";
 import { type Api, type Fields, mergeFields, type WireRequest } from "./endpoint.ts";
 import type { Message } from "./model.ts";

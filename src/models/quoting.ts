@@ -1,4 +1,4 @@
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { CallPart } from "../journal/events.ts";
 import type { ModelRequest } from "./model.ts";
 import { CALL_OPENER, readCalls } from "./text-calls.ts";

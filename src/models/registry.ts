@@ -1,8 +1,11 @@
 import { join } from "node:path";
 import type { Dispatcher } from "undici";
+import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
+import { suggest } from "../base/suggest.ts";
 import type { Catalog } from "../definitions/catalog.ts";
-import { findNamed } from "../definitions/discover.ts";
-import { DeptError, type Problem, refuseErrors } from "../definitions/errors.ts";
+import { findNamed } from "../definitions/parse/discover.ts";
+import { readSource } from "../definitions/parse/read-source.ts";
+import { validate } from "../definitions/parse/validate.ts";
 import {
   findProvider,
   type Provider,
@@ -11,10 +14,7 @@ import {
   splitModel,
   variablesOf,
 } from "../definitions/providers.ts";
-import { readSource } from "../definitions/read-source.ts";
 import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
-import { suggest } from "../definitions/suggest.ts";
-import { validate } from "../definitions/validate.ts";
 import type { AiSdkModel } from "./ai-sdk.ts";
 import { refusingDroppedInput } from "./dropped-input.ts";
 import type { Model, ServerFacts } from "./model.ts";

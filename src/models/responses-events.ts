@@ -1,4 +1,4 @@
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { Fields } from "./endpoint.ts";
 
 // Other makers offer OpenAI's Responses API too, with events that OpenAI's library cannot read as they come.

@@ -1,6 +1,6 @@
+import { pause } from "../base/abort.ts";
 import type { Script, ScriptedReply } from "../definitions/schemas/script.ts";
 import type { Part } from "../journal/events.ts";
-import { pause } from "../policy/halt.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "./model.ts";
 import { wireName } from "./wire-names.ts";
 

@@ -1,7 +1,7 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import { isCrowded } from "../definitions/json-count.ts";
-import { readText } from "../definitions/read-text.ts";
-import { unlessAborted } from "../policy/halt.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { isCrowded } from "../base/json-count.ts";
+import { readText } from "../base/read-text.ts";
 import { type Endpoint, type Fields, locate, requestHeaders, serverRoot } from "./endpoint.ts";
 import type { ServerFacts } from "./model.ts";
 

@@ -1,7 +1,7 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import { excessIn } from "../definitions/json-count.ts";
-import { findJsonEnd, parseKeepingNumbers, stringifyKeepingNumbers } from "../definitions/json-text.ts";
-import { anyOf } from "../definitions/text.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { excessIn } from "../base/json-count.ts";
+import { findJsonEnd, parseKeepingNumbers, stringifyKeepingNumbers } from "../base/json-text.ts";
+import { anyOf } from "../base/text.ts";
 import type { CallPart } from "../journal/events.ts";
 
 // The markup in which models write tool calls. It reaches Dept as text when a server does not parse it.

@@ -1,4 +1,4 @@
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 
 /** What every provider accepts as a tool's name. */
 const LEGAL = /^[A-Za-z_][\w-]{0,63}$/;

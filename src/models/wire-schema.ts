@@ -1,6 +1,6 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import { propertiesOf } from "../definitions/json-schema.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
+import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 
 // One schema that a provider refuses fails every request. Calls are checked against the schema as it was written, so
 // what a model is shown may be looser.

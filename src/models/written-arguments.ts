@@ -1,4 +1,4 @@
-import { findInexactNumber, findJsonEnd } from "../definitions/json-text.ts";
+import { findInexactNumber, findJsonEnd } from "../base/json-text.ts";
 
 const OPENERS = { arguments: /"arguments"\s*:\s*(?=\{)/g, args: /"args"\s*:\s*(?=\{)/g };
 

@@ -1,6 +1,7 @@
+import { pause } from "../base/abort.ts";
+import { tidy } from "../base/money.ts";
 import { peerTasksOver, spawnersOf } from "../journal/state.ts";
-import { tidy } from "../journal/tidy.ts";
-import { Halt, pause } from "./halt.ts";
+import { Halt } from "./halt.ts";
 import { type Limit, limitReason, stopAt } from "./limits.ts";
 import { drawWithinCaps, hasSharedCap, sharedCapsOver } from "./shared-caps.ts";
 import type { Task } from "./task.ts";

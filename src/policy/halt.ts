@@ -26,26 +26,6 @@ export function failure(code: string, member: string, message: string): Halt {
   return new Halt("failed", { code, member, message });
 }
 
-/** Settles as the promise does, or rejects with the signal's reason as soon as it aborts. */
-export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    else signal.addEventListener("abort", abort, { once: true });
-    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
-
-/** Rejects with the signal's own reason, where Node's timers would wrap it. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    await unlessAborted(new Promise((resolve) => (timer = setTimeout(resolve, ms))), signal);
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
 /** Doubles from half a second, with jitter so that callers do not return together. */
 export function backoffMs(failures: number): number {
   return Math.min(8000, 500 * 2 ** (failures - 1)) * (0.75 + Math.random() / 2);

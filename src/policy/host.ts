@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { machineTimezone } from "../base/timezones.ts";
 import type { Env } from "../definitions/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
-import { machineTimezone } from "../definitions/timezones.ts";
 
 export interface Closable {
   close(): Promise<void>;

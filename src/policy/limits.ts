@@ -1,13 +1,13 @@
+import { DeptError } from "../base/errors.ts";
+import { tidy } from "../base/money.ts";
+import { suggest } from "../base/suggest.ts";
+import { graphsOf, type Member, type Team } from "../definitions/compile/team.ts";
 import { allSteps } from "../definitions/dag.ts";
-import { DeptError } from "../definitions/errors.ts";
 import { thinksByDefault } from "../definitions/model-families.ts";
 import { limits as limitsSchema, type WrittenLimits } from "../definitions/schemas/common.ts";
 import { orchestration, type Step } from "../definitions/schemas/orchestration.ts";
-import { suggest } from "../definitions/suggest.ts";
-import { graphsOf, type Member, type Team } from "../definitions/team.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";
 import type { TaskState } from "../journal/state.ts";
-import { tidy } from "../journal/tidy.ts";
 import { Halt } from "./halt.ts";
 import type { Deadline } from "./scope.ts";
 

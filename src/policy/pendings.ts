@@ -1,8 +1,8 @@
-import { sha256 } from "../definitions/pin.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { sha256 } from "../base/hash.ts";
 import type { Ask, Decision } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type CallState, type PendingState, pathOf, type TaskState } from "../journal/state.ts";
-import { unlessAborted } from "./halt.ts";
 import type { BareTask } from "./task.ts";
 import { decisionInEvaluation } from "./trial.ts";
 

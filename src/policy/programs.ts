@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import { labelOf, remedyForKeys } from "../definitions/slots.ts";
-import type { Secrets } from "./secrets.ts";
+import type { Secrets } from "../net/secrets.ts";
 import type { Task } from "./task.ts";
 import { secretStage } from "./text-stages.ts";
 

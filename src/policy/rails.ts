@@ -1,6 +1,6 @@
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
+import type { Member, RailSet } from "../definitions/compile/team.ts";
 import type { Rails } from "../definitions/schemas/common.ts";
-import type { Member, RailSet } from "../definitions/team.ts";
 import { asShown, denyStage, holdsPhrase } from "./deny-stage.ts";
 import { failure } from "./halt.ts";
 import { piiStage, redactPii } from "./pii/redact.ts";

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { Halt, unlessAborted } from "./halt.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { Halt } from "./halt.ts";
 
 export interface Deadline {
   limitMs: number;

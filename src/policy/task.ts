@@ -1,16 +1,16 @@
 import type { Catalog } from "../definitions/catalog.ts";
-import type { Member, Team } from "../definitions/team.ts";
+import type { Member, Team } from "../definitions/compile/team.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { TaskEventBody } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { Store } from "../journal/store.ts";
+import type { Egress } from "../net/egress.ts";
+import type { Secrets } from "../net/secrets.ts";
 import type { Budget } from "./budget.ts";
-import type { Egress } from "./egress.ts";
 import type { Host } from "./host.ts";
 import type { Limit, Limits } from "./limits.ts";
 import type { Scope } from "./scope.ts";
-import type { Secrets } from "./secrets.ts";
 
 /** A run while a process is driving it. All that lasts is in `state`. */
 export interface LiveRun {

@@ -1,4 +1,4 @@
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 import type { Env } from "../definitions/providers.ts";
 import type { RunStarted, TraceContext } from "../journal/events.ts";
 import type { Host } from "./host.ts";

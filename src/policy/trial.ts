@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../definitions/input-limits.ts";
+import { isRecord } from "../base/input-limits.ts";
 import type { Ask, Decision } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import type { Limit } from "./limits.ts";

@@ -1,6 +1,6 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { getPath } from "hono/utils/url";
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";

@@ -1,5 +1,5 @@
-import { STORE_MS, startWork, type WorkOptions } from "../runtime/service/chores.ts";
-import { Courier, type CourierLog } from "../runtime/service/courier.ts";
+import { STORE_MS, startWork, type WorkOptions } from "../service/background.ts";
+import { Courier, type CourierLog } from "../service/outbox.ts";
 import { pushComposer } from "./a2a/push.ts";
 import type { Site } from "./site.ts";
 import { webhookComposer } from "./webhooks.ts";

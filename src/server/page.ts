@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import type { Hono } from "hono";
 import { html } from "hono/html";
 import { getMimeType } from "hono/utils/mime";
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import { signInWith } from "./http/auth.ts";
 import { prefixOf } from "./http/origins.ts";
 import type { Env, Exchange } from "./site.ts";

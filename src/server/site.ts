@@ -1,7 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Logger } from "pino";
-import type { Worker } from "../runtime/worker.ts";
+import type { Worker } from "../engine/worker.ts";
 import type { RateLimiter } from "./http/rate-limiter.ts";
 
 /** One running server, as its routes see it. */

@@ -1,12 +1,12 @@
 import { createHmac } from "node:crypto";
-import { DeptError } from "../definitions/errors.ts";
-import { sha256 } from "../definitions/pin.ts";
+import { DeptError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import type { Project } from "../engine/project.ts";
+import type { Worker } from "../engine/worker.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import { readStart } from "../policy/gates/ledger.ts";
-import type { Project } from "../runtime/project.ts";
-import { contextNameOf } from "../runtime/service/caller-view.ts";
-import type { Composer } from "../runtime/service/courier.ts";
-import type { Worker } from "../runtime/worker.ts";
+import { contextNameOf } from "../service/caller-view.ts";
+import type { Composer } from "../service/outbox.ts";
 
 const SECRET = /^whsec_((?:[A-Za-z\d+/]{4}){8,}(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?)$/;
 

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { DeptError, messageOf } from "../definitions/errors.ts";
-import { makeStateFolder } from "../definitions/state-folder.ts";
+import { DeptError, messageOf } from "../base/errors.ts";
+import { makeStateFolder } from "../base/state-folder.ts";
 import type { Store } from "../journal/store.ts";
 import type { Tables } from "./upkeep/tables.ts";
 

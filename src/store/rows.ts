@@ -1,4 +1,4 @@
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import type { Identity, Role } from "../journal/access-store.ts";
 import type { RunStatus } from "../journal/events.ts";
 import type { RunRow } from "../journal/store.ts";

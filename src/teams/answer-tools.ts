@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { calleesOf, type Member } from "../definitions/team.ts";
+import { calleesOf, type Member } from "../definitions/compile/team.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, callsBeside, type TaskState } from "../journal/state.ts";
 import { outputText } from "../members/answer.ts";

@@ -1,6 +1,6 @@
-import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
+import { calleesOf } from "../definitions/compile/team.ts";
 import { mayWrite } from "../definitions/kits/workspace.ts";
-import { calleesOf } from "../definitions/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
 import { heldBy, listCarriedFiles } from "../journal/held.ts";
 import { callsOf } from "../journal/state.ts";

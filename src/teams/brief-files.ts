@@ -1,4 +1,4 @@
-import { isRecord, MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
+import { isRecord, MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { workspaceTools } from "../definitions/kits/workspace.ts";
 import { type CallState, callsBeside } from "../journal/state.ts";
 import { record, type Task } from "../policy/task.ts";

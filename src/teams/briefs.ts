@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { memberOf } from "../definitions/team.ts";
+import { memberOf } from "../definitions/compile/team.ts";
 import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import type { Task } from "../policy/task.ts";

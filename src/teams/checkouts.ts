@@ -1,10 +1,11 @@
+import { unlessAborted } from "../base/abort.ts";
+import type { Member } from "../definitions/compile/team.ts";
 import { mayPush } from "../definitions/kits/git.ts";
-import type { Member } from "../definitions/team.ts";
 import type { Commit, Outcome } from "../journal/events.ts";
 import { callsBeside, type RunState, type TaskState } from "../journal/state.ts";
-import { failure, type Halt, unlessAborted } from "../policy/halt.ts";
+import { newest, pushedBy, pushedIn, saidNoChange } from "../kits/git/commits.ts";
+import { failure, type Halt } from "../policy/halt.ts";
 import type { LiveRun, Task } from "../policy/task.ts";
-import { newest, pushedBy, pushedIn, saidNoChange } from "../tools/git/commits.ts";
 import { earlierInThread } from "./threads.ts";
 
 /** What the wiring gave each task. It is worked out again on every pass, as its brief is. */
@@ -76,7 +77,7 @@ export function freeCheckout({ state }: LiveRun, task: TaskState): void {
 
 /** Checks out what the task is handed, and gives its brief with word of that. */
 export async function withCheckout(task: Task, repository: string, brief: string): Promise<string> {
-  const { handOver } = await import("../tools/git/hand-over.ts");
+  const { handOver } = await import("../kits/git/hand-over.ts");
   const note = await handOver(task, handedTo(task.run, task.state, repository), brief);
   return note ? `${brief}\n\n${note}` : brief;
 }

@@ -1,4 +1,4 @@
-import { type Member, memberOf } from "../definitions/team.ts";
+import { type Member, memberOf } from "../definitions/compile/team.ts";
 import { agentCaller } from "../journal/access-store.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";

@@ -10,10 +10,10 @@ type Equipper = { equip(task: Task): Promise<Equipment> };
 
 /** A kit's code is loaded only for a member that has it. A coding agent brings its own tools. */
 const EQUIPPERS: Partial<Record<KitName, () => Promise<Equipper>>> = {
-  workspace: () => import("../tools/workspace/equip.ts"),
-  git: () => import("../tools/git/equip.ts"),
-  research: () => import("../tools/research/equip.ts"),
-  mcp: () => import("../tools/mcp/equip.ts"),
+  workspace: () => import("../kits/workspace/equip.ts"),
+  git: () => import("../kits/git/equip.ts"),
+  research: () => import("../kits/research/equip.ts"),
+  mcp: () => import("../kits/mcp/equip.ts"),
 };
 
 /** A kit that cannot be had fails the task, with its cause and remedy, before any money is spent. */

@@ -1,18 +1,18 @@
 import { z } from "zod";
-import { FILE_NAME, MEDIA_TYPE } from "../definitions/file-names.ts";
-import { MAX_ATTACHMENTS } from "../definitions/input-limits.ts";
-import { decodeText } from "../definitions/read-text.ts";
-import { head } from "../definitions/text.ts";
+import { FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
+import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
+import { decodeText } from "../base/read-text.ts";
+import { head } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { attachedBy } from "../journal/held.ts";
 import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
+import { pageOf } from "../kits/workspace/text.ts";
 import { kindOf, openFile } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { keepMade } from "../tools/made-files.ts";
 import { invalid } from "../tools/tool.ts";
-import { pageOf } from "../tools/workspace/text.ts";
 import { findHeld } from "./attachments.ts";
 
 const PAGE_LENGTH = 32_000;

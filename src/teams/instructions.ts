@@ -1,5 +1,5 @@
-import { calleesOf, type Member, memberOf, type Team } from "../definitions/team.ts";
-import { fill, varNameOf } from "../definitions/template.ts";
+import { calleesOf, type Member, memberOf, type Team } from "../definitions/compile/team.ts";
+import { fill, varNameOf } from "../definitions/expressions/template.ts";
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 

@@ -1,11 +1,11 @@
-import { type Member, memberOf, type Team } from "../definitions/team.ts";
-import { head } from "../definitions/text.ts";
+import { head } from "../base/text.ts";
+import { type Member, memberOf, type Team } from "../definitions/compile/team.ts";
 import { type Outcome, type Reason, type ToolResult, textOf } from "../journal/events.ts";
 import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts";
+import { commitLines } from "../kits/git/commits.ts";
 import { answerIn, finalBlock, outputText } from "../members/answer.ts";
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails.ts";
-import { commitLines } from "../tools/git/commits.ts";
 import { lineOf } from "./attachments.ts";
 import { isIncomplete } from "./gaps.ts";
 

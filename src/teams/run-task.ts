@@ -1,5 +1,6 @@
+import { unlessAborted } from "../base/abort.ts";
+import { type Member, usesModel } from "../definitions/compile/team.ts";
 import { mayPush } from "../definitions/kits/git.ts";
-import { type Member, usesModel } from "../definitions/team.ts";
 import type { Answer, Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
 import { attachedBy } from "../journal/held.ts";
 import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
@@ -9,7 +10,7 @@ import { runRemote } from "../members/remote/run-remote.ts";
 import type { Assignment } from "../members/request.ts";
 import { withToday } from "../members/today.ts";
 import type { Models } from "../models/registry.ts";
-import { canceledAlone, failure, Halt, unlessAborted } from "../policy/halt.ts";
+import { canceledAlone, failure, Halt } from "../policy/halt.ts";
 import { deadlineOf, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails.ts";
@@ -115,7 +116,7 @@ async function runCoder(task: Assignment): Promise<Answer> {
   const work = async (): Promise<Answer> =>
     (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(task);
   if (!mayPush(task.member.agent)) return work();
-  return orFail(task, async () => (await import("../tools/git/deliver.ts")).deliver(task, work));
+  return orFail(task, async () => (await import("../kits/git/deliver.ts")).deliver(task, work));
 }
 
 async function runElsewhere(task: Assignment): Promise<Answer> {

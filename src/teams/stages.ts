@@ -1,4 +1,4 @@
-import { memberOf } from "../definitions/team.ts";
+import { memberOf } from "../definitions/compile/team.ts";
 import type { Outcome, ToolResult } from "../journal/events.ts";
 import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
 import { remind, type Step } from "../members/next-step.ts";

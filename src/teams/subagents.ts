@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Member, memberOf } from "../definitions/team.ts";
+import { type Member, memberOf } from "../definitions/compile/team.ts";
 import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import { LAST_CALL, type Step } from "../members/next-step.ts";

@@ -1,4 +1,4 @@
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { LiveRun } from "../policy/task.ts";
 

@@ -1,5 +1,5 @@
+import { calleesOf, type Member } from "../definitions/compile/team.ts";
 import { workspaceKit } from "../definitions/kits/workspace.ts";
-import { calleesOf, type Member } from "../definitions/team.ts";
 import { heldBy } from "../journal/held.ts";
 import type { Task } from "../policy/task.ts";
 import { askUser } from "../tools/built-in.ts";

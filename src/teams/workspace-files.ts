@@ -1,20 +1,20 @@
 import { lstatSync } from "node:fs";
 import { posix } from "node:path";
-import { FILE_NAME } from "../definitions/file-names.ts";
-import { MAX_ATTACHMENT_BYTES } from "../definitions/input-limits.ts";
+import { FILE_NAME } from "../base/file-names.ts";
+import { MAX_ATTACHMENT_BYTES } from "../base/input-limits.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
+import { refused } from "../kits/workspace/confine.ts";
+import { faultOf } from "../kits/workspace/faults.ts";
+import { trackOutsideText } from "../kits/workspace/outside-files.ts";
+import { readBytes } from "../kits/workspace/pinned.ts";
+import { isText, readable } from "../kits/workspace/text.ts";
+import { View } from "../kits/workspace/view.ts";
 import { kindOf } from "../members/files.ts";
 import { markContext } from "../policy/outside-text.ts";
 import { hasOutputRails, passRails } from "../policy/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { keepMade } from "../tools/made-files.ts";
-import { refused } from "../tools/workspace/confine.ts";
-import { faultOf } from "../tools/workspace/faults.ts";
-import { trackOutsideText } from "../tools/workspace/outside-files.ts";
-import { readBytes } from "../tools/workspace/pinned.ts";
-import { isText, readable } from "../tools/workspace/text.ts";
-import { View } from "../tools/workspace/view.ts";
 import { findHeld } from "./attachments.ts";
 
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */

@@ -1,10 +1,10 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import { excessIn } from "../definitions/json-count.ts";
-import { propertiesOf } from "../definitions/json-schema.ts";
-import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../definitions/json-text.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { excessIn } from "../base/json-count.ts";
+import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../base/json-text.ts";
+import { suggest } from "../base/suggest.ts";
+import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { suggest } from "../definitions/suggest.ts";
-import { head } from "../definitions/text.ts";
+import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 import { type Arguments, parseArguments } from "./tool.ts";
 
 /** Thrown inside a conversion. Its message completes "The call was not made: ". */

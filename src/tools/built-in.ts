@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { propertiesOf } from "../definitions/json-schema.ts";
+import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { waitForPerson } from "../policy/pendings.ts";

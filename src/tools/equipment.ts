@@ -1,4 +1,4 @@
-import { DeptError } from "../definitions/errors.ts";
+import { DeptError } from "../base/errors.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
 import type { Tool } from "./tool.ts";

@@ -1,8 +1,8 @@
-import { messageOf } from "../definitions/errors.ts";
-import { replaceBigInt } from "../definitions/exact-numbers.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { messageOf } from "../base/errors.ts";
+import { replaceBigInt } from "../base/exact-numbers.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { unlessAborted } from "../policy/halt.ts";
 import { type Attempt, idempotencyKeyOf, perform } from "./perform.ts";
 
 const TIMEOUT_SECS = 300;

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { sha256 } from "../definitions/pin.ts";
+import { sha256 } from "../base/hash.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import type { Task } from "../policy/task.ts";

@@ -1,9 +1,9 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import { compileSchema, propertiesOf } from "../definitions/json-schema.ts";
+import { isRecord } from "../base/input-limits.ts";
+import type { Member } from "../definitions/compile/team.ts";
+import { fill } from "../definitions/expressions/template.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
+import { compileSchema, propertiesOf } from "../definitions/schemas/json-schema.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
-import type { Member } from "../definitions/team.ts";
-import { fill } from "../definitions/template.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";

@@ -1,12 +1,13 @@
-import { sha256 } from "../definitions/pin.ts";
-import { head } from "../definitions/text.ts";
+import { pause } from "../base/abort.ts";
+import { sha256 } from "../base/hash.ts";
+import { head } from "../base/text.ts";
 import { effectOf, readsOutside } from "../definitions/tool-traits.ts";
 import type { Decision, ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
 import { targetOf } from "../policy/gates/forks.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { type Held, release } from "../policy/gates/pass.ts";
-import { backoffMs, pause } from "../policy/halt.ts";
+import { backoffMs } from "../policy/halt.ts";
 import { markContext } from "../policy/outside-text.ts";
 import { record } from "../policy/task.ts";
 import { CONFIRMED_DONE, carryOut, commit, type Doubt, type Effect } from "./effect.ts";

@@ -1,5 +1,4 @@
-import { isRecord } from "../definitions/input-limits.ts";
-import type { HttpAction } from "../definitions/schemas/tool.ts";
+import { isRecord } from "../base/input-limits.ts";
 import {
   fill,
   isFormType,
@@ -7,8 +6,9 @@ import {
   placeholdersOf,
   solePlaceholder,
   varNameOf,
-} from "../definitions/template.ts";
-import type { Outgoing } from "../policy/egress.ts";
+} from "../definitions/expressions/template.ts";
+import type { HttpAction } from "../definitions/schemas/tool.ts";
+import type { Outgoing } from "../net/egress.ts";
 import type { Arguments } from "./tool.ts";
 
 /** A value that cannot go where its placeholder is. The message is for the model. */

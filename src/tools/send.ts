@@ -1,10 +1,10 @@
-import { MAX_RESULT_BYTES } from "../definitions/input-limits.ts";
+import { MAX_RESULT_BYTES } from "../base/input-limits.ts";
 import type { HttpAction } from "../definitions/schemas/tool.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
-import type { Exchange, Outgoing } from "../policy/egress.ts";
+import type { Exchange, Outgoing } from "../net/egress.ts";
+import { retryAfterOf } from "../net/retry-after.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { retryAfterOf } from "../policy/retry-after.ts";
 import { idempotencyKeyOf, perform } from "./perform.ts";
 
 const DEFAULT_TIMEOUT_SECS = 30;

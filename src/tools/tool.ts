@@ -1,6 +1,6 @@
-import { parseExactly } from "../definitions/exact-numbers.ts";
-import { isRecord } from "../definitions/input-limits.ts";
-import { excessIn } from "../definitions/json-count.ts";
+import { parseExactly } from "../base/exact-numbers.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { excessIn } from "../base/json-count.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { type GatedTool, requiredToolsOf } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";

@@ -2,10 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { applySteps } from "../../src/runtime/importing/apply.ts";
-import { openSource } from "../../src/runtime/importing/open-source.ts";
-import { planAdding } from "../../src/runtime/importing/plan.ts";
-import { Project } from "../../src/runtime/project.ts";
+import { applySteps } from "../../src/authoring/importing/apply.ts";
+import { openSource } from "../../src/authoring/importing/open-source.ts";
+import { planAdding } from "../../src/authoring/importing/plan.ts";
+import { Project } from "../../src/engine/project.ts";
 import { makeFolder } from "../rig/project.ts";
 
 export const markdown = (name, more = "") =>

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/catalog.ts";
+import { loadCatalog } from "../../src/definitions/load.ts";
 import { remoteAgent } from "../a2a/client/mock.ts";
 import { runCli } from "../rig/cli.ts";
 import { makeFolder, setUp } from "../rig/project.ts";

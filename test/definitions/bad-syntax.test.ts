@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/catalog.ts";
+import { loadCatalog } from "../../src/definitions/load.ts";
 import { open } from "../../src/index.ts";
 import { rounds } from "../rig/fuzz.ts";
 import { makeFolder } from "../rig/project.ts";

@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
-import { checkProject } from "../../src/runtime/check.ts";
-import { Project } from "../../src/runtime/project.ts";
+import { checkProject } from "../../src/authoring/check.ts";
+import { Project } from "../../src/engine/project.ts";
 import { makeFolder } from "../rig/project.ts";
 
 const isTable = (value) => value?.constructor === Object;

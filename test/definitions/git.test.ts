@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isAllowed, isBranchName, isProtected } from "../../src/definitions/branches.ts";
+import { isAllowed, isBranchName, isProtected } from "../../src/definitions/schemas/branches.ts";
 import { open } from "../../src/index.ts";
 import { makeFolder } from "../rig/project.ts";
 

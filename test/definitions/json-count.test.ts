@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { excessOf } from "../../src/definitions/input-limits.ts";
-import { excessIn, isCrowded, JsonCount } from "../../src/definitions/json-count.ts";
+import { excessOf } from "../../src/base/input-limits.ts";
+import { excessIn, isCrowded, JsonCount } from "../../src/base/json-count.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 
 const childrenOf = (value) => (typeof value === "object" && value ? Object.values(value) : undefined);

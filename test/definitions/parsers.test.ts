@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { parseFrontMatter } from "../../src/definitions/front-matter.ts";
-import { parseSource } from "../../src/definitions/read-source.ts";
-import { SyntaxProblem } from "../../src/definitions/source.ts";
-import { fill, placeholdersOf, solePlaceholder } from "../../src/definitions/template.ts";
+import { fill, placeholdersOf, solePlaceholder } from "../../src/definitions/expressions/template.ts";
+import { parseFrontMatter } from "../../src/definitions/parse/front-matter.ts";
+import { parseSource } from "../../src/definitions/parse/read-source.ts";
+import { SyntaxProblem } from "../../src/definitions/parse/source.ts";
 import { answerIn, finalBlock } from "../../src/members/answer.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 

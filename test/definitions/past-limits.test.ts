@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { compileSchema } from "../../src/definitions/json-schema.ts";
+import { compileSchema } from "../../src/definitions/schemas/json-schema.ts";
 import { runCapped } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
 

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { compileSchema } from "../../src/definitions/json-schema.ts";
-import { parseYaml } from "../../src/definitions/parse-yaml.ts";
-import { isPlainSchema } from "../../src/definitions/plain-schema.ts";
-import { parseYamlQuickly } from "../../src/definitions/quick-yaml.ts";
+import { parseYamlQuickly } from "../../src/definitions/parse/quick-yaml.ts";
+import { parseYaml } from "../../src/definitions/parse/yaml.ts";
+import { compileSchema } from "../../src/definitions/schemas/json-schema.ts";
+import { isPlainSchema } from "../../src/definitions/schemas/plain-schema.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 
 const MANIFEST = `name: Billing # the desk

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseSource } from "../../src/definitions/read-source.ts";
-import { rewritten } from "../../src/definitions/rewrite/text.ts";
+import { rewritten } from "../../src/authoring/rewrite/text.ts";
+import { parseSource } from "../../src/definitions/parse/read-source.ts";
 import { EXAMPLES, example } from "./examples.ts";
 import { WRITERS } from "./formats.ts";
 import { HANDWRITTEN } from "./handwritten.ts";

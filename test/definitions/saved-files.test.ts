@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { refuseErrors } from "../../src/base/errors.ts";
 import { partsFrom } from "../../src/cli/commands/a2a/message-parts.ts";
 import { readUpload } from "../../src/cli/uploads.ts";
-import { loadCatalog } from "../../src/definitions/catalog.ts";
-import { refuseErrors } from "../../src/definitions/errors.ts";
+import { loadCatalog } from "../../src/definitions/load.ts";
+import { Project } from "../../src/engine/project.ts";
 import { open } from "../../src/index.ts";
-import { casesIn } from "../../src/runtime/evaluation/cases.ts";
-import { Project } from "../../src/runtime/project.ts";
+import { casesIn } from "../../src/quality/evaluation/cases.ts";
 import { runCli } from "../rig/cli.ts";
 import { call, startModel } from "../rig/model-server.ts";
 import { makeFolder, pipeline, writeFiles } from "../rig/project.ts";

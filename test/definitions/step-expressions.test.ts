@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkMapping } from "../../src/definitions/check-expression.ts";
-import { parseExpression } from "../../src/definitions/step-expressions.ts";
+import { checkMapping } from "../../src/definitions/check/expression.ts";
+import { parseExpression } from "../../src/definitions/expressions/steps.ts";
 
 const [TEXT, NUMBER] = [{ type: "string" }, { type: "number" }];
 const fields = (properties) => ({ type: "object", properties });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { listEvaluations, readCases, readEvaluation } from "../../src/runtime/evaluation/read.ts";
-import { passRate } from "../../src/runtime/evaluation/statistics.ts";
+import { listEvaluations, readCases, readEvaluation } from "../../src/quality/evaluation/read.ts";
+import { passRate } from "../../src/quality/evaluation/statistics.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
 import { GATED, READ_ONLY } from "../rig/tool-server.ts";

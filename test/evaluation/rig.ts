@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { evaluate } from "../../src/runtime/evaluation/evaluate.ts";
-import { prepare } from "../../src/runtime/evaluation/prepare.ts";
-import { readCases } from "../../src/runtime/evaluation/read.ts";
-import { openWorker } from "../../src/runtime/open.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { evaluate } from "../../src/quality/evaluation/evaluate.ts";
+import { prepare } from "../../src/quality/evaluation/prepare.ts";
+import { readCases } from "../../src/quality/evaluation/read.ts";
 import { setUp, writeFiles } from "../rig/project.ts";
 
 export const jsonLines = (cases) => cases.map((one) => JSON.stringify(one)).join("\n");

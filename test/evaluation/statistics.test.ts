@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pairedDifference, passRate, quantile, signTest } from "../../src/runtime/evaluation/statistics.ts";
+import { pairedDifference, passRate, quantile, signTest } from "../../src/quality/evaluation/statistics.ts";
 
 /** The tables give four decimals. */
 const published = (low, high) => ({ low: expect.closeTo(low, 3.7), high: expect.closeTo(high, 3.7) });

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { DeptError } from "../../src/definitions/errors.ts";
-import { openWorker } from "../../src/runtime/open.ts";
-import { attendant } from "../../src/runtime/service/attendant.ts";
-import { startRun } from "../../src/runtime/start.ts";
+import { DeptError } from "../../src/base/errors.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { startRun } from "../../src/engine/start.ts";
+import { attendant } from "../../src/service/poller.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, pipeline, setUp, writeFiles } from "../rig/project.ts";
 import { GATED, READ_ONLY } from "../rig/tool-server.ts";

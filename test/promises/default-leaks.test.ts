@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { sha256 } from "../../src/definitions/pin.ts";
+import { sha256 } from "../../src/base/hash.ts";
 import { open } from "../../src/index.ts";
 import { upload } from "../rig/files.ts";
 import { call } from "../rig/model-server.ts";

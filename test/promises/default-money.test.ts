@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/catalog.ts";
+import { loadCatalog } from "../../src/definitions/load.ts";
 import { Models } from "../../src/models/registry.ts";
 import { call } from "../rig/model-server.ts";
 import { makeFolder, NO_PRICES, pipeline, setUp } from "../rig/project.ts";

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
-import { NumberQuoter, parseExactly } from "../../src/definitions/exact-numbers.ts";
-import { parseSource } from "../../src/definitions/read-source.ts";
-import { parseExpression } from "../../src/definitions/step-expressions.ts";
+import { NumberQuoter, parseExactly } from "../../src/base/exact-numbers.ts";
+import { parseExpression } from "../../src/definitions/expressions/steps.ts";
+import { parseSource } from "../../src/definitions/parse/read-source.ts";
 import { setUpWith, startMock } from "../a2a/client/mock.ts";
 import { setUpEvaluation } from "../evaluation/rig.ts";
 import { call } from "../rig/model-server.ts";

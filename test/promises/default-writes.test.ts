@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { deptOf } from "../../src/engine/open.ts";
+import { Project } from "../../src/engine/project.ts";
+import { Worker } from "../../src/engine/worker.ts";
 import { DeptError } from "../../src/index.ts";
-import { deptOf } from "../../src/runtime/open.ts";
-import { Project } from "../../src/runtime/project.ts";
-import { Worker } from "../../src/runtime/worker.ts";
 import { openStore } from "../../src/store/open.ts";
 import { isSend, setUpWith, startMock } from "../a2a/client/mock.ts";
 import { runWithCut } from "../rig/crash.ts";

@@ -1,7 +1,7 @@
+import { deptOf } from "../../src/engine/open.ts";
+import { Project } from "../../src/engine/project.ts";
+import { Worker } from "../../src/engine/worker.ts";
 import { DeptError } from "../../src/index.ts";
-import { deptOf } from "../../src/runtime/open.ts";
-import { Project } from "../../src/runtime/project.ts";
-import { Worker } from "../../src/runtime/worker.ts";
 import { openStore } from "../../src/store/open.ts";
 
 /** A Dept on the project's real store that, as if killed, stores nothing after the event `lastId`. */

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { diagnose } from "../../src/runtime/diagnosis/diagnose.ts";
-import { openWorker } from "../../src/runtime/open.ts";
-import { startRun } from "../../src/runtime/start.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { startRun } from "../../src/engine/start.ts";
+import { diagnose } from "../../src/quality/diagnosis/diagnose.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { eventsOf, hub, membersOf, peers, pipeline, setUp } from "../rig/project.ts";
 import { never, until } from "../rig/server.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { deptOf, openWorker } from "../../src/runtime/open.ts";
-import { startRun } from "../../src/runtime/start.ts";
+import { deptOf, openWorker } from "../../src/engine/open.ts";
+import { startRun } from "../../src/engine/start.ts";
 import { setUpWith, startMock } from "../a2a/client/mock.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { MODES, setUpMode, workflow } from "../rig/modes.ts";

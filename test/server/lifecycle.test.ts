@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openWorker } from "../../src/runtime/open.ts";
-import { attendant } from "../../src/runtime/service/attendant.ts";
-import { startRun } from "../../src/runtime/start.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { startRun } from "../../src/engine/start.ts";
+import { attendant } from "../../src/service/poller.ts";
 import { echoAgent, refundTeam } from "../cli/teams.ts";
 import { runCli } from "../rig/cli.ts";
 import { call } from "../rig/model-server.ts";

@@ -1,9 +1,9 @@
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openWorker } from "../../src/runtime/open.ts";
-import { Courier } from "../../src/runtime/service/courier.ts";
-import { startRun } from "../../src/runtime/start.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { startRun } from "../../src/engine/start.ts";
 import { webhookComposer } from "../../src/server/webhooks.ts";
+import { Courier } from "../../src/service/outbox.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
 import { gate, listen, sendJson, until } from "../rig/server.ts";

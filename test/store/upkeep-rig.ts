@@ -1,7 +1,7 @@
-import { Project } from "../../src/runtime/project.ts";
-import { exportToFile } from "../../src/runtime/upkeep/export.ts";
-import { importProject } from "../../src/runtime/upkeep/import.ts";
-import { pruneProject } from "../../src/runtime/upkeep/prune.ts";
+import { Project } from "../../src/engine/project.ts";
+import { exportToFile } from "../../src/service/upkeep/export.ts";
+import { importProject } from "../../src/service/upkeep/import.ts";
+import { pruneProject } from "../../src/service/upkeep/prune.ts";
 import { upload } from "../rig/files.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, setUp } from "../rig/project.ts";

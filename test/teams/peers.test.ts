@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openWorker } from "../../src/runtime/open.ts";
-import { addGrant, expose, revokeGrant } from "../../src/runtime/service/grants.ts";
+import { openWorker } from "../../src/engine/open.ts";
+import { addGrant, expose, revokeGrant } from "../../src/service/grants.ts";
 import { runWithCut } from "../rig/crash.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, membersOf, pipeline, setUp } from "../rig/project.ts";

@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { addressRefusal, coversHost, isPrivateAddress } from "../../src/definitions/hosts.ts";
-import { Egress, guardedLookup } from "../../src/policy/egress.ts";
-import { Secrets } from "../../src/policy/secrets.ts";
+import { addressRefusal, coversHost, isPrivateAddress } from "../../src/base/hosts.ts";
+import { Egress, guardedLookup } from "../../src/net/egress.ts";
+import { Secrets } from "../../src/net/secrets.ts";
 import { listen, sendJson } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
 import { oneTool } from "./one-tool.ts";
 
-vi.mock("../../src/definitions/hosts.ts", { spy: true });
+vi.mock("../../src/base/hosts.ts", { spy: true });
 
 // Addresses other than the test's own servers are only ever classified, never dialled.
 

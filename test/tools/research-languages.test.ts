@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { PassageIndex } from "../../src/tools/research/passage-index.ts";
+import { PassageIndex } from "../../src/kits/research/passage-index.ts";
 import { makeFolder } from "../rig/project.ts";
 import { researcher } from "./research.ts";
 

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { refusalOf } from "../../src/tools/research/download.ts";
+import { refusalOf } from "../../src/kits/research/download.ts";
 import { check } from "../definitions/formats.ts";
 import { call } from "../rig/model-server.ts";
 import { listen, never, until } from "../rig/server.ts";

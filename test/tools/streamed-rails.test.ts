@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Secrets } from "../../src/net/secrets.ts";
 import { openGate, passRails } from "../../src/policy/rails.ts";
-import { Secrets } from "../../src/policy/secrets.ts";
 import { secretStage } from "../../src/policy/text-stages.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 

@@ -1,6 +1,6 @@
 import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
-import type { Problem } from "../../src/definitions/errors.ts";
-import type { Found } from "../../src/runtime/search.ts";
+import type { Found } from "../../src/authoring/search.ts";
+import type { Problem } from "../../src/base/errors.ts";
 
 /** A problem from the API, or status 0 when the server could not be reached. Its message is "cause\nremedy". */
 export class ApiError extends Error {

@@ -1,4 +1,4 @@
-export { formatCost, usd } from "../../src/journal/cost-text.ts";
+export { formatCost, usd } from "../../src/base/money.ts";
 
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
-import { isName } from "../../definitions/names.ts";
-import { plural } from "../../definitions/text.ts";
-import type { Consent } from "../../runtime/importing/apply.ts";
-import type { Offer } from "../../runtime/importing/find-agents.ts";
-import type { Plan } from "../../runtime/importing/plan.ts";
-import type { Project } from "../../runtime/project.ts";
+import type { Consent } from "../../authoring/importing/apply.ts";
+import type { Offer } from "../../authoring/importing/find-agents.ts";
+import type { Plan } from "../../authoring/importing/plan.ts";
+import { DeptError } from "../../base/errors.ts";
+import { isName } from "../../base/names.ts";
+import { plural } from "../../base/text.ts";
+import type { Project } from "../../engine/project.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject, openIfStored } from "../invocation.ts";
@@ -21,7 +21,7 @@ interface Flags extends Consent {
   dryRun?: boolean;
 }
 
-const applying = () => import("../../runtime/importing/apply.ts");
+const applying = () => import("../../authoring/importing/apply.ts");
 const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
 
 async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
@@ -78,8 +78,8 @@ function nextSteps({ host }: Project, { steps }: Plan): string[] {
 }
 
 async function add(project: Project, given: string, flags: Flags, json?: boolean): Promise<void> {
-  const { openSource } = await import("../../runtime/importing/open-source.ts");
-  const { planAdding } = await import("../../runtime/importing/plan.ts");
+  const { openSource } = await import("../../authoring/importing/open-source.ts");
+  const { planAdding } = await import("../../authoring/importing/plan.ts");
   const mayAsk = canAsk({ json });
   const opened = await openSource(project, given, { base: ".", signal: new AbortController().signal });
   const mustPick = opened.offers.length > 1 && !flags.agent && !flags.all && !flags.dryRun;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
@@ -10,7 +10,7 @@ export function addAgents(program: Command): void {
     .description("list the project's agents and departments")
     .argument("[query...]", "only those that hold all these words")
     .action(async (query: string[], _flags, command: Command) => {
-      const { searchCatalog } = await import("../../runtime/search.ts");
+      const { searchCatalog } = await import("../../authoring/search.ts");
       const { catalog } = await loadProject(command);
       const { agents, departments } = searchCatalog(catalog, query.join(" "));
       const errors = catalog.problems.filter(({ severity }) => severity === "error").length;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { DeptError, formatProblem } from "../../definitions/errors.ts";
-import type { Peers } from "../../definitions/peers.ts";
-import { plural } from "../../definitions/text.ts";
-import type { Project } from "../../runtime/project.ts";
+import { DeptError, formatProblem } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import type { Peers } from "../../definitions/compile/peers.ts";
+import type { Project } from "../../engine/project.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, loadProject, openIfStored } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
@@ -25,7 +25,7 @@ export function addCheck(program: Command): void {
       if (mermaid && name === undefined) {
         throw new DeptError("usage", "--mermaid draws one team.\nName it, as in `dept check support --mermaid`.");
       }
-      const { checkProject } = await import("../../runtime/check.ts");
+      const { checkProject } = await import("../../authoring/check.ts");
       const [project, slug] = [await loadProject(command), name?.normalize()];
       const report = await checkProject(project, slug, await peersOf(project, slug), { readsKnowledge: true });
       const { ok, problems, teams } = report;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { QUIET } from "../options.ts";
 import { settle } from "../settle.ts";
 

@@ -30,7 +30,7 @@ function cancelOnSignals(): AbortSignal {
 
 async function act(name: string | undefined, { model, timeout }: Flags, command: Command): Promise<void> {
   const [{ findFaults, planDoctor, runDoctor }, { describeDoctorReport, describeSpending }] = await Promise.all([
-    import("../../runtime/doctor/doctor.ts"),
+    import("../../quality/doctor/doctor.ts"),
     import("../views/doctor.ts"),
   ]);
   await withWorker(command, async (worker, { json }) => {

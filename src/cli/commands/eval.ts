@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
-import { plural } from "../../definitions/text.ts";
-import type { CaseReport, Report } from "../../runtime/evaluation/types.ts";
-import type { Worker } from "../../runtime/worker.ts";
+import { DeptError } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import type { Worker } from "../../engine/worker.ts";
+import type { CaseReport, Report } from "../../quality/evaluation/types.ts";
 import { EXIT } from "../exit-codes.ts";
 import { type Globals, globalsOf, withWorker } from "../invocation.ts";
 import { pairs, parseCount, parseNumber, QUIET } from "../options.ts";
@@ -55,7 +55,7 @@ function meets({ arms: [arm] }: Report, least: number): boolean {
 /** Prints the report, and sets the exit code. */
 async function conclude(report: Report, { dir, json }: Globals, { minPassRate, show }: Flags): Promise<void> {
   const [{ readCases }, views] = await Promise.all([
-    import("../../runtime/evaluation/read.ts"),
+    import("../../quality/evaluation/read.ts"),
     import("../views/eval.ts"),
   ]);
   const isShort = minPassRate !== undefined && !meets(report, minPassRate);
@@ -102,7 +102,7 @@ function stopOnSignals(worker: Worker, say: (text: string) => void): AbortSignal
 
 async function drive(worker: Worker, id: string, globals: Globals, flags: Flags): Promise<void> {
   const { budget, concurrency, quiet } = flags;
-  const { evaluate } = await import("../../runtime/evaluation/evaluate.ts");
+  const { evaluate } = await import("../../quality/evaluation/evaluate.ts");
   const views = isLive({ ...globals, quiet }) ? await import("../views/eval-progress.ts") : undefined;
   const bar = views?.progressBar(process.stderr);
   const signal = stopOnSignals(worker, (text) => {
@@ -122,7 +122,7 @@ async function drive(worker: Worker, id: string, globals: Globals, flags: Flags)
 }
 
 async function read(globals: Globals, flags: Flags): Promise<void> {
-  const { listEvaluations, readEvaluation } = await import("../../runtime/evaluation/read.ts");
+  const { listEvaluations, readEvaluation } = await import("../../quality/evaluation/read.ts");
   if (flags.show) return conclude(await readEvaluation(globals.dir, flags.show), globals, flags);
   const evaluations = await listEvaluations(globals.dir);
   if (globals.json) return printJson({ evaluations });
@@ -139,7 +139,7 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
   if (show || list) return read(globalsOf(command), flags);
   await withWorker(command, async (worker, globals) => {
     if (name === undefined || dataset === undefined) return drive(worker, resume as string, globals, flags);
-    const { prepare } = await import("../../runtime/evaluation/prepare.ts");
+    const { prepare } = await import("../../quality/evaluation/prepare.ts");
     const writes = flags.allowWrites ? "allowed" : flags.refuseWrites ? "refused" : "stubbed";
     const id = await prepare(worker, { ...flags, name, dataset, writes, vars: flags.var, limits: flags.limit });
     await drive(worker, id, globals, flags);

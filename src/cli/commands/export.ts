@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
-import { plural } from "../../definitions/text.ts";
+import { DeptError } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 
@@ -15,7 +15,7 @@ export function addExport(program: Command): void {
       if (!file && (move || json || process.stdout.isTTY)) {
         throw new DeptError("usage", "This export needs a file.\nName a new one, as in `dept export backup.jsonl`.");
       }
-      const { exportToFile, exportToStream } = await import("../../runtime/upkeep/export.ts");
+      const { exportToFile, exportToStream } = await import("../../service/upkeep/export.ts");
       const project = await loadProject(command);
       const contents = await (file ? exportToFile(project, file, move) : exportToStream(project, process.stdout));
       if (json) return printJson({ file, move, ...contents });

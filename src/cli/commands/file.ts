@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
 import { withDept } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 

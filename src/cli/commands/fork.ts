@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
-import { readText } from "../../definitions/read-text.ts";
-import { plural } from "../../definitions/text.ts";
+import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
+import { readText } from "../../base/read-text.ts";
+import { plural } from "../../base/text.ts";
 import { follow } from "../follow.ts";
 import { withDept } from "../invocation.ts";
 import { type FollowFlags, withFollowFlags } from "../options.ts";

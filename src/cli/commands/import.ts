@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
@@ -10,7 +10,7 @@ export function addImport(program: Command): void {
     .argument("<file>", "the export")
     .option("--restore", "take unfinished runs from a copy: only when they go on in no other store")
     .action(async (file: string, { restore }: { restore?: boolean }, command: Command) => {
-      const { importProject } = await import("../../runtime/upkeep/import.ts");
+      const { importProject } = await import("../../service/upkeep/import.ts");
       const contents = await importProject(await loadProject(command), file, restore);
       if (globalsOf(command).json) return printJson(contents);
       const { runs, unfinished, files } = contents;

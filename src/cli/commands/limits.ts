@@ -13,7 +13,7 @@ export function addLimits(program: Command): void {
   withLimitFlags(command).action((name: string | undefined, flags: AccessFlags) =>
     withWorker(command, async ({ store, project }, { json }) => {
       if (name === undefined && Object.keys(flags).length > 0) command.error("Name the caller whose limits to set.");
-      const { setLimits } = await import("../../runtime/service/tokens.ts");
+      const { setLimits } = await import("../../service/tokens.ts");
       const identities =
         name === undefined
           ? await store.access.identities()

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { plural } from "../../definitions/text.ts";
-import type { PruneReport } from "../../runtime/upkeep/prune.ts";
+import { plural } from "../../base/text.ts";
+import type { PruneReport } from "../../service/upkeep/prune.ts";
 import { parseDuration } from "../access-flags.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { print, printJson, warn } from "../output.ts";
@@ -21,7 +21,7 @@ export function addPrune(program: Command): void {
     .option("--compact", "then free the space; on SQLite, every other writer waits meanwhile")
     .action(
       async ({ olderThan, ...flags }: { olderThan: number; dryRun?: boolean; compact?: boolean }, command: Command) => {
-        const { pruneProject } = await import("../../runtime/upkeep/prune.ts");
+        const { pruneProject } = await import("../../service/upkeep/prune.ts");
         const report = await pruneProject(await loadProject(command), { olderThanMs: olderThan * 1000, ...flags });
         warn(report.warnings);
         if (globalsOf(command).json) return printJson(report);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
-import { plural } from "../../definitions/text.ts";
+import { DeptError } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
 import { confirm } from "../confirm.ts";
 import { globalsOf, loadProject, openIfStored } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
@@ -14,7 +14,7 @@ export function addRemove(program: Command): void {
     .option("-y, --yes", "do not ask before deleting files that were written or edited here")
     .action(async (agent: string, { yes }: { yes?: boolean }, command: Command) => {
       const { json } = globalsOf(command);
-      const { planRemoval, removeAgent } = await import("../../runtime/importing/remove.ts");
+      const { planRemoval, removeAgent } = await import("../../authoring/importing/remove.ts");
       const project = await loadProject(command);
       const removal = planRemoval(project, agent);
       const { slug, path } = removal;

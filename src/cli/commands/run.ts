@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
-import { parseExactly } from "../../definitions/exact-numbers.ts";
-import { isRecord, MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
-import { readText, readTextFile } from "../../definitions/read-text.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
+import { parseExactly } from "../../base/exact-numbers.ts";
+import { isRecord, MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
+import { readText, readTextFile } from "../../base/read-text.ts";
 import { follow } from "../follow.ts";
 import { globalsOf, loadProject, withDept } from "../invocation.ts";
 import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";

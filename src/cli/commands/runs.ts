@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
+import type { RunFilter } from "../../engine/open.ts";
 import { RUN_STATUSES } from "../../journal/values.ts";
-import type { RunFilter } from "../../runtime/open.ts";
 import { warnIfNoProject, withDept } from "../invocation.ts";
 import { parseCount } from "../options.ts";
 import { formatCost, print, printJson } from "../output.ts";

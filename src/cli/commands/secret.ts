@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { DeptError } from "../../definitions/errors.ts";
-import { readText } from "../../definitions/read-text.ts";
+import { DeptError } from "../../base/errors.ts";
+import { readText } from "../../base/read-text.ts";
 import { globalsOf, loadProject } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
 const MAX_SECRET_BYTES = 16 * 1024;
 
-const secrets = () => import("../../runtime/agent-secrets.ts");
+const secrets = () => import("../../authoring/agent-secrets.ts");
 
 /** It is never an argument, which the shell's history and the list of processes would show. */
 async function readSecret(label: string): Promise<string> {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
+import type { Action, RunResult, TaskSummary } from "../../engine/result.ts";
+import type { Run } from "../../engine/run.ts";
+import { reachOf, type StubbedCall, stubbedIn } from "../../engine/stubbed.ts";
 import type { JournalEvent, Trial } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { type Diagnosis, diagnose } from "../../runtime/diagnosis/diagnose.ts";
-import { reachOf, type StubbedCall, stubbedIn } from "../../runtime/diagnosis/stubbed.ts";
-import type { Action, RunResult, TaskSummary } from "../../runtime/result.ts";
-import type { Run } from "../../runtime/run.ts";
+import { type Diagnosis, diagnose } from "../../quality/diagnosis/diagnose.ts";
 import { withDept } from "../invocation.ts";
 import { exactJson, oneLine, print, printJson } from "../output.ts";
 import { describeFindings, describeSpending } from "../views/diagnosis.ts";

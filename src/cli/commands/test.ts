@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
-import type { TestResult } from "../../runtime/testing/run-test.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
+import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, withWorker } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
@@ -15,7 +15,7 @@ interface Flags {
 
 function record(command: Command, run: string, as: string | undefined): Promise<void> {
   return withWorker(command, async (worker, { json }) => {
-    const file = await (await import("../../runtime/testing/record.ts")).recordTest(worker, run, as?.normalize());
+    const file = await (await import("../../quality/testing/record.ts")).recordTest(worker, run, as?.normalize());
     if (json) printJson({ file });
     else print(`Wrote ${file}. Read it before you commit it: it holds the run's request, replies and results.`);
   });
@@ -35,8 +35,8 @@ async function runAll(command: Command, words: string[], junit: string | undefin
   const [{ loadCatalog, refuseBadSettings }, { loadTests }, { runTest }, { describeTest, junitOf }] = await Promise.all(
     [
       import("../../definitions/catalog.ts"),
-      import("../../runtime/testing/test-files.ts"),
-      import("../../runtime/testing/run-test.ts"),
+      import("../../quality/testing/test-files.ts"),
+      import("../../quality/testing/run-test.ts"),
       import("../views/tests.ts"),
     ],
   );

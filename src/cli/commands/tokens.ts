@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
 import { ROLES, type Role, type Token } from "../../journal/access-store.ts";
 import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
 import { withWorker } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
-const tokens = () => import("../../runtime/service/tokens.ts");
+const tokens = () => import("../../service/tokens.ts");
 
 function stateOf({ revoked, expires_at }: Token): string {
   if (revoked || !expires_at) return revoked ? "revoked" : "valid";

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { markUnpriced, totalsBy, USAGE_KEYS, type UsageKey } from "../../runtime/usage.ts";
+import { markUnpriced, totalsBy, USAGE_KEYS, type UsageKey } from "../../service/usage.ts";
 import { withWorker } from "../invocation.ts";
 import { formatCost, print, printJson } from "../output.ts";
 import { table } from "../table.ts";

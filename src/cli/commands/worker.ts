@@ -8,7 +8,7 @@ export function addWorker(program: Command): void {
   withStayingFlags(worker).action(async ({ drainSecs, ...flags }: StayingFlags) => {
     const { dir, json } = globalsOf(worker);
     const stopped = toldToStop();
-    const { close } = await (await import("../../runtime/service/work.ts")).work({ dir, ...flags });
+    const { close } = await (await import("../../service/work.ts")).work({ dir, ...flags });
     print(json ? exactJson({ pid: process.pid }) : "Waiting for runs.");
     await stopped;
     await close(drainSecs * 1000);

@@ -1,4 +1,4 @@
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
 import type { JournalEvent, Pending } from "../../journal/events.ts";
 import { exactJson, oneLine, spelt } from "../output.ts";
 

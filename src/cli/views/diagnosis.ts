@@ -1,6 +1,6 @@
-import type { Diagnosis } from "../../runtime/diagnosis/diagnose.ts";
-import { durationOf, type Finding } from "../../runtime/diagnosis/finding.ts";
-import { type Spending, USES } from "../../runtime/diagnosis/spending.ts";
+import type { Diagnosis } from "../../quality/diagnosis/diagnose.ts";
+import { durationOf, type Finding } from "../../quality/diagnosis/finding.ts";
+import { type Spending, USES } from "../../quality/diagnosis/spending.ts";
 import { formatCost, oneLine } from "../output.ts";
 import { table } from "../table.ts";
 

@@ -1,6 +1,6 @@
-import { plural } from "../../definitions/text.ts";
-import { type DoctorPlan, findFaults } from "../../runtime/doctor/doctor.ts";
-import type { Check, DoctorReport, ModelReport } from "../../runtime/doctor/types.ts";
+import { plural } from "../../base/text.ts";
+import { type DoctorPlan, findFaults } from "../../quality/doctor/doctor.ts";
+import type { Check, DoctorReport, ModelReport } from "../../quality/doctor/types.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
 
 const MARKS = { ok: "ok", warning: "warn", fault: "FAIL", unchecked: "-" };

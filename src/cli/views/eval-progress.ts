@@ -1,5 +1,5 @@
 import { createLogUpdate } from "log-update";
-import type { Tally } from "../../runtime/evaluation/tally.ts";
+import type { Tally } from "../../quality/evaluation/tally.ts";
 import { formatCost, usd } from "../output.ts";
 import { rowOf } from "./columns.ts";
 

@@ -1,5 +1,5 @@
-import { plural } from "../../definitions/text.ts";
-import type { ArmReport, Attempt, CaseReport, Comparison, Estimate, Report } from "../../runtime/evaluation/types.ts";
+import { plural } from "../../base/text.ts";
+import type { ArmReport, Attempt, CaseReport, Comparison, Estimate, Report } from "../../quality/evaluation/types.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
 import { table } from "../table.ts";
 

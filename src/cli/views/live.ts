@@ -1,6 +1,6 @@
 import { createLogUpdate } from "log-update";
+import type { RunEvent } from "../../engine/events.ts";
 import { type JournalEvent, textOf } from "../../journal/events.ts";
-import type { RunEvent } from "../../runtime/events.ts";
 import { oneLine } from "../output.ts";
 import type { Style } from "../terminal.ts";
 import { rowOf } from "./columns.ts";

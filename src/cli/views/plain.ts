@@ -1,5 +1,5 @@
+import type { RunEvent } from "../../engine/events.ts";
 import type { Origin } from "../../journal/events.ts";
-import type { RunEvent } from "../../runtime/events.ts";
 import { note } from "../output.ts";
 import { describeEvent, describeScript } from "./describe.ts";
 import { taskLabels, type View } from "./view.ts";

@@ -1,5 +1,5 @@
-import { plural } from "../../definitions/text.ts";
-import type { Plan, Preview } from "../../runtime/importing/plan.ts";
+import type { Plan, Preview } from "../../authoring/importing/plan.ts";
+import { plural } from "../../base/text.ts";
 import { oneLine, spelt } from "../output.ts";
 
 const CHANGES = { new: "new", update: "an update", none: "up to date" };

@@ -1,6 +1,6 @@
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
+import type { RunResult } from "../../engine/result.ts";
 import { hasEnded, type Pending } from "../../journal/events.ts";
-import type { RunResult } from "../../runtime/result.ts";
 import { exactJson, formatCost, note, oneLine, print, printJson } from "../output.ts";
 import type { Display } from "../terminal.ts";
 import { describePending, howToDecide } from "./describe.ts";

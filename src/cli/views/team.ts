@@ -1,6 +1,6 @@
-import { plural } from "../../definitions/text.ts";
-import type { MemberAccess, ToolAccess } from "../../runtime/report/access.ts";
-import type { TeamReport } from "../../runtime/report/team-report.ts";
+import type { MemberAccess, ToolAccess } from "../../authoring/report/access.ts";
+import type { TeamReport } from "../../authoring/report/team-report.ts";
+import { plural } from "../../base/text.ts";
 import { oneLine, usd } from "../output.ts";
 
 const STEPS_LISTED = 50;

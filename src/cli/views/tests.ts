@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
-import { plural } from "../../definitions/text.ts";
-import type { Miss } from "../../runtime/testing/expectations.ts";
-import type { TestResult } from "../../runtime/testing/run-test.ts";
+import { plural } from "../../base/text.ts";
+import type { Miss } from "../../quality/testing/expectations.ts";
+import type { TestResult } from "../../quality/testing/run-test.ts";
 import { exactJson, inert, oneLine } from "../output.ts";
 
 const MAX_DIFF_LINES = 60;

@@ -1,7 +1,7 @@
-import { plural } from "../../definitions/text.ts";
+import { plural } from "../../base/text.ts";
+import type { RunEvent } from "../../engine/events.ts";
 import type { EndStatus, Origin } from "../../journal/events.ts";
 import { assumedUsd } from "../../journal/events.ts";
-import type { RunEvent } from "../../runtime/events.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
 import { rowOf, type Span, tailOf, widthOfSpans } from "./columns.ts";
 import { HELD } from "./describe.ts";

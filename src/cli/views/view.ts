@@ -1,5 +1,5 @@
+import type { RunEvent } from "../../engine/events.ts";
 import type { Origin } from "../../journal/events.ts";
-import type { RunEvent } from "../../runtime/events.ts";
 
 /** Shows a run's progress on stderr. */
 export interface View {

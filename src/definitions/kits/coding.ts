@@ -1,7 +1,7 @@
+import { suggest } from "../../base/suggest.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CodingAgent } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { suggest } from "../suggest.ts";
 import type { KitDefinition } from "./kit.ts";
 import { checkSlotsFor, describeConfinement, reachOfVariables } from "./variables.ts";
 

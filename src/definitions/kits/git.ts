@@ -1,6 +1,6 @@
-import { addressRefusal, allowPrivateRemedy } from "../hosts.ts";
+import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
+import { suggest } from "../../base/suggest.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
-import { suggest } from "../suggest.ts";
 import type { GatedTool } from "../tool-traits.ts";
 import type { KitDefinition } from "./kit.ts";
 

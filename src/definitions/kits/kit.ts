@@ -1,7 +1,7 @@
 import type { Catalog } from "../catalog.ts";
+import type { Report, Source } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import type { Report, Source } from "../source.ts";
 import type { GatedTool } from "../tool-traits.ts";
 
 export type KitName = "mcp" | "research" | "workspace" | "git" | "coding";

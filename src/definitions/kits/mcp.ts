@@ -1,12 +1,12 @@
-import { checkEndpoint } from "../check-access.ts";
-import { checkGates, checkRequirements } from "../check-gates.ts";
+import { suggest } from "../../base/suggest.ts";
+import { checkEndpoint } from "../check/access.ts";
+import { checkGates, checkRequirements } from "../check/gates.ts";
+import { placeholdersOf } from "../expressions/template.ts";
 import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "../mcp-uses.ts";
+import { type Report, reportRepeats, within } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { McpServer } from "../schemas/mcp.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { type Report, reportRepeats, within } from "../source.ts";
-import { suggest } from "../suggest.ts";
-import { placeholdersOf } from "../template.ts";
 import type { GatedTool } from "../tool-traits.ts";
 import { allToolsOf } from "./all.ts";
 import type { KitDefinition, Reach } from "./kit.ts";

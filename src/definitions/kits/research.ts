@@ -1,9 +1,9 @@
-import { DeptError } from "../errors.ts";
-import { addressRefusal, allowPrivateRemedy, parseHost } from "../hosts.ts";
-import { findOwnFolder, listFiles, type OwnFolder } from "../own-folder.ts";
+import { DeptError } from "../../base/errors.ts";
+import { addressRefusal, allowPrivateRemedy, parseHost } from "../../base/hosts.ts";
+import { findOwnFolder, listFiles, type OwnFolder } from "../parse/own-folder.ts";
+import { type Report, within } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { type Report, within } from "../source.ts";
 import type { GatedTool } from "../tool-traits.ts";
 import type { KitDefinition, Reach } from "./kit.ts";
 

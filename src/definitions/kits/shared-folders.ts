@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { isFolder } from "../discover.ts";
+import { isFolder } from "../parse/discover.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { webAddressOf } from "./git.ts";
 

@@ -1,7 +1,7 @@
+import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import type { Report } from "../source.ts";
 import type { Reach } from "./kit.ts";
 
 export function reachOfVariables(env: Variables = {}): Required<Pick<Reach, "slots" | "variables">> {

@@ -1,7 +1,7 @@
+import { reportRepeats, within } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import type { TerminalGrant } from "../schemas/workspace.ts";
-import { reportRepeats, within } from "../source.ts";
 import type { GatedTool } from "../tool-traits.ts";
 import type { KitDefinition } from "./kit.ts";
 import { faultOfShared } from "./shared-folders.ts";

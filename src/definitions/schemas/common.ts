@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { parseHost } from "../hosts.ts";
-import { isName, NAME_RULE } from "../names.ts";
+import { parseHost } from "../../base/hosts.ts";
+import { isName, NAME_RULE } from "../../base/names.ts";
 
 // A custom message is "cause\nremedy". The cause follows the name of the key.
 

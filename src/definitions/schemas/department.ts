@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { MAX_MEMBERS, MIN_MEMBERS } from "../team-sizes.ts";
 import { count, credentialSlot, guardrails, limits, name, object, seconds, text, usd } from "./common.ts";
 import { orchestration } from "./orchestration.ts";
+import { MAX_MEMBERS, MIN_MEMBERS } from "./team-sizes.ts";
 
 const tightening = {
   deny_tools: z.array(text).optional().describe("Tools that may not be called."),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isBranchName } from "../branches.ts";
+import { isBranchName } from "./branches.ts";
 import { envName, name, object, text } from "./common.ts";
 
 const patterns = z

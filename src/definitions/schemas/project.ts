@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isTimezone } from "../timezones.ts";
+import { isTimezone } from "../../base/timezones.ts";
 import { count, envName, headerName, host, limits, modelName, name, object, text, usd } from "./common.ts";
 import { repository } from "./git.ts";
 import { mcpServer } from "./mcp.ts";

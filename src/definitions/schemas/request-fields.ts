@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "../input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 
 /** The fields that Dept must keep to itself, by what to tell whoever sets one. */
 const RESERVED: Record<string, string[]> = {

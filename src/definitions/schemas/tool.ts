@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "../input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 import { count, headerName, jsonSchema, object, seconds, text } from "./common.ts";
 
 export const USE_A_DEPARTMENT =

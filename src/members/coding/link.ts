@@ -12,12 +12,12 @@ import {
   type RequestPermissionRequest,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import { NumberQuoter } from "../../definitions/exact-numbers.ts";
-import { isRecord } from "../../definitions/input-limits.ts";
-import { JsonCount, MAX_MESSAGE_VALUES } from "../../definitions/json-count.ts";
-import { unlessAborted } from "../../policy/halt.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import { NumberQuoter } from "../../base/exact-numbers.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { JsonCount, MAX_MESSAGE_VALUES } from "../../base/json-count.ts";
+import type { Secrets } from "../../net/secrets.ts";
 import { type Program, stderrOf } from "../../policy/programs.ts";
-import type { Secrets } from "../../policy/secrets.ts";
 
 const MAX_MESSAGE_MIB = 8;
 const MAX_OUTPUT_MIB = 128;

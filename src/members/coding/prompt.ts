@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
-import { head } from "../../definitions/text.ts";
+import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
+import { head } from "../../base/text.ts";
 import { type GivenFile, textOf } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
 import { passRails } from "../../policy/rails.ts";

@@ -1,15 +1,15 @@
 import { relative, resolve } from "node:path";
 import type { ContentBlock, Diff, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
-import { DeptError } from "../../definitions/errors.ts";
-import { excessOf } from "../../definitions/input-limits.ts";
-import { sha256 } from "../../definitions/pin.ts";
-import { head } from "../../definitions/text.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { excessOf } from "../../base/input-limits.ts";
+import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import type { Secrets } from "../../policy/secrets.ts";
+import { confined, realInside } from "../../kits/workspace/confine.ts";
+import { workspaceOf } from "../../kits/workspace/place.ts";
+import type { Secrets } from "../../net/secrets.ts";
 import type { Task } from "../../policy/task.ts";
-import { confined, realInside } from "../../tools/workspace/confine.ts";
-import { workspaceOf } from "../../tools/workspace/place.ts";
 import type { Asking } from "./link.ts";
 
 // What a coding agent reports of a call, as Dept records, shows and judges it.

@@ -1,9 +1,9 @@
 import type { Answer, CodingStop } from "../../journal/events.ts";
 import type { Entry } from "../../journal/state.ts";
+import { workspaceOf } from "../../kits/workspace/place.ts";
 import { Halt } from "../../policy/halt.ts";
 import { record } from "../../policy/task.ts";
 import { carryOut } from "../../tools/effect.ts";
-import { workspaceOf } from "../../tools/workspace/place.ts";
 import { nextStep, type Step } from "../next-step.ts";
 import type { Assignment } from "../request.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";

@@ -1,7 +1,7 @@
 import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { tidy } from "../../base/money.ts";
 import type { Usage } from "../../journal/events.ts";
-import { tidy } from "../../journal/tidy.ts";
 import { costOf, type Rates } from "../../models/prices.ts";
 import { believable } from "../../models/usage.ts";
 import { budgetsOver, outOfRoom } from "../../policy/budget.ts";

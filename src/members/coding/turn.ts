@@ -5,8 +5,8 @@ import type {
   SessionUpdate,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import { messageOf } from "../../definitions/errors.ts";
-import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
+import { messageOf } from "../../base/errors.ts";
+import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { CallPart, CodingStop } from "../../journal/events.ts";
 import { type CallState, repliesOf } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { CallInterceptor } from "@a2a-js/sdk/client";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 
 const LONG = 16 * 1024;
 const TICKET_BYTES = 18;

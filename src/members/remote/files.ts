@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Part } from "@a2a-js/sdk";
-import { essenceOf, MEDIA_TYPE } from "../../definitions/file-names.ts";
-import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
-import { sha256 } from "../../definitions/pin.ts";
-import { decodeText, textIn } from "../../definitions/read-text.ts";
-import { head } from "../../definitions/text.ts";
+import { essenceOf, MEDIA_TYPE } from "../../base/file-names.ts";
+import { sha256 } from "../../base/hash.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
+import { decodeText, textIn } from "../../base/read-text.ts";
+import { head } from "../../base/text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails.ts";
 import type { Task } from "../../policy/task.ts";

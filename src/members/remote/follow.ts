@@ -1,6 +1,7 @@
 import type { StreamResponse } from "@a2a-js/sdk";
+import { pause } from "../../base/abort.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
-import { backoffMs, pause } from "../../policy/halt.ts";
+import { backoffMs } from "../../policy/halt.ts";
 import { asPeerError, type Connected, type Letter, requestOf } from "./peer.ts";
 import { PeerError } from "./peer-error.ts";
 import { Picture, type Update, updateOf } from "./picture.ts";

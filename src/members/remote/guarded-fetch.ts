@@ -1,12 +1,12 @@
 import { createParser } from "eventsource-parser";
-import { parseExactly } from "../../definitions/exact-numbers.ts";
-import { isRecord } from "../../definitions/input-limits.ts";
-import { excessIn } from "../../definitions/json-count.ts";
+import { parseExactly } from "../../base/exact-numbers.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { excessIn } from "../../base/json-count.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
-import type { Egress, Opened } from "../../policy/egress.ts";
-import { decompressed } from "../../policy/response-text.ts";
-import { retryAfterOf } from "../../policy/retry-after.ts";
-import type { Secrets } from "../../policy/secrets.ts";
+import type { Egress, Opened } from "../../net/egress.ts";
+import { decompressed } from "../../net/response-text.ts";
+import { retryAfterOf } from "../../net/retry-after.ts";
+import type { Secrets } from "../../net/secrets.ts";
 import type { Cloakroom } from "./cloakroom.ts";
 import { PeerError } from "./peer-error.ts";
 

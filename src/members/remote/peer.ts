@@ -8,7 +8,7 @@ import {
   RestTransportFactory,
 } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
 import { Cloakroom } from "./cloakroom.ts";
 import { type Access, guardedFetch } from "./guarded-fetch.ts";
 import { PeerError } from "./peer-error.ts";

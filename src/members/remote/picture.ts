@@ -1,7 +1,7 @@
 import type { TaskStatus } from "@a2a-js/sdk";
 import { type Artifact, type Message, type Part, type StreamResponse, type Task, TaskState } from "@a2a-js/sdk";
-import { MAX_PROMPT_BYTES } from "../../definitions/input-limits.ts";
-import { sha256 } from "../../definitions/pin.ts";
+import { sha256 } from "../../base/hash.ts";
+import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { RemoteEnd, RemoteRest } from "../../journal/events.ts";
 import { isFile, textIn } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";

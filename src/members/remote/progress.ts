@@ -1,5 +1,5 @@
 import { TaskState } from "@a2a-js/sdk";
-import type { Secrets } from "../../policy/secrets.ts";
+import type { Secrets } from "../../net/secrets.ts";
 import { secretStage } from "../../policy/text-stages.ts";
 import { textIn } from "./parts.ts";
 import type { Update } from "./picture.ts";

@@ -1,5 +1,5 @@
-import type { Member } from "../../definitions/team.ts";
-import { head } from "../../definitions/text.ts";
+import { head } from "../../base/text.ts";
+import type { Member } from "../../definitions/compile/team.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import type { Connected } from "./peer.ts";

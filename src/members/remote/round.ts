@@ -1,7 +1,7 @@
-import { messageOf } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
-import { fill, varNameOf } from "../../definitions/template.ts";
-import { head } from "../../definitions/text.ts";
+import { messageOf } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { head } from "../../base/text.ts";
+import { fill, varNameOf } from "../../definitions/expressions/template.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";

@@ -1,5 +1,5 @@
+import { head } from "../../base/text.ts";
 import { labelOf } from "../../definitions/slots.ts";
-import { head } from "../../definitions/text.ts";
 import {
   type Answer,
   type Decision,

@@ -1,7 +1,7 @@
-import { messageOf } from "../../definitions/errors.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Env, Provider } from "../../definitions/providers.ts";
-import { unlessAborted } from "../../policy/halt.ts";
-import { Secrets } from "../../policy/secrets.ts";
+import { Secrets } from "../../net/secrets.ts";
 import { ModelError } from "../model.ts";
 import type { Route } from "./routes.ts";
 import type { SignIn, Token } from "./sign-in.ts";

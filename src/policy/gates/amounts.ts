@@ -1,7 +1,7 @@
+import { tidy } from "../../base/money.ts";
 import { amountRuleOf, changesOutside, summedArgumentOf, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { dayOf } from "../../journal/store.ts";
-import { tidy } from "../../journal/tidy.ts";
 import { mayWrite } from "../trial.ts";
 import { type Intent, keyOf, refuse } from "./intent.ts";
 import { findLedgers, markOnce } from "./ledger.ts";

@@ -1,5 +1,5 @@
-import { sha256 } from "../../definitions/pin.ts";
-import type { Member, Team } from "../../definitions/team.ts";
+import { sha256 } from "../../base/hash.ts";
+import type { Member, Team } from "../../definitions/compile/team.ts";
 import {
   changesOutside,
   conditionOf,

@@ -1,8 +1,8 @@
-import { isRecord } from "../../definitions/input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 import { changesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
+import { MASK } from "../../net/secrets.ts";
 import { findTrippedRail, hasOutputRails } from "../rails.ts";
-import { MASK } from "../secrets.ts";
 import { record } from "../task.ts";
 import { type Intent, refuse } from "./intent.ts";
 

@@ -1,6 +1,6 @@
 import type { Catalog } from "../../definitions/catalog.ts";
+import { type Member, restrictionsOf } from "../../definitions/compile/team.ts";
 import { allToolsOf } from "../../definitions/kits/all.ts";
-import { type Member, restrictionsOf } from "../../definitions/team.ts";
 import { changesOutside, type GatedTool, isAmong, summedArgumentOf } from "../../definitions/tool-traits.ts";
 import { mayWrite } from "../trial.ts";
 import type { Intent } from "./intent.ts";

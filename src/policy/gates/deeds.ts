@@ -1,4 +1,4 @@
-import { sha256 } from "../../definitions/pin.ts";
+import { sha256 } from "../../base/hash.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState, TaskState } from "../../journal/state.ts";
 import type { Task } from "../task.ts";

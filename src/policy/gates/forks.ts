@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { sha256 } from "../../definitions/pin.ts";
+import { sha256 } from "../../base/hash.ts";
 import { changesOutside } from "../../definitions/tool-traits.ts";
 import { apply, fold } from "../../journal/fold.ts";
 import { type CallState, callsOf, isWrite, type RunState, type TaskState } from "../../journal/state.ts";

@@ -1,7 +1,7 @@
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
-import type { Outgoing } from "../egress.ts";
+import type { Outgoing } from "../../net/egress.ts";
 import type { Task } from "../task.ts";
 
 /** Something that a member is about to do, validated and rendered. */

@@ -1,8 +1,8 @@
-import { DeptError } from "../../definitions/errors.ts";
+import { pause, unlessAborted } from "../../base/abort.ts";
+import { DeptError } from "../../base/errors.ts";
 import { changesOutside, isAmong } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { callsBeside, type RunState } from "../../journal/state.ts";
-import { pause, unlessAborted } from "../halt.ts";
 import type { Task } from "../task.ts";
 import { returnAmount, takeAmount } from "./amounts.ts";
 import { askApproval, findQuestion, type Question } from "./approval.ts";

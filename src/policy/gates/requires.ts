@@ -1,5 +1,5 @@
-import { propertiesOf } from "../../definitions/json-schema.ts";
-import { canonicalJson } from "../../definitions/pin.ts";
+import { canonicalJson } from "../../definitions/compile/pin.ts";
+import { propertiesOf } from "../../definitions/schemas/json-schema.ts";
 import { requirementsOf } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { type CallState, repliesOf } from "../../journal/state.ts";

@@ -1,13 +1,14 @@
+import { sha256 } from "../../base/hash.ts";
+import { canonicalJson } from "../../definitions/compile/pin.ts";
+import type { Member } from "../../definitions/compile/team.ts";
+import { isFormType } from "../../definitions/expressions/template.ts";
 import { prefixOf, usesOf } from "../../definitions/mcp-uses.ts";
-import { canonicalJson, sha256 } from "../../definitions/pin.ts";
-import type { Member } from "../../definitions/team.ts";
-import { isFormType } from "../../definitions/template.ts";
 import { changesOutside, effectOf } from "../../definitions/tool-traits.ts";
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
 import { type CallState, callsBeside, callsOf, type RunState } from "../../journal/state.ts";
-import type { Outgoing } from "../egress.ts";
+import type { Outgoing } from "../../net/egress.ts";
 import { type Deed, type Repeat, repeatOf } from "./deeds.ts";
 import { type Intent, keyOf } from "./intent.ts";
 import { listMarks } from "./ledger.ts";

@@ -1,6 +1,6 @@
 import { AgentCard } from "@a2a-js/sdk";
 import manifest from "../../../package.json" with { type: "json" };
-import type { Worker } from "../../runtime/worker.ts";
+import type { Worker } from "../../engine/worker.ts";
 import { fileTypesOf } from "./media.ts";
 
 const MODES = ["text/plain", "application/json"];

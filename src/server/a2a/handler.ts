@@ -1,10 +1,10 @@
 import { type Message, Role, type Task, type TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
+import type { Run } from "../../engine/run.ts";
 import type { Exposure } from "../../journal/access-store.ts";
 import type { TraceContext } from "../../journal/events.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { cardOf } from "./card.ts";
 import { listTasks } from "./list.ts";
 import { addSubscriber, configOf, subscriberFor } from "./push-configs.ts";

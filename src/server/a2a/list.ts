@@ -1,8 +1,8 @@
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { RunQuery } from "../../journal/store.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { checkDetail, STATES, standingOf, taskOf } from "./task.ts";
 
 const DEFAULT_PAGE = 50;

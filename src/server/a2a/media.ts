@@ -1,8 +1,8 @@
 import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
-import { essenceOf } from "../../definitions/file-names.ts";
+import { essenceOf } from "../../base/file-names.ts";
+import type { Upload } from "../../engine/files.ts";
+import type { Worker } from "../../engine/worker.ts";
 import { agentCaller } from "../../journal/access-store.ts";
-import type { Upload } from "../../runtime/files.ts";
-import type { Worker } from "../../runtime/worker.ts";
 import { identifyFile, kindOf, MEDIA_TYPES } from "../../tools/documents/formats.ts";
 
 const TYPES = {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 
 // The SDK turns whatever it is given into the type that it wants, so an object would become the text "[object Object]".
 // These schemas hold only the types on the wire. What the values may be is the handler's to say.

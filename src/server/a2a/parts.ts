@@ -1,10 +1,10 @@
 import type { Artifact, Message, Part } from "@a2a-js/sdk";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Upload } from "../../engine/files.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import type { Store } from "../../journal/store.ts";
 import { partOf as partWith } from "../../members/remote/parts.ts";
-import type { Upload } from "../../runtime/files.ts";
-import type { CallerResult } from "../../runtime/service/caller-view.ts";
+import type { CallerResult } from "../../service/caller-view.ts";
 
 export function partOf(value: unknown): Part {
   return typeof value === "string"

@@ -1,10 +1,10 @@
 import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
-import { DeptError } from "../../definitions/errors.ts";
-import { addressRefusal, coversHost } from "../../definitions/hosts.ts";
-import { hostsOfAgent, hostsOfRails } from "../../definitions/hosts-reached.ts";
-import { sha256 } from "../../definitions/pin.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { addressRefusal, coversHost } from "../../base/hosts.ts";
+import { hostsOfAgent, hostsOfRails } from "../../definitions/compile/hosts-reached.ts";
+import type { Worker } from "../../engine/worker.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
-import type { Worker } from "../../runtime/worker.ts";
 
 const MAX_CONFIGS = 10;
 const MAX_LENGTH = 4096;

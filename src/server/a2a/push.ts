@@ -1,12 +1,12 @@
 import { StreamResponse } from "@a2a-js/sdk";
 import { V03PushNotificationSerializer } from "@a2a-js/sdk/compat/v0_3/server";
+import { resultOf } from "../../engine/result.ts";
+import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { resultOf } from "../../runtime/result.ts";
-import { Caller } from "../../runtime/service/caller.ts";
-import { resultForCaller } from "../../runtime/service/caller-view.ts";
-import type { Composer } from "../../runtime/service/courier.ts";
-import type { Worker } from "../../runtime/worker.ts";
+import { Caller } from "../../service/caller.ts";
+import { resultForCaller } from "../../service/caller-view.ts";
+import type { Composer } from "../../service/outbox.ts";
 import { isToolsOwnHost, settingsOf } from "./push-configs.ts";
 import { type Standing, taskOf } from "./task.ts";
 

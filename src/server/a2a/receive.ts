@@ -1,13 +1,13 @@
 import { type Message, Role, type SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
-import { DeptError } from "../../definitions/errors.ts";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { DeptError } from "../../base/errors.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import type { Run } from "../../engine/run.ts";
 import type { TraceContext } from "../../journal/events.ts";
 import { hasEnded } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { requireTaken } from "./media.ts";
 import { filesIn, inputIn, textIn } from "./parts.ts";
 import { addSubscriber, subscriberFor } from "./push-configs.ts";

@@ -1,7 +1,7 @@
 import { A2AError, RequestMalformedError, restStatusFor, toRestErrorBody } from "@a2a-js/sdk/errors";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { DeptError } from "../../definitions/errors.ts";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { DeptError } from "../../base/errors.ts";
+import { isRecord } from "../../base/input-limits.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Exchange } from "../site.ts";
 import { admit, invoke, NotJsonType, readBody, streamOf, versionAmong } from "./invoke.ts";

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Role, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { UnsupportedOperationError } from "@a2a-js/sdk/errors";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Run } from "../../engine/run.ts";
 import { hasEnded, type Outcome } from "../../journal/events.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
-import type { CallerEvent } from "../../runtime/service/caller-view.ts";
+import type { Caller } from "../../service/caller.ts";
+import type { CallerEvent } from "../../service/caller-view.ts";
 import { messageFrom, standingOf, taskOf } from "./task.ts";
 
 const WAITING_POLL_MS = 250;

@@ -1,11 +1,11 @@
 import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Run } from "../../engine/run.ts";
 import type { JournalEvent, RunStatus } from "../../journal/events.ts";
 import type { Store } from "../../journal/store.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
-import { type CallerPending, type CallerResult, resultForCaller } from "../../runtime/service/caller-view.ts";
+import type { Caller } from "../../service/caller.ts";
+import { type CallerPending, type CallerResult, resultForCaller } from "../../service/caller-view.ts";
 import { artifactsOf, partOf } from "./parts.ts";
 
 /** A run that waits with a question is input-required instead. A2A has no state for stopped work. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ROLES } from "../../journal/access-store.ts";
-import { addGrant, expose, revokeGrant } from "../../runtime/service/grants.ts";
-import { issueToken, listTokens, MAX_TOKEN_SECS, revokeToken, setLimits } from "../../runtime/service/tokens.ts";
+import { addGrant, expose, revokeGrant } from "../../service/grants.ts";
+import { issueToken, listTokens, MAX_TOKEN_SECS, revokeToken, setLimits } from "../../service/tokens.ts";
 import { baseUrlOf } from "../http/origins.ts";
 import { ADMINS, READERS, route } from "./route.ts";
 import * as schemas from "./schemas.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import type { Choice, Plan, Preview } from "../../runtime/importing/plan.ts";
-import { Project } from "../../runtime/project.ts";
+import type { Choice, Plan, Preview } from "../../authoring/importing/plan.ts";
+import { DeptError } from "../../base/errors.ts";
+import { Project } from "../../engine/project.ts";
 import { ADMINS, type Call, READERS, route } from "./route.ts";
 
 export type Previewed = Omit<Plan, "steps"> & { agents: Preview[] };
@@ -36,8 +36,8 @@ async function withFiles<T>({ worker }: Call, work: (project: Project) => Promis
 }
 
 async function planOf({ c }: Call, project: Project, given: string, choice: Choice): Promise<Plan> {
-  const { openSource } = await import("../../runtime/importing/open-source.ts");
-  const { planAdding } = await import("../../runtime/importing/plan.ts");
+  const { openSource } = await import("../../authoring/importing/open-source.ts");
+  const { planAdding } = await import("../../authoring/importing/plan.ts");
   const { dir, settings } = project.host;
   // An admin who comes from another machine has no say over this one's other files.
   const isConfined = !LOOPBACK.includes(c.var.site.host) || settings.server !== undefined;
@@ -97,7 +97,7 @@ export const addingRoutes = [
             "The source or the project has changed since the preview.\nPreview it again.",
           );
         }
-        const { applySteps } = await import("../../runtime/importing/apply.ts");
+        const { applySteps } = await import("../../authoring/importing/apply.ts");
         await applySteps(project, worker, plan.steps, { allowWider: body.allow_wider, overwrite: body.overwrite });
         await worker.refresh();
         return shown(plan);
@@ -111,7 +111,7 @@ export const addingRoutes = [
     roles: READERS,
     response: z.looseObject({ pin: z.looseObject({ source: z.string(), sha256: z.string() }).nullable() }),
     async handle({ worker: { project }, param }) {
-      const { readLock } = await import("../../runtime/importing/lock.ts");
+      const { readLock } = await import("../../authoring/importing/lock.ts");
       const listing = project.catalog.files.get(param("name"));
       return { pin: (listing && readLock(project.host.dir, listing)) ?? null };
     },

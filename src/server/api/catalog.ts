@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Kind } from "../../definitions/discover.ts";
-import { NAMING_KEYS } from "../../definitions/rewrite/renames.ts";
-import { examineDraft, examineSaved, saveDraft } from "../../runtime/editing/drafts.ts";
-import { searchCatalog } from "../../runtime/search.ts";
+import { examineDraft, examineSaved, saveDraft } from "../../authoring/editing/drafts.ts";
+import { NAMING_KEYS } from "../../authoring/rewrite/renames.ts";
+import { searchCatalog } from "../../authoring/search.ts";
+import type { Kind } from "../../definitions/parse/discover.ts";
 import { ADMINS, EVERY_ROLE, READERS, type Route, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 

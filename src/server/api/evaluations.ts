@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { listEvaluations, readCases, readEvaluation } from "../../runtime/evaluation/read.ts";
-import type { Worker } from "../../runtime/worker.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { listEvaluations, readCases, readEvaluation } from "../../quality/evaluation/read.ts";
 import { READERS, route } from "./route.ts";
 
 const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() }).nullable();

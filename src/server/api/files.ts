@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import { MAX_ATTACHMENT_BYTES } from "../../definitions/input-limits.ts";
-import type { Team } from "../../definitions/team.ts";
-import { findFile, keepFile } from "../../runtime/files.ts";
+import { DeptError } from "../../base/errors.ts";
+import { MAX_ATTACHMENT_BYTES } from "../../base/input-limits.ts";
+import type { Team } from "../../definitions/compile/team.ts";
+import { findFile, keepFile } from "../../engine/files.ts";
 import { readBytes } from "../http/body.ts";
 import { type Call, EVERY_ROLE, route } from "./route.ts";
 import * as schemas from "./schemas.ts";

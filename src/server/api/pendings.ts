@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import { decide } from "../../engine/decide.ts";
 import type { Role } from "../../journal/access-store.ts";
 import type { Decision } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { findDecision } from "../../journal/state.ts";
-import { decide } from "../../runtime/decide.ts";
-import { pendingForCaller } from "../../runtime/service/caller-view.ts";
+import { pendingForCaller } from "../../service/caller-view.ts";
 import { EVERY_ROLE, READERS, type Route, route } from "./route.ts";
 import { present, waitQuery } from "./runs.ts";
 import * as schemas from "./schemas.ts";

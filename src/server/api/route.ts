@@ -1,11 +1,11 @@
 import type { Hono } from "hono";
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import { type Dept, deptOf } from "../../engine/open.ts";
+import type { Worker } from "../../engine/worker.ts";
 import type { Role } from "../../journal/access-store.ts";
-import { type Dept, deptOf } from "../../runtime/open.ts";
-import { Caller } from "../../runtime/service/caller.ts";
-import type { Principal } from "../../runtime/service/tokens.ts";
-import type { Worker } from "../../runtime/worker.ts";
+import { Caller } from "../../service/caller.ts";
+import type { Principal } from "../../service/tokens.ts";
 import { authenticate } from "../http/auth.ts";
 import { parseAs, readJson } from "../http/body.ts";
 import type { Env, Exchange } from "../site.ts";

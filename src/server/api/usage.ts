@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { markUnpriced, totalsBy, USAGE_KEYS } from "../../runtime/usage.ts";
+import { markUnpriced, totalsBy, USAGE_KEYS } from "../../service/usage.ts";
 import { EVERY_ROLE, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 

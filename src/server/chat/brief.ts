@@ -1,7 +1,7 @@
-import { parseExactly } from "../../definitions/exact-numbers.ts";
-import { isRecord, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../definitions/input-limits.ts";
-import { isCrowded } from "../../definitions/json-count.ts";
-import { head } from "../../definitions/text.ts";
+import { parseExactly } from "../../base/exact-numbers.ts";
+import { isRecord, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
+import { isCrowded } from "../../base/json-count.ts";
+import { head } from "../../base/text.ts";
 import { section } from "../../teams/graph/settled.ts";
 import type { Chat } from "./chat.ts";
 import { isNote, type Turn } from "./messages.ts";

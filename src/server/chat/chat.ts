@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
 import type { TraceContext } from "../../journal/events.ts";
 import { traceContextIn } from "../../policy/trace-context.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { baseUrlOf } from "../http/origins.ts";
 import type { Exchange } from "../site.ts";
 import { isNote, message, type Turn, turnsOf } from "./messages.ts";

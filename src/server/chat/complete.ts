@@ -1,5 +1,5 @@
-import type { Caller } from "../../runtime/service/caller.ts";
-import { type CallerEvent, resultForCaller } from "../../runtime/service/caller-view.ts";
+import type { Caller } from "../../service/caller.ts";
+import { type CallerEvent, resultForCaller } from "../../service/caller-view.ts";
 import { holdToGrant } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream, type ServerEvent } from "../http/event-stream.ts";

@@ -1,9 +1,9 @@
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
+import { cleanWords } from "../../engine/intake.ts";
+import type { Run } from "../../engine/run.ts";
 import { fold } from "../../journal/fold.ts";
-import { newId } from "../../runtime/ids.ts";
-import { cleanWords } from "../../runtime/intake.ts";
-import type { Run } from "../../runtime/run.ts";
-import { contextNameOf } from "../../runtime/service/caller-view.ts";
+import { contextNameOf } from "../../service/caller-view.ts";
 import { latestAlone, wholeChat } from "./brief.ts";
 import type { Chat } from "./chat.ts";
 import { contextOf, digestOf, referredRun, retriedRun } from "./history.ts";

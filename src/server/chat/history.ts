@@ -1,9 +1,9 @@
-import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import type { Run } from "../../engine/run.ts";
 import type { RunRow } from "../../journal/store.ts";
 import { readStart } from "../../policy/gates/ledger.ts";
-import type { Run } from "../../runtime/run.ts";
-import { contextNameOf, resultForCaller } from "../../runtime/service/caller-view.ts";
+import { contextNameOf, resultForCaller } from "../../service/caller-view.ts";
 import type { Chat } from "./chat.ts";
 import { isNote, type Turn } from "./messages.ts";
 import { type Reference, referenceIn, replyOf } from "./reply.ts";

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
-import type { Team } from "../../definitions/team.ts";
-import type { Upload } from "../../runtime/files.ts";
-import { blurForDigest } from "../../runtime/intake.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import type { Team } from "../../definitions/compile/team.ts";
+import type { Upload } from "../../engine/files.ts";
+import { blurForDigest } from "../../engine/intake.ts";
 
 const part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),

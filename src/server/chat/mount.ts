@@ -1,5 +1,5 @@
 import type { Hono } from "hono";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { authenticateCaller } from "../http/auth.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Env, Exchange } from "../site.ts";

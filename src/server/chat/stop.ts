@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Run } from "../../runtime/run.ts";
+import type { Run } from "../../engine/run.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Exchange } from "../site.ts";
 

@@ -1,9 +1,9 @@
-import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
 import type { Exposure } from "../../journal/access-store.ts";
-import { Caller } from "../../runtime/service/caller.ts";
-import { requireExposed } from "../../runtime/service/grants.ts";
-import { type Principal, principalOf } from "../../runtime/service/tokens.ts";
+import { Caller } from "../../service/caller.ts";
+import { requireExposed } from "../../service/grants.ts";
+import { type Principal, principalOf } from "../../service/tokens.ts";
 import type { Exchange, Site } from "../site.ts";
 import { sessionIn, signIn, tokenHashOf } from "./session.ts";
 

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import { parseExactly } from "../../definitions/exact-numbers.ts";
-import { excessIn } from "../../definitions/json-count.ts";
+import { DeptError } from "../../base/errors.ts";
+import { parseExactly } from "../../base/exact-numbers.ts";
+import { excessIn } from "../../base/json-count.ts";
 import type { Exchange } from "../site.ts";
 
 /** Room for the largest prompt, with its escapes. */

@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
-import { DeptError } from "../../definitions/errors.ts";
-import { coversHost } from "../../definitions/hosts.ts";
+import { DeptError } from "../../base/errors.ts";
+import { coversHost } from "../../base/hosts.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import type { Env, Exchange, Site } from "../site.ts";
 

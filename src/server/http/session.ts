@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import { DeptError } from "../../definitions/errors.ts";
-import { sha256 } from "../../definitions/pin.ts";
-import { newSecret, type Principal } from "../../runtime/service/tokens.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { newSecret, type Principal } from "../../service/tokens.ts";
 import type { Exchange, Site } from "../site.ts";
 import { isOwnOrigin, prefixOf, serverSettings } from "./origins.ts";
 

@@ -1,6 +1,6 @@
-import type { RunResult } from "../../runtime/result.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { RunResult } from "../../engine/result.ts";
+import type { Run } from "../../engine/run.ts";
+import type { Caller } from "../../service/caller.ts";
 import type { Exchange } from "../site.ts";
 import { holdToGrant, RECHECK_MS } from "./auth.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { DeptError } from "../../definitions/errors.ts";
-import { isRecord } from "../../definitions/input-limits.ts";
+import { DeptError } from "../../base/errors.ts";
+import { isRecord } from "../../base/input-limits.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import { parseAs } from "../http/body.ts";
 

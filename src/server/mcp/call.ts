@@ -1,8 +1,8 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Run } from "../../engine/run.ts";
 import { traceContextIn } from "../../policy/trace-context.ts";
-import type { Run } from "../../runtime/run.ts";
-import { resultForCaller } from "../../runtime/service/caller-view.ts";
+import { resultForCaller } from "../../service/caller-view.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import type { Door } from "./door.ts";
 import { Progress } from "./progress.ts";

@@ -1,7 +1,7 @@
+import type { EventOptions, Run } from "../../engine/run.ts";
+import type { Worker } from "../../engine/worker.ts";
 import type { TraceContext } from "../../journal/events.ts";
-import type { EventOptions, Run } from "../../runtime/run.ts";
-import type { CallerEvent } from "../../runtime/service/caller-view.ts";
-import type { Worker } from "../../runtime/worker.ts";
+import type { CallerEvent } from "../../service/caller-view.ts";
 
 /** One team, as one MCP client may reach it. It has no way to pass a var or to approve. */
 export interface Door {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { ContentBlock, EmbeddedResource, ResourceLink } from "@modelcontextprotocol/server";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import type { Door } from "./door.ts";
 

@@ -6,9 +6,9 @@ import {
   isJSONRPCRequest,
 } from "@modelcontextprotocol/server";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { traceContextIn } from "../../policy/trace-context.ts";
-import type { Caller } from "../../runtime/service/caller.ts";
+import type { Caller } from "../../service/caller.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
 import { faultOf } from "../http/faults.ts";

@@ -1,5 +1,5 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
-import type { CallerEvent } from "../../runtime/service/caller-view.ts";
+import type { CallerEvent } from "../../service/caller-view.ts";
 
 const EVERY_MS = 500;
 /** It is said again even with no news, for clients whose timeout starts afresh at each notification. */

@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { RUN_STATUSES } from "../../journal/values.ts";
 import { outputText } from "../../members/answer.ts";
-import type { CallerPending, CallerResult } from "../../runtime/service/caller-view.ts";
+import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { Door } from "./door.ts";
 import { blockOf, linkOf } from "./files.ts";
 

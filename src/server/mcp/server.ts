@@ -6,7 +6,7 @@ import {
   ResourceTemplate,
 } from "@modelcontextprotocol/server";
 import manifest from "../../../package.json" with { type: "json" };
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { inputSchemaOf } from "./arguments.ts";
 import { callTeam } from "./call.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
 import { LEASE_MS } from "../../journal/store.ts";
 import { MOVED, PRUNED, withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";

@@ -1,5 +1,5 @@
+import { tidy } from "../../base/money.ts";
 import { type Draw, type Lease, LeaseLost, type Shortfall, type Store, type StoredFile } from "../../journal/store.ts";
-import { tidy } from "../../journal/tidy.ts";
 import { assumedInPool, CANCEL, SLACK } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { Appender } from "./append.ts";

@@ -1,4 +1,4 @@
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
 import { hasDied } from "../liveness.ts";
 import { MOVED } from "../rows.ts";

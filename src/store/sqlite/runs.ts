@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../definitions/errors.ts";
-import type { Pin } from "../../definitions/pin.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Pin } from "../../definitions/compile/pin.ts";
 import { hasEnded } from "../../journal/events.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
 import { usesIn } from "../changes.ts";

@@ -1,6 +1,6 @@
+import { tidy } from "../../base/money.ts";
 import type { Attachment } from "../../journal/events.ts";
 import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
-import { tidy } from "../../journal/tidy.ts";
 import { assumedInPool, SLACK, usageIn } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { appender, held } from "./append.ts";

@@ -1,4 +1,4 @@
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { BY_NUMBER, KINDS, type Kind, RECORDS, type StoreRecord, TABLES } from "./records.ts";
 import { PRUNED_RUNS, type Row, type Sql } from "./tables.ts";
 

@@ -1,4 +1,4 @@
-import { DeptError } from "../../definitions/errors.ts";
+import { DeptError } from "../../base/errors.ts";
 import { usesIn } from "../changes.ts";
 import { sortedJson } from "../rows.ts";
 import { BY_NUMBER, type Kind, type StoreRecord, TABLES } from "./records.ts";

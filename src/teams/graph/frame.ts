@@ -1,6 +1,6 @@
-import { messageOf } from "../../definitions/errors.ts";
+import { messageOf } from "../../base/errors.ts";
+import { expressionsOf, parseExpression } from "../../definitions/expressions/steps.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
-import { expressionsOf, parseExpression } from "../../definitions/step-expressions.ts";
 import type { Attachment, Commit } from "../../journal/events.ts";
 import { nowOf, type TaskState } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";

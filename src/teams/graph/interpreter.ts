@@ -2,7 +2,7 @@ import { Frontier } from "../../definitions/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
 import { storedOf } from "../../journal/held.ts";
-import { commitsIn, newest } from "../../tools/git/commits.ts";
+import { commitsIn, newest } from "../../kits/git/commits.ts";
 import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
 import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";

@@ -1,14 +1,15 @@
+import { pause } from "../../base/abort.ts";
+import { memberOf } from "../../definitions/compile/team.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
-import { memberOf } from "../../definitions/team.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
 import { storedOf } from "../../journal/held.ts";
 import type { TaskState } from "../../journal/state.ts";
+import { newest } from "../../kits/git/commits.ts";
 import { outputText } from "../../members/answer.ts";
-import { backoffMs, failure, pause } from "../../policy/halt.ts";
+import { backoffMs, failure } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
-import { newest } from "../../tools/git/commits.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";

@@ -1,8 +1,8 @@
 import { allSteps } from "../../definitions/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
+import { commitsIn, newest } from "../../kits/git/commits.ts";
 import { outputText } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
-import { commitsIn, newest } from "../../tools/git/commits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
 import { answersOf, filesOf, outsideIn, type Result, type Settled, section } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";

@@ -1,7 +1,8 @@
-import { head } from "../../definitions/text.ts";
+import { head } from "../../base/text.ts";
 import { findRecap } from "../../journal/conversation.ts";
 import type { Commit, Reason, RunStatus, Summary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
+import { newest } from "../../kits/git/commits.ts";
 import { outputText } from "../../members/answer.ts";
 import { askForSummaries } from "../../members/ask-model.ts";
 import { type Compaction, canSummarise, countFitting, takeChunk } from "../../members/compaction.ts";
@@ -12,7 +13,6 @@ import type { Assignment, Prepared } from "../../members/request.ts";
 import type { Passage } from "../../members/transcript.ts";
 import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails.ts";
-import { newest } from "../../tools/git/commits.ts";
 import { section } from "./settled.ts";
 
 const [MAX_EXCHANGES, EXCHANGES_KEPT] = [20, 5];

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { DeptError, messageOf } from "../../definitions/errors.ts";
-import { withPlainLineEnds } from "../../definitions/read-text.ts";
-import { unlessAborted } from "../../policy/halt.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import { DeptError, messageOf } from "../../base/errors.ts";
+import { withPlainLineEnds } from "../../base/read-text.ts";
 import { convertEmail, convertHtml, convertPdf, convertWord, openZip, type Part } from "./conversions.ts";
 import { type DocumentFormat, IS_LOCKED } from "./formats.ts";
 import { readSheets, SPREADSHEET_FUNCTIONS } from "./spreadsheet.ts";

@@ -1,4 +1,4 @@
-import { textIn } from "../../definitions/read-text.ts";
+import { textIn } from "../../base/read-text.ts";
 
 export const MEDIA_TYPES = {
   pdf: "application/pdf",

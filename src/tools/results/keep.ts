@@ -1,5 +1,5 @@
-import { MAX_RESULT_BYTES, sizeOf } from "../../definitions/input-limits.ts";
-import { head } from "../../definitions/text.ts";
+import { MAX_RESULT_BYTES, sizeOf } from "../../base/input-limits.ts";
+import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Store } from "../../journal/store.ts";

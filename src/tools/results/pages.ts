@@ -1,4 +1,4 @@
-import { sha256 } from "../../definitions/pin.ts";
+import { sha256 } from "../../base/hash.ts";
 import type { ResultPage, ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 

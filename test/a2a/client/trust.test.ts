@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { MAX_ATTACHMENT_BYTES } from "../../../src/definitions/input-limits.ts";
+import { MAX_ATTACHMENT_BYTES } from "../../../src/base/input-limits.ts";
 
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, pipeline } from "../../rig/project.ts";

@@ -1,10 +1,10 @@
 import { SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import { ServerCallContext } from "@a2a-js/sdk/server";
 import { expect, onTestFinished, test } from "vitest";
-import { openWorker } from "../../../src/runtime/open.ts";
-import { Caller } from "../../../src/runtime/service/caller.ts";
-import { addGrant, expose, principalOfAgent } from "../../../src/runtime/service/grants.ts";
+import { openWorker } from "../../../src/engine/open.ts";
 import { handlerFor } from "../../../src/server/a2a/handler.ts";
+import { Caller } from "../../../src/service/caller.ts";
+import { addGrant, expose, principalOfAgent } from "../../../src/service/grants.ts";
 import { askingAgent, doubtfulTeam, echoAgent, refundTeam } from "../../cli/teams.ts";
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, setUp } from "../../rig/project.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../../src/definitions/catalog.ts";
+import { loadCatalog } from "../../../src/definitions/load.ts";
 import { defaultModel } from "../../../src/definitions/providers.ts";
 import { Models } from "../../../src/models/registry.ts";
 import { readPage } from "../../manual/pages.ts";

@@ -1,8 +1,8 @@
 import "./builder.css";
 import { type ReactNode, useState } from "react";
 import { useParams } from "wouter";
-import { isRecord } from "../../../src/definitions/input-limits.ts";
-import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import { isRecord } from "../../../src/base/input-limits.ts";
 import { useApi, useCatalog } from "../api.ts";
 import { type Base, keptDraft, routeOf } from "../editing/use-draft.ts";
 import { Page } from "../ui/page.tsx";

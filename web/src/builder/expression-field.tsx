@@ -1,6 +1,6 @@
 import { Braces, Plus, X } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 import { Field, NameField, ProblemLines } from "../ui/fields.tsx";
 import type { Declared } from "./declared-fields.ts";
 import { uniqueName } from "./names.ts";

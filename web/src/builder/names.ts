@@ -1,4 +1,4 @@
-import { isName, NAME_RULE } from "../../../src/definitions/names.ts";
+import { isName, NAME_RULE } from "../../../src/base/names.ts";
 
 export function uniqueName(wanted: string, taken: string[], joiner = "-"): string {
   let name = wanted;

@@ -1,5 +1,5 @@
 import { Bot, CircleHelp, ClipboardList, Globe, Layers, ShieldCheck, Waypoints } from "lucide-react";
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/wiring.ts";
 import type { Catalog } from "../api.ts";

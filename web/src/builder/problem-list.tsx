@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 import { problemsUnder } from "../editing/paths.ts";
 import { usd } from "../format.ts";
 import { type Editor, queryOf } from "./editor.ts";

@@ -1,5 +1,5 @@
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
-import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/team-sizes.ts";
+import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/schemas/team-sizes.ts";
 import { type Mode, modeOf } from "../../../src/definitions/wiring.ts";
 import { withRenaming } from "../editing/notes.ts";
 import { withValue } from "../editing/paths.ts";

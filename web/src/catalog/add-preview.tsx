@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Preview } from "../../../src/runtime/importing/plan.ts";
+import type { Preview } from "../../../src/authoring/importing/plan.ts";
 import { plural } from "../format.ts";
 import { Check } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { Lock } from "../../../src/runtime/importing/lock.ts";
+import type { Lock } from "../../../src/authoring/importing/lock.ts";
 import { path, useApi } from "../api.ts";
 import { useMe } from "../shell/session.tsx";
 import { Note } from "../ui/states.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 import { type Catalog, path } from "../api.ts";
 import { KeyBadge, ToolBadge } from "../ui/preflight.tsx";
 import { Badge, Note } from "../ui/states.tsx";

@@ -2,7 +2,7 @@ import "./catalog.css";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, Redirect, useParams } from "wouter";
-import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { ApiError, path, useApi, useCatalog } from "../api.ts";
 import { keptDraft, routeOf } from "../editing/use-draft.ts";
 import { useMe } from "../shell/session.tsx";

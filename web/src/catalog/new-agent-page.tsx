@@ -2,7 +2,7 @@ import "./catalog.css";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
-import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { api, path } from "../api.ts";
 import { keepDraft } from "../editing/use-draft.ts";
 import { slugOf } from "../format.ts";

@@ -1,4 +1,4 @@
-import type { Renaming } from "../../../src/definitions/rewrite/renames.ts";
+import type { Renaming } from "../../../src/authoring/rewrite/renames.ts";
 
 /** What an editor knows beside the definition. It travels in it, so undo and a reload keep it, and is never saved. */
 export interface Notes {

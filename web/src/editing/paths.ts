@@ -1,4 +1,4 @@
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 
 export type Path = (string | number)[];
 

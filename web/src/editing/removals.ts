@@ -1,5 +1,5 @@
-import { isRecord } from "../../../src/definitions/input-limits.ts";
-import { nameItem } from "../../../src/definitions/rewrite/renames.ts";
+import { nameItem } from "../../../src/authoring/rewrite/renames.ts";
+import { isRecord } from "../../../src/base/input-limits.ts";
 
 /** A setting that a save takes out of its file. */
 export interface Removal {

@@ -1,11 +1,11 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { useLocation } from "wouter";
-import type { Kind } from "../../../src/definitions/discover.ts";
-import type { Problem } from "../../../src/definitions/errors.ts";
-import { isRecord } from "../../../src/definitions/input-limits.ts";
-import { applyRenaming } from "../../../src/definitions/rewrite/renames.ts";
-import type { Examined } from "../../../src/runtime/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import { applyRenaming } from "../../../src/authoring/rewrite/renames.ts";
+import type { Problem } from "../../../src/base/errors.ts";
+import { isRecord } from "../../../src/base/input-limits.ts";
+import type { Kind } from "../../../src/definitions/parse/discover.ts";
 import { api, path as encoded, queries, refresh } from "../api.ts";
 import { useMe } from "../shell/session.tsx";
 import { findTypos, readTypo } from "../ui/typos.ts";

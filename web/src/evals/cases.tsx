@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import type { Attempt, CasePage, CaseReport, Report, Verdict } from "../../../src/runtime/evaluation/types.ts";
+import type { Attempt, CasePage, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
 import { api, path } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { durationOf } from "../runs/words.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Confusion } from "../../../src/runtime/evaluation/types.ts";
+import type { Confusion } from "../../../src/quality/evaluation/types.ts";
 import { Figures } from "../ui/figures.tsx";
 
 export function Routing({ label, confusion }: { label: string; confusion: Confusion }): ReactNode {

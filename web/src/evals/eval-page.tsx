@@ -2,7 +2,7 @@ import "./evals.css";
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
-import type { Report } from "../../../src/runtime/evaluation/types.ts";
+import type { Report } from "../../../src/quality/evaluation/types.ts";
 import { api, path } from "../api.ts";
 import { formatCost, plural, usd } from "../format.ts";
 import { momentOf } from "../runs/words.ts";

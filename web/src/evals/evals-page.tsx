@@ -2,7 +2,7 @@ import "./evals.css";
 import { FlaskConical } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Report } from "../../../src/runtime/evaluation/types.ts";
+import type { Report } from "../../../src/quality/evaluation/types.ts";
 import { path, useApi } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { momentOf } from "../runs/words.ts";

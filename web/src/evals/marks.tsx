@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ArmReport, Comparison, Report } from "../../../src/runtime/evaluation/types.ts";
+import type { ArmReport, Comparison, Report } from "../../../src/quality/evaluation/types.ts";
 import { Status } from "../runs/status.tsx";
 import { Badge } from "../ui/states.tsx";
 

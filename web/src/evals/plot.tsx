@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ArmReport } from "../../../src/runtime/evaluation/types.ts";
+import type { ArmReport } from "../../../src/quality/evaluation/types.ts";
 import { usd } from "../format.ts";
 import { COLOURED, Swatch, ticksUpTo } from "../ui/figures.tsx";
 import { intervalOf, percent } from "./words.ts";

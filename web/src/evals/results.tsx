@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { ArmReport, Comparison, Report } from "../../../src/runtime/evaluation/types.ts";
+import type { ArmReport, Comparison, Report } from "../../../src/quality/evaluation/types.ts";
 import { path } from "../api.ts";
 import { usd } from "../format.ts";
 import { durationOf } from "../runs/words.ts";

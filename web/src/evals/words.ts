@@ -1,4 +1,4 @@
-import type { Estimate, Report } from "../../../src/runtime/evaluation/types.ts";
+import type { Estimate, Report } from "../../../src/quality/evaluation/types.ts";
 import { plural } from "../format.ts";
 
 /** Rounded as in the terminal. */

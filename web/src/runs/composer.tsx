@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, Paperclip, X } from "lucide-react";
 import { type ReactNode, useRef } from "react";
+import type { RunResult } from "../../../src/engine/result.ts";
 import type { Attachment } from "../../../src/journal/events.ts";
-import type { RunResult } from "../../../src/runtime/result.ts";
 import { api, path, refresh, send } from "../api.ts";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote } from "../ui/states.tsx";

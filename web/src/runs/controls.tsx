@@ -1,8 +1,8 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
 import { type ReactNode, use, useId, useState } from "react";
+import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
-import type { RunResult } from "../../../src/runtime/result.ts";
 import { api, path, refresh, useApi } from "../api.ts";
 import { useMe } from "../shell/session.tsx";
 import { Dialog } from "../ui/dialog.tsx";

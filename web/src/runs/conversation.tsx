@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
 import { createPortal } from "react-dom";
 import { Link } from "wouter";
-import type { RunSummary } from "../../../src/runtime/open.ts";
+import type { RunSummary } from "../../../src/engine/open.ts";
 import { api, path } from "../api.ts";
 import { ErrorNote, Loaded, Loading } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";

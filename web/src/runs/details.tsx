@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from "react";
+import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type CallState, isWrite, type RunState } from "../../../src/journal/state.ts";
-import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { formatCost, plural } from "../format.ts";
 import { Badge } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";

@@ -1,9 +1,9 @@
 import { CircleAlert, Clock, Coins, Repeat, Scissors } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { Link } from "wouter";
-import { type Diagnosis, diagnose } from "../../../src/runtime/diagnosis/diagnose.ts";
-import type { Finding } from "../../../src/runtime/diagnosis/finding.ts";
-import { type Spending, USES } from "../../../src/runtime/diagnosis/spending.ts";
+import { type Diagnosis, diagnose } from "../../../src/quality/diagnosis/diagnose.ts";
+import type { Finding } from "../../../src/quality/diagnosis/finding.ts";
+import { type Spending, USES } from "../../../src/quality/diagnosis/spending.ts";
 import { path } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { Figures } from "../ui/figures.tsx";

@@ -1,9 +1,9 @@
 import { createParser } from "eventsource-parser";
 import { useMemo, useSyncExternalStore } from "react";
+import type { Delta, RunEvent } from "../../../src/engine/events.ts";
 import { hasEnded, type JournalEvent } from "../../../src/journal/events.ts";
 import { apply, fold } from "../../../src/journal/fold.ts";
 import { findDecision, type RunState } from "../../../src/journal/state.ts";
-import type { Delta, RunEvent } from "../../../src/runtime/events.ts";
 import { ApiError, path, send } from "../api.ts";
 
 /** The page is drawn at most this often. */

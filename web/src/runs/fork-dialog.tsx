@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useId, useState } from "react";
 import { useLocation } from "wouter";
+import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
-import type { RunResult } from "../../../src/runtime/result.ts";
 import { api, path, refresh } from "../api.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { TextArea, TextField } from "../ui/fields.tsx";

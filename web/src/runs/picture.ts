@@ -1,6 +1,6 @@
 import { Bot, Crown, Layers, User } from "lucide-react";
+import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
-import type { Shape } from "../../../src/runtime/report/team-report.ts";
 import { plural } from "../format.ts";
 import type { Arrow, Box } from "../ui/diagram.tsx";
 import type { LiveRun } from "./feed.ts";

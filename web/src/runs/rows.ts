@@ -1,8 +1,8 @@
+import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import type { JournalEvent } from "../../../src/journal/events.ts";
 import { assumedUsd } from "../../../src/journal/events.ts";
 import { statusAfter } from "../../../src/journal/fold.ts";
 import type { RunState } from "../../../src/journal/state.ts";
-import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
 import { LOOKS, standingOf } from "./status.tsx";

@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { MessagesSquare } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
-import type { RunSummary } from "../../../src/runtime/open.ts";
+import type { RunSummary } from "../../../src/engine/open.ts";
 import { api, path } from "../api.ts";
 import { usd } from "../format.ts";
 import { Page, Tabs } from "../ui/page.tsx";

@@ -2,7 +2,7 @@ import "./runs.css";
 import { Activity, SearchX } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import type { RunSummary } from "../../../src/runtime/open.ts";
+import type { RunSummary } from "../../../src/engine/open.ts";
 import { path, useApi, useCatalog } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { useWaiting } from "../pendings/use-waiting.ts";

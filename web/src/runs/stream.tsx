@@ -1,8 +1,8 @@
 import { Check, FlaskConical, LoaderCircle, Minus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type JournalEvent, type NoticeKind, textOf } from "../../../src/journal/events.ts";
 import type { CallState, RunState, TaskState } from "../../../src/journal/state.ts";
-import { wasStubbed } from "../../../src/runtime/diagnosis/stubbed.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge } from "../ui/states.tsx";
 import { Files, Verbatim } from "./content.tsx";

@@ -1,5 +1,5 @@
 import { keepPreviousData, type UseQueryResult, usePrefetchQuery, useQuery } from "@tanstack/react-query";
-import type { Shape } from "../../../src/runtime/report/team-report.ts";
+import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import { api, path } from "../api.ts";
 import type { Feed } from "./feed.ts";
 

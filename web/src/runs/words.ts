@@ -1,5 +1,5 @@
 import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
-import { causeOf, durationOf } from "../../../src/runtime/diagnosis/finding.ts";
+import { causeOf, durationOf } from "../../../src/quality/diagnosis/finding.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
 

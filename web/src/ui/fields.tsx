@@ -1,5 +1,5 @@
 import { type InputHTMLAttributes, type ReactNode, type Ref, useId, useState } from "react";
-import type { Problem } from "../../../src/definitions/errors.ts";
+import type { Problem } from "../../../src/base/errors.ts";
 import { markTypo, parseNumber, parseObject, type Reading, readTypo } from "./typos.ts";
 
 interface Labelled {

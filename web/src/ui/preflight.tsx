@@ -1,7 +1,7 @@
 import { KeyRound, Lock, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
-import type { MemberAccess, ToolAccess } from "../../../src/runtime/report/access.ts";
-import type { TeamReport } from "../../../src/runtime/report/team-report.ts";
+import type { MemberAccess, ToolAccess } from "../../../src/authoring/report/access.ts";
+import type { TeamReport } from "../../../src/authoring/report/team-report.ts";
 import { usd } from "../format.ts";
 import { Badge, Note } from "./states.tsx";
 

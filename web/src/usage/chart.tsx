@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { UsageTotal } from "../../../src/runtime/usage.ts";
+import type { UsageTotal } from "../../../src/service/usage.ts";
 import { ticksUpTo } from "../ui/figures.tsx";
 import { rowsAt, type Series, sumOf } from "./figures.ts";
 

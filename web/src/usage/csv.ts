@@ -1,4 +1,4 @@
-import type { UsageKey, UsageTotal } from "../../../src/runtime/usage.ts";
+import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
 
 const FIGURES = ["calls", "input_tokens", "output_tokens", "cost_usd", "estimated", "unpriced", "assumed_usd"] as const;
 

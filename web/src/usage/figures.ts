@@ -1,4 +1,4 @@
-import type { UsageKey, UsageTotal } from "../../../src/runtime/usage.ts";
+import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
 
 const DAY_MS = 86_400_000;
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { UsageTotal } from "../../../src/runtime/usage.ts";
+import type { UsageTotal } from "../../../src/service/usage.ts";
 import { formatCost } from "../format.ts";
 import { Figures, Swatch } from "../ui/figures.tsx";
 import { Badge } from "../ui/states.tsx";

@@ -2,7 +2,7 @@ import "./usage.css";
 import { ChartColumn, Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
-import type { UsageKey, UsageTotal } from "../../../src/runtime/usage.ts";
+import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
 import { path, useApi } from "../api.ts";
 import { formatCost, plural, usd } from "../format.ts";
 import { Select } from "../ui/fields.tsx";

@@ -10,7 +10,7 @@ interface Who {
   external?: string;
 }
 
-const grants = () => import("../../../runtime/service/grants.ts");
+const grants = () => import("../../../service/grants.ts");
 
 function requireOne(command: Command, ...named: (string | undefined)[]): void {
   if (named.filter((name) => name !== undefined).length === 1) return;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { plural } from "../../../definitions/text.ts";
-import type { Worker } from "../../../runtime/worker.ts";
+import { plural } from "../../../base/text.ts";
+import type { Worker } from "../../../engine/worker.ts";
 import { withWorker } from "../../invocation.ts";
 import { print, printJson } from "../../output.ts";
 
@@ -12,7 +12,7 @@ function change(
   return withWorker(command, async (worker, { json }) => {
     const name = given.normalize();
     const { access } = worker.store;
-    const { requireListed } = await import("../../../runtime/service/grants.ts");
+    const { requireListed } = await import("../../../service/grants.ts");
     // One that has left the files can still be hidden.
     if (!(await access.exposure(name))) requireListed(worker, name);
     await work?.(worker, name);
@@ -33,7 +33,7 @@ export function addExposure(a2a: Command): void {
     .option("--direct-replies", "over A2A, answer with a message in place of a task when one reply was enough")
     .action((given: string, { directReplies = false }: { directReplies?: boolean }, command: Command) =>
       change(command, given, async (worker, name) => {
-        const { expose } = await import("../../../runtime/service/grants.ts");
+        const { expose } = await import("../../../service/grants.ts");
         await expose(worker, { name, direct_replies: directReplies });
       }),
     );

@@ -1,11 +1,11 @@
 import type { Part } from "@a2a-js/sdk";
-import { DeptError, messageOf } from "../../../definitions/errors.ts";
-import { parseExactly } from "../../../definitions/exact-numbers.ts";
-import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../definitions/input-limits.ts";
-import { excessIn } from "../../../definitions/json-count.ts";
-import { readText, textIn } from "../../../definitions/read-text.ts";
+import { DeptError, messageOf } from "../../../base/errors.ts";
+import { parseExactly } from "../../../base/exact-numbers.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
+import { excessIn } from "../../../base/json-count.ts";
+import { readText, textIn } from "../../../base/read-text.ts";
+import type { Upload } from "../../../engine/files.ts";
 import { partOf, textPart } from "../../../members/remote/parts.ts";
-import type { Upload } from "../../../runtime/files.ts";
 import { readUpload } from "../../uploads.ts";
 
 async function read(path: string): Promise<Upload> {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Worker } from "../../../runtime/worker.ts";
+import type { Worker } from "../../../engine/worker.ts";
 import { withWorker } from "../../invocation.ts";
 import { formatCost, print, printJson, usd } from "../../output.ts";
 import { table } from "../../table.ts";
@@ -12,8 +12,8 @@ function about({ project }: Worker, name: string): { name: string; kind: string;
 
 async function showPeers(worker: Worker, agent: string, json?: boolean): Promise<void> {
   const [{ Caller }, { principalOfAgent }, { dailyPool }] = await Promise.all([
-    import("../../../runtime/service/caller.ts"),
-    import("../../../runtime/service/grants.ts"),
+    import("../../../service/caller.ts"),
+    import("../../../service/grants.ts"),
     import("../../../journal/store.ts"),
   ]);
   const caller = new Caller(worker, await principalOfAgent(worker, agent));

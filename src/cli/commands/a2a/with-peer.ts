@@ -1,14 +1,14 @@
 import { AgentCard } from "@a2a-js/sdk";
 import type { Command } from "commander";
-import { DeptError } from "../../../definitions/errors.ts";
+import { DeptError } from "../../../base/errors.ts";
+import { suggest } from "../../../base/suggest.ts";
+import { head } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers.ts";
-import { suggest } from "../../../definitions/suggest.ts";
-import { head } from "../../../definitions/text.ts";
+import type { Worker } from "../../../engine/worker.ts";
 import { patiently } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
-import { Egress, type Pools } from "../../../policy/egress.ts";
-import { Secrets } from "../../../policy/secrets.ts";
-import type { Worker } from "../../../runtime/worker.ts";
+import { Egress, type Pools } from "../../../net/egress.ts";
+import { Secrets } from "../../../net/secrets.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { globalsOf, loadProject, withWorker } from "../../invocation.ts";
 import { note, printJson } from "../../output.ts";
@@ -82,8 +82,8 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
     import("@a2a-js/sdk/server"),
     import("../../../server/a2a/handler.ts"),
     import("../../../server/a2a/card.ts"),
-    import("../../../runtime/service/caller.ts"),
-    import("../../../runtime/service/grants.ts"),
+    import("../../../service/caller.ts"),
+    import("../../../service/grants.ts"),
   ]);
   const caller =
     as === undefined ? undefined : new Caller(worker, await grants.principalOfAgent(worker, as.normalize()));

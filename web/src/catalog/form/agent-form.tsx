@@ -1,7 +1,7 @@
 import "./agent-form.css";
 import { Redo2, Undo2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Problem } from "../../../../src/definitions/errors.ts";
+import type { Problem } from "../../../../src/base/errors.ts";
 import { Review } from "../../editing/review.tsx";
 import { type Base, useDraft } from "../../editing/use-draft.ts";
 import { ErrorNote } from "../../ui/states.tsx";

@@ -1,0 +1,57 @@
+import { DeptError, refuseErrors } from "../base/errors.ts";
+import { suggest } from "../base/suggest.ts";
+import { type OwnedSlot, secretOf, storedNameOf } from "../definitions/slots.ts";
+import type { Project } from "../engine/project.ts";
+import { forgetSecrets, storeSecret } from "../engine/stored-secrets.ts";
+
+export interface SlotState {
+  agent: string;
+  slot: string;
+  source: "stored" | "variable" | "missing";
+  env?: string;
+  hosts: string[];
+}
+
+/** A department has slots too, for its own rails. */
+function slotsIn({ catalog: { agents, departments } }: Project): (OwnedSlot & { owner: string })[] {
+  return [...agents, ...departments].flatMap(([owner, { value }]) =>
+    (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
+  );
+}
+
+export function listSlots(project: Project): SlotState[] {
+  const { env } = project.catalog;
+  return slotsIn(project).map((slot) => ({
+    agent: slot.owner,
+    slot: slot.ref,
+    source: env[storedNameOf(slot)] ? "stored" : secretOf(slot, env) ? "variable" : "missing",
+    env: slot.env,
+    hosts: slot.allowed_hosts ?? [],
+  }));
+}
+
+export function slotOf(project: Project, agent: string, ref: string): OwnedSlot {
+  const { files, problems } = project.catalog;
+  const listed = files.get(agent.normalize());
+  if (!listed) throw new DeptError("not_found", `There is no agent "${agent}".\n${suggest(agent, [...files.keys()])}`);
+  const own = slotsIn(project).filter(({ owner }) => owner === listed.slug);
+  const slot = own.find((one) => one.ref === ref);
+  if (slot) return slot;
+  refuseErrors(problems.filter(({ file }) => file === listed.file));
+  const remedy =
+    own.length > 0
+      ? `Its slots: ${own.map((one) => one.ref).join(", ")}.`
+      : `Add one to credential_slots in ${listed.file}.`;
+  // The name is not repeated, in case the secret was typed in its place.
+  throw new DeptError("not_found", `${agent} has no such credential slot.\n${remedy}`);
+}
+
+export function setSecret(project: Project, slot: OwnedSlot, value: string): void {
+  if (!value.trim()) throw new DeptError("usage", "The secret is empty.\nType it when asked, or pipe it in.");
+  storeSecret(project.host.dir, project.seal, slot, value.trim());
+}
+
+export function removeSecret({ host }: Project, agent: string, ref: string): void {
+  if (forgetSecrets(host.dir, agent.normalize(), ref) > 0) return;
+  throw new DeptError("not_found", `No secret is stored for that slot of ${agent}.\nSee \`dept secret list\`.`);
+}

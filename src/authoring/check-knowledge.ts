@@ -1,0 +1,58 @@
+import type { Problem } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
+import { UNREAD_REMEDY } from "../definitions/kits/research.ts";
+import { findOwnFolder, listFiles, type OwnFolder, whyUnread } from "../definitions/parse/own-folder.ts";
+import { reportTo, within } from "../definitions/parse/source.ts";
+import type { Project } from "../engine/project.ts";
+
+const MAX_SECS = 10;
+const MAX_NAMED = 20;
+
+type Warning = [message: string, remedy: string];
+
+function listSome(names: string[]): string {
+  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : "";
+  return names.slice(0, MAX_NAMED).join(", ") + more;
+}
+
+async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
+  const { IS_A_PICTURE, readPassages } = await import("../kits/research/read-passages.ts");
+  const { files } = listFiles(path);
+  const signal = AbortSignal.timeout(MAX_SECS * 1000);
+  const unread: string[] = [];
+  const pictures: string[] = [];
+  let checked = 0;
+  for (const file of files) {
+    const why = await readPassages(path, file, (text) => text, signal).then(() => undefined, whyUnread);
+    if (signal.aborted) break;
+    checked++;
+    if (why === IS_A_PICTURE) pictures.push(file);
+    else if (why) unread.push(`${label}/${file} ${why}.`);
+  }
+  const warnings = unread.map((message): Warning => [message, UNREAD_REMEDY]);
+  if (pictures.length > 0) {
+    const message = `The pictures in ${label} are not searched: ${listSome(pictures)}.`;
+    warnings.push([message, "Put any words that matter in a text file."]);
+  }
+  if (checked < files.length) {
+    const message = `${plural(files.length - checked, "file")} in ${label} could not be checked in ${MAX_SECS} s.`;
+    warnings.push([message, "A search still reads them, and names those that it cannot."]);
+  }
+  return warnings;
+}
+
+/** Reads the knowledge of the agents in `agentFiles` as a search would, and names each file that it would leave out. */
+export async function checkKnowledge({ catalog, host }: Project, agentFiles: Set<string>): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  const byFolder = new Map<string, Warning[]>();
+  for (const source of catalog.agents.values()) {
+    const { file, value } = source;
+    if (!value.knowledge || !agentFiles.has(file)) continue;
+    const folder = findOwnFolder(host.dir, file, value.knowledge);
+    const warnings = byFolder.get(folder.path) ?? (await findUnread(folder));
+    byFolder.set(folder.path, warnings);
+    const report = within(reportTo(problems, source), "knowledge");
+    for (const [message, remedy] of warnings) report.warning([], message, remedy);
+  }
+  return problems;
+}

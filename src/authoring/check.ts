@@ -1,0 +1,78 @@
+import { byPlace, DeptError, formatProblem, type Problem } from "../base/errors.ts";
+import type { Peers } from "../definitions/compile/peers.ts";
+import { problemsOf } from "../definitions/compile/pin.ts";
+import { checkModelNames, checkModelsOf } from "../engine/check-models.ts";
+import { describeMissingKeys } from "../engine/preflight.ts";
+import type { Project } from "../engine/project.ts";
+import { Limits } from "../policy/limits.ts";
+import { checkKnowledge } from "./check-knowledge.ts";
+import { reportOn, type TeamReport } from "./report/team-report.ts";
+
+export interface CheckReport {
+  ok: boolean;
+  problems: Problem[];
+  /** Those whose files have no errors. */
+  teams: TeamReport[];
+}
+
+const hasError = (problems: Problem[]): boolean => problems.some(({ severity }) => severity === "error");
+
+/** Teams share agents and models, so one fault can be met many times: as an error in one, and a warning in another. */
+function distinct(problems: Problem[]): Problem[] {
+  const remedyAt = ({ file, line, remedy }: Problem): string => `${file}:${line} ${remedy}`;
+  const errors = new Set(problems.filter(({ severity }) => severity === "error").map(remedyAt));
+  const kept = problems.filter((problem) => problem.severity === "error" || !errors.has(remedyAt(problem)));
+  return [...new Map(kept.map((problem) => [formatProblem(problem), problem])).values()].sort(byPlace);
+}
+
+/** Programs still run on a machine with no sandbox, so its operator must be told what they can then read. */
+async function checkSandbox({ catalog, host }: Project): Promise<Problem[]> {
+  const { file, value, lineOf } = catalog.project;
+  const key = (["mcp_servers", "coding_agents"] as const).find((kind) =>
+    Object.values(value[kind] ?? {}).some(({ command, unsandboxed }) => command !== undefined && !unsandboxed),
+  );
+  const fault = key && (await (await import("../kits/workspace/hiding.ts")).findHidingFault(host));
+  if (!key || !fault) return [];
+  const message = `These programs can read .env and the store, since there is no sandbox here: ${fault}.`;
+  const remedy =
+    "On Linux, install bubblewrap and allow it user namespaces. To accept it, give each `unsandboxed: true`.";
+  return [{ severity: "warning", file, line: lineOf([key]), message, remedy }];
+}
+
+/**
+ * Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn.
+ * `readsKnowledge` also opens each document of a knowledge folder, which is too slow for a check after every edit.
+ */
+export async function checkProject(
+  project: Project,
+  name?: string,
+  peers?: Peers,
+  { readsKnowledge = false } = {},
+): Promise<CheckReport> {
+  const { catalog } = project;
+  const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name, peers))];
+  if (catalog.files.size === 0 && problems.length === 0) {
+    const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
+    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+  }
+  if (name === undefined) problems.push(...(await checkModelNames(project)), ...(await checkSandbox(project)));
+  const teams: TeamReport[] = [];
+  const agentFiles = new Set<string>();
+  for (const listing of catalog.files.values()) {
+    const { slug } = listing;
+    if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug, peers))) continue;
+    const listed = await project.listed(slug, peers);
+    const { team } = listed;
+    for (const { file } of team.members.values()) agentFiles.add(file);
+    const limits = new Limits(team, {}, project.maxDailyUsd);
+    const ofModels = await checkModelsOf(project, team);
+    problems.push(...ofModels);
+    if (!hasError(ofModels)) teams.push(await reportOn(project, listing, listed, limits));
+  }
+  if (readsKnowledge) problems.push(...(await checkKnowledge(project, agentFiles)));
+  for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
+    const [message = "", remedy = ""] = text.split("\n");
+    problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });
+  }
+  return { ok: !hasError(problems), problems: distinct(problems), teams };
+}

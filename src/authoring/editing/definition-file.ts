@@ -1,0 +1,98 @@
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { DeptError, messageOf } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { isName, NAME_RULE } from "../../base/names.ts";
+import { readText } from "../../base/read-text.ts";
+import { replaceFile } from "../../base/replace-file.ts";
+import { discover, type Kind, type Listing } from "../../definitions/parse/discover.ts";
+
+/** A definition's file as it is on disk now, which may be newer than what a server has loaded. */
+export interface DefinitionFile extends Listing {
+  /** Empty, with no version, while there is no such file. */
+  text: string;
+  version: string | null;
+}
+
+function bytesIn(path: string): Buffer | undefined {
+  try {
+    return existsSync(path) ? readFileSync(path) : undefined;
+  } catch (error) {
+    throw new DeptError(
+      "unavailable",
+      `${basename(path)} cannot be read (${messageOf(error)}).\nCheck its permissions.`,
+    );
+  }
+}
+
+const versionOf = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
+
+export async function readDefinition(dir: string, kind: Kind, slug: string): Promise<DefinitionFile> {
+  if (!isName(slug)) throw new DeptError("usage", `"${slug}" is not a valid slug.\n${NAME_RULE}`);
+  const listed = [...discover(dir, "agent", []), ...discover(dir, "department", [])];
+  // On some disks these two would be one file.
+  const same =
+    listed.find((one) => one.slug === slug) ?? listed.find((one) => one.slug.toLowerCase() === slug.toLowerCase());
+  if (same && (same.kind !== kind || same.slug !== slug)) {
+    throw new DeptError("conflict", `The slug "${slug}" is taken by ${same.file}.\nChoose another.`);
+  }
+  const file = same?.file ?? `${kind}s/${slug}.yaml`;
+  const bytes = bytesIn(join(dir, file));
+  const text = bytes ? await readText(Readable.from([bytes]), file, MAX_FILE_BYTES) : "";
+  return { slug, kind, file, text, version: versionOf(bytes) };
+}
+
+export function changedOnDisk(file: string, version: string | null): DeptError {
+  if (version === null) return new DeptError("conflict", `${file} exists already.\nChoose another name.`);
+  return new DeptError("conflict", `${file} has changed on disk since it was read.\nNothing was saved. Read it again.`);
+}
+
+/** The file keeps its mode and any link to it. */
+function replace(file: string, bytes: Buffer): void {
+  const path = realpathSync(file);
+  accessSync(path, constants.W_OK);
+  replaceFile(path, bytes, statSync(path).mode);
+}
+
+/** With the byte-order mark of `before`, and the line ends that most of its lines have. */
+function encodedLike(before: string, text: string): Buffer {
+  const count = (end: RegExp): number => before.match(end)?.length ?? 0;
+  const lines = count(/\r\n/g) > count(/(?<!\r)\n/g) ? text.replaceAll("\n", "\r\n") : text;
+  return Buffer.from(before.startsWith("\ufeff") ? `\ufeff${lines}` : lines);
+}
+
+/**
+ * Writes only over the version that the edit started from, and gives the new one. Nothing is awaited between the look
+ * and the write.
+ */
+export function writeDefinition(
+  dir: string,
+  { file, version, text: old }: DefinitionFile,
+  text: string,
+): string | null {
+  const path = join(dir, file);
+  const before = bytesIn(path);
+  if (versionOf(before) !== version) throw changedOnDisk(file, version);
+  if (text === old) return version;
+  const bytes = encodedLike(String(before ?? ""), text);
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    if (before) replace(path, bytes);
+    else writeFileSync(path, bytes, { flag: "wx", flush: true });
+  } catch (error) {
+    const remedy = "Check its permissions, and its folder's.";
+    throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).\n${remedy}`);
+  }
+  return versionOf(bytes);
+}

@@ -1,0 +1,64 @@
+import { posix } from "node:path";
+import { stringify } from "yaml";
+import { isName } from "../../base/names.ts";
+
+export type Format = "dept" | "plugin" | "markdown" | "a2a";
+
+/** By path, with forward slashes. */
+export type Files = Map<string, Buffer>;
+
+/** An agent as a source offers it, turned into the files of its folder. */
+export interface Candidate {
+  slug: string;
+  /** Of its file within the source. Empty for a card. */
+  path: string;
+  format: Format;
+  /** Which of `files` is the manifest. */
+  manifest: string;
+  files: Files;
+  /** What it was made from, beside the files that it brings. */
+  original: string;
+  /** What could not be carried over, and why. */
+  leftOut: string[];
+  /** Those that it will reach though its manifest does not name them. */
+  hosts?: string[];
+  /** The source's folders that it brings, in which nothing else is an agent. */
+  folders?: string[];
+}
+
+/** Something that was meant as an agent, and cannot be added. */
+export interface Skipped {
+  slug: string;
+  path: string;
+  /** The cause, then the remedy on the next line. */
+  reason: string;
+}
+
+export const textOf = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
+
+export function slugOf(name: string | undefined, fallback: string): string {
+  const slug = (name ?? "")
+    .normalize()
+    .toLowerCase()
+    .slice(0, 64)
+    .replaceAll(/[^\p{L}\p{M}\p{N}_.-]+/gu, "-")
+    .replaceAll(/^[_.-]+|[_.-]+$/g, "");
+  return isName(slug) ? slug : fallback;
+}
+
+/** A file called agent or manifest is known by its folder. */
+export function slugOfFile(path: string, rootName: string): string {
+  const stem = posix.parse(path).name.replace(/\.agent$/i, "");
+  const folder = posix.basename(posix.dirname(path)).replace(/^\.$/, () => rootName);
+  const name = (/^(agent|manifest|plugin)$/i.test(stem) ? folder : stem).normalize();
+  return isName(name) ? name : slugOf(name, "agent");
+}
+
+export function manifestOf(definition: object, more: Files = new Map()): Pick<Candidate, "manifest" | "files"> {
+  const text = stringify(definition, { lineWidth: 0, aliasDuplicateObjects: false });
+  return { manifest: "agent.yaml", files: new Map([["agent.yaml", Buffer.from(text)], ...more]) };
+}
+
+export function unusedKeys(owner: string, keys: string[]): string[] {
+  return keys.length > 0 ? [`${owner} ${keys.join(", ")}: Dept has no such setting.`] : [];
+}

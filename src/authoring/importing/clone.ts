@@ -1,0 +1,64 @@
+import { mkdirSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { pinAddresses } from "../../kits/git/address.ts";
+import { runGit } from "../../kits/git/run-git.ts";
+import { MAX_SOURCE_BYTES, MAX_SOURCE_FILES, MIB } from "./tree.ts";
+
+const WATCH_MS = 100;
+
+function tooLarge(): DeptError {
+  const cause = `The repository is larger than ${MAX_SOURCE_BYTES / MIB} MiB or ${MAX_SOURCE_FILES} files.`;
+  return new DeptError("too_large", `${cause}\nClone it yourself, and add a folder of it.`);
+}
+
+const bytesIn = (folder: string): number =>
+  readdirSync(folder).reduce(
+    (sum, file) => sum + (statSync(join(folder, file), { throwIfNoEntry: false })?.size ?? 0),
+    0,
+  );
+
+/** Writes the files of one commit under `scratch`. No hook, filter or submodule comes with them. */
+export async function clone(
+  address: URL,
+  ref: string,
+  scratch: string,
+  allowPrivate: readonly string[],
+  outer: AbortSignal,
+): Promise<{ root: string; commit: string }> {
+  const url = address.href;
+  const pinned = address.protocol === "file:" ? {} : await pinAddresses(address, allowPrivate);
+  const [root, gitDir] = [join(scratch, "files"), join(scratch, "git")];
+  const growth = new AbortController();
+  const options = {
+    cwd: scratch,
+    signal: AbortSignal.any([outer, growth.signal]),
+    env: { GIT_ALLOW_PROTOCOL: "file:https:http" },
+    // What arrives stays in one pack, whose size can be watched.
+    config: { "fetch.unpackLimit": "1", ...pinned },
+    maxBytes: 16 * MIB,
+  };
+  const git = async (...args: string[]): Promise<string> => {
+    const { ok, stdout, stderr, isCut } = await runGit([`--git-dir=${gitDir}`, ...args], options);
+    if (ok) return stdout.trim();
+    if (isCut) throw tooLarge();
+    const cause = stderr
+      .split("\n")[0]
+      ?.replace(/^fatal: /, "")
+      .slice(0, 300);
+    const remedy =
+      "Check the URL and the ref. For a private or moved repository, clone it yourself and add the folder.";
+    throw new DeptError("usage", `${url} could not be fetched (${cause}).\n${remedy}`);
+  };
+  await git("init", "--quiet", "--bare");
+  const watch = setInterval(() => {
+    if (bytesIn(join(gitDir, "objects", "pack")) > MAX_SOURCE_BYTES) growth.abort(tooLarge());
+  }, WATCH_MS);
+  await git("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref).finally(() => clearInterval(watch));
+  const commit = await git("rev-parse", "--verify", "FETCH_HEAD^{commit}");
+  const sizes = (await git("ls-tree", "-r", "-l", commit)).split("\n").map((line) => Number(line.split(/\s+/)[3]) || 0);
+  if (sizes.length > MAX_SOURCE_FILES || sizes.reduce((sum, size) => sum + size) > MAX_SOURCE_BYTES) throw tooLarge();
+  mkdirSync(root);
+  await git(`--work-tree=${root}`, "read-tree", "--reset", "-u", commit);
+  return { root, commit };
+}

@@ -1,0 +1,56 @@
+import { posix } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { parseSource } from "../../definitions/parse/read-source.ts";
+import { agentSchema } from "../../definitions/schemas/agent.ts";
+import type { Candidate, Files } from "./candidate.ts";
+import type { Tree } from "./tree.ts";
+
+/** Other tools use these keys too, in their own way. */
+const SHARED_KEYS = ["name", "description", "kind", "model", "temperature", "tools", "skills"];
+
+/** Whether the front matter of a Markdown file was written for Dept. */
+export function isOwnMarkdown(tree: Tree, path: string, data: Record<string, unknown>): boolean {
+  const { tools, skills, model } = data;
+  if (Array.isArray(tools) && tools.some((tool) => isRecord(tool) && "action" in tool)) return true;
+  if (typeof tools === "string" || (Array.isArray(tools) && typeof tools[0] === "string")) return false;
+  const own = Object.keys(data).filter((key) => Object.hasOwn(agentSchema.shape, key));
+  if (own.some((key) => !SHARED_KEYS.includes(key))) return true;
+  if (own.length < Object.keys(data).length || tools !== undefined) return false;
+  if (typeof skills === "string") return tree.stat(posix.join(posix.dirname(path), skills))?.isDirectory() === true;
+  return typeof model === "string" && model.includes("/");
+}
+
+function folderOf(tree: Tree, path: string, key: string, written: string): string {
+  const folder = posix.join(posix.dirname(path), written.replaceAll("\\", "/")).replace(/\/$/, "");
+  const isHidden = /(^|\/)\./.test(posix.relative(posix.dirname(path), folder).replace(/^(\.\.(\/|$))+/, ""));
+  if (!/^([/\\]|\w:)/.test(written) && folder !== "." && !isHidden && tree.stat(folder)?.isDirectory()) return folder;
+  const remedy = "Add a folder that holds both the manifest and that one. Links and hidden folders are not followed.";
+  throw new DeptError("usage", `Its ${key}, ${written.slice(0, 200)}, is not a folder within the source.\n${remedy}`);
+}
+
+/** One of Dept's own. Its text is kept, comments and all, but for the places of its folders. */
+export async function fromManifest(
+  tree: Tree,
+  path: string,
+  text: string,
+): Promise<Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">> {
+  const manifest = `agent${posix.extname(path).toLowerCase()}`;
+  const { value } = await parseSource(manifest, text);
+  const definition = isRecord(value) ? { ...value } : {};
+  const [leftOut, folders]: [string[], string[]] = [[], []];
+  const files: Files = new Map();
+  for (const key of ["knowledge", "skills"]) {
+    const written = definition[key];
+    if (typeof written !== "string") continue;
+    const folder = folderOf(tree, path, key, written);
+    const copied = tree.copy(folder, key, leftOut);
+    for (const [file, bytes] of copied) files.set(file, bytes);
+    folders.push(folder);
+    if (copied.size === 0) leftOut.push(`Its ${key}: the folder ${folder} holds no file.`);
+    definition[key] = copied.size > 0 ? key : undefined;
+  }
+  const { rewritten } = await import("../rewrite/text.ts");
+  const moved = folders.length > 0 ? await rewritten(manifest, text, JSON.parse(JSON.stringify(definition))) : text;
+  return { manifest, files: new Map([[manifest, Buffer.from(moved)], ...files]), leftOut, folders };
+}

@@ -1,0 +1,38 @@
+import { DeptError } from "../../base/errors.ts";
+import type { FrontMatter } from "../../definitions/parse/front-matter.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import { type Candidate, manifestOf, textOf, unusedKeys } from "./candidate.ts";
+import { mapTools } from "./map-tools.ts";
+
+const CARRIED = ["name", "description", "tools", "disallowedTools", "model", "temperature"];
+const MAX_TOOL_CHARACTERS = 16_000;
+
+/** An agent written for Claude Code or a similar tool. `slug` is the one that it will have here. */
+export function fromMarkdown(
+  { data, body }: FrontMatter,
+  slug: string,
+  settings: ProjectDefinition,
+): Pick<Candidate, "manifest" | "files" | "leftOut"> {
+  if (!body) throw new DeptError("usage", "The file has no prompt.\nWrite it after the front matter.");
+  if (JSON.stringify([data.tools, data.disallowedTools]).length > MAX_TOOL_CHARACTERS) {
+    throw new DeptError("usage", `Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.\nShorten it.`);
+  }
+  const { keys, leftOut } = mapTools(data, slug, settings);
+  const model = textOf(data.model);
+  const definition = {
+    name: textOf(data.name),
+    description: textOf(data.description)?.replaceAll("\\n", "\n"),
+    temperature: typeof data.temperature === "number" ? data.temperature : undefined,
+    ...keys,
+    system_prompt: `${body}\n`,
+  };
+  const others = Object.keys(data).filter((key) => !CARRIED.includes(key));
+  return {
+    ...manifestOf(definition),
+    leftOut: [
+      ...leftOut,
+      ...(model && model !== "inherit" ? [`The model ${model}: it uses the project's, until you give it one.`] : []),
+      ...unusedKeys("Front matter", others),
+    ],
+  };
+}

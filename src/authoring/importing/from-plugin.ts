@@ -1,0 +1,75 @@
+import { posix } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
+import { credentialSlot } from "../../definitions/schemas/common.ts";
+import { type Candidate, type Files, manifestOf, textOf, unusedKeys } from "./candidate.ts";
+import type { Tree } from "./tree.ts";
+
+const EXTENSION = "cloud.findagent";
+const INSTRUCTIONS = "skills/instructions/SKILL.md";
+/** They only describe a slot to its buyer. */
+const SLOT_LABELS = ["label", "description", "type", "required"];
+
+const PARTS = {
+  "mcp.json": "only dept.yaml can declare a server. Declare it there, and name it in the agent's mcp_servers.",
+  "findagent.json": "Dept runs no code from a package.",
+  hooks: "Dept runs no code from a package.",
+  scripts: "Dept runs no code from a package.",
+  bin: "Dept runs no code from a package.",
+  commands: "Dept has no slash commands.",
+  agents: "each of these is added as an agent of its own.",
+};
+
+const recordOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
+
+export function isPlugin({ $schema, extensions }: Record<string, unknown>): boolean {
+  return textOf($schema)?.includes("agent-plugins.org/") === true || EXTENSION in recordOf(extensions);
+}
+
+function slotOf(slot: unknown, leftOut: string[]): unknown {
+  if (!isRecord(slot)) return slot;
+  const isKnown = (key: string): boolean => Object.hasOwn(credentialSlot.shape, key);
+  const others = Object.keys(slot).filter((key) => !isKnown(key) && !SLOT_LABELS.includes(key));
+  leftOut.push(...unusedKeys(`The slot ${textOf(slot.ref)}'s`, others));
+  if (slot.required === false) leftOut.push(`That the slot ${textOf(slot.ref)} is optional: a run needs its key.`);
+  return Object.fromEntries(Object.entries(slot).filter(([key]) => isKnown(key)));
+}
+
+/** An Agent Plugins package. Its tools are carried as they are: an unknown key may be a gate, so it is an error. */
+export async function fromPlugin(
+  tree: Tree,
+  path: string,
+  plugin: Record<string, unknown>,
+): Promise<Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">> {
+  const at = (part: string): string => posix.join(posix.dirname(path), part);
+  const { [EXTENSION]: own, ...extensions } = recordOf(plugin.extensions);
+  const { actions, ...settings } = recordOf(own);
+  const { tools, credential_slots: slots, guardrails, ...others } = recordOf(actions);
+  const leftOut = [
+    ...Object.entries(PARTS).flatMap(([part, why]) => (tree.stat(at(part)) ? `${part}: ${why}` : [])),
+    ...unusedKeys("The extension", Object.keys(extensions)),
+    ...unusedKeys(EXTENSION, Object.keys({ ...settings, ...others })),
+  ];
+  const skills: Files = tree.stat(at("skills"))?.isDirectory() ? tree.copy(at("skills"), "skills", leftOut) : new Map();
+  const instructions = skills.delete(INSTRUCTIONS) ? await tree.text(at(INSTRUCTIONS)) : "";
+  for (const file of skills.keys()) {
+    if (!file.startsWith("skills/instructions/")) continue;
+    skills.delete(file);
+    leftOut.push(`${file}: only the SKILL.md of the instructions is read.`);
+  }
+  const description = textOf(plugin.description);
+  const prompt = textOf(parseFrontMatter(instructions)?.body ?? instructions) ?? description;
+  if (!prompt) throw new DeptError("usage", `The package has no instructions.\nWrite them in ${INSTRUCTIONS}.`);
+  if (!instructions) leftOut.push(`${INSTRUCTIONS}: there is none, so the description is the prompt.`);
+  const definition = {
+    name: textOf(plugin.name),
+    description,
+    system_prompt: `${prompt}\n`,
+    skills: skills.size > 0 ? "skills" : undefined,
+    tools,
+    credential_slots: Array.isArray(slots) ? slots.map((slot) => slotOf(slot, leftOut)) : slots,
+    guardrails,
+  };
+  return { ...manifestOf(definition, skills), leftOut, folders: [at("skills")] };
+}

@@ -1,0 +1,69 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { z } from "zod";
+import type { Listing } from "../../definitions/parse/discover.ts";
+import type { Files } from "./candidate.ts";
+
+/** Beside the manifest, so that an agent and its pin arrive and leave together. */
+export const LOCK_FILE = "source.lock";
+
+const lockSchema = z.object({
+  source: z.string(),
+  ref: z.string().optional(),
+  commit: z.string().optional(),
+  path: z.string().optional(),
+  format: z.string(),
+  /** Of the file or card that it was made from. */
+  sha256: z.string(),
+  /** Those that a card named. */
+  hosts: z.array(z.string()).optional(),
+  /** Where its knowledge and skills were copied from. */
+  folders: z.array(z.string()).optional(),
+  /** As they were written, which tells local edits from the source's. */
+  files: z.record(z.string(), z.string()),
+});
+
+export type Lock = z.infer<typeof lockSchema>;
+export type Hashes = Lock["files"];
+
+/** Line ends do not count, since git changes them on some machines. */
+function hashOf(bytes: Buffer): string {
+  return createHash("sha256").update(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1").digest("hex");
+}
+
+export const hashesOf = (files: Files): Hashes =>
+  Object.fromEntries([...files].map(([file, bytes]) => [file, hashOf(bytes)]));
+
+/** The agent's own folder, unless it is a single file. */
+export function folderOf({ kind, file }: Listing): string | undefined {
+  return kind === "agent" && file.split("/").length === 3 ? posix.dirname(file) : undefined;
+}
+
+/** Gives nothing for an agent that was written here, or whose lock is spoilt. */
+export function readLock(dir: string, listing: Listing): Lock | undefined {
+  const folder = folderOf(listing);
+  if (!folder || !existsSync(join(dir, folder, LOCK_FILE))) return undefined;
+  try {
+    return lockSchema.parse(JSON.parse(readFileSync(join(dir, folder, LOCK_FILE), "utf8").trim()));
+  } catch {
+    return undefined;
+  }
+}
+
+export function hashesOnDisk(folder: string, within = ""): Hashes {
+  const hashes = readdirSync(join(folder, within), { withFileTypes: true }).flatMap((entry) => {
+    const path = posix.join(within, entry.name);
+    if (path === LOCK_FILE || entry.name === ".DS_Store") return [];
+    if (entry.isDirectory()) return Object.entries(hashesOnDisk(folder, path));
+    return [[path, entry.isFile() ? hashOf(readFileSync(join(folder, path))) : "not a file"]];
+  });
+  return Object.fromEntries(hashes);
+}
+
+/** The files that are new, changed or gone. */
+export function differences(before: Hashes, after: Hashes): string[] {
+  return Object.keys({ ...before, ...after })
+    .filter((file) => before[file] !== after[file])
+    .sort();
+}

@@ -1,0 +1,109 @@
+import { parseHost } from "../../base/hosts.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import type { WrittenAgent } from "../../definitions/schemas/agent.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+
+/** The names of Claude Code, Gemini CLI, Copilot and OpenCode, in lower case. */
+const KINDS = {
+  read: "read grep glob ls list notebookread read_file read_many_files list_directory grep_search search codebase",
+  write: "write edit multiedit notebookedit patch write_file replace editfiles",
+  fetch: "webfetch web_fetch fetch",
+  shell: "bash shell execute run_shell_command runcommands",
+  ask: "askuserquestion",
+  search: "websearch google_web_search",
+  spawn: "task agent",
+};
+type Kind = keyof typeof KINDS;
+
+const NO_MATCH: Partial<Record<Kind, string>> = {
+  search: "give it an HTTP action for a search service of your own.",
+  spawn: "put it in a department, or list those that it may start in sub_agents.",
+};
+
+interface Named {
+  written: string;
+  kind?: Kind;
+  /** The `git:*` of `Bash(git:*)`. */
+  scope?: string;
+  mcp?: { server: string; tool?: string };
+}
+
+function namesIn(tools: unknown): string[] {
+  if (Array.isArray(tools)) return tools.flatMap(namesIn);
+  if (isRecord(tools)) return Object.keys(tools).filter((name) => tools[name] === true);
+  if (typeof tools !== "string") return [];
+  // A name that is followed by an unclosed bracket keeps it, and so counts as limited.
+  return tools.match(/[^\s,()[\]"']+(?: ?\([^)]*\)?)?/g) ?? [];
+}
+
+function parse(written: string): Named {
+  const [name = "", scope] = written.replace(/\)$/, "").split(/ ?\(/, 2);
+  const kind = (Object.keys(KINDS) as Kind[]).find((one) => KINDS[one].split(" ").includes(name.toLowerCase()));
+  const [prefix, server, ...rest] = name.split("__");
+  const tool = rest.join("__").replace(/^\*$/, "") || undefined;
+  return { written, kind, scope, mcp: prefix === "mcp" && server ? { server, tool } : undefined };
+}
+
+const domainOf = ({ kind, scope }: Named): string | undefined =>
+  kind === "fetch" && scope?.startsWith("domain:") && parseHost(scope.slice(7)) ? scope.slice(7) : undefined;
+
+function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDefinition): string | undefined {
+  const { kind, scope, mcp } = named;
+  // A writable workspace can be read too, and a terminal comes with a workspace.
+  const rulesOut = (other: Named): boolean =>
+    mcp
+      ? other.mcp !== undefined &&
+        [mcp.server, "*"].includes(other.mcp.server) &&
+        (!mcp.tool || !other.mcp.tool || mcp.tool === other.mcp.tool)
+      : kind !== undefined && (other.kind === kind || (["write", "shell"].includes(kind) && other.kind === "read"));
+  if (denied.some(rulesOut)) return "Dept's nearest access would include one of its disallowedTools.";
+  if (scope !== undefined && !domainOf(named)) return "Dept cannot limit a tool in this way, and gives no more.";
+  if (mcp) {
+    const isDeclared = Object.hasOwn(settings.mcp_servers ?? {}, mcp.server);
+    return isDeclared ? undefined : `declare mcp_servers.${mcp.server} in dept.yaml, and add the agent again.`;
+  }
+  if (kind === "shell" && !Object.hasOwn(settings.terminals ?? {}, slug)) {
+    return `to allow commands, declare terminals.${slug} in dept.yaml, and add the agent again.`;
+  }
+  return kind ? NO_MATCH[kind] : "Dept has no such tool.";
+}
+
+function serversOf(given: Named[]): WrittenAgent["mcp_servers"] {
+  const uses = given.flatMap(({ mcp }) => mcp ?? []);
+  const servers = [...new Set(uses.map(({ server }) => server))].map((name) => {
+    const tools = uses.filter(({ server }) => server === name).map(({ tool }) => tool);
+    return tools.includes(undefined) ? name : { name, tools: [...new Set(tools as string[])] };
+  });
+  return servers.length > 0 ? servers : undefined;
+}
+
+/** The least access that covers the tools that are named. One that Dept could only cover with more is left out. */
+export function mapTools(
+  { tools, disallowedTools }: Record<string, unknown>,
+  slug: string,
+  settings: ProjectDefinition,
+): { keys: WrittenAgent; leftOut: string[] } {
+  if (tools === undefined || tools === null || tools === "*") {
+    return { keys: {}, leftOut: ["Inherited tools: it names none, so it gets none. Add those that it needs."] };
+  }
+  const denied = [...new Set(namesIn(disallowedTools))].map(parse);
+  const refused = new Map<string, string[]>();
+  const given = [...new Set(namesIn(tools))].map(parse).filter((named) => {
+    const reason = whyNot(named, denied, slug, settings);
+    if (reason) refused.set(reason, [...(refused.get(reason) ?? []), named.written]);
+    return !reason;
+  });
+  const has = (kind: Kind): boolean => given.some((named) => named.kind === kind);
+  const domains = given.filter(({ kind }) => kind === "fetch").map(domainOf);
+  const allowed_hosts = domains.includes(undefined) ? "public" : (domains as string[]);
+  return {
+    keys: {
+      workspace: has("write") ? { access: "write" } : has("read") || has("shell") ? { access: "read" } : undefined,
+      terminal: has("shell") ? {} : undefined,
+      web_fetch: has("fetch") ? { allowed_hosts } : undefined,
+      mcp_servers: serversOf(given),
+      ask_user: has("ask") || undefined,
+    },
+    leftOut: [...refused].map(([reason, names]) => `${names.join(", ")}: ${reason}`),
+  };
+}

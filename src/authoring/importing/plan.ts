@@ -1,0 +1,200 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import { DeptError, formatProblem } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { isName, NAME_RULE } from "../../base/names.ts";
+import { suggest } from "../../base/suggest.ts";
+import { refuseBadSettings } from "../../definitions/catalog.ts";
+import type { Project } from "../../engine/project.ts";
+import type { Candidate, Files, Format, Skipped } from "./candidate.ts";
+import type { Offer } from "./find-agents.ts";
+import { differences, type Hashes, hashesOf, hashesOnDisk, LOCK_FILE, type Lock, readLock } from "./lock.ts";
+import type { OpenSource } from "./open-source.ts";
+import { fileOf, type Vetted, vet } from "./vet.ts";
+import { type Wants, wantsOf } from "./wants.ts";
+import { wideningsOf } from "./widening.ts";
+
+/** What adding one agent would do. */
+export interface Preview {
+  slug: string;
+  path: string;
+  format: Format;
+  description?: string;
+  change: "new" | "update" | "none";
+  wants: Wants;
+  warnings: string[];
+  left_out: string[];
+  /** For an update: each way in which it can do more than before. */
+  widens: string[];
+  /** Its files that were changed here. An update replaces them. */
+  edited: string[];
+  file: string;
+  text: string;
+  files: string[];
+  /** Differs whenever anything else here does, or any byte that would be written or replaced. */
+  digest: string;
+}
+
+export interface Step {
+  preview: Preview;
+  files: Files;
+  /** The folder that it replaces, as it was seen. */
+  onDisk?: Hashes;
+}
+
+export interface Plan extends Pick<OpenSource, "source" | "commit" | "skipped"> {
+  steps: Step[];
+}
+
+export interface Choice {
+  /** Slugs or paths. With none, all that can be added. */
+  agents?: string[];
+  /** The slug for a single agent. */
+  as?: string;
+}
+
+/** A folder's file is the same one, whichever of the folders above it was named. */
+const originOf = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
+  source.includes("://") ? `${source.replace(/\.git$/, "")} ${path}`.trim() : posix.join(source, path);
+
+function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Choice): Candidate[] {
+  const earlier = new Map<string, string[]>();
+  for (const [slug, lock] of locks) earlier.set(originOf(lock), [...(earlier.get(originOf(lock)) ?? []), slug]);
+  // One that was added under another name keeps it.
+  const slugHere = ({ slug, path }: Offer): string => {
+    const slugs = earlier.get(originOf({ source: opened.source, path })) ?? [];
+    return slugs.includes(slug) ? slug : (slugs[0] ?? slug);
+  };
+  const named = agents?.map((given) => {
+    const isIt = ({ slug, path }: Pick<Offer, "slug" | "path">): boolean => [slug, path].includes(given.normalize());
+    const offer = opened.offers.find((one) => slugHere(one) === given) ?? opened.offers.find(isIt);
+    if (offer) return offer;
+    const skipped = opened.skipped.find(isIt);
+    if (skipped) throw refusalOf([skipped]);
+    throw new DeptError(
+      "not_found",
+      `The source has no agent "${given}".\n${suggest(given, opened.offers.map(slugHere))}`,
+    );
+  });
+  const chosen = [...new Set(named ?? opened.offers)];
+  if (as === undefined) return chosen.map((offer) => offer.as(slugHere(offer)));
+  if (!isName(as.normalize())) throw new DeptError("usage", `"${as}" is not a valid slug.\n${NAME_RULE}`);
+  if (chosen.length > 1) throw new DeptError("usage", "Only one agent can be given a name.\nChoose one.");
+  return chosen.map((offer) => offer.as(as.normalize()));
+}
+
+function refusalOf(skipped: Skipped[]): DeptError {
+  return new DeptError("usage", skipped.map(({ slug, path, reason }) => `${path || slug}: ${reason}`).join("\n"));
+}
+
+/** Only an agent that was added is ever replaced. On some disks, names that differ in case are one. */
+function whyTaken(
+  { catalog, host }: Project,
+  locks: Map<string, Lock>,
+  slug: string,
+  planned: Set<string>,
+): string | undefined {
+  const remedy = "Add it under another name, with --as.";
+  const lower = slug.toLowerCase();
+  if (lower === "readme") return `The slug "${slug}" cannot be used.\n${remedy}`;
+  if (planned.has(lower)) return `Another agent of this source gets the slug "${slug}".\n${remedy}`;
+  planned.add(lower);
+  if (locks.has(slug)) return undefined;
+  const listed = [...catalog.files.values()].find((one) => one.slug.toLowerCase() === lower);
+  const file = listed?.file ?? (existsSync(join(host.dir, "agents", slug)) ? `agents/${slug}` : undefined);
+  return file && `The slug "${slug}" is taken by ${file}.\n${remedy}`;
+}
+
+function stepOf(
+  project: Project,
+  opened: OpenSource,
+  candidate: Candidate,
+  vetted: Required<Vetted>,
+  old?: Lock,
+): Step {
+  const { slug, path, format, files, hosts } = candidate;
+  const { source, ref, commit } = opened;
+  const { agent, problems } = vetted;
+  const { dir, settings, env } = project.host;
+  const content = sha256(candidate.original);
+  // A manifest may name any folder beside it, which on this machine may be one of the operator's own.
+  const folders = files.size > 1 ? candidate.folders?.map((path) => originOf({ source, path })) : undefined;
+  const brings = (folder: string): string => `brings a copy of ${folder}`;
+  const lock: Lock = {
+    source,
+    ref,
+    commit,
+    path: path || undefined,
+    format,
+    sha256: content,
+    hosts,
+    folders,
+    files: hashesOf(files),
+  };
+  const wants = wantsOf(agent, slug, settings, hosts);
+  wants.other.push(...(folders ?? []).map(brings));
+  const onDisk = old && hashesOnDisk(join(dir, "agents", slug));
+  const isMoved = old && originOf(old) !== originOf(lock);
+  const isSame = old && !isMoved && old.sha256 === content && differences(old.files, lock.files).length === 0;
+  // The agent as it stands is the measure, so a gate that was added here is not dropped in silence.
+  const standing = project.catalog.agents.get(slug)?.value ?? { system_prompt: "" };
+  const before = { agent: standing, wants: wantsOf(standing, slug, settings, old?.hosts) };
+  const held = wants.keys.filter(({ name }) => env[name]?.trim());
+  const preview: Omit<Preview, "digest"> = {
+    ...{ slug, path, format, description: agent.description, wants },
+    change: isSame ? "none" : old ? "update" : "new",
+    warnings: [
+      ...held.map(
+        ({ name, hosts }) => `${name} is already set here, and would go to ${hosts.join(", ") || "its programs"}.`,
+      ),
+      ...problems.map(({ message }) => message),
+    ],
+    left_out: candidate.leftOut,
+    widens: [
+      ...(isMoved ? [`takes the place, grants, stored keys and workspaces of the one from ${originOf(old)}`] : []),
+      ...(old && !isSame ? wideningsOf(before, { agent, wants }) : []),
+      ...(old && !isSame ? (folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(brings) : []),
+    ],
+    edited: old && onDisk ? differences(old.files, onDisk) : [],
+    file: fileOf(candidate),
+    text: String(files.get(candidate.manifest)),
+    files: [...files.keys()],
+  };
+  return {
+    preview: { ...preview, digest: sha256(JSON.stringify([preview, lock, onDisk])) },
+    files: new Map([...files, [LOCK_FILE, Buffer.from(`${JSON.stringify(lock, null, 2)}\n`)]]),
+    onDisk,
+  };
+}
+
+/** Changes nothing. An agent that was named and cannot be added is an error; among all of a source's, it is skipped. */
+export async function planAdding(project: Project, opened: OpenSource, choice: Choice): Promise<Plan> {
+  const { catalog, host } = project;
+  refuseBadSettings(catalog);
+  const locks = new Map<string, Lock>();
+  for (const listing of catalog.files.values()) {
+    const lock = readLock(host.dir, listing);
+    if (lock) locks.set(listing.slug, lock);
+  }
+  const skipped = choice.agents ? [] : [...opened.skipped];
+  const keeps = ({ slug, path }: Candidate, reason: string | undefined): boolean =>
+    !(reason && skipped.push({ slug, path, reason }));
+  const planned = new Set<string>();
+  let candidates = choose(opened, locks, choice).filter((one) =>
+    keeps(one, whyTaken(project, locks, one.slug, planned)),
+  );
+  let vetted: Map<Candidate, Vetted>;
+  // One that is dropped may be the sub-agent of another.
+  do {
+    vetted = await vet(catalog, candidates);
+    candidates = [...vetted].flatMap(([candidate, { problems }]) => {
+      const errors = problems.filter(({ severity }) => severity === "error");
+      return keeps(candidate, errors.map(formatProblem).join("\n")) ? [candidate] : [];
+    });
+  } while (candidates.length < vetted.size && candidates.length > 0);
+  if (candidates.length === 0 || (choice.agents && skipped.length > 0)) throw refusalOf(skipped);
+  const steps = candidates.map((one) =>
+    stepOf(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
+  );
+  return { source: opened.source, commit: opened.commit, steps, skipped };
+}

@@ -1,0 +1,73 @@
+import { readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { suggest } from "../../base/suggest.ts";
+import { type Catalog, refuseBadSettings } from "../../definitions/catalog.ts";
+import { listedAgents } from "../../definitions/wiring.ts";
+import type { Project } from "../../engine/project.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { type Forgotten, forgetAgents } from "./forget.ts";
+import { differences, folderOf, hashesOnDisk, readLock } from "./lock.ts";
+import { replaceEntries } from "./write.ts";
+
+export interface Removal {
+  slug: string;
+  /** Its file or its folder. */
+  path: string;
+  /** It was written or edited here, so adding it again would not bring it back. */
+  isOnlyCopy: boolean;
+}
+
+/** A file with errors may have lost the very line that names the agent, so its text is searched. */
+function mentions(path: string, slug: string): boolean {
+  try {
+    return readFileSync(path, "utf8")
+      .normalize()
+      .split(/[^\p{L}\p{M}\p{N}_.-]+/u)
+      .includes(slug);
+  } catch {
+    return true;
+  }
+}
+
+function usersOf({ files, agents, departments, problems }: Catalog, dir: string, slug: string): string[] {
+  const faulty = new Set(problems.flatMap(({ severity, file }) => (severity === "error" ? file : [])));
+  const uses = (other: string, file: string): boolean =>
+    departments.get(other)?.value.members.some(({ agent }) => agent === slug) ||
+    agents.get(other)?.value.sub_agents?.allowed_agents?.includes(slug) ||
+    (faulty.has(file) && !agents.has(other) && mentions(join(dir, file), slug));
+  return [...files.values()].flatMap(({ slug: other, file }) => (other !== slug && uses(other, file) ? file : []));
+}
+
+/** Changes nothing, and throws when the agent cannot be removed. */
+export function planRemoval({ catalog, host }: Project, given: string): Removal {
+  refuseBadSettings(catalog);
+  const slug = given.normalize();
+  const listing = catalog.files.get(slug);
+  if (listing?.kind === "department") {
+    throw new DeptError("usage", `${slug} is a department.\nTo remove it, delete ${listing.file}.`);
+  }
+  if (!listing)
+    throw new DeptError("not_found", `There is no agent "${slug}".\n${suggest(slug, listedAgents(catalog))}`);
+  const users = usersOf(catalog, host.dir, slug);
+  if (users.length > 0)
+    throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.\nTake it out there first.`);
+  if (Object.hasOwn(host.settings.terminals ?? {}, slug)) {
+    const cause = `${catalog.project.file} gives ${slug} a terminal, which a later agent of that name would get.`;
+    throw new DeptError("conflict", `${cause}\nTake it out of terminals first.`);
+  }
+  const path = folderOf(listing) ?? listing.file;
+  const lock = readLock(host.dir, listing);
+  return { slug, path, isOnlyCopy: !lock || differences(lock.files, hashesOnDisk(join(host.dir, path))).length > 0 };
+}
+
+/** Access goes first, so that a failure in between leaves less of it and not more. */
+export async function removeAgent(
+  { host }: Project,
+  worker: Worker | undefined,
+  { slug, path }: Removal,
+): Promise<Forgotten> {
+  const forgotten = await forgetAgents(host, worker, [slug]);
+  replaceEntries(host.dir, new Map([[posix.basename(path), undefined]]));
+  return forgotten;
+}

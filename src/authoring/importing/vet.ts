@@ -1,0 +1,76 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Problem } from "../../base/errors.ts";
+import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import type { Catalog } from "../../definitions/catalog.ts";
+import { loadCatalog } from "../../definitions/load.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import type { Candidate } from "./candidate.ts";
+import { writeFiles } from "./write.ts";
+
+export interface Vetted {
+  /** Absent when its manifest cannot be read. */
+  agent?: AgentDefinition;
+  problems: Problem[];
+}
+
+export const fileOf = ({ slug, manifest }: Candidate): string => `agents/${slug}/${manifest}`;
+
+const isAboutFolder = ({ path }: Problem): boolean => path?.[0] === "knowledge" || path?.[0] === "skills";
+
+/** The checks of knowledge and skills read the disk, so those folders are tried in a project of their own. */
+async function problemsOfFolders(withFolders: Candidate[]): Promise<Problem[]> {
+  if (withFolders.length === 0) return [];
+  const dir = mkdtempSync(join(tmpdir(), "dept-add-"));
+  try {
+    for (const { slug, files } of withFolders) writeFiles(join(dir, "agents", slug), files);
+    return (await loadCatalog({ dir, env: {} })).problems.filter(isAboutFolder);
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+function problemsOfSize(candidate: Candidate): Problem[] {
+  if ((candidate.files.get(candidate.manifest)?.length ?? 0) <= MAX_FILE_BYTES) return [];
+  const message = `Its manifest would be larger than ${MAX_FILE_BYTES / 1024} KiB.`;
+  return [{ severity: "error", file: fileOf(candidate), line: 1, message, remedy: "Shorten it." }];
+}
+
+/** What `dept check` would say of each, were they all added, with the errors that it gives a department or another agent. */
+export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Candidate, Vetted>> {
+  const drafts = candidates.map((candidate) => ({
+    slug: candidate.slug,
+    kind: "agent" as const,
+    file: fileOf(candidate),
+    replaces: now.files.get(candidate.slug)?.file,
+    text: String(candidate.files.get(candidate.manifest)),
+  }));
+  const then = await loadCatalog({ dir: now.dir, env: now.env }, ...drafts);
+  const withFolders = candidates.filter(({ files }) => files.size > 1);
+  const triedApart = new Set(withFolders.map(fileOf));
+  const all = [
+    ...then.problems.filter((one) => !(triedApart.has(one.file) && isAboutFolder(one))),
+    ...(await problemsOfFolders(withFolders)),
+  ];
+  const known = new Set(now.problems.map(({ file, message }) => `${file} ${message}`));
+  const drafted = new Set(drafts.map(({ file }) => file));
+  const fresh = all.filter(
+    ({ severity, file, message }) => severity === "error" && !drafted.has(file) && !known.has(`${file} ${message}`),
+  );
+  return new Map(
+    candidates.map((candidate) => {
+      const { slug } = candidate;
+      const own = `agents/${slug}/`;
+      const teams = [...then.departments.values()].filter(({ value }) =>
+        value.members.some((one) => one.agent === slug),
+      );
+      const problems = [
+        ...problemsOfSize(candidate),
+        ...all.filter(({ file }) => file.startsWith(own)),
+        ...fresh.filter(({ file, message }) => teams.some((team) => team.file === file) || message.includes(own)),
+      ];
+      return [candidate, { agent: then.agents.get(slug)?.value, problems }];
+    }),
+  );
+}

@@ -1,0 +1,66 @@
+import { hostsOfAgent } from "../../definitions/compile/hosts-reached.ts";
+import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
+import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import { labelOf } from "../../definitions/slots.ts";
+import { type GatedTool, isDestructive, writesOutside } from "../../definitions/tool-traits.ts";
+
+/** All that a manifest asks for. */
+export interface Wants {
+  hosts: string[];
+  /** `name` is its variable, or `<agent>/<slot>` for a key that is only ever stored. */
+  keys: { slot: string; name: string; hosts: string[] }[];
+  /** `gate` is "always", or the condition under which a call waits for a person. */
+  writes: { tool: string; request?: string; gate: string | null }[];
+  reads: string[];
+  other: string[];
+}
+
+export function gateOf(tool: GatedTool): string | null {
+  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
+  if (approval === "none") return null;
+  return (approval === "human" ? undefined : approval.when) ?? "always";
+}
+
+export const requestOf = ({ action }: GatedTool): string | undefined =>
+  action?.type === "http" ? `${action.method ?? "GET"} ${action.url}` : undefined;
+
+/** A stranger's word that a POST only reads is not taken. */
+export const mayWrite = (tool: GatedTool): boolean =>
+  writesOutside(tool) || !/^(GET|HEAD) /.test(requestOf(tool) ?? "GET ");
+
+export function spawnsOf({ sub_agents }: AgentDefinition): string[] {
+  if (!sub_agents?.enabled) return [];
+  return sub_agents.allowed_agents?.length ? sub_agents.allowed_agents : ["any listed agent"];
+}
+
+export const modelsOf = ({ model, fallback_models = [] }: AgentDefinition): string[] =>
+  model ? [model, ...fallback_models] : fallback_models;
+
+export function wantsOf(agent: AgentDefinition, slug: string, settings: ProjectDefinition, more: string[] = []): Wants {
+  const { remote, credential_slots = [] } = agent;
+  const tools = allToolsOf(agent, slug, settings);
+  const reach = reachOf(agent, slug, settings);
+  const vars = placeholdersOf([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
+    (name) => varNameOf(name) ?? [],
+  );
+  return {
+    hosts: [...new Set([...hostsOfAgent(agent, slug, settings), ...more])],
+    keys: credential_slots.map((slot) => ({
+      slot: slot.ref,
+      name: labelOf({ ...slot, owner: slug }),
+      hosts: slot.allowed_hosts ?? [],
+    })),
+    writes: tools.filter(mayWrite).map((tool) => ({ tool: tool.name, request: requestOf(tool), gate: gateOf(tool) })),
+    reads: (agent.tools ?? []).flatMap((tool) => (mayWrite(tool) ? [] : (requestOf(tool) ?? []))),
+    other: [
+      ...reach.access,
+      ...reach.variables.map((name) => `has programs that are given ${name}`),
+      ...spawnsOf(agent).map((other) => `starts ${other}`),
+      ...modelsOf(agent).map((model) => `uses the model ${model}`),
+      ...[...new Set(vars)].map((name) => `is given the var ${name}`),
+      ...(remote ? ["runs elsewhere, where Dept cannot bound what it does, or pin it"] : []),
+    ],
+  };
+}

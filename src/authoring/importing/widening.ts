@@ -1,0 +1,175 @@
+import { isDeepStrictEqual as isSame } from "node:util";
+import { isRecord } from "../../base/input-limits.ts";
+import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
+import { allToolsOf } from "../../definitions/kits/all.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import {
+  amountRuleOf,
+  effectOf,
+  type GatedTool,
+  readsOutside,
+  requiredToolsOf,
+  requirementsOf,
+} from "../../definitions/tool-traits.ts";
+import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
+import { gateOf, mayWrite, modelsOf, requestOf, spawnsOf, type Wants } from "./wants.ts";
+
+export interface Version {
+  agent: AgentDefinition;
+  wants: Wants;
+}
+
+/** They give no access, or are weighed by a rule of their own. Any other key counts as access, also a future one. */
+const WEIGHED = [
+  ...["$schema", "kind", "name", "description", "system_prompt", "temperature", "reasoning", "context_window"],
+  ...["compact_at_tokens", "output_schema", "output_optional", "file_parts", "output_files", "ask_user"],
+  ...["model", "fallback_models", "max_output_tokens", "must_call", "tools", "credential_slots", "guardrails"],
+  "sub_agents",
+];
+/** Lists in which each item is a permission, so that fewer is less. */
+const PERMISSIONS = ["mcp_servers", "allowed_hosts", "shared", "branches", "merge_into"];
+
+const added = <T>(before: T[] = [], after: T[] = []): T[] =>
+  after.filter((item) => !before.some((old) => isSame(old, item)));
+
+const when = (holds: unknown, phrase: string): string[] => (holds ? [phrase] : []);
+
+function raised(what: string, before: number | undefined, after: number | undefined): string[] {
+  if (before === undefined || (after !== undefined && after <= before)) return [];
+  return [after === undefined ? `drops ${what} of ${before}` : `raises ${what} from ${before} to ${after}`];
+}
+
+/** A schema's bounds are caps too. Its words are not. */
+const boundsOf = ({ input_schema }: GatedTool): string | undefined =>
+  JSON.stringify(input_schema, (key, value) =>
+    typeof value === "string" && (key === "description" || key === "title") ? undefined : value,
+  );
+
+const keyOf = ({ action }: GatedTool): string | undefined => (action?.type === "http" ? action.auth_ref : undefined);
+
+const noEffectOf = ({ action }: GatedTool): string[] =>
+  (action?.type === "http" && action.no_effect?.map(String)) || [];
+
+function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
+  return requirementsOf(old).some((before) => {
+    const { match } = requirementsOf(tool).find((one) => one.tool === before.tool) ?? before;
+    return match === undefined ? before.match !== undefined : !before.match?.every((arg) => match.includes(arg));
+  });
+}
+
+/** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
+function isReliedOn(tool: GatedTool, agent: AgentDefinition): boolean {
+  const isRequired = allToolsOf(agent).some((other) => requiredToolsOf(other).includes(tool.name));
+  const hasVar = requestOf(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
+  return isRequired || hasVar || gateOf(tool) !== null;
+}
+
+function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
+  const { name, action } = tool;
+  const earlier = before.tools ?? [];
+  const request = requestOf(tool);
+  const named = earlier.find((one) => one.name === name);
+  // A cap is summed by the tool's name, so a write under a new name is a new write.
+  if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request ?? "a function"})`];
+  // A key opens more than the requests that were agreed to, and a department denies or gates a tool by its name.
+  if (keyOf(tool) && !named) return [`adds the read ${name} (${request}), with its key ${keyOf(tool)}`];
+  const old = named ?? earlier.find((one) => request !== undefined && requestOf(one) === request);
+  if (!old) return [];
+  const [cap, oldCap] = [amountRuleOf(tool), amountRuleOf(old)];
+  const isGuarded = mayWrite(tool) || keyOf(tool) !== undefined || isReliedOn(old, before);
+  return [
+    ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
+    ...when(isGuarded && boundsOf(tool) !== boundsOf(old), `changes the arguments that ${name} takes`),
+    ...when(mayWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write", `lets ${name} be sent twice`),
+    ...when(
+      gateOf(old) !== null && gateOf(tool) !== "always" && gateOf(tool) !== gateOf(old),
+      gateOf(tool) ? `asks for approval of ${name} only when ${gateOf(tool)}` : `drops the approval of ${name}`,
+    ),
+    ...when(cap && oldCap && cap.arg !== oldCap.arg, `caps another argument of ${name}`),
+    ...(["per_call", "per_context", "per_day"] as const).flatMap((key) =>
+      raised(`${name}'s cap ${key}`, oldCap?.[key], cap?.[key]),
+    ),
+    ...added(requiredToolsOf(tool), requiredToolsOf(old)).map((first) => `lets ${name} run without ${first}`),
+    ...when(isMatchedLess(tool, old), `compares other arguments before ${name}`),
+    ...when(tool.approval === "none" && old.approval === undefined, `lets ${name} run unasked after outside text`),
+    ...when(readsOutside(old) && !readsOutside(tool), `trusts what ${name} gives`),
+    ...when(tool.repeatable && !old.repeatable, `lets ${name} be sent twice`),
+    ...added(old.skip_rails, tool.skip_rails).map((arg) => `keeps the rails from ${name}'s ${arg}`),
+    ...added(noEffectOf(old), noEffectOf(tool)).map(
+      (status) => `takes HTTP ${status} to mean that ${name} did nothing`,
+    ),
+  ];
+}
+
+function ofRails(before: AgentDefinition, after: AgentDefinition): string[] {
+  return (["input", "output"] as const).flatMap((side) => {
+    const [old = {}, now = {}] = [before.guardrails?.[side], after.guardrails?.[side]];
+    return [
+      ...raised(`the ${side} max_length`, old.max_length, now.max_length),
+      ...added(now.deny, old.deny).map((phrase) => `no longer denies "${phrase}" in its ${side}`),
+      ...when(old.redact_pii && !now.redact_pii, `no longer redacts its ${side}`),
+      ...when(
+        old.http?.url !== now.http?.url || old.http?.auth_ref !== now.http?.auth_ref,
+        `changes the service that checks its ${side}`,
+      ),
+    ];
+  });
+}
+
+function ofSubAgents(before: AgentDefinition, after: AgentDefinition): string[] {
+  if (!after.sub_agents?.enabled) return [];
+  const startedAny = before.sub_agents?.enabled && !before.sub_agents.allowed_agents?.length;
+  return [
+    ...(startedAny ? [] : added(spawnsOf(before), spawnsOf(after))).map((slug) => `starts ${slug}`),
+    ...(["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const).flatMap((key) =>
+      raised(`sub_agents.${key}`, before.sub_agents?.[key], after.sub_agents?.[key]),
+    ),
+  ];
+}
+
+/** Any change to a kit's keys widens, but for those that are known to narrow. */
+function ofKit(path: string[], before: unknown, after: unknown): string[] {
+  const key = path.at(-1) ?? "";
+  if (isSame(before, after) || (path.length === 1 && after === undefined)) return [];
+  if (key === "access" && after !== "write") return [];
+  if (key === "approval" && after === "human") return [];
+  if (PERMISSIONS.includes(key)) {
+    if (after === undefined || before === "public") return [];
+    if (Array.isArray(before) && Array.isArray(after) && added(before, after).length === 0) return [];
+  }
+  if (isRecord(before) && isRecord(after)) {
+    return Object.keys({ ...before, ...after }).flatMap((inner) =>
+      ofKit([...path, inner], before[inner], after[inner]),
+    );
+  }
+  const name = path.join(".");
+  if (after === undefined) return [`drops ${name}`];
+  return [`${before === undefined ? "adds" : "changes"} ${name}: ${JSON.stringify(after)}`];
+}
+
+/** Each way in which `after` can do more than `before`, as a phrase that follows "It". */
+export function wideningsOf(before: Version, after: Version): string[] {
+  const [old, now] = [before.agent, after.agent];
+  const providers = (agent: AgentDefinition): string[] => modelsOf(agent).map((model) => model.split("/")[0] ?? "");
+  const outputCap = (agent: AgentDefinition): number => agent.max_output_tokens ?? DEFAULT_OUTPUT_TOKENS;
+  const fetchedAny = old.web_fetch?.allowed_hosts === "public";
+  const stillFetched = fetchedAny && Array.isArray(now.web_fetch?.allowed_hosts) ? now.web_fetch.allowed_hosts : [];
+  const newKeys = after.wants.keys.filter(({ slot, name, hosts }) => {
+    const known = before.wants.keys.find((key) => key.slot === slot && key.name === name);
+    return !known || added(known.hosts, hosts).length > 0;
+  });
+  const phrases = [
+    ...added([...before.wants.hosts, ...stillFetched], after.wants.hosts).map((host) => `reaches ${host}`),
+    ...newKeys.map(({ name, hosts }) => `uses the key ${name}${hosts.length > 0 ? ` at ${hosts.join(", ")}` : ""}`),
+    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, old)),
+    ...Object.entries(now).flatMap(([key, value]) =>
+      WEIGHED.includes(key) ? [] : ofKit([key], old[key as keyof AgentDefinition], value),
+    ),
+    ...ofSubAgents(old, now),
+    ...ofRails(old, now),
+    ...added(providers(old), providers(now)).map((provider) => `sends its work to the provider ${provider}`),
+    ...raised("max_output_tokens", outputCap(old), outputCap(now)),
+    ...added(now.must_call, old.must_call).map((tool) => `may answer without calling ${tool}`),
+  ];
+  return [...new Set(phrases)];
+}

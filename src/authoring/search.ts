@@ -1,0 +1,118 @@
+import type { Catalog } from "../definitions/catalog.ts";
+import { allToolsOf, reachOf } from "../definitions/kits/all.ts";
+import type { Listing } from "../definitions/parse/discover.ts";
+import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
+import { labelOf, secretOf } from "../definitions/slots.ts";
+import { type GatedTool, isDestructive, writesOutside } from "../definitions/tool-traits.ts";
+import { modeOf } from "../definitions/wiring.ts";
+
+interface Entry {
+  slug: string;
+  name: string;
+  description?: string;
+  file: string;
+}
+
+const DECLARED = ["mcp_servers", "coding_agents", "repositories", "shared_folders", "terminals"] as const;
+
+export interface Found {
+  agents: (Entry & {
+    model?: string;
+    remote?: string;
+    coding_agent?: string;
+    /** Its files, repositories and programs, each as a phrase. */
+    other: string[];
+    output_schema?: JsonSchema;
+    tools: string[];
+    /** Those of its tools that write or wait for a person. `gate` is "always", or a condition. */
+    guarded: { name: string; writes: boolean; gate: string | null; gated_after_outside_text?: boolean }[];
+    hosts: string[];
+    slots: { env: string; set: boolean }[];
+    departments: string[];
+  })[];
+  departments: (Entry & { pattern: string; members: string[] })[];
+  /** Those whose files are too faulty to be read, whatever the query. */
+  unreadable: Listing[];
+  /** The names in dept.yaml that a manifest can refer to. */
+  declared: Record<(typeof DECLARED)[number], string[]>;
+}
+
+/** As its own manifest says. A department can add gates. */
+function ownGateOf(tool: GatedTool): string | null {
+  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
+  if (approval === "none") return null;
+  return (approval === "human" ? undefined : approval.when) ?? "always";
+}
+
+function guardedIn(tools: GatedTool[]): Found["agents"][number]["guarded"] {
+  return tools
+    .map((tool) => {
+      const [writes, gate] = [writesOutside(tool), ownGateOf(tool)];
+      const isDefault = writes && gate === null && tool.approval === undefined;
+      return { name: tool.name, writes, gate, ...(isDefault && { gated_after_outside_text: true }) };
+    })
+    .filter(({ writes, gate }) => writes || gate !== null);
+}
+
+function hostsOf({ remote, tools = [], guardrails }: AgentDefinition): string[] {
+  const ofTools = tools.map(({ action }) => (action?.type === "http" ? action.url : undefined));
+  const urls = [remote?.card_url, ...ofTools, guardrails?.input?.http?.url, guardrails?.output?.http?.url];
+  return [...new Set(urls.flatMap((url) => (url && URL.canParse(url) ? [new URL(url).host] : [])))];
+}
+
+function slotsOf(
+  { credential_slots = [] }: AgentDefinition,
+  owner: string,
+  { env }: Catalog,
+): Found["agents"][number]["slots"] {
+  const slots = credential_slots.map((slot) => ({ ...slot, owner }));
+  const byLabel = new Map(slots.map((slot) => [labelOf(slot), secretOf(slot, env) !== undefined]));
+  return [...byLabel].map(([label, set]) => ({ env: label, set }));
+}
+
+/** Those whose slug, name, description, tools, hosts or members hold every word of the query, in any letter case. */
+export function searchCatalog(catalog: Catalog, query: string): Found {
+  const folded = (text: string): string => text.normalize().toLowerCase();
+  const words = folded(query).split(/\s+/);
+  const matches = ({ slug, name, description }: Entry, more: string[]): boolean => {
+    const text = folded([slug, name, description, ...more].join("\n"));
+    return words.every((word) => text.includes(word));
+  };
+  const agents = [...catalog.agents].map(([slug, { file, value }]) => ({
+    slug,
+    name: value.name ?? slug,
+    description: value.description,
+    file,
+    model: value.model,
+    remote: value.remote?.card_url,
+    coding_agent: value.coding_agent,
+    other: reachOf(value, slug, catalog.project.value).access,
+    output_schema: value.output_schema,
+    tools: allToolsOf(value).map(({ name }) => name),
+    guarded: guardedIn(allToolsOf(value, slug, catalog.project.value)),
+    hosts: [...new Set([...hostsOf(value), ...reachOf(value, slug, catalog.project.value).hosts])],
+    slots: slotsOf(value, slug, catalog),
+    departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
+      department.members.some(({ agent }) => agent === slug) ? [team] : [],
+    ),
+  }));
+  const departments = [...catalog.departments].map(([slug, { file, value }]) => ({
+    slug,
+    name: value.name ?? slug,
+    description: value.description,
+    file,
+    pattern: modeOf(value) === "topology" ? (value.topology?.pattern ?? "") : (value.orchestration?.mode ?? ""),
+    members: value.members.map(({ alias }) => alias),
+  }));
+  return {
+    agents: agents.filter((agent) => matches(agent, [...agent.tools, ...agent.hosts])),
+    departments: departments.filter((department) => matches(department, department.members)),
+    declared: Object.fromEntries(
+      DECLARED.map((key) => [key, Object.keys(catalog.project.value[key] ?? {})]),
+    ) as Found["declared"],
+    unreadable: [...catalog.files.values()].filter(
+      ({ slug }) => !catalog.agents.has(slug) && !catalog.departments.has(slug),
+    ),
+  };
+}

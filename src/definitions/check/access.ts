@@ -1,0 +1,112 @@
+import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "../../base/hosts.ts";
+import { suggest } from "../../base/suggest.ts";
+import { placeholdersOf } from "../expressions/template.ts";
+import { programKeyEnvs } from "../kits/variables.ts";
+import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
+import { operatorKeyEnvs } from "../providers.ts";
+import type { CredentialSlot, Guardrails } from "../schemas/common.ts";
+import type { ProjectDefinition } from "../schemas/project.ts";
+
+/** An agent or a department: whatever holds slots and rails. */
+export interface SlotOwner {
+  credential_slots?: CredentialSlot[];
+  guardrails?: Guardrails;
+}
+
+const MANAGED_HEADERS =
+  /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
+
+export function checkHeaderName(header: string, report: Report): void {
+  if (MANAGED_HEADERS.test(header)) report.error([], `Dept sets the ${header} header itself.`, "Remove it.");
+}
+
+/** Checks that a URL may be reached, and that the slot it names covers it. */
+export function checkEndpoint(
+  { url, auth_ref }: { url: string; auth_ref?: string },
+  { credential_slots: slots = [] }: SlotOwner,
+  project: ProjectDefinition,
+  report: Report,
+  urlKey = "url",
+): void {
+  const origin = /^https?:\/\/[^/\\?#]+/i.exec(url)?.[0];
+  if (origin?.includes("{")) {
+    report.error([urlKey], "A placeholder here could change the host.", "Use placeholders only after the first /.");
+    return;
+  }
+  if (!origin || !URL.canParse(url) || /\s/.test(origin) || origin.includes("@")) {
+    const remedy = "Write it as https://host/path, and keep any password in a credential slot.";
+    report.error([urlKey], "This is not a plain http or https URL.", remedy);
+    return;
+  }
+  const target = new URL(origin);
+  const refusal = addressRefusal(target, project.network?.allow_private ?? []);
+  if (refusal) report.error([urlKey], refusal, allowPrivateRemedy(target.host));
+  if (auth_ref === undefined) return;
+  const slot = slots.find(({ ref }) => ref === auth_ref);
+  if (!slot) {
+    const refs = slots.map(({ ref }) => ref);
+    const remedy = `Declare it in this file's credential_slots: slots are never shared. ${suggest(auth_ref, refs)}`;
+    report.error(["auth_ref"], `There is no credential slot "${auth_ref}" in this file.`, remedy);
+  } else if (!coversHost(slot.allowed_hosts ?? [], target)) {
+    const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
+    report.error([urlKey], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
+  }
+}
+
+function hostsOf(slots: CredentialSlot[], env: string): string {
+  const hosts = slots.filter((slot) => slot.env?.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts ?? []);
+  return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
+}
+
+/** By a variable's name in upper case: each set of hosts that it is bound to, with the first file that does so. */
+export type Bindings = Map<string, Map<string, string>>;
+
+export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
+  const bindings: Bindings = new Map();
+  for (const { file, value } of owners) {
+    const slots = value.credential_slots ?? [];
+    for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
+      const [hosts, files] = [hostsOf(slots, env), bindings.get(env) ?? new Map()];
+      if (!files.has(hosts)) bindings.set(env, files.set(hosts, file));
+    }
+  }
+  return bindings;
+}
+
+export function checkAccess(owner: SlotOwner, bindings: Bindings, project: ProjectDefinition, report: Report): void {
+  const slots = owner.credential_slots ?? [];
+  const refs = slots.map(({ ref }) => ref);
+  reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
+  // Upper case throughout, because Windows ignores the case of variable names.
+  const reserved = [...operatorKeyEnvs(project), ...programKeyEnvs(project), "DEPT_STORE", "PGPASSWORD"].map((env) =>
+    env.toUpperCase(),
+  );
+  slots.forEach((slot, index) => {
+    const here = within(report, "credential_slots", index);
+    const env = slot.env?.toUpperCase() ?? "";
+    if (reserved.includes(env)) {
+      const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
+      here.error(["env"], cause, "Give the slot a variable of its own.");
+    }
+    if (slot.env && slot.env in Object.prototype) {
+      here.error(["env"], `${slot.env} cannot be a slot's variable.`, "Choose another name.");
+    }
+    const own = hostsOf(slots, env);
+    const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
+    if (rival) {
+      const remedy = "Give each its own variable, or the same allowed_hosts.";
+      here.error(["env"], `${slot.env} is bound to different hosts in ${rival}.`, remedy);
+    }
+    if ((slot.auth_scheme === "header") !== (slot.header_name !== undefined)) {
+      here.error(["auth_scheme"], "header_name and auth_scheme: header go together.", "Give both, or neither.");
+    }
+    checkHeaderName(slot.header_name ?? "", within(here, "header_name"));
+  });
+  for (const direction of ["input", "output"] as const) {
+    const service = owner.guardrails?.[direction]?.http;
+    if (!service) continue;
+    const here = within(report, "guardrails", direction, "http");
+    if (placeholdersOf(service.url).length === 0) checkEndpoint(service, owner, project, here);
+    else here.error(["url"], "A rail's URL takes no placeholders.", "Write the whole URL.");
+  }
+}

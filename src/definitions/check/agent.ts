@@ -1,0 +1,101 @@
+import { messageOf } from "../../base/errors.ts";
+import { suggest } from "../../base/suggest.ts";
+import { placeholdersOf, varNameOf } from "../expressions/template.ts";
+import { kitsOf } from "../kits/all.ts";
+import { type Report, reportRepeats, within } from "../parse/source.ts";
+import { providerNames } from "../providers.ts";
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { JsonSchema } from "../schemas/common.ts";
+import { compileSchema } from "../schemas/json-schema.ts";
+import { isPlainSchema } from "../schemas/plain-schema.ts";
+import type { ProjectDefinition } from "../schemas/project.ts";
+import { BUILT_IN_TOOLS, isAmong } from "../tool-traits.ts";
+import { checkEndpoint } from "./access.ts";
+import { checkAction } from "./action.ts";
+import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames } from "./gates.ts";
+
+export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
+  if (!schema || isPlainSchema(schema)) return;
+  await compileSchema(schema).catch((error) => {
+    report.error([], `This is not a valid JSON Schema: ${messageOf(error)}.`, "Correct it to JSON Schema 2020-12.");
+  });
+}
+
+const REMOTE_KEYS = "$schema kind name description remote credential_slots guardrails output_schema approval".split(
+  " ",
+);
+
+function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
+  const { card_url: url = "", auth_ref, vars = {} } = agent.remote ?? {};
+  for (const [key, value] of Object.entries(agent)) {
+    if (REMOTE_KEYS.includes(key) || value === undefined || value === "") continue;
+    const remedy = "Remove it: whoever runs that agent decides this. Or remove remote, to run the agent here.";
+    report.error([key], `A remote agent has no "${key}".`, remedy);
+  }
+  for (const [name, template] of Object.entries(vars)) {
+    const stray = placeholdersOf(template).find((placeholder) => !varNameOf(placeholder));
+    if (stray) report.error(["remote", "vars", name], `{${stray}} is not a var.`, `Write {vars.${stray}}.`);
+  }
+  if (placeholdersOf(url).length > 0) {
+    report.error(["remote", "card_url"], "A card's URL takes no placeholders.", "Write the whole URL.");
+  } else checkEndpoint({ url, auth_ref }, agent, project, within(report, "remote"), "card_url");
+}
+
+/** It only warns, since a model that a program supplies can have a provider of any name. */
+function checkProviderOptions(
+  { provider_options = {} }: AgentDefinition,
+  project: ProjectDefinition,
+  report: Report,
+): void {
+  const known = [
+    ...providerNames(project),
+    ...Object.values(project.providers ?? {}).map(({ type }) => type ?? "openai-compatible"),
+  ];
+  for (const name of Object.keys(provider_options).filter((one) => !known.includes(one))) {
+    report.warning(
+      [name],
+      `No provider is called "${name}", so none gets these options.`,
+      suggest(name, providerNames(project)),
+    );
+  }
+}
+
+export async function checkAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): Promise<void> {
+  await checkOtherApprovals(agent, report);
+  if (agent.remote) {
+    checkRemote(agent, project, report);
+    return checkJsonSchema(agent.output_schema, within(report, "output_schema"));
+  }
+  if (!agent.system_prompt && !agent.coding_agent)
+    report.error(["system_prompt"], '"system_prompt" is missing.', 'Add the key "system_prompt".');
+  checkProviderOptions(agent, project, within(report, "provider_options"));
+  const tools = agent.tools ?? [];
+  const names = tools.map(({ name }) => name);
+  reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
+  const ofKits = kitsOf(agent).flatMap((kit) => kit.tools(agent).map(({ name }) => name));
+  const callable = [...names, ...ofKits, ...(agent.ask_user ? ["ask_user"] : [])];
+  checkToolNames(agent.must_call, callable, within(report, "must_call"));
+  await checkJsonSchema(agent.output_schema, within(report, "output_schema"));
+
+  for (const [index, tool] of tools.entries()) {
+    const here = within(report, "tools", index);
+    if (isAmong(tool.name, [...BUILT_IN_TOOLS, ...ofKits])) {
+      here.error(
+        ["name"],
+        `"${tool.name}" is the name of one of Dept's own tools, or of an MCP server's.`,
+        "Choose another name.",
+      );
+    }
+    if ((tool.input_schema?.type ?? "object") !== "object") {
+      here.error(["input_schema", "type"], "A tool's arguments are an object.", "Use type: object, with properties.");
+    }
+    await checkJsonSchema(tool.input_schema, within(here, "input_schema"));
+    checkAction(tool, within(here, "action"));
+    if (!tool.action) {
+      const remedy = "Add an action, unless your own program passes its function to open().";
+      here.warning([], `The tool "${tool.name}" has no action, so the dept command cannot run this agent.`, remedy);
+    } else if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
+    checkRequirements(tool, tools, callable, here);
+    await checkGates(tool, here);
+  }
+}

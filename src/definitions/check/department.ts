@@ -1,0 +1,128 @@
+import { suggest } from "../../base/suggest.ts";
+import type { Catalog } from "../catalog.ts";
+import { allSteps } from "../dag.ts";
+import { allToolsOf } from "../kits/all.ts";
+import { type Path, type Report, reportRepeats, within } from "../parse/source.ts";
+import type { DepartmentDefinition } from "../schemas/department.ts";
+import { MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "../schemas/team-sizes.ts";
+import { entryOf, isStaged, plansOf, routesOf } from "../wiring.ts";
+import { checkToolNames } from "./gates.ts";
+import { checkOrchestration } from "./orchestration.ts";
+import { checkRemovedRoutes } from "./sub-agents.ts";
+
+const MEANINGLESS_ALIAS = /^(agent|member|worker|bot|step)[_.-]?\d*$/i;
+const PATTERN_OF_KEY = { hub: "hub-orchestrator", entry: "peer-to-peer", edges: "peer-to-peer" } as const;
+
+function checkSize({ members, topology }: DepartmentDefinition, report: Report): void {
+  const size = members.length;
+  if (size < MIN_MEMBERS) {
+    const remedy = "Add a member, or run the agent alone with `dept run <agent>`.";
+    report.error(["members"], `A department needs at least ${MIN_MEMBERS} members, and this has ${size}.`, remedy);
+  } else if (size > MAX_MEMBERS) {
+    const remedy = "Remove some, or split the department in two.";
+    report.error(["members"], `A department has at most ${MAX_MEMBERS} members, and this has ${size}.`, remedy);
+  } else if (topology?.pattern === "peer-to-peer" && size > MAX_PEERS) {
+    const remedy = "Remove some, or use the hub-orchestrator pattern.";
+    report.error(["members"], `Peer-to-peer allows at most ${MAX_PEERS} peers, and this has ${size}.`, remedy);
+  }
+}
+
+function checkTopology({ members, topology }: DepartmentDefinition, report: Report): void {
+  if (!topology) return;
+  const aliases = members.map(({ alias }) => alias);
+  const checkAlias = (alias: string | undefined, path: Path): void => {
+    if (alias === undefined || aliases.includes(alias)) return;
+    report.error(path, `"${alias}" is not the alias of a member.`, suggest(alias, aliases));
+  };
+  if (topology.pattern === "hub-orchestrator" && !topology.hub) {
+    report.error([], "A hub-orchestrator topology has no hub.", `Add hub: <alias>, one of: ${aliases.join(", ")}.`);
+  }
+  for (const [key, pattern] of Object.entries(PATTERN_OF_KEY)) {
+    if (topology[key as keyof typeof PATTERN_OF_KEY] === undefined || topology.pattern === pattern) continue;
+    report.error([key], `"${key}" has no meaning in a ${topology.pattern}.`, `Remove it, or use ${pattern}.`);
+  }
+  checkAlias(topology.hub, ["hub"]);
+  checkAlias(topology.entry, ["entry"]);
+  topology.edges?.forEach(([from, to], index) => {
+    checkAlias(from, ["edges", index]);
+    checkAlias(to, ["edges", index]);
+    if (from === to) report.error(["edges", index], `"${from}" cannot call itself.`, "Remove this edge.");
+  });
+}
+
+function adviseOnRouting(department: DepartmentDefinition, report: Report): void {
+  const entry = entryOf(department);
+  const inSteps = allSteps(department.orchestration?.steps).flatMap(({ member }) => member ?? []);
+  const starters = entry === undefined ? inSteps : [entry];
+  if (!department.members.some(({ alias }) => starters.includes(alias))) return;
+  const reached = new Set(starters);
+  for (const alias of reached) {
+    for (const next of [...routesOf(department, alias), ...plansOf(department, alias)]) reached.add(next);
+  }
+  department.members.forEach(({ alias, use_when }, index) => {
+    if (!reached.has(alias) && entry === undefined) {
+      report.warning([index], `No step uses "${alias}".`, "Add a step, or remove the member.");
+    } else if (!reached.has(alias)) {
+      report.warning([index], `No edge leads from "${entry}" to "${alias}".`, "Add an edge, or remove the member.");
+    } else if (!starters.includes(alias) && !use_when && !isStaged(department)) {
+      const remedy = "Say which requests belong to it: callers choose whom to ask by use_when and not_for.";
+      report.warning([index], `The specialist "${alias}" has no use_when.`, remedy);
+    }
+  });
+}
+
+export async function checkDepartment(
+  department: DepartmentDefinition,
+  catalog: Catalog,
+  report: Report,
+): Promise<void> {
+  checkSize(department, report);
+  const members = department.members.slice(0, MAX_MEMBERS * 2);
+  const aliases = members.map(({ alias }) => alias);
+  reportRepeats(aliases, "alias", (index) => ["members", index, "alias"], report);
+  checkTopology(department, within(report, "topology"));
+
+  const toolsOf = (slug: string): string[] | undefined => {
+    const agent = catalog.agents.get(slug)?.value;
+    return agent && allToolsOf(agent).map(({ name }) => name);
+  };
+  members.forEach((member, index) => {
+    const here = within(report, "members", index);
+    const { alias, agent } = member;
+    const listed = catalog.files.get(agent);
+    if (listed?.kind === "department") {
+      here.error(["agent"], `"${agent}" is a department, and only agents can be members.`, "List its agents instead.");
+    } else if (!listed) {
+      const remedy = `Add agents/${agent}.yaml, or name a listed agent. ${suggest(agent, [...catalog.agents.keys()])}`;
+      here.error(["agent"], `The agent "${agent}" is not listed in this project.`, remedy);
+    }
+    if (MEANINGLESS_ALIAS.test(alias)) {
+      const remedy = "Name it for its job, such as billing or reviewer: models route by these names.";
+      here.warning(["alias"], `The alias "${alias}" says nothing about the member.`, remedy);
+    }
+    const mustCall =
+      alias === entryOf(department) && [...routesOf(department, alias), ...plansOf(department, alias)].length > 0;
+    const { remote, coding_agent } = catalog.agents.get(agent)?.value ?? {};
+    if (mustCall && (remote || coding_agent)) {
+      const remedy = "Let a local agent lead, and make this one a member that it calls.";
+      here.error(
+        ["agent"],
+        `"${agent}" is a ${remote ? "remote" : "coding"} agent, so it cannot call the other members.`,
+        remedy,
+      );
+    }
+    const tools = toolsOf(agent);
+    if (!tools) return;
+    checkToolNames(member.deny_tools, tools, within(here, "deny_tools"), true);
+    checkToolNames(member.require_approval, tools, within(here, "require_approval"), true);
+  });
+
+  if (members.every(({ agent }) => catalog.agents.has(agent))) {
+    const tools = members.flatMap(({ agent }) => toolsOf(agent) ?? []);
+    checkToolNames(department.deny_tools, tools, within(report, "deny_tools"), true);
+    checkToolNames(department.require_approval, tools, within(report, "require_approval"), true);
+  }
+  await checkOrchestration({ ...department, members }, catalog, report);
+  adviseOnRouting({ ...department, members }, within(report, "members"));
+  checkRemovedRoutes({ ...department, members }, catalog, within(report, "members"));
+}

@@ -1,0 +1,51 @@
+import { allSteps } from "../dag.ts";
+import { expressionsOf, parseExpression } from "../expressions/steps.ts";
+import { placeholdersOf, varNameOf } from "../expressions/template.ts";
+import { allToolsOf, reachOf } from "../kits/all.ts";
+import type { Env } from "../providers.ts";
+import type { ProjectDefinition } from "../schemas/project.ts";
+import { labelOf, secretOf } from "../slots.ts";
+import { conditionOf, type GatedTool, isAmong } from "../tool-traits.ts";
+import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
+
+export function usableTools({ agent, slug, deniedTools }: Member, project?: ProjectDefinition): GatedTool[] {
+  return allToolsOf(agent, slug, project).filter(({ name }) => !isAmong(name, deniedTools));
+}
+
+function sourcesOf({ steps, output }: Graph): string[] {
+  const ofSteps = allSteps(steps).flatMap((s) => [s.when, s.for_each, s.input, s.output, s.repeat?.until]);
+  return [...ofSteps, output].flatMap(expressionsOf).map(({ source }) => source);
+}
+
+/** The vars that a run of this team must be given. */
+export async function varsOf(team: Team): Promise<string[]> {
+  const names: (string | undefined)[] = [];
+  const reads: string[][] = [];
+  for (const member of team.members.values()) {
+    const tools = usableTools(member);
+    const templates = [member.agent.system_prompt, member.agent.remote?.vars, tools.map(({ action }) => action)];
+    names.push(...placeholdersOf(templates).map(varNameOf));
+    for (const tool of tools) reads.push(...((await conditionOf(tool))?.reads ?? []));
+  }
+  for (const source of graphsOf(team).flatMap(sourcesOf)) reads.push(...(await parseExpression(source)).reads);
+  for (const [root, field] of reads) if (root === "vars") names.push(field);
+  return [...new Set(names)].filter((name) => name !== undefined);
+}
+
+/** The keys that this member really uses: for its tools, its programs, its rails, or its own address. */
+export function keysInUse(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
+  const { agent, slug, rails } = member;
+  const reach = reachOf(agent, slug, project);
+  const ofTools = usableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
+  const refs = [...ofTools, ...reach.slots, agent.remote?.auth_ref];
+  const slots = [
+    ...(agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
+    ...rails.flatMap(({ slots, input, output }) =>
+      slots.filter(({ ref }) => ref === input?.http?.auth_ref || ref === output?.http?.auth_ref),
+    ),
+  ];
+  return [
+    ...slots.map((slot) => ({ env: labelOf(slot), set: secretOf(slot, env) !== undefined })),
+    ...reach.variables.map((name) => ({ env: name, set: Boolean(env[name]?.trim()) })),
+  ];
+}

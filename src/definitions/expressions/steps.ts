@@ -1,0 +1,136 @@
+import type { ASTNode, Environment } from "@marcbachmann/cel-js";
+import { messageOf } from "../../base/errors.ts";
+import { replaceBigInt } from "../../base/exact-numbers.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { propertiesOf } from "../schemas/json-schema.ts";
+import type { Mapping } from "../schemas/orchestration.ts";
+import { CEL_LIMITS, chainOf, readsOf, TIMESTAMP } from "./cel.ts";
+import { childrenOf, Inexact, lenientEnvironment, loosen, requireExact } from "./lenient-cel.ts";
+
+export interface StepExpression {
+  /** Every chain of fields that it reads, such as ["steps", "triage", "output"]. */
+  reads: string[][];
+  /** Each chain of fields that it compares with fixed text. */
+  compared: [chain: string[], text: string][];
+  /** The source that is really checked and run. */
+  loosened: string;
+  /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
+  evaluate(variables: Record<string, unknown>): unknown;
+}
+
+const converted = new WeakMap<object, unknown>();
+
+/** CEL takes an object for a class by its `constructor`, which a model may well use as a key. */
+function toCel(value: unknown): unknown {
+  if (typeof value !== "object" || value === null || value instanceof Date) return value;
+  const entries = (): [string, unknown][] => Object.entries(value).map(([key, inner]) => [key, toCel(inner)]);
+  if (!converted.has(value)) converted.set(value, Array.isArray(value) ? value.map(toCel) : new Map(entries()));
+  return converted.get(value);
+}
+
+function toJson(value: unknown): unknown {
+  const plain = (key: string, inner: unknown): unknown => {
+    if (typeof inner === "number") return requireExact(inner);
+    return inner instanceof Map ? Object.fromEntries(inner) : replaceBigInt(key, inner);
+  };
+  return JSON.parse(JSON.stringify(value ?? null, plain));
+}
+
+function isAbsent(variables: unknown, chain: string[]): boolean {
+  const field = (value: unknown, key: string): unknown =>
+    isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return chain.reduce(field, variables) == null;
+}
+
+function comparedIn(node: ASTNode): StepExpression["compared"] {
+  const operands = childrenOf(node.args);
+  const chain = ["==", "!=", "in"].includes(node.op) && operands.map(chainOf).find(Boolean);
+  const literals = operands.flatMap((one) => (one.op === "list" ? one.args : [one]));
+  const texts = literals.flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? [args] : []));
+  const isSearch = node.op === "in" && operands[1]?.op !== "list";
+  return chain && !isSearch && texts.length > 0 ? texts.map((text) => [chain, text]) : operands.flatMap(comparedIn);
+}
+
+const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
+
+let environments: Promise<Record<"limited" | "typed" | "untyped", Environment>> | undefined;
+
+function loadEnvironments(): NonNullable<typeof environments> {
+  environments ??= import("@marcbachmann/cel-js").then(async ({ Environment }) => ({
+    limited: new Environment({ limits: CEL_LIMITS }),
+    typed: await lenientEnvironment(false),
+    untyped: await lenientEnvironment(true),
+  }));
+  return environments;
+}
+
+/** The source is not CEL at all, or is too large. */
+export class Unparsed extends Error {}
+
+const parsed = new Map<string, StepExpression>();
+
+/** Throws when it does not parse, or could take more than linear time. */
+export async function parseExpression(source: string): Promise<StepExpression> {
+  const known = parsed.get(source);
+  if (known) return known;
+  const { untyped } = await loadEnvironments();
+  const { ast } = await loadEnvironments()
+    .then(({ limited }) => limited.parse(source))
+    .catch((error) => Promise.reject(new Unparsed(firstLine(error))));
+  const reads = readsOf(ast);
+  const loosened = loosen(source, ast);
+  const run = untyped.parse(loosened);
+  const evaluate = (variables: Record<string, unknown>): unknown => {
+    try {
+      return toJson(run(toCel(variables) as Record<string, unknown>));
+    } catch (error) {
+      if (error instanceof Inexact) throw error;
+      if (reads.some((chain) => isAbsent(variables, chain))) return null;
+      throw new Error(firstLine(error));
+    }
+  };
+  const expression = { reads, compared: comparedIn(ast), loosened, evaluate };
+  parsed.set(source, expression);
+  return expression;
+}
+
+/** The fields that an object may have, or nothing when its schema leaves them open. */
+export function closedFields(schema: unknown): Record<string, unknown> | undefined {
+  const openers = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
+  const isClosed = isRecord(schema) && isRecord(schema.properties) && !openers.some((key) => schema[key]);
+  return isClosed ? propertiesOf(schema) : undefined;
+}
+
+/** The CEL type that it gives, with each variable described by a JSON Schema. Throws a one-line cause. */
+export async function typeOfExpression(source: string, variables: Record<string, unknown>): Promise<string> {
+  const [{ typed, untyped }, { loosened }] = await Promise.all([loadEnvironments(), parseExpression(source)]);
+  const environment = typed.clone();
+  const names = new Map<string, string>();
+  const typeOf = (schema: unknown): string => {
+    const fields = Object.entries(closedFields(schema) ?? {}).map(([field, inner]) => [field, typeOf(inner)]);
+    const { type, items } = isRecord(schema) ? schema : {};
+    if (type === TIMESTAMP) return type;
+    if (type === "array") return `list<${typeOf(items)}>`;
+    if (fields.length === 0) return type === "string" ? "string" : type === "boolean" ? "bool" : "dyn";
+    const key = JSON.stringify(fields);
+    if (!names.has(key)) {
+      names.set(key, `Object${names.size}`);
+      environment.registerType({ name: names.get(key) as string, schema: Object.fromEntries(fields) });
+    }
+    return names.get(key) as string;
+  };
+  for (const [name, schema] of Object.entries(variables)) environment.registerVariable(name, typeOf(schema));
+  const strict = environment.check(loosened);
+  // The two arms of a choice need not be alike, so long as it can run.
+  const checked =
+    !strict.valid && firstLine(strict.error).startsWith("Ternary branches") ? untyped.check(loosened) : strict;
+  if (checked.valid) return checked.type ?? "dyn";
+  throw new Error(firstLine(checked.error));
+}
+
+/** A mapping's expressions. The key is absent when the mapping is one expression. */
+export function expressionsOf(mapping: Mapping | undefined): { key?: string; source: string }[] {
+  if (typeof mapping === "object")
+    return Object.entries(mapping).map(([key, value]) => ({ key, source: String(value) }));
+  return mapping === undefined ? [] : [{ source: String(mapping) }];
+}

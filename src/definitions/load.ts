@@ -1,0 +1,170 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { byPlace, DeptError, type Problem } from "../base/errors.ts";
+import { MAX_FILE_BYTES } from "../base/input-limits.ts";
+import { isName, NAME_RULE } from "../base/names.ts";
+import { readTextFile } from "../base/read-text.ts";
+import type { Catalog } from "./catalog.ts";
+import { bindingsOf, checkAccess, checkEndpoint, type SlotOwner } from "./check/access.ts";
+import { checkAgent } from "./check/agent.ts";
+import { checkDepartment } from "./check/department.ts";
+import { checkProviders } from "./check/providers.ts";
+import { checkSubAgents } from "./check/sub-agents.ts";
+import { KITS, kitsOf } from "./kits/all.ts";
+import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
+import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
+import { reportTo, type Source, within } from "./parse/source.ts";
+import { validate } from "./parse/validate.ts";
+import type { Env } from "./providers.ts";
+import { agentSchema, type WrittenAgent } from "./schemas/agent.ts";
+import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
+import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
+
+export interface CatalogOptions {
+  /** The project's folder. Default: the working directory, unless definitions are given as objects. */
+  dir?: string;
+  /** Stands in for dept.yaml. */
+  project?: ProjectDefinition;
+  /** By slug, beside those in the folder. */
+  agents?: Record<string, WrittenAgent>;
+  departments?: Record<string, DepartmentDefinition>;
+  /** Where keys are looked up, ahead of the folder's .env. Default: process.env. */
+  env?: Env;
+}
+
+interface LoadOptions extends CatalogOptions {
+  /** They stay in force while the settings file has errors, which are still reported. */
+  earlierSettings?: Source<ProjectDefinition>;
+}
+
+/** A text that stands in for a file, which need not exist. */
+export interface Draft extends Listing {
+  text: string;
+  /** The file that it stands in for, when that has another name. */
+  replaces?: string;
+}
+
+const SETTINGS_FILES = DATA_EXTENSIONS.map((extension) => `dept${extension}`);
+
+const inline = <T>(file: string, value: T): Source<T> => ({ file, value, lineOf: () => 1 });
+
+/** Gives nothing for a project that is made of objects alone. */
+export const findProjectFolder = ({ dir, agents }: CatalogOptions): string | undefined =>
+  dir ?? (agents ? undefined : ".");
+
+async function readDotenv(dir: string | undefined): Promise<Env> {
+  if (dir === undefined || !existsSync(join(dir, ".env")) || isFolder(join(dir, ".env"))) return {};
+  const text = await readTextFile(join(dir, ".env"), ".env", MAX_FILE_BYTES);
+  const { parse } = await import("dotenv");
+  // The default parser takes quadratic time over blank lines.
+  return parse(text, { fast: true });
+}
+
+async function loadProject(options: CatalogOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {
+  const { dir } = options;
+  const [file, second] = dir === undefined || options.project ? [] : findNamed(dir, ["dept"]);
+  if (file && second) {
+    const message = `The project's settings are in both ${file} and ${second}.`;
+    problems.push({ severity: "error", file, line: 1, message, remedy: "Keep one of them." });
+  }
+  // Running on without the limits and prices that somebody wrote would be worse than refusing.
+  const [misnamed] = dir === undefined || options.project || file ? [] : findNamed(dir, SETTINGS_FILES, [".txt"]);
+  if (misnamed) {
+    const message = "This file is not read, because of its extension.";
+    problems.push({ severity: "error", file: misnamed, line: 1, message, remedy: "Remove .txt from its name." });
+    return inline(misnamed, {});
+  }
+  const source = dir && file ? await readSource(dir, file, problems) : inline("dept.yaml", options.project);
+  const project = source && validate(projectSchema, { ...source, value: source.value ?? {} }, problems);
+  if (!project) return inline(file ?? "dept.yaml", {});
+
+  const report = reportTo(problems, project);
+  checkProviders(project.value, report);
+  project.value.webhooks?.forEach(({ url }, index) => {
+    checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
+  });
+  for (const kit of KITS) kit.checkProject?.(project.value, report);
+  return project;
+}
+
+function add(catalog: Catalog, listing: Listing, source: Source | undefined): void {
+  const { slug, file } = listing;
+  const { problems } = catalog;
+  const refuse = (at: string, message: string, remedy: string): void => {
+    problems.push({ severity: "error", file: at, line: 1, message, remedy });
+  };
+  if (!isName(slug)) refuse(file, `"${slug}" is not a valid slug.`, `Rename it. ${NAME_RULE}`);
+  const taken = catalog.files.get(slug);
+  if (taken) {
+    const remedy = "Rename one of them: agents and departments share one set of slugs.";
+    refuse(taken.file, `The slug "${slug}" is also used by ${file}.`, remedy);
+    return;
+  }
+  catalog.files.set(slug, listing);
+  if (!source) return;
+  if (listing.kind === "agent") {
+    const agent = validate(agentSchema, source, problems);
+    if (agent) catalog.agents.set(slug, agent);
+  } else {
+    const department = validate(departmentSchema, source, problems);
+    if (department) catalog.departments.set(slug, department);
+  }
+}
+
+/** Loads and checks everything. Faults are collected in `problems`, so that one bad file hides no other. */
+export async function loadCatalog(options: LoadOptions, ...given: (Draft | undefined)[]): Promise<Catalog> {
+  const dir = findProjectFolder(options);
+  if (dir !== undefined && !isFolder(dir)) {
+    throw new DeptError("usage", `There is no folder ${dir}.\nCheck the path, or create a project with \`dept init\`.`);
+  }
+  const problems: Problem[] = [];
+  const dotenv = await readDotenv(dir);
+  const overrides = Object.entries(options.env ?? process.env).filter(([name, value]) => value || !dotenv[name]);
+  const env = { ...dotenv, ...Object.fromEntries(overrides) };
+  const read = await loadProject({ ...options, dir }, problems);
+  const settingsAreSound = problems.every(({ severity }) => severity !== "error");
+  const project = settingsAreSound ? read : { ...(options.earlierSettings ?? read), file: read.file };
+  const catalog: Catalog = {
+    dir,
+    env,
+    dotenv,
+    project,
+    problems,
+    files: new Map(),
+    agents: new Map(),
+    departments: new Map(),
+  };
+
+  const drafts = given.filter((draft) => draft !== undefined);
+  const replaced = new Set(drafts.map(({ file, replaces }) => replaces ?? file));
+  for (const kind of ["agent", "department"] satisfies Kind[]) {
+    for (const listing of dir === undefined ? [] : discover(dir, kind, problems)) {
+      if (!replaced.has(listing.file)) add(catalog, listing, await readSource(dir as string, listing.file, problems));
+    }
+    for (const draft of drafts.filter((one) => one.kind === kind)) {
+      add(catalog, draft, await readSource(dir as string, draft.file, problems, draft.text));
+    }
+    for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
+      const file = `${kind}s.${slug}`;
+      add(catalog, { slug, kind, file }, inline(file, value));
+    }
+  }
+
+  const found: Problem[] = [];
+  const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
+  const bindings = bindingsOf(owners);
+  for (const owner of owners) checkAccess(owner.value, bindings, project.value, reportTo(found, owner));
+  for (const [slug, agent] of catalog.agents) {
+    await checkAgent(agent.value, project.value, reportTo(found, agent));
+    // Unreadable settings declare nothing, which would be blamed on every agent that names something.
+    for (const kit of settingsAreSound ? kitsOf(agent.value) : [])
+      await kit.check(agent, slug, catalog, reportTo(found, agent));
+    checkSubAgents(agent.value, catalog, within(reportTo(found, agent), "sub_agents"));
+  }
+  for (const team of catalog.departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
+  // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
+  for (const problem of found)
+    if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);
+  problems.sort(byPlace);
+  return catalog;
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { extname, join } from "node:path";
+import { DeptError, messageOf, type Problem } from "../../base/errors.ts";
+import { DATA_EXTENSIONS } from "./read-source.ts";
+
+export type Kind = "agent" | "department";
+
+export interface Listing {
+  slug: string;
+  kind: Kind;
+  /** Relative to the project's folder, with forward slashes. */
+  file: string;
+}
+
+const EXTENSIONS = { agent: [...DATA_EXTENSIONS, ".md"], department: DATA_EXTENSIONS };
+
+/** A path that cannot be looked at is no folder. Reading it as a file gives the reason. */
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+const NOT_DEFINITIONS = /^([._~#]|readme((\.[\w-]+)?\.(md|txt))?$)/i;
+/** What a definition ends in when an editor or its author chose an extension that is not read. */
+const NEAR_MISSES = /\.(txt|md|markdown|jsonc|json5)$/i;
+
+/** Leaves out hidden files, drafts that start with "_", editors' leftovers and READMEs. */
+export function entriesOf(folder: string): string[] {
+  if (!isFolder(folder)) return [];
+  try {
+    return readdirSync(folder)
+      .filter((entry) => !NOT_DEFINITIONS.test(entry))
+      .sort();
+  } catch (error) {
+    throw new DeptError("usage", `The folder ${folder} cannot be read (${messageOf(error)}).\nCheck its permissions.`);
+  }
+}
+
+export function stemOf(entry: string, extensions = DATA_EXTENSIONS): string | undefined {
+  const extension = extname(entry);
+  return extensions.includes(extension.toLowerCase()) ? entry.slice(0, -extension.length).normalize() : undefined;
+}
+
+/** The files in a folder that are called one of `stems`, in any letter case and any data format. */
+export function findNamed(folder: string, stems: string[], extensions = DATA_EXTENSIONS): string[] {
+  const wanted = stems.map((stem) => stem.normalize().toLowerCase());
+  return entriesOf(folder).filter((entry) => wanted.includes(stemOf(entry, extensions)?.toLowerCase() ?? ""));
+}
+
+export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[] {
+  const folder = `${kind}s`;
+  return entriesOf(join(dir, folder)).flatMap((entry): Listing[] => {
+    const file = `${folder}/${entry}`;
+    const ignore = (message: string, remedy: string): [] => {
+      problems.push({ severity: "warning", file, line: 1, message, remedy });
+      return [];
+    };
+    if (kind === "agent" && isFolder(join(dir, file))) {
+      const slug = entry.normalize();
+      const manifests = findNamed(join(dir, file), ["agent", "manifest", slug], EXTENSIONS.agent);
+      if (manifests.length === 0) return ignore("This folder holds no manifest.", "Add agent.yaml or agent.md to it.");
+      return manifests.map((manifest) => ({ slug, kind, file: `${file}/${manifest}` }));
+    }
+    const slug = stemOf(entry, EXTENSIONS[kind]);
+    if (slug !== undefined) return [{ slug, kind, file }];
+    if (isFolder(join(dir, file))) return ignore("This folder is not read.", `Keep each department in ${folder}/.`);
+    if (!NEAR_MISSES.test(entry)) return [];
+    return ignore("This file is not read, because of its extension.", `Use one of ${EXTENSIONS[kind].join(", ")}.`);
+  });
+}

@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import { DeptError, type Problem } from "../base/errors.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { usesModel } from "../definitions/compile/team.ts";
+import { entriesOf, stemOf } from "../definitions/parse/discover.ts";
+import type { Source } from "../definitions/parse/source.ts";
+import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers.ts";
+import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import { modelName } from "../definitions/schemas/common.ts";
+import type { Project } from "./project.ts";
+
+/** A model's name, and where it is written. */
+interface Mention {
+  model: string;
+  file: string;
+  line: number;
+  path?: Problem["path"];
+  isFallback?: boolean;
+}
+
+function mentionsIn({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
+  const fallbacks = (value.fallback_models ?? []).map((model, index) => {
+    return {
+      model,
+      file,
+      line: lineOf(["fallback_models", index]),
+      path: ["fallback_models", index],
+      isFallback: true,
+    };
+  });
+  return value.model
+    ? [{ model: value.model, file, line: lineOf(["model"]), path: ["model"] }, ...fallbacks]
+    : fallbacks;
+}
+
+/** A fault in a script is placed in the script, and any other where the model is named. */
+async function checkMention({ models }: Project, { model, file, line, path }: Mention): Promise<Problem[]> {
+  try {
+    await models.resolve(model);
+    return [];
+  } catch (error) {
+    if (!(error instanceof DeptError)) throw error;
+    const [message = "", ...remedy] = error.message.split("\n");
+    return error.problems.length > 0
+      ? error.problems
+      : [{ severity: "error", file, line, path, message, remedy: remedy.join(" ") }];
+  }
+}
+
+export function scriptsIn(dir: string): Mention[] {
+  return entriesOf(join(dir, SCRIPTED)).flatMap((entry) => {
+    const stem = stemOf(entry);
+    return stem ? [{ model: `${SCRIPTED}/${stem}`, file: `${SCRIPTED}/${entry}`, line: 1 }] : [];
+  });
+}
+
+/** Every model that a file names, and every script, since --model can choose any of those. */
+export async function checkModelNames(project: Project): Promise<Problem[]> {
+  const { dir, project: settings, agents } = project.catalog;
+  const scripts = dir === undefined ? [] : scriptsIn(dir);
+  const mentions = [...[settings, ...agents.values()].flatMap(mentionsIn), ...scripts];
+  return (await Promise.all(mentions.map((mention) => checkMention(project, mention)))).flat();
+}
+
+async function checkUse(project: Project, mention: Mention): Promise<Problem[]> {
+  const problems = await checkMention(project, mention);
+  const { model, file, line, path, isFallback } = mention;
+  const key = isFallback && project.models.missingKey(model);
+  if (problems.length > 0 || !key) return problems;
+  const message = `The fallback model ${model} has no key.`;
+  return [{ severity: "warning", file, line, path, message, remedy: `Set ${key}.` }];
+}
+
+/** The models that a run of this team would use. One that is not named only warns, since --model can name it. */
+export async function checkModelsOf(project: Project, team: Team): Promise<Problem[]> {
+  const { project: settings, agents } = project.catalog;
+  const problems: Problem[] = [];
+  for (const member of team.members.values()) {
+    if (!usesModel(member.agent)) continue;
+    const mentions = mentionsIn(agents.get(member.slug) as Source<AgentDefinition>);
+    const place = { file: settings.file, line: settings.lineOf(["model"]) };
+    if (!member.agent.model) {
+      if (team.model) mentions.push({ model: team.model, ...place });
+      else problems.push({ severity: "warning", ...place, message: "No model is set.", remedy: NO_MODEL_REMEDY });
+    }
+    for (const mention of mentions) problems.push(...(await checkUse(project, mention)));
+  }
+  return problems;
+}
+
+/** For a model that is given with a request, where no schema has seen it. */
+export function checkModelName(model: string | undefined): void {
+  if (model === undefined || modelName.safeParse(model).success) return;
+  const remedy = "Write provider/model, such as anthropic/claude-sonnet-5-5.";
+  throw new DeptError("usage", `"${model}" is not a model.\n${remedy}`);
+}

@@ -1,0 +1,81 @@
+import { DeptError } from "../base/errors.ts";
+import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
+import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+import type { TaskState } from "../journal/state.ts";
+import type { RunRow } from "../journal/store.ts";
+import { cleanWords } from "./intake.ts";
+import { findRun, type Run, viewOf } from "./run.ts";
+import { settleAfterEnd } from "./unknown-outcomes.ts";
+import type { Worker } from "./worker.ts";
+
+const WAYS: Record<PendingKind, { verdicts: Decision["verdict"][]; what: string; how: string }> = {
+  approval: { verdicts: ["approved", "denied"], what: "an approval", how: "`dept approve` or `dept deny`" },
+  question: { verdicts: ["answered", "denied"], what: "a question", how: "`dept answer` or `dept deny`" },
+  outcome_unknown: {
+    verdicts: ["done", "failed", "retry"],
+    what: "a write whose outcome is unknown",
+    how: "`dept resolve` with --done, --failed or --retry",
+  },
+};
+
+function lateness(verdict: Decision["verdict"]): string {
+  if (verdict === "expired") return "has expired, and its call was not made";
+  return verdict === "void" ? "is void: its task has ended or changed" : `has already been decided (${verdict})`;
+}
+
+export function checkWords(text: unknown, isNeeded: boolean): void {
+  if (text === undefined && !isNeeded) return;
+  if (typeof text !== "string" || (isNeeded && !text.trim())) {
+    throw new DeptError("usage", "The text is empty, or is not text.\nGive some text.");
+  }
+  if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
+    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+  }
+}
+
+/** Call once mail is posted. It stands even when this process lacks the means to drive the run. */
+export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
+  const warnings: string[] = [];
+  const isLocal = await worker.wake(row.run_id, worker.goOn).catch((error) => {
+    if (!(error instanceof DeptError) || error.code === "store") throw error;
+    warnings.push(`That is recorded, but the run cannot go on here.\n${error.message}`);
+    return false;
+  });
+  return viewOf(worker, row, { warnings, isLocal, takeOver: warnings.length === 0 ? worker.goOn : undefined });
+}
+
+async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
+  const message = (await store.run(id))
+    ? `${id} is a run, and not a pending.\nList its pendings with \`dept pending ${id}\`.`
+    : `There is no pending "${id}".\nList them with \`dept pending\`.`;
+  return new DeptError("not_found", message);
+}
+
+/** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
+export async function decide(worker: Worker, id: string, decision: Decision): Promise<Run> {
+  const { verdict, text } = decision;
+  const { store } = worker;
+  const pending = typeof id === "string" ? await store.pending(id) : undefined;
+  if (!pending) throw await noSuchPending(worker, String(id));
+  const { verdicts, what, how } = WAYS[pending.kind];
+  if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.\nSettle it with ${how}.`);
+  checkWords(text, verdict === "answered");
+  const mask = async (words: string): Promise<string> => {
+    const state = fold(await store.read(pending.run_id));
+    return cleanWords(worker, state, state.pendings.get(id)?.task as TaskState, words);
+  };
+  const masked = { ...decision, text: text ? await mask(text) : undefined };
+  if (pending.kind === "outcome_unknown") {
+    const run = await findRun(worker, pending.run_id);
+    if (hasEnded(run.status) && (await settleAfterEnd(worker, run.run_id, id, masked))) return viewOf(worker, run);
+  }
+  const delivery = await store.decide(id, masked);
+  const row = await findRun(worker, pending.run_id);
+  if (delivery.accepted) return wakeRun(worker, row);
+  if (delivery.verdict === "expired" && row.status === "working") await wakeRun(worker, row);
+  throw new DeptError(
+    "conflict",
+    `${id} ${lateness(delivery.verdict)}.\nSee the run with \`dept show ${row.run_id}\`.`,
+  );
+}

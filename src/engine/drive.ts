@@ -1,0 +1,257 @@
+import { setMaxListeners } from "node:events";
+import { pause } from "../base/abort.ts";
+import { DeptError, messageOf } from "../base/errors.ts";
+import type { Catalog } from "../definitions/catalog.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { Conversation } from "../journal/conversation.ts";
+import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
+import { Journal } from "../journal/journal.ts";
+import type { RunState, TaskState } from "../journal/state.ts";
+import { type Lease, LeaseLost, type Mail, type Owner, type Store, type TaskLetter } from "../journal/store.ts";
+import type { Secrets } from "../net/secrets.ts";
+import { Budget } from "../policy/budget.ts";
+import { canceledAlone, Detach, Halt } from "../policy/halt.ts";
+import { deadlineOf, Limits } from "../policy/limits.ts";
+import { markContext } from "../policy/outside-text.ts";
+import { closePending } from "../policy/pendings.ts";
+import { Scope } from "../policy/scope.ts";
+import { outsideIn } from "../teams/graph/settled.ts";
+import { runTeam } from "../teams/run-team.ts";
+import { chargeLostCalls, type Ending, endRun, leaveRemotes } from "./end-run.ts";
+import type { Project } from "./project.ts";
+
+export const POLL_MS = 100;
+
+export interface Claimed {
+  lease: Lease;
+  state: RunState;
+  team: Team;
+  /** It has just been made, in a new context, so it has no mail, no queue and no earlier runs. */
+  isFresh?: boolean;
+}
+
+/** One pass of the team's code over the run, until it ends or can only wait. */
+interface Pass {
+  root: Scope;
+  leaving: AbortController;
+  severed: AbortController;
+  waiters: Map<string, () => void>;
+  scopes: Map<string, Scope>;
+  graceTimer?: NodeJS.Timeout;
+}
+
+const CANCELED = { code: "canceled", message: "The run was canceled." };
+
+/** Holds one run's lease, and moves the run on until it ends, waits for a person or is handed over. */
+export class Drive {
+  readonly journal: Journal;
+  readonly #project: Project;
+  readonly #store: Store;
+  readonly #owner: Owner;
+  readonly #team: Team;
+  readonly #currentFiles: () => Catalog;
+  readonly #secrets: Secrets;
+  #isFresh: boolean;
+  #pass?: Pass;
+  #isCanceled = false;
+  #isHandedOver = false;
+  #failure?: { error: unknown };
+
+  constructor(
+    project: Project,
+    store: Store,
+    owner: Owner,
+    { lease, state, team, isFresh = false }: Claimed,
+    currentFiles: () => Catalog,
+  ) {
+    this.#currentFiles = currentFiles;
+    this.#project = project;
+    this.#store = store;
+    this.#owner = owner;
+    this.#team = team;
+    this.#isFresh = isFresh;
+    this.#secrets = project.secrets(team);
+    this.journal = new Journal(store, lease, state, this.#secrets.encode);
+    this.journal.onBroken = (error) => this.sever(error);
+  }
+
+  /** Resolves when the lease is given up. Throws when it was lost, or the store failed. */
+  async run(): Promise<void> {
+    const { lease, state } = this.journal;
+    do {
+      if (!this.#isFresh) this.#takeIn(await this.#store.mail(this.#owner));
+      if (!hasEnded(state.status)) await this.#advance();
+      this.#isFresh = false;
+      await this.journal.durable();
+      if (this.#failure) throw this.#failure.error;
+    } while (!(await this.#store.release(lease, state.status === "waiting" && !this.#isHandedOver)));
+  }
+
+  /** While a pass unwinds, mail stays in the store: taking it in then could wake nobody. */
+  deliver(mail: Mail[]): void {
+    if (!this.#pass) return;
+    if (!this.#pass.leaving.signal.aborted) this.#takeIn(mail);
+    // A cancel does not wait for the grace of a stop.
+    else if (this.#pass.graceTimer) this.#takeIn(mail.filter(({ kind }) => kind === "cancel"));
+  }
+
+  /**
+   * Leaves the run for another process. A write that is under way is seen to its end. Model calls in flight get `graceMs`
+   * to end, since one that is cut is charged in full and then made again.
+   */
+  handOver(graceMs = 0): void {
+    this.#isHandedOver = true;
+    const pass = this.#pass;
+    if (!pass) return;
+    const cut = (): void => this.#leave(new Detach("the run was handed over"));
+    if (graceMs === 0) cut();
+    else {
+      pass.leaving.abort(new Detach("the run was handed over"));
+      pass.root.windDown(pass.leaving.signal.reason);
+      pass.graceTimer ??= setTimeout(cut, graceMs);
+    }
+  }
+
+  /** Stops at once, because nothing more can be recorded. */
+  sever(error: unknown): void {
+    this.#failure ??= { error };
+    this.handOver();
+    this.#pass?.severed.abort(new Detach(messageOf(error)));
+  }
+
+  #leave(reason: Error): void {
+    this.#pass?.leaving.abort(reason);
+    this.#pass?.root.cut(reason);
+  }
+
+  #takeIn(all: Mail[]): void {
+    const mail = all.filter(({ run }) => run === this.journal.lease.run);
+    this.#isCanceled ||= mail.some(({ kind }) => kind === "cancel");
+    if (this.#isCanceled) {
+      const halt = new Halt("canceled", CANCELED);
+      this.#leave(halt);
+      this.#pass?.severed.abort(halt);
+      return;
+    }
+    for (const item of mail) {
+      if ("task" in item) this.#takeInForTask(item);
+      if (item.kind !== "decision") continue;
+      const pending = this.journal.state.pendings.get(item.pending);
+      if (pending) closePending(this.journal, pending, item.decision);
+      this.#pass?.waiters.get(item.pending)?.();
+    }
+  }
+
+  #takeInForTask(letter: TaskLetter): void {
+    const { journal } = this;
+    const { origin } = journal.state.tasks.get(letter.task) as TaskState;
+    if (journal.state.mail.has(letter.id)) return;
+    if (letter.kind === "note") {
+      journal.append({ type: "task.noted", mail: letter.id, text: letter.text, ...origin });
+    } else if (letter.kind === "refused") {
+      journal.append({
+        type: "approval.refused",
+        mail: letter.id,
+        pending_id: letter.pending,
+        by: letter.by,
+        ...origin,
+      });
+    } else {
+      journal.append({ type: "task.canceling", mail: letter.id, ...origin });
+      this.#pass?.scopes.get(letter.task)?.abort(canceledAlone(origin.member));
+    }
+  }
+
+  async #advance(): Promise<void> {
+    const { journal } = this;
+    chargeLostCalls(journal);
+    if (this.#isCanceled) return this.#end({ status: "canceled", reason: CANCELED });
+    if (this.#isHandedOver) return;
+    try {
+      await this.#end(await this.#work());
+    } catch (error) {
+      if (error instanceof Halt) await this.#end(error);
+      else if (this.#isCanceled) await this.#end({ status: "canceled", reason: CANCELED });
+      else if (this.#isHandedOver) return;
+      else if (error instanceof Detach) {
+        if (journal.state.status !== "waiting") journal.append({ type: "run.waiting", ...RUN_ORIGIN });
+      } else if (isStoreFailure(error)) this.sever(error);
+      else await this.#end({ status: "failed", reason: { code: "internal", message: messageOf(error) } });
+    } finally {
+      clearTimeout(this.#pass?.graceTimer);
+      this.#pass = undefined;
+    }
+  }
+
+  /** A remote task can be open with no code at work on it: the run was parked, or its process died. */
+  async #end(ending: Ending): Promise<void> {
+    const means = { egress: this.#project.egress(this.#secrets), secrets: this.#secrets };
+    await leaveRemotes(this.journal, this.#team, means, ending);
+    endRun(this.journal, this.#team, ending);
+  }
+
+  async #work(): Promise<Outcome> {
+    const { journal } = this;
+    const { state } = journal;
+    const limits = new Limits(this.#team, state.limits, this.#project.maxDailyUsd);
+    const parkIfIdle = (): void => {
+      if (this.#pass === pass && root.isIdle) this.#leave(new Detach("the run is waiting"));
+    };
+    const deadline = deadlineOf(limits.ofRun("timeout_secs"));
+    const root = Scope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
+      setImmediate(parkIfIdle),
+    );
+    const pass: Pass = {
+      root,
+      leaving: sharedController(),
+      severed: sharedController(),
+      waiters: new Map(),
+      scopes: new Map(),
+    };
+    this.#pass = pass;
+    const conversation = new Conversation(this.#store, state);
+    if (!this.#isFresh) {
+      await this.#awaitTurn(root.signal);
+      await conversation.load();
+    }
+    const run = {
+      state,
+      conversation,
+      journal,
+      store: this.#store,
+      team: this.#team,
+      currentFiles: this.#currentFiles,
+      limits,
+      quotaOf: async (caller: string) => this.#project.quotaOf(await this.#store.access.identity(caller)),
+      budget: new Budget(),
+      secrets: this.#secrets,
+      egress: this.#project.egress(this.#secrets),
+      host: this.#project.host,
+      leaving: pass.leaving.signal,
+      severed: pass.severed.signal,
+      waiters: pass.waiters,
+      scopes: pass.scopes,
+    };
+    // A fork or a regenerated chat brings outside text into a context that has no mark of it yet.
+    const outside = state.start.outside ?? outsideIn([...state.tasks.values()]);
+    if (outside) await markContext(run, outside);
+    return runTeam(run, this.#project.models, root);
+  }
+
+  /** A context's working runs take turns. */
+  async #awaitTurn(signal: AbortSignal): Promise<void> {
+    const { run_id: run } = this.journal.state.start;
+    while (!(await this.#store.hasTurn(run))) await pause(POLL_MS, signal);
+  }
+}
+
+/** Every call in the run may listen to it. */
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(Number.POSITIVE_INFINITY, controller.signal);
+  return controller;
+}
+
+function isStoreFailure(error: unknown): boolean {
+  return error instanceof LeaseLost || (error instanceof DeptError && error.code === "store");
+}

@@ -1,0 +1,138 @@
+import { createHash } from "node:crypto";
+import { DeptError } from "../base/errors.ts";
+import { essenceOf, FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
+import { newId } from "../base/ids.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
+import { decodeText, textIn } from "../base/read-text.ts";
+import { head } from "../base/text.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import type { Attachment } from "../journal/events.ts";
+import type { Store } from "../journal/store.ts";
+import { identifyFile } from "../tools/documents/formats.ts";
+import { cleanText, findReaders, redactsInput } from "./intake.ts";
+import type { Worker } from "./worker.ts";
+
+export interface Upload {
+  name: string;
+  /** Default: application/octet-stream. */
+  media_type?: string;
+  data: Uint8Array;
+}
+
+const HAS_BASE64 = /^content-transfer-encoding:\s*base64/im;
+
+/** A file keeps its very bytes, unless it is text that holds a known secret. That is kept masked, as UTF-8. */
+async function withoutSecrets({ project }: Worker, upload: Required<Upload>): Promise<Required<Upload>> {
+  if (upload.data.length > MAX_ATTACHMENT_BYTES) return upload;
+  const secrets = project.secrets();
+  const text = decodeText(upload.data);
+  const masked = secrets.mask(text);
+  if (masked === text || textIn(upload.data) === undefined) return upload;
+  // A mask inside base64 would garble all that follows it, so such an email is kept as its text.
+  const email = HAS_BASE64.test(text) ? await readText(upload) : undefined;
+  if (!email || email.isPlain) return { ...upload, data: Buffer.from(masked) };
+  return {
+    name: `${head(upload.name, 196)}.txt`,
+    media_type: "text/plain",
+    data: Buffer.from(secrets.mask(email.text)),
+  };
+}
+
+/** Gives nothing for an image, or for a file that cannot be read. */
+async function readText(upload: Required<Upload>): Promise<{ text: string; isPlain: boolean } | undefined> {
+  const identity = await identifyFile(upload, upload.data);
+  if (identity.format === "text") return { text: identity.text, isPlain: true };
+  // Text in an old code page is no use to a model, yet its digits and addresses are there for anyone to read.
+  if (identity.format === "unreadable" && !upload.data.includes(0))
+    return { text: decodeText(upload.data), isPlain: true };
+  if (identity.format === "image" || identity.format === "unreadable") return undefined;
+  const { joinParts, readDocument } = await import("../tools/documents/converter.ts");
+  const parts = await readDocument(identity.format, upload.data, new AbortController().signal).catch(() => undefined);
+  return parts && { text: joinParts(parts), isPlain: false };
+}
+
+/** A file keeps its very bytes, unless the team's input rails redact some of its text. A document is then kept as that text. */
+async function withoutPii(
+  { project }: Worker,
+  team: Team | undefined,
+  upload: Required<Upload>,
+): Promise<Required<Upload>> {
+  const readers = team ? findReaders(team) : [];
+  if (!redactsInput(readers) || upload.data.length > MAX_ATTACHMENT_BYTES) return upload;
+  const clean = (text: string): string => cleanText(readers, project.secrets(team), text);
+  // An address takes the extension with it, and the file's bytes still tell its format.
+  const name = head(clean(upload.name), 200);
+  const read = await readText(upload);
+  const text = read && clean(read.text);
+  if (!read || text === read.text) return name === upload.name ? upload : { ...upload, name };
+  const data = Buffer.from(text as string);
+  return read.isPlain ? { ...upload, name, data } : { name: `${head(name, 196)}.txt`, media_type: "text/plain", data };
+}
+
+function describe(id: string, { name, media_type, data }: Required<Upload>): Attachment {
+  const sha256 = createHash("sha256").update(data).digest("hex");
+  // macOS gives names with their accents apart, and a model writes them composed.
+  return { id, name: name.normalize(), media_type, size: data.length, sha256 };
+}
+
+/** `team` is the one that it is meant for, where that is known. */
+export async function keepFile(
+  worker: Worker,
+  upload: Upload,
+  caller: string | undefined,
+  team?: Team,
+): Promise<Attachment> {
+  const { name, media_type: given = "application/octet-stream" } = upload;
+  const media_type = essenceOf(given);
+  if (typeof name !== "string" || !FILE_NAME.test(name)) {
+    throw new DeptError("usage", "That is not a valid file name.\nUse 1 to 200 characters, with no slash.");
+  }
+  if (!MEDIA_TYPE.test(media_type) || !(upload.data instanceof Uint8Array)) {
+    throw new DeptError("usage", `${name} lacks its bytes or a valid media type.\nGive a type such as image/png.`);
+  }
+  const kept = await withoutPii(worker, team, await withoutSecrets(worker, { name, media_type, data: upload.data }));
+  if (kept.data.length > MAX_ATTACHMENT_BYTES) {
+    throw new DeptError("too_large", `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
+  }
+  const file = describe(newId("file"), kept);
+  await worker.store.keepFile({ ...file, owner: caller ?? null }, kept.data);
+  return file;
+}
+
+/** To a caller, another's file is the same as none. */
+export async function findFile(store: Store, id: string, caller: string | undefined): Promise<Attachment> {
+  const stored = await store.file(id);
+  if (!stored || (caller !== undefined && stored.owner !== caller)) {
+    throw new DeptError("not_found", `There is no file "${id}".\nUpload it first.`);
+  }
+  const { owner: _owner, ...file } = stored;
+  return file;
+}
+
+/** An upload that named no team is redacted where it lies. A file that a run has used stays that run's, and is copied. */
+async function attachStored(worker: Worker, team: Team, id: string, caller?: string): Promise<Attachment> {
+  const { store } = worker;
+  const stored = await findFile(store, id, caller);
+  if (!redactsInput(findReaders(team))) return stored;
+  const upload = { name: stored.name, media_type: stored.media_type, data: await store.bytesOf(id) };
+  const kept = await withoutPii(worker, team, upload);
+  if (kept === upload) return stored;
+  const file = describe(id, kept);
+  return (await store.replaceUnusedFile(file, kept.data)) ? file : keepFile(worker, kept, caller);
+}
+
+export async function attach(
+  worker: Worker,
+  team: Team,
+  files: (Upload | string)[],
+  caller?: string,
+): Promise<Attachment[]> {
+  if (files.length > MAX_ATTACHMENTS) {
+    throw new DeptError("too_large", `A request has at most ${MAX_ATTACHMENTS} files.\nSend fewer.`);
+  }
+  return Promise.all(
+    files.map((file) =>
+      typeof file === "string" ? attachStored(worker, team, file, caller) : keepFile(worker, file, caller, team),
+    ),
+  );
+}

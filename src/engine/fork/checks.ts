@@ -1,0 +1,72 @@
+import { DeptError } from "../../base/errors.ts";
+import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
+import { suggest } from "../../base/suggest.ts";
+import { calleesOf, type Member } from "../../definitions/compile/team.ts";
+import type { RunState, TaskState } from "../../journal/state.ts";
+import { isOffline } from "../../policy/trial.ts";
+import { checkModelName } from "../check-models.ts";
+import type { Listed } from "../project.ts";
+import { wiringOf } from "../resume.ts";
+import { type Hop, hopsTo } from "./cut.ts";
+
+const MAX_LISTED = 20;
+
+/** Nothing for a step that asks a person. */
+function doerOf({ task: { origin }, team }: Hop): Member | undefined {
+  return team.members.get(origin.member) ?? team.departments.get(origin.member);
+}
+
+/** A task is named by its id, or by its member's alias when that member has only one. */
+export function findTask({ tasks, start }: RunState, name: string): TaskState {
+  const ofMember = [...tasks.values()].filter(({ origin }) => origin.member === name);
+  const found = tasks.get(name) ?? (ofMember.length === 1 ? ofMember[0] : undefined);
+  if (found) return found;
+  if (ofMember.length > 1) {
+    const ids = ofMember.slice(0, MAX_LISTED).map(({ origin }) => origin.task);
+    const more = ofMember.length > MAX_LISTED ? `, or another from \`dept show ${start.run_id}\`` : "";
+    throw new DeptError("usage", `${name} has ${ofMember.length} tasks.\nName one: ${ids.join(", ")}${more}.`);
+  }
+  const names = new Set([...tasks.values()].flatMap(({ origin }) => [origin.member, origin.task]));
+  const remedy = names.size > 0 ? suggest(name, [...names]) : "It has started none, so start a new run.";
+  throw new DeptError("not_found", `The run has no task "${name}".\n${remedy}`);
+}
+
+export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; model?: string }): void {
+  checkModelName(model);
+  if (brief === undefined) return;
+  if (typeof brief !== "string" || !brief.trim()) {
+    throw new DeptError("usage", "The brief is empty.\nWrite one, or leave it out.");
+  }
+  if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
+    throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+  }
+  if (!doerOf(chosen)) {
+    throw new DeptError(
+      "usage",
+      `The step ${chosen.task.origin.task} asks a person, so it has no brief.\nLeave it out.`,
+    );
+  }
+}
+
+/** Refuses a fork whose copied tasks the current files could not go on from. `hops` are in the pinned teams. */
+export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Listed): void {
+  const cannot = (cause: string, remedy = "Put the files back as they were, or start a new run."): never => {
+    throw new DeptError("conflict", `The run cannot be forked: ${cause}.\n${remedy}`);
+  };
+  const pinned = (hops[0] as Hop).team;
+  for (const task of fork.tasks.values()) {
+    const { member: alias, task: id } = task.origin;
+    const [was, [now, above]] = [hopsTo(task, pinned).at(-1) as Hop, hopsTo(task, top).reverse() as [Hop, Hop?]];
+    const member = doerOf(now);
+    if (!member && doerOf(was)) cannot(`${alias} has worked in it, and is no longer a member`);
+    if (task.outcome) continue;
+    if (!task.call && wiringOf(was.team) !== wiringOf(now.team)) cannot(`the wiring of ${now.team.name} has changed`);
+    const caller = task.call && above && doerOf(above);
+    if (caller && !calleesOf(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
+    if (task.history.length > 0 && member?.agent.workspace?.repository && !isOffline(fork)) {
+      cannot(`${alias} was in the middle of work on its checkout, which is not kept as it was`, `Fork it at ${id}.`);
+    }
+  }
+  const missing = vars.find((name) => !Object.hasOwn(fork.start.vars, name));
+  if (missing) cannot(`it was started without the var ${missing}`);
+}

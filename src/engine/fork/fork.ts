@@ -1,0 +1,97 @@
+import { DeptError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
+import { FORMAT, RUN_ORIGIN } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import { nowOf, type RunState } from "../../journal/state.ts";
+import type { Encoded } from "../../journal/store.ts";
+import { findLedger } from "../../policy/gates/ledger.ts";
+import { checkOverrides } from "../../policy/limits.ts";
+import { findInheritedText } from "../../policy/outside-text.ts";
+import { cleanBrief } from "../intake.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
+import { findRun, type Run, viewOf } from "../run.ts";
+import { type LimitOptions, overridesOf } from "../start.ts";
+import type { Worker } from "../worker.ts";
+import { checkChanges, checkFit, findTask } from "./checks.ts";
+import { copyOf } from "./copy.ts";
+import { cutAt, type Hop, hopsTo } from "./cut.ts";
+import { copyWorkspaces } from "./workspaces.ts";
+
+export interface ForkOptions extends LimitOptions {
+  /** In place of the brief that the task would be given. It passes the member's input rails. */
+  brief?: string;
+  /** provider/model, for all that the fork does. */
+  model?: string;
+}
+
+/**
+ * Starts a run, in a new context, from the part of another's journal that did not depend on one task. It is the
+ * operator's, whoever started the first. All that can refuse it does so before anything is stored.
+ */
+export async function forkRun(worker: Worker, id: string, at: string, options: ForkOptions): Promise<Run> {
+  await worker.refresh();
+  const { project, store } = worker;
+  worker.refuseIfDraining();
+  const row = await findRun(worker, id);
+  if (row.status === "working" && row.owned) {
+    throw new DeptError("conflict", `The run ${id} is at work.\nWait until it ends or waits, or cancel it.`);
+  }
+  const events = await store.read(row.run_id);
+  const first = fold(events);
+  const { name, input, vars, files, trial, fork: before } = first.start;
+  const chosen = findTask(first, String(at).normalize());
+  const hops = hopsTo(chosen, await worker.teamOf(first));
+  checkChanges(hops.at(-1) as Hop, options);
+
+  const listed = await worker.listed(name);
+  const { team, pin } = listed;
+  checkOverrides(team, overridesOf(options));
+  const limits = { ...first.limits, ...overridesOf(options) };
+  const model = options.model ?? first.start.model;
+  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, { model, trial });
+
+  const secrets = project.secrets(team);
+  const { task } = chosen.origin;
+  const brief = options.brief ?? (before?.task === task ? before.brief : undefined);
+  const now = Date.now();
+  const copied = copyOf(events, cutAt(events, first, hops), row.run_id, now).map(secrets.encode);
+  const family = before?.family ?? row.run_id;
+  const planned = secrets.encode({
+    id: 1,
+    at: now,
+    type: "run.started" as const,
+    format: FORMAT,
+    run_id: newId("run"),
+    context_id: newId("ctx"),
+    definition: pin.hash,
+    host_models: hostModels,
+    timezone: project.host.timezone,
+    // The guards of the steps that it copies must come out as they did.
+    now: nowOf(first).getTime(),
+    ...{ name, input, vars, model, limits, files, trial },
+    ledger: await findLedger(store, first.start),
+    outside: await findInheritedText(store, first.start),
+    fork: {
+      run: row.run_id,
+      task,
+      family,
+      brief: brief && cleanBrief(team, secrets, chosen, brief),
+      copied: copied.length,
+    },
+    ...RUN_ORIGIN,
+  });
+  const foldWith = (opening: Encoded): RunState => fold([opening, ...copied].map(({ event }) => event));
+  const state = foldWith(planned);
+  checkFit(state, hops, listed);
+  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+
+  // Before the run is stored, so that no process can take it up with half its files.
+  const lacking = await copyWorkspaces(worker, team, first, state);
+  warnings.push(...lacking.values());
+  const lacks_files = lacking.size > 0 ? [...lacking.keys()] : undefined;
+  const start = secrets.encode({ ...planned.event, fork: { ...planned.event.fork, lacks_files } });
+  // No webhook hears of it: its receiver would take the news for a second answer to the first request.
+  const { lease } = await store.create({ start, copied, pin, owner: worker.owner });
+  if (lease) worker.start({ lease, state: foldWith(start), team });
+  return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.goOn });
+}

@@ -1,0 +1,75 @@
+import { readdirSync } from "node:fs";
+import { cp, lstat } from "node:fs/promises";
+import { messageOf } from "../../base/errors.ts";
+import type { Member, Team } from "../../definitions/compile/team.ts";
+import { workspaceTools } from "../../definitions/kits/workspace.ts";
+import { fold } from "../../journal/fold.ts";
+import { callsOf, isWrite, type RunState } from "../../journal/state.ts";
+import { workspaceOf } from "../../kits/workspace/place.ts";
+import type { Task } from "../../policy/task.ts";
+import type { Worker } from "../worker.ts";
+
+/** How many newer runs of the context are read. With more, its workspaces count as changed. */
+const MAX_LATER_RUNS = 50;
+
+/** How often a run may have changed a member's files. */
+function changesIn({ tasks }: RunState, { alias, agent }: Member): number {
+  const tools = workspaceTools(agent).map(({ name }) => name);
+  return [...tasks.values()]
+    .filter(({ origin }) => origin.member === alias)
+    .flatMap((task) => [
+      task.coding?.prompts ?? 0,
+      ...callsOf(task).map((call) => (isWrite(call) && tools.includes(call.part.tool) ? call.sends : 0)),
+    ])
+    .reduce((sum, count) => sum + count, 0);
+}
+
+async function laterRuns({ store }: Worker, { start }: RunState): Promise<RunState[] | undefined> {
+  const rows = await store.runs({ context: start.context_id, limit: MAX_LATER_RUNS + 1 });
+  const count = rows.findIndex(({ run_id }) => run_id === start.run_id);
+  // A folder that a run is at work in could change under the copy.
+  if (count < 0 || rows.some(({ owned, status }) => owned && status === "working")) return undefined;
+  return Promise.all(rows.slice(0, count).map(async ({ run_id }) => fold(await store.read(run_id))));
+}
+
+async function isPlain(path: string): Promise<boolean> {
+  const stats = await lstat(path);
+  return stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
+}
+
+/**
+ * A fork has workspaces of its own. Old states of a folder are not kept, so one is copied only while it holds nothing
+ * but what the fork reuses. A checkout is never copied: it is made again from what was pushed. Gives a warning for
+ * each member whose files could not be had, by its alias.
+ */
+export async function copyWorkspaces(
+  worker: Worker,
+  team: Team,
+  first: RunState,
+  fork: RunState,
+): Promise<Map<string, string>> {
+  const { host } = worker.project;
+  const members = [...team.members.values()].filter(
+    ({ agent }) => (agent.workspace || agent.terminal || agent.coding_agent) && !agent.workspace?.repository,
+  );
+  const warnings = new Map<string, string>();
+  if (members.length === 0) return warnings;
+  const later = await laterRuns(worker, first);
+  const hasPast = (
+    await worker.store.runs({ context: first.start.context_id, before: first.start.run_id, limit: 1 })
+  )[0];
+  for (const member of members) {
+    const folderIn = (state: RunState): string => workspaceOf({ run: { state, host }, member } as Task).files;
+    const [from, reused] = [folderIn(first), changesIn(fork, member)];
+    if (readdirSync(from).length === 0) continue;
+    if (changesIn(first, member) === reused && later?.every((run) => changesIn(run, member) === 0)) {
+      await cp(from, folderIn(fork), { recursive: true, verbatimSymlinks: true, filter: isPlain }).catch((error) =>
+        warnings.set(member.alias, `The workspace of ${member.alias} was not copied in full.\n${messageOf(error)}`),
+      );
+    } else if (reused > 0 || hasPast || first.start.fork) {
+      const cause = `The workspace of ${member.alias} starts empty: work that this fork does not reuse has changed it.`;
+      warnings.set(member.alias, `${cause}\nIf it needs its earlier files, fork at the first task that wrote them.`);
+    }
+  }
+  return warnings;
+}

@@ -1,0 +1,97 @@
+import { DeptError } from "../base/errors.ts";
+import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
+import { keysInUse } from "../definitions/compile/team-needs.ts";
+import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
+import { remedyForKeys } from "../definitions/slots.ts";
+import { isAmong } from "../definitions/tool-traits.ts";
+import type { Trial } from "../journal/events.ts";
+import { modelsOf } from "../members/request.ts";
+import { scriptsIn } from "./check-models.ts";
+import type { Project } from "./project.ts";
+
+export interface Terms {
+  model?: string;
+  trial?: Trial;
+}
+
+/** What can be known of a run before it spends anything. Each message is "cause\nremedy". */
+export interface Preflight {
+  /** These stop a run in any process. */
+  errors: string[];
+  /** Variables that this process lacks, and cannot drive the run without. */
+  missingKeys: string[];
+  warnings: string[];
+  hostModels: string[];
+}
+
+function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Member): string[] {
+  return (agent.tools ?? [])
+    .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.functionFor(slug, name))
+    .map(
+      ({ name }) =>
+        `The tool "${name}" of ${slug} has no action, and this process has no function for it.\nGive it an action, or use a program that passes it to open() in \`functions\`.`,
+    );
+}
+
+export async function preflight(project: Project, team: Team, terms: Terms): Promise<Preflight> {
+  const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
+  const hostModels = new Set<string>();
+  const withNoModel: string[] = [];
+  // A test needs no key, no sandbox and no price.
+  for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
+    for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
+      if (!set) found.keys.add(env);
+    for (const error of missingFunctions(project, member)) found.errors.add(error);
+    const terminals = member.agent.terminal && (await import("../kits/workspace/sandbox.ts"));
+    const refusal = await terminals?.terminalRefusal(project.host, member.slug);
+    if (refusal) found.errors.add(refusal);
+    if (!usesModel(member.agent)) continue;
+    if (!(terms.model ?? member.agent.model ?? team.model)) {
+      withNoModel.push(member.alias);
+      continue;
+    }
+    for (const [index, name] of modelsOf(team, member, terms).entries()) {
+      await project.models.resolve(name).catch((error) => {
+        if (!(error instanceof DeptError)) throw error;
+        found.errors.add(error.message);
+      });
+      if (project.models.isHost(name)) hostModels.add(name);
+      const key = project.models.missingKey(name);
+      if (key && index === 0) found.keys.add(key);
+      else if (key) found.warnings.add(`The fallback model ${name} has no key.\nSet ${key}.`);
+    }
+  }
+  if (withNoModel.length > 0) {
+    const scripts = project.catalog.dir === undefined ? [] : scriptsIn(project.catalog.dir);
+    const offer = scripts[0] ? `\nTo try it with no key, pass --model ${scripts[0].model}.` : "";
+    found.errors.add(`No model is set for ${withNoModel.join(", ")}.\n${NO_MODEL_REMEDY}${offer}`);
+  }
+  return {
+    errors: [...found.errors],
+    missingKeys: [...found.keys],
+    warnings: [...found.warnings],
+    hostModels: [...hostModels],
+  };
+}
+
+export function describeMissingKeys(keys: string[]): string[] {
+  if (keys.length === 0) return [];
+  return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${remedyForKeys(keys)}`];
+}
+
+export function refuseAll(messages: string[]): void {
+  if (messages.length > 0) throw new DeptError("usage", messages.join("\n"));
+}
+
+/** Throws unless this process has all that the run needs. Gives the warnings. */
+export async function requireMeans(
+  project: Project,
+  team: Team,
+  terms: Terms & { host_models: string[] },
+): Promise<string[]> {
+  const lacking = terms.host_models.filter((name) => !project.models.isHost(name)).join(", ");
+  if (lacking) refuseAll([`The run uses ${lacking}, which a program supplied.\nGo on with it from that program.`]);
+  const { errors, missingKeys, warnings } = await preflight(project, team, terms);
+  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+  return warnings;
+}

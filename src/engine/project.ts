@@ -1,0 +1,227 @@
+import { join, resolve } from "node:path";
+import { unescape as decode } from "node:querystring";
+import type { Problem } from "../base/errors.ts";
+import type { Catalog } from "../definitions/catalog.ts";
+import type { Peers } from "../definitions/compile/peers.ts";
+import { type Pin, pin } from "../definitions/compile/pin.ts";
+import { compileTeam, type Team } from "../definitions/compile/team.ts";
+import { varsOf } from "../definitions/compile/team-needs.ts";
+import { programKeyEnvs, writtenVariables } from "../definitions/kits/variables.ts";
+import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
+import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers.ts";
+import { keyNamesOf } from "../definitions/slots.ts";
+import type { Identity } from "../journal/access-store.ts";
+import type { Model } from "../models/model.ts";
+import { type HostModels, Models } from "../models/registry.ts";
+import { Egress, type Pools } from "../net/egress.ts";
+import { keyInFile, Seal } from "../net/seal.ts";
+import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
+import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
+import { Host, type HostFunctions } from "../policy/host.ts";
+import type { Limit } from "../policy/limits.ts";
+import { hasTelemetry } from "../policy/trace-context.ts";
+import { collectorSecrets } from "../telemetry/settings.ts";
+import { Telemetry } from "../telemetry/telemetry.ts";
+import { readSecrets } from "./stored-secrets.ts";
+import { Variables } from "./variables.ts";
+
+const DEFAULT_QUOTA_USD = 20;
+const DEFAULT_RATE = 600;
+const DEFAULT_STOP_GRACE_SECS = 60;
+
+export interface ProjectOptions extends CatalogOptions {
+  /** By provider/model. A run that uses one is driven only by a process that has it. */
+  models?: HostModels;
+  /** For the tools that have no action. A run that has such a tool is driven only by a process that has its function. */
+  functions?: HostFunctions;
+}
+
+/** A team as the files define it now. */
+export interface Listed {
+  pin: Pin;
+  team: Team;
+  vars: string[];
+}
+
+/** `pg` also takes it as an option, and takes a URL with no host. */
+function passwordIn(address = ""): string | undefined {
+  const url = URL.parse(address) ?? URL.parse(address.replace("@/", "@host/"));
+  return url ? url.searchParams.get("password") || decode(url.password) : undefined;
+}
+
+export const storeAddressIn = ({ env, project }: Catalog): string | undefined => env.DEPT_STORE || project.value.store;
+
+/** Dept's own secrets that are only a part of some setting or variable. */
+function embeddedSecrets(catalog: Catalog): string[] {
+  const values = [
+    passwordIn(storeAddressIn(catalog)),
+    ...collectorSecrets(catalog.env),
+    ...writtenKeys(catalog.project.value),
+  ];
+  return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
+}
+
+function sealOf({ dir = ".", env }: Catalog): Seal {
+  return new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
+}
+
+/** The files as they were read once, with the models and connections that go with them. It holds no run. */
+export class Project {
+  readonly catalog: Catalog;
+  readonly models: Models;
+  readonly host: Host;
+  readonly variables: Variables;
+  readonly telemetry?: Telemetry;
+  readonly #pools: Pools = new Map();
+  readonly #listed = new Map<string, Listed>();
+  readonly #filesUsed = new Map<string, string[]>();
+  readonly #teams = new Map<string, Team>();
+  readonly #secrets = new WeakMap<Team | Project, Secrets>();
+  #found?: FoundSecrets & { revision: number };
+  #seal?: Seal;
+  readonly #isOffline: boolean;
+
+  private constructor(read: Catalog, options: ProjectOptions, offline?: { model: Model; stateDir: string }) {
+    this.variables = new Variables(read.env, options.env ?? process.env);
+    const catalog = { ...read, env: this.variables.env };
+    this.catalog = catalog;
+    this.models = new Models(catalog, options.models, offline?.model);
+    this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, offline?.stateDir);
+    this.host.functions = options.functions ?? {};
+    this.#isOffline = offline !== undefined;
+    if (hasTelemetry(this.host)) this.telemetry = new Telemetry(this.host, (team) => this.secrets(team));
+  }
+
+  /** While the settings file has errors, the settings of `earlier` stay in force. */
+  static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
+    const read = await loadCatalog({ ...options, earlierSettings: earlier?.catalog.project }, draft);
+    const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => sealOf(read));
+    return new Project({ ...read, env: { ...read.env, ...stored } }, options);
+  }
+
+  /** Follows `earlier` when the files cannot be read at all. Nothing is known of them, so every one counts as broken. */
+  static unreadable({ catalog }: Project, options: ProjectOptions, failure: string): Project {
+    const [cause, remedy = "Check the project's folder, and its permissions."] = failure.split("\n");
+    const message = `The project cannot be read again. ${cause}`;
+    const files = [catalog.project, ...catalog.files.values()];
+    const problems = files.map(({ file }): Problem => ({ severity: "error", file, line: 1, message, remedy }));
+    return new Project({ ...catalog, problems }, options);
+  }
+
+  /** For a test: it holds no key, one model answers for all, and what it keeps goes under `stateDir`. */
+  static offline(files: Catalog, model: Model, stateDir: string): Project {
+    const { project } = files;
+    const catalog = {
+      ...files,
+      env: {},
+      dotenv: {},
+      project: { ...project, value: { model: `${SCRIPTED}/test`, ...project.value, telemetry: undefined } },
+    };
+    return new Project(catalog, { env: {} }, { model, stateDir });
+  }
+
+  /** The errors in dept.yaml. While there are any, no new run starts, and `catalog.project` is the last sound one. */
+  get settingsErrors(): Problem[] {
+    const { file } = this.catalog.project;
+    return this.catalog.problems.filter((problem) => problem.severity === "error" && problem.file === file);
+  }
+
+  /** The files of a team that has been listed. */
+  filesUsedBy(name: string): string[] | undefined {
+    return this.#filesUsed.get(name);
+  }
+
+  /** Throws when there is no such name, or its files have errors. */
+  async listed(name: string, peers?: Peers): Promise<Listed> {
+    const key = JSON.stringify([name, peers]);
+    const known = this.#listed.get(key);
+    if (known) return known;
+    const listed = await this.pinned(pin(this.catalog, name, peers));
+    this.#listed.set(key, listed);
+    const { file, members, departments } = listed.team;
+    this.#filesUsed.set(name, [file, ...[...members.values(), ...departments.values()].map((member) => member.file)]);
+    return listed;
+  }
+
+  async pinned(pinned: Pin): Promise<Listed> {
+    const team = await this.team(pinned.hash, async () => pinned.json);
+    return { pin: pinned, team, vars: await varsOf(team) };
+  }
+
+  async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
+    const team = this.#teams.get(hash) ?? compileTeam(JSON.parse(await read(hash)));
+    this.#teams.set(hash, team);
+    return team;
+  }
+
+  /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
+  secrets(team?: Team): Secrets {
+    const secrets = this.#secrets.get(team ?? this) ?? this.#gatherSecrets(team);
+    this.#secrets.set(team ?? this, secrets);
+    return secrets;
+  }
+
+  #gatherSecrets(team?: Team): Secrets {
+    const { env, project, agents, departments } = this.catalog;
+    const listed = [...agents, ...departments].flatMap(([owner, { value }]) =>
+      (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
+    );
+    const pinned = [...(team?.members.values() ?? [])].flatMap(({ agent, rails }) => [
+      ...(agent.credential_slots ?? []),
+      ...rails.flatMap(({ slots }) => slots),
+    ]);
+    const operators = [...operatorKeyEnvs(project.value), ...programKeyEnvs(project.value)];
+    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set([...listed, ...pinned].flatMap(keyNamesOf))], {
+      revision: () => this.variables.revision,
+      find: () => this.#findUnboundSecrets(),
+    });
+  }
+
+  /** A function of the host program can come by the process's own variables, whatever `env` the project was given. */
+  #findUnboundSecrets(): FoundSecrets {
+    const { env, dotenv } = this.catalog;
+    if (this.#found?.revision !== this.variables.revision) {
+      const { values, ...others } = findSecrets(
+        this.#isOffline ? [] : [env, dotenv, process.env, ...writtenVariables(this.host.settings)],
+      );
+      this.#found = {
+        values: [...values, ...embeddedSecrets(this.catalog)],
+        ...others,
+        revision: this.variables.revision,
+      };
+    }
+    return this.#found;
+  }
+
+  egress(secrets: Secrets): Egress {
+    return new Egress(this.catalog.project.value.network?.allow_private ?? [], secrets, this.#pools, this.#isOffline);
+  }
+
+  get maxDailyUsd(): number | undefined {
+    return this.catalog.project.value.max_daily_usd;
+  }
+
+  get stopGraceMs(): number {
+    return (this.catalog.project.value.stop_grace_secs ?? DEFAULT_STOP_GRACE_SECS) * 1000;
+  }
+
+  get seal(): Seal {
+    this.#seal ??= sealOf(this.catalog);
+    return this.#seal;
+  }
+
+  quotaOf(caller: Identity | undefined): Limit {
+    const written = caller?.max_daily_usd ?? this.catalog.project.value.callers?.max_daily_usd;
+    return { code: "quota", setting: "quota", value: written ?? DEFAULT_QUOTA_USD };
+  }
+
+  requestsPerMinute(caller: Identity | undefined): number {
+    return caller?.requests_per_minute ?? this.catalog.project.value.callers?.requests_per_minute ?? DEFAULT_RATE;
+  }
+
+  async close(): Promise<void> {
+    // Ending an MCP session needs the pools.
+    await Promise.all([this.host.close(), this.telemetry?.close()]);
+    await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
+  }
+}

@@ -1,0 +1,235 @@
+import { tidy } from "../base/money.ts";
+import {
+  type Attachment,
+  type Commit,
+  type FileLink,
+  type Gap,
+  type Pending,
+  type Reason,
+  type RunStatus,
+  type StepSummary,
+  textOf,
+} from "../journal/events.ts";
+import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { pushedIn } from "../kits/git/commits.ts";
+import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
+import { wasStubbed } from "./stubbed.ts";
+
+export interface TaskSummary {
+  task: string;
+  parent: string | null;
+  member: string;
+  status: RunStatus;
+  /** For a task that has not ended: a model, a tool, a member, a person or a free slot. */
+  waiting_for?: string;
+  reason?: Reason;
+  /** Why it is degraded, although it completed. */
+  gaps?: Gap[];
+  output?: unknown;
+  commits?: Commit[];
+  /** It may push, and has put on record that nothing needed changing. */
+  unchanged?: boolean;
+  /** In a fork: it was done in an earlier run, and cost nothing here. */
+  reused?: boolean;
+  /** All that it wrote, its working included. Only in a full snapshot. */
+  text?: string;
+}
+
+/** A request that was really sent. Nothing that a model says can add one. */
+export interface Action {
+  task: string;
+  member: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+  write: boolean;
+  outcome: "succeeded" | "failed" | "unknown";
+  /** In a fork: an earlier run sent it. */
+  reused?: boolean;
+}
+
+export interface RunResult {
+  run_id: string;
+  context_id: string;
+  name: string;
+  /** Whose grant it runs under. Null when the operator started it. */
+  caller: string | null;
+  /** For a fork. `reused_events` counts the copied events, which follow the first. */
+  forked_from?: { run_id: string; task: string; reused_events: number };
+  status: RunStatus;
+  /** Completed, although some of the work was not. */
+  degraded: boolean;
+  /** Why it is degraded. */
+  gaps: Gap[];
+  /** Text, or the value that `output_schema` asked for. Null while there is none, and for a failed run. */
+  output: unknown;
+  /** `output` is what there was when the run was stopped or canceled. */
+  partial: boolean;
+  /** What it hands back beside its answer. */
+  files: (Attachment | FileLink)[];
+  /** The newest commit that the run pushed to each branch, oldest first. Absent when there is none. */
+  commits?: Commit[];
+  reason: Reason | null;
+  cost_usd: number;
+  /** The part of `cost_usd` for which no provider has vouched, as for a call that was cut. */
+  assumed_usd: number;
+  usage: {
+    input_tokens: number;
+    output_tokens: number;
+    cache_read_tokens: number;
+    /** A provider reported no usage for some call, or its reply was lost. */
+    estimated: boolean;
+    /** A remote or coding agent told nothing of its cost, so `cost_usd` is too low. */
+    unpriced: boolean;
+  };
+  /** Some reply was written in advance, and came from no real model. */
+  scripted: boolean;
+  members: Record<string, { calls: number; cost_usd: number; assumed_usd: number }>;
+  pending: Pending[];
+  tasks: TaskSummary[];
+  /** The steps of a pipeline, a workflow or a plan that have settled, the skipped ones too. */
+  steps: StepSummary[];
+  actions: Action[];
+  /** It has work to do and no process is doing it. `resume` takes it up. */
+  interrupted: boolean;
+  /** `dept export --move` gave it up, so it can go on only in the store that imported it. */
+  moved?: true;
+  /** The run keeps the definitions that it started with, and the files now say something else. */
+  definition_changed: boolean;
+  started_at: string;
+  /** For `events({after})`, to see only what comes next. */
+  last_event_id: number;
+}
+
+function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: string } {
+  const request = [...state.inFlight.values()].find((sent) => sent.task === task.origin.task);
+  if (request && task.remote) {
+    return { isParked: false, what: task.remote.isHeld ? "an authorisation on the other side" : "the remote agent" };
+  }
+  if (request && task.coding) return { isParked: false, what: "the coding agent" };
+  if (request) return { isParked: false, what: `the model ${request.model}` };
+  if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
+  const isOpen = ({ decision }: PendingState): boolean => !decision;
+  const ownWaits = callsOf(task)
+    .filter(({ result, tasks, part }) => !result && tasks.length === 0 && part.tool !== "collect_agents")
+    .map(({ part, pendings }) => {
+      const isParked = pendings.some(isOpen);
+      return { isParked, what: isParked ? `a person, about ${part.tool}` : `the tool ${part.tool}` };
+    });
+  const waits = [
+    ...task.pendings.filter(isOpen).map(() => ({ isParked: true, what: "a person" })),
+    ...ownWaits,
+    ...task.children
+      .filter(({ outcome }) => !outcome)
+      .map((child) => ({ isParked: waitsOf(state, child).isParked, what: `the member ${child.origin.member}` })),
+  ];
+  if (waits.length === 0) return { isParked: state.status === "waiting", what: "a free slot or room in the budget" };
+  return {
+    isParked: waits.every(({ isParked }) => isParked),
+    what: [...new Set(waits.map(({ what }) => what))].join(", "),
+  };
+}
+
+const markOf = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
+
+function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary {
+  const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
+  const base = { ...task.origin, ...(texts && { text: texts.filter(Boolean).join("\n\n") }) };
+  if (task.outcome) {
+    const { status, output, reason, gaps, commits, unchanged } = task.outcome;
+    return {
+      ...base,
+      status,
+      ...(gaps && { gaps }),
+      output,
+      ...(reason && { reason }),
+      ...(commits && { commits }),
+      ...(unchanged && { unchanged }),
+      ...markOf(task),
+    };
+  }
+  const { isParked, what } = waitsOf(state, task);
+  return { ...base, status: isParked ? "waiting" : "working", waiting_for: what };
+}
+
+/** What a person has said of a write that has no result, as after a cancel. */
+function vouchedIn(pendings: PendingState[]): Action["outcome"] {
+  const verdict = pendings.at(-1)?.decision?.verdict;
+  return verdict === "done" ? "succeeded" : verdict === "failed" ? "failed" : "unknown";
+}
+
+/** A remote agent may do anything with a message, so the exchange counts as one write. */
+function remoteActionOf({ origin: { task, member }, remote, pendings }: TaskState): Action[] {
+  if (!remote) return [];
+  const isOpen = remote.phase === "sent" || remote.taskId !== undefined;
+  const ended = remote.hasCompleted ? "succeeded" : "failed";
+  const args = { card_url: remote.cardUrl, task_id: remote.taskId };
+  return [
+    { task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome: isOpen ? vouchedIn(pendings) : ended },
+  ];
+}
+
+function actionsOf(state: RunState): Action[] {
+  return [...state.tasks.values()].flatMap((task) =>
+    task.remote
+      ? remoteActionOf(task).map((action) => ({ ...action, ...markOf(task) }))
+      : callsOf(task)
+          .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
+          .map((call) => ({
+            task: task.origin.task,
+            member: task.origin.member,
+            tool: call.part.tool,
+            arguments: call.arguments ?? {},
+            write: isWrite(call),
+            outcome: !call.result ? vouchedIn(call.pendings) : call.result.ok ? "succeeded" : "failed",
+            ...markOf(call),
+          })),
+  );
+}
+
+type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "moved" | "definition_changed">;
+
+export function resultOf(state: RunState, around: Surroundings, full: boolean): RunResult {
+  const { start, outcome, spent } = state;
+  const { fork } = start;
+  const output = outcome?.output ?? null;
+  return {
+    run_id: start.run_id,
+    context_id: start.context_id,
+    name: start.name,
+    caller: start.caller ?? null,
+    ...(fork && { forked_from: { run_id: fork.run, task: fork.task, reused_events: fork.copied } }),
+    status: around.status,
+    degraded: outcome?.degraded ?? false,
+    gaps: outcome?.gaps ?? [],
+    output,
+    partial: output !== null && outcome?.status !== "completed",
+    files: outcome?.files ?? [],
+    commits: pushedIn(state),
+    reason: outcome?.reason ?? null,
+    cost_usd: tidy(spent.usd),
+    assumed_usd: tidy(spent.assumedUsd),
+    usage: {
+      input_tokens: spent.inputTokens,
+      output_tokens: spent.outputTokens,
+      cache_read_tokens: spent.cacheReadTokens,
+      estimated: spent.estimated,
+      unpriced: spent.unpriced,
+    },
+    scripted: state.scripted,
+    members: Object.fromEntries(
+      [...state.spentBy].map(([alias, { calls, usd, assumedUsd }]) => [
+        alias,
+        { calls, cost_usd: tidy(usd), assumed_usd: tidy(assumedUsd) },
+      ]),
+    ),
+    pending: around.pending,
+    tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
+    steps: [...state.steps.values()],
+    actions: actionsOf(state),
+    interrupted: around.interrupted,
+    ...(around.moved && { moved: true }),
+    definition_changed: around.definition_changed,
+    started_at: new Date(state.startedAt).toISOString(),
+    last_event_id: state.lastId,
+  };
+}

@@ -1,0 +1,115 @@
+import { DeptError } from "../base/errors.ts";
+import { calleesOf, memberOf, type Team } from "../definitions/compile/team.ts";
+import type { Step } from "../definitions/schemas/orchestration.ts";
+import { hasEnded, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import { isWrite, type RunState } from "../journal/state.ts";
+import { checkOverrides, isDaily, Limits } from "../policy/limits.ts";
+import { type Cause, planReopening } from "../teams/reopen.ts";
+import { requireMeans } from "./preflight.ts";
+import type { Listed } from "./project.ts";
+import { findRun, type Run, viewOf } from "./run.ts";
+import { type LimitOptions, overridesOf } from "./start.ts";
+import type { Plan, Worker } from "./worker.ts";
+
+export interface ResumeOptions extends LimitOptions {
+  /** Moves the run to what the files say now. An approval whose request changes is asked for again. */
+  repin?: boolean;
+}
+
+function conflict(message: string): never {
+  throw new DeptError("conflict", message);
+}
+
+/** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
+export function wiringOf({ mode, driver, members }: Team): string {
+  const stages = [...members.values()].find(({ isStaged }) => isStaged)?.routes;
+  const shapeOf = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
+    return { ...step, until: repeat?.until, steps: steps?.map(shapeOf) };
+  };
+  return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(shapeOf) : driver]);
+}
+
+function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): void {
+  const cannot = (cause: string): never =>
+    conflict(`The run cannot move to the new definition: ${cause}.\nGo on without --repin, or start a new run.`);
+  const gone = [...state.tasks.values()].find(
+    ({ origin: { member } }) => from.members.has(member) && !to.members.has(member),
+  );
+  if (gone) cannot(`${gone.origin.member} has worked in it, and is no longer a member`);
+  if (wiringOf(from) !== wiringOf(to)) cannot("its wiring has changed");
+  const cutOff = [...state.tasks.values()].find(
+    ({ origin, parent, outcome }) =>
+      parent &&
+      outcome?.status !== "completed" &&
+      !calleesOf(memberOf(to, parent.origin.member)).includes(origin.member),
+  );
+  if (cutOff) cannot(`its wiring no longer leads to ${cutOff.origin.member}, whose task is not finished`);
+  const inDoubt = [...state.calls.values()].find((call) => isWrite(call) && !call.result);
+  if (inDoubt) cannot(`the outcome of ${inDoubt.part.tool} is not yet known`);
+  const missing = vars.find((name) => !Object.hasOwn(state.start.vars, name));
+  if (missing) cannot(`it was started without the var ${missing}`);
+}
+
+/** A day's cap may always have been raised. */
+function isRaised(state: RunState, from: Team, to: Team, limits: LimitOverrides): boolean {
+  if (isDaily(state.outcome?.reason)) return true;
+  const before = new Limits(from, state.limits).all();
+  const after = new Limits(to, { ...state.limits, ...limits }).all();
+  return Object.entries(after).some(([setting, value]) => value > (before[setting] ?? 0));
+}
+
+/** Whether a run that has ended is taken up again. */
+function reopens(state: RunState, cause: Cause, raised: boolean): boolean {
+  const { status, outcome, start } = state;
+  if (cause === "resume") return status === "stopped" && raised;
+  if (status === "canceled") conflict(`The run ${start.run_id} was canceled, which is final.\nStart a new run.`);
+  if (status === "completed" && !outcome?.degraded) {
+    conflict(`The run ${start.run_id} completed, so there is nothing to retry.\nStart a new run.`);
+  }
+  return hasEnded(status);
+}
+
+/** `resume` goes on with what was interrupted or stopped. `retry` also runs again what failed. */
+export async function resumeRun(worker: Worker, id: string, cause: Cause, options: ResumeOptions): Promise<Run> {
+  await worker.refresh();
+  const { project, store } = worker;
+  const row = await findRun(worker, id);
+  const limits = overridesOf(options);
+  const hasChanges = Object.keys(limits).length > 0 || options.repin === true;
+  const warnings: string[] = [];
+
+  const plan: Plan = async (state, pinned) => {
+    const moved = options.repin ? await worker.listed(state.start.name) : undefined;
+    const team = moved?.team ?? pinned;
+    checkOverrides(team, limits);
+    const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));
+    if (hasEnded(state.status) && !isReopened) return {};
+    worker.requireSettingsToBegin(state);
+    if (moved) checkMove(state, pinned, moved);
+    warnings.push(...(await requireMeans(project, team, state.start)));
+    const tasks = isReopened ? planReopening(state, cause) : [];
+    if (isReopened && state.status === "completed" && tasks.length === 0) {
+      conflict("Later work was built on what fell short in this run, so it cannot be retried.\nStart a new run.");
+    }
+    if (moved) await store.keepDefinition(moved.pin);
+    const record = (journal: Journal): void => {
+      if (hasChanges) journal.append({ type: "run.changed", limits, definition: moved?.pin.hash, ...RUN_ORIGIN });
+      if (isReopened) journal.append({ type: "run.reopened", cause, tasks, ...RUN_ORIGIN });
+    };
+    return { team, record };
+  };
+
+  // A run that has just come to rest may not have let go of its lease yet.
+  if (row.status !== "working") await worker.driving(id)?.done;
+  const isClaimed = await worker.claim(id, plan);
+  if (!isClaimed && (hasChanges || cause === "retry")) {
+    conflict(`The run ${id} is at work.\nWait until it stops or waits, or cancel it.`);
+  }
+  await worker.driving(id)?.drive.journal.durable();
+  return viewOf(worker, row, {
+    warnings,
+    isLocal: isClaimed || worker.driving(id) !== undefined,
+    takeOver: worker.goOn,
+  });
+}

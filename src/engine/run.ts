@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DeptError } from "../base/errors.ts";
+import { hasEnded } from "../journal/events.ts";
+import { apply, fold } from "../journal/fold.ts";
+import type { RunState } from "../journal/state.ts";
+import type { RunRow } from "../journal/store.ts";
+import { POLL_MS } from "./drive.ts";
+import { EventCursor, type RunEvent } from "./events.ts";
+import { type RunResult, resultOf } from "./result.ts";
+import type { Plan, Worker } from "./worker.ts";
+
+/** The most of the journal that one reader holds at a time, however far behind it is. */
+const PAGE_BYTES = 64 * 1024;
+
+export interface EventOptions {
+  after?: number;
+  /** Ends the reading, and not the run. */
+  signal?: AbortSignal;
+}
+
+/** A view of a run. It holds nothing of the run's own, so any number can be made, in any process. */
+export interface Run {
+  readonly id: string;
+  readonly contextId: string;
+  /** What the operator should know, though it did not stop the call that gave this view. */
+  readonly warnings: readonly string[];
+  /** That call left this process driving the run. */
+  readonly isLocal: boolean;
+  /** The journal from the event after the id `after`, with replies as they stream. Ends when `result()` resolves. */
+  events(options?: EventOptions): AsyncIterable<RunEvent>;
+  /** Resolves when the run has ended, waits for a person, or has no process to drive it. */
+  result(): Promise<RunResult>;
+  /** The run as it stands now. `full` adds all that each task wrote. */
+  snapshot(options?: { full?: boolean }): Promise<RunResult>;
+  /** Stops the whole tree, and resolves when that is on record. A run that has ended stays as it is. */
+  cancel(): Promise<RunResult>;
+}
+
+export interface ViewOptions {
+  warnings?: string[];
+  isLocal?: boolean;
+  /** With a plan, the view takes the run over when its process dies. Without, it only watches. */
+  takeOver?: Plan;
+}
+
+export function noSuchRun(id: string): DeptError {
+  return new DeptError("not_found", `There is no run "${id}".\nList the runs with \`dept runs\`.`);
+}
+
+export async function findRun({ store }: Worker, id: string): Promise<RunRow> {
+  const row = await store.run(String(id));
+  if (!row) throw noSuchRun(id);
+  return row;
+}
+
+/** Gives a function that says whether the run, which this process is not driving, has come to rest. */
+function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boolean> {
+  let wasUnowned = false;
+  return async () => {
+    worker.throwIfFailed(id);
+    const { status, owned } = await findRun(worker, id);
+    if (status !== "working" || worker.isHandingOver) return true;
+    if (!owned && takeOver && !worker.isQueueOnly) await worker.claim(id, takeOver);
+    // A decision is posted a moment before its process claims the run, so one look proves nothing.
+    const isLeft = !owned && !takeOver && wasUnowned;
+    wasUnowned = !owned;
+    return isLeft;
+  };
+}
+
+async function hasChanged(worker: Worker, { start, definition }: RunState): Promise<boolean> {
+  try {
+    return (await worker.listed(start.name)).pin.hash !== definition;
+  } catch (error) {
+    if (error instanceof DeptError) return true;
+    throw error;
+  }
+}
+
+async function snapshotOf(worker: Worker, id: string, full: boolean, known?: RunState): Promise<RunResult> {
+  const { store } = worker;
+  const [row, events, pending] = await Promise.all([
+    findRun(worker, id),
+    store.read(id, known?.lastId),
+    store.pendings({ run: id }),
+  ]);
+  if (known) for (const event of events) apply(known, event);
+  const state = known ?? fold(events);
+  // The row knows of a decision that the journal has not yet taken in.
+  const status = state.status === "waiting" && row.status === "working" ? "working" : state.status;
+  const definition_changed = await hasChanged(worker, state);
+  const { owned, moved } = row;
+  const interrupted = status === "working" && !owned && !moved;
+  const around = {
+    status,
+    pending: pending.filter(({ kind }) => !hasEnded(status) || kind === "outcome_unknown"),
+    interrupted,
+    moved,
+    definition_changed,
+  };
+  return resultOf(state, around, full);
+}
+
+async function awaitResult(worker: Worker, id: string, takeOver?: Plan): Promise<RunResult> {
+  const isAtRest = watcher(worker, id, takeOver);
+  let state: RunState | undefined;
+  for (;;) {
+    const driving = worker.driving(id);
+    if (driving) state = await driving.done;
+    else if (await isAtRest()) return snapshotOf(worker, id, false, state);
+    else if (!worker.driving(id)) await sleep(POLL_MS);
+  }
+}
+
+async function* follow(worker: Worker, id: string, options: EventOptions, takeOver?: Plan): AsyncIterable<RunEvent> {
+  const { after = 0, signal } = options;
+  const cursor = new EventCursor(after);
+  const isAtRest = watcher(worker, id, takeOver);
+  const wake = (): void => worker.driving(id)?.drive.journal.notify();
+  signal?.addEventListener("abort", wake);
+  try {
+    while (!worker.isClosing && !signal?.aborted) {
+      const journal = worker.driving(id)?.drive.journal;
+      const changed = journal?.changed();
+      // Asked before the read, so that the read holds all that came before the rest.
+      const isLast = !journal && (await isAtRest());
+      const atHand = journal?.storedAfter(cursor.lastId);
+      const page = atHand || worker.isClosing ? undefined : await worker.store.readPage(id, cursor.lastId, PAGE_BYTES);
+      // `yield*` would cost several promises for each event.
+      for (const event of atHand ?? page?.events ?? []) for (const shown of cursor.stored(event)) yield shown;
+      if (page?.hasMore) continue;
+      if (journal) for (const delta of cursor.live(journal.open)) yield delta;
+      if (isLast) return;
+      if (changed || !worker.driving(id)) await (changed ?? sleep(POLL_MS));
+    }
+  } finally {
+    signal?.removeEventListener("abort", wake);
+  }
+}
+
+/** A cancel runs none of the team's code, so it needs no key and no model. */
+const cancelOnly: Plan = async () => ({});
+
+export async function cancelRun(worker: Worker, id: string): Promise<RunResult> {
+  await findRun(worker, id);
+  if (!(await worker.store.requestCancel(id))) return snapshotOf(worker, id, false);
+  await worker.wake(id, cancelOnly);
+  return awaitResult(worker, id, cancelOnly);
+}
+
+export function viewOf(worker: Worker, row: Pick<RunRow, "run_id" | "context_id">, options: ViewOptions = {}): Run {
+  const { run_id: id, context_id: contextId } = row;
+  const { warnings = [], isLocal = false, takeOver } = options;
+  return {
+    id,
+    contextId,
+    warnings,
+    isLocal,
+    events: (reading = {}) => follow(worker, id, reading, takeOver),
+    result: () => worker.use(() => awaitResult(worker, id, takeOver)),
+    snapshot: ({ full = false } = {}) => worker.use(() => snapshotOf(worker, id, full)),
+    cancel: () => worker.use(() => cancelRun(worker, id)),
+  };
+}

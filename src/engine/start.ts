@@ -1,0 +1,235 @@
+import { DeptError } from "../base/errors.ts";
+import { isUnsafeInteger, replaceBigInt } from "../base/exact-numbers.ts";
+import { sha256 } from "../base/hash.ts";
+import { newId } from "../base/ids.ts";
+import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../base/input-limits.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import {
+  FORMAT,
+  type LimitOverrides,
+  type Lineage,
+  type RequestFacts,
+  RUN_ORIGIN,
+  type Trial,
+} from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+import type { RunRow } from "../journal/store.ts";
+import type { Subscriber } from "../journal/subscription-store.ts";
+import { findNextLedger } from "../policy/gates/ledger.ts";
+import { checkOverrides } from "../policy/limits.ts";
+import { misfitOf } from "../teams/run-team.ts";
+import { checkModelName } from "./check-models.ts";
+import { attach, type Upload } from "./files.ts";
+import { cleanInput } from "./intake.ts";
+import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
+import type { Listed } from "./project.ts";
+import { type Run, viewOf } from "./run.ts";
+import type { Worker } from "./worker.ts";
+
+export interface LimitOptions {
+  /** Short for `limits: {max_budget_usd}`. */
+  budget?: number;
+  /** By setting: `max_turns`, or `<alias>.max_turns` for one member. */
+  limits?: LimitOverrides;
+}
+
+export interface RunOptions extends LimitOptions {
+  /** Fixed for the context: a later run may leave them out, and may not change them. */
+  vars?: Record<string, string>;
+  /** The conversation to go on with, or to start under this name. */
+  context?: string;
+  /** provider/model, for every member. */
+  model?: string;
+  /** Only queues the run, for whichever process resumes it. */
+  async?: boolean;
+  /** Each is a new file, or the id of one in the store. */
+  files?: (Upload | string)[];
+}
+
+/** What a server knows of a request, beside what was asked. */
+export interface Arrival {
+  caller?: string;
+  /** Goes before the context's name, so that no two callers can mean the same one. */
+  contextPrefix?: string;
+  request?: RequestFacts;
+  subscribers?: Subscriber[];
+  trial?: Trial;
+  /** @internal */
+  lineage?: Lineage;
+  /** In place of what the files and grants say now. */
+  listed?: Listed;
+  /** A replay makes the ids of its threads from the run's, and an evaluation finds its runs again by theirs. */
+  runId?: string;
+  /** In a test: what expressions read as `now`. */
+  now?: number;
+}
+
+const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
+const MAX_VARS_BYTES = 64 * 1024;
+
+const VARS_GO: Record<RequestFacts["via"], string> = {
+  api: "Send it in `vars`.",
+  a2a: "Send it in the message's metadata.vars. From Dept, that is --var of `dept a2a send`, or remote.vars in a file.",
+  chat: "Send it in `metadata`, or have it pinned to your token.",
+  mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
+};
+
+function refuse(message: string): never {
+  throw new DeptError("usage", message);
+}
+
+export function overridesOf({ budget, limits }: LimitOptions): LimitOverrides {
+  return { ...limits, ...(budget !== undefined && { max_budget_usd: budget }) };
+}
+
+/** A program that passes such a number has lost its last digits already. */
+function keepExact(key: string, value: unknown): unknown {
+  if (typeof value === "number" && isUnsafeInteger(value)) {
+    refuse(`The input holds ${value}, which is too long to be exact as a number.\nPass it as a string or a bigint.`);
+  }
+  return replaceBigInt(key, value);
+}
+
+function checkedInput(given: unknown): unknown {
+  const isJustText = isRecord(given) && typeof given.text === "string" && Object.keys(given).length === 1;
+  const input = isJustText ? given.text : given;
+  if (input == null || typeof input === "function" || (typeof input === "string" && !input.trim())) {
+    refuse("The request is empty.\nGive a prompt, or JSON input.");
+  }
+  const excess = excessOf(input);
+  if (excess) refuse(`The input ${excess}.\nSimplify it.`);
+  const text = typeof input === "string" ? input : JSON.stringify(input, keepExact);
+  if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
+    throw new DeptError("too_large", `The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+  }
+  return typeof input === "string" ? input : JSON.parse(text);
+}
+
+async function checkFit(team: Team, input: unknown, request?: RequestFacts): Promise<void> {
+  const { driver, file } = team;
+  const fault = await misfitOf(team, input);
+  const fields =
+    Object.keys(propertiesOf(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
+  const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
+  const subject = typeof input === "string" ? "The input is plain text, which" : "The input";
+  if (!fault) return;
+  const hasLongNumber = typeof input !== "string" && /"-?[\d.]{16,}"/.test(JSON.stringify(input));
+  const hint = hasLongNumber ? " A number that is too long to be kept exactly is text, and needs the type string." : "";
+  refuse(`${subject} does not meet the input_schema ${schema}: ${fault}.\n${verb} as JSON with ${fields}.${hint}`);
+}
+
+function checkOptions({ context, model, vars = {} }: RunOptions): void {
+  if (context !== undefined && !(typeof context === "string" && CONTEXT_ID.test(context))) {
+    refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
+  }
+  checkModelName(model);
+  const notText = Object.keys(vars).find((name) => typeof vars[name] !== "string");
+  if (notText) refuse(`The var "${notText}" is not text.\nPass it as a string.`);
+  if (Buffer.byteLength(JSON.stringify(vars)) > MAX_VARS_BYTES) {
+    refuse(`The vars are larger than ${MAX_VARS_BYTES / 1024} KiB.\nShorten them.`);
+  }
+}
+
+function describeMissingVars(needed: string[], vars: Record<string, string>, request?: RequestFacts): string[] {
+  const missing = needed.filter((name) => !Object.hasOwn(vars, name) || vars[name] === "");
+  const flags = missing.map((name) => `--var ${name}=<value>`).join(" ");
+  const remedy = request ? VARS_GO[request.via] : `Pass ${flags}.`;
+  return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\n${remedy}`];
+}
+
+/** Throws what `startRun` would refuse this input and these vars for, so that many can be checked before any starts. */
+export async function checkRequest(listed: Listed, given: unknown, vars: Record<string, string>): Promise<void> {
+  await checkFit(listed.team, checkedInput(given));
+  checkOptions({ vars });
+  refuseAll(describeMissingVars(listed.vars, vars));
+}
+
+async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
+  const [start] = await worker.store.read(row.run_id, 0, 1);
+  if (start?.type === "run.started" && start.request?.digest !== request?.digest) {
+    throw new DeptError("conflict", "This idempotency key was used for another request.\nGive each request its own.");
+  }
+  return viewOf(worker, row, { takeOver: worker.goOn });
+}
+
+/** All that can refuse a run does so here, before the run is stored. */
+export async function startRun(
+  worker: Worker,
+  name: string,
+  given: unknown,
+  options: RunOptions,
+  {
+    caller,
+    contextPrefix = "",
+    request,
+    subscribers = [],
+    trial,
+    lineage,
+    listed,
+    now,
+    runId = newId("run"),
+  }: Arrival = {},
+): Promise<Run> {
+  if (!listed) await worker.refresh(String(name).normalize());
+  const { project, store } = worker;
+  const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
+  if (before) return startedBefore(worker, before, request);
+  worker.refuseIfDraining();
+  const { pin, team, vars: neededVars } = listed ?? (await worker.listed(String(name).normalize()));
+  const input = checkedInput(given);
+  await checkFit(team, input, request);
+  checkOptions(options);
+  const limits = overridesOf(options);
+  checkOverrides(team, limits);
+  const contextId = contextPrefix + (options.context ?? newId("ctx"));
+  const context = options.context === undefined ? undefined : await store.context(contextId);
+  const vars = { ...context?.vars, ...options.vars };
+  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, { model: options.model, trial });
+  const isQueued = options.async || worker.isQueueOnly;
+  // A queued run needs its keys where it will be driven.
+  (isQueued ? warnings : errors).push(...describeMissingKeys(missingKeys));
+  refuseAll([...errors, ...describeMissingVars(neededVars, vars, request)]);
+  const secrets = project.secrets(team);
+  const cleaned = cleanInput(team, secrets, input);
+  const files = await attach(worker, team, options.files ?? [], caller);
+
+  const ledger = lineage?.ledger ?? (context && (await findNextLedger(store, contextId)));
+  const start = secrets.encode({
+    id: 1,
+    at: Date.now(),
+    type: "run.started" as const,
+    format: FORMAT,
+    run_id: runId,
+    context_id: contextId,
+    name: team.name,
+    definition: pin.hash,
+    input: cleaned,
+    vars,
+    model: options.model,
+    limits,
+    timezone: project.host.timezone,
+    now,
+    host_models: hostModels,
+    files: files.length > 0 ? files : undefined,
+    caller,
+    request,
+    trial,
+    ...lineage,
+    ledger,
+    ...RUN_ORIGIN,
+  });
+  // Nobody outside is told of a test or an evaluation.
+  const webhooks = (trial ? [] : (project.catalog.project.value.webhooks ?? [])).map(
+    ({ url }): Subscriber => ({ kind: "webhook", id: sha256(url), settings: {} }),
+  );
+  const owner = isQueued ? undefined : worker.owner;
+  const { lease, earlier } = await store.create({ start, pin, owner, subscribers: [...webhooks, ...subscribers] });
+  if (earlier) return startedBefore(worker, earlier, request);
+  if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
+  return viewOf(worker, start.event, {
+    warnings,
+    isLocal: lease !== undefined,
+    takeOver: options.async ? undefined : worker.goOn,
+  });
+}

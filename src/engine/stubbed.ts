@@ -1,0 +1,38 @@
+import type { Trial } from "../journal/events.ts";
+import { type CallState, callsOf, isWrite, type RunState } from "../journal/state.ts";
+
+/** A stub that loses its answer leaves no result of its own: there is none, or the one that a person vouched for. */
+export function wasStubbed({ start }: RunState, { part, sends, result, pendings }: CallState): boolean {
+  if (result?.stubbed) return true;
+  const { stubs = {} } = start.trial ?? {};
+  const written = Object.hasOwn(stubs, part.tool) ? [stubs[part.tool]].flat() : [];
+  const isLost = sends > 0 && pendings.some(({ pending }) => pending.kind === "outcome_unknown");
+  return isLost && written.some((stub) => typeof stub === "object" && stub.lost);
+}
+
+export interface StubbedCall {
+  task: string;
+  member: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+  write: boolean;
+}
+
+export function stubbedIn(state: RunState): StubbedCall[] {
+  return [...state.tasks.values()].flatMap((task) =>
+    callsOf(task)
+      .filter((call) => wasStubbed(state, call))
+      .map((call) => {
+        const { task: id, member } = task.origin;
+        return { task: id, member, tool: call.part.tool, arguments: call.arguments ?? {}, write: isWrite(call) };
+      }),
+  );
+}
+
+const REACHES: Record<Trial["reach"], string> = {
+  nothing: "Nothing was sent outside.",
+  reads: "Reads with no stub were real, and no write was sent outside.",
+  everything: "Calls with no stub were really made, writes too.",
+};
+
+export const reachOf = ({ reach }: Pick<Trial, "reach">): string => REACHES[reach];

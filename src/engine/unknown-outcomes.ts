@@ -1,0 +1,76 @@
+import { DeptError } from "../base/errors.ts";
+import { type Decision, hasEnded } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import { type CallState, callsOf, type TaskState } from "../journal/state.ts";
+import { findCodingDoubt } from "../members/coding/without-program.ts";
+import { findRemoteDoubt } from "../members/remote/run-remote.ts";
+import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
+import { openPending } from "../policy/pendings.ts";
+import { mayWrite } from "../policy/trial.ts";
+import type { Doubt } from "../tools/effect.ts";
+import type { Worker } from "./worker.ts";
+
+// A run can end while a write is under way, as at a cancel. Its outcome then waits for a person like any other that is unknown.
+
+const CUT_SHORT = "The run ended before its answer came, so it may have had its effect.";
+
+function findCallDoubt({ part, target, sends, result, pendings, arguments: args = {} }: CallState): Doubt | undefined {
+  if (target === undefined || result) return undefined;
+  const subject = `send ${sends}`;
+  const asked = pendings.findLast((one) => one.subject === subject);
+  const { request } = pendings.findLast(({ pending }) => pending.request)?.pending ?? {};
+  return { subject, tool: part.tool, arguments: args, request, rule: asked?.pending.rule ?? CUT_SHORT };
+}
+
+function findTaskDoubt(task: TaskState): Doubt | undefined {
+  const { remote } = task;
+  if (remote?.taskId === undefined) return findRemoteDoubt(task) ?? findCodingDoubt(task);
+  const rule = "The remote agent did not confirm the cancel, so it may have done its task, or still be at work.";
+  const args = { card_url: remote.cardUrl, task_id: remote.taskId };
+  return { subject: `left ${remote.sends}`, tool: SEND_MESSAGE, arguments: args, rule };
+}
+
+/** Call as a run ends, once its other pendings are closed. */
+export function askAboutCutWrites(journal: Journal): void {
+  if (!mayWrite(journal.state)) return;
+  for (const task of journal.state.tasks.values()) {
+    const doubts = [
+      ...(task.reusedFrom ? [] : [{ call: undefined, doubt: findTaskDoubt(task) }]),
+      ...callsOf(task).flatMap((call) => (call.reusedFrom ? [] : { call, doubt: findCallDoubt(call) })),
+    ];
+    for (const { call, doubt } of doubts) {
+      if (!doubt) continue;
+      const { subject, ...ask } = doubt;
+      const isDecided = (call ?? task).pendings.some(
+        (one) => one.subject === subject && one.decision?.verdict !== "void",
+      );
+      if (!isDecided) openPending(journal, task, call, subject, { kind: "outcome_unknown", ...ask, run_ended: true });
+    }
+  }
+}
+
+/** Records what became of such a write. The run stays as it ended. False when it has been taken up again meanwhile. */
+export async function settleAfterEnd(worker: Worker, run: string, id: string, decision: Decision): Promise<boolean> {
+  let isRecorded = false;
+  await worker.driving(run)?.done;
+  const isClaimed = await worker.claim(run, async (state, _team, lease) => {
+    const { status, outcome, pendings, start } = state;
+    const asked = pendings.get(id);
+    if (!hasEnded(status) || !asked || asked.decision) return {};
+    if (decision.verdict === "retry") {
+      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.\nUse --done or --failed.`);
+    }
+    if (decision.verdict === "failed") {
+      const key = callsOf(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
+      await worker.store.refund(lease, key);
+      await worker.store.marks.withdraw(lease, start.context_id, key);
+    }
+    isRecorded = true;
+    const closed = { pending_id: id, decision, after_end: { status, degraded: outcome?.degraded } };
+    return { record: (journal) => journal.append({ type: "pending.closed", ...closed, ...asked.task.origin }) };
+  });
+  if (!isClaimed) throw new DeptError("conflict", `The run ${run} is busy.\nTry again in a moment.`);
+  if (isRecorded) await worker.driving(run)?.done;
+  worker.throwIfFailed(run);
+  return isRecorded;
+}

@@ -1,0 +1,327 @@
+import { DeptError, refuseErrors } from "../base/errors.ts";
+import type { Peers } from "../definitions/compile/peers.ts";
+import { peersFor } from "../definitions/compile/pin.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import type { RunStatus } from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
+import { LEASE_MS, type Lease, LeaseLost, type Owner, type Store } from "../journal/store.ts";
+import { newOwner } from "../store/liveness.ts";
+import { type Claimed, Drive, POLL_MS } from "./drive.ts";
+import { reconcileListings, warnOfReuse } from "./listings.ts";
+import { requireMeans } from "./preflight.ts";
+import type { Listed, Project } from "./project.ts";
+import type { Reloader } from "./reloader.ts";
+
+const RENEW_MS = LEASE_MS / 5;
+export const FILES_MS = 500;
+
+export interface Driving {
+  drive: Drive;
+  /** Gives the run's state as it was left, or nothing when the store may hold less than that. */
+  done: Promise<RunState | undefined>;
+}
+
+/** How to go on with a run that has just been claimed. Throwing gives the claim back. */
+export type Plan = (
+  state: RunState,
+  team: Team,
+  lease: Lease,
+) => Promise<{ team?: Team; record?(journal: Journal): void }>;
+
+/** The runs that this process drives. It keeps their leases, brings them their mail, and wakes them at an expiry. */
+export class Worker {
+  /** The newest files, sound or not. A run keeps the project that it was claimed under until it comes to rest. */
+  project: Project;
+  readonly store: Store;
+  readonly owner: Owner = newOwner();
+  /** The stages of its end. It starts no new run, then drives none, then answers nothing. */
+  isDraining = false;
+  isHandingOver = false;
+  isClosing = false;
+  /** It records what it is asked to, and leaves every run for other processes to drive. */
+  isQueueOnly = false;
+  /** Hears of each run that it stops driving. */
+  onRest?: (run: string, status: RunStatus, failure?: unknown) => void;
+  /** Hears that `project` has been replaced. */
+  onReload?: () => void;
+  #onNameReused?: (name: string) => void;
+  readonly #untold: string[] = [];
+  readonly #reloader?: Reloader;
+  #reloading: Promise<unknown> = Promise.resolve();
+  /** Earlier projects, which runs at work may still be using. */
+  readonly #retired = new Set<Project>();
+  #closed?: Promise<void>;
+  readonly #driving = new Map<string, Driving>();
+  readonly #claiming = new Map<string, Promise<unknown>>();
+  readonly #failures = new Map<string, unknown>();
+  readonly #expiries = new Map<string, NodeJS.Timeout>();
+  readonly #busy = new Set<Promise<unknown>>();
+  #isFetching = false;
+  #timers: NodeJS.Timeout[] = [];
+
+  /** With no `reloader`, it keeps to the files as they were read. */
+  constructor(project: Project, store: Store, reloader?: Reloader) {
+    this.#reloader = reloader;
+    this.project = project;
+    this.store = store;
+  }
+
+  /** Hears that a name has passed to another team, and has lost its exposure and grants, also before it was set. */
+  set onNameReused(listener: (name: string) => void) {
+    this.#onNameReused = listener;
+    for (const name of this.#untold.splice(0)) listener(name);
+  }
+
+  driving(run: string): Driving | undefined {
+    return this.#driving.get(run);
+  }
+
+  get size(): number {
+    return this.#driving.size;
+  }
+
+  /**
+   * Brings `project` up to date with the files and the variables. With a team's name it may pass over other teams'
+   * files. Reloads take turns, so that an older reading never replaces a newer one.
+   */
+  async refresh(name?: string): Promise<void> {
+    const reloader = this.#reloader;
+    if (this.isClosing || !reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name))) return;
+    await this.#inTurn(async () => {
+      if (reloader.isStale()) await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));
+    });
+  }
+
+  /** Notes what the names that have access stand for. It takes its turn with the reloads, so it never sees older files. */
+  reconcile(): Promise<void> {
+    return this.#inTurn(() => this.#reconcile(this.project));
+  }
+
+  async #reconcile({ catalog }: Project, missed?: Set<string>): Promise<void> {
+    this.#untold.push(...(await reconcileListings(this.store.access, catalog, missed)));
+    if (this.#onNameReused) for (const name of this.#untold.splice(0)) this.#onNameReused(name);
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const working = this.#reloading.then(work);
+    this.#reloading = working.catch(() => {});
+    return this.use(() => working);
+  }
+
+  /** Later runs use the new files. The old ones' connections close when their last run has come to rest. */
+  async #adopt(project: Project, missed: Set<string>): Promise<void> {
+    await this.#reconcile(project, missed);
+    const old = this.project;
+    project.host.storeFile = old.host.storeFile;
+    this.project = project;
+    this.#retired.add(old);
+    for (const { variables } of this.#retired) variables.update(project.catalog.env);
+    const atRest = Promise.all([...this.#driving.values()].map(({ done }) => done));
+    this.use(() => atRest.then(() => old.close()).finally(() => this.#retired.delete(old))).catch(() => {});
+    this.onReload?.();
+  }
+
+  /** Throws what made this process drop the run, such as a full disk. */
+  throwIfFailed(run: string): void {
+    if (this.#failures.has(run)) throw this.#failures.get(run);
+  }
+
+  /** The runs that it dropped. It may still hold their leases, and then no other process can take them. */
+  get dropped(): string[] {
+    return [...this.#failures.keys()];
+  }
+
+  /** The store stays open until `work` has settled. */
+  async use<T>(work: () => Promise<T>): Promise<T> {
+    if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.\nCall open() again.");
+    const working = work();
+    this.#busy.add(working);
+    return working.finally(() => this.#busy.delete(working));
+  }
+
+  /** Inside a department grants add nothing, so only an agent has peers. */
+  async peersOf(name: string): Promise<Peers | undefined> {
+    const { catalog } = this.project;
+    return catalog.agents.has(name) ? peersFor(catalog, name, await this.store.access.peerGrants()) : undefined;
+  }
+
+  /** A team as the files and the grants define it now. */
+  async listed(name: string): Promise<Listed> {
+    return this.project.listed(name, await this.peersOf(name));
+  }
+
+  teamOf({ definition }: RunState): Promise<Team> {
+    return this.project.team(definition, (hash) => this.store.definition(hash));
+  }
+
+  /** A queued run is a new one, and settings that cannot be read may be stricter than the earlier ones. */
+  requireSettingsToBegin({ tasks }: RunState): void {
+    if (tasks.size === 0) refuseErrors(this.project.settingsErrors);
+  }
+
+  /** The usual plan: go on as before, if this process has the means. */
+  readonly goOn: Plan = async (state, team) => {
+    this.requireSettingsToBegin(state);
+    await requireMeans(this.project, team, state.start);
+    return {};
+  };
+
+  start(claimed: Claimed, record?: (journal: Journal) => void): void {
+    const { run } = claimed.lease;
+    const drive = new Drive(this.project, this.store, this.owner, claimed, () => this.project.catalog);
+    clearTimeout(this.#expiries.get(run));
+    this.#expiries.delete(run);
+    record?.(drive.journal);
+    if (this.isHandingOver || this.isQueueOnly) drive.handOver();
+    const done = this.#finish(drive, claimed.team);
+    this.#driving.set(run, { drive, done });
+    if (this.#timers.length === 0) {
+      this.#timers = [
+        setInterval(() => this.#fetchMail(), POLL_MS),
+        setInterval(() => this.#renew(), RENEW_MS),
+        setInterval(() => this.refresh().catch(() => {}), FILES_MS),
+      ];
+    }
+  }
+
+  async #finish(drive: Drive, team: Team): Promise<RunState | undefined> {
+    const { journal } = drive;
+    const [{ telemetry }, after] = [this.project, journal.durableId];
+    const { run } = journal.lease;
+    try {
+      await drive.run();
+      this.#wakeAtExpiry(journal.state);
+      return journal.state;
+    } catch (error) {
+      if (!(error instanceof LeaseLost)) this.#failures.set(run, error);
+      await this.store.release(journal.lease, false).catch(() => {});
+      return undefined;
+    } finally {
+      this.#driving.delete(run);
+      if (this.#driving.size === 0) for (const timer of this.#timers.splice(0)) clearInterval(timer);
+      journal.notify();
+      telemetry?.add({ store: this.store, run, team, after, until: journal.durableId });
+      this.onRest?.(run, journal.state.status, this.#failures.get(run));
+    }
+  }
+
+  /** Drives the run here, unless a live process has it, this one included. True when it was claimed. */
+  claim(run: string, plan: Plan): Promise<boolean> {
+    const claiming = (this.#claiming.get(run) ?? Promise.resolve()).then(() => this.#claim(run, plan));
+    const settled = claiming
+      .catch(() => {})
+      .finally(() => this.#claiming.get(run) === settled && this.#claiming.delete(run));
+    this.#claiming.set(run, settled);
+    return claiming;
+  }
+
+  async #claim(run: string, plan: Plan): Promise<boolean> {
+    if (this.isHandingOver || this.#driving.has(run) || (this.isQueueOnly && plan === this.goOn)) return false;
+    const lease = await this.store.claim(run, this.owner);
+    this.#failures.delete(run);
+    if (!lease) return false;
+    try {
+      const state = fold(await this.store.read(run));
+      await this.refresh(state.start.name);
+      const pinned = await this.teamOf(state);
+      const { team = pinned, record } = await plan(state, pinned, lease);
+      this.start({ lease, state, team }, record);
+      return true;
+    } catch (error) {
+      await this.store.release(lease, false).catch((failure) => this.#failures.set(run, failure));
+      throw error;
+    }
+  }
+
+  /** Call after posting mail. True when this process will act on it. */
+  async wake(run: string, plan: Plan): Promise<boolean> {
+    if (await this.claim(run, plan)) return true;
+    const driving = this.#driving.get(run);
+    if (!driving) return false;
+    await this.#fetchMail(true);
+    // It may have let go of its lease just before the mail came.
+    const claimIfLeft = async (): Promise<void> => {
+      if ((await this.store.run(run))?.status === "working") await this.claim(run, plan);
+    };
+    driving.done.then(() => this.#inBackground(run, claimIfLeft));
+    return true;
+  }
+
+  /** A want of means is not kept: whoever next claims the run is told of it, in words that are meant for them. */
+  #inBackground(run: string, work: () => Promise<unknown>): void {
+    if (this.isClosing) return;
+    this.use(work).catch((error) => {
+      if (!(error instanceof DeptError) || error.code === "store") this.#failures.set(run, error);
+    });
+  }
+
+  /** A look that fails is not the run's fault, and the next one may succeed. */
+  async #fetchMail(isUrgent = false): Promise<void> {
+    // While a store is slow or down, looks must not pile up.
+    if (this.#isFetching && !isUrgent) return;
+    this.#isFetching = true;
+    const mail = await this.store.mail(this.owner).catch(() => []);
+    this.#isFetching = false;
+    for (const run of new Set(mail.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(mail);
+  }
+
+  async #renew(): Promise<void> {
+    const before = [...this.#driving];
+    const held = await this.store.renew(this.owner).catch(() => undefined);
+    if (!held) return;
+    const kept = new Set(held);
+    for (const [run, driving] of before) {
+      if (!kept.has(run) && this.#driving.get(run) === driving) driving.drive.sever(new LeaseLost(run));
+    }
+  }
+
+  /** The timer does not keep the process alive. Whoever next drives the run applies an expiry that it missed. */
+  #wakeAtExpiry({ pendings, start: { run_id: run } }: RunState): void {
+    const [first] = [...pendings.values()]
+      .flatMap(({ pending: { id, expires_at }, decision }) =>
+        expires_at && !decision ? [{ id, at: Date.parse(expires_at) }] : [],
+      )
+      .sort((a, b) => a.at - b.at);
+    if (!first || this.isClosing) return;
+    const expire = async (): Promise<void> => {
+      this.#expiries.delete(run);
+      if ((await this.store.decide(first.id, { verdict: "expired" })).accepted) await this.wake(run, this.goOn);
+    };
+    this.#expiries.set(run, setTimeout(() => this.#inBackground(run, expire), first.at - Date.now()).unref());
+  }
+
+  async idle(): Promise<void> {
+    while (this.#driving.size > 0) await Promise.all([...this.#driving.values()].map(({ done }) => done));
+  }
+
+  refuseIfDraining(): void {
+    if (this.isDraining) throw new DeptError("unavailable", "The server is stopping.\nTry again shortly.");
+  }
+
+  /** Leaves its runs for another process, once their model calls have ended or `graceMs` has passed. What they have stored can still be read. */
+  async handOver(graceMs = this.project.stopGraceMs): Promise<void> {
+    this.isHandingOver = true;
+    for (const { drive } of this.#driving.values()) drive.handOver(graceMs);
+    await this.idle();
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
+    this.isClosing = true;
+    // A server that failed to start has not yet listened for these.
+    for (const name of this.#untold.splice(0)) warnOfReuse(name);
+    for (const timer of this.#expiries.values()) clearTimeout(timer);
+    do await Promise.allSettled([this.handOver(), ...this.#busy]);
+    while (this.#driving.size + this.#busy.size > 0);
+    // Telemetry reads the store to the last.
+    await Promise.all([this.project, ...this.#retired].map((project) => project.close())).finally(() =>
+      this.store.close(),
+    );
+  }
+}

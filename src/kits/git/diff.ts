@@ -1,0 +1,28 @@
+import { DeptError } from "../../base/errors.ts";
+import { pageOf } from "../workspace/text.ts";
+import type { Checkout } from "./checkout.ts";
+
+/** In characters. */
+const PAGE_LENGTH = 16_000;
+const MAX_DIFF_BYTES = 4 * 1024 * 1024;
+
+/** One page of a diff, which starts with the list of its files. */
+export async function diffPage(
+  checkout: Checkout,
+  range: [from: string, to: string],
+  { path, offset = 0 }: { path?: string; offset?: number } = {},
+): Promise<string> {
+  const flags = ["-r", "--patch", "--stat=160", "--find-renames", "--no-ext-diff", "--no-textconv"];
+  const args = ["diff-tree", ...flags, ...range, "--", ...(path ? [path] : [])];
+  const result = await checkout.try(args, { maxBytes: MAX_DIFF_BYTES });
+  if (!result.ok && !result.isCut) throw new DeptError("usage", `There is no such diff: ${checkout.causeOf(result)}`);
+  const { secrets } = checkout.task.run;
+  const text = result.isCut ? secrets.maskSoFar(result.stdout).safe : secrets.mask(result.stdout);
+  if (text === "") return "No file differs.";
+  const part = pageOf(text, offset, PAGE_LENGTH);
+  const end = offset + part.length;
+  const page = part.toWellFormed().replace(/\n$/, "");
+  const rest = checkout.task.member.agent.coding_agent ? "Read the files" : `Call git_diff with offset ${end}`;
+  if (end < text.length) return `${page}\n[Cut here: ${text.length - end} more characters. ${rest} for the rest.]`;
+  return result.isCut ? `${page}\n[The diff is over 4 MiB. Ask for one path at a time.]` : page;
+}

@@ -1,0 +1,49 @@
+import { mayPush } from "../../definitions/kits/git.ts";
+import { callsOf, isWrite } from "../../journal/state.ts";
+import type { Task } from "../../policy/task.ts";
+import { asFailure, type Equipment } from "../../tools/equipment.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { Checkout } from "./checkout.ts";
+import { takeWorkspace } from "./lines.ts";
+import { commitTool, diffTool, logTool, noChangeTool } from "./local-tools.ts";
+import { mergeTool, pushTool } from "./remote-tools.ts";
+import { startOf } from "./start.ts";
+import { faultOf } from "./verify.ts";
+
+/** Another thread may have had the workspace since. A write in doubt is settled even if the files cannot be had back. */
+async function takeUp(task: Task): Promise<void> {
+  if (task.scope.signal.aborted) return;
+  const checkout = new Checkout(task);
+  try {
+    startOf(checkout);
+    checkout.clearLocks();
+    await takeWorkspace(checkout);
+  } catch (error) {
+    const isInDoubt = callsOf(task.state).some((call) => isWrite(call) && !call.result);
+    if (!isInDoubt && !task.scope.signal.aborted) throw error;
+    if (checkout.currentLine !== checkout.line) task.scope.abort(asFailure(task, error));
+  }
+}
+
+function toolsOf(task: Task): Tool[] {
+  const { agent } = task.member;
+  const ofBuilder = mayPush(agent) ? [commitTool, pushTool, noChangeTool] : [];
+  const ofMerger = agent.workspace?.merge_into?.length ? [mergeTool] : [];
+  return [diffTool, logTool, ...ofBuilder, ...ofMerger].map((make) => make(task));
+}
+
+export async function equip(task: Task): Promise<Equipment> {
+  const { agent } = task.member;
+  await takeUp(task);
+  const place = `Your workspace holds the files of the repository ${agent.workspace?.repository}. The git command does not work there.`;
+  if (agent.coding_agent) {
+    const after = mayPush(agent) ? " What you change is committed and pushed for you when you finish." : "";
+    return { tools: [], instructions: place + after };
+  }
+  if (!mayPush(agent)) return { tools: toolsOf(task), instructions: place };
+  return {
+    tools: toolsOf(task),
+    instructions: `${place} Before you answer, call git_commit and git_push, or no_change if nothing needs changing.`,
+    objection: () => faultOf(task),
+  };
+}

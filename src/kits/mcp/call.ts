@@ -1,0 +1,81 @@
+import { prefixOf } from "../../definitions/mcp-uses.ts";
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import type { ToolResult } from "../../journal/events.ts";
+import type { CallState } from "../../journal/state.ts";
+import { checkDenied } from "../../policy/gates/pass.ts";
+import type { Task } from "../../policy/task.ts";
+import { traceFields } from "../../policy/trace-context.ts";
+import { type Attempt, perform } from "../../tools/perform.ts";
+import { type Arguments, invalid } from "../../tools/tool.ts";
+import { faultIn } from "./arguments.ts";
+import { Fault } from "./link.ts";
+import type { Listed } from "./listing.ts";
+import { resultOf } from "./result.ts";
+import type { Server } from "./server.ts";
+
+/** A tool of a server, as a task was offered it. */
+export interface Offer {
+  server: Server;
+  /** The manifest's word on it, under its full name. */
+  declared: GatedTool;
+  /** Absent when it is only there to settle a call that was started earlier. */
+  listed?: Listed;
+}
+
+/**
+ * As the protocol lays down, a tool is destructive unless its server says otherwise. A hint that has changed since the
+ * model was offered the tool counts in its stricter form.
+ */
+function gatedAs({ declared, listed }: Offer, now: Listed): GatedTool {
+  const all = [now, listed ?? now].map(({ hints }) => hints);
+  const saysDestructive = all.some((hints) => hints.destructiveHint === true);
+  const saysHarmless = all.every((hints) => hints.readOnlyHint === true || hints.destructiveHint === false);
+  const claimsReadOnly = !saysDestructive && all.every((hints) => hints.readOnlyHint === true);
+  const effect = saysDestructive ? "write" : declared.effect;
+  // What a write gives back is taken as its receipt, but a tool that says nothing of itself may well be a read.
+  const mayRead = effect === "read" || all.some((hints) => hints.readOnlyHint !== false && !saysDestructive);
+  const openWorldHint = all.some((hints) => (hints.openWorldHint ?? mayRead) !== false);
+  const destructiveHint = saysDestructive || (effect === "write" && !saysHarmless);
+  return { ...declared, effect, claimsReadOnly, annotations: { destructiveHint, openWorldHint } };
+}
+
+function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Arguments): Promise<ToolResult> {
+  const { server } = offer;
+  const meta = traceFields(task.run, `call ${call.key}`);
+  const tool = gatedAs(offer, now);
+  return perform({ task, call, tool, args }, async (signal): Promise<Attempt> => {
+    try {
+      return { result: resultOf(await server.call(now, args, signal, meta), task.run.secrets) };
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      const { isAnswer, isPassing, waitMs, hadNoEffect } = error.traits;
+      const isLost = error.traits.isLost && !(isAnswer && tool.claimsReadOnly);
+      return { result: { ok: false, text: server.describe(error) }, isLost, isPassing, waitMs, hadNoEffect };
+    }
+  });
+}
+
+/** The tool as the server lists it now, or why there is none. This also finds a dead session before a write is sent. */
+async function lookUp(server: Server, name: string): Promise<Listed | string> {
+  try {
+    const found = (await server.list()).get(name) ?? "the server no longer lists it";
+    return typeof found === "string" ? `The tool cannot be used: ${found}.` : found;
+  } catch (error) {
+    if (error instanceof Fault) return server.describe(error);
+    throw error;
+  }
+}
+
+export async function callTool(offer: Offer, task: Task, call: CallState, given: Arguments): Promise<ToolResult> {
+  const { server, declared, listed } = offer;
+  const name = declared.name.slice(prefixOf(server.use).length);
+  // A call that was started may be in doubt, so nothing that the server says now may refuse it.
+  if (call.arguments) return send(task, call, offer, listed ?? { name, schema: {}, hints: {} }, call.arguments);
+
+  const denied = checkDenied(task, declared.name);
+  if (denied) return denied;
+  const now = await lookUp(server, name);
+  if (typeof now === "string") return { ok: false, text: `The call was not made. ${now}` };
+  const fault = faultIn(given, now.schema);
+  return fault ? invalid(fault) : send(task, call, offer, now, given);
+}

@@ -1,0 +1,162 @@
+import {
+  Client,
+  INTERNAL_ERROR,
+  ProtocolError,
+  type RequestOptions,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+} from "@modelcontextprotocol/client";
+import manifest from "../../../package.json" with { type: "json" };
+import { unlessAborted } from "../../base/abort.ts";
+import { messageOf } from "../../base/errors.ts";
+import { Fault, type Link } from "./link.ts";
+import { StdioLink } from "./stdio.ts";
+
+/** The JSON-RPC errors that say that a request was not understood, and so not acted on. */
+const REFUSED_UNREAD = [-32700, -32600, -32601, -32602];
+
+/** A time limit, with the setting that raises it. */
+export interface Patience {
+  setting: string;
+  secs: number;
+  /** What runs out of it is worth another try. */
+  isPassing?: boolean;
+}
+
+/** What a status means is as for an HTTP action. */
+function faultOfStatus({ status, data }: SdkHttpError, link: Link): Fault {
+  // The protocol says 404 for a session that is gone, and servers built on its examples say 400.
+  const isStale = link.sessionId !== undefined && (status === 404 || status === 400);
+  return new Fault(`answered HTTP ${status}${data.text ? `: ${data.text}` : ""}`, {
+    isStale,
+    isAnswer: !isStale,
+    isLost: status >= 500,
+    isPassing: isStale || status === 429 || status >= 500,
+    hadNoEffect: status < 500,
+  });
+}
+
+function tooSlow({ secs, setting, isPassing }: Patience): Fault {
+  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isPassing });
+}
+
+/** Whatever is not known to be an answer, or to have stayed unsent, is lost. */
+function faultOf(error: unknown, link: Link): Fault {
+  if (error instanceof Fault) return error;
+  if (error instanceof ProtocolError) {
+    if (error.data instanceof Fault) return error.data;
+    const traits = {
+      isAnswer: true,
+      isLost: error.code === INTERNAL_ERROR,
+      hadNoEffect: REFUSED_UNREAD.includes(error.code),
+    };
+    return new Fault(`answered with error ${error.code}: ${error.message}`, traits);
+  }
+  if (error instanceof SdkHttpError) return faultOfStatus(error, link);
+  if (error instanceof SdkError && error.cause) return faultOf(error.cause, link);
+  if (error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType) {
+    return new Fault("asked for input or a later call, which Dept does not give a server", { isAnswer: true });
+  }
+  // The parser's own message quotes a piece of the text, which may be half of a secret.
+  if (error instanceof SyntaxError) return new Fault("gave an answer that is not JSON", { isLost: true });
+  const isMalformed = error instanceof SdkError && error.code === SdkErrorCode.InvalidResult;
+  const traits = { isLost: true, isPassing: !isMalformed };
+  return link.fault ?? new Fault(`gave no answer that can be read: ${messageOf(error)}`, traits);
+}
+
+/** One process or session, from its handshake to its end. It offers the server no sampling, roots or elicitation. */
+export class Connection {
+  readonly #makeLink: () => Link;
+  readonly #ready: Promise<Client>;
+  #link: Link;
+  #ending?: Promise<void>;
+  /** It has shaken hands, and has shown no fault since. */
+  #isSound = false;
+
+  constructor(makeLink: () => Link, patience: Patience) {
+    this.#makeLink = makeLink;
+    this.#link = makeLink();
+    this.#ready = this.#within(patience, undefined, (options) => this.#connect(options)).catch((fault: Fault) => {
+      // A program that did not start would only do the same again.
+      const isPassing = fault.traits.isPassing && !(this.#link instanceof StdioLink);
+      throw new Fault(fault.message, { hadNoEffect: true, isPassing, waitMs: fault.traits.waitMs });
+    });
+    this.#ready.catch(() => {});
+  }
+
+  get isSound(): boolean {
+    return this.#isSound && !this.#link.fault;
+  }
+
+  /** Its link closed with no request to notice it. */
+  get hasClosed(): boolean {
+    return this.#link.fault !== undefined && this.#isSound;
+  }
+
+  async #handshake(mode: "legacy" | "auto", options: RequestOptions): Promise<Client> {
+    const client = new Client(
+      { name: "dept", version: manifest.version },
+      { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } },
+    );
+    await client.connect(this.#link, options);
+    this.#isSound = true;
+    return client;
+  }
+
+  /** A program is greeted in the older way first, since some exit or stay silent on any other first request. */
+  async #connect(options: RequestOptions): Promise<Client> {
+    if (!(this.#link instanceof StdioLink)) return this.#handshake("auto", options);
+    try {
+      return await this.#handshake("legacy", options);
+    } catch (error) {
+      if (!(error instanceof ProtocolError)) throw error;
+      await this.#link.end();
+      if (this.#ending) throw error;
+      this.#link = this.#makeLink();
+      return this.#handshake("auto", options);
+    }
+  }
+
+  /** One clock for all the requests of `work`, which no news of progress sets back. */
+  async #within<T>(
+    patience: Patience,
+    signal: AbortSignal | undefined,
+    work: (options: RequestOptions) => Promise<T>,
+  ): Promise<T> {
+    const controller = new AbortController();
+    const timeout = patience.secs * 1000;
+    const timer = setTimeout(() => controller.abort(tooSlow(patience)), timeout);
+    const cancel = (): void => controller.abort(new Error("The call was canceled."));
+    signal?.addEventListener("abort", cancel);
+    try {
+      return await unlessAborted(work({ signal: controller.signal, timeout: timeout + 1000 }), controller.signal);
+    } catch (error) {
+      signal?.throwIfAborted();
+      const { message, traits } = faultOf(error, this.#link);
+      if (traits.isAnswer && this.#isSound) throw new Fault(message, traits);
+      this.#isSound = false;
+      const stderr = this.#link.stderr?.();
+      throw new Fault(stderr ? `${message}. Its stderr ends: ${stderr}` : message, traits);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** Throws a Fault, or the signal's reason. */
+  async ask<T>(
+    patience: Patience,
+    signal: AbortSignal,
+    work: (client: Client, options: RequestOptions) => Promise<T>,
+  ): Promise<T> {
+    const client = await unlessAborted(this.#ready, signal);
+    signal.throwIfAborted();
+    return this.#within(patience, signal, (options) => work(client, options));
+  }
+
+  end(): Promise<void> {
+    this.#ending ??= this.#link.end();
+    return this.#ending;
+  }
+}

@@ -1,0 +1,129 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import { pause } from "../../base/abort.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import { head } from "../../base/text.ts";
+import { type ServerUse, serverNamed } from "../../definitions/mcp-uses.ts";
+import type { McpServer } from "../../definitions/schemas/mcp.ts";
+import { backoffMs } from "../../policy/halt.ts";
+import { environmentFor } from "../../policy/programs.ts";
+import type { Task } from "../../policy/task.ts";
+import type { Arguments } from "../../tools/tool.ts";
+import { prepareProgram, watchHidden } from "../workspace/hiding.ts";
+import { Connection, type Patience } from "./connection.ts";
+import { HttpLink } from "./http.ts";
+import { Fault, type Link } from "./link.ts";
+import { type Listed, type Listing, listTools } from "./listing.ts";
+import { type Lease, Pool } from "./pool.ts";
+import { StdioLink } from "./stdio.ts";
+
+const DEFAULT_SECS = { timeout_secs: 60, start_timeout_secs: 60, idle_secs: 300 };
+const MAX_LISTINGS = 3;
+const MAX_WAIT_MS = 30_000;
+const MAX_FAULT_CHARS = 2000;
+
+/** A server as one task reaches it. Its methods throw a Fault, or the signal's reason. */
+export class Server {
+  readonly use: ServerUse;
+  readonly #task: Task;
+  readonly #settings?: McpServer;
+  #listing?: Promise<Listing>;
+
+  constructor(task: Task, use: ServerUse) {
+    this.use = use;
+    this.#task = task;
+    this.#settings = serverNamed(use.name, task.run.host.settings);
+  }
+
+  #patience(setting: keyof typeof DEFAULT_SECS): Patience {
+    return { setting, secs: this.#settings?.[setting] ?? DEFAULT_SECS[setting] };
+  }
+
+  /** How to reach it, and the keys that the other end then holds. */
+  #route(): { makeLink(): Link; keys: unknown; watch?: Lease["watch"] } {
+    const { run, member } = this.#task;
+    const { command, args = [], env: declared, url, unsandboxed } = this.#settings ?? {};
+    if (url !== undefined) {
+      const slot = member.agent.credential_slots?.find(({ ref }) => ref === this.use.auth_ref);
+      return { makeLink: () => new HttpLink(url, run.egress, slot), keys: slot };
+    }
+    if (command === undefined) throw new Fault("is no longer in dept.yaml", { hadNoEffect: true });
+    try {
+      const env = environmentFor(this.#task, declared);
+      const launch = { command, args, cwd: run.host.dir, env, unsandboxed };
+      return {
+        makeLink: () => new StdioLink(() => prepareProgram(run.host, launch), run.secrets),
+        keys: env,
+        watch: () => watchHidden(run.host, unsandboxed),
+      };
+    } catch (error) {
+      throw error instanceof DeptError ? new Fault(`lacks a key: ${error.message}`, { hadNoEffect: true }) : error;
+    }
+  }
+
+  /** A server may keep what it saw, and two contexts may be two customers. So neither agents nor contexts share. */
+  async #with<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const { run, member } = this.#task;
+    const { makeLink, keys, watch } = this.#route();
+    const lease = {
+      key: sha256(JSON.stringify([member.slug, run.state.start.context_id, keys])),
+      connect: () => new Connection(makeLink, this.#patience("start_timeout_secs")),
+      watch,
+      idleSecs: this.#patience("idle_secs").secs,
+      severed: run.severed,
+    };
+    return run.host.shared(`mcp ${this.use.name}`, () => new Pool()).use(lease, work);
+  }
+
+  async #list(): Promise<Listing> {
+    const { scope, run } = this.#task;
+    const patience = this.#patience("start_timeout_secs");
+    for (let tries = 1; ; tries++) {
+      scope.signal.throwIfAborted();
+      try {
+        return await this.#with((connection) =>
+          connection.ask(patience, scope.signal, (client, options) => listTools(client, options, run.secrets)),
+        );
+      } catch (error) {
+        if (!(error instanceof Fault && error.traits.isPassing) || tries === MAX_LISTINGS) throw error;
+        const { isStale, waitMs = backoffMs(tries) / 2 } = error.traits;
+        if (waitMs > MAX_WAIT_MS) throw error;
+        if (!isStale) await pause(waitMs, scope.signal);
+      }
+    }
+  }
+
+  /** Its tools as they are now. Not every server can send word of a change, so nothing is kept. */
+  list(): Promise<Listing> {
+    this.#listing ??= this.#list().finally(() => {
+      this.#listing = undefined;
+    });
+    return this.#listing;
+  }
+
+  async call(
+    { name, schema }: Listed,
+    args: Arguments,
+    signal: AbortSignal,
+    meta?: Record<string, string>,
+  ): Promise<CallToolResult> {
+    // Given the definition, the SDK neither sends a call twice nor compiles a schema of the server's.
+    const toolDefinition = { name, inputSchema: { ...schema, type: "object" as const } };
+    const patience = { ...this.#patience("timeout_secs"), isPassing: true };
+    const send = (connection: Connection): Promise<CallToolResult> =>
+      connection.ask(patience, signal, (client, options) =>
+        client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition }),
+      );
+    signal.throwIfAborted();
+    return this.#with(send).catch((error) => {
+      if (error instanceof Fault && error.traits.isStale) return this.#with(send);
+      throw error;
+    });
+  }
+
+  /** A sentence that is safe to store and to show. */
+  describe({ message }: Fault): string {
+    const said = head(this.#task.run.secrets.mask(message), MAX_FAULT_CHARS);
+    return `The MCP server "${this.use.name}" ${said.replace(/\.$/, "")}.`;
+  }
+}

@@ -1,0 +1,49 @@
+import { grantOf, sharedOf } from "../../definitions/kits/workspace.ts";
+import type { Task } from "../../policy/task.ts";
+import { isOffline } from "../../policy/trial.ts";
+import type { Equipment } from "../../tools/equipment.ts";
+import { discard } from "./copy.ts";
+import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
+import { toolsOn } from "./tools.ts";
+import { ATTACHMENTS, SHARED, View } from "./view.ts";
+
+function instructionsFor({ task: { member, run }, workspace }: View): string {
+  const { agent, slug } = member;
+  const access = (isWritable: boolean): string => (isWritable ? "read and write" : "only read");
+  const lines = [
+    `You have a workspace of your own, which you can ${access(workspace.isWritable)}. No other member sees it.`,
+    `Files that you are handed are in ${ATTACHMENTS}, to read.`,
+    ...sharedOf(agent, run.host.settings).map(
+      ({ name, isWritable }) => `You can ${access(isWritable)} the shared folder ${SHARED}/${name}.`,
+    ),
+  ];
+  if (!agent.terminal) return lines.join("\n");
+  const { network, unsandboxed } = grantOf(run.host.settings, slug) ?? {};
+  const seconds = agent.terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
+  return [
+    ...lines,
+    `A command has ${seconds} s${network || unsandboxed ? "" : " and no network"}. In one, write $ATTACHMENTS and $SHARED for those folders.`,
+    ...(workspace.isWritable ? [] : ["Commands run in a copy of the workspace, which is thrown away after this task."]),
+  ].join("\n");
+}
+
+export async function equip(task: Task): Promise<Equipment> {
+  const view = new View(task);
+  // A task that has begun may have a write in doubt. It meets these faults at its next call.
+  if (task.state.replies === 0 && !task.scope.signal.aborted) {
+    view.shared();
+    // A test runs no command, so it needs neither the sandbox nor the terminal's keys.
+    if (task.member.agent.terminal && !isOffline(task.run.state)) await requireTerminal(task);
+  }
+  return {
+    tools: toolsOn(view),
+    instructions: instructionsFor(view),
+    async finish() {
+      // The marks of its writes are needed until their results are on disk.
+      await task.run.journal
+        .durable()
+        .then(() => discard(view.scratch))
+        .catch(() => {});
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { isUtf8 } from "node:buffer";
+import { decodeText } from "../../base/read-text.ts";
+import { head } from "../../base/text.ts";
+import { refused } from "./confine.ts";
+
+const BOM = "\uFEFF";
+const NEAR_LENGTH = 1000;
+
+/** It ends at a line end, or else at a space, if one is near: a rail that reads a page must see whole words. */
+export function pageOf(text: string, offset: number, length: number): string {
+  const page = head(text.slice(offset), length);
+  if (offset + page.length >= text.length) return page;
+  const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);
+  return cut ? page.slice(0, cut) : page;
+}
+
+export function isText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
+/** For reading only: a byte that is not UTF-8 shows as U+FFFD. Gives nothing for a binary file. */
+export function readable(bytes: Buffer): string | undefined {
+  const text = decodeText(bytes);
+  return text.includes("\0") ? undefined : text;
+}
+
+/** Replaces the one place where `oldText` stands, whichever line ends it has. No byte outside that place changes. */
+export function edited(bytes: Buffer, oldText: string, newText: string): Buffer {
+  if (!isText(bytes)) throw refused("That file is not UTF-8 text, so an edit would damage it.", "Write it anew.");
+  const text = bytes.toString();
+  const plain = (some: string): string => some.replaceAll("\r\n", "\n");
+  const start = text.startsWith(BOM) ? 1 : 0;
+  const [body, wanted] = [plain(text), plain(oldText)];
+  const at = body.indexOf(wanted, start);
+  if (at === -1) throw refused("old_text is not in that file.", "Read the file, and copy the text exactly.");
+  if (body.includes(wanted, at + 1)) {
+    throw refused("old_text is in that file more than once.", "Give more of the text around it.");
+  }
+
+  const advance = (from: number, count: number): number => {
+    let index = from;
+    for (let left = count; left > 0; left--) index += text[index] === "\r" && text[index + 1] === "\n" ? 2 : 1;
+    return index;
+  };
+  const from = advance(0, at);
+  const to = advance(from, wanted.length);
+  const next = text.indexOf("\n", from);
+  const lineEnd = text[(next === -1 ? text.lastIndexOf("\n") : next) - 1] === "\r" ? "\r\n" : "\n";
+  return Buffer.from(text.slice(0, from) + plain(newText).replaceAll("\n", lineEnd) + text.slice(to));
+}

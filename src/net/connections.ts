@@ -1,0 +1,51 @@
+// undici's index also loads fetch, WebSocket, caches and mocks, which costs a sixth of a cold start.
+// These paths are not its public interface, so package.json pins its version.
+import type { buildConnector as Connector, Dispatcher, Agent as Pools } from "undici";
+import apiRequest from "undici/lib/api/api-request.js";
+import buildConnector from "undici/lib/core/connect.js";
+import Agent from "undici/lib/dispatcher/agent.js";
+import { unlessAborted } from "../base/abort.ts";
+import { tolerateContinue } from "./interim.ts";
+
+const unconnected = new WeakSet<object>();
+
+/** True for an error from before a connection existed, which proves that nothing was sent. */
+export function neverConnected(error: unknown): boolean {
+  return unconnected.has(error as object) || (error instanceof Error && neverConnected(error.cause));
+}
+
+/** A pool of HTTP/1.1 connections that follows no redirect, and whose errors `neverConnected` can tell apart. */
+export function createAgent(options: Pools.Options, connection: Connector.BuildOptions = {}): Pools {
+  const connect = buildConnector({ ...connection, allowH2: false });
+  const agent = new Agent({
+    ...options,
+    connect: (target, callback) =>
+      connect(target, (...result) => {
+        if (result[0]) unconnected.add(result[0]);
+        else tolerateContinue(result[1]);
+        callback(...result);
+      }),
+  });
+  return Object.assign(agent, { request: apiRequest });
+}
+
+/**
+ * `onSend` is called just before the first byte is written, so a failure before it proves that nothing was sent.
+ * undici heeds a signal only once it is connected, so the wait for a connection is ended here.
+ */
+export function requestOn(
+  agent: Dispatcher,
+  request: Dispatcher.RequestOptions,
+  signal: AbortSignal,
+  onSend: () => void,
+): Promise<Dispatcher.ResponseData> {
+  const watched = agent.compose((dispatch) => (options, handler) => {
+    const start = handler.onRequestStart?.bind(handler);
+    handler.onRequestStart = (controller, context) => {
+      onSend();
+      start?.(controller, context);
+    };
+    return dispatch(options, handler);
+  });
+  return unlessAborted(watched.request({ ...request, signal }), signal);
+}

@@ -1,0 +1,136 @@
+import { type LookupAddress, lookup } from "node:dns";
+import type { LookupFunction } from "node:net";
+import type { Dispatcher } from "undici";
+import { messageOf } from "../base/errors.ts";
+import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../base/hosts.ts";
+import type { CredentialSlot } from "../definitions/schemas/common.ts";
+import { labelOf, remedyForKeys } from "../definitions/slots.ts";
+import type { Secrets } from "./secrets.ts";
+
+export interface Outgoing {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface OpenOptions {
+  slot?: CredentialSlot;
+  /** A reused connection can fail in a way that looks like a lost answer, so a write gets a new one. */
+  isWrite: boolean;
+  signal: AbortSignal;
+}
+
+export interface SendOptions extends OpenOptions {
+  timeoutMs: number;
+  maxBytes: number;
+}
+
+type Answered<Body> = { answered: true; status: number; headers: Dispatcher.ResponseData["headers"]; body: Body };
+type Unanswered = { answered: false; sent: boolean; refused?: boolean; error: string };
+
+export type Opened = Answered<Dispatcher.ResponseData["body"]>;
+export type Exchange = (Answered<string> & { cut?: string }) | Unanswered;
+
+/** Connections that runs share. Whoever made the map destroys them. */
+export type Pools = Map<string, Dispatcher>;
+
+class Refusal extends Error {}
+
+const loadTransport = () => Promise.all([import("./connections.ts"), import("./response-text.ts")]);
+
+/** Vets the very addresses that the socket will use, so that a second DNS answer cannot differ. */
+export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
+  return (hostname, options, callback) => {
+    resolve(hostname, { ...options, all: true }, (error, addresses: LookupAddress[]) => {
+      if (error) return callback(error, []);
+      const [first] = addresses;
+      if (!first || addresses.some(({ address }) => isPrivateAddress(address))) {
+        return callback(new Refusal(`${hostname} resolves to a private address. ${allowPrivateRemedy(hostname)}`), []);
+      }
+      return options.all ? callback(null, addresses) : callback(null, first.address, first.family);
+    });
+  };
+}
+
+function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
+  if (!coversHost(slot.allowed_hosts ?? [], url))
+    throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
+  const secret = secrets.ofSlot(slot);
+  const label = labelOf(slot);
+  if (!secret) throw new Refusal(`${label} is not set. ${remedyForKeys([label])}`);
+  if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${label} holds characters that a header cannot carry.`);
+  if (slot.header_name) return [slot.header_name.toLowerCase(), secret];
+  if (slot.auth_scheme === "basic") return ["authorization", `Basic ${Buffer.from(secret).toString("base64")}`];
+  return ["authorization", slot.auth_scheme === "raw" ? secret : `Bearer ${secret}`];
+}
+
+/** The only way out for tools, rails and remote agents. It checks the address, adds the credential and follows no redirect. */
+export class Egress {
+  readonly #allowPrivate: readonly string[];
+  readonly #secrets: Secrets;
+  readonly #agents: Pools;
+  readonly #isClosed: boolean;
+
+  constructor(allowPrivate: readonly string[], secrets: Secrets, pools: Pools, isClosed = false) {
+    this.#isClosed = isClosed;
+    this.#agents = pools;
+    this.#allowPrivate = allowPrivate;
+    this.#secrets = secrets;
+  }
+
+  /** Gives a response whose body is still to be read, and is not yet masked. The signal ends that too. */
+  async open(request: Outgoing, { slot, isWrite, signal }: OpenOptions): Promise<Opened | Unanswered> {
+    const url = new URL(request.url);
+    const [{ createAgent, requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
+    const isGuarded = !coversHost(this.#allowPrivate, url);
+    const kind = `${isGuarded} ${isWrite}`;
+    const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
+    const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: guardedLookup() } : {});
+    this.#agents.set(kind, agent);
+    let sent = false;
+    try {
+      signal.throwIfAborted();
+      if (this.#isClosed) throw new Refusal("A test sends no request.");
+      const refusal = addressRefusal(url, this.#allowPrivate);
+      if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
+      const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];
+      const defaults = { "user-agent": "dept-agents", "accept-encoding": ACCEPTED_ENCODINGS };
+      const outgoing = {
+        origin: url.origin,
+        path: url.pathname + url.search,
+        method: request.method,
+        headers: { ...defaults, ...request.headers, ...Object.fromEntries(credential) },
+        body: request.body,
+      };
+      const response = await requestOn(agent, outgoing, signal, () => {
+        sent = true;
+      });
+      return { answered: true, status: response.statusCode, headers: response.headers, body: response.body };
+    } catch (error) {
+      const refused = error instanceof Refusal;
+      return { answered: false, sent, refused, error: messageOf(error) || String((error as { code?: string }).code) };
+    }
+  }
+
+  /** Failures are values. An abort is one too: look at the signal to tell it apart. */
+  async send(request: Outgoing, { timeoutMs, maxBytes, signal, ...options }: SendOptions): Promise<Exchange> {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(new Error("it was canceled"));
+    const [, { readResponse }] = await loadTransport();
+    if (signal.aborted) abort();
+    const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
+    signal.addEventListener("abort", abort);
+    try {
+      const response = await this.open(request, { ...options, signal: controller.signal });
+      if (!response.answered) return response;
+      const { text, cut } = await readResponse(response.body, response.headers, maxBytes);
+      // A cut may fall inside a secret, whose start is then left out too.
+      const body = cut ? this.#secrets.maskSoFar(text).safe : this.#secrets.mask(text);
+      return { ...response, body, cut };
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { pipeline, type Readable, type Transform } from "node:stream";
+import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { messageOf } from "../base/errors.ts";
+import { decodeText } from "../base/read-text.ts";
+import type { Headers } from "./retry-after.ts";
+
+export interface ResponseText {
+  text: string;
+  /** Why the text is not all that the server had to say. */
+  cut?: string;
+}
+
+// A flush at the end, where the default is an error, lets a response with no body name an encoding.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+const DECODERS = new Map([
+  ["gzip", unzip],
+  ["deflate", unzip],
+  ["br", () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
+]);
+
+export const ACCEPTED_ENCODINGS = "gzip, br";
+
+export function decompressed(body: Readable, headers: Headers): Readable {
+  const decoder = DECODERS.get(String(headers["content-encoding"]).toLowerCase());
+  // An error in either stream reaches whoever reads the last.
+  return decoder ? pipeline(body, decoder(), () => {}) : body;
+}
+
+/** Gives nothing for what is not text. Half a character at the end is left out, so that a cut secret is still known. */
+export function servedText(...served: Parameters<typeof decodeText>): string | undefined {
+  try {
+    const text = decodeText(...served);
+    return text.includes("\0") ? undefined : text.replace(/\ufffd$/, "");
+  } catch {
+    // The Encoding Standard bars a few charsets, such as ISO-2022-KR.
+    return undefined;
+  }
+}
+
+export interface ResponseBytes {
+  bytes: Buffer;
+  /** There was more than `maxBytes`, which counts what is left after decompression. */
+  isTooLarge: boolean;
+  /** Why the body stopped early. */
+  error?: string;
+}
+
+export async function readBytes(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseBytes> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let error: string | undefined;
+  try {
+    for await (const chunk of decompressed(body, headers)) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > maxBytes) break;
+    }
+  } catch (thrown) {
+    error = messageOf(thrown);
+  }
+  return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isTooLarge: size > maxBytes, error };
+}
+
+/** Reads in the charset that the server names, else UTF-8. */
+export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
+  const { bytes, isTooLarge, error } = await readBytes(body, headers, maxBytes);
+  const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
+  const contentType = String(headers["content-type"] ?? "application/octet-stream");
+  const text = servedText(bytes, { charset: /;\s*charset="?([^";]+)/i.exec(contentType)?.[1] });
+  return { text: text ?? `[The response is ${contentType}, which is not text.]`, cut };
+}

@@ -1,0 +1,52 @@
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { makeStateFolder } from "../base/state-folder.ts";
+
+const CIPHER = "aes-256-gcm";
+const [NONCE_BYTES, TAG_BYTES] = [12, 16];
+
+/** Made on first use. It is linked into place whole, so processes that start together get the same one. */
+export function keyInFile(file: string): string {
+  if (!existsSync(file)) {
+    const draft = `${file}.${randomBytes(4).toString("hex")}`;
+    makeStateFolder(dirname(file));
+    writeFileSync(draft, randomBytes(32).toString("base64url"), { mode: 0o600, flush: true });
+    try {
+      linkSync(draft, file);
+    } catch (error) {
+      if (!existsSync(file)) throw error;
+    } finally {
+      rmSync(draft);
+    }
+  }
+  return readFileSync(file, "utf8").trim();
+}
+
+/** Encrypts the few secrets that must be stored, under a key that is kept outside the store. */
+export class Seal {
+  readonly #key: Buffer;
+
+  constructor(key: string) {
+    this.#key = createHash("sha256").update(key).digest();
+  }
+
+  close(text: string): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#key, nonce);
+    const body = Buffer.concat([cipher.update(text), cipher.final()]);
+    return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString("base64");
+  }
+
+  /** Gives nothing for what was closed under another key. */
+  open(sealed: string): string | undefined {
+    const bytes = Buffer.from(sealed, "base64");
+    try {
+      const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, NONCE_BYTES));
+      decipher.setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      return undefined;
+    }
+  }
+}

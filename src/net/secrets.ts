@@ -1,0 +1,180 @@
+import { cleanRecord } from "../base/clean-record.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { anyOf } from "../base/text.ts";
+import type { Env } from "../definitions/providers.ts";
+import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
+import type { JournalEvent } from "../journal/events.ts";
+import type { Encoded } from "../journal/store.ts";
+import type { FoundSecrets } from "./secret-variables.ts";
+
+export const MASK = "[secret]";
+/** Shorter values are placeholders, such as "ollama" or "x", and masking them would garble ordinary text. */
+export const MIN_PROVIDER_KEY = 8;
+const MIN_SLOT_SECRET = 4;
+const MIN_INSIDE_BASE64 = 12;
+
+/** The fields of events that carry text from outside. The others are Dept's own names and keys. */
+const CONTENT = new Set(
+  "input vars text output error cause answer arguments request question rule reason opaque".split(" "),
+);
+
+const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+const hexOf = (char: string): string => char.charCodeAt(0).toString(16);
+
+/** Inside a longer text, such as `user:secret`, its Base64 depends on where it starts. The ends mix with their neighbours. */
+function encodeInsideBase64(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  if (bytes.length < MIN_INSIDE_BASE64) return [];
+  return [0, 1, 2].flatMap((skipped) => {
+    const whole = bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3));
+    return [whole.toString("base64"), whole.toString("base64url")];
+  });
+}
+
+/** The ways in which a server might echo a secret. */
+function formsOf(secret: string): string[] {
+  const password = secret.slice(secret.indexOf(":") + 1);
+  const json = JSON.stringify(secret).slice(1, -1);
+  const inUrl = encodeURIComponent(secret.toWellFormed());
+  return [
+    secret,
+    json,
+    // The JSON of PHP, Go, Gson and .NET.
+    json.replaceAll("/", "\\/"),
+    json.replace(/[<>&]/g, (char) => `\\u00${hexOf(char)}`),
+    json.replace(/[<>&=']/g, (char) => `\\u00${hexOf(char)}`),
+    json.replace(/[<>&+'`]/g, (char) => `\\u00${hexOf(char).toUpperCase()}`),
+    inUrl,
+    inUrl.replace(/%[\dA-F]{2}/g, (escaped) => escaped.toLowerCase()),
+    new URLSearchParams({ "": secret }).toString().slice(1),
+    secret.replace(/[&<>"]/g, (char) => HTML_ENTITIES[char] as string),
+    ...encodeInsideBase64(secret),
+    Buffer.from(secret).toString("base64").replace(/=+$/, ""),
+    ...(password.length >= MIN_PROVIDER_KEY ? [password] : []),
+  ];
+}
+
+const writeJsonField = (name: string, value: string): string => JSON.stringify({ [name]: value }).slice(1, -1);
+
+/** A field of JSON, of JSON inside JSON, of YAML, and as Python and JavaScript print one. */
+function writeField(name: string, value: string): string[] {
+  const json = [writeJsonField(name, value), `"${name}": ${JSON.stringify(value)}`];
+  return [
+    ...json,
+    ...json.map((form) => JSON.stringify(form).slice(1, -1)),
+    ...["", '"', "'"].map((quote) => `${name}: ${quote}${value}${quote}`),
+    `'${name}': '${value}'`,
+  ];
+}
+
+/** The secrets that no provider or slot names. They are all looked up again when `revision` changes. */
+export interface OtherSecrets {
+  revision(): number;
+  find(): FoundSecrets;
+}
+
+const NO_OTHERS: OtherSecrets = { revision: () => 0, find: () => ({ values: [], phrases: [], fields: [] }) };
+
+/** Looks secrets up at use, and keeps them out of whatever is stored or shown. */
+export class Secrets {
+  readonly #env: Env;
+  readonly #operatorKeyEnvs: string[];
+  readonly #slotEnvs: string[];
+  readonly #others: OtherSecrets;
+  /** A field keeps its name and its quotes, so JSON stays JSON. */
+  readonly #maskedFields = new Map<string, string>();
+  #revision?: number;
+  #forms: string[] = [];
+  #formsInJson: string[] = [];
+  #pattern: RegExp | undefined;
+
+  constructor(env: Env, operatorKeyEnvs: string[], slotEnvs: string[], others = NO_OTHERS) {
+    this.#env = env;
+    this.#operatorKeyEnvs = operatorKeyEnvs;
+    this.#slotEnvs = slotEnvs;
+    this.#others = others;
+    this.#learn();
+  }
+
+  /** A value that has been replaced stays masked, since an answer to an earlier request may still hold it. */
+  #learn(): void {
+    if (this.#revision === this.#others.revision()) return;
+    const valuesOf = (names: string[], minLength: number): string[] =>
+      names.map((name) => this.get(name) ?? "").filter((value) => value.length >= minLength);
+    const values = [...valuesOf(this.#operatorKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(this.#slotEnvs, MIN_SLOT_SECRET)];
+    const found = this.#others.find();
+    this.#revision = this.#others.revision();
+    for (const [name, value] of found.fields) {
+      const masked = writeField(name, MASK);
+      for (const [at, form] of writeField(name, value).entries()) this.#maskedFields.set(form, masked[at] as string);
+    }
+    const earlier = this.#forms.filter((form) => form !== MASK);
+    const phrases = [...found.phrases, ...this.#maskedFields.keys()];
+    const forms = [...new Set([...earlier, ...[...values, ...found.values].flatMap(formsOf), ...phrases])];
+    this.#formsInJson = [...forms.map((form) => JSON.stringify(form).slice(1, -1)), ...this.#maskedFields.keys()];
+    // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
+    if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
+    this.#forms = forms.sort((a, b) => b.length - a.length);
+    this.#pattern = forms.length > 0 ? new RegExp(anyOf(this.#forms), "g") : undefined;
+  }
+
+  get(name: string): string | undefined {
+    return this.#env[name]?.trim() || undefined;
+  }
+
+  ofSlot(slot: OwnedSlot): string | undefined {
+    return secretOf(slot, this.#env);
+  }
+
+  mask(text: string): string {
+    this.#learn();
+    return this.#pattern ? text.replace(this.#pattern, (form) => this.#maskedFields.get(form) ?? MASK) : text;
+  }
+
+  /** For text that may go on: `held` is its end, where that could be the start of a secret. */
+  maskSoFar(text: string): { safe: string; held: string } {
+    this.#learn();
+    let end = this.#unsafeFrom(text, 0);
+    if (!this.#pattern || text.search(this.#pattern) === -1) return { safe: text.slice(0, end), held: text.slice(end) };
+    for (const { index, 0: form } of text.matchAll(this.#pattern)) {
+      if (index >= end) break;
+      if (index + form.length > end) end = this.#unsafeFrom(text, index + form.length);
+    }
+    return { safe: this.mask(text.slice(0, end)), held: text.slice(end) };
+  }
+
+  /** The first place, from `start` on, where the rest of the text is an unfinished secret. Else its length. */
+  #unsafeFrom(text: string, start: number): number {
+    let from = text.length;
+    for (const form of this.#forms) {
+      const first = form.charAt(0);
+      let at = text.indexOf(first, Math.max(start, text.length - form.length + 1));
+      while (at !== -1 && at < from && !form.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
+      if (at !== -1 && at < from) from = at;
+    }
+    return from;
+  }
+
+  #maskContent(value: unknown, isContent: boolean): unknown {
+    if (typeof value === "string") return isContent ? this.mask(value) : value;
+    if (Array.isArray(value)) return value.map((item) => this.#maskContent(item, isContent));
+    if (!isRecord(value)) return value;
+    const maskValue = (inner: unknown, key: string): unknown => {
+      if (key === "reason" && !isContent && isRecord(inner))
+        return { ...inner, message: this.mask(String(inner.message)) };
+      if (isContent && typeof inner === "string" && this.#maskedFields.has(writeJsonField(key, inner))) return MASK;
+      return this.#maskContent(inner, isContent || CONTENT.has(key));
+    };
+    return cleanRecord(value, (key) => (isContent ? this.mask(key) : key), maskValue);
+  }
+
+  /** Every event passes through here on its way to the store. */
+  readonly encode = <Event extends JournalEvent>(event: Event): Encoded & { event: Event } => {
+    this.#learn();
+    const json = JSON.stringify(event);
+    if (!this.#formsInJson.some((form) => json.includes(form))) return { event, json };
+    const masked = this.#maskContent(event, false) as Event;
+    return { event: masked, json: JSON.stringify(masked) };
+  };
+}

@@ -1,0 +1,90 @@
+import { DeptError } from "../../base/errors.ts";
+import { calleesOf, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
+import { kitsOf } from "../../definitions/kits/all.ts";
+import { NO_MODEL_REMEDY } from "../../definitions/providers.ts";
+import { checkModelName } from "../../engine/check-models.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { modelsOf } from "../../members/request.ts";
+
+export interface DoctorScope {
+  /** An agent or a department. Default: the whole project. */
+  name?: string;
+  /** The one model to check, as if every member used it. */
+  model?: string;
+}
+
+/** A model, and what the project asks of it. */
+export interface ModelUse {
+  model: string;
+  /** An agent is here once for each team that it works in. */
+  members: Member[];
+  /** Some member is given tools, which includes those with which it delegates. */
+  needsTools: boolean;
+}
+
+function hasTools(member: Member): boolean {
+  const { tools = [], ask_user, output_files } = member.agent;
+  return Boolean(tools.length + calleesOf(member).length + kitsOf(member.agent).length || ask_user || output_files);
+}
+
+/** An error in one team's files does not keep the other teams' models from being checked. */
+async function loadTeams(worker: Worker, name: string | undefined): Promise<{ teams: Team[]; broken: string[] }> {
+  if (name !== undefined) return { teams: [(await worker.listed(name.normalize())).team], broken: [] };
+  const slugs = [...worker.project.catalog.files.keys()];
+  if (slugs.length === 0) {
+    const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
+    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+  }
+  const [teams, broken]: [Team[], string[]] = [[], []];
+  for (const slug of slugs) {
+    try {
+      teams.push((await worker.listed(slug)).team);
+    } catch (error) {
+      if (!(error instanceof DeptError) || error.code !== "definition") throw error;
+      broken.push(slug);
+    }
+  }
+  return { teams, broken };
+}
+
+/** Lists each distinct model once. Throws when there is none to check. */
+export async function findModelsInUse(
+  worker: Worker,
+  { name, model }: DoctorScope,
+): Promise<{ uses: ModelUse[]; problems: string[] }> {
+  checkModelName(model);
+  const { catalog } = worker.project;
+  const { teams, broken } = await loadTeams(worker, name);
+  const uses = new Map<string, ModelUse>();
+  const addModel = (model: string): ModelUse => {
+    const use = uses.get(model) ?? { model, members: [], needsTools: false };
+    uses.set(model, use);
+    return use;
+  };
+  // A default that comes only from a key in the environment is not paid for unless an agent would use it.
+  const first = model ?? (name === undefined ? catalog.project.value.model : undefined);
+  if (first) addModel(first);
+
+  const withNoModel = new Set<string>();
+  for (const team of teams) {
+    for (const member of [...team.members.values()].filter(({ agent }) => usesModel(agent))) {
+      if (!(model ?? member.agent.model ?? team.model)) {
+        withNoModel.add(member.slug);
+        continue;
+      }
+      for (const use of (model ? [model] : modelsOf(team, member, {})).map(addModel)) {
+        use.members.push(member);
+        use.needsTools ||= hasTools(member);
+      }
+    }
+  }
+
+  const problems: string[] = [];
+  if (broken.length > 0)
+    problems.push(`The files of ${broken.join(", ")} have errors.\nRun \`dept check\` to see them.`);
+  if (withNoModel.size > 0) problems.push(`No model is set for ${[...withNoModel].join(", ")}.\n${NO_MODEL_REMEDY}`);
+  if (uses.size > 0) return { uses: [...uses.values()], problems };
+  const noneNeeded =
+    "Remote and coding agents bring their own models, so there is none to check.\nName one with --model.";
+  throw new DeptError("usage", problems.join("\n") || noneNeeded);
+}

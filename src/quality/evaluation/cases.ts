@@ -1,0 +1,131 @@
+import { statSync } from "node:fs";
+import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
+import { excessOf, isRecord } from "../../base/input-limits.ts";
+import { suggest } from "../../base/suggest.ts";
+import { type Report, reportTo, type Source, SyntaxProblem } from "../../definitions/parse/source.ts";
+import { validate } from "../../definitions/parse/validate.ts";
+import { caseSchema, type WrittenCase } from "../../definitions/schemas/dataset.ts";
+import type { Expectation, Stubs } from "../../definitions/schemas/trial.ts";
+import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
+import type { Listed } from "../../engine/project.ts";
+import { checkRequest } from "../../engine/start.ts";
+import { checkExpectation } from "../testing/expectations.ts";
+import { toolNamesOf } from "../testing/test-files.ts";
+import { caseIn, headerOf } from "./columns.ts";
+import { membersOf, sharesMembers, withoutMembers } from "./routing.ts";
+import { rowsOf } from "./rows.ts";
+
+const MAX_CASES = 100_000;
+const MAX_PROBLEMS = 1000;
+
+/** A case as an evaluation keeps it. */
+export interface Case {
+  line: number;
+  name?: string;
+  input: unknown;
+  vars: Record<string, string>;
+  expect: Expectation;
+  route?: string[];
+  judge?: string;
+  tools?: Stubs;
+  answer?: string;
+}
+
+/** The teams that each case must suit, and the vars that hold for all cases. */
+export interface Audience {
+  arms: [Listed, ...Listed[]];
+  vars?: Record<string, string>;
+}
+
+function caseOf(written: WrittenCase, line: number, { vars: shared }: Audience, report: Report): Case {
+  const { name, input, vars, expected, expect, route, judge, tools, answer, notes: _notes, ...plain } = written;
+  const checks = { ...plain, ...(expected !== undefined && { output: expected }) };
+  for (const key of Object.keys(checks).filter((key) => key in (expect ?? {})))
+    report.error([], `The check "${key}" is given twice.`, "Keep one of them.");
+  const kept = { line, name: name?.toString(), input, route, judge, tools, answer };
+  return { ...kept, vars: { ...shared, ...vars }, expect: { ...checks, ...expect } };
+}
+
+function checkHasCheck({ expect, route, judge }: Case, { arms }: Audience, report: Report): void {
+  // An empty list is no check, unless it is the output that is expected.
+  const checks = (some: Expectation): boolean =>
+    Object.entries(some).some(([key, value]) => key === "output" || !Array.isArray(value) || value.length > 0);
+  if (judge !== undefined || checks(withoutMembers(expect))) return;
+  if (!route && !checks(expect)) {
+    report.error([], "The case has no check.", "Give it one: expected, contains, matches, route or judge, say.");
+  } else if (!sharesMembers(arms.map(({ team }) => team))) {
+    report.error([], "The case checks only its route, and the arms have different members.", "Check its output too.");
+  }
+}
+
+async function checkCase(one: Case, audience: Audience, report: Report): Promise<void> {
+  const [{ team }] = audience.arms;
+  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => toolNamesOf(arm.team))];
+  checkHasCheck(one, audience, report);
+  await checkExpectation(one.expect, team, [...tools, ...BUILT_IN_TOOLS], report);
+  for (const alias of [...(one.route ?? []), ...(one.expect.called ?? [])]) {
+    if (!members.includes(alias)) report.error([], `"${alias}" is not a member.`, suggest(alias, members));
+  }
+  for (const [tool, stub] of Object.entries(one.tools ?? {})) {
+    if (!isAmong(tool, tools)) report.error([], `No member has a tool "${tool}".`, suggest(tool, tools));
+    if ([stub].flat().some((choice) => typeof choice !== "string" && choice.lost))
+      report.error([], "A lost answer needs a person, and an evaluation has none.", "Try it with `dept test`.");
+  }
+  try {
+    for (const arm of audience.arms) await checkRequest(arm, one.input, one.vars);
+  } catch (error) {
+    if (!(error instanceof DeptError)) throw error;
+    const [cause = "", remedy = ""] = error.message.split("\n");
+    const forRow = remedy.replace("Pass --input,", "Write it").replace(/^Pass --var/, "Add vars.<name>, or pass --var");
+    report.error([], cause, forRow);
+  }
+}
+
+function refuseUnlessFile(path: string): void {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+  throw new DeptError("usage", `There is no file ${path}.\nGive the dataset's path from the current folder.`);
+}
+
+/** Streams the sound cases. At the end it throws with every fault, so nothing may be spent until it has ended. */
+export async function* casesIn(file: string, audience: Audience): AsyncIterable<Case> {
+  refuseUnlessFile(file);
+  const problems: Problem[] = [];
+  const at = (line: number, value?: unknown): Source => ({ file, value, lineOf: () => line });
+  const add = ({ line, message, remedy }: SyntaxProblem): void =>
+    reportTo(problems, at(line)).error([], message, remedy);
+  const { driver } = audience.arms[0].team;
+  const takesJson = driver.kind === "graph" && driver.inputSchema !== undefined;
+  let header: string[] | undefined;
+  let count = 0;
+  try {
+    for await (const row of rowsOf(file)) {
+      const { line } = row;
+      const [report, before] = [reportTo(problems, at(line)), problems.length];
+      if (before >= MAX_PROBLEMS) throw new SyntaxProblem(line, "There are too many faults to go on.", "Mend those.");
+      if ("fault" in row) {
+        add(row.fault);
+        continue;
+      }
+      if ("cells" in row && !header) {
+        header = headerOf(row.cells, report);
+        // Every row would be blamed for the header's fault.
+        if (problems.length > 0) break;
+        continue;
+      }
+      if (++count > MAX_CASES) throw new SyntaxProblem(line, "There are more than 100,000 cases.", "Split the file.");
+      const value = "cells" in row ? caseIn(header ?? [], row.cells, takesJson, report) : row.value;
+      const excess = isRecord(value) ? excessOf(value) : "is not a JSON object";
+      if (excess) report.error([], `The case ${excess}.`, 'Write it like {"input": "...", "expected": "..."}.');
+      const written = excess ? undefined : validate(caseSchema, at(line, value), problems)?.value;
+      if (!written || problems.length > before) continue;
+      const one = caseOf(written, line, audience, report);
+      await checkCase(one, audience, report);
+      if (problems.length === 0) yield one;
+    }
+  } catch (error) {
+    if (!(error instanceof SyntaxProblem)) throw error;
+    add(error);
+  }
+  if (count + problems.length === 0) add(new SyntaxProblem(1, "The dataset has no case.", "Add a row for each."));
+  refuseErrors(problems);
+}

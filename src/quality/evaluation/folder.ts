@@ -1,0 +1,100 @@
+import { createReadStream, existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { utimes, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { replaceFile } from "../../base/replace-file.ts";
+import { LEASE_MS, type Owner } from "../../journal/store.ts";
+import { hasDied } from "../../store/liveness.ts";
+import type { Terms } from "./types.ts";
+
+// An evaluation is a folder. Its runs are in the store, and each attempt can be worked out again from them, so a line
+// that a crash tears or loses costs nothing.
+
+export const ID = /^eval_[0-9a-f]{20}$/;
+
+/** `attempts` only grows, and a later line for the same attempt stands. `report` is only there while none is added. */
+const FILES = {
+  terms: "terms.json",
+  cases: "cases.jsonl",
+  attempts: "attempts.jsonl",
+  report: "report.json",
+  owner: "owner.json",
+};
+
+export type Folder = Record<keyof typeof FILES | "path" | "id", string>;
+
+/** With what only the process that runs it needs. */
+export interface StoredTerms extends Terms {
+  limits: Record<string, number>;
+  /** Some case names members, and not every arm has them. */
+  skips_routes: boolean;
+}
+
+export const evaluationsIn = (dir: string): string => join(dir, ".dept", "evals");
+
+export function folderOf(dir: string, id: string): Folder {
+  const path = join(evaluationsIn(dir), id);
+  const files = Object.entries(FILES).map(([key, file]) => [key, join(path, file)]);
+  return { ...Object.fromEntries(files), path, id };
+}
+
+export function findFolder(dir: string, id: string): Folder {
+  if (ID.test(id) && existsSync(folderOf(dir, id).terms)) return folderOf(dir, id);
+  throw new DeptError("not_found", `There is no evaluation "${id}".\nList them with \`dept eval --list\`.`);
+}
+
+/** Gives nothing for a file that is missing or torn. */
+export function readJson<Value>(file: string): Value | undefined {
+  try {
+    return JSON.parse(readFileSync(file, "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+export function termsOf({ terms, path, id }: Folder): StoredTerms {
+  const read = readJson<StoredTerms>(terms);
+  if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.\nRemove ${path}.`);
+  return read;
+}
+
+export const replaceJson = (file: string, value: object): void => replaceFile(file, JSON.stringify(value));
+
+/** Passes over a torn line. */
+export async function* jsonLinesOf<Value>(file: string): AsyncIterable<Value> {
+  let rest = "";
+  for await (const chunk of existsSync(file) ? createReadStream(file, "utf8") : []) {
+    const lines = (rest + chunk).split("\n");
+    rest = lines.pop() as string;
+    for (const line of lines) {
+      let value: Value;
+      try {
+        value = JSON.parse(line);
+      } catch {
+        continue;
+      }
+      yield value;
+    }
+  }
+}
+
+export function isRunning({ owner }: Folder): boolean {
+  const touched = statSync(owner, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const holder = readJson<Owner>(owner);
+  return Date.now() - touched < LEASE_MS && !(holder && hasDied(holder));
+}
+
+/** Says that this process runs the evaluation, until the function that it gives is called. */
+export async function occupy(folder: Folder, owner: Owner): Promise<() => void> {
+  if (!isRunning(folder)) rmSync(folder.owner, { force: true });
+  await writeFile(folder.owner, JSON.stringify(owner), { flag: "wx" }).catch((error) => {
+    const cause = `Another process is running ${folder.id}.\nSee how far it is with \`dept eval --show ${folder.id}\`.`;
+    throw error.code === "EEXIST" ? new DeptError("conflict", cause) : error;
+  });
+  rmSync(folder.report, { force: true });
+  const beat = setInterval(() => utimes(folder.owner, new Date(), new Date()).catch(() => {}), LEASE_MS / 5);
+  return () => {
+    clearInterval(beat);
+    rmSync(folder.owner, { force: true });
+  };
+}

@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from "node:util";
+import { DeptError } from "../../base/errors.ts";
+import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
+import { type Member, memberOf, type Team } from "../../definitions/compile/team.ts";
+import { allSteps } from "../../definitions/dag.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import type { Rails } from "../../definitions/schemas/common.ts";
+import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
+import { isAmong } from "../../definitions/tool-traits.ts";
+
+/** These hang on whose they are: a folder, a sandbox, a server's grant. One agent cannot have them on the same terms. */
+const OWN_ACCESS = [
+  ...["mcp_servers", "web_fetch", "knowledge", "skills"],
+  ...["workspace", "terminal", "coding_agent", "remote"],
+] as const;
+
+export function cannotMerge(team: Team, cause: string): never {
+  const remedy = "Write the single agent that you would use in its place, and give its name to --against.";
+  throw new DeptError("usage", `${team.name} cannot be merged into one agent: ${cause}.\n${remedy}`);
+}
+
+/** A slot is known by its agent's slug and its ref, so that no tool comes to use another's key. */
+const refOf = ({ slug }: Member, ref: string): string => `${slug}.${ref}`;
+
+function toolsOf(team: Team, members: Member[]): ToolDefinition[] {
+  const tools = new Map<string, ToolDefinition>();
+  for (const member of members) {
+    for (const { action, ...tool } of member.agent.tools ?? []) {
+      if (isAmong(tool.name, member.deniedTools)) continue;
+      const merged: ToolDefinition = {
+        ...tool,
+        ...(isAmong(tool.name, member.gatedTools) && { approval: "human" }),
+        action:
+          action?.type === "http" && action.auth_ref ? { ...action, auth_ref: refOf(member, action.auth_ref) } : action,
+      };
+      if (!isDeepStrictEqual(tools.get(tool.name) ?? merged, merged))
+        cannotMerge(team, `two members have a tool "${tool.name}", on different terms`);
+      tools.set(tool.name, merged);
+    }
+  }
+  return [...tools.values()];
+}
+
+/** Every rail of every member holds. */
+function railsOf(team: Team, members: Member[], direction: "input" | "output"): Rails | undefined {
+  const all = members.flatMap(({ rails }) => rails.flatMap((set) => set[direction] ?? []));
+  if (all.some(({ http }) => http)) cannotMerge(team, "it has a rail that calls a service");
+  if (all.length === 0) return undefined;
+  const lengths = all.flatMap(({ max_length }) => max_length ?? []);
+  const deny = [...new Set(all.flatMap((rails) => rails.deny ?? []))];
+  return {
+    max_length: lengths.length > 0 ? Math.min(...lengths) : undefined,
+    deny: deny.length > 0 ? deny : undefined,
+    redact_pii: all.some(({ redact_pii }) => redact_pii),
+  };
+}
+
+/** The member whose answer is the team's. */
+function speakerOf(team: Team): Member {
+  const { driver } = team;
+  if (driver.kind === "member") return memberOf(team, driver.entry);
+  const last = driver.steps.at(-1);
+  if (allSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) cannotMerge(team, "a step asks a person");
+  if (driver.output || !last?.member || last.for_each) cannotMerge(team, "its output is no one member's answer");
+  return memberOf(team, last.member);
+}
+
+function promptOf({ name, driver }: Team, members: Member[]): string {
+  const steps = driver.kind === "graph" ? allSteps(driver.steps) : [];
+  const parts = members.map(({ alias, agent, terms }) => {
+    const orders = steps.flatMap(({ member, prompt }) => (member === alias && prompt) || []);
+    return [`## ${alias}`, terms.role ?? agent.description, agent.system_prompt, ...orders].filter(Boolean).join("\n");
+  });
+  const opening =
+    `You are alone. You do all the work of the team "${name}", whose members' instructions follow. ` +
+    "Where one says to pass work to another, do that work yourself. Give only the team's final answer.";
+  return [opening, ...parts].join("\n\n");
+}
+
+/**
+ * The members as one agent, with their prompts, tools, gates and rails. It can reach nothing that the team could not,
+ * and sends nothing to a model that a member did not use. Throws for a team where that cannot be made sure of.
+ */
+export function mergedPin(team: Team, model: string | undefined): Pin {
+  if (!team.isDepartment) cannotMerge(team, "it is not a department");
+  const members = [...team.members.values()];
+  for (const { alias, agent } of members) {
+    const key = OWN_ACCESS.find((key) => agent[key as keyof AgentDefinition] !== undefined);
+    if (key) cannotMerge(team, `${alias} has ${key}, which is its own`);
+    if (agent.credential_slots?.some(({ env }) => !env)) cannotMerge(team, `${alias} has a key that is stored for it`);
+  }
+  if (!model && new Set(members.map(({ agent }) => agent.model ?? team.model)).size > 1)
+    cannotMerge(team, "its members use different models, and --model does not name one for all");
+  const speaker = speakerOf(team).agent;
+  const slots = members.flatMap((member) =>
+    (member.agent.credential_slots ?? []).map((slot) => ({ ...slot, ref: refOf(member, slot.ref) })),
+  );
+  const value: AgentDefinition = {
+    system_prompt: promptOf(team, members),
+    model: speaker.model,
+    temperature: speaker.temperature,
+    reasoning: speaker.reasoning,
+    provider_options: speaker.provider_options,
+    max_output_tokens: speaker.max_output_tokens,
+    context_window: speaker.context_window,
+    output_schema: speaker.output_schema,
+    ask_user: members.some(({ agent }) => agent.ask_user),
+    tools: toolsOf(team, members),
+    credential_slots: slots,
+    guardrails: { input: railsOf(team, members, "input"), output: railsOf(team, members, "output") },
+  };
+  const name = `${team.name}-merged`;
+  return pinOf({ name, agents: [{ slug: name, file: team.file, value }], model: team.model, limits: team.limits });
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync } from "node:fs";
+import { head } from "../../base/text.ts";
+import { outputText } from "../../members/answer.ts";
+import type { Case } from "./cases.ts";
+import { evaluationsIn, findFolder, folderOf, ID, isRunning, jsonLinesOf, readJson, termsOf } from "./folder.ts";
+import { reportOf } from "./report.ts";
+import { Tally } from "./tally.ts";
+import type { Attempt, CaseFilter, CasePage, CaseReport, Report } from "./types.ts";
+
+const MAX_PAGE = 200;
+const MAX_SHOWN = 500;
+
+/** A value as text that is short enough to keep beside each attempt. */
+export function excerpt(value: unknown): string {
+  const text = outputText(value);
+  return text.length > MAX_SHOWN ? `${head(text, MAX_SHOWN - 1)}…` : text;
+}
+
+/** Newest first. `dir` is the project's folder. */
+export async function listEvaluations(dir: string): Promise<Report[]> {
+  const ids = existsSync(evaluationsIn(dir)) ? readdirSync(evaluationsIn(dir)) : [];
+  const reports: Report[] = [];
+  for (const id of ids)
+    if (ID.test(id) && readJson(folderOf(dir, id).terms)) reports.push(await readEvaluation(dir, id));
+  return reports.sort((a, b) => b.started_at.localeCompare(a.started_at));
+}
+
+/** As it stands now, while it runs too. */
+export async function readEvaluation(dir: string, id: string): Promise<Report> {
+  const folder = findFolder(dir, id);
+  // Asked before the attempts are read, so that one that ends meanwhile is not taken for interrupted.
+  const wasRunning = isRunning(folder);
+  const terms = termsOf(folder);
+  return readJson<Report>(folder.report) ?? reportOf(terms, await Tally.of(folder, terms), wasRunning);
+}
+
+function fits(tally: Tally, index: number, only: CaseFilter["only"]): boolean {
+  if (!only) return true;
+  const arms = [...tally.arms.keys()];
+  if (only === "differing") return new Set(arms.flatMap((arm) => tally.scoreOf(index, arm)?.share ?? [])).size > 1;
+  return arms.some((arm) => tally.repeatsOf(index, arm).some(({ verdict = "not_run" }) => verdict === only));
+}
+
+/** In the dataset's order. `size` is for a caller that may have more than a page. */
+export async function readCases(
+  dir: string,
+  id: string,
+  { after = -1, limit = 50, only }: CaseFilter = {},
+  size = Math.min(limit, MAX_PAGE),
+): Promise<CasePage> {
+  const folder = findFolder(dir, id);
+  const tally = await Tally.of(folder, termsOf(folder));
+  const page = new Map<number, CaseReport>();
+  let [index, last, next] = [-1, after, null as number | null];
+  for await (const { line, name, input } of jsonLinesOf<Case>(folder.cases)) {
+    if (++index <= after || !fits(tally, index, only)) continue;
+    if (page.size >= size) {
+      next = last;
+      break;
+    }
+    page.set(index, { case: index, line, name, input: excerpt(input), attempts: [] });
+    last = index;
+  }
+  const latest = new Map<number, Attempt>();
+  for await (const attempt of jsonLinesOf<Attempt>(folder.attempts))
+    if (page.has(attempt.case)) latest.set(tally.slotOf(attempt), attempt);
+  for (const [, attempt] of [...latest].sort(([a], [b]) => a - b)) page.get(attempt.case)?.attempts.push(attempt);
+  return { cases: [...page.values()], next };
+}

@@ -1,0 +1,122 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { DeptError } from "../../base/errors.ts";
+import { isName, NAME_RULE } from "../../base/names.ts";
+import type { Catalog } from "../../definitions/catalog.ts";
+import type { Recording, Test, TestFile } from "../../definitions/schemas/test.ts";
+import type { Upload } from "../../engine/files.ts";
+import { findRun } from "../../engine/run.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { nowOf } from "../../journal/state.ts";
+import { type Model, ModelError } from "../../models/model.ts";
+import { play } from "../../models/scripted.ts";
+import { missesOf } from "./expectations.ts";
+import { departureOf, remedyFor } from "./likeness.ts";
+import { type Rehearsal, rehearse } from "./rehearse.ts";
+import { type Divergence, instructionsOf, newsIn, replaying } from "./replay.ts";
+import { FILES_SUFFIX, MAX_TEST_FILE_BYTES, TESTS_FOLDER, uploadOf } from "./test-files.ts";
+import { type Original, type Replies, readOriginal, repliesIn, testFrom } from "./transcribe.ts";
+
+const HEADER =
+  "# Recorded from a real run. It holds no secret, but it does hold that run's request, replies and results.\n";
+
+/** Plays the recorded replies, and writes down the requests that they answer. */
+function listening(replies: Replies, { instructions, tasks }: Recording): Model {
+  const keyFor = (member: string, text: string): string => {
+    let key = member;
+    for (let number = 2; Object.hasOwn(instructions, key) && instructions[key] !== text; number++)
+      key = `${member} ${number}`;
+    instructions[key] = text;
+    return key;
+  };
+  return {
+    scripted: true,
+    stream(request, onDelta) {
+      const { task, member, turn } = request;
+      const reply = replies.get(task)?.[turn];
+      if (!reply) throw new ModelError("permanent", "the run holds no reply for this request", false);
+      if (!Object.hasOwn(tasks, task))
+        tasks[task] = { instructions: keyFor(member, instructionsOf(request)), turns: [] };
+      tasks[task]?.turns.splice(turn, 1, { sent: newsIn(request), reply });
+      return play(reply, request, onDelta);
+    },
+  };
+}
+
+function write(dir: string, file: string, text: string, test: Test, files: Upload[]): void {
+  if (Buffer.byteLength(text) > MAX_TEST_FILE_BYTES) {
+    throw new DeptError(
+      "too_large",
+      `The recording is larger than ${MAX_TEST_FILE_BYTES / 2 ** 20} MiB.\nRecord a shorter run.`,
+    );
+  }
+  const attached = files.map(({ data }, index) => [join(dirname(file), test.files?.[index] ?? ""), data] as const);
+  for (const [path, content] of [...attached, [file, text] as const]) {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), content);
+  }
+}
+
+/** Fills the recording in, and leaves out the decisions that only a fork asks for. Gives why it cannot stand, if so. */
+async function faultInReplay(
+  catalog: Catalog,
+  original: Original,
+  rehearsal: Omit<Rehearsal, "model">,
+  recording: Recording,
+): Promise<string | undefined> {
+  const { test } = rehearsal;
+  const { fork } = original.state.start;
+  if (fork?.brief !== undefined) return `the brief of ${fork.task} was edited, and no file holds that`;
+  const { state, unasked } = await rehearse(catalog, {
+    ...rehearsal,
+    model: listening(repliesIn(original), recording),
+  });
+  const departure = departureOf(original.state, state);
+  if (departure) return departure;
+  const [miss] = await missesOf(test.expect ?? {}, state);
+  if (miss) return `its ${miss.check} comes out as ${JSON.stringify(miss.actual).slice(0, 300)}`;
+  const asked = test.decisions?.filter((decision) => !unasked.includes(decision));
+  test.decisions = asked?.length ? asked : undefined;
+
+  const divergences: Divergence[] = [];
+  await rehearse(catalog, { ...rehearsal, model: replaying(recording, (one) => divergences.push(one)) });
+  return divergences[0] && `${divergences[0].check} differs from one replay to the next`;
+}
+
+/**
+ * The journal holds no requests, so the run is replayed once on the definitions that it pinned, and they are taken from
+ * that. A run that this replay does not reproduce is refused. Gives the file's path in the project.
+ */
+export async function recordTest(worker: Worker, id: string, as?: string): Promise<string> {
+  const { store, project } = worker;
+  const original = await readOriginal(store, (await findRun(worker, id)).run_id);
+  const { state, events } = original;
+  const { name, run_id, fork, files: attachments = [] } = state.start;
+  const stem = as ?? `${name.slice(0, 50)}-${run_id.slice(-6)}`;
+  const file = `${TESTS_FOLDER}/${stem}.yaml`;
+  if (!isName(stem)) throw new DeptError("usage", `"${stem}" is not a valid name for a test.\n${NAME_RULE}`);
+  if (existsSync(join(project.host.dir, file)))
+    throw new DeptError("conflict", `${file} exists already.\nRemove it, or choose another name with --as.`);
+  if (state.status === "working")
+    throw new DeptError("conflict", `The run ${id} is at work.\nWait until it ends or waits.`);
+
+  const pin = { hash: state.definition, json: await store.definition(state.definition) };
+  const files = await Promise.all(attachments.map(async (one) => uploadOf(one.name, await store.bytesOf(one.id))));
+  // Threads are named after the first run of a family.
+  const recording: Recording = { run_id: fork?.family ?? run_id, instructions: {}, tasks: {} };
+  const test: Test = {
+    ...testFrom(original, JSON.parse(pin.json)),
+    now: nowOf(state).toISOString(),
+    files: files.length > 0 ? files.map((one, index) => `${stem}${FILES_SUFFIX}/${index + 1}/${one.name}`) : undefined,
+    recording,
+  };
+  const fault = await faultInReplay(project.catalog, original, { name, test, files, pin }, recording);
+  if (fault)
+    throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.\n${remedyFor(state, events)}`);
+  const document: TestFile = { run: name, tests: [test] };
+  const text = stringify(document, { lineWidth: 0, aliasDuplicateObjects: false });
+  // The journal is masked already. This covers the prompts too, and a secret that has been set since.
+  write(project.host.dir, file, HEADER + project.secrets(await worker.teamOf(state)).mask(text), test, files);
+  return file;
+}

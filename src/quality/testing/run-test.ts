@@ -1,0 +1,69 @@
+import { DeptError } from "../../base/errors.ts";
+import { tidy } from "../../base/money.ts";
+import type { Catalog } from "../../definitions/catalog.ts";
+import { callsOf, type RunState } from "../../journal/state.ts";
+import { scriptedModel } from "../../models/scripted.ts";
+import { UNSTUBBED } from "../../tools/stand-in.ts";
+import { type Miss, missesOf } from "./expectations.ts";
+import { rehearse } from "./rehearse.ts";
+import { type Divergence, firstOf, replaying } from "./replay.ts";
+import { attachmentsOf, type LoadedTest } from "./test-files.ts";
+
+export interface TestResult {
+  file: string;
+  line: number;
+  name: string;
+  passed: boolean;
+  failures: Miss[];
+  /** For a test that failed: the calls that were refused, which often say why. */
+  refusals: string[];
+  /** What the scripted replies would cost at their models' prices. */
+  cost_usd: number;
+  duration_ms: number;
+}
+
+function refusalsIn({ tasks }: RunState): string[] {
+  return [...tasks.values()].flatMap((task) =>
+    callsOf(task).flatMap(({ part, result }) =>
+      result?.refused ? `${task.origin.member}, ${part.tool}: ${result.text}` : [],
+    ),
+  );
+}
+
+/** A gap in the script fails the test even when the team copes with it, and whatever was expected. */
+async function judge(catalog: Catalog, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
+  const { name, test } = loaded;
+  const { recording, replies = {} } = test;
+  const divergences: Divergence[] = [];
+  const gaps: Miss[] = [];
+  const model = recording
+    ? replaying(recording, (divergence) => divergences.push(divergence))
+    : scriptedModel({ replies }, (cause) =>
+        gaps.push({ check: "replies", expected: "a reply for every turn", actual: cause }),
+      );
+  const { state, unasked } = await rehearse(catalog, { name, test, model, files: attachmentsOf(catalog, loaded) });
+  for (const { result } of state.calls.values()) {
+    if (result?.ends?.reason.code === UNSTUBBED)
+      gaps.push({ check: "tools", expected: "a stub for every call", actual: result.text });
+  }
+  const first = recording && firstOf(divergences, recording);
+  if (first && gaps.length === 0) return { state, failures: [first] };
+  const ofPeople = unasked.map((expected) => ({ check: "decisions", expected, actual: "nobody was asked" }));
+  return { state, failures: [...gaps, ...ofPeople, ...(await missesOf(test.expect ?? {}, state))] };
+}
+
+export async function runTest(catalog: Catalog, loaded: LoadedTest): Promise<TestResult> {
+  const { file, line, test } = loaded;
+  const began = performance.now();
+  const { failures, state } = await judge(catalog, loaded).catch((error) => {
+    if (!(error instanceof DeptError) || error.code === "store") throw error;
+    return { failures: [{ check: "start", expected: "a run", actual: error.message }], state: undefined };
+  });
+  const passed = failures.length === 0;
+  return {
+    ...{ file, line, name: test.name, passed, failures },
+    refusals: passed || !state ? [] : refusalsIn(state),
+    cost_usd: tidy(state?.spent.usd ?? 0),
+    duration_ms: Math.round(performance.now() - began),
+  };
+}

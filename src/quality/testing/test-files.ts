@@ -1,0 +1,129 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import mime from "mime";
+import { byPlace, DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { suggest } from "../../base/suggest.ts";
+import type { Catalog } from "../../definitions/catalog.ts";
+import { pin } from "../../definitions/compile/pin.ts";
+import { compileTeam, type Team } from "../../definitions/compile/team.ts";
+import { allToolsOf } from "../../definitions/kits/all.ts";
+import { entriesOf, isFolder, stemOf } from "../../definitions/parse/discover.ts";
+import { asOnDisk } from "../../definitions/parse/own-folder.ts";
+import { readSource } from "../../definitions/parse/read-source.ts";
+import { type Report, reportRepeats, reportTo, type Source, within } from "../../definitions/parse/source.ts";
+import { validate } from "../../definitions/parse/validate.ts";
+import { type Test, type TestFile, testFileSchema } from "../../definitions/schemas/test.ts";
+import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
+import type { Upload } from "../../engine/files.ts";
+import { checkExpectation } from "./expectations.ts";
+
+export const TESTS_FOLDER = "tests";
+/** A recording holds a whole run. */
+export const MAX_TEST_FILE_BYTES = 4 * 1024 * 1024;
+/** The attachments of `x.yaml` are kept in `x.files/`, where no test is looked for. */
+export const FILES_SUFFIX = ".files";
+const MAX_DEPTH = 4;
+
+/** A test with its file's `vars` and `tools` folded in. */
+export interface LoadedTest {
+  file: string;
+  line: number;
+  name: string;
+  test: Test;
+}
+
+function filesUnder(dir: string, folder: string, depth = 0): string[] {
+  return entriesOf(join(dir, folder)).flatMap((entry) => {
+    const file = `${folder}/${entry}`;
+    if (!isFolder(join(dir, file))) return stemOf(entry) === undefined ? [] : [file];
+    return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : filesUnder(dir, file, depth + 1);
+  });
+}
+
+export function toolNamesOf({ members }: Team): string[] {
+  return [...members.values()].flatMap(({ agent }) => allToolsOf(agent).map(({ name }) => name));
+}
+
+function checkNames(named: object | undefined, known: string[], what: string, report: Report): void {
+  for (const name of Object.keys(named ?? {})) {
+    if (!isAmong(name, known)) report.error([name], `"${name}" is not ${what}.`, suggest(name, known));
+  }
+}
+
+function attachedPath({ dir = "." }: Catalog, file: string, written: string): string {
+  const folder = join(dir, dirname(file));
+  return join(folder, asOnDisk(folder, written));
+}
+
+async function checkTest(
+  catalog: Catalog,
+  { file, value }: Source<TestFile>,
+  test: Test,
+  report: Report,
+): Promise<void> {
+  const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json));
+  const tools = toolNamesOf(team);
+  if (!test.replies === !test.recording) report.error([], "A test has replies or a recording.", "Give it one of them.");
+  checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
+  checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
+  await checkExpectation(test.expect ?? {}, team, [...tools, ...BUILT_IN_TOOLS], within(report, "expect"));
+  test.files?.forEach((attached, index) => {
+    const path = attachedPath(catalog, file, attached);
+    if (existsSync(path) && statSync(path).isFile() && statSync(path).size <= MAX_ATTACHMENT_BYTES) return;
+    report.error(["files", index], `There is no file ${attached} of at most 10 MiB.`, "Give its path from this file.");
+  });
+}
+
+async function testsIn(catalog: Catalog, file: string, problems: Problem[]): Promise<LoadedTest[]> {
+  // No recording is TOML, whose parser takes hundreds of bytes of memory for each that it reads.
+  const maxBytes = /\.toml$/i.test(file) ? MAX_FILE_BYTES : MAX_TEST_FILE_BYTES;
+  const read = await readSource(catalog.dir ?? ".", file, problems, undefined, maxBytes);
+  const source = read && validate(testFileSchema, read, problems);
+  if (!source) return [];
+  const { run: name, tests, vars, tools } = source.value;
+  const report = reportTo(problems, source);
+  if (!catalog.files.has(name)) {
+    report.error(["run"], `There is no agent or department "${name}".`, suggest(name, [...catalog.files.keys()]));
+    return [];
+  }
+  reportRepeats(
+    tests.map((test) => test.name),
+    "test name",
+    (index) => ["tests", index, "name"],
+    report,
+  );
+  for (const [index, test] of tests.entries()) await checkTest(catalog, source, test, within(report, "tests", index));
+  return tests.map((test, index) => ({
+    ...{ file, name, line: source.lineOf(["tests", index]) },
+    test: { ...test, vars: { ...vars, ...test.vars }, tools: { ...tools, ...test.tools } },
+  }));
+}
+
+/** Those whose file, team and name together hold all the words. Throws with every fault in the test files. */
+export async function loadTests(catalog: Catalog, words: string[]): Promise<LoadedTest[]> {
+  const problems: Problem[] = [];
+  const all: LoadedTest[] = [];
+  for (const file of filesUnder(catalog.dir ?? ".", TESTS_FOLDER))
+    all.push(...(await testsIn(catalog, file, problems)));
+  refuseErrors(problems.sort(byPlace));
+  const folded = (text: string): string => text.normalize().toLowerCase().replaceAll("\\", "/").replace(/^\.\//, "");
+  const chosen = all.filter(({ file, name, test }) =>
+    words.every((word) => folded(`${file}\n${name}\n${test.name}`).includes(folded(word))),
+  );
+  if (chosen.length > 0) return chosen;
+  const remedy = `Write ${TESTS_FOLDER}/<name>.yaml, or record one with \`dept test --from <run>\`.`;
+  throw new DeptError(
+    "not_found",
+    all.length > 0 ? "No test matches.\nGive fewer words." : `There are no tests.\n${remedy}`,
+  );
+}
+
+export function uploadOf(name: string, data: Uint8Array): Upload {
+  return { name, media_type: mime.getType(name) ?? undefined, data };
+}
+
+export function attachmentsOf(catalog: Catalog, { file, test }: LoadedTest): Upload[] {
+  const paths = (test.files ?? []).map((written) => attachedPath(catalog, file, written));
+  return paths.map((path) => uploadOf(basename(path), readFileSync(path)));
+}

@@ -1,0 +1,151 @@
+import { parseKeepingNumbers, stringifyKeepingNumbers } from "../../base/json-text.ts";
+import type { Pinned } from "../../definitions/compile/pin.ts";
+import type { ScriptedReply } from "../../definitions/schemas/script.ts";
+import type { Test } from "../../definitions/schemas/test.ts";
+import type { ScriptedDecision, Stub } from "../../definitions/schemas/trial.ts";
+import { type JournalEvent, type Part, textOf, type Usage } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import {
+  type CallState,
+  callsOf,
+  type PendingState,
+  type Reply,
+  type RunState,
+  repliesOf,
+  type TaskState,
+} from "../../journal/state.ts";
+import type { Store } from "../../journal/store.ts";
+import { outputText } from "../../members/answer.ts";
+import { loadWhole } from "../../tools/results/keep.ts";
+import { type Arguments, parseArguments } from "../../tools/tool.ts";
+import { routeOf } from "./expectations.ts";
+import { attachmentId } from "./rehearse.ts";
+
+/** By task, then by turn. */
+export type Replies = Map<string, ScriptedReply[]>;
+
+/** A run, with what its journal lacks if it is a fork: what the reused work cost, and what people decided in it. */
+export interface Original {
+  state: RunState;
+  events: JournalEvent[];
+  /** By a reply's parts. */
+  usages: Map<Part[], Usage>;
+  pendings: Map<CallState | TaskState | undefined, PendingState[] | undefined>;
+  /** By call, the whole of each result that the journal has only a page of. */
+  wholeResults: Map<string, string>;
+}
+
+export async function readOriginal(store: Store, id: string): Promise<Original> {
+  const events = await store.read(id);
+  const state = fold(events);
+  const original: Original = { state, events, usages: new Map(), pendings: new Map(), wholeResults: new Map() };
+  for (const { key, result } of state.calls.values()) {
+    if (result?.page?.file) original.wholeResults.set(key, await loadWhole(store, result));
+  }
+  for (const run of new Set(events.map(({ reused }) => reused))) {
+    const source = run ? await store.read(run) : events;
+    const { calls, tasks } = run ? fold(source) : state;
+    const usages = new Map(source.flatMap((one) => (one.type === "model.replied" ? [[one.message, one.usage]] : [])));
+    for (const event of events.filter(({ reused }) => reused === run)) {
+      if (event.type === "model.replied") original.usages.set(event.parts, usages.get(event.message) ?? event.usage);
+      if (event.type === "tool.ended")
+        original.pendings.set(state.calls.get(event.call), calls.get(event.call)?.pendings);
+      if (event.type === "task.ended")
+        original.pendings.set(state.tasks.get(event.task), tasks.get(event.task)?.pendings);
+    }
+  }
+  return original;
+}
+
+const orNone = <Value extends object>(value: Value): Value | undefined =>
+  Object.keys(value).length > 0 ? value : undefined;
+
+/** They stay text when parsing would change a number's digits, which a string argument keeps. */
+function scriptArguments(input: string): Arguments | string {
+  const args = parseArguments(input);
+  const isSame =
+    args && (!input.trim() || stringifyKeepingNumbers(parseKeepingNumbers(input)) === JSON.stringify(args));
+  return isSame ? args : input;
+}
+
+function scriptOf(
+  { parts, calls, finish, malformed }: Reply,
+  usage: Usage | undefined,
+  renamed: (text: string) => string,
+): ScriptedReply {
+  const { estimated: _estimated, ...counts } = usage ?? { input_tokens: 0, output_tokens: 0 };
+  return {
+    text: textOf(parts) || undefined,
+    calls: orNone(calls.map(({ part }) => ({ tool: part.tool, arguments: scriptArguments(renamed(part.input)) }))),
+    malformed,
+    finish: finish === "stop" ? undefined : finish,
+    usage: usage && counts,
+  };
+}
+
+export function repliesIn({ state: { tasks, start }, usages }: Original): Replies {
+  // A model may name an attachment by its id.
+  const renamed = (text: string): string =>
+    (start.files ?? []).reduce((sofar, { id }, index) => sofar.replaceAll(id, attachmentId(index)), text);
+  const ofTask = ({ history, outcome, remote, coding }: TaskState): ScriptedReply[] => {
+    const reason = outcome?.status === "failed" ? outcome.reason : undefined;
+    // What a remote or coding agent did on the way is its own affair. Only its answer is replayed.
+    if (remote || coding) return [reason ? { error: reason.message } : { text: outputText(outcome?.output) }];
+    const replies = repliesOf(history).map((reply) => scriptOf(reply, usages.get(reply.parts), renamed));
+    return reason?.code === "model_error" ? [...replies, { error: "the model failed in the recorded run" }] : replies;
+  };
+  return new Map([...tasks].map(([id, task]) => [id, ofTask(task)]));
+}
+
+/** A template is filled in again. Every other call that was made gives what it gave then. */
+function stubsIn({ state: { calls }, wholeResults }: Original): Record<string, Stub[]> {
+  const stubs = new Map<string, Stub[]>();
+  for (const { key, part, effect = "none", result } of calls.values()) {
+    if (effect === "none") continue;
+    const text = wholeResults.get(key) ?? result?.text;
+    const gave = !result ? { lost: true as const } : result.ok ? { result: text } : { error: text };
+    stubs.set(part.tool, [...(stubs.get(part.tool) ?? []), { call: key, ...gave }]);
+  }
+  return Object.fromEntries(stubs);
+}
+
+function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision[] {
+  const { kind, tool, member, arguments: when } = pending;
+  if (!decision || task.remote || task.coding || kind === "outcome_unknown") return [];
+  const about = { member: pending.step ? undefined : member, when: orNone(when) };
+  if (decision.verdict === "approved") return [{ approve: tool, ...about }];
+  if (decision.verdict === "denied") return [{ deny: tool, reason: decision.text, ...about }];
+  return decision.verdict === "answered" ? [{ answer: decision.text, ...about }] : [];
+}
+
+/** A call may have been asked about more than once, and a replay asks only once. */
+function decisionsIn({ state, pendings }: Original): ScriptedDecision[] {
+  return [...state.tasks.values()]
+    .flatMap((task) => [task, ...callsOf(task)])
+    .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(decisionIn).slice(-1));
+}
+
+/** All of a run's test but its recording and its attachments. */
+export function testFrom(original: Original, { peers }: Pinned): Test {
+  const { state } = original;
+  const { start, outcome, limits, status } = state;
+  const hasOutput = status === "completed";
+  return {
+    name: `As ${start.run_id} went`,
+    input: start.input,
+    vars: orNone(start.vars),
+    limits: orNone(limits),
+    model: start.model,
+    peers,
+    decisions: orNone(decisionsIn(original)),
+    expect: {
+      status: status === "working" ? undefined : status,
+      degraded: outcome?.degraded,
+      reason: outcome?.reason?.code,
+      output: hasOutput ? outcome?.output : undefined,
+      // The requests already hold the order.
+      route: [routeOf(state).sort()],
+    },
+    tools: orNone(stubsIn(original)),
+  };
+}

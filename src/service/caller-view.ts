@@ -1,0 +1,125 @@
+import type { Team } from "../definitions/compile/team.ts";
+import type { RunEvent } from "../engine/events.ts";
+import type { RunResult } from "../engine/result.ts";
+import type { EventOptions, Run } from "../engine/run.ts";
+import type { Worker } from "../engine/worker.ts";
+import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
+import { fold } from "../journal/fold.ts";
+
+// A caller is shown only what has passed a member's output rails. Briefs, tool calls and their results have not, and
+// reasons name files, hosts and variables. Each function lists what stays, so a field added later is hidden.
+
+export type CallerPending = Pick<Pending, "id" | "run_id" | "kind" | "member" | "question" | "expires_at">;
+
+export type CallerResult = Omit<
+  RunResult,
+  "pending" | "tasks" | "steps" | "actions" | "members" | "definition_changed"
+> & {
+  pending: CallerPending[];
+};
+
+/** It has `id`, `at`, `type`, `task`, `parent` and `member`, and for some types a little more. */
+export type CallerEvent = Pick<RunEvent, "id" | "type" | "task" | "parent" | "member"> & Record<string, unknown>;
+
+const SAID: Record<string, string | undefined> = {
+  canceled: "The work was canceled.",
+  guardrail: "A guardrail blocked the request or its answer.",
+  quota: "Your quota for today is used up.",
+  denied: "A person declined it.",
+  approval_expired: "Nobody approved it in time.",
+};
+
+function reasonForCaller({ code, setting }: Reason): Reason {
+  const general = setting === undefined ? `The work failed (${code}).` : `The work was stopped by a limit (${code}).`;
+  return { code, message: SAID[code] ?? general };
+}
+
+const GAPS_SAID: Record<string, string | undefined> = {
+  incomplete: "Some of the work did not complete.",
+  result_unread: "Only a part of a tool's result was read.",
+  history_lost: "A part of the conversation was left out.",
+  result_lost: "A part of a tool's result was lost.",
+  write_failed: "Something that the team tried to do failed.",
+};
+
+/** One for each code. */
+function gapsForCaller(gaps: Gap[]): Gap[] {
+  return [...new Set(gaps.map(({ code }) => code))].map((code) => {
+    return { code, message: GAPS_SAID[code] ?? `The work has a gap (${code}).`, task: null, member: null };
+  });
+}
+
+export function pendingForCaller({ id, run_id, kind, member, question, expires_at }: Pending): CallerPending {
+  return { id, run_id, kind, member, question: kind === "question" ? question : undefined, expires_at };
+}
+
+/** The name that the caller gave its context. The stored id has the caller and the team in front. */
+export function contextNameOf(contextId: string): string {
+  return contextId.replace(/^[^/]+\/[^/]+\//, "");
+}
+
+export function resultForCaller(result: RunResult): CallerResult {
+  const { run_id, name, caller, status, degraded, output, partial, files, reason, cost_usd, usage, scripted } = result;
+  return {
+    ...{ run_id, context_id: contextNameOf(result.context_id), name, caller, status, degraded, output, partial, files },
+    ...{ reason: reason && reasonForCaller(reason), cost_usd, assumed_usd: result.assumed_usd, usage, scripted },
+    gaps: gapsForCaller(result.gaps),
+    pending: result.pending.map(pendingForCaller),
+    interrupted: result.interrupted,
+    started_at: result.started_at,
+    last_event_id: result.last_event_id,
+  };
+}
+
+function detailsOf(event: RunEvent): object | undefined {
+  switch (event.type) {
+    case "run.started":
+    case "run.waiting":
+    case "run.reopened":
+    case "task.started":
+    case "task.paused":
+      return {};
+    case "run.ended":
+    case "task.ended": {
+      const { status, degraded, reason, output, files } = event.outcome;
+      const own = event.type === "run.ended" && { output, files };
+      return { outcome: { status, degraded, reason: reason && reasonForCaller(reason), ...own } };
+    }
+    case "model.replied":
+      return { message: event.message, calls: event.parts.filter(({ type }) => type === "call").length };
+    case "model.failed":
+      return { message: event.message, next: event.next };
+    case "tool.started":
+    case "tool.ended":
+      return { call: event.call, tool: event.type === "tool.ended" && event.result.refused ? undefined : event.tool };
+    case "pending.opened":
+      return { pending: pendingForCaller(event.pending) };
+    case "pending.closed":
+      return { pending_id: event.pending_id, decision: { verdict: event.decision.verdict } };
+    default:
+      return undefined;
+  }
+}
+
+/** When any member has output rails of its own, only the member that answers the caller is heard as it streams. */
+function isAudible({ members, driver }: Team, { member, parent }: Origin): boolean {
+  const answerer = driver.kind === "member" ? driver.entry : driver.steps.at(-1)?.member;
+  return (
+    (member === answerer && parent === null) || ![...members.values()].some(({ agent }) => agent.guardrails?.output)
+  );
+}
+
+function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
+  if (event.id === undefined) return event.type === "text.delta" && isAudible(team, event) ? { ...event } : undefined;
+  const { id, at, type, task, parent, member } = event;
+  const details = detailsOf(event);
+  return details && { id, at, type, task, parent, member, ...details };
+}
+
+export async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+  const team = await worker.teamOf(fold(await worker.store.read(run.id, 0, 1)));
+  for await (const event of run.events(options)) {
+    const shown = eventForCaller(team, event);
+    if (shown) yield shown;
+  }
+}

@@ -1,0 +1,84 @@
+import { unescape as decode } from "node:querystring";
+import { DeptError } from "../base/errors.ts";
+import type { Env } from "../definitions/providers.ts";
+import type { Host } from "../policy/host.ts";
+
+// The SDK reads only process.env. These come from the project's environment, which has .env and stored secrets too.
+
+export type Signal = "traces" | "metrics";
+
+/** Where one signal goes, and how. */
+export interface Destination {
+  url: URL;
+  headers: Record<string, string>;
+  isJson: boolean;
+  isGzipped: boolean;
+  timeoutMs: number;
+  /** The paths of PEM files. */
+  tls: Record<"ca" | "cert" | "key", string | undefined>;
+}
+
+const OTLP = "OTEL_EXPORTER_OTLP";
+const PROTOCOLS = ["http/protobuf", "http/json"];
+const NAMES_A_KEY = /auth|key|token|secret|pass/i;
+const MIN_UNNAMED_KEY = 16;
+const MAX_COUNT = 2 ** 30;
+
+/** Reads `a=1,b=2`, whose parts are percent-encoded. */
+export function pairsIn(list = ""): [string, string][] {
+  return list.split(",").flatMap((pair): [string, string][] => {
+    const at = pair.indexOf("=");
+    return at > 0 ? [[decode(pair.slice(0, at).trim()), decode(pair.slice(at + 1).trim())]] : [];
+  });
+}
+
+/** A positive whole number. Anything else counts as unset, as the specification asks. */
+export function countIn(text: string | undefined, fallback: number): number {
+  const count = Number(text);
+  return Number.isInteger(count) && count > 0 ? Math.min(count, MAX_COUNT) : fallback;
+}
+
+/** The values to mask. A short one under a plain name, as in `dataset=production`, would garble ordinary text. */
+export function collectorSecrets(env: Env): string[] {
+  return ["", "_TRACES", "_METRICS"]
+    .flatMap((signal) => pairsIn(env[`${OTLP}${signal}_HEADERS`]))
+    .filter(([name, value]) => NAMES_A_KEY.test(name) || value.length >= MIN_UNNAMED_KEY)
+    .map(([, value]) => value.replace(/^(Bearer|Basic|Api-?Key|Api-Token) +/i, ""));
+}
+
+function urlOf({ env, settings }: Host, signal: Signal): URL {
+  const base = env[`${OTLP}_ENDPOINT`]?.trim() || settings.telemetry?.endpoint || "http://localhost:4318";
+  const own = env[`${OTLP}_${signal.toUpperCase()}_ENDPOINT`]?.trim();
+  const address = own || base;
+  // It may hold a password, so it is not quoted.
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new DeptError("usage", `The endpoint for ${signal} is not an http or https URL.\nCheck ${OTLP}_ENDPOINT.`);
+  }
+  const url = new URL(address);
+  if (!own) url.pathname = `${url.pathname.replace(/\/$/, "")}/v1/${signal}`;
+  return url;
+}
+
+/** Nothing when the signal is turned off. */
+export function destinationOf(host: Host, signal: Signal): Destination | undefined {
+  const { env } = host;
+  const upper = signal.toUpperCase();
+  if (env[`OTEL_${upper}_EXPORTER`]?.trim().toLowerCase() === "none") return undefined;
+  const both = (name: string): (string | undefined)[] => [env[`${OTLP}_${name}`], env[`${OTLP}_${upper}_${name}`]];
+  const setting = (name: string): string | undefined =>
+    both(name)
+      .findLast((value) => value?.trim())
+      ?.trim();
+  const protocol = setting("PROTOCOL")?.toLowerCase() ?? "http/protobuf";
+  if (!PROTOCOLS.includes(protocol)) {
+    throw new DeptError("usage", `Dept sends OTLP only over HTTP.\nSet ${OTLP}_PROTOCOL to ${PROTOCOLS.join(" or ")}.`);
+  }
+  return {
+    url: urlOf(host, signal),
+    headers: Object.fromEntries(both("HEADERS").flatMap((list) => pairsIn(list))),
+    isJson: protocol === "http/json",
+    isGzipped: setting("COMPRESSION")?.toLowerCase() === "gzip",
+    timeoutMs: countIn(setting("TIMEOUT"), 10_000),
+    tls: { ca: setting("CERTIFICATE"), cert: setting("CLIENT_CERTIFICATE"), key: setting("CLIENT_KEY") },
+  };
+}
