@@ -6,15 +6,22 @@ import { expect, test } from "vitest";
 const LAYERS = [
   "cli",
   "server",
-  "runtime",
+  "service",
+  "quality",
+  "authoring",
+  "engine",
+  "telemetry",
   "teams",
   "members",
+  "kits",
   "tools",
   "models",
   "policy",
+  "net",
   "store",
   "journal",
   "definitions",
+  "base",
 ];
 
 const files = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts") && file !== "index.ts");
@@ -43,15 +50,15 @@ test.each([
   [
     "opens a connection to a tool, an agent or a model",
     /createAgent\(/,
-    ["models/http.ts", "policy/connections.ts", "policy/egress.ts"],
+    ["models/http.ts", "net/connections.ts", "net/egress.ts"],
   ],
   [
     "loads another HTTP client",
     /(?<![.\w]|async )fetch\(|^import (?!type).*"(undici|node:https|node:tls)"/m,
-    ["runtime/telemetry/collector.ts"],
+    ["telemetry/collector.ts"],
   ],
   ["takes an effect through the gates", /passGates\(/, ["policy/gates/pass.ts", "tools/effect.ts"]],
-  ["asks about an unknown outcome", /kind: "outcome_unknown"/, ["runtime/unknown-outcomes.ts", "tools/effect.ts"]],
+  ["asks about an unknown outcome", /kind: "outcome_unknown"/, ["engine/unknown-outcomes.ts", "tools/effect.ts"]],
   ["writes to a journal's store", /[sS]tore\.append\(/, ["journal/journal.ts"]],
 ])("only the known files hold code that %s", (_what, pattern, known) => {
   const found = files.filter((file) => pattern.test(readFileSync(join("src", file), "utf8")));

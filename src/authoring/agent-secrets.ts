@@ -33,7 +33,7 @@ export function listSlots(project: Project): SlotState[] {
 export function slotOf(project: Project, agent: string, ref: string): OwnedSlot {
   const { files, problems } = project.catalog;
   const listed = files.get(agent.normalize());
-  if (!listed) throw new DeptError("not_found", `There is no agent "${agent}".\n${suggest(agent, [...files.keys()])}`);
+  if (!listed) throw new DeptError("not_found", `There is no agent "${agent}".`, suggest(agent, [...files.keys()]));
   const own = slotsIn(project).filter(({ owner }) => owner === listed.slug);
   const slot = own.find((one) => one.ref === ref);
   if (slot) return slot;
@@ -43,15 +43,15 @@ export function slotOf(project: Project, agent: string, ref: string): OwnedSlot 
       ? `Its slots: ${own.map((one) => one.ref).join(", ")}.`
       : `Add one to credential_slots in ${listed.file}.`;
   // The name is not repeated, in case the secret was typed in its place.
-  throw new DeptError("not_found", `${agent} has no such credential slot.\n${remedy}`);
+  throw new DeptError("not_found", `${agent} has no such credential slot.`, remedy);
 }
 
 export function setSecret(project: Project, slot: OwnedSlot, value: string): void {
-  if (!value.trim()) throw new DeptError("usage", "The secret is empty.\nType it when asked, or pipe it in.");
+  if (!value.trim()) throw new DeptError("usage", "The secret is empty.", "Type it when asked, or pipe it in.");
   storeSecret(project.host.dir, project.seal, slot, value.trim());
 }
 
 export function removeSecret({ host }: Project, agent: string, ref: string): void {
   if (forgetSecrets(host.dir, agent.normalize(), ref) > 0) return;
-  throw new DeptError("not_found", `No secret is stored for that slot of ${agent}.\nSee \`dept secret list\`.`);
+  throw new DeptError("not_found", `No secret is stored for that slot of ${agent}.`, "See `dept secret list`.");
 }

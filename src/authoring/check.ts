@@ -53,7 +53,7 @@ export async function checkProject(
   const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name, peers))];
   if (catalog.files.size === 0 && problems.length === 0) {
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
-    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
   }
   if (name === undefined) problems.push(...(await checkModelNames(project)), ...(await checkSandbox(project)));
   const teams: TeamReport[] = [];

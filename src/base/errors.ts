@@ -23,15 +23,21 @@ export type DeptErrorCode =
   | "quota"
   | "unavailable";
 
-/** Something that the author or the operator can put right. The message says how. */
+/** Something that the author or the operator can put right. Its message is the summary, then the remedy on a new line. */
 export class DeptError extends Error {
   override readonly name = "DeptError";
   readonly code: DeptErrorCode;
+  /** What is wrong. */
+  readonly summary: string;
+  /** What to do about it. An error about several faults has none: each of its `problems`, or lines, has its own. */
+  readonly remedy?: string;
   readonly problems: Problem[];
 
-  constructor(code: DeptErrorCode, message: string, problems: Problem[] = []) {
-    super(message);
+  constructor(code: DeptErrorCode, summary: string, remedy?: string, problems: Problem[] = []) {
+    super(remedy ? `${summary}\n${remedy}` : summary);
     this.code = code;
+    this.summary = summary;
+    this.remedy = remedy;
     this.problems = problems;
   }
 }
@@ -46,9 +52,14 @@ export function byPlace(a: Problem, b: Problem): number {
 
 export function refuseErrors(problems: Problem[]): void {
   const errors = problems.filter((problem) => problem.severity === "error");
-  if (errors.length > 0) throw new DeptError("definition", errors.map(formatProblem).join("\n"), errors);
+  if (errors.length > 0) throw new DeptError("definition", errors.map(formatProblem).join("\n"), undefined, errors);
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** Refuses what was asked for. */
+export function refuse(summary: string, remedy: string): never {
+  throw new DeptError("usage", summary, remedy);
 }

@@ -40,11 +40,12 @@ export async function readText(stream: AsyncIterable<Uint8Array>, label: string,
       chunks.push(chunk);
     }
   } catch (error) {
-    throw new DeptError("usage", `${label} cannot be read (${messageOf(error)}).\nCheck its path and permissions.`);
+    throw new DeptError("usage", `${label} cannot be read (${messageOf(error)}).`, "Check its path and permissions.");
   }
-  if (size > maxBytes) throw new DeptError("usage", `${label} is larger than ${sizeOf(maxBytes)}.\nShorten it.`);
+  if (size > maxBytes) throw new DeptError("usage", `${label} is larger than ${sizeOf(maxBytes)}.`, "Shorten it.");
   const text = textIn(Buffer.concat(chunks));
-  if (text === undefined) throw new DeptError("usage", `${label} is not UTF-8 text.\nSave it with the UTF-8 encoding.`);
+  if (text === undefined)
+    throw new DeptError("usage", `${label} is not UTF-8 text.`, "Save it with the UTF-8 encoding.");
   return text;
 }
 

@@ -16,7 +16,7 @@ function asDeptError(error: unknown): unknown {
     if (command) path.push(word);
   }
   const cause = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
-  return new DeptError("usage", `${cause}\nSee \`${path.join(" ")} --help\`.`);
+  return new DeptError("usage", cause, `See \`${path.join(" ")} --help\`.`);
 }
 
 function fail(thrown: unknown): number {

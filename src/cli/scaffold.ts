@@ -60,7 +60,7 @@ export function scaffold(dir: string, template: string): Scaffold {
       }
     }
   } catch (error) {
-    throw new DeptError("usage", `The project cannot be written (${messageOf(error)}).\nChoose another folder.`);
+    throw new DeptError("usage", `The project cannot be written (${messageOf(error)}).`, "Choose another folder.");
   }
   return result;
 }

@@ -10,7 +10,7 @@ import { identifyFile } from "../tools/documents/formats.ts";
 export async function readUpload(path: string): Promise<Upload> {
   const { default: mime } = await import("mime");
   const data = await buffer(createReadStream(path, { end: MAX_ATTACHMENT_BYTES })).catch((error) => {
-    throw new DeptError("usage", `${path} cannot be read (${messageOf(error)}).\nCheck the path.`);
+    throw new DeptError("usage", `${path} cannot be read (${messageOf(error)}).`, "Check the path.");
   });
   const name = basename(path);
   const label = { name, media_type: mime.getType(path) ?? undefined };

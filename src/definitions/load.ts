@@ -115,7 +115,7 @@ function add(catalog: Catalog, listing: Listing, source: Source | undefined): vo
 export async function loadCatalog(options: LoadOptions, ...given: (Draft | undefined)[]): Promise<Catalog> {
   const dir = findProjectFolder(options);
   if (dir !== undefined && !isFolder(dir)) {
-    throw new DeptError("usage", `There is no folder ${dir}.\nCheck the path, or create a project with \`dept init\`.`);
+    throw new DeptError("usage", `There is no folder ${dir}.`, "Check the path, or create a project with `dept init`.");
   }
   const problems: Problem[] = [];
   const dotenv = await readDotenv(dir);

@@ -40,10 +40,10 @@ async function checkMention({ models }: Project, { model, file, line, path }: Me
     return [];
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
-    const [message = "", ...remedy] = error.message.split("\n");
+    const remedy = error.remedy?.replaceAll("\n", " ") ?? "";
     return error.problems.length > 0
       ? error.problems
-      : [{ severity: "error", file, line, path, message, remedy: remedy.join(" ") }];
+      : [{ severity: "error", file, line, path, message: error.summary, remedy }];
   }
 }
 
@@ -92,5 +92,5 @@ export async function checkModelsOf(project: Project, team: Team): Promise<Probl
 export function checkModelName(model: string | undefined): void {
   if (model === undefined || modelName.safeParse(model).success) return;
   const remedy = "Write provider/model, such as anthropic/claude-sonnet-5-5.";
-  throw new DeptError("usage", `"${model}" is not a model.\n${remedy}`);
+  throw new DeptError("usage", `"${model}" is not a model.`, remedy);
 }

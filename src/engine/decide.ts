@@ -27,10 +27,10 @@ function lateness(verdict: Decision["verdict"]): string {
 export function checkWords(text: unknown, isNeeded: boolean): void {
   if (text === undefined && !isNeeded) return;
   if (typeof text !== "string" || (isNeeded && !text.trim())) {
-    throw new DeptError("usage", "The text is empty, or is not text.\nGive some text.");
+    throw new DeptError("usage", "The text is empty, or is not text.", "Give some text.");
   }
   if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
-    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
 }
 
@@ -46,10 +46,9 @@ export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
 }
 
 async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
-  const message = (await store.run(id))
-    ? `${id} is a run, and not a pending.\nList its pendings with \`dept pending ${id}\`.`
-    : `There is no pending "${id}".\nList them with \`dept pending\`.`;
-  return new DeptError("not_found", message);
+  return (await store.run(id))
+    ? new DeptError("not_found", `${id} is a run, and not a pending.`, `List its pendings with \`dept pending ${id}\`.`)
+    : new DeptError("not_found", `There is no pending "${id}".`, "List them with `dept pending`.");
 }
 
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
@@ -59,7 +58,7 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   const pending = typeof id === "string" ? await store.pending(id) : undefined;
   if (!pending) throw await noSuchPending(worker, String(id));
   const { verdicts, what, how } = WAYS[pending.kind];
-  if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.\nSettle it with ${how}.`);
+  if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.`, `Settle it with ${how}.`);
   checkWords(text, verdict === "answered");
   const mask = async (words: string): Promise<string> => {
     const state = fold(await store.read(pending.run_id));
@@ -76,6 +75,7 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   if (delivery.verdict === "expired" && row.status === "working") await wakeRun(worker, row);
   throw new DeptError(
     "conflict",
-    `${id} ${lateness(delivery.verdict)}.\nSee the run with \`dept show ${row.run_id}\`.`,
+    `${id} ${lateness(delivery.verdict)}.`,
+    `See the run with \`dept show ${row.run_id}\`.`,
   );
 }

@@ -85,14 +85,18 @@ export async function keepFile(
   const { name, media_type: given = "application/octet-stream" } = upload;
   const media_type = essenceOf(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
-    throw new DeptError("usage", "That is not a valid file name.\nUse 1 to 200 characters, with no slash.");
+    throw new DeptError("usage", "That is not a valid file name.", "Use 1 to 200 characters, with no slash.");
   }
   if (!MEDIA_TYPE.test(media_type) || !(upload.data instanceof Uint8Array)) {
-    throw new DeptError("usage", `${name} lacks its bytes or a valid media type.\nGive a type such as image/png.`);
+    throw new DeptError("usage", `${name} lacks its bytes or a valid media type.`, "Give a type such as image/png.");
   }
   const kept = await withoutPii(worker, team, await withoutSecrets(worker, { name, media_type, data: upload.data }));
   if (kept.data.length > MAX_ATTACHMENT_BYTES) {
-    throw new DeptError("too_large", `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
+    throw new DeptError(
+      "too_large",
+      `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.`,
+      "Send less of it.",
+    );
   }
   const file = describe(newId("file"), kept);
   await worker.store.keepFile({ ...file, owner: caller ?? null }, kept.data);
@@ -103,7 +107,7 @@ export async function keepFile(
 export async function findFile(store: Store, id: string, caller: string | undefined): Promise<Attachment> {
   const stored = await store.file(id);
   if (!stored || (caller !== undefined && stored.owner !== caller)) {
-    throw new DeptError("not_found", `There is no file "${id}".\nUpload it first.`);
+    throw new DeptError("not_found", `There is no file "${id}".`, "Upload it first.");
   }
   const { owner: _owner, ...file } = stored;
   return file;
@@ -128,7 +132,7 @@ export async function attach(
   caller?: string,
 ): Promise<Attachment[]> {
   if (files.length > MAX_ATTACHMENTS) {
-    throw new DeptError("too_large", `A request has at most ${MAX_ATTACHMENTS} files.\nSend fewer.`);
+    throw new DeptError("too_large", `A request has at most ${MAX_ATTACHMENTS} files.`, "Send fewer.");
   }
   return Promise.all(
     files.map((file) =>

@@ -36,7 +36,7 @@ export const redactsInput = (readers: Member[]): boolean =>
 function refuseHiddenPhrases(readers: Member[], text: string, redacted: string): void {
   for (const { input } of readers.flatMap(({ rails }) => rails)) {
     if (input?.deny && holdsPhrase(input.deny, text) && !holdsPhrase(input.deny, redacted)) {
-      throw new DeptError("usage", "The text was blocked by guardrails.input.deny.\nLeave out the personal details.");
+      throw new DeptError("usage", "The text was blocked by guardrails.input.deny.", "Leave out the personal details.");
     }
   }
 }

@@ -118,7 +118,7 @@ function nameOperator(): string {
 
 function nameDecider({ by = nameOperator() }: DecisionOptions = {}): string {
   if (typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by)) return by;
-  throw new DeptError("usage", "`by` is not a name.\nGive 1 to 200 characters on one line, or leave it out.");
+  throw new DeptError("usage", "`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
 }
 
 export function deptOf(worker: Worker): Dept {
@@ -141,7 +141,8 @@ export function deptOf(worker: Worker): Dept {
     deny: (id, text, options) => settle(id, { verdict: "denied", text }, options),
     answer: (id, text, options) => settle(id, { verdict: "answered", text }, options),
     resolve: async (id, verdict, text, options) => {
-      if (!OUTCOMES.includes(verdict)) throw new DeptError("usage", "That is no outcome.\nUse done, failed or retry.");
+      if (!OUTCOMES.includes(verdict))
+        throw new DeptError("usage", "That is no outcome.", "Use done, failed or retry.");
       return settle(id, { verdict, text }, options);
     },
     file: (id) =>

@@ -17,8 +17,8 @@ export interface ResumeOptions extends LimitOptions {
   repin?: boolean;
 }
 
-function conflict(message: string): never {
-  throw new DeptError("conflict", message);
+function conflict(summary: string, remedy: string): never {
+  throw new DeptError("conflict", summary, remedy);
 }
 
 /** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
@@ -32,7 +32,7 @@ export function wiringOf({ mode, driver, members }: Team): string {
 
 function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): void {
   const cannot = (cause: string): never =>
-    conflict(`The run cannot move to the new definition: ${cause}.\nGo on without --repin, or start a new run.`);
+    conflict(`The run cannot move to the new definition: ${cause}.`, "Go on without --repin, or start a new run.");
   const gone = [...state.tasks.values()].find(
     ({ origin: { member } }) => from.members.has(member) && !to.members.has(member),
   );
@@ -63,9 +63,9 @@ function isRaised(state: RunState, from: Team, to: Team, limits: LimitOverrides)
 function reopens(state: RunState, cause: Cause, raised: boolean): boolean {
   const { status, outcome, start } = state;
   if (cause === "resume") return status === "stopped" && raised;
-  if (status === "canceled") conflict(`The run ${start.run_id} was canceled, which is final.\nStart a new run.`);
+  if (status === "canceled") conflict(`The run ${start.run_id} was canceled, which is final.`, "Start a new run.");
   if (status === "completed" && !outcome?.degraded) {
-    conflict(`The run ${start.run_id} completed, so there is nothing to retry.\nStart a new run.`);
+    conflict(`The run ${start.run_id} completed, so there is nothing to retry.`, "Start a new run.");
   }
   return hasEnded(status);
 }
@@ -90,7 +90,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     warnings.push(...(await requireMeans(project, team, state.start)));
     const tasks = isReopened ? planReopening(state, cause) : [];
     if (isReopened && state.status === "completed" && tasks.length === 0) {
-      conflict("Later work was built on what fell short in this run, so it cannot be retried.\nStart a new run.");
+      conflict("Later work was built on what fell short in this run, so it cannot be retried.", "Start a new run.");
     }
     if (moved) await store.keepDefinition(moved.pin);
     const record = (journal: Journal): void => {
@@ -104,7 +104,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
   if (row.status !== "working") await worker.driving(id)?.done;
   const isClaimed = await worker.claim(id, plan);
   if (!isClaimed && (hasChanges || cause === "retry")) {
-    conflict(`The run ${id} is at work.\nWait until it stops or waits, or cancel it.`);
+    conflict(`The run ${id} is at work.`, "Wait until it stops or waits, or cancel it.");
   }
   await worker.driving(id)?.drive.journal.durable();
   return viewOf(worker, row, {

@@ -44,7 +44,7 @@ export interface ViewOptions {
 }
 
 export function noSuchRun(id: string): DeptError {
-  return new DeptError("not_found", `There is no run "${id}".\nList the runs with \`dept runs\`.`);
+  return new DeptError("not_found", `There is no run "${id}".`, "List the runs with `dept runs`.");
 }
 
 export async function findRun({ store }: Worker, id: string): Promise<RunRow> {

@@ -1,4 +1,4 @@
-import { DeptError } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { isUnsafeInteger, replaceBigInt } from "../base/exact-numbers.ts";
 import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
@@ -75,10 +75,6 @@ const VARS_GO: Record<RequestFacts["via"], string> = {
   mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
 };
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 export function overridesOf({ budget, limits }: LimitOptions): LimitOverrides {
   return { ...limits, ...(budget !== undefined && { max_budget_usd: budget }) };
 }
@@ -86,7 +82,7 @@ export function overridesOf({ budget, limits }: LimitOptions): LimitOverrides {
 /** A program that passes such a number has lost its last digits already. */
 function keepExact(key: string, value: unknown): unknown {
   if (typeof value === "number" && isUnsafeInteger(value)) {
-    refuse(`The input holds ${value}, which is too long to be exact as a number.\nPass it as a string or a bigint.`);
+    refuse(`The input holds ${value}, which is too long to be exact as a number.`, "Pass it as a string or a bigint.");
   }
   return replaceBigInt(key, value);
 }
@@ -95,13 +91,13 @@ function checkedInput(given: unknown): unknown {
   const isJustText = isRecord(given) && typeof given.text === "string" && Object.keys(given).length === 1;
   const input = isJustText ? given.text : given;
   if (input == null || typeof input === "function" || (typeof input === "string" && !input.trim())) {
-    refuse("The request is empty.\nGive a prompt, or JSON input.");
+    refuse("The request is empty.", "Give a prompt, or JSON input.");
   }
   const excess = excessOf(input);
-  if (excess) refuse(`The input ${excess}.\nSimplify it.`);
+  if (excess) refuse(`The input ${excess}.`, "Simplify it.");
   const text = typeof input === "string" ? input : JSON.stringify(input, keepExact);
   if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
-    throw new DeptError("too_large", `The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+    throw new DeptError("too_large", `The request is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
   return typeof input === "string" ? input : JSON.parse(text);
 }
@@ -116,18 +112,18 @@ async function checkFit(team: Team, input: unknown, request?: RequestFacts): Pro
   if (!fault) return;
   const hasLongNumber = typeof input !== "string" && /"-?[\d.]{16,}"/.test(JSON.stringify(input));
   const hint = hasLongNumber ? " A number that is too long to be kept exactly is text, and needs the type string." : "";
-  refuse(`${subject} does not meet the input_schema ${schema}: ${fault}.\n${verb} as JSON with ${fields}.${hint}`);
+  refuse(`${subject} does not meet the input_schema ${schema}: ${fault}.`, `${verb} as JSON with ${fields}.${hint}`);
 }
 
 function checkOptions({ context, model, vars = {} }: RunOptions): void {
   if (context !== undefined && !(typeof context === "string" && CONTEXT_ID.test(context))) {
-    refuse("That is not a valid context id.\nUse 1 to 200 characters, with no spaces.");
+    refuse("That is not a valid context id.", "Use 1 to 200 characters, with no spaces.");
   }
   checkModelName(model);
   const notText = Object.keys(vars).find((name) => typeof vars[name] !== "string");
-  if (notText) refuse(`The var "${notText}" is not text.\nPass it as a string.`);
+  if (notText) refuse(`The var "${notText}" is not text.`, "Pass it as a string.");
   if (Buffer.byteLength(JSON.stringify(vars)) > MAX_VARS_BYTES) {
-    refuse(`The vars are larger than ${MAX_VARS_BYTES / 1024} KiB.\nShorten them.`);
+    refuse(`The vars are larger than ${MAX_VARS_BYTES / 1024} KiB.`, "Shorten them.");
   }
 }
 
@@ -148,7 +144,7 @@ export async function checkRequest(listed: Listed, given: unknown, vars: Record<
 async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
   const [start] = await worker.store.read(row.run_id, 0, 1);
   if (start?.type === "run.started" && start.request?.digest !== request?.digest) {
-    throw new DeptError("conflict", "This idempotency key was used for another request.\nGive each request its own.");
+    throw new DeptError("conflict", "This idempotency key was used for another request.", "Give each request its own.");
   }
   return viewOf(worker, row, { takeOver: worker.goOn });
 }

@@ -16,11 +16,11 @@ function findTask({ tasks, start }: RunState, name: string): string {
   const open = named.filter(({ outcome }) => !outcome).map(({ origin }) => origin.task);
   if (open.length === 1 || open.includes(name)) return open.length === 1 ? (open[0] as string) : name;
   if (open.length > 1)
-    throw new DeptError("usage", `${name} has ${open.length} tasks at work.\nName one: ${open.join(", ")}.`);
+    throw new DeptError("usage", `${name} has ${open.length} tasks at work.`, `Name one: ${open.join(", ")}.`);
   if (named.length > 0)
-    throw new DeptError("conflict", `The task ${name} has ended.\nSee it with \`dept show ${start.run_id}\`.`);
+    throw new DeptError("conflict", `The task ${name} has ended.`, `See it with \`dept show ${start.run_id}\`.`);
   const unfinished = all.filter(({ outcome }) => !outcome).map(({ origin }) => origin.task);
-  throw new DeptError("not_found", `The run has no task "${name}".\n${suggest(name, unfinished)}`);
+  throw new DeptError("not_found", `The run has no task "${name}".`, suggest(name, unfinished));
 }
 
 /** Sends one task a note, or with no note cancels it. Its siblings are not touched. */
@@ -32,7 +32,7 @@ export async function steer(worker: Worker, id: string, name: string, note?: { t
   const address = { id: randomUUID(), task: findTask(state, String(name)) };
   const text = note && (await cleanWords(worker, state, state.tasks.get(address.task) as TaskState, note.text));
   if (!(await store.postToTask(id, text ? { ...address, kind: "note", text } : { ...address, kind: "cancel_task" }))) {
-    throw new DeptError("conflict", `The run has ended.\nSee it with \`dept show ${id}\`.`);
+    throw new DeptError("conflict", "The run has ended.", `See it with \`dept show ${id}\`.`);
   }
   return wakeRun(worker, row);
 }

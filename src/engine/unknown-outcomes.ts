@@ -58,7 +58,7 @@ export async function settleAfterEnd(worker: Worker, run: string, id: string, de
     const asked = pendings.get(id);
     if (!hasEnded(status) || !asked || asked.decision) return {};
     if (decision.verdict === "retry") {
-      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.\nUse --done or --failed.`);
+      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
     }
     if (decision.verdict === "failed") {
       const key = callsOf(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
@@ -69,7 +69,7 @@ export async function settleAfterEnd(worker: Worker, run: string, id: string, de
     const closed = { pending_id: id, decision, after_end: { status, degraded: outcome?.degraded } };
     return { record: (journal) => journal.append({ type: "pending.closed", ...closed, ...asked.task.origin }) };
   });
-  if (!isClaimed) throw new DeptError("conflict", `The run ${run} is busy.\nTry again in a moment.`);
+  if (!isClaimed) throw new DeptError("conflict", `The run ${run} is busy.`, "Try again in a moment.");
   if (isRecorded) await worker.driving(run)?.done;
   worker.throwIfFailed(run);
   return isRecorded;

@@ -135,7 +135,7 @@ export class Worker {
 
   /** The store stays open until `work` has settled. */
   async use<T>(work: () => Promise<T>): Promise<T> {
-    if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.\nCall open() again.");
+    if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.", "Call open() again.");
     const working = work();
     this.#busy.add(working);
     return working.finally(() => this.#busy.delete(working));
@@ -297,7 +297,7 @@ export class Worker {
   }
 
   refuseIfDraining(): void {
-    if (this.isDraining) throw new DeptError("unavailable", "The server is stopping.\nTry again shortly.");
+    if (this.isDraining) throw new DeptError("unavailable", "The server is stopping.", "Try again shortly.");
   }
 
   /** Leaves its runs for another process, once their model calls have ended or `graceMs` has passed. What they have stored can still be read. */

@@ -342,7 +342,7 @@ export function fold(events: JournalEvent[]): RunState {
   const [start] = events;
   if (start?.type !== "run.started") throw new Error("A journal starts with run.started");
   if (start.format > FORMAT) {
-    throw new DeptError("store", `The run ${start.run_id} was written by a newer Dept.\nUpgrade dept-agents.`);
+    throw new DeptError("store", `The run ${start.run_id} was written by a newer Dept.`, "Upgrade dept-agents.");
   }
   const state: RunState = {
     start,

@@ -66,7 +66,7 @@ const SUMMARISE =
 /** The member's model, then its fallbacks. */
 export function modelsOf(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
   const first = model ?? member.agent.model ?? team.model;
-  if (!first) throw new DeptError("usage", `No model is set for ${member.alias}.\n${NO_MODEL_REMEDY}`);
+  if (!first) throw new DeptError("usage", `No model is set for ${member.alias}.`, NO_MODEL_REMEDY);
   return [...new Set([first, ...(member.agent.fallback_models ?? [])])];
 }
 

@@ -73,6 +73,6 @@ export class UnpricedModel extends DeptError {
       ? `add to the provider ${provider}: free: true`
       : `add: providers: {${provider}: {free: true}}`;
     const cause = `The model ${name} has no known price, so no budget can limit it.`;
-    super("usage", `${cause}\n${price}\nOr, if it costs nothing, ${free}`);
+    super("usage", cause, `${price}\nOr, if it costs nothing, ${free}`);
   }
 }

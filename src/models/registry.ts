@@ -45,7 +45,7 @@ export interface ResolvedModel extends Pricing {
 async function loadScript(dir: string | undefined, name: string): Promise<Script> {
   const [file] = dir === undefined ? [] : findNamed(join(dir, SCRIPTED), [name]);
   if (dir === undefined || file === undefined) {
-    throw new DeptError("usage", `The model ${SCRIPTED}/${name} has no replies.\nWrite ${SCRIPTED}/${name}.yaml.`);
+    throw new DeptError("usage", `The model ${SCRIPTED}/${name} has no replies.`, `Write ${SCRIPTED}/${name}.yaml.`);
   }
   const problems: Problem[] = [];
   const source = await readSource(dir, `${SCRIPTED}/${file}`, problems);
@@ -62,7 +62,7 @@ async function adopt(name: string, host: HostModels[string]): Promise<Model> {
   }
   if (typeof stream === "function") return host as Model;
   const remedy = "Pass an object with a stream() method, or an AI SDK language model of specification v3 or v4.";
-  throw new DeptError("usage", `What was passed as the model ${name} is not one.\n${remedy}`);
+  throw new DeptError("usage", `What was passed as the model ${name} is not one.`, remedy);
 }
 
 /** Turns provider/model into something that can be called and priced. Each library is loaded at its first use. */
@@ -128,11 +128,11 @@ export class Models {
     if (this.isHost(name)) return described(await adopt(name, this.#host.get(name) as HostModels[string]));
     if (providerName === SCRIPTED) return described(scriptedModel(await loadScript(dir, id)));
     if (!provider && Object.hasOwn(project.value.providers ?? {}, providerName)) {
-      throw new DeptError("usage", `The provider "${providerName}" has no address.\nAdd its base_url.`);
+      throw new DeptError("usage", `The provider "${providerName}" has no address.`, "Add its base_url.");
     }
     if (!provider) {
       const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
-      throw new DeptError("usage", `The model ${name} names an unknown provider, "${providerName}".\n${remedy}`);
+      throw new DeptError("usage", `The model ${name} names an unknown provider, "${providerName}".`, remedy);
     }
     const remote = remoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, () => this.#connections());
     return { ...described(remote), askServer: remote.askServer };

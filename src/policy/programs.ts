@@ -21,7 +21,7 @@ export function environmentFor({ run, member }: Task, declared: Variables = {}):
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
     if (value !== undefined) return value;
     const label = "from" in source ? source.from : labelOf(slot ?? { ref: source.slot, owner: member.slug });
-    throw new DeptError("usage", `${label} is not set.\n${remedyForKeys([label])}`);
+    throw new DeptError("usage", `${label} is not set.`, remedyForKeys([label]));
   };
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   const own = Object.entries(declared).map(([name, value]) => [

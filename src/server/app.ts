@@ -48,7 +48,7 @@ async function checkReadiness({ worker }: Site): Promise<{ status: string; detai
   const { catalog, settingsErrors } = worker.project;
   const remedy = "See the server's log, or run `dept check`.";
   if (settingsErrors.length > 0) {
-    throw new DeptError("unavailable", `${catalog.project.file} has errors, so no new run starts.\n${remedy}`);
+    throw new DeptError("unavailable", `${catalog.project.file} has errors, so no new run starts.`, remedy);
   }
   if (!catalog.problems.some(({ severity }) => severity === "error")) return { status: "ready" };
   return { status: "degraded", detail: `Some teams' files have errors, so those teams start no run.\n${remedy}` };

@@ -37,7 +37,7 @@ async function servePage(c: Exchange): Promise<Response> {
   c.header("referrer-policy", "same-origin");
   if (token !== undefined) return followLink(c, token);
   const file = join(site.pageDir, "index.html");
-  if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.\nRun `npm run build`.");
+  if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.", "Run `npm run build`.");
   const tag = String(html`<base href="${prefixOf(site)}/">`);
   c.header("content-security-policy", POLICY);
   return c.html(readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`));

@@ -47,14 +47,14 @@ function adminTokenOf({ project }: Worker): string {
   const given = project.secrets().get("DEPT_ADMIN_TOKEN");
   if (given === undefined || new RegExp(`^[!-~]{${MIN_ADMIN_TOKEN},}$`).test(given)) return given ?? newSecret();
   const remedy = `Use ${MIN_ADMIN_TOKEN} or more random letters and digits, or leave it unset.`;
-  throw new DeptError("usage", `DEPT_ADMIN_TOKEN is too short, or has a space.\n${remedy}`);
+  throw new DeptError("usage", "DEPT_ADMIN_TOKEN is too short, or has a space.", remedy);
 }
 
 async function listen(site: Site, { host, port }: ServeOptions): Promise<Server> {
   const listener = getRequestListener(appOf(site).fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
-    throw new DeptError("usage", `The server cannot listen (${messageOf(error)}).\nChoose another --port or --host.`);
+    throw new DeptError("usage", `The server cannot listen (${messageOf(error)}).`, "Choose another --port or --host.");
   });
   return server;
 }
@@ -68,7 +68,7 @@ function urlOf(server: Server): string {
 async function start(worker: Worker, options: ServeOptions): Promise<Serving> {
   // Settings alone make a project, whose first agent can be made in the page.
   if (worker.project.catalog.files.size === 0 && findNamed(options.dir, ["dept"]).length === 0) {
-    throw new DeptError("not_found", "This folder lists no agent or department.\nCreate a project with `dept init`.");
+    throw new DeptError("not_found", "This folder lists no agent or department.", "Create a project with `dept init`.");
   }
   requireWebhookSecrets(worker);
   const adminToken = adminTokenOf(worker);

@@ -29,7 +29,7 @@ function keyIn(project: Project, variable: string): Buffer {
   if (base64) return Buffer.from(base64, "base64");
   const cause = secret ? "is not whsec_ and then at least 24 bytes in base64" : "is not set";
   const remedy = 'Set it to what `echo "whsec_$(openssl rand -base64 32)"` prints, and give the receiver the same.';
-  throw new DeptError("usage", `${variable} ${cause}, so a webhook cannot be signed.\n${remedy}`);
+  throw new DeptError("usage", `${variable} ${cause}, so a webhook cannot be signed.`, remedy);
 }
 
 export function requireWebhookSecrets({ project }: Worker): void {

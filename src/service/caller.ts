@@ -33,7 +33,7 @@ export function scopedKey(key: string | undefined, ...scope: string[]): string |
 /** What is wrong with the project is the operator's to hear, so it travels only as the error's cause. */
 function unavailable(target: string, cause: unknown): unknown {
   if (!(cause instanceof DeptError)) return cause;
-  const error = new DeptError("unavailable", `${target} cannot work just now.\nTell whoever runs this server.`);
+  const error = new DeptError("unavailable", `${target} cannot work just now.`, "Tell whoever runs this server.");
   return Object.assign(error, { cause });
 }
 
@@ -69,7 +69,11 @@ export class Caller {
   async admit(target: string): Promise<Exposure> {
     const exposure = await requireExposed(this.worker, target);
     if ((await this.#granted(target)).length > 0) return exposure;
-    throw new DeptError("forbidden", `${this.name} has no grant for ${target}.\nAsk whoever runs this server for one.`);
+    throw new DeptError(
+      "forbidden",
+      `${this.name} has no grant for ${target}.`,
+      "Ask whoever runs this server for one.",
+    );
   }
 
   listed(target: string): Promise<Listed> {
@@ -101,7 +105,7 @@ export class Caller {
     const used = await store.drawn(pool);
     const { value } = project.quotaOf(this.principal);
     if (used > 0 && used >= value && !(await store.hasCallsInFlight(pool))) {
-      throw new DeptError("quota", `${this.name} has used its $${value} for today.\nTry again after midnight UTC.`);
+      throw new DeptError("quota", `${this.name} has used its $${value} for today.`, "Try again after midnight UTC.");
     }
   }
 
@@ -122,7 +126,7 @@ export class Caller {
     // The name may have passed to another team.
     if (worker.project !== project) await this.admit(target);
     const changed = Object.keys(pinned).find((name) => (asked.vars?.[name] ?? pinned[name]) !== pinned[name]);
-    if (changed) throw new DeptError("forbidden", `The var "${changed}" is fixed by your token.\nLeave it out.`);
+    if (changed) throw new DeptError("forbidden", `The var "${changed}" is fixed by your token.`, "Leave it out.");
     const key = scopedKey(request.key, caller, target, request.via);
     const isRepeat = key !== undefined && (await worker.store.runByKey(key)) !== undefined;
     const budget = isRepeat ? undefined : await this.#requireReady(target, asked.budget);
@@ -170,7 +174,7 @@ export class Caller {
     const { store } = this.worker;
     const pending = await store.pending(id);
     if (pending && (await store.run(pending.run_id))?.caller === this.name) return pending;
-    throw new DeptError("not_found", `There is no pending "${id}".\nCheck its id.`);
+    throw new DeptError("not_found", `There is no pending "${id}".`, "Check its id.");
   }
 
   /** A caller may answer or decline a question in its own run. A try at any other pending is refused, and recorded. */
@@ -182,7 +186,11 @@ export class Caller {
       return this.#guarded(await worker.use(() => decide(worker, pendingId, { ...decision, by: this.name })));
     }
     await worker.use(() => this.#recordRefusal(row, pending));
-    throw new DeptError("forbidden", "Only a person with the approver role can decide this.\nWait for their decision.");
+    throw new DeptError(
+      "forbidden",
+      "Only a person with the approver role can decide this.",
+      "Wait for their decision.",
+    );
   }
 
   /** Once for each pending, so that a caller cannot fill the journal. */

@@ -15,8 +15,7 @@ export function requireListed({ project }: Worker, name: string): void {
 
 function requireAgent({ project }: Worker, slug: string): void {
   const agents = listedAgents(project.catalog);
-  if (!agents.includes(slug))
-    throw new DeptError("not_found", `There is no agent "${slug}".\n${suggest(slug, agents)}`);
+  if (!agents.includes(slug)) throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, agents));
 }
 
 export async function expose(worker: Worker, exposure: Exposure): Promise<void> {
@@ -30,7 +29,7 @@ export async function expose(worker: Worker, exposure: Exposure): Promise<void> 
 export async function requireExposed({ project, store }: Worker, name: string): Promise<Exposure> {
   const exposure = await store.access.exposure(name);
   if (exposure && project.catalog.files.has(name)) return exposure;
-  throw new DeptError("not_found", "There is no such agent.\nCheck the name with whoever runs this server.");
+  throw new DeptError("not_found", "There is no such agent.", "Check the name with whoever runs this server.");
 }
 
 /** Someone outside also gets a token, which opens this target alone. */
@@ -51,7 +50,7 @@ export async function addGrant(
   }
   const { agent, ...limits } = grantee;
   requireAgent(worker, agent);
-  if (agent === target) throw new DeptError("usage", `${agent} cannot be its own peer.\nName another agent.`);
+  if (agent === target) throw new DeptError("usage", `${agent} cannot be its own peer.`, "Name another agent.");
   const { name: caller } = await keepIdentity(store, { ...limits, name: agentCaller(agent), role: "caller" });
   await store.access.grant({ target, caller });
   await worker.reconcile();
@@ -61,7 +60,7 @@ export async function addGrant(
 export async function revokeGrant({ store }: Worker, grant: Grant): Promise<void> {
   if (await store.access.revoke(grant)) return;
   const remedy = `List its callers with \`dept a2a callers list ${grant.target}\`.`;
-  throw new DeptError("not_found", `${grant.caller} has no grant for ${grant.target}.\n${remedy}`);
+  throw new DeptError("not_found", `${grant.caller} has no grant for ${grant.target}.`, remedy);
 }
 
 /** For whoever can read the project's folder, and acts in an agent's name. */

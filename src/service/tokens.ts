@@ -50,18 +50,18 @@ export async function keepIdentity(
 
 export async function setLimits(store: Store, name: string, limits: CallerLimits): Promise<Identity> {
   const known = await store.access.identity(name);
-  if (!known) throw new DeptError("not_found", `There is no caller "${name}".\nList them with \`dept limits\`.`);
+  if (!known) throw new DeptError("not_found", `There is no caller "${name}".`, "List them with `dept limits`.");
   return keepIdentity(store, { ...limits, name, role: known.role });
 }
 
 export async function issueToken(store: Store, request: TokenRequest, target?: string): Promise<IssuedToken> {
   const { name, role, vars = {}, expires_in_secs } = request;
-  if (!isName(name)) throw new DeptError("usage", `"${name}" is not a valid name.\n${NAME_RULE}`);
+  if (!isName(name)) throw new DeptError("usage", `"${name}" is not a valid name.`, NAME_RULE);
   if (role !== "caller" && Object.keys(vars).length > 0) {
-    throw new DeptError("usage", "Only a caller's token can pin vars.\nLeave them out, or use the role caller.");
+    throw new DeptError("usage", "Only a caller's token can pin vars.", "Leave them out, or use the role caller.");
   }
   if ((expires_in_secs ?? 0) > MAX_TOKEN_SECS) {
-    throw new DeptError("usage", "That expiry is over ten years away.\nShorten it, or leave it out.");
+    throw new DeptError("usage", "That expiry is over ten years away.", "Shorten it, or leave it out.");
   }
   await keepIdentity(store, request);
   const token = newSecret();
@@ -87,7 +87,7 @@ export async function listTokens({ access }: Store): Promise<(Token & Pick<Ident
 
 export async function revokeToken({ access }: Store, id: string): Promise<void> {
   if (await access.revokeToken(id)) return;
-  throw new DeptError("not_found", "There is no token with that id.\nList them with `dept tokens list`.");
+  throw new DeptError("not_found", "There is no token with that id.", "List them with `dept tokens list`.");
 }
 
 /** Gives nothing for a token that is unknown, revoked or expired. */

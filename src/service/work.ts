@@ -15,7 +15,7 @@ export async function work(options: OpenOptions & WorkOptions & LogOptions): Pro
     await worker.close();
     const remedy =
       "A worker needs the project's files, for its providers, prices and programs. Point to them with -C <dir>.";
-    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
   }
   const log = logOf(worker, options);
   log.info({ worker: worker.owner.id }, "working");

@@ -19,7 +19,7 @@ function sqliteFileFor(dir: string, address?: string): string {
   if (address && /[a-z\d]{2}:\/\/|(^|[\s;])(host|dbname|password)\s*=/i.test(address)) {
     const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
     const scheme = /^[a-z][a-z\d+]+(?=:)/i.exec(address)?.[0];
-    throw new DeptError("usage", `Dept has no store for ${scheme ?? "such"} addresses.\n${remedy}`);
+    throw new DeptError("usage", `Dept has no store for ${scheme ?? "such"} addresses.`, remedy);
   }
   if (address === IN_MEMORY) return address;
   const file = fileOfStore(dir, address);
@@ -28,7 +28,7 @@ function sqliteFileFor(dir: string, address?: string): string {
     else makeStateFolder(dirname(file));
   } catch (error) {
     const remedy = "Check its permissions, or set DEPT_STORE to a file elsewhere.";
-    throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.\n${remedy}`);
+    throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.`, remedy);
   }
   return file;
 }

@@ -73,15 +73,23 @@ export function sortedJson(vars: Record<string, string>): string {
 
 export function contextTaken(id: string, knownName: string, name: string): DeptError {
   const cause = `The context ${id} was started with ${knownName === name ? "other vars" : `"${knownName}"`}.`;
-  return new DeptError("conflict", `${cause}\nA context keeps its team and its vars: start a new one.`);
+  return new DeptError("conflict", cause, "A context keeps its team and its vars: start a new one.");
 }
 
-export const MOVED =
-  "This conversation has moved to another store.\nSet `store` or DEPT_STORE to the one that it was imported into.";
-export const PRUNED =
-  "A run or a file that this request names has just been pruned.\nStart a new run, and send its files again.";
+export const movedError = (): DeptError =>
+  new DeptError(
+    "conflict",
+    "This conversation has moved to another store.",
+    "Set `store` or DEPT_STORE to the one that it was imported into.",
+  );
+export const prunedError = (): DeptError =>
+  new DeptError(
+    "conflict",
+    "A run or a file that this request names has just been pruned.",
+    "Start a new run, and send its files again.",
+  );
 
 export function identityTaken(known: Identity, role: Role): DeptError {
   const cause = `"${known.name}" already has ${known.role === role ? "other vars" : `the role ${known.role}`}.`;
-  return new DeptError("conflict", `${cause}\nA name keeps its role and its vars: choose another name.`);
+  return new DeptError("conflict", cause, "A name keeps its role and its vars: choose another name.");
 }

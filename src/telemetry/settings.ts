@@ -52,7 +52,7 @@ function urlOf({ env, settings }: Host, signal: Signal): URL {
   const address = own || base;
   // It may hold a password, so it is not quoted.
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new DeptError("usage", `The endpoint for ${signal} is not an http or https URL.\nCheck ${OTLP}_ENDPOINT.`);
+    throw new DeptError("usage", `The endpoint for ${signal} is not an http or https URL.`, `Check ${OTLP}_ENDPOINT.`);
   }
   const url = new URL(address);
   if (!own) url.pathname = `${url.pathname.replace(/\/$/, "")}/v1/${signal}`;
@@ -71,7 +71,11 @@ export function destinationOf(host: Host, signal: Signal): Destination | undefin
       ?.trim();
   const protocol = setting("PROTOCOL")?.toLowerCase() ?? "http/protobuf";
   if (!PROTOCOLS.includes(protocol)) {
-    throw new DeptError("usage", `Dept sends OTLP only over HTTP.\nSet ${OTLP}_PROTOCOL to ${PROTOCOLS.join(" or ")}.`);
+    throw new DeptError(
+      "usage",
+      "Dept sends OTLP only over HTTP.",
+      `Set ${OTLP}_PROTOCOL to ${PROTOCOLS.join(" or ")}.`,
+    );
   }
   return {
     url: urlOf(host, signal),

@@ -31,7 +31,8 @@ function bytesIn(path: string): Buffer | undefined {
   } catch (error) {
     throw new DeptError(
       "unavailable",
-      `${basename(path)} cannot be read (${messageOf(error)}).\nCheck its permissions.`,
+      `${basename(path)} cannot be read (${messageOf(error)}).`,
+      "Check its permissions.",
     );
   }
 }
@@ -39,13 +40,13 @@ function bytesIn(path: string): Buffer | undefined {
 const versionOf = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
 
 export async function readDefinition(dir: string, kind: Kind, slug: string): Promise<DefinitionFile> {
-  if (!isName(slug)) throw new DeptError("usage", `"${slug}" is not a valid slug.\n${NAME_RULE}`);
+  if (!isName(slug)) throw new DeptError("usage", `"${slug}" is not a valid slug.`, NAME_RULE);
   const listed = [...discover(dir, "agent", []), ...discover(dir, "department", [])];
   // On some disks these two would be one file.
   const same =
     listed.find((one) => one.slug === slug) ?? listed.find((one) => one.slug.toLowerCase() === slug.toLowerCase());
   if (same && (same.kind !== kind || same.slug !== slug)) {
-    throw new DeptError("conflict", `The slug "${slug}" is taken by ${same.file}.\nChoose another.`);
+    throw new DeptError("conflict", `The slug "${slug}" is taken by ${same.file}.`, "Choose another.");
   }
   const file = same?.file ?? `${kind}s/${slug}.yaml`;
   const bytes = bytesIn(join(dir, file));
@@ -54,8 +55,12 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
 }
 
 export function changedOnDisk(file: string, version: string | null): DeptError {
-  if (version === null) return new DeptError("conflict", `${file} exists already.\nChoose another name.`);
-  return new DeptError("conflict", `${file} has changed on disk since it was read.\nNothing was saved. Read it again.`);
+  if (version === null) return new DeptError("conflict", `${file} exists already.`, "Choose another name.");
+  return new DeptError(
+    "conflict",
+    `${file} has changed on disk since it was read.`,
+    "Nothing was saved. Read it again.",
+  );
 }
 
 /** The file keeps its mode and any link to it. */
@@ -92,7 +97,7 @@ export function writeDefinition(
     else writeFileSync(path, bytes, { flag: "wx", flush: true });
   } catch (error) {
     const remedy = "Check its permissions, and its folder's.";
-    throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).\n${remedy}`);
+    throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).`, remedy);
   }
   return versionOf(bytes);
 }

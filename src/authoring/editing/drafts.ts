@@ -79,7 +79,7 @@ async function draftOf(worker: Worker, onDisk: DefinitionFile, { definition, ren
   const header = hasSchema ? `# yaml-language-server: $schema=../.schemas/${kind}.json\n` : "";
   const text = header + (await rewritten(file, onDisk.text, value, renamed));
   if (Buffer.byteLength(text) <= MAX_FILE_BYTES) return { ...onDisk, text };
-  throw new DeptError("too_large", `${file} would be larger than ${MAX_FILE_BYTES / 1024} KiB.\nShorten it.`);
+  throw new DeptError("too_large", `${file} would be larger than ${MAX_FILE_BYTES / 1024} KiB.`, "Shorten it.");
 }
 
 export async function examineSaved(worker: Worker, kind: Kind, slug: string): Promise<Examined> {
@@ -87,7 +87,7 @@ export async function examineSaved(worker: Worker, kind: Kind, slug: string): Pr
     if (error instanceof DeptError && error.code === "conflict") return undefined;
     throw error;
   });
-  if (!onDisk?.version) throw new DeptError("not_found", `There is no ${kind} "${slug}".\nSee the catalog.`);
+  if (!onDisk?.version) throw new DeptError("not_found", `There is no ${kind} "${slug}".`, "See the catalog.");
   return examine(worker, onDisk);
 }
 

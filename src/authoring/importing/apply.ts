@@ -27,11 +27,11 @@ export function refuseUnagreed(steps: Step[], consent: Consent): void {
   const { allowWider, overwrite } = consentNeeded(steps);
   if (allowWider.length > 0 && !consent.allowWider) {
     const cause = `The update gives ${allowWider.join(", ")} more access, so nothing was changed.`;
-    throw new DeptError("conflict", `${cause}\nRead what it gains, and agree with --allow-wider.`);
+    throw new DeptError("conflict", cause, "Read what it gains, and agree with --allow-wider.");
   }
   if (overwrite.length > 0 && !consent.overwrite) {
     const cause = `The update would replace your edits to ${overwrite.join(", ")}, so nothing was changed.`;
-    throw new DeptError("conflict", `${cause}\nGive them up with --overwrite, or add it under another name with --as.`);
+    throw new DeptError("conflict", cause, "Give them up with --overwrite, or add it under another name with --as.");
   }
 }
 
@@ -51,7 +51,7 @@ export async function applySteps(
       const folder = join(dir, "agents", preview.slug);
       const now = existsSync(folder) ? hashesOnDisk(folder) : undefined;
       if (now && onDisk ? differences(onDisk, now).length === 0 : now === onDisk) continue;
-      throw new DeptError("conflict", `agents/${preview.slug} has changed meanwhile.\nNothing was added. Try again.`);
+      throw new DeptError("conflict", `agents/${preview.slug} has changed meanwhile.`, "Nothing was added. Try again.");
     }
   };
   refuseChanged();

@@ -9,7 +9,7 @@ const WATCH_MS = 100;
 
 function tooLarge(): DeptError {
   const cause = `The repository is larger than ${MAX_SOURCE_BYTES / MIB} MiB or ${MAX_SOURCE_FILES} files.`;
-  return new DeptError("too_large", `${cause}\nClone it yourself, and add a folder of it.`);
+  return new DeptError("too_large", cause, "Clone it yourself, and add a folder of it.");
 }
 
 const bytesIn = (folder: string): number =>
@@ -48,7 +48,7 @@ export async function clone(
       .slice(0, 300);
     const remedy =
       "Check the URL and the ref. For a private or moved repository, clone it yourself and add the folder.";
-    throw new DeptError("usage", `${url} could not be fetched (${cause}).\n${remedy}`);
+    throw new DeptError("usage", `${url} could not be fetched (${cause}).`, remedy);
   };
   await git("init", "--quiet", "--bare");
   const watch = setInterval(() => {

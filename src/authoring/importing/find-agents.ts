@@ -130,7 +130,7 @@ export async function findAgents(
       else throw error;
     }
     if (offers.length > MAX_AGENTS) {
-      throw new DeptError("too_large", `The source has more than ${MAX_AGENTS} agents.\nName a folder within it.`);
+      throw new DeptError("too_large", `The source has more than ${MAX_AGENTS} agents.`, "Name a folder within it.");
     }
   }
   const brought = offers.flatMap((offer) => (offer.folders ?? []).map((folder) => ({ folder, by: offer.path })));

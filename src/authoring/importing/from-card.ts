@@ -12,7 +12,7 @@ const recordsIn = (value: unknown): Card[] => (Array.isArray(value) ? value.filt
 
 async function fetchCard(project: Project, url: string, signal: AbortSignal): Promise<Card> {
   const refusal = (cause: string): DeptError =>
-    new DeptError("usage", `No agent card was read from ${url}: ${cause.replace(/\.$/, "")}.\nCheck the URL.`);
+    new DeptError("usage", `No agent card was read from ${url}: ${cause.replace(/\.$/, "")}.`, "Check the URL.");
   const request = { method: "GET", url, headers: { accept: "application/json", "a2a-version": "1.0" } };
   const options = { isWrite: false, signal, timeoutMs: TIMEOUT_MS, maxBytes: MAX_FILE_BYTES };
   const answer = await project.egress(project.secrets()).send(request, options);

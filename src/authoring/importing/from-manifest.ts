@@ -26,7 +26,7 @@ function folderOf(tree: Tree, path: string, key: string, written: string): strin
   const isHidden = /(^|\/)\./.test(posix.relative(posix.dirname(path), folder).replace(/^(\.\.(\/|$))+/, ""));
   if (!/^([/\\]|\w:)/.test(written) && folder !== "." && !isHidden && tree.stat(folder)?.isDirectory()) return folder;
   const remedy = "Add a folder that holds both the manifest and that one. Links and hidden folders are not followed.";
-  throw new DeptError("usage", `Its ${key}, ${written.slice(0, 200)}, is not a folder within the source.\n${remedy}`);
+  throw new DeptError("usage", `Its ${key}, ${written.slice(0, 200)}, is not a folder within the source.`, remedy);
 }
 
 /** One of Dept's own. Its text is kept, comments and all, but for the places of its folders. */

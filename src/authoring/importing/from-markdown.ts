@@ -13,9 +13,9 @@ export function fromMarkdown(
   slug: string,
   settings: ProjectDefinition,
 ): Pick<Candidate, "manifest" | "files" | "leftOut"> {
-  if (!body) throw new DeptError("usage", "The file has no prompt.\nWrite it after the front matter.");
+  if (!body) throw new DeptError("usage", "The file has no prompt.", "Write it after the front matter.");
   if (JSON.stringify([data.tools, data.disallowedTools]).length > MAX_TOOL_CHARACTERS) {
-    throw new DeptError("usage", `Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.\nShorten it.`);
+    throw new DeptError("usage", `Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.`, "Shorten it.");
   }
   const { keys, leftOut } = mapTools(data, slug, settings);
   const model = textOf(data.model);

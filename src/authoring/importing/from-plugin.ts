@@ -60,7 +60,7 @@ export async function fromPlugin(
   }
   const description = textOf(plugin.description);
   const prompt = textOf(parseFrontMatter(instructions)?.body ?? instructions) ?? description;
-  if (!prompt) throw new DeptError("usage", `The package has no instructions.\nWrite them in ${INSTRUCTIONS}.`);
+  if (!prompt) throw new DeptError("usage", "The package has no instructions.", `Write them in ${INSTRUCTIONS}.`);
   if (!instructions) leftOut.push(`${INSTRUCTIONS}: there is none, so the description is the prompt.`);
   const definition = {
     name: textOf(plugin.name),

@@ -46,7 +46,7 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
   // Some would redirect to this, and no redirect is followed.
   if (FORGES.includes(url.host) && !url.pathname.endsWith(".git")) url.pathname += ".git";
   if (ref && !REF.test(ref))
-    throw new DeptError("usage", "That is not a ref.\nName a branch, a tag or a whole commit.");
+    throw new DeptError("usage", "That is not a ref.", "Name a branch, a tag or a whole commit.");
   const scratch = mkdtempSync(join(tmpdir(), "dept-add-"));
   try {
     const name = decoded(posix.basename(url.pathname)).replace(/\.git$/, "");
@@ -54,7 +54,7 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
     const { root, commit } = await clone(url, ref || "HEAD", scratch, allowPrivate, signal);
     const tree = new Tree(root, name);
     const start = posix.normalize(path || ".").replace(/\/$/, "");
-    if (!tree.stat(start)) throw new DeptError("usage", `The repository has no ${start}.\nCheck the path.`);
+    if (!tree.stat(start)) throw new DeptError("usage", `The repository has no ${start}.`, "Check the path.");
     const found = await findAgents(tree, start, project.host.settings);
     return { source: url.href, ref: ref || undefined, commit, ...found };
   } finally {
@@ -65,10 +65,10 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
 async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise<OpenSource> {
   if (url.username || url.password || url.search) {
     const remedy = "Leave them out: the URL is written into the project. For a private repository, add a clone of it.";
-    throw new DeptError("usage", `The URL holds a user, a password or a query.\n${remedy}`);
+    throw new DeptError("usage", "The URL holds a user, a password or a query.", remedy);
   }
   const refusal = addressRefusal(url, project.host.settings.network?.allow_private ?? []);
-  if (refusal) throw new DeptError("usage", `${refusal}\n${allowPrivateRemedy(url.host)}`);
+  if (refusal) throw new DeptError("usage", refusal, allowPrivateRemedy(url.host));
   if (FORGES.includes(url.host) || url.hash || /\.git\/?$/.test(url.pathname)) return openGit(project, url, signal);
   const isCard = url.pathname.endsWith(".json");
   const cardUrl = isCard ? url.href : `${url.href.replace(/\/$/, "")}/.well-known/agent-card.json`;
@@ -77,7 +77,7 @@ async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise
   } catch (error) {
     if (isCard || !(error instanceof DeptError)) throw error;
     const remedy = "Give the card's own URL, or end a repository's URL with .git.";
-    throw new DeptError("usage", `${error.message.split("\n")[0]}\n${remedy}`);
+    throw new DeptError("usage", error.summary, remedy);
   }
 }
 
@@ -93,12 +93,17 @@ async function openPath(
   const written = resolve(base, given);
   const path = existsSync(written) ? realpathSync(written) : undefined;
   if (isConfined && !(path && isWithin(realpathSync(base), path))) {
-    throw new DeptError("usage", "There is no such file within the project's folder.\nGive a URL, or use `dept add`.");
+    throw new DeptError(
+      "usage",
+      "There is no such file within the project's folder.",
+      "Give a URL, or use `dept add`.",
+    );
   }
   if (!path) {
     throw new DeptError(
       "usage",
-      `There is no file or folder ${given}.\nGive a path, or a URL that starts with https://.`,
+      `There is no file or folder ${given}.`,
+      "Give a path, or a URL that starts with https://.",
     );
   }
   const isBare = existsSync(join(path, "HEAD")) && isFolder(join(path, "objects"));
@@ -106,7 +111,7 @@ async function openPath(
   const [root, start] = isFolder(path) ? [path, "."] : [dirname(path), basename(path)];
   const tree = new Tree(root, basename(root));
   if (!tree.stat(start)?.isFile() && start !== ".") {
-    throw new DeptError("usage", `${given} is not a plain file.\nSave it as one, and add that.`);
+    throw new DeptError("usage", `${given} is not a plain file.`, "Save it as one, and add that.");
   }
   const source = relative(realpathSync(project.host.dir), root).split(sep).join("/") || ".";
   return { source, ...(await findAgents(tree, start, project.host.settings)) };
@@ -119,16 +124,17 @@ function openAny(project: Project, given: string, options: SourceOptions): Promi
   if (url?.protocol === "file:" && !options.isConfined) return openGit(project, url, options.signal);
   throw new DeptError(
     "usage",
-    "Dept cannot read that kind of URL.\nUse https, or clone it yourself and add the folder.",
+    "Dept cannot read that kind of URL.",
+    "Use https, or clone it yourself and add the folder.",
   );
 }
 
 /** Reads a folder, a file, a git repository or an A2A card, and runs nothing from it. */
 export async function openSource(project: Project, given: string, options: SourceOptions): Promise<OpenSource> {
-  if (!given.trim()) throw new DeptError("usage", "The source is empty.\nGive a folder, a file or a URL.");
+  if (!given.trim()) throw new DeptError("usage", "The source is empty.", "Give a folder, a file or a URL.");
   const opened = await openAny(project, given.trim(), options);
   if (opened.offers.length + opened.skipped.length > 0) return opened;
   const remedy =
     "Dept reads its own manifests, Agent Plugins packages, and Markdown with a name and a description on top.";
-  throw new DeptError("usage", `No agent was found in ${given}.\n${remedy}`);
+  throw new DeptError("usage", `No agent was found in ${given}.`, remedy);
 }

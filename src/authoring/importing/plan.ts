@@ -73,13 +73,14 @@ function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Ch
     if (skipped) throw refusalOf([skipped]);
     throw new DeptError(
       "not_found",
-      `The source has no agent "${given}".\n${suggest(given, opened.offers.map(slugHere))}`,
+      `The source has no agent "${given}".`,
+      suggest(given, opened.offers.map(slugHere)),
     );
   });
   const chosen = [...new Set(named ?? opened.offers)];
   if (as === undefined) return chosen.map((offer) => offer.as(slugHere(offer)));
-  if (!isName(as.normalize())) throw new DeptError("usage", `"${as}" is not a valid slug.\n${NAME_RULE}`);
-  if (chosen.length > 1) throw new DeptError("usage", "Only one agent can be given a name.\nChoose one.");
+  if (!isName(as.normalize())) throw new DeptError("usage", `"${as}" is not a valid slug.`, NAME_RULE);
+  if (chosen.length > 1) throw new DeptError("usage", "Only one agent can be given a name.", "Choose one.");
   return chosen.map((offer) => offer.as(as.normalize()));
 }
 

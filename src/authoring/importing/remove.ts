@@ -45,16 +45,15 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   const slug = given.normalize();
   const listing = catalog.files.get(slug);
   if (listing?.kind === "department") {
-    throw new DeptError("usage", `${slug} is a department.\nTo remove it, delete ${listing.file}.`);
+    throw new DeptError("usage", `${slug} is a department.`, `To remove it, delete ${listing.file}.`);
   }
-  if (!listing)
-    throw new DeptError("not_found", `There is no agent "${slug}".\n${suggest(slug, listedAgents(catalog))}`);
+  if (!listing) throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, listedAgents(catalog)));
   const users = usersOf(catalog, host.dir, slug);
   if (users.length > 0)
-    throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.\nTake it out there first.`);
+    throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.`, "Take it out there first.");
   if (Object.hasOwn(host.settings.terminals ?? {}, slug)) {
     const cause = `${catalog.project.file} gives ${slug} a terminal, which a later agent of that name would get.`;
-    throw new DeptError("conflict", `${cause}\nTake it out of terminals first.`);
+    throw new DeptError("conflict", cause, "Take it out of terminals first.");
   }
   const path = folderOf(listing) ?? listing.file;
   const lock = readLock(host.dir, listing);

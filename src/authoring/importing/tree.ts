@@ -46,7 +46,7 @@ export class Tree {
       for (const entry of this.#entries(at)) {
         if (++seen > MAX_SOURCE_FILES || depth > MAX_DEPTH) {
           const limits = `${MAX_SOURCE_FILES} files or ${MAX_DEPTH} levels`;
-          throw new DeptError("too_large", `The source has more than ${limits}.\nName a folder within it.`);
+          throw new DeptError("too_large", `The source has more than ${limits}.`, "Name a folder within it.");
         }
         const { name } = entry;
         if (name === "node_modules" || /[\\\p{Cc}]/u.test(name)) continue;
@@ -72,14 +72,14 @@ export class Tree {
     const bytes = files.reduce((sum, file) => sum + (this.stat(file)?.size ?? 0), 0);
     if (files.length > MAX_FOLDER_FILES || bytes > MAX_FOLDER_BYTES) {
       const limits = `${MAX_FOLDER_FILES} files or ${MAX_FOLDER_BYTES / MIB} MiB`;
-      throw new DeptError("usage", `The folder ${folder} holds more than ${limits}.\nCopy this agent by hand.`);
+      throw new DeptError("usage", `The folder ${folder} holds more than ${limits}.`, "Copy this agent by hand.");
     }
     this.#count(bytes);
     leftOut.push(...links.map((link) => `${link}: links are not followed.`));
     try {
       return new Map(files.map((file) => [`${as}${file.slice(folder.length)}`, readFileSync(join(this.root, file))]));
     } catch (error) {
-      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).\nCheck its permissions.`);
+      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
     }
   }
 
@@ -87,7 +87,7 @@ export class Tree {
     try {
       return readdirSync(join(this.root, folder), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch (error) {
-      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).\nCheck its permissions.`);
+      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
     }
   }
 
@@ -95,6 +95,6 @@ export class Tree {
     this.#bytesRead += bytes;
     if (this.#bytesRead <= MAX_SOURCE_BYTES) return;
     const cause = `The source's agents come to more than ${MAX_SOURCE_BYTES / MIB} MiB.`;
-    throw new DeptError("too_large", `${cause}\nName a folder within it.`);
+    throw new DeptError("too_large", cause, "Name a folder within it.");
   }
 }

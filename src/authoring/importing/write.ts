@@ -36,7 +36,7 @@ export function replaceEntries(dir: string, entries: Map<string, Files | undefin
     for (const [from, to] of moves) renameSync(to, from);
     discard(made ?? stage);
     const remedy = "Nothing was changed. Check the folder's permissions, and the room on its disk.";
-    throw new DeptError("unavailable", `agents/ cannot be written (${messageOf(error)}).\n${remedy}`);
+    throw new DeptError("unavailable", `agents/ cannot be written (${messageOf(error)}).`, remedy);
   }
   discard(stage);
 }

@@ -60,11 +60,15 @@ export async function rewritten(
     return rewritten(file, await rewritten(file, text, applyRenaming(before as Definition, first)), given, rest);
   }
   if (before === undefined)
-    throw new DeptError("usage", `${file} cannot be read as it stands.\nCorrect it in the file itself.`);
+    throw new DeptError("usage", `${file} cannot be read as it stands.`, "Correct it in the file itself.");
   const { system_prompt: prompt } = given;
   const isTrimmed = extension === ".md" && typeof prompt === "string";
   const value = isTrimmed ? { ...given, system_prompt: prompt.trim().replaceAll(/\r\n?/g, "\n") } : given;
   const changed = textFor(extension, value, text, before);
   if (isDeepStrictEqual(await contentsOf(file, changed), value)) return changed;
-  throw new DeptError("usage", `This change cannot be written into ${file} as it stands.\nMake it in the file itself.`);
+  throw new DeptError(
+    "usage",
+    `This change cannot be written into ${file} as it stands.`,
+    "Make it in the file itself.",
+  );
 }

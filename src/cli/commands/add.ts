@@ -27,7 +27,7 @@ const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
 async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
   if (!mayAsk) {
     const cause = `The source has ${plural(offers.length, "agent")}: ${offers.map(({ slug }) => slug).join(", ")}.`;
-    throw new DeptError("usage", `${cause}\nChoose with --agent <slug>, or take them with --all.`);
+    throw new DeptError("usage", cause, "Choose with --agent <slug>, or take them with --all.");
   }
   const { multiselect } = await import("@clack/prompts");
   const options = offers.map(({ slug, path, description = "" }) => ({
@@ -47,7 +47,7 @@ async function agree({ steps }: Plan, flags: Flags, mayAsk: boolean): Promise<Co
   if (!mayAsk) {
     refuseUnagreed(steps, flags);
     if (flags.yes) return flags;
-    throw new DeptError("usage", "Nothing was added, since there is no terminal to ask in.\nAgree with --yes.");
+    throw new DeptError("usage", "Nothing was added, since there is no terminal to ask in.", "Agree with --yes.");
   }
   const { allowWider, overwrite } = consentNeeded(steps);
   const questions = [

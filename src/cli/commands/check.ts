@@ -23,7 +23,7 @@ export function addCheck(program: Command): void {
     .option("--mermaid", "print the team's picture, as a Mermaid flowchart")
     .action(async (name: string | undefined, { mermaid }: { mermaid?: boolean }, command: Command) => {
       if (mermaid && name === undefined) {
-        throw new DeptError("usage", "--mermaid draws one team.\nName it, as in `dept check support --mermaid`.");
+        throw new DeptError("usage", "--mermaid draws one team.", "Name it, as in `dept check support --mermaid`.");
       }
       const { checkProject } = await import("../../authoring/check.ts");
       const [project, slug] = [await loadProject(command), name?.normalize()];

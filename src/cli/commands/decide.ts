@@ -34,7 +34,7 @@ export function addDecisions(program: Command): void {
     .action((id: string, flags: Record<string, string | undefined>, command: Command) => {
       const [outcome, another] = OUTCOMES.filter((name) => flags[name]);
       if (!outcome || another) {
-        throw new DeptError("usage", "Say what became of the write.\nGive one of --done, --failed and --retry.");
+        throw new DeptError("usage", "Say what became of the write.", "Give one of --done, --failed and --retry.");
       }
       return settle(command, { id }, (dept) => dept.resolve(id, outcome, flags.note));
     });

@@ -134,7 +134,7 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
   const { resume, show, list } = flags;
   if (resume || show || list ? name !== undefined : dataset === undefined) {
     const cause = "Give a name and a dataset, or else one of --resume, --show and --list.";
-    throw new DeptError("usage", `${cause}\nSee \`dept eval --help\`.`);
+    throw new DeptError("usage", cause, "See `dept eval --help`.");
   }
   if (show || list) return read(globalsOf(command), flags);
   await withWorker(command, async (worker, globals) => {

@@ -13,7 +13,7 @@ export function addExport(program: Command): void {
     .action(async (file: string | undefined, { move = false }: { move?: boolean }, command: Command) => {
       const { json } = globalsOf(command);
       if (!file && (move || json || process.stdout.isTTY)) {
-        throw new DeptError("usage", "This export needs a file.\nName a new one, as in `dept export backup.jsonl`.");
+        throw new DeptError("usage", "This export needs a file.", "Name a new one, as in `dept export backup.jsonl`.");
       }
       const { exportToFile, exportToStream } = await import("../../service/upkeep/export.ts");
       const project = await loadProject(command);

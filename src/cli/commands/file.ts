@@ -15,7 +15,7 @@ export function addFile(program: Command): void {
       withDept(command, async (dept, { json }) => {
         const { data, ...file } = await dept.file(id);
         await writeFile(path, data, { flag: "wx" }).catch((error) => {
-          throw new DeptError("usage", `The file cannot be saved (${messageOf(error)}).\nChoose another path.`);
+          throw new DeptError("usage", `The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
         });
         if (json) printJson({ ...file, path });
         else print(`Saved ${file.name} as ${path}.`);

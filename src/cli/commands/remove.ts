@@ -20,7 +20,7 @@ export function addRemove(program: Command): void {
       const { slug, path } = removal;
       const caution = `${path} was written or edited here`;
       if (removal.isOnlyCopy && !yes && !(canAsk({ json }) && (await confirm(`${caution}. Delete it?`)))) {
-        throw new DeptError("usage", `${caution}, so it was not deleted.\nAgree with --yes.`);
+        throw new DeptError("usage", `${caution}, so it was not deleted.`, "Agree with --yes.");
       }
       const worker = await openIfStored(project);
       const gone = await removeAgent(project, worker, removal).finally(() => worker?.close());

@@ -33,7 +33,8 @@ export function addSecret(program: Command): void {
       if (command.args.length > 2) {
         throw new DeptError(
           "usage",
-          "A secret is not taken as an argument.\nLeave it out and type it when asked, or pipe it in.",
+          "A secret is not taken as an argument.",
+          "Leave it out and type it when asked, or pipe it in.",
         );
       }
       const [project, { setSecret, slotOf }] = await Promise.all([loadProject(command), secrets()]);

@@ -26,20 +26,20 @@ function writeReport(path: string, text: string): void {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   } catch (error) {
-    throw new DeptError("usage", `${path} cannot be written (${messageOf(error)}).\nChoose another path.`);
+    throw new DeptError("usage", `${path} cannot be written (${messageOf(error)}).`, "Choose another path.");
   }
 }
 
 async function runAll(command: Command, words: string[], junit: string | undefined): Promise<void> {
   const { dir, json } = globalsOf(command);
-  const [{ loadCatalog, refuseBadSettings }, { loadTests }, { runTest }, { describeTest, junitOf }] = await Promise.all(
-    [
+  const [{ loadCatalog }, { refuseBadSettings }, { loadTests }, { runTest }, { describeTest, junitOf }] =
+    await Promise.all([
+      import("../../definitions/load.ts"),
       import("../../definitions/catalog.ts"),
       import("../../quality/testing/test-files.ts"),
       import("../../quality/testing/run-test.ts"),
       import("../views/tests.ts"),
-    ],
-  );
+    ]);
   const catalog = await loadCatalog({ dir });
   refuseBadSettings(catalog);
   const results: TestResult[] = [];
@@ -65,7 +65,7 @@ export function addTest(program: Command): void {
     .option("--as <name>", "with --from: write tests/<name>.yaml")
     .action((words: string[], { from, as, junit }: Flags, command: Command) => {
       if (from === undefined ? as !== undefined : words.length > 0 || junit !== undefined) {
-        throw new DeptError("usage", "--from goes with --as, and with nothing else.\nSee `dept test --help`.");
+        throw new DeptError("usage", "--from goes with --as, and with nothing else.", "See `dept test --help`.");
       }
       return from === undefined ? runAll(command, words, junit) : record(command, from, as);
     });

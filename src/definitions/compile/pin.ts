@@ -74,7 +74,7 @@ export function problemsOf(catalog: Catalog, name: string, peers?: Peers): Probl
       slugs.length > 0
         ? suggest(name, slugs)
         : "This folder lists none. Create a project with `dept init`, or point to one with -C <dir>.";
-    throw new DeptError("not_found", `There is no agent or department "${name}".\n${remedy}`);
+    throw new DeptError("not_found", `There is no agent or department "${name}".`, remedy);
   }
   const files = [
     catalog.project.file,

@@ -94,8 +94,7 @@ export const researchKit: KitDefinition = {
         if (value[key]) await checkFolder(findOwnFolder(dir, file, value[key]), within(report, key));
       } catch (error) {
         if (!(error instanceof DeptError)) throw error;
-        const [message = "", remedy = ""] = error.message.split("\n");
-        report.error([key], message, remedy);
+        report.error([key], error.summary, error.remedy ?? "");
       }
     }
   },

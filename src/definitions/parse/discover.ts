@@ -31,7 +31,11 @@ export function entriesOf(folder: string): string[] {
       .filter((entry) => !NOT_DEFINITIONS.test(entry))
       .sort();
   } catch (error) {
-    throw new DeptError("usage", `The folder ${folder} cannot be read (${messageOf(error)}).\nCheck its permissions.`);
+    throw new DeptError(
+      "usage",
+      `The folder ${folder} cannot be read (${messageOf(error)}).`,
+      "Check its permissions.",
+    );
   }
 }
 

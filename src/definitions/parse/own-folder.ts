@@ -48,7 +48,7 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
   const base = resolve(dir, home ?? ".");
   const bound = home ? `the agent's folder, ${home}` : "the project's folder";
   const refuse = (cause: string, remedy: string): never => {
-    throw new DeptError("definition", `The folder ${JSON.stringify(written)} ${cause}.\n${remedy}`);
+    throw new DeptError("definition", `The folder ${JSON.stringify(written)} ${cause}.`, remedy);
   };
   const vet = (path: string): void => {
     const steps = path.split(sep);

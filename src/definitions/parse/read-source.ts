@@ -70,8 +70,7 @@ export async function readSource(
         remedy: slipIn(text.split("\n")[line - 1] ?? "") ?? remedy,
       });
     } else if (error instanceof DeptError) {
-      const [message = "", remedy = ""] = error.message.split("\n");
-      problems.push({ severity: "error", file, line: 1, message, remedy });
+      problems.push({ severity: "error", file, line: 1, message: error.summary, remedy: error.remedy ?? "" });
     } else throw error;
     return undefined;
   }

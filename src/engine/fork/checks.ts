@@ -24,26 +24,27 @@ export function findTask({ tasks, start }: RunState, name: string): TaskState {
   if (ofMember.length > 1) {
     const ids = ofMember.slice(0, MAX_LISTED).map(({ origin }) => origin.task);
     const more = ofMember.length > MAX_LISTED ? `, or another from \`dept show ${start.run_id}\`` : "";
-    throw new DeptError("usage", `${name} has ${ofMember.length} tasks.\nName one: ${ids.join(", ")}${more}.`);
+    throw new DeptError("usage", `${name} has ${ofMember.length} tasks.`, `Name one: ${ids.join(", ")}${more}.`);
   }
   const names = new Set([...tasks.values()].flatMap(({ origin }) => [origin.member, origin.task]));
   const remedy = names.size > 0 ? suggest(name, [...names]) : "It has started none, so start a new run.";
-  throw new DeptError("not_found", `The run has no task "${name}".\n${remedy}`);
+  throw new DeptError("not_found", `The run has no task "${name}".`, remedy);
 }
 
 export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; model?: string }): void {
   checkModelName(model);
   if (brief === undefined) return;
   if (typeof brief !== "string" || !brief.trim()) {
-    throw new DeptError("usage", "The brief is empty.\nWrite one, or leave it out.");
+    throw new DeptError("usage", "The brief is empty.", "Write one, or leave it out.");
   }
   if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
-    throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.\nShorten it.`);
+    throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
   if (!doerOf(chosen)) {
     throw new DeptError(
       "usage",
-      `The step ${chosen.task.origin.task} asks a person, so it has no brief.\nLeave it out.`,
+      `The step ${chosen.task.origin.task} asks a person, so it has no brief.`,
+      "Leave it out.",
     );
   }
 }
@@ -51,7 +52,7 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
 /** Refuses a fork whose copied tasks the current files could not go on from. `hops` are in the pinned teams. */
 export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Listed): void {
   const cannot = (cause: string, remedy = "Put the files back as they were, or start a new run."): never => {
-    throw new DeptError("conflict", `The run cannot be forked: ${cause}.\n${remedy}`);
+    throw new DeptError("conflict", `The run cannot be forked: ${cause}.`, remedy);
   };
   const pinned = (hops[0] as Hop).team;
   for (const task of fork.tasks.values()) {

@@ -34,7 +34,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   worker.refuseIfDraining();
   const row = await findRun(worker, id);
   if (row.status === "working" && row.owned) {
-    throw new DeptError("conflict", `The run ${id} is at work.\nWait until it ends or waits, or cancel it.`);
+    throw new DeptError("conflict", `The run ${id} is at work.`, "Wait until it ends or waits, or cancel it.");
   }
   const events = await store.read(row.run_id);
   const first = fold(events);

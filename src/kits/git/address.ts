@@ -23,6 +23,6 @@ export async function pinAddresses(
   }
   // Behind a proxy, this machine may have no DNS for the outside.
   if (found.code && (process.env.https_proxy || process.env.HTTPS_PROXY)) return {};
-  const cause = found.code ? `${url.hostname} was not found (${found.code}).\nCheck the repository's URL.` : undefined;
-  throw new DeptError("usage", cause ?? messageOf(found));
+  if (!found.code) throw new DeptError("usage", messageOf(found));
+  throw new DeptError("usage", `${url.hostname} was not found (${found.code}).`, "Check the repository's URL.");
 }

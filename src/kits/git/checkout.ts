@@ -54,7 +54,7 @@ export class Checkout {
 
   get repository(): Repository {
     const declared = this.task.run.host.settings.repositories?.[this.name];
-    if (!declared) throw new DeptError("usage", `dept.yaml has no repository "${this.name}".\nDeclare it again.`);
+    if (!declared) throw new DeptError("usage", `dept.yaml has no repository "${this.name}".`, "Declare it again.");
     return declared;
   }
 
@@ -76,7 +76,7 @@ export class Checkout {
   }
 
   gone(): DeptError {
-    return new DeptError("usage", `Its checkout of ${this.name} is gone from .dept/workspaces.\nStart a new run.`);
+    return new DeptError("usage", `Its checkout of ${this.name} is gone from .dept/workspaces.`, "Start a new run.");
   }
 
   /** What one of Dept's own refs holds. Nothing packs them, so each is a file, and reading it saves a process. */
@@ -125,7 +125,7 @@ export class Checkout {
     const config = address ? await pinAddresses(address, host.settings.network?.allow_private ?? []) : {};
     if (address && key_env) {
       const key = secrets.get(key_env);
-      if (!key) throw new DeptError("usage", `${key_env} is not set.\n${remedyForKeys([key_env])}`);
+      if (!key) throw new DeptError("usage", `${key_env} is not set.`, remedyForKeys([key_env]));
       const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
       config[`http.${address.href}.extraHeader`] = `Authorization: Basic ${pair}`;
     }

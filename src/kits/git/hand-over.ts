@@ -26,7 +26,11 @@ async function defaultBranchOf(checkout: Checkout): Promise<{ defaultBranch: str
     const tip = await checkout.tipOf(defaultBranch);
     if (tip) return { defaultBranch, tip };
   }
-  throw new DeptError("usage", `The repository ${checkout.name} has no default branch.\nPush a first commit to main.`);
+  throw new DeptError(
+    "usage",
+    `The repository ${checkout.name} has no default branch.`,
+    "Push a first commit to main.",
+  );
 }
 
 /** The newest, among the branches that the brief names if it names any. A builder keeps to its own unless that is in it. */
@@ -52,7 +56,7 @@ async function isOpen(checkout: Checkout, { commit, branch, repository }: Commit
   if (!pushedIn(run.state)?.some((one) => one.repository === repository && one.branch === branch)) return false;
   if (isMerged) return true;
   const cause = `The commit ${commit} is no longer on the branch ${branch} of ${repository}.`;
-  throw new DeptError("usage", `${cause}\nPut it back, or start a new run.`);
+  throw new DeptError("usage", cause, "Put it back, or start a new run.");
 }
 
 /** Files or commits that are nowhere but in this checkout. */

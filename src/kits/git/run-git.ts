@@ -126,7 +126,7 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
   clearTimeout(timer);
   signal.removeEventListener("abort", kill);
   signal.throwIfAborted();
-  if (code === 127) throw new DeptError("usage", "The program git was not found.\nInstall Git, and put it on PATH.");
+  if (code === 127) throw new DeptError("usage", "The program git was not found.", "Install Git, and put it on PATH.");
   const stderr = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().toString().trim();
   return { ok: code === 0 && !isCut, code: isCut ? null : code, stdout: readOut().toString(encoding), stderr, isCut };
 }

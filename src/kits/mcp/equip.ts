@@ -29,10 +29,10 @@ function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): v
     const found = listing.get(name);
     if (found === undefined) {
       const cause = `The MCP server "${use.name}" has no tool "${name}", which this member's files name.`;
-      throw new DeptError("usage", `${cause}\n${suggest(name, [...listing.keys()])}`);
+      throw new DeptError("usage", cause, suggest(name, [...listing.keys()]));
     }
     if (typeof found === "string" && use.tools) {
-      throw new DeptError("usage", `${full} cannot be used: ${found}.\nRemove it from ${member.file}.`);
+      throw new DeptError("usage", `${full} cannot be used: ${found}.`, `Remove it from ${member.file}.`);
     }
   }
 }
@@ -47,7 +47,7 @@ async function offersOf({ member }: Task, server: Server): Promise<Offer[]> {
   if (isAmong(`${prefixOf(use)}*`, member.deniedTools)) return [];
   const listing = await server.list().catch((error) => {
     if (!(error instanceof Fault)) throw error;
-    throw new DeptError("unavailable", `${server.describe(error)}\nCheck mcp_servers.${use.name} in dept.yaml.`);
+    throw new DeptError("unavailable", server.describe(error), `Check mcp_servers.${use.name} in dept.yaml.`);
   });
   refuseUnknownNames(member, use, listing);
   const offers = [...listing].flatMap(([name, listed]) => {
@@ -63,12 +63,12 @@ function refuseUnfit({ agent, file, deniedTools }: Member, offers: Offer[]): voi
   const remedy = `Name the tools that it needs, under mcp_servers in ${file}.`;
   const count = names.filter((name) => !isAmong(name, deniedTools)).length;
   if (count > MAX_OFFERED) {
-    throw new DeptError("usage", `It has ${count} tools, and a model can be offered ${MAX_OFFERED}.\n${remedy}`);
+    throw new DeptError("usage", `It has ${count} tools, and a model can be offered ${MAX_OFFERED}.`, remedy);
   }
   const taken = new Map<string, string>();
   for (const name of names) {
     const rival = taken.get(wireName(name));
-    if (rival) throw new DeptError("usage", `A model would see ${rival} and ${name} under one name.\n${remedy}`);
+    if (rival) throw new DeptError("usage", `A model would see ${rival} and ${name} under one name.`, remedy);
     taken.set(wireName(name), name);
   }
 }

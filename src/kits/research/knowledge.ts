@@ -66,7 +66,7 @@ class Knowledge {
           isNew = true;
         } else {
           const remedy = "Check that .dept/knowledge can be written. It is safe to delete.";
-          throw new DeptError("unavailable", `The knowledge index cannot be used: ${cause}.\n${remedy}`);
+          throw new DeptError("unavailable", `The knowledge index cannot be used: ${cause}.`, remedy);
         }
       }
     }

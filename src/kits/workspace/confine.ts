@@ -8,7 +8,7 @@ const MAX_PATH_LENGTH = 1024;
 const GIT_PART = /^(\.git|git~1)[. ]*(:.*)?$/i;
 
 export function refused(cause: string, remedy: string): DeptError {
-  return new DeptError("forbidden", `${cause}\n${remedy}`);
+  return new DeptError("forbidden", cause, remedy);
 }
 
 export function leadsOut(): DeptError {

@@ -60,7 +60,7 @@ export class View {
     const { dir, settings, storeFile } = this.task.run.host;
     return sharedOf(this.task.member.agent, settings).map(({ name, isWritable }) => {
       const fault = faultOfShared(name, dir, settings, storeFile);
-      if (fault) throw new DeptError("usage", fault.join("\n"));
+      if (fault) throw new DeptError("usage", ...fault);
       const root = realpathSync.native(resolve(dir, settings.shared_folders?.[name]?.path as string));
       return { at: `${SHARED}/${name}`, root, isWritable };
     });

@@ -115,7 +115,7 @@ function faultOfPaths(task: Task, report: ToolCallUpdate): string | undefined {
     for (const path of pathsOf(report)) check(workspaceOf(task).files, path);
     return undefined;
   } catch (error) {
-    if (error instanceof DeptError) return error.message.split("\n")[0];
+    if (error instanceof DeptError) return error.summary;
     throw error;
   }
 }

@@ -63,13 +63,13 @@ async function planModel(project: Project, use: ModelUse): Promise<Probe | Model
     return resolved.missingKey() ? reportProbe(project, probe, { server: {}, events: [] }) : probe;
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
-    const [text = "", ...remedy] = error.message.split("\n");
+    const [text, remedy] = [error.summary, error.remedy?.replaceAll("\n", " ") ?? ""];
     if (error instanceof UnpricedModel) {
       const text = "unknown, so the model was not called, and a run that uses it is refused";
-      const price: PriceCheck = { level: "fault", verdict: "unknown", text, remedy: remedy.join(" ") };
+      const price: PriceCheck = { level: "fault", verdict: "unknown", text, remedy };
       return { ...startReport(use), checks: { price } };
     }
-    const call: CallCheck = { level: "fault", verdict: "not_made", text, remedy: remedy.join(" ") };
+    const call: CallCheck = { level: "fault", verdict: "not_made", text, remedy };
     return { ...startReport(use), checks: { call } };
   }
 }

@@ -33,7 +33,7 @@ async function loadTeams(worker: Worker, name: string | undefined): Promise<{ te
   const slugs = [...worker.project.catalog.files.keys()];
   if (slugs.length === 0) {
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
-    throw new DeptError("not_found", `This folder lists no agent or department.\n${remedy}`);
+    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
   }
   const [teams, broken]: [Team[], string[]] = [[], []];
   for (const slug of slugs) {

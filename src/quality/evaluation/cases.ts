@@ -75,15 +75,15 @@ async function checkCase(one: Case, audience: Audience, report: Report): Promise
     for (const arm of audience.arms) await checkRequest(arm, one.input, one.vars);
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
-    const [cause = "", remedy = ""] = error.message.split("\n");
+    const { summary, remedy = "" } = error;
     const forRow = remedy.replace("Pass --input,", "Write it").replace(/^Pass --var/, "Add vars.<name>, or pass --var");
-    report.error([], cause, forRow);
+    report.error([], summary, forRow);
   }
 }
 
 function refuseUnlessFile(path: string): void {
   if (statSync(path, { throwIfNoEntry: false })?.isFile()) return;
-  throw new DeptError("usage", `There is no file ${path}.\nGive the dataset's path from the current folder.`);
+  throw new DeptError("usage", `There is no file ${path}.`, "Give the dataset's path from the current folder.");
 }
 
 /** Streams the sound cases. At the end it throws with every fault, so nothing may be spent until it has ended. */

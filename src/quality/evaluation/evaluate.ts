@@ -27,7 +27,7 @@ async function castOf({ project, store }: Worker, { id, arms }: StoredTerms): Pr
   const pinned = arms.map(async ({ definition: hash }) => {
     const json = await store.definition(hash).catch((error) => {
       if (error instanceof DeptError) throw error;
-      throw new DeptError("not_found", `The runs of ${id} are not in this store.\nUse the store that it began with.`);
+      throw new DeptError("not_found", `The runs of ${id} are not in this store.`, "Use the store that it began with.");
     });
     return project.pinned({ hash, json });
   });

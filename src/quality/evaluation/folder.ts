@@ -40,7 +40,7 @@ export function folderOf(dir: string, id: string): Folder {
 
 export function findFolder(dir: string, id: string): Folder {
   if (ID.test(id) && existsSync(folderOf(dir, id).terms)) return folderOf(dir, id);
-  throw new DeptError("not_found", `There is no evaluation "${id}".\nList them with \`dept eval --list\`.`);
+  throw new DeptError("not_found", `There is no evaluation "${id}".`, "List them with `dept eval --list`.");
 }
 
 /** Gives nothing for a file that is missing or torn. */
@@ -54,7 +54,7 @@ export function readJson<Value>(file: string): Value | undefined {
 
 export function termsOf({ terms, path, id }: Folder): StoredTerms {
   const read = readJson<StoredTerms>(terms);
-  if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.\nRemove ${path}.`);
+  if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.`, `Remove ${path}.`);
   return read;
 }
 
@@ -88,8 +88,10 @@ export function isRunning({ owner }: Folder): boolean {
 export async function occupy(folder: Folder, owner: Owner): Promise<() => void> {
   if (!isRunning(folder)) rmSync(folder.owner, { force: true });
   await writeFile(folder.owner, JSON.stringify(owner), { flag: "wx" }).catch((error) => {
-    const cause = `Another process is running ${folder.id}.\nSee how far it is with \`dept eval --show ${folder.id}\`.`;
-    throw error.code === "EEXIST" ? new DeptError("conflict", cause) : error;
+    const remedy = `See how far it is with \`dept eval --show ${folder.id}\`.`;
+    throw error.code === "EEXIST"
+      ? new DeptError("conflict", `Another process is running ${folder.id}.`, remedy)
+      : error;
   });
   rmSync(folder.report, { force: true });
   const beat = setInterval(() => utimes(folder.owner, new Date(), new Date()).catch(() => {}), LEASE_MS / 5);

@@ -16,7 +16,7 @@ const OWN_ACCESS = [
 
 export function cannotMerge(team: Team, cause: string): never {
   const remedy = "Write the single agent that you would use in its place, and give its name to --against.";
-  throw new DeptError("usage", `${team.name} cannot be merged into one agent: ${cause}.\n${remedy}`);
+  throw new DeptError("usage", `${team.name} cannot be merged into one agent: ${cause}.`, remedy);
 }
 
 /** A slot is known by its agent's slug and its ref, so that no tool comes to use another's key. */

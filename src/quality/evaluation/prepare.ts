@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync, rmSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { makeStateFolder } from "../../base/state-folder.ts";
 import { usesModel } from "../../definitions/compile/team.ts";
@@ -42,10 +42,6 @@ export interface Cast {
   judge: Listed;
 }
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 async function armOf(worker: Worker, request: Request, against: string): Promise<{ arm: Arm; listed: Listed }> {
   const isModel = against.includes("/");
   const isMerged = against === "merged" && !worker.project.catalog.files.has(against);
@@ -65,13 +61,13 @@ async function armOf(worker: Worker, request: Request, against: string): Promise
 
 async function armsOf(worker: Worker, request: Request): Promise<{ arms: Arm[]; listed: Cast["arms"] }> {
   const { name, against = [] } = request;
-  if (against.length >= MAX_ARMS) refuse(`There are too many arms.\nGive --against at most ${MAX_ARMS - 1} times.`);
+  if (against.length >= MAX_ARMS) refuse("There are too many arms.", `Give --against at most ${MAX_ARMS - 1} times.`);
   await worker.listed(name.normalize());
   const all: { arm: Arm; listed: Listed }[] = [];
   for (const other of [name, ...against]) {
     const { arm, listed } = await armOf(worker, request, other);
     if (all.some((known) => known.arm.definition === arm.definition && known.arm.model === arm.model))
-      refuse(`${arm.label} is in the evaluation twice.\nGive --against another team, another model, or merged.`);
+      refuse(`${arm.label} is in the evaluation twice.`, "Give --against another team, another model, or merged.");
     all.push({ arm, listed });
   }
   return { arms: all.map(({ arm }) => arm), listed: all.map(({ listed }) => listed) as Cast["arms"] };
@@ -118,7 +114,7 @@ async function copyCases({ project }: Worker, folder: Folder, cases: AsyncIterab
 export async function prepare(worker: Worker, request: Request): Promise<string> {
   const { dir = ".", project, env } = worker.project.catalog;
   const { dataset, repeats = 1, budget, writes, vars, limits = {} } = request;
-  if (repeats > MAX_REPEATS) refuse(`That is too many repeats.\nGive at most ${MAX_REPEATS}.`);
+  if (repeats > MAX_REPEATS) refuse("That is too many repeats.", `Give at most ${MAX_REPEATS}.`);
   checkModelName(request.judge);
   const { arms, listed } = await armsOf(worker, request);
   const folder = folderOf(dir, newId("eval"));
@@ -127,9 +123,9 @@ export async function prepare(worker: Worker, request: Request): Promise<string>
   try {
     const found = await copyCases(worker, folder, casesIn(dataset, { arms: listed, vars }));
     if (found.count * repeats * arms.length > MAX_ATTEMPTS)
-      refuse("That is more than 1,000,000 runs.\nUse fewer cases, repeats or arms.");
+      refuse("That is more than 1,000,000 runs.", "Use fewer cases, repeats or arms.");
     const judge = found.hasJudge ? (request.judge ?? defaultModel(project.value, env) ?? request.model) : undefined;
-    if (found.hasJudge && !judge) refuse("No model is set for the judge.\nName one with --judge <provider/model>.");
+    if (found.hasJudge && !judge) refuse("No model is set for the judge.", "Name one with --judge <provider/model>.");
     const terms: StoredTerms = {
       ...{ id: folder.id, started_at: new Date().toISOString(), dataset, cases: found.count, repeats, arms },
       budget_usd: budget ?? DEFAULT_BUDGET_USD,

@@ -48,7 +48,8 @@ function write(dir: string, file: string, text: string, test: Test, files: Uploa
   if (Buffer.byteLength(text) > MAX_TEST_FILE_BYTES) {
     throw new DeptError(
       "too_large",
-      `The recording is larger than ${MAX_TEST_FILE_BYTES / 2 ** 20} MiB.\nRecord a shorter run.`,
+      `The recording is larger than ${MAX_TEST_FILE_BYTES / 2 ** 20} MiB.`,
+      "Record a shorter run.",
     );
   }
   const attached = files.map(({ data }, index) => [join(dirname(file), test.files?.[index] ?? ""), data] as const);
@@ -95,11 +96,11 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
   const { name, run_id, fork, files: attachments = [] } = state.start;
   const stem = as ?? `${name.slice(0, 50)}-${run_id.slice(-6)}`;
   const file = `${TESTS_FOLDER}/${stem}.yaml`;
-  if (!isName(stem)) throw new DeptError("usage", `"${stem}" is not a valid name for a test.\n${NAME_RULE}`);
+  if (!isName(stem)) throw new DeptError("usage", `"${stem}" is not a valid name for a test.`, NAME_RULE);
   if (existsSync(join(project.host.dir, file)))
-    throw new DeptError("conflict", `${file} exists already.\nRemove it, or choose another name with --as.`);
+    throw new DeptError("conflict", `${file} exists already.`, "Remove it, or choose another name with --as.");
   if (state.status === "working")
-    throw new DeptError("conflict", `The run ${id} is at work.\nWait until it ends or waits.`);
+    throw new DeptError("conflict", `The run ${id} is at work.`, "Wait until it ends or waits.");
 
   const pin = { hash: state.definition, json: await store.definition(state.definition) };
   const files = await Promise.all(attachments.map(async (one) => uploadOf(one.name, await store.bytesOf(one.id))));
@@ -112,8 +113,7 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
     recording,
   };
   const fault = await faultInReplay(project.catalog, original, { name, test, files, pin }, recording);
-  if (fault)
-    throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.\n${remedyFor(state, events)}`);
+  if (fault) throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.`, remedyFor(state, events));
   const document: TestFile = { run: name, tests: [test] };
   const text = stringify(document, { lineWidth: 0, aliasDuplicateObjects: false });
   // The journal is masked already. This covers the prompts too, and a secret that has been set since.

@@ -113,10 +113,8 @@ export async function loadTests(catalog: Catalog, words: string[]): Promise<Load
   );
   if (chosen.length > 0) return chosen;
   const remedy = `Write ${TESTS_FOLDER}/<name>.yaml, or record one with \`dept test --from <run>\`.`;
-  throw new DeptError(
-    "not_found",
-    all.length > 0 ? "No test matches.\nGive fewer words." : `There are no tests.\n${remedy}`,
-  );
+  if (all.length > 0) throw new DeptError("not_found", "No test matches.", "Give fewer words.");
+  throw new DeptError("not_found", "There are no tests.", remedy);
 }
 
 export function uploadOf(name: string, data: Uint8Array): Upload {

@@ -1,5 +1,5 @@
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { RunQuery } from "../../journal/store.ts";
 import type { Caller } from "../../service/caller.ts";
@@ -10,13 +10,9 @@ const MAX_PAGE = 100;
 /** A page ends early once its files come to this, so that one request cannot make the server hold a hundred tasks' files. */
 const MAX_PAGE_BYTES = 16 * 2 ** 20;
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 function inState(state: TaskState): Pick<RunQuery, "status" | "hasQuestion"> {
   if (!state) return {};
-  if (state === TaskState.UNRECOGNIZED) refuse("That is not a task's state.\nGive one such as TASK_STATE_WORKING.");
+  if (state === TaskState.UNRECOGNIZED) refuse("That is not a task's state.", "Give one such as TASK_STATE_WORKING.");
   if (state === TaskState.TASK_STATE_INPUT_REQUIRED) return { status: "waiting", hasQuestion: true };
   if (state === TaskState.TASK_STATE_AUTH_REQUIRED) return { status: "waiting", hasQuestion: false };
   return { status: (Object.keys(STATES) as RunStatus[]).filter((status) => STATES[status] === state) };
@@ -24,15 +20,15 @@ function inState(state: TaskState): Pick<RunQuery, "status" | "hasQuestion"> {
 
 function timeOf(timestamp: string): number {
   const time = /^\d{4}-\d\d-\d\dT/.test(timestamp) ? Date.parse(timestamp) : Number.NaN;
-  return Number.isNaN(time) ? refuse("statusTimestampAfter is not a time.\nWrite it as 2026-01-31T09:00:00Z.") : time;
+  return Number.isNaN(time) ? refuse("statusTimestampAfter is not a time.", "Write it as 2026-01-31T09:00:00Z.") : time;
 }
 
-const NOT_A_TOKEN = "That is not a page token.\nGive the nextPageToken of the page before.";
+const refuseToken = (): never => refuse("That is not a page token.", "Give the nextPageToken of the page before.");
 
 /** A token is the last task of the page before, and its time then: it may have changed and moved to the front since. */
 function placeOf(token: string): Pick<RunQuery, "before" | "changedUntil"> {
   if (!token) return {};
-  const [, before, time] = /^(\w+)-(\d{1,15})$/.exec(token) ?? refuse(NOT_A_TOKEN);
+  const [, before, time] = /^(\w+)-(\d{1,15})$/.exec(token) ?? refuseToken();
   return { before, changedUntil: Number(time) };
 }
 
@@ -43,7 +39,7 @@ export async function listTasks(caller: Caller, target: string, request: ListTas
   const { pageSize = DEFAULT_PAGE, includeArtifacts = false } = request;
   checkDetail(request);
   if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > MAX_PAGE) {
-    refuse(`pageSize is out of range.\nGive 1 to ${MAX_PAGE}.`);
+    refuse("pageSize is out of range.", `Give 1 to ${MAX_PAGE}.`);
   }
   await caller.admit(target);
   const filter = {
@@ -54,7 +50,7 @@ export async function listTasks(caller: Caller, target: string, request: ListTas
   };
   const query = await caller.own({ ...filter, byChange: true, ...placeOf(pageToken) }).catch((error) => {
     if (!(error instanceof DeptError && error.code === "not_found")) throw error;
-    return refuse(NOT_A_TOKEN);
+    return refuseToken();
   });
   const rows = await store.runs({ ...query, limit: pageSize + 1 });
   const totalSize = await store.countRuns({ ...query, before: undefined, changedUntil: undefined });

@@ -23,7 +23,7 @@ function wordsIn({ content, filename, mediaType }: Part): string[] {
     case "raw":
       return [];
     default:
-      throw new DeptError("usage", "A part is empty.\nGive each part its text, data, bytes or URL.");
+      throw new DeptError("usage", "A part is empty.", "Give each part its text, data, bytes or URL.");
   }
 }
 

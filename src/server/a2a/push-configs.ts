@@ -1,5 +1,5 @@
 import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { addressRefusal, coversHost } from "../../base/hosts.ts";
 import { hostsOfAgent, hostsOfRails } from "../../definitions/compile/hosts-reached.ts";
@@ -16,10 +16,6 @@ const PRINTABLE = /^[ -~]*$/;
 /** `version` is that of the request which made it, and gives the shape of its notifications. */
 type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> & { version: string };
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 /** Private hosts are allowed for the agents' sake. A push must not be a caller's way round their gates. */
 export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): boolean {
   const { project, agents, departments } = catalog;
@@ -35,11 +31,11 @@ function checkAddress(worker: Worker, given: string): void {
   const { project } = worker;
   const url = given.length <= MAX_LENGTH && URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    refuse("That is not a URL for notifications.\nGive an https URL, with no user or password in it.");
+    refuse("That is not a URL for notifications.", "Give an https URL, with no user or password in it.");
   }
   const allowed = isToolsOwnHost(worker, url) ? [] : project.catalog.project.value.network?.allow_private;
   const refusal = addressRefusal(url, allowed ?? []);
-  if (refusal) refuse(`${refusal}\nGive a public https URL, or ask whoever runs this server to allow this one.`);
+  if (refusal) refuse(refusal, "Give a public https URL, or ask whoever runs this server to allow this one.");
 }
 
 /** With no id of its own, a config goes by its URL, so that sending it twice makes one. */
@@ -47,13 +43,14 @@ export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig
   const { id, url, token, authentication } = config;
   checkAddress(worker, url);
   const { scheme = "", credentials = "" } = authentication ?? {};
-  if (id.length > MAX_ID_LENGTH) refuse(`The config's id is too long.\nUse at most ${MAX_ID_LENGTH} characters.`);
+  if (id.length > MAX_ID_LENGTH) refuse("The config's id is too long.", `Use at most ${MAX_ID_LENGTH} characters.`);
   if (![id, token, scheme, credentials].every((text) => text.length <= MAX_LENGTH && PRINTABLE.test(text))) {
     refuse(
-      `The config's id, token or authentication is not valid.\nUse at most ${MAX_LENGTH} printable ASCII characters.`,
+      "The config's id, token or authentication is not valid.",
+      `Use at most ${MAX_LENGTH} printable ASCII characters.`,
     );
   }
-  if (credentials && !scheme) refuse("The credentials have no scheme.\nName one, such as Bearer.");
+  if (credentials && !scheme) refuse("The credentials have no scheme.", "Name one, such as Bearer.");
   const settings: PushSettings = { url, token, authentication, version };
   const sealed = worker.project.seal.close(JSON.stringify(settings));
   return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings: { sealed } };
@@ -74,7 +71,7 @@ export async function addSubscriber({ store }: Worker, run: string, subscriber: 
     if ((await others()) < MAX_CONFIGS) return;
     await store.subscriptions.remove(run, "a2a", subscriber.id);
   }
-  refuse(`A task has at most ${MAX_CONFIGS} push configs.\nDelete one first.`);
+  refuse(`A task has at most ${MAX_CONFIGS} push configs.`, "Delete one first.");
 }
 
 /** The credentials go to their URL and nowhere else, not even back to the caller. */

@@ -1,6 +1,6 @@
 import { type Message, Role, type SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import type { Run } from "../../engine/run.ts";
 import type { TraceContext } from "../../journal/events.ts";
@@ -15,30 +15,29 @@ import { awaitedIn, checkDetail, findTask, historyOf, type Standing, standingOf 
 
 const MAX_ID_LENGTH = 256;
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 function checkedMessage({ message }: SendMessageRequest): Message {
-  if (!message?.parts.length) refuse("There is no message, or it has no parts.\nSend at least one part.");
+  if (!message?.parts.length) refuse("There is no message, or it has no parts.", "Send at least one part.");
   if (!message.messageId || message.messageId.length > MAX_ID_LENGTH) {
-    refuse(`The messageId is missing or too long.\nGive each message its own, of at most ${MAX_ID_LENGTH} characters.`);
+    refuse(
+      "The messageId is missing or too long.",
+      `Give each message its own, of at most ${MAX_ID_LENGTH} characters.`,
+    );
   }
-  if (message.role !== Role.ROLE_USER) refuse("The message's role is not the user's.\nSend it as the user.");
+  if (message.role !== Role.ROLE_USER) refuse("The message's role is not the user's.", "Send it as the user.");
   return message;
 }
 
 /** Whether each value is text is checked where the run starts. */
 function varsIn({ metadata, message }: SendMessageRequest): Record<string, string> {
   const given = [message?.metadata?.vars ?? {}, metadata?.vars ?? {}];
-  if (!given.every(isRecord)) refuse("metadata.vars is not an object.\nGive each var's name and its text.");
+  if (!given.every(isRecord)) refuse("metadata.vars is not an object.", "Give each var's name and its text.");
   return { ...given[0], ...given[1] } as Record<string, string>;
 }
 
 /** Why a run cannot be driven here is the operator's to hear, so it travels only as the error's cause. */
 export async function comeToRest(run: Run): Promise<void> {
   await run.result().catch((cause) => {
-    const error = new DeptError("unavailable", `The task ${run.id} cannot go on just now.\nAsk for it again later.`);
+    const error = new DeptError("unavailable", `The task ${run.id} cannot go on just now.`, "Ask for it again later.");
     throw Object.assign(error, { cause });
   });
 }
@@ -64,7 +63,7 @@ async function goOnWith(caller: Caller, run: Run, message: Message, subscribers:
   const standing = await standingWithAnswers(caller, run);
   const { result } = standing;
   if (contextId && contextId !== result.context_id) {
-    refuse("That task belongs to another context.\nGive the task's own contextId, or none.");
+    refuse("That task belongs to another context.", "Give the task's own contextId, or none.");
   }
   if (isRepeat(standing)) return;
   const awaited = awaitedIn(result);

@@ -42,7 +42,7 @@ function restError(c: Exchange, error: unknown): Response {
 /** The path has the last word, so that a body cannot name another task. */
 async function paramsOf(c: Exchange): Promise<object> {
   const given = c.req.method === "POST" ? ((await readBody(c)) ?? {}) : c.req.query();
-  if (!isRecord(given)) throw new DeptError("usage", "The body is not an object.\nSend one JSON object.");
+  if (!isRecord(given)) throw new DeptError("usage", "The body is not an object.", "Send one JSON object.");
   const { taskId, id, idAndVerb } = c.req.param();
   const inPath = Object.entries({ taskId, id: id ?? idAndVerb?.replace(/:\w+$/, "") }).filter(([, value]) => value);
   const { task_id: _task, ...rest } = given;

@@ -114,6 +114,6 @@ export async function* follow(
       yield* restOf(task);
       if (!isSubscriber || task.status?.state === TaskState.TASK_STATE_INPUT_REQUIRED) return;
     }
-    if (caller.worker.isHandingOver) throw new DeptError("unavailable", "The server is stopping.\nSubscribe again.");
+    if (caller.worker.isHandingOver) throw new DeptError("unavailable", "The server is stopping.", "Subscribe again.");
   }
 }

@@ -33,7 +33,7 @@ export interface Detail {
 type Ids = Pick<CallerResult, "run_id" | "context_id">;
 
 export async function findTask(caller: Caller, target: string, id: string): Promise<Run> {
-  if (!id) throw new DeptError("usage", "The task's id is missing.\nGive the id that the task came with.");
+  if (!id) throw new DeptError("usage", "The task's id is missing.", "Give the id that the task came with.");
   return caller.get(id, target).catch((error) => {
     const isMissing = error instanceof DeptError && error.code === "not_found";
     throw isMissing ? new TaskNotFoundError("There is no such task.\nCheck its id.") : error;
@@ -112,7 +112,7 @@ export function factsOf(result: CallerResult): Record<string, unknown> {
 
 export function checkDetail({ historyLength = 0 }: Detail): void {
   if (!Number.isInteger(historyLength) || historyLength < 0) {
-    throw new DeptError("usage", "historyLength is not a count.\nGive 0 or more, or leave it out.");
+    throw new DeptError("usage", "historyLength is not a count.", "Give 0 or more, or leave it out.");
   }
 }
 

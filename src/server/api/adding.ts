@@ -94,7 +94,8 @@ export const addingRoutes = [
         if (!plan.steps.every(({ preview }) => seen.has(preview.digest))) {
           throw new DeptError(
             "conflict",
-            "The source or the project has changed since the preview.\nPreview it again.",
+            "The source or the project has changed since the preview.",
+            "Preview it again.",
           );
         }
         const { applySteps } = await import("../../authoring/importing/apply.ts");

@@ -10,7 +10,7 @@ import * as schemas from "./schemas.ts";
 /** A caller whose grants have all gone has no business here. */
 async function ownerOf({ caller }: Call): Promise<string | undefined> {
   if (!caller || (await caller.targets()).length > 0) return caller?.name;
-  throw new DeptError("forbidden", `${caller.name} has no grant.\nAsk whoever runs this server for one.`);
+  throw new DeptError("forbidden", `${caller.name} has no grant.`, "Ask whoever runs this server for one.");
 }
 
 /** A caller that can call only one team need not name it. */
@@ -45,7 +45,7 @@ export const fileRoutes = [
       const { c, worker, query } = call;
       const [owner, media_type] = [await ownerOf(call), c.req.header("content-type")];
       if (/^multipart\//i.test(media_type ?? "")) {
-        throw new DeptError("usage", "A form is not taken here.\nSend the file's own bytes as the body.");
+        throw new DeptError("usage", "A form is not taken here.", "Send the file's own bytes as the body.");
       }
       const team = await findTeam(call, query.team?.normalize());
       return keepFile(

@@ -79,7 +79,7 @@ export const pendingRoutes = [
     response: schemas.pending.and(z.looseObject({ decision: decision.optional() })),
     async handle({ worker: { store }, param }) {
       const pending = await store.pending(param("id"));
-      if (!pending) throw new DeptError("not_found", `There is no pending "${param("id")}".\nList the pendings.`);
+      if (!pending) throw new DeptError("not_found", `There is no pending "${param("id")}".`, "List the pendings.");
       const state = fold(await store.read(pending.run_id)).pendings.get(pending.id);
       return { ...pending, decision: state && findDecision(state) };
     },

@@ -56,7 +56,7 @@ async function answer(c: Exchange, { roles, query, body, response, status, handl
   const { worker } = c.var.site;
   const principal = await authenticate(c);
   if (!roles.includes(principal.role)) {
-    throw new DeptError("forbidden", `The role ${principal.role} may not do this.\nIt needs: ${roles.join(" or ")}.`);
+    throw new DeptError("forbidden", `The role ${principal.role} may not do this.`, `It needs: ${roles.join(" or ")}.`);
   }
   const result = await handle({
     c,

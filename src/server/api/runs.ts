@@ -67,7 +67,8 @@ async function start({ c, worker, principal, caller, body }: Call<unknown, z.inf
     return caller.start(name, input, { ...options, request });
   throw new DeptError(
     "forbidden",
-    "A caller cannot choose the model or the limits.\nLeave them out. It may lower `budget`.",
+    "A caller cannot choose the model or the limits.",
+    "Leave them out. It may lower `budget`.",
   );
 }
 
@@ -116,7 +117,7 @@ export const runRoutes = [
     response: z.looseObject({ runs: z.array(schemas.runSummary), next: z.string().nullable() }),
     async handle({ worker, caller, query: { name, limit, ...filter } }) {
       if (caller && filter.context !== undefined) {
-        if (name === undefined) throw new DeptError("usage", "A context belongs to one team.\nGive `name` too.");
+        if (name === undefined) throw new DeptError("usage", "A context belongs to one team.", "Give `name` too.");
         filter.context = caller.contextId(name, filter.context);
       }
       const query = { ...filter, names: name === undefined ? undefined : [name], limit: limit + 1 };
@@ -166,7 +167,7 @@ export const runRoutes = [
       const { c, worker, caller, query } = call;
       const after = Number(c.req.header("last-event-id") || (query.after ?? 0));
       if (!Number.isSafeInteger(after) || after < 0) {
-        throw new DeptError("usage", "Last-Event-ID is not an event's id.\nSend the last id that the stream gave.");
+        throw new DeptError("usage", "Last-Event-ID is not an event's id.", "Send the last id that the stream gave.");
       }
       const { run, hasEnded } = await find(call);
       // This is what stops an EventSource from coming back.

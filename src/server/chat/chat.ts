@@ -48,7 +48,7 @@ export async function chatOf(c: Exchange, caller: Caller, body: z.infer<typeof c
   const turns = turnsOf(messages, listed?.team);
   const latest = turns.findLast((turn) => !isNote(turn));
   if (latest?.role !== "user") {
-    throw new DeptError("usage", "The last message is not the user's, or is empty.\nEnd with what the user asks.");
+    throw new DeptError("usage", "The last message is not the user's, or is empty.", "End with what the user asks.");
   }
   const driver = listed?.team.driver;
   const vars = Object.entries(metadata ?? {})

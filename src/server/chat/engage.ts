@@ -34,7 +34,11 @@ async function start(chat: Chat, context: string | undefined, lead?: string): Pr
 /** False when the question is no longer open. */
 async function answer({ caller, latest }: Chat, question: string): Promise<boolean> {
   if (latest.files.length > 0) {
-    throw new DeptError("usage", "The answer to a question cannot carry a file.\nAnswer in words, and send it after.");
+    throw new DeptError(
+      "usage",
+      "The answer to a question cannot carry a file.",
+      "Answer in words, and send it after.",
+    );
   }
   try {
     await caller.decide(question, { verdict: "answered", text: latest.text });

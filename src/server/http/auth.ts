@@ -26,7 +26,7 @@ function limitRate(c: Exchange, key: string, principal?: Principal): void {
   const waitSecs = rates.take(key, perMinute);
   if (waitSecs === undefined) return;
   c.header("retry-after", String(waitSecs));
-  throw new DeptError("rate_limit", `That is more than ${perMinute} requests a minute.\nWait ${waitSecs} s.`);
+  throw new DeptError("rate_limit", `That is more than ${perMinute} requests a minute.`, `Wait ${waitSecs} s.`);
 }
 
 /** For a request that names nobody. It is counted by address, so it cannot use up a caller's allowance. */
@@ -49,7 +49,7 @@ async function holderOf(site: Site, proof: Proof): Promise<Principal> {
   const principal = hash === site.adminHash ? ADMIN : hash && (await principalOf(site.worker.store, hash));
   if (principal) return principal;
   const cause = proof.token ? "The token is unknown, has expired or was revoked." : "This needs a token.";
-  throw new DeptError("unauthorized", `${cause}\nSend a valid one, as Authorization: Bearer <token>.`);
+  throw new DeptError("unauthorized", cause, "Send a valid one, as Authorization: Bearer <token>.");
 }
 
 async function letIn(c: Exchange, proof: Proof): Promise<Principal> {

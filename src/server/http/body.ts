@@ -14,7 +14,7 @@ const ENVELOPE_LEVELS = 8;
 /** Thrown for a body that is not JSON at all, which JSON-RPC tells apart from other faults. */
 export class NotJson extends DeptError {
   constructor() {
-    super("usage", "The body is not JSON.\nSend one JSON document, in UTF-8.");
+    super("usage", "The body is not JSON.", "Send one JSON document, in UTF-8.");
   }
 }
 
@@ -22,7 +22,7 @@ export class NotJson extends DeptError {
 export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> {
   const { incoming } = c.env;
   const tooLarge = (): DeptError =>
-    new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.\nSend less at a time.`);
+    new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.`, "Send less at a time.");
   if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];
   let size = 0;
@@ -33,7 +33,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
       chunks.push(chunk);
     }
   } catch {
-    throw new DeptError("usage", "The body was cut off.\nSend it again.");
+    throw new DeptError("usage", "The body was cut off.", "Send it again.");
   }
   if (size > maxBytes) throw tooLarge();
   return Buffer.concat(chunks, size);
@@ -43,7 +43,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
 export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = new TextDecoder().decode(await readBytes(c, maxBytes));
   const excess = excessIn(text, ENVELOPE_LEVELS);
-  if (excess) throw new DeptError("usage", `The body ${excess}.\nSimplify it, or send less.`);
+  if (excess) throw new DeptError("usage", `The body ${excess}.`, "Simplify it, or send less.");
   try {
     return text.trim() === "" ? undefined : parseExactly(text);
   } catch {
@@ -57,5 +57,5 @@ export function parseAs<Value>(schema: z.ZodType<Value>, given: unknown, what: s
   const faults = parsed.error.issues
     .slice(0, 10)
     .map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
-  throw new DeptError("usage", `${what} is not valid.\n${faults.join("\n").slice(0, 2000)}`);
+  throw new DeptError("usage", `${what} is not valid.`, faults.join("\n").slice(0, 2000));
 }

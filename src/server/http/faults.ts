@@ -67,7 +67,7 @@ export function unroutedResponse(c: Exchange, allowed: string[]): Response {
     const remedy = c.req.path.endsWith("/agent-card.json")
       ? "Each agent has an address of its own, /a2a/<name>, with its card under that."
       : "See /api/v1/openapi.json.";
-    return problemResponse(new DeptError("not_found", `There is no such route.\n${remedy}`), c);
+    return problemResponse(new DeptError("not_found", "There is no such route.", remedy), c);
   }
   c.header("allow", allowed.join(", "));
   const message = `This route does not take ${c.req.method}.\nUse one of ${allowed.join(", ")}.`;

@@ -42,7 +42,8 @@ export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
   if (!isKnownHost(site, url)) {
     throw new DeptError(
       "forbidden",
-      "This server does not go by that name.\nAdd it to server.allowed_hosts in dept.yaml.",
+      "This server does not go by that name.",
+      "Add it to server.allowed_hosts in dept.yaml.",
     );
   }
   const origin = c.req.header("origin");
@@ -51,7 +52,8 @@ export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
   if (!allowed_origins.some((allowed) => new URL(allowed).origin === origin)) {
     throw new DeptError(
       "forbidden",
-      "That site may not call this server.\nAdd it to server.allowed_origins in dept.yaml.",
+      "That site may not call this server.",
+      "Add it to server.allowed_origins in dept.yaml.",
     );
   }
   const { outgoing } = c.env;

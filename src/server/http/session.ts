@@ -37,7 +37,8 @@ export async function signIn(c: Exchange, principal: Principal, tokenHash: strin
   if (principal.role === "caller") {
     throw new DeptError(
       "forbidden",
-      "A caller's token cannot sign in here.\nUse an admin's, an approver's or a viewer's.",
+      "A caller's token cannot sign in here.",
+      "Use an admin's, an approver's or a viewer's.",
     );
   }
   const { site } = c.var;

@@ -15,7 +15,7 @@ async function giveAnswer(door: Door, run: Run, text: string, id: string | undef
   const { pending } = await run.snapshot();
   const questions = pending.filter(({ kind }) => kind === "question");
   if (id === undefined && questions.length > 1) {
-    throw new DeptError("usage", "The run has several questions.\nSay which one this answers, with pending_id.");
+    throw new DeptError("usage", "The run has several questions.", "Say which one this answers, with pending_id.");
   }
   // With no question, it is a try at an approval, which is for the door to refuse.
   const meant = id === undefined ? (questions[0] ?? pending[0]) : pending.find((open) => open.id === id);

@@ -34,6 +34,6 @@ export async function blockOf(door: Door, run: string, file: Attachment | FileLi
 export async function readFile(door: Door, run: string, id: string): Promise<EmbeddedResource["resource"]> {
   const { files } = await (await door.get(run)).snapshot();
   const file = files.find((handed): handed is Attachment => "id" in handed && handed.id === id);
-  if (!file) throw new DeptError("not_found", `${run} handed back no such file.\nUse a link from its result.`);
+  if (!file) throw new DeptError("not_found", `${run} handed back no such file.`, "Use a link from its result.");
   return contentsOf(door, run, file);
 }

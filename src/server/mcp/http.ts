@@ -40,7 +40,8 @@ async function readMessage(c: Exchange): Promise<unknown> {
   const message = await readJson(c);
   if (message === undefined) throw new NotJson();
   // A batch would start many runs at the price of one request.
-  if (Array.isArray(message)) throw new DeptError("usage", "A batch is not taken.\nSend one message in each request.");
+  if (Array.isArray(message))
+    throw new DeptError("usage", "A batch is not taken.", "Send one message in each request.");
   return message;
 }
 

@@ -46,7 +46,11 @@ function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
       if ((await store.pending(id))?.kind === "question") {
         return worker.use(() => decide(worker, id, { verdict: "answered", text, by: "mcp:stdio" }));
       }
-      throw new DeptError("forbidden", "Only a person can decide this, and not through MCP.\nWait for their decision.");
+      throw new DeptError(
+        "forbidden",
+        "Only a person can decide this, and not through MCP.",
+        "Wait for their decision.",
+      );
     },
     events: (run, options) => eventsForCaller(worker, run, options),
     isCancel: (reason) => !(reason instanceof SdkError),

@@ -50,7 +50,7 @@ export async function* textOf(
 }
 
 function refuse(path: string, cause: string, remedy = "Copy it again, or export it again."): never {
-  throw new DeptError("usage", `${path} ${cause}, so nothing was imported.\n${remedy}`);
+  throw new DeptError("usage", `${path} ${cause}, so nothing was imported.`, remedy);
 }
 
 /** A byte-order mark, Windows line ends and blank lines change no record, and are let pass. */

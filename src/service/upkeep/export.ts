@@ -11,7 +11,7 @@ import { withTables } from "./tables.ts";
 
 function cannotWrite(error: unknown): never {
   const remedy = "Check that its folder exists and that the disk has room. The store is as it was.";
-  throw new DeptError("usage", `The export cannot be written: ${messageOf(error)}.\n${remedy}`);
+  throw new DeptError("usage", `The export cannot be written: ${messageOf(error)}.`, remedy);
 }
 
 /** Gives `write` one moment of the store, a chunk at a time. */
@@ -50,7 +50,7 @@ export function exportToStream(project: Project, stream: Writable): Promise<Cont
  * on both here and from the file.
  */
 export function exportToFile(project: Project, path: string, isMove = false): Promise<Contents> {
-  if (existsSync(path)) throw new DeptError("conflict", `${path} exists already.\nName a new file.`);
+  if (existsSync(path)) throw new DeptError("conflict", `${path} exists already.`, "Name a new file.");
   const draft = `${path}.partial`;
   return withTables(project, async (tables) => {
     if (isMove) await tables.transaction("alone", beginMove);

@@ -12,7 +12,7 @@ export async function importProject(project: Project, path: string, restore = fa
   for await (const record of recordsIn(path)) tally(contents, record);
   if (contents.unfinished > 0 && !move && !restore) {
     const cause = `${path} is a copy whose unfinished runs can still go on where it came from, so nothing was imported.`;
-    throw new DeptError("conflict", `${cause}\nExport with --move. If that store is gone for good, add --restore.`);
+    throw new DeptError("conflict", cause, "Export with --move. If that store is gone for good, add --restore.");
   }
   await withTables(project, (tables) =>
     tables.transaction("write", (sql) => importRecords(sql, recordsIn(path), move)),

@@ -14,7 +14,8 @@ export async function withTables<T>({ catalog }: Project, work: (tables: Tables)
   if (address === IN_MEMORY || (!isPostgres(address) && files.size === 0 && !existsSync(fileOfStore(dir, address)))) {
     throw new DeptError(
       "usage",
-      `There is no project with a store in ${dir}.\nName its folder with -C, and check DEPT_STORE.`,
+      `There is no project with a store in ${dir}.`,
+      "Name its folder with -C, and check DEPT_STORE.",
     );
   }
   const tables = await openTables(dir, address);

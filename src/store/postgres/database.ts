@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import { LEASE_MS } from "../../journal/store.ts";
-import { MOVED, PRUNED, withoutNul } from "../rows.ts";
+import { movedError, prunedError, withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { REFUSALS } from "./routines.ts";
 
@@ -53,7 +53,7 @@ function nameOf(address: string): string {
     return `postgres://${url.host}${url.pathname}`;
   }
   const remedy = "Write postgres://user:password@host:port/database, with the password percent-encoded.";
-  throw new DeptError("usage", `The store's address is not a valid URL.\n${remedy}`);
+  throw new DeptError("usage", "The store's address is not a valid URL.", remedy);
 }
 
 function remedyFor(cause: string): string {
@@ -104,11 +104,11 @@ export class Database {
     const [{ isolation, encoding }] = rows;
     if (!isolation.startsWith("read")) {
       const remedy = "Run: ALTER ROLE <its user> SET default_transaction_isolation = 'read committed'";
-      throw new DeptError("store", `The store ${this.#name} isolates transactions as ${isolation}.\n${remedy}`);
+      throw new DeptError("store", `The store ${this.#name} isolates transactions as ${isolation}.`, remedy);
     }
     if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
       const remedy = "Use a database that was created with ENCODING 'UTF8'.";
-      throw new DeptError("store", `The store ${this.#name} is in ${encoding}, which cannot hold all text.\n${remedy}`);
+      throw new DeptError("store", `The store ${this.#name} is in ${encoding}, which cannot hold all text.`, remedy);
     }
   }
 
@@ -122,7 +122,7 @@ export class Database {
   async #migrate(): Promise<void> {
     for (let version = await this.#version(); version !== MIGRATIONS.length; ) {
       if (version > MIGRATIONS.length)
-        throw new DeptError("store", `The store ${this.#name} was written by a newer Dept.\nUpgrade dept-agents.`);
+        throw new DeptError("store", `The store ${this.#name} was written by a newer Dept.`, "Upgrade dept-agents.");
       const script = `
         SELECT pg_advisory_xact_lock(hashtext('dept'), -1);
         DO $$ BEGIN IF to_regnamespace('dept') IS NULL THEN CREATE SCHEMA dept; END IF; END $$;
@@ -194,9 +194,9 @@ export class Database {
   #explain(error: unknown): DeptError {
     if (error instanceof DeptError) return error;
     const { code } = error as { code?: string };
-    if (code === REFUSALS.moved) return new DeptError("conflict", MOVED);
-    if (code === REFUSALS.pruned) return new DeptError("conflict", PRUNED);
+    if (code === REFUSALS.moved) return movedError();
+    if (code === REFUSALS.pruned) return prunedError();
     const cause = messageOf(error) || String(code);
-    return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.\n${remedyFor(cause)}`);
+    return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.`, remedyFor(cause));
   }
 }

@@ -60,7 +60,7 @@ export class Database {
   async #prepare(): Promise<void> {
     const version = (): number => this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
     if (version() > MIGRATIONS.length) {
-      throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.\nUpgrade dept-agents.`);
+      throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.`, "Upgrade dept-agents.");
     }
     // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
     // The log is merged at 4 MB, as it would be with the usual pages.
@@ -192,5 +192,5 @@ export class Database {
 function explain(file: string, error: unknown): DeptError {
   if (error instanceof DeptError) return error;
   const remedy = "Check that it is a Dept store, that you may write to its folder, and that the disk has room.";
-  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.\n${remedy}`);
+  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.`, remedy);
 }

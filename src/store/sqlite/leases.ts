@@ -1,7 +1,6 @@
-import { DeptError } from "../../base/errors.ts";
 import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
 import { hasDied } from "../liveness.ts";
-import { MOVED } from "../rows.ts";
+import { movedError } from "../rows.ts";
 import { hasMail, held } from "./append.ts";
 import type { Database } from "./database.ts";
 
@@ -17,7 +16,7 @@ export function isLive(holder: Holder): boolean {
 }
 
 export function refuseIfMoved(db: Database, run: string): void {
-  if (db.get("SELECT 1 FROM runs WHERE id = ? AND moved IS NOT NULL", run)) throw new DeptError("conflict", MOVED);
+  if (db.get("SELECT 1 FROM runs WHERE id = ? AND moved IS NOT NULL", run)) throw movedError();
 }
 
 /** The ticket is the run's place in its context's queue. */
@@ -27,7 +26,7 @@ export function claim(db: Database, run: string, owner: Owner): Lease | undefine
     run,
   );
   if (!row || (row.owner !== owner.id && isLive(row))) return undefined;
-  if (row.moved !== null) throw new DeptError("conflict", MOVED);
+  if (row.moved !== null) throw movedError();
   db.run(
     `UPDATE runs SET epoch = epoch + 1, owner = ?, machine = ?, pid = ?, lease_until = ?,
        ticket = (SELECT max(ticket) + 1 FROM runs WHERE context = ?) WHERE id = ?`,

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../base/errors.ts";
 import type { Pin } from "../../definitions/compile/pin.ts";
 import { hasEnded } from "../../journal/events.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../../journal/store.ts";
 import { usesIn } from "../changes.ts";
 import { hasDied } from "../liveness.ts";
-import { assumedOfRun, contextTaken, MOVED, PRUNED, type StoredRun, toRunRow } from "../rows.ts";
+import { assumedOfRun, contextTaken, movedError, prunedError, type StoredRun, toRunRow } from "../rows.ts";
 import { append, held } from "./append.ts";
 import { allOf, type Conditions, type Database } from "./database.ts";
 import { claim, type Holder, isLive, refuseIfMoved } from "./leases.ts";
@@ -34,14 +33,13 @@ export function create(db: Database, { start, pin, owner, subscribers = [], copi
   if (earlier) return { earlier };
   const known = context(db, id);
   if (known && !isDeepStrictEqual(known, { name, vars })) throw contextTaken(id, known.name, name);
-  if (known && db.get("SELECT 1 FROM runs WHERE context = ? AND moved IS NOT NULL", id))
-    throw new DeptError("conflict", MOVED);
+  if (known && db.get("SELECT 1 FROM runs WHERE context = ? AND moved IS NOT NULL", id)) throw movedError();
   if (fork) refuseIfMoved(db, fork.run);
   if (
     (fork && !runWith(db, "id", fork.run)) ||
     files.some((file) => !db.get("SELECT 1 FROM files WHERE id = ?", file.id))
   ) {
-    throw new DeptError("conflict", PRUNED);
+    throw prunedError();
   }
   if (!known) db.run("INSERT INTO contexts VALUES (?, ?, ?)", id, name, JSON.stringify(vars));
   if (!db.get("SELECT 1 FROM definitions WHERE hash = ?", pin.hash))

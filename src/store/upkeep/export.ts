@@ -10,12 +10,12 @@ const PAGE_ROWS: Partial<Record<Kind, number>> = { file: 4, definition: 20, even
 export async function beginMove(sql: Sql): Promise<void> {
   if ((await sql.all(`SELECT id FROM runs WHERE moved > ${LEAVING} LIMIT 1`)).length > 0) {
     const remedy = "If that file was lost, export without --move, and import with --restore.";
-    throw new DeptError("conflict", `This store's runs have moved already.\n${remedy}`);
+    throw new DeptError("conflict", "This store's runs have moved already.", remedy);
   }
   const [busy] = await sql.all<{ id: string }>(`SELECT id FROM runs WHERE ${sql.held} LIMIT 1`);
   if (busy) {
     const remedy = "Stop the servers and workers, or wait until it ends or waits. A killed process holds it for 15 s.";
-    throw new DeptError("conflict", `The run ${busy.id} is at work, so it cannot move.\n${remedy}`);
+    throw new DeptError("conflict", `The run ${busy.id} is at work, so it cannot move.`, remedy);
   }
   await sql.all(`UPDATE runs SET moved = ${LEAVING}, epoch = epoch + 1, owner = NULL`);
 }

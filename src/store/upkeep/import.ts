@@ -26,7 +26,7 @@ async function refuseUnlessEmpty(sql: Sql): Promise<void> {
   for (const table of distinct(["runs", ...Object.values(TABLES)])) {
     if ((await sql.all(`SELECT 1 FROM ${table} LIMIT 1`)).length === 0) continue;
     const remedy = "Set `store` or DEPT_STORE to a new database or a new file.";
-    throw new DeptError("conflict", `This store has ${table} of its own, so nothing was imported.\n${remedy}`);
+    throw new DeptError("conflict", `This store has ${table} of its own, so nothing was imported.`, remedy);
   }
 }
 

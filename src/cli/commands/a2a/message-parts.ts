@@ -11,7 +11,7 @@ import { readUpload } from "../../uploads.ts";
 async function read(path: string): Promise<Upload> {
   const upload = await readUpload(path);
   if (upload.data.length <= MAX_ATTACHMENT_BYTES) return upload;
-  throw new DeptError("too_large", `${path} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.\nSend less of it.`);
+  throw new DeptError("too_large", `${path} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.`, "Send less of it.");
 }
 
 function filePart({ name, media_type = "application/octet-stream", data }: Upload): Part {
@@ -26,7 +26,11 @@ function dataPart({ name, data }: Upload): Part {
     if (excess) throw new Error(`it ${excess}`);
     return partOf({ $case: "data", value: parseExactly(text) }, "application/json");
   } catch (error) {
-    throw new DeptError("usage", `${name} cannot be sent as JSON: ${messageOf(error)}.\nCorrect it, or use --attach.`);
+    throw new DeptError(
+      "usage",
+      `${name} cannot be sent as JSON: ${messageOf(error)}.`,
+      "Correct it, or use --attach.",
+    );
   }
 }
 
@@ -45,5 +49,9 @@ export async function partsFrom(words: string[], inputFile?: string, attach: str
   if (inputFile !== undefined) parts.push(inputPart(await read(inputFile)));
   for (const path of attach) parts.push(filePart(await read(path)));
   if (parts.length > 0) return parts;
-  throw new DeptError("usage", "There is nothing to send.\nGive some text, - to read it from stdin, or --input-file.");
+  throw new DeptError(
+    "usage",
+    "There is nothing to send.",
+    "Give some text, - to read it from stdin, or --input-file.",
+  );
 }

@@ -1,6 +1,6 @@
 import { AgentCard } from "@a2a-js/sdk";
 import type { Command } from "commander";
-import { DeptError } from "../../../base/errors.ts";
+import { DeptError, refuse } from "../../../base/errors.ts";
 import { suggest } from "../../../base/suggest.ts";
 import { head } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers.ts";
@@ -28,14 +28,13 @@ type Work = (line: Line) => Promise<void>;
 
 export const UNENDING = new AbortController().signal;
 
-function refuse(message: string): never {
-  throw new DeptError("usage", message);
-}
-
 function cardUrlOf(typed: string): URL {
   const url = URL.canParse(typed) ? new URL(typed) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    refuse("That is not a plain http or https URL.\nWrite it as https://host/path, and give a token with --token-env.");
+    refuse(
+      "That is not a plain http or https URL.",
+      "Write it as https://host/path, and give a token with --token-env.",
+    );
   }
   if (!url.pathname.endsWith(".json")) url.pathname = url.pathname.replace(/\/?$/, `/${CARD_PATH}`);
   return url;
@@ -43,13 +42,13 @@ function cardUrlOf(typed: string): URL {
 
 /** The host that was typed may be private, and alone gets the token. One that its card names has neither right. */
 async function withRemote(command: Command, typed: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
-  if (as !== undefined) refuse("--as is for a peer in this project.\nFor a URL, give a token with --token-env.");
+  if (as !== undefined) refuse("--as is for a peer in this project.", "For a URL, give a token with --token-env.");
   const url = cardUrlOf(typed);
   const { env, project } = (await loadProject(command)).catalog;
   const secrets = new Secrets(env, operatorKeyEnvs(project.value), tokenEnv === undefined ? [] : [tokenEnv]);
   // What was given is not repeated, since it may be the token itself.
   if (tokenEnv !== undefined && !secrets.get(tokenEnv)) {
-    refuse("The variable that --token-env names is not set.\nGive its name, and keep the token in it or in .env.");
+    refuse("The variable that --token-env names is not set.", "Give its name, and keep the token in it or in .env.");
   }
   const host = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
   const pools: Pools = new Map();
@@ -69,11 +68,11 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
 function forOperator(error: unknown, name: string, as: string | undefined): unknown {
   const code = error instanceof DeptError ? error.code : undefined;
   if (code === "not_found") {
-    return new DeptError(code, `${name} is not exposed.\nRun \`dept a2a exposure enable ${name}\`.`);
+    return new DeptError(code, `${name} is not exposed.`, `Run \`dept a2a exposure enable ${name}\`.`);
   }
   if (code !== "forbidden") return error;
   const remedy = `Run \`dept a2a callers add ${name} --caller-agent ${as}\`.`;
-  return new DeptError(code, `${as} has no grant for ${name}.\n${remedy}`);
+  return new DeptError(code, `${as} has no grant for ${name}.`, remedy);
 }
 
 /** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
@@ -102,7 +101,7 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
     async connect(onlyQueue) {
       if (!caller) {
         const remedy = `Name one that has a grant, with --as <agent>. To call it yourself, use \`dept run ${name}\`.`;
-        refuse(`A peer in this project is called by an agent.\n${remedy}`);
+        refuse("A peer in this project is called by an agent.", remedy);
       }
       const handler = handlerFor(caller, await admit());
       if (onlyQueue) await worker.handOver();
@@ -120,15 +119,12 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
 }
 
 function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
-  if (/[/:]/.test(name)) refuse("That is neither a name nor a whole URL.\nStart a URL with https:// or http://.");
-  if (tokenEnv !== undefined) refuse("--token-env is for a URL.\nFor a peer in this project, use --as <agent>.");
+  if (/[/:]/.test(name)) refuse("That is neither a name nor a whole URL.", "Start a URL with https:// or http://.");
+  if (tokenEnv !== undefined) refuse("--token-env is for a URL.", "For a peer in this project, use --as <agent>.");
   return withWorker(command, async (worker, { json = false }) => {
     const { files } = worker.project.catalog;
     if (!files.has(name)) {
-      throw new DeptError(
-        "not_found",
-        `There is no agent or department "${name}".\n${suggest(name, [...files.keys()])}`,
-      );
+      throw new DeptError("not_found", `There is no agent or department "${name}".`, suggest(name, [...files.keys()]));
     }
     await work({ json, ...(await localLine(worker, name, as)) });
   });
@@ -144,7 +140,7 @@ export async function withPeer(command: Command, target: string, flags: PeerFlag
     const { message, cause, circumstances } = asPeerError(thrown);
     // Whoever calls a local peer is its operator too, and may hear why it cannot work.
     if (cause instanceof DeptError) throw cause.cause instanceof DeptError ? cause.cause : cause;
-    if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.\nCheck its id.");
+    if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.", "Check its id.");
     const lacksToken = circumstances.status === 401 && flags.tokenEnv === undefined;
     const remedy = lacksToken ? "\nPut the token in a variable, and name that with --token-env <VAR>." : "";
     const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}${remedy}`, problems: [] };
