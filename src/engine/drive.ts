@@ -6,8 +6,9 @@ import type { Team } from "../definitions/compile/team.ts";
 import { Conversation } from "../journal/conversation.ts";
 import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import { Journal } from "../journal/journal.ts";
+import { type Lease, LeaseLost, type Owner } from "../journal/lease.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
-import { type Lease, LeaseLost, type Mail, type Owner, type Store, type TaskLetter } from "../journal/store.ts";
+import type { InboxMessage, Store, TaskMessage } from "../journal/store.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { Budget } from "../policy/budget.ts";
 import { canceledAlone, Detach, Halt } from "../policy/halt.ts";
@@ -79,7 +80,7 @@ export class Drive {
   async run(): Promise<void> {
     const { lease, state } = this.journal;
     do {
-      if (!this.#isFresh) this.#takeIn(await this.#store.mail(this.#owner));
+      if (!this.#isFresh) this.#takeIn(await this.#store.inbox(this.#owner));
       if (!hasEnded(state.status)) await this.#advance();
       this.#isFresh = false;
       await this.journal.durable();
@@ -88,7 +89,7 @@ export class Drive {
   }
 
   /** While a pass unwinds, mail stays in the store: taking it in then could wake nobody. */
-  deliver(mail: Mail[]): void {
+  deliver(mail: InboxMessage[]): void {
     if (!this.#pass) return;
     if (!this.#pass.leaving.signal.aborted) this.#takeIn(mail);
     // A cancel does not wait for the grace of a stop.
@@ -124,7 +125,7 @@ export class Drive {
     this.#pass?.root.cut(reason);
   }
 
-  #takeIn(all: Mail[]): void {
+  #takeIn(all: InboxMessage[]): void {
     const mail = all.filter(({ run }) => run === this.journal.lease.run);
     this.#isCanceled ||= mail.some(({ kind }) => kind === "cancel");
     if (this.#isCanceled) {
@@ -142,7 +143,7 @@ export class Drive {
     }
   }
 
-  #takeInForTask(letter: TaskLetter): void {
+  #takeInForTask(letter: TaskMessage): void {
     const { journal } = this;
     const { origin } = journal.state.tasks.get(letter.task) as TaskState;
     if (journal.state.mail.has(letter.id)) return;

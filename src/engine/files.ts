@@ -99,7 +99,7 @@ export async function keepFile(
     );
   }
   const file = describe(newId("file"), kept);
-  await worker.store.keepFile({ ...file, owner: caller ?? null }, kept.data);
+  await worker.store.saveFile({ ...file, owner: caller ?? null }, kept.data);
   return file;
 }
 
@@ -118,7 +118,7 @@ async function attachStored(worker: Worker, team: Team, id: string, caller?: str
   const { store } = worker;
   const stored = await findFile(store, id, caller);
   if (!redactsInput(findReaders(team))) return stored;
-  const upload = { name: stored.name, media_type: stored.media_type, data: await store.bytesOf(id) };
+  const upload = { name: stored.name, media_type: stored.media_type, data: await store.readFile(id) };
   const kept = await withoutPii(worker, team, upload);
   if (kept === upload) return stored;
   const file = describe(id, kept);

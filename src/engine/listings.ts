@@ -20,8 +20,8 @@ export async function forgetAccess(access: AccessStore, name: string): Promise<F
   const grants = [...(await access.grants({ target: name })), ...(await access.grants({ caller: agentCaller(name) }))];
   for (const grant of grants) await access.revoke(grant);
   const identity = await access.identity(agentCaller(name));
-  if (identity) await access.keepIdentity({ ...identity, requests_per_minute: null, max_daily_usd: null });
-  await access.dropListing(name);
+  if (identity) await access.saveIdentity({ ...identity, requests_per_minute: null, max_daily_usd: null });
+  await access.deleteListing(name);
   return { exposure, grants: grants.length };
 }
 
@@ -53,9 +53,9 @@ export async function reconcileListings(
       if (exposure || grants > 0) reused.push(name);
     } else if (kind && digest) {
       if (stored.is_missing || digest !== stored.digest)
-        await access.keepListing({ name, kind, digest, is_missing: false });
+        await access.saveListing({ name, kind, digest, is_missing: false });
     } else if (known.is_missing !== stored.is_missing) {
-      await access.keepListing(known);
+      await access.saveListing(known);
     }
   }
   return reused;

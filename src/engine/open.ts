@@ -146,7 +146,7 @@ export function deptOf(worker: Worker): Dept {
       return settle(id, { verdict, text }, options);
     },
     file: (id) =>
-      worker.use(async () => ({ ...(await findFile(store, String(id), undefined)), data: await store.bytesOf(id) })),
+      worker.use(async () => ({ ...(await findFile(store, String(id), undefined)), data: await store.readFile(id) })),
     usage: (since) => worker.use(async () => (await store.usage(since)).map(tidyCosts)),
     idle: () => worker.idle(),
     close: () => worker.close(),

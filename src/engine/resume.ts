@@ -92,7 +92,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     if (isReopened && state.status === "completed" && tasks.length === 0) {
       conflict("Later work was built on what fell short in this run, so it cannot be retried.", "Start a new run.");
     }
-    if (moved) await store.keepDefinition(moved.pin);
+    if (moved) await store.saveDefinition(moved.pin);
     const record = (journal: Journal): void => {
       if (hasChanges) journal.append({ type: "run.changed", limits, definition: moved?.pin.hash, ...RUN_ORIGIN });
       if (isReopened) journal.append({ type: "run.reopened", cause, tasks, ...RUN_ORIGIN });

@@ -31,7 +31,7 @@ export async function steer(worker: Worker, id: string, name: string, note?: { t
   const state = fold(await store.read(id));
   const address = { id: randomUUID(), task: findTask(state, String(name)) };
   const text = note && (await cleanWords(worker, state, state.tasks.get(address.task) as TaskState, note.text));
-  if (!(await store.postToTask(id, text ? { ...address, kind: "note", text } : { ...address, kind: "cancel_task" }))) {
+  if (!(await store.sendToTask(id, text ? { ...address, kind: "note", text } : { ...address, kind: "cancel_task" }))) {
     throw new DeptError("conflict", "The run has ended.", `See it with \`dept show ${id}\`.`);
   }
   return wakeRun(worker, row);

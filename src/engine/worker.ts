@@ -5,8 +5,9 @@ import type { Team } from "../definitions/compile/team.ts";
 import type { RunStatus } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { Journal } from "../journal/journal.ts";
+import { LEASE_MS, type Lease, LeaseLost, type Owner } from "../journal/lease.ts";
 import type { RunState } from "../journal/state.ts";
-import { LEASE_MS, type Lease, LeaseLost, type Owner, type Store } from "../journal/store.ts";
+import type { Store } from "../journal/store.ts";
 import { newOwner } from "../store/liveness.ts";
 import { type Claimed, Drive, POLL_MS } from "./drive.ts";
 import { reconcileListings, warnOfReuse } from "./listings.ts";
@@ -262,7 +263,7 @@ export class Worker {
     // While a store is slow or down, looks must not pile up.
     if (this.#isFetching && !isUrgent) return;
     this.#isFetching = true;
-    const mail = await this.store.mail(this.owner).catch(() => []);
+    const mail = await this.store.inbox(this.owner).catch(() => []);
     this.#isFetching = false;
     for (const run of new Set(mail.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(mail);
   }

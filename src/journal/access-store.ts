@@ -48,7 +48,7 @@ export interface AccessStore {
   identity(name: string): Promise<Identity | undefined>;
   identities(): Promise<Identity[]>;
   /** Throws a conflict when the name has another role or other vars: its holders would see each other's runs. */
-  keepIdentity(identity: Identity): Promise<void>;
+  saveIdentity(identity: Identity): Promise<void>;
 
   addToken(token: Token, hash: string): Promise<void>;
   token(hash: string): Promise<Token | undefined>;
@@ -76,8 +76,8 @@ export interface AccessStore {
 
   /** One for each name that is exposed, is granted or holds a grant, or once did. */
   listings(): Promise<NameListing[]>;
-  keepListing(listing: NameListing): Promise<void>;
-  dropListing(name: string): Promise<void>;
+  saveListing(listing: NameListing): Promise<void>;
+  deleteListing(name: string): Promise<void>;
 }
 
 export const agentCaller = (slug: string): string => `agent:${slug}`;

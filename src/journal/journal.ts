@@ -1,10 +1,11 @@
 import type { EventBody, JournalEvent, Origin } from "./events.ts";
 import { apply } from "./fold.ts";
+import type { Lease } from "./lease.ts";
 import type { RunState } from "./state.ts";
-import type { Encoded, Lease, Store } from "./store.ts";
+import type { EncodedEvent, Store } from "./store.ts";
 
 /** Serialises an event, with any secret in it masked. */
-export type Encoder = (event: JournalEvent) => Encoded;
+export type Encoder = (event: JournalEvent) => EncodedEvent;
 
 /** A reply that is still streaming. Its chunks are live only: the journal gets the whole. */
 export interface OpenMessage {
@@ -74,7 +75,7 @@ export class Journal {
     if (this.#failure) throw this.#failure.error;
   }
 
-  #keepForReaders({ event, json }: Encoded): void {
+  #keepForReaders({ event, json }: EncodedEvent): void {
     if (this.#changed) this.#recent = { after: event.id - 1, jsons: [], length: 0 };
     const recent = this.#recent;
     if (!recent) return;

@@ -1,4 +1,4 @@
-import type { Lease } from "./store.ts";
+import type { Lease } from "./lease.ts";
 
 /** A write that was let through, an amount that any other call took, a tool that a person denied, or outside text. */
 export type Topic = "write" | "amount" | "denial" | "outside";

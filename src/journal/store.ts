@@ -1,46 +1,26 @@
 import type { Pin } from "../definitions/compile/pin.ts";
 import type { AccessStore } from "./access-store.ts";
 import type { Attachment, Decision, JournalEvent, Pending, RunStarted, RunStatus } from "./events.ts";
+import type { Lease, Owner } from "./lease.ts";
 import type { MarkStore } from "./mark-store.ts";
 import type { Subscriber, SubscriptionStore } from "./subscription-store.ts";
 
-export const LEASE_MS = 15_000;
-
-/** One open `Dept`. `machine` and `pid` let a neighbour see at once that it has died. */
-export interface Owner {
-  id: string;
-  machine: string;
-  pid: number;
-}
-
-export interface Lease {
-  run: string;
-  /** Grows with every claim. A write under an older epoch is refused. */
-  epoch: number;
-}
-
-export class LeaseLost extends Error {
-  constructor(run: string) {
-    super(`Another process has taken over the run ${run}`);
-  }
-}
-
 /** An event with its JSON, so that it is serialised once. */
-export interface Encoded {
+export interface EncodedEvent {
   event: JournalEvent;
   json: string;
 }
 
 /** What a person sends to one task, or word that someone who may not approve has tried to. */
-export type TaskLetter = { id: string; task: string } & (
+export type TaskMessage = { id: string; task: string } & (
   | { kind: "note"; text: string }
   | { kind: "cancel_task" }
   | { kind: "refused"; pending: string; by: string }
 );
-export type Letter = { kind: "decision"; pending: string; decision: Decision } | { kind: "cancel" } | TaskLetter;
+export type RunMessage = { kind: "decision"; pending: string; decision: Decision } | { kind: "cancel" } | TaskMessage;
 
 /** A message to a run's owner. It stays in the store until the journal has taken it in. */
-export type Mail = { run: string } & Letter;
+export type InboxMessage = { run: string } & RunMessage;
 
 export interface RunRow {
   run_id: string;
@@ -93,13 +73,13 @@ export interface Context {
 }
 
 export interface NewRun {
-  start: Encoded & { event: RunStarted };
+  start: EncodedEvent & { event: RunStarted };
   pin: Pin;
   /** With none, it is queued. */
   owner?: Owner;
   subscribers?: Subscriber[];
   /** For a fork: the events that follow `start`. They are charged to nobody, and are news to nobody. */
-  copied?: Encoded[];
+  copied?: EncodedEvent[];
 }
 
 /** With `earlier`, that run has the same request key, and nothing was stored. */
@@ -113,7 +93,7 @@ export interface StoredFile extends Attachment {
   owner: string | null;
 }
 
-export interface Delivery {
+export interface DecisionResult {
   pending: Pending;
   /** False when something else was decided first, which `verdict` then gives. */
   accepted: boolean;
@@ -164,16 +144,16 @@ export interface Store {
   /** Extends the owner's leases, and says which runs it still holds. */
   renew(owner: Owner): Promise<string[]>;
   /** With `unlessMail`, keeps the lease and gives false when mail is waiting, so that no wake-up is lost. */
-  release(lease: Lease, unlessMail: boolean): Promise<boolean>;
+  release(lease: Lease, unlessMessages: boolean): Promise<boolean>;
   /** True once no run that claimed this context earlier is still at work. */
   hasTurn(run: string): Promise<boolean>;
   /** Throws LeaseLost unless the lease is the newest and the events follow the last one stored. */
-  append(lease: Lease, events: Encoded[]): Promise<void>;
+  append(lease: Lease, events: EncodedEvent[]): Promise<void>;
   read(run: string, after?: number, limit?: number): Promise<JournalEvent[]>;
   /** As many as fit in `maxBytes`, and at least one. */
   readPage(run: string, after: number, maxBytes: number): Promise<{ events: JournalEvent[]; hasMore: boolean }>;
 
-  keepDefinition(pin: Pin): Promise<void>;
+  saveDefinition(pin: Pin): Promise<void>;
   definition(hash: string): Promise<string>;
   context(id: string): Promise<Context | undefined>;
   /** For a context that a fork began: the run that was forked. */
@@ -186,7 +166,7 @@ export interface Store {
   runs(query: RunQuery): Promise<RunRow[]>;
   countRuns(query: Omit<RunQuery, "limit">): Promise<number>;
   /** The runs that have work to do and no live process, oldest first. The owner's own are left out. */
-  unattended(owner: Owner, limit: number): Promise<string[]>;
+  claimableRuns(owner: Owner, limit: number): Promise<string[]>;
   /** The ids of those whose expiry has passed, and is not yet recorded. */
   expiredPendings(): Promise<string[]>;
   /** Those that a person can still decide, oldest first. */
@@ -195,18 +175,18 @@ export interface Store {
   usage(sinceDay?: string): Promise<UsageRow[]>;
 
   /** A file that has this id already stays as it is. */
-  keepFile(file: StoredFile, bytes: Uint8Array): Promise<void>;
+  saveFile(file: StoredFile, bytes: Uint8Array): Promise<void>;
   /** Erases what the file held. False when a run has used it, and it then stays as it is. */
   replaceUnusedFile(file: Attachment, bytes: Uint8Array): Promise<boolean>;
   file(id: string): Promise<StoredFile | undefined>;
-  bytesOf(file: string): Promise<Uint8Array>;
+  readFile(file: string): Promise<Uint8Array>;
 
   /** The first decision wins, and one that comes after the expiry is recorded as the expiry. */
-  decide(pending: string, decision: Decision): Promise<Delivery>;
+  decide(pending: string, decision: Decision): Promise<DecisionResult>;
   /** These two give false when the run has ended. */
   requestCancel(run: string): Promise<boolean>;
-  postToTask(run: string, letter: TaskLetter): Promise<boolean>;
-  mail(owner: Owner): Promise<Mail[]>;
+  sendToTask(run: string, letter: TaskMessage): Promise<boolean>;
+  inbox(owner: Owner): Promise<InboxMessage[]>;
 
   /** Takes from all the pools or from none. A draw under the same key replaces the earlier one. */
   draw(lease: Lease, draw: Draw, options?: { dryRun: boolean }): Promise<Shortfall | undefined>;
@@ -219,11 +199,11 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export function dayOf(time: number): string {
+export function utcDay(time: number): string {
   return new Date(time).toISOString().slice(0, 10);
 }
 
 /** The pool of a UTC day's model spending, in all or for one caller. The store keeps it up to date from the events. */
 export function dailyPool(time: number, caller?: string): string {
-  return `usd/${dayOf(time)}${caller === undefined ? "" : `/${caller}`}`;
+  return `usd/${utcDay(time)}${caller === undefined ? "" : `/${caller}`}`;
 }

@@ -11,23 +11,23 @@ export interface Subscriber {
 export interface Subscription extends Subscriber {
   run: string;
   /** It has been told of all up to this event. */
-  told: number;
+  delivered: number;
   /** Failures in a row. */
   failures: number;
 }
 
 /** A subscription falls due in the very commit that stores such an event, so no crash can lose the news. */
-export function isNews({ type }: JournalEvent): boolean {
+export function isNotifiable({ type }: JournalEvent): boolean {
   return type === "pending.opened" || type === "run.waiting" || type === "run.ended";
 }
 
 export interface SubscriptionStore {
   /** It is told of what happens from now on. One with the same id gets the new settings. */
   add(run: string, subscriber: Subscriber): Promise<void>;
-  of(run: string, kind: Subscriber["kind"]): Promise<Subscription[]>;
+  list(run: string, kind: Subscriber["kind"]): Promise<Subscription[]>;
   remove(run: string, kind: Subscriber["kind"], id: string): Promise<void>;
   /** Takes some that have news, and keeps every other process off them for `holdMs`. */
   takeDue(kind: Subscriber["kind"], limit: number, holdMs: number): Promise<Subscription[]>;
   /** Stores `told` and `failures`. It is not due again before `notBefore`. */
-  giveBack(subscription: Subscription, notBefore: number): Promise<void>;
+  release(subscription: Subscription, notBefore: number): Promise<void>;
 }

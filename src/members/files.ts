@@ -51,7 +51,7 @@ async function convert(
 
 /** Finds what a stored file really is, whatever type it came with. Nothing is converted until it is read. */
 export async function openFile(store: Store, file: Attachment): Promise<OpenFile> {
-  const bytes = await store.bytesOf(file.id);
+  const bytes = await store.readFile(file.id);
   const identity = await identifyFile(file, bytes);
   async function read(signal: AbortSignal = NEVER_ABORTED): Promise<Reading> {
     if (identity.format === "text") return { text: identity.text };
@@ -77,7 +77,7 @@ export async function readAsText(store: Store, file: Attachment): Promise<string
 /** Gives nothing for a PDF that is broken or locked. */
 export async function pagesOf(store: Store, file: Attachment): Promise<number | undefined> {
   if (kindOf(file) === "image") return 1;
-  const [{ getDocumentProxy }, bytes] = await Promise.all([import("unpdf"), store.bytesOf(file.id)]);
+  const [{ getDocumentProxy }, bytes] = await Promise.all([import("unpdf"), store.readFile(file.id)]);
   const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 }).catch(() => undefined);
   const pages = pdf?.numPages;
   await pdf?.destroy();
@@ -100,7 +100,7 @@ export function withBytes(store: Store, messages: Message[]): Promise<Message[]>
   return Promise.all(
     messages.map(async (message) => {
       if (message.role !== "user" || !message.files) return message;
-      const files = message.files.map(async (file) => ({ ...file, data: await store.bytesOf(file.id) }));
+      const files = message.files.map(async (file) => ({ ...file, data: await store.readFile(file.id) }));
       return { ...message, files: await Promise.all(files) };
     }),
   );

@@ -4,7 +4,7 @@ import { anyOf } from "../base/text.ts";
 import type { Env } from "../definitions/providers.ts";
 import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
 import type { JournalEvent } from "../journal/events.ts";
-import type { Encoded } from "../journal/store.ts";
+import type { EncodedEvent } from "../journal/store.ts";
 import type { FoundSecrets } from "./secret-variables.ts";
 
 export const MASK = "[secret]";
@@ -170,7 +170,7 @@ export class Secrets {
   }
 
   /** Every event passes through here on its way to the store. */
-  readonly encode = <Event extends JournalEvent>(event: Event): Encoded & { event: Event } => {
+  readonly encode = <Event extends JournalEvent>(event: Event): EncodedEvent & { event: Event } => {
     this.#learn();
     const json = JSON.stringify(event);
     if (!this.#formsInJson.some((form) => json.includes(form))) return { event, json };

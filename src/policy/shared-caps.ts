@@ -1,5 +1,5 @@
 import { callersOf } from "../journal/state.ts";
-import { dailyPool, dayOf } from "../journal/store.ts";
+import { dailyPool, utcDay } from "../journal/store.ts";
 import type { Limit } from "./limits.ts";
 import type { Task } from "./task.ts";
 import { evaluationPool } from "./trial.ts";
@@ -45,7 +45,7 @@ export async function drawWithinCaps(
 }
 
 /** What a model that is priced at nothing has been charged today all the same. */
-const surprisePool = (model: string): string => `unreserved/${dayOf(Date.now())}/${model}`;
+const surprisePool = (model: string): string => `unreserved/${utcDay(Date.now())}/${model}`;
 
 /**
  * Counts a cost for which nothing was reserved, such as a coding agent's. It has been spent, so no cap refuses it.

@@ -200,6 +200,6 @@ export class Caller {
     if (events.some((event) => event.type === "approval.refused" && event.pending_id === id)) return;
     const task = fold(events).pendings.get(id)?.task.origin.task as string;
     const letter = { id: randomUUID(), task, kind: "refused", pending: id, by: this.name } as const;
-    if (await store.postToTask(run_id, letter)) await wakeRun(this.worker, row);
+    if (await store.sendToTask(run_id, letter)) await wakeRun(this.worker, row);
   }
 }

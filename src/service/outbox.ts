@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "../base/errors.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { JournalEvent } from "../journal/events.ts";
-import { isNews, type Subscriber, type Subscription } from "../journal/subscription-store.ts";
+import { isNotifiable, type Subscriber, type Subscription } from "../journal/subscription-store.ts";
 import type { Outgoing } from "../net/egress.ts";
 import { retryAfterOf } from "../net/retry-after.ts";
 
@@ -85,18 +85,18 @@ export class Courier {
   /** One event at a time. The subscription stays due while it has more. */
   async #deliver(subscription: Subscription): Promise<void> {
     const { store } = this.#worker;
-    const event = (await store.read(subscription.run, subscription.told)).find(isNews) as JournalEvent;
+    const event = (await store.read(subscription.run, subscription.delivered)).find(isNotifiable) as JournalEvent;
     const fault = await this.#compose(subscription, event).then(
       (request) => request && this.#send(request),
       (error): Failure => ({ cause: messageOf(error), isFinal: false }),
     );
-    if (fault && this.#stopping.signal.aborted) return store.subscriptions.giveBack(subscription, 0);
+    if (fault && this.#stopping.signal.aborted) return store.subscriptions.release(subscription, 0);
     const failures = subscription.failures + 1;
     const isOver = !fault || fault.isFinal || failures >= MAX_FAILURES;
     if (fault) this.#log.failed(subscription, fault.cause, isOver);
-    if (isOver) return store.subscriptions.giveBack({ ...subscription, told: event.id, failures: 0 }, 0);
+    if (isOver) return store.subscriptions.release({ ...subscription, delivered: event.id, failures: 0 }, 0);
     const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(fault.waitMs ?? 0, 1000 * 2 ** (failures - 1)));
-    return store.subscriptions.giveBack({ ...subscription, failures }, Date.now() + waitMs);
+    return store.subscriptions.release({ ...subscription, failures }, Date.now() + waitMs);
   }
 
   async stop(): Promise<void> {

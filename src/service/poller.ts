@@ -41,7 +41,7 @@ export function attendant(worker: Worker, log: AttendantLog, maxRuns = MAX_RUNS)
       room > 0 && !worker.isDraining && !worker.isQueueOnly;
       room = maxRuns - worker.size
     ) {
-      const found = [...worker.dropped, ...(await store.unattended(worker.owner, passedOver.size + BATCH))];
+      const found = [...worker.dropped, ...(await store.claimableRuns(worker.owner, passedOver.size + BATCH))];
       const batch = [...new Set(found)].filter((run) => !passedOver.has(run)).slice(0, Math.min(room, BATCH));
       if (batch.length === 0) return;
       await Promise.all(batch.map((run) => takeUp(run).then((isTaken) => isTaken || passedOver.add(run))));

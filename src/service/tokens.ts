@@ -44,7 +44,7 @@ export async function keepIdentity(
     requests_per_minute: requests_per_minute === undefined ? (known?.requests_per_minute ?? null) : requests_per_minute,
     max_daily_usd: max_daily_usd === undefined ? (known?.max_daily_usd ?? null) : max_daily_usd,
   };
-  await access.keepIdentity(identity);
+  await access.saveIdentity(identity);
   return identity;
 }
 

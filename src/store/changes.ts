@@ -1,7 +1,7 @@
 import { assumedUsd, type Decision, type JournalEvent, type PendingKind } from "../journal/events.ts";
 import { LEDGER_IN_USE, splitLedger } from "../journal/mark-store.ts";
-import { dailyPool, dayOf, type Encoded } from "../journal/store.ts";
-import { isNews } from "../journal/subscription-store.ts";
+import { dailyPool, type EncodedEvent, utcDay } from "../journal/store.ts";
+import { isNotifiable } from "../journal/subscription-store.ts";
 
 interface Amounts {
   message: string;
@@ -35,7 +35,7 @@ function indexed(event: JournalEvent): Change[] {
   switch (event.type) {
     case "model.requested": {
       const { message, member, agent, callers = [], model, reserved, reserved_usd: usd, at } = event;
-      const who = { day: dayOf(at), member, agent, caller: callers[0] ?? null, model, pool: dailyPool(at) };
+      const who = { day: utcDay(at), member, agent, caller: callers[0] ?? null, model, pool: dailyPool(at) };
       return [{ is: "call", message, input: reserved.input_tokens, output: reserved.output_tokens, usd, ...who }];
     }
     case "model.replied":
@@ -76,17 +76,17 @@ function indexed(event: JournalEvent): Change[] {
 const FILE_ID = /(?<="id":")file_[0-9a-f]{20}(?=")/g;
 
 /** Files are looked for in the text, so that no kind of event that holds one can be overlooked. */
-export function usesIn({ event, json }: Encoded): string[] {
+export function usesIn({ event, json }: EncodedEvent): string[] {
   const pinned = event.type === "run.started" || event.type === "run.changed" ? event.definition : undefined;
   const files = json.includes('"file_') ? (json.match(FILE_ID) ?? []) : [];
   const ledgers = event.type === "run.started" && event.ledger ? splitLedger(event.ledger) : [];
   return [...(pinned ? [pinned] : []), ...files, ...ledgers.map((ledger) => LEDGER_IN_USE + ledger)];
 }
 
-export function changesBy(encoded: Encoded): Change[] {
+export function changesBy(encoded: EncodedEvent): Change[] {
   const { event } = encoded;
   const changes = indexed(event);
-  if (isNews(event)) changes.push({ is: "news", id: event.id });
+  if (isNotifiable(event)) changes.push({ is: "news", id: event.id });
   for (const thing of usesIn(encoded)) changes.push({ is: "use", thing });
   return changes;
 }

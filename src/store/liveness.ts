@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import type { Owner } from "../journal/store.ts";
+import type { Owner } from "../journal/lease.ts";
 
 /** Containers can share a host name without sharing process ids, and cloned machines can share both. */
 function placeOfProcesses(): string {

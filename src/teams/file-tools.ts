@@ -57,7 +57,7 @@ export async function handedOn(
   const named = { ...bare, name: await passRails(task, "output", file.name) };
   if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
   if (kindOf(named) === "text") {
-    const text = decodeText(await task.run.store.bytesOf(named.id));
+    const text = decodeText(await task.run.store.readFile(named.id));
     return keepMade(task, call, named, await passRails(task, "output", text));
   }
   const { format, read } = await openFile(task.run.store, { ...named, name: file.name });

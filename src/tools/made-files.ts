@@ -19,6 +19,6 @@ export async function keepMade(
   const digest = createHash("sha256").update(bytes).digest("hex");
   const id = `file_${sha256(`${run.state.start.run_id} ${call.key} ${name} ${digest}`).slice(0, 20)}`;
   const file = { id, name, media_type, size: bytes.length, sha256: digest };
-  await run.store.keepFile({ ...file, owner }, bytes);
+  await run.store.saveFile({ ...file, owner }, bytes);
   return file;
 }

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { dailyPool, LeaseLost } from "../../src/journal/store.ts";
+import { LeaseLost } from "../../src/journal/lease.ts";
+import { dailyPool } from "../../src/journal/store.ts";
 import { openStore } from "../../src/store/open.ts";
 import { makeFolder } from "../rig/project.ts";
 import { endLeases, newStoreAddress } from "../rig/store.ts";
@@ -86,7 +87,7 @@ test("a NUL or half a character in a name neither fails a write nor makes it ano
   await append(lease, { ...requests(ODD, 1), model: `lab/${ODD}` }, replies(ODD, 0.5));
 
   expect(await two.usage()).toMatchObject([{ cost_usd: 0.5, estimated: false }]);
-  expect(await two.subscriptions.of("r", "a2a")).toMatchObject([{ settings: { ODD } }]);
+  expect(await two.subscriptions.list("r", "a2a")).toMatchObject([{ settings: { ODD } }]);
   expect(await two.runs({ limit: 9, caller: `ann${ODD}` })).toHaveLength(1);
   expect(await two.run("r\0 and more")).toBeUndefined();
 });
@@ -107,14 +108,14 @@ test.each(["jdbc:postgresql://db/dept?password=dummy", "host=db password=dummy",
 test("one owner wins a claim, and after a takeover the old one can change nothing", async () => {
   const { one, two, create, append, place } = await openTwo();
   await create("r");
-  expect(await two.unattended(BOB, 9)).toEqual(["r"]);
+  expect(await two.claimableRuns(BOB, 9)).toEqual(["r"]);
   const claims = await Promise.all([one.claim("r", ANN), two.claim("r", BOB)]);
   expect(claims.filter(Boolean)).toHaveLength(1);
   const [old, loser] = claims[0] ? [claims[0], BOB] : [claims[1], ANN];
-  expect([await two.unattended(loser, 9), (await two.run("r")).owned]).toEqual([[], true]);
+  expect([await two.claimableRuns(loser, 9), (await two.run("r")).owned]).toEqual([[], true]);
 
   await endLeases(place);
-  expect(await two.unattended(loser, 9)).toEqual(["r"]);
+  expect(await two.claimableRuns(loser, 9)).toEqual(["r"]);
   const lease = await two.claim("r", loser);
   const draw = { key: "k", amount: 1, pools: [{ pool: "p", limit: 9 }] };
   for (const attempt of [
@@ -162,7 +163,7 @@ test("the first decision wins, and no letter is lost to a run that is about to w
   expect(await two.decide("p3", { verdict: "approved" })).toMatchObject({ accepted: false, verdict: "expired" });
   await append(lease, WAITING);
   expect([await one.release(lease, true), (await two.run("r")).status]).toEqual([false, "working"]);
-  expect((await one.mail(ANN)).map(({ decision }) => decision)).toEqual([
+  expect((await one.inbox(ANN)).map(({ decision }) => decision)).toEqual([
     { verdict: "approved", text: ODD },
     { verdict: "expired" },
   ]);
@@ -174,9 +175,9 @@ test("the first decision wins, and no letter is lost to a run that is about to w
   }));
   await append(lease, ...closes, WAITING);
   expect([await one.release(lease, true), (await two.run("r")).status]).toEqual([true, "waiting"]);
-  expect([await two.requestCancel("r"), await ids({}), await two.unattended(BOB, 9)]).toEqual([true, [], ["r"]]);
+  expect([await two.requestCancel("r"), await ids({}), await two.claimableRuns(BOB, 9)]).toEqual([true, [], ["r"]]);
   await append(await one.claim("r", ANN), ENDED);
-  expect([await one.mail(ANN), await two.requestCancel("r"), await two.postToTask("r", { id: "n" })]).toEqual([
+  expect([await one.inbox(ANN), await two.requestCancel("r"), await two.sendToTask("r", { id: "n" })]).toEqual([
     [],
     false,
     false,
@@ -244,7 +245,7 @@ test("runs are listed newest first, by any filter, in pages", async () => {
     { changedSince: AT },
   ];
   expect(await Promise.all(queries.map(ids))).toEqual(["cba", "c", "ba", "ca", "a", "a", "b", "c", "bac", "ba"]);
-  expect(await two.unattended(BOB, 9)).toEqual(["b"]);
+  expect(await two.claimableRuns(BOB, 9)).toEqual(["b"]);
 });
 
 test("news falls due with its event, and one process at a time has it", async () => {
@@ -253,14 +254,17 @@ test("news falls due with its event, and one process at a time has it", async ()
   expect(await two.subscriptions.takeDue("webhook", 9, 60_000)).toEqual([]);
   await append(lease, WAITING);
   const due = (await Promise.all([one, two].map((store) => store.subscriptions.takeDue("webhook", 9, 60_000)))).flat();
-  expect(due).toEqual([{ run: "r", kind: "webhook", id: "w", settings: { ODD }, told: 1, failures: 0 }]);
-  await two.subscriptions.giveBack({ ...due[0], failures: 1 }, 0);
+  expect(due).toEqual([{ run: "r", kind: "webhook", id: "w", settings: { ODD }, delivered: 1, failures: 0 }]);
+  await two.subscriptions.release({ ...due[0], failures: 1 }, 0);
   expect(await one.subscriptions.takeDue("webhook", 9, 0)).toMatchObject([{ failures: 1 }]);
-  await two.subscriptions.giveBack({ ...due[0], told: 2 }, 0);
+  await two.subscriptions.release({ ...due[0], delivered: 2 }, 0);
   await two.subscriptions.add("r", { kind: "a2a", id: "p", settings: {} });
   await two.subscriptions.remove("r", "webhook", "w");
-  expect([await one.subscriptions.of("r", "webhook"), await one.subscriptions.takeDue("a2a", 9, 0)]).toEqual([[], []]);
-  expect(await one.subscriptions.of("r", "a2a")).toMatchObject([{ told: 2 }]);
+  expect([await one.subscriptions.list("r", "webhook"), await one.subscriptions.takeDue("a2a", 9, 0)]).toEqual([
+    [],
+    [],
+  ]);
+  expect(await one.subscriptions.list("r", "a2a")).toMatchObject([{ delivered: 2 }]);
 });
 
 test("a fork's copied events are charged to nobody, and its family can be found", async () => {
@@ -295,15 +299,15 @@ test("files, tokens, sessions and grants are the same from every connection", as
     { id: "f", name: "é.bin", media_type: "a/b", size: 3, sha256: "s", owner: null },
     Uint8Array.of(0, 255, 92),
   ];
-  await one.keepFile(file, bytes);
-  await one.keepFile({ ...file, name: "second" }, Uint8Array.of(1));
-  expect([await two.file("f"), [...(await two.bytesOf("f"))]]).toEqual([file, [...bytes]]);
+  await one.saveFile(file, bytes);
+  await one.saveFile({ ...file, name: "second" }, Uint8Array.of(1));
+  expect([await two.file("f"), [...(await two.readFile("f"))]]).toEqual([file, [...bytes]]);
 
   const identity = { name: "agent:a", role: "caller", vars: { ODD }, requests_per_minute: null, max_daily_usd: 0.5 };
   const token = { id: "t", name: "agent:a", target: "b", created_at: "now", expires_at: null, revoked: false };
-  await one.access.keepIdentity({ ...identity, max_daily_usd: 9 });
-  await one.access.keepIdentity(identity);
-  await expect(two.access.keepIdentity({ ...identity, role: "admin" })).rejects.toThrow("the role caller");
+  await one.access.saveIdentity({ ...identity, max_daily_usd: 9 });
+  await one.access.saveIdentity(identity);
+  await expect(two.access.saveIdentity({ ...identity, role: "admin" })).rejects.toThrow("the role caller");
   await one.access.addToken(token, "hash");
   await one.access.grant({ caller: "agent:a", target: "b" });
   expect([await two.access.identities(), await two.access.token("hash"), await two.access.peerGrants()]).toEqual([

@@ -3,7 +3,7 @@ import { newId } from "../../base/ids.ts";
 import { FORMAT, RUN_ORIGIN } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { nowOf, type RunState } from "../../journal/state.ts";
-import type { Encoded } from "../../journal/store.ts";
+import type { EncodedEvent } from "../../journal/store.ts";
 import { findLedger } from "../../policy/gates/ledger.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { findInheritedText } from "../../policy/outside-text.ts";
@@ -80,7 +80,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
     },
     ...RUN_ORIGIN,
   });
-  const foldWith = (opening: Encoded): RunState => fold([opening, ...copied].map(({ event }) => event));
+  const foldWith = (opening: EncodedEvent): RunState => fold([opening, ...copied].map(({ event }) => event));
   const state = foldWith(planned);
   checkFit(state, hops, listed);
   refuseAll([...errors, ...describeMissingKeys(missingKeys)]);

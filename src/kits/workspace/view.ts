@@ -72,7 +72,7 @@ export class View {
     for (const [name, { id }] of new Map(heldBy(this.task.run, this.task.state).map((file) => [fitName(file), file]))) {
       const [path, mark] = [join(root, name), join(ids, sha256(name))];
       if (existsSync(mark) && readFileSync(mark, "utf8") === id) continue;
-      const bytes = await this.task.run.store.bytesOf(id);
+      const bytes = await this.task.run.store.readFile(id);
       writeFileSync(`${mark}.part`, bytes);
       renameSync(`${mark}.part`, path);
       writeFileSync(mark, id);

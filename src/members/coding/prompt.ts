@@ -70,7 +70,7 @@ async function blocksOf(task: Assignment, { capabilities }: Session, file: Given
   if (!(kind === "image" && image) && !(kind === "pdf" && embeddedContext)) {
     return [heading("It could not be given to you, because of its kind, its encoding or its size.")];
   }
-  const data = Buffer.from(await store.bytesOf(file.id)).toString("base64");
+  const data = Buffer.from(await store.readFile(file.id)).toString("base64");
   return [
     heading(""),
     kind === "image"

@@ -24,7 +24,7 @@ async function railed(task: Task, direction: "input" | "output", bytes: Buffer):
 export async function filesOut(task: Task, files: Attachment[] = []): Promise<Part[]> {
   const parts: Part[] = [];
   for (const { id, name, media_type } of files) {
-    const value = await railed(task, "input", Buffer.from(await task.run.store.bytesOf(id)));
+    const value = await railed(task, "input", Buffer.from(await task.run.store.readFile(id)));
     parts.push(partOf({ $case: "raw", value }, media_type, name));
   }
   return parts;
@@ -53,7 +53,7 @@ async function fileIn(
   // The same id after a crash, so that no file is stored twice.
   const id = `file_${sha256(JSON.stringify([state.start.run_id, task.state.origin.task, name, media_type, digest])).slice(0, 20)}`;
   const file = { id, name, media_type, size: bytes.length, sha256: digest };
-  await store.keepFile({ ...file, owner: state.start.caller ?? null }, bytes);
+  await store.saveFile({ ...file, owner: state.start.caller ?? null }, bytes);
   return file;
 }
 

@@ -1,7 +1,7 @@
 import { tidy } from "../../base/money.ts";
 import { amountRuleOf, changesOutside, summedArgumentOf, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import { dayOf } from "../../journal/store.ts";
+import { utcDay } from "../../journal/store.ts";
 import { mayWrite } from "../trial.ts";
 import { type Intent, keyOf, refuse } from "./intent.ts";
 import { findLedgers, markOnce } from "./ledger.ts";
@@ -66,7 +66,7 @@ export async function takeAmount(versions: [Intent, ...Intent[]], dryRun: boolea
   const { store, journal, state } = task.run;
   const { pool, inherited } = await findContextPool(intent, task.member.slug);
   // A stubbed amount must not use up a real day's allowance.
-  const day = mayWrite(state) ? dayOf(Date.now()) : state.start.run_id;
+  const day = mayWrite(state) ? utcDay(Date.now()) : state.start.run_id;
   const pools = [
     { pool, limit: lowest("per_context") - inherited },
     { pool: JSON.stringify(["day", day, task.member.slug, tool.name]), limit: lowest("per_day") },

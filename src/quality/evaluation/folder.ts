@@ -3,7 +3,7 @@ import { utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace-file.ts";
-import { LEASE_MS, type Owner } from "../../journal/store.ts";
+import { LEASE_MS, type Owner } from "../../journal/lease.ts";
 import { hasDied } from "../../store/liveness.ts";
 import type { Terms } from "./types.ts";
 

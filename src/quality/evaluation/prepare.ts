@@ -133,7 +133,7 @@ export async function prepare(worker: Worker, request: Request): Promise<string>
       skips_routes: found.namesMembers && !sharesMembers(listed.map(({ team }) => team)),
     };
     await requireCast(worker, terms, { arms: listed, judge: await worker.project.pinned(judgePin()) });
-    for (const { pin } of listed) await worker.store.keepDefinition(pin);
+    for (const { pin } of listed) await worker.store.saveDefinition(pin);
     replaceJson(folder.terms, terms);
     return folder.id;
   } catch (error) {

@@ -103,7 +103,7 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
     throw new DeptError("conflict", `The run ${id} is at work.`, "Wait until it ends or waits.");
 
   const pin = { hash: state.definition, json: await store.definition(state.definition) };
-  const files = await Promise.all(attachments.map(async (one) => uploadOf(one.name, await store.bytesOf(one.id))));
+  const files = await Promise.all(attachments.map(async (one) => uploadOf(one.name, await store.readFile(one.id))));
   // Threads are named after the first run of a family.
   const recording: Recording = { run_id: fork?.family ?? run_id, instructions: {}, tasks: {} };
   const test: Test = {

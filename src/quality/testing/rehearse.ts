@@ -36,7 +36,7 @@ export const attachmentId = (index: number): string => `file_${String(index + 1)
 
 async function keepAttachment(worker: Worker, upload: Upload, index: number): Promise<string> {
   const id = attachmentId(index);
-  await worker.store.keepFile({ ...(await keepFile(worker, upload, undefined)), id, owner: null }, upload.data);
+  await worker.store.saveFile({ ...(await keepFile(worker, upload, undefined)), id, owner: null }, upload.data);
   return id;
 }
 

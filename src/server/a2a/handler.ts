@@ -40,7 +40,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
   const find = (id: string): Promise<Run> => findTask(caller, target, id);
   const show = async (run: Run, detail?: Detail): Promise<Task> => taskOf(store, await standingOf(caller, run), detail);
   const configsOf = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
-    (await store.subscriptions.of((await find(taskId)).id, "a2a")).map((subscriber) =>
+    (await store.subscriptions.list((await find(taskId)).id, "a2a")).map((subscriber) =>
       configOf(worker, taskId, subscriber),
     );
 

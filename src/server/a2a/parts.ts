@@ -51,7 +51,7 @@ async function filePartOf(store: Store, file: Attachment | FileLink): Promise<Pa
   const content: Part["content"] =
     "url" in file
       ? { $case: "url", value: file.url }
-      : { $case: "raw", value: Buffer.from(await store.bytesOf(file.id)) };
+      : { $case: "raw", value: Buffer.from(await store.readFile(file.id)) };
   return partWith(content, file.media_type, file.name);
 }
 

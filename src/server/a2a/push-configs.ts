@@ -64,7 +64,7 @@ export function settingsOf({ project }: Worker, { settings }: Subscriber): PushS
 
 export async function addSubscriber({ store }: Worker, run: string, subscriber: Subscriber): Promise<void> {
   const others = async (): Promise<number> =>
-    (await store.subscriptions.of(run, "a2a")).filter(({ id }) => id !== subscriber.id).length;
+    (await store.subscriptions.list(run, "a2a")).filter(({ id }) => id !== subscriber.id).length;
   if ((await others()) < MAX_CONFIGS) {
     await store.subscriptions.add(run, subscriber);
     // Requests that come at once have all seen room.

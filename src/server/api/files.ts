@@ -67,7 +67,7 @@ export const fileRoutes = [
       const { store } = call.worker;
       const { id, name, media_type } = await findFile(store, call.param("id"), await ownerOf(call));
       // Anyone may have written it, so a browser is never to show it as a page of this site.
-      return call.c.body((await store.bytesOf(id)) as Uint8Array<ArrayBuffer>, 200, {
+      return call.c.body((await store.readFile(id)) as Uint8Array<ArrayBuffer>, 200, {
         "content-type": media_type,
         "content-disposition": `attachment; filename*=UTF-8''${percentEncoded(name)}`,
         "content-security-policy": "sandbox; default-src 'none'",

@@ -18,7 +18,7 @@ export function linkOf(run: string, file: Attachment | FileLink): Omit<ResourceL
 
 async function contentsOf({ worker }: Door, run: string, file: Attachment): Promise<EmbeddedResource["resource"]> {
   const { uri, mimeType } = linkOf(run, file);
-  const bytes = Buffer.from(await worker.store.bytesOf(file.id));
+  const bytes = Buffer.from(await worker.store.readFile(file.id));
   const isText = TEXT_TYPE.test(file.media_type) && isUtf8(bytes);
   return isText ? { uri, mimeType, text: bytes.toString() } : { uri, mimeType, blob: bytes.toString("base64") };
 }

@@ -17,7 +17,7 @@ export function accessIn(db: Database): AccessStore {
   return {
     identity: async (name) => (await identities("WHERE name = $1", name))[0],
     identities: () => identities("ORDER BY name"),
-    async keepIdentity({ name, role, vars, requests_per_minute, max_daily_usd }) {
+    async saveIdentity({ name, role, vars, requests_per_minute, max_daily_usd }) {
       const sql = `INSERT INTO dept.identities VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name) DO UPDATE
                    SET requests_per_minute = $4, max_daily_usd = $5 WHERE identities.role = $2 AND identities.vars = $3`;
       if (await count(sql, name, role, sortedJson(vars), requests_per_minute, max_daily_usd)) return;
@@ -73,12 +73,12 @@ export function accessIn(db: Database): AccessStore {
                      SELECT name FROM dept.listings UNION SELECT name FROM dept.exposures UNION SELECT target FROM dept.grants
                      UNION SELECT substr(caller, length('agent:') + 1) FROM dept.grants WHERE caller LIKE 'agent:%'
                    ) AS names LEFT JOIN dept.listings USING (name)`),
-    keepListing: ({ name, kind, digest, is_missing }) =>
+    saveListing: ({ name, kind, digest, is_missing }) =>
       change(
         `INSERT INTO dept.listings VALUES ($1, $2, $3, $4)
          ON CONFLICT (name) DO UPDATE SET kind = $2, digest = $3, is_missing = $4`,
         ...[name, kind, digest, is_missing],
       ),
-    dropListing: (name) => change("DELETE FROM dept.listings WHERE name = $1", name),
+    deleteListing: (name) => change("DELETE FROM dept.listings WHERE name = $1", name),
   };
 }

@@ -1,11 +1,12 @@
 import type { JournalEvent } from "../../journal/events.ts";
 import { endAfter, statusAfter } from "../../journal/fold.ts";
-import { type Encoded, type Lease, LeaseLost } from "../../journal/store.ts";
+import { type Lease, LeaseLost } from "../../journal/lease.ts";
+import type { EncodedEvent } from "../../journal/store.ts";
 import { changesBy } from "../changes.ts";
 import { type Database, jsonbOf } from "./database.ts";
 
 /** The two arguments that `append` and `create_run` take for some events. */
-export function batchOf(encoded: Encoded[]): [bodies: string[], batch: string] {
+export function batchOf(encoded: EncodedEvent[]): [bodies: string[], batch: string] {
   const events = encoded.map(({ event }) => event);
   const last = events.at(-1) as JournalEvent;
   const changes = encoded.flatMap(changesBy);
@@ -19,7 +20,7 @@ export function batchOf(encoded: Encoded[]): [bodies: string[], batch: string] {
 
 interface Line {
   /** Those that have not been sent yet. */
-  waiting?: Encoded[];
+  waiting?: EncodedEvent[];
   written: Promise<void>;
 }
 
@@ -32,7 +33,7 @@ export class Appender {
     this.#db = db;
   }
 
-  append(lease: Lease, events: Encoded[]): Promise<void> {
+  append(lease: Lease, events: EncodedEvent[]): Promise<void> {
     const key = `${lease.epoch} ${lease.run}`;
     const before = this.#lines.get(key);
     if (before?.waiting) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { LEASE_MS } from "../../journal/store.ts";
+import { LEASE_MS } from "../../journal/lease.ts";
 import { movedError, prunedError, withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { REFUSALS } from "./routines.ts";

@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { Decision, Pending } from "../../journal/events.ts";
-import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
+import type { Owner } from "../../journal/lease.ts";
+import type { DecisionResult, InboxMessage, PendingQuery, RunMessage, TaskMessage } from "../../journal/store.ts";
 import { allOf, type Database, STAYS } from "./database.ts";
 
-export async function decide(db: Database, pending: string, wanted: Decision): Promise<Delivery> {
+export async function decide(db: Database, pending: string, wanted: Decision): Promise<DecisionResult> {
   const letterOf = (decision: Decision): string =>
-    JSON.stringify({ kind: "decision", pending, decision } satisfies Letter);
+    JSON.stringify({ kind: "decision", pending, decision } satisfies RunMessage);
   const letters = [letterOf(wanted), letterOf({ verdict: "expired" })];
-  const { json, ...rest } = await db.call<Omit<Delivery, "pending"> & { json: string }>(
+  const { json, ...rest } = await db.call<Omit<DecisionResult, "pending"> & { json: string }>(
     "decide",
     pending,
     wanted.verdict,
@@ -17,12 +18,12 @@ export async function decide(db: Database, pending: string, wanted: Decision): P
   return { pending: JSON.parse(json), ...rest };
 }
 
-export async function postToTask(db: Database, run: string, letter: TaskLetter): Promise<boolean> {
+export async function postToTask(db: Database, run: string, letter: TaskMessage): Promise<boolean> {
   const before = await db.get<{ last_id: number }>("SELECT last_id FROM dept.runs WHERE id = $1", run);
   return db.call("post_once", run, letter.id, JSON.stringify(letter), before?.last_id ?? 0);
 }
 
-export async function mail(db: Database, owner: Owner): Promise<Mail[]> {
+export async function mail(db: Database, owner: Owner): Promise<InboxMessage[]> {
   const sql =
     "SELECT run, letter FROM dept.inbox JOIN dept.runs ON runs.id = run WHERE owner = $1 ORDER BY inbox.number";
   const rows = await db.all<{ run: string; letter: string }>(sql, owner.id);

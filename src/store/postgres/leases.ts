@@ -1,4 +1,4 @@
-import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
+import { LEASE_MS, type Lease, type Owner } from "../../journal/lease.ts";
 import { hasDied } from "../liveness.ts";
 import type { Database } from "./database.ts";
 

@@ -1,5 +1,5 @@
+import { type Lease, LeaseLost } from "../../journal/lease.ts";
 import type { Mark, MarkStore } from "../../journal/mark-store.ts";
-import { type Lease, LeaseLost } from "../../journal/store.ts";
 import type { Appender } from "./append.ts";
 import { allOf, type Database } from "./database.ts";
 

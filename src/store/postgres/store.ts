@@ -1,5 +1,6 @@
 import { tidy } from "../../base/money.ts";
-import { type Draw, type Lease, LeaseLost, type Shortfall, type Store, type StoredFile } from "../../journal/store.ts";
+import { type Lease, LeaseLost } from "../../journal/lease.ts";
+import type { Draw, Shortfall, Store, StoredFile } from "../../journal/store.ts";
 import { assumedInPool, CANCEL, SLACK } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { Appender } from "./append.ts";
@@ -50,7 +51,7 @@ export async function openPostgresStore(address: string): Promise<Store> {
     read: (run, after = 0, limit) => read(db, run, after, limit),
     readPage: (run, after, maxBytes) => readPage(db, run, after, maxBytes),
 
-    async keepDefinition({ hash, json }) {
+    async saveDefinition({ hash, json }) {
       const sql = "INSERT INTO dept.definitions VALUES ($1, $2, $3) ON CONFLICT (hash) DO UPDATE SET kept_at = $3";
       await db.all(sql, hash, json, Date.now());
     },
@@ -68,7 +69,7 @@ export async function openPostgresStore(address: string): Promise<Store> {
     runByKey: (key) => runWith(db, "request_key", key),
     runs: (query) => runs(db, query),
     countRuns: (query) => countRuns(db, query),
-    unattended: (owner, limit) => unattended(db, owner, limit),
+    claimableRuns: (owner, limit) => unattended(db, owner, limit),
     expiredPendings: () => expiredPendings(db),
     pendings: (query) => openPendings(db, query),
     async pending(id) {
@@ -77,7 +78,7 @@ export async function openPostgresStore(address: string): Promise<Store> {
     },
     usage: (sinceDay = "") => usage(db, sinceDay),
 
-    async keepFile({ id, owner, name, media_type, size, sha256 }, bytes) {
+    async saveFile({ id, owner, name, media_type, size, sha256 }, bytes) {
       const sql = `INSERT INTO dept.files VALUES ($1, $2, $3, $4, $5, $6, dept.now_ms(), $7)
                    ON CONFLICT (id) DO UPDATE SET created_at = excluded.created_at`;
       await db.all(sql, id, owner, name, media_type, size, sha256, bytes);
@@ -89,13 +90,13 @@ export async function openPostgresStore(address: string): Promise<Store> {
     },
     file: (id) =>
       db.get<StoredFile>("SELECT id, name, media_type, size, sha256, owner FROM dept.files WHERE id = $1", id),
-    bytesOf: async (id) =>
+    readFile: async (id) =>
       (await db.get<{ bytes: Uint8Array }>("SELECT bytes FROM dept.files WHERE id = $1", id))?.bytes as Uint8Array,
 
     decide: (pending, decision) => decide(db, pending, decision),
     requestCancel: (run) => db.call("post", run, CANCEL, JSON.stringify({ kind: "cancel" })),
-    postToTask: (run, letter) => postToTask(db, run, letter),
-    mail: (owner) => mail(db, owner),
+    sendToTask: (run, letter) => postToTask(db, run, letter),
+    inbox: (owner) => mail(db, owner),
 
     draw: (lease, wanted, options) => draw(lease, wanted, options?.dryRun ?? false),
     refund: async (lease, key) => void (await draw(lease, { key, amount: 0, pools: [] }, false)),

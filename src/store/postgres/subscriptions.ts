@@ -1,7 +1,7 @@
 import type { Subscriber, Subscription, SubscriptionStore } from "../../journal/subscription-store.ts";
 import { type Database, jsonbOf, STAYS } from "./database.ts";
 
-const COLUMNS = "run, kind, id, settings, told, failures";
+const COLUMNS = "run, kind, id, settings, told AS delivered, failures";
 const ONE = "WHERE run = $1 AND kind = $2 AND id = $3";
 
 export const subscriberOf = ({ kind, id, settings }: Subscriber): object => ({
@@ -18,7 +18,7 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
     }));
   return {
     add: (run, subscriber) => db.call("subscribe", run, jsonbOf(subscriberOf(subscriber))),
-    of: (run, kind) =>
+    list: (run, kind) =>
       select(`SELECT ${COLUMNS} FROM dept.subscriptions WHERE run = $1 AND kind = $2 ORDER BY id`, run, kind),
     remove: async (run, kind, id) => void (await db.all(`DELETE FROM dept.subscriptions ${ONE}`, run, kind, id)),
     takeDue(kind, limit, holdMs) {
@@ -30,7 +30,7 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
                    WHERE (run, kind, id) IN (SELECT * FROM due) RETURNING ${COLUMNS}`;
       return select(sql, kind, limit, holdMs);
     },
-    async giveBack({ run, kind, id, told, failures }, notBefore) {
+    async release({ run, kind, id, delivered: told, failures }, notBefore) {
       const sql = `UPDATE dept.subscriptions SET told = $4, failures = $5, not_before = dept.now_ms() + $6 ${ONE}`;
       await db.all(sql, run, kind, id, told, failures, Math.max(0, Math.round(notBefore - Date.now())));
     },

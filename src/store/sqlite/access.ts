@@ -24,7 +24,7 @@ export function accessIn(db: Database): AccessStore {
   return {
     identity: async (name) => identities("WHERE name = ?", name)[0],
     identities: async () => identities("ORDER BY name"),
-    keepIdentity: ({ name, role, vars, requests_per_minute, max_daily_usd }) =>
+    saveIdentity: ({ name, role, vars, requests_per_minute, max_daily_usd }) =>
       db.write(() => {
         const [known] = identities("WHERE name = ?", name);
         if (known && (known.role !== role || !isDeepStrictEqual(known.vars, { ...vars })))
@@ -81,11 +81,11 @@ export function accessIn(db: Database): AccessStore {
         .all<Stored<NameListing, "is_missing", number>>(sql)
         .map((row) => ({ ...row, is_missing: row.is_missing === 1 }));
     },
-    keepListing: ({ name, kind, digest, is_missing }) =>
+    saveListing: ({ name, kind, digest, is_missing }) =>
       db.write(
         () =>
           void db.run("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?)", name, kind, digest, Number(is_missing)),
       ),
-    dropListing: (name) => db.write(() => void db.run("DELETE FROM listings WHERE name = ?", name)),
+    deleteListing: (name) => db.write(() => void db.run("DELETE FROM listings WHERE name = ?", name)),
   };
 }

@@ -1,5 +1,6 @@
 import { endAfter, statusAfter } from "../../journal/fold.ts";
-import { type Encoded, type Lease, LeaseLost, type Store } from "../../journal/store.ts";
+import { type Lease, LeaseLost } from "../../journal/lease.ts";
+import type { EncodedEvent, Store } from "../../journal/store.ts";
 import { type Change, changesBy } from "../changes.ts";
 import type { Database } from "./database.ts";
 
@@ -59,7 +60,7 @@ function index(db: Database, run: string, number: number, change: Change): void 
   }
 }
 
-export function append(db: Database, lease: Lease, events: Encoded[]): void {
+export function append(db: Database, lease: Lease, events: EncodedEvent[]): void {
   const { number, last_id, status: before } = held(db, lease);
   const last = events.at(-1)?.event;
   if (!last || events[0]?.event.id !== last_id + 1) throw new LeaseLost(lease.run);
@@ -87,7 +88,7 @@ export function append(db: Database, lease: Lease, events: Encoded[]): void {
 
 /** Events of one run that are next to each other in the queue of writes share their fence and their update of the run. */
 export function appender(db: Database): Store["append"] {
-  let open: { lease: Lease; events: Encoded[]; written: Promise<void> } | undefined;
+  let open: { lease: Lease; events: EncodedEvent[]; written: Promise<void> } | undefined;
   return (lease, events) => {
     if (open?.lease === lease && db.isLastQueued(open.written)) {
       open.events.push(...events);

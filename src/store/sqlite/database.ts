@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { LeaseLost } from "../../journal/store.ts";
+import { LeaseLost } from "../../journal/lease.ts";
 import { withoutNul } from "../rows.ts";
 import { MIGRATIONS } from "./migrations.ts";
 

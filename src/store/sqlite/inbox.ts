@@ -1,5 +1,6 @@
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../journal/events.ts";
-import type { Delivery, Letter, Mail, Owner, PendingQuery, TaskLetter } from "../../journal/store.ts";
+import type { Owner } from "../../journal/lease.ts";
+import type { DecisionResult, InboxMessage, PendingQuery, RunMessage, TaskMessage } from "../../journal/store.ts";
 import { CANCEL } from "../rows.ts";
 import { allOf, type Database, STAYS } from "./database.ts";
 import { refuseIfMoved } from "./leases.ts";
@@ -11,7 +12,7 @@ interface PendingRow {
   verdict: Decision["verdict"] | null;
 }
 
-function post(db: Database, run: string, subject: string, letter: Letter): void {
+function post(db: Database, run: string, subject: string, letter: RunMessage): void {
   db.run("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", run, subject, JSON.stringify(letter));
   db.run("UPDATE runs SET status = 'working', changed_at = ? WHERE id = ? AND status != 'working'", Date.now(), run);
 }
@@ -22,7 +23,7 @@ function isOpen(db: Database, run: string): boolean {
   return row !== undefined && !hasEnded(row.status);
 }
 
-export function decide(db: Database, id: string, wanted: Decision): Delivery {
+export function decide(db: Database, id: string, wanted: Decision): DecisionResult {
   const row = db.get<PendingRow>("SELECT * FROM pendings WHERE id = ?", id) as PendingRow;
   refuseIfMoved(db, row.run);
   const pending: Pending = JSON.parse(row.json);
@@ -40,13 +41,13 @@ export function requestCancel(db: Database, run: string): boolean {
   return true;
 }
 
-export function postToTask(db: Database, run: string, letter: TaskLetter): boolean {
+export function postToTask(db: Database, run: string, letter: TaskMessage): boolean {
   if (!isOpen(db, run)) return false;
   post(db, run, letter.id, letter);
   return true;
 }
 
-export function mail(db: Database, owner: Owner): Mail[] {
+export function mail(db: Database, owner: Owner): InboxMessage[] {
   const sql = "SELECT inbox.* FROM inbox CROSS JOIN runs ON runs.id = inbox.run WHERE owner = ? ORDER BY inbox.rowid";
   return db
     .all<{ run: string; letter: string }>(sql, owner.id)

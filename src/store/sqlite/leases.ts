@@ -1,4 +1,4 @@
-import { LEASE_MS, type Lease, type Owner } from "../../journal/store.ts";
+import { LEASE_MS, type Lease, type Owner } from "../../journal/lease.ts";
 import { hasDied } from "../liveness.ts";
 import { movedError } from "../rows.ts";
 import { hasMail, held } from "./append.ts";

@@ -1,6 +1,7 @@
 import { tidy } from "../../base/money.ts";
 import type { Attachment } from "../../journal/events.ts";
-import type { Draw, Lease, Shortfall, Store, UsageRow } from "../../journal/store.ts";
+import type { Lease } from "../../journal/lease.ts";
+import type { Draw, Shortfall, Store, UsageRow } from "../../journal/store.ts";
 import { assumedInPool, SLACK, usageIn } from "../rows.ts";
 import { accessIn } from "./access.ts";
 import { appender, held } from "./append.ts";
@@ -41,7 +42,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     read: async (run, after = 0, limit = -1) => read(db, run, after, limit),
     readPage: async (run, after, maxBytes) => readPage(db, run, after, maxBytes),
 
-    keepDefinition: (pin) => db.write(() => keepDefinition(db, pin)),
+    saveDefinition: (pin) => db.write(() => keepDefinition(db, pin)),
     definition: async (hash) => (db.get("SELECT json FROM definitions WHERE hash = ?", hash) as { json: string }).json,
     context: async (id) => context(db, id),
     forkedFrom: async (id) => forkedFrom(db, id),
@@ -50,7 +51,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     runByKey: async (key) => runWith(db, "request_key", key),
     runs: async (query) => runs(db, query),
     countRuns: async (query) => countRuns(db, query),
-    unattended: async (owner, limit) => unattended(db, owner.id, limit),
+    claimableRuns: async (owner, limit) => unattended(db, owner.id, limit),
     expiredPendings: async () => expiredPendings(db),
     pendings: async (query) => openPendings(db, query),
     pending: async (id) => {
@@ -65,7 +66,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
       return db.all<UsageRow>(sql, sinceDay).map((row) => ({ ...row, estimated: Boolean(row.estimated) }));
     },
 
-    keepFile: ({ id, name, media_type, size, sha256, owner }, bytes) =>
+    saveFile: ({ id, name, media_type, size, sha256, owner }, bytes) =>
       db.write(() => {
         const row = [id, owner, name, media_type, size, sha256, Date.now(), bytes];
         db.run(
@@ -84,12 +85,12 @@ export async function openSqliteStore(file: string): Promise<Store> {
       const row = db.get<Attachment & { owner: string | null }>(sql, id);
       return row && { ...row };
     },
-    bytesOf: async (id) => (db.get("SELECT bytes FROM files WHERE id = ?", id) as { bytes: Uint8Array }).bytes,
+    readFile: async (id) => (db.get("SELECT bytes FROM files WHERE id = ?", id) as { bytes: Uint8Array }).bytes,
 
     decide: (pending, decision) => db.write(() => decide(db, pending, decision)),
     requestCancel: (run) => db.write(() => requestCancel(db, run)),
-    postToTask: (run, letter) => db.write(() => postToTask(db, run, letter)),
-    mail: async (owner) => mail(db, owner),
+    sendToTask: (run, letter) => db.write(() => postToTask(db, run, letter)),
+    inbox: async (owner) => mail(db, owner),
 
     draw: (lease, wanted, options) => db.write(() => draw(db, lease, wanted, options?.dryRun ?? false)),
     refund: (lease, key) =>

@@ -3,7 +3,7 @@ import { type Database, STAYS } from "./database.ts";
 
 type Row = Omit<Subscription, "settings"> & { settings: string };
 
-const COLUMNS = "run, kind, id, settings, told, failures";
+const COLUMNS = "run, kind, id, settings, told AS delivered, failures";
 const DUE = `FROM subscriptions INDEXED BY due_subscriptions WHERE news > told AND kind = ? AND not_before <= ? AND ${STAYS}`;
 
 const fromRow = (row: Row): Subscription => ({ ...row, settings: JSON.parse(row.settings) });
@@ -18,7 +18,7 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
   const one = "WHERE run = ? AND kind = ? AND id = ?";
   return {
     add: (run, subscriber) => db.write(() => subscribe(db, run, subscriber)),
-    of: async (run, kind) =>
+    list: async (run, kind) =>
       db
         .all<Row>(`SELECT ${COLUMNS} FROM subscriptions WHERE run = ? AND kind = ? ORDER BY id`, run, kind)
         .map(fromRow),
@@ -30,7 +30,7 @@ export function subscriptionsIn(db: Database): SubscriptionStore {
                    RETURNING ${COLUMNS}`;
       return db.write(() => db.all<Row>(sql, Date.now() + holdMs, kind, Date.now(), limit).map(fromRow));
     },
-    giveBack: ({ run, kind, id, told, failures }, notBefore) =>
+    release: ({ run, kind, id, delivered: told, failures }, notBefore) =>
       db.write(() => {
         const sql = `UPDATE subscriptions SET told = ?, failures = ?, not_before = ? ${one}`;
         db.run(sql, told, failures, notBefore, run, kind, id);

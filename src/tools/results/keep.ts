@@ -40,5 +40,5 @@ export async function keepIfLarge(task: Task, call: CallState, given: ToolResult
 
 /** All that the tool gave, and not only its first page. */
 export async function loadWhole(store: Store, { text, page }: ToolResult): Promise<string> {
-  return page?.file ? Buffer.from(await store.bytesOf(page.file.id)).toString() : text;
+  return page?.file ? Buffer.from(await store.readFile(page.file.id)).toString() : text;
 }

@@ -1,0 +1,20 @@
+export const LEASE_MS = 15_000;
+
+/** One open `Dept`. `machine` and `pid` let a neighbour see at once that it has died. */
+export interface Owner {
+  id: string;
+  machine: string;
+  pid: number;
+}
+
+export interface Lease {
+  run: string;
+  /** Grows with every claim. A write under an older epoch is refused. */
+  epoch: number;
+}
+
+export class LeaseLost extends Error {
+  constructor(run: string) {
+    super(`Another process has taken over the run ${run}`);
+  }
+}
