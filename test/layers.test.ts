@@ -55,7 +55,7 @@ test.each([
   [
     "loads another HTTP client",
     /(?<![.\w]|async )fetch\(|^import (?!type).*"(undici|node:https|node:tls)"/m,
-    ["telemetry/collector.ts"],
+    ["net/connections.ts", "telemetry/collector.ts"],
   ],
   ["takes an effect through the gates", /passGates\(/, ["policy/gates/pass.ts", "tools/effect.ts"]],
   ["asks about an unknown outcome", /kind: "outcome_unknown"/, ["engine/unknown-outcomes.ts", "tools/effect.ts"]],

@@ -1,9 +1,4 @@
-// undici's index also loads fetch, WebSocket, caches and mocks, which costs a sixth of a cold start.
-// These paths are not its public interface, so package.json pins its version.
-import type { buildConnector as Connector, Dispatcher, Agent as Pools } from "undici";
-import apiRequest from "undici/lib/api/api-request.js";
-import buildConnector from "undici/lib/core/connect.js";
-import Agent from "undici/lib/dispatcher/agent.js";
+import { Agent, buildConnector, type Dispatcher } from "undici";
 import { unlessAborted } from "../base/abort.ts";
 import { tolerateContinue } from "./interim.ts";
 
@@ -15,9 +10,9 @@ export function neverConnected(error: unknown): boolean {
 }
 
 /** A pool of HTTP/1.1 connections that follows no redirect, and whose errors `neverConnected` can tell apart. */
-export function createAgent(options: Pools.Options, connection: Connector.BuildOptions = {}): Pools {
+export function createAgent(options: Agent.Options, connection: buildConnector.BuildOptions = {}): Agent {
   const connect = buildConnector({ ...connection, allowH2: false });
-  const agent = new Agent({
+  return new Agent({
     ...options,
     connect: (target, callback) =>
       connect(target, (...result) => {
@@ -26,7 +21,6 @@ export function createAgent(options: Pools.Options, connection: Connector.BuildO
         callback(...result);
       }),
   });
-  return Object.assign(agent, { request: apiRequest });
 }
 
 /**

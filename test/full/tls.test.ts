@@ -10,7 +10,7 @@ import { makeFolder, setUp } from "../rig/project.ts";
 import { until } from "../rig/server.ts";
 import { query, startCluster } from "./postgres/cluster.mjs";
 
-// These run the built command, since its copy of undici is the one that users get.
+// These run the built command, since Node reads its extra certificates only as it starts.
 
 function certificate(names = "IP:127.0.0.1,DNS:localhost") {
   const dir = makeFolder();

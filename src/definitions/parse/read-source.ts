@@ -16,7 +16,7 @@ async function parseMarkdown(file: string, text: string): Promise<Source> {
     const remedy = "Put the settings between two lines of --- at the top, and the system prompt after them.";
     throw new SyntaxProblem(1, "The file has no front matter.", remedy);
   }
-  const source = (await import("./quick-yaml.ts")).parseYamlQuickly(file, frontMatter, "YAML");
+  const source = (await import("./yaml.ts")).parseYaml(file, frontMatter, "YAML");
   const settings = source.value ?? {};
   const body = text.slice(whole.length).trim();
   if (!isRecord(settings) || !body) return source;
@@ -31,7 +31,7 @@ export async function parseSource(file: string, text: string): Promise<Source> {
   const extension = extname(file).toLowerCase();
   if (extension === ".md") return parseMarkdown(file, text);
   if (extension === ".toml") return (await import("./toml.ts")).parseToml(file, text);
-  return (await import("./quick-yaml.ts")).parseYamlQuickly(file, text, extension === ".json" ? "JSON" : "YAML");
+  return (await import("./yaml.ts")).parseYaml(file, text, extension === ".json" ? "JSON" : "YAML");
 }
 
 /** A stream for each of a thousand files would take longer than all their checks. */
