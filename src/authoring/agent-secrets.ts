@@ -13,7 +13,7 @@ export interface SlotState {
 }
 
 /** A department has slots too, for its own rails. */
-function slotsIn({ catalog: { agents, departments } }: Project): (OwnedSlot & { owner: string })[] {
+function listOwnedSlots({ catalog: { agents, departments } }: Project): (OwnedSlot & { owner: string })[] {
   return [...agents, ...departments].flatMap(([owner, { value }]) =>
     (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
   );
@@ -21,7 +21,7 @@ function slotsIn({ catalog: { agents, departments } }: Project): (OwnedSlot & { 
 
 export function listSlots(project: Project): SlotState[] {
   const { env } = project.catalog;
-  return slotsIn(project).map((slot) => ({
+  return listOwnedSlots(project).map((slot) => ({
     agent: slot.owner,
     slot: slot.ref,
     source: env[storedNameOf(slot)] ? "stored" : secretOf(slot, env) ? "variable" : "missing",
@@ -30,11 +30,11 @@ export function listSlots(project: Project): SlotState[] {
   }));
 }
 
-export function slotOf(project: Project, agent: string, ref: string): OwnedSlot {
+export function findSlot(project: Project, agent: string, ref: string): OwnedSlot {
   const { files, problems } = project.catalog;
   const listed = files.get(agent.normalize());
   if (!listed) throw new DeptError("not_found", `There is no agent "${agent}".`, suggest(agent, [...files.keys()]));
-  const own = slotsIn(project).filter(({ owner }) => owner === listed.slug);
+  const own = listOwnedSlots(project).filter(({ owner }) => owner === listed.slug);
   const slot = own.find((one) => one.ref === ref);
   if (slot) return slot;
   refuseErrors(problems.filter(({ file }) => file === listed.file));

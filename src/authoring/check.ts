@@ -1,12 +1,12 @@
 import { byPlace, DeptError, formatProblem, type Problem } from "../base/errors.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
 import { problemsOf } from "../definitions/compile/pin.ts";
-import { checkModelNames, checkModelsOf } from "../engine/check-models.ts";
+import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
 import { Limits } from "../policy/limits.ts";
 import { checkKnowledge } from "./check-knowledge.ts";
-import { reportOn, type TeamReport } from "./report/team-report.ts";
+import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
 
 export interface CheckReport {
   ok: boolean;
@@ -61,13 +61,13 @@ export async function checkProject(
   for (const listing of catalog.files.values()) {
     const { slug } = listing;
     if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug, peers))) continue;
-    const listed = await project.listed(slug, peers);
-    const { team } = listed;
+    const listed = await project.loadTeam(slug, peers);
+    const { compile: team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);
     const limits = new Limits(team, {}, project.maxDailyUsd);
-    const ofModels = await checkModelsOf(project, team);
+    const ofModels = await checkTeamModels(project, team);
     problems.push(...ofModels);
-    if (!hasError(ofModels)) teams.push(await reportOn(project, listing, listed, limits));
+    if (!hasError(ofModels)) teams.push(await buildTeamReport(project, listing, listed, limits));
   }
   if (readsKnowledge) problems.push(...(await checkKnowledge(project, agentFiles)));
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {

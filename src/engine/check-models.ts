@@ -18,7 +18,7 @@ interface Mention {
   isFallback?: boolean;
 }
 
-function mentionsIn({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
+function findMentions({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
   const fallbacks = (value.fallback_models ?? []).map((model, index) => {
     return {
       model,
@@ -47,7 +47,7 @@ async function checkMention({ models }: Project, { model, file, line, path }: Me
   }
 }
 
-export function scriptsIn(dir: string): Mention[] {
+export function listScripts(dir: string): Mention[] {
   return entriesOf(join(dir, SCRIPTED)).flatMap((entry) => {
     const stem = stemOf(entry);
     return stem ? [{ model: `${SCRIPTED}/${stem}`, file: `${SCRIPTED}/${entry}`, line: 1 }] : [];
@@ -57,8 +57,8 @@ export function scriptsIn(dir: string): Mention[] {
 /** Every model that a file names, and every script, since --model can choose any of those. */
 export async function checkModelNames(project: Project): Promise<Problem[]> {
   const { dir, project: settings, agents } = project.catalog;
-  const scripts = dir === undefined ? [] : scriptsIn(dir);
-  const mentions = [...[settings, ...agents.values()].flatMap(mentionsIn), ...scripts];
+  const scripts = dir === undefined ? [] : listScripts(dir);
+  const mentions = [...[settings, ...agents.values()].flatMap(findMentions), ...scripts];
   return (await Promise.all(mentions.map((mention) => checkMention(project, mention)))).flat();
 }
 
@@ -72,12 +72,12 @@ async function checkUse(project: Project, mention: Mention): Promise<Problem[]> 
 }
 
 /** The models that a run of this team would use. One that is not named only warns, since --model can name it. */
-export async function checkModelsOf(project: Project, team: Team): Promise<Problem[]> {
+export async function checkTeamModels(project: Project, team: Team): Promise<Problem[]> {
   const { project: settings, agents } = project.catalog;
   const problems: Problem[] = [];
   for (const member of team.members.values()) {
     if (!usesModel(member.agent)) continue;
-    const mentions = mentionsIn(agents.get(member.slug) as Source<AgentDefinition>);
+    const mentions = findMentions(agents.get(member.slug) as Source<AgentDefinition>);
     const place = { file: settings.file, line: settings.lineOf(["model"]) };
     if (!member.agent.model) {
       if (team.model) mentions.push({ model: team.model, ...place });

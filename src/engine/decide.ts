@@ -4,8 +4,8 @@ import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts"
 import { fold } from "../journal/fold.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
-import { cleanWords } from "./intake.ts";
-import { findRun, type Run, viewOf } from "./run.ts";
+import { cleanTaskText } from "./intake.ts";
+import { createHandle, findRun, type Run } from "./run.ts";
 import { settleAfterEnd } from "./unknown-outcomes.ts";
 import type { Worker } from "./worker.ts";
 
@@ -19,12 +19,12 @@ const WAYS: Record<PendingKind, { verdicts: Decision["verdict"][]; what: string;
   },
 };
 
-function lateness(verdict: Decision["verdict"]): string {
+function describeLateness(verdict: Decision["verdict"]): string {
   if (verdict === "expired") return "has expired, and its call was not made";
   return verdict === "void" ? "is void: its task has ended or changed" : `has already been decided (${verdict})`;
 }
 
-export function checkWords(text: unknown, isNeeded: boolean): void {
+export function checkText(text: unknown, isNeeded: boolean): void {
   if (text === undefined && !isNeeded) return;
   if (typeof text !== "string" || (isNeeded && !text.trim())) {
     throw new DeptError("usage", "The text is empty, or is not text.", "Give some text.");
@@ -37,12 +37,16 @@ export function checkWords(text: unknown, isNeeded: boolean): void {
 /** Call once mail is posted. It stands even when this process lacks the means to drive the run. */
 export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
   const warnings: string[] = [];
-  const isLocal = await worker.wake(row.run_id, worker.goOn).catch((error) => {
+  const isLocal = await worker.wake(row.run_id, worker.continueRun).catch((error) => {
     if (!(error instanceof DeptError) || error.code === "store") throw error;
     warnings.push(`That is recorded, but the run cannot go on here.\n${error.message}`);
     return false;
   });
-  return viewOf(worker, row, { warnings, isLocal, takeOver: warnings.length === 0 ? worker.goOn : undefined });
+  return createHandle(worker, row, {
+    warnings,
+    isLocal,
+    takeOver: warnings.length === 0 ? worker.continueRun : undefined,
+  });
 }
 
 async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
@@ -59,15 +63,16 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   if (!pending) throw await noSuchPending(worker, String(id));
   const { verdicts, what, how } = WAYS[pending.kind];
   if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.`, `Settle it with ${how}.`);
-  checkWords(text, verdict === "answered");
+  checkText(text, verdict === "answered");
   const mask = async (words: string): Promise<string> => {
     const state = fold(await store.read(pending.run_id));
-    return cleanWords(worker, state, state.pendings.get(id)?.task as TaskState, words);
+    return cleanTaskText(worker, state, state.pendings.get(id)?.task as TaskState, words);
   };
   const masked = { ...decision, text: text ? await mask(text) : undefined };
   if (pending.kind === "outcome_unknown") {
     const run = await findRun(worker, pending.run_id);
-    if (hasEnded(run.status) && (await settleAfterEnd(worker, run.run_id, id, masked))) return viewOf(worker, run);
+    if (hasEnded(run.status) && (await settleAfterEnd(worker, run.run_id, id, masked)))
+      return createHandle(worker, run);
   }
   const delivery = await store.decide(id, masked);
   const row = await findRun(worker, pending.run_id);
@@ -75,7 +80,7 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   if (delivery.verdict === "expired" && row.status === "working") await wakeRun(worker, row);
   throw new DeptError(
     "conflict",
-    `${id} ${lateness(delivery.verdict)}.`,
+    `${id} ${describeLateness(delivery.verdict)}.`,
     `See the run with \`dept show ${row.run_id}\`.`,
   );
 }

@@ -223,7 +223,7 @@ export class Drive {
       team: this.#team,
       currentFiles: this.#currentFiles,
       limits,
-      quotaOf: async (caller: string) => this.#project.quotaOf(await this.#store.access.identity(caller)),
+      quotaOf: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller)),
       budget: new Budget(),
       secrets: this.#secrets,
       egress: this.#project.egress(this.#secrets),

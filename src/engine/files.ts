@@ -76,7 +76,7 @@ function describe(id: string, { name, media_type, data }: Required<Upload>): Att
 }
 
 /** `team` is the one that it is meant for, where that is known. */
-export async function keepFile(
+export async function saveFile(
   worker: Worker,
   upload: Upload,
   caller: string | undefined,
@@ -122,7 +122,7 @@ async function attachStored(worker: Worker, team: Team, id: string, caller?: str
   const kept = await withoutPii(worker, team, upload);
   if (kept === upload) return stored;
   const file = describe(id, kept);
-  return (await store.replaceUnusedFile(file, kept.data)) ? file : keepFile(worker, kept, caller);
+  return (await store.replaceUnusedFile(file, kept.data)) ? file : saveFile(worker, kept, caller);
 }
 
 export async function attach(
@@ -136,7 +136,7 @@ export async function attach(
   }
   return Promise.all(
     files.map((file) =>
-      typeof file === "string" ? attachStored(worker, team, file, caller) : keepFile(worker, file, caller, team),
+      typeof file === "string" ? attachStored(worker, team, file, caller) : saveFile(worker, file, caller, team),
     ),
   );
 }

@@ -79,7 +79,7 @@ export const cleanBrief = (team: Team, secrets: Secrets, task: TaskState, text: 
   cleanText(findTaskReaders(team, task), secrets, text);
 
 /** For an answer, a reason or a note that a person gives one task of a run. */
-export async function cleanWords(worker: Worker, state: RunState, task: TaskState, text: string): Promise<string> {
-  const team = await worker.teamOf(state);
+export async function cleanTaskText(worker: Worker, state: RunState, task: TaskState, text: string): Promise<string> {
+  const team = await worker.loadPinnedTeam(state);
   return cleanBrief(team, worker.project.secrets(team), task, text);
 }

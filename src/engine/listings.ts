@@ -1,7 +1,7 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import { findNamed } from "../definitions/parse/discover.ts";
 import { type AccessStore, agentCaller } from "../journal/access-store.ts";
-import { digestOf, isAnotherTeam } from "./team-identity.ts";
+import { digestTeam, isAnotherTeam } from "./team-identity.ts";
 
 // Access is given by name, and a name can pass to another team. So the store keeps what each name with access last
 // stood for, and whether it has been seen missing since. Nothing is taken away while a name is only missing: the
@@ -14,7 +14,7 @@ export interface ForgottenAccess {
 }
 
 /** Takes away all the access that a later team of this name would otherwise inherit. */
-export async function forgetAccess(access: AccessStore, name: string): Promise<ForgottenAccess> {
+export async function removeAccess(access: AccessStore, name: string): Promise<ForgottenAccess> {
   const exposure = (await access.exposure(name)) !== undefined;
   if (exposure) await access.hide(name);
   const grants = [...(await access.grants({ target: name })), ...(await access.grants({ caller: agentCaller(name) }))];
@@ -47,9 +47,9 @@ export async function reconcileListings(
     const { name } = stored;
     const kind = files.get(name)?.kind;
     const known = { ...stored, is_missing: stored.is_missing || !kind || missed.has(name) };
-    const digest = digestOf(catalog, name);
+    const digest = digestTeam(catalog, name);
     if (kind && ((known.kind ?? kind) !== kind || (digest && isAnotherTeam(known, digest)))) {
-      const { exposure, grants } = await forgetAccess(access, name);
+      const { exposure, grants } = await removeAccess(access, name);
       if (exposure || grants > 0) reused.push(name);
     } else if (kind && digest) {
       if (stored.is_missing || digest !== stored.digest)

@@ -12,11 +12,11 @@ import { decide } from "./decide.ts";
 import { findFile } from "./files.ts";
 import { type ForkOptions, forkRun } from "./fork/fork.ts";
 import { warnOfReuse } from "./listings.ts";
-import { Project, type ProjectOptions, storeAddressIn } from "./project.ts";
+import { getStoreAddress, Project, type ProjectOptions } from "./project.ts";
 import { Reloader } from "./reloader.ts";
 import type { RunResult } from "./result.ts";
 import { type ResumeOptions, resumeRun } from "./resume.ts";
-import { cancelRun, findRun, type Run, viewOf } from "./run.ts";
+import { cancelRun, createHandle, findRun, type Run } from "./run.ts";
 import { type RunOptions, startRun } from "./start.ts";
 import { steer } from "./steer.ts";
 import { Worker } from "./worker.ts";
@@ -103,7 +103,7 @@ function tidyCosts<Row extends { cost_usd: number; assumed_usd: number }>(row: R
   return { ...row, cost_usd: tidy(row.cost_usd), assumed_usd: tidy(row.assumed_usd) };
 }
 
-export function summaryOf({ owned, changed_at: _changed, ...row }: RunRow): RunSummary {
+export function summariseRun({ owned, changed_at: _changed, ...row }: RunRow): RunSummary {
   return { ...tidyCosts(row), interrupted: row.status === "working" && !owned && !row.moved };
 }
 
@@ -127,9 +127,9 @@ export function deptOf(worker: Worker): Dept {
     worker.use(() => decide(worker, id, { ...decision, by: nameDecider(options) }));
   return {
     run: (name, input, options = {}) => worker.use(() => startRun(worker, name, input, options)),
-    get: (run) => worker.use(async () => viewOf(worker, await findRun(worker, run))),
+    get: (run) => worker.use(async () => createHandle(worker, await findRun(worker, run))),
     runs: ({ limit = 50, status, context, caller, before } = {}) =>
-      worker.use(async () => (await store.runs({ limit, status, context, caller, before })).map(summaryOf)),
+      worker.use(async () => (await store.runs({ limit, status, context, caller, before })).map(summariseRun)),
     resume: (run, options = {}) => worker.use(() => resumeRun(worker, run, "resume", options)),
     retry: (run, options = {}) => worker.use(() => resumeRun(worker, run, "retry", options)),
     fork: (run, task, options = {}) => worker.use(() => forkRun(worker, run, task, options)),
@@ -174,13 +174,13 @@ export async function openWorker(given: OpenOptions): Promise<Worker> {
   refuseBadSettings(project.catalog);
   // Nothing can run in a folder that is no project, so no store is left behind there.
   const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
-  const address = options.store ?? storeAddressIn(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
+  const address = options.store ?? getStoreAddress(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
   return attachStore(project, address, reloader);
 }
 
 /** Gives nothing when the project has no store yet. */
 export async function openExisting(project: Project): Promise<Worker | undefined> {
-  const [dir, address] = [project.catalog.dir ?? ".", storeAddressIn(project.catalog)];
+  const [dir, address] = [project.catalog.dir ?? ".", getStoreAddress(project.catalog)];
   const isThere = isPostgres(address) || existsSync(fileOfStore(dir, address));
   return isThere ? attachStore(project, address) : undefined;
 }

@@ -6,7 +6,7 @@ import { remedyForKeys } from "../definitions/slots.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { Trial } from "../journal/events.ts";
 import { modelsOf } from "../members/request.ts";
-import { scriptsIn } from "./check-models.ts";
+import { listScripts } from "./check-models.ts";
 import type { Project } from "./project.ts";
 
 export interface Terms {
@@ -62,7 +62,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
     }
   }
   if (withNoModel.length > 0) {
-    const scripts = project.catalog.dir === undefined ? [] : scriptsIn(project.catalog.dir);
+    const scripts = project.catalog.dir === undefined ? [] : listScripts(project.catalog.dir);
     const offer = scripts[0] ? `\nTo try it with no key, pass --model ${scripts[0].model}.` : "";
     found.errors.add(`No model is set for ${withNoModel.join(", ")}.\n${NO_MODEL_REMEDY}${offer}`);
   }
@@ -84,7 +84,7 @@ export function refuseAll(messages: string[]): void {
 }
 
 /** Throws unless this process has all that the run needs. Gives the warnings. */
-export async function requireMeans(
+export async function requirePrerequisites(
   project: Project,
   team: Team,
   terms: Terms & { host_models: string[] },

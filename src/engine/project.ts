@@ -37,31 +37,31 @@ export interface ProjectOptions extends CatalogOptions {
 }
 
 /** A team as the files define it now. */
-export interface Listed {
+export interface LoadedTeam {
   pin: Pin;
-  team: Team;
+  compile: Team;
   vars: string[];
 }
 
 /** `pg` also takes it as an option, and takes a URL with no host. */
-function passwordIn(address = ""): string | undefined {
+function findPassword(address = ""): string | undefined {
   const url = URL.parse(address) ?? URL.parse(address.replace("@/", "@host/"));
   return url ? url.searchParams.get("password") || decode(url.password) : undefined;
 }
 
-export const storeAddressIn = ({ env, project }: Catalog): string | undefined => env.DEPT_STORE || project.value.store;
+export const getStoreAddress = ({ env, project }: Catalog): string | undefined => env.DEPT_STORE || project.value.store;
 
 /** Dept's own secrets that are only a part of some setting or variable. */
 function embeddedSecrets(catalog: Catalog): string[] {
   const values = [
-    passwordIn(storeAddressIn(catalog)),
+    findPassword(getStoreAddress(catalog)),
     ...collectorSecrets(catalog.env),
     ...writtenKeys(catalog.project.value),
   ];
   return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
 }
 
-function sealOf({ dir = ".", env }: Catalog): Seal {
+function createSeal({ dir = ".", env }: Catalog): Seal {
   return new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
 }
 
@@ -73,7 +73,7 @@ export class Project {
   readonly variables: Variables;
   readonly telemetry?: Telemetry;
   readonly #pools: Pools = new Map();
-  readonly #listed = new Map<string, Listed>();
+  readonly #listed = new Map<string, LoadedTeam>();
   readonly #filesUsed = new Map<string, string[]>();
   readonly #teams = new Map<string, Team>();
   readonly #secrets = new WeakMap<Team | Project, Secrets>();
@@ -95,7 +95,7 @@ export class Project {
   /** While the settings file has errors, the settings of `earlier` stay in force. */
   static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
     const read = await loadCatalog({ ...options, earlierSettings: earlier?.catalog.project }, draft);
-    const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => sealOf(read));
+    const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => createSeal(read));
     return new Project({ ...read, env: { ...read.env, ...stored } }, options);
   }
 
@@ -132,20 +132,20 @@ export class Project {
   }
 
   /** Throws when there is no such name, or its files have errors. */
-  async listed(name: string, peers?: Peers): Promise<Listed> {
+  async loadTeam(name: string, peers?: Peers): Promise<LoadedTeam> {
     const key = JSON.stringify([name, peers]);
     const known = this.#listed.get(key);
     if (known) return known;
-    const listed = await this.pinned(pin(this.catalog, name, peers));
+    const listed = await this.loadPin(pin(this.catalog, name, peers));
     this.#listed.set(key, listed);
-    const { file, members, departments } = listed.team;
+    const { file, members, departments } = listed.compile;
     this.#filesUsed.set(name, [file, ...[...members.values(), ...departments.values()].map((member) => member.file)]);
     return listed;
   }
 
-  async pinned(pinned: Pin): Promise<Listed> {
+  async loadPin(pinned: Pin): Promise<LoadedTeam> {
     const team = await this.team(pinned.hash, async () => pinned.json);
-    return { pin: pinned, team, vars: await varsOf(team) };
+    return { pin: pinned, compile: team, vars: await varsOf(team) };
   }
 
   async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
@@ -206,11 +206,11 @@ export class Project {
   }
 
   get seal(): Seal {
-    this.#seal ??= sealOf(this.catalog);
+    this.#seal ??= createSeal(this.catalog);
     return this.#seal;
   }
 
-  quotaOf(caller: Identity | undefined): Limit {
+  getQuota(caller: Identity | undefined): Limit {
     const written = caller?.max_daily_usd ?? this.catalog.project.value.callers?.max_daily_usd;
     return { code: "quota", setting: "quota", value: written ?? DEFAULT_QUOTA_USD };
   }

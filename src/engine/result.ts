@@ -100,7 +100,7 @@ export interface RunResult {
   last_event_id: number;
 }
 
-function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: string } {
+function describeWaits(state: RunState, task: TaskState): { isParked: boolean; what: string } {
   const request = [...state.inFlight.values()].find((sent) => sent.task === task.origin.task);
   if (request && task.remote) {
     return { isParked: false, what: task.remote.isHeld ? "an authorisation on the other side" : "the remote agent" };
@@ -120,7 +120,7 @@ function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: s
     ...ownWaits,
     ...task.children
       .filter(({ outcome }) => !outcome)
-      .map((child) => ({ isParked: waitsOf(state, child).isParked, what: `the member ${child.origin.member}` })),
+      .map((child) => ({ isParked: describeWaits(state, child).isParked, what: `the member ${child.origin.member}` })),
   ];
   if (waits.length === 0) return { isParked: state.status === "waiting", what: "a free slot or room in the budget" };
   return {
@@ -129,7 +129,7 @@ function waitsOf(state: RunState, task: TaskState): { isParked: boolean; what: s
   };
 }
 
-const markOf = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
+const markReused = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
 
 function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary {
   const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
@@ -144,34 +144,41 @@ function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary
       ...(reason && { reason }),
       ...(commits && { commits }),
       ...(unchanged && { unchanged }),
-      ...markOf(task),
+      ...markReused(task),
     };
   }
-  const { isParked, what } = waitsOf(state, task);
+  const { isParked, what } = describeWaits(state, task);
   return { ...base, status: isParked ? "waiting" : "working", waiting_for: what };
 }
 
 /** What a person has said of a write that has no result, as after a cancel. */
-function vouchedIn(pendings: PendingState[]): Action["outcome"] {
+function getReportedOutcome(pendings: PendingState[]): Action["outcome"] {
   const verdict = pendings.at(-1)?.decision?.verdict;
   return verdict === "done" ? "succeeded" : verdict === "failed" ? "failed" : "unknown";
 }
 
 /** A remote agent may do anything with a message, so the exchange counts as one write. */
-function remoteActionOf({ origin: { task, member }, remote, pendings }: TaskState): Action[] {
+function listRemoteActions({ origin: { task, member }, remote, pendings }: TaskState): Action[] {
   if (!remote) return [];
   const isOpen = remote.phase === "sent" || remote.taskId !== undefined;
   const ended = remote.hasCompleted ? "succeeded" : "failed";
   const args = { card_url: remote.cardUrl, task_id: remote.taskId };
   return [
-    { task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome: isOpen ? vouchedIn(pendings) : ended },
+    {
+      task,
+      member,
+      tool: SEND_MESSAGE,
+      arguments: args,
+      write: true,
+      outcome: isOpen ? getReportedOutcome(pendings) : ended,
+    },
   ];
 }
 
-function actionsOf(state: RunState): Action[] {
+function listActions(state: RunState): Action[] {
   return [...state.tasks.values()].flatMap((task) =>
     task.remote
-      ? remoteActionOf(task).map((action) => ({ ...action, ...markOf(task) }))
+      ? listRemoteActions(task).map((action) => ({ ...action, ...markReused(task) }))
       : callsOf(task)
           .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
           .map((call) => ({
@@ -180,15 +187,15 @@ function actionsOf(state: RunState): Action[] {
             tool: call.part.tool,
             arguments: call.arguments ?? {},
             write: isWrite(call),
-            outcome: !call.result ? vouchedIn(call.pendings) : call.result.ok ? "succeeded" : "failed",
-            ...markOf(call),
+            outcome: !call.result ? getReportedOutcome(call.pendings) : call.result.ok ? "succeeded" : "failed",
+            ...markReused(call),
           })),
   );
 }
 
 type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "moved" | "definition_changed">;
 
-export function resultOf(state: RunState, around: Surroundings, full: boolean): RunResult {
+export function buildResult(state: RunState, around: Surroundings, full: boolean): RunResult {
   const { start, outcome, spent } = state;
   const { fork } = start;
   const output = outcome?.output ?? null;
@@ -225,7 +232,7 @@ export function resultOf(state: RunState, around: Surroundings, full: boolean): 
     pending: around.pending,
     tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
     steps: [...state.steps.values()],
-    actions: actionsOf(state),
+    actions: listActions(state),
     interrupted: around.interrupted,
     ...(around.moved && { moved: true }),
     definition_changed: around.definition_changed,

@@ -6,11 +6,11 @@ import type { Journal } from "../journal/journal.ts";
 import { isWrite, type RunState } from "../journal/state.ts";
 import { checkOverrides, isDaily, Limits } from "../policy/limits.ts";
 import { type Cause, planReopening } from "../teams/reopen.ts";
-import { requireMeans } from "./preflight.ts";
-import type { Listed } from "./project.ts";
-import { findRun, type Run, viewOf } from "./run.ts";
-import { type LimitOptions, overridesOf } from "./start.ts";
-import type { Plan, Worker } from "./worker.ts";
+import { requirePrerequisites } from "./preflight.ts";
+import type { LoadedTeam } from "./project.ts";
+import { createHandle, findRun, type Run } from "./run.ts";
+import { type LimitOptions, toOverrides } from "./start.ts";
+import type { ClaimPlan, Worker } from "./worker.ts";
 
 export interface ResumeOptions extends LimitOptions {
   /** Moves the run to what the files say now. An approval whose request changes is asked for again. */
@@ -22,7 +22,7 @@ function conflict(summary: string, remedy: string): never {
 }
 
 /** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
-export function wiringOf({ mode, driver, members }: Team): string {
+export function serialiseWiring({ mode, driver, members }: Team): string {
   const stages = [...members.values()].find(({ isStaged }) => isStaged)?.routes;
   const shapeOf = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
     return { ...step, until: repeat?.until, steps: steps?.map(shapeOf) };
@@ -30,14 +30,14 @@ export function wiringOf({ mode, driver, members }: Team): string {
   return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(shapeOf) : driver]);
 }
 
-function checkMove(state: RunState, from: Team, { team: to, vars }: Listed): void {
+function checkMove(state: RunState, from: Team, { compile: to, vars }: LoadedTeam): void {
   const cannot = (cause: string): never =>
     conflict(`The run cannot move to the new definition: ${cause}.`, "Go on without --repin, or start a new run.");
   const gone = [...state.tasks.values()].find(
     ({ origin: { member } }) => from.members.has(member) && !to.members.has(member),
   );
   if (gone) cannot(`${gone.origin.member} has worked in it, and is no longer a member`);
-  if (wiringOf(from) !== wiringOf(to)) cannot("its wiring has changed");
+  if (serialiseWiring(from) !== serialiseWiring(to)) cannot("its wiring has changed");
   const cutOff = [...state.tasks.values()].find(
     ({ origin, parent, outcome }) =>
       parent &&
@@ -75,19 +75,19 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
   await worker.refresh();
   const { project, store } = worker;
   const row = await findRun(worker, id);
-  const limits = overridesOf(options);
+  const limits = toOverrides(options);
   const hasChanges = Object.keys(limits).length > 0 || options.repin === true;
   const warnings: string[] = [];
 
-  const plan: Plan = async (state, pinned) => {
-    const moved = options.repin ? await worker.listed(state.start.name) : undefined;
-    const team = moved?.team ?? pinned;
+  const plan: ClaimPlan = async (state, pinned) => {
+    const moved = options.repin ? await worker.loadTeam(state.start.name) : undefined;
+    const team = moved?.compile ?? pinned;
     checkOverrides(team, limits);
     const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));
     if (hasEnded(state.status) && !isReopened) return {};
     worker.requireSettingsToBegin(state);
     if (moved) checkMove(state, pinned, moved);
-    warnings.push(...(await requireMeans(project, team, state.start)));
+    warnings.push(...(await requirePrerequisites(project, team, state.start)));
     const tasks = isReopened ? planReopening(state, cause) : [];
     if (isReopened && state.status === "completed" && tasks.length === 0) {
       conflict("Later work was built on what fell short in this run, so it cannot be retried.", "Start a new run.");
@@ -107,9 +107,9 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     conflict(`The run ${id} is at work.`, "Wait until it stops or waits, or cancel it.");
   }
   await worker.driving(id)?.drive.journal.durable();
-  return viewOf(worker, row, {
+  return createHandle(worker, row, {
     warnings,
     isLocal: isClaimed || worker.driving(id) !== undefined,
-    takeOver: worker.goOn,
+    takeOver: worker.continueRun,
   });
 }

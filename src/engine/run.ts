@@ -6,8 +6,8 @@ import type { RunState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
 import { POLL_MS } from "./drive.ts";
 import { EventCursor, type RunEvent } from "./events.ts";
-import { type RunResult, resultOf } from "./result.ts";
-import type { Plan, Worker } from "./worker.ts";
+import { buildResult, type RunResult } from "./result.ts";
+import type { ClaimPlan, Worker } from "./worker.ts";
 
 /** The most of the journal that one reader holds at a time, however far behind it is. */
 const PAGE_BYTES = 64 * 1024;
@@ -36,11 +36,11 @@ export interface Run {
   cancel(): Promise<RunResult>;
 }
 
-export interface ViewOptions {
+export interface HandleOptions {
   warnings?: string[];
   isLocal?: boolean;
   /** With a plan, the view takes the run over when its process dies. Without, it only watches. */
-  takeOver?: Plan;
+  takeOver?: ClaimPlan;
 }
 
 export function noSuchRun(id: string): DeptError {
@@ -54,7 +54,7 @@ export async function findRun({ store }: Worker, id: string): Promise<RunRow> {
 }
 
 /** Gives a function that says whether the run, which this process is not driving, has come to rest. */
-function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boolean> {
+function createRestCheck(worker: Worker, id: string, takeOver?: ClaimPlan): () => Promise<boolean> {
   let wasUnowned = false;
   return async () => {
     worker.throwIfFailed(id);
@@ -70,14 +70,14 @@ function watcher(worker: Worker, id: string, takeOver?: Plan): () => Promise<boo
 
 async function hasChanged(worker: Worker, { start, definition }: RunState): Promise<boolean> {
   try {
-    return (await worker.listed(start.name)).pin.hash !== definition;
+    return (await worker.loadTeam(start.name)).pin.hash !== definition;
   } catch (error) {
     if (error instanceof DeptError) return true;
     throw error;
   }
 }
 
-async function snapshotOf(worker: Worker, id: string, full: boolean, known?: RunState): Promise<RunResult> {
+async function takeSnapshot(worker: Worker, id: string, full: boolean, known?: RunState): Promise<RunResult> {
   const { store } = worker;
   const [row, events, pending] = await Promise.all([
     findRun(worker, id),
@@ -98,24 +98,29 @@ async function snapshotOf(worker: Worker, id: string, full: boolean, known?: Run
     moved,
     definition_changed,
   };
-  return resultOf(state, around, full);
+  return buildResult(state, around, full);
 }
 
-async function awaitResult(worker: Worker, id: string, takeOver?: Plan): Promise<RunResult> {
-  const isAtRest = watcher(worker, id, takeOver);
+async function awaitResult(worker: Worker, id: string, takeOver?: ClaimPlan): Promise<RunResult> {
+  const isAtRest = createRestCheck(worker, id, takeOver);
   let state: RunState | undefined;
   for (;;) {
     const driving = worker.driving(id);
     if (driving) state = await driving.done;
-    else if (await isAtRest()) return snapshotOf(worker, id, false, state);
+    else if (await isAtRest()) return takeSnapshot(worker, id, false, state);
     else if (!worker.driving(id)) await sleep(POLL_MS);
   }
 }
 
-async function* follow(worker: Worker, id: string, options: EventOptions, takeOver?: Plan): AsyncIterable<RunEvent> {
+async function* follow(
+  worker: Worker,
+  id: string,
+  options: EventOptions,
+  takeOver?: ClaimPlan,
+): AsyncIterable<RunEvent> {
   const { after = 0, signal } = options;
   const cursor = new EventCursor(after);
-  const isAtRest = watcher(worker, id, takeOver);
+  const isAtRest = createRestCheck(worker, id, takeOver);
   const wake = (): void => worker.driving(id)?.drive.journal.notify();
   signal?.addEventListener("abort", wake);
   try {
@@ -139,16 +144,20 @@ async function* follow(worker: Worker, id: string, options: EventOptions, takeOv
 }
 
 /** A cancel runs none of the team's code, so it needs no key and no model. */
-const cancelOnly: Plan = async () => ({});
+const cancelOnly: ClaimPlan = async () => ({});
 
 export async function cancelRun(worker: Worker, id: string): Promise<RunResult> {
   await findRun(worker, id);
-  if (!(await worker.store.requestCancel(id))) return snapshotOf(worker, id, false);
+  if (!(await worker.store.requestCancel(id))) return takeSnapshot(worker, id, false);
   await worker.wake(id, cancelOnly);
   return awaitResult(worker, id, cancelOnly);
 }
 
-export function viewOf(worker: Worker, row: Pick<RunRow, "run_id" | "context_id">, options: ViewOptions = {}): Run {
+export function createHandle(
+  worker: Worker,
+  row: Pick<RunRow, "run_id" | "context_id">,
+  options: HandleOptions = {},
+): Run {
   const { run_id: id, context_id: contextId } = row;
   const { warnings = [], isLocal = false, takeOver } = options;
   return {
@@ -158,7 +167,7 @@ export function viewOf(worker: Worker, row: Pick<RunRow, "run_id" | "context_id"
     isLocal,
     events: (reading = {}) => follow(worker, id, reading, takeOver),
     result: () => worker.use(() => awaitResult(worker, id, takeOver)),
-    snapshot: ({ full = false } = {}) => worker.use(() => snapshotOf(worker, id, full)),
+    snapshot: ({ full = false } = {}) => worker.use(() => takeSnapshot(worker, id, full)),
     cancel: () => worker.use(() => cancelRun(worker, id)),
   };
 }

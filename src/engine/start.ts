@@ -23,8 +23,8 @@ import { checkModelName } from "./check-models.ts";
 import { attach, type Upload } from "./files.ts";
 import { cleanInput } from "./intake.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
-import type { Listed } from "./project.ts";
-import { type Run, viewOf } from "./run.ts";
+import type { LoadedTeam } from "./project.ts";
+import { createHandle, type Run } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
 export interface LimitOptions {
@@ -48,7 +48,7 @@ export interface RunOptions extends LimitOptions {
 }
 
 /** What a server knows of a request, beside what was asked. */
-export interface Arrival {
+export interface RunOrigin {
   caller?: string;
   /** Goes before the context's name, so that no two callers can mean the same one. */
   contextPrefix?: string;
@@ -58,7 +58,7 @@ export interface Arrival {
   /** @internal */
   lineage?: Lineage;
   /** In place of what the files and grants say now. */
-  listed?: Listed;
+  listed?: LoadedTeam;
   /** A replay makes the ids of its threads from the run's, and an evaluation finds its runs again by theirs. */
   runId?: string;
   /** In a test: what expressions read as `now`. */
@@ -75,7 +75,7 @@ const VARS_GO: Record<RequestFacts["via"], string> = {
   mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
 };
 
-export function overridesOf({ budget, limits }: LimitOptions): LimitOverrides {
+export function toOverrides({ budget, limits }: LimitOptions): LimitOverrides {
   return { ...limits, ...(budget !== undefined && { max_budget_usd: budget }) };
 }
 
@@ -87,7 +87,7 @@ function keepExact(key: string, value: unknown): unknown {
   return replaceBigInt(key, value);
 }
 
-function checkedInput(given: unknown): unknown {
+function checkInput(given: unknown): unknown {
   const isJustText = isRecord(given) && typeof given.text === "string" && Object.keys(given).length === 1;
   const input = isJustText ? given.text : given;
   if (input == null || typeof input === "function" || (typeof input === "string" && !input.trim())) {
@@ -135,18 +135,18 @@ function describeMissingVars(needed: string[], vars: Record<string, string>, req
 }
 
 /** Throws what `startRun` would refuse this input and these vars for, so that many can be checked before any starts. */
-export async function checkRequest(listed: Listed, given: unknown, vars: Record<string, string>): Promise<void> {
-  await checkFit(listed.team, checkedInput(given));
+export async function checkRequest(listed: LoadedTeam, given: unknown, vars: Record<string, string>): Promise<void> {
+  await checkFit(listed.compile, checkInput(given));
   checkOptions({ vars });
   refuseAll(describeMissingVars(listed.vars, vars));
 }
 
-async function startedBefore(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
+async function returnExistingRun(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
   const [start] = await worker.store.read(row.run_id, 0, 1);
   if (start?.type === "run.started" && start.request?.digest !== request?.digest) {
     throw new DeptError("conflict", "This idempotency key was used for another request.", "Give each request its own.");
   }
-  return viewOf(worker, row, { takeOver: worker.goOn });
+  return createHandle(worker, row, { takeOver: worker.continueRun });
 }
 
 /** All that can refuse a run does so here, before the run is stored. */
@@ -165,18 +165,18 @@ export async function startRun(
     listed,
     now,
     runId = newId("run"),
-  }: Arrival = {},
+  }: RunOrigin = {},
 ): Promise<Run> {
   if (!listed) await worker.refresh(String(name).normalize());
   const { project, store } = worker;
   const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
-  if (before) return startedBefore(worker, before, request);
+  if (before) return returnExistingRun(worker, before, request);
   worker.refuseIfDraining();
-  const { pin, team, vars: neededVars } = listed ?? (await worker.listed(String(name).normalize()));
-  const input = checkedInput(given);
+  const { pin, compile: team, vars: neededVars } = listed ?? (await worker.loadTeam(String(name).normalize()));
+  const input = checkInput(given);
   await checkFit(team, input, request);
   checkOptions(options);
-  const limits = overridesOf(options);
+  const limits = toOverrides(options);
   checkOverrides(team, limits);
   const contextId = contextPrefix + (options.context ?? newId("ctx"));
   const context = options.context === undefined ? undefined : await store.context(contextId);
@@ -221,11 +221,11 @@ export async function startRun(
   );
   const owner = isQueued ? undefined : worker.owner;
   const { lease, earlier } = await store.create({ start, pin, owner, subscribers: [...webhooks, ...subscribers] });
-  if (earlier) return startedBefore(worker, earlier, request);
+  if (earlier) return returnExistingRun(worker, earlier, request);
   if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
-  return viewOf(worker, start.event, {
+  return createHandle(worker, start.event, {
     warnings,
     isLocal: lease !== undefined,
-    takeOver: options.async ? undefined : worker.goOn,
+    takeOver: options.async ? undefined : worker.continueRun,
   });
 }

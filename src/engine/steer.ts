@@ -3,8 +3,8 @@ import { DeptError } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
 import { fold } from "../journal/fold.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
-import { checkWords, wakeRun } from "./decide.ts";
-import { cleanWords } from "./intake.ts";
+import { checkText, wakeRun } from "./decide.ts";
+import { cleanTaskText } from "./intake.ts";
 import { findRun, type Run } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
@@ -26,11 +26,11 @@ function findTask({ tasks, start }: RunState, name: string): string {
 /** Sends one task a note, or with no note cancels it. Its siblings are not touched. */
 export async function steer(worker: Worker, id: string, name: string, note?: { text: string }): Promise<Run> {
   const { store } = worker;
-  if (note) checkWords(note.text, true);
+  if (note) checkText(note.text, true);
   const row = await findRun(worker, id);
   const state = fold(await store.read(id));
   const address = { id: randomUUID(), task: findTask(state, String(name)) };
-  const text = note && (await cleanWords(worker, state, state.tasks.get(address.task) as TaskState, note.text));
+  const text = note && (await cleanTaskText(worker, state, state.tasks.get(address.task) as TaskState, note.text));
   if (!(await store.sendToTask(id, text ? { ...address, kind: "note", text } : { ...address, kind: "cancel_task" }))) {
     throw new DeptError("conflict", "The run has ended.", `See it with \`dept show ${id}\`.`);
   }

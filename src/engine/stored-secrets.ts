@@ -9,20 +9,20 @@ import type { Seal } from "../net/seal.ts";
 /** A file for each secret, so that two commands at once lose neither. */
 export const SECRETS_FOLDER = join(".dept", "secrets");
 
-const prefixOf = (owner: string | undefined): string => sha256(String(owner)).slice(0, 16);
-const fileOf = ({ owner, ref }: OwnedSlot): string => `${prefixOf(owner)}-${sha256(ref).slice(0, 16)}`;
+const getPrefix = (owner: string | undefined): string => sha256(String(owner)).slice(0, 16);
+const getFileName = ({ owner, ref }: OwnedSlot): string => `${getPrefix(owner)}-${sha256(ref).slice(0, 16)}`;
 
 /** Any other file is a draft or somebody's copy, which may hold a key that has since been replaced. */
 const OWN_FILE = /^[0-9a-f]{16}-[0-9a-f]{16}$/;
 
-function filesIn(dir: string): string[] {
+function listFiles(dir: string): string[] {
   const folder = join(dir, SECRETS_FOLDER);
   return existsSync(folder) ? readdirSync(folder).filter((file) => OWN_FILE.test(file)) : [];
 }
 
 /** By `storedNameOf`. One that was sealed under another key counts as missing. */
 export function readSecrets(dir: string, seal: () => Seal): Record<string, string> {
-  const opened = filesIn(dir).flatMap(
+  const opened = listFiles(dir).flatMap(
     (file) => seal().open(readFileSync(join(dir, SECRETS_FOLDER, file), "utf8")) ?? [],
   );
   return Object.fromEntries(opened.map((entry) => JSON.parse(entry)));
@@ -33,13 +33,13 @@ export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: str
   const folder = join(dir, SECRETS_FOLDER);
   makeStateFolder(join(dir, ".dept"));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  replaceFile(join(folder, fileOf(slot)), seal.close(JSON.stringify([storedNameOf(slot), value])), 0o600);
+  replaceFile(join(folder, getFileName(slot)), seal.close(JSON.stringify([storedNameOf(slot), value])), 0o600);
 }
 
 /** With no `ref`, all of the agent's. Gives how many there were. */
 export function forgetSecrets(dir: string, owner: string, ref?: string): number {
-  const start = ref === undefined ? prefixOf(owner) : fileOf({ owner, ref });
-  const files = filesIn(dir).filter((file) => file.startsWith(start));
+  const start = ref === undefined ? getPrefix(owner) : getFileName({ owner, ref });
+  const files = listFiles(dir).filter((file) => file.startsWith(start));
   for (const file of files) rmSync(join(dir, SECRETS_FOLDER, file), { force: true });
   return files.length;
 }

@@ -18,7 +18,7 @@ export interface StubbedCall {
   write: boolean;
 }
 
-export function stubbedIn(state: RunState): StubbedCall[] {
+export function listStubbedCalls(state: RunState): StubbedCall[] {
   return [...state.tasks.values()].flatMap((task) =>
     callsOf(task)
       .filter((call) => wasStubbed(state, call))
@@ -35,4 +35,4 @@ const REACHES: Record<Trial["reach"], string> = {
   everything: "Calls with no stub were really made, writes too.",
 };
 
-export const reachOf = ({ reach }: Pick<Trial, "reach">): string => REACHES[reach];
+export const describeReach = ({ reach }: Pick<Trial, "reach">): string => REACHES[reach];

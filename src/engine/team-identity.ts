@@ -9,7 +9,7 @@ import type { NameListing } from "../journal/access-store.ts";
 const hash = (text = ""): string => sha256(text).slice(0, 16);
 
 /** Gives nothing while the team's file has errors, since it may be half written. */
-export function digestOf({ agents, departments, files, problems }: Catalog, name: string): string | undefined {
+export function digestTeam({ agents, departments, files, problems }: Catalog, name: string): string | undefined {
   if (problems.some(({ severity, file }) => severity === "error" && file === files.get(name)?.file)) return undefined;
   const [agent, department] = [agents.get(name)?.value, departments.get(name)?.value];
   if (department) {

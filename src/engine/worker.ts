@@ -11,8 +11,8 @@ import type { Store } from "../journal/store.ts";
 import { newOwner } from "../store/liveness.ts";
 import { type Claimed, Drive, POLL_MS } from "./drive.ts";
 import { reconcileListings, warnOfReuse } from "./listings.ts";
-import { requireMeans } from "./preflight.ts";
-import type { Listed, Project } from "./project.ts";
+import { requirePrerequisites } from "./preflight.ts";
+import type { LoadedTeam, Project } from "./project.ts";
 import type { Reloader } from "./reloader.ts";
 
 const RENEW_MS = LEASE_MS / 5;
@@ -25,7 +25,7 @@ export interface Driving {
 }
 
 /** How to go on with a run that has just been claimed. Throwing gives the claim back. */
-export type Plan = (
+export type ClaimPlan = (
   state: RunState,
   team: Team,
   lease: Lease,
@@ -143,17 +143,17 @@ export class Worker {
   }
 
   /** Inside a department grants add nothing, so only an agent has peers. */
-  async peersOf(name: string): Promise<Peers | undefined> {
+  async findPeers(name: string): Promise<Peers | undefined> {
     const { catalog } = this.project;
     return catalog.agents.has(name) ? peersFor(catalog, name, await this.store.access.peerGrants()) : undefined;
   }
 
   /** A team as the files and the grants define it now. */
-  async listed(name: string): Promise<Listed> {
-    return this.project.listed(name, await this.peersOf(name));
+  async loadTeam(name: string): Promise<LoadedTeam> {
+    return this.project.loadTeam(name, await this.findPeers(name));
   }
 
-  teamOf({ definition }: RunState): Promise<Team> {
+  loadPinnedTeam({ definition }: RunState): Promise<Team> {
     return this.project.team(definition, (hash) => this.store.definition(hash));
   }
 
@@ -163,9 +163,9 @@ export class Worker {
   }
 
   /** The usual plan: go on as before, if this process has the means. */
-  readonly goOn: Plan = async (state, team) => {
+  readonly continueRun: ClaimPlan = async (state, team) => {
     this.requireSettingsToBegin(state);
-    await requireMeans(this.project, team, state.start);
+    await requirePrerequisites(this.project, team, state.start);
     return {};
   };
 
@@ -209,7 +209,7 @@ export class Worker {
   }
 
   /** Drives the run here, unless a live process has it, this one included. True when it was claimed. */
-  claim(run: string, plan: Plan): Promise<boolean> {
+  claim(run: string, plan: ClaimPlan): Promise<boolean> {
     const claiming = (this.#claiming.get(run) ?? Promise.resolve()).then(() => this.#claim(run, plan));
     const settled = claiming
       .catch(() => {})
@@ -218,15 +218,15 @@ export class Worker {
     return claiming;
   }
 
-  async #claim(run: string, plan: Plan): Promise<boolean> {
-    if (this.isHandingOver || this.#driving.has(run) || (this.isQueueOnly && plan === this.goOn)) return false;
+  async #claim(run: string, plan: ClaimPlan): Promise<boolean> {
+    if (this.isHandingOver || this.#driving.has(run) || (this.isQueueOnly && plan === this.continueRun)) return false;
     const lease = await this.store.claim(run, this.owner);
     this.#failures.delete(run);
     if (!lease) return false;
     try {
       const state = fold(await this.store.read(run));
       await this.refresh(state.start.name);
-      const pinned = await this.teamOf(state);
+      const pinned = await this.loadPinnedTeam(state);
       const { team = pinned, record } = await plan(state, pinned, lease);
       this.start({ lease, state, team }, record);
       return true;
@@ -237,7 +237,7 @@ export class Worker {
   }
 
   /** Call after posting mail. True when this process will act on it. */
-  async wake(run: string, plan: Plan): Promise<boolean> {
+  async wake(run: string, plan: ClaimPlan): Promise<boolean> {
     if (await this.claim(run, plan)) return true;
     const driving = this.#driving.get(run);
     if (!driving) return false;
@@ -288,7 +288,7 @@ export class Worker {
     if (!first || this.isClosing) return;
     const expire = async (): Promise<void> => {
       this.#expiries.delete(run);
-      if ((await this.store.decide(first.id, { verdict: "expired" })).accepted) await this.wake(run, this.goOn);
+      if ((await this.store.decide(first.id, { verdict: "expired" })).accepted) await this.wake(run, this.continueRun);
     };
     this.#expiries.set(run, setTimeout(() => this.#inBackground(run, expire), first.at - Date.now()).unref());
   }

@@ -1,5 +1,5 @@
 import { STORE_MS, startWork, type WorkOptions } from "../service/background.ts";
-import { Courier, type CourierLog } from "../service/outbox.ts";
+import { Outbox, type OutboxLog } from "../service/outbox.ts";
 import { pushComposer } from "./a2a/push.ts";
 import type { Site } from "./site.ts";
 import { webhookComposer } from "./webhooks.ts";
@@ -8,11 +8,11 @@ const RATES_MS = 60_000;
 
 /** Starts all that a server does unasked. Gives the function that ends it. */
 export function startChores({ worker, log, rates }: Site, options: WorkOptions): () => Promise<void> {
-  const failed: CourierLog["failed"] = ({ run, kind }, error, isGivenUp) =>
+  const failed: OutboxLog["failed"] = ({ run, kind }, error, isGivenUp) =>
     log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed");
   const couriers = [
-    new Courier(worker, "webhook", webhookComposer(worker), { failed }),
-    new Courier(worker, "a2a", pushComposer(worker), { failed }),
+    new Outbox(worker, "webhook", webhookComposer(worker), { failed }),
+    new Outbox(worker, "a2a", pushComposer(worker), { failed }),
   ];
   const chores = startWork(worker, log, options);
   for (const courier of couriers) chores.every(STORE_MS, "deliver news", () => courier.round());

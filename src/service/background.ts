@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { messageOf, refuseErrors } from "../base/errors.ts";
 import type { ProjectOptions } from "../engine/project.ts";
 import { FILES_MS, type Worker } from "../engine/worker.ts";
-import { type AttendantLog, attendant } from "./poller.ts";
+import { createPoller, type PollerLog } from "./poller.ts";
 
 export const STORE_MS = 250;
 const LISTINGS_MS = 10_000;
@@ -66,11 +66,11 @@ export function startWork(worker: Worker, log: Logger, options: WorkOptions): Ch
   worker.onNameReused = (name) => log.warn({ name }, "another team has this name, so its exposure and grants are gone");
   worker.onRest = (run, status, failure) =>
     failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
-  const heard: AttendantLog = {
+  const heard: PollerLog = {
     tookUp: (run) => log.info({ run }, "run taken up"),
     cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
   };
-  const attend = attendant(worker, heard, options.maxRuns);
+  const attend = createPoller(worker, heard, options.maxRuns);
   const chores = new Chores(log);
   chores.every(STORE_MS, "take up runs", () => worker.isDraining || attend());
   chores.every(FILES_MS, "reload the files", () => worker.refresh());

@@ -117,7 +117,7 @@ function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
 }
 
 export async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
-  const team = await worker.teamOf(fold(await worker.store.read(run.id, 0, 1)));
+  const team = await worker.loadPinnedTeam(fold(await worker.store.read(run.id, 0, 1)));
   for await (const event of run.events(options)) {
     const shown = eventForCaller(team, event);
     if (shown) yield shown;

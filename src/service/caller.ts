@@ -3,10 +3,10 @@ import { DeptError } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { decide, wakeRun } from "../engine/decide.ts";
 import { describeMissingKeys, preflight, refuseAll } from "../engine/preflight.ts";
-import type { Listed } from "../engine/project.ts";
-import { type EventOptions, noSuchRun, type Run, viewOf } from "../engine/run.ts";
+import type { LoadedTeam } from "../engine/project.ts";
+import { createHandle, type EventOptions, noSuchRun, type Run } from "../engine/run.ts";
 import { type RunOptions, startRun } from "../engine/start.ts";
-import type { Plan, Worker } from "../engine/worker.ts";
+import type { ClaimPlan, Worker } from "../engine/worker.ts";
 import type { Exposure } from "../journal/access-store.ts";
 import type { Decision, Lineage, Pending, RequestFacts } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -76,8 +76,8 @@ export class Caller {
     );
   }
 
-  listed(target: string): Promise<Listed> {
-    return this.worker.listed(target).catch((cause) => Promise.reject(unavailable(target, cause)));
+  listed(target: string): Promise<LoadedTeam> {
+    return this.worker.loadTeam(target).catch((cause) => Promise.reject(unavailable(target, cause)));
   }
 
   /** The stored id of the context that this caller knows by `name`. */
@@ -89,7 +89,7 @@ export class Caller {
   async #requireReady(target: string, budget: number | undefined): Promise<number | undefined> {
     const { project } = this.worker;
     try {
-      const { team } = await this.worker.listed(target);
+      const { compile: team } = await this.worker.loadTeam(target);
       const found = await preflight(project, team, {});
       refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
       return budget !== undefined && budget < new Limits(team, {}).ofRun("max_budget_usd").value ? budget : undefined;
@@ -103,7 +103,7 @@ export class Caller {
     const { project, store } = this.worker;
     const pool = dailyPool(Date.now(), this.name);
     const used = await store.drawn(pool);
-    const { value } = project.quotaOf(this.principal);
+    const { value } = project.getQuota(this.principal);
     if (used > 0 && used >= value && !(await store.hasCallsInFlight(pool))) {
       throw new DeptError("quota", `${this.name} has used its $${value} for today.`, "Try again after midnight UTC.");
     }
@@ -111,9 +111,9 @@ export class Caller {
 
   /** A view that takes the run over if its process dies, and does not say why when it cannot. */
   #guarded({ id, contextId, isLocal }: Pick<Run, "id" | "contextId" | "isLocal">): Run {
-    const takeOver: Plan = (state, team, lease) =>
-      this.worker.goOn(state, team, lease).catch((cause) => Promise.reject(unavailable(team.name, cause)));
-    return viewOf(this.worker, { run_id: id, context_id: contextId }, { isLocal, takeOver });
+    const takeOver: ClaimPlan = (state, team, lease) =>
+      this.worker.continueRun(state, team, lease).catch((cause) => Promise.reject(unavailable(team.name, cause)));
+    return createHandle(this.worker, { run_id: id, context_id: contextId }, { isLocal, takeOver });
   }
 
   /** A request whose key has been seen gives the run that it started then. */

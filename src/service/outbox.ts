@@ -24,7 +24,7 @@ interface Failure {
   waitMs?: number;
 }
 
-export interface CourierLog {
+export interface OutboxLog {
   failed(subscription: Subscription, cause: string, isGivenUp: boolean): void;
 }
 
@@ -32,16 +32,16 @@ export interface CourierLog {
  * Tells subscribers the news of their runs: in order, at least once, and only at addresses that tools may reach.
  * Each kind has its own, so that callers' slow receivers cannot hold up the operator's webhooks.
  */
-export class Courier {
+export class Outbox {
   readonly #worker: Worker;
   readonly #kind: Subscriber["kind"];
   readonly #compose: Composer;
-  readonly #log: CourierLog;
+  readonly #log: OutboxLog;
   readonly #stopping = new AbortController();
   readonly #underWay = new Set<Promise<void>>();
   #lastRound: Promise<unknown> = Promise.resolve();
 
-  constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: CourierLog) {
+  constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: OutboxLog) {
     this.#worker = worker;
     this.#kind = kind;
     this.#compose = compose;

@@ -7,19 +7,19 @@ const MAX_RUNS = 2000;
 const BATCH = 32;
 const TRY_AGAIN_MS = 30_000;
 
-export interface AttendantLog {
+export interface PollerLog {
   tookUp(run: string): void;
   cannot(run: string, error: unknown): void;
 }
 
 /** Gives a function that takes up every run that is queued, was interrupted or dropped, or has a pending that has expired. */
-export function attendant(worker: Worker, log: AttendantLog, maxRuns = MAX_RUNS): () => Promise<void> {
+export function createPoller(worker: Worker, log: PollerLog, maxRuns = MAX_RUNS): () => Promise<void> {
   const { store } = worker;
   // A run that cannot go on here, as for want of a key, is left alone for a while, or until the files change.
   const tried = new Map<string, { at: number; project: Project }>();
   const takeUp = async (run: string): Promise<boolean> => {
     try {
-      const isTaken = await worker.claim(run, worker.goOn);
+      const isTaken = await worker.claim(run, worker.continueRun);
       if (isTaken) log.tookUp(run);
       return isTaken;
     } catch (error) {

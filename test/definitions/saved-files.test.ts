@@ -7,7 +7,7 @@ import { readUpload } from "../../src/cli/uploads.ts";
 import { loadCatalog } from "../../src/definitions/load.ts";
 import { Project } from "../../src/engine/project.ts";
 import { open } from "../../src/index.ts";
-import { casesIn } from "../../src/quality/evaluation/cases.ts";
+import { readDataset } from "../../src/quality/evaluation/cases.ts";
 import { runCli } from "../rig/cli.ts";
 import { call, startModel } from "../rig/model-server.ts";
 import { makeFolder, pipeline, writeFiles } from "../rig/project.ts";
@@ -47,8 +47,8 @@ async function printed(dir, args, input) {
 }
 
 async function firstCase({ dir, path }) {
-  const arms = [await (await Project.load({ dir, env: {} })).listed("echo")];
-  for await (const { input } of casesIn(path, { arms })) return input;
+  const arms = [await (await Project.load({ dir, env: {} })).loadTeam("echo")];
+  for await (const { input } of readDataset(path, { arms })) return input;
 }
 
 async function exported(dir) {

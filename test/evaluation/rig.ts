@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
 import { evaluate } from "../../src/quality/evaluation/evaluate.ts";
-import { prepare } from "../../src/quality/evaluation/prepare.ts";
+import { prepareEvaluation } from "../../src/quality/evaluation/prepare.ts";
 import { readCases } from "../../src/quality/evaluation/read.ts";
 import { setUp, writeFiles } from "../rig/project.ts";
 
@@ -28,7 +28,7 @@ export async function setUpEvaluation(definitions) {
   };
   const run = async (dataset, { concurrency, ...request } = {}) => {
     const name = definitions.team ? "team" : Object.keys(definitions.replies ?? {})[0];
-    const id = await prepare(worker, { name, writes: "stubbed", dataset: write(dataset), ...request });
+    const id = await prepareEvaluation(worker, { name, writes: "stubbed", dataset: write(dataset), ...request });
     return resume(id, { concurrency });
   };
   /** Each fault, as "<line>: <message>". */

@@ -8,7 +8,7 @@ import { expect, inject, test } from "vitest";
 import { checkProject } from "../../src/authoring/check.ts";
 import { newProgram } from "../../src/cli/program.ts";
 import { Project } from "../../src/engine/project.ts";
-import { casesIn } from "../../src/quality/evaluation/cases.ts";
+import { readDataset } from "../../src/quality/evaluation/cases.ts";
 import { runTest } from "../../src/quality/testing/run-test.ts";
 import { loadTests } from "../../src/quality/testing/test-files.ts";
 import { runCli } from "../rig/cli.ts";
@@ -109,9 +109,9 @@ test.each(WITH_FILES.map(({ path }) => path))("the files in %s load, and its tes
 
 test.each(blocksIn("csv"))("the dataset at $at loads", async ({ value }) => {
   const dir = supportProject({ "cases.csv": value });
-  const arms = [await (await Project.load({ dir, env: {} })).listed("support")];
+  const arms = [await (await Project.load({ dir, env: {} })).loadTeam("support")];
   const cases = [];
-  for await (const one of casesIn(join(dir, "cases.csv"), { arms })) cases.push(one);
+  for await (const one of readDataset(join(dir, "cases.csv"), { arms })) cases.push(one);
   expect(cases).toHaveLength(value.split("\n").length - 1);
 });
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
 import { startRun } from "../../src/engine/start.ts";
-import { attendant } from "../../src/service/poller.ts";
+import { createPoller } from "../../src/service/poller.ts";
 import { echoAgent, refundTeam } from "../cli/teams.ts";
 import { runCli } from "../rig/cli.ts";
 import { call } from "../rig/model-server.ts";
@@ -67,7 +67,7 @@ test("a run that was dropped while the store failed goes on once the store works
     vi.spyOn(worker.store, write).mockRejectedValueOnce(new Error("Disk full"));
   const run = await startRun(worker, "solo", "Go", {});
   await expect(run.result()).rejects.toThrow("Disk full");
-  await attendant(worker, { tookUp() {}, cannot() {} })();
+  await createPoller(worker, { tookUp() {}, cannot() {} })();
   expect([(await run.result()).output, worker.dropped]).toEqual(["Done", []]);
 });
 

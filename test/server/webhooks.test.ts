@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
 import { startRun } from "../../src/engine/start.ts";
 import { webhookComposer } from "../../src/server/webhooks.ts";
-import { Courier } from "../../src/service/outbox.ts";
+import { Outbox } from "../../src/service/outbox.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
 import { gate, listen, sendJson, until } from "../rig/server.ts";
@@ -84,7 +84,7 @@ test("a receiver that asks for a wait is left for that long", async () => {
   onTestFinished(() => worker.close());
   await (await startRun(worker, "team", "Go", {})).result();
   const giveBack = vi.spyOn(worker.store.subscriptions, "giveBack");
-  const courier = new Courier(worker, "webhook", webhookComposer(worker), { failed() {} });
+  const courier = new Outbox(worker, "webhook", webhookComposer(worker), { failed() {} });
   await courier.round();
   await until(() => giveBack.mock.calls.length > 0);
   await courier.stop();
@@ -97,7 +97,7 @@ test("rounds that overlap start no more deliveries than there are places", async
   await Promise.all(Array.from({ length: 20 }, async () => (await startRun(worker, "team", "Go", {})).result()));
   const held = gate();
   const compose = vi.fn(() => held.then(() => undefined));
-  const courier = new Courier(worker, "webhook", compose, { failed() {} });
+  const courier = new Outbox(worker, "webhook", compose, { failed() {} });
   await Promise.all([courier.round(), courier.round()]);
   const stopped = courier.stop();
   held.open();

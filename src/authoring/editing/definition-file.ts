@@ -25,7 +25,7 @@ export interface DefinitionFile extends Listing {
   version: string | null;
 }
 
-function bytesIn(path: string): Buffer | undefined {
+function readBytes(path: string): Buffer | undefined {
   try {
     return existsSync(path) ? readFileSync(path) : undefined;
   } catch (error) {
@@ -37,7 +37,7 @@ function bytesIn(path: string): Buffer | undefined {
   }
 }
 
-const versionOf = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
+const hashVersion = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
 
 export async function readDefinition(dir: string, kind: Kind, slug: string): Promise<DefinitionFile> {
   if (!isName(slug)) throw new DeptError("usage", `"${slug}" is not a valid slug.`, NAME_RULE);
@@ -49,9 +49,9 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
     throw new DeptError("conflict", `The slug "${slug}" is taken by ${same.file}.`, "Choose another.");
   }
   const file = same?.file ?? `${kind}s/${slug}.yaml`;
-  const bytes = bytesIn(join(dir, file));
+  const bytes = readBytes(join(dir, file));
   const text = bytes ? await readText(Readable.from([bytes]), file, MAX_FILE_BYTES) : "";
-  return { slug, kind, file, text, version: versionOf(bytes) };
+  return { slug, kind, file, text, version: hashVersion(bytes) };
 }
 
 export function changedOnDisk(file: string, version: string | null): DeptError {
@@ -87,8 +87,8 @@ export function writeDefinition(
   text: string,
 ): string | null {
   const path = join(dir, file);
-  const before = bytesIn(path);
-  if (versionOf(before) !== version) throw changedOnDisk(file, version);
+  const before = readBytes(path);
+  if (hashVersion(before) !== version) throw changedOnDisk(file, version);
   if (text === old) return version;
   const bytes = encodedLike(String(before ?? ""), text);
   try {
@@ -99,5 +99,5 @@ export function writeDefinition(
     const remedy = "Check its permissions, and its folder's.";
     throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).`, remedy);
   }
-  return versionOf(bytes);
+  return hashVersion(bytes);
 }

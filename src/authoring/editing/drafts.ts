@@ -45,7 +45,7 @@ export interface Examined {
 const dirOf = ({ project }: Worker): string => project.catalog.dir ?? ".";
 
 /** An agent's change can break a department that uses it. */
-function problemsAround({ catalog }: Project, { slug, kind }: DefinitionFile): Problem[] {
+function findDepartmentProblems({ catalog }: Project, { slug, kind }: DefinitionFile): Problem[] {
   const users = [...catalog.departments.values()].filter(({ value }) =>
     value.members.some(({ agent }) => agent === slug),
   );
@@ -56,21 +56,25 @@ function problemsAround({ catalog }: Project, { slug, kind }: DefinitionFile): P
 async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined> {
   const { slug: name, kind, file, version, text } = draft;
   const project = await Project.load({ dir: dirOf(worker), env: worker.project.catalog.env }, draft);
-  const peers = await worker.peersOf(name);
+  const peers = await worker.findPeers(name);
   const { problems, teams } = await checkProject(project, name, peers);
-  const team = teams[0] && (await project.listed(name, peers)).team;
+  const team = teams[0] && (await project.loadTeam(name, peers)).compile;
   const callers = [...(team?.members.values() ?? [])].filter((member) => calleesOf(member).length > 0);
   const source = await parseSource(file, text).catch(() => undefined);
   return {
     ...{ name, kind, file, version, text },
     definition: isRecord(source?.value) ? source.value : null,
-    problems: [...problems, ...problemsAround(project, draft)],
+    problems: [...problems, ...findDepartmentProblems(project, draft)],
     report: teams[0] ?? null,
     prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, promptOf(team, member)]) : []),
   };
 }
 
-async function draftOf(worker: Worker, onDisk: DefinitionFile, { definition, renamed }: Edit): Promise<DefinitionFile> {
+async function applyEdit(
+  worker: Worker,
+  onDisk: DefinitionFile,
+  { definition, renamed }: Edit,
+): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
   const { rewritten } = await import("../rewrite/text.ts");
   // Parsing gives the manual's order, which decides where a new key goes.
@@ -92,7 +96,7 @@ export async function examineSaved(worker: Worker, kind: Kind, slug: string): Pr
 }
 
 export async function examineDraft(worker: Worker, kind: Kind, slug: string, edit: Edit): Promise<Examined> {
-  return examine(worker, await draftOf(worker, await readDefinition(dirOf(worker), kind, slug), edit));
+  return examine(worker, await applyEdit(worker, await readDefinition(dirOf(worker), kind, slug), edit));
 }
 
 /** `version` is that of the file that the edit started from. A definition with errors of its own is not saved. */
@@ -105,7 +109,7 @@ export async function saveDraft(
 ): Promise<Examined> {
   const onDisk = await readDefinition(dirOf(worker), kind, slug);
   if (onDisk.version !== version) throw changedOnDisk(onDisk.file, version);
-  const draft = await draftOf(worker, onDisk, edit);
+  const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
   refuseErrors(examined.problems.filter(({ file }) => file === onDisk.file));
   // An earlier team of this name may have been deleted by hand.

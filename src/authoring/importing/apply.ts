@@ -5,7 +5,7 @@ import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { forgetAgents } from "./forget.ts";
 import { differences, hashesOnDisk } from "./lock.ts";
-import type { Preview, Step } from "./plan.ts";
+import type { ImportStep, Preview } from "./plan.ts";
 import { replaceEntries } from "./write.ts";
 
 /** What a person has agreed to, beyond adding. */
@@ -14,17 +14,18 @@ export interface Consent {
   overwrite?: boolean;
 }
 
-export const changesAmong = (steps: Step[]): Step[] => steps.filter(({ preview }) => preview.change !== "none");
+export const listChanges = (steps: ImportStep[]): ImportStep[] =>
+  steps.filter(({ preview }) => preview.change !== "none");
 
 /** The slugs of the updates that need each kind of consent. */
-export function consentNeeded(steps: Step[]): Record<keyof Consent, string[]> {
+export function listNeededConsent(steps: ImportStep[]): Record<keyof Consent, string[]> {
   const slugs = (key: keyof Pick<Preview, "widens" | "edited">): string[] =>
-    changesAmong(steps).flatMap(({ preview }) => (preview[key].length > 0 ? preview.slug : []));
+    listChanges(steps).flatMap(({ preview }) => (preview[key].length > 0 ? preview.slug : []));
   return { allowWider: slugs("widens"), overwrite: slugs("edited") };
 }
 
-export function refuseUnagreed(steps: Step[], consent: Consent): void {
-  const { allowWider, overwrite } = consentNeeded(steps);
+export function refuseUnagreed(steps: ImportStep[], consent: Consent): void {
+  const { allowWider, overwrite } = listNeededConsent(steps);
   if (allowWider.length > 0 && !consent.allowWider) {
     const cause = `The update gives ${allowWider.join(", ")} more access, so nothing was changed.`;
     throw new DeptError("conflict", cause, "Read what it gains, and agree with --allow-wider.");
@@ -39,11 +40,11 @@ export function refuseUnagreed(steps: Step[], consent: Consent): void {
 export async function applySteps(
   project: Project,
   worker: Worker | undefined,
-  steps: Step[],
+  steps: ImportStep[],
   consent: Consent,
 ): Promise<void> {
   const { dir } = project.host;
-  const changes = changesAmong(steps);
+  const changes = listChanges(steps);
   if (changes.length === 0) return;
   refuseUnagreed(steps, consent);
   const refuseChanged = (): void => {

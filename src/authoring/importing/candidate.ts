@@ -34,9 +34,9 @@ export interface Skipped {
   reason: string;
 }
 
-export const textOf = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
+export const asText = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
 
-export function slugOf(name: string | undefined, fallback: string): string {
+export function toSlug(name: string | undefined, fallback: string): string {
   const slug = (name ?? "")
     .normalize()
     .toLowerCase()
@@ -51,10 +51,10 @@ export function slugOfFile(path: string, rootName: string): string {
   const stem = posix.parse(path).name.replace(/\.agent$/i, "");
   const folder = posix.basename(posix.dirname(path)).replace(/^\.$/, () => rootName);
   const name = (/^(agent|manifest|plugin)$/i.test(stem) ? folder : stem).normalize();
-  return isName(name) ? name : slugOf(name, "agent");
+  return isName(name) ? name : toSlug(name, "agent");
 }
 
-export function manifestOf(definition: object, more: Files = new Map()): Pick<Candidate, "manifest" | "files"> {
+export function buildManifest(definition: object, more: Files = new Map()): Pick<Candidate, "manifest" | "files"> {
   const text = stringify(definition, { lineWidth: 0, aliasDuplicateObjects: false });
   return { manifest: "agent.yaml", files: new Map([["agent.yaml", Buffer.from(text)], ...more]) };
 }

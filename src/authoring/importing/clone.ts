@@ -12,7 +12,7 @@ function tooLarge(): DeptError {
   return new DeptError("too_large", cause, "Clone it yourself, and add a folder of it.");
 }
 
-const bytesIn = (folder: string): number =>
+const measureFolder = (folder: string): number =>
   readdirSync(folder).reduce(
     (sum, file) => sum + (statSync(join(folder, file), { throwIfNoEntry: false })?.size ?? 0),
     0,
@@ -52,7 +52,7 @@ export async function clone(
   };
   await git("init", "--quiet", "--bare");
   const watch = setInterval(() => {
-    if (bytesIn(join(gitDir, "objects", "pack")) > MAX_SOURCE_BYTES) growth.abort(tooLarge());
+    if (measureFolder(join(gitDir, "objects", "pack")) > MAX_SOURCE_BYTES) growth.abort(tooLarge());
   }, WATCH_MS);
   await git("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref).finally(() => clearInterval(watch));
   const commit = await git("rev-parse", "--verify", "FETCH_HEAD^{commit}");

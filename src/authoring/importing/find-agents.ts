@@ -5,7 +5,7 @@ import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { DATA_EXTENSIONS, parseSource } from "../../definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { type Candidate, type Skipped, slugOf, slugOfFile, textOf } from "./candidate.ts";
+import { asText, type Candidate, type Skipped, slugOfFile, toSlug } from "./candidate.ts";
 import { fromManifest, isOwnMarkdown } from "./from-manifest.ts";
 import { fromMarkdown } from "./from-markdown.ts";
 import { fromPlugin, isPlugin } from "./from-plugin.ts";
@@ -26,14 +26,14 @@ export interface Offer {
   as(slug: string): Candidate;
 }
 
-export const offerOf = (candidate: Candidate, description?: string): Offer => ({
+export const createOffer = (candidate: Candidate, description?: string): Offer => ({
   ...candidate,
   description,
   as: (slug) => ({ ...candidate, slug }),
 });
 
 /** `isMeant` says that the file was named, or lies where agents do. Any other is an agent only if it looks like one. */
-async function offerIn(
+async function findOffer(
   tree: Tree,
   path: string,
   isMeant: boolean,
@@ -42,7 +42,7 @@ async function offerIn(
   const original = await tree.text(path);
   const base = { path, original, slug: slugOfFile(path, tree.name) };
   const own = async (description: unknown): Promise<Offer> =>
-    offerOf({ ...base, format: "dept", ...(await fromManifest(tree, path, original)) }, textOf(description));
+    createOffer({ ...base, format: "dept", ...(await fromManifest(tree, path, original)) }, asText(description));
 
   if (/\.md$/i.test(path)) {
     const matter = parseFrontMatter(original);
@@ -53,24 +53,24 @@ async function offerIn(
     const { data } = matter;
     if (isOwnMarkdown(tree, path, data)) return own(data.description);
     const isCommand = "allowed-tools" in data || "argument-hint" in data;
-    if (!isMeant && (isCommand || !textOf(data.name) || !textOf(data.description))) return undefined;
+    if (!isMeant && (isCommand || !asText(data.name) || !asText(data.description))) return undefined;
     const as = (slug: string): Candidate => ({
       ...base,
       slug,
       format: "markdown",
       ...fromMarkdown(matter, slug, settings),
     });
-    return { ...offerOf(as(slugOf(textOf(data.name), base.slug)), textOf(data.description)), as };
+    return { ...createOffer(as(toSlug(asText(data.name), base.slug)), asText(data.description)), as };
   }
   const isPackage = posix.basename(path) === "plugin.json";
   if (!isMeant && !isPackage && !MANIFEST_KEYS.test(original)) return undefined;
   const { value } = await parseSource(path, original);
   if (!isRecord(value) || excessOf(value)) return undefined;
   if (isPlugin(value)) {
-    const slug = slugOf(textOf(value.name), base.slug);
-    return offerOf(
+    const slug = toSlug(asText(value.name), base.slug);
+    return createOffer(
       { ...base, slug, format: "plugin", ...(await fromPlugin(tree, path, value)) },
-      textOf(value.description),
+      asText(value.description),
     );
   }
   const isAgent =
@@ -91,7 +91,7 @@ function withOwnSlugs(offers: Offer[]): Offer[] {
     ...others.map((offer) => {
       const steps = first?.path.split("/") ?? [];
       const own = offer.path.split("/").find((step, index) => step !== steps[index]) ?? "";
-      let slug = slugOf(`${offer.slug}-${own.replace(/\.\w+$/, "")}`, offer.slug);
+      let slug = toSlug(`${offer.slug}-${own.replace(/\.\w+$/, "")}`, offer.slug);
       for (let count = 2; taken.has(slug); count++) slug = `${offer.slug.slice(0, 58).toLowerCase()}-${count}`;
       taken.add(slug);
       return { ...offer, slug };
@@ -122,7 +122,7 @@ export async function findAgents(
   const isSmall = (path: string): boolean => (tree.stat(path)?.size ?? 0) <= MAX_FILE_BYTES;
   for (const path of files.filter((file) => mayBeAgent(file) && (isMeant(file) || isSmall(file)))) {
     try {
-      const offer = await offerIn(tree, path, isMeant(path), settings);
+      const offer = await findOffer(tree, path, isMeant(path), settings);
       if (offer) offers.push(offer);
     } catch (error) {
       if (error instanceof SyntaxProblem) skip(path, `Line ${error.line}: ${error.message}\n${error.remedy}`);

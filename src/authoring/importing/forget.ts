@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { isFolder } from "../../definitions/parse/discover.ts";
-import { type ForgottenAccess, forgetAccess } from "../../engine/listings.ts";
+import { type ForgottenAccess, removeAccess } from "../../engine/listings.ts";
 import { forgetSecrets } from "../../engine/stored-secrets.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Host } from "../../policy/host.ts";
@@ -12,14 +12,14 @@ export interface Forgotten extends ForgottenAccess {
   workspaces: number;
 }
 
-const entriesIn = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder) : []);
+const listEntries = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder) : []);
 
 /** They are moved and not deleted, since they may hold the only copy of some work. `workspaceOf` gives their names. */
 function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
   const [root, time] = [join(stateDir, "workspaces"), Date.now()];
   let count = 0;
-  for (const context of entriesIn(root)) {
-    for (const place of entriesIn(join(root, context))) {
+  for (const context of listEntries(root)) {
+    for (const place of listEntries(join(root, context))) {
       const slug = place.normalize().replace(/-[0-9a-f]{8}$/, "");
       if (!slugs.has(slug)) continue;
       const aside = join(stateDir, "removed", `${slug}-${time}`, context);
@@ -35,7 +35,7 @@ function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
 export async function forgetAgents(host: Host, worker: Worker | undefined, slugs: string[]): Promise<Forgotten> {
   const gone = { exposure: false, grants: 0, secrets: 0, workspaces: 0 };
   for (const slug of slugs) {
-    const access = worker && (await forgetAccess(worker.store.access, slug));
+    const access = worker && (await removeAccess(worker.store.access, slug));
     gone.exposure ||= access?.exposure ?? false;
     gone.grants += access?.grants ?? 0;
     gone.secrets += forgetSecrets(host.dir, slug);

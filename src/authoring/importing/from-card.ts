@@ -2,13 +2,13 @@ import { DeptError } from "../../base/errors.ts";
 import { excessOf, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Project } from "../../engine/project.ts";
-import { type Candidate, manifestOf, slugOf, textOf } from "./candidate.ts";
+import { asText, buildManifest, type Candidate, toSlug } from "./candidate.ts";
 
 const TIMEOUT_MS = 15_000;
 
 type Card = Record<string, unknown>;
 
-const recordsIn = (value: unknown): Card[] => (Array.isArray(value) ? value.filter(isRecord) : []);
+const listRecords = (value: unknown): Card[] => (Array.isArray(value) ? value.filter(isRecord) : []);
 
 async function fetchCard(project: Project, url: string, signal: AbortSignal): Promise<Card> {
   const refusal = (cause: string): DeptError =>
@@ -26,43 +26,51 @@ async function fetchCard(project: Project, url: string, signal: AbortSignal): Pr
   } catch {
     throw refusal("the answer is not JSON");
   }
-  if (isRecord(card) && !excessOf(card) && textOf(card.name) && hostsOf(card).length > 0) return card;
+  if (isRecord(card) && !excessOf(card) && asText(card.name) && listHosts(card).length > 0) return card;
   throw refusal("the answer has no name, or no address to call");
 }
 
 /** In versions 1.0 and 0.3. */
-function hostsOf(card: Card): string[] {
-  const interfaces = [card, ...recordsIn(card.supportedInterfaces), ...recordsIn(card.additionalInterfaces)];
-  const urls = interfaces.map(({ url }) => textOf(url) ?? "").filter((url) => /^https?:/i.test(url));
+function listHosts(card: Card): string[] {
+  const interfaces = [card, ...listRecords(card.supportedInterfaces), ...listRecords(card.additionalInterfaces)];
+  const urls = interfaces.map(({ url }) => asText(url) ?? "").filter((url) => /^https?:/i.test(url));
   return urls.flatMap((url) => (URL.canParse(url) ? new URL(url).host : []));
 }
 
 /** How a key is sent under one of the card's schemes, if Dept can do that. */
-function sendingOf(scheme: unknown): Pick<CredentialSlot, "auth_scheme" | "header_name"> | undefined {
+function chooseAuthScheme(scheme: unknown): Pick<CredentialSlot, "auth_scheme" | "header_name"> | undefined {
   if (!isRecord(scheme)) return undefined;
   const terms = Object.values(scheme).find(isRecord) ?? scheme;
-  const http = textOf(terms.scheme)?.toLowerCase();
+  const http = asText(terms.scheme)?.toLowerCase();
   if (http === "bearer" || http === "basic") return { auth_scheme: http };
-  const header_name = textOf(terms.name);
+  const header_name = asText(terms.name);
   return (terms.location ?? terms.in) === "header" && header_name ? { auth_scheme: "header", header_name } : undefined;
 }
 
 export async function fromCard(project: Project, url: string, signal: AbortSignal): Promise<Candidate> {
   const card = await fetchCard(project, url, signal);
   const { host } = new URL(url);
-  const hosts = [...new Set([host, ...hostsOf(card)])];
-  const needsKey = recordsIn(card.securityRequirements ?? card.security).length > 0;
+  const hosts = [...new Set([host, ...listHosts(card)])];
+  const needsKey = listRecords(card.securityRequirements ?? card.security).length > 0;
   const schemes = needsKey && isRecord(card.securitySchemes) ? Object.values(card.securitySchemes) : [];
-  const sending = schemes.map(sendingOf).find(Boolean);
+  const sending = schemes.map(chooseAuthScheme).find(Boolean);
   // The slot names no variable: a card has no say over which of the operator's keys it gets.
   const slot = needsKey ? { ref: "key", allowed_hosts: hosts, ...sending } : undefined;
   const definition = {
-    name: textOf(card.name),
-    description: textOf(card.description),
+    name: asText(card.name),
+    description: asText(card.description),
     remote: { card_url: url, auth_ref: slot?.ref },
     credential_slots: slot && [slot],
   };
   const leftOut = slot && !sending ? ["Its way to sign in: Dept sends the slot's key as a bearer token."] : [];
-  const slug = slugOf(textOf(card.name), "remote");
-  return { slug, path: "", format: "a2a", original: JSON.stringify(card), hosts, leftOut, ...manifestOf(definition) };
+  const slug = toSlug(asText(card.name), "remote");
+  return {
+    slug,
+    path: "",
+    format: "a2a",
+    original: JSON.stringify(card),
+    hosts,
+    leftOut,
+    ...buildManifest(definition),
+  };
 }

@@ -21,7 +21,7 @@ export function isOwnMarkdown(tree: Tree, path: string, data: Record<string, unk
   return typeof model === "string" && model.includes("/");
 }
 
-function folderOf(tree: Tree, path: string, key: string, written: string): string {
+function getFolder(tree: Tree, path: string, key: string, written: string): string {
   const folder = posix.join(posix.dirname(path), written.replaceAll("\\", "/")).replace(/\/$/, "");
   const isHidden = /(^|\/)\./.test(posix.relative(posix.dirname(path), folder).replace(/^(\.\.(\/|$))+/, ""));
   if (!/^([/\\]|\w:)/.test(written) && folder !== "." && !isHidden && tree.stat(folder)?.isDirectory()) return folder;
@@ -43,7 +43,7 @@ export async function fromManifest(
   for (const key of ["knowledge", "skills"]) {
     const written = definition[key];
     if (typeof written !== "string") continue;
-    const folder = folderOf(tree, path, key, written);
+    const folder = getFolder(tree, path, key, written);
     const copied = tree.copy(folder, key, leftOut);
     for (const [file, bytes] of copied) files.set(file, bytes);
     folders.push(folder);

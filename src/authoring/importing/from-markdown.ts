@@ -1,7 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import type { FrontMatter } from "../../definitions/parse/front-matter.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { type Candidate, manifestOf, textOf, unusedKeys } from "./candidate.ts";
+import { asText, buildManifest, type Candidate, unusedKeys } from "./candidate.ts";
 import { mapTools } from "./map-tools.ts";
 
 const CARRIED = ["name", "description", "tools", "disallowedTools", "model", "temperature"];
@@ -18,17 +18,17 @@ export function fromMarkdown(
     throw new DeptError("usage", `Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.`, "Shorten it.");
   }
   const { keys, leftOut } = mapTools(data, slug, settings);
-  const model = textOf(data.model);
+  const model = asText(data.model);
   const definition = {
-    name: textOf(data.name),
-    description: textOf(data.description)?.replaceAll("\\n", "\n"),
+    name: asText(data.name),
+    description: asText(data.description)?.replaceAll("\\n", "\n"),
     temperature: typeof data.temperature === "number" ? data.temperature : undefined,
     ...keys,
     system_prompt: `${body}\n`,
   };
   const others = Object.keys(data).filter((key) => !CARRIED.includes(key));
   return {
-    ...manifestOf(definition),
+    ...buildManifest(definition),
     leftOut: [
       ...leftOut,
       ...(model && model !== "inherit" ? [`The model ${model}: it uses the project's, until you give it one.`] : []),

@@ -3,7 +3,7 @@ import { DeptError } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { credentialSlot } from "../../definitions/schemas/common.ts";
-import { type Candidate, type Files, manifestOf, textOf, unusedKeys } from "./candidate.ts";
+import { asText, buildManifest, type Candidate, type Files, unusedKeys } from "./candidate.ts";
 import type { Tree } from "./tree.ts";
 
 const EXTENSION = "cloud.findagent";
@@ -21,18 +21,18 @@ const PARTS = {
   agents: "each of these is added as an agent of its own.",
 };
 
-const recordOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
+const asRecord = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
 
 export function isPlugin({ $schema, extensions }: Record<string, unknown>): boolean {
-  return textOf($schema)?.includes("agent-plugins.org/") === true || EXTENSION in recordOf(extensions);
+  return asText($schema)?.includes("agent-plugins.org/") === true || EXTENSION in asRecord(extensions);
 }
 
-function slotOf(slot: unknown, leftOut: string[]): unknown {
+function toSlot(slot: unknown, leftOut: string[]): unknown {
   if (!isRecord(slot)) return slot;
   const isKnown = (key: string): boolean => Object.hasOwn(credentialSlot.shape, key);
   const others = Object.keys(slot).filter((key) => !isKnown(key) && !SLOT_LABELS.includes(key));
-  leftOut.push(...unusedKeys(`The slot ${textOf(slot.ref)}'s`, others));
-  if (slot.required === false) leftOut.push(`That the slot ${textOf(slot.ref)} is optional: a run needs its key.`);
+  leftOut.push(...unusedKeys(`The slot ${asText(slot.ref)}'s`, others));
+  if (slot.required === false) leftOut.push(`That the slot ${asText(slot.ref)} is optional: a run needs its key.`);
   return Object.fromEntries(Object.entries(slot).filter(([key]) => isKnown(key)));
 }
 
@@ -43,9 +43,9 @@ export async function fromPlugin(
   plugin: Record<string, unknown>,
 ): Promise<Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">> {
   const at = (part: string): string => posix.join(posix.dirname(path), part);
-  const { [EXTENSION]: own, ...extensions } = recordOf(plugin.extensions);
-  const { actions, ...settings } = recordOf(own);
-  const { tools, credential_slots: slots, guardrails, ...others } = recordOf(actions);
+  const { [EXTENSION]: own, ...extensions } = asRecord(plugin.extensions);
+  const { actions, ...settings } = asRecord(own);
+  const { tools, credential_slots: slots, guardrails, ...others } = asRecord(actions);
   const leftOut = [
     ...Object.entries(PARTS).flatMap(([part, why]) => (tree.stat(at(part)) ? `${part}: ${why}` : [])),
     ...unusedKeys("The extension", Object.keys(extensions)),
@@ -58,18 +58,18 @@ export async function fromPlugin(
     skills.delete(file);
     leftOut.push(`${file}: only the SKILL.md of the instructions is read.`);
   }
-  const description = textOf(plugin.description);
-  const prompt = textOf(parseFrontMatter(instructions)?.body ?? instructions) ?? description;
+  const description = asText(plugin.description);
+  const prompt = asText(parseFrontMatter(instructions)?.body ?? instructions) ?? description;
   if (!prompt) throw new DeptError("usage", "The package has no instructions.", `Write them in ${INSTRUCTIONS}.`);
   if (!instructions) leftOut.push(`${INSTRUCTIONS}: there is none, so the description is the prompt.`);
   const definition = {
-    name: textOf(plugin.name),
+    name: asText(plugin.name),
     description,
     system_prompt: `${prompt}\n`,
     skills: skills.size > 0 ? "skills" : undefined,
     tools,
-    credential_slots: Array.isArray(slots) ? slots.map((slot) => slotOf(slot, leftOut)) : slots,
+    credential_slots: Array.isArray(slots) ? slots.map((slot) => toSlot(slot, leftOut)) : slots,
     guardrails,
   };
-  return { ...manifestOf(definition, skills), leftOut, folders: [at("skills")] };
+  return { ...buildManifest(definition, skills), leftOut, folders: [at("skills")] };
 }

@@ -28,21 +28,21 @@ export type Lock = z.infer<typeof lockSchema>;
 export type Hashes = Lock["files"];
 
 /** Line ends do not count, since git changes them on some machines. */
-function hashOf(bytes: Buffer): string {
+function hashFile(bytes: Buffer): string {
   return createHash("sha256").update(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1").digest("hex");
 }
 
-export const hashesOf = (files: Files): Hashes =>
-  Object.fromEntries([...files].map(([file, bytes]) => [file, hashOf(bytes)]));
+export const hashFiles = (files: Files): Hashes =>
+  Object.fromEntries([...files].map(([file, bytes]) => [file, hashFile(bytes)]));
 
 /** The agent's own folder, unless it is a single file. */
-export function folderOf({ kind, file }: Listing): string | undefined {
+export function findAgentFolder({ kind, file }: Listing): string | undefined {
   return kind === "agent" && file.split("/").length === 3 ? posix.dirname(file) : undefined;
 }
 
 /** Gives nothing for an agent that was written here, or whose lock is spoilt. */
 export function readLock(dir: string, listing: Listing): Lock | undefined {
-  const folder = folderOf(listing);
+  const folder = findAgentFolder(listing);
   if (!folder || !existsSync(join(dir, folder, LOCK_FILE))) return undefined;
   try {
     return lockSchema.parse(JSON.parse(readFileSync(join(dir, folder, LOCK_FILE), "utf8").trim()));
@@ -56,7 +56,7 @@ export function hashesOnDisk(folder: string, within = ""): Hashes {
     const path = posix.join(within, entry.name);
     if (path === LOCK_FILE || entry.name === ".DS_Store") return [];
     if (entry.isDirectory()) return Object.entries(hashesOnDisk(folder, path));
-    return [[path, entry.isFile() ? hashOf(readFileSync(join(folder, path))) : "not a file"]];
+    return [[path, entry.isFile() ? hashFile(readFileSync(join(folder, path))) : "not a file"]];
   });
   return Object.fromEntries(hashes);
 }

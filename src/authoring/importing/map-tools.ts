@@ -28,8 +28,8 @@ interface Named {
   mcp?: { server: string; tool?: string };
 }
 
-function namesIn(tools: unknown): string[] {
-  if (Array.isArray(tools)) return tools.flatMap(namesIn);
+function parseNames(tools: unknown): string[] {
+  if (Array.isArray(tools)) return tools.flatMap(parseNames);
   if (isRecord(tools)) return Object.keys(tools).filter((name) => tools[name] === true);
   if (typeof tools !== "string") return [];
   // A name that is followed by an unclosed bracket keeps it, and so counts as limited.
@@ -44,7 +44,7 @@ function parse(written: string): Named {
   return { written, kind, scope, mcp: prefix === "mcp" && server ? { server, tool } : undefined };
 }
 
-const domainOf = ({ kind, scope }: Named): string | undefined =>
+const findDomain = ({ kind, scope }: Named): string | undefined =>
   kind === "fetch" && scope?.startsWith("domain:") && parseHost(scope.slice(7)) ? scope.slice(7) : undefined;
 
 function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDefinition): string | undefined {
@@ -57,7 +57,7 @@ function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDe
         (!mcp.tool || !other.mcp.tool || mcp.tool === other.mcp.tool)
       : kind !== undefined && (other.kind === kind || (["write", "shell"].includes(kind) && other.kind === "read"));
   if (denied.some(rulesOut)) return "Dept's nearest access would include one of its disallowedTools.";
-  if (scope !== undefined && !domainOf(named)) return "Dept cannot limit a tool in this way, and gives no more.";
+  if (scope !== undefined && !findDomain(named)) return "Dept cannot limit a tool in this way, and gives no more.";
   if (mcp) {
     const isDeclared = Object.hasOwn(settings.mcp_servers ?? {}, mcp.server);
     return isDeclared ? undefined : `declare mcp_servers.${mcp.server} in dept.yaml, and add the agent again.`;
@@ -68,7 +68,7 @@ function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDe
   return kind ? NO_MATCH[kind] : "Dept has no such tool.";
 }
 
-function serversOf(given: Named[]): WrittenAgent["mcp_servers"] {
+function listServers(given: Named[]): WrittenAgent["mcp_servers"] {
   const uses = given.flatMap(({ mcp }) => mcp ?? []);
   const servers = [...new Set(uses.map(({ server }) => server))].map((name) => {
     const tools = uses.filter(({ server }) => server === name).map(({ tool }) => tool);
@@ -86,22 +86,22 @@ export function mapTools(
   if (tools === undefined || tools === null || tools === "*") {
     return { keys: {}, leftOut: ["Inherited tools: it names none, so it gets none. Add those that it needs."] };
   }
-  const denied = [...new Set(namesIn(disallowedTools))].map(parse);
+  const denied = [...new Set(parseNames(disallowedTools))].map(parse);
   const refused = new Map<string, string[]>();
-  const given = [...new Set(namesIn(tools))].map(parse).filter((named) => {
+  const given = [...new Set(parseNames(tools))].map(parse).filter((named) => {
     const reason = whyNot(named, denied, slug, settings);
     if (reason) refused.set(reason, [...(refused.get(reason) ?? []), named.written]);
     return !reason;
   });
   const has = (kind: Kind): boolean => given.some((named) => named.kind === kind);
-  const domains = given.filter(({ kind }) => kind === "fetch").map(domainOf);
+  const domains = given.filter(({ kind }) => kind === "fetch").map(findDomain);
   const allowed_hosts = domains.includes(undefined) ? "public" : (domains as string[]);
   return {
     keys: {
       workspace: has("write") ? { access: "write" } : has("read") || has("shell") ? { access: "read" } : undefined,
       terminal: has("shell") ? {} : undefined,
       web_fetch: has("fetch") ? { allowed_hosts } : undefined,
-      mcp_servers: serversOf(given),
+      mcp_servers: listServers(given),
       ask_user: has("ask") || undefined,
     },
     leftOut: [...refused].map(([reason, names]) => `${names.join(", ")}: ${reason}`),

@@ -10,7 +10,7 @@ import { isFolder } from "../../definitions/parse/discover.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Skipped } from "./candidate.ts";
 import { clone } from "./clone.ts";
-import { findAgents, type Offer, offerOf } from "./find-agents.ts";
+import { createOffer, findAgents, type Offer } from "./find-agents.ts";
 import { fromCard } from "./from-card.ts";
 import { Tree } from "./tree.ts";
 
@@ -73,7 +73,7 @@ async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise
   const isCard = url.pathname.endsWith(".json");
   const cardUrl = isCard ? url.href : `${url.href.replace(/\/$/, "")}/.well-known/agent-card.json`;
   try {
-    return { source: cardUrl, offers: [offerOf(await fromCard(project, cardUrl, signal))], skipped: [] };
+    return { source: cardUrl, offers: [createOffer(await fromCard(project, cardUrl, signal))], skipped: [] };
   } catch (error) {
     if (isCard || !(error instanceof DeptError)) throw error;
     const remedy = "Give the card's own URL, or end a repository's URL with .git.";

@@ -8,11 +8,11 @@ import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Candidate, Files, Format, Skipped } from "./candidate.ts";
 import type { Offer } from "./find-agents.ts";
-import { differences, type Hashes, hashesOf, hashesOnDisk, LOCK_FILE, type Lock, readLock } from "./lock.ts";
+import { differences, type Hashes, hashesOnDisk, hashFiles, LOCK_FILE, type Lock, readLock } from "./lock.ts";
 import type { OpenSource } from "./open-source.ts";
 import { fileOf, type Vetted, vet } from "./vet.ts";
-import { type Wants, wantsOf } from "./wants.ts";
-import { wideningsOf } from "./widening.ts";
+import { collectWants, type Wants } from "./wants.ts";
+import { findWidenings } from "./widening.ts";
 
 /** What adding one agent would do. */
 export interface Preview {
@@ -35,15 +35,15 @@ export interface Preview {
   digest: string;
 }
 
-export interface Step {
+export interface ImportStep {
   preview: Preview;
   files: Files;
   /** The folder that it replaces, as it was seen. */
   onDisk?: Hashes;
 }
 
-export interface Plan extends Pick<OpenSource, "source" | "commit" | "skipped"> {
-  steps: Step[];
+export interface ImportPlan extends Pick<OpenSource, "source" | "commit" | "skipped"> {
+  steps: ImportStep[];
 }
 
 export interface Choice {
@@ -54,15 +54,16 @@ export interface Choice {
 }
 
 /** A folder's file is the same one, whichever of the folders above it was named. */
-const originOf = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
+const describeOrigin = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
   source.includes("://") ? `${source.replace(/\.git$/, "")} ${path}`.trim() : posix.join(source, path);
 
 function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Choice): Candidate[] {
   const earlier = new Map<string, string[]>();
-  for (const [slug, lock] of locks) earlier.set(originOf(lock), [...(earlier.get(originOf(lock)) ?? []), slug]);
+  for (const [slug, lock] of locks)
+    earlier.set(describeOrigin(lock), [...(earlier.get(describeOrigin(lock)) ?? []), slug]);
   // One that was added under another name keeps it.
   const slugHere = ({ slug, path }: Offer): string => {
-    const slugs = earlier.get(originOf({ source: opened.source, path })) ?? [];
+    const slugs = earlier.get(describeOrigin({ source: opened.source, path })) ?? [];
     return slugs.includes(slug) ? slug : (slugs[0] ?? slug);
   };
   const named = agents?.map((given) => {
@@ -70,7 +71,7 @@ function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Ch
     const offer = opened.offers.find((one) => slugHere(one) === given) ?? opened.offers.find(isIt);
     if (offer) return offer;
     const skipped = opened.skipped.find(isIt);
-    if (skipped) throw refusalOf([skipped]);
+    if (skipped) throw explainRefusal([skipped]);
     throw new DeptError(
       "not_found",
       `The source has no agent "${given}".`,
@@ -84,7 +85,7 @@ function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Ch
   return chosen.map((offer) => offer.as(as.normalize()));
 }
 
-function refusalOf(skipped: Skipped[]): DeptError {
+function explainRefusal(skipped: Skipped[]): DeptError {
   return new DeptError("usage", skipped.map(({ slug, path, reason }) => `${path || slug}: ${reason}`).join("\n"));
 }
 
@@ -106,20 +107,20 @@ function whyTaken(
   return file && `The slug "${slug}" is taken by ${file}.\n${remedy}`;
 }
 
-function stepOf(
+function planStep(
   project: Project,
   opened: OpenSource,
   candidate: Candidate,
   vetted: Required<Vetted>,
   old?: Lock,
-): Step {
+): ImportStep {
   const { slug, path, format, files, hosts } = candidate;
   const { source, ref, commit } = opened;
   const { agent, problems } = vetted;
   const { dir, settings, env } = project.host;
   const content = sha256(candidate.original);
   // A manifest may name any folder beside it, which on this machine may be one of the operator's own.
-  const folders = files.size > 1 ? candidate.folders?.map((path) => originOf({ source, path })) : undefined;
+  const folders = files.size > 1 ? candidate.folders?.map((path) => describeOrigin({ source, path })) : undefined;
   const brings = (folder: string): string => `brings a copy of ${folder}`;
   const lock: Lock = {
     source,
@@ -130,16 +131,16 @@ function stepOf(
     sha256: content,
     hosts,
     folders,
-    files: hashesOf(files),
+    files: hashFiles(files),
   };
-  const wants = wantsOf(agent, slug, settings, hosts);
+  const wants = collectWants(agent, slug, settings, hosts);
   wants.other.push(...(folders ?? []).map(brings));
   const onDisk = old && hashesOnDisk(join(dir, "agents", slug));
-  const isMoved = old && originOf(old) !== originOf(lock);
+  const isMoved = old && describeOrigin(old) !== describeOrigin(lock);
   const isSame = old && !isMoved && old.sha256 === content && differences(old.files, lock.files).length === 0;
   // The agent as it stands is the measure, so a gate that was added here is not dropped in silence.
   const standing = project.catalog.agents.get(slug)?.value ?? { system_prompt: "" };
-  const before = { agent: standing, wants: wantsOf(standing, slug, settings, old?.hosts) };
+  const before = { agent: standing, wants: collectWants(standing, slug, settings, old?.hosts) };
   const held = wants.keys.filter(({ name }) => env[name]?.trim());
   const preview: Omit<Preview, "digest"> = {
     ...{ slug, path, format, description: agent.description, wants },
@@ -152,8 +153,10 @@ function stepOf(
     ],
     left_out: candidate.leftOut,
     widens: [
-      ...(isMoved ? [`takes the place, grants, stored keys and workspaces of the one from ${originOf(old)}`] : []),
-      ...(old && !isSame ? wideningsOf(before, { agent, wants }) : []),
+      ...(isMoved
+        ? [`takes the place, grants, stored keys and workspaces of the one from ${describeOrigin(old)}`]
+        : []),
+      ...(old && !isSame ? findWidenings(before, { agent, wants }) : []),
       ...(old && !isSame ? (folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(brings) : []),
     ],
     edited: old && onDisk ? differences(old.files, onDisk) : [],
@@ -169,7 +172,7 @@ function stepOf(
 }
 
 /** Changes nothing. An agent that was named and cannot be added is an error; among all of a source's, it is skipped. */
-export async function planAdding(project: Project, opened: OpenSource, choice: Choice): Promise<Plan> {
+export async function planAdding(project: Project, opened: OpenSource, choice: Choice): Promise<ImportPlan> {
   const { catalog, host } = project;
   refuseBadSettings(catalog);
   const locks = new Map<string, Lock>();
@@ -193,9 +196,9 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
       return keeps(candidate, errors.map(formatProblem).join("\n")) ? [candidate] : [];
     });
   } while (candidates.length < vetted.size && candidates.length > 0);
-  if (candidates.length === 0 || (choice.agents && skipped.length > 0)) throw refusalOf(skipped);
+  if (candidates.length === 0 || (choice.agents && skipped.length > 0)) throw explainRefusal(skipped);
   const steps = candidates.map((one) =>
-    stepOf(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
+    planStep(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
   );
   return { source: opened.source, commit: opened.commit, steps, skipped };
 }

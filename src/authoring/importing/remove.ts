@@ -7,7 +7,7 @@ import { listedAgents } from "../../definitions/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { type Forgotten, forgetAgents } from "./forget.ts";
-import { differences, folderOf, hashesOnDisk, readLock } from "./lock.ts";
+import { differences, findAgentFolder, hashesOnDisk, readLock } from "./lock.ts";
 import { replaceEntries } from "./write.ts";
 
 export interface Removal {
@@ -30,7 +30,7 @@ function mentions(path: string, slug: string): boolean {
   }
 }
 
-function usersOf({ files, agents, departments, problems }: Catalog, dir: string, slug: string): string[] {
+function findUsers({ files, agents, departments, problems }: Catalog, dir: string, slug: string): string[] {
   const faulty = new Set(problems.flatMap(({ severity, file }) => (severity === "error" ? file : [])));
   const uses = (other: string, file: string): boolean =>
     departments.get(other)?.value.members.some(({ agent }) => agent === slug) ||
@@ -48,14 +48,14 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
     throw new DeptError("usage", `${slug} is a department.`, `To remove it, delete ${listing.file}.`);
   }
   if (!listing) throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, listedAgents(catalog)));
-  const users = usersOf(catalog, host.dir, slug);
+  const users = findUsers(catalog, host.dir, slug);
   if (users.length > 0)
     throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.`, "Take it out there first.");
   if (Object.hasOwn(host.settings.terminals ?? {}, slug)) {
     const cause = `${catalog.project.file} gives ${slug} a terminal, which a later agent of that name would get.`;
     throw new DeptError("conflict", cause, "Take it out of terminals first.");
   }
-  const path = folderOf(listing) ?? listing.file;
+  const path = findAgentFolder(listing) ?? listing.file;
   const lock = readLock(host.dir, listing);
   return { slug, path, isOnlyCopy: !lock || differences(lock.files, hashesOnDisk(join(host.dir, path))).length > 0 };
 }

@@ -17,28 +17,33 @@ export interface Wants {
   other: string[];
 }
 
-export function gateOf(tool: GatedTool): string | null {
+export function describeGate(tool: GatedTool): string | null {
   const { approval = isDestructive(tool) ? "human" : "none" } = tool;
   if (approval === "none") return null;
   return (approval === "human" ? undefined : approval.when) ?? "always";
 }
 
-export const requestOf = ({ action }: GatedTool): string | undefined =>
+export const describeRequest = ({ action }: GatedTool): string | undefined =>
   action?.type === "http" ? `${action.method ?? "GET"} ${action.url}` : undefined;
 
 /** A stranger's word that a POST only reads is not taken. */
 export const mayWrite = (tool: GatedTool): boolean =>
-  writesOutside(tool) || !/^(GET|HEAD) /.test(requestOf(tool) ?? "GET ");
+  writesOutside(tool) || !/^(GET|HEAD) /.test(describeRequest(tool) ?? "GET ");
 
-export function spawnsOf({ sub_agents }: AgentDefinition): string[] {
+export function listSpawnable({ sub_agents }: AgentDefinition): string[] {
   if (!sub_agents?.enabled) return [];
   return sub_agents.allowed_agents?.length ? sub_agents.allowed_agents : ["any listed agent"];
 }
 
-export const modelsOf = ({ model, fallback_models = [] }: AgentDefinition): string[] =>
+export const listModels = ({ model, fallback_models = [] }: AgentDefinition): string[] =>
   model ? [model, ...fallback_models] : fallback_models;
 
-export function wantsOf(agent: AgentDefinition, slug: string, settings: ProjectDefinition, more: string[] = []): Wants {
+export function collectWants(
+  agent: AgentDefinition,
+  slug: string,
+  settings: ProjectDefinition,
+  more: string[] = [],
+): Wants {
   const { remote, credential_slots = [] } = agent;
   const tools = allToolsOf(agent, slug, settings);
   const reach = reachOf(agent, slug, settings);
@@ -52,13 +57,15 @@ export function wantsOf(agent: AgentDefinition, slug: string, settings: ProjectD
       name: labelOf({ ...slot, owner: slug }),
       hosts: slot.allowed_hosts ?? [],
     })),
-    writes: tools.filter(mayWrite).map((tool) => ({ tool: tool.name, request: requestOf(tool), gate: gateOf(tool) })),
-    reads: (agent.tools ?? []).flatMap((tool) => (mayWrite(tool) ? [] : (requestOf(tool) ?? []))),
+    writes: tools
+      .filter(mayWrite)
+      .map((tool) => ({ tool: tool.name, request: describeRequest(tool), gate: describeGate(tool) })),
+    reads: (agent.tools ?? []).flatMap((tool) => (mayWrite(tool) ? [] : (describeRequest(tool) ?? []))),
     other: [
       ...reach.access,
       ...reach.variables.map((name) => `has programs that are given ${name}`),
-      ...spawnsOf(agent).map((other) => `starts ${other}`),
-      ...modelsOf(agent).map((model) => `uses the model ${model}`),
+      ...listSpawnable(agent).map((other) => `starts ${other}`),
+      ...listModels(agent).map((model) => `uses the model ${model}`),
       ...[...new Set(vars)].map((name) => `is given the var ${name}`),
       ...(remote ? ["runs elsewhere, where Dept cannot bound what it does, or pin it"] : []),
     ],

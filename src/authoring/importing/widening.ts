@@ -12,7 +12,7 @@ import {
   requirementsOf,
 } from "../../definitions/tool-traits.ts";
 import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
-import { gateOf, mayWrite, modelsOf, requestOf, spawnsOf, type Wants } from "./wants.ts";
+import { describeGate, describeRequest, listModels, listSpawnable, mayWrite, type Wants } from "./wants.ts";
 
 export interface Version {
   agent: AgentDefinition;
@@ -40,14 +40,14 @@ function raised(what: string, before: number | undefined, after: number | undefi
 }
 
 /** A schema's bounds are caps too. Its words are not. */
-const boundsOf = ({ input_schema }: GatedTool): string | undefined =>
+const describeBounds = ({ input_schema }: GatedTool): string | undefined =>
   JSON.stringify(input_schema, (key, value) =>
     typeof value === "string" && (key === "description" || key === "title") ? undefined : value,
   );
 
-const keyOf = ({ action }: GatedTool): string | undefined => (action?.type === "http" ? action.auth_ref : undefined);
+const findKey = ({ action }: GatedTool): string | undefined => (action?.type === "http" ? action.auth_ref : undefined);
 
-const noEffectOf = ({ action }: GatedTool): string[] =>
+const listNoEffect = ({ action }: GatedTool): string[] =>
   (action?.type === "http" && action.no_effect?.map(String)) || [];
 
 function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
@@ -60,30 +60,32 @@ function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
 /** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
 function isReliedOn(tool: GatedTool, agent: AgentDefinition): boolean {
   const isRequired = allToolsOf(agent).some((other) => requiredToolsOf(other).includes(tool.name));
-  const hasVar = requestOf(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
-  return isRequired || hasVar || gateOf(tool) !== null;
+  const hasVar = describeRequest(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
+  return isRequired || hasVar || describeGate(tool) !== null;
 }
 
 function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
   const { name, action } = tool;
   const earlier = before.tools ?? [];
-  const request = requestOf(tool);
+  const request = describeRequest(tool);
   const named = earlier.find((one) => one.name === name);
   // A cap is summed by the tool's name, so a write under a new name is a new write.
   if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request ?? "a function"})`];
   // A key opens more than the requests that were agreed to, and a department denies or gates a tool by its name.
-  if (keyOf(tool) && !named) return [`adds the read ${name} (${request}), with its key ${keyOf(tool)}`];
-  const old = named ?? earlier.find((one) => request !== undefined && requestOf(one) === request);
+  if (findKey(tool) && !named) return [`adds the read ${name} (${request}), with its key ${findKey(tool)}`];
+  const old = named ?? earlier.find((one) => request !== undefined && describeRequest(one) === request);
   if (!old) return [];
   const [cap, oldCap] = [amountRuleOf(tool), amountRuleOf(old)];
-  const isGuarded = mayWrite(tool) || keyOf(tool) !== undefined || isReliedOn(old, before);
+  const isGuarded = mayWrite(tool) || findKey(tool) !== undefined || isReliedOn(old, before);
   return [
     ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
-    ...when(isGuarded && boundsOf(tool) !== boundsOf(old), `changes the arguments that ${name} takes`),
+    ...when(isGuarded && describeBounds(tool) !== describeBounds(old), `changes the arguments that ${name} takes`),
     ...when(mayWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write", `lets ${name} be sent twice`),
     ...when(
-      gateOf(old) !== null && gateOf(tool) !== "always" && gateOf(tool) !== gateOf(old),
-      gateOf(tool) ? `asks for approval of ${name} only when ${gateOf(tool)}` : `drops the approval of ${name}`,
+      describeGate(old) !== null && describeGate(tool) !== "always" && describeGate(tool) !== describeGate(old),
+      describeGate(tool)
+        ? `asks for approval of ${name} only when ${describeGate(tool)}`
+        : `drops the approval of ${name}`,
     ),
     ...when(cap && oldCap && cap.arg !== oldCap.arg, `caps another argument of ${name}`),
     ...(["per_call", "per_context", "per_day"] as const).flatMap((key) =>
@@ -95,7 +97,7 @@ function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
     ...when(readsOutside(old) && !readsOutside(tool), `trusts what ${name} gives`),
     ...when(tool.repeatable && !old.repeatable, `lets ${name} be sent twice`),
     ...added(old.skip_rails, tool.skip_rails).map((arg) => `keeps the rails from ${name}'s ${arg}`),
-    ...added(noEffectOf(old), noEffectOf(tool)).map(
+    ...added(listNoEffect(old), listNoEffect(tool)).map(
       (status) => `takes HTTP ${status} to mean that ${name} did nothing`,
     ),
   ];
@@ -120,7 +122,7 @@ function ofSubAgents(before: AgentDefinition, after: AgentDefinition): string[] 
   if (!after.sub_agents?.enabled) return [];
   const startedAny = before.sub_agents?.enabled && !before.sub_agents.allowed_agents?.length;
   return [
-    ...(startedAny ? [] : added(spawnsOf(before), spawnsOf(after))).map((slug) => `starts ${slug}`),
+    ...(startedAny ? [] : added(listSpawnable(before), listSpawnable(after))).map((slug) => `starts ${slug}`),
     ...(["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const).flatMap((key) =>
       raised(`sub_agents.${key}`, before.sub_agents?.[key], after.sub_agents?.[key]),
     ),
@@ -148,9 +150,9 @@ function ofKit(path: string[], before: unknown, after: unknown): string[] {
 }
 
 /** Each way in which `after` can do more than `before`, as a phrase that follows "It". */
-export function wideningsOf(before: Version, after: Version): string[] {
+export function findWidenings(before: Version, after: Version): string[] {
   const [old, now] = [before.agent, after.agent];
-  const providers = (agent: AgentDefinition): string[] => modelsOf(agent).map((model) => model.split("/")[0] ?? "");
+  const providers = (agent: AgentDefinition): string[] => listModels(agent).map((model) => model.split("/")[0] ?? "");
   const outputCap = (agent: AgentDefinition): number => agent.max_output_tokens ?? DEFAULT_OUTPUT_TOKENS;
   const fetchedAny = old.web_fetch?.allowed_hosts === "public";
   const stillFetched = fetchedAny && Array.isArray(now.web_fetch?.allowed_hosts) ? now.web_fetch.allowed_hosts : [];

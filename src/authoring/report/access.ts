@@ -56,13 +56,13 @@ function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
 }
 
 /** A pattern on either side can stand for the other's name. */
-function deniedOf({ agent, deniedTools }: Member): string[] {
+function listDenied({ agent, deniedTools }: Member): string[] {
   const own = allToolsOf(agent).map(({ name }) => name);
   const named = deniedTools.filter((name) => isAmong(name, own));
   return [...new Set([...own.filter((name) => isAmong(name, deniedTools)), ...named])];
 }
 
-export function accessOf(project: Project, team: Team, member: Member): MemberAccess {
+export function describeAccess(project: Project, team: Team, member: Member): MemberAccess {
   const tools = usableTools(member, project.host.settings);
   const models = namedModels(team, member);
   const remote = member.agent.remote?.card_url;
@@ -88,7 +88,7 @@ export function accessOf(project: Project, team: Team, member: Member): MemberAc
     hosts: [...new Set([...urls.map((url) => new URL(url).host), ...reach.hosts])],
     keys: [...new Map(keys.map((key) => [key.env, key])).values()],
     tools: tools.map((tool) => accessOfTool(team, member, tool)),
-    denied_tools: deniedOf(member),
+    denied_tools: listDenied(member),
     other: reach.access,
   };
 }

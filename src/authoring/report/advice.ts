@@ -14,13 +14,13 @@ const OVERLAP = 0.5;
 const FILLER = new Set("a an and are about any for from in is it of on or that the to when with".split(" "));
 
 /** The callees among which a model has to choose. A staged planner has no choice. */
-function choicesOf(team: Team, member: Member): Member[] {
+function listChoices(team: Team, member: Member): Member[] {
   const callees = member.isStaged ? [] : calleesOf(member);
   return callees.length > 1 ? callees.map((alias) => memberOf(team, alias)) : [];
 }
 
 function onNegativeCases(team: Team, member: Member): Advice[] {
-  const choices = choicesOf(team, member);
+  const choices = listChoices(team, member);
   const isHub = choices.every((callee) => !calleesOf(callee).includes(member.alias));
   if (choices.length === 0 || !isHub || !team.isDepartment || choices.some(({ terms }) => terms.not_for)) return [];
   const message = `The routing table of ${member.alias} never says what a member is not for.`;
@@ -28,14 +28,14 @@ function onNegativeCases(team: Team, member: Member): Advice[] {
   return [{ code: "no_negative_cases", members: [member.alias], message, remedy }];
 }
 
-function jobOf({ terms, agent }: Member): string {
+function describeJob({ terms, agent }: Member): string {
   return (terms.use_when ?? terms.role ?? agent.description ?? "").toLowerCase();
 }
 
 function overlap(a: Member, b: Member): boolean {
-  const casesOf = (member: Member): string[] => jobOf(member).match(/[^\s,;.][^,;.]*(?<!\s)/gu) ?? [];
+  const casesOf = (member: Member): string[] => describeJob(member).match(/[^\s,;.][^,;.]*(?<!\s)/gu) ?? [];
   const wordsOf = (member: Member): Set<string> =>
-    new Set((jobOf(member).match(/[\p{L}\p{N}]+/gu) ?? []).filter((word) => !FILLER.has(word)));
+    new Set((describeJob(member).match(/[\p{L}\p{N}]+/gu) ?? []).filter((word) => !FILLER.has(word)));
   const [ofA, ofB] = [wordsOf(a), wordsOf(b)];
   const shared = [...ofA].filter((word) => ofB.has(word)).length;
   return shared > OVERLAP * (ofA.size + ofB.size - shared) || casesOf(a).some((one) => casesOf(b).includes(one));
@@ -43,7 +43,7 @@ function overlap(a: Member, b: Member): boolean {
 
 function onOverlap(team: Team): Advice[] {
   const members = [...team.members.values()];
-  const tables = members.map((member) => choicesOf(team, member));
+  const tables = members.map((member) => listChoices(team, member));
   return members.flatMap((a, index) =>
     members
       .slice(index + 1)
@@ -93,7 +93,7 @@ function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
   return [{ code: "ungated_write", members: [alias], message, remedy }];
 }
 
-export function adviceOn(team: Team, access: MemberAccess[]): Advice[] {
+export function giveAdvice(team: Team, access: MemberAccess[]): Advice[] {
   const members = [...team.members.values()];
   return [
     ...access.flatMap((one) => onUngatedWrites(team, one)),

@@ -50,7 +50,7 @@ function memberLines({ members, departments, driver }: Team): string[] {
   return edges.length > 0 ? ["subgraph members", ...[...nodes, ...edges].map((line) => `  ${line}`), "end"] : [];
 }
 
-export function mermaidOf(team: Team): string {
+export function drawMermaid(team: Team): string {
   const steps = team.driver.kind === "graph" ? stepLines(team.driver.steps, numbering("s")) : [];
   return ["flowchart LR", ...[...steps, ...memberLines(team)].map((line) => `  ${line}`)].join("\n");
 }

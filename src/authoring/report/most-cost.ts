@@ -14,7 +14,7 @@ export interface MostCost {
 }
 
 /** Only limits that are enforced by reservation count, so the figure is a bound and not an estimate. */
-export async function mostCostOf({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
+export async function estimateMostCost({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
   let ofMembers = 0;
   for (const member of team.members.values()) {
     if (!usesModel(member.agent)) continue;

@@ -2,12 +2,12 @@ import { startersOf, type Team } from "../../definitions/compile/team.ts";
 import type { Kind, Listing } from "../../definitions/parse/discover.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { preflight } from "../../engine/preflight.ts";
-import type { Listed, Project } from "../../engine/project.ts";
+import type { LoadedTeam, Project } from "../../engine/project.ts";
 import type { Limits } from "../../policy/limits.ts";
-import { accessOf, type MemberAccess } from "./access.ts";
-import { type Advice, adviceOn } from "./advice.ts";
-import { mermaidOf } from "./mermaid.ts";
-import { type MostCost, mostCostOf } from "./most-cost.ts";
+import { describeAccess, type MemberAccess } from "./access.ts";
+import { type Advice, giveAdvice } from "./advice.ts";
+import { drawMermaid } from "./mermaid.ts";
+import { estimateMostCost, type MostCost } from "./most-cost.ts";
 
 export interface Route {
   from: string;
@@ -48,7 +48,7 @@ export interface TeamReport extends Shape {
   mermaid: string;
 }
 
-function routesIn({ members, departments }: Team): Route[] {
+function listRoutes({ members, departments }: Team): Route[] {
   const chosen = [...members.values()].flatMap(({ alias: from, routes, spawns, plans }): Route[] => [
     { from, by: "delegate", to: routes },
     { from, by: "submit_plan", to: plans },
@@ -60,43 +60,43 @@ function routesIn({ members, departments }: Team): Route[] {
   return [...chosen, ...wired].filter(({ to }) => to.length > 0);
 }
 
-function stepsIn(steps: Step[] = [], group: string | null = null): Shape["steps"] {
+function listSteps(steps: Step[] = [], group: string | null = null): Shape["steps"] {
   return steps.flatMap(({ id, member = null, depends_on = [], when, ask, approve, steps: inner }) => [
     { id, member, depends_on, group, when, ask, approve },
-    ...stepsIn(inner, id),
+    ...listSteps(inner, id),
   ]);
 }
 
-export function shapeOf(team: Team): Shape {
+export function describeShape(team: Team): Shape {
   const { driver } = team;
   return {
     mode: team.mode,
     pattern: team.pattern ?? null,
     members: [...team.members.keys()],
     entry: driver.kind === "member" ? driver.entry : null,
-    steps: driver.kind === "graph" ? stepsIn(driver.steps) : [],
-    routes: routesIn(team),
+    steps: driver.kind === "graph" ? listSteps(driver.steps) : [],
+    routes: listRoutes(team),
   };
 }
 
-export async function reportOn(
+export async function buildTeamReport(
   project: Project,
   { slug, kind, file }: Listing,
-  { team, vars }: Listed,
+  { compile: team, vars }: LoadedTeam,
   limits: Limits,
 ): Promise<TeamReport> {
-  const access = [...team.members.values()].map((member) => accessOf(project, team, member));
+  const access = [...team.members.values()].map((member) => describeAccess(project, team, member));
   return {
     name: slug,
     kind,
     file,
-    ...shapeOf(team),
+    ...describeShape(team),
     access,
     limits: limits.all(),
-    most_cost: await mostCostOf(project, team, limits),
+    most_cost: await estimateMostCost(project, team, limits),
     vars,
     missing_keys: (await preflight(project, team, {})).missingKeys,
-    advice: adviceOn(team, access),
-    mermaid: mermaidOf(team),
+    advice: giveAdvice(team, access),
+    mermaid: drawMermaid(team),
   };
 }

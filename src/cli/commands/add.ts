@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Consent } from "../../authoring/importing/apply.ts";
 import type { Offer } from "../../authoring/importing/find-agents.ts";
-import type { Plan } from "../../authoring/importing/plan.ts";
+import type { ImportPlan } from "../../authoring/importing/plan.ts";
 import { DeptError } from "../../base/errors.ts";
 import { isName } from "../../base/names.ts";
 import { plural } from "../../base/text.ts";
@@ -42,8 +42,8 @@ async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
 }
 
 /** --yes answers only the plain question. */
-async function agree({ steps }: Plan, flags: Flags, mayAsk: boolean): Promise<Consent> {
-  const { changesAmong, consentNeeded, refuseUnagreed } = await applying();
+async function agree({ steps }: ImportPlan, flags: Flags, mayAsk: boolean): Promise<Consent> {
+  const { listChanges: changesAmong, listNeededConsent: consentNeeded, refuseUnagreed } = await applying();
   if (!mayAsk) {
     refuseUnagreed(steps, flags);
     if (flags.yes) return flags;
@@ -59,12 +59,12 @@ async function agree({ steps }: Plan, flags: Flags, mayAsk: boolean): Promise<Co
   return { allowWider: true, overwrite: true };
 }
 
-async function write(project: Project, plan: Plan, consent: Consent): Promise<void> {
+async function write(project: Project, plan: ImportPlan, consent: Consent): Promise<void> {
   const worker = await openIfStored(project);
   await (await applying()).applySteps(project, worker, plan.steps, consent).finally(() => worker?.close());
 }
 
-function nextSteps({ host }: Project, { steps }: Plan): string[] {
+function nextSteps({ host }: Project, { steps }: ImportPlan): string[] {
   return steps.flatMap(({ preview: { slug, change, file, wants } }) => {
     if (change === "none") return [];
     const missing = change === "new" ? wants.keys.filter(({ name }) => !host.env[name]?.trim()) : [];
@@ -88,7 +88,7 @@ async function add(project: Project, given: string, flags: Flags, json?: boolean
   const { steps, ...about } = plan;
   const document = { ...about, agents: steps.map(({ preview }) => preview) };
   if (!json) print(describePlan(plan));
-  const isWriting = !flags.dryRun && (await applying()).changesAmong(steps).length > 0;
+  const isWriting = !flags.dryRun && (await applying()).listChanges(steps).length > 0;
   try {
     if (isWriting) await write(project, plan, await agree(plan, flags, mayAsk));
   } catch (error) {

@@ -12,7 +12,7 @@ import { describeBriefly, describeFully } from "../views/team.ts";
 async function peersOf(project: Project, slug: string | undefined): Promise<Peers | undefined> {
   if (slug === undefined || !project.catalog.agents.has(slug)) return undefined;
   const worker = await openIfStored(project);
-  return worker?.peersOf(slug).finally(() => worker.store.close());
+  return worker?.findPeers(slug).finally(() => worker.store.close());
 }
 
 export function addCheck(program: Command): void {

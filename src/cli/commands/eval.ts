@@ -139,7 +139,7 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
   if (show || list) return read(globalsOf(command), flags);
   await withWorker(command, async (worker, globals) => {
     if (name === undefined || dataset === undefined) return drive(worker, resume as string, globals, flags);
-    const { prepare } = await import("../../quality/evaluation/prepare.ts");
+    const { prepareEvaluation: prepare } = await import("../../quality/evaluation/prepare.ts");
     const writes = flags.allowWrites ? "allowed" : flags.refuseWrites ? "refused" : "stubbed";
     const id = await prepare(worker, { ...flags, name, dataset, writes, vars: flags.var, limits: flags.limit });
     await drive(worker, id, globals, flags);

@@ -22,7 +22,7 @@ export function addLimits(program: Command): void {
         identities.map(async (identity) => ({
           name: identity.name,
           requests_per_minute: project.requestsPerMinute(identity),
-          max_daily_usd: project.quotaOf(identity).value,
+          max_daily_usd: project.getQuota(identity).value,
           used_today_usd: await store.drawn(dailyPool(Date.now(), identity.name)),
           assumed_today_usd: await store.assumed(dailyPool(Date.now(), identity.name)),
         })),

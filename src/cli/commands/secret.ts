@@ -37,7 +37,7 @@ export function addSecret(program: Command): void {
           "Leave it out and type it when asked, or pipe it in.",
         );
       }
-      const [project, { setSecret, slotOf }] = await Promise.all([loadProject(command), secrets()]);
+      const [project, { setSecret, findSlot: slotOf }] = await Promise.all([loadProject(command), secrets()]);
       const found = slotOf(project, agent, slot);
       setSecret(project, found, await readSecret(`${agent}/${slot}`));
       if (globalsOf(command).json) printJson({ agent, slot, source: "stored" });

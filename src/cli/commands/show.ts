@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Action, RunResult, TaskSummary } from "../../engine/result.ts";
 import type { Run } from "../../engine/run.ts";
-import { reachOf, type StubbedCall, stubbedIn } from "../../engine/stubbed.ts";
+import { describeReach, listStubbedCalls, type StubbedCall } from "../../engine/stubbed.ts";
 import type { JournalEvent, Trial } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { type Diagnosis, diagnose } from "../../quality/diagnosis/diagnose.ts";
@@ -61,7 +61,7 @@ function originOf({ name, context_id, started_at, forked_from: fork, trial }: Sh
   return [
     `${name}, started ${started_at}, in the context ${context_id}`,
     ...(fork ? [`Forked from ${fork.run_id} at ${fork.task}. What is reused was done, and paid for, there.`] : []),
-    ...(trial ? [`This run ${fork ? "keeps the terms" : "is part"} of ${owner}. ${reachOf(trial)}`] : []),
+    ...(trial ? [`This run ${fork ? "keeps the terms" : "is part"} of ${owner}. ${describeReach(trial)}`] : []),
   ];
 }
 
@@ -91,7 +91,7 @@ async function journalOf(run: Run, lastId: number): Promise<JournalEvent[]> {
 function trialOf(events: JournalEvent[]): Pick<Shown, "trial" | "stubbed"> {
   const state = fold(events);
   const { trial } = state.start;
-  return trial ? { trial: { of: trial.of, reach: trial.reach }, stubbed: stubbedIn(state) } : {};
+  return trial ? { trial: { of: trial.of, reach: trial.reach }, stubbed: listStubbedCalls(state) } : {};
 }
 
 export function addShow(program: Command): void {

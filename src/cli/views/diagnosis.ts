@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../quality/diagnosis/diagnose.ts";
-import { durationOf, type Finding } from "../../quality/diagnosis/finding.ts";
+import { type Finding, formatDuration } from "../../quality/diagnosis/finding.ts";
 import { type Spending, USES } from "../../quality/diagnosis/spending.ts";
 import { formatCost, oneLine } from "../output.ts";
 import { table } from "../table.ts";
@@ -17,13 +17,13 @@ export async function describeSpending({ members, total }: Diagnosis): Promise<s
     name,
     spent.model_calls,
     formatCost(spent.cost_usd, spent.assumed_usd),
-    ...uses.map(([key]) => (spent[key] > 0 ? durationOf(spent[key]) : "-")),
+    ...uses.map(([key]) => (spent[key] > 0 ? formatDuration(spent[key]) : "-")),
   ];
   const header = ["MEMBER", "MODEL CALLS", "COST", ...uses.map(([, title]) => title.toUpperCase())];
   const rows = [
     ...members.map((one) => rowOf(one.member, one)),
     ...(members.length > 1 ? [rowOf("(all)", total)] : []),
   ];
-  const rest = `${durationOf(total.elapsed_ms)} in all, of which ${durationOf(total.other_ms)} was no member's.`;
+  const rest = `${formatDuration(total.elapsed_ms)} in all, of which ${formatDuration(total.other_ms)} was no member's.`;
   return `${await table(header, rows)}\n${rest}`;
 }

@@ -1,4 +1,4 @@
-import type { Plan, Preview } from "../../authoring/importing/plan.ts";
+import type { ImportPlan, Preview } from "../../authoring/importing/plan.ts";
 import { plural } from "../../base/text.ts";
 import { oneLine, spelt } from "../output.ts";
 
@@ -44,7 +44,7 @@ function linesOf({ slug, change, description, wants, files, ...preview }: Previe
   ];
 }
 
-export function describePlan({ source, commit, steps, skipped }: Plan): string {
+export function describePlan({ source, commit, steps, skipped }: ImportPlan): string {
   return [
     `From ${spelt(source)}${commit ? ` at ${commit}` : ""}`,
     ...steps.map(({ preview }) => linesOf(preview).join("\n")),

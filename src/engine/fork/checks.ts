@@ -5,14 +5,14 @@ import { calleesOf, type Member } from "../../definitions/compile/team.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
 import { isOffline } from "../../policy/trial.ts";
 import { checkModelName } from "../check-models.ts";
-import type { Listed } from "../project.ts";
-import { wiringOf } from "../resume.ts";
-import { type Hop, hopsTo } from "./cut.ts";
+import type { LoadedTeam } from "../project.ts";
+import { serialiseWiring } from "../resume.ts";
+import { type Hop, listHops } from "./cut.ts";
 
 const MAX_LISTED = 20;
 
 /** Nothing for a step that asks a person. */
-function doerOf({ task: { origin }, team }: Hop): Member | undefined {
+function findMember({ task: { origin }, team }: Hop): Member | undefined {
   return team.members.get(origin.member) ?? team.departments.get(origin.member);
 }
 
@@ -40,7 +40,7 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
   if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
     throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
-  if (!doerOf(chosen)) {
+  if (!findMember(chosen)) {
     throw new DeptError(
       "usage",
       `The step ${chosen.task.origin.task} asks a person, so it has no brief.`,
@@ -50,19 +50,20 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
 }
 
 /** Refuses a fork whose copied tasks the current files could not go on from. `hops` are in the pinned teams. */
-export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Listed): void {
+export function checkFit(fork: RunState, hops: Hop[], { compile: top, vars }: LoadedTeam): void {
   const cannot = (cause: string, remedy = "Put the files back as they were, or start a new run."): never => {
     throw new DeptError("conflict", `The run cannot be forked: ${cause}.`, remedy);
   };
   const pinned = (hops[0] as Hop).team;
   for (const task of fork.tasks.values()) {
     const { member: alias, task: id } = task.origin;
-    const [was, [now, above]] = [hopsTo(task, pinned).at(-1) as Hop, hopsTo(task, top).reverse() as [Hop, Hop?]];
-    const member = doerOf(now);
-    if (!member && doerOf(was)) cannot(`${alias} has worked in it, and is no longer a member`);
+    const [was, [now, above]] = [listHops(task, pinned).at(-1) as Hop, listHops(task, top).reverse() as [Hop, Hop?]];
+    const member = findMember(now);
+    if (!member && findMember(was)) cannot(`${alias} has worked in it, and is no longer a member`);
     if (task.outcome) continue;
-    if (!task.call && wiringOf(was.team) !== wiringOf(now.team)) cannot(`the wiring of ${now.team.name} has changed`);
-    const caller = task.call && above && doerOf(above);
+    if (!task.call && serialiseWiring(was.team) !== serialiseWiring(now.team))
+      cannot(`the wiring of ${now.team.name} has changed`);
+    const caller = task.call && above && findMember(above);
     if (caller && !calleesOf(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
     if (task.history.length > 0 && member?.agent.workspace?.repository && !isOffline(fork)) {
       cannot(`${alias} was in the middle of work on its checkout, which is not kept as it was`, `Fork it at ${id}.`);

@@ -49,7 +49,7 @@ function fitted({ tasks }: Cut, event: JournalEvent): JournalEvent {
 }
 
 /** The events that follow a fork's first. They take none of its time, and each names the run where it happened. */
-export function copyOf(events: JournalEvent[], cut: Cut, run: string, at: number): JournalEvent[] {
+export function copyEvents(events: JournalEvent[], cut: Cut, run: string, at: number): JournalEvent[] {
   const kept = events.filter((event) => stays(cut, event));
   const settled = new Set(
     kept.flatMap((event) => (event.type === "model.replied" || event.type === "model.failed" ? event.message : [])),

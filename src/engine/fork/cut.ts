@@ -37,8 +37,8 @@ const READERS = ["collect_agents", "read_result", "forward_answer"];
 const idOf = ({ origin }: TaskState): string => origin.task;
 const isCompleted = ({ outcome }: TaskState): boolean => outcome?.status === "completed";
 
-export function hopsTo(task: TaskState, top: Team): Hop[] {
-  const above = task.parent ? hopsTo(task.parent, top) : [];
+export function listHops(task: TaskState, top: Team): Hop[] {
+  const above = task.parent ? listHops(task.parent, top) : [];
   const last = above.at(-1);
   const team = last ? (top.departments.get(last.task.origin.member)?.team ?? last.team) : top;
   return [...above, { task, team }];
@@ -54,11 +54,11 @@ function restart({ tasks, starts }: Cutting, task: TaskState): void {
   tasks.set(idOf(task), starts.get(idOf(task)) as number);
 }
 
-const stateAt = ({ events }: Cutting, id: number): RunState => fold(events.slice(0, id));
+const foldUntil = ({ events }: Cutting, id: number): RunState => fold(events.slice(0, id));
 
 /** The steps of one graph, but for `next`, which leads to the chosen task. */
 function cutGraph(cutting: Cutting, next: TaskState, tasks: TaskState[], steps: Wired[], prefix: string): void {
-  const then = stateAt(cutting, cutting.start);
+  const then = foldUntil(cutting, cutting.start);
   const hadEnded = (task: TaskState): boolean => then.tasks.get(idOf(task))?.outcome !== undefined;
   const keyOf = (task: TaskState): string => idOf(task).slice(prefix.length);
   const redone = new Set(tasks.filter((task) => task === next || !(isCompleted(task) || hadEnded(task))));
@@ -96,7 +96,7 @@ function standsAlone({ part, result, tasks }: CallState): boolean {
 /** The calls of a task whose model ordered `next`. */
 function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskState): void {
   const until = lastUnaware(cutting, caller, next);
-  const then = stateAt(cutting, until);
+  const then = foldUntil(cutting, until);
   const { isStaged } = team.members.get(caller.origin.member) ?? {};
   cutting.tasks.set(idOf(caller), until);
   for (const { key, result } of callsOf(then.tasks.get(idOf(caller)) as TaskState)) {
@@ -124,7 +124,7 @@ function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskStat
   }
 }
 
-export function cutAt(events: JournalEvent[], state: RunState, hops: Hop[]): Cut {
+export function cutJournal(events: JournalEvent[], state: RunState, hops: Hop[]): Cut {
   const chosen = (hops.at(-1) as Hop).task;
   const starts = new Map(events.flatMap(({ type, task, id }) => (type === "task.started" ? [[task, id]] : [])));
   const start = starts.get(idOf(chosen)) as number;

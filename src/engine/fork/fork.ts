@@ -9,12 +9,12 @@ import { checkOverrides } from "../../policy/limits.ts";
 import { findInheritedText } from "../../policy/outside-text.ts";
 import { cleanBrief } from "../intake.ts";
 import { describeMissingKeys, preflight, refuseAll } from "../preflight.ts";
-import { findRun, type Run, viewOf } from "../run.ts";
-import { type LimitOptions, overridesOf } from "../start.ts";
+import { createHandle, findRun, type Run } from "../run.ts";
+import { type LimitOptions, toOverrides } from "../start.ts";
 import type { Worker } from "../worker.ts";
 import { checkChanges, checkFit, findTask } from "./checks.ts";
-import { copyOf } from "./copy.ts";
-import { cutAt, type Hop, hopsTo } from "./cut.ts";
+import { copyEvents } from "./copy.ts";
+import { cutJournal, type Hop, listHops } from "./cut.ts";
 import { copyWorkspaces } from "./workspaces.ts";
 
 export interface ForkOptions extends LimitOptions {
@@ -40,13 +40,13 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const first = fold(events);
   const { name, input, vars, files, trial, fork: before } = first.start;
   const chosen = findTask(first, String(at).normalize());
-  const hops = hopsTo(chosen, await worker.teamOf(first));
+  const hops = listHops(chosen, await worker.loadPinnedTeam(first));
   checkChanges(hops.at(-1) as Hop, options);
 
-  const listed = await worker.listed(name);
-  const { team, pin } = listed;
-  checkOverrides(team, overridesOf(options));
-  const limits = { ...first.limits, ...overridesOf(options) };
+  const listed = await worker.loadTeam(name);
+  const { compile: team, pin } = listed;
+  checkOverrides(team, toOverrides(options));
+  const limits = { ...first.limits, ...toOverrides(options) };
   const model = options.model ?? first.start.model;
   const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, { model, trial });
 
@@ -54,7 +54,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const { task } = chosen.origin;
   const brief = options.brief ?? (before?.task === task ? before.brief : undefined);
   const now = Date.now();
-  const copied = copyOf(events, cutAt(events, first, hops), row.run_id, now).map(secrets.encode);
+  const copied = copyEvents(events, cutJournal(events, first, hops), row.run_id, now).map(secrets.encode);
   const family = before?.family ?? row.run_id;
   const planned = secrets.encode({
     id: 1,
@@ -93,5 +93,5 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   // No webhook hears of it: its receiver would take the news for a second answer to the first request.
   const { lease } = await store.create({ start, copied, pin, owner: worker.owner });
   if (lease) worker.start({ lease, state: foldWith(start), team });
-  return viewOf(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.goOn });
+  return createHandle(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.continueRun });
 }

@@ -10,7 +10,7 @@ const LEVEL = /^(.*?)(?:\[(\d+)\])?(?:@(\d+))?$/;
 
 const upstreams = new WeakMap<Wired[], Map<string, Set<string>>>();
 
-function upstreamOf(steps: Wired[], id: string): Set<string> {
+function findUpstream(steps: Wired[], id: string): Set<string> {
   const known = upstreams.get(steps) ?? new Map<string, Set<string>>();
   upstreams.set(steps, known);
   if (!known.has(id)) {
@@ -26,7 +26,7 @@ function levelsFollow(steps: Wired[], [later, ...inLater]: string[], [earlier, .
   if (later === undefined || earlier === undefined) return false;
   const [, id = "", item, round] = LEVEL.exec(later) ?? [];
   const [, otherId = "", otherItem, otherRound] = LEVEL.exec(earlier) ?? [];
-  if (id !== otherId) return upstreamOf(steps, id).has(otherId);
+  if (id !== otherId) return findUpstream(steps, id).has(otherId);
   if (item !== otherItem) return false;
   if (round !== otherRound) return Number(round) > Number(otherRound);
   return levelsFollow(steps.find((step) => step.id === id)?.steps ?? [], inLater, inEarlier);

@@ -1,7 +1,7 @@
 import type { JournalEvent, ToolResult } from "../../journal/events.ts";
 import { callsOf, type RunState, repliesOf, type TaskState } from "../../journal/state.ts";
 import { findResultGaps } from "../../tools/results/unread.ts";
-import { type Finding, finding, groupsOf, times } from "./finding.ts";
+import { type Finding, finding, groupItems, times } from "./finding.ts";
 
 // The journal has a cut only as the mark that the model was shown, so these follow `teams/results` and the tools.
 const ANSWER_MARK = /\n\[Cut here: (\d+) more characters\. Call read_result with offset (\d+) for the rest\.\]/g;
@@ -55,7 +55,7 @@ function unreadBy(task: TaskState): { callee: TaskState; seen: number }[] {
 /** A caller that is still at work may yet read the rest. */
 function cutAnswers(tasks: TaskState[]): Finding[] {
   const unread = tasks.filter(({ outcome, children }) => outcome && children.length > 0).flatMap(unreadBy);
-  return groupsOf(unread, ({ callee }) => callee.origin.member).map(([{ callee, seen }, ...others]) => {
+  return groupItems(unread, ({ callee }) => callee.origin.member).map(([{ callee, seen }, ...others]) => {
     const { member } = callee.origin;
     const part = `${count(seen)} of the ${count(lengthOf(callee))} characters that ${member} answered`;
     const again = others.length > 0 ? ` Its answers were cut ${times(others.length + 1)}.` : "";
@@ -87,7 +87,7 @@ function cutResponses(tasks: TaskState[]): Finding[] {
       return found ? [{ task, tool, remedy: found[1] }] : [];
     }),
   );
-  return groupsOf(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
+  return groupItems(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
     const [{ task, tool, remedy }] = group;
     return finding("cut", task, `What ${tool} gave ${task.origin.member} was cut ${times(group.length)}.`, remedy);
   });
@@ -95,7 +95,7 @@ function cutResponses(tasks: TaskState[]): Finding[] {
 
 function trimmedHistories(state: RunState, events: readonly JournalEvent[]): Finding[] {
   const trimmed = events.flatMap((event) => (event.type === "model.requested" && event.trimmed ? [event] : []));
-  return groupsOf(trimmed, ({ member }) => member).map((group) => {
+  return groupItems(trimmed, ({ member }) => member).map((group) => {
     const [{ task, member, model }] = group;
     const message = `The history of ${member} was trimmed to fit ${model} ${times(group.length)}, so it did not see all of it.`;
     const remedy = "Have its tools and callees give less, split the work, or use a model with a larger context window.";
@@ -105,7 +105,7 @@ function trimmedHistories(state: RunState, events: readonly JournalEvent[]): Fin
 
 function truncatedReplies(tasks: TaskState[]): Finding[] {
   const truncated = tasks.filter(({ history }) => repliesOf(history).some(({ finish }) => finish === "length"));
-  return groupsOf(truncated, ({ origin }) => origin.member).map((group) => {
+  return groupItems(truncated, ({ origin }) => origin.member).map((group) => {
     const [task] = group;
     const message = `${task.origin.member} ran out of room in the middle of a reply ${times(group.length)}.`;
     const setting = task.outcome?.reason?.setting ?? "max_output_tokens";

@@ -1,6 +1,6 @@
 import type { JournalEvent, Reason } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
-import { causeOf, type Finding, finding } from "./finding.ts";
+import { describeCause, type Finding, finding } from "./finding.ts";
 
 interface Failure {
   task: TaskState;
@@ -34,7 +34,7 @@ const REMEDIES = new Map(
   }),
 );
 
-function remedyFor({ code, setting }: Reason): string {
+function suggestRemedy({ code, setting }: Reason): string {
   const ofLimit = setting && `Raise ${setting}, or give the member less to do.`;
   return REMEDIES.get(code) ?? ofLimit ?? "Read the task's brief and its last reply, and mend its file or its brief.";
 }
@@ -44,7 +44,7 @@ const stemsFrom = (later: Reason | undefined, cause: Reason): boolean =>
   later?.code === cause.code && later.message.endsWith(cause.message);
 
 /** In the order that they ended, so a callee comes before the callers that it brought down. */
-function failuresOf(state: RunState, events: readonly JournalEvent[]): Failure[] {
+function listFailures(state: RunState, events: readonly JournalEvent[]): Failure[] {
   return events.flatMap((event) => {
     if (event.type !== "task.ended") return [];
     const task = state.tasks.get(event.task) as TaskState;
@@ -71,12 +71,17 @@ function describe({ task, reason }: Failure, lead: string): Finding {
     fallen.push(above.origin.member);
   }
   const effect = fallen.length > 0 ? `, and brought down ${[...new Set(fallen)].join(", ")}` : "";
-  return finding("failure", task, `${task.origin.member} ${lead}${effect}. ${causeOf(reason)}`, remedyFor(reason));
+  return finding(
+    "failure",
+    task,
+    `${task.origin.member} ${lead}${effect}. ${describeCause(reason)}`,
+    suggestRemedy(reason),
+  );
 }
 
 /** The first failure that still stands. When the team got over that one and another ended the run, that one too. */
 export function findFailures(state: RunState, events: readonly JournalEvent[]): Finding[] {
-  const failures = failuresOf(state, events).filter(isOwn);
+  const failures = listFailures(state, events).filter(isOwn);
   const [first] = failures;
   if (!first) return [];
   const fatal = failures.find(({ reason }) => stemsFrom(state.outcome?.reason, reason));

@@ -18,7 +18,7 @@ export function finding(kind: Finding["kind"], { origin }: TaskState, message: s
 export type Group<Item> = [Item, ...Item[]];
 
 /** In the order of their first items. */
-export function groupsOf<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
+export function groupItems<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
   const groups = new Map<string, Group<Item>>();
   for (const item of items) {
     const key = keyOf(item);
@@ -35,9 +35,9 @@ export function largest<Item>(items: Group<Item>, sizeOf: (item: Item) => number
 export const times = (count: number): string => (count === 1 ? "once" : count === 2 ? "twice" : `${count} times`);
 
 /** Without the command line's remedy. */
-export const causeOf = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
+export const describeCause = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
 
-export function durationOf(ms: number): string {
+export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
   const minutes = Math.floor(ms / 60_000);

@@ -1,5 +1,5 @@
 import { pathOf, type RunState, type TaskState } from "../../journal/state.ts";
-import { type Finding, finding, type Group, groupsOf, largest, times } from "./finding.ts";
+import { type Finding, finding, type Group, groupItems, largest, times } from "./finding.ts";
 
 /** One more try after a failure is sensible. */
 const FAILED_TRIES = 3;
@@ -15,7 +15,7 @@ function briefOf({ history: [brief], origin }: TaskState): string {
 }
 
 function sameBrief(tasks: Group<TaskState>): Finding | undefined {
-  const group = largest(groupsOf(tasks, briefOf) as Group<Group<TaskState>>, ({ length }) => length);
+  const group = largest(groupItems(tasks, briefOf) as Group<Group<TaskState>>, ({ length }) => length);
   const [first, second] = group;
   if (!second) return undefined;
   const callers = [...new Set(group.map(callerOf))].join(" and ");
@@ -29,8 +29,8 @@ function sameBrief(tasks: Group<TaskState>): Finding | undefined {
 /** Calls in one reply are made together, so none of them is a second try. */
 function failedAgain(tasks: Group<TaskState>): Finding | undefined {
   const failed = tasks.filter(({ outcome }) => outcome?.status === "failed");
-  for (const group of groupsOf(failed, ({ origin }) => origin.parent ?? "")) {
-    const turns = groupsOf(group, ({ call }) => call?.key.replace(/\.\d+$/, "") ?? "").length;
+  for (const group of groupItems(failed, ({ origin }) => origin.parent ?? "")) {
+    const turns = groupItems(group, ({ call }) => call?.key.replace(/\.\d+$/, "") ?? "").length;
     if (turns < FAILED_TRIES) continue;
     const [caller, member] = [callerOf(group[0]), memberOf(group[0])];
     const message = `${caller} went to ${member} ${times(turns)} in other words, and it failed each time.`;
@@ -62,6 +62,6 @@ export function findRepeats({ tasks, threads }: RunState): Finding[] {
   const chosen = [...tasks.values()].filter((task) => task.call && threads.get(task.thread)?.[0] === task);
   const looped = chosen.find(isInLoop);
   const circle = new Set(looped ? pathOf(looped) : []);
-  const others = groupsOf(chosen, memberOf).filter(([task]) => !circle.has(memberOf(task)));
+  const others = groupItems(chosen, memberOf).filter(([task]) => !circle.has(memberOf(task)));
   return [...(looped ? [loopAt(looped)] : []), ...others.flatMap((own) => sameBrief(own) ?? failedAgain(own) ?? [])];
 }

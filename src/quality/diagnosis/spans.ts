@@ -52,7 +52,7 @@ function settled({ next }: ModelFailed): Partial<Span> {
  * All that took time, up to the last event. No moment is counted twice: waiting for a person counts only while
  * nothing is at work, and a caller is not charged for waiting on its callees. An ended run's clock stands still.
  */
-export function spansOf(events: readonly JournalEvent[]): { spans: Span[]; totalMs: number } {
+export function buildSpans(events: readonly JournalEvent[]): { spans: Span[]; totalMs: number } {
   const [work, people] = [new SharedClock(), new SharedClock()];
   const spans: Span[] = [];
   let [totalMs, now, hasEnded] = [0, 0, true];

@@ -2,8 +2,8 @@ import { tidy } from "../../base/money.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { assumedUsd } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
-import { durationOf, type Finding, finding, type Group, groupsOf, largest } from "./finding.ts";
-import { type Span, spansOf, type Use } from "./spans.ts";
+import { type Finding, finding, formatDuration, type Group, groupItems, largest } from "./finding.ts";
+import { buildSpans, type Span, type Use } from "./spans.ts";
 
 export type Spending = Record<`${Use}_ms`, number> & {
   model_calls: number;
@@ -68,7 +68,7 @@ const percent = (part: number, whole: number): string => `${Math.round((100 * pa
 const standsOut = (part: number, whole: number, { share, least }: typeof DEAREST): boolean =>
   part >= least && part >= whole * share;
 
-function chargesOf(events: readonly JournalEvent[]): Charge[] {
+function listCharges(events: readonly JournalEvent[]): Charge[] {
   return events.flatMap((event) => {
     if (event.type !== "model.replied" && event.type !== "model.failed") return [];
     const isDiscarded = event.type === "model.failed" && event.next !== "end";
@@ -76,7 +76,7 @@ function chargesOf(events: readonly JournalEvent[]): Charge[] {
   });
 }
 
-function spendingOf(charges: Charge[], spans: Span[]): Spending {
+function sumSpending(charges: Charge[], spans: Span[]): Spending {
   const msOn = (use: Use): number => Math.round(msOf(spans.filter((span) => span.use === use)));
   return {
     model_calls: charges.length,
@@ -90,26 +90,30 @@ function spendingOf(charges: Charge[], spans: Span[]): Spending {
   };
 }
 
-function breakdownOf(charges: Charge[], spans: Span[], totalMs: number): Breakdown {
-  const charged = new Map(groupsOf(charges, ({ member }) => member).map((own) => [own[0].member, own]));
-  const members = groupsOf(spans, ({ member }) => member).map((own) => {
+function breakDown(charges: Charge[], spans: Span[], totalMs: number): Breakdown {
+  const charged = new Map(groupItems(charges, ({ member }) => member).map((own) => [own[0].member, own]));
+  const members = groupItems(spans, ({ member }) => member).map((own) => {
     const [{ member }] = own;
-    return { member, ...spendingOf(charged.get(member) ?? [], own) };
+    return { member, ...sumSpending(charged.get(member) ?? [], own) };
   });
   const other_ms = Math.max(0, Math.round(totalMs - msOf(spans)));
   return {
     members: members.sort((a, b) => b.cost_usd - a.cost_usd),
-    total: { ...spendingOf(charges, spans), other_ms, elapsed_ms: totalMs },
+    total: { ...sumSpending(charges, spans), other_ms, elapsed_ms: totalMs },
   };
 }
 
 /** The items of the largest group. There must be some. */
-function mostOf<Item>(items: Item[], keyOf: (item: Item) => string, sizeOf: (group: Item[]) => number): Group<Item> {
-  return largest(groupsOf(items, keyOf) as Group<Group<Item>>, sizeOf);
+function findLargest<Item>(
+  items: Item[],
+  keyOf: (item: Item) => string,
+  sizeOf: (group: Item[]) => number,
+): Group<Item> {
+  return largest(groupItems(items, keyOf) as Group<Group<Item>>, sizeOf);
 }
 
 function findCosts({ tasks }: RunState, charges: Charge[], { members, total }: Breakdown): Finding[] {
-  const dearestOf = (some: Charge[]) => tasks.get(mostOf(some, ({ task }) => task, usdOf)[0].task) as TaskState;
+  const dearestOf = (some: Charge[]) => tasks.get(findLargest(some, ({ task }) => task, usdOf)[0].task) as TaskState;
   if (standsOut(total.discarded_usd, total.cost_usd, DISCARDED)) {
     const task = dearestOf(charges.filter(({ isDiscarded }) => isDiscarded));
     const message = `${percent(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, above all those of ${task.origin.member}.`;
@@ -133,10 +137,10 @@ function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Findin
     const own = spans.filter((span) => span.use === use);
     const ms = msOf(own);
     if (!standsOut(ms, totalMs, rule)) return [];
-    const worst = mostOf(own, ({ member, name }) => `${member} ${name}`, msOf);
+    const worst = findLargest(own, ({ member, name }) => `${member} ${name}`, msOf);
     const { task, member, name } = largest(worst, (span) => span.ms);
     const what = name === member ? name : `${name} for ${member}`;
-    const message = `${durationOf(ms)}, ${percent(ms, totalMs)} of the time, went on ${rule.went} ${what}.`;
+    const message = `${formatDuration(ms)}, ${percent(ms, totalMs)} of the time, went on ${rule.went} ${what}.`;
     return [finding("time", tasks.get(task) as TaskState, message, rule.remedy)];
   });
 }
@@ -145,8 +149,8 @@ function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Findin
 export function findSpending(state: RunState, events: readonly JournalEvent[]): Breakdown & { findings: Finding[] } {
   // What a fork has reused took none of its money or time.
   const own = events.filter(({ reused }) => !reused);
-  const charges = chargesOf(own);
-  const { spans, totalMs } = spansOf(own);
-  const breakdown = breakdownOf(charges, spans, totalMs);
+  const charges = listCharges(own);
+  const { spans, totalMs } = buildSpans(own);
+  const breakdown = breakDown(charges, spans, totalMs);
   return { ...breakdown, findings: [...findCosts(state, charges, breakdown), ...findDelays(state, spans, totalMs)] };
 }

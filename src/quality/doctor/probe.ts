@@ -124,7 +124,7 @@ export async function runProbe(
     const remedy = "If it is still loading the model, try again, or allow more time with --timeout.";
     return { server: {}, events: [], refusal: `its server was not ready after ${2 * timeoutSecs} s\n${remedy}` };
   }
-  const listed = await worker.project.pinned(pinProbe(worker, probe, server, timeoutSecs));
+  const listed = await worker.project.loadPin(pinProbe(worker, probe, server, timeoutSecs));
   const request = server.takesTools === false ? "Say hello." : `Call ${TOOL.name} with the word "${PROBE_WORD}".`;
   try {
     const run = await startRun(worker, AGENT, request, {}, { listed, trial: TRIAL });

@@ -6,13 +6,13 @@ import { tidy } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { GIT_TOOLS } from "../../definitions/kits/git.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
-import type { Listed } from "../../engine/project.ts";
+import type { LoadedTeam } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { RunState } from "../../journal/state.ts";
-import { type Miss, missesOf, routeOf } from "../testing/expectations.ts";
+import { findMisses, listRoute, type Miss } from "../testing/expectations.ts";
 import type { Case } from "./cases.ts";
 import type { StoredTerms } from "./folder.ts";
-import { briefFor, verdictIn } from "./judge.ts";
+import { parseVerdict, writeBrief } from "./judge.ts";
 import type { Cast } from "./prepare.ts";
 import { excerpt } from "./read.ts";
 import { membersOf, pairsOf, specialistsIn, withoutMembers } from "./routing.ts";
@@ -72,10 +72,10 @@ function obstacleIn(state: RunState): Finding | undefined {
 
 async function check({ terms, cast }: Stage, one: Case, team: Team, state: RunState): Promise<Finding> {
   const expect = terms.skips_routes ? withoutMembers(one.expect) : one.expect;
-  const misses: Miss[] = await missesOf(inKindOf(state.outcome?.output, expect), state);
+  const misses: Miss[] = await findMisses(inKindOf(state.outcome?.output, expect), state);
   const named = one.route ?? one.expect.route?.flat();
-  const expected = named && specialistsIn(named, cast.arms[0].team);
-  const actual = specialistsIn(routeOf(state), team);
+  const expected = named && specialistsIn(named, cast.arms[0].compile);
+  const actual = specialistsIn(listRoute(state), team);
   if (one.route && !terms.skips_routes && !isDeepStrictEqual(expected, actual))
     misses.push({ check: "route", expected: expected?.join(", ") || "nobody", actual: actual.join(", ") || "nobody" });
   const members = membersOf(team);
@@ -92,7 +92,7 @@ async function judge(stage: Stage, one: Case, place: Place, judged: RunState): P
   const { worker, terms, cast } = stage;
   const id = runIdOf(terms, place, "judge");
   const state = await driveTrial(worker, {
-    ...{ id, listed: cast.judge, input: briefFor(one, judged), options: { model: terms.judge_model }, retries: true },
+    ...{ id, listed: cast.judge, input: writeBrief(one, judged), options: { model: terms.judge_model }, retries: true },
     trial: { of: terms.id, reach: "reads", budget_usd: terms.budget_usd },
   }).catch((error) => {
     if (error instanceof DeptError && ["too_large", "usage"].includes(error.code)) return error;
@@ -100,7 +100,7 @@ async function judge(stage: Stage, one: Case, place: Place, judged: RunState): P
   });
   if (!state) return undefined;
   if (state instanceof DeptError) return { verdict: "unjudged", note: `The judge was not asked. ${state.message}` };
-  const given = verdictIn(state);
+  const given = parseVerdict(state);
   const judge = { run_id: id, reason: excerpt(given?.reason), ...costsOf(state) };
   const note = `The judge gave no verdict: ${excerpt(state.outcome?.reason?.message)}`;
   if (!given) return { verdict: "unjudged", note, ...obstacleIn(state), judge };
@@ -111,7 +111,7 @@ async function judge(stage: Stage, one: Case, place: Place, judged: RunState): P
 /** Runs one case on one arm, or takes up the runs that it has. Gives nothing when this process left one at work. */
 export async function attempt(stage: Stage, one: Case, place: Place): Promise<Attempt | undefined> {
   const { worker, terms, cast } = stage;
-  const listed = cast.arms[place.arm] as Listed;
+  const listed = cast.arms[place.arm] as LoadedTeam;
   const id = runIdOf(terms, place, "team");
   const state = await driveTrial(worker, {
     ...{ id, listed, input: one.input },
@@ -123,12 +123,12 @@ export async function attempt(stage: Stage, one: Case, place: Place): Promise<At
     },
   });
   if (!state) return undefined;
-  const checked = obstacleIn(state) ?? (await check(stage, one, listed.team, state));
+  const checked = obstacleIn(state) ?? (await check(stage, one, listed.compile, state));
   // A case that has failed already is not worth a judge's cost.
   const found = checked.verdict === "passed" && one.judge ? await judge(stage, one, place, state) : checked;
   if (!found) return undefined;
   return {
-    ...{ ...place, run_id: id, output: excerpt(state.outcome?.output), route: routeOf(state), failures: [] },
+    ...{ ...place, run_id: id, output: excerpt(state.outcome?.output), route: listRoute(state), failures: [] },
     ...{ ...costsOf(state), latency_ms: Math.round(state.workedMs) },
     ...{ scripted: state.scripted || undefined, unpriced: state.spent.unpriced || undefined },
     ...checked,

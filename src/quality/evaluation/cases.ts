@@ -7,13 +7,13 @@ import { validate } from "../../definitions/parse/validate.ts";
 import { caseSchema, type WrittenCase } from "../../definitions/schemas/dataset.ts";
 import type { Expectation, Stubs } from "../../definitions/schemas/trial.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
-import type { Listed } from "../../engine/project.ts";
+import type { LoadedTeam } from "../../engine/project.ts";
 import { checkRequest } from "../../engine/start.ts";
 import { checkExpectation } from "../testing/expectations.ts";
-import { toolNamesOf } from "../testing/test-files.ts";
-import { caseIn, headerOf } from "./columns.ts";
+import { listToolNames } from "../testing/test-files.ts";
+import { parseHeader, rowToCase } from "./columns.ts";
 import { membersOf, sharesMembers, withoutMembers } from "./routing.ts";
-import { rowsOf } from "./rows.ts";
+import { readRows } from "./rows.ts";
 
 const MAX_CASES = 100_000;
 const MAX_PROBLEMS = 1000;
@@ -33,11 +33,11 @@ export interface Case {
 
 /** The teams that each case must suit, and the vars that hold for all cases. */
 export interface Audience {
-  arms: [Listed, ...Listed[]];
+  arms: [LoadedTeam, ...LoadedTeam[]];
   vars?: Record<string, string>;
 }
 
-function caseOf(written: WrittenCase, line: number, { vars: shared }: Audience, report: Report): Case {
+function parseCase(written: WrittenCase, line: number, { vars: shared }: Audience, report: Report): Case {
   const { name, input, vars, expected, expect, route, judge, tools, answer, notes: _notes, ...plain } = written;
   const checks = { ...plain, ...(expected !== undefined && { output: expected }) };
   for (const key of Object.keys(checks).filter((key) => key in (expect ?? {})))
@@ -53,14 +53,14 @@ function checkHasCheck({ expect, route, judge }: Case, { arms }: Audience, repor
   if (judge !== undefined || checks(withoutMembers(expect))) return;
   if (!route && !checks(expect)) {
     report.error([], "The case has no check.", "Give it one: expected, contains, matches, route or judge, say.");
-  } else if (!sharesMembers(arms.map(({ team }) => team))) {
+  } else if (!sharesMembers(arms.map(({ compile: team }) => team))) {
     report.error([], "The case checks only its route, and the arms have different members.", "Check its output too.");
   }
 }
 
 async function checkCase(one: Case, audience: Audience, report: Report): Promise<void> {
-  const [{ team }] = audience.arms;
-  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => toolNamesOf(arm.team))];
+  const [{ compile: team }] = audience.arms;
+  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => listToolNames(arm.compile))];
   checkHasCheck(one, audience, report);
   await checkExpectation(one.expect, team, [...tools, ...BUILT_IN_TOOLS], report);
   for (const alias of [...(one.route ?? []), ...(one.expect.called ?? [])]) {
@@ -87,18 +87,18 @@ function refuseUnlessFile(path: string): void {
 }
 
 /** Streams the sound cases. At the end it throws with every fault, so nothing may be spent until it has ended. */
-export async function* casesIn(file: string, audience: Audience): AsyncIterable<Case> {
+export async function* readDataset(file: string, audience: Audience): AsyncIterable<Case> {
   refuseUnlessFile(file);
   const problems: Problem[] = [];
   const at = (line: number, value?: unknown): Source => ({ file, value, lineOf: () => line });
   const add = ({ line, message, remedy }: SyntaxProblem): void =>
     reportTo(problems, at(line)).error([], message, remedy);
-  const { driver } = audience.arms[0].team;
+  const { driver } = audience.arms[0].compile;
   const takesJson = driver.kind === "graph" && driver.inputSchema !== undefined;
   let header: string[] | undefined;
   let count = 0;
   try {
-    for await (const row of rowsOf(file)) {
+    for await (const row of readRows(file)) {
       const { line } = row;
       const [report, before] = [reportTo(problems, at(line)), problems.length];
       if (before >= MAX_PROBLEMS) throw new SyntaxProblem(line, "There are too many faults to go on.", "Mend those.");
@@ -107,18 +107,18 @@ export async function* casesIn(file: string, audience: Audience): AsyncIterable<
         continue;
       }
       if ("cells" in row && !header) {
-        header = headerOf(row.cells, report);
+        header = parseHeader(row.cells, report);
         // Every row would be blamed for the header's fault.
         if (problems.length > 0) break;
         continue;
       }
       if (++count > MAX_CASES) throw new SyntaxProblem(line, "There are more than 100,000 cases.", "Split the file.");
-      const value = "cells" in row ? caseIn(header ?? [], row.cells, takesJson, report) : row.value;
+      const value = "cells" in row ? rowToCase(header ?? [], row.cells, takesJson, report) : row.value;
       const excess = isRecord(value) ? excessOf(value) : "is not a JSON object";
       if (excess) report.error([], `The case ${excess}.`, 'Write it like {"input": "...", "expected": "..."}.');
       const written = excess ? undefined : validate(caseSchema, at(line, value), problems)?.value;
       if (!written || problems.length > before) continue;
-      const one = caseOf(written, line, audience, report);
+      const one = parseCase(written, line, audience, report);
       await checkCase(one, audience, report);
       if (problems.length === 0) yield one;
     }

@@ -28,7 +28,7 @@ const COLUMNS: Record<string, (cell: string) => unknown> = {
 };
 
 /** The columns' names, whatever their letter case and spacing. A var's name is kept as it is written. */
-export function headerOf(cells: string[], report: Report): string[] {
+export function parseHeader(cells: string[], report: Report): string[] {
   // A spreadsheet may write thousands of empty columns after the last.
   if (cells.findLastIndex((cell) => cell.trim()) >= MAX_COLUMNS) {
     report.error(
@@ -58,7 +58,7 @@ export function headerOf(cells: string[], report: Report): string[] {
 }
 
 /** An empty cell says nothing. `takesJson` is for a workflow whose input is more than text. */
-export function caseIn(header: string[], cells: string[], takesJson: boolean, report: Report): object {
+export function rowToCase(header: string[], cells: string[], takesJson: boolean, report: Report): object {
   const [keys, vars]: [[string, unknown][], [string, string][]] = [[], []];
   for (const [index, written] of cells.entries()) {
     const [name, cell] = [header[index], written.trim()];

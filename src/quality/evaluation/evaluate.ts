@@ -4,16 +4,16 @@ import { tidy } from "../../base/money.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { attempt, type Stage } from "./attempt.ts";
 import type { Case } from "./cases.ts";
-import { type Folder, findFolder, jsonLinesOf, occupy, replaceJson, type StoredTerms, termsOf } from "./folder.ts";
+import { type Folder, findFolder, occupy, readJsonLines, readTerms, replaceJson, type StoredTerms } from "./folder.ts";
 import { judgePin } from "./judge.ts";
 import { type Cast, requireCast } from "./prepare.ts";
-import { reportOf } from "./report.ts";
+import { buildReport } from "./report.ts";
 import { isDecided, type Place, Tally } from "./tally.ts";
 import type { Attempt, Report } from "./types.ts";
 
 const DEFAULT_CONCURRENCY = 4;
 
-export interface Session {
+export interface EvaluateOptions {
   /** In place of the evaluation's, for all that it has spent and will spend. */
   budget?: number;
   concurrency?: number;
@@ -23,22 +23,22 @@ export interface Session {
   onProgress?(tally: Tally): void;
 }
 
-async function castOf({ project, store }: Worker, { id, arms }: StoredTerms): Promise<Cast> {
+async function loadCast({ project, store }: Worker, { id, arms }: StoredTerms): Promise<Cast> {
   const pinned = arms.map(async ({ definition: hash }) => {
     const json = await store.definition(hash).catch((error) => {
       if (error instanceof DeptError) throw error;
       throw new DeptError("not_found", `The runs of ${id} are not in this store.`, "Use the store that it began with.");
     });
-    return project.pinned({ hash, json });
+    return project.loadPin({ hash, json });
   });
-  return { arms: (await Promise.all(pinned)) as Cast["arms"], judge: await project.pinned(judgePin()) };
+  return { arms: (await Promise.all(pinned)) as Cast["arms"], judge: await project.loadPin(judgePin()) };
 }
 
 /** Every arm has a case before the next case starts, and every case a run before any is repeated. A cut is then fair. */
 async function* undecided(folder: Folder, tally: Tally): AsyncIterable<[Case, Place]> {
   for (let repeat = 0; repeat < tally.terms.repeats; repeat++) {
     let index = 0;
-    for await (const one of jsonLinesOf<Case>(folder.cases)) {
+    for await (const one of readJsonLines<Case>(folder.cases)) {
       for (const arm of tally.arms.keys()) {
         const place = { case: index, arm, repeat };
         if (!isDecided(tally.at(place).verdict)) yield [one, place];
@@ -55,7 +55,7 @@ function overspent({ terms, teamUsd, judgeUsd }: Tally, place: Place): Attempt |
   return { ...place, verdict: "not_run", note, output: "", failures: [], route: [], cost_usd: 0, latency_ms: 0 };
 }
 
-async function work(stage: Stage, folder: Folder, tally: Tally, session: Session): Promise<void> {
+async function work(stage: Stage, folder: Folder, tally: Tally, session: EvaluateOptions): Promise<void> {
   const { concurrency = DEFAULT_CONCURRENCY, signal, onProgress } = session;
   const queue = undecided(folder, tally);
   const log = openSync(folder.attempts, "a");
@@ -85,19 +85,19 @@ async function work(stage: Stage, folder: Folder, tally: Tally, session: Session
 }
 
 /** Makes every attempt that has no pass or failure yet. Starting and resuming are the same. */
-export async function evaluate(worker: Worker, id: string, session: Session = {}): Promise<Report> {
+export async function evaluate(worker: Worker, id: string, session: EvaluateOptions = {}): Promise<Report> {
   const folder = findFolder(worker.project.catalog.dir ?? ".", id);
   const leave = await occupy(folder, worker.owner);
   try {
     const { budget } = session;
-    const terms = { ...termsOf(folder), ...(budget !== undefined && { budget_usd: budget }) };
-    const cast = await castOf(worker, terms);
+    const terms = { ...readTerms(folder), ...(budget !== undefined && { budget_usd: budget }) };
+    const cast = await loadCast(worker, terms);
     const warnings = await requireCast(worker, terms, cast);
     if (budget !== undefined) replaceJson(folder.terms, terms);
     const tally = await Tally.of(folder, terms);
     session.onStart?.(tally, warnings);
     await work({ worker, terms, cast }, folder, tally, session);
-    const report = reportOf(terms, tally, false);
+    const report = buildReport(terms, tally, false);
     replaceJson(folder.report, report);
     return report;
   } finally {

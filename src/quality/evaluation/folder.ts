@@ -30,16 +30,16 @@ export interface StoredTerms extends Terms {
   skips_routes: boolean;
 }
 
-export const evaluationsIn = (dir: string): string => join(dir, ".dept", "evals");
+export const getEvaluationsFolder = (dir: string): string => join(dir, ".dept", "evals");
 
-export function folderOf(dir: string, id: string): Folder {
-  const path = join(evaluationsIn(dir), id);
+export function getFolder(dir: string, id: string): Folder {
+  const path = join(getEvaluationsFolder(dir), id);
   const files = Object.entries(FILES).map(([key, file]) => [key, join(path, file)]);
   return { ...Object.fromEntries(files), path, id };
 }
 
 export function findFolder(dir: string, id: string): Folder {
-  if (ID.test(id) && existsSync(folderOf(dir, id).terms)) return folderOf(dir, id);
+  if (ID.test(id) && existsSync(getFolder(dir, id).terms)) return getFolder(dir, id);
   throw new DeptError("not_found", `There is no evaluation "${id}".`, "List them with `dept eval --list`.");
 }
 
@@ -52,7 +52,7 @@ export function readJson<Value>(file: string): Value | undefined {
   }
 }
 
-export function termsOf({ terms, path, id }: Folder): StoredTerms {
+export function readTerms({ terms, path, id }: Folder): StoredTerms {
   const read = readJson<StoredTerms>(terms);
   if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.`, `Remove ${path}.`);
   return read;
@@ -61,7 +61,7 @@ export function termsOf({ terms, path, id }: Folder): StoredTerms {
 export const replaceJson = (file: string, value: object): void => replaceFile(file, JSON.stringify(value));
 
 /** Passes over a torn line. */
-export async function* jsonLinesOf<Value>(file: string): AsyncIterable<Value> {
+export async function* readJsonLines<Value>(file: string): AsyncIterable<Value> {
   let rest = "";
   for await (const chunk of existsSync(file) ? createReadStream(file, "utf8") : []) {
     const lines = (rest + chunk).split("\n");

@@ -25,10 +25,10 @@ export function judgePin(): Pin {
 }
 
 /** As JSON, the answer cannot break out of its place. The judge is not told which arm gave it. */
-export function briefFor({ judge, input }: Case, { outcome }: RunState): object {
+export function writeBrief({ judge, input }: Case, { outcome }: RunState): object {
   return { criteria: judge, request: input, answer: outcome?.output ?? null };
 }
 
-export function verdictIn({ status, outcome }: RunState): { pass: boolean; reason: string } | undefined {
+export function parseVerdict({ status, outcome }: RunState): { pass: boolean; reason: string } | undefined {
   return status === "completed" ? (outcome?.output as { pass: boolean; reason: string }) : undefined;
 }

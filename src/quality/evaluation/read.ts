@@ -2,8 +2,17 @@ import { existsSync, readdirSync } from "node:fs";
 import { head } from "../../base/text.ts";
 import { outputText } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
-import { evaluationsIn, findFolder, folderOf, ID, isRunning, jsonLinesOf, readJson, termsOf } from "./folder.ts";
-import { reportOf } from "./report.ts";
+import {
+  findFolder,
+  getEvaluationsFolder,
+  getFolder,
+  ID,
+  isRunning,
+  readJson,
+  readJsonLines,
+  readTerms,
+} from "./folder.ts";
+import { buildReport } from "./report.ts";
 import { Tally } from "./tally.ts";
 import type { Attempt, CaseFilter, CasePage, CaseReport, Report } from "./types.ts";
 
@@ -18,10 +27,10 @@ export function excerpt(value: unknown): string {
 
 /** Newest first. `dir` is the project's folder. */
 export async function listEvaluations(dir: string): Promise<Report[]> {
-  const ids = existsSync(evaluationsIn(dir)) ? readdirSync(evaluationsIn(dir)) : [];
+  const ids = existsSync(getEvaluationsFolder(dir)) ? readdirSync(getEvaluationsFolder(dir)) : [];
   const reports: Report[] = [];
   for (const id of ids)
-    if (ID.test(id) && readJson(folderOf(dir, id).terms)) reports.push(await readEvaluation(dir, id));
+    if (ID.test(id) && readJson(getFolder(dir, id).terms)) reports.push(await readEvaluation(dir, id));
   return reports.sort((a, b) => b.started_at.localeCompare(a.started_at));
 }
 
@@ -30,8 +39,8 @@ export async function readEvaluation(dir: string, id: string): Promise<Report> {
   const folder = findFolder(dir, id);
   // Asked before the attempts are read, so that one that ends meanwhile is not taken for interrupted.
   const wasRunning = isRunning(folder);
-  const terms = termsOf(folder);
-  return readJson<Report>(folder.report) ?? reportOf(terms, await Tally.of(folder, terms), wasRunning);
+  const terms = readTerms(folder);
+  return readJson<Report>(folder.report) ?? buildReport(terms, await Tally.of(folder, terms), wasRunning);
 }
 
 function fits(tally: Tally, index: number, only: CaseFilter["only"]): boolean {
@@ -49,10 +58,10 @@ export async function readCases(
   size = Math.min(limit, MAX_PAGE),
 ): Promise<CasePage> {
   const folder = findFolder(dir, id);
-  const tally = await Tally.of(folder, termsOf(folder));
+  const tally = await Tally.of(folder, readTerms(folder));
   const page = new Map<number, CaseReport>();
   let [index, last, next] = [-1, after, null as number | null];
-  for await (const { line, name, input } of jsonLinesOf<Case>(folder.cases)) {
+  for await (const { line, name, input } of readJsonLines<Case>(folder.cases)) {
     if (++index <= after || !fits(tally, index, only)) continue;
     if (page.size >= size) {
       next = last;
@@ -62,7 +71,7 @@ export async function readCases(
     last = index;
   }
   const latest = new Map<number, Attempt>();
-  for await (const attempt of jsonLinesOf<Attempt>(folder.attempts))
+  for await (const attempt of readJsonLines<Attempt>(folder.attempts))
     if (page.has(attempt.case)) latest.set(tally.slotOf(attempt), attempt);
   for (const [, attempt] of [...latest].sort(([a], [b]) => a - b)) page.get(attempt.case)?.attempts.push(attempt);
   return { cases: [...page.values()], next };

@@ -39,7 +39,7 @@ function armReport(tally: Tally, arm: Arm, index: number): ArmReport {
   };
 }
 
-function summaryOf(found: Omit<Comparison, "summary">, first: string, other: string): string {
+function summarise(found: Omit<Comparison, "summary">, first: string, other: string): string {
   const { difference, verdict, cases, wins, losses } = found;
   if (!difference) return `${first} and ${other} have no case on which both have a verdict.`;
   const { value, low, high } = difference;
@@ -82,10 +82,10 @@ function compare(tally: Tally, against: number): Comparison {
     latency_ratio: sums.otherLatency > 0 ? sums.latency / sums.otherLatency : null,
   } as const;
   const [first = "", other = ""] = [0, against].map((arm) => tally.terms.arms[arm]?.label);
-  return { ...found, summary: summaryOf(found, first, other) };
+  return { ...found, summary: summarise(found, first, other) };
 }
 
-function notesOn(terms: StoredTerms, tally: Tally, arms: ArmReport[], status: Report["status"]): string[] {
+function writeNotes(terms: StoredTerms, tally: Tally, arms: ArmReport[], status: Report["status"]): string[] {
   const judged = arms.reduce((sum, arm) => sum + arm.model_judged, 0);
   const errors = tally.arms.reduce((sum, arm) => sum + arm.modelErrors, 0);
   const [{ unjudged }, left] = [tally.counts, tally.total - tally.done];
@@ -112,15 +112,15 @@ function notesOn(terms: StoredTerms, tally: Tally, arms: ArmReport[], status: Re
   return notes.filter((note) => note !== false);
 }
 
-function statusOf({ done, total, counts }: Tally, isRunning: boolean): Report["status"] {
+function getStatus({ done, total, counts }: Tally, isRunning: boolean): Report["status"] {
   if (isRunning) return "running";
   return done === total ? "completed" : counts.not_run > 0 ? "stopped" : "interrupted";
 }
 
-export function reportOf(terms: StoredTerms, tally: Tally, isRunning: boolean): Report {
+export function buildReport(terms: StoredTerms, tally: Tally, isRunning: boolean): Report {
   const { limits: _limits, skips_routes: _skips, ...shown } = terms;
   const arms = terms.arms.map((arm, index) => armReport(tally, arm, index));
-  const status = statusOf(tally, isRunning);
+  const status = getStatus(tally, isRunning);
   return {
     ...{ ...shown, status, done: tally.done, total: tally.total },
     cost_usd: tidy(tally.teamUsd + tally.judgeUsd),
@@ -128,6 +128,6 @@ export function reportOf(terms: StoredTerms, tally: Tally, isRunning: boolean): 
     judge_cost_usd: tidy(tally.judgeUsd),
     arms,
     comparisons: arms.slice(1).map((_, index) => compare(tally, index + 1)),
-    notes: notesOn(terms, tally, arms, status),
+    notes: writeNotes(terms, tally, arms, status),
   };
 }

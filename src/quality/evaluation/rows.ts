@@ -74,12 +74,12 @@ async function spreadsheet(delimiter: string, firstLine: number): Promise<Reader
   };
 }
 
-function commonestIn(header: string): string {
+function findCommonest(header: string): string {
   return DELIMITERS.reduce((best, next) => (header.split(next).length > header.split(best).length ? next : best));
 }
 
 /** Streams JSON Lines, or a spreadsheet's text, whichever the file holds. Throws a fault that it cannot read past. */
-export async function* rowsOf(path: string): AsyncIterable<Row> {
+export async function* readRows(path: string): AsyncIterable<Row> {
   let reader: Reader | undefined;
   let delimiter: string | undefined;
   for await (const [text, line] of linesOf(path, MAX_ROW, tooLong)) {
@@ -93,7 +93,7 @@ export async function* rowsOf(path: string): AsyncIterable<Row> {
       if (text.trimStart().startsWith("[")) {
         throw new SyntaxProblem(line, "The file is one JSON list.", "Write one object a line: `jq -c '.[]'` does so.");
       }
-      reader = text.trimStart().startsWith("{") ? jsonLines : await spreadsheet(delimiter ?? commonestIn(text), line);
+      reader = text.trimStart().startsWith("{") ? jsonLines : await spreadsheet(delimiter ?? findCommonest(text), line);
     }
     yield* await reader.take(text, line);
   }

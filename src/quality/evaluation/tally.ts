@@ -1,4 +1,4 @@
-import { type Folder, jsonLinesOf } from "./folder.ts";
+import { type Folder, readJsonLines } from "./folder.ts";
 import type { Attempt, Terms, Verdict } from "./types.ts";
 
 const VERDICTS = [undefined, "passed", "failed", "unjudged", "not_run"] as const;
@@ -57,7 +57,7 @@ export class Tally {
 
   static async of(folder: Folder, terms: Terms): Promise<Tally> {
     const tally = new Tally(terms);
-    for await (const attempt of jsonLinesOf<Attempt>(folder.attempts)) tally.add(attempt);
+    for await (const attempt of readJsonLines<Attempt>(folder.attempts)) tally.add(attempt);
     return tally;
   }
 

@@ -1,7 +1,7 @@
-import type { Listed } from "../../engine/project.ts";
-import { cancelRun, viewOf } from "../../engine/run.ts";
+import type { LoadedTeam } from "../../engine/project.ts";
+import { cancelRun, createHandle } from "../../engine/run.ts";
 import { type RunOptions, startRun } from "../../engine/start.ts";
-import type { Plan, Worker } from "../../engine/worker.ts";
+import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import { type Reason, RUN_ORIGIN, type Trial } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Journal } from "../../journal/journal.ts";
@@ -13,7 +13,7 @@ import { planReopening } from "../../teams/reopen.ts";
 export interface TrialRun {
   /** The same on every resume, which is how nothing is paid for twice. */
   id: string;
-  listed: Listed;
+  listed: LoadedTeam;
   input: unknown;
   options: RunOptions;
   trial: Trial & { budget_usd: number };
@@ -31,13 +31,13 @@ export function sharedLimitIn(state: RunState): Reason | undefined {
 }
 
 /** Tells the run of the evaluation's budget as it is now, and reopens what a shared limit cut off. */
-function planFor(worker: Worker, { trial, retries }: TrialRun): Plan {
+function planFor(worker: Worker, { trial, retries }: TrialRun): ClaimPlan {
   return async (state, team, lease) => {
     const isCutOff = state.status === "stopped" && sharedLimitIn(state) !== undefined;
     const isRetried = retries && (state.status === "failed" || state.status === "stopped");
     const cause = isCutOff ? "resume" : isRetried ? "retry" : undefined;
     if (state.outcome && !cause) return {};
-    await worker.goOn(state, team, lease);
+    await worker.continueRun(state, team, lease);
     const record = (journal: Journal): void => {
       if (evaluationPool(state)?.cap.value !== trial.budget_usd)
         journal.append({ type: "run.changed", limits: { [EVAL_BUDGET]: trial.budget_usd }, ...RUN_ORIGIN });
@@ -53,8 +53,8 @@ export async function driveTrial(worker: Worker, wanted: TrialRun): Promise<RunS
   const [row, plan] = [await worker.store.run(id), planFor(worker, wanted)];
   if (row) await worker.claim(id, plan);
   const run = row
-    ? viewOf(worker, row, { takeOver: plan })
-    : await startRun(worker, listed.team.name, input, options, { listed, trial, runId: id });
+    ? createHandle(worker, row, { takeOver: plan })
+    : await startRun(worker, listed.compile.name, input, options, { listed, trial, runId: id });
   const driven = await worker.driving(id)?.done;
   if (driven?.outcome) return driven;
   const { status } = await run.result();

@@ -25,7 +25,7 @@ const MAX_MATCH_MS = 1000;
 const CEL_VARIABLES = { output: "dyn", input: "dyn", status: "string", route: "list", cost_usd: "dyn", now: TIMESTAMP };
 
 /** The member of each task, in the order that they started. */
-export function routeOf({ tasks }: RunState): string[] {
+export function listRoute({ tasks }: RunState): string[] {
   return [...tasks.values()].map(({ origin }) => origin.member);
 }
 
@@ -44,7 +44,7 @@ function followsRoute(route: string[], expected: NonNullable<Expectation["route"
 }
 
 /** Gives whether it held, or why that could not be told. */
-async function verdictOf(judge: () => unknown): Promise<boolean | string> {
+async function applyCheck(judge: () => unknown): Promise<boolean | string> {
   try {
     return (await judge()) === true;
   } catch (error) {
@@ -67,7 +67,7 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
     output,
     input: state.start.input,
     status: state.status,
-    route: routeOf(state),
+    route: listRoute(state),
     cost_usd: state.spent.usd,
     now: nowOf(state),
   };
@@ -82,7 +82,7 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
   const misses: Miss[] = [];
   for (const [check, judge] of Object.entries(verdicts)) {
     const expected = expect[check as keyof typeof verdicts];
-    const verdict = expected === undefined || (await verdictOf(judge));
+    const verdict = expected === undefined || (await applyCheck(judge));
     if (verdict !== true) misses.push({ check, expected, actual: verdict ? `${verdict}, for: ${text}` : output });
   }
   return misses;
@@ -99,10 +99,10 @@ function missesInCalls(expected: Expectation["calls"] = [], state: RunState): Mi
 }
 
 /** It looks at the journal alone. Unless told otherwise, it expects a run that completed and is not degraded. */
-export async function missesOf(expect: Expectation, state: RunState): Promise<Miss[]> {
+export async function findMisses(expect: Expectation, state: RunState): Promise<Miss[]> {
   const { status = "completed", degraded = false, called = [], not_called = [] } = expect;
   const { reason, degraded: isDegraded = false, gaps = [] } = state.outcome ?? {};
-  const route = routeOf(state);
+  const route = listRoute(state);
   const short = gaps.map(({ message }) => message);
   const waits = [...state.pendings.values()].flatMap(({ pending, decision }) => (decision ? [] : pending.tool));
   const why = reason?.message ?? (waits.length > 0 ? `for a person, about ${waits.join(", ")}` : undefined);
@@ -137,7 +137,7 @@ export async function checkExpectation(
     cel: () => compileExpression(expect.cel ?? "", CEL_VARIABLES),
   };
   for (const [key, attempt] of Object.entries(tries)) {
-    const fault = expect[key as keyof typeof tries] !== undefined && (await verdictOf(attempt));
+    const fault = expect[key as keyof typeof tries] !== undefined && (await applyCheck(attempt));
     if (typeof fault === "string") report.error([key], `"${key}" is not valid: ${fault}.`, "Correct it.");
   }
   const aliases = [...team.members.keys(), ...team.departments.keys()];

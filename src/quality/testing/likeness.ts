@@ -19,7 +19,7 @@ function courseOf({ history }: TaskState): string[] {
 }
 
 /** The first thing that went otherwise in the replay. Of a remote or coding agent, only the answer is replayed. */
-export function departureOf(real: RunState, replayed: RunState): string | undefined {
+export function findDeparture(real: RunState, replayed: RunState): string | undefined {
   // A callee comes before its caller, whose call fails with it.
   for (const task of [...real.tasks.values()].sort((a, b) => b.depth - a.depth)) {
     const twin = replayed.tasks.get(task.origin.task);
@@ -33,7 +33,7 @@ export function departureOf(real: RunState, replayed: RunState): string | undefi
 }
 
 /** Why a replay of this run may go otherwise, and what to record in its place. */
-export function remedyFor({ start }: RunState, events: JournalEvent[]): string {
+export function suggestRemedy({ start }: RunState, events: JournalEvent[]): string {
   const cause = events.findLast((event) => event.type === "run.reopened")?.cause;
   if (cause) return `It was ${cause === "retry" ? "retried" : "resumed"}, and a replay is one pass. Record a new run.`;
   if (start.fork) return "It is a fork, and a replay starts afresh. Record a new run.";

@@ -11,12 +11,12 @@ import type { Worker } from "../../engine/worker.ts";
 import { nowOf } from "../../journal/state.ts";
 import { type Model, ModelError } from "../../models/model.ts";
 import { play } from "../../models/scripted.ts";
-import { missesOf } from "./expectations.ts";
-import { departureOf, remedyFor } from "./likeness.ts";
+import { findMisses } from "./expectations.ts";
+import { findDeparture, suggestRemedy } from "./likeness.ts";
 import { type Rehearsal, rehearse } from "./rehearse.ts";
 import { type Divergence, instructionsOf, newsIn, replaying } from "./replay.ts";
-import { FILES_SUFFIX, MAX_TEST_FILE_BYTES, TESTS_FOLDER, uploadOf } from "./test-files.ts";
-import { type Original, type Replies, readOriginal, repliesIn, testFrom } from "./transcribe.ts";
+import { FILES_SUFFIX, MAX_TEST_FILE_BYTES, TESTS_FOLDER, toUpload } from "./test-files.ts";
+import { collectReplies, type Original, type Replies, readOriginal, writeTest } from "./transcribe.ts";
 
 const HEADER =
   "# Recorded from a real run. It holds no secret, but it does hold that run's request, replies and results.\n";
@@ -71,11 +71,11 @@ async function faultInReplay(
   if (fork?.brief !== undefined) return `the brief of ${fork.task} was edited, and no file holds that`;
   const { state, unasked } = await rehearse(catalog, {
     ...rehearsal,
-    model: listening(repliesIn(original), recording),
+    model: listening(collectReplies(original), recording),
   });
-  const departure = departureOf(original.state, state);
+  const departure = findDeparture(original.state, state);
   if (departure) return departure;
-  const [miss] = await missesOf(test.expect ?? {}, state);
+  const [miss] = await findMisses(test.expect ?? {}, state);
   if (miss) return `its ${miss.check} comes out as ${JSON.stringify(miss.actual).slice(0, 300)}`;
   const asked = test.decisions?.filter((decision) => !unasked.includes(decision));
   test.decisions = asked?.length ? asked : undefined;
@@ -103,20 +103,21 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
     throw new DeptError("conflict", `The run ${id} is at work.`, "Wait until it ends or waits.");
 
   const pin = { hash: state.definition, json: await store.definition(state.definition) };
-  const files = await Promise.all(attachments.map(async (one) => uploadOf(one.name, await store.readFile(one.id))));
+  const files = await Promise.all(attachments.map(async (one) => toUpload(one.name, await store.readFile(one.id))));
   // Threads are named after the first run of a family.
   const recording: Recording = { run_id: fork?.family ?? run_id, instructions: {}, tasks: {} };
   const test: Test = {
-    ...testFrom(original, JSON.parse(pin.json)),
+    ...writeTest(original, JSON.parse(pin.json)),
     now: nowOf(state).toISOString(),
     files: files.length > 0 ? files.map((one, index) => `${stem}${FILES_SUFFIX}/${index + 1}/${one.name}`) : undefined,
     recording,
   };
   const fault = await faultInReplay(project.catalog, original, { name, test, files, pin }, recording);
-  if (fault) throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.`, remedyFor(state, events));
+  if (fault)
+    throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.`, suggestRemedy(state, events));
   const document: TestFile = { run: name, tests: [test] };
   const text = stringify(document, { lineWidth: 0, aliasDuplicateObjects: false });
   // The journal is masked already. This covers the prompts too, and a secret that has been set since.
-  write(project.host.dir, file, HEADER + project.secrets(await worker.teamOf(state)).mask(text), test, files);
+  write(project.host.dir, file, HEADER + project.secrets(await worker.loadPinnedTeam(state)).mask(text), test, files);
   return file;
 }

@@ -5,7 +5,7 @@ import type { Catalog } from "../../definitions/catalog.ts";
 import type { Pin } from "../../definitions/compile/pin.ts";
 import type { Test } from "../../definitions/schemas/test.ts";
 import type { ScriptedDecision } from "../../definitions/schemas/trial.ts";
-import { keepFile, type Upload } from "../../engine/files.ts";
+import { saveFile, type Upload } from "../../engine/files.ts";
 import { Project } from "../../engine/project.ts";
 import { startRun } from "../../engine/start.ts";
 import { Worker } from "../../engine/worker.ts";
@@ -36,7 +36,7 @@ export const attachmentId = (index: number): string => `file_${String(index + 1)
 
 async function keepAttachment(worker: Worker, upload: Upload, index: number): Promise<string> {
   const id = attachmentId(index);
-  await worker.store.saveFile({ ...(await keepFile(worker, upload, undefined)), id, owner: null }, upload.data);
+  await worker.store.saveFile({ ...(await saveFile(worker, upload, undefined)), id, owner: null }, upload.data);
   return id;
 }
 
@@ -62,7 +62,7 @@ export async function rehearse(
       input,
       { vars, limits, files: ids, model: test.model },
       {
-        listed: await (pin ? project.pinned(pin) : project.listed(name, peers)),
+        listed: await (pin ? project.loadPin(pin) : project.loadTeam(name, peers)),
         runId: recording?.run_id ?? "run_test",
         now: test.now === undefined ? undefined : Date.parse(test.now),
         trial: { of: "test", reach: "nothing", stubs, rail_blocks },

@@ -4,10 +4,10 @@ import type { Catalog } from "../../definitions/catalog.ts";
 import { callsOf, type RunState } from "../../journal/state.ts";
 import { scriptedModel } from "../../models/scripted.ts";
 import { UNSTUBBED } from "../../tools/stand-in.ts";
-import { type Miss, missesOf } from "./expectations.ts";
+import { findMisses, type Miss } from "./expectations.ts";
 import { rehearse } from "./rehearse.ts";
 import { type Divergence, firstOf, replaying } from "./replay.ts";
-import { attachmentsOf, type LoadedTest } from "./test-files.ts";
+import { type LoadedTest, readAttachments } from "./test-files.ts";
 
 export interface TestResult {
   file: string;
@@ -41,7 +41,7 @@ async function judge(catalog: Catalog, loaded: LoadedTest): Promise<{ failures: 
     : scriptedModel({ replies }, (cause) =>
         gaps.push({ check: "replies", expected: "a reply for every turn", actual: cause }),
       );
-  const { state, unasked } = await rehearse(catalog, { name, test, model, files: attachmentsOf(catalog, loaded) });
+  const { state, unasked } = await rehearse(catalog, { name, test, model, files: readAttachments(catalog, loaded) });
   for (const { result } of state.calls.values()) {
     if (result?.ends?.reason.code === UNSTUBBED)
       gaps.push({ check: "tools", expected: "a stub for every call", actual: result.text });
@@ -49,7 +49,7 @@ async function judge(catalog: Catalog, loaded: LoadedTest): Promise<{ failures: 
   const first = recording && firstOf(divergences, recording);
   if (first && gaps.length === 0) return { state, failures: [first] };
   const ofPeople = unasked.map((expected) => ({ check: "decisions", expected, actual: "nobody was asked" }));
-  return { state, failures: [...gaps, ...ofPeople, ...(await missesOf(test.expect ?? {}, state))] };
+  return { state, failures: [...gaps, ...ofPeople, ...(await findMisses(test.expect ?? {}, state))] };
 }
 
 export async function runTest(catalog: Catalog, loaded: LoadedTest): Promise<TestResult> {

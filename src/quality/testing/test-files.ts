@@ -41,7 +41,7 @@ function filesUnder(dir: string, folder: string, depth = 0): string[] {
   });
 }
 
-export function toolNamesOf({ members }: Team): string[] {
+export function listToolNames({ members }: Team): string[] {
   return [...members.values()].flatMap(({ agent }) => allToolsOf(agent).map(({ name }) => name));
 }
 
@@ -63,7 +63,7 @@ async function checkTest(
   report: Report,
 ): Promise<void> {
   const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json));
-  const tools = toolNamesOf(team);
+  const tools = listToolNames(team);
   if (!test.replies === !test.recording) report.error([], "A test has replies or a recording.", "Give it one of them.");
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
@@ -75,7 +75,7 @@ async function checkTest(
   });
 }
 
-async function testsIn(catalog: Catalog, file: string, problems: Problem[]): Promise<LoadedTest[]> {
+async function readTests(catalog: Catalog, file: string, problems: Problem[]): Promise<LoadedTest[]> {
   // No recording is TOML, whose parser takes hundreds of bytes of memory for each that it reads.
   const maxBytes = /\.toml$/i.test(file) ? MAX_FILE_BYTES : MAX_TEST_FILE_BYTES;
   const read = await readSource(catalog.dir ?? ".", file, problems, undefined, maxBytes);
@@ -105,7 +105,7 @@ export async function loadTests(catalog: Catalog, words: string[]): Promise<Load
   const problems: Problem[] = [];
   const all: LoadedTest[] = [];
   for (const file of filesUnder(catalog.dir ?? ".", TESTS_FOLDER))
-    all.push(...(await testsIn(catalog, file, problems)));
+    all.push(...(await readTests(catalog, file, problems)));
   refuseErrors(problems.sort(byPlace));
   const folded = (text: string): string => text.normalize().toLowerCase().replaceAll("\\", "/").replace(/^\.\//, "");
   const chosen = all.filter(({ file, name, test }) =>
@@ -117,11 +117,11 @@ export async function loadTests(catalog: Catalog, words: string[]): Promise<Load
   throw new DeptError("not_found", "There are no tests.", remedy);
 }
 
-export function uploadOf(name: string, data: Uint8Array): Upload {
+export function toUpload(name: string, data: Uint8Array): Upload {
   return { name, media_type: mime.getType(name) ?? undefined, data };
 }
 
-export function attachmentsOf(catalog: Catalog, { file, test }: LoadedTest): Upload[] {
+export function readAttachments(catalog: Catalog, { file, test }: LoadedTest): Upload[] {
   const paths = (test.files ?? []).map((written) => attachedPath(catalog, file, written));
-  return paths.map((path) => uploadOf(basename(path), readFileSync(path)));
+  return paths.map((path) => toUpload(basename(path), readFileSync(path)));
 }

@@ -18,7 +18,7 @@ import type { Store } from "../../journal/store.ts";
 import { outputText } from "../../members/answer.ts";
 import { loadWhole } from "../../tools/results/keep.ts";
 import { type Arguments, parseArguments } from "../../tools/tool.ts";
-import { routeOf } from "./expectations.ts";
+import { listRoute } from "./expectations.ts";
 import { attachmentId } from "./rehearse.ts";
 
 /** By task, then by turn. */
@@ -68,7 +68,7 @@ function scriptArguments(input: string): Arguments | string {
   return isSame ? args : input;
 }
 
-function scriptOf(
+function writeScript(
   { parts, calls, finish, malformed }: Reply,
   usage: Usage | undefined,
   renamed: (text: string) => string,
@@ -83,7 +83,7 @@ function scriptOf(
   };
 }
 
-export function repliesIn({ state: { tasks, start }, usages }: Original): Replies {
+export function collectReplies({ state: { tasks, start }, usages }: Original): Replies {
   // A model may name an attachment by its id.
   const renamed = (text: string): string =>
     (start.files ?? []).reduce((sofar, { id }, index) => sofar.replaceAll(id, attachmentId(index)), text);
@@ -91,14 +91,14 @@ export function repliesIn({ state: { tasks, start }, usages }: Original): Replie
     const reason = outcome?.status === "failed" ? outcome.reason : undefined;
     // What a remote or coding agent did on the way is its own affair. Only its answer is replayed.
     if (remote || coding) return [reason ? { error: reason.message } : { text: outputText(outcome?.output) }];
-    const replies = repliesOf(history).map((reply) => scriptOf(reply, usages.get(reply.parts), renamed));
+    const replies = repliesOf(history).map((reply) => writeScript(reply, usages.get(reply.parts), renamed));
     return reason?.code === "model_error" ? [...replies, { error: "the model failed in the recorded run" }] : replies;
   };
   return new Map([...tasks].map(([id, task]) => [id, ofTask(task)]));
 }
 
 /** A template is filled in again. Every other call that was made gives what it gave then. */
-function stubsIn({ state: { calls }, wholeResults }: Original): Record<string, Stub[]> {
+function collectStubs({ state: { calls }, wholeResults }: Original): Record<string, Stub[]> {
   const stubs = new Map<string, Stub[]>();
   for (const { key, part, effect = "none", result } of calls.values()) {
     if (effect === "none") continue;
@@ -119,14 +119,14 @@ function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision
 }
 
 /** A call may have been asked about more than once, and a replay asks only once. */
-function decisionsIn({ state, pendings }: Original): ScriptedDecision[] {
+function collectDecisions({ state, pendings }: Original): ScriptedDecision[] {
   return [...state.tasks.values()]
     .flatMap((task) => [task, ...callsOf(task)])
     .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(decisionIn).slice(-1));
 }
 
 /** All of a run's test but its recording and its attachments. */
-export function testFrom(original: Original, { peers }: Pinned): Test {
+export function writeTest(original: Original, { peers }: Pinned): Test {
   const { state } = original;
   const { start, outcome, limits, status } = state;
   const hasOutput = status === "completed";
@@ -137,15 +137,15 @@ export function testFrom(original: Original, { peers }: Pinned): Test {
     limits: orNone(limits),
     model: start.model,
     peers,
-    decisions: orNone(decisionsIn(original)),
+    decisions: orNone(collectDecisions(original)),
     expect: {
       status: status === "working" ? undefined : status,
       degraded: outcome?.degraded,
       reason: outcome?.reason?.code,
       output: hasOutput ? outcome?.output : undefined,
       // The requests already hold the order.
-      route: [routeOf(state).sort()],
+      route: [listRoute(state).sort()],
     },
-    tools: orNone(stubsIn(original)),
+    tools: orNone(collectStubs(original)),
   };
 }

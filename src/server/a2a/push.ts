@@ -1,6 +1,6 @@
 import { StreamResponse } from "@a2a-js/sdk";
 import { V03PushNotificationSerializer } from "@a2a-js/sdk/compat/v0_3/server";
-import { resultOf } from "../../engine/result.ts";
+import { buildResult } from "../../engine/result.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
@@ -15,7 +15,7 @@ async function standingAt({ store }: Worker, run: string, event: JournalEvent): 
   const events = await store.read(run, 0, event.id);
   const state = fold(events);
   const pending = [...state.pendings.values()].flatMap(({ pending, decision }) => (decision ? [] : [pending]));
-  const result = resultOf(
+  const result = buildResult(
     state,
     { status: state.status, pending, interrupted: false, definition_changed: false },
     false,

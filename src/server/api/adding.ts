@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Choice, Plan, Preview } from "../../authoring/importing/plan.ts";
+import type { Choice, ImportPlan, Preview } from "../../authoring/importing/plan.ts";
 import { DeptError } from "../../base/errors.ts";
 import { Project } from "../../engine/project.ts";
 import { ADMINS, type Call, READERS, route } from "./route.ts";
 
-export type Previewed = Omit<Plan, "steps"> & { agents: Preview[] };
+export type Previewed = Omit<ImportPlan, "steps"> & { agents: Preview[] };
 
 const LOOPBACK = ["127.0.0.1", "localhost", "::1"];
 
@@ -35,7 +35,7 @@ async function withFiles<T>({ worker }: Call, work: (project: Project) => Promis
   return work(project).finally(() => project.close());
 }
 
-async function planOf({ c }: Call, project: Project, given: string, choice: Choice): Promise<Plan> {
+async function planOf({ c }: Call, project: Project, given: string, choice: Choice): Promise<ImportPlan> {
   const { openSource } = await import("../../authoring/importing/open-source.ts");
   const { planAdding } = await import("../../authoring/importing/plan.ts");
   const { dir, settings } = project.host;
@@ -48,7 +48,10 @@ async function planOf({ c }: Call, project: Project, given: string, choice: Choi
   );
 }
 
-const shown = ({ steps, ...about }: Plan): Previewed => ({ ...about, agents: steps.map(({ preview }) => preview) });
+const shown = ({ steps, ...about }: ImportPlan): Previewed => ({
+  ...about,
+  agents: steps.map(({ preview }) => preview),
+});
 
 export const addingRoutes = [
   route({

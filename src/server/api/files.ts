@@ -2,7 +2,7 @@ import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../base/input-limits.ts";
 import type { Team } from "../../definitions/compile/team.ts";
-import { findFile, keepFile } from "../../engine/files.ts";
+import { findFile, saveFile } from "../../engine/files.ts";
 import { readBytes } from "../http/body.ts";
 import { type Call, EVERY_ROLE, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
@@ -18,7 +18,7 @@ async function findTeam({ worker, caller }: Call, named: string | undefined): Pr
   if (named !== undefined) await caller?.admit(named);
   const [name, another] = named === undefined ? ((await caller?.targets()) ?? []) : [named];
   if (name === undefined || another !== undefined) return undefined;
-  return (await (caller ? caller.listed(name) : worker.listed(name))).team;
+  return (await (caller ? caller.listed(name) : worker.loadTeam(name))).compile;
 }
 
 const percentEncoded = (name: string): string =>
@@ -48,7 +48,7 @@ export const fileRoutes = [
         throw new DeptError("usage", "A form is not taken here.", "Send the file's own bytes as the body.");
       }
       const team = await findTeam(call, query.team?.normalize());
-      return keepFile(
+      return saveFile(
         worker,
         { name: query.name, media_type, data: await readBytes(c, MAX_ATTACHMENT_BYTES) },
         owner,

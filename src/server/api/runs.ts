@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { shapeOf } from "../../authoring/report/team-report.ts";
+import { describeShape } from "../../authoring/report/team-report.ts";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { blurForDigest } from "../../engine/intake.ts";
-import { summaryOf } from "../../engine/open.ts";
+import { summariseRun } from "../../engine/open.ts";
 import type { RunResult } from "../../engine/result.ts";
-import { findRun, type Run, viewOf } from "../../engine/run.ts";
+import { createHandle, findRun, type Run } from "../../engine/run.ts";
 import { startRun } from "../../engine/start.ts";
 import { hasEnded } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
@@ -47,7 +47,7 @@ export async function present(
 async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; hasEnded: boolean }> {
   const row = await (caller ? caller.find(param("id")) : findRun(worker, param("id")));
   if (caller) holdToGrant(c, caller, row.name);
-  const run = caller ? await caller.get(row.run_id) : viewOf(worker, row, { takeOver: worker.goOn });
+  const run = caller ? await caller.get(row.run_id) : createHandle(worker, row, { takeOver: worker.continueRun });
   return { run, hasEnded: hasEnded(row.status) };
 }
 
@@ -55,8 +55,8 @@ async function start({ c, worker, principal, caller, body }: Call<unknown, z.inf
   const { name, input, ...options } = body;
   const key = c.req.header("idempotency-key") || undefined;
   const trace = traceContextIn(c.req.header());
-  const listed = key === undefined ? undefined : await worker.listed(name).catch(() => undefined);
-  const digest = key && sha256(blurForDigest(listed?.team, JSON.stringify(body)));
+  const listed = key === undefined ? undefined : await worker.loadTeam(name).catch(() => undefined);
+  const digest = key && sha256(blurForDigest(listed?.compile, JSON.stringify(body)));
   const request = { via: "api", key, digest, trace } as const;
   if (!caller) {
     return worker.use(() =>
@@ -122,7 +122,7 @@ export const runRoutes = [
       }
       const query = { ...filter, names: name === undefined ? undefined : [name], limit: limit + 1 };
       const rows = await worker.store.runs(caller ? await caller.own(query) : query);
-      const runs = rows.slice(0, limit).map(summaryOf);
+      const runs = rows.slice(0, limit).map(summariseRun);
       if (caller) for (const run of runs) run.context_id = contextNameOf(run.context_id);
       return { runs, next: rows.length > limit ? runs.at(-1)?.run_id : null };
     },
@@ -150,8 +150,8 @@ export const runRoutes = [
     }),
     async handle({ worker, param }) {
       const state = fold(await worker.store.read((await findRun(worker, param("id"))).run_id));
-      const team = await worker.teamOf(state);
-      return { ...shapeOf(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
+      const team = await worker.loadPinnedTeam(state);
+      return { ...describeShape(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
     },
   }),
   route({

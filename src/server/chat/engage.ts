@@ -1,6 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import { cleanWords } from "../../engine/intake.ts";
+import { cleanTaskText } from "../../engine/intake.ts";
 import type { Run } from "../../engine/run.ts";
 import { fold } from "../../journal/fold.ts";
 import { contextNameOf } from "../../service/caller-view.ts";
@@ -62,7 +62,7 @@ async function comeBack(chat: Chat, run: Run, question: string | undefined): Pro
   const { pending, decision } = asked;
   if (!decision) return { run, after, isLook: !(await answer(chat, pending.id)) };
   if (decision.by !== caller.name) return { run, after, isLook: true };
-  if (decision.text === (await cleanWords(caller.worker, state, asked.task, latest.text))) return { run, after };
+  if (decision.text === (await cleanTaskText(caller.worker, state, asked.task, latest.text))) return { run, after };
   const isEdit = turns[turns.indexOf(latest) - 1]?.role !== "user";
   const lead = isEdit ? `I change my answer to the question "${pending.question}" to this:\n\n` : "";
   return start(chat, contextNameOf(run.contextId), lead);

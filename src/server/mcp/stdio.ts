@@ -6,7 +6,7 @@ import { DeptError, messageOf } from "../../base/errors.ts";
 import { NumberQuoter } from "../../base/exact-numbers.ts";
 import { sha256 } from "../../base/hash.ts";
 import { decide } from "../../engine/decide.ts";
-import { noSuchRun, viewOf } from "../../engine/run.ts";
+import { createHandle, noSuchRun } from "../../engine/run.ts";
 import { startRun } from "../../engine/start.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { eventsForCaller } from "../../service/caller-view.ts";
@@ -40,7 +40,7 @@ function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
     async get(id) {
       const row = await store.run(id);
       if (!row?.context_id.startsWith(contextPrefix)) throw noSuchRun(id);
-      return viewOf(worker, row, { takeOver: worker.goOn });
+      return createHandle(worker, row, { takeOver: worker.continueRun });
     },
     async answer(id, text) {
       if ((await store.pending(id))?.kind === "question") {
@@ -65,7 +65,7 @@ function doorOf(worker: Worker, { name, vars, log }: StdioOptions): Door {
 /** Resolves when the host has gone. Closing the worker then leaves the runs at work for whoever comes back to them. */
 export async function serveOverStdio(worker: Worker, options: StdioOptions): Promise<void> {
   const { name, log } = options;
-  await worker.listed(name);
+  await worker.loadTeam(name);
   worker.onRest = (run, status) => {
     if (status === "waiting") log(`${run} waits for a person. See \`dept pending\`.`);
     if (status === "failed" || status === "stopped") log(`${run} has ${status}. See \`dept show ${run}\`.`);

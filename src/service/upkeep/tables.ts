@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { DeptError } from "../../base/errors.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { Project } from "../../engine/project.ts";
-import { storeAddressIn } from "../../engine/project.ts";
+import { getStoreAddress } from "../../engine/project.ts";
 import { fileOfStore, IN_MEMORY, isPostgres, openTables } from "../../store/open.ts";
 import type { Tables } from "../../store/upkeep/tables.ts";
 
@@ -10,7 +10,7 @@ import type { Tables } from "../../store/upkeep/tables.ts";
 export async function withTables<T>({ catalog }: Project, work: (tables: Tables) => Promise<T>): Promise<T> {
   refuseBadSettings(catalog);
   const { dir = ".", files } = catalog;
-  const address = storeAddressIn(catalog);
+  const address = getStoreAddress(catalog);
   if (address === IN_MEMORY || (!isPostgres(address) && files.size === 0 && !existsSync(fileOfStore(dir, address)))) {
     throw new DeptError(
       "usage",

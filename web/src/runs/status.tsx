@@ -1,7 +1,7 @@
 import { ArrowRightLeft, Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { reachOf } from "../../../src/engine/stubbed.ts";
+import { describeReach } from "../../../src/engine/stubbed.ts";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
 import { callsOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
 import { path } from "../api.ts";
@@ -59,7 +59,7 @@ export function TrialNote({
   const owner = trial.of === "test" ? "a test" : <Link href={path`/evals/${trial.of}`}>an evaluation</Link>;
   return (
     <Note tone="warning">
-      This run {fork ? "keeps the terms" : "is part"} of {owner}. {reachOf(trial)}
+      This run {fork ? "keeps the terms" : "is part"} of {owner}. {describeReach(trial)}
     </Note>
   );
 }

@@ -1,9 +1,9 @@
 import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
-import { causeOf, durationOf } from "../../../src/quality/diagnosis/finding.ts";
+import { describeCause, formatDuration } from "../../../src/quality/diagnosis/finding.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
 
-export { causeOf, durationOf };
+export { describeCause as causeOf, formatDuration as durationOf };
 
 export interface Remark {
   kind: "task" | "retry" | "rail" | "person" | "run";
@@ -52,7 +52,7 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
     case "task.canceling":
       return { kind: "person", text: "A person canceled this task" };
     case "model.waiting":
-      return { kind: "retry", text: `Waits ${durationOf(event.wait_ms)}: ${event.cause}`, tone: "warning" };
+      return { kind: "retry", text: `Waits ${formatDuration(event.wait_ms)}: ${event.cause}`, tone: "warning" };
     case "model.failed": {
       const text = `The reply did not finish: ${sentence(event.error)} ${AFTER_A_FAILURE[event.next]}`;
       return { kind: event.next === "end" ? "task" : "retry", text, tone: "warning" };

@@ -20,7 +20,7 @@ async function showPeers(worker: Worker, agent: string, json?: boolean): Promise
   const peers = (await caller.targets()).map((name) => about(worker, name));
   const pool = dailyPool(Date.now(), caller.name);
   const [used_usd, assumed_usd] = await Promise.all([worker.store.drawn(pool), worker.store.assumed(pool)]);
-  const quota = { max_daily_usd: worker.project.quotaOf(caller.principal).value, used_usd, assumed_usd };
+  const quota = { max_daily_usd: worker.project.getQuota(caller.principal).value, used_usd, assumed_usd };
   if (json) return printJson({ agent, peers, quota });
   if (peers.length === 0) {
     const remedy = `Expose one, and grant it with \`dept a2a callers add <name> --caller-agent ${agent}\`.`;
