@@ -1,4 +1,5 @@
 import type { JournalEvent } from "./events.ts";
+import { getTraits } from "./traits.ts";
 
 /** Someone outside who is to be told how one run fares. */
 export interface Subscriber {
@@ -17,8 +18,8 @@ export interface Subscription extends Subscriber {
 }
 
 /** A subscription falls due in the very commit that stores such an event, so no crash can lose the news. */
-export function isNotifiable({ type }: JournalEvent): boolean {
-  return type === "pending.opened" || type === "run.waiting" || type === "run.ended";
+export function isNotifiable(event: JournalEvent): boolean {
+  return getTraits(event).notifies === true;
 }
 
 export interface SubscriptionStore {

@@ -4,7 +4,9 @@ import { anyOf } from "../base/text.ts";
 import type { Env } from "../definitions/providers.ts";
 import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
 import type { JournalEvent } from "../journal/events.ts";
+import { ANY_KEY, EXACT, type Exemption, narrowExemption, TOKEN } from "../journal/exempt.ts";
 import type { EncodedEvent } from "../journal/store.ts";
+import { getExemption } from "../journal/traits.ts";
 import type { FoundSecrets } from "./secret-variables.ts";
 
 export const MASK = "[secret]";
@@ -12,11 +14,9 @@ export const MASK = "[secret]";
 export const MIN_PROVIDER_KEY = 8;
 const MIN_SLOT_SECRET = 4;
 const MIN_INSIDE_BASE64 = 12;
-
-/** The fields of events that carry text from outside. The others are Dept's own names and keys. */
-const CONTENT = new Set(
-  "input vars text output error cause answer arguments request question rule reason opaque".split(" "),
-);
+/** A secret of this length is not inside an id or a signature by chance. */
+const MIN_INSIDE_TOKEN = 12;
+const TOKEN_SHAPE = /^[\w+/=.:@[\]-]*$/;
 
 const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
@@ -156,17 +156,25 @@ export class Secrets {
     return from;
   }
 
-  #maskContent(value: unknown, isContent: boolean): unknown {
-    if (typeof value === "string") return isContent ? this.mask(value) : value;
-    if (Array.isArray(value)) return value.map((item) => this.#maskContent(item, isContent));
+  #maskToken(text: string): string {
+    const holdsSecret = this.#forms.some((form) => form.length >= MIN_INSIDE_TOKEN && text.includes(form));
+    return holdsSecret || !TOKEN_SHAPE.test(text) ? this.mask(text) : text;
+  }
+
+  /** Masks all the strings and keys in a value that are not exempt. `field` is the name that the value has. */
+  #maskValue(value: unknown, exemption: Exemption | undefined, field = ""): unknown {
+    if (exemption === EXACT) return value;
+    if (typeof value === "string") {
+      if (this.#maskedFields.has(writeJsonField(field, value))) return MASK;
+      return exemption === TOKEN ? this.#maskToken(value) : this.mask(value);
+    }
+    if (Array.isArray(value)) return value.map((item) => this.#maskValue(item, exemption));
     if (!isRecord(value)) return value;
-    const maskValue = (inner: unknown, key: string): unknown => {
-      if (key === "reason" && !isContent && isRecord(inner))
-        return { ...inner, message: this.mask(String(inner.message)) };
-      if (isContent && typeof inner === "string" && this.#maskedFields.has(writeJsonField(key, inner))) return MASK;
-      return this.#maskContent(inner, isContent || CONTENT.has(key));
+    const maskKey = (key: string): string => {
+      if (exemption === undefined) return this.mask(key);
+      return exemption === TOKEN || ANY_KEY in exemption ? this.#maskToken(key) : key;
     };
-    return cleanRecord(value, (key) => (isContent ? this.mask(key) : key), maskValue);
+    return cleanRecord(value, maskKey, (inner, key) => this.#maskValue(inner, narrowExemption(exemption, key), key));
   }
 
   /** Every event passes through here on its way to the store. */
@@ -174,7 +182,7 @@ export class Secrets {
     this.#learn();
     const json = JSON.stringify(event);
     if (!this.#formsInJson.some((form) => json.includes(form))) return { event, json };
-    const masked = this.#maskContent(event, false) as Event;
+    const masked = this.#maskValue(event, getExemption(event)) as Event;
     return { event: masked, json: JSON.stringify(masked) };
   };
 }

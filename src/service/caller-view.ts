@@ -5,6 +5,7 @@ import type { EventOptions, Run } from "../engine/run.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
+import { getTraits } from "../journal/traits.ts";
 
 // A caller is shown only what has passed a member's output rails. Briefs, tool calls and their results have not, and
 // reasons name files, hosts and variables. Each function lists what stays, so a field added later is hidden.
@@ -71,36 +72,6 @@ export function resultForCaller(result: RunResult): CallerResult {
   };
 }
 
-function detailsOf(event: RunEvent): object | undefined {
-  switch (event.type) {
-    case "run.started":
-    case "run.waiting":
-    case "run.reopened":
-    case "task.started":
-    case "task.paused":
-      return {};
-    case "run.ended":
-    case "task.ended": {
-      const { status, degraded, reason, output, files } = event.outcome;
-      const own = event.type === "run.ended" && { output, files };
-      return { outcome: { status, degraded, reason: reason && reasonForCaller(reason), ...own } };
-    }
-    case "model.replied":
-      return { message: event.message, calls: event.parts.filter(({ type }) => type === "call").length };
-    case "model.failed":
-      return { message: event.message, next: event.next };
-    case "tool.started":
-    case "tool.ended":
-      return { call: event.call, tool: event.type === "tool.ended" && event.result.refused ? undefined : event.tool };
-    case "pending.opened":
-      return { pending: pendingForCaller(event.pending) };
-    case "pending.closed":
-      return { pending_id: event.pending_id, decision: { verdict: event.decision.verdict } };
-    default:
-      return undefined;
-  }
-}
-
 /** When any member has output rails of its own, only the member that answers the caller is heard as it streams. */
 function isAudible({ members, driver }: Team, { member, parent }: Origin): boolean {
   const answerer = driver.kind === "member" ? driver.entry : driver.steps.at(-1)?.member;
@@ -112,7 +83,7 @@ function isAudible({ members, driver }: Team, { member, parent }: Origin): boole
 function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
   if (event.id === undefined) return event.type === "text.delta" && isAudible(team, event) ? { ...event } : undefined;
   const { id, at, type, task, parent, member } = event;
-  const details = detailsOf(event);
+  const details = getTraits(event).showClient?.(event, { reason: reasonForCaller, pending: pendingForCaller });
   return details && { id, at, type, task, parent, member, ...details };
 }
 

@@ -1,17 +1,13 @@
 import type { JournalEvent, Reopening } from "../../journal/events.ts";
+import { getTraits } from "../../journal/traits.ts";
 import type { Cut } from "./cut.ts";
 
 const NO_USAGE = { input_tokens: 0, output_tokens: 0 };
 
-/** No pending is copied, so no old decision can answer for a fork. */
 function stays({ tasks, calls }: Cut, event: JournalEvent): boolean {
+  if (getTraits(event).skippedByForks) return false;
   const last = tasks.get(event.task ?? "") ?? 0;
   switch (event.type) {
-    case "pending.opened":
-    case "pending.closed":
-    case "approval.refused":
-    case "model.waiting":
-      return false;
     case "run.reopened":
       return event.tasks.some(({ task }) => event.id <= (tasks.get(task) ?? 0));
     case "step.ended":
