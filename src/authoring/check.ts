@@ -62,7 +62,7 @@ export async function checkProject(
     const { slug } = listing;
     if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug, peers))) continue;
     const listed = await project.loadTeam(slug, peers);
-    const { compile: team } = listed;
+    const { team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);
     const limits = new Limits(team, {}, project.maxDailyUsd);
     const ofModels = await checkTeamModels(project, team);

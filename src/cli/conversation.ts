@@ -33,7 +33,7 @@ function readMessage(history: string[]): Promise<string | number> {
 
 /** Says what the first run would lack, before anyone has typed a message. A context may bring its own vars. */
 export async function refuseEarly(project: Project, name: string, options: RunOptions): Promise<void> {
-  const { compile: team, vars } = await project.loadTeam(name.normalize());
+  const { team, vars } = await project.loadTeam(name.normalize());
   const { errors, missingKeys } = await preflight(project, team, { model: options.model });
   const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
   const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);

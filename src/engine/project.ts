@@ -39,7 +39,7 @@ export interface ProjectOptions extends CatalogOptions {
 /** A team as the files define it now. */
 export interface LoadedTeam {
   pin: Pin;
-  compile: Team;
+  team: Team;
   vars: string[];
 }
 
@@ -138,17 +138,17 @@ export class Project {
     if (known) return known;
     const listed = await this.loadPin(pin(this.catalog, name, peers));
     this.#listed.set(key, listed);
-    const { file, members, departments } = listed.compile;
+    const { file, members, departments } = listed.team;
     this.#filesUsed.set(name, [file, ...[...members.values(), ...departments.values()].map((member) => member.file)]);
     return listed;
   }
 
   async loadPin(pinned: Pin): Promise<LoadedTeam> {
-    const team = await this.team(pinned.hash, async () => pinned.json);
-    return { pin: pinned, compile: team, vars: await varsOf(team) };
+    const team = await this.compile(pinned.hash, async () => pinned.json);
+    return { pin: pinned, team, vars: await varsOf(team) };
   }
 
-  async team(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
+  async compile(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
     const team = this.#teams.get(hash) ?? compileTeam(JSON.parse(await read(hash)));
     this.#teams.set(hash, team);
     return team;

@@ -30,7 +30,7 @@ export function serialiseWiring({ mode, driver, members }: Team): string {
   return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(shapeOf) : driver]);
 }
 
-function checkMove(state: RunState, from: Team, { compile: to, vars }: LoadedTeam): void {
+function checkMove(state: RunState, from: Team, { team: to, vars }: LoadedTeam): void {
   const cannot = (cause: string): never =>
     conflict(`The run cannot move to the new definition: ${cause}.`, "Go on without --repin, or start a new run.");
   const gone = [...state.tasks.values()].find(
@@ -81,7 +81,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
 
   const plan: ClaimPlan = async (state, pinned) => {
     const moved = options.repin ? await worker.loadTeam(state.start.name) : undefined;
-    const team = moved?.compile ?? pinned;
+    const team = moved?.team ?? pinned;
     checkOverrides(team, limits);
     const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));
     if (hasEnded(state.status) && !isReopened) return {};

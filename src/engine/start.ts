@@ -136,7 +136,7 @@ function describeMissingVars(needed: string[], vars: Record<string, string>, req
 
 /** Throws what `startRun` would refuse this input and these vars for, so that many can be checked before any starts. */
 export async function checkRequest(listed: LoadedTeam, given: unknown, vars: Record<string, string>): Promise<void> {
-  await checkFit(listed.compile, checkInput(given));
+  await checkFit(listed.team, checkInput(given));
   checkOptions({ vars });
   refuseAll(describeMissingVars(listed.vars, vars));
 }
@@ -172,7 +172,7 @@ export async function startRun(
   const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
   if (before) return returnExistingRun(worker, before, request);
   worker.refuseIfDraining();
-  const { pin, compile: team, vars: neededVars } = listed ?? (await worker.loadTeam(String(name).normalize()));
+  const { pin, team, vars: neededVars } = listed ?? (await worker.loadTeam(String(name).normalize()));
   const input = checkInput(given);
   await checkFit(team, input, request);
   checkOptions(options);

@@ -154,7 +154,7 @@ export class Worker {
   }
 
   loadPinnedTeam({ definition }: RunState): Promise<Team> {
-    return this.project.team(definition, (hash) => this.store.definition(hash));
+    return this.project.compile(definition, (hash) => this.store.definition(hash));
   }
 
   /** A queued run is a new one, and settings that cannot be read may be stricter than the earlier ones. */

@@ -89,7 +89,7 @@ export class Caller {
   async #requireReady(target: string, budget: number | undefined): Promise<number | undefined> {
     const { project } = this.worker;
     try {
-      const { compile: team } = await this.worker.loadTeam(target);
+      const { team } = await this.worker.loadTeam(target);
       const found = await preflight(project, team, {});
       refuseAll([...found.errors, ...describeMissingKeys(found.missingKeys)]);
       return budget !== undefined && budget < new Limits(team, {}).ofRun("max_budget_usd").value ? budget : undefined;

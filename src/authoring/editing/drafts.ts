@@ -58,7 +58,7 @@ async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined>
   const project = await Project.load({ dir: dirOf(worker), env: worker.project.catalog.env }, draft);
   const peers = await worker.findPeers(name);
   const { problems, teams } = await checkProject(project, name, peers);
-  const team = teams[0] && (await project.loadTeam(name, peers)).compile;
+  const team = teams[0] && (await project.loadTeam(name, peers)).team;
   const callers = [...(team?.members.values() ?? [])].filter((member) => calleesOf(member).length > 0);
   const source = await parseSource(file, text).catch(() => undefined);
   return {

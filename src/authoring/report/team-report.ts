@@ -82,7 +82,7 @@ export function describeShape(team: Team): Shape {
 export async function buildTeamReport(
   project: Project,
   { slug, kind, file }: Listing,
-  { compile: team, vars }: LoadedTeam,
+  { team, vars }: LoadedTeam,
   limits: Limits,
 ): Promise<TeamReport> {
   const access = [...team.members.values()].map((member) => describeAccess(project, team, member));

@@ -50,7 +50,7 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
 }
 
 /** Refuses a fork whose copied tasks the current files could not go on from. `hops` are in the pinned teams. */
-export function checkFit(fork: RunState, hops: Hop[], { compile: top, vars }: LoadedTeam): void {
+export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: LoadedTeam): void {
   const cannot = (cause: string, remedy = "Put the files back as they were, or start a new run."): never => {
     throw new DeptError("conflict", `The run cannot be forked: ${cause}.`, remedy);
   };

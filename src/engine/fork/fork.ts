@@ -44,7 +44,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   checkChanges(hops.at(-1) as Hop, options);
 
   const listed = await worker.loadTeam(name);
-  const { compile: team, pin } = listed;
+  const { team, pin } = listed;
   checkOverrides(team, toOverrides(options));
   const limits = { ...first.limits, ...toOverrides(options) };
   const model = options.model ?? first.start.model;

@@ -29,7 +29,7 @@ function hasTools(member: Member): boolean {
 
 /** An error in one team's files does not keep the other teams' models from being checked. */
 async function loadTeams(worker: Worker, name: string | undefined): Promise<{ teams: Team[]; broken: string[] }> {
-  if (name !== undefined) return { teams: [(await worker.loadTeam(name.normalize())).compile], broken: [] };
+  if (name !== undefined) return { teams: [(await worker.loadTeam(name.normalize())).team], broken: [] };
   const slugs = [...worker.project.catalog.files.keys()];
   if (slugs.length === 0) {
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
@@ -38,7 +38,7 @@ async function loadTeams(worker: Worker, name: string | undefined): Promise<{ te
   const [teams, broken]: [Team[], string[]] = [[], []];
   for (const slug of slugs) {
     try {
-      teams.push((await worker.loadTeam(slug)).compile);
+      teams.push((await worker.loadTeam(slug)).team);
     } catch (error) {
       if (!(error instanceof DeptError) || error.code !== "definition") throw error;
       broken.push(slug);

@@ -74,7 +74,7 @@ async function check({ terms, cast }: Stage, one: Case, team: Team, state: RunSt
   const expect = terms.skips_routes ? withoutMembers(one.expect) : one.expect;
   const misses: Miss[] = await findMisses(inKindOf(state.outcome?.output, expect), state);
   const named = one.route ?? one.expect.route?.flat();
-  const expected = named && specialistsIn(named, cast.arms[0].compile);
+  const expected = named && specialistsIn(named, cast.arms[0].team);
   const actual = specialistsIn(listRoute(state), team);
   if (one.route && !terms.skips_routes && !isDeepStrictEqual(expected, actual))
     misses.push({ check: "route", expected: expected?.join(", ") || "nobody", actual: actual.join(", ") || "nobody" });
@@ -123,7 +123,7 @@ export async function attempt(stage: Stage, one: Case, place: Place): Promise<At
     },
   });
   if (!state) return undefined;
-  const checked = obstacleIn(state) ?? (await check(stage, one, listed.compile, state));
+  const checked = obstacleIn(state) ?? (await check(stage, one, listed.team, state));
   // A case that has failed already is not worth a judge's cost.
   const found = checked.verdict === "passed" && one.judge ? await judge(stage, one, place, state) : checked;
   if (!found) return undefined;

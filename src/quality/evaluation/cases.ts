@@ -53,14 +53,14 @@ function checkHasCheck({ expect, route, judge }: Case, { arms }: Audience, repor
   if (judge !== undefined || checks(withoutMembers(expect))) return;
   if (!route && !checks(expect)) {
     report.error([], "The case has no check.", "Give it one: expected, contains, matches, route or judge, say.");
-  } else if (!sharesMembers(arms.map(({ compile: team }) => team))) {
+  } else if (!sharesMembers(arms.map(({ team }) => team))) {
     report.error([], "The case checks only its route, and the arms have different members.", "Check its output too.");
   }
 }
 
 async function checkCase(one: Case, audience: Audience, report: Report): Promise<void> {
-  const [{ compile: team }] = audience.arms;
-  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => listToolNames(arm.compile))];
+  const [{ team }] = audience.arms;
+  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => listToolNames(arm.team))];
   checkHasCheck(one, audience, report);
   await checkExpectation(one.expect, team, [...tools, ...BUILT_IN_TOOLS], report);
   for (const alias of [...(one.route ?? []), ...(one.expect.called ?? [])]) {
@@ -93,7 +93,7 @@ export async function* readDataset(file: string, audience: Audience): AsyncItera
   const at = (line: number, value?: unknown): Source => ({ file, value, lineOf: () => line });
   const add = ({ line, message, remedy }: SyntaxProblem): void =>
     reportTo(problems, at(line)).error([], message, remedy);
-  const { driver } = audience.arms[0].compile;
+  const { driver } = audience.arms[0].team;
   const takesJson = driver.kind === "graph" && driver.inputSchema !== undefined;
   let header: string[] | undefined;
   let count = 0;

@@ -55,10 +55,10 @@ async function loadArm(
   let listed = await worker.loadTeam(name);
   if (isMerged) {
     // It would have a day's max_amount of its own, beside the members'.
-    if (request.writes === "allowed") cannotMerge(listed.compile, "it would make real writes");
-    listed = await worker.project.loadPin(mergedPin(listed.compile, model));
+    if (request.writes === "allowed") cannotMerge(listed.team, "it would make real writes");
+    listed = await worker.project.loadPin(mergedPin(listed.team, model));
   }
-  const kind = isMerged ? "merged" : listed.compile.isDepartment ? "department" : "agent";
+  const kind = isMerged ? "merged" : listed.team.isDepartment ? "department" : "agent";
   const label = isMerged ? `${name} as one agent` : isModel ? `${name} on ${model}` : name;
   return { arm: { label, name, kind, model, definition: listed.pin.hash }, listed };
 }
@@ -80,7 +80,7 @@ async function loadArms(worker: Worker, request: EvaluationRequest): Promise<{ a
 /** Throws unless this process can run every arm and the judge. Gives the warnings. */
 export async function requireCast({ project }: Worker, terms: StoredTerms, cast: Cast): Promise<string[]> {
   const warnings: string[] = [];
-  for (const [index, { compile: team }] of cast.arms.entries()) {
+  for (const [index, { team }] of cast.arms.entries()) {
     checkOverrides(team, terms.limits);
     const ofArm = { model: terms.arms[index]?.model, host_models: [] };
     warnings.push(...(await requirePrerequisites(project, team, ofArm)));
@@ -90,7 +90,7 @@ export async function requireCast({ project }: Worker, terms: StoredTerms, cast:
     }
   }
   const ofJudge = { model: terms.judge_model, host_models: [] };
-  if (terms.judge_model) warnings.push(...(await requirePrerequisites(project, cast.judge.compile, ofJudge)));
+  if (terms.judge_model) warnings.push(...(await requirePrerequisites(project, cast.judge.team, ofJudge)));
   return [...new Set(warnings)];
 }
 
@@ -134,7 +134,7 @@ export async function prepareEvaluation(worker: Worker, request: EvaluationReque
       ...{ id: folder.id, started_at: new Date().toISOString(), dataset, cases: found.count, repeats, arms },
       budget_usd: budget ?? DEFAULT_BUDGET_USD,
       ...{ writes, judge_model: judge, limits },
-      skips_routes: found.namesMembers && !sharesMembers(listed.map(({ compile: team }) => team)),
+      skips_routes: found.namesMembers && !sharesMembers(listed.map(({ team }) => team)),
     };
     await requireCast(worker, terms, { arms: listed, judge: await worker.project.loadPin(judgePin()) });
     for (const { pin } of listed) await worker.store.saveDefinition(pin);

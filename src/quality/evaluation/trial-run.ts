@@ -54,7 +54,7 @@ export async function driveTrial(worker: Worker, wanted: TrialRun): Promise<RunS
   if (row) await worker.claim(id, plan);
   const run = row
     ? createHandle(worker, row, { takeOver: plan })
-    : await startRun(worker, listed.compile.name, input, options, { listed, trial, runId: id });
+    : await startRun(worker, listed.team.name, input, options, { listed, trial, runId: id });
   const driven = await worker.driving(id)?.done;
   if (driven?.outcome) return driven;
   const { status } = await run.result();

@@ -18,7 +18,7 @@ async function findTeam({ worker, caller }: Call, named: string | undefined): Pr
   if (named !== undefined) await caller?.admit(named);
   const [name, another] = named === undefined ? ((await caller?.targets()) ?? []) : [named];
   if (name === undefined || another !== undefined) return undefined;
-  return (await (caller ? caller.listed(name) : worker.loadTeam(name))).compile;
+  return (await (caller ? caller.listed(name) : worker.loadTeam(name))).team;
 }
 
 const percentEncoded = (name: string): string =>

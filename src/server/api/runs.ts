@@ -56,7 +56,7 @@ async function start({ c, worker, principal, caller, body }: Call<unknown, z.inf
   const key = c.req.header("idempotency-key") || undefined;
   const trace = traceContextIn(c.req.header());
   const listed = key === undefined ? undefined : await worker.loadTeam(name).catch(() => undefined);
-  const digest = key && sha256(blurForDigest(listed?.compile, JSON.stringify(body)));
+  const digest = key && sha256(blurForDigest(listed?.team, JSON.stringify(body)));
   const request = { via: "api", key, digest, trace } as const;
   if (!caller) {
     return worker.use(() =>

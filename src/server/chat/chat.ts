@@ -45,12 +45,12 @@ export async function chatOf(c: Exchange, caller: Caller, body: z.infer<typeof c
   const { model: name, messages, metadata, user } = body;
   // What is wrong with the team's files is told by `Caller`, when a run is to start.
   const listed = await caller.worker.loadTeam(name).catch(() => undefined);
-  const turns = turnsOf(messages, listed?.compile);
+  const turns = turnsOf(messages, listed?.team);
   const latest = turns.findLast((turn) => !isNote(turn));
   if (latest?.role !== "user") {
     throw new DeptError("usage", "The last message is not the user's, or is empty.", "End with what the user asks.");
   }
-  const driver = listed?.compile.driver;
+  const driver = listed?.team.driver;
   const vars = Object.entries(metadata ?? {})
     .filter(([, value]) => value !== null && typeof value !== "object")
     .map(([key, value]): [string, string] => [key, String(value)])
