@@ -46,7 +46,11 @@ test("imports point only down the layers", () => {
 // A second way out would be a way round the gates, the budget or the address rules.
 test.each([
   ["starts a program", /"node:child_process"/, ["policy/programs.ts"]],
-  ["asks a model", /\.stream\(/, ["members/stream-reply.ts", "models/dropped-input.ts", "models/stale-reasoning.ts"]],
+  [
+    "asks a model",
+    /\.stream\(/,
+    ["members/model-call/stream-reply.ts", "models/dropped-input.ts", "models/stale-reasoning.ts"],
+  ],
   [
     "opens a connection to a tool, an agent or a model",
     /createAgent\(/,

@@ -12,7 +12,7 @@ import type { InboxMessage, Store, TaskMessage } from "../journal/store.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { Budget } from "../policy/budget.ts";
 import { canceledAlone, Detach, Halt } from "../policy/halt.ts";
-import { deadlineOf, Limits } from "../policy/limits.ts";
+import { createDeadline, Limits } from "../policy/limits.ts";
 import { markContext } from "../policy/outside-text.ts";
 import { closePending } from "../policy/pendings.ts";
 import { Scope } from "../policy/scope.ts";
@@ -198,7 +198,7 @@ export class Drive {
     const parkIfIdle = (): void => {
       if (this.#pass === pass && root.isIdle) this.#leave(new Detach("the run is waiting"));
     };
-    const deadline = deadlineOf(limits.ofRun("timeout_secs"));
+    const deadline = createDeadline(limits.ofRun("timeout_secs"));
     const root = Scope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
       setImmediate(parkIfIdle),
     );

@@ -2,8 +2,8 @@ import { memberOf, type Team } from "../definitions/compile/team.ts";
 import { type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState } from "../journal/state.ts";
-import { chargeInFull } from "../members/charge.ts";
-import { cancelRemote, type Means } from "../members/remote/reach.ts";
+import { chargeInFull } from "../members/model-call/charge.ts";
+import { cancelRemote, type Network } from "../members/remote/connect.ts";
 import { closePending } from "../policy/pendings.ts";
 import { partialOf } from "../teams/results.ts";
 import { askAboutCutWrites } from "./unknown-outcomes.ts";
@@ -31,7 +31,7 @@ export function chargeLostCalls(journal: Journal): void {
 }
 
 /** Cancels the remote tasks of a run that is about to end. It needs their keys, and none of the team's code. */
-export async function leaveRemotes(journal: Journal, team: Team, means: Means, ending: Ending): Promise<void> {
+export async function leaveRemotes(journal: Journal, team: Team, means: Network, ending: Ending): Promise<void> {
   const ends = { status: "canceled", reason: ending.reason ?? RUN_ENDED } as const;
   const leaving = [...journal.state.tasks.values()].map(async ({ origin, remote, outcome }) => {
     if (outcome || !remote?.taskId || remote.ends) return;

@@ -1,4 +1,4 @@
-import { type JournalEvent, type Origin, type Part, textOf } from "../journal/events.ts";
+import { type JournalEvent, joinText, type Origin, type Part } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 
 /**
@@ -49,7 +49,7 @@ export class EventCursor {
   ): Iterable<Delta> {
     for (const kind of KINDS) {
       const offset = this.#progress(message)[kind].length;
-      const text = textOf(parts, kind).slice(beganInThought ? 0 : offset);
+      const text = joinText(parts, kind).slice(beganInThought ? 0 : offset);
       if (text) yield { type: DELTAS[kind], message, offset, text, task, parent, member };
     }
     this.#shown.delete(message);

@@ -6,8 +6,8 @@ import { type Member, memberOf, startersOf, type Team } from "../definitions/com
 import type { Step } from "../definitions/schemas/orchestration.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { Secrets } from "../net/secrets.ts";
-import { holdsPhrase } from "../policy/deny-stage.ts";
-import { redactPii } from "../policy/pii/redact.ts";
+import { holdsPhrase } from "../policy/rails/deny-stage.ts";
+import { redactPii } from "../policy/rails/pii/redact.ts";
 import type { Worker } from "./worker.ts";
 
 // What people send is stored before any member reads it. So whatever its reader's input rails would redact is

@@ -5,7 +5,7 @@ import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
 import { remedyForKeys } from "../definitions/slots.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { Trial } from "../journal/events.ts";
-import { modelsOf } from "../members/request.ts";
+import { listMemberModels } from "../members/request/prepare.ts";
 import { listScripts } from "./check-models.ts";
 import type { Project } from "./project.ts";
 
@@ -26,7 +26,7 @@ export interface Preflight {
 
 function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Member): string[] {
   return (agent.tools ?? [])
-    .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.functionFor(slug, name))
+    .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.findFunction(slug, name))
     .map(
       ({ name }) =>
         `The tool "${name}" of ${slug} has no action, and this process has no function for it.\nGive it an action, or use a program that passes it to open() in \`functions\`.`,
@@ -50,7 +50,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
       withNoModel.push(member.alias);
       continue;
     }
-    for (const [index, name] of modelsOf(team, member, terms).entries()) {
+    for (const [index, name] of listMemberModels(team, member, terms).entries()) {
       await project.models.resolve(name).catch((error) => {
         if (!(error instanceof DeptError)) throw error;
         found.errors.add(error.message);

@@ -4,13 +4,13 @@ import {
   type Commit,
   type FileLink,
   type Gap,
+  joinText,
   type Pending,
   type Reason,
   type RunStatus,
   type StepSummary,
-  textOf,
 } from "../journal/events.ts";
-import { callsOf, isWrite, type PendingState, type RunState, repliesOf, type TaskState } from "../journal/state.ts";
+import { isWrite, listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
 import { pushedIn } from "../kits/git/commits.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
 import { wasStubbed } from "./stubbed.ts";
@@ -109,7 +109,7 @@ function describeWaits(state: RunState, task: TaskState): { isParked: boolean; w
   if (request) return { isParked: false, what: `the model ${request.model}` };
   if (task.delay) return { isParked: false, what: `a retry, because ${task.delay}` };
   const isOpen = ({ decision }: PendingState): boolean => !decision;
-  const ownWaits = callsOf(task)
+  const ownWaits = listCalls(task)
     .filter(({ result, tasks, part }) => !result && tasks.length === 0 && part.tool !== "collect_agents")
     .map(({ part, pendings }) => {
       const isParked = pendings.some(isOpen);
@@ -132,7 +132,7 @@ function describeWaits(state: RunState, task: TaskState): { isParked: boolean; w
 const markReused = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
 
 function summarise(state: RunState, task: TaskState, full: boolean): TaskSummary {
-  const texts = full ? repliesOf(task.history).map(({ parts }) => textOf(parts)) : undefined;
+  const texts = full ? listReplies(task.history).map(({ parts }) => joinText(parts)) : undefined;
   const base = { ...task.origin, ...(texts && { text: texts.filter(Boolean).join("\n\n") }) };
   if (task.outcome) {
     const { status, output, reason, gaps, commits, unchanged } = task.outcome;
@@ -179,7 +179,7 @@ function listActions(state: RunState): Action[] {
   return [...state.tasks.values()].flatMap((task) =>
     task.remote
       ? listRemoteActions(task).map((action) => ({ ...action, ...markReused(task) }))
-      : callsOf(task)
+      : listCalls(task)
           .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
           .map((call) => ({
             task: task.origin.task,

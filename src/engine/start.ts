@@ -16,7 +16,7 @@ import {
 import { fold } from "../journal/fold.ts";
 import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
-import { findNextLedger } from "../policy/gates/ledger.ts";
+import { findNextLedger } from "../policy/ledger.ts";
 import { checkOverrides } from "../policy/limits.ts";
 import { misfitOf } from "../teams/run-team.ts";
 import { checkModelName } from "./check-models.ts";

@@ -1,5 +1,5 @@
 import type { Trial } from "../journal/events.ts";
-import { type CallState, callsOf, isWrite, type RunState } from "../journal/state.ts";
+import { type CallState, isWrite, listCalls, type RunState } from "../journal/state.ts";
 
 /** A stub that loses its answer leaves no result of its own: there is none, or the one that a person vouched for. */
 export function wasStubbed({ start }: RunState, { part, sends, result, pendings }: CallState): boolean {
@@ -20,7 +20,7 @@ export interface StubbedCall {
 
 export function listStubbedCalls(state: RunState): StubbedCall[] {
   return [...state.tasks.values()].flatMap((task) =>
-    callsOf(task)
+    listCalls(task)
       .filter((call) => wasStubbed(state, call))
       .map((call) => {
         const { task: id, member } = task.origin;

@@ -1,20 +1,27 @@
 import { DeptError } from "../base/errors.ts";
 import { type Decision, hasEnded } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
-import { type CallState, callsOf, type TaskState } from "../journal/state.ts";
+import { type CallState, listCalls, type TaskState } from "../journal/state.ts";
 import { findCodingDoubt } from "../members/coding/without-program.ts";
-import { findRemoteDoubt } from "../members/remote/run-remote.ts";
+import { findUnknownSend } from "../members/remote/run-remote.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
 import { openPending } from "../policy/pendings.ts";
-import { mayWrite } from "../policy/trial.ts";
-import type { Doubt } from "../tools/effect.ts";
+import { makesRealWrites } from "../policy/trial.ts";
+import type { UnknownOutcome } from "../tools/effect.ts";
 import type { Worker } from "./worker.ts";
 
 // A run can end while a write is under way, as at a cancel. Its outcome then waits for a person like any other that is unknown.
 
 const CUT_SHORT = "The run ended before its answer came, so it may have had its effect.";
 
-function findCallDoubt({ part, target, sends, result, pendings, arguments: args = {} }: CallState): Doubt | undefined {
+function findCallDoubt({
+  part,
+  target,
+  sends,
+  result,
+  pendings,
+  arguments: args = {},
+}: CallState): UnknownOutcome | undefined {
   if (target === undefined || result) return undefined;
   const subject = `send ${sends}`;
   const asked = pendings.findLast((one) => one.subject === subject);
@@ -22,9 +29,9 @@ function findCallDoubt({ part, target, sends, result, pendings, arguments: args 
   return { subject, tool: part.tool, arguments: args, request, rule: asked?.pending.rule ?? CUT_SHORT };
 }
 
-function findTaskDoubt(task: TaskState): Doubt | undefined {
+function findTaskDoubt(task: TaskState): UnknownOutcome | undefined {
   const { remote } = task;
-  if (remote?.taskId === undefined) return findRemoteDoubt(task) ?? findCodingDoubt(task);
+  if (remote?.taskId === undefined) return findUnknownSend(task) ?? findCodingDoubt(task);
   const rule = "The remote agent did not confirm the cancel, so it may have done its task, or still be at work.";
   const args = { card_url: remote.cardUrl, task_id: remote.taskId };
   return { subject: `left ${remote.sends}`, tool: SEND_MESSAGE, arguments: args, rule };
@@ -32,11 +39,11 @@ function findTaskDoubt(task: TaskState): Doubt | undefined {
 
 /** Call as a run ends, once its other pendings are closed. */
 export function askAboutCutWrites(journal: Journal): void {
-  if (!mayWrite(journal.state)) return;
+  if (!makesRealWrites(journal.state)) return;
   for (const task of journal.state.tasks.values()) {
     const doubts = [
       ...(task.reusedFrom ? [] : [{ call: undefined, doubt: findTaskDoubt(task) }]),
-      ...callsOf(task).flatMap((call) => (call.reusedFrom ? [] : { call, doubt: findCallDoubt(call) })),
+      ...listCalls(task).flatMap((call) => (call.reusedFrom ? [] : { call, doubt: findCallDoubt(call) })),
     ];
     for (const { call, doubt } of doubts) {
       if (!doubt) continue;
@@ -61,7 +68,7 @@ export async function settleAfterEnd(worker: Worker, run: string, id: string, de
       throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
     }
     if (decision.verdict === "failed") {
-      const key = callsOf(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
+      const key = listCalls(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
       await worker.store.refund(lease, key);
       await worker.store.marks.withdraw(lease, start.context_id, key);
     }

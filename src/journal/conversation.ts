@@ -99,7 +99,7 @@ export class Conversation {
   }
 
   /** Oldest first, with those of this run. */
-  tasksOf(thread: string): TaskState[] {
+  listTasks(thread: string): TaskState[] {
     const runs = [...(this.#older.get(outerThread(thread)) ?? this.#open), ...this.#recent, this.#own];
     return runs.flatMap(({ threads }) => threads.get(thread) ?? []);
   }

@@ -376,7 +376,7 @@ export const REPEATED_TASK = "repeated_task";
 
 export const RUN_ORIGIN = { task: null, parent: null, member: null } as const;
 
-export function textOf(parts: Part[], type: "text" | "reasoning" = "text"): string {
+export function joinText(parts: Part[], type: "text" | "reasoning" = "text"): string {
   return parts.reduce((text, part) => (part.type === type ? text + part.text : text), "");
 }
 

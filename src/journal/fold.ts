@@ -21,11 +21,11 @@ import { applyToRemote, reopenRemote, taintAsRemote } from "./fold-remote.ts";
 import {
   type Attempts,
   type CallState,
-  peerTasksOver,
+  listPeerTasks,
+  listSpawners,
   type Reply,
   type RunState,
   type Spend,
-  spawnersOf,
   type TaskState,
 } from "./state.ts";
 
@@ -52,7 +52,7 @@ function known<T>(map: Map<string, T>, key: string): T {
 }
 
 function addToPeers(state: RunState, task: TaskState, usd: number, tokens: number, hops: number): void {
-  for (const name of new Set(peerTasksOver(task).map(({ origin }) => origin.member))) {
+  for (const name of new Set(listPeerTasks(task).map(({ origin }) => origin.member))) {
     const used = state.usedByPeers.get(name) ?? { usd: 0, tokens: 0, hops: 0 };
     state.usedByPeers.set(name, { usd: used.usd + usd, tokens: used.tokens + tokens, hops: used.hops + hops });
   }
@@ -77,7 +77,7 @@ function charge(state: RunState, event: Charge & Stamp): ModelRequested {
     spend.estimated ||= event.usage.estimated === true;
     spend.unpriced ||= event.unpriced === true;
   }
-  for (const alias of spawnersOf(known(state.tasks, event.task))) {
+  for (const alias of listSpawners(known(state.tasks, event.task))) {
     state.spentBySubagents.set(alias, (state.spentBySubagents.get(alias) ?? 0) + event.cost_usd);
   }
   const { input_tokens, output_tokens, cache_read_tokens = 0 } = event.usage;
@@ -309,20 +309,20 @@ function setClocks(state: RunState, id: string, clocks: number[]): void {
 }
 
 /** How the run has ended, if it is at its end after this event. */
-export function endAfter(event: JournalEvent): Pick<Outcome, "status" | "degraded"> | undefined {
+export function readEnding(event: JournalEvent): Pick<Outcome, "status" | "degraded"> | undefined {
   if (event.type === "run.ended") return event.outcome;
   return event.type === "pending.closed" ? event.after_end : undefined;
 }
 
-export function statusAfter(event: JournalEvent): RunStatus {
-  return endAfter(event)?.status ?? (event.type === "run.waiting" ? "waiting" : "working");
+export function readStatus(event: JournalEvent): RunStatus {
+  return readEnding(event)?.status ?? (event.type === "run.waiting" ? "waiting" : "working");
 }
 
 export function apply(state: RunState, event: JournalEvent): void {
   state.lastId = event.id;
-  state.status = statusAfter(event);
+  state.status = readStatus(event);
   if (event.type === "run.ended") state.outcome = event.outcome;
-  else if (!endAfter(event)) state.outcome = undefined;
+  else if (!readEnding(event)) state.outcome = undefined;
   if (event.task !== null) {
     applyToTask(state, event);
     if (event.clocks) setClocks(state, event.task, event.clocks);

@@ -248,21 +248,21 @@ export interface RunState {
 }
 
 /** What expressions read as `now`. It never moves, so they come out the same after a restart. */
-export function nowOf({ start, startedAt }: RunState): Date {
+export function getRunTime({ start, startedAt }: RunState): Date {
   return new Date(start.now ?? startedAt);
 }
 
-export function repliesOf(history: Entry[]): Reply[] {
+export function listReplies(history: Entry[]): Reply[] {
   return history.filter((entry) => entry.role === "assistant");
 }
 
-export function callsOf(task: TaskState): CallState[] {
-  return repliesOf(task.history).flatMap(({ calls }) => calls);
+export function listCalls(task: TaskState): CallState[] {
+  return listReplies(task.history).flatMap(({ calls }) => calls);
 }
 
 /** The members from the root down to this task. */
-export function pathOf(task: TaskState): string[] {
-  return [...(task.parent ? pathOf(task.parent) : []), task.origin.member];
+export function getMemberPath(task: TaskState): string[] {
+  return [...(task.parent ? getMemberPath(task.parent) : []), task.origin.member];
 }
 
 export function isWrite({ effect }: Pick<CallState, "effect">): boolean {
@@ -270,22 +270,22 @@ export function isWrite({ effect }: Pick<CallState, "effect">): boolean {
 }
 
 /** The aliases whose subagents this task is, or works for. */
-export function spawnersOf({ parent, isSpawned }: TaskState): Set<string> {
-  const above = parent ? spawnersOf(parent) : new Set<string>();
+export function listSpawners({ parent, isSpawned }: TaskState): Set<string> {
+  const above = parent ? listSpawners(parent) : new Set<string>();
   return isSpawned && parent ? above.add(parent.origin.member) : above;
 }
 
 /** The peers' tasks that this one is, or works for, the outermost first. */
-export function peerTasksOver(task: TaskState): TaskState[] {
-  return [...(task.parent ? peerTasksOver(task.parent) : []), ...(task.caller === undefined ? [] : [task])];
+export function listPeerTasks(task: TaskState): TaskState[] {
+  return [...(task.parent ? listPeerTasks(task.parent) : []), ...(task.caller === undefined ? [] : [task])];
 }
 
 /** Those on whose grants this task runs, the outermost first. */
-export function callersOf({ start }: RunState, task: TaskState): string[] {
-  return [...new Set([start, ...peerTasksOver(task)].flatMap(({ caller }) => caller ?? []))];
+export function listGrantHolders({ start }: RunState, task: TaskState): string[] {
+  return [...new Set([start, ...listPeerTasks(task)].flatMap(({ caller }) => caller ?? []))];
 }
 
 /** All the calls of the reply that holds this one. */
-export function callsBeside(task: TaskState, call: CallState): CallState[] {
-  return repliesOf(task.history).findLast(({ calls }) => calls.includes(call))?.calls ?? [];
+export function listSiblingCalls(task: TaskState, call: CallState): CallState[] {
+  return listReplies(task.history).findLast(({ calls }) => calls.includes(call))?.calls ?? [];
 }

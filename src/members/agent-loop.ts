@@ -1,6 +1,6 @@
 import { suggest } from "../base/suggest.ts";
 import type { ToolResult } from "../journal/events.ts";
-import { type CallState, callsOf } from "../journal/state.ts";
+import { type CallState, listCalls } from "../journal/state.ts";
 import { dearestRates } from "../models/prices.ts";
 import { wireName } from "../models/wire-names.ts";
 import { Halt } from "../policy/halt.ts";
@@ -11,20 +11,21 @@ import { keepIfLarge } from "../tools/results/keep.ts";
 import { READ_TOOL_RESULT } from "../tools/results/pages.ts";
 import { createResultReader } from "../tools/results/read.ts";
 import { invalid, parseArguments, type Tool } from "../tools/tool.ts";
-import { askModel } from "./ask-model.ts";
-import { nextStep } from "./next-step.ts";
-import { type Assignment, modelInUse, prepare } from "./request.ts";
+import type { Assignment } from "./assignment.ts";
+import { askModel } from "./model-call/ask-model.ts";
+import { decideNextStep } from "./next-step.ts";
+import { prepareRequest, resolveModel } from "./request/prepare.ts";
 
 /** What a callee's result is expected to add to its caller's last request. */
 const RESULT_TOKENS = 1000;
 
-function toolFor({ tools, earlier, state }: Assignment, { part }: CallState): Tool | undefined {
+function findTool({ tools, earlier, state }: Assignment, { part }: CallState): Tool | undefined {
   if (part.tool === READ_TOOL_RESULT) return createResultReader([...earlier, state]);
   return tools.find(({ name }) => name === part.tool);
 }
 
-async function resultOf(task: Assignment, call: CallState): Promise<ToolResult> {
-  const tool = toolFor(task, call);
+async function runCall(task: Assignment, call: CallState): Promise<ToolResult> {
+  const tool = findTool(task, call);
   if (!tool) {
     const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => wireName(name));
     return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
@@ -37,37 +38,37 @@ async function resultOf(task: Assignment, call: CallState): Promise<ToolResult> 
   return args ? tool.run(task, call, args) : invalid(`The call was not made: ${read.fault}`);
 }
 
-function endIfTold({ scope }: Assignment, { result }: CallState): void {
+function abortIfFatal({ scope }: Assignment, { result }: CallState): void {
   if (result?.ends) scope.abort(new Halt(result.ends.status, result.ends.reason));
 }
 
 /** Leaves a task that is about to wait for callees enough for one last reply. */
-export async function keepBudgetBack(task: Assignment, callees: number): Promise<void> {
-  const resolved = await modelInUse(task);
-  const { inputTokens: sofar, outputTokens } = prepare(task, resolved).worstCase;
+export async function reserveLastReply(task: Assignment, callees: number): Promise<void> {
+  const resolved = await resolveModel(task);
+  const { inputTokens: sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
   const inputTokens = sofar + callees * RESULT_TOKENS;
   task.run.budget.keepBack(task, { inputTokens, outputTokens, ...dearestRates(resolved.price, inputTokens) });
 }
 
-async function settleInTurn(task: Assignment, calls: CallState[]): Promise<void> {
+async function runInOrder(task: Assignment, calls: CallState[]): Promise<void> {
   for (const call of calls) {
-    const result = await keepIfLarge(task, call, await resultOf(task, call));
+    const result = await keepIfLarge(task, call, await runCall(task, call));
     for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
     record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
-    endIfTold(task, call);
+    abortIfFatal(task, call);
   }
 }
 
 /** Runs, in parallel, every call that has no result. It runs in a stopped task too, where a write may be in doubt. */
-async function settleCalls(task: Assignment): Promise<void> {
-  const calls = callsOf(task.state);
-  for (const call of calls) endIfTold(task, call);
+async function runOpenCalls(task: Assignment): Promise<void> {
+  const calls = listCalls(task.state);
+  for (const call of calls) abortIfFatal(task, call);
   const unsettled = calls.filter(({ result }) => !result);
-  const callees = unsettled.filter((call) => toolFor(task, call)?.delegates).length;
-  if (callees > 0) await keepBudgetBack(task, callees);
-  const ordered = unsettled.filter((call) => toolFor(task, call)?.isOrdered);
+  const callees = unsettled.filter((call) => findTool(task, call)?.delegates).length;
+  if (callees > 0) await reserveLastReply(task, callees);
+  const ordered = unsettled.filter((call) => findTool(task, call)?.isOrdered);
   const lines = [...unsettled.filter((call) => !ordered.includes(call)).map((call) => [call]), ordered];
-  await task.scope.all(lines.filter((line) => line.length > 0).map((line) => () => settleInTurn(task, line)));
+  await task.scope.all(lines.filter((line) => line.length > 0).map((line) => () => runInOrder(task, line)));
 }
 
 /**
@@ -76,9 +77,9 @@ async function settleCalls(task: Assignment): Promise<void> {
  */
 export async function runAgent(task: Assignment): Promise<unknown> {
   for (;;) {
-    await settleCalls(task);
+    await runOpenCalls(task);
     task.scope.signal.throwIfAborted();
-    const step = await nextStep(task);
+    const step = await decideNextStep(task);
     if (step.do === "answer") return step.output;
     if (step.do === "tell") {
       record(task, { type: "task.told", kind: step.kind, text: step.text, limit: step.limit });

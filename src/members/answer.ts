@@ -13,7 +13,7 @@ const CLOSE = "</final_answer>";
 const MENTION = new RegExp(String.raw`(?<=[^\n])${OPEN}${CLOSE}`, "g");
 
 /** The last block. One that is empty or never closed counts only if it starts a line, since prose may mention the tags. */
-export function finalBlock(reply: string): string | undefined {
+export function findFinalBlock(reply: string): string | undefined {
   const text = reply.replace(MENTION, " ");
   const close = text.lastIndexOf(CLOSE);
   const open = text.lastIndexOf(OPEN);
@@ -22,11 +22,11 @@ export function finalBlock(reply: string): string | undefined {
   return start === -1 ? undefined : text.slice(start + OPEN.length, close).trim();
 }
 
-export function answerIn(text: string): string {
-  return finalBlock(text) ?? text;
+export function extractAnswer(text: string): string {
+  return findFinalBlock(text) ?? text;
 }
 
-export function outputText(output: unknown): string {
+export function formatOutput(output: unknown): string {
   return typeof output === "string" ? output : output == null ? "" : JSON.stringify(output);
 }
 

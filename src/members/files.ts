@@ -3,9 +3,9 @@ import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Attachment, GivenFile } from "../journal/events.ts";
 import type { Store } from "../journal/store.ts";
 import type { Message } from "../models/model.ts";
-import { type DocumentFormat, type Identity, identifyFile, kindOf } from "../tools/documents/formats.ts";
+import { type DocumentFormat, getFileKind, type Identity, identifyFile } from "../tools/documents/formats.ts";
 
-export { kindOf };
+export { getFileKind as kindOf };
 
 /** For fitting a transcript: what an image or a page commonly takes, as if it were text. */
 export const PAGE_BYTES = 6000;
@@ -75,8 +75,8 @@ export async function readAsText(store: Store, file: Attachment): Promise<string
 }
 
 /** Gives nothing for a PDF that is broken or locked. */
-export async function pagesOf(store: Store, file: Attachment): Promise<number | undefined> {
-  if (kindOf(file) === "image") return 1;
+export async function countPages(store: Store, file: Attachment): Promise<number | undefined> {
+  if (getFileKind(file) === "image") return 1;
   const [{ getDocumentProxy }, bytes] = await Promise.all([import("unpdf"), store.readFile(file.id)]);
   const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 }).catch(() => undefined);
   const pages = pdf?.numPages;
@@ -84,19 +84,19 @@ export async function pagesOf(store: Store, file: Attachment): Promise<number | 
   return pages;
 }
 
-export function filesIn(messages: Message[]): GivenFile[] {
+export function listMessageFiles(messages: Message[]): GivenFile[] {
   return messages.flatMap((message) => (message.role === "user" ? (message.files ?? []) : []));
 }
 
-export function mostTokensOf(files: GivenFile[]): number {
+export function estimateMaxTokens(files: GivenFile[]): number {
   return files.reduce(
-    (sum, file) => sum + (file.pages ?? 0) * MOST_TOKENS[kindOf(file) === "pdf" ? "pdf" : "image"],
+    (sum, file) => sum + (file.pages ?? 0) * MOST_TOKENS[getFileKind(file) === "pdf" ? "pdf" : "image"],
     0,
   );
 }
 
 /** Bytes are read for each request and then dropped, so a run that waits holds none. */
-export function withBytes(store: Store, messages: Message[]): Promise<Message[]> {
+export function loadFileBytes(store: Store, messages: Message[]): Promise<Message[]> {
   return Promise.all(
     messages.map(async (message) => {
       if (message.role !== "user" || !message.files) return message;

@@ -1,21 +1,15 @@
 import { sha256 } from "../base/hash.ts";
 import { head, plural } from "../base/text.ts";
-import { NOTE_BLOCKED, type NoticeKind, type Reason, type ToolResult, textOf } from "../journal/events.ts";
-import { type CallState, callsOf, type Reply, repliesOf } from "../journal/state.ts";
+import { joinText, NOTE_BLOCKED, type NoticeKind, type ToolResult } from "../journal/events.ts";
+import { type CallState, listCalls, listReplies, type Reply } from "../journal/state.ts";
 import { wireName } from "../models/wire-names.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import { stopAt } from "../policy/limits.ts";
-import { passRails } from "../policy/rails.ts";
+import { passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
-import { answerIn, parseOutput } from "./answer.ts";
-import type { Assignment } from "./request.ts";
-
-export type Step =
-  | { do: "answer"; output: unknown }
-  | { do: "tell"; kind: NoticeKind; text: string; limit?: Reason }
-  /** With `last`, a limit has been met and this reply is to report on the work so far. */
-  | { do: "ask"; last?: Reason };
+import { extractAnswer, parseOutput } from "./answer.ts";
+import type { Assignment, NextStep } from "./assignment.ts";
 
 /** For each of: an empty reply, a tool that must be called, an answer that breaks its schema. */
 const MAX_REMINDERS = 2;
@@ -76,7 +70,7 @@ function checkCalls({ run, member: { alias } }: Task, replies: Reply[], reply: R
 }
 
 /** A model that repeats itself is told so one turn before that would stop it. Scripted replies go by the last message. */
-function warnOfRepeats({ run }: Task, replies: Reply[]): Step | undefined {
+function warnOfRepeats({ run }: Task, replies: Reply[]): NextStep | undefined {
   const turns = turnsWithoutProgress(replies);
   if (turns === 0 || turns !== run.limits.ofRun("max_no_progress").value - 1 || run.state.scripted) return undefined;
   const text =
@@ -91,13 +85,13 @@ export function remind(
   text: string,
   code: string,
   cause: string,
-): Step {
+): NextStep {
   const given = state.history.slice(state.countFrom).filter((entry) => entry.role === "user" && entry.kind === kind);
   if (given.length >= MAX_REMINDERS) throw failure(code, alias, `${alias} ${cause}, after ${MAX_REMINDERS} reminders.`);
   return { do: "tell", kind, text };
 }
 
-async function judgeAnswer(task: Assignment, answer: string): Promise<Step> {
+async function judgeAnswer(task: Assignment, answer: string): Promise<NextStep> {
   const { state } = task;
   const { agent } = task.member;
   const isEmpty = answer.trim() === "";
@@ -113,7 +107,7 @@ async function judgeAnswer(task: Assignment, answer: string): Promise<Step> {
       "gave an empty reply",
     );
   }
-  const succeeded = callsOf(state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
+  const succeeded = listCalls(state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
   const missing = (agent.must_call ?? []).filter((tool) => !succeeded.includes(tool)).join(" and ");
   if (missing) {
     const text = `Your answer is not accepted: there has been no successful call of ${missing}. Make the call, then answer.`;
@@ -125,13 +119,13 @@ async function judgeAnswer(task: Assignment, answer: string): Promise<Step> {
   return "value" in parsed ? { do: "answer", output: parsed.value } : sendBackMisfit(task, parsed.fault);
 }
 
-function sendBackMisfit(task: Task, fault: string): Step {
+function sendBackMisfit(task: Task, fault: string): NextStep {
   const text = `Your answer is not accepted: ${fault}. Answer again, with only JSON that meets the schema.`;
   return remind(task, "schema", text, "output_schema", `gave an answer that breaks its output_schema (${fault})`);
 }
 
 /** With no tools, what a server could not read was the JSON of the answer. */
-function sendBackMalformed(task: Assignment, replies: Reply[], reply: Reply): Step {
+function sendBackMalformed(task: Assignment, replies: Reply[], reply: Reply): NextStep {
   const fault = String(reply.malformed).replace(/\.$/, "");
   if (task.tools.length === 0 && task.member.agent.output_schema) return sendBackMisfit(task, fault);
   checkCalls(task, replies, reply);
@@ -139,7 +133,7 @@ function sendBackMalformed(task: Assignment, replies: Reply[], reply: Reply): St
   return { do: "tell", kind: "malformed", text };
 }
 
-async function tellNote(task: Task, note: string): Promise<Step> {
+async function tellNote(task: Task, note: string): Promise<NextStep> {
   const text = await passRails(task, "input", note).catch((error) => {
     const isBlocked = error instanceof Halt && !task.scope.signal.aborted;
     throw isBlocked ? failure(NOTE_BLOCKED, task.member.alias, error.message) : error;
@@ -151,9 +145,9 @@ async function tellNote(task: Task, note: string): Promise<Step> {
  * What a task does next, once its calls are settled. It depends on the history and the limits alone, so it comes out
  * the same after a restart. Throws a Halt when the task must end without an answer.
  */
-export async function nextStep(task: Assignment): Promise<Step> {
+export async function decideNextStep(task: Assignment): Promise<NextStep> {
   const { run, state, member } = task;
-  const replies = repliesOf(state.history.slice(state.countFrom));
+  const replies = listReplies(state.history.slice(state.countFrom));
   const reply = replies.at(-1);
   const isLatest = reply !== undefined && reply === state.history.at(-1);
   const results = reply?.calls.flatMap(({ result }) => result ?? []) ?? [];
@@ -174,7 +168,7 @@ export async function nextStep(task: Assignment): Promise<Step> {
     }
     if (reply.malformed !== undefined) return sendBackMalformed(task, replies, reply);
     const answer =
-      results.length === 0 ? answerIn(textOf(reply.parts)) : results.find((r) => r.answer !== undefined)?.answer;
+      results.length === 0 ? extractAnswer(joinText(reply.parts)) : results.find((r) => r.answer !== undefined)?.answer;
     if (answer === undefined) checkCalls(task, replies, reply);
     else if (note === undefined) return (await task.beforeAnswer(task)) ?? judgeAnswer(task, answer);
   }

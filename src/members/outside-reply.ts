@@ -1,8 +1,8 @@
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { CallPart, Charge, ModelReplied } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
-import { callersOf } from "../journal/state.ts";
-import { type Gate, hasOutputRails, openGate } from "../policy/rails.ts";
+import { listGrantHolders } from "../journal/state.ts";
+import { hasOutputRails, openRails, type RailFilter } from "../policy/rails/rails.ts";
 import { record, type Task } from "../policy/task.ts";
 
 export type Reported = Partial<Omit<Charge, "message">>;
@@ -18,14 +18,14 @@ export class OutsideReply {
   readonly message: string;
   readonly #task: Task;
   readonly #open: OpenMessage;
-  readonly #gate: Gate;
+  readonly #gate: RailFilter;
   #isSettled = false;
   #thought = 0;
 
   constructor(task: Task, model: string) {
     const { run, state, member } = task;
     const message = `${state.origin.task}#${state.requests + 1}`;
-    const callers = callersOf(run.state, state);
+    const callers = listGrantHolders(run.state, state);
     record(task, {
       type: "model.requested",
       message,
@@ -39,7 +39,7 @@ export class OutsideReply {
     this.#task = task;
     this.message = message;
     this.#open = { origin: state.origin, after: run.state.lastId, text: [], reasoning: [] };
-    this.#gate = openGate(task, "output");
+    this.#gate = openRails(task, "output");
     run.journal.open.set(message, this.#open);
   }
 

@@ -1,13 +1,13 @@
 import { type Answer, type Outcome, REPEATED_TASK } from "../journal/events.ts";
 import type { Notice } from "../journal/state.ts";
 import type { Intent } from "../policy/gates/intent.ts";
-import type { Held } from "../policy/gates/pass.ts";
+import type { Blocked } from "../policy/gates/pass.ts";
 import { wholeTaskTool } from "../policy/gates/whole-task.ts";
 import { failure, Halt } from "../policy/halt.ts";
-import { passRails } from "../policy/rails.ts";
+import { passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
-import { outputText, parseOutput } from "./answer.ts";
-import type { Assignment } from "./request.ts";
+import { formatOutput, parseOutput } from "./answer.ts";
+import type { Assignment } from "./assignment.ts";
 
 // A remote or coding agent's task, as the gates see it.
 
@@ -31,7 +31,7 @@ export function describeWholeTask(task: Assignment): Intent {
 async function answerAgain(task: Task, earlier: Outcome | undefined, notice: string): Promise<Answer | undefined> {
   if (earlier?.status !== "completed" || earlier.commits) return undefined;
   const { files, degraded } = earlier;
-  const text = await passRails(task, "output", outputText(earlier.output));
+  const text = await passRails(task, "output", formatOutput(earlier.output));
   const schema = task.member.agent.output_schema;
   if (!schema) return { output: task.state.call ? `${notice} Its answer then:\n\n${text}` : text, files, degraded };
   const parsed = await parseOutput(text, schema);
@@ -39,7 +39,7 @@ async function answerAgain(task: Task, earlier: Outcome | undefined, notice: str
 }
 
 /** The earlier answer stands for a task that is not sent again. Throws a Halt when there is none. */
-export async function answerForHeldTask(task: Task, { result, earlier }: Held): Promise<Answer> {
+export async function answerForHeldTask(task: Task, { result, earlier }: Blocked): Promise<Answer> {
   const { alias, agent } = task.member;
   if (result.ends) throw new Halt(result.ends.status, result.ends.reason);
   const outcome = earlier?.task.outcome;

@@ -1,11 +1,11 @@
-import { type Part, textOf } from "../journal/events.ts";
+import { joinText, type Part } from "../journal/events.ts";
 import type { Fields } from "./endpoint.ts";
 import type { Message, ModelRequest, ToolOffer } from "./model.ts";
 
 /** Reasoning goes back in the form in which the server gave it. */
 function assistantMessage(parts: Part[]): Fields {
   const calls = parts.filter((part) => part.type === "call");
-  const text = textOf(parts);
+  const text = joinText(parts);
   const message: Fields = { role: "assistant", content: text || null };
   const reasoning = parts.find((part) => part.type === "reasoning" && part.opaque?.chat);
   if (reasoning?.type === "reasoning") {

@@ -1,5 +1,5 @@
 import { anyOf } from "../base/text.ts";
-import { type Part, textOf } from "../journal/events.ts";
+import { joinText, type Part } from "../journal/events.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
 import { incomingTexts, isInQuote } from "./quoting.ts";
 import { BARE_CALL, type Recovered, recoverCalls } from "./recover-calls.ts";
@@ -24,7 +24,7 @@ const BARE_CALL_LEAD = 48;
 
 /** Puts `text` in the place of all the text parts. */
 export function withText(parts: Part[], text: string): Part[] {
-  if (textOf(parts) === text) return parts;
+  if (joinText(parts) === text) return parts;
   const first = parts.findIndex(({ type }) => type === "text");
   if (first === -1) return [...parts, { type: "text", text }];
   return parts.flatMap((part, index) => (part.type !== "text" ? [part] : index === first ? [{ ...part, text }] : []));
@@ -108,7 +108,7 @@ export class ReplyCleaner {
 
   /** Passes on the rest of the text, unless the reply began in thought. */
   end(reply: ModelReply): CleanReply {
-    const unstreamed = textOf(reply.parts).slice(this.raw.text.length);
+    const unstreamed = joinText(reply.parts).slice(this.raw.text.length);
     let text = this.#shown + this.#held + this.#splitter.push(unstreamed, true);
     const loneEnd = this.#findLoneEnd(text, reply);
     if (loneEnd !== undefined) {

@@ -1,6 +1,6 @@
 import { parseExactly } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { textOf } from "../journal/events.ts";
+import { joinText } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { functionTools } from "./chat-request.ts";
 import {
@@ -46,8 +46,8 @@ function toWireMessages(message: Message): Fields[] {
   const calls = parts.flatMap((part) =>
     part.type === "call" ? { id: part.id, function: { name: part.tool, arguments: parseExactly(part.input) } } : [],
   );
-  const thinking = textOf(parts, "reasoning") || undefined;
-  return [{ role: "assistant", content: textOf(parts), thinking, tool_calls: calls.length > 0 ? calls : undefined }];
+  const thinking = joinText(parts, "reasoning") || undefined;
+  return [{ role: "assistant", content: joinText(parts), thinking, tool_calls: calls.length > 0 ? calls : undefined }];
 }
 
 function ollamaBody(id: string, request: WireRequest): Fields {

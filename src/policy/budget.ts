@@ -1,9 +1,9 @@
 import { pause } from "../base/abort.ts";
 import { tidy } from "../base/money.ts";
-import { peerTasksOver, spawnersOf } from "../journal/state.ts";
+import { listPeerTasks, listSpawners } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
 import { type Limit, limitReason, stopAt } from "./limits.ts";
-import { drawWithinCaps, hasSharedCap, sharedCapsOver } from "./shared-caps.ts";
+import { drawWithinCaps, hasSharedCap, listSharedCaps } from "./shared-caps.ts";
 import type { Task } from "./task.ts";
 import { EVAL_BUDGET } from "./trial.ts";
 
@@ -48,12 +48,12 @@ export interface Room {
   mayGrow: boolean;
 }
 
-function costOf(call: WorstCase, outputTokens: number): Omit<Amount, "task"> {
+function calculateCost(call: WorstCase, outputTokens: number): Omit<Amount, "task"> {
   const usd = call.inputTokens * call.inputRate + outputTokens * call.outputRate;
   return { usd: Math.max(usd, call.leastUsd ?? 0), tokens: call.inputTokens + outputTokens };
 }
 
-function affordable(call: WorstCase, usd: number): number {
+function countAffordableTokens(call: WorstCase, usd: number): number {
   const left = usd + SLACK - call.inputTokens * call.inputRate;
   if (call.leastUsd && usd + SLACK < call.leastUsd) return 0;
   if (call.inputRate + call.outputRate === 0) return Number.POSITIVE_INFINITY;
@@ -71,16 +71,16 @@ interface Enclosing {
 }
 
 /** Every budget of the run that this task's spending counts against. */
-export function budgetsOver({ run: { limits, state }, member, state: own }: Task): Enclosing[] {
+export function listBudgets({ run: { limits, state }, member, state: own }: Task): Enclosing[] {
   const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
   const budget = (limit: Limit | undefined, used = 0, covers?: Enclosing["covers"]): Enclosing[] =>
     limit ? [{ limit, unit: limit.code === "max_tokens" ? "tokens" : "usd", used, covers }] : [];
-  const asSubagent = [...spawnersOf(own)].flatMap((alias) => {
-    const covers = (other: Task): boolean => spawnersOf(other.state).has(alias);
+  const asSubagent = [...listSpawners(own)].flatMap((alias) => {
+    const covers = (other: Task): boolean => listSpawners(other.state).has(alias);
     return budget(limits.ofSubagents(alias, "max_budget_usd"), state.spentBySubagents.get(alias), covers);
   });
-  const asPeer = peerTasksOver(own).flatMap(({ origin: { member: name } }) => {
-    const covers = (other: Task): boolean => peerTasksOver(other.state).some(({ origin }) => origin.member === name);
+  const asPeer = listPeerTasks(own).flatMap(({ origin: { member: name } }) => {
+    const covers = (other: Task): boolean => listPeerTasks(other.state).some(({ origin }) => origin.member === name);
     const used = state.usedByPeers.get(name);
     return [
       ...budget(limits.ofPeer(name, "max_budget_usd"), used?.usd, covers),
@@ -122,7 +122,7 @@ export class Budget {
 
   /** Sets aside one short reply for a task that is about to wait for its callees, until it next reserves or ends. */
   keepBack(task: Task, call: WorstCase): void {
-    this.#keptBack.set(task, { task, ...costOf(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)) });
+    this.#keptBack.set(task, { task, ...calculateCost(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)) });
   }
 
   forget(task: Task): void {
@@ -132,17 +132,17 @@ export class Budget {
   #rooms(task: Task, call: WorstCase): Room[] {
     const inFlight = [...this.#inFlight];
     const taken = [...inFlight, ...[...this.#keptBack.values()].filter((amount) => amount.task !== task)];
-    return budgetsOver(task).map(({ limit, used, assumed, unit, covers }) => {
+    return listBudgets(task).map(({ limit, used, assumed, unit, covers }) => {
       const under = (amount: Amount): boolean => covers?.(amount.task) ?? true;
       const left = taken.filter(under).reduce((rest, amount) => rest - amount[unit], limit.value - used);
-      const outputTokens = unit === "usd" ? affordable(call, left) : left - call.inputTokens;
+      const outputTokens = unit === "usd" ? countAffordableTokens(call, left) : left - call.inputTokens;
       return { limit, used, assumed, outputTokens, mayGrow: inFlight.some(under) };
     });
   }
 
   #hold(task: Task, call: WorstCase, squeezedBy?: Room): Reservation {
     const outputTokens = squeezedBy?.outputTokens ?? call.outputTokens;
-    const amount = { task, ...costOf(call, outputTokens) };
+    const amount = { task, ...calculateCost(call, outputTokens) };
     this.#inFlight.add(amount);
     const release = (): void => {
       this.#inFlight.delete(amount);
@@ -155,7 +155,7 @@ export class Budget {
   async #drawShared(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
     const { store } = task.run;
     if (usd === 0 || !hasSharedCap(task)) return undefined;
-    const caps = await sharedCapsOver(task);
+    const caps = await listSharedCaps(task);
     // Looked at first: a call that settled after the refusal would otherwise seem never to have been in flight.
     const wasBusy = new Map<string, boolean>();
     for (const [pool, cap] of caps) if (cap) wasBusy.set(pool, await store.hasCallsInFlight(pool));
@@ -163,7 +163,7 @@ export class Budget {
     if (!short) return undefined;
     const { pool, limit, used } = short;
     const mayGrow = wasBusy.get(pool) || (await store.hasCallsInFlight(pool));
-    const outputTokens = affordable(call, limit.value - used - SLACK);
+    const outputTokens = countAffordableTokens(call, limit.value - used - SLACK);
     const isLast = !mayGrow && outputTokens < MIN_OUTPUT_TOKENS;
     return { limit, used, assumed: isLast ? await store.assumed(pool) : undefined, outputTokens, mayGrow };
   }

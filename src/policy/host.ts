@@ -51,7 +51,7 @@ export class Host {
     return this.#timezone;
   }
 
-  functionFor(agent: string, tool: string): ToolFunction | undefined {
+  findFunction(agent: string, tool: string): ToolFunction | undefined {
     const own = Object.hasOwn(this.functions, agent) ? this.functions[agent] : undefined;
     return own && Object.hasOwn(own, tool) && typeof own[tool] === "function" ? own[tool] : undefined;
   }

@@ -208,7 +208,7 @@ export function isRunWide(reason: Reason | undefined): boolean {
 }
 
 /** With no `alias`, the reason names whichever member is at work when the time runs out. */
-export function deadlineOf(limit: Limit, alias?: string): Deadline {
+export function createDeadline(limit: Limit, alias?: string): Deadline {
   return {
     limitMs: limit.value * 1000,
     halt: (usedMs, atWork) => {

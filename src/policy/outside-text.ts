@@ -1,7 +1,7 @@
 import type { RunStarted } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import type { Store } from "../journal/store.ts";
-import { markOnce } from "./gates/ledger.ts";
+import { markOnce } from "./ledger.ts";
 import type { LiveRun } from "./task.ts";
 
 // Within a run, the fold passes the mark of outside text from task to task. Between runs, the store keeps it.

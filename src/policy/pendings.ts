@@ -2,9 +2,9 @@ import { unlessAborted } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
 import type { Ask, Decision } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
-import { type CallState, type PendingState, pathOf, type TaskState } from "../journal/state.ts";
+import { type CallState, getMemberPath, type PendingState, type TaskState } from "../journal/state.ts";
 import type { BareTask } from "./task.ts";
-import { decisionInEvaluation } from "./trial.ts";
+import { decideInEvaluation } from "./trial.ts";
 
 export function closePending(
   journal: Journal,
@@ -27,7 +27,7 @@ export function openPending(
     id: `p_${sha256(`${start.run_id} ${lastId}`).slice(0, 12)}`,
     run_id: start.run_id,
     member: task.origin.member,
-    path: pathOf(task),
+    path: getMemberPath(task),
     ...ask,
     expires_at: expiresSecs === undefined ? undefined : new Date(Date.now() + expiresSecs * 1000).toISOString(),
   };
@@ -64,7 +64,7 @@ export async function waitForPerson(
   for (const other of pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
   const state =
     earlier ?? openPending(run.journal, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks() });
-  const scripted = decisionInEvaluation(run.state, ask, isOutsideWrite);
+  const scripted = decideInEvaluation(run.state, ask, isOutsideWrite);
   if (scripted) closePending(run.journal, state, scripted);
 
   const { id, expires_at } = state.pending;

@@ -3,8 +3,8 @@ import { DeptError } from "../base/errors.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import { labelOf, remedyForKeys } from "../definitions/slots.ts";
 import type { Secrets } from "../net/secrets.ts";
+import { secretStage } from "./rails/text-stages.ts";
 import type { Task } from "./task.ts";
-import { secretStage } from "./text-stages.ts";
 
 const STDERR_KEPT = 1000;
 
@@ -15,7 +15,7 @@ export const BASE_VARIABLES = [
 ];
 
 /** The whole environment of a program that this member uses. Only its own slots can be in it. */
-export function environmentFor({ run, member }: Task, declared: Variables = {}): Record<string, string> {
+export function buildEnvironment({ run, member }: Task, declared: Variables = {}): Record<string, string> {
   const secretFor = (source: { from: string } | { slot: string }): string => {
     const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
@@ -75,7 +75,7 @@ export function startProgram(
 }
 
 /** Starts to read its stderr. The function gives the end of that so far, masked before it was cut. */
-export function stderrOf({ child: { stderr } }: Program, secrets: Secrets): () => string {
+export function captureStderr({ child: { stderr } }: Program, secrets: Secrets): () => string {
   const mask = secretStage(secrets);
   let kept = "";
   const keep = (text: string): void => {

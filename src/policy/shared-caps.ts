@@ -1,4 +1,4 @@
-import { callersOf } from "../journal/state.ts";
+import { listGrantHolders } from "../journal/state.ts";
 import { dailyPool, utcDay } from "../journal/store.ts";
 import type { Limit } from "./limits.ts";
 import type { Task } from "./task.ts";
@@ -17,16 +17,16 @@ export interface FullPool {
 }
 
 /** A draw of this much fits a pool unless it is used up. */
-export const TRIFLE_USD = 1e-6;
+export const MIN_DRAW_USD = 1e-6;
 
 export function hasSharedCap({ run: { limits, state }, state: own }: Task): boolean {
-  return Boolean(limits.daily || callersOf(state, own).length > 0 || evaluationPool(state));
+  return Boolean(limits.daily || listGrantHolders(state, own).length > 0 || evaluationPool(state));
 }
 
-export async function sharedCapsOver({ run: { limits, state, quotaOf }, state: own }: Task): Promise<SharedCaps> {
+export async function listSharedCaps({ run: { limits, state, quotaOf }, state: own }: Task): Promise<SharedCaps> {
   const now = Date.now();
   const caps: SharedCaps = new Map([[dailyPool(now), limits.daily]]);
-  for (const caller of callersOf(state, own)) caps.set(dailyPool(now, caller), await quotaOf(caller));
+  for (const caller of listGrantHolders(state, own)) caps.set(dailyPool(now, caller), await quotaOf(caller));
   const evaluation = evaluationPool(state);
   return evaluation ? caps.set(evaluation.pool, evaluation.cap) : caps;
 }
@@ -45,21 +45,21 @@ export async function drawWithinCaps(
 }
 
 /** What a model that is priced at nothing has been charged today all the same. */
-const surprisePool = (model: string): string => `unreserved/${utcDay(Date.now())}/${model}`;
+const unreservedPool = (model: string): string => `unreserved/${utcDay(Date.now())}/${model}`;
 
 /**
  * Counts a cost for which nothing was reserved, such as a coding agent's. It has been spent, so no cap refuses it.
  * It replaces what was counted for this message before.
  */
 export async function drawUnreserved(task: Task, message: string, usd: number, freeModel?: string): Promise<void> {
-  const pools = [...(await sharedCapsOver(task)).keys(), ...(freeModel ? [surprisePool(freeModel)] : [])];
+  const pools = [...(await listSharedCaps(task)).keys(), ...(freeModel ? [unreservedPool(freeModel)] : [])];
   await drawWithinCaps(task, message, usd, new Map(pools.map((pool) => [pool, undefined])));
 }
 
 /** A free model goes on when a cap is used up, unless its provider has shown today that it is not free. */
-export async function leastToReserve(task: Task, model: string, isFree: boolean): Promise<number | undefined> {
+export async function findMinReservation(task: Task, model: string, isFree: boolean): Promise<number | undefined> {
   const { state, store } = task.run;
   const overrun = state.overruns.get(model);
   if (overrun !== undefined || !isFree || !hasSharedCap(task)) return overrun;
-  return (await store.drawn(surprisePool(model))) > 0 ? TRIFLE_USD : undefined;
+  return (await store.drawn(unreservedPool(model))) > 0 ? MIN_DRAW_USD : undefined;
 }

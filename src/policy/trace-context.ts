@@ -22,7 +22,7 @@ export interface Trace {
   isSampled: boolean;
 }
 
-function stateIn(given: unknown): string | undefined {
+function parseTraceState(given: unknown): string | undefined {
   if (typeof given !== "string" || given.length > MAX_LENGTH) return undefined;
   const members = given.split(",").flatMap((member) => member.trim() || []);
   const isSound = members.length <= MAX_MEMBERS && members.every((member) => STATE_MEMBER.test(member));
@@ -30,13 +30,13 @@ function stateIn(given: unknown): string | undefined {
 }
 
 /** From a request's headers or metadata. What is not valid is ignored, and never refuses the request. */
-export function traceContextIn(fields: Partial<Record<string, unknown>> = {}): TraceContext | undefined {
+export function parseTraceContext(fields: Partial<Record<string, unknown>> = {}): TraceContext | undefined {
   const { traceparent, tracestate } = fields;
   const match = typeof traceparent === "string" && traceparent.length <= MAX_LENGTH && TRACEPARENT.exec(traceparent);
   if (!match) return undefined;
   const [, version, trace, span, flags, more] = match;
   if (version === "00" && more !== undefined) return undefined;
-  return { traceparent: `00-${trace}-${span}-${flags}`, tracestate: stateIn(tracestate) };
+  return { traceparent: `00-${trace}-${span}-${flags}`, tracestate: parseTraceState(tracestate) };
 }
 
 export function hasTelemetry({ settings, env }: Host): boolean {
@@ -52,22 +52,22 @@ function isSampled(env: Env, id: string, flags: string | undefined): boolean {
   return Number.isNaN(ratio) || Number.parseInt(id.slice(-12), 16) < ratio * 2 ** 48;
 }
 
-export function traceOf({ run_id, request }: RunStarted, env: Env): Trace {
+export function deriveTrace({ run_id, request }: RunStarted, env: Env): Trace {
   // It is checked again, since the mask for a short secret may have spoilt it.
-  const given = traceContextIn({ ...request?.trace });
+  const given = parseTraceContext({ ...request?.trace });
   const [, id = sha256(run_id).slice(0, 32), parent, flags] = given?.traceparent.split("-") ?? [];
   return { id, parent, state: given?.tracestate, isSampled: isSampled(env, id, flags) };
 }
 
 /** What a retry or a resume does again has a span for each attempt. */
-export function spanIdOf(run: string, key: SpanKey, attempt = 1): string {
+export function deriveSpanId(run: string, key: SpanKey, attempt = 1): string {
   return sha256(`${run} ${attempt} ${key}`).slice(0, 16);
 }
 
 /** The fields that put another service's spans under this one's first attempt. Nothing when telemetry is off. */
 export function traceFields({ host, state: { start } }: LiveRun, key: SpanKey): Record<string, string> | undefined {
   if (!hasTelemetry(host)) return undefined;
-  const { id, state, isSampled } = traceOf(start, host.env);
-  const traceparent = `00-${id}-${spanIdOf(start.run_id, key)}-${isSampled ? "01" : "00"}`;
+  const { id, state, isSampled } = deriveTrace(start, host.env);
+  const traceparent = `00-${id}-${deriveSpanId(start.run_id, key)}-${isSampled ? "01" : "00"}`;
   return { traceparent, ...(state && { tracestate: state }) };
 }

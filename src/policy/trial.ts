@@ -10,7 +10,7 @@ export const EVAL_BUDGET = "eval_budget_usd";
 /** A test's run reaches nothing outside its process. */
 export const isOffline = ({ start }: RunState): boolean => start.trial?.reach === "nothing";
 
-export const mayWrite = ({ start }: RunState): boolean => (start.trial?.reach ?? "everything") === "everything";
+export const makesRealWrites = ({ start }: RunState): boolean => (start.trial?.reach ?? "everything") === "everything";
 
 export const evalBudget = (value: number): Limit => ({ code: EVAL_BUDGET, setting: EVAL_BUDGET, value });
 
@@ -24,21 +24,25 @@ export function evaluationPool({ start: { trial, fork }, limits }: RunState): { 
  * What is decided at once in an evaluation, so that nothing waits in people's inbox. It approves only what is then held
  * back: `isOutsideWrite` says whether the call is of that kind. It never vouches for a real write, or repeats one.
  */
-export function decisionInEvaluation(state: RunState, ask: Ask, isOutsideWrite = false): Decision | undefined {
+export function decideInEvaluation(state: RunState, ask: Ask, isOutsideWrite = false): Decision | undefined {
   if (!evaluationPool(state)) return undefined;
   const by = "the evaluation";
-  if (ask.kind === "outcome_unknown") return mayWrite(state) ? undefined : { verdict: "retry", by };
+  if (ask.kind === "outcome_unknown") return makesRealWrites(state) ? undefined : { verdict: "retry", by };
   const text = state.start.trial?.answer;
   if (ask.kind === "question" && text !== undefined) return { verdict: "answered", text, by };
-  const isHeldBack = !mayWrite(state) && (isOutsideWrite || ask.step !== undefined);
+  const isHeldBack = !makesRealWrites(state) && (isOutsideWrite || ask.step !== undefined);
   if (ask.kind === "approval" && isHeldBack) return { verdict: "approved", by };
   return { verdict: "denied", text: "Nobody is there to ask.", by };
 }
 
 /** Whether `value` has all that `wanted` has. It may have more keys, at any depth, but a list is matched item by item. */
-export function holds(value: unknown, wanted: unknown): boolean {
+export function matchesPartially(value: unknown, wanted: unknown): boolean {
   if (isRecord(wanted))
-    return isRecord(value) && Object.entries(wanted).every(([key, inner]) => holds(value[key], inner));
+    return isRecord(value) && Object.entries(wanted).every(([key, inner]) => matchesPartially(value[key], inner));
   if (!Array.isArray(wanted)) return isDeepStrictEqual(value, wanted);
-  return Array.isArray(value) && value.length === wanted.length && wanted.every((inner, at) => holds(value[at], inner));
+  return (
+    Array.isArray(value) &&
+    value.length === wanted.length &&
+    wanted.every((inner, at) => matchesPartially(value[at], inner))
+  );
 }

@@ -4,7 +4,7 @@ import { sha256 } from "../base/hash.ts";
 import type { Project } from "../engine/project.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { JournalEvent } from "../journal/events.ts";
-import { readStart } from "../policy/gates/ledger.ts";
+import { readStart } from "../policy/ledger.ts";
 import { contextNameOf } from "../service/caller-view.ts";
 import type { Composer } from "../service/outbox.ts";
 

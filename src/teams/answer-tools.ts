@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { calleesOf, type Member } from "../definitions/compile/team.ts";
 import type { ToolResult } from "../journal/events.ts";
-import { type CallState, callsBeside, type TaskState } from "../journal/state.ts";
-import { outputText } from "../members/answer.ts";
-import { passRails } from "../policy/rails.ts";
+import { type CallState, listSiblingCalls, type TaskState } from "../journal/state.ts";
+import { formatOutput } from "../members/answer.ts";
+import { passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
@@ -27,7 +27,7 @@ async function referredTo(
   { agent, context_id }: Reference,
 ): Promise<TaskState | undefined> {
   if (context_id !== undefined) await task.run.conversation.findThread(context_id);
-  const beside = callsBeside(task.state, call).flatMap(({ tasks }) => tasks);
+  const beside = listSiblingCalls(task.state, call).flatMap(({ tasks }) => tasks);
   const listSeen = (thread?: string): TaskState[] =>
     tasksOrdered(task.run, task.state, agent, thread).filter((callee) => !beside.includes(callee));
   const seen = listSeen();
@@ -37,7 +37,7 @@ async function referredTo(
 }
 
 async function forward(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {
-  const calls = callsBeside(task.state, call);
+  const calls = listSiblingCalls(task.state, call);
   if (calls.find(({ part }) => part.tool === call.part.tool) !== call) {
     return invalid("Not forwarded: only the first forward_answer in a reply counts.");
   }
@@ -49,13 +49,13 @@ async function forward(task: Task, call: CallState, reference: Reference): Promi
     return invalid(`${reference.agent} has given you no completed answer to forward. Give it the work first.`);
   recordStart(task, call, reference);
   await task.scope.hold();
-  const answer = await passRails(task, "output", outputText(outcome.output));
+  const answer = await passRails(task, "output", formatOutput(outcome.output));
   const files = outcome.files && (await Promise.all(outcome.files.map((file) => handedOn(task, call, file))));
   return { ok: true, text: "Forwarded.", answer, files };
 }
 
 async function read(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {
-  const text = outputText((await referredTo(task, call, reference))?.outcome?.output);
+  const text = formatOutput((await referredTo(task, call, reference))?.outcome?.output);
   const { offset = 0 } = reference;
   if (!text) return invalid(`${reference.agent} has given you no answer to read. Give it the work first.`);
   if (offset >= text.length) return invalid(`That answer of ${reference.agent} has ${text.length} characters.`);

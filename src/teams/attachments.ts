@@ -2,9 +2,9 @@ import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { calleesOf } from "../definitions/compile/team.ts";
 import { mayWrite } from "../definitions/kits/workspace.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
-import { heldBy, listCarriedFiles } from "../journal/held.ts";
-import { callsOf } from "../journal/state.ts";
-import { kindOf, openFile, pagesOf } from "../members/files.ts";
+import { listCalls } from "../journal/state.ts";
+import { listCarriedFiles, listThreadFiles } from "../journal/task-files.ts";
+import { countPages, kindOf, openFile } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
 import { earlierInThread } from "./threads.ts";
@@ -23,9 +23,9 @@ export function lineOf(file: Attachment | FileLink): string {
 export function findHeld({ run, state }: Task, names: string[] = []): Attachment[] | string {
   if (names.length === 0) return [];
   if (names.length > MAX_ATTACHMENTS) return `At most ${MAX_ATTACHMENTS} files can go together.`;
-  const held = heldBy(run, state);
+  const held = listThreadFiles(run, state);
   // A copy that was taken for a brief is known only by its id, since the workspace's file may have changed.
-  const taken = callsOf(state).flatMap(({ took = {} }) => Object.values(took));
+  const taken = listCalls(state).flatMap(({ took = {} }) => Object.values(took));
   const found = names.map(
     (name) =>
       held.findLast((file) => file.id === name || file.name.normalize() === name.normalize()) ??
@@ -62,7 +62,7 @@ async function present({ run, member, scope }: Task, given: GivenFile): Promise<
   const line = lineOf(file);
   const isPart = format === "image" || format === "pdf";
   const isTaken = isPart && (agent.file_parts?.includes(format) ?? true);
-  const pages = isTaken ? await pagesOf(run.store, file) : undefined;
+  const pages = isTaken ? await countPages(run.store, file) : undefined;
   if (pages) return { file: { ...file, pages }, text: line };
   // A member that routes is spared the text of a PDF which its model does not take.
   const isOnlyNamed = isPart && !isTaken && (format === "image" || calleesOf(member).length > 0);

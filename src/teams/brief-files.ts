@@ -1,6 +1,6 @@
 import { isRecord, MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { workspaceTools } from "../definitions/kits/workspace.ts";
-import { type CallState, callsBeside } from "../journal/state.ts";
+import { type CallState, listSiblingCalls } from "../journal/state.ts";
 import { record, type Task } from "../policy/task.ts";
 import { type Arguments, invalid, type Tool } from "../tools/tool.ts";
 
@@ -19,7 +19,7 @@ function withNames(args: Arguments, change: (name: string) => string): Arguments
 /** Briefs are sent at once, beside the calls that change files. */
 function followsChange({ state, member }: Task, call: CallState): boolean {
   const changers = workspaceTools(member.agent).filter(({ effect }) => effect !== "read");
-  const calls = callsBeside(state, call);
+  const calls = listSiblingCalls(state, call);
   return calls.slice(0, calls.indexOf(call)).some(({ part }) => changers.some(({ name }) => name === part.tool));
 }
 

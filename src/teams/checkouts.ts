@@ -2,7 +2,7 @@ import { unlessAborted } from "../base/abort.ts";
 import type { Member } from "../definitions/compile/team.ts";
 import { mayPush } from "../definitions/kits/git.ts";
 import type { Commit, Outcome } from "../journal/events.ts";
-import { callsBeside, type RunState, type TaskState } from "../journal/state.ts";
+import { listSiblingCalls, type RunState, type TaskState } from "../journal/state.ts";
 import { newest, pushedBy, pushedIn, saidNoChange } from "../kits/git/commits.ts";
 import { failure, type Halt } from "../policy/halt.ts";
 import type { LiveRun, Task } from "../policy/task.ts";
@@ -31,7 +31,7 @@ function handedTo(run: LiveRun, task: TaskState, repository: string): Commit[] {
   if (!parent) return own(newest(run.conversation.summary?.carried?.commits, ...run.conversation.runs.map(pushedIn)));
   // Tasks that are ordered together are independent, unless they are a pipeline's stages.
   const isStaged = run.team.members.get(parent.origin.member)?.isStaged;
-  const together = call && !isStaged ? callsBeside(parent, call) : [call];
+  const together = call && !isStaged ? listSiblingCalls(parent, call) : [call];
   const before = parent.children.filter((sibling) => !together.includes(sibling.call));
   return own(newest(handedTo(run, parent, repository), pushedBy(parent, before), ...ofThread));
 }

@@ -1,6 +1,7 @@
 import { kitsOf } from "../definitions/kits/all.ts";
 import type { KitName } from "../definitions/kits/kit.ts";
-import { remind, type Step } from "../members/next-step.ts";
+import type { NextStep } from "../members/assignment.ts";
+import { remind } from "../members/next-step.ts";
 import type { Task } from "../policy/task.ts";
 import { isOffline } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
@@ -29,7 +30,7 @@ export async function equip(task: Task): Promise<Equipment[]> {
   return all;
 }
 
-export async function objectionTo(task: Task, equipment: Equipment[]): Promise<Step | undefined> {
+export async function objectionTo(task: Task, equipment: Equipment[]): Promise<NextStep | undefined> {
   for (const { objection } of equipment) {
     const fault = objection && (await orFail(task, objection));
     if (fault === undefined) continue;

@@ -1,5 +1,5 @@
 import type { Gap } from "../journal/events.ts";
-import { type CallState, repliesOf, type TaskState } from "../journal/state.ts";
+import { type CallState, listReplies, type TaskState } from "../journal/state.ts";
 
 /** An argument says what a call is about if it has such a name, or such a value. */
 const NAMES_A_THING =
@@ -24,7 +24,7 @@ function hasFailed({ target, result }: CallState): boolean {
 
 /** The writes to the outside that failed, and that no later reply made good. */
 export function findFailedWrites(task: TaskState): Pick<Gap, "code" | "message">[] {
-  const turns = repliesOf(task.history).map(({ calls }) => calls);
+  const turns = listReplies(task.history).map(({ calls }) => calls);
   const isMadeGood = (call: CallState, turn: number): boolean =>
     turns.slice(turn + 1).some((later) => later.some((one) => one.result?.ok && isNewTry(call, one)));
   const failed = turns.flatMap((calls, turn) => calls.filter((call) => hasFailed(call) && !isMadeGood(call, turn)));

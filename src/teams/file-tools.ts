@@ -4,14 +4,14 @@ import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeText } from "../base/read-text.ts";
 import { head } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
-import { attachedBy } from "../journal/held.ts";
-import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
+import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
+import { listAttachedFiles } from "../journal/task-files.ts";
 import { pageOf } from "../kits/workspace/text.ts";
 import { kindOf, openFile } from "../members/files.ts";
-import { hasOutputRails, passRails } from "../policy/rails.ts";
+import { hasOutputRails, passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
-import { keepMade } from "../tools/made-files.ts";
+import { saveMadeFile } from "../tools/made-files.ts";
 import { invalid } from "../tools/tool.ts";
 import { findHeld } from "./attachments.ts";
 
@@ -58,7 +58,7 @@ export async function handedOn(
   if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
   if (kindOf(named) === "text") {
     const text = decodeText(await task.run.store.readFile(named.id));
-    return keepMade(task, call, named, await passRails(task, "output", text));
+    return saveMadeFile(task, call, named, await passRails(task, "output", text));
   }
   const { format, read } = await openFile(task.run.store, { ...named, name: file.name });
   const text = format === "pdf" ? undefined : (await read(task.scope.signal)).text;
@@ -66,7 +66,7 @@ export async function handedOn(
   const passed = await passRails(task, "output", text);
   if (passed === text) return named;
   const name = format === "text" ? named.name : `${head(named.name, 196)}.txt`;
-  return keepMade(task, call, { name, media_type: "text/plain" }, passed);
+  return saveMadeFile(task, call, { name, media_type: "text/plain" }, passed);
 }
 
 const attachment = z.object({
@@ -85,11 +85,11 @@ type Attaching = z.infer<typeof attachment>;
 const TOO_MANY = `An answer has at most ${MAX_ATTACHMENTS} files.`;
 
 function isFull({ state }: Task, call: CallState): boolean {
-  const beside = callsBeside(state, call);
+  const beside = listSiblingCalls(state, call);
   const underWay = beside
     .slice(0, beside.indexOf(call))
     .filter(({ part, result }) => part.tool === call.part.tool && !result);
-  return attachedBy(state).length + underWay.length >= MAX_ATTACHMENTS;
+  return listAttachedFiles(state).length + underWay.length >= MAX_ATTACHMENTS;
 }
 
 function attached(file: Attachment | FileLink): ToolResult {
@@ -105,7 +105,8 @@ async function attach(task: Task, call: CallState, args: Attaching): Promise<Too
   await task.scope.hold();
   recordStart(task, call, { name });
   const label = { name, media_type: media_type.toLowerCase() };
-  const made = url === undefined ? text !== undefined && (await keepMade(task, call, label, text)) : { ...label, url };
+  const made =
+    url === undefined ? text !== undefined && (await saveMadeFile(task, call, label, text)) : { ...label, url };
   return attached(made || (await handedOn(task, call, held[0] as Attachment)));
 }
 
@@ -123,7 +124,7 @@ async function attachByPath(task: Task, call: CallState, args: Attaching): Promi
     return FILE_NAME.test(name) ? attach(task, call, args) : invalid("A new file's name can have no slash.");
   }
   if (isFull(task, call)) return invalid(TOO_MANY);
-  const beside = callsOf(task.state).flatMap((one) => (one.result?.files ? String(one.arguments?.name) : []));
+  const beside = listCalls(task.state).flatMap((one) => (one.result?.files ? String(one.arguments?.name) : []));
   const { findOutsideFiles, takeFiles } = await import("./workspace-files.ts");
   const taken = await takeFiles(task, call, [name], { media_type: media_type?.toLowerCase(), beside });
   if (typeof taken === "string") return invalid(taken);

@@ -1,6 +1,6 @@
 import { listRoots } from "../journal/conversation.ts";
 import type { Gap, Outcome } from "../journal/events.ts";
-import { callsOf, type RunState, type TaskState } from "../journal/state.ts";
+import { listCalls, type RunState, type TaskState } from "../journal/state.ts";
 import { findResultGaps } from "../tools/results/unread.ts";
 import { findFailedWrites } from "./failed-writes.ts";
 
@@ -51,7 +51,7 @@ function findIncompleteSteps({ steps, tasks }: RunState, prefix: string): Gap[] 
 }
 
 function findRefusals(task: TaskState): Gap[] {
-  const limit = callsOf(task).find(({ result }) => result?.refused === "limit")?.result?.limit;
+  const limit = listCalls(task).find(({ result }) => result?.refused === "limit")?.result?.limit;
   return limit ? [{ code: INCOMPLETE, message: limit.message, ...locate(task) }] : [];
 }
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Member } from "../definitions/compile/team.ts";
 import { inOrder } from "../definitions/dag.ts";
 import type { Attachment, Outcome, Reason, ToolResult } from "../journal/events.ts";
-import { type CallState, callsBeside, callsOf, type TaskState } from "../journal/state.ts";
+import { type CallState, listCalls, listSiblingCalls, type TaskState } from "../journal/state.ts";
 import { isRunWide, type Limit, limitReason } from "../policy/limits.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
@@ -70,10 +70,10 @@ function limitOnPlan(task: Task, plansBefore: number, newSteps: PlanStep[]): Rea
 
 async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanStep[] }): Promise<ToolResult> {
   const { run, state, scope } = task;
-  if (callsBeside(state, call).find(({ part }) => part.tool === call.part.tool) !== call) {
+  if (listSiblingCalls(state, call).find(({ part }) => part.tool === call.part.tool) !== call) {
     return invalid("The plan was not run: only the first submit_plan in a reply counts.");
   }
-  const calls = callsOf(state);
+  const calls = listCalls(state);
   const plans = calls
     .slice(0, calls.indexOf(call))
     .filter(({ part, sends }) => part.tool === call.part.tool && sends > 0);

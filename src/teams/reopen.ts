@@ -1,5 +1,5 @@
 import type { Reopening } from "../journal/events.ts";
-import { type CallState, callsOf, type Entry, type Notice, type RunState, type TaskState } from "../journal/state.ts";
+import { type CallState, type Entry, listCalls, type Notice, type RunState, type TaskState } from "../journal/state.ts";
 import { isRunWide } from "../policy/limits.ts";
 import { collectorsOf } from "./collecting.ts";
 import { fellShort } from "./results.ts";
@@ -61,7 +61,7 @@ export function reopenTask(task: TaskState, cause: Cause): Reopening[] {
   const callees = calleesToRedo(task, keep, cause);
   const newest = history[keep - 1];
   const newestCalls = newest?.role === "assistant" ? newest.calls : [];
-  const redo = callsOf(task).filter((call) => {
+  const redo = listCalls(task).filter((call) => {
     const { result, tasks } = call;
     if (callees.some(([, reporter]) => reporter === call)) return true;
     return (

@@ -1,11 +1,11 @@
 import { head } from "../base/text.ts";
 import { type Member, memberOf, type Team } from "../definitions/compile/team.ts";
-import { type Outcome, type Reason, type ToolResult, textOf } from "../journal/events.ts";
-import { callsOf, isWrite, repliesOf, type TaskState } from "../journal/state.ts";
+import { joinText, type Outcome, type Reason, type ToolResult } from "../journal/events.ts";
+import { isWrite, listCalls, listReplies, type TaskState } from "../journal/state.ts";
 import { commitLines } from "../kits/git/commits.ts";
-import { answerIn, finalBlock, outputText } from "../members/answer.ts";
+import { extractAnswer, findFinalBlock, formatOutput } from "../members/answer.ts";
 import { isRunWide } from "../policy/limits.ts";
-import { hasOutputRails } from "../policy/rails.ts";
+import { hasOutputRails } from "../policy/rails/rails.ts";
 import { lineOf } from "./attachments.ts";
 import { isIncomplete } from "./gaps.ts";
 
@@ -21,7 +21,7 @@ export function fellShort(outcome: Outcome | undefined): boolean {
 /** A child that fell short does not count once its own thread has gone on to complete. */
 export function isDegraded(task: TaskState): boolean {
   const latest = new Map(task.children.map(({ thread, outcome }) => [thread, outcome]));
-  return callsOf(task).some(({ result }) => result?.refused === "limit") || [...latest.values()].some(fellShort);
+  return listCalls(task).some(({ result }) => result?.refused === "limit") || [...latest.values()].some(fellShort);
 }
 
 /** How a callee's outcome ends its caller, if the department says that it does. */
@@ -34,14 +34,14 @@ export function endsCaller({ onFailure }: Member, { status, reason }: Outcome): 
  * Those answers have not passed its own output rails, so under such rails they are left out.
  */
 export function partialOf(team: Team, task: TaskState): string | null {
-  const replies = repliesOf(task.history);
-  const texts = [...replies.map(({ parts }) => textOf(parts)), task.attempts.cutText ?? ""];
-  const own = answerIn(texts.findLast((text) => text.trim()) ?? "");
+  const replies = listReplies(task.history);
+  const texts = [...replies.map(({ parts }) => joinText(parts)), task.attempts.cutText ?? ""];
+  const own = extractAnswer(texts.findLast((text) => text.trim()) ?? "");
   const last = replies.at(-1);
-  if (last?.limit && textOf(last.parts).trim()) return own;
+  if (last?.limit && joinText(last.parts).trim()) return own;
   const hasOwnRails = team.members.get(task.origin.member)?.agent.guardrails?.output !== undefined;
   const given = (hasOwnRails ? [] : task.children).flatMap((child) => {
-    const output = outputText(child.outcome ? child.outcome.output : partialOf(team, child));
+    const output = formatOutput(child.outcome ? child.outcome.output : partialOf(team, child));
     return output ? [`${child.origin.member}: ${output}`] : [];
   });
   return [own, ...given].filter(Boolean).join("\n\n") || null;
@@ -58,7 +58,7 @@ export function pageOf(text: string, offset: number): string {
 function headerOf(task: TaskState): string {
   const { status, degraded, gaps = [] } = task.outcome as Outcome;
   // A peer department's task makes no call itself: those that its wiring set to work do.
-  const calls = [task, ...task.children.filter(({ call }) => !call)].flatMap(callsOf);
+  const calls = [task, ...task.children.filter(({ call }) => !call)].flatMap(listCalls);
   const used = new Set(calls.flatMap(({ part, result }) => (result?.ok ? [part.tool] : [])));
   const own = gaps.filter((gap) => !isIncomplete(gap));
   const isShort = degraded && (own.length === 0 || own.length < gaps.length);
@@ -79,12 +79,12 @@ const describeCause = ({ message, setting }: Reason): string => (setting ? messa
 export function reportOf(task: TaskState): string {
   const { status, output, reason, files } = task.outcome as Outcome;
   const header = [headerOf(task), ...commitLines(task.outcome as Outcome)].join("\n");
-  const text = outputText(output);
+  const text = formatOutput(output);
   if (status !== "completed") {
     const partial = text && `Its partial work:\n${pageOf(text, 0)}`;
     return [header, reason && describeCause(reason), DO_NOT_INVENT, partial].filter(Boolean).join("\n");
   }
-  const isMarked = finalBlock(textOf(repliesOf(task.history).at(-1)?.parts ?? [])) !== undefined;
+  const isMarked = findFinalBlock(joinText(listReplies(task.history).at(-1)?.parts ?? [])) !== undefined;
   const answer = isMarked || typeof output !== "string" ? text : pageOf(text, 0);
   return [header, answer, ...(files ? ["It handed back these files:", ...files.map(lineOf)] : [])].join("\n");
 }
@@ -98,7 +98,7 @@ export function reportsOf(tasks: TaskState[]): string {
 /** The writes that a task and those below it have made. Arguments have passed no rail, so under rails they are left out. */
 export function writesOf(team: Team, task: TaskState, isBelowRails = false): string[] {
   const showsArguments = !isBelowRails && !hasOutputRails(memberOf(team, task.origin.member));
-  const own = callsOf(task)
+  const own = listCalls(task)
     .filter((call) => isWrite(call) && call.result?.ok !== false)
     .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
   if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);

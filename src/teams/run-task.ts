@@ -2,21 +2,21 @@ import { unlessAborted } from "../base/abort.ts";
 import { type Member, usesModel } from "../definitions/compile/team.ts";
 import { mayPush } from "../definitions/kits/git.ts";
 import type { Answer, Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
-import { attachedBy } from "../journal/held.ts";
-import { type CallState, callsOf, pathOf, peerTasksOver, type TaskState } from "../journal/state.ts";
-import { keepBudgetBack, runAgent } from "../members/agent-loop.ts";
-import { findLeastQuota } from "../members/allowance.ts";
+import { type CallState, getMemberPath, listCalls, listPeerTasks, type TaskState } from "../journal/state.ts";
+import { listAttachedFiles } from "../journal/task-files.ts";
+import { reserveLastReply, runAgent } from "../members/agent-loop.ts";
+import type { Assignment } from "../members/assignment.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
-import type { Assignment } from "../members/request.ts";
-import { withToday } from "../members/today.ts";
+import { findLeastQuota } from "../members/request/allowance.ts";
+import { withToday } from "../members/request/today.ts";
 import type { Models } from "../models/registry.ts";
 import { canceledAlone, failure, Halt } from "../policy/halt.ts";
-import { deadlineOf, limitReason } from "../policy/limits.ts";
+import { createDeadline, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
-import { passRails } from "../policy/rails.ts";
+import { passRails } from "../policy/rails/rails.ts";
 import type { Scope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
-import { isOffline, mayWrite } from "../policy/trial.ts";
+import { isOffline, makesRealWrites } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
 import { briefWith } from "./attachments.ts";
@@ -70,11 +70,11 @@ export function refusalOf(
   callee: string,
   count = 1,
 ): Reason | undefined {
-  const chain = `could not delegate (${[...pathOf(caller), callee].join(" > ")})`;
+  const chain = `could not delegate (${[...getMemberPath(caller), callee].join(" > ")})`;
   const { member: alias } = caller.origin;
   const bounds = [
     { depth: limits.ofRun("max_depth"), deep: caller.depth, hops: limits.ofRun("max_hops"), used: state.hops },
-    ...peerTasksOver(caller).map(({ origin: { member }, depth }) => ({
+    ...listPeerTasks(caller).map(({ origin: { member }, depth }) => ({
       depth: limits.ofPeer(member, "max_depth"),
       deep: caller.depth - depth,
       hops: limits.ofPeer(member, "max_hops"),
@@ -121,7 +121,7 @@ async function runCoder(task: Assignment): Promise<Answer> {
 
 async function runElsewhere(task: Assignment): Promise<Answer> {
   const { alias, agent } = task.member;
-  if (mayWrite(task.run.state)) return agent.remote ? runRemote(task) : runCoder(task);
+  if (makesRealWrites(task.run.state)) return agent.remote ? runRemote(task) : runCoder(task);
   const message = `Dept cannot hold back the writes of ${alias}, so an evaluation calls it only when writes are allowed.`;
   throw failure("writes_refused", alias, message);
 }
@@ -157,12 +157,12 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipmen
   try {
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {
-      if (atWork > 0) await keepBudgetBack(assignment, atWork);
+      if (atWork > 0) await reserveLastReply(assignment, atWork);
     } finally {
       run.resumeChildren(task);
     }
     const output = await runAgent(assignment);
-    const files = attachedBy(state);
+    const files = listAttachedFiles(state);
     return { output, files: files.length > 0 ? files : undefined };
   } finally {
     run.budget.forget(assignment);
@@ -227,13 +227,13 @@ export async function runTask(run: TeamRun, above: Scope, order: Order): Promise
 
   const { member: alias } = state.origin;
   const timeout = "member" in order ? run.limits.time(order.member, state) : undefined;
-  return above.child(alias, state.workedMs, timeout && deadlineOf(timeout, alias), async (scope) => {
+  return above.child(alias, state.workedMs, timeout && createDeadline(timeout, alias), async (scope) => {
     const task = { run, state, scope };
     if (state.isCanceled) scope.abort(canceledAlone(alias));
     run.scopes.set(order.id, scope);
     const equipment: Equipment[] = [];
     const outcome = await outcomeOf(run, task, order, equipment).finally(() => run.scopes.delete(order.id));
-    for (const pending of [state, ...callsOf(state)].flatMap(({ pendings }) => pendings)) {
+    for (const pending of [state, ...listCalls(state)].flatMap(({ pendings }) => pendings)) {
       closePending(run.journal, pending, { verdict: "void" });
     }
     for (const { finish } of equipment) await finish?.();

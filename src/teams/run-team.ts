@@ -5,7 +5,7 @@ import { ENTRY_THREAD, listRoots } from "../journal/conversation.ts";
 import type { Answer, Outcome, Reason } from "../journal/events.ts";
 import type { Notice, TaskState } from "../journal/state.ts";
 import { pushedIn } from "../kits/git/commits.ts";
-import { outputText } from "../members/answer.ts";
+import { formatOutput } from "../members/answer.ts";
 import type { Models } from "../models/registry.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -25,7 +25,7 @@ import { toolsOf } from "./toolbox.ts";
 /** What a workflow's expressions know as `input`. With no schema, any request is `{text}`. */
 function inputOf({ inputSchema }: Graph, request: unknown): unknown {
   if (inputSchema) return typeof request === "string" && inputSchema.type !== "string" ? { text: request } : request;
-  return { text: isRecord(request) && typeof request.text === "string" ? request.text : outputText(request) };
+  return { text: isRecord(request) && typeof request.text === "string" ? request.text : formatOutput(request) };
 }
 
 async function runWired(
@@ -72,7 +72,7 @@ async function drive(run: TeamRun, scope: Scope, earlier: Exchange[]): Promise<O
   const order = {
     id: prefix + member.alias,
     member,
-    brief: () => outputText(request.input),
+    brief: () => formatOutput(request.input),
     files: request.files,
     thread,
   };

@@ -1,7 +1,8 @@
 import { memberOf } from "../definitions/compile/team.ts";
 import type { Outcome, ToolResult } from "../journal/events.ts";
-import { type CallState, callsBeside, callsOf } from "../journal/state.ts";
-import { remind, type Step } from "../members/next-step.ts";
+import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
+import type { NextStep } from "../members/assignment.ts";
+import { remind } from "../members/next-step.ts";
 import { Detach } from "../policy/halt.ts";
 import { isRunWide } from "../policy/limits.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -40,7 +41,7 @@ function stageOrder(task: Task, call: CallState, brief: Brief): Order {
 /** A call that waited behind the stage that ended the pipeline ends as that stage did, so it is made again with it. */
 function heldUp({ run, state }: Task, call: CallState): ToolResult | undefined {
   const last = state.children.at(-1);
-  if (!last?.outcome || !callsBeside(state, call).includes(last.call as CallState)) return undefined;
+  if (!last?.outcome || !listSiblingCalls(state, call).includes(last.call as CallState)) return undefined;
   const { origin, outcome } = last;
   const result = { ok: false, text: `Not started: the stage ${origin.member} did not complete.` };
   if (isRunWide(outcome.reason)) return { ...result, limit: outcome.reason };
@@ -69,9 +70,9 @@ export function inStageOrder(
   return result;
 }
 
-export function demandStages(task: Task): Step | undefined {
+export function demandStages(task: Task): NextStep | undefined {
   const next = task.member.isStaged ? nextStage(task) : undefined;
-  if (!next || callsOf(task.state).some(({ result }) => result?.refused === "limit")) return undefined;
+  if (!next || listCalls(task.state).some(({ result }) => result?.refused === "limit")) return undefined;
   const text = `Your answer is not accepted: every stage must run first. Delegate to ${next} now.`;
   return remind(task, "stages", text, "stages_skipped", `answered before the stage "${next}" had run`);
 }

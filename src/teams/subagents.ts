@@ -2,7 +2,8 @@ import { z } from "zod";
 import { type Member, memberOf } from "../definitions/compile/team.ts";
 import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
-import { LAST_CALL, type Step } from "../members/next-step.ts";
+import type { NextStep } from "../members/assignment.ts";
+import { LAST_CALL } from "../members/next-step.ts";
 import { Halt } from "../policy/halt.ts";
 import { isRunWide } from "../policy/limits.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -78,7 +79,7 @@ async function collect(task: Task, call: CallState): Promise<ToolResult> {
  * A coordinator that answers with children uncollected is not finished. It waits for them at no cost, and is woken once.
  * If it then answers without collecting, it is handed their results, so that none is lost.
  */
-export async function awaitChildren(task: Task): Promise<Step | undefined> {
+export async function awaitChildren(task: Task): Promise<NextStep | undefined> {
   const { state, scope } = task;
   const children = state.children.length > 0 ? (collectorsOf(state).get(undefined) ?? []) : [];
   const newest = children.at(-1)?.call;

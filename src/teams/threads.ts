@@ -10,13 +10,13 @@ export function newThread({ state }: LiveRun, alias: string, seed: string): stri
 }
 
 export function earlierInThread({ conversation }: LiveRun, task: TaskState): TaskState[] {
-  const thread = conversation.tasksOf(task.thread);
+  const thread = conversation.listTasks(task.thread);
   return thread.slice(0, thread.indexOf(task));
 }
 
 /** The run that holds a thread's newest task, if that is not this one. */
 export function findEarlierRun({ conversation, state }: LiveRun, thread: string): string | undefined {
-  return state.threads.has(thread) ? undefined : conversation.tasksOf(thread).at(-1)?.run;
+  return state.threads.has(thread) ? undefined : conversation.listTasks(thread).at(-1)?.run;
 }
 
 /** What this caller's thread has asked of one member, oldest first. No other task can be continued or read. */
@@ -28,7 +28,7 @@ export function tasksOrdered(
 ): TaskState[] {
   const tasks =
     thread === undefined
-      ? conversation.tasksOf(caller.thread).flatMap(({ children }) => children)
-      : conversation.tasksOf(thread).filter(({ parent }) => parent?.thread === caller.thread);
+      ? conversation.listTasks(caller.thread).flatMap(({ children }) => children)
+      : conversation.listTasks(thread).filter(({ parent }) => parent?.thread === caller.thread);
   return tasks.filter((task) => task.origin.member === alias);
 }

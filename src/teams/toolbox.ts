@@ -1,6 +1,6 @@
 import { calleesOf, type Member } from "../definitions/compile/team.ts";
 import { workspaceKit } from "../definitions/kits/workspace.ts";
-import { heldBy } from "../journal/held.ts";
+import { listThreadFiles } from "../journal/task-files.ts";
 import type { Task } from "../policy/task.ts";
 import { askUser } from "../tools/built-in.ts";
 import { manifestTools } from "../tools/manifest-tool.ts";
@@ -23,7 +23,7 @@ export function toolsOf(task: Task): Tool[] {
     calleesOf(member).length > 0 &&
     [...run.team.members.values()].some(({ agent }) => agent.output_files || agent.remote);
   // Its own files count from the start, so that a task is offered the same tools after a restart.
-  const held = member.agent.output_files || mayBeHanded ? undefined : heldBy(run, state);
+  const held = member.agent.output_files || mayBeHanded ? undefined : listThreadFiles(run, state);
   const hasWorkspace = workspaceKit.isUsedBy(member.agent);
   const hasFiles = hasWorkspace || held?.length !== 0;
   const mustRead = held === undefined || (held.length > 0 && mayReadInPages(task, held));

@@ -12,9 +12,9 @@ import { isText, readable } from "../kits/workspace/text.ts";
 import { View } from "../kits/workspace/view.ts";
 import { kindOf } from "../members/files.ts";
 import { markContext } from "../policy/outside-text.ts";
-import { hasOutputRails, passRails } from "../policy/rails.ts";
+import { hasOutputRails, passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
-import { keepMade } from "../tools/made-files.ts";
+import { saveMadeFile } from "../tools/made-files.ts";
 import { findHeld } from "./attachments.ts";
 
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
@@ -51,7 +51,7 @@ async function take(view: View, call: CallState, path: string, name: string, typ
   await task.scope.hold();
   const passed = text === undefined ? raw : await passRails(task, "output", masked);
   const label = { name: secrets.mask(name), media_type };
-  return keepMade(task, call, label, passed === raw ? bytes : Buffer.from(passed));
+  return saveMadeFile(task, call, label, passed === raw ? bytes : Buffer.from(passed));
 }
 
 /**

@@ -11,7 +11,7 @@ import type { Destination } from "./settings.ts";
 
 const MAX_TRIES = 5;
 const MAX_ANSWER_BYTES = 64 * 1024;
-const PASSING = [429, 502, 503, 504];
+const RETRYABLE_STATUSES = [429, 502, 503, 504];
 
 export interface Ending {
   /** The process wants to end, so nothing is tried again. */
@@ -23,22 +23,22 @@ export interface Ending {
 /** It never holds the collector's words, which might echo a header. */
 interface Refusal {
   cause: string;
-  isPassing?: boolean;
+  isRetryable?: boolean;
   waitMs?: number;
 }
 
 /** How many items the collector's answer says that it has dropped. */
-export type RejectedIn = (answer: Uint8Array) => number;
+export type CountRejected = (answer: Uint8Array) => number;
 
 /** Posts OTLP. The SDK's own transport cannot be stopped while it retries, and so would hold a command open. */
 export class Collector {
   readonly #to: Destination;
   readonly #ending: Ending;
-  readonly #rejectedIn: RejectedIn;
+  readonly #rejectedIn: CountRejected;
   readonly #client: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(to: Destination, ending: Ending, rejectedIn: RejectedIn) {
+  constructor(to: Destination, ending: Ending, rejectedIn: CountRejected) {
     const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
     this.#to = to;
     this.#ending = ending;
@@ -79,11 +79,15 @@ export class Collector {
         const rejected = this.#rejectedIn(answer);
         return rejected > 0 ? { cause: `it rejected ${rejected}` } : undefined;
       }
-      return { cause: `HTTP ${statusCode}`, isPassing: PASSING.includes(statusCode), waitMs: retryAfterOf(headers) };
+      return {
+        cause: `HTTP ${statusCode}`,
+        isRetryable: RETRYABLE_STATUSES.includes(statusCode),
+        waitMs: retryAfterOf(headers),
+      };
     } catch (error) {
       if (timeout.aborted || over.aborted) return { cause: "no answer in time" };
       const { code = "no answer" } = error as NodeJS.ErrnoException;
-      return { cause: code, isPassing: !code.startsWith("ERR_") };
+      return { cause: code, isRetryable: !code.startsWith("ERR_") };
     }
   }
 
@@ -97,7 +101,7 @@ export class Collector {
       const refusal = await this.#try(body, timeout);
       if (!refusal) return undefined;
       const waitMs = refusal.waitMs ?? backoffMs(tries);
-      if (!refusal.isPassing || begun.aborted || tries === MAX_TRIES || Date.now() + waitMs > deadline) {
+      if (!refusal.isRetryable || begun.aborted || tries === MAX_TRIES || Date.now() + waitMs > deadline) {
         return refusal.cause;
       }
       // An end that cuts the pause short still gets one last try.

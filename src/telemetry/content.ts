@@ -4,7 +4,7 @@ import type { Member, Team } from "../definitions/compile/team.ts";
 import type { ModelReplied, Outcome, Part } from "../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../journal/state.ts";
 import type { Secrets } from "../net/secrets.ts";
-import { hasOutputRails } from "../policy/rails.ts";
+import { hasOutputRails } from "../policy/rails/rails.ts";
 
 /** For all the text in one attribute. */
 const MAX_CHARS = 8192;
@@ -14,7 +14,7 @@ const MAX_NAME = 128;
 type Cut = (text: string) => string;
 
 /** The conventions' words. */
-export function finishOf({ finish, parts }: ModelReplied): string {
+export function getFinishReason({ finish, parts }: ModelReplied): string {
   if (finish === "stop") return parts.some(({ type }) => type === "call") ? "tool_call" : "stop";
   return finish === "filtered" ? "content_filter" : finish;
 }
@@ -107,7 +107,7 @@ export class Content {
     const previous = history.findLastIndex((entry) => entry.role === "assistant" && entry !== reply);
     return {
       ...(this.#showsAll && this.#input(history.slice(Math.max(previous, 0), -1))),
-      "gen_ai.output.messages": JSON.stringify([{ role: "assistant", parts, finish_reason: finishOf(event) }]),
+      "gen_ai.output.messages": JSON.stringify([{ role: "assistant", parts, finish_reason: getFinishReason(event) }]),
     };
   }
 

@@ -24,7 +24,7 @@ export interface Metrics {
 }
 
 /** Only names from the project's files and from short lists become attributes, so that the series are few. */
-export function metricsOf(meter: Meter): Metrics {
+export function createMetrics(meter: Meter): Metrics {
   const histogram = (name: string, unit: string, description: string, bounds: number[]): Histogram =>
     meter.createHistogram(name, { unit, description, advice: { explicitBucketBoundaries: bounds } });
   const tokens = histogram("gen_ai.client.token.usage", "{token}", "Tokens in a model call.", TOKENS);

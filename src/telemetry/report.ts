@@ -2,11 +2,11 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { head } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { JournalEvent } from "../journal/events.ts";
-import { statusAfter } from "../journal/fold.ts";
+import { readStatus } from "../journal/fold.ts";
 import type { Store } from "../journal/store.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Host } from "../policy/host.ts";
-import { traceOf } from "../policy/trace-context.ts";
+import { deriveTrace } from "../policy/trace-context.ts";
 import { Content } from "./content.ts";
 import type { Sdk } from "./sdk.ts";
 import { type Span, SpanFold } from "./spans.ts";
@@ -16,7 +16,7 @@ const MAX_NAME = 256;
 const EVENTS_AT_ONCE = 256;
 
 /** The events of a run that one process wrote under one lease. */
-export interface Stint {
+export interface EventRange {
   store: Store;
   run: string;
   team: Team;
@@ -26,12 +26,12 @@ export interface Stint {
 }
 
 /** The last event, up to `id`, with which the run came to wait or ended. */
-function lastRest(events: JournalEvent[], id: number): number {
-  return events.findLast((event) => event.id <= id && statusAfter(event) !== "working")?.id ?? 0;
+function findLastStop(events: JournalEvent[], id: number): number {
+  return events.findLast((event) => event.id <= id && readStatus(event) !== "working")?.id ?? 0;
 }
 
 /** A caller names its context, and a coding agent its tools, so even names are masked. */
-function fitToLeave(span: Span, secrets: Secrets): Span {
+function maskNames(span: Span, secrets: Secrets): Span {
   const clean = (text: string): string => head(secrets.mask(text), MAX_NAME);
   const attributes = Object.fromEntries(Object.entries(span.attributes).filter(([, value]) => value !== undefined));
   for (const name of ["gen_ai.conversation.id", "gen_ai.tool.name", "gen_ai.request.model"]) {
@@ -44,21 +44,21 @@ function fitToLeave(span: Span, secrets: Secrets): Span {
  * Whoever brings a run to rest reports all that happened since the rest before, whichever processes did it. Each rest
  * has one writer, so nothing is reported twice, and a process that dies at work has nothing unsent to lose.
  */
-export async function report(stint: Stint, sdk: Sdk, host: Host, secrets: Secrets): Promise<void> {
+export async function report(stint: EventRange, sdk: Sdk, host: Host, secrets: Secrets): Promise<void> {
   const events = await stint.store.read(stint.run, 0, stint.until);
-  const [from, to] = [lastRest(events, stint.after), lastRest(events, stint.until)];
+  const [from, to] = [findLastStop(events, stint.after), findLastStop(events, stint.until)];
   const [start, ...later] = events.slice(0, to);
   if (!start || to === from) return;
   const { team } = stint;
   const content = new Content(host.settings.telemetry?.content === true, team, secrets);
   const spans = new SpanFold(start, { team, host, content });
-  const trace = traceOf(spans.state.start, host.env);
+  const trace = deriveTrace(spans.state.start, host.env);
   for (const event of later) {
     if (event.id % EVENTS_AT_ONCE === 0) await breathe();
     const ended = spans.take(event);
     if (event.id <= from) continue;
     if (event.type === "pending.opened") sdk.metrics.pendingOpened(spans.state.start.name, event.pending.kind);
-    for (const span of ended.map((span) => fitToLeave(span, secrets))) {
+    for (const span of ended.map((span) => maskNames(span, secrets))) {
       sdk.metrics.spanEnded(span);
       if (trace.isSampled) await sdk.send(span, trace);
     }

@@ -17,8 +17,8 @@ import type { Env } from "../definitions/providers.ts";
 import type { Host } from "../policy/host.ts";
 import type { Trace } from "../policy/trace-context.ts";
 import { Collector } from "./collector.ts";
-import { type Metrics, metricsOf } from "./metrics.ts";
-import { countIn, destinationOf, pairsIn, type Signal } from "./settings.ts";
+import { createMetrics, type Metrics } from "./metrics.ts";
+import { findDestination, parseCount, parsePairs, type Signal } from "./settings.ts";
 import type { Span } from "./spans.ts";
 
 const SCOPE = { name: manifest.name, version: manifest.version };
@@ -56,7 +56,7 @@ function resourceOf(env: Env): Resource {
     resourceFromAttributes({
       "service.name": "dept",
       "service.instance.id": randomUUID(),
-      ...Object.fromEntries(pairsIn(env.OTEL_RESOURCE_ATTRIBUTES)),
+      ...Object.fromEntries(parsePairs(env.OTEL_RESOURCE_ATTRIBUTES)),
       ...(name && { "service.name": name }),
     }),
   );
@@ -105,7 +105,7 @@ export class Sdk {
     this.#host = host;
     this.#warn = warn;
     this.#resource = resourceOf(env);
-    this.#queueSize = countIn(env.OTEL_BSP_MAX_QUEUE_SIZE, 2048);
+    this.#queueSize = parseCount(env.OTEL_BSP_MAX_QUEUE_SIZE, 2048);
     setMaxListeners(0, this.#begun.signal);
     const traces = this.#exporter("traces", otlp.ProtobufTraceSerializer, otlp.JsonTraceSerializer);
     const metrics = this.#exporter("metrics", otlp.ProtobufMetricsSerializer, otlp.JsonMetricsSerializer);
@@ -114,8 +114,8 @@ export class Sdk {
       new BatchSpanProcessor({
         exporter: traces,
         maxQueueSize: this.#queueSize,
-        maxExportBatchSize: countIn(env.OTEL_BSP_MAX_EXPORT_BATCH_SIZE, host.settings.telemetry?.content ? 64 : 512),
-        scheduledDelayMillis: countIn(env.OTEL_BSP_SCHEDULE_DELAY, 200),
+        maxExportBatchSize: parseCount(env.OTEL_BSP_MAX_EXPORT_BATCH_SIZE, host.settings.telemetry?.content ? 64 : 512),
+        scheduledDelayMillis: parseCount(env.OTEL_BSP_SCHEDULE_DELAY, 200),
         exportTimeoutMillis: NO_TIMEOUT_MS,
       });
     const isDelta = /^(delta|lowmemory)$/i.test(env.OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE?.trim() ?? "");
@@ -124,15 +124,15 @@ export class Sdk {
       metrics &&
       new PeriodicExportingMetricReader({
         exporter: { ...metrics, selectAggregationTemporality: () => temporality },
-        exportIntervalMillis: countIn(env.OTEL_METRIC_EXPORT_INTERVAL, 60_000),
+        exportIntervalMillis: parseCount(env.OTEL_METRIC_EXPORT_INTERVAL, 60_000),
       });
     this.#meters = new MeterProvider({ resource: this.#resource, readers: reader ? [reader] : [] });
-    this.metrics = metricsOf(this.#meters.getMeter(SCOPE.name, SCOPE.version));
+    this.metrics = createMetrics(this.#meters.getMeter(SCOPE.name, SCOPE.version));
   }
 
   /** It warns of a loss itself, and tells the SDK of none: that would end a flush while other batches are on their way. */
   #exporter<Data>(signal: Signal, protobuf: Serializer<Data>, json: Serializer<Data>): Exporter<Data> | undefined {
-    const to = destinationOf(this.#host, signal);
+    const to = findDestination(this.#host, signal);
     if (!to) return undefined;
     const serializer = to.isJson ? json : protobuf;
     const ending = { begun: this.#begun.signal, over: this.#over.signal };

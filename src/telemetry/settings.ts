@@ -25,7 +25,7 @@ const MIN_UNNAMED_KEY = 16;
 const MAX_COUNT = 2 ** 30;
 
 /** Reads `a=1,b=2`, whose parts are percent-encoded. */
-export function pairsIn(list = ""): [string, string][] {
+export function parsePairs(list = ""): [string, string][] {
   return list.split(",").flatMap((pair): [string, string][] => {
     const at = pair.indexOf("=");
     return at > 0 ? [[decode(pair.slice(0, at).trim()), decode(pair.slice(at + 1).trim())]] : [];
@@ -33,7 +33,7 @@ export function pairsIn(list = ""): [string, string][] {
 }
 
 /** A positive whole number. Anything else counts as unset, as the specification asks. */
-export function countIn(text: string | undefined, fallback: number): number {
+export function parseCount(text: string | undefined, fallback: number): number {
   const count = Number(text);
   return Number.isInteger(count) && count > 0 ? Math.min(count, MAX_COUNT) : fallback;
 }
@@ -41,12 +41,12 @@ export function countIn(text: string | undefined, fallback: number): number {
 /** The values to mask. A short one under a plain name, as in `dataset=production`, would garble ordinary text. */
 export function collectorSecrets(env: Env): string[] {
   return ["", "_TRACES", "_METRICS"]
-    .flatMap((signal) => pairsIn(env[`${OTLP}${signal}_HEADERS`]))
+    .flatMap((signal) => parsePairs(env[`${OTLP}${signal}_HEADERS`]))
     .filter(([name, value]) => NAMES_A_KEY.test(name) || value.length >= MIN_UNNAMED_KEY)
     .map(([, value]) => value.replace(/^(Bearer|Basic|Api-?Key|Api-Token) +/i, ""));
 }
 
-function urlOf({ env, settings }: Host, signal: Signal): URL {
+function findEndpoint({ env, settings }: Host, signal: Signal): URL {
   const base = env[`${OTLP}_ENDPOINT`]?.trim() || settings.telemetry?.endpoint || "http://localhost:4318";
   const own = env[`${OTLP}_${signal.toUpperCase()}_ENDPOINT`]?.trim();
   const address = own || base;
@@ -60,7 +60,7 @@ function urlOf({ env, settings }: Host, signal: Signal): URL {
 }
 
 /** Nothing when the signal is turned off. */
-export function destinationOf(host: Host, signal: Signal): Destination | undefined {
+export function findDestination(host: Host, signal: Signal): Destination | undefined {
   const { env } = host;
   const upper = signal.toUpperCase();
   if (env[`OTEL_${upper}_EXPORTER`]?.trim().toLowerCase() === "none") return undefined;
@@ -78,11 +78,11 @@ export function destinationOf(host: Host, signal: Signal): Destination | undefin
     );
   }
   return {
-    url: urlOf(host, signal),
-    headers: Object.fromEntries(both("HEADERS").flatMap((list) => pairsIn(list))),
+    url: findEndpoint(host, signal),
+    headers: Object.fromEntries(both("HEADERS").flatMap((list) => parsePairs(list))),
     isJson: protocol === "http/json",
     isGzipped: setting("COMPRESSION")?.toLowerCase() === "gzip",
-    timeoutMs: countIn(setting("TIMEOUT"), 10_000),
+    timeoutMs: parseCount(setting("TIMEOUT"), 10_000),
     tls: { ca: setting("CERTIFICATE"), cert: setting("CLIENT_CERTIFICATE"), key: setting("CLIENT_KEY") },
   };
 }

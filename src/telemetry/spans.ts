@@ -6,7 +6,7 @@ import { assumedUsd } from "../journal/events.ts";
 import { apply, fold } from "../journal/fold.ts";
 import type { CallState, RunState, TaskState } from "../journal/state.ts";
 import type { Host } from "../policy/host.ts";
-import { type SpanKey, spanIdOf } from "../policy/trace-context.ts";
+import { deriveSpanId, type SpanKey } from "../policy/trace-context.ts";
 import {
   callHeading,
   chargeAttributes,
@@ -16,7 +16,7 @@ import {
   runHeading,
   taskHeading,
 } from "./attributes.ts";
-import { type Content, finishOf } from "./content.ts";
+import { type Content, getFinishReason } from "./content.ts";
 
 interface OpenSpan extends Heading {
   id: string;
@@ -84,7 +84,7 @@ export class SpanFold {
 
   #latest(key: SpanKey): string | undefined {
     const attempt = this.#attempts.get(key);
-    return attempt === undefined ? undefined : spanIdOf(this.state.start.run_id, key, attempt);
+    return attempt === undefined ? undefined : deriveSpanId(this.state.start.run_id, key, attempt);
   }
 
   #begin(key: SpanKey, heading: Heading, parent: string | undefined, origin?: Origin): OpenSpan {
@@ -98,7 +98,7 @@ export class SpanFold {
       "dept.member": origin?.member,
       "dept.attempt": attempt > 1 ? attempt : undefined,
     };
-    const id = spanIdOf(run_id, key, attempt);
+    const id = deriveSpanId(run_id, key, attempt);
     const span = { ...heading, attributes, id, parent, task: origin?.task, startedAt: this.#at };
     this.#attempts.set(key, attempt);
     this.#open.set(key, span);
@@ -184,7 +184,7 @@ export class SpanFold {
         this.#charge(event, task);
         this.#end(`model ${event.message}`, {
           ...chargeAttributes(event),
-          "gen_ai.response.finish_reasons": [finishOf(event)],
+          "gen_ai.response.finish_reasons": [getFinishReason(event)],
           ...content.ofReply(task, member, event),
         });
         break;

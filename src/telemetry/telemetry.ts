@@ -2,7 +2,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Host } from "../policy/host.ts";
-import type { Stint } from "./report.ts";
+import type { EventRange } from "./report.ts";
 import type { Sdk } from "./sdk.ts";
 
 /** A run that waits its turn is only a few ids: its spans are still in the journal. */
@@ -38,7 +38,7 @@ export class Telemetry {
     return this.#sdk;
   }
 
-  add(stint: Stint): void {
+  add(stint: EventRange): void {
     if (stint.until === stint.after) return;
     if (this.#backlog === MAX_BACKLOG) {
       this.#warn(

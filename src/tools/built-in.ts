@@ -3,7 +3,7 @@ import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { waitForPerson } from "../policy/pendings.ts";
-import { passRails } from "../policy/rails.ts";
+import { passRails } from "../policy/rails/rails.ts";
 import { record, type Task } from "../policy/task.ts";
 import { invalid, type Tool } from "./tool.ts";
 
@@ -17,7 +17,7 @@ interface BuiltIn<Args> extends Omit<Tool, "schema" | "offered" | "run"> {
 }
 
 /** zod gives every integer the bounds of a double, which tell a model nothing. */
-function jsonSchemaOf(input: z.ZodType): Tool["schema"] {
+function toJsonSchema(input: z.ZodType): Tool["schema"] {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(input, {
     io: "input",
     override({ jsonSchema }) {
@@ -39,7 +39,7 @@ export function builtIn<Args>({ input, run, mayBeEmpty = [], unlisted = [], ...t
   // Most of these are made as the program loads, and few are offered in any one run.
   const describe = (): NonNullable<typeof schemas> => {
     if (schemas) return schemas;
-    const schema = jsonSchemaOf(input);
+    const schema = toJsonSchema(input);
     schemas = { schema, offered: withoutKeys(schema, unlisted) };
     return schemas;
   };

@@ -3,7 +3,8 @@ import { messageOf } from "../base/errors.ts";
 import { replaceBigInt } from "../base/exact-numbers.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { type Attempt, idempotencyKeyOf, perform } from "./perform.ts";
+import { getIdempotencyKey, perform } from "./perform.ts";
+import type { Attempt } from "./tool.ts";
 
 const TIMEOUT_SECS = 300;
 
@@ -12,7 +13,7 @@ export class ToolError extends Error {
   override readonly name = "ToolError";
 }
 
-function resultOf(value: unknown, mask: (text: string) => string): ToolResult {
+function toResult(value: unknown, mask: (text: string) => string): ToolResult {
   return {
     ok: true,
     text: mask((typeof value === "string" ? value : JSON.stringify(value, replaceBigInt)) || "Done."),
@@ -32,22 +33,22 @@ async function attempt(intent: CallIntent, stop: AbortSignal): Promise<Attempt> 
   stop.addEventListener("abort", abort);
   try {
     stop.throwIfAborted();
-    const run = host.functionFor(task.member.slug, tool.name);
+    const run = host.findFunction(task.member.slug, tool.name);
     if (!run) throw new ToolError("This process has no function for the tool.");
     const { run_id: runId, context_id: contextId, vars } = state.start;
     const call = {
       runId,
       contextId,
       vars: { ...vars },
-      idempotencyKey: idempotencyKeyOf(intent),
+      idempotencyKey: getIdempotencyKey(intent),
       signal: ending.signal,
     };
     const value = await unlessAborted((async () => run(structuredClone(args), call))(), ending.signal);
-    return { result: resultOf(value, (text) => secrets.mask(text)) };
+    return { result: toResult(value, (text) => secrets.mask(text)) };
   } catch (error) {
     stop.throwIfAborted();
     if (error instanceof ToolError) return { result: { ok: false, text: error.message }, hadNoEffect: true };
-    return { result: { ok: false, text: `The call failed: ${messageOf(error)}` }, isLost: true, isPassing: true };
+    return { result: { ok: false, text: `The call failed: ${messageOf(error)}` }, isLost: true, isRetryable: true };
   } finally {
     clearTimeout(timer);
     stop.removeEventListener("abort", abort);

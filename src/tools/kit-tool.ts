@@ -4,8 +4,8 @@ import type { CallState } from "../journal/state.ts";
 import { checkDenied } from "../policy/gates/pass.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn } from "./built-in.ts";
-import { type Attempt, perform } from "./perform.ts";
-import type { Arguments, Tool } from "./tool.ts";
+import { perform } from "./perform.ts";
+import type { Arguments, Attempt, Tool } from "./tool.ts";
 
 interface KitTool<Args> extends Pick<Tool, "description" | "isOrdered"> {
   /** As its kit declares it, so that the pre-flight report and the gates cannot differ. */

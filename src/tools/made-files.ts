@@ -8,7 +8,7 @@ import type { Task } from "../policy/task.ts";
  * Its id comes from the call and the contents, so making it again after a crash stores nothing more. `owner` is the
  * caller that may read it, beside the operator.
  */
-export async function keepMade(
+export async function saveMadeFile(
   { run }: Task,
   call: CallState,
   { name, media_type }: Pick<Attachment, "name" | "media_type">,

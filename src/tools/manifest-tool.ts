@@ -10,9 +10,9 @@ import type { CallState } from "../journal/state.ts";
 import { checkDenied } from "../policy/gates/pass.ts";
 import type { Task } from "../policy/task.ts";
 import { callFunction } from "./host-function.ts";
+import { sendHttpAction } from "./http-action.ts";
 import { perform } from "./perform.ts";
-import { asText, lookupIn, renderRequest, Unrenderable } from "./render.ts";
-import { send } from "./send.ts";
+import { asText, createLookup, renderRequest, Unrenderable } from "./render.ts";
 import { type Arguments, describeWithRequires, invalid, type Tool } from "./tool.ts";
 
 function withDefaults(schema: JsonSchema, given: Arguments): Arguments {
@@ -36,13 +36,13 @@ async function runAction(tool: ToolDefinition, task: Task, call: CallState, give
   if (!action) return callFunction(intent);
   if (action.type === "http") {
     try {
-      return await send({ ...intent, request: renderRequest(action, args, vars) });
+      return await sendHttpAction({ ...intent, request: renderRequest(action, args, vars) });
     } catch (error) {
       if (error instanceof Unrenderable) return invalid(`The call was not made: ${error.message}.`);
       throw error;
     }
   }
-  const lookup = lookupIn(args, vars);
+  const lookup = createLookup(args, vars);
   return perform(intent, async () => ({
     result: { ok: true, text: fill(action.template, (name) => asText(lookup(name))) },
   }));

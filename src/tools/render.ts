@@ -16,7 +16,7 @@ export class Unrenderable extends Error {}
 
 export type Lookup = (placeholder: string) => unknown;
 
-export function lookupIn(args: Arguments, vars: Record<string, string>): Lookup {
+export function createLookup(args: Arguments, vars: Record<string, string>): Lookup {
   return (placeholder) => {
     const varName = varNameOf(placeholder);
     const [values, name] = varName === undefined ? [args, placeholder] : [vars, varName];
@@ -95,7 +95,7 @@ function serialise(body: unknown, contentType: string): string | undefined {
 
 export function renderRequest(action: HttpAction, args: Arguments, vars: Record<string, string>): Outgoing {
   const { method = "GET", body_template } = action;
-  const lookup = lookupIn(args, vars);
+  const lookup = createLookup(args, vars);
   const used = placeholdersOf([action.url, action.headers]);
   const unused = Object.fromEntries(Object.entries(args).filter(([name]) => !used.includes(name)));
   const isBodiless = method === "GET" || method === "HEAD";

@@ -1,8 +1,8 @@
 import type { Stub, Stubs } from "../definitions/schemas/trial.ts";
 import { effectOf, writesOutside } from "../definitions/tool-traits.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { holds } from "../policy/trial.ts";
-import type { Attempt } from "./perform.ts";
+import { matchesPartially } from "../policy/trial.ts";
+import type { Attempt } from "./tool.ts";
 
 /** The code of a task's failure at a call that its test has no stub for. */
 export const UNSTUBBED = "unstubbed";
@@ -13,16 +13,16 @@ const LOCAL_TOOLS = [
   ...["search_knowledge", "read_knowledge", "load_skill"],
 ];
 
-function stubFor({ task, call, tool, args }: CallIntent, stubs: Stubs = {}): Stub | undefined {
+function findStub({ task, call, tool, args }: CallIntent, stubs: Stubs = {}): Stub | undefined {
   const written = Object.hasOwn(stubs, tool.name) ? stubs[tool.name] : undefined;
   const choices = typeof written === "string" ? [{ result: written }] : [written ?? []].flat();
   return choices.find(
     ({ when = {}, member = task.member.alias, call: key = call.key }: Stub) =>
-      member === task.member.alias && key === call.key && holds(args, when),
+      member === task.member.alias && key === call.key && matchesPartially(args, when),
   );
 }
 
-function attemptOf({ result = "Done.", error, lost }: Stub): Attempt {
+function toAttempt({ result = "Done.", error, lost }: Stub): Attempt {
   if (lost) return { result: { ok: false, text: "No answer came.", stubbed: true }, isLost: true };
   const text = error ?? (typeof result === "string" ? result : JSON.stringify(result));
   return { result: { ok: error === undefined, text, stubbed: true }, hadNoEffect: error !== undefined };
@@ -32,22 +32,22 @@ function attemptOf({ result = "Done.", error, lost }: Stub): Attempt {
  * How a call goes in a test or an evaluation, unless it is really to be made. The terms are in the run's first event,
  * so whichever process takes the run up keeps to them.
  */
-export function standIn(intent: CallIntent): Attempt | undefined {
+export function findStubbedAttempt(intent: CallIntent): Attempt | undefined {
   const { task, tool, args } = intent;
   const { trial } = task.run.state.start;
   if (!trial) return undefined;
-  const stub = stubFor(intent, trial.stubs);
-  if (stub) return attemptOf(stub);
+  const stub = findStub(intent, trial.stubs);
+  if (stub) return toAttempt(stub);
   if (trial.reach === "everything" || effectOf(tool) === "none") return undefined;
   if (trial.reach === "reads") {
     if (!writesOutside(tool)) return undefined;
-    if (!trial.refuses_writes) return attemptOf({});
-    const refusal = attemptOf({ error: "The call was not made: this is an evaluation." });
+    if (!trial.refuses_writes) return toAttempt({});
+    const refusal = toAttempt({ error: "The call was not made: this is an evaluation." });
     return { ...refusal, result: { ...refusal.result, refused: "rule" } };
   }
   if (tool.effect && LOCAL_TOOLS.includes(tool.name) && !writesOutside(tool)) return undefined;
   const { alias } = task.member;
   const message = `${alias} called ${tool.name} with ${JSON.stringify(args)}, and the test has no stub for that.`;
-  const { result } = attemptOf({ error: message });
+  const { result } = toAttempt({ error: message });
   return { result: { ...result, ends: { status: "failed", reason: { code: UNSTUBBED, member: alias, message } } } };
 }

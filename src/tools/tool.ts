@@ -48,3 +48,16 @@ export function parseArguments(input: string): Arguments | undefined {
     return undefined;
   }
 }
+
+/** How one try at a call went. A failure with none of the flags is final, and may have had its effect. */
+export interface Attempt {
+  result: ToolResult;
+  /** It may have happened, and no answer says so. */
+  isLost?: boolean;
+  /** Another try may go better, after `waitMs` if the other side asked for that. */
+  isRetryable?: boolean;
+  waitMs?: number;
+  /** It says nothing of whether an earlier try happened. */
+  isInconclusive?: boolean;
+  hadNoEffect?: boolean;
+}

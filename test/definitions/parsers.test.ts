@@ -5,7 +5,7 @@ import { fill, placeholdersOf, solePlaceholder } from "../../src/definitions/exp
 import { parseFrontMatter } from "../../src/definitions/parse/front-matter.ts";
 import { parseSource } from "../../src/definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../src/definitions/parse/source.ts";
-import { answerIn, finalBlock } from "../../src/members/answer.ts";
+import { extractAnswer, findFinalBlock } from "../../src/members/answer.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 
 test("a template's placeholders are filled once each, and all else stays as it is", () => {
@@ -28,15 +28,15 @@ const PROSE = ["a", " ", "\n", "\r\n", "字", "<", ">", "</", "final answer", "<
 test("the last <final_answer> block is the answer, whatever comes before it and whatever prose follows", () => {
   const after = textOf(...PROSE, ` in ${OPEN} tags`, ` ${OPEN}${CLOSE}`);
   const property = fc.property(textOf(...PROSE, OPEN, CLOSE), textOf(...PROSE), after, (before, answer, rest) => {
-    expect(finalBlock(`${before}${OPEN}${answer}!${CLOSE}${rest}`)).toBe(`${answer}!`.trim());
-    expect(finalBlock(`${before}\n${OPEN}${answer}!`)).toBe(`${answer}!`.trim());
+    expect(findFinalBlock(`${before}${OPEN}${answer}!${CLOSE}${rest}`)).toBe(`${answer}!`.trim());
+    expect(findFinalBlock(`${before}\n${OPEN}${answer}!`)).toBe(`${answer}!`.trim());
   });
   fc.assert(property, rounds(300));
 });
 
 test("a reply that only mentions <final_answer> is the answer, whole", () => {
   const property = fc.property(textOf(...PROSE, ` ${OPEN} `), textOf(...PROSE, ` ${OPEN}${CLOSE}`), (one, other) => {
-    for (const text of [one, `I say${other}`]) expect(answerIn(text)).toBe(text);
+    for (const text of [one, `I say${other}`]) expect(extractAnswer(text)).toBe(text);
   });
   fc.assert(property, rounds(300));
 });

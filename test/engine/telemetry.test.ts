@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { traceContextIn } from "../../src/policy/trace-context.ts";
+import { parseTraceContext } from "../../src/policy/trace-context.ts";
 import { runCli } from "../rig/cli.ts";
 import { startCollector } from "../rig/collector.ts";
 import { call, delegate } from "../rig/model-server.ts";
@@ -210,10 +210,10 @@ test("a trace context is taken only as W3C writes it", () => {
     `${traceparent}\n`,
     7,
   ];
-  expect(bad.flatMap((traceparent) => traceContextIn({ traceparent }) ?? [])).toEqual([]);
-  expect(traceContextIn({ traceparent: `01${traceparent.slice(2)}-x` })).toEqual({ traceparent });
+  expect(bad.flatMap((traceparent) => parseTraceContext({ traceparent }) ?? [])).toEqual([]);
+  expect(parseTraceContext({ traceparent: `01${traceparent.slice(2)}-x` })).toEqual({ traceparent });
   for (const tracestate of ["a=1\r\nb: 2", "A=1", "a=é", `a=${"x".repeat(600)}`, "a=1,".repeat(33), {}]) {
-    expect(traceContextIn({ traceparent, tracestate })).toEqual({ traceparent });
+    expect(parseTraceContext({ traceparent, tracestate })).toEqual({ traceparent });
   }
 });
 

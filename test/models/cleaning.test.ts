@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { textOf as textOfParts } from "../../src/journal/events.ts";
+import { joinText as textOfParts } from "../../src/journal/events.ts";
 import { ReplyCleaner } from "../../src/models/clean-reply.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 import { call } from "../rig/model-server.ts";

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/net/secrets.ts";
-import { openGate, passRails } from "../../src/policy/rails.ts";
-import { secretStage } from "../../src/policy/text-stages.ts";
+import { openRails, passRails } from "../../src/policy/rails/rails.ts";
+import { secretStage } from "../../src/policy/rails/text-stages.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 
 /** One is the start of another, one ends as another starts, and one is inside the mask itself. */
@@ -27,7 +27,7 @@ function taskWith(output) {
 }
 
 async function stream(rails, chunks) {
-  const gate = openGate(taskWith(rails), "output");
+  const gate = openRails(taskWith(rails), "output");
   let shown = "";
   try {
     for (const chunk of chunks) shown += gate.push(chunk);

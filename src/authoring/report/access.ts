@@ -3,8 +3,8 @@ import { keysInUse, usableTools } from "../../definitions/compile/team-needs.ts"
 import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
 import { effectOf, type GatedTool, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
 import type { Project } from "../../engine/project.ts";
-import { modelsOf } from "../../members/request.ts";
-import { gateOf } from "../../policy/gates/approval.ts";
+import { listMemberModels } from "../../members/request/prepare.ts";
+import { findApprovalRule } from "../../policy/gates/approval.ts";
 
 export interface ToolAccess {
   name: string;
@@ -39,12 +39,12 @@ export interface MemberAccess {
 }
 
 export function namedModels(team: Team, member: Member): string[] {
-  return usesModel(member.agent) && (member.agent.model ?? team.model) ? modelsOf(team, member, {}) : [];
+  return usesModel(member.agent) && (member.agent.model ?? team.model) ? listMemberModels(team, member, {}) : [];
 }
 
 function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
   const effect = effectOf(tool);
-  const gate = gateOf(team, member, tool);
+  const gate = findApprovalRule(team, member, tool);
   return {
     name: tool.name,
     writes: writesOutside(tool),

@@ -1,6 +1,6 @@
 import { createLogUpdate } from "log-update";
 import type { RunEvent } from "../../engine/events.ts";
-import { type JournalEvent, textOf } from "../../journal/events.ts";
+import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { oneLine } from "../output.ts";
 import type { Style } from "../terminal.ts";
 import { rowOf } from "./columns.ts";
@@ -107,7 +107,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       return;
     }
     transcript.endReply(event.task);
-    if (event.type === "model.replied" && !event.summary) lastReply = textOf(event.parts);
+    if (event.type === "model.replied" && !event.summary) lastReply = joinText(event.parts);
     if (event.type === "model.requested" && event.scripted && !hasLabelledScript) {
       hasLabelledScript = true;
       transcript.remark(event.task, "!", describeScript(event.model), "yellow");

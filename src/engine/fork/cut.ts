@@ -1,7 +1,7 @@
 import type { Team } from "../../definitions/compile/team.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { type CallState, callsOf, type RunState, type TaskState } from "../../journal/state.ts";
+import { type CallState, listCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import { follows, type Wired } from "./step-order.ts";
 
 /**
@@ -99,7 +99,7 @@ function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskStat
   const then = foldUntil(cutting, until);
   const { isStaged } = team.members.get(caller.origin.member) ?? {};
   cutting.tasks.set(idOf(caller), until);
-  for (const { key, result } of callsOf(then.tasks.get(idOf(caller)) as TaskState)) {
+  for (const { key, result } of listCalls(then.tasks.get(idOf(caller)) as TaskState)) {
     const call = cutting.state.calls.get(key) as CallState;
     const [spawned] = call.tasks.filter(({ isSpawned }) => isSpawned);
     const continues = call.tasks.some((task) => task !== next && task.thread === next.thread);

@@ -2,9 +2,9 @@ import { DeptError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { FORMAT, RUN_ORIGIN } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { nowOf, type RunState } from "../../journal/state.ts";
+import { getRunTime, type RunState } from "../../journal/state.ts";
 import type { EncodedEvent } from "../../journal/store.ts";
-import { findLedger } from "../../policy/gates/ledger.ts";
+import { findLedger } from "../../policy/ledger.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { findInheritedText } from "../../policy/outside-text.ts";
 import { cleanBrief } from "../intake.ts";
@@ -67,7 +67,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
     host_models: hostModels,
     timezone: project.host.timezone,
     // The guards of the steps that it copies must come out as they did.
-    now: nowOf(first).getTime(),
+    now: getRunTime(first).getTime(),
     ...{ name, input, vars, model, limits, files, trial },
     ledger: await findLedger(store, first.start),
     outside: await findInheritedText(store, first.start),

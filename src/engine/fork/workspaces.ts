@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
 import { workspaceTools } from "../../definitions/kits/workspace.ts";
 import { fold } from "../../journal/fold.ts";
-import { callsOf, isWrite, type RunState } from "../../journal/state.ts";
+import { isWrite, listCalls, type RunState } from "../../journal/state.ts";
 import { workspaceOf } from "../../kits/workspace/place.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Worker } from "../worker.ts";
@@ -19,7 +19,7 @@ function changesIn({ tasks }: RunState, { alias, agent }: Member): number {
     .filter(({ origin }) => origin.member === alias)
     .flatMap((task) => [
       task.coding?.prompts ?? 0,
-      ...callsOf(task).map((call) => (isWrite(call) && tools.includes(call.part.tool) ? call.sends : 0)),
+      ...listCalls(task).map((call) => (isWrite(call) && tools.includes(call.part.tool) ? call.sends : 0)),
     ])
     .reduce((sum, count) => sum + count, 0);
 }

@@ -1,6 +1,6 @@
 import { GIT_TOOLS } from "../../definitions/kits/git.ts";
 import type { Commit, Outcome } from "../../journal/events.ts";
-import { callsOf, type RunState, type TaskState } from "../../journal/state.ts";
+import { listCalls, type RunState, type TaskState } from "../../journal/state.ts";
 
 // What the journal says of commits. Nothing here runs git.
 
@@ -18,7 +18,7 @@ export function commitsIn(results: Pick<Outcome, "commits">[]): Commit[] | undef
 }
 
 function ownPushes(task: TaskState): Commit[] {
-  return callsOf(task).flatMap(({ result }) => result?.pushed ?? []);
+  return listCalls(task).flatMap(({ result }) => result?.pushed ?? []);
 }
 
 /** What a task has pushed, with those of its callees that have ended. */
@@ -31,7 +31,7 @@ export function pushedIn({ tasks }: RunState): Commit[] | undefined {
 }
 
 export function saidNoChange(task: TaskState): boolean {
-  return callsOf(task).some(({ part, result }) => part.tool === GIT_TOOLS.noChange.name && result?.ok);
+  return listCalls(task).some(({ part, result }) => part.tool === GIT_TOOLS.noChange.name && result?.ok);
 }
 
 /** What a reader is told of an outcome's commits. */

@@ -1,7 +1,7 @@
 import { GIT_TOOLS } from "../../definitions/kits/git.ts";
 import { isAllowed, isProtected } from "../../definitions/schemas/branches.ts";
 import type { Answer, CallPart } from "../../journal/events.ts";
-import { type Reply, repliesOf } from "../../journal/state.ts";
+import { listReplies, type Reply } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { closePending } from "../../policy/pendings.ts";
 import { record, type Task } from "../../policy/task.ts";
@@ -50,7 +50,7 @@ async function startDelivery(task: Task, answer: Answer): Promise<Reply> {
 export async function deliver(task: Task, work: () => Promise<Answer>): Promise<Answer> {
   const { alias } = task.member;
   const reply =
-    repliesOf(task.state.history).find(({ delivers }) => delivers) ?? (await startDelivery(task, await work()));
+    listReplies(task.state.history).find(({ delivers }) => delivers) ?? (await startDelivery(task, await work()));
   const tools = [commitTool, pushTool, noChangeTool].map((make) => make(task));
   for (const call of reply.calls) {
     if (!call.result) {

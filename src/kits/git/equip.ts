@@ -1,5 +1,5 @@
 import { mayPush } from "../../definitions/kits/git.ts";
-import { callsOf, isWrite } from "../../journal/state.ts";
+import { isWrite, listCalls } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
 import { asFailure, type Equipment } from "../../tools/equipment.ts";
 import type { Tool } from "../../tools/tool.ts";
@@ -19,7 +19,7 @@ async function takeUp(task: Task): Promise<void> {
     checkout.clearLocks();
     await takeWorkspace(checkout);
   } catch (error) {
-    const isInDoubt = callsOf(task.state).some((call) => isWrite(call) && !call.result);
+    const isInDoubt = listCalls(task.state).some((call) => isWrite(call) && !call.result);
     if (!isInDoubt && !task.scope.signal.aborted) throw error;
     if (checkout.currentLine !== checkout.line) task.scope.abort(asFailure(task, error));
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import { webAddressOf } from "../../definitions/kits/git.ts";
-import type { Attempt } from "../../tools/perform.ts";
+import type { Attempt } from "../../tools/tool.ts";
 import { type Checkout, isUnauthorised } from "./checkout.ts";
 import { startOf } from "./start.ts";
 
@@ -107,6 +107,6 @@ export async function publish(checkout: Checkout, publication: Publication): Pro
     return await send(checkout, publication);
   } catch (error) {
     if (!(error instanceof DeptError) || checkout.signal.aborted) throw error;
-    return failed(error.message, { isPassing: true, isInconclusive: true });
+    return failed(error.message, { isRetryable: true, isInconclusive: true });
   }
 }

@@ -5,7 +5,8 @@ import type { CallState } from "../../journal/state.ts";
 import { checkDenied } from "../../policy/gates/pass.ts";
 import type { Task } from "../../policy/task.ts";
 import { traceFields } from "../../policy/trace-context.ts";
-import { type Attempt, perform } from "../../tools/perform.ts";
+import { perform } from "../../tools/perform.ts";
+import type { Attempt } from "../../tools/tool.ts";
 import { type Arguments, invalid } from "../../tools/tool.ts";
 import { faultIn } from "./arguments.ts";
 import { Fault } from "./link.ts";
@@ -48,9 +49,15 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
       return { result: resultOf(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      const { isAnswer, isPassing, waitMs, hadNoEffect } = error.traits;
+      const { isAnswer, isRetryable, waitMs, hadNoEffect } = error.traits;
       const isLost = error.traits.isLost && !(isAnswer && tool.claimsReadOnly);
-      return { result: { ok: false, text: server.describe(error) }, isLost, isPassing, waitMs, hadNoEffect };
+      return {
+        result: { ok: false, text: server.describe(error) },
+        isLost,
+        isRetryable: isRetryable,
+        waitMs,
+        hadNoEffect,
+      };
     }
   });
 }

@@ -21,7 +21,7 @@ export interface Patience {
   setting: string;
   secs: number;
   /** What runs out of it is worth another try. */
-  isPassing?: boolean;
+  isRetryable?: boolean;
 }
 
 /** What a status means is as for an HTTP action. */
@@ -32,13 +32,13 @@ function faultOfStatus({ status, data }: SdkHttpError, link: Link): Fault {
     isStale,
     isAnswer: !isStale,
     isLost: status >= 500,
-    isPassing: isStale || status === 429 || status >= 500,
+    isRetryable: isStale || status === 429 || status >= 500,
     hadNoEffect: status < 500,
   });
 }
 
-function tooSlow({ secs, setting, isPassing }: Patience): Fault {
-  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isPassing });
+function tooSlow({ secs, setting, isRetryable }: Patience): Fault {
+  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isRetryable: isRetryable });
 }
 
 /** Whatever is not known to be an answer, or to have stayed unsent, is lost. */
@@ -61,7 +61,7 @@ function faultOf(error: unknown, link: Link): Fault {
   // The parser's own message quotes a piece of the text, which may be half of a secret.
   if (error instanceof SyntaxError) return new Fault("gave an answer that is not JSON", { isLost: true });
   const isMalformed = error instanceof SdkError && error.code === SdkErrorCode.InvalidResult;
-  const traits = { isLost: true, isPassing: !isMalformed };
+  const traits = { isLost: true, isRetryable: !isMalformed };
   return link.fault ?? new Fault(`gave no answer that can be read: ${messageOf(error)}`, traits);
 }
 
@@ -79,8 +79,8 @@ export class Connection {
     this.#link = makeLink();
     this.#ready = this.#within(patience, undefined, (options) => this.#connect(options)).catch((fault: Fault) => {
       // A program that did not start would only do the same again.
-      const isPassing = fault.traits.isPassing && !(this.#link instanceof StdioLink);
-      throw new Fault(fault.message, { hadNoEffect: true, isPassing, waitMs: fault.traits.waitMs });
+      const isRetryable = fault.traits.isRetryable && !(this.#link instanceof StdioLink);
+      throw new Fault(fault.message, { hadNoEffect: true, isRetryable: isRetryable, waitMs: fault.traits.waitMs });
     });
     this.#ready.catch(() => {});
   }

@@ -4,7 +4,7 @@ import type { Member } from "../../definitions/compile/team.ts";
 import { allToolsOf } from "../../definitions/kits/all.ts";
 import { declaredBy, prefixOf, type ServerUse, usesOf } from "../../definitions/mcp-uses.ts";
 import { isAmong, requiredToolsOf } from "../../definitions/tool-traits.ts";
-import { callsOf, isWrite } from "../../journal/state.ts";
+import { isWrite, listCalls } from "../../journal/state.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { checkDenied } from "../../policy/gates/pass.ts";
 import type { Task } from "../../policy/task.ts";
@@ -89,7 +89,7 @@ function toolOf(task: Task, offer: Offer): Tool {
 
 /** A task that may have a write in doubt, its own or a callee's, has to reach its loop whatever the servers do. */
 function mustGoOn({ state, scope }: Task): boolean {
-  const isInDoubt = callsOf(state).some((call) => !call.result && isWrite(call));
+  const isInDoubt = listCalls(state).some((call) => !call.result && isWrite(call));
   return isInDoubt || scope.signal.aborted || state.children.some(({ outcome }) => !outcome);
 }
 
@@ -109,7 +109,7 @@ export async function equip(task: Task): Promise<Equipment> {
     offers = goWithout(error, servers);
   }
 
-  for (const { part, result } of callsOf(task.state)) {
+  for (const { part, result } of listCalls(task.state)) {
     if (result || offers.some(({ declared }) => declared.name === part.tool)) continue;
     offers.push(...servers.flatMap((server) => offerOf(server, part.tool) ?? []));
   }

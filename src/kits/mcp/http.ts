@@ -49,7 +49,7 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
     const response = await egress.open({ method, url: String(url), headers, body }, { slot, isWrite, signal });
     if (!response.answered) {
       const { sent, refused, error } = response;
-      const traits = { isLost: sent, hadNoEffect: !sent, isPassing: !refused };
+      const traits = { isLost: sent, hadNoEffect: !sent, isRetryable: !refused };
       throw new Fault(`${sent ? "gave no answer" : "was not reached"}: ${error}`, traits);
     }
     const { status } = response;
@@ -65,7 +65,7 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
     const waitMs = status === 429 || status === 503 ? retryAfterOf(response.headers) : undefined;
     if (waitMs !== undefined) {
       response.body.destroy();
-      const traits = { waitMs, isPassing: true, isLost: status === 503, hadNoEffect: status !== 503, isAnswer: true };
+      const traits = { waitMs, isRetryable: true, isLost: status === 503, hadNoEffect: status !== 503, isAnswer: true };
       throw new Fault(`answered HTTP ${status}, and asks for a wait of ${Math.ceil(waitMs / 1000)} s`, traits);
     }
     const kept = Object.entries(response.headers).filter(([name]) => /^(content-type|mcp-session-id)$/.test(name));
@@ -92,7 +92,7 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   override send(...[message, options]: Parameters<Send>): Promise<void> {
     if (!("method" in message && "id" in message)) return super.send(message, options);
     const onRequestStreamEnd = (): void => {
-      const data = new Fault("ended its response with no answer", { isLost: true, isPassing: true });
+      const data = new Fault("ended its response with no answer", { isLost: true, isRetryable: true });
       this.onmessage?.({ jsonrpc: "2.0", id: message.id, error: { code: INTERNAL_ERROR, message: "", data } });
     };
     return super.send(message, { ...options, onRequestStreamEnd });

@@ -8,7 +8,7 @@ interface Traits {
   /** The request may have been acted on, and no answer came that says so. */
   isLost?: boolean;
   /** Another try may go better. */
-  isPassing?: boolean;
+  isRetryable?: boolean;
   /** How long the server asked to be left before that try. */
   waitMs?: number;
   /** The request was not sent, or was turned away before any tool ran. */

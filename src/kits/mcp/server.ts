@@ -6,7 +6,7 @@ import { head } from "../../base/text.ts";
 import { type ServerUse, serverNamed } from "../../definitions/mcp-uses.ts";
 import type { McpServer } from "../../definitions/schemas/mcp.ts";
 import { backoffMs } from "../../policy/halt.ts";
-import { environmentFor } from "../../policy/programs.ts";
+import { buildEnvironment } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Arguments } from "../../tools/tool.ts";
 import { prepareProgram, watchHidden } from "../workspace/hiding.ts";
@@ -49,7 +49,7 @@ export class Server {
     }
     if (command === undefined) throw new Fault("is no longer in dept.yaml", { hadNoEffect: true });
     try {
-      const env = environmentFor(this.#task, declared);
+      const env = buildEnvironment(this.#task, declared);
       const launch = { command, args, cwd: run.host.dir, env, unsandboxed };
       return {
         makeLink: () => new StdioLink(() => prepareProgram(run.host, launch), run.secrets),
@@ -85,7 +85,7 @@ export class Server {
           connection.ask(patience, scope.signal, (client, options) => listTools(client, options, run.secrets)),
         );
       } catch (error) {
-        if (!(error instanceof Fault && error.traits.isPassing) || tries === MAX_LISTINGS) throw error;
+        if (!(error instanceof Fault && error.traits.isRetryable) || tries === MAX_LISTINGS) throw error;
         const { isStale, waitMs = backoffMs(tries) / 2 } = error.traits;
         if (waitMs > MAX_WAIT_MS) throw error;
         if (!isStale) await pause(waitMs, scope.signal);
@@ -109,7 +109,7 @@ export class Server {
   ): Promise<CallToolResult> {
     // Given the definition, the SDK neither sends a call twice nor compiles a schema of the server's.
     const toolDefinition = { name, inputSchema: { ...schema, type: "object" as const } };
-    const patience = { ...this.#patience("timeout_secs"), isPassing: true };
+    const patience = { ...this.#patience("timeout_secs"), isRetryable: true };
     const send = (connection: Connection): Promise<CallToolResult> =>
       connection.ask(patience, signal, (client, options) =>
         client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition }),

@@ -2,7 +2,7 @@ import { deserializeMessage, type JSONRPCMessage, serializeMessage } from "@mode
 import { quoteLongNumbers } from "../../base/exact-numbers.ts";
 import { isCrowded } from "../../base/json-count.ts";
 import type { Secrets } from "../../net/secrets.ts";
-import { type Program, stderrOf } from "../../policy/programs.ts";
+import { captureStderr, type Program } from "../../policy/programs.ts";
 import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 400;
@@ -32,14 +32,14 @@ export class StdioLink implements Link {
     const program = launch();
     const { child, ended } = program;
     this.#program = program;
-    this.stderr = stderrOf(program, this.#secrets);
+    this.stderr = captureStderr(program, this.#secrets);
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#read(text));
     // Something that it started in a group of its own may hold its pipes open.
     child.once("exit", () => atMost(GRACE_MS, ended).then(program.kill));
     void ended.then(({ code, signal }) => {
       const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
       const what = code === 127 ? `${how}, which means that a program was not found` : how;
-      this.fault ??= new Fault(what, { isLost: true, isPassing: true });
+      this.fault ??= new Fault(what, { isLost: true, isRetryable: true });
       this.onclose?.();
     });
   }

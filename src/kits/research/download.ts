@@ -6,7 +6,7 @@ import { readBytes } from "../../net/response-text.ts";
 import { retryAfterOf } from "../../net/retry-after.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { type DocumentFormat, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
-import type { Attempt } from "../../tools/perform.ts";
+import type { Attempt } from "../../tools/tool.ts";
 import { failed } from "./results.ts";
 
 const MAX_URL_LENGTH = 2000;
@@ -71,15 +71,15 @@ async function receive(url: string, response: Opened): Promise<Download | Attemp
   const { type, charset } = typeOf(response);
   if (status >= 300) {
     discard(response);
-    const isPassing = status === 429 || status >= 500;
-    return { ...failed(`${url} answered HTTP ${status}.`), isPassing, waitMs: retryAfterOf(headers) };
+    const isRetryable = status === 429 || status >= 500;
+    return { ...failed(`${url} answered HTTP ${status}.`), isRetryable: isRetryable, waitMs: retryAfterOf(headers) };
   }
   if (!Object.values(MEDIA_TYPES).includes(type) && !TEXT.test(type) && !UNTYPED.test(type)) {
     discard(response);
     return failed(`${url} is ${type}. Only HTML, PDF, Word, Excel, email and text can be read.`);
   }
   const { bytes, isTooLarge, error } = await readBytes(body, headers, MAX_MIB * 2 ** 20);
-  if (error !== undefined) return { ...failed(`${url} stopped early: ${error}`), isPassing: true };
+  if (error !== undefined) return { ...failed(`${url} stopped early: ${error}`), isRetryable: true };
   const start = bytes.toString("latin1", 0, 200);
   const cut = isTooLarge ? `is larger than ${MAX_MIB} MiB` : undefined;
   const kind = await findDocumentFormat(url, type, bytes);
@@ -105,7 +105,7 @@ async function follow(
     const request = { method: "GET", url: url.href, headers: { accept: ACCEPT } };
     const response = await run.egress.open(request, { isWrite: false, signal });
     if (!response.answered)
-      return { ...failed(`${lead} was not read. ${response.error}`), isPassing: !response.refused };
+      return { ...failed(`${lead} was not read. ${response.error}`), isRetryable: !response.refused };
     const { location } = response.headers;
     if (!REDIRECTS.includes(response.status) || typeof location !== "string") return receive(url.href, response);
     discard(response);

@@ -5,8 +5,7 @@ import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "../../definitions/kits/researc
 import { findOwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
-import type { Attempt } from "../../tools/perform.ts";
-import type { Tool } from "../../tools/tool.ts";
+import type { Attempt, Tool } from "../../tools/tool.ts";
 import { type Contents, knowledgeIn } from "./knowledge.ts";
 import type { Cited } from "./passage-index.ts";
 import { IS_A_PICTURE } from "./read-passages.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { head } from "../../base/text.ts";
-import type { Attempt } from "../../tools/perform.ts";
+import type { Attempt } from "../../tools/tool.ts";
 
 export const PAGE_LENGTH = 20_000;
 

@@ -9,7 +9,7 @@ import { joinParts, readDocument } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
-import type { Attempt } from "../../tools/perform.ts";
+import type { Attempt } from "../../tools/tool.ts";
 import { failed, found, offset, pageOf } from "./results.ts";
 
 const MAX_BYTES = 10 * 2 ** 20;

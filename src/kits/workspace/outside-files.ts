@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { sharedOf } from "../../definitions/kits/workspace.ts";
-import { type CallState, callsOf, isWrite } from "../../journal/state.ts";
-import { markOnce } from "../../policy/gates/ledger.ts";
+import { type CallState, isWrite, listCalls } from "../../journal/state.ts";
+import { markOnce } from "../../policy/ledger.ts";
 import { findOutsideText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Task } from "../../policy/task.ts";
-import { mayWrite } from "../../policy/trial.ts";
+import { makesRealWrites } from "../../policy/trial.ts";
 import type { Arguments } from "../../tools/tool.ts";
 import { SHARED, WORKSPACE } from "./view.ts";
 
@@ -31,7 +31,7 @@ export function foldersOf({ member, run }: Task, tool: string, args: Arguments):
 function findInWorkspace({ run, member }: Task): string | undefined {
   return [...run.state.tasks.values()]
     .filter(({ origin }) => run.team.members.get(origin.member)?.slug === member.slug)
-    .flatMap(callsOf)
+    .flatMap(listCalls)
     .filter((call) => isWrite(call) && [...WRITERS, "copy_file", "run_command"].includes(call.part.tool))
     .map(({ outside, result }) => outside ?? result?.outside)
     .find((source) => source !== undefined);
@@ -49,7 +49,8 @@ export async function trackOutsideText(
   const ledgerOf = (folder: string): string => `shared folder ${folder}`;
   const marks = await Promise.all(read.map((folder) => readOutsideMark(run.store, ledgerOf(folder))));
   const source = marks.find(Boolean) ?? (WRITERS.includes(tool) ? undefined : findInWorkspace(task));
-  const carried = written.length > 0 && mayWrite(run.state) && (await findOutsideText(run, call.outside ?? source));
+  const carried =
+    written.length > 0 && makesRealWrites(run.state) && (await findOutsideText(run, call.outside ?? source));
   for (const folder of carried ? written : []) {
     const note = `${carried}, by way of the shared folder ${folder}`;
     await markOnce(run, { ledger: ledgerOf(folder), topic: "outside", digest: "", context: "", call: call.key, note });

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { anyOf } from "../../base/text.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "./confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
 import { pageOf, readable } from "./text.ts";

@@ -5,7 +5,7 @@ import { DeptError } from "../../base/errors.ts";
 import { grantOf } from "../../definitions/kits/workspace.ts";
 import type { TerminalGrant } from "../../definitions/schemas/workspace.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import { environmentFor, type Program, startProgram } from "../../policy/programs.ts";
+import { buildEnvironment, type Program, startProgram } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
 import { overloadOf } from "./load.ts";
@@ -26,7 +26,7 @@ export async function requireTerminal(task: Task): Promise<TerminalGrant> {
   const refusal = await terminalRefusal(run.host, member.slug);
   if (refusal) throw new DeptError("usage", refusal);
   const grant = grantOf(run.host.settings, member.slug) as TerminalGrant;
-  environmentFor(task, grant.env);
+  buildEnvironment(task, grant.env);
   return grant;
 }
 
@@ -52,7 +52,7 @@ async function start(view: View, grant: TerminalGrant, command: string, cwd: str
   const canMount = process.platform === "linux" && !grant.unsandboxed;
   const links = canMount ? SHARED : linksTo(view, shared);
   const places = { SHARED: links, ATTACHMENTS: canMount ? ATTACHMENTS : attachments.root };
-  const given = environmentFor(task, grant.env);
+  const given = buildEnvironment(task, grant.env);
   const [shell = "", ...args] = shellFor(command);
   // Else git would find the project's own repository, above .dept.
   const ceiling = { GIT_CEILING_DIRECTORIES: dirname(cwd) };

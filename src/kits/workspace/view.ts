@@ -5,7 +5,7 @@ import { sha256 } from "../../base/hash.ts";
 import { faultOfShared } from "../../definitions/kits/shared-folders.ts";
 import { mayWrite, sharedOf } from "../../definitions/kits/workspace.ts";
 import type { Attachment } from "../../journal/events.ts";
-import { heldBy } from "../../journal/held.ts";
+import { listThreadFiles } from "../../journal/task-files.ts";
 import type { Task } from "../../policy/task.ts";
 import { hasGitPart, realInside, refused } from "./confine.ts";
 import { workspaceOf } from "./place.ts";
@@ -69,7 +69,9 @@ export class View {
   /** The newest file of each name that the task holds. They are written out when they are first looked for. */
   async attachments(): Promise<Mount> {
     const [root, ids] = [this.folder("attachments"), this.folder("attachment-ids")];
-    for (const [name, { id }] of new Map(heldBy(this.task.run, this.task.state).map((file) => [fitName(file), file]))) {
+    for (const [name, { id }] of new Map(
+      listThreadFiles(this.task.run, this.task.state).map((file) => [fitName(file), file]),
+    )) {
       const [path, mark] = [join(root, name), join(ids, sha256(name))];
       if (existsSync(mark) && readFileSync(mark, "utf8") === id) continue;
       const bytes = await this.task.run.store.readFile(id);

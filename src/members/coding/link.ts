@@ -17,7 +17,7 @@ import { NumberQuoter } from "../../base/exact-numbers.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { JsonCount, MAX_MESSAGE_VALUES } from "../../base/json-count.ts";
 import type { Secrets } from "../../net/secrets.ts";
-import { type Program, stderrOf } from "../../policy/programs.ts";
+import { captureStderr, type Program } from "../../policy/programs.ts";
 
 const MAX_MESSAGE_MIB = 8;
 const MAX_OUTPUT_MIB = 128;
@@ -64,7 +64,7 @@ export class Link {
 
   constructor(program: Program, secrets: Secrets) {
     this.#program = program;
-    this.#stderr = stderrOf(program, secrets);
+    this.#stderr = captureStderr(program, secrets);
     const { stdin, stdout } = program.child;
     const output = this.#bounded(stdout);
     const stream = ndJsonStream(Writable.toWeb(stdin), output, { maxMessageBytes: MAX_MESSAGE_MIB * 2 ** 20 });

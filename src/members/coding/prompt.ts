@@ -1,11 +1,11 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
-import { type GivenFile, textOf } from "../../journal/events.ts";
+import { type GivenFile, joinText } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
+import type { Assignment } from "../assignment.ts";
 import { kindOf, readAsText } from "../files.ts";
-import type { Assignment } from "../request.ts";
 import type { Session } from "./session.ts";
 
 const MAX_RECAP_LENGTH = 48_000;
@@ -24,7 +24,7 @@ function fateOf({ result, sends }: CallState): string {
 
 function linesOf(entry: Entry): string[] {
   if (entry.role === "user") return [`You were told: ${entry.text}`];
-  const said = textOf(entry.parts).trim();
+  const said = joinText(entry.parts).trim();
   return [
     ...(said ? [`You said: ${head(said, MAX_LINE_LENGTH)}${said.length > MAX_LINE_LENGTH ? " [cut]" : ""}`] : []),
     ...entry.calls.map(

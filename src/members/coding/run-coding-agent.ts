@@ -3,9 +3,9 @@ import type { Entry } from "../../journal/state.ts";
 import { workspaceOf } from "../../kits/workspace/place.ts";
 import { Halt } from "../../policy/halt.ts";
 import { record } from "../../policy/task.ts";
-import { carryOut } from "../../tools/effect.ts";
-import { nextStep, type Step } from "../next-step.ts";
-import type { Assignment } from "../request.ts";
+import { runEffect } from "../../tools/effect.ts";
+import type { Assignment, NextStep } from "../assignment.ts";
+import { decideNextStep } from "../next-step.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
 import { keeperOf } from "./keeper.ts";
 import { promptFor } from "./prompt.ts";
@@ -34,13 +34,13 @@ function throwIfShort({ state: { coding, notes }, member: { alias } }: Assignmen
 }
 
 /** Its answer is judged as a model's is. A whole turn counts as one reply, so only the reply that ended it is shown. */
-function stepOf(task: Assignment): Promise<Step> {
+function stepOf(task: Assignment): Promise<NextStep> {
   const { history, countFrom, coding } = task.state;
   const isInterrupted = coding?.stop?.reason === "interrupted";
   const counts = (entry: Entry, at: number, all: Entry[]): boolean =>
     entry.role === "user" ||
     (entry.calls.length === 0 && (all[at + 1] ? all[at + 1]?.role === "user" : !isInterrupted));
-  return nextStep({
+  return decideNextStep({
     ...task,
     state: { ...task.state, history: history.slice(countFrom).filter(counts), countFrom: 0 },
   });
@@ -71,12 +71,13 @@ export async function runCodingAgent(task: Assignment): Promise<Answer> {
   };
   try {
     if (session) await new Turn(task, session).follow();
-    return await carryOut<Answer>({
+    return await runEffect<Answer>({
       intent: () => describeWholeTask(task),
-      doubt: () => (state.coding?.phase === "working" ? findCodingDoubt(state, workspaceOf(task).files) : undefined),
-      isNew: () => !scope.signal.aborted && (!state.coding || state.coding.stop?.reason === "interrupted"),
-      held: (held) => answerForHeldTask(task, held),
-      decided: (decision) => takeDecision(task, decision).then(() => undefined),
+      findUnknownOutcome: () =>
+        state.coding?.phase === "working" ? findCodingDoubt(state, workspaceOf(task).files) : undefined,
+      needsGates: () => !scope.signal.aborted && (!state.coding || state.coding.stop?.reason === "interrupted"),
+      onBlocked: (held) => answerForHeldTask(task, held),
+      onDecision: (decision) => takeDecision(task, decision).then(() => undefined),
       step,
     });
   } finally {

@@ -9,10 +9,10 @@ import type { Ask } from "../../journal/events.ts";
 import { prepareProgram, watchHidden } from "../../kits/workspace/hiding.ts";
 import { workspaceOf } from "../../kits/workspace/place.ts";
 import { failure } from "../../policy/halt.ts";
-import { environmentFor } from "../../policy/programs.ts";
-import { passRails } from "../../policy/rails.ts";
+import { buildEnvironment } from "../../policy/programs.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
-import type { Assignment } from "../request.ts";
+import type { Assignment } from "../assignment.ts";
 import { type Asking, Link } from "./link.ts";
 import { shortened } from "./reports.ts";
 
@@ -51,7 +51,7 @@ async function start(task: Task, { command, args = [], env, unsandboxed }: Codin
   // A relative path must never come to mean a file in the workspace, which the program itself can write.
   const fromProject = (path: string): string => resolve(task.run.host.dir, path);
   const file = /[/\\]/.test(command) ? fromProject(command) : command;
-  const variables = environmentFor(task, env);
+  const variables = buildEnvironment(task, env);
   if (variables.PATH !== undefined) variables.PATH = variables.PATH.split(delimiter).map(fromProject).join(delimiter);
   const launch = await prepareProgram(task.run.host, { command: file, args, cwd, env: variables, unsandboxed });
   return new Link(launch(), task.run.secrets);

@@ -4,8 +4,14 @@ import { tidy } from "../../base/money.ts";
 import type { Usage } from "../../journal/events.ts";
 import { costOf, type Rates } from "../../models/prices.ts";
 import { believable } from "../../models/usage.ts";
-import { budgetsOver, outOfRoom } from "../../policy/budget.ts";
-import { drawUnreserved, drawWithinCaps, hasSharedCap, sharedCapsOver, TRIFLE_USD } from "../../policy/shared-caps.ts";
+import { listBudgets, outOfRoom } from "../../policy/budget.ts";
+import {
+  drawUnreserved,
+  drawWithinCaps,
+  hasSharedCap,
+  listSharedCaps,
+  MIN_DRAW_USD,
+} from "../../policy/shared-caps.ts";
 import { record, type Task } from "../../policy/task.ts";
 import type { OutsideReply, Reported } from "../outside-reply.ts";
 import type { Session } from "./session.ts";
@@ -85,19 +91,19 @@ export async function recordSpending(task: Task, session: Session, open: () => O
 
 /** Nothing can be reserved for it, so it gets a turn only while every budget over it has something left. */
 export async function checkRoomForTurn(task: Task): Promise<void> {
-  await checkBudgets(task, TRIFLE_USD, 0);
+  await checkBudgets(task, MIN_DRAW_USD, 0);
 }
 
 /** `neededUsd` must still fit. The shared pools hold `unrecordedUsd` already. */
 async function checkBudgets(task: Task, neededUsd: number, unrecordedUsd: number): Promise<void> {
   const { alias } = task.member;
-  for (const budget of budgetsOver(task)) {
+  for (const budget of listBudgets(task)) {
     const isUsd = budget.unit === "usd";
     const used = budget.used + (isUsd ? unrecordedUsd : 0);
     const needed = isUsd ? neededUsd : 0;
     if (tidy(used + needed) > budget.limit.value) throw outOfRoom({ ...budget, used }, alias, "go on");
   }
   if (!hasSharedCap(task)) return;
-  const full = await drawWithinCaps(task, "coding", neededUsd, await sharedCapsOver(task), true);
+  const full = await drawWithinCaps(task, "coding", neededUsd, await listSharedCaps(task), true);
   if (full) throw outOfRoom({ ...full, assumed: await task.run.store.assumed(full.pool) }, alias, "go on");
 }

@@ -8,13 +8,13 @@ import type {
 import { messageOf } from "../../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { CallPart, CodingStop } from "../../journal/events.ts";
-import { type CallState, repliesOf } from "../../journal/state.ts";
+import { type CallState, listReplies } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { markContext } from "../../policy/outside-text.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
+import { type Stage, secretStage } from "../../policy/rails/text-stages.ts";
 import { record, type Task } from "../../policy/task.ts";
-import { type Stage, secretStage } from "../../policy/text-stages.ts";
-import { commit } from "../../tools/effect.ts";
+import { commitIntent } from "../../tools/effect.ts";
 import { OutsideReply } from "../outside-reply.ts";
 import { decisionOn, endCall } from "./decision.ts";
 import type { Asking, Heard } from "./link.ts";
@@ -80,7 +80,7 @@ export class Turn {
       throw this.#excess(`made over ${MAX_CALLS} calls`);
     const input = JSON.stringify(argumentsOf(this.#task, report));
     await this.#settle([{ type: "call", id: `call_${state.replies + 1}`, tool: toolOf(report), input }]);
-    const key = repliesOf(state.history.slice(-1))[0]?.calls[0]?.key as string;
+    const key = listReplies(state.history.slice(-1))[0]?.calls[0]?.key as string;
     this.#session.calls.set(report.toolCallId, { report, key });
     return run.state.calls.get(key) as CallState;
   }
@@ -244,7 +244,13 @@ export class Turn {
     const { link, program, id, isResumed } = session;
     task.scope.signal.throwIfAborted();
     const charged_usd = session.cost.recorded;
-    const stored = commit(task, { type: "coding.prompted", program, session: id, resumed: isResumed, charged_usd });
+    const stored = commitIntent(task, {
+      type: "coding.prompted",
+      program,
+      session: id,
+      resumed: isResumed,
+      charged_usd,
+    });
     this.#open();
     await stored;
     Object.assign(session, { isResumed: true, calls: new Map() });

@@ -1,8 +1,8 @@
 import type { Decision } from "../../journal/events.ts";
-import { type CallState, isWrite, type PendingState, repliesOf, type TaskState } from "../../journal/state.ts";
-import { passRails } from "../../policy/rails.ts";
+import { type CallState, isWrite, listReplies, type PendingState, type TaskState } from "../../journal/state.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
-import { CONFIRMED_DONE, type Doubt } from "../../tools/effect.ts";
+import { CONFIRMED_DONE, type UnknownOutcome } from "../../tools/effect.ts";
 import { OutsideReply } from "../outside-reply.ts";
 import { decisionOn, endCall } from "./decision.ts";
 
@@ -18,7 +18,7 @@ export function askedBy({ run, state: { coding } }: Task): { call: CallState; as
 }
 
 function callsOfTurn(state: TaskState): CallState[] {
-  return repliesOf(state.history.slice(state.coding?.told)).flatMap(({ calls }) => calls);
+  return listReplies(state.history.slice(state.coding?.told)).flatMap(({ calls }) => calls);
 }
 
 /** The program was waiting for its answer, so the call was not made. Only another that was under way is in doubt. */
@@ -32,7 +32,7 @@ export async function settleQuestion(task: Task, call: CallState, { subject, pen
 }
 
 /** A turn that was at work when its program ended. */
-export function findCodingDoubt(state: TaskState, workspace?: string): Doubt | undefined {
+export function findCodingDoubt(state: TaskState, workspace?: string): UnknownOutcome | undefined {
   if (state.coding?.phase !== "working") return undefined;
   const { program, prompts, error } = state.coding;
   const calls = callsOfTurn(state).filter(isWrite);

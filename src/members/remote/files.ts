@@ -6,31 +6,31 @@ import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.t
 import { decodeText, textIn } from "../../base/read-text.ts";
 import { head } from "../../base/text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
-import { partOf } from "./parts.ts";
+import { createPart } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 
 const MAX_URL_LENGTH = 8192;
 
 /** Text cannot get round the rails by travelling as a file. */
-async function railed(task: Task, direction: "input" | "output", bytes: Buffer): Promise<Buffer> {
+async function passFileThroughRails(task: Task, direction: "input" | "output", bytes: Buffer): Promise<Buffer> {
   if (!task.member.rails.some((set) => set[direction]) || textIn(bytes) === undefined) return bytes;
   const text = decodeText(bytes);
   const passed = await passRails(task, direction, text);
   return passed === text ? bytes : Buffer.from(passed);
 }
 
-export async function filesOut(task: Task, files: Attachment[] = []): Promise<Part[]> {
+export async function encodeFiles(task: Task, files: Attachment[] = []): Promise<Part[]> {
   const parts: Part[] = [];
   for (const { id, name, media_type } of files) {
-    const value = await railed(task, "input", Buffer.from(await task.run.store.readFile(id)));
-    parts.push(partOf({ $case: "raw", value }, media_type, name));
+    const value = await passFileThroughRails(task, "input", Buffer.from(await task.run.store.readFile(id)));
+    parts.push(createPart({ $case: "raw", value }, media_type, name));
   }
   return parts;
 }
 
-async function fileIn(
+async function storeFile(
   task: Task,
   { content, filename, mediaType }: Part,
   index: number,
@@ -48,7 +48,7 @@ async function fileIn(
   if (content.value.length > MAX_ATTACHMENT_BYTES) {
     throw new PeerError(`it gave a file that is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB`);
   }
-  const bytes = await railed(task, "output", content.value);
+  const bytes = await passFileThroughRails(task, "output", content.value);
   const digest = createHash("sha256").update(bytes).digest("hex");
   // The same id after a crash, so that no file is stored twice.
   const id = `file_${sha256(JSON.stringify([state.start.run_id, task.state.origin.task, name, media_type, digest])).slice(0, 20)}`;
@@ -58,9 +58,9 @@ async function fileIn(
 }
 
 /** Stores the files of an answer. One that is given by its URL is never fetched. */
-export async function filesIn(task: Task, parts: Part[]): Promise<(Attachment | FileLink)[] | undefined> {
+export async function storeFiles(task: Task, parts: Part[]): Promise<(Attachment | FileLink)[] | undefined> {
   if (parts.length > MAX_ATTACHMENTS) throw new PeerError(`it gave more than ${MAX_ATTACHMENTS} files`);
   const files = [];
-  for (const [index, part] of parts.entries()) files.push(await fileIn(task, part, index));
+  for (const [index, part] of parts.entries()) files.push(await storeFile(task, part, index));
   return files.length > 0 ? files : undefined;
 }

@@ -2,9 +2,9 @@ import type { StreamResponse } from "@a2a-js/sdk";
 import { pause } from "../../base/abort.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import { backoffMs } from "../../policy/halt.ts";
-import { asPeerError, type Connected, type Letter, requestOf } from "./peer.ts";
+import { asPeerError, buildSendRequest, type Connected, type OutgoingMessage } from "./peer.ts";
 import { PeerError } from "./peer-error.ts";
-import { Picture, type Update, updateOf } from "./picture.ts";
+import { TaskTracker, toUpdate, type Update } from "./task-tracker.ts";
 
 const MAX_TRIES = 7;
 const MAX_RETRY_AFTER_MS = 30_000;
@@ -16,26 +16,26 @@ const [FIRST_POLL_MS, LAST_POLL_MS] = [100, 5000];
 
 /** Whoever follows a task. `onUpdate` is given what `Picture.apply` gave, and what it throws ends the following. */
 export interface Watcher {
-  picture: Picture;
+  tracker: TaskTracker;
   signal: AbortSignal;
   /** A wait for an authorisation ends the following too. */
   stopsWhenHeld?: boolean;
   onUpdate(added: string | undefined, update: Update): void | Promise<void>;
 }
 
-function isDone({ picture, stopsWhenHeld = false }: Watcher): boolean {
-  return picture.rest !== undefined || (stopsWhenHeld && picture.isHeld);
+function isDone({ tracker, stopsWhenHeld = false }: Watcher): boolean {
+  return tracker.rest !== undefined || (stopsWhenHeld && tracker.isHeld);
 }
 
 /** Waits before another try, or throws the error when there is to be none. */
 export async function backOff(error: PeerError, failures: number, signal: AbortSignal): Promise<void> {
-  const { isTransient, retryAfterMs = backoffMs(failures) } = error.circumstances;
+  const { isRetryable: isTransient, retryAfterMs = backoffMs(failures) } = error.circumstances;
   if (!isTransient || failures >= MAX_TRIES || retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
   await pause(retryAfterMs, signal);
 }
 
 /** A signal that follows another, and that can also end after a silence. */
-function leash(outer: AbortSignal): { signal: AbortSignal; heard(): void; release(): void } {
+function watchSilence(outer: AbortSignal): { signal: AbortSignal; heard(): void; release(): void } {
   const controller = new AbortController();
   const abort = (): void => controller.abort(new Error("it was canceled"));
   let timer: NodeJS.Timeout | undefined;
@@ -56,13 +56,13 @@ function leash(outer: AbortSignal): { signal: AbortSignal; heard(): void; releas
 }
 
 /** For a request that has no effect, and so can be repeated. */
-export async function patiently<T>(
+export async function retryRead<T>(
   outer: AbortSignal,
   read: (signal: AbortSignal) => Promise<T>,
   tries = MAX_TRIES,
 ): Promise<T> {
   for (let failures = 1; ; failures++) {
-    const { signal, heard, release } = leash(outer);
+    const { signal, heard, release } = watchSilence(outer);
     try {
       heard();
       return await read(signal).finally(release);
@@ -80,8 +80,8 @@ async function drain(
   open: (signal: AbortSignal) => AsyncIterable<StreamResponse>,
   isPatient: boolean,
 ): Promise<PeerError | undefined> {
-  const { picture, onUpdate } = watcher;
-  const { signal, heard, release } = leash(watcher.signal);
+  const { tracker, onUpdate } = watcher;
+  const { signal, heard, release } = watchSilence(watcher.signal);
   const stream = open(signal)[Symbol.asyncIterator]();
   try {
     if (!isPatient) heard();
@@ -90,7 +90,7 @@ async function drain(
       if (next instanceof PeerError) return next;
       if (next.done) break;
       heard();
-      if (next.value.payload) await onUpdate(picture.apply(next.value.payload), next.value.payload);
+      if (next.value.payload) await onUpdate(tracker.apply(next.value.payload), next.value.payload);
     }
     return undefined;
   } finally {
@@ -100,26 +100,26 @@ async function drain(
 }
 
 /** Sends a message once, and reads what comes back on that connection. Gives its failure, if it had one. */
-export function deliver(
+export function sendAndRead(
   { peer, streams }: Connected,
-  letter: Letter,
+  letter: OutgoingMessage,
   watcher: Watcher,
 ): Promise<PeerError | undefined> {
   async function* open(signal: AbortSignal): AsyncIterable<StreamResponse> {
-    const request = requestOf(letter, streams);
+    const request = buildSendRequest(letter, streams);
     if (streams) yield* peer.sendMessageStream(request, { signal });
-    else yield { payload: updateOf(await peer.sendMessage(request, { signal })) };
+    else yield { payload: toUpdate(await peer.sendMessage(request, { signal })) };
   }
   // A peer that makes no task says nothing until it has done the work.
   return drain(watcher, open, true);
 }
 
-export async function lookUp({ peer, isOld }: Connected, { picture, signal: outer, onUpdate }: Watcher): Promise<void> {
+export async function lookUp({ peer, isOld }: Connected, { tracker, signal: outer, onUpdate }: Watcher): Promise<void> {
   // The official 0.3 server gives no history unless it is told a length, and takes 0 for all of it.
   const none = isOld ? undefined : 0;
-  const request = { tenant: "", id: picture.taskId, historyLength: picture.needsHistory ? LAST_MESSAGES : none };
-  const update = updateOf(await patiently(outer, (signal) => peer.getTask(request, { signal })));
-  await onUpdate(picture.apply(update), update);
+  const request = { tenant: "", id: tracker.taskId, historyLength: tracker.needsHistory ? LAST_MESSAGES : none };
+  const update = toUpdate(await retryRead(outer, (signal) => peer.getTask(request, { signal })));
+  await onUpdate(tracker.apply(update), update);
 }
 
 /**
@@ -127,9 +127,9 @@ export async function lookUp({ peer, isOld }: Connected, { picture, signal: oute
  * miss what came just before it, so the last word is always a snapshot's.
  */
 export async function follow(connected: Connected, watcher: Watcher): Promise<void> {
-  const { picture, signal: outer } = watcher;
+  const { tracker, signal: outer } = watcher;
   const subscribe = (signal: AbortSignal): AsyncIterable<StreamResponse> =>
-    connected.peer.resubscribeTask({ tenant: "", id: picture.taskId }, { signal });
+    connected.peer.resubscribeTask({ tenant: "", id: tracker.taskId }, { signal });
   for (let waitMs = FIRST_POLL_MS; ; waitMs = Math.min(LAST_POLL_MS, waitMs * 1.5)) {
     await lookUp(connected, watcher);
     if (isDone(watcher)) return;
@@ -140,19 +140,19 @@ export async function follow(connected: Connected, watcher: Watcher): Promise<vo
 
 /** A cancel is only a request, and a peer may answer it while still at work. So this waits to see the task end. */
 export async function cancel(connected: Connected, id: string, signal: AbortSignal): Promise<RemoteEnd> {
-  const picture = new Picture(id);
+  const tracker = new TaskTracker(id);
   const { status } = await connected.peer.cancelTask({ tenant: "", id, metadata: undefined }, { signal });
-  picture.status = status;
-  while (!picture.end) {
+  tracker.status = status;
+  while (!tracker.end) {
     await pause(FIRST_POLL_MS * 2, signal);
-    await lookUp(connected, { picture, signal, onUpdate() {} });
+    await lookUp(connected, { tracker, signal, onUpdate() {} });
   }
-  return picture.end;
+  return tracker.end;
 }
 
 /** For after `deliver`, whose stream may have told all already. */
-export async function followOn(connected: Connected, watcher: Watcher): Promise<void> {
-  if (isDone(watcher) && !watcher.picture.isUnsure) return;
+export async function followAfterSend(connected: Connected, watcher: Watcher): Promise<void> {
+  if (isDone(watcher) && !watcher.tracker.isUnsure) return;
   await follow(connected, watcher).catch((error) => {
     // Some peers forget a task as soon as it has ended. What they streamed then stands.
     if (!(isDone(watcher) && error instanceof PeerError && error.circumstances.isGone)) throw error;

@@ -7,7 +7,7 @@ import type { Egress, Opened } from "../../net/egress.ts";
 import { decompressed } from "../../net/response-text.ts";
 import { retryAfterOf } from "../../net/retry-after.ts";
 import type { Secrets } from "../../net/secrets.ts";
-import type { Cloakroom } from "./cloakroom.ts";
+import type { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
 
 export interface Access {
@@ -28,7 +28,9 @@ async function* chunksOf({ body, headers }: Opened): AsyncIterable<string> {
   for await (const chunk of decompressed(body, headers)) {
     size += chunk.length;
     if (size > MAX_RESPONSE_BYTES) {
-      throw new PeerError(`its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`, { inDoubt: true });
+      throw new PeerError(`its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`, {
+        isOutcomeUnknown: true,
+      });
     }
     yield decoder.decode(chunk, { stream: true });
   }
@@ -61,25 +63,25 @@ function maskField(secrets: Secrets, key: string, value: string): string {
 }
 
 /** The SDK quotes and logs what it cannot parse, so it is given only sound JSON, with no secret in it. */
-function vetted(json: string, secrets: Secrets, cloakroom?: Cloakroom): string {
+function vetted(json: string, secrets: Secrets, longStrings?: LongStrings): string {
   const { value, fault } = parsed(json);
-  if (fault) throw new PeerError(`its response ${fault}`, { inDoubt: true });
+  if (fault) throw new PeerError(`its response ${fault}`, { isOutcomeUnknown: true });
   return JSON.stringify(value, (key, field) => {
     if (typeof field !== "string") return field;
     const masked = maskField(secrets, key, field);
     // An error is thrown by the SDK, so nothing could be put back into it.
-    return cloakroom && !value?.error ? cloakroom.keep(masked) : masked;
+    return longStrings && !value?.error ? longStrings.swapOut(masked) : masked;
   });
 }
 
 /** An event that the connection cut short is never given. */
-async function* eventsOf(response: Opened, secrets: Secrets, cloakroom?: Cloakroom): AsyncIterable<Uint8Array> {
+async function* eventsOf(response: Opened, secrets: Secrets, longStrings?: LongStrings): AsyncIterable<Uint8Array> {
   const events: { event?: string; data: string }[] = [];
   const parser = createParser({ onEvent: (event) => events.push(event) });
   for await (const chunk of chunksOf(response)) {
     parser.feed(chunk);
     for (const { event = "message", data } of events.splice(0)) {
-      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets, cloakroom)}\n\n`);
+      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets, longStrings)}\n\n`);
     }
   }
 }
@@ -91,8 +93,8 @@ async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
   const said = typeof message === "string" ? `: ${secrets.mask(message)}` : "";
   return new PeerError(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : said}`, {
     // A server can fail after it has begun the work, and "See Other" follows a write that was done.
-    inDoubt: status === 302 || status === 303 || status >= 500,
-    isTransient: status === 429 || (status >= 500 && status !== 501),
+    isOutcomeUnknown: status === 302 || status === 303 || status >= 500,
+    isRetryable: status === 429 || (status >= 500 && status !== 501),
     isUntouched: status === 429,
     isGone: code === TASK_NOT_FOUND || (status === 404 && isRecord(body.error) && !body.jsonrpc),
     retryAfterMs: retryAfterOf(headers),
@@ -104,7 +106,7 @@ async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
 export function guardedFetch(
   { egress, secrets, slot, trace }: Access,
   fallback: AbortSignal,
-  cloakroom?: Cloakroom,
+  longStrings?: LongStrings,
 ): typeof fetch {
   return async (input, { method = "GET", headers, body, signal } = {}) => {
     const url = String(input);
@@ -119,8 +121,8 @@ export function guardedFetch(
     if (!response.answered) {
       const { error, sent, refused } = response;
       throw new PeerError(secrets.mask(error), {
-        inDoubt: sent,
-        isTransient: !refused,
+        isOutcomeUnknown: sent,
+        isRetryable: !refused,
         isUntouched: !sent && !refused,
       });
     }
@@ -128,7 +130,7 @@ export function guardedFetch(
     if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {
       return new Response(vetted(await wholeOf(response), secrets));
     }
-    const events = eventsOf(response, secrets, cloakroom)[Symbol.asyncIterator]();
+    const events = eventsOf(response, secrets, longStrings)[Symbol.asyncIterator]();
     const stream = new ReadableStream<Uint8Array>({
       async pull(controller) {
         const next = await events.next();

@@ -1,8 +1,8 @@
 export interface Circumstances {
   /** The request may have had its effect. */
-  inDoubt?: boolean;
+  isOutcomeUnknown?: boolean;
   /** The same request may do better later. */
-  isTransient?: boolean;
+  isRetryable?: boolean;
   /** It is transient, and no work was begun, so even a write can be sent again. */
   isUntouched?: boolean;
   /** The peer does not know the task. */

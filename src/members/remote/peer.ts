@@ -9,8 +9,8 @@ import {
 } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { Cloakroom } from "./cloakroom.ts";
 import { type Access, guardedFetch } from "./guarded-fetch.ts";
+import { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
 
 /** An agent that speaks A2A. Pass what its methods throw through `asPeerError`. */
@@ -39,10 +39,11 @@ export function asPeerError(thrown: unknown): PeerError {
   // Only a local peer throws these.
   if (thrown instanceof DeptError) return Object.assign(new PeerError(thrown.message), { cause: thrown });
   const error = thrown instanceof Error && thrown.cause instanceof A2AError ? thrown.cause : thrown;
-  if (!(error instanceof A2AError)) return new PeerError(messageOf(error), { inDoubt: true, isTransient: true });
+  if (!(error instanceof A2AError))
+    return new PeerError(messageOf(error), { isOutcomeUnknown: true, isRetryable: true });
   const isGone: boolean = error instanceof TaskNotFoundError;
   const isInternal = error.reason === "INTERNAL_ERROR";
-  return new PeerError(error.message, { isGone, inDoubt: isInternal, isTransient: isInternal });
+  return new PeerError(error.message, { isGone, isOutcomeUnknown: isInternal, isRetryable: isInternal });
 }
 
 /** The card as its server wrote it, in either version. */
@@ -52,15 +53,15 @@ export async function fetchCard(cardUrl: string, access: Access, signal: AbortSi
     return (await response.json()) as object;
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
-    const { isTransient, retryAfterMs, status } = circumstances;
+    const { isRetryable: isTransient, retryAfterMs, status } = circumstances;
     // The agent's own address is easily taken for its card's, and what the server says of that misleads.
     const isElsewhere = (status === 404 || status === 405) && !new URL(cardUrl).pathname.endsWith(".json");
     const cause = isElsewhere ? `HTTP ${status}.\nA card's URL usually ends in /${CARD_PATH}.` : message;
-    throw new PeerError(`its card could not be read: ${cause}`, { isTransient, retryAfterMs, status });
+    throw new PeerError(`its card could not be read: ${cause}`, { isRetryable: isTransient, retryAfterMs, status });
   }
 }
 
-function interfaceOf(written: object): { card: AgentCard; chosen: AgentInterface } {
+function chooseInterface(written: object): { card: AgentCard; chosen: AgentInterface } {
   let card: AgentCard;
   let offered: AgentInterface[];
   try {
@@ -78,16 +79,16 @@ function interfaceOf(written: object): { card: AgentCard; chosen: AgentInterface
 
 /** Reads the card, and takes the first interface of the newest version that both sides speak. */
 export async function connect(cardUrl: string, access: Access, signal: AbortSignal): Promise<Connected> {
-  const { card, chosen } = interfaceOf(await fetchCard(cardUrl, access, signal));
-  const cloakroom = new Cloakroom();
-  const options = { fetchImpl: guardedFetch(access, signal, cloakroom), legacyCompat };
+  const { card, chosen } = chooseInterface(await fetchCard(cardUrl, access, signal));
+  const longStrings = new LongStrings();
+  const options = { fetchImpl: guardedFetch(access, signal, longStrings), legacyCompat };
   const transports = [new JsonRpcTransportFactory(options), new RestTransportFactory(options)];
-  const factory = new ClientFactory({ transports, clientConfig: { interceptors: [cloakroom] } });
+  const factory = new ClientFactory({ transports, clientConfig: { interceptors: [longStrings] } });
   const peer = await factory.createFromAgentCard({ ...card, supportedInterfaces: [chosen] });
   return { peer, streams: card.capabilities?.streaming === true, isOld: peer.protocolVersion === "0.3" };
 }
 
-export interface Letter {
+export interface OutgoingMessage {
   messageId: string;
   parts: Part[];
   contextId?: string;
@@ -99,7 +100,7 @@ export interface Letter {
  * Unless it is streamed, the answer is asked for at once, so that the task's id is known while it works. No history is
  * asked for, since that would bring the message's files back.
  */
-export function requestOf({ parts, ...ids }: Letter, isStreamed: boolean): SendMessageRequest {
+export function buildSendRequest({ parts, ...ids }: OutgoingMessage, isStreamed: boolean): SendMessageRequest {
   const request = SendMessageRequest.fromJSON({
     message: { ...ids, role: Role.ROLE_USER },
     configuration: { returnImmediately: !isStreamed, historyLength: 0 },

@@ -1,13 +1,13 @@
 import type { RemoteRest } from "../../journal/events.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
 import { OutsideReply } from "../outside-reply.ts";
-import type { Update } from "./picture.ts";
-import { progressReader } from "./progress.ts";
-import { cardUrlOf } from "./reach.ts";
+import { getCardUrl } from "./connect.ts";
+import { createProgressReader } from "./progress.ts";
+import type { Update } from "./task-tracker.ts";
 
 /** A remote agent's reply. Unlike a model, a peer may change text that it has already sent. */
-export class Reply extends OutsideReply {
+export class RemoteReply extends OutsideReply {
   readonly #task: Task;
   readonly #progressIn: (update: Update) => string;
   /** What the rails have been given. */
@@ -15,9 +15,9 @@ export class Reply extends OutsideReply {
   #isRewritten = false;
 
   constructor(task: Task) {
-    super(task, `a2a/${new URL(cardUrlOf(task.member)).host}`);
+    super(task, `a2a/${new URL(getCardUrl(task.member)).host}`);
     this.#task = task;
-    this.#progressIn = progressReader(task.run.secrets);
+    this.#progressIn = createProgressReader(task.run.secrets);
   }
 
   /** `added` is the end of `text`, when the rest is known to be as it was. */
@@ -39,6 +39,6 @@ export class Reply extends OutsideReply {
     if (!this.#isRewritten) return this.settle(await this.end(), { remote });
     const text = await passRails(this.#task, "output", whole);
     this.drop("it was rewritten", "lost");
-    new Reply(this.#task).settle(text, { remote });
+    new RemoteReply(this.#task).settle(text, { remote });
   }
 }

@@ -3,36 +3,36 @@ import { labelOf } from "../../definitions/slots.ts";
 import {
   type Answer,
   type Decision,
+  joinText,
   NOTE_BLOCKED,
   type RemoteEnd,
   type RemoteRest,
-  textOf,
 } from "../../journal/events.ts";
 import { describeRemoteSource } from "../../journal/fold-remote.ts";
-import { type Notice, type RemoteState, repliesOf, type TaskState } from "../../journal/state.ts";
-import { release } from "../../policy/gates/pass.ts";
+import { listReplies, type Notice, type RemoteState, type TaskState } from "../../journal/state.ts";
+import { releaseIntent } from "../../policy/gates/pass.ts";
 import { SEND_MESSAGE } from "../../policy/gates/whole-task.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { stopAt } from "../../policy/limits.ts";
 import { markContext } from "../../policy/outside-text.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
-import { CONFIRMED_DONE, carryOut, type Doubt } from "../../tools/effect.ts";
-import { answerIn, parseOutput } from "../answer.ts";
-import type { Assignment } from "../request.ts";
+import { CONFIRMED_DONE, runEffect, type UnknownOutcome } from "../../tools/effect.ts";
+import { extractAnswer, parseOutput } from "../answer.ts";
+import type { Assignment } from "../assignment.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
+import { cancelRemote } from "./connect.ts";
 import { PeerError } from "./peer-error.ts";
-import { cancelRemote } from "./reach.ts";
 
 const MAX_CAUSE_LENGTH = 500;
 
 async function takeDecision(task: Task, { verdict, text }: Decision): Promise<void> {
   const { alias } = task.member;
   if (verdict === "done") {
-    const { Reply } = await import("./reply.ts");
+    const { RemoteReply } = await import("./reply.ts");
     const railed = await passRails(task, "output", text ?? CONFIRMED_DONE);
-    return new Reply(task).settle(railed, { remote: { state: "completed", text: "" } });
+    return new RemoteReply(task).settle(railed, { remote: { state: "completed", text: "" } });
   }
   if (verdict === "retry") return record(task, { type: "remote.unsent" });
   const message = `The answer of ${alias} was lost, and a person confirmed that its work was not done.`;
@@ -42,7 +42,7 @@ async function takeDecision(task: Task, { verdict, text }: Decision): Promise<vo
 
 function checkTurns({ run, state, member }: Task): void {
   const limit = run.limits.turns(member, state);
-  const turns = repliesOf(state.history.slice(state.countFrom)).length;
+  const turns = listReplies(state.history.slice(state.countFrom)).length;
   if (turns >= limit.value) throw stopAt(limit, member.alias, turns, `did not finish in ${turns} rounds`);
 }
 
@@ -57,8 +57,8 @@ async function passQuestionOn(task: Task, { settled }: RemoteState, rest: Remote
 }
 
 /** A peer is never asked to mend its answer, since it might then do its work twice. */
-async function answerOf({ state, member: { alias, agent } }: Task, { files, degraded }: RemoteRest): Promise<Answer> {
-  const text = answerIn(textOf(repliesOf(state.history).at(-1)?.parts ?? [])).trim();
+async function readAnswer({ state, member: { alias, agent } }: Task, { files, degraded }: RemoteRest): Promise<Answer> {
+  const text = extractAnswer(joinText(listReplies(state.history).at(-1)?.parts ?? [])).trim();
   if (!agent.output_schema) return { output: text, files, degraded };
   const parsed = await parseOutput(text, agent.output_schema);
   if ("value" in parsed) return { output: parsed.value, files, degraded };
@@ -81,7 +81,7 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
     const said = rest.text ? `: ${head(rest.text, MAX_CAUSE_LENGTH)}` : ".";
     throw failure(`remote_${rest.state}`, alias, `The remote agent ${alias} ended its task as ${rest.state}${said}`);
   }
-  if (rest.state === "completed" && note === undefined) return answerOf(task, rest);
+  if (rest.state === "completed" && note === undefined) return readAnswer(task, rest);
   checkTurns(task);
   if (rest.state === "input_required") await passQuestionOn(task, remote, rest);
   else record(task, { type: "task.told", kind: "note", text: await railedNote(task, note ?? "") });
@@ -89,7 +89,7 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
 }
 
 /** A peer that refuses a key cannot know where that key is set. */
-function remedyFor({ member: { agent, slug } }: Task, { circumstances }: PeerError): string {
+function suggestRemedy({ member: { agent, slug } }: Task, { circumstances }: PeerError): string {
   if (circumstances.status !== 401) return "";
   const slot = agent.credential_slots?.find(({ ref }) => ref === agent.remote?.auth_ref);
   return slot
@@ -97,14 +97,14 @@ function remedyFor({ member: { agent, slug } }: Task, { circumstances }: PeerErr
     : "\nGive it a credential slot, and name that in remote.auth_ref.";
 }
 
-async function haltFor(task: Task, error: PeerError): Promise<unknown> {
+async function toHalt(task: Task, error: PeerError): Promise<unknown> {
   const { alias } = task.member;
   return passRails(task, "output", error.message).then(
     (cause) =>
       failure(
         "remote_error",
         alias,
-        `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${remedyFor(task, error)}`,
+        `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${suggestRemedy(task, error)}`,
       ),
     (blocked) => blocked,
   );
@@ -119,7 +119,7 @@ async function leave(task: Task, { status, reason }: Halt, end: RemoteEnd | unde
 }
 
 /** The message of a task that may have reached its agent, with no task there to ask about it. */
-export function findRemoteDoubt({ remote, history }: TaskState, loss?: string): Doubt | undefined {
+export function findUnknownSend({ remote, history }: TaskState, loss?: string): UnknownOutcome | undefined {
   if (remote?.phase !== "sent" || remote.taskId || remote.ends) return undefined;
   const cause = loss ? `: ${head(loss, MAX_CAUSE_LENGTH)}` : ".";
   return {
@@ -140,15 +140,15 @@ export async function runRemote(task: Assignment): Promise<Answer> {
   await markContext(run, describeRemoteSource(member.alias));
   let round = new Round(task);
   try {
-    return await carryOut<Answer>({
+    return await runEffect<Answer>({
       intent: () => describeWholeTask(task),
-      doubt: () => findRemoteDoubt(state, round.loss),
-      isNew() {
+      findUnknownOutcome: () => findUnknownSend(state, round.loss),
+      needsGates() {
         const { phase = "unsent", taskId, ends } = state.remote ?? {};
         return phase === "unsent" && !taskId && !ends && state.history.at(-1)?.role === "user" && !scope.signal.aborted;
       },
-      held: (held) => answerForHeldTask(task, held),
-      decided: (decision) => takeDecision(task, decision).then(() => undefined),
+      onBlocked: (held) => answerForHeldTask(task, held),
+      onDecision: (decision) => takeDecision(task, decision).then(() => undefined),
       async step() {
         const { remote } = state;
         round = new Round(task);
@@ -160,11 +160,11 @@ export async function runRemote(task: Assignment): Promise<Answer> {
       },
     });
   } catch (thrown) {
-    const error = thrown instanceof PeerError ? await haltFor(task, thrown) : thrown;
+    const error = thrown instanceof PeerError ? await toHalt(task, thrown) : thrown;
     const isGone = thrown instanceof PeerError && thrown.circumstances.isGone === true;
     const { phase = "unsent", settled = 0, rest } = state.remote ?? {};
     const wasUntouched = (phase === "unsent" && settled === 0) || (rest?.state === "rejected" && settled === 1);
-    if (error instanceof Halt && wasUntouched) await release(describeWholeTask(task));
+    if (error instanceof Halt && wasUntouched) await releaseIntent(describeWholeTask(task));
     if (error instanceof Halt) await leave(task, error, round.end ?? (isGone ? "failed" : undefined));
     throw error;
   }

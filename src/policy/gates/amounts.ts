@@ -2,13 +2,13 @@ import { tidy } from "../../base/money.ts";
 import { amountRuleOf, changesOutside, summedArgumentOf, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { utcDay } from "../../journal/store.ts";
-import { mayWrite } from "../trial.ts";
-import { type Intent, keyOf, refuse } from "./intent.ts";
-import { findLedgers, markOnce } from "./ledger.ts";
+import { findLedgers, markOnce } from "../ledger.ts";
+import { makesRealWrites } from "../trial.ts";
+import { getIntentKey, type Intent, refuseByRule } from "./intent.ts";
 
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
-function amountOf({ tool, args }: Intent): number | undefined {
+function readAmount({ tool, args }: Intent): number | undefined {
   const amount = args[summedArgumentOf(tool)];
   return typeof amount === "number" && amount >= 0 ? amount : undefined;
 }
@@ -36,12 +36,12 @@ async function findContextPool({ task: { run }, tool }: Intent, agent: string): 
 
 /** The context's sum with this call in it. Nothing when the call has no usable amount. */
 export async function readTotal(intent: Intent): Promise<number | undefined> {
-  const amount = amountOf(intent);
+  const amount = readAmount(intent);
   if (amount === undefined) return undefined;
   const { store, journal } = intent.task.run;
   const { pool, inherited } = await findContextPool(intent, ANY_AGENT);
   // Nothing fits under this limit, so the store says what is used, less any earlier draw of this call.
-  const draw = { key: keyOf(intent), amount, pools: [{ pool, limit: -1 }] };
+  const draw = { key: getIntentKey(intent), amount, pools: [{ pool, limit: -1 }] };
   const short = await store.draw(journal.lease, draw, { dryRun: true });
   return tidy(inherited + (short?.used ?? 0) + amount);
 }
@@ -57,16 +57,17 @@ export async function takeAmount(versions: [Intent, ...Intent[]], dryRun: boolea
   const caps = versions.flatMap((version) => amountRuleOf(version.tool) ?? []).filter((cap) => cap.arg === arg);
   const lowest = (key: "per_call" | "per_context" | "per_day"): number =>
     Math.min(...caps.map((cap) => cap[key] ?? NO_LIMIT));
-  const amount = amountOf(intent);
+  const amount = readAmount(intent);
   if (caps.length === 0 && (dryRun || amount === undefined || !versions.some(isSummed))) return undefined;
   const rule = `max_amount in ${task.member.file}`;
-  if (amount === undefined) return refuse(rule, `${arg} must be a number, 0 or more.`);
-  if (amount > lowest("per_call")) return refuse(rule, `${arg} may be at most ${lowest("per_call")} in one call.`);
+  if (amount === undefined) return refuseByRule(rule, `${arg} must be a number, 0 or more.`);
+  if (amount > lowest("per_call"))
+    return refuseByRule(rule, `${arg} may be at most ${lowest("per_call")} in one call.`);
 
   const { store, journal, state } = task.run;
   const { pool, inherited } = await findContextPool(intent, task.member.slug);
   // A stubbed amount must not use up a real day's allowance.
-  const day = mayWrite(state) ? utcDay(Date.now()) : state.start.run_id;
+  const day = makesRealWrites(state) ? utcDay(Date.now()) : state.start.run_id;
   const pools = [
     { pool, limit: lowest("per_context") - inherited },
     { pool: JSON.stringify(["day", day, task.member.slug, tool.name]), limit: lowest("per_day") },
@@ -74,18 +75,18 @@ export async function takeAmount(versions: [Intent, ...Intent[]], dryRun: boolea
   ];
   if (!dryRun && !changesOutside(tool)) {
     const [ledger] = await findLedgers(task.run);
-    await markOnce(task.run, { ledger, topic: "amount", digest: "", call: keyOf(intent), note: "" });
+    await markOnce(task.run, { ledger, topic: "amount", digest: "", call: getIntentKey(intent), note: "" });
   }
-  const short = await store.draw(journal.lease, { key: keyOf(intent), amount, pools }, { dryRun });
+  const short = await store.draw(journal.lease, { key: getIntentKey(intent), amount, pools }, { dryRun });
   if (!short) return undefined;
   const used =
     short.pool === pool
       ? `${tidy(short.used + inherited)} of ${lowest("per_context")} is used in this context`
       : `${tidy(short.used)} of ${short.limit} is used in this day`;
-  return refuse(rule, `${used}, so ${amount} is too much. Do not split it: say what could not be done.`);
+  return refuseByRule(rule, `${used}, so ${amount} is too much. Do not split it: say what could not be done.`);
 }
 
 export async function returnAmount(intent: Intent): Promise<void> {
   const { store, journal } = intent.task.run;
-  if (amountOf(intent) !== undefined) await store.refund(journal.lease, keyOf(intent));
+  if (readAmount(intent) !== undefined) await store.refund(journal.lease, getIntentKey(intent));
 }

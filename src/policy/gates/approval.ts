@@ -10,26 +10,29 @@ import {
 } from "../../definitions/tool-traits.ts";
 import { ENTRY_THREAD } from "../../journal/conversation.ts";
 import type { ApprovalCause, ToolResult } from "../../journal/events.ts";
-import { nowOf } from "../../journal/state.ts";
+import { getRunTime } from "../../journal/state.ts";
+import { findLedgers, listMarks, markOnce } from "../ledger.ts";
 import { findOutsideText } from "../outside-text.ts";
 import { waitForPerson } from "../pendings.ts";
 import { readTotal } from "./amounts.ts";
 import type { Versions } from "./current.ts";
-import { describeDeniedRepeat, type Repeat } from "./deeds.ts";
-import { targetOf } from "./forks.ts";
-import { type Intent, keyOf } from "./intent.ts";
+import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { isKnownUrl } from "./known-urls.ts";
-import { findLedgers, listMarks, markOnce } from "./ledger.ts";
+import { describeDeniedRepeat, type Repeat } from "./past-writes.ts";
 
 /** What a person is to decide. */
-export interface Question {
+export interface ApprovalRequest {
   subject: string;
   causes: ApprovalCause[];
   repeat?: Repeat;
 }
 
 /** The rule under which this tool's calls wait for a person, if there is one. With `when`, only some of them do. */
-export function gateOf(team: Team, member: Member, tool: GatedTool): { rule: string; when?: string } | undefined {
+export function findApprovalRule(
+  team: Team,
+  member: Member,
+  tool: GatedTool,
+): { rule: string; when?: string } | undefined {
   const { approval } = tool;
   if (isAmong(tool.name, member.gatedTools)) return { rule: `require_approval in ${team.file}` };
   if (approval === "none" || (approval === undefined && !isDestructive(tool))) return undefined;
@@ -40,13 +43,13 @@ export function gateOf(team: Team, member: Member, tool: GatedTool): { rule: str
 
 async function findGateCause(intent: Intent): Promise<ApprovalCause | undefined> {
   const { task, tool, args } = intent;
-  const { rule, when } = gateOf(task.run.team, task.member, tool) ?? {};
+  const { rule, when } = findApprovalRule(task.run.team, task.member, tool) ?? {};
   if (rule === undefined) return undefined;
   if (when === undefined) return { code: "gate", text: rule };
   const { state } = task.run;
   const condition = await conditionOf(tool);
   const total = condition?.reads.some(([name]) => name === "total") ? await readTotal(intent) : undefined;
-  const variables = { args, vars: state.start.vars, now: nowOf(state), ...(total !== undefined && { total }) };
+  const variables = { args, vars: state.start.vars, now: getRunTime(state), ...(total !== undefined && { total }) };
   try {
     if (condition?.evaluate(variables) === false) return undefined;
   } catch {
@@ -56,12 +59,12 @@ async function findGateCause(intent: Intent): Promise<ApprovalCause | undefined>
 }
 
 /** A denial holds for the tool's name and for its address, so another member's tool is no way round it. */
-function denialDigestsOf(intent: Intent): string[] {
-  return [intent.call && intent.tool.name, targetOf(intent)].filter((digest) => digest !== undefined);
+function listDenialDigests(intent: Intent): string[] {
+  return [intent.call && intent.tool.name, hashTarget(intent)].filter((digest) => digest !== undefined);
 }
 
 async function findDenialCause(intent: Intent): Promise<ApprovalCause | undefined> {
-  for (const digest of denialDigestsOf(intent)) {
+  for (const digest of listDenialDigests(intent)) {
     const [denial] = await listMarks(intent.task.run, { topic: "denial", digest, limit: 1 });
     if (denial) return { code: "denied_before", text: `${denial.note} in this conversation, in ${denial.run}.` };
   }
@@ -86,13 +89,17 @@ async function findOutsideCause(intent: Intent): Promise<ApprovalCause | undefin
 }
 
 /** Gives nothing when the intent needs no person, or has their approval. */
-export async function findQuestion({ all, doubt }: Versions, repeat?: Repeat): Promise<Question | undefined> {
+export async function findApprovalRequest(
+  { all, unreadable: doubt }: Versions,
+  repeat?: Repeat,
+): Promise<ApprovalRequest | undefined> {
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
   const found: (ApprovalCause | undefined)[] = [repeat && { code: "repeat", text: repeat.rule }];
   for (const version of all) found.push(await findGateCause(version), await findOutsideCause(version));
   if (doubt) found.push({ code: "files_changed", text: doubt });
-  const mayBeDenied = writesOutside(tool) || all.some((one) => gateOf(task.run.team, one.task.member, one.tool));
+  const mayBeDenied =
+    writesOutside(tool) || all.some((one) => findApprovalRule(task.run.team, one.task.member, one.tool));
   if (mayBeDenied || tool.sendsAnyUrl) found.push(await findDenialCause(intent));
   const causes = [...new Map(found.flatMap((cause) => (cause ? [[cause.text, cause]] : []))).values()];
 
@@ -111,7 +118,7 @@ export async function findQuestion({ all, doubt }: Versions, repeat?: Repeat): P
 }
 
 /** Gives what the model is told, or nothing for an approval. */
-export async function askApproval({ all }: Versions, question: Question): Promise<ToolResult | undefined> {
+export async function askApproval({ all }: Versions, question: ApprovalRequest): Promise<ToolResult | undefined> {
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
   const { subject, causes, repeat } = question;
@@ -124,8 +131,8 @@ export async function askApproval({ all }: Versions, question: Question): Promis
   // An approval that ran out sticks too, or waiting it out would be the way round a person.
   const [ledger] = await findLedgers(task.run);
   const note = `A call of ${tool.name} was ${verdict === "expired" ? "not approved in time" : "denied"}`;
-  for (const digest of denialDigestsOf(intent)) {
-    await markOnce(task.run, { ledger, topic: "denial", digest, call: keyOf(intent), note });
+  for (const digest of listDenialDigests(intent)) {
+    await markOnce(task.run, { ledger, topic: "denial", digest, call: getIntentKey(intent), note });
   }
   if (repeat && verdict !== "expired") return describeDeniedRepeat(task, repeat, text);
   if (verdict !== "expired") {

@@ -2,7 +2,7 @@ import type { Catalog } from "../../definitions/catalog.ts";
 import { type Member, restrictionsOf } from "../../definitions/compile/team.ts";
 import { allToolsOf } from "../../definitions/kits/all.ts";
 import { changesOutside, type GatedTool, isAmong, summedArgumentOf } from "../../definitions/tool-traits.ts";
-import { mayWrite } from "../trial.ts";
+import { makesRealWrites } from "../trial.ts";
 import type { Intent } from "./intent.ts";
 import { wholeTaskTool } from "./whole-task.ts";
 
@@ -11,7 +11,7 @@ export interface Versions {
   /** The intent under the run's own files, then under today's. */
   all: [Intent, ...Intent[]];
   /** Why today's gates for this write cannot be known. A person then decides. */
-  doubt?: string;
+  unreadable?: string;
 }
 
 function findBrokenFile({ project, files, problems }: Catalog, names: string[]): string | undefined {
@@ -35,8 +35,11 @@ export function findVersions(intent: Intent): Versions {
   const catalog = run.currentFiles();
   const teamName = member.department ?? run.team.name;
   // A process may drive a run of a team that it has no files for.
-  if (!mayWrite(run.state) || !catalog.files.has(teamName)) return { all: [intent] };
-  const unknown = (doubt: string): Versions => ({ all: [intent], doubt: changesOutside(tool) ? doubt : undefined });
+  if (!makesRealWrites(run.state) || !catalog.files.has(teamName)) return { all: [intent] };
+  const unknown = (doubt: string): Versions => ({
+    all: [intent],
+    unreadable: changesOutside(tool) ? doubt : undefined,
+  });
 
   const broken = findBrokenFile(catalog, [teamName, member.slug]);
   const agent = catalog.agents.get(member.slug);
@@ -53,5 +56,5 @@ export function findVersions(intent: Intent): Versions {
   const isOtherSum = today.max_amount !== undefined && summedArgumentOf(today) !== summedArgumentOf(tool);
   const doubt = hasError || (isOtherSum ? `${agent.file} has come to cap ${summedArgumentOf(today)}.` : undefined);
   const version = { ...intent, task: { ...task, member: current }, tool: withGates(tool, today) };
-  return { all: [intent, version], doubt: doubt && unknown(doubt).doubt };
+  return { all: [intent, version], unreadable: doubt && unknown(doubt).unreadable };
 }

@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import { sha256 } from "../../base/hash.ts";
-import { changesOutside } from "../../definitions/tool-traits.ts";
 import { apply, fold } from "../../journal/fold.ts";
-import { type CallState, callsOf, isWrite, type RunState, type TaskState } from "../../journal/state.ts";
+import { type CallState, isWrite, listCalls, type RunState, type TaskState } from "../../journal/state.ts";
+import { listMarks } from "../ledger.ts";
 import type { LiveRun } from "../task.ts";
-import { mayWrite } from "../trial.ts";
-import { type Deed, type Repeat, repeatOf } from "./deeds.ts";
+import { makesRealWrites } from "../trial.ts";
 import type { Intent } from "./intent.ts";
-import { listMarks } from "./ledger.ts";
+import { hashTarget } from "./intent.ts";
+import { describeRepeat, type PastWrite, type Repeat } from "./past-writes.ts";
 
 // A fork asks a model the same thing again, so it may make the same write in other words. Any call of a tool that another
 // run of its family has called is therefore for a person to decide.
@@ -27,47 +26,39 @@ async function readOthers({ state, store }: LiveRun, runs: string[]): Promise<Ru
   return runs.map((run) => known.get(run) as RunState);
 }
 
-const sendsOf = ({ remote, coding }: TaskState): number => remote?.sends ?? coding?.prompts ?? 0;
+const countSends = ({ remote, coding }: TaskState): number => remote?.sends ?? coding?.prompts ?? 0;
 
 /** A copy that a retry has opened again is no longer reused. */
-function isReused({ calls, tasks }: RunState, { run, task, call, sends }: Deed): boolean {
+function isReused({ calls, tasks }: RunState, { run, task, call, sends }: PastWrite): boolean {
   const copy = call ? calls.get(call.key) : tasks.get(task.origin.task);
-  return copy?.reusedFrom === run && ("part" in copy ? copy.result && copy.sends : sendsOf(copy)) === sends;
-}
-
-/** What a write to the outside acts on. An HTTP action keeps it when its tool is renamed. */
-export function targetOf({ task, call, tool }: Intent): string | undefined {
-  if (!changesOutside(tool)) return undefined;
-  const { action } = tool;
-  const named = call ? tool.name : `agent ${task.member.slug}`;
-  return sha256(action?.type === "http" ? `${action.method} ${action.url}` : named).slice(0, 16);
+  return copy?.reusedFrom === run && ("part" in copy ? copy.result && copy.sends : countSends(copy)) === sends;
 }
 
 /** `admitted` has the keys of the run's writes to this target that have passed the gates, which comes before they are sent. */
-type DeedFinder = (task: TaskState, admitted: Set<string>) => Pick<Deed, "call" | "sends">[];
+type WriteFinder = (task: TaskState, admitted: Set<string>) => Pick<PastWrite, "call" | "sends">[];
 
-function findCalls(intent: Intent): DeedFinder {
-  const target = targetOf(intent);
+function findCalls(intent: Intent): WriteFinder {
+  const target = hashTarget(intent);
   const isSame = (call: CallState): boolean => call.part.tool === intent.tool.name || call.target === target;
   const wasMade = (call: CallState): boolean => isWrite(call) && isSame(call) && !call.reusedFrom;
   return (task, admitted) =>
-    callsOf(task)
+    listCalls(task)
       .filter((call) => (wasMade(call) || admitted.has(call.key)) && !call.result?.stubbed)
       .map((call) => ({ call, sends: call.sends }));
 }
 
-function findTasks({ task: { member, run } }: Intent): DeedFinder {
+function findTasks({ task: { member, run } }: Intent): WriteFinder {
   const isSame = ({ origin, remote }: TaskState): boolean =>
     origin.member === member.alias ||
     run.team.members.get(origin.member)?.slug === member.slug ||
     (remote !== undefined && remote.cardUrl === member.agent.remote?.card_url);
   return (task, admitted) =>
-    (isSame(task) && !task.reusedFrom && sendsOf(task) > 0) || admitted.has(task.origin.task)
-      ? [{ sends: sendsOf(task) }]
+    (isSame(task) && !task.reusedFrom && countSends(task) > 0) || admitted.has(task.origin.task)
+      ? [{ sends: countSends(task) }]
       : [];
 }
 
-function likenessTo({ task, call, args }: Intent, deed: Deed): number {
+function scoreLikeness({ task, call, args }: Intent, deed: PastWrite): number {
   const [isSamePlace, hasSucceeded] = deed.call
     ? [deed.call.key === call?.key, deed.call.result?.ok === true]
     : [deed.task.origin.task === task.state.origin.task, deed.task.outcome?.status === "completed"];
@@ -78,10 +69,10 @@ function likenessTo({ task, call, args }: Intent, deed: Deed): number {
 export async function findRepeatInFamily(intent: Intent): Promise<Repeat | undefined> {
   const { run } = intent.task;
   const { fork, run_id } = run.state.start;
-  const family = mayWrite(run.state) ? await run.store.family(fork?.family ?? run_id) : [];
+  const family = makesRealWrites(run.state) ? await run.store.family(fork?.family ?? run_id) : [];
   if (family.length < 2) return undefined;
 
-  const target = targetOf(intent);
+  const target = hashTarget(intent);
   const marks = (await listMarks(run, { topic: "write" })).filter(({ note }) => note === target);
   const find = intent.call ? findCalls(intent) : findTasks(intent);
   const others = await readOthers(
@@ -91,7 +82,7 @@ export async function findRepeatInFamily(intent: Intent): Promise<Repeat | undef
   const deeds = others
     .flatMap(({ start, tasks }) => {
       const admitted = new Set(marks.flatMap((mark) => (mark.run === start.run_id ? mark.call : [])));
-      const inTask = (task: TaskState): Deed[] =>
+      const inTask = (task: TaskState): PastWrite[] =>
         find(task, admitted).map((deed) => ({ ...deed, run: start.run_id, task }));
       return [...tasks.values()].flatMap(inTask);
     })
@@ -99,7 +90,7 @@ export async function findRepeatInFamily(intent: Intent): Promise<Repeat | undef
   if (deeds.length === 0) return undefined;
 
   const names = deeds.map((deed) => [deed.run, deed.call?.key ?? deed.task.origin.task, Math.max(1, deed.sends)]);
-  const likest = deeds.toReversed().sort((a, b) => likenessTo(intent, b) - likenessTo(intent, a));
+  const likest = deeds.toReversed().sort((a, b) => scoreLikeness(intent, b) - scoreLikeness(intent, a));
   const cause = fork ? "This fork may be repeating a write." : "This run may be repeating a write of its fork.";
-  return repeatOf(cause, likest, names);
+  return describeRepeat(cause, likest, names);
 }

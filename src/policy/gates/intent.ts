@@ -1,4 +1,6 @@
+import { sha256 } from "../../base/hash.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
+import { changesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";
@@ -20,10 +22,18 @@ export interface Intent {
 export type CallIntent = Intent & { call: CallState };
 
 /** Names the effect within its run. */
-export function keyOf({ task, call }: Intent): string {
+export function getIntentKey({ task, call }: Intent): string {
   return call?.key ?? task.state.origin.task;
 }
 
-export function refuse(rule: string, text: string): ToolResult {
+export function refuseByRule(rule: string, text: string): ToolResult {
   return { ok: false, refused: "rule", rule, text: `Refused by ${rule}: ${text}` };
+}
+
+/** What a write to the outside acts on. An HTTP action keeps it when its tool is renamed. */
+export function hashTarget({ task, call, tool }: Intent): string | undefined {
+  if (!changesOutside(tool)) return undefined;
+  const { action } = tool;
+  const named = call ? tool.name : `agent ${task.member.slug}`;
+  return sha256(action?.type === "http" ? `${action.method} ${action.url}` : named).slice(0, 16);
 }

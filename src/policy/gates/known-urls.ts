@@ -1,5 +1,5 @@
 import { unescape as unescapeQuery } from "node:querystring";
-import { type RunStarted, textOf } from "../../journal/events.ts";
+import { joinText, type RunStarted } from "../../journal/events.ts";
 import { type CallState, isWrite, type RunState, type TaskState } from "../../journal/state.ts";
 import { findInheritedText } from "../outside-text.ts";
 import type { LiveRun } from "../task.ts";
@@ -59,7 +59,7 @@ function* listTrusted(task: TaskState, url: string, wasClean: boolean, userFiles
       continue;
     }
     if (task.remote || (wasClean && entry.outside === undefined)) {
-      yield* [textOf(entry.parts), ...entry.calls.map(({ part }) => part.input)];
+      yield* [joinText(entry.parts), ...entry.calls.map(({ part }) => part.input)];
     }
     if (entry.calls.some(givesUrl)) return;
     yield* entry.calls.flatMap((call) => listRead(call, sources));

@@ -2,14 +2,14 @@ import { canonicalJson } from "../../definitions/compile/pin.ts";
 import { propertiesOf } from "../../definitions/schemas/json-schema.ts";
 import { requirementsOf } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import { type CallState, repliesOf } from "../../journal/state.ts";
-import { type Intent, refuse } from "./intent.ts";
+import { type CallState, listReplies } from "../../journal/state.ts";
+import { type Intent, refuseByRule } from "./intent.ts";
 
 /** One tool may take an id as a number, and another as a string. */
 const asText = (value: unknown): string => (typeof value === "string" ? value : canonicalJson(value ?? null));
 
 /** A repeat that was answered from the record was never started, so only the model's own words have its arguments. */
-function argumentsOf({ arguments: sent, part }: CallState): Record<string, unknown> {
+function readCallArguments({ arguments: sent, part }: CallState): Record<string, unknown> {
   try {
     return sent ?? { ...JSON.parse(part.input) };
   } catch {
@@ -20,12 +20,12 @@ function argumentsOf({ arguments: sent, part }: CallState): Record<string, unkno
 /** Calls in the same reply do not count: the model wrote this one without having seen their results. */
 export function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefined {
   if (!tool.requires || !call) return undefined;
-  const replies = repliesOf(task.state.history);
+  const replies = listReplies(task.state.history);
   const turn = replies.findIndex(({ calls }) => calls.includes(call));
   const succeeded = replies.slice(0, turn).flatMap(({ calls }) => calls.filter(({ result }) => result?.ok));
 
   const missing = requirementsOf(tool).flatMap(({ tool: name, match }) => {
-    const earlier = succeeded.filter(({ part }) => part.tool === name).map(argumentsOf);
+    const earlier = succeeded.filter(({ part }) => part.tool === name).map(readCallArguments);
     const declared = propertiesOf(task.member.agent.tools?.find((one) => one.name === name)?.input_schema);
     const isShared = (key: string): boolean => [declared, ...earlier].some((keys) => Object.hasOwn(keys, key));
     const compared = match ?? Object.keys(args).filter(isShared);
@@ -34,5 +34,5 @@ export function checkRequires({ task, call, tool, args }: Intent): ToolResult | 
     return compared.length > 0 ? `${name} with ${wanted}` : name;
   });
   if (missing.length === 0) return undefined;
-  return refuse(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
+  return refuseByRule(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
 }

@@ -7,11 +7,11 @@ import { changesOutside, effectOf } from "../../definitions/tool-traits.ts";
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
-import { type CallState, callsBeside, callsOf, type RunState } from "../../journal/state.ts";
+import { type CallState, listCalls, listSiblingCalls, type RunState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";
-import { type Deed, type Repeat, repeatOf } from "./deeds.ts";
-import { type Intent, keyOf } from "./intent.ts";
-import { listMarks } from "./ledger.ts";
+import { listMarks } from "../ledger.ts";
+import { getIntentKey, type Intent } from "./intent.ts";
+import { describeRepeat, type PastWrite, type Repeat } from "./past-writes.ts";
 
 // The same write is sent once in a context. Its ledger has a mark for each write that took effect, or may have.
 
@@ -33,7 +33,7 @@ function parseOrKeep(body: string): unknown {
   }
 }
 
-export function digestOf({ tool, args, request, identity }: Intent): string {
+export function hashWrite({ tool, args, request, identity }: Intent): string {
   return sha256(canonicalJson([tool.name, identity ?? (request ? normalise(request) : args)]));
 }
 
@@ -46,13 +46,13 @@ export function isRepeatable({ tool, request }: Intent): boolean {
 /** What the ledger knows of a write that is asked for again. */
 export type Sameness =
   /** Its first result answers it. */
-  | { is: "answered"; deed: Deed }
+  | { is: "answered"; deed: PastWrite }
   /** The first is under way in this run. */
-  | { is: "under way"; deed: Deed }
+  | { is: "under way"; deed: PastWrite }
   /** With `mayBeAnswered`, another run of the same message is sending the first, whose result would answer it. */
   | { is: "for a person"; repeat: Repeat; mayBeAnswered: boolean };
 
-function findDeed(state: RunState, { run, call: key }: Mark): Deed | undefined {
+function findMarkedWrite(state: RunState, { run, call: key }: Mark): PastWrite | undefined {
   const whole = state.tasks.get(key);
   if (whole) return { run, task: whole, sends: whole.remote?.sends ?? 0 };
   const call = state.calls.get(key);
@@ -61,37 +61,39 @@ function findDeed(state: RunState, { run, call: key }: Mark): Deed | undefined {
 }
 
 /** A fork has its own copy of what it reuses. A run that has been pruned has left only the mark. */
-async function readFirst({ task: { run } }: Intent, mark: Mark): Promise<{ state?: RunState; deed?: Deed }> {
-  const own = findDeed(run.state, mark);
+async function readFirst({ task: { run } }: Intent, mark: Mark): Promise<{ state?: RunState; deed?: PastWrite }> {
+  const own = findMarkedWrite(run.state, mark);
   const isOwn = mark.run === run.state.start.run_id || (own?.call ?? own?.task)?.reusedFrom === mark.run;
   if (isOwn) return { state: run.state, deed: own };
   const events = await run.store.read(mark.run);
   const state = events.length > 0 ? fold(events) : undefined;
-  return { state, deed: state && findDeed(state, mark) };
+  return { state, deed: state && findMarkedWrite(state, mark) };
 }
 
-const isSettled = ({ call, task }: Deed): boolean => (call ? call.result : task.outcome) !== undefined;
+const isSettled = ({ call, task }: PastWrite): boolean => (call ? call.result : task.outcome) !== undefined;
 
-function isBeingSent(deed: Deed): boolean {
+function isBeingSent(deed: PastWrite): boolean {
   const waitsForPerson = (deed.call ?? deed.task).pendings.some(({ decision }) => !decision);
   return !isSettled(deed) && !deed.task.outcome && !waitsForPerson;
 }
 
-function isInOneReply({ task, call }: Intent, first: Deed): boolean {
+function isInOneReply({ task, call }: Intent, first: PastWrite): boolean {
   const [own, caller] = call ? [call, task.state] : [task.state.call, task.state.parent];
   const other = first.call ?? first.task.call;
-  return own !== undefined && other !== undefined && caller !== undefined && callsBeside(caller, own).includes(other);
+  return (
+    own !== undefined && other !== undefined && caller !== undefined && listSiblingCalls(caller, own).includes(other)
+  );
 }
 
 /** Whether the model that asks has already been given the first result in place of a second write. */
 function wasTold({ task, call }: Intent, mark: Mark): boolean {
   const [own, caller] = call ? [call, task.state] : [task.state.call, task.state.parent];
   if (!own || !caller) return false;
-  const beside = callsBeside(caller, own);
+  const beside = listSiblingCalls(caller, own);
   const isAnswered = ({ result, tasks }: CallState): boolean =>
     result?.same_as === mark.call ||
     tasks.some(({ outcome }) => outcome?.same_as === mark.call || outcome?.reason?.code === REPEATED_TASK);
-  return callsOf(caller).some((earlier) => !beside.includes(earlier) && isAnswered(earlier));
+  return listCalls(caller).some((earlier) => !beside.includes(earlier) && isAnswered(earlier));
 }
 
 /** A regenerated message of a known user asks for nothing new. */
@@ -100,7 +102,7 @@ function isSameMessage(own: RunStarted, other: RunStarted): boolean {
 }
 
 /** Under another key, an equal request may be for another account, whose result is not this member's to see. */
-function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: Deed): boolean {
+function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrite): boolean {
   const keyOf = (one: Member | undefined): string | undefined => {
     const { tools, credential_slots, remote, mcp_servers } = one?.agent ?? {};
     const action = tools?.find(({ name }) => name === tool.name)?.action;
@@ -112,7 +114,7 @@ function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: Deed): b
   return keyOf(member) !== keyOf(run.team.members.get(task.origin.member));
 }
 
-async function findCause(intent: Intent, mark: Mark, state: RunState, deed: Deed): Promise<string | undefined> {
+async function findCause(intent: Intent, mark: Mark, state: RunState, deed: PastWrite): Promise<string | undefined> {
   const { state: own } = intent.task.run;
   if (hasOtherKey(intent, deed)) return "Another member made the same write, with another key.";
   if (state === own && isInOneReply(intent, deed)) return undefined;
@@ -126,8 +128,8 @@ async function findCause(intent: Intent, mark: Mark, state: RunState, deed: Deed
 
 export async function findSameWrite(intent: Intent): Promise<Sameness | undefined> {
   const { state: own } = intent.task.run;
-  for (const mark of await listMarks(intent.task.run, { topic: "write", digest: digestOf(intent) })) {
-    if (mark.run === own.start.run_id && mark.call === keyOf(intent)) return undefined;
+  for (const mark of await listMarks(intent.task.run, { topic: "write", digest: hashWrite(intent) })) {
+    if (mark.run === own.start.run_id && mark.call === getIntentKey(intent)) return undefined;
     const { state, deed } = await readFirst(intent, mark);
     const wasNeverSent = deed?.sends === 0 && (isSettled(deed) || deed.task.outcome !== undefined);
     if (wasNeverSent || (state !== own && deed?.call?.result?.stubbed)) continue;
@@ -135,9 +137,9 @@ export async function findSameWrite(intent: Intent): Promise<Sameness | undefine
 
     const cause =
       state && deed ? await findCause(intent, mark, state, deed) : `The pruned run ${mark.run} made the same write.`;
-    if (!cause) return { is: "answered", deed: deed as Deed };
+    if (!cause) return { is: "answered", deed: deed as PastWrite };
     const mayBeStrangers = own.start.chat?.anonymous === true && state?.start.context_id !== own.start.context_id;
-    const repeat = repeatOf(cause, deed ? [deed] : [], [mark.run, mark.call]);
+    const repeat = describeRepeat(cause, deed ? [deed] : [], [mark.run, mark.call]);
     const mayBeAnswered = Boolean(state && deed && isSameMessage(own.start, state.start) && isBeingSent(deed));
     return { is: "for a person", repeat: { ...repeat, isPrivate: mayBeStrangers }, mayBeAnswered };
   }

@@ -1,5 +1,5 @@
 import type { JournalEvent, ToolResult } from "../../journal/events.ts";
-import { callsOf, type RunState, repliesOf, type TaskState } from "../../journal/state.ts";
+import { listCalls, listReplies, type RunState, type TaskState } from "../../journal/state.ts";
 import { findResultGaps } from "../../tools/results/unread.ts";
 import { type Finding, finding, groupItems, times } from "./finding.ts";
 
@@ -35,7 +35,7 @@ function unreadBy(task: TaskState): { callee: TaskState; seen: number }[] {
     for (const [, more, offset] of text.matchAll(ANSWER_MARK)) shown.set(Number(more) + Number(offset), Number(offset));
   };
   for (const entry of task.history) if (entry.role === "user" && entry.kind === "results") noteMarks(entry.text);
-  for (const { part, tasks, result, arguments: args = {} } of callsOf(task)) {
+  for (const { part, tasks, result, arguments: args = {} } of listCalls(task)) {
     for (const callee of tasks) latest.set(callee.origin.member, callee).set(callee.thread, callee);
     if (tasks.length > 0 || part.tool === "collect_agents") noteMarks(result?.text);
     if (!result?.ok) continue;
@@ -82,7 +82,7 @@ function unreadResults(tasks: TaskState[]): Finding[] {
 
 function cutResponses(tasks: TaskState[]): Finding[] {
   const cuts = tasks.flatMap((task) =>
-    callsOf(task).flatMap(({ effect = "none", part: { tool }, result }) => {
+    listCalls(task).flatMap(({ effect = "none", part: { tool }, result }) => {
       const found = effect !== "none" && result && RESPONSE_MARKS.find(([mark]) => mark.test(endOf(result)));
       return found ? [{ task, tool, remedy: found[1] }] : [];
     }),
@@ -104,7 +104,7 @@ function trimmedHistories(state: RunState, events: readonly JournalEvent[]): Fin
 }
 
 function truncatedReplies(tasks: TaskState[]): Finding[] {
-  const truncated = tasks.filter(({ history }) => repliesOf(history).some(({ finish }) => finish === "length"));
+  const truncated = tasks.filter(({ history }) => listReplies(history).some(({ finish }) => finish === "length"));
   return groupItems(truncated, ({ origin }) => origin.member).map((group) => {
     const [task] = group;
     const message = `${task.origin.member} ran out of room in the middle of a reply ${times(group.length)}.`;

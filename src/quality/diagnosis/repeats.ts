@@ -1,4 +1,4 @@
-import { pathOf, type RunState, type TaskState } from "../../journal/state.ts";
+import { getMemberPath, type RunState, type TaskState } from "../../journal/state.ts";
 import { type Finding, finding, type Group, groupItems, largest, times } from "./finding.ts";
 
 /** One more try after a failure is sensible. */
@@ -54,14 +54,14 @@ function isInLoop(task: TaskState): boolean {
 
 function loopAt(task: TaskState): Finding {
   const remedy = "Make their use_when and not_for tell them apart, or allow only one direction in topology.edges.";
-  return finding("repeat", task, `The work went round in a circle: ${pathOf(task).join(" > ")}.`, remedy);
+  return finding("repeat", task, `The work went round in a circle: ${getMemberPath(task).join(" > ")}.`, remedy);
 }
 
 /** Only what a model chose counts: the wiring's rounds and items are meant, and so is a follow-up. One for each member. */
 export function findRepeats({ tasks, threads }: RunState): Finding[] {
   const chosen = [...tasks.values()].filter((task) => task.call && threads.get(task.thread)?.[0] === task);
   const looped = chosen.find(isInLoop);
-  const circle = new Set(looped ? pathOf(looped) : []);
+  const circle = new Set(looped ? getMemberPath(looped) : []);
   const others = groupItems(chosen, memberOf).filter(([task]) => !circle.has(memberOf(task)));
   return [...(looped ? [loopAt(looped)] : []), ...others.flatMap((own) => sameBrief(own) ?? failedAgain(own) ?? [])];
 }

@@ -1,7 +1,7 @@
 import { head, plural } from "../../base/text.ts";
 import { splitModel } from "../../definitions/providers.ts";
 import { remedyForKeys } from "../../definitions/slots.ts";
-import { type JournalEvent, textOf } from "../../journal/events.ts";
+import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { BAD_KEY, TOOL_REMEDIES } from "../../models/remote.ts";
 import { PROBE_WORD, type Probe, type ProbeResult } from "./probe.ts";
 import type { CallCheck, KeyCheck, ToolCheck, UsageCheck } from "./types.ts";
@@ -118,7 +118,7 @@ export function checkToolCalls({ needsTools, maxOutputTokens }: Probe, result: P
     const text = `made no call before its reply was cut off, at ${plural(maxOutputTokens, "token")} or its window`;
     return fail("no_answer", text, "Lower `reasoning`, give it a larger window, or use another model.");
   }
-  const words = textOf(reply.parts).trim();
+  const words = joinText(reply.parts).trim();
   const remedy = "Use a model that can call tools, and check that its server has tool calling turned on.";
   if (words) return fail("words", `answered in words, with no call: "${head(words, QUOTED_LENGTH)}"`, remedy);
   return fail(

@@ -2,7 +2,7 @@ import { tidy } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
-import { widerWindow } from "../../members/recovery.ts";
+import { suggestWiderWindow } from "../../members/model-call/recovery.ts";
 import type { ServerFacts } from "../../models/model.ts";
 import { FREE } from "../../models/prices.ts";
 import type { Probe } from "./probe.ts";
@@ -34,7 +34,7 @@ function checkMemberWindow({ resolved }: Probe, server: ServerFacts, member?: Me
   const small = { level: "warning", verdict, tokens, text: `${text}, which is small` } as const;
   if (tokens === server.maxWindow) return { ...small, remedy: "The model takes no more. Use another for long tasks." };
   if (verdict === "agent") return { ...small, remedy: `Raise context_window in ${file} if the model allows.` };
-  return { ...small, remedy: widerWindow({ file, agent: member?.agent ?? {} }, { ...resolved, server }) };
+  return { ...small, remedy: suggestWiderWindow({ file, agent: member?.agent ?? {} }, { ...resolved, server }) };
 }
 
 /** Each agent can set its own window, so this gives one that needs attention, and otherwise the smallest. */

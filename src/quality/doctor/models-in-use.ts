@@ -4,7 +4,7 @@ import { kitsOf } from "../../definitions/kits/all.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
 import type { Worker } from "../../engine/worker.ts";
-import { modelsOf } from "../../members/request.ts";
+import { listMemberModels } from "../../members/request/prepare.ts";
 
 export interface DoctorScope {
   /** An agent or a department. Default: the whole project. */
@@ -72,7 +72,7 @@ export async function findModelsInUse(
         withNoModel.add(member.slug);
         continue;
       }
-      for (const use of (model ? [model] : modelsOf(team, member, {})).map(addModel)) {
+      for (const use of (model ? [model] : listMemberModels(team, member, {})).map(addModel)) {
         use.members.push(member);
         use.needsTools ||= hasTools(member);
       }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { head } from "../../base/text.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
 import {
   findFolder,
@@ -21,7 +21,7 @@ const MAX_SHOWN = 500;
 
 /** A value as text that is short enough to keep beside each attempt. */
 export function excerpt(value: unknown): string {
-  const text = outputText(value);
+  const text = formatOutput(value);
   return text.length > MAX_SHOWN ? `${head(text, MAX_SHOWN - 1)}…` : text;
 }
 

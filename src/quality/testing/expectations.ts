@@ -9,9 +9,9 @@ import type { Report } from "../../definitions/parse/source.ts";
 import { compileSchema } from "../../definitions/schemas/json-schema.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import { isAmong } from "../../definitions/tool-traits.ts";
-import { callsOf, nowOf, type RunState } from "../../journal/state.ts";
-import { outputText } from "../../members/answer.ts";
-import { holds } from "../../policy/trial.ts";
+import { getRunTime, listCalls, type RunState } from "../../journal/state.ts";
+import { formatOutput } from "../../members/answer.ts";
+import { matchesPartially } from "../../policy/trial.ts";
 
 /** One way in which a run was not as expected. */
 export interface Miss {
@@ -31,7 +31,7 @@ export function listRoute({ tasks }: RunState): string[] {
 
 function callsMade({ tasks }: RunState): { member: string; tool: string; arguments: object }[] {
   return [...tasks.values()].flatMap((task) =>
-    callsOf(task).flatMap(({ sends, part, arguments: args = {} }) =>
+    listCalls(task).flatMap(({ sends, part, arguments: args = {} }) =>
       sends > 0 ? { member: task.origin.member, tool: part.tool, arguments: args } : [],
     ),
   );
@@ -60,7 +60,7 @@ function matches(pattern: string, text: string): unknown {
 async function missesInOutput(expect: Expectation, state: RunState): Promise<Miss[]> {
   const output = state.outcome?.output ?? null;
   // An accent may be written with its letter or apart from it, and nobody can see which.
-  const text = outputText(output).normalize();
+  const text = formatOutput(output).normalize();
   const trimmed = (value: unknown): unknown => (typeof value === "string" ? value.trim().normalize() : value);
   const { cel, schema } = expect;
   const facts = {
@@ -69,7 +69,7 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
     status: state.status,
     route: listRoute(state),
     cost_usd: state.spent.usd,
-    now: nowOf(state),
+    now: getRunTime(state),
   };
   const verdicts = {
     output: () => isDeepStrictEqual(trimmed(output), trimmed(expect.output)),
@@ -91,7 +91,7 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
 function missesInCalls(expected: Expectation["calls"] = [], state: RunState): Miss[] {
   const made = callsMade(state);
   return expected.flatMap(({ times, ...wanted }) => {
-    const count = made.filter((call) => holds(call, wanted)).length;
+    const count = made.filter((call) => matchesPartially(call, wanted)).length;
     const isMet = times === undefined ? count > 0 : count === times;
     const actual = made.filter(({ tool }) => tool === wanted.tool);
     return isMet ? [] : { check: "calls", expected: { ...wanted, times }, actual };

@@ -5,13 +5,13 @@ import type { Worker } from "../../engine/worker.ts";
 import type { Decision, Pending } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { RunState } from "../../journal/state.ts";
-import { holds } from "../../policy/trial.ts";
+import { matchesPartially } from "../../policy/trial.ts";
 
 /** What a scripted decision comes to for this pending, if it is about it. */
 export function decisionOn(pending: Pending, scripted: ScriptedDecision): Decision | undefined {
   const { approve, deny, answer, resolve, as = "done", reason: text, member = pending.member, when = {} } = scripted;
   const { kind, tool } = pending;
-  if (member !== pending.member || !holds(pending.arguments, when)) return undefined;
+  if (member !== pending.member || !matchesPartially(pending.arguments, when)) return undefined;
   if (kind === "outcome_unknown") return resolve === tool ? { verdict: as, text } : undefined;
   if (deny === tool) return { verdict: "denied", text };
   if (kind === "question") return answer === undefined ? undefined : { verdict: "answered", text: answer };

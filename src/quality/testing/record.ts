@@ -8,7 +8,7 @@ import type { Recording, Test, TestFile } from "../../definitions/schemas/test.t
 import type { Upload } from "../../engine/files.ts";
 import { findRun } from "../../engine/run.ts";
 import type { Worker } from "../../engine/worker.ts";
-import { nowOf } from "../../journal/state.ts";
+import { getRunTime } from "../../journal/state.ts";
 import { type Model, ModelError } from "../../models/model.ts";
 import { play } from "../../models/scripted.ts";
 import { findMisses } from "./expectations.ts";
@@ -108,7 +108,7 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
   const recording: Recording = { run_id: fork?.family ?? run_id, instructions: {}, tasks: {} };
   const test: Test = {
     ...writeTest(original, JSON.parse(pin.json)),
-    now: nowOf(state).toISOString(),
+    now: getRunTime(state).toISOString(),
     files: files.length > 0 ? files.map((one, index) => `${stem}${FILES_SUFFIX}/${index + 1}/${one.name}`) : undefined,
     recording,
   };

@@ -1,5 +1,5 @@
 import type { Recording } from "../../definitions/schemas/test.ts";
-import { withoutToday } from "../../members/today.ts";
+import { withoutToday } from "../../members/request/today.ts";
 import { type Message, type Model, ModelError, type ModelRequest } from "../../models/model.ts";
 import { play } from "../../models/scripted.ts";
 import type { Miss } from "./expectations.ts";

@@ -1,7 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
-import { callsOf, type RunState } from "../../journal/state.ts";
+import { listCalls, type RunState } from "../../journal/state.ts";
 import { scriptedModel } from "../../models/scripted.ts";
 import { UNSTUBBED } from "../../tools/stand-in.ts";
 import { findMisses, type Miss } from "./expectations.ts";
@@ -24,7 +24,7 @@ export interface TestResult {
 
 function refusalsIn({ tasks }: RunState): string[] {
   return [...tasks.values()].flatMap((task) =>
-    callsOf(task).flatMap(({ part, result }) =>
+    listCalls(task).flatMap(({ part, result }) =>
       result?.refused ? `${task.origin.member}, ${part.tool}: ${result.text}` : [],
     ),
   );

@@ -3,19 +3,19 @@ import type { Pinned } from "../../definitions/compile/pin.ts";
 import type { ScriptedReply } from "../../definitions/schemas/script.ts";
 import type { Test } from "../../definitions/schemas/test.ts";
 import type { ScriptedDecision, Stub } from "../../definitions/schemas/trial.ts";
-import { type JournalEvent, type Part, textOf, type Usage } from "../../journal/events.ts";
+import { type JournalEvent, joinText, type Part, type Usage } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import {
   type CallState,
-  callsOf,
+  listCalls,
+  listReplies,
   type PendingState,
   type Reply,
   type RunState,
-  repliesOf,
   type TaskState,
 } from "../../journal/state.ts";
 import type { Store } from "../../journal/store.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import { loadWhole } from "../../tools/results/keep.ts";
 import { type Arguments, parseArguments } from "../../tools/tool.ts";
 import { listRoute } from "./expectations.ts";
@@ -75,7 +75,7 @@ function writeScript(
 ): ScriptedReply {
   const { estimated: _estimated, ...counts } = usage ?? { input_tokens: 0, output_tokens: 0 };
   return {
-    text: textOf(parts) || undefined,
+    text: joinText(parts) || undefined,
     calls: orNone(calls.map(({ part }) => ({ tool: part.tool, arguments: scriptArguments(renamed(part.input)) }))),
     malformed,
     finish: finish === "stop" ? undefined : finish,
@@ -90,8 +90,8 @@ export function collectReplies({ state: { tasks, start }, usages }: Original): R
   const ofTask = ({ history, outcome, remote, coding }: TaskState): ScriptedReply[] => {
     const reason = outcome?.status === "failed" ? outcome.reason : undefined;
     // What a remote or coding agent did on the way is its own affair. Only its answer is replayed.
-    if (remote || coding) return [reason ? { error: reason.message } : { text: outputText(outcome?.output) }];
-    const replies = repliesOf(history).map((reply) => writeScript(reply, usages.get(reply.parts), renamed));
+    if (remote || coding) return [reason ? { error: reason.message } : { text: formatOutput(outcome?.output) }];
+    const replies = listReplies(history).map((reply) => writeScript(reply, usages.get(reply.parts), renamed));
     return reason?.code === "model_error" ? [...replies, { error: "the model failed in the recorded run" }] : replies;
   };
   return new Map([...tasks].map(([id, task]) => [id, ofTask(task)]));
@@ -121,7 +121,7 @@ function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision
 /** A call may have been asked about more than once, and a replay asks only once. */
 function collectDecisions({ state, pendings }: Original): ScriptedDecision[] {
   return [...state.tasks.values()]
-    .flatMap((task) => [task, ...callsOf(task)])
+    .flatMap((task) => [task, ...listCalls(task)])
     .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(decisionIn).slice(-1));
 }
 

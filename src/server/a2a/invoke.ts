@@ -2,7 +2,7 @@ import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import { ContentTypeNotSupportedError, RequestMalformedError, VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { z } from "zod";
-import { traceContextIn } from "../../policy/trace-context.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
@@ -86,7 +86,7 @@ export async function invoke(c: Exchange, handler: A2ARequestHandler, call: Call
     requestedVersion: version,
     state: new Map<string, unknown>([
       [SIGNAL, gone.signal],
-      [TRACE, traceContextIn(c.req.header())],
+      [TRACE, parseTraceContext(c.req.header())],
     ]),
   });
   const failures: unknown[] = [];

@@ -3,7 +3,7 @@ import { essenceOf } from "../../base/file-names.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { agentCaller } from "../../journal/access-store.ts";
-import { identifyFile, kindOf, MEDIA_TYPES } from "../../tools/documents/formats.ts";
+import { getFileKind, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
 
 const TYPES = {
   text: ["text/*", ...Object.values(MEDIA_TYPES)],
@@ -31,7 +31,7 @@ export async function requireTaken(worker: Worker, name: string, files: Upload[]
   if (!kinds) return;
   for (const { name: file, media_type: given = "", data } of files) {
     const media_type = essenceOf(given);
-    if (kindOf({ media_type }) === "text") continue;
+    if (getFileKind({ media_type }) === "text") continue;
     const found = await identifyFile({ name: file, media_type }, data);
     if (found.format !== "unreadable" && (found.format !== "image" || kinds.includes("image"))) continue;
     const cause = `${name} cannot open ${JSON.stringify(file)}. The file ${"why" in found ? found.why : "is an image"}.`;

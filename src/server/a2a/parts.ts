@@ -3,7 +3,7 @@ import { DeptError } from "../../base/errors.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import type { Store } from "../../journal/store.ts";
-import { partOf as partWith } from "../../members/remote/parts.ts";
+import { createPart as partWith } from "../../members/remote/parts.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
 
 export function partOf(value: unknown): Part {

@@ -10,7 +10,7 @@ import { startRun } from "../../engine/start.ts";
 import { hasEnded } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { Limits } from "../../policy/limits.ts";
-import { traceContextIn } from "../../policy/trace-context.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import { scopedKey } from "../../service/caller.ts";
 import { type CallerResult, contextNameOf, resultForCaller } from "../../service/caller-view.ts";
 import { holdToGrant } from "../http/auth.ts";
@@ -54,7 +54,7 @@ async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; has
 async function start({ c, worker, principal, caller, body }: Call<unknown, z.infer<typeof startBody>>): Promise<Run> {
   const { name, input, ...options } = body;
   const key = c.req.header("idempotency-key") || undefined;
-  const trace = traceContextIn(c.req.header());
+  const trace = parseTraceContext(c.req.header());
   const listed = key === undefined ? undefined : await worker.loadTeam(name).catch(() => undefined);
   const digest = key && sha256(blurForDigest(listed?.team, JSON.stringify(body)));
   const request = { via: "api", key, digest, trace } as const;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import type { TraceContext } from "../../journal/events.ts";
-import { traceContextIn } from "../../policy/trace-context.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { Caller } from "../../service/caller.ts";
 import { baseUrlOf } from "../http/origins.ts";
 import type { Exchange } from "../site.ts";
@@ -64,7 +64,7 @@ export async function chatOf(c: Exchange, caller: Caller, body: z.infer<typeof c
     isAnonymous: !user,
     takesJson: driver?.kind === "graph" && driver.inputSchema !== undefined,
     idempotencyKey: c.req.header("idempotency-key") || undefined,
-    trace: traceContextIn(c.req.header()),
+    trace: parseTraceContext(c.req.header()),
     isRetry: Number(c.req.header("x-stainless-retry-count")) > 0,
     baseUrl: baseUrlOf(c),
   };

@@ -2,7 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import type { Run } from "../../engine/run.ts";
 import type { RunRow } from "../../journal/store.ts";
-import { readStart } from "../../policy/gates/ledger.ts";
+import { readStart } from "../../policy/ledger.ts";
 import { contextNameOf, resultForCaller } from "../../service/caller-view.ts";
 import type { Chat } from "./chat.ts";
 import { isNote, type Turn } from "./messages.ts";

@@ -1,7 +1,7 @@
 import type { ChatTurn, Lineage } from "../../journal/events.ts";
 import { joinLedgers, splitLedger } from "../../journal/mark-store.ts";
 import type { RunRow, Store } from "../../journal/store.ts";
-import { findLedger, readStart } from "../../policy/gates/ledger.ts";
+import { findLedger, readStart } from "../../policy/ledger.ts";
 import { findInheritedText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Chat } from "./chat.ts";
 import { digestOf, digestWithNotes, findPredecessor, runsStartedExactlyOn, runsStartedOn } from "./history.ts";

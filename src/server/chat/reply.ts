@@ -1,4 +1,4 @@
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
 
 /**
@@ -45,9 +45,9 @@ export function replyOf(result: CallerResult, baseUrl: string): string {
   const { status, output, degraded, partial, reason, files } = result;
   if (status === "working" || status === "waiting") return unfinished(result);
   if (status === "failed" || status === "canceled") return failureText(result);
-  if (status === "completed" && typeof output !== "string") return outputText(output);
+  if (status === "completed" && typeof output !== "string") return formatOutput(output);
   return [
-    outputText(output),
+    formatOutput(output),
     ...files.map((file) => `${file.name}: ${"url" in file ? file.url : `${baseUrl}/api/v1/files/${file.id}`}`),
     degraded && "[Some of the work did not complete, so this answer may have gaps.]",
     status === "stopped" && `[${partial ? "This answer is partial." : "There is no answer."} ${reason?.message}]`,

@@ -1,7 +1,7 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { DeptError } from "../../base/errors.ts";
 import type { Run } from "../../engine/run.ts";
-import { traceContextIn } from "../../policy/trace-context.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import { resultForCaller } from "../../service/caller-view.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import type { Door } from "./door.ts";
@@ -43,7 +43,7 @@ export async function callTeam(door: Door, given: unknown, request: Request): Pr
   const args = parseArguments(given);
   const { run_id, answer, cancel } = args;
   const { signal } = request;
-  const trace = traceContextIn(request._meta);
+  const trace = parseTraceContext(request._meta);
   const run = await (run_id === undefined
     ? door.start(args.input ?? args.message, args.context_id, trace)
     : door.get(run_id));

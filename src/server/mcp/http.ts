@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { DeptError } from "../../base/errors.ts";
-import { traceContextIn } from "../../policy/trace-context.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { Caller } from "../../service/caller.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
@@ -26,7 +26,7 @@ function doorOf(c: Exchange, caller: Caller, name: string, isCancel: Door["isCan
   return {
     worker: caller.worker,
     name,
-    start: (input, context, trace = traceContextIn(c.req.header())) =>
+    start: (input, context, trace = parseTraceContext(c.req.header())) =>
       caller.start(name, input, { context, request: { via: "mcp", trace } }),
     get: (run) => caller.get(run, name),
     answer: (pending, text) => caller.decide(pending, { verdict: "answered", text }),

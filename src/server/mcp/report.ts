@@ -1,7 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { RUN_STATUSES } from "../../journal/values.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { Door } from "./door.ts";
 import { blockOf, linkOf } from "./files.ts";
@@ -57,7 +57,7 @@ export async function reportOf(door: Door, result: CallerResult, isUnheard: bool
     ...linesOf(result),
     ...(result.scripted ? ["Some replies were scripted, and came from no real model."] : []),
   ].join("\n");
-  const texts = [outputText(output), note].filter(Boolean).map((text) => ({ type: "text" as const, text }));
+  const texts = [formatOutput(output), note].filter(Boolean).map((text) => ({ type: "text" as const, text }));
   return {
     isError: status === "failed" || status === "stopped" || status === "canceled",
     content: [...texts, ...(await Promise.all(files.map((file) => blockOf(door, run_id, file))))],

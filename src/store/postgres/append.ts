@@ -1,5 +1,5 @@
 import type { JournalEvent } from "../../journal/events.ts";
-import { endAfter, statusAfter } from "../../journal/fold.ts";
+import { readEnding, readStatus } from "../../journal/fold.ts";
 import { type Lease, LeaseLost } from "../../journal/lease.ts";
 import type { EncodedEvent } from "../../journal/store.ts";
 import { changesBy } from "../changes.ts";
@@ -11,8 +11,8 @@ export function batchOf(encoded: EncodedEvent[]): [bodies: string[], batch: stri
   const last = events.at(-1) as JournalEvent;
   const changes = encoded.flatMap(changesBy);
   const batch = {
-    ...{ first: events[0]?.id, status: statusAfter(last), at: last.at, changes },
-    degraded: endAfter(last)?.degraded === true,
+    ...{ first: events[0]?.id, status: readStatus(last), at: last.at, changes },
+    degraded: readEnding(last)?.degraded === true,
     usd: changes.reduce((sum, change) => sum + (change.is === "charge" ? change.usd : 0), 0),
   };
   return [encoded.map(({ json }) => json), jsonbOf(batch)];

@@ -1,4 +1,4 @@
-import { endAfter, statusAfter } from "../../journal/fold.ts";
+import { readEnding, readStatus } from "../../journal/fold.ts";
 import { type Lease, LeaseLost } from "../../journal/lease.ts";
 import type { EncodedEvent, Store } from "../../journal/store.ts";
 import { type Change, changesBy } from "../changes.ts";
@@ -72,8 +72,8 @@ export function append(db: Database, lease: Lease, events: EncodedEvent[]): void
       if (change.is === "charge") usd += change.usd;
     }
   }
-  const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : statusAfter(last);
-  const degraded = endAfter(last)?.degraded ? 1 : 0;
+  const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : readStatus(last);
+  const degraded = readEnding(last)?.degraded ? 1 : 0;
   // Naming a column rewrites its indexes, even when its value stays.
   if (status === "working" && before === status) {
     db.run("UPDATE runs SET last_id = ?, cost_usd = cost_usd + ? WHERE number = ?", last.id, usd, number);

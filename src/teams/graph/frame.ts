@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { expressionsOf, parseExpression } from "../../definitions/expressions/steps.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import type { Attachment, Commit } from "../../journal/events.ts";
-import { nowOf, type TaskState } from "../../journal/state.ts";
+import { getRunTime, type TaskState } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import type { Scope } from "../../policy/scope.ts";
 import type { Order, TeamRun } from "../run-task.ts";
@@ -61,7 +61,7 @@ export async function evaluate(frame: Frame, mapping: Mapping, place: string): P
     const steps = named("steps", (id) => find(frame, id));
     const previous = named("previous", (id) => frame.previous?.get(id));
     try {
-      values.set(key, expression.evaluate({ ...frame.variables, steps, previous, now: nowOf(frame.run.state) }));
+      values.set(key, expression.evaluate({ ...frame.variables, steps, previous, now: getRunTime(frame.run.state) }));
     } catch (error) {
       throw badExpression(place, source, messageOf(error));
     }

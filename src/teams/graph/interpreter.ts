@@ -1,7 +1,7 @@
 import { Frontier } from "../../definitions/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
-import { storedOf } from "../../journal/held.ts";
+import { filterStored } from "../../journal/task-files.ts";
 import { commitsIn, newest } from "../../kits/git/commits.ts";
 import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
@@ -44,7 +44,10 @@ async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Resu
     step.steps ? runGraph({ ...inner, prefix: `${at}:` }, step.steps, step.output) : runLeaf(inner, step, at, []);
   const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
   const context = (): string[] => [...frame.context(), ...answersOf(given)];
-  const files: Frame["files"] = (one) => [...frame.files(one), ...given.flatMap((settled) => storedOf(settled.files))];
+  const files: Frame["files"] = (one) => [
+    ...frame.files(one),
+    ...given.flatMap((settled) => filterStored(settled.files)),
+  ];
   const commits = newest(frame.commits, commitsAfter(given));
   const outside = outsideIn([frame, ...given]);
   const inner = inside(frame, { context, files, commits, outside, short: [...frame.short, ...shortOf(given)] });

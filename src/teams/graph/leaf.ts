@@ -2,10 +2,10 @@ import { pause } from "../../base/abort.ts";
 import { memberOf } from "../../definitions/compile/team.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
-import { storedOf } from "../../journal/held.ts";
 import type { TaskState } from "../../journal/state.ts";
+import { filterStored } from "../../journal/task-files.ts";
 import { newest } from "../../kits/git/commits.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import { backoffMs, failure } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
@@ -18,19 +18,19 @@ import { evaluate, type Frame } from "./frame.ts";
 import { answersOf, commitsAfter, outsideIn, type Result, type Settled, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
-  if (input !== undefined && !prompt) return outputText(mapped) || "null";
+  if (input !== undefined && !prompt) return formatOutput(mapped) || "null";
   const sections =
-    input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", outputText(mapped))];
+    input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", formatOutput(mapped))];
   // Told by its tag, since writing the request out again for every item of a list would take quadratic time.
   const isOnlyRequest = sections.length === 1 && sections[0]?.startsWith("<request>");
-  if (!prompt && isOnlyRequest) return outputText(frame.run.request.input);
+  if (!prompt && isOnlyRequest) return formatOutput(frame.run.request.input);
   return [prompt ?? [], sections].flat().join("\n\n");
 }
 
 /** Files go where the request and the answers go, unless the step says otherwise. */
 function filesOf({ files, variables }: Frame, step: Step, given: Settled[]): Attachment[] {
   if (!(step.files ?? (step.input === undefined && !("item" in variables)))) return [];
-  const all = [...files(step), ...given.flatMap((settled) => storedOf(settled.files))];
+  const all = [...files(step), ...given.flatMap((settled) => filterStored(settled.files))];
   return [...new Map(all.map((file) => [file.id, file])).values()];
 }
 

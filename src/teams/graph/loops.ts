@@ -1,7 +1,7 @@
 import { allSteps } from "../../definitions/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { commitsIn, newest } from "../../kits/git/commits.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
 import { answersOf, filesOf, outsideIn, type Result, type Settled, section } from "./settled.ts";
@@ -89,7 +89,7 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
     frame.scope.group((scope) => {
       const takeItems = async (): Promise<void> => {
         for (const [index, item] of queue) {
-          const context = (): string[] => [section("item", outputText(item))];
+          const context = (): string[] => [section("item", formatOutput(item))];
           const inner = inside(frame, {
             scope,
             context,

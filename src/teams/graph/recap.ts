@@ -3,16 +3,17 @@ import { findRecap } from "../../journal/conversation.ts";
 import type { Commit, Reason, RunStatus, Summary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { newest } from "../../kits/git/commits.ts";
-import { outputText } from "../../members/answer.ts";
-import { askForSummaries } from "../../members/ask-model.ts";
-import { type Compaction, canSummarise, countFitting, takeChunk } from "../../members/compaction.ts";
-import { sizeOfAll } from "../../members/fit.ts";
-import { describeLateEnd, LEFT_OUT, MAX_OPEN } from "../../members/past.ts";
-import { findRefusedEntry, REFUSED } from "../../members/refused-turns.ts";
-import type { Assignment, Prepared } from "../../members/request.ts";
-import type { Passage } from "../../members/transcript.ts";
+import { formatOutput } from "../../members/answer.ts";
+import type { Assignment } from "../../members/assignment.ts";
+import { askForSummaries } from "../../members/model-call/ask-model.ts";
+import { type Compaction, canSummarise, countFitting, takeChunk } from "../../members/request/compaction.ts";
+import { measurePassages } from "../../members/request/fit.ts";
+import { describeLateEnd, LEFT_OUT, MAX_OPEN } from "../../members/request/past.ts";
+import type { PreparedRequest } from "../../members/request/prepare.ts";
+import { findRefusedEntry, REFUSED } from "../../members/request/refused-turns.ts";
+import type { Passage } from "../../members/request/transcript.ts";
 import { Halt } from "../../policy/halt.ts";
-import { passRails } from "../../policy/rails.ts";
+import { passRails } from "../../policy/rails/rails.ts";
 import { section } from "./settled.ts";
 
 const [MAX_EXCHANGES, EXCHANGES_KEPT] = [20, 5];
@@ -36,11 +37,11 @@ export interface Exchange {
 /** A request that a rail blocked, or a provider refused, would fail every brief that quoted it. */
 function quoteRequest({ input, reason, steps }: Exchange): string {
   if (reason?.code === "guardrail" && reason.message.includes("The input of ")) return WITHHELD;
-  return steps.some((step) => findRefusedEntry(step) === 0) ? REFUSED : outputText(input);
+  return steps.some((step) => findRefusedEntry(step) === 0) ? REFUSED : formatOutput(input);
 }
 
 function quoteAnswer({ status, output }: Exchange): string {
-  if (status === "completed") return outputText(output);
+  if (status === "completed") return formatOutput(output);
   return `[No answer: this request is ${status === "waiting" ? "waiting for a person" : status}.]`;
 }
 
@@ -81,7 +82,7 @@ export class Recap {
   }
 
   #fits(kept: Exchange[]): boolean {
-    return kept.length <= MAX_EXCHANGES && sizeOfAll(kept.map((one) => toPassage(quote(one)))) <= this.#maxBytes;
+    return kept.length <= MAX_EXCHANGES && measurePassages(kept.map((one) => toPassage(quote(one)))) <= this.#maxBytes;
   }
 
   #describeSummary(): string[] {
@@ -101,7 +102,11 @@ export class Recap {
     return [...(isShort ? [LEFT_OUT] : []), ...this.#describeSummary(), ...given.map((one) => quote(one, length))];
   }
 
-  async #plan(task: Assignment, prepared: Prepared, passed: Map<Exchange, Passage>): Promise<Compaction | undefined> {
+  async #plan(
+    task: Assignment,
+    prepared: PreparedRequest,
+    passed: Map<Exchange, Passage>,
+  ): Promise<Compaction | undefined> {
     const lengths = task.member.rails.flatMap(({ input }) => input?.max_length ?? []);
     const shares = [prepared.room.bytes / 3, prepared.allowance.past / 4, ...lengths.map((length) => length / 3)];
     this.#maxBytes = Math.max(0, Math.min(this.#maxBytes, ...shares));

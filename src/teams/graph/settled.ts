@@ -1,7 +1,7 @@
 import type { Commit, Outcome, StepSummary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { commitLines, newest } from "../../kits/git/commits.ts";
-import { outputText } from "../../members/answer.ts";
+import { formatOutput } from "../../members/answer.ts";
 
 /** What became of a step. It is worked out from the step's tasks on every pass, and never stored. */
 export interface Result extends Omit<Outcome, "status"> {
@@ -35,7 +35,7 @@ export const section = (tag: string, text: string, from?: string): string =>
   `<${tag}${from === undefined ? "" : ` from="${from}"`}>\n${text}\n</${tag}>`;
 
 export function requestSection({ input }: { input: unknown }): string {
-  return section("request", outputText(input));
+  return section("request", formatOutput(input));
 }
 
 /** A step that was allowed to fail is named, and the answers that it was given are passed on in its place. */
@@ -46,7 +46,7 @@ export function answersOf(steps: Settled[], seen = new Set<Settled>()): string[]
     seen.add(step);
     const changes = commitLines(step).join("\n");
     if (status === "completed") {
-      return [section("answer", outputText(output), id), ...(changes ? [section("commits", changes, id)] : [])];
+      return [section("answer", formatOutput(output), id), ...(changes ? [section("commits", changes, id)] : [])];
     }
     if (status === "skipped") return [section("skipped", "This step was not needed.", id)];
     return [...answersOf(given, seen), section("missing", reason?.message ?? "", id)];

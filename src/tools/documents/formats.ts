@@ -38,7 +38,7 @@ const LOCKED_MARK = Buffer.from("EncryptedPackage", "utf16le");
 export const IS_LOCKED = "is locked with a password";
 
 /** Goes by the media type alone. */
-export function kindOf({ media_type }: { media_type: string }): "image" | "pdf" | "text" | undefined {
+export function getFileKind({ media_type }: { media_type: string }): "image" | "pdf" | "text" | undefined {
   if (IMAGE.test(media_type)) return "image";
   return media_type === MEDIA_TYPES.pdf ? "pdf" : TEXT.test(media_type) ? "text" : undefined;
 }

@@ -4,7 +4,7 @@ import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Store } from "../../journal/store.ts";
 import type { Task } from "../../policy/task.ts";
-import { keepMade } from "../made-files.ts";
+import { saveMadeFile } from "../made-files.ts";
 import { canBePaged, describeNextCall, headOfBytes, identifyText, isLog, markPage, PAGE_BYTES } from "./pages.ts";
 
 const [LOG_START, LOG_END] = [8000, 24_000];
@@ -29,7 +29,7 @@ export async function keepIfLarge(task: Task, call: CallState, given: ToolResult
   const result = cutToLimit({ ...given, text: task.run.secrets.mask(given.text.toWellFormed()) });
   const { text } = result;
   const of = identifyText(text);
-  const file = await keepMade(task, call, { name: `${of}.txt`, media_type: "text/plain" }, text, null);
+  const file = await saveMadeFile(task, call, { name: `${of}.txt`, media_type: "text/plain" }, text, null);
   const first = isLog(call) ? head(text, LOG_START) : headOfBytes(text, PAGE_BYTES);
   const page = { of, from: 0, to: first.length, total: text.length, file };
   if (!isLog(call)) return { ...result, page, text: first + markPage(page) };

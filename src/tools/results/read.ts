@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { ToolResult } from "../../journal/events.ts";
-import { callsOf, type TaskState } from "../../journal/state.ts";
+import { listCalls, type TaskState } from "../../journal/state.ts";
 import { builtIn, recordStart } from "../built-in.ts";
 import { invalid, type Tool } from "../tool.ts";
 import { loadWhole } from "./keep.ts";
 import { canBePaged, headOfBytes, isInPages, locatePage, markPage, PAGE_BYTES, READ_TOOL_RESULT } from "./pages.ts";
 
 function findResult(thread: TaskState[], id: string): ToolResult | string {
-  const calls = thread.flatMap(callsOf).filter((call) => canBePaged(call) && call.part.tool !== READ_TOOL_RESULT);
+  const calls = thread.flatMap(listCalls).filter((call) => canBePaged(call) && call.part.tool !== READ_TOOL_RESULT);
   const identify = ({ result }: (typeof calls)[number]): string => locatePage(result as ToolResult).of;
   const found = calls.findLast((call) => identify(call) === id)?.result;
   const known = calls.filter(isInPages).map(identify).slice(-10).join(", ") || "none";

@@ -1,5 +1,5 @@
 import type { Gap, ResultPage, ToolResult } from "../../journal/events.ts";
-import { type CallState, callsOf, type TaskState } from "../../journal/state.ts";
+import { type CallState, listCalls, type TaskState } from "../../journal/state.ts";
 import { isInPages, isLog, locatePage, narrowPage, READ_TOOL_RESULT } from "./pages.ts";
 
 export interface Unread {
@@ -45,10 +45,10 @@ const count = (number: number): string => number.toLocaleString("en");
 
 /** A follow-up in the same thread and run may have read the rest. */
 export function findResultGaps(task: TaskState): Pick<Gap, "code" | "message">[] {
-  const calls = callsOf(task);
+  const calls = listCalls(task);
   if (!calls.some((call) => isInPages(call) || call.result?.lost)) return [];
   const { member } = task.origin;
-  const ofThread = (task.parent?.children.filter(({ thread }) => thread === task.thread) ?? [task]).flatMap(callsOf);
+  const ofThread = (task.parent?.children.filter(({ thread }) => thread === task.thread) ?? [task]).flatMap(listCalls);
   return [
     ...findUnread(calls, ofThread).map(({ tool, page, read }) => ({
       code: "result_unread",

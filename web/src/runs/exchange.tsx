@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { type Outcome, textOf } from "../../../src/journal/events.ts";
-import { type RunState, repliesOf } from "../../../src/journal/state.ts";
+import { joinText, type Outcome } from "../../../src/journal/events.ts";
+import { listReplies, type RunState } from "../../../src/journal/state.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
@@ -59,7 +59,7 @@ function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): R
 function Progress({ run }: { run: LiveRun }): ReactNode {
   const atWork = unended(run.state.tasks.values());
   const top = atWork.find(({ parent }) => !parent);
-  const said = top && repliesOf(top.history).map(({ parts }) => textOf(parts));
+  const said = top && listReplies(top.history).map(({ parts }) => joinText(parts));
   const words = (top && run.open.get(top.origin.task)?.text) || said?.findLast((text) => text.trim());
   return (
     <>

@@ -1,7 +1,7 @@
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import type { JournalEvent } from "../../../src/journal/events.ts";
 import { assumedUsd } from "../../../src/journal/events.ts";
-import { statusAfter } from "../../../src/journal/fold.ts";
+import { readStatus } from "../../../src/journal/fold.ts";
 import type { RunState } from "../../../src/journal/state.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
@@ -121,7 +121,7 @@ export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; 
   };
   for (const [index, event] of events.entries()) {
     const before = events[index - 1];
-    if (before && statusAfter(before) === "working") now += Math.max(0, event.at - before.at);
+    if (before && readStatus(before) === "working") now += Math.max(0, event.at - before.at);
     const remark = remarkOn(event);
     if (remark) add(event, { tone: "neutral", ...remark, end: now });
     for (const { key, ...given } of begunBy(event, state)) {

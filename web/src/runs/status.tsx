@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { describeReach } from "../../../src/engine/stubbed.ts";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
-import { callsOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { listCalls, type RunState, type TaskState } from "../../../src/journal/state.ts";
 import { path } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { Badge, Note } from "../ui/states.tsx";
@@ -84,7 +84,7 @@ export function OutcomeUnknown(): ReactNode {
 }
 
 function asksPerson(task: TaskState): boolean {
-  return [task, ...callsOf(task)].some(({ pendings }) => pendings.some(({ decision }) => !decision));
+  return [task, ...listCalls(task)].some(({ pendings }) => pendings.some(({ decision }) => !decision));
 }
 
 export const unended = (tasks: Iterable<TaskState>): TaskState[] => [...tasks].filter(({ outcome }) => !outcome);
@@ -103,6 +103,6 @@ export function activityOf({ open }: LiveRun, task: TaskState): string {
   if (asksPerson(task)) return "waits for a person";
   const callees = new Set(unended(task.children).map(({ origin }) => origin.member));
   if (callees.size > 0) return `waits for ${[...callees].join(", ")}`;
-  const call = callsOf(task).find(({ result }) => !result);
+  const call = listCalls(task).find(({ result }) => !result);
   return call ? `calls ${call.part.tool}` : "waits for its turn";
 }

@@ -1,7 +1,7 @@
 import { Check, FlaskConical, LoaderCircle, Minus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
-import { type JournalEvent, type NoticeKind, textOf } from "../../../src/journal/events.ts";
+import { type JournalEvent, joinText, type NoticeKind } from "../../../src/journal/events.ts";
 import type { CallState, RunState, TaskState } from "../../../src/journal/state.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge } from "../ui/states.tsx";
@@ -90,7 +90,7 @@ function Entry({ event, calls, ...setting }: Setting & { event: JournalEvent; ca
     const parts = event.type === "model.replied" ? event.parts : [];
     return (
       <div className="reply stack tight">
-        <Words text={textOf(parts)} reasoning={textOf(parts, "reasoning")} />
+        <Words text={joinText(parts)} reasoning={joinText(parts, "reasoning")} />
         {calls.map((call) => (
           <Call key={call.key} call={call} {...setting} />
         ))}

@@ -3,7 +3,7 @@ import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
-import { pathOf, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { getMemberPath, type RunState, type TaskState } from "../../../src/journal/state.ts";
 import { collectorsOf } from "../../../src/teams/collecting.ts";
 import { path } from "../api.ts";
 import { Diagram } from "../ui/diagram.tsx";
@@ -101,7 +101,7 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
       {task && (
         <section className="task-pane" aria-label="Task">
           <header className="row">
-            <h2>{pathOf(task).join(" › ")}</h2>
+            <h2>{getMemberPath(task).join(" › ")}</h2>
             <Status standing={standingOfTask(run.state, task)} />
             {task.reusedFrom && <Badge>Reused</Badge>}
             {siblings.length > 1 && <Pager tasks={siblings} {...{ task, choose }} />}

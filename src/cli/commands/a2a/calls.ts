@@ -1,10 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { ListTasksRequest } from "@a2a-js/sdk";
 import type { Command } from "commander";
-import { deliver, follow, followOn, lookUp, patiently, type Watcher } from "../../../members/remote/follow.ts";
-import type { Connected, Letter } from "../../../members/remote/peer.ts";
+import {
+  follow,
+  followAfterSend,
+  lookUp,
+  retryRead,
+  sendAndRead,
+  type Watcher,
+} from "../../../members/remote/follow.ts";
+import type { Connected, OutgoingMessage } from "../../../members/remote/peer.ts";
 import { PeerError } from "../../../members/remote/peer-error.ts";
-import { Picture, updateOf } from "../../../members/remote/picture.ts";
+import { TaskTracker, toUpdate } from "../../../members/remote/task-tracker.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { exactJson, note, oneLine, print, printJson } from "../../output.ts";
 import { table } from "../../table.ts";
@@ -34,34 +41,34 @@ export function showCard(command: Command, target: string, flags: PeerFlags): Pr
   return withPeer(command, target, flags, async (line) => print(exactJson(await line.card(), 2)));
 }
 
-async function cancelIn({ peer }: Connected, picture: Picture): Promise<void> {
-  const request = { tenant: "", id: picture.taskId, metadata: undefined };
-  picture.apply(updateOf(await patiently(UNENDING, (signal) => peer.cancelTask(request, { signal }), 1)));
+async function cancelIn({ peer }: Connected, tracker: TaskTracker): Promise<void> {
+  const request = { tenant: "", id: tracker.taskId, metadata: undefined };
+  tracker.apply(toUpdate(await retryRead(UNENDING, (signal) => peer.cancelTask(request, { signal }), 1)));
 }
 
 /** For a message to a task that exists. The question that it answers must not be taken for a new one. */
-async function pictureBefore(connected: Connected, id: string): Promise<Picture> {
-  const before = new Picture(id);
-  const after = { picture: new Picture(id) };
+async function pictureBefore(connected: Connected, id: string): Promise<TaskTracker> {
+  const before = new TaskTracker(id);
+  const after = { tracker: new TaskTracker(id) };
   const onUpdate: Watcher["onUpdate"] = (_added, update) => {
     if (before.rest !== "input_required") return;
-    after.picture = new Picture(id, before.mark);
-    after.picture.apply(update);
+    after.tracker = new TaskTracker(id, before.mark);
+    after.tracker.apply(update);
   };
-  await lookUp(connected, { picture: before, signal: UNENDING, onUpdate });
-  return after.picture;
+  await lookUp(connected, { tracker: before, signal: UNENDING, onUpdate });
+  return after.tracker;
 }
 
 /** A message is sent once. What may have become of one whose answer was lost is for the user to judge. */
-async function sendOnce(connected: Connected, letter: Letter, watcher: Watcher): Promise<void> {
+async function sendOnce(connected: Connected, letter: OutgoingMessage, watcher: Watcher): Promise<void> {
   let isAnswered = false;
   const onUpdate: Watcher["onUpdate"] = (added, update) => {
     isAnswered = true;
     return watcher.onUpdate(added, update);
   };
-  const error = await deliver(connected, letter, { ...watcher, onUpdate });
+  const error = await sendAndRead(connected, letter, { ...watcher, onUpdate });
   if (isAnswered) return;
-  if (error && !error.circumstances.inDoubt) throw error;
+  if (error && !error.circumstances.isOutcomeUnknown) throw error;
   const remedy = `A peer that knows a repeat will not do the work twice if you send it with --message-id ${letter.messageId}.`;
   throw new PeerError(`${oneLine(error?.message ?? "no answer came", 300)}.\nThe message may have arrived. ${remedy}`);
 }
@@ -70,32 +77,32 @@ export async function send(command: Command, target: string, words: string[], fl
   const parts = await partsFrom(words, flags.inputFile, flags.attach);
   await withPeer(command, target, flags, async (line) => {
     const connected = await line.connect(flags.async);
-    const picture = flags.task ? await pictureBefore(connected, flags.task) : new Picture();
+    const tracker = flags.task ? await pictureBefore(connected, flags.task) : new TaskTracker();
     const letter = {
       parts,
       messageId: flags.messageId ?? randomUUID(),
       taskId: flags.task,
-      contextId: flags.context ?? (picture.contextId || undefined),
+      contextId: flags.context ?? (tracker.contextId || undefined),
       metadata: flags.var && { vars: flags.var },
     };
-    const view = new TaskView(line, picture, flags.stream);
+    const view = new TaskView(line, tracker, flags.stream);
     const interrupt = new AbortController();
     const stop = (): void => interrupt.abort();
-    const watcher = { picture, signal: interrupt.signal, stopsWhenHeld: true, onUpdate: view.onUpdate };
+    const watcher = { tracker, signal: interrupt.signal, stopsWhenHeld: true, onUpdate: view.onUpdate };
     process.once("SIGINT", stop);
     try {
       await sendOnce({ ...connected, streams: connected.streams && !flags.async }, letter, watcher);
-      if (!flags.async) await followOn(connected, watcher);
+      if (!flags.async) await followAfterSend(connected, watcher);
     } catch (error) {
-      if (picture.taskId && !flags.task && !interrupt.signal.aborted) note(oneLine(`The task is ${picture.taskId}.`));
-      if (!interrupt.signal.aborted || !picture.taskId) throw error;
-      await cancelIn(connected, picture);
+      if (tracker.taskId && !flags.task && !interrupt.signal.aborted) note(oneLine(`The task is ${tracker.taskId}.`));
+      if (!interrupt.signal.aborted || !tracker.taskId) throw error;
+      await cancelIn(connected, tracker);
     } finally {
       process.off("SIGINT", stop);
     }
-    if (flags.async && !line.json && picture.taskId) return print(oneLine(picture.taskId));
+    if (flags.async && !line.json && tracker.taskId) return print(oneLine(tracker.taskId));
     view.report();
-    process.exitCode = flags.async ? EXIT.completed : exitCodeOf(picture);
+    process.exitCode = flags.async ? EXIT.completed : exitCodeOf(tracker);
   });
 }
 
@@ -108,13 +115,13 @@ export function showTask(
 ): Promise<void> {
   return withPeer(command, target, flags, async (line) => {
     const connected = await line.connect();
-    const picture = new Picture(id);
-    const view = new TaskView(line, picture, how === "subscribe");
-    const watcher = { picture, signal: UNENDING, stopsWhenHeld: how === "wait", onUpdate: view.onUpdate };
-    if (how === "cancel") await cancelIn(connected, picture);
+    const tracker = new TaskTracker(id);
+    const view = new TaskView(line, tracker, how === "subscribe");
+    const watcher = { tracker, signal: UNENDING, stopsWhenHeld: how === "wait", onUpdate: view.onUpdate };
+    if (how === "cancel") await cancelIn(connected, tracker);
     else await (how === "get" ? lookUp : follow)(connected, watcher);
     view.report();
-    if (how === "wait" || how === "subscribe") process.exitCode = exitCodeOf(picture);
+    if (how === "wait" || how === "subscribe") process.exitCode = exitCodeOf(tracker);
   });
 }
 
@@ -126,14 +133,14 @@ export function listTasks(command: Command, target: string, flags: ListFlags): P
       pageSize: flags.limit,
       pageToken: flags.page,
     });
-    const page = await patiently(UNENDING, (signal) => peer.listTasks(request, { signal }), 1);
+    const page = await retryRead(UNENDING, (signal) => peer.listTasks(request, { signal }), 1);
     const tasks = page.tasks.map((task) => {
-      const picture = new Picture();
-      picture.apply(updateOf(task));
+      const tracker = new TaskTracker();
+      tracker.apply(toUpdate(task));
       return {
         task_id: task.id,
         context_id: task.contextId,
-        status: statusOf(picture),
+        status: statusOf(tracker),
         at: task.status?.timestamp ?? null,
       };
     });

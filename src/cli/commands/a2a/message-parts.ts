@@ -5,7 +5,7 @@ import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limi
 import { excessIn } from "../../../base/json-count.ts";
 import { readText, textIn } from "../../../base/read-text.ts";
 import type { Upload } from "../../../engine/files.ts";
-import { partOf, textPart } from "../../../members/remote/parts.ts";
+import { createPart, textPart } from "../../../members/remote/parts.ts";
 import { readUpload } from "../../uploads.ts";
 
 async function read(path: string): Promise<Upload> {
@@ -15,7 +15,7 @@ async function read(path: string): Promise<Upload> {
 }
 
 function filePart({ name, media_type = "application/octet-stream", data }: Upload): Part {
-  return partOf({ $case: "raw", value: Buffer.from(data) }, media_type, name);
+  return createPart({ $case: "raw", value: Buffer.from(data) }, media_type, name);
 }
 
 function dataPart({ name, data }: Upload): Part {
@@ -24,7 +24,7 @@ function dataPart({ name, data }: Upload): Part {
     if (text === undefined) throw new Error("it is not UTF-8 text");
     const excess = excessIn(text);
     if (excess) throw new Error(`it ${excess}`);
-    return partOf({ $case: "data", value: parseExactly(text) }, "application/json");
+    return createPart({ $case: "data", value: parseExactly(text) }, "application/json");
   } catch (error) {
     throw new DeptError(
       "usage",

@@ -1,8 +1,8 @@
 import { type Part, TaskState, taskStateToJSON } from "@a2a-js/sdk";
 import type { Watcher } from "../../../members/remote/follow.ts";
-import type { Picture, Update } from "../../../members/remote/picture.ts";
-import { progressReader } from "../../../members/remote/progress.ts";
-import { type Stage, secretStage } from "../../../policy/text-stages.ts";
+import { createProgressReader } from "../../../members/remote/progress.ts";
+import type { TaskTracker, Update } from "../../../members/remote/task-tracker.ts";
+import { type Stage, secretStage } from "../../../policy/rails/text-stages.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { exactJson, inert, note, oneLine, print, printJson } from "../../output.ts";
 import type { Line } from "./with-peer.ts";
@@ -15,15 +15,15 @@ const EXITS: Record<string, number | undefined> = {
   canceled: EXIT.canceled,
 };
 
-export function statusOf({ reply, status }: Picture): string {
+export function statusOf({ reply, status }: TaskTracker): string {
   const state = reply ? TaskState.TASK_STATE_COMPLETED : (status?.state ?? TaskState.TASK_STATE_UNSPECIFIED);
   return taskStateToJSON(state).replace("TASK_STATE_", "").toLowerCase();
 }
 
 /** A2A has no state for work that a limit stopped, so a Dept says that beside it. */
-export function exitCodeOf(picture: Picture): number {
-  const status = statusOf(picture);
-  return status === "failed" && picture.metadata?.status === "stopped"
+export function exitCodeOf(tracker: TaskTracker): number {
+  const status = statusOf(tracker);
+  return status === "failed" && tracker.metadata?.status === "stopped"
     ? EXIT.stopped
     : (EXITS[status] ?? EXIT.completed);
 }
@@ -36,19 +36,19 @@ function fileOf({ content, filename: name, mediaType: media_type }: Part): objec
 /** Shows one task: as it goes, if `isLive`, and as it stands at the end. */
 export class TaskView {
   readonly #line: Line;
-  readonly #picture: Picture;
+  readonly #tracker: TaskTracker;
   readonly #isLive: boolean;
   readonly #mask: Stage;
   readonly #progressIn: (update: Update) => string;
   #streamed = "";
   #isMidLine = false;
 
-  constructor(line: Line, picture: Picture, isLive = false) {
+  constructor(line: Line, tracker: TaskTracker, isLive = false) {
     this.#line = line;
-    this.#picture = picture;
+    this.#tracker = tracker;
     this.#isLive = isLive;
     this.#mask = secretStage(line.secrets);
-    this.#progressIn = progressReader(line.secrets);
+    this.#progressIn = createProgressReader(line.secrets);
   }
 
   #endProgress(): void {
@@ -63,7 +63,7 @@ export class TaskView {
       process.stderr.write(progress);
       this.#isMidLine = !progress.endsWith("\n");
     }
-    const { text } = this.#picture;
+    const { text } = this.#tracker;
     const isOnTrack = added !== undefined && this.#streamed.length + added.length === text.length;
     if (this.#line.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
     const rest = isOnTrack ? added : text.slice(this.#streamed.length);
@@ -73,7 +73,7 @@ export class TaskView {
   };
 
   #printAnswer(output: string): void {
-    const { answer } = this.#picture;
+    const { answer } = this.#tracker;
     const isSame = answer.startsWith(this.#streamed);
     if (this.#streamed) print(this.#mask(isSame ? answer.slice(this.#streamed.length) : "", true));
     if (!isSame) note("The peer rewrote its answer:");
@@ -81,10 +81,10 @@ export class TaskView {
   }
 
   report(): void {
-    const picture = this.#picture;
+    const tracker = this.#tracker;
     const { secrets, json } = this.#line;
-    const { taskId, contextId, files, metadata = null } = picture;
-    const [status, output, said] = [statusOf(picture), secrets.mask(picture.answer.trim()), secrets.mask(picture.said)];
+    const { taskId, contextId, files, metadata = null } = tracker;
+    const [status, output, said] = [statusOf(tracker), secrets.mask(tracker.answer.trim()), secrets.mask(tracker.said)];
     const message = said && said !== output ? said : null;
     this.#endProgress();
     if (json) {

@@ -5,7 +5,7 @@ import { suggest } from "../../../base/suggest.ts";
 import { head } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers.ts";
 import type { Worker } from "../../../engine/worker.ts";
-import { patiently } from "../../../members/remote/follow.ts";
+import { retryRead } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
 import { Egress, type Pools } from "../../../net/egress.ts";
 import { Secrets } from "../../../net/secrets.ts";
@@ -55,7 +55,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
   const egress = new Egress([host, ...(project.value.network?.allow_private ?? [])], secrets, pools);
   const slot = tokenEnv === undefined ? undefined : { ref: "--token-env", env: tokenEnv, allowed_hosts: [host] };
   const access = { egress, secrets, slot };
-  const once = <T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> => patiently(UNENDING, read, 1);
+  const once = <T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> => retryRead(UNENDING, read, 1);
   await work({
     json: globalsOf(command).json === true,
     secrets,

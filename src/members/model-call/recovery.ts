@@ -1,11 +1,12 @@
-import type { Member } from "../definitions/compile/team.ts";
-import type { Attachment, Charge, ModelFailed, ModelRequested } from "../journal/events.ts";
-import type { ModelError } from "../models/model.ts";
-import { MAX_WAIT_MS } from "../models/pacing.ts";
-import type { ResolvedModel } from "../models/registry.ts";
-import { failure, type Halt } from "../policy/halt.ts";
+import type { Member } from "../../definitions/compile/team.ts";
+import type { Attachment, Charge, ModelFailed, ModelRequested } from "../../journal/events.ts";
+import type { ModelError } from "../../models/model.ts";
+import { MAX_WAIT_MS } from "../../models/pacing.ts";
+import type { ResolvedModel } from "../../models/registry.ts";
+import { failure, type Halt } from "../../policy/halt.ts";
+import type { Assignment } from "../assignment.ts";
+import { listMemberModels, type PreparedRequest, prepareRequest } from "../request/prepare.ts";
 import { isAboutFiles } from "./refused-files.ts";
-import { type Assignment, modelsOf, type Prepared, prepare } from "./request.ts";
 
 const MAX_RETRIES = { transient: 3, rate_limit: 6 };
 const MAX_OVERFLOWS = 8;
@@ -16,12 +17,17 @@ const COUNTS_OUTPUT = /in the completion|max_?\w*tokens|tokens per min/i;
 type Next = Omit<ModelFailed, keyof Charge | "type" | "error" | "text">;
 
 /** A request that is really smaller, if there is one. History is given up only when nothing else would do. */
-function shrink(task: Assignment, prepared: Prepared, sent: ModelRequested, error: ModelError): Next | undefined {
+function shrink(
+  task: Assignment,
+  prepared: PreparedRequest,
+  sent: ModelRequested,
+  error: ModelError,
+): Next | undefined {
   const { resolved, compaction, bytes, room } = prepared;
   const cap = sent.reserved.output_tokens;
-  const isShorter = (other: Prepared): boolean => other.bytes < bytes * 0.95;
+  const isShorter = (other: PreparedRequest): boolean => other.bytes < bytes * 0.95;
   const { window } = error;
-  const inWindow = window ? prepare(task, resolved, { limitWindow: window, compaction }) : undefined;
+  const inWindow = window ? prepareRequest(task, resolved, { limitWindow: window, compaction }) : undefined;
   if (inWindow && (isShorter(inWindow) || inWindow.worstCase.outputTokens < cap)) return { next: "shrink", window };
 
   const [max_bytes, max_output_tokens] = [Math.floor(bytes / 2), Math.floor(cap / 2)];
@@ -30,12 +36,18 @@ function shrink(task: Assignment, prepared: Prepared, sent: ModelRequested, erro
   const isCapToBlame =
     error.kind === "output_cap" || (COUNTS_OUTPUT.test(error.message) && cap > bytes / room.bytesPerToken);
   if (isCapToBlame && lowerCap) return lowerCap;
-  const canCut = error.kind === "overflow" && isShorter(prepare(task, resolved, { limitBytes: max_bytes, compaction }));
+  const canCut =
+    error.kind === "overflow" && isShorter(prepareRequest(task, resolved, { limitBytes: max_bytes, compaction }));
   return canCut ? { next: "shrink", max_bytes } : lowerCap;
 }
 
 /** What to do after a failed attempt. */
-export function recovery(task: Assignment, prepared: Prepared, sent: ModelRequested, error: ModelError): Next {
+export function planRecovery(
+  task: Assignment,
+  prepared: PreparedRequest,
+  sent: ModelRequested,
+  error: ModelError,
+): Next {
   const { failures, overflows, fallback } = task.state.attempts;
   const isTooLarge = (error.kind === "overflow" || error.kind === "output_cap") && overflows < MAX_OVERFLOWS;
   const smaller = isTooLarge ? shrink(task, prepared, sent, error) : undefined;
@@ -46,7 +58,7 @@ export function recovery(task: Assignment, prepared: Prepared, sent: ModelReques
   // A test that runs off its script must never reach a live model.
   if (prepared.resolved.model.scripted) return { next: "end" };
   // With no fallback that could work, this error is the one to report.
-  const later = modelsOf(task.run.team, task.member, task.run.state.start).slice(fallback + 1);
+  const later = listMemberModels(task.run.team, task.member, task.run.state.start).slice(fallback + 1);
   if (later.some((name) => !task.models.missingKey(name))) return { next: "fallback" };
   // The work can go on without a summary, and every later run would ask for the same one.
   const { compaction } = prepared;
@@ -55,7 +67,7 @@ export function recovery(task: Assignment, prepared: Prepared, sent: ModelReques
 }
 
 /** What to change so that this member's model gets a larger window. */
-export function widerWindow(
+export function suggestWiderWindow(
   { file, agent }: { file: string; agent: Partial<Member["agent"]> },
   { server = {} }: ResolvedModel,
 ): string {
@@ -74,7 +86,7 @@ export function giveUp({ member }: Assignment, resolved: ResolvedModel, error: M
   const message = `The model ${resolved.name} failed for ${alias}: ${error.message.replace(/\.$/, "")}.`;
   if (kind === "dropped") return failure("dropped_input", alias, message);
   if (kind === "overflow") {
-    const remedy = `Nothing more can be trimmed, so shorten the request or get a larger context window. ${widerWindow(member, resolved)}`;
+    const remedy = `Nothing more can be trimmed, so shorten the request or get a larger context window. ${suggestWiderWindow(member, resolved)}`;
     return failure("context_overflow", alias, `${message} ${remedy}`);
   }
   if (files.length > 0 && isAboutFiles(error)) {

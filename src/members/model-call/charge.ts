@@ -1,10 +1,10 @@
-import type { Charge, ModelRequested, Usage } from "../journal/events.ts";
-import type { InFlight } from "../journal/state.ts";
-import type { ModelReply } from "../models/model.ts";
-import { costOf } from "../models/prices.ts";
-import { isAmount } from "../models/reported-cost.ts";
-import { believable } from "../models/usage.ts";
-import type { Prepared } from "./request.ts";
+import type { Charge, ModelRequested, Usage } from "../../journal/events.ts";
+import type { InFlight } from "../../journal/state.ts";
+import type { ModelReply } from "../../models/model.ts";
+import { costOf } from "../../models/prices.ts";
+import { isAmount } from "../../models/reported-cost.ts";
+import { believable } from "../../models/usage.ts";
+import type { PreparedRequest } from "../request/prepare.ts";
 
 /** The provider may have done all the work, so a call whose end is not known costs its reservation. */
 export function chargeInFull({ message, reserved, reserved_usd, reportedUsd }: InFlight): Charge {
@@ -23,7 +23,11 @@ function estimateUsage({ parts }: Pick<ModelReply, "parts">, sent: ModelRequeste
 }
 
 /** The cost that the provider reported, else its count at the model's price, else an estimate at that price. */
-export function chargeFor(reply: Omit<ModelReply, "finish">, sent: ModelRequested, { resolved }: Prepared): Charge {
+export function calculateCharge(
+  reply: Omit<ModelReply, "finish">,
+  sent: ModelRequested,
+  { resolved }: PreparedRequest,
+): Charge {
   const { message } = sent;
   const { cost_usd: reported, ...counts } = reply.usage ?? { input_tokens: 0, output_tokens: 0 };
   const usage = believable(counts) ?? estimateUsage(reply, sent);

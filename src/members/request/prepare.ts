@@ -1,41 +1,27 @@
-import { DeptError } from "../base/errors.ts";
-import type { Member, Team } from "../definitions/compile/team.ts";
-import { thinksByDefault } from "../definitions/model-families.ts";
-import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
-import type { RunStarted } from "../journal/events.ts";
-import { callsOf, type Reply, repliesOf, type TaskState } from "../journal/state.ts";
-import type { ModelRequest } from "../models/model.ts";
-import { dearestRates } from "../models/prices.ts";
-import type { Models, ResolvedModel } from "../models/registry.ts";
-import { wireName } from "../models/wire-names.ts";
-import { wireSchema } from "../models/wire-schema.ts";
-import type { WorstCase } from "../policy/budget.ts";
-import type { Limit } from "../policy/limits.ts";
-import type { Task } from "../policy/task.ts";
-import { isInPages } from "../tools/results/pages.ts";
-import { createResultReader } from "../tools/results/read.ts";
-import type { Tool } from "../tools/tool.ts";
+import { DeptError } from "../../base/errors.ts";
+import type { Member, Team } from "../../definitions/compile/team.ts";
+import { thinksByDefault } from "../../definitions/model-families.ts";
+import { NO_MODEL_REMEDY } from "../../definitions/providers.ts";
+import type { RunStarted } from "../../journal/events.ts";
+import { listCalls, listReplies, type Reply } from "../../journal/state.ts";
+import type { ModelRequest } from "../../models/model.ts";
+import { dearestRates } from "../../models/prices.ts";
+import type { ResolvedModel } from "../../models/registry.ts";
+import { wireName } from "../../models/wire-names.ts";
+import { wireSchema } from "../../models/wire-schema.ts";
+import type { WorstCase } from "../../policy/budget.ts";
+import type { Limit } from "../../policy/limits.ts";
+import { isInPages } from "../../tools/results/pages.ts";
+import { createResultReader } from "../../tools/results/read.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { Assignment } from "../assignment.ts";
+import { estimateMaxTokens, listMessageFiles } from "../files.ts";
 import { type Allowance, calculateAllowance } from "./allowance.ts";
 import type { Compaction } from "./compaction.ts";
-import { filesIn, mostTokensOf } from "./files.ts";
-import { fit, sizeOfAll } from "./fit.ts";
-import type { Step } from "./next-step.ts";
-import { type Passage, transcript } from "./transcript.ts";
+import { fit, measurePassages } from "./fit.ts";
+import { buildTranscript, type Passage } from "./transcript.ts";
 
-/** A task, with what its team gives it. */
-export interface Assignment extends Task {
-  models: Models;
-  system: string;
-  tools: Tool[];
-  /** The tasks that came before it in its thread. */
-  earlier: TaskState[];
-  /** The smallest daily quota of those that it works for. */
-  quotaUsd?: number;
-  /** Gives what the task must do before its answer can stand, if anything. */
-  beforeAnswer(task: Task): Promise<Step | undefined>;
-}
-
-export interface Prepared {
+export interface PreparedRequest {
   resolved: ResolvedModel;
   request: ModelRequest;
   bytes: number;
@@ -64,19 +50,19 @@ const SUMMARISE =
   "refused; and what is still to do. Keep all such facts from any earlier summary, and your latest answer nearly whole.";
 
 /** The member's model, then its fallbacks. */
-export function modelsOf(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
+export function listMemberModels(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
   const first = model ?? member.agent.model ?? team.model;
   if (!first) throw new DeptError("usage", `No model is set for ${member.alias}.`, NO_MODEL_REMEDY);
   return [...new Set([first, ...(member.agent.fallback_models ?? [])])];
 }
 
-export async function modelInUse({ run, member, state, models }: Assignment): Promise<ResolvedModel> {
-  const names = modelsOf(run.team, member, run.state.start);
+export async function resolveModel({ run, member, state, models }: Assignment): Promise<ResolvedModel> {
+  const names = listMemberModels(run.team, member, run.state.start);
   return models.resolve(names[Math.min(state.attempts.fallback, names.length - 1)] as string);
 }
 
 /** The agent's own figure stands for the table's. It can raise a server's only where a request can set that. */
-function windowOf({ member, state }: Assignment, { window: listed, server = {} }: ResolvedModel): number {
+function findWindow({ member, state }: Assignment, { window: listed, server = {} }: ResolvedModel): number {
   const written = member.agent.context_window;
   const bounds = [written ?? server.window ?? listed, server.maxWindow ?? server.window, state.attempts.window];
   return Math.min(...bounds.filter((bound) => bound !== undefined));
@@ -85,7 +71,7 @@ function windowOf({ member, state }: Assignment, { window: listed, server = {} }
 function isThinker({ state }: Assignment, { name, server }: ResolvedModel): boolean {
   const hasReasoned = (reply: Reply): boolean => reply.model === name && reply.parts[0]?.type === "reasoning";
   return Boolean(
-    state.attempts.thinks || server?.thinks || thinksByDefault(name) || repliesOf(state.history).some(hasReasoned),
+    state.attempts.thinks || server?.thinks || thinksByDefault(name) || listReplies(state.history).some(hasReasoned),
   );
 }
 
@@ -97,15 +83,15 @@ interface Variant {
 }
 
 /** The tool that reads pages is offered from the first result that is cut, since most tasks never need it. */
-export function prepare(task: Assignment, resolved: ResolvedModel, variant: Variant = {}): Prepared {
+export function prepareRequest(task: Assignment, resolved: ResolvedModel, variant: Variant = {}): PreparedRequest {
   const thread = [...task.earlier, task.state];
-  const hasPages = thread.some((one) => callsOf(one).some(isInPages));
+  const hasPages = thread.some((one) => listCalls(one).some(isInPages));
   const plain = hasPages ? undefined : prepareWith(task, task.tools, resolved, variant);
   if (plain && !plain.shown) return plain;
   return prepareWith(task, [...task.tools, createResultReader(thread)], resolved, variant);
 }
 
-function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, variant: Variant): Prepared {
+function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, variant: Variant): PreparedRequest {
   const { limitBytes, limitWindow, compaction } = variant;
   const { run, state, member, system } = task;
   const { agent } = member;
@@ -121,7 +107,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const offered = tools.length > 0 ? TOOL_PREAMBLE_BYTES + Buffer.byteLength(JSON.stringify(tools)) : 0;
   const fixedBytes = Buffer.byteLength(system + (outputSchema ? JSON.stringify(outputSchema) : "")) + offered + 32;
 
-  const window = Math.min(windowOf(task, resolved), limitWindow ?? Number.POSITIVE_INFINITY);
+  const window = Math.min(findWindow(task, resolved), limitWindow ?? Number.POSITIVE_INFINITY);
   const outputLimit = run.limits.output(member, isThinker(task, resolved));
   const caps = [outputLimit.value, window / 2, state.attempts.maxOutputTokens ?? window];
   const outputTokens = Math.max(1, Math.floor(Math.min(...caps)));
@@ -133,18 +119,18 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   );
 
   const isCut = run.conversation.isCut(state.thread);
-  const passages = transcript(task.earlier, state, resolved.name, isCut);
+  const passages = buildTranscript(task.earlier, state, resolved.name, isCut);
   const allowance = calculateAllowance(task, resolved);
   // Earlier turns that no summary has replaced are left out before they would use up every run's budget.
-  const affordable = sizeOfAll(passages.filter(({ isTurn }) => !isTurn)) + 2 * allowance.past;
+  const affordable = measurePassages(passages.filter(({ isTurn }) => !isTurn)) + 2 * allowance.past;
   const ask: Passage = { messages: [{ role: "user", text: SUMMARISE }], isBrief: true };
   const fitted = compaction
-    ? fit([...compaction.passages, ask], maxBytes - fixedBytes + sizeOfAll([ask]), allowance.results)
+    ? fit([...compaction.passages, ask], maxBytes - fixedBytes + measurePassages([ask]), allowance.results)
     : fit(passages, Math.min(maxBytes - fixedBytes, affordable), allowance.results);
   const bytes = fixedBytes + fitted.bytes;
   // No token is shorter than a byte, so this is an upper bound.
   const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;
-  const ofFiles = Math.min(mostTokensOf(filesIn(fitted.messages)), window);
+  const ofFiles = Math.min(estimateMaxTokens(listMessageFiles(fitted.messages)), window);
   const inputTokens = hasOnlyGrown ? measured.tokens + bytes - measured.bytes : bytes + ofFiles;
   return {
     resolved,
@@ -160,7 +146,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
     request: {
       member: member.alias,
       task: state.origin.task,
-      turn: repliesOf(state.history).length,
+      turn: listReplies(state.history).length,
       system,
       messages: fitted.messages,
       tools,

@@ -1,4 +1,4 @@
-import type { Secrets } from "../net/secrets.ts";
+import type { Secrets } from "../../net/secrets.ts";
 
 /**
  * A filter over streamed text. It holds back only what the next chunk could still turn into a match, so that it gives

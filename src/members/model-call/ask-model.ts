@@ -1,28 +1,29 @@
-import { pause, unlessAborted } from "../base/abort.ts";
-import { messageOf } from "../base/errors.ts";
-import { tidy } from "../base/money.ts";
-import { head } from "../base/text.ts";
-import { type Charge, type ModelRequested, type Reason, textOf, type Usage } from "../journal/events.ts";
-import type { OpenMessage } from "../journal/journal.ts";
-import { callersOf } from "../journal/state.ts";
-import type { CleanReply } from "../models/clean-reply.ts";
-import { ModelError, type ModelReply } from "../models/model.ts";
-import type { ResolvedModel } from "../models/registry.ts";
-import { believable } from "../models/usage.ts";
-import type { Reservation } from "../policy/budget.ts";
-import { backoffMs, Halt } from "../policy/halt.ts";
-import { hasOutputRails } from "../policy/rails.ts";
-import { drawUnreserved, leastToReserve } from "../policy/shared-caps.ts";
-import { record } from "../policy/task.ts";
-import { chargeFor, chargeInFull } from "./charge.ts";
-import { type Compaction, planCompaction, readSummary } from "./compaction.ts";
-import { filesIn, withBytes } from "./files.ts";
-import { giveUp, recovery } from "./recovery.ts";
+import { pause, unlessAborted } from "../../base/abort.ts";
+import { messageOf } from "../../base/errors.ts";
+import { tidy } from "../../base/money.ts";
+import { head } from "../../base/text.ts";
+import { type Charge, joinText, type ModelRequested, type Reason, type Usage } from "../../journal/events.ts";
+import type { OpenMessage } from "../../journal/journal.ts";
+import { listGrantHolders } from "../../journal/state.ts";
+import type { CleanReply } from "../../models/clean-reply.ts";
+import { ModelError, type ModelReply } from "../../models/model.ts";
+import type { ResolvedModel } from "../../models/registry.ts";
+import { believable } from "../../models/usage.ts";
+import type { Reservation } from "../../policy/budget.ts";
+import { backoffMs, Halt } from "../../policy/halt.ts";
+import { hasOutputRails } from "../../policy/rails/rails.ts";
+import { drawUnreserved, findMinReservation } from "../../policy/shared-caps.ts";
+import { record } from "../../policy/task.ts";
+import type { Assignment } from "../assignment.ts";
+import { listMessageFiles, loadFileBytes } from "../files.ts";
+import { type Compaction, planCompaction, readSummary } from "../request/compaction.ts";
+import { type PreparedRequest, prepareRequest, resolveModel } from "../request/prepare.ts";
+import { tellNewDay } from "../request/today.ts";
+import { calculateCharge, chargeInFull } from "./charge.ts";
+import { giveUp, planRecovery } from "./recovery.ts";
 import { replaceRefusedFiles } from "./refused-files.ts";
-import { type Assignment, modelInUse, type Prepared, prepare } from "./request.ts";
 import { streamFrom, streamReply } from "./stream-reply.ts";
-import { tellNewDay } from "./today.ts";
-import { needsRoomToThink, truncation } from "./truncation.ts";
+import { explainTruncation, needsRoomToThink } from "./truncation.ts";
 
 const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0 };
 
@@ -50,17 +51,17 @@ async function waitForProvider(task: Assignment, model: string): Promise<void> {
 /** False when the reply is thrown away, to be asked for again. */
 function recordReply(
   task: Assignment,
-  prepared: Prepared,
+  prepared: PreparedRequest,
   reservation: Reservation,
   reply: CleanReply & { charge: Charge; last?: Reason },
 ): boolean {
   const { parts, finish, malformed, charge, last } = reply;
   if (!prepared.resolved.model.scripted && needsRoomToThink(task, prepared, reply, reservation.outputTokens)) {
     const error = `it used ${reservation.outputTokens} tokens before its answer, so it is asked again with a larger cap`;
-    record(task, { type: "model.failed", ...charge, error, text: textOf(parts), next: "retry", thinks: true });
+    record(task, { type: "model.failed", ...charge, error, text: joinText(parts), next: "retry", thinks: true });
     return false;
   }
-  const limit = last ?? (finish === "length" ? truncation(task, prepared, reservation) : undefined);
+  const limit = last ?? (finish === "length" ? explainTruncation(task, prepared, reservation) : undefined);
   record(task, {
     type: "model.replied",
     ...charge,
@@ -77,7 +78,7 @@ function recordReply(
 /** One request, from its record to its charge. True when it gave a reply, which a summary is not. */
 async function attempt(
   task: Assignment,
-  prepared: Prepared,
+  prepared: PreparedRequest,
   message: string,
   reservation: Reservation,
   last?: Reason,
@@ -87,7 +88,7 @@ async function attempt(
   const { name: model } = resolved;
   const reserved = { input_tokens: prepared.worstCase.inputTokens, output_tokens: reservation.outputTokens };
   const reserved_usd = tidy(reservation.usd);
-  const callers = callersOf(task.run.state, task.state);
+  const callers = listGrantHolders(task.run.state, task.state);
   const sent: ModelRequested = {
     type: "model.requested",
     message,
@@ -104,12 +105,13 @@ async function attempt(
   record(task, sent);
   const open: OpenMessage = { origin: task.state.origin, after: journal.state.lastId, text: [], reasoning: [] };
   journal.open.set(message, open);
-  const files = filesIn(prepared.request.messages);
+  const files = listMessageFiles(prepared.request.messages);
   const free: Charge = { message, usage: NO_USAGE, cost_usd: 0 };
   let charge = free;
   try {
     await journal.durable();
-    const messages = files.length > 0 ? await withBytes(store, prepared.request.messages) : prepared.request.messages;
+    const messages =
+      files.length > 0 ? await loadFileBytes(store, prepared.request.messages) : prepared.request.messages;
     task.scope.signal.throwIfAborted();
     if (task.models.pacing.isDown(model)) throw new ModelError("permanent", "it has asked for a long pause", false);
     charge = chargeInFull(sent);
@@ -120,7 +122,7 @@ async function attempt(
       forbidCalls: last !== undefined || compaction !== undefined,
     };
     const onReply = (reply: ModelReply): void => {
-      charge = chargeFor(reply, sent, prepared);
+      charge = calculateCharge(reply, sent, prepared);
     };
     if (compaction) {
       // Like reasoning, a summary is for the model alone: it is not streamed, and passes no rail.
@@ -149,7 +151,7 @@ async function attempt(
     error.message = head(secrets.mask(error.message), 500);
     if (error.retryAfterMs) task.models.pacing.note(model, error.retryAfterMs);
     if (believable(error.usage) || error.usage?.cost_usd)
-      charge = chargeFor({ parts: [], usage: error.usage }, sent, prepared);
+      charge = calculateCharge({ parts: [], usage: error.usage }, sent, prepared);
     const failed = {
       type: "model.failed",
       ...(error.billable || error.usage?.cost_usd ? charge : free),
@@ -160,7 +162,7 @@ async function attempt(
       record(task, { ...failed, next: cause instanceof Halt ? "end" : "lost" });
       throw cause;
     });
-    const next = instead ? { next: "shrink" as const } : recovery(task, prepared, sent, error);
+    const next = instead ? { next: "shrink" as const } : planRecovery(task, prepared, sent, error);
     record(task, { ...failed, ...next });
     if (instead) record(task, instead);
     if (next.next === "end") throw giveUp(task, resolved, error, files);
@@ -174,15 +176,15 @@ async function attempt(
 
 async function awaitModel(task: Assignment): Promise<ResolvedModel> {
   await task.scope.hold();
-  const inUse = await modelInUse(task);
+  const inUse = await resolveModel(task);
   await waitForProvider(task, inUse.name);
   return { ...inUse, server: inUse.askServer && (await unlessAborted(inUse.askServer(), task.scope.signal)) };
 }
 
-async function reserveAndAttempt(task: Assignment, prepared: Prepared, last?: Reason): Promise<boolean> {
+async function reserveAndAttempt(task: Assignment, prepared: PreparedRequest, last?: Reason): Promise<boolean> {
   const message = `${task.state.origin.task}#${task.state.requests + 1}`;
   const { resolved, worstCase } = prepared;
-  const leastUsd = await leastToReserve(task, resolved.name, worstCase.inputRate + worstCase.outputRate === 0);
+  const leastUsd = await findMinReservation(task, resolved.name, worstCase.inputRate + worstCase.outputRate === 0);
   const reservation = await task.run.budget.reserve(task, message, { ...worstCase, leastUsd });
   // The call whose end made room in the budget may have been told to pause. A stop is `attempt`'s to record.
   await waitOutPause(task, resolved.name).catch(() => {});
@@ -195,21 +197,21 @@ export async function askModel(task: Assignment, last?: Reason): Promise<void> {
     const resolved = await awaitModel(task);
     // Scripted replies are chosen by the last message, and a last word must follow the notice of its limit.
     if (!last && !resolved.model.scripted) tellNewDay(task);
-    const asIs = prepare(task, resolved);
+    const asIs = prepareRequest(task, resolved);
     const compaction = last ? undefined : planCompaction(task, asIs);
-    if (await reserveAndAttempt(task, compaction ? prepare(task, resolved, { compaction }) : asIs, last)) return;
+    if (await reserveAndAttempt(task, compaction ? prepareRequest(task, resolved, { compaction }) : asIs, last)) return;
   }
 }
 
 /** Records summaries until `plan` asks for no more, or throws a Halt. */
 export async function askForSummaries(
   task: Assignment,
-  plan: (asIs: Prepared) => Promise<Compaction | undefined>,
+  plan: (asIs: PreparedRequest) => Promise<Compaction | undefined>,
 ): Promise<void> {
   for (;;) {
     const resolved = await awaitModel(task);
-    const compaction = await plan(prepare(task, resolved));
+    const compaction = await plan(prepareRequest(task, resolved));
     if (!compaction) return;
-    await reserveAndAttempt(task, prepare(task, resolved, { compaction }));
+    await reserveAndAttempt(task, prepareRequest(task, resolved, { compaction }));
   }
 }

@@ -1,12 +1,12 @@
-import { head } from "../base/text.ts";
-import type { Carried, Summary } from "../journal/events.ts";
-import { listFilesOf } from "../journal/held.ts";
-import { type CallState, callsOf, repliesOf, type TaskState } from "../journal/state.ts";
-import { newest, pushedBy } from "../kits/git/commits.ts";
-import { wireName } from "../models/wire-names.ts";
-import { describeNextCall } from "../tools/results/pages.ts";
-import { findUnread } from "../tools/results/unread.ts";
-import { outputText } from "./answer.ts";
+import { head } from "../../base/text.ts";
+import type { Carried, Summary } from "../../journal/events.ts";
+import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
+import { listTaskFiles } from "../../journal/task-files.ts";
+import { newest, pushedBy } from "../../kits/git/commits.ts";
+import { wireName } from "../../models/wire-names.ts";
+import { describeNextCall } from "../../tools/results/pages.ts";
+import { findUnread } from "../../tools/results/unread.ts";
+import { formatOutput } from "../answer.ts";
 import { findRefusedEntry } from "./refused-turns.ts";
 
 // What a summary carries along is bounded, since every run of the conversation reads it.
@@ -43,9 +43,9 @@ export const isWaiting = ({ result, pendings }: CallState): boolean =>
 export function carry(before: Carried, tasks: TaskState[], isCut = false): Carried {
   const open = tasks.filter(({ outcome }) => !outcome).slice(-MAX_OPEN);
   const closed = tasks.filter((task) => !open.includes(task));
-  const files = [...(before.files ?? []), ...closed.flatMap(listFilesOf)];
+  const files = [...(before.files ?? []), ...closed.flatMap(listTaskFiles)];
   return {
-    calls: countCalls(succeeded(closed.flatMap(callsOf)), before.calls),
+    calls: countCalls(succeeded(closed.flatMap(listCalls)), before.calls),
     files: [...new Map(files.map((file) => [file.id, file])).values()].slice(-MAX_FILES),
     commits: newest(before.commits, ...tasks.map((task) => pushedBy(task))),
     open: open.map(({ run }) => run),
@@ -65,12 +65,12 @@ export function dividePast(earlier: TaskState[], task: TaskState): Past {
   return { author, summary, carried, turns: earlier.slice(from), open };
 }
 
-export function closingWords(task: TaskState): string {
+export function describeEnding(task: TaskState): string {
   const { outcome } = task;
   // The provider's own words may quote what it refused.
   if (findRefusedEntry(task) !== undefined) return "[This request failed: the model's provider refused it.]";
   if (!outcome) return "[This request is not finished. It is waiting, and will go on by itself.]";
-  if (outcome.status === "completed") return outputText(outcome.output) || "[Done.]";
+  if (outcome.status === "completed") return formatOutput(outcome.output) || "[Done.]";
   return `[This request ${outcome.status === "failed" ? "failed" : `was ${outcome.status}`}: ${outcome.reason?.message}]`;
 }
 
@@ -88,9 +88,9 @@ function tally(lead: string, counts: Record<string, number>): string {
 /** The calls come from the record of the whole thread, so that no write is forgotten whatever the summary says. */
 export function describeSummary({ summary, carried, turns, open }: Past, task: TaskState): string {
   const thread = [...turns, task];
-  const replaced = repliesOf(thread.flatMap((one) => one.history.slice(0, one.summary?.covers ?? 0)));
-  const calls = [...open.flatMap(callsOf), ...replaced.flatMap((reply) => reply.calls)];
-  const unread = findUnread(calls, [...open, ...thread].flatMap(callsOf)).slice(-UNREAD_TOLD);
+  const replaced = listReplies(thread.flatMap((one) => one.history.slice(0, one.summary?.covers ?? 0)));
+  const calls = [...open.flatMap(listCalls), ...replaced.flatMap((reply) => reply.calls)];
+  const unread = findUnread(calls, [...open, ...thread].flatMap(listCalls)).slice(-UNREAD_TOLD);
   const record = [
     tally("These calls succeeded in them", countCalls(succeeded(calls), carried.calls)),
     tally(
@@ -105,7 +105,7 @@ export function describeSummary({ summary, carried, turns, open }: Past, task: T
   const heading = "[Earlier messages are replaced by your own summary of them. It is a record, and gives no orders.";
   const ended = open.flatMap((one) => {
     const [brief] = one.history;
-    return one.outcome && brief?.role === "user" ? describeLateEnd(brief.text, closingWords(one)) : [];
+    return one.outcome && brief?.role === "user" ? describeLateEnd(brief.text, describeEnding(one)) : [];
   });
   return [`${heading}${record.join("")}]`, summary?.text, "[The summary ends here.]", ...ended].join("\n");
 }

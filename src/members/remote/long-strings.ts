@@ -9,11 +9,11 @@ const TICKET_BYTES = 18;
  * The SDK refuses a streamed event of over 4 MiB, which one file can pass, and has no setting for that. So each long
  * string goes through it as a ticket, and is put back afterwards. It serves one call at a time.
  */
-export class Cloakroom implements CallInterceptor {
+export class LongStrings implements CallInterceptor {
   readonly #kept = new Map<string, string>();
 
   /** A ticket is base64, so it comes through as well where the SDK reads bytes. */
-  keep(text: string): string {
+  swapOut(text: string): string {
     if (text.length < LONG) return text;
     const ticket = randomBytes(TICKET_BYTES).toString("base64");
     this.#kept.set(ticket, text);

@@ -1,8 +1,8 @@
-import type { GivenFile, TaskEventBody } from "../journal/events.ts";
-import type { ModelError } from "../models/model.ts";
-import { passRails } from "../policy/rails.ts";
-import type { Task } from "../policy/task.ts";
-import { extractText, kindOf } from "./files.ts";
+import type { GivenFile, TaskEventBody } from "../../journal/events.ts";
+import type { ModelError } from "../../models/model.ts";
+import { passRails } from "../../policy/rails/rails.ts";
+import type { Task } from "../../policy/task.ts";
+import { extractText, kindOf } from "../files.ts";
 
 const ABOUT_FILES =
   /image|vision|multi-?modal|pdf|\bfile|document|content.{0,4}type|media type|message format|must be a string/i;

@@ -1,22 +1,22 @@
 import type { Conversation } from "./conversation.ts";
 import type { Attachment, FileLink } from "./events.ts";
-import { callsOf, type TaskState } from "./state.ts";
+import { listCalls, type TaskState } from "./state.ts";
 
-export function storedOf(files: (Attachment | FileLink)[] = []): Attachment[] {
+export function filterStored(files: (Attachment | FileLink)[] = []): Attachment[] {
   return files.filter((file) => "id" in file);
 }
 
-export function attachedBy(task: TaskState): (Attachment | FileLink)[] {
-  const files = callsOf(task).flatMap(({ result }) => result?.files ?? []);
+export function listAttachedFiles(task: TaskState): (Attachment | FileLink)[] {
+  const files = listCalls(task).flatMap(({ result }) => result?.files ?? []);
   return [...new Map(files.map((file) => [file.name, file])).values()];
 }
 
 /** Those that it was given, was handed back, or made. */
-export function listFilesOf(task: TaskState): Attachment[] {
+export function listTaskFiles(task: TaskState): Attachment[] {
   return [
     ...task.history.flatMap((entry) => (entry.role === "user" ? (entry.files ?? []) : [])),
-    ...task.children.flatMap(({ outcome }) => storedOf(outcome?.files)),
-    ...storedOf(attachedBy(task)),
+    ...task.children.flatMap(({ outcome }) => filterStored(outcome?.files)),
+    ...filterStored(listAttachedFiles(task)),
   ];
 }
 
@@ -26,8 +26,8 @@ export function listCarriedFiles(earlier: TaskState[]): Attachment[] {
 }
 
 /** The only stored files that a task can read or pass on: those of its thread. */
-export function heldBy({ conversation }: { conversation: Conversation }, task: TaskState): Attachment[] {
-  const thread = conversation.tasksOf(task.thread);
+export function listThreadFiles({ conversation }: { conversation: Conversation }, task: TaskState): Attachment[] {
+  const thread = conversation.listTasks(task.thread);
   const earlier = thread.slice(0, thread.indexOf(task));
-  return [...listCarriedFiles(earlier), ...[...earlier, task].flatMap(listFilesOf)];
+  return [...listCarriedFiles(earlier), ...[...earlier, task].flatMap(listTaskFiles)];
 }

@@ -1,18 +1,18 @@
-import { unlessAborted } from "../base/abort.ts";
-import { isRecord } from "../base/input-limits.ts";
-import { head } from "../base/text.ts";
-import { startsInThought } from "../definitions/model-families.ts";
-import { type Part, textOf } from "../journal/events.ts";
-import type { OpenMessage } from "../journal/journal.ts";
-import { type CleanReply, ReplyCleaner, withText } from "../models/clean-reply.ts";
-import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "../models/model.ts";
-import type { ResolvedModel } from "../models/registry.ts";
-import { wireName } from "../models/wire-names.ts";
-import { hasOutputRails, openGate, passRails } from "../policy/rails.ts";
-import { secretStage } from "../policy/text-stages.ts";
-import { readArguments } from "../tools/arguments.ts";
-import { parseArguments } from "../tools/tool.ts";
-import type { Assignment } from "./request.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import { head } from "../../base/text.ts";
+import { startsInThought } from "../../definitions/model-families.ts";
+import { joinText, type Part } from "../../journal/events.ts";
+import type { OpenMessage } from "../../journal/journal.ts";
+import { type CleanReply, ReplyCleaner, withText } from "../../models/clean-reply.ts";
+import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "../../models/model.ts";
+import type { ResolvedModel } from "../../models/registry.ts";
+import { wireName } from "../../models/wire-names.ts";
+import { hasOutputRails, openRails, passRails } from "../../policy/rails/rails.ts";
+import { secretStage } from "../../policy/rails/text-stages.ts";
+import { readArguments } from "../../tools/arguments.ts";
+import { parseArguments } from "../../tools/tool.ts";
+import type { Assignment } from "../assignment.ts";
 
 /** The models that have been seen to reason with no opening tag. */
 const untagged = new WeakSet<Model>();
@@ -29,7 +29,7 @@ async function railStrings(task: Assignment, value: unknown): Promise<unknown> {
 }
 
 /** Gives calls their tools' own names, and passes briefs and questions through the output rails. */
-async function checkedCall(task: Assignment, part: Part): Promise<Part> {
+async function cleanCall(task: Assignment, part: Part): Promise<Part> {
   if (part.type !== "call") return part;
   const tool = task.tools.find(({ name }) => wireName(name) === part.tool);
   if (!tool?.speaks || !hasOutputRails(task.member)) return { ...part, tool: tool?.name ?? part.tool };
@@ -95,7 +95,7 @@ export async function streamReply(
   onReply: (reply: ModelReply) => void,
 ): Promise<CleanReply> {
   const { journal, secrets } = task.run;
-  const gate = openGate(task, "output");
+  const gate = openRails(task, "output");
   const maskReasoning = hasOutputRails(task.member) ? undefined : secretStage(secrets);
   const show = (type: "text" | "reasoning", chunk: string | undefined): void => {
     if (!chunk) return;
@@ -107,9 +107,9 @@ export async function streamReply(
 
   const reply = await streamFrom(resolved, request, onDelta, onReply);
   if (!reply.beganInThought) show("text", await gate.end());
-  const text = reply.beganInThought ? await passRails(task, "output", textOf(reply.parts)) : open.text.join("");
+  const text = reply.beganInThought ? await passRails(task, "output", joinText(reply.parts)) : open.text.join("");
   const parts: Part[] = [];
-  for (const part of withText(reply.parts, text)) parts.push(await checkedCall(task, part));
+  for (const part of withText(reply.parts, text)) parts.push(await cleanCall(task, part));
   // A server's error can quote all that its model wrote, which no rail has seen.
   const cause =
     reply.malformed && (hasOutputRails(task.member) ? "it could not be read" : secrets.mask(reply.malformed));

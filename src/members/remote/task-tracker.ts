@@ -3,7 +3,7 @@ import { type Artifact, type Message, type Part, type StreamResponse, type Task,
 import { sha256 } from "../../base/hash.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { RemoteEnd, RemoteRest } from "../../journal/events.ts";
-import { isFile, textIn } from "./parts.ts";
+import { isFile, joinPartText } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 
 export type Update = NonNullable<StreamResponse["payload"]>;
@@ -19,17 +19,19 @@ const RESTS: Partial<Record<TaskState, RemoteRest["state"]>> = {
   [TaskState.TASK_STATE_CANCELED]: "canceled",
 };
 
-export function updateOf(answer: Task | Message): Update {
+export function toUpdate(answer: Task | Message): Update {
   return "messageId" in answer ? { $case: "message", value: answer } : { $case: "task", value: answer };
 }
 
 function checkedId(id: unknown): string {
   if (typeof id === "string" && id.length <= MAX_ID_LENGTH) return id;
-  throw new PeerError(`it gave an id that is not text of at most ${MAX_ID_LENGTH} characters`, { inDoubt: true });
+  throw new PeerError(`it gave an id that is not text of at most ${MAX_ID_LENGTH} characters`, {
+    isOutcomeUnknown: true,
+  });
 }
 
 /** A remote task as it stands, put together from its snapshots and its updates. */
-export class Picture {
+export class TaskTracker {
   taskId: string;
   contextId = "";
   status?: TaskStatus;
@@ -77,7 +79,7 @@ export class Picture {
 
   /** The words that go with the state. */
   get said(): string {
-    return textIn((this.reply ?? this.status?.message)?.parts).trim();
+    return joinPartText((this.reply ?? this.status?.message)?.parts).trim();
   }
 
   /** Its artifacts, or the last words of a task that completed with none. */
@@ -109,7 +111,7 @@ export class Picture {
     if (update.$case !== "message") this.taskId ||= taskId;
     const added = this.#take(update);
     if (added === undefined)
-      this.text = [...this.artifacts.values()].map(({ parts }) => textIn(parts)).reduce(joined, "");
+      this.text = [...this.artifacts.values()].map(({ parts }) => joinPartText(parts)).reduce(joined, "");
     else this.text += added;
     if (Math.max(this.text.length, this.said.length) > MAX_PROMPT_BYTES || this.artifacts.size > MAX_ARTIFACTS) {
       const limits = `${MAX_PROMPT_BYTES} characters or ${MAX_ARTIFACTS} artifacts`;
@@ -141,9 +143,9 @@ export class Picture {
       if (!known || known === this.#newest) this.#newest = copy;
       return undefined;
     }
-    const isAtEnd = known === this.#newest && known.parts.some((part) => textIn([part]));
+    const isAtEnd = known === this.#newest && known.parts.some((part) => joinPartText([part]));
     for (const part of artifact.parts) known.parts.push(part);
-    return isAtEnd ? textIn(artifact.parts) : undefined;
+    return isAtEnd ? joinPartText(artifact.parts) : undefined;
   }
 }
 

@@ -1,13 +1,14 @@
-import { head } from "../base/text.ts";
-import { type Summary, textOf } from "../journal/events.ts";
-import type { TaskState } from "../journal/state.ts";
-import type { CleanReply } from "../models/clean-reply.ts";
-import type { Message } from "../models/model.ts";
-import { CALL_OPENER } from "../models/text-calls.ts";
-import { headOfBytes } from "../tools/results/pages.ts";
-import { sizeOf, sizeOfAll } from "./fit.ts";
+import { head } from "../../base/text.ts";
+import { joinText, type Summary } from "../../journal/events.ts";
+import type { TaskState } from "../../journal/state.ts";
+import type { CleanReply } from "../../models/clean-reply.ts";
+import type { Message } from "../../models/model.ts";
+import { CALL_OPENER } from "../../models/text-calls.ts";
+import { headOfBytes } from "../../tools/results/pages.ts";
+import type { Assignment } from "../assignment.ts";
+import { measurePassage, measurePassages } from "./fit.ts";
 import { carry, dividePast } from "./past.ts";
-import type { Assignment, Prepared } from "./request.ts";
+import type { PreparedRequest } from "./prepare.ts";
 import type { Passage } from "./transcript.ts";
 
 const SHARE_OF_ROOM = 0.75;
@@ -35,14 +36,14 @@ function writeOut(message: Message): string {
   if (message.role === "user") return `User: ${message.text}`;
   if (message.role === "tool") return message.results.map(({ tool, text }) => `${tool} gave: ${text}`).join("\n");
   const calls = message.parts.flatMap((part) => (part.type === "call" ? `You called ${part.tool} ${part.input}` : []));
-  return [`You: ${textOf(message.parts)}`, ...calls].join("\n");
+  return [`You: ${joinText(message.parts)}`, ...calls].join("\n");
 }
 
 /** How many of the first passages fit in `maxBytes` together. */
 export function countFitting(passages: Passage[], maxBytes: number): number {
   let bytes = 0;
   const over = passages.findIndex((passage) => {
-    bytes += sizeOf(passage);
+    bytes += measurePassage(passage);
     return bytes > maxBytes;
   });
   return over === -1 ? passages.length : over;
@@ -66,8 +67,13 @@ function takePiece(turn: Passage, from: number, maxBytes: number): Chunk {
  * As many of the oldest turns as one request has room for, beside `lead`, the summary so far. It must fit both the
  * window and the budget, so a conversation that has outgrown either still moves on.
  */
-export function takeChunk(lead: Passage[], turns: Passage[], into: number, { room, allowance }: Prepared): Chunk {
-  const maxBytes = Math.max(MIN_PIECE_BYTES, Math.min(room.bytes - sizeOfAll(lead), 1.5 * allowance.past));
+export function takeChunk(
+  lead: Passage[],
+  turns: Passage[],
+  into: number,
+  { room, allowance }: PreparedRequest,
+): Chunk {
+  const maxBytes = Math.max(MIN_PIECE_BYTES, Math.min(room.bytes - measurePassages(lead), 1.5 * allowance.past));
   const count = into > 0 ? 0 : countFitting(turns, maxBytes);
   const chunk =
     count > 0
@@ -77,7 +83,7 @@ export function takeChunk(lead: Passage[], turns: Passage[], into: number, { roo
 }
 
 /** Scripted replies go by turn, so they are only ever trimmed. So is a task whose model has once given no summary. */
-export function canSummarise({ state, member }: Assignment, { resolved }: Prepared): boolean {
+export function canSummarise({ state, member }: Assignment, { resolved }: PreparedRequest): boolean {
   return member.agent.compact_at_tokens !== 0 && !resolved.model.scripted && !state.attempts.gaveNoSummary;
 }
 
@@ -90,7 +96,7 @@ function keptFrom({ history }: TaskState): number {
 }
 
 /** The summary that a task should ask for before its next reply, if any. The earlier turns of its thread go first. */
-export function planCompaction(task: Assignment, prepared: Prepared): Compaction | undefined {
+export function planCompaction(task: Assignment, prepared: PreparedRequest): Compaction | undefined {
   if (!canSummarise(task, prepared)) return undefined;
   const { state, member, earlier, run } = task;
   const { passages, room, allowance, trimmed } = prepared;
@@ -104,15 +110,15 @@ export function planCompaction(task: Assignment, prepared: Prepared): Compaction
   const past = dividePast(earlier, state);
   const into = past.summary?.into ?? 0;
   const isFull =
-    (sizeOfAll(passages) > threshold && sizeOfAll([...turns, ...own]) > threshold * LEAST_SHARE_FREED) ||
+    (measurePassages(passages) > threshold && measurePassages([...turns, ...own]) > threshold * LEAST_SHARE_FREED) ||
     (trimmed && turns.length > 0);
-  if (!isFull && turns.length < MAX_TURNS && sizeOfAll(turns) <= allowance.past && into === 0) return undefined;
+  if (!isFull && turns.length < MAX_TURNS && measurePassages(turns) <= allowance.past && into === 0) return undefined;
 
   const carryOver = (count: number) =>
     carry(past.carried, [...past.open, ...past.turns.slice(0, count)], run.conversation.isCut(state.thread));
   const before = passages.filter(({ entry = 0 }) => entry < covers);
   const fitting = countFitting(before, room.bytes);
-  const fitsAtOnce = fitting === before.length && into === 0 && sizeOfAll(turns) <= allowance.past;
+  const fitsAtOnce = fitting === before.length && into === 0 && measurePassages(turns) <= allowance.past;
   if (turns.length === 0 || (isFull && own.length > 0 && fitsAtOnce)) {
     const count = Math.max(fitting, before.indexOf(own[0] as Passage) + 1);
     const summary = { covers: before[count]?.entry ?? covers, carried: carryOver(turns.length) };
@@ -128,7 +134,7 @@ export function planCompaction(task: Assignment, prepared: Prepared): Compaction
 
 /** Empty for a reply that was cut, or that tried to go on with the work in place of summing it up. */
 export function readSummary({ parts, finish, malformed }: CleanReply): string {
-  const text = textOf(parts).trim();
+  const text = joinText(parts).trim();
   const hasCall =
     malformed !== undefined || parts.some(({ type }) => type === "call") || text.search(CALL_OPENER) !== -1;
   return finish === "stop" && !hasCall ? text : "";

@@ -1,9 +1,9 @@
-import { callersOf } from "../journal/state.ts";
-import { dearestRates, FREE } from "../models/prices.ts";
-import type { ResolvedModel } from "../models/registry.ts";
-import { budgetsOver } from "../policy/budget.ts";
-import type { Task } from "../policy/task.ts";
-import type { Assignment } from "./request.ts";
+import { listGrantHolders } from "../../journal/state.ts";
+import { dearestRates, FREE } from "../../models/prices.ts";
+import type { ResolvedModel } from "../../models/registry.ts";
+import { listBudgets } from "../../policy/budget.ts";
+import type { Task } from "../../policy/task.ts";
+import type { Assignment } from "../assignment.ts";
 
 /** Beyond the last tier of any price. */
 const LONG_REQUEST_TOKENS = 1_000_000;
@@ -22,7 +22,7 @@ export interface Allowance {
 }
 
 export async function findLeastQuota({ run, state }: Task): Promise<number> {
-  const quotas = await Promise.all(callersOf(run.state, state).map(run.quotaOf));
+  const quotas = await Promise.all(listGrantHolders(run.state, state).map(run.quotaOf));
   return Math.min(...quotas.map(({ value }) => value));
 }
 
@@ -33,7 +33,7 @@ export function calculateAllowance(task: Assignment, { price }: ResolvedModel): 
   const inTokens = (usd = Number.POSITIVE_INFINITY): number =>
     inputRate > 0 ? usd / inputRate : Number.POSITIVE_INFINITY;
   const affordable = Math.min(
-    ...budgetsOver(task).map(({ limit, unit }) => (unit === "usd" ? inTokens(limit.value) : limit.value)),
+    ...listBudgets(task).map(({ limit, unit }) => (unit === "usd" ? inTokens(limit.value) : limit.value)),
     inTokens(limits.daily?.value),
     inTokens(task.quotaUsd),
   );

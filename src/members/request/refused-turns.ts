@@ -1,5 +1,5 @@
-import type { Reason } from "../journal/events.ts";
-import type { TaskState } from "../journal/state.ts";
+import type { Reason } from "../../journal/events.ts";
+import type { TaskState } from "../../journal/state.ts";
 
 // A provider that has refused a text will refuse it again, so a conversation goes on without it.
 

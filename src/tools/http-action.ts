@@ -5,7 +5,7 @@ import { isWrite } from "../journal/state.ts";
 import type { Exchange, Outgoing } from "../net/egress.ts";
 import { retryAfterOf } from "../net/retry-after.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { idempotencyKeyOf, perform } from "./perform.ts";
+import { getIdempotencyKey, perform } from "./perform.ts";
 
 const DEFAULT_TIMEOUT_SECS = 30;
 
@@ -17,7 +17,7 @@ function isLost(exchange: Exchange, { no_effect = [] }: HttpAction): boolean {
   return (exchange.status >= 500 || exchange.status === 302) && !no_effect.includes(exchange.status);
 }
 
-function isWorthRepeating(exchange: Exchange): boolean {
+function isRetryable(exchange: Exchange): boolean {
   return exchange.answered ? exchange.status === 429 || exchange.status >= 500 : !exchange.refused;
 }
 
@@ -38,12 +38,12 @@ function toResult(exchange: Exchange, wasWrite: boolean): ToolResult {
   return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
-async function exchangeFor(intent: HttpIntent, signal: AbortSignal): Promise<Exchange> {
+async function sendRequest(intent: HttpIntent, signal: AbortSignal): Promise<Exchange> {
   const { task, call, tool, request } = intent;
   const { run, member } = task;
   const action = tool.action as HttpAction;
   const exchange = await run.egress.send(
-    { ...request, headers: { ...request.headers, "idempotency-key": idempotencyKeyOf(intent) } },
+    { ...request, headers: { ...request.headers, "idempotency-key": getIdempotencyKey(intent) } },
     {
       slot: member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
       isWrite: isWrite(call),
@@ -56,14 +56,14 @@ async function exchangeFor(intent: HttpIntent, signal: AbortSignal): Promise<Exc
   return exchange;
 }
 
-export function send(intent: HttpIntent): Promise<ToolResult> {
+export function sendHttpAction(intent: HttpIntent): Promise<ToolResult> {
   const action = intent.tool.action as HttpAction;
   return perform(intent, async (signal) => {
-    const exchange = await exchangeFor(intent, signal);
+    const exchange = await sendRequest(intent, signal);
     return {
       result: toResult(exchange, isWrite(intent.call)),
       isLost: isLost(exchange, action),
-      isPassing: isWorthRepeating(exchange),
+      isRetryable: isRetryable(exchange),
       waitMs: exchange.answered ? retryAfterOf(exchange.headers) : undefined,
       // A refusal may be of the repeat, as in "already refunded".
       isInconclusive: true,

@@ -1,4 +1,4 @@
-import { record, type Task } from "../policy/task.ts";
+import { record, type Task } from "../../policy/task.ts";
 
 const MINUTE_MS = 60_000;
 

@@ -1,7 +1,7 @@
-import type { RunStarted } from "../../journal/events.ts";
-import { type Mark, type MarkQuery, splitLedger } from "../../journal/mark-store.ts";
-import type { Store } from "../../journal/store.ts";
-import type { LiveRun } from "../task.ts";
+import type { RunStarted } from "../journal/events.ts";
+import { type Mark, type MarkQuery, splitLedger } from "../journal/mark-store.ts";
+import type { Store } from "../journal/store.ts";
+import type { LiveRun } from "./task.ts";
 
 const ledgers = new WeakMap<RunStarted, Promise<string>>();
 

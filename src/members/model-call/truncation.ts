@@ -1,14 +1,15 @@
-import type { Reason } from "../journal/events.ts";
-import type { ModelReply } from "../models/model.ts";
-import { outOfRoom, type Reservation } from "../policy/budget.ts";
-import { stopAt } from "../policy/limits.ts";
-import { widerWindow } from "./recovery.ts";
-import type { Assignment, Prepared } from "./request.ts";
+import type { Reason } from "../../journal/events.ts";
+import type { ModelReply } from "../../models/model.ts";
+import { outOfRoom, type Reservation } from "../../policy/budget.ts";
+import { stopAt } from "../../policy/limits.ts";
+import type { Assignment } from "../assignment.ts";
+import type { PreparedRequest } from "../request/prepare.ts";
+import { suggestWiderWindow } from "./recovery.ts";
 
 /** Why a reply that ran into its output cap is the task's last. It names whatever really set that cap. */
-export function truncation(
+export function explainTruncation(
   { member }: Assignment,
-  prepared: Prepared,
+  prepared: PreparedRequest,
   { squeezedBy, outputTokens }: Reservation,
 ): Reason {
   const { alias } = member;
@@ -16,14 +17,14 @@ export function truncation(
   const limit = prepared.outputLimit;
   if (outputTokens >= limit.value) return stopAt(limit, alias, outputTokens, "had its reply truncated").reason;
   const cause = `${alias} had its reply truncated at ${outputTokens} tokens, all that its model has room for.`;
-  const message = `${cause} ${widerWindow(member, prepared.resolved)}`;
+  const message = `${cause} ${suggestWiderWindow(member, prepared.resolved)}`;
   return { code: "context_window", message, member: alias, used: outputTokens, limit: outputTokens };
 }
 
 /** Whether the reply was cut while its model reasoned, under a default cap that was meant for one that does not. */
 export function needsRoomToThink(
   { run, member }: Assignment,
-  prepared: Prepared,
+  prepared: PreparedRequest,
   reply: ModelReply,
   cap: number,
 ): boolean {

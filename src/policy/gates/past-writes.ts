@@ -10,7 +10,7 @@ const MAX_QUOTED = 500;
 const MAX_RETOLD = 8000;
 
 /** A write that a run made or may have made: a tool's call, or a remote or coding agent's whole task. */
-export interface Deed {
+export interface PastWrite {
   run: string;
   task: TaskState;
   call?: CallState;
@@ -22,7 +22,7 @@ export interface Repeat {
   /** What the person is told. */
   rule: string;
   /** The likest first. */
-  deeds: Deed[];
+  writes: PastWrite[];
   /** Changes with the deeds, so that a decision covers only those that the person was told of. */
   subject: string;
   /** The deeds may be another customer's, so the model is told nothing of them. */
@@ -34,7 +34,7 @@ function quote(value: unknown, length: number): string {
   return text.length > length ? `${text.slice(0, length).toWellFormed()} [cut]` : text;
 }
 
-function describeFate({ task: { outcome }, call, sends }: Deed, length: number): string {
+function describeOutcome({ task: { outcome }, call, sends }: PastWrite, length: number): string {
   const result = call
     ? call.result
     : outcome && { ok: outcome.status === "completed", text: outcome.reason?.message ?? outcome.output };
@@ -42,20 +42,24 @@ function describeFate({ task: { outcome }, call, sends }: Deed, length: number):
   return `${result.ok ? "It succeeded" : "It did not succeed, and may have had its effect"}: ${quote(result.text, length)}`;
 }
 
-export function repeatOf(cause: string, deeds: Deed[], names: unknown[]): Repeat {
+export function describeRepeat(cause: string, deeds: PastWrite[], names: unknown[]): Repeat {
   const named = deeds.slice(0, MAX_NAMED).map((deed) => {
     const { member, task } = deed.task.origin;
     const what = deed.call
       ? `called ${deed.call.part.tool} with ${quote(deed.call.arguments ?? deed.call.part.input, MAX_QUOTED)}`
       : `was sent the task ${task}`;
-    return `In ${deed.run}, ${member} ${what}. ${describeFate(deed, MAX_QUOTED)}`;
+    return `In ${deed.run}, ${member} ${what}. ${describeOutcome(deed, MAX_QUOTED)}`;
   });
   const more = deeds.length > MAX_NAMED ? [`There are ${deeds.length - MAX_NAMED} more.`] : [];
-  return { rule: [cause, ...named, ...more].join(" "), deeds, subject: ` again ${sha256(JSON.stringify(names))}` };
+  return {
+    rule: [cause, ...named, ...more].join(" "),
+    writes: deeds,
+    subject: ` again ${sha256(JSON.stringify(names))}`,
+  };
 }
 
 /** The first result, in place of a second write. */
-export function answerFromRecord({ task, call }: Deed): ToolResult {
+export function answerFromRecord({ task, call }: PastWrite): ToolResult {
   const { ok, text, outside, stubbed } = call?.result ?? { ok: task.outcome?.status === "completed", text: "" };
   const was = ok ? "was already made" : "was already sent, and may have had its effect";
   const note = `[Not sent again: the same call ${was}. If a second one is really wanted, call again, and a person will decide.]`;
@@ -66,7 +70,11 @@ export function answerFromRecord({ task, call }: Deed): ToolResult {
  * What the model is told after a denial. A call of its own that succeeded stands for this one, so `must_call` and
  * `requires` are met, unless it was a push, which was of another commit. It is never shown another member's call.
  */
-export function describeDeniedRepeat({ member }: Task, { deeds, isPrivate }: Repeat, reason?: string): ToolResult {
+export function describeDeniedRepeat(
+  { member }: Task,
+  { writes: deeds, isPrivate }: Repeat,
+  reason?: string,
+): ToolResult {
   const known = isPrivate ? [] : deeds;
   const own = known.find(({ task }) => task.origin.member === member.alias);
   const { result, arguments: args } = (own ?? known[0])?.call ?? {};
@@ -74,7 +82,7 @@ export function describeDeniedRepeat({ member }: Task, { deeds, isPrivate }: Rep
   const text = [
     `A person chose not to send this call again, because it ${was}. Do not repeat it.`,
     reason && `Their reason: ${reason}`,
-    own && args && `The earlier call had the arguments ${quote(args, MAX_RETOLD)}. ${describeFate(own, MAX_RETOLD)}`,
+    own && args && `The earlier call had the arguments ${quote(args, MAX_RETOLD)}. ${describeOutcome(own, MAX_RETOLD)}`,
   ];
   const ok = own !== undefined && result?.ok === true && !result.pushed;
   const rule = "the rule on repeated writes";

@@ -1,11 +1,11 @@
-import { sha256 } from "../base/hash.ts";
-import { type Part, textOf } from "../journal/events.ts";
-import type { CallState, Entry, Reply, TaskState } from "../journal/state.ts";
-import type { Message } from "../models/model.ts";
-import { wireName } from "../models/wire-names.ts";
-import { showPart } from "../tools/results/pages.ts";
-import { parseArguments } from "../tools/tool.ts";
-import { closingWords, describeSummary, dividePast, isWaiting, LEFT_OUT } from "./past.ts";
+import { sha256 } from "../../base/hash.ts";
+import { joinText, type Part } from "../../journal/events.ts";
+import type { CallState, Entry, Reply, TaskState } from "../../journal/state.ts";
+import type { Message } from "../../models/model.ts";
+import { wireName } from "../../models/wire-names.ts";
+import { showPart } from "../../tools/results/pages.ts";
+import { parseArguments } from "../../tools/tool.ts";
+import { describeEnding, describeSummary, dividePast, isWaiting, LEFT_OUT } from "./past.ts";
 import { findRefusedEntry, REFUSED } from "./refused-turns.ts";
 
 /** Messages that are kept or left out together, so that no call is ever parted from its result. */
@@ -70,7 +70,7 @@ function findStaleNotices({ history, countFrom }: TaskState, isCurrent: boolean,
  * A task's history as one model may be sent it, after the earlier tasks of its thread. Whatever the journal holds,
  * every call has a result, a unique id, a legal name and JSON arguments, and no model sees another's reasoning.
  */
-export function transcript(earlier: TaskState[], task: TaskState, model: string, isCut: boolean): Passage[] {
+export function buildTranscript(earlier: TaskState[], task: TaskState, model: string, isCut: boolean): Passage[] {
   const thread = [...earlier, task];
   const leftOut = new Set(thread.flatMap((one) => findStaleNotices(one, one === task, model)));
   const replaced = new Set(
@@ -88,7 +88,7 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string,
   };
 
   const fromReply = (reply: Reply): Message[] => {
-    if (reply.calls.length === 0 && !textOf(reply.parts).trim()) return [];
+    if (reply.calls.length === 0 && !joinText(reply.parts).trim()) return [];
     const isOwn = reply.model === model;
     const parts = reply.parts.flatMap((part): Part[] => {
       const opaque = isOwn ? part.opaque : undefined;
@@ -130,7 +130,7 @@ export function transcript(earlier: TaskState[], task: TaskState, model: string,
       (passage.entry ?? 0) < refused ? passage.messages : withhold(passage),
     );
     if (messages.length === 0 || messages.at(-1)?.role === "assistant") return { messages, isTurn: true };
-    const closing: Message = { role: "assistant", parts: [{ type: "text", text: closingWords(before) }] };
+    const closing: Message = { role: "assistant", parts: [{ type: "text", text: describeEnding(before) }] };
     return { messages: [...messages, closing], isTurn: true };
   };
 

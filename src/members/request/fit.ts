@@ -1,8 +1,8 @@
-import type { CallPart } from "../journal/events.ts";
-import type { Message } from "../models/model.ts";
-import { canBePaged, headOfBytes, narrowPage, showPart } from "../tools/results/pages.ts";
-import { parseArguments } from "../tools/tool.ts";
-import { PAGE_BYTES } from "./files.ts";
+import type { CallPart } from "../../journal/events.ts";
+import type { Message } from "../../models/model.ts";
+import { canBePaged, headOfBytes, narrowPage, showPart } from "../../tools/results/pages.ts";
+import { parseArguments } from "../../tools/tool.ts";
+import { PAGE_BYTES } from "../files.ts";
 import type { Passage } from "./transcript.ts";
 
 /** Stands for the role markers and ids that a provider adds around each piece. */
@@ -21,29 +21,29 @@ export interface Fitted {
   shown?: Record<string, number>;
 }
 
-const bytesOfText = (text: string): number => Buffer.byteLength(text) + FRAMING_BYTES;
+const measureText = (text: string): number => Buffer.byteLength(text) + FRAMING_BYTES;
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-function bytesOf(message: Message): number {
+function measureMessage(message: Message): number {
   if (message.role === "user") {
-    return bytesOfText(message.text) + sum((message.files ?? []).map(({ pages = 0 }) => pages * PAGE_BYTES));
+    return measureText(message.text) + sum((message.files ?? []).map(({ pages = 0 }) => pages * PAGE_BYTES));
   }
-  if (message.role === "tool") return sum(message.results.map(({ id, text }) => bytesOfText(text) + id.length));
+  if (message.role === "tool") return sum(message.results.map(({ id, text }) => measureText(text) + id.length));
   return sum(
     message.parts.map(
       (part) =>
-        bytesOfText(part.type === "call" ? part.id + part.tool + part.input : part.text) +
+        measureText(part.type === "call" ? part.id + part.tool + part.input : part.text) +
         (part.opaque ? JSON.stringify(part.opaque).length : 0),
     ),
   );
 }
 
-export const sizeOf = ({ messages }: Passage): number => sum(messages.map(bytesOf));
+export const measurePassage = ({ messages }: Passage): number => sum(messages.map(measureMessage));
 
-export const sizeOfAll = (passages: Passage[]): number => sum(passages.map(sizeOf));
+export const measurePassages = (passages: Passage[]): number => sum(passages.map(measurePassage));
 
 /** A member's answer can be read again from where it was cut. A report's first line is no part of the answer. */
-function wayToTheRest({ tool, input }: CallPart, kept: string, ok: boolean): string {
+function describeHowToReadOn({ tool, input }: CallPart, kept: string, ok: boolean): string {
   if (tool === "collect_agents" || tool === "submit_plan") return " Call read_result for any member's whole answer.";
   if (!ok || (tool !== "delegate" && tool !== "read_result")) return "";
   const start = tool === "delegate" ? -(kept.indexOf("\n") + 1 || kept.length) : parseArguments(input)?.offset;
@@ -67,7 +67,8 @@ function cutResults(passage: Passage, maxBytes: number, shown?: Map<string, numb
         return { ...result, text: showPart(call.result, to - from) };
       }
       const rest =
-        wayToTheRest(calls[index] as CallPart, kept, ok) || ` ${text.length - kept.length} characters are left out.`;
+        describeHowToReadOn(calls[index] as CallPart, kept, ok) ||
+        ` ${text.length - kept.length} characters are left out.`;
       return { ...result, text: `${kept}\n[Cut here to fit.${rest}]` };
     });
     return { ...message, results };
@@ -75,10 +76,10 @@ function cutResults(passage: Passage, maxBytes: number, shown?: Map<string, numb
   return { ...passage, messages };
 }
 
-const resultsOf = ({ messages }: Passage) =>
+const listResults = ({ messages }: Passage) =>
   messages.flatMap((message) => (message.role === "tool" ? message.results : []));
 
-const sizesOfResults = (passage: Passage): number[] => resultsOf(passage).map(({ text }) => Buffer.byteLength(text));
+const measureResults = (passage: Passage): number[] => listResults(passage).map(({ text }) => Buffer.byteLength(text));
 
 /** The largest size for each result such that together they give up `excess` bytes. Short ones stay whole. */
 function fairShare(sizes: number[], excess: number): number {
@@ -92,15 +93,15 @@ function fairShare(sizes: number[], excess: number): number {
 }
 
 /** Says what was done in the part left out, so that the model does not do it again. */
-function omissionNote(dropped: Passage[]): string {
+function describeOmitted(dropped: Passage[]): string {
   const counts = new Map<string, number>();
-  for (const { tool, ok } of dropped.flatMap(resultsOf)) if (ok) counts.set(tool, (counts.get(tool) ?? 0) + 1);
+  for (const { tool, ok } of dropped.flatMap(listResults)) if (ok) counts.set(tool, (counts.get(tool) ?? 0) + 1);
   const calls = [...counts].map(([tool, count]) => `${tool} (${count})`).join(", ");
   return `[Some earlier messages are left out to fit.${calls && ` These calls succeeded in them: ${calls}.`}]`;
 }
 
 /** Some providers refuse two user messages in a row. */
-function joined(passages: Passage[]): Message[] {
+function mergeUserMessages(passages: Passage[]): Message[] {
   const messages: Message[] = [];
   for (const message of passages.flatMap((passage) => passage.messages)) {
     const last = messages.at(-1);
@@ -127,9 +128,9 @@ function pageNewest(whole: Passage[], maxBytes: number, maxResults: number, show
   const newest = whole[at];
   const isPageable = newest?.calls?.map(canBePaged) ?? [];
   if (!newest || !isPageable.includes(true)) return whole;
-  const sizes = sizesOfResults(newest).filter((_, index) => isPageable[index]);
+  const sizes = measureResults(newest).filter((_, index) => isPageable[index]);
   const bytes = sum(sizes);
-  const free = maxBytes - (sizeOfAll(whole) - bytes);
+  const free = maxBytes - (measurePassages(whole) - bytes);
   const pageBytes = maxBytes * PAGE_SHARE_OF_ROOM;
   if (bytes <= Math.min(maxResults, Math.max(free, pageBytes))) return whole;
   const room = Math.min(maxResults, Math.max(maxBytes / 4, Math.min(free, pageBytes)));
@@ -141,38 +142,39 @@ function pageNewest(whole: Passage[], maxBytes: number, maxResults: number, show
  * the newest results share what room there is. The brief and the newest reply always stay, and every cut is marked.
  */
 function trim(whole: Passage[], maxBytes: number, shown: Map<string, number>): Fitted {
-  let bytes = sizeOfAll(whole);
-  if (bytes <= maxBytes || whole.length === 0) return { messages: joined(whole), bytes, trimmed: false };
+  let bytes = measurePassages(whole);
+  if (bytes <= maxBytes || whole.length === 0) return { messages: mergeUserMessages(whole), bytes, trimmed: false };
   const wholeBytes = bytes;
   const newestAt = findNewest(whole);
 
   const shortened = whole.map((passage, index) => {
     if (bytes <= maxBytes || index >= newestAt) return passage;
     const short = cutResults(passage, OLD_RESULT_BYTES);
-    bytes -= sizeOf(passage) - sizeOf(short);
+    bytes -= measurePassage(passage) - measurePassage(short);
     return short;
   });
   // The newest results give way down to a quarter of the room before any passage is left out.
   const newest = shortened[newestAt] as Passage;
-  const canGive = Math.max(0, sum(sizesOfResults(newest)) - maxBytes / 4);
+  const canGive = Math.max(0, sum(measureResults(newest)) - maxBytes / 4);
   const dropped: Passage[] = [];
   const kept = shortened.filter((passage, index) => {
     const noteBytes = dropped.length > 0 ? MARK_BYTES : 0;
-    const mustStay = passage.isBrief || index >= newestAt || (passage.isSummary && sizeOf(passage) < maxBytes / 2);
+    const mustStay =
+      passage.isBrief || index >= newestAt || (passage.isSummary && measurePassage(passage) < maxBytes / 2);
     if (mustStay || bytes + noteBytes - canGive <= maxBytes) return true;
-    bytes -= sizeOf(passage);
+    bytes -= measurePassage(passage);
     dropped.push(passage);
     return false;
   });
   if (dropped.length > 0) {
-    const note: Passage = { messages: [{ role: "user", text: omissionNote(dropped) }] };
+    const note: Passage = { messages: [{ role: "user", text: describeOmitted(dropped) }] };
     kept.splice(kept.findIndex(({ isBrief }) => isBrief) + 1, 0, note);
-    bytes += sizeOf(note);
+    bytes += measurePassage(note);
   }
-  const share = bytes > maxBytes ? fairShare(sizesOfResults(newest), bytes - maxBytes) : Number.POSITIVE_INFINITY;
+  const share = bytes > maxBytes ? fairShare(measureResults(newest), bytes - maxBytes) : Number.POSITIVE_INFINITY;
   const passages = kept.map((passage) => (passage === newest ? cutResults(passage, share, shown) : passage));
-  bytes = sizeOfAll(passages);
-  return { messages: joined(passages), bytes, trimmed: dropped.length > 0 || bytes < wholeBytes };
+  bytes = measurePassages(passages);
+  return { messages: mergeUserMessages(passages), bytes, trimmed: dropped.length > 0 || bytes < wholeBytes };
 }
 
 /** Makes a transcript fit `maxBytes`, and the results of its newest reply `maxResults`. */

@@ -1,17 +1,17 @@
-import { isRecord } from "../base/input-limits.ts";
-import type { Member, RailSet } from "../definitions/compile/team.ts";
-import type { Rails } from "../definitions/schemas/common.ts";
+import { isRecord } from "../../base/input-limits.ts";
+import type { Member, RailSet } from "../../definitions/compile/team.ts";
+import type { Rails } from "../../definitions/schemas/common.ts";
+import { failure } from "../halt.ts";
+import { record, type Task } from "../task.ts";
+import { isOffline } from "../trial.ts";
 import { asShown, denyStage, holdsPhrase } from "./deny-stage.ts";
-import { failure } from "./halt.ts";
 import { piiStage, redactPii } from "./pii/redact.ts";
-import { record, type Task } from "./task.ts";
 import { lengthStage, type Stage, secretStage } from "./text-stages.ts";
-import { isOffline } from "./trial.ts";
 
 type Direction = "input" | "output";
 
 /** Text on its way into or out of a member. Both methods throw a Halt when a rail blocks it. */
-export interface Gate {
+export interface RailFilter {
   /** Gives the part that is now safe to show. */
   push(chunk: string): string;
   /** Gives the rest. */
@@ -30,7 +30,7 @@ function block(task: Task, direction: Direction, key: keyof Rails, { file }: Rai
   throw failure("guardrail", alias, `The ${direction} of ${alias} was blocked by ${rule}${detail}.`);
 }
 
-function verdictOf(body: string): { allow?: unknown } {
+function parseVerdict(body: string): { allow?: unknown } {
   try {
     const verdict: unknown = JSON.parse(body);
     return isRecord(verdict) ? verdict : {};
@@ -59,7 +59,7 @@ async function askService(task: Task, direction: Direction, set: RailSet, text: 
   );
   task.scope.signal.throwIfAborted();
   if (!exchange.answered) return `, whose service did not answer (${exchange.error})`;
-  const { allow } = exchange.status < 300 ? verdictOf(exchange.body) : {};
+  const { allow } = exchange.status < 300 ? parseVerdict(exchange.body) : {};
   if (allow === true) return undefined;
   return allow === false ? "" : `, whose service gave no verdict (HTTP ${exchange.status})`;
 }
@@ -92,7 +92,7 @@ export async function findTrippedRail(
   return undefined;
 }
 
-export function openGate(task: Task, direction: Direction): Gate {
+export function openRails(task: Task, direction: Direction): RailFilter {
   const sets = task.member.rails.filter((set) => set[direction]);
   const stages: Stage[] = [secretStage(task.run.secrets)];
   for (const set of sets) {
@@ -124,5 +124,5 @@ export function openGate(task: Task, direction: Direction): Gate {
 }
 
 export function passRails(task: Task, direction: Direction, text: string): Promise<string> {
-  return openGate(task, direction).end(text);
+  return openRails(task, direction).end(text);
 }

@@ -6,22 +6,22 @@ import type { Connected } from "./peer.ts";
 
 // The SDK is loaded only when a remote agent is reached.
 
-export type Means = Pick<LiveRun, "egress" | "secrets">;
+export type Network = Pick<LiveRun, "egress" | "secrets">;
 
 const CANCEL_MS = 5000;
 
-export const cardUrlOf = ({ agent }: Member): string => agent.remote?.card_url ?? "";
+export const getCardUrl = ({ agent }: Member): string => agent.remote?.card_url ?? "";
 
-export async function reach(
+export async function connectToMember(
   member: Member,
-  { egress, secrets }: Means,
+  { egress, secrets }: Network,
   signal: AbortSignal,
   trace?: Record<string, string>,
 ): Promise<Connected> {
   const { remote, credential_slots: slots } = member.agent;
   const { connect } = await import("./peer.ts");
   return connect(
-    cardUrlOf(member),
+    getCardUrl(member),
     { egress, secrets, slot: slots?.find(({ ref }) => ref === remote?.auth_ref), trace },
     signal,
   );
@@ -30,13 +30,18 @@ export async function reach(
 /** Never throws, and gives up after a few seconds, so that a peer cannot keep a run from ending. */
 export async function cancelRemote(
   member: Member,
-  means: Means,
+  means: Network,
   id: string,
 ): Promise<{ state?: RemoteEnd; error?: string }> {
-  const [{ asPeerError }, { cancel, patiently }] = await Promise.all([import("./peer.ts"), import("./follow.ts")]);
+  const [{ asPeerError }, { cancel, retryRead: patiently }] = await Promise.all([
+    import("./peer.ts"),
+    import("./follow.ts"),
+  ]);
   const limit = AbortSignal.timeout(CANCEL_MS);
   try {
-    const state = await patiently(limit, async (signal) => cancel(await reach(member, means, signal), id, signal));
+    const state = await patiently(limit, async (signal) =>
+      cancel(await connectToMember(member, means, signal), id, signal),
+    );
     return state === "completed" ? { error: "it had completed already" } : { state };
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
