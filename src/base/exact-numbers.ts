@@ -1,83 +1,135 @@
-import { survivesParsing } from "./json-text.ts";
+import { JsonCursor } from "./json-text.ts";
 
-// Data from outside may hold numbers that a double cannot. Each of those is read as text, with all its digits.
+// JSON may hold numbers that a double cannot. Node 20's JSON.parse does not show a number's digits, so such numbers are
+// put in quotes before it sees them.
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 /** From here on a number is written with an exponent, and nobody takes it for an id. */
 const HUGE = 1e21;
+/** A double holds any number of up to 15 digits, and 17 digits tell any two doubles apart. */
+const SAFE_DIGITS = 15;
 const DOUBLE_DIGITS = 17;
-const MAY_HOLD_LONG_NUMBER = /(?:^|[\s:,[])-?(?:[\d.]{16}|[\d.]{1,15}e[+-]?\d\d)/i;
 
-/** A whole number that has neighbours which no double tells from it. */
+const significantDigits = (number: string): string =>
+  /[1-9](?:\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ""))?.[0] ?? "";
+
+/** Whether a double prints with the same digits. */
+export function survivesParsing(number: string): boolean {
+  return Number.isFinite(Number(number)) && significantDigits(String(Number(number))) === significantDigits(number);
+}
+
+/** A whole number so large that a double cannot tell it from its neighbours. */
 export function isUnsafeInteger(value: number): boolean {
   return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < HUGE;
 }
 
-/** For a number in decimal. Some programs print a double with 17 digits, as 0.10000000000000001, and that loses nothing. */
+/** The test for data from outside. Some programs print 0.1 as 0.10000000000000001, which loses nothing and passes. */
 export function wouldBeRounded(number: string): boolean {
-  if (number.length < 16 && !/e/i.test(number)) return false;
+  if (number.length <= SAFE_DIGITS && !/e/i.test(number)) return false;
   const value = Number(number);
   if (isUnsafeInteger(value)) return true;
   if (survivesParsing(number)) return false;
-  const digitsOf = (text: string): string => text.replace(/e.*|\D/gi, "").replace(/^0+/, "");
-  return !/[.e]/i.test(number) || digitsOf(value.toPrecision(DOUBLE_DIGITS)) !== digitsOf(number);
+  const readDigits = (text: string): string => text.replace(/e.*|\D/gi, "").replace(/^0+/, "");
+  return !/[.e]/i.test(number) || readDigits(value.toPrecision(DOUBLE_DIGITS)) !== readDigits(number);
 }
 
-/** Puts such numbers in quotes, inside the objects and lists of JSON that comes in pieces, or among other lines. */
-export class NumberQuoter {
-  #number = "";
-  #depth = 0;
-  #isInString = false;
-  #isEscaped = false;
+/**
+ * The stricter test for what a model writes: a JSON number that parsing leaves as it is. A whole number past 2^53 never
+ * passes, since a server may have rounded it already, and a long id would then name some other record.
+ */
+export function isExactNumber(text: string): boolean {
+  if (!JSON_NUMBER.test(text) || !survivesParsing(text)) return false;
+  return (
+    Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ||
+    (/e/i.test(text) && significantDigits(text).length <= SAFE_DIGITS)
+  );
+}
 
-  /** Gives the text so far, but for a number at its end, which may go on. */
+/** Replaces each number that is outside a string. */
+function replaceNumbers(json: string, replace: (number: string) => string): string {
+  let isInString = false;
+  return json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') isInString = !isInString;
+    return isInString || token === '"' ? token : replace(token);
+  });
+}
+
+export function findInexactNumber(json: string): string | undefined {
+  let inexact: string | undefined;
+  replaceNumbers(json, (number) => {
+    inexact ??= isExactNumber(number) ? undefined : number;
+    return number;
+  });
+  return inexact;
+}
+
+const quoteIfLong = (number: string): string =>
+  wouldBeRounded(number) && JSON_NUMBER.test(number) ? `"${number}"` : number;
+
+export const quoteLongNumbers = (json: string): string => replaceNumbers(json, quoteIfLong);
+
+/** As `JSON.parse`, but a number that would be rounded becomes a string of its digits. */
+export function parseExactly(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  const quoted = quoteLongNumbers(json);
+  return quoted === json ? value : JSON.parse(quoted);
+}
+
+/** `quoteLongNumbers` for a stream that a library will parse. Numbers outside every object and list are left alone. */
+export class NumberQuoter {
+  readonly #cursor = new JsonCursor();
+  #number = "";
+
+  /** Gives the text so far, except a number at its end, which may go on in the next piece. */
   add(text: string): string {
-    let [given, from] = ["", 0];
+    let quoted = "";
+    let from = 0;
     for (let at = 0; at < text.length; at++) {
-      const character = text[at] as string;
-      if (!this.#isInString && this.#depth > 0 && (this.#number ? /[\d.eE+-]/ : /[\d-]/).test(character)) {
-        given += text.slice(from, at);
+      const character = text.charAt(at);
+      const { isInString, depth } = this.#cursor;
+      if (!isInString && depth > 0 && (this.#number ? /[\d.eE+-]/ : /[\d-]/).test(character)) {
+        quoted += text.slice(from, at);
         this.#number += character;
         from = at + 1;
         continue;
       }
-      if (this.#number) given += this.#takeNumber();
-      this.#follow(character);
+      if (this.#number) quoted += quoteIfLong(this.#number);
+      this.#number = "";
+      this.#cursor.advance(character);
     }
-    return given + text.slice(from);
+    return quoted + text.slice(from);
   }
 
   /** Latin-1 maps bytes to characters and back, so all but the numbers stays as it is. */
   addBytes(bytes: Buffer): Buffer {
     return Buffer.from(this.add(bytes.toString("latin1")), "latin1");
   }
+}
 
-  #follow(character: string): void {
-    // No string spans lines, so a stray quote in a log line hides nothing after it.
-    if (character === "\n" || character === "\r") this.#isInString = this.#isEscaped = false;
-    else if (this.#isEscaped) this.#isEscaped = false;
-    else if (character === '"') this.#isInString = !this.#isInString;
-    else if (this.#isInString) this.#isEscaped = character === "\\";
-    else if (character === "{" || character === "[") this.#depth += 1;
-    else if (character === "}" || character === "]") this.#depth = Math.max(0, this.#depth - 1);
-  }
+/** A number, digit for digit as it was written. */
+export class WrittenNumber {
+  readonly text: string;
 
-  #takeNumber(): string {
-    const number = this.#number;
-    this.#number = "";
-    return wouldBeRounded(number) && JSON_NUMBER.test(number) ? `"${number}"` : number;
+  constructor(text: string) {
+    this.text = text;
   }
 }
 
-export function quoteLongNumbers(json: string): string {
-  return MAY_HOLD_LONG_NUMBER.test(json) ? new NumberQuoter().add(`[${json}]`).slice(1, -1) : json;
+/** Marks a string that stands for a number. No model can guess it. */
+const MARK = crypto.getRandomValues(new Uint32Array(4)).join("-");
+const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
+
+/** For valid JSON. Each number in the value is a WrittenNumber. */
+export function parseKeepingNumbers(json: string): unknown {
+  const marked = replaceNumbers(json, (number) => `"${MARK}${number}"`);
+  return JSON.parse(marked, (_key, value) =>
+    typeof value === "string" && value.startsWith(MARK) ? new WrittenNumber(value.slice(MARK.length)) : value,
+  );
 }
 
-/** As `JSON.parse`, but a number that would be rounded becomes a string of its digits. */
-export function parseExactly(json: string): unknown {
-  const value: unknown = JSON.parse(json);
-  const quoted = quoteLongNumbers(json);
-  return quoted.length === json.length ? value : JSON.parse(quoted);
+export function stringifyKeepingNumbers(value: unknown): string {
+  const marked = JSON.stringify(value, (_key, inner) => (inner instanceof WrittenNumber ? MARK + inner.text : inner));
+  return marked.replace(MARKED, "$1");
 }
 
 /** For `JSON.stringify`, which refuses a bigint. */

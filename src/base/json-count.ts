@@ -1,42 +1,35 @@
 import { MAX_NESTING, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from "./input-limits.ts";
+import { JsonCursor } from "./json-text.ts";
 
 /** For a whole message from a model or a program, which may hold several values that are each at their limit. */
 export const MAX_MESSAGE_VALUES = 1_000_000;
 
 /**
  * Measures JSON before it is parsed, in as many pieces as it comes in: a flood of brackets takes twenty times its size
- * once parsed, and every run in the process waits meanwhile. The figures are exact for sound JSON, and
+ * once parsed, and every run in the process waits meanwhile. The figures are exact for valid JSON, and
  * counting stops once no limit would let it pass.
  */
 export class JsonCount {
   values = 1;
   deepest = 0;
-  #depth = 0;
-  #isInString = false;
-  #isEscaped = false;
+  readonly #cursor = new JsonCursor();
   #isAfterOpening = false;
 
   add(text: string): this {
     for (let at = 0; at < text.length && this.values <= MAX_MESSAGE_VALUES; at++) {
-      const character = text[at] as string;
-      // No string spans lines, so a stray quote in a log line or a comment hides nothing after it.
-      if (character === "\n" || character === "\r") this.#isInString = this.#isEscaped = false;
-      else if (this.#isEscaped) this.#isEscaped = false;
-      else if (this.#isInString) {
-        this.#isEscaped = character === "\\";
-        this.#isInString = character !== '"';
-      } else if (character !== " " && character !== "\t") this.#addMark(character);
+      const character = text.charAt(at);
+      if (!this.#cursor.isInString && !" \t\r\n".includes(character)) this.#count(character);
+      this.#cursor.advance(character);
+      this.deepest = Math.max(this.deepest, this.#cursor.depth);
     }
     return this;
   }
 
-  #addMark(character: string): void {
+  /** A value starts after each comma, and after each opening bracket that is not closed at once. */
+  #count(character: string): void {
     const isClosing = character === "]" || character === "}";
     if (character === "," || (this.#isAfterOpening && !isClosing)) this.values += 1;
-    this.#isInString = character === '"';
     this.#isAfterOpening = character === "[" || character === "{";
-    if (isClosing) this.#depth -= 1;
-    else if (this.#isAfterOpening) this.deepest = Math.max(this.deepest, ++this.#depth);
   }
 }
 

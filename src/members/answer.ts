@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { findInexactNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { excessIn } from "../base/json-count.ts";
-import { findInexactNumber, findJsonEnd } from "../base/json-text.ts";
+import { findJsonEnd } from "../base/json-text.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { compileSchema, propertiesOf } from "../definitions/schemas/json-schema.ts";

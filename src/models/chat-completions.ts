@@ -2,7 +2,7 @@ import { ChatReply } from "./chat-reply.ts";
 import { chatBody } from "./chat-request.ts";
 import { type Client, locate, mergeFields, requestHeaders } from "./endpoint.ts";
 import { readStream, SERVER_SENT_EVENTS } from "./event-stream.ts";
-import { wellFormed } from "./http.ts";
+import { stringifyWellFormed } from "./http.ts";
 
 /**
  * The chat completions API, which OpenRouter and most other servers speak.
@@ -15,7 +15,7 @@ export const chatClient: Client = async (endpoint, request, onDelta, adaptBody) 
     ...locate(endpoint, `${provider.baseUrl}/chat/completions`),
     method: "POST",
     headers: requestHeaders(endpoint, "text/event-stream"),
-    body: wellFormed(JSON.stringify(body)),
+    body: stringifyWellFormed(body),
   };
   const reply = new ChatReply(onDelta);
   let sawDone = false;

@@ -2,8 +2,7 @@ import type { CallPart, Finish, Part } from "../journal/events.ts";
 import { brokenOff, cutShort, streamError, tooLarge } from "./http.ts";
 import { MAX_REPLY_BYTES, type ModelReply, type OnDelta, type ReportedUsage } from "./model.ts";
 import { readReportedCost } from "./reported-cost.ts";
-import { frameOf } from "./text-frame.ts";
-import { keepArguments } from "./written-arguments.ts";
+import { keepWrittenArguments } from "./written-arguments.ts";
 
 interface CallDelta {
   index?: number;
@@ -69,7 +68,7 @@ function usageOf(chunk: Chunk): ReportedUsage | undefined {
   };
 }
 
-const contentOf = (data: string): unknown => (JSON.parse(data) as Chunk).choices?.[0]?.delta?.content;
+const listCalls = (chunk: Chunk) => chunk.choices?.[0]?.delta?.tool_calls?.map((call) => call.function);
 
 /** Mistral's reasoning models send a list of parts, in which a thought is a list of its own. */
 function textIn(content: unknown, kind: "text" | "thinking" = "text"): string {
@@ -91,45 +90,30 @@ export class ChatReply {
   #finish?: string;
   #isRefusal = false;
   #usage?: ReportedUsage;
-  #framed?: ReturnType<typeof frameOf>;
-  /** A server whose frames all differ is not worth more tries. */
-  #triesLeft = 3;
 
   constructor(onDelta: OnDelta) {
     this.#onDelta = onDelta;
   }
 
   add(data: string): void {
-    const text = this.#framed?.(data);
-    if (text) this.#addText(text);
-    else this.#parse(data);
-  }
-
-  #addText(text: string): void {
-    this.#text += this.#counted(text);
-    this.#onDelta("text", text);
-  }
-
-  #parse(data: string): void {
     let chunk: Chunk;
     try {
-      chunk = JSON.parse(keepArguments(data, "arguments")) ?? {};
+      chunk = JSON.parse(data) ?? {};
+      keepWrittenArguments(chunk, data, listCalls, "arguments");
     } catch {
       throw streamError("an event is not JSON", true);
     }
-    const text = this.addChunk(chunk);
-    if (text && this.#triesLeft-- > 0) this.#framed = frameOf(data, text, contentOf) ?? this.#framed;
+    this.addChunk(chunk);
   }
 
-  /** Gives the chunk's text when that is all that it holds. */
-  addChunk(chunk: Chunk): string | undefined {
+  addChunk(chunk: Chunk): void {
     this.#usage = usageOf(chunk) ?? this.#usage;
     if (chunk.error) this.#fail(chunk.error);
     const choice = chunk.choices?.[0];
     if (this.#finish !== "length") this.#finish = choice?.finish_reason || this.#finish;
     if (CUT.test(choice?.native_finish_reason ?? "")) this.#finish = "length";
     const delta = choice?.delta;
-    if (!delta) return undefined;
+    if (!delta) return;
     const reasoning =
       delta.reasoning_content ||
       delta.reasoning ||
@@ -141,19 +125,19 @@ export class ChatReply {
         : Array.isArray(delta.content)
           ? "content"
           : "reasoning";
-      this.#reasoning += this.#counted(reasoning);
+      this.#reasoning += this.#count(reasoning);
       this.#onDelta("reasoning", reasoning);
     }
     this.#isRefusal ||= Boolean(delta.refusal);
     const content = textIn(delta.content) || delta.content || delta.refusal;
     const text = typeof content === "string" ? content : "";
-    if (text) this.#addText(text);
-    if (delta.thinking_blocks) for (const block of delta.thinking_blocks) this.#addBlock(block);
-    if (delta.reasoning_details) for (const detail of delta.reasoning_details) this.#addDetail(detail);
-    if (delta.tool_calls) for (const call of delta.tool_calls) this.#addCall(call);
-    const hasMore =
-      reasoning || delta.reasoning_details?.length || delta.thinking_blocks?.length || delta.tool_calls?.length;
-    return hasMore || usageOf(chunk) || choice.finish_reason ? undefined : text;
+    if (text) {
+      this.#text += this.#count(text);
+      this.#onDelta("text", text);
+    }
+    for (const block of delta.thinking_blocks || []) this.#addBlock(block);
+    for (const detail of delta.reasoning_details || []) this.#addDetail(detail);
+    for (const call of delta.tool_calls || []) this.#addCall(call);
   }
 
   #fail(cause: unknown): void {
@@ -165,7 +149,8 @@ export class ChatReply {
     }
   }
 
-  #counted(text: string): string {
+  /** Adds a text to the size of the reply, and gives it back. */
+  #count(text: string): string {
     this.#size += text.length;
     if (this.#size > MAX_REPLY_BYTES) throw tooLarge();
     return text;
@@ -187,8 +172,9 @@ export class ChatReply {
     const last = this.#blocks.at(-1);
     if (block.type !== "thinking" || last?.type !== "thinking" || last.signature) this.#blocks.push(block);
     else {
-      const [sofar, more] = [String(last.thinking ?? ""), String(block.thinking ?? "")];
-      Object.assign(last, block, { thinking: block.signature && more === sofar ? sofar : sofar + more });
+      const soFar = String(last.thinking ?? "");
+      const more = String(block.thinking ?? "");
+      Object.assign(last, block, { thinking: block.signature && more === soFar ? soFar : soFar + more });
     }
   }
 
@@ -204,7 +190,7 @@ export class ChatReply {
     }
     call.id ||= id ?? "";
     call.tool ||= name ?? "";
-    if (input != null) call.input += this.#counted(typeof input === "string" ? input : JSON.stringify(input));
+    if (input != null) call.input += this.#count(typeof input === "string" ? input : JSON.stringify(input));
     if (extra_content) call.opaque = { chat: { extra_content } };
   }
 

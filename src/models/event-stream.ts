@@ -97,9 +97,7 @@ export function readStream(
         if (signal.aborted) abort();
         else signal.addEventListener("abort", abort);
       },
-      onResponseStart({ rawHeaders }, status, headers) {
-        // These are views of the first read. Their list outlives young collections, and would keep it until a full one.
-        if (Array.isArray(rawHeaders)) rawHeaders.length = 0;
+      onResponseStart(_controller, status, headers) {
         refusal =
           status === 200 && framing.isStream(headers["content-type"]) ? undefined : { status, headers, text: "" };
       },

@@ -2,12 +2,11 @@ import type { LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sd
 import { isCloud } from "../definitions/clouds.ts";
 import { callOptions, streamFromLibrary } from "./ai-sdk.ts";
 import { type Client, type Endpoint, type Fields, mergeFields, type WireRequest } from "./endpoint.ts";
-import { anthropicText, openAiText } from "./joined-deltas.ts";
 import { fetchOn } from "./library-fetch.ts";
 import type { Message, ToolOffer } from "./model.ts";
-import { responsesMender, restoreReasoning } from "./responses-events.ts";
+import { createResponsesRewrite, restoreReasoning } from "./responses-events.ts";
 import { wireSchema, withoutBounds } from "./wire-schema.ts";
-import { keepArguments } from "./written-arguments.ts";
+import { keepWrittenArguments } from "./written-arguments.ts";
 
 // The providers with wire formats of their own, each through its AI SDK library.
 
@@ -40,7 +39,7 @@ function responsesOptions(request: WireRequest): LanguageModelV3CallOptions {
 export async function responsesClient(): Promise<Client> {
   const { createOpenAI } = await import("@ai-sdk/openai");
   return (endpoint, request, onDelta) => {
-    const fetch = fetchOn(endpoint, { body: restoreReasoning, events: responsesMender, textOf: openAiText });
+    const fetch = fetchOn(endpoint, { body: restoreReasoning, event: createResponsesRewrite() });
     const library = createOpenAI({ ...settingsOf(endpoint), fetch });
     return streamFromLibrary(library.responses(endpoint.model), responsesOptions(request), onDelta);
   };
@@ -89,7 +88,7 @@ function dropUnusedBeta(init: RequestInit = {}): RequestInit {
 export async function messagesClient(): Promise<Client> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   return (endpoint, request, onDelta) => {
-    const post = fetchOn(endpoint, { textOf: anthropicText });
+    const post = fetchOn(endpoint);
     const library = createAnthropic({
       ...settingsOf(endpoint),
       fetch: (url, init) => post(endpoint.url ?? url, isCloud(endpoint.provider.type) ? dropUnusedBeta(init) : init),
@@ -102,15 +101,22 @@ export async function messagesClient(): Promise<Client> {
  * The library turns a tool's schema into Gemini's older dialect, in which a map, a tuple or most references fail every
  * request. So it is given none, and they are put into its request as JSON Schema.
  */
-function withJsonSchemas(json: string, tools: ToolOffer[]): string {
-  if (tools.length === 0) return json;
+function withJsonSchemas(body: Fields, tools: ToolOffer[]): Fields {
+  if (tools.length === 0) return body;
   const functionDeclarations = tools.map(({ name, description, schema }) => ({
     name,
     description,
     parametersJsonSchema: withoutBounds(schema),
   }));
-  return JSON.stringify({ ...JSON.parse(json), tools: [{ functionDeclarations }] });
+  return { ...body, tools: [{ functionDeclarations }] };
 }
+
+interface GeminiEvent {
+  candidates?: { content?: { parts?: { functionCall?: Fields }[] } }[];
+}
+
+const listGeminiCalls = ({ candidates }: GeminiEvent) =>
+  candidates?.[0]?.content?.parts?.map((part) => part.functionCall);
 
 function geminiThinking(id: string, { reasoning, maxOutputTokens }: WireRequest): Fields {
   if (!reasoning || !id.includes("gemini-") || /gemini-(1|2\.0)/.test(id)) return {};
@@ -139,8 +145,8 @@ export async function geminiClient(): Promise<Client> {
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
   return (endpoint, request, onDelta) => {
     const fetch = fetchOn(endpoint, {
-      body: (json) => withJsonSchemas(json, request.tools),
-      events: () => (data) => keepArguments(data, "args"),
+      body: (body) => withJsonSchemas(body, request.tools),
+      event: (event, json) => keepWrittenArguments(event, json, listGeminiCalls, "args"),
     });
     // Under this name the library speaks Vertex's dialect, which has no ids on calls.
     const name = endpoint.provider.type === "vertex" ? "google.vertex.chat" : undefined;

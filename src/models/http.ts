@@ -37,9 +37,12 @@ export function createDispatcher(): Dispatcher {
 }
 
 /** Anthropic and OpenAI refuse JSON with half a character in it, and would for as long as it stayed in the history. */
-export function wellFormed(json: string): string {
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found.length === 2 ? found : "\ufffd"));
+export function stringifyWellFormed(body: unknown): string {
+  return JSON.stringify(body, (_key, value: unknown) => {
+    if (typeof value === "string") return value.toWellFormed();
+    if (!isRecord(value) || Object.keys(value).every((key) => key.isWellFormed())) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key.toWellFormed(), inner]));
+  });
 }
 
 /** The provider's own words, from any of the usual shapes of an error. */

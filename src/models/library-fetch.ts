@@ -1,25 +1,37 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { type Endpoint, locate, mergeFields } from "./endpoint.ts";
+import { type Endpoint, type Fields, locate, mergeFields } from "./endpoint.ts";
 import { boundedEvents, SERVER_SENT_EVENTS } from "./event-stream.ts";
-import { isStream, networkError, notAStream, startOf, statusError, wellFormed } from "./http.ts";
-import { joinDeltas, type TextOf } from "./joined-deltas.ts";
+import { isStream, networkError, notAStream, startOf, statusError, stringifyWellFormed } from "./http.ts";
 
-/** What one wire format needs done to its requests and events, on their way from and to its library. */
+/** Changes a parsed event in place. `json` is its text. */
+export type EventRewrite = (event: Fields, json: string) => void;
+
+/** What one wire format needs done to a request on its way from its library, and to each event on its way back. */
 export interface Rewrites {
-  body?(json: string): string;
-  /** Gives a function for the events of one stream. */
-  events?(): (data: string) => string;
-  textOf?: TextOf;
+  body?(body: Fields): Fields;
+  event?: EventRewrite;
 }
 
-/** Each piece is all the events that have arrived, since a library pays for every piece in several streams of its own. */
-function piecesOf(body: Readable, { events, textOf }: Rewrites): ReadableStream<Uint8Array> {
+/** An event that cannot be rewritten is left for the library to report. */
+function rewriteEvent(json: string, rewrite: EventRewrite): string {
+  try {
+    const event: Fields = JSON.parse(json);
+    rewrite(event, json);
+    return JSON.stringify(event);
+  } catch {
+    return json;
+  }
+}
+
+const formatEvent = (data: string): string => `data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
+
+/** Passes on the events of a response, within the limits on a reply. Each piece holds all that have arrived. */
+function relayEvents(body: Readable, rewrite: EventRewrite | undefined): ReadableStream<Uint8Array> {
   const pieces = body[Symbol.asyncIterator]();
   const decoder = new StringDecoder();
-  const mend = events?.();
   const arrived: string[] = [];
-  const feed = boundedEvents(SERVER_SENT_EVENTS, (data) => arrived.push(mend ? mend(data) : data));
+  const feed = boundedEvents(SERVER_SENT_EVENTS, (data) => arrived.push(rewrite ? rewriteEvent(data, rewrite) : data));
   return new ReadableStream(
     {
       async pull(controller) {
@@ -31,10 +43,7 @@ function piecesOf(body: Readable, { events, textOf }: Rewrites): ReadableStream<
             feed(done ? "\n\n" : decoder.write(value));
             isDone = done;
           }
-          const joined = textOf ? joinDeltas(arrived.splice(0), textOf) : arrived.splice(0);
-          controller.enqueue(
-            Buffer.from(joined.map((data) => `data: ${data.replaceAll("\n", "\ndata: ")}\n\n`).join("")),
-          );
+          controller.enqueue(Buffer.from(arrived.splice(0).map(formatEvent).join("")));
           if (isDone) controller.close();
         } catch (error) {
           body.destroy();
@@ -54,13 +63,11 @@ function piecesOf(body: Readable, { events, textOf }: Rewrites): ReadableStream<
 export function fetchOn(endpoint: Endpoint, rewrites: Rewrites = {}): typeof fetch {
   const { http, provider } = endpoint;
   return async (url, { headers: sent, body: given, signal } = {}) => {
-    const { extraBody } = provider;
-    const own = rewrites.body?.(given as string) ?? (given as string);
-    const json = extraBody ? JSON.stringify(mergeFields(JSON.parse(own), extraBody)) : own;
+    const own: Fields = JSON.parse(given as string);
     const request = {
       ...locate(endpoint, url as string),
       headers: { ...(sent as Record<string, string>), ...endpoint.headers },
-      body: wellFormed(json),
+      body: stringifyWellFormed(mergeFields(rewrites.body?.(own) ?? own, provider.extraBody)),
     };
     const { statusCode, headers, body } = await http
       .request({ ...request, method: "POST", signal })
@@ -69,6 +76,6 @@ export function fetchOn(endpoint: Endpoint, rewrites: Rewrites = {}): typeof fet
     if (!isStream(headers["content-type"])) throw notAStream(await startOf(body));
     // A library may stop reading, and a failure that nobody hears would end the process.
     body.on("error", () => {});
-    return new Response(piecesOf(body, rewrites));
+    return new Response(relayEvents(body, rewrites.event));
   };
 }

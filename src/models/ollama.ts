@@ -1,5 +1,4 @@
 import { parseExactly } from "../base/exact-numbers.ts";
-import { isRecord } from "../base/input-limits.ts";
 import { joinText } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { functionTools } from "./chat-request.ts";
@@ -13,9 +12,9 @@ import {
   type WireRequest,
 } from "./endpoint.ts";
 import { JSON_LINES, readStream } from "./event-stream.ts";
-import { streamError, wellFormed } from "./http.ts";
+import { streamError, stringifyWellFormed } from "./http.ts";
 import { type Message, ModelError } from "./model.ts";
-import { keepArguments } from "./written-arguments.ts";
+import { keepWrittenArguments } from "./written-arguments.ts";
 
 interface Line {
   error?: unknown;
@@ -67,10 +66,13 @@ function ollamaBody(id: string, request: WireRequest): Fields {
   };
 }
 
-function parseLine(line: string): Line {
+const listCalls = ({ message }: Line) => message?.tool_calls?.map((call) => call.function);
+
+function parseLine(data: string): Line {
   try {
-    const value: unknown = JSON.parse(keepArguments(line, "arguments"));
-    return isRecord(value) ? value : {};
+    const line: Line = JSON.parse(data) ?? {};
+    keepWrittenArguments(line, data, listCalls, "arguments");
+    return line;
   } catch {
     throw streamError("a line is not JSON", true);
   }
@@ -83,7 +85,7 @@ export const ollamaClient: Client = async (endpoint, request, onDelta) => {
     ...locate(endpoint, `${serverRoot(endpoint)}/api/chat`),
     method: "POST",
     headers: requestHeaders(endpoint, "application/x-ndjson"),
-    body: wellFormed(JSON.stringify(body)),
+    body: stringifyWellFormed(body),
   };
   const reply = new ChatReply(onDelta);
   let calls = 0;

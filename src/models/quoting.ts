@@ -1,4 +1,5 @@
 import { isRecord } from "../base/input-limits.ts";
+import { canonicalJson } from "../base/json-text.ts";
 import type { CallPart } from "../journal/events.ts";
 import type { ModelRequest } from "./model.ts";
 import { CALL_OPENER, readCalls } from "./text-calls.ts";
@@ -53,12 +54,10 @@ function unescapeOnce(text: string): string {
 
 /** The same for one call in any markup, with its arguments in any order, as text or with types. */
 function fingerprint({ tool, input }: CallPart): string {
-  const normalise = (_key: string, value: unknown): unknown => {
-    if (isRecord(value)) return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-    return Array.isArray(value) ? value : String(value).trim();
-  };
+  const stringifyScalars = (_key: string, value: unknown): unknown =>
+    isRecord(value) || Array.isArray(value) ? value : String(value).trim();
   try {
-    return `${tool} ${JSON.stringify(JSON.parse(input, normalise))}`;
+    return `${tool} ${canonicalJson(JSON.parse(input, stringifyScalars))}`;
   } catch {
     return `${tool} ${input}`;
   }

@@ -1,6 +1,7 @@
+import { parseKeepingNumbers, stringifyKeepingNumbers } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { excessIn } from "../base/json-count.ts";
-import { findJsonEnd, parseKeepingNumbers, stringifyKeepingNumbers } from "../base/json-text.ts";
+import { findJsonEnd } from "../base/json-text.ts";
 import { anyOf } from "../base/text.ts";
 import type { CallPart } from "../journal/events.ts";
 

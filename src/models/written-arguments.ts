@@ -1,23 +1,24 @@
-import { findInexactNumber, findJsonEnd } from "../base/json-text.ts";
+import { findInexactNumber, parseKeepingNumbers, stringifyKeepingNumbers } from "../base/exact-numbers.ts";
+import { isRecord } from "../base/input-limits.ts";
 
-const OPENERS = { arguments: /"arguments"\s*:\s*(?=\{)/g, args: /"args"\s*:\s*(?=\{)/g };
+type Call = Record<string, unknown> | null | undefined;
 
 /**
- * Some servers send a call's arguments as an object inside an event, and parsing the event would round their numbers.
- * Such arguments are turned into a string of JSON, so that they are checked as they were written.
+ * Some servers send a call's arguments as an object inside an event, so parsing the event may have rounded their
+ * numbers. This replaces such arguments with a string of JSON that has the numbers as they were written.
+ * `json` is the text that `event` was parsed from, and `key` is where a call keeps its arguments.
  */
-export function keepArguments(event: string, key: keyof typeof OPENERS): string {
-  let [kept, from, read] = ["", 0, 0];
-  for (const { 0: opener, index } of event.matchAll(OPENERS[key])) {
-    if (index < read) continue;
-    const start = index + opener.length;
-    const end = findJsonEnd(event, start);
-    if (end === undefined) break;
-    read = end;
-    const written = event.slice(start, end);
-    if (findInexactNumber(written) === undefined) continue;
-    kept += event.slice(from, start) + JSON.stringify(written);
-    from = end;
+export function keepWrittenArguments<Event>(
+  event: Event,
+  json: string,
+  listCalls: (event: Event) => Call[] | undefined,
+  key: string,
+): void {
+  let writtenCalls: Call[] | undefined;
+  for (const [at, call] of (listCalls(event) ?? []).entries()) {
+    if (!call || !isRecord(call[key])) continue;
+    writtenCalls ??= listCalls(parseKeepingNumbers(json) as Event);
+    const written = stringifyKeepingNumbers(writtenCalls?.[at]?.[key]);
+    if (findInexactNumber(written) !== undefined) call[key] = written;
   }
-  return kept + event.slice(from);
 }

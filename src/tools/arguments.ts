@@ -1,6 +1,6 @@
+import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { excessIn } from "../base/json-count.ts";
-import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../base/json-text.ts";
 import { suggest } from "../base/suggest.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";

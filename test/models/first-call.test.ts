@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ChatReply } from "../../src/models/chat-reply.ts";
-import { statusError, wellFormed } from "../../src/models/http.ts";
+import { statusError, stringifyWellFormed } from "../../src/models/http.ts";
 import { wireSchema } from "../../src/models/wire-schema.ts";
 import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
@@ -68,7 +68,7 @@ test.each(FORMATS)("$name is never sent half a character", async (format) => {
 });
 
 test("half a character is told from a backslash before it", () => {
-  expect(JSON.parse(wellFormed(JSON.stringify("\\\udc00\\\\ud800")))).toBe("\\\ufffd\\\\ud800");
+  expect(JSON.parse(stringifyWellFormed("\\\udc00\\\\ud800"))).toBe("\\\ufffd\\\\ud800");
 });
 
 test("a model that is no longer served says what to set", async () => {

@@ -1,6 +1,5 @@
 import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Source } from "../parse/source.ts";
@@ -26,13 +25,6 @@ export interface Pinned {
 export interface Pin {
   hash: string;
   json: string;
-}
-
-/** Equal values give equal text, whatever the order of their keys. */
-export function canonicalJson(value: unknown): string {
-  const sortKeys = (_key: string, inner: unknown): unknown =>
-    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner;
-  return JSON.stringify(value, sortKeys);
 }
 
 export function pinOf(pinned: Pinned): Pin {

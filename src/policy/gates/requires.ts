@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../definitions/compile/pin.ts";
+import { canonicalJson } from "../../base/json-text.ts";
 import { propertiesOf } from "../../definitions/schemas/json-schema.ts";
 import { requirementsOf } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";

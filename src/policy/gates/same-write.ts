@@ -1,5 +1,5 @@
 import { sha256 } from "../../base/hash.ts";
-import { canonicalJson } from "../../definitions/compile/pin.ts";
+import { canonicalJson } from "../../base/json-text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { isFormType } from "../../definitions/expressions/template.ts";
 import { prefixOf, usesOf } from "../../definitions/mcp-uses.ts";

@@ -1,4 +1,4 @@
-import { parseKeepingNumbers, stringifyKeepingNumbers } from "../../base/json-text.ts";
+import { parseKeepingNumbers, stringifyKeepingNumbers } from "../../base/exact-numbers.ts";
 import type { Pinned } from "../../definitions/compile/pin.ts";
 import type { ScriptedReply } from "../../definitions/schemas/script.ts";
 import type { Test } from "../../definitions/schemas/test.ts";

@@ -1,5 +1,5 @@
 import type { Problem } from "../../../src/base/errors.ts";
-import { findInexactNumber, isExactNumber } from "../../../src/base/json-text.ts";
+import { findInexactNumber, isExactNumber } from "../../../src/base/exact-numbers.ts";
 
 // A typo is text that a field cannot read. It takes the place of the field's value, marked, so that it outlasts the
 // field and is found wherever it is. Nothing that holds one is saved or sent.

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ChatReply } from "../../src/models/chat-reply.ts";
-import { frameOf } from "../../src/models/text-frame.ts";
-import { rounds, textOf } from "../rig/fuzz.ts";
+import { rounds } from "../rig/fuzz.ts";
 
 const chunk = (delta: object, before = {}): string => JSON.stringify({ ...before, choices: [{ delta }] });
 
@@ -13,7 +12,7 @@ function read(chunks: string[]) {
   return { deltas, parts: reply.end(true).parts };
 }
 
-test("chunks that share a frame give the very text that was sent", () => {
+test("chunks give the very text that was sent", () => {
   const text = fc.oneof(fc.string(), fc.string({ unit: "binary" }), fc.constantFrom("a", '","x":"', "\\", "\n"));
   fc.assert(
     fc.property(fc.array(text), (texts) => {
@@ -22,22 +21,6 @@ test("chunks that share a frame give the very text that was sent", () => {
     }),
     rounds(100),
   );
-});
-
-test("a frame never gives other text than parsing does, however its chunks are written", () => {
-  const written = textOf("a", "?", '"', "\\", "\\n", "\\u0061", '","content":"', '"},"x":{"content":"', "\ud83d");
-  const frames = fc.constantFrom(
-    (text) => `{"delta":{"content":"${text}"}}`,
-    (text) => `{"x":{"content":"${text}"},"delta":{"content":"a"}}`,
-    (text) => `{"delta":{"content":"${text}","content":"a"}}`,
-    (text) => `{"delta":{"content":"a","content":"${text}"}}`,
-  );
-  const parsed = (data) => JSON.parse(data).delta.content;
-  const property = fc.property(frames, frames, written, (first, next, text) => {
-    const found = frameOf(first("a"), "a", parsed)?.(next(text));
-    if (found !== undefined) expect(found).toBe(parsed(next(text)));
-  });
-  fc.assert(property, rounds(300));
 });
 
 test("another field of the same name is not taken for the text", () => {
@@ -51,7 +34,7 @@ test("what comes beside the text is kept, in every chunk", () => {
   expect(parts).toMatchObject([{ text: "rrr" }, { text: "abc" }, { input: "111" }]);
 });
 
-test("a broken chunk is refused, though its frame is known", () => {
+test("a broken chunk is refused, though it is like the one before", () => {
   const first = chunk({ content: "word" });
   expect(() => read([first, first.replace("word", 'a"b')])).toThrow("not JSON");
 });
