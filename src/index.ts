@@ -1,7 +1,5 @@
 export { DeptError, type DeptErrorCode, type Problem } from "./base/errors.ts";
-export type { WrittenAgent as AgentDefinition } from "./definitions/schemas/agent.ts";
 export type { DepartmentDefinition } from "./definitions/schemas/department.ts";
-export type { ProjectDefinition } from "./definitions/schemas/project.ts";
 export type { Script } from "./definitions/schemas/script.ts";
 export type { RunEvent } from "./engine/events.ts";
 export type { ForkOptions } from "./engine/fork/fork.ts";
@@ -11,6 +9,7 @@ export type { ResumeOptions } from "./engine/resume.ts";
 export type { Run } from "./engine/run.ts";
 export type { RunOptions } from "./engine/start.ts";
 export type { Attachment, Gap, Pending, Reason, RunStatus } from "./journal/events.ts";
+export type { WrittenAgent as AgentDefinition, WrittenProject as ProjectDefinition } from "./kits/index.ts";
 export type { Model, ModelReply, ModelRequest } from "./models/model.ts";
 export { scriptedModel } from "./models/scripted.ts";
 export type { ToolCall, ToolFunction } from "./policy/host.ts";

@@ -1,11 +1,11 @@
 import { byPlace, DeptError, formatProblem, type Problem } from "../base/errors.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
 import { problemsOf } from "../definitions/compile/pin.ts";
+import { listResources } from "../definitions/compile/programs.ts";
 import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
 import { Limits } from "../policy/limits.ts";
-import { checkKnowledge } from "./check-knowledge.ts";
 import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
 
 export interface CheckReport {
@@ -28,10 +28,9 @@ function distinct(problems: Problem[]): Problem[] {
 /** Programs still run on a machine with no sandbox, so its operator must be told what they can then read. */
 async function checkSandbox({ catalog, host }: Project): Promise<Problem[]> {
   const { file, value, lineOf } = catalog.project;
-  const key = (["mcp_servers", "coding_agents"] as const).find((kind) =>
-    Object.values(value[kind] ?? {}).some(({ command, unsandboxed }) => command !== undefined && !unsandboxed),
-  );
-  const fault = key && (await (await import("../kits/workspace/hiding.ts")).findHidingFault(host));
+  const { programs } = listResources(value, catalog.kits);
+  const key = programs.find(({ command, unsandboxed }) => command !== undefined && !unsandboxed)?.key;
+  const fault = key && (await (await import("../policy/sandbox/hiding.ts")).findHidingFault(host));
   if (!key || !fault) return [];
   const message = `These programs can read .env and the store, since there is no sandbox here: ${fault}.`;
   const remedy =
@@ -39,15 +38,24 @@ async function checkSandbox({ catalog, host }: Project): Promise<Problem[]> {
   return [{ severity: "warning", file, line: lineOf([key]), message, remedy }];
 }
 
+async function inspectAgents({ catalog, kits, host }: Project, files: Set<string>): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const kit of kits) {
+    const agents = [...catalog.agents.values()].filter(({ file, value }) => files.has(file) && kit.isUsedBy(value));
+    if (kit.inspect && agents.length > 0) problems.push(...(await kit.inspect(agents, host.dir)));
+  }
+  return problems;
+}
+
 /**
  * Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn.
- * `readsKnowledge` also opens each document of a knowledge folder, which is too slow for a check after every edit.
+ * `isThorough` adds the kits' checks that are too slow to follow every edit, such as opening each document.
  */
 export async function checkProject(
   project: Project,
   name?: string,
   peers?: Peers,
-  { readsKnowledge = false } = {},
+  { isThorough = false } = {},
 ): Promise<CheckReport> {
   const { catalog } = project;
   const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name, peers))];
@@ -69,7 +77,7 @@ export async function checkProject(
     problems.push(...ofModels);
     if (!hasError(ofModels)) teams.push(await buildTeamReport(project, listing, listed, limits));
   }
-  if (readsKnowledge) problems.push(...(await checkKnowledge(project, agentFiles)));
+  if (isThorough) problems.push(...(await inspectAgents(project, agentFiles)));
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
     const [message = "", remedy = ""] = text.split("\n");
     problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });

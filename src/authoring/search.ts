@@ -1,5 +1,6 @@
 import type { Catalog } from "../definitions/catalog.ts";
-import { allToolsOf, reachOf } from "../definitions/kits/all.ts";
+import { findReach } from "../definitions/compile/reach.ts";
+import { listTools } from "../definitions/kit.ts";
 import type { Listing } from "../definitions/parse/discover.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
@@ -13,8 +14,6 @@ interface Entry {
   description?: string;
   file: string;
 }
-
-const DECLARED = ["mcp_servers", "coding_agents", "repositories", "shared_folders", "terminals"] as const;
 
 export interface Found {
   agents: (Entry & {
@@ -35,7 +34,7 @@ export interface Found {
   /** Those whose files are too faulty to be read, whatever the query. */
   unreadable: Listing[];
   /** The names in dept.yaml that a manifest can refer to. */
-  declared: Record<(typeof DECLARED)[number], string[]>;
+  declared: Record<string, string[]>;
 }
 
 /** As its own manifest says. A department can add gates. */
@@ -71,6 +70,12 @@ function slotsOf(
   return [...byLabel].map(([label, set]) => ({ env: label, set }));
 }
 
+function listDeclaredNames({ kits, project }: Catalog): Found["declared"] {
+  const settings: Record<string, unknown> = project.value;
+  const keys = [...kits.flatMap((kit) => Object.keys(kit.projectKeys ?? {})), "coding_agents"];
+  return Object.fromEntries(keys.map((key) => [key, Object.keys(settings[key] ?? {})]));
+}
+
 /** Those whose slug, name, description, tools, hosts or members hold every word of the query, in any letter case. */
 export function searchCatalog(catalog: Catalog, query: string): Found {
   const folded = (text: string): string => text.normalize().toLowerCase();
@@ -79,24 +84,28 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     const text = folded([slug, name, description, ...more].join("\n"));
     return words.every((word) => text.includes(word));
   };
-  const agents = [...catalog.agents].map(([slug, { file, value }]) => ({
-    slug,
-    name: value.name ?? slug,
-    description: value.description,
-    file,
-    model: value.model,
-    remote: value.remote?.card_url,
-    coding_agent: value.coding_agent,
-    other: reachOf(value, slug, catalog.project.value).access,
-    output_schema: value.output_schema,
-    tools: allToolsOf(value).map(({ name }) => name),
-    guarded: guardedIn(allToolsOf(value, slug, catalog.project.value)),
-    hosts: [...new Set([...hostsOf(value), ...reachOf(value, slug, catalog.project.value).hosts])],
-    slots: slotsOf(value, slug, catalog),
-    departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
-      department.members.some(({ agent }) => agent === slug) ? [team] : [],
-    ),
-  }));
+  const agents = [...catalog.agents].map(([slug, { file, value }]) => {
+    const subject = { agent: value, slug, kits: catalog.kits };
+    const reach = findReach(subject, catalog.project.value);
+    return {
+      slug,
+      name: value.name ?? slug,
+      description: value.description,
+      file,
+      model: value.model,
+      remote: value.remote?.card_url,
+      coding_agent: value.coding_agent,
+      other: reach.access,
+      output_schema: value.output_schema,
+      tools: listTools(subject).map(({ name }) => name),
+      guarded: guardedIn(listTools(subject, catalog.project.value)),
+      hosts: [...new Set([...hostsOf(value), ...reach.hosts])],
+      slots: slotsOf(value, slug, catalog),
+      departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
+        department.members.some(({ agent }) => agent === slug) ? [team] : [],
+      ),
+    };
+  });
   const departments = [...catalog.departments].map(([slug, { file, value }]) => ({
     slug,
     name: value.name ?? slug,
@@ -108,9 +117,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
   return {
     agents: agents.filter((agent) => matches(agent, [...agent.tools, ...agent.hosts])),
     departments: departments.filter((department) => matches(department, department.members)),
-    declared: Object.fromEntries(
-      DECLARED.map((key) => [key, Object.keys(catalog.project.value[key] ?? {})]),
-    ) as Found["declared"],
+    declared: listDeclaredNames(catalog),
     unreadable: [...catalog.files.values()].filter(
       ({ slug }) => !catalog.agents.has(slug) && !catalog.departments.has(slug),
     ),

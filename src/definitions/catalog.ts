@@ -1,4 +1,5 @@
 import { type Problem, refuseErrors } from "../base/errors.ts";
+import type { KitDefinition } from "./kit.ts";
 import type { Listing } from "./parse/discover.ts";
 import type { Source } from "./parse/source.ts";
 import type { Env } from "./providers.ts";
@@ -8,6 +9,8 @@ import type { ProjectDefinition } from "./schemas/project.ts";
 
 export interface Catalog {
   dir?: string;
+  /** The kits whose keys its files may use. */
+  kits: readonly KitDefinition[];
   env: Env;
   /** What .env holds, also where `env` overrides it. */
   dotenv: Env;

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { z } from "zod";
 import { byPlace, DeptError, type Problem } from "../base/errors.ts";
 import { MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
@@ -7,32 +8,34 @@ import { readTextFile } from "../base/read-text.ts";
 import type { Catalog } from "./catalog.ts";
 import { bindingsOf, checkAccess, checkEndpoint, type SlotOwner } from "./check/access.ts";
 import { checkAgent } from "./check/agent.ts";
+import { checkCodingAgent } from "./check/coding-agent.ts";
 import { checkDepartment } from "./check/department.ts";
 import { checkProviders } from "./check/providers.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
-import { KITS, kitsOf } from "./kits/all.ts";
+import { type KitDefinition, selectKits } from "./kit.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
 import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
 import { reportTo, type Source, within } from "./parse/source.ts";
 import { validate } from "./parse/validate.ts";
 import type { Env } from "./providers.ts";
-import { agentSchema, type WrittenAgent } from "./schemas/agent.ts";
+import { type AgentDefinition, createAgentSchema } from "./schemas/agent.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
-import { type ProjectDefinition, projectSchema } from "./schemas/project.ts";
+import { createProjectSchema, type ProjectDefinition } from "./schemas/project.ts";
 
-export interface CatalogOptions {
+export interface CatalogOptions<Agent = unknown, Project = unknown> {
   /** The project's folder. Default: the working directory, unless definitions are given as objects. */
   dir?: string;
   /** Stands in for dept.yaml. */
-  project?: ProjectDefinition;
+  project?: Project;
   /** By slug, beside those in the folder. */
-  agents?: Record<string, WrittenAgent>;
+  agents?: Record<string, Agent>;
   departments?: Record<string, DepartmentDefinition>;
   /** Where keys are looked up, ahead of the folder's .env. Default: process.env. */
   env?: Env;
 }
 
 interface LoadOptions extends CatalogOptions {
+  kits: readonly KitDefinition[];
   /** They stay in force while the settings file has errors, which are still reported. */
   earlierSettings?: Source<ProjectDefinition>;
 }
@@ -60,8 +63,8 @@ async function readDotenv(dir: string | undefined): Promise<Env> {
   return parse(text, { fast: true });
 }
 
-async function loadProject(options: CatalogOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {
-  const { dir } = options;
+async function loadProject(options: LoadOptions, problems: Problem[]): Promise<Source<ProjectDefinition>> {
+  const { dir, kits } = options;
   const [file, second] = dir === undefined || options.project ? [] : findNamed(dir, ["dept"]);
   if (file && second) {
     const message = `The project's settings are in both ${file} and ${second}.`;
@@ -75,7 +78,7 @@ async function loadProject(options: CatalogOptions, problems: Problem[]): Promis
     return inline(misnamed, {});
   }
   const source = dir && file ? await readSource(dir, file, problems) : inline("dept.yaml", options.project);
-  const project = source && validate(projectSchema, { ...source, value: source.value ?? {} }, problems);
+  const project = source && validate(createProjectSchema(kits), { ...source, value: source.value ?? {} }, problems);
   if (!project) return inline(file ?? "dept.yaml", {});
 
   const report = reportTo(problems, project);
@@ -83,11 +86,16 @@ async function loadProject(options: CatalogOptions, problems: Problem[]): Promis
   project.value.webhooks?.forEach(({ url }, index) => {
     checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
   });
-  for (const kit of KITS) kit.checkProject?.(project.value, report);
+  for (const kit of kits) kit.checkProject?.(project.value, report);
   return project;
 }
 
-function add(catalog: Catalog, listing: Listing, source: Source | undefined): void {
+function add(
+  catalog: Catalog,
+  agentSchema: z.ZodType<AgentDefinition>,
+  listing: Listing,
+  source: Source | undefined,
+): void {
   const { slug, file } = listing;
   const { problems } = catalog;
   const refuse = (at: string, message: string, remedy: string): void => {
@@ -126,6 +134,7 @@ export async function loadCatalog(options: LoadOptions, ...given: (Draft | undef
   const project = settingsAreSound ? read : { ...(options.earlierSettings ?? read), file: read.file };
   const catalog: Catalog = {
     dir,
+    kits: options.kits,
     env,
     dotenv,
     project,
@@ -135,31 +144,38 @@ export async function loadCatalog(options: LoadOptions, ...given: (Draft | undef
     departments: new Map(),
   };
 
+  const agentSchema = createAgentSchema(options.kits);
   const drafts = given.filter((draft) => draft !== undefined);
   const replaced = new Set(drafts.map(({ file, replaces }) => replaces ?? file));
   for (const kind of ["agent", "department"] satisfies Kind[]) {
     for (const listing of dir === undefined ? [] : discover(dir, kind, problems)) {
-      if (!replaced.has(listing.file)) add(catalog, listing, await readSource(dir as string, listing.file, problems));
+      if (!replaced.has(listing.file))
+        add(catalog, agentSchema, listing, await readSource(dir as string, listing.file, problems));
     }
     for (const draft of drafts.filter((one) => one.kind === kind)) {
-      add(catalog, draft, await readSource(dir as string, draft.file, problems, draft.text));
+      add(catalog, agentSchema, draft, await readSource(dir as string, draft.file, problems, draft.text));
     }
     for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
       const file = `${kind}s.${slug}`;
-      add(catalog, { slug, kind, file }, inline(file, value));
+      add(catalog, agentSchema, { slug, kind, file }, inline(file, value));
     }
   }
 
   const found: Problem[] = [];
   const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
   const bindings = bindingsOf(owners);
-  for (const owner of owners) checkAccess(owner.value, bindings, project.value, reportTo(found, owner));
-  for (const [slug, agent] of catalog.agents) {
-    await checkAgent(agent.value, project.value, reportTo(found, agent));
+  for (const owner of owners) checkAccess(owner.value, bindings, catalog, reportTo(found, owner));
+  for (const [slug, source] of catalog.agents) {
+    const { file, value: agent } = source;
+    const subject = { agent, slug, file, dir: dir ?? ".", project: project.value, kits: catalog.kits };
+    const report = reportTo(found, source);
+    await checkAgent(subject, report);
     // Unreadable settings declare nothing, which would be blamed on every agent that names something.
-    for (const kit of settingsAreSound ? kitsOf(agent.value) : [])
-      await kit.check(agent, slug, catalog, reportTo(found, agent));
-    checkSubAgents(agent.value, catalog, within(reportTo(found, agent), "sub_agents"));
+    if (settingsAreSound) {
+      for (const kit of selectKits(catalog.kits, agent)) await kit.check?.(subject, report);
+      checkCodingAgent(agent, project.value, report);
+    }
+    checkSubAgents(agent, catalog, within(report, "sub_agents"));
   }
   for (const team of catalog.departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.

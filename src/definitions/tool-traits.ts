@@ -15,6 +15,10 @@ export interface GatedTool extends ToolDefinition {
   claimsReadOnly?: boolean;
   /** It is contained, but a later write takes its arguments out, as a push does a commit's message. */
   leavesLater?: boolean;
+  /** It needs no key, no network and no program, so a test runs it unless it writes outside. */
+  isLocal?: boolean;
+  /** For a kit's tool: the slot whose key goes with its calls. */
+  auth_ref?: string;
   /** Its `url` can lead to any host. */
   sendsAnyUrl?: boolean;
 }

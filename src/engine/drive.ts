@@ -232,11 +232,12 @@ export class Drive {
       severed: pass.severed.signal,
       waiters: pass.waiters,
       scopes: pass.scopes,
+      wiredCommits: new Map(),
     };
     // A fork or a regenerated chat brings outside text into a context that has no mark of it yet.
     const outside = state.start.outside ?? outsideIn([...state.tasks.values()]);
     if (outside) await markContext(run, outside);
-    return runTeam(run, this.#project.models, root);
+    return runTeam(run, this.#project, root);
   }
 
   /** A context's working runs take turns. */

@@ -1,6 +1,7 @@
 import { DeptError } from "../base/errors.ts";
 import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
 import { keysInUse } from "../definitions/compile/team-needs.ts";
+import { selectKits } from "../definitions/kit.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
 import { remedyForKeys } from "../definitions/slots.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
@@ -42,9 +43,10 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
     for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
       if (!set) found.keys.add(env);
     for (const error of missingFunctions(project, member)) found.errors.add(error);
-    const terminals = member.agent.terminal && (await import("../kits/workspace/sandbox.ts"));
-    const refusal = await terminals?.terminalRefusal(project.host, member.slug);
-    if (refusal) found.errors.add(refusal);
+    for (const kit of selectKits(project.kits, member.agent)) {
+      const refusal = await kit.preflight?.(member.agent, member.slug, project.host);
+      if (refusal) found.errors.add(refusal.message);
+    }
     if (!usesModel(member.agent)) continue;
     if (!(terms.model ?? member.agent.model ?? team.model)) {
       withNoModel.push(member.alias);

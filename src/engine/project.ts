@@ -3,21 +3,31 @@ import { unescape as decode } from "node:querystring";
 import type { Problem } from "../base/errors.ts";
 import type { Catalog } from "../definitions/catalog.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
-import { type Pin, pin } from "../definitions/compile/pin.ts";
-import { compileTeam, type Team } from "../definitions/compile/team.ts";
+import type { Pin } from "../definitions/compile/pin.ts";
+import { pin } from "../definitions/compile/pin.ts";
+import { listResources, writtenVariables } from "../definitions/compile/programs.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { compileTeam } from "../definitions/compile/team.ts";
 import { varsOf } from "../definitions/compile/team-needs.ts";
-import { programKeyEnvs, writtenVariables } from "../definitions/kits/variables.ts";
-import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
+import type { CatalogOptions, Draft } from "../definitions/load.ts";
+import { loadCatalog } from "../definitions/load.ts";
 import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers.ts";
 import { keyNamesOf } from "../definitions/slots.ts";
 import type { Identity } from "../journal/access-store.ts";
+import type { WrittenAgent, WrittenProject } from "../kits/index.ts";
+import { KITS } from "../kits/index.ts";
+import type { Kit } from "../kits/kit.ts";
 import type { Model } from "../models/model.ts";
-import { type HostModels, Models } from "../models/registry.ts";
-import { Egress, type Pools } from "../net/egress.ts";
+import type { HostModels } from "../models/registry.ts";
+import { Models } from "../models/registry.ts";
+import type { Pools } from "../net/egress.ts";
+import { Egress } from "../net/egress.ts";
 import { keyInFile, Seal } from "../net/seal.ts";
-import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
+import type { FoundSecrets } from "../net/secret-variables.ts";
+import { findSecrets } from "../net/secret-variables.ts";
 import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
-import { Host, type HostFunctions } from "../policy/host.ts";
+import type { HostFunctions } from "../policy/host.ts";
+import { Host } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { hasTelemetry } from "../policy/trace-context.ts";
 import { collectorSecrets } from "../telemetry/settings.ts";
@@ -29,7 +39,9 @@ const DEFAULT_QUOTA_USD = 20;
 const DEFAULT_RATE = 600;
 const DEFAULT_STOP_GRACE_SECS = 60;
 
-export interface ProjectOptions extends CatalogOptions {
+export interface ProjectOptions extends CatalogOptions<WrittenAgent, WrittenProject> {
+  /** @internal Default: those that Dept comes with. */
+  kits?: readonly Kit[];
   /** By provider/model. A run that uses one is driven only by a process that has it. */
   models?: HostModels;
   /** For the tools that have no action. A run that has such a tool is driven only by a process that has its function. */
@@ -68,6 +80,7 @@ function createSeal({ dir = ".", env }: Catalog): Seal {
 /** The files as they were read once, with the models and connections that go with them. It holds no run. */
 export class Project {
   readonly catalog: Catalog;
+  readonly kits: readonly Kit[];
   readonly models: Models;
   readonly host: Host;
   readonly variables: Variables;
@@ -85,6 +98,7 @@ export class Project {
     this.variables = new Variables(read.env, options.env ?? process.env);
     const catalog = { ...read, env: this.variables.env };
     this.catalog = catalog;
+    this.kits = options.kits ?? KITS;
     this.models = new Models(catalog, options.models, offline?.model);
     this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, offline?.stateDir);
     this.host.functions = options.functions ?? {};
@@ -94,7 +108,10 @@ export class Project {
 
   /** While the settings file has errors, the settings of `earlier` stay in force. */
   static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
-    const read = await loadCatalog({ ...options, earlierSettings: earlier?.catalog.project }, draft);
+    const read = await loadCatalog(
+      { ...options, kits: options.kits ?? KITS, earlierSettings: earlier?.catalog.project },
+      draft,
+    );
     const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => createSeal(read));
     return new Project({ ...read, env: { ...read.env, ...stored } }, options);
   }
@@ -149,7 +166,7 @@ export class Project {
   }
 
   async compile(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
-    const team = this.#teams.get(hash) ?? compileTeam(JSON.parse(await read(hash)));
+    const team = this.#teams.get(hash) ?? compileTeam(JSON.parse(await read(hash)), this.kits);
     this.#teams.set(hash, team);
     return team;
   }
@@ -170,7 +187,7 @@ export class Project {
       ...(agent.credential_slots ?? []),
       ...rails.flatMap(({ slots }) => slots),
     ]);
-    const operators = [...operatorKeyEnvs(project.value), ...programKeyEnvs(project.value)];
+    const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
     return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set([...listed, ...pinned].flatMap(keyNamesOf))], {
       revision: () => this.variables.revision,
       find: () => this.#findUnboundSecrets(),
@@ -182,7 +199,9 @@ export class Project {
     const { env, dotenv } = this.catalog;
     if (this.#found?.revision !== this.variables.revision) {
       const { values, ...others } = findSecrets(
-        this.#isOffline ? [] : [env, dotenv, process.env, ...writtenVariables(this.host.settings)],
+        this.#isOffline
+          ? []
+          : [env, dotenv, process.env, ...writtenVariables(listResources(this.host.settings, this.kits).programs)],
       );
       this.#found = {
         values: [...values, ...embeddedSecrets(this.catalog)],

@@ -1,7 +1,7 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import type { Conversation } from "../journal/conversation.ts";
-import type { TaskEventBody } from "../journal/events.ts";
+import type { Commit, TaskEventBody } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { Store } from "../journal/store.ts";
@@ -36,6 +36,8 @@ export interface LiveRun {
   waiters: Map<string, () => void>;
   /** The scopes of the tasks at work, by task. */
   scopes: Map<string, Scope>;
+  /** By task: what the steps before it have pushed. It is worked out again on every pass, as its brief is. */
+  wiredCommits: Map<string, Commit[]>;
 }
 
 /** A task that no member does, such as a step that waits for a person. */
@@ -51,4 +53,9 @@ export interface Task extends BareTask {
 
 export function record({ run, state, scope }: BareTask, body: TaskEventBody): void {
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
+}
+
+export function earlierInThread({ conversation }: LiveRun, task: TaskState): TaskState[] {
+  const thread = conversation.listTasks(task.thread);
+  return thread.slice(0, thread.indexOf(task));
 }

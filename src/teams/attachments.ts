@@ -1,13 +1,12 @@
-import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { calleesOf } from "../definitions/compile/team.ts";
-import { mayWrite } from "../definitions/kits/workspace.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
-import { listCalls } from "../journal/state.ts";
-import { listCarriedFiles, listThreadFiles } from "../journal/task-files.ts";
+import { listCarriedFiles } from "../journal/task-files.ts";
+import type { FileKit } from "../kits/kit.ts";
+import { listFileWriters } from "../kits/kit.ts";
 import { countPages, kindOf, openFile } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
-import { earlierInThread } from "./threads.ts";
+import { earlierInThread } from "../policy/task.ts";
 
 /** A file's text up to this size is written into the brief. A larger one is read in pages. */
 export const INLINE_BYTES = 16 * 1024;
@@ -17,23 +16,6 @@ const READ_IN_PAGES = "Read it with read_attachment.";
 export function lineOf(file: Attachment | FileLink): string {
   const place = "id" in file ? `${file.size} bytes, id ${file.id}` : `at ${file.url}`;
   return `- ${JSON.stringify(file.name)} (${file.media_type}, ${place})`;
-}
-
-/** The files that these ids or names mean, the newest of each name. Otherwise, what to tell the model. */
-export function findHeld({ run, state }: Task, names: string[] = []): Attachment[] | string {
-  if (names.length === 0) return [];
-  if (names.length > MAX_ATTACHMENTS) return `At most ${MAX_ATTACHMENTS} files can go together.`;
-  const held = listThreadFiles(run, state);
-  // A copy that was taken for a brief is known only by its id, since the workspace's file may have changed.
-  const taken = listCalls(state).flatMap(({ took = {} }) => Object.values(took));
-  const found = names.map(
-    (name) =>
-      held.findLast((file) => file.id === name || file.name.normalize() === name.normalize()) ??
-      taken.find(({ id }) => id === name),
-  );
-  if (found.every((file) => file !== undefined)) return [...new Set(found)];
-  const known = held.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
-  return `You have no file ${JSON.stringify(names[found.indexOf(undefined)])}. Your files: ${known}.`;
 }
 
 /** Whether the task may need read_attachment. Only the journal is consulted, so the answer is the same after a restart. */
@@ -55,7 +37,7 @@ interface Presented {
   why?: string;
 }
 
-async function present({ run, member, scope }: Task, given: GivenFile): Promise<Presented> {
+async function present({ run, member, scope }: Task, given: GivenFile, fileKit?: FileKit): Promise<Presented> {
   const { agent } = member;
   const { format, media_type, read } = await openFile(run.store, given);
   const { pages: _seenByCaller, ...file } = { ...given, media_type };
@@ -72,7 +54,7 @@ async function present({ run, member, scope }: Task, given: GivenFile): Promise<
     return { file, text: size <= INLINE_BYTES ? `${line}\n<file>\n${text}\n</file>` : `${line} ${READ_IN_PAGES}` };
   }
   const lead = isOnlyNamed ? line : `${line} It ${why}.`;
-  return agent.terminal !== undefined || mayWrite(agent)
+  return listFileWriters(member, fileKit).length > 0
     ? { file, text: `${lead} You are not shown it, but it is in /attachments.` }
     : { file, text: `${lead} You cannot open it.`, why };
 }
@@ -85,11 +67,12 @@ export async function briefWith(
   task: Task,
   brief: string,
   files: Attachment[],
+  fileKit?: FileKit,
 ): Promise<{ text: string; files?: GivenFile[] }> {
   const { run, state, member } = task;
   if (files.length === 0) return { text: brief };
   if (member.team || member.agent.remote || member.agent.coding_agent) return { text: brief, files };
-  const presented = await Promise.all(files.map((file) => present(task, file)));
+  const presented = await Promise.all(files.map((file) => present(task, file, fileKit)));
   const useless = presented.find(({ why }) => why !== undefined);
   const isStep = run.team.driver.kind === "graph" && !state.call;
   if (useless && !isStep && calleesOf(member).length === 0) {

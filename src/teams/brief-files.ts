@@ -1,8 +1,12 @@
 import { isRecord, MAX_ATTACHMENTS } from "../base/input-limits.ts";
-import { workspaceTools } from "../definitions/kits/workspace.ts";
-import { type CallState, listSiblingCalls } from "../journal/state.ts";
-import { record, type Task } from "../policy/task.ts";
-import { type Arguments, invalid, type Tool } from "../tools/tool.ts";
+import type { CallState } from "../journal/state.ts";
+import { listSiblingCalls } from "../journal/state.ts";
+import type { FileKit } from "../kits/kit.ts";
+import { listFileWriters } from "../kits/kit.ts";
+import type { Task } from "../policy/task.ts";
+import { record } from "../policy/task.ts";
+import type { Arguments, Tool } from "../tools/tool.ts";
+import { invalid } from "../tools/tool.ts";
 
 const MAX_FILES_IN_A_PLAN = 4 * MAX_ATTACHMENTS;
 
@@ -17,28 +21,26 @@ function withNames(args: Arguments, change: (name: string) => string): Arguments
 }
 
 /** Briefs are sent at once, beside the calls that change files. */
-function followsChange({ state, member }: Task, call: CallState): boolean {
-  const changers = workspaceTools(member.agent).filter(({ effect }) => effect !== "read");
+function followsChange({ state, member }: Task, call: CallState, kit: FileKit): boolean {
+  const writers = listFileWriters(member, kit);
   const calls = listSiblingCalls(state, call);
-  return calls.slice(0, calls.indexOf(call)).some(({ part }) => changers.some(({ name }) => name === part.tool));
+  return calls.slice(0, calls.indexOf(call)).some(({ part }) => writers.includes(part.tool));
 }
 
 /** Gives the refusal, if there is one. What is taken goes on record, so a callee that starts late gets the same. */
-async function takeOnce(task: Task, call: CallState, names: string[]): Promise<string | undefined> {
+async function takeOnce(task: Task, call: CallState, names: string[], kit: FileKit): Promise<string | undefined> {
   if (names.length > MAX_FILES_IN_A_PLAN) return "That is too many files to hand over at once.";
-  if (followsChange(task, call)) {
+  if (followsChange(task, call, kit)) {
     return "The call was not made, since an earlier call in this reply may change its files. Send it again now.";
   }
-  const { findOutsideFiles, takeFiles } = await import("./workspace-files.ts");
-  const taken = await takeFiles(task, call, names);
+  const taken = await kit.takeFiles(task, call, { paths: names });
   if (typeof taken === "string") return taken;
-  const outside = await findOutsideFiles(task, call, [...taken.keys()]);
-  record(task, { type: "tool.took", call: call.key, files: Object.fromEntries(taken), outside });
+  record(task, { type: "tool.took", call: call.key, files: Object.fromEntries(taken.files), outside: taken.outside });
   return undefined;
 }
 
 /** Lets a tool's briefs name workspace files. The tool is given the ids of stored copies in their place. */
-export function withWorkspaceFiles(tool: Tool): Tool {
+export function withWorkspaceFiles(tool: Tool, kit: FileKit): Tool {
   return {
     ...tool,
     async run(task, call, args) {
@@ -47,7 +49,7 @@ export function withWorkspaceFiles(tool: Tool): Tool {
         names.add(name);
         return name;
       });
-      const refusal = names.size > 0 && !call.took ? await takeOnce(task, call, [...names]) : undefined;
+      const refusal = names.size > 0 && !call.took ? await takeOnce(task, call, [...names], kit) : undefined;
       if (refusal) return invalid(refusal);
       const taken = new Map(Object.entries(call.took ?? {}));
       return tool.run(

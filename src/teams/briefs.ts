@@ -4,8 +4,8 @@ import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn } from "../tools/built-in.ts";
+import { findHeld } from "../tools/held-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
-import { findHeld } from "./attachments.ts";
 import type { Order } from "./run-task.ts";
 import { newThread, tasksOrdered } from "./threads.ts";
 

@@ -2,18 +2,20 @@ import { z } from "zod";
 import { FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
 import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeText } from "../base/read-text.ts";
-import { head } from "../base/text.ts";
+import { head, pageOf } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
-import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
+import type { CallState } from "../journal/state.ts";
+import { listCalls, listSiblingCalls } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
-import { pageOf } from "../kits/workspace/text.ts";
+import type { FileKit } from "../kits/kit.ts";
 import { kindOf, openFile } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
+import { findHeld } from "../tools/held-files.ts";
 import { saveMadeFile } from "../tools/made-files.ts";
+import type { Tool } from "../tools/tool.ts";
 import { invalid } from "../tools/tool.ts";
-import { findHeld } from "./attachments.ts";
 
 const PAGE_LENGTH = 32_000;
 
@@ -118,29 +120,29 @@ export const attachFile = builtIn({
   run: attach,
 });
 
-async function attachByPath(task: Task, call: CallState, args: Attaching): Promise<ToolResult> {
+async function attachByPath(task: Task, call: CallState, args: Attaching, kit: FileKit): Promise<ToolResult> {
   const { name, media_type, text, url } = args;
   if (text !== undefined || url !== undefined) {
     return FILE_NAME.test(name) ? attach(task, call, args) : invalid("A new file's name can have no slash.");
   }
   if (isFull(task, call)) return invalid(TOO_MANY);
   const beside = listCalls(task.state).flatMap((one) => (one.result?.files ? String(one.arguments?.name) : []));
-  const { findOutsideFiles, takeFiles } = await import("./workspace-files.ts");
-  const taken = await takeFiles(task, call, [name], { media_type: media_type?.toLowerCase(), beside });
+  const taken = await kit.takeFiles(task, call, { paths: [name], media_type: media_type?.toLowerCase(), beside });
   if (typeof taken === "string") return invalid(taken);
-  const file = taken.get(name);
+  const file = taken.files.get(name);
   if (!file) return attach(task, call, args);
-  const outside = await findOutsideFiles(task, call, [name]);
   recordStart(task, call, { name });
-  return { ...attached(file), outside };
+  return { ...attached(file), outside: taken.outside };
 }
 
 /** Stands in for `attachFile` in a member that has a workspace. */
-export const attachWorkspaceFile = builtIn({
-  name: attachFile.name,
-  description: `${attachFile.description} That may be a path in your workspace.`,
-  input: attachment.extend({ name: z.string() }),
-  speaks: true,
-  isOrdered: true,
-  run: attachByPath,
-});
+export function createAttachWorkspaceFile(kit: FileKit): Tool {
+  return builtIn({
+    name: attachFile.name,
+    description: `${attachFile.description} That may be a path in your workspace.`,
+    input: attachment.extend({ name: z.string() }),
+    speaks: true,
+    isOrdered: true,
+    run: (task, call, args) => attachByPath(task, call, args, kit),
+  });
+}

@@ -6,8 +6,8 @@ import { type CallState, listCalls, listSiblingCalls, type TaskState } from "../
 import { isRunWide, type Limit, limitReason } from "../policy/limits.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
+import { findHeld } from "../tools/held-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
-import { findHeld } from "./attachments.ts";
 import { filesKey, oneOf, refusedBy } from "./briefs.ts";
 import { runSteps } from "./graph/interpreter.ts";
 import type { Settled } from "./graph/settled.ts";

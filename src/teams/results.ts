@@ -1,9 +1,12 @@
 import { head } from "../base/text.ts";
-import { type Member, memberOf, type Team } from "../definitions/compile/team.ts";
-import { joinText, type Outcome, type Reason, type ToolResult } from "../journal/events.ts";
-import { isWrite, listCalls, listReplies, type TaskState } from "../journal/state.ts";
-import { commitLines } from "../kits/git/commits.ts";
+import type { Member, Team } from "../definitions/compile/team.ts";
+import { memberOf } from "../definitions/compile/team.ts";
+import type { Outcome, Reason, ToolResult } from "../journal/events.ts";
+import { joinText } from "../journal/events.ts";
+import type { TaskState } from "../journal/state.ts";
+import { isWrite, listCalls, listReplies } from "../journal/state.ts";
 import { extractAnswer, findFinalBlock, formatOutput } from "../members/answer.ts";
+
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails/rails.ts";
 import { lineOf } from "./attachments.ts";
@@ -104,4 +107,14 @@ export function writesOf(team: Team, task: TaskState, isBelowRails = false): str
   if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);
   if (task.coding) own.push(`- whatever the coding agent ${task.origin.member} did without reporting it`);
   return [...own, ...task.children.flatMap((child) => writesOf(team, child, !showsArguments))];
+}
+
+/** What a reader is told of an outcome's commits. */
+export function commitLines({ commits = [], unchanged }: Pick<Outcome, "commits" | "unchanged">): string[] {
+  return [
+    ...commits.map(
+      ({ commit, branch, repository }) => `Pushed: commit ${commit}, on the branch ${branch} of ${repository}.`,
+    ),
+    ...(unchanged ? ["No commit: it put on record that nothing needed changing."] : []),
+  ];
 }

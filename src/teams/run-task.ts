@@ -1,9 +1,12 @@
 import { unlessAborted } from "../base/abort.ts";
-import { type Member, usesModel } from "../definitions/compile/team.ts";
-import { mayPush } from "../definitions/kits/git.ts";
-import type { Answer, Attachment, Commit, Outcome, Reason } from "../journal/events.ts";
-import { type CallState, getMemberPath, listCalls, listPeerTasks, type TaskState } from "../journal/state.ts";
+import type { Member } from "../definitions/compile/team.ts";
+import { usesModel } from "../definitions/compile/team.ts";
+import { pushedBy } from "../journal/commits.ts";
+import type { Answer, Attachment, Outcome, Reason } from "../journal/events.ts";
+import type { CallState, TaskState } from "../journal/state.ts";
+import { getMemberPath, listCalls, listPeerTasks } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
+import type { FileKit, Kit } from "../kits/kit.ts";
 import { reserveLastReply, runAgent } from "../members/agent-loop.ts";
 import type { Assignment } from "../members/assignment.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
@@ -15,26 +18,26 @@ import { createDeadline, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails/rails.ts";
 import type { Scope } from "../policy/scope.ts";
-import { type BareTask, type LiveRun, record, type Task } from "../policy/task.ts";
+import type { BareTask, LiveRun, Task } from "../policy/task.ts";
+import { earlierInThread, record } from "../policy/task.ts";
 import { isOffline, makesRealWrites } from "../policy/trial.ts";
-import { type Equipment, orFail } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
 import { briefWith } from "./attachments.ts";
-import { awaitCheckout, changesOf, freeCheckout, noteWired, withCheckout } from "./checkouts.ts";
-import { equip, objectionTo } from "./equip.ts";
 import { addGaps } from "./gaps.ts";
 import type { Recap } from "./graph/recap.ts";
 import { FOR_A_CALLER, promptOf } from "./instructions.ts";
+import { TaskKits } from "./member-kits.ts";
 import { isDegraded, partialOf } from "./results.ts";
-import { earlierInThread, findEarlierRun } from "./threads.ts";
+import { findEarlierRun } from "./threads.ts";
 
 export interface TeamRun extends LiveRun {
   models: Models;
+  kits: readonly Kit[];
   /** What the team was asked: the run's own request, or a peer department's brief. */
   request: { input: unknown; files: Attachment[] };
   /** For a peer department: the task that stands for it. */
   under?: TaskState;
-  toolsOf(task: Task): Tool[];
+  toolsOf(task: Task, fileKit?: FileKit): Tool[];
   runPeer(task: Task): Promise<Answer>;
   /** Takes up a task's children that were at work in the background. */
   resumeChildren(task: Task): void;
@@ -57,8 +60,6 @@ export type Order = Doer & {
   turn?: Promise<void>;
   /** The tasks that fell short before it. */
   buildsOn?: TaskState[];
-  /** What the steps before it have pushed. */
-  commits?: Commit[];
   /** The outside text that the steps before it have read. */
   outside?: string;
 };
@@ -90,19 +91,13 @@ export function refusalOf(
 
 type MemberOrder = Extract<Order, { member: Member }>;
 
-function repositoryOf({ run, member }: Task): string | undefined {
-  return isOffline(run.state) ? undefined : member.agent.workspace?.repository;
-}
-
-/** The diff of a commit that is handed over is part of the brief, and so passes the input rails with it. */
-async function tellBrief(task: Assignment, order: MemberOrder): Promise<void> {
+async function tellBrief(task: Assignment, order: MemberOrder, kits: TaskKits): Promise<void> {
   await task.scope.hold();
   if (!task.member.team && usesModel(task.member.agent)) await order.recap?.makeRoom(task);
-  const repository = repositoryOf(task);
   const { fork } = task.run.state.start;
   const words = (fork?.task === order.id ? fork.brief : undefined) ?? order.brief();
-  const brief = repository ? await orFail(task, () => withCheckout(task, repository, words)) : words;
-  const { text, files } = await briefWith(task, brief, order.files ?? []);
+  const brief = await kits.extendBrief(words);
+  const { text, files } = await briefWith(task, brief, order.files ?? [], kits.fileKit);
   record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
 }
 
@@ -112,32 +107,24 @@ function asRecorder({ models }: TeamRun, { alias }: Member): Omit<Assignment, ke
   return { models, system, tools: [], earlier: [], beforeAnswer: async () => undefined };
 }
 
-async function runCoder(task: Assignment): Promise<Answer> {
-  const work = async (): Promise<Answer> =>
-    (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(task);
-  if (!mayPush(task.member.agent)) return work();
-  return orFail(task, async () => (await import("../kits/git/deliver.ts")).deliver(task, work));
-}
-
-async function runElsewhere(task: Assignment): Promise<Answer> {
+async function runElsewhere(task: Assignment, kits: TaskKits): Promise<Answer> {
   const { alias, agent } = task.member;
-  if (makesRealWrites(task.run.state)) return agent.remote ? runRemote(task) : runCoder(task);
+  const runCoder = async () => (await import("../members/coding/run-coding-agent.ts")).runCodingAgent(task);
+  if (makesRealWrites(task.run.state)) return agent.remote ? runRemote(task) : kits.deliver(runCoder);
   const message = `Dept cannot hold back the writes of ${alias}, so an evaluation calls it only when writes are allowed.`;
   throw failure("writes_refused", alias, message);
 }
 
-/** Adds to `equipment` what it equips the task with. */
-async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipment: Equipment[]): Promise<Answer> {
+async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, kits: TaskKits): Promise<Answer> {
   const { state, member } = task;
-  noteWired(state, order.commits);
-  if (repositoryOf(task)) await awaitCheckout(task);
+  await kits.begin();
   await run.conversation.loadThread(state);
   const earlier = earlierInThread(run, state);
   const quotaUsd = earlier.length > 0 || order.recap ? await findLeastQuota(task) : undefined;
-  if (state.history.length === 0) await tellBrief({ ...task, ...asRecorder(run, member), quotaUsd }, order);
+  if (state.history.length === 0) await tellBrief({ ...task, ...asRecorder(run, member), quotaUsd }, order, kits);
   if (member.team) return run.runPeer(task);
-  equipment.push(...(await equip(task)));
-  const tools = [...run.toolsOf(task), ...equipment.flatMap(({ tools }) => tools)];
+  const equipment = await kits.equip();
+  const tools = [...run.toolsOf(task, kits.fileKit), ...equipment.flatMap(({ tools }) => tools)];
   const instructions = [
     promptOf(run.team, member, run.state.start.vars),
     state.call && (tools.length > 0 || member.agent.coding_agent) && FOR_A_CALLER,
@@ -150,10 +137,10 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipmen
     tools,
     earlier,
     quotaUsd,
-    beforeAnswer: async () => (await run.beforeAnswer(task)) ?? objectionTo(task, equipment),
+    beforeAnswer: async () => (await run.beforeAnswer(task)) ?? kits.findObjection(),
   };
   // In a test, scripted replies stand in for a remote or coding agent too.
-  if (!usesModel(member.agent) && !isOffline(run.state)) return runElsewhere(assignment);
+  if (!usesModel(member.agent) && !isOffline(run.state)) return runElsewhere(assignment, kits);
   try {
     const atWork = state.children.filter(({ isSpawned, outcome }) => isSpawned && !outcome).length;
     try {
@@ -169,16 +156,20 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, equipmen
   }
 }
 
+function prepareWork(run: TeamRun, bare: BareTask, order: Order): { work(): Promise<Answer>; kits?: TaskKits } {
+  if ("ask" in order) return { work: async () => ({ output: await order.ask(bare) }) };
+  const task = { ...bare, member: order.member };
+  const kits = new TaskKits(task, run.kits);
+  return { work: () => doAsMember(run, task, order, kits), kits };
+}
+
 /** No child outlives its task. */
-async function outcomeOf(run: TeamRun, task: BareTask, order: Order, equipment: Equipment[]): Promise<Outcome> {
-  const { state, scope } = task;
+async function outcomeOf(task: BareTask, turn: Order["turn"], work: () => Promise<Answer>): Promise<Outcome> {
+  const { run, state, scope } = task;
   try {
     // A task that is aborted in the queue still goes through its loop, where a write may be in doubt.
-    if (order.turn) await scope.idle(unlessAborted(order.turn, scope.signal)).catch(() => {});
-    const answer =
-      "ask" in order
-        ? { output: await order.ask(task) }
-        : await doAsMember(run, { ...task, member: order.member }, order, equipment);
+    if (turn) await scope.idle(unlessAborted(turn, scope.signal)).catch(() => {});
+    const answer = await work();
     return addGaps({ status: "completed", degraded: isDegraded(state) || undefined, ...answer }, run.state, state);
   } catch (error) {
     scope.abort(error);
@@ -231,15 +222,14 @@ export async function runTask(run: TeamRun, above: Scope, order: Order): Promise
     const task = { run, state, scope };
     if (state.isCanceled) scope.abort(canceledAlone(alias));
     run.scopes.set(order.id, scope);
-    const equipment: Equipment[] = [];
-    const outcome = await outcomeOf(run, task, order, equipment).finally(() => run.scopes.delete(order.id));
+    const { work, kits } = prepareWork(run, task, order);
+    const outcome = await outcomeOf(task, order.turn, work).finally(() => run.scopes.delete(order.id));
     for (const pending of [state, ...listCalls(state)].flatMap(({ pendings }) => pendings)) {
       closePending(run.journal, pending, { verdict: "void" });
     }
-    for (const { finish } of equipment) await finish?.();
-    const changes = changesOf(state, "member" in order ? order.member : undefined);
-    record(task, { type: "task.ended", outcome: { ...outcome, ...changes } });
-    freeCheckout(run, state);
+    await kits?.finish();
+    const commits = pushedBy(state);
+    record(task, { type: "task.ended", outcome: { ...outcome, ...(commits && { commits }), ...kits?.end() } });
     return state.outcome as Outcome;
   });
 }

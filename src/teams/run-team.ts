@@ -1,25 +1,28 @@
 import { isRecord } from "../base/input-limits.ts";
-import { type Graph, memberOf, type Team } from "../definitions/compile/team.ts";
+import type { Graph, Team } from "../definitions/compile/team.ts";
+import { memberOf } from "../definitions/compile/team.ts";
 import { compileSchema } from "../definitions/schemas/json-schema.ts";
+import { pushedIn } from "../journal/commits.ts";
 import { ENTRY_THREAD, listRoots } from "../journal/conversation.ts";
 import type { Answer, Outcome, Reason } from "../journal/events.ts";
 import type { Notice, TaskState } from "../journal/state.ts";
-import { pushedIn } from "../kits/git/commits.ts";
 import { formatOutput } from "../members/answer.ts";
-import type { Models } from "../models/registry.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import type { Scope } from "../policy/scope.ts";
 import type { LiveRun, Task } from "../policy/task.ts";
+import { earlierInThread } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { addGaps } from "./gaps.ts";
 import { runGraph } from "./graph/interpreter.ts";
-import { type Exchange, Recap } from "./graph/recap.ts";
-import { type Result, requestSection } from "./graph/settled.ts";
+import type { Exchange } from "./graph/recap.ts";
+import { Recap } from "./graph/recap.ts";
+import type { Result } from "./graph/settled.ts";
+import { requestSection } from "./graph/settled.ts";
 import { orHalt } from "./graph/tolerance.ts";
-import { runTask, type TeamRun } from "./run-task.ts";
+import type { TeamRun } from "./run-task.ts";
+import { runTask } from "./run-task.ts";
 import { demandStages } from "./stages.ts";
 import { awaitChildren, resumeChildren } from "./subagents.ts";
-import { earlierInThread } from "./threads.ts";
 import { toolsOf } from "./toolbox.ts";
 
 /** What a workflow's expressions know as `input`. With no schema, any request is `{text}`. */
@@ -107,11 +110,16 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
   return { ...answer, degraded: answer.degraded };
 }
 
-export async function runTeam(live: LiveRun, models: Models, scope: Scope): Promise<Outcome> {
+export async function runTeam(
+  live: LiveRun,
+  { models, kits }: Pick<TeamRun, "models" | "kits">,
+  scope: Scope,
+): Promise<Outcome> {
   const { input, files = [] } = live.state.start;
   const run: TeamRun = {
     ...live,
     models,
+    kits,
     request: { input, files },
     toolsOf,
     runPeer,

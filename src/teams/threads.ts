@@ -9,11 +9,6 @@ export function newThread({ state }: LiveRun, alias: string, seed: string): stri
   return `${alias}-${sha256(`${fork?.family ?? run_id} ${seed}`).slice(0, 12)}`;
 }
 
-export function earlierInThread({ conversation }: LiveRun, task: TaskState): TaskState[] {
-  const thread = conversation.listTasks(task.thread);
-  return thread.slice(0, thread.indexOf(task));
-}
-
 /** The run that holds a thread's newest task, if that is not this one. */
 export function findEarlierRun({ conversation, state }: LiveRun, thread: string): string | undefined {
   return state.threads.has(thread) ? undefined : conversation.listTasks(thread).at(-1)?.run;

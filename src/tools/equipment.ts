@@ -1,4 +1,5 @@
 import { DeptError } from "../base/errors.ts";
+import type { Answer } from "../journal/events.ts";
 import { failure } from "../policy/halt.ts";
 import type { Task } from "../policy/task.ts";
 import type { Tool } from "./tool.ts";
@@ -10,6 +11,8 @@ export interface Equipment {
   instructions?: string;
   /** Says why the task cannot answer yet, in words that complete "Your answer is not accepted: ". */
   objection?(): Promise<string | undefined>;
+  /** For a coding agent, which calls no tools: has it do its `work`, and then makes the calls that it cannot. */
+  deliver?(work: () => Promise<Answer>): Promise<Answer>;
   /** Called once the task has an outcome, whichever that is, and not when its run only waits. It must not throw. */
   finish?(): Promise<void>;
 }

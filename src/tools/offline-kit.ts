@@ -1,4 +1,4 @@
-import type { KitDefinition } from "../definitions/kits/kit.ts";
+import type { KitDefinition } from "../definitions/kit.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import { checkDenied } from "../policy/gates/pass.ts";
 import type { Task } from "../policy/task.ts";

@@ -7,12 +7,6 @@ import type { Attempt } from "./tool.ts";
 /** The code of a task's failure at a call that its test has no stub for. */
 export const UNSTUBBED = "unstubbed";
 
-/** These need no key, no network and no program, so a test lets them be. */
-const LOCAL_TOOLS = [
-  ...["list_files", "read_file", "search_files", "write_file", "edit_file", "copy_file", "delete_file"],
-  ...["search_knowledge", "read_knowledge", "load_skill"],
-];
-
 function findStub({ task, call, tool, args }: CallIntent, stubs: Stubs = {}): Stub | undefined {
   const written = Object.hasOwn(stubs, tool.name) ? stubs[tool.name] : undefined;
   const choices = typeof written === "string" ? [{ result: written }] : [written ?? []].flat();
@@ -45,7 +39,7 @@ export function findStubbedAttempt(intent: CallIntent): Attempt | undefined {
     const refusal = toAttempt({ error: "The call was not made: this is an evaluation." });
     return { ...refusal, result: { ...refusal.result, refused: "rule" } };
   }
-  if (tool.effect && LOCAL_TOOLS.includes(tool.name) && !writesOutside(tool)) return undefined;
+  if (tool.isLocal && !writesOutside(tool)) return undefined;
   const { alias } = task.member;
   const message = `${alias} called ${tool.name} with ${JSON.stringify(args)}, and the test has no stub for that.`;
   const { result } = toAttempt({ error: message });

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { runGit } from "../../src/kits/git/run-git.ts";
+import { runGit } from "../../src/policy/git/run-git.ts";
 import { makeProject, planFor } from "./add-sources.ts";
 
 // The resolver and git are stand-ins, and nothing is dialled.
@@ -8,7 +8,7 @@ vi.mock("node:dns", async (original) => ({
   lookup: (name, _options, done) =>
     done(null, [{ address: name === "inside.example.com" ? "127.0.0.1" : "93.184.215.14", family: 4 }]),
 }));
-vi.mock("../../src/kits/git/run-git.ts", () => ({ runGit: vi.fn(async () => ({ ok: false, stderr: "no git" })) }));
+vi.mock("../../src/policy/git/run-git.ts", () => ({ runGit: vi.fn(async () => ({ ok: false, stderr: "no git" })) }));
 
 test("a repository whose name leads to a private address is not fetched", async () => {
   await expect(planFor(makeProject(), "https://inside.example.com/agents.git")).rejects.toThrow(

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { parseFrontMatter } from "../../src/definitions/parse/front-matter.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { makeFolder, setUp, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { listen, sendJson } from "../rig/server.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { remoteAgent } from "../a2a/client/mock.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { runCli } from "../rig/cli.ts";
 import { makeFolder, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { open } from "../../src/index.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { rounds } from "../rig/fuzz.ts";
 import { makeFolder } from "../rig/project.ts";
 import { example } from "./examples.ts";

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { makeFolder } from "../rig/project.ts";
 import { EXAMPLES, example } from "./examples.ts";
 import { check, filesIn, valuesOf, WRITERS } from "./formats.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { isAllowed, isBranchName, isProtected } from "../../src/definitions/schemas/branches.ts";
 import { open } from "../../src/index.ts";
+import { isAllowed, isBranchName, isProtected } from "../../src/kits/git/branches.ts";
 import { makeFolder } from "../rig/project.ts";
 
 test("a branch's name is never a flag, a refspec or a revision", () => {

@@ -1,11 +1,10 @@
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { agentSchema } from "../../src/definitions/schemas/agent.ts";
 import { departmentSchema } from "../../src/definitions/schemas/department.ts";
-import { projectSchema } from "../../src/definitions/schemas/project.ts";
 import { scriptSchema } from "../../src/definitions/schemas/script.ts";
 import { testFileSchema } from "../../src/definitions/schemas/test.ts";
+import { agentSchema, projectSchema } from "../../src/kits/index.ts";
 import { example } from "./examples.ts";
 import { referenceOf } from "./reference.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { Models } from "../../src/models/registry.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { call } from "../rig/model-server.ts";
 import { makeFolder, NO_PRICES, pipeline, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";

@@ -1,6 +1,6 @@
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { runTest } from "../../src/quality/testing/run-test.ts";
 import { loadTests } from "../../src/quality/testing/test-files.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { writeFiles } from "../rig/project.ts";
 
 /** What `dept test` finds, in this process. */

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { pinAddresses } from "../../src/kits/git/address.ts";
+import { pinAddresses } from "../../src/policy/git/address.ts";
 
 // The resolver is a stand-in, and nothing is dialled.
 const SHOP = new URL("https://git.example.com/shop.git");

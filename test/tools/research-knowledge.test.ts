@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { loadCatalog } from "../../src/definitions/load.ts";
 import { PassageIndex } from "../../src/kits/research/passage-index.ts";
 import { passagesOf } from "../../src/kits/research/passages.ts";
+import { loadCatalog } from "../rig/catalog.ts";
 import { makeFolder, writeFiles } from "../rig/project.ts";
 import { pdfWith, researcher, WITH_SECRET } from "./research.ts";
 

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
-import { pinAddresses } from "../../kits/git/address.ts";
-import { runGit } from "../../kits/git/run-git.ts";
+import { pinAddresses } from "../../policy/git/address.ts";
+import { runGit } from "../../policy/git/run-git.ts";
 import { MAX_SOURCE_BYTES, MAX_SOURCE_FILES, MIB } from "./tree.ts";
 
 const WATCH_MS = 100;

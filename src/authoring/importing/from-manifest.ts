@@ -2,9 +2,12 @@ import { posix } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { parseSource } from "../../definitions/parse/read-source.ts";
-import { agentSchema } from "../../definitions/schemas/agent.ts";
+import { agentSchema, KITS } from "../../kits/index.ts";
+import type { Kit } from "../../kits/kit.ts";
 import type { Candidate, Files } from "./candidate.ts";
 import type { Tree } from "./tree.ts";
+
+export const FOLDER_KEYS = KITS.flatMap((kit: Kit) => kit.folderKeys ?? []);
 
 /** Other tools use these keys too, in their own way. */
 const SHARED_KEYS = ["name", "description", "kind", "model", "temperature", "tools", "skills"];
@@ -40,7 +43,7 @@ export async function fromManifest(
   const definition = isRecord(value) ? { ...value } : {};
   const [leftOut, folders]: [string[], string[]] = [[], []];
   const files: Files = new Map();
-  for (const key of ["knowledge", "skills"]) {
+  for (const key of FOLDER_KEYS) {
     const written = definition[key];
     if (typeof written !== "string") continue;
     const folder = getFolder(tree, path, key, written);

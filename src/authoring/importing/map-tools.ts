@@ -1,7 +1,6 @@
 import { parseHost } from "../../base/hosts.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import type { WrittenAgent } from "../../definitions/schemas/agent.ts";
-import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import type { WrittenAgent, WrittenProject } from "../../kits/index.ts";
 
 /** The names of Claude Code, Gemini CLI, Copilot and OpenCode, in lower case. */
 const KINDS = {
@@ -47,7 +46,7 @@ function parse(written: string): Named {
 const findDomain = ({ kind, scope }: Named): string | undefined =>
   kind === "fetch" && scope?.startsWith("domain:") && parseHost(scope.slice(7)) ? scope.slice(7) : undefined;
 
-function whyNot(named: Named, denied: Named[], slug: string, settings: ProjectDefinition): string | undefined {
+function whyNot(named: Named, denied: Named[], slug: string, settings: WrittenProject): string | undefined {
   const { kind, scope, mcp } = named;
   // A writable workspace can be read too, and a terminal comes with a workspace.
   const rulesOut = (other: Named): boolean =>
@@ -81,7 +80,7 @@ function listServers(given: Named[]): WrittenAgent["mcp_servers"] {
 export function mapTools(
   { tools, disallowedTools }: Record<string, unknown>,
   slug: string,
-  settings: ProjectDefinition,
+  settings: WrittenProject,
 ): { keys: WrittenAgent; leftOut: string[] } {
   if (tools === undefined || tools === null || tools === "*") {
     return { keys: {}, leftOut: ["Inherited tools: it names none, so it gets none. Add those that it needs."] };

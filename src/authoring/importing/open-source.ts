@@ -5,7 +5,7 @@ import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { DeptError } from "../../base/errors.ts";
 import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
-import { isInside } from "../../definitions/kits/shared-folders.ts";
+import { isInside } from "../../base/paths.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Skipped } from "./candidate.ts";

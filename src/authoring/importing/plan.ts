@@ -133,14 +133,20 @@ function planStep(
     folders,
     files: hashFiles(files),
   };
-  const wants = collectWants(agent, slug, settings, hosts);
+  const { kits } = project.catalog;
+  const wants = collectWants({ agent, slug, kits }, settings, hosts);
   wants.other.push(...(folders ?? []).map(brings));
   const onDisk = old && hashesOnDisk(join(dir, "agents", slug));
   const isMoved = old && describeOrigin(old) !== describeOrigin(lock);
   const isSame = old && !isMoved && old.sha256 === content && differences(old.files, lock.files).length === 0;
   // The agent as it stands is the measure, so a gate that was added here is not dropped in silence.
   const standing = project.catalog.agents.get(slug)?.value ?? { system_prompt: "" };
-  const before = { agent: standing, wants: collectWants(standing, slug, settings, old?.hosts) };
+  const before = {
+    agent: standing,
+    slug,
+    kits,
+    wants: collectWants({ agent: standing, slug, kits }, settings, old?.hosts),
+  };
   const held = wants.keys.filter(({ name }) => env[name]?.trim());
   const preview: Omit<Preview, "digest"> = {
     ...{ slug, path, format, description: agent.description, wants },
@@ -156,7 +162,7 @@ function planStep(
       ...(isMoved
         ? [`takes the place, grants, stored keys and workspaces of the one from ${describeOrigin(old)}`]
         : []),
-      ...(old && !isSame ? findWidenings(before, { agent, wants }) : []),
+      ...(old && !isSame ? findWidenings(before, { agent, slug, kits, wants }, settings) : []),
       ...(old && !isSame ? (folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(brings) : []),
     ],
     edited: old && onDisk ? differences(old.files, onDisk) : [],

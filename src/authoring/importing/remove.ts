@@ -3,6 +3,7 @@ import { join, posix } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Catalog, refuseBadSettings } from "../../definitions/catalog.ts";
+import { listResources } from "../../definitions/compile/programs.ts";
 import { listedAgents } from "../../definitions/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -51,9 +52,10 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   const users = findUsers(catalog, host.dir, slug);
   if (users.length > 0)
     throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.`, "Take it out there first.");
-  if (Object.hasOwn(host.settings.terminals ?? {}, slug)) {
-    const cause = `${catalog.project.file} gives ${slug} a terminal, which a later agent of that name would get.`;
-    throw new DeptError("conflict", cause, "Take it out of terminals first.");
+  const grant = listResources(host.settings, catalog.kits).grants.find((one) => one.slug === slug);
+  if (grant) {
+    const cause = `${catalog.project.file} gives ${slug} ${grant.what}, which a later agent of that name would get.`;
+    throw new DeptError("conflict", cause, `Take it out of ${grant.key} first.`);
   }
   const path = findAgentFolder(listing) ?? listing.file;
   const lock = readLock(host.dir, listing);

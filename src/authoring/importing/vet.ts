@@ -7,6 +7,7 @@ import type { Catalog } from "../../definitions/catalog.ts";
 import { loadCatalog } from "../../definitions/load.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Candidate } from "./candidate.ts";
+import { FOLDER_KEYS } from "./from-manifest.ts";
 import { writeFiles } from "./write.ts";
 
 export interface Vetted {
@@ -17,15 +18,15 @@ export interface Vetted {
 
 export const fileOf = ({ slug, manifest }: Candidate): string => `agents/${slug}/${manifest}`;
 
-const isAboutFolder = ({ path }: Problem): boolean => path?.[0] === "knowledge" || path?.[0] === "skills";
+const isAboutFolder = ({ path }: Problem): boolean => FOLDER_KEYS.some((key) => key === path?.[0]);
 
-/** The checks of knowledge and skills read the disk, so those folders are tried in a project of their own. */
-async function problemsOfFolders(withFolders: Candidate[]): Promise<Problem[]> {
+/** The checks of an agent's folders read the disk, so those are tried in a project of their own. */
+async function problemsOfFolders({ kits }: Catalog, withFolders: Candidate[]): Promise<Problem[]> {
   if (withFolders.length === 0) return [];
   const dir = mkdtempSync(join(tmpdir(), "dept-add-"));
   try {
     for (const { slug, files } of withFolders) writeFiles(join(dir, "agents", slug), files);
-    return (await loadCatalog({ dir, env: {} })).problems.filter(isAboutFolder);
+    return (await loadCatalog({ dir, env: {}, kits })).problems.filter(isAboutFolder);
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }
@@ -46,12 +47,12 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
     replaces: now.files.get(candidate.slug)?.file,
     text: String(candidate.files.get(candidate.manifest)),
   }));
-  const then = await loadCatalog({ dir: now.dir, env: now.env }, ...drafts);
+  const then = await loadCatalog({ dir: now.dir, env: now.env, kits: now.kits }, ...drafts);
   const withFolders = candidates.filter(({ files }) => files.size > 1);
   const triedApart = new Set(withFolders.map(fileOf));
   const all = [
     ...then.problems.filter((one) => !(triedApart.has(one.file) && isAboutFolder(one))),
-    ...(await problemsOfFolders(withFolders)),
+    ...(await problemsOfFolders(now, withFolders)),
   ];
   const known = new Set(now.problems.map(({ file, message }) => `${file} ${message}`));
   const drafted = new Set(drafts.map(({ file }) => file));

@@ -1,6 +1,6 @@
-import { hostsOfAgent } from "../../definitions/compile/hosts-reached.ts";
+import { findReach, listAgentHosts } from "../../definitions/compile/reach.ts";
 import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
-import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
+import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { labelOf } from "../../definitions/slots.ts";
@@ -38,20 +38,16 @@ export function listSpawnable({ sub_agents }: AgentDefinition): string[] {
 export const listModels = ({ model, fallback_models = [] }: AgentDefinition): string[] =>
   model ? [model, ...fallback_models] : fallback_models;
 
-export function collectWants(
-  agent: AgentDefinition,
-  slug: string,
-  settings: ProjectDefinition,
-  more: string[] = [],
-): Wants {
+export function collectWants(subject: AgentWithKits, settings: ProjectDefinition, more: string[] = []): Wants {
+  const { agent, slug } = subject;
   const { remote, credential_slots = [] } = agent;
-  const tools = allToolsOf(agent, slug, settings);
-  const reach = reachOf(agent, slug, settings);
+  const tools = listTools(subject, settings);
+  const reach = findReach(subject, settings);
   const vars = placeholdersOf([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
     (name) => varNameOf(name) ?? [],
   );
   return {
-    hosts: [...new Set([...hostsOfAgent(agent, slug, settings), ...more])],
+    hosts: [...new Set([...listAgentHosts(subject, settings), ...more])],
     keys: credential_slots.map((slot) => ({
       slot: slot.ref,
       name: labelOf({ ...slot, owner: slug }),
@@ -66,7 +62,7 @@ export function collectWants(
       ...reach.variables.map((name) => `has programs that are given ${name}`),
       ...listSpawnable(agent).map((other) => `starts ${other}`),
       ...listModels(agent).map((model) => `uses the model ${model}`),
-      ...[...new Set(vars)].map((name) => `is given the var ${name}`),
+      ...[...new Set([...vars, ...reach.vars])].map((name) => `is given the var ${name}`),
       ...(remote ? ["runs elsewhere, where Dept cannot bound what it does, or pin it"] : []),
     ],
   };

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual as isSame } from "node:util";
 import { isRecord } from "../../base/input-limits.ts";
 import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
-import { allToolsOf } from "../../definitions/kits/all.ts";
+import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import {
   amountRuleOf,
   effectOf,
@@ -14,8 +15,7 @@ import {
 import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
 import { describeGate, describeRequest, listModels, listSpawnable, mayWrite, type Wants } from "./wants.ts";
 
-export interface Version {
-  agent: AgentDefinition;
+export interface Version extends AgentWithKits {
   wants: Wants;
 }
 
@@ -26,8 +26,6 @@ const WEIGHED = [
   ...["model", "fallback_models", "max_output_tokens", "must_call", "tools", "credential_slots", "guardrails"],
   "sub_agents",
 ];
-/** Lists in which each item is a permission, so that fewer is less. */
-const PERMISSIONS = ["mcp_servers", "allowed_hosts", "shared", "branches", "merge_into"];
 
 const added = <T>(before: T[] = [], after: T[] = []): T[] =>
   after.filter((item) => !before.some((old) => isSame(old, item)));
@@ -58,15 +56,15 @@ function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
 }
 
 /** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
-function isReliedOn(tool: GatedTool, agent: AgentDefinition): boolean {
-  const isRequired = allToolsOf(agent).some((other) => requiredToolsOf(other).includes(tool.name));
+function isReliedOn(tool: GatedTool, version: Version): boolean {
+  const isRequired = listTools(version).some((other) => requiredToolsOf(other).includes(tool.name));
   const hasVar = describeRequest(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
   return isRequired || hasVar || describeGate(tool) !== null;
 }
 
-function ofTool(tool: GatedTool, before: AgentDefinition): string[] {
+function ofTool(tool: GatedTool, before: Version): string[] {
   const { name, action } = tool;
-  const earlier = before.tools ?? [];
+  const earlier = before.agent.tools ?? [];
   const request = describeRequest(tool);
   const named = earlier.find((one) => one.name === name);
   // A cap is summed by the tool's name, so a write under a new name is a new write.
@@ -130,18 +128,18 @@ function ofSubAgents(before: AgentDefinition, after: AgentDefinition): string[] 
 }
 
 /** Any change to a kit's keys widens, but for those that are known to narrow. */
-function ofKit(path: string[], before: unknown, after: unknown): string[] {
+function ofKit(path: string[], before: unknown, after: unknown, permissionKeys: string[]): string[] {
   const key = path.at(-1) ?? "";
   if (isSame(before, after) || (path.length === 1 && after === undefined)) return [];
   if (key === "access" && after !== "write") return [];
   if (key === "approval" && after === "human") return [];
-  if (PERMISSIONS.includes(key)) {
+  if (permissionKeys.includes(key)) {
     if (after === undefined || before === "public") return [];
     if (Array.isArray(before) && Array.isArray(after) && added(before, after).length === 0) return [];
   }
   if (isRecord(before) && isRecord(after)) {
     return Object.keys({ ...before, ...after }).flatMap((inner) =>
-      ofKit([...path, inner], before[inner], after[inner]),
+      ofKit([...path, inner], before[inner], after[inner], permissionKeys),
     );
   }
   const name = path.join(".");
@@ -150,22 +148,25 @@ function ofKit(path: string[], before: unknown, after: unknown): string[] {
 }
 
 /** Each way in which `after` can do more than `before`, as a phrase that follows "It". */
-export function findWidenings(before: Version, after: Version): string[] {
+export function findWidenings(before: Version, after: Version, settings: ProjectDefinition): string[] {
   const [old, now] = [before.agent, after.agent];
   const providers = (agent: AgentDefinition): string[] => listModels(agent).map((model) => model.split("/")[0] ?? "");
   const outputCap = (agent: AgentDefinition): number => agent.max_output_tokens ?? DEFAULT_OUTPUT_TOKENS;
-  const fetchedAny = old.web_fetch?.allowed_hosts === "public";
-  const stillFetched = fetchedAny && Array.isArray(now.web_fetch?.allowed_hosts) ? now.web_fetch.allowed_hosts : [];
+  // A kit that could reach any host gains none by coming to list them.
+  const stillReached = selectKits(before.kits, old)
+    .filter((kit) => kit.reach(old, before.slug, settings).hosts?.includes(ANY_PUBLIC_HOST))
+    .flatMap((kit) => kit.reach(now, after.slug, settings).hosts ?? []);
+  const permissionKeys = after.kits.flatMap((kit) => kit.permissionKeys ?? []);
   const newKeys = after.wants.keys.filter(({ slot, name, hosts }) => {
     const known = before.wants.keys.find((key) => key.slot === slot && key.name === name);
     return !known || added(known.hosts, hosts).length > 0;
   });
   const phrases = [
-    ...added([...before.wants.hosts, ...stillFetched], after.wants.hosts).map((host) => `reaches ${host}`),
+    ...added([...before.wants.hosts, ...stillReached], after.wants.hosts).map((host) => `reaches ${host}`),
     ...newKeys.map(({ name, hosts }) => `uses the key ${name}${hosts.length > 0 ? ` at ${hosts.join(", ")}` : ""}`),
-    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, old)),
+    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, before)),
     ...Object.entries(now).flatMap(([key, value]) =>
-      WEIGHED.includes(key) ? [] : ofKit([key], old[key as keyof AgentDefinition], value),
+      WEIGHED.includes(key) ? [] : ofKit([key], old[key as keyof AgentDefinition], value, permissionKeys),
     ),
     ...ofSubAgents(old, now),
     ...ofRails(old, now),

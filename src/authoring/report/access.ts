@@ -1,6 +1,7 @@
+import { findReach } from "../../definitions/compile/reach.ts";
 import { type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
 import { keysInUse, usableTools } from "../../definitions/compile/team-needs.ts";
-import { allToolsOf, reachOf } from "../../definitions/kits/all.ts";
+import { listTools } from "../../definitions/kit.ts";
 import { effectOf, type GatedTool, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
 import type { Project } from "../../engine/project.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";
@@ -56,8 +57,9 @@ function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
 }
 
 /** A pattern on either side can stand for the other's name. */
-function listDenied({ agent, deniedTools }: Member): string[] {
-  const own = allToolsOf(agent).map(({ name }) => name);
+function listDenied(member: Member): string[] {
+  const { deniedTools } = member;
+  const own = listTools(member).map(({ name }) => name);
   const named = deniedTools.filter((name) => isAmong(name, own));
   return [...new Set([...own.filter((name) => isAmong(name, deniedTools)), ...named])];
 }
@@ -72,7 +74,7 @@ export function describeAccess(project: Project, team: Team, member: Member): Me
     ...member.rails.flatMap(({ input, output }) => [input?.http?.url ?? [], output?.http?.url ?? []].flat()),
   ];
   const { settings, env } = project.host;
-  const reach = reachOf(member.agent, member.slug, settings);
+  const reach = findReach(member, settings);
   const keys = [
     ...models
       .flatMap((model) => project.models.keysOf(model))

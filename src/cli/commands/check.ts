@@ -27,7 +27,7 @@ export function addCheck(program: Command): void {
       }
       const { checkProject } = await import("../../authoring/check.ts");
       const [project, slug] = [await loadProject(command), name?.normalize()];
-      const report = await checkProject(project, slug, await peersOf(project, slug), { readsKnowledge: true });
+      const report = await checkProject(project, slug, await peersOf(project, slug), { isThorough: true });
       const { ok, problems, teams } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));

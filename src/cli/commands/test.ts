@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { DeptError, messageOf } from "../../base/errors.ts";
+import { KITS } from "../../kits/index.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, withWorker } from "../invocation.ts";
@@ -40,7 +41,7 @@ async function runAll(command: Command, words: string[], junit: string | undefin
       import("../../quality/testing/run-test.ts"),
       import("../views/tests.ts"),
     ]);
-  const catalog = await loadCatalog({ dir });
+  const catalog = await loadCatalog({ dir, kits: KITS });
   refuseBadSettings(catalog);
   const results: TestResult[] = [];
   for (const test of await loadTests(catalog, words)) {

@@ -1,10 +1,12 @@
 import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
+import type { Catalog } from "../catalog.ts";
+import { listResources, reachOfVariables } from "../compile/programs.ts";
 import { placeholdersOf } from "../expressions/template.ts";
-import { programKeyEnvs } from "../kits/variables.ts";
 import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
 import { operatorKeyEnvs } from "../providers.ts";
 import type { CredentialSlot, Guardrails } from "../schemas/common.ts";
+import type { Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 
 /** An agent or a department: whatever holds slots and rails. */
@@ -53,6 +55,15 @@ export function checkEndpoint(
   }
 }
 
+/** `program` completes "... is given". */
+export function checkSlotsFor(env: Variables | undefined, program: string, agent: SlotOwner, report: Report): void {
+  for (const ref of reachOfVariables(env).slots) {
+    if (agent.credential_slots?.some((slot) => slot.ref === ref)) continue;
+    const remedy = `Add {ref: ${ref}} to credential_slots, and store its key with \`dept secret set\`.`;
+    report.error([], `${program} is given the slot "${ref}", which this agent does not have.`, remedy);
+  }
+}
+
 function hostsOf(slots: CredentialSlot[], env: string): string {
   const hosts = slots.filter((slot) => slot.env?.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts ?? []);
   return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
@@ -73,14 +84,18 @@ export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
   return bindings;
 }
 
-export function checkAccess(owner: SlotOwner, bindings: Bindings, project: ProjectDefinition, report: Report): void {
+export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catalog, report: Report): void {
+  const project = catalog.project.value;
   const slots = owner.credential_slots ?? [];
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
   // Upper case throughout, because Windows ignores the case of variable names.
-  const reserved = [...operatorKeyEnvs(project), ...programKeyEnvs(project), "DEPT_STORE", "PGPASSWORD"].map((env) =>
-    env.toUpperCase(),
-  );
+  const reserved = [
+    ...operatorKeyEnvs(project),
+    ...listResources(project, catalog.kits).keyVariables,
+    "DEPT_STORE",
+    "PGPASSWORD",
+  ].map((env) => env.toUpperCase());
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
     const env = slot.env?.toUpperCase() ?? "";

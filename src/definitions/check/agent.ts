@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { placeholdersOf, varNameOf } from "../expressions/template.ts";
-import { kitsOf } from "../kits/all.ts";
+import { type AgentInProject, listKitTools } from "../kit.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
 import { providerNames } from "../providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
@@ -60,7 +60,8 @@ function checkProviderOptions(
   }
 }
 
-export async function checkAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): Promise<void> {
+export async function checkAgent(subject: AgentInProject, report: Report): Promise<void> {
+  const { agent, project } = subject;
   await checkOtherApprovals(agent, report);
   if (agent.remote) {
     checkRemote(agent, project, report);
@@ -72,7 +73,7 @@ export async function checkAgent(agent: AgentDefinition, project: ProjectDefinit
   const tools = agent.tools ?? [];
   const names = tools.map(({ name }) => name);
   reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
-  const ofKits = kitsOf(agent).flatMap((kit) => kit.tools(agent).map(({ name }) => name));
+  const ofKits = listKitTools(subject).map(({ name }) => name);
   const callable = [...names, ...ofKits, ...(agent.ask_user ? ["ask_user"] : [])];
   checkToolNames(agent.must_call, callable, within(report, "must_call"));
   await checkJsonSchema(agent.output_schema, within(report, "output_schema"));

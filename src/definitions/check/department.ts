@@ -1,7 +1,7 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import { allSteps } from "../dag.ts";
-import { allToolsOf } from "../kits/all.ts";
+import { listTools } from "../kit.ts";
 import { type Path, type Report, reportRepeats, within } from "../parse/source.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "../schemas/team-sizes.ts";
@@ -84,7 +84,7 @@ export async function checkDepartment(
 
   const toolsOf = (slug: string): string[] | undefined => {
     const agent = catalog.agents.get(slug)?.value;
-    return agent && allToolsOf(agent).map(({ name }) => name);
+    return agent && listTools({ agent, slug, kits: catalog.kits }).map(({ name }) => name);
   };
   members.forEach((member, index) => {
     const here = within(report, "members", index);

@@ -85,7 +85,7 @@ async function checkCondition(tool: GatedTool, report: Report): Promise<boolean>
   }
 }
 
-/** Only its server knows an MCP tool's arguments, so without `knowsArguments` the one that is summed is taken on trust. */
+/** Without `knowsArguments`, as for a tool that only its server can describe, the summed argument is taken on trust. */
 export async function checkGates(tool: GatedTool, report: Report, knowsArguments = true): Promise<void> {
   const cap = amountRuleOf(tool);
   const readsTotal = await checkCondition(tool, report);
@@ -107,7 +107,7 @@ export async function checkOtherApprovals(agent: AgentDefinition, report: Report
     report.error(["approval"], "approval is also set under remote.", "Keep one of them.");
   }
   await checkGates({ name: "", approval }, report);
-  for (const key of ["remote", "workspace", "terminal"] as const) {
+  for (const key of ["remote", "workspace"] as const) {
     await checkGates({ name: "", approval: agent[key]?.approval }, within(report, key));
   }
 }

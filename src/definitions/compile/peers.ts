@@ -63,9 +63,21 @@ export function joinAsPeer(host: Team, department: Team, description: string | u
     .filter(Boolean)
     .join(" ");
   const front: Member = {
-    ...{ alias: name, slug: name, file, team, agent: { system_prompt: "", description: role } },
-    ...{ terms: { timeout_secs: limits.timeout_secs }, onFailure: "continue", isStaged: false },
-    ...{ routes: [], spawns: [], plans: [], deniedTools: [], gatedTools: [], rails: [] },
+    alias: name,
+    slug: name,
+    file,
+    team,
+    agent: { system_prompt: "", description: role },
+    kits: [],
+    terms: { timeout_secs: limits.timeout_secs },
+    onFailure: "continue",
+    isStaged: false,
+    routes: [],
+    spawns: [],
+    plans: [],
+    deniedTools: [],
+    gatedTools: [],
+    rails: [],
   };
   host.departments.set(name, front);
 }

@@ -1,15 +1,16 @@
 import { allSteps } from "../dag.ts";
 import { expressionsOf, parseExpression } from "../expressions/steps.ts";
 import { placeholdersOf, varNameOf } from "../expressions/template.ts";
-import { allToolsOf, reachOf } from "../kits/all.ts";
+import { listTools } from "../kit.ts";
 import type { Env } from "../providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { labelOf, secretOf } from "../slots.ts";
 import { conditionOf, type GatedTool, isAmong } from "../tool-traits.ts";
+import { findReach } from "./reach.ts";
 import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
 
-export function usableTools({ agent, slug, deniedTools }: Member, project?: ProjectDefinition): GatedTool[] {
-  return allToolsOf(agent, slug, project).filter(({ name }) => !isAmong(name, deniedTools));
+export function usableTools(member: Member, project?: ProjectDefinition): GatedTool[] {
+  return listTools(member, project).filter(({ name }) => !isAmong(name, member.deniedTools));
 }
 
 function sourcesOf({ steps, output }: Graph): string[] {
@@ -24,7 +25,7 @@ export async function varsOf(team: Team): Promise<string[]> {
   for (const member of team.members.values()) {
     const tools = usableTools(member);
     const templates = [member.agent.system_prompt, member.agent.remote?.vars, tools.map(({ action }) => action)];
-    names.push(...placeholdersOf(templates).map(varNameOf));
+    names.push(...placeholdersOf(templates).map(varNameOf), ...findReach(member, {}).vars);
     for (const tool of tools) reads.push(...((await conditionOf(tool))?.reads ?? []));
   }
   for (const source of graphsOf(team).flatMap(sourcesOf)) reads.push(...(await parseExpression(source)).reads);
@@ -34,8 +35,8 @@ export async function varsOf(team: Team): Promise<string[]> {
 
 /** The keys that this member really uses: for its tools, its programs, its rails, or its own address. */
 export function keysInUse(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
-  const { agent, slug, rails } = member;
-  const reach = reachOf(agent, slug, project);
+  const { agent, rails } = member;
+  const reach = findReach(member, project);
   const ofTools = usableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
   const refs = [...ofTools, ...reach.slots, agent.remote?.auth_ref];
   const slots = [

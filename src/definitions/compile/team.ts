@@ -1,4 +1,5 @@
 import { allSteps } from "../dag.ts";
+import { type KitDefinition, selectKits } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "../schemas/common.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
@@ -21,6 +22,8 @@ export interface Member {
   slug: string;
   file: string;
   agent: AgentDefinition;
+  /** The kits that its agent uses. */
+  kits: KitDefinition[];
   /** What the department says of this member. */
   terms: Partial<MemberDefinition>;
   /** The closed lists of aliases that it may delegate to, spawn, and name in a plan. */
@@ -107,7 +110,8 @@ function driverOf(name: string, department: DepartmentDefinition | undefined): T
 }
 
 /** An agent that runs alone is a team of itself, its subagents and its peers, so that every run takes one path. */
-export function compileTeam({ name, department, agents, peers, departments = [], model, limits }: Pinned): Team {
+export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Team {
+  const { name, department, agents, peers, departments = [], model, limits } = pinned;
   const team = department?.value;
   const mode = team ? modeOf(team) : "topology";
   const hasStages = team !== undefined && isStaged(team);
@@ -124,6 +128,7 @@ export function compileTeam({ name, department, agents, peers, departments = [],
       slug,
       file,
       agent,
+      kits: selectKits(kits, agent),
       terms,
       routes: agent.remote || agent.coding_agent ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
       spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
@@ -149,7 +154,7 @@ export function compileTeam({ name, department, agents, peers, departments = [],
   for (const { slug, ...source } of departments) {
     joinAsPeer(
       compiled,
-      compileTeam({ name: slug, department: source, agents, model }),
+      compileTeam({ name: slug, department: source, agents, model }, kits),
       source.value.description,
       reached,
     );

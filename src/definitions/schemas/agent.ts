@@ -11,11 +11,10 @@ import {
   text,
   usd,
 } from "./common.ts";
-import { mcpUse } from "./mcp.ts";
+import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { requestFields } from "./request-fields.ts";
-import { researchKeys } from "./research.ts";
 import { gates, tool, USE_A_DEPARTMENT } from "./tool.ts";
-import { terminal, workspace } from "./workspace.ts";
+import { createWorkspaceSchema } from "./workspace.ts";
 
 const subAgents = object({
   enabled: z.boolean().optional().describe("Gives it `spawn_agent` and `collect_agents`. Default false."),
@@ -41,83 +40,84 @@ const remote = object({
     .describe("The vars that another Dept needs, sent as `metadata.vars`. Each is text, and may hold `{vars.name}`."),
 });
 
-export const agentSchema = object({
-  $schema: z.string().optional(),
-  kind: z
-    .literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`)
-    .optional()
-    .describe("Accepted, and changes nothing."),
-  name: text.optional().describe("For people. Commands take the slug, which is the file's name."),
-  description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
-  // It is empty only when it was left out, which check-agent.ts allows for a remote or coding agent alone.
-  system_prompt: z
-    .string()
-    .trim()
-    .min(1)
-    .default("")
-    .describe(
-      "Its instructions. Only a remote or coding agent may have none. {vars.name} is filled in, and other braces are text.",
+export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
+  return object({
+    $schema: z.string().optional(),
+    kind: z
+      .literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`)
+      .optional()
+      .describe("Accepted, and changes nothing."),
+    name: text.optional().describe("For people. Commands take the slug, which is the file's name."),
+    description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
+    // It is empty only when it was left out, which check/agent.ts allows for a remote or coding agent alone.
+    system_prompt: z
+      .string()
+      .trim()
+      .min(1)
+      .default("")
+      .describe(
+        "Its instructions. Only a remote or coding agent may have none. {vars.name} is filled in, and other braces are text.",
+      ),
+    model: modelName.optional().describe("Its own model, as provider/model. Default: the project's."),
+    fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
+    max_output_tokens: count
+      .optional()
+      .describe("For each reply, reasoning included. Default 8192, or 32000 for a model that reasons."),
+    temperature: z
+      .number()
+      .min(0)
+      .max(2)
+      .optional()
+      .describe("Left out for models that refuse it. Default: the provider's."),
+    reasoning: z
+      .enum(["none", "low", "medium", "high"])
+      .optional()
+      .describe("How hard a reasoning model thinks. Default: the provider's."),
+    provider_options: z
+      .record(
+        text,
+        requestFields("must hold one provider's options.\nName the provider first: {openai: {serviceTier: flex}}"),
+      )
+      .optional()
+      .describe("By a provider's name or type: fields of its requests, or options of its AI SDK library."),
+    context_window: count
+      .optional()
+      .describe("Tokens that the model accepts. Ollama is set to it. Default: from the server or the bundled table."),
+    compact_at_tokens: z
+      .int()
+      .nonnegative()
+      .optional()
+      .describe(
+        "A longer history is replaced by a summary. 0 means never. Default: what the window and max_tokens leave room for.",
+      ),
+    must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
+    output_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) that the answer must meet."),
+    output_optional: z.boolean().optional().describe("An empty answer counts as success."),
+    file_parts: z
+      .array(z.enum(["image", "pdf"]))
+      .optional()
+      .describe(
+        "The kinds of attachment that its model takes. Without `pdf`, it is given a PDF's text. Default: both.",
+      ),
+    output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
+    ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
+    tools: z.array(tool).max(128).optional().describe("HTTP requests and templates that its model may call."),
+    ...joinKeys(kits, "agentKeys"),
+    workspace: createWorkspaceSchema(kits),
+    coding_agent: name.optional().describe("A coding agent in dept.yaml, which does this agent's tasks."),
+    approval: gates.approval.describe(
+      "For a coding or remote agent: whether a task waits for a person. Default: only after outside text.",
     ),
-  model: modelName.optional().describe("Its own model, as provider/model. Default: the project's."),
-  fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
-  max_output_tokens: count
-    .optional()
-    .describe("For each reply, reasoning included. Default 8192, or 32000 for a model that reasons."),
-  temperature: z
-    .number()
-    .min(0)
-    .max(2)
-    .optional()
-    .describe("Left out for models that refuse it. Default: the provider's."),
-  reasoning: z
-    .enum(["none", "low", "medium", "high"])
-    .optional()
-    .describe("How hard a reasoning model thinks. Default: the provider's."),
-  provider_options: z
-    .record(
-      text,
-      requestFields("must hold one provider's options.\nName the provider first: {openai: {serviceTier: flex}}"),
-    )
-    .optional()
-    .describe("By a provider's name or type: fields of its requests, or options of its AI SDK library."),
-  context_window: count
-    .optional()
-    .describe("Tokens that the model accepts. Ollama is set to it. Default: from the server or the bundled table."),
-  compact_at_tokens: z
-    .int()
-    .nonnegative()
-    .optional()
-    .describe(
-      "A longer history is replaced by a summary. 0 means never. Default: what the window and max_tokens leave room for.",
-    ),
-  must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
-  output_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) that the answer must meet."),
-  output_optional: z.boolean().optional().describe("An empty answer counts as success."),
-  file_parts: z
-    .array(z.enum(["image", "pdf"]))
-    .optional()
-    .describe("The kinds of attachment that its model takes. Without `pdf`, it is given a PDF's text. Default: both."),
-  output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
-  ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
-  tools: z.array(tool).max(128).optional().describe("HTTP requests and templates that its model may call."),
-  mcp_servers: z.array(mcpUse).max(32).optional().describe("Servers in dept.yaml whose tools it gets."),
-  ...researchKeys,
-  workspace: workspace.optional().describe("Gives the agent files of its own in each context."),
-  terminal: terminal.optional().describe("Lets it run commands in its workspace, if dept.yaml allows that."),
-  coding_agent: name.optional().describe("A coding agent in dept.yaml, which does this agent's tasks."),
-  approval: gates.approval.describe(
-    "For a coding or remote agent: whether a task waits for a person. Default: only after outside text.",
-  ),
-  credential_slots: z
-    .array(credentialSlot)
-    .max(64)
-    .optional()
-    .describe("Its secrets, each bound to the hosts that may receive it."),
-  guardrails: guardrails.optional().describe("Rules for the text that it is given, and that it writes."),
-  remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
-  sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
-}).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });
+    credential_slots: z
+      .array(credentialSlot)
+      .max(64)
+      .optional()
+      .describe("Its secrets, each bound to the hosts that may receive it."),
+    guardrails: guardrails.optional().describe("Rules for the text that it is given, and that it writes."),
+    remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
+    sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
+  }).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });
+}
 
-export type AgentDefinition = z.infer<typeof agentSchema>;
-/** As its author writes it. */
-export type WrittenAgent = z.input<typeof agentSchema>;
+/** A manifest without the keys of any kit. A kit reads its own through a type that adds them. */
+export type AgentDefinition = z.infer<ReturnType<typeof createAgentSchema<KitKeys>>>;

@@ -38,4 +38,5 @@ export const codingAgent = object({
 });
 
 export type Variables = z.infer<typeof variables>;
+export type ProgramDefinition = z.infer<z.ZodObject<typeof program>>;
 export type CodingAgent = z.infer<typeof codingAgent>;

@@ -1,11 +1,9 @@
 import { z } from "zod";
 import { isTimezone } from "../../base/timezones.ts";
 import { count, envName, headerName, host, limits, modelName, name, object, text, usd } from "./common.ts";
-import { repository } from "./git.ts";
-import { mcpServer } from "./mcp.ts";
+import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { codingAgent } from "./programs.ts";
 import { requestFields } from "./request-fields.ts";
-import { sharedFolder, terminalGrant } from "./workspace.ts";
 
 const httpUrl = z.url({
   protocol: /^https?$/,
@@ -53,78 +51,75 @@ const price = object({
   cache_write: usd.optional().describe("For input that is written to that cache. Default: the input rate."),
 });
 
-export const projectSchema = object({
-  $schema: z.string().optional(),
-  model: modelName.optional().describe("For agents that name none, as provider/model."),
-  providers: z.record(name, provider).optional().describe("New providers, or changes to the built-in ones."),
-  prices: z.record(modelName, price).optional().describe("USD per million tokens. Overrides the bundled table."),
-  timezone: text
-    .refine(isTimezone, "is not a time zone.\nWrite its IANA name, such as Europe/Berlin, America/New_York or UTC.")
-    .optional()
-    .describe("The zone in which members are told the date, such as Europe/Berlin. Default: the machine's."),
-  network: object({
-    allow_private: z.array(host).optional().describe("The only private hosts, and plain http, that tools may reach."),
-  })
-    .optional()
-    .describe("Where tools and rails may connect."),
-  mcp_servers: z.record(name, mcpServer).optional().describe("The MCP servers that agents may name."),
-  coding_agents: z.record(name, codingAgent).optional().describe("Programs that speak the Agent Client Protocol."),
-  repositories: z
-    .record(name, repository)
-    .optional()
-    .describe("The Git repositories that a workspace may be a checkout of."),
-  shared_folders: z.record(name, sharedFolder).optional().describe("The folders that a workspace may name."),
-  terminals: z.record(name, terminalGrant).optional().describe("By slug, the only agents that may run commands."),
-  limits: limits.optional().describe("Defaults for every run."),
-  max_daily_usd: usd.optional().describe("A cap on a UTC day, across all runs and processes on one store."),
-  stop_grace_secs: z
-    .number()
-    .min(0)
-    .max(3600)
-    .optional()
-    .describe("How long model calls in flight may take to end after SIGTERM or `close()`. Default 60."),
-  server: object({
-    public_url: httpUrl.optional().describe("Where callers reach the server, with any path that a proxy adds."),
-    allowed_hosts: z
-      .array(host)
+export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
+  return object({
+    $schema: z.string().optional(),
+    model: modelName.optional().describe("For agents that name none, as provider/model."),
+    providers: z.record(name, provider).optional().describe("New providers, or changes to the built-in ones."),
+    prices: z.record(modelName, price).optional().describe("USD per million tokens. Overrides the bundled table."),
+    timezone: text
+      .refine(isTimezone, "is not a time zone.\nWrite its IANA name, such as Europe/Berlin, America/New_York or UTC.")
       .optional()
-      .describe(
-        "More names that requests may give as their Host. Addresses, localhost, --host and the public URL's name always pass.",
-      ),
-    allowed_origins: z
-      .array(httpUrl)
+      .describe("The zone in which members are told the date, such as Europe/Berlin. Default: the machine's."),
+    network: object({
+      allow_private: z.array(host).optional().describe("The only private hosts, and plain http, that tools may reach."),
+    })
       .optional()
-      .describe("Other sites whose pages may call the server. They get CORS headers, and any other Origin gets 403."),
-  })
-    .optional()
-    .describe("For `dept serve` behind a proxy."),
-  callers: object({
-    requests_per_minute: count.optional().describe("In each server process. Default 600."),
-    max_daily_usd: usd.optional().describe("Its quota for a UTC day, across all processes. Default 20."),
-  })
-    .optional()
-    .describe("The limits of each caller that has none of its own."),
-  webhooks: z
-    .array(
-      object({
-        url: httpUrl.describe("Where the news is posted."),
-        secret_env: envName.describe("The variable that holds the signing secret."),
-      }),
-    )
-    .max(8)
-    .optional()
-    .describe("Told of each new pending and each run's end."),
-  telemetry: object({
-    enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
-    endpoint: httpUrl.optional().describe("The collector's OTLP/HTTP address, unless an OTEL_ variable gives one."),
-    content: z.boolean().optional().describe("Puts prompts, replies, arguments and results in spans. Default false."),
-  })
-    .optional()
-    .describe("OpenTelemetry, over OTLP/HTTP."),
-  store: text
-    .optional()
-    .describe("A SQLite file or a postgres:// URL. DEPT_STORE comes before it. Default .dept/dept.db."),
-});
+      .describe("Where tools and rails may connect."),
+    ...joinKeys(kits, "projectKeys"),
+    coding_agents: z.record(name, codingAgent).optional().describe("Programs that speak the Agent Client Protocol."),
+    limits: limits.optional().describe("Defaults for every run."),
+    max_daily_usd: usd.optional().describe("A cap on a UTC day, across all runs and processes on one store."),
+    stop_grace_secs: z
+      .number()
+      .min(0)
+      .max(3600)
+      .optional()
+      .describe("How long model calls in flight may take to end after SIGTERM or `close()`. Default 60."),
+    server: object({
+      public_url: httpUrl.optional().describe("Where callers reach the server, with any path that a proxy adds."),
+      allowed_hosts: z
+        .array(host)
+        .optional()
+        .describe(
+          "More names that requests may give as their Host. Addresses, localhost, --host and the public URL's name always pass.",
+        ),
+      allowed_origins: z
+        .array(httpUrl)
+        .optional()
+        .describe("Other sites whose pages may call the server. They get CORS headers, and any other Origin gets 403."),
+    })
+      .optional()
+      .describe("For `dept serve` behind a proxy."),
+    callers: object({
+      requests_per_minute: count.optional().describe("In each server process. Default 600."),
+      max_daily_usd: usd.optional().describe("Its quota for a UTC day, across all processes. Default 20."),
+    })
+      .optional()
+      .describe("The limits of each caller that has none of its own."),
+    webhooks: z
+      .array(
+        object({
+          url: httpUrl.describe("Where the news is posted."),
+          secret_env: envName.describe("The variable that holds the signing secret."),
+        }),
+      )
+      .max(8)
+      .optional()
+      .describe("Told of each new pending and each run's end."),
+    telemetry: object({
+      enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
+      endpoint: httpUrl.optional().describe("The collector's OTLP/HTTP address, unless an OTEL_ variable gives one."),
+      content: z.boolean().optional().describe("Puts prompts, replies, arguments and results in spans. Default false."),
+    })
+      .optional()
+      .describe("OpenTelemetry, over OTLP/HTTP."),
+    store: text
+      .optional()
+      .describe("A SQLite file or a postgres:// URL. DEPT_STORE comes before it. Default .dept/dept.db."),
+  });
+}
 
-export type ProjectDefinition = z.infer<typeof projectSchema>;
+/** dept.yaml without the keys of any kit. */
+export type ProjectDefinition = z.infer<ReturnType<typeof createProjectSchema<KitKeys>>>;
 export type ProviderType = NonNullable<z.infer<typeof provider>["type"]>;

@@ -65,7 +65,7 @@ export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Loade
       cannot(`the wiring of ${now.team.name} has changed`);
     const caller = task.call && above && findMember(above);
     if (caller && !calleesOf(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
-    if (task.history.length > 0 && member?.agent.workspace?.repository && !isOffline(fork)) {
+    if (task.history.length > 0 && member?.kits.some((kit) => kit.checksOut) && !isOffline(fork)) {
       cannot(`${alias} was in the middle of work on its checkout, which is not kept as it was`, `Fork it at ${id}.`);
     }
   }

@@ -2,24 +2,24 @@ import { readdirSync } from "node:fs";
 import { cp, lstat } from "node:fs/promises";
 import { messageOf } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
-import { workspaceTools } from "../../definitions/kits/workspace.ts";
 import { fold } from "../../journal/fold.ts";
-import { isWrite, listCalls, type RunState } from "../../journal/state.ts";
-import { workspaceOf } from "../../kits/workspace/place.ts";
+import type { RunState } from "../../journal/state.ts";
+import { isWrite, listCalls } from "../../journal/state.ts";
+import { findFileKit, listFileWriters } from "../../kits/kit.ts";
 import type { Task } from "../../policy/task.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
 import type { Worker } from "../worker.ts";
 
 /** How many newer runs of the context are read. With more, its workspaces count as changed. */
 const MAX_LATER_RUNS = 50;
 
 /** How often a run may have changed a member's files. */
-function changesIn({ tasks }: RunState, { alias, agent }: Member): number {
-  const tools = workspaceTools(agent).map(({ name }) => name);
+function changesIn({ tasks }: RunState, { alias }: Member, writers: string[]): number {
   return [...tasks.values()]
     .filter(({ origin }) => origin.member === alias)
     .flatMap((task) => [
       task.coding?.prompts ?? 0,
-      ...listCalls(task).map((call) => (isWrite(call) && tools.includes(call.part.tool) ? call.sends : 0)),
+      ...listCalls(task).map((call) => (isWrite(call) && writers.includes(call.part.tool) ? call.sends : 0)),
     ])
     .reduce((sum, count) => sum + count, 0);
 }
@@ -48,9 +48,10 @@ export async function copyWorkspaces(
   first: RunState,
   fork: RunState,
 ): Promise<Map<string, string>> {
-  const { host } = worker.project;
+  const { host, kits } = worker.project;
   const members = [...team.members.values()].filter(
-    ({ agent }) => (agent.workspace || agent.terminal || agent.coding_agent) && !agent.workspace?.repository,
+    (member) =>
+      (member.agent.coding_agent || findFileKit(kits, member.agent)) && !member.kits.some((kit) => kit.checksOut),
   );
   const warnings = new Map<string, string>();
   if (members.length === 0) return warnings;
@@ -60,9 +61,11 @@ export async function copyWorkspaces(
   )[0];
   for (const member of members) {
     const folderIn = (state: RunState): string => workspaceOf({ run: { state, host }, member } as Task).files;
-    const [from, reused] = [folderIn(first), changesIn(fork, member)];
+    const writers = listFileWriters(member, findFileKit(kits, member.agent));
+    const from = folderIn(first);
+    const reused = changesIn(fork, member, writers);
     if (readdirSync(from).length === 0) continue;
-    if (changesIn(first, member) === reused && later?.every((run) => changesIn(run, member) === 0)) {
+    if (changesIn(first, member, writers) === reused && later?.every((run) => changesIn(run, member, writers) === 0)) {
       await cp(from, folderIn(fork), { recursive: true, verbatimSymlinks: true, filter: isPlain }).catch((error) =>
         warnings.set(member.alias, `The workspace of ${member.alias} was not copied in full.\n${messageOf(error)}`),
       );

@@ -2,14 +2,14 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { webAddressOf } from "../../definitions/kits/git.ts";
-import type { Repository } from "../../definitions/schemas/git.ts";
 import { remedyForKeys } from "../../definitions/slots.ts";
 import type { TaskState } from "../../journal/state.ts";
+import { pinAddresses } from "../../policy/git/address.ts";
+import { type GitOptions, type GitResult, runGit } from "../../policy/git/run-git.ts";
 import type { Task } from "../../policy/task.ts";
-import { workspaceOf } from "../workspace/place.ts";
-import { pinAddresses } from "./address.ts";
-import { type GitOptions, type GitResult, runGit } from "./run-git.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
+import { findRepository, readWorkspaceKeys, webAddressOf } from "./declared.ts";
+import type { Repository } from "./schema.ts";
 
 const TRANSFER_TIMEOUT_MS = 600_000;
 const MAX_LISTING_BYTES = 64 * 1024 * 1024;
@@ -46,14 +46,14 @@ export class Checkout {
     const { files, own } = workspaceOf(task);
     this.task = task;
     this.signal = signal;
-    this.name = task.member.agent.workspace?.repository ?? "";
+    this.name = readWorkspaceKeys(task).repository ?? "";
     this.files = files;
     this.gitDir = join(own, "git");
     this.line = `refs/heads/${keyOf(this.name, outermost(task.state).thread)}`;
   }
 
   get repository(): Repository {
-    const declared = this.task.run.host.settings.repositories?.[this.name];
+    const declared = findRepository(this.task, this.name);
     if (!declared) throw new DeptError("usage", `dept.yaml has no repository "${this.name}".`, "Declare it again.");
     return declared;
   }

@@ -1,12 +1,12 @@
-import { GIT_TOOLS } from "../../definitions/kits/git.ts";
-import { isAllowed, isProtected } from "../../definitions/schemas/branches.ts";
 import type { Answer, CallPart } from "../../journal/events.ts";
 import { listReplies, type Reply } from "../../journal/state.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { closePending } from "../../policy/pendings.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { parseArguments, type Tool } from "../../tools/tool.ts";
+import { isAllowed, isProtected } from "./branches.ts";
 import { Checkout, keyOf } from "./checkout.ts";
+import { GIT_TOOLS, readWorkspaceKeys } from "./declared.ts";
 import { commitTool, noChangeTool } from "./local-tools.ts";
 import { pushTool } from "./remote-tools.ts";
 import { startOf } from "./start.ts";
@@ -20,7 +20,7 @@ const SUBJECT_LENGTH = 72;
 function branchFor(checkout: Checkout): string {
   const { member, state } = checkout.task;
   const { handed, defaultBranch } = startOf(checkout);
-  const patterns = member.agent.workspace?.branches ?? [];
+  const patterns = readWorkspaceKeys(checkout.task).branches ?? [];
   if (handed?.member === member.alias && isAllowed(handed.branch, patterns)) return handed.branch;
   const suffix = keyOf(checkout.task.run.state.start.context_id, state.thread).slice(0, 8);
   const branches = patterns.map((pattern) => pattern.replaceAll("*", suffix));

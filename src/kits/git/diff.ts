@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { pageOf } from "../workspace/text.ts";
+import { pageOf } from "../../base/text.ts";
 import type { Checkout } from "./checkout.ts";
 
 /** In characters. */

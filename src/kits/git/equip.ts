@@ -1,9 +1,11 @@
-import { mayPush } from "../../definitions/kits/git.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
-import { asFailure, type Equipment } from "../../tools/equipment.ts";
+import type { Equipment } from "../../tools/equipment.ts";
+import { asFailure } from "../../tools/equipment.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { Checkout } from "./checkout.ts";
+import { mayPush, readWorkspaceKeys } from "./declared.ts";
+import { deliver } from "./deliver.ts";
 import { takeWorkspace } from "./lines.ts";
 import { commitTool, diffTool, logTool, noChangeTool } from "./local-tools.ts";
 import { mergeTool, pushTool } from "./remote-tools.ts";
@@ -28,17 +30,21 @@ async function takeUp(task: Task): Promise<void> {
 function toolsOf(task: Task): Tool[] {
   const { agent } = task.member;
   const ofBuilder = mayPush(agent) ? [commitTool, pushTool, noChangeTool] : [];
-  const ofMerger = agent.workspace?.merge_into?.length ? [mergeTool] : [];
+  const ofMerger = readWorkspaceKeys(task).merge_into?.length ? [mergeTool] : [];
   return [diffTool, logTool, ...ofBuilder, ...ofMerger].map((make) => make(task));
 }
 
 export async function equip(task: Task): Promise<Equipment> {
   const { agent } = task.member;
   await takeUp(task);
-  const place = `Your workspace holds the files of the repository ${agent.workspace?.repository}. The git command does not work there.`;
+  const place = `Your workspace holds the files of the repository ${readWorkspaceKeys(task).repository}. The git command does not work there.`;
   if (agent.coding_agent) {
-    const after = mayPush(agent) ? " What you change is committed and pushed for you when you finish." : "";
-    return { tools: [], instructions: place + after };
+    if (!mayPush(agent)) return { tools: [], instructions: place };
+    return {
+      tools: [],
+      instructions: `${place} What you change is committed and pushed for you when you finish.`,
+      deliver: (work) => deliver(task, work),
+    };
   }
   if (!mayPush(agent)) return { tools: toolsOf(task), instructions: place };
   return {

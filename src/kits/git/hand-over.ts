@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
-import { mayPush } from "../../definitions/kits/git.ts";
+import { pushedIn } from "../../journal/commits.ts";
 import type { Commit } from "../../journal/events.ts";
 import type { Task } from "../../policy/task.ts";
 import { Checkout } from "./checkout.ts";
-import { pushedIn } from "./commits.ts";
+import { mayPush, readWorkspaceKeys } from "./declared.ts";
 import { diffPage } from "./diff.ts";
 import { moveLine, takeWorkspace } from "./lines.ts";
 import { saveStart } from "./start.ts";
+import { listHandedCommits } from "./turns.ts";
 
 /** Safe to run on a git directory that exists, or that is half made. */
 async function initialise(checkout: Checkout): Promise<void> {
@@ -38,7 +39,7 @@ async function choose(checkout: Checkout, given: Commit[], brief: string, main: 
   const { alias, agent } = checkout.task.member;
   const words = new Set(brief.split(/[^\p{L}\p{N}_.+#/-]+/u).map((word) => word.replace(/\.$/, "")));
   // "Merge it into main" says where the work goes, and not which work it is.
-  const targets = [main, ...(agent.workspace?.merge_into ?? [])];
+  const targets = [main, ...(readWorkspaceKeys(checkout.task).merge_into ?? [])];
   const named = given.filter(({ branch }) => words.has(branch) && !targets.includes(branch));
   const choices = named.length > 0 ? named : given;
   const last = choices.at(-1);
@@ -91,8 +92,9 @@ async function describe(checkout: Checkout, handed: Commit, isHeld: boolean, oth
  * Checks out the commit that a new task is handed, or else the default branch, and gives what to add to its brief.
  * It changes nothing outside the workspace, and is done again if the brief was not recorded.
  */
-export async function handOver(task: Task, given: Commit[], brief: string): Promise<string | undefined> {
+export async function handOver(task: Task, brief: string): Promise<string | undefined> {
   const checkout = new Checkout(task);
+  const given = listHandedCommits(task.run, task.state, checkout.name);
   await initialise(checkout);
   await checkout.fetch();
   const { defaultBranch, tip } = await defaultBranchOf(checkout);

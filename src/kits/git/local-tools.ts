@@ -1,14 +1,15 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
-import { GIT_TOOLS } from "../../definitions/kits/git.ts";
-import { isBranchName } from "../../definitions/schemas/branches.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
+import { isBranchName } from "./branches.ts";
 import { Checkout, keyOf } from "./checkout.ts";
+import { GIT_TOOLS } from "./declared.ts";
 import { diffPage } from "./diff.ts";
-import { type Start, startOf } from "./start.ts";
+import type { Start } from "./start.ts";
+import { startOf } from "./start.ts";
 
 const LOG_LENGTH = 20;
 const MAX_MESSAGE_LENGTH = 10_000;

@@ -2,9 +2,10 @@ import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
-import { webAddressOf } from "../../definitions/kits/git.ts";
 import type { Attempt } from "../../tools/tool.ts";
-import { type Checkout, isUnauthorised } from "./checkout.ts";
+import type { Checkout } from "./checkout.ts";
+import { isUnauthorised } from "./checkout.ts";
+import { webAddressOf } from "./declared.ts";
 import { startOf } from "./start.ts";
 
 /** A live git holds a ref's lock for milliseconds. */

@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { GIT_TOOLS } from "../../definitions/kits/git.ts";
-import { isAllowed, isBranchName, isProtected } from "../../definitions/schemas/branches.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
@@ -9,14 +7,16 @@ import type { Task } from "../../policy/task.ts";
 import { builtIn } from "../../tools/built-in.ts";
 import { perform } from "../../tools/perform.ts";
 import type { Tool } from "../../tools/tool.ts";
+import { isAllowed, isBranchName, isProtected } from "./branches.ts";
 import { Checkout } from "./checkout.ts";
+import { findRepository, GIT_TOOLS, readWorkspaceKeys } from "./declared.ts";
 import { publish } from "./publish.ts";
 import { findStart } from "./start.ts";
 
 // These do not use kitTool, because what passes the gates is more than the model wrote: it names the exact commit.
 
 async function send(task: Task, call: CallState, key: "branches" | "merge_into", branch: string): Promise<ToolResult> {
-  const patterns = task.member.agent.workspace?.[key] ?? [];
+  const patterns = readWorkspaceKeys(task)[key] ?? [];
   const isMerge = key === "merge_into";
   const rule = `workspace.${key} in ${task.member.file}`;
   if (call.sends === 0 && !isAllowed(branch, patterns)) {
@@ -29,7 +29,7 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
   const named = call.arguments ?? call.pendings[0]?.pending.arguments;
   const commit = (named?.commit as string | undefined) ?? checkout.find(checkout.line);
   if (!commit) return { ok: false, text: `Your checkout of ${repository} is gone.` };
-  const written = task.run.host.settings.repositories?.[repository]?.protected_branches;
+  const written = findRepository(task, repository)?.protected_branches;
   const isGuarded = isProtected(branch, written, findStart(checkout)?.defaultBranch);
   const declared: GatedTool = isMerge
     ? { ...GIT_TOOLS.merge, rule }
@@ -43,7 +43,7 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
 }
 
 function toolFor(task: Task, key: "branches" | "merge_into", name: string, description: string): Tool {
-  const patterns = task.member.agent.workspace?.[key]?.join(", ");
+  const patterns = readWorkspaceKeys(task)[key]?.join(", ");
   const isUsable = (branch: string): boolean => isBranchName(branch) && task.run.secrets.mask(branch) === branch;
   const branch = z.string().refine(isUsable, "not a branch's name. Use letters, digits, hyphens and slashes.");
   return builtIn({

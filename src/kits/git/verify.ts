@@ -1,7 +1,8 @@
+import { pushedBy } from "../../journal/commits.ts";
 import type { Task } from "../../policy/task.ts";
 import { Checkout } from "./checkout.ts";
-import { pushedBy, saidNoChange } from "./commits.ts";
 import { startOf } from "./start.ts";
+import { saidNoChange } from "./turns.ts";
 
 /** Whether the task's commits leave some file other than it found it. */
 export function hasCommitted(checkout: Checkout): Promise<boolean> {

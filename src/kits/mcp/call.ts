@@ -1,4 +1,3 @@
-import { prefixOf } from "../../definitions/mcp-uses.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
@@ -9,6 +8,7 @@ import { perform } from "../../tools/perform.ts";
 import type { Attempt } from "../../tools/tool.ts";
 import { type Arguments, invalid } from "../../tools/tool.ts";
 import { faultIn } from "./arguments.ts";
+import { prefixOf } from "./declared.ts";
 import { Fault } from "./link.ts";
 import type { Listed } from "./listing.ts";
 import { resultOf } from "./result.ts";

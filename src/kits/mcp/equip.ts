@@ -1,8 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Member } from "../../definitions/compile/team.ts";
-import { allToolsOf } from "../../definitions/kits/all.ts";
-import { declaredBy, prefixOf, type ServerUse, usesOf } from "../../definitions/mcp-uses.ts";
+import { listTools } from "../../definitions/kit.ts";
 import { isAmong, requiredToolsOf } from "../../definitions/tool-traits.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
 import { wireName } from "../../models/wire-names.ts";
@@ -11,6 +10,7 @@ import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";
 import { callTool, type Offer } from "./call.ts";
+import { declaredBy, prefixOf, type ServerUse, usesOf } from "./declared.ts";
 import { Fault } from "./link.ts";
 import type { Listing } from "./listing.ts";
 import { Server } from "./server.ts";
@@ -22,7 +22,7 @@ const MAX_OFFERED = 128;
 function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): void {
   const { agent, deniedTools, gatedTools } = member;
   const prefix = prefixOf(use);
-  const needed = [...(agent.must_call ?? []), ...allToolsOf(agent).flatMap(requiredToolsOf)];
+  const needed = [...(agent.must_call ?? []), ...listTools(member).flatMap(requiredToolsOf)];
   const named = use.tools ? declaredBy(use).map(({ name }) => name) : [...deniedTools, ...gatedTools, ...needed];
   for (const full of named.filter((name) => name.startsWith(prefix) && !name.endsWith("*"))) {
     const name = full.slice(prefix.length);

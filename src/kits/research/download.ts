@@ -1,6 +1,5 @@
 import { MIMEType } from "node:util";
 import { addressRefusal, coversHost } from "../../base/hosts.ts";
-import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Opened } from "../../net/egress.ts";
 import { readBytes } from "../../net/response-text.ts";
 import { retryAfterOf } from "../../net/retry-after.ts";
@@ -8,6 +7,7 @@ import type { LiveRun } from "../../policy/task.ts";
 import { type DocumentFormat, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
 import type { Attempt } from "../../tools/tool.ts";
 import { failed } from "./results.ts";
+import type { ResearchAgent } from "./schema.ts";
 
 const MAX_URL_LENGTH = 2000;
 const MAX_REDIRECTS = 5;
@@ -19,7 +19,7 @@ const TEXT = /^text\/|[/+](json|xml|yaml|toml|x-ndjson|javascript)$/;
 /** What servers say when they do not know. */
 const UNTYPED = /^$|\/(octet-stream|x-download|force-download)$/;
 
-export type WebAccess = NonNullable<AgentDefinition["web_fetch"]>;
+export type WebAccess = NonNullable<ResearchAgent["web_fetch"]>;
 
 export interface Download {
   /** Where it came from, after redirects. */

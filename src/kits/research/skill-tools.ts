@@ -1,16 +1,17 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
-import { LOAD_SKILL } from "../../definitions/kits/research.ts";
 import { findOwnFolder, listFiles, readOwnFile, whyUnread } from "../../definitions/parse/own-folder.ts";
-import { readSkills, type Skill } from "../../definitions/skills.ts";
 import type { Task } from "../../policy/task.ts";
 import { joinParts, readDocument } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt } from "../../tools/tool.ts";
+import { LOAD_SKILL } from "./declared.ts";
 import { failed, found, offset, pageOf } from "./results.ts";
+import type { Skill } from "./skills.ts";
+import { readSkills } from "./skills.ts";
 
 const MAX_BYTES = 10 * 2 ** 20;
 const MAX_LISTED = 100;

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { withPlainLineEnds } from "../../base/read-text.ts";
-import { webFetchOf } from "../../definitions/kits/research.ts";
 import { servedText } from "../../net/response-text.ts";
 import type { LiveRun, Task } from "../../policy/task.ts";
 import { joinParts, readDocument, readHtml } from "../../tools/documents/converter.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Tool } from "../../tools/tool.ts";
+import { webFetchOf } from "./declared.ts";
 import { type Download, download, type WebAccess } from "./download.ts";
 import { failed, found, offset, PAGE_LENGTH, pageOf } from "./results.ts";
 

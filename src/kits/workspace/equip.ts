@@ -1,13 +1,14 @@
-import { grantOf, sharedOf } from "../../definitions/kits/workspace.ts";
 import type { Task } from "../../policy/task.ts";
 import { isOffline } from "../../policy/trial.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { discard } from "./copy.ts";
+import { grantOf, readTerminal, sharedOf } from "./declared.ts";
 import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
 import { toolsOn } from "./tools.ts";
 import { ATTACHMENTS, SHARED, View } from "./view.ts";
 
-function instructionsFor({ task: { member, run }, workspace }: View): string {
+function instructionsFor({ task, workspace }: View): string {
+  const { member, run } = task;
   const { agent, slug } = member;
   const access = (isWritable: boolean): string => (isWritable ? "read and write" : "only read");
   const lines = [
@@ -17,9 +18,10 @@ function instructionsFor({ task: { member, run }, workspace }: View): string {
       ({ name, isWritable }) => `You can ${access(isWritable)} the shared folder ${SHARED}/${name}.`,
     ),
   ];
-  if (!agent.terminal) return lines.join("\n");
+  const terminal = readTerminal(task);
+  if (!terminal) return lines.join("\n");
   const { network, unsandboxed } = grantOf(run.host.settings, slug) ?? {};
-  const seconds = agent.terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
+  const seconds = terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
   return [
     ...lines,
     `A command has ${seconds} s${network || unsandboxed ? "" : " and no network"}. In one, write $ATTACHMENTS and $SHARED for those folders.`,
@@ -33,7 +35,7 @@ export async function equip(task: Task): Promise<Equipment> {
   if (task.state.replies === 0 && !task.scope.signal.aborted) {
     view.shared();
     // A test runs no command, so it needs neither the sandbox nor the terminal's keys.
-    if (task.member.agent.terminal && !isOffline(task.run.state)) await requireTerminal(task);
+    if (readTerminal(task) && !isOffline(task.run.state)) await requireTerminal(task);
   }
   return {
     tools: toolsOn(view),

@@ -1,11 +1,12 @@
 import { posix } from "node:path";
-import { sharedOf } from "../../definitions/kits/workspace.ts";
-import { type CallState, isWrite, listCalls } from "../../journal/state.ts";
+import type { CallState } from "../../journal/state.ts";
+import { isWrite, listCalls } from "../../journal/state.ts";
 import { markOnce } from "../../policy/ledger.ts";
 import { findOutsideText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Task } from "../../policy/task.ts";
 import { makesRealWrites } from "../../policy/trial.ts";
 import type { Arguments } from "../../tools/tool.ts";
+import { sharedOf } from "./declared.ts";
 import { SHARED, WORKSPACE } from "./view.ts";
 
 // Outside text that is written to a file is still outside text when it is read back. Whole folders are marked, since a

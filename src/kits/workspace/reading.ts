@@ -1,11 +1,13 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { anyOf } from "../../base/text.ts";
+import { anyOf, pageOf } from "../../base/text.ts";
 import { passRails } from "../../policy/rails/rails.ts";
-import { refused } from "./confine.ts";
-import { type Entry, readBytes, walk } from "./pinned.ts";
-import { pageOf, readable } from "./text.ts";
-import { ATTACHMENTS, type Place, shownAs, type View } from "./view.ts";
+import { refused } from "../../policy/workspace/confine.ts";
+import type { Entry } from "./pinned.ts";
+import { readBytes, walk } from "./pinned.ts";
+import { readable } from "./text.ts";
+import type { Place, View } from "./view.ts";
+import { ATTACHMENTS, shownAs } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
 const PAGE_LENGTH = 32_000;

@@ -1,18 +1,17 @@
-import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { text } from "node:stream/consumers";
-import { isInside } from "../../definitions/kits/shared-folders.ts";
-import { grantOf, notGranted } from "../../definitions/kits/workspace.ts";
+import { dirname, join } from "node:path";
+import { DeptError } from "../../base/errors.ts";
+import { isInside } from "../../base/paths.ts";
 import type { Host } from "../../policy/host.ts";
-import { startProgram } from "../../policy/programs.ts";
+import { findProgram, SEATBELT, tryCommand } from "../../policy/sandbox/probe.ts";
+import { grantOf, notGranted } from "./declared.ts";
 import type { Mount } from "./view.ts";
 
 // @anthropic-ai/sandbox-runtime (0.0.78) is not used. It starts from the whole file system and hides what is listed,
 // where a workspace needs a root that holds only what is listed. It keeps its settings and its proxies once a process,
 // while members here have different grants at the same time. And on Linux it needs socat and ripgrep as well.
 
-const PROBE_MS = 10_000;
 const USR = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include"];
 const ETC = `alternatives ld.so.cache ld.so.conf ld.so.conf.d passwd group nsswitch.conf hosts localtime os-release
   protocols services fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/tls/certs`.split(
@@ -33,7 +32,6 @@ const MACOS_SYSTEM = [
 ];
 /** Node gives a child sockets, on which Linux cannot open /dev/stdout. This puts a pipe between, and keeps the status. */
 const PIPED = 'exec 4>&1; exit "$({ { "$@" 3>&- 4>&-; echo $? >&3; } | command -p cat >&4; } 3>&1)"';
-export const SEATBELT = "/usr/bin/sandbox-exec";
 
 export interface Confinement {
   mounts: Mount[];
@@ -54,20 +52,7 @@ export function sandboxPath(): string {
   return [...new Set([dirname(process.execPath), ...brew, "/usr/local/bin", "/usr/bin", "/bin"])].join(":");
 }
 
-export function findProgram(name: string): string | undefined {
-  const canRun = (path: string): boolean => {
-    try {
-      accessSync(path, constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  };
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  return folders.map((folder) => join(folder, name)).find(canRun);
-}
-
-function bubblewrap({ mounts, network, project }: Confinement): string[] {
+export function bubblewrap({ mounts, network, project }: Confinement): string[] {
   const system = [...new Set([...LINUX_SYSTEM, ...(network ? ["/etc/resolv.conf"] : []), ...nodePaths()])];
   const tops = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"].filter(existsSync);
   const isLink = (path: string): boolean => lstatSync(path).isSymbolicLink();
@@ -120,23 +105,12 @@ export function sandboxed(confinement: Confinement, argv: string[]): [string, st
   return ["/bin/sh", ["-c", PIPED, "sh", findProgram("bwrap") ?? "bwrap", ...bubblewrap(confinement), ...argv]];
 }
 
-/** Why a command that does nothing fails in the sandbox. */
-export async function tryCommand(wrap: () => [string, string[]]): Promise<string | undefined> {
-  if (!["linux", "darwin"].includes(process.platform)) return `Dept has none for ${process.platform}`;
-  if (process.platform === "linux" && !findProgram("bwrap")) return "bubblewrap (bwrap) is not installed";
-  const { child, ended, kill } = startProgram(...wrap(), { cwd: "/", env: {} });
-  const timer = setTimeout(kill, PROBE_MS);
-  const [said, { code }] = await Promise.all([text(child.stderr).catch(() => ""), ended]);
-  clearTimeout(timer);
-  return code === 0 ? undefined : `a trial command failed (${said.trim().split("\n")[0] || `status ${code}`})`;
-}
-
 const proven = new WeakSet<Host>();
 
-/** Why this agent can run no command here, as "cause\nremedy". A sandbox that has worked is not tried again. */
-export async function terminalRefusal(host: Host, slug: string): Promise<string | undefined> {
+/** Why this agent can run no command here. A sandbox that has worked is not tried again. */
+export async function terminalRefusal(host: Host, slug: string): Promise<DeptError | undefined> {
   const grant = grantOf(host.settings, slug);
-  if (!grant) return notGranted(slug).join("\n");
+  if (!grant) return new DeptError("usage", ...notGranted(slug));
   if (grant.unsandboxed || proven.has(host)) return undefined;
   const fault = await tryCommand(() =>
     sandboxed({ mounts: [], network: false, project: host.dir }, ["/bin/sh", "-c", ":"]),
@@ -144,5 +118,5 @@ export async function terminalRefusal(host: Host, slug: string): Promise<string 
   if (!fault) return void proven.add(host);
   const mend = process.platform === "linux" ? "Install bubblewrap and allow it user namespaces. Or, to" : "To";
   const optOut = `let its commands do all that Dept can, write in dept.yaml: terminals: {${slug}: {unsandboxed: true}}`;
-  return `The terminal of ${slug} needs a sandbox, and ${fault}.\n${mend} ${optOut}`;
+  return new DeptError("usage", `The terminal of ${slug} needs a sandbox, and ${fault}.`, `${mend} ${optOut}`);
 }

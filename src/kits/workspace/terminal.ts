@@ -1,16 +1,15 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DeptError } from "../../base/errors.ts";
-import { grantOf } from "../../definitions/kits/workspace.ts";
-import type { TerminalGrant } from "../../definitions/schemas/workspace.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { buildEnvironment, type Program, startProgram } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
-import { overloadOf } from "./load.ts";
+import { grantOf, readTerminal } from "./declared.ts";
 import { Output } from "./output.ts";
+import { overloadOf } from "./resource-use.ts";
 import { sandboxed, sandboxPath, terminalRefusal } from "./sandbox.ts";
+import type { TerminalGrant } from "./schema.ts";
 import { maxBytesOf, overLimit, sizeOf } from "./size.ts";
 import { ATTACHMENTS, type Mount, SHARED, type View } from "./view.ts";
 
@@ -24,7 +23,7 @@ const DRAIN_MS = 2000;
 export async function requireTerminal(task: Task): Promise<TerminalGrant> {
   const { run, member } = task;
   const refusal = await terminalRefusal(run.host, member.slug);
-  if (refusal) throw new DeptError("usage", refusal);
+  if (refusal) throw refusal;
   const grant = grantOf(run.host.settings, member.slug) as TerminalGrant;
   buildEnvironment(task, grant.env);
   return grant;
@@ -115,7 +114,7 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
   child.stdin.end();
   child.stdout.on("data", take);
   child.stderr.on("data", take);
-  const seconds = agent.terminal?.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
+  const seconds = readTerminal(view.task)?.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
   let timer = setTimeout(stop, seconds * 1000, `it ran for ${seconds} s (terminal.timeout_secs)`);
   child.once("exit", () => {
     clearTimeout(timer);

@@ -1,18 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { decodeText } from "../../base/read-text.ts";
-import { head } from "../../base/text.ts";
-import { refused } from "./confine.ts";
+import { refused } from "../../policy/workspace/confine.ts";
 
 const BOM = "\uFEFF";
-const NEAR_LENGTH = 1000;
-
-/** It ends at a line end, or else at a space, if one is near: a rail that reads a page must see whole words. */
-export function pageOf(text: string, offset: number, length: number): string {
-  const page = head(text.slice(offset), length);
-  if (offset + page.length >= text.length) return page;
-  const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);
-  return cut ? page.slice(0, cut) : page;
-}
 
 export function isText(bytes: Buffer): boolean {
   return isUtf8(bytes) && !bytes.includes(0);

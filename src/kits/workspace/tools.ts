@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { workspaceTools } from "../../definitions/kits/workspace.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Arguments, Tool } from "../../tools/tool.ts";
+import { workspaceTools } from "./declared.ts";
 import { faultOf } from "./faults.ts";
 import { foldersOf, trackOutsideText } from "./outside-files.ts";
 import { listFiles, readFile, searchFiles } from "./reading.ts";

@@ -2,13 +2,14 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFil
 import { join, posix, relative, resolve, sep } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { faultOfShared } from "../../definitions/kits/shared-folders.ts";
-import { mayWrite, sharedOf } from "../../definitions/kits/workspace.ts";
 import type { Attachment } from "../../journal/events.ts";
 import { listThreadFiles } from "../../journal/task-files.ts";
 import type { Task } from "../../policy/task.ts";
-import { hasGitPart, realInside, refused } from "./confine.ts";
-import { workspaceOf } from "./place.ts";
+import { hasGitPart, realInside, refused } from "../../policy/workspace/confine.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
+import { mayWrite, sharedOf } from "./declared.ts";
+import type { WorkspaceProject } from "./schema.ts";
+import { faultOfShared } from "./shared-folders.ts";
 
 export const WORKSPACE = "/workspace";
 export const SHARED = "/shared";
@@ -57,9 +58,11 @@ export class View {
 
   /** Checked at each use, since a run's manifests are pinned and dept.yaml is not. */
   shared(): Mount[] {
-    const { dir, settings, storeFile } = this.task.run.host;
-    return sharedOf(this.task.member.agent, settings).map(({ name, isWritable }) => {
-      const fault = faultOfShared(name, dir, settings, storeFile);
+    const { run, member } = this.task;
+    const { dir, storeFile } = run.host;
+    const settings: WorkspaceProject = run.host.settings;
+    return sharedOf(member.agent, settings).map(({ name, isWritable }) => {
+      const fault = faultOfShared(name, dir, settings, run.currentFiles().kits, storeFile);
       if (fault) throw new DeptError("usage", ...fault);
       const root = realpathSync.native(resolve(dir, settings.shared_folders?.[name]?.path as string));
       return { at: `${SHARED}/${name}`, root, isWritable };

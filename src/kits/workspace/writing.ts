@@ -12,7 +12,7 @@ import {
 import { basename, dirname, join, posix } from "node:path";
 import { sha256 } from "../../base/hash.ts";
 import type { CallState } from "../../journal/state.ts";
-import { hasGitPart, refused } from "./confine.ts";
+import { hasGitPart, refused } from "../../policy/workspace/confine.ts";
 import { createFile, inFolder, makeFolders, readBytes } from "./pinned.ts";
 import { MAX_FILE_BYTES } from "./reading.ts";
 import { maxBytesOf, overLimit, roomFor, sizeOf } from "./size.ts";

@@ -6,10 +6,10 @@ import { sha256 } from "../../base/hash.ts";
 import { excessOf } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import { confined, realInside } from "../../kits/workspace/confine.ts";
-import { workspaceOf } from "../../kits/workspace/place.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import type { Task } from "../../policy/task.ts";
+import { confined, realInside } from "../../policy/workspace/confine.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
 import type { Asking } from "./link.ts";
 
 // What a coding agent reports of a call, as Dept records, shows and judges it.

@@ -1,15 +1,16 @@
 import type { Answer, CodingStop } from "../../journal/events.ts";
 import type { Entry } from "../../journal/state.ts";
-import { workspaceOf } from "../../kits/workspace/place.ts";
 import { Halt } from "../../policy/halt.ts";
 import { record } from "../../policy/task.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
 import { runEffect } from "../../tools/effect.ts";
 import type { Assignment, NextStep } from "../assignment.ts";
 import { decideNextStep } from "../next-step.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
 import { keeperOf } from "./keeper.ts";
 import { promptFor } from "./prompt.ts";
-import { openSession, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
+import { openSession } from "./session.ts";
 import { checkRoomForTurn } from "./spending.ts";
 import { Turn } from "./turn.ts";
 import { askedBy, findCodingDoubt, settleQuestion, takeDecision } from "./without-program.ts";

@@ -3,17 +3,18 @@ import { type AgentCapabilities, PROTOCOL_VERSION, RequestError, type ToolCallUp
 import manifest from "../../../package.json" with { type: "json" };
 import { unlessAborted } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
-import { programOf } from "../../definitions/kits/coding.ts";
+import { findCodingAgent } from "../../definitions/compile/programs.ts";
 import type { CodingAgent } from "../../definitions/schemas/programs.ts";
 import type { Ask } from "../../journal/events.ts";
-import { prepareProgram, watchHidden } from "../../kits/workspace/hiding.ts";
-import { workspaceOf } from "../../kits/workspace/place.ts";
 import { failure } from "../../policy/halt.ts";
 import { buildEnvironment } from "../../policy/programs.ts";
 import { passRails } from "../../policy/rails/rails.ts";
+import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
+import { workspaceOf } from "../../policy/workspace/place.ts";
 import type { Assignment } from "../assignment.ts";
-import { type Asking, Link } from "./link.ts";
+import type { Asking } from "./link.ts";
+import { Link } from "./link.ts";
 import { shortened } from "./reports.ts";
 
 const START_TIMEOUT_SECS = 60;
@@ -102,7 +103,7 @@ export async function openSession(task: Assignment): Promise<Session> {
   const { run, scope, member } = task;
   const cannot = (cause: string): Error =>
     failure("unavailable", member.alias, `The coding agent of ${member.alias} did not start: ${cause}`);
-  const declared = programOf(member.agent, run.host.settings);
+  const declared = findCodingAgent(member.agent, run.host.settings);
   if (!declared) throw cannot(`dept.yaml no longer has "${member.agent.coding_agent}" under coding_agents.`);
   const { start_timeout_secs: secs = START_TIMEOUT_SECS, keep_secs = KEEP_SECS } = declared;
   const cwd = workspaceOf(task).files;

@@ -1,8 +1,9 @@
 import { head } from "../../base/text.ts";
+import { newest, pushedBy } from "../../journal/commits.ts";
 import type { Carried, Summary } from "../../journal/events.ts";
-import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
+import type { CallState, TaskState } from "../../journal/state.ts";
+import { listCalls, listReplies } from "../../journal/state.ts";
 import { listTaskFiles } from "../../journal/task-files.ts";
-import { newest, pushedBy } from "../../kits/git/commits.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { describeNextCall } from "../../tools/results/pages.ts";
 import { findUnread } from "../../tools/results/unread.ts";

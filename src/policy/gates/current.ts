@@ -1,6 +1,6 @@
 import type { Catalog } from "../../definitions/catalog.ts";
 import { type Member, restrictionsOf } from "../../definitions/compile/team.ts";
-import { allToolsOf } from "../../definitions/kits/all.ts";
+import { listTools } from "../../definitions/kit.ts";
 import { changesOutside, type GatedTool, isAmong, summedArgumentOf } from "../../definitions/tool-traits.ts";
 import { makesRealWrites } from "../trial.ts";
 import type { Intent } from "./intent.ts";
@@ -48,7 +48,9 @@ export function findVersions(intent: Intent): Versions {
   const hasError = broken && `${broken} has an error, so a gate that was added there may be unread.`;
   if (!agent || (department && !terms)) return unknown(hasError || `${member.alias} is no longer in the files.`);
   const today = call
-    ? allToolsOf(agent.value, member.slug, catalog.project.value).find(({ name }) => isAmong(tool.name, [name]))
+    ? listTools({ agent: agent.value, slug: member.slug, kits: catalog.kits }, catalog.project.value).find(({ name }) =>
+        isAmong(tool.name, [name]),
+      )
     : wholeTaskTool(agent.value);
   if (!today) return unknown(hasError || `${tool.name} is no longer in ${agent.file}.`);
 

@@ -4,10 +4,15 @@ import { type CallState, isWrite, type RunState, type TaskState } from "../../jo
 import { findInheritedText } from "../outside-text.ts";
 import type { LiveRun } from "../task.ts";
 
-/** A model can put any text into these, and read it back. */
-const READS_OWN_WORDS = ["read_file", "search_files", "list_files", "run_command", "git_diff", "git_log"];
 const STARTS_URL = /(?:^|[^\w.@/-])$/;
 const ENDS_URL = /^(?:[.,;:!?*_]*(?:$|[\s"'`<>)\]}|\\])|\/(?:$|\s)|#)/;
+
+interface Search {
+  url: string;
+  userFiles: string[];
+  /** A model can put any text into these, and read it back. */
+  echoingTools: string[];
+}
 
 /** Pages and APIs escape the links that they hold. */
 function unescapeLinks(text: string): string {
@@ -31,11 +36,11 @@ function holdsUrl(text: string, url: string): boolean {
 const isAction = ({ effect }: CallState): boolean => effect !== undefined && effect !== "none";
 
 /** `sources` has the ids of the user's files and of the long results that count, since reading on in them does too. */
-function listRead(call: CallState, sources: Set<unknown>): string[] {
+function listRead(call: CallState, sources: Set<unknown>, echoingTools: string[]): string[] {
   const { part, result, arguments: args } = call;
   if (part.tool === "web_fetch" && call.sends > 0 && !result?.ok) return [String(args?.url)];
   const readsOn = ["read_attachment", "read_tool_result"].includes(part.tool) && sources.has(args?.file ?? args?.id);
-  const isRead = isAction(call) && (!isWrite(call) || result?.outside) && !READS_OWN_WORDS.includes(part.tool);
+  const isRead = isAction(call) && (!isWrite(call) || result?.outside) && !echoingTools.includes(part.tool);
   if (!result?.ok || !(isRead || readsOn || part.tool === "ask_user")) return [];
   if (result.page) sources.add(result.page.of);
   return part.tool === "web_fetch" ? [String(args?.url), result.text] : [result.text];
@@ -47,7 +52,7 @@ function readArguments({ arguments: args }: CallState): string {
 }
 
 /** What a task was told or has read. It ends where its model first gave a tool the URL, since a tool may say that back. */
-function* listTrusted(task: TaskState, url: string, wasClean: boolean, userFiles: string[]): Iterable<string> {
+function* listTrusted(task: TaskState, { url, userFiles, echoingTools }: Search, wasClean: boolean): Iterable<string> {
   const bare = unescapeQuery(url.replace(/^https?:\/\//, ""));
   const givesUrl = (call: CallState): boolean =>
     isAction(call) && call.part.tool !== "web_fetch" && readArguments(call).includes(bare);
@@ -62,7 +67,7 @@ function* listTrusted(task: TaskState, url: string, wasClean: boolean, userFiles
       yield* [joinText(entry.parts), ...entry.calls.map(({ part }) => part.input)];
     }
     if (entry.calls.some(givesUrl)) return;
-    yield* entry.calls.flatMap((call) => listRead(call, sources));
+    yield* entry.calls.flatMap((call) => listRead(call, sources, echoingTools));
   }
 }
 
@@ -72,16 +77,19 @@ function readRequest({ input, outside, chat }: RunStarted): string {
   return outside && chat ? (text.split("</conversation_so_far>").at(-1) as string) : text;
 }
 
-function isInRun({ start, tasks }: RunState, url: string, wasClean: boolean, userFiles: string[]): boolean {
-  const holds = (text: string): boolean => holdsUrl(text, url);
+function isInRun({ start, tasks }: RunState, search: Search, wasClean: boolean): boolean {
+  const holds = (text: string): boolean => holdsUrl(text, search.url);
   return (
     [readRequest(start), ...Object.values(start.vars)].some(holds) ||
-    [...tasks.values()].some((task) => [...listTrusted(task, url, wasClean, userFiles)].some(holds))
+    [...tasks.values()].some((task) => [...listTrusted(task, search, wasClean)].some(holds))
   );
 }
 
 /** Whether somebody other than a model that has seen outside text wrote this URL: a user, an author or a page. */
-export async function isKnownUrl({ store, state, conversation, team }: LiveRun, url: string): Promise<boolean> {
+export async function isKnownUrl(
+  { store, state, conversation, team, currentFiles }: LiveRun,
+  url: string,
+): Promise<boolean> {
   // What is no URL is refused before anything is sent.
   if (!URL.canParse(url)) return true;
   const prompts = [...team.members.values()].map(({ agent }) => agent.system_prompt);
@@ -89,5 +97,6 @@ export async function isKnownUrl({ store, state, conversation, team }: LiveRun, 
   const wasClean = (await findInheritedText(store, state.start)) === undefined;
   const runs = [state, ...conversation.runs];
   const userFiles = runs.flatMap(({ start }) => start.files?.map(({ id }) => id) ?? []);
-  return runs.some((run) => isInRun(run, url, wasClean && run === state, userFiles));
+  const echoingTools = currentFiles().kits.flatMap((kit) => kit.echoingTools ?? []);
+  return runs.some((run) => isInRun(run, { url, userFiles, echoingTools }, wasClean && run === state));
 }

@@ -2,8 +2,8 @@ import { sha256 } from "../../base/hash.ts";
 import { canonicalJson } from "../../base/json-text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { isFormType } from "../../definitions/expressions/template.ts";
-import { prefixOf, usesOf } from "../../definitions/mcp-uses.ts";
-import { changesOutside, effectOf } from "../../definitions/tool-traits.ts";
+import { listTools } from "../../definitions/kit.ts";
+import { changesOutside, effectOf, isAmong } from "../../definitions/tool-traits.ts";
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
@@ -104,10 +104,9 @@ function isSameMessage(own: RunStarted, other: RunStarted): boolean {
 /** Under another key, an equal request may be for another account, whose result is not this member's to see. */
 function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrite): boolean {
   const keyOf = (one: Member | undefined): string | undefined => {
-    const { tools, credential_slots, remote, mcp_servers } = one?.agent ?? {};
-    const action = tools?.find(({ name }) => name === tool.name)?.action;
-    const server = usesOf({ mcp_servers }).find((use) => tool.name.startsWith(prefixOf(use)));
-    const ref = action?.type === "http" ? action.auth_ref : (server ?? remote)?.auth_ref;
+    const { credential_slots, remote } = one?.agent ?? {};
+    const declared = one && listTools(one).find(({ name }) => isAmong(tool.name, [name]));
+    const ref = declared?.action?.type === "http" ? declared.action.auth_ref : (declared ?? remote)?.auth_ref;
     const slot = credential_slots?.find((candidate) => candidate.ref === ref);
     return slot && run.secrets.ofSlot(slot);
   };

@@ -4,10 +4,10 @@ import { parseExactly } from "../../base/exact-numbers.ts";
 import { sha256 } from "../../base/hash.ts";
 import { tidy } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
-import { GIT_TOOLS } from "../../definitions/kits/git.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
+import { PUSH_TOOL } from "../../journal/commits.ts";
 import type { RunState } from "../../journal/state.ts";
 import { findMisses, listRoute, type Miss } from "../testing/expectations.ts";
 import type { Case } from "./cases.ts";
@@ -49,9 +49,7 @@ function inKindOf(output: unknown, expect: Expectation): Expectation {
 
 /** A builder's answer is held to the repository, and those after it are handed only what is really there. */
 function unpushedIn({ calls }: RunState): string | undefined {
-  const isHeldBack = [...calls.values()].some(
-    ({ part, result }) => part.tool === GIT_TOOLS.push.name && result?.stubbed,
-  );
+  const isHeldBack = [...calls.values()].some(({ part, result }) => part.tool === PUSH_TOOL && result?.stubbed);
   return isHeldBack ? "A push was held back, so its work could not be verified. Pass --allow-writes." : undefined;
 }
 

@@ -3,16 +3,11 @@ import { DeptError } from "../../base/errors.ts";
 import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
 import { type Member, memberOf, type Team } from "../../definitions/compile/team.ts";
 import { allSteps } from "../../definitions/dag.ts";
+import type { KitDefinition } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
 import { isAmong } from "../../definitions/tool-traits.ts";
-
-/** These hang on whose they are: a folder, a sandbox, a server's grant. One agent cannot have them on the same terms. */
-const OWN_ACCESS = [
-  ...["mcp_servers", "web_fetch", "knowledge", "skills"],
-  ...["workspace", "terminal", "coding_agent", "remote"],
-] as const;
 
 export function cannotMerge(team: Team, cause: string): never {
   const remedy = "Write the single agent that you would use in its place, and give its name to --against.";
@@ -81,11 +76,13 @@ function promptOf({ name, driver }: Team, members: Member[]): string {
  * The members as one agent, with their prompts, tools, gates and rails. It can reach nothing that the team could not,
  * and sends nothing to a model that a member did not use. Throws for a team where that cannot be made sure of.
  */
-export function mergedPin(team: Team, model: string | undefined): Pin {
+export function mergedPin(team: Team, model: string | undefined, kits: readonly KitDefinition[]): Pin {
   if (!team.isDepartment) cannotMerge(team, "it is not a department");
   const members = [...team.members.values()];
+  // These hang on whose they are: a folder, a sandbox, a server's grant. One agent cannot have them on the same terms.
+  const ownKeys = [...kits.flatMap((kit) => Object.keys(kit.agentKeys ?? {})), "coding_agent", "remote"];
   for (const { alias, agent } of members) {
-    const key = OWN_ACCESS.find((key) => agent[key as keyof AgentDefinition] !== undefined);
+    const key = Object.keys(agent).find((one) => ownKeys.includes(one));
     if (key) cannotMerge(team, `${alias} has ${key}, which is its own`);
     if (agent.credential_slots?.some(({ env }) => !env)) cannotMerge(team, `${alias} has a key that is stored for it`);
   }

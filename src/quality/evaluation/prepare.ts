@@ -10,8 +10,10 @@ import { requirePrerequisites } from "../../engine/preflight.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { checkOverrides } from "../../policy/limits.ts";
-import { type Audience, type Case, readDataset } from "./cases.ts";
-import { type Folder, getFolder, replaceJson, type StoredTerms } from "./folder.ts";
+import type { Audience, Case } from "./cases.ts";
+import { readDataset } from "./cases.ts";
+import type { Folder, StoredTerms } from "./folder.ts";
+import { getFolder, replaceJson } from "./folder.ts";
 import { judgePin } from "./judge.ts";
 import { cannotMerge, mergedPin } from "./merge.ts";
 import { sharesMembers, withoutMembers } from "./routing.ts";
@@ -56,7 +58,7 @@ async function loadArm(
   if (isMerged) {
     // It would have a day's max_amount of its own, beside the members'.
     if (request.writes === "allowed") cannotMerge(listed.team, "it would make real writes");
-    listed = await worker.project.loadPin(mergedPin(listed.team, model));
+    listed = await worker.project.loadPin(mergedPin(listed.team, model, worker.project.kits));
   }
   const kind = isMerged ? "merged" : listed.team.isDepartment ? "department" : "agent";
   const label = isMerged ? `${name} as one agent` : isModel ? `${name} on ${model}` : name;

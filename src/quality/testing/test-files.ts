@@ -7,7 +7,7 @@ import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
 import { pin } from "../../definitions/compile/pin.ts";
 import { compileTeam, type Team } from "../../definitions/compile/team.ts";
-import { allToolsOf } from "../../definitions/kits/all.ts";
+import { listTools } from "../../definitions/kit.ts";
 import { entriesOf, isFolder, stemOf } from "../../definitions/parse/discover.ts";
 import { asOnDisk } from "../../definitions/parse/own-folder.ts";
 import { readSource } from "../../definitions/parse/read-source.ts";
@@ -42,7 +42,7 @@ function filesUnder(dir: string, folder: string, depth = 0): string[] {
 }
 
 export function listToolNames({ members }: Team): string[] {
-  return [...members.values()].flatMap(({ agent }) => allToolsOf(agent).map(({ name }) => name));
+  return [...members.values()].flatMap((member) => listTools(member).map(({ name }) => name));
 }
 
 function checkNames(named: object | undefined, known: string[], what: string, report: Report): void {
@@ -62,7 +62,7 @@ async function checkTest(
   test: Test,
   report: Report,
 ): Promise<void> {
-  const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json));
+  const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json), catalog.kits);
   const tools = listToolNames(team);
   if (!test.replies === !test.recording) report.error([], "A test has replies or a recording.", "Give it one of them.");
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));

@@ -2,7 +2,7 @@ import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { addressRefusal, coversHost } from "../../base/hosts.ts";
-import { hostsOfAgent, hostsOfRails } from "../../definitions/compile/hosts-reached.ts";
+import { hostsOfRails, listAgentHosts } from "../../definitions/compile/reach.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 
@@ -18,10 +18,10 @@ type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authenti
 
 /** Private hosts are allowed for the agents' sake. A push must not be a caller's way round their gates. */
 export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): boolean {
-  const { project, agents, departments } = catalog;
+  const { project, agents, departments, kits } = catalog;
   if (!coversHost(project.value.network?.allow_private ?? [], url)) return false;
   return [
-    ...[...agents].flatMap(([slug, { value }]) => hostsOfAgent(value, slug, project.value)),
+    ...[...agents].flatMap(([slug, { value }]) => listAgentHosts({ agent: value, slug, kits }, project.value)),
     ...[...departments.values()].flatMap(({ value }) => hostsOfRails(value)),
   ].includes(url.host);
 }

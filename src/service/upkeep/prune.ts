@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
-import { workspacesOf } from "../../kits/workspace/place.ts";
+import { workspacesOf } from "../../policy/workspace/place.ts";
 import { type Pruned, prune } from "../../store/upkeep/prune.ts";
 import { withTables } from "./tables.ts";
 

@@ -1,10 +1,10 @@
 import { pause } from "../../base/abort.ts";
 import { memberOf } from "../../definitions/compile/team.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
+import { newest } from "../../journal/commits.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { filterStored } from "../../journal/task-files.ts";
-import { newest } from "../../kits/git/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
 import { backoffMs, failure } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
@@ -12,10 +12,13 @@ import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
-import { type Order, runTask } from "../run-task.ts";
+import type { Order } from "../run-task.ts";
+import { runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
-import { evaluate, type Frame } from "./frame.ts";
-import { answersOf, commitsAfter, outsideIn, type Result, type Settled, section } from "./settled.ts";
+import type { Frame } from "./frame.ts";
+import { evaluate } from "./frame.ts";
+import type { Result, Settled } from "./settled.ts";
+import { answersOf, commitsAfter, outsideIn, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return formatOutput(mapped) || "null";
@@ -70,12 +73,12 @@ function isWorthRetrying({ status, reason }: Outcome): boolean {
 export async function runLeaf(frame: Frame, step: Step, key: string, given: Settled[]): Promise<Result> {
   const { run, scope, plan } = frame;
   const mapped = step.input === undefined ? undefined : await evaluate(frame, step.input, "input");
+  run.wiredCommits.set(key, newest(frame.commits, commitsAfter(given)) ?? []);
   const order: Order = {
     id: key,
     thread: plan?.threadOf(step) ?? newThread(run, step.member ?? step.id, key),
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
-    commits: newest(frame.commits, commitsAfter(given)),
     outside: outsideIn([frame, ...given]),
     ...(step.member
       ? {

@@ -1,12 +1,13 @@
 import { head } from "../../base/text.ts";
+import { newest } from "../../journal/commits.ts";
 import { findRecap } from "../../journal/conversation.ts";
 import type { Commit, Reason, RunStatus, Summary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
-import { newest } from "../../kits/git/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { Assignment } from "../../members/assignment.ts";
 import { askForSummaries } from "../../members/model-call/ask-model.ts";
-import { type Compaction, canSummarise, countFitting, takeChunk } from "../../members/request/compaction.ts";
+import type { Compaction } from "../../members/request/compaction.ts";
+import { canSummarise, countFitting, takeChunk } from "../../members/request/compaction.ts";
 import { measurePassages } from "../../members/request/fit.ts";
 import { describeLateEnd, LEFT_OUT, MAX_OPEN } from "../../members/request/past.ts";
 import type { PreparedRequest } from "../../members/request/prepare.ts";

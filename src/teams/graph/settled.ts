@@ -1,7 +1,8 @@
+import { newest } from "../../journal/commits.ts";
 import type { Commit, Outcome, StepSummary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
-import { commitLines, newest } from "../../kits/git/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
+import { commitLines } from "../results.ts";
 
 /** What became of a step. It is worked out from the step's tasks on every pass, and never stored. */
 export interface Result extends Omit<Outcome, "status"> {

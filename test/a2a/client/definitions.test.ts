@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../../src/definitions/load.ts";
+import { loadCatalog } from "../../rig/catalog.ts";
 import { runCli } from "../../rig/cli.ts";
 import { makeFolder } from "../../rig/project.ts";
 

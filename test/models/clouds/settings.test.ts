@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { loadCatalog } from "../../../src/definitions/load.ts";
 import { defaultModel } from "../../../src/definitions/providers.ts";
 import { Models } from "../../../src/models/registry.ts";
 import { readPage } from "../../manual/pages.ts";
+import { loadCatalog } from "../../rig/catalog.ts";
 import { startModel } from "../../rig/model-server.ts";
 import { makeFolder, setUp } from "../../rig/project.ts";
 import { KEY, setUpAt, startCloud } from "./services.ts";

@@ -1,7 +1,7 @@
 import { Plus, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Problem } from "../../../../src/base/errors.ts";
-import type { WrittenAgent } from "../../../../src/definitions/schemas/agent.ts";
+import type { WrittenAgent } from "../../../../src/kits/index.ts";
 import { type Path, problemsUnder } from "../../editing/paths.ts";
 import type { Draft } from "../../editing/use-draft.ts";
 import { plural } from "../../format.ts";

@@ -3,9 +3,9 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { makeStateFolder } from "../../base/state-folder.ts";
 import { findNamed, isFolder } from "../../definitions/parse/discover.ts";
-import type { Host } from "../../policy/host.ts";
-import { type Program, startProgram } from "../../policy/programs.ts";
-import { findProgram, SEATBELT, tryCommand } from "./sandbox.ts";
+import type { Host } from "../host.ts";
+import { type Program, startProgram } from "../programs.ts";
+import { findProgram, SEATBELT, tryCommand } from "./probe.ts";
 
 /** What Dept keeps in its state folder for itself: the store, evaluations' answers, stored secrets and their key. */
 const PRIVATE_STATE = /^(dept\.db|secrets$|secret\.key|evals$)/;

@@ -1,31 +1,16 @@
+import { resolve } from "node:path";
 import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
-import type { AgentDefinition } from "../schemas/agent.ts";
-import type { GatedTool } from "../tool-traits.ts";
-import type { KitDefinition } from "./kit.ts";
+import { isFolder } from "../../definitions/parse/discover.ts";
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import { pushedBy } from "../../journal/commits.ts";
+import type { Kit } from "../kit.ts";
+import { GIT_TOOLS, mayPush, webAddressOf } from "./declared.ts";
+import type { GitAgent, GitProject } from "./schema.ts";
+import { projectKeys, workspaceKeys } from "./schema.ts";
+import { awaitCheckout, freeCheckout, saidNoChange } from "./turns.ts";
 
-const NAMED_BY_DEPT = ["repository", "commit"];
-
-export const GIT_TOOLS = {
-  diff: { name: "git_diff", effect: "read" },
-  log: { name: "git_log", effect: "read" },
-  commit: { name: "git_commit", effect: "idempotent", approval: "none", isContained: true, leavesLater: true },
-  /** The tool adds an approval when the branch is protected. */
-  push: { name: "git_push", effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
-  merge: { name: "git_merge", effect: "idempotent", approval: "human", repeatable: true, skip_rails: NAMED_BY_DEPT },
-  noChange: { name: "no_change", effect: "none" },
-} satisfies Record<string, GatedTool>;
-
-export function mayPush({ workspace }: AgentDefinition): boolean {
-  return Boolean(workspace?.repository && workspace.branches?.length);
-}
-
-/** Nothing for a path. */
-export function webAddressOf(url: string): URL | undefined {
-  return /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
-}
-
-function toolsOf(agent: AgentDefinition): GatedTool[] {
+function listGitTools(agent: GitAgent): GatedTool[] {
   const { diff, log, commit, merge, noChange } = GIT_TOOLS;
   const push = { ...GIT_TOOLS.push, approval: agent.workspace?.approval };
   if (!agent.workspace?.repository) return [];
@@ -35,10 +20,15 @@ function toolsOf(agent: AgentDefinition): GatedTool[] {
   return [diff, log, ...ofBuilder, ...(agent.workspace.merge_into?.length ? [merge] : [])];
 }
 
-export const gitKit: KitDefinition = {
-  name: "git",
+export const gitKit = {
+  workspaceKeys,
+  projectKeys,
+  permissionKeys: ["branches", "merge_into"],
+  echoingTools: [GIT_TOOLS.diff.name, GIT_TOOLS.log.name],
+  offline: "stubbed",
+  checksOut: true,
   isUsedBy: ({ workspace }) => (workspace?.repository ?? workspace?.branches ?? workspace?.merge_into) !== undefined,
-  tools: toolsOf,
+  tools: listGitTools,
   reach({ workspace = {} }, _slug, { repositories = {} }) {
     const { repository: name, branches, merge_into } = workspace;
     if (name === undefined) return {};
@@ -54,9 +44,9 @@ export const gitKit: KitDefinition = {
       ],
     };
   },
-  check({ value: { workspace = {}, coding_agent } }, _slug, catalog, report) {
+  check({ agent: { workspace = {}, coding_agent }, project }, report) {
     const { repository, branches, merge_into, access } = workspace;
-    const declared = Object.keys(catalog.project.value.repositories ?? {});
+    const declared = Object.keys(project.repositories ?? {});
     if (repository === undefined) {
       report.error(["workspace"], "It names branches, and no repository.", "Add workspace.repository.");
     } else if (!declared.includes(repository)) {
@@ -91,4 +81,24 @@ export const gitKit: KitDefinition = {
       }
     }
   },
-};
+  resources: ({ repositories = {} }, dir) => ({
+    keyVariables: Object.values(repositories).flatMap(({ key_env }) => key_env ?? []),
+    // Whoever could write a repository could move a protected branch, or give it a hook.
+    guardedFolders: Object.entries(repositories)
+      .filter(([, { url }]) => !webAddressOf(url))
+      .map(([name, { url }]) => {
+        const gitDir = resolve(dir, url, ".git");
+        return { label: `the repository ${name}`, path: isFolder(gitDir) ? gitDir : resolve(dir, url) };
+      }),
+  }),
+  begin: awaitCheckout,
+  async extendBrief(task, brief) {
+    const note = await (await import("./hand-over.ts")).handOver(task, brief);
+    return note ? `${brief}\n\n${note}` : brief;
+  },
+  equip: async (task) => (await import("./equip.ts")).equip(task),
+  end({ run, state, member }) {
+    freeCheckout(run, state);
+    return mayPush(member.agent) && !pushedBy(state) && saidNoChange(state) ? { unchanged: true } : {};
+  },
+} satisfies Kit<GitAgent, GitProject>;

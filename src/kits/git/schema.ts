@@ -1,6 +1,8 @@
 import { z } from "zod";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import { envName, name, object, text } from "../../definitions/schemas/common.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { isBranchName } from "./branches.ts";
-import { envName, name, object, text } from "./common.ts";
 
 const patterns = z
   .array(
@@ -13,7 +15,7 @@ const patterns = z
   )
   .max(64);
 
-export const repository = object({
+const repository = object({
   url: text.describe("An https URL, or a path from the project's folder. There is no SSH."),
   protected_branches: patterns
     .optional()
@@ -25,11 +27,20 @@ export const repository = object({
     .describe("The variable that holds its token, or user:password. A token goes with the user x-access-token."),
 });
 
-/** These stand in an agent's `workspace`. */
-export const gitKeys = {
+export const workspaceKeys = {
   repository: name.optional().describe("A repository in dept.yaml, of which the workspace is a checkout."),
   branches: patterns.optional().describe("Patterns, such as dept/*: the only branches that it may push to."),
   merge_into: patterns.optional().describe("The branches into which it may ask to merge. A person approves."),
 };
 
+export const projectKeys = {
+  repositories: z
+    .record(name, repository)
+    .optional()
+    .describe("The Git repositories that a workspace may be a checkout of."),
+};
+
 export type Repository = z.infer<typeof repository>;
+export type GitWorkspace = AgentDefinition["workspace"] & z.infer<z.ZodObject<typeof workspaceKeys>>;
+export type GitAgent = AgentDefinition & { workspace?: GitWorkspace };
+export type GitProject = ProjectDefinition & z.infer<z.ZodObject<typeof projectKeys>>;

@@ -1,39 +1,34 @@
-import { unlessAborted } from "../base/abort.ts";
-import type { Member } from "../definitions/compile/team.ts";
-import { mayPush } from "../definitions/kits/git.ts";
-import type { Commit, Outcome } from "../journal/events.ts";
-import { listSiblingCalls, type RunState, type TaskState } from "../journal/state.ts";
-import { newest, pushedBy, pushedIn, saidNoChange } from "../kits/git/commits.ts";
-import { failure, type Halt } from "../policy/halt.ts";
-import type { LiveRun, Task } from "../policy/task.ts";
-import { earlierInThread } from "./threads.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import { newest, pushedBy, pushedIn } from "../../journal/commits.ts";
+import type { RunState, TaskState } from "../../journal/state.ts";
+import { listCalls, listSiblingCalls } from "../../journal/state.ts";
+import type { Commit } from "../../journal/values.ts";
+import type { Halt } from "../../policy/halt.ts";
+import { failure } from "../../policy/halt.ts";
+import type { LiveRun, Task } from "../../policy/task.ts";
+import { earlierInThread } from "../../policy/task.ts";
+import { GIT_TOOLS } from "./declared.ts";
 
-/** What the wiring gave each task. It is worked out again on every pass, as its brief is. */
-const wired = new WeakMap<TaskState, Commit[]>();
 /** The tasks that have begun to use their checkout, in this process. A recorded brief says the same after a restart. */
 const users = new WeakSet<TaskState>();
 const waiters = new WeakMap<RunState, (() => void)[]>();
 
-export function noteWired(task: TaskState, commits: Commit[] | undefined): void {
-  if (commits) wired.set(task, commits);
-}
-
 /** The commits of a repository that a task is handed: those of the steps before it, or else all that its caller knows. */
-function handedTo(run: LiveRun, task: TaskState, repository: string): Commit[] {
+export function listHandedCommits(run: LiveRun, task: TaskState, repository: string): Commit[] {
   const own = (commits: Commit[] = []): Commit[] => commits.filter((one) => one.repository === repository);
   const { parent, call } = task;
   const ofThread = earlierInThread(run, task).flatMap((earlier) => [
     earlier.summary?.carried?.commits,
     pushedBy(earlier),
   ]);
-  const ofSteps = own(wired.get(task));
+  const ofSteps = own(run.wiredCommits.get(task.origin.task));
   if (ofSteps.length > 0) return own(newest(ofSteps, ...ofThread));
   if (!parent) return own(newest(run.conversation.summary?.carried?.commits, ...run.conversation.runs.map(pushedIn)));
   // Tasks that are ordered together are independent, unless they are a pipeline's stages.
   const isStaged = run.team.members.get(parent.origin.member)?.isStaged;
   const together = call && !isStaged ? listSiblingCalls(parent, call) : [call];
   const before = parent.children.filter((sibling) => !together.includes(sibling.call));
-  return own(newest(handedTo(run, parent, repository), pushedBy(parent, before), ...ofThread));
+  return own(newest(listHandedCommits(run, parent, repository), pushedBy(parent, before), ...ofThread));
 }
 
 function ancestorsOf({ parent }: TaskState): TaskState[] {
@@ -75,15 +70,6 @@ export function freeCheckout({ state }: LiveRun, task: TaskState): void {
   for (const wake of woken?.splice(0) ?? []) wake();
 }
 
-/** Checks out what the task is handed, and gives its brief with word of that. */
-export async function withCheckout(task: Task, repository: string, brief: string): Promise<string> {
-  const { handOver } = await import("../kits/git/hand-over.ts");
-  const note = await handOver(task, handedTo(task.run, task.state, repository), brief);
-  return note ? `${brief}\n\n${note}` : brief;
-}
-
-/** The part of a task's outcome that says what became of the repository. */
-export function changesOf(task: TaskState, member?: Member): Pick<Outcome, "commits" | "unchanged"> {
-  const commits = pushedBy(task);
-  return commits ? { commits } : member && mayPush(member.agent) && saidNoChange(task) ? { unchanged: true } : {};
+export function saidNoChange(task: TaskState): boolean {
+  return listCalls(task).some(({ part, result }) => part.tool === GIT_TOOLS.noChange.name && result?.ok);
 }

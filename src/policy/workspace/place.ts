@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../base/hash.ts";
 import { makeStateFolder } from "../../base/state-folder.ts";
-import type { Task } from "../../policy/task.ts";
+import type { Task } from "../task.ts";
 
 /** A member's folders for one context. */
 export interface Workspace {

@@ -1,6 +1,6 @@
 import { devNull } from "node:os";
 import { DeptError } from "../../base/errors.ts";
-import { BASE_VARIABLES, startProgram } from "../../policy/programs.ts";
+import { BASE_VARIABLES, startProgram } from "../programs.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_BYTES = 4 * 1024 * 1024;

@@ -1,16 +1,15 @@
 import { suggest } from "../../base/suggest.ts";
-import { checkEndpoint } from "../check/access.ts";
-import { checkGates, checkRequirements } from "../check/gates.ts";
-import { placeholdersOf } from "../expressions/template.ts";
-import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "../mcp-uses.ts";
-import { type Report, reportRepeats, within } from "../parse/source.ts";
-import type { AgentDefinition } from "../schemas/agent.ts";
-import type { McpServer } from "../schemas/mcp.ts";
-import type { ProjectDefinition } from "../schemas/project.ts";
-import type { GatedTool } from "../tool-traits.ts";
-import { allToolsOf } from "./all.ts";
-import type { KitDefinition, Reach } from "./kit.ts";
-import { checkSlotsFor, describeConfinement, reachOfVariables } from "./variables.ts";
+import { checkEndpoint, checkSlotsFor } from "../../definitions/check/access.ts";
+import { checkGates, checkRequirements } from "../../definitions/check/gates.ts";
+import { describeConfinement, reachOfVariables } from "../../definitions/compile/programs.ts";
+import { placeholdersOf } from "../../definitions/expressions/template.ts";
+import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit.ts";
+import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import type { Kit } from "../kit.ts";
+import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "./declared.ts";
+import type { McpAgent, McpProject, McpServer } from "./schema.ts";
+import { agentKeys, projectKeys } from "./schema.ts";
 
 function phraseFor(use: ServerUse, { command, url, unsandboxed }: McpServer): string {
   const what = use.tools ? "the MCP server" : "any tool of the MCP server";
@@ -19,8 +18,8 @@ function phraseFor(use: ServerUse, { command, url, unsandboxed }: McpServer): st
   return `uses ${what} ${use.name}${where}${isHeeded ? ", whose tools wait for a person unless it marks them harmless" : ""}`;
 }
 
-function reach(agent: AgentDefinition, _slug: string, project: ProjectDefinition): Reach {
-  const all: Required<Reach> = { hosts: [], slots: [], variables: [], access: [] };
+function reach(agent: McpAgent, _slug: string, project: McpProject): Reach {
+  const all: Required<Omit<Reach, "vars">> = { hosts: [], slots: [], variables: [], access: [] };
   for (const use of usesOf(agent)) {
     const server = serverNamed(use.name, project);
     if (!server) continue;
@@ -33,7 +32,7 @@ function reach(agent: AgentDefinition, _slug: string, project: ProjectDefinition
   return all;
 }
 
-function checkAccess(use: ServerUse, agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
+function checkAccess(use: ServerUse, agent: McpAgent, project: McpProject, report: Report): void {
   const { name, auth_ref } = use;
   const server = serverNamed(name, project);
   if (!server) {
@@ -46,14 +45,14 @@ function checkAccess(use: ServerUse, agent: AgentDefinition, project: ProjectDef
   } else if (auth_ref) checkEndpoint({ url: server.url, auth_ref }, agent, project, report, "auth_ref");
 }
 
-async function checkTool(tool: GatedTool, agent: AgentDefinition, report: Report): Promise<void> {
-  const tools = allToolsOf(agent);
-  const callable = [...tools.map((one) => one.name), ...(agent.ask_user ? ["ask_user"] : [])];
+async function checkTool(tool: GatedTool, subject: AgentWithKits, report: Report): Promise<void> {
+  const tools = listTools(subject);
+  const callable = [...tools.map((one) => one.name), ...(subject.agent.ask_user ? ["ask_user"] : [])];
   checkRequirements(tool, tools, callable, report);
   await checkGates(tool, report, false);
 }
 
-async function checkTools(use: ServerUse, agent: AgentDefinition, report: Report): Promise<void> {
+async function checkTools(use: ServerUse, subject: AgentWithKits, report: Report): Promise<void> {
   const tools = declaredBy(use);
   const names = tools.map(({ name }) => name.slice(prefixOf(use).length));
   reportRepeats(names, "tool name", (index) => ["tools", index], report);
@@ -62,11 +61,11 @@ async function checkTools(use: ServerUse, agent: AgentDefinition, report: Report
     const here = use.tools ? within(report, "tools", index) : report;
     if (use.tools && tool.name.includes("*")) {
       here.error([], "A tool's name takes no *.", "Name each tool, or remove `tools` to offer all.");
-    } else await checkTool(tool, agent, here);
+    } else await checkTool(tool, subject, here);
   }
 }
 
-function checkServer(name: string, server: McpServer, project: ProjectDefinition, report: Report): void {
+function checkServer(name: string, server: McpServer, project: McpProject, report: Report): void {
   const { command, url } = server;
   if (/__|_$/.test(name)) {
     const cause = `The tools of "${name}" could not be told from another server's, since each is <server>__<tool>.`;
@@ -84,19 +83,23 @@ function checkServer(name: string, server: McpServer, project: ProjectDefinition
   }
 }
 
-export const mcpKit: KitDefinition = {
-  name: "mcp",
+export const mcpKit = {
+  agentKeys,
+  projectKeys,
+  permissionKeys: ["mcp_servers"],
+  offline: "stubbed",
   isUsedBy: (agent) => (agent.mcp_servers ?? []).length > 0,
   tools: (agent) => usesOf(agent).flatMap(declaredBy),
   reach,
-  async check({ value: agent }, _slug, catalog, report) {
+  async check(subject, report) {
+    const { agent, project } = subject;
     const uses = usesOf(agent);
     const names = uses.map(({ name }) => name);
     reportRepeats(names, "MCP server", (index) => ["mcp_servers", index], report);
     for (const [index, use] of uses.entries()) {
       const here = within(report, "mcp_servers", index);
-      checkAccess(use, agent, catalog.project.value, here);
-      await checkTools(use, agent, here);
+      checkAccess(use, agent, project, here);
+      await checkTools(use, subject, here);
     }
   },
   checkProject(project, report) {
@@ -104,4 +107,8 @@ export const mcpKit: KitDefinition = {
       checkServer(name, server, project, within(report, "mcp_servers", name));
     }
   },
-};
+  resources: ({ mcp_servers = {} }) => ({
+    programs: Object.values(mcp_servers).map((server) => ({ ...server, key: "mcp_servers" })),
+  }),
+  equip: async (task) => (await import("./equip.ts")).equip(task),
+} satisfies Kit<McpAgent, McpProject>;

@@ -1,8 +1,10 @@
-import { GIT_TOOLS } from "../../definitions/kits/git.ts";
-import type { Commit, Outcome } from "../../journal/events.ts";
-import { listCalls, type RunState, type TaskState } from "../../journal/state.ts";
+import type { RunState, TaskState } from "./state.ts";
+import { listCalls } from "./state.ts";
+import type { Commit, Outcome } from "./values.ts";
 
-// What the journal says of commits. Nothing here runs git.
+// Commits are part of the stored format: an outcome carries them from task to task, as it does files.
+
+export const PUSH_TOOL = "git_push";
 
 /** The newest of each branch, oldest first. Nothing when there are none. */
 export function newest(...lists: (Commit[] | undefined)[]): Commit[] | undefined {
@@ -28,18 +30,4 @@ export function pushedBy(task: TaskState, callees = task.children): Commit[] | u
 
 export function pushedIn({ tasks }: RunState): Commit[] | undefined {
   return newest([...tasks.values()].flatMap(ownPushes));
-}
-
-export function saidNoChange(task: TaskState): boolean {
-  return listCalls(task).some(({ part, result }) => part.tool === GIT_TOOLS.noChange.name && result?.ok);
-}
-
-/** What a reader is told of an outcome's commits. */
-export function commitLines({ commits = [], unchanged }: Pick<Outcome, "commits" | "unchanged">): string[] {
-  return [
-    ...commits.map(
-      ({ commit, branch, repository }) => `Pushed: commit ${commit}, on the branch ${branch} of ${repository}.`,
-    ),
-    ...(unchanged ? ["No commit: it put on record that nothing needed changing."] : []),
-  ];
 }

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { host, object, seconds, text } from "./common.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import { host, object, seconds, text } from "../../definitions/schemas/common.ts";
 
-export const researchKeys = {
+export const agentKeys = {
   web_fetch: object({
     allowed_hosts: z
       .union(
@@ -16,3 +17,5 @@ export const researchKeys = {
   knowledge: text.optional().describe("A folder of text, PDF, Word, Excel and email files that the agent can search."),
   skills: text.optional().describe("A folder of skills, each a folder with a SKILL.md."),
 };
+
+export type ResearchAgent = AgentDefinition & z.infer<z.ZodObject<typeof agentKeys>>;

@@ -1,9 +1,10 @@
-import type { Problem } from "../base/errors.ts";
-import { plural } from "../base/text.ts";
-import { UNREAD_REMEDY } from "../definitions/kits/research.ts";
-import { findOwnFolder, listFiles, type OwnFolder, whyUnread } from "../definitions/parse/own-folder.ts";
-import { reportTo, within } from "../definitions/parse/source.ts";
-import type { Project } from "../engine/project.ts";
+import type { Problem } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import { findOwnFolder, listFiles, type OwnFolder, whyUnread } from "../../definitions/parse/own-folder.ts";
+import type { Source } from "../../definitions/parse/source.ts";
+import { reportTo, within } from "../../definitions/parse/source.ts";
+import { UNREAD_REMEDY } from "./declared.ts";
+import type { ResearchAgent } from "./schema.ts";
 
 const MAX_SECS = 10;
 const MAX_NAMED = 20;
@@ -16,7 +17,7 @@ function listSome(names: string[]): string {
 }
 
 async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
-  const { IS_A_PICTURE, readPassages } = await import("../kits/research/read-passages.ts");
+  const { IS_A_PICTURE, readPassages } = await import("./read-passages.ts");
   const { files } = listFiles(path);
   const signal = AbortSignal.timeout(MAX_SECS * 1000);
   const unread: string[] = [];
@@ -41,14 +42,14 @@ async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
   return warnings;
 }
 
-/** Reads the knowledge of the agents in `agentFiles` as a search would, and names each file that it would leave out. */
-export async function checkKnowledge({ catalog, host }: Project, agentFiles: Set<string>): Promise<Problem[]> {
+/** Reads the knowledge of these agents as a search would, and names each file that it would leave out. */
+export async function inspectKnowledge(agents: Source<ResearchAgent>[], dir: string): Promise<Problem[]> {
   const problems: Problem[] = [];
   const byFolder = new Map<string, Warning[]>();
-  for (const source of catalog.agents.values()) {
+  for (const source of agents) {
     const { file, value } = source;
-    if (!value.knowledge || !agentFiles.has(file)) continue;
-    const folder = findOwnFolder(host.dir, file, value.knowledge);
+    if (!value.knowledge) continue;
+    const folder = findOwnFolder(dir, file, value.knowledge);
     const warnings = byFolder.get(folder.path) ?? (await findUnread(folder));
     byFolder.set(folder.path, warnings);
     const report = within(reportTo(problems, source), "knowledge");

@@ -1,30 +1,16 @@
 import { DeptError } from "../../base/errors.ts";
 import { addressRefusal, allowPrivateRemedy, parseHost } from "../../base/hosts.ts";
-import { findOwnFolder, listFiles, type OwnFolder } from "../parse/own-folder.ts";
-import { type Report, within } from "../parse/source.ts";
-import type { AgentDefinition } from "../schemas/agent.ts";
-import type { ProjectDefinition } from "../schemas/project.ts";
-import type { GatedTool } from "../tool-traits.ts";
-import type { KitDefinition, Reach } from "./kit.ts";
+import type { Reach } from "../../definitions/kit.ts";
+import { ANY_PUBLIC_HOST } from "../../definitions/kit.ts";
+import { findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
+import { type Report, within } from "../../definitions/parse/source.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import type { Kit } from "../kit.ts";
+import { LOAD_SKILL, READ_KNOWLEDGE, SEARCH_KNOWLEDGE, UNREAD_REMEDY, WEB_FETCH } from "./declared.ts";
+import type { ResearchAgent } from "./schema.ts";
+import { agentKeys } from "./schema.ts";
 
-const reader = (name: string, openWorldHint: boolean): GatedTool => ({
-  name,
-  effect: "read",
-  annotations: { readOnlyHint: true, openWorldHint },
-});
-
-const WEB_FETCH = reader("web_fetch", true);
-export const webFetchOf = ({ web_fetch }: AgentDefinition): GatedTool => ({
-  ...WEB_FETCH,
-  sendsAnyUrl: web_fetch?.allowed_hosts === "public",
-});
-export const SEARCH_KNOWLEDGE = reader("search_knowledge", false);
-export const READ_KNOWLEDGE = reader("read_knowledge", false);
-export const LOAD_SKILL = reader("load_skill", false);
-
-export const UNREAD_REMEDY = "It is not searched. Put a readable copy in its place, or remove it.";
-
-function reach({ web_fetch, knowledge, skills }: AgentDefinition): Reach {
+function reach({ web_fetch, knowledge, skills }: ResearchAgent): Reach {
   const hosts = web_fetch?.allowed_hosts;
   const phrases = [
     hosts === "public" && "reads untrusted pages from any public host",
@@ -32,7 +18,7 @@ function reach({ web_fetch, knowledge, skills }: AgentDefinition): Reach {
     knowledge && `searches the folder ${knowledge}`,
     skills && `follows the skills in the folder ${skills}`,
   ];
-  return { hosts: hosts === "public" ? ["any public host"] : hosts, access: phrases.flatMap((one) => one || []) };
+  return { hosts: hosts === "public" ? [ANY_PUBLIC_HOST] : hosts, access: phrases.flatMap((one) => one || []) };
 }
 
 function checkHosts(hosts: string[], project: ProjectDefinition, report: Report): void {
@@ -62,7 +48,7 @@ function checkKnowledge({ path, label }: OwnFolder, report: Report): void {
 
 /** A skill's problems are the agent's, so that they show wherever the agent is checked or run. */
 async function checkSkills(folder: OwnFolder, report: Report): Promise<void> {
-  const { skills, problems } = await (await import("../skills.ts")).readSkills(folder);
+  const { skills, problems } = await (await import("./skills.ts")).readSkills(folder);
   for (const { severity, file, line, message, remedy } of problems) {
     report[severity]([], `${file}:${line}: ${message}`, remedy);
   }
@@ -77,8 +63,11 @@ const FOLDER_CHECKS = [
   ["skills", checkSkills],
 ] as const;
 
-export const researchKit: KitDefinition = {
-  name: "research",
+export const researchKit = {
+  agentKeys,
+  folderKeys: ["knowledge", "skills"],
+  permissionKeys: ["allowed_hosts"],
+  offline: "runs",
   isUsedBy: (agent) => Boolean(agent.web_fetch ?? agent.knowledge ?? agent.skills),
   tools: ({ web_fetch, knowledge, skills }) => [
     ...(web_fetch ? [WEB_FETCH] : []),
@@ -86,16 +75,18 @@ export const researchKit: KitDefinition = {
     ...(skills ? [LOAD_SKILL] : []),
   ],
   reach,
-  async check({ file, value }, _slug, { dir = ".", project }, report) {
-    const hosts = value.web_fetch?.allowed_hosts;
-    if (Array.isArray(hosts)) checkHosts(hosts, project.value, within(report, "web_fetch", "allowed_hosts"));
+  async check({ agent, file, dir, project }, report) {
+    const hosts = agent.web_fetch?.allowed_hosts;
+    if (Array.isArray(hosts)) checkHosts(hosts, project, within(report, "web_fetch", "allowed_hosts"));
     for (const [key, checkFolder] of FOLDER_CHECKS) {
       try {
-        if (value[key]) await checkFolder(findOwnFolder(dir, file, value[key]), within(report, key));
+        if (agent[key]) await checkFolder(findOwnFolder(dir, file, agent[key]), within(report, key));
       } catch (error) {
         if (!(error instanceof DeptError)) throw error;
         report.error([key], error.summary, error.remedy ?? "");
       }
     }
   },
-};
+  inspect: async (agents, dir) => (await import("./inspect.ts")).inspectKnowledge(agents, dir),
+  equip: async (task) => (await import("./equip.ts")).equip(task),
+} satisfies Kit<ResearchAgent>;

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import type { TerminalGrant } from "../../definitions/schemas/workspace.ts";
+import type { TerminalGrant } from "./schema.ts";
 
 const [DEFAULT_PROCESSES, DEFAULT_MEMORY_MIB] = [512, 4096];
 

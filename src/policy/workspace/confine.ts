@@ -1,7 +1,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { DeptError } from "../../base/errors.ts";
-import { isInside } from "../../definitions/kits/shared-folders.ts";
+import { isInside } from "../../base/paths.ts";
 
 const MAX_PATH_LENGTH = 1024;
 /** Also as macOS and Windows would read it: in any case, with invisible characters, a dot or a stream after it. */

@@ -1,21 +1,22 @@
 import { lstatSync } from "node:fs";
 import { posix } from "node:path";
-import { FILE_NAME } from "../base/file-names.ts";
-import { MAX_ATTACHMENT_BYTES } from "../base/input-limits.ts";
-import type { Attachment } from "../journal/events.ts";
-import type { CallState } from "../journal/state.ts";
-import { refused } from "../kits/workspace/confine.ts";
-import { faultOf } from "../kits/workspace/faults.ts";
-import { trackOutsideText } from "../kits/workspace/outside-files.ts";
-import { readBytes } from "../kits/workspace/pinned.ts";
-import { isText, readable } from "../kits/workspace/text.ts";
-import { View } from "../kits/workspace/view.ts";
-import { kindOf } from "../members/files.ts";
-import { markContext } from "../policy/outside-text.ts";
-import { hasOutputRails, passRails } from "../policy/rails/rails.ts";
-import type { Task } from "../policy/task.ts";
-import { saveMadeFile } from "../tools/made-files.ts";
-import { findHeld } from "./attachments.ts";
+import { FILE_NAME } from "../../base/file-names.ts";
+import { MAX_ATTACHMENT_BYTES } from "../../base/input-limits.ts";
+import type { Attachment } from "../../journal/events.ts";
+import type { CallState } from "../../journal/state.ts";
+import { kindOf } from "../../members/files.ts";
+import { markContext } from "../../policy/outside-text.ts";
+import { hasOutputRails, passRails } from "../../policy/rails/rails.ts";
+import type { Task } from "../../policy/task.ts";
+import { refused } from "../../policy/workspace/confine.ts";
+import { findHeld } from "../../tools/held-files.ts";
+import { saveMadeFile } from "../../tools/made-files.ts";
+import type { FileRequest, TakenFiles } from "../kit.ts";
+import { faultOf } from "./faults.ts";
+import { trackOutsideText } from "./outside-files.ts";
+import { readBytes } from "./pinned.ts";
+import { isText, readable } from "./text.ts";
+import { View } from "./view.ts";
 
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
 async function typeOf(name: string, bytes: Buffer, given?: string): Promise<string> {
@@ -61,9 +62,8 @@ async function take(view: View, call: CallState, path: string, name: string, typ
 export async function takeFiles(
   task: Task,
   call: CallState,
-  paths: string[],
-  { media_type, beside = [] }: { media_type?: string; beside?: string[] } = {},
-): Promise<Map<string, Attachment> | string> {
+  { paths, media_type, beside = [] }: FileRequest,
+): Promise<TakenFiles | string> {
   const view = new View(task);
   const taken = new Map<string, Attachment>();
   for (const path of new Set(paths)) {
@@ -77,11 +77,11 @@ export async function takeFiles(
       return `${JSON.stringify(path)} cannot be handed over. ${faultOf(error)}`;
     }
   }
-  return taken;
+  return { files: taken, outside: await findOutsideFiles(task, call, [...taken.keys()]) };
 }
 
 /** Handing a file on is as good as reading it, so any mark of outside text goes with it. */
-export async function findOutsideFiles(task: Task, call: CallState, paths: string[]): Promise<string | undefined> {
+async function findOutsideFiles(task: Task, call: CallState, paths: string[]): Promise<string | undefined> {
   const sources = await Promise.all(paths.map((path) => trackOutsideText(task, call, "read_file", { path })));
   const source = sources.find(Boolean);
   if (source) await markContext(task.run, source);

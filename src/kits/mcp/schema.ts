@@ -1,9 +1,11 @@
 import { z } from "zod";
-import { name, object, seconds, text } from "./common.ts";
-import { program } from "./programs.ts";
-import { gates } from "./tool.ts";
+import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import { name, object, seconds, text } from "../../definitions/schemas/common.ts";
+import { program } from "../../definitions/schemas/programs.ts";
+import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import { gates } from "../../definitions/schemas/tool.ts";
 
-export const mcpServer = object({
+const mcpServer = object({
   ...program,
   command: program.command.optional(),
   url: text.optional().describe("For a server on Streamable HTTP, in place of command."),
@@ -18,7 +20,7 @@ const mcpTool = object({
   ...gates,
 });
 
-export const mcpUse = z.union(
+const mcpUse = z.union(
   [
     name,
     object({
@@ -38,5 +40,15 @@ export const mcpUse = z.union(
   "is not a server.\nWrite its name, or {name, tools, approval}.",
 );
 
+export const agentKeys = {
+  mcp_servers: z.array(mcpUse).max(32).optional().describe("Servers in dept.yaml whose tools it gets."),
+};
+
+export const projectKeys = {
+  mcp_servers: z.record(name, mcpServer).optional().describe("The MCP servers that agents may name."),
+};
+
 export type McpServer = z.infer<typeof mcpServer>;
 export type McpUse = z.infer<typeof mcpUse>;
+export type McpAgent = AgentDefinition & z.infer<z.ZodObject<typeof agentKeys>>;
+export type McpProject = ProjectDefinition & z.infer<z.ZodObject<typeof projectKeys>>;

@@ -1,9 +1,15 @@
 import { join } from "node:path";
-import type { Problem } from "../base/errors.ts";
-import { MAX_FILE_BYTES } from "../base/input-limits.ts";
-import { type FrontMatter, parseFrontMatter } from "./parse/front-matter.ts";
-import { IS_A_LINK, type OwnFolder, readOwnText, visibleEntries, whyUnread } from "./parse/own-folder.ts";
-import { SyntaxProblem } from "./parse/source.ts";
+import type { Problem } from "../../base/errors.ts";
+import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { type FrontMatter, parseFrontMatter } from "../../definitions/parse/front-matter.ts";
+import {
+  IS_A_LINK,
+  type OwnFolder,
+  readOwnText,
+  visibleEntries,
+  whyUnread,
+} from "../../definitions/parse/own-folder.ts";
+import { SyntaxProblem } from "../../definitions/parse/source.ts";
 
 const MAX_SKILLS = 200;
 const MAX_DESCRIPTION = 1024;

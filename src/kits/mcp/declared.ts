@@ -1,16 +1,14 @@
-import type { AgentDefinition } from "./schemas/agent.ts";
-import type { McpServer, McpUse } from "./schemas/mcp.ts";
-import type { ProjectDefinition } from "./schemas/project.ts";
-import type { GatedTool } from "./tool-traits.ts";
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import type { McpAgent, McpProject, McpServer, McpUse } from "./schema.ts";
 
 /** A server as an agent names it, in the long form. */
 export type ServerUse = Exclude<McpUse, string>;
 
-export function usesOf({ mcp_servers = [] }: Pick<AgentDefinition, "mcp_servers">): ServerUse[] {
+export function usesOf({ mcp_servers = [] }: McpAgent): ServerUse[] {
   return mcp_servers.map((use) => (typeof use === "string" ? { name: use } : use));
 }
 
-export function serverNamed(name: string, { mcp_servers = {} }: ProjectDefinition): McpServer | undefined {
+export function serverNamed(name: string, { mcp_servers = {} }: McpProject): McpServer | undefined {
   return Object.hasOwn(mcp_servers, name) ? mcp_servers[name] : undefined;
 }
 
@@ -28,6 +26,7 @@ export function declaredBy(use: ServerUse): GatedTool[] {
       name: prefixOf(use) + name,
       effect: read_only ? "read" : "write",
       approval: gates.approval ?? use.approval,
+      auth_ref: use.auth_ref,
       annotations: { openWorldHint: true },
     };
   });

@@ -1,14 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { isFolder } from "../parse/discover.ts";
-import type { ProjectDefinition } from "../schemas/project.ts";
-import { webAddressOf } from "./git.ts";
-
-/** A folder is inside itself. */
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
+import { join, resolve } from "node:path";
+import { isInside } from "../../base/paths.ts";
+import { listResources } from "../../definitions/compile/programs.ts";
+import type { KitDefinition } from "../../definitions/kit.ts";
+import { isFolder } from "../../definitions/parse/discover.ts";
+import type { WorkspaceProject } from "./schema.ts";
 
 /** As it is written, and as its links lead. */
 function formsOf(path: string): string[] {
@@ -23,7 +19,8 @@ function overlap(a: string, b: string): boolean {
 export function faultOfShared(
   name: string,
   dir: string,
-  project: ProjectDefinition,
+  project: WorkspaceProject,
+  kits: readonly KitDefinition[],
   store = project.store,
 ): [string, string] | undefined {
   const folders = new Map(Object.entries(project.shared_folders ?? {}));
@@ -41,12 +38,9 @@ export function faultOfShared(
   if (exposed || isInside(realpathSync.native(path), join(realpathSync.native(dir), ".env"))) {
     return [`${label} would open the project's ${exposed ?? ".env"} to agents.`, "Give it a folder of its own."];
   }
-  // Whoever could write a repository could move a protected branch, or give it a hook.
-  for (const [repository, { url }] of folder.access === "write" ? Object.entries(project.repositories ?? {}) : []) {
-    const gitDir = [resolve(dir, url, ".git"), resolve(dir, url)].find(isFolder) ?? resolve(dir, url);
-    if (!webAddressOf(url) && overlap(path, gitDir)) {
-      return [`${label} would let agents write the repository ${repository}.`, "Give it a folder of its own."];
-    }
+  const guarded = listResources(project, kits, dir).guardedFolders.find((one) => overlap(path, one.path));
+  if (guarded && folder.access === "write") {
+    return [`${label} would let agents write ${guarded.label}.`, "Give it a folder of its own."];
   }
   // A writer of the outer one could put a link in the inner one's place.
   for (const [other, { path: at, access }] of folders) {

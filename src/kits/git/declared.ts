@@ -1,0 +1,35 @@
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import { PUSH_TOOL } from "../../journal/commits.ts";
+import type { Task } from "../../policy/task.ts";
+import type { GitAgent, GitProject, GitWorkspace, Repository } from "./schema.ts";
+
+const NAMED_BY_DEPT = ["repository", "commit"];
+
+export const GIT_TOOLS = {
+  diff: { name: "git_diff", effect: "read" },
+  log: { name: "git_log", effect: "read" },
+  commit: { name: "git_commit", effect: "idempotent", approval: "none", isContained: true, leavesLater: true },
+  /** The tool adds an approval when the branch is protected. */
+  push: { name: PUSH_TOOL, effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
+  merge: { name: "git_merge", effect: "idempotent", approval: "human", repeatable: true, skip_rails: NAMED_BY_DEPT },
+  noChange: { name: "no_change", effect: "none" },
+} satisfies Record<string, GatedTool>;
+
+export function mayPush({ workspace }: GitAgent): boolean {
+  return Boolean(workspace?.repository && workspace.branches?.length);
+}
+
+/** Nothing for a path. */
+export function webAddressOf(url: string): URL | undefined {
+  return /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
+}
+
+export function readWorkspaceKeys({ member }: Task): GitWorkspace {
+  return member.agent.workspace ?? {};
+}
+
+/** As dept.yaml declares it now. */
+export function findRepository({ run }: Task, name: string): Repository | undefined {
+  const project: GitProject = run.host.settings;
+  return project.repositories?.[name];
+}

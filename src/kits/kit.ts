@@ -1,0 +1,62 @@
+import type { DeptError, Problem } from "../base/errors.ts";
+import type { AgentWithKits, KitDefinition } from "../definitions/kit.ts";
+import type { Source } from "../definitions/parse/source.ts";
+import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import type { ProjectDefinition } from "../definitions/schemas/project.ts";
+import type { Attachment, Outcome } from "../journal/events.ts";
+import type { CallState } from "../journal/state.ts";
+import type { Host } from "../policy/host.ts";
+import type { Task } from "../policy/task.ts";
+import type { Equipment } from "../tools/equipment.ts";
+
+export interface FileRequest {
+  paths: string[];
+  media_type?: string;
+  /** The paths that go with the same answer, whose names the new files must not take. */
+  beside?: string[];
+}
+
+export interface TakenFiles {
+  /** By path. */
+  files: Map<string, Attachment>;
+  /** The source of any outside text in them. */
+  outside?: string;
+}
+
+/**
+ * A kind of access that a manifest can ask for. Every process loads every kit's `kit.ts`, so a hook imports the code
+ * that it runs only when it is called. Each is called only for an agent that uses the kit.
+ */
+export interface Kit<Agent = AgentDefinition, Project = ProjectDefinition> extends KitDefinition<Agent, Project> {
+  /** Gives a task its tools and instructions, each time that the task is taken up. */
+  equip(task: Task): Promise<Equipment>;
+  /**
+   * What a test does with the kit. One that needs a server is "stubbed": the test's stubs answer for its tools, and
+   * `begin`, `extendBrief` and `equip` are not called. Of one that "runs", only the tools marked `isLocal` need no stub.
+   */
+  offline: "runs" | "stubbed";
+  /** Called first, each time that a task is taken up. The task waits for it. */
+  begin?(task: Task): Promise<void>;
+  /** Gives the brief with the kit's additions, which pass the input rails with it. */
+  extendBrief?(task: Task, brief: string): Promise<string>;
+  /** Gives what to add to a task's outcome, which is recorded before any other code runs. */
+  end?(task: Task): Partial<Outcome>;
+  /** For the kit whose tools work on the workspace: stores files to hand over. Gives a text to refuse the call with. */
+  takeFiles?(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string>;
+  /** Why an agent cannot use the kit on this machine. Asked before a run starts. */
+  preflight?(agent: Agent, slug: string, host: Host): Promise<DeptError | undefined>;
+  /** The checks that are too slow for every load. Only `dept check` makes them. */
+  inspect?(agents: Source<Agent>[], dir: string): Promise<Problem[]>;
+}
+
+/** The kit whose tools work on a member's workspace. */
+export type FileKit = Kit & Required<Pick<Kit, "takeFiles">>;
+
+export function findFileKit(kits: readonly Kit[], agent: AgentDefinition): FileKit | undefined {
+  return kits.find((kit): kit is FileKit => kit.takeFiles !== undefined && kit.isUsedBy(agent));
+}
+
+/** The names of a member's tools that can change its workspace. */
+export function listFileWriters({ agent, slug }: AgentWithKits, kit?: FileKit): string[] {
+  return (kit?.tools(agent, slug) ?? []).filter(({ effect }) => effect !== "read").map(({ name }) => name);
+}

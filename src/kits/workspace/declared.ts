@@ -1,0 +1,56 @@
+import type { GatedTool } from "../../definitions/tool-traits.ts";
+import type { Task } from "../../policy/task.ts";
+import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.ts";
+
+export const READERS = ["list_files", "read_file", "search_files"];
+const WRITERS = ["write_file", "edit_file", "delete_file", "copy_file"];
+
+export function mayWrite({ workspace }: WorkspaceAgent): boolean {
+  return workspace?.access === "write";
+}
+
+/** Each with the lesser of the agent's access and the operator's. With no project, the agent's alone. */
+export function sharedOf(agent: WorkspaceAgent, project?: WorkspaceProject): { name: string; isWritable: boolean }[] {
+  return (agent.workspace?.shared ?? []).map((name) => ({
+    name,
+    isWritable: mayWrite(agent) && (!project || project.shared_folders?.[name]?.access === "write"),
+  }));
+}
+
+export function grantOf({ terminals = {} }: WorkspaceProject, slug: string): TerminalGrant | undefined {
+  return Object.hasOwn(terminals, slug) ? terminals[slug] : undefined;
+}
+
+export function notGranted(slug: string): [string, string] {
+  return [`dept.yaml does not give ${slug} a terminal.`, `If it may run commands, add: terminals: {${slug}: {}}`];
+}
+
+/** With no project, a terminal is taken to have the widest grant. */
+export function workspaceTools(agent: WorkspaceAgent, slug = "", project?: WorkspaceProject): GatedTool[] {
+  const isContained = !sharedOf(agent, project).some(({ isWritable }) => isWritable);
+  const approval = isContained ? undefined : agent.workspace?.approval;
+  const writer = { effect: "idempotent" as const, isContained, isLocal: true, approval, repeatable: true };
+  const tools: GatedTool[] = [
+    ...READERS.map((name) => ({ name, effect: "read" as const, isLocal: true })),
+    ...(mayWrite(agent) ? WRITERS.map((name) => ({ name, ...writer })) : []),
+  ];
+  if (!agent.terminal) return tools;
+  const { network, unsandboxed } = project ? (grantOf(project, slug) ?? {}) : { network: true };
+  const isOpen = Boolean(network || unsandboxed);
+  const command: GatedTool = {
+    name: "run_command",
+    effect: isOpen || mayWrite(agent) ? "write" : "read",
+    isContained: isContained && !isOpen,
+    // So it waits for a person, unless the manifest says otherwise.
+    annotations: isOpen ? { destructiveHint: true, openWorldHint: true } : undefined,
+    approval: agent.terminal.approval ?? (isOpen ? undefined : approval),
+    repeatable: true,
+    input_schema: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
+  };
+  return [...tools, command];
+}
+
+export function readTerminal({ member }: Task): WorkspaceAgent["terminal"] {
+  const agent: WorkspaceAgent = member.agent;
+  return agent.terminal;
+}

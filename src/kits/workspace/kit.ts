@@ -1,0 +1,56 @@
+import { checkSlotsFor } from "../../definitions/check/access.ts";
+import { checkGates } from "../../definitions/check/gates.ts";
+import { reachOfVariables } from "../../definitions/compile/programs.ts";
+import { reportRepeats, within } from "../../definitions/parse/source.ts";
+import type { Kit } from "../kit.ts";
+import { grantOf, mayWrite, notGranted, READERS, sharedOf, workspaceTools } from "./declared.ts";
+import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.ts";
+import { agentKeys, projectKeys } from "./schema.ts";
+import { faultOfShared } from "./shared-folders.ts";
+
+function commandsOf(agent: WorkspaceAgent, { network, unsandboxed }: TerminalGrant): string {
+  if (unsandboxed) return "runs commands with no sandbox, which can do all that Dept can";
+  const place = mayWrite(agent) ? "its workspace" : "a disposable copy of its workspace";
+  return `runs sandboxed commands in ${place}, with ${network ? "the whole network, private hosts too" : "no network"}`;
+}
+
+export const workspaceKit = {
+  agentKeys,
+  projectKeys,
+  permissionKeys: ["shared"],
+  echoingTools: [...READERS, "run_command"],
+  offline: "runs",
+  // A coding agent brings its own tools to its workspace.
+  isUsedBy: (agent) => !agent.coding_agent && Boolean(agent.workspace ?? agent.terminal),
+  tools: workspaceTools,
+  reach(agent, slug, project) {
+    const grant = agent.terminal && grantOf(project, slug);
+    const verb = (isWritable: boolean): string => (isWritable ? "reads and writes" : "reads");
+    const access = [
+      `${verb(mayWrite(agent))} its own workspace`,
+      ...sharedOf(agent, project).map(({ name, isWritable }) => `${verb(isWritable)} the shared folder ${name}`),
+      ...(grant ? [commandsOf(agent, grant)] : []),
+    ];
+    return { access, ...reachOfVariables(grant?.env) };
+  },
+  async check({ agent, slug, dir, project, kits }, report) {
+    const shared = agent.workspace?.shared ?? [];
+    reportRepeats(shared, "shared folder", (index) => ["workspace", "shared", index], report);
+    shared.forEach((name, index) => {
+      const fault = faultOfShared(name, dir, project, kits);
+      if (fault) report.error(["workspace", "shared", index], ...fault);
+    });
+    if (!agent.terminal) return;
+    await checkGates({ name: "", approval: agent.terminal.approval }, within(report, "terminal"));
+    const grant = grantOf(project, slug);
+    if (grant) checkSlotsFor(grant.env, "Its terminal", agent, within(report, "terminal"));
+    else report.error(["terminal"], ...notGranted(slug));
+  },
+  resources: ({ terminals = {} }) => ({
+    keyVariables: Object.values(terminals).flatMap(({ env }) => reachOfVariables(env).variables),
+    grants: Object.keys(terminals).map((slug) => ({ key: "terminals", slug, what: "a terminal" })),
+  }),
+  preflight: async ({ terminal }, slug, host) => terminal && (await import("./sandbox.ts")).terminalRefusal(host, slug),
+  equip: async (task) => (await import("./equip.ts")).equip(task),
+  takeFiles: async (task, call, request) => (await import("./take-files.ts")).takeFiles(task, call, request),
+} satisfies Kit<WorkspaceAgent, WorkspaceProject>;

@@ -1,0 +1,78 @@
+import { selectKits } from "../definitions/kit.ts";
+import type { Answer, Outcome } from "../journal/events.ts";
+import type { FileKit, Kit } from "../kits/kit.ts";
+import { findFileKit } from "../kits/kit.ts";
+import type { NextStep } from "../members/assignment.ts";
+import { remind } from "../members/next-step.ts";
+import type { Task } from "../policy/task.ts";
+import { isOffline } from "../policy/trial.ts";
+import type { Equipment } from "../tools/equipment.ts";
+import { orFail } from "../tools/equipment.ts";
+import { offlineKit } from "../tools/offline-kit.ts";
+
+/** In a test, a kit that needs a server is replaced by its stubs. */
+function stubKit(kit: Kit): Kit {
+  return { ...kit, begin: undefined, extendBrief: undefined, equip: async (task) => offlineKit(task, kit) };
+}
+
+/** The kits of one task. One that cannot be had fails the task, with its cause and remedy, before any money is spent. */
+export class TaskKits {
+  readonly fileKit?: FileKit;
+  readonly #task: Task;
+  readonly #kits: Kit[];
+  #equipment: Equipment[] = [];
+
+  constructor(task: Task, all: readonly Kit[]) {
+    const isTest = isOffline(task.run.state);
+    this.fileKit = findFileKit(all, task.member.agent);
+    this.#task = task;
+    this.#kits = selectKits(all, task.member.agent).map((kit) =>
+      isTest && kit.offline === "stubbed" ? stubKit(kit) : kit,
+    );
+  }
+
+  async begin(): Promise<void> {
+    for (const { begin } of this.#kits) if (begin) await orFail(this.#task, () => begin(this.#task));
+  }
+
+  async extendBrief(words: string): Promise<string> {
+    let brief = words;
+    for (const { extendBrief } of this.#kits) {
+      if (extendBrief) brief = await orFail(this.#task, () => extendBrief(this.#task, brief));
+    }
+    return brief;
+  }
+
+  async equip(): Promise<Equipment[]> {
+    const all: Equipment[] = [];
+    for (const kit of this.#kits) all.push(await orFail(this.#task, () => kit.equip(this.#task)));
+    this.#equipment = all;
+    return all;
+  }
+
+  /** Sends an answer back that some kit's record does not bear out. */
+  async findObjection(): Promise<NextStep | undefined> {
+    for (const { objection } of this.#equipment) {
+      const fault = objection && (await orFail(this.#task, objection));
+      if (fault === undefined) continue;
+      const cause = `gave an answer that the record does not bear out (${fault})`;
+      return remind(this.#task, "unverified", `Your answer is not accepted: ${fault}`, "unverified", cause);
+    }
+    return undefined;
+  }
+
+  /** Has a coding agent do its work, through the kit that delivers it if there is one. */
+  deliver(work: () => Promise<Answer>): Promise<Answer> {
+    const deliver = this.#equipment.find((one) => one.deliver)?.deliver;
+    return deliver ? orFail(this.#task, () => deliver(work)) : work();
+  }
+
+  async finish(): Promise<void> {
+    for (const { finish } of this.#equipment) await finish?.();
+  }
+
+  /** Gives what the kits add to the outcome, which must be recorded with no `await` between. */
+  end(): Partial<Outcome> {
+    return Object.assign({}, ...this.#kits.map((kit) => kit.end?.(this.#task)));
+  }
+}
