@@ -1,8 +1,10 @@
 export { formatCost, usd } from "../../src/base/money.ts";
+export { plural } from "../../src/base/text.ts";
+export { formatDuration } from "../../src/quality/diagnosis/finding.ts";
 
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const formatMoment = (at: string | number): string => MOMENT.format(new Date(at));
 
 export function slugOf(name: string): string {
   return (

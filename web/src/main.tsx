@@ -5,8 +5,8 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
 import { Router } from "wouter";
 import { queries } from "./api.ts";
-import { SignedIn } from "./shell/session.tsx";
 import { Shell } from "./shell/shell.tsx";
+import { SignedIn } from "./shell/sign-in.tsx";
 import { applyTheme } from "./shell/theme.tsx";
 import { ignoreRepeatedPresses } from "./ui/repeated-presses.ts";
 

@@ -31,7 +31,7 @@ function isDrawable(definition: Examined["definition"]): definition is Departmen
 }
 
 function WithCatalog({ name, loaded }: { name: string; loaded: Base<Department> }): ReactNode {
-  return <Loaded query={useCatalog()}>{(catalog) => <Builder {...{ name, loaded, catalog }} />}</Loaded>;
+  return <Loaded query={useCatalog()}>{(catalog) => <Builder name={name} loaded={loaded} catalog={catalog} />}</Loaded>;
 }
 
 function Saved({ name }: { name: string }): ReactNode {

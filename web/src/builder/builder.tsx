@@ -6,7 +6,8 @@ import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
 import { Review } from "../editing/review.tsx";
 import { type Base, type Draft, useDraft } from "../editing/use-draft.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
+import { IconButton } from "../ui/icon-button.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
 import { Badge, ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -73,28 +74,22 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
   ]);
   const actions = isAdmin && (
     <div className="row">
-      <button
-        type="button"
-        className="icon"
-        aria-label="Undo"
+      <IconButton
+        icon={Undo2}
+        label="Undo"
         data-repeatable
         title="Undo (Ctrl+Z)"
         disabled={!draft.undo}
         onClick={draft.undo}
-      >
-        <Undo2 />
-      </button>
-      <button
-        type="button"
-        className="icon"
-        aria-label="Redo"
+      />
+      <IconButton
+        icon={Redo2}
+        label="Redo"
         data-repeatable
         title="Redo (Ctrl+Shift+Z)"
         disabled={!draft.redo}
         onClick={draft.redo}
-      >
-        <Redo2 />
-      </button>
+      />
       {review ? (
         <>
           <button type="button" onClick={draft.discard}>
@@ -119,7 +114,7 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
     </span>
   );
   return (
-    <Page fill title={String(team.name ?? name)} {...{ about, actions }}>
+    <Page fill title={String(team.name ?? name)} about={about} actions={actions}>
       <Tabs label="Views of the department" tabs={tabs} />
       <ErrorNote error={draft.checkError} />
       {sheets.has(tab) ? (

@@ -1,7 +1,7 @@
 import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { modeOf } from "../../../src/definitions/wiring.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { type Arrow, Diagram } from "../ui/diagram.tsx";
 import { Check, Select } from "../ui/fields.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -96,7 +96,8 @@ function drawingFor({ draft, team }: Editor, places: Place[]): Drawing {
   return {
     hint: "Drag from one member's dot to another to make that one next.",
     onConnect(from, to) {
-      const [before, moved] = [from, to].map((alias) => edits.aliasesOf(team).indexOf(alias)) as [number, number];
+      const before = edits.aliasesOf(team).indexOf(from);
+      const moved = edits.aliasesOf(team).indexOf(to);
       draft.set(edits.withMemberAt(team, moved, moved < before ? before : before + 1));
     },
   };

@@ -5,9 +5,10 @@ import { Link } from "wouter";
 import { type Catalog, path, useCatalog } from "../api.ts";
 import { unsavedNames } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Page } from "../ui/page.tsx";
-import { Badge, Empty, Loaded, Note } from "../ui/states.tsx";
+import { isError, Problems } from "../ui/problems.tsx";
+import { Badge, Empty, Loaded } from "../ui/states.tsx";
 import { SHAPES, type Shape, type ShapeName } from "./shapes.ts";
 
 interface CardProps {
@@ -53,7 +54,7 @@ function Card({ department: { slug, name, description, pattern, members }, error
 function List({ catalog: { departments, problems }, create }: { catalog: Catalog; create: ReactNode }): ReactNode {
   const unsaved = unsavedNames("department");
   const drafts = unsaved.filter((name) => !departments.some(({ slug }) => slug === name));
-  const errors = problems.filter(({ severity }) => severity === "error");
+  const errors = problems.filter(isError);
   const unread = errors.filter(
     ({ file }) => file.startsWith("departments/") && !departments.some((listed) => listed.file === file),
   );
@@ -68,11 +69,7 @@ function List({ catalog: { departments, problems }, create }: { catalog: Catalog
   }
   return (
     <>
-      {unread.map(({ file, line, message, remedy }) => (
-        <Note key={`${file} ${line} ${message}`} tone="bad">
-          <code>{`${file}:${line}`}</code> {message} {remedy}
-        </Note>
-      ))}
+      <Problems problems={unread} />
       <ul className="plain cards">
         {all.map((department) => (
           <Card

@@ -1,6 +1,7 @@
 import { useSearchParams } from "wouter";
 import type { Catalog } from "../api.ts";
 import type { Draft } from "../editing/use-draft.ts";
+import { formatQuery } from "../query.ts";
 import type { Department } from "./team-edits.ts";
 
 /** What is selected, and which group of steps is open. It lives in the address. */
@@ -19,11 +20,7 @@ export interface Editor {
   show(focus: Focus): void;
 }
 
-export function queryOf(focus: Focus): URLSearchParams {
-  return new URLSearchParams(Object.entries(focus).filter(([, value]) => value !== undefined));
-}
-
 export function useFocus(): Pick<Editor, "focus" | "show"> {
   const [query, setQuery] = useSearchParams();
-  return { focus: Object.fromEntries(query), show: (focus) => setQuery(queryOf(focus), { replace: true }) };
+  return { focus: Object.fromEntries(query), show: (focus) => setQuery(formatQuery(focus), { replace: true }) };
 }

@@ -2,6 +2,7 @@ import { Braces, Plus, X } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
 import type { Problem } from "../../../src/base/errors.ts";
 import { Field, NameField, ProblemLines } from "../ui/fields.tsx";
+import { IconButton } from "../ui/icon-button.tsx";
 import type { Declared } from "./declared-fields.ts";
 import { uniqueName } from "./names.ts";
 
@@ -46,16 +47,13 @@ export function ExpressionField({
             value={String(value)}
             onChange={(event) => onChange(event.target.value || undefined)}
           />
-          <button
-            type="button"
-            className="icon"
+          <IconButton
+            icon={Braces}
             title="Insert a field"
-            aria-label={`Fields for ${field.label}`}
+            label={`Fields for ${field.label}`}
             aria-expanded={isOpen}
             onClick={() => setOpen(!isOpen)}
-          >
-            <Braces />
-          </button>
+          />
           {isOpen && (
             <ul className="plain">
               {[...new Map(fields.map((one) => [one.expression, one.schema]))].map(([expression, { type }]) => (
@@ -113,14 +111,7 @@ export function MappingField(props: Props<Mapping>): ReactNode {
             refuse={(to) => (to === "" || names.includes(to) ? "Give it a name of its own." : undefined)}
             onChange={(to) => set(rows.with(index, [to, expression]))}
           />
-          <button
-            type="button"
-            className="icon"
-            aria-label={`Remove ${name}`}
-            onClick={() => set(rows.toSpliced(index, 1))}
-          >
-            <X />
-          </button>
+          <IconButton icon={X} label={`Remove ${name}`} onClick={() => set(rows.toSpliced(index, 1))} />
           <ExpressionField
             isBare
             label={name}

@@ -5,8 +5,8 @@ import { useLocation } from "wouter";
 import { path, useCatalog } from "../api.ts";
 import { keepDraft, unsavedNames } from "../editing/use-draft.ts";
 import { slugOf } from "../format.ts";
-import { useMe } from "../shell/session.tsx";
-import { TextField } from "../ui/fields.tsx";
+import { useMe } from "../session.ts";
+import { asError, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { refusalOfName } from "./names.ts";
@@ -59,7 +59,7 @@ export default function NewDepartmentPage(): ReactNode {
   const suggested = suggestionFor(isInOrder, hasCoordinator);
   const shape = answers.chosen ?? suggested;
   const slug = slugOf(name);
-  const taken = [...[...agents, ...departments].map((listed) => listed.slug), ...unsavedNames("department")];
+  const taken = [...agents, ...departments].map((listed) => listed.slug).concat(unsavedNames("department"));
   const message = name ? refusalOfName(slug, taken) : undefined;
   const start = (): void => {
     const definition = emptyTeam(name.trim(), shape as ShapeName);
@@ -75,7 +75,7 @@ export default function NewDepartmentPage(): ReactNode {
           required
           placeholder="Customer support"
           hint={slug && `It is saved as departments/${slug}.yaml.`}
-          problems={message ? [{ severity: "error", file: "", line: 0, message, remedy: "" }] : []}
+          problems={message ? asError(message) : []}
           value={name}
           onChange={setName}
         />

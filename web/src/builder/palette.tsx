@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { modeOf } from "../../../src/definitions/wiring.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";

@@ -1,6 +1,7 @@
 import { Trash2, X } from "lucide-react";
 import type { ReactNode } from "react";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
+import { IconButton } from "../ui/icon-button.tsx";
 
 interface PanelProps {
   kind: "member" | "step";
@@ -13,19 +14,12 @@ interface PanelProps {
 /** The frame of the inspector, around the settings of one member or step. */
 export function Panel({ kind, name, onRemove, onClose, children }: PanelProps): ReactNode {
   const { isAdmin } = useMe();
-  const remove = `Remove the ${kind}`;
   return (
     <div className="stack">
       <header className="row">
         <h2 className="grow">{name}</h2>
-        {isAdmin && (
-          <button type="button" className="icon" aria-label={remove} title={remove} onClick={onRemove}>
-            <Trash2 />
-          </button>
-        )}
-        <button type="button" className="icon" aria-label="Close" title="Close" onClick={onClose}>
-          <X />
-        </button>
+        {isAdmin && <IconButton icon={Trash2} label={`Remove the ${kind}`} onClick={onRemove} />}
+        <IconButton icon={X} label="Close" onClick={onClose} />
       </header>
       <fieldset className="stack" disabled={!isAdmin}>
         {children}

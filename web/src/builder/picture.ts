@@ -6,6 +6,7 @@ import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
 import { plural, slugOf } from "../format.ts";
 import type { Arrow, Box } from "../ui/diagram.tsx";
+import { isError } from "../ui/problems.tsx";
 import { listPathOf, type Place } from "./step-edits.ts";
 import { aliasesOf, type Department, isPeers, isPipeline } from "./team-edits.ts";
 
@@ -18,7 +19,7 @@ export interface Picture {
 const MAX_MESHED = 4;
 
 function marked(box: Box, problems: Problem[]): Box {
-  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const errors = problems.filter(isError).length;
   if (errors > 0) return { ...box, tone: "bad", badge: plural(errors, "error") };
   return problems.length > 0 ? { ...box, tone: "warning", badge: plural(problems.length, "warning") } : box;
 }

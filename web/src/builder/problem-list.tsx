@@ -4,7 +4,9 @@ import { Link } from "wouter";
 import type { Problem } from "../../../src/base/errors.ts";
 import { problemsUnder } from "../editing/paths.ts";
 import { usd } from "../format.ts";
-import { type Editor, queryOf } from "./editor.ts";
+import { formatQuery } from "../query.ts";
+import { chooseTone } from "../ui/problems.tsx";
+import type { Editor } from "./editor.ts";
 import { placesIn } from "./step-edits.ts";
 import type { Department } from "./team-edits.ts";
 
@@ -14,9 +16,10 @@ const SETTINGS = ["name", "description", "limits", "guardrails", "deny_tools", "
 function targetOf(team: Department, problem: Problem): { label: string; tail: string } | undefined {
   const [key, inner] = problem.path ?? [];
   const member = key === "members" && typeof inner === "number" ? team.members[inner]?.alias : undefined;
-  if (member) return { label: member, tail: `?${queryOf({ member })}` };
+  if (member) return { label: member, tail: `?${formatQuery({ member })}` };
   const place = placesIn(team).findLast(({ path }) => problemsUnder([problem], path).length > 0);
-  if (place) return { label: place.step.id, tail: `?${queryOf({ step: place.step.id, group: place.group?.step.id })}` };
+  if (place)
+    return { label: place.step.id, tail: `?${formatQuery({ step: place.step.id, group: place.group?.step.id })}` };
   const isSetting =
     SETTINGS.includes(String(key)) || ["input_schema", "output", "max_replan_depth"].includes(String(inner));
   return isSetting ? { label: "Settings", tail: "/settings" } : undefined;
@@ -42,7 +45,7 @@ export function ProblemList({ draft, team, home }: Editor & { home: string }): R
         const target = isOwn ? targetOf(team, problem) : undefined;
         const Icon = severity === "error" ? CircleAlert : TriangleAlert;
         return (
-          <p key={`${file} ${line} ${message}`} data-tone={severity === "error" ? "bad" : "warning"}>
+          <p key={`${file} ${line} ${message}`} data-tone={chooseTone(problem)}>
             <Icon className="toned" role="img" aria-label={severity} />
             <span>
               {target && <Link href={home + target.tail}>{target.label}</Link>} {!isOwn && <code>{file}</code>}{" "}

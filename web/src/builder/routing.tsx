@@ -14,9 +14,7 @@ function Preview({ draft }: Editor): ReactNode {
   return (
     <section className="stack tight" aria-label="Prompt preview" aria-busy={draft.isChecking}>
       <h2>The prompt that {caller} gets</h2>
-      {callers.length > 1 && (
-        <Select isBare label="Member" options={callers.map((one) => [one, one])} value={caller} onChange={setChosen} />
-      )}
+      {callers.length > 1 && <Select isBare label="Member" options={callers} value={caller} onChange={setChosen} />}
       <pre>{prompts.get(caller)}</pre>
     </section>
   );

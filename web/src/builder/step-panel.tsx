@@ -106,12 +106,7 @@ export function StepPanel(editor: StepProps): ReactNode {
       />
       {step.member !== undefined && (
         <>
-          <Select
-            label="Member"
-            hint={settings}
-            options={aliasesOf(team).map((alias) => [alias, alias])}
-            {...bind<string>("member")}
-          />
+          <Select label="Member" hint={settings} options={aliasesOf(team)} {...bind<string>("member")} />
           <TextArea label="Prompt" placeholder="What the member is told to do" {...bind<string>("prompt")} />
         </>
       )}

@@ -3,7 +3,7 @@ import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Exposure } from "../../../src/journal/access-store.ts";
 import { api, path, refresh, useApi } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Check } from "../ui/fields.tsx";
 import { Badge, ErrorNote, Loaded, Note } from "../ui/states.tsx";
 import { Callers } from "./callers.tsx";

@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { Previewed } from "../../../src/server/api/adding.ts";
 import { api, refresh } from "../api.ts";
 import { plural } from "../format.ts";
-import { Dialog } from "../ui/dialog.tsx";
+import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { Check, TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
@@ -61,7 +61,7 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
     </>
   );
   return (
-    <Dialog title="Review before adding" isWide {...{ onClose, actions }}>
+    <Dialog title="Review before adding" isWide onClose={onClose} actions={actions}>
       <ErrorNote error={add.error} />
       <p className="muted">
         From <code>{previewed.source}</code>
@@ -94,47 +94,34 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
 }
 
 export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }): ReactNode {
-  const form = useId();
   const [source, setSource] = useState(given?.source);
   const [as, setAs] = useState(given?.as);
   const preview = useMutation({ mutationFn: (asked: Asked) => api<Previewed>("POST", "/catalog/preview", asked) });
   if (preview.isSuccess) {
     return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
   }
-  const submit = (
-    <button type="submit" form={form} className="primary" disabled={preview.isPending}>
-      Preview
-    </button>
-  );
+  const submit = (): void =>
+    preview.mutate({ source: source?.trim() ?? "", as: as?.trim() || undefined, path: given?.path });
+  const title = given ? "Update from its source" : "Add from a source";
   return (
-    <Dialog title={given ? "Update from its source" : "Add from a source"} onClose={onClose} actions={submit}>
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          preview.mutate({ source: source?.trim() ?? "", as: as?.trim() || undefined, path: given?.path });
-        }}
-      >
-        <TextField
-          label="Source"
-          required
-          spellCheck={false}
-          hint="A git URL, an A2A card's URL, or a folder on the server. Nothing is added until you have seen it."
-          value={source}
-          onChange={setSource}
-        />
-        <TextField
-          label="Slug"
-          spellCheck={false}
-          placeholder="Its own"
-          hint="To give a single agent another name."
-          value={as}
-          onChange={setAs}
-        />
-        {preview.isPending && <Loading />}
-        <ErrorNote error={preview.error} />
-      </form>
-    </Dialog>
+    <FormDialog title={title} confirm="Preview" request={preview} onSubmit={submit} onClose={onClose}>
+      <TextField
+        label="Source"
+        required
+        spellCheck={false}
+        hint="A git URL, an A2A card's URL, or a folder on the server. Nothing is added until you have seen it."
+        value={source}
+        onChange={setSource}
+      />
+      <TextField
+        label="Slug"
+        spellCheck={false}
+        placeholder="Its own"
+        hint="To give a single agent another name."
+        value={as}
+        onChange={setAs}
+      />
+      {preview.isPending && <Loading />}
+    </FormDialog>
   );
 }

@@ -1,16 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { api, path, refresh, useCatalog } from "../api.ts";
-import { Dialog } from "../ui/dialog.tsx";
+import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { NumberField, Select, TextField } from "../ui/fields.tsx";
-import { ErrorNote, Note } from "../ui/states.tsx";
+import { Note } from "../ui/states.tsx";
 import { Copyable } from "./copyable.tsx";
 
 const DAY_SECS = 86_400;
 
 /** The token lives only as long as this dialog: it is in no cache, address or storage. */
 export function AddCaller({ target, onClose }: { target: string; onClose(): void }): ReactNode {
-  const form = useId();
   const agents = (useCatalog().data?.agents ?? []).filter(({ slug }) => slug !== target);
   const [agent, setAgent] = useState<string>();
   const [external, setExternal] = useState<string>();
@@ -41,54 +40,39 @@ export function AddCaller({ target, onClose }: { target: string; onClose(): void
       </Dialog>
     );
   }
-  const submit = (
-    <button type="submit" form={form} className="primary" disabled={add.isPending}>
-      Add
-    </button>
-  );
   return (
-    <Dialog title="Add a caller" onClose={onClose} actions={submit}>
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          add.mutate();
-        }}
-      >
-        <Select
-          label="Who"
-          value={agent}
-          onChange={setAgent}
-          options={[
-            ["", "Someone outside, with a token"],
-            ...agents.map(({ slug }) => [slug, `The agent ${slug}`] as const),
-          ]}
+    <FormDialog title="Add a caller" confirm="Add" request={add} onSubmit={add.mutate} onClose={onClose}>
+      <Select
+        label="Who"
+        value={agent}
+        onChange={setAgent}
+        options={[
+          ["", "Someone outside, with a token"],
+          ...agents.map(({ slug }) => [slug, `The agent ${slug}`] as const),
+        ]}
+      />
+      {!agent && (
+        <TextField
+          label="Name"
+          required
+          spellCheck={false}
+          placeholder="shop"
+          hint="Tokens of one name share their runs and limits, so never give an old name to someone new."
+          value={external}
+          onChange={setExternal}
+        />
+      )}
+      <div className="fields">
+        <NumberField
+          label="USD a day, at most"
+          hint="Over all that it calls."
+          value={max_daily_usd}
+          onChange={setQuota}
         />
         {!agent && (
-          <TextField
-            label="Name"
-            required
-            spellCheck={false}
-            placeholder="shop"
-            hint="Tokens of one name share their runs and limits, so never give an old name to someone new."
-            value={external}
-            onChange={setExternal}
-          />
+          <NumberField label="Days until it expires" placeholder="Never" min={1} value={days} onChange={setDays} />
         )}
-        <div className="fields">
-          <NumberField
-            label="USD a day, at most"
-            hint="Over all that it calls."
-            value={max_daily_usd}
-            onChange={setQuota}
-          />
-          {!agent && (
-            <NumberField label="Days until it expires" placeholder="Never" min={1} value={days} onChange={setDays} />
-          )}
-        </div>
-        <ErrorNote error={add.error} />
-      </form>
-    </Dialog>
+      </div>
+    </FormDialog>
   );
 }

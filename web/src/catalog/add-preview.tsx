@@ -3,22 +3,28 @@ import type { Preview } from "../../../src/authoring/importing/plan.ts";
 import { plural } from "../format.ts";
 import { Check } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
+import { Facts } from "./agent-facts.tsx";
 
 const CHANGES = { new: "New", update: "An update", none: "Up to date" };
 
 /** What would not be seen, or would reorder the line, is spelt out. */
-const spelt = (text: string): string =>
+const revealHidden = (text: string): string =>
   text.replaceAll(/[\p{Cc}\p{Cf}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
+
+const renderLines = (lines: string[]): ReactNode[] =>
+  [...new Set(lines)].map((line) => <p key={line}>{revealHidden(line)}</p>);
 
 function Details({ agent }: { agent: Preview }): ReactNode {
   const { wants, files, edited } = agent;
-  const gated = (gate: string | null): string =>
+  const describeGate = (gate: string | null): string =>
     gate === null ? "with no approval" : gate === "always" ? "after approval" : `after approval when ${gate}`;
   const access = {
     Hosts: wants.hosts,
     Keys: wants.keys.map(({ name, hosts }) => `${name}, for ${hosts.join(", ") || "its programs"}`),
     Reads: wants.reads,
-    Writes: wants.writes.map(({ tool, request, gate }) => `${tool}${request ? ` (${request})` : ""}, ${gated(gate)}`),
+    Writes: wants.writes.map(
+      ({ tool, request, gate }) => `${tool}${request ? ` (${request})` : ""}, ${describeGate(gate)}`,
+    ),
     Also: wants.other,
   };
   const rows = {
@@ -33,23 +39,10 @@ function Details({ agent }: { agent: Preview }): ReactNode {
   ];
   return (
     <>
-      <dl className="agent-facts small">
-        {Object.entries(rows)
-          .filter(([, lines]) => lines.length > 0)
-          .map(([title, lines]) => (
-            <div key={title}>
-              <dt className="muted">{title}</dt>
-              <dd>
-                {[...new Set(lines)].map((line) => (
-                  <p key={line}>{spelt(line)}</p>
-                ))}
-              </dd>
-            </div>
-          ))}
-      </dl>
+      <Facts rows={Object.fromEntries(Object.entries(rows).map(([title, lines]) => [title, renderLines(lines)]))} />
       {[...new Set(cautions)].map((caution) => (
         <Note key={caution} tone="warning">
-          {spelt(caution)}
+          {revealHidden(caution)}
         </Note>
       ))}
       <details>

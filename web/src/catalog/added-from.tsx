@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { Lock } from "../../../src/authoring/importing/lock.ts";
 import { path, useApi } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Note } from "../ui/states.tsx";
 import { AddAgents } from "./add-agents.tsx";
 

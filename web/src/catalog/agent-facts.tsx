@@ -1,21 +1,27 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Problem } from "../../../src/base/errors.ts";
 import { type Catalog, path } from "../api.ts";
 import { KeyBadge, ToolBadge } from "../ui/preflight.tsx";
-import { Badge, Note } from "../ui/states.tsx";
+import { Badge } from "../ui/states.tsx";
 
 export type ListedAgent = Catalog["agents"][number];
 
-export function Problems({ problems }: { problems: Problem[] }): ReactNode {
-  return problems.map(({ severity, file, line, message, remedy }) => (
-    <Note key={`${file} ${line} ${message}`} tone={severity === "error" ? "bad" : "warning"}>
-      <code>{`${file}:${line}`}</code> {message} {remedy}
-    </Note>
-  ));
+/** Titles beside their values. A row with nothing in it is left out. */
+export function Facts({ rows, className }: { rows: Record<string, ReactNode[]>; className?: string }): ReactNode {
+  const filled = Object.entries(rows).filter(([, values]) => values.length > 0);
+  return (
+    <dl className="agent-facts small">
+      {filled.map(([title, values]) => (
+        <div key={title}>
+          <dt className="muted">{title}</dt>
+          <dd className={className}>{values}</dd>
+        </div>
+      ))}
+    </dl>
+  );
 }
 
-/** What an agent can reach, and who uses it. A row with nothing in it is left out. */
+/** What an agent can reach, and who uses it. */
 export function AgentFacts({ agent }: { agent: ListedAgent }): ReactNode {
   const { tools, guarded, hosts, slots, departments, model, remote, coding_agent, other } = agent;
   const toolBadge = (name: string): ReactNode => {
@@ -34,16 +40,5 @@ export function AgentFacts({ agent }: { agent: ListedAgent }): ReactNode {
       </Link>
     )),
   };
-  return (
-    <dl className="agent-facts small">
-      {Object.entries(rows)
-        .filter(([, values]) => values.length > 0)
-        .map(([title, values]) => (
-          <div key={title}>
-            <dt className="muted">{title}</dt>
-            <dd className="row">{values}</dd>
-          </div>
-        ))}
-    </dl>
-  );
+  return <Facts rows={rows} className="row" />;
 }

@@ -5,13 +5,14 @@ import { Link, Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { ApiError, path, useApi, useCatalog } from "../api.ts";
 import { keptDraft, routeOf } from "../editing/use-draft.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
+import { Problems } from "../ui/problems.tsx";
 import { Loaded, Loading, Note } from "../ui/states.tsx";
 import { AccessPanel } from "./access-panel.tsx";
 import { AddedFrom } from "./added-from.tsx";
-import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
+import { AgentFacts, type ListedAgent } from "./agent-facts.tsx";
 import { AgentForm } from "./form/agent-form.tsx";
 import type { Manifest } from "./form/parts.tsx";
 

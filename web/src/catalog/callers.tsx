@@ -3,9 +3,9 @@ import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Grant } from "../../../src/journal/access-store.ts";
 import { api, path, refresh, useApi } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
-import { Dialog } from "../ui/dialog.tsx";
-import { Badge, ErrorNote, Loaded } from "../ui/states.tsx";
+import { useMe } from "../session.ts";
+import { FormDialog } from "../ui/dialog.tsx";
+import { Badge, Loaded } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { AddCaller } from "./add-caller.tsx";
 
@@ -21,24 +21,21 @@ function Revoke({ grant: { target, caller }, onClose }: { grant: Grant; onClose(
       onClose();
     },
   });
-  const actions = (
-    <>
-      <button type="button" onClick={onClose}>
-        Keep it
-      </button>
-      <button type="button" className="danger" disabled={revoke.isPending} onClick={() => revoke.mutate()}>
-        Revoke
-      </button>
-    </>
-  );
   return (
-    <Dialog title={`Revoke ${who}?`} {...{ onClose, actions }}>
+    <FormDialog
+      title={`Revoke ${who}?`}
+      confirm="Revoke"
+      back="Keep it"
+      isDanger
+      request={revoke}
+      onSubmit={revoke.mutate}
+      onClose={onClose}
+    >
       <p>
         Its next request is refused. {!AGENT.test(caller) && "The tokens made with this grant end for good. "}
         Runs that have started go on.
       </p>
-      <ErrorNote error={revoke.error} />
-    </Dialog>
+    </FormDialog>
   );
 }
 

@@ -6,12 +6,13 @@ import { Link, useSearchParams } from "wouter";
 import { api, type Catalog, path, useCatalog } from "../api.ts";
 import { unsavedNames } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
+import { isError, Problems } from "../ui/problems.tsx";
 import { Empty, Loaded, Note } from "../ui/states.tsx";
 import { AddAgents } from "./add-agents.tsx";
-import { AgentFacts, type ListedAgent, Problems } from "./agent-facts.tsx";
+import { AgentFacts, type ListedAgent } from "./agent-facts.tsx";
 
 interface CardProps {
   slug: string;
@@ -24,7 +25,7 @@ const MAX_PROBLEMS = 2;
 
 function AgentCard({ slug, agent, problems }: CardProps): ReactNode {
   const name = agent?.name ?? slug;
-  const canRun = useMe().isAdmin && !problems.some(({ severity }) => severity === "error");
+  const canRun = useMe().isAdmin && !problems.some(isError);
   return (
     <article className="card stack agent-card" aria-label={name}>
       <header className="row">

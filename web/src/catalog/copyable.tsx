@@ -1,5 +1,6 @@
 import { Copy } from "lucide-react";
 import type { ReactNode } from "react";
+import { IconButton } from "../ui/icon-button.tsx";
 import { toast } from "../ui/toast.tsx";
 
 export function Copyable({ label, text }: { label: string; text: string }): ReactNode {
@@ -15,9 +16,7 @@ export function Copyable({ label, text }: { label: string; text: string }): Reac
       <figcaption className="small muted">{label}</figcaption>
       <div className="row copyable">
         <code className="grow">{text}</code>
-        <button type="button" className="icon" aria-label={`Copy: ${label}`} title="Copy" onClick={onClick}>
-          <Copy />
-        </button>
+        <IconButton icon={Copy} label={`Copy: ${label}`} title="Copy" onClick={onClick} />
       </div>
     </figure>
   );

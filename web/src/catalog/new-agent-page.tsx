@@ -6,7 +6,7 @@ import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { api, path } from "../api.ts";
 import { keepDraft } from "../editing/use-draft.ts";
 import { slugOf } from "../format.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { ErrorNote, Note } from "../ui/states.tsx";

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { ApiError } from "../api.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Preflight } from "../ui/preflight.tsx";
+import { isError } from "../ui/problems.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { Removal } from "./removals.ts";
@@ -42,7 +43,7 @@ export function Review<Definition>({ draft, onClose, onSaved }: ReviewProps<Defi
   const [error, setError] = useState<Error>();
   const { checked, isChecking, checkError } = draft;
   const isConflict = error instanceof ApiError && error.status === 409;
-  const hasErrors = draft.problems.some(({ severity }) => severity === "error");
+  const hasErrors = draft.problems.some(isError);
   const finish = (words: string): void => {
     toast(words);
     onClose();
@@ -70,7 +71,7 @@ export function Review<Definition>({ draft, onClose, onSaved }: ReviewProps<Defi
     </>
   );
   return (
-    <Dialog title="Review before saving" isWide {...{ onClose, actions }}>
+    <Dialog title="Review before saving" isWide onClose={onClose} actions={actions}>
       {isConflict ? (
         <Note tone="bad">
           <strong>{error.message.split("\n")[0]}</strong> Nothing was saved. Load the version on disk and make your

@@ -7,7 +7,7 @@ import type { Problem } from "../../../src/base/errors.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";
 import type { Kind } from "../../../src/definitions/parse/discover.ts";
 import { api, path as encoded, queries, refresh } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { findTypos, readTypo } from "../ui/typos.ts";
 import { readNotes, withoutNotes } from "./notes.ts";
 import { type Path, problemsUnder, valueAt, withValue } from "./paths.ts";
@@ -147,14 +147,12 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
   });
   return {
     ...history,
-    ...{
-      isNew: base.version === null,
-      isChanged,
-      checked,
-      problems,
-      checkError: check.error,
-      isSaving: saving.isPending,
-    },
+    isNew: base.version === null,
+    isChanged,
+    checked,
+    problems,
+    checkError: check.error,
+    isSaving: saving.isPending,
     isChecking: settled !== json || check.isPlaceholderData || check.isPending,
     bind: <Value>(...path: Path) => ({
       value: valueAt(value, path) as Value | undefined,

@@ -4,8 +4,8 @@ import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { Attempt, CasePage, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
 import { api, path } from "../api.ts";
-import { formatCost } from "../format.ts";
-import { durationOf } from "../runs/words.ts";
+import { formatCost, formatDuration } from "../format.ts";
+import { formatQuery } from "../query.ts";
 import { Select } from "../ui/fields.tsx";
 import { Swatch } from "../ui/figures.tsx";
 import { Badge, Empty, Loaded, type Tone } from "../ui/states.tsx";
@@ -18,22 +18,13 @@ const OUTCOMES: Record<Verdict, [label: string, tone: Tone]> = {
   not_run: ["Not run", "neutral"],
 };
 
-function Tried({ attempt, report }: { attempt: Attempt; report: Report }): ReactNode {
-  const {
-    arm,
-    repeat,
-    verdict,
-    run_id,
-    output,
-    failures,
-    note,
-    judge,
-    route,
-    cost_usd,
-    assumed_usd,
-    latency_ms,
-    scripted,
-  } = attempt;
+function AttemptItem({ attempt, report }: { attempt: Attempt; report: Report }): ReactNode {
+  const { arm, repeat, verdict, run_id, output, failures, note, judge } = attempt;
+  const facts = [
+    attempt.route.join(" › "),
+    formatCost(attempt.cost_usd, attempt.assumed_usd),
+    formatDuration(attempt.latency_ms),
+  ];
   const [label, tone] = OUTCOMES[verdict];
   return (
     <li className="stack tight">
@@ -45,12 +36,11 @@ function Tried({ attempt, report }: { attempt: Attempt; report: Report }): React
           {report.repeats > 1 && `, repeat ${repeat + 1}`}
         </span>
         {judge && verdict !== "unjudged" && <Badge>model-judged</Badge>}
-        {scripted && <Badge tone="warning">scripted</Badge>}
+        {attempt.scripted && <Badge tone="warning">scripted</Badge>}
         <span className="grow" />
         {run_id && (
           <span className="small muted">
-            {[route.join(" › "), formatCost(cost_usd, assumed_usd), durationOf(latency_ms)].filter(Boolean).join(" · ")}{" "}
-            · <Link href={path`/runs/${run_id}`}>See the run</Link>
+            {facts.filter(Boolean).join(" · ")} · <Link href={path`/runs/${run_id}`}>See the run</Link>
           </span>
         )}
       </div>
@@ -90,7 +80,7 @@ function Case({ one: { line, name, input, attempts }, report }: { one: CaseRepor
       <p className="said">{input}</p>
       <ul className="plain">
         {attempts.map((attempt) => (
-          <Tried key={`${attempt.arm} ${attempt.repeat}`} {...{ attempt, report }} />
+          <AttemptItem key={`${attempt.arm} ${attempt.repeat}`} attempt={attempt} report={report} />
         ))}
       </ul>
       {attempts.length === 0 && <p className="small muted">It has not run yet.</p>}
@@ -102,11 +92,8 @@ function Case({ one: { line, name, input, attempts }, report }: { one: CaseRepor
 export function Cases({ report }: { report: Report }): ReactNode {
   const [search] = useSearchParams();
   const [, navigate] = useLocation();
-  const [only, after] = [search.get("only") ?? undefined, search.get("after") ?? undefined];
-  const linkTo = (query: Record<string, string | number | undefined>): string => {
-    const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
-    return `${path`/evals/${report.id}/cases`}?${new URLSearchParams(given)}`;
-  };
+  const { only, after } = Object.fromEntries(search);
+  const linkTo = (query: object): string => `${path`/evals/${report.id}/cases`}?${formatQuery(query)}`;
   const route = linkTo({ only, after, limit: PAGE });
   // It is read again whenever the report has moved on, and what is shown stays meanwhile.
   const page = useQuery<CasePage>({
@@ -135,7 +122,7 @@ export function Cases({ report }: { report: Report }): ReactNode {
       <Loaded query={page}>
         {({ cases }) =>
           cases.length > 0 ? (
-            cases.map((one) => <Case key={one.case} {...{ one, report }} />)
+            cases.map((one) => <Case key={one.case} one={one} report={report} />)
           ) : (
             <Empty icon={SearchX} title="No case matches" action={<Link href={linkTo({})}>Show every case</Link>} />
           )

@@ -4,8 +4,7 @@ import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Report } from "../../../src/quality/evaluation/types.ts";
 import { api, path } from "../api.ts";
-import { formatCost, plural, usd } from "../format.ts";
-import { momentOf } from "../runs/words.ts";
+import { formatCost, formatMoment, plural, usd } from "../format.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { Cases } from "./cases.tsx";
@@ -45,7 +44,7 @@ function Evaluation({ report, tab, error }: { report: Report; tab?: string; erro
     `${casesOf(report)}${repeats > 1 ? `, ${repeats} times each` : ""}`,
     `${formatCost(cost_usd, report.assumed_usd)} of ${usd(budget_usd)}`,
     `writes ${writes}`,
-    momentOf(started_at),
+    formatMoment(started_at),
   ];
   const about = (
     <div className="row">
@@ -78,7 +77,7 @@ export default function EvalPage(): ReactNode {
     queryFn: ({ signal }) => api<Report>("GET", route, undefined, { signal }),
     refetchInterval: ({ state }) => (state.data ? AGAIN_MS[state.data.status] : false),
   });
-  if (data) return <Evaluation report={data} {...{ tab, error }} />;
+  if (data) return <Evaluation report={data} tab={tab} error={error} />;
   if (!error) return <Loading />;
   return (
     <Page title="This evaluation cannot be shown" actions={<Link href="/evals">All evaluations</Link>}>

@@ -4,8 +4,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Report } from "../../../src/quality/evaluation/types.ts";
 import { path, useApi } from "../api.ts";
-import { formatCost } from "../format.ts";
-import { momentOf } from "../runs/words.ts";
+import { formatCost, formatMoment } from "../format.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Marks, Standing, VERDICTS } from "./marks.tsx";
@@ -34,7 +33,7 @@ function Card({ report }: { report: Report }): ReactNode {
         </p>
       ))}
       <p className="small muted">
-        {casesOf(report)} · {formatCost(cost_usd, report.assumed_usd)} · {momentOf(started_at)}
+        {casesOf(report)} · {formatCost(cost_usd, report.assumed_usd)} · {formatMoment(started_at)}
       </p>
     </li>
   );

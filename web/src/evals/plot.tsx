@@ -4,10 +4,13 @@ import { usd } from "../format.ts";
 import { COLOURED, Swatch, ticksUpTo } from "../ui/figures.tsx";
 import { intervalOf, percent } from "./words.ts";
 
-const [TOP, PLOT, BELOW] = [26, 220, 44];
+const TOP = 26;
+const PLOT = 220;
+const BELOW = 44;
 const RATES = [0, 0.25, 0.5, 0.75, 1];
 /** Points nearer than this share of the axis are moved apart, by so many pixels. */
-const [NEAR, DODGE_PX] = [0.02, 20];
+const NEAR = 0.02;
+const DODGE_PX = 20;
 
 const yOf = (rate: number): number => TOP + PLOT * (1 - rate);
 
@@ -56,11 +59,10 @@ export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
           const { label, rate, cost, rank } = point;
           const crowd = points.filter((other) => Math.abs(shareOf(other.cost) - shareOf(cost)) < NEAR);
           const dodge = (crowd.indexOf(point) - (crowd.length - 1) / 2) * DODGE_PX;
-          const [low, high] = [yOf(rate.low), yOf(rate.high)];
           return (
             <svg key={label} x={xOf(cost)} data-series={Math.min(rank, COLOURED)}>
               <title>{`${label}: ${percent(rate.value)} (${intervalOf(rate)}) at ${usd(cost)} a run`}</title>
-              <path d={`M${dodge - 5} ${high}h10m-5 0V${low}m-5 0h10`} />
+              <path d={`M${dodge - 5} ${yOf(rate.high)}h10m-5 0V${yOf(rate.low)}m-5 0h10`} />
               <circle cx={dodge} cy={yOf(rate.value)} r={6} />
             </svg>
           );

@@ -2,8 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { ArmReport, Comparison, Report } from "../../../src/quality/evaluation/types.ts";
 import { path } from "../api.ts";
-import { usd } from "../format.ts";
-import { durationOf } from "../runs/words.ts";
+import { formatDuration, usd } from "../format.ts";
 import { Figures, Swatch } from "../ui/figures.tsx";
 import { Note } from "../ui/states.tsx";
 import { Routing } from "./confusion.tsx";
@@ -55,8 +54,8 @@ function Row({ arm, rank }: { arm: ArmReport; rank: number }): ReactNode {
     rate && intervalOf(rate),
     ...[passed, failed, unjudged + not_run].map((count) => count.toLocaleString("en")),
     cost === null ? null : usd(cost),
-    time && durationOf(time.median),
-    time && durationOf(time.p95),
+    time && formatDuration(time.median),
+    time && formatDuration(time.p95),
   ];
   return (
     <tr>
@@ -80,7 +79,7 @@ export function Results({ report }: { report: Report }): ReactNode {
       {comparisons.length > 0 && (
         <div className="verdicts">
           {comparisons.map((comparison) => (
-            <Verdict key={comparison.against} {...{ report, comparison }} />
+            <Verdict key={comparison.against} report={report} comparison={comparison} />
           ))}
         </div>
       )}
@@ -90,7 +89,7 @@ export function Results({ report }: { report: Report }): ReactNode {
         <Figures label="Figures" heading="Who ran" columns={COLUMNS}>
           <tbody>
             {arms.map((arm, rank) => (
-              <Row key={arm.label} {...{ arm, rank }} />
+              <Row key={arm.label} arm={arm} rank={rank} />
             ))}
           </tbody>
         </Figures>
@@ -101,7 +100,7 @@ export function Results({ report }: { report: Report }): ReactNode {
           </p>
         )}
       </section>
-      {arms.map(({ label, confusion }) => confusion && <Routing key={label} {...{ label, confusion }} />)}
+      {arms.map(({ label, confusion }) => confusion && <Routing key={label} label={label} confusion={confusion} />)}
     </>
   );
 }

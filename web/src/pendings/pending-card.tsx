@@ -5,7 +5,7 @@ import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react
 import { Link } from "wouter";
 import { type Decision, hasEnded, type Pending, type RunStatus } from "../../../src/journal/events.ts";
 import { ApiError, api, path, refresh } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Badge, ErrorNote, Note } from "../ui/states.tsx";
 import { Causes } from "./causes.tsx";
 import { type Choice, Choices } from "./choices.tsx";
@@ -136,7 +136,7 @@ export function PendingCard({
           </Note>
         ) : isOver ? (
           decision ? (
-            <Decided {...{ kind, decision }} />
+            <Decided kind={kind} decision={decision} />
           ) : (
             <Note tone="neutral">This no longer waits.</Note>
           )

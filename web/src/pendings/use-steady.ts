@@ -28,16 +28,20 @@ export function useSteady(ref: RefObject<HTMLElement | null>, contents: unknown)
   const check = useRef((): boolean => false);
   useLayoutEffect(() => {
     const element = ref.current as HTMLElement;
-    let [place, layout] = [element.getBoundingClientRect(), describeLayout(element)];
+    let place = element.getBoundingClientRect();
+    let layout = describeLayout(element);
     let movedAt = performance.now();
     let reflowedAt = movedAt;
     check.current = () => {
-      const [now, newPlace, newLayout] = [performance.now(), element.getBoundingClientRect(), describeLayout(element)];
+      const now = performance.now();
+      const newPlace = element.getBoundingClientRect();
+      const newLayout = describeLayout(element);
       if (newLayout !== layout) reflowedAt = now;
       const hasMoved = Math.hypot(newPlace.x - place.x, newPlace.y - place.y) > SLACK_PX;
       // A view that follows its end scrolls a moment after it has grown.
       if (hasMoved && now - reflowedAt < STEADY_MS) movedAt = now;
-      [place, layout] = [newPlace, newLayout];
+      place = newPlace;
+      layout = newLayout;
       setSteady(now - movedAt >= STEADY_MS);
       return now - movedAt >= STEADY_MS;
     };

@@ -1,4 +1,5 @@
 import { remedyForKeys } from "../../../src/definitions/slots.ts";
+import { isError } from "../ui/problems.tsx";
 import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
@@ -6,7 +7,7 @@ import { Link, useLocation, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import type { TeamReport } from "../../../src/authoring/report/team-report.ts";
 import { path, useApi, useCatalog } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
+import { useMe } from "../session.ts";
 import { Diagram } from "../ui/diagram.tsx";
 import { ProblemLines } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
@@ -26,7 +27,7 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
     return (
       <Note tone="bad" action={<Link href={editor}>Mend it</Link>}>
         It cannot run while its files have errors.
-        <ProblemLines problems={problems.filter(({ severity }) => severity === "error")} />
+        <ProblemLines problems={problems.filter(isError)} />
       </Note>
     );
   }
@@ -39,7 +40,7 @@ function Wiring({ report }: { report: TeamReport | null }): ReactNode {
   const { boxes, arrows } = pictureOf(report);
   return (
     <div className="team-view">
-      <Diagram label="The team" {...{ boxes, arrows }} />
+      <Diagram label="The team" boxes={boxes} arrows={arrows} />
     </div>
   );
 }
@@ -77,13 +78,14 @@ function Chat({ team, editor, context }: { team: Examined; editor: string; conte
   );
   const composer = (known: Record<string, string> | undefined): ReactNode => (
     <div className="stack tight">
-      <Obstacles {...{ team, editor }} />
+      <Obstacles team={team} editor={editor} />
       <Vars vars={known ?? {}} />
       {isAdmin ? (
         <Composer
           key={context}
           hasFocus={context !== undefined && context === begun}
-          {...{ name, context }}
+          name={name}
+          context={context}
           vars={known ? (report?.vars ?? []).filter((one) => !Object.hasOwn(known, one)) : []}
           schema={report ? definition.orchestration?.input_schema : undefined}
           onStarted={({ context_id }) => {
@@ -98,14 +100,22 @@ function Chat({ team, editor, context }: { team: Examined; editor: string; conte
   );
   return (
     <Page title={`Chat with ${title}`} fill actions={actions}>
-      <Conversation {...{ name, context, opening, composer }} wiring={<Wiring report={report} />} />
+      <Conversation
+        name={name}
+        context={context}
+        opening={opening}
+        composer={composer}
+        wiring={<Wiring report={report} />}
+      />
     </Page>
   );
 }
 
 function Found({ route, context }: { route: string; context?: string }): ReactNode {
   return (
-    <Loaded query={useApi<Examined>(route, 10_000)}>{(team) => <Chat {...{ team, context }} editor={route} />}</Loaded>
+    <Loaded query={useApi<Examined>(route, 10_000)}>
+      {(team) => <Chat team={team} context={context} editor={route} />}
+    </Loaded>
   );
 }
 

@@ -1,13 +1,12 @@
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
-import { type ReactNode, use, useId, useState } from "react";
+import { type ReactNode, use, useState } from "react";
 import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { api, path, refresh, useApi } from "../api.ts";
-import { useMe } from "../shell/session.tsx";
-import { Dialog } from "../ui/dialog.tsx";
+import { useMe } from "../session.ts";
+import { FormDialog } from "../ui/dialog.tsx";
 import { Check, NumberField, TextArea } from "../ui/fields.tsx";
-import { ErrorNote } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { LiveRun } from "./feed.ts";
 import { ForkDialog } from "./fork-dialog.tsx";
@@ -28,7 +27,7 @@ function useCommand(run: LiveRun, verb: Verb): UseMutationResult<RunResult, Erro
   });
 }
 
-interface AskProps {
+interface CommandDialogProps {
   run: LiveRun;
   verb: Verb;
   body?: object;
@@ -40,47 +39,19 @@ interface AskProps {
   children: ReactNode;
 }
 
-/** Sends one command when it is confirmed, and stays open with the reason if that is refused. */
-function Ask({ run, verb, body, title, confirm, done, onClose, isReady = true, children }: AskProps): ReactNode {
+/** Sends one command when it is confirmed. */
+function CommandDialog({ run, verb, body, done, ...dialog }: CommandDialogProps): ReactNode {
   const command = useCommand(run, verb);
-  const form = useId();
-  const actions = (
-    <>
-      <button type="button" onClick={onClose}>
-        Back
-      </button>
-      <button
-        type="submit"
-        form={form}
-        className={verb.startsWith("cancel") ? "danger" : "primary"}
-        disabled={!isReady || command.isPending}
-      >
-        {confirm}
-      </button>
-    </>
-  );
-  return (
-    <Dialog {...{ title, onClose, actions }}>
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          // The run may move on and take this dialog away first, which a callback of `mutate` would not outlive.
-          command.mutateAsync(body).then(
-            () => [toast(done), onClose()],
-            () => {},
-          );
-        }}
-      >
-        {children}
-        <ErrorNote error={command.error} />
-      </form>
-    </Dialog>
-  );
+  const finish = (): void => {
+    toast(done);
+    dialog.onClose();
+  };
+  // The run may move on and take this dialog away first, which a callback of `mutate` would not outlive.
+  const send = (): Promise<void> => command.mutateAsync(body).then(finish, () => {});
+  return <FormDialog {...dialog} back="Back" isDanger={verb.startsWith("cancel")} request={command} onSubmit={send} />;
 }
 
-function GoOn({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; onClose(): void }): ReactNode {
+function ResumeDialog({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; onClose(): void }): ReactNode {
   const { reason } = run.state.outcome ?? {};
   const setting = verb === "resume" && !DAILY.includes(reason?.code ?? "") ? reason?.setting : undefined;
   const limit = reason?.limit ?? 0;
@@ -89,8 +60,10 @@ function GoOn({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; 
   const hasChanged = useApi<RunResult>(path`/runs/${run.id}`).data?.definition_changed;
   const name = verb === "resume" ? "Resume" : "Retry";
   return (
-    <Ask
-      {...{ run, verb, onClose }}
+    <CommandDialog
+      run={run}
+      verb={verb}
+      onClose={onClose}
       body={{ limits: setting && { [setting]: value }, repin: repin || undefined }}
       title={setting ? "Raise the limit and resume" : `${name} this run`}
       confirm={name}
@@ -102,11 +75,11 @@ function GoOn({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; 
         <NumberField label={setting} hint={`It must be above ${limit}.`} value={value} onChange={setValue} required />
       )}
       {hasChanged && <Check label="Use the team's files as they are now" checked={repin} onChange={setRepin} />}
-    </Ask>
+    </CommandDialog>
   );
 }
 
-function Opener({ onClick, children }: { onClick(): void; children: ReactNode }): ReactNode {
+function AdminButton({ onClick, children }: { onClick(): void; children: ReactNode }): ReactNode {
   const { isAdmin } = useMe();
   if (use(HasMoved)) return null;
   return (
@@ -125,24 +98,25 @@ export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupte
   return (
     <>
       {(status === "stopped" || isInterrupted) && (
-        <Opener onClick={() => setAsked("resume")}>
+        <AdminButton onClick={() => setAsked("resume")}>
           <Play /> {isRaisable ? "Raise the limit" : "Resume"}
-        </Opener>
+        </AdminButton>
       )}
       {(status === "failed" || (status === "completed" && outcome?.degraded)) && (
-        <Opener onClick={() => setAsked("retry")}>
+        <AdminButton onClick={() => setAsked("retry")}>
           <RotateCw /> Retry
-        </Opener>
+        </AdminButton>
       )}
       {!outcome && (
-        <Opener onClick={() => setAsked("cancel")}>
+        <AdminButton onClick={() => setAsked("cancel")}>
           <Ban /> Cancel run
-        </Opener>
+        </AdminButton>
       )}
-      {(asked === "resume" || asked === "retry") && <GoOn {...{ run, onClose }} verb={asked} />}
+      {(asked === "resume" || asked === "retry") && <ResumeDialog run={run} onClose={onClose} verb={asked} />}
       {asked === "cancel" && (
-        <Ask
-          {...{ run, onClose }}
+        <CommandDialog
+          run={run}
+          onClose={onClose}
           verb="cancel"
           title="Cancel this run?"
           confirm="Cancel run"
@@ -152,7 +126,7 @@ export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupte
             Every task stops, for good. The work so far is kept, and what was already sent is not undone. If a write is
             still under way, you are asked what became of it.
           </p>
-        </Ask>
+        </CommandDialog>
       )}
     </>
   );
@@ -172,22 +146,22 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
     <>
       {!task.outcome && (
         <>
-          <Opener onClick={ask("note")}>
+          <AdminButton onClick={ask("note")}>
             <MessageSquarePlus /> Send a note
-          </Opener>
-          <Opener onClick={ask("cancel-task")}>
+          </AdminButton>
+          <AdminButton onClick={ask("cancel-task")}>
             <Ban /> Cancel task
-          </Opener>
+          </AdminButton>
         </>
       )}
       {run.state.status !== "working" && (
-        <Opener onClick={() => setForked(task)}>
+        <AdminButton onClick={() => setForked(task)}>
           <GitFork /> Run again from here
-        </Opener>
+        </AdminButton>
       )}
       {forked && <ForkDialog run={run} task={forked} onClose={() => setForked(undefined)} />}
       {asked?.verb === "note" && (
-        <Ask
+        <CommandDialog
           {...common}
           verb="note"
           body={{ task: asked.task, text }}
@@ -202,10 +176,10 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
             value={text}
             onChange={setText}
           />
-        </Ask>
+        </CommandDialog>
       )}
       {asked?.verb === "cancel-task" && (
-        <Ask
+        <CommandDialog
           {...common}
           verb="cancel-task"
           body={{ task: asked.task }}
@@ -214,7 +188,7 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
           done="The task is being canceled."
         >
           <p>It stops, with the tasks below it. Its caller is told, and is given the work so far.</p>
-        </Ask>
+        </CommandDialog>
       )}
     </>
   );

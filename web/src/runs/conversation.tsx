@@ -21,7 +21,7 @@ const PAGE = 20;
 const MOST = 200;
 
 function Watched({ run }: { run: LiveRun }): ReactNode {
-  return <Loaded query={useTeam(run)}>{(shape) => <TeamView {...{ run, shape }} />}</Loaded>;
+  return <Loaded query={useTeam(run)}>{(shape) => <TeamView run={run} shape={shape} />}</Loaded>;
 }
 
 interface TurnProps {

@@ -1,10 +1,10 @@
 import { Fragment, type ReactNode } from "react";
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type CallState, isWrite, type RunState } from "../../../src/journal/state.ts";
-import { formatCost, plural } from "../format.ts";
+import { formatCost, formatMoment, plural } from "../format.ts";
 import { Badge } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
-import { momentOf, STUBBED } from "./words.ts";
+import { STUBBED } from "./words.ts";
 
 const MOST_CALLS = 200;
 
@@ -39,7 +39,7 @@ function Calls({ title, calls, areStubbed }: { title: string; calls: CallState[]
       <h2>{title}</h2>
       {calls.slice(0, MOST_CALLS).map(({ key, part, result, pendings, reusedFrom, arguments: values }) => (
         <p key={key} className="verbatim">
-          {areStubbed ? <Badge tone="warning">{STUBBED}</Badge> : <Sent {...{ result, pendings }} />}{" "}
+          {areStubbed ? <Badge tone="warning">{STUBBED}</Badge> : <Sent result={result} pendings={pendings} />}{" "}
           {reusedFrom && <span className="muted">in {reusedFrom}, and not again: </span>}
           <code>
             {part.tool} <span className="muted">{JSON.stringify(values)}</span>
@@ -60,7 +60,7 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
   const about: [string, ReactNode][] = [
     ["Run", start.run_id],
     ["Context", start.context_id],
-    ["Started", momentOf(startedAt)],
+    ["Started", formatMoment(startedAt)],
     ["Caller", start.caller ?? "The operator"],
     ["Came by", start.request?.via ?? "the command line or the library"],
     ["Hops", hops],

@@ -5,12 +5,11 @@ import { type Diagnosis, diagnose } from "../../../src/quality/diagnosis/diagnos
 import type { Finding } from "../../../src/quality/diagnosis/finding.ts";
 import { type Spending, USES } from "../../../src/quality/diagnosis/spending.ts";
 import { path } from "../api.ts";
-import { formatCost } from "../format.ts";
+import { formatCost, formatDuration } from "../format.ts";
 import { Figures } from "../ui/figures.tsx";
 import { Note } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
-import { durationOf } from "./words.ts";
 
 const ICONS = { failure: CircleAlert, repeat: Repeat, cut: Scissors, cost: Coins, time: Clock };
 const COLUMNS = ["Cost", "Model calls", ...USES.map(([, title]) => title)];
@@ -64,7 +63,7 @@ function Row({ name, spent }: { name: string; spent: Spending }): ReactNode {
       <td className="number">{spent.model_calls.toLocaleString("en")}</td>
       {USES.map(([key]) => (
         <td key={key} className="number">
-          {spent[key] > 0 ? durationOf(spent[key]) : "–"}
+          {spent[key] > 0 ? formatDuration(spent[key]) : "–"}
         </td>
       ))}
     </tr>
@@ -76,7 +75,7 @@ export function DiagnosisTab({ run, diagnosis }: { run: LiveRun; diagnosis: Diag
   const { outcome, spent } = run.state;
   return (
     <Scroller label="Diagnosis">
-      <Findings {...{ run, findings }} />
+      <Findings run={run} findings={findings} />
       {findings.length === 0 && (
         <Note tone="neutral">No failed member, repeated delegation or cut result{outcome ? "" : " so far"}.</Note>
       )}
@@ -93,8 +92,8 @@ export function DiagnosisTab({ run, diagnosis }: { run: LiveRun; diagnosis: Diag
           </tfoot>
         </Figures>
         <p className="small muted">
-          {durationOf(total.elapsed_ms)} in all, of which {durationOf(total.other_ms)} was no member's. Work that was
-          done at the same time shares that time.{spent.unpriced && " Agents that told no cost are not in it."}
+          {formatDuration(total.elapsed_ms)} in all, of which {formatDuration(total.other_ms)} was no member's. Work
+          that was done at the same time shares that time.{spent.unpriced && " Agents that told no cost are not in it."}
         </p>
       </section>
     </Scroller>

@@ -1,13 +1,14 @@
 import type { ReactNode } from "react";
 import { joinText, type Outcome } from "../../../src/journal/events.ts";
 import { listReplies, type RunState } from "../../../src/journal/state.ts";
+import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
 import { RunPendings } from "./run-pendings.tsx";
 import { activityOf, LOOKS, listUnknownWrites, unended } from "./status.tsx";
-import { causeOf, untagged } from "./words.ts";
+import { untagged } from "./words.ts";
 
 const MOST_LISTED = 6;
 
@@ -31,7 +32,7 @@ function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): R
           {unknown && `, but the outcome of ${unknown} is unknown`}.
         </strong>{" "}
         {unknown && "It may have gone through. Look in the other system, then say above what became of it. "}
-        {reason && !(unknown && status === "canceled") && causeOf(reason)}
+        {reason && !(unknown && status === "canceled") && describeCause(reason)}
       </Note>
     );
   }
@@ -78,7 +79,7 @@ function Progress({ run }: { run: LiveRun }): ReactNode {
 function Result({ state, outcome }: { state: RunState; outcome: Outcome }): ReactNode {
   return (
     <>
-      <Shortfall {...{ state, outcome }} />
+      <Shortfall state={state} outcome={outcome} />
       {outcome.status !== "completed" && outcome.output != null && (
         <p>
           <Badge tone="warning">Partial: the work so far, not an answer</Badge>

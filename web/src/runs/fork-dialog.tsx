@@ -1,12 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { api, path, refresh } from "../api.ts";
-import { Dialog } from "../ui/dialog.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
 import { TextArea, TextField } from "../ui/fields.tsx";
-import { ErrorNote } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { LiveRun } from "./feed.ts";
 
@@ -23,7 +22,6 @@ export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskSta
   const [brief, setBrief] = useState(given);
   const [model, setModel] = useState<string>();
   const [, navigate] = useLocation();
-  const form = useId();
   const { task: id, member } = task.origin;
   const asksPerson = task.pendings.some(({ pending }) => pending.step !== undefined);
   const fork = useMutation({
@@ -39,40 +37,27 @@ export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskSta
       navigate(path`/runs/${run_id}?task=${id}`);
     },
   });
-  const actions = (
-    <>
-      <button type="button" onClick={onClose}>
-        Back
-      </button>
-      <button type="submit" form={form} className="primary" disabled={fork.isPending}>
-        Start the new run
-      </button>
-    </>
-  );
   return (
-    <Dialog title={`Run again from ${member}`} {...{ onClose, actions }}>
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          fork.mutate();
-        }}
-      >
-        <p>
-          A new run does this task and all that follows from it, with the files as they are now. The rest is reused at
-          no cost. This run stays as it is, and you are asked before any of its writes is sent again.
-        </p>
-        {!asksPerson && <TextArea label="Brief" value={brief} onChange={setBrief} />}
-        <TextField
-          label="Model"
-          hint="For every member from here on. Leave it empty to keep each one's model."
-          placeholder="provider/model"
-          value={model}
-          onChange={setModel}
-        />
-        <ErrorNote error={fork.error} />
-      </form>
-    </Dialog>
+    <FormDialog
+      title={`Run again from ${member}`}
+      confirm="Start the new run"
+      back="Back"
+      request={fork}
+      onSubmit={fork.mutate}
+      onClose={onClose}
+    >
+      <p>
+        A new run does this task and all that follows from it, with the files as they are now. The rest is reused at no
+        cost. This run stays as it is, and you are asked before any of its writes is sent again.
+      </p>
+      {!asksPerson && <TextArea label="Brief" value={brief} onChange={setBrief} />}
+      <TextField
+        label="Model"
+        hint="For every member from here on. Leave it empty to keep each one's model."
+        placeholder="provider/model"
+        value={model}
+        onChange={setModel}
+      />
+    </FormDialog>
   );
 }

@@ -66,7 +66,8 @@ export function InputForm({
           {fields.map(([name, property]) => (
             <Input
               key={name}
-              {...{ name, property }}
+              name={name}
+              property={property}
               isRequired={required.includes(name)}
               value={value?.[name]}
               onChange={(one) => onChange({ ...value, [name]: one })}
@@ -74,7 +75,7 @@ export function InputForm({
           ))}
         </div>
       ) : (
-        <JsonField label="Input, as JSON" placeholder="{ }" hint={hint.join(", ")} {...{ value, onChange }} />
+        <JsonField label="Input, as JSON" placeholder="{ }" hint={hint.join(", ")} value={value} onChange={onChange} />
       )}
       {hasForm && (
         <Check

@@ -97,7 +97,8 @@ function isStubbed({ events: [first] }: Row, state: RunState): boolean {
 export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; length: number } {
   const rows: Row[] = [];
   const open = new Map<string, Row>();
-  let [now, spent] = [0, 0];
+  let now = 0;
+  let spent = 0;
   const add = (event: JournalEvent, given: Partial<Row>): Row => {
     const { task, member } = event;
     const row: Row = {

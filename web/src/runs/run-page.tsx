@@ -72,16 +72,16 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
     { href: path`/runs/${id}/details`, label: "Details" },
   ];
   const page = (
-    <Page title={name} fill {...{ about, actions }}>
+    <Page title={name} fill about={about} actions={actions}>
       <Tabs label="Views of the run" tabs={tabs} />
       <ErrorNote error={run.error} retry={() => location.reload()} />
       <TrialNote state={state} />
       {interrupted && <Note tone="warning">No process is working on this run. Resume it, and any cause is given.</Note>}
       {moved && <Note tone="warning">This run has moved to another store, and can go on only there.</Note>}
       {tab === "timeline" ? (
-        <Timeline {...{ run, budget }} />
+        <Timeline run={run} budget={budget} />
       ) : tab === "diagnosis" && diagnosis ? (
-        <DiagnosisTab {...{ run, diagnosis }} />
+        <DiagnosisTab run={run} diagnosis={diagnosis} />
       ) : tab === "details" ? (
         <Details state={state} limits={team.data?.limits ?? {}} />
       ) : (
@@ -93,9 +93,9 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
             <h2 className="caption">{state.outcome ? "Answer" : "So far"}</h2>
             <Response run={run} />
             {findings.length > 0 && <h2 className="caption">Diagnosis</h2>}
-            <Findings {...{ run, findings }} />
+            <Findings run={run} findings={findings} />
           </Scroller>
-          <Loaded query={team}>{(shape) => <TeamView {...{ run, shape }} />}</Loaded>
+          <Loaded query={team}>{(shape) => <TeamView run={run} shape={shape} />}</Loaded>
         </div>
       )}
     </Page>
@@ -106,7 +106,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
 function Run({ id, tab }: { id: string; tab?: string }): ReactNode {
   const run = useFeed(id);
   const team = useTeam(run);
-  if (isLoaded(run)) return <Viewer {...{ run, team, tab }} />;
+  if (isLoaded(run)) return <Viewer run={run} team={team} tab={tab} />;
   if (!run.error) return <Loading />;
   return (
     <Page title="This run cannot be shown" actions={<Link href="/runs">All runs</Link>}>
@@ -117,5 +117,5 @@ function Run({ id, tab }: { id: string; tab?: string }): ReactNode {
 
 export default function RunPage(): ReactNode {
   const { id, tab } = useParams<{ id: string; tab?: string }>();
-  return <Run key={id} {...{ id, tab }} />;
+  return <Run key={id} id={id} tab={tab} />;
 }

@@ -30,7 +30,13 @@ export function RunPendings({ run }: { run: LiveRun }): ReactNode {
         </ul>
       )}
       {cards.map(({ pending, decision }) => (
-        <PendingCard key={pending.id} {...{ pending, decision }} status={run.state.status} onDecided={run.wake} />
+        <PendingCard
+          key={pending.id}
+          pending={pending}
+          decision={decision}
+          status={run.state.status}
+          onDecided={run.wake}
+        />
       ))}
     </>
   );

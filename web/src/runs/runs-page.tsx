@@ -4,15 +4,15 @@ import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { RunSummary } from "../../../src/engine/open.ts";
 import { path, useApi, useCatalog } from "../api.ts";
-import { formatCost } from "../format.ts";
+import { formatCost, formatMoment } from "../format.ts";
 import { useWaiting } from "../pendings/use-waiting.ts";
-import { useMe } from "../shell/session.tsx";
+import { formatQuery } from "../query.ts";
+import { useMe } from "../session.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Select, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { LOOKS, OutcomeUnknown, Status, standingOf } from "./status.tsx";
-import { momentOf } from "./words.ts";
 
 const PAGE = 25;
 const TYPING_MS = 300;
@@ -20,9 +20,6 @@ const FILTERS = ["name", "status", "caller", "context"] as const;
 const STATUSES = ["working", "waiting", "completed", "degraded", "stopped", "failed", "canceled"] as const;
 
 type Filters = Partial<Record<(typeof FILTERS)[number] | "before" | "degraded" | "limit", string>>;
-
-const queryOf = (filters: Filters): string =>
-  String(new URLSearchParams(Object.entries(filters).filter(([, value]) => value)));
 
 function Table({ runs }: { runs: RunSummary[] }): ReactNode {
   const unknown = useWaiting().data?.pending.filter(({ kind }) => kind === "outcome_unknown") ?? [];
@@ -50,7 +47,7 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
               {unknown.some(({ run_id }) => run_id === run.run_id) && <OutcomeUnknown />}
             </td>
             <td className="wide-only muted">{run.caller ?? "Operator"}</td>
-            <td className="wide-only muted">{momentOf(run.started_at)}</td>
+            <td className="wide-only muted">{formatMoment(run.started_at)}</td>
             <td className="number">{formatCost(run.cost_usd, run.assumed_usd)}</td>
           </tr>
         ))}
@@ -60,7 +57,7 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
 }
 
 /** A filter that is typed. It takes hold at a pause. */
-function Typed({
+function TextFilter({
   label,
   value,
   onChange,
@@ -72,7 +69,10 @@ function Typed({
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return;
-    const timer = setTimeout(() => [onChange(typed.trim()), setTyped(undefined)], TYPING_MS);
+    const timer = setTimeout(() => {
+      onChange(typed.trim());
+      setTyped(undefined);
+    }, TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed, onChange]);
   return <TextField label={label} placeholder="Any" value={typed ?? value} onChange={(text = "") => setTyped(text)} />;
@@ -100,12 +100,12 @@ export default function RunsPage(): ReactNode {
   const teams = [...departments, ...agents];
   const filters: Filters = Object.fromEntries(FILTERS.map((key) => [key, search.get(key) ?? undefined]));
   const before = search.get("before") ?? undefined;
-  const isFiltered = queryOf(filters) !== "";
-  const linkTo = (changes: Filters): string => `/runs?${queryOf({ ...filters, ...changes })}`;
+  const isFiltered = formatQuery(filters) !== "";
+  const linkTo = (changes: Filters): string => `/runs?${formatQuery({ ...filters, ...changes })}`;
   const set = (key: keyof Filters) => (value?: string) => navigate(linkTo({ [key]: value }), { replace: true });
   const degraded = filters.status === "degraded" && { status: "completed", degraded: "true" };
   const list = useApi<{ runs: RunSummary[]; next: string | null }>(
-    `/runs?${queryOf({ ...filters, ...degraded, before, limit: String(PAGE) })}`,
+    `/runs?${formatQuery({ ...filters, ...degraded, before, limit: String(PAGE) })}`,
     2000,
   );
   const newChat = isAdmin && (
@@ -128,7 +128,7 @@ export default function RunsPage(): ReactNode {
           label="Team"
           value={filters.name}
           onChange={set("name")}
-          options={[["", "Any"], ...teams.map(({ slug }) => [slug, slug] as const)]}
+          options={[["", "Any"], ...teams.map(({ slug }) => slug)]}
         />
         <Select
           label="Status"
@@ -136,8 +136,8 @@ export default function RunsPage(): ReactNode {
           onChange={set("status")}
           options={[["", "Any"], ...STATUSES.map((status) => [status, LOOKS[status].label] as const)]}
         />
-        <Typed label="Caller" value={filters.caller} onChange={set("caller")} />
-        <Typed label="Context" value={filters.context} onChange={set("context")} />
+        <TextFilter label="Caller" value={filters.caller} onChange={set("caller")} />
+        <TextFilter label="Context" value={filters.context} onChange={set("context")} />
       </search>
       <Loaded query={list}>{({ runs }) => (runs.length > 0 ? <Table runs={runs} /> : empty)}</Loaded>
       <nav className="row" aria-label="Pages">

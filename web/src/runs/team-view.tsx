@@ -4,9 +4,11 @@ import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import { getMemberPath, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
 import { collectorsOf } from "../../../src/teams/collecting.ts";
 import { path } from "../api.ts";
 import { Diagram } from "../ui/diagram.tsx";
+import { IconButton } from "../ui/icon-button.tsx";
 import { Badge } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { Answer, Commits, Files, Scroller, Verbatim } from "./content.tsx";
@@ -15,7 +17,6 @@ import type { LiveRun } from "./feed.ts";
 import { boxOf, pictureOf } from "./picture.ts";
 import { Status, standingOfTask, unended } from "./status.tsx";
 import { Stream } from "./stream.tsx";
-import { causeOf } from "./words.ts";
 
 /** The very text that its caller's model was given. A spawned task's comes when it is collected. */
 function receivedFrom(task: TaskState): string | undefined {
@@ -32,7 +33,7 @@ function Result({ task }: { task: TaskState }): ReactNode {
     <Scroller label={label} className="result">
       <h3 className="caption">{label}</h3>
       {call ? <Verbatim value={received} /> : <Answer value={outcome?.output} />}
-      {!received && outcome?.reason && <p className="muted">{causeOf(outcome.reason)}</p>}
+      {!received && outcome?.reason && <p className="muted">{describeCause(outcome.reason)}</p>}
       {(!outcome || (call && !received)) && <p className="muted">Nothing yet.</p>}
       <Files files={outcome?.files} />
       <Commits commits={outcome?.commits} />
@@ -71,13 +72,9 @@ function Pager({
   const turn = (by: number) => () => choose(tasks.at((at + by) % tasks.length));
   return (
     <span className="row small muted">
-      <button type="button" className="icon" aria-label="Previous task" onClick={turn(-1)}>
-        <ChevronLeft />
-      </button>
+      <IconButton icon={ChevronLeft} label="Previous task" onClick={turn(-1)} />
       {at + 1} of {tasks.length}
-      <button type="button" className="icon" aria-label="Next task" onClick={turn(1)}>
-        <ChevronRight />
-      </button>
+      <IconButton icon={ChevronRight} label="Next task" onClick={turn(1)} />
     </span>
   );
 }
@@ -97,24 +94,24 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
   };
   return (
     <div className="team-view">
-      <Diagram label="The team" {...{ boxes, arrows, onSelect }} selected={box} />
+      <Diagram label="The team" boxes={boxes} arrows={arrows} onSelect={onSelect} selected={box} />
       {task && (
         <section className="task-pane" aria-label="Task">
           <header className="row">
             <h2>{getMemberPath(task).join(" › ")}</h2>
             <Status standing={standingOfTask(run.state, task)} />
             {task.reusedFrom && <Badge>Reused</Badge>}
-            {siblings.length > 1 && <Pager tasks={siblings} {...{ task, choose }} />}
+            {siblings.length > 1 && <Pager tasks={siblings} task={task} choose={choose} />}
             <span className="grow" />
             <span className="row">
-              <TaskControls {...{ run, task }} />
+              <TaskControls run={run} task={task} />
             </span>
             <Lineage state={run.state} task={task} />
           </header>
           <div key={task.origin.task} className="sides">
             <Scroller label={`The stream of ${task.origin.member}`} startsAtEnd={!task.outcome}>
               <h3 className="caption">Full stream</h3>
-              <Stream {...{ run, task }} />
+              <Stream run={run} task={task} />
             </Scroller>
             <Result task={task} />
           </div>

@@ -4,13 +4,13 @@ import { Bot, Flag, RotateCw, Shield, Sparkles, User, Wrench } from "lucide-reac
 import { memo, type ReactNode, useMemo, useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { path } from "../api.ts";
-import { plural, usd } from "../format.ts";
+import { formatDuration, plural, usd } from "../format.ts";
+import { formatQuery } from "../query.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Select } from "../ui/fields.tsx";
 import { useStickToEnd } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
 import { type Kind, type Row, rowsOf } from "./rows.ts";
-import { durationOf } from "./words.ts";
 
 const ROW_PX = 34;
 const KINDS = {
@@ -40,7 +40,7 @@ const Line = memo(({ row, index, count, length, budget, onOpen }: LineProps): Re
   return (
     <li aria-posinset={index + 1} aria-setsize={count} style={{ top: index * ROW_PX, height: ROW_PX }}>
       <button type="button" className="line" data-tone={tone} data-kind={kind} onClick={() => onOpen(row)}>
-        <span className="number muted small wide-only">{durationOf(start)}</span>
+        <span className="number muted small wide-only">{formatDuration(start)}</span>
         <span className="clipped">{member}</span>
         <span className="what">
           <Icon className="toned" />
@@ -52,7 +52,7 @@ const Line = memo(({ row, index, count, length, budget, onOpen }: LineProps): Re
           <span style={{ left: percent(start, length), width: percent(end - start, length) }} />
         </span>
         <span className="number muted small wide-only">
-          {row.end !== undefined && end > start && durationOf(end - start)}
+          {row.end !== undefined && end > start && formatDuration(end - start)}
         </span>
         <span className="number small wide-only">{row.usd !== undefined && usd(row.usd)}</span>
         <span
@@ -100,7 +100,7 @@ function Record({ run, row, onClose }: { run: LiveRun; row: Row; onClose(): void
     </Link>
   );
   return (
-    <Dialog title="As the journal has it" isWide {...{ onClose, actions }}>
+    <Dialog title="As the journal has it" isWide onClose={onClose} actions={actions}>
       {row.events.map((event) => (
         <pre key={event.id}>{JSON.stringify(event, null, 2)}</pre>
       ))}
@@ -112,18 +112,12 @@ export function Timeline({ run, budget }: { run: LiveRun; budget?: number }): Re
   const { events, state } = run;
   const [search, setSearch] = useSearchParams();
   const [opened, setOpened] = useState<Row>();
-  const [kind, member] = [search.get("kind") ?? undefined, search.get("member") ?? undefined];
+  const { kind, member } = Object.fromEntries(search);
   const count = events.length;
   const { rows: all, length } = useMemo(() => rowsOf(events.slice(0, count), state), [events, count, state]);
   const rows = all.filter((row) => (!kind || row.kind === kind) && (!member || row.member === member));
   const members = new Set([...state.tasks.values()].map(({ origin }) => origin.member));
-  const filter = (changes: object): void =>
-    setSearch(
-      Object.entries({ kind, member, ...changes }).flatMap(([key, value]): [string, string][] =>
-        value ? [[key, value]] : [],
-      ),
-      { replace: true },
-    );
+  const filter = (changes: object): void => setSearch(formatQuery({ kind, member, ...changes }), { replace: true });
   return (
     <>
       <div className="row">
@@ -139,10 +133,10 @@ export function Timeline({ run, budget }: { run: LiveRun; budget?: number }): Re
           isBare
           value={member}
           onChange={(value) => filter({ member: value })}
-          options={[["", "Every member"], ...[...members].map((alias) => [alias, alias] as const)]}
+          options={[["", "Every member"], ...members]}
         />
         <span className="small muted">
-          {plural(count, "event")} in {durationOf(length)} of work
+          {plural(count, "event")} in {formatDuration(length)} of work
         </span>
       </div>
       <div className="timeline">
@@ -155,7 +149,14 @@ export function Timeline({ run, budget }: { run: LiveRun; budget?: number }): Re
           <span className="number wide-only">Cost</span>
           <span className="number">{budget === undefined ? "Spent" : `Of ${usd(budget)}`}</span>
         </div>
-        <Lines key={`${kind} ${member}`} {...{ rows, length, budget }} isLive={!state.outcome} onOpen={setOpened} />
+        <Lines
+          key={`${kind} ${member}`}
+          rows={rows}
+          length={length}
+          budget={budget}
+          isLive={!state.outcome}
+          onOpen={setOpened}
+        />
       </div>
       {opened && <Record run={run} row={opened} onClose={() => setOpened(undefined)} />}
     </>

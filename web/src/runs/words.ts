@@ -1,9 +1,7 @@
 import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
-import { describeCause, formatDuration } from "../../../src/quality/diagnosis/finding.ts";
+import { formatDuration } from "../../../src/quality/diagnosis/finding.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
-
-export { describeCause as causeOf, formatDuration as durationOf };
 
 export interface Remark {
   kind: "task" | "retry" | "rail" | "person" | "run";
@@ -81,10 +79,6 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
       return undefined;
   }
 }
-
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-export const momentOf = (at: string | number): string => MOMENT.format(new Date(at));
 
 /** The tags tell the engine what a caller gets. A reader sees that beside the stream. */
 export const untagged = (text: string): string => text.replaceAll(/<\/?final_answer>/g, "\n\n");

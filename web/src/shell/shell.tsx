@@ -3,9 +3,11 @@ import { Activity, Bot, ChartColumn, FlaskConical, Inbox, LogOut, Network } from
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useWaiting } from "../pendings/use-waiting.ts";
+import { useMe } from "../session.ts";
+import { IconButton } from "../ui/icon-button.tsx";
 import { Toasts, toast } from "../ui/toast.tsx";
 import logo from "./logo.svg";
-import { signOut, useMe } from "./session.tsx";
+import { signOut } from "./sign-in.tsx";
 import { ThemeButton } from "./theme.tsx";
 import { Views } from "./views.tsx";
 
@@ -48,15 +50,7 @@ export function Shell(): ReactNode {
           {me.name.includes(" ") || me.name === me.role ? me.role : `${me.name} · ${me.role}`}
         </span>
         <ThemeButton />
-        <button
-          type="button"
-          className="icon"
-          aria-label="Sign out"
-          title="Sign out"
-          onClick={() => signOut().catch((error) => toast(error.message))}
-        >
-          <LogOut />
-        </button>
+        <IconButton icon={LogOut} label="Sign out" onClick={() => signOut().catch((error) => toast(error.message))} />
       </footer>
       <main tabIndex={-1}>
         {waiting.failureCount > 0 && (

@@ -1,5 +1,6 @@
 import { Moon, Sun } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { IconButton } from "../ui/icon-button.tsx";
 
 const KEY = "dept.theme";
 
@@ -20,9 +21,5 @@ export function ThemeButton(): ReactNode {
     applyTheme();
     setIsDark(!isDark);
   };
-  return (
-    <button type="button" className="icon" aria-label={label} title={label} onClick={toggle}>
-      {isDark ? <Sun /> : <Moon />}
-    </button>
-  );
+  return <IconButton icon={isDark ? Sun : Moon} label={label} onClick={toggle} />;
 }

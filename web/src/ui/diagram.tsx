@@ -173,7 +173,8 @@ export function Diagram({
   return (
     <section className="diagram" aria-label={label} data-connectable={onConnect !== undefined}>
       <ReactFlow
-        {...{ nodes, edges }}
+        nodes={nodes}
+        edges={edges}
         nodeTypes={NODE_TYPES}
         nodesDraggable={false}
         nodesFocusable={false}

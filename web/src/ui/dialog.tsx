@@ -1,5 +1,7 @@
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
+import { IconButton } from "./icon-button.tsx";
+import { ErrorNote } from "./states.tsx";
 
 interface DialogProps {
   title: string;
@@ -24,9 +26,7 @@ export function Dialog({ title, onClose, actions, isWide, children }: DialogProp
         <h2 id={id} className="grow">
           {title}
         </h2>
-        <button type="button" className="icon" aria-label="Close" onClick={onClose}>
-          <X />
-        </button>
+        <IconButton icon={X} label="Close" onClick={onClose} />
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it */}
       <div className="stack" tabIndex={0}>
@@ -34,5 +34,54 @@ export function Dialog({ title, onClose, actions, isWide, children }: DialogProp
       </div>
       {actions && <footer className="row">{actions}</footer>}
     </dialog>
+  );
+}
+
+interface FormDialogProps extends Pick<DialogProps, "title" | "onClose" | "children"> {
+  /** The words of the button that submits, and of one that closes the dialog. */
+  confirm: string;
+  back?: string;
+  isDanger?: boolean;
+  isReady?: boolean;
+  /** The state of what `onSubmit` sends. */
+  request: { isPending: boolean; error: Error | null };
+  onSubmit(): void;
+}
+
+/** A dialog that sends one request, and stays open with the reason if that is refused. */
+export function FormDialog(props: FormDialogProps): ReactNode {
+  const { title, confirm, back, isDanger, isReady = true, request, onSubmit, onClose, children } = props;
+  const id = useId();
+  const actions = (
+    <>
+      {back && (
+        <button type="button" onClick={onClose}>
+          {back}
+        </button>
+      )}
+      <button
+        type="submit"
+        form={id}
+        className={isDanger ? "danger" : "primary"}
+        disabled={!isReady || request.isPending}
+      >
+        {confirm}
+      </button>
+    </>
+  );
+  return (
+    <Dialog title={title} onClose={onClose} actions={actions}>
+      <form
+        id={id}
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          onSubmit();
+        }}
+      >
+        {children}
+        <ErrorNote error={request.error} />
+      </form>
+    </Dialog>
   );
 }

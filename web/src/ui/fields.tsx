@@ -1,6 +1,7 @@
 import { type InputHTMLAttributes, type ReactNode, type Ref, useId, useState } from "react";
 import type { Problem } from "../../../src/base/errors.ts";
-import { markTypo, parseNumber, parseObject, type Reading, readTypo } from "./typos.ts";
+import { chooseTone, isError } from "./problems.tsx";
+import { markTypo, parseJson, parseNumber, type Reading, readTypo } from "./typos.ts";
 
 interface Labelled {
   label: string;
@@ -19,12 +20,12 @@ interface Edited<Value> extends Labelled {
 type Control = { id: string; "aria-describedby": string; "aria-invalid": boolean };
 type InputProps = Omit<InputHTMLAttributes<HTMLInputElement>, "value" | "onChange"> & { ref?: Ref<HTMLInputElement> };
 
-const asError = (message: string): Problem[] => [{ severity: "error", file: "", line: 0, message, remedy: "" }];
+export const asError = (message: string): Problem[] => [{ severity: "error", file: "", line: 0, message, remedy: "" }];
 
 export function ProblemLines({ problems = [] }: { problems?: Problem[] }): ReactNode {
-  return problems.map(({ severity, message, remedy, path }) => (
-    <p key={`${path} ${message}`} className="small toned" data-tone={severity === "error" ? "bad" : "warning"}>
-      {message} {remedy}
+  return problems.map((problem) => (
+    <p key={`${problem.path} ${problem.message}`} className="small toned" data-tone={chooseTone(problem)}>
+      {problem.message} {problem.remedy}
     </p>
   ));
 }
@@ -37,7 +38,7 @@ export function Field({
   children,
 }: Labelled & { children(control: Control): ReactNode }): ReactNode {
   const id = useId();
-  const isInvalid = problems.some(({ severity }) => severity === "error");
+  const isInvalid = problems.some(isError);
   return (
     <div className="field">
       <label htmlFor={id} className={isBare ? "unseen" : undefined}>
@@ -61,7 +62,7 @@ export function TextField({
   ...input
 }: Edited<string> & InputProps): ReactNode {
   return (
-    <Field {...{ label, hint, problems, isBare }}>
+    <Field label={label} hint={hint} problems={problems} isBare={isBare}>
       {(control) => (
         <input
           autoComplete="off"
@@ -86,7 +87,9 @@ export function TextArea({
     <Field {...field}>
       {(control) => (
         <textarea
-          {...{ placeholder, className, value }}
+          placeholder={placeholder}
+          className={className}
+          value={value}
           {...control}
           onChange={(event) => onChange(event.target.value || undefined)}
         />
@@ -120,7 +123,7 @@ function useParsed<Value>(
 /** A text box, since a browser's own number box drops what it cannot read. A form is not submitted while it has an error. */
 export function NumberField({
   min = 0,
-  max = Number.POSITIVE_INFINITY,
+  max,
   ...field
 }: Edited<number> & InputProps & { min?: number; max?: number }): ReactNode {
   const { text, error, change } = useParsed(field, (typed) => parseNumber(typed, min, max), String);
@@ -170,9 +173,10 @@ export function Select<Value extends string>({
   onChange,
   options,
   ...field
-}: Edited<Value> & { options: (readonly [value: Value | "", text: string])[] }): ReactNode {
+}: Edited<Value> & { options: (Value | readonly [value: Value | "", text: string])[] }): ReactNode {
   const current = value ?? "";
-  const all = options.some(([one]) => one === current) ? options : [[current, current] as const, ...options];
+  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  const all = pairs.some(([one]) => one === current) ? pairs : [[current, current], ...pairs];
   return (
     <Field {...field}>
       {(control) => (
@@ -193,15 +197,23 @@ export function Check({
   checked,
   onChange,
   disabled,
+  describedBy,
 }: {
   label: ReactNode;
   checked: boolean;
   disabled?: boolean;
+  describedBy?: string;
   onChange(checked: boolean): void;
 }): ReactNode {
   return (
     <label className="check">
-      <input type="checkbox" {...{ checked, disabled }} onChange={(event) => onChange(event.target.checked)} />
+      <input
+        type="checkbox"
+        checked={checked}
+        disabled={disabled}
+        aria-describedby={describedBy}
+        onChange={(event) => onChange(event.target.checked)}
+      />
       {label}
     </label>
   );
@@ -222,7 +234,7 @@ export function Choices({
     onChange(chosen.length > 0 ? chosen : undefined);
   };
   return (
-    <fieldset>
+    <fieldset className="tick-list">
       <legend>{label}</legend>
       {[...new Set([...options, ...value])].map((option) => (
         <Check
@@ -239,9 +251,13 @@ export function Choices({
   );
 }
 
-/** An object typed as JSON. */
-export function JsonField(field: Edited<Record<string, unknown>> & { placeholder?: string }): ReactNode {
-  const { text, error, change } = useParsed(field, parseObject, (value) => JSON.stringify(value, null, 2));
+/** A value typed as JSON. It must be an object, unless the field takes any value. */
+export function JsonField({
+  takesAnyValue = false,
+  ...field
+}: Edited<unknown> & { placeholder?: string; takesAnyValue?: boolean }): ReactNode {
+  const parse = (typed: string): Reading<unknown> => parseJson(typed, takesAnyValue);
+  const { text, error, change } = useParsed(field, parse, (value) => JSON.stringify(value, null, 2));
   return (
     <TextArea
       {...field}

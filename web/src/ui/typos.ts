@@ -1,5 +1,6 @@
 import type { Problem } from "../../../src/base/errors.ts";
 import { findInexactNumber, isExactNumber } from "../../../src/base/exact-numbers.ts";
+import { isRecord } from "../../../src/base/input-limits.ts";
 
 // A typo is text that a field cannot read. It takes the place of the field's value, marked, so that it outlasts the
 // field and is found wherever it is. Nothing that holds one is saved or sent.
@@ -25,7 +26,11 @@ export type Reading<Value> = { value: Value; error?: undefined } | { error: stri
 /** No exponent and no leading zero: "1e3" and "05" are one slip away from 13 and 0.5. */
 const PLAIN_NUMBER = /^-?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)$/;
 
-export function parseNumber(typed: string, min: number, max: number): Reading<number> {
+export function parseNumber(
+  typed: string,
+  min = Number.NEGATIVE_INFINITY,
+  max = Number.POSITIVE_INFINITY,
+): Reading<number> {
   const text = typed.trim();
   if (!PLAIN_NUMBER.test(text)) return { error: "This is not a number. Write it like 1500 or 1.5." };
   if (!isExactNumber(text.replace(/(?<!\d)\./, "0.").replace(/\.$/, "")))
@@ -35,11 +40,11 @@ export function parseNumber(typed: string, min: number, max: number): Reading<nu
   return value > max ? { error: `It must be at most ${max}.` } : { value };
 }
 
-export function parseObject(text: string): Reading<Record<string, unknown> | undefined> {
+export function parseJson(text: string, takesAnyValue: boolean): Reading<unknown> {
   if (!text.trim()) return { value: undefined };
   try {
     const value = JSON.parse(text);
-    if (typeof value !== "object" || !value || Array.isArray(value)) return { error: "It must be an object, in { }." };
+    if (!takesAnyValue && !isRecord(value)) return { error: "It must be an object, in { }." };
     const inexact = findInexactNumber(text);
     return inexact ? { error: `${inexact} has too many digits to be kept exactly. Put it in quotes.` } : { value };
   } catch (error) {

@@ -3,7 +3,9 @@ import type { UsageTotal } from "../../../src/service/usage.ts";
 import { ticksUpTo } from "../ui/figures.tsx";
 import { rowsAt, type Series, sumOf } from "./figures.ts";
 
-const [TOP, PLOT, BELOW] = [8, 170, 24];
+const TOP = 8;
+const PLOT = 170;
+const BELOW = 24;
 const MAX_LABELS = 4;
 
 interface ChartProps {

@@ -45,7 +45,8 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
               {formatCost(total.cost_usd, total.assumed_usd)} <Marks sum={total} />
             </>
           }
-          {...{ times, series }}
+          times={times}
+          series={series}
           measure={(sum) => sum.cost_usd}
           format={usd}
           unit="$"
@@ -53,7 +54,8 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
         <Chart
           title="Tokens"
           total={tokensOf(total).toLocaleString("en")}
-          {...{ times, series }}
+          times={times}
+          series={series}
           measure={tokensOf}
           format={tokens}
         />
@@ -74,7 +76,7 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
       )}
       <details>
         <summary>The charts as a table</summary>
-        <OverTime heading={`${since ? "Day" : "Month"} and ${grouping.id}`} {...{ times, series }} />
+        <OverTime heading={`${since ? "Day" : "Month"} and ${grouping.id}`} times={times} series={series} />
       </details>
     </>
   );
@@ -118,7 +120,7 @@ export default function UsagePage(): ReactNode {
           onChange={(id) => choose({ by: id })}
         />
       </div>
-      <Loaded query={query}>{({ usage }) => <Report rows={usage} {...{ grouping, since }} />}</Loaded>
+      <Loaded query={query}>{({ usage }) => <Report rows={usage} grouping={grouping} since={since} />}</Loaded>
     </Page>
   );
 }

@@ -4,8 +4,8 @@ import { type ReactNode, useState } from "react";
 import type { Problem } from "../../../../src/base/errors.ts";
 import { Review } from "../../editing/review.tsx";
 import { type Base, useDraft } from "../../editing/use-draft.ts";
+import { Problems } from "../../ui/problems.tsx";
 import { ErrorNote } from "../../ui/states.tsx";
-import { Problems } from "../agent-facts.tsx";
 import { type FormProps, type Manifest, ProblemCount, placeOf, type Section } from "./parts.tsx";
 import { SECTIONS } from "./sections.ts";
 

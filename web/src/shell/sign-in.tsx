@@ -1,23 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { createContext, type ReactNode, use, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
-import type { Role } from "../../../src/journal/access-store.ts";
 import { ApiError, api, queries } from "../api.ts";
+import { type Me, Session } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading } from "../ui/states.tsx";
 import logo from "./logo.svg";
-
-export interface Me {
-  name: string;
-  role: Role;
-  /** May start runs and change things. */
-  isAdmin: boolean;
-  mayDecide: boolean;
-}
-
-const Session = createContext<Me | undefined>(undefined);
-
-export const useMe = (): Me => use(Session) as Me;
 
 /** By the code of the server's refusal. A link that is refused leaves that in the address. */
 const REFUSALS = new Map([
