@@ -6,7 +6,7 @@ const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 
 export const formatMoment = (at: string | number): string => MOMENT.format(new Date(at));
 
-export function slugOf(name: string): string {
+export function slugify(name: string): string {
   return (
     name
       .normalize()

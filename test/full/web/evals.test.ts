@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { intervalOf, percent } from "../../../web/src/evals/words.ts";
+import { formatInterval, percent } from "../../../web/src/evals/words.ts";
 import { usd } from "../../../web/src/format.ts";
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, setUp } from "../../rig/project.ts";
@@ -64,7 +64,7 @@ test("an evaluation shows its verdicts, figures, plot, routing and cases, and a 
   for (const { summary } of comparisons) await page.getByText(summary).waitFor();
   expect((await cellsIn(page, "Figures")).map((cells) => cells.slice(0, 7))).toEqual(
     arms.map(({ label, pass_rate: rate, passed, failed, cost_per_run_usd: cost }) =>
-      [label, percent(rate.value), intervalOf(rate), passed, failed, 0, usd(cost)].map(String),
+      [label, percent(rate.value), formatInterval(rate), passed, failed, 0, usd(cost)].map(String),
     ),
   );
   expect(arms.map(({ passed }) => passed)).toEqual([22, 21, 4]);

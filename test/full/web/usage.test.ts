@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { csvOf } from "../../../web/src/usage/csv.ts";
+import { formatCsv } from "../../../web/src/usage/csv.ts";
 import { pipeline, setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
 import { until } from "../../rig/server.ts";
@@ -151,5 +151,5 @@ test.each([
     cost_usd: 1e-7,
     estimated: false,
   };
-  expect(csvOf([row], ["model"]).split("\r\n")[1]).toBe(`${cell},10,100,0,0.0000001,false,false,0`);
+  expect(formatCsv([row], ["model"]).split("\r\n")[1]).toBe(`${cell},10,100,0,0.0000001,false,false,0`);
 });

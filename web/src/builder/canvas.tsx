@@ -9,9 +9,9 @@ import { toast } from "../ui/toast.tsx";
 import type { Editor } from "./editor.ts";
 import { MemberPanel } from "./member-panel.tsx";
 import { Palette } from "./palette.tsx";
-import { pictureOfMembers, pictureOfSteps } from "./picture.ts";
+import { drawMembers, drawSteps } from "./picture.ts";
 import { SHAPES } from "./shapes.ts";
-import { ancestorsOf, type Place, placesIn, withDependency } from "./step-edits.ts";
+import { listAncestors, listPlaces, type Place, withDependency } from "./step-edits.ts";
 import { StepPanel } from "./step-panel.tsx";
 import * as edits from "./team-edits.ts";
 
@@ -26,7 +26,7 @@ const PATTERNS = ["pipeline", "hub-orchestrator", "peer-to-peer"] as const;
 function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): ReactNode {
   const mode = modeOf(team);
   const choosePattern = (pattern: edits.Pattern | undefined): void => {
-    const refusal = edits.refusalOfPattern(team, pattern);
+    const refusal = edits.checkPattern(team, pattern);
     if (refusal) toast(refusal);
     else draft.set(edits.withPattern(team, pattern));
   };
@@ -72,13 +72,13 @@ interface Drawing {
 }
 
 /** What it means to draw an arrow, in each kind of department. */
-function drawingFor({ draft, team }: Editor, places: Place[]): Drawing {
+function chooseDrawing({ draft, team }: Editor, places: Place[]): Drawing {
   if (modeOf(team) === "workflow") {
     return {
       hint: "Drag from one step's dot to another to make that one wait for it. Delete removes a chosen arrow.",
       onConnect(from, to) {
         const { step, siblings } = places.find((place) => place.step.id === from) as Place;
-        const isLoop = ancestorsOf(step, siblings).some(({ id }) => id === to);
+        const isLoop = listAncestors(step, siblings).some(({ id }) => id === to);
         if (isLoop) toast(`${from} already waits for ${to}. To loop, put the steps in a group that repeats.`);
         else draft.set(withDependency(team, from, to, true));
       },
@@ -96,8 +96,8 @@ function drawingFor({ draft, team }: Editor, places: Place[]): Drawing {
   return {
     hint: "Drag from one member's dot to another to make that one next.",
     onConnect(from, to) {
-      const before = edits.aliasesOf(team).indexOf(from);
-      const moved = edits.aliasesOf(team).indexOf(to);
+      const before = edits.listAliases(team).indexOf(from);
+      const moved = edits.listAliases(team).indexOf(to);
       draft.set(edits.withMemberAt(team, moved, moved < before ? before : before + 1));
     },
   };
@@ -107,14 +107,12 @@ export function Canvas(editor: Editor): ReactNode {
   const { draft, team, catalog, focus, show } = editor;
   const { isAdmin } = useMe();
   const isWorkflow = modeOf(team) === "workflow";
-  const places = isWorkflow ? placesIn(team) : [];
+  const places = isWorkflow ? listPlaces(team) : [];
   const group = places.find(({ step }) => step.id === focus.group && step.steps);
   const place = places.find(({ step }) => step.id === focus.step);
-  const index = edits.aliasesOf(team).indexOf(focus.member ?? "");
-  const picture = isWorkflow
-    ? pictureOfSteps(team, group, draft.problems)
-    : pictureOfMembers(team, catalog, draft.problems);
-  const { hint, ...drawing } = drawingFor(editor, places);
+  const index = edits.listAliases(team).indexOf(focus.member ?? "");
+  const picture = isWorkflow ? drawSteps(team, group, draft.problems) : drawMembers(team, catalog, draft.problems);
+  const { hint, ...drawing } = chooseDrawing(editor, places);
   const isChosen = index >= 0 || place !== undefined;
   return (
     <div className="builder">

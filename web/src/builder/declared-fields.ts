@@ -1,6 +1,6 @@
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import type { Catalog } from "../api.ts";
-import { ancestorsOf, fieldOf, type Place } from "./step-edits.ts";
+import { formatField, listAncestors, type Place } from "./step-edits.ts";
 import type { Department } from "./team-edits.ts";
 
 interface Schema {
@@ -21,11 +21,11 @@ const TEXT: Schema = { type: "string" };
 const NUMBER: Schema = { type: "number" };
 const STATUS: Schema = { type: "string", enum: ["completed", "skipped", "failed"] };
 
-function fieldsIn(expression: string, schema: Schema, depth = 0): Declared[] {
+function listFields(expression: string, schema: Schema, depth = 0): Declared[] {
   const inner = Object.entries(depth < MAX_DEPTH ? (schema?.properties ?? {}) : {});
   return [
     { expression, schema: schema ?? {} },
-    ...inner.flatMap(([key, one]) => fieldsIn(fieldOf(expression, key), one, depth + 1)),
+    ...inner.flatMap(([key, one]) => listFields(formatField(expression, key), one, depth + 1)),
   ];
 }
 
@@ -40,7 +40,7 @@ export class DeclaredFields {
 
   /** Those that hold before the step starts: for its guard and its list. */
   before({ step, siblings, group }: Place): Declared[] {
-    return [...(group ? this.within(group) : this.#input()), ...this.#results("steps", ancestorsOf(step, siblings))];
+    return [...(group ? this.within(group) : this.#input()), ...this.#results("steps", listAncestors(step, siblings))];
   }
 
   /** Those for its input, and for the steps inside it. */
@@ -48,8 +48,8 @@ export class DeclaredFields {
     const { step } = place;
     const before = this.before(place);
     const list = before.find(({ expression }) => expression === step.for_each)?.schema;
-    const ofItem = [...fieldsIn("item", list?.items ?? {}), ...fieldsIn("index", NUMBER)];
-    const ofRound = [...fieldsIn("round", NUMBER), ...this.#results("previous", step.steps ?? [step])];
+    const ofItem = [...listFields("item", list?.items ?? {}), ...listFields("index", NUMBER)];
+    const ofRound = [...listFields("round", NUMBER), ...this.#results("previous", step.steps ?? [step])];
     return [...before, ...(step.for_each ? ofItem : []), ...(step.repeat ? ofRound : [])];
   }
 
@@ -61,13 +61,13 @@ export class DeclaredFields {
   }
 
   #input(): Declared[] {
-    return fieldsIn("input", this.#team.orchestration?.input_schema ?? { properties: { text: TEXT } }).slice(1);
+    return listFields("input", this.#team.orchestration?.input_schema ?? { properties: { text: TEXT } }).slice(1);
   }
 
   #results(root: string, steps: Step[]): Declared[] {
     return steps.flatMap((step) => [
-      ...fieldsIn(`${fieldOf(root, step.id)}.output`, this.#outputOf(step)),
-      { expression: `${fieldOf(root, step.id)}.status`, schema: STATUS },
+      ...listFields(`${formatField(root, step.id)}.output`, this.#outputOf(step)),
+      { expression: `${formatField(root, step.id)}.status`, schema: STATUS },
     ]);
   }
 

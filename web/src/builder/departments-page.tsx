@@ -3,7 +3,7 @@ import { MessageSquare, Network, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { type Catalog, path, useCatalog } from "../api.ts";
-import { unsavedNames } from "../editing/use-draft.ts";
+import { listUnsaved } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { Page } from "../ui/page.tsx";
@@ -52,7 +52,7 @@ function Card({ department: { slug, name, description, pattern, members }, error
 }
 
 function List({ catalog: { departments, problems }, create }: { catalog: Catalog; create: ReactNode }): ReactNode {
-  const unsaved = unsavedNames("department");
+  const unsaved = listUnsaved("department");
   const drafts = unsaved.filter((name) => !departments.some(({ slug }) => slug === name));
   const errors = problems.filter(isError);
   const unread = errors.filter(

@@ -6,7 +6,7 @@ import { path } from "../api.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
 import type { Editor } from "./editor.ts";
-import { refusalOfName } from "./names.ts";
+import { checkName } from "./names.ts";
 import { FAILURES, Panel } from "./panel.tsx";
 import * as edits from "./team-edits.ts";
 
@@ -45,7 +45,7 @@ function Standing({ draft, team, index }: MemberProps): ReactNode {
 }
 
 function Callees({ draft, team, alias }: Editor & { alias: string }): ReactNode {
-  const aliases = edits.aliasesOf(team);
+  const aliases = edits.listAliases(team);
   const choose = (callees: string[] = []): void => {
     const edges = team.topology?.edges ?? aliases.flatMap((from) => routesOf(team, from).map((to) => [from, to]));
     const kept = edges.filter(([from, to]) => from !== alias || callees.includes(to as string));
@@ -61,7 +61,7 @@ export function MemberPanel(editor: MemberProps): ReactNode {
   const { alias, agent } = team.members[index] as edits.Department["members"][number];
   const listed = catalog.agents.find(({ slug }) => slug === agent);
   const bind = <Value,>(key: string) => draft.bind<Value>("members", index, key);
-  const aliases = edits.aliasesOf(team);
+  const aliases = edits.listAliases(team);
   const isRouted = modeOf(team) !== "workflow" && !edits.isPipeline(team);
   const isCalled = isRouted && (edits.isPeers(team) || alias !== entryOf(team));
   const close = (): void => show({ group: focus.group });
@@ -82,7 +82,7 @@ export function MemberPanel(editor: MemberProps): ReactNode {
         hint="Name it for its job. Models choose by these names."
         problems={bind("alias").problems}
         value={alias}
-        refuse={(name) => refusalOfName(name, aliases)}
+        refuse={(name) => checkName(name, aliases)}
         onChange={rename}
       />
       <Select

@@ -6,7 +6,7 @@ export function uniqueName(wanted: string, taken: string[], joiner = "-"): strin
   return name;
 }
 
-export function refusalOfName(name: string, taken: string[]): string | undefined {
+export function checkName(name: string, taken: string[]): string | undefined {
   if (!isName(name)) return NAME_RULE;
   return taken.includes(name) ? `"${name}" is taken. Choose another.` : undefined;
 }

@@ -3,13 +3,13 @@ import { ArrowRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { path, useCatalog } from "../api.ts";
-import { keepDraft, unsavedNames } from "../editing/use-draft.ts";
-import { slugOf } from "../format.ts";
+import { listUnsaved, storeDraft } from "../editing/use-draft.ts";
+import { slugify } from "../format.ts";
 import { useMe } from "../session.ts";
 import { asError, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Badge, Note } from "../ui/states.tsx";
-import { refusalOfName } from "./names.ts";
+import { checkName } from "./names.ts";
 import { SHAPES, type ShapeName } from "./shapes.ts";
 import { type Department, withMode, withPattern } from "./team-edits.ts";
 
@@ -37,13 +37,13 @@ function Question({ text, example, answer, onAnswer }: QuestionProps): ReactNode
   );
 }
 
-function emptyTeam(name: string, shape: ShapeName): Department {
+function createEmptyTeam(name: string, shape: ShapeName): Department {
   const team = { name, members: [] };
   if (shape === "workflow") return withMode(team, shape);
   return shape === "orchestrator" ? withMode(team, "dynamic") : withPattern(team, shape);
 }
 
-function suggestionFor(isInOrder?: boolean, hasCoordinator?: boolean): ShapeName | undefined {
+function suggestShape(isInOrder?: boolean, hasCoordinator?: boolean): ShapeName | undefined {
   if (isInOrder) return "pipeline";
   if (isInOrder === undefined || hasCoordinator === undefined) return undefined;
   return hasCoordinator ? "hub-orchestrator" : "peer-to-peer";
@@ -56,14 +56,14 @@ export default function NewDepartmentPage(): ReactNode {
   const [name = "", setName] = useState<string>();
   const [answers, setAnswers] = useState<{ isInOrder?: boolean; hasCoordinator?: boolean; chosen?: ShapeName }>({});
   const { isInOrder, hasCoordinator } = answers;
-  const suggested = suggestionFor(isInOrder, hasCoordinator);
+  const suggested = suggestShape(isInOrder, hasCoordinator);
   const shape = answers.chosen ?? suggested;
-  const slug = slugOf(name);
-  const taken = [...agents, ...departments].map((listed) => listed.slug).concat(unsavedNames("department"));
-  const message = name ? refusalOfName(slug, taken) : undefined;
+  const slug = slugify(name);
+  const taken = [...agents, ...departments].map((listed) => listed.slug).concat(listUnsaved("department"));
+  const message = name ? checkName(slug, taken) : undefined;
   const start = (): void => {
-    const definition = emptyTeam(name.trim(), shape as ShapeName);
-    keepDraft("department", slug, { definition, version: null }, definition);
+    const definition = createEmptyTeam(name.trim(), shape as ShapeName);
+    storeDraft("department", slug, { definition, version: null }, definition);
     navigate(path`/departments/${slug}`);
   };
   return (

@@ -8,7 +8,7 @@ import { TextField } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
 import { type Place, withStep } from "./step-edits.ts";
-import { aliasesOf, refusalOfMember, withMember } from "./team-edits.ts";
+import { checkNewMember, listAliases, withMember } from "./team-edits.ts";
 
 const MAX_SHOWN = 50;
 const OTHER_STEPS = [
@@ -28,11 +28,11 @@ function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): Re
   });
   const add = (agent: string): void => {
     const known = isWorkflow ? team.members.find((member) => member.agent === agent) : undefined;
-    const reason = known ? undefined : refusalOfMember(team);
+    const reason = known ? undefined : checkNewMember(team);
     setRefused(reason ? { size: team.members.length, reason } : undefined);
     if (reason) return;
     const joined = known ? team : withMember(team, agent);
-    const member = known?.alias ?? (aliasesOf(joined).at(-1) as string);
+    const member = known?.alias ?? (listAliases(joined).at(-1) as string);
     draft.set(isWorkflow ? withStep(joined, { id: member, member }, group) : joined);
   };
   return (
@@ -90,7 +90,7 @@ export function Palette(editor: Editor & { group?: Place }): ReactNode {
         <section className="stack tight">
           <h2>Members</h2>
           <div className="row">
-            {[...new Set(aliasesOf(team))].map((member) => (
+            {[...new Set(listAliases(team))].map((member) => (
               <button key={member} type="button" className="slim" onClick={() => show({ member, group: focus.group })}>
                 {member}
               </button>

@@ -4,11 +4,11 @@ import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/wiring.ts";
 import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
-import { plural, slugOf } from "../format.ts";
+import { plural, slugify } from "../format.ts";
 import type { Arrow, Box } from "../ui/diagram.tsx";
 import { isError } from "../ui/problems.tsx";
-import { listPathOf, type Place } from "./step-edits.ts";
-import { aliasesOf, type Department, isPeers, isPipeline } from "./team-edits.ts";
+import { locateSteps, type Place } from "./step-edits.ts";
+import { type Department, isPeers, isPipeline, listAliases } from "./team-edits.ts";
 
 export interface Picture {
   boxes: Box[];
@@ -24,8 +24,8 @@ function marked(box: Box, problems: Problem[]): Box {
   return problems.length > 0 ? { ...box, tone: "warning", badge: plural(problems.length, "warning") } : box;
 }
 
-function arrowsOf(team: Department): Arrow[] {
-  const aliases = aliasesOf(team);
+function drawArrows(team: Department): Arrow[] {
+  const aliases = listAliases(team);
   const entry = entryOf(team);
   if (isPipeline(team)) {
     const row = [...(entry ? [entry] : []), ...aliases.filter((alias) => alias !== entry)];
@@ -46,26 +46,26 @@ function arrowsOf(team: Department): Arrow[] {
   return isOpen && aliases.length > MAX_MESHED ? arrows.filter(({ from }) => from === entry || from === head) : arrows;
 }
 
-function leadOf(team: Department, alias: string): "planner" | "hub" | "starts" | undefined {
+function findLeadRole(team: Department, alias: string): "planner" | "hub" | "starts" | undefined {
   if (modeOf(team) === "workflow") return undefined;
   if (alias === team.orchestration?.planner) return "planner";
   if (alias === team.topology?.hub) return "hub";
   return alias === (team.topology?.entry ?? entryOf(team)) ? "starts" : undefined;
 }
 
-export function pictureOfMembers(team: Department, catalog: Catalog, problems: Problem[]): Picture {
+export function drawMembers(team: Department, catalog: Catalog, problems: Problem[]): Picture {
   const boxes = team.members.map(({ alias, agent }, index) => {
     const listed = catalog.agents.find(({ slug }) => slug === agent);
-    const lead = leadOf(team, alias);
+    const lead = findLeadRole(team, alias);
     const Icon = lead === "planner" ? ClipboardList : lead ? Waypoints : listed?.remote ? Globe : Bot;
-    const subtitle = listed && slugOf(listed.name) !== alias ? listed.name : (listed?.description ?? agent);
+    const subtitle = listed && slugify(listed.name) !== alias ? listed.name : (listed?.description ?? agent);
     const box: Box = { id: alias, title: alias, subtitle, Icon, badge: lead, tone: lead && "accent" };
     return marked(box, problemsUnder(problems, ["members", index]));
   });
-  return { boxes, arrows: arrowsOf(team) };
+  return { boxes, arrows: drawArrows(team) };
 }
 
-function boxOf({ id, member, prompt, ask, steps, when, for_each, repeat }: Step): Box {
+function drawStep({ id, member, prompt, ask, steps, when, for_each, repeat }: Step): Box {
   const badge = [when !== undefined && "if", for_each && "each", repeat && "repeats"].filter(Boolean).join(" · ");
   const box = { id, title: id, badge: badge || undefined };
   if (member !== undefined) return { ...box, Icon: Bot, subtitle: member === id ? prompt : member };
@@ -75,10 +75,10 @@ function boxOf({ id, member, prompt, ask, steps, when, for_each, repeat }: Step)
     : { ...box, Icon: CircleHelp, subtitle: "A person answers" };
 }
 
-export function pictureOfSteps(team: Department, group: Place | undefined, problems: Problem[]): Picture {
+export function drawSteps(team: Department, group: Place | undefined, problems: Problem[]): Picture {
   const steps = (group ? group.step.steps : team.orchestration?.steps) ?? [];
   return {
-    boxes: steps.map((step, index) => marked(boxOf(step), problemsUnder(problems, [...listPathOf(group), index]))),
+    boxes: steps.map((step, index) => marked(drawStep(step), problemsUnder(problems, [...locateSteps(group), index]))),
     arrows: steps.flatMap(({ id: to, depends_on = [], when }) =>
       depends_on.map((from) => ({ from, to, isDashed: when !== undefined, isRemovable: true })),
     ),

@@ -7,17 +7,17 @@ import { usd } from "../format.ts";
 import { formatQuery } from "../query.ts";
 import { chooseTone } from "../ui/problems.tsx";
 import type { Editor } from "./editor.ts";
-import { placesIn } from "./step-edits.ts";
+import { listPlaces } from "./step-edits.ts";
 import type { Department } from "./team-edits.ts";
 
 const SETTINGS = ["name", "description", "limits", "guardrails", "deny_tools", "require_approval"];
 
 /** The node or the tab that a problem is about. */
-function targetOf(team: Department, problem: Problem): { label: string; tail: string } | undefined {
+function locateProblem(team: Department, problem: Problem): { label: string; tail: string } | undefined {
   const [key, inner] = problem.path ?? [];
   const member = key === "members" && typeof inner === "number" ? team.members[inner]?.alias : undefined;
   if (member) return { label: member, tail: `?${formatQuery({ member })}` };
-  const place = placesIn(team).findLast(({ path }) => problemsUnder([problem], path).length > 0);
+  const place = listPlaces(team).findLast(({ path }) => problemsUnder([problem], path).length > 0);
   if (place)
     return { label: place.step.id, tail: `?${formatQuery({ step: place.step.id, group: place.group?.step.id })}` };
   const isSetting =
@@ -42,7 +42,7 @@ export function ProblemList({ draft, team, home }: Editor & { home: string }): R
       {problems.map((problem) => {
         const { severity, file, line, message, remedy } = problem;
         const isOwn = file === checked?.file;
-        const target = isOwn ? targetOf(team, problem) : undefined;
+        const target = isOwn ? locateProblem(team, problem) : undefined;
         const Icon = severity === "error" ? CircleAlert : TriangleAlert;
         return (
           <p key={`${file} ${line} ${message}`} data-tone={chooseTone(problem)}>

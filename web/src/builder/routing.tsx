@@ -3,7 +3,7 @@ import { plansOf, routesOf } from "../../../src/definitions/wiring.ts";
 import { Select, TextArea } from "../ui/fields.tsx";
 import { Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
-import { aliasesOf } from "./team-edits.ts";
+import { listAliases } from "./team-edits.ts";
 
 function Preview({ draft }: Editor): ReactNode {
   const [chosen, setChosen] = useState<string>();
@@ -23,7 +23,7 @@ function Preview({ draft }: Editor): ReactNode {
 /** The routing table, beside the prompt that it becomes. */
 export function Routing(editor: Editor): ReactNode {
   const { draft, team, catalog } = editor;
-  const called = aliasesOf(team).flatMap((alias) => [...routesOf(team, alias), ...plansOf(team, alias)]);
+  const called = listAliases(team).flatMap((alias) => [...routesOf(team, alias), ...plansOf(team, alias)]);
   return (
     <div className="routing">
       <div className="stack">

@@ -16,19 +16,19 @@ export interface Place {
   group?: Place;
 }
 
-export function placesIn(team: Department, group?: Place): Place[] {
+export function listPlaces(team: Department, group?: Place): Place[] {
   const siblings = (group ? group.step.steps : team.orchestration?.steps) ?? [];
   return siblings.flatMap((step, index) => {
-    const place = { step, siblings, group, path: [...listPathOf(group), index] };
-    return [place, ...placesIn(team, place)];
+    const place = { step, siblings, group, path: [...locateSteps(group), index] };
+    return [place, ...listPlaces(team, place)];
   });
 }
 
-export const listPathOf = (group?: Place): Path => (group ? [...group.path, "steps"] : TOP);
+export const locateSteps = (group?: Place): Path => (group ? [...group.path, "steps"] : TOP);
 
-export const stepIdsOf = (team: Department): string[] => allSteps(team.orchestration?.steps).map(({ id }) => id);
+export const listStepIds = (team: Department): string[] => allSteps(team.orchestration?.steps).map(({ id }) => id);
 
-export function ancestorsOf({ depends_on }: Step, siblings: Step[]): Step[] {
+export function listAncestors({ depends_on }: Step, siblings: Step[]): Step[] {
   const byId = new Map(siblings.map((step) => [step.id, step]));
   const ids = new Set(depends_on);
   for (const id of ids) for (const next of byId.get(id)?.depends_on ?? []) ids.add(next);
@@ -77,14 +77,14 @@ export function withDependency(team: Department, from: string, to: string, isOn:
 
 /** It goes last in its list, and waits for `after`: by default the step that was last. */
 export function withStep(team: Department, wanted: Step, group?: Place, after?: string): Department {
-  const siblings = (valueAt(team, listPathOf(group)) ?? []) as Step[];
-  const id = uniqueName(wanted.id.replace(/[.-]/g, "_"), stepIdsOf(team), "_");
+  const siblings = (valueAt(team, locateSteps(group)) ?? []) as Step[];
+  const id = uniqueName(wanted.id.replace(/[.-]/g, "_"), listStepIds(team), "_");
   const before = after ?? siblings.at(-1)?.id;
   const step = { ...wanted, id, ...(before && { depends_on: [before] }) };
-  return withValue(team, listPathOf(group), [...siblings, step]);
+  return withValue(team, locateSteps(group), [...siblings, step]);
 }
 
-export function fieldOf(root: string, key: string): string {
+export function formatField(root: string, key: string): string {
   return /^[A-Za-z_]\w*$/.test(key) ? `${root}.${key}` : `${root}[${JSON.stringify(key)}]`;
 }
 
@@ -94,13 +94,13 @@ const REFERENCE =
 
 export function withStepId(team: Department, { step: { id: from }, path }: Place, to: string): Department {
   const named = withValue(team, [...path, "id"], to);
-  if (stepIdsOf(named).includes(from)) return named;
+  if (listStepIds(named).includes(from)) return named;
   const renamed = (value: unknown): unknown => {
     if (value instanceof Object)
       return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, renamed(inner)]));
     if (typeof value !== "string") return value;
     return value.replace(REFERENCE, (all, root, plain, quoted) =>
-      (plain ?? quoted) === from ? fieldOf(root, to) : all,
+      (plain ?? quoted) === from ? formatField(root, to) : all,
     );
   };
   const renamedAt = <Root>(root: Root, at: Path): Root =>

@@ -4,10 +4,10 @@ import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from 
 import { asConditions, DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";
 import { ExpressionField, type Mapping, MappingField } from "./expression-field.tsx";
-import { refusalOfName } from "./names.ts";
+import { checkName } from "./names.ts";
 import { FAILURES, Panel } from "./panel.tsx";
-import { ancestorsOf, type Place, stepIdsOf, withoutSteps, withStepId } from "./step-edits.ts";
-import { aliasesOf } from "./team-edits.ts";
+import { listAncestors, listStepIds, type Place, withoutSteps, withStepId } from "./step-edits.ts";
+import { listAliases } from "./team-edits.ts";
 
 type StepProps = Editor & { place: Place };
 
@@ -88,7 +88,7 @@ export function StepPanel(editor: StepProps): ReactNode {
   };
   const others = siblings.filter((other) => other !== step);
   const waitsForThis = (id: string): boolean =>
-    others.some((other) => other.id === id && ancestorsOf(other, siblings).includes(step));
+    others.some((other) => other.id === id && listAncestors(other, siblings).includes(step));
   const settings = (
     <button type="button" className="link" onClick={() => show({ member: step.member, group: focus.group })}>
       Its alias, agent and limits
@@ -101,12 +101,12 @@ export function StepPanel(editor: StepProps): ReactNode {
         label="Step name"
         problems={bind("id").problems}
         value={step.id}
-        refuse={(name) => refusalOfName(name, stepIdsOf(team))}
+        refuse={(name) => checkName(name, listStepIds(team))}
         onChange={rename}
       />
       {step.member !== undefined && (
         <>
-          <Select label="Member" hint={settings} options={aliasesOf(team)} {...bind<string>("member")} />
+          <Select label="Member" hint={settings} options={listAliases(team)} {...bind<string>("member")} />
           <TextArea label="Prompt" placeholder="What the member is told to do" {...bind<string>("prompt")} />
         </>
       )}

@@ -13,11 +13,11 @@ export type Department = DepartmentDefinition;
 export type Pattern = NonNullable<Department["topology"]>["pattern"];
 type Edge = [string, string];
 
-export const aliasesOf = ({ members }: Department): string[] => members.map(({ alias }) => alias);
+export const listAliases = ({ members }: Department): string[] => members.map(({ alias }) => alias);
 
 const PEER_LIMIT = `Peer-to-peer allows at most ${MAX_PEERS} peers.`;
 
-export function refusalOfMember({ members, topology }: Department): string | undefined {
+export function checkNewMember({ members, topology }: Department): string | undefined {
   if (topology?.pattern === "peer-to-peer" && members.length >= MAX_PEERS)
     return `${PEER_LIMIT} Remove one, or change the wiring to a hub.`;
   if (members.length >= MAX_MEMBERS)
@@ -25,13 +25,13 @@ export function refusalOfMember({ members, topology }: Department): string | und
   return undefined;
 }
 
-export function refusalOfPattern({ members }: Department, pattern: Pattern | undefined): string | undefined {
+export function checkPattern({ members }: Department, pattern: Pattern | undefined): string | undefined {
   return pattern === "peer-to-peer" && members.length > MAX_PEERS ? `${PEER_LIMIT} Remove some first.` : undefined;
 }
 
 /** A hub or a planner that is needed and not chosen is the first member that is free. */
 function withLeads(team: Department): Department {
-  const aliases = aliasesOf(team);
+  const aliases = listAliases(team);
   const { mode, planner = aliases[0] } = team.orchestration ?? {};
   const planned = mode === "orchestrator" ? withValue(team, ["orchestration", "planner"], planner) : team;
   const { pattern, hub = aliases[0] } = team.topology ?? {};
@@ -39,7 +39,7 @@ function withLeads(team: Department): Department {
 }
 
 export function withMember(team: Department, agent: string): Department {
-  return withLeads({ ...team, members: [...team.members, { alias: uniqueName(agent, aliasesOf(team)), agent }] });
+  return withLeads({ ...team, members: [...team.members, { alias: uniqueName(agent, listAliases(team)), agent }] });
 }
 
 function withLeadsRenamed(team: Department, from: string, to: string | undefined): Department {
@@ -78,7 +78,7 @@ export function withAlias(team: Department, index: number, to: string): Departme
   const from = team.members[index]?.alias as string;
   const named = withValue(team, ["members", index, "alias"], to);
   // When the alias was repeated, the other member keeps all that refers to it.
-  if (aliasesOf(named).includes(from)) return named;
+  if (listAliases(named).includes(from)) return named;
   const renamed = (alias: string): string => (alias === from ? to : alias);
   const edit = (one: Department): Department => {
     const wired = withEdges(one, (edges) => edges.map((edge) => edge.map(renamed) as Edge));
@@ -109,7 +109,7 @@ export function withOpenPeers(team: Department, isOpen: boolean): Department {
 
 /** A new workflow starts as the members in a row. */
 function buildOrchestration(team: Department, mode: Mode): Department["orchestration"] {
-  const aliases = aliasesOf(team);
+  const aliases = listAliases(team);
   const { planner = team.topology?.hub } = team.orchestration ?? {};
   const steps = aliases.map((id, at) => ({ id, member: id, ...(at > 0 && { depends_on: aliases.slice(at - 1, at) }) }));
   if (mode === "topology") return undefined;

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { Link, Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { ApiError, path, useApi, useCatalog } from "../api.ts";
-import { keptDraft, routeOf } from "../editing/use-draft.ts";
+import { buildRoute, loadDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
@@ -67,12 +67,12 @@ function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
 
 function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
   const { isAdmin } = useMe();
-  const query = useApi<Examined>(routeOf("agent", name));
+  const query = useApi<Examined>(buildRoute("agent", name));
   const agent = useCatalog().data?.agents.find(({ slug }) => slug === name);
   const home = path`/agents/${name}`;
   const isMissing = !query.data && query.error instanceof ApiError && query.error.status === 404;
   // A refetch clears the error for a moment, so a new agent's form does not depend on it.
-  const kept = keptDraft<Manifest>("agent", name);
+  const kept = loadDraft<Manifest>("agent", name);
   const isNew = !query.data && (kept?.base.version === null || (isMissing && kept !== undefined));
   if (tab !== "edit" && isNew && isMissing) return <Redirect to={`${home}/edit`} replace />;
   if (tab !== undefined && tab !== "edit" && tab !== "a2a") return <Redirect to={home} replace />;

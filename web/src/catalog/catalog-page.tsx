@@ -4,7 +4,7 @@ import { Bot, Download, Play, Plus, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { api, type Catalog, path, useCatalog } from "../api.ts";
-import { unsavedNames } from "../editing/use-draft.ts";
+import { listUnsaved } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
@@ -63,7 +63,7 @@ function Agents({ catalog }: { catalog: Catalog }): ReactNode {
   const unreadable = catalog.unreadable.filter(
     ({ kind, slug }) => kind === "agent" && slug.toLowerCase().includes(query.trim().toLowerCase()),
   );
-  const problemsIn = (file: string): Catalog["problems"] => catalog.problems.filter((one) => one.file === file);
+  const listProblems = (file: string): Catalog["problems"] => catalog.problems.filter((one) => one.file === file);
   return (
     <>
       <search className="catalog-search">
@@ -84,10 +84,10 @@ function Agents({ catalog }: { catalog: Catalog }): ReactNode {
             </p>
             <div className="cards">
               {agents.map((agent) => (
-                <AgentCard key={agent.slug} slug={agent.slug} agent={agent} problems={problemsIn(agent.file)} />
+                <AgentCard key={agent.slug} slug={agent.slug} agent={agent} problems={listProblems(agent.file)} />
               ))}
               {unreadable.map(({ slug, file }) => (
-                <AgentCard key={slug} slug={slug} problems={problemsIn(file)} />
+                <AgentCard key={slug} slug={slug} problems={listProblems(file)} />
               ))}
             </div>
             {agents.length + unreadable.length === 0 && (
@@ -106,7 +106,7 @@ const isEmpty = ({ agents, unreadable }: Catalog): boolean =>
   agents.length === 0 && !unreadable.some(({ kind }) => kind === "agent");
 
 /** Those of dept.yaml, and of files that could not even be listed. */
-function strayProblems({ agents, departments, unreadable, problems }: Catalog): Catalog["problems"] {
+function listStrayProblems({ agents, departments, unreadable, problems }: Catalog): Catalog["problems"] {
   const files = new Set([...agents, ...departments, ...unreadable].map(({ file }) => file));
   return problems.filter(({ file }) => !files.has(file));
 }
@@ -133,8 +133,8 @@ export default function CatalogPage(): ReactNode {
       <Loaded query={catalog}>
         {(data) => (
           <>
-            <Problems problems={strayProblems(data)} />
-            {unsavedNames("agent").map((name) => (
+            <Problems problems={listStrayProblems(data)} />
+            {listUnsaved("agent").map((name) => (
               <Note key={name} tone="warning">
                 <Link href={path`/agents/${name}/edit`}>{name}</Link> has edits that are not saved.
               </Note>

@@ -4,8 +4,8 @@ import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { api, path } from "../api.ts";
-import { keepDraft } from "../editing/use-draft.ts";
-import { slugOf } from "../format.ts";
+import { storeDraft } from "../editing/use-draft.ts";
+import { slugify } from "../format.ts";
 import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
@@ -17,13 +17,13 @@ function Naming(): ReactNode {
   const [name, setName] = useState<string>();
   const [description, setDescription] = useState<string>();
   const [typedSlug, setTypedSlug] = useState<string>();
-  const slug = typedSlug?.trim().normalize() ?? slugOf(name ?? "");
+  const slug = typedSlug?.trim().normalize() ?? slugify(name ?? "");
   const start = useMutation({
     async mutationFn() {
       const definition = { name, description };
       const { version, file } = await api<Examined>("POST", path`/agents/${slug}/check`, { definition });
       if (version !== null) throw new Error(`The slug "${slug}" is taken by ${file}.\nChoose another.`);
-      keepDraft("agent", slug, { definition, version }, definition);
+      storeDraft("agent", slug, { definition, version }, definition);
       navigate(path`/agents/${slug}/edit`);
     },
   });

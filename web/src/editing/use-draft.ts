@@ -49,24 +49,24 @@ export interface Draft<Definition> extends Undoable<Definition> {
   discard(): void;
 }
 
-export const routeOf = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
+export const buildRoute = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
 
-const keyOf = (kind: Kind, name: string): string => `dept.draft.${routeOf(kind, name)}`;
+const buildStorageKey = (kind: Kind, name: string): string => `dept.draft.${buildRoute(kind, name)}`;
 
 /** Unsaved work is kept for the tab, so it outlasts a reload. */
-export function keptDraft<Definition>(
+export function loadDraft<Definition>(
   kind: Kind,
   name: string,
 ): { base: Base<Definition>; value: Definition } | undefined {
-  return JSON.parse(sessionStorage.getItem(keyOf(kind, name)) ?? "null") ?? undefined;
+  return JSON.parse(sessionStorage.getItem(buildStorageKey(kind, name)) ?? "null") ?? undefined;
 }
 
-export function keepDraft<Definition>(kind: Kind, name: string, base: Base<Definition>, value: Definition): void {
-  sessionStorage.setItem(keyOf(kind, name), JSON.stringify({ base, value }));
+export function storeDraft<Definition>(kind: Kind, name: string, base: Base<Definition>, value: Definition): void {
+  sessionStorage.setItem(buildStorageKey(kind, name), JSON.stringify({ base, value }));
 }
 
-export function unsavedNames(kind: Kind): string[] {
-  const start = keyOf(kind, "");
+export function listUnsaved(kind: Kind): string[] {
+  const start = buildStorageKey(kind, "");
   return Object.keys(sessionStorage).flatMap((key) =>
     key.startsWith(start) ? decodeURIComponent(key.slice(start.length)) : [],
   );
@@ -102,19 +102,19 @@ function useSettled(text: string): string {
 
 /** A definition under edit: checked by the server as it changes, and saved only over the version that it came from. */
 export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Definition>): Draft<Definition> {
-  const route = routeOf(kind, name);
+  const route = buildRoute(kind, name);
   const { isAdmin } = useMe();
   const [, navigate] = useLocation();
-  const [base, setBase] = useState(() => keptDraft<Definition>(kind, name)?.base ?? loaded);
-  const history = useHistory(() => keptDraft<Definition>(kind, name)?.value ?? loaded.definition);
+  const [base, setBase] = useState(() => loadDraft<Definition>(kind, name)?.base ?? loaded);
+  const history = useHistory(() => loadDraft<Definition>(kind, name)?.value ?? loaded.definition);
   const { value, set } = history;
   const definition = withoutNotes(value);
   const renamed = readNotes(value).renamed?.slice(readNotes(base.definition).renamed?.length);
   const json = JSON.stringify({ definition, renamed }, (_key, inner) => readTypo(inner) ?? inner);
   const isChanged = base.version === null || printSorted(value) !== printSorted(base.definition);
   useEffect(() => {
-    if (isChanged) keepDraft(kind, name, base, value);
-    else sessionStorage.removeItem(keyOf(kind, name));
+    if (isChanged) storeDraft(kind, name, base, value);
+    else sessionStorage.removeItem(buildStorageKey(kind, name));
   }, [kind, name, base, value, isChanged]);
   // A file that changes on disk is followed, for as long as there are no edits to lose.
   const [seen, setSeen] = useState(loaded.version);
@@ -139,7 +139,7 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
   const saving = useMutation({
     mutationFn: () => api<Examined>("PUT", route, { definition, renamed, version: base.version }),
     onSuccess(saved) {
-      sessionStorage.removeItem(keyOf(kind, name));
+      sessionStorage.removeItem(buildStorageKey(kind, name));
       setBase({ definition: value, version: saved.version });
       queries.setQueryData([route], saved);
       refresh("/catalog");
@@ -171,7 +171,7 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
     },
     discard() {
       if (base.version !== null) return set(base.definition);
-      sessionStorage.removeItem(keyOf(kind, name));
+      sessionStorage.removeItem(buildStorageKey(kind, name));
       navigate(kind === "agent" ? "/catalog" : "/departments");
     },
     save: () => saving.mutateAsync(),

@@ -10,7 +10,7 @@ import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { Cases } from "./cases.tsx";
 import { Marks, Standing } from "./marks.tsx";
 import { Results } from "./results.tsx";
-import { casesOf } from "./words.ts";
+import { describeCases } from "./words.ts";
 
 /** One that was cut off may be resumed at any time. */
 const AGAIN_MS = { running: 1500, stopped: 5000, interrupted: 5000, completed: false } as const;
@@ -41,7 +41,7 @@ function Progress({ report: { id, status, done, total } }: { report: Report }): 
 function Evaluation({ report, tab, error }: { report: Report; tab?: string; error: Error | null }): ReactNode {
   const { id, arms, repeats, cost_usd, budget_usd, writes, started_at } = report;
   const facts = [
-    `${casesOf(report)}${repeats > 1 ? `, ${repeats} times each` : ""}`,
+    `${describeCases(report)}${repeats > 1 ? `, ${repeats} times each` : ""}`,
     `${formatCost(cost_usd, report.assumed_usd)} of ${usd(budget_usd)}`,
     `writes ${writes}`,
     formatMoment(started_at),

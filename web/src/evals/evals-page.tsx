@@ -8,7 +8,7 @@ import { formatCost, formatMoment } from "../format.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Marks, Standing, VERDICTS } from "./marks.tsx";
-import { casesOf, intervalOf, percent } from "./words.ts";
+import { describeCases, formatInterval, percent } from "./words.ts";
 
 function Card({ report }: { report: Report }): ReactNode {
   const { id, arms, comparisons, cost_usd, started_at, done, total } = report;
@@ -23,7 +23,7 @@ function Card({ report }: { report: Report }): ReactNode {
       </div>
       <p className="row">
         {rate && <strong className="rate">{percent(rate.value)}</strong>}
-        <span className="muted">{rate ? `pass (${intervalOf(rate)})` : "No case has a verdict."}</span>
+        <span className="muted">{rate ? `pass (${formatInterval(rate)})` : "No case has a verdict."}</span>
         <Marks arms={arms} />
       </p>
       {comparisons.map(({ against, verdict }) => (
@@ -33,7 +33,7 @@ function Card({ report }: { report: Report }): ReactNode {
         </p>
       ))}
       <p className="small muted">
-        {casesOf(report)} · {formatCost(cost_usd, report.assumed_usd)} · {formatMoment(started_at)}
+        {describeCases(report)} · {formatCost(cost_usd, report.assumed_usd)} · {formatMoment(started_at)}
       </p>
     </li>
   );

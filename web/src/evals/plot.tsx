@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { ArmReport } from "../../../src/quality/evaluation/types.ts";
 import { usd } from "../format.ts";
 import { COLOURED, Swatch, ticksUpTo } from "../ui/figures.tsx";
-import { intervalOf, percent } from "./words.ts";
+import { formatInterval, percent } from "./words.ts";
 
 const TOP = 26;
 const PLOT = 220;
@@ -12,7 +12,7 @@ const RATES = [0, 0.25, 0.5, 0.75, 1];
 const NEAR = 0.02;
 const DODGE_PX = 20;
 
-const yOf = (rate: number): number => TOP + PLOT * (1 - rate);
+const toY = (rate: number): number => TOP + PLOT * (1 - rate);
 
 /** Each arm's pass rate, with its interval, over the cost of one run. Places across are percentages, so it fits any room. */
 export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
@@ -23,8 +23,8 @@ export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
   const ticks = ticksUpTo(1.1 * Math.max(...points.map(({ cost }) => cost)));
   const most = ticks.at(-1) ?? 0;
   // When all is free, the axis has one value, in the middle.
-  const shareOf = (cost: number): number => (most > 0 ? cost / most : 0.5);
-  const xOf = (cost: number): string => `${100 * shareOf(cost)}%`;
+  const toShare = (cost: number): number => (most > 0 ? cost / most : 0.5);
+  const toX = (cost: number): string => `${100 * toShare(cost)}%`;
   return (
     <figure className="stack tight">
       <svg
@@ -38,32 +38,32 @@ export function Plot({ arms }: { arms: ArmReport[] }): ReactNode {
         </text>
         {RATES.map((rate) => (
           <g key={rate}>
-            <line x2="100%" y1={yOf(rate)} y2={yOf(rate)} />
-            <text x={-12} y={yOf(rate) + 4} textAnchor="end">
+            <line x2="100%" y1={toY(rate)} y2={toY(rate)} />
+            <text x={-12} y={toY(rate) + 4} textAnchor="end">
               {percent(rate)}
             </text>
           </g>
         ))}
         {ticks.map((tick) => (
           <g key={tick}>
-            <line x1={xOf(tick)} x2={xOf(tick)} y1={yOf(1)} y2={yOf(0)} />
-            <text x={xOf(tick)} y={yOf(0) + 20} textAnchor="middle">
+            <line x1={toX(tick)} x2={toX(tick)} y1={toY(1)} y2={toY(0)} />
+            <text x={toX(tick)} y={toY(0) + 20} textAnchor="middle">
               ${tick.toLocaleString("en", { maximumSignificantDigits: 3 })}
             </text>
           </g>
         ))}
-        <text x="50%" y={yOf(0) + 40} textAnchor="middle">
+        <text x="50%" y={toY(0) + 40} textAnchor="middle">
           Cost of one run
         </text>
         {points.map((point) => {
           const { label, rate, cost, rank } = point;
-          const crowd = points.filter((other) => Math.abs(shareOf(other.cost) - shareOf(cost)) < NEAR);
+          const crowd = points.filter((other) => Math.abs(toShare(other.cost) - toShare(cost)) < NEAR);
           const dodge = (crowd.indexOf(point) - (crowd.length - 1) / 2) * DODGE_PX;
           return (
-            <svg key={label} x={xOf(cost)} data-series={Math.min(rank, COLOURED)}>
-              <title>{`${label}: ${percent(rate.value)} (${intervalOf(rate)}) at ${usd(cost)} a run`}</title>
-              <path d={`M${dodge - 5} ${yOf(rate.high)}h10m-5 0V${yOf(rate.low)}m-5 0h10`} />
-              <circle cx={dodge} cy={yOf(rate.value)} r={6} />
+            <svg key={label} x={toX(cost)} data-series={Math.min(rank, COLOURED)}>
+              <title>{`${label}: ${percent(rate.value)} (${formatInterval(rate)}) at ${usd(cost)} a run`}</title>
+              <path d={`M${dodge - 5} ${toY(rate.high)}h10m-5 0V${toY(rate.low)}m-5 0h10`} />
+              <circle cx={dodge} cy={toY(rate.value)} r={6} />
             </svg>
           );
         })}

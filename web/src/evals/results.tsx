@@ -8,7 +8,7 @@ import { Note } from "../ui/states.tsx";
 import { Routing } from "./confusion.tsx";
 import { Marks, VERDICTS } from "./marks.tsx";
 import { Plot } from "./plot.tsx";
-import { intervalOf, percent } from "./words.ts";
+import { formatInterval, percent } from "./words.ts";
 
 const COLUMNS = [
   "Pass rate",
@@ -51,7 +51,7 @@ function Row({ arm, rank }: { arm: ArmReport; rank: number }): ReactNode {
   const { label, pass_rate: rate, passed, failed, unjudged, not_run, cost_per_run_usd: cost, latency_ms: time } = arm;
   const cells = [
     rate && <strong key="rate">{percent(rate.value)}</strong>,
-    rate && intervalOf(rate),
+    rate && formatInterval(rate),
     ...[passed, failed, unjudged + not_run].map((count) => count.toLocaleString("en")),
     cost === null ? null : usd(cost),
     time && formatDuration(time.median),

@@ -4,7 +4,7 @@ import { plural } from "../format.ts";
 /** Rounded as in the terminal. */
 export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
 
-export const intervalOf = ({ low, high }: Estimate): string => `${percent(low)} to ${percent(high)}`;
+export const formatInterval = ({ low, high }: Estimate): string => `${percent(low)} to ${percent(high)}`;
 
-export const casesOf = ({ cases, dataset }: Report): string =>
+export const describeCases = ({ cases, dataset }: Report): string =>
   `${plural(cases, "case")} of ${dataset.split(/[\\/]/).at(-1)}`;

@@ -32,7 +32,7 @@ interface PendingCardProps {
   onDecided?(): void;
 }
 
-export function titleOf({ kind, member, tool, step }: Pending): string {
+export function describePending({ kind, member, tool, step }: Pending): string {
   if (kind === "question") return `${member} asks`;
   if (kind === "outcome_unknown") return `Did ${member}'s call of ${tool} go through?`;
   return step === undefined ? `${member} wants to call ${tool}` : `The step ${step} needs approval`;
@@ -121,7 +121,7 @@ export function PendingCard({
           {hasRunLink && <Link href={path`/runs/${run_id}`}>Open the run</Link>}
         </div>
         <h2 id={titleId}>
-          <Exact>{titleOf(pending)}</Exact>
+          <Exact>{describePending(pending)}</Exact>
         </h2>
         {pending.path.length > 1 && <p className="small muted">{pending.path.join(" → ")}</p>}
       </header>

@@ -3,14 +3,14 @@ import type { Pending } from "../../../src/journal/events.ts";
 import { Note } from "../ui/states.tsx";
 import { Exact, hasUnseen } from "./exact.tsx";
 
-function wireOf({ method, url, headers, body }: NonNullable<Pending["request"]>): string {
+function formatRequest({ method, url, headers, body }: NonNullable<Pending["request"]>): string {
   const head = [`${method} ${url}`, ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`)].join("\n");
   return body === undefined ? head : `${head}\n\n${body}`;
 }
 
 /** All that the decision covers. Nothing is folded away or cut short. */
 export function Request({ pending }: { pending: Pending }): ReactNode {
-  const wire = pending.request && wireOf(pending.request);
+  const wire = pending.request && formatRequest(pending.request);
   const values = Object.entries(pending.arguments).map(
     ([name, value]) => [name, JSON.stringify(value, null, 2)] as const,
   );

@@ -15,7 +15,7 @@ import { Empty, Loaded, Note } from "../ui/states.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation } from "./conversation.tsx";
 import type { InputSchema } from "./input-form.tsx";
-import { pictureOf } from "./picture.ts";
+import { drawTeam } from "./picture.ts";
 import { Vars } from "./vars.tsx";
 
 /** The router decodes all of a path but the characters that are reserved in one. */
@@ -37,7 +37,7 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
 
 function Wiring({ report }: { report: TeamReport | null }): ReactNode {
   if (!report) return null;
-  const { boxes, arrows } = pictureOf(report);
+  const { boxes, arrows } = drawTeam(report);
   return (
     <div className="team-view">
       <Diagram label="The team" boxes={boxes} arrows={arrows} />

@@ -10,7 +10,15 @@ import { RunControls } from "./controls.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
 import { HasMoved } from "./moved.ts";
-import { costOf, listUnknownWrites, OutcomeUnknown, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
+import {
+  formatRunCost,
+  getStanding,
+  listUnknownWrites,
+  OutcomeUnknown,
+  Scripted,
+  Status,
+  TrialNote,
+} from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { useTeam } from "./use-team.ts";
 
@@ -48,12 +56,12 @@ function Turn({ summary, beside, onLoaded }: TurnProps): ReactNode {
       <footer className="row small">
         <span role="status" className="row">
           <Status
-            standing={standingOf({ ...state.outcome, status: state.status, interrupted, moved: summary.moved })}
+            standing={getStanding({ ...state.outcome, status: state.status, interrupted, moved: summary.moved })}
           />
           {listUnknownWrites(state).length > 0 && <OutcomeUnknown />}
         </span>
         <Scripted state={state} />
-        <span className="muted">{costOf(state)}</span>
+        <span className="muted">{formatRunCost(state)}</span>
         <Link href={path`/runs/${run.id}`}>See the run</Link>
         <span className="grow" />
         <RunControls run={run} isInterrupted={interrupted} />

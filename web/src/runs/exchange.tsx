@@ -7,7 +7,7 @@ import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
 import { RunPendings } from "./run-pendings.tsx";
-import { activityOf, LOOKS, listUnknownWrites, unended } from "./status.tsx";
+import { describeActivity, LOOKS, listUnknownWrites, unended } from "./status.tsx";
 import { untagged } from "./words.ts";
 
 const MOST_LISTED = 6;
@@ -67,7 +67,7 @@ function Progress({ run }: { run: LiveRun }): ReactNode {
       {words && <Markdown text={untagged(words)} />}
       <ul className="plain small muted">
         {atWork.slice(0, MOST_LISTED).map((task) => (
-          <li key={task.origin.task}>{`${task.origin.member}: ${activityOf(run, task)}…`}</li>
+          <li key={task.origin.task}>{`${task.origin.member}: ${describeActivity(run, task)}…`}</li>
         ))}
         {atWork.length > MOST_LISTED && <li>and {atWork.length - MOST_LISTED} more</li>}
         {run.state.tasks.size === 0 && <li>Waits for its turn…</li>}

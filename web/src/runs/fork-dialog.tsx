@@ -12,13 +12,13 @@ import type { LiveRun } from "./feed.ts";
 /** Where Dept's own word on a checkout or on files starts. It is added again to an edited brief. */
 const ADDED = /\n\n(?:Your workspace holds commit [0-9a-f]{40}|Attached files:\n- ")/;
 
-function briefOf({ history: [first] }: TaskState): string | undefined {
+function readBrief({ history: [first] }: TaskState): string | undefined {
   return first?.role === "user" ? first.text.split(ADDED, 1)[0] : undefined;
 }
 
 /** A brief that is left as it was is not sent, so the fork makes it afresh from the current files. */
 export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskState; onClose(): void }): ReactNode {
-  const given = briefOf(task);
+  const given = readBrief(task);
   const [brief, setBrief] = useState(given);
   const [model, setModel] = useState<string>();
   const [, navigate] = useLocation();

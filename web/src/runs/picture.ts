@@ -4,7 +4,7 @@ import type { TaskState } from "../../../src/journal/state.ts";
 import { plural } from "../format.ts";
 import type { Arrow, Box } from "../ui/diagram.tsx";
 import type { LiveRun } from "./feed.ts";
-import { activityOf, LOOKS, type Standing, standingOf, standingOfTask } from "./status.tsx";
+import { describeActivity, getStanding, getTaskStanding, LOOKS, type Standing } from "./status.tsx";
 
 /** A graph with more steps than this cannot be read, so its members are drawn in their place. */
 const MOST_STEPS = 40;
@@ -17,7 +17,7 @@ const drawsSteps = ({ steps }: Shape): boolean => steps.length > 0 && steps.leng
 /** A key is the step's id, after those of its groups, and before its item or round. */
 const stepOfKey = (key: string): string => key.slice(key.lastIndexOf(":") + 1).replace(/[[@].*/, "");
 
-export function boxOf(shape: Shape, { parent, origin }: TaskState): string {
+export function findBoxId(shape: Shape, { parent, origin }: TaskState): string {
   return drawsSteps(shape) && !parent ? stepBox(stepOfKey(origin.task)) : memberBox(origin.member);
 }
 
@@ -46,10 +46,10 @@ function bySteps({ steps, routes }: Shape): { boxes: Box[]; arrows: Arrow[] } {
 }
 
 function byMembers({ members, entry, steps, routes }: Shape): { boxes: Box[]; arrows: Arrow[] } {
-  const memberOf = new Map(steps.map(({ id, member }) => [id, member]));
+  const membersByStep = new Map(steps.map(({ id, member }) => [id, member]));
   const pairs = [
     ...routes.flatMap(({ from, to }) => to.map((callee) => [from, callee])),
-    ...steps.flatMap(({ member, depends_on }) => depends_on.map((before) => [memberOf.get(before), member])),
+    ...steps.flatMap(({ member, depends_on }) => depends_on.map((before) => [membersByStep.get(before), member])),
   ];
   const arrows = new Map<string, Arrow>();
   for (const [from, to] of pairs) {
@@ -58,24 +58,28 @@ function byMembers({ members, entry, steps, routes }: Shape): { boxes: Box[]; ar
     if (back) back.isMutual = true;
     else arrows.set(`${from} ${to}`, { from: memberBox(from), to: memberBox(to) });
   }
-  const iconOf = (alias: string) => (alias === entry && members.length > 1 ? Crown : Bot);
+  const chooseIcon = (alias: string) => (alias === entry && members.length > 1 ? Crown : Bot);
   return {
-    boxes: members.map((alias) => ({ id: memberBox(alias), title: alias, Icon: iconOf(alias) })),
+    boxes: members.map((alias) => ({ id: memberBox(alias), title: alias, Icon: chooseIcon(alias) })),
     arrows: [...arrows.values()],
   };
 }
 
 function lit(run: LiveRun, box: Box, tasks: TaskState[]): Box {
   const latest = new Map(tasks.map((task) => [task.thread, task]));
-  const standings = new Set([...latest.values()].map((task) => standingOfTask(run.state, task)));
+  const standings = new Set([...latest.values()].map((task) => getTaskStanding(run.state, task)));
   const step =
     tasks.length === 0 && [...run.state.steps.values()].findLast((one) => stepBox(stepOfKey(one.step)) === box.id);
   if (step && step.status === "skipped") return { ...box, badge: "Skipped" };
-  if (step && step.status !== "skipped") standings.add(standingOf({ status: step.status }));
+  if (step && step.status !== "skipped") standings.add(getStanding({ status: step.status }));
   const standing = BY_CLAIM.find((one) => standings.has(one));
   if (!standing) return box;
   const atWork = tasks.find(({ outcome }) => !outcome);
-  const subtitle = atWork ? activityOf(run, atWork) : tasks.length > 1 ? plural(tasks.length, "task") : box.subtitle;
+  const subtitle = atWork
+    ? describeActivity(run, atWork)
+    : tasks.length > 1
+      ? plural(tasks.length, "task")
+      : box.subtitle;
   const { tone, label } = LOOKS[standing];
   return { ...box, subtitle, tone, badge: label, isLive: standing === "working" };
 }
@@ -88,13 +92,13 @@ export interface Picture {
 }
 
 /** The team's wiring, lit by the run if there is one. */
-export function pictureOf(shape: Shape, run?: LiveRun): Picture {
+export function drawTeam(shape: Shape, run?: LiveRun): Picture {
   const { boxes, arrows } = drawsSteps(shape) ? bySteps(shape) : byMembers(shape);
-  const tasks = Map.groupBy(run?.state.tasks.values() ?? [], (task) => boxOf(shape, task));
+  const tasks = Map.groupBy(run?.state.tasks.values() ?? [], (task) => findBoxId(shape, task));
   if (!run) return { boxes, arrows, tasks };
   const feeds = (from: string, to: string): boolean =>
     (tasks.get(to) ?? []).some(
-      ({ outcome, parent }) => !outcome && (parent ? boxOf(shape, parent) === from : shape.entry === null),
+      ({ outcome, parent }) => !outcome && (parent ? findBoxId(shape, parent) === from : shape.entry === null),
     );
   const isLive = ({ from, to, isMutual }: Arrow): boolean =>
     run.state.status === "working" && (feeds(from, to) || (isMutual === true && feeds(to, from)));

@@ -5,7 +5,7 @@ import { readStatus } from "../../../src/journal/fold.ts";
 import type { RunState } from "../../../src/journal/state.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
-import { LOOKS, standingOf } from "./status.tsx";
+import { getStanding, LOOKS } from "./status.tsx";
 import { type Remark, remarkOn, STUBBED } from "./words.ts";
 
 export type Kind = Remark["kind"] | "model" | "tool";
@@ -57,7 +57,7 @@ function begunBy(event: JournalEvent, { tasks }: RunState): Change[] {
 function endedBy(event: JournalEvent): Change | undefined {
   switch (event.type) {
     case "task.ended": {
-      const { label, tone } = LOOKS[standingOf(event.outcome)];
+      const { label, tone } = LOOKS[getStanding(event.outcome)];
       return {
         key: `task ${event.task}`,
         tone,
@@ -94,7 +94,7 @@ function isStubbed({ events: [first] }: Row, state: RunState): boolean {
 }
 
 /** A row for each task, model call and tool call, and for each remark, in the order in which they began. */
-export function rowsOf(events: JournalEvent[], state: RunState): { rows: Row[]; length: number } {
+export function buildRows(events: JournalEvent[], state: RunState): { rows: Row[]; length: number } {
   const rows: Row[] = [];
   const open = new Map<string, Row>();
   let now = 0;

@@ -15,7 +15,15 @@ import { DiagnosisTab, Findings, useDiagnosis } from "./diagnosis.tsx";
 import { Request, Response } from "./exchange.tsx";
 import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
 import { HasMoved } from "./moved.ts";
-import { costOf, listUnknownWrites, OutcomeUnknown, Scripted, Status, standingOf, TrialNote } from "./status.tsx";
+import {
+  formatRunCost,
+  getStanding,
+  listUnknownWrites,
+  OutcomeUnknown,
+  Scripted,
+  Status,
+  TrialNote,
+} from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
 import { useTeam } from "./use-team.ts";
@@ -41,12 +49,12 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   const about = (
     <div className="row">
       <span role="status" className="row">
-        <Status standing={standingOf({ ...state.outcome, status: state.status, interrupted, moved })} />
+        <Status standing={getStanding({ ...state.outcome, status: state.status, interrupted, moved })} />
         {listUnknownWrites(state).length > 0 && <OutcomeUnknown />}
       </span>
       <Scripted state={state} />
       <span className="small">
-        {costOf(state)}
+        {formatRunCost(state)}
         {budget !== undefined && ` of ${usd(budget)}`}
       </span>
       {budget !== undefined && (

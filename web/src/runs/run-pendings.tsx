@@ -1,7 +1,7 @@
 import { type ReactNode, use, useState } from "react";
 import { findDecision } from "../../../src/journal/state.ts";
 import { describeDecision } from "../pendings/decided.tsx";
-import { PendingCard, titleOf } from "../pendings/pending-card.tsx";
+import { describePending, PendingCard } from "../pendings/pending-card.tsx";
 import type { LiveRun } from "./feed.ts";
 import { HasMoved } from "./moved.ts";
 
@@ -24,7 +24,7 @@ export function RunPendings({ run }: { run: LiveRun }): ReactNode {
           {lines.length > MOST_EARLIER && <li>The timeline has {lines.length - MOST_EARLIER} earlier decisions.</li>}
           {lines.slice(-MOST_EARLIER).map(({ pending, decision }) => (
             <li key={pending.id}>
-              {titleOf(pending)} — {describeDecision(pending.kind, decision)}
+              {describePending(pending)} — {describeDecision(pending.kind, decision)}
             </li>
           ))}
         </ul>

@@ -12,7 +12,7 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Select, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { LOOKS, OutcomeUnknown, Status, standingOf } from "./status.tsx";
+import { getStanding, LOOKS, OutcomeUnknown, Status } from "./status.tsx";
 
 const PAGE = 25;
 const TYPING_MS = 300;
@@ -43,7 +43,7 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
               </Link>
             </td>
             <td>
-              <Status standing={standingOf(run)} />{" "}
+              <Status standing={getStanding(run)} />{" "}
               {unknown.some(({ run_id }) => run_id === run.run_id) && <OutcomeUnknown />}
             </td>
             <td className="wide-only muted">{run.caller ?? "Operator"}</td>

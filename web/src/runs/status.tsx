@@ -24,7 +24,7 @@ export const LOOKS = {
   canceled: { label: "Canceled", tone: "neutral", Icon: Ban },
 } as const;
 
-export function standingOf(of: {
+export function getStanding(of: {
   status: RunStatus;
   degraded?: boolean;
   interrupted?: boolean;
@@ -64,7 +64,7 @@ export function TrialNote({
   );
 }
 
-export function costOf({ spent }: RunState): string {
+export function formatRunCost({ spent }: RunState): string {
   return `${spent.unpriced ? "at least " : ""}${formatCost(spent.usd, spent.assumedUsd)}`;
 }
 
@@ -89,13 +89,13 @@ function asksPerson(task: TaskState): boolean {
 
 export const unended = (tasks: Iterable<TaskState>): TaskState[] => [...tasks].filter(({ outcome }) => !outcome);
 
-export function standingOfTask(state: RunState, task: TaskState): Standing {
-  if (task.outcome) return standingOf(task.outcome);
+export function getTaskStanding(state: RunState, task: TaskState): Standing {
+  if (task.outcome) return getStanding(task.outcome);
   return state.status === "waiting" || asksPerson(task) ? "waiting" : "working";
 }
 
 /** What a task that has not ended is doing, in a few words. */
-export function activityOf({ open }: LiveRun, task: TaskState): string {
+export function describeActivity({ open }: LiveRun, task: TaskState): string {
   const reply = open.get(task.origin.task);
   if (task.remote?.isHeld) return "waits for the other side";
   if (reply) return reply.text ? "writing" : "thinking";

@@ -7,7 +7,7 @@ import { Markdown } from "../ui/markdown.tsx";
 import { Badge } from "../ui/states.tsx";
 import { Files, Verbatim } from "./content.tsx";
 import type { LiveRun, OpenReply } from "./feed.ts";
-import { activityOf } from "./status.tsx";
+import { describeActivity } from "./status.tsx";
 import { remarkOn, STUBBED, untagged } from "./words.ts";
 
 /** How many of a task's latest events are drawn before the reader asks for more. */
@@ -118,7 +118,7 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
   const turns = events.filter(
     (event) => (event.type === "model.replied" && !event.summary) || event.type === "task.delivering",
   );
-  const callsIn = (event: JournalEvent): CallState[] =>
+  const listCalls = (event: JournalEvent): CallState[] =>
     (event.type === "model.replied" ? event.parts : event.type === "task.delivering" ? event.calls : [])
       .filter(({ type }) => type === "call")
       .flatMap((_part, index) => run.state.calls.get(`${id}/${turns.indexOf(event) + 1}.${index + 1}`) ?? []);
@@ -132,14 +132,14 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
         </button>
       )}
       {events.slice(-shown).map((event) => (
-        <Entry key={event.id} event={event} calls={callsIn(event)} state={run.state} isOver={isOver} />
+        <Entry key={event.id} event={event} calls={listCalls(event)} state={run.state} isOver={isOver} />
       ))}
       {open && (
         <div className="reply stack tight">
           <Words {...open} />
         </div>
       )}
-      {!task.outcome && <p className="small muted">{`${task.origin.member}: ${activityOf(run, task)}…`}</p>}
+      {!task.outcome && <p className="small muted">{`${task.origin.member}: ${describeActivity(run, task)}…`}</p>}
     </>
   );
 }

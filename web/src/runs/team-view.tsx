@@ -14,12 +14,12 @@ import { toast } from "../ui/toast.tsx";
 import { Answer, Commits, Files, Scroller, Verbatim } from "./content.tsx";
 import { TaskControls } from "./controls.tsx";
 import type { LiveRun } from "./feed.ts";
-import { boxOf, pictureOf } from "./picture.ts";
-import { Status, standingOfTask, unended } from "./status.tsx";
+import { drawTeam, findBoxId } from "./picture.ts";
+import { getTaskStanding, Status, unended } from "./status.tsx";
 import { Stream } from "./stream.tsx";
 
 /** The very text that its caller's model was given. A spawned task's comes when it is collected. */
-function receivedFrom(task: TaskState): string | undefined {
+function findReceivedText(task: TaskState): string | undefined {
   if (!task.isSpawned || !task.parent) return task.call?.result?.text;
   const [collector] = [...collectorsOf(task.parent)].find(([, children]) => children.includes(task)) ?? [];
   return collector && ("part" in collector ? collector.result?.text : collector.text);
@@ -28,7 +28,7 @@ function receivedFrom(task: TaskState): string | undefined {
 function Result({ task }: { task: TaskState }): ReactNode {
   const { outcome, parent, call } = task;
   const label = parent && call ? `What ${parent.origin.member} received` : "Its result";
-  const received = outcome && receivedFrom(task);
+  const received = outcome && findReceivedText(task);
   return (
     <Scroller label={label} className="result">
       <h3 className="caption">{label}</h3>
@@ -55,7 +55,7 @@ function Lineage({ state: { start, tasks }, task }: { state: RunState; task: Tas
 }
 
 /** With none chosen, the view follows the work. */
-function foremostOf({ tasks }: RunState): TaskState | undefined {
+function findActiveTask({ tasks }: RunState): TaskState | undefined {
   return unended(tasks.values()).find(({ children }) => unended(children).length === 0) ?? [...tasks.values()].at(-1);
 }
 
@@ -82,9 +82,9 @@ function Pager({
 /** The team's picture, over one task's stream and its result. The chosen task is in the address. */
 export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactNode {
   const [search, setSearch] = useSearchParams();
-  const { boxes, arrows, tasks } = pictureOf(shape, run);
-  const task = run.state.tasks.get(search.get("task") ?? "") ?? foremostOf(run.state);
-  const box = task && boxOf(shape, task);
+  const { boxes, arrows, tasks } = drawTeam(shape, run);
+  const task = run.state.tasks.get(search.get("task") ?? "") ?? findActiveTask(run.state);
+  const box = task && findBoxId(shape, task);
   const siblings = tasks.get(box ?? "") ?? [];
   const choose = (chosen?: TaskState): void => setSearch(chosen ? { task: chosen.origin.task } : {}, { replace: true });
   const onSelect = (id: string | undefined): void => {
@@ -99,7 +99,7 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
         <section className="task-pane" aria-label="Task">
           <header className="row">
             <h2>{getMemberPath(task).join(" › ")}</h2>
-            <Status standing={standingOfTask(run.state, task)} />
+            <Status standing={getTaskStanding(run.state, task)} />
             {task.reusedFrom && <Badge>Reused</Badge>}
             {siblings.length > 1 && <Pager tasks={siblings} task={task} choose={choose} />}
             <span className="grow" />

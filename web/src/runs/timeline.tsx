@@ -10,7 +10,7 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Select } from "../ui/fields.tsx";
 import { useStickToEnd } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
-import { type Kind, type Row, rowsOf } from "./rows.ts";
+import { buildRows, type Kind, type Row } from "./rows.ts";
 
 const ROW_PX = 34;
 const KINDS = {
@@ -114,7 +114,7 @@ export function Timeline({ run, budget }: { run: LiveRun; budget?: number }): Re
   const [opened, setOpened] = useState<Row>();
   const { kind, member } = Object.fromEntries(search);
   const count = events.length;
-  const { rows: all, length } = useMemo(() => rowsOf(events.slice(0, count), state), [events, count, state]);
+  const { rows: all, length } = useMemo(() => buildRows(events.slice(0, count), state), [events, count, state]);
   const rows = all.filter((row) => (!kind || row.kind === kind) && (!member || row.member === member));
   const members = new Set([...state.tasks.values()].map(({ origin }) => origin.member));
   const filter = (changes: object): void => setSearch(formatQuery({ kind, member, ...changes }), { replace: true });

@@ -34,13 +34,13 @@ function layOut(ids: string[], pairs: [string, string][], isDownward: boolean): 
 }
 
 /** `shape` is the JSON of the ids and the pairs, so that it serves as the key of a memo. */
-export function layoutsOf(shape: string): [across: Layout, downward: Layout] {
+export function computeLayouts(shape: string): [across: Layout, downward: Layout] {
   const [ids, pairs] = JSON.parse(shape) as [string[], [string, string][]];
   return [layOut(ids, pairs, false), layOut(ids, pairs, true)];
 }
 
-export function bestFor([across, downward]: [Layout, Layout], room: Room | undefined): Layout {
+export function chooseLayout([across, downward]: [Layout, Layout], room: Room | undefined): Layout {
   if (!room) return across;
-  const scaleOf = ({ width, height }: Layout): number => Math.min(1.15, room.width / width, room.height / height);
-  return scaleOf(downward) > scaleOf(across) * PREFERENCE ? downward : across;
+  const scaleToFit = ({ width, height }: Layout): number => Math.min(1.15, room.width / width, room.height / height);
+  return scaleToFit(downward) > scaleToFit(across) * PREFERENCE ? downward : across;
 }

@@ -15,7 +15,7 @@ import {
 } from "@xyflow/react";
 import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
-import { bestFor, type Layout, layoutsOf, type Room, SIZE } from "./diagram-layout.ts";
+import { chooseLayout, computeLayouts, type Layout, type Room, SIZE } from "./diagram-layout.ts";
 import type { Tone } from "./states.tsx";
 
 export interface Box {
@@ -128,8 +128,8 @@ export function Diagram({
   );
   const shape = `[${JSON.stringify([...ids])},[${[...drawn.keys()]}]]`;
   const [room, setRoom] = useState<Room>();
-  const layout = bestFor(
-    useMemo(() => layoutsOf(shape), [shape]),
+  const layout = chooseLayout(
+    useMemo(() => computeLayouts(shape), [shape]),
     room,
   );
   const { places, isDownward } = layout;

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { UsageTotal } from "../../../src/service/usage.ts";
 import { ticksUpTo } from "../ui/figures.tsx";
-import { rowsAt, type Series, sumOf } from "./figures.ts";
+import { rowsAt, type Series, sumUsage } from "./figures.ts";
 
 const TOP = 8;
 const PLOT = 170;
@@ -19,23 +19,23 @@ interface ChartProps {
   unit?: string;
 }
 
-function nameOf(time: string): string {
+function formatPeriod(time: string): string {
   const parts = time.length > 7 ? ({ day: "numeric" } as const) : ({ year: "numeric" } as const);
   return new Date(time).toLocaleDateString("en", { month: "short", timeZone: "UTC", ...parts });
 }
 
 /** Stacked bars, the first series at the bottom. Widths are percentages, so it fits any room with no measuring. */
 export function Chart({ title, total, times, series, measure, format, unit = "" }: ChartProps): ReactNode {
-  const stacks = times.map((time) => series.map(({ rows }) => measure(sumOf(rowsAt(rows, time)))));
+  const stacks = times.map((time) => series.map(({ rows }) => measure(sumUsage(rowsAt(rows, time)))));
   const add = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
   const ticks = ticksUpTo(Math.max(...stacks.map(add)));
-  const yOf = (value: number): number => TOP + PLOT * (1 - value / (ticks.at(-1) || 1));
+  const toY = (value: number): number => TOP + PLOT * (1 - value / (ticks.at(-1) || 1));
   const slot = 100 / times.length;
   const width = Math.min(slot * 0.76, 12);
   const every = Math.ceil(times.length / MAX_LABELS);
   const bars = (time: string, index: number): ReactNode =>
     stacks[index]?.map((value, rank, stack) => {
-      const top = yOf(add(stack.slice(0, rank + 1)));
+      const top = toY(add(stack.slice(0, rank + 1)));
       return (
         value > 0 && (
           <rect
@@ -44,9 +44,9 @@ export function Chart({ title, total, times, series, measure, format, unit = "" 
             x={`${(index + 0.5) * slot - width / 2}%`}
             y={top}
             width={`${width}%`}
-            height={yOf(0) - yOf(value)}
+            height={toY(0) - toY(value)}
           >
-            <title>{`${nameOf(time)}, ${series[rank]?.label}: ${format(value)}`}</title>
+            <title>{`${formatPeriod(time)}, ${series[rank]?.label}: ${format(value)}`}</title>
           </rect>
         )
       );
@@ -63,8 +63,8 @@ export function Chart({ title, total, times, series, measure, format, unit = "" 
       >
         {ticks.map((tick) => (
           <g key={tick}>
-            <line x2="100%" y1={yOf(tick)} y2={yOf(tick)} />
-            <text x={-8} y={yOf(tick) + 4} textAnchor="end">
+            <line x2="100%" y1={toY(tick)} y2={toY(tick)} />
+            <text x={-8} y={toY(tick) + 4} textAnchor="end">
               {unit + tick.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 })}
             </text>
           </g>
@@ -74,7 +74,7 @@ export function Chart({ title, total, times, series, measure, format, unit = "" 
             {bars(time, index)}
             {(times.length - 1 - index) % every === 0 && (
               <text x={`${(index + 0.5) * slot}%`} y={TOP + PLOT + 18} textAnchor="middle">
-                {nameOf(time)}
+                {formatPeriod(time)}
               </text>
             )}
           </g>

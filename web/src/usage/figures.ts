@@ -30,7 +30,7 @@ export interface Series {
   rows: UsageTotal[];
 }
 
-export function sumOf(rows: UsageTotal[]): UsageTotal {
+export function sumUsage(rows: UsageTotal[]): UsageTotal {
   const add = (key: "calls" | "input_tokens" | "output_tokens" | "cost_usd" | "assumed_usd"): number =>
     rows.reduce((sum, row) => sum + row[key], 0);
   return {
@@ -44,23 +44,23 @@ export function sumOf(rows: UsageTotal[]): UsageTotal {
   };
 }
 
-export const tokensOf = ({ input_tokens, output_tokens }: UsageTotal): number => input_tokens + output_tokens;
+export const countTokens = ({ input_tokens, output_tokens }: UsageTotal): number => input_tokens + output_tokens;
 
 /** An agent that ran alone is its own only member, and is named once. */
-const labelOf = (row: UsageTotal, { keys }: Grouping): string =>
+const labelRow = (row: UsageTotal, { keys }: Grouping): string =>
   [...new Set(keys.map((key) => row[key] ?? "(operator)"))].join(" / ");
 
 /** The dearest first. */
-export function seriesOf(rows: UsageTotal[], grouping: Grouping): Series[] {
-  return [...Map.groupBy(rows, (row) => labelOf(row, grouping))]
-    .map(([label, own]) => ({ label, rows: own, sum: sumOf(own) }))
-    .sort((a, b) => b.sum.cost_usd - a.sum.cost_usd || tokensOf(b.sum) - tokensOf(a.sum));
+export function groupIntoSeries(rows: UsageTotal[], grouping: Grouping): Series[] {
+  return [...Map.groupBy(rows, (row) => labelRow(row, grouping))]
+    .map(([label, own]) => ({ label, rows: own, sum: sumUsage(own) }))
+    .sort((a, b) => b.sum.cost_usd - a.sum.cost_usd || countTokens(b.sum) - countTokens(a.sum));
 }
 
 export const daysAgo = (days: number): string => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
 
 /** Every day from `since`, or with none every month from the first row's, up to today or the last row. */
-export function timesOf(rows: UsageTotal[], since: string | undefined): string[] {
+export function listPeriods(rows: UsageTotal[], since: string | undefined): string[] {
   const days = [daysAgo(0), ...rows.flatMap(({ day }) => day ?? [])].sort();
   const times = new Set<string>();
   for (let at = Date.parse(since ?? (days[0] as string)); at <= Date.parse(days.at(-1) as string); at += DAY_MS) {

@@ -3,7 +3,7 @@ import type { UsageTotal } from "../../../src/service/usage.ts";
 import { formatCost } from "../format.ts";
 import { Figures, Swatch } from "../ui/figures.tsx";
 import { Badge } from "../ui/states.tsx";
-import { rowsAt, type Series, sumOf } from "./figures.ts";
+import { rowsAt, type Series, sumUsage } from "./figures.ts";
 
 const COLUMNS = ["Cost", "Calls", "Tokens in", "Tokens out"];
 
@@ -16,7 +16,7 @@ export function Marks({ sum: { estimated, unpriced } }: { sum: UsageTotal }): Re
 }
 
 function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): ReactNode {
-  const sum = sumOf(rows);
+  const sum = sumUsage(rows);
   const { calls, input_tokens, output_tokens, cost_usd, assumed_usd } = sum;
   return (
     <tr>

@@ -10,8 +10,17 @@ import { COLOURED } from "../ui/figures.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Chart } from "./chart.tsx";
-import { csvOf } from "./csv.ts";
-import { daysAgo, GROUPINGS, type Grouping, PERIODS, seriesOf, sumOf, timesOf, tokensOf } from "./figures.ts";
+import { formatCsv } from "./csv.ts";
+import {
+  countTokens,
+  daysAgo,
+  GROUPINGS,
+  type Grouping,
+  groupIntoSeries,
+  listPeriods,
+  PERIODS,
+  sumUsage,
+} from "./figures.ts";
 import { Marks, OverTime, Totals } from "./tables.tsx";
 
 function download(name: string, csv: string): void {
@@ -28,9 +37,9 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
       </Empty>
     );
   }
-  const total = sumOf(rows);
-  const times = timesOf(rows, since);
-  const all = seriesOf(rows, grouping);
+  const total = sumUsage(rows);
+  const times = listPeriods(rows, since);
+  const all = groupIntoSeries(rows, grouping);
   const rest = all.slice(COLOURED);
   const others = { label: plural(rest.length, "other"), rows: rest.flatMap((one) => one.rows) };
   const series = rest.length > 1 ? [...all.slice(0, COLOURED), others] : all;
@@ -53,10 +62,10 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
         />
         <Chart
           title="Tokens"
-          total={tokensOf(total).toLocaleString("en")}
+          total={countTokens(total).toLocaleString("en")}
           times={times}
           series={series}
-          measure={tokensOf}
+          measure={countTokens}
           format={tokens}
         />
       </div>
@@ -99,7 +108,7 @@ export default function UsagePage(): ReactNode {
     <button
       type="button"
       disabled={rows.length === 0}
-      onClick={() => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, csvOf(rows, keys))}
+      onClick={() => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, formatCsv(rows, keys))}
     >
       <Download /> Export CSV
     </button>
