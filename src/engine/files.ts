@@ -7,7 +7,7 @@ import { decodeText, textIn } from "../base/read-text.ts";
 import { head } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { Attachment } from "../journal/events.ts";
-import type { Store } from "../journal/store.ts";
+import type { Store } from "../store/store.ts";
 import { identifyFile } from "../tools/documents/formats.ts";
 import { cleanText, findReaders, redactsInput } from "./intake.ts";
 import type { Worker } from "./worker.ts";

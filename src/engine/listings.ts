@@ -1,6 +1,7 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import { findNamed } from "../definitions/parse/discover.ts";
-import { type AccessStore, agentCaller } from "../journal/access-store.ts";
+import { agentCaller } from "../journal/access-store.ts";
+import type { AccessStore } from "../store/access.ts";
 import { digestTeam, isAnotherTeam } from "./team-identity.ts";
 
 // Access is given by name, and a name can pass to another team. So the store keeps what each name with access last

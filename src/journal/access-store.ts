@@ -43,41 +43,4 @@ export interface NameListing {
   is_missing: boolean;
 }
 
-/** Nothing here is cached, so a change holds from the next request in every process. */
-export interface AccessStore {
-  identity(name: string): Promise<Identity | undefined>;
-  identities(): Promise<Identity[]>;
-  /** Throws a conflict when the name has another role or other vars: its holders would see each other's runs. */
-  saveIdentity(identity: Identity): Promise<void>;
-
-  addToken(token: Token, hash: string): Promise<void>;
-  token(hash: string): Promise<Token | undefined>;
-  tokens(): Promise<Token[]>;
-  revokeToken(id: string): Promise<boolean>;
-
-  /** A browser's, by hash. `token` is the hash of the one that it stands for, or a mark for a server's own admin's. */
-  openSession(hash: string, token: string, expiresAt: number): Promise<void>;
-  /** Gives nothing once it has expired. */
-  session(hash: string): Promise<{ token: string } | undefined>;
-  /** One, or else all. Gives how many. */
-  closeSessions(hash?: string): Promise<number>;
-
-  exposure(name: string): Promise<Exposure | undefined>;
-  exposures(): Promise<Exposure[]>;
-  expose(exposure: Exposure): Promise<void>;
-  hide(name: string): Promise<void>;
-
-  grants(filter: Partial<Grant>): Promise<Grant[]>;
-  /** The grants of local agents whose targets are exposed. */
-  peerGrants(): Promise<{ agent: string; target: string }[]>;
-  grant(grant: Grant): Promise<void>;
-  /** Also revokes the tokens that were made with it. */
-  revoke(grant: Grant): Promise<boolean>;
-
-  /** One for each name that is exposed, is granted or holds a grant, or once did. */
-  listings(): Promise<NameListing[]>;
-  saveListing(listing: NameListing): Promise<void>;
-  deleteListing(name: string): Promise<void>;
-}
-
 export const agentCaller = (slug: string): string => `agent:${slug}`;

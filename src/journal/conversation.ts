@@ -1,7 +1,7 @@
 import type { Summary } from "./events.ts";
 import { disownSession, fold } from "./fold.ts";
 import type { RunState, TaskState } from "./state.ts";
-import type { Store } from "./store.ts";
+import type { RunReader } from "./store.ts";
 
 /** A thread is the tasks that share one history. The entry member's runs through the whole context. */
 export const ENTRY_THREAD = "entry";
@@ -56,7 +56,7 @@ class Lookback {
 }
 
 /** Newest first. A fork's context goes on from the conversation that the forked run saw. */
-async function* listRunsBefore(store: Store, context: string, run: string): AsyncIterable<string> {
+async function* listRunsBefore(store: RunReader, context: string, run: string): AsyncIterable<string> {
   for (let before = run; ; ) {
     const rows = await store.runs({ limit: ROWS_AT_ONCE, context, before });
     for (const { run_id } of rows) {
@@ -78,7 +78,7 @@ const outerThread = (thread: string): string => thread.replace(/(:entry)+$/, "")
 export class Conversation {
   /** The newest summary among `runs`. */
   summary?: Summary;
-  readonly #store: Store;
+  readonly #store: RunReader;
   readonly #own: RunState;
   /** The newest runs, with none missing between them. Oldest first, as are the lists below. */
   readonly #recent: RunState[] = [];
@@ -88,7 +88,7 @@ export class Conversation {
   readonly #older = new Map<string, RunState[]>();
   readonly #cutThreads = new Set<string>();
 
-  constructor(store: Store, own: RunState) {
+  constructor(store: RunReader, own: RunState) {
     this.#store = store;
     this.#own = own;
   }

@@ -2,7 +2,7 @@ import type { EventBody, JournalEvent, Origin } from "./events.ts";
 import { apply } from "./fold.ts";
 import type { Lease } from "./lease.ts";
 import type { RunState } from "./state.ts";
-import type { EncodedEvent, Store } from "./store.ts";
+import type { EncodedEvent, EventLog } from "./store.ts";
 
 /** Serialises an event, with any secret in it masked. */
 export type Encoder = (event: JournalEvent) => EncodedEvent;
@@ -28,7 +28,7 @@ export class Journal {
   durableId: number;
   /** Called once if a write fails. Nothing is stored after that. */
   onBroken: (error: unknown) => void = () => {};
-  readonly #store: Store;
+  readonly #store: EventLog;
   readonly #encode: Encoder;
   #written: Promise<void> = Promise.resolve();
   #failure?: { error: unknown };
@@ -37,7 +37,7 @@ export class Journal {
   /** What has reached the disk since a reader last waited. */
   #recent?: { after: number; jsons: string[]; length: number };
 
-  constructor(store: Store, lease: Lease, state: RunState, encode: Encoder) {
+  constructor(store: EventLog, lease: Lease, state: RunState, encode: Encoder) {
     this.#store = store;
     this.#encode = encode;
     this.lease = lease;

@@ -1,5 +1,3 @@
-import type { Lease } from "./lease.ts";
-
 /** A write that was let through, an amount that any other call took, a tool that a person denied, or outside text. */
 export type Topic = "write" | "amount" | "denial" | "outside";
 
@@ -24,16 +22,6 @@ export interface MarkQuery {
   topic: Topic;
   digest?: string;
   limit?: number;
-}
-
-export interface MarkStore {
-  /** Newest first, without those that were withdrawn. */
-  list(query: MarkQuery): Promise<Mark[]>;
-  nextPlace(ledger: string, topic: Topic): Promise<number>;
-  /** False when the place is taken. This is what puts the writes of runs that share a ledger in one order. */
-  add(lease: Lease, mark: Mark): Promise<boolean>;
-  /** For a write that had no effect. Its place stays taken. */
-  withdraw(lease: Lease, context: string, call: string): Promise<void>;
 }
 
 const AFTER = " after ";

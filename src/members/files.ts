@@ -1,8 +1,8 @@
 import { DeptError } from "../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Attachment, GivenFile } from "../journal/events.ts";
-import type { Store } from "../journal/store.ts";
 import type { Message } from "../models/model.ts";
+import type { Store } from "../store/store.ts";
 import { type DocumentFormat, getFileKind, type Identity, identifyFile } from "../tools/documents/formats.ts";
 
 export { getFileKind as kindOf };

@@ -1,6 +1,6 @@
 import type { RunStarted } from "../journal/events.ts";
 import { type Mark, type MarkQuery, splitLedger } from "../journal/mark-store.ts";
-import type { Store } from "../journal/store.ts";
+import type { Store } from "../store/store.ts";
 import type { LiveRun } from "./task.ts";
 
 const ledgers = new WeakMap<RunStarted, Promise<string>>();

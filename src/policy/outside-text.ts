@@ -1,6 +1,6 @@
 import type { RunStarted } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
-import type { Store } from "../journal/store.ts";
+import type { Store } from "../store/store.ts";
 import { markOnce } from "./ledger.ts";
 import type { LiveRun } from "./task.ts";
 

@@ -4,7 +4,7 @@ import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
 import type { Identity, Role, Token } from "../journal/access-store.ts";
-import type { Store } from "../journal/store.ts";
+import type { Store } from "../store/store.ts";
 
 /** Who is asking. */
 export interface Principal extends Identity {

@@ -25,13 +25,13 @@ export type Change =
   | ({ is: "charge"; estimated: boolean } & Amounts)
   | { is: "pending"; id: string; kind: PendingKind; json: string; expires_at: number | null }
   | { is: "verdict"; id: string; verdict: Decision["verdict"] }
-  /** That letter has been taken in, or with null all of them. */
+  /** That message has been taken in, or with null all of them. */
   | { is: "taken"; subject: string | null }
-  | { is: "news"; id: number }
+  | { is: "notification"; id: number }
   /** A definition's hash, a file's id or a ledger, which is then kept for as long as the run is. */
   | { is: "use"; thing: string };
 
-function indexed(event: JournalEvent): Change[] {
+function listIndexChanges(event: JournalEvent): Change[] {
   switch (event.type) {
     case "model.requested": {
       const { message, member, agent, callers = [], model, reserved, reserved_usd: usd, at } = event;
@@ -76,17 +76,17 @@ function indexed(event: JournalEvent): Change[] {
 const FILE_ID = /(?<="id":")file_[0-9a-f]{20}(?=")/g;
 
 /** Files are looked for in the text, so that no kind of event that holds one can be overlooked. */
-export function usesIn({ event, json }: EncodedEvent): string[] {
+export function findUses({ event, json }: EncodedEvent): string[] {
   const pinned = event.type === "run.started" || event.type === "run.changed" ? event.definition : undefined;
   const files = json.includes('"file_') ? (json.match(FILE_ID) ?? []) : [];
   const ledgers = event.type === "run.started" && event.ledger ? splitLedger(event.ledger) : [];
   return [...(pinned ? [pinned] : []), ...files, ...ledgers.map((ledger) => LEDGER_IN_USE + ledger)];
 }
 
-export function changesBy(encoded: EncodedEvent): Change[] {
+export function listChanges(encoded: EncodedEvent): Change[] {
   const { event } = encoded;
-  const changes = indexed(event);
-  if (isNotifiable(event)) changes.push({ is: "news", id: event.id });
-  for (const thing of usesIn(encoded)) changes.push({ is: "use", thing });
+  const changes = listIndexChanges(event);
+  if (isNotifiable(event)) changes.push({ is: "notification", id: event.id });
+  for (const thing of findUses(encoded)) changes.push({ is: "use", thing });
   return changes;
 }

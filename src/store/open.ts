@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { DeptError, messageOf } from "../base/errors.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
-import type { Store } from "../journal/store.ts";
+import { type Backend, createStore, type Store } from "./store.ts";
 import type { Tables } from "./upkeep/tables.ts";
 
 export const IN_MEMORY = ":memory:";
@@ -14,7 +14,7 @@ export function fileOfStore(dir: string, address?: string): string {
 export const isPostgres = (address = ""): boolean => /^postgres(ql)?:\/\//i.test(address);
 
 /** Makes the folder that it is in. */
-function sqliteFileFor(dir: string, address?: string): string {
+function prepareSqliteFile(dir: string, address?: string): string {
   // Taken for a path, such an address would put its password into the name of a file.
   if (address && /[a-z\d]{2}:\/\/|(^|[\s;])(host|dbname|password)\s*=/i.test(address)) {
     const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
@@ -33,14 +33,17 @@ function sqliteFileFor(dir: string, address?: string): string {
   return file;
 }
 
+async function connect(dir: string, address?: string, options?: { isUpkeep: boolean }): Promise<Backend> {
+  if (address && isPostgres(address)) return (await import("./postgres/open.ts")).openPostgres(address, options);
+  return (await import("./sqlite/open.ts")).openSqlite(prepareSqliteFile(dir, address));
+}
+
 /** `address` is a PostgreSQL URL, or a SQLite file relative to the project's folder. */
 export async function openStore(dir: string, address?: string): Promise<Store> {
-  if (address && isPostgres(address)) return (await import("./postgres/store.ts")).openPostgresStore(address);
-  return (await import("./sqlite/store.ts")).openSqliteStore(sqliteFileFor(dir, address));
+  return createStore(await connect(dir, address));
 }
 
 /** The same store, for pruning, export and import. */
 export async function openTables(dir: string, address?: string): Promise<Tables> {
-  if (address && isPostgres(address)) return (await import("./postgres/tables.ts")).openPostgresTables(address);
-  return (await import("./sqlite/tables.ts")).openSqliteTables(sqliteFileFor(dir, address));
+  return (await connect(dir, address, { isUpkeep: true })).db;
 }

@@ -65,7 +65,7 @@ async function startRelay(address, word) {
 
 test("a note whose answer was lost is sent again, and neither arrives twice nor keeps its run from waiting", async () => {
   const [address, reply] = [await newDatabase(cluster.url), gate()];
-  const relay = await startRelay(address, "dept.post");
+  const relay = await startRelay(address, "INSERT INTO dept.inbox");
   const rig = await setUp({
     agents: ({ tool }) => ({ a: { tools: [tool("pay", GATED)] } }),
     replies: { a: () => reply },

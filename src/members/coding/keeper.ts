@@ -1,5 +1,5 @@
-import type { Store } from "../../journal/store.ts";
 import type { Task } from "../../policy/task.ts";
+import type { Store } from "../../store/store.ts";
 import type { Session } from "./session.ts";
 
 const MAX_KEPT = 8;

@@ -14,8 +14,8 @@ import {
   type RunState,
   type TaskState,
 } from "../../journal/state.ts";
-import type { Store } from "../../journal/store.ts";
 import { formatOutput } from "../../members/answer.ts";
+import type { Store } from "../../store/store.ts";
 import { loadWhole } from "../../tools/results/keep.ts";
 import { type Arguments, parseArguments } from "../../tools/tool.ts";
 import { listRoute } from "./expectations.ts";

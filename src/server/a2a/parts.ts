@@ -2,9 +2,9 @@ import type { Artifact, Message, Part } from "@a2a-js/sdk";
 import { DeptError } from "../../base/errors.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
-import type { Store } from "../../journal/store.ts";
 import { createPart as partWith } from "../../members/remote/parts.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
+import type { Store } from "../../store/store.ts";
 
 export function partOf(value: unknown): Part {
   return typeof value === "string"

@@ -3,9 +3,9 @@ import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError } from "../../base/errors.ts";
 import type { Run } from "../../engine/run.ts";
 import type { JournalEvent, RunStatus } from "../../journal/events.ts";
-import type { Store } from "../../journal/store.ts";
 import type { Caller } from "../../service/caller.ts";
 import { type CallerPending, type CallerResult, resultForCaller } from "../../service/caller-view.ts";
+import type { Store } from "../../store/store.ts";
 import { artifactsOf, partOf } from "./parts.ts";
 
 /** A run that waits with a question is input-required instead. A2A has no state for stopped work. */

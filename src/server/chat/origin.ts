@@ -1,8 +1,9 @@
 import type { ChatTurn, Lineage } from "../../journal/events.ts";
 import { joinLedgers, splitLedger } from "../../journal/mark-store.ts";
-import type { RunRow, Store } from "../../journal/store.ts";
+import type { RunRow } from "../../journal/store.ts";
 import { findLedger, readStart } from "../../policy/ledger.ts";
 import { findInheritedText, readOutsideMark } from "../../policy/outside-text.ts";
+import type { Store } from "../../store/store.ts";
 import type { Chat } from "./chat.ts";
 import { digestOf, digestWithNotes, findPredecessor, runsStartedExactlyOn, runsStartedOn } from "./history.ts";
 import { isNote } from "./messages.ts";

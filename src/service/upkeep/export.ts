@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import type { Writable } from "node:stream";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
-import { beginMove, endMove, recordsOf } from "../../store/upkeep/export.ts";
+import { beginMove, endMove, readRecords } from "../../store/upkeep/export.ts";
 import type { Tables } from "../../store/upkeep/tables.ts";
 import { type Contents, textOf } from "./export-file.ts";
 import { withTables } from "./tables.ts";
@@ -18,7 +18,7 @@ function cannotWrite(error: unknown): never {
 function copy(tables: Tables, isMove: boolean, write: (chunk: string) => Promise<void>): Promise<Contents> {
   return tables.transaction("read", async (sql) => {
     const contents = { runs: 0, unfinished: 0, files: 0 };
-    for await (const chunk of textOf(recordsOf(sql, isMove), isMove, contents)) await write(chunk).catch(cannotWrite);
+    for await (const chunk of textOf(readRecords(sql, isMove), isMove, contents)) await write(chunk).catch(cannotWrite);
     return contents;
   });
 }

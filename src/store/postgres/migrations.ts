@@ -1,5 +1,3 @@
-import { ROUTINES } from "./routines.ts";
-
 /**
  * Each entry takes the schema `dept` one version up, and is never edited once released. The tables are those of the
  * SQLite store, but that a process's lease is one row of `owners`, and a pool is summed over shards so that runs do not
@@ -136,8 +134,24 @@ export const MIGRATIONS = [
     PRIMARY KEY (run, kind, id)
   );
   CREATE INDEX due_subscriptions ON subscriptions (kind, not_before) WHERE news > told;
-  ${ROUTINES}`,
+
+  CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE AS
+    $$ SELECT (extract(epoch FROM statement_timestamp()) * 1000)::bigint $$;
+
+  -- A run's draws all go to one shard, whose lock comes before any of its rows, so no two runs can deadlock.
+  CREATE FUNCTION sum_draw() RETURNS trigger LANGUAGE plpgsql SET search_path = dept AS $$
+  DECLARE own int := coalesce(new.run, old.run) % 64;
+  BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('dept'), own);
+    INSERT INTO pools VALUES (coalesce(new.pool, old.pool), own, coalesce(new.amount, 0) - coalesce(old.amount, 0))
+      ON CONFLICT (pool, shard) DO UPDATE SET total = pools.total + excluded.total;
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER draw_summed AFTER INSERT OR UPDATE OR DELETE ON draws FOR EACH ROW EXECUTE FUNCTION sum_draw();
+  `,
   `
+  -- The routines of format 1 had no version in their names.
+  DROP FUNCTION IF EXISTS index_event, append, keep_lease, claim, release, subscribe, create_run, post, post_once, decide, draw;
   CREATE INDEX held_runs_by_context ON runs (context, ticket) WHERE owner IS NOT NULL;
   CREATE TABLE listings (name text COLLATE "C" PRIMARY KEY, kind text, digest text, is_missing boolean NOT NULL);
   ALTER TABLE past_usage ADD COLUMN assumed_usd float8 NOT NULL DEFAULT 0;

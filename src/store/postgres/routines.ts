@@ -1,32 +1,30 @@
+import { createHash } from "node:crypto";
+
 /** Starts and claims share this advisory lock. A batch of pruning, or the start of a move, holds it alone. */
 export const STARTS = "hashtext('dept'), -2";
 /** The states that a routine raises when it refuses. */
-export const REFUSALS = { moved: "DP001", pruned: "DP002" };
+export const REFUSALS = { moved: "DP001", pruned: "DP002", leaseLost: "DP003" };
 
 const MOVED = `RAISE SQLSTATE '${REFUSALS.moved}'`;
+const PRUNED = `RAISE SQLSTATE '${REFUSALS.pruned}'`;
+const LEASE_LOST = `RAISE SQLSTATE '${REFUSALS.leaseLost}' USING DETAIL = run_id`;
 const PLPGSQL = "LANGUAGE plpgsql SET search_path = dept AS";
 
 /**
- * The writes that take more than one statement. Each locks its run's row first, so an append, a claim and a letter
- * for one run take turns and no wake-up is lost. Null from one that takes an epoch means that the lease is lost.
- * Leases and expiries go by the database's clock, so the machines' own need not agree.
+ * Leases and appends, each in one round trip and with its plans kept. Each routine locks its run's row first, so an
+ * append, a claim and a message for one run take turns and no wake-up is lost. Leases go by the database's clock, so
+ * the machines' own need not agree. Every name ends in `v`, the version.
  */
-export const ROUTINES = `
-  CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE AS
-    $$ SELECT (extract(epoch FROM statement_timestamp()) * 1000)::bigint $$;
-
-  -- A run's draws all go to one shard, whose lock comes before any of its rows, so no two runs can deadlock.
-  CREATE FUNCTION sum_draw() RETURNS trigger ${PLPGSQL} $$
-  DECLARE own int := coalesce(new.run, old.run) % 64;
+const defineRoutines = (v: string): string => `
+  CREATE FUNCTION check_lease${v}(run_id text, own_epoch int) RETURNS runs ${PLPGSQL} $$
+  DECLARE r runs;
   BEGIN
-    PERFORM pg_advisory_xact_lock(hashtext('dept'), own);
-    INSERT INTO pools VALUES (coalesce(new.pool, old.pool), own, coalesce(new.amount, 0) - coalesce(old.amount, 0))
-      ON CONFLICT (pool, shard) DO UPDATE SET total = pools.total + excluded.total;
-    RETURN NULL;
+    SELECT * INTO r FROM runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
+    IF NOT FOUND THEN ${LEASE_LOST}; END IF;
+    RETURN r;
   END $$;
-  CREATE TRIGGER draw_summed AFTER INSERT OR UPDATE OR DELETE ON draws FOR EACH ROW EXECUTE FUNCTION sum_draw();
 
-  CREATE FUNCTION index_event(r runs, c jsonb) RETURNS void ${PLPGSQL} $$
+  CREATE FUNCTION apply_change${v}(r runs, c jsonb) RETURNS void ${PLPGSQL} $$
   DECLARE usd float8 := c->>'usd';
   BEGIN
     CASE c->>'is'
@@ -45,31 +43,31 @@ export const ROUTINES = `
         VALUES (c->>'id', r.id, c->>'kind', c->>'json', (c->>'expires_at')::bigint);
     WHEN 'verdict' THEN UPDATE pendings SET verdict = c->>'verdict' WHERE id = c->>'id';
     WHEN 'taken' THEN DELETE FROM inbox WHERE run = r.id AND subject = coalesce(c->>'subject', subject);
-    WHEN 'news' THEN UPDATE subscriptions SET news = (c->>'id')::int WHERE run = r.id;
+    WHEN 'notification' THEN UPDATE subscriptions SET news = (c->>'id')::int WHERE run = r.id;
     WHEN 'use' THEN INSERT INTO uses VALUES (r.number, c->>'thing') ON CONFLICT DO NOTHING;
     END CASE;
   END $$;
 
-  CREATE FUNCTION append(run_id text, own_epoch int, bodies text[], batch jsonb) RETURNS boolean ${PLPGSQL} $$
+  CREATE FUNCTION append${v}(run_id text, own_epoch int, bodies text[], batch jsonb) RETURNS void ${PLPGSQL} $$
   DECLARE r runs; first int := batch->>'first'; last int := first + cardinality(bodies) - 1; next text := batch->>'status';
   BEGIN
-    SELECT * INTO r FROM runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
-    IF NOT FOUND THEN RETURN NULL; END IF;
+    r := check_lease${v}(run_id, own_epoch);
     IF r.last_id <> first - 1 THEN
       -- Only the same batch, sent again, is let pass.
-      RETURN (SELECT true FROM events WHERE run = r.number AND id = last AND id = r.last_id AND json = bodies[cardinality(bodies)]);
+      PERFORM FROM events WHERE run = r.number AND id = last AND id = r.last_id AND json = bodies[cardinality(bodies)];
+      IF FOUND THEN RETURN; END IF;
+      ${LEASE_LOST};
     END IF;
     INSERT INTO events SELECT r.number, first + at - 1, body FROM unnest(bodies) WITH ORDINALITY AS given (body, at);
-    PERFORM index_event(r, change) FROM jsonb_array_elements(batch->'changes') AS change;
+    PERFORM apply_change${v}(r, change) FROM jsonb_array_elements(batch->'changes') AS change;
     IF next = 'waiting' AND EXISTS (SELECT FROM inbox WHERE run = run_id) THEN next := 'working'; END IF;
     UPDATE runs SET last_id = last, status = next, degraded = (batch->>'degraded')::boolean,
       cost_usd = cost_usd + (batch->>'usd')::float8,
       changed_at = CASE WHEN status = next THEN changed_at ELSE (batch->>'at')::bigint END WHERE number = r.number;
-    RETURN true;
   END $$;
 
   -- A lease that is still far from its end is not written, or every claim of a process would queue for one row.
-  CREATE FUNCTION keep_lease(who jsonb) RETURNS void ${PLPGSQL} $$
+  CREATE FUNCTION keep_lease${v}(who jsonb) RETURNS void ${PLPGSQL} $$
   DECLARE until bigint := now_ms() + (who->>'lease_ms')::int;
   BEGIN
     IF EXISTS (SELECT FROM owners WHERE id = who->>'id' AND lease_until > until - 1000) THEN RETURN; END IF;
@@ -78,7 +76,7 @@ export const ROUTINES = `
   END $$;
 
   -- The ticket is the run's place in its context's queue. The holder is given when it is live, and is not dead_owner.
-  CREATE FUNCTION claim(run_id text, who jsonb, dead_owner text) RETURNS jsonb ${PLPGSQL} $$
+  CREATE FUNCTION claim${v}(run_id text, who jsonb, dead_owner text) RETURNS jsonb ${PLPGSQL} $$
   DECLARE r runs; holder owners;
   BEGIN
     PERFORM pg_advisory_xact_lock_shared(${STARTS});
@@ -89,29 +87,20 @@ export const ROUTINES = `
       WHERE id = r.owner AND lease_until > now_ms() AND id <> who->>'id' AND id IS DISTINCT FROM dead_owner;
     IF FOUND THEN RETURN jsonb_build_object('holder', holder); END IF;
     PERFORM FROM contexts WHERE id = r.context FOR UPDATE;
-    PERFORM keep_lease(who);
+    PERFORM keep_lease${v}(who);
     UPDATE runs SET epoch = epoch + 1, owner = who->>'id', ticket = nextval('tickets') WHERE number = r.number;
     RETURN jsonb_build_object('epoch', r.epoch + 1);
   END $$;
 
-  CREATE FUNCTION release(run_id text, own_epoch int, unless_mail boolean) RETURNS boolean ${PLPGSQL} $$
+  CREATE FUNCTION release${v}(run_id text, own_epoch int, unless_messages boolean) RETURNS boolean ${PLPGSQL} $$
+  DECLARE r runs := check_lease${v}(run_id, own_epoch);
   BEGIN
-    PERFORM FROM runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
-    IF NOT FOUND THEN RETURN NULL; END IF;
-    IF unless_mail AND EXISTS (SELECT FROM inbox WHERE run = run_id) AND
-      EXISTS (SELECT FROM runs WHERE id = run_id AND owner IS NOT NULL) THEN RETURN false; END IF;
+    IF unless_messages AND r.owner IS NOT NULL AND EXISTS (SELECT FROM inbox WHERE run = run_id) THEN RETURN false; END IF;
     UPDATE runs SET owner = NULL WHERE id = run_id;
     RETURN true;
   END $$;
 
-  CREATE FUNCTION subscribe(run_id text, s jsonb) RETURNS void ${PLPGSQL} $$
-  BEGIN
-    INSERT INTO subscriptions (run, kind, id, settings, told)
-      SELECT id, s->>'kind', s->>'id', s->>'settings', last_id FROM runs WHERE id = run_id FOR UPDATE
-      ON CONFLICT (run, kind, id) DO UPDATE SET settings = excluded.settings, failures = 0, not_before = 0;
-  END $$;
-
-  CREATE FUNCTION create_run(n jsonb, pinned text, bodies text[], batch jsonb, copied text[], who jsonb)
+  CREATE FUNCTION create_run${v}(n jsonb, pinned text, bodies text[], batch jsonb, copied text[], who jsonb)
     RETURNS jsonb ${PLPGSQL} $$
   DECLARE run_id text := n->>'id'; earlier text; known contexts;
   BEGIN
@@ -125,13 +114,13 @@ export const ROUTINES = `
       IF (known.name, known.vars) <> (n->>'name', n->>'vars') THEN RETURN jsonb_build_object('taken_by', known.name); END IF;
       IF EXISTS (SELECT FROM runs WHERE context = n->>'context' AND moved IS NOT NULL) THEN ${MOVED}; END IF;
       PERFORM FROM jsonb_array_elements_text(n->'files') AS file WHERE NOT EXISTS (SELECT FROM files WHERE id = file);
-      IF FOUND THEN RAISE SQLSTATE '${REFUSALS.pruned}'; END IF;
+      IF FOUND THEN ${PRUNED}; END IF;
       INSERT INTO definitions VALUES (n->>'hash', pinned) ON CONFLICT DO NOTHING;
       INSERT INTO runs (id, context, name, caller, request_key, request_digest, started_at)
         VALUES (run_id, n->>'context', n->>'name', n->>'caller', n->>'key', n->>'digest', (n->>'at')::bigint);
-      PERFORM append(run_id, 0, bodies, batch);
+      PERFORM append${v}(run_id, 0, bodies, batch);
       IF n ? 'parent' THEN
-        IF NOT EXISTS (SELECT FROM runs WHERE id = n->>'parent') THEN RAISE SQLSTATE '${REFUSALS.pruned}'; END IF;
+        IF NOT EXISTS (SELECT FROM runs WHERE id = n->>'parent') THEN ${PRUNED}; END IF;
         IF EXISTS (SELECT FROM runs WHERE id = n->>'parent' AND moved IS NOT NULL) THEN ${MOVED}; END IF;
         INSERT INTO uses SELECT number, thing FROM runs, jsonb_array_elements_text(n->'uses') AS thing WHERE id = run_id
           ON CONFLICT DO NOTHING;
@@ -141,54 +130,18 @@ export const ROUTINES = `
           WHERE id = run_id;
         UPDATE runs SET last_id = last_id + cardinality(copied) WHERE id = run_id;
       END IF;
-      PERFORM subscribe(run_id, s) FROM jsonb_array_elements(n->'subscribers') AS s;
+      INSERT INTO subscriptions (run, kind, id, settings, told)
+        SELECT id, s->>'kind', s->>'id', s->>'settings', last_id FROM runs, jsonb_array_elements(n->'subscribers') AS s
+        WHERE id = run_id ON CONFLICT DO NOTHING;
     END IF;
-    RETURN CASE WHEN who IS NULL THEN '{}' ELSE claim(run_id, who, NULL) END;
+    RETURN CASE WHEN who IS NULL THEN '{}' ELSE claim${v}(run_id, who, NULL) END;
   END $$;
 
-  CREATE FUNCTION post(run_id text, about text, body text) RETURNS boolean ${PLPGSQL} $$
-  DECLARE r runs;
-  BEGIN
-    SELECT * INTO r FROM runs WHERE id = run_id FOR UPDATE;
-    IF r.moved IS NOT NULL THEN ${MOVED}; END IF;
-    IF NOT FOUND OR r.status NOT IN ('working', 'waiting') THEN RETURN false; END IF;
-    IF about = '' THEN UPDATE pendings SET verdict = 'void' WHERE run = run_id AND verdict IS NULL; END IF;
-    INSERT INTO inbox (run, subject, letter) VALUES (run_id, about, body) ON CONFLICT DO NOTHING;
-    UPDATE runs SET status = 'working', changed_at = now_ms() WHERE id = run_id AND status <> 'working';
-    RETURN true;
-  END $$;
-
-  -- Sent again after its task has taken it in, a letter would stay in the inbox for good, and its run could never wait.
-  CREATE FUNCTION post_once(run_id text, about text, body text, since int) RETURNS boolean ${PLPGSQL} $$
-  DECLARE own bigint;
-  BEGIN
-    SELECT number INTO own FROM runs WHERE id = run_id FOR UPDATE;
-    PERFORM FROM events WHERE run = own AND id > since AND strpos(json, '"mail":' || to_json(about)::text) > 0;
-    IF FOUND THEN RETURN true; END IF;
-    RETURN post(run_id, about, body);
-  END $$;
-
-  CREATE FUNCTION decide(pending_id text, wanted text, body text, if_expired text, sender text) RETURNS jsonb ${PLPGSQL} $$
-  DECLARE p pendings; is_late boolean;
-  BEGIN
-    PERFORM FROM runs WHERE id = (SELECT run FROM pendings WHERE id = pending_id) FOR UPDATE;
-    SELECT * INTO STRICT p FROM pendings WHERE id = pending_id;
-    IF p.verdict IS NULL THEN
-      is_late := coalesce(p.expires_at <= now_ms(), false);
-      UPDATE pendings SET verdict = CASE WHEN is_late THEN 'expired' ELSE wanted END, decider = sender
-        WHERE id = pending_id RETURNING * INTO p;
-      PERFORM post(p.run, pending_id, CASE WHEN is_late THEN if_expired ELSE body END);
-    END IF;
-    RETURN jsonb_build_object('json', p.json, 'verdict', p.verdict, 'accepted', p.verdict = wanted AND p.decider IS NOT DISTINCT FROM sender);
-  END $$;
-
-  -- Those that look at one capped pool take turns. With no pools, it gives back what was drawn under the key.
-  CREATE FUNCTION draw(run_id text, own_epoch int, own_key text, wanted float8, names text[], caps float8[], is_dry boolean)
+  -- Those that look at one capped pool take turns.
+  CREATE FUNCTION draw${v}(run_id text, own_epoch int, own_key text, wanted float8, names text[], caps float8[], is_dry boolean)
     RETURNS jsonb ${PLPGSQL} $$
-  DECLARE own bigint; used float8; capped text;
+  DECLARE own bigint := (check_lease${v}(run_id, own_epoch)).number; used float8; capped text;
   BEGIN
-    SELECT number INTO own FROM runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
-    IF NOT FOUND THEN RETURN NULL; END IF;
     FOR capped IN SELECT name FROM unnest(names, caps) AS given (name, cap) WHERE cap < 'Infinity' ORDER BY name LOOP
       PERFORM pg_advisory_xact_lock(hashtextextended('dept pool ' || capped, 0));
     END LOOP;
@@ -201,6 +154,23 @@ export const ROUTINES = `
       DELETE FROM draws WHERE run = own AND key = own_key;
       INSERT INTO draws SELECT own, own_key, name, wanted FROM unnest(names) AS name;
     END IF;
-    RETURN '{}';
+    RETURN NULL;
+  END $$;
+`;
+
+/**
+ * The version is a digest of the routines' text. So an edit makes new routines, which are installed at the next start,
+ * and no Dept ever replaces or calls those of another.
+ */
+export const ROUTINES_VERSION = `_${createHash("sha256").update(defineRoutines("")).digest("hex").slice(0, 12)}`;
+export const ROUTINES = defineRoutines(ROUTINES_VERSION);
+
+/** Drops the routines of every version. */
+export const DROP_ROUTINES = `
+  DO $$ DECLARE routine regprocedure;
+  BEGIN
+    FOR routine IN SELECT oid FROM pg_proc WHERE pronamespace = 'dept'::regnamespace AND proname ~ '_[0-9a-f]{12}$' LOOP
+      EXECUTE 'DROP FUNCTION ' || routine;
+    END LOOP;
   END $$;
 `;

@@ -1,8 +1,8 @@
 import { readEnding, readStatus } from "../../journal/fold.ts";
 import { type Lease, LeaseLost } from "../../journal/lease.ts";
-import type { EncodedEvent, Store } from "../../journal/store.ts";
-import { type Change, changesBy } from "../changes.ts";
-import type { Database } from "./database.ts";
+import type { EncodedEvent, EventLog } from "../../journal/store.ts";
+import { type Change, listChanges } from "../changes.ts";
+import type { Connection } from "./connection.ts";
 
 export interface HeldRun {
   number: number;
@@ -11,17 +11,17 @@ export interface HeldRun {
 }
 
 /** The fence: every write that an owner makes starts here. */
-export function held(db: Database, { run, epoch }: Lease): HeldRun {
+export function checkLease(db: Connection, { run, epoch }: Lease): HeldRun {
   const row = db.get<HeldRun>("SELECT number, last_id, status FROM runs WHERE id = ? AND epoch = ?", run, epoch);
   if (!row) throw new LeaseLost(run);
   return row;
 }
 
-export function hasMail(db: Database, run: string): boolean {
+export function hasMessages(db: Connection, run: string): boolean {
   return db.get("SELECT 1 FROM inbox WHERE run = ?", run) !== undefined;
 }
 
-function index(db: Database, run: string, number: number, change: Change): void {
+function applyChange(db: Connection, run: string, number: number, change: Change): void {
   switch (change.is) {
     case "call": {
       const { message, day, member, agent, caller, model, input, output, usd, pool } = change;
@@ -34,11 +34,9 @@ function index(db: Database, run: string, number: number, change: Change): void 
     }
     case "charge": {
       const { message, input, output, usd, estimated } = change;
-      db.run(
-        `UPDATE calls SET input_tokens = ?, output_tokens = ?, cost_usd = ?, estimated = ?, settled = 1
-         WHERE run = ? AND message = ?`,
-        ...[input, output, usd, Number(estimated), number, message],
-      );
+      const charge = `UPDATE calls SET input_tokens = ?, output_tokens = ?, cost_usd = ?, estimated = ?, settled = 1
+                      WHERE run = ? AND message = ?`;
+      db.run(charge, input, output, usd, Number(estimated), number, message);
       db.run("UPDATE draws SET amount = ? WHERE run = ? AND key = ?", usd, number, message);
       break;
     }
@@ -51,7 +49,7 @@ function index(db: Database, run: string, number: number, change: Change): void 
     case "taken":
       db.run("DELETE FROM inbox WHERE run = ? AND subject = coalesce(?, subject)", run, change.subject);
       break;
-    case "news":
+    case "notification":
       db.run("UPDATE subscriptions SET news = ? WHERE run = ?", change.id, run);
       break;
     case "use":
@@ -60,34 +58,32 @@ function index(db: Database, run: string, number: number, change: Change): void 
   }
 }
 
-export function append(db: Database, lease: Lease, events: EncodedEvent[]): void {
-  const { number, last_id, status: before } = held(db, lease);
+export function append(db: Connection, lease: Lease, events: EncodedEvent[]): void {
+  const { number, last_id, status: before } = checkLease(db, lease);
   const last = events.at(-1)?.event;
   if (!last || events[0]?.event.id !== last_id + 1) throw new LeaseLost(lease.run);
   let usd = 0;
   for (const encoded of events) {
     db.run("INSERT INTO events VALUES (?, ?, ?)", number, encoded.event.id, encoded.json);
-    for (const change of changesBy(encoded)) {
-      index(db, lease.run, number, change);
+    for (const change of listChanges(encoded)) {
+      applyChange(db, lease.run, number, change);
       if (change.is === "charge") usd += change.usd;
     }
   }
-  const status = last.type === "run.waiting" && hasMail(db, lease.run) ? "working" : readStatus(last);
+  const status = last.type === "run.waiting" && hasMessages(db, lease.run) ? "working" : readStatus(last);
   const degraded = readEnding(last)?.degraded ? 1 : 0;
   // Naming a column rewrites its indexes, even when its value stays.
   if (status === "working" && before === status) {
     db.run("UPDATE runs SET last_id = ?, cost_usd = cost_usd + ? WHERE number = ?", last.id, usd, number);
     return;
   }
-  db.run(
-    `UPDATE runs SET last_id = ?, cost_usd = cost_usd + ?, changed_at = iif(status = ?, changed_at, ?), status = ?,
-       degraded = ? WHERE number = ?`,
-    ...[last.id, usd, status, last.at, status, degraded, number],
-  );
+  const update = `UPDATE runs SET last_id = ?, cost_usd = cost_usd + ?, changed_at = iif(status = ?, changed_at, ?),
+                    status = ?, degraded = ? WHERE number = ?`;
+  db.run(update, last.id, usd, status, last.at, status, degraded, number);
 }
 
 /** Events of one run that are next to each other in the queue of writes share their fence and their update of the run. */
-export function appender(db: Database): Store["append"] {
+export function createAppender(db: Connection): EventLog["append"] {
   let open: { lease: Lease; events: EncodedEvent[]; written: Promise<void> } | undefined;
   return (lease, events) => {
     if (open?.lease === lease && db.isLastQueued(open.written)) {

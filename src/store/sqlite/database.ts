@@ -1,196 +1,59 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
-import { DeptError, messageOf } from "../../base/errors.ts";
-import { LeaseLost } from "../../journal/lease.ts";
-import { withoutNul } from "../rows.ts";
-import { MIGRATIONS } from "./migrations.ts";
+import type { Database, Dialect, Transaction } from "../database.ts";
+import { isList, NOTHING, raw, type Sql, sql } from "../sql.ts";
+import type { Connection, Value } from "./connection.ts";
 
-export type Value = string | number | null | Uint8Array;
+const dialect: Dialect = {
+  forUpdate: NOTHING,
+  skipLocked: NOTHING,
+  indexedBy: (index) => raw(`INDEXED BY ${index}`),
+  rowOrder: sql`rowid`,
+  joinOwners: NOTHING,
+  hasPendingDetails: false,
+};
 
-interface Write {
-  work: () => unknown;
-  resolve: (value: unknown) => void;
-  reject: (error: unknown) => void;
+function compile(statement: Sql): [text: string, ...values: Value[]] {
+  const values: Value[] = [];
+  const text = statement.render((value) => {
+    // A partial index is used only for a value that is written out.
+    if (typeof value === "boolean") return value ? "1" : "0";
+    values.push(isList(value) ? JSON.stringify(value) : value);
+    return isList(value) ? "IN (SELECT value FROM json_each(?))" : "?";
+  });
+  // SQLite has no schemas.
+  return [text.replaceAll("dept.", ""), ...values];
 }
 
-const BUSY_MS = 10_000;
-
-/** For a row that names a run: that run has not moved to another store. */
-export const STAYS = "(SELECT moved FROM runs WHERE runs.id = run) IS NULL";
-
-export interface Conditions {
-  where: string;
-  values: Value[];
+/** Gives the last statement's rows. */
+export function execute<Found>(connection: Connection, ...statements: Sql[]): Found[] {
+  let rows: Found[] = [];
+  for (const statement of statements) rows = connection.all<Found>(...compile(statement));
+  // The driver's rows have no prototype.
+  return rows.map((row) => ({ ...row }));
 }
 
-/** Joins the conditions that have a value. Each has one parameter. */
-export function allOf(conditions: Record<string, Value | undefined>): Conditions {
-  const given = Object.entries(conditions).filter((entry): entry is [string, Value] => entry[1] !== undefined);
-  return { where: given.map(([sql]) => sql).join(" AND ") || "1", values: given.map(([, value]) => value) };
-}
-
-/** A SQLite connection that commits all the writes of one turn of the event loop together, with one sync. */
-export class Database {
-  readonly #file: string;
-  readonly #connection: DatabaseSyncInstance;
-  readonly #statements = new Map<string, StatementSyncInstance>();
-  #queue: Write[] = [];
-  #last?: Promise<unknown>;
-
-  private constructor(file: string) {
-    this.#file = file;
-    this.#connection = new DatabaseSync(file, { timeout: BUSY_MS });
-  }
-
-  static async open(file: string): Promise<Database> {
-    let database: Database | undefined;
-    try {
-      // SQLite would make it readable by all, and gives its log the same mode.
-      if (file !== ":memory:" && !existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
-      database = new Database(file);
-      await database.#prepare();
-      return database;
-    } catch (error) {
-      if (database) database.#connection.close();
-      throw explain(file, error);
-    }
-  }
-
-  async #prepare(): Promise<void> {
-    const version = (): number => this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
-    if (version() > MIGRATIONS.length) {
-      throw new DeptError("store", `The store ${this.#file} was written by a newer Dept.`, "Upgrade dept-agents.");
-    }
-    // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
-    // The log is merged at 4 MB, as it would be with the usual pages.
-    this.#connection.exec("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 4000");
-    // On macOS a plain sync stops at the drive's cache.
-    this.#connection.exec("PRAGMA fullfsync = ON");
-    // What is pruned or redacted is overwritten, and not merely marked as free.
-    this.#connection.exec("PRAGMA secure_delete = ON");
-    // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
-    for (let tries = 1; ; tries++) {
-      try {
-        this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-        break;
-      } catch (error) {
-        if (tries === 100 || !/locked/.test(messageOf(error))) throw error;
-        await sleep(20);
+export function createDatabase(connection: Connection): Database {
+  const transaction: Transaction = {
+    dialect,
+    all: async (query) => execute(connection, query),
+    async *each<Found>(_pageRows: number, query: Sql) {
+      yield* connection.iterate<Found>(...compile(query));
+    },
+    async insert(table, rows, onConflict = "") {
+      const columns = Object.keys(rows[0] ?? {});
+      const text = `INSERT INTO ${table} (${columns.join()}) VALUES (${columns.map(() => "?").join()}) ${onConflict}`;
+      for (const row of rows) {
+        const values = columns.map((column) => row[column] ?? null);
+        connection.run(text, ...values.map((value) => (typeof value === "boolean" ? Number(value) : value)));
       }
-    }
-    if (version() === MIGRATIONS.length) return;
-    await this.write(() => {
-      for (const migration of MIGRATIONS.slice(version())) this.#connection.exec(migration);
-      this.#connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
-    });
-  }
-
-  #statement(sql: string): StatementSyncInstance {
-    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
-  }
-
-  /** Gives the number of rows changed. */
-  run(sql: string, ...values: Value[]): number {
-    return Number(this.#statement(sql).run(...values.map(withoutNul)).changes);
-  }
-
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.all<Row>(sql, ...values)[0];
-  }
-
-  all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#statement(sql).all(...values.map(withoutNul)) as Row[];
-  }
-
-  iterate<Row>(sql: string): Iterable<Row> {
-    return this.#statement(sql).iterate() as Iterable<Row>;
-  }
-
-  /** A write whose old values must not linger in free pages or in the log. */
-  async erase<T>(work: () => T): Promise<T> {
-    const result = await this.write(work);
-    this.#connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-    return result;
-  }
-
-  /** For a connection that has no other user. It holds the write lock from its start, unless it only reads. */
-  async transaction<T>(isReadOnly: boolean, work: () => Promise<T>): Promise<T> {
-    try {
-      this.run(isReadOnly ? "BEGIN" : "BEGIN IMMEDIATE");
-      const value = await work();
-      this.run("COMMIT");
-      return value;
-    } catch (error) {
-      if (this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
-      throw explain(this.#file, error);
-    }
-  }
-
-  /** Gives the free pages back to the file system. */
-  compact(): void {
-    try {
-      this.#connection.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
-    } catch (error) {
-      throw explain(this.#file, error);
-    }
-  }
-
-  /** `work` may refuse, with a DeptError or LeaseLost, only before it has changed anything. */
-  write<T>(work: () => T): Promise<T> {
-    const written = new Promise<T>((resolve, reject) => {
-      if (this.#queue.push({ work, resolve: resolve as Write["resolve"], reject }) === 1) {
-        setImmediate(() => this.#commit());
-      }
-    });
-    this.#last = written;
-    return written;
-  }
-
-  /** True while that write has not begun, and no other has been queued behind it. */
-  isLastQueued(written: Promise<unknown>): boolean {
-    return this.#queue.length > 0 && this.#last === written;
-  }
-
-  #commit(): void {
-    const writes = this.#queue.splice(0);
-    if (writes.length === 0) return;
-    try {
-      this.run("BEGIN IMMEDIATE");
-      const replies = writes.map(({ work, resolve, reject }) => {
-        try {
-          const value = work();
-          return () => resolve(value);
-        } catch (error) {
-          if (error instanceof DeptError || error instanceof LeaseLost) return () => reject(error);
-          throw error;
-        }
-      });
-      this.run("COMMIT");
-      for (const reply of replies) reply();
-    } catch (error) {
-      if (this.#connection.isOpen && this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
-      for (const { reject } of writes) reject(explain(this.#file, error));
-    }
-  }
-
-  close(): void {
-    this.#commit();
-    if (!this.#connection.isOpen) return;
-    try {
-      // The driver keeps the file open until its statements are collected, so closing alone would leave the log unmerged.
-      this.#connection.exec("PRAGMA wal_checkpoint(PASSIVE)");
-    } catch {
-      // Nothing is lost: the next connection reads the log.
-    }
-    this.#connection.close();
-  }
-}
-
-function explain(file: string, error: unknown): DeptError {
-  if (error instanceof DeptError) return error;
-  const remedy = "Check that it is a Dept store, that you may write to its folder, and that the disk has room.";
-  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.`, remedy);
+    },
+  };
+  return {
+    dialect,
+    all: transaction.all,
+    write: (...statements) => connection.write(() => execute(connection, ...statements)),
+    erase: (statement) => connection.erase(() => execute(connection, statement)),
+    transaction: (mode, work) => connection.transaction(mode === "read", () => work(transaction)),
+    compact: async () => connection.compact(),
+    close: async () => connection.close(),
+  };
 }

@@ -1,54 +1,68 @@
 import { LEASE_MS, type Lease, type Owner } from "../../journal/lease.ts";
+import { movedError } from "../errors.ts";
 import { hasDied } from "../liveness.ts";
-import { movedError } from "../rows.ts";
-import { hasMail, held } from "./append.ts";
-import type { Database } from "./database.ts";
+import { checkLease, hasMessages } from "./append.ts";
+import type { Connection } from "./connection.ts";
 
-export interface Holder {
+interface Holder {
   owner: string | null;
   machine: string;
   pid: number;
   lease_until: number;
 }
 
-export function isLive(holder: Holder): boolean {
+function isLive(holder: Holder): boolean {
   return holder.owner !== null && holder.lease_until > Date.now() && !hasDied(holder);
 }
 
-export function refuseIfMoved(db: Database, run: string): void {
-  if (db.get("SELECT 1 FROM runs WHERE id = ? AND moved IS NOT NULL", run)) throw movedError();
-}
-
 /** The ticket is the run's place in its context's queue. */
-export function claim(db: Database, run: string, owner: Owner): Lease | undefined {
+export function claim(db: Connection, run: string, owner: Owner): Lease | undefined {
   const row = db.get<Holder & { epoch: number; context: string; moved: number | null }>(
     "SELECT * FROM runs WHERE id = ?",
     run,
   );
   if (!row || (row.owner !== owner.id && isLive(row))) return undefined;
   if (row.moved !== null) throw movedError();
-  db.run(
-    `UPDATE runs SET epoch = epoch + 1, owner = ?, machine = ?, pid = ?, lease_until = ?,
-       ticket = (SELECT max(ticket) + 1 FROM runs WHERE context = ?) WHERE id = ?`,
-    ...[owner.id, owner.machine, owner.pid, Date.now() + LEASE_MS, row.context, run],
-  );
+  const update = `UPDATE runs SET epoch = epoch + 1, owner = ?, machine = ?, pid = ?, lease_until = ?,
+                    ticket = (SELECT max(ticket) + 1 FROM runs WHERE context = ?) WHERE id = ?`;
+  db.run(update, owner.id, owner.machine, owner.pid, Date.now() + LEASE_MS, row.context, run);
   return { run, epoch: row.epoch + 1 };
 }
 
-export function renew(db: Database, owner: Owner): string[] {
+export function renew(db: Connection, owner: Owner): string[] {
   const sql = "UPDATE runs SET lease_until = ? WHERE owner = ? RETURNING id";
   return db.all<{ id: string }>(sql, Date.now() + LEASE_MS, owner.id).map(({ id }) => id);
 }
 
-export function release(db: Database, lease: Lease, unlessMail: boolean): boolean {
-  const { number } = held(db, lease);
-  if (unlessMail && hasMail(db, lease.run)) return false;
+export function release(db: Connection, lease: Lease, unlessMessages: boolean): boolean {
+  const { number } = checkLease(db, lease);
+  if (unlessMessages && hasMessages(db, lease.run)) return false;
   db.run("UPDATE runs SET owner = NULL WHERE number = ?", number);
   return true;
 }
 
-export function hasTurn(db: Database, run: string): boolean {
+export function hasTurn(db: Connection, run: string): boolean {
   const sql = `SELECT other.* FROM runs own JOIN runs other INDEXED BY held_runs_by_context
                ON other.context = own.context WHERE own.id = ? AND other.ticket < own.ticket AND other.owner IS NOT NULL`;
   return !db.all<Holder>(sql, run).some(isLive);
+}
+
+export function claimableRuns(db: Connection, owner: Owner, limit: number): string[] {
+  const holders = db.all<Holder>("SELECT owner, machine, pid FROM runs WHERE owner IS NOT NULL GROUP BY owner");
+  const dead = holders.filter(hasDied).map((holder) => holder.owner);
+  const sql = `SELECT id FROM runs INDEXED BY runs_by_status WHERE status = 'working' AND moved IS NULL AND owner IS NOT ?
+               AND (owner IS NULL OR lease_until <= ? OR owner IN (SELECT value FROM json_each(?))) ORDER BY number LIMIT ?`;
+  return db.all<{ id: string }>(sql, owner.id, Date.now(), JSON.stringify(dead), limit).map(({ id }) => id);
+}
+
+export function hasCallsInFlight(db: Connection, pool: string): boolean {
+  const busy = `SELECT 1 FROM runs WHERE owner = ? AND EXISTS (
+                  SELECT 1 FROM draws LEFT JOIN calls ON calls.run = draws.run AND message = key
+                  WHERE draws.run = number AND pool = ? AND settled IS NOT 1) LIMIT 1`;
+  // One step of the index for each process, however many runs it holds.
+  const next = "SELECT owner, machine, pid, lease_until FROM runs WHERE owner > ? ORDER BY owner LIMIT 1";
+  for (let holder = db.get<Holder>(next, ""); holder; holder = db.get<Holder>(next, holder.owner)) {
+    if (isLive(holder) && db.get(busy, holder.owner, pool)) return true;
+  }
+  return false;
 }

@@ -1,66 +1,70 @@
 import { DeptError } from "../../base/errors.ts";
+import { type Dialect, IS_LEASED, type Row, type Transaction } from "../database.ts";
+import { NOTHING, raw, type Sql, sql } from "../sql.ts";
 import { BY_NUMBER, KINDS, type Kind, RECORDS, type StoreRecord, TABLES } from "./records.ts";
-import { PRUNED_RUNS, type Row, type Sql } from "./tables.ts";
+import { PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 /** The value of `runs.moved` from the start of a move until its file is whole. */
 const LEAVING = 0;
 const PAGE_ROWS: Partial<Record<Kind, number>> = { file: 4, definition: 20, event: 200 };
 
 /** From here on nothing can change the runs. The new epoch shuts out an owner that was only frozen. */
-export async function beginMove(sql: Sql): Promise<void> {
-  if ((await sql.all(`SELECT id FROM runs WHERE moved > ${LEAVING} LIMIT 1`)).length > 0) {
+export async function beginMove(tx: Transaction): Promise<void> {
+  if ((await tx.all(sql`SELECT id FROM dept.runs WHERE moved > ${LEAVING} LIMIT 1`)).length > 0) {
     const remedy = "If that file was lost, export without --move, and import with --restore.";
     throw new DeptError("conflict", "This store's runs have moved already.", remedy);
   }
-  const [busy] = await sql.all<{ id: string }>(`SELECT id FROM runs WHERE ${sql.held} LIMIT 1`);
+  const [busy] = await tx.all<{ id: string }>(
+    sql`SELECT id FROM dept.runs ${tx.dialect.joinOwners} WHERE ${IS_LEASED} LIMIT 1`,
+  );
   if (busy) {
     const remedy = "Stop the servers and workers, or wait until it ends or waits. A killed process holds it for 15 s.";
     throw new DeptError("conflict", `The run ${busy.id} is at work, so it cannot move.`, remedy);
   }
-  await sql.all(`UPDATE runs SET moved = ${LEAVING}, epoch = epoch + 1, owner = NULL`);
+  await tx.all(sql`UPDATE dept.runs SET moved = ${LEAVING}, epoch = epoch + 1, owner = NULL`);
 }
 
 /** With null for the time, the runs stay after all. */
-export async function endMove(sql: Sql, at: number | null): Promise<void> {
-  await sql.all(`UPDATE runs SET moved = ? WHERE moved = ${LEAVING}`, at);
+export async function endMove(tx: Transaction, at: number | null): Promise<void> {
+  await tx.all(sql`UPDATE dept.runs SET moved = ${at} WHERE moved = ${LEAVING}`);
 }
 
 /** What follows the table's name in the query for one kind. `taken` is a condition on `runs`. */
-function restOf(sql: Sql, kind: Kind, taken: string): string {
-  const joined = `JOIN runs ON runs.${BY_NUMBER.includes(kind) ? "number" : "id"} = own.run WHERE ${taken}`;
+function chooseRows(kind: Kind, taken: Sql, { rowOrder }: Dialect): Sql {
+  const joined = sql`JOIN dept.runs ON runs.${raw(BY_NUMBER.includes(kind) ? "number" : "id")} = own.run WHERE ${taken}`;
   switch (kind) {
     case "context":
-      return `WHERE id IN (SELECT context FROM runs WHERE ${taken})`;
+      return sql`WHERE id IN (SELECT context FROM dept.runs WHERE ${taken})`;
     case "run":
-      return `WHERE ${taken} ORDER BY number`;
+      return sql`WHERE ${taken} ORDER BY number`;
     case "event":
-      return `${joined} ORDER BY own.run, own.id`;
+      return sql`${joined} ORDER BY own.run, own.id`;
     case "fork":
     case "pending":
     case "mail":
-      return `${joined} ORDER BY own.${sql.order}`;
+      return sql`${joined} ORDER BY own.${rowOrder}`;
     case "call":
     case "subscription":
     case "draw":
       return joined;
     case "pool":
-      return `WHERE run = ${PRUNED_RUNS}`;
+      return sql`WHERE run = ${PRUNED_RUNS}`;
     case "token":
-      return `ORDER BY ${sql.order}`;
+      return sql`ORDER BY ${rowOrder}`;
     default:
-      return "";
+      return NOTHING;
   }
 }
 
 /** A move leaves out a run that has started since `beginMove`, as that one goes on here. */
-export async function* recordsOf(sql: Sql, isMove: boolean): AsyncIterable<StoreRecord> {
+export async function* readRecords(tx: Transaction, isMove: boolean): AsyncIterable<StoreRecord> {
   for (const type of KINDS) {
-    const columnOf = (name: string): string =>
-      name === "run" && BY_NUMBER.includes(type) ? "runs.id AS run" : `own.${name}`;
-    const columns = Object.keys(RECORDS[type].shape).map(columnOf);
-    const rest = restOf(sql, type, isMove ? `moved = ${LEAVING}` : "true");
-    const query = `SELECT ${columns.join()} FROM ${TABLES[type]} AS own ${rest}`;
-    for await (const row of sql.each<Row>(PAGE_ROWS[type] ?? 1000, query)) {
+    const columns = Object.keys(RECORDS[type].shape).map((name) =>
+      name === "run" && BY_NUMBER.includes(type) ? "runs.id AS run" : `own.${name}`,
+    );
+    const rows = chooseRows(type, isMove ? sql`moved = ${LEAVING}` : sql`true`, tx.dialect);
+    const query = sql`SELECT ${raw(columns.join())} FROM ${tableNamed(TABLES[type])} AS own ${rows}`;
+    for await (const row of tx.each<Row>(PAGE_ROWS[type] ?? 1000, query)) {
       if (type === "file") row.bytes = Buffer.from(row.bytes as Uint8Array).toString("base64");
       yield { type, ...RECORDS[type].parse(row) } as StoreRecord;
     }

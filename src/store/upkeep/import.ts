@@ -1,13 +1,14 @@
 import { DeptError } from "../../base/errors.ts";
-import { usesIn } from "../changes.ts";
-import { sortedJson } from "../rows.ts";
+import { findUses } from "../changes.ts";
+import type { Row, Transaction } from "../database.ts";
+import { oneOf, sortedJson, sql } from "../sql.ts";
 import { BY_NUMBER, type Kind, type StoreRecord, TABLES } from "./records.ts";
-import { distinct, PRUNED_RUNS, type Row, type Sql } from "./tables.ts";
+import { distinct, PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
-async function* batchesOf(records: AsyncIterable<StoreRecord>): AsyncIterable<{ kind: Kind; rows: Row[] }> {
+async function* groupIntoBatches(records: AsyncIterable<StoreRecord>): AsyncIterable<{ kind: Kind; rows: Row[] }> {
   let batch: { kind: Kind; rows: Row[]; bytes: number } | undefined;
   for await (const { type, ...row } of records) {
     if (batch && (batch.kind !== type || batch.rows.length === BATCH_ROWS || batch.bytes > BATCH_BYTES)) {
@@ -22,27 +23,29 @@ async function* batchesOf(records: AsyncIterable<StoreRecord>): AsyncIterable<{ 
 }
 
 /** Two histories are never mixed: their conversations, callers and sums could contradict each other. */
-async function refuseUnlessEmpty(sql: Sql): Promise<void> {
+async function refuseUnlessEmpty(tx: Transaction): Promise<void> {
   for (const table of distinct(["runs", ...Object.values(TABLES)])) {
-    if ((await sql.all(`SELECT 1 FROM ${table} LIMIT 1`)).length === 0) continue;
+    if ((await tx.all(sql`SELECT 1 FROM ${tableNamed(table)} LIMIT 1`)).length === 0) continue;
     const remedy = "Set `store` or DEPT_STORE to a new database or a new file.";
     throw new DeptError("conflict", `This store has ${table} of its own, so nothing was imported.`, remedy);
   }
 }
 
-async function withRunNumbers(sql: Sql, rows: Row[]): Promise<Row[]> {
+async function withRunNumbers(tx: Transaction, rows: Row[]): Promise<Row[]> {
   const ids = distinct(rows.map(({ run }) => String(run)));
-  const runs = await sql.all<{ id: string; number: number }>("SELECT id, number FROM runs WHERE id IN (?)", ids);
+  const runs = await tx.all<{ id: string; number: number }>(
+    sql`SELECT id, number FROM dept.runs WHERE id ${oneOf(ids)}`,
+  );
   const numbers = new Map(runs.map(({ id, number }) => [id, number]));
   return rows.map((row) => ({ ...row, run: numbers.get(String(row.run)) ?? null }));
 }
 
-function toStored(sql: Sql, isMove: boolean, kind: Kind, row: Row): Row {
+function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
   switch (kind) {
     case "file":
       return { ...row, bytes: Buffer.from(String(row.bytes), "base64") };
     case "pending":
-      return sql.hasPendingKind ? { ...row, kind: JSON.parse(String(row.json)).kind } : row;
+      return tx.dialect.hasPendingDetails ? { ...row, kind: JSON.parse(String(row.json)).kind } : row;
     case "context":
     case "identity":
       return { ...row, vars: sortedJson(JSON.parse(String(row.vars))) };
@@ -57,17 +60,21 @@ function toStored(sql: Sql, isMove: boolean, kind: Kind, row: Row): Row {
 }
 
 /** Call it in one transaction. No worker can then take a run up before its conversation and its pools are there. */
-export async function importRecords(sql: Sql, records: AsyncIterable<StoreRecord>, isMove: boolean): Promise<void> {
-  await refuseUnlessEmpty(sql);
-  for await (const { kind, rows } of batchesOf(records)) {
+export async function importRecords(
+  tx: Transaction,
+  records: AsyncIterable<StoreRecord>,
+  isMove: boolean,
+): Promise<void> {
+  await refuseUnlessEmpty(tx);
+  for await (const { kind, rows } of groupIntoBatches(records)) {
     const stored = BY_NUMBER.includes(kind)
-      ? await withRunNumbers(sql, rows)
-      : rows.map((row) => toStored(sql, isMove, kind, row));
-    await sql.insert(TABLES[kind], stored);
+      ? await withRunNumbers(tx, rows)
+      : rows.map((row) => toStored(tx, isMove, kind, row));
+    await tx.insert(TABLES[kind], stored);
     if (kind !== "event") continue;
     const uses = (stored as { run: number; json: string }[]).flatMap(({ run, json }) =>
-      usesIn({ event: JSON.parse(json), json }).map((thing) => ({ run, thing })),
+      findUses({ event: JSON.parse(json), json }).map((thing) => ({ run, thing })),
     );
-    await sql.insert("uses", uses, "ON CONFLICT DO NOTHING");
+    await tx.insert("uses", uses, "ON CONFLICT DO NOTHING");
   }
 }

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Transaction } from "../database.ts";
+import { allOf, oneOf, sql } from "../sql.ts";
 import { type Batch, deleteBatch, type Hold, planBatch } from "./prune-batch.ts";
-import type { Sql, Tables } from "./tables.ts";
+import { type Tables, tableNamed } from "./tables.ts";
 
 /** A file or a definition that no run has used yet may be about to be, so it stays for this long at least. */
 const GRACE_MS = 24 * 60 * 60 * 1000;
 
 const THINGS = {
-  files: { key: "id", time: "created_at", size: "size", pageRows: 25 },
-  definitions: { key: "hash", time: "kept_at", size: "0", pageRows: 200 },
+  files: { key: sql`id`, time: sql`created_at`, size: sql`size`, pageRows: 25 },
+  definitions: { key: sql`hash`, time: sql`kept_at`, size: sql`0`, pageRows: 200 },
 };
 
 export interface PruneTerms {
@@ -37,7 +39,7 @@ interface Thing {
 }
 
 /** Repeats `step` until it gives false, and leaves the store to others for as long as each one took. */
-async function inSteps(tables: Tables, dryRun: boolean, step: (sql: Sql) => Promise<boolean>): Promise<void> {
+async function inSteps(tables: Tables, dryRun: boolean, step: (tx: Transaction) => Promise<boolean>): Promise<void> {
   for (
     let began = performance.now();
     await tables.transaction(dryRun ? "read" : "alone", step);
@@ -56,22 +58,20 @@ async function sweep(
 ): Promise<{ count: number; bytes: number }> {
   const { key, time, size, pageRows } = THINGS[table];
   const settled = Math.min(cutoff, Date.now() - GRACE_MS);
-  const uses = `FROM uses WHERE thing = ${key}`;
-  const query = `SELECT ${key} AS id, ${time} AS time, ${size} AS size, (SELECT count(*) ${uses}) AS users FROM ${table}
-                 WHERE ${key} > ? ${dryRun ? "" : `AND NOT EXISTS (SELECT 1 ${uses})`} ORDER BY ${key} LIMIT ${pageRows}`;
+  const uses = sql`FROM dept.uses WHERE thing = ${key}`;
   const swept = { count: 0, bytes: 0 };
   let after = "";
-  await inSteps(tables, dryRun, async (sql) => {
-    const page = await sql.all<Thing>(query, after);
+  await inSteps(tables, dryRun, async (tx) => {
+    const where = allOf(sql`${key} > ${after}`, !dryRun && sql`NOT EXISTS (SELECT 1 ${uses})`);
+    const page = await tx.all<Thing>(sql`
+      SELECT ${key} AS id, ${time} AS time, ${size} AS size, (SELECT count(*) ${uses}) AS users FROM ${tableNamed(table)}
+      WHERE ${where} ORDER BY ${key} LIMIT ${pageRows}`);
     const unused = page.filter(
       ({ id, time, users }) =>
         users === (released.get(id) ?? 0) && time < (users > 0 && table === "files" ? cutoff : settled),
     );
-    if (!dryRun)
-      await sql.all(
-        `DELETE FROM ${table} WHERE ${key} IN (?)`,
-        unused.map(({ id }) => id),
-      );
+    const ids = unused.map(({ id }) => id);
+    if (!dryRun) await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE ${key} ${oneOf(ids)}`);
     swept.count += unused.length;
     swept.bytes += unused.reduce((sum, thing) => sum + thing.size, 0);
     after = page.at(-1)?.id ?? "";
@@ -80,11 +80,9 @@ async function sweep(
   return swept;
 }
 
-async function countUses(sql: Sql, { runs }: Batch, released: Map<string, number>): Promise<void> {
-  const uses = await sql.all<{ thing: string }>(
-    "SELECT thing FROM uses WHERE run IN (?)",
-    runs.map(({ number }) => number),
-  );
+async function countUses(tx: Transaction, { runs }: Batch, released: Map<string, number>): Promise<void> {
+  const numbers = runs.map(({ number }) => number);
+  const uses = await tx.all<{ thing: string }>(sql`SELECT thing FROM dept.uses WHERE run ${oneOf(numbers)}`);
   for (const { thing } of uses) released.set(thing, (released.get(thing) ?? 0) + 1);
 }
 
@@ -93,12 +91,13 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
   const { cutoff, dryRun } = terms;
   const totals = { runs: 0, events: 0, contexts: 0 };
   const kept = { unfinished: 0, undelivered_news: 0, conversation: 0, forks: 0 };
-  const [taken, released] = [new Set<string>(), new Map<string, number>()];
+  const taken = new Set<string>();
+  const released = new Map<string, number>();
   let after = 0;
-  await inSteps(tables, dryRun, async (sql) => {
-    const batch = await planBatch(sql, cutoff, after, taken);
+  await inSteps(tables, dryRun, async (tx) => {
+    const batch = await planBatch(tx, cutoff, after, taken);
     if (!batch) return false;
-    await (dryRun ? countUses(sql, batch, released) : deleteBatch(sql, batch, cutoff));
+    await (dryRun ? countUses(tx, batch, released) : deleteBatch(tx, batch, cutoff));
     const moved = new Set(batch.runs.flatMap(({ context, moved }) => (moved === null ? [] : context)));
     terms.onContexts(batch.contexts.filter((context) => !moved.has(context)));
     totals.runs += batch.runs.length;

@@ -2,8 +2,8 @@ import { MAX_RESULT_BYTES, sizeOf } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
-import type { Store } from "../../journal/store.ts";
 import type { Task } from "../../policy/task.ts";
+import type { Store } from "../../store/store.ts";
 import { saveMadeFile } from "../made-files.ts";
 import { canBePaged, describeNextCall, headOfBytes, identifyText, isLog, markPage, PAGE_BYTES } from "./pages.ts";
 

@@ -1,0 +1,63 @@
+import { type Scalar, type Sql, sql } from "./sql.ts";
+
+/**
+ * Runs the SQL that SQLite and PostgreSQL both speak. Write a table as `dept.runs`, and the database's clock as
+ * `dept.now_ms()`, which stands still during a write.
+ */
+export interface Database {
+  dialect: Dialect;
+  all<Found>(query: Sql): Promise<Found[]>;
+  /**
+   * Runs the statements in one transaction, and gives the last one's rows once it is on disk. They are sent together,
+   * so a process that freezes holds no lock. They must be safe to run twice: a lost answer makes PostgreSQL's driver
+   * send them again.
+   */
+  write<Found>(...statements: Sql[]): Promise<Found[]>;
+  /** A write whose old values must not linger on disk, as far as the database can see to that. */
+  erase<Found>(statement: Sql): Promise<Found[]>;
+  /** Only for upkeep, on a connection of its own. */
+  transaction<T>(mode: TransactionMode, work: (transaction: Transaction) => Promise<T>): Promise<T>;
+  /** Frees the space of deleted rows, as far as the database can beside running servers. */
+  compact(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Where the two databases differ. */
+export interface Dialect {
+  /** Ends a SELECT, and locks its rows until the write ends. On SQLite a write has the whole database. */
+  forUpdate: Sql;
+  /** The same, but it passes over the rows that another write has locked. */
+  skipLocked: Sql;
+  /** Follows a table's name. SQLite has no statistics here, so it is told which index to use. */
+  indexedBy(index: string): Sql;
+  /** The column that gives the order in which a table's rows were added. */
+  rowOrder: Sql;
+  /** Follows `dept.runs`, and gives each run its owner's `machine`, `pid` and `lease_until`. */
+  joinOwners: Sql;
+  /** Whether `pendings` has the columns `kind` and `decider`. */
+  hasPendingDetails: boolean;
+}
+
+/**
+ * `read` sees one moment of the store. `write` excludes other upkeep. `alone` also keeps runs from being started or
+ * claimed, and so must be brief.
+ */
+export type TransactionMode = "read" | "write" | "alone";
+
+export type Row = Record<string, Scalar>;
+
+export interface Transaction extends Pick<Database, "dialect" | "all"> {
+  /** Holds at most `pageRows` in memory. */
+  each<Found>(pageRows: number, query: Sql): AsyncIterable<Found>;
+  /** The rows all have the same keys. */
+  insert(table: string, rows: Row[], onConflict?: string): Promise<void>;
+}
+
+/** A boolean as it is read. SQLite gives 0 and 1. */
+export type Flag = boolean | 0 | 1;
+
+/** A condition on `dept.runs` with `joinOwners`. */
+export const IS_LEASED = sql`(owner IS NOT NULL AND lease_until > dept.now_ms())`;
+
+/** A condition on a row that names a run: that run has not moved to another store. */
+export const HAS_NOT_MOVED = sql`(SELECT moved FROM dept.runs WHERE runs.id = run) IS NULL`;

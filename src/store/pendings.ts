@@ -1,0 +1,36 @@
+import type { Pending } from "../journal/events.ts";
+import type { PendingQuery } from "../journal/store.ts";
+import { type Database, HAS_NOT_MOVED } from "./database.ts";
+import { allOf, limitTo, oneOf, sql } from "./sql.ts";
+
+export function createPendingReader(db: Database) {
+  const { indexedBy, rowOrder } = db.dialect;
+  return {
+    async pending(id: string): Promise<Pending | undefined> {
+      const [row] = await db.all<{ json: string }>(sql`SELECT json FROM dept.pendings WHERE id = ${id}`);
+      return row && JSON.parse(row.json);
+    },
+
+    /** Those that a person can still decide, oldest first. */
+    async pendings({ run, after, caller, names, limit }: PendingQuery): Promise<Pending[]> {
+      const where = allOf(
+        sql`verdict IS NULL AND coalesce(expires_at > dept.now_ms(), true) AND ${HAS_NOT_MOVED}`,
+        run !== undefined && sql`run = ${run}`,
+        after !== undefined && sql`${rowOrder} > (SELECT ${rowOrder} FROM dept.pendings WHERE id = ${after})`,
+        caller !== undefined && sql`(SELECT caller FROM dept.runs WHERE id = run) = ${caller}`,
+        names && sql`(SELECT name FROM dept.runs WHERE id = run) ${oneOf(names)}`,
+      );
+      const rows = await db.all<{ json: string }>(sql`
+        SELECT json FROM dept.pendings ${indexedBy("open_pendings")} WHERE ${where} ORDER BY ${rowOrder} ${limitTo(limit)}`);
+      return rows.map(({ json }) => JSON.parse(json));
+    },
+
+    /** The ids of those whose expiry has passed, and is not yet recorded. */
+    async expiredPendings(): Promise<string[]> {
+      const rows = await db.all<{ id: string }>(sql`
+        SELECT id FROM dept.pendings ${indexedBy("expiring_pendings")}
+        WHERE verdict IS NULL AND expires_at <= dept.now_ms() AND ${HAS_NOT_MOVED}`);
+      return rows.map(({ id }) => id);
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import type { Lease } from "../../journal/lease.ts";
+import type { NewRun } from "../../journal/store.ts";
+import { findUses } from "../changes.ts";
+import { contextTakenError } from "../errors.ts";
+import { sortedJson } from "../sql.ts";
+import { encodeBatch } from "./append.ts";
+import { type Connection, toJsonb } from "./connection.ts";
+import { encodeOwner } from "./leases.ts";
+
+export async function createRun(db: Connection, newRun: NewRun): Promise<{ lease?: Lease; earlier?: string }> {
+  const { start, pin, owner, subscribers = [], copied = [] } = newRun;
+  const { run_id: id, context_id: context, name, vars, at, caller, request, fork, files = [] } = start.event;
+  const row = {
+    id,
+    context,
+    name,
+    caller,
+    at,
+    hash: pin.hash,
+    key: request?.key,
+    digest: request?.digest,
+    vars: sortedJson(vars),
+    subscribers: subscribers.map((subscriber) => ({ ...subscriber, settings: JSON.stringify(subscriber.settings) })),
+    parent: fork?.run,
+    family: fork?.family,
+    files: files.map((file) => file.id),
+    uses: copied.flatMap(findUses),
+  };
+  const { earlier, taken_by, epoch } = await db.call<{ earlier?: string; taken_by?: string; epoch?: number }>(
+    "create_run",
+    toJsonb(row),
+    pin.json,
+    ...encodeBatch([start]),
+    copied.map(({ json }) => json),
+    owner && encodeOwner(owner),
+  );
+  if (taken_by !== undefined) throw contextTakenError(context, taken_by, name);
+  return { earlier, lease: epoch === undefined ? undefined : { run: id, epoch } };
+}

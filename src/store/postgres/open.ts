@@ -1,0 +1,55 @@
+import type { Lease } from "../../journal/lease.ts";
+import { CAP_TOLERANCE, type LeaseStore } from "../lease-store.ts";
+import { raw, sql } from "../sql.ts";
+import type { Backend } from "../store.ts";
+import { Appender } from "./append.ts";
+import { Connection } from "./connection.ts";
+import { createRun } from "./create-run.ts";
+import { createDatabase, execute } from "./database.ts";
+import { claim, claimableRuns, hasCallsInFlight, hasTurn, renew } from "./leases.ts";
+import { ROUTINES_VERSION } from "./routines.ts";
+
+export async function openPostgres(address: string, options?: { isUpkeep: boolean }): Promise<Backend> {
+  // Vacuuming or sorting a large table takes minutes.
+  const db = await Connection.open(address, options?.isUpkeep ? 0 : undefined);
+  const appender = new Appender(db);
+
+  async function callAsOwner<Result>(lease: Lease, routine: string, ...values: unknown[]): Promise<Result> {
+    await appender.settled(lease);
+    return db.call(routine, lease.run, lease.epoch, ...values);
+  }
+
+  const leases: LeaseStore = {
+    create: (run) => createRun(db, run),
+    claim: (run, owner) => claim(db, run, owner),
+    renew: (owner) => renew(db, owner),
+    release: (lease, unlessMessages) => callAsOwner(lease, "release", unlessMessages),
+    hasTurn: (run) => hasTurn(db, run),
+    claimableRuns: (owner, limit) => claimableRuns(db, owner, limit),
+    hasCallsInFlight: (pool) => hasCallsInFlight(db, pool),
+    append: (lease, events) => appender.append(lease, events),
+    async draw(lease, { key, amount, pools }, options) {
+      const names = pools.map(({ pool }) => pool);
+      const caps = pools.map(({ limit }) => limit + CAP_TOLERANCE);
+      const dryRun = options?.dryRun ?? false;
+      const found = await callAsOwner<{ short: number; used: number } | null>(
+        lease,
+        "draw",
+        key,
+        amount,
+        names,
+        caps,
+        dryRun,
+      );
+      const pool = found && pools[found.short];
+      return pool ? { ...pool, used: found.used } : undefined;
+    },
+    async writeAsOwner(lease, ...statements) {
+      await appender.settled(lease);
+      const fence = sql`SELECT 1 FROM dept.check_lease${raw(ROUTINES_VERSION)}(${lease.run}, ${lease.epoch})`;
+      return execute(db, fence, ...statements);
+    },
+    close: () => appender.settled().then(() => db.close()),
+  };
+  return { db: createDatabase(db), leases };
+}

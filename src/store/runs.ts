@@ -1,0 +1,140 @@
+import { hasEnded, type RunStatus } from "../journal/events.ts";
+import type { Context, Created, NewRun, RunQuery, RunRow } from "../journal/store.ts";
+import { type Database, type Dialect, type Flag, IS_LEASED } from "./database.ts";
+import type { LeaseStore } from "./lease-store.ts";
+import { hasDied } from "./liveness.ts";
+import { allOf, NOTHING, oneOf, type Sql, sql } from "./sql.ts";
+
+type RunFilter = Omit<RunQuery, "limit">;
+
+interface StoredRun {
+  id: string;
+  context: string;
+  name: string;
+  caller: string | null;
+  status: RunStatus;
+  degraded: Flag;
+  cost_usd: number;
+  assumed_usd: number;
+  started_at: number;
+  changed_at: number;
+  /** When it was exported for a move, or 0 while that is under way. */
+  moved: number | null;
+  is_leased: Flag | null;
+  machine: string;
+  pid: number;
+}
+
+/** Few calls have an assumed cost, and only those are in the index that the sum reads. */
+const COLUMNS = sql`
+  id, context, name, caller, status, degraded, cost_usd, started_at, changed_at, moved, machine, pid, ${IS_LEASED} AS is_leased,
+  (SELECT coalesce(sum(calls.cost_usd), 0) FROM dept.calls WHERE calls.run = runs.number AND estimated AND settled) AS assumed_usd`;
+
+function toRunRow(row: StoredRun): RunRow {
+  return {
+    run_id: row.id,
+    context_id: row.context,
+    name: row.name,
+    caller: row.caller,
+    status: row.status,
+    degraded: Boolean(row.degraded),
+    cost_usd: row.cost_usd,
+    assumed_usd: row.assumed_usd,
+    started_at: new Date(row.started_at).toISOString(),
+    changed_at: new Date(row.changed_at).toISOString(),
+    owned: Boolean(row.is_leased) && !hasDied(row),
+    ...(row.moved !== null && { moved: true }),
+  };
+}
+
+/** Names the index of the filter that is likely to leave the fewest runs. */
+function chooseIndex({ context, digest, status, degraded, caller, names, byChange }: RunFilter): string | undefined {
+  const statuses = [status ?? []].flat();
+  if (digest !== undefined) return "runs_by_digest";
+  if (context !== undefined) return "runs_in_order_by_context";
+  if (statuses.length > 0 && !statuses.some(hasEnded)) return "runs_by_status";
+  if (byChange && caller !== undefined && names?.length === 1) return "runs_by_change";
+  if (degraded) return "degraded_runs";
+  if (statuses.length === 1 && statuses[0] !== "completed") return "runs_by_status";
+  if (caller !== undefined) return "runs_by_caller";
+  return names?.length === 1 ? "runs_by_name" : undefined;
+}
+
+function toCondition(filter: RunFilter, { hasPendingDetails }: Dialect): Sql {
+  const { status, names, degraded, context, caller, digest, changedSince, changedUntil, hasQuestion, before } = filter;
+  const order = filter.byChange ? sql`changed_at, number` : sql`number`;
+  const kind = hasPendingDetails ? sql`kind` : sql`json ->> 'kind'`;
+  const questions = sql`SELECT 1 FROM dept.pendings WHERE run = runs.id AND verdict IS NULL AND ${kind} = 'question'`;
+  return allOf(
+    status && sql`status ${oneOf([status].flat())}`,
+    names && sql`name ${oneOf(names)}`,
+    degraded !== undefined && sql`degraded = ${degraded}`,
+    context !== undefined && sql`context = ${context}`,
+    caller !== undefined && sql`caller = ${caller}`,
+    digest !== undefined && sql`request_digest = ${digest}`,
+    changedSince !== undefined && sql`changed_at >= ${changedSince}`,
+    changedUntil !== undefined && sql`changed_at <= ${changedUntil}`,
+    hasQuestion !== undefined && sql`EXISTS (${questions}) = ${hasQuestion}`,
+    before !== undefined && sql`(${order}) < (SELECT ${order} FROM dept.runs WHERE id = ${before})`,
+  );
+}
+
+/** Runs, their contexts and their forks. */
+export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
+  const { dialect } = db;
+
+  function hintIndex(filter: RunFilter): Sql {
+    const index = chooseIndex(filter);
+    return index ? dialect.indexedBy(index) : NOTHING;
+  }
+
+  async function select(where: Sql, hint = NOTHING): Promise<RunRow[]> {
+    const query = sql`SELECT ${COLUMNS} FROM dept.runs ${hint} ${dialect.joinOwners} WHERE ${where}`;
+    return (await db.all<StoredRun>(query)).map(toRunRow);
+  }
+
+  const find = async (where: Sql): Promise<RunRow | undefined> => (await select(where))[0];
+
+  async function create(run: NewRun): Promise<Created> {
+    const { lease, earlier: id } = await insertRun(run);
+    if (id === undefined) return { lease };
+    const earlier = await find(sql`id = ${id}`);
+    // If it has just been pruned, its key is free again.
+    return earlier ? { earlier } : create(run);
+  }
+
+  return {
+    /** Throws a conflict when the context belongs to another team, has other vars or has moved, or what it names was pruned. */
+    create,
+    run: (id: string) => find(sql`id = ${id}`),
+    runByKey: (requestKey: string) => find(sql`request_key = ${requestKey}`),
+
+    /** Newest first. */
+    runs(query: RunQuery): Promise<RunRow[]> {
+      const order = query.byChange ? sql`changed_at DESC, number DESC` : sql`number DESC`;
+      return select(sql`${toCondition(query, dialect)} ORDER BY ${order} LIMIT ${query.limit}`, hintIndex(query));
+    },
+
+    async countRuns(filter: RunFilter): Promise<number> {
+      const query = sql`SELECT count(*) AS total FROM dept.runs ${hintIndex(filter)} WHERE ${toCondition(filter, dialect)}`;
+      const [row] = await db.all<{ total: number }>(query);
+      return row?.total ?? 0;
+    },
+
+    async context(id: string): Promise<Context | undefined> {
+      const query = sql`SELECT name, vars FROM dept.contexts WHERE id = ${id}`;
+      const [row] = await db.all<{ name: string; vars: string }>(query);
+      return row && { name: row.name, vars: JSON.parse(row.vars) };
+    },
+
+    /** For a context that a fork began: the run that was forked. */
+    forkedFrom: (context: string) => find(sql`id = (SELECT parent FROM dept.forks WHERE context = ${context})`),
+
+    /** A run and all the forks that go back to it, oldest first. */
+    async family(first: string): Promise<string[]> {
+      const query = sql`SELECT run FROM dept.forks WHERE family = ${first} ORDER BY ${dialect.rowOrder}`;
+      const forks = await db.all<{ run: string }>(query);
+      return [first, ...forks.map(({ run }) => run)];
+    },
+  };
+}

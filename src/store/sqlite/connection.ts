@@ -1,0 +1,189 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import { DeptError, messageOf } from "../../base/errors.ts";
+import { LeaseLost } from "../../journal/lease.ts";
+import { newerStoreError } from "../errors.ts";
+import { withoutNul } from "../sql.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+export type Value = string | number | null | Uint8Array;
+
+interface Write {
+  work: () => unknown;
+  resolve: (value: unknown) => void;
+  reject: (error: unknown) => void;
+}
+
+const BUSY_MS = 10_000;
+
+/** A SQLite connection that commits all the writes of one turn of the event loop together, with one sync. */
+export class Connection {
+  readonly #file: string;
+  readonly #driver: DatabaseSyncInstance;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+  #queue: Write[] = [];
+  #last?: Promise<unknown>;
+  /** When the commit that is under way began. */
+  #commitTime?: number;
+
+  private constructor(file: string) {
+    this.#file = file;
+    this.#driver = new DatabaseSync(file, { timeout: BUSY_MS });
+    this.#driver.function("now_ms", { deterministic: true }, () => this.#commitTime ?? Date.now());
+  }
+
+  static async open(file: string): Promise<Connection> {
+    let connection: Connection | undefined;
+    try {
+      // SQLite would make it readable by all, and gives its log the same mode.
+      if (file !== ":memory:" && !existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
+      connection = new Connection(file);
+      await connection.#prepare();
+      return connection;
+    } catch (error) {
+      if (connection) connection.#driver.close();
+      throw explain(file, error);
+    }
+  }
+
+  async #prepare(): Promise<void> {
+    const version = (): number => this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version() > MIGRATIONS.length) throw newerStoreError(this.#file);
+    // With small pages, an event of a few KB strands less room. It takes effect only in a new file.
+    // The log is merged at 4 MB, as it would be with the usual pages.
+    this.#driver.exec("PRAGMA page_size = 1024; PRAGMA wal_autocheckpoint = 4000");
+    // On macOS a plain sync stops at the drive's cache.
+    this.#driver.exec("PRAGMA fullfsync = ON");
+    // What is pruned or redacted is overwritten, and not merely marked as free.
+    this.#driver.exec("PRAGMA secure_delete = ON");
+    // Changing the mode ignores the busy timeout, so processes that create a store at once must try again.
+    for (let tries = 1; ; tries++) {
+      try {
+        this.#driver.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+        break;
+      } catch (error) {
+        if (tries === 100 || !/locked/.test(messageOf(error))) throw error;
+        await sleep(20);
+      }
+    }
+    if (version() === MIGRATIONS.length) return;
+    await this.write(() => {
+      // A newer Dept may have come first.
+      if (version() > MIGRATIONS.length) throw newerStoreError(this.#file);
+      for (const migration of MIGRATIONS.slice(version())) this.#driver.exec(migration);
+      this.#driver.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+
+  #statement(sql: string): StatementSyncInstance {
+    const statement = this.#statements.get(sql) ?? this.#driver.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.#statement(sql).run(...values.map(withoutNul)).changes);
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#statement(sql).all(...values.map(withoutNul)) as Row[];
+  }
+
+  iterate<Row>(sql: string, ...values: Value[]): Iterable<Row> {
+    return this.#statement(sql).iterate(...values.map(withoutNul)) as Iterable<Row>;
+  }
+
+  /** A write whose old values must not linger in free pages or in the log. */
+  async erase<T>(work: () => T): Promise<T> {
+    const result = await this.write(work);
+    this.#driver.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    return result;
+  }
+
+  /** For a connection that has no other user. It holds the write lock from its start, unless it only reads. */
+  async transaction<T>(isReadOnly: boolean, work: () => Promise<T>): Promise<T> {
+    try {
+      this.run(isReadOnly ? "BEGIN" : "BEGIN IMMEDIATE");
+      const value = await work();
+      this.run("COMMIT");
+      return value;
+    } catch (error) {
+      if (this.#driver.isTransaction) this.#driver.exec("ROLLBACK");
+      throw explain(this.#file, error);
+    }
+  }
+
+  /** Gives the free pages back to the file system. */
+  compact(): void {
+    try {
+      this.#driver.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch (error) {
+      throw explain(this.#file, error);
+    }
+  }
+
+  /** `work` may refuse, with a DeptError or LeaseLost, only before it has changed anything. */
+  write<T>(work: () => T): Promise<T> {
+    const written = new Promise<T>((resolve, reject) => {
+      if (this.#queue.push({ work, resolve: resolve as Write["resolve"], reject }) === 1) {
+        setImmediate(() => this.#commit());
+      }
+    });
+    this.#last = written;
+    return written;
+  }
+
+  /** True while that write has not begun, and no other has been queued behind it. */
+  isLastQueued(written: Promise<unknown>): boolean {
+    return this.#queue.length > 0 && this.#last === written;
+  }
+
+  #commit(): void {
+    const writes = this.#queue.splice(0);
+    if (writes.length === 0) return;
+    try {
+      this.run("BEGIN IMMEDIATE");
+      this.#commitTime = Date.now();
+      const replies = writes.map(({ work, resolve, reject }) => {
+        try {
+          const value = work();
+          return () => resolve(value);
+        } catch (error) {
+          if (error instanceof DeptError || error instanceof LeaseLost) return () => reject(error);
+          throw error;
+        }
+      });
+      this.run("COMMIT");
+      for (const reply of replies) reply();
+    } catch (error) {
+      if (this.#driver.isOpen && this.#driver.isTransaction) this.#driver.exec("ROLLBACK");
+      for (const { reject } of writes) reject(explain(this.#file, error));
+    } finally {
+      this.#commitTime = undefined;
+    }
+  }
+
+  close(): void {
+    this.#commit();
+    if (!this.#driver.isOpen) return;
+    try {
+      // The driver keeps the file open until its statements are collected, so closing alone would leave the log unmerged.
+      this.#driver.exec("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch {
+      // Nothing is lost: the next connection reads the log.
+    }
+    this.#driver.close();
+  }
+}
+
+function explain(file: string, error: unknown): DeptError {
+  if (error instanceof DeptError) return error;
+  const remedy = "Check that it is a Dept store, that you may write to its folder, and that the disk has room.";
+  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.`, remedy);
+}

@@ -1,0 +1,30 @@
+import type { LeaseStore } from "../lease-store.ts";
+import type { Backend } from "../store.ts";
+import { checkLease, createAppender } from "./append.ts";
+import { Connection } from "./connection.ts";
+import { createRun } from "./create-run.ts";
+import { createDatabase, execute } from "./database.ts";
+import { draw } from "./draw.ts";
+import { claim, claimableRuns, hasCallsInFlight, hasTurn, release, renew } from "./leases.ts";
+
+export async function openSqlite(file: string): Promise<Backend> {
+  const db = await Connection.open(file);
+  const leases: LeaseStore = {
+    create: (run) => db.write(() => createRun(db, run)),
+    claim: (run, owner) => db.write(() => claim(db, run, owner)),
+    renew: (owner) => db.write(() => renew(db, owner)),
+    release: (lease, unlessMessages) => db.write(() => release(db, lease, unlessMessages)),
+    hasTurn: async (run) => hasTurn(db, run),
+    claimableRuns: async (owner, limit) => claimableRuns(db, owner, limit),
+    hasCallsInFlight: async (pool) => hasCallsInFlight(db, pool),
+    append: createAppender(db),
+    draw: (lease, wanted, options) => db.write(() => draw(db, lease, wanted, options?.dryRun)),
+    writeAsOwner: (lease, ...statements) =>
+      db.write(() => {
+        checkLease(db, lease);
+        return execute(db, ...statements);
+      }),
+    close: async () => db.close(),
+  };
+  return { db: createDatabase(db), leases };
+}

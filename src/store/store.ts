@@ -1,0 +1,38 @@
+import { createAccessStore } from "./access.ts";
+import type { Database } from "./database.ts";
+import { createDefinitionStore } from "./definitions.ts";
+import { createEventReader } from "./events.ts";
+import { createFileStore } from "./files.ts";
+import { createInbox } from "./inbox.ts";
+import type { LeaseStore } from "./lease-store.ts";
+import { createMarkStore } from "./marks.ts";
+import { createPendingReader } from "./pendings.ts";
+import { createRunStore } from "./runs.ts";
+import { createSubscriptionStore } from "./subscriptions.ts";
+import { createUsageStore } from "./usage.ts";
+
+/** What each kind of database provides. The rest of the store is written once, over these. */
+export interface Backend {
+  db: Database;
+  leases: LeaseStore;
+}
+
+/** Every write is synced to disk before its promise resolves. */
+export type Store = ReturnType<typeof createStore>;
+
+export function createStore({ db, leases }: Backend) {
+  const { create, writeAsOwner, ...leaseMethods } = leases;
+  return {
+    ...leaseMethods,
+    ...createRunStore(db, create),
+    ...createEventReader(db),
+    ...createPendingReader(db),
+    ...createInbox(db),
+    ...createDefinitionStore(db),
+    ...createFileStore(db),
+    ...createUsageStore(db, writeAsOwner),
+    access: createAccessStore(db),
+    marks: createMarkStore(db, writeAsOwner),
+    subscriptions: createSubscriptionStore(db),
+  };
+}
