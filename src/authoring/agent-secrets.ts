@@ -1,6 +1,6 @@
 import { DeptError, refuseErrors } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
-import { type OwnedSlot, secretOf, storedNameOf } from "../definitions/slots.ts";
+import { type OwnedSlot, secretOf, storedNameOf } from "../definitions/compile/slots.ts";
 import type { Project } from "../engine/project.ts";
 import { forgetSecrets, storeSecret } from "../engine/stored-secrets.ts";
 

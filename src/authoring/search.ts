@@ -1,12 +1,12 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import { findReach } from "../definitions/compile/reach.ts";
+import { labelOf, secretOf } from "../definitions/compile/slots.ts";
+import { modeOf } from "../definitions/compile/wiring.ts";
 import { listTools } from "../definitions/kit.ts";
 import type { Listing } from "../definitions/parse/discover.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { labelOf, secretOf } from "../definitions/slots.ts";
 import { type GatedTool, isDestructive, writesOutside } from "../definitions/tool-traits.ts";
-import { modeOf } from "../definitions/wiring.ts";
 
 interface Entry {
   slug: string;

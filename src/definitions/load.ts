@@ -17,7 +17,7 @@ import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/
 import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
 import { reportTo, type Source, within } from "./parse/source.ts";
 import { validate } from "./parse/validate.ts";
-import type { Env } from "./providers.ts";
+import type { Env } from "./providers/providers.ts";
 import { type AgentDefinition, createAgentSchema } from "./schemas/agent.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
 import { createProjectSchema, type ProjectDefinition } from "./schemas/project.ts";
@@ -34,8 +34,8 @@ export interface CatalogOptions<Agent = unknown, Project = unknown> {
   env?: Env;
 }
 
-interface LoadOptions extends CatalogOptions {
-  kits: readonly KitDefinition[];
+interface LoadOptions<Kit = KitDefinition> extends CatalogOptions {
+  kits: readonly Kit[];
   /** They stay in force while the settings file has errors, which are still reported. */
   earlierSettings?: Source<ProjectDefinition>;
 }
@@ -120,7 +120,10 @@ function add(
 }
 
 /** Loads and checks everything. Faults are collected in `problems`, so that one bad file hides no other. */
-export async function loadCatalog(options: LoadOptions, ...given: (Draft | undefined)[]): Promise<Catalog> {
+export async function loadCatalog<Kit extends KitDefinition>(
+  options: LoadOptions<Kit>,
+  ...given: (Draft | undefined)[]
+): Promise<Catalog<Kit>> {
   const dir = findProjectFolder(options);
   if (dir !== undefined && !isFolder(dir)) {
     throw new DeptError("usage", `There is no folder ${dir}.`, "Check the path, or create a project with `dept init`.");
@@ -132,7 +135,7 @@ export async function loadCatalog(options: LoadOptions, ...given: (Draft | undef
   const read = await loadProject({ ...options, dir }, problems);
   const settingsAreSound = problems.every(({ severity }) => severity !== "error");
   const project = settingsAreSound ? read : { ...(options.earlierSettings ?? read), file: read.file };
-  const catalog: Catalog = {
+  const catalog: Catalog<Kit> = {
     dir,
     kits: options.kits,
     env,
@@ -144,7 +147,7 @@ export async function loadCatalog(options: LoadOptions, ...given: (Draft | undef
     departments: new Map(),
   };
 
-  const agentSchema = createAgentSchema(options.kits);
+  const agentSchema = createAgentSchema<KitDefinition>(options.kits);
   const drafts = given.filter((draft) => draft !== undefined);
   const replaced = new Set(drafts.map(({ file, replaces }) => replaces ?? file));
   for (const kind of ["agent", "department"] satisfies Kind[]) {

@@ -4,7 +4,7 @@ import type { Team } from "../definitions/compile/team.ts";
 import { usesModel } from "../definitions/compile/team.ts";
 import { entriesOf, stemOf } from "../definitions/parse/discover.ts";
 import type { Source } from "../definitions/parse/source.ts";
-import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers.ts";
+import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers/providers.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import { modelName } from "../definitions/schemas/common.ts";
 import type { Project } from "./project.ts";

@@ -1,9 +1,9 @@
 import { DeptError } from "../base/errors.ts";
+import { remedyForKeys } from "../definitions/compile/slots.ts";
 import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
 import { keysInUse } from "../definitions/compile/team-needs.ts";
 import { selectKits } from "../definitions/kit.ts";
-import { NO_MODEL_REMEDY } from "../definitions/providers.ts";
-import { remedyForKeys } from "../definitions/slots.ts";
+import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { Trial } from "../journal/events.ts";
 import { listMemberModels } from "../members/request/prepare.ts";

@@ -2,32 +2,25 @@ import { join, resolve } from "node:path";
 import { unescape as decode } from "node:querystring";
 import type { Problem } from "../base/errors.ts";
 import type { Catalog } from "../definitions/catalog.ts";
+import { compileTeam } from "../definitions/compile/compile-team.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
-import type { Pin } from "../definitions/compile/pin.ts";
-import { pin } from "../definitions/compile/pin.ts";
+import { type Pin, pin } from "../definitions/compile/pin.ts";
 import { listResources, writtenVariables } from "../definitions/compile/programs.ts";
+import { keyNamesOf } from "../definitions/compile/slots.ts";
 import type { Team } from "../definitions/compile/team.ts";
-import { compileTeam } from "../definitions/compile/team.ts";
 import { varsOf } from "../definitions/compile/team-needs.ts";
-import type { CatalogOptions, Draft } from "../definitions/load.ts";
-import { loadCatalog } from "../definitions/load.ts";
-import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers.ts";
-import { keyNamesOf } from "../definitions/slots.ts";
+import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
+import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers/providers.ts";
 import type { Identity } from "../journal/access-store.ts";
-import type { WrittenAgent, WrittenProject } from "../kits/index.ts";
-import { KITS } from "../kits/index.ts";
+import { KITS, type WrittenAgent, type WrittenProject } from "../kits/index.ts";
 import type { Kit } from "../kits/kit.ts";
 import type { Model } from "../models/model.ts";
-import type { HostModels } from "../models/registry.ts";
-import { Models } from "../models/registry.ts";
-import type { Pools } from "../net/egress.ts";
-import { Egress } from "../net/egress.ts";
+import { type HostModels, Models } from "../models/registry.ts";
+import { Egress, type Pools } from "../net/egress.ts";
 import { keyInFile, Seal } from "../net/seal.ts";
-import type { FoundSecrets } from "../net/secret-variables.ts";
-import { findSecrets } from "../net/secret-variables.ts";
+import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
 import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
-import type { HostFunctions } from "../policy/host.ts";
-import { Host } from "../policy/host.ts";
+import { Host, type HostFunctions } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { hasTelemetry } from "../policy/trace-context.ts";
 import { collectorSecrets } from "../telemetry/settings.ts";
@@ -79,7 +72,7 @@ function createSeal({ dir = ".", env }: Catalog): Seal {
 
 /** The files as they were read once, with the models and connections that go with them. It holds no run. */
 export class Project {
-  readonly catalog: Catalog;
+  readonly catalog: Catalog<Kit>;
   readonly kits: readonly Kit[];
   readonly models: Models;
   readonly host: Host;
@@ -94,11 +87,11 @@ export class Project {
   #seal?: Seal;
   readonly #isOffline: boolean;
 
-  private constructor(read: Catalog, options: ProjectOptions, offline?: { model: Model; stateDir: string }) {
+  private constructor(read: Catalog<Kit>, options: ProjectOptions, offline?: { model: Model; stateDir: string }) {
     this.variables = new Variables(read.env, options.env ?? process.env);
     const catalog = { ...read, env: this.variables.env };
     this.catalog = catalog;
-    this.kits = options.kits ?? KITS;
+    this.kits = catalog.kits;
     this.models = new Models(catalog, options.models, offline?.model);
     this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, offline?.stateDir);
     this.host.functions = options.functions ?? {};
@@ -108,7 +101,7 @@ export class Project {
 
   /** While the settings file has errors, the settings of `earlier` stay in force. */
   static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
-    const read = await loadCatalog(
+    const read = await loadCatalog<Kit>(
       { ...options, kits: options.kits ?? KITS, earlierSettings: earlier?.catalog.project },
       draft,
     );
@@ -126,7 +119,7 @@ export class Project {
   }
 
   /** For a test: it holds no key, one model answers for all, and what it keeps goes under `stateDir`. */
-  static offline(files: Catalog, model: Model, stateDir: string): Project {
+  static offline(files: Catalog<Kit>, model: Model, stateDir: string): Project {
     const { project } = files;
     const catalog = {
       ...files,

@@ -1,9 +1,17 @@
 import { tidy } from "../base/money.ts";
 import { pushedIn } from "../journal/commits.ts";
-import type { Attachment, Commit, FileLink, Gap, Pending, Reason, RunStatus, StepSummary } from "../journal/events.ts";
-import { joinText } from "../journal/events.ts";
-import type { PendingState, RunState, TaskState } from "../journal/state.ts";
-import { isWrite, listCalls, listReplies } from "../journal/state.ts";
+import {
+  type Attachment,
+  type Commit,
+  type FileLink,
+  type Gap,
+  joinText,
+  type Pending,
+  type Reason,
+  type RunStatus,
+  type StepSummary,
+} from "../journal/events.ts";
+import { isWrite, listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
 import { wasStubbed } from "./stubbed.ts";
 

@@ -1,6 +1,6 @@
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
-import { SCRIPTED } from "../definitions/providers.ts";
+import { SCRIPTED } from "../definitions/providers/providers.ts";
 import { SECRETS_FOLDER } from "./stored-secrets.ts";
 
 // Files are looked at and not watched, because mounted volumes and swapped links raise no events.

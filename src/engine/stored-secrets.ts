@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sha256 } from "../base/hash.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
-import { type OwnedSlot, storedNameOf } from "../definitions/slots.ts";
+import { type OwnedSlot, storedNameOf } from "../definitions/compile/slots.ts";
 import type { Seal } from "../net/seal.ts";
 
 /** A file for each secret, so that two commands at once lose neither. */

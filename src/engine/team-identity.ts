@@ -1,6 +1,6 @@
 import { sha256 } from "../base/hash.ts";
 import type { Catalog } from "../definitions/catalog.ts";
-import { entryOf } from "../definitions/wiring.ts";
+import { entryOf } from "../definitions/compile/wiring.ts";
 import type { NameListing } from "../journal/access-store.ts";
 
 // Tells an edited team from another one under its name. A digest is a list of hashes: first that of the agent which

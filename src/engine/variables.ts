@@ -1,4 +1,4 @@
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 
 /** A project's variables. They follow those that it was given, so that a run at work sends a rotated key. */
 export class Variables {

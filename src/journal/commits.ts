@@ -1,5 +1,4 @@
-import type { RunState, TaskState } from "./state.ts";
-import { listCalls } from "./state.ts";
+import { listCalls, type RunState, type TaskState } from "./state.ts";
 import type { Commit, Outcome } from "./values.ts";
 
 // Commits are part of the stored format: an outcome carries them from task to task, as it does files.

@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
-import { isCloud } from "../definitions/clouds.ts";
-import { type Env, headersOf, type Provider, variablesOf } from "../definitions/providers.ts";
+import { isCloud } from "../definitions/providers/clouds.ts";
+import { type Env, headersOf, type Provider, variablesOf } from "../definitions/providers/providers.ts";
 import { keyHeaders } from "./clouds/credential-headers.ts";
 import { CLOUD_ACCESS, findMakersName, findRoute, type Route } from "./clouds/routes.ts";
 import type { SignIn } from "./clouds/sign-in.ts";

@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 import { isRecord } from "../base/input-limits.ts";
-import type { Provider } from "../definitions/providers.ts";
+import type { Provider } from "../definitions/providers/providers.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
 
 export type Fields = Record<string, unknown>;

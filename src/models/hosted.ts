@@ -1,5 +1,5 @@
 import type { LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import { isCloud } from "../definitions/clouds.ts";
+import { isCloud } from "../definitions/providers/clouds.ts";
 import { callOptions, streamFromLibrary } from "./ai-sdk.ts";
 import { type Client, type Endpoint, type Fields, mergeFields, type WireRequest } from "./endpoint.ts";
 import { fetchOn } from "./library-fetch.ts";

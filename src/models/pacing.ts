@@ -1,4 +1,4 @@
-import { splitModel } from "../definitions/providers.ts";
+import { splitModel } from "../definitions/providers/providers.ts";
 
 /** A provider that asks for a longer wait than this is treated as unavailable. */
 export const MAX_WAIT_MS = 60_000;

@@ -1,5 +1,5 @@
 import type { MatchLogic, ModelInfo } from "@pydantic/genai-prices";
-import type { Provider } from "../definitions/providers.ts";
+import type { Provider } from "../definitions/providers/providers.ts";
 import type { AiSdkModel } from "./ai-sdk.ts";
 import type { Price } from "./prices.ts";
 

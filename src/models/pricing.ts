@@ -1,5 +1,5 @@
 import { DeptError } from "../base/errors.ts";
-import { type Provider, splitModel } from "../definitions/providers.ts";
+import { type Provider, splitModel } from "../definitions/providers/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import { mergeFields } from "./endpoint.ts";
 import { FREE, type Price, type Rates } from "./prices.ts";

@@ -13,7 +13,7 @@ import {
   SCRIPTED,
   splitModel,
   variablesOf,
-} from "../definitions/providers.ts";
+} from "../definitions/providers/providers.ts";
 import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
 import type { AiSdkModel } from "./ai-sdk.ts";
 import { refusingDroppedInput } from "./dropped-input.ts";

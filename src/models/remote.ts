@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
-import { isCloud } from "../definitions/clouds.ts";
-import type { Env, Provider } from "../definitions/providers.ts";
+import { isCloud } from "../definitions/providers/clouds.ts";
+import type { Env, Provider } from "../definitions/providers/providers.ts";
 import { Adapter } from "./adapt.ts";
 import { tokenHeaders } from "./clouds/credential-headers.ts";
 import { Identity } from "./clouds/identity.ts";

@@ -3,8 +3,8 @@ import type { LookupFunction } from "node:net";
 import type { Dispatcher } from "undici";
 import { messageOf } from "../base/errors.ts";
 import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../base/hosts.ts";
+import { labelOf, remedyForKeys } from "../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
-import { labelOf, remedyForKeys } from "../definitions/slots.ts";
 import type { Secrets } from "./secrets.ts";
 
 export interface Outgoing {

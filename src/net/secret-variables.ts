@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { unescape as decode } from "node:querystring";
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 
 export interface FoundSecrets {
   /** Masked wherever they turn up. */

@@ -1,8 +1,8 @@
 import { cleanRecord } from "../base/clean-record.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { anyOf } from "../base/text.ts";
-import type { Env } from "../definitions/providers.ts";
-import { type OwnedSlot, secretOf } from "../definitions/slots.ts";
+import { type OwnedSlot, secretOf } from "../definitions/compile/slots.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import { ANY_KEY, EXACT, type Exemption, narrowExemption, TOKEN } from "../journal/exempt.ts";
 import type { EncodedEvent } from "../journal/store.ts";

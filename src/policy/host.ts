@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { machineTimezone } from "../base/timezones.ts";
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 
 export interface Closable {

@@ -1,9 +1,9 @@
 import { DeptError } from "../base/errors.ts";
 import { tidy } from "../base/money.ts";
 import { suggest } from "../base/suggest.ts";
+import { allSteps } from "../definitions/compile/dag.ts";
 import { graphsOf, type Member, type Team } from "../definitions/compile/team.ts";
-import { allSteps } from "../definitions/dag.ts";
-import { thinksByDefault } from "../definitions/model-families.ts";
+import { thinksByDefault } from "../definitions/providers/model-families.ts";
 import { limits as limitsSchema, type WrittenLimits } from "../definitions/schemas/common.ts";
 import { orchestration, type Step } from "../definitions/schemas/orchestration.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";

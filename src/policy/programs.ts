@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { DeptError } from "../base/errors.ts";
+import { labelOf, remedyForKeys } from "../definitions/compile/slots.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
-import { labelOf, remedyForKeys } from "../definitions/slots.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { secretStage } from "./rails/text-stages.ts";
 import type { Task } from "./task.ts";

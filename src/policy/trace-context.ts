@@ -1,5 +1,5 @@
 import { sha256 } from "../base/hash.ts";
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { RunStarted, TraceContext } from "../journal/events.ts";
 import type { Host } from "./host.ts";
 import type { LiveRun } from "./task.ts";

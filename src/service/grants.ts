@@ -1,7 +1,7 @@
 import { DeptError } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
 import { problemsOf } from "../definitions/compile/pin.ts";
-import { listedAgents } from "../definitions/wiring.ts";
+import { listedAgents } from "../definitions/compile/wiring.ts";
 import type { Worker } from "../engine/worker.ts";
 import { agentCaller, type Exposure, type Grant } from "../journal/access-store.ts";
 import { type CallerLimits, issueToken, keepIdentity, type Principal, type TokenRequest } from "./tokens.ts";

@@ -1,12 +1,10 @@
 import { calleesOf } from "../definitions/compile/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
 import { listCarriedFiles } from "../journal/task-files.ts";
-import type { FileKit } from "../kits/kit.ts";
-import { listFileWriters } from "../kits/kit.ts";
+import { type FileKit, listFileWriters } from "../kits/kit.ts";
 import { countPages, kindOf, openFile } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
-import type { Task } from "../policy/task.ts";
-import { earlierInThread } from "../policy/task.ts";
+import { earlierInThread, type Task } from "../policy/task.ts";
 
 /** A file's text up to this size is written into the brief. A larger one is read in pages. */
 export const INLINE_BYTES = 16 * 1024;

@@ -1,12 +1,8 @@
 import { isRecord, MAX_ATTACHMENTS } from "../base/input-limits.ts";
-import type { CallState } from "../journal/state.ts";
-import { listSiblingCalls } from "../journal/state.ts";
-import type { FileKit } from "../kits/kit.ts";
-import { listFileWriters } from "../kits/kit.ts";
-import type { Task } from "../policy/task.ts";
-import { record } from "../policy/task.ts";
-import type { Arguments, Tool } from "../tools/tool.ts";
-import { invalid } from "../tools/tool.ts";
+import { type CallState, listSiblingCalls } from "../journal/state.ts";
+import { type FileKit, listFileWriters } from "../kits/kit.ts";
+import { record, type Task } from "../policy/task.ts";
+import { type Arguments, invalid, type Tool } from "../tools/tool.ts";
 
 const MAX_FILES_IN_A_PLAN = 4 * MAX_ATTACHMENTS;
 

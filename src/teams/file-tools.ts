@@ -4,8 +4,7 @@ import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeText } from "../base/read-text.ts";
 import { head, pageOf } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
-import type { CallState } from "../journal/state.ts";
-import { listCalls, listSiblingCalls } from "../journal/state.ts";
+import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
 import type { FileKit } from "../kits/kit.ts";
 import { kindOf, openFile } from "../members/files.ts";
@@ -14,8 +13,7 @@ import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { findHeld } from "../tools/held-files.ts";
 import { saveMadeFile } from "../tools/made-files.ts";
-import type { Tool } from "../tools/tool.ts";
-import { invalid } from "../tools/tool.ts";
+import { invalid, type Tool } from "../tools/tool.ts";
 
 const PAGE_LENGTH = 32_000;
 

@@ -1,5 +1,5 @@
 import { isName, NAME_RULE } from "../base/names.ts";
-import { findCycle } from "../definitions/dag.ts";
+import { findCycle } from "../definitions/compile/dag.ts";
 
 export interface PlanStep {
   id: string;

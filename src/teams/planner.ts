@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { inOrder } from "../definitions/compile/dag.ts";
 import type { Member } from "../definitions/compile/team.ts";
-import { inOrder } from "../definitions/dag.ts";
 import type { Attachment, Outcome, Reason, ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listSiblingCalls, type TaskState } from "../journal/state.ts";
 import { isRunWide, type Limit, limitReason } from "../policy/limits.ts";

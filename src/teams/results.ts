@@ -1,10 +1,7 @@
 import { head } from "../base/text.ts";
-import type { Member, Team } from "../definitions/compile/team.ts";
-import { memberOf } from "../definitions/compile/team.ts";
-import type { Outcome, Reason, ToolResult } from "../journal/events.ts";
-import { joinText } from "../journal/events.ts";
-import type { TaskState } from "../journal/state.ts";
-import { isWrite, listCalls, listReplies } from "../journal/state.ts";
+import { type Member, memberOf, type Team } from "../definitions/compile/team.ts";
+import { joinText, type Outcome, type Reason, type ToolResult } from "../journal/events.ts";
+import { isWrite, listCalls, listReplies, type TaskState } from "../journal/state.ts";
 import { extractAnswer, findFinalBlock, formatOutput } from "../members/answer.ts";
 
 import { isRunWide } from "../policy/limits.ts";

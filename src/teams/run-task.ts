@@ -1,10 +1,8 @@
 import { unlessAborted } from "../base/abort.ts";
-import type { Member } from "../definitions/compile/team.ts";
-import { usesModel } from "../definitions/compile/team.ts";
+import { type Member, usesModel } from "../definitions/compile/team.ts";
 import { pushedBy } from "../journal/commits.ts";
 import type { Answer, Attachment, Outcome, Reason } from "../journal/events.ts";
-import type { CallState, TaskState } from "../journal/state.ts";
-import { getMemberPath, listCalls, listPeerTasks } from "../journal/state.ts";
+import { type CallState, getMemberPath, listCalls, listPeerTasks, type TaskState } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
 import type { FileKit, Kit } from "../kits/kit.ts";
 import { reserveLastReply, runAgent } from "../members/agent-loop.ts";
@@ -18,16 +16,14 @@ import { createDeadline, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails/rails.ts";
 import type { Scope } from "../policy/scope.ts";
-import type { BareTask, LiveRun, Task } from "../policy/task.ts";
-import { earlierInThread, record } from "../policy/task.ts";
+import { type BareTask, earlierInThread, type LiveRun, record, type Task } from "../policy/task.ts";
 import { isOffline, makesRealWrites } from "../policy/trial.ts";
 import type { Tool } from "../tools/tool.ts";
 import { briefWith } from "./attachments.ts";
 import { addGaps } from "./gaps.ts";
-import type { Recap } from "./graph/recap.ts";
 import { FOR_A_CALLER, promptOf } from "./instructions.ts";
-import { TaskKits } from "./member-kits.ts";
 import { isDegraded, partialOf } from "./results.ts";
+import { TaskKits } from "./task-kits.ts";
 import { findEarlierRun } from "./threads.ts";
 
 export interface TeamRun extends LiveRun {
@@ -46,7 +42,7 @@ export interface TeamRun extends LiveRun {
 
 /** Who does a task: a member, given a brief, or a person, whom `ask` waits for. */
 type Doer =
-  | { member: Member; brief(): string; files?: Attachment[]; recap?: Recap }
+  | { member: Member; brief(): string; files?: Attachment[]; recap?: { makeRoom(task: Assignment): Promise<void> } }
   | { label: string; ask(task: BareTask): Promise<unknown> };
 
 export type Order = Doer & {

@@ -1,5 +1,4 @@
-import type { Member } from "../definitions/compile/team.ts";
-import { calleesOf } from "../definitions/compile/team.ts";
+import { calleesOf, type Member } from "../definitions/compile/team.ts";
 import { listThreadFiles } from "../journal/task-files.ts";
 import type { FileKit } from "../kits/kit.ts";
 import type { Task } from "../policy/task.ts";

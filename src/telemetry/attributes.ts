@@ -1,6 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Member } from "../definitions/compile/team.ts";
-import { findProvider, splitModel } from "../definitions/providers.ts";
+import { findProvider, splitModel } from "../definitions/providers/providers.ts";
 import type { Charge, ModelRequested, Outcome, RunStarted } from "../journal/events.ts";
 import { assumedUsd } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";

@@ -13,7 +13,7 @@ import { defaultResource, type Resource, resourceFromAttributes } from "@opentel
 import { AggregationTemporality, MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BatchSpanProcessor, type ReadableSpan } from "@opentelemetry/sdk-trace";
 import manifest from "../../package.json" with { type: "json" };
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { Host } from "../policy/host.ts";
 import type { Trace } from "../policy/trace-context.ts";
 import { Collector } from "./collector.ts";

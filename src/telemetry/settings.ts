@@ -1,6 +1,6 @@
 import { unescape as decode } from "node:querystring";
 import { DeptError } from "../base/errors.ts";
-import type { Env } from "../definitions/providers.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { Host } from "../policy/host.ts";
 
 // The SDK reads only process.env. These come from the project's environment, which has .env and stored secrets too.

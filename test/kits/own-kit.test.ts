@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { runTest } from "../../src/quality/testing/run-test.ts";
-import { loadTests } from "../../src/quality/testing/test-files.ts";
 import { z } from "zod";
 import { checkProject } from "../../src/authoring/check.ts";
 import { searchCatalog } from "../../src/authoring/search.ts";
 import { object, text } from "../../src/definitions/schemas/common.ts";
 import { Project } from "../../src/engine/project.ts";
 import { KITS } from "../../src/kits/index.ts";
+import { runTest } from "../../src/quality/testing/run-test.ts";
+import { loadTests } from "../../src/quality/testing/test-files.ts";
 import { kitTool } from "../../src/tools/kit-tool.ts";
 import { call } from "../rig/model-server.ts";
 import { pipeline, setUp, writeFiles } from "../rig/project.ts";
@@ -51,14 +51,19 @@ const setUpTeam = (notes, team) =>
     project: { notebooks: { visits: { title: "The book of visits" } } },
     team: pipeline(["greeter", "clerk"], team),
     agents: { clerk: { notes } },
-    replies: { greeter: ["Hello"], clerk: [call("write_note", { text: "Likes tea" }), ({ results }) => results.join()] },
+    replies: {
+      greeter: ["Hello"],
+      clerk: [call("write_note", { text: "Likes tea" }), ({ results }) => results.join()],
+    },
   });
 
 const SOUND = { notebook: "visits", per: "customer" };
 
 async function listErrors({ dir }, kits) {
   const { catalog } = await Project.load({ dir, env: {}, kits });
-  return catalog.problems.filter(({ severity }) => severity === "error").map(({ file, message }) => `${file}: ${message}`);
+  return catalog.problems
+    .filter(({ severity }) => severity === "error")
+    .map(({ file, message }) => `${file}: ${message}`);
 }
 
 test("a kit's keys are unknown until it is registered", async () => {
@@ -120,7 +125,10 @@ test("in a test, the stubs answer for a stubbed kit, which is left untouched", a
           input: "Go",
           vars: { customer: "7" },
           tools: { write_note: "Stubbed." },
-          replies: { greeter: ["Hello"], clerk: [{ calls: [{ tool: "write_note", arguments: { text: "Hi" } }] }, "Done"] },
+          replies: {
+            greeter: ["Hello"],
+            clerk: [{ calls: [{ tool: "write_note", arguments: { text: "Hi" } }] }, "Done"],
+          },
           expect: { status: "completed", contains: ["Done"] },
         },
       ],

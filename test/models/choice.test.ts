@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findProvider } from "../../src/definitions/providers.ts";
+import { findProvider } from "../../src/definitions/providers/providers.ts";
 import { pipeline, setUp, writeFiles } from "../rig/project.ts";
 import { FORMATS, keyOf, openai, setUpOn, setUpWith } from "./providers.ts";
 

@@ -1,6 +1,6 @@
 import { findProvider as tableOf } from "@pydantic/genai-prices";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { defaultModel, splitModel } from "../../src/definitions/providers.ts";
+import { defaultModel, splitModel } from "../../src/definitions/providers/providers.ts";
 import { lookUpModel } from "../../src/models/price-table.ts";
 import { costOf } from "../../src/models/prices.ts";
 import { findPricing } from "../../src/models/pricing.ts";

@@ -4,7 +4,7 @@ import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Catalog, refuseBadSettings } from "../../definitions/catalog.ts";
 import { listResources } from "../../definitions/compile/programs.ts";
-import { listedAgents } from "../../definitions/wiring.ts";
+import { listedAgents } from "../../definitions/compile/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { type Forgotten, forgetAgents } from "./forget.ts";

@@ -1,9 +1,9 @@
 import { findReach, listAgentHosts } from "../../definitions/compile/reach.ts";
+import { labelOf } from "../../definitions/compile/slots.ts";
 import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { labelOf } from "../../definitions/slots.ts";
 import { type GatedTool, isDestructive, writesOutside } from "../../definitions/tool-traits.ts";
 
 /** All that a manifest asks for. */

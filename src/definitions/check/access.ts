@@ -4,7 +4,7 @@ import type { Catalog } from "../catalog.ts";
 import { listResources, reachOfVariables } from "../compile/programs.ts";
 import { placeholdersOf } from "../expressions/template.ts";
 import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
-import { operatorKeyEnvs } from "../providers.ts";
+import { operatorKeyEnvs } from "../providers/providers.ts";
 import type { CredentialSlot, Guardrails } from "../schemas/common.ts";
 import type { Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
@@ -77,7 +77,8 @@ export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
   for (const { file, value } of owners) {
     const slots = value.credential_slots ?? [];
     for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
-      const [hosts, files] = [hostsOf(slots, env), bindings.get(env) ?? new Map()];
+      const hosts = hostsOf(slots, env);
+      const files = bindings.get(env) ?? new Map();
       if (!files.has(hosts)) bindings.set(env, files.set(hosts, file));
     }
   }

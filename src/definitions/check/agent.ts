@@ -3,7 +3,7 @@ import { suggest } from "../../base/suggest.ts";
 import { placeholdersOf, varNameOf } from "../expressions/template.ts";
 import { type AgentInProject, listKitTools } from "../kit.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
-import { providerNames } from "../providers.ts";
+import { providerNames } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { JsonSchema } from "../schemas/common.ts";
 import { compileSchema } from "../schemas/json-schema.ts";

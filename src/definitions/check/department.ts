@@ -1,11 +1,11 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
-import { allSteps } from "../dag.ts";
+import { allSteps } from "../compile/dag.ts";
+import { entryOf, isStaged, plansOf, routesOf } from "../compile/wiring.ts";
 import { listTools } from "../kit.ts";
 import { type Path, type Report, reportRepeats, within } from "../parse/source.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "../schemas/team-sizes.ts";
-import { entryOf, isStaged, plansOf, routesOf } from "../wiring.ts";
 import { checkToolNames } from "./gates.ts";
 import { checkOrchestration } from "./orchestration.ts";
 import { checkRemovedRoutes } from "./sub-agents.ts";

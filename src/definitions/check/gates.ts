@@ -61,7 +61,8 @@ export function checkRequirements(tool: GatedTool, tools: GatedTool[], callable:
 }
 
 function checkSum(tool: GatedTool, key: string, what: string, report: Report): void {
-  const [arg, parameters] = [summedArgumentOf(tool), parametersOf(tool)];
+  const arg = summedArgumentOf(tool);
+  const parameters = parametersOf(tool);
   const summed = propertiesOf(tool.input_schema)[arg];
   if (!parameters.includes(arg)) {
     const remedy = `Name the argument, as in max_amount: {arg: price, per_context: 200}. ${suggest(arg, parameters)}`;

@@ -1,6 +1,6 @@
-import { CLOUDS, PLACE_SETTINGS } from "../clouds.ts";
 import type { Report } from "../parse/source.ts";
-import { findProvider, SCRIPTED } from "../providers.ts";
+import { CLOUDS, PLACE_SETTINGS } from "../providers/clouds.ts";
+import { findProvider, SCRIPTED } from "../providers/providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 
 export function checkProviders(project: ProjectDefinition, report: Report): void {

@@ -1,9 +1,9 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
+import { listedAgents, spawnableBy, spawnsOf } from "../compile/wiring.ts";
 import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
-import { listedAgents, spawnableBy, spawnsOf } from "../wiring.ts";
 
 export function checkSubAgents({ sub_agents }: AgentDefinition, catalog: Catalog, report: Report): void {
   if (!sub_agents) return;

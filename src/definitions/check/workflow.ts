@@ -1,6 +1,6 @@
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import { allSteps, findCycle, inOrder } from "../dag.ts";
+import { allSteps, findCycle, inOrder } from "../compile/dag.ts";
 import { type Report, within } from "../parse/source.ts";
 import { FEWER_STEPS, MAX_STEPS, type Orchestration, type Step } from "../schemas/orchestration.ts";
 import { checkJsonSchema } from "./agent.ts";

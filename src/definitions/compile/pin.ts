@@ -3,12 +3,12 @@ import { sha256 } from "../../base/hash.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Source } from "../parse/source.ts";
-import { defaultModel } from "../providers.ts";
+import { defaultModel } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { WrittenLimits } from "../schemas/common.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
-import { listedAgents } from "../wiring.ts";
 import { type Peers, reachedFrom } from "./peers.ts";
+import { listedAgents } from "./wiring.ts";
 
 /** What a run keeps of the files. It is in the files' own format, so there is only one format to keep stable. */
 export interface Pinned {

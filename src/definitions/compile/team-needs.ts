@@ -1,12 +1,12 @@
-import { allSteps } from "../dag.ts";
 import { expressionsOf, parseExpression } from "../expressions/steps.ts";
 import { placeholdersOf, varNameOf } from "../expressions/template.ts";
 import { listTools } from "../kit.ts";
-import type { Env } from "../providers.ts";
+import type { Env } from "../providers/providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { labelOf, secretOf } from "../slots.ts";
 import { conditionOf, type GatedTool, isAmong } from "../tool-traits.ts";
+import { allSteps } from "./dag.ts";
 import { findReach } from "./reach.ts";
+import { labelOf, secretOf } from "./slots.ts";
 import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
 
 export function usableTools(member: Member, project?: ProjectDefinition): GatedTool[] {

@@ -1,15 +1,10 @@
-import { allSteps } from "../dag.ts";
-import { type KitDefinition, selectKits } from "../kit.ts";
+import type { KitDefinition } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "../schemas/common.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import type { Mapping, Step } from "../schemas/orchestration.ts";
-import type { OwnedSlot } from "../slots.ts";
-import { entryOf, isStaged, type Mode, modeOf, plansOf, routesOf, spawnableBy, spawnsOf } from "../wiring.ts";
-import { joinAsPeer, peersOf, reachedFrom } from "./peers.ts";
-import type { Pinned } from "./pin.ts";
-
-const DEFAULT_REPLAN_DEPTH = 2;
+import { allSteps } from "./dag.ts";
+import type { Mode } from "./wiring.ts";
 
 /** Rails, with the file that declared them and the slots that they may use. */
 export interface RailSet extends Guardrails {
@@ -66,100 +61,6 @@ export interface Team {
   model?: string;
   /** The department's limits over the project's. */
   limits: WrittenLimits;
-}
-
-function owned<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
-  const slots = value.credential_slots?.map((slot): OwnedSlot => ({ ...slot, owner }));
-  return slots ? { ...value, credential_slots: slots } : value;
-}
-
-function railsOf(file: string, { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition): RailSet[] {
-  return guardrails ? [{ ...guardrails, file, slots: credential_slots ?? [] }] : [];
-}
-
-/** What an agent's file and its department forbid it. */
-export function restrictionsOf(
-  slug: string,
-  agent: { file: string; value: AgentDefinition },
-  terms: Partial<MemberDefinition>,
-  name: string,
-  department?: { file: string; value: DepartmentDefinition },
-): Pick<Member, "deniedTools" | "gatedTools" | "rails"> {
-  const { deny_tools = [], require_approval = [] } = department?.value ?? {};
-  const ofDepartment = department ? railsOf(department.file, owned(name, department.value)) : [];
-  return {
-    deniedTools: [...deny_tools, ...(terms.deny_tools ?? [])],
-    gatedTools: [...require_approval, ...(terms.require_approval ?? [])],
-    rails: [...railsOf(agent.file, owned(slug, agent.value)), ...ofDepartment],
-  };
-}
-
-function pipelineOf({ members }: DepartmentDefinition): Step[] {
-  return members.map(({ alias }, index) => ({
-    id: alias,
-    member: alias,
-    depends_on: members.slice(Math.max(0, index - 1), index).map((previous) => previous.alias),
-  }));
-}
-
-function driverOf(name: string, department: DepartmentDefinition | undefined): Team["driver"] {
-  const entry = department ? entryOf(department) : name;
-  if (!department || entry !== undefined) return { kind: "member", entry: entry ?? name };
-  const { steps = pipelineOf(department), output, input_schema } = department.orchestration ?? {};
-  return { kind: "graph", steps, output, inputSchema: input_schema };
-}
-
-/** An agent that runs alone is a team of itself, its subagents and its peers, so that every run takes one path. */
-export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Team {
-  const { name, department, agents, peers, departments = [], model, limits } = pinned;
-  const team = department?.value;
-  const mode = team ? modeOf(team) : "topology";
-  const hasStages = team !== undefined && isStaged(team);
-  const slugs = agents.map(({ slug }) => slug);
-  const agentOf = (slug: string): AgentDefinition | undefined => agents.find((agent) => agent.slug === slug)?.value;
-  const reached = team ? [] : reachedFrom(name, agentOf, slugs, peers);
-  const roster: MemberDefinition[] =
-    team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
-  const members = roster.map((terms): Member => {
-    const { slug, file, value } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
-    const agent = owned(slug, value);
-    return {
-      alias: terms.alias,
-      slug,
-      file,
-      agent,
-      kits: selectKits(kits, agent),
-      terms,
-      routes: agent.remote || agent.coding_agent ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
-      spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
-      plans: team ? plansOf(team, terms.alias) : [],
-      isStaged: hasStages && terms.alias === entryOf(team),
-      onFailure: terms.on_failure ?? (hasStages ? "fail" : "continue"),
-      ...restrictionsOf(slug, { file, value }, terms, name, department),
-    };
-  });
-  const compiled: Team = {
-    name,
-    file: department?.file ?? (members[0] as Member).file,
-    members: new Map(members.map((member) => [member.alias, member])),
-    departments: new Map(),
-    isDepartment: team !== undefined,
-    mode,
-    pattern: team?.topology?.pattern,
-    driver: driverOf(name, team),
-    maxReplanDepth: mode === "dynamic" ? (team?.orchestration?.max_replan_depth ?? DEFAULT_REPLAN_DEPTH) : undefined,
-    model,
-    limits: { ...limits, ...team?.limits },
-  };
-  for (const { slug, ...source } of departments) {
-    joinAsPeer(
-      compiled,
-      compileTeam({ name: slug, department: source, agents, model }, kits),
-      source.value.description,
-      reached,
-    );
-  }
-  return compiled;
 }
 
 export function memberOf(team: Team, alias: string): Member {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { remedyForKeys } from "../../definitions/slots.ts";
+import { remedyForKeys } from "../../definitions/compile/slots.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { pinAddresses } from "../../policy/git/address.ts";
 import { type GitOptions, type GitResult, runGit } from "../../policy/git/run-git.ts";

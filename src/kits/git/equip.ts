@@ -1,7 +1,6 @@
 import { isWrite, listCalls } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
-import type { Equipment } from "../../tools/equipment.ts";
-import { asFailure } from "../../tools/equipment.ts";
+import { asFailure, type Equipment } from "../../tools/equipment.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { Checkout } from "./checkout.ts";
 import { mayPush, readWorkspaceKeys } from "./declared.ts";

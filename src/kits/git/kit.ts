@@ -6,8 +6,7 @@ import type { GatedTool } from "../../definitions/tool-traits.ts";
 import { pushedBy } from "../../journal/commits.ts";
 import type { Kit } from "../kit.ts";
 import { GIT_TOOLS, mayPush, webAddressOf } from "./declared.ts";
-import type { GitAgent, GitProject } from "./schema.ts";
-import { projectKeys, workspaceKeys } from "./schema.ts";
+import { type GitAgent, type GitProject, projectKeys, workspaceKeys } from "./schema.ts";
 import { awaitCheckout, freeCheckout, saidNoChange } from "./turns.ts";
 
 function listGitTools(agent: GitAgent): GatedTool[] {

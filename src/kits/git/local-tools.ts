@@ -8,8 +8,7 @@ import { isBranchName } from "./branches.ts";
 import { Checkout, keyOf } from "./checkout.ts";
 import { GIT_TOOLS } from "./declared.ts";
 import { diffPage } from "./diff.ts";
-import type { Start } from "./start.ts";
-import { startOf } from "./start.ts";
+import { type Start, startOf } from "./start.ts";
 
 const LOG_LENGTH = 20;
 const MAX_MESSAGE_LENGTH = 10_000;

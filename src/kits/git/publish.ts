@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import type { Attempt } from "../../tools/tool.ts";
-import type { Checkout } from "./checkout.ts";
-import { isUnauthorised } from "./checkout.ts";
+import { type Checkout, isUnauthorised } from "./checkout.ts";
 import { webAddressOf } from "./declared.ts";
 import { startOf } from "./start.ts";
 

@@ -1,12 +1,9 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { newest, pushedBy, pushedIn } from "../../journal/commits.ts";
-import type { RunState, TaskState } from "../../journal/state.ts";
-import { listCalls, listSiblingCalls } from "../../journal/state.ts";
+import { listCalls, listSiblingCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import type { Commit } from "../../journal/values.ts";
-import type { Halt } from "../../policy/halt.ts";
-import { failure } from "../../policy/halt.ts";
-import type { LiveRun, Task } from "../../policy/task.ts";
-import { earlierInThread } from "../../policy/task.ts";
+import { failure, type Halt } from "../../policy/halt.ts";
+import { earlierInThread, type LiveRun, type Task } from "../../policy/task.ts";
 import { GIT_TOOLS } from "./declared.ts";
 
 /** The tasks that have begun to use their checkout, in this process. A recorded brief says the same after a restart. */

@@ -40,7 +40,8 @@ function bodyOf({ body, headers }: Opened, isResult: boolean, onExcess: OnExcess
 function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess: OnExcess): FetchLike {
   return async (url, init = {}) => {
     const { method = "GET" } = init;
-    const [headers, body] = [Object.fromEntries(new Headers(init.headers)), init.body?.toString()];
+    const headers = Object.fromEntries(new Headers(init.headers));
+    const body = init.body?.toString();
     // Dept wants nothing that a server sends unasked, so a stream is opened only to resume an answer.
     if (method === "GET" && !headers["last-event-id"]) return new Response(null, { status: 405 });
     const signal = init.signal ?? new AbortController().signal;

@@ -8,8 +8,7 @@ import { type Report, reportRepeats, within } from "../../definitions/parse/sour
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { Kit } from "../kit.ts";
 import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "./declared.ts";
-import type { McpAgent, McpProject, McpServer } from "./schema.ts";
-import { agentKeys, projectKeys } from "./schema.ts";
+import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
 
 function phraseFor(use: ServerUse, { command, url, unsandboxed }: McpServer): string {
   const what = use.tools ? "the MCP server" : "any tool of the MCP server";

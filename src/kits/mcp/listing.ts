@@ -58,7 +58,8 @@ export async function listTools(client: Client, options: RequestOptions, secrets
     const known = listing.size;
     for (const tool of tools) {
       if (!isRecord(tool) || typeof tool.name !== "string" || !NAME.test(tool.name)) continue;
-      const [earlier, read] = [listing.get(tool.name), readTool(client, tool.name, tool, secrets)];
+      const earlier = listing.get(tool.name);
+      const read = readTool(client, tool.name, tool, secrets);
       const isSame = earlier === undefined || JSON.stringify(earlier) === JSON.stringify(read);
       listing.set(tool.name, isSame ? read : "it is listed twice, in different ways");
       if (listing.size > MAX_TOOLS) throw new Fault(`lists more than ${MAX_TOOLS} tools`);

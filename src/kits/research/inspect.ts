@@ -1,8 +1,7 @@
 import type { Problem } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { findOwnFolder, listFiles, type OwnFolder, whyUnread } from "../../definitions/parse/own-folder.ts";
-import type { Source } from "../../definitions/parse/source.ts";
-import { reportTo, within } from "../../definitions/parse/source.ts";
+import { reportTo, type Source, within } from "../../definitions/parse/source.ts";
 import { UNREAD_REMEDY } from "./declared.ts";
 import type { ResearchAgent } from "./schema.ts";
 

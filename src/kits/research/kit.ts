@@ -1,14 +1,12 @@
 import { DeptError } from "../../base/errors.ts";
 import { addressRefusal, allowPrivateRemedy, parseHost } from "../../base/hosts.ts";
-import type { Reach } from "../../definitions/kit.ts";
-import { ANY_PUBLIC_HOST } from "../../definitions/kit.ts";
+import { ANY_PUBLIC_HOST, type Reach } from "../../definitions/kit.ts";
 import { findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
 import { type Report, within } from "../../definitions/parse/source.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import type { Kit } from "../kit.ts";
 import { LOAD_SKILL, READ_KNOWLEDGE, SEARCH_KNOWLEDGE, UNREAD_REMEDY, WEB_FETCH } from "./declared.ts";
-import type { ResearchAgent } from "./schema.ts";
-import { agentKeys } from "./schema.ts";
+import { agentKeys, type ResearchAgent } from "./schema.ts";
 
 function reach({ web_fetch, knowledge, skills }: ResearchAgent): Reach {
   const hosts = web_fetch?.allowed_hosts;

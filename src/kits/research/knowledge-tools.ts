@@ -1,14 +1,12 @@
 import { z } from "zod";
 import { suggest } from "../../base/suggest.ts";
 import { plural } from "../../base/text.ts";
-import type { Unread } from "../../definitions/parse/own-folder.ts";
-import { findOwnFolder } from "../../definitions/parse/own-folder.ts";
+import { findOwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
 import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "./declared.ts";
-import type { Contents } from "./knowledge.ts";
-import { knowledgeIn } from "./knowledge.ts";
+import { type Contents, knowledgeIn } from "./knowledge.ts";
 import type { Cited } from "./passage-index.ts";
 import { IS_A_PICTURE } from "./read-passages.ts";
 import { explain, failed, found } from "./results.ts";

@@ -35,7 +35,8 @@ async function readContents(name: string, bytes: Buffer, signal: AbortSignal): P
   }
   const { text } = found;
   if (text.length > MAX_TEXT_LENGTH) throw new DeptError("too_large", `has more than ${MAX_TEXT_LENGTH} characters`);
-  const [hasHeadings, isTable] = [/\.(md|markdown|mdx)$/i.test(name), /\.[ct]sv$/i.test(name)];
+  const hasHeadings = /\.(md|markdown|mdx)$/i.test(name);
+  const isTable = /\.[ct]sv$/i.test(name);
   return { parts: [{ text }], hasHeadings, isTable, hasLines: true };
 }
 
@@ -56,7 +57,8 @@ export async function readPassages(
   const bytes = await readOwnFile(root, file, MAX_BYTES);
   const { parts, hasHeadings = false, isTable, hasLines } = await readContents(file, bytes, signal);
   const passages = parts.flatMap((part) => {
-    const [whole, partName] = [mask(part.text), part.place && mask(part.place)];
+    const whole = mask(part.text);
+    const partName = part.place && mask(part.place);
     const header = isTable ? findHeaderRow(whole) : "";
     return passagesOf(whole, hasHeadings).map(({ heading, lines: [first, last], text }) => {
       const lines = first === last ? `line ${first}` : `lines ${first}-${last}`;

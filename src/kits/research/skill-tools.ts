@@ -10,8 +10,7 @@ import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt } from "../../tools/tool.ts";
 import { LOAD_SKILL } from "./declared.ts";
 import { failed, found, offset, pageOf } from "./results.ts";
-import type { Skill } from "./skills.ts";
-import { readSkills } from "./skills.ts";
+import { readSkills, type Skill } from "./skills.ts";
 
 const MAX_BYTES = 10 * 2 ** 20;
 const MAX_LISTED = 100;

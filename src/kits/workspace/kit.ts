@@ -4,8 +4,7 @@ import { reachOfVariables } from "../../definitions/compile/programs.ts";
 import { reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
 import { grantOf, mayWrite, notGranted, READERS, sharedOf, workspaceTools } from "./declared.ts";
-import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.ts";
-import { agentKeys, projectKeys } from "./schema.ts";
+import { agentKeys, projectKeys, type TerminalGrant, type WorkspaceAgent, type WorkspaceProject } from "./schema.ts";
 import { faultOfShared } from "./shared-folders.ts";
 
 function commandsOf(agent: WorkspaceAgent, { network, unsandboxed }: TerminalGrant): string {

@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import type { CallState } from "../../journal/state.ts";
-import { isWrite, listCalls } from "../../journal/state.ts";
+import { type CallState, isWrite, listCalls } from "../../journal/state.ts";
 import { markOnce } from "../../policy/ledger.ts";
 import { findOutsideText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Task } from "../../policy/task.ts";

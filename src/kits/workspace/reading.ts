@@ -3,18 +3,17 @@ import { setImmediate } from "node:timers/promises";
 import { anyOf, pageOf } from "../../base/text.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "../../policy/workspace/confine.ts";
-import type { Entry } from "./pinned.ts";
-import { readBytes, walk } from "./pinned.ts";
+import { type Entry, readBytes, walk } from "./pinned.ts";
 import { readable } from "./text.ts";
-import type { Place, View } from "./view.ts";
-import { ATTACHMENTS, shownAs } from "./view.ts";
+import { ATTACHMENTS, type Place, shownAs, type View } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
 const PAGE_LENGTH = 32_000;
 const MAX_LISTED = 500;
 const MAX_MATCHES = 100;
 const MAX_SEARCHED = { bytes: 256 * 2 ** 20, entries: 100_000 };
-const [BEFORE_MATCH, EXCERPT_LENGTH] = [80, 240];
+const BEFORE_MATCH = 80;
+const EXCERPT_LENGTH = 240;
 
 /** These are entered only when a path names them. */
 const isOwnWork = ({ name }: Entry): boolean => name !== "node_modules" && name !== ".git";

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type { TerminalGrant } from "./schema.ts";
 
-const [DEFAULT_PROCESSES, DEFAULT_MEMORY_MIB] = [512, 4096];
+const DEFAULT_PROCESSES = 512;
+const DEFAULT_MEMORY_MIB = 4096;
 
 function statusOf(pid: string): string {
   try {

@@ -4,11 +4,11 @@ import { FILE_NAME } from "../../base/file-names.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../base/input-limits.ts";
 import type { Attachment } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
-import { kindOf } from "../../members/files.ts";
 import { markContext } from "../../policy/outside-text.ts";
 import { hasOutputRails, passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
 import { refused } from "../../policy/workspace/confine.ts";
+import { getFileKind } from "../../tools/documents/formats.ts";
 import { findHeld } from "../../tools/held-files.ts";
 import { saveMadeFile } from "../../tools/made-files.ts";
 import type { FileRequest, TakenFiles } from "../kit.ts";
@@ -21,7 +21,7 @@ import { View } from "./view.ts";
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
 async function typeOf(name: string, bytes: Buffer, given?: string): Promise<string> {
   const media_type = given ?? (await import("mime")).default.getType(name) ?? "application/octet-stream";
-  const kind = kindOf({ media_type });
+  const kind = getFileKind({ media_type });
   if (!isText(bytes) || kind === "text" || (kind === "pdf" && bytes.includes("%PDF-"))) return media_type;
   return "text/plain";
 }
@@ -42,11 +42,11 @@ async function take(view: View, call: CallState, path: string, name: string, typ
   const bytes = readBytes(mount.root, real, MAX_ATTACHMENT_BYTES);
   const media_type = await typeOf(name, bytes, type);
   const { secrets } = task.run;
-  const text = isText(bytes) ? bytes.toString() : kindOf({ media_type }) === "text" ? readable(bytes) : undefined;
+  const text = isText(bytes) ? bytes.toString() : getFileKind({ media_type }) === "text" ? readable(bytes) : undefined;
   const raw = text ?? bytes.toString();
   const masked = secrets.mask(raw);
   if (text === undefined && masked !== raw) throw refused("It holds a secret.", "Hand over a file without it.");
-  if (text === undefined && kindOf({ media_type }) === "text" && hasOutputRails(task.member)) {
+  if (text === undefined && getFileKind({ media_type }) === "text" && hasOutputRails(task.member)) {
     throw refused("It is named as text, and cannot be read as text.", "Write it as UTF-8.");
   }
   await task.scope.hold();

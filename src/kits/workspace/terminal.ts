@@ -46,8 +46,10 @@ function linksTo(view: View, shared: Mount[]): string {
 
 async function start(view: View, grant: TerminalGrant, command: string, cwd: string): Promise<Program> {
   const { task } = view;
-  const [attachments, shared] = [await view.attachments(), view.shared()];
-  const [home, temp] = [view.folder("home"), view.folder("tmp")];
+  const attachments = await view.attachments();
+  const shared = view.shared();
+  const home = view.folder("home");
+  const temp = view.folder("tmp");
   const canMount = process.platform === "linux" && !grant.unsandboxed;
   const links = canMount ? SHARED : linksTo(view, shared);
   const places = { SHARED: links, ATTACHMENTS: canMount ? ATTACHMENTS : attachments.root };

@@ -20,7 +20,8 @@ export function edited(bytes: Buffer, oldText: string, newText: string): Buffer 
   const text = bytes.toString();
   const plain = (some: string): string => some.replaceAll("\r\n", "\n");
   const start = text.startsWith(BOM) ? 1 : 0;
-  const [body, wanted] = [plain(text), plain(oldText)];
+  const body = plain(text);
+  const wanted = plain(oldText);
   const at = body.indexOf(wanted, start);
   if (at === -1) throw refused("old_text is not in that file.", "Read the file, and copy the text exactly.");
   if (body.includes(wanted, at + 1)) {

@@ -71,11 +71,13 @@ export class View {
 
   /** The newest file of each name that the task holds. They are written out when they are first looked for. */
   async attachments(): Promise<Mount> {
-    const [root, ids] = [this.folder("attachments"), this.folder("attachment-ids")];
+    const root = this.folder("attachments");
+    const ids = this.folder("attachment-ids");
     for (const [name, { id }] of new Map(
       listThreadFiles(this.task.run, this.task.state).map((file) => [fitName(file), file]),
     )) {
-      const [path, mark] = [join(root, name), join(ids, sha256(name))];
+      const path = join(root, name);
+      const mark = join(ids, sha256(name));
       if (existsSync(mark) && readFileSync(mark, "utf8") === id) continue;
       const bytes = await this.task.run.store.readFile(id);
       writeFileSync(`${mark}.part`, bytes);

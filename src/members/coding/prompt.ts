@@ -37,7 +37,8 @@ function linesOf(entry: Entry): string[] {
 function recap(heading: string, entries: Entry[]): string[] {
   const text = entries.flatMap(linesOf).join("\n");
   if (!text) return [];
-  const [start, end] = [head(text, MAX_RECAP_LENGTH / 4), text.slice(-0.75 * MAX_RECAP_LENGTH).toWellFormed()];
+  const start = head(text, MAX_RECAP_LENGTH / 4);
+  const end = text.slice(-0.75 * MAX_RECAP_LENGTH).toWellFormed();
   const mark = `[${text.length - start.length - end.length} characters of this record are left out.]`;
   const kept = text.length > MAX_RECAP_LENGTH ? `${start}\n${mark}\n${end}` : text;
   return [`## ${heading}\n\n${kept}`];
@@ -61,7 +62,9 @@ function grantsOf({ history, coding }: TaskState): string[] {
 async function blocksOf(task: Assignment, { capabilities }: Session, file: GivenFile): Promise<ContentBlock[]> {
   const { store } = task.run;
   const { image, embeddedContext } = capabilities.promptCapabilities ?? {};
-  const [kind, mimeType, uri] = [kindOf(file), file.media_type, `attachment:///${encodeURIComponent(file.name)}`];
+  const kind = kindOf(file);
+  const mimeType = file.media_type;
+  const uri = `attachment:///${encodeURIComponent(file.name)}`;
   const heading = (text: string): ContentBlock => {
     return { type: "text", text: `\n\n## The attachment ${JSON.stringify(file.name)}\n\n${text}` };
   };

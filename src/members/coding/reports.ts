@@ -57,7 +57,8 @@ export function onlyReads(report: ToolCallUpdate): boolean {
 
 /** Masked first, since a secret of several lines would not be found once each has its sign. */
 function linesOf(secrets: Secrets, { oldText, newText }: Diff, path: string): string[] {
-  const [before, after] = [secrets.mask(oldText ?? ""), secrets.mask(newText)];
+  const before = secrets.mask(oldText ?? "");
+  const after = secrets.mask(newText);
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS });
   const signed = (sign: string, text: string): string[] => (text ? text.split("\n").map((line) => sign + line) : []);
   const body = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [

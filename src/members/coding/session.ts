@@ -13,8 +13,7 @@ import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
 import { workspaceOf } from "../../policy/workspace/place.ts";
 import type { Assignment } from "../assignment.ts";
-import type { Asking } from "./link.ts";
-import { Link } from "./link.ts";
+import { type Asking, Link } from "./link.ts";
 import { shortened } from "./reports.ts";
 
 const START_TIMEOUT_SECS = 60;

@@ -33,7 +33,8 @@ function usageOf(response: PromptResponse | undefined): Usage | undefined {
   const usage = isRecord(response) && "usage" in response ? response.usage : undefined;
   if (!isRecord(usage)) return undefined;
   const count = (name: string): number => (typeof usage[name] === "number" ? usage[name] : 0);
-  const [cached, thoughts] = [count("cachedReadTokens") + count("cachedWriteTokens"), count("thoughtTokens")];
+  const cached = count("cachedReadTokens") + count("cachedWriteTokens");
+  const thoughts = count("thoughtTokens");
   const apart = count("totalTokens") - count("inputTokens") - count("outputTokens");
   const areBothApart = apart === cached + thoughts;
   return believable({

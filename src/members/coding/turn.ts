@@ -87,7 +87,8 @@ export class Turn {
 
   #start({ key, part, sends }: CallState, report: ToolCallUpdate): void {
     if (sends > 0) return;
-    const [effect, args] = [onlyReads(report) ? "read" : "write", argumentsOf(this.#task, report)] as const;
+    const effect = onlyReads(report) ? "read" : "write";
+    const args = argumentsOf(this.#task, report);
     record(this.#task, { type: "tool.started", call: key, tool: part.tool, effect, arguments: args });
   }
 
@@ -110,7 +111,8 @@ export class Turn {
   #hearWords({ content, messageId }: ContentChunk): void {
     const text = wordsIn(content);
     if (!text) return;
-    const [reply, last] = [this.#open(), this.#lastSaid];
+    const reply = this.#open();
+    const last = this.#lastSaid;
     const gap = last?.reply === reply && last.messageId && messageId && last.messageId !== messageId ? "\n\n" : "";
     this.#saidBytes += Buffer.byteLength(gap + text);
     if (this.#saidBytes > MAX_PROMPT_BYTES) throw this.#excess(`wrote over ${MAX_PROMPT_BYTES / 2 ** 20} MiB of text`);
@@ -151,7 +153,8 @@ export class Turn {
 
   /** The decision is on disk before the program hears it. False when the program has ended meanwhile. */
   async #answer({ asking, call: key, subject, ask }: NonNullable<Session["question"]>): Promise<boolean> {
-    const [task, session] = [this.#task, this.#session];
+    const task = this.#task;
+    const session = this.#session;
     const call = task.run.state.calls.get(key) as CallState;
     const isGranted = task.state.coding?.grants.includes(subject);
     const denial = isGranted ? undefined : await decisionOn(task, call, subject, ask);
@@ -167,7 +170,8 @@ export class Turn {
   }
 
   async #end(heard: Exclude<Heard, { type: "update" | "asking" }>): Promise<void> {
-    const [task, session] = [this.#task, this.#session];
+    const task = this.#task;
+    const session = this.#session;
     if (heard.type === "gone") {
       const error = await passRails(task, "output", await session.link.causeOfEnd()).catch(() => "it ended.");
       await this.#drop(this.#open(), "its program ended", "lost");
@@ -202,7 +206,9 @@ export class Turn {
 
   /** A turn that is left for another process is in doubt, unless the program has confirmed that it stopped. */
   async #interrupt(error: unknown, hasEnded: Heard | undefined): Promise<void> {
-    const [task, session, cut] = [this.#task, this.#session, this.#open()];
+    const task = this.#task;
+    const session = this.#session;
+    const cut = this.#open();
     this.#reply = undefined;
     const last = hasEnded ?? (await this.#cancel().catch(() => undefined));
     await session.link.close(last !== undefined);
@@ -219,7 +225,8 @@ export class Turn {
 
   /** Returns when the turn has ended or its program has. When the run is unwound to wait, the question stays open. */
   async follow(): Promise<void> {
-    const [task, session] = [this.#task, this.#session];
+    const task = this.#task;
+    const session = this.#session;
     let end: Heard | undefined;
     try {
       for (;;) {
@@ -240,7 +247,8 @@ export class Turn {
 
   /** The intent is on disk before the prompt leaves. */
   async play(prompt: ContentBlock[]): Promise<void> {
-    const [task, session] = [this.#task, this.#session];
+    const task = this.#task;
+    const session = this.#session;
     const { link, program, id, isResumed } = session;
     task.scope.signal.throwIfAborted();
     const charged_usd = session.cost.recorded;

@@ -1,7 +1,7 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
-import { startsInThought } from "../../definitions/model-families.ts";
+import { startsInThought } from "../../definitions/providers/model-families.ts";
 import { joinText, type Part } from "../../journal/events.ts";
 import type { OpenMessage } from "../../journal/journal.ts";
 import { type CleanReply, ReplyCleaner, withText } from "../../models/clean-reply.ts";

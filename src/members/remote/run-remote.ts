@@ -1,5 +1,5 @@
 import { head } from "../../base/text.ts";
-import { labelOf } from "../../definitions/slots.ts";
+import { labelOf } from "../../definitions/compile/slots.ts";
 import {
   type Answer,
   type Decision,

@@ -1,8 +1,7 @@
 import { head } from "../../base/text.ts";
 import { newest, pushedBy } from "../../journal/commits.ts";
 import type { Carried, Summary } from "../../journal/events.ts";
-import type { CallState, TaskState } from "../../journal/state.ts";
-import { listCalls, listReplies } from "../../journal/state.ts";
+import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
 import { listTaskFiles } from "../../journal/task-files.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { describeNextCall } from "../../tools/results/pages.ts";

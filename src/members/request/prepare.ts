@@ -1,7 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
-import { thinksByDefault } from "../../definitions/model-families.ts";
-import { NO_MODEL_REMEDY } from "../../definitions/providers.ts";
+import { thinksByDefault } from "../../definitions/providers/model-families.ts";
+import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import type { RunStarted } from "../../journal/events.ts";
 import { listCalls, listReplies, type Reply } from "../../journal/state.ts";
 import type { ModelRequest } from "../../models/model.ts";

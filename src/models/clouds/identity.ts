@@ -1,6 +1,6 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { Env, Provider } from "../../definitions/providers.ts";
+import type { Env, Provider } from "../../definitions/providers/providers.ts";
 import { Secrets } from "../../net/secrets.ts";
 import { ModelError } from "../model.ts";
 import type { Route } from "./routes.ts";

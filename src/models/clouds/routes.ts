@@ -1,5 +1,5 @@
-import { type CloudType, isAzureHost, isAzureResource, isCloud } from "../../definitions/clouds.ts";
-import type { Provider } from "../../definitions/providers.ts";
+import { type CloudType, isAzureHost, isAzureResource, isCloud } from "../../definitions/providers/clouds.ts";
+import type { Provider } from "../../definitions/providers/providers.ts";
 import type { Api, Fields } from "../endpoint.ts";
 import { ModelError } from "../model.ts";
 import { type SignIn, signInToAws, signInToAzure, signInToGoogle } from "./sign-in.ts";

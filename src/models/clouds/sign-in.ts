@@ -1,4 +1,4 @@
-import type { Env, Provider } from "../../definitions/providers.ts";
+import type { Env, Provider } from "../../definitions/providers/providers.ts";
 
 // Tokens come from each cloud's own SDK, which also keeps and renews them. An SDK reads only process.env, so it is
 // handed the credentials that the project's .env or the host program may hold.

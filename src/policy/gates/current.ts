@@ -1,5 +1,6 @@
 import type { Catalog } from "../../definitions/catalog.ts";
-import { type Member, restrictionsOf } from "../../definitions/compile/team.ts";
+import { restrictionsOf } from "../../definitions/compile/compile-team.ts";
+import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { changesOutside, type GatedTool, isAmong, summedArgumentOf } from "../../definitions/tool-traits.ts";
 import { makesRealWrites } from "../trial.ts";

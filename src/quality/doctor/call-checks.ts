@@ -1,6 +1,6 @@
 import { head, plural } from "../../base/text.ts";
-import { splitModel } from "../../definitions/providers.ts";
-import { remedyForKeys } from "../../definitions/slots.ts";
+import { remedyForKeys } from "../../definitions/compile/slots.ts";
+import { splitModel } from "../../definitions/providers/providers.ts";
 import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { BAD_KEY, TOOL_REMEDIES } from "../../models/remote.ts";
 import { PROBE_WORD, type Probe, type ProbeResult } from "./probe.ts";

@@ -1,6 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
-import { findProvider, splitModel } from "../../definitions/providers.ts";
+import { findProvider, splitModel } from "../../definitions/providers/providers.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { fold } from "../../journal/fold.ts";

@@ -1,6 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { calleesOf, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
-import { NO_MODEL_REMEDY } from "../../definitions/providers.ts";
+import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";

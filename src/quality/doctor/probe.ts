@@ -3,7 +3,7 @@ import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
 import type { Member } from "../../definitions/compile/team.ts";
-import { thinksByDefault } from "../../definitions/model-families.ts";
+import { thinksByDefault } from "../../definitions/providers/model-families.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
 import { startRun } from "../../engine/start.ts";

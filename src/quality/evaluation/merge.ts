@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../base/errors.ts";
+import { allSteps } from "../../definitions/compile/dag.ts";
 import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
 import { type Member, memberOf, type Team } from "../../definitions/compile/team.ts";
-import { allSteps } from "../../definitions/dag.ts";
 import type { KitDefinition } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";

@@ -9,6 +9,7 @@ import type { Upload } from "../../engine/files.ts";
 import { findRun } from "../../engine/run.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { getRunTime } from "../../journal/state.ts";
+import type { Kit } from "../../kits/kit.ts";
 import { type Model, ModelError } from "../../models/model.ts";
 import { play } from "../../models/scripted.ts";
 import { findMisses } from "./expectations.ts";
@@ -61,7 +62,7 @@ function write(dir: string, file: string, text: string, test: Test, files: Uploa
 
 /** Fills the recording in, and leaves out the decisions that only a fork asks for. Gives why it cannot stand, if so. */
 async function faultInReplay(
-  catalog: Catalog,
+  catalog: Catalog<Kit>,
   original: Original,
   rehearsal: Omit<Rehearsal, "model">,
   recording: Recording,

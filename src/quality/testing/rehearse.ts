@@ -11,6 +11,7 @@ import { startRun } from "../../engine/start.ts";
 import { Worker } from "../../engine/worker.ts";
 import type { Decision, Pending } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
+import type { Kit } from "../../kits/kit.ts";
 import type { Model } from "../../models/model.ts";
 import { IN_MEMORY, openStore } from "../../store/open.ts";
 import { decisionOn, seeThrough } from "./people.ts";
@@ -42,7 +43,7 @@ async function keepAttachment(worker: Worker, upload: Upload, index: number): Pr
 
 /** Runs a test on the real engine, with no key, no network, and a store and workspaces that are thrown away. */
 export async function rehearse(
-  catalog: Catalog,
+  catalog: Catalog<Kit>,
   { name, test, model, files = [], pin }: Rehearsal,
 ): Promise<Rehearsed> {
   const scratch = await mkdtemp(join(tmpdir(), "dept-test-"));

@@ -2,6 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
 import { listCalls, type RunState } from "../../journal/state.ts";
+import type { Kit } from "../../kits/kit.ts";
 import { scriptedModel } from "../../models/scripted.ts";
 import { UNSTUBBED } from "../../tools/stand-in.ts";
 import { findMisses, type Miss } from "./expectations.ts";
@@ -31,7 +32,7 @@ function refusalsIn({ tasks }: RunState): string[] {
 }
 
 /** A gap in the script fails the test even when the team copes with it, and whatever was expected. */
-async function judge(catalog: Catalog, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
+async function judge(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
   const { name, test } = loaded;
   const { recording, replies = {} } = test;
   const divergences: Divergence[] = [];
@@ -52,7 +53,7 @@ async function judge(catalog: Catalog, loaded: LoadedTest): Promise<{ failures: 
   return { state, failures: [...gaps, ...ofPeople, ...(await findMisses(test.expect ?? {}, state))] };
 }
 
-export async function runTest(catalog: Catalog, loaded: LoadedTest): Promise<TestResult> {
+export async function runTest(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<TestResult> {
   const { file, line, test } = loaded;
   const began = performance.now();
   const { failures, state } = await judge(catalog, loaded).catch((error) => {

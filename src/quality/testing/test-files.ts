@@ -5,8 +5,9 @@ import { byPlace, DeptError, type Problem, refuseErrors } from "../../base/error
 import { MAX_ATTACHMENT_BYTES, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
+import { compileTeam } from "../../definitions/compile/compile-team.ts";
 import { pin } from "../../definitions/compile/pin.ts";
-import { compileTeam, type Team } from "../../definitions/compile/team.ts";
+import type { Team } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { entriesOf, isFolder, stemOf } from "../../definitions/parse/discover.ts";
 import { asOnDisk } from "../../definitions/parse/own-folder.ts";

@@ -1,15 +1,12 @@
-import { Frontier } from "../../definitions/dag.ts";
+import { Frontier } from "../../definitions/compile/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import { commitsIn, newest } from "../../journal/commits.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
 import { filterStored } from "../../journal/task-files.ts";
-import type { Frame } from "./frame.ts";
-import { evaluate, holds, stepsReadBy } from "./frame.ts";
+import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
-import type { Body } from "./loops.ts";
-import { countSteps, forEach, inside, repeat } from "./loops.ts";
-import type { Result, Settled } from "./settled.ts";
-import { answersOf, commitsAfter, filesOf, outsideIn } from "./settled.ts";
+import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";
+import { answersOf, commitsAfter, filesOf, outsideIn, type Result, type Settled } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 const shortOf = (steps: Result[]): Result["short"] => [

@@ -12,13 +12,10 @@ import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
-import type { Order } from "../run-task.ts";
-import { runTask } from "../run-task.ts";
+import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
-import type { Frame } from "./frame.ts";
-import { evaluate } from "./frame.ts";
-import type { Result, Settled } from "./settled.ts";
-import { answersOf, commitsAfter, outsideIn, section } from "./settled.ts";
+import { evaluate, type Frame } from "./frame.ts";
+import { answersOf, commitsAfter, outsideIn, type Result, type Settled, section } from "./settled.ts";
 
 function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return formatOutput(mapped) || "null";

@@ -1,12 +1,10 @@
-import { allSteps } from "../../definitions/dag.ts";
+import { allSteps } from "../../definitions/compile/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { commitsIn, newest } from "../../journal/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
-import type { Frame } from "./frame.ts";
-import { badExpression, evaluate, holds } from "./frame.ts";
-import type { Result, Settled } from "./settled.ts";
-import { answersOf, filesOf, outsideIn, section } from "./settled.ts";
+import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
+import { answersOf, filesOf, outsideIn, type Result, type Settled, section } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 /** Does a step's work once, in a frame of its own, where a group leaves its steps' results. */

@@ -6,8 +6,7 @@ import type { TaskState } from "../../journal/state.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { Assignment } from "../../members/assignment.ts";
 import { askForSummaries } from "../../members/model-call/ask-model.ts";
-import type { Compaction } from "../../members/request/compaction.ts";
-import { canSummarise, countFitting, takeChunk } from "../../members/request/compaction.ts";
+import { type Compaction, canSummarise, countFitting, takeChunk } from "../../members/request/compaction.ts";
 import { measurePassages } from "../../members/request/fit.ts";
 import { describeLateEnd, LEFT_OUT, MAX_OPEN } from "../../members/request/past.ts";
 import type { PreparedRequest } from "../../members/request/prepare.ts";
@@ -17,7 +16,8 @@ import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { section } from "./settled.ts";
 
-const [MAX_EXCHANGES, EXCHANGES_KEPT] = [20, 5];
+const MAX_EXCHANGES = 20;
+const EXCHANGES_KEPT = 5;
 const MAX_BYTES = 80_000;
 /** With no summary to be had, this many of the newest are given, each cut to its share of the room. */
 const EXCHANGES_CUT = 10;
@@ -48,7 +48,8 @@ function quoteAnswer({ status, output }: Exchange): string {
 
 function quote(exchange: Exchange, length = Number.POSITIVE_INFINITY): string {
   const cut = (text: string): string => (text.length > length ? `${head(text, length)} [cut]` : text);
-  const [request, answer] = [quoteRequest(exchange), quoteAnswer(exchange)];
+  const request = quoteRequest(exchange);
+  const answer = quoteAnswer(exchange);
   return `${section("earlier_request", cut(request))}\n\n${section("earlier_answer", cut(answer))}`;
 }
 

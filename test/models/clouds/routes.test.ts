@@ -1,6 +1,6 @@
 import { AzureOpenAI, BedrockOpenAI } from "openai";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { findProvider } from "../../../src/definitions/providers.ts";
+import { findProvider } from "../../../src/definitions/providers/providers.ts";
 import { findMakersName, findRoute } from "../../../src/models/clouds/routes.ts";
 import { createDispatcher } from "../../../src/models/http.ts";
 import { remoteModel } from "../../../src/models/remote.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defaultModel } from "../../../src/definitions/providers.ts";
+import { defaultModel } from "../../../src/definitions/providers/providers.ts";
 import { Models } from "../../../src/models/registry.ts";
 import { readPage } from "../../manual/pages.ts";
 import { loadCatalog } from "../../rig/catalog.ts";

@@ -1,4 +1,4 @@
-import { allSteps } from "../../../src/definitions/dag.ts";
+import { allSteps } from "../../../src/definitions/compile/dag.ts";
 import { membersOf, setUp } from "../../rig/project.ts";
 
 export const BROKEN = { status: 400, error: "The model is broken" };

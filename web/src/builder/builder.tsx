@@ -1,7 +1,7 @@
 import { MessageSquare, Redo2, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useParams } from "wouter";
-import { modeOf } from "../../../src/definitions/wiring.ts";
+import { modeOf } from "../../../src/definitions/compile/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
 import { Review } from "../editing/review.tsx";

@@ -1,6 +1,6 @@
 import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import { modeOf } from "../../../src/definitions/wiring.ts";
+import { modeOf } from "../../../src/definitions/compile/wiring.ts";
 import { useMe } from "../session.ts";
 import { type Arrow, Diagram } from "../ui/diagram.tsx";
 import { Check, Select } from "../ui/fields.tsx";

@@ -1,7 +1,7 @@
 import { ArrowLeft, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { entryOf, modeOf, routesOf } from "../../../src/definitions/wiring.ts";
+import { entryOf, modeOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
 import { path } from "../api.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";

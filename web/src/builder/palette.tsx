@@ -1,8 +1,8 @@
 import { CircleHelp, Layers, Plus, ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { modeOf } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
-import { modeOf } from "../../../src/definitions/wiring.ts";
 import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";

@@ -1,7 +1,7 @@
 import { Bot, CircleHelp, ClipboardList, Globe, Layers, ShieldCheck, Waypoints } from "lucide-react";
 import type { Problem } from "../../../src/base/errors.ts";
+import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
-import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/wiring.ts";
 import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
 import { plural, slugify } from "../format.ts";

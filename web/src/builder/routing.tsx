@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { plansOf, routesOf } from "../../../src/definitions/wiring.ts";
+import { plansOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
 import { Select, TextArea } from "../ui/fields.tsx";
 import { Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { modeOf } from "../../../src/definitions/wiring.ts";
+import { modeOf } from "../../../src/definitions/compile/wiring.ts";
 import { Check, Choices, JsonField, NumberField, TextArea, TextField } from "../ui/fields.tsx";
 import { DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";

@@ -1,4 +1,4 @@
-import { allSteps } from "../../../src/definitions/dag.ts";
+import { allSteps } from "../../../src/definitions/compile/dag.ts";
 import type { DepartmentDefinition as Department } from "../../../src/definitions/schemas/department.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { withRenaming } from "../editing/notes.ts";

@@ -1,6 +1,6 @@
+import { type Mode, modeOf } from "../../../src/definitions/compile/wiring.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/schemas/team-sizes.ts";
-import { type Mode, modeOf } from "../../../src/definitions/wiring.ts";
 import { withRenaming } from "../editing/notes.ts";
 import { withValue } from "../editing/paths.ts";
 import { uniqueName } from "./names.ts";

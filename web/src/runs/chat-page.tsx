@@ -1,4 +1,4 @@
-import { remedyForKeys } from "../../../src/definitions/slots.ts";
+import { remedyForKeys } from "../../../src/definitions/compile/slots.ts";
 import { isError } from "../ui/problems.tsx";
 import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";

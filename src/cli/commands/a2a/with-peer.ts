@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { DeptError, refuse } from "../../../base/errors.ts";
 import { suggest } from "../../../base/suggest.ts";
 import { head } from "../../../base/text.ts";
-import { operatorKeyEnvs } from "../../../definitions/providers.ts";
+import { operatorKeyEnvs } from "../../../definitions/providers/providers.ts";
 import type { Worker } from "../../../engine/worker.ts";
 import { retryRead } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";

@@ -1,6 +1,6 @@
-import type { Catalog } from "./catalog.ts";
-import type { AgentDefinition } from "./schemas/agent.ts";
-import type { DepartmentDefinition } from "./schemas/department.ts";
+import type { Catalog } from "../catalog.ts";
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { DepartmentDefinition } from "../schemas/department.ts";
 
 export type Mode = "topology" | "workflow" | "static" | "dynamic";
 

@@ -1,5 +1,5 @@
+import type { ProjectDefinition, ProviderType } from "../schemas/project.ts";
 import { CLOUDS, type CloudType, isAzureResource, isCloud, type Place } from "./clouds.ts";
-import type { ProjectDefinition, ProviderType } from "./schemas/project.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

@@ -1,13 +1,11 @@
 import { selectKits } from "../definitions/kit.ts";
 import type { Answer, Outcome } from "../journal/events.ts";
-import type { FileKit, Kit } from "../kits/kit.ts";
-import { findFileKit } from "../kits/kit.ts";
+import { type FileKit, findFileKit, type Kit } from "../kits/kit.ts";
 import type { NextStep } from "../members/assignment.ts";
 import { remind } from "../members/next-step.ts";
 import type { Task } from "../policy/task.ts";
 import { isOffline } from "../policy/trial.ts";
-import type { Equipment } from "../tools/equipment.ts";
-import { orFail } from "../tools/equipment.ts";
+import { type Equipment, orFail } from "../tools/equipment.ts";
 import { offlineKit } from "../tools/offline-kit.ts";
 
 /** In a test, a kit that needs a server is replaced by its stubs. */

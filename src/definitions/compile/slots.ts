@@ -1,5 +1,5 @@
-import type { Env } from "./providers.ts";
-import type { CredentialSlot } from "./schemas/common.ts";
+import type { Env } from "../providers/providers.ts";
+import type { CredentialSlot } from "../schemas/common.ts";
 
 /** A slot of a compiled team, which knows whose it is. */
 export type OwnedSlot = CredentialSlot & { owner?: string };

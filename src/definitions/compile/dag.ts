@@ -1,4 +1,4 @@
-import type { Step } from "./schemas/orchestration.ts";
+import type { Step } from "../schemas/orchestration.ts";
 
 interface Node {
   id: string;

@@ -1,4 +1,4 @@
-import type { ProviderType } from "./schemas/project.ts";
+import type { ProviderType } from "../schemas/project.ts";
 
 export type CloudType = Extract<ProviderType, "azure" | "bedrock" | "vertex">;
 

@@ -1,0 +1,162 @@
+import { type KitDefinition, selectKits } from "../kit.ts";
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
+import type { Step } from "../schemas/orchestration.ts";
+import { peersOf, reachedFrom } from "./peers.ts";
+import type { Pinned } from "./pin.ts";
+import type { OwnedSlot } from "./slots.ts";
+import type { Member, RailSet, Team } from "./team.ts";
+import { entryOf, isStaged, modeOf, plansOf, routesOf, spawnableBy, spawnsOf } from "./wiring.ts";
+
+const DEFAULT_REPLAN_DEPTH = 2;
+
+function owned<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
+  const slots = value.credential_slots?.map((slot): OwnedSlot => ({ ...slot, owner }));
+  return slots ? { ...value, credential_slots: slots } : value;
+}
+
+function railsOf(file: string, { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition): RailSet[] {
+  return guardrails ? [{ ...guardrails, file, slots: credential_slots ?? [] }] : [];
+}
+
+/** What an agent's file and its department forbid it. */
+export function restrictionsOf(
+  slug: string,
+  agent: { file: string; value: AgentDefinition },
+  terms: Partial<MemberDefinition>,
+  name: string,
+  department?: { file: string; value: DepartmentDefinition },
+): Pick<Member, "deniedTools" | "gatedTools" | "rails"> {
+  const { deny_tools = [], require_approval = [] } = department?.value ?? {};
+  const ofDepartment = department ? railsOf(department.file, owned(name, department.value)) : [];
+  return {
+    deniedTools: [...deny_tools, ...(terms.deny_tools ?? [])],
+    gatedTools: [...require_approval, ...(terms.require_approval ?? [])],
+    rails: [...railsOf(agent.file, owned(slug, agent.value)), ...ofDepartment],
+  };
+}
+
+function pipelineOf({ members }: DepartmentDefinition): Step[] {
+  return members.map(({ alias }, index) => ({
+    id: alias,
+    member: alias,
+    depends_on: members.slice(Math.max(0, index - 1), index).map((previous) => previous.alias),
+  }));
+}
+
+function driverOf(name: string, department: DepartmentDefinition | undefined): Team["driver"] {
+  const entry = department ? entryOf(department) : name;
+  if (!department || entry !== undefined) return { kind: "member", entry: entry ?? name };
+  const { steps = pipelineOf(department), output, input_schema } = department.orchestration ?? {};
+  return { kind: "graph", steps, output, inputSchema: input_schema };
+}
+
+/** An agent that runs alone is a team of itself, its subagents and its peers, so that every run takes one path. */
+export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Team {
+  const { name, department, agents, peers, departments = [], model, limits } = pinned;
+  const team = department?.value;
+  const mode = team ? modeOf(team) : "topology";
+  const hasStages = team !== undefined && isStaged(team);
+  const slugs = agents.map(({ slug }) => slug);
+  const agentOf = (slug: string): AgentDefinition | undefined => agents.find((agent) => agent.slug === slug)?.value;
+  const reached = team ? [] : reachedFrom(name, agentOf, slugs, peers);
+  const roster: MemberDefinition[] =
+    team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
+  const members = roster.map((terms): Member => {
+    const { slug, file, value } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
+    const agent = owned(slug, value);
+    return {
+      alias: terms.alias,
+      slug,
+      file,
+      agent,
+      kits: selectKits(kits, agent),
+      terms,
+      routes: agent.remote || agent.coding_agent ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
+      spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
+      plans: team ? plansOf(team, terms.alias) : [],
+      isStaged: hasStages && terms.alias === entryOf(team),
+      onFailure: terms.on_failure ?? (hasStages ? "fail" : "continue"),
+      ...restrictionsOf(slug, { file, value }, terms, name, department),
+    };
+  });
+  const compiled: Team = {
+    name,
+    file: department?.file ?? (members[0] as Member).file,
+    members: new Map(members.map((member) => [member.alias, member])),
+    departments: new Map(),
+    isDepartment: team !== undefined,
+    mode,
+    pattern: team?.topology?.pattern,
+    driver: driverOf(name, team),
+    maxReplanDepth: mode === "dynamic" ? (team?.orchestration?.max_replan_depth ?? DEFAULT_REPLAN_DEPTH) : undefined,
+    model,
+    limits: { ...limits, ...team?.limits },
+  };
+  for (const { slug, ...source } of departments) {
+    joinAsPeer(
+      compiled,
+      compileTeam({ name: slug, department: source, agents, model }, kits),
+      source.value.description,
+      reached,
+    );
+  }
+  return compiled;
+}
+
+/**
+ * Makes a department one peer in another's run, with its members listed beside that run's own. An alias that is taken
+ * there gets the department's name in front.
+ */
+function joinAsPeer(host: Team, department: Team, description: string | undefined, reserved: string[]): void {
+  const aliases = new Map<string, string>();
+  for (const alias of department.members.keys()) {
+    let free = alias;
+    const isTaken = (): boolean =>
+      host.members.has(free) || reserved.includes(free) || (free !== alias && department.members.has(free));
+    while (isTaken()) free = `${department.name}.${free}`;
+    aliases.set(alias, free);
+  }
+  const renamed = (alias: string): string => aliases.get(alias) as string;
+  const inStep = ({ member, steps, ...step }: Step): Step => ({
+    ...step,
+    member: member && renamed(member),
+    steps: steps?.map(inStep),
+  });
+  for (const { alias, routes, spawns, plans, ...rest } of department.members.values()) {
+    const wiring = { routes: routes.map(renamed), spawns: spawns.map(renamed), plans: plans.map(renamed) };
+    host.members.set(renamed(alias), { ...rest, ...wiring, alias: renamed(alias), department: department.name });
+  }
+  const { name, file, driver, limits } = department;
+  const team: Team = {
+    ...department,
+    members: host.members,
+    departments: host.departments,
+    driver:
+      driver.kind === "graph"
+        ? { ...driver, steps: driver.steps.map(inStep) }
+        : { ...driver, entry: renamed(driver.entry) },
+  };
+  const schema = driver.kind === "graph" && driver.inputSchema;
+  const role = [description, schema && `Its goal must be JSON that meets: ${JSON.stringify(schema)}`]
+    .filter(Boolean)
+    .join(" ");
+  const front: Member = {
+    alias: name,
+    slug: name,
+    file,
+    team,
+    agent: { system_prompt: "", description: role },
+    kits: [],
+    terms: { timeout_secs: limits.timeout_secs },
+    onFailure: "continue",
+    isStaged: false,
+    routes: [],
+    spawns: [],
+    plans: [],
+    deniedTools: [],
+    gatedTools: [],
+    rails: [],
+  };
+  host.departments.set(name, front);
+}
