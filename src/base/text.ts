@@ -21,3 +21,15 @@ export function pageOf(text: string, offset: number, length: number): string {
   const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);
   return cut ? page.slice(0, cut) : page;
 }
+
+/** For streamed text: the first place from `start` on where its end could be the beginning of a marker, or else its length. */
+export function findUnfinished(text: string, markers: readonly string[], start = 0): number {
+  let from = text.length;
+  for (const marker of markers) {
+    const first = marker.charAt(0);
+    let at = text.indexOf(first, Math.max(start, text.length - marker.length + 1));
+    while (at !== -1 && at < from && !marker.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
+    if (at !== -1 && at < from) from = at;
+  }
+  return from;
+}

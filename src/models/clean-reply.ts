@@ -1,10 +1,10 @@
-import { anyOf } from "../base/text.ts";
+import { anyOf, findUnfinished } from "../base/text.ts";
 import { joinText, type Part } from "../journal/events.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
 import { incomingTexts, isInQuote } from "./quoting.ts";
 import { BARE_CALL, type Recovered, recoverCalls } from "./recover-calls.ts";
 import { CALL_OPENERS } from "./text-calls.ts";
-import { END_THINK, findUnfinished, THINK, ThoughtSplitter } from "./thought-tags.ts";
+import { END_THINK, THINK, ThoughtSplitter } from "./thought-tags.ts";
 
 export interface CleanReply extends ModelReply {
   /** Why a call that the model tried to make cannot be read. */

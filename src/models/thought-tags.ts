@@ -1,3 +1,5 @@
+import { findUnfinished } from "../base/text.ts";
+
 /** The tags in which models write their reasoning into their text. */
 const TAGS = [
   ["<think>", "</think>"],
@@ -15,17 +17,6 @@ const TAGS = [
 const ORDINARY_WORDS: string[] = ["<thinking>", "<thought>", "<reasoning>"];
 
 export const [THINK, END_THINK] = TAGS[0];
-
-/** Where the end of `text` could be the start of one of the markers. Else its length. */
-export function findUnfinished(text: string, markers: readonly string[]): number {
-  let from = text.length;
-  for (const marker of markers) {
-    let at = text.indexOf(marker.charAt(0), Math.max(0, text.length - marker.length + 1));
-    while (at !== -1 && !marker.startsWith(text.slice(at))) at = text.indexOf(marker.charAt(0), at + 1);
-    if (at !== -1 && at < from) from = at;
-  }
-  return from;
-}
 
 /** Takes the reasoning off the start of a streamed text. A tag anywhere else is text, such as an answer about tags. */
 export class ThoughtSplitter {

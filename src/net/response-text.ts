@@ -1,7 +1,7 @@
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { decodeBuffer } from "encoding-sniffer";
 import { messageOf } from "../base/errors.ts";
-import { decodeText } from "../base/read-text.ts";
 import type { Headers } from "./retry-after.ts";
 
 export interface ResponseText {
@@ -26,10 +26,23 @@ export function decompressed(body: Readable, headers: Headers): Readable {
   return decoder ? pipeline(body, decoder(), () => {}) : body;
 }
 
-/** Gives nothing for what is not text. Half a character at the end is left out, so that a cut secret is still known. */
-export function servedText(...served: Parameters<typeof decodeText>): string | undefined {
+interface Encoding {
+  isHtml?: boolean;
+  /** The one that the server named. */
+  charset?: string;
+}
+
+/** Goes by a byte-order mark, then `charset`, then HTML's <meta>, and else UTF-8. Bytes that do not fit become U+FFFD. */
+export function decodeWebText(bytes: Uint8Array, { isHtml, charset }: Encoding): string {
+  // Any text may quote a <meta>, so outside HTML only the three bytes of a mark are looked at.
+  const options = { defaultEncoding: "UTF-8", maxBytes: isHtml ? 1024 : 3, transportLayerEncodingLabel: charset };
+  return decodeBuffer(bytes as Buffer, options);
+}
+
+/** Undefined for what is not text. Half a character at the end is left out, so that a cut secret is still recognised. */
+export function servedText(bytes: Uint8Array, encoding: Encoding): string | undefined {
   try {
-    const text = decodeText(...served);
+    const text = decodeWebText(bytes, encoding);
     return text.includes("\0") ? undefined : text.replace(/\ufffd$/, "");
   } catch {
     // The Encoding Standard bars a few charsets, such as ISO-2022-KR.

@@ -1,6 +1,6 @@
 import { cleanRecord } from "../base/clean-record.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { anyOf } from "../base/text.ts";
+import { anyOf, findUnfinished } from "../base/text.ts";
 import { type OwnedSlot, secretOf } from "../definitions/compile/slots.ts";
 import type { Env } from "../definitions/providers/providers.ts";
 import type { JournalEvent } from "../journal/events.ts";
@@ -20,6 +20,7 @@ const TOKEN_SHAPE = /^[\w+/=.:@[\]-]*$/;
 
 const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
+const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 const hexOf = (char: string): string => char.charCodeAt(0).toString(16);
 
 /** Inside a longer text, such as `user:secret`, its Base64 depends on where it starts. The ends mix with their neighbours. */
@@ -35,7 +36,7 @@ function encodeInsideBase64(secret: string): string[] {
 /** The ways in which a server might echo a secret. */
 function formsOf(secret: string): string[] {
   const password = secret.slice(secret.indexOf(":") + 1);
-  const json = JSON.stringify(secret).slice(1, -1);
+  const json = escapeJson(secret);
   const inUrl = encodeURIComponent(secret.toWellFormed());
   return [
     secret,
@@ -55,14 +56,12 @@ function formsOf(secret: string): string[] {
   ];
 }
 
-const writeJsonField = (name: string, value: string): string => JSON.stringify({ [name]: value }).slice(1, -1);
-
 /** A field of JSON, of JSON inside JSON, of YAML, and as Python and JavaScript print one. */
 function writeField(name: string, value: string): string[] {
-  const json = [writeJsonField(name, value), `"${name}": ${JSON.stringify(value)}`];
+  const json = [":", ": "].map((colon) => JSON.stringify(name) + colon + JSON.stringify(value));
   return [
     ...json,
-    ...json.map((form) => JSON.stringify(form).slice(1, -1)),
+    ...json.map(escapeJson),
     ...["", '"', "'"].map((quote) => `${name}: ${quote}${value}${quote}`),
     `'${name}': '${value}'`,
   ];
@@ -84,9 +83,9 @@ export class Secrets {
   readonly #others: OtherSecrets;
   /** A field keeps its name and its quotes, so JSON stays JSON. */
   readonly #maskedFields = new Map<string, string>();
+  readonly #fields: FoundSecrets["fields"] = [];
   #revision?: number;
   #forms: string[] = [];
-  #formsInJson: string[] = [];
   #pattern: RegExp | undefined;
 
   constructor(env: Env, operatorKeyEnvs: string[], slotEnvs: string[], others = NO_OTHERS) {
@@ -106,13 +105,13 @@ export class Secrets {
     const found = this.#others.find();
     this.#revision = this.#others.revision();
     for (const [name, value] of found.fields) {
+      this.#fields.push([name, value]);
       const masked = writeField(name, MASK);
       for (const [at, form] of writeField(name, value).entries()) this.#maskedFields.set(form, masked[at] as string);
     }
     const earlier = this.#forms.filter((form) => form !== MASK);
     const phrases = [...found.phrases, ...this.#maskedFields.keys()];
     const forms = [...new Set([...earlier, ...[...values, ...found.values].flatMap(formsOf), ...phrases])];
-    this.#formsInJson = [...forms.map((form) => JSON.stringify(form).slice(1, -1)), ...this.#maskedFields.keys()];
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);
@@ -135,37 +134,27 @@ export class Secrets {
   /** For text that may go on: `held` is its end, where that could be the start of a secret. */
   maskSoFar(text: string): { safe: string; held: string } {
     this.#learn();
-    let end = this.#unsafeFrom(text, 0);
+    let end = findUnfinished(text, this.#forms);
     if (!this.#pattern || text.search(this.#pattern) === -1) return { safe: text.slice(0, end), held: text.slice(end) };
     for (const { index, 0: form } of text.matchAll(this.#pattern)) {
       if (index >= end) break;
-      if (index + form.length > end) end = this.#unsafeFrom(text, index + form.length);
+      if (index + form.length > end) end = findUnfinished(text, this.#forms, index + form.length);
     }
     return { safe: this.mask(text.slice(0, end)), held: text.slice(end) };
   }
 
-  /** The first place, from `start` on, where the rest of the text is an unfinished secret. Else its length. */
-  #unsafeFrom(text: string, start: number): number {
-    let from = text.length;
-    for (const form of this.#forms) {
-      const first = form.charAt(0);
-      let at = text.indexOf(first, Math.max(start, text.length - form.length + 1));
-      while (at !== -1 && at < from && !form.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
-      if (at !== -1 && at < from) from = at;
-    }
-    return from;
-  }
-
   #maskToken(text: string): string {
+    const masked = this.mask(text);
+    if (masked === text) return text;
     const holdsSecret = this.#forms.some((form) => form.length >= MIN_INSIDE_TOKEN && text.includes(form));
-    return holdsSecret || !TOKEN_SHAPE.test(text) ? this.mask(text) : text;
+    return holdsSecret || !TOKEN_SHAPE.test(text) ? masked : text;
   }
 
   /** Masks all the strings and keys in a value that are not exempt. `field` is the name that the value has. */
   #maskValue(value: unknown, exemption: Exemption | undefined, field = ""): unknown {
     if (exemption === EXACT) return value;
     if (typeof value === "string") {
-      if (this.#maskedFields.has(writeJsonField(field, value))) return MASK;
+      if (this.#fields.some(([name, secret]) => name === field && secret === value)) return MASK;
       return exemption === TOKEN ? this.#maskToken(value) : this.mask(value);
     }
     if (Array.isArray(value)) return value.map((item) => this.#maskValue(item, exemption));
@@ -180,9 +169,7 @@ export class Secrets {
   /** Every event passes through here on its way to the store. */
   readonly encode = <Event extends JournalEvent>(event: Event): EncodedEvent & { event: Event } => {
     this.#learn();
-    const json = JSON.stringify(event);
-    if (!this.#formsInJson.some((form) => json.includes(form))) return { event, json };
-    const masked = this.#maskValue(event, getExemption(event)) as Event;
+    const masked = this.#pattern ? (this.#maskValue(event, getExemption(event)) as Event) : event;
     return { event: masked, json: JSON.stringify(masked) };
   };
 }

@@ -122,8 +122,8 @@ export async function readOwnFile(root: string, file: string, maxBytes: number):
   }
 }
 
-export async function readOwnText(root: string, file: string, maxBytes: number, isHtml = false): Promise<string> {
-  const text = textIn(await readOwnFile(root, file, maxBytes), { isHtml });
+export async function readOwnText(root: string, file: string, maxBytes: number): Promise<string> {
+  const text = textIn(await readOwnFile(root, file, maxBytes));
   if (text === undefined) throw new DeptError("usage", "is not UTF-8 text");
   return text;
 }

@@ -2,6 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { textIn } from "../../base/read-text.ts";
 import { head } from "../../base/text.ts";
 import { readOwnFile } from "../../definitions/parse/own-folder.ts";
+import { decodeWebText } from "../../net/response-text.ts";
 import type { Part } from "../../tools/documents/conversions.ts";
 import { MAX_TEXT_LENGTH, readDocument, readHtml } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
@@ -22,8 +23,10 @@ interface Contents {
   hasLines?: boolean;
 }
 
+const decodeHtml = (bytes: Uint8Array): string => decodeWebText(bytes, { isHtml: true });
+
 async function readContents(name: string, bytes: Buffer, signal: AbortSignal): Promise<Contents> {
-  const html = /\.x?html?$/i.test(name) ? textIn(bytes, { isHtml: true }) : undefined;
+  const html = /\.x?html?$/i.test(name) ? textIn(bytes, decodeHtml) : undefined;
   if (html !== undefined) return { parts: [{ text: await readHtml(html, signal) }], hasHeadings: true };
   const found = await identifyFile({ name }, bytes);
   // An SVG is text, but nearly all of it is coordinates.
