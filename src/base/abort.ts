@@ -8,7 +8,7 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
   });
 }
 
-/** Rejects with the signal's own reason, where Node's timers would wrap it. */
+/** Waits. On an abort it rejects with the signal's own reason, which Node's timers would wrap. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   try {

@@ -1,4 +1,4 @@
-/** Of the invisible characters it may hold the two joiners, which Persian, Indic scripts and emoji are spelt with. */
+/** The only invisible characters allowed are the two joiners, which Persian, Indic scripts and emoji need. */
 export const FILE_NAME = /^(?:[^\p{C}/\\]|\p{Join_Control}){1,200}$/u;
 export const MEDIA_TYPE = /^[\w.+-]{1,100}\/[\w.+-]{1,100}$/;
 

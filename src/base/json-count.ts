@@ -40,7 +40,7 @@ export function excessIn(json: string, envelope = 0): string | undefined {
   return values > MAX_VALUES ? TOO_MANY_VALUES : undefined;
 }
 
-/** A value takes at least a character, so the usual message is not counted. */
+/** A value takes at least one character, so a short message needs no counting. */
 export function isCrowded(message: string): boolean {
   return message.length > MAX_MESSAGE_VALUES && new JsonCount().add(message).values > MAX_MESSAGE_VALUES;
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-/** A reader meets the old file or the new one, and never a part. With no `mode`, the umask decides. */
+/** Replaces a file atomically, so that no reader sees half of it. With no `mode`, the umask decides. */
 export function replaceFile(path: string, content: string | Buffer, mode?: number): void {
   const draft = join(dirname(path), `.${randomUUID()}`);
   try {

@@ -3,7 +3,7 @@ import { type Context, createContext, Script } from "node:vm";
 const script = new Script("work()");
 let context: Context | undefined;
 
-/** Throws when the work takes longer, even inside a pattern that backtracks. The context isolates nothing. */
+/** Throws when the work takes longer, even inside a pattern that backtracks. The vm context is there only for its timeout. */
 export function inTime<T>(work: () => T, ms: number): T {
   context ??= createContext();
   try {

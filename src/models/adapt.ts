@@ -9,7 +9,7 @@ export class Adapter {
   readonly #quirks: Quirk[];
   readonly #known: Quirk[];
   /** By an agent's settings, since a server that refuses one value of an option may take another. */
-  readonly #learnt = new Map<string, Set<Quirk>>();
+  readonly #learned = new Map<string, Set<Quirk>>();
 
   constructor(api: Api, target: Target, client: Client) {
     this.#client = client;
@@ -23,18 +23,18 @@ export class Adapter {
    */
   async send(endpoint: Endpoint, given: WireRequest, onDelta: OnDelta): Promise<ModelReply> {
     const settings = JSON.stringify([given.reasoning, given.temperature, given.outputSchema, given.options]);
-    const active = new Set(this.#learnt.get(settings) ?? this.#known);
+    const active = new Set(this.#learned.get(settings) ?? this.#known);
     const switched = new Set<Quirk>();
     for (;;) {
       const quirks = this.#quirks.filter((quirk) => active.has(quirk));
-      const request = quirks.reduce((sofar, quirk) => quirk.request?.(sofar) ?? sofar, given);
+      const request = quirks.reduce((soFar, quirk) => quirk.request?.(soFar) ?? soFar, given);
       let body: Fields | undefined;
       try {
         const reply = await this.#client(endpoint, request, onDelta, (plain) => {
-          body = quirks.reduce((sofar, quirk) => quirk.body?.(sofar, request) ?? sofar, plain);
+          body = quirks.reduce((soFar, quirk) => quirk.body?.(soFar, request) ?? soFar, plain);
           return body;
         });
-        if (switched.size > 0) this.#learnt.set(settings, active);
+        if (switched.size > 0) this.#learned.set(settings, active);
         return reply;
       } catch (error) {
         const refusal = error instanceof ModelError ? error.refusal : undefined;
@@ -42,7 +42,7 @@ export class Adapter {
         const next = this.#quirks.find((quirk) => {
           if (switched.has(quirk)) return false;
           if (active.has(quirk)) return quirk.undoneBy?.test(refusal);
-          return quirk.learntFrom?.test(refusal) && wouldChange(quirk, request, body);
+          return quirk.learnedFrom?.test(refusal) && wouldChange(quirk, request, body);
         });
         if (!next) throw error;
         switched.add(next);

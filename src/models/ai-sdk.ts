@@ -31,7 +31,7 @@ export interface AiSdkModel {
 
 type Written = Part & { type: "text" | "reasoning" };
 
-/** OpenAI's models say what they are about to do in a message of its own, which is no part of the answer. */
+/** OpenAI's models say what they are about to do in a message of its own, which is not part of the answer. */
 const isCommentary = (opaque: Opaque | undefined): boolean =>
   Object.values(opaque ?? {}).some((data) => data?.phase === "commentary");
 
@@ -118,7 +118,7 @@ const FINISHES: Record<string, Finish | undefined> = {
   "content-filter": "filtered",
 };
 
-/** Google's filters that its library does not know for such. */
+/** Google's finish reasons for filtered content that its library does not recognise. */
 const FILTERS = /MODEL_ARMOR|PROHIBITED_CONTENT|BLOCKLIST/;
 
 const broken = (error: unknown): Promise<never> => Promise.reject(networkError(error));

@@ -9,7 +9,7 @@ import { END_THINK, THINK, ThoughtSplitter } from "./thought-tags.ts";
 export interface CleanReply extends ModelReply {
   /** Why a call that the model tried to make cannot be read. */
   malformed?: string;
-  /** The text began in reasoning with no tag to say so. What was streamed of it is no part of the reply's text. */
+  /** The text began in reasoning with no tag to say so. What was streamed of it is not part of the reply's text. */
   beganInThought?: boolean;
 }
 
@@ -17,7 +17,7 @@ function markersFor(texts: string[]): { texts: string[]; pattern: RegExp } {
   return { texts, pattern: new RegExp(anyOf(texts)) };
 }
 
-/** From one of these on, what the text means is known only at its end. */
+/** Text after one of these is held back, since its meaning is known only when the reply ends. */
 const MARKERS = { plain: markersFor([END_THINK]), withTools: markersFor([END_THINK, ...CALL_OPENERS]) };
 /** A reply that is only a call in JSON shows that within this many characters. */
 const BARE_CALL_LEAD = 48;
@@ -32,7 +32,7 @@ export function withText(parts: Part[], text: string): Part[] {
 
 /**
  * The one step between what any model sends and what Dept takes as its reply. Reasoning in tags becomes reasoning, and
- * a call that was written as text becomes a call. Text is passed on as it comes, but for what could be either.
+ * a call that was written as text becomes a call. Text is passed on as it comes, unless it could be either.
  */
 export class ReplyCleaner {
   readonly #request: ModelRequest;
@@ -94,7 +94,7 @@ export class ReplyCleaner {
     return at === -1 ? findUnfinished(text, markers.texts) : at;
   }
 
-  /** Where reasoning ends whose opening tag was in the prompt. Of another model's tags, only one that ends a sentence counts. */
+  /** Finds a closing tag whose opening tag was in the prompt. Unless the model is known to do this, it must end a sentence. */
   #findLoneEnd(text: string, { finish }: ModelReply): number | undefined {
     if (this.#splitter.hasThought || this.raw.reasoning) return undefined;
     const at = text.indexOf(END_THINK);

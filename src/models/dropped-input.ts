@@ -19,7 +19,7 @@ function toolTexts({ name, description, schema }: ToolOffer): string[] {
   return [name, description, ...properties.map(([key, property]) => `${key} ${Object(property).description ?? ""}`)];
 }
 
-/** A low estimate of the request's tokens, or nothing when `counted` is a believable count for it. */
+/** A low estimate of the request's tokens, or undefined when `counted` is plausible for it. */
 function estimateAbove(counted: number, { system, messages, tools, forbidCalls }: ModelRequest): number | undefined {
   const texts = [system, ...messages.flatMap(messageTexts), ...(forbidCalls ? [] : tools.flatMap(toolTexts))];
   const least = Math.max(2 * counted + 1, counted + MIN_SHORTFALL);

@@ -8,13 +8,13 @@ export type Fields = Record<string, unknown>;
 /** The wire formats that Dept speaks. */
 export type Api = "chat" | "ollama" | "responses" | "messages" | "gemini";
 
-/** One model at one provider, with the credentials of this moment. */
+/** One model at one provider, with the current credentials. */
 export interface Endpoint {
   /** Its `baseUrl` and `extraBody` are those for this model. */
   provider: Provider;
   /** The model's name, as the provider knows it. */
   id: string;
-  /** Its maker's name for it, from which its abilities are known. */
+  /** The name that its maker gives the model, which tells what it can do. */
   model: string;
   /** Replaces the address that a library would post to. */
   url?: string;
@@ -27,7 +27,7 @@ export interface Endpoint {
 /** `options` are the agent's `provider_options` for this provider. */
 export type WireRequest = ModelRequest & { options?: Fields };
 
-/** Makes one attempt at a reply in one wire format. `adaptBody` has the last word on a chat completions body. */
+/** Makes one attempt at a reply in one wire format. `adaptBody` applies the quirks to a chat completions body. */
 export type Client = (
   endpoint: Endpoint,
   request: WireRequest,

@@ -72,7 +72,7 @@ export function boundedEvents(framing: Framing, onData: (data: string) => void):
 }
 
 /**
- * Passes each event's data to `onData`, straight from the socket: a Node stream in between costs a tenth of the CPU.
+ * Passes each event's data to `onData`, as it comes off the socket, with no stream in between to buffer it.
  * It resolves when the stream ends or `onData` gives true, and closes the connection when `onData` throws.
  */
 export function readStream(

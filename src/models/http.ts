@@ -8,7 +8,6 @@ import { ModelError } from "./model.ts";
 
 /** A reasoning model can think for minutes before its first byte. */
 const SILENCE_MS = 600_000;
-/** Enough of a body to explain an error. */
 export const MAX_REFUSAL_BYTES = 1024 * 1024;
 const OVERFLOW =
   /context.{0,12}(length|window|size|limit)|(prompt|input|request|messages) (is )?too (long|large)|too.many.((input|prompt).)?tokens|input tokens exceed|exceeds? the (maximum|max|limit).{0,40}tokens|token count.{0,40}exceeds|reduce the length|maximum (prompt|model|input) length|max_model_len|input length.{0,40}exceeds|`inputs` tokens \+ `max_new_tokens`/i;
@@ -88,6 +87,7 @@ function askedWait(kind: ModelError["kind"], headers: Headers, body: string): nu
   return Number.parseFloat(String(headers["retry-after-ms"])) || (retryAfterOf(headers) ?? waitIn(body));
 }
 
+/** Adds what the response tells about the error, by which a caller can adapt its next request. */
 function describe(error: ModelError, status: number | undefined, body: string): ModelError {
   // Some gateways pass a refusal on as a 500.
   const isAboutForm = !error.billable && (error.kind === "permanent" || (error.kind === "transient" && status === 500));
@@ -126,12 +126,13 @@ export function streamError(error: unknown, hasOutput: boolean): ModelError {
   );
 }
 
-/** The provider ended the reply for a reason that is neither its end, its cap nor a filter. */
+/** The provider ended the reply early, and neither the output cap nor a filter was the reason. */
 export function brokenOff(reason: string, usage: Usage | undefined): ModelError {
   const kind = BAD_CALL.test(reason) ? "bad_call" : "transient";
   return Object.assign(new ModelError(kind, `it broke off its reply (${reason})`, true), { usage });
 }
 
+/** The start of a body, which is enough to explain an error. */
 export async function startOf(body: AsyncIterable<Uint8Array> | null): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;

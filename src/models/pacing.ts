@@ -8,7 +8,7 @@ export class Pacing {
   readonly #busyUntil = new Map<string, number>();
   readonly #downUntil = new Map<string, number>();
 
-  /** A long wait is believed for a minute and for that model alone. After that, one call finds out again. */
+  /** A short wait holds back the whole provider. A long one marks only that model as down, for a minute. */
   note(model: string, retryAfterMs: number): void {
     const now = Date.now();
     const [provider] = splitModel(model);

@@ -55,7 +55,10 @@ async function findListing(seller: string, id: string): Promise<Listing> {
   let readAt = thisHalfHour();
   const price: Price = (inputTokens) => {
     // The table knows of prices that change with the time of day, or on a later date.
-    if (readAt !== thisHalfHour()) [readAt, rates] = [thisHalfHour(), (find()?.model_price as typeof rates) ?? rates];
+    if (readAt !== thisHalfHour()) {
+      readAt = thisHalfHour();
+      rates = (find()?.model_price as typeof rates) ?? rates;
+    }
     const input = rateAt(rates.input_mtok, inputTokens) ?? 0;
     return {
       input,
@@ -75,8 +78,8 @@ async function findSellerAt(address: string): Promise<string | undefined> {
 }
 
 /**
- * The address says who sends the bill, whichever API is spoken there. At an address that the table does not know, the
- * type does. Any server may give its own model a listed name, so there an `openai-compatible` one has no listing.
+ * The seller is found by the address, or else by the provider's type. An `openai-compatible` server at an unknown
+ * address has no listing, since any server may give its own model a listed name.
  */
 export async function lookUpModel({ type, baseUrl, deployments }: Provider, name: string): Promise<Listing> {
   if (type === "ollama") return {};

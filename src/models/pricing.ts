@@ -13,7 +13,7 @@ export interface Pricing {
   reportsFreeCalls?: boolean;
 }
 
-/** It admits all but the few dearest models, and leaves room for several calls under the default budget. */
+/** It admits all but the most expensive models, and leaves room for several calls under the default budget. */
 const ROUTER_CEILING: Rates = { input: 10, output: 50 };
 const ROUTER = /^(openrouter\/)?auto(?![a-z\d])/;
 const FREE_AT_OPENROUTER = /:free$|^(openrouter\/)?free$/;
@@ -33,13 +33,14 @@ function isFreeByNature(provider: Provider, id: string): boolean {
 function findCeiling({ extraBody }: Provider, written = ROUTER_CEILING): Pricing {
   const { prompt, completion } = Object(Object(extraBody?.provider).max_price);
   const read = (given: unknown, rate: number): number => (Number(given ?? Number.NaN) >= 0 ? Number(given) : rate);
-  const [input, output] = [read(prompt, written.input), read(completion, written.output)];
+  const input = read(prompt, written.input);
+  const output = read(completion, written.output);
   // The model that it picks may charge a quarter more for what it writes to its cache.
   const rates = { cache_write: input * 1.25, ...written, input, output };
   return { price: () => rates, isCeiling: true, reportsFreeCalls: true };
 }
 
-/** What the author wrote comes first, then what is free by its nature, then the table's price, `listed`. */
+/** The author's price comes first. Then come models that are always free, and last the table's price, `listed`. */
 export function findPricing(
   { prices, providers }: ProjectDefinition,
   name: string,
@@ -55,7 +56,7 @@ export function findPricing(
   return price && { price, reportsFreeCalls };
 }
 
-/** Tells OpenRouter to pick no model that is dearer than what was reserved. */
+/** Tells OpenRouter to pick no model that costs more than what was reserved. */
 export function sendCeiling(provider: Provider, { price, isCeiling }: Pricing): Provider {
   if (!isCeiling) return provider;
   const { input: prompt, output: completion } = price(0);

@@ -16,7 +16,7 @@ export interface Quirk {
   /** Whether it applies from the first request. */
   isKnown?(target: Target): boolean;
   /** It applies once a server has refused a request in these words. */
-  learntFrom?: RegExp;
+  learnedFrom?: RegExp;
   /** It no longer applies once a server has refused a request in these words. */
   undoneBy?: RegExp;
   request?(request: WireRequest): WireRequest;
@@ -68,34 +68,34 @@ const isOwnName = ({ id }: Target): boolean => !/^(ft:)?(gpt-\d|chatgpt-|o\d)/.t
 /** Every peculiarity of a provider is a row here. They apply in this order. */
 export const QUIRKS: Record<string, Quirk> = {
   "takes no temperature": {
-    learntFrom: /unsupported.{0,20}temperature|temperature.{0,40}(not support|deprecated)|invalid temperature/i,
+    learnedFrom: /unsupported.{0,20}temperature|temperature.{0,40}(not support|deprecated)|invalid temperature/i,
     request: (request) => ({ ...request, temperature: undefined }),
   },
   "cannot turn reasoning off": {
-    learntFrom: REFUSED_EFFORT,
+    learnedFrom: REFUSED_EFFORT,
     request: (request) => (request.reasoning === "none" ? { ...request, reasoning: "low" } : request),
   },
   "takes no reasoning effort, or not this one": {
-    learntFrom: REFUSED_EFFORT,
+    learnedFrom: REFUSED_EFFORT,
     request: (request) => ({ ...request, reasoning: undefined }),
   },
   "takes no response format": {
-    learntFrom: /response_format|json_schema|grammar/i,
+    learnedFrom: /response_format|json_schema|grammar/i,
     request: (request) => ({ ...request, outputSchema: undefined }),
   },
   "takes no stream options": {
     apis: ["chat"],
-    learntFrom: /stream_options|include_usage/i,
+    learnedFrom: /stream_options|include_usage/i,
     body: (body) => omit(body, "stream_options"),
   },
   "has another name for the output cap": {
     apis: ["chat"],
-    learntFrom: /max_completion_tokens/,
+    learnedFrom: /max_completion_tokens/,
     body: (body) => ({ ...omit(body, "max_tokens"), max_completion_tokens: body.max_tokens }),
   },
   "takes no system message": {
     apis: ["chat"],
-    learntFrom:
+    learnedFrom:
       /system (role|messages?).{0,20}not supported|does not support '?system|developer instruction is not enabled/i,
     body(body) {
       const [system, first, ...rest] = body.messages as [WireMessage, WireMessage, ...WireMessage[]];
@@ -111,12 +111,12 @@ export const QUIRKS: Record<string, Quirk> = {
     isKnown: ({ type, host, id }) =>
       type !== "openrouter" &&
       (/(^|\.)(deepseek\.com|moonshot\.(ai|cn))$/.test(host) || /^deepseek-(reasoner|v[4-9])/.test(id)),
-    learntFrom: /reasoning_content.{0,80}(passed back|missing|required)|missing `?reasoning_content/i,
+    learnedFrom: /reasoning_content.{0,80}(passed back|missing|required)|missing `?reasoning_content/i,
     body: changeMessages((message) => (message.role === "assistant" ? { reasoning_content: "", ...message } : message)),
   },
   "takes no reasoning back": {
     apis: ["chat"],
-    learntFrom:
+    learnedFrom:
       /(reasoning(_content)?|thinking_blocks)\b.{0,60}(unsupported|not (allowed|permitted|supported))|(extra_forbidden|extra inputs|unknown|unrecognized).{0,80}\b(reasoning(_content)?|thinking_blocks)\b|reasoning_content is an intermediate/i,
     body: changeMessages((message) => omit(message, "reasoning", "reasoning_content", "thinking_blocks")),
   },
@@ -124,7 +124,7 @@ export const QUIRKS: Record<string, Quirk> = {
   "Mistral takes no user message straight after a tool's result": {
     apis: ["chat"],
     isKnown: isMistral,
-    learntFrom: /role 'user' after role 'tool'|roles must alternate/i,
+    learnedFrom: /role 'user' after role 'tool'|roles must alternate/i,
     body: changeMessages((message, at, all) =>
       message.role === "user" && all[at - 1]?.role === "tool"
         ? [{ role: "assistant", content: "I have read the results." }, message]
@@ -134,7 +134,7 @@ export const QUIRKS: Record<string, Quirk> = {
   "Mistral takes only call ids of nine letters and digits": {
     apis: ["chat"],
     isKnown: isMistral,
-    learntFrom: /tool call ids? .{0,120}length( of)? 9/i,
+    learnedFrom: /tool call ids? .{0,120}length( of)? 9/i,
     request: (request) => ({ ...request, messages: request.messages.map(shortenCallIds) }),
   },
 
@@ -165,7 +165,7 @@ export const QUIRKS: Record<string, Quirk> = {
   "Claude binds its thinking to all that came before, which a summary or a trim changes": {
     apis: ["messages"],
     isKnown: ({ id }) => /claude-(fable-5-[1-9]|[a-z]+-(5-[5-9]|[6-9]))(?!\d)/.test(id),
-    learntFrom: /bound to a different conversation/,
+    learnedFrom: /bound to a different conversation/,
     undoneBy: /block_binding|thinking-binding|invalid beta flag/i,
     // With thinking turned off there are no blocks, and the API takes no setting for them.
     request: (request) =>
@@ -187,7 +187,7 @@ export const QUIRKS: Record<string, Quirk> = {
   "Claude at a cloud takes no eager streaming of a call's arguments": {
     apis: ["messages"],
     isKnown: ({ type }) => type === "bedrock" || type === "vertex",
-    learntFrom: /eager_input_streaming/,
+    learnedFrom: /eager_input_streaming/,
     request: (request) => addOptions(request, { toolStreaming: false }),
   },
 };

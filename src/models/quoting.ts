@@ -4,9 +4,9 @@ import type { CallPart } from "../journal/events.ts";
 import type { ModelRequest } from "./model.ts";
 import { CALL_OPENER, readCalls } from "./text-calls.ts";
 
-// Tells what a model only quotes from what it means.
+// Tells the calls that a model makes from those that it only quotes.
 
-/** The texts that came from people, tools and the author, as against the model's own. */
+/** The texts in a request that the model did not write. */
 export function incomingTexts({ system, messages }: ModelRequest): string[] {
   const texts = messages.flatMap((message) =>
     message.role === "user" ? message.text : message.role === "tool" ? message.results.map(({ text }) => text) : [],
@@ -78,7 +78,7 @@ function collectCalls(text: string, prints: Set<string>): boolean {
   return true;
 }
 
-/** Gives a test of whether some text that the model was sent spells a call out. In doubt, it does. */
+/** Gives a test of whether a call is copied from text that the model was sent. When in doubt, it says yes. */
 export function findCopies(request: ModelRequest): (call: CallPart) => boolean {
   const prints = new Set<string>();
   for (let text of incomingTexts(request)) {

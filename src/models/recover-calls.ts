@@ -28,7 +28,7 @@ function recoverBare(text: string, request: ModelRequest): Recovered | undefined
 
 const startsLine = (before: string): boolean => !before.slice(before.lastIndexOf("\n") + 1).trim();
 
-/** Whether markup that cannot be read was meant as a call, and is no mention of the tag or copy of a text. */
+/** Whether markup that cannot be read was meant as a call, and does not just mention the tag or copy a text. */
 function isBrokenCall(before: string, opener: string, rest: string, request: ModelRequest): boolean {
   const lead = rest.slice(0, LEAD_LENGTH);
   const [firstName] = /^\s*(?:[[{<].*?name"?\s*[:=]\s*"?|<function=)?([\w.-]*)/s.exec(lead)?.slice(1) ?? [];
@@ -38,8 +38,8 @@ function isBrokenCall(before: string, opener: string, rest: string, request: Mod
 }
 
 /**
- * Finds the calls that a model wrote as text. They count only as its own act: they are not in the middle of a sentence,
- * are not quoted, and are no copy of something that it read. Anything else stays text.
+ * Finds the calls that a model wrote as text. A call in the middle of a sentence, in quotes, or copied from
+ * something that the model read is not its own, and stays text.
  */
 export function recoverCalls(text: string, request: ModelRequest): Recovered | undefined {
   const bare = recoverBare(text, request);
@@ -47,7 +47,10 @@ export function recoverCalls(text: string, request: ModelRequest): Recovered | u
   let isCopy: ReturnType<typeof findCopies> | undefined;
   let calls: CallPart[] = [];
   // `kept` is the text that stays of all before `taken`, and the markup before `read` has been dealt with.
-  let [kept, taken, read, places] = ["", 0, 0, 0];
+  let kept = "";
+  let taken = 0;
+  let read = 0;
+  let places = 0;
   for (const { index, 0: opener } of text.matchAll(CALL_OPENER)) {
     if (index < read) continue;
     const before = kept + text.slice(taken, index);
@@ -68,7 +71,8 @@ export function recoverCalls(text: string, request: ModelRequest): Recovered | u
     isCopy ??= findCopies(request);
     if ((before.trim() && !endsLine) || found.calls.some(isCopy)) continue;
     calls = calls.concat(found.calls);
-    [kept, taken] = [before, found.end];
+    kept = before;
+    taken = found.end;
   }
   return calls.length > 0 ? { text: kept + text.slice(taken), calls } : undefined;
 }

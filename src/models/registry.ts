@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Dispatcher } from "undici";
-import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
+import { type Problem, refuse, refuseErrors } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
 import type { Catalog } from "../definitions/catalog.ts";
 import { findNamed } from "../definitions/parse/discover.ts";
@@ -45,7 +45,7 @@ export interface ResolvedModel extends Pricing {
 async function loadScript(dir: string | undefined, name: string): Promise<Script> {
   const [file] = dir === undefined ? [] : findNamed(join(dir, SCRIPTED), [name]);
   if (dir === undefined || file === undefined) {
-    throw new DeptError("usage", `The model ${SCRIPTED}/${name} has no replies.`, `Write ${SCRIPTED}/${name}.yaml.`);
+    refuse(`The model ${SCRIPTED}/${name} has no replies.`, `Write ${SCRIPTED}/${name}.yaml.`);
   }
   const problems: Problem[] = [];
   const source = await readSource(dir, `${SCRIPTED}/${file}`, problems);
@@ -62,7 +62,7 @@ async function adopt(name: string, host: HostModels[string]): Promise<Model> {
   }
   if (typeof stream === "function") return host as Model;
   const remedy = "Pass an object with a stream() method, or an AI SDK language model of specification v3 or v4.";
-  throw new DeptError("usage", `What was passed as the model ${name} is not one.`, remedy);
+  return refuse(`What was passed as the model ${name} is not one.`, remedy);
 }
 
 /** Turns provider/model into something that can be called and priced. Each library is loaded at its first use. */
@@ -118,24 +118,24 @@ export class Models {
     const { price: listed, window } = await this.#lookUp(name, provider);
     const pricing = findPricing(project.value, name, provider, listed);
     const common = { name, window, missingKey: () => this.missingKey(name) };
-    const described = (model: Model): ResolvedModel => {
+    const withPricing = (model: Model): ResolvedModel => {
       if (model.scripted && !project.value.prices?.[name]) return { ...common, model, price: FREE };
       if (!pricing) throw new UnpricedModel(name, project.value);
       return { ...common, ...pricing, model };
     };
 
     if (this.#standIn) return { ...common, price: FREE, ...pricing, model: this.#standIn };
-    if (this.isHost(name)) return described(await adopt(name, this.#host.get(name) as HostModels[string]));
-    if (providerName === SCRIPTED) return described(scriptedModel(await loadScript(dir, id)));
+    if (this.isHost(name)) return withPricing(await adopt(name, this.#host.get(name) as HostModels[string]));
+    if (providerName === SCRIPTED) return withPricing(scriptedModel(await loadScript(dir, id)));
     if (!provider && Object.hasOwn(project.value.providers ?? {}, providerName)) {
-      throw new DeptError("usage", `The provider "${providerName}" has no address.`, "Add its base_url.");
+      refuse(`The provider "${providerName}" has no address.`, "Add its base_url.");
     }
     if (!provider) {
       const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
-      throw new DeptError("usage", `The model ${name} names an unknown provider, "${providerName}".`, remedy);
+      refuse(`The model ${name} names an unknown provider, "${providerName}".`, remedy);
     }
     const remote = remoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, () => this.#connections());
-    return { ...described(remote), askServer: remote.askServer };
+    return { ...withPricing(remote), askServer: remote.askServer };
   }
 
   #connections(): Promise<Dispatcher> {

@@ -50,11 +50,11 @@ const NO_SUCH_MODEL = /model.{0,80}(does not exist|not found|not a valid)|(inval
 function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn: boolean): unknown {
   if (!(error instanceof ModelError) || error.kind !== "permanent") return error;
   const { status, message } = error;
-  const ofKey = keyEnv ? `check ${keyEnv}` : `set api_key_env for the provider ${name} in dept.yaml`;
-  const ofModel = "set `model` to one that it still serves, or check base_url";
-  const ofAccess = isSignedIn ? "check that the identity that signed in may use this model" : ofKey;
+  const keyRemedy = keyEnv ? `check ${keyEnv}` : `set api_key_env for the provider ${name} in dept.yaml`;
+  const modelRemedy = "set `model` to one that it still serves, or check base_url";
+  const accessRemedy = isSignedIn ? "check that the identity that signed in may use this model" : keyRemedy;
   const isDenied = status === 401 || (status === 403 && isCloud(type)) || BAD_KEY.test(message);
-  const remedy = isDenied ? ofAccess : (status === 404 || NO_SUCH_MODEL.test(message)) && ofModel;
+  const remedy = isDenied ? accessRemedy : (status === 404 || NO_SUCH_MODEL.test(message)) && modelRemedy;
   if (remedy) error.message = message.replace(/^HTTP \d+/, (start) => `${start} (${remedy})`);
   return error;
 }
@@ -63,7 +63,7 @@ function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn:
 export function remoteModel(provider: Provider, id: string, env: Env, http: () => Promise<Dispatcher>): RemoteModel {
   const host = URL.parse(provider.baseUrl)?.hostname ?? "";
   const target = { type: provider.type, host, id: findMakersName(provider, id) };
-  const inquiry = new ServerInquiry();
+  const probe = new ServerInquiry();
   const adapters = new Map<Api, Promise<Adapter>>();
   const connect = async (): Promise<Connection> => prepareConnection(provider, id, env, await http());
   let identity: Identity | undefined;
@@ -98,7 +98,7 @@ export function remoteModel(provider: Provider, id: string, env: Env, http: () =
     async stream(request, onDelta) {
       const { route, endpoint, signIn } = await connect();
       if (signIn) identity ??= new Identity(signIn, env, provider, route);
-      const facts = await inquiry.facts(endpoint);
+      const facts = await probe.facts(endpoint);
       const options = request.providerOptions?.[provider.name] ?? request.providerOptions?.[provider.type];
       try {
         refuseUnsupported(facts, request);
@@ -109,7 +109,7 @@ export function remoteModel(provider: Provider, id: string, env: Env, http: () =
         if (!identity) return await sendWith({});
         return await identity.withToken(request.signal, (token) => sendWith(tokenHeaders(route, token)));
       } catch (error) {
-        if (!request.signal.aborted) inquiry.doubt();
+        if (!request.signal.aborted) probe.doubt();
         throw addRemedy(error, provider, identity !== undefined);
       }
     },
@@ -120,7 +120,7 @@ export function remoteModel(provider: Provider, id: string, env: Env, http: () =
     // The request that follows names the variable at fault.
     askServer: () =>
       connect().then(
-        ({ endpoint }) => inquiry.facts(endpoint),
+        ({ endpoint }) => probe.facts(endpoint),
         () => ({}),
       ),
   };

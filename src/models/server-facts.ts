@@ -10,7 +10,7 @@ const ANSWER_MS = 5000;
 const LOAD_MS = 300_000;
 const MAX_ANSWER_BYTES = 4 * 1024 * 1024;
 /** A local server is often started again with another model or template. */
-const BELIEVED_MS = 60_000;
+const FACTS_TTL_MS = 60_000;
 
 /** Gives the JSON object that the server answers with, or an empty one. With a `body`, it is a POST. */
 type Ask = (url: string, body?: Fields, timeoutMs?: number) => Promise<Fields>;
@@ -22,7 +22,8 @@ const firstCount = (...values: unknown[]): number | undefined =>
   values.find((value): value is number => Number.isSafeInteger(value) && (value as number) > 0);
 
 async function askOllama(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | undefined> {
-  const [api, model] = [`${serverRoot(endpoint)}/api`, endpoint.id];
+  const api = `${serverRoot(endpoint)}/api`;
+  const model = endpoint.id;
   // Nothing is posted to a server until it has shown that it is Ollama.
   const running = await ask(`${api}/ps`);
   if (!Array.isArray(running.models)) return undefined;
@@ -76,12 +77,12 @@ async function askModelList(ask: Ask, { provider, id }: Endpoint): Promise<Serve
   return window === undefined ? undefined : { window };
 }
 
-/** The first that is answered counts. */
-const QUESTIONS = { ollama: [askOllama], "openai-compatible": [askOllama, askLlamaCpp, askModelList] };
+/** The first probe that gets an answer counts. */
+const PROBES = { ollama: [askOllama], "openai-compatible": [askOllama, askLlamaCpp, askModelList] };
 
-/** `isSettled` is false when asking again could bring more: the server was down, slow or still loading. */
-async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isSettled: boolean }> {
-  let isSettled = true;
+/** `isFinal` is false when asking again could bring more: the server was down, slow or still loading. */
+async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isFinal: boolean }> {
+  let isFinal = true;
   const ask: Ask = async (url, body, timeoutMs = ANSWER_MS) => {
     const signal = AbortSignal.timeout(timeoutMs);
     const request = {
@@ -94,16 +95,16 @@ async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isS
     try {
       const response = await unlessAborted(endpoint.http.request(request), signal);
       const text = await readText(response.body, url, MAX_ANSWER_BYTES);
-      isSettled &&= response.statusCode < 500;
+      isFinal &&= response.statusCode < 500;
       return response.statusCode === 200 && /^\s*\{/.test(text) && !isCrowded(text) ? JSON.parse(text) : {};
     } catch {
-      isSettled = false;
+      isFinal = false;
       return {};
     }
   };
-  const questions = QUESTIONS[endpoint.provider.type as keyof typeof QUESTIONS] ?? [];
-  const answers = await Promise.all(questions.map((question) => question(ask, endpoint)));
-  return { facts: answers.find(Boolean), isSettled };
+  const probes = PROBES[endpoint.provider.type as keyof typeof PROBES] ?? [];
+  const answers = await Promise.all(probes.map((probe) => probe(ask, endpoint)));
+  return { facts: answers.find(Boolean), isFinal };
 }
 
 /** What one model's server says of it. A server that answers no question is asked only once. */
@@ -115,18 +116,18 @@ export class ServerInquiry {
   facts(endpoint: Endpoint): Promise<ServerFacts> {
     if (this.#facts && performance.now() < this.#expiresAt) return this.#facts;
     this.#expiresAt = Number.POSITIVE_INFINITY;
-    this.#facts = askServer(endpoint).then(({ facts, isSettled }) => {
-      if (facts || !isSettled) this.#expiresAt = performance.now() + BELIEVED_MS;
+    this.#facts = askServer(endpoint).then(({ facts, isFinal }) => {
+      if (facts || !isFinal) this.#expiresAt = performance.now() + FACTS_TTL_MS;
       // A server that is too busy to answer is taken to be what it was, or else what it is declared as.
       const declared: ServerFacts =
         endpoint.provider.type === "ollama" ? { server: "Ollama", maxWindow: Number.POSITIVE_INFINITY } : {};
-      this.#last = facts ?? (isSettled ? {} : (this.#last ?? declared));
+      this.#last = facts ?? (isFinal ? {} : (this.#last ?? declared));
       return this.#last;
     });
     return this.#facts;
   }
 
-  /** After a failure the server may have been started, or changed, so what it said is no longer believed. */
+  /** After a failure the server may have been started, or changed, so it is asked again. */
   doubt(): void {
     if (Number.isFinite(this.#expiresAt)) this.#expiresAt = 0;
   }

@@ -9,8 +9,14 @@ import type { CallPart } from "../journal/events.ts";
 
 /** Hermes and Qwen, Mistral, Llama, Claude, MiniMax and Nemotron. */
 export const CALL_OPENERS = [
-  ...["<tool_call>", "<tool_calls>", "[TOOL_CALLS]", "<function=", "<|python_tag|>"],
-  ...["<function_calls>", "<minimax:tool_call>", "<TOOLCALL>"],
+  "<tool_call>",
+  "<tool_calls>",
+  "[TOOL_CALLS]",
+  "<function=",
+  "<|python_tag|>",
+  "<function_calls>",
+  "<minimax:tool_call>",
+  "<TOOLCALL>",
 ];
 
 export const CALL_OPENER = new RegExp(anyOf(CALL_OPENERS), "g");
@@ -60,7 +66,7 @@ function makeCall(tool: string, args: unknown): CallPart {
   return { type: "call", id: "", tool, input: typeof args === "string" ? args : stringifyKeepingNumbers(args) };
 }
 
-/** With any other key it is data, or the definition of a tool. */
+/** An object with any other key is data, or a tool's definition, and not a call. */
 function callFromJson(given: unknown, needsArguments: boolean): CallPart | undefined {
   const value = isRecord(given) && isRecord(given.function) ? given.function : given;
   if (!isRecord(value) || typeof value.name !== "string") return undefined;
@@ -95,7 +101,7 @@ function readOne(text: string, at: number, isWrapped: boolean, budget: Budget): 
   return calls.length > 0 && calls.every((call) => call !== undefined) ? { calls, end: json.end } : undefined;
 }
 
-/** The calls that follow each other from `start` on. Nothing when there is none, or one of them is broken. */
+/** The calls that follow each other from `start` on. Undefined when there is none, or one is broken. */
 export function readCalls(text: string, start: number, budget: Budget = { characters: 0 }): ReadCalls | undefined {
   const calls: CallPart[] = [];
   for (let at = start; ; ) {

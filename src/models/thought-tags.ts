@@ -13,7 +13,7 @@ const TAGS = [
   ["<reasoning>", "</reasoning>"],
 ] as const;
 
-/** People also use these for a part of the answer that they want. */
+/** A prompt may also ask for these as a part of the answer. */
 const ORDINARY_WORDS: string[] = ["<thinking>", "<thought>", "<reasoning>"];
 
 export const [THINK, END_THINK] = TAGS[0];
@@ -33,7 +33,7 @@ export class ThoughtSplitter {
     this.#onThought = onThought;
   }
 
-  /** Gives the part that is no reasoning. */
+  /** Gives the part that is not reasoning. */
   push(chunk: string, isLast: boolean): string {
     if (this.#isPastStart) return chunk;
     if (!this.#closing && !isLast && !/\S/.test(chunk)) {

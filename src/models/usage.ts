@@ -1,6 +1,6 @@
 import type { Usage } from "../journal/events.ts";
 
-/** A count that is all zeros is a server's way of having none, and one that is no count must not reach a budget. */
+/** Undefined for usage that must not reach a budget: all zeros, which means that none was counted, or invalid numbers. */
 export function believable(usage: Usage | undefined): Usage | undefined {
   if (!usage) return undefined;
   const { input_tokens: input, output_tokens: output, cache_read_tokens: read, cache_write_tokens: written } = usage;

@@ -11,7 +11,7 @@ const SCHEMAS = [...BRANCHES, "items", "prefixItems", "additionalProperties", "n
 const SCHEMAS_BY_NAME = ["properties", "patternProperties", "$defs", "definitions"];
 const BOUND = /^((min|max)(imum|Items|Length|Properties)|exclusiveM(in|ax)imum|pattern)$/;
 
-const shown = new WeakMap<JsonSchema, JsonSchema>();
+const cache = new WeakMap<JsonSchema, JsonSchema>();
 
 function mapValues(record: JsonSchema, change: (value: unknown, key: string) => unknown): JsonSchema {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
@@ -39,7 +39,7 @@ function inCommonDialect(given: JsonSchema): JsonSchema {
   return schema;
 }
 
-/** Anthropic and OpenAI refuse a choice at the top, so its branches' properties are listed, and it is told in words. */
+/** Anthropic and OpenAI refuse a choice at the top, so its branches' properties are listed, and the rule goes in the description. */
 function asPlainObject(schema: JsonSchema): JsonSchema {
   const plain = { type: "object", properties: {}, ...keeping(schema, (key) => !NOT_AT_THE_TOP.includes(key)) };
   const rule = keeping(schema, (key) => NOT_AT_THE_TOP.includes(key));
@@ -60,8 +60,8 @@ function asPlainObject(schema: JsonSchema): JsonSchema {
 
 /** The schema of an object, in a form that every provider accepts. */
 export function wireSchema(schema: JsonSchema): JsonSchema {
-  const form = shown.get(schema) ?? asPlainObject(everywhere(schema, inCommonDialect));
-  shown.set(schema, form);
+  const form = cache.get(schema) ?? asPlainObject(everywhere(schema, inCommonDialect));
+  cache.set(schema, form);
   return form;
 }
 

@@ -25,7 +25,7 @@ export function createAgent(options: Agent.Options, connection: buildConnector.B
 
 /**
  * `onSend` is called just before the first byte is written, so a failure before it proves that nothing was sent.
- * undici heeds a signal only once it is connected, so the wait for a connection is ended here.
+ * undici checks a signal only once it is connected, so the wait for a connection is ended here.
  */
 export function requestOn(
   agent: Dispatcher,

@@ -39,7 +39,7 @@ class Refusal extends Error {}
 
 const loadTransport = () => Promise.all([import("./connections.ts"), import("./response-text.ts")]);
 
-/** Vets the very addresses that the socket will use, so that a second DNS answer cannot differ. */
+/** Checks the same addresses that the socket will use, so that a second DNS answer cannot differ. */
 export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
   return (hostname, options, callback) => {
     resolve(hostname, { ...options, all: true }, (error, addresses: LookupAddress[]) => {

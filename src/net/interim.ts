@@ -18,7 +18,10 @@ export function tolerateContinue(socket: Socket): void {
     const chunk: Buffer | null = read(size);
     if (!chunk) return chunk;
     // Requests go one at a time, so the first bytes after one are the start of its answer.
-    if (socket.bytesWritten !== answeredAt) [answeredAt, head] = [socket.bytesWritten, head ?? ""];
+    if (socket.bytesWritten !== answeredAt) {
+      answeredAt = socket.bytesWritten;
+      head ??= "";
+    }
     for (let at = 0; head !== undefined && at < chunk.length; at++) {
       head += String.fromCharCode(chunk[at] as number);
       if (head.length === STATUS_END) {

@@ -4,9 +4,10 @@ import { dirname } from "node:path";
 import { makeStateFolder } from "../base/state-folder.ts";
 
 const CIPHER = "aes-256-gcm";
-const [NONCE_BYTES, TAG_BYTES] = [12, 16];
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
 
-/** Made on first use. It is linked into place whole, so processes that start together get the same one. */
+/** Creates the key on first use. The file is linked into place whole, so processes that start together get the same one. */
 export function keyInFile(file: string): string {
   if (!existsSync(file)) {
     const draft = `${file}.${randomBytes(4).toString("hex")}`;
@@ -38,7 +39,7 @@ export class Seal {
     return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString("base64");
   }
 
-  /** Gives nothing for what was closed under another key. */
+  /** Undefined for text that was encrypted under another key. */
   open(sealed: string): string | undefined {
     const bytes = Buffer.from(sealed, "base64");
     try {

@@ -52,6 +52,12 @@ export function joinBlock(text: string, old: Span[], written: Written[], isRoot:
   return [from, startsLine ? whole : whole.trimStart()];
 }
 
+/** What stands between two entries in brackets: a comma, the first one's comment, space, and the second one's comments. */
+function parseGap(gap = ""): Record<"comma" | "trail" | "space" | "lead", string> {
+  const [, comma = "", trail = "", space = "", lead = ""] = /^(\s*,)?([ \t]*#.*)?(\s*)([\s\S]*)/.exec(gap) ?? [];
+  return { comma: comma.trim(), trail, space, lead };
+}
+
 /** Gives the new text of a collection in brackets. Its line breaks stay in their places, and comments follow their entries. */
 export function joinFlow(text: string, { start: open, end: close }: Span, old: Span[], written: Written[]): string {
   const gaps = [...old, undefined].map((entry, at) =>
@@ -61,16 +67,15 @@ export function joinFlow(text: string, { start: open, end: close }: Span, old: S
   if (written.length === old.length && written.every(({ was }, index) => was === index)) {
     return enclosed(gaps.map((gap, at) => gap + (written[at]?.text ?? "")));
   }
-  const parts = gaps.map((gap) => {
-    const [, comma = "", trail = "", space = "", lead = ""] = /^(\s*,)?([ \t]*#.*)?(\s*)([\s\S]*)/.exec(gap) ?? [];
-    return { comma: comma.trim(), trail, space, lead };
-  });
-  const [first, last] = [parts[0], parts.at(-1)] as [(typeof parts)[0], (typeof parts)[0]];
+  const parts = gaps.map(parseGap);
+  const first = parseGap(gaps[0]);
+  const last = parseGap(gaps.at(-1));
   const between = old.length > 1 ? parts.slice(1, -1).map(({ space }) => space) : [first.space || " "];
   const newLine = parts.find(({ space }) => space.includes("\n"))?.space;
   const entries = written.map(({ text, was }, index) => {
     const isLast = index === written.length - 1;
-    const [lead = "", trail = ""] = was === undefined ? [] : [parts[was]?.lead, parts[was + 1]?.trail];
+    const { lead } = parseGap(was === undefined ? "" : gaps[was]);
+    const { trail } = parseGap(was === undefined ? "" : gaps[was + 1]);
     const space = isLast ? last.space : (between[index] ?? between.at(-1) ?? "");
     return `${lead}${text}${isLast ? last.comma : ","}${trail}${trail && !space.includes("\n") ? newLine : space}`;
   });

@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { readText } from "../../base/read-text.ts";
 import { FRONT_MATTER, parseSource } from "../../definitions/parse/read-source.ts";
 import { applyRenaming, type Renaming } from "./renames.ts";
@@ -31,7 +31,7 @@ function textFor(extension: string, value: Definition, text: string, before: unk
     : yamlFor(value, text, extension === ".json");
 }
 
-/** What the loader would get from a file with this text, as JSON can say it. Undefined if it could not read it. */
+/** What the loader would get from a file with this text, as JSON can say it. Undefined if it is unreadable. */
 async function contentsOf(file: string, text: string): Promise<unknown> {
   return readText(Readable.from([Buffer.from(text)]), file, Number.POSITIVE_INFINITY)
     .then((read) => parseSource(file, read))
@@ -59,16 +59,11 @@ export async function rewritten(
   if (first && before) {
     return rewritten(file, await rewritten(file, text, applyRenaming(before as Definition, first)), given, rest);
   }
-  if (before === undefined)
-    throw new DeptError("usage", `${file} cannot be read as it stands.`, "Correct it in the file itself.");
+  if (before === undefined) refuse(`${file} cannot be read as it stands.`, "Correct it in the file itself.");
   const { system_prompt: prompt } = given;
   const isTrimmed = extension === ".md" && typeof prompt === "string";
   const value = isTrimmed ? { ...given, system_prompt: prompt.trim().replaceAll(/\r\n?/g, "\n") } : given;
   const changed = textFor(extension, value, text, before);
   if (isDeepStrictEqual(await contentsOf(file, changed), value)) return changed;
-  throw new DeptError(
-    "usage",
-    `This change cannot be written into ${file} as it stands.`,
-    "Make it in the file itself.",
-  );
+  return refuse(`This change cannot be written into ${file} as it stands.`, "Make it in the file itself.");
 }

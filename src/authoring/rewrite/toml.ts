@@ -80,11 +80,13 @@ const byRank = ({ rank: a }: Section, { rank: b }: Section): number =>
 function statementsOf(text: string): Map<string, Statement> {
   const statements = new Map<string, Statement>();
   const add = (path: Path, [from, to]: AST.Range, value?: AST.TOMLContentNode): void => {
-    const [start, end] = [from - columnOf(text, from), `${text}\n`.indexOf("\n", to)];
+    const start = from - columnOf(text, from);
+    const end = `${text}\n`.indexOf("\n", to);
     statements.set(JSON.stringify(path), { start, end, value, was: statements.size });
   };
   for (const node of parseTOML(text, { tomlVersion: "1.1" }).body[0].body) {
-    const [table, pairs] = node.type === "TOMLTable" ? [node.resolvedKey, node.body] : [[], [node]];
+    const table = node.type === "TOMLTable" ? node.resolvedKey : [];
+    const pairs = node.type === "TOMLTable" ? node.body : [node];
     if (node.type === "TOMLTable") add(table, node.key.range);
     for (const { key, range, value } of pairs) add([...table, ...getStaticTOMLValue(key)], range, value);
   }
@@ -107,20 +109,25 @@ export function tomlFor(value: Table, text: string, contents: Table): string {
     const header = find(...path);
     if (header) {
       const { was, start, end } = header;
-      [home, base] = [{ rank: [...rank, was], lines: [{ was, text: text.slice(start, end) }] }, path];
+      home = { rank: [...rank, was], lines: [{ was, text: text.slice(start, end) }] };
+      base = path;
       sections.push(home);
     }
     for (const [key, now] of Object.entries(after)) {
       const here = [...path, key];
-      const [old, own, firstItem] = [Object.hasOwn(before, key) && before[key], find(...here), find(...here, 0)];
+      const old = Object.hasOwn(before, key) && before[key];
+      const own = find(...here);
+      const firstItem = find(...here, 0);
       if (own?.value) {
-        const [head, tail] = [text.slice(own.start, own.value.range[0]), text.slice(own.value.range[1], own.end)];
+        const head = text.slice(own.start, own.value.range[0]);
+        const tail = text.slice(own.value.range[1], own.end);
         home.lines.push({ was: own.was, text: head + editValue(text, own.value, old, now) + tail });
       } else if (isRecord(old) && isRecord(now) && (own || Object.keys(now).length > 0)) {
         editTable(here, old, now, home, base, rank);
       } else if (firstItem && isTables(old) && isTables(now)) {
         for (const [at, was] of placesBefore(old, now).entries()) {
-          const [item, itemRank] = [now[at] as Table, [...rank, firstItem.was, at]];
+          const item = now[at] as Table;
+          const itemRank = [...rank, firstItem.was, at];
           if (was === undefined) addSection(itemRank, `[[${keyOf(here)}]]`, item);
           else editTable([...here, was], old[was] as Table, item, home, base, itemRank);
         }

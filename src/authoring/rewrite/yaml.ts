@@ -49,7 +49,8 @@ function inheritedBy({ anchors, document }: Editing, merge: Node | null): object
 
 /** Keys stay in their order, and a new one comes after the one that it follows in `after`. */
 function wantedIn(editing: Editing, map: YAMLMap<Node, Node | null>, before: object, after: object): Wanted[] {
-  const [old, values] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  const old = new Map(Object.entries(before));
+  const values = new Map(Object.entries(after));
   let inherited = new Map<string, unknown>();
   const wanted = map.items.flatMap(({ key: node, value }, was): Wanted[] => {
     if (isScalar(node) && typeof node.value === "symbol") {
@@ -110,7 +111,8 @@ function flowEntry({ text, habits }: Editing, { key, after }: Wanted, first: Ent
 
 function entryText(editing: Editing, parent: Collection, entries: Entry[], wanted: Wanted): string {
   const { text } = editing;
-  const [first, old] = [entries[0] as Entry, entries[wanted.was ?? -1]];
+  const first = entries[0] as Entry;
+  const old = entries[wanted.was ?? -1];
   if (old && !("after" in wanted)) return text.slice(old.start, old.end);
   const column = columnOf(text, first.start);
   const splice = old?.value && edit(editing, old.value, wanted.before, wanted.after, parent.flow === true);

@@ -42,7 +42,8 @@ function entriesOf(lines: string[], firstLine: number): Entry[] {
   const lastClosing = lines.findLastIndex((text) => text.includes("</example>"));
   let isInExample = false;
   lines.forEach((text, index) => {
-    const [line, last] = [firstLine + index, entries.at(-1)];
+    const line = firstLine + index;
+    const last = entries.at(-1);
     const key = KEY.exec(text)?.[1];
     if (key !== undefined && !(last?.key === "description" && (isInExample || SPEAKERS.test(key)))) {
       if (entries.some((entry) => entry.key === key)) {
@@ -73,7 +74,7 @@ function readValue({ key, lines }: Entry): unknown {
 
 /**
  * Reads Markdown as it is written for other tools: a value that YAML refuses, such as one with an unquoted colon, is
- * taken as text. Gives nothing when there is no front matter, and throws a SyntaxProblem when it cannot be read.
+ * taken as text. Gives undefined when there is no front matter, and throws a SyntaxProblem when it cannot be read.
  */
 export function parseFrontMatter(text: string): FrontMatter | undefined {
   const lines = text.replace(/^\ufeff/, "").split(/\r\n?|\n/);

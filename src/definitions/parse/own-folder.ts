@@ -18,7 +18,7 @@ export interface OwnFolder {
   label: string;
 }
 
-/** A file or folder that was passed over. `why` completes a sentence that starts with its path. */
+/** A file or folder that was skipped. `why` completes a sentence that starts with its path. */
 export interface Unread {
   file: string;
   why: string;
@@ -50,7 +50,7 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
   const refuse = (cause: string, remedy: string): never => {
     throw new DeptError("definition", `The folder ${JSON.stringify(written)} ${cause}.`, remedy);
   };
-  const vet = (path: string): void => {
+  const checkPath = (path: string): void => {
     const steps = path.split(sep);
     if (isAbsolute(path) || steps[0] === "..") refuse(`leads out of ${bound}`, "Move it inside, with no link.");
     if (steps.some(isHidden)) refuse("is hidden, or inside a hidden folder", "Move it to one with no leading dot.");
@@ -60,14 +60,14 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
   };
   if (win32.isAbsolute(written) || written.startsWith("~/")) refuse("is not relative", `Write its path from ${bound}.`);
   const path = asOnDisk(base, written);
-  vet(relative(base, resolve(base, path)));
+  checkPath(relative(base, resolve(base, path)));
   let real: string;
   try {
     real = realpathSync.native(resolve(base, path));
   } catch {
     return refuse("is not there", `Create it, or correct the path, which starts from ${bound}.`);
   }
-  vet(relative(realpathSync.native(base), real));
+  checkPath(relative(realpathSync.native(base), real));
   if (!statSync(real).isDirectory()) refuse("is a file", "Name the folder that holds it.");
   return { path: real, label: posix.join(home ?? ".", path).replace(/\/$/, "") };
 }

@@ -10,8 +10,8 @@ const DISPENSABLE = new Set(
    provider_options extra_body timezone sub_agents limits prices max_daily_usd stop_grace_secs store`.split(/\s+/),
 );
 
-/** Values that no check finds fault with, for keys whose absence would be a fault. */
-const STAND_INS = new Map<PropertyKey, unknown>([
+/** Values that pass every check, for keys that cannot be left out. */
+const PLACEHOLDERS = new Map<PropertyKey, unknown>([
   ["system_prompt", "?"],
   ["use_when", "?"],
   ["approval", "human"],
@@ -23,14 +23,14 @@ export function valueAt(root: unknown, path: Path): unknown {
 }
 
 function remove(root: unknown, path: Path): void {
-  const at = path.findIndex((key) => STAND_INS.has(key) || DISPENSABLE.has(String(key)));
+  const at = path.findIndex((key) => PLACEHOLDERS.has(key) || DISPENSABLE.has(String(key)));
   const parent = valueAt(root, path.slice(0, at));
-  if (at !== -1 && isRecord(parent)) parent[String(path[at])] = STAND_INS.get(path[at] as PropertyKey);
+  if (at !== -1 && isRecord(parent)) parent[String(path[at])] = PLACEHOLDERS.get(path[at] as PropertyKey);
 }
 
 /**
  * A document without its faulty parts, so that the later checks can add their errors to those already found. It is
- * never run. Gives nothing when a fault is in something that those checks rest on, such as an alias.
+ * never run. Undefined when a fault is in something that those checks depend on, such as an alias.
  */
 export function salvage<T>(schema: z.ZodType<T>, document: unknown, issues: z.core.$ZodIssue[]): T | undefined {
   const copy: unknown = JSON.parse(JSON.stringify(document ?? null));

@@ -22,7 +22,7 @@ export class SyntaxProblem extends Error {
   }
 }
 
-/** The file is past a limit, so no more lenient reading of it is to be tried. */
+/** The file is past an input limit, so it must not be read again in a more lenient way. */
 export class ExcessProblem extends SyntaxProblem {}
 
 export function tooDeep(line: number): SyntaxProblem {

@@ -1,5 +1,5 @@
-/** What comes with text pasted from a web page or a chat. Parsers report it in their own terms, or not at all. */
-const SLIPS: [RegExp, remedy: string][] = [
+/** Mistakes that come with text pasted from a web page or a chat. Parsers report it in their own terms, or not at all. */
+const PASTE_MISTAKES: [RegExp, remedy: string][] = [
   [/^\s*```/, "Remove the ``` lines around the file."],
   [/[\u00a0\u202f\u3000\u200b]/, "This line holds a no-break or other unusual space. Retype its spaces."],
   [/(^|[:=[{,])\s*[“‘]/, "Use straight quotes in place of the curly ones."],
@@ -27,7 +27,7 @@ export function otherNameOf(key: string, known: readonly string[]): string | und
   return ours && `Did you mean "${ours}"?`;
 }
 
-/** The remedy for a faulty line, when it shows one of these slips. */
+/** The remedy for a faulty line, when it shows one of those mistakes. */
 export function slipIn(line: string): string | undefined {
-  return SLIPS.find(([sign]) => sign.test(line))?.[1];
+  return PASTE_MISTAKES.find(([sign]) => sign.test(line))?.[1];
 }

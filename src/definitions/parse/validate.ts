@@ -87,7 +87,7 @@ function explain(issue: Issue, root: unknown, report: Report): void {
   }
 }
 
-/** Adds the faults to `problems`. What is sound in a faulty document is still returned, for the later checks. */
+/** Adds the faults to `problems`. The valid part of a faulty document is still returned, for the later checks. */
 export function validate<T>(schema: z.ZodType<T>, source: Source, problems: Problem[]): Source<T> | undefined {
   // Compiling a schema takes longer than it saves, even over a thousand files.
   const parsed = schema.safeParse(source.value, { jitless: true });

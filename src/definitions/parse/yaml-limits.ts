@@ -45,7 +45,8 @@ interface Size {
 export function refuseBadAliases(document: Document, lineAt: (node: Node) => number | undefined): void {
   const anchors = new Map<string, Node>();
   const sizes = new Map<unknown, Size>([[document, { values: 0, characters: 0 }]]);
-  let [references, repeated] = [0, 0];
+  let references = 0;
+  let repeated = 0;
   visit(document, (place, node, ancestors) => {
     if (!isNode(node)) return;
     const target = isAlias(node) ? anchors.get(node.source) : undefined;

@@ -79,7 +79,7 @@ function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): { d
     // The library's own check takes quadratic time.
     uniqueKeys: false,
   });
-  // The library would make an Error of each of a million faults, and only the first is told.
+  // The library would make an Error of each of a million faults, and only the first is reported.
   const hooks = composer as unknown as { onError(...fault: [unknown, string, string, isWarning?: boolean]): void };
   const note = hooks.onError;
   let hasError = false;

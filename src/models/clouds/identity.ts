@@ -19,7 +19,7 @@ function maskToken(error: unknown, { value }: Token): unknown {
 export class Identity {
   readonly #signIn: SignIn;
   readonly #start: () => Promise<() => Promise<Token>>;
-  /** The other way in, for the end of a remedy. */
+  /** The end of a remedy, which offers an API key where the route takes one. */
   readonly #orKey: string;
   #session?: Promise<() => Promise<Token>>;
   #hasSignedIn = false;

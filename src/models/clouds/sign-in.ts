@@ -14,7 +14,7 @@ export interface SignIn {
   sdk: string;
   /** The variables that would let it sign in on any machine. */
   credentials: string;
-  /** Gives a function for the token of the moment. `baseUrl` is that of the model's route. */
+  /** Gives a function that gets a current token. `baseUrl` is that of the model's route. */
   start(env: Env, provider: Provider, baseUrl: string): Promise<() => Promise<Token>>;
 }
 
@@ -31,8 +31,10 @@ export const signInToAzure: SignIn = {
   credentials: "AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET",
   async start(env, _provider, baseUrl) {
     const sdk = await import("@azure/identity");
-    const [tenantId, clientId] = [read(env, "AZURE_TENANT_ID"), read(env, "AZURE_CLIENT_ID")];
-    const [secret, certificatePath] = [read(env, "AZURE_CLIENT_SECRET"), read(env, "AZURE_CLIENT_CERTIFICATE_PATH")];
+    const tenantId = read(env, "AZURE_TENANT_ID");
+    const clientId = read(env, "AZURE_CLIENT_ID");
+    const secret = read(env, "AZURE_CLIENT_SECRET");
+    const certificatePath = read(env, "AZURE_CLIENT_CERTIFICATE_PATH");
     const authorityHost = read(env, "AZURE_AUTHORITY_HOST");
     // A cloud with its own login host may be unable to reach the public one, which the SDK would ask about it.
     const options = authorityHost ? { authorityHost, disableInstanceDiscovery: true } : {};
@@ -61,7 +63,8 @@ export const signInToAws: SignIn = {
   credentials: "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
   async start(env, { place }) {
     const { getTokenProvider } = await import("@aws/bedrock-token-generator");
-    const [accessKeyId, secretAccessKey] = [read(env, "AWS_ACCESS_KEY_ID"), read(env, "AWS_SECRET_ACCESS_KEY")];
+    const accessKeyId = read(env, "AWS_ACCESS_KEY_ID");
+    const secretAccessKey = read(env, "AWS_SECRET_ACCESS_KEY");
     // Half a key must not fall back on another identity.
     if (!accessKeyId !== !secretAccessKey) {
       throw new Error(`${accessKeyId ? "AWS_SECRET_ACCESS_KEY" : "AWS_ACCESS_KEY_ID"} is not set`);
