@@ -224,7 +224,7 @@ export class Drive {
       team: this.#team,
       currentFiles: this.#currentFiles,
       limits,
-      quotaOf: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller)),
+      findQuota: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller)),
       budget: new Budget(),
       secrets: this.#secrets,
       egress: this.#project.egress(this.#secrets),

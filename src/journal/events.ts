@@ -259,7 +259,7 @@ export interface TaskStarted {
   follows?: string;
   /** The key of the call that ordered it. */
   call?: string;
-  /** It works in the background, under its caller's `sub_agents`. */
+  /** It works in the background, under its parent's `sub_agents`. */
   spawned?: boolean;
   /** @internal Tasks that fell short, and that this one goes on from. They are never retried after that. */
   builds_on?: string[];
@@ -373,6 +373,8 @@ export const NOTE_BLOCKED = "note_blocked";
 
 /** The code of a task's failure when a remote agent is not sent it again, and the first try left no answer. */
 export const REPEATED_TASK = "repeated_task";
+
+export const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0 };
 
 export const RUN_ORIGIN = { task: null, parent: null, member: null } as const;
 

@@ -48,7 +48,7 @@ export interface CallState {
   outside?: string;
   /** In a fork: the run that really made it. */
   reusedFrom?: string;
-  /** How often its intent was recorded. With no result, the last of these is in doubt. */
+  /** How often its intent was recorded. With no result, the outcome of the last is unknown. */
   sends: number;
   pendings: PendingState[];
   /** The workspace files that it hands on, by path. */
@@ -280,7 +280,7 @@ export function listPeerTasks(task: TaskState): TaskState[] {
   return [...(task.parent ? listPeerTasks(task.parent) : []), ...(task.caller === undefined ? [] : [task])];
 }
 
-/** Those on whose grants this task runs, the outermost first. */
+/** The callers on whose grants this task runs, the outermost first. */
 export function listGrantHolders({ start }: RunState, task: TaskState): string[] {
   return [...new Set([start, ...listPeerTasks(task)].flatMap(({ caller }) => caller ?? []))];
 }

@@ -140,15 +140,15 @@ export interface ToolResult {
   outside?: string;
   /** The `context_id` of the task that this call ran. */
   thread?: string;
-  /** Becomes the caller's own answer. */
+  /** Becomes the answer of the task that made the call. */
   answer?: string;
-  /** The caller hands these back beside its answer. */
+  /** That task hands these back beside its answer. */
   files?: (Attachment | FileLink)[];
   /** The call was not really made: the run is a test or an evaluation. */
   stubbed?: boolean;
   /** What this call pushed. */
   pushed?: Commit;
-  /** Ends the caller at once. */
+  /** Ends that task at once. */
   ends?: { status: EndStatus; reason: Reason };
   /** The run-wide limit that this call met. */
   limit?: Reason;
@@ -237,7 +237,7 @@ export interface Reopening {
   notice?: string;
 }
 
-/** The caller's W3C trace context. */
+/** The W3C trace context that came with a request. */
 export interface TraceContext {
   traceparent: string;
   tracestate?: string;

@@ -16,7 +16,7 @@ import { askModel } from "./model-call/ask-model.ts";
 import { decideNextStep } from "./next-step.ts";
 import { prepareRequest, resolveModel } from "./request/prepare.ts";
 
-/** What a callee's result is expected to add to its caller's last request. */
+/** What a delegated task's result is expected to add to its parent's last request. */
 const RESULT_TOKENS = 1000;
 
 function findTool({ tools, earlier, state }: Assignment, { part }: CallState): Tool | undefined {
@@ -33,8 +33,8 @@ async function runCall(task: Assignment, call: CallState): Promise<ToolResult> {
   const read = readArguments(call.part.input, tool.schema);
   if ("args" in read) return tool.run(task, call, read.args);
   // A call that was started, or that a person was asked about, goes on as it was then. A hidden tool has its own refusal.
-  const settled = call.pendings.at(-1)?.pending.arguments;
-  const args = settled ?? (call.sends > 0 || tool.hidden ? parseArguments(call.part.input) : undefined);
+  const asked = call.pendings.at(-1)?.pending.arguments;
+  const args = asked ?? (call.sends > 0 || tool.hidden ? parseArguments(call.part.input) : undefined);
   return args ? tool.run(task, call, args) : invalid(`The call was not made: ${read.fault}`);
 }
 
@@ -42,11 +42,11 @@ function abortIfFatal({ scope }: Assignment, { result }: CallState): void {
   if (result?.ends) scope.abort(new Halt(result.ends.status, result.ends.reason));
 }
 
-/** Leaves a task that is about to wait for callees enough for one last reply. */
-export async function reserveLastReply(task: Assignment, callees: number): Promise<void> {
+/** Keeps enough budget back for one more reply, before the task waits for its children. */
+export async function reserveLastReply(task: Assignment, children: number): Promise<void> {
   const resolved = await resolveModel(task);
   const { inputTokens: sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
-  const inputTokens = sofar + callees * RESULT_TOKENS;
+  const inputTokens = sofar + children * RESULT_TOKENS;
   task.run.budget.keepBack(task, { inputTokens, outputTokens, ...dearestRates(resolved.price, inputTokens) });
 }
 
@@ -59,21 +59,22 @@ async function runInOrder(task: Assignment, calls: CallState[]): Promise<void> {
   }
 }
 
-/** Runs, in parallel, every call that has no result. It runs in a stopped task too, where a write may be in doubt. */
+/** Runs, in parallel, every call that has no result. It runs in a stopped task too, since the outcome of a write may still be unknown. */
 async function runOpenCalls(task: Assignment): Promise<void> {
   const calls = listCalls(task.state);
   for (const call of calls) abortIfFatal(task, call);
-  const unsettled = calls.filter(({ result }) => !result);
-  const callees = unsettled.filter((call) => findTool(task, call)?.delegates).length;
-  if (callees > 0) await reserveLastReply(task, callees);
-  const ordered = unsettled.filter((call) => findTool(task, call)?.isOrdered);
-  const lines = [...unsettled.filter((call) => !ordered.includes(call)).map((call) => [call]), ordered];
-  await task.scope.all(lines.filter((line) => line.length > 0).map((line) => () => runInOrder(task, line)));
+  const open = calls.filter(({ result }) => !result);
+  const children = open.filter((call) => findTool(task, call)?.delegates).length;
+  if (children > 0) await reserveLastReply(task, children);
+  const ordered = open.filter((call) => findTool(task, call)?.isOrdered);
+  // Each sequence runs beside the others.
+  const sequences = [...open.filter((call) => !ordered.includes(call)).map((call) => [call]), ordered];
+  await task.scope.all(sequences.filter(({ length }) => length > 0).map((one) => () => runInOrder(task, one)));
 }
 
 /**
  * The one agent loop. It keeps nothing of its own: each round reads the task's history and adds to it, so starting it
- * again after a crash is the same as going on. Gives the answer, or throws a Halt.
+ * again after a crash is the same as going on. It returns the answer, or throws a Halt.
  */
 export async function runAgent(task: Assignment): Promise<unknown> {
   for (;;) {
@@ -86,7 +87,7 @@ export async function runAgent(task: Assignment): Promise<unknown> {
       continue;
     }
     await askModel(task, step.last).catch((error) => {
-      // When the last word cannot be had either, the limit that called for it is still the reason.
+      // If this last reply fails too, the reason for the stop is still the limit.
       throw step.last && error instanceof Halt && !task.scope.signal.aborted ? new Halt("stopped", step.last) : error;
     });
   }

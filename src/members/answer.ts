@@ -72,7 +72,9 @@ function findCandidates(text: string, schema: JsonSchema): Parsed[] {
   const isJson = (parsed: Parsed): boolean => !("fault" in parsed && parsed.fault === NOT_JSON);
   const whole = parseExactly(text);
   if (isJson(whole)) return [whole];
-  const [open, close, lastLine] = [text.indexOf("```"), text.lastIndexOf("```"), text.trimEnd().lastIndexOf("\n") + 1];
+  const open = text.indexOf("```");
+  const close = text.lastIndexOf("```");
+  const lastLine = text.trimEnd().lastIndexOf("\n") + 1;
   const [start, end] = open < close ? [open + 3, close] : [lastLine, text.length];
   const apart = parseExactly(text.slice(start, end).replace(/^json/i, ""));
   const parseAll = (part: string): Parsed[] => findBracketed(part).map(parseExactly);
@@ -90,12 +92,12 @@ function findCandidates(text: string, schema: JsonSchema): Parsed[] {
 
 /** The last JSON in the text must meet the schema, and so must no other that differs from it. */
 export async function parseOutput(text: string, schema: JsonSchema): Promise<Parsed> {
-  const faultIn = await compileSchema(schema);
+  const findFault = await compileSchema(schema);
   const judged = findCandidates(text, schema).map((parsed) => {
-    const fault = "value" in parsed ? faultIn(parsed.value) : undefined;
+    const fault = "value" in parsed ? findFault(parsed.value) : undefined;
     return fault ? { fault } : parsed;
   });
   const last = judged.at(-1) ?? { fault: NOT_JSON };
-  const isInDoubt = "value" in last && judged.some((other) => "value" in other && !isDeepStrictEqual(other, last));
-  return isInDoubt ? { fault: "it holds more than one answer" } : last;
+  const isAmbiguous = "value" in last && judged.some((other) => "value" in other && !isDeepStrictEqual(other, last));
+  return isAmbiguous ? { fault: "it holds more than one answer" } : last;
 }

@@ -5,8 +5,6 @@ import type { Message } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
 import { type DocumentFormat, getFileKind, type Identity, identifyFile } from "../tools/documents/formats.ts";
 
-export { getFileKind as kindOf };
-
 /** For fitting a transcript: what an image or a page commonly takes, as if it were text. */
 export const PAGE_BYTES = 6000;
 /** For the budget. The dearest known image is about 48,000 tokens, and a page is its picture and its text. */

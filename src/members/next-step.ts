@@ -133,12 +133,12 @@ function sendBackMalformed(task: Assignment, replies: Reply[], reply: Reply): Ne
   return { do: "tell", kind: "malformed", text };
 }
 
-async function tellNote(task: Task, note: string): Promise<NextStep> {
-  const text = await passRails(task, "input", note).catch((error) => {
+/** A note that a rail blocks is dropped, so that a retry does not meet it again. */
+export function passNoteThroughRails(task: Task, note: string): Promise<string> {
+  return passRails(task, "input", note).catch((error) => {
     const isBlocked = error instanceof Halt && !task.scope.signal.aborted;
     throw isBlocked ? failure(NOTE_BLOCKED, task.member.alias, error.message) : error;
   });
-  return { do: "tell", kind: "note", text: `A note from the user: ${text}` };
 }
 
 /**
@@ -152,8 +152,8 @@ export async function decideNextStep(task: Assignment): Promise<NextStep> {
   const isLatest = reply !== undefined && reply === state.history.at(-1);
   const results = reply?.calls.flatMap(({ result }) => result ?? []) ?? [];
   const newest = state.history.at(-1);
-  const toldOf = newest?.role === "user" ? newest.limit : undefined;
-  const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit ?? toldOf;
+  const toldLimit = newest?.role === "user" ? newest.limit : undefined;
+  const tripped = results.find(({ limit, refused }) => limit && !refused)?.limit ?? toldLimit;
   const turns = run.limits.turns(member, state);
   const note = replies.length < turns.value && !tripped ? state.notes[0] : undefined;
 
@@ -172,7 +172,9 @@ export async function decideNextStep(task: Assignment): Promise<NextStep> {
     if (answer === undefined) checkCalls(task, replies, reply);
     else if (note === undefined) return (await task.beforeAnswer(task)) ?? judgeAnswer(task, answer);
   }
-  if (note !== undefined) return tellNote(task, note);
+  if (note !== undefined) {
+    return { do: "tell", kind: "note", text: `A note from the user: ${await passNoteThroughRails(task, note)}` };
+  }
   if (replies.length >= turns.value) {
     throw tripped
       ? new Halt("stopped", tripped)

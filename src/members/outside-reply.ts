@@ -1,5 +1,6 @@
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { CallPart, Charge, ModelReplied } from "../journal/events.ts";
+import { NO_USAGE } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
 import { listGrantHolders } from "../journal/state.ts";
 import { hasOutputRails, openRails, type RailFilter } from "../policy/rails/rails.ts";
@@ -7,7 +8,6 @@ import { record, type Task } from "../policy/task.ts";
 
 export type Reported = Partial<Omit<Charge, "message">>;
 
-const NO_USAGE = { input_tokens: 0, output_tokens: 0 };
 const NOTHING_KNOWN = { usage: NO_USAGE, cost_usd: 0, unpriced: true };
 
 /**
@@ -81,7 +81,8 @@ export class OutsideReply {
   /** With "end", the text so far is the task's partial work. */
   drop(error: string, next: "end" | "lost", reported: Reported = {}): void {
     if (this.#isSettled) return;
-    const [message, text] = [this.message, this.#open.text.join("")];
+    const { message } = this;
+    const text = this.#open.text.join("");
     record(this.#task, { type: "model.failed", message, ...NOTHING_KNOWN, ...reported, error, text, next });
     this.#close();
   }

@@ -3,8 +3,7 @@ import { tidy } from "../base/money.ts";
 import { listPeerTasks, listSpawners } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
 import { type Limit, limitReason, stopAt } from "./limits.ts";
-import { drawWithinCaps, hasSharedCap, listSharedCaps } from "./shared-caps.ts";
-import type { Task } from "./task.ts";
+import { drawWithinCaps, hasSharedCap, listSharedCaps, type Spender } from "./shared-caps.ts";
 import { EVAL_BUDGET } from "./trial.ts";
 
 /** Below this a reply is too short to be of use, so the cap is not lowered further. */
@@ -32,7 +31,7 @@ export interface Reservation {
 }
 
 interface Amount {
-  task: Task;
+  task: Spender;
   usd: number;
   tokens: number;
 }
@@ -61,33 +60,33 @@ function countAffordableTokens(call: WorstCase, usd: number): number {
 }
 
 /** One of a run's own budgets, and what the journal has spent of it. */
-interface Enclosing {
+interface RunBudget {
   limit: Limit;
   unit: "usd" | "tokens";
   used: number;
   assumed?: number;
   /** The tasks that share it. Default: all. */
-  covers?(other: Task): boolean;
+  covers?(other: Spender): boolean;
 }
 
 /** Every budget of the run that this task's spending counts against. */
-export function listBudgets({ run: { limits, state }, member, state: own }: Task): Enclosing[] {
+export function listBudgets({ run: { limits, state }, member, state: own }: Spender): RunBudget[] {
   const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
-  const budget = (limit: Limit | undefined, used = 0, covers?: Enclosing["covers"]): Enclosing[] =>
+  const budget = (limit: Limit | undefined, used = 0, covers?: RunBudget["covers"]): RunBudget[] =>
     limit ? [{ limit, unit: limit.code === "max_tokens" ? "tokens" : "usd", used, covers }] : [];
   const asSubagent = [...listSpawners(own)].flatMap((alias) => {
-    const covers = (other: Task): boolean => listSpawners(other.state).has(alias);
+    const covers = (other: Spender): boolean => listSpawners(other.state).has(alias);
     return budget(limits.ofSubagents(alias, "max_budget_usd"), state.spentBySubagents.get(alias), covers);
   });
   const asPeer = listPeerTasks(own).flatMap(({ origin: { member: name } }) => {
-    const covers = (other: Task): boolean => listPeerTasks(other.state).some(({ origin }) => origin.member === name);
+    const covers = (other: Spender): boolean => listPeerTasks(other.state).some(({ origin }) => origin.member === name);
     const used = state.usedByPeers.get(name);
     return [
       ...budget(limits.ofPeer(name, "max_budget_usd"), used?.usd, covers),
       ...budget(limits.ofPeer(name, "max_tokens"), used?.tokens, covers),
     ];
   });
-  const isOwn = (other: Task): boolean => other.member === member;
+  const isOwn = (other: Spender): boolean => other.member === member;
   return [
     ...asSubagent,
     ...asPeer,
@@ -97,7 +96,7 @@ export function listBudgets({ run: { limits, state }, member, state: own }: Task
   ];
 }
 
-export function describeUsed({ limit, used, assumed }: Pick<Room, "limit" | "used" | "assumed">): string {
+function describeUsed({ limit, used, assumed }: Pick<Room, "limit" | "used" | "assumed">): string {
   if (limit.code === "max_tokens") return `${used} tokens used`;
   return `$${tidy(used)} used${assumed ? ` ($${tidy(assumed)} of it assumed)` : ""}`;
 }
@@ -117,19 +116,19 @@ export function outOfRoom(
 /** Every model call is reserved here before it is sent. What has been spent comes from the journal. */
 export class Budget {
   readonly #inFlight = new Set<Amount>();
-  readonly #keptBack = new Map<Task, Amount>();
+  readonly #keptBack = new Map<Spender, Amount>();
   #waiting: (() => void)[] = [];
 
   /** Sets aside one short reply for a task that is about to wait for its callees, until it next reserves or ends. */
-  keepBack(task: Task, call: WorstCase): void {
+  keepBack(task: Spender, call: WorstCase): void {
     this.#keptBack.set(task, { task, ...calculateCost(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)) });
   }
 
-  forget(task: Task): void {
+  forget(task: Spender): void {
     this.#keptBack.delete(task);
   }
 
-  #rooms(task: Task, call: WorstCase): Room[] {
+  #rooms(task: Spender, call: WorstCase): Room[] {
     const inFlight = [...this.#inFlight];
     const taken = [...inFlight, ...[...this.#keptBack.values()].filter((amount) => amount.task !== task)];
     return listBudgets(task).map(({ limit, used, assumed, unit, covers }) => {
@@ -140,7 +139,7 @@ export class Budget {
     });
   }
 
-  #hold(task: Task, call: WorstCase, squeezedBy?: Room): Reservation {
+  #hold(task: Spender, call: WorstCase, squeezedBy?: Room): Reservation {
     const outputTokens = squeezedBy?.outputTokens ?? call.outputTokens;
     const amount = { task, ...calculateCost(call, outputTokens) };
     this.#inFlight.add(amount);
@@ -151,8 +150,8 @@ export class Budget {
     return { outputTokens, usd: amount.usd, squeezedBy, release };
   }
 
-  /** The totals of a day, of a caller's day and of an evaluation are shared between runs, so they are drawn in the store. */
-  async #drawShared(task: Task, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
+  /** Draws from the caps that other runs share. If one has too little left, it returns the room in that one. */
+  async #drawShared(task: Spender, message: string, call: WorstCase, usd: number): Promise<Room | undefined> {
     const { store } = task.run;
     if (usd === 0 || !hasSharedCap(task)) return undefined;
     const caps = await listSharedCaps(task);
@@ -169,7 +168,7 @@ export class Budget {
   }
 
   /** When the call does not fit: waits for calls in flight, then lowers the output cap, then throws a Halt. */
-  async reserve(task: Task, message: string, call: WorstCase): Promise<Reservation> {
+  async reserve(task: Spender, message: string, call: WorstCase): Promise<Reservation> {
     const { signal } = task.scope;
     let shared: Room | undefined;
     for (;;) {

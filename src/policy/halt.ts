@@ -26,7 +26,7 @@ export function failure(code: string, member: string, message: string): Halt {
   return new Halt("failed", { code, member, message });
 }
 
-/** Doubles from half a second, with jitter so that callers do not return together. */
+/** Doubles from half a second, with jitter so that retries do not all come at once. */
 export function backoffMs(failures: number): number {
   return Math.min(8000, 500 * 2 ** (failures - 1)) * (0.75 + Math.random() / 2);
 }

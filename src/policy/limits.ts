@@ -30,7 +30,7 @@ const DEFAULT_REASONING_TOKENS = 32_000;
 const MEMBER_SETTINGS = ["max_turns", "timeout_secs", "max_budget_usd", "max_output_tokens"] as const;
 type MemberSetting = (typeof MEMBER_SETTINGS)[number];
 
-/** These are shared by the whole tree, so a caller cannot work around a callee that met one. */
+/** These are shared by the whole tree, so a task cannot work around a child that met one. */
 const RUN_WIDE = [
   "max_budget_usd",
   "max_daily_usd",
@@ -111,7 +111,7 @@ export class Limits {
     return this.#limit("max_replan_depth", "max_replan_depth", this.#team.maxReplanDepth);
   }
 
-  /** A spawned task is also under its caller's `sub_agents`, and the tighter limit holds. */
+  /** A spawned task is also under its parent's `sub_agents`, and the tighter limit holds. */
   #narrowed(own: Limit | undefined, task: TaskState, code: "max_iterations" | "timeout_secs"): Limit | undefined {
     const imposed = task.isSpawned && task.parent ? this.ofSubagents(task.parent.origin.member, code) : undefined;
     return imposed && (!own || imposed.value <= own.value) ? imposed : own;

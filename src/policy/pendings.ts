@@ -52,8 +52,7 @@ export async function waitForPerson(
   call: CallState | undefined,
   subject: string,
   ask: Ask,
-  expiresSecs?: number,
-  isOutsideWrite?: boolean,
+  { expiresSecs, isOutsideWrite }: { expiresSecs?: number; isOutsideWrite?: boolean } = {},
 ): Promise<Decision> {
   const { run, scope } = task;
   const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
@@ -80,4 +79,13 @@ export async function waitForPerson(
     clearTimeout(timer);
     run.waiters.delete(id);
   }
+}
+
+export function askQuestion(
+  task: BareTask,
+  call: CallState | undefined,
+  subject: string,
+  question: string,
+): Promise<Decision> {
+  return waitForPerson(task, call, subject, { kind: "question", tool: "ask_user", arguments: { question }, question });
 }

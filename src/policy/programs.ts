@@ -7,16 +7,15 @@ import { secretStage } from "./rails/text-stages.ts";
 import type { Task } from "./task.ts";
 
 const STDERR_KEPT = 1000;
+const POSIX_VARIABLES = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
+const WINDOWS_VARIABLES = ["SystemRoot", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"];
 
 /** All that a program sees of Dept's own environment, unless dept.yaml gives it more. */
-export const BASE_VARIABLES = [
-  ...["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"],
-  ...["SystemRoot", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"],
-];
+export const BASE_VARIABLES = [...POSIX_VARIABLES, ...WINDOWS_VARIABLES];
 
 /** The whole environment of a program that this member uses. Only its own slots can be in it. */
 export function buildEnvironment({ run, member }: Task, declared: Variables = {}): Record<string, string> {
-  const secretFor = (source: { from: string } | { slot: string }): string => {
+  const readSecret = (source: { from: string } | { slot: string }): string => {
     const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
     if (value !== undefined) return value;
@@ -26,7 +25,7 @@ export function buildEnvironment({ run, member }: Task, declared: Variables = {}
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   const own = Object.entries(declared).map(([name, value]) => [
     name,
-    typeof value === "string" ? value : secretFor(value),
+    typeof value === "string" ? value : readSecret(value),
   ]);
   return Object.fromEntries([...base, ...own]);
 }

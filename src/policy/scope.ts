@@ -26,9 +26,9 @@ interface Tree {
 /**
  * A task's place in the running tree: its abort signal, its slot under max_concurrent, and its clock.
  *
- * It counts strands, the lines of work that could go on by themselves. A task with none is waiting for its callees
+ * It counts branches, the lines of work that could go on by themselves. A task with none is waiting for its children
  * or for a person, so it gives up its slot. A clock runs only while its task or one below it holds a slot. When the
- * whole tree has no strand, only a person can move the run on.
+ * whole tree has no branch, only a person can move the run on.
  */
 export class Scope {
   readonly #tree: Tree;
@@ -132,7 +132,7 @@ export class Scope {
     this.signal.throwIfAborted();
   }
 
-  /** Work whose caller ran out of time stops for the same reason. Any other end of the caller cancels it. */
+  /** Work whose parent ran out of time stops for the same reason. Any other end of the parent cancels it. */
   #reasonForChildren(): unknown {
     const { reason } = this.signal;
     if (!(reason instanceof Halt) || reason.status === "canceled") return reason;
@@ -145,7 +145,7 @@ export class Scope {
     return own || (this.#parent ? this.#parent.#isOverdue() : false);
   }
 
-  /** Runs `work` in a new scope below this one. The calling strand rests meanwhile. */
+  /** Runs `work` in a new scope below this one. The calling branch rests meanwhile. */
   async child<T>(
     member: string,
     workedMs: number,
@@ -170,7 +170,7 @@ export class Scope {
     return this.child(GROUP, 0, undefined, work);
   }
 
-  /** Starts a strand that goes on beside the calling one. What it throws aborts this scope. */
+  /** Starts a branch that goes on beside the calling one. What it throws aborts this scope. */
   fork(work: () => Promise<void>): void {
     this.#count(1);
     const fork = work()
@@ -191,7 +191,7 @@ export class Scope {
     if (this.#forkError) throw this.#forkError;
   }
 
-  /** Splits the calling strand. Every branch has settled before the first error is thrown. */
+  /** Splits the calling branch. Every new branch has settled before the first error is thrown. */
   async all(branches: (() => Promise<void>)[]): Promise<void> {
     let left = branches.length;
     if (left > 1) this.#count(left - 1);
@@ -210,7 +210,7 @@ export class Scope {
     if (errors.length > 0) throw errors.find((error) => !(error instanceof Halt)) ?? cause;
   }
 
-  /** The calling strand waits for a person, or for other strands. */
+  /** The calling branch waits for a person, or for other branches. */
   async idle<T>(decision: Promise<T>): Promise<T> {
     this.#count(-1);
     try {
@@ -220,7 +220,7 @@ export class Scope {
     }
   }
 
-  /** The calling strand, which holds the slot, waits its turn behind other tasks. It keeps the slot, but not the time. */
+  /** The calling branch, which holds the slot, waits its turn behind other tasks. It keeps the slot, but not the time. */
   async queued(turn: Promise<void>): Promise<void> {
     this.#tick(-1, this.#member);
     await unlessAborted(turn, this.signal).finally(() => this.#tick(1, this.#member));

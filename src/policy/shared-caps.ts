@@ -1,10 +1,31 @@
-import { listGrantHolders } from "../journal/state.ts";
+import type { Member } from "../definitions/compile/team.ts";
+import type { Journal } from "../journal/journal.ts";
+import { listGrantHolders, type RunState, type TaskState } from "../journal/state.ts";
 import { dailyPool, utcDay } from "../journal/store.ts";
-import type { Limit } from "./limits.ts";
-import type { Task } from "./task.ts";
+import type { Store } from "../store/store.ts";
+import type { Limit, Limits } from "./limits.ts";
+import type { Scope } from "./scope.ts";
 import { evaluationPool } from "./trial.ts";
 
 // The totals of a day, of a caller's day and of an evaluation are shared between runs, so they are pools in the store.
+
+/** The parts of a run that say what it has spent, and what it may spend. */
+export interface Accounts {
+  state: RunState;
+  journal: Journal;
+  store: Store;
+  limits: Limits;
+  /** The most that a caller may spend in a UTC day, as it stands now. */
+  findQuota(caller: string): Promise<Limit>;
+}
+
+/** A task, as budgets and caps see it. */
+export interface Spender {
+  run: Accounts;
+  state: TaskState;
+  scope: Scope;
+  member: Member;
+}
 
 /** By pool. The day's spending is summed even when it has no cap. */
 export type SharedCaps = Map<string, Limit | undefined>;
@@ -19,21 +40,21 @@ export interface FullPool {
 /** A draw of this much fits a pool unless it is used up. */
 export const MIN_DRAW_USD = 1e-6;
 
-export function hasSharedCap({ run: { limits, state }, state: own }: Task): boolean {
+export function hasSharedCap({ run: { limits, state }, state: own }: Spender): boolean {
   return Boolean(limits.daily || listGrantHolders(state, own).length > 0 || evaluationPool(state));
 }
 
-export async function listSharedCaps({ run: { limits, state, quotaOf }, state: own }: Task): Promise<SharedCaps> {
+export async function listSharedCaps({ run: { limits, state, findQuota }, state: own }: Spender): Promise<SharedCaps> {
   const now = Date.now();
   const caps: SharedCaps = new Map([[dailyPool(now), limits.daily]]);
-  for (const caller of listGrantHolders(state, own)) caps.set(dailyPool(now, caller), await quotaOf(caller));
+  for (const caller of listGrantHolders(state, own)) caps.set(dailyPool(now, caller), await findQuota(caller));
   const evaluation = evaluationPool(state);
   return evaluation ? caps.set(evaluation.pool, evaluation.cap) : caps;
 }
 
 /** Takes from all the pools, or gives the first that has no room. */
 export async function drawWithinCaps(
-  { run: { store, journal } }: Task,
+  { run: { store, journal } }: Spender,
   key: string,
   amount: number,
   caps: SharedCaps,
@@ -51,13 +72,13 @@ const unreservedPool = (model: string): string => `unreserved/${utcDay(Date.now(
  * Counts a cost for which nothing was reserved, such as a coding agent's. It has been spent, so no cap refuses it.
  * It replaces what was counted for this message before.
  */
-export async function drawUnreserved(task: Task, message: string, usd: number, freeModel?: string): Promise<void> {
+export async function drawUnreserved(task: Spender, message: string, usd: number, freeModel?: string): Promise<void> {
   const pools = [...(await listSharedCaps(task)).keys(), ...(freeModel ? [unreservedPool(freeModel)] : [])];
   await drawWithinCaps(task, message, usd, new Map(pools.map((pool) => [pool, undefined])));
 }
 
 /** A free model goes on when a cap is used up, unless its provider has shown today that it is not free. */
-export async function findMinReservation(task: Task, model: string, isFree: boolean): Promise<number | undefined> {
+export async function findMinReservation(task: Spender, model: string, isFree: boolean): Promise<number | undefined> {
   const { state, store } = task.run;
   const overrun = state.overruns.get(model);
   if (overrun !== undefined || !isFree || !hasSharedCap(task)) return overrun;

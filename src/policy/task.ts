@@ -2,28 +2,20 @@ import type { Catalog } from "../definitions/catalog.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Commit, TaskEventBody } from "../journal/events.ts";
-import type { Journal } from "../journal/journal.ts";
-import type { RunState, TaskState } from "../journal/state.ts";
+import type { TaskState } from "../journal/state.ts";
 import type { Egress } from "../net/egress.ts";
 import type { Secrets } from "../net/secrets.ts";
-import type { Store } from "../store/store.ts";
 import type { Budget } from "./budget.ts";
 import type { Host } from "./host.ts";
-import type { Limit, Limits } from "./limits.ts";
 import type { Scope } from "./scope.ts";
+import type { Accounts } from "./shared-caps.ts";
 
-/** A run while a process is driving it. All that lasts is in `state`. */
-export interface LiveRun {
-  state: RunState;
+/** A run while a process is driving it. Only `state` is stored. */
+export interface LiveRun extends Accounts {
   conversation: Conversation;
-  journal: Journal;
-  store: Store;
   team: Team;
   /** The project's files as this process last read them, which may be newer than `team`. */
   currentFiles(): Catalog;
-  limits: Limits;
-  /** The most that a caller may spend in a UTC day, as it stands now. */
-  quotaOf(caller: string): Promise<Limit>;
   budget: Budget;
   secrets: Secrets;
   egress: Egress;
@@ -32,7 +24,7 @@ export interface LiveRun {
   leaving: AbortSignal;
   /** Aborts only when the run is canceled or its lease is lost. Nothing else cuts a write short. */
   severed: AbortSignal;
-  /** By pending id: wakes the strand that waits for that decision. */
+  /** By pending id: wakes the branch that waits for that decision. */
   waiters: Map<string, () => void>;
   /** The scopes of the tasks at work, by task. */
   scopes: Map<string, Scope>;
@@ -47,10 +39,12 @@ export interface BareTask {
   scope: Scope;
 }
 
+/** One piece of work that a member is doing. */
 export interface Task extends BareTask {
   member: Member;
 }
 
+/** Appends an event of this task to the journal. */
 export function record({ run, state, scope }: BareTask, body: TaskEventBody): void {
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
 }

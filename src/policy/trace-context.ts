@@ -53,7 +53,7 @@ function isSampled(env: Env, id: string, flags: string | undefined): boolean {
 }
 
 export function deriveTrace({ run_id, request }: RunStarted, env: Env): Trace {
-  // It is checked again, since the mask for a short secret may have spoilt it.
+  // It is checked again, since masking may have changed it.
   const given = parseTraceContext({ ...request?.trace });
   const [, id = sha256(run_id).slice(0, 32), parent, flags] = given?.traceparent.split("-") ?? [];
   return { id, parent, state: given?.tracestate, isSampled: isSampled(env, id, flags) };

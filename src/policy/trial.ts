@@ -10,14 +10,14 @@ export const EVAL_BUDGET = "eval_budget_usd";
 /** A test's run reaches nothing outside its process. */
 export const isOffline = ({ start }: RunState): boolean => start.trial?.reach === "nothing";
 
+/** False in a test, and in an evaluation whose writes are stubbed. */
 export const makesRealWrites = ({ start }: RunState): boolean => (start.trial?.reach ?? "everything") === "everything";
-
-export const evalBudget = (value: number): Limit => ({ code: EVAL_BUDGET, setting: EVAL_BUDGET, value });
 
 /** The total that this run shares with the others of its evaluation, if it belongs to one. A fork of it does not. */
 export function evaluationPool({ start: { trial, fork }, limits }: RunState): { pool: string; cap: Limit } | undefined {
   if (trial?.budget_usd === undefined || fork) return undefined;
-  return { pool: `usd/${trial.of}`, cap: evalBudget(limits[EVAL_BUDGET] ?? trial.budget_usd) };
+  const value = limits[EVAL_BUDGET] ?? trial.budget_usd;
+  return { pool: `usd/${trial.of}`, cap: { code: EVAL_BUDGET, setting: EVAL_BUDGET, value } };
 }
 
 /**

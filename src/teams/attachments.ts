@@ -2,9 +2,10 @@ import { calleesOf } from "../definitions/compile/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
 import { listCarriedFiles } from "../journal/task-files.ts";
 import { type FileKit, listFileWriters } from "../kits/kit.ts";
-import { countPages, kindOf, openFile } from "../members/files.ts";
+import { countPages, openFile } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
 import { earlierInThread, type Task } from "../policy/task.ts";
+import { getFileKind } from "../tools/documents/formats.ts";
 
 /** A file's text up to this size is written into the brief. A larger one is read in pages. */
 export const INLINE_BYTES = 16 * 1024;
@@ -18,7 +19,7 @@ export function lineOf(file: Attachment | FileLink): string {
 
 /** Whether the task may need read_attachment. Only the journal is consulted, so the answer is the same after a restart. */
 export function mayReadInPages({ run, state }: Task, held: GivenFile[]): boolean {
-  const isLongText = (file: GivenFile): boolean => kindOf(file) === "text" && file.size > INLINE_BYTES;
+  const isLongText = (file: GivenFile): boolean => getFileKind(file) === "text" && file.size > INLINE_BYTES;
   const earlier = earlierInThread(run, state);
   if (held.some(isLongText) || listCarriedFiles(earlier).length > 0) return true;
   // A document's size says nothing of its text's length, but the brief that it came with does.

@@ -7,10 +7,11 @@ import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
 import type { FileKit } from "../kits/kit.ts";
-import { kindOf, openFile } from "../members/files.ts";
+import { openFile } from "../members/files.ts";
 import { hasOutputRails, passRails } from "../policy/rails/rails.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
+import { getFileKind } from "../tools/documents/formats.ts";
 import { findHeld } from "../tools/held-files.ts";
 import { saveMadeFile } from "../tools/made-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
@@ -56,7 +57,7 @@ export async function handedOn(
   if (!hasOutputRails(task.member)) return bare;
   const named = { ...bare, name: await passRails(task, "output", file.name) };
   if ("url" in named) return { ...named, url: await passRails(task, "output", named.url) };
-  if (kindOf(named) === "text") {
+  if (getFileKind(named) === "text") {
     const text = decodeText(await task.run.store.readFile(named.id));
     return saveMadeFile(task, call, named, await passRails(task, "output", text));
   }

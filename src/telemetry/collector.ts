@@ -34,15 +34,15 @@ export type CountRejected = (answer: Uint8Array) => number;
 export class Collector {
   readonly #to: Destination;
   readonly #ending: Ending;
-  readonly #rejectedIn: CountRejected;
+  readonly #countRejected: CountRejected;
   readonly #client: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(to: Destination, ending: Ending, rejectedIn: CountRejected) {
+  constructor(to: Destination, ending: Ending, countRejected: CountRejected) {
     const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
     this.#to = to;
     this.#ending = ending;
-    this.#rejectedIn = rejectedIn;
+    this.#countRejected = countRejected;
     this.#client = to.url.protocol === "https:" ? https : http;
     this.#agent = new this.#client.Agent({ keepAlive: true, ...Object.fromEntries(pems) });
     ending.over.addEventListener("abort", () => this.#agent.destroy());
@@ -76,7 +76,7 @@ export class Collector {
       const [{ statusCode = 0, headers }, answer] = await this.#post(body, timeout);
       if (statusCode < 300) {
         // What was partly taken must not be sent again.
-        const rejected = this.#rejectedIn(answer);
+        const rejected = this.#countRejected(answer);
         return rejected > 0 ? { cause: `it rejected ${rejected}` } : undefined;
       }
       return {
@@ -96,7 +96,8 @@ export class Collector {
     const { isGzipped, timeoutMs } = this.#to;
     const { begun } = this.#ending;
     const body = isGzipped ? await promisify(gzip)(data) : data;
-    const [timeout, deadline] = [AbortSignal.timeout(timeoutMs), Date.now() + timeoutMs];
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const deadline = Date.now() + timeoutMs;
     for (let tries = 1; ; tries++) {
       const refusal = await this.#try(body, timeout);
       if (!refusal) return undefined;

@@ -65,14 +65,14 @@ export class Content {
   /** A tool's results, or the notices. The replies themselves are on their own spans. */
   #input(entries: Entry[]): Attributes {
     const cut = this.#cutter();
-    const messagesOf = (entry: Entry): object[] =>
+    const toMessages = (entry: Entry): object[] =>
       entry.role === "user"
         ? [{ role: "user", parts: [{ type: "text", content: cut(entry.text) }] }]
         : entry.calls.slice(0, MAX_PARTS).map(({ key, result }) => ({
             role: "tool",
             parts: [{ type: "tool_call_response", id: key, response: cut(result?.text ?? "") }],
           }));
-    return { "gen_ai.input.messages": JSON.stringify(entries.slice(-MAX_PARTS).flatMap(messagesOf)) };
+    return { "gen_ai.input.messages": JSON.stringify(entries.slice(-MAX_PARTS).flatMap(toMessages)) };
   }
 
   /** An error may quote a prompt or a reply. */

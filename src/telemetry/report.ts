@@ -44,12 +44,13 @@ function maskNames(span: Span, secrets: Secrets): Span {
  * Whoever brings a run to rest reports all that happened since the rest before, whichever processes did it. Each rest
  * has one writer, so nothing is reported twice, and a process that dies at work has nothing unsent to lose.
  */
-export async function report(stint: EventRange, sdk: Sdk, host: Host, secrets: Secrets): Promise<void> {
-  const events = await stint.store.read(stint.run, 0, stint.until);
-  const [from, to] = [findLastStop(events, stint.after), findLastStop(events, stint.until)];
+export async function report(range: EventRange, sdk: Sdk, host: Host, secrets: Secrets): Promise<void> {
+  const events = await range.store.read(range.run, 0, range.until);
+  const from = findLastStop(events, range.after);
+  const to = findLastStop(events, range.until);
   const [start, ...later] = events.slice(0, to);
   if (!start || to === from) return;
-  const { team } = stint;
+  const { team } = range;
   const content = new Content(host.settings.telemetry?.content === true, team, secrets);
   const spans = new SpanFold(start, { team, host, content });
   const trace = deriveTrace(spans.state.start, host.env);

@@ -37,10 +37,10 @@ interface Exporter<Data> {
   shutdown(): Promise<void>;
 }
 
-const timeOf = (ms: number): HrTime => [Math.floor(ms / 1000), (ms % 1000) * 1e6];
+const toHrTime = (ms: number): HrTime => [Math.floor(ms / 1000), (ms % 1000) * 1e6];
 
 /** An answer that cannot be read still came with a status of success. */
-function rejectedIn<Data>(serializer: Serializer<Data>, answer: Uint8Array): number {
+function countRejected<Data>(serializer: Serializer<Data>, answer: Uint8Array): number {
   try {
     const { rejectedSpans, rejectedDataPoints } = serializer.deserializeResponse(answer).partialSuccess ?? {};
     return Number(rejectedSpans ?? rejectedDataPoints ?? 0);
@@ -50,7 +50,7 @@ function rejectedIn<Data>(serializer: Serializer<Data>, answer: Uint8Array): num
 }
 
 /** Each has its own id, since two that counted under one would overwrite each other's sums. */
-function resourceOf(env: Env): Resource {
+function createResource(env: Env): Resource {
   const name = env.OTEL_SERVICE_NAME?.trim();
   return defaultResource().merge(
     resourceFromAttributes({
@@ -64,7 +64,7 @@ function resourceOf(env: Env): Resource {
 
 function readable(span: Span, trace: Trace, resource: Resource): ReadableSpan {
   const traceState = trace.state === undefined ? undefined : createTraceState(trace.state);
-  const contextOf = (spanId: string): SpanContext => ({
+  const toContext = (spanId: string): SpanContext => ({
     traceId: trace.id,
     spanId,
     traceFlags: TraceFlags.SAMPLED,
@@ -74,16 +74,21 @@ function readable(span: Span, trace: Trace, resource: Resource): ReadableSpan {
   return {
     name: span.name,
     kind: span.isClient ? SpanKind.CLIENT : SpanKind.INTERNAL,
-    spanContext: () => contextOf(span.id),
-    parentSpanContext: parent === undefined ? undefined : { ...contextOf(parent), isRemote: span.parent === undefined },
-    startTime: timeOf(span.startedAt),
-    endTime: timeOf(span.endedAt),
-    duration: timeOf(span.endedAt - span.startedAt),
+    spanContext: () => toContext(span.id),
+    parentSpanContext: parent === undefined ? undefined : { ...toContext(parent), isRemote: span.parent === undefined },
+    startTime: toHrTime(span.startedAt),
+    endTime: toHrTime(span.endedAt),
+    duration: toHrTime(span.endedAt - span.startedAt),
     status: { code: span.attributes["error.type"] ? SpanStatusCode.ERROR : SpanStatusCode.UNSET, message: span.error },
     attributes: span.attributes,
     resource,
     instrumentationScope: SCOPE,
-    ...{ ended: true, links: [], events: [], droppedAttributesCount: 0, droppedEventsCount: 0, droppedLinksCount: 0 },
+    ended: true,
+    links: [],
+    events: [],
+    droppedAttributesCount: 0,
+    droppedEventsCount: 0,
+    droppedLinksCount: 0,
   };
 }
 
@@ -104,7 +109,7 @@ export class Sdk {
     const { env } = host;
     this.#host = host;
     this.#warn = warn;
-    this.#resource = resourceOf(env);
+    this.#resource = createResource(env);
     this.#queueSize = parseCount(env.OTEL_BSP_MAX_QUEUE_SIZE, 2048);
     setMaxListeners(0, this.#begun.signal);
     const traces = this.#exporter("traces", otlp.ProtobufTraceSerializer, otlp.JsonTraceSerializer);
@@ -136,7 +141,7 @@ export class Sdk {
     if (!to) return undefined;
     const serializer = to.isJson ? json : protobuf;
     const ending = { begun: this.#begun.signal, over: this.#over.signal };
-    const collector = new Collector(to, ending, (answer) => rejectedIn(serializer, answer));
+    const collector = new Collector(to, ending, (answer) => countRejected(serializer, answer));
     const sending = new Set<Promise<void>>();
     const send = async (data: Data): Promise<void> => {
       const cause = await collector.send(serializer.serializeRequest(data) ?? new Uint8Array());

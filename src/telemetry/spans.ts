@@ -115,7 +115,7 @@ export class SpanFold {
     this.#ended.push({ ...span, attributes: { ...span.attributes, ...last }, endedAt, error });
   }
 
-  #memberOf({ origin }: TaskState): Member | undefined {
+  #findMember({ origin }: TaskState): Member | undefined {
     const { members, departments } = this.#setting.team;
     return members.get(origin.member) ?? departments.get(origin.member);
   }
@@ -133,14 +133,15 @@ export class SpanFold {
   #task(task: TaskState): OpenSpan {
     const key: SpanKey = `task ${task.origin.task}`;
     return (
-      this.#open.get(key) ?? this.#begin(key, taskHeading(task, this.#memberOf(task)), this.#above(task), task.origin)
+      this.#open.get(key) ?? this.#begin(key, taskHeading(task, this.#findMember(task)), this.#above(task), task.origin)
     );
   }
 
   #call(task: TaskState, call: CallState): OpenSpan {
     const key: SpanKey = `call ${call.key}`;
     return (
-      this.#open.get(key) ?? this.#begin(key, callHeading(call, this.#memberOf(task)), this.#within(task), task.origin)
+      this.#open.get(key) ??
+      this.#begin(key, callHeading(call, this.#findMember(task)), this.#within(task), task.origin)
     );
   }
 
@@ -171,7 +172,7 @@ export class SpanFold {
 
   #takeForTask(event: TaskEventBody, task: TaskState): void {
     const { host, content } = this.#setting;
-    const member = this.#memberOf(task);
+    const member = this.#findMember(task);
     const call = "call" in event && event.call !== undefined ? this.state.calls.get(event.call) : undefined;
     const within = this.#within(task);
     switch (event.type) {

@@ -13,15 +13,15 @@ const WARN_EVERY_MS = 60_000;
 /** Reports runs to a collector, one at a time, behind their backs. Nothing here throws, and no run waits for it. */
 export class Telemetry {
   readonly #host: Host;
-  readonly #secretsOf: (team: Team) => Secrets;
+  readonly #getSecrets: (team: Team) => Secrets;
   #sdk?: Promise<Sdk | undefined>;
   #last: Promise<void> = Promise.resolve();
   #backlog = 0;
   #warnedAt = 0;
 
-  constructor(host: Host, secretsOf: (team: Team) => Secrets) {
+  constructor(host: Host, getSecrets: (team: Team) => Secrets) {
     this.#host = host;
-    this.#secretsOf = secretsOf;
+    this.#getSecrets = getSecrets;
   }
 
   readonly #warn = (message: string): void => {
@@ -38,8 +38,8 @@ export class Telemetry {
     return this.#sdk;
   }
 
-  add(stint: EventRange): void {
-    if (stint.until === stint.after) return;
+  add(range: EventRange): void {
+    if (range.until === range.after) return;
     if (this.#backlog === MAX_BACKLOG) {
       this.#warn(
         `${MAX_BACKLOG} runs wait for the collector, so newer ones are not reported.\nCheck that it keeps up.`,
@@ -50,9 +50,9 @@ export class Telemetry {
     this.#backlog += 1;
     this.#last = Promise.all([loading, this.#last])
       .then(async ([[sdk, { report }]]) => {
-        if (sdk && !sdk.isOver) await report(stint, sdk, this.#host, this.#secretsOf(stint.team));
+        if (sdk && !sdk.isOver) await report(range, sdk, this.#host, this.#getSecrets(range.team));
       })
-      .catch((error) => this.#warn(`The run ${stint.run} was not reported. ${messageOf(error)}`))
+      .catch((error) => this.#warn(`The run ${range.run} was not reported. ${messageOf(error)}`))
       .finally(() => this.#backlog--);
   }
 

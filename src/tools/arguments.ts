@@ -40,14 +40,14 @@ function expand(root: JsonSchema, schemas: unknown[]): Forms {
   return [...forms];
 }
 
-function typeOf(value: unknown): string {
+function getJsonType(value: unknown): string {
   if (value instanceof WrittenNumber) return "number";
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
 function allowedTypes(forms: Forms): Set<string> {
   const types = forms.flatMap(({ type, enum: values, const: only, nullable }) => [
-    ...(type ? [type].flat() : (Array.isArray(values) ? values : only === undefined ? [] : [only]).map(typeOf)),
+    ...(type ? [type].flat() : (Array.isArray(values) ? values : only === undefined ? [] : [only]).map(getJsonType)),
     ...(nullable === true ? ["null"] : []),
   ]);
   return new Set(types.map((type) => (type === "integer" ? "number" : String(type))));
@@ -71,7 +71,7 @@ function mayBeRounded(number: string): boolean {
 
 /** The value as one of these types, if that loses nothing. Otherwise the value itself, for the tool's schema to refuse. */
 function retype(value: unknown, types: Set<string>): unknown {
-  if (types.size === 0 || types.has(typeOf(value)) || value === null) return value;
+  if (types.size === 0 || types.has(getJsonType(value)) || value === null) return value;
   if (value instanceof WrittenNumber && types.has("string")) {
     return isExactNumber(value.text) || !mayBeRounded(value.text) ? value.text : value;
   }
@@ -80,7 +80,7 @@ function retype(value: unknown, types: Set<string>): unknown {
     if (types.has("number") && isExactNumber(value)) return new WrittenNumber(value);
     if (types.has("boolean") && /^(true|false)$/i.test(value)) return value.toLowerCase() === "true";
     const inner = parseInner(value);
-    if (types.has(typeOf(inner))) return inner;
+    if (types.has(getJsonType(inner))) return inner;
     // Such text may be meant as several items, or as none.
     if (!value || /[,\n[]/.test(value)) return value;
   }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { propertiesOf } from "../definitions/schemas/json-schema.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
-import { waitForPerson } from "../policy/pendings.ts";
+import { askQuestion } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails/rails.ts";
 import { record, type Task } from "../policy/task.ts";
 import { invalid, type Tool } from "./tool.ts";
@@ -74,8 +74,7 @@ export const askUser = builtIn({
   async run(task, call, { question }) {
     task.scope.signal.throwIfAborted();
     recordStart(task, call, { question });
-    const ask = { kind: "question", tool: "ask_user", arguments: { question }, question } as const;
-    const { verdict, text = "" } = await waitForPerson(task, call, "question", ask);
+    const { verdict, text = "" } = await askQuestion(task, call, "question", question);
     if (verdict === "answered") return { ok: true, text: await passRails(task, "input", text) };
     return { ok: false, refused: "denied", text: `The user declined to answer. ${text}`.trim() };
   },

@@ -6,26 +6,25 @@ import { record, type Task } from "../policy/task.ts";
 
 /** Something was sent, and nobody knows what became of it. */
 export interface UnknownOutcome extends Pick<Ask, "tool" | "arguments" | "request"> {
-  /** Names the try, so that a decision holds for it alone. */
+  /** Names the attempt, so that a decision holds for it alone. */
   subject: string;
   /** Why the outcome is unknown. */
   rule: string;
 }
 
 /**
- * Anything that acts outside the run: a tool's call, a message to a remote agent, a coding agent's turn. It says where
- * it stands by the journal, so a new process goes on where a dead one stopped. A method that gives a result ends it.
+ * Anything that acts outside the run: a tool's call, a message to a remote agent, a coding agent's turn. It reads its
+ * progress from the journal, so a new process continues where a dead one stopped. A method that returns a result ends it.
  */
 export interface SideEffect<Result> {
   intent(): Intent;
   findUnknownOutcome(): UnknownOutcome | undefined;
   /** Whether the next step would send something that the gates have not let through. */
   needsGates(): boolean;
-  /** Sends, or follows what was sent. It must `commit` its intent first. */
+  /** Sends, or follows what was sent. It must call `commitIntent` before it sends. */
   step(): Promise<Result | undefined>;
-  /** The gates have held it back. */
-  onBlocked(held: Blocked): Promise<Result>;
-  /** A person has said what became of the try that was in doubt. */
+  onBlocked(blocked: Blocked): Promise<Result>;
+  /** A person has said what became of the attempt whose outcome was unknown. */
   onDecision(decision: Decision): Promise<Result | undefined>;
 }
 
@@ -37,27 +36,27 @@ export function commitIntent(task: Task, intent: TaskEventBody): Promise<void> {
   return task.run.journal.durable();
 }
 
-/** It is waited for even in a task that has been stopped. */
+/** It waits even in a task that has been stopped. */
 async function askAboutOutcome<Result>(
   effect: SideEffect<Result>,
-  { subject, ...doubt }: UnknownOutcome,
+  { subject, ...unknown }: UnknownOutcome,
 ): Promise<Result | undefined> {
   const intent = effect.intent();
-  const decision = await waitForPerson(intent.task, intent.call, subject, { kind: "outcome_unknown", ...doubt });
+  const decision = await waitForPerson(intent.task, intent.call, subject, { kind: "outcome_unknown", ...unknown });
   if (decision.verdict === "failed") await releaseIntent(intent);
   return effect.onDecision(decision);
 }
 
 /**
- * The one way in which anything acts on the outside: through the gates, intent on disk, send, outcome on disk. What may
- * have happened is never sent again or reported as an error, which would invite a repeat. A person says what became of it.
+ * The one way to act on the outside: pass the gates, store the intent, send. If the outcome is unknown, a person is asked
+ * what happened. It is never reported as an error, since the model would then try again.
  */
 export async function runEffect<Result>(effect: SideEffect<Result>): Promise<Result> {
   for (;;) {
-    const doubt = effect.findUnknownOutcome();
-    const held = !doubt && effect.needsGates() ? await passGates(effect.intent()) : undefined;
-    if (held) return effect.onBlocked(held);
-    const result = await (doubt ? askAboutOutcome(effect, doubt) : effect.step());
+    const unknown = effect.findUnknownOutcome();
+    const blocked = !unknown && effect.needsGates() ? await passGates(effect.intent()) : undefined;
+    if (blocked) return effect.onBlocked(blocked);
+    const result = await (unknown ? askAboutOutcome(effect, unknown) : effect.step());
     if (result !== undefined) return result;
   }
 }

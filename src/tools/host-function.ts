@@ -13,14 +13,7 @@ export class ToolError extends Error {
   override readonly name = "ToolError";
 }
 
-function toResult(value: unknown, mask: (text: string) => string): ToolResult {
-  return {
-    ok: true,
-    text: mask((typeof value === "string" ? value : JSON.stringify(value, replaceBigInt)) || "Done."),
-  };
-}
-
-/** Any other error, like a timeout, may have come after the effect. */
+/** A ToolError means that nothing was done. Any other error, or a timeout, may have come after the effect. */
 async function attempt(intent: CallIntent, stop: AbortSignal): Promise<Attempt> {
   const { task, tool, args } = intent;
   const { host, state, secrets } = task.run;
@@ -44,7 +37,8 @@ async function attempt(intent: CallIntent, stop: AbortSignal): Promise<Attempt> 
       signal: ending.signal,
     };
     const value = await unlessAborted((async () => run(structuredClone(args), call))(), ending.signal);
-    return { result: toResult(value, (text) => secrets.mask(text)) };
+    const text = typeof value === "string" ? value : JSON.stringify(value, replaceBigInt);
+    return { result: { ok: true, text: secrets.mask(text || "Done.") } };
   } catch (error) {
     stop.throwIfAborted();
     if (error instanceof ToolError) return { result: { ok: false, text: error.message }, hadNoEffect: true };

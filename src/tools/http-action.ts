@@ -11,7 +11,7 @@ const DEFAULT_TIMEOUT_SECS = 30;
 
 type HttpIntent = CallIntent & { request: Outgoing };
 
-/** A service can fail after it has done the work, a gateway cannot know whether it has, and a 302 leads to a receipt or to a login. */
+/** Whether the outcome is unknown. A 5xx can come after the work was done, and a 302 can lead to a receipt or to a login. */
 function isLost(exchange: Exchange, { no_effect = [] }: HttpAction): boolean {
   if (!exchange.answered) return exchange.sent;
   return (exchange.status >= 500 || exchange.status === 302) && !no_effect.includes(exchange.status);

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { sha256 } from "../base/hash.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
@@ -16,7 +15,7 @@ export async function saveMadeFile(
   owner = run.state.start.caller ?? null,
 ): Promise<Attachment> {
   const bytes = Buffer.from(contents);
-  const digest = createHash("sha256").update(bytes).digest("hex");
+  const digest = sha256(bytes);
   const id = `file_${sha256(`${run.state.start.run_id} ${call.key} ${name} ${digest}`).slice(0, 20)}`;
   const file = { id, name, media_type, size: bytes.length, sha256: digest };
   await run.store.saveFile({ ...file, owner }, bytes);

@@ -26,7 +26,7 @@ async function runAction(tool: ToolDefinition, task: Task, call: CallState, give
   const denied = checkDenied(task, tool.name);
   if (denied) return denied;
   const { action, input_schema } = tool;
-  // A call that was started may be in doubt, so it goes on as it was sent.
+  // A call that was started may have had its effect, so it keeps the arguments that it was sent with.
   const fault = input_schema && !call.arguments && (await compileSchema(input_schema))(given);
   if (fault) return invalid(`The arguments do not match the schema: ${fault}. Correct them and call again.`);
   const args = call.arguments ?? withDefaults(input_schema ?? {}, given);

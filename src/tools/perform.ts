@@ -19,7 +19,7 @@ const MAX_WAIT_MS = 10_000;
 const MAX_CAUSE_LENGTH = 500;
 const MAX_SOURCE_LENGTH = 300;
 
-/** When the signal aborts, throw its reason. For a write, only a cancel of the run or a lost lease aborts it. */
+/** Makes one attempt. It must throw the signal's reason when that aborts. For a write, only a cancel of the run or a lost lease aborts it. */
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
 
 /** The same for every try of one call, in any process. */
@@ -32,21 +32,22 @@ function describeSource({ task, tool, args, request }: CallIntent): string {
   return head(`what ${task.member.alias} got from ${tool.name}${url ? ` (${url})` : ""}`, MAX_SOURCE_LENGTH);
 }
 
-/** A tool's call. A read or an idempotent write is tried again freely, and any other write only on a person's word. */
+/** A tool's call. A read or an idempotent write is retried by itself. Any other write is retried only if a person says so. */
 class ToolCallEffect implements SideEffect<ToolResult> {
   readonly #intent: CallIntent;
   readonly #act: Act;
   /** Why an earlier try may have had its effect. */
-  #cause?: string;
+  #unknownBecause?: string;
   #hasPassedGates: boolean;
-  /** It is in doubt, and is to be sent again under its key. */
+  /** It may be sent again under the same idempotency key, without asking a person. */
   #mayResend: boolean;
 
   constructor(intent: CallIntent, act: Act) {
     this.#intent = intent;
     this.#act = act;
+    // A call has an effect only once it has been started, so this is a write that an earlier process sent.
     this.#hasPassedGates = isWrite(intent.call);
-    this.#cause = isWrite(intent.call) ? "Its process ended before the answer was stored." : undefined;
+    this.#unknownBecause = isWrite(intent.call) ? "Its process ended before the answer was stored." : undefined;
     this.#mayResend = this.#hasTriesLeft();
   }
 
@@ -62,8 +63,8 @@ class ToolCallEffect implements SideEffect<ToolResult> {
   findUnknownOutcome(): UnknownOutcome | undefined {
     const { task, call, tool, request } = this.#intent;
     const isStopped = task.scope.signal.aborted && !task.run.leaving.aborted;
-    if (this.#cause === undefined || (this.#mayResend && !isStopped)) return undefined;
-    const rule = `${request ? "The request" : "The call"} may have had its effect. ${this.#cause}`;
+    if (this.#unknownBecause === undefined || (this.#mayResend && !isStopped)) return undefined;
+    const rule = `${request ? "The request" : "The call"} may have had its effect. ${this.#unknownBecause}`;
     return { subject: `send ${call.sends}`, tool: tool.name, arguments: call.arguments ?? {}, request, rule };
   }
 
@@ -72,10 +73,11 @@ class ToolCallEffect implements SideEffect<ToolResult> {
     return !this.#hasPassedGates;
   }
 
-  async #try(): Promise<Attempt> {
+  async #attempt(): Promise<Attempt> {
     const { task, call, tool, args } = this.#intent;
     await task.scope.hold();
-    const [effect, target] = [effectOf(tool), hashTarget(this.#intent)];
+    const effect = effectOf(tool);
+    const target = hashTarget(this.#intent);
     const started = { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target } as const;
     if (effect === "none") record(task, started);
     else await commitIntent(task, started);
@@ -85,26 +87,26 @@ class ToolCallEffect implements SideEffect<ToolResult> {
   async step(): Promise<ToolResult | undefined> {
     const { task, call, tool } = this.#intent;
     this.#hasPassedGates = true;
-    const { result: bare, isLost, isRetryable, waitMs = 0, isInconclusive, hadNoEffect } = await this.#try();
+    const { result: bare, isLost, isRetryable, waitMs = 0, isInconclusive, hadNoEffect } = await this.#attempt();
     // An error's text comes from outside too.
     const result = readsOutside(tool) ? { outside: describeSource(this.#intent), ...bare } : bare;
     if (result.ok) return result;
 
-    if (isWrite(call) && isLost) this.#cause = head(result.text, MAX_CAUSE_LENGTH);
-    else if (!isRetryable && !isInconclusive) this.#cause = undefined;
-    const isInDoubt = this.#cause !== undefined;
+    if (isWrite(call) && isLost) this.#unknownBecause = head(result.text, MAX_CAUSE_LENGTH);
+    else if (!isRetryable && !isInconclusive) this.#unknownBecause = undefined;
+    const isUnknown = this.#unknownBecause !== undefined;
     this.#mayResend = this.#hasTriesLeft() && waitMs <= MAX_WAIT_MS;
-    if (this.#mayResend && (isInDoubt || isRetryable)) {
+    if (this.#mayResend && (isUnknown || isRetryable)) {
       const waited = pause(Math.max(waitMs, backoffMs(call.sends) / 2), task.scope.signal);
       if (await waited.then(() => true).catch(() => false)) return undefined;
     }
-    if (isInDoubt) return undefined;
+    if (isUnknown) return undefined;
     if (hadNoEffect) await releaseIntent(this.#intent);
     return result;
   }
 
   async onBlocked({ result }: Blocked): Promise<ToolResult> {
-    // A person has said that an earlier try is to be made again, so that one is taken not to have happened.
+    // It was sent before and a person chose to retry, so the earlier attempt counts as having had no effect.
     if (this.#intent.call.sends > 0) await releaseIntent(this.#intent);
     return result;
   }
@@ -114,13 +116,13 @@ class ToolCallEffect implements SideEffect<ToolResult> {
     if (verdict === "done") return { ok: true, text: CONFIRMED_DONE + note };
     if (verdict !== "retry")
       return { ok: false, text: `The answer was lost, and a person confirmed that this was not done.${note}` };
-    this.#cause = undefined;
+    this.#unknownBecause = undefined;
     this.#hasPassedGates = false;
     return undefined;
   }
 }
 
-/** How a member's tool acts, whatever its kind. */
+/** Makes a tool's call through the gates. `act` makes one attempt, and may be called again. */
 export async function perform(intent: CallIntent, act: Act): Promise<ToolResult> {
   const result = await runEffect(new ToolCallEffect(intent, act));
   if (result.outside) await markContext(intent.task.run, result.outside);

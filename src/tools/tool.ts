@@ -16,9 +16,9 @@ export interface Tool {
   schema: JsonSchema;
   /** What the model is shown, when that is less than the tool takes. */
   offered?: JsonSchema;
-  /** Its arguments are words for another member or for the user, so the caller's output rails apply to them. */
+  /** Its arguments are words for another member or for the user, so its member's output rails apply to them. */
   speaks?: boolean;
-  /** It runs other tasks, so the caller keeps enough budget back to report on them. */
+  /** It runs other tasks, so its own task keeps enough budget back to report on them. */
   delegates?: boolean;
   /** Such calls in one reply are made one after another, as they were written. */
   isOrdered?: boolean;
@@ -49,15 +49,15 @@ export function parseArguments(input: string): Arguments | undefined {
   }
 }
 
-/** How one try at a call went. A failure with none of the flags is final, and may have had its effect. */
+/** How one attempt at a call went. A failure with none of the flags is final, and may have had its effect. */
 export interface Attempt {
   result: ToolResult;
-  /** It may have happened, and no answer says so. */
+  /** The answer was lost, so it may or may not have happened. */
   isLost?: boolean;
   /** Another try may go better, after `waitMs` if the other side asked for that. */
   isRetryable?: boolean;
   waitMs?: number;
-  /** It says nothing of whether an earlier try happened. */
+  /** This failure does not show whether an earlier attempt had its effect. */
   isInconclusive?: boolean;
   hadNoEffect?: boolean;
 }

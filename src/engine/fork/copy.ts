@@ -1,8 +1,7 @@
 import type { JournalEvent, Reopening } from "../../journal/events.ts";
+import { NO_USAGE } from "../../journal/events.ts";
 import { getTraits } from "../../journal/traits.ts";
 import type { Cut } from "./cut.ts";
-
-const NO_USAGE = { input_tokens: 0, output_tokens: 0 };
 
 function stays({ tasks, calls }: Cut, event: JournalEvent): boolean {
   if (getTraits(event).skippedByForks) return false;

@@ -4,8 +4,9 @@ import { head } from "../../base/text.ts";
 import { type GivenFile, joinText } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
 import { passRails } from "../../policy/rails/rails.ts";
+import { getFileKind } from "../../tools/documents/formats.ts";
 import type { Assignment } from "../assignment.ts";
-import { kindOf, readAsText } from "../files.ts";
+import { readAsText } from "../files.ts";
 import type { Session } from "./session.ts";
 
 const MAX_RECAP_LENGTH = 48_000;
@@ -62,7 +63,7 @@ function grantsOf({ history, coding }: TaskState): string[] {
 async function blocksOf(task: Assignment, { capabilities }: Session, file: GivenFile): Promise<ContentBlock[]> {
   const { store } = task.run;
   const { image, embeddedContext } = capabilities.promptCapabilities ?? {};
-  const kind = kindOf(file);
+  const kind = getFileKind(file);
   const mimeType = file.media_type;
   const uri = `attachment:///${encodeURIComponent(file.name)}`;
   const heading = (text: string): ContentBlock => {

@@ -2,7 +2,7 @@ import { pause, unlessAborted } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import { head } from "../../base/text.ts";
-import { type Charge, joinText, type ModelRequested, type Reason, type Usage } from "../../journal/events.ts";
+import { type Charge, joinText, type ModelRequested, NO_USAGE, type Reason } from "../../journal/events.ts";
 import type { OpenMessage } from "../../journal/journal.ts";
 import { listGrantHolders } from "../../journal/state.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
@@ -16,7 +16,8 @@ import { drawUnreserved, findMinReservation } from "../../policy/shared-caps.ts"
 import { record } from "../../policy/task.ts";
 import type { Assignment } from "../assignment.ts";
 import { listMessageFiles, loadFileBytes } from "../files.ts";
-import { type Compaction, planCompaction, readSummary } from "../request/compaction.ts";
+import { planCompaction, readSummary } from "../request/compaction.ts";
+import type { Compaction } from "../request/prepare.ts";
 import { type PreparedRequest, prepareRequest, resolveModel } from "../request/prepare.ts";
 import { tellNewDay } from "../request/today.ts";
 import { calculateCharge, chargeInFull } from "./charge.ts";
@@ -24,8 +25,6 @@ import { giveUp, planRecovery } from "./recovery.ts";
 import { replaceRefusedFiles } from "./refused-files.ts";
 import { streamFrom, streamReply } from "./stream-reply.ts";
 import { explainTruncation, needsRoomToThink } from "./truncation.ts";
-
-const NO_USAGE: Usage = { input_tokens: 0, output_tokens: 0 };
 
 async function wait(task: Assignment, model: string, ms: number, cause: string): Promise<void> {
   record(task, { type: "model.waiting", model, wait_ms: Math.ceil(ms), cause });

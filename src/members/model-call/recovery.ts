@@ -30,7 +30,8 @@ function shrink(
   const inWindow = window ? prepareRequest(task, resolved, { limitWindow: window, compaction }) : undefined;
   if (inWindow && (isShorter(inWindow) || inWindow.worstCase.outputTokens < cap)) return { next: "shrink", window };
 
-  const [max_bytes, max_output_tokens] = [Math.floor(bytes / 2), Math.floor(cap / 2)];
+  const max_bytes = Math.floor(bytes / 2);
+  const max_output_tokens = Math.floor(cap / 2);
   const lowerCap: Next | undefined =
     max_output_tokens >= MIN_SHRUNK_OUTPUT ? { next: "shrink", max_output_tokens } : undefined;
   const isCapToBlame =

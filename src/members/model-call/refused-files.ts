@@ -2,7 +2,8 @@ import type { GivenFile, TaskEventBody } from "../../journal/events.ts";
 import type { ModelError } from "../../models/model.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
-import { extractText, kindOf } from "../files.ts";
+import { getFileKind } from "../../tools/documents/formats.ts";
+import { extractText } from "../files.ts";
 
 const ABOUT_FILES =
   /image|vision|multi-?modal|pdf|\bfile|document|content.{0,4}type|media type|message format|must be a string/i;
@@ -33,7 +34,7 @@ export async function replaceRefusedFiles(
   const notes = new Map<string, string>();
   for (const file of files) {
     const name = JSON.stringify(file.name);
-    const text = kindOf(file) === "pdf" ? await extractText(task.run.store, file) : undefined;
+    const text = getFileKind(file) === "pdf" ? await extractText(task.run.store, file) : undefined;
     if (text) notes.set(file.id, `The text of ${name}:\n<file>\n${text}\n</file>`);
     else if (!own.some(({ id }) => id === file.id)) notes.set(file.id, `You cannot open ${name}, from earlier.`);
   }

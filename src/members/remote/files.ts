@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Part } from "@a2a-js/sdk";
 import { essenceOf, MEDIA_TYPE } from "../../base/file-names.ts";
 import { sha256 } from "../../base/hash.ts";
@@ -49,7 +48,7 @@ async function storeFile(
     throw new PeerError(`it gave a file that is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB`);
   }
   const bytes = await passFileThroughRails(task, "output", content.value);
-  const digest = createHash("sha256").update(bytes).digest("hex");
+  const digest = sha256(bytes);
   // The same id after a crash, so that no file is stored twice.
   const id = `file_${sha256(JSON.stringify([state.start.run_id, task.state.origin.task, name, media_type, digest])).slice(0, 20)}`;
   const file = { id, name, media_type, size: bytes.length, sha256: digest };

@@ -12,7 +12,8 @@ const MAX_RETRY_AFTER_MS = 30_000;
 const QUIET_MS = 60_000;
 /** Enough of a history to find an answer that was just sent. */
 const LAST_MESSAGES = 10;
-const [FIRST_POLL_MS, LAST_POLL_MS] = [100, 5000];
+const FIRST_POLL_MS = 100;
+const LAST_POLL_MS = 5000;
 
 /** Whoever follows a task. `onUpdate` is given what `Picture.apply` gave, and what it throws ends the following. */
 export interface Watcher {
@@ -102,11 +103,11 @@ async function drain(
 /** Sends a message once, and reads what comes back on that connection. Gives its failure, if it had one. */
 export function sendAndRead(
   { peer, streams }: Connected,
-  letter: OutgoingMessage,
+  outgoing: OutgoingMessage,
   watcher: Watcher,
 ): Promise<PeerError | undefined> {
   async function* open(signal: AbortSignal): AsyncIterable<StreamResponse> {
-    const request = buildSendRequest(letter, streams);
+    const request = buildSendRequest(outgoing, streams);
     if (streams) yield* peer.sendMessageStream(request, { signal });
     else yield { payload: toUpdate(await peer.sendMessage(request, { signal })) };
   }

@@ -36,7 +36,7 @@ async function* chunksOf({ body, headers }: Opened): AsyncIterable<string> {
   }
 }
 
-async function wholeOf(response: Opened): Promise<string> {
+async function readBody(response: Opened): Promise<string> {
   let text = "";
   for await (const chunk of chunksOf(response)) text += chunk;
   return text;
@@ -86,9 +86,9 @@ async function* eventsOf(response: Opened, secrets: Secrets, longStrings?: LongS
   }
 }
 
-async function faultOf(response: Opened, secrets: Secrets): Promise<PeerError> {
+async function readError(response: Opened, secrets: Secrets): Promise<PeerError> {
   const { status, headers } = response;
-  const body = parsed(await wholeOf(response).catch(() => "")).value ?? {};
+  const body = parsed(await readBody(response).catch(() => "")).value ?? {};
   const { code, message = body.detail } = isRecord(body.error) ? body.error : body;
   const said = typeof message === "string" ? `: ${secrets.mask(message)}` : "";
   return new PeerError(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : said}`, {
@@ -126,9 +126,9 @@ export function guardedFetch(
         isUntouched: !sent && !refused,
       });
     }
-    if (response.status >= 300) throw await faultOf(response, secrets);
+    if (response.status >= 300) throw await readError(response, secrets);
     if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {
-      return new Response(vetted(await wholeOf(response), secrets));
+      return new Response(vetted(await readBody(response), secrets));
     }
     const events = eventsOf(response, secrets, longStrings)[Symbol.asyncIterator]();
     const stream = new ReadableStream<Uint8Array>({

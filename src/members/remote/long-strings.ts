@@ -3,27 +3,27 @@ import type { CallInterceptor } from "@a2a-js/sdk/client";
 import { isRecord } from "../../base/input-limits.ts";
 
 const LONG = 16 * 1024;
-const TICKET_BYTES = 18;
+const PLACEHOLDER_BYTES = 18;
 
 /**
  * The SDK refuses a streamed event of over 4 MiB, which one file can pass, and has no setting for that. So each long
- * string goes through it as a ticket, and is put back afterwards. It serves one call at a time.
+ * string goes through it as a placeholder, and is put back afterwards. It serves one call at a time.
  */
 export class LongStrings implements CallInterceptor {
   readonly #kept = new Map<string, string>();
 
-  /** A ticket is base64, so it comes through as well where the SDK reads bytes. */
+  /** A placeholder is base64, so it comes through as well where the SDK reads bytes. */
   swapOut(text: string): string {
     if (text.length < LONG) return text;
-    const ticket = randomBytes(TICKET_BYTES).toString("base64");
-    this.#kept.set(ticket, text);
-    return ticket;
+    const placeholder = randomBytes(PLACEHOLDER_BYTES).toString("base64");
+    this.#kept.set(placeholder, text);
+    return placeholder;
   }
 
   #restored(value: unknown): unknown {
     if (typeof value === "string") return this.#kept.get(value) ?? value;
     if (Buffer.isBuffer(value)) {
-      const base64 = value.length === TICKET_BYTES && this.#kept.get(value.toString("base64"));
+      const base64 = value.length === PLACEHOLDER_BYTES && this.#kept.get(value.toString("base64"));
       return base64 ? Buffer.from(base64, "base64") : value;
     }
     if (Array.isArray(value)) return value.map((item) => this.#restored(item));

@@ -9,7 +9,7 @@ import type { Update } from "./task-tracker.ts";
 /** A remote agent's reply. Unlike a model, a peer may change text that it has already sent. */
 export class RemoteReply extends OutsideReply {
   readonly #task: Task;
-  readonly #progressIn: (update: Update) => string;
+  readonly #readProgress: (update: Update) => string;
   /** What the rails have been given. */
   #heard = "";
   #isRewritten = false;
@@ -17,7 +17,7 @@ export class RemoteReply extends OutsideReply {
   constructor(task: Task) {
     super(task, `a2a/${new URL(getCardUrl(task.member)).host}`);
     this.#task = task;
-    this.#progressIn = createProgressReader(task.run.secrets);
+    this.#readProgress = createProgressReader(task.run.secrets);
   }
 
   /** `added` is the end of `text`, when the rest is known to be as it was. */
@@ -31,7 +31,7 @@ export class RemoteReply extends OutsideReply {
 
   /** What a peer says of its work is no part of its answer. */
   progress(update: Update): void {
-    this.think(this.#progressIn(update));
+    this.think(this.#readProgress(update));
   }
 
   async finish(whole: string, remote: RemoteRest): Promise<void> {

@@ -57,7 +57,7 @@ export class Round {
     return `${run.state.start.run_id}-${sha256(`${state.origin.task} ${state.remote?.settled ?? 0}`).slice(0, 16)}`;
   }
 
-  async #letter(): Promise<OutgoingMessage> {
+  async #buildMessage(): Promise<OutgoingMessage> {
     const { state, member, earlier } = this.#task;
     const { kind, text, files } = state.history.at(-1) as Notice;
     const schema = kind !== "answer" && member.agent.output_schema;
@@ -78,7 +78,8 @@ export class Round {
   }
 
   async #hear(added: string | undefined, update: Update): Promise<void> {
-    const [task, tracker] = [this.#task, this.#tracker];
+    const task = this.#task;
+    const tracker = this.#tracker;
     this.#reply?.hear(tracker.text, added);
     if (tracker.rest) return;
     const { said, isHeld: held } = tracker;
@@ -97,9 +98,9 @@ export class Round {
   async #sendOnce(connected: Connected): Promise<PeerError | undefined> {
     const task = this.#task;
     const { run, scope, member } = task;
-    const letter = await this.#letter();
+    const outgoing = await this.#buildMessage();
     scope.signal.throwIfAborted();
-    await commitIntent(task, { type: "remote.sending", message_id: letter.messageId, card_url: getCardUrl(member) });
+    await commitIntent(task, { type: "remote.sending", message_id: outgoing.messageId, card_url: getCardUrl(member) });
 
     const cut = new AbortController();
     const timers: NodeJS.Timeout[] = [];
@@ -116,10 +117,10 @@ export class Round {
       return this.#hear(added, update);
     };
     try {
-      return await sendAndRead(connected, letter, { tracker: this.#tracker, signal: cut.signal, onUpdate });
+      return await sendAndRead(connected, outgoing, { tracker: this.#tracker, signal: cut.signal, onUpdate });
     } finally {
       // An answer that is refused may still have named a task, which can then be canceled.
-      if (!letter.taskId) this.#accept();
+      if (!outgoing.taskId) this.#accept();
       for (const timer of timers) clearTimeout(timer);
       for (const signal of signals) signal.removeEventListener("abort", stop);
     }
@@ -130,7 +131,8 @@ export class Round {
    * has the message. Asking first also gives the artifacts of its earlier rounds.
    */
   async #send(connected: Connected): Promise<boolean> {
-    const [task, tracker] = [this.#task, this.#tracker];
+    const task = this.#task;
+    const tracker = this.#tracker;
     for (let failures = 1; ; failures++) {
       if (tracker.taskId) {
         await lookUp(connected, this.#watcher());
@@ -157,7 +159,8 @@ export class Round {
   }
 
   async #finish(reply: RemoteReply): Promise<void> {
-    const [task, tracker] = [this.#task, this.#tracker];
+    const task = this.#task;
+    const tracker = this.#tracker;
     const { rest: state = "failed", said, answer, contextId } = tracker;
     const isDone = state === "completed";
     await reply.finish(answer, {

@@ -1,13 +1,6 @@
 import { head } from "../../base/text.ts";
 import { labelOf } from "../../definitions/compile/slots.ts";
-import {
-  type Answer,
-  type Decision,
-  joinText,
-  NOTE_BLOCKED,
-  type RemoteEnd,
-  type RemoteRest,
-} from "../../journal/events.ts";
+import { type Answer, type Decision, joinText, type RemoteEnd, type RemoteRest } from "../../journal/events.ts";
 import { describeRemoteSource } from "../../journal/fold-remote.ts";
 import { listReplies, type Notice, type RemoteState, type TaskState } from "../../journal/state.ts";
 import { releaseIntent } from "../../policy/gates/pass.ts";
@@ -15,12 +8,13 @@ import { SEND_MESSAGE } from "../../policy/gates/whole-task.ts";
 import { failure, Halt } from "../../policy/halt.ts";
 import { stopAt } from "../../policy/limits.ts";
 import { markContext } from "../../policy/outside-text.ts";
-import { waitForPerson } from "../../policy/pendings.ts";
+import { askQuestion } from "../../policy/pendings.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { CONFIRMED_DONE, runEffect, type UnknownOutcome } from "../../tools/effect.ts";
 import { extractAnswer, parseOutput } from "../answer.ts";
 import type { Assignment } from "../assignment.ts";
+import { passNoteThroughRails } from "../next-step.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
 import { cancelRemote } from "./connect.ts";
 import { PeerError } from "./peer-error.ts";
@@ -50,8 +44,7 @@ function checkTurns({ run, state, member }: Task): void {
 async function passQuestionOn(task: Task, { settled }: RemoteState, rest: RemoteRest): Promise<void> {
   const { alias } = task.member;
   const question = rest.text || `${alias} needs more input, and did not say what.`;
-  const ask = { kind: "question", tool: "ask_user", arguments: { question }, question } as const;
-  const { verdict, text = "" } = await waitForPerson(task, undefined, `question ${settled}`, ask);
+  const { verdict, text = "" } = await askQuestion(task, undefined, `question ${settled}`, question);
   const answer = verdict === "answered" ? text : `The user declined to answer. ${text}`.trim();
   record(task, { type: "task.told", kind: "answer", text: await passRails(task, "input", answer) });
 }
@@ -65,14 +58,6 @@ async function readAnswer({ state, member: { alias, agent } }: Task, { files, de
   throw failure("output_schema", alias, `${alias} gave an answer that breaks its output_schema (${parsed.fault}).`);
 }
 
-/** A note that a rail blocks is dropped, so that a retry does not meet it again. */
-function railedNote(task: Task, note: string): Promise<string> {
-  return passRails(task, "input", note).catch((error) => {
-    const isBlocked = error instanceof Halt && !task.scope.signal.aborted;
-    throw isBlocked ? failure(NOTE_BLOCKED, task.member.alias, error.message) : error;
-  });
-}
-
 /** Gives the answer, or adds the next message to the history. */
 async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Promise<Answer | undefined> {
   const { alias } = task.member;
@@ -84,7 +69,7 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
   if (rest.state === "completed" && note === undefined) return readAnswer(task, rest);
   checkTurns(task);
   if (rest.state === "input_required") await passQuestionOn(task, remote, rest);
-  else record(task, { type: "task.told", kind: "note", text: await railedNote(task, note ?? "") });
+  else record(task, { type: "task.told", kind: "note", text: await passNoteThroughRails(task, note ?? "") });
   return undefined;
 }
 

@@ -22,7 +22,7 @@ export interface Allowance {
 }
 
 export async function findLeastQuota({ run, state }: Task): Promise<number> {
-  const quotas = await Promise.all(listGrantHolders(run.state, state).map(run.quotaOf));
+  const quotas = await Promise.all(listGrantHolders(run.state, state).map(run.findQuota));
   return Math.min(...quotas.map(({ value }) => value));
 }
 

@@ -1,5 +1,5 @@
 import { head } from "../../base/text.ts";
-import { joinText, type Summary } from "../../journal/events.ts";
+import { joinText } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
 import type { Message } from "../../models/model.ts";
@@ -8,22 +8,17 @@ import { headOfBytes } from "../../tools/results/pages.ts";
 import type { Assignment } from "../assignment.ts";
 import { measurePassage, measurePassages } from "./fit.ts";
 import { carry, dividePast } from "./past.ts";
-import type { PreparedRequest } from "./prepare.ts";
+import type { Compaction, PreparedRequest } from "./prepare.ts";
 import type { Passage } from "./transcript.ts";
 
 const SHARE_OF_ROOM = 0.75;
 /** A summary is not worth its call unless what it replaces is this share of the threshold. */
 const LEAST_SHARE_FREED = 0.3;
 /** At this many earlier turns, however short, all but the newest are summarised. */
-const [MAX_TURNS, TURNS_KEPT] = [50, 10];
+const MAX_TURNS = 50;
+const TURNS_KEPT = 10;
 const MAX_PIECES = 8;
 const MIN_PIECE_BYTES = 1000;
-
-/** A request for a summary: what the model is shown, and what its reply will stand for. */
-export interface Compaction {
-  passages: Passage[];
-  summary: Omit<Summary, "text">;
-}
 
 /** The next part of a conversation to summarise: `count` whole turns, or else the first of them up to `into`. */
 export interface Chunk {

@@ -2,7 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
 import { thinksByDefault } from "../../definitions/providers/model-families.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
-import type { RunStarted } from "../../journal/events.ts";
+import type { RunStarted, Summary } from "../../journal/events.ts";
 import { listCalls, listReplies, type Reply } from "../../journal/state.ts";
 import type { ModelRequest } from "../../models/model.ts";
 import { dearestRates } from "../../models/prices.ts";
@@ -17,7 +17,7 @@ import type { Tool } from "../../tools/tool.ts";
 import type { Assignment } from "../assignment.ts";
 import { estimateMaxTokens, listMessageFiles } from "../files.ts";
 import { type Allowance, calculateAllowance } from "./allowance.ts";
-import type { Compaction } from "./compaction.ts";
+
 import { fit, measurePassages } from "./fit.ts";
 import { buildTranscript, type Passage } from "./transcript.ts";
 
@@ -159,4 +159,10 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
       signal: task.scope.signal,
     },
   };
+}
+
+/** A request for a summary: what the model is shown, and what its reply will stand for. */
+export interface Compaction {
+  passages: Passage[];
+  summary: Omit<Summary, "text">;
 }

@@ -50,7 +50,10 @@ export async function readTotal(intent: Intent): Promise<number | undefined> {
  * Takes the call's amount from its pools, under the lowest cap of its versions, or gives the refusal. A cap's pools are
  * the agent's, so joining under a second alias adds no allowance.
  */
-export async function takeAmount(versions: [Intent, ...Intent[]], dryRun: boolean): Promise<ToolResult | undefined> {
+export async function takeAmount(
+  versions: [Intent, ...Intent[]],
+  { dryRun }: { dryRun: boolean },
+): Promise<ToolResult | undefined> {
   const [intent] = versions;
   const { task, tool } = intent;
   const arg = summedArgumentOf(tool);

@@ -88,16 +88,16 @@ async function findOutsideCause(intent: Intent): Promise<ApprovalCause | undefin
   return { code: "outside_text", text: `A model wrote this URL, and a URL can carry data out. ${steered}` };
 }
 
-/** Gives nothing when the intent needs no person, or has their approval. */
+/** Returns undefined when the intent needs no approval, or has it. */
 export async function findApprovalRequest(
-  { all, unreadable: doubt }: Versions,
+  { all, unreadable }: Versions,
   repeat?: Repeat,
 ): Promise<ApprovalRequest | undefined> {
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
   const found: (ApprovalCause | undefined)[] = [repeat && { code: "repeat", text: repeat.rule }];
   for (const version of all) found.push(await findGateCause(version), await findOutsideCause(version));
-  if (doubt) found.push({ code: "files_changed", text: doubt });
+  if (unreadable) found.push({ code: "files_changed", text: unreadable });
   const mayBeDenied =
     writesOutside(tool) || all.some((one) => findApprovalRule(task.run.team, one.task.member, one.tool));
   if (mayBeDenied || tool.sendsAnyUrl) found.push(await findDenialCause(intent));
@@ -117,18 +117,23 @@ export async function findApprovalRequest(
   return causes.length === 0 || isApproved ? undefined : { subject, causes, repeat };
 }
 
-/** Gives what the model is told, or nothing for an approval. */
-export async function askApproval({ all }: Versions, question: ApprovalRequest): Promise<ToolResult | undefined> {
+/** Waits for a person. It returns undefined if they approve, and otherwise what the model is told. */
+export async function askApproval(
+  { all }: Versions,
+  { subject, causes, repeat }: ApprovalRequest,
+): Promise<ToolResult | undefined> {
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
-  const { subject, causes, repeat } = question;
   const terms = all.map((one) => one.tool.approval).find((approval) => typeof approval === "object");
   const rule = causes.map(({ text }) => text).join(" Also: ");
   const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule, causes } as const;
-  const { verdict, text } = await waitForPerson(task, call, subject, ask, terms?.expires_secs, writesOutside(tool));
+  const { verdict, text } = await waitForPerson(task, call, subject, ask, {
+    expiresSecs: terms?.expires_secs,
+    isOutsideWrite: writesOutside(tool),
+  });
   if (verdict === "approved") return undefined;
 
-  // An approval that ran out sticks too, or waiting it out would be the way round a person.
+  // An expiry is remembered like a denial. Otherwise a model could get round a person by waiting.
   const [ledger] = await findLedgers(task.run);
   const note = `A call of ${tool.name} was ${verdict === "expired" ? "not approved in time" : "denied"}`;
   for (const digest of listDenialDigests(intent)) {

@@ -30,6 +30,37 @@ function withGates(pinned: GatedTool, today: GatedTool): GatedTool {
   return { ...pinned, approval, max_amount, requires, repeatable, skip_rails, annotations, rule: today.rule };
 }
 
+/** A member as today's files have it. */
+interface CurrentMember {
+  member: Member;
+  file: string;
+  tools: GatedTool[];
+  wholeTask: GatedTool;
+}
+
+function compileCurrent(catalog: Catalog, member: Member, teamName: string): CurrentMember | undefined {
+  const agent = catalog.agents.get(member.slug);
+  const department = catalog.departments.get(teamName);
+  const terms = department?.value.members.find(({ alias }) => alias === member.terms.alias);
+  if (!agent || (department && !terms)) return undefined;
+  return {
+    member: { ...member, ...restrictionsOf(member.slug, agent, terms ?? {}, teamName, department) },
+    file: agent.file,
+    tools: listTools({ agent: agent.value, slug: member.slug, kits: catalog.kits }, catalog.project.value),
+    wholeTask: wholeTaskTool(agent.value),
+  };
+}
+
+/** A reload makes a new catalog, so nothing in here goes stale. */
+const compiled = new WeakMap<Catalog, WeakMap<Member, CurrentMember | undefined>>();
+
+function findCurrent(catalog: Catalog, member: Member, teamName: string): CurrentMember | undefined {
+  const members = compiled.get(catalog) ?? new WeakMap();
+  compiled.set(catalog, members);
+  if (!members.has(member)) members.set(member, compileCurrent(catalog, member, teamName));
+  return members.get(member);
+}
+
 export function findVersions(intent: Intent): Versions {
   const { task, call, tool } = intent;
   const { run, member } = task;
@@ -37,27 +68,20 @@ export function findVersions(intent: Intent): Versions {
   const teamName = member.department ?? run.team.name;
   // A process may drive a run of a team that it has no files for.
   if (!makesRealWrites(run.state) || !catalog.files.has(teamName)) return { all: [intent] };
-  const unknown = (doubt: string): Versions => ({
-    all: [intent],
-    unreadable: changesOutside(tool) ? doubt : undefined,
-  });
 
   const broken = findBrokenFile(catalog, [teamName, member.slug]);
-  const agent = catalog.agents.get(member.slug);
-  const department = catalog.departments.get(teamName);
-  const terms = department?.value.members.find(({ alias }) => alias === member.terms.alias);
-  const hasError = broken && `${broken} has an error, so a gate that was added there may be unread.`;
-  if (!agent || (department && !terms)) return unknown(hasError || `${member.alias} is no longer in the files.`);
-  const today = call
-    ? listTools({ agent: agent.value, slug: member.slug, kits: catalog.kits }, catalog.project.value).find(({ name }) =>
-        isAmong(tool.name, [name]),
-      )
-    : wholeTaskTool(agent.value);
-  if (!today) return unknown(hasError || `${tool.name} is no longer in ${agent.file}.`);
+  const explain = (problem?: string): string | undefined => {
+    if (!changesOutside(tool)) return undefined;
+    return broken ? `${broken} has an error, so a gate that was added there may be unread.` : problem;
+  };
+  const current = findCurrent(catalog, member, teamName);
+  if (!current) return { all: [intent], unreadable: explain(`${member.alias} is no longer in the files.`) };
+  const today = call ? current.tools.find(({ name }) => isAmong(tool.name, [name])) : current.wholeTask;
+  if (!today) return { all: [intent], unreadable: explain(`${tool.name} is no longer in ${current.file}.`) };
 
-  const current: Member = { ...member, ...restrictionsOf(member.slug, agent, terms ?? {}, teamName, department) };
   const isOtherSum = today.max_amount !== undefined && summedArgumentOf(today) !== summedArgumentOf(tool);
-  const doubt = hasError || (isOtherSum ? `${agent.file} has come to cap ${summedArgumentOf(today)}.` : undefined);
-  const version = { ...intent, task: { ...task, member: current }, tool: withGates(tool, today) };
-  return { all: [intent, version], unreadable: doubt && unknown(doubt).unreadable };
+  return {
+    all: [intent, { ...intent, task: { ...task, member: current.member }, tool: withGates(tool, today) }],
+    unreadable: explain(isOtherSum ? `${current.file} has come to cap ${summedArgumentOf(today)}.` : undefined),
+  };
 }

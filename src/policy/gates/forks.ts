@@ -58,11 +58,10 @@ function findTasks({ task: { member, run } }: Intent): WriteFinder {
       : [];
 }
 
-function scoreLikeness({ task, call, args }: Intent, deed: PastWrite): number {
-  const [isSamePlace, hasSucceeded] = deed.call
-    ? [deed.call.key === call?.key, deed.call.result?.ok === true]
-    : [deed.task.origin.task === task.state.origin.task, deed.task.outcome?.status === "completed"];
-  return 4 * Number(isDeepStrictEqual(deed.call?.arguments, args)) + 2 * Number(isSamePlace) + Number(hasSucceeded);
+function scoreLikeness({ task, call, args }: Intent, write: PastWrite): number {
+  const isSamePlace = write.call ? write.call.key === call?.key : write.task.origin.task === task.state.origin.task;
+  const hasSucceeded = write.call ? write.call.result?.ok === true : write.task.outcome?.status === "completed";
+  return 4 * Number(isDeepStrictEqual(write.call?.arguments, args)) + 2 * Number(isSamePlace) + Number(hasSucceeded);
 }
 
 /** The writes of the family's other runs that this one may repeat: any to its target, by any member, with any arguments. */
@@ -79,18 +78,18 @@ export async function findRepeatInFamily(intent: Intent): Promise<Repeat | undef
     run,
     family.filter((id) => id !== run_id),
   );
-  const deeds = others
+  const writes = others
     .flatMap(({ start, tasks }) => {
       const admitted = new Set(marks.flatMap((mark) => (mark.run === start.run_id ? mark.call : [])));
       const inTask = (task: TaskState): PastWrite[] =>
-        find(task, admitted).map((deed) => ({ ...deed, run: start.run_id, task }));
+        find(task, admitted).map((write) => ({ ...write, run: start.run_id, task }));
       return [...tasks.values()].flatMap(inTask);
     })
-    .filter((deed) => !isReused(run.state, deed));
-  if (deeds.length === 0) return undefined;
+    .filter((write) => !isReused(run.state, write));
+  if (writes.length === 0) return undefined;
 
-  const names = deeds.map((deed) => [deed.run, deed.call?.key ?? deed.task.origin.task, Math.max(1, deed.sends)]);
-  const likest = deeds.toReversed().sort((a, b) => scoreLikeness(intent, b) - scoreLikeness(intent, a));
+  const names = writes.map((write) => [write.run, write.call?.key ?? write.task.origin.task, Math.max(1, write.sends)]);
+  const mostAlike = writes.toReversed().sort((a, b) => scoreLikeness(intent, b) - scoreLikeness(intent, a));
   const cause = fork ? "This fork may be repeating a write." : "This run may be repeating a write of its fork.";
-  return describeRepeat(cause, likest, names);
+  return describeRepeat(cause, mostAlike, names);
 }

@@ -11,7 +11,7 @@ import { checkArgumentRails, checkMasked } from "./argument-rails.ts";
 import { findVersions, type Versions } from "./current.ts";
 import { findRepeatInFamily } from "./forks.ts";
 import { getIntentKey, hashTarget, type Intent, refuseByRule } from "./intent.ts";
-import { answerFromRecord, type PastWrite } from "./past-writes.ts";
+import { answerFromRecord, isOver, type PastWrite } from "./past-writes.ts";
 import { checkRequires } from "./requires.ts";
 import { findSameWrite, hashWrite, isRepeatable } from "./same-write.ts";
 import { findUnresolvedWrite } from "./unresolved-writes.ts";
@@ -24,31 +24,38 @@ export interface Blocked {
   earlier?: PastWrite;
 }
 
+/** What one check of the gates has found. */
 type Verdict =
-  { held: Blocked } | { question: ApprovalRequest } | { waitFor: PastWrite } | { lookAgainInMs: number } | undefined;
+  | { is: "passed" }
+  | { is: "blocked"; blocked: Blocked }
+  | { is: "needs approval"; request: ApprovalRequest }
+  /** An equal write is under way in this run. */
+  | { is: "waits for write"; write: PastWrite }
+  /** An equal write is under way in another run. */
+  | { is: "waits for run" };
 
-/** How long a write waits for its like in another run before a person is asked: more than a lease and a request's timeout. */
-const PATIENCE_MS = 60_000;
-const LOOK_MS = 250;
+const block = (result: ToolResult, earlier?: PastWrite): Verdict => ({ is: "blocked", blocked: { result, earlier } });
 
-const lastLooks = new WeakMap<RunState, Promise<unknown>>();
-/** By digest: the latest write that came to the gates with no equal one unsettled. */
+/** How long a write waits for another run before a person is asked. It is longer than a lease and a request's timeout. */
+const MAX_WAIT_FOR_RUN_MS = 60_000;
+const POLL_MS = 250;
+
+const lastChecks = new WeakMap<RunState, Promise<unknown>>();
+/** By digest, the write that equal ones must wait for. */
 const leaders = new WeakMap<RunState, Map<string, PastWrite>>();
 
-/** A run's calls look at the store in turn, so they meet a cap or a person in the order that they were written. */
-function runSerially<T>({ run: { state } }: Task, look: () => Promise<T>): Promise<T> {
-  // A failure of the store drops the run. A later call that went on would take the place of the one that met it.
-  const lookAfter = (error: unknown): Promise<T> =>
-    error instanceof DeptError && error.code === "store" ? Promise.reject(error) : look();
-  const turn = (lastLooks.get(state) ?? Promise.resolve()).then(look, lookAfter);
-  lastLooks.set(state, turn);
-  return turn;
+/** A run's calls are checked one at a time, so they meet a cap or a person in the order that the model wrote them. */
+function runSerially<T>({ run: { state } }: Task, check: () => Promise<T>): Promise<T> {
+  // A failure of the store drops the run. If later calls went on, they would overtake the one that failed.
+  const afterFailure = (error: unknown): Promise<T> =>
+    error instanceof DeptError && error.code === "store" ? Promise.reject(error) : check();
+  const checked = (lastChecks.get(state) ?? Promise.resolve()).then(check, afterFailure);
+  lastChecks.set(state, checked);
+  return checked;
 }
 
-const isOver = ({ call, task }: PastWrite): boolean => call?.result !== undefined || task.outcome !== undefined;
-
-function waitForWrite({ run, scope }: Task, deed: PastWrite): Promise<void> {
-  const over = run.journal.until(() => isOver(deed));
+function waitForWrite({ run, scope }: Task, write: PastWrite): Promise<void> {
+  const over = run.journal.until(() => isOver(write));
   return scope.idle(unlessAborted(over, scope.signal));
 }
 
@@ -59,47 +66,50 @@ async function waitForEqualWrite(intent: Intent): Promise<ToolResult | undefined
   leaders.set(task.run.state, known);
   const digest = hashWrite(intent);
   const hasBegun = (call ?? task.state).pendings.length > 0 || (call?.sends ?? task.state.remote?.sends ?? 0) > 0;
-  for (let twin = known.get(digest); twin && !hasBegun; twin = known.get(digest)) {
-    const isSibling = call && twin.call && twin.call !== call && listSiblingCalls(task.state, call).includes(twin.call);
-    if (isSibling && twin.call?.result?.ok === false) return twin.call.result;
-    if (isOver(twin) || (twin.task === task.state && twin.call === call)) break;
-    // A process may have died after it let this one through. The twin then waits for it, and not it for the twin.
+  for (let leader = known.get(digest); leader && !hasBegun; leader = known.get(digest)) {
+    const isSibling =
+      call && leader.call && leader.call !== call && listSiblingCalls(task.state, call).includes(leader.call);
+    if (isSibling && leader.call?.result?.ok === false) return leader.call.result;
+    if (isOver(leader) || (leader.task === task.state && leader.call === call)) break;
+    // A process may have died after it let this write through. This one then goes first.
     const [newest] = await listMarks(task.run, { topic: "write", digest, limit: 1 });
     if (newest?.run === task.run.state.start.run_id && newest.call === getIntentKey(intent)) break;
-    await waitForWrite(task, twin);
+    await waitForWrite(task, leader);
   }
   known.set(digest, { run: task.run.state.start.run_id, task: task.state, call, sends: 0 });
   return undefined;
 }
 
 /**
- * Decides on what the store holds now. A write then takes the next place in its ledger. If another run has taken that
- * meanwhile, what was read is out of date, and it looks again: so two runs never both take themselves to be the first.
+ * Checks for repeats, caps and approvals. A write that passes takes the next place in its ledger. If another run has
+ * taken that place meanwhile, the checks are made again, so two runs never both believe that they are the first.
  */
-async function admit(versions: Versions, isPatient: boolean): Promise<Verdict> {
+async function admit(versions: Versions, mayWait: boolean): Promise<Verdict> {
   const [intent] = versions.all;
   const { store, journal, state } = intent.task.run;
   const isWrite = changesOutside(intent.tool);
-  const isOnce = !versions.all.every(isRepeatable);
+  const isOnceOnly = !versions.all.every(isRepeatable);
   const [ledger] = isWrite ? await findLedgers(intent.task.run) : [""];
   for (;;) {
     const place = isWrite ? await store.marks.nextPlace(ledger, "write") : 0;
-    const same = isOnce ? await findSameWrite(intent) : undefined;
-    if (same?.is === "under way") return { waitFor: same.deed };
-    if (same?.is === "answered") return { held: { result: answerFromRecord(same.deed), earlier: same.deed } };
-    if (same?.mayBeAnswered && isPatient) return { lookAgainInMs: LOOK_MS };
-    const overCap = await takeAmount(versions.all, true);
-    if (overCap) return { held: { result: overCap } };
+    const same = isOnceOnly ? await findSameWrite(intent) : undefined;
+    if (same?.is === "under way") return { is: "waits for write", write: same.write };
+    if (same?.is === "answered") return block(answerFromRecord(same.write), same.write);
+    if (same?.mayBeAnswered && mayWait) return { is: "waits for run" };
+    const overCap = await takeAmount(versions.all, { dryRun: true });
+    if (overCap) return block(overCap);
     const inFamily = isWrite ? await findRepeatInFamily(intent) : undefined;
-    const repeat = inFamily ?? same?.repeat ?? (isOnce ? await findUnresolvedWrite(intent) : undefined);
-    const question = await findApprovalRequest(versions, repeat);
-    if (question) return { question };
+    const repeat = inFamily ?? same?.repeat ?? (isOnceOnly ? await findUnresolvedWrite(intent) : undefined);
+    const request = await findApprovalRequest(versions, repeat);
+    if (request) return { is: "needs approval", request };
 
-    const refusal = await takeAmount(versions.all, false);
-    if (refusal || !isWrite) return refusal && { held: { result: refusal } };
+    const refusal = await takeAmount(versions.all, { dryRun: false });
+    if (refusal) return block(refusal);
+    if (!isWrite) return { is: "passed" };
     const { run_id: run, context_id: context } = state.start;
     const mark = { ledger, place, context, run, call: getIntentKey(intent), digest: hashWrite(intent) };
-    if (await store.marks.add(journal.lease, { ...mark, topic: "write", note: hashTarget(intent) ?? "" })) return;
+    const isFirst = await store.marks.add(journal.lease, { ...mark, topic: "write", note: hashTarget(intent) ?? "" });
+    if (isFirst) return { is: "passed" };
     await returnAmount(intent);
   }
 }
@@ -125,32 +135,32 @@ async function checkRules({ all }: Versions): Promise<ToolResult | undefined> {
   return undefined;
 }
 
-/** The one way through the gates. Gives nothing when the effect may be sent. Nobody is asked to approve what a rule would refuse. */
+/**
+ * The one way through the gates. It returns undefined when the effect may be sent. The rules come first, so that nobody
+ * is asked to approve what a rule would refuse.
+ */
 export async function passGates(intent: Intent): Promise<Blocked | undefined> {
   const { task } = intent;
-  const shared = isRepeatable(intent) ? undefined : await waitForEqualWrite(intent);
-  if (shared) return { result: shared };
-  const began = performance.now();
-  // The files, the ledger and the other runs may all change during a wait, so each one ends with a fresh look.
+  const siblingFailure = isRepeatable(intent) ? undefined : await waitForEqualWrite(intent);
+  if (siblingFailure) return { result: siblingFailure };
+  const waitUntil = performance.now() + MAX_WAIT_FOR_RUN_MS;
+  // The files, the ledger and other runs can all change during a wait, so everything is checked again after one.
   for (;;) {
     const versions = findVersions(intent);
-    const verdict = await runSerially(task, async (): Promise<Verdict> => {
-      const result = await checkRules(versions);
-      return result ? { held: { result } } : admit(versions, performance.now() - began < PATIENCE_MS);
+    const verdict = await runSerially(task, async () => {
+      const refusal = await checkRules(versions);
+      return refusal ? block(refusal) : admit(versions, performance.now() < waitUntil);
     });
-    if (!verdict || "held" in verdict) return verdict?.held;
-    if ("waitFor" in verdict) {
-      await waitForWrite(task, verdict.waitFor);
-      continue;
-    }
-    if ("lookAgainInMs" in verdict) {
-      await pause(verdict.lookAgainInMs, task.scope.signal);
-      continue;
-    }
-    const result = await askApproval(versions, verdict.question);
+    if (verdict.is === "passed") return undefined;
+    if (verdict.is === "blocked") return verdict.blocked;
+    if (verdict.is === "waits for write") await waitForWrite(task, verdict.write);
+    if (verdict.is === "waits for run") await pause(POLL_MS, task.scope.signal);
+    if (verdict.is !== "needs approval") continue;
+
+    const result = await askApproval(versions, verdict.request);
     if (!result) continue;
-    const { writes: deeds = [], isPrivate } = verdict.question.repeat ?? {};
-    const earlier = deeds.find((deed) => deed.task.origin.member === task.member.alias);
+    const { writes = [], isPrivate } = verdict.request.repeat ?? {};
+    const earlier = writes.find((write) => write.task.origin.member === task.member.alias);
     return { result, earlier: isPrivate || result.refused === "expired" ? undefined : earlier };
   }
 }

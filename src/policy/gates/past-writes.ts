@@ -18,14 +18,20 @@ export interface PastWrite {
   sends: number;
 }
 
+/** Its result is known, or its task has ended without one. */
+export function isOver({ call, task }: PastWrite): boolean {
+  return call?.result !== undefined || task.outcome !== undefined;
+}
+
+/** Why a write may repeat earlier ones, so that a person must decide. */
 export interface Repeat {
   /** What the person is told. */
   rule: string;
-  /** The likest first. */
+  /** The most alike first. */
   writes: PastWrite[];
-  /** Changes with the deeds, so that a decision covers only those that the person was told of. */
+  /** Changes with the writes, so that a decision covers only those that the person was told of. */
   subject: string;
-  /** The deeds may be another customer's, so the model is told nothing of them. */
+  /** The writes may be another customer's, so the model is told nothing of them. */
   isPrivate?: boolean;
 }
 
@@ -42,18 +48,18 @@ function describeOutcome({ task: { outcome }, call, sends }: PastWrite, length: 
   return `${result.ok ? "It succeeded" : "It did not succeed, and may have had its effect"}: ${quote(result.text, length)}`;
 }
 
-export function describeRepeat(cause: string, deeds: PastWrite[], names: unknown[]): Repeat {
-  const named = deeds.slice(0, MAX_NAMED).map((deed) => {
-    const { member, task } = deed.task.origin;
-    const what = deed.call
-      ? `called ${deed.call.part.tool} with ${quote(deed.call.arguments ?? deed.call.part.input, MAX_QUOTED)}`
+export function describeRepeat(cause: string, writes: PastWrite[], names: unknown[]): Repeat {
+  const named = writes.slice(0, MAX_NAMED).map((write) => {
+    const { member, task } = write.task.origin;
+    const what = write.call
+      ? `called ${write.call.part.tool} with ${quote(write.call.arguments ?? write.call.part.input, MAX_QUOTED)}`
       : `was sent the task ${task}`;
-    return `In ${deed.run}, ${member} ${what}. ${describeOutcome(deed, MAX_QUOTED)}`;
+    return `In ${write.run}, ${member} ${what}. ${describeOutcome(write, MAX_QUOTED)}`;
   });
-  const more = deeds.length > MAX_NAMED ? [`There are ${deeds.length - MAX_NAMED} more.`] : [];
+  const more = writes.length > MAX_NAMED ? [`There are ${writes.length - MAX_NAMED} more.`] : [];
   return {
     rule: [cause, ...named, ...more].join(" "),
-    writes: deeds,
+    writes,
     subject: ` again ${sha256(JSON.stringify(names))}`,
   };
 }
@@ -70,12 +76,8 @@ export function answerFromRecord({ task, call }: PastWrite): ToolResult {
  * What the model is told after a denial. A call of its own that succeeded stands for this one, so `must_call` and
  * `requires` are met, unless it was a push, which was of another commit. It is never shown another member's call.
  */
-export function describeDeniedRepeat(
-  { member }: Task,
-  { writes: deeds, isPrivate }: Repeat,
-  reason?: string,
-): ToolResult {
-  const known = isPrivate ? [] : deeds;
+export function describeDeniedRepeat({ member }: Task, { writes, isPrivate }: Repeat, reason?: string): ToolResult {
+  const known = isPrivate ? [] : writes;
   const own = known.find(({ task }) => task.origin.member === member.alias);
   const { result, arguments: args } = (own ?? known[0])?.call ?? {};
   const was = result?.ok ? "was already done" : "may already have been done";

@@ -7,22 +7,25 @@ import { changesOutside, effectOf, isAmong } from "../../definitions/tool-traits
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
-import { type CallState, listCalls, listSiblingCalls, type RunState } from "../../journal/state.ts";
+import { type CallState, listCalls, listSiblingCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";
 import { listMarks } from "../ledger.ts";
 import { getIntentKey, type Intent } from "./intent.ts";
-import { describeRepeat, type PastWrite, type Repeat } from "./past-writes.ts";
+import { describeRepeat, isOver, type PastWrite, type Repeat } from "./past-writes.ts";
 
 // The same write is sent once in a context. Its ledger has a mark for each write that took effect, or may have.
 
-const sortedPairs = (query: string): string[][] => [...new URLSearchParams(query)].sort(([a], [b]) => compare(a, b));
-const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+function sortPairs(query: string): string[][] {
+  const pairs = new URLSearchParams(query);
+  pairs.sort();
+  return [...pairs];
+}
 
-/** The order of keys and parameters is the model's whim, and makes no other request. */
+/** Requests that differ only in the order of their keys or parameters are the same write. */
 function normalise({ method, url, headers, body }: Outgoing): unknown {
   const { origin, pathname, search } = new URL(url);
-  const content = body && (isFormType(headers["content-type"] ?? "") ? sortedPairs(body) : parseOrKeep(body));
-  return [method, origin + pathname, sortedPairs(search), headers, content];
+  const content = body && (isFormType(headers["content-type"] ?? "") ? sortPairs(body) : parseOrKeep(body));
+  return [method, origin + pathname, sortPairs(search), headers, content];
 }
 
 function parseOrKeep(body: string): unknown {
@@ -44,11 +47,11 @@ export function isRepeatable({ tool, request }: Intent): boolean {
 }
 
 /** What the ledger knows of a write that is asked for again. */
-export type Sameness =
+export type SameWrite =
   /** Its first result answers it. */
-  | { is: "answered"; deed: PastWrite }
+  | { is: "answered"; write: PastWrite }
   /** The first is under way in this run. */
-  | { is: "under way"; deed: PastWrite }
+  | { is: "under way"; write: PastWrite }
   /** With `mayBeAnswered`, another run of the same message is sending the first, whose result would answer it. */
   | { is: "for a person"; repeat: Repeat; mayBeAnswered: boolean };
 
@@ -61,39 +64,41 @@ function findMarkedWrite(state: RunState, { run, call: key }: Mark): PastWrite |
 }
 
 /** A fork has its own copy of what it reuses. A run that has been pruned has left only the mark. */
-async function readFirst({ task: { run } }: Intent, mark: Mark): Promise<{ state?: RunState; deed?: PastWrite }> {
+async function readFirst({ task: { run } }: Intent, mark: Mark): Promise<{ state?: RunState; write?: PastWrite }> {
   const own = findMarkedWrite(run.state, mark);
   const isOwn = mark.run === run.state.start.run_id || (own?.call ?? own?.task)?.reusedFrom === mark.run;
-  if (isOwn) return { state: run.state, deed: own };
+  if (isOwn) return { state: run.state, write: own };
   const events = await run.store.read(mark.run);
   const state = events.length > 0 ? fold(events) : undefined;
-  return { state, deed: state && findMarkedWrite(state, mark) };
+  return { state, write: state && findMarkedWrite(state, mark) };
 }
 
-const isSettled = ({ call, task }: PastWrite): boolean => (call ? call.result : task.outcome) !== undefined;
-
-function isBeingSent(deed: PastWrite): boolean {
-  const waitsForPerson = (deed.call ?? deed.task).pendings.some(({ decision }) => !decision);
-  return !isSettled(deed) && !deed.task.outcome && !waitsForPerson;
+function isBeingSent(write: PastWrite): boolean {
+  return !isOver(write) && (write.call ?? write.task).pendings.every(({ decision }) => decision);
 }
 
-function isInOneReply({ task, call }: Intent, first: PastWrite): boolean {
-  const [own, caller] = call ? [call, task.state] : [task.state.call, task.state.parent];
+/** The model's call that asks for this write, and that model's task. A remote agent's task is asked for by its parent. */
+function findRequester({ task, call }: Intent): { task: TaskState; call: CallState } | undefined {
+  if (call) return { task: task.state, call };
+  const { parent, call: delegation } = task.state;
+  return parent && delegation && { task: parent, call: delegation };
+}
+
+function isInOneReply(intent: Intent, first: PastWrite): boolean {
+  const requester = findRequester(intent);
   const other = first.call ?? first.task.call;
-  return (
-    own !== undefined && other !== undefined && caller !== undefined && listSiblingCalls(caller, own).includes(other)
-  );
+  return Boolean(requester && other && listSiblingCalls(requester.task, requester.call).includes(other));
 }
 
 /** Whether the model that asks has already been given the first result in place of a second write. */
-function wasTold({ task, call }: Intent, mark: Mark): boolean {
-  const [own, caller] = call ? [call, task.state] : [task.state.call, task.state.parent];
-  if (!own || !caller) return false;
-  const beside = listSiblingCalls(caller, own);
+function wasTold(intent: Intent, mark: Mark): boolean {
+  const requester = findRequester(intent);
+  if (!requester) return false;
+  const siblings = listSiblingCalls(requester.task, requester.call);
   const isAnswered = ({ result, tasks }: CallState): boolean =>
     result?.same_as === mark.call ||
     tasks.some(({ outcome }) => outcome?.same_as === mark.call || outcome?.reason?.code === REPEATED_TASK);
-  return listCalls(caller).some((earlier) => !beside.includes(earlier) && isAnswered(earlier));
+  return listCalls(requester.task).some((earlier) => !siblings.includes(earlier) && isAnswered(earlier));
 }
 
 /** A regenerated message of a known user asks for nothing new. */
@@ -103,43 +108,44 @@ function isSameMessage(own: RunStarted, other: RunStarted): boolean {
 
 /** Under another key, an equal request may be for another account, whose result is not this member's to see. */
 function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrite): boolean {
-  const keyOf = (one: Member | undefined): string | undefined => {
+  const readKey = (one: Member | undefined): string | undefined => {
     const { credential_slots, remote } = one?.agent ?? {};
     const declared = one && listTools(one).find(({ name }) => isAmong(tool.name, [name]));
     const ref = declared?.action?.type === "http" ? declared.action.auth_ref : (declared ?? remote)?.auth_ref;
     const slot = credential_slots?.find((candidate) => candidate.ref === ref);
     return slot && run.secrets.ofSlot(slot);
   };
-  return keyOf(member) !== keyOf(run.team.members.get(task.origin.member));
+  return readKey(member) !== readKey(run.team.members.get(task.origin.member));
 }
 
-async function findCause(intent: Intent, mark: Mark, state: RunState, deed: PastWrite): Promise<string | undefined> {
+/** Why a person must decide on this repeat. With no cause, the first result answers it. */
+async function findCause(intent: Intent, mark: Mark, state: RunState, write: PastWrite): Promise<string | undefined> {
   const { state: own } = intent.task.run;
-  if (hasOtherKey(intent, deed)) return "Another member made the same write, with another key.";
-  if (state === own && isInOneReply(intent, deed)) return undefined;
+  if (hasOtherKey(intent, write)) return "Another member made the same write, with another key.";
+  if (state === own && isInOneReply(intent, write)) return undefined;
   if (state !== own && !isSameMessage(own.start, state.start)) return "An earlier run made the same write.";
-  if (!isSettled(deed)) return "The same write was sent before.";
+  if (!(write.call ? write.call.result : write.task.outcome)) return "The same write was sent before.";
   if (wasTold(intent, mark)) return "The model was told that it had made this write already, and asks for it again.";
   const [newest] = await listMarks(intent.task.run, { topic: "write", limit: 1 });
   const isLast = state === own ? newest?.call === mark.call && newest.run === mark.run : newest?.run === mark.run;
   return isLast ? undefined : "The same write was made before, and others have been made since.";
 }
 
-export async function findSameWrite(intent: Intent): Promise<Sameness | undefined> {
+export async function findSameWrite(intent: Intent): Promise<SameWrite | undefined> {
   const { state: own } = intent.task.run;
   for (const mark of await listMarks(intent.task.run, { topic: "write", digest: hashWrite(intent) })) {
     if (mark.run === own.start.run_id && mark.call === getIntentKey(intent)) return undefined;
-    const { state, deed } = await readFirst(intent, mark);
-    const wasNeverSent = deed?.sends === 0 && (isSettled(deed) || deed.task.outcome !== undefined);
-    if (wasNeverSent || (state !== own && deed?.call?.result?.stubbed)) continue;
-    if (deed && state === own && !isSettled(deed) && !deed.task.outcome) return { is: "under way", deed };
+    const { state, write } = await readFirst(intent, mark);
+    const wasNeverSent = write?.sends === 0 && isOver(write);
+    if (wasNeverSent || (state !== own && write?.call?.result?.stubbed)) continue;
+    if (write && state === own && !isOver(write)) return { is: "under way", write };
 
     const cause =
-      state && deed ? await findCause(intent, mark, state, deed) : `The pruned run ${mark.run} made the same write.`;
-    if (!cause) return { is: "answered", deed: deed as PastWrite };
+      state && write ? await findCause(intent, mark, state, write) : `The pruned run ${mark.run} made the same write.`;
+    if (!cause) return { is: "answered", write: write as PastWrite };
     const mayBeStrangers = own.start.chat?.anonymous === true && state?.start.context_id !== own.start.context_id;
-    const repeat = describeRepeat(cause, deed ? [deed] : [], [mark.run, mark.call]);
-    const mayBeAnswered = Boolean(state && deed && isSameMessage(own.start, state.start) && isBeingSent(deed));
+    const repeat = describeRepeat(cause, write ? [write] : [], [mark.run, mark.call]);
+    const mayBeAnswered = Boolean(state && write && isSameMessage(own.start, state.start) && isBeingSent(write));
     return { is: "for a person", repeat: { ...repeat, isPrivate: mayBeStrangers }, mayBeAnswered };
   }
   return undefined;

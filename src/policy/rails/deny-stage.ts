@@ -20,7 +20,7 @@ const unescaped = (text: string): string => text.replace(ESCAPE, (written) => JS
 /** Structured requests and answers pass the rails as JSON, where a line break is written "\n". */
 const READINGS = [(text: string): string => text, unescaped];
 
-function atomOf(char: string): string {
+function toAtom(char: string): string {
   if (char === " ") return "\\s+";
   const alike = [...(LOOK_ALIKES.find((set) => set.includes(char)) ?? char)];
   return `[${alike.map((one) => `\\u{${one.codePointAt(0)?.toString(16)}}`).join("")}]`;
@@ -31,7 +31,7 @@ const compiled = new WeakMap<string[], Phrase[]>();
 function compile(phrases: string[]): Phrase[] {
   const visible = phrases.map((phrase) => asShown(phrase).trim().replace(/\s+/g, " ")).filter(Boolean);
   return [...new Set(visible.flatMap((phrase) => [phrase.normalize("NFC"), phrase.normalize("NFD")]))].map((phrase) => {
-    const [first, ...rest] = [...phrase].map(atomOf);
+    const [first, ...rest] = [...phrase].map(toAtom);
     return {
       whole: new RegExp(first + rest.join(""), "iu"),
       start: new RegExp(`${first}${rest.map((atom) => `(?:${atom}|$)`).join("")}$`, "iu"),

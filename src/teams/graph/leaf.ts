@@ -45,7 +45,7 @@ async function askPerson(
   const rule = `the step ${id} in ${task.run.team.file}`;
   const kind = ask ? "question" : "approval";
   const pending = { kind, tool: id, step: id, question: ask ?? approve, arguments: shown, rule } as const;
-  const { verdict, text } = await waitForPerson(task, undefined, "step", pending, expires_secs);
+  const { verdict, text } = await waitForPerson(task, undefined, "step", pending, { expiresSecs: expires_secs });
   if (verdict === "answered") return text;
   if (verdict === "approved") return subject;
   if (verdict === "expired") throw failure("approval_expired", id, `Nobody decided in ${expires_secs} s.`);

@@ -87,8 +87,11 @@ async function readPatterns(numfmt: Libraries["numfmt"], walk: Workbook["walk"],
 /** Gives CSV. A run of empty rows becomes one empty line. */
 async function readRows({ walk, strings, write }: Workbook, path: string | undefined): Promise<string> {
   const lines: string[] = [];
-  let [row, lastRow, nextColumn]: [string[], number, number] = [[], 0, 0];
-  let [stored, formula] = ["", ""];
+  let row: string[] = [];
+  let lastRow = 0;
+  let nextColumn = 0;
+  let stored = "";
+  let formula = "";
   const readCell = ({ t: type = "n", s: style = "0" }: Attributes): string => {
     if (stored === "") return formula && type !== "str" ? `=${formula}` : "";
     if (type === "b") return ["1", "true"].includes(stored) ? "TRUE" : "FALSE";
@@ -121,7 +124,8 @@ async function readRows({ walk, strings, write }: Workbook, path: string | undef
 
 /** Gives a part for each sheet. A formula gives its last result, or itself if it was never calculated. */
 export async function readSheets(load: Load, zip: JSZip): Promise<Part[]> {
-  const [saxen, numfmt] = [await load("saxen"), await load("numfmt")];
+  const saxen = await load("saxen");
+  const numfmt = await load("numfmt");
   const walk: Workbook["walk"] = async (path, visit) => {
     if (path === undefined) return;
     const xml = await zip.file(path.startsWith("/") ? path.slice(1) : `xl/${path}`)?.async("string");
@@ -145,7 +149,8 @@ export async function readSheets(load: Load, zip: JSZip): Promise<Part[]> {
   });
   const patterns = await readPatterns(numfmt, walk, findPart("/styles"));
   const write: Workbook["write"] = (stored, style) => {
-    const [value, pattern = "General"] = [Number(stored), patterns[style]];
+    const value = Number(stored);
+    const pattern = patterns[style] ?? "General";
     if (!Number.isFinite(value) || /^-?\d{16,}$/.test(stored)) return stored;
     return numfmt.isDateFormat(pattern)
       ? writeDate(numfmt, pattern, value, is1904)

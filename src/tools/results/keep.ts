@@ -7,7 +7,8 @@ import type { Store } from "../../store/store.ts";
 import { saveMadeFile } from "../made-files.ts";
 import { canBePaged, describeNextCall, headOfBytes, identifyText, isLog, markPage, PAGE_BYTES } from "./pages.ts";
 
-const [LOG_START, LOG_END] = [8000, 24_000];
+const LOG_START = 8000;
+const LOG_END = 24_000;
 /** A tool that has cut its result at the limit has added a line to say so. */
 const MARK_BYTES = 1024;
 

@@ -20,7 +20,9 @@ export function findUnread(calls: CallState[], readers = calls): Unread[] {
   const byId = new Map(cut.map((call) => [locatePage(call.result as ToolResult).of, call]));
   return [...byId].flatMap(([id, { part, result }]) => {
     const whole = locatePage(result as ToolResult);
-    let [read, reached, firstUnread] = [0, 0, 0];
+    let read = 0;
+    let reached = 0;
+    let firstUnread = 0;
     for (const { from, to } of pages.filter(({ of }) => of === id).sort((a, b) => a.from - b.from)) {
       read += Math.max(0, to - Math.max(from, reached));
       reached = Math.max(reached, to);

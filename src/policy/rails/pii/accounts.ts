@@ -84,7 +84,8 @@ function isCard(text: string, start: number, written: string): boolean {
   if (followsCardLabel(text, start)) return true;
   if (!NETWORKS.test(digits) || isBarcode(digits)) return false;
   const end = start + written.length;
-  const [before, after] = [text.slice(Math.max(0, start - 16), start), text.slice(end, end + 16)];
+  const before = text.slice(Math.max(0, start - 16), start);
+  const after = text.slice(end, end + 16);
   if (digits !== written) {
     const hasMoreFours = /\d{4}[.-]$/.test(before) || /^[.-]\d{4}/.test(after);
     return !(hasMoreFours && !/\s/.test(written)) && !POSTAL_START.test(before);

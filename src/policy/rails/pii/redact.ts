@@ -24,11 +24,13 @@ const BOUNDARY = new RegExp(
 /** `before` is only looked back at. It ends at a boundary, and has been blanked. */
 function redactAfter(before: string, text: string): string {
   if (!/[\d@０-９]/.test(text)) return text;
-  const [seen, from] = [before + blank(text), before.length];
+  const seen = before + blank(text);
+  const from = before.length;
   const found = FINDERS.flatMap(([name, find]) =>
     [...find(seen, from)].map(([start, end]) => ({ name, start: start - from, end: end - from })),
   );
-  let [redacted, at] = ["", 0];
+  let redacted = "";
+  let at = 0;
   for (const { name, start, end } of found.sort((a, b) => a.start - b.start)) {
     if (start >= at) redacted += text.slice(at, start) + name;
     at = Math.max(at, end);
