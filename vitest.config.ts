@@ -1,11 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const ON_BOTH_STORES = [
-  "test/{store,formats}/*.test.ts",
-  "test/server/{lifecycle,webhooks}.test.ts",
-  "test/promises/{approvals,default-*}.test.ts",
-  "test/tools/gates.test.ts",
-];
+const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real}/**"] };
 
 // The timeouts only end a test that hangs. No test measures speed.
 export default defineConfig({
@@ -13,9 +8,7 @@ export default defineConfig({
     globalSetup: "test/rig/build.ts",
     maxWorkers: 4,
     projects: [
-      {
-        test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/{full,real}/**"], testTimeout: 90_000 },
-      },
+      { test: { name: "quick", ...QUICK, testTimeout: 90_000 } },
       { test: { name: "full", include: ["test/full/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 900_000 } },
       { test: { name: "real", include: ["test/real/*.test.ts"], testTimeout: 3_600_000, hookTimeout: 1_800_000 } },
       {
@@ -28,11 +21,10 @@ export default defineConfig({
       {
         test: {
           name: "postgres",
-          globalSetup: "test/full/postgres/cluster.mjs",
-          // With PG_ALL set, every quick test runs on PostgreSQL, and those that open the SQLite file fail.
-          include: process.env.PG_ALL ? ["test/**/*.test.ts"] : ON_BOTH_STORES,
-          exclude: ["test/{full,real}/**"],
-          testTimeout: 90_000,
+          ...QUICK,
+          globalSetup: "test/rig/postgres-project.ts",
+          testTimeout: 240_000,
+          hookTimeout: 60_000,
         },
       },
     ],

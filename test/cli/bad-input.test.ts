@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
+import { ON_SQLITE } from "../rig/store.ts";
 import { echoAgent } from "./teams.ts";
 
 const FILES = {
@@ -82,7 +83,10 @@ test("under --json an error is the one document on stdout", async () => {
 });
 
 test("a store that cannot be read exits 1, with no stack trace", async () => {
-  const rig = await echoAgent({ files: { ".dept/dept.db": "This is not a database. ".repeat(100) } });
+  const rig = await echoAgent({
+    project: ON_SQLITE,
+    files: { [ON_SQLITE.store]: "This is not a database. ".repeat(100) },
+  });
   const { code, json, stderr } = await rig.cli("runs", "--json");
   expect({ code, json }).toMatchObject({ code: 1, json: { error: { code: "store" } } });
   expect(stderr).not.toMatch(/^\s+at /m);

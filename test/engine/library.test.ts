@@ -1,9 +1,9 @@
-import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { open, scriptedModel } from "../../src/index.ts";
 import { call } from "../rig/model-server.ts";
 import { pipeline, setUp } from "../rig/project.ts";
+import { measureStore } from "../rig/store.ts";
 
 test("definitions as objects run with no folder, and scripted replies are labelled", async () => {
   const dept = await open({
@@ -74,7 +74,7 @@ test("storage grows in line with the turns", async () => {
     const { dept, result } = await rig.run("Go", { limits: { max_turns: turns + 1 } });
     expect(result.status).toBe("completed");
     await dept.close();
-    return statSync(join(rig.dir, ".dept", "dept.db")).size;
+    return measureStore(rig);
   };
   expect((await sizeAfter(100)) / (await sizeAfter(50))).toBeLessThan(2.1);
 });

@@ -1,16 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { call } from "../rig/model-server.ts";
 import { setUp, writeFiles } from "../rig/project.ts";
 import { gate, until } from "../rig/server.ts";
-
-function change(rig, sql) {
-  const database = new DatabaseSync(join(rig.dir, ".dept", "dept.db"), { timeout: 10_000 });
-  database.exec(sql);
-  database.close();
-}
+import { changeStore, endLeases, ON_SQLITE, raiseFormat } from "../rig/store.ts";
 
 test("C3: an owner that was frozen past its lease can write nothing, and sends nothing more", async () => {
   const reply = gate();
@@ -21,7 +15,7 @@ test("C3: an owner that was frozen past its lease can write nothing, and sends n
   const frozen = rig.start("run", "a", "Go");
   await until(() => rig.model.requests.length === 1);
   frozen.child.kill("SIGSTOP");
-  change(rig, "UPDATE runs SET lease_until = 0");
+  await endLeases(rig);
   const dept = await rig.open();
   const result = await (await dept.resume((await dept.runs())[0].run_id)).result();
 
@@ -32,14 +26,14 @@ test("C3: an owner that was frozen past its lease can write nothing, and sends n
   expect(await (await dept.get(result.run_id)).snapshot()).toEqual(result);
 });
 
-test("a store from a newer Dept is refused and left as it is", async () => {
-  const rig = await setUp({ replies: { a: "A" } });
+test("a SQLite file from a newer Dept is refused and left as it is", async () => {
+  const rig = await setUp({ replies: { a: "A" }, project: ON_SQLITE });
   await (await rig.run()).dept.close();
-  change(rig, "PRAGMA user_version = 999");
-  const before = readFileSync(join(rig.dir, ".dept", "dept.db"));
+  await raiseFormat(rig);
+  const before = readFileSync(join(rig.dir, ON_SQLITE.store));
 
   await expect(rig.open()).rejects.toThrow("written by a newer Dept");
-  expect(readFileSync(join(rig.dir, ".dept", "dept.db")).equals(before)).toBe(true);
+  expect(readFileSync(join(rig.dir, ON_SQLITE.store)).equals(before)).toBe(true);
 });
 
 test("a file that is no store gives a message, and is not overwritten", async () => {
@@ -56,16 +50,17 @@ test("when the intent cannot be stored, the write is not sent, and the run can b
     replies: { a: [call("pay"), "Paid"] },
   });
   const dept = await rig.open();
-  const refuse = "SELECT RAISE(ABORT, 'database or disk is full')";
-  change(
-    rig,
-    `CREATE TRIGGER no_room BEFORE INSERT ON events WHEN new.json LIKE '%tool.started%' BEGIN ${refuse}; END`,
-  );
+  const trigger = "CREATE TRIGGER no_room BEFORE INSERT ON events FOR EACH ROW WHEN (new.json LIKE '%tool.started%')";
+  await changeStore(rig, {
+    sqlite: `${trigger} BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END`,
+    postgres: `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'disk is full'; END $$;
+               ${trigger} EXECUTE FUNCTION refuse()`,
+  });
   const run = await dept.run("a", "Go");
   await expect(run.result()).rejects.toThrow("disk is full");
   expect(rig.tools.requests).toEqual([]);
 
-  change(rig, "DROP TRIGGER no_room");
+  await changeStore(rig, { sqlite: "DROP TRIGGER no_room", postgres: "DROP TRIGGER no_room ON events" });
   expect((await (await dept.resume(run.id)).result()).output).toBe("Paid");
   expect(rig.tools.requests).toHaveLength(1);
 });

@@ -2,6 +2,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runCli } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
+import { newStoreAddress } from "../rig/store.ts";
 
 /** Runs the command that the examples' page gives for this folder, on a copy, with scripted replies. */
 async function tryExample(folder) {
@@ -9,13 +10,14 @@ async function tryExample(folder) {
   const [, name, request] = new RegExp(`dept -C examples/${folder} run (\\w+) "(.*)"`).exec(page);
   const dir = makeFolder();
   cpSync(`examples/${folder}`, dir, { recursive: true, filter: (path) => !/\.(dept|env)$/.test(path) });
+  const env = { DEPT_STORE: await newStoreAddress() };
   const [check, run] = await Promise.all([
     runCli(dir, ["check", name, "--json"], { env: { OPENAI_API_KEY: "only for the check" } }),
-    runCli(dir, ["run", name, request, "--model", "scripted/demo", "--json"]),
+    runCli(dir, ["run", name, request, "--model", "scripted/demo", "--json"], { env }),
   ]);
   expect(check.json).toMatchObject({ problems: [], teams: [{ advice: [] }] });
   expect(run).toMatchObject({ code: 0, json: { status: "completed", degraded: false, scripted: true } });
-  const { events } = (await runCli(dir, ["show", run.json.run_id, "--events", "--json"])).json;
+  const { events } = (await runCli(dir, ["show", run.json.run_id, "--events", "--json"], { env })).json;
   const briefOf = (id) => events.find(({ type, task }) => type === "task.told" && task.endsWith(id)).text;
   return { ...run, events, briefOf };
 }

@@ -1,14 +1,13 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { open } from "../../src/index.ts";
 import { runCli } from "../rig/cli.ts";
 import { driveToEnd } from "../rig/crash.ts";
 import { makeFolder, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
-import { contentsOf, newStoreAddress, postgres } from "../rig/store.ts";
+import { changeStore, contentsOf, newStoreAddress, raiseFormat } from "../rig/store.ts";
 import { KEY, startServers, TEAMS } from "./project.ts";
 
 const FORMATS = readdirSync("test/formats").filter((name) => /^\d+$/.test(name));
@@ -16,7 +15,7 @@ const FORMATS = readdirSync("test/formats").filter((name) => /^\d+$/.test(name))
 /** A project on a copy of what Dept stored in that format. `said` is what Dept said of it at the time. */
 async function restore(format, from) {
   const kept = (file) => gunzipSync(readFileSync(join("test/formats", format, file)));
-  const [dir, store] = [makeFolder(), await newStoreAddress()];
+  const [dir, store] = [makeFolder(), await newStoreAddress({ isEmpty: true })];
   const env = { SHOP_KEY: KEY, ...(store && { DEPT_STORE: store }) };
   for (const kind of ["agents", "departments"])
     cpSync(join("test/formats", format, kind), join(dir, kind), { recursive: true });
@@ -24,7 +23,7 @@ async function restore(format, from) {
   if (from === "export") {
     writeFiles(dir, { "copy.jsonl": kept("export.jsonl.gz") });
     expect(await runCli(dir, ["import", join(dir, "copy.jsonl"), "--restore"], { env })).toMatchObject({ code: 0 });
-  } else if (store) await (await postgres()).query(store, kept("postgres.sql.gz").toString());
+  } else if (store) await changeStore({ store }, kept("postgres.sql.gz").toString());
   else writeFiles(dir, { ".dept/dept.db": kept("sqlite.db.gz") });
   const said = JSON.parse(kept(store && from === "store" ? "postgres.json.gz" : "sqlite.json.gz"));
   return { dir, store, env, ...servers, said };
@@ -87,12 +86,7 @@ async function firstEventOf(dept, { run_id }) {
 
 test("a store of a newer format is refused by every kind of command, and left untouched", async () => {
   const rig = await restore(FORMATS.at(-1), "store");
-  if (rig.store) await (await postgres()).query(rig.store, "INSERT INTO dept.versions VALUES (999)");
-  else {
-    const database = new DatabaseSync(join(rig.dir, ".dept/dept.db"));
-    database.exec("PRAGMA user_version = 999");
-    database.close();
-  }
+  await raiseFormat(rig);
   const stored = () => (rig.store ? contentsOf(rig) : readFileSync(join(rig.dir, ".dept/dept.db"), "latin1"));
   const before = await stored();
   for (const args of [["run", "first", "Go"], ["worker"], ["prune", "--older-than", "1s"]]) {

@@ -63,10 +63,11 @@ export async function eventsOf(run, options) {
  * `agents`, `team` and `project` may be functions of the tool server.
  */
 export async function setUp({ replies = {}, handlers, env = {}, files, answers, ...definitions }) {
+  const namesItsStore = Boolean(env.DEPT_STORE ?? definitions.project?.store);
   const [model, tools, store] = await Promise.all([
     startModel(replies, answers),
     startTools(handlers),
-    newStoreAddress(),
+    namesItsStore ? undefined : newStoreAddress(),
   ]);
   const dir = makeFolder(files);
   const define = (given) => {

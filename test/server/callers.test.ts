@@ -1,11 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { askingAgent, echoAgent, refundTeam } from "../cli/teams.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, NO_PRICES, setUp } from "../rig/project.ts";
 import { allEventsIn, startServer } from "../rig/serve.ts";
 import { never, until } from "../rig/server.ts";
+import { contentsOf } from "../rig/store.ts";
 import { READ_ONLY } from "../rig/tool-server.ts";
 
 const starter = (server, name) => (token, more) =>
@@ -42,8 +41,7 @@ test("a token expires, and the store holds only its hash", async () => {
   await until(async () => (await server.api("GET", "/runs", { token: brief })).status === 401);
   expect((await starter(server, "solo")(lasting)).body.status).toBe("completed");
 
-  const folder = join(rig.dir, ".dept");
-  const stored = readdirSync(folder).map((file) => readFileSync(join(folder, file), "latin1"));
+  const stored = await contentsOf(rig);
   const all = JSON.stringify([stored, server.logs, (await server.api("GET", "/tokens")).body]);
   expect([brief, lasting, server.adminToken].filter((token) => all.includes(token))).toEqual([]);
 });

@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { echoAgent } from "../cli/teams.ts";
 import { setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { gate, until } from "../rig/server.ts";
+import { contentsOf } from "../rig/store.ts";
 
 const cookieIn = ({ headers }) => headers.get("set-cookie")?.split(";")[0];
 const signIn = async (server, token) => cookieIn(await server.api("POST", "/session", { token }));
@@ -23,8 +22,7 @@ test("a link and POST /session give a cookie that no script reads, and neither t
   expect((await ask(server, cookies[0])).body).toEqual({ name: "viewer", role: "viewer" });
   expect((await ask(server, cookies[1])).body.role).toBe("admin");
 
-  const files = readdirSync(join(rig.dir, ".dept")).map((file) => readFileSync(join(rig.dir, ".dept", file), "latin1"));
-  const kept = JSON.stringify(server.logs) + files.join();
+  const kept = JSON.stringify(server.logs) + (await contentsOf(rig));
   for (const secret of [viewer, server.adminToken, ...cookies.map((cookie) => cookie.split("=")[1])]) {
     expect(kept.includes(secret)).toBe(false);
   }

@@ -19,7 +19,7 @@ const encode = (id, body) => {
 
 /** Two connections that are opened at once, as two processes would. */
 async function openTwo() {
-  const place = { dir: makeFolder(), store: await newStoreAddress() };
+  const place = { dir: makeFolder(), store: await newStoreAddress({ isEmpty: true }) };
   const [one, two] = await Promise.all([1, 2].map(() => openStore(place.dir, place.store)));
   onTestFinished(() => Promise.all([one.close(), two.close()]));
   const lastIds = new Map();
@@ -149,7 +149,7 @@ test("a request key makes one run, a context keeps its team and vars, and its ru
   expect(await two.hasTurn("d")).toBe(true);
 });
 
-test("the first decision wins, and no letter is lost to a run that is about to wait", async () => {
+test("the first decision wins, and no message is lost to a run that is about to wait", async () => {
   const { one, two, append, held } = await openTwo();
   const lease = await held("r", { caller: "alice" });
   await append(lease, asks("p1"), asks("p2", { kind: "question" }), asks("p3", { expires_at: "2001-01-01T00:00:00Z" }));
@@ -248,7 +248,7 @@ test("runs are listed newest first, by any filter, in pages", async () => {
   expect(await two.claimableRuns(BOB, 9)).toEqual(["b"]);
 });
 
-test("news falls due with its event, and one process at a time has it", async () => {
+test("a notification falls due with its event, and one process at a time has it", async () => {
   const { one, two, append, held } = await openTwo();
   const lease = await held("r", { subscribers: [{ kind: "webhook", id: "w", settings: { ODD } }] });
   expect(await two.subscriptions.takeDue("webhook", 9, 60_000)).toEqual([]);

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
@@ -7,7 +7,7 @@ import { openStore } from "../../src/store/open.ts";
 import { call } from "../rig/model-server.ts";
 import { eventsOf, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
-import { contentsOf } from "../rig/store.ts";
+import { contentsOf, measureStore } from "../rig/store.ts";
 import { READ_ONLY } from "../rig/tool-server.ts";
 import { finish, idsIn, noteOf, setUpShop, upkeepOf } from "./upkeep-rig.ts";
 
@@ -27,7 +27,7 @@ async function sizeAfter(turns) {
   const { dept, result } = await rig.run();
   expect([result.output, rig.tools.requests.length]).toEqual(["Done", turns]);
   await dept.close();
-  return rig.store ? (await contentsOf(rig)).length : statSync(join(rig.dir, ".dept", "dept.db")).size;
+  return measureStore(rig);
 }
 
 test("C6: twice the turns, with results of 10 KB, take under 2.5 times the room", async () => {

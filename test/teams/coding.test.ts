@@ -1,9 +1,8 @@
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, test } from "vitest";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
+import { changeStore } from "../rig/store.ts";
 import { setUpCoder } from "./coding-rig.ts";
 
 const DONE = { say: "Done." };
@@ -144,9 +143,7 @@ describe("a conversation", () => {
     const turns = [1, 1.5, 1.75].map((cost) => [{ cost }, DONE]);
     const rig = await setUpCoder(turns, { script: { capabilities: { loadSession: true } } });
     await rig.run("One", { context: "one" });
-    const database = new DatabaseSync(join(rig.dir, ".dept", "dept.db"), { timeout: 10_000 });
-    database.exec("UPDATE runs SET changed_at = 0");
-    database.close();
+    await changeStore(rig, "UPDATE runs SET changed_at = 0");
     await rig.run("Two", { context: "one" });
     expect((await rig.cli("prune", "--older-than", "30d", "--json")).json.runs).toBe(1);
     expect((await rig.run("Three", { context: "one" })).result.cost_usd).toBe(0.25);

@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { call, delegate } from "../rig/model-server.ts";
 import { eventsOf, hub, pipeline, setUp, writeFiles } from "../rig/project.ts";
 import { sendJson } from "../rig/server.ts";
+import { contentsOf } from "../rig/store.ts";
 import { GATED, startTools } from "../rig/tool-server.ts";
 import { oneTool } from "./one-tool.ts";
 
@@ -115,10 +114,8 @@ test("J1: no secret is in the store, the events or the output of a run that wait
   expect(rig.tools.requests[0].headers.authorization).toBe(`Bearer ${env.SHOP_TOKEN}`);
   expect(rig.model.requests[0].headers.authorization).toBe(`Bearer ${env.LAB_KEY}`);
 
-  const stored = readdirSync(join(rig.dir, ".dept")).map((file) =>
-    readFileSync(join(rig.dir, ".dept", file), "latin1"),
-  );
-  expect(stored.join()).toContain("Bad key: Bearer [secret]");
+  const stored = await contentsOf(rig);
+  expect(stored).toContain("Bad key: Bearer [secret]");
   const places = {
     stored,
     printed: outputs.map(({ stdout, stderr }) => stdout + stderr),

@@ -1,11 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { MAX_ATTACHMENT_BYTES } from "../../../src/base/input-limits.ts";
-
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, pipeline } from "../../rig/project.ts";
 import { gate, listen, sendJson, until } from "../../rig/server.ts";
+import { contentsOf } from "../../rig/store.ts";
 import { GATED } from "../../rig/tool-server.ts";
 import { isSend, remoteAgent, setUpWith, startMock, streamedBy, TOKEN, textOf } from "./mock.ts";
 
@@ -118,8 +116,7 @@ test("a secret that a peer echoes, in pieces or in a file, is never stored", asy
   expect(result).toMatchObject({ output: "Key [secret]", files: [{ name: "[secret]", size: 9 }] });
   expect(events.map(({ text }) => text).join("")).not.toContain(TOKEN);
   await dept.close();
-  const folder = join(rig.dir, ".dept");
-  for (const file of readdirSync(folder)) expect(readFileSync(join(folder, file), "latin1")).not.toContain(TOKEN);
+  expect(await contentsOf(rig)).not.toContain(TOKEN);
 });
 
 test("files go out as parts and come back into the store, and a URL stays a link", async () => {

@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { askingAgent, refundTeam } from "../../cli/teams.ts";
 import { setUp } from "../../rig/project.ts";
 import { spawnServer, startServer } from "../../rig/serve.ts";
 import { listen, until } from "../../rig/server.ts";
+import { contentsOf } from "../../rig/store.ts";
 import { startTools } from "../../rig/tool-server.ts";
 import { answerOf, olderClient, olderSaying, peerOf, rpcOf, saying, wordsOf } from "./clients.ts";
 
@@ -43,9 +42,7 @@ test("a wait and the end are pushed in order with the config's credentials, and 
     "x-a2a-notification-token": "mine",
     "content-type": "application/a2a+json",
   });
-  const stored = readdirSync(join(rig.dir, ".dept")).map((file) =>
-    readFileSync(join(rig.dir, ".dept", file), "latin1"),
-  );
+  const stored = await contentsOf(rig);
   expect(JSON.stringify([server.logs, stored])).not.toContain("receiver-key");
 });
 

@@ -29,21 +29,29 @@ async function freePort() {
   return port;
 }
 
+/** Gives the rows of all the statements. */
 export async function query(url, sql, values) {
   const client = new pg.Client(url).on("error", () => {});
   await client.connect();
-  return (await client.query(sql, values).finally(() => client.end())).rows;
+  const results = await client.query(sql, values).finally(() => client.end());
+  return [results].flat().flatMap(({ rows }) => rows);
 }
 
-/** Gives the address of a new, empty database beside the one at `url`. */
-export async function newDatabase(url) {
+const getName = (address) => new URL(address).pathname.slice(1);
+
+/** Gives the address of a new database beside the one at `url`. It is empty, or a copy of the one at `template`. */
+export async function newDatabase(url, template) {
   const name = `dept_${randomBytes(6).toString("hex")}`;
-  await query(url, `CREATE DATABASE ${name}`);
+  await query(url, `CREATE DATABASE ${name} ${template ? `TEMPLATE ${getName(template)} STRATEGY FILE_COPY` : ""}`);
   return url.replace(/[^/]*$/, name);
 }
 
+export async function dropDatabase(url, address) {
+  await query(url, `DROP DATABASE ${getName(address)} WITH (FORCE)`);
+}
+
 /** A real PostgreSQL of its own on loopback. `crash` ends it with no shutdown, and `start` brings it back. */
-export async function startCluster({ isSynced = false } = {}) {
+export async function startCluster({ isSynced = false, auth = "scram-sha-256", settings: more = [] } = {}) {
   const programs = findPrograms();
   const folder = mkdtempSync(join(tmpdir(), "dept-postgres-"));
   const [data, passwordFile] = [join(folder, "data"), join(folder, "password")];
@@ -52,7 +60,7 @@ export async function startCluster({ isSynced = false } = {}) {
   if (user.uid) chownSync(folder, user.uid, user.gid);
   writeFileSync(passwordFile, PASSWORD);
   const options = { ...user, cwd: folder, env: { PATH: process.env.PATH } };
-  const flags = ["--username=dept", `--pwfile=${passwordFile}`, "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
+  const flags = ["--username=dept", `--pwfile=${passwordFile}`, `--auth=${auth}`, "--encoding=UTF8", "--no-sync"];
   execFileSync(join(programs, "initdb"), [...flags, data], { ...options, stdio: "pipe", encoding: "utf8" });
   const port = await freePort();
   const url = `postgres://dept:${PASSWORD}@127.0.0.1:${port}/postgres`;
@@ -62,6 +70,9 @@ export async function startCluster({ isSynced = false } = {}) {
     "unix_socket_directories=",
     "max_connections=300",
     `fsync=${isSynced}`,
+    // By default, a user called dept would find a table whose schema a query has left out.
+    "search_path=public",
+    ...more,
   ];
   let server;
   const start = async () => {
@@ -81,11 +92,4 @@ export async function startCluster({ isSynced = false } = {}) {
   };
   await start();
   return { url, start, crash, stop: () => crash().then(() => rmSync(folder, { recursive: true, force: true })) };
-}
-
-/** As a project's global set-up, it puts every test of that project on PostgreSQL. */
-export default async function setUp({ provide }) {
-  const cluster = await startCluster();
-  provide("postgres", cluster.url);
-  return cluster.stop;
 }

@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { makeFolder } from "../../rig/project.ts";
 import { listen, sendJson } from "../../rig/server.ts";
+import { contentsOf } from "../../rig/store.ts";
 import { bareMachine, dotEnv } from "./machine.ts";
 import { ANSWERED, KEY, setUpAt, startCloud } from "./services.ts";
 
@@ -90,12 +91,9 @@ describe.each(Object.keys(IDENTITIES))("%s", (cloud) => {
     const { json, stdout, stderr, rig, server } = await runSignedIn(cloud, { refuse });
     expect(json.reason.message).toContain("identity that signed in may use this model): Bad token [secret]");
     expect(server.requests).toHaveLength(2);
-    const folder = dirname(rig.store ?? join(rig.dir, ".dept/dept.db"));
-    const stored = readdirSync(folder).flatMap((file) =>
-      file.includes(".db") ? readFileSync(join(folder, file), "latin1") : [],
-    );
-    expect(stored.join("")).toContain("Bad token [secret]");
-    for (const request of server.requests) expect([stdout, stderr, ...stored].join("")).not.toContain(tokenIn(request));
+    const stored = await contentsOf(rig);
+    expect(stored).toContain("Bad token [secret]");
+    for (const request of server.requests) expect([stdout, stderr, stored].join("")).not.toContain(tokenIn(request));
   });
 
   test("without the SDK, the error gives the command that installs it", async () => {
