@@ -85,6 +85,24 @@ test("a note whose answer was lost is sent again, and neither arrives twice nor 
   expect(await run.result()).toMatchObject({ status: "waiting" });
 });
 
+test("a decision whose answer was lost is sent again, and is still the one that was accepted", async () => {
+  const address = await newDatabase(cluster.url);
+  const relay = await startRelay(address, "INSERT INTO dept.inbox");
+  const rig = await setUp({
+    agents: ({ tool }) => ({ a: { tools: [tool("pay", GATED)] } }),
+    replies: { a: [call("pay"), "Paid"] },
+    env: { DEPT_STORE: address },
+  });
+  const { dept, result } = await rig.run();
+  const approving = (await rig.open({ store: relay.url })).approve(result.pending[0].id);
+  await relay.answered;
+  await (await dept.resume(result.run_id)).result();
+  relay.cut.open();
+
+  expect(await (await approving).result()).toMatchObject({ status: "completed", output: "Paid" });
+  expect([rig.tools.requests.length, await query(address, "SELECT FROM dept.inbox")]).toEqual([1, []]);
+});
+
 test("the host may be given as an option, as a socket's folder is, and the password is masked wherever it stands", async () => {
   const { port, pathname } = new URL(await newDatabase(cluster.url));
   const place = `${pathname}?host=127.0.0.1&port=${port}`;

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { inject, onTestFinished } from "vitest";
 
 /** Starts the built command with no key of the machine's in its environment. `output` fills as it runs. */
-export function startCli(dir, args, { env, input } = {}) {
-  const child = spawn(process.execPath, [inject("cli"), "-C", dir, ...args], {
+export function startCli(dir, args, { env, input, cli = inject("cli") } = {}) {
+  const child = spawn(process.execPath, [cli, "-C", dir, ...args], {
     env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...env },
   });
   const output = { stdout: "", stderr: "" };

@@ -123,6 +123,7 @@ test("one owner wins a claim, and after a takeover the old one can change nothin
     () => one.release(old, false),
     () => one.draw(old, draw),
     () => one.refund(old, "k"),
+    () => one.marks.withdraw(old, "r", "call"),
   ])
     await expect(attempt()).rejects.toBeInstanceOf(LeaseLost);
   await expect(two.append(lease, [encode(3, WAITING)])).rejects.toBeInstanceOf(LeaseLost);
@@ -182,6 +183,28 @@ test("the first decision wins, and no message is lost to a run that is about to 
     false,
     false,
   ]);
+});
+
+test("any text is safe in a write of several statements", async () => {
+  const { one, two, append, held } = await openTwo();
+  const texts = ["'; DELETE FROM dept.runs; --", "\\'; SELECT 1; --", "ends in \\", "$1 ? $$ dept.runs", "日本"];
+  const lease = await held("r");
+  for (const [place, text] of texts.entries()) {
+    const mark = { ledger: text, topic: "write", place, digest: text, context: text, run: "r", call: text, note: text };
+    expect([await one.marks.add(lease, mark), await one.marks.add(lease, mark)]).toEqual([true, false]);
+    expect(await two.marks.list({ ledger: text, topic: "write", digest: text })).toStrictEqual([mark]);
+    expect(await two.sendToTask("r", { id: text, task: "t", kind: "note", text })).toBe(true);
+  }
+  expect((await one.inbox(ANN)).map(({ id }) => id)).toEqual(texts);
+  await append(lease, ...texts.map((mail) => ({ type: "task.noted", mail })));
+  expect(await one.inbox(ANN)).toEqual([]);
+});
+
+test("a decision that finds its run ended, with the pending still open, wakes the run and is not lost", async () => {
+  const { one, two, append, held } = await openTwo();
+  await append(await held("r"), asks("p", { kind: "outcome_unknown" }), ENDED);
+  expect(await two.decide("p", { verdict: "done" })).toMatchObject({ accepted: true });
+  expect([(await one.run("r")).status, await one.inbox(ANN)]).toMatchObject(["working", [{ pending: "p" }]]);
 });
 
 test("draws that race never pass a cap, and a call's reservation becomes its cost", async () => {
@@ -301,7 +324,7 @@ test("files, tokens, sessions and grants are the same from every connection", as
   ];
   await one.saveFile(file, bytes);
   await one.saveFile({ ...file, name: "second" }, Uint8Array.of(1));
-  expect([await two.file("f"), [...(await two.readFile("f"))]]).toEqual([file, [...bytes]]);
+  expect([await two.file("f"), await two.readFile("f")]).toStrictEqual([file, bytes]);
 
   const identity = { name: "agent:a", role: "caller", vars: { ODD }, requests_per_minute: null, max_daily_usd: 0.5 };
   const token = { id: "t", name: "agent:a", target: "b", created_at: "now", expires_at: null, revoked: false };
