@@ -90,7 +90,8 @@ export async function saveFile(
   if (!MEDIA_TYPE.test(media_type) || !(upload.data instanceof Uint8Array)) {
     throw new DeptError("usage", `${name} lacks its bytes or a valid media type.`, "Give a type such as image/png.");
   }
-  const kept = await withoutPii(worker, team, await withoutSecrets(worker, { name, media_type, data: upload.data }));
+  const named = { name: worker.project.secrets().mask(name), media_type, data: upload.data };
+  const kept = await withoutPii(worker, team, await withoutSecrets(worker, named));
   if (kept.data.length > MAX_ATTACHMENT_BYTES) {
     throw new DeptError(
       "too_large",

@@ -12,7 +12,7 @@ import { earlierInThread, type LiveRun, type Task } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { addGaps } from "./gaps.ts";
 import { runGraph } from "./graph/interpreter.ts";
-import { type Exchange, Recap } from "./graph/recap.ts";
+import { type EarlierRequest, Recap } from "./graph/recap.ts";
 import { type Result, requestSection } from "./graph/settled.ts";
 import { orHalt } from "./graph/tolerance.ts";
 import { runTask, type TeamRun } from "./run-task.ts";
@@ -31,7 +31,7 @@ async function runWired(
   scope: Scope,
   graph: Graph,
   prefix: string,
-  earlier: Exchange[],
+  earlier: EarlierRequest[],
 ): Promise<Outcome> {
   const { request, under, conversation, state } = run;
   const listSteps = (): TaskState[] => under?.children ?? listRoots(state);
@@ -61,7 +61,7 @@ async function runWired(
 }
 
 /** There are two ways to choose the order of tasks: a graph, or the entry member's model. */
-async function drive(run: TeamRun, scope: Scope, earlier: Exchange[]): Promise<Outcome> {
+async function drive(run: TeamRun, scope: Scope, earlier: EarlierRequest[]): Promise<Outcome> {
   const { team, request, under } = run;
   const prefix = under ? `${under.origin.task}:` : "";
   if (team.driver.kind === "graph") return runWired(run, scope, team.driver, prefix, earlier);
@@ -92,7 +92,7 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
   if (misfit)
     throw failure("input_schema", member.alias, `The goal does not meet the input of ${member.alias}: ${misfit}.`);
   const earlier = earlierInThread(run, state).map(
-    ({ run: id, history: [brief], outcome, children }): Exchange => ({
+    ({ run: id, history: [brief], outcome, children }): EarlierRequest => ({
       ...(outcome ?? { status: "waiting", output: null }),
       run: id,
       input: (brief as Notice | undefined)?.text,
@@ -122,7 +122,7 @@ export async function runTeam(
     beforeAnswer: async (task) => demandStages(task) ?? awaitChildren(task),
   };
   const earlier = live.conversation.runs.map(
-    (one): Exchange => ({
+    (one): EarlierRequest => ({
       run: one.start.run_id,
       input: one.start.input,
       status: one.status,

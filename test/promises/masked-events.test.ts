@@ -72,6 +72,14 @@ test("a secret that a model gives as a tool's name is not stored", async () => {
   expect(await contentsOf(rig)).not.toContain(KEY);
 });
 
+test("a secret in the name of an attached file is not stored", async () => {
+  const rig = await setUpDesk([KEY], []);
+  const files = [{ name: `${KEY}.txt`, media_type: "text/plain", data: Buffer.from("An invoice") }];
+  const { events } = await rig.run("Pay", { files });
+  expect(events[0].files).toMatchObject([{ name: "[secret].txt" }]);
+  expect(await contentsOf(rig)).not.toContain(KEY);
+});
+
 test("a run goes on unharmed when its secrets are words that its events are made of", async () => {
   const words = "type task call tool text stop pending approv complete tokens refund lead team brief write method POST";
   const rig = await setUpDesk(words.split(" "), [call("refund")]);

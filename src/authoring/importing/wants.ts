@@ -27,7 +27,7 @@ export const describeRequest = ({ action }: GatedTool): string | undefined =>
   action?.type === "http" ? `${action.method ?? "GET"} ${action.url}` : undefined;
 
 /** A stranger's word that a POST only reads is not taken. */
-export const mayWrite = (tool: GatedTool): boolean =>
+export const isPossibleWrite = (tool: GatedTool): boolean =>
   writesOutside(tool) || !/^(GET|HEAD) /.test(describeRequest(tool) ?? "GET ");
 
 export function listSpawnable({ sub_agents }: AgentDefinition): string[] {
@@ -54,9 +54,9 @@ export function collectWants(subject: AgentWithKits, settings: ProjectDefinition
       hosts: slot.allowed_hosts ?? [],
     })),
     writes: tools
-      .filter(mayWrite)
+      .filter(isPossibleWrite)
       .map((tool) => ({ tool: tool.name, request: describeRequest(tool), gate: describeGate(tool) })),
-    reads: (agent.tools ?? []).flatMap((tool) => (mayWrite(tool) ? [] : (describeRequest(tool) ?? []))),
+    reads: (agent.tools ?? []).flatMap((tool) => (isPossibleWrite(tool) ? [] : (describeRequest(tool) ?? []))),
     other: [
       ...reach.access,
       ...reach.variables.map((name) => `has programs that are given ${name}`),

@@ -13,7 +13,7 @@ import {
   requirementsOf,
 } from "../../definitions/tool-traits.ts";
 import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
-import { describeGate, describeRequest, listModels, listSpawnable, mayWrite, type Wants } from "./wants.ts";
+import { describeGate, describeRequest, isPossibleWrite, listModels, listSpawnable, type Wants } from "./wants.ts";
 
 export interface Version extends AgentWithKits {
   wants: Wants;
@@ -68,17 +68,21 @@ function ofTool(tool: GatedTool, before: Version): string[] {
   const request = describeRequest(tool);
   const named = earlier.find((one) => one.name === name);
   // A cap is summed by the tool's name, so a write under a new name is a new write.
-  if (mayWrite(tool) && !(named && mayWrite(named))) return [`adds the write ${name} (${request ?? "a function"})`];
+  if (isPossibleWrite(tool) && !(named && isPossibleWrite(named)))
+    return [`adds the write ${name} (${request ?? "a function"})`];
   // A key opens more than the requests that were agreed to, and a department denies or gates a tool by its name.
   if (findKey(tool) && !named) return [`adds the read ${name} (${request}), with its key ${findKey(tool)}`];
   const old = named ?? earlier.find((one) => request !== undefined && describeRequest(one) === request);
   if (!old) return [];
   const [cap, oldCap] = [amountRuleOf(tool), amountRuleOf(old)];
-  const isGuarded = mayWrite(tool) || findKey(tool) !== undefined || isReliedOn(old, before);
+  const isGuarded = isPossibleWrite(tool) || findKey(tool) !== undefined || isReliedOn(old, before);
   return [
     ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
     ...when(isGuarded && describeBounds(tool) !== describeBounds(old), `changes the arguments that ${name} takes`),
-    ...when(mayWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write", `lets ${name} be sent twice`),
+    ...when(
+      isPossibleWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write",
+      `lets ${name} be sent twice`,
+    ),
     ...when(
       describeGate(old) !== null && describeGate(tool) !== "always" && describeGate(tool) !== describeGate(old),
       describeGate(tool)

@@ -5,7 +5,7 @@ import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.t
 export const READERS = ["list_files", "read_file", "search_files"];
 const WRITERS = ["write_file", "edit_file", "delete_file", "copy_file"];
 
-export function mayWrite({ workspace }: WorkspaceAgent): boolean {
+export function canWriteWorkspace({ workspace }: WorkspaceAgent): boolean {
   return workspace?.access === "write";
 }
 
@@ -13,7 +13,7 @@ export function mayWrite({ workspace }: WorkspaceAgent): boolean {
 export function sharedOf(agent: WorkspaceAgent, project?: WorkspaceProject): { name: string; isWritable: boolean }[] {
   return (agent.workspace?.shared ?? []).map((name) => ({
     name,
-    isWritable: mayWrite(agent) && (!project || project.shared_folders?.[name]?.access === "write"),
+    isWritable: canWriteWorkspace(agent) && (!project || project.shared_folders?.[name]?.access === "write"),
   }));
 }
 
@@ -32,14 +32,14 @@ export function workspaceTools(agent: WorkspaceAgent, slug = "", project?: Works
   const writer = { effect: "idempotent" as const, isContained, isLocal: true, approval, repeatable: true };
   const tools: GatedTool[] = [
     ...READERS.map((name) => ({ name, effect: "read" as const, isLocal: true })),
-    ...(mayWrite(agent) ? WRITERS.map((name) => ({ name, ...writer })) : []),
+    ...(canWriteWorkspace(agent) ? WRITERS.map((name) => ({ name, ...writer })) : []),
   ];
   if (!agent.terminal) return tools;
   const { network, unsandboxed } = project ? (grantOf(project, slug) ?? {}) : { network: true };
   const isOpen = Boolean(network || unsandboxed);
   const command: GatedTool = {
     name: "run_command",
-    effect: isOpen || mayWrite(agent) ? "write" : "read",
+    effect: isOpen || canWriteWorkspace(agent) ? "write" : "read",
     isContained: isContained && !isOpen,
     // So it waits for a person, unless the manifest says otherwise.
     annotations: isOpen ? { destructiveHint: true, openWorldHint: true } : undefined,

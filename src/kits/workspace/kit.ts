@@ -3,13 +3,13 @@ import { checkGates } from "../../definitions/check/gates.ts";
 import { reachOfVariables } from "../../definitions/compile/programs.ts";
 import { reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
-import { grantOf, mayWrite, notGranted, READERS, sharedOf, workspaceTools } from "./declared.ts";
+import { canWriteWorkspace, grantOf, notGranted, READERS, sharedOf, workspaceTools } from "./declared.ts";
 import { agentKeys, projectKeys, type TerminalGrant, type WorkspaceAgent, type WorkspaceProject } from "./schema.ts";
 import { faultOfShared } from "./shared-folders.ts";
 
 function commandsOf(agent: WorkspaceAgent, { network, unsandboxed }: TerminalGrant): string {
   if (unsandboxed) return "runs commands with no sandbox, which can do all that Dept can";
-  const place = mayWrite(agent) ? "its workspace" : "a disposable copy of its workspace";
+  const place = canWriteWorkspace(agent) ? "its workspace" : "a disposable copy of its workspace";
   return `runs sandboxed commands in ${place}, with ${network ? "the whole network, private hosts too" : "no network"}`;
 }
 
@@ -26,7 +26,7 @@ export const workspaceKit = {
     const grant = agent.terminal && grantOf(project, slug);
     const verb = (isWritable: boolean): string => (isWritable ? "reads and writes" : "reads");
     const access = [
-      `${verb(mayWrite(agent))} its own workspace`,
+      `${verb(canWriteWorkspace(agent))} its own workspace`,
       ...sharedOf(agent, project).map(({ name, isWritable }) => `${verb(isWritable)} the shared folder ${name}`),
       ...(grant ? [commandsOf(agent, grant)] : []),
     ];

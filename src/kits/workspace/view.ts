@@ -7,7 +7,7 @@ import { listThreadFiles } from "../../journal/task-files.ts";
 import type { Task } from "../../policy/task.ts";
 import { hasGitPart, realInside, refused } from "../../policy/workspace/confine.ts";
 import { workspaceOf } from "../../policy/workspace/place.ts";
-import { mayWrite, sharedOf } from "./declared.ts";
+import { canWriteWorkspace, sharedOf } from "./declared.ts";
 import type { WorkspaceProject } from "./schema.ts";
 import { faultOfShared } from "./shared-folders.ts";
 
@@ -46,7 +46,11 @@ export class View {
     const { files, own } = workspaceOf(task);
     const id = sha256(`${task.run.state.start.run_id} ${task.state.origin.task}`).slice(0, 20);
     this.task = task;
-    this.workspace = { at: WORKSPACE, root: realpathSync.native(files), isWritable: mayWrite(task.member.agent) };
+    this.workspace = {
+      at: WORKSPACE,
+      root: realpathSync.native(files),
+      isWritable: canWriteWorkspace(task.member.agent),
+    };
     this.scratch = join(realpathSync.native(own), "tasks", id);
   }
 

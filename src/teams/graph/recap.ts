@@ -24,7 +24,7 @@ const EXCHANGES_CUT = 10;
 const WITHHELD = "[Left out: a guardrail blocked it.]";
 
 /** An earlier request in the same conversation, and how it fared. */
-export interface Exchange {
+export interface EarlierRequest {
   run: string;
   input: unknown;
   status: RunStatus;
@@ -36,17 +36,17 @@ export interface Exchange {
 }
 
 /** A request that a rail blocked, or a provider refused, would fail every brief that quoted it. */
-function quoteRequest({ input, reason, steps }: Exchange): string {
+function quoteRequest({ input, reason, steps }: EarlierRequest): string {
   if (reason?.code === "guardrail" && reason.message.includes("The input of ")) return WITHHELD;
   return steps.some((step) => findRefusedEntry(step) === 0) ? REFUSED : formatOutput(input);
 }
 
-function quoteAnswer({ status, output }: Exchange): string {
+function quoteAnswer({ status, output }: EarlierRequest): string {
   if (status === "completed") return formatOutput(output);
   return `[No answer: this request is ${status === "waiting" ? "waiting for a person" : status}.]`;
 }
 
-function quote(exchange: Exchange, length = Number.POSITIVE_INFINITY): string {
+function quote(exchange: EarlierRequest, length = Number.POSITIVE_INFINITY): string {
   const cut = (text: string): string => (text.length > length ? `${head(text, length)} [cut]` : text);
   const request = quoteRequest(exchange);
   const answer = quoteAnswer(exchange);
@@ -54,27 +54,27 @@ function quote(exchange: Exchange, length = Number.POSITIVE_INFINITY): string {
 }
 
 const toPassage = (text: string): Passage => ({ messages: [{ role: "user", text }] });
-const isUnfinished = ({ status }: Exchange): boolean => status === "waiting" || status === "working";
+const isUnfinished = ({ status }: EarlierRequest): boolean => status === "waiting" || status === "working";
 
 /**
  * What the steps of a pipeline or a workflow are told of its earlier requests and answers. When those no longer fit a
  * step's brief, that step's model first summarises the oldest, for it and for every step and run after it.
  */
 export class Recap {
-  readonly #exchanges: Exchange[];
+  readonly #exchanges: EarlierRequest[];
   readonly #listSteps: () => TaskState[];
   readonly #isCut: boolean;
   /** The least room that any step so far has had. */
   #maxBytes = MAX_BYTES;
   #queue: Promise<void> = Promise.resolve();
 
-  constructor(exchanges: Exchange[], listSteps: () => TaskState[], isCut: boolean) {
+  constructor(exchanges: EarlierRequest[], listSteps: () => TaskState[], isCut: boolean) {
     this.#exchanges = exchanges;
     this.#listSteps = listSteps;
     this.#isCut = isCut;
   }
 
-  #divide(): { summary?: Summary; open: Exchange[]; kept: Exchange[] } {
+  #divide(): { summary?: Summary; open: EarlierRequest[]; kept: EarlierRequest[] } {
     const recaps = [...this.#exchanges.map(({ steps }) => findRecap(steps)), findRecap(this.#listSteps())];
     const at = recaps.findLastIndex((recap) => recap);
     const summary = recaps[at];
@@ -83,7 +83,7 @@ export class Recap {
     return { summary, open, kept: this.#exchanges.slice(from) };
   }
 
-  #fits(kept: Exchange[]): boolean {
+  #fits(kept: EarlierRequest[]): boolean {
     return kept.length <= MAX_EXCHANGES && measurePassages(kept.map((one) => toPassage(quote(one)))) <= this.#maxBytes;
   }
 
@@ -107,7 +107,7 @@ export class Recap {
   async #plan(
     task: Assignment,
     prepared: PreparedRequest,
-    passed: Map<Exchange, Passage>,
+    passed: Map<EarlierRequest, Passage>,
   ): Promise<Compaction | undefined> {
     const lengths = task.member.rails.flatMap(({ input }) => input?.max_length ?? []);
     const shares = [prepared.room.bytes / 3, prepared.allowance.past / 4, ...lengths.map((length) => length / 3)];
@@ -137,7 +137,7 @@ export class Recap {
 
   /** Call before a step's brief is written. Steps that start together take turns, so that nothing is summarised twice. */
   async makeRoom(task: Assignment): Promise<void> {
-    const passed = new Map<Exchange, Passage>();
+    const passed = new Map<EarlierRequest, Passage>();
     const turn = task.scope
       .queued(this.#queue)
       .then(() => askForSummaries(task, (prepared) => this.#plan(task, prepared, passed)));
