@@ -1,6 +1,6 @@
 import { DeptError, refuseErrors } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
-import { type OwnedSlot, secretOf, storedNameOf } from "../definitions/compile/slots.ts";
+import { findSlotSecret, getStoredName, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Project } from "../engine/project.ts";
 import { forgetSecrets, storeSecret } from "../engine/stored-secrets.ts";
 
@@ -24,7 +24,7 @@ export function listSlots(project: Project): SlotState[] {
   return listOwnedSlots(project).map((slot) => ({
     agent: slot.owner,
     slot: slot.ref,
-    source: env[storedNameOf(slot)] ? "stored" : secretOf(slot, env) ? "variable" : "missing",
+    source: env[getStoredName(slot)] ? "stored" : findSlotSecret(slot, env) ? "variable" : "missing",
     env: slot.env,
     hosts: slot.allowed_hosts ?? [],
   }));

@@ -1,6 +1,6 @@
 import { byPlace, DeptError, formatProblem, type Problem } from "../base/errors.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
-import { problemsOf } from "../definitions/compile/pin.ts";
+import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listResources } from "../definitions/compile/programs.ts";
 import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
@@ -58,7 +58,7 @@ export async function checkProject(
   { isThorough = false } = {},
 ): Promise<CheckReport> {
   const { catalog } = project;
-  const problems = [...(name === undefined ? catalog.problems : problemsOf(catalog, name, peers))];
+  const problems = [...(name === undefined ? catalog.problems : listTeamProblems(catalog, name, peers))];
   if (catalog.files.size === 0 && problems.length === 0) {
     const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
     throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
@@ -68,7 +68,7 @@ export async function checkProject(
   const agentFiles = new Set<string>();
   for (const listing of catalog.files.values()) {
     const { slug } = listing;
-    if ((name ?? slug) !== slug || hasError(problemsOf(catalog, slug, peers))) continue;
+    if ((name ?? slug) !== slug || hasError(listTeamProblems(catalog, slug, peers))) continue;
     const listed = await project.loadTeam(slug, peers);
     const { team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);

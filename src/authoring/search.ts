@@ -1,7 +1,7 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import { findReach } from "../definitions/compile/reach.ts";
-import { labelOf, secretOf } from "../definitions/compile/slots.ts";
-import { modeOf } from "../definitions/compile/wiring.ts";
+import { findSlotSecret, getSlotLabel } from "../definitions/compile/slots.ts";
+import { getMode } from "../definitions/compile/wiring.ts";
 import { listTools } from "../definitions/kit.ts";
 import type { Listing } from "../definitions/parse/discover.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
@@ -66,7 +66,7 @@ function slotsOf(
   { env }: Catalog,
 ): Found["agents"][number]["slots"] {
   const slots = credential_slots.map((slot) => ({ ...slot, owner }));
-  const byLabel = new Map(slots.map((slot) => [labelOf(slot), secretOf(slot, env) !== undefined]));
+  const byLabel = new Map(slots.map((slot) => [getSlotLabel(slot), findSlotSecret(slot, env) !== undefined]));
   return [...byLabel].map(([label, set]) => ({ env: label, set }));
 }
 
@@ -111,7 +111,7 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
     name: value.name ?? slug,
     description: value.description,
     file,
-    pattern: modeOf(value) === "topology" ? (value.topology?.pattern ?? "") : (value.orchestration?.mode ?? ""),
+    pattern: getMode(value) === "topology" ? (value.topology?.pattern ?? "") : (value.orchestration?.mode ?? ""),
     members: value.members.map(({ alias }) => alias),
   }));
   return {

@@ -6,7 +6,7 @@ import { MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
 import { readTextFile } from "../base/read-text.ts";
 import type { Catalog } from "./catalog.ts";
-import { bindingsOf, checkAccess, checkEndpoint, type SlotOwner } from "./check/access.ts";
+import { checkAccess, checkEndpoint, collectBindings, type SlotOwner } from "./check/access.ts";
 import { checkAgent } from "./check/agent.ts";
 import { checkCodingAgent } from "./check/coding-agent.ts";
 import { checkDepartment } from "./check/department.ts";
@@ -166,7 +166,7 @@ export async function loadCatalog<Kit extends KitDefinition>(
 
   const found: Problem[] = [];
   const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
-  const bindings = bindingsOf(owners);
+  const bindings = collectBindings(owners);
   for (const owner of owners) checkAccess(owner.value, bindings, catalog, reportTo(found, owner));
   for (const [slug, source] of catalog.agents) {
     const { file, value: agent } = source;

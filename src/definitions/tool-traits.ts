@@ -1,4 +1,4 @@
-import { compileExpression, type Expression, shapeOf, TIMESTAMP } from "./expressions/cel.ts";
+import { compileExpression, type Expression, TIMESTAMP, toCelShape } from "./expressions/cel.ts";
 import type { AmountRule, Requirement, ToolDefinition } from "./schemas/tool.ts";
 
 /** A read is retried freely, an idempotent write under its key, and any other write never. */
@@ -46,7 +46,7 @@ export function isDestructive({ action, annotations }: GatedTool): boolean {
   return annotations?.destructiveHint === true || (action?.type === "http" && action.method === "DELETE");
 }
 
-export function effectOf(tool: GatedTool): Effect {
+export function getEffect(tool: GatedTool): Effect {
   const { action, annotations } = tool;
   if (tool.effect) return tool.effect;
   if (action?.type === "prompt-template") return "none";
@@ -56,7 +56,7 @@ export function effectOf(tool: GatedTool): Effect {
 }
 
 export function writesOutside(tool: GatedTool): boolean {
-  return !tool.isContained && ["write", "idempotent"].includes(effectOf(tool));
+  return !tool.isContained && ["write", "idempotent"].includes(getEffect(tool));
 }
 
 /** Whether the rules for writes hold: once only, no outside text, no argument that trips a rail. */
@@ -66,22 +66,22 @@ export function changesOutside(tool: GatedTool): boolean {
 
 /** Whether what it gives back may have been written by anyone. */
 export function readsOutside(tool: GatedTool): boolean {
-  return tool.annotations?.openWorldHint ?? (tool.action?.type === "http" && effectOf(tool) === "read");
+  return tool.annotations?.openWorldHint ?? (tool.action?.type === "http" && getEffect(tool) === "read");
 }
 
-export function requirementsOf({ requires = [] }: Pick<GatedTool, "requires">): Requirement[] {
+export function listRequirements({ requires = [] }: Pick<GatedTool, "requires">): Requirement[] {
   return requires.map((one) => (typeof one === "string" ? { tool: one } : one));
 }
 
-export function requiredToolsOf(tool: Pick<GatedTool, "requires">): string[] {
-  return requirementsOf(tool).map((one) => one.tool);
+export function listRequiredTools(tool: Pick<GatedTool, "requires">): string[] {
+  return listRequirements(tool).map((one) => one.tool);
 }
 
-export function summedArgumentOf(tool: GatedTool): string {
-  return amountRuleOf(tool)?.arg ?? "amount";
+export function getSummedArgument(tool: GatedTool): string {
+  return getAmountRule(tool)?.arg ?? "amount";
 }
 
-export function amountRuleOf({ max_amount }: GatedTool): (AmountRule & { arg: string }) | undefined {
+export function getAmountRule({ max_amount }: GatedTool): (AmountRule & { arg: string }) | undefined {
   if (max_amount === undefined) return undefined;
   if (typeof max_amount === "number") return { arg: "amount", per_context: max_amount };
   return { ...max_amount, arg: max_amount.arg ?? "amount" };
@@ -90,12 +90,12 @@ export function amountRuleOf({ max_amount }: GatedTool): (AmountRule & { arg: st
 const conditions = new WeakMap<GatedTool, Promise<Expression>>();
 
 /** The compiled `approval.when`, if the tool has one. */
-export function conditionOf(tool: GatedTool): Promise<Expression> | undefined {
+export function compileCondition(tool: GatedTool): Promise<Expression> | undefined {
   if (typeof tool.approval !== "object" || tool.approval.when === undefined) return undefined;
   const condition =
     conditions.get(tool) ??
     compileExpression(tool.approval.when, {
-      args: shapeOf(tool.input_schema),
+      args: toCelShape(tool.input_schema),
       vars: "map<string, string>",
       now: TIMESTAMP,
       total: "dyn",

@@ -17,7 +17,7 @@ import { markContext } from "../policy/outside-text.ts";
 import { closePending } from "../policy/pendings.ts";
 import { Scope } from "../policy/scope.ts";
 import type { Store } from "../store/store.ts";
-import { outsideIn } from "../teams/graph/settled.ts";
+import { findOutsideSource } from "../teams/graph/settled.ts";
 import { runTeam } from "../teams/run-team.ts";
 import { chargeLostCalls, type Ending, endRun, leaveRemotes } from "./end-run.ts";
 import type { Project } from "./project.ts";
@@ -236,7 +236,7 @@ export class Drive {
       wiredCommits: new Map(),
     };
     // A fork or a regenerated chat brings outside text into a context that has no mark of it yet.
-    const outside = state.start.outside ?? outsideIn([...state.tasks.values()]);
+    const outside = state.start.outside ?? findOutsideSource([...state.tasks.values()]);
     if (outside) await markContext(run, outside);
     return runTeam(run, this.#project, root);
   }

@@ -1,11 +1,11 @@
-import { memberOf, type Team } from "../definitions/compile/team.ts";
+import { getMember, type Team } from "../definitions/compile/team.ts";
 import { type Outcome, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunState } from "../journal/state.ts";
 import { chargeInFull } from "../members/model-call/charge.ts";
 import { cancelRemote, type Network } from "../members/remote/connect.ts";
 import { closePending } from "../policy/pendings.ts";
-import { partialOf } from "../teams/results.ts";
+import { describePartialWork } from "../teams/results.ts";
 import { askAboutCutWrites } from "./unknown-outcomes.ts";
 
 export type Ending = Omit<Outcome, "output"> & { output?: unknown };
@@ -35,7 +35,7 @@ export async function leaveRemotes(journal: Journal, team: Team, means: Network,
   const ends = { status: "canceled", reason: ending.reason ?? RUN_ENDED } as const;
   const leaving = [...journal.state.tasks.values()].map(async ({ origin, remote, outcome }) => {
     if (outcome || !remote?.taskId || remote.ends) return;
-    const fate = await cancelRemote(memberOf(team, origin.member), means, remote.taskId);
+    const fate = await cancelRemote(getMember(team, origin.member), means, remote.taskId);
     journal.append({ type: "remote.left", ends, ...fate, ...origin });
   });
   await Promise.all(leaving);
@@ -57,10 +57,10 @@ export function endRun(journal: Journal, team: Team, ending: Ending): void {
       status === "completed" || !reason
         ? {
             status: "canceled",
-            output: partialOf(team, task),
+            output: describePartialWork(team, task),
             reason: RUN_ENDED,
           }
-        : { status, output: status === "failed" ? null : partialOf(team, task), reason };
+        : { status, output: status === "failed" ? null : describePartialWork(team, task), reason };
     journal.append({ type: "task.ended", outcome, ...task.origin });
   }
   askAboutCutWrites(journal);

@@ -2,7 +2,7 @@ import { cleanRecord } from "../base/clean-record.ts";
 import { DeptError } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { type Member, memberOf, startersOf, type Team } from "../definitions/compile/team.ts";
+import { getMember, listStarters, type Member, type Team } from "../definitions/compile/team.ts";
 import type { Step } from "../definitions/schemas/orchestration.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { Secrets } from "../net/secrets.ts";
@@ -19,7 +19,7 @@ const findFirstMembers = (steps: Step[]): string[] =>
 /** The members that a request reaches first. */
 export function findReaders(team: Team): Member[] {
   const first = team.driver.kind === "graph" ? findFirstMembers(team.driver.steps) : [];
-  return (first.length > 0 ? first : startersOf(team)).map((alias) => memberOf(team, alias));
+  return (first.length > 0 ? first : listStarters(team)).map((alias) => getMember(team, alias));
 }
 
 /** The members that read what is said to a task. What a person tells a step counts as a part of the request. */

@@ -1,7 +1,7 @@
 import { DeptError } from "../base/errors.ts";
-import { remedyForKeys } from "../definitions/compile/slots.ts";
+import { explainHowToSetKeys } from "../definitions/compile/slots.ts";
 import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
-import { keysInUse } from "../definitions/compile/team-needs.ts";
+import { listUsedKeys } from "../definitions/compile/team-needs.ts";
 import { selectKits } from "../definitions/kit.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
@@ -40,7 +40,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
   const withNoModel: string[] = [];
   // A test needs no key, no sandbox and no price.
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
-    for (const { env, set } of keysInUse(member, project.host.settings, project.host.env))
+    for (const { env, set } of listUsedKeys(member, project.host.settings, project.host.env))
       if (!set) found.keys.add(env);
     for (const error of missingFunctions(project, member)) found.errors.add(error);
     for (const kit of selectKits(project.kits, member.agent)) {
@@ -78,7 +78,7 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
 
 export function describeMissingKeys(keys: string[]): string[] {
   if (keys.length === 0) return [];
-  return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${remedyForKeys(keys)}`];
+  return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${explainHowToSetKeys(keys)}`];
 }
 
 export function refuseAll(messages: string[]): void {

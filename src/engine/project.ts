@@ -5,10 +5,10 @@ import type { Catalog } from "../definitions/catalog.ts";
 import { compileTeam } from "../definitions/compile/compile-team.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
 import { type Pin, pin } from "../definitions/compile/pin.ts";
-import { listResources, writtenVariables } from "../definitions/compile/programs.ts";
-import { keyNamesOf } from "../definitions/compile/slots.ts";
+import { listResources, listWrittenVariables } from "../definitions/compile/programs.ts";
+import { listKeyNames } from "../definitions/compile/slots.ts";
 import type { Team } from "../definitions/compile/team.ts";
-import { varsOf } from "../definitions/compile/team-needs.ts";
+import { listRequiredVars } from "../definitions/compile/team-needs.ts";
 import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
 import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers/providers.ts";
 import type { Identity } from "../journal/access-store.ts";
@@ -155,7 +155,7 @@ export class Project {
 
   async loadPin(pinned: Pin): Promise<LoadedTeam> {
     const team = await this.compile(pinned.hash, async () => pinned.json);
-    return { pin: pinned, team, vars: await varsOf(team) };
+    return { pin: pinned, team, vars: await listRequiredVars(team) };
   }
 
   async compile(hash: string, read: (hash: string) => Promise<string>): Promise<Team> {
@@ -181,7 +181,7 @@ export class Project {
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
-    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set([...listed, ...pinned].flatMap(keyNamesOf))], {
+    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set([...listed, ...pinned].flatMap(listKeyNames))], {
       revision: () => this.variables.revision,
       find: () => this.#findUnboundSecrets(),
     });
@@ -194,7 +194,7 @@ export class Project {
       const { values, ...others } = findSecrets(
         this.#isOffline
           ? []
-          : [env, dotenv, process.env, ...writtenVariables(listResources(this.host.settings, this.kits).programs)],
+          : [env, dotenv, process.env, ...listWrittenVariables(listResources(this.host.settings, this.kits).programs)],
       );
       this.#found = {
         values: [...values, ...embeddedSecrets(this.catalog)],

@@ -1,5 +1,5 @@
 import { tidy } from "../base/money.ts";
-import { pushedIn } from "../journal/commits.ts";
+import { listRunCommits } from "../journal/commits.ts";
 import {
   type Attachment,
   type Commit,
@@ -211,7 +211,7 @@ export function buildResult(state: RunState, around: Surroundings, full: boolean
     output,
     partial: output !== null && outcome?.status !== "completed",
     files: outcome?.files ?? [],
-    commits: pushedIn(state),
+    commits: listRunCommits(state),
     reason: outcome?.reason ?? null,
     cost_usd: tidy(spent.usd),
     assumed_usd: tidy(spent.assumedUsd),

@@ -1,5 +1,5 @@
 import { DeptError } from "../base/errors.ts";
-import { calleesOf, memberOf, type Team } from "../definitions/compile/team.ts";
+import { getMember, listCallees, type Team } from "../definitions/compile/team.ts";
 import type { Step } from "../definitions/schemas/orchestration.ts";
 import { hasEnded, type LimitOverrides, RUN_ORIGIN } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -42,7 +42,7 @@ function checkMove(state: RunState, from: Team, { team: to, vars }: LoadedTeam):
     ({ origin, parent, outcome }) =>
       parent &&
       outcome?.status !== "completed" &&
-      !calleesOf(memberOf(to, parent.origin.member)).includes(origin.member),
+      !listCallees(getMember(to, parent.origin.member)).includes(origin.member),
   );
   if (cutOff) cannot(`its wiring no longer leads to ${cutOff.origin.member}, whose task is not finished`);
   const inDoubt = [...state.calls.values()].find((call) => isWrite(call) && !call.result);

@@ -4,7 +4,7 @@ import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
 import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Team } from "../definitions/compile/team.ts";
-import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { getProperties } from "../definitions/schemas/json-schema.ts";
 import {
   FORMAT,
   type LimitOverrides,
@@ -18,7 +18,7 @@ import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
 import { findNextLedger } from "../policy/ledger.ts";
 import { checkOverrides } from "../policy/limits.ts";
-import { misfitOf } from "../teams/run-team.ts";
+import { findInputError } from "../teams/run-team.ts";
 import { checkModelName } from "./check-models.ts";
 import { attach, type Upload } from "./files.ts";
 import { cleanInput } from "./intake.ts";
@@ -104,9 +104,9 @@ function checkInput(given: unknown): unknown {
 
 async function checkFit(team: Team, input: unknown, request?: RequestFacts): Promise<void> {
   const { driver, file } = team;
-  const fault = await misfitOf(team, input);
+  const fault = await findInputError(team, input);
   const fields =
-    Object.keys(propertiesOf(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
+    Object.keys(getProperties(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
   const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
   const subject = typeof input === "string" ? "The input is plain text, which" : "The input";
   if (!fault) return;

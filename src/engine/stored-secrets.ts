@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sha256 } from "../base/hash.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
-import { type OwnedSlot, storedNameOf } from "../definitions/compile/slots.ts";
+import { getStoredName, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Seal } from "../net/seal.ts";
 
 /** A file for each secret, so that two commands at once lose neither. */
@@ -33,7 +33,7 @@ export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: str
   const folder = join(dir, SECRETS_FOLDER);
   makeStateFolder(join(dir, ".dept"));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  replaceFile(join(folder, getFileName(slot)), seal.close(JSON.stringify([storedNameOf(slot), value])), 0o600);
+  replaceFile(join(folder, getFileName(slot)), seal.close(JSON.stringify([getStoredName(slot), value])), 0o600);
 }
 
 /** With no `ref`, all of the agent's. Gives how many there were. */

@@ -1,6 +1,6 @@
 import { sha256 } from "../base/hash.ts";
 import type { Catalog } from "../definitions/catalog.ts";
-import { entryOf } from "../definitions/compile/wiring.ts";
+import { findEntry } from "../definitions/compile/wiring.ts";
 import type { NameListing } from "../journal/access-store.ts";
 
 // Tells an edited team from another one under its name. A digest is a list of hashes: first that of the agent which
@@ -13,7 +13,7 @@ export function digestTeam({ agents, departments, files, problems }: Catalog, na
   if (problems.some(({ severity, file }) => severity === "error" && file === files.get(name)?.file)) return undefined;
   const [agent, department] = [agents.get(name)?.value, departments.get(name)?.value];
   if (department) {
-    const entry = entryOf(department);
+    const entry = findEntry(department);
     const starter = department.members.find(({ alias }) => alias === entry)?.agent;
     return [starter, ...department.members.map((member) => member.agent)].map(hash).join(" ");
   }

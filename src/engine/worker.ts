@@ -1,6 +1,6 @@
 import { DeptError, refuseErrors } from "../base/errors.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
-import { peersFor } from "../definitions/compile/pin.ts";
+import { selectPeers } from "../definitions/compile/pin.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { RunStatus } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -145,7 +145,7 @@ export class Worker {
   /** Inside a department grants add nothing, so only an agent has peers. */
   async findPeers(name: string): Promise<Peers | undefined> {
     const { catalog } = this.project;
-    return catalog.agents.has(name) ? peersFor(catalog, name, await this.store.access.peerGrants()) : undefined;
+    return catalog.agents.has(name) ? selectPeers(catalog, name, await this.store.access.peerGrants()) : undefined;
   }
 
   /** A team as the files and the grants define it now. */

@@ -6,7 +6,7 @@ import type { Commit, Outcome } from "./values.ts";
 export const PUSH_TOOL = "git_push";
 
 /** The newest of each branch, oldest first. Nothing when there are none. */
-export function newest(...lists: (Commit[] | undefined)[]): Commit[] | undefined {
+export function keepNewestCommits(...lists: (Commit[] | undefined)[]): Commit[] | undefined {
   const all = lists.flatMap((list) => list ?? []).sort((a, b) => a.pushed_at.localeCompare(b.pushed_at));
   const last = new Map(all.map((one) => [`${one.repository} ${one.branch}`, one]));
   return all.length > 0
@@ -14,19 +14,19 @@ export function newest(...lists: (Commit[] | undefined)[]): Commit[] | undefined
     : undefined;
 }
 
-export function commitsIn(results: Pick<Outcome, "commits">[]): Commit[] | undefined {
-  return newest(results.flatMap(({ commits }) => commits ?? []));
+export function collectCommits(results: Pick<Outcome, "commits">[]): Commit[] | undefined {
+  return keepNewestCommits(results.flatMap(({ commits }) => commits ?? []));
 }
 
-function ownPushes(task: TaskState): Commit[] {
+function listOwnPushes(task: TaskState): Commit[] {
   return listCalls(task).flatMap(({ result }) => result?.pushed ?? []);
 }
 
 /** What a task has pushed, with those of its callees that have ended. */
-export function pushedBy(task: TaskState, callees = task.children): Commit[] | undefined {
-  return newest(ownPushes(task), commitsIn(callees.flatMap(({ outcome }) => outcome ?? [])));
+export function listTaskCommits(task: TaskState, callees = task.children): Commit[] | undefined {
+  return keepNewestCommits(listOwnPushes(task), collectCommits(callees.flatMap(({ outcome }) => outcome ?? [])));
 }
 
-export function pushedIn({ tasks }: RunState): Commit[] | undefined {
-  return newest([...tasks.values()].flatMap(ownPushes));
+export function listRunCommits({ tasks }: RunState): Commit[] | undefined {
+  return keepNewestCommits([...tasks.values()].flatMap(listOwnPushes));
 }

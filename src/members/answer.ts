@@ -5,7 +5,7 @@ import { excessIn } from "../base/json-count.ts";
 import { findJsonEnd } from "../base/json-text.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { compileSchema, propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { compileSchema, getProperties } from "../definitions/schemas/json-schema.ts";
 
 const OPEN = "<final_answer>";
 const CLOSE = "</final_answer>";
@@ -82,7 +82,7 @@ function findCandidates(text: string, schema: JsonSchema): Parsed[] {
     ? [...parseAll(text.slice(0, start)), apart, ...parseAll(text.slice(end))]
     : parseAll(text);
   // An object with none of the schema's names is something else, such as an error that the model quotes.
-  const names = Object.keys(propertiesOf(schema));
+  const names = Object.keys(getProperties(schema));
   const isOther = (value: unknown): boolean =>
     names.length > 0 && !(isRecord(value) && names.some((name) => name in value));
   return found.filter(

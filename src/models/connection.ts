@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
-import { type Env, headersOf, type Provider, variablesOf } from "../definitions/providers/providers.ts";
+import { type Env, listProviderVariables, type Provider, resolveHeaders } from "../definitions/providers/providers.ts";
 import { keyHeaders } from "./clouds/credential-headers.ts";
 import { CLOUD_ACCESS, findMakersName, findRoute, type Route } from "./clouds/routes.ts";
 import type { SignIn } from "./clouds/sign-in.ts";
@@ -15,7 +15,7 @@ export interface Connection {
 }
 
 function refuseBadVariables(provider: Provider, env: Env): void {
-  for (const variable of variablesOf(provider)) {
+  for (const variable of listProviderVariables(provider)) {
     const value = env[variable]?.trim();
     if (value && /^[ -~]+$/.test(value)) continue;
     const fault = value ? "holds a line break or another character that no key has" : "is not set";
@@ -42,7 +42,7 @@ export function prepareConnection(provider: Provider, id: string, env: Env, http
   const route = findRoute(provider, id, model);
   const key = provider.keyEnv && env[provider.keyEnv]?.trim();
   const credential = key ? chooseKeyHeaders(provider, route, key) : undefined;
-  const headers = { ...credential, ...route.headers, ...headersOf(provider, env) };
+  const headers = { ...credential, ...route.headers, ...resolveHeaders(provider, env) };
   // A library is given the maker's name for the model, and would send that.
   const fields = { ...(model !== id && route.api !== "gemini" && { model: id }), ...route.fields };
   const extraBody = Object.keys(fields).length > 0 ? { ...fields, ...provider.extraBody } : provider.extraBody;

@@ -1,4 +1,4 @@
-import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { getProperties } from "../definitions/schemas/json-schema.ts";
 import { type Message, type Model, ModelError, type ModelRequest, type ToolOffer } from "./model.ts";
 import { believable } from "./usage.ts";
 
@@ -15,7 +15,7 @@ function messageTexts(message: Message): string[] {
 
 /** Providers rewrite a schema in a shorter form, in which these remain. */
 function toolTexts({ name, description, schema }: ToolOffer): string[] {
-  const properties = Object.entries(propertiesOf(schema));
+  const properties = Object.entries(getProperties(schema));
   return [name, description, ...properties.map(([key, property]) => `${key} ${Object(property).description ?? ""}`)];
 }
 

@@ -8,11 +8,11 @@ import { readSource } from "../definitions/parse/read-source.ts";
 import { validate } from "../definitions/parse/validate.ts";
 import {
   findProvider,
+  listProviderVariables,
   type Provider,
   providerNames,
   SCRIPTED,
   splitModel,
-  variablesOf,
 } from "../definitions/providers/providers.ts";
 import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
 import type { AiSdkModel } from "./ai-sdk.ts";
@@ -90,7 +90,7 @@ export class Models {
     const { env, project } = this.#catalog;
     const provider =
       this.isHost(name) || this.#standIn ? undefined : findProvider(splitModel(name)[0], project.value, env);
-    return provider ? variablesOf(provider) : [];
+    return provider ? listProviderVariables(provider) : [];
   }
 
   /** The first of them that is not set. */

@@ -1,6 +1,6 @@
 import { isRecord } from "../base/input-limits.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { getProperties } from "../definitions/schemas/json-schema.ts";
 
 // One schema that a provider refuses fails every request. Calls are checked against the schema as it was written, so
 // what a model is shown may be looser.
@@ -46,14 +46,14 @@ function asPlainObject(schema: JsonSchema): JsonSchema {
   if (Object.keys(rule).length === 0) return plain;
   const forms = new Map<string, unknown[]>();
   for (const [name, form] of BRANCHES.flatMap((key) => schema[key] ?? []).flatMap((one) =>
-    Object.entries(propertiesOf(one)),
+    Object.entries(getProperties(one)),
   )) {
     forms.set(name, [...(forms.get(name) ?? []), form]);
   }
   const listed = [...forms].map(([name, anyOf]) => [name, anyOf.length > 1 ? { anyOf } : anyOf[0]]);
   return {
     ...plain,
-    properties: { ...Object.fromEntries(listed), ...propertiesOf(schema) },
+    properties: { ...Object.fromEntries(listed), ...getProperties(schema) },
     description: `${schema.description ?? ""} The whole must also meet ${JSON.stringify(rule)}`.trim(),
   };
 }

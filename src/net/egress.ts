@@ -3,7 +3,7 @@ import type { LookupFunction } from "node:net";
 import type { Dispatcher } from "undici";
 import { messageOf } from "../base/errors.ts";
 import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../base/hosts.ts";
-import { labelOf, remedyForKeys } from "../definitions/compile/slots.ts";
+import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
 import type { Secrets } from "./secrets.ts";
 
@@ -57,8 +57,8 @@ function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [st
   if (!coversHost(slot.allowed_hosts ?? [], url))
     throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
   const secret = secrets.ofSlot(slot);
-  const label = labelOf(slot);
-  if (!secret) throw new Refusal(`${label} is not set. ${remedyForKeys([label])}`);
+  const label = getSlotLabel(slot);
+  if (!secret) throw new Refusal(`${label} is not set. ${explainHowToSetKeys([label])}`);
   if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${label} holds characters that a header cannot carry.`);
   if (slot.header_name) return [slot.header_name.toLowerCase(), secret];
   if (slot.auth_scheme === "basic") return ["authorization", `Basic ${Buffer.from(secret).toString("base64")}`];

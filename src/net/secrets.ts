@@ -1,7 +1,7 @@
 import { cleanRecord } from "../base/clean-record.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { anyOf, findUnfinished } from "../base/text.ts";
-import { type OwnedSlot, secretOf } from "../definitions/compile/slots.ts";
+import { findSlotSecret, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Env } from "../definitions/providers/providers.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import { ANY_KEY, EXACT, type Exemption, narrowExemption, TOKEN } from "../journal/exempt.ts";
@@ -123,7 +123,7 @@ export class Secrets {
   }
 
   ofSlot(slot: OwnedSlot): string | undefined {
-    return secretOf(slot, this.#env);
+    return findSlotSecret(slot, this.#env);
   }
 
   mask(text: string): string {

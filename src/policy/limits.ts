@@ -1,8 +1,8 @@
 import { DeptError } from "../base/errors.ts";
 import { tidy } from "../base/money.ts";
 import { suggest } from "../base/suggest.ts";
-import { allSteps } from "../definitions/compile/dag.ts";
-import { graphsOf, type Member, type Team } from "../definitions/compile/team.ts";
+import { flattenSteps } from "../definitions/compile/dag.ts";
+import { listGraphs, type Member, type Team } from "../definitions/compile/team.ts";
 import { thinksByDefault } from "../definitions/providers/model-families.ts";
 import { limits as limitsSchema, type WrittenLimits } from "../definitions/schemas/common.ts";
 import { orchestration, type Step } from "../definitions/schemas/orchestration.ts";
@@ -140,7 +140,7 @@ export class Limits {
   settings(): Map<string, Limit | undefined> {
     const { members, departments } = this.#team;
     const teams = [this.#team, ...[...departments.values()].map(({ team }) => team as Team)];
-    const repeats = graphsOf(this.#team).flatMap(({ steps }) => allSteps(steps).filter(({ repeat }) => repeat));
+    const repeats = listGraphs(this.#team).flatMap(({ steps }) => flattenSteps(steps).filter(({ repeat }) => repeat));
     const shared = [
       ...(Object.keys(DEFAULTS) as RunSetting[])
         .filter((code) => code !== "max_steps" || teams.some(({ mode }) => mode === "workflow"))

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { DeptError } from "../base/errors.ts";
-import { labelOf, remedyForKeys } from "../definitions/compile/slots.ts";
+import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { secretStage } from "./rails/text-stages.ts";
@@ -19,8 +19,8 @@ export function buildEnvironment({ run, member }: Task, declared: Variables = {}
     const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
     if (value !== undefined) return value;
-    const label = "from" in source ? source.from : labelOf(slot ?? { ref: source.slot, owner: member.slug });
-    throw new DeptError("usage", `${label} is not set.`, remedyForKeys([label]));
+    const label = "from" in source ? source.from : getSlotLabel(slot ?? { ref: source.slot, owner: member.slug });
+    throw new DeptError("usage", `${label} is not set.`, explainHowToSetKeys([label]));
   };
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   const own = Object.entries(declared).map(([name, value]) => [

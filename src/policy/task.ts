@@ -49,7 +49,7 @@ export function record({ run, state, scope }: BareTask, body: TaskEventBody): vo
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
 }
 
-export function earlierInThread({ conversation }: LiveRun, task: TaskState): TaskState[] {
+export function listEarlierTasks({ conversation }: LiveRun, task: TaskState): TaskState[] {
   const thread = conversation.listTasks(task.thread);
   return thread.slice(0, thread.indexOf(task));
 }

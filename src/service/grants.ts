@@ -1,7 +1,7 @@
 import { DeptError } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
-import { problemsOf } from "../definitions/compile/pin.ts";
-import { listedAgents } from "../definitions/compile/wiring.ts";
+import { listTeamProblems } from "../definitions/compile/pin.ts";
+import { listAgentSlugs } from "../definitions/compile/wiring.ts";
 import type { Worker } from "../engine/worker.ts";
 import { agentCaller, type Exposure, type Grant } from "../journal/access-store.ts";
 import { type CallerLimits, issueToken, keepIdentity, type Principal, type TokenRequest } from "./tokens.ts";
@@ -10,11 +10,11 @@ import { type CallerLimits, issueToken, keepIdentity, type Principal, type Token
 export type Grantee = ({ agent: string } & CallerLimits) | ({ external: string } & Omit<TokenRequest, "name" | "role">);
 
 export function requireListed({ project }: Worker, name: string): void {
-  problemsOf(project.catalog, name);
+  listTeamProblems(project.catalog, name);
 }
 
 function requireAgent({ project }: Worker, slug: string): void {
-  const agents = listedAgents(project.catalog);
+  const agents = listAgentSlugs(project.catalog);
   if (!agents.includes(slug)) throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, agents));
 }
 

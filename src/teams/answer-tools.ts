@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { calleesOf, type Member } from "../definitions/compile/team.ts";
+import { listCallees, type Member } from "../definitions/compile/team.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, listSiblingCalls, type TaskState } from "../journal/state.ts";
 import { formatOutput } from "../members/answer.ts";
@@ -8,9 +8,9 @@ import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
 import { oneOf } from "./briefs.ts";
-import { handedOn } from "./file-tools.ts";
-import { pageOf } from "./results.ts";
-import { tasksOrdered } from "./threads.ts";
+import { passFileOn } from "./file-tools.ts";
+import { renderPage } from "./results.ts";
+import { listOrderedTasks } from "./threads.ts";
 
 interface Reference {
   agent: string;
@@ -21,7 +21,7 @@ interface Reference {
 const GIVE_RESULTS = ["delegate", "submit_plan", "collect_agents"];
 
 /** Only what the model had seen when it wrote this call, so the choice never depends on which task ends first. */
-async function referredTo(
+async function findReferredTask(
   task: Task,
   call: CallState,
   { agent, context_id }: Reference,
@@ -29,7 +29,7 @@ async function referredTo(
   if (context_id !== undefined) await task.run.conversation.findThread(context_id);
   const beside = listSiblingCalls(task.state, call).flatMap(({ tasks }) => tasks);
   const listSeen = (thread?: string): TaskState[] =>
-    tasksOrdered(task.run, task.state, agent, thread).filter((callee) => !beside.includes(callee));
+    listOrderedTasks(task.run, task.state, agent, thread).filter((callee) => !beside.includes(callee));
   const seen = listSeen();
   // An id that the model has made up does no harm where there is only one task that it can mean.
   const isOnlyOne = seen.every(({ thread }) => thread === seen[0]?.thread);
@@ -44,28 +44,28 @@ async function forward(task: Task, call: CallState, reference: Reference): Promi
   if (calls.some(({ part }) => GIVE_RESULTS.includes(part.tool))) {
     return invalid("Not forwarded: read the results of this reply's other calls first.");
   }
-  const outcome = (await referredTo(task, call, reference))?.outcome;
+  const outcome = (await findReferredTask(task, call, reference))?.outcome;
   if (outcome?.status !== "completed")
     return invalid(`${reference.agent} has given you no completed answer to forward. Give it the work first.`);
   recordStart(task, call, reference);
   await task.scope.hold();
   const answer = await passRails(task, "output", formatOutput(outcome.output));
-  const files = outcome.files && (await Promise.all(outcome.files.map((file) => handedOn(task, call, file))));
+  const files = outcome.files && (await Promise.all(outcome.files.map((file) => passFileOn(task, call, file))));
   return { ok: true, text: "Forwarded.", answer, files };
 }
 
 async function read(task: Task, call: CallState, reference: Reference): Promise<ToolResult> {
-  const text = formatOutput((await referredTo(task, call, reference))?.outcome?.output);
+  const text = formatOutput((await findReferredTask(task, call, reference))?.outcome?.output);
   const { offset = 0 } = reference;
   if (!text) return invalid(`${reference.agent} has given you no answer to read. Give it the work first.`);
   if (offset >= text.length) return invalid(`That answer of ${reference.agent} has ${text.length} characters.`);
   recordStart(task, call, reference);
-  return { ok: true, text: pageOf(text, offset) };
+  return { ok: true, text: renderPage(text, offset) };
 }
 
 /** For a member that is given other members' answers, by whichever route. */
 export function answerTools(member: Member): Tool[] {
-  const callees = calleesOf(member);
+  const callees = listCallees(member);
   if (callees.length === 0) return [];
   // A model that is not told what must come first takes these for ways to look something up.
   const after = member.routes.length > 0 ? "delegate" : "a member's work";

@@ -1,10 +1,10 @@
-import { calleesOf } from "../definitions/compile/team.ts";
+import { listCallees } from "../definitions/compile/team.ts";
 import type { Attachment, FileLink, GivenFile } from "../journal/events.ts";
 import { listCarriedFiles } from "../journal/task-files.ts";
 import { type FileKit, listFileWriters } from "../kits/kit.ts";
 import { countPages, openFile } from "../members/files.ts";
 import { failure } from "../policy/halt.ts";
-import { earlierInThread, type Task } from "../policy/task.ts";
+import { listEarlierTasks, type Task } from "../policy/task.ts";
 import { getFileKind } from "../tools/documents/formats.ts";
 
 /** A file's text up to this size is written into the brief. A larger one is read in pages. */
@@ -12,7 +12,7 @@ export const INLINE_BYTES = 16 * 1024;
 
 const READ_IN_PAGES = "Read it with read_attachment.";
 
-export function lineOf(file: Attachment | FileLink): string {
+export function describeFile(file: Attachment | FileLink): string {
   const place = "id" in file ? `${file.size} bytes, id ${file.id}` : `at ${file.url}`;
   return `- ${JSON.stringify(file.name)} (${file.media_type}, ${place})`;
 }
@@ -20,7 +20,7 @@ export function lineOf(file: Attachment | FileLink): string {
 /** Whether the task may need read_attachment. Only the journal is consulted, so the answer is the same after a restart. */
 export function mayReadInPages({ run, state }: Task, held: GivenFile[]): boolean {
   const isLongText = (file: GivenFile): boolean => getFileKind(file) === "text" && file.size > INLINE_BYTES;
-  const earlier = earlierInThread(run, state);
+  const earlier = listEarlierTasks(run, state);
   if (held.some(isLongText) || listCarriedFiles(earlier).length > 0) return true;
   // A document's size says nothing of its text's length, but the brief that it came with does.
   return [...earlier, state].some(({ history }) =>
@@ -40,13 +40,13 @@ async function present({ run, member, scope }: Task, given: GivenFile, fileKit?:
   const { agent } = member;
   const { format, media_type, read } = await openFile(run.store, given);
   const { pages: _seenByCaller, ...file } = { ...given, media_type };
-  const line = lineOf(file);
+  const line = describeFile(file);
   const isPart = format === "image" || format === "pdf";
   const isTaken = isPart && (agent.file_parts?.includes(format) ?? true);
   const pages = isTaken ? await countPages(run.store, file) : undefined;
   if (pages) return { file: { ...file, pages }, text: line };
   // A member that routes is spared the text of a PDF which its model does not take.
-  const isOnlyNamed = isPart && !isTaken && (format === "image" || calleesOf(member).length > 0);
+  const isOnlyNamed = isPart && !isTaken && (format === "image" || listCallees(member).length > 0);
   const { text, why } = isOnlyNamed ? { why: "is of a kind that file_parts leaves out" } : await read(scope.signal);
   if (text !== undefined) {
     const size = format === "text" ? file.size : Buffer.byteLength(text);
@@ -62,7 +62,7 @@ async function present({ run, member, scope }: Task, given: GivenFile, fileKit?:
  * A brief with its files. A member that was chosen for a file, and can neither open it nor pass it on, fails at no
  * cost. A step of a graph is only told, since the request's files go to every such step.
  */
-export async function briefWith(
+export async function attachFilesToBrief(
   task: Task,
   brief: string,
   files: Attachment[],
@@ -74,7 +74,7 @@ export async function briefWith(
   const presented = await Promise.all(files.map((file) => present(task, file, fileKit)));
   const useless = presented.find(({ why }) => why !== undefined);
   const isStep = run.team.driver.kind === "graph" && !state.call;
-  if (useless && !isStep && calleesOf(member).length === 0) {
+  if (useless && !isStep && listCallees(member).length === 0) {
     const { name, media_type } = useless.file;
     const takes = ["text", "Word", "Excel", "email", "pdf"];
     if (member.agent.file_parts?.includes("image") ?? true) takes.push("image");

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { memberOf } from "../definitions/compile/team.ts";
+import { getMember } from "../definitions/compile/team.ts";
 import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import type { Task } from "../policy/task.ts";
@@ -7,7 +7,7 @@ import { builtIn } from "../tools/built-in.ts";
 import { findHeld } from "../tools/held-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
 import type { Order } from "./run-task.ts";
-import { newThread, tasksOrdered } from "./threads.ts";
+import { listOrderedTasks, newThread } from "./threads.ts";
 
 /** Models write a list where text is asked for often enough that both are taken. */
 const words = z.preprocess((value) => (Array.isArray(value) ? value.join("\n") : value), z.string()).optional();
@@ -57,7 +57,7 @@ export function briefText({ goal, scope, constraints, deliverable, stop_conditio
 /** The task that a brief continues. Its writer can continue only what it ordered from that member. */
 function findContinued({ run, state }: Task, call: CallState, { agent, context_id }: Brief): TaskState | undefined {
   if (context_id === undefined) return undefined;
-  return tasksOrdered(run, state, agent, context_id).findLast((ordered) => ordered.call !== call);
+  return listOrderedTasks(run, state, agent, context_id).findLast((ordered) => ordered.call !== call);
 }
 
 /** The refusal of a brief that names a file that its writer lacks, or a task that cannot be continued yet. */
@@ -99,12 +99,12 @@ export function briefTool({ aliases, hasFiles, run, ...tool }: BriefTool): Tool 
   });
 }
 
-export function orderOf(task: Task, call: CallState, brief: Brief, text = briefText(brief)): Order {
+export function createOrder(task: Task, call: CallState, brief: Brief, text = briefText(brief)): Order {
   const { run, state } = task;
   const held = findHeld(task, brief.files);
   return {
     id: call.key,
-    member: memberOf(run.team, brief.agent),
+    member: getMember(run.team, brief.agent),
     thread: findContinued(task, call, brief)?.thread ?? newThread(run, brief.agent, call.key),
     brief: () => text,
     files: typeof held === "string" ? [] : held,
@@ -112,7 +112,7 @@ export function orderOf(task: Task, call: CallState, brief: Brief, text = briefT
   };
 }
 
-export function refusedBy(limit: Reason): ToolResult {
+export function toLimitRefusal(limit: Reason): ToolResult {
   const text = `Refused: the limit ${limit.setting} (${limit.limit}) is reached. Do not try again. Answer with what you have.`;
   return { ok: false, refused: "limit", limit, text };
 }

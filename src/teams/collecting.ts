@@ -5,7 +5,7 @@ import type { CallState, Notice, TaskState } from "../journal/state.ts";
  * that stands in for one. It goes by position in the history, so no result is given twice, whatever the timing.
  * Children that nothing has collected yet are under `undefined`.
  */
-export function collectorsOf({ history }: TaskState): Map<CallState | Notice | undefined, TaskState[]> {
+export function groupByCollector({ history }: TaskState): Map<CallState | Notice | undefined, TaskState[]> {
   const collected = new Map<CallState | Notice | undefined, TaskState[]>();
   const open: TaskState[] = [];
   for (const entry of history) {

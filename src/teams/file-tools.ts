@@ -48,7 +48,7 @@ export const readAttachment = builtIn({
  * Another's file, as this member may hand it on: its name and any text pass this member's own output rails. A document
  * cannot be edited, so where the rails change its text, that text goes in its place.
  */
-export async function handedOn(
+export async function passFileOn(
   task: Task,
   call: CallState,
   file: Attachment | FileLink,
@@ -108,7 +108,7 @@ async function attach(task: Task, call: CallState, args: Attaching): Promise<Too
   const label = { name, media_type: media_type.toLowerCase() };
   const made =
     url === undefined ? text !== undefined && (await saveMadeFile(task, call, label, text)) : { ...label, url };
-  return attached(made || (await handedOn(task, call, held[0] as Attachment)));
+  return attached(made || (await passFileOn(task, call, held[0] as Attachment)));
 }
 
 export const attachFile = builtIn({

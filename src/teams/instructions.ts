@@ -1,5 +1,5 @@
-import { calleesOf, type Member, memberOf, type Team } from "../definitions/compile/team.ts";
-import { fill, varNameOf } from "../definitions/expressions/template.ts";
+import { getMember, listCallees, type Member, type Team } from "../definitions/compile/team.ts";
+import { fill, parseVarName } from "../definitions/expressions/template.ts";
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
@@ -16,7 +16,7 @@ function routingRow({ alias, terms, agent }: Member, argument: string): string {
     .join("\n");
 }
 
-function waysOf({ routes, spawns, plans, isStaged }: Member): string[] {
+function describeRouting({ routes, spawns, plans, isStaged }: Member): string[] {
   const ways = [
     isStaged &&
       `Your team is a pipeline. Call delegate once for each stage, in this order: ${routes.join(", ")}. ` +
@@ -36,8 +36,8 @@ function waysOf({ routes, spawns, plans, isStaged }: Member): string[] {
 function routingTable(team: Team, member: Member): string {
   const heading = member.routes.length > 0 ? "You can delegate to these members:" : "Your team:";
   const argument = member.plans.length > 0 ? "member" : "agent";
-  const rows = calleesOf(member).map((alias) => routingRow(memberOf(team, alias), argument));
-  return [[heading, ...rows].join("\n"), ...waysOf(member)].join("\n\n");
+  const rows = listCallees(member).map((alias) => routingRow(getMember(team, alias), argument));
+  return [[heading, ...rows].join("\n"), ...describeRouting(member)].join("\n\n");
 }
 
 /** Only a member with tools has replies before its last, and so needs to know that they are not passed on. */
@@ -47,13 +47,13 @@ export const FOR_A_CALLER = "A teammate sent this brief, and will see only your 
  * The agent's own prompt comes first and unchanged, so that it is what a provider's cache matches.
  * With no `vars`, as for a preview, their placeholders stay.
  */
-export function promptOf(team: Team, member: Member, vars?: Record<string, string>): string {
+export function buildSystemPrompt(team: Team, member: Member, vars?: Record<string, string>): string {
   const { system_prompt, output_schema } = member.agent;
   const withVars = fill(system_prompt, (placeholder) => {
-    const name = varNameOf(placeholder);
+    const name = parseVarName(placeholder);
     return name === undefined || !vars ? `{${placeholder}}` : (vars[name] ?? "");
   });
   const format =
     output_schema && `Your answer must be only JSON that meets this JSON Schema:\n${JSON.stringify(output_schema)}`;
-  return [withVars, calleesOf(member).length > 0 && routingTable(team, member), format].filter(Boolean).join("\n\n");
+  return [withVars, listCallees(member).length > 0 && routingTable(team, member), format].filter(Boolean).join("\n\n");
 }

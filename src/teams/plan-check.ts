@@ -10,7 +10,7 @@ export interface PlanStep {
 }
 
 /** All that is wrong with a plan, in words that its planner can act on. `finished` are the ids that it may build on. */
-export function faultsOfPlan(steps: PlanStep[], finished: string[]): string[] {
+export function findPlanErrors(steps: PlanStep[], finished: string[]): string[] {
   const ids = steps.map(({ id }) => id);
   const known = [...new Set([...ids, ...finished])];
   const faults = steps.flatMap(({ id, goal, depends_on = [] }, index) => [

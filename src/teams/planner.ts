@@ -8,12 +8,12 @@ import type { Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import { findHeld } from "../tools/held-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
-import { filesKey, oneOf, refusedBy } from "./briefs.ts";
+import { filesKey, oneOf, toLimitRefusal } from "./briefs.ts";
 import { runSteps } from "./graph/interpreter.ts";
 import type { Settled } from "./graph/settled.ts";
-import { faultsOfPlan, type PlanStep } from "./plan-check.ts";
-import { fellShort, reportOf, writesOf } from "./results.ts";
-import { refusalOf, type TeamRun } from "./run-task.ts";
+import { findPlanErrors, type PlanStep } from "./plan-check.ts";
+import { fellShort, listWrites, writeReport } from "./results.ts";
+import { findHopLimit, type TeamRun } from "./run-task.ts";
 import { newThread } from "./threads.ts";
 
 const MAX_PLAN_STEPS = 64;
@@ -23,7 +23,7 @@ const MAX_PLAN_STEPS = 64;
  * in a later plan is known: if it finished it is reused, and if not it goes on from what it had done.
  * `earlier` has the threads of earlier plans' ids, and the result adds this plan's.
  */
-function threadsOf({ run, state }: Task, steps: PlanStep[], earlier: Map<string, string>): Map<string, string> {
+function assignThreads({ run, state }: Task, steps: PlanStep[], earlier: Map<string, string>): Map<string, string> {
   const threads = new Map(earlier);
   const copies = new Map<string, number>();
   for (const { id, member, goal, depends_on = [], files = [] } of inOrder(steps)) {
@@ -35,7 +35,7 @@ function threadsOf({ run, state }: Task, steps: PlanStep[], earlier: Map<string,
   return threads;
 }
 
-function reportOfPlan(
+function writePlanReport(
   { run }: Task,
   steps: PlanStep[],
   results: Map<string, Settled>,
@@ -51,21 +51,21 @@ function reportOfPlan(
   });
   const reports = steps.flatMap(({ id }) => {
     const task = ownTask(id);
-    const writes = task ? writesOf(run.team, task).join("\n") : "";
+    const writes = task ? listWrites(run.team, task).join("\n") : "";
     return task
-      ? [`## ${id}\n${reportOf(task)}${writes && `\nWrites already made. Never repeat them:\n${writes}`}`]
+      ? [`## ${id}\n${writeReport(task)}${writes && `\nWrites already made. Never repeat them:\n${writes}`}`]
       : [];
   });
   const next = plansLeft > 0 ? `You may submit ${plansLeft} more plan(s).` : "You may not plan again.";
   return [[...lines, next].join("\n"), ...reports].join("\n\n");
 }
 
-function limitOnPlan(task: Task, plansBefore: number, newSteps: PlanStep[]): Reason | undefined {
+function findPlanLimit(task: Task, plansBefore: number, newSteps: PlanStep[]): Reason | undefined {
   const replans = task.run.limits.replans() as Limit;
   if (plansBefore > replans.value) {
     return limitReason(replans, task.member.alias, plansBefore - 1, `could not plan again after ${plansBefore} plans`);
   }
-  return newSteps[0] && refusalOf(task.run, task.state, `a plan of ${newSteps.length} steps`, newSteps.length);
+  return newSteps[0] && findHopLimit(task.run, task.state, `a plan of ${newSteps.length} steps`, newSteps.length);
 }
 
 async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanStep[] }): Promise<ToolResult> {
@@ -78,10 +78,13 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     .slice(0, calls.indexOf(call))
     .filter(({ part, sends }) => part.tool === call.part.tool && sends > 0);
   const earlierTasks = plans.flatMap(({ tasks }) => tasks);
-  const earlier = plans.reduce((known, plan) => threadsOf(task, plan.arguments?.steps as PlanStep[], known), new Map());
+  const earlier = plans.reduce(
+    (known, plan) => assignThreads(task, plan.arguments?.steps as PlanStep[], known),
+    new Map(),
+  );
   const finished = (thread: string | undefined): Outcome | undefined =>
     earlierTasks.find((one) => one.thread === thread && one.outcome?.status === "completed")?.outcome;
-  const faults = faultsOfPlan(
+  const faults = findPlanErrors(
     steps,
     [...earlier.keys()].filter((id) => finished(earlier.get(id))),
   );
@@ -89,15 +92,15 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
   faults.push(...[...held.values()].filter((found) => typeof found === "string"));
   if (faults.length > 0) return invalid(`The plan was not run. Correct it and submit it again:\n${faults.join("\n")}`);
 
-  const threads = threadsOf(task, steps, earlier);
+  const threads = assignThreads(task, steps, earlier);
   const settled = new Map<string, Settled>();
   for (const [id, thread] of threads) {
     const outcome = finished(thread);
     if (outcome) settled.set(id, { ...outcome, id, given: [], short: [] });
   }
   const newSteps = steps.filter(({ id }) => !settled.has(id));
-  const limit = call.sends === 0 ? limitOnPlan(task, plans.length, newSteps) : undefined;
-  if (limit) return refusedBy(limit);
+  const limit = call.sends === 0 ? findPlanLimit(task, plans.length, newSteps) : undefined;
+  if (limit) return toLimitRefusal(limit);
   recordStart(task, call, { steps });
 
   const frame = {
@@ -117,7 +120,7 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
   );
   const result = {
     ok: steps.every(({ id }) => settled.get(id)?.status === "completed"),
-    text: reportOfPlan(task, steps, settled, call, (run.limits.replans() as Limit).value - plans.length),
+    text: writePlanReport(task, steps, settled, call, (run.limits.replans() as Limit).value - plans.length),
   };
   if (!halt?.reason || halt.status === "canceled" || halt.status === "skipped") return result;
   return isRunWide(halt.reason)

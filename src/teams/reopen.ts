@@ -1,7 +1,7 @@
 import type { Reopening } from "../journal/events.ts";
 import { type CallState, type Entry, listCalls, type Notice, type RunState, type TaskState } from "../journal/state.ts";
 import { isRunWide } from "../policy/limits.ts";
-import { collectorsOf } from "./collecting.ts";
+import { groupByCollector } from "./collecting.ts";
 import { fellShort } from "./results.ts";
 
 export type Cause = "resume" | "retry";
@@ -11,11 +11,12 @@ const RESULTS_CHANGED =
   "All your other calls stand: do not repeat them. Go on from there.";
 
 /** What told the task of each child's result. Nothing has for a spawned child that is not collected. */
-function reportersOf(task: TaskState): Map<TaskState, CallState | Notice | undefined> {
+function mapReporters(task: TaskState): Map<TaskState, CallState | Notice | undefined> {
   const reporters = new Map<TaskState, CallState | Notice | undefined>(
     task.children.map((child) => [child, child.call]),
   );
-  for (const [collector, children] of collectorsOf(task)) for (const child of children) reporters.set(child, collector);
+  for (const [collector, children] of groupByCollector(task))
+    for (const child of children) reporters.set(child, collector);
   return reporters;
 }
 
@@ -28,7 +29,7 @@ function calleesToRedo(task: TaskState, keep: number, cause: Cause): [TaskState,
     task.history.findIndex(
       (entry) => entry === item || (entry.role === "assistant" && entry.calls.some((c) => c === item)),
     );
-  return [...reportersOf(task)].flatMap(([child, reporter]) => {
+  return [...mapReporters(task)].flatMap(([child, reporter]) => {
     const { status, reason } = child.outcome ?? {};
     const call = reporter && "part" in reporter ? reporter : undefined;
     // A notice that stays in the history cannot be brought up to date.

@@ -1,12 +1,12 @@
 import { head } from "../base/text.ts";
-import { type Member, memberOf, type Team } from "../definitions/compile/team.ts";
+import { getMember, type Member, type Team } from "../definitions/compile/team.ts";
 import { joinText, type Outcome, type Reason, type ToolResult } from "../journal/events.ts";
 import { isWrite, listCalls, listReplies, type TaskState } from "../journal/state.ts";
 import { extractAnswer, findFinalBlock, formatOutput } from "../members/answer.ts";
 
 import { isRunWide } from "../policy/limits.ts";
 import { hasOutputRails } from "../policy/rails/rails.ts";
-import { lineOf } from "./attachments.ts";
+import { describeFile } from "./attachments.ts";
 import { isIncomplete } from "./gaps.ts";
 
 /** The most of an unmarked answer that a caller is given at once, in characters. */
@@ -33,7 +33,7 @@ export function endsCaller({ onFailure }: Member, { status, reason }: Outcome): 
  * What there is to show of a task that did not finish: its own last words, with what its callees gave it.
  * Those answers have not passed its own output rails, so under such rails they are left out.
  */
-export function partialOf(team: Team, task: TaskState): string | null {
+export function describePartialWork(team: Team, task: TaskState): string | null {
   const replies = listReplies(task.history);
   const texts = [...replies.map(({ parts }) => joinText(parts)), task.attempts.cutText ?? ""];
   const own = extractAnswer(texts.findLast((text) => text.trim()) ?? "");
@@ -41,13 +41,13 @@ export function partialOf(team: Team, task: TaskState): string | null {
   if (last?.limit && joinText(last.parts).trim()) return own;
   const hasOwnRails = team.members.get(task.origin.member)?.agent.guardrails?.output !== undefined;
   const given = (hasOwnRails ? [] : task.children).flatMap((child) => {
-    const output = formatOutput(child.outcome ? child.outcome.output : partialOf(team, child));
+    const output = formatOutput(child.outcome ? child.outcome.output : describePartialWork(team, child));
     return output ? [`${child.origin.member}: ${output}`] : [];
   });
   return [own, ...given].filter(Boolean).join("\n\n") || null;
 }
 
-export function pageOf(text: string, offset: number): string {
+export function renderPage(text: string, offset: number): string {
   const page = head(text.slice(offset), RESULT_LENGTH);
   const end = offset + page.length;
   if (end >= text.length) return page;
@@ -55,7 +55,7 @@ export function pageOf(text: string, offset: number): string {
 }
 
 /** It comes from the record, so no callee can claim a status or an action. */
-function headerOf(task: TaskState): string {
+function writeHeader(task: TaskState): string {
   const { status, degraded, gaps = [] } = task.outcome as Outcome;
   // A peer department's task makes no call itself: those that its wiring set to work do.
   const calls = [task, ...task.children.filter(({ call }) => !call)].flatMap(listCalls);
@@ -76,38 +76,38 @@ function headerOf(task: TaskState): string {
 const describeCause = ({ message, setting }: Reason): string => (setting ? message.replace(/ Raise .*$/, "") : message);
 
 /** What a caller is told of a task that has ended. */
-export function reportOf(task: TaskState): string {
+export function writeReport(task: TaskState): string {
   const { status, output, reason, files } = task.outcome as Outcome;
-  const header = [headerOf(task), ...commitLines(task.outcome as Outcome)].join("\n");
+  const header = [writeHeader(task), ...describeCommits(task.outcome as Outcome)].join("\n");
   const text = formatOutput(output);
   if (status !== "completed") {
-    const partial = text && `Its partial work:\n${pageOf(text, 0)}`;
+    const partial = text && `Its partial work:\n${renderPage(text, 0)}`;
     return [header, reason && describeCause(reason), DO_NOT_INVENT, partial].filter(Boolean).join("\n");
   }
   const isMarked = findFinalBlock(joinText(listReplies(task.history).at(-1)?.parts ?? [])) !== undefined;
-  const answer = isMarked || typeof output !== "string" ? text : pageOf(text, 0);
-  return [header, answer, ...(files ? ["It handed back these files:", ...files.map(lineOf)] : [])].join("\n");
+  const answer = isMarked || typeof output !== "string" ? text : renderPage(text, 0);
+  return [header, answer, ...(files ? ["It handed back these files:", ...files.map(describeFile)] : [])].join("\n");
 }
 
 /** The list comes first, so that every task is still named when the text must be cut to fit. */
-export function reportsOf(tasks: TaskState[]): string {
+export function writeReports(tasks: TaskState[]): string {
   const list = tasks.map(({ origin, outcome, thread }) => `- ${origin.member} (${thread}): ${outcome?.status}`);
-  return [...(tasks.length > 1 ? [list.join("\n")] : []), ...tasks.map(reportOf)].join("\n\n");
+  return [...(tasks.length > 1 ? [list.join("\n")] : []), ...tasks.map(writeReport)].join("\n\n");
 }
 
 /** The writes that a task and those below it have made. Arguments have passed no rail, so under rails they are left out. */
-export function writesOf(team: Team, task: TaskState, isBelowRails = false): string[] {
-  const showsArguments = !isBelowRails && !hasOutputRails(memberOf(team, task.origin.member));
+export function listWrites(team: Team, task: TaskState, isBelowRails = false): string[] {
+  const showsArguments = !isBelowRails && !hasOutputRails(getMember(team, task.origin.member));
   const own = listCalls(task)
     .filter((call) => isWrite(call) && call.result?.ok !== false)
     .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
   if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);
   if (task.coding) own.push(`- whatever the coding agent ${task.origin.member} did without reporting it`);
-  return [...own, ...task.children.flatMap((child) => writesOf(team, child, !showsArguments))];
+  return [...own, ...task.children.flatMap((child) => listWrites(team, child, !showsArguments))];
 }
 
 /** What a reader is told of an outcome's commits. */
-export function commitLines({ commits = [], unchanged }: Pick<Outcome, "commits" | "unchanged">): string[] {
+export function describeCommits({ commits = [], unchanged }: Pick<Outcome, "commits" | "unchanged">): string[] {
   return [
     ...commits.map(
       ({ commit, branch, repository }) => `Pushed: commit ${commit}, on the branch ${branch} of ${repository}.`,

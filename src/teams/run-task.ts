@@ -1,6 +1,6 @@
 import { unlessAborted } from "../base/abort.ts";
 import { type Member, usesModel } from "../definitions/compile/team.ts";
-import { pushedBy } from "../journal/commits.ts";
+import { listTaskCommits } from "../journal/commits.ts";
 import type { Answer, Attachment, Outcome, Reason } from "../journal/events.ts";
 import { type CallState, getMemberPath, listCalls, listPeerTasks, type TaskState } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
@@ -16,13 +16,13 @@ import { createDeadline, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails/rails.ts";
 import type { Scope } from "../policy/scope.ts";
-import { type BareTask, earlierInThread, type LiveRun, record, type Task } from "../policy/task.ts";
+import { type BareTask, type LiveRun, listEarlierTasks, record, type Task } from "../policy/task.ts";
 import { isOffline, makesRealWrites } from "../policy/trial.ts";
 import type { Tool } from "../tools/tool.ts";
-import { briefWith } from "./attachments.ts";
+import { attachFilesToBrief } from "./attachments.ts";
 import { addGaps } from "./gaps.ts";
-import { FOR_A_CALLER, promptOf } from "./instructions.ts";
-import { isDegraded, partialOf } from "./results.ts";
+import { buildSystemPrompt, FOR_A_CALLER } from "./instructions.ts";
+import { describePartialWork, isDegraded } from "./results.ts";
 import { TaskKits } from "./task-kits.ts";
 import { findEarlierRun } from "./threads.ts";
 
@@ -33,7 +33,7 @@ export interface TeamRun extends LiveRun {
   request: { input: unknown; files: Attachment[] };
   /** For a peer department: the task that stands for it. */
   under?: TaskState;
-  toolsOf(task: Task, fileKit?: FileKit): Tool[];
+  listOwnTools(task: Task, fileKit?: FileKit): Tool[];
   runPeer(task: Task): Promise<Answer>;
   /** Takes up a task's children that were at work in the background. */
   resumeChildren(task: Task): void;
@@ -61,7 +61,7 @@ export type Order = Doer & {
 };
 
 /** The limit on hops or depth that forbids `count` new tasks. */
-export function refusalOf(
+export function findHopLimit(
   { limits, state }: LiveRun,
   caller: TaskState,
   callee: string,
@@ -93,7 +93,7 @@ async function tellBrief(task: Assignment, order: MemberOrder, kits: TaskKits): 
   const { fork } = task.run.state.start;
   const words = (fork?.task === order.id ? fork.brief : undefined) ?? order.brief();
   const brief = await kits.extendBrief(words);
-  const { text, files } = await briefWith(task, brief, order.files ?? [], kits.fileKit);
+  const { text, files } = await attachFilesToBrief(task, brief, order.files ?? [], kits.fileKit);
   record(task, { type: "task.told", kind: "brief", text: await passRails(task, "input", text), files });
 }
 
@@ -115,14 +115,14 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, kits: Ta
   const { state, member } = task;
   await kits.begin();
   await run.conversation.loadThread(state);
-  const earlier = earlierInThread(run, state);
+  const earlier = listEarlierTasks(run, state);
   const quotaUsd = earlier.length > 0 || order.recap ? await findLeastQuota(task) : undefined;
   if (state.history.length === 0) await tellBrief({ ...task, ...asRecorder(run, member), quotaUsd }, order, kits);
   if (member.team) return run.runPeer(task);
   const equipment = await kits.equip();
-  const tools = [...run.toolsOf(task, kits.fileKit), ...equipment.flatMap(({ tools }) => tools)];
+  const tools = [...run.listOwnTools(task, kits.fileKit), ...equipment.flatMap(({ tools }) => tools)];
   const instructions = [
-    promptOf(run.team, member, run.state.start.vars),
+    buildSystemPrompt(run.team, member, run.state.start.vars),
     state.call && (tools.length > 0 || member.agent.coding_agent) && FOR_A_CALLER,
     ...equipment.map(({ instructions }) => instructions),
   ];
@@ -160,7 +160,7 @@ function prepareWork(run: TeamRun, bare: BareTask, order: Order): { work(): Prom
 }
 
 /** No child outlives its task. */
-async function outcomeOf(task: BareTask, turn: Order["turn"], work: () => Promise<Answer>): Promise<Outcome> {
+async function runToOutcome(task: BareTask, turn: Order["turn"], work: () => Promise<Answer>): Promise<Outcome> {
   const { run, state, scope } = task;
   try {
     // A task that is aborted in the queue still goes through its loop, where a write may be in doubt.
@@ -172,14 +172,14 @@ async function outcomeOf(task: BareTask, turn: Order["turn"], work: () => Promis
     await scope.join();
     if (!(error instanceof Halt)) throw error;
     const { status, reason } = error;
-    return { status, reason, output: status === "failed" ? null : partialOf(run.team, state) };
+    return { status, reason, output: status === "failed" ? null : describePartialWork(run.team, state) };
   }
 }
 
 function startTask(run: TeamRun, order: Order): Reason | undefined {
   const { id, caller, thread, turn, buildsOn = [] } = order;
   const member = "ask" in order ? order.label : order.member.alias;
-  const refused = caller && refusalOf(run, caller.task, member);
+  const refused = caller && findHopLimit(run, caller.task, member);
   if (refused) return refused;
   const builds_on = buildsOn.filter(({ isBuiltOn }) => !isBuiltOn).map(({ origin }) => origin.task);
   run.journal.append({
@@ -219,12 +219,12 @@ export async function runTask(run: TeamRun, above: Scope, order: Order): Promise
     if (state.isCanceled) scope.abort(canceledAlone(alias));
     run.scopes.set(order.id, scope);
     const { work, kits } = prepareWork(run, task, order);
-    const outcome = await outcomeOf(task, order.turn, work).finally(() => run.scopes.delete(order.id));
+    const outcome = await runToOutcome(task, order.turn, work).finally(() => run.scopes.delete(order.id));
     for (const pending of [state, ...listCalls(state)].flatMap(({ pendings }) => pendings)) {
       closePending(run.journal, pending, { verdict: "void" });
     }
     await kits?.finish();
-    const commits = pushedBy(state);
+    const commits = listTaskCommits(state);
     record(task, { type: "task.ended", outcome: { ...outcome, ...(commits && { commits }), ...kits?.end() } });
     return state.outcome as Outcome;
   });

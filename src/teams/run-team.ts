@@ -1,14 +1,14 @@
 import { isRecord } from "../base/input-limits.ts";
-import { type Graph, memberOf, type Team } from "../definitions/compile/team.ts";
+import { type Graph, getMember, type Team } from "../definitions/compile/team.ts";
 import { compileSchema } from "../definitions/schemas/json-schema.ts";
-import { pushedIn } from "../journal/commits.ts";
+import { listRunCommits } from "../journal/commits.ts";
 import { ENTRY_THREAD, listRoots } from "../journal/conversation.ts";
 import type { Answer, Outcome, Reason } from "../journal/events.ts";
 import type { Notice, TaskState } from "../journal/state.ts";
 import { formatOutput } from "../members/answer.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import type { Scope } from "../policy/scope.ts";
-import { earlierInThread, type LiveRun, type Task } from "../policy/task.ts";
+import { type LiveRun, listEarlierTasks, type Task } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { addGaps } from "./gaps.ts";
 import { runGraph } from "./graph/interpreter.ts";
@@ -18,10 +18,10 @@ import { orHalt } from "./graph/tolerance.ts";
 import { runTask, type TeamRun } from "./run-task.ts";
 import { demandStages } from "./stages.ts";
 import { awaitChildren, resumeChildren } from "./subagents.ts";
-import { toolsOf } from "./toolbox.ts";
+import { listOwnTools } from "./toolbox.ts";
 
 /** What a workflow's expressions know as `input`. With no schema, any request is `{text}`. */
-function inputOf({ inputSchema }: Graph, request: unknown): unknown {
+function toWorkflowInput({ inputSchema }: Graph, request: unknown): unknown {
   if (inputSchema) return typeof request === "string" && inputSchema.type !== "string" ? { text: request } : request;
   return { text: isRecord(request) && typeof request.text === "string" ? request.text : formatOutput(request) };
 }
@@ -42,7 +42,7 @@ async function runWired(
     scope,
     prefix,
     settled: new Map(),
-    variables: { input: inputOf(graph, request.input), vars: run.state.start.vars },
+    variables: { input: toWorkflowInput(graph, request.input), vars: run.state.start.vars },
     recap,
     context: () => [...(recap?.sections() ?? []), requestSection(request)],
     files: () => request.files,
@@ -65,7 +65,7 @@ async function drive(run: TeamRun, scope: Scope, earlier: EarlierRequest[]): Pro
   const { team, request, under } = run;
   const prefix = under ? `${under.origin.task}:` : "";
   if (team.driver.kind === "graph") return runWired(run, scope, team.driver, prefix, earlier);
-  const member = memberOf(team, team.driver.entry);
+  const member = getMember(team, team.driver.entry);
   const thread = under ? `${under.thread}:${ENTRY_THREAD}` : ENTRY_THREAD;
   const order = {
     id: prefix + member.alias,
@@ -78,9 +78,9 @@ async function drive(run: TeamRun, scope: Scope, earlier: EarlierRequest[]): Pro
 }
 
 /** Says what is wrong with a request to a workflow that declares its input. */
-export async function misfitOf({ driver }: Team, input: unknown): Promise<string | undefined> {
+export async function findInputError({ driver }: Team, input: unknown): Promise<string | undefined> {
   if (driver.kind !== "graph" || !driver.inputSchema) return undefined;
-  return (await compileSchema(driver.inputSchema))(inputOf(driver, input));
+  return (await compileSchema(driver.inputSchema))(toWorkflowInput(driver, input));
 }
 
 /** A department that is called as a peer works inside its caller's run, so one budget, journal and cancel cover both. */
@@ -88,10 +88,10 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
   const team = member.team as Team;
   const { text, files = [] } = state.history[0] as Notice;
   const input = (team.driver.kind === "graph" && team.driver.inputSchema && parseArguments(text)) || text;
-  const misfit = await misfitOf(team, input);
+  const misfit = await findInputError(team, input);
   if (misfit)
     throw failure("input_schema", member.alias, `The goal does not meet the input of ${member.alias}: ${misfit}.`);
-  const earlier = earlierInThread(run, state).map(
+  const earlier = listEarlierTasks(run, state).map(
     ({ run: id, history: [brief], outcome, children }): EarlierRequest => ({
       ...(outcome ?? { status: "waiting", output: null }),
       run: id,
@@ -116,7 +116,7 @@ export async function runTeam(
     models,
     kits,
     request: { input, files },
-    toolsOf,
+    listOwnTools,
     runPeer,
     resumeChildren,
     beforeAnswer: async (task) => demandStages(task) ?? awaitChildren(task),
@@ -128,7 +128,7 @@ export async function runTeam(
       status: one.status,
       output: one.outcome?.output,
       reason: one.outcome?.reason,
-      commits: pushedIn(one),
+      commits: listRunCommits(one),
       steps: listRoots(one),
     }),
   );

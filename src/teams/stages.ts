@@ -1,4 +1,4 @@
-import { memberOf } from "../definitions/compile/team.ts";
+import { getMember } from "../definitions/compile/team.ts";
 import type { Outcome, ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
 import type { NextStep } from "../members/assignment.ts";
@@ -8,8 +8,8 @@ import { isRunWide } from "../policy/limits.ts";
 import type { Scope } from "../policy/scope.ts";
 import type { Task } from "../policy/task.ts";
 import { invalid } from "../tools/tool.ts";
-import { type Brief, briefText, orderOf } from "./briefs.ts";
-import { answersOf, outsideIn, requestSection, type Settled } from "./graph/settled.ts";
+import { type Brief, briefText, createOrder } from "./briefs.ts";
+import { findOutsideSource, quoteAnswers, requestSection, type Settled } from "./graph/settled.ts";
 import { endsCaller, fellShort } from "./results.ts";
 import type { Order, TeamRun } from "./run-task.ts";
 
@@ -21,7 +21,7 @@ const lastCalls = new WeakMap<Scope, Promise<unknown>>();
 function nextStage({ run, member, state }: Task): string | undefined {
   const last = state.children.at(-1);
   const hasFallen = last !== undefined && last.outcome?.status !== "completed";
-  if (hasFallen && (memberOf(run.team, last.origin.member).onFailure === "fail" || isRunWide(last.outcome?.reason))) {
+  if (hasFallen && (getMember(run.team, last.origin.member).onFailure === "fail" || isRunWide(last.outcome?.reason))) {
     return undefined;
   }
   return member.routes[state.children.length];
@@ -33,19 +33,21 @@ function stageOrder(task: Task, call: CallState, brief: Brief): Order {
     (given, { origin, outcome }) => [{ ...(outcome as Outcome), id: origin.member, given, short: [] }],
     [],
   );
-  const text = [briefText(brief), requestSection((task.run as TeamRun).request), ...answersOf(previous)].join("\n\n");
+  const text = [briefText(brief), requestSection((task.run as TeamRun).request), ...quoteAnswers(previous)].join(
+    "\n\n",
+  );
   const buildsOn = before.filter(({ outcome }) => fellShort(outcome));
-  return { ...orderOf(task, call, brief, text), buildsOn, outside: outsideIn(before) };
+  return { ...createOrder(task, call, brief, text), buildsOn, outside: findOutsideSource(before) };
 }
 
 /** A call that waited behind the stage that ended the pipeline ends as that stage did, so it is made again with it. */
-function heldUp({ run, state }: Task, call: CallState): ToolResult | undefined {
+function findBlockingResult({ run, state }: Task, call: CallState): ToolResult | undefined {
   const last = state.children.at(-1);
   if (!last?.outcome || !listSiblingCalls(state, call).includes(last.call as CallState)) return undefined;
   const { origin, outcome } = last;
   const result = { ok: false, text: `Not started: the stage ${origin.member} did not complete.` };
   if (isRunWide(outcome.reason)) return { ...result, limit: outcome.reason };
-  const ends = endsCaller(memberOf(run.team, origin.member), outcome);
+  const ends = endsCaller(getMember(run.team, origin.member), outcome);
   return ends && { ...result, ends };
 }
 
@@ -64,7 +66,7 @@ export function inStageOrder(
     if (call.tasks.length > 0 || brief.agent === next) return run(stageOrder(task, call, brief));
     const advice = next ? `The next stage is ${next}.` : "No stage is left to run: give your answer.";
     const refusal = `Not started: the stages run once each, in the order ${member.routes.join(", ")}. ${advice}`;
-    return heldUp(task, call) ?? invalid(refusal);
+    return findBlockingResult(task, call) ?? invalid(refusal);
   });
   lastCalls.set(scope, result);
   return result;

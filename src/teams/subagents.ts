@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Member, memberOf } from "../definitions/compile/team.ts";
+import { getMember, type Member } from "../definitions/compile/team.ts";
 import type { Reason, ToolResult } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
 import type { NextStep } from "../members/assignment.ts";
@@ -10,10 +10,10 @@ import type { Scope } from "../policy/scope.ts";
 import { record, type Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import type { Tool } from "../tools/tool.ts";
-import { type Brief, briefTool, checkBrief, orderOf, refusedBy } from "./briefs.ts";
-import { collectorsOf } from "./collecting.ts";
-import { endsCaller, reportsOf } from "./results.ts";
-import { refusalOf, runTask, type TeamRun } from "./run-task.ts";
+import { type Brief, briefTool, checkBrief, createOrder, toLimitRefusal } from "./briefs.ts";
+import { groupByCollector } from "./collecting.ts";
+import { endsCaller, writeReports } from "./results.ts";
+import { findHopLimit, runTask, type TeamRun } from "./run-task.ts";
 
 const WAKE = "All your subagents have finished. Call collect_agents to read their results, then give your answer.";
 
@@ -36,8 +36,8 @@ function runInBackground(task: Task, call: CallState): void {
   queue.add(start);
   admit();
   scope.fork(async () => {
-    const outcome = await runTask(run as TeamRun, scope, { ...orderOf(task, call, brief), turn });
-    const ends = "refused" in outcome ? undefined : endsCaller(memberOf(run.team, brief.agent), outcome);
+    const outcome = await runTask(run as TeamRun, scope, { ...createOrder(task, call, brief), turn });
+    const ends = "refused" in outcome ? undefined : endsCaller(getMember(run.team, brief.agent), outcome);
     if (ends) throw new Halt(ends.status, ends.reason);
     queue.delete(start);
     admit();
@@ -53,8 +53,8 @@ export function resumeChildren(task: Task): void {
 async function spawn(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {
   if (call.tasks.length === 0) {
     task.scope.signal.throwIfAborted();
-    const limit = refusalOf(task.run, task.state, brief.agent);
-    const refusal = checkBrief(task, call, brief) ?? (limit && refusedBy(limit));
+    const limit = findHopLimit(task.run, task.state, brief.agent);
+    const refusal = checkBrief(task, call, brief) ?? (limit && toLimitRefusal(limit));
     if (refusal) return refusal;
     recordStart(task, call, brief);
     runInBackground(task, call);
@@ -63,16 +63,16 @@ async function spawn(task: Task, call: CallState, brief: Brief): Promise<ToolRes
   return { ok: true, thread, text: `Started ${brief.agent} in the background (context_id: ${thread}).` };
 }
 
-function limitMetBy(children: TaskState[]): Reason | undefined {
+function findMetLimit(children: TaskState[]): Reason | undefined {
   return children.map(({ outcome }) => outcome?.reason).find(isRunWide);
 }
 
 async function collect(task: Task, call: CallState): Promise<ToolResult> {
   recordStart(task, call, {});
   await task.scope.join();
-  const children = collectorsOf(task.state).get(call) ?? [];
-  const text = children.length > 0 ? reportsOf(children) : "No subagent has a result to collect.";
-  return { ok: true, limit: limitMetBy(children), text };
+  const children = groupByCollector(task.state).get(call) ?? [];
+  const text = children.length > 0 ? writeReports(children) : "No subagent has a result to collect.";
+  return { ok: true, limit: findMetLimit(children), text };
 }
 
 /**
@@ -81,7 +81,7 @@ async function collect(task: Task, call: CallState): Promise<ToolResult> {
  */
 export async function awaitChildren(task: Task): Promise<NextStep | undefined> {
   const { state, scope } = task;
-  const children = state.children.length > 0 ? (collectorsOf(state).get(undefined) ?? []) : [];
+  const children = state.children.length > 0 ? (groupByCollector(state).get(undefined) ?? []) : [];
   const newest = children.at(-1)?.call;
   if (!newest) return undefined;
   if (state.pausedAfter !== state.replies) {
@@ -90,12 +90,12 @@ export async function awaitChildren(task: Task): Promise<NextStep | undefined> {
   await scope.join();
   scope.signal.throwIfAborted();
   // Only one reply is kept back for it, which is not to be spent on collecting.
-  const limit = limitMetBy(children);
-  if (limit) return { do: "tell", kind: "results", limit, text: `${reportsOf(children)}\n\n${LAST_CALL}` };
+  const limit = findMetLimit(children);
+  if (limit) return { do: "tell", kind: "results", limit, text: `${writeReports(children)}\n\n${LAST_CALL}` };
   const spawnedAt = state.history.findIndex((entry) => entry.role === "assistant" && entry.calls.includes(newest));
   const wasWoken = state.history.slice(spawnedAt).some((entry) => entry.role === "user" && entry.kind === "wake");
   if (!wasWoken) return { do: "tell", kind: "wake", text: WAKE };
-  return { do: "tell", kind: "results", text: `${reportsOf(children)}\n\nGive your answer from these results.` };
+  return { do: "tell", kind: "results", text: `${writeReports(children)}\n\nGive your answer from these results.` };
 }
 
 export function subagentTools({ spawns }: Member, hasFiles: boolean): Tool[] {

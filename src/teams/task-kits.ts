@@ -6,11 +6,11 @@ import { remind } from "../members/next-step.ts";
 import type { Task } from "../policy/task.ts";
 import { isOffline } from "../policy/trial.ts";
 import { type Equipment, orFail } from "../tools/equipment.ts";
-import { offlineKit } from "../tools/offline-kit.ts";
+import { equipWithStubs } from "../tools/offline-kit.ts";
 
 /** In a test, a kit that needs a server is replaced by its stubs. */
 function stubKit(kit: Kit): Kit {
-  return { ...kit, begin: undefined, extendBrief: undefined, equip: async (task) => offlineKit(task, kit) };
+  return { ...kit, begin: undefined, extendBrief: undefined, equip: async (task) => equipWithStubs(task, kit) };
 }
 
 /** The kits of one task. One that cannot be had fails the task, with its cause and remedy, before any money is spent. */

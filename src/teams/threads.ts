@@ -15,7 +15,7 @@ export function findEarlierRun({ conversation, state }: LiveRun, thread: string)
 }
 
 /** What this caller's thread has asked of one member, oldest first. No other task can be continued or read. */
-export function tasksOrdered(
+export function listOrderedTasks(
   { conversation }: LiveRun,
   caller: TaskState,
   alias: string,

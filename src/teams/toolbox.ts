@@ -1,4 +1,4 @@
-import { calleesOf, type Member } from "../definitions/compile/team.ts";
+import { listCallees, type Member } from "../definitions/compile/team.ts";
 import { listThreadFiles } from "../journal/task-files.ts";
 import type { FileKit } from "../kits/kit.ts";
 import type { Task } from "../policy/task.ts";
@@ -17,10 +17,10 @@ import { subagentTools } from "./subagents.ts";
 const toolboxes = new WeakMap<Member, Map<string, Tool[]>>();
 
 /** A member's own tools and its routes. The team gives it nothing else. */
-export function toolsOf(task: Task, fileKit?: FileKit): Tool[] {
+export function listOwnTools(task: Task, fileKit?: FileKit): Tool[] {
   const { run, state, member } = task;
   const mayBeHanded =
-    calleesOf(member).length > 0 &&
+    listCallees(member).length > 0 &&
     [...run.team.members.values()].some(({ agent }) => agent.output_files || agent.remote);
   // Its own files count from the start, so that a task is offered the same tools after a restart.
   const held = member.agent.output_files || mayBeHanded ? undefined : listThreadFiles(run, state);

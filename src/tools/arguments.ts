@@ -4,7 +4,7 @@ import { excessIn } from "../base/json-count.ts";
 import { suggest } from "../base/suggest.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { getProperties } from "../definitions/schemas/json-schema.ts";
 import { type Arguments, parseArguments } from "./tool.ts";
 
 /** Thrown inside a conversion. Its message completes "The call was not made: ". */
@@ -105,10 +105,10 @@ function refuseUnknown(name: string, path: string, known: string[], forms: Forms
 
 function convertObject(root: JsonSchema, forms: Forms, given: Arguments, path: string): Arguments {
   const required = forms.flatMap((form) => (Array.isArray(form.required) ? form.required.map(String) : []));
-  const known = new Set([...forms.flatMap((form) => Object.keys(propertiesOf(form))), ...required]);
+  const known = new Set([...forms.flatMap((form) => Object.keys(getProperties(form))), ...required]);
   const entries = Object.entries(given).flatMap(([name, value]) => {
     const schemas = forms.map((form) => {
-      if (Object.hasOwn(propertiesOf(form), name)) return propertiesOf(form)[name];
+      if (Object.hasOwn(getProperties(form), name)) return getProperties(form)[name];
       return known.has(name) || form.patternProperties ? undefined : form.additionalProperties;
     });
     const inner = expand(root, schemas);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { getProperties } from "../definitions/schemas/json-schema.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { askQuestion } from "../policy/pendings.ts";
@@ -29,7 +29,7 @@ function toJsonSchema(input: z.ZodType): Tool["schema"] {
 }
 
 function withoutKeys(schema: Tool["schema"], keys: string[]): Tool["schema"] {
-  const listed = Object.entries(propertiesOf(schema)).filter(([key]) => !keys.includes(key));
+  const listed = Object.entries(getProperties(schema)).filter(([key]) => !keys.includes(key));
   return { ...schema, properties: Object.fromEntries(listed) };
 }
 

@@ -2,7 +2,7 @@ import { isRecord } from "../base/input-limits.ts";
 import type { Member } from "../definitions/compile/team.ts";
 import { fill } from "../definitions/expressions/template.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { compileSchema, propertiesOf } from "../definitions/schemas/json-schema.ts";
+import { compileSchema, getProperties } from "../definitions/schemas/json-schema.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
@@ -16,7 +16,7 @@ import { asText, createLookup, renderRequest, Unrenderable } from "./render.ts";
 import { type Arguments, describeWithRequires, invalid, type Tool } from "./tool.ts";
 
 function withDefaults(schema: JsonSchema, given: Arguments): Arguments {
-  const defaults = Object.entries(propertiesOf(schema)).flatMap(([name, property]) =>
+  const defaults = Object.entries(getProperties(schema)).flatMap(([name, property]) =>
     isRecord(property) && property.default !== undefined ? [[name, property.default]] : [],
   );
   return { ...Object.fromEntries(defaults), ...given };

@@ -6,7 +6,7 @@ import type { Equipment } from "./equipment.ts";
 import { perform } from "./perform.ts";
 
 /** In a test, a kit that needs a server or a repository gives the tools that are declared or stubbed, under their gates. */
-export function offlineKit(task: Task, kit: KitDefinition): Equipment {
+export function equipWithStubs(task: Task, kit: KitDefinition): Equipment {
   const { run, member } = task;
   const stubbed = Object.keys(run.state.start.trial?.stubs ?? {}).sort();
   const tools = kit.tools(member.agent, member.slug, run.host.settings).flatMap((declared) => {

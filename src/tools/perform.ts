@@ -1,7 +1,7 @@
 import { pause } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
 import { head } from "../base/text.ts";
-import { effectOf, readsOutside } from "../definitions/tool-traits.ts";
+import { getEffect, readsOutside } from "../definitions/tool-traits.ts";
 import type { Decision, ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
@@ -76,7 +76,7 @@ class ToolCallEffect implements SideEffect<ToolResult> {
   async #attempt(): Promise<Attempt> {
     const { task, call, tool, args } = this.#intent;
     await task.scope.hold();
-    const effect = effectOf(tool);
+    const effect = getEffect(tool);
     const target = hashTarget(this.#intent);
     const started = { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target } as const;
     if (effect === "none") record(task, started);

@@ -3,9 +3,9 @@ import {
   fill,
   isFormType,
   isHeaderValue,
-  placeholdersOf,
+  listPlaceholders,
+  parseVarName,
   solePlaceholder,
-  varNameOf,
 } from "../definitions/expressions/template.ts";
 import type { HttpAction } from "../definitions/schemas/tool.ts";
 import type { Outgoing } from "../net/egress.ts";
@@ -18,7 +18,7 @@ export type Lookup = (placeholder: string) => unknown;
 
 export function createLookup(args: Arguments, vars: Record<string, string>): Lookup {
   return (placeholder) => {
-    const varName = varNameOf(placeholder);
+    const varName = parseVarName(placeholder);
     const [values, name] = varName === undefined ? [args, placeholder] : [vars, varName];
     return Object.hasOwn(values, name) ? values[name] : undefined;
   };
@@ -32,7 +32,7 @@ const encode = (value: unknown): string => encodeURIComponent(asText(value));
 
 function renderPath(template: string, lookup: Lookup): string {
   const renderSegment = (segment: string): string => {
-    const names = placeholdersOf(segment);
+    const names = listPlaceholders(segment);
     const missing = names.find((name) => asText(lookup(name)) === "");
     if (missing) throw new Unrenderable(`${missing} is needed, and may not be empty`);
     // Some servers decode a slash before they resolve the path, so ".." is refused between encoded slashes too.
@@ -96,7 +96,7 @@ function serialise(body: unknown, contentType: string): string | undefined {
 export function renderRequest(action: HttpAction, args: Arguments, vars: Record<string, string>): Outgoing {
   const { method = "GET", body_template } = action;
   const lookup = createLookup(args, vars);
-  const used = placeholdersOf([action.url, action.headers]);
+  const used = listPlaceholders([action.url, action.headers]);
   const unused = Object.fromEntries(Object.entries(args).filter(([name]) => !used.includes(name)));
   const isBodiless = method === "GET" || method === "HEAD";
 

@@ -1,5 +1,5 @@
 import type { Stub, Stubs } from "../definitions/schemas/trial.ts";
-import { effectOf, writesOutside } from "../definitions/tool-traits.ts";
+import { getEffect, writesOutside } from "../definitions/tool-traits.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { matchesPartially } from "../policy/trial.ts";
 import type { Attempt } from "./tool.ts";
@@ -32,7 +32,7 @@ export function findStubbedAttempt(intent: CallIntent): Attempt | undefined {
   if (!trial) return undefined;
   const stub = findStub(intent, trial.stubs);
   if (stub) return toAttempt(stub);
-  if (trial.reach === "everything" || effectOf(tool) === "none") return undefined;
+  if (trial.reach === "everything" || getEffect(tool) === "none") return undefined;
   if (trial.reach === "reads") {
     if (!writesOutside(tool)) return undefined;
     if (!trial.refuses_writes) return toAttempt({});

@@ -2,7 +2,7 @@ import { parseExactly } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { excessIn } from "../base/json-count.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { type GatedTool, requiredToolsOf } from "../definitions/tool-traits.ts";
+import { type GatedTool, listRequiredTools } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { wireName } from "../models/wire-names.ts";
@@ -30,7 +30,7 @@ export interface Tool {
 
 /** A model that is not told of `requires` spends a turn on being refused. */
 export function describeWithRequires(description: string, tool: GatedTool): string {
-  const required = requiredToolsOf(tool).map(wireName);
+  const required = listRequiredTools(tool).map(wireName);
   return required.length === 0 ? description : `${description} Only after ${required.join(" and ")}.`;
 }
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { fill, placeholdersOf, solePlaceholder } from "../../src/definitions/expressions/template.ts";
+import { fill, listPlaceholders, solePlaceholder } from "../../src/definitions/expressions/template.ts";
 import { parseFrontMatter } from "../../src/definitions/parse/front-matter.ts";
 import { parseSource } from "../../src/definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../src/definitions/parse/source.ts";
@@ -15,7 +15,7 @@ test("a template's placeholders are filled once each, and all else stays as it i
   const property = fc.property(literal, fc.array(fc.tuple(name, literal)), value, (start, parts, given) => {
     const joined = (write) => start + parts.map(([one, after]) => write(one) + after).join("");
     const template = joined((one) => `{${one}}`);
-    expect(placeholdersOf({ key: [template] })).toEqual(parts.map(([one]) => one));
+    expect(listPlaceholders({ key: [template] })).toEqual(parts.map(([one]) => one));
     expect(fill(template, (one) => one + given)).toBe(joined((one) => one + given));
     expect(solePlaceholder(template)).toBe(template === `{${parts[0]?.[0]}}` ? parts[0][0] : undefined);
   });

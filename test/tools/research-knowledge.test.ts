@@ -4,7 +4,7 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { PassageIndex } from "../../src/kits/research/passage-index.ts";
-import { passagesOf } from "../../src/kits/research/passages.ts";
+import { splitPassages } from "../../src/kits/research/passages.ts";
 import { loadCatalog } from "../rig/catalog.ts";
 import { makeFolder, writeFiles } from "../rig/project.ts";
 import { pdfWith, researcher, WITH_SECRET } from "./research.ts";
@@ -92,7 +92,7 @@ test("passages lose no text, stay short and cite the lines that they hold", () =
   const bare = (text) => text.replace(/\s/g, "");
   fc.assert(
     fc.property(fc.array(line, { maxLength: 30 }), (lines) => {
-      const passages = passagesOf(lines.join("\n"), true);
+      const passages = splitPassages(lines.join("\n"), true);
       expect(bare(passages.map(({ text }) => text).join(""))).toBe(bare(lines.join("")));
       for (const { text, lines: cited } of passages) {
         expect(text.length < 1800 && text.isWellFormed()).toBe(true);

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { refusalOf } from "../../src/kits/research/download.ts";
+import { findRefusal } from "../../src/kits/research/download.ts";
 import { check } from "../definitions/formats.ts";
 import { call } from "../rig/model-server.ts";
 import { listen, never, until } from "../rig/server.ts";
@@ -110,7 +110,7 @@ test.each([
   ["https://me:word@example.com/", "public", "password"],
   [`https://example.com/${"a".repeat(2000)}`, "public", "longer than"],
 ])("the rules alone judge address %#", (url, hosts, refusal) => {
-  expect(refusalOf(new URL(url), hosts, [])).toEqual(refusal && expect.stringContaining(refusal));
+  expect(findRefusal(new URL(url), hosts, [])).toEqual(refusal && expect.stringContaining(refusal));
 });
 
 test("a long page is fetched once and read in pages, whose ends split no secret", async () => {

@@ -2,14 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
 import { isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
-import { calleesOf } from "../../definitions/compile/team.ts";
+import { listCallees } from "../../definitions/compile/team.ts";
 import type { Kind } from "../../definitions/parse/discover.ts";
 import { parseSource } from "../../definitions/parse/read-source.ts";
 import { departmentSchema } from "../../definitions/schemas/department.ts";
 import { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { agentSchema } from "../../kits/index.ts";
-import { promptOf } from "../../teams/instructions.ts";
+import { buildSystemPrompt } from "../../teams/instructions.ts";
 import { checkProject } from "../check.ts";
 import { forgetAgents } from "../importing/forget.ts";
 import type { TeamReport } from "../report/team-report.ts";
@@ -59,14 +59,14 @@ async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined>
   const peers = await worker.findPeers(name);
   const { problems, teams } = await checkProject(project, name, peers);
   const team = teams[0] && (await project.loadTeam(name, peers)).team;
-  const callers = [...(team?.members.values() ?? [])].filter((member) => calleesOf(member).length > 0);
+  const callers = [...(team?.members.values() ?? [])].filter((member) => listCallees(member).length > 0);
   const source = await parseSource(file, text).catch(() => undefined);
   return {
     ...{ name, kind, file, version, text },
     definition: isRecord(source?.value) ? source.value : null,
     problems: [...problems, ...findDepartmentProblems(project, draft)],
     report: teams[0] ?? null,
-    prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, promptOf(team, member)]) : []),
+    prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, buildSystemPrompt(team, member)]) : []),
   };
 }
 

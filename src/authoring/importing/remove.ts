@@ -4,7 +4,7 @@ import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Catalog, refuseBadSettings } from "../../definitions/catalog.ts";
 import { listResources } from "../../definitions/compile/programs.ts";
-import { listedAgents } from "../../definitions/compile/wiring.ts";
+import { listAgentSlugs } from "../../definitions/compile/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { type Forgotten, forgetAgents } from "./forget.ts";
@@ -48,7 +48,8 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   if (listing?.kind === "department") {
     throw new DeptError("usage", `${slug} is a department.`, `To remove it, delete ${listing.file}.`);
   }
-  if (!listing) throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, listedAgents(catalog)));
+  if (!listing)
+    throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, listAgentSlugs(catalog)));
   const users = findUsers(catalog, host.dir, slug);
   if (users.length > 0)
     throw new DeptError("conflict", `${slug} is used by ${users.join(", ")}.`, "Take it out there first.");

@@ -1,6 +1,6 @@
 import { findReach, listAgentHosts } from "../../definitions/compile/reach.ts";
-import { labelOf } from "../../definitions/compile/slots.ts";
-import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
+import { getSlotLabel } from "../../definitions/compile/slots.ts";
+import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -43,14 +43,14 @@ export function collectWants(subject: AgentWithKits, settings: ProjectDefinition
   const { remote, credential_slots = [] } = agent;
   const tools = listTools(subject, settings);
   const reach = findReach(subject, settings);
-  const vars = placeholdersOf([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
-    (name) => varNameOf(name) ?? [],
+  const vars = listPlaceholders([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
+    (name) => parseVarName(name) ?? [],
   );
   return {
     hosts: [...new Set([...listAgentHosts(subject, settings), ...more])],
     keys: credential_slots.map((slot) => ({
       slot: slot.ref,
-      name: labelOf({ ...slot, owner: slug }),
+      name: getSlotLabel({ ...slot, owner: slug }),
       hosts: slot.allowed_hosts ?? [],
     })),
     writes: tools

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual as isSame } from "node:util";
 import { isRecord } from "../../base/input-limits.ts";
-import { placeholdersOf, varNameOf } from "../../definitions/expressions/template.ts";
+import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import {
-  amountRuleOf,
-  effectOf,
   type GatedTool,
+  getAmountRule,
+  getEffect,
+  listRequiredTools,
+  listRequirements,
   readsOutside,
-  requiredToolsOf,
-  requirementsOf,
 } from "../../definitions/tool-traits.ts";
 import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
 import { describeGate, describeRequest, isPossibleWrite, listModels, listSpawnable, type Wants } from "./wants.ts";
@@ -49,16 +49,16 @@ const listNoEffect = ({ action }: GatedTool): string[] =>
   (action?.type === "http" && action.no_effect?.map(String)) || [];
 
 function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
-  return requirementsOf(old).some((before) => {
-    const { match } = requirementsOf(tool).find((one) => one.tool === before.tool) ?? before;
+  return listRequirements(old).some((before) => {
+    const { match } = listRequirements(tool).find((one) => one.tool === before.tool) ?? before;
     return match === undefined ? before.match !== undefined : !before.match?.every((arg) => match.includes(arg));
   });
 }
 
 /** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
 function isReliedOn(tool: GatedTool, version: Version): boolean {
-  const isRequired = listTools(version).some((other) => requiredToolsOf(other).includes(tool.name));
-  const hasVar = describeRequest(tool) !== undefined && placeholdersOf(tool.action).some(varNameOf);
+  const isRequired = listTools(version).some((other) => listRequiredTools(other).includes(tool.name));
+  const hasVar = describeRequest(tool) !== undefined && listPlaceholders(tool.action).some(parseVarName);
   return isRequired || hasVar || describeGate(tool) !== null;
 }
 
@@ -74,13 +74,13 @@ function ofTool(tool: GatedTool, before: Version): string[] {
   if (findKey(tool) && !named) return [`adds the read ${name} (${request}), with its key ${findKey(tool)}`];
   const old = named ?? earlier.find((one) => request !== undefined && describeRequest(one) === request);
   if (!old) return [];
-  const [cap, oldCap] = [amountRuleOf(tool), amountRuleOf(old)];
+  const [cap, oldCap] = [getAmountRule(tool), getAmountRule(old)];
   const isGuarded = isPossibleWrite(tool) || findKey(tool) !== undefined || isReliedOn(old, before);
   return [
     ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
     ...when(isGuarded && describeBounds(tool) !== describeBounds(old), `changes the arguments that ${name} takes`),
     ...when(
-      isPossibleWrite(tool) && effectOf(old) === "write" && effectOf(tool) !== "write",
+      isPossibleWrite(tool) && getEffect(old) === "write" && getEffect(tool) !== "write",
       `lets ${name} be sent twice`,
     ),
     ...when(
@@ -93,7 +93,7 @@ function ofTool(tool: GatedTool, before: Version): string[] {
     ...(["per_call", "per_context", "per_day"] as const).flatMap((key) =>
       raised(`${name}'s cap ${key}`, oldCap?.[key], cap?.[key]),
     ),
-    ...added(requiredToolsOf(tool), requiredToolsOf(old)).map((first) => `lets ${name} run without ${first}`),
+    ...added(listRequiredTools(tool), listRequiredTools(old)).map((first) => `lets ${name} run without ${first}`),
     ...when(isMatchedLess(tool, old), `compares other arguments before ${name}`),
     ...when(tool.approval === "none" && old.approval === undefined, `lets ${name} run unasked after outside text`),
     ...when(readsOutside(old) && !readsOutside(tool), `trusts what ${name} gives`),

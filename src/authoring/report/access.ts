@@ -1,8 +1,8 @@
 import { findReach } from "../../definitions/compile/reach.ts";
 import { type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
-import { keysInUse, usableTools } from "../../definitions/compile/team-needs.ts";
+import { listUsableTools, listUsedKeys } from "../../definitions/compile/team-needs.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { effectOf, type GatedTool, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
+import { type GatedTool, getEffect, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
 import type { Project } from "../../engine/project.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";
 import { findApprovalRule } from "../../policy/gates/approval.ts";
@@ -44,7 +44,7 @@ export function namedModels(team: Team, member: Member): string[] {
 }
 
 function accessOfTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
-  const effect = effectOf(tool);
+  const effect = getEffect(tool);
   const gate = findApprovalRule(team, member, tool);
   return {
     name: tool.name,
@@ -65,7 +65,7 @@ function listDenied(member: Member): string[] {
 }
 
 export function describeAccess(project: Project, team: Team, member: Member): MemberAccess {
-  const tools = usableTools(member, project.host.settings);
+  const tools = listUsableTools(member, project.host.settings);
   const models = namedModels(team, member);
   const remote = member.agent.remote?.card_url;
   const urls = [
@@ -79,7 +79,7 @@ export function describeAccess(project: Project, team: Team, member: Member): Me
     ...models
       .flatMap((model) => project.models.keysOf(model))
       .map((key) => ({ env: key, set: Boolean(env[key]?.trim()) })),
-    ...keysInUse(member, settings, env),
+    ...listUsedKeys(member, settings, env),
   ];
   return {
     alias: member.alias,

@@ -1,4 +1,4 @@
-import { calleesOf, type Member, memberOf, type Team, usesModel } from "../../definitions/compile/team.ts";
+import { getMember, listCallees, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
 import type { MemberAccess } from "./access.ts";
 
 /** A doubt about a team's design. Unlike a warning, it may well be what the author meant. */
@@ -15,13 +15,13 @@ const FILLER = new Set("a an and are about any for from in is it of on or that t
 
 /** The callees among which a model has to choose. A staged planner has no choice. */
 function listChoices(team: Team, member: Member): Member[] {
-  const callees = member.isStaged ? [] : calleesOf(member);
-  return callees.length > 1 ? callees.map((alias) => memberOf(team, alias)) : [];
+  const callees = member.isStaged ? [] : listCallees(member);
+  return callees.length > 1 ? callees.map((alias) => getMember(team, alias)) : [];
 }
 
 function onNegativeCases(team: Team, member: Member): Advice[] {
   const choices = listChoices(team, member);
-  const isHub = choices.every((callee) => !calleesOf(callee).includes(member.alias));
+  const isHub = choices.every((callee) => !listCallees(callee).includes(member.alias));
   if (choices.length === 0 || !isHub || !team.isDepartment || choices.some(({ terms }) => terms.not_for)) return [];
   const message = `The routing table of ${member.alias} never says what a member is not for.`;
   const remedy = "Add not_for to the members that are easiest to mix up.";
@@ -79,7 +79,7 @@ function onChain({ pattern, mode, driver, members }: Team): Advice[] {
 }
 
 function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
-  const remotes = calleesOf(memberOf(team, alias)).filter((callee) => !usesModel(memberOf(team, callee).agent));
+  const remotes = listCallees(getMember(team, alias)).filter((callee) => !usesModel(getMember(team, callee).agent));
   const reads = [...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
   const writes = tools
     .filter((tool) => tool.writes && !tool.gate && !tool.gated_after_outside_text)
@@ -87,7 +87,7 @@ function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
   if (reads.length === 0 || writes.length === 0) return [];
   const message = `${alias} reads outside content (${reads.join(", ")}) that could steer a write with approval: none (${writes.join(", ")}).`;
   // Only a tool that the manifest writes out has annotations.
-  const own = memberOf(team, alias).agent.tools?.flatMap(({ name }) => (reads.includes(name) ? name : [])) ?? [];
+  const own = getMember(team, alias).agent.tools?.flatMap(({ name }) => (reads.includes(name) ? name : [])) ?? [];
   const hint = ` If you control the source of ${own.join(", ")}, set openWorldHint: false in its annotations.`;
   const remedy = `Take approval: none away, or give the write to a member that reads none.${own.length > 0 ? hint : ""}`;
   return [{ code: "ungated_write", members: [alias], message, remedy }];

@@ -1,4 +1,4 @@
-import { startersOf, type Team } from "../../definitions/compile/team.ts";
+import { listStarters, type Team } from "../../definitions/compile/team.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 
 /** Anything but plain words is written as an entity, so no name or guard can become markup. */
@@ -44,7 +44,7 @@ function memberLines({ members, departments, driver }: Team): string[] {
   ]);
   for (const [name, { team }] of departments) {
     nodes.push(`${idOf(name)}[[${label(name)}]]`);
-    edges.push(...startersOf(team as Team).map((alias) => `${idOf(name)} --- ${idOf(alias)}`));
+    edges.push(...listStarters(team as Team).map((alias) => `${idOf(name)} --- ${idOf(alias)}`));
   }
   if (driver.kind === "member") return [...nodes, `request([request]) --> ${idOf(driver.entry)}`, ...edges];
   return edges.length > 0 ? ["subgraph members", ...[...nodes, ...edges].map((line) => `  ${line}`), "end"] : [];

@@ -1,4 +1,4 @@
-import { startersOf, type Team } from "../../definitions/compile/team.ts";
+import { listStarters, type Team } from "../../definitions/compile/team.ts";
 import type { Kind, Listing } from "../../definitions/parse/discover.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { preflight } from "../../engine/preflight.ts";
@@ -55,7 +55,7 @@ function listRoutes({ members, departments }: Team): Route[] {
     { from, by: "spawn_agent", to: spawns },
   ]);
   const wired = [...departments].map(
-    ([from, { team }]): Route => ({ from, by: "wiring", to: startersOf(team as Team) }),
+    ([from, { team }]): Route => ({ from, by: "wiring", to: listStarters(team as Team) }),
   );
   return [...chosen, ...wired].filter(({ to }) => to.length > 0);
 }

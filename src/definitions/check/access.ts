@@ -1,8 +1,8 @@
 import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
-import { listResources, reachOfVariables } from "../compile/programs.ts";
-import { placeholdersOf } from "../expressions/template.ts";
+import { listResources, listSecretSources } from "../compile/programs.ts";
+import { listPlaceholders } from "../expressions/template.ts";
 import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
 import { operatorKeyEnvs } from "../providers/providers.ts";
 import type { CredentialSlot, Guardrails } from "../schemas/common.ts";
@@ -56,15 +56,15 @@ export function checkEndpoint(
 }
 
 /** `program` completes "... is given". */
-export function checkSlotsFor(env: Variables | undefined, program: string, agent: SlotOwner, report: Report): void {
-  for (const ref of reachOfVariables(env).slots) {
+export function checkProgramSlots(env: Variables | undefined, program: string, agent: SlotOwner, report: Report): void {
+  for (const ref of listSecretSources(env).slots) {
     if (agent.credential_slots?.some((slot) => slot.ref === ref)) continue;
     const remedy = `Add {ref: ${ref}} to credential_slots, and store its key with \`dept secret set\`.`;
     report.error([], `${program} is given the slot "${ref}", which this agent does not have.`, remedy);
   }
 }
 
-function hostsOf(slots: CredentialSlot[], env: string): string {
+function describeBoundHosts(slots: CredentialSlot[], env: string): string {
   const hosts = slots.filter((slot) => slot.env?.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts ?? []);
   return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
 }
@@ -72,12 +72,12 @@ function hostsOf(slots: CredentialSlot[], env: string): string {
 /** By a variable's name in upper case: each set of hosts that it is bound to, with the first file that does so. */
 export type Bindings = Map<string, Map<string, string>>;
 
-export function bindingsOf(owners: Source<SlotOwner>[]): Bindings {
+export function collectBindings(owners: Source<SlotOwner>[]): Bindings {
   const bindings: Bindings = new Map();
   for (const { file, value } of owners) {
     const slots = value.credential_slots ?? [];
     for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
-      const hosts = hostsOf(slots, env);
+      const hosts = describeBoundHosts(slots, env);
       const files = bindings.get(env) ?? new Map();
       if (!files.has(hosts)) bindings.set(env, files.set(hosts, file));
     }
@@ -107,7 +107,7 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catal
     if (slot.env && slot.env in Object.prototype) {
       here.error(["env"], `${slot.env} cannot be a slot's variable.`, "Choose another name.");
     }
-    const own = hostsOf(slots, env);
+    const own = describeBoundHosts(slots, env);
     const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
     if (rival) {
       const remedy = "Give each its own variable, or the same allowed_hosts.";
@@ -122,7 +122,7 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catal
     const service = owner.guardrails?.[direction]?.http;
     if (!service) continue;
     const here = within(report, "guardrails", direction, "http");
-    if (placeholdersOf(service.url).length === 0) checkEndpoint(service, owner, project, here);
+    if (listPlaceholders(service.url).length === 0) checkEndpoint(service, owner, project, here);
     else here.error(["url"], "A rail's URL takes no placeholders.", "Write the whole URL.");
   }
 }

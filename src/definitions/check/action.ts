@@ -1,7 +1,7 @@
 import { suggest } from "../../base/suggest.ts";
-import { fill, isFormType, isHeaderValue, placeholdersOf, varNameOf } from "../expressions/template.ts";
+import { fill, isFormType, isHeaderValue, listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
-import { propertiesOf } from "../schemas/json-schema.ts";
+import { getProperties } from "../schemas/json-schema.ts";
 import type { HttpAction, ToolDefinition } from "../schemas/tool.ts";
 import { checkHeaderName } from "./access.ts";
 
@@ -18,10 +18,10 @@ function checkPlaceholders(template: unknown, parameters: string[], report: Repo
     return;
   }
   const doubled = new Set(template.match(/\{\{[^{}]+\}\}/g));
-  for (const name of new Set(placeholdersOf(template))) {
+  for (const name of new Set(listPlaceholders(template))) {
     if (doubled.has(`{{${name}}}`)) {
       report.error([], `{{${name}}} has double braces.`, `Write {${name}}.`);
-    } else if (!varNameOf(name) && !parameters.includes(name)) {
+    } else if (!parseVarName(name) && !parameters.includes(name)) {
       report.error([], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));
     }
   }
@@ -37,7 +37,7 @@ function checkHeaders(headers: Record<string, string>, report: Report): void {
   reportRepeats(lowered, "header", (index) => [names[index] as string], report);
   for (const [name, template] of Object.entries(headers)) {
     checkHeaderName(name, within(report, name));
-    const isBodyType = placeholdersOf(template).length === 0 && (/json/i.test(template) || isFormType(template));
+    const isBodyType = listPlaceholders(template).length === 0 && (/json/i.test(template) || isFormType(template));
     if (!isHeaderValue(withoutPlaceholders(template))) {
       report.error([name], `The ${name} header can hold only one line of ASCII.`, "Remove the other characters.");
     } else if (name.toLowerCase() === "content-type" && !isBodyType) {
@@ -62,6 +62,6 @@ function checkRequest({ url, method = "GET", body_template, headers = {} }: Http
 
 /** Finds the templates that would not render as their author meant. */
 export function checkAction({ action, input_schema }: ToolDefinition, report: Report): void {
-  checkPlaceholders(action, Object.keys(propertiesOf(input_schema)), report);
+  checkPlaceholders(action, Object.keys(getProperties(input_schema)), report);
   if (action?.type === "http") checkRequest(action, report);
 }

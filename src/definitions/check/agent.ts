@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
-import { placeholdersOf, varNameOf } from "../expressions/template.ts";
+import { listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { type AgentInProject, listKitTools } from "../kit.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
 import { providerNames } from "../providers/providers.ts";
@@ -33,10 +33,10 @@ function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report:
     report.error([key], `A remote agent has no "${key}".`, remedy);
   }
   for (const [name, template] of Object.entries(vars)) {
-    const stray = placeholdersOf(template).find((placeholder) => !varNameOf(placeholder));
+    const stray = listPlaceholders(template).find((placeholder) => !parseVarName(placeholder));
     if (stray) report.error(["remote", "vars", name], `{${stray}} is not a var.`, `Write {vars.${stray}}.`);
   }
-  if (placeholdersOf(url).length > 0) {
+  if (listPlaceholders(url).length > 0) {
     report.error(["remote", "card_url"], "A card's URL takes no placeholders.", "Write the whole URL.");
   } else checkEndpoint({ url, auth_ref }, agent, project, within(report, "remote"), "card_url");
 }

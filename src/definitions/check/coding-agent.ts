@@ -3,7 +3,7 @@ import { findCodingAgent } from "../compile/programs.ts";
 import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { checkSlotsFor } from "./access.ts";
+import { checkProgramSlots } from "./access.ts";
 
 const KEYS_THAT_APPLY = `$schema kind name description coding_agent system_prompt workspace credential_slots guardrails
   output_schema output_optional approval`.split(/\s+/);
@@ -27,7 +27,7 @@ export function checkCodingAgent(agent: AgentDefinition, project: ProjectDefinit
   const name = agent.coding_agent;
   const program = findCodingAgent(agent, project);
   if (program) {
-    checkSlotsFor(program.env, `The coding agent "${name}"`, agent, report);
+    checkProgramSlots(program.env, `The coding agent "${name}"`, agent, report);
     return;
   }
   const remedy = `Declare it under coding_agents in dept.yaml. ${suggest(name, Object.keys(project.coding_agents ?? {}))}`;

@@ -1,7 +1,7 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
-import { allSteps } from "../compile/dag.ts";
-import { entryOf, isStaged, plansOf, routesOf } from "../compile/wiring.ts";
+import { flattenSteps } from "../compile/dag.ts";
+import { findEntry, isStaged, listPlanTargets, listRoutes } from "../compile/wiring.ts";
 import { listTools } from "../kit.ts";
 import { type Path, type Report, reportRepeats, within } from "../parse/source.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
@@ -51,13 +51,13 @@ function checkTopology({ members, topology }: DepartmentDefinition, report: Repo
 }
 
 function adviseOnRouting(department: DepartmentDefinition, report: Report): void {
-  const entry = entryOf(department);
-  const inSteps = allSteps(department.orchestration?.steps).flatMap(({ member }) => member ?? []);
+  const entry = findEntry(department);
+  const inSteps = flattenSteps(department.orchestration?.steps).flatMap(({ member }) => member ?? []);
   const starters = entry === undefined ? inSteps : [entry];
   if (!department.members.some(({ alias }) => starters.includes(alias))) return;
   const reached = new Set(starters);
   for (const alias of reached) {
-    for (const next of [...routesOf(department, alias), ...plansOf(department, alias)]) reached.add(next);
+    for (const next of [...listRoutes(department, alias), ...listPlanTargets(department, alias)]) reached.add(next);
   }
   department.members.forEach(({ alias, use_when }, index) => {
     if (!reached.has(alias) && entry === undefined) {
@@ -101,7 +101,8 @@ export async function checkDepartment(
       here.warning(["alias"], `The alias "${alias}" says nothing about the member.`, remedy);
     }
     const mustCall =
-      alias === entryOf(department) && [...routesOf(department, alias), ...plansOf(department, alias)].length > 0;
+      alias === findEntry(department) &&
+      [...listRoutes(department, alias), ...listPlanTargets(department, alias)].length > 0;
     const { remote, coding_agent } = catalog.agents.get(agent)?.value ?? {};
     if (mustCall && (remote || coding_agent)) {
       const remedy = "Let a local agent lead, and make this one a member that it calls.";

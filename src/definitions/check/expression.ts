@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { TIMESTAMP } from "../expressions/cel.ts";
-import { closedFields, expressionsOf, parseExpression, typeOfExpression, Unparsed } from "../expressions/steps.ts";
+import { closedFields, inferType, listExpressions, parseExpression, Unparsed } from "../expressions/steps.ts";
 import { type Report, within } from "../parse/source.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
 
@@ -34,7 +34,7 @@ const IN_ROUND = "Read it in the input, the group or the until of a step with re
 const KNOWN_ONLY: Record<string, string> = { item: IN_ITEM, index: IN_ITEM, round: IN_ROUND, previous: IN_ROUND };
 
 /** People bring the habits of templates, Python and plain prose. */
-function remedyFor(error: unknown, source: string): string {
+function suggestRemedy(error: unknown, source: string): string {
   if (error instanceof Refusal) return error.remedy;
   if (!(error instanceof Unparsed)) return "Correct the CEL expression.";
   if (error.message.startsWith("Exceeded")) return "Split it over several keys or steps.";
@@ -43,7 +43,7 @@ function remedyFor(error: unknown, source: string): string {
   return `${operators} Put fixed text in quotes, as in '"some text"', or in the prompt.`;
 }
 
-function stepIn(view: View, root: "steps" | "previous", id: string | undefined): unknown {
+function describeStep(view: View, root: "steps" | "previous", id: string | undefined): unknown {
   if (id === undefined) throw new Refusal(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
   if (!view.ids.has(id)) {
     const hyphenated = [...view.ids].find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
@@ -58,7 +58,7 @@ function stepIn(view: View, root: "steps" | "previous", id: string | undefined):
 }
 
 /** Only the steps that it names are described, so a long workflow is checked in linear time. */
-function variablesFor(view: View, reads: string[][]): Record<string, unknown> {
+function describeVariables(view: View, reads: string[][]): Record<string, unknown> {
   const named = { steps: new Map<unknown, unknown>(), previous: new Map<unknown, unknown>() };
   const known = [...Object.keys(view.variables), "now", "steps", ...(view.previous ? ["previous"] : [])];
   for (const [root = "", id] of reads) {
@@ -69,13 +69,13 @@ function variablesFor(view: View, reads: string[][]): Record<string, unknown> {
         `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`,
       );
     }
-    if (root === "steps" || root === "previous") named[root].set(id, stepIn(view, root, id));
+    if (root === "steps" || root === "previous") named[root].set(id, describeStep(view, root, id));
   }
   const [steps, previous] = Object.values(named).map((types) => ({ properties: Object.fromEntries(types) }));
   return { ...view.variables, now: { type: TIMESTAMP }, steps, previous };
 }
 
-function typeAt(variables: Record<string, unknown>, chain: string[]): unknown {
+function findType(variables: Record<string, unknown>, chain: string[]): unknown {
   return chain.reduce<unknown>(
     (schema, field, index) => {
       const owner = chain.slice(0, index).join(".");
@@ -92,7 +92,7 @@ function typeAt(variables: Record<string, unknown>, chain: string[]): unknown {
 
 /** A comparison with a value that an enum rules out would always come out the same. */
 function checkCompared(variables: Record<string, unknown>, chain: string[], text: string): void {
-  const schema = typeAt(variables, chain);
+  const schema = findType(variables, chain);
   if (!isRecord(schema) || !Array.isArray(schema.enum) || schema.enum.includes(text)) return;
   throw new Refusal(`${chain.join(".")} is never "${text}"`, suggest(text, schema.enum.map(String)));
 }
@@ -103,12 +103,12 @@ const WANTED = { bool: "true or false", list: "a list" };
 async function checkExpression(source: string, view: View, report: Report, wanted?: "bool" | "list"): Promise<unknown> {
   try {
     const { reads, compared } = await parseExpression(source);
-    const variables = variablesFor(view, reads);
-    const [first] = reads.map((chain) => typeAt(variables, chain));
+    const variables = describeVariables(view, reads);
+    const [first] = reads.map((chain) => findType(variables, chain));
     // A comprehension's own variable is not among the reads.
     const outer = new Set(reads.map(String));
     for (const [chain, text] of compared) if (outer.has(String(chain))) checkCompared(variables, chain, text);
-    const type = await typeOfExpression(source, variables);
+    const type = await inferType(source, variables);
     // A chain of fields, or a filter of one, has that chain's type.
     const keepsType = /^[\w.]+(\["[^"]*"\][\w.]*)*(\.filter\([^()]*\))?$/.test(source.trim());
     const schema = (keepsType && first) || {};
@@ -118,7 +118,7 @@ async function checkExpression(source: string, view: View, report: Report, wante
     }
     return schema;
   } catch (error) {
-    report.error([], `The expression is not valid: ${messageOf(error)}.`, remedyFor(error, source));
+    report.error([], `The expression is not valid: ${messageOf(error)}.`, suggestRemedy(error, source));
     return {};
   }
 }
@@ -130,7 +130,7 @@ export async function checkMapping(
   wanted?: "bool" | "list",
 ): Promise<unknown> {
   const types = new Map<string | undefined, unknown>();
-  for (const { key, source } of expressionsOf(mapping)) {
+  for (const { key, source } of listExpressions(mapping)) {
     types.set(key, await checkExpression(source, view, key === undefined ? report : within(report, key), wanted));
   }
   return typeof mapping === "object" ? { properties: Object.fromEntries(types) } : types.get(undefined);

@@ -3,15 +3,15 @@ import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Report, within } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
-import { propertiesOf } from "../schemas/json-schema.ts";
+import { getProperties } from "../schemas/json-schema.ts";
 import {
-  amountRuleOf,
-  conditionOf,
+  compileCondition,
   type GatedTool,
+  getAmountRule,
+  getSummedArgument,
   isAmong,
-  requiredToolsOf,
-  requirementsOf,
-  summedArgumentOf,
+  listRequiredTools,
+  listRequirements,
 } from "../tool-traits.ts";
 
 /** With `takesPatterns`, a name may end in `*`. */
@@ -29,11 +29,11 @@ export function checkToolNames(
   });
 }
 
-const parametersOf = ({ input_schema }: GatedTool): string[] => Object.keys(propertiesOf(input_schema));
+const listParameters = ({ input_schema }: GatedTool): string[] => Object.keys(getProperties(input_schema));
 
 /** A misspelt name would guard nothing. A schema that names no argument may take any. */
 function checkArgumentNames(names: string[] = [], tool: GatedTool | undefined, report: Report): void {
-  const parameters = tool ? parametersOf(tool) : [];
+  const parameters = tool ? listParameters(tool) : [];
   names.forEach((name, index) => {
     if (parameters.length === 0 || parameters.includes(name)) return;
     report.error([index], `"${tool?.name}" has no argument "${name}".`, suggest(name, parameters));
@@ -41,19 +41,19 @@ function checkArgumentNames(names: string[] = [], tool: GatedTool | undefined, r
 }
 
 function requiresItself(tool: GatedTool, tools: GatedTool[]): boolean {
-  const needed = new Set(requiredToolsOf(tool));
+  const needed = new Set(listRequiredTools(tool));
   for (const name of needed) {
-    for (const next of requiredToolsOf(tools.find((one) => one.name === name) ?? {})) needed.add(next);
+    for (const next of listRequiredTools(tools.find((one) => one.name === name) ?? {})) needed.add(next);
   }
   return needed.has(tool.name);
 }
 
 export function checkRequirements(tool: GatedTool, tools: GatedTool[], callable: string[], report: Report): void {
-  checkToolNames(requiredToolsOf(tool), callable, within(report, "requires"));
+  checkToolNames(listRequiredTools(tool), callable, within(report, "requires"));
   if (requiresItself(tool, tools)) {
     report.error(["requires"], `"${tool.name}" requires itself, so it can never run.`, "Break the cycle.");
   }
-  for (const [index, { tool: name, match }] of requirementsOf(tool).entries()) {
+  for (const [index, { tool: name, match }] of listRequirements(tool).entries()) {
     for (const one of [tool, tools.find((other) => other.name === name)]) {
       checkArgumentNames(match, one, within(report, "requires", index, "match"));
     }
@@ -61,9 +61,9 @@ export function checkRequirements(tool: GatedTool, tools: GatedTool[], callable:
 }
 
 function checkSum(tool: GatedTool, key: string, what: string, report: Report): void {
-  const arg = summedArgumentOf(tool);
-  const parameters = parametersOf(tool);
-  const summed = propertiesOf(tool.input_schema)[arg];
+  const arg = getSummedArgument(tool);
+  const parameters = listParameters(tool);
+  const summed = getProperties(tool.input_schema)[arg];
   if (!parameters.includes(arg)) {
     const remedy = `Name the argument, as in max_amount: {arg: price, per_context: 200}. ${suggest(arg, parameters)}`;
     report.error([key], `${what} sums "${arg}", which is not in the tool's input_schema.`, remedy);
@@ -75,11 +75,11 @@ function checkSum(tool: GatedTool, key: string, what: string, report: Report): v
 /** Says whether the condition reads `total`. */
 async function checkCondition(tool: GatedTool, report: Report): Promise<boolean> {
   try {
-    const condition = await conditionOf(tool);
+    const condition = await compileCondition(tool);
     if (condition && !["bool", "dyn"].includes(condition.type)) throw new Error("it does not give true or false");
     return condition?.reads.some(([name]) => name === "total") ?? false;
   } catch (error) {
-    const args = parametersOf(tool).map((name) => `args.${name}`);
+    const args = listParameters(tool).map((name) => `args.${name}`);
     const remedy = `Write a CEL condition over total, vars and ${args.join(", ") || "args"}.`;
     report.error(["approval", "when"], `The condition is not valid: ${messageOf(error)}.`, remedy);
     return false;
@@ -88,7 +88,7 @@ async function checkCondition(tool: GatedTool, report: Report): Promise<boolean>
 
 /** Without `knowsArguments`, as for a tool that only its server can describe, the summed argument is taken on trust. */
 export async function checkGates(tool: GatedTool, report: Report, knowsArguments = true): Promise<void> {
-  const cap = amountRuleOf(tool);
+  const cap = getAmountRule(tool);
   const readsTotal = await checkCondition(tool, report);
   if (knowsArguments && cap) checkSum(tool, "max_amount", "max_amount", report);
   else if (knowsArguments && readsTotal) checkSum(tool, "approval", "total", report);

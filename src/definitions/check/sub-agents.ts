@@ -1,6 +1,6 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
-import { listedAgents, spawnableBy, spawnsOf } from "../compile/wiring.ts";
+import { listAgentSlugs, listSpawnableSlugs, listSpawnTargets } from "../compile/wiring.ts";
 import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
@@ -8,7 +8,7 @@ import type { DepartmentDefinition } from "../schemas/department.ts";
 export function checkSubAgents({ sub_agents }: AgentDefinition, catalog: Catalog, report: Report): void {
   if (!sub_agents) return;
   const { enabled, allowed_agents = [] } = sub_agents;
-  const listed = listedAgents(catalog);
+  const listed = listAgentSlugs(catalog);
   allowed_agents.forEach((slug, index) => {
     if (listed.includes(slug)) return;
     const cause = catalog.files.has(slug) ? "is a department, and only agents can be spawned" : "is not a listed agent";
@@ -27,9 +27,9 @@ export function checkRemovedRoutes(department: DepartmentDefinition, catalog: Ca
   department.members.forEach(({ alias, agent: slug }, index) => {
     const agent = catalog.agents.get(slug)?.value;
     if (!agent?.sub_agents?.enabled) return;
-    const spawns = spawnsOf(department, alias, agent);
+    const spawns = listSpawnTargets(department, alias, agent);
     const kept = department.members.flatMap((member) => (spawns.includes(member.alias) ? [member.agent] : []));
-    const removed = spawnableBy(slug, agent, listedAgents(catalog)).filter((other) => !kept.includes(other));
+    const removed = listSpawnableSlugs(slug, agent, listAgentSlugs(catalog)).filter((other) => !kept.includes(other));
     if (removed.length === 0) return;
     const message = `In this department "${alias}" cannot spawn ${removed.join(", ")}, though its agent allows that.`;
     report.warning([index], message, "A member can spawn only the members that the topology lets it call.");

@@ -1,6 +1,6 @@
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import { allSteps, findCycle, inOrder } from "../compile/dag.ts";
+import { findCycle, flattenSteps, inOrder } from "../compile/dag.ts";
 import { type Report, within } from "../parse/source.ts";
 import { FEWER_STEPS, MAX_STEPS, type Orchestration, type Step } from "../schemas/orchestration.ts";
 import { checkJsonSchema } from "./agent.ts";
@@ -72,7 +72,7 @@ function checkStructure(steps: Step[], seen: Set<string>, answers: Answers, repo
   return false;
 }
 
-const seeing = (view: View, types: Map<string, unknown>): View => ({
+const extendView = (view: View, types: Map<string, unknown>): View => ({
   ...view,
   steps: (id) => types.get(id) ?? view.steps(id),
 });
@@ -93,13 +93,13 @@ async function checkStep(step: Step, outside: View, answers: Answers, report: Re
 
   const input = await checkMapping(step.input, view, within(report, "input"));
   const types = await checkSteps(step.steps ?? [], view, answers, within(report, "steps"));
-  const chosen = await checkMapping(step.output, seeing(view, types), within(report, "output"));
+  const chosen = await checkMapping(step.output, extendView(view, types), within(report, "output"));
   const [only, another] = step.depends_on ?? [];
   const approved = input ?? (only && !another && !list ? outside.steps(only) : undefined);
   const ofKind = step.ask ? TEXT : step.approve ? approved : answers.get(step.member ?? "");
   const output = chosen ?? ofKind ?? types.get(step.steps?.at(-1)?.id ?? "") ?? {};
   types.set(step.id, output);
-  await checkMapping(step.repeat?.until, seeing(view, types), within(report, "repeat", "until"), "bool");
+  await checkMapping(step.repeat?.until, extendView(view, types), within(report, "repeat", "until"), "bool");
   return list ? { type: "array", items: output } : output;
 }
 
@@ -124,7 +124,7 @@ async function checkSteps(
 
 export async function checkWorkflow(workflow: Orchestration, answers: Answers, report: Report): Promise<void> {
   const { steps = [], input_schema, output } = workflow;
-  const count = allSteps(steps).length;
+  const count = flattenSteps(steps).length;
   if (count > MAX_STEPS) {
     return report.error(["steps"], `A workflow has at most ${MAX_STEPS} steps, and this has ${count}.`, FEWER_STEPS);
   }
@@ -134,5 +134,5 @@ export async function checkWorkflow(workflow: Orchestration, answers: Answers, r
   const variables = { input: input_schema ?? { properties: { text: TEXT } }, vars: {} };
   const view = { variables, ids, steps: () => undefined };
   const types = await checkSteps(steps, view, answers, within(report, "steps"));
-  await checkMapping(output, seeing(view, types), within(report, "output"));
+  await checkMapping(output, extendView(view, types), within(report, "output"));
 }

@@ -2,25 +2,36 @@ import { type KitDefinition, selectKits } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import type { Step } from "../schemas/orchestration.ts";
-import { peersOf, reachedFrom } from "./peers.ts";
+import { listPeers, listReachable } from "./peers.ts";
 import type { Pinned } from "./pin.ts";
 import type { OwnedSlot } from "./slots.ts";
 import type { Member, RailSet, Team } from "./team.ts";
-import { entryOf, isStaged, modeOf, plansOf, routesOf, spawnableBy, spawnsOf } from "./wiring.ts";
+import {
+  findEntry,
+  getMode,
+  isStaged,
+  listPlanTargets,
+  listRoutes,
+  listSpawnableSlugs,
+  listSpawnTargets,
+} from "./wiring.ts";
 
 const DEFAULT_REPLAN_DEPTH = 2;
 
-function owned<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
+function withSlotOwner<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
   const slots = value.credential_slots?.map((slot): OwnedSlot => ({ ...slot, owner }));
   return slots ? { ...value, credential_slots: slots } : value;
 }
 
-function railsOf(file: string, { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition): RailSet[] {
+function collectRails(
+  file: string,
+  { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition,
+): RailSet[] {
   return guardrails ? [{ ...guardrails, file, slots: credential_slots ?? [] }] : [];
 }
 
 /** What an agent's file and its department forbid it. */
-export function restrictionsOf(
+export function collectRestrictions(
   slug: string,
   agent: { file: string; value: AgentDefinition },
   terms: Partial<MemberDefinition>,
@@ -28,15 +39,15 @@ export function restrictionsOf(
   department?: { file: string; value: DepartmentDefinition },
 ): Pick<Member, "deniedTools" | "gatedTools" | "rails"> {
   const { deny_tools = [], require_approval = [] } = department?.value ?? {};
-  const ofDepartment = department ? railsOf(department.file, owned(name, department.value)) : [];
+  const ofDepartment = department ? collectRails(department.file, withSlotOwner(name, department.value)) : [];
   return {
     deniedTools: [...deny_tools, ...(terms.deny_tools ?? [])],
     gatedTools: [...require_approval, ...(terms.require_approval ?? [])],
-    rails: [...railsOf(agent.file, owned(slug, agent.value)), ...ofDepartment],
+    rails: [...collectRails(agent.file, withSlotOwner(slug, agent.value)), ...ofDepartment],
   };
 }
 
-function pipelineOf({ members }: DepartmentDefinition): Step[] {
+function buildPipeline({ members }: DepartmentDefinition): Step[] {
   return members.map(({ alias }, index) => ({
     id: alias,
     member: alias,
@@ -44,10 +55,10 @@ function pipelineOf({ members }: DepartmentDefinition): Step[] {
   }));
 }
 
-function driverOf(name: string, department: DepartmentDefinition | undefined): Team["driver"] {
-  const entry = department ? entryOf(department) : name;
+function chooseDriver(name: string, department: DepartmentDefinition | undefined): Team["driver"] {
+  const entry = department ? findEntry(department) : name;
   if (!department || entry !== undefined) return { kind: "member", entry: entry ?? name };
-  const { steps = pipelineOf(department), output, input_schema } = department.orchestration ?? {};
+  const { steps = buildPipeline(department), output, input_schema } = department.orchestration ?? {};
   return { kind: "graph", steps, output, inputSchema: input_schema };
 }
 
@@ -55,16 +66,16 @@ function driverOf(name: string, department: DepartmentDefinition | undefined): T
 export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Team {
   const { name, department, agents, peers, departments = [], model, limits } = pinned;
   const team = department?.value;
-  const mode = team ? modeOf(team) : "topology";
+  const mode = team ? getMode(team) : "topology";
   const hasStages = team !== undefined && isStaged(team);
   const slugs = agents.map(({ slug }) => slug);
   const agentOf = (slug: string): AgentDefinition | undefined => agents.find((agent) => agent.slug === slug)?.value;
-  const reached = team ? [] : reachedFrom(name, agentOf, slugs, peers);
+  const reached = team ? [] : listReachable(name, agentOf, slugs, peers);
   const roster: MemberDefinition[] =
     team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
   const members = roster.map((terms): Member => {
     const { slug, file, value } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
-    const agent = owned(slug, value);
+    const agent = withSlotOwner(slug, value);
     return {
       alias: terms.alias,
       slug,
@@ -72,12 +83,12 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
       agent,
       kits: selectKits(kits, agent),
       terms,
-      routes: agent.remote || agent.coding_agent ? [] : team ? routesOf(team, terms.alias) : peersOf(peers, slug),
-      spawns: team ? spawnsOf(team, terms.alias, agent) : spawnableBy(slug, agent, slugs),
-      plans: team ? plansOf(team, terms.alias) : [],
-      isStaged: hasStages && terms.alias === entryOf(team),
+      routes: agent.remote || agent.coding_agent ? [] : team ? listRoutes(team, terms.alias) : listPeers(peers, slug),
+      spawns: team ? listSpawnTargets(team, terms.alias, agent) : listSpawnableSlugs(slug, agent, slugs),
+      plans: team ? listPlanTargets(team, terms.alias) : [],
+      isStaged: hasStages && terms.alias === findEntry(team),
       onFailure: terms.on_failure ?? (hasStages ? "fail" : "continue"),
-      ...restrictionsOf(slug, { file, value }, terms, name, department),
+      ...collectRestrictions(slug, { file, value }, terms, name, department),
     };
   });
   const compiled: Team = {
@@ -88,7 +99,7 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
     isDepartment: team !== undefined,
     mode,
     pattern: team?.topology?.pattern,
-    driver: driverOf(name, team),
+    driver: chooseDriver(name, team),
     maxReplanDepth: mode === "dynamic" ? (team?.orchestration?.max_replan_depth ?? DEFAULT_REPLAN_DEPTH) : undefined,
     model,
     limits: { ...limits, ...team?.limits },

@@ -53,6 +53,6 @@ export function findCycle(nodes: Node[]): string[] | undefined {
 }
 
 /** The steps, and those in their groups. */
-export function allSteps(steps: Step[] = []): Step[] {
-  return steps.flatMap((step) => [step, ...allSteps(step.steps)]);
+export function flattenSteps(steps: Step[] = []): Step[] {
+  return steps.flatMap((step) => [step, ...flattenSteps(step.steps)]);
 }

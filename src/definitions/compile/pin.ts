@@ -7,8 +7,8 @@ import { defaultModel } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { WrittenLimits } from "../schemas/common.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
-import { type Peers, reachedFrom } from "./peers.ts";
-import { listedAgents } from "./wiring.ts";
+import { listReachable, type Peers } from "./peers.ts";
+import { listAgentSlugs } from "./wiring.ts";
 
 /** What a run keeps of the files. It is in the files' own format, so there is only one format to keep stable. */
 export interface Pinned {
@@ -27,19 +27,19 @@ export interface Pin {
   json: string;
 }
 
-export function pinOf(pinned: Pinned): Pin {
+export function createPin(pinned: Pinned): Pin {
   const json = JSON.stringify(pinned);
   return { hash: sha256(json), json };
 }
 
-function slugsUsedBy(catalog: Catalog, name: string, peers?: Peers): string[] {
-  const reached = reachedFrom(name, (slug) => catalog.agents.get(slug)?.value, listedAgents(catalog), peers);
+function listUsedSlugs(catalog: Catalog, name: string, peers?: Peers): string[] {
+  const reached = listReachable(name, (slug) => catalog.agents.get(slug)?.value, listAgentSlugs(catalog), peers);
   const members = reached.flatMap((slug) => catalog.departments.get(slug)?.value.members ?? []);
   return [...new Set([...reached, ...members.map(({ agent }) => agent)])];
 }
 
 /** The grants that a run of `name` can come to use. One for a name that has left the files is passed over. */
-export function peersFor(
+export function selectPeers(
   catalog: Catalog,
   name: string,
   grants: { agent: string; target: string }[],
@@ -48,10 +48,10 @@ export function peersFor(
   for (const { agent, target } of grants)
     if (catalog.files.has(target)) all.set(agent, [...(all.get(agent) ?? []), target]);
   if (all.size === 0) return undefined;
-  const reached = reachedFrom(
+  const reached = listReachable(
     name,
     (slug) => catalog.agents.get(slug)?.value,
-    listedAgents(catalog),
+    listAgentSlugs(catalog),
     Object.fromEntries(all),
   );
   const used = [...all].filter(([slug]) => reached.includes(slug) && catalog.agents.has(slug));
@@ -59,7 +59,7 @@ export function peersFor(
 }
 
 /** The problems in the files that a run of `name` would use. Throws when there is no such name. */
-export function problemsOf(catalog: Catalog, name: string, peers?: Peers): Problem[] {
+export function listTeamProblems(catalog: Catalog, name: string, peers?: Peers): Problem[] {
   if (!catalog.files.has(name)) {
     const slugs = [...catalog.files.keys()];
     const remedy =
@@ -70,21 +70,21 @@ export function problemsOf(catalog: Catalog, name: string, peers?: Peers): Probl
   }
   const files = [
     catalog.project.file,
-    ...slugsUsedBy(catalog, name, peers).map((slug) => catalog.files.get(slug)?.file),
+    ...listUsedSlugs(catalog, name, peers).map((slug) => catalog.files.get(slug)?.file),
   ];
   return catalog.problems.filter(({ file }) => files.includes(file));
 }
 
 /** Refuses a team whose own files have errors. Errors in files that it does not use do not stop it. */
 export function pin(catalog: Catalog, name: string, peers?: Peers): Pin {
-  refuseErrors(problemsOf(catalog, name, peers));
+  refuseErrors(listTeamProblems(catalog, name, peers));
   const department = catalog.departments.get(name);
   const used = <Value>(sources: Map<string, Source<Value>>): { slug: string; file: string; value: Value }[] =>
-    slugsUsedBy(catalog, name, peers).flatMap((slug) => {
+    listUsedSlugs(catalog, name, peers).flatMap((slug) => {
       const source = sources.get(slug);
       return source ? [{ slug, file: source.file, value: source.value }] : [];
     });
-  return pinOf({
+  return createPin({
     name,
     department: department && { file: department.file, value: department.value },
     agents: used(catalog.agents),

@@ -3,7 +3,7 @@ import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CodingAgent, ProgramDefinition, Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 
-export function reachOfVariables(env: Variables = {}): Required<Pick<Reach, "slots" | "variables">> {
+export function listSecretSources(env: Variables = {}): Required<Pick<Reach, "slots" | "variables">> {
   const secret = Object.values(env).filter((value) => typeof value === "object");
   return {
     slots: secret.flatMap((value) => ("slot" in value ? value.slot : [])),
@@ -31,7 +31,7 @@ export function listResources(
   return {
     programs,
     keyVariables: [
-      ...programs.flatMap(({ env }) => reachOfVariables(env).variables),
+      ...programs.flatMap(({ env }) => listSecretSources(env).variables),
       ...all.flatMap((one) => one.keyVariables ?? []),
     ],
     guardedFolders: all.flatMap((one) => one.guardedFolders ?? []),
@@ -43,7 +43,7 @@ export const describeConfinement = (unsandboxed: boolean | undefined): string =>
   unsandboxed ? "with no sandbox" : "with all of Dept's access but to .env and the store";
 
 /** What dept.yaml gives its programs as plain text. An argument goes by the flag before it. */
-export function writtenVariables(programs: Partial<ProgramDefinition>[]): Record<string, string>[] {
+export function listWrittenVariables(programs: Partial<ProgramDefinition>[]): Record<string, string>[] {
   const found: Record<string, string>[] = [];
   for (const { env = {}, args = [] } of programs) {
     for (const [name, value] of Object.entries(env)) if (typeof value === "string") found.push({ [name]: value });

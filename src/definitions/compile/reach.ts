@@ -1,12 +1,12 @@
 import { type AgentWithKits, type Reach, selectKits } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { describeConfinement, findCodingAgent, reachOfVariables } from "./programs.ts";
+import { describeConfinement, findCodingAgent, listSecretSources } from "./programs.ts";
 
-const hostsIn = (urls: (string | undefined)[]): string[] => urls.flatMap((url) => URL.parse(url ?? "")?.host ?? []);
+const parseHosts = (urls: (string | undefined)[]): string[] => urls.flatMap((url) => URL.parse(url ?? "")?.host ?? []);
 
-export function hostsOfRails({ guardrails }: Pick<AgentDefinition, "guardrails">): string[] {
-  return hostsIn([guardrails?.input?.http?.url, guardrails?.output?.http?.url]);
+export function listRailHosts({ guardrails }: Pick<AgentDefinition, "guardrails">): string[] {
+  return parseHosts([guardrails?.input?.http?.url, guardrails?.output?.http?.url]);
 }
 
 function describeCodingAgent(agent: AgentDefinition, project: ProjectDefinition): Reach {
@@ -18,7 +18,7 @@ function describeCodingAgent(agent: AgentDefinition, project: ProjectDefinition)
       : "is refused whenever that program asks to write or to run a command",
     "is not bounded by Dept in what it spends, or in what it reads, writes, runs and sends without asking",
   ];
-  return { ...reachOfVariables(env), access };
+  return { ...listSecretSources(env), access };
 }
 
 /** What an agent reaches through its kits, or as a coding agent. */
@@ -40,9 +40,9 @@ export function listAgentHosts(subject: AgentWithKits, project: ProjectDefinitio
   const { agent } = subject;
   const actions = (agent.tools ?? []).map(({ action }) => (action?.type === "http" ? action.url : undefined));
   return [
-    ...hostsIn([agent.remote?.card_url]),
-    ...hostsOfRails(agent),
-    ...hostsIn(actions),
+    ...parseHosts([agent.remote?.card_url]),
+    ...listRailHosts(agent),
+    ...parseHosts(actions),
     ...findReach(subject, project).hosts,
   ];
 }

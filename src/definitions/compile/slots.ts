@@ -5,27 +5,27 @@ import type { CredentialSlot } from "../schemas/common.ts";
 export type OwnedSlot = CredentialSlot & { owner?: string };
 
 /** A stored secret is looked up by its slot's hosts too, so a manifest that comes to name others finds none. */
-export function storedNameOf({ owner, ref, allowed_hosts = [] }: OwnedSlot): string {
+export function getStoredName({ owner, ref, allowed_hosts = [] }: OwnedSlot): string {
   return JSON.stringify([owner, ref, allowed_hosts.map((host) => host.toLowerCase()).sort()]);
 }
 
 /** Where its secret may be. A stored one comes before the variable. */
-export function keyNamesOf(slot: OwnedSlot): string[] {
-  return [storedNameOf(slot), ...(slot.env ? [slot.env] : [])];
+export function listKeyNames(slot: OwnedSlot): string[] {
+  return [getStoredName(slot), ...(slot.env ? [slot.env] : [])];
 }
 
-export function secretOf(slot: OwnedSlot, env: Env): string | undefined {
-  return keyNamesOf(slot)
+export function findSlotSecret(slot: OwnedSlot, env: Env): string | undefined {
+  return listKeyNames(slot)
     .map((name) => env[name]?.trim())
     .find(Boolean);
 }
 
 /** What a person knows the key by: its variable, or else `<agent>/<ref>`. */
-export function labelOf({ env, owner, ref }: OwnedSlot): string {
+export function getSlotLabel({ env, owner, ref }: OwnedSlot): string {
   return env ?? `${owner}/${ref}`;
 }
 
-export function remedyForKeys(labels: string[]): string {
+export function explainHowToSetKeys(labels: string[]): string {
   const stored = labels.filter((label) => label.includes("/"));
   const variables = labels.filter((label) => !stored.includes(label));
   const what = stored.length > 0 ? variables.join(", ") : variables.length === 1 ? "it" : "them";

@@ -1,43 +1,44 @@
-import { expressionsOf, parseExpression } from "../expressions/steps.ts";
-import { placeholdersOf, varNameOf } from "../expressions/template.ts";
+import { listExpressions, parseExpression } from "../expressions/steps.ts";
+import { listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { listTools } from "../kit.ts";
 import type { Env } from "../providers/providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { conditionOf, type GatedTool, isAmong } from "../tool-traits.ts";
-import { allSteps } from "./dag.ts";
+import { compileCondition, type GatedTool, isAmong } from "../tool-traits.ts";
+import { flattenSteps } from "./dag.ts";
 import { findReach } from "./reach.ts";
-import { labelOf, secretOf } from "./slots.ts";
-import { type Graph, graphsOf, type Member, type Team } from "./team.ts";
+import { findSlotSecret, getSlotLabel } from "./slots.ts";
+import { type Graph, listGraphs, type Member, type Team } from "./team.ts";
 
-export function usableTools(member: Member, project?: ProjectDefinition): GatedTool[] {
+export function listUsableTools(member: Member, project?: ProjectDefinition): GatedTool[] {
   return listTools(member, project).filter(({ name }) => !isAmong(name, member.deniedTools));
 }
 
-function sourcesOf({ steps, output }: Graph): string[] {
-  const ofSteps = allSteps(steps).flatMap((s) => [s.when, s.for_each, s.input, s.output, s.repeat?.until]);
-  return [...ofSteps, output].flatMap(expressionsOf).map(({ source }) => source);
+function listExpressionSources({ steps, output }: Graph): string[] {
+  const ofSteps = flattenSteps(steps).flatMap((s) => [s.when, s.for_each, s.input, s.output, s.repeat?.until]);
+  return [...ofSteps, output].flatMap(listExpressions).map(({ source }) => source);
 }
 
 /** The vars that a run of this team must be given. */
-export async function varsOf(team: Team): Promise<string[]> {
+export async function listRequiredVars(team: Team): Promise<string[]> {
   const names: (string | undefined)[] = [];
   const reads: string[][] = [];
   for (const member of team.members.values()) {
-    const tools = usableTools(member);
+    const tools = listUsableTools(member);
     const templates = [member.agent.system_prompt, member.agent.remote?.vars, tools.map(({ action }) => action)];
-    names.push(...placeholdersOf(templates).map(varNameOf), ...findReach(member, {}).vars);
-    for (const tool of tools) reads.push(...((await conditionOf(tool))?.reads ?? []));
+    names.push(...listPlaceholders(templates).map(parseVarName), ...findReach(member, {}).vars);
+    for (const tool of tools) reads.push(...((await compileCondition(tool))?.reads ?? []));
   }
-  for (const source of graphsOf(team).flatMap(sourcesOf)) reads.push(...(await parseExpression(source)).reads);
+  for (const source of listGraphs(team).flatMap(listExpressionSources))
+    reads.push(...(await parseExpression(source)).reads);
   for (const [root, field] of reads) if (root === "vars") names.push(field);
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
 /** The keys that this member really uses: for its tools, its programs, its rails, or its own address. */
-export function keysInUse(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
+export function listUsedKeys(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
   const { agent, rails } = member;
   const reach = findReach(member, project);
-  const ofTools = usableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
+  const ofTools = listUsableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
   const refs = [...ofTools, ...reach.slots, agent.remote?.auth_ref];
   const slots = [
     ...(agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
@@ -46,7 +47,7 @@ export function keysInUse(member: Member, project: ProjectDefinition, env: Env):
     ),
   ];
   return [
-    ...slots.map((slot) => ({ env: labelOf(slot), set: secretOf(slot, env) !== undefined })),
+    ...slots.map((slot) => ({ env: getSlotLabel(slot), set: findSlotSecret(slot, env) !== undefined })),
     ...reach.variables.map((name) => ({ env: name, set: Boolean(env[name]?.trim()) })),
   ];
 }

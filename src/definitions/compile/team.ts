@@ -3,7 +3,7 @@ import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CredentialSlot, Guardrails, JsonSchema, WrittenLimits } from "../schemas/common.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import type { Mapping, Step } from "../schemas/orchestration.ts";
-import { allSteps } from "./dag.ts";
+import { flattenSteps } from "./dag.ts";
 import type { Mode } from "./wiring.ts";
 
 /** Rails, with the file that declared them and the slots that they may use. */
@@ -63,19 +63,19 @@ export interface Team {
   limits: WrittenLimits;
 }
 
-export function memberOf(team: Team, alias: string): Member {
+export function getMember(team: Team, alias: string): Member {
   const member = team.members.get(alias) ?? team.departments.get(alias);
   if (!member) throw new Error(`${team.name} has no member "${alias}"`);
   return member;
 }
 
 /** Every member that this one can reach in one hop. */
-export function calleesOf({ routes, spawns, plans }: Member): string[] {
+export function listCallees({ routes, spawns, plans }: Member): string[] {
   return [...new Set([...routes, ...spawns, ...plans])];
 }
 
 /** The graphs that a run of this team may interpret: its own, and its peers'. */
-export function graphsOf(team: Team): Graph[] {
+export function listGraphs(team: Team): Graph[] {
   const drivers = [team, ...[...team.departments.values()].map((peer) => peer.team as Team)].map(
     ({ driver }) => driver,
   );
@@ -83,10 +83,10 @@ export function graphsOf(team: Team): Graph[] {
 }
 
 /** The members that the wiring itself sets to work. */
-export function startersOf({ driver }: Team): string[] {
+export function listStarters({ driver }: Team): string[] {
   return driver.kind === "member"
     ? [driver.entry]
-    : [...new Set(allSteps(driver.steps).flatMap(({ member }) => member ?? []))];
+    : [...new Set(flattenSteps(driver.steps).flatMap(({ member }) => member ?? []))];
 }
 
 /** A remote or coding agent has models of its own, which Dept neither calls nor bounds. */

@@ -1,7 +1,7 @@
 import type { Environment } from "@marcbachmann/cel-js";
 import { messageOf } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { propertiesOf } from "../schemas/json-schema.ts";
+import { getProperties } from "../schemas/json-schema.ts";
 
 /** A CEL type name, or the types of an object's fields. */
 export type Shape = string | { [field: string]: Shape };
@@ -24,19 +24,19 @@ export const CEL_LIMITS = { maxAstNodes: 500, maxDepth: 32 };
 const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);
 
 /** Numbers are `dyn`, because people write `score == 1` for a double. */
-export function shapeOf(schema: unknown): Shape {
-  const fields = Object.entries(propertiesOf(schema));
-  if (fields.length > 0) return Object.fromEntries(fields.map(([field, inner]) => [field, shapeOf(inner)]));
+export function toCelShape(schema: unknown): Shape {
+  const fields = Object.entries(getProperties(schema));
+  if (fields.length > 0) return Object.fromEntries(fields.map(([field, inner]) => [field, toCelShape(inner)]));
   const type = isRecord(schema) ? schema.type : undefined;
   return type === "string" ? "string" : type === "boolean" ? "bool" : type === "array" ? "list" : "dyn";
 }
 
-export function chainOf({ op, args }: Node): string[] | undefined {
+export function readChain({ op, args }: Node): string[] | undefined {
   if (op === "id") return [args as string];
   if (op !== "." && op !== "[]") return undefined;
   const [receiver, key] = args as [Node, string | Node];
   const field = typeof key === "string" ? key : key.op === "value" ? key.args : undefined;
-  const head = chainOf(receiver);
+  const head = readChain(receiver);
   return head && typeof field === "string" ? [...head, field] : undefined;
 }
 
@@ -45,7 +45,7 @@ function inspect(value: unknown, reads: string[][], inLoop: boolean): void {
   if (Array.isArray(value)) for (const item of value) inspect(item, reads, inLoop);
   if (!isRecord(value) || typeof value.op !== "string") return;
   const node = value as unknown as Node;
-  const chain = chainOf(node);
+  const chain = readChain(node);
   if (chain) {
     reads.push(chain);
     return;
@@ -67,7 +67,7 @@ function inspect(value: unknown, reads: string[][], inLoop: boolean): void {
 }
 
 /** Every chain of fields that the parsed expression reads from outside itself. */
-export function readsOf(ast: unknown): string[][] {
+export function listReads(ast: unknown): string[][] {
   const reads: string[][] = [];
   inspect(ast, reads, false);
   return reads;
@@ -90,5 +90,5 @@ export async function compileExpression(source: string, variables: Record<string
   const checked = environment.check(source);
   if (!checked.valid) throw new Error(messageOf(checked.error).split("\n")[0]);
   const evaluate = environment.parse(source);
-  return { type: checked.type ?? "dyn", reads: readsOf(evaluate.ast), evaluate };
+  return { type: checked.type ?? "dyn", reads: listReads(evaluate.ast), evaluate };
 }

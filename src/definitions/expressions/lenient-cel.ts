@@ -1,7 +1,7 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { isUnsafeInteger } from "../../base/exact-numbers.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { addTimeConversions, chainOf } from "./cel.ts";
+import { addTimeConversions, readChain } from "./cel.ts";
 
 // CEL is made for typed messages. Steps read JSON, where every number is a double and any value may be missing.
 
@@ -26,7 +26,7 @@ function toDouble(value: number | bigint): number {
   throw new Inexact(`${value} is too long to be exact as a double, so use int() on both sides`);
 }
 
-function fieldAt(root: unknown, fields: string[]): unknown {
+function readField(root: unknown, fields: string[]): unknown {
   return fields.reduce((value, field) => (value instanceof Map ? value.get(field) : undefined), root) ?? null;
 }
 
@@ -39,11 +39,11 @@ export async function lenientEnvironment(unlistedVariablesAreDyn: boolean): Prom
     const apply = ARITHMETIC[operands.split(" ")[1] as string] as (a: number, b: number) => number;
     environment.registerOperator(`${operands}: double`, (a, b) => apply(toDouble(a), toDouble(b)));
   }
-  return addTimeConversions(environment).registerFunction("fieldAt(dyn, list): dyn", fieldAt);
+  return addTimeConversions(environment).registerFunction("fieldAt(dyn, list): dyn", readField);
 }
 
-export function childrenOf(args: unknown): ASTNode[] {
-  if (Array.isArray(args)) return args.flatMap(childrenOf);
+export function listChildren(args: unknown): ASTNode[] {
+  if (Array.isArray(args)) return args.flatMap(listChildren);
   return isRecord(args) && typeof args.op === "string" ? [args as unknown as ASTNode] : [];
 }
 
@@ -57,7 +57,7 @@ export function loosen(source: string, ast: ASTNode): string {
   const textOf = ({ start, end }: ASTNode): string => source.slice(start, end);
   const lookUp = (node: ASTNode): string | undefined => {
     // A node's range leaves out the brackets round its first part, so such a chain cannot be cut out.
-    const [root, ...fields] = (!textOf(node).includes(")") && chainOf(node)) || [];
+    const [root, ...fields] = (!textOf(node).includes(")") && readChain(node)) || [];
     return root && `fieldAt(${root}, ${JSON.stringify(fields)})`;
   };
   const replacementOf = (node: ASTNode, parent?: ASTNode): string | undefined => {
@@ -73,7 +73,7 @@ export function loosen(source: string, ast: ASTNode): string {
   let [written, at] = ["", 0];
   const visit = (node: ASTNode, parent?: ASTNode): void => {
     const replacement = replacementOf(node, parent);
-    if (replacement === undefined) for (const child of childrenOf(node.args)) visit(child, node);
+    if (replacement === undefined) for (const child of listChildren(node.args)) visit(child, node);
     else [written, at] = [written + source.slice(at, node.start) + replacement, node.end];
   };
   visit(ast);

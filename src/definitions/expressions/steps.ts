@@ -2,10 +2,10 @@ import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { messageOf } from "../../base/errors.ts";
 import { replaceBigInt } from "../../base/exact-numbers.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { propertiesOf } from "../schemas/json-schema.ts";
+import { getProperties } from "../schemas/json-schema.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
-import { CEL_LIMITS, chainOf, readsOf, TIMESTAMP } from "./cel.ts";
-import { childrenOf, Inexact, lenientEnvironment, loosen, requireExact } from "./lenient-cel.ts";
+import { CEL_LIMITS, listReads, readChain, TIMESTAMP } from "./cel.ts";
+import { Inexact, lenientEnvironment, listChildren, loosen, requireExact } from "./lenient-cel.ts";
 
 export interface StepExpression {
   /** Every chain of fields that it reads, such as ["steps", "triage", "output"]. */
@@ -42,13 +42,15 @@ function isAbsent(variables: unknown, chain: string[]): boolean {
   return chain.reduce(field, variables) == null;
 }
 
-function comparedIn(node: ASTNode): StepExpression["compared"] {
-  const operands = childrenOf(node.args);
-  const chain = ["==", "!=", "in"].includes(node.op) && operands.map(chainOf).find(Boolean);
+function listComparisons(node: ASTNode): StepExpression["compared"] {
+  const operands = listChildren(node.args);
+  const chain = ["==", "!=", "in"].includes(node.op) && operands.map(readChain).find(Boolean);
   const literals = operands.flatMap((one) => (one.op === "list" ? one.args : [one]));
   const texts = literals.flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? [args] : []));
   const isSearch = node.op === "in" && operands[1]?.op !== "list";
-  return chain && !isSearch && texts.length > 0 ? texts.map((text) => [chain, text]) : operands.flatMap(comparedIn);
+  return chain && !isSearch && texts.length > 0
+    ? texts.map((text) => [chain, text])
+    : operands.flatMap(listComparisons);
 }
 
 const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
@@ -77,7 +79,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
   const { ast } = await loadEnvironments()
     .then(({ limited }) => limited.parse(source))
     .catch((error) => Promise.reject(new Unparsed(firstLine(error))));
-  const reads = readsOf(ast);
+  const reads = listReads(ast);
   const loosened = loosen(source, ast);
   const run = untyped.parse(loosened);
   const evaluate = (variables: Record<string, unknown>): unknown => {
@@ -89,7 +91,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       throw new Error(firstLine(error));
     }
   };
-  const expression = { reads, compared: comparedIn(ast), loosened, evaluate };
+  const expression = { reads, compared: listComparisons(ast), loosened, evaluate };
   parsed.set(source, expression);
   return expression;
 }
@@ -98,11 +100,11 @@ export async function parseExpression(source: string): Promise<StepExpression> {
 export function closedFields(schema: unknown): Record<string, unknown> | undefined {
   const openers = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
   const isClosed = isRecord(schema) && isRecord(schema.properties) && !openers.some((key) => schema[key]);
-  return isClosed ? propertiesOf(schema) : undefined;
+  return isClosed ? getProperties(schema) : undefined;
 }
 
 /** The CEL type that it gives, with each variable described by a JSON Schema. Throws a one-line cause. */
-export async function typeOfExpression(source: string, variables: Record<string, unknown>): Promise<string> {
+export async function inferType(source: string, variables: Record<string, unknown>): Promise<string> {
   const [{ typed, untyped }, { loosened }] = await Promise.all([loadEnvironments(), parseExpression(source)]);
   const environment = typed.clone();
   const names = new Map<string, string>();
@@ -129,7 +131,7 @@ export async function typeOfExpression(source: string, variables: Record<string,
 }
 
 /** A mapping's expressions. The key is absent when the mapping is one expression. */
-export function expressionsOf(mapping: Mapping | undefined): { key?: string; source: string }[] {
+export function listExpressions(mapping: Mapping | undefined): { key?: string; source: string }[] {
   if (typeof mapping === "object")
     return Object.entries(mapping).map(([key, value]) => ({ key, source: String(value) }));
   return mapping === undefined ? [] : [{ source: String(mapping) }];

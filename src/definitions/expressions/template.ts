@@ -5,9 +5,9 @@ const PLACEHOLDER = new RegExp(String.raw`\{(${NAME})\}`, "gu");
 const SOLE_PLACEHOLDER = new RegExp(String.raw`^\{(${NAME})\}$`, "u");
 
 /** The names in every string of a template, which may be any JSON value. */
-export function placeholdersOf(template: unknown): string[] {
+export function listPlaceholders(template: unknown): string[] {
   if (typeof template === "string") return [...template.matchAll(PLACEHOLDER)].map((match) => match[1] as string);
-  return Array.isArray(template) || isRecord(template) ? Object.values(template).flatMap(placeholdersOf) : [];
+  return Array.isArray(template) || isRecord(template) ? Object.values(template).flatMap(listPlaceholders) : [];
 }
 
 /** The name, when the whole text is one placeholder. */
@@ -20,7 +20,7 @@ export function fill(template: string, valueFor: (name: string) => string): stri
   return template.replace(PLACEHOLDER, (_, name: string) => valueFor(name));
 }
 
-export function varNameOf(placeholder: string): string | undefined {
+export function parseVarName(placeholder: string): string | undefined {
   return placeholder.startsWith("vars.") ? placeholder.slice("vars.".length) : undefined;
 }
 

@@ -127,12 +127,12 @@ const headerVariables = (headers: Record<string, string> = {}): string[] =>
   Object.values(headers).flatMap((value) => [...value.matchAll(VARIABLE)].map(([, name]) => name as string));
 
 /** The variables that a request to this provider needs. */
-export function variablesOf({ missingEnv, keyEnv, headers }: Provider): string[] {
+export function listProviderVariables({ missingEnv, keyEnv, headers }: Provider): string[] {
   return [missingEnv ?? [], keyEnv ?? [], headerVariables(headers)].flat();
 }
 
 /** Its headers as they are sent: in lower case, and with their variables' values. */
-export function headersOf({ headers }: Provider, env: Env): Record<string, string> {
+export function resolveHeaders({ headers }: Provider, env: Env): Record<string, string> {
   const fill = (value: string): string => value.replace(VARIABLE, (_all, name: string) => env[name]?.trim() ?? "");
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fill(value)]));
 }

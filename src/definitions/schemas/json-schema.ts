@@ -19,7 +19,7 @@ function describe({ instancePath, message, params }: ErrorObject): string {
   return `${instancePath.slice(1) || "the value"} ${message}${detail ? ` (${JSON.stringify(detail)})` : ""}`;
 }
 
-function bounded(validator: Validator): Validator {
+function withTimeLimit(validator: Validator): Validator {
   return (value) => {
     try {
       return inTime(() => validator(value), MAX_CHECK_SECS * 1000);
@@ -43,11 +43,11 @@ export async function compileSchema(schema: JsonSchema): Promise<Validator> {
   const check = ajv.compile(body);
   ajv.removeSchema(body);
   const faultIn: Validator = (value) => (check(value) ? undefined : check.errors?.map(describe).join("; "));
-  const validator = MAY_BE_SLOW.test(JSON.stringify(body)) ? bounded(faultIn) : faultIn;
+  const validator = MAY_BE_SLOW.test(JSON.stringify(body)) ? withTimeLimit(faultIn) : faultIn;
   compiled.set(schema, validator);
   return validator;
 }
 
-export function propertiesOf(schema: unknown): Record<string, unknown> {
+export function getProperties(schema: unknown): Record<string, unknown> {
   return isRecord(schema) && isRecord(schema.properties) ? schema.properties : {};
 }

@@ -1,7 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import { calleesOf, type Member } from "../../definitions/compile/team.ts";
+import { listCallees, type Member } from "../../definitions/compile/team.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
 import { isOffline } from "../../policy/trial.ts";
 import { checkModelName } from "../check-models.ts";
@@ -64,7 +64,7 @@ export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Loade
     if (!task.call && serialiseWiring(was.team) !== serialiseWiring(now.team))
       cannot(`the wiring of ${now.team.name} has changed`);
     const caller = task.call && above && findMember(above);
-    if (caller && !calleesOf(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
+    if (caller && !listCallees(caller).includes(alias)) cannot(`the wiring no longer leads to ${alias}`);
     if (task.history.length > 0 && member?.kits.some((kit) => kit.checksOut) && !isOffline(fork)) {
       cannot(`${alias} was in the middle of work on its checkout, which is not kept as it was`, `Fork it at ${id}.`);
     }

@@ -6,7 +6,7 @@ import { fold } from "../../journal/fold.ts";
 import { isWrite, listCalls, type RunState } from "../../journal/state.ts";
 import { findFileKit, listFileWriters } from "../../kits/kit.ts";
 import type { Task } from "../../policy/task.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
 import type { Worker } from "../worker.ts";
 
 /** How many newer runs of the context are read. With more, its workspaces count as changed. */
@@ -59,7 +59,7 @@ export async function copyWorkspaces(
     await worker.store.runs({ context: first.start.context_id, before: first.start.run_id, limit: 1 })
   )[0];
   for (const member of members) {
-    const folderIn = (state: RunState): string => workspaceOf({ run: { state, host }, member } as Task).files;
+    const folderIn = (state: RunState): string => openWorkspace({ run: { state, host }, member } as Task).files;
     const writers = listFileWriters(member, findFileKit(kits, member.agent));
     const from = folderIn(first);
     const reused = changesIn(fork, member, writers);

@@ -2,13 +2,13 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { remedyForKeys } from "../../definitions/compile/slots.ts";
+import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { pinAddresses } from "../../policy/git/address.ts";
 import { type GitOptions, type GitResult, runGit } from "../../policy/git/run-git.ts";
 import type { Task } from "../../policy/task.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
-import { findRepository, readWorkspaceKeys, webAddressOf } from "./declared.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
+import { findRepository, parseWebAddress, readWorkspaceKeys } from "./declared.ts";
 import type { Repository } from "./schema.ts";
 
 const TRANSFER_TIMEOUT_MS = 600_000;
@@ -20,10 +20,10 @@ type More = Partial<Pick<GitOptions, "input" | "encoding" | "maxBytes" | "timeou
 export const isUnauthorised = (stderr: string): boolean =>
   /returned error: 40[13]|could not read Username/.test(stderr);
 
-export const keyOf = (...parts: string[]): string => sha256(JSON.stringify(parts)).slice(0, 20);
+export const hashKey = (...parts: string[]): string => sha256(JSON.stringify(parts)).slice(0, 20);
 
 /** A member that is called again from within its own task goes on with that task's files. */
-function outermost(task: TaskState): TaskState {
+function findOutermostTask(task: TaskState): TaskState {
   let found = task;
   for (let above = task.parent; above; above = above.parent) {
     if (above.origin.member === task.origin.member) found = above;
@@ -43,13 +43,13 @@ export class Checkout {
   readonly line: string;
 
   constructor(task: Task, signal = task.scope.signal) {
-    const { files, own } = workspaceOf(task);
+    const { files, own } = openWorkspace(task);
     this.task = task;
     this.signal = signal;
     this.name = readWorkspaceKeys(task).repository ?? "";
     this.files = files;
     this.gitDir = join(own, "git");
-    this.line = `refs/heads/${keyOf(this.name, outermost(task.state).thread)}`;
+    this.line = `refs/heads/${hashKey(this.name, findOutermostTask(task.state).thread)}`;
   }
 
   get repository(): Repository {
@@ -60,7 +60,7 @@ export class Checkout {
 
   get url(): string {
     const { url } = this.repository;
-    return webAddressOf(url)?.href ?? resolve(this.task.run.host.dir, url);
+    return parseWebAddress(url)?.href ?? resolve(this.task.run.host.dir, url);
   }
 
   /** The line whose files are in the workspace now. */
@@ -120,12 +120,12 @@ export class Checkout {
   async transfer(): Promise<More> {
     const { url, key_env } = this.repository;
     const { host, secrets } = this.task.run;
-    const address = webAddressOf(url);
+    const address = parseWebAddress(url);
     const env = { GIT_ALLOW_PROTOCOL: address?.protocol.replace(":", "") ?? "file" };
     const config = address ? await pinAddresses(address, host.settings.network?.allow_private ?? []) : {};
     if (address && key_env) {
       const key = secrets.get(key_env);
-      if (!key) throw new DeptError("usage", `${key_env} is not set.`, remedyForKeys([key_env]));
+      if (!key) throw new DeptError("usage", `${key_env} is not set.`, explainHowToSetKeys([key_env]));
       const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
       config[`http.${address.href}.extraHeader`] = `Authorization: Basic ${pair}`;
     }

@@ -20,7 +20,7 @@ export function mayPush({ workspace }: GitAgent): boolean {
 }
 
 /** Nothing for a path. */
-export function webAddressOf(url: string): URL | undefined {
+export function parseWebAddress(url: string): URL | undefined {
   return /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
 }
 

@@ -5,11 +5,11 @@ import { closePending } from "../../policy/pendings.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { parseArguments, type Tool } from "../../tools/tool.ts";
 import { isAllowed, isProtected } from "./branches.ts";
-import { Checkout, keyOf } from "./checkout.ts";
+import { Checkout, hashKey } from "./checkout.ts";
 import { GIT_TOOLS, readWorkspaceKeys } from "./declared.ts";
 import { commitTool, noChangeTool } from "./local-tools.ts";
 import { pushTool } from "./remote-tools.ts";
-import { startOf } from "./start.ts";
+import { requireStart } from "./start.ts";
 import { hasCommitted } from "./verify.ts";
 
 // A coding agent has no tools of Dept's, so Dept calls them for it. Its commit and push pass the same gates as any other.
@@ -17,29 +17,29 @@ import { hasCommitted } from "./verify.ts";
 const SUBJECT_LENGTH = 72;
 
 /** The branch that it was sent back on, or else a new one under the first pattern. An unprotected one comes first. */
-function branchFor(checkout: Checkout): string {
+function chooseBranch(checkout: Checkout): string {
   const { member, state } = checkout.task;
-  const { handed, defaultBranch } = startOf(checkout);
+  const { handed, defaultBranch } = requireStart(checkout);
   const patterns = readWorkspaceKeys(checkout.task).branches ?? [];
   if (handed?.member === member.alias && isAllowed(handed.branch, patterns)) return handed.branch;
-  const suffix = keyOf(checkout.task.run.state.start.context_id, state.thread).slice(0, 8);
+  const suffix = hashKey(checkout.task.run.state.start.context_id, state.thread).slice(0, 8);
   const branches = patterns.map((pattern) => pattern.replaceAll("*", suffix));
   const { protected_branches } = checkout.repository;
   return branches.find((one) => !isProtected(one, protected_branches, defaultBranch)) ?? (branches[0] as string);
 }
 
-async function callsFor(task: Task, { output }: Answer): Promise<[tool: string, args: object][]> {
+async function planCalls(task: Task, { output }: Answer): Promise<[tool: string, args: object][]> {
   const checkout = new Checkout(task);
   const firstLine = typeof output === "string" ? output.trim().split("\n", 1)[0] : undefined;
   const message = firstLine?.slice(0, SUBJECT_LENGTH).toWellFormed() || `Work by ${task.member.alias}`;
-  const push: [string, object] = [GIT_TOOLS.push.name, { branch: branchFor(checkout) }];
+  const push: [string, object] = [GIT_TOOLS.push.name, { branch: chooseBranch(checkout) }];
   if (await checkout.isDirty()) return [[GIT_TOOLS.commit.name, { message }], push];
   return (await hasCommitted(checkout)) ? [push] : [[GIT_TOOLS.noChange.name, { reason: "It changed no file." }]];
 }
 
 /** The answer is stored with the calls, so that the coding agent is not asked again after a crash or a wait. */
 async function startDelivery(task: Task, answer: Answer): Promise<Reply> {
-  const calls = (await callsFor(task, answer)).map(
+  const calls = (await planCalls(task, answer)).map(
     ([tool, args], index): CallPart => ({ type: "call", id: `dept_${index}`, tool, input: JSON.stringify(args) }),
   );
   record(task, { type: "task.delivering", calls, answer });

@@ -7,7 +7,7 @@ const PAGE_LENGTH = 16_000;
 const MAX_DIFF_BYTES = 4 * 1024 * 1024;
 
 /** One page of a diff, which starts with the list of its files. */
-export async function diffPage(
+export async function readDiffPage(
   checkout: Checkout,
   range: [from: string, to: string],
   { path, offset = 0 }: { path?: string; offset?: number } = {},

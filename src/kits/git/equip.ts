@@ -8,15 +8,15 @@ import { deliver } from "./deliver.ts";
 import { takeWorkspace } from "./lines.ts";
 import { commitTool, diffTool, logTool, noChangeTool } from "./local-tools.ts";
 import { mergeTool, pushTool } from "./remote-tools.ts";
-import { startOf } from "./start.ts";
-import { faultOf } from "./verify.ts";
+import { requireStart } from "./start.ts";
+import { findObjection } from "./verify.ts";
 
 /** Another thread may have had the workspace since. A write in doubt is settled even if the files cannot be had back. */
-async function takeUp(task: Task): Promise<void> {
+async function restoreCheckout(task: Task): Promise<void> {
   if (task.scope.signal.aborted) return;
   const checkout = new Checkout(task);
   try {
-    startOf(checkout);
+    requireStart(checkout);
     checkout.clearLocks();
     await takeWorkspace(checkout);
   } catch (error) {
@@ -26,7 +26,7 @@ async function takeUp(task: Task): Promise<void> {
   }
 }
 
-function toolsOf(task: Task): Tool[] {
+function createTools(task: Task): Tool[] {
   const { agent } = task.member;
   const ofBuilder = mayPush(agent) ? [commitTool, pushTool, noChangeTool] : [];
   const ofMerger = readWorkspaceKeys(task).merge_into?.length ? [mergeTool] : [];
@@ -35,7 +35,7 @@ function toolsOf(task: Task): Tool[] {
 
 export async function equip(task: Task): Promise<Equipment> {
   const { agent } = task.member;
-  await takeUp(task);
+  await restoreCheckout(task);
   const place = `Your workspace holds the files of the repository ${readWorkspaceKeys(task).repository}. The git command does not work there.`;
   if (agent.coding_agent) {
     if (!mayPush(agent)) return { tools: [], instructions: place };
@@ -45,10 +45,10 @@ export async function equip(task: Task): Promise<Equipment> {
       deliver: (work) => deliver(task, work),
     };
   }
-  if (!mayPush(agent)) return { tools: toolsOf(task), instructions: place };
+  if (!mayPush(agent)) return { tools: createTools(task), instructions: place };
   return {
-    tools: toolsOf(task),
+    tools: createTools(task),
     instructions: `${place} Before you answer, call git_commit and git_push, or no_change if nothing needs changing.`,
-    objection: () => faultOf(task),
+    objection: () => findObjection(task),
   };
 }

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
-import { pushedIn } from "../../journal/commits.ts";
+import { listRunCommits } from "../../journal/commits.ts";
 import type { Commit } from "../../journal/events.ts";
 import type { Task } from "../../policy/task.ts";
 import { Checkout } from "./checkout.ts";
 import { mayPush, readWorkspaceKeys } from "./declared.ts";
-import { diffPage } from "./diff.ts";
+import { readDiffPage } from "./diff.ts";
 import { moveLine, takeWorkspace } from "./lines.ts";
 import { saveStart } from "./start.ts";
 import { listHandedCommits } from "./turns.ts";
@@ -21,7 +21,7 @@ async function initialise(checkout: Checkout): Promise<void> {
   writeFileSync(attributes, "* !diff !merge -text !eol -ident !working-tree-encoding\n");
 }
 
-async function defaultBranchOf(checkout: Checkout): Promise<{ defaultBranch: string; tip: string }> {
+async function findDefaultBranch(checkout: Checkout): Promise<{ defaultBranch: string; tip: string }> {
   const listed = await checkout.git(["ls-remote", "--symref", "--", checkout.url, "HEAD"], await checkout.transfer());
   for (const defaultBranch of [/^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(listed)?.[1] ?? [], "main", "master"].flat()) {
     const tip = await checkout.tipOf(defaultBranch);
@@ -54,7 +54,7 @@ async function isOpen(checkout: Checkout, { commit, branch, repository }: Commit
   if (isMerged && mayPush(member.agent)) return false;
   if (await checkout.contains(await checkout.tipOf(branch), commit)) return true;
   // A branch of an earlier run is commonly deleted once its pull request is closed.
-  if (!pushedIn(run.state)?.some((one) => one.repository === repository && one.branch === branch)) return false;
+  if (!listRunCommits(run.state)?.some((one) => one.repository === repository && one.branch === branch)) return false;
   if (isMerged) return true;
   const cause = `The commit ${commit} is no longer on the branch ${branch} of ${repository}.`;
   throw new DeptError("usage", cause, "Put it back, or start a new run.");
@@ -67,7 +67,7 @@ async function hasUnpushed(checkout: Checkout, given: Commit[]): Promise<boolean
 }
 
 /** A builder whose thread is going on stays where it is when it is ahead, or when moving would lose its work. */
-async function bringTo(checkout: Checkout, target: string, given: Commit[], isHanded: boolean): Promise<void> {
+async function moveCheckout(checkout: Checkout, target: string, given: Commit[], isHanded: boolean): Promise<void> {
   if (!checkout.find(checkout.line)) await checkout.git(["update-ref", checkout.line, target]);
   await takeWorkspace(checkout);
   const { head } = checkout;
@@ -85,7 +85,7 @@ async function describe(checkout: Checkout, handed: Commit, isHeld: boolean, oth
   const { alias, agent } = checkout.task.member;
   if (member === alias && isHeld && mayPush(agent)) return `${at} You pushed it: go on from there, on that branch.`;
   const more = others.length > 0 ? ` Also pushed: ${others.map((other) => other.branch).join(", ")}.` : "";
-  return `${at} ${member} pushed it.${more} Its diff:\n<diff>\n${await diffPage(checkout, [base, commit])}\n</diff>`;
+  return `${at} ${member} pushed it.${more} Its diff:\n<diff>\n${await readDiffPage(checkout, [base, commit])}\n</diff>`;
 }
 
 /**
@@ -97,11 +97,11 @@ export async function handOver(task: Task, brief: string): Promise<string | unde
   const given = listHandedCommits(task.run, task.state, checkout.name);
   await initialise(checkout);
   await checkout.fetch();
-  const { defaultBranch, tip } = await defaultBranchOf(checkout);
+  const { defaultBranch, tip } = await findDefaultBranch(checkout);
   const chosen = await choose(checkout, given, brief, defaultBranch);
   const offered = chosen && (await isOpen(checkout, chosen, tip)) ? chosen : undefined;
   const target = offered?.commit ?? tip;
-  await bringTo(checkout, target, given, offered !== undefined);
+  await moveCheckout(checkout, target, given, offered !== undefined);
   const { head } = checkout;
   const forkFrom = async (other: string): Promise<string> =>
     head === other ? head : checkout.git(["merge-base", head, other]);

@@ -3,9 +3,9 @@ import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
-import { pushedBy } from "../../journal/commits.ts";
+import { listTaskCommits } from "../../journal/commits.ts";
 import type { Kit } from "../kit.ts";
-import { GIT_TOOLS, mayPush, webAddressOf } from "./declared.ts";
+import { GIT_TOOLS, mayPush, parseWebAddress } from "./declared.ts";
 import { type GitAgent, type GitProject, projectKeys, workspaceKeys } from "./schema.ts";
 import { awaitCheckout, freeCheckout, saidNoChange } from "./turns.ts";
 
@@ -32,7 +32,7 @@ export const gitKit = {
     const { repository: name, branches, merge_into } = workspace;
     if (name === undefined) return {};
     const { url = "", key_env } = repositories[name] ?? {};
-    const host = webAddressOf(url)?.host;
+    const host = parseWebAddress(url)?.host;
     return {
       hosts: host ? [host] : [],
       variables: key_env ? [key_env] : [],
@@ -63,7 +63,7 @@ export const gitKit = {
     for (const [name, { url, key_env }] of Object.entries(repositories)) {
       const refuse = (key: string, cause: string, remedy: string): void =>
         report.error(["repositories", name, key], cause, remedy);
-      const address = webAddressOf(url);
+      const address = parseWebAddress(url);
       const refusal = address && addressRefusal(address, network?.allow_private ?? []);
       if (address?.username || address?.password) {
         refuse("url", "The URL holds a user or a key.", "Take it out, and name the key's variable in key_env.");
@@ -84,7 +84,7 @@ export const gitKit = {
     keyVariables: Object.values(repositories).flatMap(({ key_env }) => key_env ?? []),
     // Whoever could write a repository could move a protected branch, or give it a hook.
     guardedFolders: Object.entries(repositories)
-      .filter(([, { url }]) => !webAddressOf(url))
+      .filter(([, { url }]) => !parseWebAddress(url))
       .map(([name, { url }]) => {
         const gitDir = resolve(dir, url, ".git");
         return { label: `the repository ${name}`, path: isFolder(gitDir) ? gitDir : resolve(dir, url) };
@@ -98,6 +98,6 @@ export const gitKit = {
   equip: async (task) => (await import("./equip.ts")).equip(task),
   end({ run, state, member }) {
     freeCheckout(run, state);
-    return mayPush(member.agent) && !pushedBy(state) && saidNoChange(state) ? { unchanged: true } : {};
+    return mayPush(member.agent) && !listTaskCommits(state) && saidNoChange(state) ? { unchanged: true } : {};
   },
 } satisfies Kit<GitAgent, GitProject>;

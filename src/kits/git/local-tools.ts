@@ -5,10 +5,10 @@ import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
 import { isBranchName } from "./branches.ts";
-import { Checkout, keyOf } from "./checkout.ts";
+import { Checkout, hashKey } from "./checkout.ts";
 import { GIT_TOOLS } from "./declared.ts";
-import { diffPage } from "./diff.ts";
-import { type Start, startOf } from "./start.ts";
+import { readDiffPage } from "./diff.ts";
+import { requireStart, type Start } from "./start.ts";
 
 const LOG_LENGTH = 20;
 const MAX_MESSAGE_LENGTH = 10_000;
@@ -23,7 +23,7 @@ async function attempt(task: Task, signal: AbortSignal, work: Work): Promise<Att
   const checkout = new Checkout(task, signal);
   try {
     checkout.clearLocks();
-    return { result: { ok: true, text: await work(checkout, startOf(checkout)) } };
+    return { result: { ok: true, text: await work(checkout, requireStart(checkout)) } };
   } catch (error) {
     if (!(error instanceof DeptError) || signal.aborted) throw error;
     return { result: { ok: false, text: error.message } };
@@ -35,7 +35,7 @@ function asInput(task: Task, { handed }: Start, text: string): Promise<string> |
   return handed && handed.member !== task.member.alias ? passRails(task, "input", text) : text;
 }
 
-async function tipOf(checkout: Checkout, name: string): Promise<string> {
+async function requireTip(checkout: Checkout, name: string): Promise<string> {
   const tip = await checkout.tipOf(name);
   if (tip) return tip;
   throw new DeptError("usage", `${checkout.name} has no branch ${name}.`);
@@ -54,13 +54,13 @@ export function diffTool(task: Task): Tool {
     act: (args, signal) =>
       attempt(task, signal, async (checkout, start) => {
         if (args.branch) {
-          const tip = await tipOf(checkout, args.branch);
-          const base = await checkout.git(["merge-base", tip, await tipOf(checkout, start.defaultBranch)]);
-          return passRails(task, "input", await diffPage(checkout, [base, tip], args));
+          const tip = await requireTip(checkout, args.branch);
+          const base = await checkout.git(["merge-base", tip, await requireTip(checkout, start.defaultBranch)]);
+          return passRails(task, "input", await readDiffPage(checkout, [base, tip], args));
         }
         const [{ head }, { tree }] = [checkout, await checkout.snapshot()];
         const status = (await checkout.differ(tree, head)) ? "uncommitted changes" : "nothing uncommitted";
-        const diff = await diffPage(checkout, [start.base, tree], args);
+        const diff = await readDiffPage(checkout, [start.base, tree], args);
         return asInput(task, start, `At commit ${head}, with ${status}.\n${diff}`);
       }),
   });
@@ -77,7 +77,7 @@ export function logTool(task: Task): Tool {
     }),
     act: (args, signal) =>
       attempt(task, signal, async (checkout, start) => {
-        const tip = args.branch ? await tipOf(checkout, args.branch) : checkout.line;
+        const tip = args.branch ? await requireTip(checkout, args.branch) : checkout.line;
         const flags = [`--max-count=${LOG_LENGTH}`, "--format=%h %as %an: %s"];
         const log = await checkout.git(["log", ...flags, tip, "--", ...(args.path ? [args.path] : [])]);
         const lines = task.run.secrets.mask(log).split("\n");
@@ -97,7 +97,7 @@ export function commitTool(task: Task): Tool {
       attempt(task, signal, async (checkout) => {
         // The trailer tells a call that is made again after a crash that its commit is there.
         const { run_id } = task.run.state.start;
-        const trailer = `Dept-Run: ${run_id} ${keyOf(call.key).slice(0, 8)}`;
+        const trailer = `Dept-Run: ${run_id} ${hashKey(call.key).slice(0, 8)}`;
         const { head } = checkout;
         if ((await checkout.git(["cat-file", "commit", head])).endsWith(trailer)) return `Committed ${head}.`;
         const { tree, leftOut } = await checkout.snapshot();

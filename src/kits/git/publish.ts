@@ -4,8 +4,8 @@ import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import type { Attempt } from "../../tools/tool.ts";
 import { type Checkout, isUnauthorised } from "./checkout.ts";
-import { webAddressOf } from "./declared.ts";
-import { startOf } from "./start.ts";
+import { parseWebAddress } from "./declared.ts";
+import { requireStart } from "./start.ts";
 
 /** A live git holds a ref's lock for milliseconds. */
 const STALE_AFTER_MS = 2000;
@@ -26,7 +26,7 @@ const failed = (text: string, flags: Omit<Attempt, "result"> = {}): Attempt => (
 
 /** A repository on this machine is written by a child of Dept's, which dies with it, and may leave these two locked. */
 async function clearRemoteLocks(checkout: Checkout, branch: string): Promise<void> {
-  if (webAddressOf(checkout.url)) return;
+  if (parseWebAddress(checkout.url)) return;
   const gitDir = [join(checkout.url, ".git"), checkout.url].find((folder) => existsSync(join(folder, "HEAD")));
   if (!gitDir) return;
   const ref = `refs/heads/${branch}`;
@@ -41,13 +41,17 @@ async function clearRemoteLocks(checkout: Checkout, branch: string): Promise<voi
 }
 
 /** The merge that brought a commit into a branch, or the commit itself when there was none. */
-async function landingOf(checkout: Checkout, commit: string, tip: string): Promise<string> {
+async function findLandingCommit(checkout: Checkout, commit: string, tip: string): Promise<string> {
   const merges = await checkout.git(["rev-list", "--first-parent", "--merges", "--parents", `${commit}..${tip}`]);
   const merge = merges.split("\n").find((line) => line.endsWith(commit));
   return merge?.split(" ")[0] ?? commit;
 }
 
-async function mergeOf(checkout: Checkout, { branch, commit }: Publication, tip: string): Promise<string | Attempt> {
+async function createMerge(
+  checkout: Checkout,
+  { branch, commit }: Publication,
+  tip: string,
+): Promise<string | Attempt> {
   const merged = await checkout.try(["merge-tree", "--write-tree", "--name-only", "--no-messages", tip, commit]);
   const [tree = "", ...conflicts] = merged.stdout.trim().split("\n");
   if (merged.code === 1)
@@ -59,7 +63,7 @@ async function mergeOf(checkout: Checkout, { branch, commit }: Publication, tip:
 async function send(checkout: Checkout, publication: Publication): Promise<Attempt> {
   const { branch, commit, isMerge, isRepeat } = publication;
   const { name: repository, task } = checkout;
-  const { base, handed } = startOf(checkout);
+  const { base, handed } = requireStart(checkout);
   if (commit === base && !handed) {
     return {
       result: { ok: false, refused: "rule", text: `Not ${isMerge ? "merged" : "pushed"}: there is no new commit.` },
@@ -75,13 +79,13 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   await checkout.fetch();
   const tip = await checkout.tipOf(branch);
   if (tip && (await checkout.contains(tip, commit)))
-    return done(isMerge ? await landingOf(checkout, commit, tip) : commit);
+    return done(isMerge ? await findLandingCommit(checkout, commit, tip) : commit);
   if (!tip && isMerge) return failed(`Not merged: ${repository} has no branch ${branch}.`);
   const isBehind = tip !== undefined && !(await checkout.contains(commit, tip));
   if (isBehind && !isMerge) {
     return failed(`Not pushed: ${branch} has commits that yours lacks, and no push is forced. Push to a new branch.`);
   }
-  const landed = isBehind ? await mergeOf(checkout, publication, tip) : commit;
+  const landed = isBehind ? await createMerge(checkout, publication, tip) : commit;
   if (typeof landed !== "string") return landed;
 
   const refspec = `${landed}:refs/heads/${branch}`;

@@ -42,7 +42,7 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
   );
 }
 
-function toolFor(task: Task, key: "branches" | "merge_into", name: string, description: string): Tool {
+function createRemoteTool(task: Task, key: "branches" | "merge_into", name: string, description: string): Tool {
   const patterns = readWorkspaceKeys(task)[key]?.join(", ");
   const isUsable = (branch: string): boolean => isBranchName(branch) && task.run.secrets.mask(branch) === branch;
   const branch = z.string().refine(isUsable, "not a branch's name. Use letters, digits, hyphens and slashes.");
@@ -57,10 +57,15 @@ function toolFor(task: Task, key: "branches" | "merge_into", name: string, descr
 }
 
 export function pushTool(task: Task): Tool {
-  return toolFor(task, "branches", GIT_TOOLS.push.name, "Push your commits to a branch, which is made if it is new.");
+  return createRemoteTool(
+    task,
+    "branches",
+    GIT_TOOLS.push.name,
+    "Push your commits to a branch, which is made if it is new.",
+  );
 }
 
 export function mergeTool(task: Task): Tool {
   const description = "Merge the commit that your workspace holds into a branch. A person must approve.";
-  return toolFor(task, "merge_into", GIT_TOOLS.merge.name, description);
+  return createRemoteTool(task, "merge_into", GIT_TOOLS.merge.name, description);
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Commit } from "../../journal/events.ts";
-import { type Checkout, keyOf } from "./checkout.ts";
+import { type Checkout, hashKey } from "./checkout.ts";
 
 /** How the repository stood when a task began. It is written before the task's brief, and lasts as the checkout does. */
 export interface Start {
@@ -14,22 +14,22 @@ export interface Start {
   handed?: Commit;
 }
 
-function fileOf({ gitDir, task: { run, state } }: Checkout): string {
-  return join(gitDir, "dept", `${keyOf(run.state.start.run_id, state.origin.task)}.json`);
+function getStartFile({ gitDir, task: { run, state } }: Checkout): string {
+  return join(gitDir, "dept", `${hashKey(run.state.start.run_id, state.origin.task)}.json`);
 }
 
 export function saveStart(checkout: Checkout, start: Start): void {
-  const file = fileOf(checkout);
+  const file = getStartFile(checkout);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, JSON.stringify(start), { flush: true });
 }
 
 export function findStart(checkout: Checkout): Start | undefined {
-  const file = fileOf(checkout);
+  const file = getStartFile(checkout);
   return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Start) : undefined;
 }
 
-export function startOf(checkout: Checkout): Start {
+export function requireStart(checkout: Checkout): Start {
   const start = findStart(checkout);
   if (start) return start;
   throw checkout.gone();

@@ -1,9 +1,9 @@
 import { unlessAborted } from "../../base/abort.ts";
-import { newest, pushedBy, pushedIn } from "../../journal/commits.ts";
+import { keepNewestCommits, listRunCommits, listTaskCommits } from "../../journal/commits.ts";
 import { listCalls, listSiblingCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import type { Commit } from "../../journal/values.ts";
 import { failure, type Halt } from "../../policy/halt.ts";
-import { earlierInThread, type LiveRun, type Task } from "../../policy/task.ts";
+import { type LiveRun, listEarlierTasks, type Task } from "../../policy/task.ts";
 import { GIT_TOOLS } from "./declared.ts";
 
 /** The tasks that have begun to use their checkout, in this process. A recorded brief says the same after a restart. */
@@ -14,29 +14,34 @@ const waiters = new WeakMap<RunState, (() => void)[]>();
 export function listHandedCommits(run: LiveRun, task: TaskState, repository: string): Commit[] {
   const own = (commits: Commit[] = []): Commit[] => commits.filter((one) => one.repository === repository);
   const { parent, call } = task;
-  const ofThread = earlierInThread(run, task).flatMap((earlier) => [
+  const ofThread = listEarlierTasks(run, task).flatMap((earlier) => [
     earlier.summary?.carried?.commits,
-    pushedBy(earlier),
+    listTaskCommits(earlier),
   ]);
   const ofSteps = own(run.wiredCommits.get(task.origin.task));
-  if (ofSteps.length > 0) return own(newest(ofSteps, ...ofThread));
-  if (!parent) return own(newest(run.conversation.summary?.carried?.commits, ...run.conversation.runs.map(pushedIn)));
+  if (ofSteps.length > 0) return own(keepNewestCommits(ofSteps, ...ofThread));
+  if (!parent)
+    return own(
+      keepNewestCommits(run.conversation.summary?.carried?.commits, ...run.conversation.runs.map(listRunCommits)),
+    );
   // Tasks that are ordered together are independent, unless they are a pipeline's stages.
   const isStaged = run.team.members.get(parent.origin.member)?.isStaged;
   const together = call && !isStaged ? listSiblingCalls(parent, call) : [call];
   const before = parent.children.filter((sibling) => !together.includes(sibling.call));
-  return own(newest(listHandedCommits(run, parent, repository), pushedBy(parent, before), ...ofThread));
+  return own(
+    keepNewestCommits(listHandedCommits(run, parent, repository), listTaskCommits(parent, before), ...ofThread),
+  );
 }
 
-function ancestorsOf({ parent }: TaskState): TaskState[] {
-  return parent ? [parent, ...ancestorsOf(parent)] : [];
+function listAncestors({ parent }: TaskState): TaskState[] {
+  return parent ? [parent, ...listAncestors(parent)] : [];
 }
 
 const isInUse = (task: TaskState): boolean => !task.outcome && (users.has(task) || task.history.length > 0);
 
 /** A member has one checkout, so its tasks take turns. The wait holds no slot and uses no working time. */
 export async function awaitCheckout({ run, state, scope, member: { alias } }: Task): Promise<void> {
-  const above = ancestorsOf(state);
+  const above = listAncestors(state);
   const outer = above.findIndex(({ origin }) => origin.member === alias);
   const busy = (): Halt =>
     failure("unavailable", alias, `${alias} cannot work now: another of its tasks has its checkout.`);
@@ -51,7 +56,7 @@ export async function awaitCheckout({ run, state, scope, member: { alias } }: Ta
         one !== state &&
         isAhead(one) &&
         !above.includes(one) &&
-        !ancestorsOf(one).includes(state),
+        !listAncestors(one).includes(state),
     );
     if (!other || scope.signal.aborted) break;
     // Two tasks that each have a checkout, and each call the other's member, would wait for ever.

@@ -1,22 +1,22 @@
-import { pushedBy } from "../../journal/commits.ts";
+import { listTaskCommits } from "../../journal/commits.ts";
 import type { Task } from "../../policy/task.ts";
 import { Checkout } from "./checkout.ts";
-import { startOf } from "./start.ts";
+import { requireStart } from "./start.ts";
 import { saidNoChange } from "./turns.ts";
 
 /** Whether the task's commits leave some file other than it found it. */
 export function hasCommitted(checkout: Checkout): Promise<boolean> {
-  return checkout.differ(checkout.head, startOf(checkout).commit);
+  return checkout.differ(checkout.head, requireStart(checkout).commit);
 }
 
 /** Why a builder's answer cannot stand. The record says what it pushed, and the repository must agree. */
-export async function faultOf(task: Task): Promise<string | undefined> {
+export async function findObjection(task: Task): Promise<string | undefined> {
   const checkout = new Checkout(task);
   checkout.clearLocks();
   if (await checkout.isDirty()) return "some changes are not committed. Call git_commit and git_push, or undo them.";
   const { head } = checkout;
-  const pushes = (pushedBy(task.state) ?? []).filter(({ repository }) => repository === checkout.name);
-  const fresh = pushes.filter(({ commit }) => commit !== startOf(checkout).commit);
+  const pushes = (listTaskCommits(task.state) ?? []).filter(({ repository }) => repository === checkout.name);
+  const fresh = pushes.filter(({ commit }) => commit !== requireStart(checkout).commit);
   if (!(await hasCommitted(checkout))) {
     const isDelegated = fresh.some(({ member }) => member !== task.member.alias);
     if (!isDelegated && !saidNoChange(task.state)) {

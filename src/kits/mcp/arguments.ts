@@ -7,7 +7,7 @@ import type { Arguments } from "../../tools/tool.ts";
 const MAX_CHECK_MS = 500;
 const MAX_FAULT_CHARS = 1000;
 
-function draftOf(dialect: unknown): "4" | "7" | "2019-09" | "2020-12" {
+function detectDraft(dialect: unknown): "4" | "7" | "2019-09" | "2020-12" {
   const uri = typeof dialect === "string" ? dialect : "";
   if (uri.includes("draft-04")) return "4";
   if (/draft-0[67]/.test(uri)) return "7";
@@ -28,9 +28,9 @@ function withoutForeignPattern(key: string, value: unknown): unknown {
 }
 
 /** What to tell the model, if anything. A server's schema is interpreted, and never compiled to code as Dept's own are. */
-export function faultIn(args: Arguments, { $schema, ...schema }: JsonSchema): string | undefined {
+export function findArgumentError(args: Arguments, { $schema, ...schema }: JsonSchema): string | undefined {
   try {
-    const validator = new CfWorkerJsonSchemaValidator({ draft: draftOf($schema) });
+    const validator = new CfWorkerJsonSchemaValidator({ draft: detectDraft($schema) });
     const { valid, errorMessage } = inTime(
       () => validator.getValidator(JSON.parse(JSON.stringify(schema, withoutForeignPattern)))(args),
       MAX_CHECK_MS,

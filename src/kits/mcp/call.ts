@@ -6,11 +6,11 @@ import type { Task } from "../../policy/task.ts";
 import { traceFields } from "../../policy/trace-context.ts";
 import { perform } from "../../tools/perform.ts";
 import { type Arguments, type Attempt, invalid } from "../../tools/tool.ts";
-import { faultIn } from "./arguments.ts";
-import { prefixOf } from "./declared.ts";
+import { findArgumentError } from "./arguments.ts";
+import { getToolPrefix } from "./declared.ts";
 import { Fault } from "./link.ts";
 import type { Listed } from "./listing.ts";
-import { resultOf } from "./result.ts";
+import { toToolResult } from "./result.ts";
 import type { Server } from "./server.ts";
 
 /** A tool of a server, as a task was offered it. */
@@ -26,7 +26,7 @@ export interface Offer {
  * As the protocol lays down, a tool is destructive unless its server says otherwise. A hint that has changed since the
  * model was offered the tool counts in its stricter form.
  */
-function gatedAs({ declared, listed }: Offer, now: Listed): GatedTool {
+function toGatedTool({ declared, listed }: Offer, now: Listed): GatedTool {
   const all = [now, listed ?? now].map(({ hints }) => hints);
   const saysDestructive = all.some((hints) => hints.destructiveHint === true);
   const saysHarmless = all.every((hints) => hints.readOnlyHint === true || hints.destructiveHint === false);
@@ -42,10 +42,10 @@ function gatedAs({ declared, listed }: Offer, now: Listed): GatedTool {
 function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Arguments): Promise<ToolResult> {
   const { server } = offer;
   const meta = traceFields(task.run, `call ${call.key}`);
-  const tool = gatedAs(offer, now);
+  const tool = toGatedTool(offer, now);
   return perform({ task, call, tool, args }, async (signal): Promise<Attempt> => {
     try {
-      return { result: resultOf(await server.call(now, args, signal, meta), task.run.secrets) };
+      return { result: toToolResult(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       const { isAnswer, isRetryable, waitMs, hadNoEffect } = error.traits;
@@ -74,7 +74,7 @@ async function lookUp(server: Server, name: string): Promise<Listed | string> {
 
 export async function callTool(offer: Offer, task: Task, call: CallState, given: Arguments): Promise<ToolResult> {
   const { server, declared, listed } = offer;
-  const name = declared.name.slice(prefixOf(server.use).length);
+  const name = declared.name.slice(getToolPrefix(server.use).length);
   // A call that was started may be in doubt, so nothing that the server says now may refuse it.
   if (call.arguments) return send(task, call, offer, listed ?? { name, schema: {}, hints: {} }, call.arguments);
 
@@ -82,6 +82,6 @@ export async function callTool(offer: Offer, task: Task, call: CallState, given:
   if (denied) return denied;
   const now = await lookUp(server, name);
   if (typeof now === "string") return { ok: false, text: `The call was not made. ${now}` };
-  const fault = faultIn(given, now.schema);
+  const fault = findArgumentError(given, now.schema);
   return fault ? invalid(fault) : send(task, call, offer, now, given);
 }

@@ -25,7 +25,7 @@ export interface Patience {
 }
 
 /** What a status means is as for an HTTP action. */
-function faultOfStatus({ status, data }: SdkHttpError, link: Link): Fault {
+function classifyStatus({ status, data }: SdkHttpError, link: Link): Fault {
   // The protocol says 404 for a session that is gone, and servers built on its examples say 400.
   const isStale = link.sessionId !== undefined && (status === 404 || status === 400);
   return new Fault(`answered HTTP ${status}${data.text ? `: ${data.text}` : ""}`, {
@@ -42,7 +42,7 @@ function tooSlow({ secs, setting, isRetryable }: Patience): Fault {
 }
 
 /** Whatever is not known to be an answer, or to have stayed unsent, is lost. */
-function faultOf(error: unknown, link: Link): Fault {
+function classifyError(error: unknown, link: Link): Fault {
   if (error instanceof Fault) return error;
   if (error instanceof ProtocolError) {
     if (error.data instanceof Fault) return error.data;
@@ -53,8 +53,8 @@ function faultOf(error: unknown, link: Link): Fault {
     };
     return new Fault(`answered with error ${error.code}: ${error.message}`, traits);
   }
-  if (error instanceof SdkHttpError) return faultOfStatus(error, link);
-  if (error instanceof SdkError && error.cause) return faultOf(error.cause, link);
+  if (error instanceof SdkHttpError) return classifyStatus(error, link);
+  if (error instanceof SdkError && error.cause) return classifyError(error.cause, link);
   if (error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType) {
     return new Fault("asked for input or a later call, which Dept does not give a server", { isAnswer: true });
   }
@@ -133,7 +133,7 @@ export class Connection {
       return await unlessAborted(work({ signal: controller.signal, timeout: timeout + 1000 }), controller.signal);
     } catch (error) {
       signal?.throwIfAborted();
-      const { message, traits } = faultOf(error, this.#link);
+      const { message, traits } = classifyError(error, this.#link);
       if (traits.isAnswer && this.#isSound) throw new Fault(message, traits);
       this.#isSound = false;
       const stderr = this.#link.stderr?.();

@@ -4,26 +4,26 @@ import type { McpAgent, McpProject, McpServer, McpUse } from "./schema.ts";
 /** A server as an agent names it, in the long form. */
 export type ServerUse = Exclude<McpUse, string>;
 
-export function usesOf({ mcp_servers = [] }: McpAgent): ServerUse[] {
+export function listServerUses({ mcp_servers = [] }: McpAgent): ServerUse[] {
   return mcp_servers.map((use) => (typeof use === "string" ? { name: use } : use));
 }
 
-export function serverNamed(name: string, { mcp_servers = {} }: McpProject): McpServer | undefined {
+export function findServer(name: string, { mcp_servers = {} }: McpProject): McpServer | undefined {
   return Object.hasOwn(mcp_servers, name) ? mcp_servers[name] : undefined;
 }
 
 /** No server's name holds "__" or ends in "_", so the start of a tool's name tells whose it is. */
-export function prefixOf({ name }: ServerUse): string {
+export function getToolPrefix({ name }: ServerUse): string {
   return `${name}__`;
 }
 
 /** The manifest's word on a server's tools. One that it does not call read-only is a write. */
-export function declaredBy(use: ServerUse): GatedTool[] {
+export function listDeclaredTools(use: ServerUse): GatedTool[] {
   return (use.tools ?? ["*"]).map((written) => {
     const { name, read_only, ...gates } = typeof written === "string" ? { name: written, read_only: false } : written;
     return {
       ...gates,
-      name: prefixOf(use) + name,
+      name: getToolPrefix(use) + name,
       effect: read_only ? "read" : "write",
       approval: gates.approval ?? use.approval,
       auth_ref: use.auth_ref,

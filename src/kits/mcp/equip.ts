@@ -2,7 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { isAmong, requiredToolsOf } from "../../definitions/tool-traits.ts";
+import { isAmong, listRequiredTools } from "../../definitions/tool-traits.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
 import { wireName } from "../../models/wire-names.ts";
 import { checkDenied } from "../../policy/gates/pass.ts";
@@ -10,7 +10,7 @@ import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";
 import { callTool, type Offer } from "./call.ts";
-import { declaredBy, prefixOf, type ServerUse, usesOf } from "./declared.ts";
+import { getToolPrefix, listDeclaredTools, listServerUses, type ServerUse } from "./declared.ts";
 import { Fault } from "./link.ts";
 import type { Listing } from "./listing.ts";
 import { Server } from "./server.ts";
@@ -21,9 +21,9 @@ const MAX_OFFERED = 128;
 /** `dept check` starts no server, so a misspelt rule, which would guard nothing, can only be found here. */
 function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): void {
   const { agent, deniedTools, gatedTools } = member;
-  const prefix = prefixOf(use);
-  const needed = [...(agent.must_call ?? []), ...listTools(member).flatMap(requiredToolsOf)];
-  const named = use.tools ? declaredBy(use).map(({ name }) => name) : [...deniedTools, ...gatedTools, ...needed];
+  const prefix = getToolPrefix(use);
+  const needed = [...(agent.must_call ?? []), ...listTools(member).flatMap(listRequiredTools)];
+  const named = use.tools ? listDeclaredTools(use).map(({ name }) => name) : [...deniedTools, ...gatedTools, ...needed];
   for (const full of named.filter((name) => name.startsWith(prefix) && !name.endsWith("*"))) {
     const name = full.slice(prefix.length);
     const found = listing.get(name);
@@ -37,21 +37,21 @@ function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): v
   }
 }
 
-function offerOf(server: Server, name: string): Offer | undefined {
-  const declared = declaredBy(server.use).find((tool) => isAmong(name, [tool.name]));
+function findOffer(server: Server, name: string): Offer | undefined {
+  const declared = listDeclaredTools(server.use).find((tool) => isAmong(name, [tool.name]));
   return declared && { server, declared: { ...declared, name } };
 }
 
-async function offersOf({ member }: Task, server: Server): Promise<Offer[]> {
+async function listOffers({ member }: Task, server: Server): Promise<Offer[]> {
   const { use } = server;
-  if (isAmong(`${prefixOf(use)}*`, member.deniedTools)) return [];
+  if (isAmong(`${getToolPrefix(use)}*`, member.deniedTools)) return [];
   const listing = await server.list().catch((error) => {
     if (!(error instanceof Fault)) throw error;
     throw new DeptError("unavailable", server.describe(error), `Check mcp_servers.${use.name} in dept.yaml.`);
   });
   refuseUnknownNames(member, use, listing);
   const offers = [...listing].flatMap(([name, listed]) => {
-    const offer = offerOf(server, prefixOf(use) + name);
+    const offer = findOffer(server, getToolPrefix(use) + name);
     return offer && typeof listed !== "string" ? [{ ...offer, listed }] : [];
   });
   // A server may list them in any order, and the provider's cache needs one.
@@ -73,7 +73,7 @@ function refuseUnfit({ agent, file, deniedTools }: Member, offers: Offer[]): voi
   }
 }
 
-function toolOf(task: Task, offer: Offer): Tool {
+function createTool(task: Task, offer: Offer): Tool {
   const { declared, listed } = offer;
   const { name } = declared;
   const { $schema: _dialect, ...schema } = listed?.schema ?? {};
@@ -94,14 +94,14 @@ function mustGoOn({ state, scope }: Task): boolean {
 }
 
 export async function equip(task: Task): Promise<Equipment> {
-  const servers = usesOf(task.member.agent).map((use) => new Server(task, use));
+  const servers = listServerUses(task.member.agent).map((use) => new Server(task, use));
   const missing: string[] = [];
   const goWithout = (error: unknown, lost: Server[]): Offer[] => {
     if (!mustGoOn(task) || !(error instanceof DeptError || task.scope.signal.aborted)) throw error;
     missing.push(...lost.map(({ use }) => use.name));
     return [];
   };
-  const ofEach = servers.map((server) => offersOf(task, server).catch((error) => goWithout(error, [server])));
+  const ofEach = servers.map((server) => listOffers(task, server).catch((error) => goWithout(error, [server])));
   let offers = (await Promise.all(ofEach)).flat();
   try {
     refuseUnfit(task.member, offers);
@@ -111,8 +111,8 @@ export async function equip(task: Task): Promise<Equipment> {
 
   for (const { part, result } of listCalls(task.state)) {
     if (result || offers.some(({ declared }) => declared.name === part.tool)) continue;
-    offers.push(...servers.flatMap((server) => offerOf(server, part.tool) ?? []));
+    offers.push(...servers.flatMap((server) => findOffer(server, part.tool) ?? []));
   }
   const note = `These MCP servers cannot be used now, so say what you could not do: ${missing.sort().join(", ")}.`;
-  return { tools: offers.map((offer) => toolOf(task, offer)), instructions: missing.length > 0 ? note : undefined };
+  return { tools: offers.map((offer) => createTool(task, offer)), instructions: missing.length > 0 ? note : undefined };
 }

@@ -8,19 +8,19 @@ const TYPES: unknown[] = ["string", "integer", "boolean"];
 const VALUES = ["const", "default", "enum", "examples"];
 
 /** The marked schemas. One that cannot be reached through `properties` alone is given as undefined. */
-function* markedIn(schema: unknown, isReachable: boolean): Iterable<JsonSchema | undefined> {
+function* listMarkedSchemas(schema: unknown, isReachable: boolean): Iterable<JsonSchema | undefined> {
   if (typeof schema !== "object" || schema === null) return;
   for (const [key, inner] of Object.entries(schema)) {
     if (key === MARK) yield isReachable ? (schema as JsonSchema) : undefined;
     else if (key === "properties" && isRecord(inner)) {
-      for (const property of Object.values(inner)) yield* markedIn(property, isReachable);
-    } else if (!VALUES.includes(key)) yield* markedIn(inner, false);
+      for (const property of Object.values(inner)) yield* listMarkedSchemas(property, isReachable);
+    } else if (!VALUES.includes(key)) yield* listMarkedSchemas(inner, false);
   }
 }
 
 /** Since 2026 a schema can ask for arguments to be copied into headers. The SDK copies none if one mark is unsound. */
 export function hasUnsoundMark(schema: JsonSchema): boolean {
-  const names = [...markedIn(schema, true)].map((marked) => {
+  const names = [...listMarkedSchemas(schema, true)].map((marked) => {
     const name = marked?.[MARK];
     return typeof name === "string" && HEADER_NAME.test(name) && TYPES.includes(marked?.type) && name.toLowerCase();
   });

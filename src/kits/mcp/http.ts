@@ -15,7 +15,7 @@ type Send = StreamableHTTPClientTransport["send"];
 type OnExcess = (fault: Fault) => void;
 
 /** Long numbers are quoted only in a result, since the bounds in a list of tools must stay numbers. */
-function bodyOf({ body, headers }: Opened, isResult: boolean, onExcess: OnExcess): ReadableStream<Uint8Array> {
+function streamBody({ body, headers }: Opened, isResult: boolean, onExcess: OnExcess): ReadableStream<Uint8Array> {
   const chunks: AsyncIterator<Buffer> = decompressed(body, headers)[Symbol.asyncIterator]();
   const count = new JsonCount();
   const quoter = isResult ? new NumberQuoter() : undefined;
@@ -70,7 +70,7 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
       throw new Fault(`answered HTTP ${status}, and asks for a wait of ${Math.ceil(waitMs / 1000)} s`, traits);
     }
     const kept = Object.entries(response.headers).filter(([name]) => /^(content-type|mcp-session-id)$/.test(name));
-    return new Response(NO_BODY.includes(status) ? null : bodyOf(response, isWrite || method === "GET", onExcess), {
+    return new Response(NO_BODY.includes(status) ? null : streamBody(response, isWrite || method === "GET", onExcess), {
       status,
       headers: kept.map(([name, value]): [string, string] => [name, String(value)]),
     });

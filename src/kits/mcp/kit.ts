@@ -1,44 +1,44 @@
 import { suggest } from "../../base/suggest.ts";
-import { checkEndpoint, checkSlotsFor } from "../../definitions/check/access.ts";
+import { checkEndpoint, checkProgramSlots } from "../../definitions/check/access.ts";
 import { checkGates, checkRequirements } from "../../definitions/check/gates.ts";
-import { describeConfinement, reachOfVariables } from "../../definitions/compile/programs.ts";
-import { placeholdersOf } from "../../definitions/expressions/template.ts";
+import { describeConfinement, listSecretSources } from "../../definitions/compile/programs.ts";
+import { listPlaceholders } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit.ts";
 import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { Kit } from "../kit.ts";
-import { declaredBy, prefixOf, type ServerUse, serverNamed, usesOf } from "./declared.ts";
+import { findServer, getToolPrefix, listDeclaredTools, listServerUses, type ServerUse } from "./declared.ts";
 import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
 
-function phraseFor(use: ServerUse, { command, url, unsandboxed }: McpServer): string {
+function describeUse(use: ServerUse, { command, url, unsandboxed }: McpServer): string {
   const what = use.tools ? "the MCP server" : "any tool of the MCP server";
   const where = url === undefined ? ` (runs ${command}, ${describeConfinement(unsandboxed)})` : "";
-  const isHeeded = declaredBy(use).some(({ approval }) => approval === undefined);
+  const isHeeded = listDeclaredTools(use).some(({ approval }) => approval === undefined);
   return `uses ${what} ${use.name}${where}${isHeeded ? ", whose tools wait for a person unless it marks them harmless" : ""}`;
 }
 
 function reach(agent: McpAgent, _slug: string, project: McpProject): Reach {
   const all: Required<Omit<Reach, "vars">> = { hosts: [], slots: [], variables: [], access: [] };
-  for (const use of usesOf(agent)) {
-    const server = serverNamed(use.name, project);
+  for (const use of listServerUses(agent)) {
+    const server = findServer(use.name, project);
     if (!server) continue;
-    const { slots, variables } = reachOfVariables(server.env);
+    const { slots, variables } = listSecretSources(server.env);
     if (server.url && URL.canParse(server.url)) all.hosts.push(new URL(server.url).host);
     all.slots.push(...slots, ...(use.auth_ref ? [use.auth_ref] : []));
     all.variables.push(...variables);
-    all.access.push(phraseFor(use, server));
+    all.access.push(describeUse(use, server));
   }
   return all;
 }
 
 function checkAccess(use: ServerUse, agent: McpAgent, project: McpProject, report: Report): void {
   const { name, auth_ref } = use;
-  const server = serverNamed(name, project);
+  const server = findServer(name, project);
   if (!server) {
     const remedy = `Declare it under mcp_servers there. ${suggest(name, Object.keys(project.mcp_servers ?? {}))}`;
     report.error([], `There is no MCP server "${name}" in dept.yaml.`, remedy);
   } else if (server.url === undefined) {
-    checkSlotsFor(server.env, `The MCP server "${name}"`, agent, report);
+    checkProgramSlots(server.env, `The MCP server "${name}"`, agent, report);
     const remedy = "Remove it. In dept.yaml, env: {NAME: {slot: ref}} gives a program this agent's key.";
     if (auth_ref) report.error(["auth_ref"], `The MCP server "${name}" is a program, and takes no auth_ref.`, remedy);
   } else if (auth_ref) checkEndpoint({ url: server.url, auth_ref }, agent, project, report, "auth_ref");
@@ -52,8 +52,8 @@ async function checkTool(tool: GatedTool, subject: AgentWithKits, report: Report
 }
 
 async function checkTools(use: ServerUse, subject: AgentWithKits, report: Report): Promise<void> {
-  const tools = declaredBy(use);
-  const names = tools.map(({ name }) => name.slice(prefixOf(use).length));
+  const tools = listDeclaredTools(use);
+  const names = tools.map(({ name }) => name.slice(getToolPrefix(use).length));
   reportRepeats(names, "tool name", (index) => ["tools", index], report);
   if (tools.length === 0) report.error(["tools"], "This offers no tool.", "Name some, or remove the key to offer all.");
   for (const [index, tool] of tools.entries()) {
@@ -77,7 +77,7 @@ function checkServer(name: string, server: McpServer, project: McpProject, repor
       const remedy = "Remove it. An agent gives this server a key with auth_ref.";
       if (server[key]) report.error([key], `A server with a url has no "${key}".`, remedy);
     }
-    if (placeholdersOf(url).length === 0) checkEndpoint({ url }, {}, project, report);
+    if (listPlaceholders(url).length === 0) checkEndpoint({ url }, {}, project, report);
     else report.error(["url"], "A server's URL takes no placeholders.", "Write the whole URL.");
   }
 }
@@ -88,11 +88,11 @@ export const mcpKit = {
   permissionKeys: ["mcp_servers"],
   offline: "stubbed",
   isUsedBy: (agent) => (agent.mcp_servers ?? []).length > 0,
-  tools: (agent) => usesOf(agent).flatMap(declaredBy),
+  tools: (agent) => listServerUses(agent).flatMap(listDeclaredTools),
   reach,
   async check(subject, report) {
     const { agent, project } = subject;
-    const uses = usesOf(agent);
+    const uses = listServerUses(agent);
     const names = uses.map(({ name }) => name);
     reportRepeats(names, "MCP server", (index) => ["mcp_servers", index], report);
     for (const [index, use] of uses.entries()) {

@@ -43,18 +43,18 @@ function readTool(client: Client, name: string, given: Record<string, unknown>, 
 }
 
 /** An empty cursor is one like any other. Some servers mean the end by it, and refuse it when it comes back. */
-function pageAt(client: Client, cursor: string | undefined, options: RequestOptions): Promise<z.infer<typeof page>> {
+function fetchPage(client: Client, cursor: string | undefined, options: RequestOptions): Promise<z.infer<typeof page>> {
   return client.request({ method: "tools/list", params: { cursor } }, page, options).catch((error) => {
     if (cursor === "" && error instanceof ProtocolError && !(error.data instanceof Fault)) return { tools: [] };
     throw error;
   });
 }
 
-export async function listTools(client: Client, options: RequestOptions, secrets: Secrets): Promise<Listing> {
+export async function fetchListing(client: Client, options: RequestOptions, secrets: Secrets): Promise<Listing> {
   const listing: Listing = new Map();
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const { tools, nextCursor } = await pageAt(client, cursor, options);
+    const { tools, nextCursor } = await fetchPage(client, cursor, options);
     const known = listing.size;
     for (const tool of tools) {
       if (!isRecord(tool) || typeof tool.name !== "string" || !NAME.test(tool.name)) continue;

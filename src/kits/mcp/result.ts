@@ -3,29 +3,29 @@ import { excessOf } from "../../base/input-limits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
 
-function noteOn(what: string, base64: string, mediaType = "of no stated type"): string {
+function describeBinary(what: string, base64: string, mediaType = "of no stated type"): string {
   return `[${what} (${mediaType}, ${Buffer.byteLength(base64, "base64")} bytes), which is not text and is left out.]`;
 }
 
 /** A link is only named, and never followed. */
-function textOf(block: ContentBlock): string {
+function renderBlock(block: ContentBlock): string {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") return `[A link to the resource ${block.name}: ${block.uri}]`;
   if (block.type !== "resource")
-    return noteOn(block.type === "image" ? "An image" : "Audio", block.data, block.mimeType);
+    return describeBinary(block.type === "image" ? "An image" : "Audio", block.data, block.mimeType);
   const { resource } = block;
   const what = `The resource ${resource.uri}`;
-  return "text" in resource ? `[${what}:]\n${resource.text}` : noteOn(what, resource.blob, resource.mimeType);
+  return "text" in resource ? `[${what}:]\n${resource.text}` : describeBinary(what, resource.blob, resource.mimeType);
 }
 
-export function resultOf({ content, structuredContent, isError }: CallToolResult, secrets: Secrets): ToolResult {
+export function toToolResult({ content, structuredContent, isError }: CallToolResult, secrets: Secrets): ToolResult {
   // Where there is text, it says the same as the structured result.
   const isSaid = structuredContent === undefined || content.some(({ type }) => type === "text");
   const excess = isSaid ? undefined : excessOf(structuredContent);
   const structured = isSaid
     ? []
     : [excess ? `[The structured result ${excess}, and is left out.]` : JSON.stringify(structuredContent)];
-  const text = secrets.mask([...content.map(textOf), ...structured].join("\n"));
+  const text = secrets.mask([...content.map(renderBlock), ...structured].join("\n"));
   if (isError) return { ok: false, text: `The tool failed: ${text || "it gave no reason."}` };
   return {
     ok: true,

@@ -9,10 +9,10 @@ import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Arguments } from "../../tools/tool.ts";
 import { Connection, type Patience } from "./connection.ts";
-import { type ServerUse, serverNamed } from "./declared.ts";
+import { findServer, type ServerUse } from "./declared.ts";
 import { HttpLink } from "./http.ts";
 import { Fault, type Link } from "./link.ts";
-import { type Listed, type Listing, listTools } from "./listing.ts";
+import { fetchListing, type Listed, type Listing } from "./listing.ts";
 import { type Lease, Pool } from "./pool.ts";
 import type { McpServer } from "./schema.ts";
 import { StdioLink } from "./stdio.ts";
@@ -32,7 +32,7 @@ export class Server {
   constructor(task: Task, use: ServerUse) {
     this.use = use;
     this.#task = task;
-    this.#settings = serverNamed(use.name, task.run.host.settings);
+    this.#settings = findServer(use.name, task.run.host.settings);
   }
 
   #patience(setting: keyof typeof DEFAULT_SECS): Patience {
@@ -82,7 +82,7 @@ export class Server {
       scope.signal.throwIfAborted();
       try {
         return await this.#with((connection) =>
-          connection.ask(patience, scope.signal, (client, options) => listTools(client, options, run.secrets)),
+          connection.ask(patience, scope.signal, (client, options) => fetchListing(client, options, run.secrets)),
         );
       } catch (error) {
         if (!(error instanceof Fault && error.traits.isRetryable) || tries === MAX_LISTINGS) throw error;

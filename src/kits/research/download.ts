@@ -32,7 +32,7 @@ export interface Download {
 }
 
 /** Why the agent may not read this. Egress then applies the address rules, also to what DNS answers. */
-export function refusalOf(url: URL, hosts: WebAccess["allowed_hosts"], allowPrivate: string[]): string | undefined {
+export function findRefusal(url: URL, hosts: WebAccess["allowed_hosts"], allowPrivate: string[]): string | undefined {
   if (!["https:", "http:"].includes(url.protocol)) return "Only web pages can be read, over https.";
   if (url.username || url.password) return "A URL may not hold a user name or a password.";
   if (url.href.length > MAX_URL_LENGTH) return `The URL is longer than ${MAX_URL_LENGTH} characters.`;
@@ -50,7 +50,7 @@ function discard({ body }: Opened): void {
   body.on("error", () => {}).destroy();
 }
 
-function typeOf({ headers }: Opened): { type: string; charset?: string } {
+function parseContentType({ headers }: Opened): { type: string; charset?: string } {
   try {
     const { essence, params } = new MIMEType([headers["content-type"]].flat().at(-1) ?? "");
     return { type: essence, charset: params.get("charset") ?? undefined };
@@ -68,7 +68,7 @@ async function findDocumentFormat(url: string, type: string, bytes: Buffer): Pro
 
 async function receive(url: string, response: Opened): Promise<Download | Attempt> {
   const { status, headers, body } = response;
-  const { type, charset } = typeOf(response);
+  const { type, charset } = parseContentType(response);
   if (status >= 300) {
     discard(response);
     const isRetryable = status === 429 || status >= 500;
@@ -100,7 +100,7 @@ async function follow(
     if (!URL.canParse(target, from)) return failed(`${lead} was not read. Give a whole URL, starting with https://.`);
     const url: URL = new URL(target, from);
     url.hash = "";
-    const refusal = refusalOf(url, access.allowed_hosts, run.host.settings.network?.allow_private ?? []);
+    const refusal = findRefusal(url, access.allowed_hosts, run.host.settings.network?.allow_private ?? []);
     if (refusal) return failed(`${lead} was not read. ${refusal}`);
     const request = { method: "GET", url: url.href, headers: { accept: ACCEPT } };
     const response = await run.egress.open(request, { isWrite: false, signal });

@@ -6,7 +6,7 @@ import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
 import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "./declared.ts";
-import { type Contents, knowledgeIn } from "./knowledge.ts";
+import { type Contents, openKnowledge } from "./knowledge.ts";
 import type { Cited } from "./passage-index.ts";
 import { IS_A_PICTURE } from "./read-passages.ts";
 import { explain, failed, found } from "./results.ts";
@@ -19,7 +19,7 @@ function cite({ file, number, place, text }: Cited): string {
   return `[${place ? `${file}, ${place}` : file}; passage ${number}]\n${text}`;
 }
 
-function noteOn(unread: Unread[]): string[] {
+function describeUnread(unread: Unread[]): string[] {
   if (unread.length === 0) return [];
   const named = unread.slice(0, MAX_NAMED).map(({ file, why }) => `${file} ${why}`);
   if (unread.length > MAX_NAMED) named.push(`and ${unread.length - MAX_NAMED} more`);
@@ -32,12 +32,13 @@ function search({ index, files, unread }: Contents, query: string, limit = 5): A
   // Manuals come with many pictures, which are worth naming only when the answer may be in one of them.
   const pictures = unread.filter(({ why }) => why === IS_A_PICTURE);
   const others = unread.filter(({ why }) => why !== IS_A_PICTURE);
-  const told = hits.length > 0 ? [...hits, ...noteOn(others)] : [none, ...noteOn([...others, ...pictures])];
+  const told =
+    hits.length > 0 ? [...hits, ...describeUnread(others)] : [none, ...describeUnread([...others, ...pictures])];
   return found(told.join("\n\n"));
 }
 
 /** What the model wrote only picks from the listing, and never becomes a path. */
-function readOn({ index, files, unread }: Contents, wanted: string, from = 1): Attempt {
+function readMore({ index, files, unread }: Contents, wanted: string, from = 1): Attempt {
   const isWanted = (file: string): boolean => file.normalize() === wanted.normalize();
   const fault = unread.find(({ file }) => isWanted(file));
   if (fault) return failed(`${fault.file} ${fault.why}.`);
@@ -54,7 +55,7 @@ export function knowledgeTools(task: Task, written: string): Tool[] {
   const { run, member } = task;
   async function consult(signal: AbortSignal, look: (contents: Contents) => Attempt): Promise<Attempt> {
     try {
-      return await knowledgeIn(run, findOwnFolder(run.host.dir, member.file, written)).use(run, signal, look);
+      return await openKnowledge(run, findOwnFolder(run.host.dir, member.file, written)).use(run, signal, look);
     } catch (error) {
       return explain(error);
     }
@@ -76,7 +77,7 @@ export function knowledgeTools(task: Task, written: string): Tool[] {
         file: z.string().describe("As search_knowledge names it."),
         passage: z.int().min(1).optional().describe("The number of the first to read. Default 1."),
       }),
-      act: ({ file, passage }, signal) => consult(signal, (contents) => readOn(contents, file, passage)),
+      act: ({ file, passage }, signal) => consult(signal, (contents) => readMore(contents, file, passage)),
     }),
   ];
 }

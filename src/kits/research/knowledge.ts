@@ -22,7 +22,7 @@ export interface Contents {
 }
 
 /** The change time is in it, since a copy or an archive can bring back a file's old size and modification time. */
-function stampOf(path: string): string {
+function readStamp(path: string): string {
   try {
     const { size, mtimeMs, ctimeMs } = lstatSync(path);
     return `${size} ${mtimeMs} ${ctimeMs}`;
@@ -78,7 +78,7 @@ class Knowledge {
     const { files, unread } = listFiles(this.#root);
     const known = new Map(index.entries());
     for (const file of files) {
-      const stamp = stampOf(`${this.#root}/${file}`);
+      const stamp = readStamp(`${this.#root}/${file}`);
       const entry = known.get(file);
       known.delete(file);
       const { why } = entry?.stamp === stamp ? entry : await this.#add(run, index, file, stamp, signal);
@@ -112,6 +112,6 @@ class Knowledge {
   }
 }
 
-export function knowledgeIn({ host }: LiveRun, { path }: OwnFolder): Knowledge {
+export function openKnowledge({ host }: LiveRun, { path }: OwnFolder): Knowledge {
   return host.shared(`knowledge ${path}`, () => new Knowledge(host, path));
 }

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { findRelated, type Vocabulary, type Word } from "./related-words.ts";
-import { isPlainWord, listQueryTerms, listVocabulary, spellOut, termsOf } from "./terms.ts";
+import { isPlainWord, listQueryTerms, listVocabulary, spellOut, toIndexedText } from "./terms.ts";
 import { simplifySpelling } from "./word-forms.ts";
 
 /** It is in the file's name. Raise it when the tables, the terms or the cutting of passages change. */
@@ -97,7 +97,7 @@ export class PassageIndex {
   /** A file's stamp and its passages change together, so a crash or another process never leaves half of one. */
   replace(file: string, entry?: Entry, passages: NewPassage[] = []): void {
     const name = file.replace(/\.\w+$/, "");
-    const terms = passages.map(({ heading, text }) => [termsOf(`${name} ${heading}`), termsOf(text)]);
+    const terms = passages.map(({ heading, text }) => [toIndexedText(`${name} ${heading}`), toIndexedText(text)]);
     const words = new Set<string>();
     passages.forEach(({ text }, index) => {
       const found = listVocabulary(text, (terms[index] as string[]).join(" "));

@@ -18,7 +18,7 @@ interface Heading {
 }
 
 /** Cuts a long line after a space where it has one. The pieces, joined, are the line. */
-function* piecesOf(line: string): Iterable<string> {
+function* splitLine(line: string): Iterable<string> {
   let from = 0;
   while (line.length - from > MAX_LENGTH) {
     const most = head(line.slice(from), MAX_LENGTH);
@@ -30,7 +30,7 @@ function* piecesOf(line: string): Iterable<string> {
   yield line.slice(from);
 }
 
-function headingAt(lines: string[], index: number): Heading | undefined {
+function parseHeading(lines: string[], index: number): Heading | undefined {
   const [before = "", line = "", after = ""] = [lines[index - 1], lines[index], lines[index + 1]];
   const titled = (level: number, text: string): Heading => ({
     level,
@@ -47,7 +47,7 @@ function headingAt(lines: string[], index: number): Heading | undefined {
 }
 
 /** By the index of their line. A comment in front matter or in fenced code is no heading. */
-function headingsOf(lines: string[]): Map<number, Heading> {
+function findHeadings(lines: string[]): Map<number, Heading> {
   const headings = new Map<number, Heading>();
   const isRule = (line = ""): boolean => line.trimEnd() === "---";
   const start = isRule(lines[0]) ? lines.findIndex((line, index) => index > 0 && isRule(line)) + 1 : 0;
@@ -58,7 +58,7 @@ function headingsOf(lines: string[]): Map<number, Heading> {
       if (marks?.startsWith(fence) && !rest.trim()) fence = undefined;
     } else if (marks && !rest.includes("`")) fence = marks;
     else {
-      const heading = headingAt(lines, index);
+      const heading = parseHeading(lines, index);
       if (heading) headings.set(index, heading);
     }
   }
@@ -66,9 +66,9 @@ function headingsOf(lines: string[]): Map<number, Heading> {
 }
 
 /** Every line that is not empty is in a passage. A heading starts one, unless only other headings come before it there. */
-export function passagesOf(text: string, isMarkdown: boolean): Passage[] {
+export function splitPassages(text: string, isMarkdown: boolean): Passage[] {
   const lines = text.split("\n");
-  const headings = isMarkdown ? headingsOf(lines) : new Map<number, Heading>();
+  const headings = isMarkdown ? findHeadings(lines) : new Map<number, Heading>();
   const passages: Passage[] = [];
   let trail: Heading[] = [];
   let open: Passage | undefined;
@@ -84,7 +84,7 @@ export function passagesOf(text: string, isMarkdown: boolean): Passage[] {
       if (open && !open.text.endsWith("\n")) open.text += "\n";
       return;
     }
-    for (const piece of piecesOf(line)) {
+    for (const piece of splitLine(line)) {
       // What is open may be only a heading, which is of no use apart from its text.
       if (open && open.text.length + piece.length <= MAX_LENGTH + (hasBody ? 0 : MAX_HEADING)) {
         open.text += open.lines[1] === index + 1 ? piece : `\n${piece}`;

@@ -7,7 +7,7 @@ import type { Part } from "../../tools/documents/conversions.ts";
 import { MAX_TEXT_LENGTH, readDocument, readHtml } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
 import type { NewPassage } from "./passage-index.ts";
-import { passagesOf } from "./passages.ts";
+import { splitPassages } from "./passages.ts";
 
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_PASSAGES = 20_000;
@@ -63,7 +63,7 @@ export async function readPassages(
     const whole = mask(part.text);
     const partName = part.place && mask(part.place);
     const header = isTable ? findHeaderRow(whole) : "";
-    return passagesOf(whole, hasHeadings).map(({ heading, lines: [first, last], text }) => {
+    return splitPassages(whole, hasHeadings).map(({ heading, lines: [first, last], text }) => {
       const lines = first === last ? `line ${first}` : `lines ${first}-${last}`;
       return {
         heading: heading || (isTable && partName) || "",

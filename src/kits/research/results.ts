@@ -17,7 +17,7 @@ export function explain(error: unknown): Attempt {
 }
 
 /** One page of a text whose secrets are already masked, with a last line that says where the next starts. */
-export function pageOf(text: string, from = 0): string {
+export function renderPage(text: string, from = 0): string {
   if (from > 0 && from >= text.length) return `[The text ends at offset ${text.length}.]`;
   const page = head(text.slice(from), PAGE_LENGTH);
   const end = from + page.length;

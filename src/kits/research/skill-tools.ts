@@ -9,7 +9,7 @@ import type { Equipment } from "../../tools/equipment.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt } from "../../tools/tool.ts";
 import { LOAD_SKILL } from "./declared.ts";
-import { failed, found, offset, pageOf } from "./results.ts";
+import { failed, found, offset, renderPage } from "./results.ts";
 import { readSkills, type Skill } from "./skills.ts";
 
 const MAX_BYTES = 10 * 2 ** 20;
@@ -24,7 +24,7 @@ const input = z.object({
   offset,
 });
 
-function instructionsOf(skill: Skill, files: string[]): string {
+function renderInstructions(skill: Skill, files: string[]): string {
   const others = files.filter((file) => file !== skill.file);
   if (others.length === 0) return skill.body;
   const more = others.length > MAX_LISTED ? `, and ${others.length - MAX_LISTED} more` : "";
@@ -34,8 +34,8 @@ function instructionsOf(skill: Skill, files: string[]): string {
 
 async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, signal: AbortSignal): Promise<Attempt> {
   const { files } = listFiles(skill.path);
-  const show = (text: string): Attempt => found(pageOf(run.secrets.mask(text), args.offset) || "[It is empty.]");
-  if (args.file === undefined) return show(instructionsOf(skill, files));
+  const show = (text: string): Attempt => found(renderPage(run.secrets.mask(text), args.offset) || "[It is empty.]");
+  if (args.file === undefined) return show(renderInstructions(skill, files));
   // What the model wrote only picks from the listing, and never becomes a path.
   const wanted = args.file.replaceAll("\\", "/").replace(/^\.\//, "").normalize();
   const file = files.find((one) => one.normalize() === wanted);
@@ -54,7 +54,7 @@ async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, si
   }
 }
 
-async function skillsOf({ run, member }: Task, written: string): Promise<Skill[]> {
+async function loadSkills({ run, member }: Task, written: string): Promise<Skill[]> {
   try {
     return (await readSkills(findOwnFolder(run.host.dir, member.file, written))).skills;
   } catch (error) {
@@ -64,7 +64,7 @@ async function skillsOf({ run, member }: Task, written: string): Promise<Skill[]
 }
 
 export async function equipSkills(task: Task, written: string): Promise<Equipment> {
-  const skills = await skillsOf(task, written);
+  const skills = await loadSkills(task, written);
   const names = skills.map(({ name }) => name);
   const tool = kitTool(task, {
     declared: LOAD_SKILL,

@@ -35,14 +35,14 @@ function fold(text: string): string {
     .normalize("NFC");
 }
 
-function pairsOf(run: string): string[] {
+function listPairs(run: string): string[] {
   const letters = [...run];
   return letters.slice(1).map((letter, index) => letters[index] + letter);
 }
 
 /** The text as it is indexed. Where words have no spaces, each letter and each pair of letters is a term. */
-export function termsOf(text: string): string {
-  return fold(text).replace(UNSPACED_RUN, (run) => ` ${[...run, ...pairsOf(run)].join(" ")} `);
+export function toIndexedText(text: string): string {
+  return fold(text).replace(UNSPACED_RUN, (run) => ` ${[...run, ...listPairs(run)].join(" ")} `);
 }
 
 export const isPlainWord = (term: string): boolean => PLAIN_WORD.test(term);
@@ -64,7 +64,7 @@ export function listVocabulary(text: string, terms: string): string[] {
 
 /** The words to search for. None holds punctuation, so none can be an operator of FTS5. */
 export function listQueryTerms(text: string): string[] {
-  const spaced = fold(text).replace(UNSPACED_RUN, (run) => ` ${pairsOf(run).join(" ") || run} `);
+  const spaced = fold(text).replace(UNSPACED_RUN, (run) => ` ${listPairs(run).join(" ") || run} `);
   const words = [...new Set(spaced.match(WORD))];
   const telling = words.filter((word) => !FILLER.has(word));
   return (telling.length > 0 ? telling : words).slice(0, MAX_TERMS);

@@ -18,7 +18,7 @@ export async function discard(folder: string): Promise<void> {
   await remove().catch(() => unlock(folder).then(remove));
 }
 
-async function versionOf(root: string, signal: AbortSignal): Promise<string> {
+async function hashFolder(root: string, signal: AbortSignal): Promise<string> {
   const hash = createHash("sha256");
   for await (const { real, stats } of walk(root, root, signal)) {
     hash.update(stats.isDirectory() ? `${real}\0` : `${real}\0${stats.size} ${stats.ctimeMs}\0`);
@@ -33,7 +33,7 @@ async function versionOf(root: string, signal: AbortSignal): Promise<string> {
 export async function disposableCopy(view: View, signal: AbortSignal): Promise<string> {
   const { root } = view.workspace;
   const copies = join(view.scratch, "copies");
-  const copy = join(copies, await versionOf(root, signal));
+  const copy = join(copies, await hashFolder(root, signal));
   if (existsSync(copy)) return copy;
   await discard(copies);
   const draft = view.folder(join("copies", "draft"));

@@ -10,24 +10,27 @@ export function canWriteWorkspace({ workspace }: WorkspaceAgent): boolean {
 }
 
 /** Each with the lesser of the agent's access and the operator's. With no project, the agent's alone. */
-export function sharedOf(agent: WorkspaceAgent, project?: WorkspaceProject): { name: string; isWritable: boolean }[] {
+export function listSharedFolders(
+  agent: WorkspaceAgent,
+  project?: WorkspaceProject,
+): { name: string; isWritable: boolean }[] {
   return (agent.workspace?.shared ?? []).map((name) => ({
     name,
     isWritable: canWriteWorkspace(agent) && (!project || project.shared_folders?.[name]?.access === "write"),
   }));
 }
 
-export function grantOf({ terminals = {} }: WorkspaceProject, slug: string): TerminalGrant | undefined {
+export function findTerminalGrant({ terminals = {} }: WorkspaceProject, slug: string): TerminalGrant | undefined {
   return Object.hasOwn(terminals, slug) ? terminals[slug] : undefined;
 }
 
-export function notGranted(slug: string): [string, string] {
+export function explainMissingGrant(slug: string): [string, string] {
   return [`dept.yaml does not give ${slug} a terminal.`, `If it may run commands, add: terminals: {${slug}: {}}`];
 }
 
 /** With no project, a terminal is taken to have the widest grant. */
-export function workspaceTools(agent: WorkspaceAgent, slug = "", project?: WorkspaceProject): GatedTool[] {
-  const isContained = !sharedOf(agent, project).some(({ isWritable }) => isWritable);
+export function declareWorkspaceTools(agent: WorkspaceAgent, slug = "", project?: WorkspaceProject): GatedTool[] {
+  const isContained = !listSharedFolders(agent, project).some(({ isWritable }) => isWritable);
   const approval = isContained ? undefined : agent.workspace?.approval;
   const writer = { effect: "idempotent" as const, isContained, isLocal: true, approval, repeatable: true };
   const tools: GatedTool[] = [
@@ -35,7 +38,7 @@ export function workspaceTools(agent: WorkspaceAgent, slug = "", project?: Works
     ...(canWriteWorkspace(agent) ? WRITERS.map((name) => ({ name, ...writer })) : []),
   ];
   if (!agent.terminal) return tools;
-  const { network, unsandboxed } = project ? (grantOf(project, slug) ?? {}) : { network: true };
+  const { network, unsandboxed } = project ? (findTerminalGrant(project, slug) ?? {}) : { network: true };
   const isOpen = Boolean(network || unsandboxed);
   const command: GatedTool = {
     name: "run_command",

@@ -2,25 +2,25 @@ import type { Task } from "../../policy/task.ts";
 import { isOffline } from "../../policy/trial.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { discard } from "./copy.ts";
-import { grantOf, readTerminal, sharedOf } from "./declared.ts";
+import { findTerminalGrant, listSharedFolders, readTerminal } from "./declared.ts";
 import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
-import { toolsOn } from "./tools.ts";
+import { createTools } from "./tools.ts";
 import { ATTACHMENTS, SHARED, View } from "./view.ts";
 
-function instructionsFor({ task, workspace }: View): string {
+function writeInstructions({ task, workspace }: View): string {
   const { member, run } = task;
   const { agent, slug } = member;
   const access = (isWritable: boolean): string => (isWritable ? "read and write" : "only read");
   const lines = [
     `You have a workspace of your own, which you can ${access(workspace.isWritable)}. No other member sees it.`,
     `Files that you are handed are in ${ATTACHMENTS}, to read.`,
-    ...sharedOf(agent, run.host.settings).map(
+    ...listSharedFolders(agent, run.host.settings).map(
       ({ name, isWritable }) => `You can ${access(isWritable)} the shared folder ${SHARED}/${name}.`,
     ),
   ];
   const terminal = readTerminal(task);
   if (!terminal) return lines.join("\n");
-  const { network, unsandboxed } = grantOf(run.host.settings, slug) ?? {};
+  const { network, unsandboxed } = findTerminalGrant(run.host.settings, slug) ?? {};
   const seconds = terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
   return [
     ...lines,
@@ -38,8 +38,8 @@ export async function equip(task: Task): Promise<Equipment> {
     if (readTerminal(task) && !isOffline(task.run.state)) await requireTerminal(task);
   }
   return {
-    tools: toolsOn(view),
-    instructions: instructionsFor(view),
+    tools: createTools(view),
+    instructions: writeInstructions(view),
     async finish() {
       // The marks of its writes are needed until their results are on disk.
       await task.run.journal

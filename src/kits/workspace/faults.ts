@@ -14,7 +14,7 @@ const WORDS: Record<string, string> = {
 };
 
 /** What to tell the model, with no path of this machine in it. Throws what is no fault of a file. */
-export function faultOf(error: unknown): string {
+export function describeFileError(error: unknown): string {
   if (error instanceof DeptError && error.code !== "store") return error.message.replaceAll("\n", " ");
   const { code, syscall } = (error ?? {}) as NodeJS.ErrnoException;
   if (!code || !syscall) throw error;

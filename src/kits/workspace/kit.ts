@@ -1,13 +1,20 @@
-import { checkSlotsFor } from "../../definitions/check/access.ts";
+import { checkProgramSlots } from "../../definitions/check/access.ts";
 import { checkGates } from "../../definitions/check/gates.ts";
-import { reachOfVariables } from "../../definitions/compile/programs.ts";
+import { listSecretSources } from "../../definitions/compile/programs.ts";
 import { reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
-import { canWriteWorkspace, grantOf, notGranted, READERS, sharedOf, workspaceTools } from "./declared.ts";
+import {
+  canWriteWorkspace,
+  declareWorkspaceTools,
+  explainMissingGrant,
+  findTerminalGrant,
+  listSharedFolders,
+  READERS,
+} from "./declared.ts";
 import { agentKeys, projectKeys, type TerminalGrant, type WorkspaceAgent, type WorkspaceProject } from "./schema.ts";
-import { faultOfShared } from "./shared-folders.ts";
+import { findSharedFolderError } from "./shared-folders.ts";
 
-function commandsOf(agent: WorkspaceAgent, { network, unsandboxed }: TerminalGrant): string {
+function describeTerminal(agent: WorkspaceAgent, { network, unsandboxed }: TerminalGrant): string {
   if (unsandboxed) return "runs commands with no sandbox, which can do all that Dept can";
   const place = canWriteWorkspace(agent) ? "its workspace" : "a disposable copy of its workspace";
   return `runs sandboxed commands in ${place}, with ${network ? "the whole network, private hosts too" : "no network"}`;
@@ -21,35 +28,38 @@ export const workspaceKit = {
   offline: "runs",
   // A coding agent brings its own tools to its workspace.
   isUsedBy: (agent) => !agent.coding_agent && Boolean(agent.workspace ?? agent.terminal),
-  tools: workspaceTools,
+  tools: declareWorkspaceTools,
   reach(agent, slug, project) {
-    const grant = agent.terminal && grantOf(project, slug);
+    const grant = agent.terminal && findTerminalGrant(project, slug);
     const verb = (isWritable: boolean): string => (isWritable ? "reads and writes" : "reads");
     const access = [
       `${verb(canWriteWorkspace(agent))} its own workspace`,
-      ...sharedOf(agent, project).map(({ name, isWritable }) => `${verb(isWritable)} the shared folder ${name}`),
-      ...(grant ? [commandsOf(agent, grant)] : []),
+      ...listSharedFolders(agent, project).map(
+        ({ name, isWritable }) => `${verb(isWritable)} the shared folder ${name}`,
+      ),
+      ...(grant ? [describeTerminal(agent, grant)] : []),
     ];
-    return { access, ...reachOfVariables(grant?.env) };
+    return { access, ...listSecretSources(grant?.env) };
   },
   async check({ agent, slug, dir, project, kits }, report) {
     const shared = agent.workspace?.shared ?? [];
     reportRepeats(shared, "shared folder", (index) => ["workspace", "shared", index], report);
     shared.forEach((name, index) => {
-      const fault = faultOfShared(name, dir, project, kits);
+      const fault = findSharedFolderError(name, dir, project, kits);
       if (fault) report.error(["workspace", "shared", index], ...fault);
     });
     if (!agent.terminal) return;
     await checkGates({ name: "", approval: agent.terminal.approval }, within(report, "terminal"));
-    const grant = grantOf(project, slug);
-    if (grant) checkSlotsFor(grant.env, "Its terminal", agent, within(report, "terminal"));
-    else report.error(["terminal"], ...notGranted(slug));
+    const grant = findTerminalGrant(project, slug);
+    if (grant) checkProgramSlots(grant.env, "Its terminal", agent, within(report, "terminal"));
+    else report.error(["terminal"], ...explainMissingGrant(slug));
   },
   resources: ({ terminals = {} }) => ({
-    keyVariables: Object.values(terminals).flatMap(({ env }) => reachOfVariables(env).variables),
+    keyVariables: Object.values(terminals).flatMap(({ env }) => listSecretSources(env).variables),
     grants: Object.keys(terminals).map((slug) => ({ key: "terminals", slug, what: "a terminal" })),
   }),
-  preflight: async ({ terminal }, slug, host) => terminal && (await import("./sandbox.ts")).terminalRefusal(host, slug),
+  preflight: async ({ terminal }, slug, host) =>
+    terminal && (await import("./sandbox.ts")).findTerminalRefusal(host, slug),
   equip: async (task) => (await import("./equip.ts")).equip(task),
   takeFiles: async (task, call, request) => (await import("./take-files.ts")).takeFiles(task, call, request),
 } satisfies Kit<WorkspaceAgent, WorkspaceProject>;

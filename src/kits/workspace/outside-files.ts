@@ -5,7 +5,7 @@ import { findOutsideText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Task } from "../../policy/task.ts";
 import { makesRealWrites } from "../../policy/trial.ts";
 import type { Arguments } from "../../tools/tool.ts";
-import { sharedOf } from "./declared.ts";
+import { listSharedFolders } from "./declared.ts";
 import { SHARED, WORKSPACE } from "./view.ts";
 
 // Outside text that is written to a file is still outside text when it is read back. Whole folders are marked, since a
@@ -14,8 +14,12 @@ import { SHARED, WORKSPACE } from "./view.ts";
 const WRITERS = ["write_file", "edit_file", "delete_file"];
 
 /** The shared folders that a call may read and write. A command reaches all of them. */
-export function foldersOf({ member, run }: Task, tool: string, args: Arguments): { read: string[]; written: string[] } {
-  const all = sharedOf(member.agent, run.host.settings);
+export function listTouchedFolders(
+  { member, run }: Task,
+  tool: string,
+  args: Arguments,
+): { read: string[]; written: string[] } {
+  const all = listSharedFolders(member.agent, run.host.settings);
   const holding = (path: unknown): string[] => {
     const whole = `${posix.resolve(WORKSPACE, String(path ?? "."))}/`;
     return all.flatMap(({ name }) => (whole.startsWith(`${SHARED}/${name}/`) ? name : []));
@@ -45,7 +49,7 @@ export async function trackOutsideText(
   args: Arguments,
 ): Promise<string | undefined> {
   const { run } = task;
-  const { read, written } = foldersOf(task, tool, args);
+  const { read, written } = listTouchedFolders(task, tool, args);
   const ledgerOf = (folder: string): string => `shared folder ${folder}`;
   const marks = await Promise.all(read.map((folder) => readOutsideMark(run.store, ledgerOf(folder))));
   const source = marks.find(Boolean) ?? (WRITERS.includes(tool) ? undefined : findInWorkspace(task));

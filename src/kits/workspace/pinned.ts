@@ -73,7 +73,7 @@ export interface Entry {
   stats: fs.Stats;
 }
 
-function entriesOf(root: string, real: string): Entry[] {
+function readEntries(root: string, real: string): Entry[] {
   return inFolder(root, real, (folder) =>
     fs
       .readdirSync(folder)
@@ -97,7 +97,7 @@ export async function* walk(
   for (const folder of folders) {
     let entries: Entry[] = [];
     try {
-      entries = entriesOf(root, folder);
+      entries = readEntries(root, folder);
     } catch (error) {
       if (folder === start) throw error;
     }

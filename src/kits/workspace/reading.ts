@@ -5,7 +5,7 @@ import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "../../policy/workspace/confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
 import { readable } from "./text.ts";
-import { ATTACHMENTS, type Place, shownAs, type View } from "./view.ts";
+import { ATTACHMENTS, type Place, toMemberPath, type View } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
 const PAGE_LENGTH = 32_000;
@@ -19,19 +19,19 @@ const EXCERPT_LENGTH = 240;
 const isOwnWork = ({ name }: Entry): boolean => name !== "node_modules" && name !== ".git";
 
 /** A name with a line end in it must not pass for two lines. */
-function labelOf({ mount }: Place, real: string): string {
-  const path = shownAs(mount, real);
+function formatPath({ mount }: Place, real: string): string {
+  const path = toMemberPath(mount, real);
   return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
 }
 
 /** Masked whole, so that no cut leaves half of a secret. */
-function textAt({ task }: View, { mount }: Place, real: string): string | undefined {
+function readMaskedText({ task }: View, { mount }: Place, real: string): string | undefined {
   const text = readable(readBytes(mount.root, real, MAX_FILE_BYTES));
   return text && task.run.secrets.mask(text);
 }
 
 /** What another has handed over is input, by whichever tool it is read. */
-async function railed({ task }: View, { mount }: Place, text: string): Promise<string> {
+async function passInputRails({ task }: View, { mount }: Place, text: string): Promise<string> {
   return mount.at === ATTACHMENTS ? passRails(task, "input", text) : text;
 }
 
@@ -45,7 +45,8 @@ export async function listFiles(view: View, path: string, signal: AbortSignal): 
       break;
     }
     const other = stats.isSymbolicLink() ? " (a link)" : " (not a file)";
-    const line = labelOf(place, real) + (stats.isDirectory() ? "/" : stats.isFile() ? ` (${stats.size} bytes)` : other);
+    const line =
+      formatPath(place, real) + (stats.isDirectory() ? "/" : stats.isFile() ? ` (${stats.size} bytes)` : other);
     lines.push(line);
     length += line.length;
   }
@@ -54,17 +55,17 @@ export async function listFiles(view: View, path: string, signal: AbortSignal): 
 
 export async function readFile(view: View, path: string, offset: number): Promise<string> {
   const place = await view.locate(path);
-  const text = textAt(view, place, place.real);
+  const text = readMaskedText(view, place, place.real);
   if (text === undefined) throw refused("That file is not text.", "It can be handed on, but not read.");
   if (offset >= text.length) return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
   const page = pageOf(text, offset, PAGE_LENGTH);
   const end = offset + page.length;
   const rest = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
-  return (await railed(view, place, page)) + rest;
+  return (await passInputRails(view, place, page)) + rest;
 }
 
 /** The first match of each line that has one. */
-function* matchesIn(text: string, pattern: RegExp): Generator<string> {
+function* findMatches(text: string, pattern: RegExp): Generator<string> {
   if (!pattern.test(text)) return;
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     const at = line.search(pattern);
@@ -85,7 +86,7 @@ export async function searchFiles(view: View, wanted: string, path: string, sign
   const searched = { bytes: 0, entries: 0, unread: 0 };
   const answer = async (note?: string): Promise<string> => {
     const unread = searched.unread > 0 && `[${searched.unread} file(s) were too large, or could not be read.]`;
-    return [found.length > 0 ? await railed(view, place, found.join("\n")) : "No match.", note, unread]
+    return [found.length > 0 ? await passInputRails(view, place, found.join("\n")) : "No match.", note, unread]
       .filter(Boolean)
       .join("\n");
   };
@@ -96,14 +97,14 @@ export async function searchFiles(view: View, wanted: string, path: string, sign
     if (!stats.isFile()) continue;
     let text = "";
     try {
-      text = textAt(view, place, real) ?? "";
+      text = readMaskedText(view, place, real) ?? "";
       searched.bytes += stats.size;
     } catch {
       searched.unread += 1;
     }
-    for (const match of matchesIn(text, pattern)) {
+    for (const match of findMatches(text, pattern)) {
       if (found.length === MAX_MATCHES) return answer("[There are more matches. Give a longer text, or a path.]");
-      found.push(`${labelOf(place, real)}:${match}`);
+      found.push(`${formatPath(place, real)}:${match}`);
     }
     await setImmediate();
   }

@@ -5,7 +5,7 @@ import { DeptError } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import type { Host } from "../../policy/host.ts";
 import { findProgram, SEATBELT, tryCommand } from "../../policy/sandbox/probe.ts";
-import { grantOf, notGranted } from "./declared.ts";
+import { explainMissingGrant, findTerminalGrant } from "./declared.ts";
 import type { Mount } from "./view.ts";
 
 // @anthropic-ai/sandbox-runtime (0.0.78) is not used. It starts from the whole file system and hides what is listed,
@@ -108,9 +108,9 @@ export function sandboxed(confinement: Confinement, argv: string[]): [string, st
 const proven = new WeakSet<Host>();
 
 /** Why this agent can run no command here. A sandbox that has worked is not tried again. */
-export async function terminalRefusal(host: Host, slug: string): Promise<DeptError | undefined> {
-  const grant = grantOf(host.settings, slug);
-  if (!grant) return new DeptError("usage", ...notGranted(slug));
+export async function findTerminalRefusal(host: Host, slug: string): Promise<DeptError | undefined> {
+  const grant = findTerminalGrant(host.settings, slug);
+  if (!grant) return new DeptError("usage", ...explainMissingGrant(slug));
   if (grant.unsandboxed || proven.has(host)) return undefined;
   const fault = await tryCommand(() =>
     sandboxed({ mounts: [], network: false, project: host.dir }, ["/bin/sh", "-c", ":"]),

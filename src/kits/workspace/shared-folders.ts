@@ -7,16 +7,16 @@ import { isFolder } from "../../definitions/parse/discover.ts";
 import type { WorkspaceProject } from "./schema.ts";
 
 /** As it is written, and as its links lead. */
-function formsOf(path: string): string[] {
+function listPathForms(path: string): string[] {
   return existsSync(path) ? [path, realpathSync.native(path)] : [path];
 }
 
 function overlap(a: string, b: string): boolean {
-  return formsOf(a).some((one) => formsOf(b).some((other) => isInside(one, other) || isInside(other, one)));
+  return listPathForms(a).some((one) => listPathForms(b).some((other) => isInside(one, other) || isInside(other, one)));
 }
 
 /** Why a shared folder cannot be used, as a cause and a remedy. `dir` is the project's folder. */
-export function faultOfShared(
+export function findSharedFolderError(
   name: string,
   dir: string,
   project: WorkspaceProject,
@@ -45,7 +45,7 @@ export function faultOfShared(
   // A writer of the outer one could put a link in the inner one's place.
   for (const [other, { path: at, access }] of folders) {
     const outer = resolve(dir, at);
-    const holdsIt = formsOf(outer).some((one) => formsOf(path).some((inner) => isInside(one, inner)));
+    const holdsIt = listPathForms(outer).some((one) => listPathForms(path).some((inner) => isInside(one, inner)));
     if (access === "write" && outer !== path && holdsIt) {
       return [`${label} is inside "${other}", which agents may write.`, "Move one of them."];
     }

@@ -12,14 +12,14 @@ import { getFileKind } from "../../tools/documents/formats.ts";
 import { findHeld } from "../../tools/held-files.ts";
 import { saveMadeFile } from "../../tools/made-files.ts";
 import type { FileRequest, TakenFiles } from "../kit.ts";
-import { faultOf } from "./faults.ts";
+import { describeFileError } from "./faults.ts";
 import { trackOutsideText } from "./outside-files.ts";
 import { readBytes } from "./pinned.ts";
 import { isText, readable } from "./text.ts";
 import { View } from "./view.ts";
 
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
-async function typeOf(name: string, bytes: Buffer, given?: string): Promise<string> {
+async function detectMediaType(name: string, bytes: Buffer, given?: string): Promise<string> {
   const media_type = given ?? (await import("mime")).default.getType(name) ?? "application/octet-stream";
   const kind = getFileKind({ media_type });
   if (!isText(bytes) || kind === "text" || (kind === "pdf" && bytes.includes("%PDF-"))) return media_type;
@@ -27,7 +27,7 @@ async function typeOf(name: string, bytes: Buffer, given?: string): Promise<stri
 }
 
 /** Its last part, or all its parts where another of the `paths` ends in the same way. */
-function nameOf(path: string, paths: string[]): string {
+function chooseName(path: string, paths: string[]): string {
   const name = posix.basename(path);
   const whole = (one: string): string => posix.resolve("/workspace", one);
   const isShared = paths.some((other) => posix.basename(other) === name && whole(other) !== whole(path));
@@ -40,7 +40,7 @@ async function take(view: View, call: CallState, path: string, name: string, typ
   if (!lstatSync(real, { throwIfNoEntry: false })) return undefined;
   if (!FILE_NAME.test(name)) throw refused("Its name is too long, or has an odd character.", "Rename it.");
   const bytes = readBytes(mount.root, real, MAX_ATTACHMENT_BYTES);
-  const media_type = await typeOf(name, bytes, type);
+  const media_type = await detectMediaType(name, bytes, type);
   const { secrets } = task.run;
   const text = isText(bytes) ? bytes.toString() : getFileKind({ media_type }) === "text" ? readable(bytes) : undefined;
   const raw = text ?? bytes.toString();
@@ -68,13 +68,13 @@ export async function takeFiles(
   const taken = new Map<string, Attachment>();
   for (const path of new Set(paths)) {
     try {
-      const file = await take(view, call, path, nameOf(path, [...paths, ...beside]), media_type);
+      const file = await take(view, call, path, chooseName(path, [...paths, ...beside]), media_type);
       if (file) taken.set(path, file);
       else if (typeof findHeld(task, [path]) === "string") {
         return `${findHeld(task, [path])} Nor is it in your workspace.`;
       }
     } catch (error) {
-      return `${JSON.stringify(path)} cannot be handed over. ${faultOf(error)}`;
+      return `${JSON.stringify(path)} cannot be handed over. ${describeFileError(error)}`;
     }
   }
   return { files: taken, outside: await findOutsideFiles(task, call, [...taken.keys()]) };

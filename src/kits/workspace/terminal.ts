@@ -5,12 +5,12 @@ import type { ToolResult } from "../../journal/events.ts";
 import { buildEnvironment, type Program, startProgram } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
-import { grantOf, readTerminal } from "./declared.ts";
+import { findTerminalGrant, readTerminal } from "./declared.ts";
 import { Output } from "./output.ts";
-import { overloadOf } from "./resource-use.ts";
-import { sandboxed, sandboxPath, terminalRefusal } from "./sandbox.ts";
+import { findExceededLimit } from "./resource-use.ts";
+import { findTerminalRefusal, sandboxed, sandboxPath } from "./sandbox.ts";
 import type { TerminalGrant } from "./schema.ts";
-import { maxBytesOf, overLimit, sizeOf } from "./size.ts";
+import { getMaxBytes, measureFolders, overLimit } from "./size.ts";
 import { ATTACHMENTS, type Mount, SHARED, type View } from "./view.ts";
 
 export const DEFAULT_TIMEOUT_SECS = 120;
@@ -22,22 +22,22 @@ const DRAIN_MS = 2000;
 /** Throws unless this member can run commands here, with every variable that it is to be given. */
 export async function requireTerminal(task: Task): Promise<TerminalGrant> {
   const { run, member } = task;
-  const refusal = await terminalRefusal(run.host, member.slug);
+  const refusal = await findTerminalRefusal(run.host, member.slug);
   if (refusal) throw refusal;
-  const grant = grantOf(run.host.settings, member.slug) as TerminalGrant;
+  const grant = findTerminalGrant(run.host.settings, member.slug) as TerminalGrant;
   buildEnvironment(task, grant.env);
   return grant;
 }
 
 /** The outer shell joins the two streams, so that they keep their order. It does not read the command. */
-function shellFor(command: string): string[] {
+function wrapInShell(command: string): string[] {
   if (process.platform === "win32") return ["powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command];
   const shell = existsSync("/bin/bash") ? ["/bin/bash", "--norc"] : ["/bin/sh"];
   return ["/bin/sh", "-c", 'exec "$@" 2>&1 </dev/null', "sh", ...shell, "-c", "--", command];
 }
 
 /** Stands in for /shared where folders cannot be mounted. */
-function linksTo(view: View, shared: Mount[]): string {
+function linkSharedFolders(view: View, shared: Mount[]): string {
   rmSync(join(view.scratch, "shared"), { recursive: true, force: true });
   const folder = view.folder("shared");
   for (const { at, root } of shared) symlinkSync(root, join(folder, basename(at)), "junction");
@@ -51,10 +51,10 @@ async function start(view: View, grant: TerminalGrant, command: string, cwd: str
   const home = view.folder("home");
   const temp = view.folder("tmp");
   const canMount = process.platform === "linux" && !grant.unsandboxed;
-  const links = canMount ? SHARED : linksTo(view, shared);
+  const links = canMount ? SHARED : linkSharedFolders(view, shared);
   const places = { SHARED: links, ATTACHMENTS: canMount ? ATTACHMENTS : attachments.root };
   const given = buildEnvironment(task, grant.env);
-  const [shell = "", ...args] = shellFor(command);
+  const [shell = "", ...args] = wrapInShell(command);
   // Else git would find the project's own repository, above .dept.
   const ceiling = { GIT_CEILING_DIRECTORIES: dirname(cwd) };
   if (grant.unsandboxed) return startProgram(shell, args, { cwd, env: { ...places, ...ceiling, ...given } });
@@ -98,7 +98,7 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
   const cwd = view.workspace.isWritable ? view.workspace.root : await disposableCopy(view, signal);
   const folders = [cwd, view.folder("home"), view.folder("tmp")];
   // A workspace that is too large already must still let a command clear it.
-  const most = Math.max(maxBytesOf(agent), await sizeOf(folders, signal));
+  const most = Math.max(getMaxBytes(agent), await measureFolders(folders, signal));
   const { child, ended, kill } = await start(view, grant, command, cwd);
 
   let stoppedBy: string | undefined;
@@ -124,8 +124,9 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
   });
   const over = new AbortController();
   const measures = [
-    async () => ((await sizeOf(folders, over.signal)) > most ? `the workspace grew ${overLimit(agent)}` : undefined),
-    async () => (process.platform === "linux" && child.pid ? overloadOf(child.pid, grant) : undefined),
+    async () =>
+      (await measureFolders(folders, over.signal)) > most ? `the workspace grew ${overLimit(agent)}` : undefined,
+    async () => (process.platform === "linux" && child.pid ? findExceededLimit(child.pid, grant) : undefined),
   ];
   for (const measure of measures) {
     watch(measure, over.signal).then(stop, () => over.signal.aborted || stop("it could not be measured"));

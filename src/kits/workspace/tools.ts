@@ -3,9 +3,9 @@ import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Arguments, Tool } from "../../tools/tool.ts";
-import { workspaceTools } from "./declared.ts";
-import { faultOf } from "./faults.ts";
-import { foldersOf, trackOutsideText } from "./outside-files.ts";
+import { declareWorkspaceTools } from "./declared.ts";
+import { describeFileError } from "./faults.ts";
+import { listTouchedFolders, trackOutsideText } from "./outside-files.ts";
 import { listFiles, readFile, searchFiles } from "./reading.ts";
 import { runCommand } from "./terminal.ts";
 import type { View } from "./view.ts";
@@ -26,9 +26,9 @@ const command = z
   .refine((text) => !text.includes("\0"), "must hold no NUL");
 
 /** Those of the workspace's tools that this member has. They run in the order written, reads too. */
-export function toolsOn(view: View): Tool[] {
+export function createTools(view: View): Tool[] {
   const { task } = view;
-  const all = workspaceTools(task.member.agent, task.member.slug, task.run.host.settings);
+  const all = declareWorkspaceTools(task.member.agent, task.member.slug, task.run.host.settings);
   function tool<Shape extends z.ZodRawShape>(
     name: string,
     description: string,
@@ -46,14 +46,14 @@ export function toolsOn(view: View): Tool[] {
         };
       } catch (error) {
         // After a crash, a path that can no longer be reached says nothing of the first try.
-        return { result: { ok: false, text: faultOf(error) }, isInconclusive: true };
+        return { result: { ok: false, text: describeFileError(error) }, isInconclusive: true };
       }
     };
     return [
       kitTool(task, {
         declared,
         narrow: (args) =>
-          declared.effect === "idempotent" && foldersOf(task, name, args).written.length === 0
+          declared.effect === "idempotent" && listTouchedFolders(task, name, args).written.length === 0
             ? { ...declared, isContained: true, approval: undefined }
             : declared,
         description,

@@ -5,11 +5,11 @@ import { sha256 } from "../../base/hash.ts";
 import type { Attachment } from "../../journal/events.ts";
 import { listThreadFiles } from "../../journal/task-files.ts";
 import type { Task } from "../../policy/task.ts";
-import { hasGitPart, realInside, refused } from "../../policy/workspace/confine.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
-import { canWriteWorkspace, sharedOf } from "./declared.ts";
+import { hasGitPart, refused, resolveInside } from "../../policy/workspace/confine.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
+import { canWriteWorkspace, listSharedFolders } from "./declared.ts";
 import type { WorkspaceProject } from "./schema.ts";
-import { faultOfShared } from "./shared-folders.ts";
+import { findSharedFolderError } from "./shared-folders.ts";
 
 export const WORKSPACE = "/workspace";
 export const SHARED = "/shared";
@@ -28,7 +28,7 @@ export interface Place {
 }
 
 /** As the member would write it. */
-export function shownAs({ at, root }: Mount, real: string): string {
+export function toMemberPath({ at, root }: Mount, real: string): string {
   const path = relative(root, real).replaceAll(sep, "/");
   return at === WORKSPACE ? path || "." : posix.join(at, path);
 }
@@ -43,7 +43,7 @@ export class View {
   usedBytes?: number;
 
   constructor(task: Task) {
-    const { files, own } = workspaceOf(task);
+    const { files, own } = openWorkspace(task);
     const id = sha256(`${task.run.state.start.run_id} ${task.state.origin.task}`).slice(0, 20);
     this.task = task;
     this.workspace = {
@@ -65,8 +65,8 @@ export class View {
     const { run, member } = this.task;
     const { dir, storeFile } = run.host;
     const settings: WorkspaceProject = run.host.settings;
-    return sharedOf(member.agent, settings).map(({ name, isWritable }) => {
-      const fault = faultOfShared(name, dir, settings, run.currentFiles().kits, storeFile);
+    return listSharedFolders(member.agent, settings).map(({ name, isWritable }) => {
+      const fault = findSharedFolderError(name, dir, settings, run.currentFiles().kits, storeFile);
       if (fault) throw new DeptError("usage", ...fault);
       const root = realpathSync.native(resolve(dir, settings.shared_folders?.[name]?.path as string));
       return { at: `${SHARED}/${name}`, root, isWritable };
@@ -98,7 +98,7 @@ export class View {
     const mount = isUnder(ATTACHMENTS)
       ? await this.attachments()
       : [this.workspace, ...shared].find(({ at }) => isUnder(at));
-    if (mount) return { mount, real: realInside(mount.root, posix.relative(mount.at, whole)) };
+    if (mount) return { mount, real: resolveInside(mount.root, posix.relative(mount.at, whole)) };
     const others = [...shared.map(({ at }) => at), ATTACHMENTS].join(", ");
     throw refused("That path leads out of the workspace.", `Give a path from its top, or one under ${others}.`);
   }

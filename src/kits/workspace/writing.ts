@@ -15,12 +15,12 @@ import type { CallState } from "../../journal/state.ts";
 import { hasGitPart, refused } from "../../policy/workspace/confine.ts";
 import { createFile, inFolder, makeFolders, readBytes } from "./pinned.ts";
 import { MAX_FILE_BYTES } from "./reading.ts";
-import { maxBytesOf, overLimit, roomFor, sizeOf } from "./size.ts";
+import { getMaxBytes, measureFolders, overLimit, roundToBlocks } from "./size.ts";
 import { edited } from "./text.ts";
 import type { Place, View } from "./view.ts";
 
-const statsAt = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
-const identityOf = (stats?: Stats): string => `${stats?.ino} ${stats?.ctimeMs}`;
+const readStats = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
+const identifyFile = (stats?: Stats): string => `${stats?.ino} ${stats?.ctimeMs}`;
 
 /**
  * One call's change to one file. The new bytes are staged beside the file, a mark is made, and a rename puts them in
@@ -63,9 +63,9 @@ export class Change {
       const target = join(folder, name);
       // The mark says which file was meant, so that one made since a crash is not deleted in its place.
       const meant = existsSync(this.#mark) && readFileSync(this.#mark, "utf8");
-      if (meant && meant !== identityOf(statsAt(target))) return;
+      if (meant && meant !== identifyFile(readStats(target))) return;
       const stats = lstatSync(target);
-      writeFileSync(this.#mark, identityOf(stats), { flush: true });
+      writeFileSync(this.#mark, identifyFile(stats), { flush: true });
       (stats.isDirectory() ? rmdirSync : unlinkSync)(target);
     });
     this.#view.usedBytes = undefined;
@@ -74,21 +74,21 @@ export class Change {
   async #put(path: string, bytesFor: (place: Place) => Buffer): Promise<void> {
     const view = this.#view;
     const isOwn = (await view.locateToWrite(path)).mount === view.workspace;
-    if (isOwn) view.usedBytes ??= await sizeOf([view.workspace.root], this.#signal);
+    if (isOwn) view.usedBytes ??= await measureFolders([view.workspace.root], this.#signal);
     const place = await view.locateToWrite(path);
     const { mount, real } = place;
     // Nothing is awaited from here on, so two tasks that edit one file cannot lose each other's change.
-    if (existsSync(this.#mark) && !statsAt(join(dirname(real), this.#staged))) return;
+    if (existsSync(this.#mark) && !readStats(join(dirname(real), this.#staged))) return;
     rmSync(this.#mark, { force: true });
     const bytes = bytesFor(place);
     if (bytes.length > MAX_FILE_BYTES) {
       throw refused(`A file can have at most ${MAX_FILE_BYTES / 2 ** 20} MiB.`, "Split it.");
     }
-    const old = statsAt(real);
+    const old = readStats(real);
     if (old && !old.isFile()) throw refused("That is not an ordinary file.", "Choose another path.");
-    const growth = roomFor(bytes.length) - (old ? roomFor(old.size) : 0);
+    const growth = roundToBlocks(bytes.length) - (old ? roundToBlocks(old.size) : 0);
     const { agent } = view.task.member;
-    if (isOwn && growth > 0 && (view.usedBytes ?? 0) + growth > maxBytesOf(agent)) {
+    if (isOwn && growth > 0 && (view.usedBytes ?? 0) + growth > getMaxBytes(agent)) {
       throw refused(`The workspace would be ${overLimit(agent)}.`, "Delete what you do not need.");
     }
     makeFolders(mount.root, dirname(real));
@@ -98,14 +98,14 @@ export class Change {
 
   #replace(folder: string, name: string, bytes: Buffer, mode?: number): void {
     const staged = join(folder, this.#staged);
-    if (statsAt(staged)) unlinkSync(staged);
+    if (readStats(staged)) unlinkSync(staged);
     try {
       createFile(staged, bytes, mode);
       createFile(this.#mark, Buffer.alloc(0));
       renameSync(staged, join(folder, name));
     } catch (error) {
       rmSync(this.#mark, { force: true });
-      if (statsAt(staged)) unlinkSync(staged);
+      if (readStats(staged)) unlinkSync(staged);
       throw error;
     }
   }

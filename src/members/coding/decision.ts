@@ -8,7 +8,7 @@ export function endCall(task: Task, { key, part, result: known }: CallState, res
 }
 
 /** Gives the denial, or nothing for an approval. The protocol has no room for a reason, so that follows as a note. */
-export async function decisionOn(
+export async function awaitPermission(
   task: Task,
   call: CallState,
   subject: string,

@@ -49,6 +49,6 @@ class Keeper {
   }
 }
 
-export function keeperOf({ run }: Task): Keeper {
+export function getKeeper({ run }: Task): Keeper {
   return run.host.shared("coding agents", () => new Keeper());
 }

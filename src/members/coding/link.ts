@@ -27,7 +27,7 @@ const EXIT_MS = 1000;
 const USED: unknown[] = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "usage_update"];
 
 /** The library prints a complaint for each kind of update that is newer than itself, so it is given only those in use. */
-function onlyOfUse(): TransformStream<AnyMessage, AnyMessage> {
+function dropUnusedUpdates(): TransformStream<AnyMessage, AnyMessage> {
   return new TransformStream({
     transform(message, controller) {
       const params = "method" in message && message.method === "session/update" && message.params;
@@ -75,7 +75,7 @@ export class Link {
         const optionId = params.options.find((option) => option.kind === kind)?.optionId;
         return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
       })
-      .connect({ ...stream, readable: stream.readable.pipeThrough(onlyOfUse()) });
+      .connect({ ...stream, readable: stream.readable.pipeThrough(dropUnusedUpdates()) });
     this.#connection.closed.then(() => this.#put({ type: "gone" }));
     // Something that it started outside its group may hold its output open.
     program.child.once("exit", () => setTimeout(() => this.#connection.close(), EXIT_MS).unref());

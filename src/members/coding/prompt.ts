@@ -17,26 +17,26 @@ const INTERRUPTED =
   "Your work on this was interrupted. The files are as you left them. Do nothing again that is done: " +
   "where the record leaves that open, look first. Go on from there, and then give your answer.";
 
-function fateOf({ result, sends }: CallState): string {
+function describeCallEnd({ result, sends }: CallState): string {
   if (!result) return sends > 0 ? "started, and its end was not seen" : "not made";
   if (result.refused) return result.text;
   return result.ok ? "done" : `did not succeed: ${head(result.text, MAX_CALL_LENGTH)}`;
 }
 
-function linesOf(entry: Entry): string[] {
+function renderEntry(entry: Entry): string[] {
   if (entry.role === "user") return [`You were told: ${entry.text}`];
   const said = joinText(entry.parts).trim();
   return [
     ...(said ? [`You said: ${head(said, MAX_LINE_LENGTH)}${said.length > MAX_LINE_LENGTH ? " [cut]" : ""}`] : []),
     ...entry.calls.map(
-      (call) => `You called ${call.part.tool} ${head(call.part.input, MAX_CALL_LENGTH)}: ${fateOf(call)}`,
+      (call) => `You called ${call.part.tool} ${head(call.part.input, MAX_CALL_LENGTH)}: ${describeCallEnd(call)}`,
     ),
   ];
 }
 
 /** When it is too long, its start and its newest part stay. */
 function recap(heading: string, entries: Entry[]): string[] {
-  const text = entries.flatMap(linesOf).join("\n");
+  const text = entries.flatMap(renderEntry).join("\n");
   if (!text) return [];
   const start = head(text, MAX_RECAP_LENGTH / 4);
   const end = text.slice(-0.75 * MAX_RECAP_LENGTH).toWellFormed();
@@ -46,7 +46,7 @@ function recap(heading: string, entries: Entry[]): string[] {
 }
 
 /** The requests that a person approved after their program had ended. */
-function grantsOf({ history, coding }: TaskState): string[] {
+function listLateApprovals({ history, coding }: TaskState): string[] {
   const pendings = history.flatMap((entry) =>
     entry.role === "user" ? [] : entry.calls.flatMap((call) => call.pendings),
   );
@@ -60,7 +60,7 @@ function grantsOf({ history, coding }: TaskState): string[] {
 }
 
 /** Attachments travel in the prompt, so that none ends up among its files, or in a commit. */
-async function blocksOf(task: Assignment, { capabilities }: Session, file: GivenFile): Promise<ContentBlock[]> {
+async function toContentBlocks(task: Assignment, { capabilities }: Session, file: GivenFile): Promise<ContentBlock[]> {
   const { store } = task.run;
   const { image, embeddedContext } = capabilities.promptCapabilities ?? {};
   const kind = getFileKind(file);
@@ -87,7 +87,7 @@ async function blocksOf(task: Assignment, { capabilities }: Session, file: Given
  * All that the session has not been told. It always starts with a heading, so that no brief is taken for one of the
  * program's slash commands. A turn that was cut short may not have been saved, so its record is given even on a load.
  */
-export async function promptFor(task: Assignment, session: Session): Promise<ContentBlock[]> {
+export async function buildPrompt(task: Assignment, session: Session): Promise<ContentBlock[]> {
   const { state, earlier, system } = task;
   const { told = 0, stop } = state.coding ?? {};
   const isInterrupted = stop?.reason === "interrupted";
@@ -109,10 +109,10 @@ export async function promptFor(task: Assignment, session: Session): Promise<Con
       "The record of your work on this task",
       isRetold ? rest.filter((entry) => !news.some((one) => one === entry)) : [],
     ),
-    ...(isInterrupted ? [`## Now\n\n${INTERRUPTED}`, ...grantsOf(state)] : []),
+    ...(isInterrupted ? [`## Now\n\n${INTERRUPTED}`, ...listLateApprovals(state)] : []),
     ...toldOf(false),
   ];
   const files = (isNew ? notices : news).flatMap((notice) => notice.files ?? []);
-  const attached = await Promise.all(files.map((file) => blocksOf(task, session, file)));
+  const attached = await Promise.all(files.map((file) => toContentBlocks(task, session, file)));
   return [{ type: "text", text: sections.join("\n\n") }, ...attached.flat()];
 }

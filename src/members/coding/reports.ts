@@ -8,8 +8,8 @@ import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import type { Task } from "../../policy/task.ts";
-import { confined, realInside } from "../../policy/workspace/confine.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
+import { confined, resolveInside } from "../../policy/workspace/confine.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
 import type { Asking } from "./link.ts";
 
 // What a coding agent reports of a call, as Dept records, shows and judges it.
@@ -21,42 +21,42 @@ const MAX_TITLE_LENGTH = 200;
 const MAX_EDITS = 1000;
 const READING: ToolKind[] = ["read", "search", "think", "fetch"];
 
-export function shortened(secrets: Secrets, text: string, length: number): string {
+export function shorten(secrets: Secrets, text: string, length: number): string {
   return text.length <= length ? secrets.mask(text) : `${secrets.maskSoFar(head(text, length)).safe} [cut]`;
 }
 
 /** An update names only what has changed. */
-export function merged(before: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
+export function mergeUpdate(before: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
   const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
   return { ...before, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
 }
 
-const diffsOf = ({ content }: ToolCallUpdate): Diff[] => content?.filter((item) => item.type === "diff") ?? [];
+const listDiffs = ({ content }: ToolCallUpdate): Diff[] => content?.filter((item) => item.type === "diff") ?? [];
 
 /** A link is only named. An image, audio or a binary file has no words. */
-export function wordsIn(block: ContentBlock): string {
+export function renderBlock(block: ContentBlock): string {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") return `[${block.name}](${block.uri})`;
   return block.type === "resource" && "text" in block.resource ? block.resource.text : "";
 }
 
-function textIn({ content }: ToolCallUpdate): string {
-  const texts = content?.map((item) => (item.type === "content" ? wordsIn(item.content) : ""));
+function renderContent({ content }: ToolCallUpdate): string {
+  const texts = content?.map((item) => (item.type === "content" ? renderBlock(item.content) : ""));
   return texts?.filter(Boolean).join("\n") ?? "";
 }
 
-function pathsOf(report: ToolCallUpdate): string[] {
-  return [...new Set([...diffsOf(report), ...(report.locations ?? [])].map(({ path }) => path))];
+function listPaths(report: ToolCallUpdate): string[] {
+  return [...new Set([...listDiffs(report), ...(report.locations ?? [])].map(({ path }) => path))];
 }
 
-export const toolOf = ({ kind }: ToolCallUpdate): ToolKind => kind ?? "other";
+export const getToolKind = ({ kind }: ToolCallUpdate): ToolKind => kind ?? "other";
 
 export function onlyReads(report: ToolCallUpdate): boolean {
-  return READING.includes(toolOf(report)) && diffsOf(report).length === 0;
+  return READING.includes(getToolKind(report)) && listDiffs(report).length === 0;
 }
 
 /** Masked first, since a secret of several lines would not be found once each has its sign. */
-function linesOf(secrets: Secrets, { oldText, newText }: Diff, path: string): string[] {
+function renderDiff(secrets: Secrets, { oldText, newText }: Diff, path: string): string[] {
   const before = secrets.mask(oldText ?? "");
   const after = secrets.mask(newText);
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS });
@@ -69,17 +69,17 @@ function linesOf(secrets: Secrets, { oldText, newText }: Diff, path: string): st
 }
 
 /** All that it says it will do. Nothing when that is too large to show. */
-function shownOf(task: Task, report: ToolCallUpdate): Record<string, unknown> | undefined {
+function describeRequest(task: Task, report: ToolCallUpdate): Record<string, unknown> | undefined {
   if (excessOf(report.rawInput)) return undefined;
-  const root = workspaceOf(task).files;
+  const root = openWorkspace(task).files;
   const named = (path: string): string => (resolve(path).startsWith(root) ? relative(root, path) || "." : path);
-  const diff = diffsOf(report).flatMap((one) => linesOf(task.run.secrets, one, named(one.path)));
-  const paths = pathsOf(report).map(named);
+  const diff = listDiffs(report).flatMap((one) => renderDiff(task.run.secrets, one, named(one.path)));
+  const paths = listPaths(report).map(named);
   const isOver = report.status === "completed" || report.status === "failed";
   const shown = {
     title: report.title ?? undefined,
     input: report.rawInput,
-    details: (!isOver && textIn(report)) || undefined,
+    details: (!isOver && renderContent(report)) || undefined,
     paths: paths.length > 0 ? paths : undefined,
     diff: diff.length > 0 ? diff : undefined,
   };
@@ -87,33 +87,43 @@ function shownOf(task: Task, report: ToolCallUpdate): Record<string, unknown> | 
   return Buffer.byteLength(json) > MAX_SHOWN_KIB * 1024 ? undefined : JSON.parse(json);
 }
 
-export function argumentsOf(task: Task, report: ToolCallUpdate): Record<string, unknown> {
+export function toArguments(task: Task, report: ToolCallUpdate): Record<string, unknown> {
   return (
-    shownOf(task, report) ?? { title: shortened(task.run.secrets, report.title ?? "", MAX_TITLE_LENGTH), cut: true }
+    describeRequest(task, report) ?? {
+      title: shorten(task.run.secrets, report.title ?? "", MAX_TITLE_LENGTH),
+      cut: true,
+    }
   );
 }
 
-export function resultOf({ run }: Task, report: ToolCallUpdate): ToolResult {
+export function toToolResult({ run }: Task, report: ToolCallUpdate): ToolResult {
   const { status, rawOutput } = report;
   const raw = typeof rawOutput === "string" ? rawOutput : !excessOf(rawOutput) && JSON.stringify(rawOutput);
   return {
     ok: status === "completed",
-    text: shortened(run.secrets, textIn(report) || raw || `${status}`, MAX_RESULT_LENGTH),
+    text: shorten(run.secrets, renderContent(report) || raw || `${status}`, MAX_RESULT_LENGTH),
   };
 }
 
 /** Two requests are the same when all but their ids is, down to each byte of a file before and after. */
-export function subjectOf(report: ToolCallUpdate): string {
-  const diffs = diffsOf(report).map(({ path, oldText, newText }) => [path, oldText, newText]);
+export function identifyRequest(report: ToolCallUpdate): string {
+  const diffs = listDiffs(report).map(({ path, oldText, newText }) => [path, oldText, newText]);
   return sha256(
-    JSON.stringify([toolOf(report), report.title, report.rawInput, textIn(report), pathsOf(report), diffs]),
+    JSON.stringify([
+      getToolKind(report),
+      report.title,
+      report.rawInput,
+      renderContent(report),
+      listPaths(report),
+      diffs,
+    ]),
   );
 }
 
-function faultOfPaths(task: Task, report: ToolCallUpdate): string | undefined {
-  const check = onlyReads(report) ? realInside : confined;
+function findPathError(task: Task, report: ToolCallUpdate): string | undefined {
+  const check = onlyReads(report) ? resolveInside : confined;
   try {
-    for (const path of pathsOf(report)) check(workspaceOf(task).files, path);
+    for (const path of listPaths(report)) check(openWorkspace(task).files, path);
     return undefined;
   } catch (error) {
     if (error instanceof DeptError) return error.summary;
@@ -122,7 +132,7 @@ function faultOfPaths(task: Task, report: ToolCallUpdate): string | undefined {
 }
 
 /** Nobody is asked to approve what a rule would refuse, or what cannot be shown whole. */
-export function refusalOf(task: Task, report: ToolCallUpdate, { options }: Asking): ToolResult | undefined {
+export function findRefusal(task: Task, report: ToolCallUpdate, { options }: Asking): ToolResult | undefined {
   const { agent, file } = task.member;
   const refusal = (rule: string, text: string): ToolResult => {
     return { ok: false, refused: "rule", rule, text: `Refused by ${rule}: ${text}` };
@@ -130,10 +140,10 @@ export function refusalOf(task: Task, report: ToolCallUpdate, { options }: Askin
   if (agent.workspace?.access !== "write" && !onlyReads(report)) {
     return refusal(`workspace.access in ${file}`, "the workspace is read-only.");
   }
-  const fault = faultOfPaths(task, report);
+  const fault = findPathError(task, report);
   if (fault) return refusal(`workspace in ${file}`, fault);
   const rule = `coding_agent in ${file}`;
   if (!options.some(({ kind }) => kind === "allow_once")) return refusal(rule, "it cannot be allowed just once.");
-  if (!shownOf(task, report)) return refusal(rule, `it is too large to show (over ${MAX_SHOWN_KIB} KiB).`);
+  if (!describeRequest(task, report)) return refusal(rule, `it is too large to show (over ${MAX_SHOWN_KIB} KiB).`);
   return undefined;
 }

@@ -2,17 +2,17 @@ import type { Answer, CodingStop } from "../../journal/events.ts";
 import type { Entry } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
 import { record } from "../../policy/task.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
 import { runEffect } from "../../tools/effect.ts";
 import type { Assignment, NextStep } from "../assignment.ts";
 import { decideNextStep } from "../next-step.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
-import { keeperOf } from "./keeper.ts";
-import { promptFor } from "./prompt.ts";
+import { getKeeper } from "./keeper.ts";
+import { buildPrompt } from "./prompt.ts";
 import { openSession, type Session } from "./session.ts";
 import { checkRoomForTurn } from "./spending.ts";
 import { Turn } from "./turn.ts";
-import { askedBy, findCodingDoubt, settleQuestion, takeDecision } from "./without-program.ts";
+import { findCodingDoubt, findOpenRequest, settleQuestion, takeDecision } from "./without-program.ts";
 
 /** Each completes "The coding agent of <member> ...". */
 const SHORTFALLS: Partial<Record<CodingStop, { status: "failed" | "stopped"; what: string }>> = {
@@ -34,7 +34,7 @@ function throwIfShort({ state: { coding, notes }, member: { alias } }: Assignmen
 }
 
 /** Its answer is judged as a model's is. A whole turn counts as one reply, so only the reply that ended it is shown. */
-function stepOf(task: Assignment): Promise<NextStep> {
+function decideAfterTurn(task: Assignment): Promise<NextStep> {
   const { history, countFrom, coding } = task.state;
   const isInterrupted = coding?.stop?.reason === "interrupted";
   const counts = (entry: Entry, at: number, all: Entry[]): boolean =>
@@ -52,13 +52,13 @@ function stepOf(task: Assignment): Promise<NextStep> {
  */
 export async function runCodingAgent(task: Assignment): Promise<Answer> {
   const { run, state, scope } = task;
-  let session: Session | undefined = keeperOf(task).take(askedBy(task)?.asked.pending.id ?? "");
+  let session: Session | undefined = getKeeper(task).take(findOpenRequest(task)?.asked.pending.id ?? "");
   const step = async (): Promise<Answer | undefined> => {
-    const question = askedBy(task);
+    const question = findOpenRequest(task);
     if (question) return void (await settleQuestion(task, question.call, question.asked));
     throwIfShort(task);
     scope.signal.throwIfAborted();
-    const next = await stepOf(task);
+    const next = await decideAfterTurn(task);
     if (next.do === "answer") return { output: next.output };
     if (next.do === "tell") return void record(task, { type: "task.told", kind: next.kind, text: next.text });
     await scope.hold();
@@ -67,22 +67,22 @@ export async function runCodingAgent(task: Assignment): Promise<Answer> {
       await session?.link.close(session.link.isOpen);
       session = await openSession(task);
     }
-    return void (await new Turn(task, session).play(await promptFor(task, session)));
+    return void (await new Turn(task, session).play(await buildPrompt(task, session)));
   };
   try {
     if (session) await new Turn(task, session).follow();
     return await runEffect<Answer>({
       intent: () => describeWholeTask(task),
       findUnknownOutcome: () =>
-        state.coding?.phase === "working" ? findCodingDoubt(state, workspaceOf(task).files) : undefined,
+        state.coding?.phase === "working" ? findCodingDoubt(state, openWorkspace(task).files) : undefined,
       needsGates: () => !scope.signal.aborted && (!state.coding || state.coding.stop?.reason === "interrupted"),
       onBlocked: (held) => answerForHeldTask(task, held),
       onDecision: (decision) => takeDecision(task, decision).then(() => undefined),
       step,
     });
   } finally {
-    const waiting = session?.link.isOpen && askedBy(task)?.asked.pending;
-    if (session && waiting) await keeperOf(task).keep(run.store, waiting.run_id, waiting.id, session);
+    const waiting = session?.link.isOpen && findOpenRequest(task)?.asked.pending;
+    if (session && waiting) await getKeeper(task).keep(run.store, waiting.run_id, waiting.id, session);
     else await session?.link.close(true);
   }
 }

@@ -11,10 +11,10 @@ import { buildEnvironment } from "../../policy/programs.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
-import { workspaceOf } from "../../policy/workspace/place.ts";
+import { openWorkspace } from "../../policy/workspace/place.ts";
 import type { Assignment } from "../assignment.ts";
 import { type Asking, Link } from "./link.ts";
-import { shortened } from "./reports.ts";
+import { shorten } from "./reports.ts";
 
 const START_TIMEOUT_SECS = 60;
 const KEEP_SECS = 600;
@@ -41,10 +41,10 @@ export interface Session {
 }
 
 /** An error's text and its details, which are the program's own words. */
-export function wordsOf({ run }: Task, { code, message, data }: RequestError): string {
+export function describeError({ run }: Task, { code, message, data }: RequestError): string {
   const said = data === undefined || data === null ? message : `${message} ${JSON.stringify(data)}`;
   const remedy = code === AUTH_REQUIRED ? " (give it its key with env in dept.yaml, or sign in with it first)" : "";
-  return shortened(run.secrets, said, MAX_ERROR_LENGTH) + remedy;
+  return shorten(run.secrets, said, MAX_ERROR_LENGTH) + remedy;
 }
 
 async function start(task: Task, { command, args = [], env, unsandboxed }: CodingAgent, cwd: string): Promise<Link> {
@@ -58,7 +58,12 @@ async function start(task: Task, { command, args = [], env, unsandboxed }: Codin
 }
 
 /** A session that the program has lost is no failure: a new one is told what came before. */
-async function takeUp(link: Link, capabilities: AgentCapabilities, cwd: string, sessionId: string): Promise<boolean> {
+async function resumeSession(
+  link: Link,
+  capabilities: AgentCapabilities,
+  cwd: string,
+  sessionId: string,
+): Promise<boolean> {
   const method = capabilities.sessionCapabilities?.resume
     ? "session/resume"
     : capabilities.loadSession && "session/load";
@@ -84,7 +89,7 @@ async function greet(task: Assignment, link: Link, cwd: string): Promise<Omit<Se
   const isShared = task.earlier.every(({ outcome }) => outcome);
   const before = [...(isShared ? task.earlier : []), task.state].flatMap(({ coding }) => coding ?? []);
   const last = before.at(-1);
-  const isResumed = last?.program === program && (await takeUp(link, capabilities, cwd, last.session));
+  const isResumed = last?.program === program && (await resumeSession(link, capabilities, cwd, last.session));
   const id = isResumed ? last.session : (await link.agent.request("session/new", { cwd, mcpServers: [] }))?.sessionId;
   if (typeof id !== "string" || id.length > 1000) throw new RequestError(0, "it gave no id for its session");
   // What a load replays is on record already.
@@ -105,7 +110,7 @@ export async function openSession(task: Assignment): Promise<Session> {
   const declared = findCodingAgent(member.agent, run.host.settings);
   if (!declared) throw cannot(`dept.yaml no longer has "${member.agent.coding_agent}" under coding_agents.`);
   const { start_timeout_secs: secs = START_TIMEOUT_SECS, keep_secs = KEEP_SECS } = declared;
-  const cwd = workspaceOf(task).files;
+  const cwd = openWorkspace(task).files;
   const late = AbortSignal.timeout(Math.ceil(secs * 1000));
   const isOutdated = watchHidden(run.host, declared.unsandboxed);
   let link: Link | undefined;
@@ -116,7 +121,7 @@ export async function openSession(task: Assignment): Promise<Session> {
   } catch (error) {
     if (!link) throw error instanceof DeptError ? cannot(error.message.replaceAll("\n", " ")) : error;
     const overdue = `it opened no session in ${secs} s. Check that its args select ACP, or raise start_timeout_secs`;
-    const known = error instanceof RequestError ? wordsOf(task, error) : error === late.reason && overdue;
+    const known = error instanceof RequestError ? describeError(task, error) : error === late.reason && overdue;
     if (known || scope.signal.aborted) await link.close();
     scope.signal.throwIfAborted();
     throw cannot(await passRails(task, "output", known ? link.withStderr(known) : await link.causeOfEnd()));

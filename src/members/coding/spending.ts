@@ -17,7 +17,7 @@ import type { OutsideReply, Reported } from "../outside-reply.ts";
 import type { Session } from "./session.ts";
 
 /** A cost is the session's so far. A program that was started again may count from nothing. */
-export function hearCost({ cost }: Session, heard: Cost | null | undefined): void {
+export function updateCost({ cost }: Session, heard: Cost | null | undefined): void {
   if (heard?.currency !== "USD" || !Number.isFinite(heard.amount) || heard.amount < 0) return;
   if (cost.reported === undefined && heard.amount < tidy(cost.recorded)) cost.recorded = 0;
   cost.reported = Math.max(heard.amount, cost.reported ?? 0);
@@ -29,7 +29,7 @@ const unrecorded = ({ reported = 0, recorded }: Session["cost"]): number => Math
  * The protocol has not settled this field, so it is read with care. Programs differ on whether the input holds the cached
  * tokens and the output the thoughts, as Dept's do. The total tells.
  */
-function usageOf(response: PromptResponse | undefined): Usage | undefined {
+function readUsage(response: PromptResponse | undefined): Usage | undefined {
   const usage = isRecord(response) && "usage" in response ? response.usage : undefined;
   if (!isRecord(usage)) return undefined;
   const count = (name: string): number => (typeof usage[name] === "number" ? usage[name] : 0);
@@ -72,7 +72,7 @@ export async function chargeReply(
   { message }: OutsideReply,
   { response, isLast }: { response?: PromptResponse; isLast: boolean },
 ): Promise<Reported> {
-  const usage = usageOf(response);
+  const usage = readUsage(response);
   const charge = findCharge(task, session, usage, isLast);
   session.cost.recorded += unrecorded(session.cost);
   if (charge.cost_usd) await drawUnreserved(task, message, charge.cost_usd);

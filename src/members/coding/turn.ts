@@ -16,11 +16,20 @@ import { type Stage, secretStage } from "../../policy/rails/text-stages.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { commitIntent } from "../../tools/effect.ts";
 import { OutsideReply } from "../outside-reply.ts";
-import { decisionOn, endCall } from "./decision.ts";
+import { awaitPermission, endCall } from "./decision.ts";
 import type { Asking, Heard } from "./link.ts";
-import { argumentsOf, merged, onlyReads, refusalOf, resultOf, subjectOf, toolOf, wordsIn } from "./reports.ts";
-import { type Session, wordsOf } from "./session.ts";
-import { chargeReply, hearCost, recordSpending } from "./spending.ts";
+import {
+  findRefusal,
+  getToolKind,
+  identifyRequest,
+  mergeUpdate,
+  onlyReads,
+  renderBlock,
+  toArguments,
+  toToolResult,
+} from "./reports.ts";
+import { describeError, type Session } from "./session.ts";
+import { chargeReply, recordSpending, updateCost } from "./spending.ts";
 
 /** How long a program has to end its turn when it is told to. */
 const CANCEL_MS = 2000;
@@ -69,7 +78,7 @@ export class Turn {
   #learn(update: ToolCallUpdate): { report: ToolCallUpdate; call?: CallState } {
     const { calls } = this.#session;
     const { report: before, key } = calls.get(update.toolCallId) ?? {};
-    const report = merged(before, update);
+    const report = mergeUpdate(before, update);
     calls.set(update.toolCallId, { report, key });
     return { report, call: key === undefined ? undefined : this.#task.run.state.calls.get(key) };
   }
@@ -78,8 +87,8 @@ export class Turn {
     const { state, run } = this.#task;
     if (state.history.length - (state.coding?.told ?? 0) >= MAX_CALLS)
       throw this.#excess(`made over ${MAX_CALLS} calls`);
-    const input = JSON.stringify(argumentsOf(this.#task, report));
-    await this.#settle([{ type: "call", id: `call_${state.replies + 1}`, tool: toolOf(report), input }]);
+    const input = JSON.stringify(toArguments(this.#task, report));
+    await this.#settle([{ type: "call", id: `call_${state.replies + 1}`, tool: getToolKind(report), input }]);
     const key = listReplies(state.history.slice(-1))[0]?.calls[0]?.key as string;
     this.#session.calls.set(report.toolCallId, { report, key });
     return run.state.calls.get(key) as CallState;
@@ -88,7 +97,7 @@ export class Turn {
   #start({ key, part, sends }: CallState, report: ToolCallUpdate): void {
     if (sends > 0) return;
     const effect = onlyReads(report) ? "read" : "write";
-    const args = argumentsOf(this.#task, report);
+    const args = toArguments(this.#task, report);
     record(this.#task, { type: "tool.started", call: key, tool: part.tool, effect, arguments: args });
   }
 
@@ -103,13 +112,13 @@ export class Turn {
     if (report.status === "in_progress") return;
     const outside = report.kind === "fetch" ? `what ${this.#task.member.alias} fetched` : undefined;
     if (outside) await markContext(this.#task.run, outside);
-    endCall(this.#task, call, { ...resultOf(this.#task, report), outside });
+    endCall(this.#task, call, { ...toToolResult(this.#task, report), outside });
     this.#open();
   }
 
   /** A new id starts a new message, which must not run into the one before. */
   #hearWords({ content, messageId }: ContentChunk): void {
-    const text = wordsIn(content);
+    const text = renderBlock(content);
     if (!text) return;
     const reply = this.#open();
     const last = this.#lastSaid;
@@ -127,7 +136,7 @@ export class Turn {
       if (kind === "tool_call" && this.#learn(update).call?.result) this.#session.calls.delete(update.toolCallId);
       await this.#hearCall(update);
     } else if (kind === "usage_update") {
-      hearCost(this.#session, update.cost);
+      updateCost(this.#session, update.cost);
       await recordSpending(this.#task, this.#session, () => this.#open());
     } else if (kind === "agent_thought_chunk" && update.content.type === "text") {
       this.#open().think(this.#maskThought(update.content.text, false));
@@ -141,14 +150,14 @@ export class Turn {
     const isFresh = known && !known.result && known.pendings.length === 0;
     if (isFresh && this.#reply) await this.#settle();
     const call = isFresh ? known : await this.#enter(report);
-    const refusal = refusalOf(task, report, asking);
+    const refusal = findRefusal(task, report, asking);
     if (refusal) {
       endCall(task, call, refusal);
       return asking.answer("reject_once");
     }
     const rule = `coding_agent in ${task.member.file}: the program asks for permission`;
-    const ask = { kind: "approval", tool: toolOf(report), arguments: argumentsOf(task, report), rule } as const;
-    this.#session.question = { asking, call: call.key, subject: subjectOf(report), ask };
+    const ask = { kind: "approval", tool: getToolKind(report), arguments: toArguments(task, report), rule } as const;
+    this.#session.question = { asking, call: call.key, subject: identifyRequest(report), ask };
   }
 
   /** The decision is on disk before the program hears it. False when the program has ended meanwhile. */
@@ -157,7 +166,7 @@ export class Turn {
     const session = this.#session;
     const call = task.run.state.calls.get(key) as CallState;
     const isGranted = task.state.coding?.grants.includes(subject);
-    const denial = isGranted ? undefined : await decisionOn(task, call, subject, ask);
+    const denial = isGranted ? undefined : await awaitPermission(task, call, subject, ask);
     await task.scope.hold();
     if (!session.link.isOpen && task.state.coding?.phase === "asking") return false;
     record(task, { type: "coding.answered", call: key, subject });
@@ -182,7 +191,7 @@ export class Turn {
       await this.#settle([], heard.response);
       return record(task, { type: "coding.stopped", stop_reason: stop as CodingStop });
     }
-    const said = heard.type === "error" ? wordsOf(task, heard.error) : "it gave no known reason for stopping";
+    const said = heard.type === "error" ? describeError(task, heard.error) : "it gave no known reason for stopping";
     const text = await passRails(task, "output", said);
     await this.#drop(this.#open(), "the turn failed", "end");
     record(task, { type: "coding.stopped", stop_reason: "error", text });
@@ -199,7 +208,7 @@ export class Turn {
       const heard = await link.next(signal);
       if (heard.type === "asking") heard.asking.answer();
       else if (heard.type !== "update") return heard;
-      else if (heard.update.sessionUpdate === "usage_update") hearCost(this.#session, heard.update.cost);
+      else if (heard.update.sessionUpdate === "usage_update") updateCost(this.#session, heard.update.cost);
       else if ("toolCallId" in heard.update) await this.#hearCall(heard.update);
     }
   }

@@ -4,28 +4,31 @@ import { passRails } from "../../policy/rails/rails.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { CONFIRMED_DONE, type UnknownOutcome } from "../../tools/effect.ts";
 import { OutsideReply } from "../outside-reply.ts";
-import { decisionOn, endCall } from "./decision.ts";
+import { awaitPermission, endCall } from "./decision.ts";
 
 // What becomes of a turn whose program has ended.
 
 const NOT_MADE = "Not made: its program had ended when a person approved it. The same request is now allowed once.";
 
 /** The request that the turn waits on. */
-export function askedBy({ run, state: { coding } }: Task): { call: CallState; asked: PendingState } | undefined {
+export function findOpenRequest({
+  run,
+  state: { coding },
+}: Task): { call: CallState; asked: PendingState } | undefined {
   const call = coding?.phase === "asking" ? run.state.calls.get(coding.asked ?? "") : undefined;
   const asked = call?.pendings.at(-1);
   return call && asked && { call, asked };
 }
 
-function callsOfTurn(state: TaskState): CallState[] {
+function listTurnCalls(state: TaskState): CallState[] {
   return listReplies(state.history.slice(state.coding?.told)).flatMap(({ calls }) => calls);
 }
 
 /** The program was waiting for its answer, so the call was not made. Only another that was under way is in doubt. */
 export async function settleQuestion(task: Task, call: CallState, { subject, pending }: PendingState): Promise<void> {
-  const denial = await decisionOn(task, call, subject, pending);
+  const denial = await awaitPermission(task, call, subject, pending);
   endCall(task, call, denial ?? { ok: false, text: NOT_MADE });
-  const isInDoubt = callsOfTurn(task.state).some((other) => isWrite(other) && !other.result);
+  const isInDoubt = listTurnCalls(task.state).some((other) => isWrite(other) && !other.result);
   if (isInDoubt)
     record(task, { type: "coding.lost", error: "it was waiting for a person, with another call under way." });
   else record(task, { type: "coding.stopped", stop_reason: "interrupted" });
@@ -35,7 +38,7 @@ export async function settleQuestion(task: Task, call: CallState, { subject, pen
 export function findCodingDoubt(state: TaskState, workspace?: string): UnknownOutcome | undefined {
   if (state.coding?.phase !== "working") return undefined;
   const { program, prompts, error } = state.coding;
-  const calls = callsOfTurn(state).filter(isWrite);
+  const calls = listTurnCalls(state).filter(isWrite);
   const titlesOf = (some: CallState[]): unknown[] => some.map(({ part, arguments: args }) => args?.title ?? part.tool);
   return {
     subject: `turn ${prompts}`,

@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { head } from "../../base/text.ts";
-import { fill, varNameOf } from "../../definitions/expressions/template.ts";
+import { fill, parseVarName } from "../../definitions/expressions/template.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
@@ -28,7 +28,7 @@ const MAX_HOLDS = 20;
 function renderMetadata({ member, run }: Assignment): OutgoingMessage["metadata"] {
   const templates = member.agent.remote?.vars;
   if (!templates) return undefined;
-  const filled = (template: string) => fill(template, (name) => run.state.start.vars[varNameOf(name) ?? ""] ?? "");
+  const filled = (template: string) => fill(template, (name) => run.state.start.vars[parseVarName(name) ?? ""] ?? "");
   return { vars: Object.fromEntries(Object.entries(templates).map(([name, template]) => [name, filled(template)])) };
 }
 

@@ -1,5 +1,5 @@
 import { head } from "../../base/text.ts";
-import { labelOf } from "../../definitions/compile/slots.ts";
+import { getSlotLabel } from "../../definitions/compile/slots.ts";
 import { type Answer, type Decision, joinText, type RemoteEnd, type RemoteRest } from "../../journal/events.ts";
 import { describeRemoteSource } from "../../journal/fold-remote.ts";
 import { listReplies, type Notice, type RemoteState, type TaskState } from "../../journal/state.ts";
@@ -78,7 +78,7 @@ function suggestRemedy({ member: { agent, slug } }: Task, { circumstances }: Pee
   if (circumstances.status !== 401) return "";
   const slot = agent.credential_slots?.find(({ ref }) => ref === agent.remote?.auth_ref);
   return slot
-    ? `\nCheck the key ${labelOf({ ...slot, owner: slug })}.`
+    ? `\nCheck the key ${getSlotLabel({ ...slot, owner: slug })}.`
     : "\nGive it a credential slot, and name that in remote.auth_ref.";
 }
 

@@ -1,5 +1,5 @@
 import { head } from "../../base/text.ts";
-import { newest, pushedBy } from "../../journal/commits.ts";
+import { keepNewestCommits, listTaskCommits } from "../../journal/commits.ts";
 import type { Carried, Summary } from "../../journal/events.ts";
 import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
 import { listTaskFiles } from "../../journal/task-files.ts";
@@ -47,7 +47,7 @@ export function carry(before: Carried, tasks: TaskState[], isCut = false): Carri
   return {
     calls: countCalls(succeeded(closed.flatMap(listCalls)), before.calls),
     files: [...new Map(files.map((file) => [file.id, file])).values()].slice(-MAX_FILES),
-    commits: newest(before.commits, ...tasks.map((task) => pushedBy(task))),
+    commits: keepNewestCommits(before.commits, ...tasks.map((task) => listTaskCommits(task))),
     open: open.map(({ run }) => run),
     lost: before.lost || isCut || undefined,
   };

@@ -1,5 +1,5 @@
 import { tidy } from "../../base/money.ts";
-import { amountRuleOf, changesOutside, summedArgumentOf, writesOutside } from "../../definitions/tool-traits.ts";
+import { changesOutside, getAmountRule, getSummedArgument, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { utcDay } from "../../journal/store.ts";
 import { findLedgers, markOnce } from "../ledger.ts";
@@ -9,7 +9,7 @@ import { getIntentKey, type Intent, refuseByRule } from "./intent.ts";
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
 function readAmount({ tool, args }: Intent): number | undefined {
-  const amount = args[summedArgumentOf(tool)];
+  const amount = args[getSummedArgument(tool)];
   return typeof amount === "number" && amount >= 0 ? amount : undefined;
 }
 
@@ -56,8 +56,8 @@ export async function takeAmount(
 ): Promise<ToolResult | undefined> {
   const [intent] = versions;
   const { task, tool } = intent;
-  const arg = summedArgumentOf(tool);
-  const caps = versions.flatMap((version) => amountRuleOf(version.tool) ?? []).filter((cap) => cap.arg === arg);
+  const arg = getSummedArgument(tool);
+  const caps = versions.flatMap((version) => getAmountRule(version.tool) ?? []).filter((cap) => cap.arg === arg);
   const lowest = (key: "per_call" | "per_context" | "per_day"): number =>
     Math.min(...caps.map((cap) => cap[key] ?? NO_LIMIT));
   const amount = readAmount(intent);

@@ -2,7 +2,7 @@ import { sha256 } from "../../base/hash.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
 import {
   changesOutside,
-  conditionOf,
+  compileCondition,
   type GatedTool,
   isAmong,
   isDestructive,
@@ -47,7 +47,7 @@ async function findGateCause(intent: Intent): Promise<ApprovalCause | undefined>
   if (rule === undefined) return undefined;
   if (when === undefined) return { code: "gate", text: rule };
   const { state } = task.run;
-  const condition = await conditionOf(tool);
+  const condition = await compileCondition(tool);
   const total = condition?.reads.some(([name]) => name === "total") ? await readTotal(intent) : undefined;
   const variables = { args, vars: state.start.vars, now: getRunTime(state), ...(total !== undefined && { total }) };
   try {

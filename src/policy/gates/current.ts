@@ -1,8 +1,8 @@
 import type { Catalog } from "../../definitions/catalog.ts";
-import { restrictionsOf } from "../../definitions/compile/compile-team.ts";
+import { collectRestrictions } from "../../definitions/compile/compile-team.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { changesOutside, type GatedTool, isAmong, summedArgumentOf } from "../../definitions/tool-traits.ts";
+import { changesOutside, type GatedTool, getSummedArgument, isAmong } from "../../definitions/tool-traits.ts";
 import { makesRealWrites } from "../trial.ts";
 import type { Intent } from "./intent.ts";
 import { wholeTaskTool } from "./whole-task.ts";
@@ -44,7 +44,7 @@ function compileCurrent(catalog: Catalog, member: Member, teamName: string): Cur
   const terms = department?.value.members.find(({ alias }) => alias === member.terms.alias);
   if (!agent || (department && !terms)) return undefined;
   return {
-    member: { ...member, ...restrictionsOf(member.slug, agent, terms ?? {}, teamName, department) },
+    member: { ...member, ...collectRestrictions(member.slug, agent, terms ?? {}, teamName, department) },
     file: agent.file,
     tools: listTools({ agent: agent.value, slug: member.slug, kits: catalog.kits }, catalog.project.value),
     wholeTask: wholeTaskTool(agent.value),
@@ -79,9 +79,9 @@ export function findVersions(intent: Intent): Versions {
   const today = call ? current.tools.find(({ name }) => isAmong(tool.name, [name])) : current.wholeTask;
   if (!today) return { all: [intent], unreadable: explain(`${tool.name} is no longer in ${current.file}.`) };
 
-  const isOtherSum = today.max_amount !== undefined && summedArgumentOf(today) !== summedArgumentOf(tool);
+  const isOtherSum = today.max_amount !== undefined && getSummedArgument(today) !== getSummedArgument(tool);
   return {
     all: [intent, { ...intent, task: { ...task, member: current.member }, tool: withGates(tool, today) }],
-    unreadable: explain(isOtherSum ? `${current.file} has come to cap ${summedArgumentOf(today)}.` : undefined),
+    unreadable: explain(isOtherSum ? `${current.file} has come to cap ${getSummedArgument(today)}.` : undefined),
   };
 }

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../base/json-text.ts";
-import { propertiesOf } from "../../definitions/schemas/json-schema.ts";
-import { requirementsOf } from "../../definitions/tool-traits.ts";
+import { getProperties } from "../../definitions/schemas/json-schema.ts";
+import { listRequirements } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { type CallState, listReplies } from "../../journal/state.ts";
 import { type Intent, refuseByRule } from "./intent.ts";
@@ -24,9 +24,9 @@ export function checkRequires({ task, call, tool, args }: Intent): ToolResult | 
   const turn = replies.findIndex(({ calls }) => calls.includes(call));
   const succeeded = replies.slice(0, turn).flatMap(({ calls }) => calls.filter(({ result }) => result?.ok));
 
-  const missing = requirementsOf(tool).flatMap(({ tool: name, match }) => {
+  const missing = listRequirements(tool).flatMap(({ tool: name, match }) => {
     const earlier = succeeded.filter(({ part }) => part.tool === name).map(readCallArguments);
-    const declared = propertiesOf(task.member.agent.tools?.find((one) => one.name === name)?.input_schema);
+    const declared = getProperties(task.member.agent.tools?.find((one) => one.name === name)?.input_schema);
     const isShared = (key: string): boolean => [declared, ...earlier].some((keys) => Object.hasOwn(keys, key));
     const compared = match ?? Object.keys(args).filter(isShared);
     if (earlier.some((before) => compared.every((key) => asText(before[key]) === asText(args[key])))) return [];

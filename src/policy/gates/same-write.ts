@@ -3,7 +3,7 @@ import { canonicalJson } from "../../base/json-text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { isFormType } from "../../definitions/expressions/template.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { changesOutside, effectOf, isAmong } from "../../definitions/tool-traits.ts";
+import { changesOutside, getEffect, isAmong } from "../../definitions/tool-traits.ts";
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
@@ -42,7 +42,7 @@ export function hashWrite({ tool, args, request, identity }: Intent): string {
 
 /** Whether sending it twice is ordinary work. */
 export function isRepeatable({ tool, request }: Intent): boolean {
-  const setsState = effectOf(tool) === "idempotent" && ["PUT", "DELETE"].includes(request?.method ?? "");
+  const setsState = getEffect(tool) === "idempotent" && ["PUT", "DELETE"].includes(request?.method ?? "");
   return !changesOutside(tool) || tool.repeatable === true || setsState;
 }
 

@@ -56,7 +56,7 @@ export interface GitResult {
   isCut: boolean;
 }
 
-function environmentOf({ env, config }: GitOptions): Record<string, string> {
+function buildGitEnvironment({ env, config }: GitOptions): Record<string, string> {
   const settings = Object.entries({ ...SETTINGS, ...config });
   const inherited = Object.entries(process.env).filter(
     ([name]) => BASE_VARIABLES.includes(name) || NETWORK_VARIABLES.includes(name),
@@ -101,7 +101,10 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
     maxBytes = DEFAULT_MAX_BYTES,
   } = options;
   signal.throwIfAborted();
-  const { child, ended, kill } = startProgram("git", ["--no-pager", ...args], { cwd, env: environmentOf(options) });
+  const { child, ended, kill } = startProgram("git", ["--no-pager", ...args], {
+    cwd,
+    env: buildGitEnvironment(options),
+  });
   let isCut = false;
   let isLate = false;
   const [readOut, readErr] = [child.stdout, child.stderr].map((stream) => {

@@ -28,7 +28,7 @@ function exists(path: string): boolean {
 }
 
 /** The end of the path need not exist. A link that leads nowhere gives nothing. */
-function realOf(path: string): string | undefined {
+function resolveLinks(path: string): string | undefined {
   const missing: string[] = [];
   let known = path;
   for (; !exists(known) && dirname(known) !== known; known = dirname(known)) missing.unshift(basename(known));
@@ -40,11 +40,11 @@ function realOf(path: string): string | undefined {
 }
 
 /** Where a path leads, once its links are followed. The refusal never tells whether something outside exists. */
-export function realInside(root: string, path: string): string {
+export function resolveInside(root: string, path: string): string {
   if (path.length > MAX_PATH_LENGTH || /\p{Cc}/u.test(path)) {
     throw refused("That is not a valid path.", `Use at most ${MAX_PATH_LENGTH} characters, and no control character.`);
   }
-  const real = realOf(resolve(root, path));
+  const real = resolveLinks(resolve(root, path));
   if (real === undefined || !isInside(realpathSync.native(root), real)) throw leadsOut();
   return real;
 }
@@ -59,7 +59,7 @@ export function refuseSpecial(stats: { isFile(): boolean; nlink: number }): void
  * It is true only for the moment: where a command may be at work, open it through `pinned.ts`.
  */
 export function confined(root: string, path: string): string {
-  const real = realInside(root, path);
+  const real = resolveInside(root, path);
   const stats = exists(real) ? lstatSync(real) : undefined;
   if (stats && !stats.isDirectory()) refuseSpecial(stats);
   return real;

@@ -13,14 +13,14 @@ export interface Workspace {
 }
 
 /** The folder that holds the workspaces of all a context's members. */
-export function workspacesOf(stateDir: string, context: string): string {
+export function getWorkspacesFolder(stateDir: string, context: string): string {
   return join(stateDir, "workspaces", sha256(context).slice(0, 24));
 }
 
 /** Two aliases of one agent get two. The hash keeps names that differ only in letter case apart. */
-export function workspaceOf({ run, member }: Task): Workspace {
+export function openWorkspace({ run, member }: Task): Workspace {
   const place = `${member.slug}-${sha256(JSON.stringify([member.alias, member.slug])).slice(0, 8)}`;
-  const root = join(workspacesOf(run.host.stateDir, run.state.start.context_id), place);
+  const root = join(getWorkspacesFolder(run.host.stateDir, run.state.start.context_id), place);
   const workspace = { files: join(root, "files"), own: join(root, "own") };
   makeStateFolder(run.host.stateDir);
   for (const folder of Object.values(workspace)) mkdirSync(folder, { recursive: true, mode: 0o700 });

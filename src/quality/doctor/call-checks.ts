@@ -1,5 +1,5 @@
 import { head, plural } from "../../base/text.ts";
-import { remedyForKeys } from "../../definitions/compile/slots.ts";
+import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
 import { splitModel } from "../../definitions/providers/providers.ts";
 import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { BAD_KEY, TOOL_REMEDIES } from "../../models/remote.ts";
@@ -32,7 +32,7 @@ export function checkKey({ model, resolved }: Probe, variables: string[], result
       verdict: "missing",
       variables,
       text: `${missing} is not set`,
-      remedy: remedyForKeys([missing]),
+      remedy: explainHowToSetKeys([missing]),
     };
   }
   if (isKeyRefusal(findError(result) ?? "")) {

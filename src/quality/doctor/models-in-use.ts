@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { calleesOf, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
+import { listCallees, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -23,7 +23,7 @@ export interface ModelUse {
 
 function hasTools(member: Member): boolean {
   const { tools = [], ask_user, output_files } = member.agent;
-  return Boolean(tools.length + calleesOf(member).length + member.kits.length || ask_user || output_files);
+  return Boolean(tools.length + listCallees(member).length + member.kits.length || ask_user || output_files);
 }
 
 /** An error in one team's files does not keep the other teams' models from being checked. */

@@ -1,7 +1,7 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
-import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
+import { createPin, type Pin } from "../../definitions/compile/pin.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { thinksByDefault } from "../../definitions/providers/model-families.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
@@ -97,7 +97,7 @@ function pinProbe({ project }: Worker, probe: Probe, server: ServerFacts, timeou
     max_budget_usd: probe.maxUsd > 0 ? Math.min(probe.maxUsd, written ?? probe.maxUsd) : written,
     timeout_secs: timeoutSecs,
   };
-  return pinOf({ name: AGENT, agents: [{ slug: AGENT, file: "the doctor's agent", value }], limits });
+  return createPin({ name: AGENT, agents: [{ slug: AGENT, file: "the doctor's agent", value }], limits });
 }
 
 /** Gives nothing when the time runs out first, or the signal comes. */

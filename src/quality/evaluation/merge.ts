@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../base/errors.ts";
-import { allSteps } from "../../definitions/compile/dag.ts";
-import { type Pin, pinOf } from "../../definitions/compile/pin.ts";
-import { type Member, memberOf, type Team } from "../../definitions/compile/team.ts";
+import { flattenSteps } from "../../definitions/compile/dag.ts";
+import { createPin, type Pin } from "../../definitions/compile/pin.ts";
+import { getMember, type Member, type Team } from "../../definitions/compile/team.ts";
 import type { KitDefinition } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
@@ -53,15 +53,15 @@ function railsOf(team: Team, members: Member[], direction: "input" | "output"): 
 /** The member whose answer is the team's. */
 function speakerOf(team: Team): Member {
   const { driver } = team;
-  if (driver.kind === "member") return memberOf(team, driver.entry);
+  if (driver.kind === "member") return getMember(team, driver.entry);
   const last = driver.steps.at(-1);
-  if (allSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) cannotMerge(team, "a step asks a person");
+  if (flattenSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) cannotMerge(team, "a step asks a person");
   if (driver.output || !last?.member || last.for_each) cannotMerge(team, "its output is no one member's answer");
-  return memberOf(team, last.member);
+  return getMember(team, last.member);
 }
 
 function promptOf({ name, driver }: Team, members: Member[]): string {
-  const steps = driver.kind === "graph" ? allSteps(driver.steps) : [];
+  const steps = driver.kind === "graph" ? flattenSteps(driver.steps) : [];
   const parts = members.map(({ alias, agent, terms }) => {
     const orders = steps.flatMap(({ member, prompt }) => (member === alias && prompt) || []);
     return [`## ${alias}`, terms.role ?? agent.description, agent.system_prompt, ...orders].filter(Boolean).join("\n");
@@ -107,5 +107,5 @@ export function mergedPin(team: Team, model: string | undefined, kits: readonly 
     guardrails: { input: railsOf(team, members, "input"), output: railsOf(team, members, "output") },
   };
   const name = `${team.name}-merged`;
-  return pinOf({ name, agents: [{ slug: name, file: team.file, value }], model: team.model, limits: team.limits });
+  return createPin({ name, agents: [{ slug: name, file: team.file, value }], model: team.model, limits: team.limits });
 }

@@ -2,7 +2,7 @@ import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { addressRefusal, coversHost } from "../../base/hosts.ts";
-import { hostsOfRails, listAgentHosts } from "../../definitions/compile/reach.ts";
+import { listAgentHosts, listRailHosts } from "../../definitions/compile/reach.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 
@@ -22,7 +22,7 @@ export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): bool
   if (!coversHost(project.value.network?.allow_private ?? [], url)) return false;
   return [
     ...[...agents].flatMap(([slug, { value }]) => listAgentHosts({ agent: value, slug, kits }, project.value)),
-    ...[...departments.values()].flatMap(({ value }) => hostsOfRails(value)),
+    ...[...departments.values()].flatMap(({ value }) => listRailHosts(value)),
   ].includes(url.host);
 }
 

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
-import { workspacesOf } from "../../policy/workspace/place.ts";
+import { getWorkspacesFolder } from "../../policy/workspace/place.ts";
 import { type Pruned, prune } from "../../store/upkeep/prune.ts";
 import { withTables } from "./tables.ts";
 
@@ -37,7 +37,7 @@ export function pruneProject(
     void warnings.push(`${path} could not be deleted: ${messageOf(error)}.\nDelete it by hand.`);
   let workspaces = 0;
   const onContexts = (contexts: string[]): void => {
-    const folders = contexts.map((context) => workspacesOf(stateDir, context));
+    const folders = contexts.map((context) => getWorkspacesFolder(stateDir, context));
     for (const folder of folders.filter(existsSync)) {
       try {
         if (!dryRun) {

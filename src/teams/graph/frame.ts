@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { expressionsOf, parseExpression } from "../../definitions/expressions/steps.ts";
+import { listExpressions, parseExpression } from "../../definitions/expressions/steps.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import type { Attachment, Commit } from "../../journal/events.ts";
 import { getRunTime, type TaskState } from "../../journal/state.ts";
@@ -52,7 +52,7 @@ function asValue(step: Settled | undefined): object {
 /** Expressions read only what is on record, so they come out the same after a restart. Throws a Halt. */
 export async function evaluate(frame: Frame, mapping: Mapping, place: string): Promise<unknown> {
   const values = new Map<string | undefined, unknown>();
-  for (const { key, source } of expressionsOf(mapping)) {
+  for (const { key, source } of listExpressions(mapping)) {
     const expression = await parseExpression(source);
     const named = (root: string, look: (id: string) => Settled | undefined): object =>
       Object.fromEntries(
@@ -80,7 +80,7 @@ export async function holds(frame: Frame, condition: Mapping, place: string): Pr
   return value === true;
 }
 
-export async function stepsReadBy(mapping: Mapping): Promise<string[]> {
-  const expressions = await Promise.all(expressionsOf(mapping).map(({ source }) => parseExpression(source)));
+export async function listReadSteps(mapping: Mapping): Promise<string[]> {
+  const expressions = await Promise.all(listExpressions(mapping).map(({ source }) => parseExpression(source)));
   return expressions.flatMap(({ reads }) => reads.flatMap(([root, id]) => (root === "steps" && id ? [id] : [])));
 }

@@ -1,21 +1,28 @@
 import { Frontier } from "../../definitions/compile/dag.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
-import { commitsIn, newest } from "../../journal/commits.ts";
+import { collectCommits, keepNewestCommits } from "../../journal/commits.ts";
 import { RUN_ORIGIN } from "../../journal/events.ts";
 import { filterStored } from "../../journal/task-files.ts";
-import { evaluate, type Frame, holds, stepsReadBy } from "./frame.ts";
+import { evaluate, type Frame, holds, listReadSteps } from "./frame.ts";
 import { runLeaf } from "./leaf.ts";
-import { type Body, countSteps, forEach, inside, repeat } from "./loops.ts";
-import { answersOf, commitsAfter, filesOf, outsideIn, type Result, type Settled } from "./settled.ts";
+import { type Body, countSteps, forEach, nestFrame, repeat } from "./loops.ts";
+import {
+  collectFiles,
+  findOutsideSource,
+  listCommitsAfter,
+  quoteAnswers,
+  type Result,
+  type Settled,
+} from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
-const shortOf = (steps: Result[]): Result["short"] => [
+const listShortTasks = (steps: Result[]): Result["short"] => [
   ...new Set(steps.flatMap(({ short }) => short).filter(({ isBuiltOn }) => !isBuiltOn)),
 ];
 
-async function skipOf(frame: Frame, step: Step, given: Settled[]): Promise<Result | undefined> {
+async function findSkip(frame: Frame, step: Step, given: Settled[]): Promise<Result | undefined> {
   const skip = (code: string, message: string, blocks?: boolean): Result => {
-    return { status: "skipped", output: null, reason: { code, message }, blocks, short: shortOf(given) };
+    return { status: "skipped", output: null, reason: { code, message }, blocks, short: listShortTasks(given) };
   };
   // The first cause is passed along as it is, so that a long chain of skips still names it.
   const blocker = given.find(({ blocks }) => blocks);
@@ -36,21 +43,27 @@ async function skipOf(frame: Frame, step: Step, given: Settled[]): Promise<Resul
 async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Result> {
   const key = frame.prefix + step.id;
   countSteps(frame, step);
-  const skipped = await skipOf(frame, step, given);
+  const skipped = await findSkip(frame, step, given);
   if (skipped) return skipped;
   if (!step.steps && !step.repeat && step.for_each === undefined) return runLeaf(frame, step, key, given);
 
   const once: Body = (inner, at) =>
     step.steps ? runGraph({ ...inner, prefix: `${at}:` }, step.steps, step.output) : runLeaf(inner, step, at, []);
   const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
-  const context = (): string[] => [...frame.context(), ...answersOf(given)];
+  const context = (): string[] => [...frame.context(), ...quoteAnswers(given)];
   const files: Frame["files"] = (one) => [
     ...frame.files(one),
     ...given.flatMap((settled) => filterStored(settled.files)),
   ];
-  const commits = newest(frame.commits, commitsAfter(given));
-  const outside = outsideIn([frame, ...given]);
-  const inner = inside(frame, { context, files, commits, outside, short: [...frame.short, ...shortOf(given)] });
+  const commits = keepNewestCommits(frame.commits, listCommitsAfter(given));
+  const outside = findOutsideSource([frame, ...given]);
+  const inner = nestFrame(frame, {
+    context,
+    files,
+    commits,
+    outside,
+    short: [...frame.short, ...listShortTasks(given)],
+  });
   return step.for_each === undefined ? rounds(inner, key) : forEach(inner, step, key, rounds);
 }
 
@@ -71,8 +84,8 @@ export function runSteps(outer: Frame, steps: Step[]): Promise<Result | undefine
     const runOne = async (step: Step): Promise<void> => {
       const given = [...new Set(step.depends_on)].map((id) => frame.settled.get(id) as Settled);
       const result = await orHalt(() => runStep(frame, step, given));
-      const outside = outsideIn([...given, result]);
-      const settled: Settled = { ...result, id: step.id, given, handed: commitsAfter(given), outside };
+      const outside = findOutsideSource([...given, result]);
+      const settled: Settled = { ...result, id: step.id, given, handed: listCommitsAfter(given), outside };
       frame.settled.set(step.id, settled);
       recordEnd(frame, settled);
       settled.blocks = haltUnlessTolerated(frame, step, settled, `The ${noun} "${step.id}"`);
@@ -100,9 +113,9 @@ function lastAnswer(steps: Step[], settled: Settled[]): Result {
 export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): Promise<Result> {
   const halt = await runSteps(frame, steps);
   const settled = steps.flatMap(({ id }) => frame.settled.get(id) ?? []);
-  const short = shortOf(settled);
-  const commits = commitsIn(settled);
-  const outside = outsideIn(settled);
+  const short = listShortTasks(settled);
+  const commits = collectCommits(settled);
+  const outside = findOutsideSource(settled);
   if (halt) {
     const partial = settled.findLast((step) => step.output !== null)?.output ?? null;
     return { ...halt, output: halt.status === "failed" ? null : partial, short, commits, outside };
@@ -123,8 +136,8 @@ export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): P
     };
   }
   const answer = await evaluate(frame, output, "output");
-  const read = await stepsReadBy(output);
-  const files = filesOf(settled.filter(({ id }) => read.includes(id)));
+  const read = await listReadSteps(output);
+  const files = collectFiles(settled.filter(({ id }) => read.includes(id)));
   if (answer !== null) return { status: "completed", output: answer, degraded, short, files, commits, outside };
   const cause = settled.findLast(({ status }) => status !== "completed");
   const reason = { code: "when", message: `${output} is null. ${cause?.reason?.message ?? ""}`.trim() };

@@ -1,7 +1,7 @@
 import { pause } from "../../base/abort.ts";
-import { memberOf } from "../../definitions/compile/team.ts";
+import { getMember } from "../../definitions/compile/team.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
-import { newest } from "../../journal/commits.ts";
+import { keepNewestCommits } from "../../journal/commits.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { filterStored } from "../../journal/task-files.ts";
@@ -15,12 +15,12 @@ import { fellShort } from "../results.ts";
 import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
 import { evaluate, type Frame } from "./frame.ts";
-import { answersOf, commitsAfter, outsideIn, type Result, type Settled, section } from "./settled.ts";
+import { findOutsideSource, listCommitsAfter, quoteAnswers, type Result, type Settled, section } from "./settled.ts";
 
-function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
+function writeBrief(frame: Frame, { prompt, input }: Step, mapped: unknown, given: Settled[]): string {
   if (input !== undefined && !prompt) return formatOutput(mapped) || "null";
   const sections =
-    input === undefined ? [...frame.context(), ...answersOf(given)] : [section("input", formatOutput(mapped))];
+    input === undefined ? [...frame.context(), ...quoteAnswers(given)] : [section("input", formatOutput(mapped))];
   // Told by its tag, since writing the request out again for every item of a list would take quadratic time.
   const isOnlyRequest = sections.length === 1 && sections[0]?.startsWith("<request>");
   if (!prompt && isOnlyRequest) return formatOutput(frame.run.request.input);
@@ -28,7 +28,7 @@ function briefOf(frame: Frame, { prompt, input }: Step, mapped: unknown, given: 
 }
 
 /** Files go where the request and the answers go, unless the step says otherwise. */
-function filesOf({ files, variables }: Frame, step: Step, given: Settled[]): Attachment[] {
+function selectFiles({ files, variables }: Frame, step: Step, given: Settled[]): Attachment[] {
   if (!(step.files ?? (step.input === undefined && !("item" in variables)))) return [];
   const all = [...files(step), ...given.flatMap((settled) => filterStored(settled.files))];
   return [...new Map(all.map((file) => [file.id, file])).values()];
@@ -52,7 +52,12 @@ async function askPerson(
   throw failure("denied", id, `A person ${ask ? "declined to answer" : "denied it"}${text ? `: ${text}` : "."}`);
 }
 
-function personOf(frame: Frame, step: Step, mapped: unknown, given: Settled[]): (task: BareTask) => Promise<unknown> {
+function createAsker(
+  frame: Frame,
+  step: Step,
+  mapped: unknown,
+  given: Settled[],
+): (task: BareTask) => Promise<unknown> {
   const outputs = given.map(({ id, status, output }) => [id, status === "completed" ? output : null]);
   const ofItem = "item" in frame.variables && given.length === 0 ? [["item", frame.variables.item]] : outputs;
   const entries = step.input === undefined ? ofItem : typeof step.input === "object" ? undefined : [["input", mapped]];
@@ -70,21 +75,21 @@ function isWorthRetrying({ status, reason }: Outcome): boolean {
 export async function runLeaf(frame: Frame, step: Step, key: string, given: Settled[]): Promise<Result> {
   const { run, scope, plan } = frame;
   const mapped = step.input === undefined ? undefined : await evaluate(frame, step.input, "input");
-  run.wiredCommits.set(key, newest(frame.commits, commitsAfter(given)) ?? []);
+  run.wiredCommits.set(key, keepNewestCommits(frame.commits, listCommitsAfter(given)) ?? []);
   const order: Order = {
     id: key,
     thread: plan?.threadOf(step) ?? newThread(run, step.member ?? step.id, key),
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
-    outside: outsideIn([frame, ...given]),
+    outside: findOutsideSource([frame, ...given]),
     ...(step.member
       ? {
-          member: memberOf(run.team, step.member),
-          brief: () => briefOf(frame, step, mapped, given),
-          files: filesOf(frame, step, given),
+          member: getMember(run.team, step.member),
+          brief: () => writeBrief(frame, step, mapped, given),
+          files: selectFiles(frame, step, given),
           recap: step.input === undefined ? frame.recap : undefined,
         }
-      : { label: step.id, ask: personOf(frame, step, mapped, given) }),
+      : { label: step.id, ask: createAsker(frame, step, mapped, given) }),
   };
   for (;;) {
     const outcome = await runTask(run, scope, order);

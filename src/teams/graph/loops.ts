@@ -1,10 +1,10 @@
-import { allSteps } from "../../definitions/compile/dag.ts";
+import { flattenSteps } from "../../definitions/compile/dag.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
-import { commitsIn, newest } from "../../journal/commits.ts";
+import { collectCommits, keepNewestCommits } from "../../journal/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
-import { answersOf, filesOf, outsideIn, type Result, type Settled, section } from "./settled.ts";
+import { collectFiles, findOutsideSource, quoteAnswers, type Result, type Settled, section } from "./settled.ts";
 import { haltUnlessTolerated, orHalt } from "./tolerance.ts";
 
 /** Does a step's work once, in a frame of its own, where a group leaves its steps' results. */
@@ -19,7 +19,7 @@ export function countSteps({ run, tally }: Frame, { id }: Step, count = 1): void
   tally.steps += count;
 }
 
-export function inside(frame: Frame, more: Partial<Frame>): Frame {
+export function nestFrame(frame: Frame, more: Partial<Frame>): Frame {
   return { ...frame, outer: frame, settled: new Map(), ...more };
 }
 
@@ -34,17 +34,17 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
     const earlier = step.steps ? [...previous.values()].filter(({ id }) => id !== step.id) : [...previous.values()];
     const context = (): string[] => [
       ...frame.context(),
-      ...(round > 1 ? [section("previous_round", answersOf(earlier).join("\n\n"))] : []),
+      ...(round > 1 ? [section("previous_round", quoteAnswers(earlier).join("\n\n"))] : []),
     ];
     const short = [...frame.short, ...(last?.short ?? [])];
-    const commits = newest(frame.commits, last?.commits);
+    const commits = keepNewestCommits(frame.commits, last?.commits);
     const variables = { ...frame.variables, round };
-    const inner = inside(frame, { previous, context, short, commits, outside, variables });
+    const inner = nestFrame(frame, { previous, context, short, commits, outside, variables });
     const ofRound: Result = await orHalt(() => {
       if (round > 1) countSteps(frame, step);
       return body(inner, `${key}@${round}`);
     });
-    const pushed = newest(last?.commits, ofRound.commits);
+    const pushed = keepNewestCommits(last?.commits, ofRound.commits);
     outside ??= ofRound.outside;
     const result: Result = { ...ofRound, outside, commits: pushed, unchanged: !pushed && ofRound.unchanged };
     const isEmpty = result.status === "skipped" && !result.blocks;
@@ -81,7 +81,7 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   const results = new Map<number, Result>();
   const queue = items.entries();
   // An item that waits for a person is not at work, so it must not hold up the others.
-  const asksPerson = allSteps([step]).some(({ ask, approve }) => ask ?? approve);
+  const asksPerson = flattenSteps([step]).some(({ ask, approve }) => ask ?? approve);
   const byDefault = asksPerson ? items.length : frame.run.limits.ofRun("max_concurrent").value;
   const width = Math.min(items.length, step.max_concurrent ?? byDefault);
 
@@ -90,7 +90,7 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
       const takeItems = async (): Promise<void> => {
         for (const [index, item] of queue) {
           const context = (): string[] => [section("item", formatOutput(item))];
-          const inner = inside(frame, {
+          const inner = nestFrame(frame, {
             scope,
             context,
             recap: undefined,
@@ -110,10 +110,10 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   );
   const short = [...frame.short, ...done.flatMap((result) => result.short)];
   const fallen = done.filter(({ status, blocks }) => blocks || (status !== "completed" && status !== "skipped"));
-  const outside = outsideIn(done);
+  const outside = findOutsideSource(done);
   if (halt) return { ...halt, output: halt.status === "failed" ? null : output, short, outside };
   if (fallen[0] && fallen.length === items.length) return { ...fallen[0], output: null, short };
   const degraded = fallen.length > 0 || done.some((result) => result.degraded);
-  const files = filesOf(items.flatMap((_, index) => results.get(index) ?? []));
-  return { status: "completed", output, short, degraded, files, commits: commitsIn(done), outside };
+  const files = collectFiles(items.flatMap((_, index) => results.get(index) ?? []));
+  return { status: "completed", output, short, degraded, files, commits: collectCommits(done), outside };
 }

@@ -1,5 +1,5 @@
 import { head } from "../../base/text.ts";
-import { newest } from "../../journal/commits.ts";
+import { keepNewestCommits } from "../../journal/commits.ts";
 import { findRecap } from "../../journal/conversation.ts";
 import type { Commit, Reason, RunStatus, Summary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
@@ -128,7 +128,7 @@ export class Recap {
     const { passages, count, into } = takeChunk(lead, turns, summary?.into ?? 0, prepared);
     const covered = [...open, ...kept.slice(0, count)];
     const carried = {
-      commits: newest(summary?.carried?.commits, ...covered.map(({ commits }) => commits)),
+      commits: keepNewestCommits(summary?.carried?.commits, ...covered.map(({ commits }) => commits)),
       open: covered.flatMap((one) => (isUnfinished(one) ? one.run : [])).slice(-MAX_OPEN),
       lost: summary?.carried?.lost || this.#isCut || undefined,
     };

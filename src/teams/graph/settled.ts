@@ -1,8 +1,8 @@
-import { newest } from "../../journal/commits.ts";
+import { keepNewestCommits } from "../../journal/commits.ts";
 import type { Commit, Outcome, StepSummary } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { formatOutput } from "../../members/answer.ts";
-import { commitLines } from "../results.ts";
+import { describeCommits } from "../results.ts";
 
 /** What became of a step. It is worked out from the step's tasks on every pass, and never stored. */
 export interface Result extends Omit<Outcome, "status"> {
@@ -15,7 +15,7 @@ export interface Result extends Omit<Outcome, "status"> {
   outside?: string;
 }
 
-export function outsideIn(sources: ({ outside?: string } | undefined)[]): string | undefined {
+export function findOutsideSource(sources: ({ outside?: string } | undefined)[]): string | undefined {
   return sources.find((source) => source?.outside !== undefined)?.outside;
 }
 
@@ -28,8 +28,8 @@ export interface Settled extends Result {
 }
 
 /** Commits go down every dependency, also past a step that maps its input or has no use for them. */
-export function commitsAfter(steps: Settled[]): Commit[] | undefined {
-  return newest(...steps.flatMap(({ handed, commits }) => [handed, commits]));
+export function listCommitsAfter(steps: Settled[]): Commit[] | undefined {
+  return keepNewestCommits(...steps.flatMap(({ handed, commits }) => [handed, commits]));
 }
 
 export const section = (tag: string, text: string, from?: string): string =>
@@ -40,21 +40,21 @@ export function requestSection({ input }: { input: unknown }): string {
 }
 
 /** A step that was allowed to fail is named, and the answers that it was given are passed on in its place. */
-export function answersOf(steps: Settled[], seen = new Set<Settled>()): string[] {
+export function quoteAnswers(steps: Settled[], seen = new Set<Settled>()): string[] {
   return steps.flatMap((step) => {
     const { id, status, output, reason, given } = step;
     if (seen.has(step)) return [];
     seen.add(step);
-    const changes = commitLines(step).join("\n");
+    const changes = describeCommits(step).join("\n");
     if (status === "completed") {
       return [section("answer", formatOutput(output), id), ...(changes ? [section("commits", changes, id)] : [])];
     }
     if (status === "skipped") return [section("skipped", "This step was not needed.", id)];
-    return [...answersOf(given, seen), section("missing", reason?.message ?? "", id)];
+    return [...quoteAnswers(given, seen), section("missing", reason?.message ?? "", id)];
   });
 }
 
-export function filesOf(results: Result[]): Result["files"] {
+export function collectFiles(results: Result[]): Result["files"] {
   const files = results.flatMap((result) => result.files ?? []);
   return files.length > 0 ? files : undefined;
 }

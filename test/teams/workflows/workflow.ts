@@ -1,4 +1,4 @@
-import { allSteps } from "../../../src/definitions/compile/dag.ts";
+import { flattenSteps } from "../../../src/definitions/compile/dag.ts";
 import { membersOf, setUp } from "../../rig/project.ts";
 
 export const BROKEN = { status: 400, error: "The model is broken" };
@@ -11,7 +11,7 @@ export const step = (id, depends_on, more) => ({ id, member: id, depends_on, ...
 
 /** Its members are those that the steps name, and a spare one, since a department has at least two. */
 export function workflow(steps, { limits, ...more } = {}) {
-  const aliases = new Set([...allSteps(steps).flatMap(({ member }) => member ?? []), "spare", "reserve"]);
+  const aliases = new Set([...flattenSteps(steps).flatMap(({ member }) => member ?? []), "spare", "reserve"]);
   return { members: membersOf([...aliases]), limits, orchestration: { mode: "workflow", steps, ...more } };
 }
 

@@ -1,7 +1,7 @@
 import { MessageSquare, Redo2, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useParams } from "wouter";
-import { modeOf } from "../../../src/definitions/compile/wiring.ts";
+import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
 import { Review } from "../editing/review.tsx";
@@ -58,7 +58,7 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
   useShortcuts(draft, review);
 
   const home = path`/departments/${name}`;
-  const isRouted = modeOf(team) !== "workflow" && !(modeOf(team) === "topology" && isPipeline(team));
+  const isRouted = getMode(team) !== "workflow" && !(getMode(team) === "topology" && isPipeline(team));
   const tabs = [
     { href: home, label: "Canvas" },
     ...(isRouted ? [{ href: `${home}/routing`, label: "Routing" }] : []),

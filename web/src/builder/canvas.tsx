@@ -1,6 +1,6 @@
 import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import { modeOf } from "../../../src/definitions/compile/wiring.ts";
+import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { useMe } from "../session.ts";
 import { type Arrow, Diagram } from "../ui/diagram.tsx";
 import { Check, Select } from "../ui/fields.tsx";
@@ -24,7 +24,7 @@ const MODES = [
 const PATTERNS = ["pipeline", "hub-orchestrator", "peer-to-peer"] as const;
 
 function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): ReactNode {
-  const mode = modeOf(team);
+  const mode = getMode(team);
   const choosePattern = (pattern: edits.Pattern | undefined): void => {
     const refusal = edits.checkPattern(team, pattern);
     if (refusal) toast(refusal);
@@ -73,7 +73,7 @@ interface Drawing {
 
 /** What it means to draw an arrow, in each kind of department. */
 function chooseDrawing({ draft, team }: Editor, places: Place[]): Drawing {
-  if (modeOf(team) === "workflow") {
+  if (getMode(team) === "workflow") {
     return {
       hint: "Drag from one step's dot to another to make that one wait for it. Delete removes a chosen arrow.",
       onConnect(from, to) {
@@ -106,7 +106,7 @@ function chooseDrawing({ draft, team }: Editor, places: Place[]): Drawing {
 export function Canvas(editor: Editor): ReactNode {
   const { draft, team, catalog, focus, show } = editor;
   const { isAdmin } = useMe();
-  const isWorkflow = modeOf(team) === "workflow";
+  const isWorkflow = getMode(team) === "workflow";
   const places = isWorkflow ? listPlaces(team) : [];
   const group = places.find(({ step }) => step.id === focus.group && step.steps);
   const place = places.find(({ step }) => step.id === focus.step);

@@ -1,7 +1,7 @@
 import { ArrowLeft, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { entryOf, modeOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
+import { findEntry, getMode, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import { path } from "../api.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
@@ -18,7 +18,7 @@ function Standing({ draft, team, index }: MemberProps): ReactNode {
   const posts: [isOpen: boolean, words: string, at: Path][] = [
     [team.orchestration?.mode === "orchestrator", "Make it the planner", ["orchestration", "planner"]],
     [team.topology?.pattern === "hub-orchestrator", "Make it the hub", ["topology", "hub"]],
-    [edits.isPeers(team) && alias !== entryOf(team), "Start here", ["topology", "entry"]],
+    [edits.isPeers(team) && alias !== findEntry(team), "Start here", ["topology", "entry"]],
   ];
   const open = posts.filter(([isOpen, , at]) => isOpen && valueAt(team, at) !== alias);
   const move = (by: number): void => draft.set(edits.withMemberAt(team, index, index + by));
@@ -47,13 +47,13 @@ function Standing({ draft, team, index }: MemberProps): ReactNode {
 function Callees({ draft, team, alias }: Editor & { alias: string }): ReactNode {
   const aliases = edits.listAliases(team);
   const choose = (callees: string[] = []): void => {
-    const edges = team.topology?.edges ?? aliases.flatMap((from) => routesOf(team, from).map((to) => [from, to]));
+    const edges = team.topology?.edges ?? aliases.flatMap((from) => listRoutes(team, from).map((to) => [from, to]));
     const kept = edges.filter(([from, to]) => from !== alias || callees.includes(to as string));
     const added = callees.filter((to) => !kept.some((edge) => edge[0] === alias && edge[1] === to));
     draft.set(withValue(team, ["topology", "edges"], [...kept, ...added.map((to) => [alias, to])]));
   };
   const options = aliases.filter((other) => other !== alias && other !== team.orchestration?.planner);
-  return <Choices label="May call" options={options} value={routesOf(team, alias)} onChange={choose} />;
+  return <Choices label="May call" options={options} value={listRoutes(team, alias)} onChange={choose} />;
 }
 
 export function MemberPanel(editor: MemberProps): ReactNode {
@@ -62,8 +62,8 @@ export function MemberPanel(editor: MemberProps): ReactNode {
   const listed = catalog.agents.find(({ slug }) => slug === agent);
   const bind = <Value,>(key: string) => draft.bind<Value>("members", index, key);
   const aliases = edits.listAliases(team);
-  const isRouted = modeOf(team) !== "workflow" && !edits.isPipeline(team);
-  const isCalled = isRouted && (edits.isPeers(team) || alias !== entryOf(team));
+  const isRouted = getMode(team) !== "workflow" && !edits.isPipeline(team);
+  const isCalled = isRouted && (edits.isPeers(team) || alias !== findEntry(team));
   const close = (): void => show({ group: focus.group });
   const remove = (): void => {
     draft.set(edits.withoutMember(team, alias));

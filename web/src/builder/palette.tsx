@@ -1,7 +1,7 @@
 import { CircleHelp, Layers, Plus, ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import { modeOf } from "../../../src/definitions/compile/wiring.ts";
+import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { useMe } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
@@ -20,7 +20,7 @@ const OTHER_STEPS = [
 function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): ReactNode {
   const [query, setQuery] = useState<string>();
   const [refused, setRefused] = useState<{ size: number; reason: string }>();
-  const isWorkflow = modeOf(team) === "workflow";
+  const isWorkflow = getMode(team) === "workflow";
   const words = (query ?? "").toLowerCase().split(/\s+/);
   const found = catalog.agents.filter(({ slug, name, description, tools }) => {
     const text = [slug, name, description, ...tools].join("\n").toLowerCase();
@@ -83,7 +83,7 @@ function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): Re
 export function Palette(editor: Editor & { group?: Place }): ReactNode {
   const { team, focus, show } = editor;
   const { isAdmin } = useMe();
-  const listsMembers = modeOf(team) === "workflow" && team.members.length > 0;
+  const listsMembers = getMode(team) === "workflow" && team.members.length > 0;
   return (
     <div className="stack">
       {listsMembers && (

@@ -1,6 +1,6 @@
 import { Bot, CircleHelp, ClipboardList, Globe, Layers, ShieldCheck, Waypoints } from "lucide-react";
 import type { Problem } from "../../../src/base/errors.ts";
-import { entryOf, modeOf, plansOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
+import { findEntry, getMode, listPlanTargets, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
@@ -26,7 +26,7 @@ function marked(box: Box, problems: Problem[]): Box {
 
 function drawArrows(team: Department): Arrow[] {
   const aliases = listAliases(team);
-  const entry = entryOf(team);
+  const entry = findEntry(team);
   if (isPipeline(team)) {
     const row = [...(entry ? [entry] : []), ...aliases.filter((alias) => alias !== entry)];
     return row.slice(1).map((to, at) => ({ from: row[at] as string, to }));
@@ -35,9 +35,9 @@ function drawArrows(team: Department): Arrow[] {
   const callers = aliases.toSorted((one, other) => Number(other === entry) - Number(one === entry));
   const isOpen = isPeers(team) && !team.topology?.edges;
   const arrows = callers.flatMap((from, at) => [
-    ...plansOf(team, from).map((to) => ({ from, to, isDashed: true })),
-    ...routesOf(team, from).flatMap((to): Arrow[] => {
-      const isMutual = routesOf(team, to).includes(from);
+    ...listPlanTargets(team, from).map((to) => ({ from, to, isDashed: true })),
+    ...listRoutes(team, from).flatMap((to): Arrow[] => {
+      const isMutual = listRoutes(team, to).includes(from);
       if (isMutual && callers.indexOf(to) < at) return [];
       return [{ from, to, isMutual, isDashed: isOpen, isRemovable: isPeers(team) && !isOpen }];
     }),
@@ -47,10 +47,10 @@ function drawArrows(team: Department): Arrow[] {
 }
 
 function findLeadRole(team: Department, alias: string): "planner" | "hub" | "starts" | undefined {
-  if (modeOf(team) === "workflow") return undefined;
+  if (getMode(team) === "workflow") return undefined;
   if (alias === team.orchestration?.planner) return "planner";
   if (alias === team.topology?.hub) return "hub";
-  return alias === (team.topology?.entry ?? entryOf(team)) ? "starts" : undefined;
+  return alias === (team.topology?.entry ?? findEntry(team)) ? "starts" : undefined;
 }
 
 export function drawMembers(team: Department, catalog: Catalog, problems: Problem[]): Picture {

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { plansOf, routesOf } from "../../../src/definitions/compile/wiring.ts";
+import { listPlanTargets, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import { Select, TextArea } from "../ui/fields.tsx";
 import { Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
@@ -23,7 +23,7 @@ function Preview({ draft }: Editor): ReactNode {
 /** The routing table, beside the prompt that it becomes. */
 export function Routing(editor: Editor): ReactNode {
   const { draft, team, catalog } = editor;
-  const called = listAliases(team).flatMap((alias) => [...routesOf(team, alias), ...plansOf(team, alias)]);
+  const called = listAliases(team).flatMap((alias) => [...listRoutes(team, alias), ...listPlanTargets(team, alias)]);
   return (
     <div className="routing">
       <div className="stack">

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { modeOf } from "../../../src/definitions/compile/wiring.ts";
+import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { Check, Choices, JsonField, NumberField, TextArea, TextField } from "../ui/fields.tsx";
 import { DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";
@@ -44,7 +44,7 @@ export function Settings(editor: Editor): ReactNode {
     <div className="stack settings">
       <TextField label="Name" {...draft.bind<string>("name")} />
       <TextArea label="Description" hint="Callers see this on its card." {...draft.bind<string>("description")} />
-      {modeOf(team) === "workflow" && <WorkflowSettings {...editor} />}
+      {getMode(team) === "workflow" && <WorkflowSettings {...editor} />}
       <section className="stack tight">
         <h2>Limits of a run</h2>
         <p className="small muted">A run stops at the first that it reaches, and can be resumed with a higher one.</p>
@@ -57,7 +57,7 @@ export function Settings(editor: Editor): ReactNode {
               {...draft.bind<number>("limits", key)}
             />
           ))}
-          {modeOf(team) === "dynamic" && (
+          {getMode(team) === "dynamic" && (
             <NumberField label="Replans" placeholder="2" {...draft.bind<number>("orchestration", "max_replan_depth")} />
           )}
         </div>

@@ -1,4 +1,4 @@
-import { allSteps } from "../../../src/definitions/compile/dag.ts";
+import { flattenSteps } from "../../../src/definitions/compile/dag.ts";
 import type { DepartmentDefinition as Department } from "../../../src/definitions/schemas/department.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { withRenaming } from "../editing/notes.ts";
@@ -26,7 +26,7 @@ export function listPlaces(team: Department, group?: Place): Place[] {
 
 export const locateSteps = (group?: Place): Path => (group ? [...group.path, "steps"] : TOP);
 
-export const listStepIds = (team: Department): string[] => allSteps(team.orchestration?.steps).map(({ id }) => id);
+export const listStepIds = (team: Department): string[] => flattenSteps(team.orchestration?.steps).map(({ id }) => id);
 
 export function listAncestors({ depends_on }: Step, siblings: Step[]): Step[] {
   const byId = new Map(siblings.map((step) => [step.id, step]));

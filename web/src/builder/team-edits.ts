@@ -1,4 +1,4 @@
-import { type Mode, modeOf } from "../../../src/definitions/compile/wiring.ts";
+import { getMode, type Mode } from "../../../src/definitions/compile/wiring.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/schemas/team-sizes.ts";
 import { withRenaming } from "../editing/notes.ts";
@@ -125,7 +125,7 @@ function buildOrchestration(team: Department, mode: Mode): Department["orchestra
 export function withMode(team: Department, mode: Mode): Department {
   const { topology = unshelve(team, "topology")?.topology } = team;
   const wired = shelve(team, "topology", { topology });
-  const left = shelve(wired, `mode ${modeOf(team)}`, { topology: team.topology, orchestration: team.orchestration });
+  const left = shelve(wired, `mode ${getMode(team)}`, { topology: team.topology, orchestration: team.orchestration });
   const earlier = unshelve(left, `mode ${mode}`);
   const keepsTopology = earlier ? earlier.topology : mode === "dynamic" && topology?.edges;
   const isWired = mode === "topology" || mode === "static" || keepsTopology;
@@ -141,7 +141,7 @@ export function withEdge(team: Department, from: string, to: string, isOn: boole
 }
 
 export const isPeers = (team: Department): boolean =>
-  modeOf(team) !== "workflow" && team.topology?.pattern === "peer-to-peer";
+  getMode(team) !== "workflow" && team.topology?.pattern === "peer-to-peer";
 
 export const isPipeline = (team: Department): boolean =>
-  ["topology", "static"].includes(modeOf(team)) && team.topology?.pattern === "pipeline";
+  ["topology", "static"].includes(getMode(team)) && team.topology?.pattern === "pipeline";

@@ -1,4 +1,4 @@
-import { remedyForKeys } from "../../../src/definitions/compile/slots.ts";
+import { explainHowToSetKeys } from "../../../src/definitions/compile/slots.ts";
 import { isError } from "../ui/problems.tsx";
 import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";
@@ -32,7 +32,7 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
     );
   }
   const keys = report.missing_keys;
-  return keys.length > 0 && <Note tone="warning">{`It needs ${keys.join(", ")}.\n${remedyForKeys(keys)}`}</Note>;
+  return keys.length > 0 && <Note tone="warning">{`It needs ${keys.join(", ")}.\n${explainHowToSetKeys(keys)}`}</Note>;
 }
 
 function Wiring({ report }: { report: TeamReport | null }): ReactNode {

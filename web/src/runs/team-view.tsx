@@ -5,7 +5,7 @@ import { Link, useSearchParams } from "wouter";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import { getMemberPath, type RunState, type TaskState } from "../../../src/journal/state.ts";
 import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
-import { collectorsOf } from "../../../src/teams/collecting.ts";
+import { groupByCollector } from "../../../src/teams/collecting.ts";
 import { path } from "../api.ts";
 import { Diagram } from "../ui/diagram.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -21,7 +21,7 @@ import { Stream } from "./stream.tsx";
 /** The very text that its caller's model was given. A spawned task's comes when it is collected. */
 function findReceivedText(task: TaskState): string | undefined {
   if (!task.isSpawned || !task.parent) return task.call?.result?.text;
-  const [collector] = [...collectorsOf(task.parent)].find(([, children]) => children.includes(task)) ?? [];
+  const [collector] = [...groupByCollector(task.parent)].find(([, children]) => children.includes(task)) ?? [];
   return collector && ("part" in collector ? collector.result?.text : collector.text);
 }
 
