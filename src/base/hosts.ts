@@ -30,7 +30,7 @@ export function isPrivateAddress(address: string): boolean {
 }
 
 /** Why a tool may not reach this URL, as far as can be told before DNS. */
-export function addressRefusal(url: URL, allowPrivate: readonly string[]): string | undefined {
+export function findAddressRefusal(url: URL, allowPrivate: readonly string[]): string | undefined {
   if (coversHost(allowPrivate, url)) return undefined;
   const literal = url.hostname.replace(/^\[|\]$/g, "");
   const isLocal =

@@ -9,11 +9,11 @@ export const MAX_VALUES = 200_000;
 export const TOO_DEEP = `is nested more than ${MAX_NESTING} levels deep`;
 export const TOO_MANY_VALUES = `holds more than ${MAX_VALUES} values`;
 
-export const sizeOf = (bytes: number): string =>
+export const formatSize = (bytes: number): string =>
   bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
 
 /** Says why a parsed value is too big to walk safely. It also ends on cycles. */
-export function excessOf(root: unknown): string | undefined {
+export function findExcess(root: unknown): string | undefined {
   let values = 0;
   const visit = (value: unknown, depth: number): string | undefined => {
     if (++values > MAX_VALUES) return TOO_MANY_VALUES;

@@ -33,14 +33,14 @@ export class JsonCount {
   }
 }
 
-/** Says what `excessOf` would, without parsing. `envelope` is the levels that a protocol puts around a value. */
-export function excessIn(json: string, envelope = 0): string | undefined {
+/** Says what `findExcess` would, without parsing. `envelope` is the levels that a protocol puts around a value. */
+export function findExcessInJson(json: string, envelope = 0): string | undefined {
   const { values, deepest } = new JsonCount().add(json);
   if (deepest > MAX_NESTING + envelope) return TOO_DEEP;
   return values > MAX_VALUES ? TOO_MANY_VALUES : undefined;
 }
 
 /** A value takes at least one character, so a short message needs no counting. */
-export function isCrowded(message: string): boolean {
+export function hasTooManyValues(message: string): boolean {
   return message.length > MAX_MESSAGE_VALUES && new JsonCount().add(message).values > MAX_MESSAGE_VALUES;
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { TextDecoder } from "node:util";
 import { messageOf, refuse } from "./errors.ts";
-import { sizeOf } from "./input-limits.ts";
+import { formatSize } from "./input-limits.ts";
 
 function createDecoder([first, second]: Uint8Array): TextDecoder {
   if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le");
@@ -12,13 +12,13 @@ function createDecoder([first, second]: Uint8Array): TextDecoder {
 /** Reads UTF-8, or UTF-16 that has a byte-order mark. Bytes that do not fit become U+FFFD. */
 export const decodeText = (bytes: Uint8Array): string => createDecoder(bytes).decode(bytes);
 
-export const withPlainLineEnds = (text: string): string => text.replace(/\r\n?/g, "\n");
+export const normalizeLineEnds = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 /** The text as its author wrote it, with lines that end in "\n". Undefined for bytes that would be misread. */
-export function textIn(bytes: Uint8Array, decode = decodeText): string | undefined {
+export function decodeStrictly(bytes: Uint8Array, decode = decodeText): string | undefined {
   const text = decode(bytes);
   const isMisread = text.includes("\0") || (text.includes("\ufffd") && !isUtf8(bytes));
-  return isMisread ? undefined : withPlainLineEnds(text);
+  return isMisread ? undefined : normalizeLineEnds(text);
 }
 
 /** Stops reading at the limit. */
@@ -34,8 +34,8 @@ export async function readText(stream: AsyncIterable<Uint8Array>, label: string,
   } catch (error) {
     refuse(`${label} cannot be read (${messageOf(error)}).`, "Check its path and permissions.");
   }
-  if (size > maxBytes) refuse(`${label} is larger than ${sizeOf(maxBytes)}.`, "Shorten it.");
-  const text = textIn(Buffer.concat(chunks));
+  if (size > maxBytes) refuse(`${label} is larger than ${formatSize(maxBytes)}.`, "Shorten it.");
+  const text = decodeStrictly(Buffer.concat(chunks));
   if (text === undefined) refuse(`${label} is not UTF-8 text.`, "Save it with the UTF-8 encoding.");
   return text;
 }
@@ -54,7 +54,7 @@ async function* streamText(path: string): AsyncIterable<string> {
 }
 
 /** Streams a file of any size, with each line's number. A line past `maxBytes` is not read to its end. */
-export async function* linesOf(
+export async function* readLines(
   path: string,
   maxBytes: number,
   tooLong: (line: number) => Error,

@@ -8,14 +8,14 @@ export function plural(count: number, noun: string): string {
 }
 
 /** The source of a pattern that matches any of these texts, as they are. */
-export function anyOf(texts: Iterable<string>): string {
+export function toAlternation(texts: Iterable<string>): string {
   return [...texts].map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
 }
 
 const NEAR_LENGTH = 1000;
 
 /** It ends at a line end, or else at a space, if one is near: a rail that reads a page must see whole words. */
-export function pageOf(text: string, offset: number, length: number): string {
+export function cutPage(text: string, offset: number, length: number): string {
   const page = head(text.slice(offset), length);
   if (offset + page.length >= text.length) return page;
   const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);

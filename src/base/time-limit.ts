@@ -4,7 +4,7 @@ const script = new Script("work()");
 let context: Context | undefined;
 
 /** Throws when the work takes longer, even inside a pattern that backtracks. The vm context is there only for its timeout. */
-export function inTime<T>(work: () => T, ms: number): T {
+export function runWithTimeout<T>(work: () => T, ms: number): T {
   context ??= createContext();
   try {
     return script.runInContext(Object.assign(context, { work }), { timeout: ms });
@@ -13,4 +13,4 @@ export function inTime<T>(work: () => T, ms: number): T {
   }
 }
 
-export const isLate = (error: unknown): boolean => Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
+export const isTimeout = (error: unknown): boolean => Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";

@@ -10,7 +10,7 @@ export function isTimezone(name: string): boolean {
 }
 
 /** A machine whose TZ is empty or a rule of its own has no zone with a name. */
-export function machineTimezone(): string {
+export function getMachineTimezone(): string {
   const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
   return timeZone && timeZone !== "Etc/Unknown" ? timeZone : "UTC";
 }

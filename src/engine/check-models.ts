@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { DeptError, type Problem } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { usesModel } from "../definitions/compile/team.ts";
-import { entriesOf, stemOf } from "../definitions/parse/discover.ts";
+import { listEntries, stripExtension } from "../definitions/parse/discover.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers/providers.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
@@ -48,8 +48,8 @@ async function checkMention({ models }: Project, { model, file, line, path }: Me
 }
 
 export function listScripts(dir: string): Mention[] {
-  return entriesOf(join(dir, SCRIPTED)).flatMap((entry) => {
-    const stem = stemOf(entry);
+  return listEntries(join(dir, SCRIPTED)).flatMap((entry) => {
+    const stem = stripExtension(entry);
     return stem ? [{ model: `${SCRIPTED}/${stem}`, file: `${SCRIPTED}/${entry}`, line: 1 }] : [];
   });
 }

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { DeptError } from "../base/errors.ts";
-import { essenceOf, FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
+import { FILE_NAME, MEDIA_TYPE, normalizeMediaType } from "../base/file-names.ts";
 import { newId } from "../base/ids.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
-import { decodeText, textIn } from "../base/read-text.ts";
+import { decodeStrictly, decodeText } from "../base/read-text.ts";
 import { head } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { Attachment } from "../journal/events.ts";
@@ -27,7 +27,7 @@ async function withoutSecrets({ project }: Worker, upload: Required<Upload>): Pr
   const secrets = project.secrets();
   const text = decodeText(upload.data);
   const masked = secrets.mask(text);
-  if (masked === text || textIn(upload.data) === undefined) return upload;
+  if (masked === text || decodeStrictly(upload.data) === undefined) return upload;
   // A mask inside base64 would garble all that follows it, so such an email is kept as its text.
   const email = HAS_BASE64.test(text) ? await readText(upload) : undefined;
   if (!email || email.isPlain) return { ...upload, data: Buffer.from(masked) };
@@ -83,7 +83,7 @@ export async function saveFile(
   team?: Team,
 ): Promise<Attachment> {
   const { name, media_type: given = "application/octet-stream" } = upload;
-  const media_type = essenceOf(given);
+  const media_type = normalizeMediaType(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
     throw new DeptError("usage", "That is not a valid file name.", "Use 1 to 200 characters, with no slash.");
   }

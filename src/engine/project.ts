@@ -17,7 +17,7 @@ import type { Kit } from "../kits/kit.ts";
 import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import { Egress, type Pools } from "../net/egress.ts";
-import { keyInFile, Seal } from "../net/seal.ts";
+import { loadKeyFile, Seal } from "../net/seal.ts";
 import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
 import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
 import { Host, type HostFunctions } from "../policy/host.ts";
@@ -67,7 +67,7 @@ function embeddedSecrets(catalog: Catalog): string[] {
 }
 
 function createSeal({ dir = ".", env }: Catalog): Seal {
-  return new Seal(env.DEPT_SECRET_KEY?.trim() || keyInFile(join(dir, ".dept", "secret.key")));
+  return new Seal(env.DEPT_SECRET_KEY?.trim() || loadKeyFile(join(dir, ".dept", "secret.key")));
 }
 
 /** The files as they were read once, with the models and connections that go with them. It holds no run. */

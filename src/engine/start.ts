@@ -2,7 +2,7 @@ import { DeptError, refuse } from "../base/errors.ts";
 import { isUnsafeInteger, replaceBigInt } from "../base/exact-numbers.ts";
 import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
-import { excessOf, isRecord, MAX_PROMPT_BYTES } from "../base/input-limits.ts";
+import { findExcess, isRecord, MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { getProperties } from "../definitions/schemas/json-schema.ts";
 import {
@@ -93,7 +93,7 @@ function checkInput(given: unknown): unknown {
   if (input == null || typeof input === "function" || (typeof input === "string" && !input.trim())) {
     refuse("The request is empty.", "Give a prompt, or JSON input.");
   }
-  const excess = excessOf(input);
+  const excess = findExcess(input);
   if (excess) refuse(`The input ${excess}.`, "Simplify it.");
   const text = typeof input === "string" ? input : JSON.stringify(input, keepExact);
   if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {

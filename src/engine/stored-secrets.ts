@@ -23,7 +23,7 @@ function listFiles(dir: string): string[] {
 /** By `storedNameOf`. One that was sealed under another key counts as missing. */
 export function readSecrets(dir: string, seal: () => Seal): Record<string, string> {
   const opened = listFiles(dir).flatMap(
-    (file) => seal().open(readFileSync(join(dir, SECRETS_FOLDER, file), "utf8")) ?? [],
+    (file) => seal().decrypt(readFileSync(join(dir, SECRETS_FOLDER, file), "utf8")) ?? [],
   );
   return Object.fromEntries(opened.map((entry) => JSON.parse(entry)));
 }
@@ -33,7 +33,7 @@ export function storeSecret(dir: string, seal: Seal, slot: OwnedSlot, value: str
   const folder = join(dir, SECRETS_FOLDER);
   makeStateFolder(join(dir, ".dept"));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  replaceFile(join(folder, getFileName(slot)), seal.close(JSON.stringify([getStoredName(slot), value])), 0o600);
+  replaceFile(join(folder, getFileName(slot)), seal.encrypt(JSON.stringify([getStoredName(slot), value])), 0o600);
 }
 
 /** With no `ref`, all of the agent's. Gives how many there were. */

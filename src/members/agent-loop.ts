@@ -1,8 +1,8 @@
 import { suggest } from "../base/suggest.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls } from "../journal/state.ts";
-import { dearestRates } from "../models/prices.ts";
-import { wireName } from "../models/wire-names.ts";
+import { findHighestRates } from "../models/prices.ts";
+import { toWireName } from "../models/wire-names.ts";
 import { Halt } from "../policy/halt.ts";
 import { closePending } from "../policy/pendings.ts";
 import { record } from "../policy/task.ts";
@@ -27,7 +27,7 @@ function findTool({ tools, earlier, state }: Assignment, { part }: CallState): T
 async function runCall(task: Assignment, call: CallState): Promise<ToolResult> {
   const tool = findTool(task, call);
   if (!tool) {
-    const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => wireName(name));
+    const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => toWireName(name));
     return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
   }
   const read = readArguments(call.part.input, tool.schema);
@@ -47,7 +47,7 @@ export async function reserveLastReply(task: Assignment, children: number): Prom
   const resolved = await resolveModel(task);
   const { inputTokens: sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
   const inputTokens = sofar + children * RESULT_TOKENS;
-  task.run.budget.keepBack(task, { inputTokens, outputTokens, ...dearestRates(resolved.price, inputTokens) });
+  task.run.budget.keepBack(task, { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) });
 }
 
 async function runInOrder(task: Assignment, calls: CallState[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { findInexactNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { excessIn } from "../base/json-count.ts";
+import { findExcessInJson } from "../base/json-count.ts";
 import { findJsonEnd } from "../base/json-text.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
@@ -40,7 +40,7 @@ const NOT_JSON = "it is not JSON";
 const NO_VALUE = /^[[{]\s*\d*\s*[\]}]$/;
 
 function parseExactly(json: string): Parsed {
-  const excess = excessIn(json);
+  const excess = findExcessInJson(json);
   if (excess) return { fault: `it ${excess}` };
   try {
     const value: unknown = JSON.parse(json);

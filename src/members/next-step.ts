@@ -2,7 +2,7 @@ import { sha256 } from "../base/hash.ts";
 import { head, plural } from "../base/text.ts";
 import { joinText, NOTE_BLOCKED, type NoticeKind, type ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listReplies, type Reply } from "../journal/state.ts";
-import { wireName } from "../models/wire-names.ts";
+import { toWireName } from "../models/wire-names.ts";
 import { failure, Halt } from "../policy/halt.ts";
 import { stopAt } from "../policy/limits.ts";
 import { passRails } from "../policy/rails/rails.ts";
@@ -97,7 +97,7 @@ async function judgeAnswer(task: Assignment, answer: string): Promise<NextStep> 
   const isEmpty = answer.trim() === "";
   if (isEmpty && !agent.output_optional) {
     // Ollama passes on nothing for a call of a tool that does not exist, so the model may well have tried one.
-    const names = task.tools.flatMap(({ name, hidden }) => (hidden ? [] : wireName(name)));
+    const names = task.tools.flatMap(({ name, hidden }) => (hidden ? [] : toWireName(name)));
     const ways = names.length > 0 ? `Call one of your tools (${head(names.join(", "), 300)}), or give` : "Give";
     return remind(
       task,

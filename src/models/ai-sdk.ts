@@ -8,7 +8,7 @@ import {
 import { messageOf } from "../base/errors.ts";
 import { parseExactly } from "../base/exact-numbers.ts";
 import type { Finish, Opaque, Part } from "../journal/events.ts";
-import { brokenOff, cutShort, networkError, statusError, streamError, tooLarge } from "./http.ts";
+import { brokenOffError, cutShortError, networkError, statusError, streamError, tooLargeError } from "./http.ts";
 import {
   MAX_REPLY_BYTES,
   type Message,
@@ -35,7 +35,7 @@ type Written = Part & { type: "text" | "reasoning" };
 const isCommentary = (opaque: Opaque | undefined): boolean =>
   Object.values(opaque ?? {}).some((data) => data?.phase === "commentary");
 
-function promptMessage(message: Message, version: AiSdkModel["specificationVersion"]): LanguageModelV3Message {
+function toPromptMessage(message: Message, version: AiSdkModel["specificationVersion"]): LanguageModelV3Message {
   if (message.role === "user") {
     const files = (message.files ?? []).map(({ name, media_type, data }) => {
       const content = (version === "v4" ? { type: "data", data } : data) as Uint8Array;
@@ -62,12 +62,12 @@ function promptMessage(message: Message, version: AiSdkModel["specificationVersi
   return { role: "assistant", content };
 }
 
-export function callOptions(
+export function toCallOptions(
   { system, messages, tools, forbidCalls, ...request }: ModelRequest,
   version: AiSdkModel["specificationVersion"] = "v3",
 ): LanguageModelV3CallOptions {
   return {
-    prompt: [{ role: "system", content: system }, ...messages.map((message) => promptMessage(message, version))],
+    prompt: [{ role: "system", content: system }, ...messages.map((message) => toPromptMessage(message, version))],
     tools: tools.map(({ name, description, schema }) => ({ type: "function", name, description, inputSchema: schema })),
     toolChoice: forbidCalls && tools.length > 0 ? { type: "none" } : undefined,
     maxOutputTokens: request.maxOutputTokens,
@@ -77,7 +77,7 @@ export function callOptions(
 }
 
 /** The providers for OpenRouter and for Vercel's gateway give the cost in their metadata, the second as text. */
-function usageOf({
+function readUsage({
   usage,
   providerMetadata,
 }: LanguageModelV3StreamPart & { type: "finish" }): ReportedUsage | undefined {
@@ -105,7 +105,7 @@ function toModelError(error: unknown): ModelError {
   return status === 200 ? networkError(error) : statusError(status, responseHeaders, responseBody ?? message);
 }
 
-function merged(earlier: Opaque | undefined, later: Opaque | undefined): Opaque | undefined {
+function mergeOpaque(earlier: Opaque | undefined, later: Opaque | undefined): Opaque | undefined {
   if (!earlier || !later) return earlier ?? later;
   const entries = Object.entries(later).map(([provider, data]) => [provider, { ...earlier[provider], ...data }]);
   return { ...earlier, ...Object.fromEntries(entries) };
@@ -121,9 +121,9 @@ const FINISHES: Record<string, Finish | undefined> = {
 /** Google's finish reasons for filtered content that its library does not recognise. */
 const FILTERS = /MODEL_ARMOR|PROHIBITED_CONTENT|BLOCKLIST/;
 
-const broken = (error: unknown): Promise<never> => Promise.reject(networkError(error));
+const rejectAsNetworkError = (error: unknown): Promise<never> => Promise.reject(networkError(error));
 
-async function collect(
+async function collectReply(
   reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart>,
   onDelta: OnDelta,
 ): Promise<ModelReply> {
@@ -131,17 +131,17 @@ async function collect(
   const open = new Map<string, Written>();
   let size = 0;
   for (;;) {
-    const { done, value: event } = await reader.read().catch(broken);
-    if (done) throw cutShort();
+    const { done, value: event } = await reader.read().catch(rejectAsNetworkError);
+    if (done) throw cutShortError();
     if ("delta" in event) size += event.delta.length;
-    if (size > MAX_REPLY_BYTES) throw tooLarge();
+    if (size > MAX_REPLY_BYTES) throw tooLargeError();
     const [, type, phase] = /^(text|reasoning)-(\w+)$/.exec(event.type) ?? [];
     if (type && "id" in event) {
       const key = `${type} ${event.id}`;
       const part = (phase !== "start" && open.get(key)) || { type: type as Written["type"], text: "" };
       if (open.get(key) !== part) parts.push(part);
       open.set(key, part);
-      if ("providerMetadata" in event) part.opaque = merged(part.opaque, event.providerMetadata);
+      if ("providerMetadata" in event) part.opaque = mergeOpaque(part.opaque, event.providerMetadata);
       if (phase === "start" && isCommentary(part.opaque)) part.type = "reasoning";
       if ("delta" in event && event.delta) {
         part.text += event.delta;
@@ -156,8 +156,8 @@ async function collect(
       const { unified, raw } = event.finishReason;
       // A stream that is cut does not throw: it finishes with no reason of the provider's.
       const finish = FINISHES[unified] ?? (FILTERS.test(raw ?? "") ? "filtered" : undefined);
-      if (!finish) throw raw ? brokenOff(raw, usageOf(event)) : cutShort();
-      return { parts, finish, usage: usageOf(event) };
+      if (!finish) throw raw ? brokenOffError(raw, readUsage(event)) : cutShortError();
+      return { parts, finish, usage: readUsage(event) };
     }
   }
 }
@@ -174,7 +174,7 @@ export async function streamFromLibrary(
     throw toModelError(error);
   }
   const reader = (stream as ReadableStream<LanguageModelV3StreamPart>).getReader();
-  return collect(reader, onDelta).finally(() => void reader.cancel().catch(() => {}));
+  return collectReply(reader, onDelta).finally(() => void reader.cancel().catch(() => {}));
 }
 
 /** A model that a program supplied. The agent's `provider_options` reach it as they are written. */
@@ -183,7 +183,7 @@ export function fromAiSdk(model: AiSdkModel): Model {
   return {
     stream(request, onDelta) {
       const options = {
-        ...callOptions(request, version),
+        ...toCallOptions(request, version),
         providerOptions: request.providerOptions as SharedV3ProviderOptions | undefined,
         ...(version === "v4" && { reasoning: request.reasoning }),
       };

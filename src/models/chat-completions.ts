@@ -1,6 +1,6 @@
 import { ChatReply } from "./chat-reply.ts";
-import { chatBody } from "./chat-request.ts";
-import { type Client, locate, mergeFields, requestHeaders } from "./endpoint.ts";
+import { buildChatBody } from "./chat-request.ts";
+import { buildRequestHeaders, type Client, mergeFields, resolveAddress } from "./endpoint.ts";
 import { readStream, SERVER_SENT_EVENTS } from "./event-stream.ts";
 import { stringifyWellFormed } from "./http.ts";
 
@@ -10,11 +10,11 @@ import { stringifyWellFormed } from "./http.ts";
  */
 export const chatClient: Client = async (endpoint, request, onDelta, adaptBody) => {
   const { provider, id, http } = endpoint;
-  const body = mergeFields(mergeFields(adaptBody(chatBody(id, request)), provider.extraBody), request.options);
+  const body = mergeFields(mergeFields(adaptBody(buildChatBody(id, request)), provider.extraBody), request.options);
   const post = {
-    ...locate(endpoint, `${provider.baseUrl}/chat/completions`),
+    ...resolveAddress(endpoint, `${provider.baseUrl}/chat/completions`),
     method: "POST",
-    headers: requestHeaders(endpoint, "text/event-stream"),
+    headers: buildRequestHeaders(endpoint, "text/event-stream"),
     body: stringifyWellFormed(body),
   };
   const reply = new ChatReply(onDelta);

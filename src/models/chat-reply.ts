@@ -1,5 +1,5 @@
 import type { CallPart, Finish, Part } from "../journal/events.ts";
-import { brokenOff, cutShort, streamError, tooLarge } from "./http.ts";
+import { brokenOffError, cutShortError, streamError, tooLargeError } from "./http.ts";
 import { MAX_REPLY_BYTES, type ModelReply, type OnDelta, type ReportedUsage } from "./model.ts";
 import { readReportedCost } from "./reported-cost.ts";
 import { keepWrittenArguments } from "./written-arguments.ts";
@@ -49,7 +49,7 @@ const FILTERED = /^(content_filter|refusal|sensitive|guardrail_intervened)$/i;
 /** What OpenRouter, vLLM and DeepSeek say when they give up in the middle. */
 const BROKEN_OFF = /error|abort|insufficient|malformed/i;
 
-function usageOf(chunk: Chunk): ReportedUsage | undefined {
+function readUsage(chunk: Chunk): ReportedUsage | undefined {
   const usage = chunk.usage ?? chunk.x_groq?.usage ?? chunk.choices?.[0]?.usage;
   if (!usage) return undefined;
   const cost_usd = readReportedCost(usage);
@@ -71,9 +71,9 @@ function usageOf(chunk: Chunk): ReportedUsage | undefined {
 const listCalls = (chunk: Chunk) => chunk.choices?.[0]?.delta?.tool_calls?.map((call) => call.function);
 
 /** Mistral's reasoning models send a list of parts, in which a thought is a list of its own. */
-function textIn(content: unknown, kind: "text" | "thinking" = "text"): string {
+function joinContent(content: unknown, kind: "text" | "thinking" = "text"): string {
   if (!Array.isArray(content)) return "";
-  return content.map((part) => (kind === "text" ? (part?.text ?? "") : textIn(part?.thinking))).join("");
+  return content.map((part) => (kind === "text" ? (part?.text ?? "") : joinContent(part?.thinking))).join("");
 }
 
 /** Puts one reply together from the chunks of a chat completions stream. */
@@ -107,7 +107,7 @@ export class ChatReply {
   }
 
   addChunk(chunk: Chunk): void {
-    this.#usage = usageOf(chunk) ?? this.#usage;
+    this.#usage = readUsage(chunk) ?? this.#usage;
     if (chunk.error) this.#fail(chunk.error);
     const choice = chunk.choices?.[0];
     if (this.#finish !== "length") this.#finish = choice?.finish_reason || this.#finish;
@@ -117,8 +117,8 @@ export class ChatReply {
     const reasoning =
       delta.reasoning_content ||
       delta.reasoning ||
-      textIn(delta.content, "thinking") ||
-      textIn(delta.reasoning_details);
+      joinContent(delta.content, "thinking") ||
+      joinContent(delta.reasoning_details);
     if (reasoning && typeof reasoning === "string") {
       this.#reasoningField = delta.reasoning_content
         ? "reasoning_content"
@@ -129,7 +129,7 @@ export class ChatReply {
       this.#onDelta("reasoning", reasoning);
     }
     this.#isRefusal ||= Boolean(delta.refusal);
-    const content = textIn(delta.content) || delta.content || delta.refusal;
+    const content = joinContent(delta.content) || delta.content || delta.refusal;
     const text = typeof content === "string" ? content : "";
     if (text) {
       this.#text += this.#count(text);
@@ -152,7 +152,7 @@ export class ChatReply {
   /** Adds a text to the size of the reply, and gives it back. */
   #count(text: string): string {
     this.#size += text.length;
-    if (this.#size > MAX_REPLY_BYTES) throw tooLarge();
+    if (this.#size > MAX_REPLY_BYTES) throw tooLargeError();
     return text;
   }
 
@@ -195,9 +195,9 @@ export class ChatReply {
   }
 
   end(sawDone: boolean): ModelReply {
-    if (this.#finish && BROKEN_OFF.test(this.#finish)) throw brokenOff(this.#finish, this.#usage);
+    if (this.#finish && BROKEN_OFF.test(this.#finish)) throw brokenOffError(this.#finish, this.#usage);
     // A few servers never give a reason, but a call that was cut before its arguments must not pass for one with none.
-    if (!this.#finish && (!sawDone || this.#calls.some(({ input }) => !input))) throw cutShort();
+    if (!this.#finish && (!sawDone || this.#calls.some(({ input }) => !input))) throw cutShortError();
     const parts: Part[] = [];
     // Claude refuses thinking that has no signature.
     const blocks = this.#blocks.filter(({ type, signature }) => signature || type !== "thinking");

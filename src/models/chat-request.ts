@@ -3,7 +3,7 @@ import type { Fields } from "./endpoint.ts";
 import type { Message, ModelRequest, ToolOffer } from "./model.ts";
 
 /** Reasoning goes back in the form in which the server gave it. */
-function assistantMessage(parts: Part[]): Fields {
+function toAssistantMessage(parts: Part[]): Fields {
   const calls = parts.filter((part) => part.type === "call");
   const text = joinText(parts);
   const message: Fields = { role: "assistant", content: text || null };
@@ -26,7 +26,7 @@ function assistantMessage(parts: Part[]): Fields {
   return { ...message, tool_calls };
 }
 
-function userContent({ text, files = [] }: Message & { role: "user" }): string | object[] {
+function toUserContent({ text, files = [] }: Message & { role: "user" }): string | object[] {
   const parts = files.map(({ name, media_type, data }) => {
     const url = `data:${media_type};base64,${Buffer.from(data as Uint8Array).toString("base64")}`;
     return media_type.startsWith("image/")
@@ -36,24 +36,24 @@ function userContent({ text, files = [] }: Message & { role: "user" }): string |
   return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
 }
 
-function wireMessages(message: Message): object[] {
-  if (message.role === "user") return [{ role: "user", content: userContent(message) }];
-  if (message.role === "assistant") return [assistantMessage(message.parts)];
+function toWireMessages(message: Message): object[] {
+  if (message.role === "user") return [{ role: "user", content: toUserContent(message) }];
+  if (message.role === "assistant") return [toAssistantMessage(message.parts)];
   return message.results.map(({ id, text }) => ({ role: "tool", tool_call_id: id, content: text }));
 }
 
-export function functionTools(tools: ToolOffer[]): object[] {
+export function toFunctionTools(tools: ToolOffer[]): object[] {
   return tools.map(({ name, description, schema: parameters }) => ({
     type: "function",
     function: { name, description, parameters },
   }));
 }
 
-export function chatBody(id: string, request: ModelRequest): Fields {
+export function buildChatBody(id: string, request: ModelRequest): Fields {
   const { system, messages, tools, outputSchema: schema } = request;
   const body: Fields = {
     model: id,
-    messages: [{ role: "system", content: system }, ...messages.flatMap(wireMessages)],
+    messages: [{ role: "system", content: system }, ...messages.flatMap(toWireMessages)],
     stream: true,
     stream_options: { include_usage: true },
     max_tokens: request.maxOutputTokens,
@@ -61,7 +61,7 @@ export function chatBody(id: string, request: ModelRequest): Fields {
     reasoning_effort: request.reasoning,
   };
   if (tools.length > 0) {
-    body.tools = functionTools(tools);
+    body.tools = toFunctionTools(tools);
     if (request.forbidCalls) body.tool_choice = "none";
   }
   if (schema) body.response_format = { type: "json_schema", json_schema: { name: "answer", schema } };

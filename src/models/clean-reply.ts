@@ -1,7 +1,7 @@
-import { anyOf, findUnfinished } from "../base/text.ts";
+import { findUnfinished, toAlternation } from "../base/text.ts";
 import { joinText, type Part } from "../journal/events.ts";
 import type { ModelReply, ModelRequest, OnDelta } from "./model.ts";
-import { incomingTexts, isInQuote } from "./quoting.ts";
+import { isInQuote, listIncomingTexts } from "./quoting.ts";
 import { BARE_CALL, type Recovered, recoverCalls } from "./recover-calls.ts";
 import { CALL_OPENERS } from "./text-calls.ts";
 import { END_THINK, THINK, ThoughtSplitter } from "./thought-tags.ts";
@@ -13,17 +13,17 @@ export interface CleanReply extends ModelReply {
   beganInThought?: boolean;
 }
 
-function markersFor(texts: string[]): { texts: string[]; pattern: RegExp } {
-  return { texts, pattern: new RegExp(anyOf(texts)) };
+function compileMarkers(texts: string[]): { texts: string[]; pattern: RegExp } {
+  return { texts, pattern: new RegExp(toAlternation(texts)) };
 }
 
 /** Text after one of these is held back, since its meaning is known only when the reply ends. */
-const MARKERS = { plain: markersFor([END_THINK]), withTools: markersFor([END_THINK, ...CALL_OPENERS]) };
+const MARKERS = { plain: compileMarkers([END_THINK]), withTools: compileMarkers([END_THINK, ...CALL_OPENERS]) };
 /** A reply that is only a call in JSON shows that within this many characters. */
 const BARE_CALL_LEAD = 48;
 
 /** Puts `text` in the place of all the text parts. */
-export function withText(parts: Part[], text: string): Part[] {
+export function replaceText(parts: Part[], text: string): Part[] {
   if (joinText(parts) === text) return parts;
   const first = parts.findIndex(({ type }) => type === "text");
   if (first === -1) return [...parts, { type: "text", text }];
@@ -103,7 +103,7 @@ export class ReplyCleaner {
     const endsSentence =
       /[\n.!?。]/.test(before.slice(-1)) || (text[at + END_THINK.length] === "\n" && !before.endsWith(" "));
     if (at === -1 || !endsSentence || before.includes(THINK) || isInQuote(before)) return undefined;
-    return incomingTexts(this.#request).some((one) => /(<|u003c|&lt;)\\?\/think\b/i.test(one)) ? undefined : at;
+    return listIncomingTexts(this.#request).some((one) => /(<|u003c|&lt;)\\?\/think\b/i.test(one)) ? undefined : at;
   }
 
   /** Passes on the rest of the text, unless the reply began in thought. */
@@ -120,7 +120,7 @@ export class ReplyCleaner {
     const rest = loneEnd === undefined ? clean.text.slice(this.#shown.length) : "";
     if (rest) this.#onDelta("text", rest);
 
-    const parts = [...withText(reply.parts, clean.text), ...clean.calls];
+    const parts = [...replaceText(reply.parts, clean.text), ...clean.calls];
     if (this.#thought.trim()) {
       const at = parts.findIndex(({ type }) => type !== "reasoning");
       parts.splice(at === -1 ? parts.length : at, 0, { type: "reasoning", text: this.#thought });

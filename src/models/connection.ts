@@ -1,7 +1,7 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import { type Env, listProviderVariables, type Provider, resolveHeaders } from "../definitions/providers/providers.ts";
-import { keyHeaders } from "./clouds/credential-headers.ts";
+import { buildKeyHeaders } from "./clouds/credential-headers.ts";
 import { CLOUD_ACCESS, findMakersName, findRoute, type Route } from "./clouds/routes.ts";
 import type { SignIn } from "./clouds/sign-in.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -29,10 +29,10 @@ function refuseBadVariables(provider: Provider, env: Env): void {
 
 /** Undefined where the wire format's own header is all there is, or a cloud's route takes no such key. */
 function chooseKeyHeaders({ type }: Provider, route: Route, key: string): Endpoint["headers"] | undefined {
-  if (isCloud(type)) return keyHeaders(route, key);
+  if (isCloud(type)) return buildKeyHeaders(route, key);
   if (!route.keyHeader) return undefined;
   // Another type at Azure also keeps its own header, since a gateway in between may want either.
-  return { ...keyHeaders(route, key), ...(route.api !== "messages" && { authorization: `Bearer ${key}` }) };
+  return { ...buildKeyHeaders(route, key), ...(route.api !== "messages" && { authorization: `Bearer ${key}` }) };
 }
 
 /** Puts together a provider's settings, its variables as they are now, and the route of one of its models. */

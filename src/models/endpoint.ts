@@ -46,14 +46,14 @@ export function mergeFields(base: Fields, over: Fields | undefined): Fields {
 }
 
 /** The address of a request, with the query of the provider's `base_url` after any of its own. */
-export function locate({ provider }: Endpoint, url: string): { origin: string; path: string } {
+export function resolveAddress({ provider }: Endpoint, url: string): { origin: string; path: string } {
   const { origin, pathname, search } = new URL(url);
   const query = [search.slice(1), provider.query].filter(Boolean).join("&");
   return { origin, path: query ? `${pathname}?${query}` : pathname };
 }
 
 /** The headers of a request that Dept's own clients send. */
-export function requestHeaders({ key, headers }: Endpoint, accept: string): Record<string, string | undefined> {
+export function buildRequestHeaders({ key, headers }: Endpoint, accept: string): Record<string, string | undefined> {
   return {
     "content-type": "application/json",
     accept,
@@ -65,4 +65,4 @@ export function requestHeaders({ key, headers }: Endpoint, accept: string): Reco
 }
 
 /** Local servers keep their own routes beside `/v1`. */
-export const serverRoot = ({ provider }: Endpoint): string => provider.baseUrl.replace(/\/v1$/, "");
+export const getServerRoot = ({ provider }: Endpoint): string => provider.baseUrl.replace(/\/v1$/, "");

@@ -1,9 +1,9 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import { isCrowded, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
+import { hasTooManyValues, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
 import type { Headers } from "../net/retry-after.ts";
-import { isStream, MAX_REFUSAL_BYTES, networkError, notAStream, statusError, tooLarge } from "./http.ts";
+import { isStream, MAX_REFUSAL_BYTES, networkError, notAStreamError, statusError, tooLargeError } from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
 /** Events carry far more framing than text. */
@@ -31,7 +31,7 @@ export const SERVER_SENT_EVENTS: Framing = {
     const parser = createParser({
       maxBufferSize: MAX_EVENT_LENGTH,
       onError({ type, field, value }) {
-        if (type === "max-buffer-size-exceeded") throw tooLarge();
+        if (type === "max-buffer-size-exceeded") throw tooLargeError();
         // llama.cpp and its forks have sent an error as a field of its own.
         if (field === "error") onData(`{"error":${value}}`);
       },
@@ -49,24 +49,24 @@ export const JSON_LINES: Framing = {
       const lines = text.split("\n");
       lines[0] = open + lines[0];
       open = lines.pop() as string;
-      if (open.length > MAX_EVENT_LENGTH) throw tooLarge();
+      if (open.length > MAX_EVENT_LENGTH) throw tooLargeError();
       for (const line of lines) if (line.trim()) onData(line);
     };
   },
 };
 
 /** Gives a function that takes a stream's text piece by piece, and throws once the stream or an event is too large. */
-export function boundedEvents(framing: Framing, onData: (data: string) => void): (text: string) => void {
+export function createEventParser(framing: Framing, onData: (data: string) => void): (text: string) => void {
   let size = 0;
   const feed = framing.split((data) => {
-    if (isCrowded(data))
+    if (hasTooManyValues(data))
       throw new ModelError("permanent", `an event holds more than ${MAX_MESSAGE_VALUES} values`, true);
     onData(data);
   });
   return (text) => {
     const isFirst = size === 0;
     size += Buffer.byteLength(text);
-    if (size > MAX_STREAM_BYTES) throw tooLarge();
+    if (size > MAX_STREAM_BYTES) throw tooLargeError();
     feed(isFirst ? text.replace(/^\uFEFF/, "") : text);
   };
 }
@@ -84,9 +84,9 @@ export function readStream(
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     const decoder = new StringDecoder();
-    const feed = boundedEvents(framing, (data) => void (onData(data) && resolve()));
+    const feed = createEventParser(framing, (data) => void (onData(data) && resolve()));
     const refuse = ({ status, headers, text }: Refusal): void =>
-      reject(status === 200 ? notAStream(text) : statusError(status, headers, text));
+      reject(status === 200 ? notAStreamError(text) : statusError(status, headers, text));
     let refusal: Refusal | undefined;
     let refusalSize = 0;
     let abort = (): void => {};
@@ -105,7 +105,7 @@ export function readStream(
         try {
           if (!refusal) return feed(decoder.write(chunk));
           refusalSize += chunk.length;
-          if (refusalSize > MAX_REFUSAL_BYTES) throw tooLarge();
+          if (refusalSize > MAX_REFUSAL_BYTES) throw tooLargeError();
           refusal.text += decoder.write(chunk);
         } catch (error) {
           if (!refusal) reject(error);

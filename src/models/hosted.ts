@@ -1,11 +1,11 @@
 import type { LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { isCloud } from "../definitions/providers/clouds.ts";
-import { callOptions, streamFromLibrary } from "./ai-sdk.ts";
+import { streamFromLibrary, toCallOptions } from "./ai-sdk.ts";
 import { type Client, type Endpoint, type Fields, mergeFields, type WireRequest } from "./endpoint.ts";
-import { fetchOn } from "./library-fetch.ts";
+import { createLibraryFetch } from "./library-fetch.ts";
 import type { Message, ToolOffer } from "./model.ts";
 import { createResponsesRewrite, restoreReasoning } from "./responses-events.ts";
-import { wireSchema, withoutBounds } from "./wire-schema.ts";
+import { removeBounds, toWireSchema } from "./wire-schema.ts";
 import { keepWrittenArguments } from "./written-arguments.ts";
 
 // The providers with wire formats of their own, each through its AI SDK library.
@@ -17,31 +17,31 @@ const MAX_GEMINI_THINKING = 24_576;
 /** Claude up to 4.5, and other makers' models in this format, take a budget. Later ones take only an effort. */
 const TAKES_BUDGET = /^(?!.*claude-)|claude-3|claude-[a-z]+-4(-[015](?!\d)|-\d{8}|@|$)/;
 
-const settingsOf = ({ provider, key = "" }: Endpoint) => ({ baseURL: provider.baseUrl, apiKey: key });
+const toLibrarySettings = ({ provider, key = "" }: Endpoint) => ({ baseURL: provider.baseUrl, apiKey: key });
 
 /** The request's own options come before Dept's. */
-const providerOptions = (library: string, own: Fields, { options }: WireRequest): SharedV3ProviderOptions =>
+const mergeProviderOptions = (library: string, own: Fields, { options }: WireRequest): SharedV3ProviderOptions =>
   ({ [library]: mergeFields(own, options) }) as SharedV3ProviderOptions;
 
 /** Nothing is stored at OpenAI, so reasoning comes back encrypted and is kept in the journal. */
-function responsesOptions(request: WireRequest): LanguageModelV3CallOptions {
+function buildResponsesOptions(request: WireRequest): LanguageModelV3CallOptions {
   const { reasoning, outputSchema: schema } = request;
-  const options = callOptions(request);
+  const options = toCallOptions(request);
   const own = { store: false, strictJsonSchema: false, reasoningEffort: reasoning };
   return {
     ...options,
-    providerOptions: providerOptions("openai", own, request),
+    providerOptions: mergeProviderOptions("openai", own, request),
     tools: options.tools?.map((tool) => ({ ...tool, strict: false })),
-    responseFormat: schema && { type: "json", name: "answer", schema: wireSchema(schema) },
+    responseFormat: schema && { type: "json", name: "answer", schema: toWireSchema(schema) },
   };
 }
 
-export async function responsesClient(): Promise<Client> {
+export async function loadResponsesClient(): Promise<Client> {
   const { createOpenAI } = await import("@ai-sdk/openai");
   return (endpoint, request, onDelta) => {
-    const fetch = fetchOn(endpoint, { body: restoreReasoning, event: createResponsesRewrite() });
-    const library = createOpenAI({ ...settingsOf(endpoint), fetch });
-    return streamFromLibrary(library.responses(endpoint.model), responsesOptions(request), onDelta);
+    const fetch = createLibraryFetch(endpoint, { body: restoreReasoning, event: createResponsesRewrite() });
+    const library = createOpenAI({ ...toLibrarySettings(endpoint), fetch });
+    return streamFromLibrary(library.responses(endpoint.model), buildResponsesOptions(request), onDelta);
   };
 }
 
@@ -52,7 +52,7 @@ function beganWithoutThinking(messages: Message[]): boolean {
   return first?.role === "assistant" && first.parts[0]?.type !== "reasoning";
 }
 
-function claudeThinking(id: string, { reasoning, maxOutputTokens, messages }: WireRequest): Fields {
+function chooseClaudeThinking(id: string, { reasoning, maxOutputTokens, messages }: WireRequest): Fields {
   if (!reasoning) return {};
   if (reasoning === "none") return { thinking: { type: "disabled" } };
   if (!TAKES_BUDGET.test(id)) return { thinking: { type: "adaptive", display: "summarized" }, effort: reasoning };
@@ -61,13 +61,13 @@ function claudeThinking(id: string, { reasoning, maxOutputTokens, messages }: Wi
   return { thinking: { type: "enabled", budgetTokens } };
 }
 
-function messagesOptions(id: string, request: WireRequest): LanguageModelV3CallOptions {
-  const options = callOptions(request);
+function buildMessagesOptions(id: string, request: WireRequest): LanguageModelV3CallOptions {
+  const options = toCallOptions(request);
   // One mark caches the tools and instructions across tasks, and the other this task's history for its next turn.
   for (const message of [options.prompt[0], options.prompt.at(-1)]) {
     if (message) message.providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
   }
-  options.providerOptions = providerOptions("anthropic", claudeThinking(id, request), request);
+  options.providerOptions = mergeProviderOptions("anthropic", chooseClaudeThinking(id, request), request);
   // The library adds a thinking budget to the cap, and only the cap was reserved.
   const thinking: Fields = Object(options.providerOptions.anthropic?.thinking);
   if (thinking.type === "enabled") {
@@ -85,15 +85,15 @@ function dropUnusedBeta(init: RequestInit = {}): RequestInit {
   return { ...init, headers: betas.length > 0 ? { ...headers, "anthropic-beta": betas.join(",") } : headers };
 }
 
-export async function messagesClient(): Promise<Client> {
+export async function loadMessagesClient(): Promise<Client> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   return (endpoint, request, onDelta) => {
-    const post = fetchOn(endpoint);
+    const post = createLibraryFetch(endpoint);
     const library = createAnthropic({
-      ...settingsOf(endpoint),
+      ...toLibrarySettings(endpoint),
       fetch: (url, init) => post(endpoint.url ?? url, isCloud(endpoint.provider.type) ? dropUnusedBeta(init) : init),
     });
-    return streamFromLibrary(library(endpoint.model), messagesOptions(endpoint.model, request), onDelta);
+    return streamFromLibrary(library(endpoint.model), buildMessagesOptions(endpoint.model, request), onDelta);
   };
 }
 
@@ -101,12 +101,12 @@ export async function messagesClient(): Promise<Client> {
  * The library turns a tool's schema into Gemini's older dialect, in which a map, a tuple or most references fail every
  * request. So it is given none, and they are put into its request as JSON Schema.
  */
-function withJsonSchemas(body: Fields, tools: ToolOffer[]): Fields {
+function addJsonSchemas(body: Fields, tools: ToolOffer[]): Fields {
   if (tools.length === 0) return body;
   const functionDeclarations = tools.map(({ name, description, schema }) => ({
     name,
     description,
-    parametersJsonSchema: withoutBounds(schema),
+    parametersJsonSchema: removeBounds(schema),
   }));
   return { ...body, tools: [{ functionDeclarations }] };
 }
@@ -118,7 +118,7 @@ interface GeminiEvent {
 const listGeminiCalls = ({ candidates }: GeminiEvent) =>
   candidates?.[0]?.content?.parts?.map((part) => part.functionCall);
 
-function geminiThinking(id: string, { reasoning, maxOutputTokens }: WireRequest): Fields {
+function chooseGeminiThinking(id: string, { reasoning, maxOutputTokens }: WireRequest): Fields {
   if (!reasoning || !id.includes("gemini-") || /gemini-(1|2\.0)/.test(id)) return {};
   const takesBudget = id.includes("gemini-2");
   if (reasoning === "none")
@@ -130,28 +130,28 @@ function geminiThinking(id: string, { reasoning, maxOutputTokens }: WireRequest)
   return { thinkingConfig: { includeThoughts: true, ...effort } };
 }
 
-function geminiOptions(id: string, request: WireRequest): LanguageModelV3CallOptions {
-  const options = callOptions(request);
+function buildGeminiOptions(id: string, request: WireRequest): LanguageModelV3CallOptions {
+  const options = toCallOptions(request);
   return {
     ...options,
-    providerOptions: providerOptions("google", geminiThinking(id, request), request),
+    providerOptions: mergeProviderOptions("google", chooseGeminiThinking(id, request), request),
     tools: options.tools?.map((tool) => ({ ...tool, inputSchema: {} })),
     // Only the format: the library would drop the parts of a schema that Gemini's older dialect lacks.
     responseFormat: request.outputSchema && id.includes("gemini-") ? { type: "json" } : undefined,
   };
 }
 
-export async function geminiClient(): Promise<Client> {
+export async function loadGeminiClient(): Promise<Client> {
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
   return (endpoint, request, onDelta) => {
-    const fetch = fetchOn(endpoint, {
-      body: (body) => withJsonSchemas(body, request.tools),
+    const fetch = createLibraryFetch(endpoint, {
+      body: (body) => addJsonSchemas(body, request.tools),
       event: (event, json) => keepWrittenArguments(event, json, listGeminiCalls, "args"),
     });
     // Under this name the library speaks Vertex's dialect, which has no ids on calls.
     const name = endpoint.provider.type === "vertex" ? "google.vertex.chat" : undefined;
-    const library = createGoogleGenerativeAI({ ...settingsOf(endpoint), name, fetch });
+    const library = createGoogleGenerativeAI({ ...toLibrarySettings(endpoint), name, fetch });
     const inPath = endpoint.id.split("/").map(encodeURIComponent).join("/");
-    return streamFromLibrary(library(inPath), geminiOptions(endpoint.model, request), onDelta);
+    return streamFromLibrary(library(inPath), buildGeminiOptions(endpoint.model, request), onDelta);
   };
 }

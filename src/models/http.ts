@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/input-limits.ts";
 import type { Usage } from "../journal/events.ts";
 import { createAgent, neverConnected } from "../net/connections.ts";
-import { type Headers, retryAfterOf } from "../net/retry-after.ts";
+import { type Headers, readRetryAfter } from "../net/retry-after.ts";
 import { ModelError } from "./model.ts";
 
 /** A reasoning model can think for minutes before its first byte. */
@@ -45,18 +45,18 @@ export function stringifyWellFormed(body: unknown): string {
 }
 
 /** The provider's own words, from any of the usual shapes of an error. */
-function detailOf(error: unknown): string {
+function readDetail(error: unknown): string {
   if (typeof error === "string") return error;
   if (error instanceof Error) return error.message;
   if (!isRecord(error)) return JSON.stringify(error) ?? "";
   // OpenRouter's own message says only that its provider failed.
   const passedOn = isRecord(error.metadata) ? error.metadata.raw : undefined;
-  if (typeof passedOn === "string") return `${detailOf(error.message)}: ${detailOf(parsed(passedOn))}`;
+  if (typeof passedOn === "string") return `${readDetail(error.message)}: ${readDetail(parseIfJson(passedOn))}`;
   const inner = error.error ?? error.message ?? error.detail;
-  return inner === undefined ? JSON.stringify(error) : detailOf(inner);
+  return inner === undefined ? JSON.stringify(error) : readDetail(inner);
 }
 
-function parsed(body: string): unknown {
+function parseIfJson(body: string): unknown {
   try {
     return JSON.parse(body);
   } catch {
@@ -64,7 +64,7 @@ function parsed(body: string): unknown {
   }
 }
 
-function kindOf(status: number, body: string): ModelError["kind"] {
+function classifyError(status: number, body: string): ModelError["kind"] {
   if (status === 429) return NO_CREDIT.test(body) ? "permanent" : OVER_ALLOWANCE.test(body) ? "overflow" : "rate_limit";
   if (BAD_CALL.test(body)) return "bad_call";
   if (OUTPUT_CAP.test(body)) return "output_cap";
@@ -73,7 +73,7 @@ function kindOf(status: number, body: string): ModelError["kind"] {
   return status === 408 || status === 409 || status >= 500 ? "transient" : "permanent";
 }
 
-function waitIn(body: string): number | undefined {
+function readWaitFromBody(body: string): number | undefined {
   const seconds = RETRY_DELAY.exec(body)?.[1];
   // Gemini rounds down to a whole second.
   if (seconds) return (Number(seconds) + 1) * 1000;
@@ -82,13 +82,13 @@ function waitIn(body: string): number | undefined {
   return (Number(hours) * 60 + Number(minutes)) * 60_000 + Number(rest) * (unit === "ms" ? 1 : 1000);
 }
 
-function askedWait(kind: ModelError["kind"], headers: Headers, body: string): number | undefined {
+function readRetryWait(kind: ModelError["kind"], headers: Headers, body: string): number | undefined {
   if (kind !== "rate_limit" && kind !== "transient") return undefined;
-  return Number.parseFloat(String(headers["retry-after-ms"])) || (retryAfterOf(headers) ?? waitIn(body));
+  return Number.parseFloat(String(headers["retry-after-ms"])) || (readRetryAfter(headers) ?? readWaitFromBody(body));
 }
 
 /** Adds what the response tells about the error, by which a caller can adapt its next request. */
-function describe(error: ModelError, status: number | undefined, body: string): ModelError {
+function annotate(error: ModelError, status: number | undefined, body: string): ModelError {
   // Some gateways pass a refusal on as a 500.
   const isAboutForm = !error.billable && (error.kind === "permanent" || (error.kind === "transient" && status === 500));
   const window = Number(WINDOW.exec(body)?.[1]) || undefined;
@@ -99,10 +99,10 @@ function describe(error: ModelError, status: number | undefined, body: string): 
 /** A provider does not charge for a request that it refuses with a status. */
 export function statusError(status: number, headers: Headers, body: string): ModelError {
   const isRedirect = status >= 300 && status < 400;
-  const detail = isRedirect ? "redirects are not followed, so correct base_url" : detailOf(parsed(body)).trim();
-  const kind = kindOf(status, body);
+  const detail = isRedirect ? "redirects are not followed, so correct base_url" : readDetail(parseIfJson(body)).trim();
+  const kind = classifyError(status, body);
   const message = `HTTP ${status}: ${detail || "no explanation"}`;
-  return describe(new ModelError(kind, message, false, askedWait(kind, headers, body)), status, body);
+  return annotate(new ModelError(kind, message, false, readRetryWait(kind, headers, body)), status, body);
 }
 
 /** An error inside a stream often carries a status of its own. One that comes before any output is a refusal. */
@@ -115,25 +115,25 @@ export function streamError(error: unknown, hasOutput: boolean): ModelError {
     failed_generation = "",
   } = Object(error) as Record<string, unknown>;
   const status = [statusCode, status_code, code].map(Number).find((value) => value >= 400 && value < 600);
-  const detail = detailOf(error);
+  const detail = readDetail(error);
   const body = `${detail} ${responseBody ?? code ?? ""} ${failed_generation}`;
-  const kind = kindOf(status ?? 500, body);
+  const kind = classifyError(status ?? 500, body);
   const isRefusal = !hasOutput && (status !== undefined || kind !== "transient");
-  return describe(
-    new ModelError(kind, `the stream failed: ${detail}`, !isRefusal, askedWait(kind, {}, body)),
+  return annotate(
+    new ModelError(kind, `the stream failed: ${detail}`, !isRefusal, readRetryWait(kind, {}, body)),
     status,
     body,
   );
 }
 
 /** The provider ended the reply early, and neither the output cap nor a filter was the reason. */
-export function brokenOff(reason: string, usage: Usage | undefined): ModelError {
+export function brokenOffError(reason: string, usage: Usage | undefined): ModelError {
   const kind = BAD_CALL.test(reason) ? "bad_call" : "transient";
   return Object.assign(new ModelError(kind, `it broke off its reply (${reason})`, true), { usage });
 }
 
 /** The start of a body, which is enough to explain an error. */
-export async function startOf(body: AsyncIterable<Uint8Array> | null): Promise<string> {
+export async function readErrorBody(body: AsyncIterable<Uint8Array> | null): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   try {
@@ -152,7 +152,7 @@ export function isStream(contentType: unknown): boolean {
   return !/json|html/.test(String(contentType));
 }
 
-export function notAStream(body: string): ModelError {
+export function notAStreamError(body: string): ModelError {
   return new ModelError("permanent", `it did not answer with a stream, so check base_url: ${body}`, true);
 }
 
@@ -166,5 +166,6 @@ export function networkError(error: unknown): ModelError {
   return new ModelError("transient", `${sent ? "the connection broke" : "it cannot be reached"} (${detail})`, sent);
 }
 
-export const cutShort = (): ModelError => new ModelError("transient", "the stream ended before the reply did", true);
-export const tooLarge = (): ModelError => new ModelError("permanent", "the reply is larger than 16 MiB", true);
+export const cutShortError = (): ModelError =>
+  new ModelError("transient", "the stream ended before the reply did", true);
+export const tooLargeError = (): ModelError => new ModelError("permanent", "the reply is larger than 16 MiB", true);

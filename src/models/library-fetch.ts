@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { type Endpoint, type Fields, locate, mergeFields } from "./endpoint.ts";
-import { boundedEvents, SERVER_SENT_EVENTS } from "./event-stream.ts";
-import { isStream, networkError, notAStream, startOf, statusError, stringifyWellFormed } from "./http.ts";
+import { type Endpoint, type Fields, mergeFields, resolveAddress } from "./endpoint.ts";
+import { createEventParser, SERVER_SENT_EVENTS } from "./event-stream.ts";
+import { isStream, networkError, notAStreamError, readErrorBody, statusError, stringifyWellFormed } from "./http.ts";
 
 /** Changes a parsed event in place. `json` is its text. */
 export type EventRewrite = (event: Fields, json: string) => void;
@@ -31,7 +31,9 @@ function relayEvents(body: Readable, rewrite: EventRewrite | undefined): Readabl
   const pieces = body[Symbol.asyncIterator]();
   const decoder = new StringDecoder();
   const arrived: string[] = [];
-  const feed = boundedEvents(SERVER_SENT_EVENTS, (data) => arrived.push(rewrite ? rewriteEvent(data, rewrite) : data));
+  const feed = createEventParser(SERVER_SENT_EVENTS, (data) =>
+    arrived.push(rewrite ? rewriteEvent(data, rewrite) : data),
+  );
   return new ReadableStream(
     {
       async pull(controller) {
@@ -60,20 +62,20 @@ function relayEvents(body: Readable, rewrite: EventRewrite | undefined): Readabl
  * As much of `fetch` as a provider library needs to stream a reply. Anything else is thrown as a ModelError.
  * It follows no redirect, which would carry the key to another host.
  */
-export function fetchOn(endpoint: Endpoint, rewrites: Rewrites = {}): typeof fetch {
+export function createLibraryFetch(endpoint: Endpoint, rewrites: Rewrites = {}): typeof fetch {
   const { http, provider } = endpoint;
   return async (url, { headers: sent, body: given, signal } = {}) => {
     const own: Fields = JSON.parse(given as string);
     const request = {
-      ...locate(endpoint, url as string),
+      ...resolveAddress(endpoint, url as string),
       headers: { ...(sent as Record<string, string>), ...endpoint.headers },
       body: stringifyWellFormed(mergeFields(rewrites.body?.(own) ?? own, provider.extraBody)),
     };
     const { statusCode, headers, body } = await http
       .request({ ...request, method: "POST", signal })
       .catch((error) => Promise.reject(networkError(error)));
-    if (statusCode !== 200) throw statusError(statusCode, headers, await startOf(body));
-    if (!isStream(headers["content-type"])) throw notAStream(await startOf(body));
+    if (statusCode !== 200) throw statusError(statusCode, headers, await readErrorBody(body));
+    if (!isStream(headers["content-type"])) throw notAStreamError(await readErrorBody(body));
     // A library may stop reading, and a failure that nobody hears would end the process.
     body.on("error", () => {});
     return new Response(relayEvents(body, rewrites.event));

@@ -1,14 +1,14 @@
 import { parseExactly } from "../base/exact-numbers.ts";
 import { joinText } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
-import { functionTools } from "./chat-request.ts";
+import { toFunctionTools } from "./chat-request.ts";
 import {
+  buildRequestHeaders,
   type Client,
   type Fields,
-  locate,
+  getServerRoot,
   mergeFields,
-  requestHeaders,
-  serverRoot,
+  resolveAddress,
   type WireRequest,
 } from "./endpoint.ts";
 import { JSON_LINES, readStream } from "./event-stream.ts";
@@ -49,14 +49,14 @@ function toWireMessages(message: Message): Fields[] {
   return [{ role: "assistant", content: joinText(parts), thinking, tool_calls: calls.length > 0 ? calls : undefined }];
 }
 
-function ollamaBody(id: string, request: WireRequest): Fields {
+function buildOllamaBody(id: string, request: WireRequest): Fields {
   const { system, messages, tools, forbidCalls, reasoning } = request;
   return {
     model: id,
     messages: [{ role: "system", content: system }, ...messages.flatMap(toWireMessages)],
     stream: true,
     // Ollama has no way to list tools and forbid their use.
-    tools: tools.length > 0 && !forbidCalls ? functionTools(tools) : undefined,
+    tools: tools.length > 0 && !forbidCalls ? toFunctionTools(tools) : undefined,
     format: request.outputSchema,
     think: reasoning === "none" ? false : reasoning,
     // By default it makes room by dropping the oldest messages, which hold the request, and says nothing.
@@ -80,11 +80,14 @@ function parseLine(data: string): Line {
 
 /** Ollama's own API. Its chat completions API can neither set the window nor refuse a request that is too long. */
 export const ollamaClient: Client = async (endpoint, request, onDelta) => {
-  const body = mergeFields(mergeFields(ollamaBody(endpoint.id, request), endpoint.provider.extraBody), request.options);
+  const body = mergeFields(
+    mergeFields(buildOllamaBody(endpoint.id, request), endpoint.provider.extraBody),
+    request.options,
+  );
   const post = {
-    ...locate(endpoint, `${serverRoot(endpoint)}/api/chat`),
+    ...resolveAddress(endpoint, `${getServerRoot(endpoint)}/api/chat`),
     method: "POST",
-    headers: requestHeaders(endpoint, "application/x-ndjson"),
+    headers: buildRequestHeaders(endpoint, "application/x-ndjson"),
     body: stringifyWellFormed(body),
   };
   const reply = new ChatReply(onDelta);

@@ -11,7 +11,7 @@ export interface Listing {
 
 type Tiered = number | { base: number; tiers: { start: number; price: number }[] } | undefined;
 
-function rateAt(rate: Tiered, inputTokens: number): number | undefined {
+function findRate(rate: Tiered, inputTokens: number): number | undefined {
   if (typeof rate !== "object") return rate;
   return Math.max(rate.base, ...rate.tiers.filter(({ start }) => inputTokens > start).map(({ price }) => price));
 }
@@ -21,16 +21,16 @@ const thisHalfHour = (): number => Math.floor(Date.now() / 1_800_000);
 /** The ending that makes a model's name that of one of its snapshots. */
 const SNAPSHOT = /[-@](\d{8}|\d{4}-\d{2}-\d{2}|00\d|latest)$/;
 
-function namesIn(match: MatchLogic): string[] {
-  if ("or" in match) return match.or.flatMap(namesIn);
-  if ("and" in match) return match.and.flatMap(namesIn);
+function listNames(match: MatchLogic): string[] {
+  if ("or" in match) return match.or.flatMap(listNames);
+  if ("and" in match) return match.and.flatMap(listNames);
   return "regex" in match ? [] : Object.values(match);
 }
 
 /** The table also matches by prefix, which would give a new "-pro" model the price of its cheap namesake. */
 function isListedAs({ id, match }: ModelInfo, names: string[]): boolean {
   const spellings = names.flatMap((name) => [name.toLowerCase(), name.toLowerCase().replace(SNAPSHOT, "")]);
-  return [id, ...namesIn(match)].some((listed) => spellings.includes(listed.toLowerCase()));
+  return [id, ...listNames(match)].some((listed) => spellings.includes(listed.toLowerCase()));
 }
 
 /** The table's names for the providers that Dept or the AI SDK calls otherwise. */
@@ -59,13 +59,13 @@ async function findListing(seller: string, id: string): Promise<Listing> {
       readAt = thisHalfHour();
       rates = (find()?.model_price as typeof rates) ?? rates;
     }
-    const input = rateAt(rates.input_mtok, inputTokens) ?? 0;
+    const input = findRate(rates.input_mtok, inputTokens) ?? 0;
     return {
       input,
-      output: rateAt(rates.output_mtok, inputTokens) ?? 0,
-      cache_read: rateAt(rates.cache_read_mtok, inputTokens),
+      output: findRate(rates.output_mtok, inputTokens) ?? 0,
+      cache_read: findRate(rates.cache_read_mtok, inputTokens),
       // Claude is always asked to cache and charges a quarter more for it, which some entries leave out.
-      cache_write: rateAt(rates.cache_write_mtok, inputTokens) ?? (id.includes("claude") ? input * 1.25 : undefined),
+      cache_write: findRate(rates.cache_write_mtok, inputTokens) ?? (id.includes("claude") ? input * 1.25 : undefined),
     };
   };
   return { price, window };

@@ -9,7 +9,7 @@ export type Price = (inputTokens: number) => Rates;
 
 export const FREE: Price = () => ({ input: 0, output: 0 });
 
-export function costOf(price: Price, usage: Usage): number {
+export function calculateCost(price: Price, usage: Usage): number {
   const { input, output, cache_read = input, cache_write = input } = price(usage.input_tokens);
   const { cache_read_tokens: read = 0, cache_write_tokens: written = 0 } = usage;
   const fresh = Math.max(0, usage.input_tokens - read - written);
@@ -17,7 +17,7 @@ export function costOf(price: Price, usage: Usage): number {
 }
 
 /** For each token, the most that a request of this size can be charged. */
-export function dearestRates(price: Price, inputTokens: number): { inputRate: number; outputRate: number } {
+export function findHighestRates(price: Price, inputTokens: number): { inputRate: number; outputRate: number } {
   const { input, output, cache_read = 0, cache_write = 0 } = price(inputTokens);
   return { inputRate: Math.max(input, cache_read, cache_write) / 1e6, outputRate: output / 1e6 };
 }

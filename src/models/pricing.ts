@@ -24,7 +24,7 @@ const isAt = ({ baseUrl }: Provider, domain: string): boolean =>
 
 const isOpenRouter = (provider: Provider): boolean => provider.type === "openrouter" || isAt(provider, "openrouter.ai");
 
-function isFreeByNature(provider: Provider, id: string): boolean {
+function isAlwaysFree(provider: Provider, id: string): boolean {
   if (isOpenRouter(provider)) return FREE_AT_OPENROUTER.test(id);
   return provider.type === "ollama" && !OLLAMA_CLOUD_MODEL.test(id) && !isAt(provider, "ollama.com");
 }
@@ -51,7 +51,7 @@ export function findPricing(
   const written = prices?.[name];
   const reportsFreeCalls = provider && isOpenRouter(provider);
   if (reportsFreeCalls && ROUTER.test(id)) return findCeiling(provider, written);
-  const isFree = providers?.[providerName]?.free ?? (provider && isFreeByNature(provider, id));
+  const isFree = providers?.[providerName]?.free ?? (provider && isAlwaysFree(provider, id));
   const price = written ? () => written : isFree ? FREE : listed;
   return price && { price, reportsFreeCalls };
 }

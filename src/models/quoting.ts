@@ -7,7 +7,7 @@ import { CALL_OPENER, readCalls } from "./text-calls.ts";
 // Tells the calls that a model makes from those that it only quotes.
 
 /** The texts in a request that the model did not write. */
-export function incomingTexts({ system, messages }: ModelRequest): string[] {
+export function listIncomingTexts({ system, messages }: ModelRequest): string[] {
   const texts = messages.flatMap((message) =>
     message.role === "user" ? message.text : message.role === "tool" ? message.results.map(({ text }) => text) : [],
   );
@@ -79,9 +79,9 @@ function collectCalls(text: string, prints: Set<string>): boolean {
 }
 
 /** Gives a test of whether a call is copied from text that the model was sent. When in doubt, it says yes. */
-export function findCopies(request: ModelRequest): (call: CallPart) => boolean {
+export function createCopyDetector(request: ModelRequest): (call: CallPart) => boolean {
   const prints = new Set<string>();
-  for (let text of incomingTexts(request)) {
+  for (let text of listIncomingTexts(request)) {
     for (let level = 0; level < ESCAPE_LEVELS; level++) {
       if (!collectCalls(text, prints)) return () => true;
       const inner = unescapeOnce(text);

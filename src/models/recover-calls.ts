@@ -1,6 +1,6 @@
 import type { CallPart } from "../journal/events.ts";
 import type { ModelRequest } from "./model.ts";
-import { findCopies, incomingTexts, isInQuote } from "./quoting.ts";
+import { createCopyDetector, isInQuote, listIncomingTexts } from "./quoting.ts";
 import { CALL_OPENER, readCalls } from "./text-calls.ts";
 
 export interface Recovered {
@@ -23,7 +23,7 @@ function recoverBare(text: string, request: ModelRequest): Recovered | undefined
   const found = lead === undefined ? undefined : readCalls(text, lead.length);
   if (!found || text.slice(found.end).trim() !== (lead?.includes("```") ? "```" : "")) return undefined;
   const isOffered = found.calls.every(({ tool }) => request.tools.some(({ name }) => name === tool));
-  return isOffered && !found.calls.some(findCopies(request)) ? { text: "", calls: found.calls } : undefined;
+  return isOffered && !found.calls.some(createCopyDetector(request)) ? { text: "", calls: found.calls } : undefined;
 }
 
 const startsLine = (before: string): boolean => !before.slice(before.lastIndexOf("\n") + 1).trim();
@@ -34,7 +34,7 @@ function isBrokenCall(before: string, opener: string, rest: string, request: Mod
   const [firstName] = /^\s*(?:[[{<].*?name"?\s*[:=]\s*"?|<function=)?([\w.-]*)/s.exec(lead)?.slice(1) ?? [];
   const isAttempt =
     request.tools.some(({ name }) => name === firstName) || (startsLine(before) && /^\s*[[{<]/.test(lead));
-  return isAttempt && !incomingTexts(request).some((text) => text.includes(opener + lead.trimEnd()));
+  return isAttempt && !listIncomingTexts(request).some((text) => text.includes(opener + lead.trimEnd()));
 }
 
 /**
@@ -44,7 +44,7 @@ function isBrokenCall(before: string, opener: string, rest: string, request: Mod
 export function recoverCalls(text: string, request: ModelRequest): Recovered | undefined {
   const bare = recoverBare(text, request);
   if (bare) return bare;
-  let isCopy: ReturnType<typeof findCopies> | undefined;
+  let isCopy: ReturnType<typeof createCopyDetector> | undefined;
   let calls: CallPart[] = [];
   // `kept` is the text that stays of all before `taken`, and the markup before `read` has been dealt with.
   let kept = "";
@@ -68,7 +68,7 @@ export function recoverCalls(text: string, request: ModelRequest): Recovered | u
     }
     const endsLine =
       found.end === text.length || /\n\s*$/.test(text.slice(Math.max(index, found.end - LEAD_LENGTH), found.end));
-    isCopy ??= findCopies(request);
+    isCopy ??= createCopyDetector(request);
     if ((before.trim() && !endsLine) || found.calls.some(isCopy)) continue;
     calls = calls.concat(found.calls);
     kept = before;

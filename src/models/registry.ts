@@ -16,15 +16,15 @@ import {
 } from "../definitions/providers/providers.ts";
 import { type Script, scriptSchema } from "../definitions/schemas/script.ts";
 import type { AiSdkModel } from "./ai-sdk.ts";
-import { refusingDroppedInput } from "./dropped-input.ts";
+import { guardAgainstDroppedInput } from "./dropped-input.ts";
 import type { Model, ServerFacts } from "./model.ts";
 import { Pacing } from "./pacing.ts";
 import { type Listing, lookUpAiSdkModel, lookUpModel } from "./price-table.ts";
 import { FREE } from "./prices.ts";
 import { findPricing, type Pricing, sendCeiling, UnpricedModel } from "./pricing.ts";
-import { remoteModel } from "./remote.ts";
+import { createRemoteModel } from "./remote.ts";
 import { scriptedModel } from "./scripted.ts";
-import { droppingStaleReasoning } from "./stale-reasoning.ts";
+import { retryWithoutStaleReasoning } from "./stale-reasoning.ts";
 
 /** Models that the host program supplies, by provider/model. Those of the AI SDK's providers work as they are. */
 export type HostModels = Record<string, Model | AiSdkModel>;
@@ -54,11 +54,11 @@ async function loadScript(dir: string | undefined, name: string): Promise<Script
   return script?.value as Script;
 }
 
-async function adopt(name: string, host: HostModels[string]): Promise<Model> {
+async function adaptHostModel(name: string, host: HostModels[string]): Promise<Model> {
   const { stream, specificationVersion } = Object(host);
   if (specificationVersion === "v3" || specificationVersion === "v4") {
     const { fromAiSdk } = await import("./ai-sdk.ts");
-    return refusingDroppedInput(droppingStaleReasoning(fromAiSdk(host as AiSdkModel)));
+    return guardAgainstDroppedInput(retryWithoutStaleReasoning(fromAiSdk(host as AiSdkModel)));
   }
   if (typeof stream === "function") return host as Model;
   const remedy = "Pass an object with a stream() method, or an AI SDK language model of specification v3 or v4.";
@@ -125,7 +125,7 @@ export class Models {
     };
 
     if (this.#standIn) return { ...common, price: FREE, ...pricing, model: this.#standIn };
-    if (this.isHost(name)) return withPricing(await adopt(name, this.#host.get(name) as HostModels[string]));
+    if (this.isHost(name)) return withPricing(await adaptHostModel(name, this.#host.get(name) as HostModels[string]));
     if (providerName === SCRIPTED) return withPricing(scriptedModel(await loadScript(dir, id)));
     if (!provider && Object.hasOwn(project.value.providers ?? {}, providerName)) {
       refuse(`The provider "${providerName}" has no address.`, "Add its base_url.");
@@ -134,7 +134,9 @@ export class Models {
       const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
       refuse(`The model ${name} names an unknown provider, "${providerName}".`, remedy);
     }
-    const remote = remoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, () => this.#connections());
+    const remote = createRemoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, () =>
+      this.#connections(),
+    );
     return { ...withPricing(remote), askServer: remote.askServer };
   }
 

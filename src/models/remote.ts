@@ -2,15 +2,15 @@ import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import type { Env, Provider } from "../definitions/providers/providers.ts";
 import { Adapter } from "./adapt.ts";
-import { tokenHeaders } from "./clouds/credential-headers.ts";
+import { buildTokenHeaders } from "./clouds/credential-headers.ts";
 import { Identity } from "./clouds/identity.ts";
 import { findMakersName } from "./clouds/routes.ts";
 import { type Connection, prepareConnection } from "./connection.ts";
-import { refusingDroppedInput } from "./dropped-input.ts";
+import { guardAgainstDroppedInput } from "./dropped-input.ts";
 import type { Api, Client, Endpoint, WireRequest } from "./endpoint.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta, type ServerFacts } from "./model.ts";
-import { ServerInquiry } from "./server-facts.ts";
-import { droppingStaleReasoning } from "./stale-reasoning.ts";
+import { ServerProbe } from "./server-facts.ts";
+import { retryWithoutStaleReasoning } from "./stale-reasoning.ts";
 
 export interface RemoteModel extends Model {
   askServer(): Promise<ServerFacts>;
@@ -20,9 +20,9 @@ export interface RemoteModel extends Model {
 const CLIENTS: Record<Api, () => Promise<Client>> = {
   chat: async () => (await import("./chat-completions.ts")).chatClient,
   ollama: async () => (await import("./ollama.ts")).ollamaClient,
-  responses: async () => (await import("./hosted.ts")).responsesClient(),
-  messages: async () => (await import("./hosted.ts")).messagesClient(),
-  gemini: async () => (await import("./hosted.ts")).geminiClient(),
+  responses: async () => (await import("./hosted.ts")).loadResponsesClient(),
+  messages: async () => (await import("./hosted.ts")).loadMessagesClient(),
+  gemini: async () => (await import("./hosted.ts")).loadGeminiClient(),
 };
 
 export const TOOL_REMEDIES = {
@@ -60,10 +60,15 @@ function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn:
 }
 
 /** A model at a provider. Its variables are read for each request, so that a rotated key is picked up. */
-export function remoteModel(provider: Provider, id: string, env: Env, http: () => Promise<Dispatcher>): RemoteModel {
+export function createRemoteModel(
+  provider: Provider,
+  id: string,
+  env: Env,
+  http: () => Promise<Dispatcher>,
+): RemoteModel {
   const host = URL.parse(provider.baseUrl)?.hostname ?? "";
   const target = { type: provider.type, host, id: findMakersName(provider, id) };
-  const probe = new ServerInquiry();
+  const probe = new ServerProbe();
   const adapters = new Map<Api, Promise<Adapter>>();
   const connect = async (): Promise<Connection> => prepareConnection(provider, id, env, await http());
   let identity: Identity | undefined;
@@ -107,16 +112,16 @@ export function remoteModel(provider: Provider, id: string, env: Env, http: () =
           return send(route.api, { ...endpoint, headers }, facts, { ...request, options }, onDelta);
         };
         if (!identity) return await sendWith({});
-        return await identity.withToken(request.signal, (token) => sendWith(tokenHeaders(route, token)));
+        return await identity.withToken(request.signal, (token) => sendWith(buildTokenHeaders(route, token)));
       } catch (error) {
-        if (!request.signal.aborted) probe.doubt();
+        if (!request.signal.aborted) probe.invalidate();
         throw addRemedy(error, provider, identity !== undefined);
       }
     },
   };
 
   return {
-    ...refusingDroppedInput(droppingStaleReasoning(direct)),
+    ...guardAgainstDroppedInput(retryWithoutStaleReasoning(direct)),
     // The request that follows names the variable at fault.
     askServer: () =>
       connect().then(

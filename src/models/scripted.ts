@@ -2,19 +2,19 @@ import { pause } from "../base/abort.ts";
 import type { Script, ScriptedReply } from "../definitions/schemas/script.ts";
 import type { Part } from "../journal/events.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "./model.ts";
-import { wireName } from "./wire-names.ts";
+import { toWireName } from "./wire-names.ts";
 
-function lastInput({ messages }: ModelRequest): string {
+function getLastInput({ messages }: ModelRequest): string {
   const last = messages.at(-1);
   if (last?.role === "tool") return last.results.map(({ text }) => text).join("\n");
   return last?.role === "user" ? last.text : "";
 }
 
-function choose({ replies }: Script, request: ModelRequest): ScriptedReply | undefined {
+function chooseReply({ replies }: Script, request: ModelRequest): ScriptedReply | undefined {
   const { member, turn } = request;
   const written = Object.hasOwn(replies, member) ? replies[member]?.[turn] : undefined;
   const choices = typeof written === "string" ? [{ text: written }] : [written ?? []].flat();
-  const input = lastInput(request).normalize().toLowerCase();
+  const input = getLastInput(request).normalize().toLowerCase();
   return choices.find(({ when }: ScriptedReply) => input.includes(when?.normalize().toLowerCase() ?? ""));
 }
 
@@ -36,7 +36,7 @@ export async function play(
     ({ tool, arguments: args = {} }): Part => ({
       type: "call",
       id: "",
-      tool: wireName(tool),
+      tool: toWireName(tool),
       input: typeof args === "string" ? args : JSON.stringify(args),
     }),
   );
@@ -52,8 +52,8 @@ export function scriptedModel(script: Script, onGap?: (cause: string) => void): 
     scripted: true,
     stream(request, onDelta) {
       const gap = `no reply is scripted for turn ${request.turn + 1} of ${request.member}`;
-      const reply = choose(script, request);
-      if (!reply) onGap?.(`${gap}, which was told: ${lastInput(request)}`);
+      const reply = chooseReply(script, request);
+      if (!reply) onGap?.(`${gap}, which was told: ${getLastInput(request)}`);
       return play(reply ?? { error: gap }, request, onDelta, script.delay_ms);
     },
   };

@@ -1,8 +1,8 @@
 import { unlessAborted } from "../base/abort.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { isCrowded } from "../base/json-count.ts";
+import { hasTooManyValues } from "../base/json-count.ts";
 import { readText } from "../base/read-text.ts";
-import { type Endpoint, type Fields, locate, requestHeaders, serverRoot } from "./endpoint.ts";
+import { buildRequestHeaders, type Endpoint, type Fields, getServerRoot, resolveAddress } from "./endpoint.ts";
 import type { ServerFacts } from "./model.ts";
 
 const ANSWER_MS = 5000;
@@ -15,36 +15,36 @@ const FACTS_TTL_MS = 60_000;
 /** Gives the JSON object that the server answers with, or an empty one. With a `body`, it is a POST. */
 type Ask = (url: string, body?: Fields, timeoutMs?: number) => Promise<Fields>;
 
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(fieldsOf) : []);
-const flag = (value: unknown): boolean | undefined => (typeof value === "boolean" ? value : undefined);
-const firstCount = (...values: unknown[]): number | undefined =>
+const asFields = (value: unknown): Fields => (isRecord(value) ? value : {});
+const asList = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(asFields) : []);
+const asBoolean = (value: unknown): boolean | undefined => (typeof value === "boolean" ? value : undefined);
+const findFirstCount = (...values: unknown[]): number | undefined =>
   values.find((value): value is number => Number.isSafeInteger(value) && (value as number) > 0);
 
 async function askOllama(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | undefined> {
-  const api = `${serverRoot(endpoint)}/api`;
+  const api = `${getServerRoot(endpoint)}/api`;
   const model = endpoint.id;
   // Nothing is posted to a server until it has shown that it is Ollama.
   const running = await ask(`${api}/ps`);
   if (!Array.isArray(running.models)) return undefined;
   const shown = await ask(`${api}/show`, { model });
   if (!shown.capabilities && !shown.model_info) return undefined;
-  const info = fieldsOf(shown.model_info);
-  const trained = firstCount(info[`${info["general.architecture"]}.context_length`]);
+  const info = asFields(shown.model_info);
+  const trained = findFirstCount(info[`${info["general.architecture"]}.context_length`]);
   const names = [model, `${model}:latest`].map((name) => name.toLowerCase());
   const findLoaded = ({ models }: Fields): Fields | undefined =>
-    listOf(models).find(({ name }) => names.includes(String(name).toLowerCase()));
+    asList(models).find(({ name }) => names.includes(String(name).toLowerCase()));
   async function load(): Promise<Fields | undefined> {
     const { done } = await ask(`${api}/generate`, { model, stream: false }, LOAD_MS);
     const now = await ask(`${api}/ps`);
     // Models with the same weights share an entry, under the name that was loaded first. The one just used is listed first.
-    return findLoaded(now) ?? (done ? listOf(now.models)[0] : undefined);
+    return findLoaded(now) ?? (done ? asList(now.models)[0] : undefined);
   }
   const has = (name: string): boolean | undefined =>
     Array.isArray(shown.capabilities) ? shown.capabilities.includes(name) : undefined;
   return {
     server: "Ollama",
-    window: shown.remote_host ? trained : firstCount((findLoaded(running) ?? (await load()))?.context_length),
+    window: shown.remote_host ? trained : findFirstCount((findLoaded(running) ?? (await load()))?.context_length),
     maxWindow: trained ?? Number.POSITIVE_INFINITY,
     takesTools: has("tools"),
     takesImages: has("vision"),
@@ -53,22 +53,22 @@ async function askOllama(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | un
 }
 
 async function askLlamaCpp(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | undefined> {
-  const url = `${serverRoot(endpoint)}/props`;
+  const url = `${getServerRoot(endpoint)}/props`;
   const first = await ask(url);
   const props = first.role === "router" ? await ask(`${url}?model=${encodeURIComponent(endpoint.id)}`) : first;
   if (!props.default_generation_settings && !props.chat_template_caps) return undefined;
   return {
     server: "llama.cpp",
-    window: firstCount(fieldsOf(props.default_generation_settings).n_ctx),
-    takesTools: flag(fieldsOf(props.chat_template_caps).supports_tools),
-    takesImages: flag(fieldsOf(props.modalities).vision),
+    window: findFirstCount(asFields(props.default_generation_settings).n_ctx),
+    takesTools: asBoolean(asFields(props.chat_template_caps).supports_tools),
+    takesImages: asBoolean(asFields(props.modalities).vision),
   };
 }
 
 /** vLLM, SGLang, Groq, Mistral and others give the window in their list of models, each under its own name. */
 async function askModelList(ask: Ask, { provider, id }: Endpoint): Promise<ServerFacts | undefined> {
-  const listed = listOf((await ask(`${provider.baseUrl}/models`)).data).find((model) => model.id === id) ?? {};
-  const window = firstCount(
+  const listed = asList((await ask(`${provider.baseUrl}/models`)).data).find((model) => model.id === id) ?? {};
+  const window = findFirstCount(
     listed.max_model_len,
     listed.context_window,
     listed.context_length,
@@ -86,9 +86,9 @@ async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isF
   const ask: Ask = async (url, body, timeoutMs = ANSWER_MS) => {
     const signal = AbortSignal.timeout(timeoutMs);
     const request = {
-      ...locate(endpoint, url),
+      ...resolveAddress(endpoint, url),
       method: body ? "POST" : "GET",
-      headers: requestHeaders(endpoint, "application/json"),
+      headers: buildRequestHeaders(endpoint, "application/json"),
       body: body && JSON.stringify(body),
       signal,
     };
@@ -96,7 +96,7 @@ async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isF
       const response = await unlessAborted(endpoint.http.request(request), signal);
       const text = await readText(response.body, url, MAX_ANSWER_BYTES);
       isFinal &&= response.statusCode < 500;
-      return response.statusCode === 200 && /^\s*\{/.test(text) && !isCrowded(text) ? JSON.parse(text) : {};
+      return response.statusCode === 200 && /^\s*\{/.test(text) && !hasTooManyValues(text) ? JSON.parse(text) : {};
     } catch {
       isFinal = false;
       return {};
@@ -108,7 +108,7 @@ async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isF
 }
 
 /** What one model's server says of it. A server that answers no question is asked only once. */
-export class ServerInquiry {
+export class ServerProbe {
   #facts?: Promise<ServerFacts>;
   #expiresAt = 0;
   #last?: ServerFacts;
@@ -128,7 +128,7 @@ export class ServerInquiry {
   }
 
   /** After a failure the server may have been started, or changed, so it is asked again. */
-  doubt(): void {
+  invalidate(): void {
     if (Number.isFinite(this.#expiresAt)) this.#expiresAt = 0;
   }
 }

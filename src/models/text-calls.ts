@@ -1,8 +1,8 @@
 import { parseKeepingNumbers, stringifyKeepingNumbers } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { excessIn } from "../base/json-count.ts";
+import { findExcessInJson } from "../base/json-count.ts";
 import { findJsonEnd } from "../base/json-text.ts";
-import { anyOf } from "../base/text.ts";
+import { toAlternation } from "../base/text.ts";
 import type { CallPart } from "../journal/events.ts";
 
 // The markup in which models write tool calls. It reaches Dept as text when a server does not parse it.
@@ -19,7 +19,7 @@ export const CALL_OPENERS = [
   "<TOOLCALL>",
 ];
 
-export const CALL_OPENER = new RegExp(anyOf(CALL_OPENERS), "g");
+export const CALL_OPENER = new RegExp(toAlternation(CALL_OPENERS), "g");
 
 const WRAPPERS =
   /(?:\s*(?:<\/?(?:tool_calls?|function_calls|minimax:tool_call|TOOLCALL)>|<\/(?:function|invoke)>|\[TOOL_CALLS\]|<\|(?:python_tag|eom_id)\|>|;(?=\s*\{))){0,8}\s*/y;
@@ -53,7 +53,7 @@ function readJson(text: string, at: number, budget: Budget): { value: unknown; e
   const end = findJsonEnd(text, at);
   const json = text.slice(at, end);
   budget.characters -= json.length;
-  if (end === undefined || excessIn(json, ENVELOPE_DEPTH)) return undefined;
+  if (end === undefined || findExcessInJson(json, ENVELOPE_DEPTH)) return undefined;
   try {
     JSON.parse(json);
     return { value: parseKeepingNumbers(json), end };
@@ -67,7 +67,7 @@ function makeCall(tool: string, args: unknown): CallPart {
 }
 
 /** An object with any other key is data, or a tool's definition, and not a call. */
-function callFromJson(given: unknown, needsArguments: boolean): CallPart | undefined {
+function readJsonCall(given: unknown, needsArguments: boolean): CallPart | undefined {
   const value = isRecord(given) && isRecord(given.function) ? given.function : given;
   if (!isRecord(value) || typeof value.name !== "string") return undefined;
   const args = value.arguments ?? value.parameters ?? value.args ?? (needsArguments ? undefined : {});
@@ -97,7 +97,7 @@ function readNamedCall(text: string, start: number, isWrapped: boolean, budget: 
 function readOne(text: string, at: number, isWrapped: boolean, budget: Budget): ReadCalls | undefined {
   const json = readJson(text, at, budget);
   if (!json) return readNamedCall(text, at, isWrapped, budget);
-  const calls = [json.value].flat().map((value) => callFromJson(value, !isWrapped));
+  const calls = [json.value].flat().map((value) => readJsonCall(value, !isWrapped));
   return calls.length > 0 && calls.every((call) => call !== undefined) ? { calls, end: json.end } : undefined;
 }
 

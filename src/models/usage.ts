@@ -1,7 +1,7 @@
 import type { Usage } from "../journal/events.ts";
 
 /** Undefined for usage that must not reach a budget: all zeros, which means that none was counted, or invalid numbers. */
-export function believable(usage: Usage | undefined): Usage | undefined {
+export function sanitizeUsage(usage: Usage | undefined): Usage | undefined {
   if (!usage) return undefined;
   const { input_tokens: input, output_tokens: output, cache_read_tokens: read, cache_write_tokens: written } = usage;
   const cached = (read ?? 0) + (written ?? 0);

@@ -17,13 +17,13 @@ function mapValues(record: JsonSchema, change: (value: unknown, key: string) => 
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
 
-const keeping = (schema: JsonSchema, keep: (key: string, value: unknown) => boolean): JsonSchema =>
+const filterKeys = (schema: JsonSchema, keep: (key: string, value: unknown) => boolean): JsonSchema =>
   Object.fromEntries(Object.entries(schema).filter(([key, value]) => keep(key, value)));
 
 /** Changes a schema and all those in it, and leaves alone the data in it, such as a default. */
-function everywhere(schema: JsonSchema, change: (one: JsonSchema) => JsonSchema): JsonSchema {
+function mapSchemas(schema: JsonSchema, change: (one: JsonSchema) => JsonSchema): JsonSchema {
   const inner = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(inner) : isRecord(value) ? everywhere(value, change) : value;
+    Array.isArray(value) ? value.map(inner) : isRecord(value) ? mapSchemas(value, change) : value;
   return mapValues(change(schema), (value, key) => {
     if (SCHEMAS_BY_NAME.includes(key) && isRecord(value)) return mapValues(value, inner);
     return SCHEMAS.includes(key) ? inner(value) : value;
@@ -31,8 +31,8 @@ function everywhere(schema: JsonSchema, change: (one: JsonSchema) => JsonSchema)
 }
 
 /** Anthropic takes only draft 2020-12, OpenAI no array without `items`, and Ollama no `true` for a property. */
-function inCommonDialect(given: JsonSchema): JsonSchema {
-  const schema = keeping(given, (key, value) => typeof value !== "boolean" || !/^(required|exclusiveM)/.test(key));
+function toCommonDialect(given: JsonSchema): JsonSchema {
+  const schema = filterKeys(given, (key, value) => typeof value !== "boolean" || !/^(required|exclusiveM)/.test(key));
   if (Array.isArray(schema.items)) Object.assign(schema, { prefixItems: schema.items, items: {} });
   if ([schema.type].flat().includes("array")) schema.items ??= {};
   if (isRecord(schema.properties)) schema.properties = mapValues(schema.properties, (one) => (one === true ? {} : one));
@@ -40,9 +40,9 @@ function inCommonDialect(given: JsonSchema): JsonSchema {
 }
 
 /** Anthropic and OpenAI refuse a choice at the top, so its branches' properties are listed, and the rule goes in the description. */
-function asPlainObject(schema: JsonSchema): JsonSchema {
-  const plain = { type: "object", properties: {}, ...keeping(schema, (key) => !NOT_AT_THE_TOP.includes(key)) };
-  const rule = keeping(schema, (key) => NOT_AT_THE_TOP.includes(key));
+function toPlainObject(schema: JsonSchema): JsonSchema {
+  const plain = { type: "object", properties: {}, ...filterKeys(schema, (key) => !NOT_AT_THE_TOP.includes(key)) };
+  const rule = filterKeys(schema, (key) => NOT_AT_THE_TOP.includes(key));
   if (Object.keys(rule).length === 0) return plain;
   const forms = new Map<string, unknown[]>();
   for (const [name, form] of BRANCHES.flatMap((key) => schema[key] ?? []).flatMap((one) =>
@@ -59,13 +59,13 @@ function asPlainObject(schema: JsonSchema): JsonSchema {
 }
 
 /** The schema of an object, in a form that every provider accepts. */
-export function wireSchema(schema: JsonSchema): JsonSchema {
-  const form = cache.get(schema) ?? asPlainObject(everywhere(schema, inCommonDialect));
+export function toWireSchema(schema: JsonSchema): JsonSchema {
+  const form = cache.get(schema) ?? toPlainObject(mapSchemas(schema, toCommonDialect));
   cache.set(schema, form);
   return form;
 }
 
 /** Gemini compiles bounds into a grammar, and refuses one with "too many states". */
-export function withoutBounds(schema: JsonSchema): JsonSchema {
-  return everywhere(schema, (one) => keeping(one, (key) => key !== "$schema" && !BOUND.test(key)));
+export function removeBounds(schema: JsonSchema): JsonSchema {
+  return mapSchemas(schema, (one) => filterKeys(one, (key) => key !== "$schema" && !BOUND.test(key)));
 }

@@ -27,7 +27,7 @@ export function createAgent(options: Agent.Options, connection: buildConnector.B
  * `onSend` is called just before the first byte is written, so a failure before it proves that nothing was sent.
  * undici checks a signal only once it is connected, so the wait for a connection is ended here.
  */
-export function requestOn(
+export function sendRequest(
   agent: Dispatcher,
   request: Dispatcher.RequestOptions,
   signal: AbortSignal,

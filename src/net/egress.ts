@@ -2,7 +2,7 @@ import { type LookupAddress, lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { Dispatcher } from "undici";
 import { messageOf } from "../base/errors.ts";
-import { addressRefusal, allowPrivateRemedy, coversHost, isPrivateAddress } from "../base/hosts.ts";
+import { allowPrivateRemedy, coversHost, findAddressRefusal, isPrivateAddress } from "../base/hosts.ts";
 import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
 import type { Secrets } from "./secrets.ts";
@@ -30,7 +30,7 @@ type Answered<Body> = { answered: true; status: number; headers: Dispatcher.Resp
 type Unanswered = { answered: false; sent: boolean; refused?: boolean; error: string };
 
 export type Opened = Answered<Dispatcher.ResponseData["body"]>;
-export type Exchange = (Answered<string> & { cut?: string }) | Unanswered;
+export type HttpResult = (Answered<string> & { cut?: string }) | Unanswered;
 
 /** Connections that runs share. Whoever made the map destroys them. */
 export type Pools = Map<string, Dispatcher>;
@@ -40,7 +40,7 @@ class Refusal extends Error {}
 const loadTransport = () => Promise.all([import("./connections.ts"), import("./response-text.ts")]);
 
 /** Checks the same addresses that the socket will use, so that a second DNS answer cannot differ. */
-export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
+export function createGuardedLookup(resolve: typeof lookup = lookup): LookupFunction {
   return (hostname, options, callback) => {
     resolve(hostname, { ...options, all: true }, (error, addresses: LookupAddress[]) => {
       if (error) return callback(error, []);
@@ -53,10 +53,10 @@ export function guardedLookup(resolve: typeof lookup = lookup): LookupFunction {
   };
 }
 
-function credentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
+function buildCredentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
   if (!coversHost(slot.allowed_hosts ?? [], url))
     throw new Refusal(`The slot "${slot.ref}" does not cover ${url.host}.`);
-  const secret = secrets.ofSlot(slot);
+  const secret = secrets.getForSlot(slot);
   const label = getSlotLabel(slot);
   if (!secret) throw new Refusal(`${label} is not set. ${explainHowToSetKeys([label])}`);
   if (/[^\x20-\x7e]/.test(secret)) throw new Refusal(`${label} holds characters that a header cannot carry.`);
@@ -82,19 +82,19 @@ export class Egress {
   /** Gives a response whose body is still to be read, and is not yet masked. The signal ends that too. */
   async open(request: Outgoing, { slot, isWrite, signal }: OpenOptions): Promise<Opened | Unanswered> {
     const url = new URL(request.url);
-    const [{ createAgent, requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
+    const [{ createAgent, sendRequest: requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
     const isGuarded = !coversHost(this.#allowPrivate, url);
     const kind = `${isGuarded} ${isWrite}`;
     const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
-    const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: guardedLookup() } : {});
+    const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: createGuardedLookup() } : {});
     this.#agents.set(kind, agent);
     let sent = false;
     try {
       signal.throwIfAborted();
       if (this.#isClosed) throw new Refusal("A test sends no request.");
-      const refusal = addressRefusal(url, this.#allowPrivate);
+      const refusal = findAddressRefusal(url, this.#allowPrivate);
       if (refusal) throw new Refusal(`${refusal} ${allowPrivateRemedy(url.host)}`);
-      const credential = slot ? [credentialHeader(slot, url, this.#secrets)] : [];
+      const credential = slot ? [buildCredentialHeader(slot, url, this.#secrets)] : [];
       const defaults = { "user-agent": "dept-agents", "accept-encoding": ACCEPTED_ENCODINGS };
       const outgoing = {
         origin: url.origin,
@@ -114,7 +114,7 @@ export class Egress {
   }
 
   /** Failures are values. An abort is one too: look at the signal to tell it apart. */
-  async send(request: Outgoing, { timeoutMs, maxBytes, signal, ...options }: SendOptions): Promise<Exchange> {
+  async send(request: Outgoing, { timeoutMs, maxBytes, signal, ...options }: SendOptions): Promise<HttpResult> {
     const controller = new AbortController();
     const abort = (): void => controller.abort(new Error("it was canceled"));
     const [, { readResponse }] = await loadTransport();

@@ -20,7 +20,7 @@ const DECODERS = new Map([
 
 export const ACCEPTED_ENCODINGS = "gzip, br";
 
-export function decompressed(body: Readable, headers: Headers): Readable {
+export function decompress(body: Readable, headers: Headers): Readable {
   const decoder = DECODERS.get(String(headers["content-encoding"]).toLowerCase());
   // An error in either stream reaches whoever reads the last.
   return decoder ? pipeline(body, decoder(), () => {}) : body;
@@ -40,7 +40,7 @@ export function decodeWebText(bytes: Uint8Array, { isHtml, charset }: Encoding):
 }
 
 /** Undefined for what is not text. Half a character at the end is left out, so that a cut secret is still recognised. */
-export function servedText(bytes: Uint8Array, encoding: Encoding): string | undefined {
+export function decodeServedText(bytes: Uint8Array, encoding: Encoding): string | undefined {
   try {
     const text = decodeWebText(bytes, encoding);
     return text.includes("\0") ? undefined : text.replace(/\ufffd$/, "");
@@ -63,7 +63,7 @@ export async function readBytes(body: Readable, headers: Headers, maxBytes: numb
   let size = 0;
   let error: string | undefined;
   try {
-    for await (const chunk of decompressed(body, headers)) {
+    for await (const chunk of decompress(body, headers)) {
       chunks.push(chunk);
       size += chunk.length;
       if (size > maxBytes) break;
@@ -79,6 +79,6 @@ export async function readResponse(body: Readable, headers: Headers, maxBytes: n
   const { bytes, isTooLarge, error } = await readBytes(body, headers, maxBytes);
   const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
   const contentType = String(headers["content-type"] ?? "application/octet-stream");
-  const text = servedText(bytes, { charset: /;\s*charset="?([^";]+)/i.exec(contentType)?.[1] });
+  const text = decodeServedText(bytes, { charset: /;\s*charset="?([^";]+)/i.exec(contentType)?.[1] });
   return { text: text ?? `[The response is ${contentType}, which is not text.]`, cut };
 }

@@ -8,7 +8,7 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** Creates the key on first use. The file is linked into place whole, so processes that start together get the same one. */
-export function keyInFile(file: string): string {
+export function loadKeyFile(file: string): string {
   if (!existsSync(file)) {
     const draft = `${file}.${randomBytes(4).toString("hex")}`;
     makeStateFolder(dirname(file));
@@ -32,7 +32,7 @@ export class Seal {
     this.#key = createHash("sha256").update(key).digest();
   }
 
-  close(text: string): string {
+  encrypt(text: string): string {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, this.#key, nonce);
     const body = Buffer.concat([cipher.update(text), cipher.final()]);
@@ -40,7 +40,7 @@ export class Seal {
   }
 
   /** Undefined for text that was encrypted under another key. */
-  open(sealed: string): string | undefined {
+  decrypt(sealed: string): string | undefined {
     const bytes = Buffer.from(sealed, "base64");
     try {
       const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, NONCE_BYTES));

@@ -1,6 +1,6 @@
 import { cleanRecord } from "../base/clean-record.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { anyOf, findUnfinished } from "../base/text.ts";
+import { findUnfinished, toAlternation } from "../base/text.ts";
 import { findSlotSecret, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Env } from "../definitions/providers/providers.ts";
 import type { JournalEvent } from "../journal/events.ts";
@@ -21,7 +21,7 @@ const TOKEN_SHAPE = /^[\w+/=.:@[\]-]*$/;
 const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-const hexOf = (char: string): string => char.charCodeAt(0).toString(16);
+const toHex = (char: string): string => char.charCodeAt(0).toString(16);
 
 /** Inside a longer text, such as `user:secret`, its Base64 depends on where it starts. The ends mix with their neighbours. */
 function encodeInsideBase64(secret: string): string[] {
@@ -34,7 +34,7 @@ function encodeInsideBase64(secret: string): string[] {
 }
 
 /** The ways in which a server might echo a secret. */
-function formsOf(secret: string): string[] {
+function listEncodings(secret: string): string[] {
   const password = secret.slice(secret.indexOf(":") + 1);
   const json = escapeJson(secret);
   const inUrl = encodeURIComponent(secret.toWellFormed());
@@ -43,9 +43,9 @@ function formsOf(secret: string): string[] {
     json,
     // The JSON of PHP, Go, Gson and .NET.
     json.replaceAll("/", "\\/"),
-    json.replace(/[<>&]/g, (char) => `\\u00${hexOf(char)}`),
-    json.replace(/[<>&=']/g, (char) => `\\u00${hexOf(char)}`),
-    json.replace(/[<>&+'`]/g, (char) => `\\u00${hexOf(char).toUpperCase()}`),
+    json.replace(/[<>&]/g, (char) => `\\u00${toHex(char)}`),
+    json.replace(/[<>&=']/g, (char) => `\\u00${toHex(char)}`),
+    json.replace(/[<>&+'`]/g, (char) => `\\u00${toHex(char).toUpperCase()}`),
     inUrl,
     inUrl.replace(/%[\dA-F]{2}/g, (escaped) => escaped.toLowerCase()),
     new URLSearchParams({ "": secret }).toString().slice(1),
@@ -99,9 +99,12 @@ export class Secrets {
   /** A value that has been replaced stays masked, since an answer to an earlier request may still hold it. */
   #learn(): void {
     if (this.#revision === this.#others.revision()) return;
-    const valuesOf = (names: string[], minLength: number): string[] =>
+    const readValues = (names: string[], minLength: number): string[] =>
       names.map((name) => this.get(name) ?? "").filter((value) => value.length >= minLength);
-    const values = [...valuesOf(this.#operatorKeyEnvs, MIN_PROVIDER_KEY), ...valuesOf(this.#slotEnvs, MIN_SLOT_SECRET)];
+    const values = [
+      ...readValues(this.#operatorKeyEnvs, MIN_PROVIDER_KEY),
+      ...readValues(this.#slotEnvs, MIN_SLOT_SECRET),
+    ];
     const found = this.#others.find();
     this.#revision = this.#others.revision();
     for (const [name, value] of found.fields) {
@@ -111,18 +114,18 @@ export class Secrets {
     }
     const earlier = this.#forms.filter((form) => form !== MASK);
     const phrases = [...found.phrases, ...this.#maskedFields.keys()];
-    const forms = [...new Set([...earlier, ...[...values, ...found.values].flatMap(formsOf), ...phrases])];
+    const forms = [...new Set([...earlier, ...[...values, ...found.values].flatMap(listEncodings), ...phrases])];
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);
-    this.#pattern = forms.length > 0 ? new RegExp(anyOf(this.#forms), "g") : undefined;
+    this.#pattern = forms.length > 0 ? new RegExp(toAlternation(this.#forms), "g") : undefined;
   }
 
   get(name: string): string | undefined {
     return this.#env[name]?.trim() || undefined;
   }
 
-  ofSlot(slot: OwnedSlot): string | undefined {
+  getForSlot(slot: OwnedSlot): string | undefined {
     return findSlotSecret(slot, this.#env);
   }
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { machineTimezone } from "../base/timezones.ts";
+import { getMachineTimezone } from "../base/timezones.ts";
 import type { Env } from "../definitions/providers/providers.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 
@@ -47,7 +47,7 @@ export class Host {
 
   /** The zone of new runs. */
   get timezone(): string {
-    this.#timezone ??= this.settings.timezone ?? machineTimezone();
+    this.#timezone ??= this.settings.timezone ?? getMachineTimezone();
     return this.#timezone;
   }
 

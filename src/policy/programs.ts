@@ -17,7 +17,7 @@ export const BASE_VARIABLES = [...POSIX_VARIABLES, ...WINDOWS_VARIABLES];
 export function buildEnvironment({ run, member }: Task, declared: Variables = {}): Record<string, string> {
   const readSecret = (source: { from: string } | { slot: string }): string => {
     const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
-    const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.ofSlot(slot);
+    const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.getForSlot(slot);
     if (value !== undefined) return value;
     const label = "from" in source ? source.from : getSlotLabel(slot ?? { ref: source.slot, owner: member.slug });
     throw new DeptError("usage", `${label} is not set.`, explainHowToSetKeys([label]));

@@ -4,7 +4,7 @@ import type { Worker } from "../engine/worker.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import { isNotifiable, type Subscriber, type Subscription } from "../journal/subscription-store.ts";
 import type { Outgoing } from "../net/egress.ts";
-import { retryAfterOf } from "../net/retry-after.ts";
+import { readRetryAfter } from "../net/retry-after.ts";
 
 const AT_ONCE = 16;
 const TIMEOUT_MS = 15_000;
@@ -79,7 +79,7 @@ export class Outbox {
     const { status, headers } = exchange;
     return status < 300
       ? undefined
-      : { cause: `HTTP ${status}`, isFinal: status === 410, waitMs: retryAfterOf(headers) };
+      : { cause: `HTTP ${status}`, isFinal: status === 410, waitMs: readRetryAfter(headers) };
   }
 
   /** One event at a time. The subscription stays due while it has more. */

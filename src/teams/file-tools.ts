@@ -2,7 +2,7 @@ import { z } from "zod";
 import { FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
 import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeText } from "../base/read-text.ts";
-import { head, pageOf } from "../base/text.ts";
+import { cutPage, head } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
@@ -36,7 +36,7 @@ export const readAttachment = builtIn({
     const text = task.run.secrets.mask(reading.text);
     await task.scope.hold();
     recordStart(task, call, { file: file.id, offset });
-    const page = pageOf(text, offset, PAGE_LENGTH);
+    const page = cutPage(text, offset, PAGE_LENGTH);
     const end = offset + page.length;
     const mark =
       end < text.length ? `[${text.length - end} more characters, from offset ${end}.]` : "[The file ends here.]";

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import manifest from "../../package.json" with { type: "json" };
 import { pause } from "../base/abort.ts";
-import { retryAfterOf } from "../net/retry-after.ts";
+import { readRetryAfter } from "../net/retry-after.ts";
 import { backoffMs } from "../policy/halt.ts";
 import type { Destination } from "./settings.ts";
 
@@ -82,7 +82,7 @@ export class Collector {
       return {
         cause: `HTTP ${statusCode}`,
         isRetryable: RETRYABLE_STATUSES.includes(statusCode),
-        waitMs: retryAfterOf(headers),
+        waitMs: readRetryAfter(headers),
       };
     } catch (error) {
       if (timeout.aborted || over.aborted) return { cause: "no answer in time" };

@@ -1,6 +1,6 @@
 import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { excessIn } from "../base/json-count.ts";
+import { findExcessInJson } from "../base/json-count.ts";
 import { suggest } from "../base/suggest.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
@@ -54,7 +54,7 @@ function allowedTypes(forms: Forms): Set<string> {
 }
 
 function parseInner(text: string): unknown {
-  if (!/^\s*[[{]/.test(text) || excessIn(text)) return undefined;
+  if (!/^\s*[[{]/.test(text) || findExcessInJson(text)) return undefined;
   try {
     JSON.parse(text);
     return parseKeepingNumbers(text);
@@ -153,7 +153,7 @@ function convert(root: JsonSchema, forms: Forms, given: unknown, path: string): 
  */
 export function readArguments(input: string, schema: JsonSchema): { args: Arguments } | { fault: string } {
   if (!parseArguments(input)) {
-    const excess = excessIn(input);
+    const excess = findExcessInJson(input);
     return {
       fault: excess
         ? `the JSON of its arguments ${excess}. Send less.`

@@ -2,8 +2,8 @@ import { MAX_RESULT_BYTES } from "../base/input-limits.ts";
 import type { HttpAction } from "../definitions/schemas/tool.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
-import type { Exchange, Outgoing } from "../net/egress.ts";
-import { retryAfterOf } from "../net/retry-after.ts";
+import type { HttpResult, Outgoing } from "../net/egress.ts";
+import { readRetryAfter } from "../net/retry-after.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { getIdempotencyKey, perform } from "./perform.ts";
 
@@ -12,22 +12,22 @@ const DEFAULT_TIMEOUT_SECS = 30;
 type HttpIntent = CallIntent & { request: Outgoing };
 
 /** Whether the outcome is unknown. A 5xx can come after the work was done, and a 302 can lead to a receipt or to a login. */
-function isLost(exchange: Exchange, { no_effect = [] }: HttpAction): boolean {
+function isLost(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
   if (!exchange.answered) return exchange.sent;
   return (exchange.status >= 500 || exchange.status === 302) && !no_effect.includes(exchange.status);
 }
 
-function isRetryable(exchange: Exchange): boolean {
+function isRetryable(exchange: HttpResult): boolean {
   return exchange.answered ? exchange.status === 429 || exchange.status >= 500 : !exchange.refused;
 }
 
 /** Any other answer may have come after the effect, so the call's amount stays spent. */
-function hadNoEffect(exchange: Exchange, { no_effect = [] }: HttpAction): boolean {
+function hadNoEffect(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
   if (!exchange.answered) return true;
   return [301, 307, 308, ...no_effect].includes(exchange.status) || (exchange.status >= 400 && exchange.status < 500);
 }
 
-function toResult(exchange: Exchange, wasWrite: boolean): ToolResult {
+function toResult(exchange: HttpResult, wasWrite: boolean): ToolResult {
   if (!exchange.answered) {
     return { ok: false, text: `The request ${exchange.sent ? "failed" : "was not sent"}: ${exchange.error}` };
   }
@@ -38,7 +38,7 @@ function toResult(exchange: Exchange, wasWrite: boolean): ToolResult {
   return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
-async function sendRequest(intent: HttpIntent, signal: AbortSignal): Promise<Exchange> {
+async function sendRequest(intent: HttpIntent, signal: AbortSignal): Promise<HttpResult> {
   const { task, call, tool, request } = intent;
   const { run, member } = task;
   const action = tool.action as HttpAction;
@@ -64,7 +64,7 @@ export function sendHttpAction(intent: HttpIntent): Promise<ToolResult> {
       result: toResult(exchange, isWrite(intent.call)),
       isLost: isLost(exchange, action),
       isRetryable: isRetryable(exchange),
-      waitMs: exchange.answered ? retryAfterOf(exchange.headers) : undefined,
+      waitMs: exchange.answered ? readRetryAfter(exchange.headers) : undefined,
       // A refusal may be of the repeat, as in "already refunded".
       isInconclusive: true,
       hadNoEffect: hadNoEffect(exchange, action),

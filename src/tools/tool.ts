@@ -1,11 +1,11 @@
 import { parseExactly } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
-import { excessIn } from "../base/json-count.ts";
+import { findExcessInJson } from "../base/json-count.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { type GatedTool, listRequiredTools } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
-import { wireName } from "../models/wire-names.ts";
+import { toWireName } from "../models/wire-names.ts";
 import type { Task } from "../policy/task.ts";
 
 export type Arguments = Record<string, unknown>;
@@ -30,7 +30,7 @@ export interface Tool {
 
 /** A model that is not told of `requires` spends a turn on being refused. */
 export function describeWithRequires(description: string, tool: GatedTool): string {
-  const required = listRequiredTools(tool).map(wireName);
+  const required = listRequiredTools(tool).map(toWireName);
   return required.length === 0 ? description : `${description} Only after ${required.join(" and ")}.`;
 }
 
@@ -40,7 +40,7 @@ export function invalid(text: string): ToolResult {
 
 /** No text at all means no arguments, and so does null. Anything else but a JSON object gives undefined. */
 export function parseArguments(input: string): Arguments | undefined {
-  if (excessIn(input)) return undefined;
+  if (findExcessInJson(input)) return undefined;
   try {
     const value: unknown = parseExactly(input.trim() || "null") ?? {};
     return isRecord(value) ? value : undefined;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { excessOf } from "../../src/base/input-limits.ts";
-import { excessIn, isCrowded, JsonCount } from "../../src/base/json-count.ts";
+import { findExcess } from "../../src/base/input-limits.ts";
+import { findExcessInJson, hasTooManyValues, JsonCount } from "../../src/base/json-count.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 
 const childrenOf = (value) => (typeof value === "object" && value ? Object.values(value) : undefined);
@@ -28,11 +28,11 @@ test.each([
   ["200,000 values", holding(200_000), false],
   ["200,001 values", holding(200_001), true],
 ])("JSON of %s is judged as its value would be", (_what, json, isTooMuch) => {
-  expect(excessIn(json)).toBe(excessOf(JSON.parse(json)));
-  expect(excessIn(json) !== undefined).toBe(isTooMuch);
+  expect(findExcessInJson(json)).toBe(findExcess(JSON.parse(json)));
+  expect(findExcessInJson(json) !== undefined).toBe(isTooMuch);
 });
 
 test("a message may hold a million values, and any number of brackets as text", () => {
   const messages = [holding(1e6), JSON.stringify(holding(1e6 + 1)), holding(1e6 + 1), `: "\n${holding(1e6 + 1)}`];
-  expect(messages.map(isCrowded)).toEqual([false, false, true, true]);
+  expect(messages.map(hasTooManyValues)).toEqual([false, false, true, true]);
 });

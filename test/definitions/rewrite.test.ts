@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { rewritten } from "../../src/authoring/rewrite/text.ts";
+import { rewriteFile } from "../../src/authoring/rewrite/text.ts";
 import { parseSource } from "../../src/definitions/parse/read-source.ts";
 import { EXAMPLES, example } from "./examples.ts";
 import { WRITERS } from "./formats.ts";
@@ -13,7 +13,7 @@ const contentsOf = async (file, text) => JSON.parse(JSON.stringify((await parseS
 async function after(file, change, text = HANDWRITTEN[file]) {
   const value = await contentsOf(file, text);
   change(value);
-  return rewritten(file, text, value);
+  return rewriteFile(file, text, value);
 }
 
 const set = (path, to) => (value) => {
@@ -86,7 +86,7 @@ test.each([YAML, TOML])("PR27: in %s, comments follow renamed members into any o
     const edit = (member) =>
       changed.includes(member.alias) ? { ...member, alias: rename(member.alias), agent: "z" } : member;
     const renamed = changed.map((from) => ({ key: "alias", from, to: rename(from) }));
-    const text = await rewritten(file, HANDWRITTEN[file], { ...rest, members: order.map(edit) }, renamed);
+    const text = await rewriteFile(file, HANDWRITTEN[file], { ...rest, members: order.map(edit) }, renamed);
     expect(commentsIn(text)).toEqual(commentsIn(HANDWRITTEN[file]));
     for (const [alias, head] of Object.entries(heads))
       expect(text).toMatch(new RegExp(`${head}\\n(.*\\n)??.*alias\\W+${rename(alias)}`));
@@ -98,11 +98,11 @@ test.each([YAML, TOML])("PR27: in %s, a new member does not get the comments of 
   const value = await contentsOf(file, HANDWRITTEN[file]);
   const [desk, billing, shipping] = value.members;
   const legal = { alias: "legal", agent: "d" };
-  expect(await rewritten(file, HANDWRITTEN[file], { ...value, members: [desk, shipping, legal] })).not.toContain(
+  expect(await rewriteFile(file, HANDWRITTEN[file], { ...value, members: [desk, shipping, legal] })).not.toContain(
     "# money",
   );
   const removal = [{ key: "alias", from: "shipping", to: null }];
-  const text = await rewritten(file, HANDWRITTEN[file], { ...value, members: [desk, billing, legal] }, removal);
+  const text = await rewriteFile(file, HANDWRITTEN[file], { ...value, members: [desk, billing, legal] }, removal);
   expect(text).not.toContain("# parcels");
 });
 
@@ -131,7 +131,7 @@ test("a member that outgrows its line becomes a block", async () => {
 });
 
 test("a file that does not parse, and a value that its format lacks, are refused", async () => {
-  await expect(rewritten(YAML, "a: [", { a: 1 })).rejects.toThrow("cannot be read as it stands");
+  await expect(rewriteFile(YAML, "a: [", { a: 1 })).rejects.toThrow("cannot be read as it stands");
   await expect(after(TOML, set("name", null))).rejects.toThrow("cannot be written");
 });
 
@@ -205,7 +205,7 @@ test.each([
         if (file.endsWith(".toml")) fc.pre(!holders(value).flatMap(Object.values).includes(null));
         if (file.endsWith(".md") && typeof value.system_prompt === "string")
           value.system_prompt = value.system_prompt.trim().replaceAll("\r", "");
-        text = await rewritten(file, text, value);
+        text = await rewriteFile(file, text, value);
         expect(await contentsOf(file, text)).toEqual(value);
       }
     },

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { ChatReply } from "../../src/models/chat-reply.ts";
 import { statusError, stringifyWellFormed } from "../../src/models/http.ts";
-import { wireSchema } from "../../src/models/wire-schema.ts";
+import { toWireSchema } from "../../src/models/wire-schema.ts";
 import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
 import { listen, sendJson } from "../rig/server.ts";
@@ -49,7 +49,7 @@ test("an older draft's forms are put into the newest, and data that looks like t
     pair: { type: "array", items: [text, { type: ["array", "null"] }], required: true },
     required: { minimum: 0, exclusiveMinimum: true, default: sample },
   };
-  expect(wireSchema({ properties }).properties).toEqual({
+  expect(toWireSchema({ properties }).properties).toEqual({
     pair: { type: "array", prefixItems: [text, { type: ["array", "null"], items: {} }], items: {} },
     required: { minimum: 0, default: sample },
   });
@@ -58,7 +58,7 @@ test("an older draft's forms are put into the newest, and data that looks like t
 test("every form that a property has in a choice is offered", () => {
   const [get, put] = [{ const: "get" }, { const: "put" }];
   const anyOf = [get, put].map((action) => ({ properties: { action } }));
-  expect(wireSchema({ anyOf }).properties).toEqual({ action: { anyOf: [get, put] } });
+  expect(toWireSchema({ anyOf }).properties).toEqual({ action: { anyOf: [get, put] } });
 });
 
 test.each(FORMATS)("$name is never sent half a character", async (format) => {

@@ -2,7 +2,7 @@ import { findProvider as tableOf } from "@pydantic/genai-prices";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defaultModel, splitModel } from "../../src/definitions/providers/providers.ts";
 import { lookUpModel } from "../../src/models/price-table.ts";
-import { costOf } from "../../src/models/prices.ts";
+import { calculateCost } from "../../src/models/prices.ts";
 import { findPricing } from "../../src/models/pricing.ts";
 
 async function priceOf(model) {
@@ -77,6 +77,6 @@ test("a price that changes on a date does so in a process that is already runnin
 
 test("a long request pays its tier's rate for every token", async () => {
   const price = await priceOf("google/gemini-2.5-pro");
-  expect(costOf(price, { input_tokens: 200_000, output_tokens: 1000 })).toBeCloseTo(0.25 + 0.01, 9);
-  expect(costOf(price, { input_tokens: 400_000, output_tokens: 1000 })).toBeCloseTo(1 + 0.015, 9);
+  expect(calculateCost(price, { input_tokens: 200_000, output_tokens: 1000 })).toBeCloseTo(0.25 + 0.01, 9);
+  expect(calculateCost(price, { input_tokens: 400_000, output_tokens: 1000 })).toBeCloseTo(1 + 0.015, 9);
 });

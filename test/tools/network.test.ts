@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { addressRefusal, coversHost, isPrivateAddress } from "../../src/base/hosts.ts";
-import { Egress, guardedLookup } from "../../src/net/egress.ts";
+import { coversHost, findAddressRefusal, isPrivateAddress } from "../../src/base/hosts.ts";
+import { createGuardedLookup, Egress } from "../../src/net/egress.ts";
 import { Secrets } from "../../src/net/secrets.ts";
 import { listen, sendJson } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
@@ -34,7 +34,7 @@ test.each([
   "a.localhost",
   "１０.0.0.1",
 ])("the host %s is known to be private before DNS", (host) => {
-  expect(addressRefusal(new URL(`https://${host}/`), [])).toContain("private address");
+  expect(findAddressRefusal(new URL(`https://${host}/`), [])).toContain("private address");
 });
 
 test.each([
@@ -59,7 +59,7 @@ test("a name passes only when every one of its addresses is public", () => {
         null,
         addresses.map((address) => ({ address, family: 4 })),
       );
-    guardedLookup(resolve)("shop.example.com", options, answer);
+    createGuardedLookup(resolve)("shop.example.com", options, answer);
     return answer.mock.calls[0];
   };
   expect(lookUp(["93.184.215.14"], {})).toEqual([null, "93.184.215.14", 4]);
@@ -79,7 +79,7 @@ test("a name that proves private only after DNS is refused before any request, u
   const server = await listen((_request, response) => sendJson(response, {}));
   const host = server.host.replace("127.0.0.1", "localhost");
   // As if nothing could be told from the name.
-  vi.mocked(addressRefusal).mockReturnValueOnce(undefined);
+  vi.mocked(findAddressRefusal).mockReturnValueOnce(undefined);
 
   const refused = await send(`http://${host}/`, []);
   expect(refused).toMatchObject({ answered: false, sent: false, refused: true });

@@ -13,7 +13,7 @@ import { buildSystemPrompt } from "../../teams/instructions.ts";
 import { checkProject } from "../check.ts";
 import { forgetAgents } from "../importing/forget.ts";
 import type { TeamReport } from "../report/team-report.ts";
-import { inOrderOf } from "../rewrite/pairing.ts";
+import { orderKeysLike } from "../rewrite/pairing.ts";
 import type { Renaming } from "../rewrite/renames.ts";
 import { changedOnDisk, type DefinitionFile, readDefinition, writeDefinition } from "./definition-file.ts";
 
@@ -76,9 +76,12 @@ async function applyEdit(
   { definition, renamed }: Edit,
 ): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
-  const { rewritten } = await import("../rewrite/text.ts");
+  const { rewriteFile: rewritten } = await import("../rewrite/text.ts");
   // Parsing gives the manual's order, which decides where a new key goes.
-  const value = inOrderOf((kind === "agent" ? agentSchema : departmentSchema).safeParse(definition).data, definition);
+  const value = orderKeysLike(
+    (kind === "agent" ? agentSchema : departmentSchema).safeParse(definition).data,
+    definition,
+  );
   const hasSchema = version === null && existsSync(join(dirOf(worker), ".schemas", `${kind}.json`));
   const header = hasSchema ? `# yaml-language-server: $schema=../.schemas/${kind}.json\n` : "";
   const text = header + (await rewritten(file, onDisk.text, value, renamed));

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { DeptError } from "../../base/errors.ts";
-import { excessOf, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { DATA_EXTENSIONS, parseSource } from "../../definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
@@ -65,7 +65,7 @@ async function findOffer(
   const isPackage = posix.basename(path) === "plugin.json";
   if (!isMeant && !isPackage && !MANIFEST_KEYS.test(original)) return undefined;
   const { value } = await parseSource(path, original);
-  if (!isRecord(value) || excessOf(value)) return undefined;
+  if (!isRecord(value) || findExcess(value)) return undefined;
   if (isPlugin(value)) {
     const slug = toSlug(asText(value.name), base.slug);
     return createOffer(

@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { excessOf, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Project } from "../../engine/project.ts";
 import { asText, buildManifest, type Candidate, toSlug } from "./candidate.ts";
@@ -26,7 +26,7 @@ async function fetchCard(project: Project, url: string, signal: AbortSignal): Pr
   } catch {
     throw refusal("the answer is not JSON");
   }
-  if (isRecord(card) && !excessOf(card) && asText(card.name) && listHosts(card).length > 0) return card;
+  if (isRecord(card) && !findExcess(card) && asText(card.name) && listHosts(card).length > 0) return card;
   throw refusal("the answer has no name, or no address to call");
 }
 

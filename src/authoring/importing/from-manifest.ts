@@ -53,7 +53,7 @@ export async function fromManifest(
     if (copied.size === 0) leftOut.push(`Its ${key}: the folder ${folder} holds no file.`);
     definition[key] = copied.size > 0 ? key : undefined;
   }
-  const { rewritten } = await import("../rewrite/text.ts");
+  const { rewriteFile: rewritten } = await import("../rewrite/text.ts");
   const moved = folders.length > 0 ? await rewritten(manifest, text, JSON.parse(JSON.stringify(definition))) : text;
   return { manifest, files: new Map([[manifest, Buffer.from(moved)], ...files]), leftOut, folders };
 }

@@ -4,7 +4,7 @@ import { basename, dirname, join, posix, relative, resolve, sep } from "node:pat
 import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { DeptError } from "../../base/errors.ts";
-import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
+import { allowPrivateRemedy, findAddressRefusal } from "../../base/hosts.ts";
 import { isInside } from "../../base/paths.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
 import type { Project } from "../../engine/project.ts";
@@ -67,7 +67,7 @@ async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise
     const remedy = "Leave them out: the URL is written into the project. For a private repository, add a clone of it.";
     throw new DeptError("usage", "The URL holds a user, a password or a query.", remedy);
   }
-  const refusal = addressRefusal(url, project.host.settings.network?.allow_private ?? []);
+  const refusal = findAddressRefusal(url, project.host.settings.network?.allow_private ?? []);
   if (refusal) throw new DeptError("usage", refusal, allowPrivateRemedy(url.host));
   if (FORGES.includes(url.host) || url.hash || /\.git\/?$/.test(url.pathname)) return openGit(project, url, signal);
   const isCard = url.pathname.endsWith(".json");

@@ -2,7 +2,7 @@ import { tidy } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { usesModel } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
-import { dearestRates } from "../../models/prices.ts";
+import { findHighestRates } from "../../models/prices.ts";
 import type { Limits } from "../../policy/limits.ts";
 import { namedModels } from "./access.ts";
 
@@ -22,7 +22,7 @@ export async function estimateMostCost({ models }: Project, team: Team, limits: 
     let isFree = names.length > 0;
     for (const name of names) {
       const { price } = await models.resolve(name);
-      const { inputRate, outputRate } = dearestRates(price, Number.POSITIVE_INFINITY);
+      const { inputRate, outputRate } = findHighestRates(price, Number.POSITIVE_INFINITY);
       isFree &&= inputRate + outputRate === 0;
     }
     if (!isFree) ofMembers += limits.ofMember(member, "max_budget_usd")?.value ?? Number.POSITIVE_INFINITY;

@@ -10,7 +10,7 @@ export interface Written {
   was?: number;
 }
 
-export const columnOf = (text: string, at: number): number => at - text.slice(0, at).lastIndexOf("\n") - 1;
+export const findColumn = (text: string, at: number): number => at - text.slice(0, at).lastIndexOf("\n") - 1;
 
 const hasComment = (lines: string[]): boolean => lines.some((line) => line.includes("#"));
 
@@ -20,11 +20,11 @@ const hasComment = (lines: string[]): boolean => lines.some((line) => line.inclu
  */
 export function joinBlock(text: string, old: Span[], written: Written[], isRoot: boolean): [number, string] {
   const { start } = old[0] as Span;
-  const margin = " ".repeat(columnOf(text, start));
+  const margin = " ".repeat(findColumn(text, start));
   const startsLine = text.startsWith(margin, start - margin.length);
   let from = startsLine ? start - margin.length : start;
   while (startsLine && !isRoot && from > 0) {
-    const above = from - 1 - columnOf(text, from - 1);
+    const above = from - 1 - findColumn(text, from - 1);
     if (!text.slice(above, from).trimStart().startsWith("#")) break;
     from = above;
   }

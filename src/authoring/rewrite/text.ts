@@ -5,34 +5,34 @@ import { refuse } from "../../base/errors.ts";
 import { readText } from "../../base/read-text.ts";
 import { FRONT_MATTER, parseSource } from "../../definitions/parse/read-source.ts";
 import { applyRenaming, type Renaming } from "./renames.ts";
-import { tomlFor } from "./toml.ts";
-import { yamlFor } from "./yaml.ts";
+import { editToml } from "./toml.ts";
+import { editYaml } from "./yaml.ts";
 
 type Definition = Record<string, unknown>;
 
 /** The prompt is the body, unless the file has it as a key or it is not one that a body could give. */
-function markdownFor(value: Definition, text: string): string {
+function editMarkdown(value: Definition, text: string): string {
   const [whole = "", head = ""] = FRONT_MATTER.exec(text) ?? [];
   const [opening = ""] = /^\s*---.*\n/.exec(head) ?? [];
   const { system_prompt: prompt, ...settings } = value;
   const rest = text.slice(whole.length);
   const isBody = typeof prompt === "string" && prompt !== "" && !/^system_prompt:/m.test(head);
-  const frontMatter = yamlFor(isBody ? settings : value, head.slice(opening.length));
+  const frontMatter = editYaml(isBody ? settings : value, head.slice(opening.length));
   const body = isBody ? prompt : "";
   const fence = whole.slice(head.length).replace(/\n?$/, "\n");
   const changed = rest.trim() ? rest.replace(rest.trim(), () => body) : rest + (body && `${body}\n`);
   return opening + frontMatter + fence + changed;
 }
 
-function textFor(extension: string, value: Definition, text: string, before: unknown): string {
-  if (extension === ".md") return markdownFor(value, text);
+function editText(extension: string, value: Definition, text: string, before: unknown): string {
+  if (extension === ".md") return editMarkdown(value, text);
   return extension === ".toml"
-    ? tomlFor(value, text, before as Definition)
-    : yamlFor(value, text, extension === ".json");
+    ? editToml(value, text, before as Definition)
+    : editYaml(value, text, extension === ".json");
 }
 
 /** What the loader would get from a file with this text, as JSON can say it. Undefined if it is unreadable. */
-async function contentsOf(file: string, text: string): Promise<unknown> {
+async function readBack(file: string, text: string): Promise<unknown> {
   return readText(Readable.from([Buffer.from(text)]), file, Number.POSITIVE_INFINITY)
     .then((read) => parseSource(file, read))
     .then(
@@ -46,24 +46,24 @@ async function contentsOf(file: string, text: string): Promise<unknown> {
  * so no edit can come out as something else. `text` is empty for a new file. Each of `renamed` is written first and by
  * itself, so that an item keeps its comments however else it has been changed or moved.
  */
-export async function rewritten(
+export async function rewriteFile(
   file: string,
   text: string,
   given: Definition,
   renamed: Renaming[] = [],
 ): Promise<string> {
   const extension = extname(file).toLowerCase();
-  const before = await contentsOf(file, text);
+  const before = await readBack(file, text);
   if (isDeepStrictEqual(before, given)) return text;
   const [first, ...rest] = renamed;
   if (first && before) {
-    return rewritten(file, await rewritten(file, text, applyRenaming(before as Definition, first)), given, rest);
+    return rewriteFile(file, await rewriteFile(file, text, applyRenaming(before as Definition, first)), given, rest);
   }
   if (before === undefined) refuse(`${file} cannot be read as it stands.`, "Correct it in the file itself.");
   const { system_prompt: prompt } = given;
   const isTrimmed = extension === ".md" && typeof prompt === "string";
   const value = isTrimmed ? { ...given, system_prompt: prompt.trim().replaceAll(/\r\n?/g, "\n") } : given;
-  const changed = textFor(extension, value, text, before);
-  if (isDeepStrictEqual(await contentsOf(file, changed), value)) return changed;
+  const changed = editText(extension, value, text, before);
+  if (isDeepStrictEqual(await readBack(file, changed), value)) return changed;
   return refuse(`This change cannot be written into ${file} as it stands.`, "Make it in the file itself.");
 }

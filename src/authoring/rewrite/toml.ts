@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { type AST, getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { isRecord } from "../../base/input-limits.ts";
-import { columnOf, joinBlock, joinFlow, type Span, type Written } from "./joining.ts";
-import { placesBefore } from "./pairing.ts";
+import { findColumn, joinBlock, joinFlow, type Span, type Written } from "./joining.ts";
+import { findOldPlaces } from "./pairing.ts";
 
 type Table = Record<string, unknown>;
 type Path = (string | number)[];
@@ -21,44 +21,44 @@ interface Section {
 
 const isTables = (value: unknown): value is Table[] =>
   Array.isArray(value) && value.length > 0 && value.every(isRecord);
-const quoted = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
-const keyOf = (path: Path): string =>
-  path.flatMap((key) => (typeof key === "number" ? [] : /^[\w-]+$/.test(key) ? key : quoted(key))).join(".");
-const pairOf = (path: Path, value: unknown): string => `${keyOf(path)} = ${inlineOf(value)}`;
+const quote = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+const formatKey = (path: Path): string =>
+  path.flatMap((key) => (typeof key === "number" ? [] : /^[\w-]+$/.test(key) ? key : quote(key))).join(".");
+const formatPair = (path: Path, value: unknown): string => `${formatKey(path)} = ${formatInline(value)}`;
 
-function inlineOf(value: unknown): string {
-  if (isTables(value)) return `[\n${value.map((item) => `  ${inlineOf(item)},\n`).join("")}]`;
-  if (Array.isArray(value)) return `[${value.map(inlineOf).join(", ")}]`;
+function formatInline(value: unknown): string {
+  if (isTables(value)) return `[\n${value.map((item) => `  ${formatInline(item)},\n`).join("")}]`;
+  if (Array.isArray(value)) return `[${value.map(formatInline).join(", ")}]`;
   if (isRecord(value)) {
-    const pairs = Object.entries(value).map(([key, inner]) => pairOf([key], inner));
+    const pairs = Object.entries(value).map(([key, inner]) => formatPair([key], inner));
     return pairs.length > 0 ? `{ ${pairs.join(", ")} }` : "{}";
   }
   if (typeof value !== "string") return String(value);
-  const lines = value.split("\n").map((line) => quoted(line).slice(1, -1));
-  return lines.length > 1 ? `"""\n${lines.join("\n")}"""` : quoted(value);
+  const lines = value.split("\n").map((line) => quote(line).slice(1, -1));
+  return lines.length > 1 ? `"""\n${lines.join("\n")}"""` : quote(value);
 }
 
-const spanOf = ({ range: [start, end] }: AST.TOMLNode): Span => ({ start, end });
+const toSpan = ({ range: [start, end] }: AST.TOMLNode): Span => ({ start, end });
 
 function editValue(text: string, node: AST.TOMLContentNode, before: unknown, after: unknown): string {
   if (isDeepStrictEqual(before, after)) return text.slice(...node.range);
   if (node.type === "TOMLArray" && Array.isArray(before) && Array.isArray(after) && before.length * after.length > 0) {
-    const written = placesBefore(before, after).map((was, at) => {
+    const written = findOldPlaces(before, after).map((was, at) => {
       const old = node.elements[was ?? -1];
-      return { was, text: old ? editValue(text, old, before[was as number], after[at]) : inlineOf(after[at]) };
+      return { was, text: old ? editValue(text, old, before[was as number], after[at]) : formatInline(after[at]) };
     });
-    return joinFlow(text, spanOf(node), node.elements.map(spanOf), written);
+    return joinFlow(text, toSpan(node), node.elements.map(toSpan), written);
   }
   if (node.type === "TOMLInlineTable" && isRecord(before) && isRecord(after)) {
     const keys = node.body.map(({ key }) => (key.keys.length === 1 ? getStaticTOMLValue(key)[0] : undefined));
-    if (keys.length === 0 || keys.includes(undefined) || Object.keys(after).length === 0) return inlineOf(after);
+    if (keys.length === 0 || keys.includes(undefined) || Object.keys(after).length === 0) return formatInline(after);
     const written = Object.entries(after).map(([key, value]) => {
       const old = node.body[keys.indexOf(key)];
-      if (!old) return { text: pairOf([key], value) };
+      if (!old) return { text: formatPair([key], value) };
       const head = text.slice(old.range[0], old.value.range[0]);
       return { was: keys.indexOf(key), text: head + editValue(text, old.value, before[key], value) };
     });
-    return joinFlow(text, spanOf(node), node.body.map(spanOf), written.sort(byOldPlace));
+    return joinFlow(text, toSpan(node), node.body.map(toSpan), written.sort(byOldPlace));
   }
   const isLiteral = node.type === "TOMLValue" && node.kind === "string" && node.style === "literal";
   if (
@@ -68,7 +68,7 @@ function editValue(text: string, node: AST.TOMLContentNode, before: unknown, aft
   ) {
     return node.multiline ? `'''\n${after}'''` : `'${after}'`;
   }
-  return inlineOf(after);
+  return formatInline(after);
 }
 
 /** What is new comes last. */
@@ -77,10 +77,10 @@ const byRank = ({ rank: a }: Section, { rank: b }: Section): number =>
   a.map((part, at) => part - (b[at] ?? 0)).find(Boolean) ?? 0;
 
 /** By path, in the order of the file. */
-function statementsOf(text: string): Map<string, Statement> {
+function findStatements(text: string): Map<string, Statement> {
   const statements = new Map<string, Statement>();
   const add = (path: Path, [from, to]: AST.Range, value?: AST.TOMLContentNode): void => {
-    const start = from - columnOf(text, from);
+    const start = from - findColumn(text, from);
     const end = `${text}\n`.indexOf("\n", to);
     statements.set(JSON.stringify(path), { start, end, value, was: statements.size });
   };
@@ -94,13 +94,13 @@ function statementsOf(text: string): Map<string, Statement> {
 }
 
 /** Changes the text where the value has changed, and nowhere else. A table in a list moves with all that is under it. */
-export function tomlFor(value: Table, text: string, contents: Table): string {
-  const statements = statementsOf(text);
+export function editToml(value: Table, text: string, contents: Table): string {
+  const statements = findStatements(text);
   const find = (...path: Path): Statement | undefined => statements.get(JSON.stringify(path));
   const root: Section = { rank: [-1], lines: [] };
   const sections = [root];
   const addSection = (rank: number[], header: string, table: Table): void => {
-    const lines = [`\n${header}`, ...Object.entries(table).map(([key, inner]) => pairOf([key], inner))];
+    const lines = [`\n${header}`, ...Object.entries(table).map(([key, inner]) => formatPair([key], inner))];
     sections.push({ rank, lines: [{ text: lines.join("\n") }] });
   };
 
@@ -125,14 +125,14 @@ export function tomlFor(value: Table, text: string, contents: Table): string {
       } else if (isRecord(old) && isRecord(now) && (own || Object.keys(now).length > 0)) {
         editTable(here, old, now, home, base, rank);
       } else if (firstItem && isTables(old) && isTables(now)) {
-        for (const [at, was] of placesBefore(old, now).entries()) {
+        for (const [at, was] of findOldPlaces(old, now).entries()) {
           const item = now[at] as Table;
           const itemRank = [...rank, firstItem.was, at];
-          if (was === undefined) addSection(itemRank, `[[${keyOf(here)}]]`, item);
+          if (was === undefined) addSection(itemRank, `[[${formatKey(here)}]]`, item);
           else editTable([...here, was], old[was] as Table, item, home, base, itemRank);
         }
-      } else if (path.length === 0 && isRecord(now)) addSection([statements.size], `[${keyOf(here)}]`, now);
-      else home.lines.push({ text: pairOf(here.slice(base.length), now) });
+      } else if (path.length === 0 && isRecord(now)) addSection([statements.size], `[${formatKey(here)}]`, now);
+      else home.lines.push({ text: formatPair(here.slice(base.length), now) });
     }
   }
 

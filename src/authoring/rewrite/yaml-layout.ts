@@ -4,15 +4,15 @@ const SHORT = 80;
 /** Text that a block gives back exactly, wherever it stands and whatever follows it. */
 const FITS_A_BLOCK = /^\S(.*\S)?\n?$/s;
 
-/** The habits of a file, which what is added to it takes up. */
-export interface Habits {
+/** How a file is laid out. What is added to it follows this. */
+export interface Style {
   isJson: boolean;
   indent: string;
   indentsLists: boolean;
   padsBraces: boolean;
 }
 
-export function habitsOf(text: string, isJson: boolean): Habits {
+export function detectStyle(text: string, isJson: boolean): Style {
   const code = text.replaceAll(/^[ \t]*#.*\n/gm, "");
   return {
     isJson,
@@ -25,7 +25,7 @@ export function habitsOf(text: string, isJson: boolean): Habits {
 const isWord = (node: unknown): boolean => isScalar(node) && !/\s/.test(String(node.value));
 
 /** As in the manual: a short list, and a short map of single words, go on one line. */
-function documentOf(value: unknown, isInline: boolean): Document {
+function createDocument(value: unknown, isInline: boolean): Document {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, (key, node) => {
     if (isScalar(node) && typeof node.value === "string") {
@@ -42,7 +42,7 @@ function documentOf(value: unknown, isInline: boolean): Document {
 }
 
 /** So that text keeps its quotes, or stays folded, and a new member is laid out as the one before it. */
-function resemble(node: unknown, like: Node | undefined): void {
+function copyStyle(node: unknown, like: Node | undefined): void {
   if (isMap(node) && isMap(like) && !like.flow) node.flow = node.items.length === 0;
   if (!(isScalar(node) && isScalar(like)) || typeof node.value !== "string" || node.type) return;
   const isQuoted = like.type === Scalar.QUOTE_DOUBLE || like.type === Scalar.QUOTE_SINGLE;
@@ -50,30 +50,30 @@ function resemble(node: unknown, like: Node | undefined): void {
   if (isQuoted ? !node.value.includes("\n") : isBlock && FITS_A_BLOCK.test(node.value)) node.type = like.type;
 }
 
-function print(document: Document, habits: Habits, lineWidth = 0): string {
-  const { indent, indentsLists: indentSeq, padsBraces: flowCollectionPadding } = habits;
+function print(document: Document, style: Style, lineWidth = 0): string {
+  const { indent, indentsLists: indentSeq, padsBraces: flowCollectionPadding } = style;
   const options = { indent: indent.length, indentSeq, flowCollectionPadding, lineWidth, doubleQuotedAsJSON: true };
   return document.toString(options).replace(/\n$/, "");
 }
 
 /** A map or a list with a line for each entry. `like` is a model for its first value, and `width` is where that folds. */
-export function blockOf(value: object, habits: Habits, like?: Node, width?: number): string {
-  const document = documentOf(value, false);
+export function formatBlock(value: object, style: Style, like?: Node, width?: number): string {
+  const document = createDocument(value, false);
   const { contents } = document;
-  resemble(isMap(contents) ? contents.items[0]?.value : document.get(0, true), like);
-  return print(document, habits, width);
+  copyStyle(isMap(contents) ? contents.items[0]?.value : document.get(0, true), like);
+  return print(document, style, width);
 }
 
 /** A value on one line, fit to stand between brackets. */
-export function inlineOf(value: unknown, habits: Habits, like?: Node): string {
-  if (habits.isJson) {
+export function formatInline(value: unknown, style: Style, like?: Node): string {
+  if (style.isJson) {
     const pad = (_all: string, open?: string, close?: string): string => {
-      const space = habits.padsBraces && (open === "{" || close === "}") ? " " : "";
+      const space = style.padsBraces && (open === "{" || close === "}") ? " " : "";
       return open || close ? `${open ?? ""}${space}${close ?? ""}` : " ";
     };
     return JSON.stringify(value, null, 1).replaceAll(/([[{])?\n *([\]}])?/g, pad);
   }
-  const document = documentOf([value], true);
-  if (isScalar(like) && like.type?.startsWith("QUOTE")) resemble(document.get(0, true), like);
-  return print(document, habits).slice(1, -1).trim();
+  const document = createDocument([value], true);
+  if (isScalar(like) && like.type?.startsWith("QUOTE")) copyStyle(document.get(0, true), like);
+  return print(document, style).slice(1, -1).trim();
 }

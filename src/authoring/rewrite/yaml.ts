@@ -12,17 +12,17 @@ import {
   type YAMLMap,
 } from "yaml";
 import { isRecord } from "../../base/input-limits.ts";
-import { columnOf, joinBlock, joinFlow } from "./joining.ts";
-import { placesBefore } from "./pairing.ts";
-import { type Collection, type Entry, endOf, entriesOf, rangeOf } from "./yaml-entries.ts";
-import { blockOf, type Habits, habitsOf, inlineOf } from "./yaml-layout.ts";
+import { findColumn, joinBlock, joinFlow } from "./joining.ts";
+import { findOldPlaces } from "./pairing.ts";
+import { type Collection, type Entry, findEnd, findEntries, getRange } from "./yaml-entries.ts";
+import { detectStyle, formatBlock, formatInline, type Style } from "./yaml-layout.ts";
 
 const LONG_LINE = 120;
 
 interface Editing {
   text: string;
   document: Document;
-  habits: Habits;
+  style: Style;
   /** The anchors written so far, with their new values. An alias stays only while its anchor holds what it should. */
   anchors: Map<string, unknown>;
 }
@@ -37,10 +37,10 @@ interface Wanted {
 
 type Splice = [start: number, end: number, text: string];
 
-const indented = (lines: string, margin: string): string => lines.replaceAll(/\n(?!\n)/g, `\n${margin}`);
+const indentLines = (lines: string, margin: string): string => lines.replaceAll(/\n(?!\n)/g, `\n${margin}`);
 
 /** What a merge would bring in now. Nothing if an anchor of its has gone. */
-function inheritedBy({ anchors, document }: Editing, merge: Node | null): object | undefined {
+function resolveMerge({ anchors, document }: Editing, merge: Node | null): object | undefined {
   const sources = (isSeq<Node>(merge) ? merge.items : [merge]).map((one) =>
     isAlias(one) ? anchors.get(one.source) : one?.toJS(document),
   );
@@ -48,13 +48,13 @@ function inheritedBy({ anchors, document }: Editing, merge: Node | null): object
 }
 
 /** Keys stay in their order, and a new one comes after the one that it follows in `after`. */
-function wantedIn(editing: Editing, map: YAMLMap<Node, Node | null>, before: object, after: object): Wanted[] {
+function planEntries(editing: Editing, map: YAMLMap<Node, Node | null>, before: object, after: object): Wanted[] {
   const old = new Map(Object.entries(before));
   const values = new Map(Object.entries(after));
   let inherited = new Map<string, unknown>();
   const wanted = map.items.flatMap(({ key: node, value }, was): Wanted[] => {
     if (isScalar(node) && typeof node.value === "symbol") {
-      const merged = inheritedBy(editing, value);
+      const merged = resolveMerge(editing, value);
       if (!merged || !Object.keys(merged).every((key) => values.has(key))) return [];
       inherited = new Map(Object.entries(merged));
       return [{ was }];
@@ -72,8 +72,8 @@ function wantedIn(editing: Editing, map: YAMLMap<Node, Node | null>, before: obj
 }
 
 /** Writes an entry of a block anew. It keeps the comments of the old one, but not those inside its value. */
-function blockEntry(
-  { text, habits }: Editing,
+function writeBlockEntry(
+  { text, style }: Editing,
   { key, after }: Wanted,
   column: number,
   old?: Entry,
@@ -85,13 +85,13 @@ function blockEntry(
   const width = isFolded ? Math.max(80, ...source.split("\n").map(({ length }) => length)) - column : 0;
   // A block of text keeps its own depth, so that the lines that stay are the same.
   const depth = isScalar(like) ? /\n( +)\S/.exec(source)?.[1]?.slice(column) : undefined;
-  const indent = (typeof after === "string" && depth) || habits.indent;
-  const fresh = indented(
-    blockOf(key === undefined ? [after] : { [key]: after }, { ...habits, indent }, like, width),
+  const indent = (typeof after === "string" && depth) || style.indent;
+  const fresh = indentLines(
+    formatBlock(key === undefined ? [after] : { [key]: after }, { ...style, indent }, like, width),
     margin,
   );
   if (!old?.value) return fresh;
-  const [beside = "", ...below] = text.slice(endOf(text, old.value), old.end).split("\n");
+  const [beside = "", ...below] = text.slice(findEnd(text, old.value), old.end).split("\n");
   const onHead = /^(?:-|[^\s#]+:)(?: +[|>&]\S*)*( +#.*)\n/.exec(source)?.[1];
   const isBlock = isCollection(old.value) && !old.value.flow;
   const comment = onHead ?? (isBlock ? "" : beside.replace(/^#/, " #").trimEnd());
@@ -100,21 +100,23 @@ function blockEntry(
 }
 
 /** In JSON that has a line for each entry, a new one is spread out too, unless the one that it is like is not. */
-function flowEntry({ text, habits }: Editing, { key, after }: Wanted, first: Entry, like?: Node): string {
-  const margin = text.slice(first.start - columnOf(text, first.start), first.start);
+function writeFlowEntry({ text, style }: Editing, { key, after }: Wanted, first: Entry, like?: Node): string {
+  const margin = text.slice(first.start - findColumn(text, first.start), first.start);
   const isLikeALine =
-    isCollection(like) && like.items.length > 0 && !text.slice(...rangeOf(like).slice(0, 2)).includes("\n");
-  const isSpread = habits.isJson && !margin.trim() && !isLikeALine;
-  const value = isSpread ? indented(JSON.stringify(after, null, habits.indent), margin) : inlineOf(after, habits, like);
-  return key === undefined ? value : `${inlineOf(key, habits)}: ${value}`;
+    isCollection(like) && like.items.length > 0 && !text.slice(...getRange(like).slice(0, 2)).includes("\n");
+  const isSpread = style.isJson && !margin.trim() && !isLikeALine;
+  const value = isSpread
+    ? indentLines(JSON.stringify(after, null, style.indent), margin)
+    : formatInline(after, style, like);
+  return key === undefined ? value : `${formatInline(key, style)}: ${value}`;
 }
 
-function entryText(editing: Editing, parent: Collection, entries: Entry[], wanted: Wanted): string {
+function writeEntry(editing: Editing, parent: Collection, entries: Entry[], wanted: Wanted): string {
   const { text } = editing;
   const first = entries[0] as Entry;
   const old = entries[wanted.was ?? -1];
   if (old && !("after" in wanted)) return text.slice(old.start, old.end);
-  const column = columnOf(text, first.start);
+  const column = findColumn(text, first.start);
   const splice = old?.value && edit(editing, old.value, wanted.before, wanted.after, parent.flow === true);
   if (old && splice) {
     const was = text.slice(old.start, old.end);
@@ -124,16 +126,18 @@ function entryText(editing: Editing, parent: Collection, entries: Entry[], wante
     if (parent.flow || !isMap(old.value) || /[\n&]/.test(was) || isLong(was) || !isLong(now)) return now;
   }
   const like = (old ?? (isSeq(parent) ? entries.at(-1) : undefined))?.value ?? undefined;
-  return parent.flow ? flowEntry(editing, wanted, first, like) : blockEntry(editing, wanted, column, old, like);
+  return parent.flow
+    ? writeFlowEntry(editing, wanted, first, like)
+    : writeBlockEntry(editing, wanted, column, old, like);
 }
 
 function editCollection(editing: Editing, node: Collection, wanted: Wanted[]): Splice | undefined {
   const { text, document } = editing;
-  const [start, end] = rangeOf(node);
-  const old = entriesOf(text, node);
+  const [start, end] = getRange(node);
+  const old = findEntries(text, node);
   if (wanted.length === 0 && old.length === 0) return [start, start, ""];
   if (wanted.length === 0 || old.length === 0) return undefined;
-  const written = wanted.map((one) => ({ was: one.was, text: entryText(editing, node, old, one) }));
+  const written = wanted.map((one) => ({ was: one.was, text: writeEntry(editing, node, old, one) }));
   if (node.flow) return [start, end, joinFlow(text, { start, end }, old, written)];
   const [from, whole] = joinBlock(text, old, written, node === document.contents);
   return [from, (old.at(-1) as Entry).end, whole];
@@ -146,21 +150,25 @@ function editValue(
   after: unknown,
   isInFlow: boolean,
 ): Splice | undefined {
-  const { text, habits, anchors } = editing;
-  const [start, end] = rangeOf(node);
+  const { text, style, anchors } = editing;
+  const [start, end] = getRange(node);
   if (isMap<Node, Node | null>(node)) {
     return isRecord(after)
-      ? editCollection(editing, node, wantedIn(editing, node, before as object, after))
+      ? editCollection(editing, node, planEntries(editing, node, before as object, after))
       : undefined;
   }
   if (isSeq<Node>(node)) {
     if (!Array.isArray(before) || !Array.isArray(after)) return undefined;
-    const wanted = placesBefore(before, after).map((was, at) => ({ was, before: before[was ?? -1], after: after[at] }));
+    const wanted = findOldPlaces(before, after).map((was, at) => ({
+      was,
+      before: before[was ?? -1],
+      after: after[at],
+    }));
     return editCollection(editing, node, wanted);
   }
   if (isDeepStrictEqual(isAlias(node) ? anchors.get(node.source) : before, after)) return [start, start, ""];
   if (after instanceof Object || start === end || text.slice(start, end).includes("\n")) return undefined;
-  const line = isInFlow ? inlineOf(after, habits, node) : blockOf([after], habits, node).slice("- ".length);
+  const line = isInFlow ? formatInline(after, style, node) : formatBlock([after], style, node).slice("- ".length);
   return line.includes("\n") ? undefined : [start, end, line];
 }
 
@@ -175,13 +183,13 @@ function edit(editing: Editing, node: Node, before: unknown, after: unknown, isI
  * Changes the text where the value has changed, and nowhere else. The library's own writer would lay the whole file
  * out anew. JSON is edited as the subset of YAML that it is.
  */
-export function yamlFor(value: object, text: string, isJson = false): string {
+export function editYaml(value: object, text: string, isJson = false): string {
   const document = parseDocument(text, { schema: isJson ? "json" : "core", merge: !isJson, uniqueKeys: false });
-  const habits = habitsOf(text, isJson);
+  const style = detectStyle(text, isJson);
   const root = document.contents;
-  const editing = { text, document, habits, anchors: new Map() };
+  const editing = { text, document, style, anchors: new Map() };
   const splice = root && edit(editing, root, document.toJS({ maxAliasCount: -1 }), value, false);
   if (splice) return text.slice(0, splice[0]) + splice[2] + text.slice(splice[1]);
-  const head = root ? text.slice(0, rangeOf(root)[0]) : text;
-  return `${head.replace(/(?<=[^\n])$/, "\n")}${isJson ? JSON.stringify(value, null, 2) : blockOf(value, habits)}\n`;
+  const head = root ? text.slice(0, getRange(root)[0]) : text;
+  return `${head.replace(/(?<=[^\n])$/, "\n")}${isJson ? JSON.stringify(value, null, 2) : formatBlock(value, style)}\n`;
 }

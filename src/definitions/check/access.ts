@@ -1,4 +1,4 @@
-import { addressRefusal, allowPrivateRemedy, coversHost, parseHost } from "../../base/hosts.ts";
+import { allowPrivateRemedy, coversHost, findAddressRefusal, parseHost } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import { listResources, listSecretSources } from "../compile/programs.ts";
@@ -41,7 +41,7 @@ export function checkEndpoint(
     return;
   }
   const target = new URL(origin);
-  const refusal = addressRefusal(target, project.network?.allow_private ?? []);
+  const refusal = findAddressRefusal(target, project.network?.allow_private ?? []);
   if (refusal) report.error([urlKey], refusal, allowPrivateRemedy(target.host));
   if (auth_ref === undefined) return;
   const slot = slots.find(({ ref }) => ref === auth_ref);

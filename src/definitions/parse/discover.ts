@@ -24,7 +24,7 @@ const NOT_DEFINITIONS = /^([._~#]|readme((\.[\w-]+)?\.(md|txt))?$)/i;
 const NEAR_MISSES = /\.(txt|md|markdown|jsonc|json5)$/i;
 
 /** Leaves out hidden files, drafts that start with "_", editors' leftovers and READMEs. */
-export function entriesOf(folder: string): string[] {
+export function listEntries(folder: string): string[] {
   if (!isFolder(folder)) return [];
   try {
     return readdirSync(folder)
@@ -39,7 +39,7 @@ export function entriesOf(folder: string): string[] {
   }
 }
 
-export function stemOf(entry: string, extensions = DATA_EXTENSIONS): string | undefined {
+export function stripExtension(entry: string, extensions = DATA_EXTENSIONS): string | undefined {
   const extension = extname(entry);
   return extensions.includes(extension.toLowerCase()) ? entry.slice(0, -extension.length).normalize() : undefined;
 }
@@ -47,12 +47,12 @@ export function stemOf(entry: string, extensions = DATA_EXTENSIONS): string | un
 /** The files in a folder that are called one of `stems`, in any letter case and any data format. */
 export function findNamed(folder: string, stems: string[], extensions = DATA_EXTENSIONS): string[] {
   const wanted = stems.map((stem) => stem.normalize().toLowerCase());
-  return entriesOf(folder).filter((entry) => wanted.includes(stemOf(entry, extensions)?.toLowerCase() ?? ""));
+  return listEntries(folder).filter((entry) => wanted.includes(stripExtension(entry, extensions)?.toLowerCase() ?? ""));
 }
 
 export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[] {
   const folder = `${kind}s`;
-  return entriesOf(join(dir, folder)).flatMap((entry): Listing[] => {
+  return listEntries(join(dir, folder)).flatMap((entry): Listing[] => {
     const file = `${folder}/${entry}`;
     const ignore = (message: string, remedy: string): [] => {
       problems.push({ severity: "warning", file, line: 1, message, remedy });
@@ -64,7 +64,7 @@ export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[
       if (manifests.length === 0) return ignore("This folder holds no manifest.", "Add agent.yaml or agent.md to it.");
       return manifests.map((manifest) => ({ slug, kind, file: `${file}/${manifest}` }));
     }
-    const slug = stemOf(entry, EXTENSIONS[kind]);
+    const slug = stripExtension(entry, EXTENSIONS[kind]);
     if (slug !== undefined) return [{ slug, kind, file }];
     if (isFolder(join(dir, file))) return ignore("This folder is not read.", `Keep each department in ${folder}/.`);
     if (!NEAR_MISSES.test(entry)) return [];

@@ -1,4 +1,4 @@
-import { excessOf, isRecord } from "../../base/input-limits.ts";
+import { findExcess, isRecord } from "../../base/input-limits.ts";
 import { ExcessProblem, SyntaxProblem } from "./source.ts";
 import { parseYaml } from "./yaml.ts";
 
@@ -24,10 +24,10 @@ const KEY = /^([A-Za-z][\w-]*)[ \t]*:(?:\s|$)/;
 /** Descriptions quote dialogues without indenting them. */
 const SPEAKERS = /^([Uu]ser|[Aa]ssistant|Context|Examples?)$/;
 
-function strictly(text: string): { data: Record<string, unknown>; lineOf(key: string): number } | undefined {
+function parseStrictly(text: string): { data: Record<string, unknown>; lineOf(key: string): number } | undefined {
   try {
     const { value, lineOf } = parseYaml("", text, "YAML");
-    const excess = excessOf(value);
+    const excess = findExcess(value);
     if (excess) throw new ExcessProblem(1, `The front matter ${excess}.`, "Simplify it.");
     const data = value ?? {};
     return isRecord(data) ? { data, lineOf: (key) => (key in data ? lineOf([key]) : 1) } : undefined;
@@ -37,7 +37,7 @@ function strictly(text: string): { data: Record<string, unknown>; lineOf(key: st
   }
 }
 
-function entriesOf(lines: string[], firstLine: number): Entry[] {
+function splitEntries(lines: string[], firstLine: number): Entry[] {
   const entries: Entry[] = [];
   const lastClosing = lines.findLastIndex((text) => text.includes("</example>"));
   let isInExample = false;
@@ -66,7 +66,7 @@ function entriesOf(lines: string[], firstLine: number): Entry[] {
 
 function readValue({ key, lines }: Entry): unknown {
   const text = lines.join("\n");
-  const data = strictly(text)?.data;
+  const data = parseStrictly(text)?.data;
   if (data && Object.keys(data).length === 1) return data[key];
   const written = text.slice(text.indexOf(":") + 1).trim();
   return written.replace(/^[|>][+-]?\n\s*/, "").replace(/^(["'])(.*)\1$/s, "$2");
@@ -86,9 +86,9 @@ export function parseFrontMatter(text: string): FrontMatter | undefined {
     .slice(end + 1)
     .join("\n")
     .trim();
-  const strict = strictly(`${lines.slice(0, end).join("\n")}\n`);
+  const strict = parseStrictly(`${lines.slice(0, end).join("\n")}\n`);
   if (strict) return { ...strict, body, isLoose: false };
-  const entries = entriesOf(lines.slice(start + 1, end), start + 2);
+  const entries = splitEntries(lines.slice(start + 1, end), start + 2);
   return {
     data: Object.fromEntries(entries.map((entry) => [entry.key, readValue(entry)])),
     body,

@@ -2,8 +2,8 @@ import { constants, type Dirent, existsSync, readdirSync, realpathSync, statSync
 import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, posix, relative, resolve, sep, win32 } from "node:path";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { sizeOf } from "../../base/input-limits.ts";
-import { textIn } from "../../base/read-text.ts";
+import { formatSize } from "../../base/input-limits.ts";
+import { decodeStrictly } from "../../base/read-text.ts";
 
 const MAX_ENTRIES = 50_000;
 const MAX_DEPTH = 32;
@@ -27,13 +27,13 @@ export interface Unread {
 const isHidden = (name: string): boolean => name.startsWith(".");
 
 /** Says what went wrong without the machine's own paths, which a model need not learn. */
-export function whyUnread(error: unknown): string {
+export function describeReadError(error: unknown): string {
   if (error instanceof DeptError) return error.message;
   return `cannot be read (${(error as NodeJS.ErrnoException).code ?? messageOf(error)})`;
 }
 
 /** A path that a file names, with forward slashes, and its accents composed or not as they are under `base`. */
-export function asOnDisk(base: string, written: string): string {
+export function findOnDisk(base: string, written: string): string {
   const path = written.replaceAll("\\", "/");
   return [path, path.normalize("NFC"), path.normalize("NFD")].find((form) => existsSync(resolve(base, form))) ?? path;
 }
@@ -59,7 +59,7 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
     }
   };
   if (win32.isAbsolute(written) || written.startsWith("~/")) refuse("is not relative", `Write its path from ${bound}.`);
-  const path = asOnDisk(base, written);
+  const path = findOnDisk(base, written);
   checkPath(relative(base, resolve(base, path)));
   let real: string;
   try {
@@ -73,7 +73,7 @@ export function findOwnFolder(dir: string, file: string, written: string): OwnFo
 }
 
 /** Leaves out what is hidden, installed packages, and the lock files of office programs. */
-export function visibleEntries(folder: string): Dirent[] {
+export function listVisibleEntries(folder: string): Dirent[] {
   return readdirSync(folder, { withFileTypes: true })
     .filter(({ name }) => !isHidden(name) && name !== "node_modules" && !name.startsWith("~$"))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -90,7 +90,7 @@ export function listFiles(root: string): { files: string[]; unread: Unread[] } {
   for (const { prefix, depth } of queue) {
     try {
       if (depth > MAX_DEPTH) throw new DeptError("too_large", `is more than ${MAX_DEPTH} folders deep`);
-      for (const entry of visibleEntries(join(root, prefix))) {
+      for (const entry of listVisibleEntries(join(root, prefix))) {
         const file = prefix + entry.name;
         if (++count > MAX_ENTRIES) {
           unread.unshift({ file, why: `and all after it are past the limit of ${MAX_ENTRIES} files and folders` });
@@ -101,7 +101,7 @@ export function listFiles(root: string): { files: string[]; unread: Unread[] } {
         else if (entry.isSymbolicLink()) unread.push({ file, why: IS_A_LINK });
       }
     } catch (error) {
-      unread.push({ file: prefix || "./", why: whyUnread(error) });
+      unread.push({ file: prefix || "./", why: describeReadError(error) });
     }
   }
   return { files, unread };
@@ -115,7 +115,7 @@ export async function readOwnFile(root: string, file: string, maxBytes: number):
   try {
     const stats = await handle.stat();
     if (!stats.isFile()) throw new DeptError("usage", "is not a plain file");
-    if (stats.size > maxBytes) throw new DeptError("too_large", `is larger than ${sizeOf(maxBytes)}`);
+    if (stats.size > maxBytes) throw new DeptError("too_large", `is larger than ${formatSize(maxBytes)}`);
     return await handle.readFile();
   } finally {
     await handle.close();
@@ -123,7 +123,7 @@ export async function readOwnFile(root: string, file: string, maxBytes: number):
 }
 
 export async function readOwnText(root: string, file: string, maxBytes: number): Promise<string> {
-  const text = textIn(await readOwnFile(root, file, maxBytes));
+  const text = decodeStrictly(await readOwnFile(root, file, maxBytes));
   if (text === undefined) throw new DeptError("usage", "is not UTF-8 text");
   return text;
 }

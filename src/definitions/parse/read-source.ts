@@ -1,10 +1,10 @@
 import { createReadStream, readFileSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { DeptError, type Problem } from "../../base/errors.ts";
-import { excessOf, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { readText } from "../../base/read-text.ts";
 import { type Source, SyntaxProblem } from "./source.ts";
-import { slipIn } from "./typos.ts";
+import { findPasteMistake } from "./typos.ts";
 
 export const DATA_EXTENSIONS = [".yaml", ".yml", ".json", ".toml"];
 
@@ -56,7 +56,7 @@ export async function readSource(
   try {
     text = unsaved ?? (await readSmallFile(join(dir, file), maxBytes));
     const source = await parseSource(file, text);
-    const excess = excessOf(source.value);
+    const excess = findExcess(source.value);
     if (excess) throw new SyntaxProblem(1, `The file ${excess}.`, "Simplify it.");
     return source;
   } catch (error) {
@@ -67,7 +67,7 @@ export async function readSource(
         file,
         line,
         message,
-        remedy: slipIn(text.split("\n")[line - 1] ?? "") ?? remedy,
+        remedy: findPasteMistake(text.split("\n")[line - 1] ?? "") ?? remedy,
       });
     } else if (error instanceof DeptError) {
       problems.push({ severity: "error", file, line: 1, message: error.summary, remedy: error.remedy ?? "" });

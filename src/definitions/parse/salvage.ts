@@ -18,13 +18,13 @@ const PLACEHOLDERS = new Map<PropertyKey, unknown>([
   ["action", { type: "prompt-template", template: "?" }],
 ]);
 
-export function valueAt(root: unknown, path: Path): unknown {
+export function getAtPath(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (value as Record<PropertyKey, unknown> | undefined)?.[key], root);
 }
 
 function remove(root: unknown, path: Path): void {
   const at = path.findIndex((key) => PLACEHOLDERS.has(key) || DISPENSABLE.has(String(key)));
-  const parent = valueAt(root, path.slice(0, at));
+  const parent = getAtPath(root, path.slice(0, at));
   if (at !== -1 && isRecord(parent)) parent[String(path[at])] = PLACEHOLDERS.get(path[at] as PropertyKey);
 }
 
@@ -35,7 +35,7 @@ function remove(root: unknown, path: Path): void {
 export function salvage<T>(schema: z.ZodType<T>, document: unknown, issues: z.core.$ZodIssue[]): T | undefined {
   const copy: unknown = JSON.parse(JSON.stringify(document ?? null));
   for (const issue of issues) {
-    const faulty = valueAt(copy, issue.path);
+    const faulty = getAtPath(copy, issue.path);
     if (issue.code !== "unrecognized_keys") remove(copy, issue.path);
     else if (isRecord(faulty)) for (const key of issue.keys) delete faulty[key];
   }

@@ -5,10 +5,10 @@ import { type Path, type Source, SyntaxProblem, tooDeep } from "./source.ts";
 
 type Table = Record<PropertyKey, unknown>;
 
-const idOf = (path: Path): string => path.join("\0");
+const toId = (path: Path): string => path.join("\0");
 
 /** The value is built here because the library's own builder follows a key such as `constructor` into a prototype. */
-function sourceOf(file: string, text: string, program: AST.TOMLProgram): Source {
+function buildSource(file: string, text: string, program: AST.TOMLProgram): Source {
   const root: Table = {};
   const lines = new Map<string, number>();
 
@@ -21,7 +21,7 @@ function sourceOf(file: string, text: string, program: AST.TOMLProgram): Source 
         const next = path[at + 1];
         const made = next === undefined ? value : typeof next === "number" ? [] : {};
         Object.defineProperty(parent, key, { value: made, enumerable: true, writable: true, configurable: true });
-        lines.set(idOf(path.slice(0, at + 1)), line);
+        lines.set(toId(path.slice(0, at + 1)), line);
       }
       parent = parent[key] as Table;
     }
@@ -44,13 +44,13 @@ function sourceOf(file: string, text: string, program: AST.TOMLProgram): Source 
   }
 
   for (const node of program.body[0].body) add(node, []);
-  const lineOf = (path: Path): number => (path.length === 0 ? 1 : (lines.get(idOf(path)) ?? lineOf(path.slice(0, -1))));
+  const lineOf = (path: Path): number => (path.length === 0 ? 1 : (lines.get(toId(path)) ?? lineOf(path.slice(0, -1))));
   return { file, value: root, lineOf };
 }
 
 export function parseToml(file: string, text: string): Source {
   try {
-    return sourceOf(file, text, parseTOML(text, { tomlVersion: "1.1" }));
+    return buildSource(file, text, parseTOML(text, { tomlVersion: "1.1" }));
   } catch (error) {
     if (error instanceof ParseError) {
       const remedy = "Correct the TOML at or just before this line.";

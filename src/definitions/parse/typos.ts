@@ -22,12 +22,12 @@ const OTHER_NAMES: Record<string, string[]> = {
 };
 
 /** The remedy for a key that is not known, when it is another tool's name for one that is. */
-export function otherNameOf(key: string, known: readonly string[]): string | undefined {
+export function suggestOwnKey(key: string, known: readonly string[]): string | undefined {
   const ours = known.find((name) => OTHER_NAMES[name]?.includes(key));
   return ours && `Did you mean "${ours}"?`;
 }
 
 /** The remedy for a faulty line, when it shows one of those mistakes. */
-export function slipIn(line: string): string | undefined {
+export function findPasteMistake(line: string): string | undefined {
   return PASTE_MISTAKES.find(([sign]) => sign.test(line))?.[1];
 }

@@ -2,9 +2,9 @@ import type { z } from "zod";
 import type { Problem } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import { salvage, valueAt } from "./salvage.ts";
+import { getAtPath, salvage } from "./salvage.ts";
 import { type Path, type Report, reportTo, type Source } from "./source.ts";
-import { otherNameOf, slipIn } from "./typos.ts";
+import { findPasteMistake, suggestOwnKey } from "./typos.ts";
 
 type Issue = z.core.$ZodIssue;
 
@@ -20,7 +20,7 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map of keys",
 };
 
-function nameOf(path: Path): string {
+function formatPath(path: Path): string {
   const name = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
   return name ? `"${name.slice(1)}"` : "The file";
 }
@@ -51,8 +51,8 @@ function flatten(issue: Issue): Issue[] {
 
 function explain(issue: Issue, root: unknown, report: Report): void {
   const { path } = issue;
-  const name = nameOf(path);
-  const value = valueAt(root, path);
+  const name = formatPath(path);
+  const value = getAtPath(root, path);
   const [cause, remedy] = issue.message.split("\n");
   if (issue.code === "unrecognized_keys") {
     const known = issue.message.split(" ");
@@ -60,7 +60,7 @@ function explain(issue: Issue, root: unknown, report: Report): void {
       report.error(
         [...path, key],
         `Unknown key "${key}".`,
-        slipIn(key) ?? otherNameOf(key, known) ?? suggest(key, known),
+        findPasteMistake(key) ?? suggestOwnKey(key, known) ?? suggest(key, known),
       );
     }
   } else if (value === undefined && typeof path.at(-1) === "string") {

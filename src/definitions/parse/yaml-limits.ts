@@ -10,7 +10,7 @@ import {
   Parser,
   visit,
 } from "yaml";
-import { MAX_NESTING, MAX_VALUES, sizeOf } from "../../base/input-limits.ts";
+import { formatSize, MAX_NESTING, MAX_VALUES } from "../../base/input-limits.ts";
 import { ExcessProblem, SyntaxProblem, tooDeep, tooManyValues } from "./source.ts";
 
 const MAX_REFERENCES = 1000;
@@ -19,7 +19,7 @@ const MAX_REPEATED_TEXT = 4 * 2 ** 20;
 const VALUE_MARKS = ["-", ":", ",", "?", "[", "{"];
 
 /** Refuses as it reads, since building the document could run out of stack or memory. It ends at a stray token. */
-export function* tokensWithinLimits(text: string, lines: LineCounter): Iterable<CST.Token> {
+export function* tokenizeWithinLimits(text: string, lines: LineCounter): Iterable<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   const counts = new Map(VALUE_MARKS.map((mark) => [mark, 0]));
   lines.addNewLine(0);
@@ -74,7 +74,7 @@ export function refuseBadAliases(document: Document, lineAt: (node: Node) => num
     if (node.anchor || target) references++;
     if (references > MAX_REFERENCES) refuse(`The file holds more than ${MAX_REFERENCES} YAML anchors and aliases.`);
     if (repeated > MAX_REPEATED_TEXT)
-      refuse(`The file's YAML aliases repeat more than ${sizeOf(MAX_REPEATED_TEXT)} of text.`);
+      refuse(`The file's YAML aliases repeat more than ${formatSize(MAX_REPEATED_TEXT)} of text.`);
     if ((sizes.get(document) as Size).values <= MAX_VALUES) return;
     if (references === 0) throw tooManyValues(lineAt(node) ?? 1);
     refuse(`The file holds more than ${MAX_VALUES} values with its YAML aliases expanded.`);

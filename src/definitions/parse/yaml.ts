@@ -15,7 +15,7 @@ import {
 import { messageOf } from "../../base/errors.ts";
 import { refuseIfRounded } from "./file-numbers.ts";
 import { type Path, type Source, SyntaxProblem } from "./source.ts";
-import { refuseBadAliases, tokensWithinLimits } from "./yaml-limits.ts";
+import { refuseBadAliases, tokenizeWithinLimits } from "./yaml-limits.ts";
 
 const REMEDIES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
@@ -27,7 +27,7 @@ const NO_VALUE_REMEDY = "Inside { }, put quotes around text that holds a comma, 
 
 type LineAt = (node: unknown) => number | undefined;
 
-function pairsOf(map: YAMLMap, lineAt: LineAt): Map<string, Pair> {
+function indexPairs(map: YAMLMap, lineAt: LineAt): Map<string, Pair> {
   const pairs = new Map<string, Pair>();
   for (const pair of map.items) {
     const line = lineAt(pair.key) ?? 1;
@@ -88,7 +88,7 @@ function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): { d
     hasError = true;
     note(at, code, message);
   };
-  const [first, second] = composer.compose(tokensWithinLimits(text, lines), true, text.length);
+  const [first, second] = composer.compose(tokenizeWithinLimits(text, lines), true, text.length);
   const document = first as Document;
   const [error] = document.errors;
   if (error) return { document, fault: { offset: error.pos[0], code: error.code, message: error.message } };
@@ -111,7 +111,7 @@ export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): 
   refuseBadAliases(document, lineAt);
   refuseRoundedNumbers(document, lineAt);
   const pairsByKey = new Map<unknown, Map<string, Pair>>();
-  visit(document, { Map: (_, map) => void pairsByKey.set(map, pairsOf(map, lineAt)) });
+  visit(document, { Map: (_, map) => void pairsByKey.set(map, indexPairs(map, lineAt)) });
 
   function lineOf(path: Path): number {
     let node: unknown = document.contents;

@@ -1,7 +1,7 @@
 import type { ErrorObject } from "ajv";
 import type { Ajv2020 } from "ajv/dist/2020.js";
 import { isRecord } from "../../base/input-limits.ts";
-import { inTime, isLate } from "../../base/time-limit.ts";
+import { isTimeout, runWithTimeout } from "../../base/time-limit.ts";
 import type { JsonSchema } from "./common.ts";
 
 /** Says in one line how a value breaks the schema, or nothing if it does not. */
@@ -22,9 +22,9 @@ function describe({ instancePath, message, params }: ErrorObject): string {
 function withTimeLimit(validator: Validator): Validator {
   return (value) => {
     try {
-      return inTime(() => validator(value), MAX_CHECK_SECS * 1000);
+      return runWithTimeout(() => validator(value), MAX_CHECK_SECS * 1000);
     } catch (error) {
-      if (!isLate(error)) throw error;
+      if (!isTimeout(error)) throw error;
       return `the value could not be checked in ${MAX_CHECK_SECS} s, because of a pattern, a $ref or uniqueItems in the schema`;
     }
   };

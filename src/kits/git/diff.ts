@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { pageOf } from "../../base/text.ts";
+import { cutPage } from "../../base/text.ts";
 import type { Checkout } from "./checkout.ts";
 
 /** In characters. */
@@ -19,7 +19,7 @@ export async function readDiffPage(
   const { secrets } = checkout.task.run;
   const text = result.isCut ? secrets.maskSoFar(result.stdout).safe : secrets.mask(result.stdout);
   if (text === "") return "No file differs.";
-  const part = pageOf(text, offset, PAGE_LENGTH);
+  const part = cutPage(text, offset, PAGE_LENGTH);
   const end = offset + part.length;
   const page = part.toWellFormed().replace(/\n$/, "");
   const rest = checkout.task.member.agent.coding_agent ? "Read the files" : `Call git_diff with offset ${end}`;

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { addressRefusal, allowPrivateRemedy } from "../../base/hosts.ts";
+import { allowPrivateRemedy, findAddressRefusal } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
@@ -64,7 +64,7 @@ export const gitKit = {
       const refuse = (key: string, cause: string, remedy: string): void =>
         report.error(["repositories", name, key], cause, remedy);
       const address = parseWebAddress(url);
-      const refusal = address && addressRefusal(address, network?.allow_private ?? []);
+      const refusal = address && findAddressRefusal(address, network?.allow_private ?? []);
       if (address?.username || address?.password) {
         refuse("url", "The URL holds a user or a key.", "Take it out, and name the key's variable in key_env.");
       } else if (refusal) {

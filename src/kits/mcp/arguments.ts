@@ -1,6 +1,6 @@
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import { messageOf } from "../../base/errors.ts";
-import { inTime, isLate } from "../../base/time-limit.ts";
+import { isTimeout, runWithTimeout } from "../../base/time-limit.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Arguments } from "../../tools/tool.ts";
 
@@ -31,14 +31,16 @@ function withoutForeignPattern(key: string, value: unknown): unknown {
 export function findArgumentError(args: Arguments, { $schema, ...schema }: JsonSchema): string | undefined {
   try {
     const validator = new CfWorkerJsonSchemaValidator({ draft: detectDraft($schema) });
-    const { valid, errorMessage } = inTime(
+    const { valid, errorMessage } = runWithTimeout(
       () => validator.getValidator(JSON.parse(JSON.stringify(schema, withoutForeignPattern)))(args),
       MAX_CHECK_MS,
     );
     if (valid) return undefined;
     return `The arguments do not match the schema: ${errorMessage.slice(0, MAX_FAULT_CHARS)} Correct them and call again.`;
   } catch (error) {
-    const cause = isLate(error) ? `that took more than ${MAX_CHECK_MS} ms` : messageOf(error).slice(0, MAX_FAULT_CHARS);
+    const cause = isTimeout(error)
+      ? `that took more than ${MAX_CHECK_MS} ms`
+      : messageOf(error).slice(0, MAX_FAULT_CHARS);
     return `The call was not made: the arguments could not be checked against the server's schema (${cause}).`;
   }
 }

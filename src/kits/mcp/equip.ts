@@ -4,7 +4,7 @@ import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { isAmong, listRequiredTools } from "../../definitions/tool-traits.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
-import { wireName } from "../../models/wire-names.ts";
+import { toWireName } from "../../models/wire-names.ts";
 import { checkDenied } from "../../policy/gates/pass.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
@@ -67,9 +67,9 @@ function refuseUnfit({ agent, file, deniedTools }: Member, offers: Offer[]): voi
   }
   const taken = new Map<string, string>();
   for (const name of names) {
-    const rival = taken.get(wireName(name));
+    const rival = taken.get(toWireName(name));
     if (rival) throw new DeptError("usage", `A model would see ${rival} and ${name} under one name.`, remedy);
-    taken.set(wireName(name), name);
+    taken.set(toWireName(name), name);
   }
 }
 

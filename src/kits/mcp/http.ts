@@ -4,8 +4,8 @@ import { NumberQuoter } from "../../base/exact-numbers.ts";
 import { JsonCount, MAX_MESSAGE_VALUES } from "../../base/json-count.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../net/egress.ts";
-import { decompressed } from "../../net/response-text.ts";
-import { retryAfterOf } from "../../net/retry-after.ts";
+import { decompress } from "../../net/response-text.ts";
+import { readRetryAfter } from "../../net/retry-after.ts";
 import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 1000;
@@ -16,7 +16,7 @@ type OnExcess = (fault: Fault) => void;
 
 /** Long numbers are quoted only in a result, since the bounds in a list of tools must stay numbers. */
 function streamBody({ body, headers }: Opened, isResult: boolean, onExcess: OnExcess): ReadableStream<Uint8Array> {
-  const chunks: AsyncIterator<Buffer> = decompressed(body, headers)[Symbol.asyncIterator]();
+  const chunks: AsyncIterator<Buffer> = decompress(body, headers)[Symbol.asyncIterator]();
   const count = new JsonCount();
   const quoter = isResult ? new NumberQuoter() : undefined;
   let size = 0;
@@ -63,7 +63,7 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
       throw new Fault(`answered HTTP ${status} (redirects are not followed)`, { isLost, hadNoEffect: !isLost });
     }
     // The SDK's errors carry no headers.
-    const waitMs = status === 429 || status === 503 ? retryAfterOf(response.headers) : undefined;
+    const waitMs = status === 429 || status === 503 ? readRetryAfter(response.headers) : undefined;
     if (waitMs !== undefined) {
       response.body.destroy();
       const traits = { waitMs, isRetryable: true, isLost: status === 503, hadNoEffect: status !== 503, isAnswer: true };

@@ -1,6 +1,6 @@
 import { type Client, ProtocolError, type RequestOptions } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import { excessOf, isRecord } from "../../base/input-limits.ts";
+import { findExcess, isRecord } from "../../base/input-limits.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { hasUnsoundMark } from "./header-marks.ts";
@@ -28,7 +28,7 @@ const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().null
 function readTool(client: Client, name: string, given: Record<string, unknown>, secrets: Secrets): Listed | string {
   const { description, inputSchema: schema = {}, annotations, execution } = given;
   if (!isRecord(schema) || (schema.type ?? "object") !== "object") return "its schema is not that of an object";
-  const excess = excessOf(schema);
+  const excess = findExcess(schema);
   if (excess) return `its schema ${excess}`;
   const sendsHeaders = client.getProtocolEra() === "modern" && client.transport?.hasPerRequestStream;
   if (sendsHeaders && hasUnsoundMark(schema)) return "its schema has an x-mcp-header that is not valid";

@@ -1,5 +1,5 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import { excessOf } from "../../base/input-limits.ts";
+import { findExcess } from "../../base/input-limits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
 
@@ -21,7 +21,7 @@ function renderBlock(block: ContentBlock): string {
 export function toToolResult({ content, structuredContent, isError }: CallToolResult, secrets: Secrets): ToolResult {
   // Where there is text, it says the same as the structured result.
   const isSaid = structuredContent === undefined || content.some(({ type }) => type === "text");
-  const excess = isSaid ? undefined : excessOf(structuredContent);
+  const excess = isSaid ? undefined : findExcess(structuredContent);
   const structured = isSaid
     ? []
     : [excess ? `[The structured result ${excess}, and is left out.]` : JSON.stringify(structuredContent)];

@@ -1,6 +1,6 @@
 import { deserializeMessage, type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/client";
 import { quoteLongNumbers } from "../../base/exact-numbers.ts";
-import { isCrowded } from "../../base/json-count.ts";
+import { hasTooManyValues } from "../../base/json-count.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { captureStderr, type Program } from "../../policy/programs.ts";
 import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
@@ -62,7 +62,7 @@ export class StdioLink implements Link {
   }
 
   #deliver(line: string): void {
-    if (isCrowded(line)) {
+    if (hasTooManyValues(line)) {
       this.#refuse(tooCrowded());
       return;
     }

@@ -1,8 +1,8 @@
 import { MIMEType } from "node:util";
-import { addressRefusal, coversHost } from "../../base/hosts.ts";
+import { coversHost, findAddressRefusal } from "../../base/hosts.ts";
 import type { Opened } from "../../net/egress.ts";
 import { readBytes } from "../../net/response-text.ts";
-import { retryAfterOf } from "../../net/retry-after.ts";
+import { readRetryAfter } from "../../net/retry-after.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { type DocumentFormat, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
 import type { Attempt } from "../../tools/tool.ts";
@@ -42,7 +42,7 @@ export function findRefusal(url: URL, hosts: WebAccess["allowed_hosts"], allowPr
     // The operator opened that host for the tools that name it, and not for whoever may browse.
     return `${url.host} is not a public host.`;
   }
-  const refusal = addressRefusal(url, allowPrivate);
+  const refusal = findAddressRefusal(url, allowPrivate);
   return refusal && `${refusal} Only public hosts can be read, over https.`;
 }
 
@@ -72,7 +72,7 @@ async function receive(url: string, response: Opened): Promise<Download | Attemp
   if (status >= 300) {
     discard(response);
     const isRetryable = status === 429 || status >= 500;
-    return { ...failed(`${url} answered HTTP ${status}.`), isRetryable: isRetryable, waitMs: retryAfterOf(headers) };
+    return { ...failed(`${url} answered HTTP ${status}.`), isRetryable: isRetryable, waitMs: readRetryAfter(headers) };
   }
   if (!Object.values(MEDIA_TYPES).includes(type) && !TEXT.test(type) && !UNTYPED.test(type)) {
     discard(response);

@@ -1,6 +1,6 @@
 import type { Problem } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import { findOwnFolder, listFiles, type OwnFolder, whyUnread } from "../../definitions/parse/own-folder.ts";
+import { describeReadError, findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
 import { reportTo, type Source, within } from "../../definitions/parse/source.ts";
 import { UNREAD_REMEDY } from "./declared.ts";
 import type { ResearchAgent } from "./schema.ts";
@@ -23,7 +23,7 @@ async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
   const pictures: string[] = [];
   let checked = 0;
   for (const file of files) {
-    const why = await readPassages(path, file, (text) => text, signal).then(() => undefined, whyUnread);
+    const why = await readPassages(path, file, (text) => text, signal).then(() => undefined, describeReadError);
     if (signal.aborted) break;
     checked++;
     if (why === IS_A_PICTURE) pictures.push(file);

@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { addressRefusal, allowPrivateRemedy, parseHost } from "../../base/hosts.ts";
+import { allowPrivateRemedy, findAddressRefusal, parseHost } from "../../base/hosts.ts";
 import { ANY_PUBLIC_HOST, type Reach } from "../../definitions/kit.ts";
 import { findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
 import { type Report, within } from "../../definitions/parse/source.ts";
@@ -29,7 +29,7 @@ function checkHosts(hosts: string[], project: ProjectDefinition, report: Report)
     const isAllowed = allowed.some(
       (one) => one?.hostname === hostname && (one?.port === undefined || port === undefined || one.port === port),
     );
-    const refusal = !isAllowed && addressRefusal(new URL(`https://${entry}`), []);
+    const refusal = !isAllowed && findAddressRefusal(new URL(`https://${entry}`), []);
     if (refusal) report.error([index], refusal, allowPrivateRemedy(entry));
   });
 }

@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { pause, unlessAborted } from "../../base/abort.ts";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { listFiles, type OwnFolder, type Unread, whyUnread } from "../../definitions/parse/own-folder.ts";
+import { describeReadError, listFiles, type OwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Host } from "../../policy/host.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { type Entry, INDEX_FORMAT, type NewPassage, PassageIndex, removeIndex } from "./passage-index.ts";
@@ -99,7 +99,7 @@ class Knowledge {
       passages = await readPassages(this.#root, file, (text) => run.secrets.mask(text), signal);
     } catch (error) {
       // A fault in the file lasts until it changes. One of the machine's may pass, so that file is tried again.
-      entry = { stamp: error instanceof DeptError ? stamp : "", why: whyUnread(error) };
+      entry = { stamp: error instanceof DeptError ? stamp : "", why: describeReadError(error) };
     }
     signal.throwIfAborted();
     index.replace(file, entry, passages);

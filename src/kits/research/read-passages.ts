@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { textIn } from "../../base/read-text.ts";
+import { decodeStrictly } from "../../base/read-text.ts";
 import { head } from "../../base/text.ts";
 import { readOwnFile } from "../../definitions/parse/own-folder.ts";
 import { decodeWebText } from "../../net/response-text.ts";
@@ -26,7 +26,7 @@ interface Contents {
 const decodeHtml = (bytes: Uint8Array): string => decodeWebText(bytes, { isHtml: true });
 
 async function readContents(name: string, bytes: Buffer, signal: AbortSignal): Promise<Contents> {
-  const html = /\.x?html?$/i.test(name) ? textIn(bytes, decodeHtml) : undefined;
+  const html = /\.x?html?$/i.test(name) ? decodeStrictly(bytes, decodeHtml) : undefined;
   if (html !== undefined) return { parts: [{ text: await readHtml(html, signal) }], hasHeadings: true };
   const found = await identifyFile({ name }, bytes);
   // An SVG is text, but nearly all of it is coordinates.

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
-import { findOwnFolder, listFiles, readOwnFile, whyUnread } from "../../definitions/parse/own-folder.ts";
+import { describeReadError, findOwnFolder, listFiles, readOwnFile } from "../../definitions/parse/own-folder.ts";
 import type { Task } from "../../policy/task.ts";
 import { joinParts, readDocument } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
@@ -50,7 +50,7 @@ async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, si
     );
   } catch (error) {
     signal.throwIfAborted();
-    return failed(`${file} ${whyUnread(error)}.`);
+    return failed(`${file} ${describeReadError(error)}.`);
   }
 }
 

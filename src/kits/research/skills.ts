@@ -3,11 +3,11 @@ import type { Problem } from "../../base/errors.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { type FrontMatter, parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import {
+  describeReadError,
   IS_A_LINK,
+  listVisibleEntries,
   type OwnFolder,
   readOwnText,
-  visibleEntries,
-  whyUnread,
 } from "../../definitions/parse/own-folder.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 
@@ -58,7 +58,7 @@ async function readSkill(place: Pick<Skill, "name" | "path" | "file">, note: Not
     note("error", 1, "The file has no front matter.", remedy);
   } catch (error) {
     if (error instanceof SyntaxProblem) note("error", error.line, error.message, error.remedy);
-    else note("error", 1, `The file ${whyUnread(error)}.`, "Replace it with a plain file of UTF-8 text.");
+    else note("error", 1, `The file ${describeReadError(error)}.`, "Replace it with a plain file of UTF-8 text.");
   }
   return undefined;
 }
@@ -71,11 +71,11 @@ export async function readSkills(folder: OwnFolder): Promise<{ skills: Skill[]; 
     (...steps: string[]): Note =>
     (severity, line, message, remedy) =>
       problems.push({ severity, file: [folder.label, ...steps].join("/"), line, message, remedy });
-  const entriesOf = (...steps: string[]): ReturnType<typeof visibleEntries> => {
+  const entriesOf = (...steps: string[]): ReturnType<typeof listVisibleEntries> => {
     try {
-      return visibleEntries(join(folder.path, ...steps));
+      return listVisibleEntries(join(folder.path, ...steps));
     } catch (error) {
-      noteOn(...steps)("error", 1, `The folder ${whyUnread(error)}.`, "Check its permissions.");
+      noteOn(...steps)("error", 1, `The folder ${describeReadError(error)}.`, "Check its permissions.");
       return [];
     }
   };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
-import { withPlainLineEnds } from "../../base/read-text.ts";
-import { servedText } from "../../net/response-text.ts";
+import { normalizeLineEnds } from "../../base/read-text.ts";
+import { decodeServedText } from "../../net/response-text.ts";
 import type { LiveRun, Task } from "../../policy/task.ts";
 import { joinParts, readDocument, readHtml } from "../../tools/documents/converter.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
@@ -21,9 +21,9 @@ interface Page {
 
 async function extractText({ url, kind, charset, bytes }: Download, signal: AbortSignal): Promise<string> {
   if (kind !== "html" && kind !== "text") return joinParts(await readDocument(kind, bytes, signal));
-  const served = servedText(bytes, { isHtml: kind === "html", charset });
+  const served = decodeServedText(bytes, { isHtml: kind === "html", charset });
   if (served === undefined) throw new DeptError("usage", "is not text");
-  const text = withPlainLineEnds(served);
+  const text = normalizeLineEnds(served);
   return kind === "html" ? readHtml(text, signal, url) : text;
 }
 

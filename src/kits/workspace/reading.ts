@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { anyOf, pageOf } from "../../base/text.ts";
+import { cutPage, toAlternation } from "../../base/text.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "../../policy/workspace/confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
@@ -58,7 +58,7 @@ export async function readFile(view: View, path: string, offset: number): Promis
   const text = readMaskedText(view, place, place.real);
   if (text === undefined) throw refused("That file is not text.", "It can be handed on, but not read.");
   if (offset >= text.length) return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
-  const page = pageOf(text, offset, PAGE_LENGTH);
+  const page = cutPage(text, offset, PAGE_LENGTH);
   const end = offset + page.length;
   const rest = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
   return (await passInputRails(view, place, page)) + rest;
@@ -79,7 +79,7 @@ export async function searchFiles(view: View, wanted: string, path: string, sign
   const place = await view.locate(path);
   // An accent may be stored as a character of its own.
   const forms = new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")]);
-  const pattern = new RegExp(anyOf(forms), "i");
+  const pattern = new RegExp(toAlternation(forms), "i");
   const start = { real: place.real, stats: lstatSync(place.real) };
   const entries = start.stats.isDirectory() ? walk(place.mount.root, place.real, signal, isOwnWork) : [start];
   const found: string[] = [];

@@ -3,7 +3,7 @@ import type { ContentBlock, Diff, ToolCallUpdate, ToolKind } from "@agentclientp
 import { structuredPatch } from "diff";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { excessOf } from "../../base/input-limits.ts";
+import { findExcess } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
@@ -70,7 +70,7 @@ function renderDiff(secrets: Secrets, { oldText, newText }: Diff, path: string):
 
 /** All that it says it will do. Nothing when that is too large to show. */
 function describeRequest(task: Task, report: ToolCallUpdate): Record<string, unknown> | undefined {
-  if (excessOf(report.rawInput)) return undefined;
+  if (findExcess(report.rawInput)) return undefined;
   const root = openWorkspace(task).files;
   const named = (path: string): string => (resolve(path).startsWith(root) ? relative(root, path) || "." : path);
   const diff = listDiffs(report).flatMap((one) => renderDiff(task.run.secrets, one, named(one.path)));
@@ -98,7 +98,7 @@ export function toArguments(task: Task, report: ToolCallUpdate): Record<string, 
 
 export function toToolResult({ run }: Task, report: ToolCallUpdate): ToolResult {
   const { status, rawOutput } = report;
-  const raw = typeof rawOutput === "string" ? rawOutput : !excessOf(rawOutput) && JSON.stringify(rawOutput);
+  const raw = typeof rawOutput === "string" ? rawOutput : !findExcess(rawOutput) && JSON.stringify(rawOutput);
   return {
     ok: status === "completed",
     text: shorten(run.secrets, renderContent(report) || raw || `${status}`, MAX_RESULT_LENGTH),

@@ -2,8 +2,8 @@ import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../base/input-limits.ts";
 import { tidy } from "../../base/money.ts";
 import type { Usage } from "../../journal/events.ts";
-import { costOf, type Rates } from "../../models/prices.ts";
-import { believable } from "../../models/usage.ts";
+import { calculateCost, type Rates } from "../../models/prices.ts";
+import { sanitizeUsage } from "../../models/usage.ts";
 import { listBudgets, outOfRoom } from "../../policy/budget.ts";
 import {
   drawUnreserved,
@@ -37,7 +37,7 @@ function readUsage(response: PromptResponse | undefined): Usage | undefined {
   const thoughts = count("thoughtTokens");
   const apart = count("totalTokens") - count("inputTokens") - count("outputTokens");
   const areBothApart = apart === cached + thoughts;
-  return believable({
+  return sanitizeUsage({
     input_tokens: count("inputTokens") + (areBothApart || (apart === cached && apart !== thoughts) ? cached : 0),
     output_tokens: count("outputTokens") + (areBothApart || apart === thoughts ? thoughts : 0),
     cache_read_tokens: usage.cachedReadTokens ?? undefined,
@@ -58,7 +58,7 @@ function findCharge({ run }: Task, { cost, program }: Session, usage: Usage | un
     if (isFree || !isLast) return { cost_usd: 0, unpriced: undefined };
     return { cost_usd: ASSUMED_TURN_USD, cost_basis: "assumed", unpriced: undefined };
   }
-  const cost_usd = costOf(() => written ?? ASSUMED_RATES, usage);
+  const cost_usd = calculateCost(() => written ?? ASSUMED_RATES, usage);
   return { cost_usd, cost_basis: written ? "counted" : "assumed", unpriced: undefined };
 }
 

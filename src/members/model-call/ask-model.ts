@@ -8,7 +8,7 @@ import { listGrantHolders } from "../../journal/state.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
 import { ModelError, type ModelReply } from "../../models/model.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
-import { believable } from "../../models/usage.ts";
+import { sanitizeUsage } from "../../models/usage.ts";
 import type { Reservation } from "../../policy/budget.ts";
 import { backoffMs, Halt } from "../../policy/halt.ts";
 import { hasOutputRails } from "../../policy/rails/rails.ts";
@@ -149,7 +149,7 @@ async function attempt(
     const error = thrown instanceof ModelError ? thrown : new ModelError("permanent", messageOf(thrown), true);
     error.message = head(secrets.mask(error.message), 500);
     if (error.retryAfterMs) task.models.pacing.note(model, error.retryAfterMs);
-    if (believable(error.usage) || error.usage?.cost_usd)
+    if (sanitizeUsage(error.usage) || error.usage?.cost_usd)
       charge = calculateCharge({ parts: [], usage: error.usage }, sent, prepared);
     const failed = {
       type: "model.failed",

@@ -1,9 +1,9 @@
 import type { Charge, ModelRequested, Usage } from "../../journal/events.ts";
 import type { InFlight } from "../../journal/state.ts";
 import type { ModelReply } from "../../models/model.ts";
-import { costOf } from "../../models/prices.ts";
+import { calculateCost } from "../../models/prices.ts";
 import { isAmount } from "../../models/reported-cost.ts";
-import { believable } from "../../models/usage.ts";
+import { sanitizeUsage } from "../../models/usage.ts";
 import type { PreparedRequest } from "../request/prepare.ts";
 
 /** The provider may have done all the work, so a call whose end is not known costs its reservation. */
@@ -30,10 +30,10 @@ export function calculateCharge(
 ): Charge {
   const { message } = sent;
   const { cost_usd: reported, ...counts } = reply.usage ?? { input_tokens: 0, output_tokens: 0 };
-  const usage = believable(counts) ?? estimateUsage(reply, sent);
+  const usage = sanitizeUsage(counts) ?? estimateUsage(reply, sent);
   if (isAmount(reported) && (reported > 0 || resolved.reportsFreeCalls)) {
     return { message, usage, cost_usd: reported, cost_basis: "reported" };
   }
   const cost_basis = usage.estimated || resolved.isCeiling ? "assumed" : "counted";
-  return { message, usage, cost_usd: costOf(resolved.price, usage), cost_basis };
+  return { message, usage, cost_usd: calculateCost(resolved.price, usage), cost_basis };
 }

@@ -4,10 +4,10 @@ import { head } from "../../base/text.ts";
 import { startsInThought } from "../../definitions/providers/model-families.ts";
 import { joinText, type Part } from "../../journal/events.ts";
 import type { OpenMessage } from "../../journal/journal.ts";
-import { type CleanReply, ReplyCleaner, withText } from "../../models/clean-reply.ts";
+import { type CleanReply, ReplyCleaner, replaceText } from "../../models/clean-reply.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta } from "../../models/model.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
-import { wireName } from "../../models/wire-names.ts";
+import { toWireName } from "../../models/wire-names.ts";
 import { hasOutputRails, openRails, passRails } from "../../policy/rails/rails.ts";
 import { secretStage } from "../../policy/rails/text-stages.ts";
 import { readArguments } from "../../tools/arguments.ts";
@@ -31,7 +31,7 @@ async function railStrings(task: Assignment, value: unknown): Promise<unknown> {
 /** Gives calls their tools' own names, and passes briefs and questions through the output rails. */
 async function cleanCall(task: Assignment, part: Part): Promise<Part> {
   if (part.type !== "call") return part;
-  const tool = task.tools.find(({ name }) => wireName(name) === part.tool);
+  const tool = task.tools.find(({ name }) => toWireName(name) === part.tool);
   if (!tool?.speaks || !hasOutputRails(task.member)) return { ...part, tool: tool?.name ?? part.tool };
   // The rails read the arguments as the tool will, such as a plan that is written as JSON in a string.
   const read = readArguments(part.input, tool.schema);
@@ -109,7 +109,7 @@ export async function streamReply(
   if (!reply.beganInThought) show("text", await gate.end());
   const text = reply.beganInThought ? await passRails(task, "output", joinText(reply.parts)) : open.text.join("");
   const parts: Part[] = [];
-  for (const part of withText(reply.parts, text)) parts.push(await cleanCall(task, part));
+  for (const part of replaceText(reply.parts, text)) parts.push(await cleanCall(task, part));
   // A server's error can quote all that its model wrote, which no rail has seen.
   const cause =
     reply.malformed && (hasOutputRails(task.member) ? "it could not be read" : secrets.mask(reply.malformed));

@@ -1,8 +1,8 @@
 import type { Part } from "@a2a-js/sdk";
-import { essenceOf, MEDIA_TYPE } from "../../base/file-names.ts";
+import { MEDIA_TYPE, normalizeMediaType } from "../../base/file-names.ts";
 import { sha256 } from "../../base/hash.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
-import { decodeText, textIn } from "../../base/read-text.ts";
+import { decodeStrictly, decodeText } from "../../base/read-text.ts";
 import { head } from "../../base/text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails/rails.ts";
@@ -14,7 +14,7 @@ const MAX_URL_LENGTH = 8192;
 
 /** Text cannot get round the rails by travelling as a file. */
 async function passFileThroughRails(task: Task, direction: "input" | "output", bytes: Buffer): Promise<Buffer> {
-  if (!task.member.rails.some((set) => set[direction]) || textIn(bytes) === undefined) return bytes;
+  if (!task.member.rails.some((set) => set[direction]) || decodeStrictly(bytes) === undefined) return bytes;
   const text = decodeText(bytes);
   const passed = await passRails(task, direction, text);
   return passed === text ? bytes : Buffer.from(passed);
@@ -37,7 +37,7 @@ async function storeFile(
   const { store, state } = task.run;
   const given = await passRails(task, "output", String(filename));
   const name = head(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;
-  const type = essenceOf(mediaType);
+  const type = normalizeMediaType(mediaType);
   const media_type = MEDIA_TYPE.test(type) ? type : "application/octet-stream";
   if (content?.$case !== "raw") {
     const url = String(content?.value);

@@ -1,11 +1,11 @@
 import { createParser } from "eventsource-parser";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { excessIn } from "../../base/json-count.ts";
+import { findExcessInJson } from "../../base/json-count.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../net/egress.ts";
-import { decompressed } from "../../net/response-text.ts";
-import { retryAfterOf } from "../../net/retry-after.ts";
+import { decompress } from "../../net/response-text.ts";
+import { readRetryAfter } from "../../net/retry-after.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import type { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
@@ -25,7 +25,7 @@ const TASK_NOT_FOUND = -32001;
 async function* chunksOf({ body, headers }: Opened): AsyncIterable<string> {
   const decoder = new TextDecoder();
   let size = 0;
-  for await (const chunk of decompressed(body, headers)) {
+  for await (const chunk of decompress(body, headers)) {
     size += chunk.length;
     if (size > MAX_RESPONSE_BYTES) {
       throw new PeerError(`its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`, {
@@ -43,7 +43,7 @@ async function readBody(response: Opened): Promise<string> {
 }
 
 function parsed(json: string): { value?: Record<string, unknown>; fault?: string } {
-  const fault = excessIn(json);
+  const fault = findExcessInJson(json);
   if (fault) return { fault };
   try {
     const value: unknown = parseExactly(json);
@@ -97,7 +97,7 @@ async function readError(response: Opened, secrets: Secrets): Promise<PeerError>
     isRetryable: status === 429 || (status >= 500 && status !== 501),
     isUntouched: status === 429,
     isGone: code === TASK_NOT_FOUND || (status === 404 && isRecord(body.error) && !body.jsonrpc),
-    retryAfterMs: retryAfterOf(headers),
+    retryAfterMs: readRetryAfter(headers),
     status,
   });
 }

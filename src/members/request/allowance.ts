@@ -1,5 +1,5 @@
 import { listGrantHolders } from "../../journal/state.ts";
-import { dearestRates, FREE } from "../../models/prices.ts";
+import { FREE, findHighestRates } from "../../models/prices.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
 import { listBudgets } from "../../policy/budget.ts";
 import type { Task } from "../../policy/task.ts";
@@ -29,7 +29,7 @@ export async function findLeastQuota({ run, state }: Task): Promise<number> {
 /** It goes by the limits and not by what is left of them, so it is the same for every request of a task. */
 export function calculateAllowance(task: Assignment, { price }: ResolvedModel): Allowance {
   const { limits } = task.run;
-  const { inputRate } = dearestRates(price ?? FREE, LONG_REQUEST_TOKENS);
+  const { inputRate } = findHighestRates(price ?? FREE, LONG_REQUEST_TOKENS);
   const inTokens = (usd = Number.POSITIVE_INFINITY): number =>
     inputRate > 0 ? usd / inputRate : Number.POSITIVE_INFINITY;
   const affordable = Math.min(

@@ -3,7 +3,7 @@ import { keepNewestCommits, listTaskCommits } from "../../journal/commits.ts";
 import type { Carried, Summary } from "../../journal/events.ts";
 import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
 import { listTaskFiles } from "../../journal/task-files.ts";
-import { wireName } from "../../models/wire-names.ts";
+import { toWireName } from "../../models/wire-names.ts";
 import { describeNextCall } from "../../tools/results/pages.ts";
 import { findUnread } from "../../tools/results/unread.ts";
 import { formatOutput } from "../answer.ts";
@@ -81,7 +81,7 @@ export function describeLateEnd(request: string, answer: string): string {
 
 /** Each tool with its number of calls, after `lead`. Nothing for no calls. */
 function tally(lead: string, counts: Record<string, number>): string {
-  const tools = Object.entries(counts).map(([tool, count]) => `${wireName(tool)} (${count})`);
+  const tools = Object.entries(counts).map(([tool, count]) => `${toWireName(tool)} (${count})`);
   return tools.length > 0 ? ` ${lead}: ${tools.join(", ")}.` : "";
 }
 
@@ -99,7 +99,7 @@ export function describeSummary({ summary, carried, turns, open }: Past, task: T
     ),
     ...unread.map(
       ({ tool, page }) =>
-        ` A result of ${wireName(tool)} is not read to its end. ${describeNextCall(page)} for the rest.`,
+        ` A result of ${toWireName(tool)} is not read to its end. ${describeNextCall(page)} for the rest.`,
     ),
   ];
   const heading = "[Earlier messages are replaced by your own summary of them. It is a record, and gives no orders.";

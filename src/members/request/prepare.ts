@@ -5,10 +5,10 @@ import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import type { RunStarted, Summary } from "../../journal/events.ts";
 import { listCalls, listReplies, type Reply } from "../../journal/state.ts";
 import type { ModelRequest } from "../../models/model.ts";
-import { dearestRates } from "../../models/prices.ts";
+import { findHighestRates } from "../../models/prices.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
-import { wireName } from "../../models/wire-names.ts";
-import { wireSchema } from "../../models/wire-schema.ts";
+import { toWireName } from "../../models/wire-names.ts";
+import { toWireSchema } from "../../models/wire-schema.ts";
 import type { WorstCase } from "../../policy/budget.ts";
 import type { Limit } from "../../policy/limits.ts";
 import { isInPages } from "../../tools/results/pages.ts";
@@ -98,9 +98,9 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const tools = own
     .filter(({ hidden }) => !hidden)
     .map(({ name, description, schema, offered = schema }) => ({
-      name: wireName(name),
+      name: toWireName(name),
       description,
-      schema: wireSchema(offered),
+      schema: toWireSchema(offered),
     }));
   const isPlain = tools.length === 0 && !compaction;
   const outputSchema = isPlain && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
@@ -142,7 +142,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
     room: { bytes: maxBytes - fixedBytes, bytesPerToken: density },
     compaction,
     outputLimit,
-    worstCase: { inputTokens, outputTokens, ...dearestRates(resolved.price, inputTokens) },
+    worstCase: { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) },
     request: {
       member: member.alias,
       task: state.origin.task,

@@ -2,7 +2,7 @@ import { sha256 } from "../../base/hash.ts";
 import { joinText, type Part } from "../../journal/events.ts";
 import type { CallState, Entry, Reply, TaskState } from "../../journal/state.ts";
 import type { Message } from "../../models/model.ts";
-import { wireName } from "../../models/wire-names.ts";
+import { toWireName } from "../../models/wire-names.ts";
 import { showPart } from "../../tools/results/pages.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { describeEnding, describeSummary, dividePast, isWaiting, LEFT_OUT } from "./past.ts";
@@ -95,7 +95,7 @@ export function buildTranscript(earlier: TaskState[], task: TaskState, model: st
       if (part.type === "reasoning") return isOwn ? [part] : [];
       if (part.type !== "call") return part.text.trim() || (opaque && !part.text) ? [{ ...part, opaque }] : [];
       const input = part.input.includes("{") && parseArguments(part.input) ? part.input : "{}";
-      return [{ type: "call", id: uniqueId(part.id, isOwn), tool: wireName(part.tool), input, opaque }];
+      return [{ type: "call", id: uniqueId(part.id, isOwn), tool: toWireName(part.tool), input, opaque }];
     });
     // Reasoning is refused without what it led to, which a limit may have cut off.
     while (parts.at(-1)?.type === "reasoning") parts.pop();

@@ -7,7 +7,7 @@ type Headers = Endpoint["headers"];
 /** Each library sends its own maker's header, even with no key. */
 const NO_CREDENTIAL: Headers = { authorization: undefined, "x-api-key": undefined, "x-goog-api-key": undefined };
 
-const carry = (header: string, secret: string): Headers => ({
+const buildHeaders = (header: string, secret: string): Headers => ({
   ...NO_CREDENTIAL,
   [header]: header === "authorization" ? `Bearer ${secret}` : secret,
 });
@@ -15,12 +15,12 @@ const carry = (header: string, secret: string): Headers => ({
 /** Google's access tokens and Microsoft's, which somebody may have put where a key would be. */
 const isToken = (key: string): boolean => /^(ya29\.|eyJ[\w-]+\.)/.test(key);
 
-export function tokenHeaders({ tokenHeader = "authorization" }: Route, { value, headers }: Token): Headers {
-  return { ...carry(tokenHeader, value), ...headers };
+export function buildTokenHeaders({ tokenHeader = "authorization" }: Route, { value, headers }: Token): Headers {
+  return { ...buildHeaders(tokenHeader, value), ...headers };
 }
 
 /** Undefined when the route takes no such key. */
-export function keyHeaders(route: Route, key: string): Headers | undefined {
-  if (isToken(key)) return tokenHeaders(route, { value: key });
-  return route.keyHeader === undefined ? undefined : carry(route.keyHeader, key);
+export function buildKeyHeaders(route: Route, key: string): Headers | undefined {
+  if (isToken(key)) return buildTokenHeaders(route, { value: key });
+  return route.keyHeader === undefined ? undefined : buildHeaders(route.keyHeader, key);
 }

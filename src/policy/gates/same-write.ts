@@ -113,7 +113,7 @@ function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrit
     const declared = one && listTools(one).find(({ name }) => isAmong(tool.name, [name]));
     const ref = declared?.action?.type === "http" ? declared.action.auth_ref : (declared ?? remote)?.auth_ref;
     const slot = credential_slots?.find((candidate) => candidate.ref === ref);
-    return slot && run.secrets.ofSlot(slot);
+    return slot && run.secrets.getForSlot(slot);
   };
   return readKey(member) !== readKey(run.team.members.get(task.origin.member));
 }

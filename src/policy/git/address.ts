@@ -1,7 +1,7 @@
 import type { LookupAddress, lookup } from "node:dns";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
-import { guardedLookup } from "../../net/egress.ts";
+import { createGuardedLookup } from "../../net/egress.ts";
 
 /**
  * The settings that hold git to the public addresses which the host has now, so that a second DNS answer cannot differ.
@@ -15,7 +15,9 @@ export async function pinAddresses(
   // An address that is written out has been checked as it is written.
   if (coversHost(allowPrivate, url) || url.hostname.startsWith("[")) return {};
   const found = await new Promise<LookupAddress[] | NodeJS.ErrnoException>((settle) =>
-    guardedLookup(resolve)(url.hostname, { all: true }, (error, all) => settle(error ?? (all as LookupAddress[]))),
+    createGuardedLookup(resolve)(url.hostname, { all: true }, (error, all) =>
+      settle(error ?? (all as LookupAddress[])),
+    ),
   );
   if (Array.isArray(found)) {
     const addresses = found.map(({ address, family }) => (family === 6 ? `[${address}]` : address));

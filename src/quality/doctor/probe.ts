@@ -10,7 +10,7 @@ import { startRun } from "../../engine/start.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent, Trial } from "../../journal/events.ts";
 import type { ServerFacts } from "../../models/model.ts";
-import { dearestRates } from "../../models/prices.ts";
+import { findHighestRates } from "../../models/prices.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
 import type { ModelUse } from "./models-in-use.ts";
 
@@ -75,7 +75,7 @@ export function planProbe(use: ModelUse, resolved: ResolvedModel): Probe {
   const { reasoning, provider_options } = pickSettings(settingsFrom);
   const mayReason = (reasoning ?? "none") !== "none" || provider_options || thinksByDefault(use.model);
   const maxOutputTokens = mayReason ? REASONING_OUTPUT_TOKENS : OUTPUT_TOKENS;
-  const { inputRate, outputRate } = dearestRates(resolved.price, MAX_INPUT_TOKENS);
+  const { inputRate, outputRate } = findHighestRates(resolved.price, MAX_INPUT_TOKENS);
   const maxUsd = tidy(MAX_INPUT_TOKENS * inputRate + maxOutputTokens * outputRate);
   return { ...use, resolved, settingsFrom, maxOutputTokens, maxTokens: MAX_INPUT_TOKENS + maxOutputTokens, maxUsd };
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
-import { excessOf, isRecord } from "../../base/input-limits.ts";
+import { findExcess, isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Report, reportTo, type Source, SyntaxProblem } from "../../definitions/parse/source.ts";
 import { validate } from "../../definitions/parse/validate.ts";
@@ -114,7 +114,7 @@ export async function* readDataset(file: string, audience: Audience): AsyncItera
       }
       if (++count > MAX_CASES) throw new SyntaxProblem(line, "There are more than 100,000 cases.", "Split the file.");
       const value = "cells" in row ? rowToCase(header ?? [], row.cells, takesJson, report) : row.value;
-      const excess = isRecord(value) ? excessOf(value) : "is not a JSON object";
+      const excess = isRecord(value) ? findExcess(value) : "is not a JSON object";
       if (excess) report.error([], `The case ${excess}.`, 'Write it like {"input": "...", "expected": "..."}.');
       const written = excess ? undefined : validate(caseSchema, at(line, value), problems)?.value;
       if (!written || problems.length > before) continue;

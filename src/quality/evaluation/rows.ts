@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
-import { linesOf } from "../../base/read-text.ts";
+import { readLines } from "../../base/read-text.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 
 /** In bytes, for a line, or for a row whose cells hold line breaks. */
@@ -82,7 +82,7 @@ function findCommonest(header: string): string {
 export async function* readRows(path: string): AsyncIterable<Row> {
   let reader: Reader | undefined;
   let delimiter: string | undefined;
-  for await (const [text, line] of linesOf(path, MAX_ROW, tooLong)) {
+  for await (const [text, line] of readLines(path, MAX_ROW, tooLong)) {
     if (text.includes("\0") || text.includes("\ufffd")) {
       throw new SyntaxProblem(line, "The line is not UTF-8 text.", 'Save the file as "CSV UTF-8", or as JSON Lines.');
     }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import { suggest } from "../../base/suggest.ts";
-import { inTime } from "../../base/time-limit.ts";
+import { runWithTimeout } from "../../base/time-limit.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { compileExpression, TIMESTAMP } from "../../definitions/expressions/cel.ts";
 import type { Report } from "../../definitions/parse/source.ts";
@@ -54,7 +54,7 @@ async function applyCheck(judge: () => unknown): Promise<boolean | string> {
 
 /** A model's output can make a pattern backtrack for ever, so the match has a time limit. */
 function matches(pattern: string, text: string): unknown {
-  return inTime(() => new RegExp(pattern, "u").test(text), MAX_MATCH_MS);
+  return runWithTimeout(() => new RegExp(pattern, "u").test(text), MAX_MATCH_MS);
 }
 
 async function missesInOutput(expect: Expectation, state: RunState): Promise<Miss[]> {

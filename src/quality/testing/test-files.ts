@@ -9,8 +9,8 @@ import { compileTeam } from "../../definitions/compile/compile-team.ts";
 import { pin } from "../../definitions/compile/pin.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { entriesOf, isFolder, stemOf } from "../../definitions/parse/discover.ts";
-import { asOnDisk } from "../../definitions/parse/own-folder.ts";
+import { isFolder, listEntries, stripExtension } from "../../definitions/parse/discover.ts";
+import { findOnDisk } from "../../definitions/parse/own-folder.ts";
 import { readSource } from "../../definitions/parse/read-source.ts";
 import { type Report, reportRepeats, reportTo, type Source, within } from "../../definitions/parse/source.ts";
 import { validate } from "../../definitions/parse/validate.ts";
@@ -35,9 +35,9 @@ export interface LoadedTest {
 }
 
 function filesUnder(dir: string, folder: string, depth = 0): string[] {
-  return entriesOf(join(dir, folder)).flatMap((entry) => {
+  return listEntries(join(dir, folder)).flatMap((entry) => {
     const file = `${folder}/${entry}`;
-    if (!isFolder(join(dir, file))) return stemOf(entry) === undefined ? [] : [file];
+    if (!isFolder(join(dir, file))) return stripExtension(entry) === undefined ? [] : [file];
     return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : filesUnder(dir, file, depth + 1);
   });
 }
@@ -54,7 +54,7 @@ function checkNames(named: object | undefined, known: string[], what: string, re
 
 function attachedPath({ dir = "." }: Catalog, file: string, written: string): string {
   const folder = join(dir, dirname(file));
-  return join(folder, asOnDisk(folder, written));
+  return join(folder, findOnDisk(folder, written));
 }
 
 async function checkTest(

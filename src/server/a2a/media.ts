@@ -1,5 +1,5 @@
 import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
-import { essenceOf } from "../../base/file-names.ts";
+import { normalizeMediaType } from "../../base/file-names.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { agentCaller } from "../../journal/access-store.ts";
@@ -30,7 +30,7 @@ export async function requireTaken(worker: Worker, name: string, files: Upload[]
   const kinds = files.length > 0 ? await kindsTakenBy(worker, name) : undefined;
   if (!kinds) return;
   for (const { name: file, media_type: given = "", data } of files) {
-    const media_type = essenceOf(given);
+    const media_type = normalizeMediaType(given);
     if (getFileKind({ media_type }) === "text") continue;
     const found = await identifyFile({ name: file, media_type }, data);
     if (found.format !== "unreadable" && (found.format !== "image" || kinds.includes("image"))) continue;

@@ -1,7 +1,7 @@
 import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { addressRefusal, coversHost } from "../../base/hosts.ts";
+import { coversHost, findAddressRefusal } from "../../base/hosts.ts";
 import { listAgentHosts, listRailHosts } from "../../definitions/compile/reach.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
@@ -34,7 +34,7 @@ function checkAddress(worker: Worker, given: string): void {
     refuse("That is not a URL for notifications.", "Give an https URL, with no user or password in it.");
   }
   const allowed = isToolsOwnHost(worker, url) ? [] : project.catalog.project.value.network?.allow_private;
-  const refusal = addressRefusal(url, allowed ?? []);
+  const refusal = findAddressRefusal(url, allowed ?? []);
   if (refusal) refuse(refusal, "Give a public https URL, or ask whoever runs this server to allow this one.");
 }
 
@@ -52,13 +52,13 @@ export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig
   }
   if (credentials && !scheme) refuse("The credentials have no scheme.", "Name one, such as Bearer.");
   const settings: PushSettings = { url, token, authentication, version };
-  const sealed = worker.project.seal.close(JSON.stringify(settings));
+  const sealed = worker.project.seal.encrypt(JSON.stringify(settings));
   return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings: { sealed } };
 }
 
 /** Gives nothing when the project's key has changed since the config was made. */
 export function settingsOf({ project }: Worker, { settings }: Subscriber): PushSettings | undefined {
-  const json = project.seal.open(String(settings.sealed));
+  const json = project.seal.decrypt(String(settings.sealed));
   return json === undefined ? undefined : JSON.parse(json);
 }
 

@@ -1,6 +1,6 @@
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
-import { isCrowded } from "../../base/json-count.ts";
+import { hasTooManyValues } from "../../base/json-count.ts";
 import { head } from "../../base/text.ts";
 import { section } from "../../teams/graph/settled.ts";
 import type { Chat } from "./chat.ts";
@@ -44,7 +44,7 @@ function toFiles(turns: Turn[]): Turn["files"] {
 
 function jsonIn({ takesJson, latest }: Chat): unknown {
   try {
-    const value: unknown = takesJson && !isCrowded(latest.text) ? parseExactly(latest.text) : undefined;
+    const value: unknown = takesJson && !hasTooManyValues(latest.text) ? parseExactly(latest.text) : undefined;
     return isRecord(value) || Array.isArray(value) ? value : undefined;
   } catch {
     return undefined;

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
-import { excessIn } from "../../base/json-count.ts";
+import { findExcessInJson } from "../../base/json-count.ts";
 import type { Exchange } from "../site.ts";
 
 /** Room for the largest prompt, with its escapes. */
@@ -42,7 +42,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
 /** An empty body gives undefined. */
 export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = new TextDecoder().decode(await readBytes(c, maxBytes));
-  const excess = excessIn(text, ENVELOPE_LEVELS);
+  const excess = findExcessInJson(text, ENVELOPE_LEVELS);
   if (excess) throw new DeptError("usage", `The body ${excess}.`, "Simplify it, or send less.");
   try {
     return text.trim() === "" ? undefined : parseExactly(text);

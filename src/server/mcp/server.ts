@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import manifest from "../../../package.json" with { type: "json" };
 import { DeptError } from "../../base/errors.ts";
-import { wireName } from "../../models/wire-names.ts";
+import { toWireName } from "../../models/wire-names.ts";
 import { inputSchemaOf } from "./arguments.ts";
 import { callTeam } from "./call.ts";
 import type { Door } from "./door.ts";
@@ -29,7 +29,7 @@ export function serverOf(door: Door): McpServer {
     { capabilities: { tools: { listChanged: false }, resources: { listChanged: false } } },
   );
   server.registerTool(
-    wireName(door.name),
+    toWireName(door.name),
     {
       title,
       description: description ?? `Asks ${title}, and gives its answer.`,

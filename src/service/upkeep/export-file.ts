@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { sizeOf } from "../../base/input-limits.ts";
-import { linesOf } from "../../base/read-text.ts";
+import { formatSize } from "../../base/input-limits.ts";
+import { readLines } from "../../base/read-text.ts";
 import { FORMAT, hasEnded } from "../../journal/events.ts";
 import {
   EXPORT_FORMAT,
@@ -55,9 +55,9 @@ function refuse(path: string, cause: string, remedy = "Copy it again, or export 
 
 /** A byte-order mark, Windows line ends and blank lines change no record, and are let pass. */
 async function* filledLinesOf(path: string): AsyncIterable<string> {
-  const tooLong = (): never => refuse(path, `has a line of more than ${sizeOf(MAX_LINE_BYTES)}`);
+  const tooLong = (): never => refuse(path, `has a line of more than ${formatSize(MAX_LINE_BYTES)}`);
   try {
-    for await (const [text] of linesOf(path, MAX_LINE_BYTES, tooLong)) if (text.trim()) yield text.trim();
+    for await (const [text] of readLines(path, MAX_LINE_BYTES, tooLong)) if (text.trim()) yield text.trim();
   } catch (error) {
     if (error instanceof DeptError) throw error;
     refuse(path, `cannot be read (${messageOf(error)})`, "Name a file that `dept export` wrote.");

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { unlessAborted } from "../../base/abort.ts";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { withPlainLineEnds } from "../../base/read-text.ts";
+import { normalizeLineEnds } from "../../base/read-text.ts";
 import { convertEmail, convertHtml, convertPdf, convertWord, openZip, type Part } from "./conversions.ts";
 import { type DocumentFormat, IS_LOCKED } from "./formats.ts";
 import { readSheets, SPREADSHEET_FUNCTIONS } from "./spreadsheet.ts";
@@ -121,7 +121,7 @@ export async function readDocument(format: DocumentFormat, bytes: Uint8Array, si
   if (!parts.some(({ text }) => text.trim())) {
     throw new DeptError("usage", format === "pdf" ? "is a PDF with no text, such as a scan" : "holds no text");
   }
-  return parts.map((part) => ({ ...part, text: withPlainLineEnds(part.text).toWellFormed() }));
+  return parts.map((part) => ({ ...part, text: normalizeLineEnds(part.text).toWellFormed() }));
 }
 
 export function joinParts(parts: Part[]): string {

@@ -1,4 +1,4 @@
-import { textIn } from "../../base/read-text.ts";
+import { decodeStrictly } from "../../base/read-text.ts";
 
 export const MEDIA_TYPES = {
   pdf: "application/pdf",
@@ -74,7 +74,7 @@ export async function identifyFile({ name, media_type = UNTYPED }: Label, data: 
   if ((media_type === MEDIA_TYPES.email || /\.eml$/i.test(name)) && MAIL_HEADER.test(start)) return asDocument("email");
   const isCalledText = TEXT.test(media_type);
   if (isCalledText || !NEVER_TEXT.test(name)) {
-    const text = textIn(bytes);
+    const text = decodeStrictly(bytes);
     if (text !== undefined) return { format: "text", media_type: isCalledText ? media_type : "text/plain", text };
     // Binary formats hold zero bytes, and text in a code page does not.
     if (!bytes.includes(0) && !IMAGE.test(media_type)) {

@@ -1,4 +1,4 @@
-import { MAX_RESULT_BYTES, sizeOf } from "../../base/input-limits.ts";
+import { formatSize, MAX_RESULT_BYTES } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
@@ -14,7 +14,7 @@ const MARK_BYTES = 1024;
 
 function cutToLimit(result: ToolResult): ToolResult {
   if (Buffer.byteLength(result.text) <= MAX_RESULT_BYTES + MARK_BYTES) return result;
-  const lost = `it is larger than ${sizeOf(MAX_RESULT_BYTES)}`;
+  const lost = `it is larger than ${formatSize(MAX_RESULT_BYTES)}`;
   return { ...result, lost, text: `${headOfBytes(result.text, MAX_RESULT_BYTES)}\n[The result is cut here: ${lost}.]` };
 }
 

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { findProvider } from "../../../src/definitions/providers/providers.ts";
 import { findMakersName, findRoute } from "../../../src/models/clouds/routes.ts";
 import { createDispatcher } from "../../../src/models/http.ts";
-import { remoteModel } from "../../../src/models/remote.ts";
+import { createRemoteModel } from "../../../src/models/remote.ts";
 import { ANSWERED, KEY, setUpAt, startCloud } from "./services.ts";
 
 const env = { AZURE_OPENAI_API_KEY: KEY, AWS_BEARER_TOKEN_BEDROCK: KEY, GOOGLE_VERTEX_API_KEY: KEY, OWN_KEY: KEY };
@@ -100,7 +100,12 @@ test.each([
     (dispatch) => (options, handler) => dispatch({ ...options, origin: server.url }, handler),
   );
   const work = { type, base_url: `https://acme.openai.azure.com${path}`, api_key_env: "OWN_KEY" };
-  const model = remoteModel(findProvider("work", { providers: { work } }, env), "support", env, async () => toLoopback);
+  const model = createRemoteModel(
+    findProvider("work", { providers: { work } }, env),
+    "support",
+    env,
+    async () => toLoopback,
+  );
   const messages = [{ role: "user", text: "Go" }];
   const { signal } = new AbortController();
   await model.stream({ system: "Work.", messages, tools: [], maxOutputTokens: 100, signal }, () => {});

@@ -2,8 +2,8 @@ import type { Part } from "@a2a-js/sdk";
 import { DeptError, messageOf } from "../../../base/errors.ts";
 import { parseExactly } from "../../../base/exact-numbers.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
-import { excessIn } from "../../../base/json-count.ts";
-import { readText, textIn } from "../../../base/read-text.ts";
+import { findExcessInJson } from "../../../base/json-count.ts";
+import { decodeStrictly, readText } from "../../../base/read-text.ts";
 import type { Upload } from "../../../engine/files.ts";
 import { createPart, textPart } from "../../../members/remote/parts.ts";
 import { readUpload } from "../../uploads.ts";
@@ -20,9 +20,9 @@ function filePart({ name, media_type = "application/octet-stream", data }: Uploa
 
 function dataPart({ name, data }: Upload): Part {
   try {
-    const text = textIn(data);
+    const text = decodeStrictly(data);
     if (text === undefined) throw new Error("it is not UTF-8 text");
-    const excess = excessIn(text);
+    const excess = findExcessInJson(text);
     if (excess) throw new Error(`it ${excess}`);
     return createPart({ $case: "data", value: parseExactly(text) }, "application/json");
   } catch (error) {
@@ -38,7 +38,7 @@ function dataPart({ name, data }: Upload): Part {
 function inputPart(upload: Upload): Part {
   const { name, media_type, data } = upload;
   if (/\.json$/i.test(name)) return dataPart(upload);
-  const text = media_type !== "application/pdf" && data.length <= MAX_PROMPT_BYTES ? textIn(data) : undefined;
+  const text = media_type !== "application/pdf" && data.length <= MAX_PROMPT_BYTES ? decodeStrictly(data) : undefined;
   return text === undefined ? filePart(upload) : textPart(text);
 }
 
