@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { dirname, join, normalize } from "node:path/posix";
 import ts from "typescript";
 import { expect, test } from "vitest";
 
+/** From the top down. */
 const LAYERS = [
   "cli",
   "server",
+  "library",
   "service",
   "quality",
   "authoring",
@@ -24,23 +26,66 @@ const LAYERS = [
   "base",
 ];
 
-const files = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts") && file !== "index.ts");
-const layerOf = (file) => file.split(sep)[0];
+const listSource = (root) =>
+  readdirSync(root, { recursive: true })
+    .filter((file) => /\.tsx?$/.test(file))
+    .map((file) => `${root}/${file.replaceAll("\\", "/")}`);
+
+/** Static, dynamic and of types alone. */
+function listImports(file) {
+  const imports = [];
+  const visit = (node) => {
+    const isDynamic = ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword;
+    const path = (isDynamic ? node.arguments[0] : (node.moduleSpecifier ?? node.argument?.literal))?.text;
+    const isType = Boolean(node.importClause?.isTypeOnly || node.isTypeOnly || ts.isImportTypeNode(node));
+    if (/^\..*\.tsx?$/.test(path)) imports.push({ from: file, to: normalize(join(dirname(file), path)), isType });
+    ts.forEachChild(node, visit);
+  };
+  visit(ts.createSourceFile(file, readFileSync(file, "utf8"), ts.ScriptTarget.Latest));
+  return imports;
+}
+
+const files = listSource("src").filter((file) => file !== "src/index.ts");
+const imports = [...files, ...listSource("web/src")].flatMap(listImports);
+const getLayer = (file) => LAYERS.indexOf(file.split("/")[1]);
+const describe = ({ from, to }) => `${from} imports ${to}`;
 
 test("every folder of the source is a layer", () => {
-  expect(new Set(files.map(layerOf))).toEqual(new Set(LAYERS));
+  expect(new Set(files.map((file) => file.split("/")[1]))).toEqual(new Set(LAYERS));
 });
 
 test("imports point only down the layers", () => {
-  const upward = files.flatMap((file) =>
-    ts
-      .preProcessFile(readFileSync(join("src", file), "utf8"))
-      .importedFiles.filter(({ fileName }) => fileName.startsWith(".") && fileName.endsWith(".ts"))
-      .map(({ fileName }) => join(dirname(file), fileName))
-      .filter((target) => LAYERS.indexOf(layerOf(target)) < LAYERS.indexOf(layerOf(file)))
-      .map((target) => `${file} imports ${target}`),
-  );
-  expect(upward).toEqual([]);
+  const upward = imports.filter(({ from, to }) => from.startsWith("src/") && getLayer(to) < getLayer(from));
+  expect(upward.map(describe)).toEqual([]);
+});
+
+test("the files and folders in a folder never import each other in a cycle, not even for types", () => {
+  // An import joins the two entries of the deepest folder that holds both of its ends.
+  const graph = new Map();
+  for (const { from, to } of imports) {
+    const [one, other] = [from.split("/"), to.split("/")];
+    const depth = one.findIndex((name, index) => name !== other[index]) + 1;
+    const [start, end] = [one, other].map((names) => names.slice(0, depth).join("/"));
+    graph.set(start, new Set(graph.get(start)).add(end));
+  }
+  const cycles = [];
+  const done = new Set();
+  const walk = (entry, path) => {
+    if (path.includes(entry)) cycles.push([...path.slice(path.indexOf(entry)), entry].join(" > "));
+    else if (!done.has(entry)) for (const next of graph.get(entry) ?? []) walk(next, [...path, entry]);
+    done.add(entry);
+  };
+  for (const entry of graph.keys()) walk(entry, []);
+  expect(cycles).toEqual([]);
+});
+
+test("adapters never see the worker or the store, and call nothing in the engine", () => {
+  const hidden = /^src\/(store\/|engine\/(worker|project)\.ts|service\/scopes\/(full|grant|local)\.ts)/;
+  const typesOnly = /^src\/(engine\/|journal\/.*store\.ts)/;
+  const reaching = imports
+    .filter(({ from }) => /^src\/(cli|server|library)\//.test(from))
+    .filter(({ to, isType }) => hidden.test(to) || (typesOnly.test(to) && !isType));
+  expect(reaching.map(describe)).toEqual([]);
 });
 
 // A second way out would be a way round the gates, the budget or the address rules.
@@ -65,6 +110,6 @@ test.each([
   ["asks about an unknown outcome", /kind: "outcome_unknown"/, ["engine/unknown-outcomes.ts", "tools/effect.ts"]],
   ["writes to a journal's store", /[sS]tore\.append\(/, ["journal/journal.ts"]],
 ])("only the known files hold code that %s", (_what, pattern, known) => {
-  const found = files.filter((file) => pattern.test(readFileSync(join("src", file), "utf8")));
-  expect(found.map((file) => file.replaceAll(sep, "/")).sort()).toEqual(known);
+  const found = files.filter((file) => pattern.test(readFileSync(file, "utf8")));
+  expect(found.map((file) => file.slice("src/".length)).sort()).toEqual(known);
 });

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
 import { DeptError } from "../base/errors.ts";
-import type { Dept } from "../engine/open.ts";
 import type { Run } from "../engine/run.ts";
-import type { Pending } from "../journal/events.ts";
+import type { Decision, Pending } from "../journal/events.ts";
+import type { OperatorClient } from "../service/service.ts";
 import { inert, note } from "./output.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";
@@ -18,24 +18,23 @@ const LATER = { value: "later", label: "Decide later" } as const;
 // Only the arrow keys move a choice, so no word that is typed can select one.
 for (const letter of "hjkl") settings.aliases.delete(letter);
 
-type Decide = (dept: Dept) => Promise<Run>;
 type Prompt = { output: NodeJS.WriteStream; signal: AbortSignal };
 
 /** Each gives nothing when the person leaves it for later, which is what Enter alone does. */
-const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Promise<Decide | undefined>> = {
-  async approval({ id, step }, prompt) {
+const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Promise<Decision | undefined>> = {
+  async approval({ step }, prompt) {
     const options = [LATER, { value: "approve", label: "Approve, once" }, { value: "deny", label: "Deny" }];
     const choice = await select({ ...prompt, message: step ? "Approve this step?" : "Make this call?", options });
-    if (choice === "approve") return (dept) => dept.approve(id);
+    if (choice === "approve") return { verdict: "approved" };
     if (choice !== "deny") return undefined;
     const reason = await text({ ...prompt, message: "Why not?", placeholder: "Optional: the model is told" });
-    return isCancel(reason) ? undefined : (dept) => dept.deny(id, reason || undefined);
+    return isCancel(reason) ? undefined : { verdict: "denied", text: reason || undefined };
   },
-  async question({ id }, prompt) {
+  async question(_pending, prompt) {
     const answer = await text({ ...prompt, message: "Your answer", placeholder: "Leave it empty to decide later" });
-    return isCancel(answer) || !answer?.trim() ? undefined : (dept) => dept.answer(id, answer);
+    return isCancel(answer) || !answer?.trim() ? undefined : { verdict: "answered", text: answer };
   },
-  async outcome_unknown({ id, run_ended }, prompt) {
+  async outcome_unknown({ run_ended }, prompt) {
     const retry = { value: "retry", label: "Send it again", hint: "it may then happen twice" } as const;
     const choice = await select<"later" | "done" | "failed" | "retry">({
       ...prompt,
@@ -47,7 +46,7 @@ const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Pro
         ...(run_ended ? [] : [retry]),
       ],
     });
-    return isCancel(choice) || choice === "later" ? undefined : (dept) => dept.resolve(id, choice);
+    return isCancel(choice) || choice === "later" ? undefined : { verdict: choice };
   },
 };
 
@@ -72,16 +71,16 @@ function watchKeys(dismiss: () => void): { stillness(signal: AbortSignal): Promi
   };
 }
 
-export async function isOpen(dept: Dept, { id, run_id }: Pending): Promise<boolean> {
-  return (await dept.pending(run_id)).some((open) => open.id === id);
+export async function isOpen(operator: OperatorClient, { id, run_id }: Pending): Promise<boolean> {
+  return (await operator.pendings.list({ run: run_id })).pending.some((open) => open.id === id);
 }
 
-async function choose(dept: Dept, pending: Pending, stop: AbortSignal): Promise<Decide | undefined> {
+async function choose(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Decision | undefined> {
   const dismissal = new AbortController();
   const { signal } = dismissal;
   let isOver = false;
   const dismiss = (): void => void (isOver || dismissal.abort());
-  const poll = setInterval(() => isOpen(dept, pending).then((open) => open || dismiss(), dismiss), POLL_MS);
+  const poll = setInterval(() => isOpen(operator, pending).then((open) => open || dismiss(), dismiss), POLL_MS);
   stop.addEventListener("abort", dismiss);
   const keys = watchKeys(dismiss);
   try {
@@ -96,19 +95,19 @@ async function choose(dept: Dept, pending: Pending, stop: AbortSignal): Promise<
 }
 
 /** Asks the person at the terminal. Gives the run as their decision left it, or nothing when they made none. */
-export async function ask(dept: Dept, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
+export async function ask(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
   const [title = "", ...details] = describePending(pending).map(inert);
   process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
-  const decide = await choose(dept, pending, stop);
+  const decision = await choose(operator, pending, stop);
   if (stop.aborted) return undefined;
   try {
-    if (decide) return await decide(dept);
+    if (decision) return await operator.pendings.decide(pending.id, decision);
   } catch (error) {
     if (!(error instanceof DeptError) || error.code !== "conflict") throw error;
   }
-  if (await isOpen(dept, pending)) return undefined;
+  if (await isOpen(operator, pending)) return undefined;
   const hasExpired = pending.expires_at !== undefined && Date.parse(pending.expires_at) <= Date.now();
   note(hasExpired ? `${pending.id} has expired.` : `${pending.id} was settled elsewhere.`);
   // An expiry has no process behind it that would drive the run on.
-  return hasExpired ? dept.resume(pending.run_id) : undefined;
+  return hasExpired ? operator.runs.resume(pending.run_id) : undefined;
 }

@@ -1,10 +1,8 @@
 import { createInterface } from "node:readline";
-import type { Dept } from "../engine/open.ts";
-import { describeMissingKeys, preflight, refuseAll } from "../engine/preflight.ts";
-import type { Project } from "../engine/project.ts";
 import type { RunOptions } from "../engine/start.ts";
 import { EXIT } from "./exit-codes.ts";
 import { follow } from "./follow.ts";
+import type { Invocation } from "./invocation.ts";
 import { note } from "./output.ts";
 import { paint } from "./terminal.ts";
 
@@ -31,17 +29,8 @@ function readMessage(history: string[]): Promise<string | number> {
   });
 }
 
-/** Says what the first run would lack, before anyone has typed a message. A context may bring its own vars. */
-export async function refuseEarly(project: Project, name: string, options: RunOptions): Promise<void> {
-  const { team, vars } = await project.loadTeam(name.normalize());
-  const { errors, missingKeys } = await preflight(project, team, { model: options.model });
-  const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
-  const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
-  refuseAll([...errors, ...describeMissingKeys(missingKeys), ...flags]);
-}
-
 /** Runs each message in one context, and gives the exit code. */
-export async function converse(dept: Dept, name: string, options: RunOptions): Promise<number> {
+export async function converse(invocation: Invocation, name: string, options: RunOptions): Promise<number> {
   const history: string[] = [];
   let { context } = options;
   const leave = (code: number): number => {
@@ -54,9 +43,9 @@ export async function converse(dept: Dept, name: string, options: RunOptions): P
     if (typeof message === "number") return leave(message);
     if (message === "/exit") return leave(EXIT.completed);
     if (message === "") continue;
-    const run = await dept.run(name, message, { ...options, context });
+    const run = await invocation.operator.runs.start(name, message, { ...options, context });
     context = run.contextId;
-    const code = await follow(dept, run, {});
+    const code = await follow(invocation, run, {});
     if (ENDINGS.includes(code)) return leave(code);
     note("");
   }

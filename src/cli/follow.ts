@@ -1,8 +1,9 @@
-import type { Dept } from "../engine/open.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { Run } from "../engine/run.ts";
 import type { Pending } from "../journal/events.ts";
+import type { OperatorClient } from "../service/service.ts";
 import { EXIT, exitCodeOf } from "./exit-codes.ts";
+import type { Invocation } from "./invocation.ts";
 import { note, warn } from "./output.ts";
 import { canAsk, type Display, isLive } from "./terminal.ts";
 import { plainView } from "./views/plain.ts";
@@ -27,7 +28,7 @@ interface Signals {
 }
 
 /** Ctrl-C cancels the run, and a second one leaves at once. SIGTERM leaves the run for `dept resume`. */
-function handleSignals(dept: Dept, run: Run): Signals {
+function handleSignals({ service }: Invocation, run: Run): Signals {
   const stopping = new AbortController();
   let firstAt = 0;
   const obey = (exitCode: number, act: () => Promise<unknown>): void => {
@@ -41,7 +42,7 @@ function handleSignals(dept: Dept, run: Run): Signals {
     Object.assign(signals, { exitCode, obeyed: act().catch(() => {}) });
   };
   const cancel = (): void => obey(EXIT.canceled, () => run.cancel());
-  const handOver = (): void => obey(EXIT.terminated, () => dept.close());
+  const handOver = (): void => obey(EXIT.terminated, () => service.close());
   const signals: Signals = {
     stop: stopping.signal,
     restore: () => void process.off("SIGINT", cancel).off("SIGTERM", handOver),
@@ -51,8 +52,8 @@ function handleSignals(dept: Dept, run: Run): Signals {
 }
 
 /** Shows the run and asks about each pending as it opens, while the other members work on. */
-async function attend(
-  dept: Dept,
+async function showAndAsk(
+  operator: OperatorClient,
   first: Run,
   view: View,
   signals: Signals,
@@ -75,9 +76,9 @@ async function attend(
     }
   };
   const askAbout = async (pending: Pending): Promise<boolean> => {
-    if (!asker || signals.stop.aborted || !(await asker.isOpen(dept, pending))) return false;
+    if (!asker || signals.stop.aborted || !(await asker.isOpen(operator, pending))) return false;
     const decided = await view.aside(async () => {
-      const next = await asker.ask(dept, pending, signals.stop);
+      const next = await asker.ask(operator, pending, signals.stop);
       warn(next?.warnings ?? []);
       return next;
     });
@@ -108,13 +109,14 @@ async function attend(
 }
 
 /** Shows the run until it ends or can only wait, reports on it, and gives the exit code. */
-export async function follow(dept: Dept, run: Run, options: FollowOptions): Promise<number> {
-  const signals = handleSignals(dept, run);
+export async function follow(invocation: Invocation, run: Run, flags: FollowOptions): Promise<number> {
+  const options = { ...flags, json: invocation.json };
+  const signals = handleSignals(invocation, run);
   try {
     warn(run.warnings);
     if (!options.quiet && !isLive(options)) note(`Run ${run.id}`);
     const view = isLive(options) ? (await import("./views/live.ts")).liveView(process.stderr) : plainView();
-    const result = await attend(dept, run, view, signals, options).finally(() => view.close());
+    const result = await showAndAsk(invocation.operator, run, view, signals, options).finally(() => view.close());
     report(result, { ...options, hasShownAnswer: process.stdout.isTTY && view.endsWith(answerOf(result)) });
     const isLeft = signals.exitCode === EXIT.terminated && result.status === "working";
     return isLeft ? EXIT.terminated : exitCodeOf(result, options.strict);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Dept } from "../engine/open.ts";
-import type { Project } from "../engine/project.ts";
-import type { Worker } from "../engine/worker.ts";
+import type { Folder } from "../service/folder.ts";
+import { createOperator } from "../service/principal.ts";
+import type { OperatorClient, Service } from "../service/service.ts";
 import { warn } from "./output.ts";
 
 export interface Globals {
@@ -9,49 +9,38 @@ export interface Globals {
   json?: boolean;
 }
 
+/** A command's hold on the open project. */
+export interface Invocation extends Globals {
+  service: Service;
+  operator: OperatorClient;
+}
+
 export function globalsOf(command: Command): Globals {
   return command.optsWithGlobals<Globals>();
 }
 
-// The runtime is imported only when a command needs it, so that --help and --version start at once.
+// The service is imported only when a command needs it, so that --help and --version start at once.
 
-async function warnOfLostAccess(worker: Worker): Promise<void> {
-  const { describeReuse } = await import("../engine/listings.ts");
-  worker.onNameReused = (name) => warn([describeReuse(name)]);
-}
-
-/** Gives nothing when the project has no store yet. */
-export async function openIfStored(project: Project): Promise<Worker | undefined> {
-  const { openExisting } = await import("../engine/open.ts");
-  const worker = await openExisting(project);
-  if (worker) await warnOfLostAccess(worker);
-  return worker;
-}
-
-export async function withWorker(
-  command: Command,
-  work: (worker: Worker, globals: Globals) => Promise<void>,
-): Promise<void> {
-  const globals = globalsOf(command);
-  const { openWorker } = await import("../engine/open.ts");
-  const worker = await openWorker({ dir: globals.dir });
-  await warnOfLostAccess(worker);
-  await work(worker, globals).finally(() => worker.close());
-}
-
-export async function withDept(command: Command, work: (dept: Dept, globals: Globals) => Promise<void>): Promise<void> {
-  const { deptOf } = await import("../engine/open.ts");
-  return withWorker(command, (worker, globals) => work(deptOf(worker), globals));
-}
-
-/** For a listing with nothing in it, which in the wrong folder would mislead. */
-export async function warnIfNoProject(command: Command): Promise<void> {
-  if ((await loadProject(command)).catalog.files.size > 0) return;
-  warn(["This folder lists no agent or department.\nGo to the project's folder, or point to it with -C <dir>."]);
+export async function withService(command: Command, work: (invocation: Invocation) => Promise<void>): Promise<void> {
+  const { dir, json } = globalsOf(command);
+  const { openService } = await import("../service/service.ts");
+  const service = await openService({ dir }, (text) => warn([text]));
+  await work({ dir, json, service, operator: service.as(createOperator()) }).finally(() => service.close());
 }
 
 /** Reads the files, and makes no store. */
-export async function loadProject(command: Command): Promise<Project> {
-  const { Project } = await import("../engine/project.ts");
-  return Project.load({ dir: globalsOf(command).dir });
+export async function withFolder<T>(
+  command: Command,
+  work: (folder: Folder, globals: Globals) => Promise<T>,
+): Promise<T> {
+  const globals = globalsOf(command);
+  const { openFolder } = await import("../service/folder.ts");
+  const folder = await openFolder(globals.dir, (text) => warn([text]));
+  return work(folder, globals).finally(() => folder.close());
+}
+
+/** For a listing with nothing in it, which in the wrong folder would mislead. */
+export async function warnIfNoProject({ catalog }: OperatorClient): Promise<void> {
+  if ((await catalog.listCallable()).length > 0) return;
+  warn(["This folder lists no agent or department.\nGo to the project's folder, or point to it with -C <dir>."]);
 }

@@ -3,10 +3,11 @@ import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { TaskState } from "../journal/state.ts";
+import { listCalls } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
 import { cleanTaskText } from "./intake.ts";
 import { createHandle, findRun, type Run } from "./run.ts";
-import { settleAfterEnd } from "./unknown-outcomes.ts";
+
 import type { Worker } from "./worker.ts";
 
 const WAYS: Record<PendingKind, { verdicts: Decision["verdict"][]; what: string; how: string }> = {
@@ -83,4 +84,30 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
     `${id} ${describeLateness(delivery.verdict)}.`,
     `See the run with \`dept show ${row.run_id}\`.`,
   );
+}
+
+/** Records what became of such a write. The run stays as it ended. False when it has been taken up again meanwhile. */
+export async function settleAfterEnd(worker: Worker, run: string, id: string, decision: Decision): Promise<boolean> {
+  let isRecorded = false;
+  await worker.driving(run)?.done;
+  const isClaimed = await worker.claim(run, async (state, _team, lease) => {
+    const { status, outcome, pendings, start } = state;
+    const asked = pendings.get(id);
+    if (!hasEnded(status) || !asked || asked.decision) return {};
+    if (decision.verdict === "retry") {
+      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
+    }
+    if (decision.verdict === "failed") {
+      const key = listCalls(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
+      await worker.store.refund(lease, key);
+      await worker.store.marks.withdraw(lease, start.context_id, key);
+    }
+    isRecorded = true;
+    const closed = { pending_id: id, decision, after_end: { status, degraded: outcome?.degraded } };
+    return { record: (journal) => journal.append({ type: "pending.closed", ...closed, ...asked.task.origin }) };
+  });
+  if (!isClaimed) throw new DeptError("conflict", `The run ${run} is busy.`, "Try again in a moment.");
+  if (isRecorded) await worker.driving(run)?.done;
+  worker.throwIfFailed(run);
+  return isRecorded;
 }

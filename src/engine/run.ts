@@ -18,28 +18,28 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
-/** A view of a run. It holds nothing of the run's own, so any number can be made, in any process. */
-export interface Run {
+/** A handle on a run. It holds nothing of the run's own, so any number can be made, in any process. */
+export interface Run<Result = RunResult, Event = RunEvent> {
   readonly id: string;
   readonly contextId: string;
-  /** What the operator should know, though it did not stop the call that gave this view. */
+  /** What the operator should know, though it did not stop the call that gave this handle. */
   readonly warnings: readonly string[];
   /** That call left this process driving the run. */
   readonly isLocal: boolean;
   /** The journal from the event after the id `after`, with replies as they stream. Ends when `result()` resolves. */
-  events(options?: EventOptions): AsyncIterable<RunEvent>;
+  events(options?: EventOptions): AsyncIterable<Event>;
   /** Resolves when the run has ended, waits for a person, or has no process to drive it. */
-  result(): Promise<RunResult>;
+  result(): Promise<Result>;
   /** The run as it stands now. `full` adds all that each task wrote. */
-  snapshot(options?: { full?: boolean }): Promise<RunResult>;
+  snapshot(options?: { full?: boolean }): Promise<Result>;
   /** Stops the whole tree, and resolves when that is on record. A run that has ended stays as it is. */
-  cancel(): Promise<RunResult>;
+  cancel(): Promise<Result>;
 }
 
 export interface HandleOptions {
   warnings?: string[];
   isLocal?: boolean;
-  /** With a plan, the view takes the run over when its process dies. Without, it only watches. */
+  /** With a plan, the handle takes the run over when its process dies. Without, it only watches. */
   takeOver?: ClaimPlan;
 }
 

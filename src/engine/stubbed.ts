@@ -1,4 +1,3 @@
-import type { Trial } from "../journal/events.ts";
 import { type CallState, isWrite, listCalls, type RunState } from "../journal/state.ts";
 
 /** A stub that loses its answer leaves no result of its own: there is none, or the one that a person vouched for. */
@@ -28,11 +27,3 @@ export function listStubbedCalls(state: RunState): StubbedCall[] {
       }),
   );
 }
-
-const REACHES: Record<Trial["reach"], string> = {
-  nothing: "Nothing was sent outside.",
-  reads: "Reads with no stub were real, and no write was sent outside.",
-  everything: "Calls with no stub were really made, writes too.",
-};
-
-export const describeReach = ({ reach }: Pick<Trial, "reach">): string => REACHES[reach];

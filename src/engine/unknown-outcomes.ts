@@ -1,5 +1,3 @@
-import { DeptError } from "../base/errors.ts";
-import { type Decision, hasEnded } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type CallState, listCalls, type TaskState } from "../journal/state.ts";
 import { findCodingDoubt } from "../members/coding/without-program.ts";
@@ -8,7 +6,6 @@ import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
 import { openPending } from "../policy/pendings.ts";
 import { makesRealWrites } from "../policy/trial.ts";
 import type { UnknownOutcome } from "../tools/effect.ts";
-import type { Worker } from "./worker.ts";
 
 // A run can end while a write is under way, as at a cancel. Its outcome then waits for a person like any other that is unknown.
 
@@ -54,30 +51,4 @@ export function askAboutCutWrites(journal: Journal): void {
       if (!isDecided) openPending(journal, task, call, subject, { kind: "outcome_unknown", ...ask, run_ended: true });
     }
   }
-}
-
-/** Records what became of such a write. The run stays as it ended. False when it has been taken up again meanwhile. */
-export async function settleAfterEnd(worker: Worker, run: string, id: string, decision: Decision): Promise<boolean> {
-  let isRecorded = false;
-  await worker.driving(run)?.done;
-  const isClaimed = await worker.claim(run, async (state, _team, lease) => {
-    const { status, outcome, pendings, start } = state;
-    const asked = pendings.get(id);
-    if (!hasEnded(status) || !asked || asked.decision) return {};
-    if (decision.verdict === "retry") {
-      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
-    }
-    if (decision.verdict === "failed") {
-      const key = listCalls(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;
-      await worker.store.refund(lease, key);
-      await worker.store.marks.withdraw(lease, start.context_id, key);
-    }
-    isRecorded = true;
-    const closed = { pending_id: id, decision, after_end: { status, degraded: outcome?.degraded } };
-    return { record: (journal) => journal.append({ type: "pending.closed", ...closed, ...asked.task.origin }) };
-  });
-  if (!isClaimed) throw new DeptError("conflict", `The run ${run} is busy.`, "Try again in a moment.");
-  if (isRecorded) await worker.driving(run)?.done;
-  worker.throwIfFailed(run);
-  return isRecorded;
 }

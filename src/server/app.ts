@@ -1,14 +1,13 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { getPath } from "hono/utils/url";
-import { DeptError } from "../base/errors.ts";
 import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
 import { problemResponse, unroutedResponse } from "./http/faults.ts";
 import { checkHostAndOrigin, prefixOf } from "./http/origins.ts";
+import type { Env, Site } from "./http/site.ts";
 import { mountMcp } from "./mcp/mount.ts";
 import { mountPage } from "./page.ts";
-import type { Env, Site } from "./site.ts";
 
 /** A proxy may pass its own prefix on, or take it off. */
 function pathOf(site: Site, request: Request): string {
@@ -41,19 +40,6 @@ function methodsAt({ router }: Hono<Env>, path: string): string[] {
   return ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].filter((one) => isRouted(one === "HEAD" ? "GET" : one));
 }
 
-/** Anyone may ask, so it names no team and quotes no file. One team's errors leave the server ready for the others. */
-async function checkReadiness({ worker }: Site): Promise<{ status: string; detail?: string }> {
-  worker.refuseIfDraining();
-  await worker.store.run("");
-  const { catalog, settingsErrors } = worker.project;
-  const remedy = "See the server's log, or run `dept check`.";
-  if (settingsErrors.length > 0) {
-    throw new DeptError("unavailable", `${catalog.project.file} has errors, so no new run starts.`, remedy);
-  }
-  if (!catalog.problems.some(({ severity }) => severity === "error")) return { status: "ready" };
-  return { status: "degraded", detail: `Some teams' files have errors, so those teams start no run.\n${remedy}` };
-}
-
 export function appOf(site: Site): Hono<Env> {
   const app = new Hono<Env>({ getPath: (request) => pathOf(site, request) });
   app.onError(problemResponse);
@@ -61,7 +47,7 @@ export function appOf(site: Site): Hono<Env> {
   app.use(receiving(site), checkHostAndOrigin);
 
   app.get("/healthz", (c) => c.json({ status: "alive" }));
-  app.get("/readyz", async (c) => c.json(await checkReadiness(site)));
+  app.get("/readyz", async (c) => c.json(await site.service.checkReadiness()));
   for (const mount of [mountApi, mountA2a, mountMcp, mountChat, mountPage]) mount(app);
   return app;
 }

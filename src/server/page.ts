@@ -5,9 +5,9 @@ import type { Hono } from "hono";
 import { html } from "hono/html";
 import { getMimeType } from "hono/utils/mime";
 import { DeptError } from "../base/errors.ts";
-import { signInWith } from "./http/auth.ts";
+import { signIn } from "./http/auth.ts";
 import { prefixOf } from "./http/origins.ts";
-import type { Env, Exchange } from "./site.ts";
+import type { Env, Exchange } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
 const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage"];
@@ -22,7 +22,7 @@ const POLICY = [
 async function followLink(c: Exchange, token: string): Promise<Response> {
   const { pathname, searchParams } = new URL(c.req.url);
   searchParams.delete("token");
-  await signInWith(c, token).catch((error) => {
+  await signIn(c, token).catch((error) => {
     if (!(error instanceof DeptError && ["unauthorized", "forbidden"].includes(error.code))) throw error;
     searchParams.set("refused", error.code);
   });

@@ -5,33 +5,23 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { DeptError, messageOf } from "../base/errors.ts";
-import { sha256 } from "../base/hash.ts";
-import { findNamed } from "../definitions/parse/discover.ts";
-import { type OpenOptions, openWorker } from "../engine/open.ts";
-import type { Worker } from "../engine/worker.ts";
-import { drain, type WorkOptions } from "../service/background.ts";
-import { type LogOptions, logOf } from "../service/log.ts";
-import { newSecret } from "../service/tokens.ts";
+import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
+import { renderPush } from "./a2a/push.ts";
 import { appOf } from "./app.ts";
-import { startChores } from "./chores.ts";
 import { publicUrlOf } from "./http/origins.ts";
 import { RateLimiter } from "./http/rate-limiter.ts";
-import type { Site } from "./site.ts";
-import { requireWebhookSecrets } from "./webhooks.ts";
+import type { Site } from "./http/site.ts";
 
-const MIN_ADMIN_TOKEN = 24;
+const RATES_MS = 60_000;
 /** Longer than the 60 s for which most proxies reuse a connection. */
 const KEEP_ALIVE_MS = 65_000;
 /** For the last events of the runs that have just come to rest. */
-const LAST_WORDS_MS = 1000;
+const LAST_EVENTS_MS = 1000;
 
-export interface ServeOptions extends OpenOptions, WorkOptions, LogOptions {
-  dir: string;
+export interface ServeOptions extends DaemonOptions {
   host: string;
   port: number;
   pageDir?: string;
-  /** It drives no run, and leaves them all to workers. */
-  queueOnly?: boolean;
 }
 
 export interface Serving {
@@ -41,13 +31,6 @@ export interface Serving {
   link: string;
   /** Starts no more runs, gives those at work `drainMs` to come to rest, and leaves the others for the next start. */
   close(drainMs?: number): Promise<void>;
-}
-
-function adminTokenOf({ project }: Worker): string {
-  const given = project.secrets().get("DEPT_ADMIN_TOKEN");
-  if (given === undefined || new RegExp(`^[!-~]{${MIN_ADMIN_TOKEN},}$`).test(given)) return given ?? newSecret();
-  const remedy = `Use ${MIN_ADMIN_TOKEN} or more random letters and digits, or leave it unset.`;
-  throw new DeptError("usage", "DEPT_ADMIN_TOKEN is too short, or has a space.", remedy);
 }
 
 async function listen(site: Site, { host, port }: ServeOptions): Promise<Server> {
@@ -65,20 +48,14 @@ function urlOf(server: Server): string {
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
 }
 
-async function start(worker: Worker, options: ServeOptions): Promise<Serving> {
-  // Settings alone make a project, whose first agent can be made in the page.
-  if (worker.project.catalog.files.size === 0 && findNamed(options.dir, ["dept"]).length === 0) {
-    throw new DeptError("not_found", "This folder lists no agent or department.", "Create a project with `dept init`.");
-  }
-  requireWebhookSecrets(worker);
-  const adminToken = adminTokenOf(worker);
-  const log = logOf(worker, options);
-  worker.isQueueOnly = options.queueOnly === true;
+async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
+  const { log } = daemon;
+  const auth = daemon.prepareToServe();
+  const { adminToken } = auth;
   const site = {
-    worker,
+    service: daemon,
+    auth,
     log,
-    adminHash: sha256(adminToken),
-    adminSeal: sha256(worker.project.secrets().get("DEPT_ADMIN_TOKEN") ?? ""),
     host: options.host,
     rates: new RateLimiter(),
     // The built command's files are all in one folder.
@@ -87,17 +64,18 @@ async function start(worker: Worker, options: ServeOptions): Promise<Serving> {
   const server = await listen(site, options);
   const url = urlOf(server);
   log.info({ url }, "listening");
-  const stopChores = startChores(site, options);
+  daemon.startWorking();
+  daemon.startNotifying(renderPush);
+  daemon.tasks.every(RATES_MS, "forget idle callers", () => site.rates.forgetIdle());
 
   const close = async (drainMs: number): Promise<void> => {
-    await drain(worker, log, drainMs);
-    await Promise.all([stopChores(), worker.handOver()]);
+    await daemon.drain(drainMs);
     const closed = once(server.close(), "close");
     const sweeping = setInterval(() => server.closeIdleConnections(), 20);
-    await Promise.race([closed, sleep(LAST_WORDS_MS, undefined, { ref: false })]);
+    await Promise.race([closed, sleep(LAST_EVENTS_MS, undefined, { ref: false })]);
     clearInterval(sweeping);
     server.closeAllConnections();
-    await worker.close();
+    await daemon.close();
     log.info("stopped");
   };
   let closing: Promise<void> | undefined;
@@ -106,9 +84,9 @@ async function start(worker: Worker, options: ServeOptions): Promise<Serving> {
 }
 
 export async function serve(options: ServeOptions): Promise<Serving> {
-  const worker = await openWorker(options);
-  return start(worker, options).catch(async (error) => {
-    await worker.close();
+  const daemon = await openDaemon(options);
+  return start(daemon, options).catch(async (error) => {
+    await daemon.close();
     throw error;
   });
 }

@@ -60,10 +60,21 @@ export function contextNameOf(contextId: string): string {
 }
 
 export function resultForCaller(result: RunResult): CallerResult {
-  const { run_id, name, caller, status, degraded, output, partial, files, reason, cost_usd, usage, scripted } = result;
   return {
-    ...{ run_id, context_id: contextNameOf(result.context_id), name, caller, status, degraded, output, partial, files },
-    ...{ reason: reason && reasonForCaller(reason), cost_usd, assumed_usd: result.assumed_usd, usage, scripted },
+    run_id: result.run_id,
+    context_id: contextNameOf(result.context_id),
+    name: result.name,
+    caller: result.caller,
+    status: result.status,
+    degraded: result.degraded,
+    output: result.output,
+    partial: result.partial,
+    files: result.files,
+    reason: result.reason && reasonForCaller(result.reason),
+    cost_usd: result.cost_usd,
+    assumed_usd: result.assumed_usd,
+    usage: result.usage,
+    scripted: result.scripted,
     gaps: gapsForCaller(result.gaps),
     pending: result.pending.map(pendingForCaller),
     interrupted: result.interrupted,
@@ -87,10 +98,29 @@ function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
   return details && { id, at, type, task, parent, member, ...details };
 }
 
-export async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
   const team = await worker.loadPinnedTeam(fold(await worker.store.read(run.id, 0, 1)));
   for await (const event of run.events(options)) {
     const shown = eventForCaller(team, event);
     if (shown) yield shown;
   }
+}
+
+/** What a scope shows to a principal that comes from outside. */
+export function showToCaller(worker: Worker) {
+  return {
+    run: (run: Run): Run<CallerResult, CallerEvent> => ({
+      id: run.id,
+      contextId: contextNameOf(run.contextId),
+      warnings: [],
+      isLocal: run.isLocal,
+      events: (options = {}) => eventsForCaller(worker, run, options),
+      result: () => run.result().then(resultForCaller),
+      snapshot: () => run.snapshot().then(resultForCaller),
+      cancel: () => run.cancel().then(resultForCaller),
+    }),
+    pending: pendingForCaller,
+    contextId: contextNameOf,
+    usageKey: (key: string): boolean => ["day", "name", "caller"].includes(key),
+  };
 }

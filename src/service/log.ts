@@ -10,7 +10,7 @@ export interface LogOptions {
 }
 
 /** Every entry is masked here, whoever writes it. Tokens are kept only as hashes, so they are known by their shape. */
-export function logOf(worker: Worker, { logLevel: level = "info", logTo = process.stderr }: LogOptions): Logger {
+export function createLog(worker: Worker, { logLevel: level = "info", logTo = process.stderr }: LogOptions): Logger {
   const masked = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(masked);
     return typeof value === "string" ? worker.project.secrets().mask(value).replace(TOKEN_SHAPE, MASK) : value;

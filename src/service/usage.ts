@@ -5,7 +5,7 @@ import type { UsageRow } from "../journal/store.ts";
 export const USAGE_KEYS = ["day", "name", "member", "agent", "caller", "provider", "model"] as const;
 export type UsageKey = (typeof USAGE_KEYS)[number];
 /** `unpriced` says that some of its calls had no known price, so `cost_usd` is too low. */
-type MarkedRow = UsageRow & { unpriced?: true };
+export type MarkedRow = UsageRow & { unpriced?: true };
 export type UsageTotal = Omit<MarkedRow, UsageKey> & Partial<Pick<UsageRow, UsageKey>>;
 
 /**
@@ -23,7 +23,7 @@ export function markUnpriced({ models }: Project, rows: UsageRow[]): Promise<Mar
   return Promise.all(rows.map(mark));
 }
 
-export function totalsBy(
+export function sumBy(
   rows: MarkedRow[],
   keys: readonly UsageKey[],
 ): { usage: UsageTotal[]; cost_usd: number; assumed_usd: number } {

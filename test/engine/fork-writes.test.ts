@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import { deptOf, openWorker } from "../../src/engine/open.ts";
+import { openWorker } from "../../src/engine/open.ts";
 import { startRun } from "../../src/engine/start.ts";
+import { createDept } from "../../src/library/dept.ts";
+import { Service } from "../../src/service/service.ts";
 import { setUpWith, startMock } from "../a2a/client/mock.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { MODES, setUpMode, workflow } from "../rig/modes.ts";
@@ -157,7 +159,9 @@ test("the fork of a trial keeps its terms", async () => {
   const worker = await openWorker({ dir: rig.dir, env: {} });
   const trial = { of: "test", reach: "reads", stubs: { refund: "Stubbed" } } as const;
   const { run_id } = await rest(startRun(worker, "billing", "Go", {}, { trial }));
-  expect((await forked(deptOf(worker), run_id, "billing").finally(() => worker.close())).output).toBe("Stubbed");
+  expect((await forked(createDept(new Service(worker)), run_id, "billing").finally(() => worker.close())).output).toBe(
+    "Stubbed",
+  );
   expect(rig.tools.requests).toEqual([]);
 });
 

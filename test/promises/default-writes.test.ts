@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { deptOf } from "../../src/engine/open.ts";
 import { Project } from "../../src/engine/project.ts";
 import { Worker } from "../../src/engine/worker.ts";
 import { DeptError } from "../../src/index.ts";
+import { createDept } from "../../src/library/dept.ts";
+import { Service } from "../../src/service/service.ts";
 import { openStore } from "../../src/store/open.ts";
 import { isSend, setUpWith, startMock } from "../a2a/client/mock.ts";
 import { runWithCut } from "../rig/crash.ts";
@@ -349,7 +350,7 @@ test("a crash just after the later of two equal writes was let through leaves ne
     await hasReplied;
     throw new DeptError("store", "The process dies here");
   };
-  const doomed = deptOf(new Worker(project, { ...store, append, marks: { ...store.marks, add } }));
+  const doomed = createDept(new Service(new Worker(project, { ...store, append, marks: { ...store.marks, add } })));
   const run = await doomed.run("team", "Go");
   await expect(run.result()).rejects.toThrow("dies here");
   await doomed.close();

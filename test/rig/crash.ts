@@ -1,7 +1,8 @@
-import { deptOf } from "../../src/engine/open.ts";
 import { Project } from "../../src/engine/project.ts";
 import { Worker } from "../../src/engine/worker.ts";
 import { DeptError } from "../../src/index.ts";
+import { createDept } from "../../src/library/dept.ts";
+import { Service } from "../../src/service/service.ts";
 import { openStore } from "../../src/store/open.ts";
 
 /** A Dept on the project's real store that, as if killed, stores nothing after the event `lastId`. */
@@ -24,7 +25,7 @@ export async function openDoomed(dir, lastId) {
     },
     refund: (...args) => (isDead ? die() : store.refund(...args)),
   };
-  return deptOf(new Worker(project, doomed));
+  return createDept(new Service(new Worker(project, doomed)));
 }
 
 /** Acts as a person who approves all, and who looks a lost write up with `wasMade`. `steer` may act first. */

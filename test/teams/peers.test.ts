@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openWorker } from "../../src/engine/open.ts";
-import { addGrant, expose, revokeGrant } from "../../src/service/grants.ts";
+import { createOperator } from "../../src/service/principal.ts";
+import { openService } from "../../src/service/service.ts";
 import { runWithCut } from "../rig/crash.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, membersOf, pipeline, setUp } from "../rig/project.ts";
@@ -9,13 +9,14 @@ import { GATED } from "../rig/tool-server.ts";
 
 /** Each pair is [caller, target], and may add the grant's limits. Every target is exposed. */
 async function granting(rig, ...pairs) {
-  const worker = await openWorker({ dir: rig.dir, env: {} });
-  onTestFinished(() => worker.close());
+  const service = await openService({ dir: rig.dir, env: {} }, () => {});
+  onTestFinished(() => service.close());
+  const { access } = service.as(createOperator());
   for (const [agent, name, limits] of pairs) {
-    await expose(worker, { name, direct_replies: false });
-    await addGrant(worker, name, { agent, ...limits });
+    await access.expose({ name, direct_replies: false });
+    await access.addGrant(name, { agent, ...limits });
   }
-  return worker;
+  return access;
 }
 
 const relay = ({ results }) => results.join("\n");
@@ -29,8 +30,8 @@ test("an agent gets `delegate` for exactly the peers that are both exposed and g
       helper: "Helped",
     },
   });
-  const worker = await granting(rig, ["lead", "helper"], ["lead", "hidden"], ["hidden", "ungranted"]);
-  await worker.store.access.hide("hidden");
+  const access = await granting(rig, ["lead", "helper"], ["lead", "hidden"], ["hidden", "ungranted"]);
+  await access.hide("hidden");
   const { dept, result } = await rig.run("Go", { name: "lead" });
 
   expect(enumOf(rig.model.requests[0])).toEqual(["helper"]);
@@ -51,11 +52,11 @@ test("inside a department a grant adds nothing", async () => {
 });
 
 test("a revocation holds from the next call of a run that is under way", async () => {
-  let worker: Awaited<ReturnType<typeof granting>>;
+  let access: Awaited<ReturnType<typeof granting>>;
   const revoke = () =>
-    revokeGrant(worker, { caller: "agent:lead", target: "helper" }).then(() => delegate("helper", "More"));
+    access.revokeGrant({ caller: "agent:lead", target: "helper" }).then(() => delegate("helper", "More"));
   const rig = await setUp({ replies: { lead: [delegate("helper"), revoke, relay], helper: "Helped" } });
-  worker = await granting(rig, ["lead", "helper"]);
+  access = await granting(rig, ["lead", "helper"]);
   expect((await rig.run()).result.output).toContain("no longer call helper");
   expect(rig.model.callsOf("helper")).toHaveLength(1);
 });

@@ -1,6 +1,25 @@
-import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
-import type { Found } from "../../src/authoring/search.ts";
+import { QueryClient, queryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { z } from "zod";
 import type { Problem } from "../../src/base/errors.ts";
+import type { ApiRoute } from "../../src/server/api/mount.ts";
+import type { ParamNames } from "../../src/server/api/route.ts";
+import { formatQuery } from "./query.ts";
+
+/** The server's own routes, by method and path, so a call that does not fit its route does not compile. */
+type Routes = { [Route in ApiRoute as `${Uppercase<Route["method"]>} ${Route["path"]}`]: Route };
+type Endpoint = keyof Routes;
+type Input<Schema> = Schema extends z.ZodType ? z.input<Schema> : Schema extends string ? Blob : never;
+
+export type Answer<Name extends Endpoint> = Awaited<ReturnType<Routes[Name]["handle"]>>;
+export type Body<Name extends Endpoint> = Input<Routes[Name]["body"]>;
+
+/** The path's parameters by their names, and the rest of the request. */
+type Args<Name extends Endpoint> = Record<ParamNames<Name>, string> & {
+  query?: Partial<Record<keyof Input<Routes[Name]["query"]>, string | number | boolean>>;
+  body?: Body<Name>;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+};
 
 /** A problem from the API, or status 0 when the server could not be reached. Its message is "cause\nremedy". */
 export class ApiError extends Error {
@@ -32,10 +51,25 @@ export function path(parts: TemplateStringsArray, ...values: (string | number)[]
 
 export const apiUrl = (route: string): string => new URL(`api/v1${route}`, document.baseURI).href;
 
+function buildRoute<Name extends Endpoint>(endpoint: Name, args: Args<Name>): string {
+  const fill = (_braces: string, name: ParamNames<Name>): string => encodeURIComponent(args[name]);
+  const route = endpoint.replace(/^\w+ /, "").replaceAll(/\{(\w+)\}/g, fill);
+  return args.query ? `${route}?${formatQuery(args.query)}` : route;
+}
+
 /** Gives the response of a request that succeeded, and throws an ApiError for any other. */
-export async function send(route: string, init?: RequestInit): Promise<Response> {
+export async function send<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Response> {
+  const { body, signal } = args;
+  const route = buildRoute(endpoint, args);
+  const isJson = body !== undefined && !((body as unknown) instanceof Blob);
+  const init = {
+    method: endpoint.split(" ")[0],
+    headers: { ...(isJson && { "content-type": "application/json" }), ...args.headers },
+    body: isJson ? JSON.stringify(body) : (body as Blob | undefined),
+    signal,
+  };
   const response = await fetch(apiUrl(route), init).catch((error) => {
-    throw init?.signal?.aborted
+    throw signal?.aborted
       ? error
       : new ApiError(0, "The server cannot be reached.\nCheck that `dept serve` is running.");
   });
@@ -45,19 +79,30 @@ export async function send(route: string, init?: RequestInit): Promise<Response>
   throw new ApiError(response.status, detail, problems);
 }
 
-export async function api<Result>(method: string, route: string, body?: unknown, init?: RequestInit): Promise<Result> {
-  const headers = { ...(body !== undefined && { "content-type": "application/json" }), ...init?.headers };
-  const response = await send(route, { ...init, method, headers, body: JSON.stringify(body) });
-  return response.status === 204 ? (undefined as Result) : response.json();
+export async function api<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Answer<Name>> {
+  const response = await send(endpoint, args);
+  return response.status === 204 ? (undefined as Answer<Name>) : response.json();
 }
 
-/** The route is the query's key. `everyMs` asks again while the page is in view. */
-export function useApi<Result>(route: string, everyMs?: number): UseQueryResult<Result> {
-  return useQuery({
-    queryKey: [route],
-    queryFn: ({ signal }) => api<Result>("GET", route, undefined, { signal }),
-    refetchInterval: everyMs,
+/** The route is the query's key, with any values that should make it a new query. */
+export function apiQuery<Name extends Endpoint & `GET ${string}`>(
+  endpoint: Name,
+  args: Args<Name>,
+  ...keys: unknown[]
+) {
+  return queryOptions({
+    queryKey: [buildRoute(endpoint, args), ...keys],
+    queryFn: ({ signal }) => api(endpoint, { ...args, signal }),
   });
+}
+
+/** `everyMs` asks again while the page is in view. */
+export function useApi<Name extends Endpoint & `GET ${string}`>(
+  endpoint: Name,
+  args: Args<Name>,
+  everyMs?: number,
+): UseQueryResult<Answer<Name>> {
+  return useQuery({ ...apiQuery(endpoint, args), refetchInterval: everyMs });
 }
 
 /** Asks again for all that is shown from routes that start so. */
@@ -67,6 +112,7 @@ export function refresh(...starts: string[]): Promise<void> {
   });
 }
 
-export type Catalog = Found & { problems: Problem[] };
+/** A caller is given less, and cannot sign in. */
+export type Catalog = Extract<Answer<"GET /catalog">, { unreadable: unknown }>;
 
-export const useCatalog = (): UseQueryResult<Catalog> => useApi<Catalog>("/catalog");
+export const useCatalog = () => useApi("GET /catalog", {}) as UseQueryResult<Catalog>;

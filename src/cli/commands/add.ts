@@ -1,14 +1,20 @@
 import type { Command } from "commander";
-import type { Consent } from "../../authoring/importing/apply.ts";
+import {
+  type Consent,
+  listChanges,
+  listNeededConsent,
+  previewPlan,
+  refuseUnagreed,
+} from "../../authoring/importing/consent.ts";
 import type { Offer } from "../../authoring/importing/find-agents.ts";
 import type { ImportPlan } from "../../authoring/importing/plan.ts";
 import { DeptError } from "../../base/errors.ts";
 import { isName } from "../../base/names.ts";
 import { plural } from "../../base/text.ts";
-import type { Project } from "../../engine/project.ts";
+import type { Folder } from "../../service/folder.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
-import { globalsOf, loadProject, openIfStored } from "../invocation.ts";
+import { withFolder } from "../invocation.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 import { describePlan } from "../views/preview.ts";
@@ -21,7 +27,6 @@ interface Flags extends Consent {
   dryRun?: boolean;
 }
 
-const applying = () => import("../../authoring/importing/apply.ts");
 const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
 
 async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
@@ -43,31 +48,25 @@ async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
 
 /** --yes answers only the plain question. */
 async function agree({ steps }: ImportPlan, flags: Flags, mayAsk: boolean): Promise<Consent> {
-  const { listChanges: changesAmong, listNeededConsent: consentNeeded, refuseUnagreed } = await applying();
   if (!mayAsk) {
     refuseUnagreed(steps, flags);
     if (flags.yes) return flags;
     throw new DeptError("usage", "Nothing was added, since there is no terminal to ask in.", "Agree with --yes.");
   }
-  const { allowWider, overwrite } = consentNeeded(steps);
+  const { allowWider, overwrite } = listNeededConsent(steps);
   const questions = [
     ...(allowWider.length > 0 && !flags.allowWider ? [`Give ${allowWider.join(", ")} more access?`] : []),
     ...(overwrite.length > 0 && !flags.overwrite ? [`Give up your edits to ${overwrite.join(", ")}?`] : []),
-    ...(flags.yes ? [] : [`Add ${plural(changesAmong(steps).length, "agent")}?`]),
+    ...(flags.yes ? [] : [`Add ${plural(listChanges(steps).length, "agent")}?`]),
   ];
   for (const question of questions) if (!(await confirm(question))) throw declined();
   return { allowWider: true, overwrite: true };
 }
 
-async function write(project: Project, plan: ImportPlan, consent: Consent): Promise<void> {
-  const worker = await openIfStored(project);
-  await (await applying()).applySteps(project, worker, plan.steps, consent).finally(() => worker?.close());
-}
-
-function nextSteps({ host }: Project, { steps }: ImportPlan): string[] {
+function nextSteps({ catalog }: Folder, { steps }: ImportPlan): string[] {
   return steps.flatMap(({ preview: { slug, change, file, wants } }) => {
     if (change === "none") return [];
-    const missing = change === "new" ? wants.keys.filter(({ name }) => !host.env[name]?.trim()) : [];
+    const missing = change === "new" ? wants.keys.filter(({ name }) => !catalog.env[name]?.trim()) : [];
     return [
       `${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`,
       ...missing.map(
@@ -77,20 +76,17 @@ function nextSteps({ host }: Project, { steps }: ImportPlan): string[] {
   });
 }
 
-async function add(project: Project, given: string, flags: Flags, json?: boolean): Promise<void> {
-  const { openSource } = await import("../../authoring/importing/open-source.ts");
-  const { planAdding } = await import("../../authoring/importing/plan.ts");
+async function add(folder: Folder, given: string, flags: Flags, json?: boolean): Promise<void> {
   const mayAsk = canAsk({ json });
-  const opened = await openSource(project, given, { base: ".", signal: new AbortController().signal });
+  const opened = await folder.openSource(given);
   const mustPick = opened.offers.length > 1 && !flags.agent && !flags.all && !flags.dryRun;
   const agents = mustPick ? await pick(opened.offers, mayAsk) : flags.agent;
-  const plan = await planAdding(project, opened, { agents, as: flags.as });
-  const { steps, ...about } = plan;
-  const document = { ...about, agents: steps.map(({ preview }) => preview) };
+  const plan = await folder.planAdding(opened, { agents, as: flags.as });
+  const document = previewPlan(plan);
   if (!json) print(describePlan(plan));
-  const isWriting = !flags.dryRun && (await applying()).listChanges(steps).length > 0;
+  const isWriting = !flags.dryRun && listChanges(plan.steps).length > 0;
   try {
-    if (isWriting) await write(project, plan, await agree(plan, flags, mayAsk));
+    if (isWriting) await folder.add(plan, await agree(plan, flags, mayAsk));
   } catch (error) {
     if (!json || !(error instanceof DeptError)) throw error;
     // The refusal comes with what there is to agree to.
@@ -103,7 +99,7 @@ async function add(project: Project, given: string, flags: Flags, json?: boolean
     });
   }
   if (json) printJson({ written: isWriting, ...document });
-  else if (isWriting) print(`\n${nextSteps(project, plan).join("\n")}`);
+  else if (isWriting) print(`\n${nextSteps(folder, plan).join("\n")}`);
 }
 
 export function addAdd(program: Command): void {
@@ -121,8 +117,7 @@ export function addAdd(program: Command): void {
     .option("-y, --yes", "do not ask, unless an update widens access or replaces your edits")
     .option("--allow-wider", "agree to an update that widens access")
     .option("--overwrite", "agree to an update that replaces your edits")
-    .action(async (source: string, flags: Flags, command: Command) => {
-      const project = await loadProject(command);
-      await add(project, source, flags, globalsOf(command).json).finally(() => project.close());
-    });
+    .action((source: string, flags: Flags, command: Command) =>
+      withFolder(command, (folder, { json }) => add(folder, source, flags, json)),
+    );
 }

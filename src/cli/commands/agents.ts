@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
-import { globalsOf, loadProject } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
@@ -10,10 +10,11 @@ export function addAgents(program: Command): void {
     .description("list the project's agents and departments")
     .argument("[query...]", "only those that hold all these words")
     .action(async (query: string[], _flags, command: Command) => {
-      const { searchCatalog } = await import("../../authoring/search.ts");
-      const { catalog } = await loadProject(command);
-      const { agents, departments } = searchCatalog(catalog, query.join(" "));
-      const errors = catalog.problems.filter(({ severity }) => severity === "error").length;
+      const { agents, departments, problems } = await withFolder(command, async (folder) => ({
+        ...folder.search(query.join(" ")),
+        problems: folder.catalog.problems,
+      }));
+      const errors = problems.filter(({ severity }) => severity === "error").length;
       if (errors > 0) note(`warning: The files have ${plural(errors, "error")}. See them with \`dept check\`.`);
       if (globalsOf(command).json) return printJson({ agents, departments });
       if (agents.length + departments.length === 0) {

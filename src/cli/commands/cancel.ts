@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { withDept } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { QUIET } from "../options.ts";
 import { print, printJson, warn } from "../output.ts";
 import { settle } from "../settle.ts";
@@ -13,9 +13,9 @@ export function addCancel(program: Command): void {
     .option("--task <task>", "stop only this task: its id from `dept show`, or its member's alias")
     .option(...QUIET)
     .action((run: string, { task }: { task?: string }, command: Command) => {
-      if (task !== undefined) return settle(command, { id: task, run }, (dept) => dept.cancelTask(run, task));
-      return withDept(command, async (dept, { json }) => {
-        const result = await dept.cancel(run);
+      if (task !== undefined) return settle(command, { id: task, run }, ({ runs }) => runs.cancelTask(run, task));
+      return withService(command, async ({ operator, json }) => {
+        const result = await operator.runs.cancel(run);
         if (result.status !== "canceled") warn(["The run had already ended, so nothing was canceled."]);
         if (json) printJson(result);
         else print(summaryOf(result));

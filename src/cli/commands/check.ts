@@ -1,19 +1,10 @@
 import type { Command } from "commander";
 import { DeptError, formatProblem } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import type { Peers } from "../../definitions/compile/peers.ts";
-import type { Project } from "../../engine/project.ts";
 import { EXIT } from "../exit-codes.ts";
-import { globalsOf, loadProject, openIfStored } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import { describeBriefly, describeFully } from "../views/team.ts";
-
-/** An agent's grants are in the store, which is read only if it is there already. */
-async function peersOf(project: Project, slug: string | undefined): Promise<Peers | undefined> {
-  if (slug === undefined || !project.catalog.agents.has(slug)) return undefined;
-  const worker = await openIfStored(project);
-  return worker?.findPeers(slug).finally(() => worker.store.close());
-}
 
 export function addCheck(program: Command): void {
   program
@@ -25,9 +16,7 @@ export function addCheck(program: Command): void {
       if (mermaid && name === undefined) {
         throw new DeptError("usage", "--mermaid draws one team.", "Name it, as in `dept check support --mermaid`.");
       }
-      const { checkProject } = await import("../../authoring/check.ts");
-      const [project, slug] = [await loadProject(command), name?.normalize()];
-      const report = await checkProject(project, slug, await peersOf(project, slug), { isThorough: true });
+      const report = await withFolder(command, (folder) => folder.check(name?.normalize()));
       const { ok, problems, teams } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));

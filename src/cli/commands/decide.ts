@@ -1,9 +1,13 @@
 import type { Command } from "commander";
 import { DeptError } from "../../base/errors.ts";
+import type { Decision } from "../../journal/events.ts";
 import { QUIET } from "../options.ts";
 import { settle } from "../settle.ts";
 
 const OUTCOMES = ["done", "failed", "retry"] as const;
+
+const decide = (command: Command, id: string, decision: Decision): Promise<void> =>
+  settle(command, { id }, ({ pendings }) => pendings.decide(id, decision));
 
 export function addDecisions(program: Command): void {
   const add = (name: string, description: string): Command =>
@@ -14,17 +18,17 @@ export function addDecisions(program: Command): void {
       .option(...QUIET);
 
   add("approve", "let a gated call be made, once, or a workflow pass its approve step").action(
-    (id: string, _flags, command: Command) => settle(command, { id }, (dept) => dept.approve(id)),
+    (id: string, _flags, command: Command) => decide(command, id, { verdict: "approved" }),
   );
   add("deny", "refuse a gated call or an approve step, or decline a question")
     .option("--reason <text>", "what the model is told")
     .action((id: string, { reason }: { reason?: string }, command: Command) =>
-      settle(command, { id }, (dept) => dept.deny(id, reason)),
+      decide(command, id, { verdict: "denied", text: reason }),
     );
   add("answer", "answer the question of a member or a step")
     .argument("<text...>", "the answer")
     .action((id: string, words: string[], _flags, command: Command) =>
-      settle(command, { id }, (dept) => dept.answer(id, words.join(" "))),
+      decide(command, id, { verdict: "answered", text: words.join(" ") }),
     );
   add("resolve", "say what became of a write whose answer was lost")
     .option("--done", "it happened")
@@ -36,6 +40,6 @@ export function addDecisions(program: Command): void {
       if (!outcome || another) {
         throw new DeptError("usage", "Say what became of the write.", "Give one of --done, --failed and --retry.");
       }
-      return settle(command, { id }, (dept) => dept.resolve(id, outcome, flags.note));
+      return decide(command, id, { verdict: outcome, text: flags.note });
     });
 }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { findFaults } from "../../quality/doctor/types.ts";
 import { EXIT } from "../exit-codes.ts";
-import { withWorker } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { parseCount } from "../options.ts";
 import { note, print, printJson } from "../output.ts";
 
@@ -29,14 +30,11 @@ function cancelOnSignals(): AbortSignal {
 }
 
 async function act(name: string | undefined, { model, timeout }: Flags, command: Command): Promise<void> {
-  const [{ findFaults, planDoctor, runDoctor }, { describeDoctorReport, describeSpending }] = await Promise.all([
-    import("../../quality/doctor/doctor.ts"),
-    import("../views/doctor.ts"),
-  ]);
-  await withWorker(command, async (worker, { json }) => {
-    const plan = await planDoctor(worker, { name, model });
+  const { describeDoctorReport, describeSpending } = await import("../views/doctor.ts");
+  await withService(command, async ({ operator, json }) => {
+    const plan = await operator.quality.planDoctor({ name, model });
     note(describeSpending(plan));
-    const report = await runDoctor(worker, plan, { timeoutSecs: timeout, signal: cancelOnSignals() });
+    const report = await operator.quality.runDoctor(plan, { timeoutSecs: timeout, signal: cancelOnSignals() });
     if (json) printJson(report);
     else print(`\n${describeDoctorReport(report)}`);
     const faults = [...report.problems, ...report.models.flatMap(findFaults)];

@@ -1,10 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DeptError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import type { Worker } from "../../engine/worker.ts";
 import type { CaseReport, Report } from "../../quality/evaluation/types.ts";
 import { EXIT } from "../exit-codes.ts";
-import { type Globals, globalsOf, withWorker } from "../invocation.ts";
+import { type Globals, globalsOf, type Invocation, withService } from "../invocation.ts";
 import { pairs, parseCount, parseNumber, QUIET } from "../options.ts";
 import { note, print, printJson, usd, warn } from "../output.ts";
 import { isLive } from "../terminal.ts";
@@ -54,10 +53,7 @@ function meets({ arms: [arm] }: Report, least: number): boolean {
 
 /** Prints the report, and sets the exit code. */
 async function conclude(report: Report, { dir, json }: Globals, { minPassRate, show }: Flags): Promise<void> {
-  const [{ readCases }, views] = await Promise.all([
-    import("../../quality/evaluation/read.ts"),
-    import("../views/eval.ts"),
-  ]);
+  const [{ readCases }, views] = await Promise.all([import("../../service/folder.ts"), import("../views/eval.ts")]);
   const isShort = minPassRate !== undefined && !meets(report, minPassRate);
   if (json) {
     const results: CaseReport[] = [];
@@ -80,7 +76,7 @@ async function conclude(report: Report, { dir, json }: Globals, { minPassRate, s
 }
 
 /** Ctrl-C lets the runs at work end, since a call that is cut short costs its reservation. SIGTERM lets only their calls end, and a second Ctrl-C nothing. */
-function stopOnSignals(worker: Worker, say: (text: string) => void): AbortSignal {
+function stopOnSignals({ service }: Invocation, say: (text: string) => void): AbortSignal {
   const stopping = new AbortController();
   let firstAt: number | undefined;
   const stop = (exitCode: number): void => {
@@ -89,40 +85,44 @@ function stopOnSignals(worker: Worker, say: (text: string) => void): AbortSignal
   };
   process.on("SIGTERM", () => {
     stop(EXIT.terminated);
-    void worker.handOver();
+    void service.handOver();
   });
   process.on("SIGINT", () => {
     if (firstAt === undefined) say("Finishing the runs at work. Press Ctrl-C again to leave them for --resume.");
     firstAt ??= Date.now();
     stop(EXIT.canceled);
-    if (Date.now() - firstAt > ECHO_MS) void worker.handOver(0);
+    if (Date.now() - firstAt > ECHO_MS) void service.handOver(0);
   });
   return stopping.signal;
 }
 
-async function drive(worker: Worker, id: string, globals: Globals, flags: Flags): Promise<void> {
+async function drive(invocation: Invocation, id: string, flags: Flags): Promise<void> {
   const { budget, concurrency, quiet } = flags;
-  const { evaluate } = await import("../../quality/evaluation/evaluate.ts");
-  const views = isLive({ ...globals, quiet }) ? await import("../views/eval-progress.ts") : undefined;
+  const views = isLive({ json: invocation.json, quiet }) ? await import("../views/eval-progress.ts") : undefined;
   const bar = views?.progressBar(process.stderr);
-  const signal = stopOnSignals(worker, (text) => {
+  const signal = stopOnSignals(invocation, (text) => {
     bar?.clear();
     note(text);
   });
-  const report = await evaluate(worker, id, {
-    ...{ budget, concurrency, signal, onProgress: bar?.show },
-    onStart(tally, warnings) {
-      warn(warnings);
-      const left = plural(tally.total - tally.counts.passed - tally.counts.failed, "run");
-      if (!quiet) note(`Evaluation ${id}: ${left} to go, within ${usd(tally.terms.budget_usd)} in all`);
-      bar?.show(tally);
-    },
-  }).finally(() => bar?.clear());
-  await conclude(report, globals, flags);
+  const report = await invocation.operator.quality
+    .evaluate(id, {
+      budget,
+      concurrency,
+      signal,
+      onProgress: bar?.show,
+      onStart(tally, warnings) {
+        warn(warnings);
+        const left = plural(tally.total - tally.counts.passed - tally.counts.failed, "run");
+        if (!quiet) note(`Evaluation ${id}: ${left} to go, within ${usd(tally.terms.budget_usd)} in all`);
+        bar?.show(tally);
+      },
+    })
+    .finally(() => bar?.clear());
+  await conclude(report, invocation, flags);
 }
 
 async function read(globals: Globals, flags: Flags): Promise<void> {
-  const { listEvaluations, readEvaluation } = await import("../../quality/evaluation/read.ts");
+  const { listEvaluations, readEvaluation } = await import("../../service/folder.ts");
   if (flags.show) return conclude(await readEvaluation(globals.dir, flags.show), globals, flags);
   const evaluations = await listEvaluations(globals.dir);
   if (globals.json) return printJson({ evaluations });
@@ -137,12 +137,12 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
     throw new DeptError("usage", cause, "See `dept eval --help`.");
   }
   if (show || list) return read(globalsOf(command), flags);
-  await withWorker(command, async (worker, globals) => {
-    if (name === undefined || dataset === undefined) return drive(worker, resume as string, globals, flags);
-    const { prepareEvaluation: prepare } = await import("../../quality/evaluation/prepare.ts");
+  await withService(command, async (invocation) => {
+    if (name === undefined || dataset === undefined) return drive(invocation, resume as string, flags);
     const writes = flags.allowWrites ? "allowed" : flags.refuseWrites ? "refused" : "stubbed";
-    const id = await prepare(worker, { ...flags, name, dataset, writes, vars: flags.var, limits: flags.limit });
-    await drive(worker, id, globals, flags);
+    const request = { ...flags, name, dataset, writes, vars: flags.var, limits: flags.limit } as const;
+    const id = await invocation.operator.quality.prepareEvaluation(request);
+    await drive(invocation, id, flags);
   });
 }
 

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { DeptError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import { globalsOf, loadProject } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 
 export function addExport(program: Command): void {
@@ -15,9 +15,9 @@ export function addExport(program: Command): void {
       if (!file && (move || json || process.stdout.isTTY)) {
         throw new DeptError("usage", "This export needs a file.", "Name a new one, as in `dept export backup.jsonl`.");
       }
-      const { exportToFile, exportToStream } = await import("../../service/upkeep/export.ts");
-      const project = await loadProject(command);
-      const contents = await (file ? exportToFile(project, file, move) : exportToStream(project, process.stdout));
+      const contents = await withFolder(command, (folder) =>
+        file ? folder.exportToFile(file, move) : folder.exportToStream(process.stdout),
+      );
       if (json) return printJson({ file, move, ...contents });
       const { runs, unfinished, files } = contents;
       const say = file ? print : note;

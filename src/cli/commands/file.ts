@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { withDept } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
 export function addFile(program: Command): void {
@@ -12,8 +12,8 @@ export function addFile(program: Command): void {
     // A model chose the file's name, so it never chooses the place.
     .argument("<path>", "where to save it; it must not exist yet")
     .action((id: string, path: string, _flags, command: Command) =>
-      withDept(command, async (dept, { json }) => {
-        const { data, ...file } = await dept.file(id);
+      withService(command, async ({ operator, json }) => {
+        const { data, ...file } = await operator.files.read(id);
         await writeFile(path, data, { flag: "wx" }).catch((error) => {
           throw new DeptError("usage", `The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
         });

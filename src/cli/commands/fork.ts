@@ -3,7 +3,7 @@ import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readText } from "../../base/read-text.ts";
 import { plural } from "../../base/text.ts";
 import { follow } from "../follow.ts";
-import { withDept } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { type FollowFlags, withFollowFlags } from "../options.ts";
 import { note } from "../output.ts";
 
@@ -24,12 +24,12 @@ export function addFork(program: Command): void {
   withFollowFlags(command).action(async (id: string, flags: ForkFlags) => {
     const { at, model, budget, limit: limits, quiet, strict } = flags;
     const brief = flags.brief === "-" ? await readText(process.stdin, "The brief", MAX_PROMPT_BYTES) : flags.brief;
-    await withDept(command, async (dept, { json }) => {
-      const run = await dept.fork(id, at, { brief, model, budget, limits });
+    await withService(command, async (invocation) => {
+      const run = await invocation.operator.runs.fork(id, at, { brief, model, budget, limits });
       const { forked_from: from, tasks } = await run.snapshot();
       const reused = tasks.filter((task) => task.reused).length;
       if (!quiet) note(`Forked from ${id} at ${from?.task}, with ${plural(reused, "task")} reused.`);
-      process.exitCode = await follow(dept, run, { json, quiet, strict, after: 1 + (from?.reused_events ?? 0) });
+      process.exitCode = await follow(invocation, run, { quiet, strict, after: 1 + (from?.reused_events ?? 0) });
     });
   });
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
-import { globalsOf, loadProject } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
 export function addImport(program: Command): void {
@@ -10,8 +10,7 @@ export function addImport(program: Command): void {
     .argument("<file>", "the export")
     .option("--restore", "take unfinished runs from a copy: only when they go on in no other store")
     .action(async (file: string, { restore }: { restore?: boolean }, command: Command) => {
-      const { importProject } = await import("../../service/upkeep/import.ts");
-      const contents = await importProject(await loadProject(command), file, restore);
+      const contents = await withFolder(command, (folder) => folder.import(file, restore));
       if (globalsOf(command).json) return printJson(contents);
       const { runs, unfinished, files } = contents;
       print(`Imported ${plural(runs, "run")} (${unfinished} unfinished) and ${plural(files, "attachment")}.`);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { withWorker } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { pairs } from "../options.ts";
 import { note } from "../output.ts";
 
@@ -14,6 +14,6 @@ export function addMcp(program: Command): void {
       for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stopping.abort());
       const { serveOverStdio } = await import("../../server/mcp/stdio.ts");
       const options = { name: name.normalize(), vars: flags.var ?? {}, signal: stopping.signal, log: note };
-      await withWorker(command, (worker) => serveOverStdio(worker, options));
+      await withService(command, ({ service }) => serveOverStdio(service, options));
     });
 }

@@ -11,6 +11,6 @@ export function addNote(program: Command): void {
     .argument("<text...>", "the note")
     .option(...QUIET)
     .action((run: string, task: string, words: string[], _flags, command: Command) =>
-      settle(command, { id: task, run }, (dept) => dept.note(run, task, words.join(" "))),
+      settle(command, { id: task, run }, ({ runs }) => runs.note(run, task, words.join(" "))),
     );
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
 import type { PruneReport } from "../../service/upkeep/prune.ts";
 import { parseDuration } from "../access-flags.ts";
-import { globalsOf, loadProject } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { print, printJson, warn } from "../output.ts";
 
 const REASONS: Record<keyof PruneReport["kept"], string> = {
@@ -21,8 +21,7 @@ export function addPrune(program: Command): void {
     .option("--compact", "then free the space; on SQLite, every other writer waits meanwhile")
     .action(
       async ({ olderThan, ...flags }: { olderThan: number; dryRun?: boolean; compact?: boolean }, command: Command) => {
-        const { pruneProject } = await import("../../service/upkeep/prune.ts");
-        const report = await pruneProject(await loadProject(command), { olderThanMs: olderThan * 1000, ...flags });
+        const report = await withFolder(command, (folder) => folder.prune({ olderThanMs: olderThan * 1000, ...flags }));
         warn(report.warnings);
         if (globalsOf(command).json) return printJson(report);
         const { runs, contexts, files, definitions, workspaces, kept } = report;

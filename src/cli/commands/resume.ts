@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { follow } from "../follow.ts";
-import { withDept } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { type FollowFlags, withFollowFlags } from "../options.ts";
 
 const DESCRIPTIONS = {
@@ -16,11 +16,12 @@ export function addResume(program: Command): void {
       .argument("<run>", "the run's id")
       .option("--repin", "move the run to what the files say now");
     withFollowFlags(command).action((id: string, flags: FollowFlags & { repin?: boolean }) =>
-      withDept(command, async (dept, { json }) => {
+      withService(command, async (invocation) => {
+        const { runs } = invocation.operator;
         const { budget, limit: limits, repin, quiet, strict } = flags;
-        const { last_event_id: after } = await (await dept.get(id)).snapshot();
-        const run = await dept[name](id, { budget, limits, repin });
-        process.exitCode = await follow(dept, run, { json, quiet, strict, after });
+        const { last_event_id: after } = await (await runs.get(id)).snapshot();
+        const run = await runs[name](id, { budget, limits, repin });
+        process.exitCode = await follow(invocation, run, { quiet, strict, after });
       }),
     );
   }

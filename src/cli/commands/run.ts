@@ -4,7 +4,7 @@ import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readText, readTextFile } from "../../base/read-text.ts";
 import { follow } from "../follow.ts";
-import { globalsOf, loadProject, withDept } from "../invocation.ts";
+import { globalsOf, withFolder, withService } from "../invocation.ts";
 import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { canAsk } from "../terminal.ts";
@@ -75,21 +75,21 @@ export function addRun(program: Command): void {
       if (flags.async || flags.attach || !canAsk({ json, quiet })) {
         throw new DeptError("usage", "There is no request.", "Give a prompt, - to read it from stdin, or --input.");
       }
-      const { converse, refuseEarly } = await import("../conversation.ts");
-      await refuseEarly(await loadProject(command), name, options);
-      return withDept(command, async (dept) => {
-        process.exitCode = await converse(dept, name, options);
+      const { converse } = await import("../conversation.ts");
+      await withFolder(command, (folder) => folder.requireRunnable(name.normalize(), options));
+      return withService(command, async (invocation) => {
+        process.exitCode = await converse(invocation, name, options);
       });
     }
     const files = await Promise.all((flags.attach ?? []).map(readUpload));
-    await withDept(command, async (dept) => {
-      const run = await dept.run(name, input, { ...options, files });
+    await withService(command, async (invocation) => {
+      const run = await invocation.operator.runs.start(name, input, { ...options, files });
       if (flags.async) {
         warn(run.warnings);
         if (!quiet) note(`Queued for \`dept serve\` or \`dept worker\`. Or drive it with \`dept resume ${run.id}\`.`);
         return json ? printJson(await run.snapshot()) : print(run.id);
       }
-      process.exitCode = await follow(dept, run, { json, quiet, strict });
+      process.exitCode = await follow(invocation, run, { quiet, strict });
     });
   });
 }

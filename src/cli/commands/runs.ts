@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import type { RunFilter } from "../../engine/open.ts";
 import { RUN_STATUSES } from "../../journal/values.ts";
-import { warnIfNoProject, withDept } from "../invocation.ts";
+import type { RunSearch } from "../../service/operations/runs.ts";
+import { warnIfNoProject, withService } from "../invocation.ts";
 import { parseCount } from "../options.ts";
 import { formatCost, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
@@ -15,10 +15,10 @@ export function addRuns(program: Command): void {
     .option("--context <id>", "only those of this conversation")
     .option("-n, --limit <count>", "how many", parseCount, 50)
     .option("--before <run>", "only those older than this one")
-    .action((filter: RunFilter, command: Command) =>
-      withDept(command, async (dept, { json }) => {
-        const runs = await dept.runs(filter);
-        if (runs.length === 0) await warnIfNoProject(command);
+    .action((filter: RunSearch, command: Command) =>
+      withService(command, async ({ operator, json }) => {
+        const { runs } = await operator.runs.list(filter);
+        if (runs.length === 0) await warnIfNoProject(operator);
         if (json) return printJson({ runs });
         const rows = runs.map((run) => [
           run.run_id,

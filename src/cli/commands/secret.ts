@@ -1,13 +1,11 @@
 import type { Command } from "commander";
 import { DeptError } from "../../base/errors.ts";
 import { readText } from "../../base/read-text.ts";
-import { globalsOf, loadProject } from "../invocation.ts";
+import { globalsOf, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
 const MAX_SECRET_BYTES = 16 * 1024;
-
-const secrets = () => import("../../authoring/agent-secrets.ts");
 
 /** It is never an argument, which the shell's history and the list of processes would show. */
 async function readSecret(label: string): Promise<string> {
@@ -37,9 +35,11 @@ export function addSecret(program: Command): void {
           "Leave it out and type it when asked, or pipe it in.",
         );
       }
-      const [project, { setSecret, findSlot: slotOf }] = await Promise.all([loadProject(command), secrets()]);
-      const found = slotOf(project, agent, slot);
-      setSecret(project, found, await readSecret(`${agent}/${slot}`));
+      const found = await withFolder(command, async (folder) => {
+        const owned = folder.findSlot(agent, slot);
+        folder.setSecret(owned, await readSecret(`${agent}/${slot}`));
+        return owned;
+      });
       if (globalsOf(command).json) printJson({ agent, slot, source: "stored" });
       else
         print(
@@ -48,7 +48,7 @@ export function addSecret(program: Command): void {
     },
   );
   forSlot("remove", "forget a stored key").action(async (agent: string, slot: string, _flags, command: Command) => {
-    (await secrets()).removeSecret(await loadProject(command), agent, slot);
+    await withFolder(command, async (folder) => folder.removeSecret(agent, slot));
     if (globalsOf(command).json) printJson({ agent, slot, removed: true });
     else print(`Removed the secret ${agent}/${slot}.`);
   });
@@ -56,7 +56,7 @@ export function addSecret(program: Command): void {
     .command("list")
     .description("say where each slot's key comes from, without its value")
     .action(async (_flags, command: Command) => {
-      const slots = (await secrets()).listSlots(await loadProject(command));
+      const slots = await withFolder(command, async (folder) => folder.listSlots());
       if (globalsOf(command).json) return printJson({ slots });
       const rows = slots.map(({ agent, slot, source, env, hosts }) => [
         agent,

@@ -1,21 +1,14 @@
 import type { Command } from "commander";
-import type { Action, RunResult, TaskSummary } from "../../engine/result.ts";
-import type { Run } from "../../engine/run.ts";
-import { describeReach, listStubbedCalls, type StubbedCall } from "../../engine/stubbed.ts";
-import type { JournalEvent, Trial } from "../../journal/events.ts";
-import { fold } from "../../journal/fold.ts";
-import { type Diagnosis, diagnose } from "../../quality/diagnosis/diagnose.ts";
-import { withDept } from "../invocation.ts";
+import type { Action, TaskSummary } from "../../engine/result.ts";
+import type { StubbedCall } from "../../engine/stubbed.ts";
+import { describeReach } from "../../quality/diagnosis/finding.ts";
+import type { OperatorClient } from "../../service/service.ts";
+import { withService } from "../invocation.ts";
 import { exactJson, oneLine, print, printJson } from "../output.ts";
 import { describeFindings, describeSpending } from "../views/diagnosis.ts";
 import { answerOf, summaryOf } from "../views/report.ts";
 
-interface Shown extends RunResult {
-  diagnosis: Diagnosis;
-  /** These two are only in a test's run, or an evaluation's. */
-  trial?: Pick<Trial, "of" | "reach">;
-  stubbed?: StubbedCall[];
-}
+type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "events">;
 
 const indent = (line: string): string => `  ${line}`;
 
@@ -78,22 +71,6 @@ async function describe(shown: Shown): Promise<string> {
     .join("\n\n");
 }
 
-/** A run that is at work is not waited for. */
-async function journalOf(run: Run, lastId: number): Promise<JournalEvent[]> {
-  const events = [];
-  for await (const event of run.events()) {
-    if (event.id !== undefined) events.push(event);
-    if (event.id === lastId) break;
-  }
-  return events;
-}
-
-function trialOf(events: JournalEvent[]): Pick<Shown, "trial" | "stubbed"> {
-  const state = fold(events);
-  const { trial } = state.start;
-  return trial ? { trial: { of: trial.of, reach: trial.reach }, stubbed: listStubbedCalls(state) } : {};
-}
-
 export function addShow(program: Command): void {
   program
     .command("show")
@@ -101,11 +78,8 @@ export function addShow(program: Command): void {
     .argument("<run>", "the run's id")
     .option("--events", "add the journal, one event a line")
     .action((id: string, flags: { events?: boolean }, command: Command) =>
-      withDept(command, async (dept, { json }) => {
-        const run = await dept.get(id);
-        const result = await run.snapshot({ full: true });
-        const events = await journalOf(run, result.last_event_id);
-        const shown = { ...result, ...trialOf(events), diagnosis: diagnose(events) };
+      withService(command, async ({ operator, json }) => {
+        const { events, ...shown } = await operator.runs.inspect(id);
         if (json) printJson(flags.events ? { ...shown, events } : shown);
         else
           print([...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"));

@@ -2,10 +2,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { DeptError, messageOf } from "../../base/errors.ts";
-import { KITS } from "../../kits/index.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
-import { globalsOf, withWorker } from "../invocation.ts";
+import { globalsOf, withService } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
 interface Flags {
@@ -15,8 +14,8 @@ interface Flags {
 }
 
 function record(command: Command, run: string, as: string | undefined): Promise<void> {
-  return withWorker(command, async (worker, { json }) => {
-    const file = await (await import("../../quality/testing/record.ts")).recordTest(worker, run, as?.normalize());
+  return withService(command, async ({ operator, json }) => {
+    const file = await operator.quality.recordTest(run, as?.normalize());
     if (json) printJson({ file });
     else print(`Wrote ${file}. Read it before you commit it: it holds the run's request, replies and results.`);
   });
@@ -33,21 +32,13 @@ function writeReport(path: string, text: string): void {
 
 async function runAll(command: Command, words: string[], junit: string | undefined): Promise<void> {
   const { dir, json } = globalsOf(command);
-  const [{ loadCatalog }, { refuseBadSettings }, { loadTests }, { runTest }, { describeTest, junitOf }] =
-    await Promise.all([
-      import("../../definitions/load.ts"),
-      import("../../definitions/catalog.ts"),
-      import("../../quality/testing/test-files.ts"),
-      import("../../quality/testing/run-test.ts"),
-      import("../views/tests.ts"),
-    ]);
-  const catalog = await loadCatalog({ dir, kits: KITS });
-  refuseBadSettings(catalog);
+  const { runTests } = await import("../../service/folder.ts");
+  const { describeTest, junitOf } = await import("../views/tests.ts");
   const results: TestResult[] = [];
-  for (const test of await loadTests(catalog, words)) {
-    if (!json && results.at(-1)?.file !== test.file) print(test.file);
-    results.push(await runTest(catalog, test));
-    if (!json) print(describeTest(results.at(-1) as TestResult));
+  for await (const result of runTests(dir, words)) {
+    if (!json && results.at(-1)?.file !== result.file) print(result.file);
+    if (!json) print(describeTest(result));
+    results.push(result);
   }
   const failed = results.filter(({ passed }) => !passed).length;
   process.exitCode = failed > 0 ? EXIT.failed : EXIT.completed;

@@ -1,12 +1,11 @@
 import { type Command, Option } from "commander";
 import { plural } from "../../base/text.ts";
-import { ROLES, type Role, type Token } from "../../journal/access-store.ts";
+import type { Token } from "../../journal/access-store.ts";
+import { ROLES, type Role } from "../../service/principal.ts";
 import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
-import { withWorker } from "../invocation.ts";
+import { withService } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
-
-const tokens = () => import("../../service/tokens.ts");
 
 function stateOf({ revoked, expires_at }: Token): string {
   if (revoked || !expires_at) return revoked ? "revoked" : "valid";
@@ -21,9 +20,9 @@ export function addTokens(program: Command): void {
     .argument("<name>", "who holds it")
     .addOption(new Option("--role <role>", "what it may do").choices(ROLES).makeOptionMandatory());
   withTokenFlags(create).action((name: string, flags: AccessFlags & { role: Role }) =>
-    withWorker(create, async ({ store }, { json }) => {
+    withService(create, async ({ operator, json }) => {
       const request = { name: name.normalize(), role: flags.role, ...tokenTermsIn(flags) };
-      const issued = await (await tokens()).issueToken(store, request);
+      const issued = await operator.access.createToken(request);
       if (json) return printJson(issued);
       note(`Made ${issued.id} for ${issued.name}. It will not be shown again.`);
       print(issued.token);
@@ -33,8 +32,8 @@ export function addTokens(program: Command): void {
     .command("list")
     .description("list tokens, without their secrets")
     .action((_flags, command: Command) =>
-      withWorker(command, async ({ store }, { json }) => {
-        const listed = await (await tokens()).listTokens(store);
+      withService(command, async ({ operator, json }) => {
+        const listed = await operator.access.listTokens();
         if (json) return printJson({ tokens: listed });
         const rows = listed.map((token) => [token.id, token.name, token.role, token.target ?? "", stateOf(token)]);
         print(
@@ -46,8 +45,8 @@ export function addTokens(program: Command): void {
     .command("sign-out")
     .description("sign every browser out")
     .action((_flags, command: Command) =>
-      withWorker(command, async ({ store }, { json }) => {
-        const sessions = await store.access.closeSessions();
+      withService(command, async ({ operator, json }) => {
+        const sessions = await operator.access.endSessions();
         if (json) printJson({ sessions });
         else print(`Ended ${plural(sessions, "session")}.`);
       }),
@@ -57,8 +56,8 @@ export function addTokens(program: Command): void {
     .description("end a token, from the next request")
     .argument("<id>", "from `dept tokens list`")
     .action((id: string, _flags, command: Command) =>
-      withWorker(command, async ({ store }, { json }) => {
-        await (await tokens()).revokeToken(store, id);
+      withService(command, async ({ operator, json }) => {
+        await operator.access.revokeToken(id);
         if (json) printJson({ id, revoked: true });
         else print(`Revoked ${id}.`);
       }),

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { markUnpriced, totalsBy, USAGE_KEYS, type UsageKey } from "../../service/usage.ts";
-import { withWorker } from "../invocation.ts";
+import { USAGE_KEYS, type UsageKey } from "../../service/usage.ts";
+import { withService } from "../invocation.ts";
 import { formatCost, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
@@ -22,16 +22,18 @@ export function addUsage(program: Command): void {
     .option("--since <day>", "from this UTC day on, as YYYY-MM-DD", parseDay)
     .option("--by <keys>", `what to group by, from: ${USAGE_KEYS.join(", ")}`, parseKeys)
     .action(({ since, by }: { since?: string; by?: UsageKey[] }, command: Command) =>
-      withWorker(command, async ({ project, store }, { json }) => {
-        const calls = await markUnpriced(project, await store.usage(since));
-        if (json) return printJson(totalsBy(calls, by ?? USAGE_KEYS));
+      withService(command, async ({ operator, json }) => {
+        if (json) return printJson(await operator.usage.sum(by ?? USAGE_KEYS, since));
+        const calls = await operator.usage.list(since);
         if (calls.length === 0) return print("No model has been called.");
         const hasCallers = calls.some(({ caller }) => caller !== null);
         const keys = by ?? ["day", ...(hasCallers ? (["caller"] as const) : []), "name", "member", "model"];
-        const { usage, cost_usd, assumed_usd } = totalsBy(calls, keys);
+        const { usage, cost_usd, assumed_usd } = await operator.usage.sum(keys, since);
         const rows = usage.map((row) => [
           ...keys.map((key) => row[key] ?? "(operator)"),
-          ...[row.calls, row.input_tokens, row.output_tokens],
+          row.calls,
+          row.input_tokens,
+          row.output_tokens,
           `${formatCost(row.cost_usd, row.assumed_usd)}${row.unpriced ? " (unpriced)" : ""}`,
         ]);
         print(await table([...keys.map((key) => key.toUpperCase()), "CALLS", "INPUT", "OUTPUT", "COST"], rows));

@@ -8,7 +8,8 @@ export function addWorker(program: Command): void {
   withStayingFlags(worker).action(async ({ drainSecs, ...flags }: StayingFlags) => {
     const { dir, json } = globalsOf(worker);
     const stopped = toldToStop();
-    const { close } = await (await import("../../service/work.ts")).work({ dir, ...flags });
+    const { startWorker } = await import("../../service/daemon.ts");
+    const close = await startWorker({ dir, ...flags });
     print(json ? exactJson({ pid: process.pid }) : "Waiting for runs.");
     await stopped;
     await close(drainSecs * 1000);

@@ -1,4 +1,4 @@
-import type { Reason } from "../../journal/events.ts";
+import type { Reason, Trial } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 
 export interface Finding {
@@ -44,3 +44,11 @@ export function formatDuration(ms: number): string {
   if (minutes < 60) return `${minutes} min ${Math.floor(ms / 1000) % 60} s`;
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
+
+const REACHES: Record<Trial["reach"], string> = {
+  nothing: "Nothing was sent outside.",
+  reads: "Reads with no stub were real, and no write was sent outside.",
+  everything: "Calls with no stub were really made, writes too.",
+};
+
+export const describeReach = ({ reach }: Pick<Trial, "reach">): string => REACHES[reach];

@@ -10,6 +10,7 @@ import { checkPrice, checkWindow } from "./model-checks.ts";
 import { type DoctorScope, findModelsInUse, type ModelUse } from "./models-in-use.ts";
 import { askServer, type Probe, type ProbeOptions, type ProbeResult, planProbe, runProbe } from "./probe.ts";
 import type { CallCheck, DoctorReport, ModelReport, PriceCheck } from "./types.ts";
+import { findFaults } from "./types.ts";
 
 export interface DoctorPlan {
   /** The models that will be called. Each has at most one call that is paid for. */
@@ -80,10 +81,6 @@ export async function planDoctor(worker: Worker, scope: DoctorScope): Promise<Do
   const models = await Promise.all(uses.map((use) => planModel(worker.project, use)));
   const calls = models.filter(isProbe);
   return { calls, maxUsd: sum(calls.map(({ maxUsd }) => maxUsd)), models, problems };
-}
-
-export function findFaults({ checks }: ModelReport): string[] {
-  return Object.values(checks).flatMap(({ level, verdict }) => (level === "fault" ? verdict : []));
 }
 
 /** The last piece of work that is queued for each host. */

@@ -52,3 +52,7 @@ export interface DoctorReport {
   problems: string[];
   models: ModelReport[];
 }
+
+export function findFaults({ checks }: ModelReport): string[] {
+  return Object.values(checks).flatMap(({ level, verdict }) => (level === "fault" ? verdict : []));
+}

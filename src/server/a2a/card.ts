@@ -1,20 +1,14 @@
 import { AgentCard } from "@a2a-js/sdk";
 import manifest from "../../../package.json" with { type: "json" };
-import type { Worker } from "../../engine/worker.ts";
-import { fileTypesOf } from "./media.ts";
+import type { Service } from "../../service/service.ts";
+import { listFileTypes } from "./media.ts";
 
 const MODES = ["text/plain", "application/json"];
 const BEARER = { scheme: "Bearer", description: "A token from whoever runs this server." };
 
-/** Anyone can read a card, so it takes only a name and a description from the files, and nothing of the members. */
-export async function cardOf(worker: Worker, name: string, baseUrl: string): Promise<AgentCard> {
-  const { agents, departments } = worker.project.catalog;
-  const department = departments.get(name)?.value;
-  const written = department ?? agents.get(name)?.value;
-  const kind = department ? "department" : "agent";
-  const about = { name: written?.name ?? name, description: written?.description || `The ${kind} ${name}.` };
-  const slugs = department?.members.map(({ agent }) => agent) ?? [name];
-  const givesFiles = slugs.map((slug) => agents.get(slug)?.value).some((agent) => agent?.output_files || agent?.remote);
+export async function cardOf(service: Service, name: string, baseUrl: string): Promise<AgentCard> {
+  const { title, description, kind, givesFiles } = service.describeTeam(name);
+  const about = { name: title, description: description || `The ${kind} ${name}.` };
   const url = `${baseUrl}/a2a/${encodeURIComponent(name)}`;
   return AgentCard.fromJSON({
     ...about,
@@ -27,7 +21,7 @@ export async function cardOf(worker: Worker, name: string, baseUrl: string): Pro
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: false },
     securitySchemes: { bearer: { httpAuthSecurityScheme: BEARER } },
     securityRequirements: [{ schemes: { bearer: { list: [] } } }],
-    defaultInputModes: [...MODES, ...(await fileTypesOf(worker, name))],
+    defaultInputModes: [...MODES, ...(await listFileTypes(service, name))],
     defaultOutputModes: givesFiles ? [...MODES, "*/*"] : MODES,
     skills: [{ id: name, ...about, tags: [kind] }],
   });

@@ -1,16 +1,16 @@
 import { type Message, Role, type Task, type TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
-import type { Run } from "../../engine/run.ts";
 import type { Exposure } from "../../journal/access-store.ts";
 import type { TraceContext } from "../../journal/events.ts";
-import type { Caller } from "../../service/caller.ts";
+import type { CallerClient, Service } from "../../service/service.ts";
+import type { Transcript } from "../../service/transcript.ts";
 import { cardOf } from "./card.ts";
 import { listTasks } from "./list.ts";
-import { addSubscriber, configOf, subscriberFor } from "./push-configs.ts";
 import { comeToRest, receive } from "./receive.ts";
 import { follow } from "./stream.ts";
-import { checkDetail, type Detail, factsOf, findTask, messageFrom, type Standing, standingOf, taskOf } from "./task.ts";
+import type { Run } from "./task.ts";
+import { checkDetail, type Detail, factsOf, findTask, messageFrom, taskOf } from "./task.ts";
 
 /** The key, in a call context's `state`, of an AbortSignal that ends a stream. */
 export const SIGNAL = "signal";
@@ -21,11 +21,8 @@ const traceIn = ({ state }: ServerCallContext) => state.get(TRACE) as TraceConte
 
 const signalIn = (context: ServerCallContext) => context.state.get(SIGNAL) as AbortSignal | undefined;
 
-function directReplyIn({ result, events }: Standing): Message | undefined {
-  const count = (type: string): number => events.filter((event) => event.type === type).length;
-  const isOneReply = count("task.started") === 1 && count("model.replied") === 1;
-  const hasMore = count("tool.ended") + count("pending.opened") + result.files.length > 0;
-  if (!isOneReply || hasMore || result.status !== "completed" || result.degraded) return undefined;
+function directReplyIn({ result, isSingleReply }: Transcript): Message | undefined {
+  if (!isSingleReply || result.files.length > 0 || result.status !== "completed" || result.degraded) return undefined;
   const message = messageFrom(Role.ROLE_AGENT, result, `${result.run_id}-answer`, result.output);
   return { ...message, taskId: "", metadata: factsOf(result) };
 }
@@ -34,18 +31,15 @@ function directReplyIn({ result, events }: Standing): Message | undefined {
  * A2A's operations for one caller and one target, with no HTTP. It throws the SDK's errors where the protocol has one
  * for the cause, and otherwise a DeptError.
  */
-export function handlerFor(caller: Caller, { name: target, direct_replies }: Exposure): A2ARequestHandler {
-  const { worker } = caller;
-  const { store } = worker;
-  const find = (id: string): Promise<Run> => findTask(caller, target, id);
-  const show = async (run: Run, detail?: Detail): Promise<Task> => taskOf(store, await standingOf(caller, run), detail);
+export function handlerFor(service: Service, client: CallerClient, exposure: Exposure): A2ARequestHandler {
+  const endpoint = { service, client, team: exposure.name };
+  const find = (id: string): Promise<Run> => findTask(endpoint, id);
+  const show = async (run: Run, detail?: Detail): Promise<Task> => taskOf(await client.runs.transcript(run.id), detail);
   const configsOf = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
-    (await store.subscriptions.list((await find(taskId)).id, "a2a")).map((subscriber) =>
-      configOf(worker, taskId, subscriber),
-    );
+    (await client.subscriptions.list((await find(taskId)).id)).map((config) => ({ ...config, tenant: "", taskId }));
 
   return {
-    getAgentCard: () => cardOf(worker, target, ""),
+    getAgentCard: () => cardOf(service, exposure.name, ""),
 
     async getAuthenticatedExtendedAgentCard() {
       throw new UnsupportedOperationError("There is no extended card.\nUse the public one.");
@@ -53,21 +47,21 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
 
     async sendMessage(request, context) {
       const { returnImmediately, historyLength } = request.configuration ?? {};
-      const run = await receive(caller, target, request, context.requestedVersion, traceIn(context));
+      const run = await receive(endpoint, request, context.requestedVersion, traceIn(context));
       if (returnImmediately) return show(run, { historyLength });
       await comeToRest(run);
-      const standing = await standingOf(caller, run);
-      return (direct_replies && directReplyIn(standing)) || taskOf(store, standing, { historyLength });
+      const transcript = await client.runs.transcript(run.id);
+      return (exposure.direct_replies && directReplyIn(transcript)) || taskOf(transcript, { historyLength });
     },
 
     async *sendMessageStream(request, context) {
-      const run = await receive(caller, target, request, context.requestedVersion, traceIn(context));
+      const run = await receive(endpoint, request, context.requestedVersion, traceIn(context));
       const { historyLength } = request.configuration ?? {};
-      yield* follow(caller, run, { historyLength, isSubscriber: false, signal: signalIn(context) });
+      yield* follow(endpoint, run, { historyLength, isSubscriber: false, signal: signalIn(context) });
     },
 
     async *resubscribe({ id }, context) {
-      yield* follow(caller, await find(id), { isSubscriber: true, signal: signalIn(context) });
+      yield* follow(endpoint, await find(id), { isSubscriber: true, signal: signalIn(context) });
     },
 
     async getTask({ id, historyLength }) {
@@ -75,7 +69,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
       return show(await find(id), { historyLength });
     },
 
-    listTasks: (request) => listTasks(caller, target, request),
+    listTasks: (request) => listTasks(endpoint, request),
 
     async cancelTask({ id }) {
       const run = await find(id);
@@ -87,9 +81,8 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
 
     async createTaskPushNotificationConfig(config, context) {
       const { id } = await find(config.taskId);
-      const subscriber = subscriberFor(worker, config, context.requestedVersion);
-      await addSubscriber(worker, id, subscriber);
-      return configOf(worker, id, subscriber);
+      const added = await client.subscriptions.add(id, { ...config, version: context.requestedVersion });
+      return { ...added, tenant: "", taskId: id };
     },
 
     /** Version 0.3 may leave the id out, and then means the first. */
@@ -106,7 +99,7 @@ export function handlerFor(caller: Caller, { name: target, direct_replies }: Exp
     },
 
     async deleteTaskPushNotificationConfig({ taskId, id }) {
-      await store.subscriptions.remove((await find(taskId)).id, "a2a", id);
+      await client.subscriptions.remove((await find(taskId)).id, id);
     },
   };
 }

@@ -6,7 +6,7 @@ import { parseTraceContext } from "../../policy/trace-context.ts";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "../http/site.ts";
 import { handlerFor, SIGNAL, TRACE } from "./handler.ts";
 import { METHODS, type Version } from "./params.ts";
 
@@ -21,8 +21,8 @@ export interface Call {
 export type Answer = { result: unknown } | { results: AsyncIterable<unknown> };
 
 export async function admit(c: Exchange): Promise<A2ARequestHandler> {
-  const { caller, exposure } = await admitCaller(c, c.req.param("name") as string);
-  return handlerFor(caller, exposure);
+  const { client, exposure } = await admitCaller(c, c.req.param("name") as string);
+  return handlerFor(c.var.site.service, client, exposure);
 }
 
 /** Major and minor. A request that names none means 0.3. */

@@ -2,7 +2,7 @@ import { A2A_ERROR_CODE, A2AError, toJsonRpcError } from "@a2a-js/sdk/errors";
 import { z } from "zod";
 import { NotJson } from "../http/body.ts";
 import { type Fault, faultOf } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "../http/site.ts";
 import { admit, type Call, invoke, readBody, streamOf, versionAmong } from "./invoke.ts";
 import { METHODS } from "./params.ts";
 

@@ -3,7 +3,7 @@ import type { Hono } from "hono";
 import { etag } from "hono/etag";
 import { findExposed, limitStranger } from "../http/auth.ts";
 import { baseUrlOf } from "../http/origins.ts";
-import type { Env, Exchange } from "../site.ts";
+import type { Env, Exchange } from "../http/site.ts";
 import { cardForBothVersions, cardOf } from "./card.ts";
 import { askedVersion } from "./invoke.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
@@ -32,7 +32,7 @@ const REST: [verb: string, path: string, method: string][] = [
 async function serveCard(c: Exchange): Promise<Response> {
   const { name } = await findExposed(c, c.req.param("name") as string);
   limitStranger(c);
-  const card = await cardOf(c.var.site.worker, name, baseUrlOf(c));
+  const card = await cardOf(c.var.site.service, name, baseUrlOf(c));
   const body = JSON.stringify(askedVersion(c) === "0.3" ? cardForBothVersions(card) : AgentCard.toJSON(card));
   const headers = { "cache-control": `max-age=${CARD_MAX_AGE_SECS}`, vary: "a2a-version, origin" };
   return c.body(body, 200, { "content-type": "application/json", ...headers });

@@ -3,8 +3,7 @@ import { DeptError } from "../../base/errors.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { createPart as partWith } from "../../members/remote/parts.ts";
-import type { CallerResult } from "../../service/caller-view.ts";
-import type { Store } from "../../store/store.ts";
+import type { Transcript } from "../../service/transcript.ts";
 
 export function partOf(value: unknown): Part {
   return typeof value === "string"
@@ -47,16 +46,17 @@ export function inputIn(message: Message): unknown {
   return text.trim() || filesIn(message).length === 0 ? text : "See the attached files.";
 }
 
-async function filePartOf(store: Store, file: Attachment | FileLink): Promise<Part> {
+async function filePartOf(transcript: Transcript, file: Attachment | FileLink): Promise<Part> {
   const content: Part["content"] =
     "url" in file
       ? { $case: "url", value: file.url }
-      : { $case: "raw", value: Buffer.from(await store.readFile(file.id)) };
+      : { $case: "raw", value: (await transcript.readFile(file.id)).data };
   return partWith(content, file.media_type, file.name);
 }
 
 /** In the order of their making: the files, then the answer. Work that was cut short never goes by the answer's id. */
-export async function artifactsOf(store: Store, { files, output, status }: CallerResult): Promise<Artifact[]> {
+export async function artifactsOf(transcript: Transcript): Promise<Artifact[]> {
+  const { files, output, status } = transcript.result;
   const isPartial = status !== "completed";
   const artifact = (artifactId: string, name: string, part: Part): Artifact => ({
     artifactId,
@@ -67,7 +67,7 @@ export async function artifactsOf(store: Store, { files, output, status }: Calle
     extensions: [],
   });
   const attached = await Promise.all(
-    files.map(async (file, index) => artifact(`file-${index + 1}`, file.name, await filePartOf(store, file))),
+    files.map(async (file, index) => artifact(`file-${index + 1}`, file.name, await filePartOf(transcript, file))),
   );
   const name = isPartial ? "partial" : "answer";
   return output === null ? attached : [...attached, artifact(name, name, partOf(output))];

@@ -2,16 +2,14 @@ import { type Message, Role, type SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import type { Run } from "../../engine/run.ts";
 import type { TraceContext } from "../../journal/events.ts";
 import { hasEnded } from "../../journal/events.ts";
-import { fold } from "../../journal/fold.ts";
-import type { Subscriber } from "../../journal/subscription-store.ts";
-import type { Caller } from "../../service/caller.ts";
-import { requireTaken } from "./media.ts";
+import type { PushConfig } from "../../service/notifications/push-config.ts";
+import type { Transcript } from "../../service/transcript.ts";
+import { requireReadable } from "./media.ts";
 import { filesIn, inputIn, textIn } from "./parts.ts";
-import { addSubscriber, subscriberFor } from "./push-configs.ts";
-import { awaitedIn, checkDetail, findTask, historyOf, type Standing, standingOf } from "./task.ts";
+import type { Endpoint, Run } from "./task.ts";
+import { awaitedIn, checkDetail, findTask } from "./task.ts";
 
 const MAX_ID_LENGTH = 256;
 
@@ -42,30 +40,17 @@ export async function comeToRest(run: Run): Promise<void> {
   });
 }
 
-/** An answer is mail before it is an event. Until it is one, a repeat of it cannot be told from a new message. */
-async function standingWithAnswers(caller: Caller, run: Run): Promise<Standing> {
-  const standing = await standingOf(caller, run);
-  const { result, events } = standing;
-  const isInMail = [...fold(events).pendings.values()].some(
-    ({ pending, decision }) =>
-      pending.kind === "question" && !decision && !result.pending.some(({ id }) => id === pending.id),
-  );
-  if (!isInMail) return standing;
-  for await (const { type } of caller.events(run, { after: result.last_event_id }))
-    if (type === "pending.closed") break;
-  return standingOf(caller, run);
-}
-
-async function goOnWith(caller: Caller, run: Run, message: Message, subscribers: Subscriber[]): Promise<void> {
+async function continueTask({ client }: Endpoint, run: Run, message: Message, push?: PushConfig): Promise<void> {
   const { messageId, contextId } = message;
-  const isRepeat = (standing: Standing): boolean =>
-    historyOf(standing).some((earlier) => earlier.role === Role.ROLE_USER && earlier.messageId === messageId);
-  const standing = await standingWithAnswers(caller, run);
-  const { result } = standing;
+  const readTranscript = (): Promise<Transcript> => client.runs.transcript(run.id, { withAnswers: true });
+  const isRepeat = ({ messages }: Transcript): boolean =>
+    messages.some(({ from, id }) => from === "caller" && id === messageId);
+  const transcript = await readTranscript();
+  const { result } = transcript;
   if (contextId && contextId !== result.context_id) {
     refuse("That task belongs to another context.", "Give the task's own contextId, or none.");
   }
-  if (isRepeat(standing)) return;
+  if (isRepeat(transcript)) return;
   const awaited = awaitedIn(result);
   if (!awaited) {
     const cause = hasEnded(result.status) ? "The task has ended." : "The task is at work, and has asked nothing.";
@@ -75,23 +60,22 @@ async function goOnWith(caller: Caller, run: Run, message: Message, subscribers:
     throw new ContentTypeNotSupportedError("An answer cannot carry a file.\nAnswer with text or data.");
   }
   const text = textIn(message);
-  for (const subscriber of subscribers) await addSubscriber(caller.worker, run.id, subscriber);
+  if (push) await client.subscriptions.add(run.id, push);
   try {
-    await caller.decide(awaited.id, { verdict: "answered", text, message_id: messageId });
+    await client.pendings.decide(awaited.id, { verdict: "answered", text, message_id: messageId });
   } catch (error) {
     const code = error instanceof DeptError && error.code;
-    // The refusal is on record. Taking that in wakes the run for a moment, which is no news to the caller.
+    // The refusal is on record. Taking that in wakes the run for a moment, and the caller need not hear of that.
     if (code === "forbidden" && awaited.kind !== "question") return comeToRest(run);
     if (code !== "conflict") throw error;
-    if (isRepeat(await standingWithAnswers(caller, run))) return;
+    if (isRepeat(await readTranscript())) return;
     throw new UnsupportedOperationError("The question has just been settled.\nGet the task to see how it stands.");
   }
 }
 
 /** Starts a task with the message, or gives it to the task that it names. A message seen before does neither. */
 export async function receive(
-  caller: Caller,
-  target: string,
+  endpoint: Endpoint,
   request: SendMessageRequest,
   version: string,
   trace?: TraceContext,
@@ -100,19 +84,16 @@ export async function receive(
   const { messageId, taskId, contextId } = message;
   checkDetail(request.configuration ?? {});
   const config = request.configuration?.taskPushNotificationConfig;
-  const subscribers = config ? [subscriberFor(caller.worker, config, version)] : [];
+  const push = config && { ...config, version };
   if (taskId) {
-    const run = await findTask(caller, target, taskId);
-    await goOnWith(caller, run, message, subscribers);
+    const run = await findTask(endpoint, taskId);
+    await continueTask(endpoint, run, message, push);
     return run;
   }
+  const { service, client, team } = endpoint;
   const files = filesIn(message);
-  await requireTaken(caller.worker, target, files);
-  return caller.start(target, inputIn(message), {
-    request: { via: "a2a", key: messageId, message_id: messageId, trace },
-    context: contextId || undefined,
-    vars: varsIn(request),
-    files,
-    subscribers,
-  });
+  await requireReadable(service, team, files);
+  const options = { context: contextId || undefined, vars: varsIn(request), files };
+  const delivery = { via: "a2a", key: messageId, message_id: messageId, trace, push } as const;
+  return client.runs.start(team, inputIn(message), options, delivery);
 }

@@ -3,7 +3,7 @@ import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { DeptError } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "../http/site.ts";
 import { admit, invoke, NotJsonType, readBody, streamOf, versionAmong } from "./invoke.ts";
 
 const A2A_JSON = "application/a2a+json";

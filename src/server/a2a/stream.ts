@@ -1,14 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Role, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { DeptError } from "../../base/errors.ts";
-import type { Run } from "../../engine/run.ts";
 import { hasEnded, type Outcome } from "../../journal/events.ts";
-import type { Caller } from "../../service/caller.ts";
 import type { CallerEvent } from "../../service/caller-view.ts";
-import { messageFrom, standingOf, taskOf } from "./task.ts";
-
-const WAITING_POLL_MS = 250;
+import type { Endpoint, Run } from "./task.ts";
+import { messageFrom, taskOf } from "./task.ts";
 
 export interface Following {
   historyLength?: number;
@@ -65,30 +61,21 @@ function* restOf(task: Task): Iterable<StreamResponse> {
   yield statusUpdate(task, task.status, task.metadata);
 }
 
-/** A waiting run has no process to tell of a change, and any process may bring one. */
-async function outwait({ worker }: Caller, run: Run, since: string, signal?: AbortSignal): Promise<void> {
-  while (!signal?.aborted && !worker.isHandingOver) {
-    const row = await worker.store.run(run.id);
-    if (row?.status !== "waiting" || row.changed_at !== since) return;
-    await sleep(WAITING_POLL_MS, undefined, { signal }).catch(() => {});
-  }
-}
-
 /** A stream lasts long, so it keeps none of the journal. */
-async function look(caller: Caller, run: Run, historyLength: number | undefined) {
-  const standing = await standingOf(caller, run);
-  const { status, last_event_id: lastId } = standing.result;
-  const task = await taskOf(caller.worker.store, standing, { historyLength });
-  return { task, status, lastId, changedAt: standing.changedAt };
+async function look({ client }: Endpoint, run: Run, historyLength: number | undefined) {
+  const transcript = await client.runs.transcript(run.id);
+  const { status, last_event_id: lastId } = transcript.result;
+  const task = await taskOf(transcript, { historyLength });
+  return { task, status, lastId, changedAt: transcript.changedAt };
 }
 
 /** The task, then its members' progress, then its artifacts and the status in which it has come to rest. */
 export async function* follow(
-  caller: Caller,
+  endpoint: Endpoint,
   run: Run,
   { historyLength, isSubscriber, signal }: Following,
 ): AsyncGenerator<StreamResponse, void> {
-  let { task, status, changedAt, lastId: after } = await look(caller, run, historyLength);
+  let { task, status, changedAt, lastId: after } = await look(endpoint, run, historyLength);
   if (isSubscriber && hasEnded(status)) throw new UnsupportedOperationError("The task has ended.\nGet it instead.");
   yield { payload: { $case: "task", value: task } };
   if (status !== "working" && !isSubscriber) {
@@ -98,8 +85,8 @@ export async function* follow(
   /** The id of the status message that the client saw last, when that told of a wait. */
   let told = task.status?.message?.messageId;
   for (;;) {
-    if (status === "waiting") await outwait(caller, run, changedAt, signal);
-    for await (const event of caller.events(run, { after, signal })) {
+    if (status === "waiting") await endpoint.client.runs.waitForChange(run.id, changedAt, signal);
+    for await (const event of run.events({ after, signal })) {
       after = event.id ?? after;
       const progress = progressOf(task, event);
       if (!progress) continue;
@@ -107,13 +94,13 @@ export async function* follow(
       yield progress;
     }
     if (signal?.aborted) return;
-    ({ task, status, changedAt } = await look(caller, run, 0));
+    ({ task, status, changedAt } = await look(endpoint, run, 0));
     if (hasEnded(status)) return yield* restOf(task);
     if (status === "waiting" && task.status?.message?.messageId !== told) {
       told = task.status?.message?.messageId;
       yield* restOf(task);
       if (!isSubscriber || task.status?.state === TaskState.TASK_STATE_INPUT_REQUIRED) return;
     }
-    if (caller.worker.isHandingOver) throw new DeptError("unavailable", "The server is stopping.", "Subscribe again.");
+    if (endpoint.service.isStopping) throw new DeptError("unavailable", "The server is stopping.", "Subscribe again.");
   }
 }

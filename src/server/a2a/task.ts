@@ -1,11 +1,11 @@
 import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError } from "../../base/errors.ts";
-import type { Run } from "../../engine/run.ts";
-import type { JournalEvent, RunStatus } from "../../journal/events.ts";
-import type { Caller } from "../../service/caller.ts";
-import { type CallerPending, type CallerResult, resultForCaller } from "../../service/caller-view.ts";
-import type { Store } from "../../store/store.ts";
+import type { RunStatus } from "../../journal/events.ts";
+import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
+import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
+import type { CallerClient, Service } from "../../service/service.ts";
+import type { Transcript } from "../../service/transcript.ts";
 import { artifactsOf, partOf } from "./parts.ts";
 
 /** A run that waits with a question is input-required instead. A2A has no state for stopped work. */
@@ -18,12 +18,14 @@ export const STATES: Record<RunStatus, TaskState> = {
   canceled: TaskState.TASK_STATE_CANCELED,
 };
 
-/** A run at one moment. The events have passed no rail, so only what this file picks from them is shown. */
-export interface Standing {
-  result: CallerResult;
-  events: JournalEvent[];
-  changedAt: string;
+/** One team, as one caller may reach it. */
+export interface Endpoint {
+  service: Service;
+  client: CallerClient;
+  team: string;
 }
+
+export type Run = VisibleRun<CallerView>;
 
 export interface Detail {
   historyLength?: number;
@@ -32,19 +34,12 @@ export interface Detail {
 
 type Ids = Pick<CallerResult, "run_id" | "context_id">;
 
-export async function findTask(caller: Caller, target: string, id: string): Promise<Run> {
+export async function findTask({ client, team }: Endpoint, id: string): Promise<Run> {
   if (!id) throw new DeptError("usage", "The task's id is missing.", "Give the id that the task came with.");
-  return caller.get(id, target).catch((error) => {
+  return client.runs.get(id, team).catch((error) => {
     const isMissing = error instanceof DeptError && error.code === "not_found";
     throw isMissing ? new TaskNotFoundError("There is no such task.\nCheck its id.") : error;
   });
-}
-
-/** It asks for the grant again, since a run can take longer than a grant lasts. */
-export async function standingOf(caller: Caller, run: Run): Promise<Standing> {
-  const [row, snapshot] = await Promise.all([caller.find(run.id), run.snapshot()]);
-  const events = await caller.worker.store.read(run.id, 0, snapshot.last_event_id);
-  return { result: resultForCaller(snapshot), events, changedAt: row.changed_at };
 }
 
 export function messageFrom(role: Role, { run_id, context_id }: Ids, messageId: string, content: unknown): Message {
@@ -70,7 +65,7 @@ function verdictOn({ reason, degraded, partial }: CallerResult): string | undefi
     : undefined;
 }
 
-function statusOf({ result, changedAt }: Standing): TaskStatus {
+function statusOf({ result, changedAt }: Transcript): TaskStatus {
   const awaited = awaitedIn(result);
   const words = awaited ? wordsFor(awaited) : verdictOn(result);
   const id = awaited?.id ?? `${result.run_id}-${result.last_event_id}`;
@@ -81,20 +76,10 @@ function statusOf({ result, changedAt }: Standing): TaskStatus {
   };
 }
 
-/** The request, the questions, and the caller's own answers. What an operator answered is not the caller's to read. */
-export function historyOf({ result, events }: Standing): Message[] {
-  return events.flatMap((event) => {
-    const fromCaller = (id: string | undefined, content: unknown): Message[] => [
-      messageFrom(Role.ROLE_USER, result, id ?? `${result.run_id}-${event.id}`, content),
-    ];
-    if (event.type === "run.started") return fromCaller(event.request?.message_id, event.input);
-    if (event.type === "pending.opened" && event.pending.kind === "question") {
-      return [messageFrom(Role.ROLE_AGENT, result, event.pending.id, wordsFor(event.pending))];
-    }
-    if (event.type !== "pending.closed") return [];
-    const { verdict, by, message_id, text } = event.decision;
-    return verdict === "answered" && by === result.caller ? fromCaller(message_id, text) : [];
-  });
+function historyOf({ result, messages }: Transcript): Message[] {
+  return messages.map(({ id, from, content }) =>
+    messageFrom(from === "caller" ? Role.ROLE_USER : Role.ROLE_AGENT, result, id, content),
+  );
 }
 
 /** Named in camelCase, as all of A2A's JSON is. */
@@ -102,7 +87,13 @@ export function factsOf(result: CallerResult): Record<string, unknown> {
   const { run_id, status, degraded, partial, reason, cost_usd, usage, scripted } = result;
   const { input_tokens, output_tokens, estimated, unpriced } = usage;
   return {
-    ...{ runId: run_id, status, degraded, partial, reason, waitingFor: awaitedIn(result)?.kind ?? null, scripted },
+    runId: run_id,
+    status,
+    degraded,
+    partial,
+    reason,
+    waitingFor: awaitedIn(result)?.kind ?? null,
+    scripted,
     ...(degraded && { gaps: result.gaps.map(({ code, message }) => ({ code, message })) }),
     costUsd: cost_usd,
     assumedUsd: result.assumed_usd,
@@ -116,15 +107,15 @@ export function checkDetail({ historyLength = 0 }: Detail): void {
   }
 }
 
-export async function taskOf(store: Store, standing: Standing, detail: Detail = {}): Promise<Task> {
+export async function taskOf(transcript: Transcript, detail: Detail = {}): Promise<Task> {
   const { historyLength = Number.POSITIVE_INFINITY, includeArtifacts = true } = detail;
-  const { result } = standing;
+  const { result } = transcript;
   return {
     id: result.run_id,
     contextId: result.context_id,
-    status: statusOf(standing),
-    artifacts: includeArtifacts ? await artifactsOf(store, result) : [],
-    history: historyLength === 0 ? [] : historyOf(standing).slice(-historyLength),
+    status: statusOf(transcript),
+    artifacts: includeArtifacts ? await artifactsOf(transcript) : [],
+    history: historyLength === 0 ? [] : historyOf(transcript).slice(-historyLength),
     metadata: factsOf(result),
   };
 }

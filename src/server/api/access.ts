@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { ROLES } from "../../journal/access-store.ts";
-import { addGrant, expose, revokeGrant } from "../../service/grants.ts";
-import { issueToken, listTokens, MAX_TOKEN_SECS, revokeToken, setLimits } from "../../service/tokens.ts";
+import { ADMINS, READERS, ROLES } from "../../service/principal.ts";
+import { MAX_TOKEN_SECS } from "../../service/tokens.ts";
 import { baseUrlOf } from "../http/origins.ts";
-import { ADMINS, READERS, route } from "./route.ts";
+import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
 const name = z.string().normalize();
@@ -24,11 +23,11 @@ export const accessRoutes = [
     operation: "listExposed",
     summary: "List what is exposed",
     roles: READERS,
-    response: z.looseObject({
+    response: z.object({
       exposed: z.array(schemas.exposure),
       base_url: z.string().describe("Where callers reach this server."),
     }),
-    handle: async ({ c, worker }) => ({ exposed: await worker.store.access.exposures(), base_url: baseUrlOf(c) }),
+    handle: async ({ c, client }) => ({ exposed: await client.access.listExposures(), base_url: baseUrlOf(c) }),
   }),
   route({
     method: "put",
@@ -38,11 +37,7 @@ export const accessRoutes = [
     roles: ADMINS,
     body: z.strictObject({ direct_replies: z.boolean().default(false) }),
     response: schemas.exposure,
-    async handle({ worker, param, body }) {
-      const exposure = { name: param("name"), ...body };
-      await expose(worker, exposure);
-      return exposure;
-    },
+    handle: ({ client, params, body }) => client.access.expose({ name: params.name, ...body }),
   }),
   route({
     method: "delete",
@@ -50,7 +45,7 @@ export const accessRoutes = [
     operation: "hide",
     summary: "Stop exposing it. Its grants are kept",
     roles: ADMINS,
-    handle: ({ worker, param }) => worker.store.access.hide(param("name")),
+    handle: ({ client, params }) => client.access.hide(params.name),
   }),
   route({
     method: "get",
@@ -59,8 +54,8 @@ export const accessRoutes = [
     summary: "List grants",
     roles: READERS,
     query: z.strictObject({ target: name.optional(), caller: name.optional() }),
-    response: z.looseObject({ grants: z.array(schemas.grant) }),
-    handle: async ({ worker, query }) => ({ grants: await worker.store.access.grants(query) }),
+    response: z.object({ grants: z.array(schemas.grant) }),
+    handle: async ({ client, query }) => ({ grants: await client.access.listGrants(query) }),
   }),
   route({
     method: "post",
@@ -74,7 +69,7 @@ export const accessRoutes = [
     ),
     response: schemas.grant,
     status: 201,
-    handle: ({ worker, param, body }) => addGrant(worker, param("target"), body),
+    handle: ({ client, params, body }) => client.access.addGrant(params.target, body),
   }),
   route({
     method: "delete",
@@ -82,7 +77,7 @@ export const accessRoutes = [
     operation: "revokeGrant",
     summary: "Revoke a grant, and the tokens that were made with it",
     roles: ADMINS,
-    handle: ({ worker, param }) => revokeGrant(worker, { target: param("target"), caller: param("caller") }),
+    handle: ({ client, params }) => client.access.revokeGrant(params),
   }),
   route({
     method: "get",
@@ -90,8 +85,8 @@ export const accessRoutes = [
     operation: "listTokens",
     summary: "List tokens, without their secrets",
     roles: ADMINS,
-    response: z.looseObject({ tokens: z.array(schemas.token) }),
-    handle: async ({ worker }) => ({ tokens: await listTokens(worker.store) }),
+    response: z.object({ tokens: z.array(schemas.token) }),
+    handle: async ({ client }) => ({ tokens: await client.access.listTokens() }),
   }),
   route({
     method: "post",
@@ -102,7 +97,7 @@ export const accessRoutes = [
     body: z.strictObject({ name, role: z.enum(ROLES), ...tokenTerms }),
     response: schemas.token,
     status: 201,
-    handle: ({ worker, body }) => issueToken(worker.store, body),
+    handle: ({ client, body }) => client.access.createToken(body),
   }),
   route({
     method: "delete",
@@ -110,7 +105,7 @@ export const accessRoutes = [
     operation: "revokeToken",
     summary: "Revoke a token",
     roles: ADMINS,
-    handle: ({ worker, param }) => revokeToken(worker.store, param("id")),
+    handle: ({ client, params }) => client.access.revokeToken(params.id),
   }),
   route({
     method: "get",
@@ -118,8 +113,8 @@ export const accessRoutes = [
     operation: "listCallers",
     summary: "List everyone who has a token or a grant, with their limits",
     roles: ADMINS,
-    response: z.looseObject({ callers: z.array(schemas.identity) }),
-    handle: async ({ worker }) => ({ callers: await worker.store.access.identities() }),
+    response: z.object({ callers: z.array(schemas.identity) }),
+    handle: async ({ client }) => ({ callers: await client.access.listCallers() }),
   }),
   route({
     method: "patch",
@@ -129,6 +124,6 @@ export const accessRoutes = [
     roles: ADMINS,
     body: z.strictObject(limits),
     response: schemas.identity,
-    handle: ({ worker, param, body }) => setLimits(worker.store, param("name"), body),
+    handle: ({ client, params, body }) => client.access.setLimits(params.name, body),
   }),
 ];

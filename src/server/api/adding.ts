@@ -1,10 +1,7 @@
 import { z } from "zod";
-import type { Choice, ImportPlan, Preview } from "../../authoring/importing/plan.ts";
-import { DeptError } from "../../base/errors.ts";
-import { Project } from "../../engine/project.ts";
-import { ADMINS, type Call, READERS, route } from "./route.ts";
-
-export type Previewed = Omit<ImportPlan, "steps"> & { agents: Preview[] };
+import { ADMINS, READERS } from "../../service/principal.ts";
+import type { Exchange } from "../http/site.ts";
+import { route } from "./route.ts";
 
 const LOOPBACK = ["127.0.0.1", "localhost", "::1"];
 
@@ -12,46 +9,30 @@ const source = z.string().min(1).max(2000).describe("A git URL, an A2A card's UR
 const as = z.string().max(64).optional().describe("The slug, for a single agent.");
 const slug = z.string().max(64);
 const strings = z.array(z.string());
-const previewed = z.looseObject({
+const previewed = z.object({
   source: z.string(),
   commit: z.string().optional(),
   agents: z.array(
-    z.looseObject({
+    z.object({
       slug,
       path: z.string(),
       change: z.enum(["new", "update", "none"]),
-      wants: z.looseObject({ hosts: strings }),
-      ...{ warnings: strings, left_out: strings, widens: strings, edited: strings },
+      wants: z.object({ hosts: strings }),
+      warnings: strings,
+      left_out: strings,
+      widens: strings,
+      edited: strings,
       digest: z.string(),
     }),
   ),
-  skipped: z.array(z.looseObject({ path: z.string(), reason: z.string() })),
+  skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
 });
 
-/** The files as they are now, which may be newer than what the server has loaded. */
-async function withFiles<T>({ worker }: Call, work: (project: Project) => Promise<T>): Promise<T> {
-  const { dir, env } = worker.project.catalog;
-  const project = await Project.load({ dir: dir ?? ".", env });
-  return work(project).finally(() => project.close());
-}
-
-async function planOf({ c }: Call, project: Project, given: string, choice: Choice): Promise<ImportPlan> {
-  const { openSource } = await import("../../authoring/importing/open-source.ts");
-  const { planAdding } = await import("../../authoring/importing/plan.ts");
-  const { dir, settings } = project.host;
+function describeSender(c: Exchange): { isConfined: boolean; signal: AbortSignal } {
+  const { host, service } = c.var.site;
   // An admin who comes from another machine has no say over this one's other files.
-  const isConfined = !LOOPBACK.includes(c.var.site.host) || settings.server !== undefined;
-  return planAdding(
-    project,
-    await openSource(project, given, { base: dir, isConfined, signal: c.req.raw.signal }),
-    choice,
-  );
+  return { isConfined: !LOOPBACK.includes(host) || service.settings.server !== undefined, signal: c.req.raw.signal };
 }
-
-const shown = ({ steps, ...about }: ImportPlan): Previewed => ({
-  ...about,
-  agents: steps.map(({ preview }) => preview),
-});
 
 export const addingRoutes = [
   route({
@@ -62,11 +43,8 @@ export const addingRoutes = [
     roles: ADMINS,
     body: z.strictObject({ source, as, path: z.string().min(1).optional().describe("Only the agent in this file.") }),
     response: previewed,
-    handle(call) {
-      const { source, as, path } = call.body;
-      const choice = { as, agents: path ? [path] : undefined };
-      return withFiles(call, async (project) => shown(await planOf(call, project, source, choice)));
-    },
+    handle: ({ c, client, body: { source, as, path } }) =>
+      client.catalog.preview({ source, as, agents: path ? [path] : undefined, ...describeSender(c) }),
   }),
   route({
     method: "post",
@@ -86,26 +64,11 @@ export const addingRoutes = [
       overwrite: z.boolean().optional().describe("Agrees to updates that replace local edits."),
     }),
     response: previewed,
-    handle: (call) =>
-      withFiles(call, async (project) => {
-        const { worker, body } = call;
-        const plan = await planOf(call, project, body.source, {
-          as: body.as,
-          agents: body.agents.map(({ path }) => path),
-        });
-        const seen = new Set(body.agents.map(({ digest }) => digest));
-        if (!plan.steps.every(({ preview }) => seen.has(preview.digest))) {
-          throw new DeptError(
-            "conflict",
-            "The source or the project has changed since the preview.",
-            "Preview it again.",
-          );
-        }
-        const { applySteps } = await import("../../authoring/importing/apply.ts");
-        await applySteps(project, worker, plan.steps, { allowWider: body.allow_wider, overwrite: body.overwrite });
-        await worker.refresh();
-        return shown(plan);
-      }),
+    handle({ c, client, body: { source, as, agents, allow_wider, overwrite } }) {
+      const request = { source, as, agents: agents.map(({ path }) => path), ...describeSender(c) };
+      const digests = agents.map(({ digest }) => digest);
+      return client.catalog.add(request, digests, { allowWider: allow_wider, overwrite });
+    },
   }),
   route({
     method: "get",
@@ -113,11 +76,7 @@ export const addingRoutes = [
     operation: "getAgentSource",
     summary: "Say where an agent was added from. `pin` is null for one that was written here",
     roles: READERS,
-    response: z.looseObject({ pin: z.looseObject({ source: z.string(), sha256: z.string() }).nullable() }),
-    async handle({ worker: { project }, param }) {
-      const { readLock } = await import("../../authoring/importing/lock.ts");
-      const listing = project.catalog.files.get(param("name"));
-      return { pin: (listing && readLock(project.host.dir, listing)) ?? null };
-    },
+    response: z.object({ pin: z.object({ source: z.string(), sha256: z.string() }).nullable() }),
+    handle: async ({ client, params }) => ({ pin: await client.catalog.readSource(params.name) }),
   }),
 ];

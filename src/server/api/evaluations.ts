@@ -1,20 +1,19 @@
 import { z } from "zod";
-import type { Worker } from "../../engine/worker.ts";
-import { listEvaluations, readCases, readEvaluation } from "../../quality/evaluation/read.ts";
-import { READERS, route } from "./route.ts";
+import { READERS } from "../../service/principal.ts";
+import { route } from "./route.ts";
 
 const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() }).nullable();
 
-const report = z.looseObject({
+const report = z.object({
   id: z.string(),
   status: z.enum(["running", "completed", "stopped", "interrupted"]),
   done: z.int(),
   total: z.int(),
   cost_usd: z.number(),
   assumed_usd: z.number(),
-  arms: z.array(z.looseObject({ label: z.string(), pass_rate: estimate.describe("With its 95% interval.") })),
+  arms: z.array(z.object({ label: z.string(), pass_rate: estimate.describe("With its 95% interval.") })),
   comparisons: z.array(
-    z.looseObject({
+    z.object({
       against: z.int().describe("The place in `arms` of the one that the first is compared with."),
       difference: estimate,
       verdict: z.enum(["better", "worse", "no_clear_difference"]),
@@ -25,14 +24,12 @@ const report = z.looseObject({
 
 const verdict = z.enum(["passed", "failed", "unjudged", "not_run"]);
 
-const oneCase = z.looseObject({
+const oneCase = z.object({
   case: z.int(),
   line: z.int(),
   input: z.string(),
-  attempts: z.array(z.looseObject({ arm: z.int(), repeat: z.int(), verdict, run_id: z.string().optional() })),
+  attempts: z.array(z.object({ arm: z.int(), repeat: z.int(), verdict, run_id: z.string().optional() })),
 });
-
-const folderOf = ({ project }: Worker): string => project.catalog.dir ?? ".";
 
 /** Only `dept eval` makes one. */
 export const evaluationRoutes = [
@@ -42,8 +39,8 @@ export const evaluationRoutes = [
     operation: "listEvaluations",
     summary: "List the evaluations, newest first",
     roles: READERS,
-    response: z.looseObject({ evaluations: z.array(report) }),
-    handle: async ({ worker }) => ({ evaluations: await listEvaluations(folderOf(worker)) }),
+    response: z.object({ evaluations: z.array(report) }),
+    handle: async ({ client }) => ({ evaluations: await client.quality.listEvaluations() }),
   }),
   route({
     method: "get",
@@ -52,7 +49,7 @@ export const evaluationRoutes = [
     summary: "An evaluation's figures as they stand, also while it is at work",
     roles: READERS,
     response: report,
-    handle: ({ worker, param }) => readEvaluation(folderOf(worker), param("id")),
+    handle: ({ client, params }) => client.quality.readEvaluation(params.id),
   }),
   route({
     method: "get",
@@ -65,7 +62,7 @@ export const evaluationRoutes = [
       limit: z.coerce.number().int().min(1).max(200).default(50),
       after: z.coerce.number().int().min(0).optional().describe("The `next` of the page before."),
     }),
-    response: z.looseObject({ cases: z.array(oneCase), next: z.int().nullable() }),
-    handle: ({ worker, param, query }) => readCases(folderOf(worker), param("id"), query),
+    response: z.object({ cases: z.array(oneCase), next: z.int().nullable() }),
+    handle: ({ client, params, query }) => client.quality.readCases(params.id, query),
   }),
 ];

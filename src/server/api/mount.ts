@@ -1,13 +1,12 @@
 import type { Hono } from "hono";
 import { limitStranger } from "../http/auth.ts";
 import { baseUrlOf } from "../http/origins.ts";
-import type { Env } from "../site.ts";
+import type { Env } from "../http/site.ts";
 import { accessRoutes } from "./access.ts";
 import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
-import { forkRoute } from "./fork.ts";
 import { openApiOf } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
@@ -20,13 +19,15 @@ const ROUTES = [
   ...catalogRoutes,
   ...addingRoutes,
   ...runRoutes,
-  forkRoute,
   ...pendingRoutes,
   ...fileRoutes,
   ...evaluationRoutes,
   usageRoute,
   ...accessRoutes,
-];
+] as const;
+
+/** The web client takes its types from this. */
+export type ApiRoute = (typeof ROUTES)[number];
 
 export function mountApi(app: Hono<Env>): void {
   let document: ReturnType<typeof openApiOf> | undefined;

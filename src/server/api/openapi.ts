@@ -12,6 +12,8 @@ function jsonSchemaOf(root: z.ZodType, io: "input" | "output"): Json {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(root, {
     io,
     override({ zodSchema, jsonSchema }) {
+      // Responses are open, since later versions may add fields.
+      if (io === "output" && jsonSchema.additionalProperties === false) jsonSchema.additionalProperties = {};
       const name = (zodSchema as unknown) === root ? undefined : NAMED.get(zodSchema);
       if (!name) return;
       for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
@@ -61,7 +63,7 @@ function operationOf(route: Route): Json {
   };
 }
 
-export function openApiOf(routes: Route[]): (baseUrl: string) => Json {
+export function openApiOf(routes: readonly Route[]): (baseUrl: string) => Json {
   const paths: Record<string, Json> = {};
   for (const route of routes) paths[route.path] = { ...paths[route.path], [route.method]: operationOf(route) };
   const schemas = [...NAMED].map(([schema, name]) => [name, jsonSchemaOf(schema as z.ZodType, "output")]);

@@ -1,70 +1,82 @@
 import type { Hono } from "hono";
 import { z } from "zod";
-import { DeptError } from "../../base/errors.ts";
-import { type Dept, deptOf } from "../../engine/open.ts";
-import type { Worker } from "../../engine/worker.ts";
-import type { Role } from "../../journal/access-store.ts";
-import { Caller } from "../../service/caller.ts";
-import type { Principal } from "../../service/tokens.ts";
+import type { Caller, Person, Role } from "../../service/principal.ts";
+import { requireRole } from "../../service/scopes/scope.ts";
+import type { Client } from "../../service/service.ts";
 import { authenticate } from "../http/auth.ts";
 import { parseAs, readJson } from "../http/body.ts";
-import type { Env, Exchange } from "../site.ts";
+import type { Env, Exchange } from "../http/site.ts";
 
 export const API_ROOT = "/api/v1";
 
-export const ADMINS: Role[] = ["admin"];
-export const READERS: Role[] = ["admin", "approver", "viewer"];
-export const EVERY_ROLE: Role[] = [...READERS, "caller"];
+/** The names that a path has in braces. */
+export type ParamNames<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamNames<Rest> : never;
 
-export interface Call<Query = unknown, Body = unknown> {
+export interface Call<Query = unknown, Body = unknown, Path = string> {
   c: Exchange;
-  worker: Worker;
-  dept: Dept;
-  principal: Principal;
-  /** Set for the role caller, which must then go through it for everything. */
-  caller?: Caller;
-  /** The `{id}` or `{name}` in the path. */
-  param(name: string): string;
+  principal: Person | Caller;
+  /** The service, bound to that principal. */
+  client: Client;
+  params: Record<ParamNames<Path>, string>;
   query: Query;
   body: Body;
 }
 
-/** One table gives the routes, who may use them, their validation and the OpenAPI document. */
-export interface Route<Query = unknown, Body = unknown> {
-  method: "get" | "post" | "put" | "patch" | "delete";
+type Method = "get" | "post" | "put" | "patch" | "delete";
+/** A media type means that the handler reads or writes the bytes itself. */
+type BodySchema = z.ZodType | "*/*" | undefined;
+type ResponseSchema = BodySchema | "text/event-stream";
+type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+/** What a handler must give to meet its route's response. */
+type Answer<Schema> = Schema extends z.ZodType ? z.output<Schema> : Schema extends string ? Response : unknown;
+
+/** One table gives the routes, who may use them, their validation, the OpenAPI document and the web client's types. */
+export interface Route<
+  M extends Method = Method,
+  Path extends string = string,
+  Query extends z.ZodType | undefined = z.ZodType | undefined,
+  Body extends BodySchema = BodySchema,
+  Schema extends ResponseSchema = ResponseSchema,
+  Result = unknown,
+> {
+  method: M;
   /** Under the API's root, with parameters in braces. */
-  path: string;
+  path: Path;
   operation: string;
   summary: string;
+  /** The service refuses other roles too. Here they are refused before the body is read. */
   roles: Role[];
-  query?: z.ZodType<Query>;
+  query?: Query;
   /** Request headers that it reads, with their meanings. */
   headers?: Record<string, string>;
-  /** A media type means that the handler reads or writes the bytes itself. */
-  body?: z.ZodType<Body> | "*/*";
+  body?: Body;
   /** With none, it answers 204. */
-  response?: z.ZodType | "*/*" | "text/event-stream";
+  response?: Schema;
   status?: 201;
-  handle(call: Call<Query, Body>): Promise<unknown>;
+  handle(call: Call<Parsed<Query>, Parsed<Body>, Path>): Promise<Result>;
 }
 
-export function route<Query = unknown, Body = unknown>(definition: Route<Query, Body>): Route {
+/** A handler compiles only if what it gives meets the response's schema. */
+export function route<
+  M extends Method,
+  Path extends string,
+  Result extends Answer<Schema>,
+  Query extends z.ZodType | undefined = undefined,
+  Body extends BodySchema = undefined,
+  Schema extends ResponseSchema = undefined,
+>(definition: Route<M, Path, Query, Body, Schema, Result>): Route<M, Path, Query, Body, Schema, Result> {
   return definition;
 }
 
 async function answer(c: Exchange, { roles, query, body, response, status, handle }: Route): Promise<Response> {
-  const { worker } = c.var.site;
   const principal = await authenticate(c);
-  if (!roles.includes(principal.role)) {
-    throw new DeptError("forbidden", `The role ${principal.role} may not do this.`, `It needs: ${roles.join(" or ")}.`);
-  }
+  requireRole(principal.role, roles);
   const result = await handle({
     c,
-    worker,
-    dept: deptOf(worker),
     principal,
-    caller: principal.role === "caller" ? new Caller(worker, principal) : undefined,
-    param: (name) => (c.req.param(name) as string).normalize(),
+    client: c.var.site.service.as(principal),
+    params: Object.fromEntries(Object.entries<string>(c.req.param()).map(([name, value]) => [name, value.normalize()])),
     query: parseAs(query ?? z.strictObject({}), c.req.query(), "The query"),
     body: typeof body === "object" ? parseAs(body, (await readJson(c)) ?? {}, "The body") : undefined,
   });
@@ -72,7 +84,7 @@ async function answer(c: Exchange, { roles, query, body, response, status, handl
   return response ? c.json(result, status) : c.body(null, 204);
 }
 
-export function mountRoutes(app: Hono<Env>, routes: Route[]): void {
+export function mountRoutes(app: Hono<Env>, routes: readonly Route[]): void {
   for (const one of routes) {
     app.on(one.method, API_ROOT + one.path.replaceAll(/\{(\w+)\}/g, ":$1"), (c) => answer(c, one));
   }

@@ -1,22 +1,11 @@
 import { z } from "zod";
-import { describeShape } from "../../authoring/report/team-report.ts";
-import { DeptError } from "../../base/errors.ts";
-import { sha256 } from "../../base/hash.ts";
-import { blurForDigest } from "../../engine/intake.ts";
-import { summariseRun } from "../../engine/open.ts";
-import type { RunResult } from "../../engine/result.ts";
-import { createHandle, findRun, type Run } from "../../engine/run.ts";
-import { startRun } from "../../engine/start.ts";
-import { hasEnded } from "../../journal/events.ts";
-import { fold } from "../../journal/fold.ts";
-import { Limits } from "../../policy/limits.ts";
+import { refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
-import { scopedKey } from "../../service/caller.ts";
-import { type CallerResult, contextNameOf, resultForCaller } from "../../service/caller-view.ts";
-import { holdToGrant } from "../http/auth.ts";
+import { ADMINS, EVERY_ROLE, READERS, STARTERS } from "../../service/principal.ts";
+import type { View, VisibleRun } from "../../service/scopes/scope.ts";
+import { keepChecking, RECHECK_MS } from "../http/auth.ts";
 import { eventStream } from "../http/event-stream.ts";
-import { restOf } from "../http/wait.ts";
-import { ADMINS, type Call, EVERY_ROLE, READERS, route } from "./route.ts";
+import { type Call, route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
 const flag = z.stringbool().optional();
@@ -35,44 +24,28 @@ const startBody = z.strictObject({
   ...limits,
 });
 
-export async function present(
-  { c, caller, query }: Call<{ wait?: boolean; full?: boolean }>,
-  run: Run,
-): Promise<RunResult | CallerResult> {
-  const rested = query.wait ? await restOf(c, run, caller) : undefined;
-  const result = rested && !query.full ? rested : await run.snapshot({ full: query.full });
-  return caller ? resultForCaller(result) : result;
+/** Waits for the run to come to rest, but only while the request would still be let in. The run goes on either way. */
+async function waitForRest({ c, client }: Call, run: VisibleRun<View>): Promise<View["result"]> {
+  keepChecking(c, () => client.runs.find(run.id));
+  let timer: NodeJS.Timeout | undefined;
+  const refused = new Promise<never>((_resolve, reject) => {
+    timer = setInterval(() => c.var.recheck?.().catch(reject), RECHECK_MS);
+  });
+  const result = await Promise.race([run.result(), refused]).finally(() => clearInterval(timer));
+  await c.var.recheck?.();
+  return result;
 }
 
-async function find({ c, worker, caller, param }: Call): Promise<{ run: Run; hasEnded: boolean }> {
-  const row = await (caller ? caller.find(param("id")) : findRun(worker, param("id")));
-  if (caller) holdToGrant(c, caller, row.name);
-  const run = caller ? await caller.get(row.run_id) : createHandle(worker, row, { takeOver: worker.continueRun });
-  return { run, hasEnded: hasEnded(row.status) };
+export async function showRun(
+  call: Call<{ wait?: boolean; full?: boolean }>,
+  run: VisibleRun<View>,
+): Promise<View["result"]> {
+  const { wait, full } = call.query;
+  const result = wait ? await waitForRest(call, run) : undefined;
+  return result && !full ? result : run.snapshot({ full });
 }
 
-async function start({ c, worker, principal, caller, body }: Call<unknown, z.infer<typeof startBody>>): Promise<Run> {
-  const { name, input, ...options } = body;
-  const key = c.req.header("idempotency-key") || undefined;
-  const trace = parseTraceContext(c.req.header());
-  const listed = key === undefined ? undefined : await worker.loadTeam(name).catch(() => undefined);
-  const digest = key && sha256(blurForDigest(listed?.team, JSON.stringify(body)));
-  const request = { via: "api", key, digest, trace } as const;
-  if (!caller) {
-    return worker.use(() =>
-      startRun(worker, name, input, options, { request: { ...request, key: scopedKey(key, principal.name) } }),
-    );
-  }
-  if (options.model === undefined && options.limits === undefined)
-    return caller.start(name, input, { ...options, request });
-  throw new DeptError(
-    "forbidden",
-    "A caller cannot choose the model or the limits.",
-    "Leave them out. It may lower `budget`.",
-  );
-}
-
-const goOn = (verb: "resume" | "retry", summary: string) =>
+const defineResume = (verb: "resume" | "retry", summary: string) =>
   route({
     method: "post",
     path: `/runs/{id}/${verb}`,
@@ -82,7 +55,7 @@ const goOn = (verb: "resume" | "retry", summary: string) =>
     query: waitQuery,
     body: z.strictObject({ ...limits, repin: z.boolean().optional().describe("Move the run to the current files.") }),
     response: schemas.run,
-    handle: async (call) => present(call, await call.dept[verb](call.param("id"), call.body)),
+    handle: async (call) => showRun(call, await call.client.runs[verb](call.params.id, call.body)),
   });
 
 export const runRoutes = [
@@ -91,13 +64,19 @@ export const runRoutes = [
     path: "/runs",
     operation: "startRun",
     summary: "Start an agent or a department",
-    roles: ["admin", "caller"],
+    roles: STARTERS,
     query: waitQuery,
     headers: { "Idempotency-Key": "The same key with the same body gives the same run, and starts no second one." },
     body: startBody,
     response: schemas.run,
     status: 201,
-    handle: async (call) => present(call, await start(call)),
+    async handle(call) {
+      const { c, client, body } = call;
+      const { name, input, ...options } = body;
+      const key = c.req.header("idempotency-key") || undefined;
+      const trace = parseTraceContext(c.req.header());
+      return showRun(call, await client.runs.start(name, input, options, { via: "api", key, body, trace }));
+    },
   }),
   route({
     method: "get",
@@ -114,18 +93,8 @@ export const runRoutes = [
       context: z.string().optional().describe("A caller must give `name` with it."),
       caller: z.string().optional(),
     }),
-    response: z.looseObject({ runs: z.array(schemas.runSummary), next: z.string().nullable() }),
-    async handle({ worker, caller, query: { name, limit, ...filter } }) {
-      if (caller && filter.context !== undefined) {
-        if (name === undefined) throw new DeptError("usage", "A context belongs to one team.", "Give `name` too.");
-        filter.context = caller.contextId(name, filter.context);
-      }
-      const query = { ...filter, names: name === undefined ? undefined : [name], limit: limit + 1 };
-      const rows = await worker.store.runs(caller ? await caller.own(query) : query);
-      const runs = rows.slice(0, limit).map(summariseRun);
-      if (caller) for (const run of runs) run.context_id = contextNameOf(run.context_id);
-      return { runs, next: rows.length > limit ? runs.at(-1)?.run_id : null };
-    },
+    response: z.object({ runs: z.array(schemas.runSummary), next: z.string().nullable() }),
+    handle: ({ client, query }) => client.runs.list(query),
   }),
   route({
     method: "get",
@@ -135,7 +104,7 @@ export const runRoutes = [
     roles: EVERY_ROLE,
     query: waitQuery.extend({ full: flag.describe("Add all that each task wrote.") }),
     response: schemas.run,
-    handle: async (call) => present(call, (await find(call)).run),
+    handle: async (call) => showRun(call, await call.client.runs.get(call.params.id)),
   }),
   route({
     method: "get",
@@ -143,16 +112,12 @@ export const runRoutes = [
     operation: "getRunTeam",
     summary: "The wiring that a run is pinned to, and its limits as they stand",
     roles: READERS,
-    response: z.looseObject({
+    response: z.object({
       mode: z.string(),
       members: z.array(z.string()),
       limits: z.record(z.string(), z.number()),
     }),
-    async handle({ worker, param }) {
-      const state = fold(await worker.store.read((await findRun(worker, param("id"))).run_id));
-      const team = await worker.loadPinnedTeam(state);
-      return { ...describeShape(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
-    },
+    handle: ({ client, params }) => client.runs.getTeam(params.id),
   }),
   route({
     method: "get",
@@ -163,19 +128,17 @@ export const runRoutes = [
     query: z.strictObject({ after: z.coerce.number().int().min(0).optional() }),
     headers: { "Last-Event-ID": "Go on after this event. It comes before `after`." },
     response: "text/event-stream",
-    async handle(call) {
-      const { c, worker, caller, query } = call;
+    async handle({ c, client, params: { id }, query }) {
       const after = Number(c.req.header("last-event-id") || (query.after ?? 0));
       if (!Number.isSafeInteger(after) || after < 0) {
-        throw new DeptError("usage", "Last-Event-ID is not an event's id.", "Send the last id that the stream gave.");
+        refuse("Last-Event-ID is not an event's id.", "Send the last id that the stream gave.");
       }
-      const { run, hasEnded } = await find(call);
       // This is what stops an EventSource from coming back.
-      if (hasEnded && (await worker.store.read(run.id, after, 1)).length === 0) return c.body(null, 204);
+      if (await client.runs.isOver(id, after)) return c.body(null, 204);
+      const run = await client.runs.get(id);
+      keepChecking(c, () => client.runs.find(id));
       return eventStream(c, async function* (signal) {
-        for await (const event of caller ? caller.events(run, { after, signal }) : run.events({ after, signal })) {
-          yield { id: event.id, data: event };
-        }
+        for await (const event of run.events({ after, signal })) yield { id: event.id, data: event };
       });
     },
   }),
@@ -184,12 +147,9 @@ export const runRoutes = [
     path: "/runs/{id}/cancel",
     operation: "cancelRun",
     summary: "Stop a run and all its tasks, for good",
-    roles: ["admin", "caller"],
+    roles: STARTERS,
     response: schemas.run,
-    async handle(call) {
-      const result = await (await find(call)).run.cancel();
-      return call.caller ? resultForCaller(result) : result;
-    },
+    handle: ({ client, params }) => client.runs.cancel(params.id),
   }),
   route({
     method: "post",
@@ -200,7 +160,7 @@ export const runRoutes = [
     query: waitQuery,
     body: z.strictObject({ task: z.string() }),
     response: schemas.run,
-    handle: async (call) => present(call, await call.dept.cancelTask(call.param("id"), call.body.task)),
+    handle: async (call) => showRun(call, await call.client.runs.cancelTask(call.params.id, call.body.task)),
   }),
   route({
     method: "post",
@@ -211,8 +171,29 @@ export const runRoutes = [
     query: waitQuery,
     body: z.strictObject({ task: z.string(), text: z.string() }),
     response: schemas.run,
-    handle: async (call) => present(call, await call.dept.note(call.param("id"), call.body.task, call.body.text)),
+    handle: async (call) => showRun(call, await call.client.runs.note(call.params.id, call.body.task, call.body.text)),
   }),
-  goOn("resume", "Go on with an interrupted run, or a stopped one whose limit is raised"),
-  goOn("retry", "Run again what failed, and nothing that succeeded"),
+  defineResume("resume", "Go on with an interrupted run, or a stopped one whose limit is raised"),
+  defineResume("retry", "Run again what failed, and nothing that succeeded"),
+  route({
+    method: "post",
+    path: "/runs/{id}/fork",
+    operation: "forkRun",
+    summary: "Run again from one task, as a new run that reuses what did not depend on it",
+    roles: ADMINS,
+    query: waitQuery,
+    body: z.strictObject({
+      task: z.string().describe("Its id, or its member's alias if that has only one task."),
+      brief: z.string().optional().describe("In place of the brief that the task would be given."),
+      model: z.string().optional().describe("For every member, from that task on."),
+      ...limits,
+    }),
+    response: schemas.run.and(z.object({ warnings: z.array(z.string()) })),
+    status: 201,
+    async handle(call) {
+      const { task, ...options } = call.body;
+      const fork = await call.client.runs.fork(call.params.id, task, options);
+      return { ...(await showRun(call, fork)), warnings: [...fork.warnings] };
+    },
+  }),
 ];

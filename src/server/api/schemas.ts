@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { ROLES } from "../../journal/access-store.ts";
 import { RUN_STATUSES } from "../../journal/values.ts";
+import { ROLES } from "../../service/principal.ts";
 
-// What the API gives. Objects are open, since later versions may add fields.
+// What the API gives. These are the fields that it promises. A handler may give more, as the web UI needs.
 
 /** Those that the OpenAPI document lists by name. */
 export const NAMED = new Map<z.core.$ZodType, string>();
 
-function named<Shape extends z.ZodRawShape>(name: string, shape: Shape): z.ZodObject<Shape, z.core.$loose> {
-  const schema = z.looseObject(shape);
+function named<Shape extends z.ZodRawShape>(name: string, shape: Shape): z.ZodObject<Shape> {
+  const schema = z.object(shape);
   NAMED.set(schema, name);
   return schema;
 }
@@ -53,9 +53,9 @@ export const pending = named("Pending", {
   path: operatorOnly(texts),
   tool: operatorOnly(text),
   arguments: operatorOnly(values),
-  request: operatorOnly(z.looseObject({ method: text, url: text, headers: vars, body: text.optional() })),
+  request: operatorOnly(z.object({ method: text, url: text, headers: vars, body: text.optional() })),
   rule: operatorOnly(text),
-  causes: operatorOnly(z.array(z.looseObject({ code: text, text }))),
+  causes: operatorOnly(z.array(z.object({ code: text, text }))),
   run_ended: operatorOnly(z.boolean()),
 });
 
@@ -72,31 +72,31 @@ export const runSummary = named("RunSummary", {
   degraded: z.boolean(),
   interrupted: z.boolean(),
   moved: z.literal(true).optional().describe("`dept export --move` gave it up, so it cannot go on in this store."),
-  forked_from: z.looseObject({ run_id: text, task: text }).optional(),
+  forked_from: z.object({ run_id: text, task: text }).optional(),
   cost_usd: z.number(),
   assumed_usd: assumed,
   started_at: text,
 });
 
-const task = z.looseObject({ task: text, parent: text.nullable(), member: text, status: runStatus });
-const action = z.looseObject({ task: text, tool: text, arguments: values, write: z.boolean(), outcome: text });
+const task = z.object({ task: text, parent: text.nullable(), member: text, status: runStatus });
+const action = z.object({ task: text, tool: text, arguments: values, write: z.boolean(), outcome: text });
 
 export const run = named("Run", {
   ...runSummary.shape,
   output: z.unknown().describe("Text, or the value that output_schema asked for. Null while there is none."),
   gaps: z
-    .array(z.looseObject({ code: text, message: text, task: text.nullable(), member: text.nullable() }))
+    .array(z.object({ code: text, message: text, task: text.nullable(), member: text.nullable() }))
     .describe("Why it is degraded."),
   partial: z.boolean(),
   files: z.array(z.union([file, link])),
   reason: reason.nullable(),
-  usage: z.looseObject({ input_tokens: z.int(), output_tokens: z.int(), estimated: z.boolean() }),
+  usage: z.object({ input_tokens: z.int(), output_tokens: z.int(), estimated: z.boolean() }),
   scripted: z.boolean(),
   pending: z.array(pending),
   last_event_id: z.int(),
-  members: operatorOnly(z.record(text, z.looseObject({ calls: z.int(), cost_usd: z.number(), assumed_usd: assumed }))),
+  members: operatorOnly(z.record(text, z.object({ calls: z.int(), cost_usd: z.number(), assumed_usd: assumed }))),
   tasks: operatorOnly(z.array(task)),
-  steps: operatorOnly(z.array(z.looseObject({ step: text, status: text }))),
+  steps: operatorOnly(z.array(z.object({ step: text, status: text }))),
   actions: operatorOnly(z.array(action)),
 });
 
@@ -116,7 +116,7 @@ export const team = named("Team", {
   prompts: vars.describe("By alias, the whole prompt of each member that can call others."),
   definition: values.nullable().describe("The file's keys. Null when it cannot be read."),
   problems: z.array(fileProblem),
-  report: values.nullable().describe("The pre-flight report. Null when the files have errors."),
+  report: z.object({ name: text }).nullable().describe("The pre-flight report. Null when the files have errors."),
 });
 
 export const usageRow = named("Usage", {

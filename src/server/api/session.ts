@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { ROLES } from "../../journal/access-store.ts";
-import { bearerIn, signInWith } from "../http/auth.ts";
+import { EVERY_ROLE, READERS, ROLES } from "../../service/principal.ts";
+import { readBearer, signIn } from "../http/auth.ts";
 import { signOut } from "../http/session.ts";
-import { EVERY_ROLE, READERS, route } from "./route.ts";
+import { route } from "./route.ts";
 
-const who = z.looseObject({ name: z.string(), role: z.enum(ROLES) });
+const who = z.object({ name: z.string(), role: z.enum(ROLES) });
 
 export const sessionRoutes = [
   route({
@@ -22,7 +22,7 @@ export const sessionRoutes = [
     operation: "signIn",
     summary: "Give a browser a cookie that stands for this token, for a week",
     roles: READERS,
-    handle: ({ c }) => signInWith(c, bearerIn(c)),
+    handle: ({ c }) => signIn(c, readBearer(c)),
   }),
   route({
     method: "delete",

@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { markUnpriced, totalsBy, USAGE_KEYS } from "../../service/usage.ts";
-import { EVERY_ROLE, route } from "./route.ts";
+import { EVERY_ROLE } from "../../service/principal.ts";
+import { USAGE_KEYS } from "../../service/usage.ts";
+import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
-
-const CALLER_KEYS = ["day", "name", "caller"];
 
 export const usageRoute = route({
   method: "get",
@@ -20,14 +19,6 @@ export const usageRoute = route({
       .transform((keys) => keys.split(","))
       .pipe(z.array(z.enum(USAGE_KEYS))),
   }),
-  response: z.looseObject({ usage: z.array(schemas.usageRow), cost_usd: z.number(), assumed_usd: schemas.assumed }),
-  async handle({ dept, worker, caller, query: { since, by } }) {
-    const rows = await markUnpriced(worker.project, await dept.usage(since));
-    if (!caller) return totalsBy(rows, by);
-    const own = rows.filter((row) => row.caller === caller.name);
-    return totalsBy(
-      own,
-      by.filter((key) => CALLER_KEYS.includes(key)),
-    );
-  },
+  response: z.object({ usage: z.array(schemas.usageRow), cost_usd: z.number(), assumed_usd: schemas.assumed }),
+  handle: ({ client, query }) => client.usage.sum(query.by, query.since),
 });

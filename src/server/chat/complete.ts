@@ -1,18 +1,49 @@
-import type { Caller } from "../../service/caller.ts";
-import { type CallerEvent, resultForCaller } from "../../service/caller-view.ts";
-import { holdToGrant } from "../http/auth.ts";
+import { z } from "zod";
+import { parseTraceContext } from "../../policy/trace-context.ts";
+import type { CallerEvent } from "../../service/caller-view.ts";
+import type { ChatRequest } from "../../service/chat/chat.ts";
+import { failureText, replyOf } from "../../service/chat/reply.ts";
+import type { ChatRun } from "../../service/chat/send.ts";
+import type { CallerView } from "../../service/scopes/scope.ts";
+import type { CallerClient } from "../../service/service.ts";
+import { keepChecking } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream, type ServerEvent } from "../http/event-stream.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
-import { type Chat, chatBody, chatOf } from "./chat.ts";
-import { type Engagement, engage } from "./engage.ts";
+import { baseUrlOf } from "../http/origins.ts";
+import type { Exchange } from "../http/site.ts";
 import { type ChatFault, errorBody, errorResponse } from "./errors.ts";
-import { failureText, replyOf } from "./reply.ts";
+import { message, readMessage } from "./messages.ts";
 import { stopWhenLeft } from "./stop.ts";
 
 /** A client that times out hangs up too, and the official ones try again within 8 s. */
 const RETRY_GRACE_MS = 10_000;
+
+/** Front ends send `tools`, `n`, `temperature` and the like whatever the model, so all else is ignored. */
+const chatBody = z.object({
+  model: z.string().normalize(),
+  messages: z.array(message),
+  stream: z.boolean().nullish(),
+  stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
+  metadata: z.record(z.string(), z.unknown()).nullish(),
+  user: z.string().nullish(),
+});
+
+function readRequest(c: Exchange, { model, messages, metadata, user }: z.infer<typeof chatBody>): ChatRequest {
+  const plain = Object.entries(metadata ?? {}).filter(([, value]) => typeof value !== "object");
+  return {
+    team: model,
+    messages: messages.map(readMessage),
+    vars: Object.fromEntries(plain.map(([key, value]) => [key, String(value)])),
+    user: user ?? null,
+    idempotencyKey: c.req.header("idempotency-key") || undefined,
+    trace: parseTraceContext(c.req.header()),
+    isRetry: Number(c.req.header("x-stainless-retry-count")) > 0,
+    baseUrl: baseUrlOf(c),
+  };
+}
+
+type Completion = ChatRequest & ChatRun<CallerView>;
 
 interface Ending {
   content: string;
@@ -27,8 +58,8 @@ interface Ending {
  * A run with no answer is a 424, since clients retry a 5xx. To a mere look it is told in words: an error leaves the
  * history as it was, so every later message would be a look again.
  */
-async function endingOf({ baseUrl }: Chat, { run, isLook }: Engagement): Promise<Ending> {
-  const result = resultForCaller(await run.result());
+async function endingOf({ baseUrl, run, isLook }: Completion): Promise<Ending> {
+  const result = await run.result();
   const { output: _output, ...dept } = result;
   const { status, usage } = result;
   const isFault = (status === "failed" || status === "canceled") && !isLook;
@@ -46,8 +77,8 @@ async function endingOf({ baseUrl }: Chat, { run, isLook }: Engagement): Promise
   };
 }
 
-function headOf({ name }: Chat, { run }: Engagement, object: string): object {
-  return { id: `chatcmpl-${run.id}`, object, created: Math.floor(Date.now() / 1000), model: name };
+function headOf({ team, run }: Completion, object: string): object {
+  return { id: `chatcmpl-${run.id}`, object, created: Math.floor(Date.now() / 1000), model: team };
 }
 
 /** What the members say as they work, under their names. Any of it may be dropped or overruled later. */
@@ -65,22 +96,16 @@ async function* workingIn(events: AsyncIterable<CallerEvent>): AsyncIterable<str
 }
 
 /** Streamed text cannot be taken back, so `content` is sent only once it is final. */
-async function* chunksOf(
-  chat: Chat,
-  engagement: Engagement,
-  withUsage: boolean,
-  signal: AbortSignal,
-): AsyncIterable<ServerEvent> {
-  const { run, after } = engagement;
-  const head = { ...headOf(chat, engagement, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
+async function* chunksOf(completion: Completion, withUsage: boolean, signal: AbortSignal): AsyncIterable<ServerEvent> {
+  const { run, after } = completion;
+  const head = { ...headOf(completion, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
   const chunk = (delta: object, finish_reason: string | null = null, more?: object): ServerEvent => ({
     data: { ...head, choices: [{ index: 0, delta, logprobs: null, finish_reason }], ...more },
   });
   yield chunk({ role: "assistant", content: "" });
-  for await (const text of workingIn(chat.caller.events(run, { after, signal })))
-    yield chunk({ reasoning_content: text });
+  for await (const text of workingIn(run.events({ after, signal }))) yield chunk({ reasoning_content: text });
   if (signal.aborted) return;
-  const { content, finish_reason, usage, dept, fault } = await endingOf(chat, engagement);
+  const { content, finish_reason, usage, dept, fault } = await endingOf(completion);
   if (fault) yield { data: { ...errorBody(fault), dept } };
   else {
     yield chunk({ content });
@@ -99,19 +124,19 @@ async function* orError(c: Exchange, events: AsyncIterable<ServerEvent>): AsyncI
   }
 }
 
-export async function complete(c: Exchange, caller: Caller): Promise<Response> {
+export async function complete(c: Exchange, client: CallerClient): Promise<Response> {
   const body = parseAs(chatBody, await readJson(c, MAX_BODY_WITH_FILES_BYTES), "The request");
-  await caller.admit(body.model);
-  holdToGrant(c, caller, body.model);
-  const chat = await chatOf(c, caller, body);
-  const engagement = await engage(chat);
-  stopWhenLeft(c, engagement.run, body.stream ? 0 : RETRY_GRACE_MS);
+  await client.catalog.admit(body.model);
+  keepChecking(c, () => client.catalog.admit(body.model));
+  const request = readRequest(c, body);
+  const completion = { ...request, ...(await client.chat.send(request)) };
+  stopWhenLeft(c, completion.run, body.stream ? 0 : RETRY_GRACE_MS);
   const withUsage = body.stream_options?.include_usage === true;
-  if (body.stream) return eventStream(c, (signal) => orError(c, chunksOf(chat, engagement, withUsage, signal)));
+  if (body.stream) return eventStream(c, (signal) => orError(c, chunksOf(completion, withUsage, signal)));
 
-  const { content, finish_reason, usage, dept, fault } = await endingOf(chat, engagement);
+  const { content, finish_reason, usage, dept, fault } = await endingOf(completion);
   await c.var.recheck?.();
   if (fault) return errorResponse(c, fault, { dept });
   const choice = { index: 0, message: { role: "assistant", content, refusal: null }, logprobs: null, finish_reason };
-  return c.json({ ...headOf(chat, engagement, "chat.completion"), choices: [choice], usage, dept });
+  return c.json({ ...headOf(completion, "chat.completion"), choices: [choice], usage, dept });
 }

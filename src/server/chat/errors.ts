@@ -1,5 +1,5 @@
 import type { Fault } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "../http/site.ts";
 
 export interface ChatFault extends Pick<Fault, "status" | "message"> {
   code: string;

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import type { Team } from "../../definitions/compile/team.ts";
 import type { Upload } from "../../engine/files.ts";
-import { blurForDigest } from "../../engine/intake.ts";
+import type { ChatMessage } from "../../service/chat/chat.ts";
 
 const part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
@@ -20,14 +19,6 @@ export const message = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
   content: z.preprocess((text) => (typeof text === "string" ? [{ type: "text", text }] : (text ?? [])), z.array(part)),
 });
-
-export interface Turn {
-  role: z.infer<typeof message>["role"];
-  text: string;
-  files: Upload[];
-  /** Tells it from any turn with other words or files. */
-  digest: string;
-}
 
 const DATA_URL = /^data:([^,]{0,300}),/i;
 
@@ -70,17 +61,12 @@ function pieceOf(given: z.infer<typeof part>): { text: string } | { file: Upload
   }
 }
 
-/** Empty messages are left out: front ends keep one where a reply was stopped, or failed. */
-export function turnsOf(messages: z.infer<typeof message>[], team: Team | undefined): Turn[] {
-  return messages.flatMap(({ role, content }) => {
-    const pieces = content.map(pieceOf);
-    const text = pieces.flatMap((piece) => ("text" in piece ? [piece.text] : [])).join("\n");
-    const files = pieces.flatMap((piece) => ("file" in piece ? [piece.file] : []));
-    const digest = sha256(
-      JSON.stringify([role, blurForDigest(team, text.trim()), content.filter(({ type }) => type !== "text")]),
-    );
-    return text.trim() || files.length > 0 ? [{ role, text, files, digest }] : [];
-  });
+export function readMessage({ role, content }: z.infer<typeof message>): ChatMessage {
+  const pieces = content.map(pieceOf);
+  return {
+    role,
+    text: pieces.flatMap((piece) => ("text" in piece ? [piece.text] : [])).join("\n"),
+    files: pieces.flatMap((piece) => ("file" in piece ? [piece.file] : [])),
+    otherParts: content.filter(({ type }) => type !== "text"),
+  };
 }
-
-export const isNote = ({ role }: Turn): boolean => role === "system" || role === "developer";

@@ -1,18 +1,19 @@
 import type { Hono } from "hono";
-import type { Caller } from "../../service/caller.ts";
+import type { CallerClient } from "../../service/service.ts";
 import { authenticateCaller } from "../http/auth.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Env, Exchange } from "../site.ts";
+import type { Env, Exchange } from "../http/site.ts";
 import { complete } from "./complete.ts";
 import { errorResponse } from "./errors.ts";
 
-function modelOf({ worker }: Caller, id: string): object {
-  const { agents, departments } = worker.project.catalog;
-  const { name = id, description } = (departments.get(id) ?? agents.get(id))?.value ?? {};
+function describeModel(c: Exchange, id: string): object {
+  const { title: name, description } = c.var.site.service.describeTeam(id);
   return { id, object: "model", created: 0, owned_by: "dept", name, description };
 }
 
-function forCaller(handle: (c: Exchange, caller: Caller) => Promise<Response>): (c: Exchange) => Promise<Response> {
+function forCaller(
+  handle: (c: Exchange, client: CallerClient) => Promise<Response>,
+): (c: Exchange) => Promise<Response> {
   return async (c) => {
     try {
       return await handle(c, await authenticateCaller(c));
@@ -22,14 +23,14 @@ function forCaller(handle: (c: Exchange, caller: Caller) => Promise<Response>): 
   };
 }
 
-async function listModels(c: Exchange, caller: Caller): Promise<Response> {
-  return c.json({ object: "list", data: (await caller.targets()).map((id) => modelOf(caller, id)) });
+async function listModels(c: Exchange, client: CallerClient): Promise<Response> {
+  return c.json({ object: "list", data: (await client.catalog.listCallable()).map((id) => describeModel(c, id)) });
 }
 
-async function getModel(c: Exchange, caller: Caller): Promise<Response> {
+async function getModel(c: Exchange, client: CallerClient): Promise<Response> {
   const id = String(c.req.param("id")).normalize();
-  await caller.admit(id);
-  return c.json(modelOf(caller, id));
+  await client.catalog.admit(id);
+  return c.json(describeModel(c, id));
 }
 
 export function mountChat(app: Hono<Env>): void {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Run } from "../../engine/run.ts";
+import type { CallerResult } from "../../service/caller-view.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "../http/site.ts";
 
 /** The latest request to wait for each run. A retry takes the place of the attempt before it. */
 const waiters = new Map<string, Exchange>();
@@ -10,15 +11,15 @@ const waiters = new Map<string, Exchange>();
  * Cancels a run that is at work when its client hangs up, unless another request has come for it within `graceMs`.
  * A run that waits costs nothing, and one whose server is stopping goes on at the next start.
  */
-export function stopWhenLeft(c: Exchange, run: Run, graceMs: number): void {
+export function stopWhenLeft(c: Exchange, run: Run<CallerResult, unknown>, graceMs: number): void {
   const { outgoing } = c.env;
-  const { worker } = c.var.site;
+  const { service } = c.var.site;
   const leave = async (): Promise<void> => {
     const isCut = !outgoing.writableEnded;
     if (isCut && graceMs > 0) await sleep(graceMs, undefined, { ref: false });
     if (waiters.get(run.id) !== c) return;
     waiters.delete(run.id);
-    if (isCut && !worker.isHandingOver && (await worker.store.run(run.id))?.status === "working") await run.cancel();
+    if (isCut && !service.isStopping && (await run.snapshot()).status === "working") await run.cancel();
   };
   const onClose = (): void => void leave().catch((error) => faultOf(c, error));
   waiters.set(run.id, c);

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { DeptError } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "./site.ts";
 
 /** Room for the largest prompt, with its escapes. */
 const MAX_BODY_BYTES = 2 * 2 ** 20;

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import type { Exchange } from "../site.ts";
 import { RECHECK_MS } from "./auth.ts";
 import { faultOf } from "./faults.ts";
+import type { Exchange } from "./site.ts";
 
 /** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
 const STALL_MS = 60_000;

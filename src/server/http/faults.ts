@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { DeptError, type DeptErrorCode, type Problem } from "../../base/errors.ts";
-import type { Exchange } from "../site.ts";
+import type { Exchange } from "./site.ts";
 
 const DAY_MS = 86_400_000;
 

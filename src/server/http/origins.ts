@@ -3,10 +3,10 @@ import type { MiddlewareHandler } from "hono";
 import { DeptError } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import type { Env, Exchange, Site } from "../site.ts";
+import type { Env, Exchange, Site } from "./site.ts";
 
-export function serverSettings({ worker }: Site): NonNullable<ProjectDefinition["server"]> {
-  return worker.project.catalog.project.value.server ?? {};
+export function serverSettings({ service }: Site): NonNullable<ProjectDefinition["server"]> {
+  return service.settings.server ?? {};
 }
 
 export const publicUrlOf = (site: Site): string | undefined => serverSettings(site).public_url?.replace(/\/+$/, "");

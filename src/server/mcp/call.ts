@@ -1,30 +1,30 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { DeptError } from "../../base/errors.ts";
-import type { Run } from "../../engine/run.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
-import { resultForCaller } from "../../service/caller-view.ts";
+import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import type { Door } from "./door.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { Progress } from "./progress.ts";
 import { reportOf } from "./report.ts";
 
 type Request = ServerContext["mcpReq"];
+type Run = VisibleRun<CallerView>;
 
 /** Says whether the run took the answer. One that is sent again finds its question closed, and changes nothing. */
-async function giveAnswer(door: Door, run: Run, text: string, id: string | undefined): Promise<boolean> {
+async function giveAnswer(endpoint: Endpoint, run: Run, text: string, id: string | undefined): Promise<boolean> {
   const { pending } = await run.snapshot();
   const questions = pending.filter(({ kind }) => kind === "question");
   if (id === undefined && questions.length > 1) {
     throw new DeptError("usage", "The run has several questions.", "Say which one this answers, with pending_id.");
   }
-  // With no question, it is a try at an approval, which is for the door to refuse.
+  // With no question, it is a try at an approval, which is for the service to refuse.
   const meant = id === undefined ? (questions[0] ?? pending[0]) : pending.find((open) => open.id === id);
-  if (meant) await door.answer(meant.id, text);
+  if (meant) await endpoint.client.pendings.decide(meant.id, { verdict: "answered", text });
   return meant !== undefined;
 }
 
 /** Until the run comes to rest, the wait is over or the request is aborted. */
-async function watch(door: Door, run: Run, { wait_secs }: Arguments, request: Request): Promise<void> {
+async function watch(run: Run, { wait_secs }: Arguments, request: Request): Promise<void> {
   const enough = new AbortController();
   const stop = (): void => enough.abort();
   const timer = setTimeout(stop, wait_secs * 1000);
@@ -32,26 +32,27 @@ async function watch(door: Door, run: Run, { wait_secs }: Arguments, request: Re
   if (request.signal.aborted) stop();
   const progress = new Progress(run.id, request);
   try {
-    for await (const event of door.events(run, { signal: enough.signal })) progress.see(event);
+    for await (const event of run.events({ signal: enough.signal })) progress.see(event);
   } finally {
     clearTimeout(timer);
     progress.end();
   }
 }
 
-export async function callTeam(door: Door, given: unknown, request: Request): Promise<CallToolResult> {
+export async function callTeam(endpoint: Endpoint, given: unknown, request: Request): Promise<CallToolResult> {
   const args = parseArguments(given);
   const { run_id, answer, cancel } = args;
   const { signal } = request;
-  const trace = parseTraceContext(request._meta);
+  const { service, client, team } = endpoint;
+  const trace = parseTraceContext(request._meta) ?? endpoint.trace;
   const run = await (run_id === undefined
-    ? door.start(args.input ?? args.message, args.context_id, trace)
-    : door.get(run_id));
+    ? client.runs.start(team, args.input ?? args.message, { context: args.context_id }, { via: "mcp", trace })
+    : client.runs.get(run_id, team));
   if (cancel) await run.cancel();
-  const isUnheard = answer !== undefined && !(await giveAnswer(door, run, answer, args.pending_id));
-  await watch(door, run, args, request);
-  if (!signal.aborted) return reportOf(door, resultForCaller(await run.snapshot()), isUnheard);
+  const isUnheard = answer !== undefined && !(await giveAnswer(endpoint, run, answer, args.pending_id));
+  await watch(run, args, request);
+  if (!signal.aborted) return reportOf(await client.runs.transcript(run.id), isUnheard);
   // A server that is stopping closes connections itself, and its runs are to go on at the next start.
-  if (door.isCancel(signal.reason) && !door.worker.isHandingOver) await run.cancel();
+  if (endpoint.isCancel(signal.reason) && !service.isStopping) await run.cancel();
   return { isError: true, content: [] };
 }

@@ -8,12 +8,11 @@ import {
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { DeptError } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
-import type { Caller } from "../../service/caller.ts";
+import type { CallerClient } from "../../service/service.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../site.ts";
-import type { Door } from "./door.ts";
+import type { Exchange } from "../http/site.ts";
 import { serverOf } from "./server.ts";
 
 const SESSION = "mcp-session-id";
@@ -21,20 +20,6 @@ const CANCELED = Symbol("canceled");
 
 /** The requests under way of 2025-era clients, which cancel one by sending another. */
 type Calls = Map<string, AbortController>;
-
-function doorOf(c: Exchange, caller: Caller, name: string, isCancel: Door["isCancel"]): Door {
-  return {
-    worker: caller.worker,
-    name,
-    start: (input, context, trace = parseTraceContext(c.req.header())) =>
-      caller.start(name, input, { context, request: { via: "mcp", trace } }),
-    get: (run) => caller.get(run, name),
-    answer: (pending, text) => caller.decide(pending, { verdict: "answered", text }),
-    events: (run, options) => caller.events(run, options),
-    isCancel,
-    explain: (error) => faultOf(c, error).message,
-  };
-}
 
 async function readMessage(c: Exchange): Promise<unknown> {
   const message = await readJson(c);
@@ -46,7 +31,7 @@ async function readMessage(c: Exchange): Promise<unknown> {
 }
 
 /** A session holds nothing. Its id only tells apart the clients of one token, whose request ids are alike. */
-function keepSession(c: Exchange, scope: string[], message: unknown, ending: AbortController, calls: Calls): void {
+function keepSession(c: Exchange, scope: unknown[], message: unknown, ending: AbortController, calls: Calls): void {
   const { outgoing } = c.env;
   const session = c.req.header(SESSION);
   const keyOf = (id: unknown): string => JSON.stringify([...scope, session, id]);
@@ -71,7 +56,7 @@ function relay(c: Exchange, response: Response): Response {
   });
 }
 
-export async function answerOverHttp(c: Exchange, caller: Caller, name: string, calls: Calls): Promise<Response> {
+export async function answerOverHttp(c: Exchange, client: CallerClient, team: string, calls: Calls): Promise<Response> {
   const { outgoing } = c.env;
   const { method, url, headers } = c.req.raw;
   const parsedBody = method === "POST" ? await readMessage(c) : undefined;
@@ -80,10 +65,12 @@ export async function answerOverHttp(c: Exchange, caller: Caller, name: string, 
   // A Request that has been garbage-collected no longer follows its signal, so this listener holds on to it.
   outgoing.once("close", () => ending.abort(request));
   if (outgoing.destroyed) ending.abort();
-  keepSession(c, [caller.name, name], parsedBody, ending, calls);
+  keepSession(c, [c.var.who, team], parsedBody, ending, calls);
+  const explain = (error: unknown): string => faultOf(c, error).message;
+  const endpoint = { service: c.var.site.service, client, team, trace: parseTraceContext(c.req.header()), explain };
   const handler = createMcpHandler(
     // Since 2026, closing the stream is how a client cancels. Before that, it was not to be taken so.
-    ({ era }) => serverOf(doorOf(c, caller, name, () => era === "modern" || ending.signal.reason === CANCELED)),
+    ({ era }) => serverOf({ ...endpoint, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
     { responseMode: "sse", keepAliveMs: 0 },
   );
   return relay(c, await handler.fetch(request, { parsedBody }));

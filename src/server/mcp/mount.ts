@@ -2,7 +2,7 @@ import type { Hono } from "hono";
 import { admitCaller } from "../http/auth.ts";
 import { NotJson } from "../http/body.ts";
 import { faultOf } from "../http/faults.ts";
-import type { Env } from "../site.ts";
+import type { Env } from "../http/site.ts";
 
 const PARSE_ERROR = -32700;
 /** MCP wants a server's own codes outside JSON-RPC's range, so any other refusal has its HTTP status as its code. */
@@ -13,9 +13,9 @@ export function mountMcp(app: Hono<Env>): void {
   app.on(["POST", "GET", "DELETE"], "/mcp/:name", async (c) => {
     try {
       const name = c.req.param("name").normalize();
-      const { caller } = await admitCaller(c, name);
+      const { client } = await admitCaller(c, name);
       const { answerOverHttp } = await import("./http.ts");
-      return await answerOverHttp(c, caller, name, calls);
+      return await answerOverHttp(c, client, name, calls);
     } catch (error) {
       const { status, message } = faultOf(c, error);
       const code = error instanceof NotJson ? PARSE_ERROR : (CODES[status] ?? status);

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { RUN_STATUSES } from "../../journal/values.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
-import type { Door } from "./door.ts";
+import type { Transcript } from "../../service/transcript.ts";
 import { blockOf, linkOf } from "./files.ts";
 
 export const reportSchema = z.looseObject({
@@ -50,7 +50,8 @@ function linesOf({ status, run_id, context_id, pending, degraded, partial, reaso
 }
 
 /** Some hosts show their model only the text and some only the structure, so each tells all. */
-export async function reportOf(door: Door, result: CallerResult, isUnheard: boolean): Promise<CallToolResult> {
+export async function reportOf(transcript: Transcript, isUnheard: boolean): Promise<CallToolResult> {
+  const { result } = transcript;
   const { status, output, run_id, context_id, degraded, gaps, partial, reason, pending, files, cost_usd } = result;
   const note = [
     ...(isUnheard ? ["The answer was not used, as no such question is open."] : []),
@@ -60,9 +61,19 @@ export async function reportOf(door: Door, result: CallerResult, isUnheard: bool
   const texts = [formatOutput(output), note].filter(Boolean).map((text) => ({ type: "text" as const, text }));
   return {
     isError: status === "failed" || status === "stopped" || status === "canceled",
-    content: [...texts, ...(await Promise.all(files.map((file) => blockOf(door, run_id, file))))],
+    content: [...texts, ...(await Promise.all(files.map((file) => blockOf(transcript, file))))],
     structuredContent: {
-      ...{ status, output, note, run_id, context_id, degraded, gaps, partial, reason, pending, cost_usd },
+      status,
+      output,
+      note,
+      run_id,
+      context_id,
+      degraded,
+      gaps,
+      partial,
+      reason,
+      pending,
+      cost_usd,
       assumed_usd: result.assumed_usd,
       files: files.map((file) => linkOf(run_id, file)),
     },

@@ -10,8 +10,8 @@ import { DeptError } from "../../base/errors.ts";
 import { toWireName } from "../../models/wire-names.ts";
 import { inputSchemaOf } from "./arguments.ts";
 import { callTeam } from "./call.ts";
-import type { Door } from "./door.ts";
-import { FILE_URI, readFile } from "./files.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { FILE_URI, readContents } from "./files.ts";
 import { reportSchema } from "./report.ts";
 
 /** The arguments are checked by `callTeam`, and a workflow's input by the engine, each with its own remedy. */
@@ -20,26 +20,29 @@ const checkedLater: jsonSchemaValidator = {
 };
 
 /** One tool, which is the team, and the files that its runs hand back. */
-export function serverOf(door: Door): McpServer {
-  const { agents, departments } = door.worker.project.catalog;
-  const department = departments.get(door.name)?.value;
-  const { name: title = door.name, description } = department ?? agents.get(door.name)?.value ?? {};
+export function serverOf(endpoint: Endpoint): McpServer {
+  const { service, client, team } = endpoint;
+  const { title, description, inputSchema } = service.describeTeam(team);
+  const readFile = async (run: string, id: string) => {
+    await client.runs.get(run, team);
+    return readContents(await client.runs.transcript(run), id);
+  };
   const server = new McpServer(
     { name: "dept", title, version: manifest.version },
     { capabilities: { tools: { listChanged: false }, resources: { listChanged: false } } },
   );
   server.registerTool(
-    toWireName(door.name),
+    toWireName(team),
     {
       title,
       description: description ?? `Asks ${title}, and gives its answer.`,
-      inputSchema: fromJsonSchema(inputSchemaOf(department?.orchestration?.input_schema), checkedLater),
+      inputSchema: fromJsonSchema(inputSchemaOf(inputSchema), checkedLater),
       outputSchema: reportSchema,
     },
     (given, { mcpReq }) =>
-      callTeam(door, given, mcpReq).catch((error) => ({
+      callTeam(endpoint, given, mcpReq).catch((error) => ({
         isError: true,
-        content: [{ type: "text" as const, text: door.explain(error) }],
+        content: [{ type: "text" as const, text: endpoint.explain(error) }],
       })),
   );
   server.registerResource(
@@ -47,9 +50,9 @@ export function serverOf(door: Door): McpServer {
     new ResourceTemplate(FILE_URI, { list: undefined }),
     { description: "A file that a run handed back." },
     async ({ href }, { run, file }) => {
-      const contents = await readFile(door, String(run), String(file)).catch((error) => {
+      const contents = await readFile(String(run), String(file)).catch((error) => {
         const isMissing = error instanceof DeptError && error.code === "not_found";
-        throw isMissing ? new ResourceNotFoundError(href, door.explain(error)) : new Error(door.explain(error));
+        throw isMissing ? new ResourceNotFoundError(href, endpoint.explain(error)) : new Error(endpoint.explain(error));
       });
       return { contents: [contents] };
     },

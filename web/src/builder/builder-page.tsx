@@ -4,7 +4,7 @@ import { useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";
 import { useApi, useCatalog } from "../api.ts";
-import { type Base, buildRoute, loadDraft } from "../editing/use-draft.ts";
+import { type Base, loadDraft } from "../editing/use-draft.ts";
 import { Page } from "../ui/page.tsx";
 import { Loaded, Note } from "../ui/states.tsx";
 import { Builder } from "./builder.tsx";
@@ -35,7 +35,7 @@ function WithCatalog({ name, loaded }: { name: string; loaded: Base<Department> 
 }
 
 function Saved({ name }: { name: string }): ReactNode {
-  const query = useApi<Examined>(buildRoute("department", name));
+  const query = useApi("GET /departments/{name}", { name });
   const { definition = null, version = null } = query.data ?? {};
   if (isDrawable(definition)) return <WithCatalog name={name} loaded={{ definition, version }} />;
   return (

@@ -11,9 +11,9 @@ import { Copyable } from "./copyable.tsx";
 
 function ExposureCard({ name, exposure, base }: { name: string; exposure?: Exposure; base: string }): ReactNode {
   const { isAdmin } = useMe();
-  const route = path`/exposure/${name}`;
   const change = useMutation({
-    mutationFn: (terms: Omit<Exposure, "name"> | undefined) => api(terms ? "PUT" : "DELETE", route, terms),
+    mutationFn: (body: Omit<Exposure, "name"> | undefined) =>
+      api(`${body ? "PUT" : "DELETE"} /exposure/{name}`, { name, body }),
     onSuccess: () => refresh("/exposure"),
   });
   const directReplies = (change.isPending && change.variables ? change.variables : exposure)?.direct_replies;
@@ -60,7 +60,7 @@ function ExposureCard({ name, exposure, base }: { name: string; exposure?: Expos
 
 /** Who may call an agent or a department from outside. It is kept in the store, and holds at once. */
 export function AccessPanel({ name }: { name: string }): ReactNode {
-  const exposures = useApi<{ exposed: Exposure[]; base_url: string }>("/exposure");
+  const exposures = useApi("GET /exposure", {});
   return (
     <div className="stack access">
       {!useMe().isAdmin && <Note tone="neutral">Only an admin can change who may call it.</Note>}

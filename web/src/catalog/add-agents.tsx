@@ -1,7 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { Previewed } from "../../../src/server/api/adding.ts";
-import { api, refresh } from "../api.ts";
+import { type Answer, api, type Body, refresh } from "../api.ts";
 import { plural } from "../format.ts";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { Check, TextField } from "../ui/fields.tsx";
@@ -9,12 +8,8 @@ import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { AgentPreview } from "./add-preview.tsx";
 
-interface Asked {
-  source: string;
-  as?: string;
-  /** Of one agent within the source. */
-  path?: string;
-}
+type Asked = Body<"POST /catalog/preview">;
+type Previewed = Answer<"POST /catalog/preview">;
 
 interface ReviewProps {
   asked: Asked;
@@ -38,7 +33,7 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
   const add = useMutation({
     mutationFn() {
       const seen = chosen.map(({ path, digest }) => ({ path, digest }));
-      return api("POST", "/catalog/add", { source, as, agents: seen, allow_wider, overwrite });
+      return api("POST /catalog/add", { body: { source, as, agents: seen, allow_wider, overwrite } });
     },
     async onSuccess() {
       await refresh("/catalog", "/agents");
@@ -96,7 +91,7 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
 export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }): ReactNode {
   const [source, setSource] = useState(given?.source);
   const [as, setAs] = useState(given?.as);
-  const preview = useMutation({ mutationFn: (asked: Asked) => api<Previewed>("POST", "/catalog/preview", asked) });
+  const preview = useMutation({ mutationFn: (body: Asked) => api("POST /catalog/preview", { body }) });
   if (preview.isSuccess) {
     return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
   }

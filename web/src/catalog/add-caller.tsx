@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, path, refresh, useCatalog } from "../api.ts";
+import { api, refresh, useCatalog } from "../api.ts";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { NumberField, Select, TextField } from "../ui/fields.tsx";
 import { Note } from "../ui/states.tsx";
@@ -17,8 +17,8 @@ export function AddCaller({ target, onClose }: { target: string; onClose(): void
   const [max_daily_usd, setQuota] = useState<number>();
   const add = useMutation({
     mutationFn() {
-      const who = agent ? { agent } : { external: external?.trim(), expires_in_secs: days && days * DAY_SECS };
-      return api<{ caller: string; token?: string }>("POST", path`/grants/${target}`, { ...who, max_daily_usd });
+      const who = agent ? { agent } : { external: external?.trim() ?? "", expires_in_secs: days && days * DAY_SECS };
+      return api("POST /grants/{target}", { target, body: { ...who, max_daily_usd } });
     },
     gcTime: 0,
     onSuccess({ token }) {

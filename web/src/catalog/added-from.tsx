@@ -1,13 +1,12 @@
 import { type ReactNode, useState } from "react";
-import type { Lock } from "../../../src/authoring/importing/lock.ts";
-import { path, useApi } from "../api.ts";
+import { useApi } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Note } from "../ui/states.tsx";
 import { AddAgents } from "./add-agents.tsx";
 
 /** Shows nothing for an agent that was written here. */
 export function AddedFrom({ name }: { name: string }): ReactNode {
-  const pin = useApi<{ pin: Lock | null }>(path`/agents/${name}/source`).data?.pin;
+  const pin = useApi("GET /agents/{name}/source", { name }).data?.pin;
   const [isUpdating, setUpdating] = useState(false);
   const { isAdmin } = useMe();
   if (!pin) return null;

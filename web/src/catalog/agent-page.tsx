@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { Link, Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { ApiError, path, useApi, useCatalog } from "../api.ts";
-import { buildRoute, loadDraft } from "../editing/use-draft.ts";
+import { loadDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
@@ -67,7 +67,7 @@ function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
 
 function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
   const { isAdmin } = useMe();
-  const query = useApi<Examined>(buildRoute("agent", name));
+  const query = useApi("GET /agents/{name}", { name });
   const agent = useCatalog().data?.agents.find(({ slug }) => slug === name);
   const home = path`/agents/${name}`;
   const isMissing = !query.data && query.error instanceof ApiError && query.error.status === 404;

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Grant } from "../../../src/journal/access-store.ts";
-import { api, path, refresh, useApi } from "../api.ts";
+import { api, refresh, useApi } from "../api.ts";
 import { useMe } from "../session.ts";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Badge, Loaded } from "../ui/states.tsx";
@@ -14,7 +14,7 @@ const AGENT = /^agent:/;
 function Revoke({ grant: { target, caller }, onClose }: { grant: Grant; onClose(): void }): ReactNode {
   const who = caller.replace(AGENT, "");
   const revoke = useMutation({
-    mutationFn: () => api("DELETE", path`/grants/${target}/${caller}`),
+    mutationFn: () => api("DELETE /grants/{target}/{caller}", { target, caller }),
     onSettled: () => refresh("/grants"),
     onSuccess() {
       toast(`${who} can no longer call ${target}.`);
@@ -41,7 +41,7 @@ function Revoke({ grant: { target, caller }, onClose }: { grant: Grant; onClose(
 
 export function Callers({ name }: { name: string }): ReactNode {
   const { isAdmin } = useMe();
-  const query = useApi<{ grants: Grant[] }>(path`/grants?target=${name}`);
+  const query = useApi("GET /grants", { query: { target: name } });
   const [isAdding, setAdding] = useState(false);
   const [revoking, setRevoking] = useState<Grant>();
   const row = (grant: Grant): ReactNode => {

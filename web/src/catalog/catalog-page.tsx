@@ -3,7 +3,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Bot, Download, Play, Plus, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
-import { api, type Catalog, path, useCatalog } from "../api.ts";
+import { apiQuery, type Catalog, path, useCatalog } from "../api.ts";
 import { listUnsaved } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
@@ -54,12 +54,7 @@ function AgentCard({ slug, agent, problems }: CardProps): ReactNode {
 function Agents({ catalog }: { catalog: Catalog }): ReactNode {
   const [params, setParams] = useSearchParams();
   const query = params.get("q") ?? "";
-  const route = path`/agents?query=${query}`;
-  const found = useQuery({
-    queryKey: [route],
-    queryFn: ({ signal }) => api<Pick<Catalog, "agents">>("GET", route, undefined, { signal }),
-    placeholderData: keepPreviousData,
-  });
+  const found = useQuery({ ...apiQuery("GET /agents", { query: { query } }), placeholderData: keepPreviousData });
   const unreadable = catalog.unreadable.filter(
     ({ kind, slug }) => kind === "agent" && slug.toLowerCase().includes(query.trim().toLowerCase()),
   );

@@ -2,7 +2,6 @@ import "./catalog.css";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
-import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import { api, path } from "../api.ts";
 import { storeDraft } from "../editing/use-draft.ts";
 import { slugify } from "../format.ts";
@@ -21,7 +20,7 @@ function Naming(): ReactNode {
   const start = useMutation({
     async mutationFn() {
       const definition = { name, description };
-      const { version, file } = await api<Examined>("POST", path`/agents/${slug}/check`, { definition });
+      const { version, file } = await api("POST /agents/{name}/check", { name: slug, body: { definition } });
       if (version !== null) throw new Error(`The slug "${slug}" is taken by ${file}.\nChoose another.`);
       storeDraft("agent", slug, { definition, version }, definition);
       navigate(path`/agents/${slug}/edit`);

@@ -49,7 +49,7 @@ export interface Draft<Definition> extends Undoable<Definition> {
   discard(): void;
 }
 
-export const buildRoute = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
+const buildRoute = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
 
 const buildStorageKey = (kind: Kind, name: string): string => `dept.draft.${buildRoute(kind, name)}`;
 
@@ -101,8 +101,13 @@ function useSettled(text: string): string {
 }
 
 /** A definition under edit: checked by the server as it changes, and saved only over the version that it came from. */
-export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Definition>): Draft<Definition> {
+export function useDraft<Definition extends Record<string, unknown>>(
+  kind: Kind,
+  name: string,
+  loaded: Base<Definition>,
+): Draft<Definition> {
   const route = buildRoute(kind, name);
+  const read = () => api(`GET /${kind}s/{name}`, { name });
   const { isAdmin } = useMe();
   const [, navigate] = useLocation();
   const [base, setBase] = useState(() => loadDraft<Definition>(kind, name)?.base ?? loaded);
@@ -130,14 +135,14 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
   const check = useQuery({
     queryKey: [`${route}/check`, settled],
     queryFn: ({ signal }) =>
-      isAdmin ? api<Examined>("POST", `${route}/check`, JSON.parse(settled), { signal }) : api<Examined>("GET", route),
+      isAdmin ? api(`POST /${kind}s/{name}/check`, { name, body: JSON.parse(settled), signal }) : read(),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
   const checked = check.data;
   const problems = listProblems(checked, definition);
   const saving = useMutation({
-    mutationFn: () => api<Examined>("PUT", route, { definition, renamed, version: base.version }),
+    mutationFn: () => api(`PUT /${kind}s/{name}`, { name, body: { definition, renamed, version: base.version } }),
     onSuccess(saved) {
       sessionStorage.removeItem(buildStorageKey(kind, name));
       setBase({ definition: value, version: saved.version });
@@ -176,7 +181,7 @@ export function useDraft<Definition>(kind: Kind, name: string, loaded: Base<Defi
     },
     save: () => saving.mutateAsync(),
     async takeFromDisk() {
-      const onDisk = await api<Examined>("GET", route);
+      const onDisk = await read();
       const taken = (onDisk.definition ?? value) as Definition;
       setBase({ definition: taken, version: onDisk.version });
       set(taken);

@@ -2,8 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import type { Attempt, CasePage, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
-import { api, path } from "../api.ts";
+import type { Attempt, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
+import { apiQuery, path } from "../api.ts";
 import { formatCost, formatDuration } from "../format.ts";
 import { formatQuery } from "../query.ts";
 import { Select } from "../ui/fields.tsx";
@@ -94,12 +94,12 @@ export function Cases({ report }: { report: Report }): ReactNode {
   const [, navigate] = useLocation();
   const { only, after } = Object.fromEntries(search);
   const linkTo = (query: object): string => `${path`/evals/${report.id}/cases`}?${formatQuery(query)}`;
-  const route = linkTo({ only, after, limit: PAGE });
+  const args = { id: report.id, query: { only, after, limit: PAGE } };
+  const cases = apiQuery("GET /evals/{id}/cases", args, report.done, report.status);
   // It is read again whenever the report has moved on, and what is shown stays meanwhile.
-  const page = useQuery<CasePage>({
-    queryKey: [route, report.done, report.status],
-    queryFn: ({ signal }) => api<CasePage>("GET", route, undefined, { signal }),
-    placeholderData: (data, query) => (query?.queryKey[0] === route ? data : undefined),
+  const page = useQuery({
+    ...cases,
+    placeholderData: (data, query) => (query?.queryKey[0] === cases.queryKey[0] ? data : undefined),
     gcTime: 10_000,
   });
   const options = [

@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Report } from "../../../src/quality/evaluation/types.ts";
-import { api, path } from "../api.ts";
+import { apiQuery, path } from "../api.ts";
 import { formatCost, formatMoment, plural, usd } from "../format.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -71,10 +71,8 @@ function Evaluation({ report, tab, error }: { report: Report; tab?: string; erro
 
 export default function EvalPage(): ReactNode {
   const { id, tab } = useParams<{ id: string; tab?: string }>();
-  const route = path`/evals/${id}`;
   const { data, error, refetch } = useQuery({
-    queryKey: [route],
-    queryFn: ({ signal }) => api<Report>("GET", route, undefined, { signal }),
+    ...apiQuery("GET /evals/{id}", { id }),
     refetchInterval: ({ state }) => (state.data ? AGAIN_MS[state.data.status] : false),
   });
   if (data) return <Evaluation report={data} tab={tab} error={error} />;

@@ -40,7 +40,7 @@ function Card({ report }: { report: Report }): ReactNode {
 }
 
 export default function EvalsPage(): ReactNode {
-  const list = useApi<{ evaluations: Report[] }>("/evals", 5000);
+  const list = useApi("GET /evals", {}, 5000);
   return (
     <Page title="Evaluations" about="How often a team gets a set of cases right, and at what cost. Newest first.">
       <Loaded query={list}>

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
-import type { ApprovalCause, Pending } from "../../../src/journal/events.ts";
+import type { ApprovalCause } from "../../../src/journal/events.ts";
 import { Note } from "../ui/states.tsx";
 import { Exact } from "./exact.tsx";
+import type { Pending } from "./use-waiting.ts";
 
 const LABELS: Record<ApprovalCause["code"], string> = {
   gate: "Rule",

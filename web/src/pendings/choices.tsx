@@ -1,18 +1,21 @@
 import { type ReactNode, useRef, useState } from "react";
 import type { Decision, PendingKind } from "../../../src/journal/events.ts";
+import type { Body } from "../api.ts";
 import { TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
 import { useSteady } from "./use-steady.ts";
 
+type Verdict = Exclude<Decision["verdict"], "expired" | "void">;
+
 export interface Choice {
   verb: "approve" | "deny" | "answer" | "resolve";
-  body: Record<string, string | undefined>;
+  body: Body<`POST /pendings/{id}/${Choice["verb"]}`>;
   decision: Decision;
 }
 
 interface Offer {
   label: string;
-  verdict: Decision["verdict"];
+  verdict: Verdict;
   className?: string;
 }
 
@@ -53,11 +56,11 @@ const AFTER_THE_END = {
   offers: FORMS.outcome_unknown.offers.filter(({ verdict }) => verdict !== "retry"),
 };
 
-function buildChoice(verdict: Decision["verdict"], text: string | undefined): Choice {
+function buildChoice(verdict: Verdict, text: string | undefined): Choice {
   const decision = { verdict, text };
   if (verdict === "approved") return { verb: "approve", body: {}, decision: { verdict } };
   if (verdict === "denied") return { verb: "deny", body: { reason: text }, decision };
-  if (verdict === "answered") return { verb: "answer", body: { text }, decision };
+  if (verdict === "answered") return { verb: "answer", body: { text: text ?? "" }, decision };
   return { verb: "resolve", body: { outcome: verdict, note: text }, decision };
 }
 
@@ -74,7 +77,7 @@ export function Choices({ kind, hasRunEnded, isBusy, onChoose }: ChoicesProps): 
   const form = useRef<HTMLDivElement>(null);
   const { isSteady, check } = useSteady(form, hasRunEnded);
   const { offers, ...box } = hasRunEnded && kind === "outcome_unknown" ? AFTER_THE_END : FORMS[kind];
-  const choose = (verdict: Decision["verdict"]): void => {
+  const choose = (verdict: Verdict): void => {
     if (check()) onChoose(buildChoice(verdict, text));
     else toast("Nothing was decided: this card has just appeared or moved. Read it, then choose.");
   };

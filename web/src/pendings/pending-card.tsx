@@ -1,10 +1,11 @@
+import type { Pending } from "./use-waiting.ts";
 import "./pending-card.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { CircleHelp, Lock, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
 import { Link } from "wouter";
-import { type Decision, hasEnded, type Pending, type RunStatus } from "../../../src/journal/events.ts";
-import { ApiError, api, path, refresh } from "../api.ts";
+import { type Decision, hasEnded, type RunStatus } from "../../../src/journal/events.ts";
+import { ApiError, api, apiQuery, path, refresh } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Badge, ErrorNote, Note } from "../ui/states.tsx";
 import { Causes } from "./causes.tsx";
@@ -40,10 +41,9 @@ export function describePending({ kind, member, tool, step }: Pending): string {
 
 /** A decision reaches the journal a moment after it is made, so this asks until it is there. */
 function useDecision(id: string, isWanted: boolean): Decision | undefined {
-  const route = path`/pendings/${id}`;
   return useQuery({
-    queryKey: ["decision", route],
-    queryFn: () => api<{ decision?: Decision }>("GET", route),
+    queryKey: ["decision", id],
+    queryFn: () => api("GET /pendings/{id}", { id }),
     enabled: isWanted,
     staleTime: Number.POSITIVE_INFINITY,
     refetchInterval: ({ state }) => !state.data?.decision && 2000,
@@ -51,9 +51,7 @@ function useDecision(id: string, isWanted: boolean): Decision | undefined {
 }
 
 function useRunStatus(id: string, isWanted: boolean): RunStatus | undefined {
-  const route = path`/runs/${id}`;
-  return useQuery({ queryKey: [route], queryFn: () => api<{ status: RunStatus }>("GET", route), enabled: isWanted })
-    .data?.status;
+  return useQuery({ ...apiQuery("GET /runs/{id}", { id }), enabled: isWanted }).data?.status;
 }
 
 const isConflict = (error: Error | null): error is ApiError => error instanceof ApiError && error.status === 409;
@@ -71,7 +69,7 @@ export function PendingCard({
   const { mayDecide, role } = useMe();
   const titleId = useId();
   const deciding = useMutation({
-    mutationFn: ({ verb, body }: Choice) => api("POST", path`/pendings/${id}/${verb}`, body),
+    mutationFn: ({ verb, body }: Choice) => api(`POST /pendings/{id}/${verb}`, { id, body }),
     onSettled(_run, error) {
       if (error && !isConflict(error)) return;
       refresh("/pendings", "/runs");
@@ -123,7 +121,7 @@ export function PendingCard({
         <h2 id={titleId}>
           <Exact>{describePending(pending)}</Exact>
         </h2>
-        {pending.path.length > 1 && <p className="small muted">{pending.path.join(" → ")}</p>}
+        {pending.path?.[1] && <p className="small muted">{pending.path.join(" → ")}</p>}
       </header>
       {question && <p className="question">{kind === "question" ? question : <Exact>{question}</Exact>}</p>}
       <Causes pending={pending} />

@@ -39,7 +39,7 @@ function Cards({ pending, next }: Waiting): ReactNode {
 }
 
 export default function PendingsPage(): ReactNode {
-  const waiting = useApi<Waiting>("/pendings?limit=50", 2000);
+  const waiting = useApi("GET /pendings", { query: { limit: 50 } }, 2000);
   // What an earlier visit left in the cache may have been decided long ago.
   const query = waiting.isFetchedAfterMount ? waiting : ({ ...waiting, data: undefined } as typeof waiting);
   return (

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { Pending } from "../../../src/journal/events.ts";
 import { Note } from "../ui/states.tsx";
 import { Exact, hasUnseen } from "./exact.tsx";
+import type { Pending } from "./use-waiting.ts";
 
 function formatRequest({ method, url, headers, body }: NonNullable<Pending["request"]>): string {
   const head = [`${method} ${url}`, ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`)].join("\n");
@@ -11,7 +11,7 @@ function formatRequest({ method, url, headers, body }: NonNullable<Pending["requ
 /** All that the decision covers. Nothing is folded away or cut short. */
 export function Request({ pending }: { pending: Pending }): ReactNode {
   const wire = pending.request && formatRequest(pending.request);
-  const values = Object.entries(pending.arguments).map(
+  const values = Object.entries(pending.arguments ?? {}).map(
     ([name, value]) => [name, JSON.stringify(value, null, 2)] as const,
   );
   return (

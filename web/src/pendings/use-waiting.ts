@@ -1,11 +1,7 @@
-import type { UseQueryResult } from "@tanstack/react-query";
-import type { Pending } from "../../../src/journal/events.ts";
-import { useApi } from "../api.ts";
+import { type Answer, useApi } from "../api.ts";
 
-export interface Waiting {
-  pending: Pending[];
-  next: string | null;
-}
+export type Waiting = Answer<"GET /pendings">;
+export type Pending = Waiting["pending"][number];
 
 /** The oldest of what waits, in one request that every view shares. */
-export const useWaiting = (): UseQueryResult<Waiting> => useApi<Waiting>("/pendings?limit=99", 3000);
+export const useWaiting = () => useApi("GET /pendings", { query: { limit: 99 } }, 3000);

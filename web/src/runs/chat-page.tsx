@@ -111,10 +111,10 @@ function Chat({ team, editor, context }: { team: Examined; editor: string; conte
   );
 }
 
-function Found({ route, context }: { route: string; context?: string }): ReactNode {
+function Found({ kind, name, context }: { kind: "agents" | "departments"; name: string; context?: string }): ReactNode {
   return (
-    <Loaded query={useApi<Examined>(route, 10_000)}>
-      {(team) => <Chat team={team} context={context} editor={route} />}
+    <Loaded query={useApi(`GET /${kind}/{name}`, { name }, 10_000)}>
+      {(team) => <Chat team={team} context={context} editor={path`/${kind}/${name}`} />}
     </Loaded>
   );
 }
@@ -123,10 +123,9 @@ export default function ChatPage(): ReactNode {
   const { name, context } = useParams<{ name: string; context?: string }>();
   return (
     <Loaded query={useCatalog()}>
-      {({ departments, agents }) => {
-        const lists = Object.entries({ departments, agents });
-        const [kind] = lists.find(([, list]) => list.some(({ slug }) => slug === name)) ?? [];
-        if (kind) return <Found key={name} route={path`/${kind}/${name}`} context={context && decoded(context)} />;
+      {(catalog) => {
+        const kind = (["departments", "agents"] as const).find((key) => catalog[key].some(({ slug }) => slug === name));
+        if (kind) return <Found key={name} kind={kind} name={name} context={context && decoded(context)} />;
         return (
           <Page title="Chat">
             <Empty

@@ -1,17 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, Paperclip, X } from "lucide-react";
 import { type ReactNode, useRef } from "react";
-import type { RunResult } from "../../../src/engine/result.ts";
-import type { Attachment } from "../../../src/journal/events.ts";
-import { api, path, refresh, send } from "../api.ts";
+import { type Answer, api, refresh } from "../api.ts";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote } from "../ui/states.tsx";
 import { type ChatDraft, changeDraft, clearSent, nameDraft, useChatDraft } from "./chat-drafts.ts";
 import { InputForm, type InputSchema } from "./input-form.tsx";
 
-async function upload(file: File, team: string): Promise<Attachment> {
-  return (await send(path`/files?name=${file.name}&team=${team}`, { method: "POST", body: file })).json();
-}
+const upload = (file: File, team: string) => api("POST /files", { query: { name: file.name, team }, body: file });
 
 interface ComposerProps {
   name: string;
@@ -20,7 +16,7 @@ interface ComposerProps {
   vars: string[];
   schema?: InputSchema;
   hasFocus: boolean;
-  onStarted(run: RunResult): void;
+  onStarted(run: Answer<"POST /runs">): void;
 }
 
 /** It must be keyed by its conversation, so that no error or upload in flight shows in another. */
@@ -43,11 +39,11 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
         name,
         context,
         input: schema ? (sent.input ?? {}) : sent.text,
-        vars: Object.fromEntries(vars.map((one) => [one, sent.vars[one]])),
+        vars: Object.fromEntries(vars.map((one) => [one, sent.vars[one] ?? ""])),
         files: sent.files.map(({ id }) => id),
       };
       const headers = { "idempotency-key": sent.key };
-      return api<RunResult>("POST", "/runs", body, { headers });
+      return api("POST /runs", { body, headers });
     },
     onSuccess(run, sent) {
       clearSent(slot, sent, nameDraft(name, run.context_id));

@@ -1,9 +1,8 @@
-import { type UseMutationResult, useMutation } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
 import { type ReactNode, use, useState } from "react";
-import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
-import { api, path, refresh, useApi } from "../api.ts";
+import { api, type Body, refresh, useApi } from "../api.ts";
 import { useMe } from "../session.ts";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Check, NumberField, TextArea } from "../ui/fields.tsx";
@@ -13,13 +12,14 @@ import { ForkDialog } from "./fork-dialog.tsx";
 import { HasMoved } from "./moved.ts";
 
 type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
+type Command = Body<`POST /runs/{id}/${Verb}`>;
 
 /** These are shared with other runs, so one run cannot raise them. */
 const DAILY = ["max_daily_usd", "quota"];
 
-function useCommand(run: LiveRun, verb: Verb): UseMutationResult<RunResult, Error, object | undefined> {
+function useCommand(run: LiveRun, verb: Verb) {
   return useMutation({
-    mutationFn: (body) => api<RunResult>("POST", path`/runs/${run.id}/${verb}`, body),
+    mutationFn: (body: Command | undefined) => api(`POST /runs/{id}/${verb}`, { id: run.id, body }),
     onSuccess: () => {
       run.wake();
       refresh("/runs", "/pendings");
@@ -57,7 +57,7 @@ function ResumeDialog({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "
   const limit = reason?.limit ?? 0;
   const [value, setValue] = useState<number | undefined>(limit * 2 || 1);
   const [repin, setRepin] = useState(false);
-  const hasChanged = useApi<RunResult>(path`/runs/${run.id}`).data?.definition_changed;
+  const hasChanged = useApi("GET /runs/{id}", { id: run.id }).data?.definition_changed;
   const name = verb === "resume" ? "Resume" : "Retry";
   return (
     <CommandDialog

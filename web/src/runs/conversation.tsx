@@ -2,8 +2,8 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
 import { createPortal } from "react-dom";
 import { Link } from "wouter";
-import type { RunSummary } from "../../../src/engine/open.ts";
-import { api, path } from "../api.ts";
+import type { RunSummary } from "../../../src/service/operations/runs.ts";
+import { apiQuery, path } from "../api.ts";
 import { ErrorNote, Loaded, Loading } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
@@ -86,10 +86,8 @@ export function Conversation({ name, context, opening, wiring, composer }: Conve
   const [limit, setLimit] = useState(PAGE);
   const [beside, setBeside] = useState<HTMLElement | null>(null);
   const [latest, setLatest] = useState<Start>();
-  const route = path`/runs?name=${name}&context=${context ?? ""}&limit=${limit}`;
   const list = useQuery({
-    queryKey: [route],
-    queryFn: () => api<{ runs: RunSummary[]; next: string | null }>("GET", route),
+    ...apiQuery("GET /runs", { query: { name, context, limit } }),
     enabled: context !== undefined,
     placeholderData: keepPreviousData,
     refetchInterval: 3000,

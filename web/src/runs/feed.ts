@@ -4,7 +4,7 @@ import type { Delta, RunEvent } from "../../../src/engine/events.ts";
 import { hasEnded, type JournalEvent } from "../../../src/journal/events.ts";
 import { apply, fold } from "../../../src/journal/fold.ts";
 import { findDecision, type RunState } from "../../../src/journal/state.ts";
-import { ApiError, path, send } from "../api.ts";
+import { ApiError, send } from "../api.ts";
 
 /** The page is drawn at most this often. */
 const DRAW_MS = 50;
@@ -103,7 +103,8 @@ export class Feed {
   }
 
   async #read(signal: AbortSignal): Promise<void> {
-    const { body } = await send(path`/runs/${this.id}/events?after=${this.#folded?.lastId ?? 0}`, { signal });
+    const query = { after: this.#folded?.lastId ?? 0 };
+    const { body } = await send("GET /runs/{id}/events", { id: this.id, query, signal });
     this.error = undefined;
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     const take = (event: RunEvent): void => (event.id === undefined ? this.#write(event) : this.#take(event));

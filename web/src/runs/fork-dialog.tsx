@@ -1,7 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import type { RunResult } from "../../../src/engine/result.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { api, path, refresh } from "../api.ts";
 import { FormDialog } from "../ui/dialog.tsx";
@@ -26,10 +25,13 @@ export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskSta
   const asksPerson = task.pendings.some(({ pending }) => pending.step !== undefined);
   const fork = useMutation({
     mutationFn: () =>
-      api<RunResult & { warnings: string[] }>("POST", path`/runs/${run.id}/fork`, {
-        task: id,
-        brief: brief === given ? undefined : (brief ?? ""),
-        model: model?.trim() || undefined,
+      api("POST /runs/{id}/fork", {
+        id: run.id,
+        body: {
+          task: id,
+          brief: brief === given ? undefined : (brief ?? ""),
+          model: model?.trim() || undefined,
+        },
       }),
     onSuccess: ({ run_id, warnings }) => {
       refresh("/runs", "/pendings");

@@ -3,8 +3,8 @@ import { useQuery } from "@tanstack/react-query";
 import { MessagesSquare } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
-import type { RunSummary } from "../../../src/engine/open.ts";
-import { api, path } from "../api.ts";
+import type { RunSummary } from "../../../src/service/operations/runs.ts";
+import { apiQuery, path } from "../api.ts";
 import { usd } from "../format.ts";
 import { Page, Tabs } from "../ui/page.tsx";
 import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
@@ -31,11 +31,10 @@ import { Vars } from "./vars.tsx";
 
 /** The journal cannot say that no process is driving the run, or that it has moved. The list can, and at little cost. */
 function useUnfinishedRow({ id, state }: LiveRun): RunSummary | undefined {
-  const route = path`/runs?status=${state.status}&context=${state.start.context_id}`;
+  const query = { status: state.status, context: state.start.context_id };
   const enabled = !state.outcome;
   const refetchInterval = state.status === "working" && 3000;
-  const queryFn = () => api<{ runs: RunSummary[] }>("GET", route);
-  const { data } = useQuery({ queryKey: [route], queryFn, enabled, refetchInterval });
+  const { data } = useQuery({ ...apiQuery("GET /runs", { query }), enabled, refetchInterval });
   return enabled ? data?.runs.find(({ run_id }) => run_id === id) : undefined;
 }
 

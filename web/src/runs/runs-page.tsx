@@ -2,7 +2,7 @@ import "./runs.css";
 import { Activity, SearchX } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import type { RunSummary } from "../../../src/engine/open.ts";
+import type { RunSummary } from "../../../src/service/operations/runs.ts";
 import { path, useApi, useCatalog } from "../api.ts";
 import { formatCost, formatMoment } from "../format.ts";
 import { useWaiting } from "../pendings/use-waiting.ts";
@@ -104,10 +104,7 @@ export default function RunsPage(): ReactNode {
   const linkTo = (changes: Filters): string => `/runs?${formatQuery({ ...filters, ...changes })}`;
   const set = (key: keyof Filters) => (value?: string) => navigate(linkTo({ [key]: value }), { replace: true });
   const degraded = filters.status === "degraded" && { status: "completed", degraded: "true" };
-  const list = useApi<{ runs: RunSummary[]; next: string | null }>(
-    `/runs?${formatQuery({ ...filters, ...degraded, before, limit: String(PAGE) })}`,
-    2000,
-  );
+  const list = useApi("GET /runs", { query: { ...filters, ...degraded, before, limit: PAGE } }, 2000);
   const newChat = isAdmin && (
     <button type="button" className="primary" onClick={() => setChoosing(true)}>
       New chat

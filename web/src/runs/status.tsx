@@ -1,9 +1,9 @@
 import { ArrowRightLeft, Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { describeReach } from "../../../src/engine/stubbed.ts";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
 import { listCalls, type RunState, type TaskState } from "../../../src/journal/state.ts";
+import { describeReach } from "../../../src/quality/diagnosis/finding.ts";
 import { path } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { Badge, Note } from "../ui/states.tsx";

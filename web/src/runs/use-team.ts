@@ -1,17 +1,14 @@
 import { keepPreviousData, type UseQueryResult, usePrefetchQuery, useQuery } from "@tanstack/react-query";
-import type { Shape } from "../../../src/authoring/report/team-report.ts";
-import { api, path } from "../api.ts";
+import { type Answer, apiQuery } from "../api.ts";
 import type { Feed } from "./feed.ts";
 
-export type PinnedTeam = Shape & { limits: Record<string, number> };
+export type PinnedTeam = Answer<"GET /runs/{id}/team">;
 
 /** The wiring and the limits of a run. They change only with a `run.changed`, wherever that came from. */
 export function useTeam({ id, state }: Feed): UseQueryResult<PinnedTeam> {
-  const route = path`/runs/${id}/team`;
   const hasChanged = state && (state.limits !== state.start.limits || state.definition !== state.start.definition);
   const query = {
-    queryKey: [route, hasChanged ? [state.definition, state.limits] : null],
-    queryFn: () => api<PinnedTeam>("GET", route),
+    ...apiQuery("GET /runs/{id}/team", { id }, hasChanged ? [state.definition, state.limits] : null),
     staleTime: Number.POSITIVE_INFINITY,
   };
   usePrefetchQuery(query);

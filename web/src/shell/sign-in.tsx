@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
 import { ApiError, api, queries } from "../api.ts";
-import { type Me, Session } from "../session.ts";
+import { Session } from "../session.ts";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading } from "../ui/states.tsx";
 import logo from "./logo.svg";
@@ -13,13 +13,11 @@ const REFUSALS = new Map([
   ["forbidden", "A caller's token cannot sign in here.\nUse an admin's, an approver's or a viewer's."],
 ]);
 
-/** Gives null when nobody is signed in. */
-function session<Result>(method: string): Promise<Result | null> {
-  return api<Result>(method, "/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
-}
+/** A request of someone who is not signed in gives null. */
+const ignoreUnauthorized = (error: ApiError) => (error.status === 401 ? null : Promise.reject(error));
 
 export async function signOut(): Promise<void> {
-  await session("DELETE");
+  await api("DELETE /session", {}).catch(ignoreUnauthorized);
   sessionStorage.clear();
   location.assign(document.baseURI);
 }
@@ -30,7 +28,7 @@ function SignIn(): ReactNode {
   const signIn = useMutation({
     // A header cannot hold every character, and no token has the others.
     mutationFn: () =>
-      api("POST", "/session", undefined, {
+      api("POST /session", {
         headers: { authorization: `Bearer ${token.trim().replace(/[^!-~]/g, "?")}` },
       }),
     onSuccess() {
@@ -74,7 +72,7 @@ function SignIn(): ReactNode {
 export function SignedIn({ children }: { children: ReactNode }): ReactNode {
   const { data, error, refetch } = useQuery({
     queryKey: ["/session"],
-    queryFn: () => session<Pick<Me, "name" | "role">>("GET"),
+    queryFn: () => api("GET /session", {}).catch(ignoreUnauthorized),
   });
   if (data === null) return <SignIn />;
   if (!data)

@@ -3,7 +3,7 @@ import { ChartColumn, Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
 import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
-import { path, useApi } from "../api.ts";
+import { useApi } from "../api.ts";
 import { formatCost, plural, usd } from "../format.ts";
 import { Select } from "../ui/fields.tsx";
 import { COLOURED } from "../ui/figures.tsx";
@@ -97,10 +97,7 @@ export default function UsagePage(): ReactNode {
   const grouping = GROUPINGS.find(({ id }) => id === params.get("by")) ?? GROUPINGS[0];
   const since = period.days && daysAgo(period.days - 1);
   const keys: UsageKey[] = ["day", ...grouping.keys];
-  const query = useApi<{ usage: UsageTotal[] }>(
-    path`/usage?by=${keys.join()}` + (since ? path`&since=${since}` : ""),
-    30_000,
-  );
+  const query = useApi("GET /usage", { query: { by: keys.join(), since: since || undefined } }, 30_000);
   const rows = query.data?.usage ?? [];
   const choose = (changes: Record<string, string | undefined>): void =>
     setParams({ period: period.id, by: grouping.id, ...changes });

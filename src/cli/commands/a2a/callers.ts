@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { agentCaller } from "../../../journal/access-store.ts";
+import { agentCaller } from "../../../service/principal.ts";
 import { type AccessFlags, limitsIn, tokenTermsIn, withTokenFlags } from "../../access-flags.ts";
-import { withWorker } from "../../invocation.ts";
+import { withService } from "../../invocation.ts";
 import { note, print, printJson } from "../../output.ts";
 import { table } from "../../table.ts";
 
@@ -9,8 +9,6 @@ interface Who {
   callerAgent?: string;
   external?: string;
 }
-
-const grants = () => import("../../../service/grants.ts");
 
 function requireOne(command: Command, ...named: (string | undefined)[]): void {
   if (named.filter((name) => name !== undefined).length === 1) return;
@@ -35,9 +33,9 @@ export function addCallers(a2a: Command): void {
         command.error("--var and --expires-in go with --external.");
       const grantee =
         external === undefined ? { agent: agent as string, ...limitsIn(flags) } : { external, ...tokenTermsIn(flags) };
-      return withWorker(command, async (worker, { json }) => {
-        const grant = await (await grants()).addGrant(worker, name.normalize(), grantee);
-        if (!(await worker.store.access.exposure(grant.target))) {
+      return withService(command, async ({ operator, json }) => {
+        const grant = await operator.access.addGrant(name.normalize(), grantee);
+        if (!(await operator.access.findExposure(grant.target))) {
           note(`warning: ${name} is not exposed yet. Run \`dept a2a exposure enable ${name}\`.`);
         }
         if (json) return printJson(grant);
@@ -51,8 +49,8 @@ export function addCallers(a2a: Command): void {
     .description("list grants")
     .argument("[name]", "only those for this agent or department")
     .action((name: string | undefined, _flags, command: Command) =>
-      withWorker(command, async ({ store }, { json }) => {
-        const callers = await store.access.grants({ target: name?.normalize() });
+      withService(command, async ({ operator, json }) => {
+        const callers = await operator.access.listGrants({ target: name?.normalize() });
         if (json) return printJson({ callers });
         const rows = callers.map(({ target, caller }) => [target, caller]);
         print(rows.length > 0 ? await table(["TARGET", "CALLER"], rows) : "There are no grants.");
@@ -66,8 +64,8 @@ export function addCallers(a2a: Command): void {
         target: name.normalize(),
         caller: (listed ?? external ?? agentCaller(callerAgent ?? "")).normalize(),
       };
-      return withWorker(command, async (worker, { json }) => {
-        await (await grants()).revokeGrant(worker, grant);
+      return withService(command, async ({ operator, json }) => {
+        await operator.access.revokeGrant(grant);
         if (json) printJson({ ...grant, revoked: true });
         else print(`${grant.caller} may no longer call ${name}.`);
       });

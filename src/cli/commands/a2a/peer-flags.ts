@@ -14,6 +14,3 @@ export function peerCommand(parent: Command, name: string, description: string):
     .option("--as <agent>", "for a name: the agent that calls, under its own grants and quota")
     .option("--token-env <VAR>", "for a URL: the variable that holds a bearer token for that host");
 }
-
-/** All that talks to a peer is loaded only when it is needed. */
-export const calls = () => import("./calls.ts");

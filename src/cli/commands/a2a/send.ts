@@ -1,7 +1,10 @@
 import { type Command, Option } from "commander";
 import { pairs } from "../../options.ts";
 import type { SendFlags } from "./calls.ts";
-import { calls, type PeerFlags, peerCommand } from "./peer-flags.ts";
+import { type PeerFlags, peerCommand } from "./peer-flags.ts";
+
+/** All that talks to a peer is loaded only when it is needed. */
+const calls = () => import("./calls.ts");
 
 export function addCard(a2a: Command): void {
   peerCommand(a2a, "card", "print a peer's agent card").action(

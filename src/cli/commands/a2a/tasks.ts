@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { parseCount } from "../../options.ts";
 import type { ListFlags } from "./calls.ts";
-import { calls, type PeerFlags, peerCommand } from "./peer-flags.ts";
+import { type PeerFlags, peerCommand } from "./peer-flags.ts";
+
+/** All that talks to a peer is loaded only when it is needed. */
+const calls = () => import("./calls.ts");
 
 export function addTasks(a2a: Command): void {
   const group = a2a.command("tasks").description("look after the tasks that a peer does for you");

@@ -4,13 +4,12 @@ import { DeptError, refuse } from "../../../base/errors.ts";
 import { suggest } from "../../../base/suggest.ts";
 import { head } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers/providers.ts";
-import type { Worker } from "../../../engine/worker.ts";
 import { retryRead } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
 import { Egress, type Pools } from "../../../net/egress.ts";
 import { Secrets } from "../../../net/secrets.ts";
 import { EXIT } from "../../exit-codes.ts";
-import { globalsOf, loadProject, withWorker } from "../../invocation.ts";
+import { globalsOf, type Invocation, withFolder, withService } from "../../invocation.ts";
 import { note, printJson } from "../../output.ts";
 import type { PeerFlags } from "./peer-flags.ts";
 
@@ -44,7 +43,7 @@ function cardUrlOf(typed: string): URL {
 async function withRemote(command: Command, typed: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
   if (as !== undefined) refuse("--as is for a peer in this project.", "For a URL, give a token with --token-env.");
   const url = cardUrlOf(typed);
-  const { env, project } = (await loadProject(command)).catalog;
+  const { env, project } = await withFolder(command, async (folder) => folder.catalog);
   const secrets = new Secrets(env, operatorKeyEnvs(project.value), tokenEnv === undefined ? [] : [tokenEnv]);
   // What was given is not repeated, since it may be the token itself.
   if (tokenEnv !== undefined && !secrets.get(tokenEnv)) {
@@ -76,35 +75,34 @@ function forOperator(error: unknown, name: string, as: string | undefined): unkn
 }
 
 /** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
-async function localLine(worker: Worker, name: string, as: string | undefined): Promise<Omit<Line, "json">> {
-  const [{ ServerCallContext }, { handlerFor, SIGNAL }, { cardOf }, { Caller }, grants] = await Promise.all([
-    import("@a2a-js/sdk/server"),
-    import("../../../server/a2a/handler.ts"),
-    import("../../../server/a2a/card.ts"),
-    import("../../../service/caller.ts"),
-    import("../../../service/grants.ts"),
-  ]);
-  const caller =
-    as === undefined ? undefined : new Caller(worker, await grants.principalOfAgent(worker, as.normalize()));
+async function localLine(
+  { service, operator }: Invocation,
+  name: string,
+  as: string | undefined,
+): Promise<Omit<Line, "json">> {
+  const { ServerCallContext } = await import("@a2a-js/sdk/server");
+  const { handlerFor, SIGNAL } = await import("../../../server/a2a/handler.ts");
+  const { cardOf } = await import("../../../server/a2a/card.ts");
+  const caller = as === undefined ? undefined : service.as(await operator.access.findAgentCaller(as.normalize()));
   const admit = () =>
-    (caller ? caller.admit(name) : grants.requireExposed(worker, name)).catch((error) => {
-      throw forOperator(error, name, as);
-    });
+    Promise.resolve(caller?.catalog.admit(name))
+      .then(() => service.requireExposed(name))
+      .catch((error) => Promise.reject(forOperator(error, name, as)));
   const context = ({ signal }: { signal?: AbortSignal } = {}) =>
     new ServerCallContext({ requestedVersion: "1.0", state: new Map([[SIGNAL, signal]]) });
   return {
-    secrets: worker.project.secrets(),
+    secrets: service.secrets,
     async card() {
       await admit();
-      return AgentCard.toJSON(await cardOf(worker, name, "")) as object;
+      return AgentCard.toJSON(await cardOf(service, name, "")) as object;
     },
     async connect(onlyQueue) {
       if (!caller) {
         const remedy = `Name one that has a grant, with --as <agent>. To call it yourself, use \`dept run ${name}\`.`;
         refuse("A peer in this project is called by an agent.", remedy);
       }
-      const handler = handlerFor(caller, await admit());
-      if (onlyQueue) await worker.handOver();
+      const handler = handlerFor(service, caller, await admit());
+      if (onlyQueue) await service.handOver();
       const peer: Peer = {
         sendMessage: (request, options) => handler.sendMessage(request, context(options)),
         sendMessageStream: (request, options) => handler.sendMessageStream(request, context(options)),
@@ -121,12 +119,11 @@ async function localLine(worker: Worker, name: string, as: string | undefined): 
 function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
   if (/[/:]/.test(name)) refuse("That is neither a name nor a whole URL.", "Start a URL with https:// or http://.");
   if (tokenEnv !== undefined) refuse("--token-env is for a URL.", "For a peer in this project, use --as <agent>.");
-  return withWorker(command, async (worker, { json = false }) => {
-    const { files } = worker.project.catalog;
-    if (!files.has(name)) {
-      throw new DeptError("not_found", `There is no agent or department "${name}".`, suggest(name, [...files.keys()]));
-    }
-    await work({ json, ...(await localLine(worker, name, as)) });
+  return withService(command, async (invocation) => {
+    const teams = await invocation.operator.catalog.listCallable();
+    if (!teams.includes(name))
+      throw new DeptError("not_found", `There is no agent or department "${name}".`, suggest(name, teams));
+    await work({ json: invocation.json === true, ...(await localLine(invocation, name, as)) });
   });
 }
 

@@ -1,21 +1,19 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Logger } from "pino";
-import type { Worker } from "../engine/worker.ts";
-import type { RateLimiter } from "./http/rate-limiter.ts";
+import type { Authenticator } from "../../service/auth.ts";
+import type { Service } from "../../service/service.ts";
+import type { RateLimiter } from "./rate-limiter.ts";
 
 /** One running server, as its routes see it. */
 export interface Site {
-  worker: Worker;
+  service: Service;
+  auth: Authenticator;
   log: Logger;
-  /** The hash of the token that lasts as long as this process. */
-  adminHash: string;
-  /** The same after a restart, unless DEPT_ADMIN_TOKEN has changed. The admin's sessions last while it does. */
-  adminSeal: string;
   /** The name that it listens on. */
   host: string;
   rates: RateLimiter;
-  /** The folder of the built page. */
+  /** The folder of the built web UI. */
   pageDir: string;
 }
 

@@ -1,5 +1,5 @@
 import { formatOutput } from "../../members/answer.ts";
-import type { CallerResult } from "../../service/caller-view.ts";
+import type { CallerResult } from "../caller-view.ts";
 
 /**
  * A reply that leaves its run unfinished ends with this line. Clients send replies back as history, so it is how the

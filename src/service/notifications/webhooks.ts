@@ -1,21 +1,21 @@
 import { createHmac } from "node:crypto";
-import { DeptError } from "../base/errors.ts";
-import { sha256 } from "../base/hash.ts";
-import type { Project } from "../engine/project.ts";
-import type { Worker } from "../engine/worker.ts";
-import type { JournalEvent } from "../journal/events.ts";
-import { readStart } from "../policy/ledger.ts";
-import { contextNameOf } from "../service/caller-view.ts";
-import type { Composer } from "../service/outbox.ts";
+import { DeptError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
+import type { Project } from "../../engine/project.ts";
+import type { Worker } from "../../engine/worker.ts";
+import type { JournalEvent } from "../../journal/events.ts";
+import { readStart } from "../../policy/ledger.ts";
+import { contextNameOf } from "../caller-view.ts";
+import type { Composer } from "./outbox.ts";
 
 const SECRET = /^whsec_((?:[A-Za-z\d+/]{4}){8,}(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?)$/;
 
 /** As the Standard Webhooks specification has it, so that its libraries can verify. */
-function signatureOf(key: Buffer, signed: string): string {
+function sign(key: Buffer, signed: string): string {
   return `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
 }
 
-function newsIn(event: JournalEvent): object | undefined {
+function describeEvent(event: JournalEvent): object | undefined {
   if (event.type === "pending.opened") return { pending: event.pending };
   if (event.type !== "run.ended") return undefined;
   const { status, output, degraded = false, gaps, reason = null, files = [] } = event.outcome;
@@ -23,7 +23,7 @@ function newsIn(event: JournalEvent): object | undefined {
 }
 
 /** Only the specification's form is taken, since libraries differ on how they read any other. */
-function keyIn(project: Project, variable: string): Buffer {
+function readKey(project: Project, variable: string): Buffer {
   const secret = project.secrets().get(variable);
   const base64 = SECRET.exec(secret ?? "")?.[1];
   if (base64) return Buffer.from(base64, "base64");
@@ -33,16 +33,16 @@ function keyIn(project: Project, variable: string): Buffer {
 }
 
 export function requireWebhookSecrets({ project }: Worker): void {
-  for (const { secret_env } of project.catalog.project.value.webhooks ?? []) keyIn(project, secret_env);
+  for (const { secret_env } of project.catalog.project.value.webhooks ?? []) readKey(project, secret_env);
 }
 
 /** A webhook that has left dept.yaml hears no more. */
-export function webhookComposer(worker: Worker): Composer {
+export function createWebhookComposer(worker: Worker): Composer {
   return async ({ run, id: subscriber }, event) => {
     const { project, store } = worker;
     const webhook = project.catalog.project.value.webhooks?.find(({ url }) => sha256(url) === subscriber);
-    const news = newsIn(event);
-    if (!webhook || !news) return undefined;
+    const details = describeEvent(event);
+    if (!webhook || !details) return undefined;
     const { name, context_id, caller = null, vars } = await readStart(store, run);
     const data = {
       run_id: run,
@@ -50,7 +50,7 @@ export function webhookComposer(worker: Worker): Composer {
       caller,
       context_id: caller ? contextNameOf(context_id) : context_id,
       vars,
-      ...news,
+      ...details,
     };
     const body = JSON.stringify({ type: event.type, timestamp: new Date(event.at).toISOString(), data });
     const [id, now] = [`${run}_${event.id}`, String(Math.floor(Date.now() / 1000))];
@@ -58,7 +58,7 @@ export function webhookComposer(worker: Worker): Composer {
       "content-type": "application/json",
       "webhook-id": id,
       "webhook-timestamp": now,
-      "webhook-signature": signatureOf(keyIn(project, webhook.secret_env), `${id}.${now}.${body}`),
+      "webhook-signature": sign(readKey(project, webhook.secret_env), `${id}.${now}.${body}`),
     };
     return { method: "POST", url: webhook.url, headers, body };
   };

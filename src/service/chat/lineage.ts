@@ -5,8 +5,8 @@ import { findLedger, readStart } from "../../policy/ledger.ts";
 import { findInheritedText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Store } from "../../store/store.ts";
 import type { Chat } from "./chat.ts";
+import { isNote } from "./chat.ts";
 import { digestOf, digestWithNotes, findPredecessor, runsStartedExactlyOn, runsStartedOn } from "./history.ts";
-import { isNote } from "./messages.ts";
 
 // A regenerated or edited message starts a new context. It must not get new caps by that, or forget what has been done.
 // Ledgers are named after what was said, so two equal requests that arrive together come to the same one.
@@ -25,7 +25,7 @@ function describeTurn(chat: Chat): ChatTurn {
 
 /** With no `user`, a system message may be all that tells one customer from the next. */
 async function openLedger(chat: Chat): Promise<Lineage> {
-  const { store } = chat.caller.worker;
+  const { store } = chat.scope.worker;
   const [turn, now] = [describeTurn(chat), Date.now()];
   const [same] = await (chat.isAnonymous ? runsStartedExactlyOn : runsStartedOn)(chat, chat.turns);
   const earlier = same && (await readStart(store, same.run_id));
@@ -34,7 +34,7 @@ async function openLedger(chat: Chat): Promise<Lineage> {
     return { chat: { ...turn, opened_at }, ledger: await findLedger(store, earlier) };
   }
   const said = chat.isAnonymous ? turn.with_notes : turn.turn;
-  const ledger = chat.caller.contextId(chat.name, `${said} ${Math.floor(now / FIRST_MESSAGE_MS)}`);
+  const ledger = chat.scope.getContextId(chat.team, `${said} ${Math.floor(now / FIRST_MESSAGE_MS)}`);
   return { chat: { ...turn, opened_at: now }, ledger };
 }
 
@@ -51,23 +51,23 @@ async function isUnused(store: Store, ledger: string, context: string): Promise<
  * each goes on counting what their first message did.
  */
 async function continueLedger(chat: Chat, context: string): Promise<string> {
-  const { store } = chat.caller.worker;
+  const { store } = chat.scope.worker;
   const [last] = await store.runs({ context, limit: 1 });
   const start = await readStart(store, (last as RunRow).run_id);
   const ledger = await findLedger(store, start);
   if (!chat.isAnonymous || !start.chat) return ledger;
   const [own, ...inherited] = splitLedger(ledger);
-  const next = chat.caller.contextId(chat.name, digestWithNotes(chat, chat.turns));
+  const next = chat.scope.getContextId(chat.team, digestWithNotes(chat, chat.turns));
   if (await isUnused(store, own, context)) return joinLedgers([next, ...inherited]);
   return start.chat.opened_at === undefined ? ledger : joinLedgers([next, own]);
 }
 
 /** What a message shares with the conversation that it comes from. `continued` is the context that it goes on in, if any. */
 export async function findLineage(chat: Chat, continued: string | undefined): Promise<Lineage> {
-  const { store } = chat.caller.worker;
+  const { store } = chat.scope.worker;
   if (listEarlierTurns(chat).length === 0) return openLedger(chat);
   const [same] = await runsStartedOn(chat, chat.turns);
-  const own = continued && chat.caller.contextId(chat.name, continued);
+  const own = continued && chat.scope.getContextId(chat.team, continued);
   const origin = (chat.isAnonymous ? own : undefined) ?? same?.context_id ?? own ?? (await findPredecessor(chat));
   if (origin === undefined) return openLedger(chat);
 

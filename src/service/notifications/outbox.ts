@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
-import { messageOf } from "../base/errors.ts";
-import type { Worker } from "../engine/worker.ts";
-import type { JournalEvent } from "../journal/events.ts";
-import { isNotifiable, type Subscriber, type Subscription } from "../journal/subscription-store.ts";
-import type { Outgoing } from "../net/egress.ts";
-import { readRetryAfter } from "../net/retry-after.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Worker } from "../../engine/worker.ts";
+import type { JournalEvent } from "../../journal/events.ts";
+import { isNotifiable, type Subscriber, type Subscription } from "../../journal/subscription-store.ts";
+import type { Outgoing } from "../../net/egress.ts";
+import { readRetryAfter } from "../../net/retry-after.ts";
 
 const AT_ONCE = 16;
 const TIMEOUT_MS = 15_000;
@@ -29,7 +29,7 @@ export interface OutboxLog {
 }
 
 /**
- * Tells subscribers the news of their runs: in order, at least once, and only at addresses that tools may reach.
+ * Notifies the subscribers of runs: in order, at least once, and only at addresses that tools may reach.
  * Each kind has its own, so that callers' slow receivers cannot hold up the operator's webhooks.
  */
 export class Outbox {

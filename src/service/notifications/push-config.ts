@@ -1,4 +1,3 @@
-import type { TaskPushNotificationConfig } from "@a2a-js/sdk";
 import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { coversHost, findAddressRefusal } from "../../base/hosts.ts";
@@ -6,15 +5,21 @@ import { listAgentHosts, listRailHosts } from "../../definitions/compile/reach.t
 import type { Worker } from "../../engine/worker.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 
-const MAX_CONFIGS = 10;
 const MAX_LENGTH = 4096;
 /** An id is part of a key in the store, and PostgreSQL indexes none over 2,704 bytes. */
 const MAX_ID_LENGTH = 256;
 /** What a header can carry. */
 const PRINTABLE = /^[ -~]*$/;
 
-/** `version` is that of the request which made it, and gives the shape of its notifications. */
-type PushSettings = Pick<TaskPushNotificationConfig, "url" | "token" | "authentication"> & { version: string };
+/** Where a caller wants to be told how a run fares. */
+export interface PushConfig {
+  id: string;
+  url: string;
+  token: string;
+  authentication: { scheme: string; credentials: string } | undefined;
+  /** The version of A2A that its notifications are written in. */
+  version: string;
+}
 
 /** Private hosts are allowed for the agents' sake. A push must not be a caller's way round their gates. */
 export function isToolsOwnHost({ project: { catalog } }: Worker, url: URL): boolean {
@@ -39,8 +44,8 @@ function checkAddress(worker: Worker, given: string): void {
 }
 
 /** With no id of its own, a config goes by its URL, so that sending it twice makes one. */
-export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig, version: string): Subscriber {
-  const { id, url, token, authentication } = config;
+export function sealPushConfig(worker: Worker, config: PushConfig): Subscriber {
+  const { id, url, token, authentication, version } = config;
   checkAddress(worker, url);
   const { scheme = "", credentials = "" } = authentication ?? {};
   if (id.length > MAX_ID_LENGTH) refuse("The config's id is too long.", `Use at most ${MAX_ID_LENGTH} characters.`);
@@ -51,33 +56,12 @@ export function subscriberFor(worker: Worker, config: TaskPushNotificationConfig
     );
   }
   if (credentials && !scheme) refuse("The credentials have no scheme.", "Name one, such as Bearer.");
-  const settings: PushSettings = { url, token, authentication, version };
-  const sealed = worker.project.seal.encrypt(JSON.stringify(settings));
+  const sealed = worker.project.seal.encrypt(JSON.stringify({ url, token, authentication, version }));
   return { kind: "a2a", id: id || `push_${sha256(url).slice(0, 20)}`, settings: { sealed } };
 }
 
 /** Gives nothing when the project's key has changed since the config was made. */
-export function settingsOf({ project }: Worker, { settings }: Subscriber): PushSettings | undefined {
+export function openPushConfig({ project }: Worker, { settings }: Subscriber): Omit<PushConfig, "id"> | undefined {
   const json = project.seal.decrypt(String(settings.sealed));
   return json === undefined ? undefined : JSON.parse(json);
-}
-
-export async function addSubscriber({ store }: Worker, run: string, subscriber: Subscriber): Promise<void> {
-  const others = async (): Promise<number> =>
-    (await store.subscriptions.list(run, "a2a")).filter(({ id }) => id !== subscriber.id).length;
-  if ((await others()) < MAX_CONFIGS) {
-    await store.subscriptions.add(run, subscriber);
-    // Requests that come at once have all seen room.
-    if ((await others()) < MAX_CONFIGS) return;
-    await store.subscriptions.remove(run, "a2a", subscriber.id);
-  }
-  refuse(`A task has at most ${MAX_CONFIGS} push configs.`, "Delete one first.");
-}
-
-/** The credentials go to their URL and nowhere else, not even back to the caller. */
-export function configOf(worker: Worker, taskId: string, subscriber: Subscriber): TaskPushNotificationConfig {
-  const { id } = subscriber;
-  const { url = "", token = "", authentication } = settingsOf(worker, subscriber) ?? {};
-  const shown = authentication && { scheme: authentication.scheme, credentials: "" };
-  return { tenant: "", id, taskId, url, token, authentication: shown };
 }

@@ -1,11 +1,10 @@
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import type { Run } from "../../engine/run.ts";
 import type { RunRow } from "../../journal/store.ts";
 import { readStart } from "../../policy/ledger.ts";
-import { contextNameOf, resultForCaller } from "../../service/caller-view.ts";
+import { findOwnRun, getOwnRun } from "../scopes/scope.ts";
 import type { Chat } from "./chat.ts";
-import { isNote, type Turn } from "./messages.ts";
+import { isNote, type Turn } from "./chat.ts";
 import { type Reference, referenceIn, replyOf } from "./reply.ts";
 
 /** Of the runs that were asked the very same, how many are compared with the reply. */
@@ -13,8 +12,8 @@ const MOST_COMPARED = 8;
 /** A client retries within seconds, so a run that came to rest longer ago was another request's. */
 const RETRY_MS = 60_000;
 
-export function digestWithNotes({ scope }: Chat, turns: Turn[]): string {
-  return sha256([scope, ...turns.map(({ digest }) => digest)].join());
+export function digestWithNotes({ prefix }: Chat, turns: Turn[]): string {
+  return sha256([prefix, ...turns.map(({ digest }) => digest)].join());
 }
 
 /** A run is found by this. It leaves the system messages out, since a client may put the time in them. */
@@ -25,49 +24,52 @@ export function digestOf(chat: Chat, turns: Turn[]): string {
   );
 }
 
-const isInScope = ({ scope }: Chat, context: string): boolean => contextNameOf(context).startsWith(scope);
-
 /** Newest first, whatever their system messages. A run of format 1 is found by the digest of all its messages. */
 export async function runsStartedOn(chat: Chat, turns: Turn[]): Promise<RunRow[]> {
-  const { caller, name } = chat;
+  const { scope, team } = chat;
   const found = [...new Set([digestOf(chat, turns), digestWithNotes(chat, turns)])].map(async (digest) =>
-    caller.worker.store.runs(await caller.own({ names: [name], digest, limit: MOST_COMPARED })),
+    scope.worker.store.runs(await scope.narrow({ names: [team], digest, limit: MOST_COMPARED })),
   );
   return (await Promise.all(found)).flat();
 }
 
 export async function runsStartedExactlyOn(chat: Chat, turns: Turn[]): Promise<RunRow[]> {
   const runs = await runsStartedOn(chat, turns);
-  const starts = await Promise.all(runs.map(({ run_id }) => readStart(chat.caller.worker.store, run_id)));
+  const starts = await Promise.all(runs.map(({ run_id }) => readStart(chat.scope.worker.store, run_id)));
   const wanted = digestWithNotes(chat, turns);
   return runs.filter((_run, at) => (starts[at]?.chat?.with_notes ?? starts[at]?.request?.digest) === wanted);
 }
 
-/** The run that an earlier attempt at this request started. */
-export async function retriedRun(chat: Chat): Promise<Run | undefined> {
-  for (const { run_id, status, changed_at } of await runsStartedExactlyOn(chat, chat.turns)) {
-    if (status === "working" || Date.now() - Date.parse(changed_at) < RETRY_MS) return chat.caller.get(run_id);
-  }
-  return undefined;
+/** The id of the run that an earlier attempt at this request started. */
+export async function findRetriedRun(chat: Chat): Promise<string | undefined> {
+  const isRecent = ({ status, changed_at }: RunRow): boolean =>
+    status === "working" || Date.now() - Date.parse(changed_at) < RETRY_MS;
+  return (await runsStartedExactlyOn(chat, chat.turns)).find(isRecent)?.run_id;
 }
 
 /** The run that the last reply among `turns` left unfinished. Anyone else's is the same as none. */
-export async function referredRun(chat: Chat, turns: Turn[]): Promise<(Reference & { view: Run }) | undefined> {
+export async function findReferredRun(chat: Chat, turns: Turn[]): Promise<(RunRow & Reference) | undefined> {
   const reference = referenceIn(turns.findLast(({ role }) => role === "assistant")?.text ?? "");
   if (!reference) return undefined;
-  const view = await chat.caller.get(reference.run, chat.name).catch((error) => {
+  const row = await findOwnRun(chat.scope, reference.run, chat.team).catch((error) => {
     if (error instanceof DeptError && error.code === "not_found") return undefined;
     throw error;
   });
-  return view && isInScope(chat, view.contextId) ? { ...reference, view } : undefined;
+  return row && chat.scope.show.contextId(row.context_id).startsWith(chat.prefix)
+    ? { ...row, ...reference }
+    : undefined;
+}
+
+async function readReply({ scope, baseUrl }: Chat, run: string): Promise<string> {
+  return replyOf(await (await getOwnRun(scope, run)).snapshot(), baseUrl).trim();
 }
 
 /** With no reply in the history, the run must have given none: it failed, or the user stopped it. */
-async function endsWith({ caller, baseUrl }: Chat, run: Run, reply: Turn | undefined): Promise<boolean> {
-  const [last] = await caller.worker.store.runs({ context: run.contextId, limit: 1 });
-  if (last?.run_id !== run.id) return false;
+async function endsWith(chat: Chat, { run_id, context_id }: RunRow, reply: Turn | undefined): Promise<boolean> {
+  const [last] = await chat.scope.worker.store.runs({ context: context_id, limit: 1 });
+  if (last?.run_id !== run_id) return false;
   if (!reply) return last.status === "failed" || last.status === "canceled";
-  return replyOf(resultForCaller(await run.snapshot()), baseUrl).trim() === reply.text.trim();
+  return (await readReply(chat, run_id)) === reply.text.trim();
 }
 
 /** The name of the context that holds just the turns before the latest. After an edit or a regenerate there is none. */
@@ -75,10 +77,9 @@ export async function contextOf(chat: Chat): Promise<string | undefined> {
   const before = chat.turns.slice(0, -1);
   if (chat.turns.at(-1) !== chat.latest || !before.some(({ role }) => role === "user")) return undefined;
   const reply = before.at(-1)?.role === "assistant" ? before.pop() : undefined;
-  const { view } = (await referredRun(chat, before)) ?? {};
-  if (view && (await endsWith(chat, view, reply))) return contextNameOf(view.contextId);
-  for (const { run_id, context_id } of await runsStartedExactlyOn(chat, before)) {
-    if (await endsWith(chat, await chat.caller.get(run_id), reply)) return contextNameOf(context_id);
+  const referred = await findReferredRun(chat, before);
+  for (const run of [...(referred ? [referred] : []), ...(await runsStartedExactlyOn(chat, before))]) {
+    if (await endsWith(chat, run, reply)) return chat.scope.show.contextId(run.context_id);
   }
   return undefined;
 }
@@ -86,16 +87,13 @@ export async function contextOf(chat: Chat): Promise<string | undefined> {
 /** The context that answered the message before the latest, though it may have gone on since. */
 export async function findPredecessor(chat: Chat): Promise<string | undefined> {
   const before = chat.turns.slice(0, chat.turns.indexOf(chat.latest));
-  const referred = await referredRun(chat, before);
-  if (referred) return referred.view.contextId;
+  const referred = await findReferredRun(chat, before);
+  if (referred) return referred.context_id;
   const asked = before.findLastIndex(({ role }) => role === "user");
   if (asked === -1) return undefined;
   const runs = await runsStartedOn(chat, before.slice(0, asked + 1));
   const reply = before.findLast(({ role }) => role === "assistant")?.text.trim();
-  for (const { run_id, context_id } of runs) {
-    const result = resultForCaller(await (await chat.caller.get(run_id)).snapshot());
-    if (replyOf(result, chat.baseUrl).trim() === reply) return context_id;
-  }
+  for (const { run_id, context_id } of runs) if ((await readReply(chat, run_id)) === reply) return context_id;
   // With another reply and no `user`, it is another person's conversation.
   return chat.isAnonymous ? undefined : runs[0]?.context_id;
 }

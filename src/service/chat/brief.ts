@@ -4,7 +4,7 @@ import { hasTooManyValues } from "../../base/json-count.ts";
 import { head } from "../../base/text.ts";
 import { section } from "../../teams/graph/settled.ts";
 import type { Chat } from "./chat.ts";
-import { isNote, type Turn } from "./messages.ts";
+import { isNote, type Turn } from "./chat.ts";
 import { withoutReference } from "./reply.ts";
 
 /** In characters. Older messages than fit go into files, which the team can read in pages. */

@@ -1,0 +1,109 @@
+import { refuse } from "../base/errors.ts";
+import type { ForkOptions } from "../engine/fork/fork.ts";
+import type { OpenOptions } from "../engine/open.ts";
+import type { RunResult } from "../engine/result.ts";
+import type { ResumeOptions } from "../engine/resume.ts";
+import type { Run } from "../engine/run.ts";
+import type { RunOptions } from "../engine/start.ts";
+import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
+import type { RunSummary } from "../service/operations/runs.ts";
+import { createOperator } from "../service/principal.ts";
+import { openService, type Service } from "../service/service.ts";
+import type { MarkedRow } from "../service/usage.ts";
+
+export interface RunFilter {
+  /** Default 50. */
+  limit?: number;
+  status?: RunStatus;
+  context?: string;
+  caller?: string;
+  /** Only runs older than the one with this id, for paging. */
+  before?: string;
+}
+
+export interface DecisionOptions {
+  /** Who decides, for the record. Default: `operator:<the account that runs this process>`. */
+  by?: string;
+}
+
+/** An open project. Every method that a person can put right fails with a `DeptError` that says how. */
+export interface Dept {
+  /** Starts an agent or a department on text or a JSON value. Resolves once the run is on disk. */
+  run(name: string, input: unknown, options?: RunOptions): Promise<Run>;
+  /** Only watches: it never drives the run. */
+  get(run: string): Promise<Run>;
+  /** Newest first. */
+  runs(filter?: RunFilter): Promise<RunSummary[]>;
+  /** Goes on with an interrupted run, or a stopped one whose limit is raised. Any other is left as it is. */
+  resume(run: string, options?: ResumeOptions): Promise<Run>;
+  /** Runs again what failed or was stopped, and nothing that succeeded. */
+  retry(run: string, options?: ResumeOptions): Promise<Run>;
+  /** Starts a new run that does `task` again with the current files, and reuses all that did not depend on it. */
+  fork(run: string, task: string, options?: ForkOptions): Promise<Run>;
+  cancel(run: string): Promise<RunResult>;
+  /** Ends one task and those below it. `task` is its id, or its member's alias if that is at work only once. */
+  cancelTask(run: string, task: string): Promise<Run>;
+  /** Adds a note to one task's next model request. */
+  note(run: string, task: string, text: string): Promise<Run>;
+  /** What waits for a person, oldest first. */
+  pending(run?: string): Promise<Pending[]>;
+  approve(pending: string, options?: DecisionOptions): Promise<Run>;
+  deny(pending: string, reason?: string, options?: DecisionOptions): Promise<Run>;
+  answer(pending: string, text: string, options?: DecisionOptions): Promise<Run>;
+  /** Says what became of a write whose answer was lost. The note is given to the model. */
+  resolve(
+    pending: string,
+    outcome: "done" | "failed" | "retry",
+    note?: string,
+    options?: DecisionOptions,
+  ): Promise<Run>;
+  /** A file that a run was given or handed back. */
+  file(id: string): Promise<Attachment & { data: Uint8Array }>;
+  /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
+  usage(since?: string): Promise<MarkedRow[]>;
+  /** Resolves when this process is driving no run. */
+  idle(): Promise<void>;
+  /** Runs at work are left for `resume`. Writes under way end first, and so do model calls, within `stop_grace_secs`. */
+  close(): Promise<void>;
+}
+
+const OUTCOMES: unknown[] = ["done", "failed", "retry"];
+
+export function createDept(service: Service): Dept {
+  const { runs, pendings, files, usage } = service.as(createOperator());
+  const decide = async (id: string, decision: Decision, { by }: DecisionOptions = {}): Promise<Run> => {
+    if (by !== undefined && !(typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by))) {
+      refuse("`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
+    }
+    return service.as(createOperator(by)).pendings.decide(id, decision);
+  };
+  return {
+    run: (name, input, options = {}) => runs.start(name, input, options),
+    get: (run) => runs.get(run),
+    runs: async ({ limit = 50, status, context, caller, before } = {}) =>
+      (await runs.list({ limit, status, context, caller, before })).runs,
+    resume: runs.resume,
+    retry: runs.retry,
+    fork: runs.fork,
+    cancel: runs.cancel,
+    cancelTask: runs.cancelTask,
+    note: runs.note,
+    pending: async (run) => (await pendings.list({ run: run && (await runs.find(run)).run_id })).pending,
+    approve: (id, options) => decide(id, { verdict: "approved" }, options),
+    deny: (id, text, options) => decide(id, { verdict: "denied", text }, options),
+    answer: (id, text, options) => decide(id, { verdict: "answered", text }, options),
+    async resolve(id, verdict, text, options) {
+      if (!OUTCOMES.includes(verdict)) refuse("That is no outcome.", "Use done, failed or retry.");
+      return decide(id, { verdict, text }, options);
+    },
+    file: (id) => files.read(String(id)),
+    usage: usage.list,
+    idle: () => service.idle(),
+    close: () => service.close(),
+  };
+}
+
+/** Opens the project's store, and follows its files as they change. An error in one team's files stops only that team's runs. */
+export async function open(options: OpenOptions = {}): Promise<Dept> {
+  return createDept(await openService(options, (text) => process.emitWarning(text, "DeptAccess")));
+}

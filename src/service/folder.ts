@@ -1,0 +1,98 @@
+import type { Writable } from "node:stream";
+import { findSlot, listSlots, removeSecret, setSecret } from "../authoring/agent-secrets.ts";
+import type { Consent } from "../authoring/importing/consent.ts";
+import type { OpenSource } from "../authoring/importing/open-source.ts";
+import type { Choice, ImportPlan } from "../authoring/importing/plan.ts";
+import type { Removal } from "../authoring/importing/remove.ts";
+import { searchCatalog } from "../authoring/search.ts";
+import { refuseBadSettings } from "../definitions/catalog.ts";
+import type { OwnedSlot } from "../definitions/compile/slots.ts";
+import { loadCatalog } from "../definitions/load.ts";
+import { describeReuse } from "../engine/listings.ts";
+import { describeMissingKeys, preflight, refuseAll } from "../engine/preflight.ts";
+import { Project } from "../engine/project.ts";
+import type { RunOptions } from "../engine/start.ts";
+import type { Worker } from "../engine/worker.ts";
+import { KITS } from "../kits/index.ts";
+import type { TestResult } from "../quality/testing/run-test.ts";
+import type { PruneOptions } from "./upkeep/prune.ts";
+
+export { listEvaluations, readCases, readEvaluation } from "../quality/evaluation/read.ts";
+
+export type Folder = Awaited<ReturnType<typeof openFolder>>;
+
+const loadRemoval = () => import("../authoring/importing/remove.ts");
+const loadExport = () => import("./upkeep/export.ts");
+
+/**
+ * What only the operator does, with the project's folder itself. Opening it makes no store and accepts files with
+ * errors, and each operation is loaded when it is first used.
+ */
+export async function openFolder(dir: string, warn: (text: string) => void) {
+  const project = await Project.load({ dir });
+
+  /** `work` gets no worker while the project has no store. */
+  async function withStore<T>(work: (worker: Worker | undefined) => Promise<T>): Promise<T> {
+    const worker = await (await import("../engine/open.ts")).openExisting(project);
+    if (worker) worker.onNameReused = (name) => warn(describeReuse(name));
+    return work(worker).finally(() => worker?.store.close());
+  }
+
+  return {
+    catalog: project.catalog,
+    search: (query: string) => searchCatalog(project.catalog, query),
+
+    /** An agent's peers come from its grants, which are in the store. */
+    async check(name?: string) {
+      const { checkProject } = await import("../authoring/check.ts");
+      const isAgent = name !== undefined && project.catalog.agents.has(name);
+      const peers = isAgent ? await withStore(async (worker) => worker?.findPeers(name)) : undefined;
+      return checkProject(project, name, peers, { isThorough: true });
+    },
+
+    /** Throws what a run would lack, before its request is known. A context may bring its own vars. */
+    async requireRunnable(name: string, options: RunOptions) {
+      const { team, vars } = await project.loadTeam(name);
+      const { errors, missingKeys } = await preflight(project, team, { model: options.model });
+      const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
+      const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
+      refuseAll([...errors, ...describeMissingKeys(missingKeys), ...flags]);
+    },
+
+    async openSource(source: string) {
+      const { openSource } = await import("../authoring/importing/open-source.ts");
+      return openSource(project, source, { base: ".", signal: new AbortController().signal });
+    },
+    planAdding: async (source: OpenSource, choice: Choice) =>
+      (await import("../authoring/importing/plan.ts")).planAdding(project, source, choice),
+    async add({ steps }: ImportPlan, consent: Consent) {
+      const { applySteps } = await import("../authoring/importing/apply.ts");
+      return withStore((worker) => applySteps(project, worker, steps, consent));
+    },
+    planRemoval: async (slug: string) => (await loadRemoval()).planRemoval(project, slug),
+    remove: (removal: Removal) =>
+      withStore(async (worker) => (await loadRemoval()).removeAgent(project, worker, removal)),
+
+    listSlots: () => listSlots(project),
+    findSlot: (agent: string, ref: string) => findSlot(project, agent, ref),
+    setSecret: (slot: OwnedSlot, value: string) => setSecret(project, slot, value),
+    removeSecret: (agent: string, ref: string) => removeSecret(project, agent, ref),
+
+    exportToFile: async (path: string, isMove: boolean) => (await loadExport()).exportToFile(project, path, isMove),
+    exportToStream: async (stream: Writable) => (await loadExport()).exportToStream(project, stream),
+    import: async (path: string, restore?: boolean) =>
+      (await import("./upkeep/import.ts")).importProject(project, path, restore),
+    prune: async (options: PruneOptions) => (await import("./upkeep/prune.ts")).pruneProject(project, options),
+
+    close: () => project.close(),
+  };
+}
+
+/** Runs the tests whose file, team and name hold all the words. It reads no stored secret. */
+export async function* runTests(dir: string, words: string[]): AsyncIterable<TestResult> {
+  const { loadTests } = await import("../quality/testing/test-files.ts");
+  const { runTest } = await import("../quality/testing/run-test.ts");
+  const catalog = await loadCatalog({ dir, kits: KITS });
+  refuseBadSettings(catalog);
+  for (const test of await loadTests(catalog, words)) yield await runTest(catalog, test);
+}

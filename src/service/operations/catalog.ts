@@ -1,0 +1,113 @@
+import type { Edit } from "../../authoring/editing/drafts.ts";
+import type { Consent } from "../../authoring/importing/consent.ts";
+import { previewPlan } from "../../authoring/importing/consent.ts";
+import type { Choice, ImportPlan } from "../../authoring/importing/plan.ts";
+import { type Found, searchCatalog } from "../../authoring/search.ts";
+import { DeptError, type Problem } from "../../base/errors.ts";
+import type { Kind } from "../../definitions/parse/discover.ts";
+import { Project } from "../../engine/project.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { ADMINS, EVERY_ROLE, READERS } from "../principal.ts";
+import { allow, type Scope } from "../scopes/scope.ts";
+
+export type FullCatalog = Found & { problems: Problem[] };
+type CallerEntry = Pick<Found["agents"][number], "slug" | "name" | "description">;
+type CallerCatalog = { agents: CallerEntry[]; departments: CallerEntry[]; problems: never[] };
+
+export interface SourceRequest extends Choice {
+  source: string;
+  /** Of this machine's files, only the project's may be read. */
+  isConfined: boolean;
+  signal: AbortSignal;
+}
+
+const loadDrafts = () => import("../../authoring/editing/drafts.ts");
+
+/** Plans on the files as they are now, which may be newer than those that the worker has loaded. */
+async function withPlan<T>(
+  worker: Worker,
+  { source, isConfined, signal, ...choice }: SourceRequest,
+  work: (plan: ImportPlan, project: Project) => Promise<T>,
+): Promise<T> {
+  const { openSource } = await import("../../authoring/importing/open-source.ts");
+  const { planAdding } = await import("../../authoring/importing/plan.ts");
+  const { dir = ".", env } = worker.project.catalog;
+  const project = await Project.load({ dir, env });
+  try {
+    const opened = await openSource(project, source, { base: project.host.dir, isConfined, signal });
+    return await work(await planAdding(project, opened, choice), project);
+  } finally {
+    await project.close();
+  }
+}
+
+export function bindCatalog(scope: Scope) {
+  const { worker } = scope;
+  return {
+    /** Throws unless the team can be called now. */
+    admit: allow(scope, EVERY_ROLE, (team: string) => scope.admit(team)),
+
+    /** One who can call only some teams is told their names and descriptions, and nothing else. */
+    list: allow(scope, EVERY_ROLE, async (): Promise<FullCatalog | CallerCatalog> => {
+      const { names } = await scope.narrow({});
+      const { catalog } = worker.project;
+      const found = searchCatalog(catalog, "");
+      if (!names) return { ...found, problems: catalog.problems };
+      const pick = (entries: CallerEntry[]): CallerEntry[] =>
+        entries.flatMap(({ slug, name, description }) => (names.includes(slug) ? [{ slug, name, description }] : []));
+      return { agents: pick(found.agents), departments: pick(found.departments), problems: [] };
+    }),
+
+    /** The names of the teams that can be called now. */
+    listCallable: allow(scope, EVERY_ROLE, async () => {
+      return (await scope.narrow({})).names ?? [...worker.project.catalog.files.keys()];
+    }),
+
+    search: allow(scope, READERS, async (query: string) => searchCatalog(worker.project.catalog, query)),
+
+    /** One definition as it is on disk, with its problems and its pre-flight report. */
+    read: allow(scope, READERS, async (kind: Kind, name: string) =>
+      (await loadDrafts()).examineSaved(worker, kind, name),
+    ),
+
+    /** Checks a definition as if it were saved, and changes nothing. */
+    check: allow(scope, ADMINS, async (kind: Kind, name: string, edit: Edit) =>
+      (await loadDrafts()).examineDraft(worker, kind, name, edit),
+    ),
+
+    /** `version` is that of the file that the edit started from. */
+    save: allow(scope, ADMINS, async (kind: Kind, name: string, edit: Edit, version: string | null) => {
+      const saved = await (await loadDrafts()).saveDraft(worker, kind, name, edit, version);
+      await worker.refresh();
+      return saved;
+    }),
+
+    /** Where an agent was added from, or null for one that was written here. */
+    readSource: allow(scope, READERS, async (name: string) => {
+      const { readLock } = await import("../../authoring/importing/lock.ts");
+      const listing = worker.project.catalog.files.get(name);
+      return (listing && readLock(worker.project.host.dir, listing)) ?? null;
+    }),
+
+    preview: allow(scope, ADMINS, (request: SourceRequest) =>
+      withPlan(worker, request, async (plan) => previewPlan(plan)),
+    ),
+
+    /** `digests` are those of the preview, so that nothing is added that the person has not seen. */
+    add: allow(scope, ADMINS, (request: SourceRequest, digests: string[], consent: Consent) =>
+      withPlan(worker, request, async (plan, project) => {
+        const seen = new Set(digests);
+        if (!plan.steps.every(({ preview }) => seen.has(preview.digest))) {
+          throw new DeptError(
+            "conflict",
+            "The source or the project has changed since the preview.",
+            "Preview it again.",
+          );
+        }
+        await (await import("../../authoring/importing/apply.ts")).applySteps(project, worker, plan.steps, consent);
+        await worker.refresh();
+        return previewPlan(plan);
+      }),
+    ),
+  };
+}

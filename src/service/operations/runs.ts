@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sha256 } from "../../base/hash.ts";
+import { tidy } from "../../base/money.ts";
+import { type ForkOptions, forkRun } from "../../engine/fork/fork.ts";
+import { blurForDigest } from "../../engine/intake.ts";
+import type { RunResult } from "../../engine/result.ts";
+import { type ResumeOptions, resumeRun } from "../../engine/resume.ts";
+import { createHandle } from "../../engine/run.ts";
+import type { RunOptions } from "../../engine/start.ts";
+import { steer } from "../../engine/steer.ts";
+import { listStubbedCalls } from "../../engine/stubbed.ts";
+import { hasEnded, type JournalEvent, type RequestFacts } from "../../journal/events.ts";
+import { fold } from "../../journal/fold.ts";
+import type { RunQuery, RunRow } from "../../journal/store.ts";
+import { Limits } from "../../policy/limits.ts";
+import { type PushConfig, sealPushConfig } from "../notifications/push-config.ts";
+import { ADMINS, EVERY_ROLE, READERS, STARTERS } from "../principal.ts";
+import { allow, findOwnRun, getOwnRun, type Scope, type View } from "../scopes/scope.ts";
+import { readTranscript } from "../transcript.ts";
+
+const WAITING_POLL_MS = 250;
+
+export type RunSummary = Omit<RunRow, "owned" | "changed_at"> & Pick<RunResult, "interrupted">;
+
+/** How a request reached a server. */
+export interface Delivery extends Omit<RequestFacts, "digest"> {
+  /** The request as it was sent. With the same `key`, another one is refused. */
+  body?: unknown;
+  push?: PushConfig;
+}
+
+export type RunSearch = Omit<RunQuery, "names"> & { name?: string };
+
+function summariseRun(scope: Scope, { owned, changed_at: _changed, ...row }: RunRow): RunSummary {
+  return {
+    ...row,
+    context_id: scope.show.contextId(row.context_id),
+    cost_usd: tidy(row.cost_usd),
+    assumed_usd: tidy(row.assumed_usd),
+    interrupted: row.status === "working" && !owned && !row.moved,
+  };
+}
+
+async function buildQuery(scope: Scope, { name, context, ...search }: RunSearch): Promise<RunQuery> {
+  const names = name === undefined ? undefined : [name];
+  return scope.narrow({ ...search, names, context: context && scope.getContextId(name, context) });
+}
+
+async function digestRequest({ worker }: Scope, team: string, body: unknown): Promise<string> {
+  const loaded = await worker.loadTeam(team).catch(() => undefined);
+  return sha256(blurForDigest(loaded?.team, JSON.stringify(body)));
+}
+
+export function bindRuns<V extends View>(scope: Scope<V>) {
+  const { worker, show } = scope;
+  const { store } = worker;
+  return {
+    /** Resolves once the run is on disk. */
+    start: allow(scope, STARTERS, async (team: string, input: unknown, options: RunOptions, delivery?: Delivery) => {
+      if (!delivery) return show.run(await scope.startRun(team, input, options, {}));
+      const { body, push, ...request } = delivery;
+      const subscribers = push ? [sealPushConfig(worker, push)] : [];
+      const digest = request.key && body !== undefined ? await digestRequest(scope, team, body) : undefined;
+      return show.run(await scope.startRun(team, input, options, { request: { ...request, digest }, subscribers }));
+    }),
+
+    /** With `team`, a run of another team is the same as none. */
+    get: allow(scope, EVERY_ROLE, (id: string, team?: string) => getOwnRun(scope, id, team)),
+
+    /** Reads no journal, so it is a cheap way to ask whether a run may still be seen. */
+    find: allow(scope, EVERY_ROLE, async (id: string) => summariseRun(scope, await findOwnRun(scope, id))),
+
+    /** Newest first. `next` is the `before` of the next page. */
+    list: allow(scope, EVERY_ROLE, async (search: RunSearch) => {
+      const rows = await store.runs(await buildQuery(scope, { ...search, limit: search.limit + 1 }));
+      const runs = rows.slice(0, search.limit).map((row) => summariseRun(scope, row));
+      return { runs, next: rows.length > runs.length ? (runs.at(-1)?.run_id ?? null) : null };
+    }),
+
+    /** The latest change first. `total` counts the runs of all pages. */
+    listChanges: allow(scope, EVERY_ROLE, async (search: RunSearch) => {
+      const query = await buildQuery(scope, { ...search, byChange: true });
+      const changes = (await store.runs(query)).map(({ run_id, changed_at }) => ({ run_id, changed_at }));
+      return { changes, total: await store.countRuns({ ...query, before: undefined, changedUntil: undefined }) };
+    }),
+
+    /** Whether a stream of its events after this one would stay empty for good. */
+    isOver: allow(scope, EVERY_ROLE, async (id: string, after: number) => {
+      return hasEnded((await findOwnRun(scope, id)).status) && (await store.read(id, after, 1)).length === 0;
+    }),
+
+    /** A waiting run has no process to tell of a change, and any process may bring one. */
+    waitForChange: allow(scope, EVERY_ROLE, async (id: string, since: string, signal?: AbortSignal) => {
+      let row: RunRow | undefined = await findOwnRun(scope, id);
+      while (row?.status === "waiting" && row.changed_at === since && !signal?.aborted && !worker.isHandingOver) {
+        await sleep(WAITING_POLL_MS, undefined, { signal }).catch(() => {});
+        row = await store.run(id);
+      }
+    }),
+
+    /** With `withAnswers`, it first waits until the run has taken in the answers that were sent to it. */
+    transcript: allow(scope, EVERY_ROLE, (id: string, { withAnswers = false } = {}) =>
+      readTranscript(scope, id, withAnswers),
+    ),
+
+    /** The wiring that a run is pinned to, and its limits as they stand. */
+    getTeam: allow(scope, READERS, async (id: string) => {
+      const { describeShape } = await import("../../authoring/report/team-report.ts");
+      const state = fold(await store.read((await findOwnRun(scope, id)).run_id));
+      const team = await worker.loadPinnedTeam(state);
+      return { ...describeShape(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
+    }),
+
+    /** All that each task wrote, the journal, and what went wrong. A run at work is not waited for. */
+    inspect: allow(scope, READERS, async (id: string) => {
+      const { diagnose } = await import("../../quality/diagnosis/diagnose.ts");
+      const run = createHandle(worker, await findOwnRun(scope, id));
+      const result = await run.snapshot({ full: true });
+      const events: JournalEvent[] = [];
+      for await (const event of run.events()) {
+        if (event.id !== undefined) events.push(event);
+        if (event.id === result.last_event_id) break;
+      }
+      const state = fold(events);
+      const { trial } = state.start;
+      const ofTrial = trial && { trial: { of: trial.of, reach: trial.reach }, stubbed: listStubbedCalls(state) };
+      return { ...result, ...ofTrial, diagnosis: diagnose(events), events };
+    }),
+
+    cancel: allow(scope, STARTERS, async (id: string) => (await getOwnRun(scope, id)).cancel()),
+    cancelTask: allow(scope, ADMINS, (id: string, task: string) => steer(worker, id, task).then(show.run)),
+    note: allow(scope, ADMINS, (id: string, task: string, text: string) =>
+      steer(worker, id, task, { text }).then(show.run),
+    ),
+    resume: allow(scope, ADMINS, (id: string, options: ResumeOptions = {}) =>
+      resumeRun(worker, id, "resume", options).then(show.run),
+    ),
+    retry: allow(scope, ADMINS, (id: string, options: ResumeOptions = {}) =>
+      resumeRun(worker, id, "retry", options).then(show.run),
+    ),
+    fork: allow(scope, ADMINS, (id: string, task: string, options: ForkOptions = {}) =>
+      forkRun(worker, id, task, options).then(show.run),
+    ),
+  };
+}

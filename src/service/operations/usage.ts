@@ -1,0 +1,36 @@
+import { tidy } from "../../base/money.ts";
+import type { Identity } from "../../journal/access-store.ts";
+import { dailyPool } from "../../journal/store.ts";
+import { EVERY_ROLE, READERS } from "../principal.ts";
+import { allow, type Scope } from "../scopes/scope.ts";
+import { type MarkedRow, markUnpriced, sumBy, type UsageKey } from "../usage.ts";
+
+export function bindUsage(scope: Scope) {
+  const { worker } = scope;
+  const readRows = async (since?: string): Promise<MarkedRow[]> => {
+    const { caller } = await scope.narrow({});
+    const own = (await worker.store.usage(since)).filter((row) => caller === undefined || row.caller === caller);
+    const rows = own.map((row) => ({ ...row, cost_usd: tidy(row.cost_usd), assumed_usd: tidy(row.assumed_usd) }));
+    return markUnpriced(worker.project, rows);
+  };
+  return {
+    /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
+    list: allow(scope, READERS, readRows),
+
+    sum: allow(scope, EVERY_ROLE, async (keys: readonly UsageKey[], since?: string) =>
+      sumBy(await readRows(since), keys.filter(scope.show.usageKey)),
+    ),
+
+    /** A caller's limits as they apply, and how much of its quota it has used today. */
+    getQuota: allow(scope, READERS, async (caller: Identity) => {
+      const pool = dailyPool(Date.now(), caller.name);
+      return {
+        name: caller.name,
+        requests_per_minute: worker.project.requestsPerMinute(caller),
+        max_daily_usd: worker.project.getQuota(caller).value,
+        used_today_usd: await worker.store.drawn(pool),
+        assumed_today_usd: await worker.store.assumed(pool),
+      };
+    }),
+  };
+}

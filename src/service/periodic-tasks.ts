@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { messageOf } from "../base/errors.ts";
+
+const REPEAT_ERROR_MS = 60_000;
+
+/** A task that fails is tried again, and the same error is logged once a minute. */
+export class PeriodicTasks {
+  readonly #log: Logger;
+  readonly #stopping = new AbortController();
+  readonly #loops: Promise<void>[] = [];
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  every(ms: number, what: string, task: () => unknown): void {
+    const { signal } = this.#stopping;
+    const loop = async (): Promise<void> => {
+      let logged: { error: string; at: number } | undefined;
+      while (!signal.aborted) {
+        try {
+          await task();
+          logged = undefined;
+        } catch (thrown) {
+          const error = messageOf(thrown);
+          if (error !== logged?.error || Date.now() - logged.at > REPEAT_ERROR_MS) {
+            logged = { error, at: Date.now() };
+            this.#log.error({ error }, `could not ${what}`);
+          }
+        }
+        await sleep(ms, undefined, { signal }).catch(() => {});
+      }
+    };
+    this.#loops.push(loop());
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#loops);
+  }
+}

@@ -1,0 +1,57 @@
+import { userInfo } from "node:os";
+import type { Identity, Role } from "../journal/access-store.ts";
+
+export { agentCaller, ROLES, type Role } from "../journal/access-store.ts";
+
+/** Whoever has the project's folder: the command line and the library. It may do everything. */
+export interface Operator {
+  kind: "operator";
+  name: string;
+}
+
+export interface TokenHolder extends Identity {
+  /** The only team that its token opens. */
+  target: string | null;
+}
+
+/** An admin, an approver or a viewer. It sees every run, and its role says what it may change. */
+export interface Person extends TokenHolder {
+  kind: "person";
+}
+
+/** Someone who calls teams on a grant, whatever the role of their token. It sees only its own runs, redacted. */
+export interface Caller extends TokenHolder {
+  kind: "caller";
+}
+
+/** A program that the operator has given one team to, such as an MCP host. It needs no grant, and sees what a caller would. */
+export interface LocalClient {
+  kind: "local";
+  team: string;
+  vars: Record<string, string>;
+  /** Tells the operator what the client is not shown. */
+  warn(text: string): void;
+}
+
+/** Who is asking. */
+export type Principal = Operator | Person | Caller | LocalClient;
+
+// Who may use an operation, beside the operator.
+export const OPERATOR_ONLY: Role[] = [];
+export const ADMINS: Role[] = ["admin"];
+export const READERS: Role[] = ["admin", "approver", "viewer"];
+export const STARTERS: Role[] = ["admin", "caller"];
+/** A caller's scope lets it decide only the questions of its own runs. */
+export const DECIDERS: Role[] = ["admin", "approver", "caller"];
+export const EVERY_ROLE: Role[] = [...READERS, "caller"];
+
+/** A container may run under an id that has no name. */
+function getAccountName(): string {
+  try {
+    return `operator:${userInfo().username}`;
+  } catch {
+    return "operator";
+  }
+}
+
+export const createOperator = (name = getAccountName()): Operator => ({ kind: "operator", name });
