@@ -6,7 +6,7 @@ import { listTools } from "../definitions/kit.ts";
 import type { Listing } from "../definitions/parse/discover.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { type GatedTool, isDestructive, writesOutside } from "../definitions/tool-traits.ts";
+import { describeGate, type GatedTool, writesOutside } from "../definitions/tool-traits.ts";
 
 interface Entry {
   slug: string;
@@ -37,30 +37,24 @@ export interface Found {
   declared: Record<string, string[]>;
 }
 
-/** As its own manifest says. A department can add gates. */
-function ownGateOf(tool: GatedTool): string | null {
-  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
-  if (approval === "none") return null;
-  return (approval === "human" ? undefined : approval.when) ?? "always";
-}
-
-function guardedIn(tools: GatedTool[]): Found["agents"][number]["guarded"] {
+function listGuarded(tools: GatedTool[]): Found["agents"][number]["guarded"] {
   return tools
     .map((tool) => {
-      const [writes, gate] = [writesOutside(tool), ownGateOf(tool)];
+      const writes = writesOutside(tool);
+      const gate = describeGate(tool);
       const isDefault = writes && gate === null && tool.approval === undefined;
       return { name: tool.name, writes, gate, ...(isDefault && { gated_after_outside_text: true }) };
     })
     .filter(({ writes, gate }) => writes || gate !== null);
 }
 
-function hostsOf({ remote, tools = [], guardrails }: AgentDefinition): string[] {
+function listManifestHosts({ remote, tools = [], guardrails }: AgentDefinition): string[] {
   const ofTools = tools.map(({ action }) => (action?.type === "http" ? action.url : undefined));
   const urls = [remote?.card_url, ...ofTools, guardrails?.input?.http?.url, guardrails?.output?.http?.url];
   return [...new Set(urls.flatMap((url) => (url && URL.canParse(url) ? [new URL(url).host] : [])))];
 }
 
-function slotsOf(
+function describeSlots(
   { credential_slots = [] }: AgentDefinition,
   owner: string,
   { env }: Catalog,
@@ -98,9 +92,9 @@ export function searchCatalog(catalog: Catalog, query: string): Found {
       other: reach.access,
       output_schema: value.output_schema,
       tools: listTools(subject).map(({ name }) => name),
-      guarded: guardedIn(listTools(subject, catalog.project.value)),
-      hosts: [...new Set([...hostsOf(value), ...reach.hosts])],
-      slots: slotsOf(value, slug, catalog),
+      guarded: listGuarded(listTools(subject, catalog.project.value)),
+      hosts: [...new Set([...listManifestHosts(value), ...reach.hosts])],
+      slots: describeSlots(value, slug, catalog),
       departments: [...catalog.departments].flatMap(([team, { value: department }]) =>
         department.members.some(({ agent }) => agent === slug) ? [team] : [],
       ),

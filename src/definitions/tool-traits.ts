@@ -103,3 +103,10 @@ export function compileCondition(tool: GatedTool): Promise<Expression> | undefin
   conditions.set(tool, condition);
   return condition;
 }
+
+/** "always", or the condition under which a call waits for a person, by the manifest alone. A department can add gates. */
+export function describeGate(tool: GatedTool): string | null {
+  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
+  if (approval === "none") return null;
+  return (approval === "human" ? undefined : approval.when) ?? "always";
+}

@@ -14,7 +14,7 @@ export interface Forgotten extends ForgottenAccess {
 
 const listEntries = (folder: string): string[] => (isFolder(folder) ? readdirSync(folder) : []);
 
-/** They are moved and not deleted, since they may hold the only copy of some work. `workspaceOf` gives their names. */
+/** They are moved and not deleted, since they may hold the only copy of some work. `openWorkspace` gives their names. */
 function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
   const [root, time] = [join(stateDir, "workspaces"), Date.now()];
   let count = 0;

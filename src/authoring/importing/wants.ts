@@ -4,7 +4,7 @@ import { listPlaceholders, parseVarName } from "../../definitions/expressions/te
 import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { type GatedTool, isDestructive, writesOutside } from "../../definitions/tool-traits.ts";
+import { describeGate, type GatedTool, writesOutside } from "../../definitions/tool-traits.ts";
 
 /** All that a manifest asks for. */
 export interface Wants {
@@ -15,12 +15,6 @@ export interface Wants {
   writes: { tool: string; request?: string; gate: string | null }[];
   reads: string[];
   other: string[];
-}
-
-export function describeGate(tool: GatedTool): string | null {
-  const { approval = isDestructive(tool) ? "human" : "none" } = tool;
-  if (approval === "none") return null;
-  return (approval === "human" ? undefined : approval.when) ?? "always";
 }
 
 export const describeRequest = ({ action }: GatedTool): string | undefined =>

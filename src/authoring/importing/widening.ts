@@ -5,6 +5,7 @@ import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../.
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import {
+  describeGate,
   type GatedTool,
   getAmountRule,
   getEffect,
@@ -13,7 +14,7 @@ import {
   readsOutside,
 } from "../../definitions/tool-traits.ts";
 import { DEFAULT_OUTPUT_TOKENS } from "../../policy/limits.ts";
-import { describeGate, describeRequest, isPossibleWrite, listModels, listSpawnable, type Wants } from "./wants.ts";
+import { describeRequest, isPossibleWrite, listModels, listSpawnable, type Wants } from "./wants.ts";
 
 export interface Version extends AgentWithKits {
   wants: Wants;

@@ -82,7 +82,7 @@ export async function checkDepartment(
   reportRepeats(aliases, "alias", (index) => ["members", index, "alias"], report);
   checkTopology(department, within(report, "topology"));
 
-  const toolsOf = (slug: string): string[] | undefined => {
+  const listToolNames = (slug: string): string[] | undefined => {
     const agent = catalog.agents.get(slug)?.value;
     return agent && listTools({ agent, slug, kits: catalog.kits }).map(({ name }) => name);
   };
@@ -112,14 +112,14 @@ export async function checkDepartment(
         remedy,
       );
     }
-    const tools = toolsOf(agent);
+    const tools = listToolNames(agent);
     if (!tools) return;
     checkToolNames(member.deny_tools, tools, within(here, "deny_tools"), true);
     checkToolNames(member.require_approval, tools, within(here, "require_approval"), true);
   });
 
   if (members.every(({ agent }) => catalog.agents.has(agent))) {
-    const tools = members.flatMap(({ agent }) => toolsOf(agent) ?? []);
+    const tools = members.flatMap(({ agent }) => listToolNames(agent) ?? []);
     checkToolNames(department.deny_tools, tools, within(report, "deny_tools"), true);
     checkToolNames(department.require_approval, tools, within(report, "require_approval"), true);
   }

@@ -138,7 +138,7 @@ export class Checkout {
   }
 
   /** As it was at the last fetch. */
-  async tipOf(branch: string): Promise<string | undefined> {
+  async findTip(branch: string): Promise<string | undefined> {
     const { ok, stdout } = await this.try(["show-ref", "--verify", "--hash", `refs/remotes/origin/${branch}`]);
     return ok ? stdout.trim() : undefined;
   }

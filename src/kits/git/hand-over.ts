@@ -24,7 +24,7 @@ async function initialise(checkout: Checkout): Promise<void> {
 async function findDefaultBranch(checkout: Checkout): Promise<{ defaultBranch: string; tip: string }> {
   const listed = await checkout.git(["ls-remote", "--symref", "--", checkout.url, "HEAD"], await checkout.transfer());
   for (const defaultBranch of [/^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(listed)?.[1] ?? [], "main", "master"].flat()) {
-    const tip = await checkout.tipOf(defaultBranch);
+    const tip = await checkout.findTip(defaultBranch);
     if (tip) return { defaultBranch, tip };
   }
   throw new DeptError(
@@ -52,7 +52,7 @@ async function isOpen(checkout: Checkout, { commit, branch, repository }: Commit
   const { member, run } = checkout.task;
   const isMerged = await checkout.contains(tip, commit);
   if (isMerged && mayPush(member.agent)) return false;
-  if (await checkout.contains(await checkout.tipOf(branch), commit)) return true;
+  if (await checkout.contains(await checkout.findTip(branch), commit)) return true;
   // A branch of an earlier run is commonly deleted once its pull request is closed.
   if (!listRunCommits(run.state)?.some((one) => one.repository === repository && one.branch === branch)) return false;
   if (isMerged) return true;

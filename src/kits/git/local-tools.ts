@@ -36,7 +36,7 @@ function asInput(task: Task, { handed }: Start, text: string): Promise<string> |
 }
 
 async function requireTip(checkout: Checkout, name: string): Promise<string> {
-  const tip = await checkout.tipOf(name);
+  const tip = await checkout.findTip(name);
   if (tip) return tip;
   throw new DeptError("usage", `${checkout.name} has no branch ${name}.`);
 }

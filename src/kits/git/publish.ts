@@ -77,7 +77,7 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   checkout.clearLocks();
   if (isRepeat) await clearRemoteLocks(checkout, branch);
   await checkout.fetch();
-  const tip = await checkout.tipOf(branch);
+  const tip = await checkout.findTip(branch);
   if (tip && (await checkout.contains(tip, commit)))
     return done(isMerge ? await findLandingCommit(checkout, commit, tip) : commit);
   if (!tip && isMerge) return failed(`Not merged: ${repository} has no branch ${branch}.`);
@@ -99,7 +99,7 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   if (!verdict) return failed(text, isUnauthorised(push.stderr) ? { isInconclusive: true } : { isLost: true });
   // When the branch has moved, another try sees how. It may be this very push, which curl sends again after a reset.
   const hasMoved = await checkout.fetch().then(
-    async () => (await checkout.tipOf(branch)) !== tip,
+    async () => (await checkout.findTip(branch)) !== tip,
     () => undefined,
   );
   return failed(text, { isLost: hasMoved !== false });

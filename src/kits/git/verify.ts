@@ -27,7 +27,7 @@ export async function findObjection(task: Task): Promise<string | undefined> {
   }
   if (pushes.length > 0) await checkout.fetch();
   for (const { branch, commit } of pushes) {
-    const isThere = await checkout.contains(await checkout.tipOf(branch), commit);
+    const isThere = await checkout.contains(await checkout.findTip(branch), commit);
     if (!isThere) return `the commit ${commit} is no longer on the branch ${branch}. Call git_push again.`;
   }
   for (const { commit } of pushes) if (await checkout.contains(commit, head)) return undefined;

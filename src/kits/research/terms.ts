@@ -48,7 +48,7 @@ export function toIndexedText(text: string): string {
 export const isPlainWord = (term: string): boolean => PLAIN_WORD.test(term);
 
 /**
- * The words of a passage that may be found by their other forms, given its `termsOf`. FTS5 stems English itself, and
+ * The words of a passage that may be found by their other forms, given its `toIndexedText`. FTS5 stems English itself, and
  * looser matches would only blur its ranking, so of English text only the words with accents count.
  */
 export function listVocabulary(text: string, terms: string): string[] {
