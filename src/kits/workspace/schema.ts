@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import { name, object, seconds, text } from "../../definitions/schemas/common.ts";
+import type { KitKeys } from "../../definitions/schemas/kit-keys.ts";
 import { variables } from "../../definitions/schemas/programs.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { gates } from "../../definitions/schemas/tool.ts";
@@ -40,7 +41,7 @@ const terminalGrant = object({
 
 export const agentKeys = {
   // The manifest's schema puts the whole workspace, with other kits' keys in it, in this place.
-  workspace: createWorkspaceSchema([]),
+  workspace: createWorkspaceSchema<KitKeys>([]),
   terminal: terminal.optional().describe("Lets it run commands in its workspace, if dept.yaml allows that."),
 };
 
