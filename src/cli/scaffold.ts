@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse } from "node:path";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { messageOf, refuse } from "../base/errors.ts";
 
 export interface Scaffold {
   created: string[];
@@ -60,7 +60,7 @@ export function scaffold(dir: string, template: string): Scaffold {
       }
     }
   } catch (error) {
-    throw new DeptError("usage", `The project cannot be written (${messageOf(error)}).`, "Choose another folder.");
+    refuse(`The project cannot be written (${messageOf(error)}).`, "Choose another folder.");
   }
   return result;
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { EXIT } from "./exit-codes.ts";
-import { parseNumber } from "./options.ts";
+import { parseCount, parseNumber } from "./options.ts";
 
 export interface StayingFlags {
   drainSecs: number;
@@ -11,11 +11,6 @@ export interface StayingFlags {
 
 /** Under npx, one Ctrl-C arrives twice. */
 const ECHO_MS = 500;
-
-function parseCount(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Write a whole number, 1 or more.");
-}
 
 export function withStayingFlags(command: Command): Command {
   return command

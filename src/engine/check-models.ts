@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { DeptError, type Problem } from "../base/errors.ts";
+import { DeptError, type Problem, refuse } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { usesModel } from "../definitions/compile/team.ts";
 import { listEntries, stripExtension } from "../definitions/parse/discover.ts";
@@ -15,22 +15,12 @@ interface Mention {
   file: string;
   line: number;
   path?: Problem["path"];
-  isFallback?: boolean;
 }
 
 function findMentions({ file, value, lineOf }: Source<Pick<AgentDefinition, "model" | "fallback_models">>): Mention[] {
-  const fallbacks = (value.fallback_models ?? []).map((model, index) => {
-    return {
-      model,
-      file,
-      line: lineOf(["fallback_models", index]),
-      path: ["fallback_models", index],
-      isFallback: true,
-    };
-  });
-  return value.model
-    ? [{ model: value.model, file, line: lineOf(["model"]), path: ["model"] }, ...fallbacks]
-    : fallbacks;
+  const mention = (model: string, ...path: (string | number)[]): Mention => ({ model, file, line: lineOf(path), path });
+  const fallbacks = (value.fallback_models ?? []).map((model, index) => mention(model, "fallback_models", index));
+  return value.model ? [mention(value.model, "model"), ...fallbacks] : fallbacks;
 }
 
 /** A fault in a script is placed in the script, and any other where the model is named. */
@@ -64,8 +54,8 @@ export async function checkModelNames(project: Project): Promise<Problem[]> {
 
 async function checkUse(project: Project, mention: Mention): Promise<Problem[]> {
   const problems = await checkMention(project, mention);
-  const { model, file, line, path, isFallback } = mention;
-  const key = isFallback && project.models.missingKey(model);
+  const { model, file, line, path } = mention;
+  const key = path?.[0] === "fallback_models" && project.models.missingKey(model);
   if (problems.length > 0 || !key) return problems;
   const message = `The fallback model ${model} has no key.`;
   return [{ severity: "warning", file, line, path, message, remedy: `Set ${key}.` }];
@@ -92,5 +82,5 @@ export async function checkTeamModels(project: Project, team: Team): Promise<Pro
 export function checkModelName(model: string | undefined): void {
   if (model === undefined || modelName.safeParse(model).success) return;
   const remedy = "Write provider/model, such as anthropic/claude-sonnet-5-5.";
-  throw new DeptError("usage", `"${model}" is not a model.`, remedy);
+  refuse(`"${model}" is not a model.`, remedy);
 }

@@ -1,4 +1,4 @@
-import { DeptError } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -28,14 +28,14 @@ function describeLateness(verdict: Decision["verdict"]): string {
 export function checkText(text: unknown, isNeeded: boolean): void {
   if (text === undefined && !isNeeded) return;
   if (typeof text !== "string" || (isNeeded && !text.trim())) {
-    throw new DeptError("usage", "The text is empty, or is not text.", "Give some text.");
+    refuse("The text is empty, or is not text.", "Give some text.");
   }
   if (Buffer.byteLength(text) > MAX_PROMPT_BYTES) {
-    throw new DeptError("usage", `The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
+    refuse(`The text is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
 }
 
-/** Call once mail is posted. It stands even when this process lacks the means to drive the run. */
+/** Call after sending the run a message. The message stands even when this process cannot drive the run. */
 export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
   const warnings: string[] = [];
   const isLocal = await worker.wake(row.run_id, worker.continueRun).catch((error) => {
@@ -63,7 +63,7 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   const pending = typeof id === "string" ? await store.pending(id) : undefined;
   if (!pending) throw await noSuchPending(worker, String(id));
   const { verdicts, what, how } = WAYS[pending.kind];
-  if (!verdicts.includes(verdict)) throw new DeptError("usage", `${id} is ${what}.`, `Settle it with ${how}.`);
+  if (!verdicts.includes(verdict)) refuse(`${id} is ${what}.`, `Settle it with ${how}.`);
   checkText(text, verdict === "answered");
   const mask = async (words: string): Promise<string> => {
     const state = fold(await store.read(pending.run_id));
@@ -95,7 +95,7 @@ export async function settleAfterEnd(worker: Worker, run: string, id: string, de
     const asked = pendings.get(id);
     if (!hasEnded(status) || !asked || asked.decision) return {};
     if (decision.verdict === "retry") {
-      throw new DeptError("usage", `The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
+      refuse(`The run ${run} has ended, so nothing is sent again.`, "Use --done or --failed.");
     }
     if (decision.verdict === "failed") {
       const key = listCalls(asked.task).find((call) => call.pendings.includes(asked))?.key ?? asked.task.origin.task;

@@ -28,7 +28,7 @@ export interface Claimed {
   lease: Lease;
   state: RunState;
   team: Team;
-  /** It has just been made, in a new context, so it has no mail, no queue and no earlier runs. */
+  /** It has just been made, in a new context, so it has no inbox, no queue and no earlier runs. */
   isFresh?: boolean;
 }
 
@@ -81,7 +81,7 @@ export class Drive {
   async run(): Promise<void> {
     const { lease, state } = this.journal;
     do {
-      if (!this.#isFresh) this.#takeIn(await this.#store.inbox(this.#owner));
+      if (!this.#isFresh) this.#receive(await this.#store.inbox(this.#owner));
       if (!hasEnded(state.status)) await this.#advance();
       this.#isFresh = false;
       await this.journal.durable();
@@ -89,12 +89,12 @@ export class Drive {
     } while (!(await this.#store.release(lease, state.status === "waiting" && !this.#isHandedOver)));
   }
 
-  /** While a pass unwinds, mail stays in the store: taking it in then could wake nobody. */
-  deliver(mail: InboxMessage[]): void {
+  /** While a pass unwinds, messages stay in the store: taking them in then could wake nobody. */
+  deliver(messages: InboxMessage[]): void {
     if (!this.#pass) return;
-    if (!this.#pass.leaving.signal.aborted) this.#takeIn(mail);
+    if (!this.#pass.leaving.signal.aborted) this.#receive(messages);
     // A cancel does not wait for the grace of a stop.
-    else if (this.#pass.graceTimer) this.#takeIn(mail.filter(({ kind }) => kind === "cancel"));
+    else if (this.#pass.graceTimer) this.#receive(messages.filter(({ kind }) => kind === "cancel"));
   }
 
   /**
@@ -126,17 +126,17 @@ export class Drive {
     this.#pass?.root.cut(reason);
   }
 
-  #takeIn(all: InboxMessage[]): void {
-    const mail = all.filter(({ run }) => run === this.journal.lease.run);
-    this.#isCanceled ||= mail.some(({ kind }) => kind === "cancel");
+  #receive(all: InboxMessage[]): void {
+    const messages = all.filter(({ run }) => run === this.journal.lease.run);
+    this.#isCanceled ||= messages.some(({ kind }) => kind === "cancel");
     if (this.#isCanceled) {
       const halt = new Halt("canceled", CANCELED);
       this.#leave(halt);
       this.#pass?.severed.abort(halt);
       return;
     }
-    for (const item of mail) {
-      if ("task" in item) this.#takeInForTask(item);
+    for (const item of messages) {
+      if ("task" in item) this.#receiveForTask(item);
       if (item.kind !== "decision") continue;
       const pending = this.journal.state.pendings.get(item.pending);
       if (pending) closePending(this.journal, pending, item.decision);
@@ -144,23 +144,23 @@ export class Drive {
     }
   }
 
-  #takeInForTask(letter: TaskMessage): void {
+  #receiveForTask(message: TaskMessage): void {
     const { journal } = this;
-    const { origin } = journal.state.tasks.get(letter.task) as TaskState;
-    if (journal.state.mail.has(letter.id)) return;
-    if (letter.kind === "note") {
-      journal.append({ type: "task.noted", mail: letter.id, text: letter.text, ...origin });
-    } else if (letter.kind === "refused") {
+    const { origin } = journal.state.tasks.get(message.task) as TaskState;
+    if (journal.state.mail.has(message.id)) return;
+    if (message.kind === "note") {
+      journal.append({ type: "task.noted", mail: message.id, text: message.text, ...origin });
+    } else if (message.kind === "refused") {
       journal.append({
         type: "approval.refused",
-        mail: letter.id,
-        pending_id: letter.pending,
-        by: letter.by,
+        mail: message.id,
+        pending_id: message.pending,
+        by: message.by,
         ...origin,
       });
     } else {
-      journal.append({ type: "task.canceling", mail: letter.id, ...origin });
-      this.#pass?.scopes.get(letter.task)?.abort(canceledAlone(origin.member));
+      journal.append({ type: "task.canceling", mail: message.id, ...origin });
+      this.#pass?.scopes.get(message.task)?.abort(canceledAlone(origin.member));
     }
   }
 
@@ -187,8 +187,8 @@ export class Drive {
 
   /** A remote task can be open with no code at work on it: the run was parked, or its process died. */
   async #end(ending: Ending): Promise<void> {
-    const means = { egress: this.#project.egress(this.#secrets), secrets: this.#secrets };
-    await leaveRemotes(this.journal, this.#team, means, ending);
+    const network = { egress: this.#project.egress(this.#secrets), secrets: this.#secrets };
+    await leaveRemotes(this.journal, this.#team, network, ending);
     endRun(this.journal, this.#team, ending);
   }
 

@@ -31,11 +31,11 @@ export function chargeLostCalls(journal: Journal): void {
 }
 
 /** Cancels the remote tasks of a run that is about to end. It needs their keys, and none of the team's code. */
-export async function leaveRemotes(journal: Journal, team: Team, means: Network, ending: Ending): Promise<void> {
+export async function leaveRemotes(journal: Journal, team: Team, network: Network, ending: Ending): Promise<void> {
   const ends = { status: "canceled", reason: ending.reason ?? RUN_ENDED } as const;
   const leaving = [...journal.state.tasks.values()].map(async ({ origin, remote, outcome }) => {
     if (outcome || !remote?.taskId || remote.ends) return;
-    const fate = await cancelRemote(getMember(team, origin.member), means, remote.taskId);
+    const fate = await cancelRemote(getMember(team, origin.member), network, remote.taskId);
     journal.append({ type: "remote.left", ends, ...fate, ...origin });
   });
   await Promise.all(leaving);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { DeptError } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { FILE_NAME, MEDIA_TYPE, normalizeMediaType } from "../base/file-names.ts";
 import { newId } from "../base/ids.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
@@ -85,10 +85,10 @@ export async function saveFile(
   const { name, media_type: given = "application/octet-stream" } = upload;
   const media_type = normalizeMediaType(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
-    throw new DeptError("usage", "That is not a valid file name.", "Use 1 to 200 characters, with no slash.");
+    refuse("That is not a valid file name.", "Use 1 to 200 characters, with no slash.");
   }
   if (!MEDIA_TYPE.test(media_type) || !(upload.data instanceof Uint8Array)) {
-    throw new DeptError("usage", `${name} lacks its bytes or a valid media type.`, "Give a type such as image/png.");
+    refuse(`${name} lacks its bytes or a valid media type.`, "Give a type such as image/png.");
   }
   const named = { name: worker.project.secrets().mask(name), media_type, data: upload.data };
   const kept = await withoutPii(worker, team, await withoutSecrets(worker, named));

@@ -1,5 +1,5 @@
 import { cleanRecord } from "../base/clean-record.ts";
-import { DeptError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { getMember, listStarters, type Member, type Team } from "../definitions/compile/team.ts";
@@ -36,7 +36,7 @@ export const redactsInput = (readers: Member[]): boolean =>
 function refuseHiddenPhrases(readers: Member[], text: string, redacted: string): void {
   for (const { input } of readers.flatMap(({ rails }) => rails)) {
     if (input?.deny && holdsPhrase(input.deny, text) && !holdsPhrase(input.deny, redacted)) {
-      throw new DeptError("usage", "The text was blocked by guardrails.input.deny.", "Leave out the personal details.");
+      refuse("The text was blocked by guardrails.input.deny.", "Leave out the personal details.");
     }
   }
 }

@@ -39,7 +39,8 @@ export async function openWorker(given: OpenOptions): Promise<Worker> {
 
 /** Gives nothing when the project has no store yet. */
 export async function openExisting(project: Project): Promise<Worker | undefined> {
-  const [dir, address] = [project.catalog.dir ?? ".", getStoreAddress(project.catalog)];
+  const dir = project.catalog.dir ?? ".";
+  const address = getStoreAddress(project.catalog);
   const isThere = isPostgres(address) || existsSync(fileOfStore(dir, address));
   return isThere ? attachStore(project, address) : undefined;
 }

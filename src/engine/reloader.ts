@@ -58,7 +58,8 @@ export class Reloader {
   /** Waits until the files stand still, so that a half-written one is not read. */
   async #settle(): Promise<Reading> {
     const deadline = Date.now() + MAX_WAIT_MS;
-    let [before, now] = [this.#loaded, this.#look()];
+    let before = this.#loaded;
+    let now = this.#look();
     while (!areEqual(before.stamps, now.stamps) && Date.now() < deadline) {
       this.#noteLosses(now.stamps);
       const hasLost = [...this.#loaded.stamps.keys()].some((path) => !now.stamps.has(path));

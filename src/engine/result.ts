@@ -13,7 +13,7 @@ import {
 } from "../journal/events.ts";
 import { isWrite, listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
-import { wasStubbed } from "./stubbed.ts";
+import { type CallSummary, wasStubbed } from "./stubbed.ts";
 
 export interface TaskSummary {
   task: string;
@@ -36,12 +36,7 @@ export interface TaskSummary {
 }
 
 /** A request that was really sent. Nothing that a model says can add one. */
-export interface Action {
-  task: string;
-  member: string;
-  tool: string;
-  arguments: Record<string, unknown>;
-  write: boolean;
+export interface Action extends CallSummary {
   outcome: "succeeded" | "failed" | "unknown";
   /** In a fork: an earlier run sent it. */
   reused?: boolean;

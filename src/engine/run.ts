@@ -18,8 +18,8 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
-/** A handle on a run. It holds nothing of the run's own, so any number can be made, in any process. */
-export interface Run<Result = RunResult, Event = RunEvent> {
+/** It holds nothing of the run's own, so any number can be made, in any process. */
+export interface RunHandle<Result, Event> {
   readonly id: string;
   readonly contextId: string;
   /** What the operator should know, though it did not stop the call that gave this handle. */
@@ -35,6 +35,8 @@ export interface Run<Result = RunResult, Event = RunEvent> {
   /** Stops the whole tree, and resolves when that is on record. A run that has ended stays as it is. */
   cancel(): Promise<Result>;
 }
+
+export interface Run extends RunHandle<RunResult, RunEvent> {}
 
 export interface HandleOptions {
   warnings?: string[];

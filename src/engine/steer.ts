@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { DeptError } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
 import { fold } from "../journal/fold.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
@@ -15,8 +15,7 @@ function findTask({ tasks, start }: RunState, name: string): string {
   const named = tasks.has(name) && ofMember.length < 2 ? all.filter(({ origin }) => origin.task === name) : ofMember;
   const open = named.filter(({ outcome }) => !outcome).map(({ origin }) => origin.task);
   if (open.length === 1 || open.includes(name)) return open.length === 1 ? (open[0] as string) : name;
-  if (open.length > 1)
-    throw new DeptError("usage", `${name} has ${open.length} tasks at work.`, `Name one: ${open.join(", ")}.`);
+  if (open.length > 1) refuse(`${name} has ${open.length} tasks at work.`, `Name one: ${open.join(", ")}.`);
   if (named.length > 0)
     throw new DeptError("conflict", `The task ${name} has ended.`, `See it with \`dept show ${start.run_id}\`.`);
   const unfinished = all.filter(({ outcome }) => !outcome).map(({ origin }) => origin.task);

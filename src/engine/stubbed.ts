@@ -9,7 +9,7 @@ export function wasStubbed({ start }: RunState, { part, sends, result, pendings 
   return isLost && written.some((stub) => typeof stub === "object" && stub.lost);
 }
 
-export interface StubbedCall {
+export interface CallSummary {
   task: string;
   member: string;
   tool: string;
@@ -17,7 +17,7 @@ export interface StubbedCall {
   write: boolean;
 }
 
-export function listStubbedCalls(state: RunState): StubbedCall[] {
+export function listStubbedCalls(state: RunState): CallSummary[] {
   return [...state.tasks.values()].flatMap((task) =>
     listCalls(task)
       .filter((call) => wasStubbed(state, call))

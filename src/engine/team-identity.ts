@@ -11,7 +11,8 @@ const hash = (text = ""): string => sha256(text).slice(0, 16);
 /** Gives nothing while the team's file has errors, since it may be half written. */
 export function digestTeam({ agents, departments, files, problems }: Catalog, name: string): string | undefined {
   if (problems.some(({ severity, file }) => severity === "error" && file === files.get(name)?.file)) return undefined;
-  const [agent, department] = [agents.get(name)?.value, departments.get(name)?.value];
+  const agent = agents.get(name)?.value;
+  const department = departments.get(name)?.value;
   if (department) {
     const entry = findEntry(department);
     const starter = department.members.find(({ alias }) => alias === entry)?.agent;

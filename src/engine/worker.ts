@@ -1,4 +1,4 @@
-import { DeptError, refuseErrors } from "../base/errors.ts";
+import { DeptError, refuse, refuseErrors } from "../base/errors.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
 import { selectPeers } from "../definitions/compile/pin.ts";
 import type { Team } from "../definitions/compile/team.ts";
@@ -31,7 +31,7 @@ export type ClaimPlan = (
   lease: Lease,
 ) => Promise<{ team?: Team; record?(journal: Journal): void }>;
 
-/** The runs that this process drives. It keeps their leases, brings them their mail, and wakes them at an expiry. */
+/** The runs that this process drives. It keeps their leases, delivers their messages, and wakes them at an expiry. */
 export class Worker {
   /** The newest files, sound or not. A run keeps the project that it was claimed under until it comes to rest. */
   project: Project;
@@ -48,7 +48,7 @@ export class Worker {
   /** Hears that `project` has been replaced. */
   onReload?: () => void;
   #onNameReused?: (name: string) => void;
-  readonly #untold: string[] = [];
+  readonly #reusedNames: string[] = [];
   readonly #reloader?: Reloader;
   #reloading: Promise<unknown> = Promise.resolve();
   /** Earlier projects, which runs at work may still be using. */
@@ -72,7 +72,7 @@ export class Worker {
   /** Hears that a name has passed to another team, and has lost its exposure and grants, also before it was set. */
   set onNameReused(listener: (name: string) => void) {
     this.#onNameReused = listener;
-    for (const name of this.#untold.splice(0)) listener(name);
+    for (const name of this.#reusedNames.splice(0)) listener(name);
   }
 
   driving(run: string): Driving | undefined {
@@ -90,22 +90,22 @@ export class Worker {
   async refresh(name?: string): Promise<void> {
     const reloader = this.#reloader;
     if (this.isClosing || !reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name))) return;
-    await this.#inTurn(async () => {
+    await this.#serially(async () => {
       if (reloader.isStale()) await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));
     });
   }
 
   /** Notes what the names that have access stand for. It takes its turn with the reloads, so it never sees older files. */
   reconcile(): Promise<void> {
-    return this.#inTurn(() => this.#reconcile(this.project));
+    return this.#serially(() => this.#reconcile(this.project));
   }
 
   async #reconcile({ catalog }: Project, missed?: Set<string>): Promise<void> {
-    this.#untold.push(...(await reconcileListings(this.store.access, catalog, missed)));
-    if (this.#onNameReused) for (const name of this.#untold.splice(0)) this.#onNameReused(name);
+    this.#reusedNames.push(...(await reconcileListings(this.store.access, catalog, missed)));
+    if (this.#onNameReused) for (const name of this.#reusedNames.splice(0)) this.#onNameReused(name);
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  #serially(work: () => Promise<void>): Promise<void> {
     const working = this.#reloading.then(work);
     this.#reloading = working.catch(() => {});
     return this.use(() => working);
@@ -136,7 +136,7 @@ export class Worker {
 
   /** The store stays open until `work` has settled. */
   async use<T>(work: () => Promise<T>): Promise<T> {
-    if (this.isClosing) throw new DeptError("usage", "This Dept has been closed.", "Call open() again.");
+    if (this.isClosing) refuse("This Dept has been closed.", "Call open() again.");
     const working = work();
     this.#busy.add(working);
     return working.finally(() => this.#busy.delete(working));
@@ -162,7 +162,7 @@ export class Worker {
     if (tasks.size === 0) refuseErrors(this.project.settingsErrors);
   }
 
-  /** The usual plan: go on as before, if this process has the means. */
+  /** The usual plan: go on as before, if this process has the keys and models. */
   readonly continueRun: ClaimPlan = async (state, team) => {
     this.requireSettingsToBegin(state);
     await requirePrerequisites(this.project, team, state.start);
@@ -180,7 +180,7 @@ export class Worker {
     this.#driving.set(run, { drive, done });
     if (this.#timers.length === 0) {
       this.#timers = [
-        setInterval(() => this.#fetchMail(), POLL_MS),
+        setInterval(() => this.#pollInbox(), POLL_MS),
         setInterval(() => this.#renew(), RENEW_MS),
         setInterval(() => this.refresh().catch(() => {}), FILES_MS),
       ];
@@ -189,7 +189,8 @@ export class Worker {
 
   async #finish(drive: Drive, team: Team): Promise<RunState | undefined> {
     const { journal } = drive;
-    const [{ telemetry }, after] = [this.project, journal.durableId];
+    const { telemetry } = this.project;
+    const after = journal.durableId;
     const { run } = journal.lease;
     try {
       await drive.run();
@@ -236,13 +237,13 @@ export class Worker {
     }
   }
 
-  /** Call after posting mail. True when this process will act on it. */
+  /** Call after sending the run a message. True when this process will act on it. */
   async wake(run: string, plan: ClaimPlan): Promise<boolean> {
     if (await this.claim(run, plan)) return true;
     const driving = this.#driving.get(run);
     if (!driving) return false;
-    await this.#fetchMail(true);
-    // It may have let go of its lease just before the mail came.
+    await this.#pollInbox(true);
+    // It may have let go of its lease just before the message came.
     const claimIfLeft = async (): Promise<void> => {
       if ((await this.store.run(run))?.status === "working") await this.claim(run, plan);
     };
@@ -250,7 +251,7 @@ export class Worker {
     return true;
   }
 
-  /** A want of means is not kept: whoever next claims the run is told of it, in words that are meant for them. */
+  /** A missing key or model is not remembered as a failure: whoever next claims the run gets that error themselves. */
   #inBackground(run: string, work: () => Promise<unknown>): void {
     if (this.isClosing) return;
     this.use(work).catch((error) => {
@@ -258,14 +259,14 @@ export class Worker {
     });
   }
 
-  /** A look that fails is not the run's fault, and the next one may succeed. */
-  async #fetchMail(isUrgent = false): Promise<void> {
-    // While a store is slow or down, looks must not pile up.
+  /** A poll that fails is not the run's fault, and the next one may succeed. */
+  async #pollInbox(isUrgent = false): Promise<void> {
+    // While a store is slow or down, polls must not pile up.
     if (this.#isFetching && !isUrgent) return;
     this.#isFetching = true;
-    const mail = await this.store.inbox(this.owner).catch(() => []);
+    const messages = await this.store.inbox(this.owner).catch(() => []);
     this.#isFetching = false;
-    for (const run of new Set(mail.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(mail);
+    for (const run of new Set(messages.map((item) => item.run))) this.#driving.get(run)?.drive.deliver(messages);
   }
 
   async #renew(): Promise<void> {
@@ -316,7 +317,7 @@ export class Worker {
   async #close(): Promise<void> {
     this.isClosing = true;
     // A server that failed to start has not yet listened for these.
-    for (const name of this.#untold.splice(0)) warnOfReuse(name);
+    for (const name of this.#reusedNames.splice(0)) warnOfReuse(name);
     for (const timer of this.#expiries.values()) clearTimeout(timer);
     do await Promise.allSettled([this.handOver(), ...this.#busy]);
     while (this.#driving.size + this.#busy.size > 0);

@@ -49,7 +49,8 @@ export function mountPage(app: Hono<Env>): void {
   app.get("/", servePage);
   app.get(`/:view{(?:${VIEWS.join("|")})(?:/.*)?}`, servePage);
   app.get("/assets/:name", (c) => {
-    const [folder, name] = [join(c.var.site.pageDir, "assets"), c.req.param("name")];
+    const folder = join(c.var.site.pageDir, "assets");
+    const name = c.req.param("name");
     if (!zipped.has(name) && existsSync(folder) && readdirSync(folder).includes(name)) {
       zipped.set(name, gzipSync(readFileSync(join(folder, name))) as Buffer<ArrayBuffer>);
     }

@@ -4,7 +4,7 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { messageOf, refuse } from "../base/errors.ts";
 import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
 import { renderPush } from "./a2a/push.ts";
 import { appOf } from "./app.ts";
@@ -37,7 +37,7 @@ async function listen(site: Site, { host, port }: ServeOptions): Promise<Server>
   const listener = getRequestListener(appOf(site).fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
-    throw new DeptError("usage", `The server cannot listen (${messageOf(error)}).`, "Choose another --port or --host.");
+    refuse(`The server cannot listen (${messageOf(error)}).`, "Choose another --port or --host.");
   });
   return server;
 }

@@ -1,7 +1,7 @@
 import type { Team } from "../definitions/compile/team.ts";
 import type { RunEvent } from "../engine/events.ts";
 import type { RunResult } from "../engine/result.ts";
-import type { EventOptions, Run } from "../engine/run.ts";
+import type { EventOptions, Run, RunHandle } from "../engine/run.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
@@ -109,7 +109,7 @@ async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions)
 /** What a scope shows to a principal that comes from outside. */
 export function showToCaller(worker: Worker) {
   return {
-    run: (run: Run): Run<CallerResult, CallerEvent> => ({
+    run: (run: Run): RunHandle<CallerResult, CallerEvent> => ({
       id: run.id,
       contextId: contextNameOf(run.contextId),
       warnings: [],

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { DeptError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
@@ -44,12 +44,12 @@ export async function saveIdentity(
 
 export async function issueToken(store: Store, request: TokenRequest, target?: string): Promise<IssuedToken> {
   const { name, role, vars = {}, expires_in_secs } = request;
-  if (!isName(name)) throw new DeptError("usage", `"${name}" is not a valid name.`, NAME_RULE);
+  if (!isName(name)) refuse(`"${name}" is not a valid name.`, NAME_RULE);
   if (role !== "caller" && Object.keys(vars).length > 0) {
-    throw new DeptError("usage", "Only a caller's token can pin vars.", "Leave them out, or use the role caller.");
+    refuse("Only a caller's token can pin vars.", "Leave them out, or use the role caller.");
   }
   if ((expires_in_secs ?? 0) > MAX_TOKEN_SECS) {
-    throw new DeptError("usage", "That expiry is over ten years away.", "Shorten it, or leave it out.");
+    refuse("That expiry is over ten years away.", "Shorten it, or leave it out.");
   }
   await saveIdentity(store, request);
   const token = newSecret();

@@ -83,12 +83,12 @@ test("a receiver that asks for a wait is left for that long", async () => {
   const worker = await openWorker({ dir: rig.dir, env });
   onTestFinished(() => worker.close());
   await (await startRun(worker, "team", "Go", {})).result();
-  const giveBack = vi.spyOn(worker.store.subscriptions, "giveBack");
+  const release = vi.spyOn(worker.store.subscriptions, "release");
   const courier = new Outbox(worker, "webhook", createWebhookComposer(worker), { failed() {} });
   await courier.round();
-  await until(() => giveBack.mock.calls.length > 0);
+  await until(() => release.mock.calls.length > 0);
   await courier.stop();
-  expect(giveBack.mock.calls[0][1]).toBeGreaterThanOrEqual(receiver.requests[0].at + 600_000);
+  expect(release.mock.calls[0][1]).toBeGreaterThanOrEqual(receiver.requests[0].at + 600_000);
 });
 
 test("rounds that overlap start no more deliveries than there are places", async () => {

@@ -6,7 +6,7 @@ import type { ParamNames } from "../../src/server/api/route.ts";
 import { formatQuery } from "./query.ts";
 
 /** The server's own routes, by method and path, so a call that does not fit its route does not compile. */
-type Routes = { [Route in ApiRoute as `${Uppercase<Route["method"]>} ${Route["path"]}`]: Route };
+type Routes = { [Route in ApiRoute as Route["endpoint"]]: Route };
 type Endpoint = keyof Routes;
 type Input<Schema> = Schema extends z.ZodType ? z.input<Schema> : Schema extends string ? Blob : never;
 

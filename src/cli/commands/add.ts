@@ -8,7 +8,7 @@ import {
 } from "../../authoring/importing/consent.ts";
 import type { Offer } from "../../authoring/importing/find-agents.ts";
 import type { ImportPlan } from "../../authoring/importing/plan.ts";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { isName } from "../../base/names.ts";
 import { plural } from "../../base/text.ts";
 import type { Folder } from "../../service/folder.ts";
@@ -32,7 +32,7 @@ const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
 async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
   if (!mayAsk) {
     const cause = `The source has ${plural(offers.length, "agent")}: ${offers.map(({ slug }) => slug).join(", ")}.`;
-    throw new DeptError("usage", cause, "Choose with --agent <slug>, or take them with --all.");
+    refuse(cause, "Choose with --agent <slug>, or take them with --all.");
   }
   const { multiselect } = await import("@clack/prompts");
   const options = offers.map(({ slug, path, description = "" }) => ({
@@ -51,7 +51,7 @@ async function agree({ steps }: ImportPlan, flags: Flags, mayAsk: boolean): Prom
   if (!mayAsk) {
     refuseUnagreed(steps, flags);
     if (flags.yes) return flags;
-    throw new DeptError("usage", "Nothing was added, since there is no terminal to ask in.", "Agree with --yes.");
+    refuse("Nothing was added, since there is no terminal to ask in.", "Agree with --yes.");
   }
   const { allowWider, overwrite } = listNeededConsent(steps);
   const questions = [

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError, formatProblem } from "../../base/errors.ts";
+import { formatProblem, refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, withFolder } from "../invocation.ts";
@@ -14,7 +14,7 @@ export function addCheck(program: Command): void {
     .option("--mermaid", "print the team's picture, as a Mermaid flowchart")
     .action(async (name: string | undefined, { mermaid }: { mermaid?: boolean }, command: Command) => {
       if (mermaid && name === undefined) {
-        throw new DeptError("usage", "--mermaid draws one team.", "Name it, as in `dept check support --mermaid`.");
+        refuse("--mermaid draws one team.", "Name it, as in `dept check support --mermaid`.");
       }
       const report = await withFolder(command, (folder) => folder.check(name?.normalize()));
       const { ok, problems, teams } = report;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import type { Decision } from "../../journal/events.ts";
 import { QUIET } from "../options.ts";
 import { settle } from "../settle.ts";
@@ -37,9 +37,7 @@ export function addDecisions(program: Command): void {
     .option("--note <text>", "what the model is told")
     .action((id: string, flags: Record<string, string | undefined>, command: Command) => {
       const [outcome, another] = OUTCOMES.filter((name) => flags[name]);
-      if (!outcome || another) {
-        throw new DeptError("usage", "Say what became of the write.", "Give one of --done, --failed and --retry.");
-      }
+      if (!outcome || another) refuse("Say what became of the write.", "Give one of --done, --failed and --retry.");
       return decide(command, id, { verdict: outcome, text: flags.note });
     });
 }

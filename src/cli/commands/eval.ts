@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import type { CaseReport, Report } from "../../quality/evaluation/types.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -134,7 +134,7 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
   const { resume, show, list } = flags;
   if (resume || show || list ? name !== undefined : dataset === undefined) {
     const cause = "Give a name and a dataset, or else one of --resume, --show and --list.";
-    throw new DeptError("usage", cause, "See `dept eval --help`.");
+    refuse(cause, "See `dept eval --help`.");
   }
   if (show || list) return read(globalsOf(command), flags);
   await withService(command, async (invocation) => {

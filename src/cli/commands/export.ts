@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { globalsOf, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
@@ -13,7 +13,7 @@ export function addExport(program: Command): void {
     .action(async (file: string | undefined, { move = false }: { move?: boolean }, command: Command) => {
       const { json } = globalsOf(command);
       if (!file && (move || json || process.stdout.isTTY)) {
-        throw new DeptError("usage", "This export needs a file.", "Name a new one, as in `dept export backup.jsonl`.");
+        refuse("This export needs a file.", "Name a new one, as in `dept export backup.jsonl`.");
       }
       const contents = await withFolder(command, (folder) =>
         file ? folder.exportToFile(file, move) : folder.exportToStream(process.stdout),

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { messageOf, refuse } from "../../base/errors.ts";
 import { withService } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
@@ -15,7 +15,7 @@ export function addFile(program: Command): void {
       withService(command, async ({ operator, json }) => {
         const { data, ...file } = await operator.files.read(id);
         await writeFile(path, data, { flag: "wx" }).catch((error) => {
-          throw new DeptError("usage", `The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
+          refuse(`The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
         });
         if (json) printJson({ ...file, path });
         else print(`Saved ${file.name} as ${path}.`);

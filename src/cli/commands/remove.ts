@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { confirm } from "../confirm.ts";
 import { withFolder } from "../invocation.ts";
@@ -18,7 +18,7 @@ export function addRemove(program: Command): void {
         const { slug, path } = removal;
         const caution = `${path} was written or edited here`;
         if (removal.isOnlyCopy && !yes && !(canAsk({ json }) && (await confirm(`${caution}. Delete it?`)))) {
-          throw new DeptError("usage", `${caution}, so it was not deleted.`, "Agree with --yes.");
+          refuse(`${caution}, so it was not deleted.`, "Agree with --yes.");
         }
         const gone = await folder.remove(removal);
         if (json) return printJson({ removed: slug, path, ...gone });

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { messageOf, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readText, readTextFile } from "../../base/read-text.ts";
@@ -25,13 +25,13 @@ function parseJson(text: string, label: string): unknown {
     return parseExactly(text);
   } catch (error) {
     const remedy = `Write it as JSON, such as {"order": 1042}, or give plain text as the prompt.`;
-    throw new DeptError("usage", `${label} is not JSON: ${messageOf(error)}.`, remedy);
+    refuse(`${label} is not JSON: ${messageOf(error)}.`, remedy);
   }
 }
 
 async function dataOf({ input, inputFile }: RunFlags): Promise<unknown> {
   if (input !== undefined && inputFile !== undefined) {
-    throw new DeptError("usage", "--input and --input-file were both given.", "Use one of them.");
+    refuse("--input and --input-file were both given.", "Use one of them.");
   }
   if (inputFile === undefined) return input === undefined ? undefined : parseJson(input, "--input");
   const text = await readTextFile(inputFile, inputFile, MAX_PROMPT_BYTES);
@@ -46,7 +46,7 @@ async function inputOf(words: string[], flags: RunFlags): Promise<unknown> {
   if (prompt === undefined || data === undefined) return prompt ?? data;
   if (typeof data === "string") return `${prompt}\n\n${data}`;
   if (isRecord(data) && data.text === undefined) return { text: prompt, ...data };
-  throw new DeptError("usage", "A prompt can be added only to a JSON object with no `text`.", "Give one or the other.");
+  refuse("A prompt can be added only to a JSON object with no `text`.", "Give one or the other.");
 }
 
 export function addRun(program: Command): void {
@@ -73,7 +73,7 @@ export function addRun(program: Command): void {
     const { json } = globalsOf(command);
     if (input === undefined) {
       if (flags.async || flags.attach || !canAsk({ json, quiet })) {
-        throw new DeptError("usage", "There is no request.", "Give a prompt, - to read it from stdin, or --input.");
+        refuse("There is no request.", "Give a prompt, - to read it from stdin, or --input.");
       }
       const { converse } = await import("../conversation.ts");
       await withFolder(command, (folder) => folder.requireRunnable(name.normalize(), options));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { readText } from "../../base/read-text.ts";
 import { globalsOf, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
@@ -29,11 +29,7 @@ export function addSecret(program: Command): void {
   forSlot("set", "ask for the value, or read it from stdin").action(
     async (agent: string, slot: string, _flags, command: Command) => {
       if (command.args.length > 2) {
-        throw new DeptError(
-          "usage",
-          "A secret is not taken as an argument.",
-          "Leave it out and type it when asked, or pipe it in.",
-        );
+        refuse("A secret is not taken as an argument.", "Leave it out and type it when asked, or pipe it in.");
       }
       const found = await withFolder(command, async (folder) => {
         const owned = folder.findSlot(agent, slot);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Action, TaskSummary } from "../../engine/result.ts";
-import type { StubbedCall } from "../../engine/stubbed.ts";
+import type { CallSummary } from "../../engine/stubbed.ts";
 import { describeReach } from "../../quality/diagnosis/finding.ts";
 import type { OperatorClient } from "../../service/service.ts";
 import { withService } from "../invocation.ts";
@@ -13,7 +13,7 @@ type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "event
 const indent = (line: string): string => `  ${line}`;
 
 const markOf = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
-const callOf = (call: Action | StubbedCall, outcome: string): string =>
+const callOf = (call: Action | CallSummary, outcome: string): string =>
   `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
 
 function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string | null, T[]> {

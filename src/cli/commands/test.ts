@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { messageOf, refuse } from "../../base/errors.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
 import { globalsOf, withService } from "../invocation.ts";
@@ -26,7 +26,7 @@ function writeReport(path: string, text: string): void {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   } catch (error) {
-    throw new DeptError("usage", `${path} cannot be written (${messageOf(error)}).`, "Choose another path.");
+    refuse(`${path} cannot be written (${messageOf(error)}).`, "Choose another path.");
   }
 }
 
@@ -57,7 +57,7 @@ export function addTest(program: Command): void {
     .option("--as <name>", "with --from: write tests/<name>.yaml")
     .action((words: string[], { from, as, junit }: Flags, command: Command) => {
       if (from === undefined ? as !== undefined : words.length > 0 || junit !== undefined) {
-        throw new DeptError("usage", "--from goes with --as, and with nothing else.", "See `dept test --help`.");
+        refuse("--from goes with --as, and with nothing else.", "See `dept test --help`.");
       }
       return from === undefined ? runAll(command, words, junit) : record(command, from, as);
     });

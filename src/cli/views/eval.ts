@@ -93,7 +93,11 @@ export async function describeEvaluation(report: Report, short: CaseReport[]): P
 
 export function describeEvaluations(reports: Report[]): Promise<string> {
   const rows = reports.map(({ id, started_at, status, arms, cases, cost_usd, assumed_usd }) => [
-    ...[id, started_at.slice(0, 16).replace("T", " "), status, arms.map(({ label }) => label).join(", "), cases],
+    id,
+    started_at.slice(0, 16).replace("T", " "),
+    status,
+    arms.map(({ label }) => label).join(", "),
+    cases,
     `${rate(arms[0]?.pass_rate ?? null)}${arms[0]?.model_judged ? ", model-judged" : ""}`,
     formatCost(cost_usd, assumed_usd),
   ]);

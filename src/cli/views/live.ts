@@ -112,7 +112,8 @@ export function liveView(screen: NodeJS.WriteStream): View {
       hasLabelledScript = true;
       transcript.remark(event.task, "!", describeScript(event.model), "yellow");
     }
-    const [line, mark] = [describeEvent(event), markOf(event)];
+    const line = describeEvent(event);
+    const mark = markOf(event);
     if (line && mark) transcript.remark(event.task, mark[0], line, mark[1]);
     if (event.type === "task.ended") transcript.endPassage(event.task);
     // A caller's words stay on their own side of its callee's.

@@ -1,4 +1,4 @@
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { listCallees, type Member } from "../../definitions/compile/team.ts";
@@ -24,7 +24,7 @@ export function findTask({ tasks, start }: RunState, name: string): TaskState {
   if (ofMember.length > 1) {
     const ids = ofMember.slice(0, MAX_LISTED).map(({ origin }) => origin.task);
     const more = ofMember.length > MAX_LISTED ? `, or another from \`dept show ${start.run_id}\`` : "";
-    throw new DeptError("usage", `${name} has ${ofMember.length} tasks.`, `Name one: ${ids.join(", ")}${more}.`);
+    refuse(`${name} has ${ofMember.length} tasks.`, `Name one: ${ids.join(", ")}${more}.`);
   }
   const names = new Set([...tasks.values()].flatMap(({ origin }) => [origin.member, origin.task]));
   const remedy = names.size > 0 ? suggest(name, [...names]) : "It has started none, so start a new run.";
@@ -34,18 +34,12 @@ export function findTask({ tasks, start }: RunState, name: string): TaskState {
 export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; model?: string }): void {
   checkModelName(model);
   if (brief === undefined) return;
-  if (typeof brief !== "string" || !brief.trim()) {
-    throw new DeptError("usage", "The brief is empty.", "Write one, or leave it out.");
-  }
+  if (typeof brief !== "string" || !brief.trim()) refuse("The brief is empty.", "Write one, or leave it out.");
   if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
     throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
   if (!findMember(chosen)) {
-    throw new DeptError(
-      "usage",
-      `The step ${chosen.task.origin.task} asks a person, so it has no brief.`,
-      "Leave it out.",
-    );
+    refuse(`The step ${chosen.task.origin.task} asks a person, so it has no brief.`, "Leave it out.");
   }
 }
 
@@ -57,7 +51,8 @@ export function checkFit(fork: RunState, hops: Hop[], { team: top, vars }: Loade
   const pinned = (hops[0] as Hop).team;
   for (const task of fork.tasks.values()) {
     const { member: alias, task: id } = task.origin;
-    const [was, [now, above]] = [listHops(task, pinned).at(-1) as Hop, listHops(task, top).reverse() as [Hop, Hop?]];
+    const was = listHops(task, pinned).at(-1) as Hop;
+    const [now, above] = listHops(task, top).reverse() as [Hop, Hop?];
     const member = findMember(now);
     if (!member && findMember(was)) cannot(`${alias} has worked in it, and is no longer a member`);
     if (task.outcome) continue;

@@ -71,7 +71,8 @@ function cutGraph(cutting: Cutting, next: TaskState, tasks: TaskState[], steps: 
 
 /** The last event of the caller's history from before it could know how `next` went. It may have worked on meanwhile. */
 function lastUnaware({ events, start }: Cutting, caller: TaskState, next: TaskState): number {
-  let [last, hasEnded] = [start, false];
+  let last = start;
+  let hasEnded = false;
   for (const event of events.slice(start)) {
     hasEnded ||= event.type === "task.ended" && event.task === idOf(next);
     if (event.type === "task.started" && event.thread === next.thread && hasEnded) break;

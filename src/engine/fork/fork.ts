@@ -68,7 +68,13 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
     timezone: project.host.timezone,
     // The guards of the steps that it copies must come out as they did.
     now: getRunTime(first).getTime(),
-    ...{ name, input, vars, model, limits, files, trial },
+    name,
+    input,
+    vars,
+    model,
+    limits,
+    files,
+    trial,
     ledger: await findLedger(store, first.start),
     outside: await findInheritedText(store, first.start),
     fork: {
@@ -90,7 +96,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   warnings.push(...lacking.values());
   const lacks_files = lacking.size > 0 ? [...lacking.keys()] : undefined;
   const start = secrets.encode({ ...planned.event, fork: { ...planned.event.fork, lacks_files } });
-  // No webhook hears of it: its receiver would take the news for a second answer to the first request.
+  // No webhook hears of it: its receiver would take that for a second answer to the first request.
   const { lease } = await store.create({ start, copied, pin, owner: worker.owner });
   if (lease) worker.start({ lease, state: foldWith(start), team });
   return createHandle(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.continueRun });

@@ -1,5 +1,5 @@
 import type { Artifact, Message, Part } from "@a2a-js/sdk";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { createPart as partWith } from "../../members/remote/parts.ts";
@@ -22,7 +22,7 @@ function wordsIn({ content, filename, mediaType }: Part): string[] {
     case "raw":
       return [];
     default:
-      throw new DeptError("usage", "A part is empty.", "Give each part its text, data, bytes or URL.");
+      refuse("A part is empty.", "Give each part its text, data, bytes or URL.");
   }
 }
 

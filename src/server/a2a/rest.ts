@@ -1,6 +1,6 @@
 import { A2AError, RequestMalformedError, restStatusFor, toRestErrorBody } from "@a2a-js/sdk/errors";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Exchange } from "../http/site.ts";
@@ -42,7 +42,7 @@ function restError(c: Exchange, error: unknown): Response {
 /** The path has the last word, so that a body cannot name another task. */
 async function paramsOf(c: Exchange): Promise<object> {
   const given = c.req.method === "POST" ? ((await readBody(c)) ?? {}) : c.req.query();
-  if (!isRecord(given)) throw new DeptError("usage", "The body is not an object.", "Send one JSON object.");
+  if (!isRecord(given)) refuse("The body is not an object.", "Send one JSON object.");
   const { taskId, id, idAndVerb } = c.req.param();
   const inPath = Object.entries({ taskId, id: id ?? idAndVerb?.replace(/:\w+$/, "") }).filter(([, value]) => value);
   const { task_id: _task, ...rest } = given;

@@ -1,6 +1,6 @@
 import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
@@ -35,7 +35,7 @@ export interface Detail {
 type Ids = Pick<CallerResult, "run_id" | "context_id">;
 
 export async function findTask({ client, team }: Endpoint, id: string): Promise<Run> {
-  if (!id) throw new DeptError("usage", "The task's id is missing.", "Give the id that the task came with.");
+  if (!id) refuse("The task's id is missing.", "Give the id that the task came with.");
   return client.runs.get(id, team).catch((error) => {
     const isMissing = error instanceof DeptError && error.code === "not_found";
     throw isMissing ? new TaskNotFoundError("There is no such task.\nCheck its id.") : error;
@@ -103,7 +103,7 @@ export function factsOf(result: CallerResult): Record<string, unknown> {
 
 export function checkDetail({ historyLength = 0 }: Detail): void {
   if (!Number.isInteger(historyLength) || historyLength < 0) {
-    throw new DeptError("usage", "historyLength is not a count.", "Give 0 or more, or leave it out.");
+    refuse("historyLength is not a count.", "Give 0 or more, or leave it out.");
   }
 }
 

@@ -17,9 +17,7 @@ const tokenTerms = {
 };
 
 export const accessRoutes = [
-  route({
-    method: "get",
-    path: "/exposure",
+  route("GET /exposure", {
     operation: "listExposed",
     summary: "List what is exposed",
     roles: READERS,
@@ -29,9 +27,7 @@ export const accessRoutes = [
     }),
     handle: async ({ c, client }) => ({ exposed: await client.access.listExposures(), base_url: baseUrlOf(c) }),
   }),
-  route({
-    method: "put",
-    path: "/exposure/{name}",
+  route("PUT /exposure/{name}", {
     operation: "expose",
     summary: "Expose an agent or a department to those who have a grant",
     roles: ADMINS,
@@ -39,17 +35,13 @@ export const accessRoutes = [
     response: schemas.exposure,
     handle: ({ client, params, body }) => client.access.expose({ name: params.name, ...body }),
   }),
-  route({
-    method: "delete",
-    path: "/exposure/{name}",
+  route("DELETE /exposure/{name}", {
     operation: "hide",
     summary: "Stop exposing it. Its grants are kept",
     roles: ADMINS,
     handle: ({ client, params }) => client.access.hide(params.name),
   }),
-  route({
-    method: "get",
-    path: "/grants",
+  route("GET /grants", {
     operation: "listGrants",
     summary: "List grants",
     roles: READERS,
@@ -57,9 +49,7 @@ export const accessRoutes = [
     response: z.object({ grants: z.array(schemas.grant) }),
     handle: async ({ client, query }) => ({ grants: await client.access.listGrants(query) }),
   }),
-  route({
-    method: "post",
-    path: "/grants/{target}",
+  route("POST /grants/{target}", {
     operation: "addGrant",
     summary: "Let a local agent, or someone outside, call one target",
     roles: ADMINS,
@@ -71,26 +61,20 @@ export const accessRoutes = [
     status: 201,
     handle: ({ client, params, body }) => client.access.addGrant(params.target, body),
   }),
-  route({
-    method: "delete",
-    path: "/grants/{target}/{caller}",
+  route("DELETE /grants/{target}/{caller}", {
     operation: "revokeGrant",
     summary: "Revoke a grant, and the tokens that were made with it",
     roles: ADMINS,
     handle: ({ client, params }) => client.access.revokeGrant(params),
   }),
-  route({
-    method: "get",
-    path: "/tokens",
+  route("GET /tokens", {
     operation: "listTokens",
     summary: "List tokens, without their secrets",
     roles: ADMINS,
     response: z.object({ tokens: z.array(schemas.token) }),
     handle: async ({ client }) => ({ tokens: await client.access.listTokens() }),
   }),
-  route({
-    method: "post",
-    path: "/tokens",
+  route("POST /tokens", {
     operation: "createToken",
     summary: "Make a token",
     roles: ADMINS,
@@ -99,26 +83,20 @@ export const accessRoutes = [
     status: 201,
     handle: ({ client, body }) => client.access.createToken(body),
   }),
-  route({
-    method: "delete",
-    path: "/tokens/{id}",
+  route("DELETE /tokens/{id}", {
     operation: "revokeToken",
     summary: "Revoke a token",
     roles: ADMINS,
     handle: ({ client, params }) => client.access.revokeToken(params.id),
   }),
-  route({
-    method: "get",
-    path: "/callers",
+  route("GET /callers", {
     operation: "listCallers",
     summary: "List everyone who has a token or a grant, with their limits",
     roles: ADMINS,
     response: z.object({ callers: z.array(schemas.identity) }),
     handle: async ({ client }) => ({ callers: await client.access.listCallers() }),
   }),
-  route({
-    method: "patch",
-    path: "/callers/{name}",
+  route("PATCH /callers/{name}", {
     operation: "setLimits",
     summary: "Set a caller's rate limit or quota",
     roles: ADMINS,

@@ -35,9 +35,7 @@ function describeSender(c: Exchange): { isConfined: boolean; signal: AbortSignal
 }
 
 export const addingRoutes = [
-  route({
-    method: "post",
-    path: "/catalog/preview",
+  route("POST /catalog/preview", {
     operation: "previewSource",
     summary: "Read a source, say what each of its agents wants, and change nothing",
     roles: ADMINS,
@@ -46,9 +44,7 @@ export const addingRoutes = [
     handle: ({ c, client, body: { source, as, path } }) =>
       client.catalog.preview({ source, as, agents: path ? [path] : undefined, ...describeSender(c) }),
   }),
-  route({
-    method: "post",
-    path: "/catalog/add",
+  route("POST /catalog/add", {
     operation: "addAgents",
     summary: "Add or update agents as they were previewed. 409 if the source or their files have changed since",
     roles: ADMINS,
@@ -70,9 +66,7 @@ export const addingRoutes = [
       return client.catalog.add(request, digests, { allowWider: allow_wider, overwrite });
     },
   }),
-  route({
-    method: "get",
-    path: "/agents/{name}/source",
+  route("GET /agents/{name}/source", {
     operation: "getAgentSource",
     summary: "Say where an agent was added from. `pin` is null for one that was written here",
     roles: READERS,

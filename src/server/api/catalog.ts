@@ -16,18 +16,14 @@ const renamed = z
 
 function defineRoutes(kind: Kind, title: string) {
   return [
-    route({
-      method: "get",
-      path: `/${kind}s/{name}`,
+    route(`GET /${kind}s/{name}`, {
       operation: `get${title}`,
       summary: `Read one ${kind} from disk, with its problems and its pre-flight report`,
       roles: READERS,
       response: schemas.team,
       handle: ({ client, params }) => client.catalog.read(kind, params.name),
     }),
-    route({
-      method: "post",
-      path: `/${kind}s/{name}/check`,
+    route(`POST /${kind}s/{name}/check`, {
       operation: `check${title}`,
       summary: "Check a definition as if it were saved, and change nothing",
       roles: ADMINS,
@@ -35,9 +31,7 @@ function defineRoutes(kind: Kind, title: string) {
       response: schemas.team,
       handle: ({ client, params, body }) => client.catalog.check(kind, params.name, body),
     }),
-    route({
-      method: "put",
-      path: `/${kind}s/{name}`,
+    route(`PUT /${kind}s/{name}`, {
       operation: `save${title}`,
       summary: "Write its file, keeping comments and order. 409 if the file is not at `version`, and 422 for errors",
       roles: ADMINS,
@@ -53,18 +47,14 @@ function defineRoutes(kind: Kind, title: string) {
 }
 
 export const catalogRoutes = [
-  route({
-    method: "get",
-    path: "/catalog",
+  route("GET /catalog", {
     operation: "getCatalog",
     summary: "List the agents and departments. A caller gets those that it can call",
     roles: EVERY_ROLE,
     response: z.object({ agents: listings, departments: listings, problems: z.array(schemas.fileProblem) }),
     handle: ({ client }) => client.catalog.list(),
   }),
-  route({
-    method: "get",
-    path: "/agents",
+  route("GET /agents", {
     operation: "listAgents",
     summary: "List the agents",
     roles: READERS,
@@ -73,9 +63,7 @@ export const catalogRoutes = [
     handle: async ({ client, query }) => ({ agents: (await client.catalog.search(query.query)).agents }),
   }),
   ...defineRoutes("agent", "Agent"),
-  route({
-    method: "get",
-    path: "/departments",
+  route("GET /departments", {
     operation: "listDepartments",
     summary: "List the departments",
     roles: READERS,

@@ -33,27 +33,21 @@ const oneCase = z.object({
 
 /** Only `dept eval` makes one. */
 export const evaluationRoutes = [
-  route({
-    method: "get",
-    path: "/evals",
+  route("GET /evals", {
     operation: "listEvaluations",
     summary: "List the evaluations, newest first",
     roles: READERS,
     response: z.object({ evaluations: z.array(report) }),
     handle: async ({ client }) => ({ evaluations: await client.quality.listEvaluations() }),
   }),
-  route({
-    method: "get",
-    path: "/evals/{id}",
+  route("GET /evals/{id}", {
     operation: "getEvaluation",
     summary: "An evaluation's figures as they stand, also while it is at work",
     roles: READERS,
     response: report,
     handle: ({ client, params }) => client.quality.readEvaluation(params.id),
   }),
-  route({
-    method: "get",
-    path: "/evals/{id}/cases",
+  route("GET /evals/{id}/cases", {
     operation: "listEvaluationCases",
     summary: "An evaluation's cases, in the dataset's order, with how each arm did",
     roles: READERS,

@@ -10,9 +10,7 @@ const percentEncode = (name: string): string =>
   encodeURIComponent(name.toWellFormed()).replaceAll(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
 
 export const fileRoutes = [
-  route({
-    method: "post",
-    path: "/files",
+  route("POST /files", {
     operation: "uploadFile",
     summary: "Upload a file to attach to runs. The body is its bytes, and Content-Type its media type",
     roles: STARTERS,
@@ -34,9 +32,7 @@ export const fileRoutes = [
       return client.files.upload(read, team?.normalize());
     },
   }),
-  route({
-    method: "get",
-    path: "/files/{id}",
+  route("GET /files/{id}", {
     operation: "downloadFile",
     summary: "Download a file",
     roles: EVERY_ROLE,

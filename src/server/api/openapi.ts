@@ -29,13 +29,13 @@ function contentOf(shape: z.ZodType | string, io: "input" | "output", mediaType 
   return { [mediaType]: { schema: name ? referenceTo(name) : jsonSchemaOf(shape, io) } };
 }
 
-function parametersOf({ path, query, headers = {} }: Route): Json[] {
+function parametersOf({ endpoint, query, headers = {} }: Route): Json[] {
   const text = { type: "string" };
   const { properties = {}, required = [] } = (
     query ? jsonSchemaOf(query, "input") : {}
   ) as z.core.JSONSchema.ObjectSchema;
   return [
-    ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: "path", required: true, schema: text })),
+    ...[...endpoint.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: "path", required: true, schema: text })),
     ...Object.entries(properties).map(([name, schema]) => ({
       name,
       in: "query",
@@ -53,7 +53,7 @@ function operationOf(route: Route): Json {
     operationId: operation,
     summary,
     description: `Roles: ${roles.join(", ")}.`,
-    tags: [route.path.split("/")[1]],
+    tags: [route.endpoint.split("/")[1]],
     parameters: parametersOf(route),
     requestBody: body && { required: isRequired, content: contentOf(body, "input") },
     responses: {
@@ -65,7 +65,10 @@ function operationOf(route: Route): Json {
 
 export function openApiOf(routes: readonly Route[]): (baseUrl: string) => Json {
   const paths: Record<string, Json> = {};
-  for (const route of routes) paths[route.path] = { ...paths[route.path], [route.method]: operationOf(route) };
+  for (const route of routes) {
+    const [method = "", path = ""] = route.endpoint.split(" ");
+    paths[path] = { ...paths[path], [method.toLowerCase()]: operationOf(route) };
+  }
   const schemas = [...NAMED].map(([schema, name]) => [name, jsonSchemaOf(schema as z.ZodType, "output")]);
   const components = {
     schemas: Object.fromEntries(schemas),

@@ -5,7 +5,7 @@ import { type Call, route } from "./route.ts";
 import { showRun, waitQuery } from "./runs.ts";
 import * as schemas from "./schemas.ts";
 
-const decisionRoute = { method: "post", roles: DECIDERS, query: waitQuery, response: schemas.run } as const;
+const decisionRoute = { roles: DECIDERS, query: waitQuery, response: schemas.run } as const;
 
 async function decide(call: Call<{ wait?: boolean }, unknown, "{id}">, decision: Decision) {
   return showRun(call, await call.client.pendings.decide(call.params.id, decision));
@@ -20,9 +20,7 @@ const decision = z.object({
 });
 
 export const pendingRoutes = [
-  route({
-    method: "get",
-    path: "/pendings",
+  route("GET /pendings", {
     operation: "listPendings",
     summary: "List what waits for a person, oldest first",
     roles: EVERY_ROLE,
@@ -34,42 +32,36 @@ export const pendingRoutes = [
     response: z.object({ pending: z.array(schemas.pending), next: z.string().nullable() }),
     handle: ({ client, query }) => client.pendings.list(query),
   }),
-  route({
-    method: "get",
-    path: "/pendings/{id}",
+  route("GET /pendings/{id}", {
     operation: "getPending",
     summary: "Read one pending, with its decision once its run has taken that in",
     roles: READERS,
     response: schemas.pending.and(z.object({ decision: decision.optional() })),
     handle: ({ client, params }) => client.pendings.get(params.id),
   }),
-  route({
+  route("POST /pendings/{id}/approve", {
     ...decisionRoute,
-    path: "/pendings/{id}/approve",
     operation: "approvePending",
     summary: "Let a gated call be made, once. Never for a caller",
     body: z.strictObject({}),
     handle: (call) => decide(call, { verdict: "approved" }),
   }),
-  route({
+  route("POST /pendings/{id}/deny", {
     ...decisionRoute,
-    path: "/pendings/{id}/deny",
     operation: "denyPending",
     summary: "Refuse a gated call, or decline a question",
     body: z.strictObject({ reason: words }),
     handle: (call) => decide(call, { verdict: "denied", text: call.body.reason }),
   }),
-  route({
+  route("POST /pendings/{id}/answer", {
     ...decisionRoute,
-    path: "/pendings/{id}/answer",
     operation: "answerPending",
     summary: "Answer a question",
     body: z.strictObject({ text: z.string() }),
     handle: (call) => decide(call, { verdict: "answered", text: call.body.text }),
   }),
-  route({
+  route("POST /pendings/{id}/resolve", {
     ...decisionRoute,
-    path: "/pendings/{id}/resolve",
     operation: "resolvePending",
     summary: "Say what became of a write whose answer was lost. Never for a caller",
     body: z.strictObject({ outcome: z.enum(["done", "failed", "retry"]), note: words }),

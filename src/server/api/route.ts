@@ -22,7 +22,8 @@ export interface Call<Query = unknown, Body = unknown, Path = string> {
   body: Body;
 }
 
-type Method = "get" | "post" | "put" | "patch" | "delete";
+/** A method, and a path under the API's root with its parameters in braces. */
+type Endpoint = `${"GET" | "POST" | "PUT" | "PATCH" | "DELETE"} /${string}`;
 /** A media type means that the handler reads or writes the bytes itself. */
 type BodySchema = z.ZodType | "*/*" | undefined;
 type ResponseSchema = BodySchema | "text/event-stream";
@@ -33,16 +34,13 @@ type Answer<Schema> = Schema extends z.ZodType ? z.output<Schema> : Schema exten
 
 /** One table gives the routes, who may use them, their validation, the OpenAPI document and the web client's types. */
 export interface Route<
-  M extends Method = Method,
-  Path extends string = string,
+  Path extends Endpoint = Endpoint,
   Query extends z.ZodType | undefined = z.ZodType | undefined,
   Body extends BodySchema = BodySchema,
   Schema extends ResponseSchema = ResponseSchema,
   Result = unknown,
 > {
-  method: M;
-  /** Under the API's root, with parameters in braces. */
-  path: Path;
+  endpoint: Path;
   operation: string;
   summary: string;
   /** The service refuses other roles too. Here they are refused before the body is read. */
@@ -59,14 +57,16 @@ export interface Route<
 
 /** A handler compiles only if what it gives meets the response's schema. */
 export function route<
-  M extends Method,
-  Path extends string,
+  Path extends Endpoint,
   Result extends Answer<Schema>,
   Query extends z.ZodType | undefined = undefined,
   Body extends BodySchema = undefined,
   Schema extends ResponseSchema = undefined,
->(definition: Route<M, Path, Query, Body, Schema, Result>): Route<M, Path, Query, Body, Schema, Result> {
-  return definition;
+>(
+  endpoint: Path,
+  rest: Omit<Route<Path, Query, Body, Schema, Result>, "endpoint">,
+): Route<Path, Query, Body, Schema, Result> {
+  return { endpoint, ...rest };
 }
 
 async function answer(c: Exchange, { roles, query, body, response, status, handle }: Route): Promise<Response> {
@@ -86,6 +86,7 @@ async function answer(c: Exchange, { roles, query, body, response, status, handl
 
 export function mountRoutes(app: Hono<Env>, routes: readonly Route[]): void {
   for (const one of routes) {
-    app.on(one.method, API_ROOT + one.path.replaceAll(/\{(\w+)\}/g, ":$1"), (c) => answer(c, one));
+    const [method = "", path = ""] = one.endpoint.split(" ");
+    app.on(method, API_ROOT + path.replaceAll(/\{(\w+)\}/g, ":$1"), (c) => answer(c, one));
   }
 }

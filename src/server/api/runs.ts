@@ -46,9 +46,7 @@ export async function showRun(
 }
 
 const defineResume = (verb: "resume" | "retry", summary: string) =>
-  route({
-    method: "post",
-    path: `/runs/{id}/${verb}`,
+  route(`POST /runs/{id}/${verb}`, {
     operation: `${verb}Run`,
     summary,
     roles: ADMINS,
@@ -59,9 +57,7 @@ const defineResume = (verb: "resume" | "retry", summary: string) =>
   });
 
 export const runRoutes = [
-  route({
-    method: "post",
-    path: "/runs",
+  route("POST /runs", {
     operation: "startRun",
     summary: "Start an agent or a department",
     roles: STARTERS,
@@ -78,9 +74,7 @@ export const runRoutes = [
       return showRun(call, await client.runs.start(name, input, options, { via: "api", key, body, trace }));
     },
   }),
-  route({
-    method: "get",
-    path: "/runs",
+  route("GET /runs", {
     operation: "listRuns",
     summary: "List runs, newest first",
     roles: EVERY_ROLE,
@@ -96,9 +90,7 @@ export const runRoutes = [
     response: z.object({ runs: z.array(schemas.runSummary), next: z.string().nullable() }),
     handle: ({ client, query }) => client.runs.list(query),
   }),
-  route({
-    method: "get",
-    path: "/runs/{id}",
+  route("GET /runs/{id}", {
     operation: "getRun",
     summary: "Read a run",
     roles: EVERY_ROLE,
@@ -106,9 +98,7 @@ export const runRoutes = [
     response: schemas.run,
     handle: async (call) => showRun(call, await call.client.runs.get(call.params.id)),
   }),
-  route({
-    method: "get",
-    path: "/runs/{id}/team",
+  route("GET /runs/{id}/team", {
     operation: "getRunTeam",
     summary: "The wiring that a run is pinned to, and its limits as they stand",
     roles: READERS,
@@ -119,9 +109,7 @@ export const runRoutes = [
     }),
     handle: ({ client, params }) => client.runs.getTeam(params.id),
   }),
-  route({
-    method: "get",
-    path: "/runs/{id}/events",
+  route("GET /runs/{id}/events", {
     operation: "streamRun",
     summary: "Stream a run's events until it ends or waits. Answers 204 when an ended run has no more",
     roles: EVERY_ROLE,
@@ -142,18 +130,14 @@ export const runRoutes = [
       });
     },
   }),
-  route({
-    method: "post",
-    path: "/runs/{id}/cancel",
+  route("POST /runs/{id}/cancel", {
     operation: "cancelRun",
     summary: "Stop a run and all its tasks, for good",
     roles: STARTERS,
     response: schemas.run,
     handle: ({ client, params }) => client.runs.cancel(params.id),
   }),
-  route({
-    method: "post",
-    path: "/runs/{id}/cancel-task",
+  route("POST /runs/{id}/cancel-task", {
     operation: "cancelTask",
     summary: "Stop one task and those below it",
     roles: ADMINS,
@@ -162,9 +146,7 @@ export const runRoutes = [
     response: schemas.run,
     handle: async (call) => showRun(call, await call.client.runs.cancelTask(call.params.id, call.body.task)),
   }),
-  route({
-    method: "post",
-    path: "/runs/{id}/note",
+  route("POST /runs/{id}/note", {
     operation: "noteTask",
     summary: "Add a note to one task's next model request",
     roles: ADMINS,
@@ -175,9 +157,7 @@ export const runRoutes = [
   }),
   defineResume("resume", "Go on with an interrupted run, or a stopped one whose limit is raised"),
   defineResume("retry", "Run again what failed, and nothing that succeeded"),
-  route({
-    method: "post",
-    path: "/runs/{id}/fork",
+  route("POST /runs/{id}/fork", {
     operation: "forkRun",
     summary: "Run again from one task, as a new run that reuses what did not depend on it",
     roles: ADMINS,

@@ -7,26 +7,20 @@ import { route } from "./route.ts";
 const who = z.object({ name: z.string(), role: z.enum(ROLES) });
 
 export const sessionRoutes = [
-  route({
-    method: "get",
-    path: "/session",
+  route("GET /session", {
     operation: "whoAmI",
     summary: "Say whose token this is",
     roles: EVERY_ROLE,
     response: who,
     handle: async ({ principal: { name, role } }) => ({ name, role }),
   }),
-  route({
-    method: "post",
-    path: "/session",
+  route("POST /session", {
     operation: "signIn",
     summary: "Give a browser a cookie that stands for this token, for a week",
     roles: READERS,
     handle: ({ c }) => signIn(c, readBearer(c)),
   }),
-  route({
-    method: "delete",
-    path: "/session",
+  route("DELETE /session", {
     operation: "signOut",
     summary: "End the cookie's session",
     roles: READERS,

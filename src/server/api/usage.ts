@@ -4,9 +4,7 @@ import { USAGE_KEYS } from "../../service/usage.ts";
 import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
-export const usageRoute = route({
-  method: "get",
-  path: "/usage",
+export const usageRoute = route("GET /usage", {
   operation: "getUsage",
   summary: "Calls, tokens and cost. A caller gets its own, by day and team",
   roles: EVERY_ROLE,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import type { Upload } from "../../engine/files.ts";
 import type { ChatMessage } from "../../service/chat/chat.ts";
@@ -24,7 +24,7 @@ const DATA_URL = /^data:([^,]{0,300}),/i;
 
 function bytesIn(base64: string): Buffer {
   if (!/[^\w+/=\s-]/.test(base64)) return Buffer.from(base64, "base64");
-  throw new DeptError("usage", "A file's data is not base64.", "Send it as data:<media type>;base64,<data>.");
+  refuse("A file's data is not base64.", "Send it as data:<media type>;base64,<data>.");
 }
 
 /** A file with no name is named after its bytes, so that it has the same name in every request. */
@@ -39,7 +39,7 @@ function fromUrl(url: string, name?: string | null): { text: string } | { file: 
   const [start, type = ""] = DATA_URL.exec(url) ?? [];
   if (start === undefined) return { text: url };
   if (/;base64$/i.test(type)) return { file: uploadOf(url.slice(start.length), type.split(";")[0] || undefined, name) };
-  throw new DeptError("usage", "A data URL is not in base64.", "Send it as data:<media type>;base64,<data>.");
+  refuse("A data URL is not in base64.", "Send it as data:<media type>;base64,<data>.");
 }
 
 function pieceOf(given: z.infer<typeof part>): { text: string } | { file: Upload } {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Run } from "../../engine/run.ts";
+import type { RunHandle } from "../../engine/run.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
 import { faultOf } from "../http/faults.ts";
 import type { Exchange } from "../http/site.ts";
@@ -11,7 +11,7 @@ const waiters = new Map<string, Exchange>();
  * Cancels a run that is at work when its client hangs up, unless another request has come for it within `graceMs`.
  * A run that waits costs nothing, and one whose server is stopping goes on at the next start.
  */
-export function stopWhenLeft(c: Exchange, run: Run<CallerResult, unknown>, graceMs: number): void {
+export function stopWhenLeft(c: Exchange, run: RunHandle<CallerResult, unknown>, graceMs: number): void {
   const { outgoing } = c.env;
   const { service } = c.var.site;
   const leave = async (): Promise<void> => {

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
 import type { Exchange } from "./site.ts";
@@ -33,7 +33,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
       chunks.push(chunk);
     }
   } catch {
-    throw new DeptError("usage", "The body was cut off.", "Send it again.");
+    refuse("The body was cut off.", "Send it again.");
   }
   if (size > maxBytes) throw tooLarge();
   return Buffer.concat(chunks, size);
@@ -43,7 +43,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
 export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = new TextDecoder().decode(await readBytes(c, maxBytes));
   const excess = findExcessInJson(text, ENVELOPE_LEVELS);
-  if (excess) throw new DeptError("usage", `The body ${excess}.`, "Simplify it, or send less.");
+  if (excess) refuse(`The body ${excess}.`, "Simplify it, or send less.");
   try {
     return text.trim() === "" ? undefined : parseExactly(text);
   } catch {
@@ -57,5 +57,5 @@ export function parseAs<Value>(schema: z.ZodType<Value>, given: unknown, what: s
   const faults = parsed.error.issues
     .slice(0, 10)
     .map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
-  throw new DeptError("usage", `${what} is not valid.`, faults.join("\n").slice(0, 2000));
+  refuse(`${what} is not valid.`, faults.join("\n").slice(0, 2000));
 }

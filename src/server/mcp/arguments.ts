@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import { parseAs } from "../http/body.ts";
@@ -43,10 +43,6 @@ export function inputSchemaOf(workflowInput: JsonSchema | undefined): JsonSchema
   return { type: "object", properties: { ...request, ...others }, additionalProperties: false };
 }
 
-function refuse(fault: string): never {
-  throw new DeptError("usage", fault);
-}
-
 /** Models often fill an optional field with null or "", which counts as leaving it out. */
 export function parseArguments(given: unknown): Arguments {
   const filled = Object.entries(isRecord(given) ? given : {}).filter(([, value]) => value !== null && value !== "");
@@ -54,11 +50,11 @@ export function parseArguments(given: unknown): Arguments {
   const requests = [args.message, args.input].filter((request) => request !== undefined);
   if (args.run_id !== undefined) {
     const remedy = "To answer its question, use answer. For a follow-up, use context_id in place of run_id.";
-    if (requests.length > 0) refuse(`A call with run_id takes no new request, so nothing was done.\n${remedy}`);
+    if (requests.length > 0) refuse("A call with run_id takes no new request, so nothing was done.", remedy);
   } else if (args.answer !== undefined || args.cancel) {
-    refuse("An answer or a cancel needs its run.\nAdd the run_id that the earlier result gave.");
+    refuse("An answer or a cancel needs its run.", "Add the run_id that the earlier result gave.");
   } else if (requests.length !== 1) {
-    refuse("The call needs one request, or a run_id.\nSee the tool's input schema.");
+    refuse("The call needs one request, or a run_id.", "See the tool's input schema.");
   }
   return args;
 }

@@ -1,5 +1,5 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
@@ -15,7 +15,7 @@ async function giveAnswer(endpoint: Endpoint, run: Run, text: string, id: string
   const { pending } = await run.snapshot();
   const questions = pending.filter(({ kind }) => kind === "question");
   if (id === undefined && questions.length > 1) {
-    throw new DeptError("usage", "The run has several questions.", "Say which one this answers, with pending_id.");
+    refuse("The run has several questions.", "Say which one this answers, with pending_id.");
   }
   // With no question, it is a try at an approval, which is for the service to refuse.
   const meant = id === undefined ? (questions[0] ?? pending[0]) : pending.find((open) => open.id === id);

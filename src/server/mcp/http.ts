@@ -6,7 +6,7 @@ import {
   isJSONRPCRequest,
 } from "@modelcontextprotocol/server";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { CallerClient } from "../../service/service.ts";
 import { NotJson, readJson } from "../http/body.ts";
@@ -25,8 +25,7 @@ async function readMessage(c: Exchange): Promise<unknown> {
   const message = await readJson(c);
   if (message === undefined) throw new NotJson();
   // A batch would start many runs at the price of one request.
-  if (Array.isArray(message))
-    throw new DeptError("usage", "A batch is not taken.", "Send one message in each request.");
+  if (Array.isArray(message)) refuse("A batch is not taken.", "Send one message in each request.");
   return message;
 }
 

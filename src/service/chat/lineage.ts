@@ -26,7 +26,8 @@ function describeTurn(chat: Chat): ChatTurn {
 /** With no `user`, a system message may be all that tells one customer from the next. */
 async function openLedger(chat: Chat): Promise<Lineage> {
   const { store } = chat.scope.worker;
-  const [turn, now] = [describeTurn(chat), Date.now()];
+  const turn = describeTurn(chat);
+  const now = Date.now();
   const [same] = await (chat.isAnonymous ? runsStartedExactlyOn : runsStartedOn)(chat, chat.turns);
   const earlier = same && (await readStart(store, same.run_id));
   const opened_at = earlier?.chat?.opened_at;

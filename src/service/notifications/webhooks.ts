@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -29,7 +29,7 @@ function readKey(project: Project, variable: string): Buffer {
   if (base64) return Buffer.from(base64, "base64");
   const cause = secret ? "is not whsec_ and then at least 24 bytes in base64" : "is not set";
   const remedy = 'Set it to what `echo "whsec_$(openssl rand -base64 32)"` prints, and give the receiver the same.';
-  throw new DeptError("usage", `${variable} ${cause}, so a webhook cannot be signed.`, remedy);
+  refuse(`${variable} ${cause}, so a webhook cannot be signed.`, remedy);
 }
 
 export function requireWebhookSecrets({ project }: Worker): void {
@@ -53,7 +53,8 @@ export function createWebhookComposer(worker: Worker): Composer {
       ...details,
     };
     const body = JSON.stringify({ type: event.type, timestamp: new Date(event.at).toISOString(), data });
-    const [id, now] = [`${run}_${event.id}`, String(Math.floor(Date.now() / 1000))];
+    const id = `${run}_${event.id}`;
+    const now = String(Math.floor(Date.now() / 1000));
     const headers = {
       "content-type": "application/json",
       "webhook-id": id,

@@ -1,4 +1,4 @@
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { listTeamProblems } from "../../definitions/compile/pin.ts";
 import { listAgentSlugs } from "../../definitions/compile/wiring.ts";
@@ -33,7 +33,7 @@ async function createCaller(
   }
   const { agent, ...limits } = grantee;
   requireAgent(worker, agent);
-  if (agent === target) throw new DeptError("usage", `${agent} cannot be its own peer.`, "Name another agent.");
+  if (agent === target) refuse(`${agent} cannot be its own peer.`, "Name another agent.");
   return { caller: (await saveIdentity(worker.store, { ...limits, name: agentCaller(agent), role: "caller" })).name };
 }
 

@@ -4,7 +4,7 @@ import { decide } from "../../engine/decide.ts";
 import type { RunEvent } from "../../engine/events.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import type { RunResult } from "../../engine/result.ts";
-import { createHandle, findRun, noSuchRun, type Run } from "../../engine/run.ts";
+import { createHandle, findRun, noSuchRun, type Run, type RunHandle } from "../../engine/run.ts";
 import type { RunOptions, RunOrigin } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import type { Role } from "../../journal/access-store.ts";
@@ -29,7 +29,7 @@ export interface CallerView extends View {
   event: CallerEvent;
 }
 
-export type VisibleRun<V extends View> = Run<V["result"], V["event"]>;
+export type VisibleRun<V extends View> = RunHandle<V["result"], V["event"]>;
 
 /** A store's query for runs or pendings, with the id that its page starts from. */
 type Query = Pick<RunQuery, "caller" | "names" | "before"> & { after?: string };

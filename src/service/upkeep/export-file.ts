@@ -88,7 +88,9 @@ export async function headerOf(path: string): Promise<Header> {
 /** A file that is cut or altered throws, at the latest after its last record. */
 export async function* recordsIn(path: string): AsyncIterable<StoreRecord> {
   const hash = createHash("sha256");
-  let [number, place, isWhole] = [0, 0, false];
+  let number = 0;
+  let place = 0;
+  let isWhole = false;
   for await (const line of filledLinesOf(path)) {
     number += 1;
     const { type, ...fields } = parsed(line);

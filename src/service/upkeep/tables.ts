@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { Project } from "../../engine/project.ts";
 import { getStoreAddress } from "../../engine/project.ts";
@@ -12,11 +12,7 @@ export async function withTables<T>({ catalog }: Project, work: (tables: Tables)
   const { dir = ".", files } = catalog;
   const address = getStoreAddress(catalog);
   if (address === IN_MEMORY || (!isPostgres(address) && files.size === 0 && !existsSync(fileOfStore(dir, address)))) {
-    throw new DeptError(
-      "usage",
-      `There is no project with a store in ${dir}.`,
-      "Name its folder with -C, and check DEPT_STORE.",
-    );
+    refuse(`There is no project with a store in ${dir}.`, "Name its folder with -C, and check DEPT_STORE.");
   }
   const tables = await openTables(dir, address);
   return work(tables).finally(() => tables.close());

@@ -27,7 +27,8 @@ export function addCallers(a2a: Command): void {
 
   withTokenFlags(about("add", "grant one caller this target; someone outside gets a token")).action(
     (name: string, flags: Who & AccessFlags, command: Command) => {
-      const [agent, external] = [flags.callerAgent?.normalize(), flags.external?.normalize()];
+      const agent = flags.callerAgent?.normalize();
+      const external = flags.external?.normalize();
       requireOne(command, agent, external);
       if (agent !== undefined && (flags.var || flags.expiresIn))
         command.error("--var and --expires-in go with --external.");

@@ -1,5 +1,5 @@
 import type { Part } from "@a2a-js/sdk";
-import { DeptError, messageOf } from "../../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../../base/errors.ts";
 import { parseExactly } from "../../../base/exact-numbers.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
 import { findExcessInJson } from "../../../base/json-count.ts";
@@ -26,11 +26,7 @@ function dataPart({ name, data }: Upload): Part {
     if (excess) throw new Error(`it ${excess}`);
     return createPart({ $case: "data", value: parseExactly(text) }, "application/json");
   } catch (error) {
-    throw new DeptError(
-      "usage",
-      `${name} cannot be sent as JSON: ${messageOf(error)}.`,
-      "Correct it, or use --attach.",
-    );
+    refuse(`${name} cannot be sent as JSON: ${messageOf(error)}.`, "Correct it, or use --attach.");
   }
 }
 
@@ -49,9 +45,5 @@ export async function partsFrom(words: string[], inputFile?: string, attach: str
   if (inputFile !== undefined) parts.push(inputPart(await read(inputFile)));
   for (const path of attach) parts.push(filePart(await read(path)));
   if (parts.length > 0) return parts;
-  throw new DeptError(
-    "usage",
-    "There is nothing to send.",
-    "Give some text, - to read it from stdin, or --input-file.",
-  );
+  refuse("There is nothing to send.", "Give some text, - to read it from stdin, or --input-file.");
 }

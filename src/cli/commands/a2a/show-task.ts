@@ -84,7 +84,9 @@ export class TaskView {
     const tracker = this.#tracker;
     const { secrets, json } = this.#line;
     const { taskId, contextId, files, metadata = null } = tracker;
-    const [status, output, said] = [statusOf(tracker), secrets.mask(tracker.answer.trim()), secrets.mask(tracker.said)];
+    const status = statusOf(tracker);
+    const output = secrets.mask(tracker.answer.trim());
+    const said = secrets.mask(tracker.said);
     const message = said && said !== output ? said : null;
     this.#endProgress();
     if (json) {
