@@ -30,10 +30,10 @@ export function withTokenFlags(command: Command): Command {
     .option("--expires-in <time>", "such as 12h or 30d; default: never", parseDuration);
 }
 
-export function limitsIn(flags: AccessFlags): CallerLimits {
+export function readLimits(flags: AccessFlags): CallerLimits {
   return { requests_per_minute: flags.requestsPerMinute, max_daily_usd: flags.maxDailyUsd };
 }
 
-export function tokenTermsIn(flags: AccessFlags): Omit<TokenRequest, "name" | "role"> {
-  return { ...limitsIn(flags), vars: flags.var, expires_in_secs: flags.expiresIn };
+export function readTokenTerms(flags: AccessFlags): Omit<TokenRequest, "name" | "role"> {
+  return { ...readLimits(flags), vars: flags.var, expires_in_secs: flags.expiresIn };
 }

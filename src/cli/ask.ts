@@ -4,7 +4,7 @@ import { DeptError } from "../base/errors.ts";
 import type { Run } from "../engine/run.ts";
 import type { Decision, Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
-import { inert, note } from "./output.ts";
+import { note, sanitize } from "./output.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";
 
@@ -96,7 +96,7 @@ async function choose(operator: OperatorClient, pending: Pending, stop: AbortSig
 
 /** Asks the person at the terminal. Gives the run as their decision left it, or nothing when they made none. */
 export async function ask(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
-  const [title = "", ...details] = describePending(pending).map(inert);
+  const [title = "", ...details] = describePending(pending).map(sanitize);
   process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
   const decision = await choose(operator, pending, stop);
   if (stop.aborted) return undefined;

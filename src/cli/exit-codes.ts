@@ -11,6 +11,9 @@ export const EXIT = {
 } as const;
 
 /** A run that is still working was left by its process before it had an answer. */
-export function exitCodeOf({ status, degraded }: RunResult, strict = false): number {
+export function getExitCode({ status, degraded }: RunResult, strict = false): number {
   return status === "working" || (status === "completed" && degraded && strict) ? EXIT.failed : EXIT[status];
 }
+
+/** Under npx, one Ctrl-C arrives twice within this time: from the terminal, and passed on by npm. */
+export const ECHO_MS = 500;

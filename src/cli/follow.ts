@@ -2,12 +2,12 @@ import type { RunResult } from "../engine/result.ts";
 import type { Run } from "../engine/run.ts";
 import type { Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
-import { EXIT, exitCodeOf } from "./exit-codes.ts";
+import { ECHO_MS, EXIT, getExitCode } from "./exit-codes.ts";
 import type { Invocation } from "./invocation.ts";
 import { note, warn } from "./output.ts";
 import { canAsk, type Display, isLive } from "./terminal.ts";
 import { plainView } from "./views/plain.ts";
-import { answerOf, report } from "./views/report.ts";
+import { formatAnswer, report } from "./views/report.ts";
 import type { View } from "./views/view.ts";
 
 export interface FollowOptions extends Display {
@@ -15,9 +15,6 @@ export interface FollowOptions extends Display {
   /** An earlier command has shown the events up to this one. */
   after?: number;
 }
-
-/** Under npx, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
-const ECHO_MS = 500;
 
 interface Signals {
   stop: AbortSignal;
@@ -117,9 +114,9 @@ export async function follow(invocation: Invocation, run: Run, flags: FollowOpti
     if (!options.quiet && !isLive(options)) note(`Run ${run.id}`);
     const view = isLive(options) ? (await import("./views/live.ts")).liveView(process.stderr) : plainView();
     const result = await showAndAsk(invocation.operator, run, view, signals, options).finally(() => view.close());
-    report(result, { ...options, hasShownAnswer: process.stdout.isTTY && view.endsWith(answerOf(result)) });
+    report(result, { ...options, hasShownAnswer: process.stdout.isTTY && view.endsWith(formatAnswer(result)) });
     const isLeft = signals.exitCode === EXIT.terminated && result.status === "working";
-    return isLeft ? EXIT.terminated : exitCodeOf(result, options.strict);
+    return isLeft ? EXIT.terminated : getExitCode(result, options.strict);
   } finally {
     // After a signal the process is on its way out, and an echo must not cut that short.
     if (!signals.stop.aborted) signals.restore();

@@ -15,14 +15,14 @@ export interface Invocation extends Globals {
   operator: OperatorClient;
 }
 
-export function globalsOf(command: Command): Globals {
+export function getGlobals(command: Command): Globals {
   return command.optsWithGlobals<Globals>();
 }
 
 // The service is imported only when a command needs it, so that --help and --version start at once.
 
 export async function withService(command: Command, work: (invocation: Invocation) => Promise<void>): Promise<void> {
-  const { dir, json } = globalsOf(command);
+  const { dir, json } = getGlobals(command);
   const { openService } = await import("../service/service.ts");
   const service = await openService({ dir }, (text) => warn([text]));
   await work({ dir, json, service, operator: service.as(createOperator()) }).finally(() => service.close());
@@ -33,7 +33,7 @@ export async function withFolder<T>(
   command: Command,
   work: (folder: Folder, globals: Globals) => Promise<T>,
 ): Promise<T> {
-  const globals = globalsOf(command);
+  const globals = getGlobals(command);
   const { openFolder } = await import("../service/folder.ts");
   const folder = await openFolder(globals.dir, (text) => warn([text]));
   return work(folder, globals).finally(() => folder.close());

@@ -16,6 +16,9 @@ export function parseCount(text: string): number {
   return count;
 }
 
+/** For a flag that may be repeated. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 /** For a K=V flag that may be repeated. The last value of a key stands. */
 export function pairs<T>(parse: (value: string) => T): (text: string, given?: Record<string, T>) => Record<string, T> {
   return (text, given) => {

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Text from users, models and tools must never drive the terminal. All that is printed comes through here. */
-export function inert(text: string): string {
+export function sanitize(text: string): string {
   return stripVTControlCharacters(text).replaceAll(UNSAFE, "");
 }
 
@@ -12,7 +12,7 @@ const escaped = (character: string): string =>
   character.replaceAll(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** For what a person decides on: one line, in which each character that would not be seen is spelt out. */
-export function spelt(text: string): string {
+export function spellOut(text: string): string {
   return text.replaceAll(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped);
 }
 
@@ -22,11 +22,11 @@ export function exactJson(value: unknown, indent?: number): string {
 }
 
 export function oneLine(text: string, length = Number.POSITIVE_INFINITY): string {
-  const line = inert(text).replaceAll(/\s+/g, " ").trim();
+  const line = sanitize(text).replaceAll(/\s+/g, " ").trim();
   return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
 }
 
-const asLines = (text: string): string => (text.endsWith("\n") ? inert(text) : `${inert(text)}\n`);
+const asLines = (text: string): string => (text.endsWith("\n") ? sanitize(text) : `${sanitize(text)}\n`);
 
 /** Answers go to stdout. */
 export function print(text: string): void {
@@ -35,6 +35,12 @@ export function print(text: string): void {
 
 export function printJson(document: object): void {
   process.stdout.write(`${exactJson(document, 2)}\n`);
+}
+
+/** With --json the document, and otherwise the text. */
+export function printResult(json: boolean | undefined, document: object, text: string): void {
+  if (json) printJson(document);
+  else print(text);
 }
 
 /** Progress, warnings and errors go to stderr. */

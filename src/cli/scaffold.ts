@@ -15,28 +15,28 @@ const DEFINITION = /\.(ya?ml|json|toml|md)$/i;
 // The built command's files all sit in one folder at the package's root.
 const PACKAGE = new URL("../", import.meta.url);
 
-function filesIn(folder: string, prefix = ""): [file: string, text: string][] {
+function readFiles(folder: string, prefix = ""): [file: string, text: string][] {
   return readdirSync(new URL(folder, PACKAGE), { withFileTypes: true }).flatMap((entry) =>
     entry.isDirectory()
-      ? filesIn(`${folder}${entry.name}/`, `${prefix}${entry.name}/`)
+      ? readFiles(`${folder}${entry.name}/`, `${prefix}${entry.name}/`)
       : [[prefix + entry.name, readFileSync(new URL(folder + entry.name, PACKAGE), "utf8")]],
   );
 }
 
-function filesOf(template: string): [file: string, text: string][] {
-  const written = [...filesIn("templates/shared/"), ...filesIn(`templates/${template}/`)];
+function readTemplate(template: string): [file: string, text: string][] {
+  const written = [...readFiles("templates/shared/"), ...readFiles(`templates/${template}/`)];
   return [
     // npm leaves .gitignore out of a package, so a template spells a leading dot as "_".
     ...written.map(([file, text]): [string, string] => [
       file.replace(/^_/, "."),
       text.replace("../../schemas/", `${SCHEMAS}/`),
     ]),
-    ...filesIn("schemas/", `${SCHEMAS}/`),
+    ...readFiles("schemas/", `${SCHEMAS}/`),
   ];
 }
 
 /** A definition in another format holds the name too: writing this one beside it would break the project. */
-function holderOf(path: string): string | undefined {
+function findExisting(path: string): string | undefined {
   const { dir, name, base } = parse(path);
   const isRival = (entry: string): boolean =>
     base.endsWith(".yaml") &&
@@ -47,11 +47,11 @@ function holderOf(path: string): string | undefined {
 /** Writes the files that the folder lacks. It never changes one that is there. */
 export function scaffold(dir: string, template: string): Scaffold {
   const result: Scaffold = { created: [], kept: [] };
-  const files = filesOf(template);
+  const files = readTemplate(template);
   try {
     for (const [file, text] of files) {
       const path = join(dir, file);
-      const holder = holderOf(path);
+      const holder = findExisting(path);
       if (holder) result.kept.push(file.replace(/[^/]+$/, () => holder));
       else {
         mkdirSync(dirname(path), { recursive: true });

@@ -1,4 +1,4 @@
-import { oneLine } from "./output.ts";
+import { oneLine, print } from "./output.ts";
 
 export async function table(header: string[], rows: (string | number)[][]): Promise<string> {
   const { default: widthOf } = await import("string-width");
@@ -8,4 +8,8 @@ export async function table(header: string[], rows: (string | number)[][]): Prom
   );
   const padded = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - widthOf(cell));
   return lines.map((line) => line.map(padded).join("  ").trimEnd()).join("\n");
+}
+
+export async function printTable(header: string[], rows: (string | number)[][], whenEmpty: string): Promise<void> {
+  print(rows.length > 0 ? await table(header, rows) : whenEmpty);
 }

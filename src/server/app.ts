@@ -4,14 +4,14 @@ import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
 import { problemResponse, unroutedResponse } from "./http/faults.ts";
-import { checkHostAndOrigin, prefixOf } from "./http/origins.ts";
+import { checkHostAndOrigin, getPrefix } from "./http/origins.ts";
 import type { Env, Site } from "./http/site.ts";
 import { mountMcp } from "./mcp/mount.ts";
 import { mountPage } from "./page.ts";
 
 /** A proxy may pass its own prefix on, or take it off. */
-function pathOf(site: Site, request: Request): string {
-  const prefix = decodeURI(prefixOf(site));
+function getRoutePath(site: Site, request: Request): string {
+  const prefix = decodeURI(getPrefix(site));
   const path = getPath(request).replace(/(?<=.)\/$/, "");
   return prefix && `${path}/`.startsWith(`${prefix}/`) ? path.slice(prefix.length) || "/" : path;
 }
@@ -34,16 +34,16 @@ function receiving(site: Site): MiddlewareHandler<Env> {
   };
 }
 
-function methodsAt({ router }: Hono<Env>, path: string): string[] {
+function listMethods({ router }: Hono<Env>, path: string): string[] {
   const isRouted = (method: string): boolean =>
     router.match(method, path)[0].some(([[, route]]) => route.method === method);
   return ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].filter((one) => isRouted(one === "HEAD" ? "GET" : one));
 }
 
-export function appOf(site: Site): Hono<Env> {
-  const app = new Hono<Env>({ getPath: (request) => pathOf(site, request) });
+export function createApp(site: Site): Hono<Env> {
+  const app = new Hono<Env>({ getPath: (request) => getRoutePath(site, request) });
   app.onError(problemResponse);
-  app.notFound((c) => unroutedResponse(c, methodsAt(app, c.req.path)));
+  app.notFound((c) => unroutedResponse(c, listMethods(app, c.req.path)));
   app.use(receiving(site), checkHostAndOrigin);
 
   app.get("/healthz", (c) => c.json({ status: "alive" }));

@@ -6,8 +6,8 @@ import { html } from "hono/html";
 import { getMimeType } from "hono/utils/mime";
 import { DeptError } from "../base/errors.ts";
 import { signIn } from "./http/auth.ts";
-import { prefixOf } from "./http/origins.ts";
-import type { Env, Exchange } from "./http/site.ts";
+import { getPrefix } from "./http/origins.ts";
+import type { Env, HttpContext } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
 const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage"];
@@ -19,26 +19,26 @@ const POLICY = [
 ].join("; ");
 
 /** Goes on to the same view without the token, so that it stays out of the address bar. */
-async function followLink(c: Exchange, token: string): Promise<Response> {
+async function followLink(c: HttpContext, token: string): Promise<Response> {
   const { pathname, searchParams } = new URL(c.req.url);
   searchParams.delete("token");
   await signIn(c, token).catch((error) => {
     if (!(error instanceof DeptError && ["unauthorized", "forbidden"].includes(error.code))) throw error;
     searchParams.set("refused", error.code);
   });
-  const prefix = prefixOf(c.var.site);
+  const prefix = getPrefix(c.var.site);
   const path = c.req.path === "/" ? `${prefix}/` : pathname.startsWith(`${prefix}/`) ? pathname : prefix + pathname;
   return c.redirect(searchParams.size > 0 ? `${path}?${searchParams}` : path, 303);
 }
 
-async function servePage(c: Exchange): Promise<Response> {
+async function servePage(c: HttpContext): Promise<Response> {
   const { site } = c.var;
   const token = c.req.query("token");
   c.header("referrer-policy", "same-origin");
   if (token !== undefined) return followLink(c, token);
   const file = join(site.pageDir, "index.html");
   if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.", "Run `npm run build`.");
-  const tag = String(html`<base href="${prefixOf(site)}/">`);
+  const tag = String(html`<base href="${getPrefix(site)}/">`);
   c.header("content-security-policy", POLICY);
   return c.html(readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`));
 }

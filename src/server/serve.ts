@@ -7,8 +7,8 @@ import { getRequestListener } from "@hono/node-server";
 import { messageOf, refuse } from "../base/errors.ts";
 import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
 import { renderPush } from "./a2a/push.ts";
-import { appOf } from "./app.ts";
-import { publicUrlOf } from "./http/origins.ts";
+import { createApp } from "./app.ts";
+import { getPublicUrl } from "./http/origins.ts";
 import { RateLimiter } from "./http/rate-limiter.ts";
 import type { Site } from "./http/site.ts";
 
@@ -34,7 +34,7 @@ export interface Serving {
 }
 
 async function listen(site: Site, { host, port }: ServeOptions): Promise<Server> {
-  const listener = getRequestListener(appOf(site).fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(createApp(site).fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
     refuse(`The server cannot listen (${messageOf(error)}).`, "Choose another --port or --host.");
@@ -42,7 +42,7 @@ async function listen(site: Site, { host, port }: ServeOptions): Promise<Server>
   return server;
 }
 
-function urlOf(server: Server): string {
+function getUrl(server: Server): string {
   const { address, port } = server.address() as AddressInfo;
   const reachable = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
@@ -62,7 +62,7 @@ async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
     pageDir: options.pageDir ?? fileURLToPath(new URL("web", import.meta.url)),
   };
   const server = await listen(site, options);
-  const url = urlOf(server);
+  const url = getUrl(server);
   log.info({ url }, "listening");
   daemon.startWorking();
   daemon.startNotifying(renderPush);
@@ -79,7 +79,7 @@ async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
     log.info("stopped");
   };
   let closing: Promise<void> | undefined;
-  const link = `${publicUrlOf(site) ?? url}/?token=${encodeURIComponent(adminToken)}`;
+  const link = `${getPublicUrl(site) ?? url}/?token=${encodeURIComponent(adminToken)}`;
   return { url, adminToken, link, close: (drainMs = 0) => (closing ??= close(drainMs)) };
 }
 

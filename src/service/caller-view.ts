@@ -30,7 +30,7 @@ const SAID: Record<string, string | undefined> = {
   approval_expired: "Nobody approved it in time.",
 };
 
-function reasonForCaller({ code, setting }: Reason): Reason {
+function redactReason({ code, setting }: Reason): Reason {
   const general = setting === undefined ? `The work failed (${code}).` : `The work was stopped by a limit (${code}).`;
   return { code, message: SAID[code] ?? general };
 }
@@ -44,25 +44,25 @@ const GAPS_SAID: Record<string, string | undefined> = {
 };
 
 /** One for each code. */
-function gapsForCaller(gaps: Gap[]): Gap[] {
+function redactGaps(gaps: Gap[]): Gap[] {
   return [...new Set(gaps.map(({ code }) => code))].map((code) => {
     return { code, message: GAPS_SAID[code] ?? `The work has a gap (${code}).`, task: null, member: null };
   });
 }
 
-export function pendingForCaller({ id, run_id, kind, member, question, expires_at }: Pending): CallerPending {
+export function redactPending({ id, run_id, kind, member, question, expires_at }: Pending): CallerPending {
   return { id, run_id, kind, member, question: kind === "question" ? question : undefined, expires_at };
 }
 
 /** The name that the caller gave its context. The stored id has the caller and the team in front. */
-export function contextNameOf(contextId: string): string {
+export function toContextName(contextId: string): string {
   return contextId.replace(/^[^/]+\/[^/]+\//, "");
 }
 
-export function resultForCaller(result: RunResult): CallerResult {
+export function redactResult(result: RunResult): CallerResult {
   return {
     run_id: result.run_id,
-    context_id: contextNameOf(result.context_id),
+    context_id: toContextName(result.context_id),
     name: result.name,
     caller: result.caller,
     status: result.status,
@@ -70,13 +70,13 @@ export function resultForCaller(result: RunResult): CallerResult {
     output: result.output,
     partial: result.partial,
     files: result.files,
-    reason: result.reason && reasonForCaller(result.reason),
+    reason: result.reason && redactReason(result.reason),
     cost_usd: result.cost_usd,
     assumed_usd: result.assumed_usd,
     usage: result.usage,
     scripted: result.scripted,
-    gaps: gapsForCaller(result.gaps),
-    pending: result.pending.map(pendingForCaller),
+    gaps: redactGaps(result.gaps),
+    pending: result.pending.map(redactPending),
     interrupted: result.interrupted,
     started_at: result.started_at,
     last_event_id: result.last_event_id,
@@ -91,17 +91,17 @@ function isAudible({ members, driver }: Team, { member, parent }: Origin): boole
   );
 }
 
-function eventForCaller(team: Team, event: RunEvent): CallerEvent | undefined {
+function redactEvent(team: Team, event: RunEvent): CallerEvent | undefined {
   if (event.id === undefined) return event.type === "text.delta" && isAudible(team, event) ? { ...event } : undefined;
   const { id, at, type, task, parent, member } = event;
-  const details = getTraits(event).showClient?.(event, { reason: reasonForCaller, pending: pendingForCaller });
+  const details = getTraits(event).showClient?.(event, { reason: redactReason, pending: redactPending });
   return details && { id, at, type, task, parent, member, ...details };
 }
 
-async function* eventsForCaller(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
+async function* redactEvents(worker: Worker, run: Run, options: EventOptions): AsyncIterable<CallerEvent> {
   const team = await worker.loadPinnedTeam(fold(await worker.store.read(run.id, 0, 1)));
   for await (const event of run.events(options)) {
-    const shown = eventForCaller(team, event);
+    const shown = redactEvent(team, event);
     if (shown) yield shown;
   }
 }
@@ -111,16 +111,16 @@ export function showToCaller(worker: Worker) {
   return {
     run: (run: Run): RunHandle<CallerResult, CallerEvent> => ({
       id: run.id,
-      contextId: contextNameOf(run.contextId),
+      contextId: toContextName(run.contextId),
       warnings: [],
       isLocal: run.isLocal,
-      events: (options = {}) => eventsForCaller(worker, run, options),
-      result: () => run.result().then(resultForCaller),
-      snapshot: () => run.snapshot().then(resultForCaller),
-      cancel: () => run.cancel().then(resultForCaller),
+      events: (options = {}) => redactEvents(worker, run, options),
+      result: () => run.result().then(redactResult),
+      snapshot: () => run.snapshot().then(redactResult),
+      cancel: () => run.cancel().then(redactResult),
     }),
-    pending: pendingForCaller,
-    contextId: contextNameOf,
+    pending: redactPending,
+    contextId: toContextName,
     usageKey: (key: string): boolean => ["day", "name", "caller"].includes(key),
   };
 }

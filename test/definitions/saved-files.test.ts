@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { refuseErrors } from "../../src/base/errors.ts";
-import { partsFrom } from "../../src/cli/commands/a2a/message-parts.ts";
+import { readParts } from "../../src/cli/commands/a2a/message-parts.ts";
 import { readUpload } from "../../src/cli/uploads.ts";
 import { Project } from "../../src/engine/project.ts";
 import { open } from "../../src/index.ts";
@@ -143,7 +143,7 @@ const KINDS = {
   "JSON for `dept a2a send`": {
     file: `${NAME}.json`,
     text: WRITERS.json({ text: TEXT }),
-    read: async ({ path }) => (await partsFrom([], path))[0].content.value.text,
+    read: async ({ path }) => (await readParts([], path))[0].content.value.text,
   },
   "an export": {
     file: `${NAME}.jsonl`,

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject, test } from "vitest";
-import { appOf } from "../../src/server/app.ts";
+import { createApp } from "../../src/server/app.ts";
 import { echoAgent } from "../cli/teams.ts";
 import { startServer } from "../rig/serve.ts";
 
@@ -107,7 +107,7 @@ const pathOf = (pattern) =>
     .replace(/:\w+\{(?:\[\^\/\]\+)?(.*)\}|(?<=\/):\w+/g, (_all, fixed) => fixed?.replace(/^:/, "x:") ?? "solo");
 
 test("every route is in the table", () => {
-  const routes = appOf({}).routes.map(({ method, path }) => `${method} ${path}`);
+  const routes = createApp({}).routes.map(({ method, path }) => `${method} ${path}`);
   expect([...new Set(routes)].toSorted()).toEqual(["ALL /*", ...Object.keys(TABLE)].toSorted());
 });
 

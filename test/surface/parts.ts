@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import ts from "typescript";
 import { EXIT } from "../../src/cli/exit-codes.ts";
 import { newProgram } from "../../src/cli/program.ts";
-import { appOf } from "../../src/server/app.ts";
+import { createApp } from "../../src/server/app.ts";
 
 function* wordsOf(command, path) {
   yield path;
@@ -81,7 +81,7 @@ export function routes(api) {
   );
   const schemas = Object.entries(api.components.schemas).flatMap(([name, schema]) => [...keysOf(schema, name, api)]);
   // The page's own addresses are not for programs, and those of the API are above.
-  const others = appOf({}).routes.filter(({ path }) => /^\/(a2a|mcp|v1|healthz|readyz)|openapi/.test(path));
+  const others = createApp({}).routes.filter(({ path }) => /^\/(a2a|mcp|v1|healthz|readyz)|openapi/.test(path));
   return [...operations, ...schemas, ...others.map(({ method, path }) => `${method} ${path}`)];
 }
 

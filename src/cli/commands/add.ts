@@ -15,6 +15,7 @@ import type { Folder } from "../../service/folder.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
 import { withFolder } from "../invocation.ts";
+import { collect } from "../options.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 import { describePlan } from "../views/preview.ts";
@@ -107,10 +108,7 @@ export function addAdd(program: Command): void {
     .command("add")
     .description("list an agent that someone else wrote, or update it")
     .argument("<source>", "a folder, a file, a git URL (with #ref or #ref:path), or an A2A card's URL")
-    .option("--agent <slug>", "take this one of the source's agents; may be repeated", (slug, all: string[] = []) => [
-      ...all,
-      slug,
-    ])
+    .option("--agent <slug>", "take this one of the source's agents; may be repeated", collect)
     .option("--all", "take all of the source's agents that load")
     .option("--as <slug>", "give the agent this name")
     .option("--dry-run", "show what would be added, and change nothing")

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
 
@@ -16,7 +16,7 @@ export function addAgents(program: Command): void {
       }));
       const errors = problems.filter(({ severity }) => severity === "error").length;
       if (errors > 0) note(`warning: The files have ${plural(errors, "error")}. See them with \`dept check\`.`);
-      if (globalsOf(command).json) return printJson({ agents, departments });
+      if (getGlobals(command).json) return printJson({ agents, departments });
       if (agents.length + departments.length === 0) {
         return print(query.length > 0 ? "Nothing matches." : "This folder lists none. Start with `dept init`.");
       }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { withService } from "../invocation.ts";
 import { QUIET } from "../options.ts";
-import { print, printJson, warn } from "../output.ts";
+import { printResult, warn } from "../output.ts";
 import { settle } from "../settle.ts";
-import { summaryOf } from "../views/report.ts";
+import { formatSummary } from "../views/report.ts";
 
 export function addCancel(program: Command): void {
   program
@@ -17,8 +17,7 @@ export function addCancel(program: Command): void {
       return withService(command, async ({ operator, json }) => {
         const result = await operator.runs.cancel(run);
         if (result.status !== "canceled") warn(["The run had already ended, so nothing was canceled."]);
-        if (json) printJson(result);
-        else print(summaryOf(result));
+        printResult(json, result, formatSummary(result));
       });
     });
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { formatProblem, refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { EXIT } from "../exit-codes.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import { describeBriefly, describeFully } from "../views/team.ts";
 
@@ -20,7 +20,7 @@ export function addCheck(program: Command): void {
       const { ok, problems, teams } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));
-      if (globalsOf(command).json) return printJson(report);
+      if (getGlobals(command).json) return printJson(report);
       if (mermaid) return teams[0] && print(teams[0].mermaid);
       const members = teams.some(({ kind }) => kind === "department") ? "agent" : undefined;
       const describe = name === undefined ? describeBriefly : describeFully;

@@ -3,7 +3,7 @@ import { findFaults } from "../../quality/doctor/types.ts";
 import { EXIT } from "../exit-codes.ts";
 import { withService } from "../invocation.ts";
 import { parseCount } from "../options.ts";
-import { note, print, printJson } from "../output.ts";
+import { note, printResult } from "../output.ts";
 
 interface Flags {
   model?: string;
@@ -35,8 +35,7 @@ async function act(name: string | undefined, { model, timeout }: Flags, command:
     const plan = await operator.quality.planDoctor({ name, model });
     note(describeSpending(plan));
     const report = await operator.quality.runDoctor(plan, { timeoutSecs: timeout, signal: cancelOnSignals() });
-    if (json) printJson(report);
-    else print(`\n${describeDoctorReport(report)}`);
+    printResult(json, report, `\n${describeDoctorReport(report)}`);
     const faults = [...report.problems, ...report.models.flatMap(findFaults)];
     const isStopped = faults.every((fault) => fault === "stopped");
     process.exitCode ??= report.ok ? EXIT.completed : isStopped ? EXIT.stopped : EXIT.failed;

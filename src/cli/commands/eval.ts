@@ -2,9 +2,9 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import type { CaseReport, Report } from "../../quality/evaluation/types.ts";
-import { EXIT } from "../exit-codes.ts";
-import { type Globals, globalsOf, type Invocation, withService } from "../invocation.ts";
-import { pairs, parseCount, parseNumber, QUIET } from "../options.ts";
+import { ECHO_MS, EXIT } from "../exit-codes.ts";
+import { type Globals, getGlobals, type Invocation, withService } from "../invocation.ts";
+import { collect, pairs, parseCount, parseNumber, QUIET } from "../options.ts";
 import { note, print, printJson, usd, warn } from "../output.ts";
 import { isLive } from "../terminal.ts";
 
@@ -28,8 +28,6 @@ interface Flags {
 
 const MAX_CONCURRENCY = 256;
 const CASES_SHOWN = 5;
-/** Under npx, one Ctrl-C arrives twice. */
-const ECHO_MS = 500;
 /** The flags that are fixed when an evaluation starts. */
 const TERMS = ["against", "model", "judge", "repeats", "var", "limit", "allowWrites", "refuseWrites"];
 
@@ -136,7 +134,7 @@ async function act(name: string | undefined, dataset: string | undefined, flags:
     const cause = "Give a name and a dataset, or else one of --resume, --show and --list.";
     refuse(cause, "See `dept eval --help`.");
   }
-  if (show || list) return read(globalsOf(command), flags);
+  if (show || list) return read(getGlobals(command), flags);
   await withService(command, async (invocation) => {
     if (name === undefined || dataset === undefined) return drive(invocation, resume as string, flags);
     const writes = flags.allowWrites ? "allowed" : flags.refuseWrites ? "refused" : "stubbed";
@@ -156,7 +154,7 @@ export function addEval(program: Command): void {
     .option(
       "--against <other>",
       "a name, a provider/model, or merged for the members as one agent; repeat it for each",
-      (other, others: string[] = []) => [...others, other],
+      collect,
     )
     .option("--model <provider/model>", "the model for every member")
     .option("--judge <provider/model>", "the model for judge checks (default: the project's)")

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 
 export function addExport(program: Command): void {
@@ -11,7 +11,7 @@ export function addExport(program: Command): void {
     .argument("[file]", "a new file, such as backup.jsonl; default: stdout, when that is a pipe or a file")
     .option("--move", "give the runs up here, so that they can go on in the store that imports them")
     .action(async (file: string | undefined, { move = false }: { move?: boolean }, command: Command) => {
-      const { json } = globalsOf(command);
+      const { json } = getGlobals(command);
       if (!file && (move || json || process.stdout.isTTY)) {
         refuse("This export needs a file.", "Name a new one, as in `dept export backup.jsonl`.");
       }

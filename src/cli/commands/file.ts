@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { messageOf, refuse } from "../../base/errors.ts";
 import { withService } from "../invocation.ts";
-import { print, printJson } from "../output.ts";
+import { printResult } from "../output.ts";
 
 export function addFile(program: Command): void {
   program
@@ -17,8 +17,7 @@ export function addFile(program: Command): void {
         await writeFile(path, data, { flag: "wx" }).catch((error) => {
           refuse(`The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
         });
-        if (json) printJson({ ...file, path });
-        else print(`Saved ${file.name} as ${path}.`);
+        printResult(json, { ...file, path }, `Saved ${file.name} as ${path}.`);
       }),
     );
 }

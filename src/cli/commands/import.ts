@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 
 export function addImport(program: Command): void {
@@ -11,7 +11,7 @@ export function addImport(program: Command): void {
     .option("--restore", "take unfinished runs from a copy: only when they go on in no other store")
     .action(async (file: string, { restore }: { restore?: boolean }, command: Command) => {
       const contents = await withFolder(command, (folder) => folder.import(file, restore));
-      if (globalsOf(command).json) return printJson(contents);
+      if (getGlobals(command).json) return printJson(contents);
       const { runs, unfinished, files } = contents;
       print(`Imported ${plural(runs, "run")} (${unfinished} unfinished) and ${plural(files, "attachment")}.`);
     });

@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { globalsOf } from "../invocation.ts";
+import { getGlobals } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import type { Scaffold } from "../scaffold.ts";
 
@@ -47,7 +47,7 @@ export function addInit(program: Command): void {
     .argument("[dir]", "where to create it", ".")
     .addOption(new Option("-t, --template <name>", choice).choices(Object.keys(REQUESTS)).default("support"))
     .action(async (folder: string, { template }: { template: Template }, command: Command) => {
-      const globals = globalsOf(command);
+      const globals = getGlobals(command);
       const dir = resolve(globals.dir, folder);
       const files = (await import("../scaffold.ts")).scaffold(dir, template);
       if (files.kept.includes(".gitignore")) note("Your .gitignore is unchanged. Make sure that it lists .env.");

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { type AccessFlags, limitsIn, withLimitFlags } from "../access-flags.ts";
+import { type AccessFlags, readLimits, withLimitFlags } from "../access-flags.ts";
 import { withService } from "../invocation.ts";
-import { formatCost, print, printJson, usd } from "../output.ts";
-import { table } from "../table.ts";
+import { formatCost, printJson, usd } from "../output.ts";
+import { printTable } from "../table.ts";
 
 export function addLimits(program: Command): void {
   const command = program
@@ -13,7 +13,7 @@ export function addLimits(program: Command): void {
     withService(command, async ({ operator: { access, usage }, json }) => {
       if (name === undefined && Object.keys(flags).length > 0) command.error("Name the caller whose limits to set.");
       const identities =
-        name === undefined ? await access.listCallers() : [await access.setLimits(name.normalize(), limitsIn(flags))];
+        name === undefined ? await access.listCallers() : [await access.setLimits(name.normalize(), readLimits(flags))];
       const callers = await Promise.all(identities.map((identity) => usage.getQuota(identity)));
       if (json) return printJson({ callers });
       const rows = callers.map((one) => [
@@ -22,9 +22,7 @@ export function addLimits(program: Command): void {
         usd(one.max_daily_usd),
         formatCost(one.used_today_usd, one.assumed_today_usd),
       ]);
-      print(
-        rows.length > 0 ? await table(["CALLER", "A MINUTE", "A DAY", "USED TODAY"], rows) : "There are no callers.",
-      );
+      await printTable(["CALLER", "A MINUTE", "A DAY", "USED TODAY"], rows, "There are no callers.");
     }),
   );
 }

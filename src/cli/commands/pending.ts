@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { warnIfNoProject, withService } from "../invocation.ts";
-import { print, printJson } from "../output.ts";
+import { printResult } from "../output.ts";
 import { pendingBlock } from "../views/report.ts";
 
 export function addPending(program: Command): void {
@@ -12,8 +12,11 @@ export function addPending(program: Command): void {
       withService(command, async ({ operator, json }) => {
         const { pending } = await operator.pendings.list({ run: run && (await operator.runs.find(run)).run_id });
         if (pending.length === 0) await warnIfNoProject(operator);
-        if (json) printJson({ pending });
-        else print(pending.map((one) => pendingBlock(one, `Run: ${one.run_id}`)).join("\n\n") || "Nothing is waiting.");
+        printResult(
+          json,
+          { pending },
+          pending.map((one) => pendingBlock(one, `Run: ${one.run_id}`)).join("\n\n") || "Nothing is waiting.",
+        );
       }),
     );
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { plural } from "../../base/text.ts";
 import type { PruneReport } from "../../service/upkeep/prune.ts";
 import { parseDuration } from "../access-flags.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { print, printJson, warn } from "../output.ts";
 
 const REASONS: Record<keyof PruneReport["kept"], string> = {
@@ -23,7 +23,7 @@ export function addPrune(program: Command): void {
       async ({ olderThan, ...flags }: { olderThan: number; dryRun?: boolean; compact?: boolean }, command: Command) => {
         const report = await withFolder(command, (folder) => folder.prune({ olderThanMs: olderThan * 1000, ...flags }));
         warn(report.warnings);
-        if (globalsOf(command).json) return printJson(report);
+        if (getGlobals(command).json) return printJson(report);
         const { runs, contexts, files, definitions, workspaces, kept } = report;
         const also = [plural(contexts, "context"), plural(files, "attachment"), plural(definitions, "definition")];
         const verb = flags.dryRun ? "Would delete" : "Deleted";

@@ -4,8 +4,8 @@ import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readText, readTextFile } from "../../base/read-text.ts";
 import { follow } from "../follow.ts";
-import { globalsOf, withFolder, withService } from "../invocation.ts";
-import { type FollowFlags, pairs, withFollowFlags } from "../options.ts";
+import { getGlobals, withFolder, withService } from "../invocation.ts";
+import { collect, type FollowFlags, pairs, withFollowFlags } from "../options.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 import { readUpload } from "../uploads.ts";
@@ -29,7 +29,7 @@ function parseJson(text: string, label: string): unknown {
   }
 }
 
-async function dataOf({ input, inputFile }: RunFlags): Promise<unknown> {
+async function readData({ input, inputFile }: RunFlags): Promise<unknown> {
   if (input !== undefined && inputFile !== undefined) {
     refuse("--input and --input-file were both given.", "Use one of them.");
   }
@@ -39,10 +39,10 @@ async function dataOf({ input, inputFile }: RunFlags): Promise<unknown> {
 }
 
 /** A prompt goes before a text file's contents, and beside JSON's fields as `text`. */
-async function inputOf(words: string[], flags: RunFlags): Promise<unknown> {
+async function readInput(words: string[], flags: RunFlags): Promise<unknown> {
   const typed = words.length === 0 ? undefined : words.join(" ");
   const prompt = typed === "-" ? await readText(process.stdin, "The prompt", MAX_PROMPT_BYTES) : typed;
-  const data = await dataOf(flags);
+  const data = await readData(flags);
   if (prompt === undefined || data === undefined) return prompt ?? data;
   if (typeof data === "string") return `${prompt}\n\n${data}`;
   if (isRecord(data) && data.text === undefined) return { text: prompt, ...data };
@@ -57,20 +57,16 @@ export function addRun(program: Command): void {
     .argument("[prompt...]", "the request, or - to read it from stdin; with none, a conversation in the terminal")
     .option("--input <json>", "the request as JSON")
     .option("--input-file <file>", "the request from a file: JSON if it ends in .json, else text")
-    .option(
-      "--attach <file>",
-      "a file that goes with the request; repeat it for each",
-      (file, files: string[] = []) => [...files, file],
-    )
+    .option("--attach <file>", "a file that goes with the request; repeat it for each", collect)
     .option("--var <name=value>", "a value for {vars.name}; repeat it for each", pairs(String))
     .option("--context <id>", "go on with this conversation, or start one under this name")
     .option("--model <provider/model>", "the model for every member")
     .option("--async", "only queue the run, for a server or a worker");
   withFollowFlags(command).action(async (name: string, words: string[], flags: RunFlags) => {
-    const input = await inputOf(words, flags);
+    const input = await readInput(words, flags);
     const { var: vars, context, model, budget, limit: limits, quiet, strict } = flags;
     const options = { vars, context, model, budget, limits, async: flags.async };
-    const { json } = globalsOf(command);
+    const { json } = getGlobals(command);
     if (input === undefined) {
       if (flags.async || flags.attach || !canAsk({ json, quiet })) {
         refuse("There is no request.", "Give a prompt, - to read it from stdin, or --input.");

@@ -5,7 +5,7 @@ import { warnIfNoProject, withService } from "../invocation.ts";
 import { parseCount } from "../options.ts";
 import { formatCost, print, printJson } from "../output.ts";
 import { table } from "../table.ts";
-import { statusOf } from "../views/report.ts";
+import { formatStatus } from "../views/report.ts";
 
 export function addRuns(program: Command): void {
   program
@@ -23,7 +23,7 @@ export function addRuns(program: Command): void {
         const rows = runs.map((run) => [
           run.run_id,
           run.name,
-          statusOf(run),
+          formatStatus(run),
           formatCost(run.cost_usd, run.assumed_usd),
           run.started_at,
         ]);

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { readText } from "../../base/read-text.ts";
-import { globalsOf, withFolder } from "../invocation.ts";
-import { print, printJson } from "../output.ts";
-import { table } from "../table.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
+import { printJson, printResult } from "../output.ts";
+import { printTable } from "../table.ts";
 
 const MAX_SECRET_BYTES = 16 * 1024;
 
@@ -36,30 +36,29 @@ export function addSecret(program: Command): void {
         folder.setSecret(owned, await readSecret(`${agent}/${slot}`));
         return owned;
       });
-      if (globalsOf(command).json) printJson({ agent, slot, source: "stored" });
-      else
-        print(
-          `Stored for ${agent}. It goes only to ${found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to"}.`,
-        );
+      printResult(
+        getGlobals(command).json,
+        { agent, slot, source: "stored" },
+        `Stored for ${agent}. It goes only to ${found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to"}.`,
+      );
     },
   );
   forSlot("remove", "forget a stored key").action(async (agent: string, slot: string, _flags, command: Command) => {
     await withFolder(command, async (folder) => folder.removeSecret(agent, slot));
-    if (globalsOf(command).json) printJson({ agent, slot, removed: true });
-    else print(`Removed the secret ${agent}/${slot}.`);
+    printResult(getGlobals(command).json, { agent, slot, removed: true }, `Removed the secret ${agent}/${slot}.`);
   });
   group
     .command("list")
     .description("say where each slot's key comes from, without its value")
     .action(async (_flags, command: Command) => {
       const slots = await withFolder(command, async (folder) => folder.listSlots());
-      if (globalsOf(command).json) return printJson({ slots });
+      if (getGlobals(command).json) return printJson({ slots });
       const rows = slots.map(({ agent, slot, source, env, hosts }) => [
         agent,
         slot,
         source === "variable" ? `${env}` : source,
         hosts.join(", "),
       ]);
-      print(rows.length > 0 ? await table(["AGENT", "SLOT", "KEY", "HOSTS"], rows) : "No agent has a credential slot.");
+      await printTable(["AGENT", "SLOT", "KEY", "HOSTS"], rows, "No agent has a credential slot.");
     });
 }

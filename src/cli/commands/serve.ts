@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { globalsOf } from "../invocation.ts";
+import { type DaemonFlags, waitForStop, withDaemonFlags } from "../daemon.ts";
+import { getGlobals } from "../invocation.ts";
 import { exactJson, print } from "../output.ts";
-import { type StayingFlags, toldToStop, withStayingFlags } from "../staying-up.ts";
 
-interface ServeFlags extends StayingFlags {
+interface ServeFlags extends DaemonFlags {
   port: number;
   host: string;
   queueOnly?: boolean;
@@ -21,9 +21,9 @@ export function addServe(program: Command): void {
     .option("--port <port>", "0 picks a free one", parsePort, 7420)
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--queue-only", "drive no run here, and leave them all to `dept worker`");
-  withStayingFlags(command).action(async ({ drainSecs, ...flags }: ServeFlags) => {
-    const { dir, json } = globalsOf(command);
-    const stopped = toldToStop();
+  withDaemonFlags(command).action(async ({ drainSecs, ...flags }: ServeFlags) => {
+    const { dir, json } = getGlobals(command);
+    const stopped = waitForStop();
     const { serve } = await import("../../server/serve.ts");
     const { url, adminToken, link, close } = await serve({ dir, ...flags });
     // One line, so that a program can read it while the server runs on.

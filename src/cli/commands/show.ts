@@ -4,16 +4,16 @@ import type { CallSummary } from "../../engine/stubbed.ts";
 import { describeReach } from "../../quality/diagnosis/finding.ts";
 import type { OperatorClient } from "../../service/service.ts";
 import { withService } from "../invocation.ts";
-import { exactJson, oneLine, print, printJson } from "../output.ts";
+import { exactJson, oneLine, printResult } from "../output.ts";
 import { describeFindings, describeSpending } from "../views/diagnosis.ts";
-import { answerOf, summaryOf } from "../views/report.ts";
+import { formatAnswer, formatSummary } from "../views/report.ts";
 
 type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "events">;
 
 const indent = (line: string): string => `  ${line}`;
 
-const markOf = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
-const callOf = (call: Action | CallSummary, outcome: string): string =>
+const markReused = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
+const formatCall = (call: Action | CallSummary, outcome: string): string =>
   `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
 
 function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string | null, T[]> {
@@ -22,21 +22,21 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string |
   return groups;
 }
 
-function headOf({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
+function formatTask({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
   const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;
-  return `${member}: ${state}${markOf({ reused })}${task === member ? "" : `  [${task}]`}`;
+  return `${member}: ${state}${markReused({ reused })}${task === member ? "" : `  [${task}]`}`;
 }
 
-function treeOf({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
+function drawTree({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
   const children = groupBy(tasks, ({ parent }) => parent);
   const sent = groupBy(actions, ({ task }) => task);
   const unsent = groupBy(stubbed, ({ task }) => task);
   const linesOf = (summary: TaskSummary): string[] => [
-    headOf(summary),
+    formatTask(summary),
     ...[
       ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
-      ...(sent.get(summary.task) ?? []).map((one) => callOf(one, one.outcome + markOf(one))),
-      ...(unsent.get(summary.task) ?? []).map((one) => callOf(one, "stubbed, not sent")),
+      ...(sent.get(summary.task) ?? []).map((one) => formatCall(one, one.outcome + markReused(one))),
+      ...(unsent.get(summary.task) ?? []).map((one) => formatCall(one, "stubbed, not sent")),
       ...(children.get(summary.task) ?? []).flatMap(linesOf),
     ].map(indent),
   ];
@@ -49,7 +49,7 @@ function treeOf({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
 
 const TRIAL_OWNERS: Record<string, string | undefined> = { test: "a test", doctor: "a check by `dept doctor`" };
 
-function originOf({ name, context_id, started_at, forked_from: fork, trial }: Shown): string[] {
+function describeOrigin({ name, context_id, started_at, forked_from: fork, trial }: Shown): string[] {
   const owner = TRIAL_OWNERS[trial?.of ?? ""] ?? `the evaluation ${trial?.of}`;
   return [
     `${name}, started ${started_at}, in the context ${context_id}`,
@@ -60,12 +60,12 @@ function originOf({ name, context_id, started_at, forked_from: fork, trial }: Sh
 
 async function describe(shown: Shown): Promise<string> {
   return [
-    originOf(shown).join("\n"),
-    treeOf(shown).join("\n"),
+    describeOrigin(shown).join("\n"),
+    drawTree(shown).join("\n"),
     await describeSpending(shown.diagnosis),
-    shown.output !== null && `Output:\n${answerOf(shown)}`,
+    shown.output !== null && `Output:\n${formatAnswer(shown)}`,
     describeFindings(shown.diagnosis.findings),
-    summaryOf(shown),
+    formatSummary(shown),
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -80,9 +80,11 @@ export function addShow(program: Command): void {
     .action((id: string, flags: { events?: boolean }, command: Command) =>
       withService(command, async ({ operator, json }) => {
         const { events, ...shown } = await operator.runs.inspect(id);
-        if (json) printJson(flags.events ? { ...shown, events } : shown);
-        else
-          print([...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"));
+        printResult(
+          json,
+          flags.events ? { ...shown, events } : shown,
+          [...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"),
+        );
       }),
     );
 }

@@ -4,8 +4,8 @@ import type { Command } from "commander";
 import { messageOf, refuse } from "../../base/errors.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
-import { globalsOf, withService } from "../invocation.ts";
-import { print, printJson } from "../output.ts";
+import { getGlobals, withService } from "../invocation.ts";
+import { print, printResult } from "../output.ts";
 
 interface Flags {
   from?: string;
@@ -16,8 +16,11 @@ interface Flags {
 function record(command: Command, run: string, as: string | undefined): Promise<void> {
   return withService(command, async ({ operator, json }) => {
     const file = await operator.quality.recordTest(run, as?.normalize());
-    if (json) printJson({ file });
-    else print(`Wrote ${file}. Read it before you commit it: it holds the run's request, replies and results.`);
+    printResult(
+      json,
+      { file },
+      `Wrote ${file}. Read it before you commit it: it holds the run's request, replies and results.`,
+    );
   });
 }
 
@@ -31,9 +34,9 @@ function writeReport(path: string, text: string): void {
 }
 
 async function runAll(command: Command, words: string[], junit: string | undefined): Promise<void> {
-  const { dir, json } = globalsOf(command);
+  const { dir, json } = getGlobals(command);
   const { runTests } = await import("../../service/folder.ts");
-  const { describeTest, junitOf } = await import("../views/tests.ts");
+  const { describeTest, formatJunit } = await import("../views/tests.ts");
   const results: TestResult[] = [];
   for await (const result of runTests(dir, words)) {
     if (!json && results.at(-1)?.file !== result.file) print(result.file);
@@ -42,9 +45,12 @@ async function runAll(command: Command, words: string[], junit: string | undefin
   }
   const failed = results.filter(({ passed }) => !passed).length;
   process.exitCode = failed > 0 ? EXIT.failed : EXIT.completed;
-  if (junit !== undefined) writeReport(junit, junitOf(results));
-  if (json) printJson({ ok: failed === 0, passed: results.length - failed, failed, scripted: true, tests: results });
-  else print(`${results.length - failed} passed, ${failed} failed. The replies were scripted: no model was called.`);
+  if (junit !== undefined) writeReport(junit, formatJunit(results));
+  printResult(
+    json,
+    { ok: failed === 0, passed: results.length - failed, failed, scripted: true, tests: results },
+    `${results.length - failed} passed, ${failed} failed. The replies were scripted: no model was called.`,
+  );
 }
 
 export function addTest(program: Command): void {

@@ -2,12 +2,12 @@ import { type Command, Option } from "commander";
 import { plural } from "../../base/text.ts";
 import type { Token } from "../../journal/access-store.ts";
 import { ROLES, type Role } from "../../service/principal.ts";
-import { type AccessFlags, tokenTermsIn, withTokenFlags } from "../access-flags.ts";
+import { type AccessFlags, readTokenTerms, withTokenFlags } from "../access-flags.ts";
 import { withService } from "../invocation.ts";
-import { note, print, printJson } from "../output.ts";
-import { table } from "../table.ts";
+import { note, print, printJson, printResult } from "../output.ts";
+import { printTable } from "../table.ts";
 
-function stateOf({ revoked, expires_at }: Token): string {
+function describeState({ revoked, expires_at }: Token): string {
   if (revoked || !expires_at) return revoked ? "revoked" : "valid";
   return Date.parse(expires_at) <= Date.now() ? "expired" : `valid until ${expires_at}`;
 }
@@ -21,7 +21,7 @@ export function addTokens(program: Command): void {
     .addOption(new Option("--role <role>", "what it may do").choices(ROLES).makeOptionMandatory());
   withTokenFlags(create).action((name: string, flags: AccessFlags & { role: Role }) =>
     withService(create, async ({ operator, json }) => {
-      const request = { name: name.normalize(), role: flags.role, ...tokenTermsIn(flags) };
+      const request = { name: name.normalize(), role: flags.role, ...readTokenTerms(flags) };
       const issued = await operator.access.createToken(request);
       if (json) return printJson(issued);
       note(`Made ${issued.id} for ${issued.name}. It will not be shown again.`);
@@ -35,10 +35,14 @@ export function addTokens(program: Command): void {
       withService(command, async ({ operator, json }) => {
         const listed = await operator.access.listTokens();
         if (json) return printJson({ tokens: listed });
-        const rows = listed.map((token) => [token.id, token.name, token.role, token.target ?? "", stateOf(token)]);
-        print(
-          rows.length > 0 ? await table(["ID", "NAME", "ROLE", "ONLY FOR", "STATE"], rows) : "There are no tokens.",
-        );
+        const rows = listed.map((token) => [
+          token.id,
+          token.name,
+          token.role,
+          token.target ?? "",
+          describeState(token),
+        ]);
+        await printTable(["ID", "NAME", "ROLE", "ONLY FOR", "STATE"], rows, "There are no tokens.");
       }),
     );
   group
@@ -47,8 +51,7 @@ export function addTokens(program: Command): void {
     .action((_flags, command: Command) =>
       withService(command, async ({ operator, json }) => {
         const sessions = await operator.access.endSessions();
-        if (json) printJson({ sessions });
-        else print(`Ended ${plural(sessions, "session")}.`);
+        printResult(json, { sessions }, `Ended ${plural(sessions, "session")}.`);
       }),
     );
   group
@@ -58,8 +61,7 @@ export function addTokens(program: Command): void {
     .action((id: string, _flags, command: Command) =>
       withService(command, async ({ operator, json }) => {
         await operator.access.revokeToken(id);
-        if (json) printJson({ id, revoked: true });
-        else print(`Revoked ${id}.`);
+        printResult(json, { id, revoked: true }, `Revoked ${id}.`);
       }),
     );
 }

@@ -7,7 +7,7 @@ export type Span = [text: string, style?: Style];
 const WORDS = / {1,200}|[^ ]{1,200}/gu;
 const CHARACTERS = /\P{M}\p{M}*|\p{M}+/gu;
 
-const charactersOf = (text: string): string[] => text.match(CHARACTERS) ?? [];
+const splitCharacters = (text: string): string[] => text.match(CHARACTERS) ?? [];
 
 /** Breaks one line into rows, at spaces where it can. Joined again, the rows are the line. */
 export function wrap(line: string, width: number): string[] {
@@ -15,7 +15,7 @@ export function wrap(line: string, width: number): string[] {
   let row = "";
   let used = 0;
   for (const word of line.match(WORDS) ?? []) {
-    for (const piece of widthOf(word) > width ? charactersOf(word) : [word]) {
+    for (const piece of widthOf(word) > width ? splitCharacters(word) : [word]) {
       const size = widthOf(piece);
       // Spaces at a break stay on the row before it, where they cannot be seen.
       if (used > 0 && used + size > width && !piece.startsWith(" ")) {
@@ -39,9 +39,9 @@ function fitting(characters: string[], width: number): string[] {
 }
 
 /** The end of the text, in at most `width` columns. */
-export function tailOf(text: string, width: number): string {
+export function cutStart(text: string, width: number): string {
   if (widthOf(text) <= width) return text;
-  const kept = fitting(charactersOf(text).reverse(), width - 1);
+  const kept = fitting(splitCharacters(text).reverse(), width - 1);
   return `…${kept.reverse().join("")}`;
 }
 
@@ -50,13 +50,13 @@ export function widthOfSpans(spans: Span[]): number {
 }
 
 /** One painted row of at most `width` columns. */
-export function rowOf(spans: Span[], width: number): string {
+export function paintRow(spans: Span[], width: number): string {
   let row = "";
   let room = width;
   for (const [text, style] of spans) {
     if (room <= 0) break;
     const size = widthOf(text);
-    row += paint(style, size <= room ? text : `${fitting(charactersOf(text), room - 1).join("")}…`);
+    row += paint(style, size <= room ? text : `${fitting(splitCharacters(text), room - 1).join("")}…`);
     room -= size;
   }
   return row.trimEnd();

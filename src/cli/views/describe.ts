@@ -1,6 +1,6 @@
 import { plural } from "../../base/text.ts";
 import type { JournalEvent, Pending } from "../../journal/events.ts";
-import { exactJson, oneLine, spelt } from "../output.ts";
+import { exactJson, oneLine, spellOut } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 
@@ -35,7 +35,7 @@ export function describePending(pending: Pending): string[] {
     rule && `${kind === "outcome_unknown" ? "Cause" : "Rule"}: ${rule}`,
     expires_at && `Expires: ${expires_at}`,
   ];
-  return lines.flatMap((line) => (line ? [spelt(line)] : []));
+  return lines.flatMap((line) => (line ? [spellOut(line)] : []));
 }
 
 export function describeScript(model: string): string {

@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
 import type { Tally } from "../../quality/evaluation/tally.ts";
 import { formatCost, usd } from "../output.ts";
-import { rowOf } from "./columns.ts";
+import { paintRow } from "./columns.ts";
 
 const WIDTH = 20;
 const FRAME_MS = 100;
@@ -21,7 +21,7 @@ export function progressBar(stream: NodeJS.WriteStream): ProgressBar {
     const filled = Math.floor((WIDTH * done) / total);
     const spent = `${formatCost(teamUsd + judgeUsd, assumedUsd)} of ${usd(terms.budget_usd)}`;
     const words = ` ${done}/${total}  ${counts.passed} passed, ${counts.failed} failed  ${spent}`;
-    draw(rowOf([["█".repeat(filled), "cyan"], ["░".repeat(WIDTH - filled), "dim"], [words]], stream.columns || 80));
+    draw(paintRow([["█".repeat(filled), "cyan"], ["░".repeat(WIDTH - filled), "dim"], [words]], stream.columns || 80));
   };
   return {
     show(tally) {

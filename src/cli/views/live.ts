@@ -3,7 +3,7 @@ import type { RunEvent } from "../../engine/events.ts";
 import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { oneLine } from "../output.ts";
 import type { Style } from "../terminal.ts";
-import { rowOf } from "./columns.ts";
+import { paintRow } from "./columns.ts";
 import { describeEvent, describeScript } from "./describe.ts";
 import { Transcript } from "./transcript.ts";
 import { Tree } from "./tree.ts";
@@ -15,7 +15,7 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const OTHER_ROWS = 5;
 
 /** Nothing, for an event that the tree already tells of. */
-function markOf(event: JournalEvent): [mark: string, style: Style] | undefined {
+function chooseMark(event: JournalEvent): [mark: string, style: Style] | undefined {
   switch (event.type) {
     case "task.started":
       return undefined;
@@ -51,7 +51,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
   const transcript = new Transcript(width, (task) => {
     const { label = task, model = "", isScripted } = tree.get(task) ?? {};
     const source = isScripted ? "scripted" : oneLine(model);
-    return rowOf(
+    return paintRow(
       [
         ["● ", "cyan"],
         [label, "bold"],
@@ -62,7 +62,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
   });
   const startedAt = Date.now();
   let hasLabelledScript = false;
-  let hasNews = false;
+  let hasShown = false;
   let isAside = false;
   let lastReply = "";
   let drawnRows = 0;
@@ -84,7 +84,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       ...(unfinished ? [unfinished.row] : []),
       "",
       ...tree.rows({ width: width(), height: Math.max(screen.rows - OTHER_ROWS, 1), spinner, floor: unfinished?.task }),
-      rowOf([[`${tree.totals()} · ${Math.floor(ms / 1000)} s · Ctrl-C cancels`, "dim"]], width()),
+      paintRow([[`${tree.totals()} · ${Math.floor(ms / 1000)} s · Ctrl-C cancels`, "dim"]], width()),
     ];
     const frame = rows.slice(-Math.max(screen.rows - 1, 1));
     // log-update patches a frame in place, and loses its footing when the number of rows changes.
@@ -94,14 +94,14 @@ export function liveView(screen: NodeJS.WriteStream): View {
   };
   const timer = setInterval(draw, FRAME_MS).unref();
 
-  const show = (event: RunEvent, isNews: boolean): void => {
+  const show = (event: RunEvent, isNew: boolean): void => {
     tree.apply(event);
-    if (event.type === "step.ended" && event.status === "skipped" && isNews) {
+    if (event.type === "step.ended" && event.status === "skipped" && isNew) {
       transcript.remark(event.step, "·", describeEvent(event) ?? "", "dim");
       transcript.endPassage(event.step);
     }
-    if (!isNews || event.task === null) return;
-    hasNews = true;
+    if (!isNew || event.task === null) return;
+    hasShown = true;
     if (event.id === undefined) {
       transcript.write(event.task, event.type === "text.delta" ? "text" : "reasoning", event.text);
       return;
@@ -113,7 +113,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       transcript.remark(event.task, "!", describeScript(event.model), "yellow");
     }
     const line = describeEvent(event);
-    const mark = markOf(event);
+    const mark = chooseMark(event);
     if (line && mark) transcript.remark(event.task, mark[0], line, mark[1]);
     if (event.type === "task.ended") transcript.endPassage(event.task);
     // A caller's words stay on their own side of its callee's.
@@ -136,7 +136,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
       clearInterval(timer);
       keep(transcript.takeAll());
       region.clear();
-      if (!hasNews) return;
+      if (!hasShown) return;
       const rows = tree.size > 1 ? tree.rows({ width: width(), height: screen.rows, spinner: "·" }) : [];
       keep(rows.length > 0 ? ["", ...rows, ""] : [""]);
     },

@@ -17,13 +17,13 @@ export function plainView(): View {
     for (const line of lines) if (line.trim()) note(`[${labelOf(origin)}] ${line}`);
   };
 
-  const show = (event: RunEvent, isNews: boolean): void => {
-    if (event.type === "step.ended" && event.status === "skipped" && isNews) {
+  const show = (event: RunEvent, isNew: boolean): void => {
+    if (event.type === "step.ended" && event.status === "skipped" && isNew) {
       note(`[${event.step}] · ${describeEvent(event)}`);
     }
     if (event.task === null || event.type === "reasoning.delta") return;
     labelOf(event);
-    if (!isNews) return;
+    if (!isNew) return;
     const before = unfinished.get(event.task)?.text ?? "";
     if (event.type === "text.delta") {
       const text = before + event.text;

@@ -1,15 +1,15 @@
 import type { ImportPlan, Preview } from "../../authoring/importing/plan.ts";
 import { plural } from "../../base/text.ts";
-import { oneLine, spelt } from "../output.ts";
+import { oneLine, spellOut } from "../output.ts";
 
 const CHANGES = { new: "new", update: "an update", none: "up to date" };
 
 /** Each item is one line with nothing unseen in it, so a source cannot pass its own text off as Dept's. */
 function section(title: string, items: string[]): string[] {
-  return items.map((item, index) => `  ${(index === 0 ? title : "").padEnd(10)}${spelt(item)}`);
+  return items.map((item, index) => `  ${(index === 0 ? title : "").padEnd(10)}${spellOut(item)}`);
 }
 
-function linesOf({ slug, change, description, wants, files, ...preview }: Preview): string[] {
+function listLines({ slug, change, description, wants, files, ...preview }: Preview): string[] {
   const title = `${slug} (${CHANGES[change]})`;
   if (change === "none") return [preview.edited.length > 0 ? `${title}, and your edits are kept` : title];
   const gated = (gate: string | null): string =>
@@ -46,11 +46,11 @@ function linesOf({ slug, change, description, wants, files, ...preview }: Previe
 
 export function describePlan({ source, commit, steps, skipped }: ImportPlan): string {
   return [
-    `From ${spelt(source)}${commit ? ` at ${commit}` : ""}`,
-    ...steps.map(({ preview }) => linesOf(preview).join("\n")),
+    `From ${spellOut(source)}${commit ? ` at ${commit}` : ""}`,
+    ...steps.map(({ preview }) => listLines(preview).join("\n")),
     ...skipped.map(({ path, reason }) =>
       [
-        `${spelt(path)} (cannot be added)`,
+        `${spellOut(path)} (cannot be added)`,
         ...section(
           "Because",
           reason.split("\n").map((line) => line.trim()),

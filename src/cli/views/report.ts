@@ -1,11 +1,12 @@
 import { plural } from "../../base/text.ts";
 import type { RunResult } from "../../engine/result.ts";
 import { hasEnded, type Pending } from "../../journal/events.ts";
+import type { RunSummary } from "../../service/operations/runs.ts";
 import { exactJson, formatCost, note, oneLine, print, printJson } from "../output.ts";
 import type { Display } from "../terminal.ts";
 import { describePending, howToDecide } from "./describe.ts";
 
-export function answerOf({ output }: Pick<RunResult, "output">): string {
+export function formatAnswer({ output }: Pick<RunResult, "output">): string {
   return typeof output === "string" ? output : exactJson(output, 2);
 }
 
@@ -15,16 +16,11 @@ export function pendingBlock(pending: Pending, ...facts: string[]): string {
   return [`${pending.id}  ${title}`, ...details, ...facts, howToDecide(pending)].join("\n  ");
 }
 
-export function statusOf({
-  status,
-  degraded,
-  interrupted,
-  moved,
-}: Pick<RunResult, "status" | "degraded" | "interrupted" | "moved">): string {
+export function formatStatus({ status, degraded, interrupted, moved }: RunSummary): string {
   return interrupted ? "interrupted" : [status, degraded && "degraded", moved && "moved"].filter(Boolean).join(", ");
 }
 
-function costOf({ cost_usd, assumed_usd, usage, scripted }: RunResult): string {
+function describeCost({ cost_usd, assumed_usd, usage, scripted }: RunResult): string {
   return [
     formatCost(cost_usd, assumed_usd),
     usage.unpriced && "without the agents that told no cost",
@@ -34,7 +30,7 @@ function costOf({ cost_usd, assumed_usd, usage, scripted }: RunResult): string {
     .join(", ");
 }
 
-function nextStepOf({ run_id, status, reason, interrupted, moved, degraded }: RunResult): string | undefined {
+function suggestNext({ run_id, status, reason, interrupted, moved, degraded }: RunResult): string | undefined {
   if (moved) return "It has moved to another store. Set `store` or DEPT_STORE to the one that it was imported into.";
   if (interrupted) return `Go on with \`dept resume ${run_id}\`.`;
   if (status === "stopped" && ["max_daily_usd", "quota"].includes(reason?.code ?? ""))
@@ -44,19 +40,19 @@ function nextStepOf({ run_id, status, reason, interrupted, moved, degraded }: Ru
   return undefined;
 }
 
-function headlineOf(result: RunResult): string {
-  return `${result.run_id}: ${statusOf(result)} (${costOf(result)})`;
+function formatHeadline(result: RunResult): string {
+  return `${result.run_id}: ${formatStatus(result)} (${describeCost(result)})`;
 }
 
 /** How the run stands, what it cost, and what a person can do about it. */
-export function summaryOf(result: RunResult): string {
+export function formatSummary(result: RunResult): string {
   const { gaps, reason, partial, pending, definition_changed, status } = result;
   const inDoubt =
     hasEnded(status) && pending.length === 0
       ? result.actions.filter(({ write, outcome }) => write && outcome === "unknown")
       : [];
   return [
-    headlineOf(result),
+    formatHeadline(result),
     reason && oneLine(reason.message),
     ...gaps.map(({ message }) => oneLine(message)),
     ...inDoubt.map(
@@ -72,7 +68,7 @@ export function summaryOf(result: RunResult): string {
     ),
     ...pending.map((one) => pendingBlock(one)),
     definition_changed && status !== "completed" && "The files have changed. The run keeps those that it started with.",
-    nextStepOf(result),
+    suggestNext(result),
   ]
     .filter(Boolean)
     .join("\n");
@@ -85,7 +81,7 @@ interface ReportOptions extends Display {
 
 export function report(result: RunResult, { json, quiet, hasShownAnswer }: ReportOptions): void {
   if (json) printJson(result);
-  else if (result.output !== null && !hasShownAnswer) print(answerOf(result));
+  else if (result.output !== null && !hasShownAnswer) print(formatAnswer(result));
   if (quiet && result.status === "completed" && !result.degraded && !result.scripted) return;
-  note(json ? headlineOf(result) : summaryOf(result));
+  note(json ? formatHeadline(result) : formatSummary(result));
 }

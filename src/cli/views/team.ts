@@ -21,21 +21,21 @@ function headline({ name, kind, members }: TeamReport): string {
   return kind === "department" ? `${name}: a department of ${members.join(", ")}` : `${name}: an agent`;
 }
 
-function limitsOf({ limits }: TeamReport): string[] {
+function listLimits({ limits }: TeamReport): string[] {
   return Object.entries(limits).map((limit) => limit.join("="));
 }
 
 export function describeBriefly(team: TeamReport): string {
   const { name, vars, advice } = team;
   const lines = [
-    `Limits: ${limitsOf(team).join(" ")}`,
+    `Limits: ${listLimits(team).join(" ")}`,
     ...(vars.length > 0 ? [`Vars: ${vars.join(", ")}`] : []),
     ...(advice.length > 0 ? [`See \`dept check ${name}\` for advice on its design.`] : []),
   ];
   return [headline(team), ...lines.map(indent)].join("\n");
 }
 
-function wiringOf({ entry, steps, routes }: TeamReport): string[] {
+function listWiring({ entry, steps, routes }: TeamReport): string[] {
   const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, depends_on, when, ask, approve }) => {
     const after = depends_on.length > 0 ? `, after ${oneLine(depends_on.join(", "), 200)}` : "";
     const who = member ?? (ask ? "asks a person" : approve && "a person approves");
@@ -85,10 +85,10 @@ export function describeFully(team: TeamReport): string {
       : `A run costs at most ${usd(most_cost.usd)} (${most_cost.because}).`;
   return [
     `${headline(team)}${shape && ` (${shape})`}`,
-    ...part("Who calls whom", wiringOf(team)),
+    ...part("Who calls whom", listWiring(team)),
     ...part("What each can reach", access.flatMap(accessLines)),
     ...part("Vars that a run needs", vars),
-    ...part("Limits", [...limitsOf(team), cost]),
+    ...part("Limits", [...listLimits(team), cost]),
     ...part(
       "Advice",
       advice.flatMap(({ message, remedy }) => [oneLine(message), indent(remedy)]),

@@ -2,7 +2,7 @@ import { structuredPatch } from "diff";
 import { plural } from "../../base/text.ts";
 import type { Miss } from "../../quality/testing/expectations.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
-import { exactJson, inert, oneLine } from "../output.ts";
+import { exactJson, oneLine, sanitize } from "../output.ts";
 
 const MAX_DIFF_LINES = 60;
 const MAX_VALUE_LENGTH = 2000;
@@ -11,7 +11,7 @@ const MAX_DIFF_MS = 2000;
 const shown = (value: unknown): string =>
   oneLine(typeof value === "string" ? value : exactJson(value), MAX_VALUE_LENGTH);
 
-function diffOf(expected: string, actual: string): string[] | undefined {
+function formatDiff(expected: string, actual: string): string[] | undefined {
   const patch = structuredPatch("", "", `${expected}\n`, `${actual}\n`, "", "", { context: 2, timeout: MAX_DIFF_MS });
   const lines = patch?.hunks.flatMap((hunk, index) => [...(index > 0 ? ["..."] : []), ...hunk.lines]);
   const rest = (lines?.length ?? 0) - MAX_DIFF_LINES;
@@ -27,31 +27,31 @@ function diffOf(expected: string, actual: string): string[] | undefined {
 function describeMiss({ check, expected, actual }: Miss): string[] {
   const areTexts = typeof expected === "string" && typeof actual === "string";
   const isCompared = check.startsWith("request") || (check === "output" && `${expected}${actual}`.includes("\n"));
-  const lines = (areTexts && isCompared && diffOf(expected, actual)) || [
+  const lines = (areTexts && isCompared && formatDiff(expected, actual)) || [
     `expected: ${shown(expected)}`,
     `actual:   ${shown(actual)}`,
   ];
   return [check, ...lines.map((line) => `  ${line}`)];
 }
 
-function causesOf({ failures, refusals }: TestResult): string[] {
+function listCauses({ failures, refusals }: TestResult): string[] {
   return [...failures.flatMap(describeMiss), ...refusals.map((refusal) => `refused: ${shown(refusal)}`)];
 }
 
 export function describeTest(result: TestResult): string {
   const { passed, name, file, line } = result;
   const title = passed ? `✓ ${oneLine(name)}` : `✗ ${oneLine(name)} (${file}:${line})`;
-  return [title, ...causesOf(result).map((cause) => `    ${cause}`)].map((row) => `  ${row}`).join("\n");
+  return [title, ...listCauses(result).map((cause) => `    ${cause}`)].map((row) => `  ${row}`).join("\n");
 }
 
 /** XML 1.0 cannot hold every character, even as a reference. */
 const xml = (text: string): string =>
-  inert(text)
+  sanitize(text)
     .toWellFormed()
     .replace(/[\ufffe\uffff]/g, "")
     .replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-export function junitOf(results: TestResult[]): string {
+export function formatJunit(results: TestResult[]): string {
   const counts = (some: TestResult[]): string => {
     const seconds = some.reduce((sum, { duration_ms }) => sum + duration_ms, 0) / 1000;
     return `tests="${some.length}" failures="${some.filter(({ passed }) => !passed).length}" time="${seconds}"`;
@@ -59,7 +59,7 @@ export function junitOf(results: TestResult[]): string {
   const testcase = (result: TestResult): string => {
     const { name, file, line, duration_ms, failures, passed } = result;
     const message = xml(failures.map(({ check }) => check).join(", "));
-    const failure = passed ? "" : `<failure message="${message}">${xml(causesOf(result).join("\n"))}</failure>`;
+    const failure = passed ? "" : `<failure message="${message}">${xml(listCauses(result).join("\n"))}</failure>`;
     const place = `classname="${xml(file)}" file="${xml(file)}" line="${line}"`;
     return `    <testcase name="${xml(name)}" ${place} time="${duration_ms / 1000}">${failure}</testcase>`;
   };

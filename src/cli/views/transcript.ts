@@ -1,4 +1,4 @@
-import { inert } from "../output.ts";
+import { sanitize } from "../output.ts";
 import { paint, type Style } from "../terminal.ts";
 import { wrap } from "./columns.ts";
 
@@ -53,7 +53,7 @@ export class Transcript {
     if (passage.reply?.voice !== voice) this.endReply(task);
     passage.reply ??= { voice, row: "", owesGap: false, hasBegun: false };
     const { reply } = passage;
-    const lines = (reply.row + inert(text)).replaceAll("\t", "    ").replaceAll(ANSWER_TAG, "\n").split("\n");
+    const lines = (reply.row + sanitize(text)).replaceAll("\t", "    ").replaceAll(ANSWER_TAG, "\n").split("\n");
     const rows = lines.flatMap((line) => wrap(line, this.#width() - 2));
     reply.row = rows.pop() ?? "";
     for (const row of rows) {
@@ -75,7 +75,7 @@ export class Transcript {
 
   remark(task: string, mark: string, text: string, style: Style): void {
     this.endReply(task);
-    const rows = wrap(inert(text), this.#width() - 2);
+    const rows = wrap(sanitize(text), this.#width() - 2);
     this.#passageOf(task).rows.push(...rows.map((row, at) => paint(style, `${at > 0 ? " " : mark} ${row.trimEnd()}`)));
   }
 

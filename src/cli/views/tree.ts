@@ -3,7 +3,7 @@ import type { RunEvent } from "../../engine/events.ts";
 import type { EndStatus, Origin } from "../../journal/events.ts";
 import { assumedUsd } from "../../journal/events.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
-import { rowOf, type Span, tailOf, widthOfSpans } from "./columns.ts";
+import { cutStart, paintRow, type Span, widthOfSpans } from "./columns.ts";
 import { HELD } from "./describe.ts";
 import { taskLabels } from "./view.ts";
 
@@ -41,21 +41,21 @@ const MARKS: Record<EndStatus, Span> = {
   canceled: ["■", "yellow"],
 };
 
-const listOf = (names: Iterable<string>): string => oneLine([...new Set(names)].join(", "), 200);
+const formatList = (names: Iterable<string>): string => oneLine([...new Set(names)].join(", "), 200);
 
 function isParked({ ended, asks, children }: Branch): boolean {
   const unended = children.filter((child) => !child.ended);
   return !ended && (asks.size > 0 || (unended.length > 0 && unended.every(isParked)));
 }
 
-function activityOf(branch: Branch, room: number, hasFloor: boolean): string {
+function describeActivity(branch: Branch, room: number, hasFloor: boolean): string {
   const { ended, asks, calls, children, words, doing } = branch;
   if (ended) return ended === "completed" ? "" : ended;
-  if (asks.size > 0) return `waits for a person: ${listOf(asks.values())}`;
-  if (calls.size > 0) return `calls ${listOf(calls.values())}`;
+  if (asks.size > 0) return `waits for a person: ${formatList(asks.values())}`;
+  if (calls.size > 0) return `calls ${formatList(calls.values())}`;
   const callees = children.filter((child) => !child.ended).map(({ label }) => label);
-  if (callees.length > 0) return `waits for ${listOf(callees)}`;
-  return words.trim() && !hasFloor ? tailOf(oneLine(words.toWellFormed()), room) : doing;
+  if (callees.length > 0) return `waits for ${formatList(callees)}`;
+  return words.trim() && !hasFloor ? cutStart(oneLine(words.toWellFormed()), room) : doing;
 }
 
 /** The run's tasks as they stand, each under its caller. */
@@ -171,10 +171,10 @@ export class Tree {
     const hasCosts = heads.some(([{ costUsd }]) => costUsd > 0);
     const rows = heads.map(([branch, head]) => {
       const cost = hasCosts ? `${usd(branch.costUsd).padEnd(9)}  ` : "";
-      const activity = activityOf(branch, width - column - cost.length, branch.task === floor);
-      return rowOf([...head, [" ".repeat(column - widthOfSpans(head))], [cost + activity, "dim"]], width);
+      const activity = describeActivity(branch, width - column - cost.length, branch.task === floor);
+      return paintRow([...head, [" ".repeat(column - widthOfSpans(head))], [cost + activity, "dim"]], width);
     });
     const hidden = this.#branches.size - shown.size;
-    return hidden > 0 && height > 0 ? [...rows, rowOf([[`… ${plural(hidden, "more task")}`, "dim"]], width)] : rows;
+    return hidden > 0 && height > 0 ? [...rows, paintRow([[`… ${plural(hidden, "more task")}`, "dim"]], width)] : rows;
   }
 }

@@ -3,8 +3,8 @@ import type { Origin } from "../../journal/events.ts";
 
 /** Shows a run's progress on stderr. */
 export interface View {
-  /** Takes every event from the run's first. Those that are not news were shown by an earlier command. */
-  show(event: RunEvent, isNews: boolean): void;
+  /** Takes every event from the run's first. Those that are not new were shown by an earlier command. */
+  show(event: RunEvent, isNew: boolean): void;
   /** Leaves the screen to `work`, and holds back what happens meanwhile. */
   aside<T>(work: () => Promise<T>): Promise<T>;
   close(): void;

@@ -6,7 +6,7 @@ import { listFileTypes } from "./media.ts";
 const MODES = ["text/plain", "application/json"];
 const BEARER = { scheme: "Bearer", description: "A token from whoever runs this server." };
 
-export async function cardOf(service: Service, name: string, baseUrl: string): Promise<AgentCard> {
+export async function buildCard(service: Service, name: string, baseUrl: string): Promise<AgentCard> {
   const { title, description, kind, givesFiles } = service.describeTeam(name);
   const about = { name: title, description: description || `The ${kind} ${name}.` };
   const url = `${baseUrl}/a2a/${encodeURIComponent(name)}`;

@@ -5,41 +5,41 @@ import type { Exposure } from "../../journal/access-store.ts";
 import type { TraceContext } from "../../journal/events.ts";
 import type { CallerClient, Service } from "../../service/service.ts";
 import type { Transcript } from "../../service/transcript.ts";
-import { cardOf } from "./card.ts";
+import { buildCard } from "./card.ts";
 import { listTasks } from "./list.ts";
 import { comeToRest, receive } from "./receive.ts";
 import { follow } from "./stream.ts";
 import type { Run } from "./task.ts";
-import { checkDetail, type Detail, factsOf, findTask, messageFrom, taskOf } from "./task.ts";
+import { checkDetail, type Detail, findTask, toMessage, toMetadata, toTask } from "./task.ts";
 
 /** The key, in a call context's `state`, of an AbortSignal that ends a stream. */
 export const SIGNAL = "signal";
 /** The key there of the caller's trace context. */
 export const TRACE = "trace";
 
-const traceIn = ({ state }: ServerCallContext) => state.get(TRACE) as TraceContext | undefined;
+const getTrace = ({ state }: ServerCallContext) => state.get(TRACE) as TraceContext | undefined;
 
-const signalIn = (context: ServerCallContext) => context.state.get(SIGNAL) as AbortSignal | undefined;
+const getSignal = (context: ServerCallContext) => context.state.get(SIGNAL) as AbortSignal | undefined;
 
-function directReplyIn({ result, isSingleReply }: Transcript): Message | undefined {
+function findDirectReply({ result, isSingleReply }: Transcript): Message | undefined {
   if (!isSingleReply || result.files.length > 0 || result.status !== "completed" || result.degraded) return undefined;
-  const message = messageFrom(Role.ROLE_AGENT, result, `${result.run_id}-answer`, result.output);
-  return { ...message, taskId: "", metadata: factsOf(result) };
+  const message = toMessage(Role.ROLE_AGENT, result, `${result.run_id}-answer`, result.output);
+  return { ...message, taskId: "", metadata: toMetadata(result) };
 }
 
 /**
  * A2A's operations for one caller and one target, with no HTTP. It throws the SDK's errors where the protocol has one
  * for the cause, and otherwise a DeptError.
  */
-export function handlerFor(service: Service, client: CallerClient, exposure: Exposure): A2ARequestHandler {
+export function createHandler(service: Service, client: CallerClient, exposure: Exposure): A2ARequestHandler {
   const endpoint = { service, client, team: exposure.name };
   const find = (id: string): Promise<Run> => findTask(endpoint, id);
-  const show = async (run: Run, detail?: Detail): Promise<Task> => taskOf(await client.runs.transcript(run.id), detail);
+  const show = async (run: Run, detail?: Detail): Promise<Task> => toTask(await client.runs.transcript(run.id), detail);
   const configsOf = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
     (await client.subscriptions.list((await find(taskId)).id)).map((config) => ({ ...config, tenant: "", taskId }));
 
   return {
-    getAgentCard: () => cardOf(service, exposure.name, ""),
+    getAgentCard: () => buildCard(service, exposure.name, ""),
 
     async getAuthenticatedExtendedAgentCard() {
       throw new UnsupportedOperationError("There is no extended card.\nUse the public one.");
@@ -47,21 +47,21 @@ export function handlerFor(service: Service, client: CallerClient, exposure: Exp
 
     async sendMessage(request, context) {
       const { returnImmediately, historyLength } = request.configuration ?? {};
-      const run = await receive(endpoint, request, context.requestedVersion, traceIn(context));
+      const run = await receive(endpoint, request, context.requestedVersion, getTrace(context));
       if (returnImmediately) return show(run, { historyLength });
       await comeToRest(run);
       const transcript = await client.runs.transcript(run.id);
-      return (exposure.direct_replies && directReplyIn(transcript)) || taskOf(transcript, { historyLength });
+      return (exposure.direct_replies && findDirectReply(transcript)) || toTask(transcript, { historyLength });
     },
 
     async *sendMessageStream(request, context) {
-      const run = await receive(endpoint, request, context.requestedVersion, traceIn(context));
+      const run = await receive(endpoint, request, context.requestedVersion, getTrace(context));
       const { historyLength } = request.configuration ?? {};
-      yield* follow(endpoint, run, { historyLength, isSubscriber: false, signal: signalIn(context) });
+      yield* follow(endpoint, run, { historyLength, isSubscriber: false, signal: getSignal(context) });
     },
 
     async *resubscribe({ id }, context) {
-      yield* follow(endpoint, await find(id), { isSubscriber: true, signal: signalIn(context) });
+      yield* follow(endpoint, await find(id), { isSubscriber: true, signal: getSignal(context) });
     },
 
     async getTask({ id, historyLength }) {

@@ -6,8 +6,8 @@ import { parseTraceContext } from "../../policy/trace-context.ts";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
-import type { Exchange } from "../http/site.ts";
-import { handlerFor, SIGNAL, TRACE } from "./handler.ts";
+import type { HttpContext } from "../http/site.ts";
+import { createHandler, SIGNAL, TRACE } from "./handler.ts";
 import { METHODS, type Version } from "./params.ts";
 
 // What JSON-RPC and REST share: both come down to a method and its params, in the JSON of one version.
@@ -20,18 +20,18 @@ export interface Call {
 
 export type Answer = { result: unknown } | { results: AsyncIterable<unknown> };
 
-export async function admit(c: Exchange): Promise<A2ARequestHandler> {
+export async function admit(c: HttpContext): Promise<A2ARequestHandler> {
   const { client, exposure } = await admitCaller(c, c.req.param("name") as string);
-  return handlerFor(c.var.site.service, client, exposure);
+  return createHandler(c.var.site.service, client, exposure);
 }
 
 /** Major and minor. A request that names none means 0.3. */
-export function askedVersion(c: Exchange): string {
+export function askedVersion(c: HttpContext): string {
   const given = (c.req.header("a2a-version") ?? c.req.query("A2A-Version"))?.trim() || "0.3";
   return /^(\d+\.\d+)\.\d+$/.exec(given)?.[1] ?? given;
 }
 
-export function versionAmong(c: Exchange, offered: Version[]): Version {
+export function requireVersion(c: HttpContext, offered: Version[]): Version {
   const version = offered.find((version) => version === askedVersion(c));
   if (version) return version;
   const remedy = `Send the header A2A-Version with ${offered.join(" or ")}.`;
@@ -42,7 +42,7 @@ export class NotJsonType extends ContentTypeNotSupportedError {
   override readonly name = "ContentTypeNotSupportedError";
 }
 
-export async function readBody(c: Exchange): Promise<unknown> {
+export async function readBody(c: HttpContext): Promise<unknown> {
   const type = c.req.header("content-type") ?? "application/json";
   if (!/^application\/(a2a\+)?json\s*(;|$)/i.test(type) && c.req.header("content-length") !== "0") {
     throw new NotJsonType("The body is not marked as JSON.\nSend Content-Type: application/json.");
@@ -76,7 +76,7 @@ async function opened(stream: AsyncGenerator<{ result?: unknown }, void>): Promi
 }
 
 /** The SDK's JSON-RPC handlers do the converting, from the version's JSON and back to it. */
-export async function invoke(c: Exchange, handler: A2ARequestHandler, call: Call): Promise<Answer> {
+export async function invoke(c: HttpContext, handler: A2ARequestHandler, call: Call): Promise<Answer> {
   const { version, method } = call;
   const params = parseAs(METHODS[version][method] ?? z.never(), call.params ?? {}, "The request");
   const gone = new AbortController();
@@ -101,7 +101,11 @@ export async function invoke(c: Exchange, handler: A2ARequestHandler, call: Call
   throw failures[0] ?? new RequestMalformedError((answer.error as { message: string }).message);
 }
 
-export function streamOf(c: Exchange, results: AsyncIterable<unknown>, wrap = (result: unknown) => result): Response {
+export function streamResults(
+  c: HttpContext,
+  results: AsyncIterable<unknown>,
+  wrap = (result: unknown) => result,
+): Response {
   return eventStream(c, async function* () {
     for await (const result of results) yield { data: wrap(result) };
   });

@@ -1,9 +1,9 @@
 import { A2A_ERROR_CODE, A2AError, toJsonRpcError } from "@a2a-js/sdk/errors";
 import { z } from "zod";
 import { NotJson } from "../http/body.ts";
-import { type Fault, faultOf } from "../http/faults.ts";
-import type { Exchange } from "../http/site.ts";
-import { admit, type Call, invoke, readBody, streamOf, versionAmong } from "./invoke.ts";
+import { type Fault, toFault } from "../http/faults.ts";
+import type { HttpContext } from "../http/site.ts";
+import { admit, type Call, invoke, readBody, requireVersion, streamResults } from "./invoke.ts";
 import { METHODS } from "./params.ts";
 
 const { PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR } = A2A_ERROR_CODE;
@@ -24,18 +24,18 @@ function failure(id: Id, error: object): object {
   return { jsonrpc: "2.0", id, error };
 }
 
-function codeOf({ status }: Fault): number {
+function toErrorCode({ status }: Fault): number {
   if (status === 400 || status === 413) return INVALID_REQUEST;
   return status === 500 ? INTERNAL_ERROR : REFUSED;
 }
 
 /** A fault in a call that was understood is a 200, as JSON-RPC has it. Any other keeps its status, for proxies to see. */
-function errorResponse(c: Exchange, error: unknown, id: Id, isUnderstood: boolean): Response {
+function errorResponse(c: HttpContext, error: unknown, id: Id, isUnderstood: boolean): Response {
   if (error instanceof A2AError) return c.json(failure(id, toJsonRpcError(error)));
-  const fault = faultOf(c, error);
+  const fault = toFault(c, error);
   const { status, message } = fault;
   if (isUnderstood && (status === 400 || status === 409)) return c.json(failure(id, { code: INVALID_PARAMS, message }));
-  return c.json(failure(id, { code: error instanceof NotJson ? PARSE_ERROR : codeOf(fault), message }), status);
+  return c.json(failure(id, { code: error instanceof NotJson ? PARSE_ERROR : toErrorCode(fault), message }), status);
 }
 
 function noSuchMethod({ version, method }: Call): object {
@@ -54,7 +54,7 @@ function withFinal({ version, method }: Call, result: unknown): unknown {
   return version === "0.3" && kind === "status-update" && isLast ? { ...(result as object), final: true } : result;
 }
 
-export async function serveJsonRpc(c: Exchange): Promise<Response> {
+export async function serveJsonRpc(c: HttpContext): Promise<Response> {
   let id: Id = null;
   let isUnderstood = false;
   try {
@@ -66,13 +66,13 @@ export async function serveJsonRpc(c: Exchange): Promise<Response> {
       const message = 'That is not a JSON-RPC request.\nSend one object, with "jsonrpc": "2.0", an id and a method.';
       return c.json(failure(id, { code: INVALID_REQUEST, message }));
     }
-    const call = { version: versionAmong(c, ["1.0", "0.3"]), method: request.method, params: request.params };
+    const call = { version: requireVersion(c, ["1.0", "0.3"]), method: request.method, params: request.params };
     if (!Object.hasOwn(METHODS[call.version], call.method)) return c.json(failure(id, noSuchMethod(call)));
     isUnderstood = true;
     const answer = await invoke(c, handler, call);
     const wrap = (result: unknown): object => ({ jsonrpc: "2.0", id, result });
     if ("result" in answer) return c.json(wrap(answer.result));
-    return streamOf(c, answer.results, (result) => wrap(withFinal(call, result)));
+    return streamResults(c, answer.results, (result) => wrap(withFinal(call, result)));
   } catch (error) {
     return errorResponse(c, error, id, isUnderstood);
   }

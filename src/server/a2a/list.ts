@@ -3,7 +3,7 @@ import { DeptError, refuse } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { RunSearch } from "../../service/operations/runs.ts";
 import type { Endpoint } from "./task.ts";
-import { checkDetail, STATES, taskOf } from "./task.ts";
+import { checkDetail, STATES, toTask } from "./task.ts";
 
 const DEFAULT_PAGE = 50;
 const MAX_PAGE = 100;
@@ -18,7 +18,7 @@ function inState(state: TaskState): Pick<RunSearch, "status" | "hasQuestion"> {
   return { status: (Object.keys(STATES) as RunStatus[]).filter((status) => STATES[status] === state) };
 }
 
-function timeOf(timestamp: string): number {
+function parseTime(timestamp: string): number {
   const time = /^\d{4}-\d\d-\d\dT/.test(timestamp) ? Date.parse(timestamp) : Number.NaN;
   return Number.isNaN(time) ? refuse("statusTimestampAfter is not a time.", "Write it as 2026-01-31T09:00:00Z.") : time;
 }
@@ -26,7 +26,7 @@ function timeOf(timestamp: string): number {
 const refuseToken = (): never => refuse("That is not a page token.", "Give the nextPageToken of the page before.");
 
 /** A token is the last task of the page before, and its time then: it may have changed and moved to the front since. */
-function placeOf(token: string): Pick<RunSearch, "before" | "changedUntil"> {
+function parsePageToken(token: string): Pick<RunSearch, "before" | "changedUntil"> {
   if (!token) return {};
   const [, before, time] = /^(\w+)-(\d{1,15})$/.exec(token) ?? refuseToken();
   return { before, changedUntil: Number(time) };
@@ -44,10 +44,10 @@ export async function listTasks({ client, team }: Endpoint, request: ListTasksRe
   const search = {
     name: team,
     context: contextId || undefined,
-    changedSince: statusTimestampAfter ? timeOf(statusTimestampAfter) : undefined,
+    changedSince: statusTimestampAfter ? parseTime(statusTimestampAfter) : undefined,
     limit: pageSize + 1,
     ...inState(request.status),
-    ...placeOf(pageToken),
+    ...parsePageToken(pageToken),
   };
   const { changes: rows, total: totalSize } = await client.runs.listChanges(search).catch((error) => {
     if (!(error instanceof DeptError && error.code === "not_found")) throw error;
@@ -58,7 +58,7 @@ export async function listTasks({ client, team }: Endpoint, request: ListTasksRe
   let bytes = 0;
   for (const { run_id } of rows.slice(0, pageSize)) {
     const transcript = await client.runs.transcript(run_id);
-    tasks.push(await taskOf(transcript, { historyLength, includeArtifacts }));
+    tasks.push(await toTask(transcript, { historyLength, includeArtifacts }));
     for (const file of includeArtifacts ? transcript.result.files : []) bytes += "size" in file ? file.size : 0;
     if (bytes >= MAX_PAGE_BYTES) break;
   }

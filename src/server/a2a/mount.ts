@@ -2,9 +2,9 @@ import { AgentCard } from "@a2a-js/sdk";
 import type { Hono } from "hono";
 import { etag } from "hono/etag";
 import { findExposed, limitStranger } from "../http/auth.ts";
-import { baseUrlOf } from "../http/origins.ts";
-import type { Env, Exchange } from "../http/site.ts";
-import { cardForBothVersions, cardOf } from "./card.ts";
+import { getBaseUrl } from "../http/origins.ts";
+import type { Env, HttpContext } from "../http/site.ts";
+import { buildCard, cardForBothVersions } from "./card.ts";
 import { askedVersion } from "./invoke.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
 import { serveRest } from "./rest.ts";
@@ -29,10 +29,10 @@ const REST: [verb: string, path: string, method: string][] = [
   ["GET", "/extendedAgentCard", "GetExtendedAgentCard"],
 ];
 
-async function serveCard(c: Exchange): Promise<Response> {
+async function serveCard(c: HttpContext): Promise<Response> {
   const { name } = await findExposed(c, c.req.param("name") as string);
   limitStranger(c);
-  const card = await cardOf(c.var.site.service, name, baseUrlOf(c));
+  const card = await buildCard(c.var.site.service, name, getBaseUrl(c));
   const body = JSON.stringify(askedVersion(c) === "0.3" ? cardForBothVersions(card) : AgentCard.toJSON(card));
   const headers = { "cache-control": `max-age=${CARD_MAX_AGE_SECS}`, vary: "a2a-version, origin" };
   return c.body(body, 200, { "content-type": "application/json", ...headers });

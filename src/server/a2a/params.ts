@@ -37,7 +37,7 @@ function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(tidy, z.object(shape));
 }
 
-function sendOf(part: z.ZodType, configuration: z.ZodRawShape): z.ZodType {
+function defineSend(part: z.ZodType, configuration: z.ZodRawShape): z.ZodType {
   const ids = { messageId: text, contextId: text, taskId: text };
   return fields({
     message: fields({ ...ids, role: enumValue, parts: z.array(part), metadata: struct.optional() }),
@@ -63,7 +63,7 @@ const pushConfig = fields({
   taskId: text,
   authentication: fields({ scheme: text, credentials: text }).optional(),
 });
-const send = sendOf(part, { returnImmediately: flag, taskPushNotificationConfig: pushConfig.optional() });
+const send = defineSend(part, { returnImmediately: flag, taskPushNotificationConfig: pushConfig.optional() });
 const task = fields({ id: z.string(), historyLength: count });
 const page = { pageSize: count, pageToken: text };
 const oneConfig = fields({ taskId: z.string(), id: z.string() });
@@ -85,7 +85,7 @@ const oldPart = z.discriminatedUnion("kind", [
 const schemes = z.array(z.string()).transform((all) => all.slice(0, 1));
 const oldPushConfig = fields({ ...config, authentication: fields({ schemes, credentials: text }).optional() });
 /** Left to the SDK, a configuration that does not mention blocking would not block. */
-const oldSend = sendOf(oldPart, {
+const oldSend = defineSend(oldPart, {
   blocking: z.boolean().default(true),
   pushNotificationConfig: oldPushConfig.optional(),
 });

@@ -5,13 +5,13 @@ import type { Attachment, FileLink } from "../../journal/events.ts";
 import { createPart as partWith } from "../../members/remote/parts.ts";
 import type { Transcript } from "../../service/transcript.ts";
 
-export function partOf(value: unknown): Part {
+export function toPart(value: unknown): Part {
   return typeof value === "string"
     ? partWith({ $case: "text", value })
     : partWith({ $case: "data", value }, "application/json");
 }
 
-function wordsIn({ content, filename, mediaType }: Part): string[] {
+function readWords({ content, filename, mediaType }: Part): string[] {
   switch (content?.$case) {
     case "text":
       return [content.value];
@@ -26,11 +26,11 @@ function wordsIn({ content, filename, mediaType }: Part): string[] {
   }
 }
 
-export function textIn({ parts }: Message): string {
-  return parts.flatMap(wordsIn).join("\n\n");
+export function readText({ parts }: Message): string {
+  return parts.flatMap(readWords).join("\n\n");
 }
 
-export function filesIn({ parts }: Message): Upload[] {
+export function readFiles({ parts }: Message): Upload[] {
   return parts.flatMap(({ content, filename, mediaType }, index) =>
     content?.$case === "raw"
       ? [{ name: filename || `file-${index + 1}`, media_type: mediaType || undefined, data: content.value }]
@@ -39,14 +39,14 @@ export function filesIn({ parts }: Message): Upload[] {
 }
 
 /** Data with no words beside it stays a value, so that it can meet an `input_schema`. */
-export function inputIn(message: Message): unknown {
+export function readInput(message: Message): unknown {
   const [first, ...others] = message.parts.filter(({ content }) => content?.$case !== "raw");
   if (first?.content?.$case === "data" && others.length === 0) return first.content.value;
-  const text = textIn(message);
-  return text.trim() || filesIn(message).length === 0 ? text : "See the attached files.";
+  const text = readText(message);
+  return text.trim() || readFiles(message).length === 0 ? text : "See the attached files.";
 }
 
-async function filePartOf(transcript: Transcript, file: Attachment | FileLink): Promise<Part> {
+async function toFilePart(transcript: Transcript, file: Attachment | FileLink): Promise<Part> {
   const content: Part["content"] =
     "url" in file
       ? { $case: "url", value: file.url }
@@ -55,7 +55,7 @@ async function filePartOf(transcript: Transcript, file: Attachment | FileLink): 
 }
 
 /** In the order of their making: the files, then the answer. Work that was cut short never goes by the answer's id. */
-export async function artifactsOf(transcript: Transcript): Promise<Artifact[]> {
+export async function listArtifacts(transcript: Transcript): Promise<Artifact[]> {
   const { files, output, status } = transcript.result;
   const isPartial = status !== "completed";
   const artifact = (artifactId: string, name: string, part: Part): Artifact => ({
@@ -67,8 +67,8 @@ export async function artifactsOf(transcript: Transcript): Promise<Artifact[]> {
     extensions: [],
   });
   const attached = await Promise.all(
-    files.map(async (file, index) => artifact(`file-${index + 1}`, file.name, await filePartOf(transcript, file))),
+    files.map(async (file, index) => artifact(`file-${index + 1}`, file.name, await toFilePart(transcript, file))),
   );
   const name = isPartial ? "partial" : "answer";
-  return output === null ? attached : [...attached, artifact(name, name, partOf(output))];
+  return output === null ? attached : [...attached, artifact(name, name, toPart(output))];
 }

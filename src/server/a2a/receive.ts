@@ -7,9 +7,9 @@ import { hasEnded } from "../../journal/events.ts";
 import type { PushConfig } from "../../service/notifications/push-config.ts";
 import type { Transcript } from "../../service/transcript.ts";
 import { requireReadable } from "./media.ts";
-import { filesIn, inputIn, textIn } from "./parts.ts";
+import { readFiles, readInput, readText } from "./parts.ts";
 import type { Endpoint, Run } from "./task.ts";
-import { awaitedIn, checkDetail, findTask } from "./task.ts";
+import { checkDetail, findAwaited, findTask } from "./task.ts";
 
 const MAX_ID_LENGTH = 256;
 
@@ -26,7 +26,7 @@ function checkedMessage({ message }: SendMessageRequest): Message {
 }
 
 /** Whether each value is text is checked where the run starts. */
-function varsIn({ metadata, message }: SendMessageRequest): Record<string, string> {
+function readVars({ metadata, message }: SendMessageRequest): Record<string, string> {
   const given = [message?.metadata?.vars ?? {}, metadata?.vars ?? {}];
   if (!given.every(isRecord)) refuse("metadata.vars is not an object.", "Give each var's name and its text.");
   return { ...given[0], ...given[1] } as Record<string, string>;
@@ -51,15 +51,15 @@ async function continueTask({ client }: Endpoint, run: Run, message: Message, pu
     refuse("That task belongs to another context.", "Give the task's own contextId, or none.");
   }
   if (isRepeat(transcript)) return;
-  const awaited = awaitedIn(result);
+  const awaited = findAwaited(result);
   if (!awaited) {
     const cause = hasEnded(result.status) ? "The task has ended." : "The task is at work, and has asked nothing.";
     throw new UnsupportedOperationError(`${cause}\nTo go on with the conversation, send its contextId and no taskId.`);
   }
-  if (awaited.kind === "question" && filesIn(message).length > 0) {
+  if (awaited.kind === "question" && readFiles(message).length > 0) {
     throw new ContentTypeNotSupportedError("An answer cannot carry a file.\nAnswer with text or data.");
   }
-  const text = textIn(message);
+  const text = readText(message);
   if (push) await client.subscriptions.add(run.id, push);
   try {
     await client.pendings.decide(awaited.id, { verdict: "answered", text, message_id: messageId });
@@ -91,9 +91,9 @@ export async function receive(
     return run;
   }
   const { service, client, team } = endpoint;
-  const files = filesIn(message);
+  const files = readFiles(message);
   await requireReadable(service, team, files);
-  const options = { context: contextId || undefined, vars: varsIn(request), files };
+  const options = { context: contextId || undefined, vars: readVars(request), files };
   const delivery = { via: "a2a", key: messageId, message_id: messageId, trace, push } as const;
-  return client.runs.start(team, inputIn(message), options, delivery);
+  return client.runs.start(team, readInput(message), options, delivery);
 }

@@ -2,9 +2,9 @@ import { A2AError, RequestMalformedError, restStatusFor, toRestErrorBody } from 
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../http/site.ts";
-import { admit, invoke, NotJsonType, readBody, streamOf, versionAmong } from "./invoke.ts";
+import { toFault } from "../http/faults.ts";
+import type { HttpContext } from "../http/site.ts";
+import { admit, invoke, NotJsonType, readBody, requireVersion, streamResults } from "./invoke.ts";
 
 const A2A_JSON = "application/a2a+json";
 
@@ -20,17 +20,17 @@ const STATUS_NAMES: Record<number, string | undefined> = {
   503: "UNAVAILABLE",
 };
 
-function json(c: Exchange, body: unknown, status = 200): Response {
+function json(c: HttpContext, body: unknown, status = 200): Response {
   const type = c.req.header("accept")?.includes(A2A_JSON) ? A2A_JSON : "application/json";
   return c.body(JSON.stringify(body), status as ContentfulStatusCode, { "content-type": type });
 }
 
-function restError(c: Exchange, error: unknown): Response {
+function restError(c: HttpContext, error: unknown): Response {
   if (error instanceof A2AError) {
     const status = error instanceof NotJsonType ? 415 : restStatusFor(error);
     return json(c, toRestErrorBody(error, status), status);
   }
-  const { status, message } = faultOf(c, error);
+  const { status, message } = toFault(c, error);
   const body = status === 400 ? toRestErrorBody(new RequestMalformedError(message), status) : undefined;
   return json(
     c,
@@ -40,7 +40,7 @@ function restError(c: Exchange, error: unknown): Response {
 }
 
 /** The path has the last word, so that a body cannot name another task. */
-async function paramsOf(c: Exchange): Promise<object> {
+async function readParams(c: HttpContext): Promise<object> {
   const given = c.req.method === "POST" ? ((await readBody(c)) ?? {}) : c.req.query();
   if (!isRecord(given)) refuse("The body is not an object.", "Send one JSON object.");
   const { taskId, id, idAndVerb } = c.req.param();
@@ -49,12 +49,12 @@ async function paramsOf(c: Exchange): Promise<object> {
   return { ...rest, ...Object.fromEntries(inPath) };
 }
 
-export async function serveRest(c: Exchange, method: string): Promise<Response> {
+export async function serveRest(c: HttpContext, method: string): Promise<Response> {
   try {
     const handler = await admit(c);
-    const version = versionAmong(c, ["1.0"]);
-    const answer = await invoke(c, handler, { version, method, params: await paramsOf(c) });
-    return "result" in answer ? json(c, answer.result ?? {}) : streamOf(c, answer.results);
+    const version = requireVersion(c, ["1.0"]);
+    const answer = await invoke(c, handler, { version, method, params: await readParams(c) });
+    return "result" in answer ? json(c, answer.result ?? {}) : streamResults(c, answer.results);
   } catch (error) {
     return restError(c, error);
   }

@@ -4,7 +4,7 @@ import { DeptError } from "../../base/errors.ts";
 import { hasEnded, type Outcome } from "../../journal/events.ts";
 import type { CallerEvent } from "../../service/caller-view.ts";
 import type { Endpoint, Run } from "./task.ts";
-import { messageFrom, taskOf } from "./task.ts";
+import { toMessage, toTask } from "./task.ts";
 
 export interface Following {
   historyLength?: number;
@@ -14,7 +14,7 @@ export interface Following {
   signal?: AbortSignal;
 }
 
-function wordsFor(event: CallerEvent): string | undefined {
+function describeEvent(event: CallerEvent): string | undefined {
   const { member } = event;
   switch (event.type) {
     case "text.delta":
@@ -41,18 +41,18 @@ function statusUpdate(
 }
 
 /** No reply is known to be the answer until the run has ended, so all that members write is only a status. */
-function progressOf(task: Task, event: CallerEvent): StreamResponse | undefined {
-  const words = wordsFor(event);
+function toProgress(task: Task, event: CallerEvent): StreamResponse | undefined {
+  const words = describeEvent(event);
   if (words === undefined) return undefined;
   const { type, member, parent, message: reply, offset } = event;
   const id = `${task.id}-${event.id ?? `${reply}-${offset}`}`;
-  const message = messageFrom(Role.ROLE_AGENT, { run_id: task.id, context_id: task.contextId }, id, words);
+  const message = toMessage(Role.ROLE_AGENT, { run_id: task.id, context_id: task.contextId }, id, words);
   const timestamp = new Date((event.at as number | undefined) ?? Date.now()).toISOString();
   const metadata = { event: type, member, task: event.task, parent, reply, offset };
   return statusUpdate(task, { state: TaskState.TASK_STATE_WORKING, message, timestamp }, metadata);
 }
 
-function* restOf(task: Task): Iterable<StreamResponse> {
+function* listFinalUpdates(task: Task): Iterable<StreamResponse> {
   for (const artifact of task.artifacts) {
     const ids = { taskId: task.id, contextId: task.contextId };
     const value = { ...ids, artifact, append: false, lastChunk: true, metadata: undefined };
@@ -65,7 +65,7 @@ function* restOf(task: Task): Iterable<StreamResponse> {
 async function look({ client }: Endpoint, run: Run, historyLength: number | undefined) {
   const transcript = await client.runs.transcript(run.id);
   const { status, last_event_id: lastId } = transcript.result;
-  const task = await taskOf(transcript, { historyLength });
+  const task = await toTask(transcript, { historyLength });
   return { task, status, lastId, changedAt: transcript.changedAt };
 }
 
@@ -88,17 +88,17 @@ export async function* follow(
     if (status === "waiting") await endpoint.client.runs.waitForChange(run.id, changedAt, signal);
     for await (const event of run.events({ after, signal })) {
       after = event.id ?? after;
-      const progress = progressOf(task, event);
+      const progress = toProgress(task, event);
       if (!progress) continue;
       told = undefined;
       yield progress;
     }
     if (signal?.aborted) return;
     ({ task, status, changedAt } = await look(endpoint, run, 0));
-    if (hasEnded(status)) return yield* restOf(task);
+    if (hasEnded(status)) return yield* listFinalUpdates(task);
     if (status === "waiting" && task.status?.message?.messageId !== told) {
       told = task.status?.message?.messageId;
-      yield* restOf(task);
+      yield* listFinalUpdates(task);
       if (!isSubscriber || task.status?.state === TaskState.TASK_STATE_INPUT_REQUIRED) return;
     }
     if (endpoint.service.isStopping) throw new DeptError("unavailable", "The server is stopping.", "Subscribe again.");

@@ -6,7 +6,7 @@ import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
 import type { CallerClient, Service } from "../../service/service.ts";
 import type { Transcript } from "../../service/transcript.ts";
-import { artifactsOf, partOf } from "./parts.ts";
+import { listArtifacts, toPart } from "./parts.ts";
 
 /** A run that waits with a question is input-required instead. A2A has no state for stopped work. */
 export const STATES: Record<RunStatus, TaskState> = {
@@ -42,48 +42,48 @@ export async function findTask({ client, team }: Endpoint, id: string): Promise<
   });
 }
 
-export function messageFrom(role: Role, { run_id, context_id }: Ids, messageId: string, content: unknown): Message {
+export function toMessage(role: Role, { run_id, context_id }: Ids, messageId: string, content: unknown): Message {
   const rest = { metadata: undefined, extensions: [], referenceTaskIds: [] };
-  return { messageId, taskId: run_id, contextId: context_id, role, parts: [partOf(content)], ...rest };
+  return { messageId, taskId: run_id, contextId: context_id, role, parts: [toPart(content)], ...rest };
 }
 
 /** The one that a message to the task goes to. A question comes first, as only that is the caller's to settle. */
-export function awaitedIn({ status, pending }: CallerResult): CallerPending | undefined {
+export function findAwaited({ status, pending }: CallerResult): CallerPending | undefined {
   return status === "waiting" ? (pending.find(({ kind }) => kind === "question") ?? pending[0]) : undefined;
 }
 
-function wordsFor({ kind, question = "" }: CallerPending): string {
+function describeWait({ kind, question = "" }: CallerPending): string {
   if (kind === "question") return question;
   const what = kind === "approval" ? "approve an action" : "check whether an action took effect";
   return `A person on this server's side must ${what}. No message can do that. The task goes on once they have decided.`;
 }
 
-function verdictOn({ reason, degraded, partial }: CallerResult): string | undefined {
+function describeEnd({ reason, degraded, partial }: CallerResult): string | undefined {
   if (degraded) return "This is an answer, but some of the work behind it did not complete.";
   return reason
     ? `${reason.message}${partial ? " What it had by then is attached, marked as partial." : ""}`
     : undefined;
 }
 
-function statusOf({ result, changedAt }: Transcript): TaskStatus {
-  const awaited = awaitedIn(result);
-  const words = awaited ? wordsFor(awaited) : verdictOn(result);
+function toStatus({ result, changedAt }: Transcript): TaskStatus {
+  const awaited = findAwaited(result);
+  const words = awaited ? describeWait(awaited) : describeEnd(result);
   const id = awaited?.id ?? `${result.run_id}-${result.last_event_id}`;
   return {
     state: awaited?.kind === "question" ? TaskState.TASK_STATE_INPUT_REQUIRED : STATES[result.status],
-    message: words === undefined ? undefined : messageFrom(Role.ROLE_AGENT, result, id, words),
+    message: words === undefined ? undefined : toMessage(Role.ROLE_AGENT, result, id, words),
     timestamp: changedAt,
   };
 }
 
-function historyOf({ result, messages }: Transcript): Message[] {
+function toHistory({ result, messages }: Transcript): Message[] {
   return messages.map(({ id, from, content }) =>
-    messageFrom(from === "caller" ? Role.ROLE_USER : Role.ROLE_AGENT, result, id, content),
+    toMessage(from === "caller" ? Role.ROLE_USER : Role.ROLE_AGENT, result, id, content),
   );
 }
 
 /** Named in camelCase, as all of A2A's JSON is. */
-export function factsOf(result: CallerResult): Record<string, unknown> {
+export function toMetadata(result: CallerResult): Record<string, unknown> {
   const { run_id, status, degraded, partial, reason, cost_usd, usage, scripted } = result;
   const { input_tokens, output_tokens, estimated, unpriced } = usage;
   return {
@@ -92,7 +92,7 @@ export function factsOf(result: CallerResult): Record<string, unknown> {
     degraded,
     partial,
     reason,
-    waitingFor: awaitedIn(result)?.kind ?? null,
+    waitingFor: findAwaited(result)?.kind ?? null,
     scripted,
     ...(degraded && { gaps: result.gaps.map(({ code, message }) => ({ code, message })) }),
     costUsd: cost_usd,
@@ -107,15 +107,15 @@ export function checkDetail({ historyLength = 0 }: Detail): void {
   }
 }
 
-export async function taskOf(transcript: Transcript, detail: Detail = {}): Promise<Task> {
+export async function toTask(transcript: Transcript, detail: Detail = {}): Promise<Task> {
   const { historyLength = Number.POSITIVE_INFINITY, includeArtifacts = true } = detail;
   const { result } = transcript;
   return {
     id: result.run_id,
     contextId: result.context_id,
-    status: statusOf(transcript),
-    artifacts: includeArtifacts ? await artifactsOf(transcript) : [],
-    history: historyLength === 0 ? [] : historyOf(transcript).slice(-historyLength),
-    metadata: factsOf(result),
+    status: toStatus(transcript),
+    artifacts: includeArtifacts ? await listArtifacts(transcript) : [],
+    history: historyLength === 0 ? [] : toHistory(transcript).slice(-historyLength),
+    metadata: toMetadata(result),
   };
 }

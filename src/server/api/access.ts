@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ADMINS, READERS, ROLES } from "../../service/principal.ts";
 import { MAX_TOKEN_SECS } from "../../service/tokens.ts";
-import { baseUrlOf } from "../http/origins.ts";
+import { getBaseUrl } from "../http/origins.ts";
 import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
@@ -25,7 +25,7 @@ export const accessRoutes = [
       exposed: z.array(schemas.exposure),
       base_url: z.string().describe("Where callers reach this server."),
     }),
-    handle: async ({ c, client }) => ({ exposed: await client.access.listExposures(), base_url: baseUrlOf(c) }),
+    handle: async ({ c, client }) => ({ exposed: await client.access.listExposures(), base_url: getBaseUrl(c) }),
   }),
   route("PUT /exposure/{name}", {
     operation: "expose",

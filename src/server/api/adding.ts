@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ADMINS, READERS } from "../../service/principal.ts";
-import type { Exchange } from "../http/site.ts";
+import type { HttpContext } from "../http/site.ts";
 import { route } from "./route.ts";
 
 const LOOPBACK = ["127.0.0.1", "localhost", "::1"];
@@ -28,7 +28,7 @@ const previewed = z.object({
   skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
 });
 
-function describeSender(c: Exchange): { isConfined: boolean; signal: AbortSignal } {
+function describeSender(c: HttpContext): { isConfined: boolean; signal: AbortSignal } {
   const { host, service } = c.var.site;
   // An admin who comes from another machine has no say over this one's other files.
   return { isConfined: !LOOPBACK.includes(host) || service.settings.server !== undefined, signal: c.req.raw.signal };

@@ -1,13 +1,13 @@
 import type { Hono } from "hono";
 import { limitStranger } from "../http/auth.ts";
-import { baseUrlOf } from "../http/origins.ts";
+import { getBaseUrl } from "../http/origins.ts";
 import type { Env } from "../http/site.ts";
 import { accessRoutes } from "./access.ts";
 import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
-import { openApiOf } from "./openapi.ts";
+import { buildOpenApi } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
 import { runRoutes } from "./runs.ts";
@@ -30,11 +30,11 @@ const ROUTES = [
 export type ApiRoute = (typeof ROUTES)[number];
 
 export function mountApi(app: Hono<Env>): void {
-  let document: ReturnType<typeof openApiOf> | undefined;
+  let document: ReturnType<typeof buildOpenApi> | undefined;
   app.get(`${API_ROOT}/openapi.json`, (c) => {
     limitStranger(c);
-    document ??= openApiOf(ROUTES);
-    return c.json(document(baseUrlOf(c)));
+    document ??= buildOpenApi(ROUTES);
+    return c.json(document(getBaseUrl(c)));
   });
   mountRoutes(app, ROUTES);
 }

@@ -5,10 +5,10 @@ import { NAMED, problem } from "./schemas.ts";
 
 type Json = Record<string, unknown>;
 
-const referenceTo = (name: string): Json => ({ $ref: `#/components/schemas/${name}` });
+const toReference = (name: string): Json => ({ $ref: `#/components/schemas/${name}` });
 
 /** OpenAPI 3.1 takes JSON Schema as it is. Named schemas are referred to, wherever they are met below the root. */
-function jsonSchemaOf(root: z.ZodType, io: "input" | "output"): Json {
+function toJsonSchema(root: z.ZodType, io: "input" | "output"): Json {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(root, {
     io,
     override({ zodSchema, jsonSchema }) {
@@ -17,22 +17,22 @@ function jsonSchemaOf(root: z.ZodType, io: "input" | "output"): Json {
       const name = (zodSchema as unknown) === root ? undefined : NAMED.get(zodSchema);
       if (!name) return;
       for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
-      Object.assign(jsonSchema, referenceTo(name));
+      Object.assign(jsonSchema, toReference(name));
     },
   });
   return schema;
 }
 
-function contentOf(shape: z.ZodType | string, io: "input" | "output", mediaType = "application/json"): Json {
+function toContent(shape: z.ZodType | string, io: "input" | "output", mediaType = "application/json"): Json {
   if (typeof shape === "string") return { [shape]: {} };
   const name = NAMED.get(shape);
-  return { [mediaType]: { schema: name ? referenceTo(name) : jsonSchemaOf(shape, io) } };
+  return { [mediaType]: { schema: name ? toReference(name) : toJsonSchema(shape, io) } };
 }
 
-function parametersOf({ endpoint, query, headers = {} }: Route): Json[] {
+function toParameters({ endpoint, query, headers = {} }: Route): Json[] {
   const text = { type: "string" };
   const { properties = {}, required = [] } = (
-    query ? jsonSchemaOf(query, "input") : {}
+    query ? toJsonSchema(query, "input") : {}
   ) as z.core.JSONSchema.ObjectSchema;
   return [
     ...[...endpoint.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: "path", required: true, schema: text })),
@@ -46,7 +46,7 @@ function parametersOf({ endpoint, query, headers = {} }: Route): Json[] {
   ];
 }
 
-function operationOf(route: Route): Json {
+function toOperation(route: Route): Json {
   const { operation, summary, roles, body, response, status = response ? 200 : 204 } = route;
   const isRequired = typeof body === "string" || body?.safeParse({}).success === false;
   return {
@@ -54,22 +54,22 @@ function operationOf(route: Route): Json {
     summary,
     description: `Roles: ${roles.join(", ")}.`,
     tags: [route.endpoint.split("/")[1]],
-    parameters: parametersOf(route),
-    requestBody: body && { required: isRequired, content: contentOf(body, "input") },
+    parameters: toParameters(route),
+    requestBody: body && { required: isRequired, content: toContent(body, "input") },
     responses: {
-      [status]: { description: "Done.", content: response && contentOf(response, "output") },
-      default: { description: "A problem.", content: contentOf(problem, "output", "application/problem+json") },
+      [status]: { description: "Done.", content: response && toContent(response, "output") },
+      default: { description: "A problem.", content: toContent(problem, "output", "application/problem+json") },
     },
   };
 }
 
-export function openApiOf(routes: readonly Route[]): (baseUrl: string) => Json {
+export function buildOpenApi(routes: readonly Route[]): (baseUrl: string) => Json {
   const paths: Record<string, Json> = {};
   for (const route of routes) {
     const [method = "", path = ""] = route.endpoint.split(" ");
-    paths[path] = { ...paths[path], [method.toLowerCase()]: operationOf(route) };
+    paths[path] = { ...paths[path], [method.toLowerCase()]: toOperation(route) };
   }
-  const schemas = [...NAMED].map(([schema, name]) => [name, jsonSchemaOf(schema as z.ZodType, "output")]);
+  const schemas = [...NAMED].map(([schema, name]) => [name, toJsonSchema(schema as z.ZodType, "output")]);
   const components = {
     schemas: Object.fromEntries(schemas),
     securitySchemes: { token: { type: "http", scheme: "bearer" } },

@@ -5,7 +5,7 @@ import { requireRole } from "../../service/scopes/scope.ts";
 import type { Client } from "../../service/service.ts";
 import { authenticate } from "../http/auth.ts";
 import { parseAs, readJson } from "../http/body.ts";
-import type { Env, Exchange } from "../http/site.ts";
+import type { Env, HttpContext } from "../http/site.ts";
 
 export const API_ROOT = "/api/v1";
 
@@ -13,7 +13,7 @@ export const API_ROOT = "/api/v1";
 export type ParamNames<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamNames<Rest> : never;
 
 export interface Call<Query = unknown, Body = unknown, Path = string> {
-  c: Exchange;
+  c: HttpContext;
   principal: Person | Caller;
   /** The service, bound to that principal. */
   client: Client;
@@ -69,7 +69,7 @@ export function route<
   return { endpoint, ...rest };
 }
 
-async function answer(c: Exchange, { roles, query, body, response, status, handle }: Route): Promise<Response> {
+async function answer(c: HttpContext, { roles, query, body, response, status, handle }: Route): Promise<Response> {
   const principal = await authenticate(c);
   requireRole(principal.role, roles);
   const result = await handle({

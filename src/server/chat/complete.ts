@@ -2,16 +2,16 @@ import { z } from "zod";
 import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { CallerEvent } from "../../service/caller-view.ts";
 import type { ChatRequest } from "../../service/chat/chat.ts";
-import { failureText, replyOf } from "../../service/chat/reply.ts";
+import { failureText, formatReply } from "../../service/chat/reply.ts";
 import type { ChatRun } from "../../service/chat/send.ts";
 import type { CallerView } from "../../service/scopes/scope.ts";
 import type { CallerClient } from "../../service/service.ts";
 import { keepChecking } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream, type ServerEvent } from "../http/event-stream.ts";
-import { faultOf } from "../http/faults.ts";
-import { baseUrlOf } from "../http/origins.ts";
-import type { Exchange } from "../http/site.ts";
+import { toFault } from "../http/faults.ts";
+import { getBaseUrl } from "../http/origins.ts";
+import type { HttpContext } from "../http/site.ts";
 import { type ChatFault, errorBody, errorResponse } from "./errors.ts";
 import { message, readMessage } from "./messages.ts";
 import { stopWhenLeft } from "./stop.ts";
@@ -29,7 +29,7 @@ const chatBody = z.object({
   user: z.string().nullish(),
 });
 
-function readRequest(c: Exchange, { model, messages, metadata, user }: z.infer<typeof chatBody>): ChatRequest {
+function readRequest(c: HttpContext, { model, messages, metadata, user }: z.infer<typeof chatBody>): ChatRequest {
   const plain = Object.entries(metadata ?? {}).filter(([, value]) => typeof value !== "object");
   return {
     team: model,
@@ -39,7 +39,7 @@ function readRequest(c: Exchange, { model, messages, metadata, user }: z.infer<t
     idempotencyKey: c.req.header("idempotency-key") || undefined,
     trace: parseTraceContext(c.req.header()),
     isRetry: Number(c.req.header("x-stainless-retry-count")) > 0,
-    baseUrl: baseUrlOf(c),
+    baseUrl: getBaseUrl(c),
   };
 }
 
@@ -58,13 +58,13 @@ interface Ending {
  * A run with no answer is a 424, since clients retry a 5xx. To a mere look it is told in words: an error leaves the
  * history as it was, so every later message would be a look again.
  */
-async function endingOf({ baseUrl, run, isLook }: Completion): Promise<Ending> {
+async function readEnding({ baseUrl, run, isLook }: Completion): Promise<Ending> {
   const result = await run.result();
   const { output: _output, ...dept } = result;
   const { status, usage } = result;
   const isFault = (status === "failed" || status === "canceled") && !isLook;
   return {
-    content: replyOf(result, baseUrl),
+    content: formatReply(result, baseUrl),
     finish_reason: status === "stopped" ? "length" : "stop",
     usage: {
       prompt_tokens: usage.input_tokens,
@@ -77,12 +77,12 @@ async function endingOf({ baseUrl, run, isLook }: Completion): Promise<Ending> {
   };
 }
 
-function headOf({ team, run }: Completion, object: string): object {
+function buildHead({ team, run }: Completion, object: string): object {
   return { id: `chatcmpl-${run.id}`, object, created: Math.floor(Date.now() / 1000), model: team };
 }
 
 /** What the members say as they work, under their names. Any of it may be dropped or overruled later. */
-async function* workingIn(events: AsyncIterable<CallerEvent>): AsyncIterable<string> {
+async function* narrate(events: AsyncIterable<CallerEvent>): AsyncIterable<string> {
   let speaking: unknown;
   let gap = "";
   for await (const { type, member, message, text, tool } of events) {
@@ -96,16 +96,20 @@ async function* workingIn(events: AsyncIterable<CallerEvent>): AsyncIterable<str
 }
 
 /** Streamed text cannot be taken back, so `content` is sent only once it is final. */
-async function* chunksOf(completion: Completion, withUsage: boolean, signal: AbortSignal): AsyncIterable<ServerEvent> {
+async function* streamChunks(
+  completion: Completion,
+  withUsage: boolean,
+  signal: AbortSignal,
+): AsyncIterable<ServerEvent> {
   const { run, after } = completion;
-  const head = { ...headOf(completion, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
+  const head = { ...buildHead(completion, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
   const chunk = (delta: object, finish_reason: string | null = null, more?: object): ServerEvent => ({
     data: { ...head, choices: [{ index: 0, delta, logprobs: null, finish_reason }], ...more },
   });
   yield chunk({ role: "assistant", content: "" });
-  for await (const text of workingIn(run.events({ after, signal }))) yield chunk({ reasoning_content: text });
+  for await (const text of narrate(run.events({ after, signal }))) yield chunk({ reasoning_content: text });
   if (signal.aborted) return;
-  const { content, finish_reason, usage, dept, fault } = await endingOf(completion);
+  const { content, finish_reason, usage, dept, fault } = await readEnding(completion);
   if (fault) yield { data: { ...errorBody(fault), dept } };
   else {
     yield chunk({ content });
@@ -116,15 +120,15 @@ async function* chunksOf(completion: Completion, withUsage: boolean, signal: Abo
 }
 
 /** To cut the connection would tell the user nothing, and would pass for their Stop. */
-async function* orError(c: Exchange, events: AsyncIterable<ServerEvent>): AsyncIterable<ServerEvent> {
+async function* orError(c: HttpContext, events: AsyncIterable<ServerEvent>): AsyncIterable<ServerEvent> {
   try {
     yield* events;
   } catch (error) {
-    yield { data: errorBody(faultOf(c, error)) };
+    yield { data: errorBody(toFault(c, error)) };
   }
 }
 
-export async function complete(c: Exchange, client: CallerClient): Promise<Response> {
+export async function complete(c: HttpContext, client: CallerClient): Promise<Response> {
   const body = parseAs(chatBody, await readJson(c, MAX_BODY_WITH_FILES_BYTES), "The request");
   await client.catalog.admit(body.model);
   keepChecking(c, () => client.catalog.admit(body.model));
@@ -132,11 +136,11 @@ export async function complete(c: Exchange, client: CallerClient): Promise<Respo
   const completion = { ...request, ...(await client.chat.send(request)) };
   stopWhenLeft(c, completion.run, body.stream ? 0 : RETRY_GRACE_MS);
   const withUsage = body.stream_options?.include_usage === true;
-  if (body.stream) return eventStream(c, (signal) => orError(c, chunksOf(completion, withUsage, signal)));
+  if (body.stream) return eventStream(c, (signal) => orError(c, streamChunks(completion, withUsage, signal)));
 
-  const { content, finish_reason, usage, dept, fault } = await endingOf(completion);
+  const { content, finish_reason, usage, dept, fault } = await readEnding(completion);
   await c.var.recheck?.();
   if (fault) return errorResponse(c, fault, { dept });
   const choice = { index: 0, message: { role: "assistant", content, refusal: null }, logprobs: null, finish_reason };
-  return c.json({ ...headOf(completion, "chat.completion"), choices: [choice], usage, dept });
+  return c.json({ ...buildHead(completion, "chat.completion"), choices: [choice], usage, dept });
 }

@@ -1,5 +1,5 @@
 import type { Fault } from "../http/faults.ts";
-import type { Exchange } from "../http/site.ts";
+import type { HttpContext } from "../http/site.ts";
 
 export interface ChatFault extends Pick<Fault, "status" | "message"> {
   code: string;
@@ -26,7 +26,7 @@ export function errorBody({ status, code, message }: ChatFault): object {
 }
 
 /** A client is told to try again only after a refusal that passes by itself. */
-export function errorResponse(c: Exchange, fault: ChatFault, more?: object): Response {
+export function errorResponse(c: HttpContext, fault: ChatFault, more?: object): Response {
   const mayRetry = fault.code === "rate_limit" || fault.code === "unavailable";
   return c.json({ ...errorBody(fault), ...more }, fault.status, { "x-should-retry": String(mayRetry) });
 }

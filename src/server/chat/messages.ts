@@ -22,27 +22,27 @@ export const message = z.object({
 
 const DATA_URL = /^data:([^,]{0,300}),/i;
 
-function bytesIn(base64: string): Buffer {
+function decodeBase64(base64: string): Buffer {
   if (!/[^\w+/=\s-]/.test(base64)) return Buffer.from(base64, "base64");
   refuse("A file's data is not base64.", "Send it as data:<media type>;base64,<data>.");
 }
 
 /** A file with no name is named after its bytes, so that it has the same name in every request. */
-function uploadOf(base64: string, media_type: string | undefined, given?: string | null): Upload {
+function toUpload(base64: string, media_type: string | undefined, given?: string | null): Upload {
   const [, kind = "file", extension = "bin"] = /^(\w+)\/(\w+)/.exec(media_type ?? "") ?? [];
   const name = given?.split(/[/\\]/).at(-1) || `${kind}-${sha256(base64).slice(0, 8)}.${extension}`;
-  return { name, media_type, data: bytesIn(base64) };
+  return { name, media_type, data: decodeBase64(base64) };
 }
 
 /** Any address but a data URL is passed on as text, and never fetched. */
 function fromUrl(url: string, name?: string | null): { text: string } | { file: Upload } {
   const [start, type = ""] = DATA_URL.exec(url) ?? [];
   if (start === undefined) return { text: url };
-  if (/;base64$/i.test(type)) return { file: uploadOf(url.slice(start.length), type.split(";")[0] || undefined, name) };
+  if (/;base64$/i.test(type)) return { file: toUpload(url.slice(start.length), type.split(";")[0] || undefined, name) };
   refuse("A data URL is not in base64.", "Send it as data:<media type>;base64,<data>.");
 }
 
-function pieceOf(given: z.infer<typeof part>): { text: string } | { file: Upload } {
+function readPart(given: z.infer<typeof part>): { text: string } | { file: Upload } {
   switch (given.type) {
     case "text":
       return given;
@@ -51,18 +51,18 @@ function pieceOf(given: z.infer<typeof part>): { text: string } | { file: Upload
     case "image_url":
       return fromUrl(typeof given.image_url === "string" ? given.image_url : given.image_url.url);
     case "input_audio":
-      return { file: uploadOf(given.input_audio.data, `audio/${given.input_audio.format}`) };
+      return { file: toUpload(given.input_audio.data, `audio/${given.input_audio.format}`) };
     case "file": {
       const { filename, file_data } = given.file;
       return /^\w{1,20}:/.test(file_data)
         ? fromUrl(file_data, filename)
-        : { file: uploadOf(file_data, undefined, filename) };
+        : { file: toUpload(file_data, undefined, filename) };
     }
   }
 }
 
 export function readMessage({ role, content }: z.infer<typeof message>): ChatMessage {
-  const pieces = content.map(pieceOf);
+  const pieces = content.map(readPart);
   return {
     role,
     text: pieces.flatMap((piece) => ("text" in piece ? [piece.text] : [])).join("\n"),

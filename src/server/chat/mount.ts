@@ -1,33 +1,33 @@
 import type { Hono } from "hono";
 import type { CallerClient } from "../../service/service.ts";
 import { authenticateCaller } from "../http/auth.ts";
-import { faultOf } from "../http/faults.ts";
-import type { Env, Exchange } from "../http/site.ts";
+import { toFault } from "../http/faults.ts";
+import type { Env, HttpContext } from "../http/site.ts";
 import { complete } from "./complete.ts";
 import { errorResponse } from "./errors.ts";
 
-function describeModel(c: Exchange, id: string): object {
+function describeModel(c: HttpContext, id: string): object {
   const { title: name, description } = c.var.site.service.describeTeam(id);
   return { id, object: "model", created: 0, owned_by: "dept", name, description };
 }
 
 function forCaller(
-  handle: (c: Exchange, client: CallerClient) => Promise<Response>,
-): (c: Exchange) => Promise<Response> {
+  handle: (c: HttpContext, client: CallerClient) => Promise<Response>,
+): (c: HttpContext) => Promise<Response> {
   return async (c) => {
     try {
       return await handle(c, await authenticateCaller(c));
     } catch (error) {
-      return errorResponse(c, faultOf(c, error));
+      return errorResponse(c, toFault(c, error));
     }
   };
 }
 
-async function listModels(c: Exchange, client: CallerClient): Promise<Response> {
+async function listModels(c: HttpContext, client: CallerClient): Promise<Response> {
   return c.json({ object: "list", data: (await client.catalog.listCallable()).map((id) => describeModel(c, id)) });
 }
 
-async function getModel(c: Exchange, client: CallerClient): Promise<Response> {
+async function getModel(c: HttpContext, client: CallerClient): Promise<Response> {
   const id = String(c.req.param("id")).normalize();
   await client.catalog.admit(id);
   return c.json(describeModel(c, id));

@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunHandle } from "../../engine/run.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
-import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../http/site.ts";
+import { toFault } from "../http/faults.ts";
+import type { HttpContext } from "../http/site.ts";
 
 /** The latest request to wait for each run. A retry takes the place of the attempt before it. */
-const waiters = new Map<string, Exchange>();
+const waiters = new Map<string, HttpContext>();
 
 /**
  * Cancels a run that is at work when its client hangs up, unless another request has come for it within `graceMs`.
  * A run that waits costs nothing, and one whose server is stopping goes on at the next start.
  */
-export function stopWhenLeft(c: Exchange, run: RunHandle<CallerResult, unknown>, graceMs: number): void {
+export function stopWhenLeft(c: HttpContext, run: RunHandle<CallerResult, unknown>, graceMs: number): void {
   const { outgoing } = c.env;
   const { service } = c.var.site;
   const leave = async (): Promise<void> => {
@@ -21,7 +21,7 @@ export function stopWhenLeft(c: Exchange, run: RunHandle<CallerResult, unknown>,
     waiters.delete(run.id);
     if (isCut && !service.isStopping && (await run.snapshot()).status === "working") await run.cancel();
   };
-  const onClose = (): void => void leave().catch((error) => faultOf(c, error));
+  const onClose = (): void => void leave().catch((error) => toFault(c, error));
   waiters.set(run.id, c);
   if (outgoing.destroyed) onClose();
   else outgoing.once("close", onClose);

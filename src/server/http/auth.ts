@@ -3,13 +3,13 @@ import type { Exposure } from "../../journal/access-store.ts";
 import type { Credentials } from "../../service/auth.ts";
 import type { Caller, Person, TokenHolder } from "../../service/principal.ts";
 import type { CallerClient } from "../../service/service.ts";
-import { sessionIn, startSession } from "./session.ts";
-import type { Exchange } from "./site.ts";
+import { readSession, startSession } from "./session.ts";
+import type { HttpContext } from "./site.ts";
 
 /** How often a request that stays open is asked whether it would still be let in. */
 export const RECHECK_MS = 5000;
 
-function limitRate(c: Exchange, key: string, holder?: TokenHolder): void {
+function limitRate(c: HttpContext, key: string, holder?: TokenHolder): void {
   const { rates, service } = c.var.site;
   const perMinute = service.getRateLimit(holder);
   const waitSecs = rates.take(key, perMinute);
@@ -19,15 +19,15 @@ function limitRate(c: Exchange, key: string, holder?: TokenHolder): void {
 }
 
 /** For a request that names nobody. It is counted by address, so it cannot use up a caller's allowance. */
-export function limitStranger(c: Exchange): void {
+export function limitStranger(c: HttpContext): void {
   limitRate(c, `from ${c.env.incoming.socket.remoteAddress}`);
 }
 
-export function readBearer(c: Exchange): string | undefined {
+export function readBearer(c: HttpContext): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(c.req.header("authorization") ?? "")?.[1];
 }
 
-async function identify(c: Exchange, credentials: Credentials): Promise<TokenHolder> {
+async function identify(c: HttpContext, credentials: Credentials): Promise<TokenHolder> {
   const { auth } = c.var.site;
   const holder = await auth.identify(credentials).catch((error) => {
     limitStranger(c);
@@ -40,30 +40,30 @@ async function identify(c: Exchange, credentials: Credentials): Promise<TokenHol
 }
 
 /** Every route of the API starts here. Only the API takes the web UI's cookie. */
-export async function authenticate(c: Exchange): Promise<Person | Caller> {
-  const holder = await identify(c, { token: readBearer(c), session: sessionIn(c) });
+export async function authenticate(c: HttpContext): Promise<Person | Caller> {
+  const holder = await identify(c, { token: readBearer(c), session: readSession(c) });
   return { ...holder, kind: holder.role === "caller" ? "caller" : "person" };
 }
 
 /** It takes a token and no cookie, so that a session cannot prolong itself. */
-export async function signIn(c: Exchange, token = ""): Promise<void> {
+export async function signIn(c: HttpContext, token = ""): Promise<void> {
   await identify(c, { token });
   await startSession(c, token);
 }
 
 /** Whatever its role, a token gets in here only by a grant to its name. */
-export async function authenticateCaller(c: Exchange): Promise<CallerClient> {
+export async function authenticateCaller(c: HttpContext): Promise<CallerClient> {
   return c.var.site.service.as({ ...(await identify(c, { token: readBearer(c) })), kind: "caller" });
 }
 
 /** Ends the request's stream, or its wait, once `check` throws. */
-export function keepChecking(c: Exchange, check: () => Promise<unknown>): void {
+export function keepChecking(c: HttpContext, check: () => Promise<unknown>): void {
   const { recheck } = c.var;
   c.set("recheck", () => Promise.all([recheck?.(), check()]));
 }
 
 /** For a public route under one team's path. */
-export async function findExposed(c: Exchange, team: string): Promise<Exposure> {
+export async function findExposed(c: HttpContext, team: string): Promise<Exposure> {
   return c.var.site.service.requireExposed(team).catch((error) => {
     limitStranger(c);
     throw error;
@@ -71,7 +71,7 @@ export async function findExposed(c: Exchange, team: string): Promise<Exposure> 
 }
 
 /** For a route under one team's path: 404 unless it is exposed, then 401 without a token, then 403 without a grant. */
-export async function admitCaller(c: Exchange, team: string): Promise<{ client: CallerClient; exposure: Exposure }> {
+export async function admitCaller(c: HttpContext, team: string): Promise<{ client: CallerClient; exposure: Exposure }> {
   const exposure = await findExposed(c, team);
   const client = await authenticateCaller(c);
   await client.catalog.admit(team);

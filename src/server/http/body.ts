@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
-import type { Exchange } from "./site.ts";
+import type { HttpContext } from "./site.ts";
 
 /** Room for the largest prompt, with its escapes. */
 const MAX_BODY_BYTES = 2 * 2 ** 20;
@@ -19,7 +19,7 @@ export class NotJson extends DeptError {
 }
 
 /** Call only once the sender is known, so that nobody else can make the server hold a body. */
-export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> {
+export async function readBytes(c: HttpContext, maxBytes: number): Promise<Buffer> {
   const { incoming } = c.env;
   const tooLarge = (): DeptError =>
     new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.`, "Send less at a time.");
@@ -40,7 +40,7 @@ export async function readBytes(c: Exchange, maxBytes: number): Promise<Buffer> 
 }
 
 /** An empty body gives undefined. */
-export async function readJson(c: Exchange, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
+export async function readJson(c: HttpContext, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = new TextDecoder().decode(await readBytes(c, maxBytes));
   const excess = findExcessInJson(text, ENVELOPE_LEVELS);
   if (excess) refuse(`The body ${excess}.`, "Simplify it, or send less.");

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { RECHECK_MS } from "./auth.ts";
-import { faultOf } from "./faults.ts";
-import type { Exchange } from "./site.ts";
+import { toFault } from "./faults.ts";
+import type { HttpContext } from "./site.ts";
 
 /** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
 const STALL_MS = 60_000;
@@ -24,7 +24,7 @@ function encode({ data, id, event }: ServerEvent): string {
  * client that stops reading costs no memory and holds no run up. `signal` aborts when the client has gone.
  * A source that throws cuts the connection, so that no client takes the stream for whole.
  */
-export function eventStream(c: Exchange, source: (signal: AbortSignal) => AsyncIterable<ServerEvent>): Response {
+export function eventStream(c: HttpContext, source: (signal: AbortSignal) => AsyncIterable<ServerEvent>): Response {
   const { outgoing } = c.env;
   const gone = new AbortController();
   const { signal } = gone;
@@ -53,7 +53,7 @@ export function eventStream(c: Exchange, source: (signal: AbortSignal) => AsyncI
   };
   pump()
     .catch((error) => {
-      if (!signal.aborted) faultOf(c, error);
+      if (!signal.aborted) toFault(c, error);
       outgoing.destroy();
     })
     .finally(() => clearInterval(heartbeat));

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { DeptError, type DeptErrorCode, type Problem } from "../../base/errors.ts";
-import type { Exchange } from "./site.ts";
+import type { HttpContext } from "./site.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -28,7 +28,7 @@ export interface Fault {
 }
 
 /** Logs what the client is not told, and sets the headers that go with the status. Thrown text never reaches a client. */
-export function faultOf(c: Exchange, error: unknown): Fault {
+export function toFault(c: HttpContext, error: unknown): Fault {
   const { log } = c.var.site;
   const isOwn = error instanceof DeptError && error.code !== "store";
   const hidden = isOwn ? error.cause : error;
@@ -48,7 +48,7 @@ export function faultOf(c: Exchange, error: unknown): Fault {
 }
 
 /** RFC 9457. */
-function responseOf(c: Exchange, { status, code, message, problems }: Fault): Response {
+function toResponse(c: HttpContext, { status, code, message, problems }: Fault): Response {
   const problem = {
     title: STATUS_CODES[status],
     status,
@@ -59,10 +59,10 @@ function responseOf(c: Exchange, { status, code, message, problems }: Fault): Re
   return c.body(JSON.stringify(problem), status, { "content-type": "application/problem+json" });
 }
 
-export const problemResponse = (error: unknown, c: Exchange): Response => responseOf(c, faultOf(c, error));
+export const problemResponse = (error: unknown, c: HttpContext): Response => toResponse(c, toFault(c, error));
 
 /** For a request that no route took. `allowed` are the methods that its path has. */
-export function unroutedResponse(c: Exchange, allowed: string[]): Response {
+export function unroutedResponse(c: HttpContext, allowed: string[]): Response {
   if (allowed.length === 0 || allowed.includes(c.req.method)) {
     const remedy = c.req.path.endsWith("/agent-card.json")
       ? "Each agent has an address of its own, /a2a/<name>, with its card under that."
@@ -71,5 +71,5 @@ export function unroutedResponse(c: Exchange, allowed: string[]): Response {
   }
   c.header("allow", allowed.join(", "));
   const message = `This route does not take ${c.req.method}.\nUse one of ${allowed.join(", ")}.`;
-  return responseOf(c, { status: 405, code: "usage", message, problems: [] });
+  return toResponse(c, { status: 405, code: "usage", message, problems: [] });
 }

@@ -3,27 +3,27 @@ import type { MiddlewareHandler } from "hono";
 import { DeptError } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import type { Env, Exchange, Site } from "./site.ts";
+import type { Env, HttpContext, Site } from "./site.ts";
 
 export function serverSettings({ service }: Site): NonNullable<ProjectDefinition["server"]> {
   return service.settings.server ?? {};
 }
 
-export const publicUrlOf = (site: Site): string | undefined => serverSettings(site).public_url?.replace(/\/+$/, "");
+export const getPublicUrl = (site: Site): string | undefined => serverSettings(site).public_url?.replace(/\/+$/, "");
 
 /** Where callers reach this server, with no slash at the end. Forwarding headers are never believed. */
-export function baseUrlOf(c: Exchange): string {
-  return publicUrlOf(c.var.site) ?? `http://${new URL(c.req.url).host}`;
+export function getBaseUrl(c: HttpContext): string {
+  return getPublicUrl(c.var.site) ?? `http://${new URL(c.req.url).host}`;
 }
 
 /** The path that a proxy puts in front, with no slash at the end. */
-export function prefixOf(site: Site): string {
+export function getPrefix(site: Site): string {
   const { public_url } = serverSettings(site);
   return public_url ? new URL(public_url).pathname.replace(/\/+$/, "") : "";
 }
 
-export function isOwnOrigin(c: Exchange, origin: string): boolean {
-  return [c.req.url, baseUrlOf(c)].some((own) => new URL(own).origin === origin);
+export function isOwnOrigin(c: HttpContext, origin: string): boolean {
+  return [c.req.url, getBaseUrl(c)].some((own) => new URL(own).origin === origin);
 }
 
 /** A page can point its own name at this machine, but not an address, so any address is safe as a Host. */

@@ -2,36 +2,36 @@ import { resolve } from "node:path";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "../../base/hash.ts";
 import { SESSION_SECS } from "../../service/auth.ts";
-import { isOwnOrigin, prefixOf, serverSettings } from "./origins.ts";
-import type { Exchange } from "./site.ts";
+import { getPrefix, isOwnOrigin, serverSettings } from "./origins.ts";
+import type { HttpContext } from "./site.ts";
 
 /** Cookies go by host and not by port, so each project on a machine has its own name. */
-function cookieOf({ var: { site } }: Exchange): { name: string; path: string } {
+function describeCookie({ var: { site } }: HttpContext): { name: string; path: string } {
   return {
     name: `dept_${sha256(resolve(site.service.dir)).slice(0, 8)}`,
-    path: `${prefixOf(site)}/api/`,
+    path: `${getPrefix(site)}/api/`,
   };
 }
 
 /** The cookie counts only in requests that the page itself makes. Another port of this host is the same site, but not the page. */
-export function sessionIn(c: Exchange): string | undefined {
+export function readSession(c: HttpContext): string | undefined {
   const origin = c.req.header("origin");
   const from = c.req.header("sec-fetch-site") ?? "none";
   const isOwn = origin === undefined ? c.req.method === "GET" : isOwnOrigin(c, origin);
-  return isOwn && (from === "same-origin" || from === "none") ? getCookie(c, cookieOf(c).name) : undefined;
+  return isOwn && (from === "same-origin" || from === "none") ? getCookie(c, describeCookie(c).name) : undefined;
 }
 
 /** The browser never keeps the token, only a cookie that stands for it. */
-export async function startSession(c: Exchange, token: string): Promise<void> {
+export async function startSession(c: HttpContext, token: string): Promise<void> {
   const { site } = c.var;
-  const { name, path } = cookieOf(c);
+  const { name, path } = describeCookie(c);
   const secret = await site.auth.openSession(token);
   const secure = serverSettings(site).public_url?.startsWith("https:") === true;
   setCookie(c, name, secret, { path, secure, httpOnly: true, sameSite: "Strict", maxAge: SESSION_SECS });
 }
 
-export async function signOut(c: Exchange): Promise<void> {
-  const { name, path } = cookieOf(c);
+export async function signOut(c: HttpContext): Promise<void> {
+  const { name, path } = describeCookie(c);
   const secret = deleteCookie(c, name, { path });
   if (secret) await c.var.site.auth.closeSession(secret);
 }

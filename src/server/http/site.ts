@@ -28,4 +28,4 @@ export interface Env {
   };
 }
 
-export type Exchange = Context<Env>;
+export type HttpContext = Context<Env>;

@@ -38,7 +38,7 @@ function nested({ $schema: _dialect, $id: _id, ...inner }: JsonSchema): JsonSche
 
 const { message, input: _input, ...others } = z.toJSONSchema(schema, { io: "input" }).properties ?? {};
 
-export function inputSchemaOf(workflowInput: JsonSchema | undefined): JsonSchema {
+export function buildInputSchema(workflowInput: JsonSchema | undefined): JsonSchema {
   const request = workflowInput ? { input: nested(workflowInput) } : { message };
   return { type: "object", properties: { ...request, ...others }, additionalProperties: false };
 }

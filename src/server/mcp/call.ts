@@ -5,7 +5,7 @@ import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Progress } from "./progress.ts";
-import { reportOf } from "./report.ts";
+import { buildReport } from "./report.ts";
 
 type Request = ServerContext["mcpReq"];
 type Run = VisibleRun<CallerView>;
@@ -51,7 +51,7 @@ export async function callTeam(endpoint: Endpoint, given: unknown, request: Requ
   if (cancel) await run.cancel();
   const isUnheard = answer !== undefined && !(await giveAnswer(endpoint, run, answer, args.pending_id));
   await watch(run, args, request);
-  if (!signal.aborted) return reportOf(await client.runs.transcript(run.id), isUnheard);
+  if (!signal.aborted) return buildReport(await client.runs.transcript(run.id), isUnheard);
   // A server that is stopping closes connections itself, and its runs are to go on at the next start.
   if (endpoint.isCancel(signal.reason) && !service.isStopping) await run.cancel();
   return { isError: true, content: [] };

@@ -9,7 +9,7 @@ export const FILE_URI = "dept://runs/{run}/files/{file}";
 const MAX_EMBEDDED_BYTES = 32 * 1024;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml)$/;
 
-export function linkOf(run: string, file: Attachment | FileLink): Omit<ResourceLink, "type"> {
+export function toLink(run: string, file: Attachment | FileLink): Omit<ResourceLink, "type"> {
   const { name, media_type: mimeType } = file;
   if ("url" in file) return { uri: file.url, name, mimeType };
   return { uri: FILE_URI.replace("{run}", run).replace("{file}", file.id), name, mimeType, size: file.size };
@@ -17,14 +17,14 @@ export function linkOf(run: string, file: Attachment | FileLink): Omit<ResourceL
 
 export async function readContents(transcript: Transcript, id: string): Promise<EmbeddedResource["resource"]> {
   const { data: bytes, ...file } = await transcript.readFile(id);
-  const { uri, mimeType } = linkOf(transcript.result.run_id, file);
+  const { uri, mimeType } = toLink(transcript.result.run_id, file);
   const isText = TEXT_TYPE.test(file.media_type) && isUtf8(bytes);
   return isText ? { uri, mimeType, text: bytes.toString() } : { uri, mimeType, blob: bytes.toString("base64") };
 }
 
-export async function blockOf(transcript: Transcript, file: Attachment | FileLink): Promise<ContentBlock> {
+export async function toBlock(transcript: Transcript, file: Attachment | FileLink): Promise<ContentBlock> {
   if ("url" in file || file.size > MAX_EMBEDDED_BYTES || !TEXT_TYPE.test(file.media_type)) {
-    return { type: "resource_link", ...linkOf(transcript.result.run_id, file) };
+    return { type: "resource_link", ...toLink(transcript.result.run_id, file) };
   }
   return { type: "resource", resource: await readContents(transcript, file.id) };
 }

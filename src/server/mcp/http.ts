@@ -11,9 +11,9 @@ import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { CallerClient } from "../../service/service.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
-import { faultOf } from "../http/faults.ts";
-import type { Exchange } from "../http/site.ts";
-import { serverOf } from "./server.ts";
+import { toFault } from "../http/faults.ts";
+import type { HttpContext } from "../http/site.ts";
+import { createMcpServer } from "./server.ts";
 
 const SESSION = "mcp-session-id";
 const CANCELED = Symbol("canceled");
@@ -21,7 +21,7 @@ const CANCELED = Symbol("canceled");
 /** The requests under way of 2025-era clients, which cancel one by sending another. */
 type Calls = Map<string, AbortController>;
 
-async function readMessage(c: Exchange): Promise<unknown> {
+async function readMessage(c: HttpContext): Promise<unknown> {
   const message = await readJson(c);
   if (message === undefined) throw new NotJson();
   // A batch would start many runs at the price of one request.
@@ -30,7 +30,7 @@ async function readMessage(c: Exchange): Promise<unknown> {
 }
 
 /** A session holds nothing. Its id only tells apart the clients of one token, whose request ids are alike. */
-function keepSession(c: Exchange, scope: unknown[], message: unknown, ending: AbortController, calls: Calls): void {
+function keepSession(c: HttpContext, scope: unknown[], message: unknown, ending: AbortController, calls: Calls): void {
   const { outgoing } = c.env;
   const session = c.req.header(SESSION);
   const keyOf = (id: unknown): string => JSON.stringify([...scope, session, id]);
@@ -46,7 +46,7 @@ function keepSession(c: Exchange, scope: unknown[], message: unknown, ending: Ab
 }
 
 /** The library's stream goes out through ours, which drops a client that has stalled or has lost its grant. */
-function relay(c: Exchange, response: Response): Response {
+function relay(c: HttpContext, response: Response): Response {
   const { body, headers } = response;
   if (!body || !headers.get("content-type")?.startsWith("text/event-stream")) return response;
   return eventStream(c, async function* () {
@@ -55,7 +55,12 @@ function relay(c: Exchange, response: Response): Response {
   });
 }
 
-export async function answerOverHttp(c: Exchange, client: CallerClient, team: string, calls: Calls): Promise<Response> {
+export async function answerOverHttp(
+  c: HttpContext,
+  client: CallerClient,
+  team: string,
+  calls: Calls,
+): Promise<Response> {
   const { outgoing } = c.env;
   const { method, url, headers } = c.req.raw;
   const parsedBody = method === "POST" ? await readMessage(c) : undefined;
@@ -65,11 +70,12 @@ export async function answerOverHttp(c: Exchange, client: CallerClient, team: st
   outgoing.once("close", () => ending.abort(request));
   if (outgoing.destroyed) ending.abort();
   keepSession(c, [c.var.who, team], parsedBody, ending, calls);
-  const explain = (error: unknown): string => faultOf(c, error).message;
+  const explain = (error: unknown): string => toFault(c, error).message;
   const endpoint = { service: c.var.site.service, client, team, trace: parseTraceContext(c.req.header()), explain };
   const handler = createMcpHandler(
     // Since 2026, closing the stream is how a client cancels. Before that, it was not to be taken so.
-    ({ era }) => serverOf({ ...endpoint, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
+    ({ era }) =>
+      createMcpServer({ ...endpoint, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
     { responseMode: "sse", keepAliveMs: 0 },
   );
   return relay(c, await handler.fetch(request, { parsedBody }));

@@ -1,7 +1,7 @@
 import type { Hono } from "hono";
 import { admitCaller } from "../http/auth.ts";
 import { NotJson } from "../http/body.ts";
-import { faultOf } from "../http/faults.ts";
+import { toFault } from "../http/faults.ts";
 import type { Env } from "../http/site.ts";
 
 const PARSE_ERROR = -32700;
@@ -17,7 +17,7 @@ export function mountMcp(app: Hono<Env>): void {
       const { answerOverHttp } = await import("./http.ts");
       return await answerOverHttp(c, client, name, calls);
     } catch (error) {
-      const { status, message } = faultOf(c, error);
+      const { status, message } = toFault(c, error);
       const code = error instanceof NotJson ? PARSE_ERROR : (CODES[status] ?? status);
       // Unlike plain JSON-RPC, MCP allows no null as an id.
       return c.json({ jsonrpc: "2.0", error: { code, message } }, status);

@@ -4,7 +4,7 @@ import { RUN_STATUSES } from "../../journal/values.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { Transcript } from "../../service/transcript.ts";
-import { blockOf, linkOf } from "./files.ts";
+import { toBlock, toLink } from "./files.ts";
 
 export const reportSchema = z.looseObject({
   status: z.enum(RUN_STATUSES),
@@ -33,7 +33,7 @@ function describePending({ id, run_id, kind, member, question }: CallerPending):
   return `A person must ${what} ${member} (${id}). That cannot be done through this tool.`;
 }
 
-function linesOf({ status, run_id, context_id, pending, degraded, partial, reason }: CallerResult): string[] {
+function describeRun({ status, run_id, context_id, pending, degraded, partial, reason }: CallerResult): string[] {
   const again = `call this tool with ${JSON.stringify({ run_id })}. Do not send the request again: that would repeat it.`;
   const followUp = `For a follow-up, pass ${JSON.stringify({ context_id })} with the next request.`;
   const waits = pending.map(describePending);
@@ -50,18 +50,18 @@ function linesOf({ status, run_id, context_id, pending, degraded, partial, reaso
 }
 
 /** Some hosts show their model only the text and some only the structure, so each tells all. */
-export async function reportOf(transcript: Transcript, isUnheard: boolean): Promise<CallToolResult> {
+export async function buildReport(transcript: Transcript, isUnheard: boolean): Promise<CallToolResult> {
   const { result } = transcript;
   const { status, output, run_id, context_id, degraded, gaps, partial, reason, pending, files, cost_usd } = result;
   const note = [
     ...(isUnheard ? ["The answer was not used, as no such question is open."] : []),
-    ...linesOf(result),
+    ...describeRun(result),
     ...(result.scripted ? ["Some replies were scripted, and came from no real model."] : []),
   ].join("\n");
   const texts = [formatOutput(output), note].filter(Boolean).map((text) => ({ type: "text" as const, text }));
   return {
     isError: status === "failed" || status === "stopped" || status === "canceled",
-    content: [...texts, ...(await Promise.all(files.map((file) => blockOf(transcript, file))))],
+    content: [...texts, ...(await Promise.all(files.map((file) => toBlock(transcript, file))))],
     structuredContent: {
       status,
       output,
@@ -75,7 +75,7 @@ export async function reportOf(transcript: Transcript, isUnheard: boolean): Prom
       pending,
       cost_usd,
       assumed_usd: result.assumed_usd,
-      files: files.map((file) => linkOf(run_id, file)),
+      files: files.map((file) => toLink(run_id, file)),
     },
   };
 }

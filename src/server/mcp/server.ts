@@ -8,7 +8,7 @@ import {
 import manifest from "../../../package.json" with { type: "json" };
 import { DeptError } from "../../base/errors.ts";
 import { toWireName } from "../../models/wire-names.ts";
-import { inputSchemaOf } from "./arguments.ts";
+import { buildInputSchema } from "./arguments.ts";
 import { callTeam } from "./call.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { FILE_URI, readContents } from "./files.ts";
@@ -20,7 +20,7 @@ const checkedLater: jsonSchemaValidator = {
 };
 
 /** One tool, which is the team, and the files that its runs hand back. */
-export function serverOf(endpoint: Endpoint): McpServer {
+export function createMcpServer(endpoint: Endpoint): McpServer {
   const { service, client, team } = endpoint;
   const { title, description, inputSchema } = service.describeTeam(team);
   const readFile = async (run: string, id: string) => {
@@ -36,7 +36,7 @@ export function serverOf(endpoint: Endpoint): McpServer {
     {
       title,
       description: description ?? `Asks ${title}, and gives its answer.`,
-      inputSchema: fromJsonSchema(inputSchemaOf(inputSchema), checkedLater),
+      inputSchema: fromJsonSchema(buildInputSchema(inputSchema), checkedLater),
       outputSchema: reportSchema,
     },
     (given, { mcpReq }) =>

@@ -6,7 +6,7 @@ import { messageOf } from "../../base/errors.ts";
 import { NumberQuoter } from "../../base/exact-numbers.ts";
 import type { Service } from "../../service/service.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { serverOf } from "./server.ts";
+import { createMcpServer } from "./server.ts";
 
 export interface StdioOptions {
   name: string;
@@ -52,7 +52,7 @@ export async function serveOverStdio(service: Service, options: StdioOptions): P
   process.stdin.on("error", (error) => input.destroy(error)).pipe(input);
   const endpoint = createEndpoint(service, options);
   const onerror = (error: Error): void => log(`warning: ${error.message.slice(0, 500)}`);
-  const serving = serveStdio(() => serverOf(endpoint), { transport: new Wire(input), onerror });
+  const serving = serveStdio(() => createMcpServer(endpoint), { transport: new Wire(input), onerror });
   options.signal.addEventListener("abort", () => ending.abort());
   if (!options.signal.aborted) await ended;
   await serving.close();

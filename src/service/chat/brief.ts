@@ -16,14 +16,14 @@ export interface Brief {
   files: Turn["files"];
 }
 
-const wordsOf = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
+const getWords = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
 
 function quoted(turn: Turn): string {
   const files = turn.files.map(({ name }) => `[Attached: ${name}]`);
   return section("message", [withoutReference(turn.text), ...files].filter(Boolean).join("\n"), turn.role);
 }
 
-function newestOf(turns: Turn[]): Turn[] {
+function keepNewest(turns: Turn[]): Turn[] {
   let length = 0;
   const lastLeftOut = turns.findLastIndex((turn) => {
     length += quoted(turn).length;
@@ -42,7 +42,7 @@ function toFiles(turns: Turn[]): Turn["files"] {
   return files;
 }
 
-function jsonIn({ takesJson, latest }: Chat): unknown {
+function findJson({ takesJson, latest }: Chat): unknown {
   try {
     const value: unknown = takesJson && !hasTooManyValues(latest.text) ? parseExactly(latest.text) : undefined;
     return isRecord(value) || Array.isArray(value) ? value : undefined;
@@ -53,7 +53,7 @@ function jsonIn({ takesJson, latest }: Chat): unknown {
 
 /** For a context that holds the earlier turns already. */
 export function latestAlone(chat: Chat, lead = ""): Brief {
-  return { input: jsonIn(chat) ?? lead + wordsOf(chat.latest), files: chat.latest.files };
+  return { input: findJson(chat) ?? lead + getWords(chat.latest), files: chat.latest.files };
 }
 
 /** For a new context. It is all part of the request, so it passes the input rails and is no agent's instructions. */
@@ -61,7 +61,7 @@ export function wholeChat(chat: Chat): Brief {
   const { turns, latest } = chat;
   const notes = turns.filter(isNote).map(({ text }) => section("note_from_the_caller", text));
   const earlier = turns.filter((turn) => turn !== latest && !isNote(turn));
-  const kept = newestOf(earlier);
+  const kept = keepNewest(earlier);
   const start = toFiles(earlier.slice(0, earlier.length - kept.length));
   const pointer = start.map(({ name }) => `[Older messages are in the file ${name}. Read it before you answer.]`);
   const history = [...pointer, ...kept.map(quoted)];

@@ -6,7 +6,7 @@ import { findInheritedText, readOutsideMark } from "../../policy/outside-text.ts
 import type { Store } from "../../store/store.ts";
 import type { Chat } from "./chat.ts";
 import { isNote } from "./chat.ts";
-import { digestOf, digestWithNotes, findPredecessor, runsStartedExactlyOn, runsStartedOn } from "./history.ts";
+import { digestTurns, digestWithNotes, findExactRuns, findPredecessor, findRuns } from "./history.ts";
 
 // A regenerated or edited message starts a new context. It must not get new caps by that, or forget what has been done.
 // Ledgers are named after what was said, so two equal requests that arrive together come to the same one.
@@ -19,7 +19,7 @@ const listEarlierTurns = ({ turns, latest }: Chat): Chat["turns"] =>
 /** The turns before the latest name its place, so its edits have the same. A first message has only itself. */
 function describeTurn(chat: Chat): ChatTurn {
   const before = listEarlierTurns(chat);
-  const turn = digestOf(chat, before.length > 0 ? before : chat.turns);
+  const turn = digestTurns(chat, before.length > 0 ? before : chat.turns);
   return { turn, with_notes: digestWithNotes(chat, chat.turns), anonymous: chat.isAnonymous || undefined };
 }
 
@@ -28,7 +28,7 @@ async function openLedger(chat: Chat): Promise<Lineage> {
   const { store } = chat.scope.worker;
   const turn = describeTurn(chat);
   const now = Date.now();
-  const [same] = await (chat.isAnonymous ? runsStartedExactlyOn : runsStartedOn)(chat, chat.turns);
+  const [same] = await (chat.isAnonymous ? findExactRuns : findRuns)(chat, chat.turns);
   const earlier = same && (await readStart(store, same.run_id));
   const opened_at = earlier?.chat?.opened_at;
   if (earlier && opened_at !== undefined && now - opened_at < FIRST_MESSAGE_MS) {
@@ -67,7 +67,7 @@ async function continueLedger(chat: Chat, context: string): Promise<string> {
 export async function findLineage(chat: Chat, continued: string | undefined): Promise<Lineage> {
   const { store } = chat.scope.worker;
   if (listEarlierTurns(chat).length === 0) return openLedger(chat);
-  const [same] = await runsStartedOn(chat, chat.turns);
+  const [same] = await findRuns(chat, chat.turns);
   const own = continued && chat.scope.getContextId(chat.team, continued);
   const origin = (chat.isAnonymous ? own : undefined) ?? same?.context_id ?? own ?? (await findPredecessor(chat));
   if (origin === undefined) return openLedger(chat);

@@ -15,7 +15,7 @@ export interface Reference {
   question?: string;
 }
 
-export function referenceIn(text: string): Reference | undefined {
+export function findReference(text: string): Reference | undefined {
   const [, run, question] = REFERENCE.exec(text) ?? [];
   return run === undefined ? undefined : { run, question };
 }
@@ -41,7 +41,7 @@ export function failureText({ reason, run_id, pending }: CallerResult): string {
 }
 
 /** What the assistant says of a run that has come to rest. A completed structured answer is its JSON alone. */
-export function replyOf(result: CallerResult, baseUrl: string): string {
+export function formatReply(result: CallerResult, baseUrl: string): string {
   const { status, output, degraded, partial, reason, files } = result;
   if (status === "working" || status === "waiting") return unfinished(result);
   if (status === "failed" || status === "canceled") return failureText(result);

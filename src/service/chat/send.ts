@@ -5,7 +5,7 @@ import { fold } from "../../journal/fold.ts";
 import { decideOwnPending, getOwnRun, type Scope, type View, type VisibleRun } from "../scopes/scope.ts";
 import { latestAlone, wholeChat } from "./brief.ts";
 import { type Chat, type ChatRequest, readChat } from "./chat.ts";
-import { contextOf, digestOf, findReferredRun, findRetriedRun } from "./history.ts";
+import { digestTurns, findContext, findReferredRun, findRetriedRun } from "./history.ts";
 import { findLineage } from "./lineage.ts";
 import type { Reference } from "./reply.ts";
 
@@ -28,7 +28,7 @@ async function start<V extends View>(chat: Chat<V>, context: string | undefined,
   };
   const run = await scope.startRun(team, input, options, {
     lineage: await findLineage(chat, context),
-    request: { via: "chat", key, digest: digestOf(chat, chat.turns), trace },
+    request: { via: "chat", key, digest: digestTurns(chat, chat.turns), trace },
   });
   return { run: scope.show.run(run) };
 }
@@ -72,5 +72,5 @@ export async function sendChat<V extends View>(scope: Scope<V>, request: ChatReq
   const retried = chat.isRetry && chat.idempotencyKey === undefined ? await findRetriedRun(chat) : undefined;
   if (retried) return { run: await getOwnRun(scope, retried) };
   const referred = await findReferredRun(chat, chat.turns);
-  return referred ? returnToRun(chat, referred) : start(chat, await contextOf(chat));
+  return referred ? returnToRun(chat, referred) : start(chat, await findContext(chat));
 }

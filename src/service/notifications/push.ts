@@ -2,7 +2,7 @@ import { buildResult } from "../../engine/result.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { resultForCaller } from "../caller-view.ts";
+import { redactResult } from "../caller-view.ts";
 import { listCallable } from "../scopes/grant.ts";
 import { buildTranscript, type Transcript } from "../transcript.ts";
 import type { Composer } from "./outbox.ts";
@@ -19,7 +19,7 @@ async function readTranscriptAt({ store }: Worker, run: string, event: JournalEv
   const facts = { status: state.status, pending, interrupted: false, definition_changed: false };
   return buildTranscript(
     store,
-    resultForCaller(buildResult(state, facts, false)),
+    redactResult(buildResult(state, facts, false)),
     events,
     new Date(event.at).toISOString(),
   );

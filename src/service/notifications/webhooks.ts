@@ -5,7 +5,7 @@ import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { readStart } from "../../policy/ledger.ts";
-import { contextNameOf } from "../caller-view.ts";
+import { toContextName } from "../caller-view.ts";
 import type { Composer } from "./outbox.ts";
 
 const SECRET = /^whsec_((?:[A-Za-z\d+/]{4}){8,}(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?)$/;
@@ -48,7 +48,7 @@ export function createWebhookComposer(worker: Worker): Composer {
       run_id: run,
       name,
       caller,
-      context_id: caller ? contextNameOf(context_id) : context_id,
+      context_id: caller ? toContextName(context_id) : context_id,
       vars,
       ...details,
     };

@@ -30,7 +30,7 @@ export function tally(contents: Contents, record: StoreRecord): void {
 }
 
 /** The text of an export, counted into `contents`. Its last line has a hash of all the others, each with its newline. */
-export async function* textOf(
+export async function* writeChunks(
   records: AsyncIterable<StoreRecord>,
   move: boolean,
   contents: Contents,
@@ -54,7 +54,7 @@ function refuse(path: string, cause: string, remedy = "Copy it again, or export 
 }
 
 /** A byte-order mark, Windows line ends and blank lines change no record, and are let pass. */
-async function* filledLinesOf(path: string): AsyncIterable<string> {
+async function* readFilledLines(path: string): AsyncIterable<string> {
   const tooLong = (): never => refuse(path, `has a line of more than ${formatSize(MAX_LINE_BYTES)}`);
   try {
     for await (const [text] of readLines(path, MAX_LINE_BYTES, tooLong)) if (text.trim()) yield text.trim();
@@ -74,8 +74,8 @@ function parsed(line: string): Record<string, unknown> {
 
 const refuseNewer = (path: string): never => refuse(path, "was written by a newer Dept", "Upgrade dept-agents.");
 
-export async function headerOf(path: string): Promise<Header> {
-  for await (const line of filledLinesOf(path)) {
+export async function readHeader(path: string): Promise<Header> {
+  for await (const line of readFilledLines(path)) {
     const first = parsed(line);
     if (first.type === "dept-export" && Number(first.format) > EXPORT_FORMAT) refuseNewer(path);
     const { data } = headerSchema.safeParse(first);
@@ -86,12 +86,12 @@ export async function headerOf(path: string): Promise<Header> {
 }
 
 /** A file that is cut or altered throws, at the latest after its last record. */
-export async function* recordsIn(path: string): AsyncIterable<StoreRecord> {
+export async function* readRecords(path: string): AsyncIterable<StoreRecord> {
   const hash = createHash("sha256");
   let number = 0;
   let place = 0;
   let isWhole = false;
-  for await (const line of filledLinesOf(path)) {
+  for await (const line of readFilledLines(path)) {
     number += 1;
     const { type, ...fields } = parsed(line);
     if (isWhole) refuse(path, "has been altered: it goes on after its end");

@@ -6,7 +6,7 @@ import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
 import { beginMove, endMove, readRecords } from "../../store/upkeep/export.ts";
 import type { Tables } from "../../store/upkeep/tables.ts";
-import { type Contents, textOf } from "./export-file.ts";
+import { type Contents, writeChunks } from "./export-file.ts";
 import { withTables } from "./tables.ts";
 
 function cannotWrite(error: unknown): never {
@@ -18,7 +18,8 @@ function cannotWrite(error: unknown): never {
 function copy(tables: Tables, isMove: boolean, write: (chunk: string) => Promise<void>): Promise<Contents> {
   return tables.transaction("read", async (sql) => {
     const contents = { runs: 0, unfinished: 0, files: 0 };
-    for await (const chunk of textOf(readRecords(sql, isMove), isMove, contents)) await write(chunk).catch(cannotWrite);
+    for await (const chunk of writeChunks(readRecords(sql, isMove), isMove, contents))
+      await write(chunk).catch(cannotWrite);
     return contents;
   });
 }

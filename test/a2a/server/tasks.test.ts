@@ -1,7 +1,7 @@
 import { SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import { ServerCallContext } from "@a2a-js/sdk/server";
 import { expect, onTestFinished, test } from "vitest";
-import { handlerFor } from "../../../src/server/a2a/handler.ts";
+import { createHandler } from "../../../src/server/a2a/handler.ts";
 import { createOperator } from "../../../src/service/principal.ts";
 import { openService } from "../../../src/service/service.ts";
 import { askingAgent, doubtfulTeam, echoAgent, refundTeam } from "../../cli/teams.ts";
@@ -312,7 +312,7 @@ test("the handler works with no HTTP, and data alone meets a workflow's input sc
   const { access } = service.as(createOperator());
   const exposure = await access.expose({ name: "team", direct_replies: false });
   await access.addGrant("team", { agent: "friend" });
-  const handler = handlerFor(service, service.as(await access.findAgentCaller("friend")), exposure);
+  const handler = createHandler(service, service.as(await access.findAgentCaller("friend")), exposure);
   const send = (data) => handler.sendMessage(SendMessageRequest.fromJSON(saying([{ data }])), new ServerCallContext());
   expect((await send({ order: 1042 })).artifacts[0].parts[0].content.value).toContain("1042");
   await expect(send({ order: "x" })).rejects.toMatchObject({ code: "usage" });

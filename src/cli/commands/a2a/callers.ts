@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { agentCaller } from "../../../service/principal.ts";
-import { type AccessFlags, limitsIn, tokenTermsIn, withTokenFlags } from "../../access-flags.ts";
+import { type AccessFlags, readLimits, readTokenTerms, withTokenFlags } from "../../access-flags.ts";
 import { withService } from "../../invocation.ts";
-import { note, print, printJson } from "../../output.ts";
-import { table } from "../../table.ts";
+import { note, print, printJson, printResult } from "../../output.ts";
+import { printTable } from "../../table.ts";
 
 interface Who {
   callerAgent?: string;
@@ -33,7 +33,9 @@ export function addCallers(a2a: Command): void {
       if (agent !== undefined && (flags.var || flags.expiresIn))
         command.error("--var and --expires-in go with --external.");
       const grantee =
-        external === undefined ? { agent: agent as string, ...limitsIn(flags) } : { external, ...tokenTermsIn(flags) };
+        external === undefined
+          ? { agent: agent as string, ...readLimits(flags) }
+          : { external, ...readTokenTerms(flags) };
       return withService(command, async ({ operator, json }) => {
         const grant = await operator.access.addGrant(name.normalize(), grantee);
         if (!(await operator.access.findExposure(grant.target))) {
@@ -54,7 +56,7 @@ export function addCallers(a2a: Command): void {
         const callers = await operator.access.listGrants({ target: name?.normalize() });
         if (json) return printJson({ callers });
         const rows = callers.map(({ target, caller }) => [target, caller]);
-        print(rows.length > 0 ? await table(["TARGET", "CALLER"], rows) : "There are no grants.");
+        await printTable(["TARGET", "CALLER"], rows, "There are no grants.");
       }),
     );
   about("revoke", "end a grant and its tokens, from the next request")
@@ -67,8 +69,7 @@ export function addCallers(a2a: Command): void {
       };
       return withService(command, async ({ operator, json }) => {
         await operator.access.revokeGrant(grant);
-        if (json) printJson({ ...grant, revoked: true });
-        else print(`${grant.caller} may no longer call ${name}.`);
+        printResult(json, { ...grant, revoked: true }, `${grant.caller} may no longer call ${name}.`);
       });
     });
 }

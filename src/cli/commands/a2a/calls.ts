@@ -14,10 +14,10 @@ import { PeerError } from "../../../members/remote/peer-error.ts";
 import { TaskTracker, toUpdate } from "../../../members/remote/task-tracker.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { exactJson, note, oneLine, print, printJson } from "../../output.ts";
-import { table } from "../../table.ts";
-import { partsFrom } from "./message-parts.ts";
+import { printTable } from "../../table.ts";
+import { readParts } from "./message-parts.ts";
 import type { PeerFlags } from "./peer-flags.ts";
-import { exitCodeOf, statusOf, TaskView } from "./show-task.ts";
+import { getExitCode, getStatus, TaskView } from "./show-task.ts";
 import { UNENDING, withPeer } from "./with-peer.ts";
 
 export interface SendFlags extends PeerFlags {
@@ -41,7 +41,7 @@ export function showCard(command: Command, target: string, flags: PeerFlags): Pr
   return withPeer(command, target, flags, async (line) => print(exactJson(await line.card(), 2)));
 }
 
-async function cancelIn({ peer }: Connected, tracker: TaskTracker): Promise<void> {
+async function cancelTask({ peer }: Connected, tracker: TaskTracker): Promise<void> {
   const request = { tenant: "", id: tracker.taskId, metadata: undefined };
   tracker.apply(toUpdate(await retryRead(UNENDING, (signal) => peer.cancelTask(request, { signal }), 1)));
 }
@@ -74,7 +74,7 @@ async function sendOnce(connected: Connected, letter: OutgoingMessage, watcher: 
 }
 
 export async function send(command: Command, target: string, words: string[], flags: SendFlags): Promise<void> {
-  const parts = await partsFrom(words, flags.inputFile, flags.attach);
+  const parts = await readParts(words, flags.inputFile, flags.attach);
   await withPeer(command, target, flags, async (line) => {
     const connected = await line.connect(flags.async);
     const tracker = flags.task ? await pictureBefore(connected, flags.task) : new TaskTracker();
@@ -96,13 +96,13 @@ export async function send(command: Command, target: string, words: string[], fl
     } catch (error) {
       if (tracker.taskId && !flags.task && !interrupt.signal.aborted) note(oneLine(`The task is ${tracker.taskId}.`));
       if (!interrupt.signal.aborted || !tracker.taskId) throw error;
-      await cancelIn(connected, tracker);
+      await cancelTask(connected, tracker);
     } finally {
       process.off("SIGINT", stop);
     }
     if (flags.async && !line.json && tracker.taskId) return print(oneLine(tracker.taskId));
     view.report();
-    process.exitCode = flags.async ? EXIT.completed : exitCodeOf(tracker);
+    process.exitCode = flags.async ? EXIT.completed : getExitCode(tracker);
   });
 }
 
@@ -118,10 +118,10 @@ export function showTask(
     const tracker = new TaskTracker(id);
     const view = new TaskView(line, tracker, how === "subscribe");
     const watcher = { tracker, signal: UNENDING, stopsWhenHeld: how === "wait", onUpdate: view.onUpdate };
-    if (how === "cancel") await cancelIn(connected, tracker);
+    if (how === "cancel") await cancelTask(connected, tracker);
     else await (how === "get" ? lookUp : follow)(connected, watcher);
     view.report();
-    if (how === "wait" || how === "subscribe") process.exitCode = exitCodeOf(tracker);
+    if (how === "wait" || how === "subscribe") process.exitCode = getExitCode(tracker);
   });
 }
 
@@ -140,13 +140,13 @@ export function listTasks(command: Command, target: string, flags: ListFlags): P
       return {
         task_id: task.id,
         context_id: task.contextId,
-        status: statusOf(tracker),
+        status: getStatus(tracker),
         at: task.status?.timestamp ?? null,
       };
     });
     if (line.json) return printJson({ tasks, next_page: page.nextPageToken || null });
     const rows = tasks.map(({ task_id, status, context_id, at }) => [task_id, status, context_id, at ?? ""]);
-    print(rows.length > 0 ? await table(["TASK", "STATUS", "CONTEXT", "CHANGED"], rows) : "There are no tasks.");
+    await printTable(["TASK", "STATUS", "CONTEXT", "CHANGED"], rows, "There are no tasks.");
     if (page.nextPageToken) note(oneLine(`There are more. Go on with --page ${page.nextPageToken}`));
   });
 }

@@ -38,7 +38,7 @@ function inputPart(upload: Upload): Part {
   return text === undefined ? filePart(upload) : textPart(text);
 }
 
-export async function partsFrom(words: string[], inputFile?: string, attach: string[] = []): Promise<Part[]> {
+export async function readParts(words: string[], inputFile?: string, attach: string[] = []): Promise<Part[]> {
   const typed = words.join(" ");
   const text = typed === "-" ? await readText(process.stdin, "The text", MAX_PROMPT_BYTES) : typed;
   const parts = text.trim() ? [textPart(text)] : [];

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { pairs } from "../../options.ts";
+import { collect, pairs } from "../../options.ts";
 import type { SendFlags } from "./calls.ts";
 import { type PeerFlags, peerCommand } from "./peer-flags.ts";
 
@@ -18,7 +18,7 @@ export function addSend(a2a: Command): void {
     .option("--stream", "show the work as it comes")
     .addOption(new Option("--async", "print the task's id, and do not wait").conflicts("stream"))
     .option("--input-file <file>", "send this too: .json as data, plain text as text, anything else as a file")
-    .option("--attach <file>", "send this as a file; may be repeated", (file, files: string[] = []) => [...files, file])
+    .option("--attach <file>", "send this as a file; may be repeated", collect)
     .option("--context <id>", "go on with this conversation")
     .option("--task <id>", "answer the question that this task asks")
     .option("--var <name=value>", "a value for a Dept's {vars.name}", pairs(String))

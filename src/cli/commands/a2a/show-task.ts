@@ -4,8 +4,8 @@ import { createProgressReader } from "../../../members/remote/progress.ts";
 import type { TaskTracker, Update } from "../../../members/remote/task-tracker.ts";
 import { type Stage, secretStage } from "../../../policy/rails/text-stages.ts";
 import { EXIT } from "../../exit-codes.ts";
-import { exactJson, inert, note, oneLine, print, printJson } from "../../output.ts";
-import type { Line } from "./with-peer.ts";
+import { exactJson, note, oneLine, print, printJson, sanitize } from "../../output.ts";
+import type { PeerLink } from "./with-peer.ts";
 
 const EXITS: Record<string, number | undefined> = {
   failed: EXIT.failed,
@@ -15,27 +15,27 @@ const EXITS: Record<string, number | undefined> = {
   canceled: EXIT.canceled,
 };
 
-export function statusOf({ reply, status }: TaskTracker): string {
+export function getStatus({ reply, status }: TaskTracker): string {
   const state = reply ? TaskState.TASK_STATE_COMPLETED : (status?.state ?? TaskState.TASK_STATE_UNSPECIFIED);
   return taskStateToJSON(state).replace("TASK_STATE_", "").toLowerCase();
 }
 
 /** A2A has no state for work that a limit stopped, so a Dept says that beside it. */
-export function exitCodeOf(tracker: TaskTracker): number {
-  const status = statusOf(tracker);
+export function getExitCode(tracker: TaskTracker): number {
+  const status = getStatus(tracker);
   return status === "failed" && tracker.metadata?.status === "stopped"
     ? EXIT.stopped
     : (EXITS[status] ?? EXIT.completed);
 }
 
-function fileOf({ content, filename: name, mediaType: media_type }: Part): object {
+function describeFile({ content, filename: name, mediaType: media_type }: Part): object {
   if (content?.$case !== "raw") return { name, media_type, url: content?.value };
   return { name, media_type, size: content.value.length, data: content.value.toString("base64") };
 }
 
 /** Shows one task: as it goes, if `isLive`, and as it stands at the end. */
 export class TaskView {
-  readonly #line: Line;
+  readonly #line: PeerLink;
   readonly #tracker: TaskTracker;
   readonly #isLive: boolean;
   readonly #mask: Stage;
@@ -43,7 +43,7 @@ export class TaskView {
   #streamed = "";
   #isMidLine = false;
 
-  constructor(line: Line, tracker: TaskTracker, isLive = false) {
+  constructor(line: PeerLink, tracker: TaskTracker, isLive = false) {
     this.#line = line;
     this.#tracker = tracker;
     this.#isLive = isLive;
@@ -58,7 +58,7 @@ export class TaskView {
 
   readonly onUpdate: Watcher["onUpdate"] = (added, update) => {
     if (!this.#isLive) return;
-    const progress = inert(this.#progressIn(update));
+    const progress = sanitize(this.#progressIn(update));
     if (progress) {
       process.stderr.write(progress);
       this.#isMidLine = !progress.endsWith("\n");
@@ -68,7 +68,7 @@ export class TaskView {
     if (this.#line.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
     const rest = isOnTrack ? added : text.slice(this.#streamed.length);
     if (rest) this.#endProgress();
-    process.stdout.write(inert(this.#mask(rest, false)));
+    process.stdout.write(sanitize(this.#mask(rest, false)));
     this.#streamed = text;
   };
 
@@ -84,14 +84,14 @@ export class TaskView {
     const tracker = this.#tracker;
     const { secrets, json } = this.#line;
     const { taskId, contextId, files, metadata = null } = tracker;
-    const status = statusOf(tracker);
+    const status = getStatus(tracker);
     const output = secrets.mask(tracker.answer.trim());
     const said = secrets.mask(tracker.said);
     const message = said && said !== output ? said : null;
     this.#endProgress();
     if (json) {
       const ids = { task_id: taskId || null, context_id: contextId || null };
-      printJson({ ...ids, status, output: output || null, message, files: files.map(fileOf), metadata });
+      printJson({ ...ids, status, output: output || null, message, files: files.map(describeFile), metadata });
       return;
     }
     this.#printAnswer(output);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type Invocation, withService } from "../../invocation.ts";
 import { formatCost, print, printJson, usd } from "../../output.ts";
-import { table } from "../../table.ts";
+import { printTable, table } from "../../table.ts";
 
 function about({ service }: Invocation, name: string): { name: string; kind: string; description: string | null } {
   const { kind, description = null } = service.describeTeam(name);
@@ -42,7 +42,7 @@ async function showOverview(invocation: Invocation): Promise<void> {
   const remote = agents.flatMap(({ slug: name, remote: card_url }) => (card_url ? [{ name, card_url }] : []));
   if (json) return printJson({ exposed, remote });
   const rows = exposed.map(({ name, kind, callers }) => [name, kind, callers.join(", ") || "nobody"]);
-  print(rows.length > 0 ? await table(["EXPOSED", "KIND", "CALLERS"], rows) : "Nothing is exposed.");
+  await printTable(["EXPOSED", "KIND", "CALLERS"], rows, "Nothing is exposed.");
   const remoteRows = remote.map(({ name, card_url }) => [name, card_url]);
   if (remote.length > 0) print(`\n${await table(["REMOTE", "CARD"], remoteRows)}`);
 }

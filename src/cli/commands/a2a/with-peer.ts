@@ -9,12 +9,12 @@ import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer }
 import { Egress, type Pools } from "../../../net/egress.ts";
 import { Secrets } from "../../../net/secrets.ts";
 import { EXIT } from "../../exit-codes.ts";
-import { globalsOf, type Invocation, withFolder, withService } from "../../invocation.ts";
+import { getGlobals, type Invocation, withFolder, withService } from "../../invocation.ts";
 import { note, printJson } from "../../output.ts";
 import type { PeerFlags } from "./peer-flags.ts";
 
 /** A peer as the commands see it, whether it is in this project or at a URL. */
-export interface Line {
+export interface PeerLink {
   json: boolean;
   secrets: Secrets;
   /** As it is on the wire. */
@@ -23,11 +23,11 @@ export interface Line {
   connect(onlyQueue?: boolean): Promise<Connected>;
 }
 
-type Work = (line: Line) => Promise<void>;
+type Work = (line: PeerLink) => Promise<void>;
 
 export const UNENDING = new AbortController().signal;
 
-function cardUrlOf(typed: string): URL {
+function parseCardUrl(typed: string): URL {
   const url = URL.canParse(typed) ? new URL(typed) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     refuse(
@@ -42,7 +42,7 @@ function cardUrlOf(typed: string): URL {
 /** The host that was typed may be private, and alone gets the token. One that its card names has neither right. */
 async function withRemote(command: Command, typed: string, { as, tokenEnv }: PeerFlags, work: Work): Promise<void> {
   if (as !== undefined) refuse("--as is for a peer in this project.", "For a URL, give a token with --token-env.");
-  const url = cardUrlOf(typed);
+  const url = parseCardUrl(typed);
   const { env, project } = await withFolder(command, async (folder) => folder.catalog);
   const secrets = new Secrets(env, operatorKeyEnvs(project.value), tokenEnv === undefined ? [] : [tokenEnv]);
   // What was given is not repeated, since it may be the token itself.
@@ -56,7 +56,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
   const access = { egress, secrets, slot };
   const once = <T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> => retryRead(UNENDING, read, 1);
   await work({
-    json: globalsOf(command).json === true,
+    json: getGlobals(command).json === true,
     secrets,
     card: () => once((signal) => fetchCard(url.href, access, signal)),
     connect: () => once((signal) => connect(url.href, access, signal)),
@@ -75,14 +75,14 @@ function forOperator(error: unknown, name: string, as: string | undefined): unkn
 }
 
 /** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
-async function localLine(
+async function linkLocally(
   { service, operator }: Invocation,
   name: string,
   as: string | undefined,
-): Promise<Omit<Line, "json">> {
+): Promise<Omit<PeerLink, "json">> {
   const { ServerCallContext } = await import("@a2a-js/sdk/server");
-  const { handlerFor, SIGNAL } = await import("../../../server/a2a/handler.ts");
-  const { cardOf } = await import("../../../server/a2a/card.ts");
+  const { createHandler, SIGNAL } = await import("../../../server/a2a/handler.ts");
+  const { buildCard } = await import("../../../server/a2a/card.ts");
   const caller = as === undefined ? undefined : service.as(await operator.access.findAgentCaller(as.normalize()));
   const admit = () =>
     Promise.resolve(caller?.catalog.admit(name))
@@ -94,14 +94,14 @@ async function localLine(
     secrets: service.secrets,
     async card() {
       await admit();
-      return AgentCard.toJSON(await cardOf(service, name, "")) as object;
+      return AgentCard.toJSON(await buildCard(service, name, "")) as object;
     },
     async connect(onlyQueue) {
       if (!caller) {
         const remedy = `Name one that has a grant, with --as <agent>. To call it yourself, use \`dept run ${name}\`.`;
         refuse("A peer in this project is called by an agent.", remedy);
       }
-      const handler = handlerFor(service, caller, await admit());
+      const handler = createHandler(service, caller, await admit());
       if (onlyQueue) await service.handOver();
       const peer: Peer = {
         sendMessage: (request, options) => handler.sendMessage(request, context(options)),
@@ -123,7 +123,7 @@ function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, 
     const teams = await invocation.operator.catalog.listCallable();
     if (!teams.includes(name))
       throw new DeptError("not_found", `There is no agent or department "${name}".`, suggest(name, teams));
-    await work({ json: invocation.json === true, ...(await localLine(invocation, name, as)) });
+    await work({ json: invocation.json === true, ...(await linkLocally(invocation, name, as)) });
   });
 }
 
@@ -142,7 +142,7 @@ export async function withPeer(command: Command, target: string, flags: PeerFlag
     const remedy = lacksToken ? "\nPut the token in a variable, and name that with --token-env <VAR>." : "";
     const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}${remedy}`, problems: [] };
     note(`error: ${error.message}`);
-    if (globalsOf(command).json) printJson({ error });
+    if (getGlobals(command).json) printJson({ error });
     process.exitCode = EXIT.failed;
   }
 }

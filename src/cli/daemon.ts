@@ -1,18 +1,15 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
-import { EXIT } from "./exit-codes.ts";
+import { ECHO_MS, EXIT } from "./exit-codes.ts";
 import { parseCount, parseNumber } from "./options.ts";
 
-export interface StayingFlags {
+export interface DaemonFlags {
   drainSecs: number;
   logLevel: string;
   maxRuns?: number;
 }
 
-/** Under npx, one Ctrl-C arrives twice. */
-const ECHO_MS = 500;
-
-export function withStayingFlags(command: Command): Command {
+export function withDaemonFlags(command: Command): Command {
   return command
     .option("--max-runs <count>", "take up no queued run while this many are at work (default: 2000)", parseCount)
     .option("--drain-secs <seconds>", "how long runs may still start new work after SIGTERM or Ctrl-C", parseNumber, 0)
@@ -24,7 +21,7 @@ export function withStayingFlags(command: Command): Command {
 }
 
 /** Resolves at the first SIGTERM or Ctrl-C. A second one ends the process at once. */
-export function toldToStop(): Promise<unknown> {
+export function waitForStop(): Promise<unknown> {
   const stopping = new AbortController();
   const stop = (): void => {
     if (Date.now() - stopping.signal.reason > ECHO_MS) process.exit(EXIT.terminated);
