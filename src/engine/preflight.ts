@@ -1,4 +1,4 @@
-import { DeptError } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { explainHowToSetKeys } from "../definitions/compile/slots.ts";
 import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
 import { listUsedKeys } from "../definitions/compile/team-needs.ts";
@@ -81,8 +81,11 @@ export function describeMissingKeys(keys: string[]): string[] {
   return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${explainHowToSetKeys(keys)}`];
 }
 
+/** Each message is a summary with its remedy on the following lines. Several make one error with no remedy of its own. */
 export function refuseAll(messages: string[]): void {
-  if (messages.length > 0) throw new DeptError("usage", messages.join("\n"));
+  if (messages.length > 1) throw new DeptError("usage", messages.join("\n"));
+  const [summary, ...remedy] = messages[0]?.split("\n") ?? [];
+  if (summary) refuse(summary, remedy.join("\n"));
 }
 
 /** Throws unless this process has all that the run needs. Gives the warnings. */
