@@ -1,9 +1,24 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
-import type { Dispatcher } from "undici";
 import { hasTooManyValues, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
 import type { Headers } from "../net/retry-after.ts";
-import { isStream, MAX_REFUSAL_BYTES, networkError, notAStreamError, statusError, tooLargeError } from "./http.ts";
+import {
+  buildRequestHeaders,
+  type Endpoint,
+  type Fields,
+  mergeFields,
+  resolveAddress,
+  type WireRequest,
+} from "./endpoint.ts";
+import {
+  isStream,
+  MAX_REFUSAL_BYTES,
+  networkError,
+  notAStreamError,
+  statusError,
+  stringifyWellFormed,
+  tooLargeError,
+} from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
 /** Events carry far more framing than text. */
@@ -20,12 +35,14 @@ interface Refusal {
 
 /** How a response is cut into events. */
 interface Framing {
+  mediaType: string;
   isStream(contentType: unknown): boolean;
   /** Gives a function that takes the text piece by piece, and throws once an event is too large. */
   split(onData: (data: string) => void): (text: string) => void;
 }
 
 export const SERVER_SENT_EVENTS: Framing = {
+  mediaType: "text/event-stream",
   isStream,
   split(onData) {
     const parser = createParser({
@@ -42,6 +59,7 @@ export const SERVER_SENT_EVENTS: Framing = {
 };
 
 export const JSON_LINES: Framing = {
+  mediaType: "application/x-ndjson",
   isStream: (contentType) => !String(contentType).includes("html"),
   split(onData) {
     let open = "";
@@ -72,16 +90,21 @@ export function createEventParser(framing: Framing, onData: (data: string) => vo
 }
 
 /**
- * Passes each event's data to `onData`, as it comes off the socket, with no stream in between to buffer it.
+ * Posts the body with the provider's and the agent's extra fields, and passes each event's data to `onData` as it arrives.
  * It resolves when the stream ends or `onData` gives true, and closes the connection when `onData` throws.
  */
 export function readStream(
-  http: Dispatcher,
-  request: Dispatcher.DispatchOptions,
-  signal: AbortSignal,
-  framing: Framing,
+  endpoint: Endpoint,
+  { url, body, framing }: { url: string; body: Fields; framing: Framing },
+  { signal, options }: WireRequest,
   onData: (data: string) => boolean,
 ): Promise<void> {
+  const request = {
+    ...resolveAddress(endpoint, url),
+    method: "POST",
+    headers: buildRequestHeaders(endpoint, framing.mediaType),
+    body: stringifyWellFormed(mergeFields(mergeFields(body, endpoint.provider.extraBody), options)),
+  };
   return new Promise((resolve, reject) => {
     const decoder = new StringDecoder();
     const feed = createEventParser(framing, (data) => void (onData(data) && resolve()));
@@ -91,7 +114,7 @@ export function readStream(
     let refusalSize = 0;
     let abort = (): void => {};
 
-    http.dispatch(request, {
+    endpoint.http.dispatch(request, {
       onRequestStart(controller) {
         abort = () => controller.abort(signal.reason);
         if (signal.aborted) abort();

@@ -2,17 +2,9 @@ import { parseExactly } from "../base/exact-numbers.ts";
 import { joinText } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { toFunctionTools } from "./chat-request.ts";
-import {
-  buildRequestHeaders,
-  type Client,
-  type Fields,
-  getServerRoot,
-  mergeFields,
-  resolveAddress,
-  type WireRequest,
-} from "./endpoint.ts";
+import { type Client, type Fields, getServerRoot, type WireRequest } from "./endpoint.ts";
 import { JSON_LINES, readStream } from "./event-stream.ts";
-import { streamError, stringifyWellFormed } from "./http.ts";
+import { streamError } from "./http.ts";
 import { type Message, ModelError } from "./model.ts";
 import { keepWrittenArguments } from "./written-arguments.ts";
 
@@ -80,19 +72,11 @@ function parseLine(data: string): Line {
 
 /** Ollama's own API. Its chat completions API can neither set the window nor refuse a request that is too long. */
 export const ollamaClient: Client = async (endpoint, request, onDelta) => {
-  const body = mergeFields(
-    mergeFields(buildOllamaBody(endpoint.id, request), endpoint.provider.extraBody),
-    request.options,
-  );
-  const post = {
-    ...resolveAddress(endpoint, `${getServerRoot(endpoint)}/api/chat`),
-    method: "POST",
-    headers: buildRequestHeaders(endpoint, "application/x-ndjson"),
-    body: stringifyWellFormed(body),
-  };
+  const url = `${getServerRoot(endpoint)}/api/chat`;
+  const body = buildOllamaBody(endpoint.id, request);
   const reply = new ChatReply(onDelta);
   let calls = 0;
-  await readStream(endpoint.http, post, request.signal, JSON_LINES, (data) => {
+  await readStream(endpoint, { url, body, framing: JSON_LINES }, request, (data) => {
     const { error, message = {}, done = false, done_reason, prompt_eval_count, eval_count } = parseLine(data);
     const tool_calls = message.tool_calls?.map((call) => ({ ...call, index: calls++ }));
     const delta = { content: message.content, reasoning: message.thinking, tool_calls };
