@@ -42,9 +42,11 @@ credential_slots:
 
 async function load(dir, agents) {
   const { open } = await import(process.env.DEPT_ENTRY ?? "dept-agents");
-  const [cpuBefore, before] = [process.cpuUsage(), performance.now()];
+  const cpuBefore = process.cpuUsage();
+  const before = performance.now();
   const dept = await open({ dir, env: {} });
-  const [{ user, system }, seconds] = [process.cpuUsage(cpuBefore), (performance.now() - before) / 1000];
+  const { user, system } = process.cpuUsage(cpuBefore);
+  const seconds = (performance.now() - before) / 1000;
   // Only a sound agent gets as far as needing its key.
   const { message } = await dept.run(`agent-${agents - 1}`, "Go").catch((error) => error);
   await dept.close();

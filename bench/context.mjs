@@ -4,7 +4,8 @@ import { HUB, REQUEST } from "./hub-team.mjs";
 import { complete, measure, msOf } from "./measure.mjs";
 
 const [port, name] = process.argv.slice(2);
-const [RUNS, SPAN] = [500, 100];
+const RUNS = 500;
+const SPAN = 100;
 const pipeline = { members: HUB.departments.hub.members, topology: { pattern: "pipeline" } };
 
 // Each event that is read from the store is parsed once.

@@ -16,17 +16,21 @@ export async function measure(port, { agents, departments }, work) {
   const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
   const project = projectAt(port, "bench");
   const store = join(dir, "dept.db");
-  const [cpuBeforeOpen, beforeOpen] = [process.cpuUsage(), performance.now()];
+  const cpuBeforeOpen = process.cpuUsage();
+  const beforeOpen = performance.now();
   const dept = await open({ project, agents, departments, store, env: {} });
   const openCpuMs = msOf(process.cpuUsage(cpuBeforeOpen));
-  const [cpuBefore, before] = [process.cpuUsage(), performance.now()];
+  const cpuBefore = process.cpuUsage();
+  const before = performance.now();
   await work(dept);
-  const [cpuMs, seconds] = [msOf(process.cpuUsage(cpuBefore)), (performance.now() - before) / 1000];
+  const cpuMs = msOf(process.cpuUsage(cpuBefore));
+  const seconds = (performance.now() - before) / 1000;
   const calls = (await dept.usage()).reduce((sum, row) => sum + row.calls, 0);
   await dept.close();
   const storeBytes = statSync(store).size;
   rmSync(dir, { recursive: true });
-  const [openSeconds, peakMb] = [(before - beforeOpen) / 1000, process.resourceUsage().maxRSS / 1024];
+  const openSeconds = (before - beforeOpen) / 1000;
+  const peakMb = process.resourceUsage().maxRSS / 1024;
   return { calls, seconds, openSeconds, cpuMs, openCpuMs, peakMb, storeBytes };
 }
 

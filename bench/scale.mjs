@@ -10,7 +10,10 @@ import { parseArgs } from "node:util";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { newDatabase, query, startCluster } from "../test/full/postgres/cluster.mjs";
 
-const [FEW, WARM, DRIVEN, MANY] = [1000, 5000, 20_000, 100_000];
+const FEW = 1000;
+const WARM = 5000;
+const DRIVEN = 20_000;
+const MANY = 100_000;
 const AT_ONCE = 50;
 const ROUNDS = 101;
 

@@ -74,13 +74,16 @@ const atOnce = (count, work) => Promise.all(Array.from({ length: count }, work))
 
 /** Gives how many stored events and streamed characters are missing or doubled, by the journal's own account. */
 async function lostFrom(body) {
-  let [lost, lastId, status] = [0, 0, undefined];
+  let lost = 0;
+  let lastId = 0;
+  let status;
   const streamed = new Map();
   const onEvent = ({ data }) => {
     const event = JSON.parse(data);
     if (event.id === undefined) return streamed.set(event.message, (streamed.get(event.message) ?? "") + event.text);
     lost += Math.abs(event.id - lastId - 1);
-    [lastId, status] = [event.id, event.outcome?.status];
+    lastId = event.id;
+    status = event.outcome?.status;
     if (event.type === "model.replied")
       lost += Math.abs(event.parts[0].text.length - streamed.get(event.message).length);
   };
@@ -92,7 +95,8 @@ async function lostFrom(body) {
 
 async function streaming() {
   const start = await starterOf("hub");
-  let [open, mostOpen] = [0, 0];
+  let open = 0;
+  let mostOpen = 0;
   const before = performance.now();
   const lost = await atOnce(1000, async () => {
     const body = await send("GET", `/runs/${(await start()).run_id}/events`);

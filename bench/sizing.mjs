@@ -31,10 +31,13 @@ try {
   await warm.pending();
   await warm.close();
 
-  const [before, cpuBefore, began] = [await databaseFigures(cluster.url), process.cpuUsage(), performance.now()];
+  const before = await databaseFigures(cluster.url);
+  const cpuBefore = process.cpuUsage();
+  const began = performance.now();
   const dept = await start();
   await Promise.all(Array.from({ length: runs }, async () => complete(await dept.run("hub", REQUEST))));
-  const [cpuMs, seconds] = [msOf(process.cpuUsage(cpuBefore)), (performance.now() - began) / 1000];
+  const cpuMs = msOf(process.cpuUsage(cpuBefore));
+  const seconds = (performance.now() - began) / 1000;
   await dept.close();
   const after = await databaseFigures(cluster.url);
   const aRun = (key) => (after[key] - before[key]) / runs;

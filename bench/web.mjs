@@ -110,7 +110,8 @@ try {
   }).then((response) => response.json());
   if (run.status !== "completed" || run.last_event_id < 5000) throw new Error("The run fell short");
   // Only the run's last event makes its status good.
-  const [view, ended] = [`/runs/${run.run_id}`, '[role="status"] [data-tone="good"]'];
+  const view = `/runs/${run.run_id}`;
+  const ended = '[role="status"] [data-tone="good"]';
   const figures = { events: run.last_event_id };
   figures.teamMs = await withPage((page) => open(page, view, ended, ".box", ".reply"));
   await withPage(async (page) => {

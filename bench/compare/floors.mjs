@@ -34,7 +34,8 @@ async function undici(url) {
       onText(content);
       for (const { id, function: call } of tool_calls) reply.calls.push({ id, name: call.name, input: call.arguments });
     };
-    const [parser, decoder] = [createParser({ onEvent }), new TextDecoder()];
+    const parser = createParser({ onEvent });
+    const decoder = new TextDecoder();
     for await (const chunk of body) parser.feed(decoder.decode(chunk, { stream: true }));
     return reply;
   };

@@ -37,10 +37,12 @@ async function answer(request, response) {
   if (request.method === "GET") return void response.writeHead(404).end();
   const sent = await buffer(request);
   bytes += sent.length;
-  const [wire, body] = [WIRES[request.url], JSON.parse(sent)];
+  const wire = WIRES[request.url];
+  const body = JSON.parse(sent);
   if (!wire || !body.stream) throw new Error(`${request.url} is not a request for a streamed reply`);
   const seen = wire.read(body);
-  const [desk, order] = [/the (\w+) desk/.exec(seen.system)[1], /order (\d+)/.exec(seen.asked)[1]];
+  const desk = /the (\w+) desk/.exec(seen.system)[1];
+  const order = /order (\d+)/.exec(seen.asked)[1];
   ledger[order] ??= [];
   ledger[order].push(desk);
   const id = `reply_${replies++}`;
@@ -66,6 +68,7 @@ server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }, () => process.send(
 process.on("message", (next) => {
   isApart = next.isApart;
   process.send({ ledger, bytes });
-  [ledger, bytes] = [{}, 0];
+  ledger = {};
+  bytes = 0;
 });
 process.on("disconnect", () => process.exit());

@@ -8,7 +8,8 @@ import { CONTENDERS, startTrials } from "./trials.mjs";
 const options = { runs: { type: "string", default: "400" }, functions: { type: "string", default: "0" } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const [name = "dept"] = positionals;
-const [runs, functions] = [Number(values.runs), Number(values.functions)];
+const runs = Number(values.runs);
+const functions = Number(values.functions);
 if (!Object.hasOwn(CONTENDERS, name) || !Number.isInteger(runs) || runs < 1 || !Number.isInteger(functions)) {
   console.error(`Usage: profile.mjs [${Object.keys(CONTENDERS).join(" | ")}] [--runs N] [--functions N]`);
   process.exit(2);
@@ -54,7 +55,8 @@ function show(rows) {
 function showMemory({ resident, spaces }) {
   const mb = (bytes) => `${(bytes / 2 ** 20).toFixed(0)} MB`;
   const sum = (some) => some.reduce((total, space) => total + space.physical_space_size, 0);
-  const [heap, young] = [sum(spaces), sum(spaces.filter((space) => space.space_name.startsWith("new_")))];
+  const heap = sum(spaces);
+  const young = sum(spaces.filter((space) => space.space_name.startsWith("new_")));
   const parts = `V8's young generation ${mb(young)}, the rest of its heap ${mb(heap - young)}, all else ${mb(resident - heap)}`;
   console.log(`Resident at the end: ${parts}`);
 }

@@ -14,7 +14,8 @@ const { CONTENDERS, startTrials } = await import("./trials.mjs");
 
 const options = { rounds: { type: "string", default: "5" }, runs: { type: "string", default: "400" } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const [rounds, runs] = [Number(values.rounds), Number(values.runs)];
+const rounds = Number(values.rounds);
+const runs = Number(values.runs);
 if (![rounds, runs].every((count) => Number.isInteger(count) && count > 0)) {
   console.error("--rounds and --runs take whole numbers above 0.\nFor a quick look: --rounds 1 --runs 100");
   process.exit(2);
@@ -26,7 +27,9 @@ const COLD_ROUNDS = 2 * rounds + 1;
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 
 function withSpread(numbers, digits) {
-  const [middle, low, high] = [median(numbers), Math.min(...numbers), Math.max(...numbers)];
+  const middle = median(numbers);
+  const low = Math.min(...numbers);
+  const high = Math.max(...numbers);
   return `${middle.toFixed(digits)}${numbers.length > 1 ? ` (${low.toFixed(digits)} to ${high.toFixed(digits)})` : ""}`;
 }
 

@@ -52,9 +52,11 @@ async function startProfile() {
 
 await runUpTo(warmUp);
 const saveProfile = profileTo && (await startProfile());
-const [cpuBefore, before] = [process.cpuUsage(), performance.now()];
+const cpuBefore = process.cpuUsage();
+const before = performance.now();
 await runUpTo(warmUp + runs);
-const [{ user, system }, seconds] = [process.cpuUsage(cpuBefore), (performance.now() - before) / 1000];
+const { user, system } = process.cpuUsage(cpuBefore);
+const seconds = (performance.now() - before) / 1000;
 const answeredAt = Date.now();
 await saveProfile?.();
 await contender.close?.();

@@ -67,6 +67,12 @@ test.each(FORMATS)("$name is never sent half a character", async (format) => {
   expect(JSON.stringify(rig.provider.requests[0].history)).toContain("Half \ufffd, whole 😀, spelt \\\\ud83d");
 });
 
+test("half a character in a key is replaced too", () => {
+  expect(JSON.parse(stringifyWellFormed({ args: { "a\ud83d": ["\udc00"] } }))).toEqual({
+    args: { "a\ufffd": ["\ufffd"] },
+  });
+});
+
 test("half a character is told from a backslash before it", () => {
   expect(JSON.parse(stringifyWellFormed("\\\udc00\\\\ud800"))).toBe("\\\ufffd\\\\ud800");
 });
