@@ -22,8 +22,10 @@ export default defineConfig({
   target: "node20.19",
   fixedExtension: false,
   dts: { entry: "src/index.ts" },
-  // No library is copied into the build, so that users can audit and upgrade each one.
-  deps: { onlyBundle: [] },
+  // Libraries stay dependencies, so that users can audit and upgrade them. zod alone is also copied in, unchanged,
+  // since loading its hundred files takes the cold start past its target. The types still refer to the dependency.
+  deps: { alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"), onlyBundle: ["zod"] },
+  copy: [{ from: "node_modules/zod/LICENSE", rename: "LICENSE-zod" }],
   outputOptions: { comments: { jsdoc: false }, codeSplitting: { groups: [{ name: chooseChunk }] } },
   logLevel: "warn",
 });
