@@ -12,25 +12,28 @@ function eventsAfter(run: string, after: number, limit?: number): Sql {
 }
 
 export function createEventReader(db: Database) {
-  return {
-    async read(run: string, after = 0, limit?: number): Promise<JournalEvent[]> {
-      const rows = await db.all<{ json: string }>(sql`SELECT json ${eventsAfter(run, after, limit)}`);
-      return rows.map(({ json }) => JSON.parse(json));
-    },
+  async function read(run: string, after = 0, limit?: number): Promise<JournalEvent[]> {
+    const rows = await db.all<{ json: string }>(sql`SELECT json ${eventsAfter(run, after, limit)}`);
+    return rows.map(({ json }) => JSON.parse(json));
+  }
 
-    /** Gives as many as fit in `maxBytes`, and at least one. The others are not loaded. */
-    async readPage(
-      run: string,
-      after: number,
-      maxBytes: number,
-    ): Promise<{ events: JournalEvent[]; hasMore: boolean }> {
-      const rows = await db.all<{ json: string | null }>(sql`
-        SELECT CASE WHEN row_number() OVER so_far = 1 OR sum(size) OVER so_far <= ${maxBytes}
-          THEN (SELECT json FROM dept.events WHERE run = page.run AND id = page.id) END AS json
-        FROM (SELECT run, id, octet_length(json) AS size ${eventsAfter(run, after, PAGE_EVENTS + 1)}) AS page
-        WINDOW so_far AS (ORDER BY id) ORDER BY id`);
-      const events = rows.slice(0, PAGE_EVENTS).flatMap(({ json }) => (json === null ? [] : [JSON.parse(json)]));
-      return { events, hasMore: events.length < rows.length };
-    },
-  };
+  /** Gives as many as fit in `maxBytes`, and at least one. */
+  async function readPage(run: string, after: number, maxBytes: number) {
+    // An event comes with its size if it would fit behind others as large. So most pages take one query, and little
+    // is loaded in vain.
+    const isLikelyToFit = sql`octet_length(json) * (id - CAST(${after} AS bigint)) <= ${maxBytes}`;
+    const rows = await db.all<{ size: number; json: string | null }>(sql`
+      SELECT octet_length(json) AS size, CASE WHEN ${isLikelyToFit} THEN json END AS json
+      ${eventsAfter(run, after, PAGE_EVENTS + 1)}`);
+    let bytes = 0;
+    const page = rows.slice(0, PAGE_EVENTS).filter(({ size }, index) => {
+      bytes += size;
+      return index === 0 || bytes <= maxBytes;
+    });
+    const loaded = page.flatMap(({ json }): JournalEvent[] => (json === null ? [] : [JSON.parse(json)]));
+    const events = loaded.length === page.length ? loaded : await read(run, after, page.length);
+    return { events, hasMore: page.length < rows.length };
+  }
+
+  return { read, readPage };
 }

@@ -16,7 +16,10 @@ function isOpen(run: string): Sql {
   return sql`EXISTS (SELECT 1 FROM dept.runs WHERE id = ${run} AND moved IS NULL AND status IN ('working', 'waiting'))`;
 }
 
-/** Messages to a run's owner. Whatever sends one throws a conflict when the run has moved. */
+/**
+ * Messages to a run's owner. Whatever sends one throws a conflict when the run has moved. A message is stored in the
+ * column `letter`, and the event that takes it in names it as `mail`.
+ */
 export function createInbox(db: Database) {
   const { forUpdate, rowOrder, hasPendingDetails } = db.dialect;
 

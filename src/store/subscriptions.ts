@@ -5,6 +5,7 @@ import { type Sql, sql } from "./sql.ts";
 type Kind = Subscriber["kind"];
 type StoredSubscription = Omit<Subscription, "settings"> & { settings: string };
 
+/** The column `told` is the last event that was delivered, and `news` the last that is to be. */
 const COLUMNS = sql`run, kind, id, settings, told AS delivered, failures`;
 
 const decode = (row: StoredSubscription): Subscription => ({ ...row, settings: JSON.parse(row.settings) });

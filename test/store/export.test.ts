@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { MIGRATIONS } from "../../src/store/sqlite/migrations.ts";
+import { getTable, KINDS } from "../../src/store/upkeep/records.ts";
 import { PHOTO } from "../rig/files.ts";
 import { eventsOf, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
@@ -95,4 +97,10 @@ test("a move that is refused or cannot be written leaves the runs where they are
   expect((await (await dept.run("a", "Again", { context: "talk" })).result()).output).toBe("Done");
   expect((await rig.cli("export", "--move")).stderr).toContain("needs a file");
   expect(existsSync(file)).toBe(false);
+});
+
+test("an export holds every table, but for those that an import rebuilds and the browsers' sessions", () => {
+  const tables = MIGRATIONS.join().match(/(?<=CREATE (VIRTUAL )?TABLE )\w+/g);
+  const exported = KINDS.map(getTable);
+  expect(tables.filter((table) => !exported.includes(table)).sort()).toEqual(["pools", "sessions", "uses"]);
 });

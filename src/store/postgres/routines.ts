@@ -16,10 +16,11 @@ const PLPGSQL = "LANGUAGE plpgsql SET search_path = dept AS";
  * the machines' own need not agree. Every name ends in `v`, the version.
  */
 const defineRoutines = (v: string): string => `
-  CREATE FUNCTION check_lease${v}(run_id text, own_epoch int) RETURNS runs ${PLPGSQL} $$
-  DECLARE r runs;
+  -- Every write calls it, so it saves the cost of setting a search path.
+  CREATE FUNCTION check_lease${v}(run_id text, own_epoch int) RETURNS runs LANGUAGE plpgsql AS $$
+  DECLARE r dept.runs;
   BEGIN
-    SELECT * INTO r FROM runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
+    SELECT * INTO r FROM dept.runs WHERE id = run_id AND epoch = own_epoch FOR UPDATE;
     IF NOT FOUND THEN ${LEASE_LOST}; END IF;
     RETURN r;
   END $$;

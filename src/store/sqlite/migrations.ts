@@ -51,7 +51,7 @@ export const MIGRATIONS = [
   CREATE INDEX open_pendings ON pendings (run) WHERE verdict IS NULL;
   CREATE INDEX expiring_pendings ON pendings (expires_at) WHERE verdict IS NULL AND expires_at IS NOT NULL;
 
-  -- The subject is a pending's id, the id of a letter to one task, or '' for a cancel.
+  -- The subject is a pending's id, the id of a message to one task, or '' for a cancel.
   CREATE TABLE inbox (run TEXT NOT NULL, subject TEXT NOT NULL, letter TEXT NOT NULL, UNIQUE (run, subject)) STRICT;
 
   -- Until a call is settled, its row holds its reservation.

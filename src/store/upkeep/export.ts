@@ -1,7 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import { type Dialect, IS_LEASED, type Row, type Transaction } from "../database.ts";
 import { NOTHING, raw, type Sql, sql } from "../sql.ts";
-import { BY_NUMBER, KINDS, type Kind, RECORDS, type StoreRecord, TABLES } from "./records.ts";
+import { BY_NUMBER, getTable, KINDS, type Kind, RECORDS, type StoreRecord } from "./records.ts";
 import { PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 /** The value of `runs.moved` from the start of a move until its file is whole. */
@@ -63,7 +63,7 @@ export async function* readRecords(tx: Transaction, isMove: boolean): AsyncItera
       name === "run" && BY_NUMBER.includes(type) ? "runs.id AS run" : `own.${name}`,
     );
     const rows = chooseRows(type, isMove ? sql`moved = ${LEAVING}` : sql`true`, tx.dialect);
-    const query = sql`SELECT ${raw(columns.join())} FROM ${tableNamed(TABLES[type])} AS own ${rows}`;
+    const query = sql`SELECT ${raw(columns.join())} FROM ${tableNamed(getTable(type))} AS own ${rows}`;
     for await (const row of tx.each<Row>(PAGE_ROWS[type] ?? 1000, query)) {
       if (type === "file") row.bytes = Buffer.from(row.bytes as Uint8Array).toString("base64");
       yield { type, ...RECORDS[type].parse(row) } as StoreRecord;

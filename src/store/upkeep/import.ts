@@ -2,7 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { findUses } from "../changes.ts";
 import type { Row, Transaction } from "../database.ts";
 import { oneOf, sortedJson, sql } from "../sql.ts";
-import { BY_NUMBER, type Kind, type StoreRecord, TABLES } from "./records.ts";
+import { BY_NUMBER, getTable, KINDS, type Kind, type StoreRecord } from "./records.ts";
 import { distinct, PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 const BATCH_ROWS = 500;
@@ -24,7 +24,7 @@ async function* groupIntoBatches(records: AsyncIterable<StoreRecord>): AsyncIter
 
 /** Two histories are never mixed: their conversations, callers and sums could contradict each other. */
 async function refuseUnlessEmpty(tx: Transaction): Promise<void> {
-  for (const table of distinct(["runs", ...Object.values(TABLES)])) {
+  for (const table of distinct(["runs", ...KINDS.map(getTable)])) {
     if ((await tx.all(sql`SELECT 1 FROM ${tableNamed(table)} LIMIT 1`)).length === 0) continue;
     const remedy = "Set `store` or DEPT_STORE to a new database or a new file.";
     throw new DeptError("conflict", `This store has ${table} of its own, so nothing was imported.`, remedy);
@@ -70,7 +70,7 @@ export async function importRecords(
     const stored = BY_NUMBER.includes(kind)
       ? await withRunNumbers(tx, rows)
       : rows.map((row) => toStored(tx, isMove, kind, row));
-    await tx.insert(TABLES[kind], stored);
+    await tx.insert(getTable(kind), stored);
     if (kind !== "event") continue;
     const uses = (stored as { run: number; json: string }[]).flatMap(({ run, json }) =>
       findUses({ event: JSON.parse(json), json }).map((thing) => ({ run, thing })),

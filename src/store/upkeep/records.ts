@@ -123,27 +123,15 @@ export type StoreRecord = { [Of in Kind]: { type: Of } & Fields<Of> }[Kind];
 
 export const KINDS = Object.keys(RECORDS) as Kind[];
 
-export const TABLES: Record<Kind, string> = {
-  definition: "definitions",
-  file: "files",
-  context: "contexts",
-  run: "runs",
-  fork: "forks",
-  event: "events",
-  pending: "pendings",
+const OTHER_TABLES: Partial<Record<Kind, string>> = {
   mail: "inbox",
-  call: "calls",
-  subscription: "subscriptions",
   identity: "identities",
-  token: "tokens",
-  exposure: "exposures",
-  grant: "grants",
   usage: "past_usage",
   pool: "draws",
-  draw: "draws",
-  listing: "listings",
-  mark: "marks",
 };
+
+/** A table is mostly named by the plural of its kind. */
+export const getTable = (kind: Kind): string => OTHER_TABLES[kind] ?? `${kind}s`;
 
 /** Their tables name a run by its number, which is each store's own. */
 export const BY_NUMBER: Kind[] = ["event", "call", "draw"];
