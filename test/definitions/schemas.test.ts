@@ -23,7 +23,8 @@ function published(kind) {
   return { $schema, title: `Dept ${kind}`, ...body };
 }
 
-const accepts = (kind, value) => new Ajv({ validateFormats: false }).validate(published(kind), value);
+const accepts = (kind, value) =>
+  new Ajv({ validateFormats: false, keywords: ["x-form"] }).validate(published(kind), value);
 
 test.each(KINDS)("the published %s schema is up to date (else: npm run schemas)", async (kind) => {
   await expect(`${JSON.stringify(published(kind), null, 2)}\n`).toMatchFileSnapshot(`../../schemas/${kind}.json`);

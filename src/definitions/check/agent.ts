@@ -7,6 +7,7 @@ import { providerNames } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { JsonSchema } from "../schemas/common.ts";
 import { compileSchema } from "../schemas/json-schema.ts";
+import { REMOTE_KEYS } from "../schemas/places.ts";
 import { isPlainSchema } from "../schemas/plain-schema.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../tool-traits.ts";
@@ -20,10 +21,6 @@ export async function checkJsonSchema(schema: JsonSchema | undefined, report: Re
     report.error([], `This is not a valid JSON Schema: ${messageOf(error)}.`, "Correct it to JSON Schema 2020-12.");
   });
 }
-
-const REMOTE_KEYS = "$schema kind name description remote credential_slots guardrails output_schema approval".split(
-  " ",
-);
 
 function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
   const { card_url: url = "", auth_ref, vars = {} } = agent.remote ?? {};

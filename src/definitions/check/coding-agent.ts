@@ -2,17 +2,15 @@ import { suggest } from "../../base/suggest.ts";
 import { findCodingAgent } from "../compile/programs.ts";
 import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
+import { CODING_KEYS } from "../schemas/places.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { checkProgramSlots } from "./access.ts";
-
-const KEYS_THAT_APPLY = `$schema kind name description coding_agent system_prompt workspace credential_slots guardrails
-  output_schema output_optional approval`.split(/\s+/);
 
 export function checkCodingAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
   // A remote agent's own check refuses coding_agent.
   if (agent.coding_agent === undefined || agent.remote) return;
   for (const [key, value] of Object.entries(agent)) {
-    if (KEYS_THAT_APPLY.includes(key) || value === undefined) continue;
+    if (CODING_KEYS.includes(key) || value === undefined) continue;
     const remedy = "Remove it: the program brings its own model and tools, and is set up by its args and env.";
     report.error([key], `A coding agent has no "${key}".`, remedy);
   }

@@ -8,36 +8,47 @@ import {
   name,
   object,
   seconds,
+  slotRef,
   text,
   usd,
 } from "./common.ts";
+import { form } from "./form.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { requestFields } from "./request-fields.ts";
 import { gates, tool, USE_A_DEPARTMENT } from "./tool.ts";
 import { createWorkspaceSchema } from "./workspace.ts";
 
 const subAgents = object({
-  enabled: z.boolean().optional().describe("Gives it `spawn_agent` and `collect_agents`. Default false."),
+  enabled: z
+    .boolean()
+    .optional()
+    .describe("Gives it `spawn_agent` and `collect_agents`. Default false.")
+    .meta(form("It may start subagents")),
   allowed_agents: z
     .array(name)
     .max(256)
     .optional()
-    .describe("Whom it may spawn, by slug. Empty means any listed agent but itself."),
-  max_concurrent: count.optional().describe("Children at work at once. The rest start in the order spawned."),
-  max_iterations: count.optional().describe("Model replies for each child."),
+    .describe("Whom it may spawn, by slug. Empty means any listed agent but itself.")
+    .meta(form("Which", { options: "agents" })),
+  max_concurrent: count
+    .optional()
+    .describe("Children at work at once. The rest start in the order spawned.")
+    .meta(form("At work at once")),
+  max_iterations: count.optional().describe("Model replies for each child.").meta(form("Replies for each")),
   timeout_secs: seconds.optional().describe("Working time for each child."),
   max_budget_usd: usd.optional().describe("For all its children in a run, together. Its own calls do not count."),
 });
 
 const remote = object({
-  card_url: text.describe("The URL of its agent card."),
-  auth_ref: text.optional().describe("The credential slot whose secret goes with every request."),
+  card_url: text.describe("The URL of its agent card.").meta(form("Address of its card")),
+  auth_ref: slotRef.describe("The credential slot whose secret goes with every request."),
   approval: gates.approval.describe("Whether a message waits for a person. Default: only after outside text."),
   repeatable: gates.repeatable.describe("A model may send it the same brief more than once in a context."),
   vars: z
     .record(text, text)
     .optional()
-    .describe("The vars that another Dept needs, sent as `metadata.vars`. Each is text, and may hold `{vars.name}`."),
+    .describe("The vars that another Dept needs, sent as `metadata.vars`. Each is text, and may hold `{vars.name}`.")
+    .meta(form("Vars", { item: "a var" })),
 });
 
 export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
@@ -47,8 +58,15 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .literal("agent", `can only be "agent": a manifest is never a department.\n${USE_A_DEPARTMENT}`)
       .optional()
       .describe("Accepted, and changes nothing."),
-    name: text.optional().describe("For people. Commands take the slug, which is the file's name."),
-    description: z.string().optional().describe("The agent's one job. It is the default role in a department."),
+    name: text
+      .optional()
+      .describe("For people. Commands take the slug, which is the file's name.")
+      .meta(form("Name", { widget: "identity" })),
+    description: z
+      .string()
+      .optional()
+      .describe("The agent's one job. It is the default role in a department.")
+      .meta(form("Job")),
     // It is empty only when it was left out, which check/agent.ts allows for a remote or coding agent alone.
     system_prompt: z
       .string()
@@ -57,7 +75,8 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .default("")
       .describe(
         "Its instructions. Only a remote or coding agent may have none. {vars.name} is filled in, and other braces are text.",
-      ),
+      )
+      .meta(form("Instructions", { widget: "prompt" })),
     model: modelName.optional().describe("Its own model, as provider/model. Default: the project's."),
     fallback_models: z.array(modelName).max(8).optional().describe("Tried in order when the model keeps failing."),
     max_output_tokens: count
@@ -79,7 +98,8 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
         requestFields("must hold one provider's options.\nName the provider first: {openai: {serviceTier: flex}}"),
       )
       .optional()
-      .describe("By a provider's name or type: fields of its requests, or options of its AI SDK library."),
+      .describe("By a provider's name or type: fields of its requests, or options of its AI SDK library.")
+      .meta(form("Provider options", { item: "a provider" })),
     context_window: count
       .optional()
       .describe("Tokens that the model accepts. Ollama is set to it. Default: from the server or the bundled table."),
@@ -90,21 +110,39 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .describe(
         "A longer history is replaced by a summary. 0 means never. Default: what the window and max_tokens leave room for.",
       ),
-    must_call: z.array(text).optional().describe("An answer with no successful call of these tools is not accepted."),
-    output_schema: jsonSchema.optional().describe("A JSON Schema (2020-12) that the answer must meet."),
+    must_call: z
+      .array(text)
+      .optional()
+      .describe("An answer with no successful call of these tools is not accepted.")
+      .meta(form("An answer counts only after a successful call of", { options: "tools" })),
+    output_schema: jsonSchema
+      .optional()
+      .describe("A JSON Schema (2020-12) that the answer must meet.")
+      .meta(form("Fields of the answer", { widget: "json-schema", item: "a field" })),
     output_optional: z.boolean().optional().describe("An empty answer counts as success."),
     file_parts: z
       .array(z.enum(["image", "pdf"]))
       .optional()
-      .describe(
-        "The kinds of attachment that its model takes. Without `pdf`, it is given a PDF's text. Default: both.",
-      ),
+      .meta({
+        title: "Attachments that it takes",
+        description:
+          "The kinds of attachment that its model takes. Without `pdf`, it is given a PDF's text. Default: both.",
+        default: ["image", "pdf"],
+      }),
     output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
     ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
-    tools: z.array(tool).max(128).optional().describe("HTTP requests and templates that its model may call."),
+    tools: z
+      .array(tool)
+      .max(128)
+      .optional()
+      .describe("HTTP requests and templates that its model may call.")
+      .meta(form("Tools", { item: "a tool", isFolded: true, newItem: { action: { type: "http" } } })),
     ...joinKeys(kits, "agentKeys"),
     workspace: createWorkspaceSchema(kits),
-    coding_agent: name.optional().describe("A coding agent in dept.yaml, which does this agent's tasks."),
+    coding_agent: name
+      .optional()
+      .describe("A coding agent in dept.yaml, which does this agent's tasks.")
+      .meta(form("Program", { options: "coding_agents" })),
     approval: gates.approval.describe(
       "For a coding or remote agent: whether a task waits for a person. Default: only after outside text.",
     ),
@@ -112,10 +150,20 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .array(credentialSlot)
       .max(64)
       .optional()
-      .describe("Its secrets, each bound to the hosts that may receive it."),
-    guardrails: guardrails.optional().describe("Rules for the text that it is given, and that it writes."),
-    remote: remote.optional().describe("Makes this an agent that runs elsewhere, and is called over A2A."),
-    sub_agents: subAgents.optional().describe("Lets the agent start other agents in the background."),
+      .describe("Its secrets, each bound to the hosts that may receive it.")
+      .meta(form("Credentials", { item: "a slot" })),
+    guardrails: guardrails
+      .optional()
+      .describe("Rules for the text that it is given, and that it writes.")
+      .meta(form("Guardrails", { isInline: true })),
+    remote: remote
+      .optional()
+      .describe("Makes this an agent that runs elsewhere, and is called over A2A.")
+      .meta(form("Remote agent")),
+    sub_agents: subAgents
+      .optional()
+      .describe("Lets the agent start other agents in the background.")
+      .meta(form("Subagents", { isInline: true })),
   }).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseHost } from "../../base/hosts.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
+import { form } from "./form.ts";
 
 // A custom message is "cause\nremedy". The cause follows the name of the key.
 
@@ -38,6 +39,11 @@ export const headerName = z
   .string()
   .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a valid header name.\nUse letters, digits and hyphens.");
 
+export const slotRef = text
+  .optional()
+  .describe("The ref of one of this agent's credential slots.")
+  .meta(form("Credential", { options: "credential_slots" }));
+
 export const limits = object({
   max_budget_usd: usd.optional().describe("The most that a run may cost, over its whole tree. Default 5."),
   max_tokens: count.optional().describe("Input and output tokens in a run, cache reads aside. Default 2,000,000."),
@@ -62,25 +68,40 @@ const rails = object({
     .array(z.string().trim().min(1).max(200))
     .max(500)
     .optional()
-    .describe("Blocks text that holds one of these phrases, in any letter case or spacing."),
-  redact_pii: z.boolean().optional().describe("Replaces email addresses, phone and card numbers, IBANs and SSNs."),
+    .describe("Blocks text that holds one of these phrases, in any letter case or spacing.")
+    .meta(form("Blocked phrases")),
+  redact_pii: z
+    .boolean()
+    .optional()
+    .describe("Replaces email addresses, phone and card numbers, IBANs and SSNs.")
+    .meta(form("Redact personal data")),
   http: object({
     url: text.describe("Where the text is posted."),
-    auth_ref: text.optional().describe("The credential slot whose secret goes with it."),
+    auth_ref: slotRef.describe("The credential slot whose secret goes with it."),
     timeout_secs: seconds.optional().describe("With no answer in this time, the text is blocked. Default 10."),
   })
     .optional()
-    .describe('A service that is sent {direction, member, text} and answers {"allow": true or false}.'),
+    .describe('A service that is sent {direction, member, text} and answers {"allow": true or false}.')
+    .meta(form("Checking service", { switchKey: "url" })),
 });
 
 export const guardrails = object({
-  input: rails.optional().describe("For the request or brief, and for people's answers."),
-  output: rails.optional().describe("For all that the member writes or forwards."),
+  input: rails
+    .optional()
+    .describe("For the request or brief, and for people's answers.")
+    .meta(form("What it is given", { isInline: true })),
+  output: rails
+    .optional()
+    .describe("For all that the member writes or forwards.")
+    .meta(form("What it says", { isInline: true })),
 });
 
 export const credentialSlot = object({
-  ref: text.describe("The name that auth_ref uses."),
-  env: envName.optional().describe("The variable that holds the secret, unless `dept secret set` has stored one."),
+  ref: text.describe("The name that auth_ref uses.").meta(form("Slot name")),
+  env: envName
+    .optional()
+    .describe("The variable that holds the secret, unless `dept secret set` has stored one.")
+    .meta(form("Environment variable")),
   allowed_hosts: z
     .array(host)
     .min(1)
@@ -93,8 +114,12 @@ export const credentialSlot = object({
     .optional()
     .describe(
       "How it is sent. For basic it is user:password, and for raw the whole Authorization value. Default bearer.",
-    ),
-  header_name: headerName.optional().describe("The header, for auth_scheme: header."),
+    )
+    .meta(form("Sent as")),
+  header_name: headerName
+    .optional()
+    .describe("The header, for auth_scheme: header.")
+    .meta(form("Header", { needs: { key: "auth_scheme", value: "header" } })),
 });
 
 export type WrittenLimits = z.infer<typeof limits>;

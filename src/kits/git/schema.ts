@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import { envName, name, object, text } from "../../definitions/schemas/common.ts";
+import { form } from "../../definitions/schemas/form.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { isBranchName } from "./branches.ts";
 
@@ -27,10 +28,21 @@ const repository = object({
     .describe("The variable that holds its token, or user:password. A token goes with the user x-access-token."),
 });
 
+const needs = { key: "repository" };
+
 export const workspaceKeys = {
-  repository: name.optional().describe("A repository in dept.yaml, of which the workspace is a checkout."),
-  branches: patterns.optional().describe("Patterns, such as dept/*: the only branches that it may push to."),
-  merge_into: patterns.optional().describe("The branches into which it may ask to merge. A person approves."),
+  repository: name
+    .optional()
+    .describe("A repository in dept.yaml, of which the workspace is a checkout.")
+    .meta(form("A checkout of", { options: "repositories" })),
+  branches: patterns
+    .optional()
+    .describe("Patterns, such as dept/*: the only branches that it may push to.")
+    .meta(form("Branches that it may push to", { needs })),
+  merge_into: patterns
+    .optional()
+    .describe("The branches into which it may ask to merge. A person approves.")
+    .meta(form("Branches that it may merge into", { needs })),
 };
 
 export const projectKeys = {

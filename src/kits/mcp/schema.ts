@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
-import { name, object, seconds, text } from "../../definitions/schemas/common.ts";
+import { name, object, seconds, slotRef, text } from "../../definitions/schemas/common.ts";
+import { form, shorthand } from "../../definitions/schemas/form.ts";
 import { program } from "../../definitions/schemas/programs.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { gates } from "../../definitions/schemas/tool.ts";
@@ -15,7 +16,7 @@ const mcpServer = object({
 });
 
 const mcpTool = object({
-  name: text.describe("As the server lists it."),
+  name: text.describe("As the server lists it.").meta(form("Its name on the server")),
   read_only: z.boolean().optional().describe("It changes nothing, so it is retried freely."),
   ...gates,
 });
@@ -24,24 +25,31 @@ const mcpUse = z.union(
   [
     name,
     object({
-      name: name.describe("A server in dept.yaml."),
+      name: name.describe("A server in dept.yaml.").meta(form("Server", { options: "mcp_servers" })),
       tools: z
-        .array(z.union([text, mcpTool]))
+        .array(z.union([text, mcpTool]).meta(shorthand("name")))
         .max(128)
         .optional()
-        .describe("The only tools that are offered. Default: all, also those that it adds later."),
+        .describe("The only tools that are offered. Default: all, also those that it adds later.")
+        .meta(form("Allowed tools", { item: "an allowed tool", isFolded: true })),
       approval: z
         .enum(["human", "none"])
         .optional()
-        .describe("For its tools that have no approval of their own, read-only ones too."),
-      auth_ref: text.optional().describe("For a server with a url: the ref of one of this agent's slots."),
+        .describe("For its tools that have no approval of their own, read-only ones too.")
+        .meta(form("Its calls need approval", { labels: { human: "Always", none: "Never", "": "The default" } })),
+      auth_ref: slotRef.describe("For a server with a url: the ref of one of this agent's slots."),
     }),
   ],
   "is not a server.\nWrite its name, or {name, tools, approval}.",
 );
 
 export const agentKeys = {
-  mcp_servers: z.array(mcpUse).max(32).optional().describe("Servers in dept.yaml whose tools it gets."),
+  mcp_servers: z
+    .array(mcpUse.meta(shorthand("name")))
+    .max(32)
+    .optional()
+    .describe("Servers in dept.yaml whose tools it gets.")
+    .meta(form("MCP servers", { item: "an MCP server" })),
 };
 
 export const projectKeys = {

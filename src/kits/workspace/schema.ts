@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import { name, object, seconds, text } from "../../definitions/schemas/common.ts";
+import { form } from "../../definitions/schemas/form.ts";
 import type { KitKeys } from "../../definitions/schemas/kit-keys.ts";
 import { variables } from "../../definitions/schemas/programs.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -9,7 +10,7 @@ import { createWorkspaceSchema, fileAccess } from "../../definitions/schemas/wor
 
 const terminal = object({
   approval: gates.approval.describe("Whether a command waits for a person. Default: only with network or unsandboxed."),
-  timeout_secs: seconds.optional().describe("For each command. Default 120."),
+  timeout_secs: seconds.optional().describe("For each command. Default 120.").meta(form("Seconds for each command")),
 });
 
 const sharedFolder = object({
@@ -42,7 +43,10 @@ const terminalGrant = object({
 export const agentKeys = {
   // The manifest's schema puts the whole workspace, with other kits' keys in it, in this place.
   workspace: createWorkspaceSchema<KitKeys>([]),
-  terminal: terminal.optional().describe("Lets it run commands in its workspace, if dept.yaml allows that."),
+  terminal: terminal
+    .optional()
+    .describe("Lets it run commands in its workspace, if dept.yaml allows that.")
+    .meta(form("It may run commands, in a sandbox", { section: { title: "Workspace" } })),
 };
 
 export const projectKeys = {

@@ -194,7 +194,7 @@ test("every kind of access is set in the form, and the review says what it reach
   await field(page, "Its name on the server").fill("move");
   await field(page, "Needs a person's approval").selectOption("Always");
   await unfold(page, "Research");
-  await field(page, "Web pages that it may read").selectOption("listed");
+  await field(page, "Web pages that it may read").selectOption("Those of listed hosts");
   await field(page, "Hosts of pages").fill("docs.example.com");
   await field(page, "Knowledge folder").fill("handbook");
   await expectSound(page, "form-mcp");

@@ -234,7 +234,7 @@ test("PR28: an agent's gate, action and hosts come back when their switch does",
     ["Needs a person's approval", "none", "when"],
     ["Needs a person's approval", "human", "when"],
     ["What it does", "prompt-template", "http"],
-    ["Web pages that it may read", "public", "listed"],
+    ["Web pages that it may read", "public", "Those of listed hosts"],
   ]) {
     await field(page, label).selectOption(choices[0]);
     await page.getByText("Not saved").waitFor();

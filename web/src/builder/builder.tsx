@@ -1,13 +1,13 @@
-import { MessageSquare, Redo2, Undo2 } from "lucide-react";
+import { MessageSquare } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useParams } from "wouter";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
 import { Review } from "../editing/review.tsx";
+import { UndoButtons } from "../editing/undo-buttons.tsx";
 import { type Base, type Draft, useDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
-import { IconButton } from "../ui/icon-button.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
 import { Badge, ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -74,22 +74,7 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
   ]);
   const actions = isAdmin && (
     <div className="row">
-      <IconButton
-        icon={Undo2}
-        label="Undo"
-        data-repeatable
-        title="Undo (Ctrl+Z)"
-        disabled={!draft.undo}
-        onClick={draft.undo}
-      />
-      <IconButton
-        icon={Redo2}
-        label="Redo"
-        data-repeatable
-        title="Redo (Ctrl+Shift+Z)"
-        disabled={!draft.redo}
-        onClick={draft.redo}
-      />
+      <UndoButtons history={draft} hasShortcuts />
       {review ? (
         <>
           <button type="button" onClick={draft.discard}>

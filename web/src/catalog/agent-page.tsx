@@ -3,6 +3,7 @@ import { Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import type { WrittenAgent } from "../../../src/kits/index.ts";
 import { ApiError, path, useApi, useCatalog } from "../api.ts";
 import { loadDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
@@ -14,7 +15,6 @@ import { AccessPanel } from "./access-panel.tsx";
 import { AddedFrom } from "./added-from.tsx";
 import { AgentFacts, type ListedAgent } from "./agent-facts.tsx";
 import { AgentForm } from "./form/agent-form.tsx";
-import type { Manifest } from "./form/parts.tsx";
 
 function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): ReactNode {
   return (
@@ -60,7 +60,7 @@ function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
   return (
     <AgentForm
       name={name}
-      loaded={{ definition: (saved?.definition ?? {}) as Manifest, version: saved?.version ?? null }}
+      loaded={{ definition: (saved?.definition ?? {}) as WrittenAgent, version: saved?.version ?? null }}
     />
   );
 }
@@ -72,7 +72,7 @@ function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
   const home = path`/agents/${name}`;
   const isMissing = !query.data && query.error instanceof ApiError && query.error.status === 404;
   // A refetch clears the error for a moment, so a new agent's form does not depend on it.
-  const kept = loadDraft<Manifest>("agent", name);
+  const kept = loadDraft<WrittenAgent>("agent", name);
   const isNew = !query.data && (kept?.base.version === null || (isMissing && kept !== undefined));
   if (tab !== "edit" && isNew && isMissing) return <Redirect to={`${home}/edit`} replace />;
   if (tab !== undefined && tab !== "edit" && tab !== "a2a") return <Redirect to={home} replace />;

@@ -77,20 +77,16 @@ export function useStickToEnd(startsAtEnd: boolean, latest?: string): RefObject<
   return ref;
 }
 
-/** A part that scrolls by itself, which the keyboard can reach. */
-export function Scroller({
-  label,
-  className = "",
-  startsAtEnd = false,
-  latest,
-  children,
-}: {
+interface ScrollerProps {
   label: string;
   className?: string;
   startsAtEnd?: boolean;
   latest?: string;
   children: ReactNode;
-}): ReactNode {
+}
+
+/** A part that scrolls by itself, which the keyboard can reach. */
+export function Scroller({ label, className = "", startsAtEnd = false, latest, children }: ScrollerProps): ReactNode {
   const box = useStickToEnd(startsAtEnd, latest);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it

@@ -44,16 +44,14 @@ function Input({ name, property, isRequired, value, onChange }: InputProps): Rea
   );
 }
 
-/** A workflow's input: a form when each of its fields is a plain value, and otherwise JSON. */
-export function InputForm({
-  schema: { properties = {}, required = [] },
-  value,
-  onChange,
-}: {
+interface InputFormProps {
   schema: InputSchema;
   value: Values | undefined;
   onChange(value: Values | undefined): void;
-}): ReactNode {
+}
+
+/** A workflow's input: a form when each of its fields is a plain value, and otherwise JSON. */
+export function InputForm({ schema: { properties = {}, required = [] }, value, onChange }: InputFormProps): ReactNode {
   const [wantsJson, setWantsJson] = useState(false);
   const fields = Object.entries(properties);
   const hasForm = fields.length > 0 && fields.every(([, one]) => one.enum || SCALARS.includes(one.type));

@@ -56,16 +56,14 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
   );
 }
 
-/** A filter that is typed. It takes hold at a pause. */
-function TextFilter({
-  label,
-  value,
-  onChange,
-}: {
+interface TextFilterProps {
   label: string;
   value?: string;
   onChange(value?: string): void;
-}): ReactNode {
+}
+
+/** A filter that is typed. It takes hold at a pause. */
+function TextFilter({ label, value, onChange }: TextFilterProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return;

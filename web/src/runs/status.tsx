@@ -48,13 +48,15 @@ export function Scripted({ state }: { state: RunState }): ReactNode {
   return state.scripted && <Badge tone="warning">Scripted replies, from no real model</Badge>;
 }
 
+interface TrialNoteProps {
+  state: RunState;
+}
+
 export function TrialNote({
   state: {
     start: { trial, fork },
   },
-}: {
-  state: RunState;
-}): ReactNode {
+}: TrialNoteProps): ReactNode {
   if (!trial) return null;
   const owner = trial.of === "test" ? "a test" : <Link href={path`/evals/${trial.of}`}>an evaluation</Link>;
   return (

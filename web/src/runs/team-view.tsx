@@ -59,15 +59,13 @@ function findActiveTask({ tasks }: RunState): TaskState | undefined {
   return unended(tasks.values()).find(({ children }) => unended(children).length === 0) ?? [...tasks.values()].at(-1);
 }
 
-function Pager({
-  tasks,
-  task,
-  choose,
-}: {
+interface PagerProps {
   tasks: TaskState[];
   task: TaskState;
   choose(task?: TaskState): void;
-}): ReactNode {
+}
+
+function Pager({ tasks, task, choose }: PagerProps): ReactNode {
   const at = tasks.indexOf(task);
   const turn = (by: number) => () => choose(tasks.at((at + by) % tasks.length));
   return (

@@ -192,19 +192,15 @@ export function Select<Value extends string>({
   );
 }
 
-export function Check({
-  label,
-  checked,
-  onChange,
-  disabled,
-  describedBy,
-}: {
+interface CheckProps {
   label: ReactNode;
   checked: boolean;
   disabled?: boolean;
   describedBy?: string;
   onChange(checked: boolean): void;
-}): ReactNode {
+}
+
+export function Check({ label, checked, onChange, disabled, describedBy }: CheckProps): ReactNode {
   return (
     <label className="check">
       <input

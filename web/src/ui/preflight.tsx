@@ -29,11 +29,13 @@ export function KeyBadge({ env, set }: MemberAccess["keys"][number]): ReactNode 
   );
 }
 
+interface ReachProps {
+  access: MemberAccess;
+}
+
 function Reach({
   access: { alias, remote, coding_agent, models, hosts, keys, tools, denied_tools, other },
-}: {
-  access: MemberAccess;
-}): ReactNode {
+}: ReachProps): ReactNode {
   return (
     <li className="stack tight">
       <p>

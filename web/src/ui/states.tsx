@@ -67,14 +67,13 @@ export function Empty({ icon: Icon, title, action, children }: EmptyProps): Reac
   );
 }
 
-/** What has been loaded stays in view while a later request fails. */
-export function Loaded<Data>({
-  query,
-  children,
-}: {
+interface LoadedProps<Data> {
   query: UseQueryResult<Data>;
   children(data: Data): ReactNode;
-}): ReactNode {
+}
+
+/** What has been loaded stays in view while a later request fails. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
   if (query.data !== undefined) return children(query.data);
   return query.error ? <ErrorNote error={query.error} retry={query.refetch} /> : <Loading />;
 }

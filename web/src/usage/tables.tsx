@@ -52,16 +52,14 @@ export function Totals({ heading, series }: { heading: string; series: Series[] 
   );
 }
 
-/** A row for each piece of each bar, the newest first. */
-export function OverTime({
-  heading,
-  times,
-  series,
-}: {
+interface OverTimeProps {
   heading: string;
   times: string[];
   series: Series[];
-}): ReactNode {
+}
+
+/** A row for each piece of each bar, the newest first. */
+export function OverTime({ heading, times, series }: OverTimeProps): ReactNode {
   const pieces = times
     .toReversed()
     .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))

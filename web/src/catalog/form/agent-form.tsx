@@ -1,75 +1,86 @@
 import "./agent-form.css";
-import { Redo2, Undo2 } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { Problem } from "../../../../src/base/errors.ts";
+import schemaUrl from "../../../../schemas/agent.json?url";
+import type { WrittenAgent } from "../../../../src/kits/index.ts";
+import { valueAt } from "../../editing/paths.ts";
 import { Review } from "../../editing/review.tsx";
-import { type Base, useDraft } from "../../editing/use-draft.ts";
+import { UndoButtons } from "../../editing/undo-buttons.tsx";
+import { type Base, type Draft, useDraft } from "../../editing/use-draft.ts";
 import { Problems } from "../../ui/problems.tsx";
-import { ErrorNote } from "../../ui/states.tsx";
-import { type FormProps, type Manifest, ProblemCount, placeOf, type Section } from "./parts.tsx";
-import { SECTIONS } from "./sections.ts";
+import { ErrorNote, Loaded } from "../../ui/states.tsx";
+import { type Binding, listOtherProblems } from "./binding.ts";
+import { FormContext } from "./context.ts";
+import { ProblemCount } from "./list-parts.tsx";
+import { allowsKey, findPlace, isMark } from "./places.ts";
+import type { Schema } from "./schema.ts";
+import { bindProperty, SchemaField } from "./schema-field.tsx";
+import { listSections, type Section } from "./sections.ts";
+import { WIDGETS } from "./widgets.tsx";
 
-const isUsed = ({ keys }: Section, manifest: Manifest): boolean => keys.some((key) => manifest[key] !== undefined);
+async function fetchSchema(): Promise<Schema> {
+  const response = await fetch(schemaUrl);
+  if (!response.ok) throw new Error("The form could not be loaded.\nReload the page.");
+  return response.json();
+}
 
-const holds = ({ keys }: Section, { path }: Problem): boolean => keys.some((key) => key === path?.[0]);
-
-function Fold({ section, draft, name }: FormProps & { section: Section }): ReactNode {
-  const { title, about, isBasic, Fields } = section;
-  const [startsOpen] = useState(isBasic || isUsed(section, draft.value));
+function Fold({ section, root }: { section: Section; root: Binding & { schema: Schema } }): ReactNode {
+  const { title, about, keys, isBasic } = section;
+  const fields = keys.map((key) => bindProperty(root, key));
+  const [startsOpen] = useState(isBasic || fields.some(({ value }) => value !== undefined));
   return (
     <details className="card form-section" open={startsOpen}>
       <summary>
         <h2>{title}</h2>
         <span className="grow small muted">{about}</span>
-        <ProblemCount problems={draft.problems.filter((problem) => holds(section, problem))} />
+        <ProblemCount problems={fields.flatMap(({ problems }) => problems)} />
       </summary>
-      <div className="stack">
-        <Fields draft={draft} name={name} />
+      <div className="form-fields">
+        {fields.map((field) => (
+          <SchemaField key={field.path.join()} {...field} isBare={field.label === title} />
+        ))}
       </div>
     </details>
   );
 }
 
-export function AgentForm({ name, loaded }: { name: string; loaded: Base<Manifest> }): ReactNode {
+/** The keys that apply where the agent runs, and any other that its file has. */
+function Sections({ draft, schema }: { draft: Draft<WrittenAgent>; schema: Schema }): ReactNode {
+  const { value, problems, set } = draft;
+  const place = findPlace(value);
+  // A remote agent's approval is offered under `remote`.
+  const isOffered = (key: string): boolean => allowsKey(place, key) && !(place === "elsewhere" && key === "approval");
+  const isShown = (key: string): boolean => isOffered(key) || valueAt(value, [key]) !== undefined;
+  const sections = listSections(schema).map((section) => ({ ...section, keys: section.keys.filter(isShown) }));
+  const shown = sections.flatMap(({ keys }) => keys);
+  // The key that says where the agent runs must outlast its field being emptied.
+  const required = shown.filter((key) => isMark(key) && isOffered(key));
+  const root = { path: [], value, problems, onChange: set, schema: { ...schema, required } };
+  return (
+    <>
+      <Problems problems={listOtherProblems(root, shown)} />
+      {sections.map((section) => section.keys.length > 0 && <Fold key={section.title} section={section} root={root} />)}
+    </>
+  );
+}
+
+export function AgentForm({ name, loaded }: { name: string; loaded: Base<WrittenAgent> }): ReactNode {
   const draft = useDraft("agent", name, loaded);
-  const { value, problems, isChanged, undo, redo } = draft;
+  const { problems, isChanged } = draft;
+  const schemaQuery = useQuery({ queryKey: [schemaUrl], queryFn: fetchSchema, staleTime: Number.POSITIVE_INFINITY });
   const [isReviewing, setReviewing] = useState(false);
-  const place = placeOf(value);
-  const sections = SECTIONS.filter((section) => (section.runs?.includes(place) ?? true) || isUsed(section, value));
   return (
     <div className="stack agent-form">
-      <Problems problems={problems.filter((problem) => !sections.some((section) => holds(section, problem)))} />
-      {sections.map((section) => (
-        <Fold key={section.title} {...{ section, draft, name }} />
-      ))}
+      <FormContext value={{ draft, slug: name, widgets: WIDGETS }}>
+        <Loaded query={schemaQuery}>{(schema) => <Sections draft={draft} schema={schema} />}</Loaded>
+      </FormContext>
       <ErrorNote error={draft.checkError} />
       <div className="row save-bar">
         <p className="row grow muted" role="status">
           <ProblemCount problems={problems} />
           {isChanged ? "Not saved" : "Saved"}
         </p>
-        <button
-          type="button"
-          className="icon"
-          aria-label="Undo"
-          data-repeatable
-          title="Undo"
-          disabled={!undo}
-          onClick={undo}
-        >
-          <Undo2 />
-        </button>
-        <button
-          type="button"
-          className="icon"
-          aria-label="Redo"
-          data-repeatable
-          title="Redo"
-          disabled={!redo}
-          onClick={redo}
-        >
-          <Redo2 />
-        </button>
+        <UndoButtons history={draft} />
         {isChanged && (
           <button type="button" onClick={draft.discard}>
             Discard

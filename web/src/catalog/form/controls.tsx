@@ -1,0 +1,140 @@
+// The controls for values that have no fields inside them.
+
+import { type ReactNode, useId, useState } from "react";
+import { Check, Choices, JsonField, NumberField, ProblemLines, Select, TextArea, TextField } from "../../ui/fields.tsx";
+import { parseNumber } from "../../ui/typos.ts";
+import { asList, dropEmpty, type FieldProps } from "./binding.ts";
+import { capitalize, describeDefault, readHints, type Schema } from "./schema.ts";
+import { useOptions } from "./use-options.ts";
+
+/** A description, with what it has in backticks as code. */
+export function renderHint({ description }: Schema): ReactNode {
+  return description?.split("`").map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part));
+}
+
+/** The props that all the plain fields take. */
+export function toInputProps({ label, schema, problems, onChange }: FieldProps) {
+  return { label, hint: renderHint(schema), problems, onChange };
+}
+
+function choosePlaceholder(schema: Schema): string | undefined {
+  return readHints(schema).placeholder ?? describeDefault(schema);
+}
+
+/** The words of the option that leaves a key out. */
+export function describeUnset({ schema, isRequired }: FieldProps): string {
+  if (isRequired) return "Choose";
+  const otherwise = schema.description?.includes("Default") ? "The default" : "None";
+  return readHints(schema).labels?.[""] ?? capitalize(describeDefault(schema) ?? otherwise);
+}
+
+export function TextControl(field: FieldProps): ReactNode {
+  const options = useOptions(field);
+  const props = { ...toInputProps(field), value: field.value?.toString() };
+  if (options) {
+    const { names, remedy } = options;
+    const hint = (names.length === 0 && remedy) || props.hint;
+    return <Select {...props} hint={hint} options={[["", describeUnset(field)], ...names]} />;
+  }
+  return (
+    <TextField
+      {...props}
+      className={readHints(field.schema).isCode ? "text mono" : "text"}
+      inputMode={String(field.path.at(-1)).endsWith("url") ? "url" : undefined}
+      spellCheck={field.path.at(-1) === "description"}
+      placeholder={choosePlaceholder(field.schema)}
+    />
+  );
+}
+
+export function NumberControl(field: FieldProps): ReactNode {
+  const { minimum, exclusiveMinimum, maximum } = field.schema;
+  return (
+    <NumberField
+      {...toInputProps(field)}
+      min={minimum ?? exclusiveMinimum ?? Number.NEGATIVE_INFINITY}
+      max={maximum}
+      placeholder={choosePlaceholder(field.schema)}
+      value={field.value as number | undefined}
+    />
+  );
+}
+
+/** Only the value that is not the default is written. */
+export function FlagControl({ label, schema, value, problems, onChange }: FieldProps): ReactNode {
+  const id = useId();
+  const implied = schema.default ?? describeDefault(schema) === "true";
+  return (
+    <div className="flag">
+      <Check
+        label={label}
+        describedBy={id}
+        checked={(value ?? implied) === true}
+        onChange={(isOn) => onChange(isOn === implied ? undefined : isOn)}
+      />
+      <div id={id}>
+        <p className="small muted">{renderHint(schema)}</p>
+        <ProblemLines problems={problems} />
+      </div>
+    </div>
+  );
+}
+
+/** A list with an item on each line. It keeps what was typed for as long as that means the same list. */
+function Lines(field: FieldProps): ReactNode {
+  const { schema, value, onChange } = field;
+  const [typed, setTyped] = useState("");
+  const split = (text: string): string[] => text.split("\n").flatMap((line) => line.trim() || []);
+  // A line that is no number is kept as text, which the server's check then refuses.
+  const parse = (line: string): unknown => {
+    const reading = parseNumber(line);
+    return schema.items?.type === "string" || reading.error !== undefined ? line : reading.value;
+  };
+  const change = (text = ""): void => {
+    setTyped(text);
+    onChange(dropEmpty(split(text).map(parse)));
+  };
+  const joined = asList(value).join("\n");
+  return (
+    <TextArea
+      {...toInputProps(field)}
+      hint={<>One on each line. {renderHint(schema)}</>}
+      placeholder={choosePlaceholder(schema)}
+      value={split(typed).map(parse).join("\n") === joined ? typed : joined}
+      onChange={change}
+    />
+  );
+}
+
+/** A list of texts or numbers: boxes to tick when the possible items are known, and otherwise lines to type. */
+export function PlainListControl(field: FieldProps): ReactNode {
+  const { schema, value, problems, onChange } = field;
+  const known = useOptions(field)?.names;
+  const names = schema.items?.type === "string" ? (schema.items.enum?.map(String) ?? known) : undefined;
+  if (!names) return <Lines {...field} />;
+  if (names.length === 0 && value === undefined && problems.length === 0) return null;
+  const implied = asList(schema.default);
+  const isImplied = (chosen: string[]): boolean =>
+    chosen.length === implied.length && chosen.every((name) => implied.includes(name));
+  return (
+    <Choices
+      {...toInputProps(field)}
+      options={names}
+      value={asList(value ?? implied).map(String)}
+      onChange={(chosen = []) => onChange(isImplied(chosen) ? undefined : chosen)}
+    />
+  );
+}
+
+/** For a value of any shape, or of one that no other control knows. */
+export function JsonControl(field: FieldProps): ReactNode {
+  return (
+    <JsonField
+      {...toInputProps(field)}
+      hint={<>As JSON. {renderHint(field.schema)}</>}
+      placeholder={readHints(field.schema).placeholder}
+      takesAnyValue={field.schema.type !== "object"}
+      value={field.value}
+    />
+  );
+}
