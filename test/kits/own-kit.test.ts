@@ -86,7 +86,7 @@ test("the report and the catalog tell of a kit's tools, reach and declared names
   const { dir } = await setUpTeam(SOUND);
   const project = await Project.load({ dir, env: {}, kits: createNotesKit().kits });
   const { teams } = await checkProject(project, "team");
-  expect(teams[0].members).toMatchObject([
+  expect(teams[0].access).toMatchObject([
     { alias: "greeter", tools: [], other: [] },
     { alias: "clerk", tools: [{ name: "write_note", writes: true }], other: ["writes in the notebook visits"] },
   ]);
