@@ -70,7 +70,8 @@ export function loosen(source: string, ast: ASTNode): string {
     const value = tested && !another && lookUp(tested);
     return value ? `(${value} != null)` : undefined;
   };
-  let [written, at] = ["", 0];
+  let written = "";
+  let at = 0;
   const visit = (node: ASTNode, parent?: ASTNode): void => {
     const replacement = replacementOf(node, parent);
     if (replacement === undefined) for (const child of listChildren(node.args)) visit(child, node);

@@ -4,15 +4,17 @@ import { isRecord } from "../../base/input-limits.ts";
 /** The fields that Dept must keep to itself, by what to tell whoever sets one. */
 const RESERVED: Record<string, string[]> = {
   "would lift the cap that the budget reserves.\nSet max_output_tokens in the agent's file.": [
-    ...[
-      "max_tokens",
-      "max_completion_tokens",
-      "max_output_tokens",
-      "maxOutputTokens",
-      "maxCompletionTokens",
-      "n_predict",
-    ],
-    ...["n", "best_of", "options.num_predict", "generationConfig.maxOutputTokens", "generationConfig.candidateCount"],
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "maxOutputTokens",
+    "maxCompletionTokens",
+    "n_predict",
+    "n",
+    "best_of",
+    "options.num_predict",
+    "generationConfig.maxOutputTokens",
+    "generationConfig.candidateCount",
   ],
   "is the context window, which Dept must know.\nSet context_window in the agent's file.": ["options.num_ctx"],
   "would call a model that Dept has not priced.\nUse model and fallback_models in the agent's file.": [

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
 import type { TaskState } from "../../journal/state.ts";
@@ -54,7 +54,7 @@ export class Checkout {
 
   get repository(): Repository {
     const declared = findRepository(this.task, this.name);
-    if (!declared) throw new DeptError("usage", `dept.yaml has no repository "${this.name}".`, "Declare it again.");
+    if (!declared) refuse(`dept.yaml has no repository "${this.name}".`, "Declare it again.");
     return declared;
   }
 
@@ -125,7 +125,7 @@ export class Checkout {
     const config = address ? await pinAddresses(address, host.settings.network?.allow_private ?? []) : {};
     if (address && key_env) {
       const key = secrets.get(key_env);
-      if (!key) throw new DeptError("usage", `${key_env} is not set.`, explainHowToSetKeys([key_env]));
+      if (!key) refuse(`${key_env} is not set.`, explainHowToSetKeys([key_env]));
       const pair = Buffer.from(key.includes(":") ? key : `x-access-token:${key}`).toString("base64");
       config[`http.${address.href}.extraHeader`] = `Authorization: Basic ${pair}`;
     }

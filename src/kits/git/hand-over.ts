@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { listRunCommits } from "../../journal/commits.ts";
 import type { Commit } from "../../journal/events.ts";
 import type { Task } from "../../policy/task.ts";
@@ -27,11 +27,7 @@ async function findDefaultBranch(checkout: Checkout): Promise<{ defaultBranch: s
     const tip = await checkout.findTip(defaultBranch);
     if (tip) return { defaultBranch, tip };
   }
-  throw new DeptError(
-    "usage",
-    `The repository ${checkout.name} has no default branch.`,
-    "Push a first commit to main.",
-  );
+  refuse(`The repository ${checkout.name} has no default branch.`, "Push a first commit to main.");
 }
 
 /** The newest, among the branches that the brief names if it names any. A builder keeps to its own unless that is in it. */
@@ -57,7 +53,7 @@ async function isOpen(checkout: Checkout, { commit, branch, repository }: Commit
   if (!listRunCommits(run.state)?.some((one) => one.repository === repository && one.branch === branch)) return false;
   if (isMerged) return true;
   const cause = `The commit ${commit} is no longer on the branch ${branch} of ${repository}.`;
-  throw new DeptError("usage", cause, "Put it back, or start a new run.");
+  refuse(cause, "Put it back, or start a new run.");
 }
 
 /** Files or commits that are nowhere but in this checkout. */

@@ -58,7 +58,8 @@ export function diffTool(task: Task): Tool {
           const base = await checkout.git(["merge-base", tip, await requireTip(checkout, start.defaultBranch)]);
           return passRails(task, "input", await readDiffPage(checkout, [base, tip], args));
         }
-        const [{ head }, { tree }] = [checkout, await checkout.snapshot()];
+        const { head } = checkout;
+        const { tree } = await checkout.snapshot();
         const status = (await checkout.differ(tree, head)) ? "uncommitted changes" : "nothing uncommitted";
         const diff = await readDiffPage(checkout, [start.base, tree], args);
         return asInput(task, start, `At commit ${head}, with ${status}.\n${diff}`);

@@ -1,4 +1,4 @@
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
@@ -29,10 +29,10 @@ function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): v
     const found = listing.get(name);
     if (found === undefined) {
       const cause = `The MCP server "${use.name}" has no tool "${name}", which this member's files name.`;
-      throw new DeptError("usage", cause, suggest(name, [...listing.keys()]));
+      refuse(cause, suggest(name, [...listing.keys()]));
     }
     if (typeof found === "string" && use.tools) {
-      throw new DeptError("usage", `${full} cannot be used: ${found}.`, `Remove it from ${member.file}.`);
+      refuse(`${full} cannot be used: ${found}.`, `Remove it from ${member.file}.`);
     }
   }
 }
@@ -62,13 +62,11 @@ function refuseUnfit({ agent, file, deniedTools }: Member, offers: Offer[]): voi
   const names = [...(agent.tools ?? []), ...offers.map(({ declared }) => declared)].map(({ name }) => name);
   const remedy = `Name the tools that it needs, under mcp_servers in ${file}.`;
   const count = names.filter((name) => !isAmong(name, deniedTools)).length;
-  if (count > MAX_OFFERED) {
-    throw new DeptError("usage", `It has ${count} tools, and a model can be offered ${MAX_OFFERED}.`, remedy);
-  }
+  if (count > MAX_OFFERED) refuse(`It has ${count} tools, and a model can be offered ${MAX_OFFERED}.`, remedy);
   const taken = new Map<string, string>();
   for (const name of names) {
     const rival = taken.get(toWireName(name));
-    if (rival) throw new DeptError("usage", `A model would see ${rival} and ${name} under one name.`, remedy);
+    if (rival) refuse(`A model would see ${rival} and ${name} under one name.`, remedy);
     taken.set(toWireName(name), name);
   }
 }

@@ -31,7 +31,9 @@ function* splitLine(line: string): Iterable<string> {
 }
 
 function parseHeading(lines: string[], index: number): Heading | undefined {
-  const [before = "", line = "", after = ""] = [lines[index - 1], lines[index], lines[index + 1]];
+  const before = lines[index - 1] ?? "";
+  const line = lines[index] ?? "";
+  const after = lines[index + 1] ?? "";
   const titled = (level: number, text: string): Heading => ({
     level,
     title: text

@@ -38,7 +38,8 @@ async function passInputRails({ task }: View, { mount }: Place, text: string): P
 export async function listFiles(view: View, path: string, signal: AbortSignal): Promise<string> {
   const place = await view.locate(path);
   const lines: string[] = [];
-  let [length, note] = [0, ""];
+  let length = 0;
+  let note = "";
   for await (const { real, stats } of walk(place.mount.root, place.real, signal, isOwnWork)) {
     if (lines.length === MAX_LISTED || length > PAGE_LENGTH) {
       note = "\n[There are more, deeper ones above all. List one folder to see them.]";

@@ -22,13 +22,19 @@ const LINUX_SYSTEM = [
   ...ETC.map((name) => `/etc/${name}`),
 ];
 const MACOS_SYSTEM = [
-  ...["/bin", "/sbin", "/usr", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes"],
-  ...["/Library/Apple", "/Library/Developer/CommandLineTools", "/private/var/select", "/private/var/db/timezone"],
-  ...[
-    "/private/etc/ssl",
-    "/private/etc/hosts",
-    ...["bin", "lib", "opt", "Cellar"].map((name) => `/opt/homebrew/${name}`),
-  ],
+  "/bin",
+  "/sbin",
+  "/usr",
+  "/System/Library",
+  "/System/Cryptexes",
+  "/System/Volumes/Preboot/Cryptexes",
+  "/Library/Apple",
+  "/Library/Developer/CommandLineTools",
+  "/private/var/select",
+  "/private/var/db/timezone",
+  "/private/etc/ssl",
+  "/private/etc/hosts",
+  ...["bin", "lib", "opt", "Cellar"].map((name) => `/opt/homebrew/${name}`),
 ];
 /** Node gives a child sockets, on which Linux cannot open /dev/stdout. This puts a pipe between, and keeps the status. */
 const PIPED = 'exec 4>&1; exit "$({ { "$@" 3>&- 4>&-; echo $? >&3; } | command -p cat >&4; } 3>&1)"';
@@ -62,14 +68,31 @@ export function bubblewrap({ mounts, network, project }: Confinement): string[] 
     .map((folder) => realpathSync.native(folder))
     .filter((folder) => shown.some((path) => path !== folder && isInside(path, folder)));
   return [
-    ...["--unshare-all", ...(network ? ["--share-net"] : []), "--hostname", "sandbox"],
-    ...["--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"],
+    "--unshare-all",
+    ...(network ? ["--share-net"] : []),
+    "--hostname",
+    "sandbox",
+    "--die-with-parent",
+    "--cap-drop",
+    "ALL",
+    "--proc",
+    "/proc",
+    "--dev",
+    "/dev",
     ...mounts.flatMap(({ root, at, isWritable }) => [isWritable ? "--bind" : "--ro-bind", root, at]),
     ...tops.filter(isLink).flatMap((top) => ["--symlink", readlinkSync(top), top]),
     ...shown.flatMap((path) => ["--ro-bind", path, path]),
     ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
     // When Dept runs as root, so does the command, and root needs no capability to write some of /proc.
-    ...["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", mounts[0]?.at ?? "/", "--"],
+    "--remount-ro",
+    "/proc",
+    "--remount-ro",
+    "/dev",
+    "--remount-ro",
+    "/",
+    "--chdir",
+    mounts[0]?.at ?? "/",
+    "--",
   ];
 }
 
