@@ -28,6 +28,11 @@ export function findExcess(root: unknown): string | undefined {
   return visit(root, 1);
 }
 
+/** Never gives what every object inherits, such as `constructor`. */
+export function getOwn<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -61,3 +61,6 @@ export interface Attempt {
   isInconclusive?: boolean;
   hadNoEffect?: boolean;
 }
+
+export const succeeded = (text: string): Attempt => ({ result: { ok: true, text } });
+export const failed = (text: string): Attempt => ({ result: { ok: false, text } });

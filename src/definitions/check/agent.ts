@@ -13,7 +13,7 @@ import type { ProjectDefinition } from "../schemas/project.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../tool-traits.ts";
 import { checkEndpoint } from "./access.ts";
 import { checkAction } from "./action.ts";
-import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames } from "./gates.ts";
+import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames, listCallable } from "./gates.ts";
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema || isPlainSchema(schema)) return;
@@ -71,7 +71,7 @@ export async function checkAgent(subject: AgentInProject, report: Report): Promi
   const names = tools.map(({ name }) => name);
   reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
   const ofKits = listKitTools(subject).map(({ name }) => name);
-  const callable = [...names, ...ofKits, ...(agent.ask_user ? ["ask_user"] : [])];
+  const callable = listCallable(subject);
   checkToolNames(agent.must_call, callable, within(report, "must_call"));
   await checkJsonSchema(agent.output_schema, within(report, "output_schema"));
 

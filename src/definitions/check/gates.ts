@@ -1,6 +1,8 @@
 import { messageOf } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
+import type { AgentWithKits } from "../kit.ts";
+import { listTools } from "../kit.ts";
 import { type Report, within } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import { getProperties } from "../schemas/json-schema.ts";
@@ -38,6 +40,11 @@ function checkArgumentNames(names: string[] = [], tool: GatedTool | undefined, r
     if (parameters.length === 0 || parameters.includes(name)) return;
     report.error([index], `"${tool?.name}" has no argument "${name}".`, suggest(name, parameters));
   });
+}
+
+/** The names that `requires` and `must_call` may give. */
+export function listCallable(subject: AgentWithKits): string[] {
+  return [...listTools(subject).map(({ name }) => name), ...(subject.agent.ask_user ? ["ask_user"] : [])];
 }
 
 function requiresItself(tool: GatedTool, tools: GatedTool[]): boolean {

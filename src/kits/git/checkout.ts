@@ -54,8 +54,7 @@ export class Checkout {
 
   get repository(): Repository {
     const declared = findRepository(this.task, this.name);
-    if (!declared) refuse(`dept.yaml has no repository "${this.name}".`, "Declare it again.");
-    return declared;
+    return declared ?? refuse(`dept.yaml has no repository "${this.name}".`, "Declare it again.");
   }
 
   get url(): string {
@@ -70,13 +69,11 @@ export class Checkout {
 
   /** The commit that this task's line is at. */
   get head(): string {
-    const head = this.find(this.line);
-    if (head) return head;
-    throw this.gone();
+    return this.find(this.line) ?? this.refuseAsGone();
   }
 
-  gone(): DeptError {
-    return new DeptError("usage", `Its checkout of ${this.name} is gone from .dept/workspaces.`, "Start a new run.");
+  refuseAsGone(): never {
+    refuse(`Its checkout of ${this.name} is gone from .dept/workspaces.`, "Start a new run.");
   }
 
   /** What one of Dept's own refs holds. Nothing packs them, so each is a file, and reading it saves a process. */

@@ -6,14 +6,13 @@ import type { Checkout } from "./checkout.ts";
 const PAGE_LENGTH = 16_000;
 const MAX_DIFF_BYTES = 4 * 1024 * 1024;
 
+type PageRequest = { path?: string; offset?: number };
+
 /** One page of a diff, which starts with the list of its files. */
-export async function readDiffPage(
-  checkout: Checkout,
-  range: [from: string, to: string],
-  { path, offset = 0 }: { path?: string; offset?: number } = {},
-): Promise<string> {
+export async function readDiffPage(checkout: Checkout, from: string, to: string, asked?: PageRequest): Promise<string> {
+  const { path, offset = 0 } = asked ?? {};
   const flags = ["-r", "--patch", "--stat=160", "--find-renames", "--no-ext-diff", "--no-textconv"];
-  const args = ["diff-tree", ...flags, ...range, "--", ...(path ? [path] : [])];
+  const args = ["diff-tree", ...flags, from, to, "--", ...(path ? [path] : [])];
   const result = await checkout.try(args, { maxBytes: MAX_DIFF_BYTES });
   if (!result.ok && !result.isCut) throw new DeptError("usage", `There is no such diff: ${checkout.causeOf(result)}`);
   const { secrets } = checkout.task.run;

@@ -37,18 +37,12 @@ export async function equip(task: Task): Promise<Equipment> {
   const { agent } = task.member;
   await restoreCheckout(task);
   const place = `Your workspace holds the files of the repository ${readWorkspaceKeys(task).repository}. The git command does not work there.`;
+  const tools = agent.coding_agent ? [] : createTools(task);
+  if (!mayPush(agent)) return { tools, instructions: place };
   if (agent.coding_agent) {
-    if (!mayPush(agent)) return { tools: [], instructions: place };
-    return {
-      tools: [],
-      instructions: `${place} What you change is committed and pushed for you when you finish.`,
-      deliver: (work) => deliver(task, work),
-    };
+    const instructions = `${place} What you change is committed and pushed for you when you finish.`;
+    return { tools, instructions, deliver: (work) => deliver(task, work) };
   }
-  if (!mayPush(agent)) return { tools: createTools(task), instructions: place };
-  return {
-    tools: createTools(task),
-    instructions: `${place} Before you answer, call git_commit and git_push, or no_change if nothing needs changing.`,
-    objection: () => findObjection(task),
-  };
+  const instructions = `${place} Before you answer, call git_commit and git_push, or no_change if nothing needs changing.`;
+  return { tools, instructions, objection: () => findObjection(task) };
 }

@@ -81,7 +81,7 @@ async function describe(checkout: Checkout, handed: Commit, isHeld: boolean, oth
   const { alias, agent } = checkout.task.member;
   if (member === alias && isHeld && mayPush(agent)) return `${at} You pushed it: go on from there, on that branch.`;
   const more = others.length > 0 ? ` Also pushed: ${others.map((other) => other.branch).join(", ")}.` : "";
-  return `${at} ${member} pushed it.${more} Its diff:\n<diff>\n${await readDiffPage(checkout, [base, commit])}\n</diff>`;
+  return `${at} ${member} pushed it.${more} Its diff:\n<diff>\n${await readDiffPage(checkout, base, commit)}\n</diff>`;
 }
 
 /**

@@ -70,11 +70,8 @@ export const gitKit = {
       } else if (refusal) {
         refuse("url", refusal, allowPrivateRemedy(address.host));
       } else if (!address && /^[^/\\]{2,}:/.test(url)) {
-        refuse(
-          "url",
-          "The URL is neither https nor a path.",
-          "Write https://host/path, with key_env if it is private.",
-        );
+        const remedy = "Write https://host/path, with key_env if it is private.";
+        refuse("url", "The URL is neither https nor a path.", remedy);
       } else if (!address && key_env) {
         refuse("key_env", "A repository on this machine takes no key.", "Remove key_env.");
       }

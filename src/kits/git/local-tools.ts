@@ -4,6 +4,7 @@ import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
+import { failed, succeeded } from "../../tools/tool.ts";
 import { isBranchName } from "./branches.ts";
 import { Checkout, hashKey } from "./checkout.ts";
 import { GIT_TOOLS } from "./declared.ts";
@@ -23,10 +24,10 @@ async function attempt(task: Task, signal: AbortSignal, work: Work): Promise<Att
   const checkout = new Checkout(task, signal);
   try {
     checkout.clearLocks();
-    return { result: { ok: true, text: await work(checkout, requireStart(checkout)) } };
+    return succeeded(await work(checkout, requireStart(checkout)));
   } catch (error) {
     if (!(error instanceof DeptError) || signal.aborted) throw error;
-    return { result: { ok: false, text: error.message } };
+    return failed(error.message);
   }
 }
 
@@ -56,12 +57,12 @@ export function diffTool(task: Task): Tool {
         if (args.branch) {
           const tip = await requireTip(checkout, args.branch);
           const base = await checkout.git(["merge-base", tip, await requireTip(checkout, start.defaultBranch)]);
-          return passRails(task, "input", await readDiffPage(checkout, [base, tip], args));
+          return passRails(task, "input", await readDiffPage(checkout, base, tip, args));
         }
         const { head } = checkout;
         const { tree } = await checkout.snapshot();
         const status = (await checkout.differ(tree, head)) ? "uncommitted changes" : "nothing uncommitted";
-        const diff = await readDiffPage(checkout, [start.base, tree], args);
+        const diff = await readDiffPage(checkout, start.base, tree, args);
         return asInput(task, start, `At commit ${head}, with ${status}.\n${diff}`);
       }),
   });
@@ -119,6 +120,6 @@ export function noChangeTool(task: Task): Tool {
     description: "Put on record that this task needs no change to the repository. Without it, you must push a commit.",
     isOrdered: true,
     input: z.object({ reason: z.string().max(MAX_MESSAGE_LENGTH) }),
-    act: async () => ({ result: { ok: true, text: "Recorded. Say why in your answer." } }),
+    act: async () => succeeded("Recorded. Say why in your answer."),
   });
 }

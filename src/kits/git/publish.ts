@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import type { Attempt } from "../../tools/tool.ts";
+import { failed } from "../../tools/tool.ts";
 import { type Checkout, isUnauthorised } from "./checkout.ts";
 import { parseWebAddress } from "./declared.ts";
 import { requireStart } from "./start.ts";
@@ -18,11 +19,6 @@ export interface Publication {
   /** An earlier try may have been killed. */
   isRepeat: boolean;
 }
-
-const failed = (text: string, flags: Omit<Attempt, "result"> = {}): Attempt => ({
-  result: { ok: false, text },
-  ...flags,
-});
 
 /** A repository on this machine is written by a child of Dept's, which dies with it, and may leave these two locked. */
 async function clearRemoteLocks(checkout: Checkout, branch: string): Promise<void> {
@@ -47,11 +43,7 @@ async function findLandingCommit(checkout: Checkout, commit: string, tip: string
   return merge?.split(" ")[0] ?? commit;
 }
 
-async function createMerge(
-  checkout: Checkout,
-  { branch, commit }: Publication,
-  tip: string,
-): Promise<string | Attempt> {
+async function createMerge(checkout: Checkout, commit: string, branch: string, tip: string): Promise<string | Attempt> {
   const merged = await checkout.try(["merge-tree", "--write-tree", "--name-only", "--no-messages", tip, commit]);
   const [tree = "", ...conflicts] = merged.stdout.trim().split("\n");
   if (merged.code === 1)
@@ -60,14 +52,12 @@ async function createMerge(
   return checkout.git(["commit-tree", tree, "-p", tip, "-p", commit], { input: `Merge ${commit} into ${branch}\n` });
 }
 
-async function send(checkout: Checkout, publication: Publication): Promise<Attempt> {
-  const { branch, commit, isMerge, isRepeat } = publication;
+async function send(checkout: Checkout, { branch, commit, isMerge, isRepeat }: Publication): Promise<Attempt> {
   const { name: repository, task } = checkout;
   const { base, handed } = requireStart(checkout);
   if (commit === base && !handed) {
-    return {
-      result: { ok: false, refused: "rule", text: `Not ${isMerge ? "merged" : "pushed"}: there is no new commit.` },
-    };
+    const text = `Not ${isMerge ? "merged" : "pushed"}: there is no new commit.`;
+    return { result: { ok: false, refused: "rule", text } };
   }
   const done = (landed: string): Attempt => {
     const pushed = { repository, branch, commit: landed, base, member: task.member.alias };
@@ -85,24 +75,22 @@ async function send(checkout: Checkout, publication: Publication): Promise<Attem
   if (isBehind && !isMerge) {
     return failed(`Not pushed: ${branch} has commits that yours lacks, and no push is forced. Push to a new branch.`);
   }
-  const landed = isBehind ? await createMerge(checkout, publication, tip) : commit;
+  const landed = isBehind ? await createMerge(checkout, commit, branch, tip) : commit;
   if (typeof landed !== "string") return landed;
 
-  const refspec = `${landed}:refs/heads/${branch}`;
-  const push = await checkout.try(
-    ["push", "--porcelain", "--no-verify", "--", checkout.url, refspec],
-    await checkout.transfer(),
-  );
+  const args = ["push", "--porcelain", "--no-verify", "--", checkout.url, `${landed}:refs/heads/${branch}`];
+  const push = await checkout.try(args, await checkout.transfer());
   if (push.ok) return done(landed);
   const verdict = /^!\t\S+\t(\[(?:remote )?rejected\].*)$/m.exec(push.stdout)?.[1];
   const text = `The push to ${branch} failed: ${[verdict ?? [], checkout.causeOf(push)].flat().join("\n")}`;
-  if (!verdict) return failed(text, isUnauthorised(push.stderr) ? { isInconclusive: true } : { isLost: true });
+  if (!verdict)
+    return { ...failed(text), ...(isUnauthorised(push.stderr) ? { isInconclusive: true } : { isLost: true }) };
   // When the branch has moved, another try sees how. It may be this very push, which curl sends again after a reset.
   const hasMoved = await checkout.fetch().then(
     async () => (await checkout.findTip(branch)) !== tip,
     () => undefined,
   );
-  return failed(text, { isLost: hasMoved !== false });
+  return { ...failed(text), isLost: hasMoved !== false };
 }
 
 /** Brings a commit onto a branch, never by force. It looks first whether it is there, so it can be repeated. */
@@ -111,6 +99,6 @@ export async function publish(checkout: Checkout, publication: Publication): Pro
     return await send(checkout, publication);
   } catch (error) {
     if (!(error instanceof DeptError) || checkout.signal.aborted) throw error;
-    return failed(error.message, { isRetryable: true, isInconclusive: true });
+    return { ...failed(error.message), isRetryable: true, isInconclusive: true };
   }
 }

@@ -57,12 +57,8 @@ function createRemoteTool(task: Task, key: "branches" | "merge_into", name: stri
 }
 
 export function pushTool(task: Task): Tool {
-  return createRemoteTool(
-    task,
-    "branches",
-    GIT_TOOLS.push.name,
-    "Push your commits to a branch, which is made if it is new.",
-  );
+  const description = "Push your commits to a branch, which is made if it is new.";
+  return createRemoteTool(task, "branches", GIT_TOOLS.push.name, description);
 }
 
 export function mergeTool(task: Task): Tool {

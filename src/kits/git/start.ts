@@ -30,7 +30,5 @@ export function findStart(checkout: Checkout): Start | undefined {
 }
 
 export function requireStart(checkout: Checkout): Start {
-  const start = findStart(checkout);
-  if (start) return start;
-  throw checkout.gone();
+  return findStart(checkout) ?? checkout.refuseAsGone();
 }

@@ -14,23 +14,17 @@ const waiters = new WeakMap<RunState, (() => void)[]>();
 export function listHandedCommits(run: LiveRun, task: TaskState, repository: string): Commit[] {
   const own = (commits: Commit[] = []): Commit[] => commits.filter((one) => one.repository === repository);
   const { parent, call } = task;
-  const ofThread = listEarlierTasks(run, task).flatMap((earlier) => [
-    earlier.summary?.carried?.commits,
-    listTaskCommits(earlier),
-  ]);
+  const ofThread = listEarlierTasks(run, task).flatMap((one) => [one.summary?.carried?.commits, listTaskCommits(one)]);
   const ofSteps = own(run.wiredCommits.get(task.origin.task));
   if (ofSteps.length > 0) return own(keepNewestCommits(ofSteps, ...ofThread));
-  if (!parent)
-    return own(
-      keepNewestCommits(run.conversation.summary?.carried?.commits, ...run.conversation.runs.map(listRunCommits)),
-    );
+  const { summary, runs } = run.conversation;
+  if (!parent) return own(keepNewestCommits(summary?.carried?.commits, ...runs.map(listRunCommits)));
   // Tasks that are ordered together are independent, unless they are a pipeline's stages.
   const isStaged = run.team.members.get(parent.origin.member)?.isStaged;
   const together = call && !isStaged ? listSiblingCalls(parent, call) : [call];
   const before = parent.children.filter((sibling) => !together.includes(sibling.call));
-  return own(
-    keepNewestCommits(listHandedCommits(run, parent, repository), listTaskCommits(parent, before), ...ofThread),
-  );
+  const ofCaller = listHandedCommits(run, parent, repository);
+  return own(keepNewestCommits(ofCaller, listTaskCommits(parent, before), ...ofThread));
 }
 
 function listAncestors({ parent }: TaskState): TaskState[] {
@@ -48,16 +42,11 @@ export async function awaitCheckout({ run, state, scope, member: { alias } }: Ta
   // A caller lends its checkout while it waits. One that has spawned goes on working, and will wait for this task.
   if (outer !== -1 && [state, ...above.slice(0, outer)].some(({ isSpawned }) => isSpawned)) throw busy();
   // A task that is taken up again had the checkout, so it gives way only to one that is really at work on it.
-  const isAhead = (other: TaskState): boolean => (state.history.length > 0 ? users.has(other) : true) && isInUse(other);
+  const isAhead = (other: TaskState): boolean => (state.history.length === 0 || users.has(other)) && isInUse(other);
+  const isKin = (one: TaskState): boolean => above.includes(one) || [one, ...listAncestors(one)].includes(state);
   for (;;) {
-    const other = [...run.state.tasks.values()].find(
-      (one) =>
-        one.origin.member === alias &&
-        one !== state &&
-        isAhead(one) &&
-        !above.includes(one) &&
-        !listAncestors(one).includes(state),
-    );
+    const tasks = [...run.state.tasks.values()];
+    const other = tasks.find((one) => one.origin.member === alias && isAhead(one) && !isKin(one));
     if (!other || scope.signal.aborted) break;
     // Two tasks that each have a checkout, and each call the other's member, would wait for ever.
     if (above.some((one) => users.has(one)) && other.children.some(({ outcome }) => !outcome)) throw busy();

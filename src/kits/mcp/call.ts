@@ -5,7 +5,7 @@ import { checkDenied } from "../../policy/gates/pass.ts";
 import type { Task } from "../../policy/task.ts";
 import { traceFields } from "../../policy/trace-context.ts";
 import { perform } from "../../tools/perform.ts";
-import { type Arguments, type Attempt, invalid } from "../../tools/tool.ts";
+import { type Arguments, type Attempt, failed, invalid } from "../../tools/tool.ts";
 import { findArgumentError } from "./arguments.ts";
 import { getToolPrefix } from "./declared.ts";
 import { Fault } from "./link.ts";
@@ -50,13 +50,7 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
       if (!(error instanceof Fault)) throw error;
       const { isAnswer, isRetryable, waitMs, hadNoEffect } = error.traits;
       const isLost = error.traits.isLost && !(isAnswer && tool.claimsReadOnly);
-      return {
-        result: { ok: false, text: server.describe(error) },
-        isLost,
-        isRetryable: isRetryable,
-        waitMs,
-        hadNoEffect,
-      };
+      return { ...failed(server.describe(error)), isLost, isRetryable, waitMs, hadNoEffect };
     }
   });
 }

@@ -37,8 +37,10 @@ function classifyStatus({ status, data }: SdkHttpError, link: Link): Fault {
   });
 }
 
+export type Exchange<T> = (client: Client, options: RequestOptions) => Promise<T>;
+
 function tooSlow({ secs, setting, isRetryable }: Patience): Fault {
-  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isRetryable: isRetryable });
+  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isRetryable });
 }
 
 /** Whatever is not known to be an answer, or to have stayed unsent, is lost. */
@@ -46,12 +48,9 @@ function classifyError(error: unknown, link: Link): Fault {
   if (error instanceof Fault) return error;
   if (error instanceof ProtocolError) {
     if (error.data instanceof Fault) return error.data;
-    const traits = {
-      isAnswer: true,
-      isLost: error.code === INTERNAL_ERROR,
-      hadNoEffect: REFUSED_UNREAD.includes(error.code),
-    };
-    return new Fault(`answered with error ${error.code}: ${error.message}`, traits);
+    const { code, message } = error;
+    const traits = { isAnswer: true, isLost: code === INTERNAL_ERROR, hadNoEffect: REFUSED_UNREAD.includes(code) };
+    return new Fault(`answered with error ${code}: ${message}`, traits);
   }
   if (error instanceof SdkHttpError) return classifyStatus(error, link);
   if (error instanceof SdkError && error.cause) return classifyError(error.cause, link);
@@ -77,10 +76,10 @@ export class Connection {
   constructor(makeLink: () => Link, patience: Patience) {
     this.#makeLink = makeLink;
     this.#link = makeLink();
-    this.#ready = this.#within(patience, undefined, (options) => this.#connect(options)).catch((fault: Fault) => {
+    this.#ready = this.#within(patience, (options) => this.#connect(options)).catch((fault: Fault) => {
       // A program that did not start would only do the same again.
       const isRetryable = fault.traits.isRetryable && !(this.#link instanceof StdioLink);
-      throw new Fault(fault.message, { hadNoEffect: true, isRetryable: isRetryable, waitMs: fault.traits.waitMs });
+      throw new Fault(fault.message, { hadNoEffect: true, isRetryable, waitMs: fault.traits.waitMs });
     });
     this.#ready.catch(() => {});
   }
@@ -121,8 +120,8 @@ export class Connection {
   /** One clock for all the requests of `work`, which no news of progress sets back. */
   async #within<T>(
     patience: Patience,
-    signal: AbortSignal | undefined,
     work: (options: RequestOptions) => Promise<T>,
+    signal?: AbortSignal,
   ): Promise<T> {
     const controller = new AbortController();
     const timeout = patience.secs * 1000;
@@ -145,14 +144,10 @@ export class Connection {
   }
 
   /** Throws a Fault, or the signal's reason. */
-  async ask<T>(
-    patience: Patience,
-    signal: AbortSignal,
-    work: (client: Client, options: RequestOptions) => Promise<T>,
-  ): Promise<T> {
+  async ask<T>(patience: Patience, signal: AbortSignal, work: Exchange<T>): Promise<T> {
     const client = await unlessAborted(this.#ready, signal);
     signal.throwIfAborted();
-    return this.#within(patience, signal, (options) => work(client, options));
+    return this.#within(patience, (options) => work(client, options), signal);
   }
 
   end(): Promise<void> {

@@ -1,3 +1,4 @@
+import { getOwn } from "../../base/input-limits.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { McpAgent, McpProject, McpServer, McpUse } from "./schema.ts";
 
@@ -8,8 +9,8 @@ export function listServerUses({ mcp_servers = [] }: McpAgent): ServerUse[] {
   return mcp_servers.map((use) => (typeof use === "string" ? { name: use } : use));
 }
 
-export function findServer(name: string, { mcp_servers = {} }: McpProject): McpServer | undefined {
-  return Object.hasOwn(mcp_servers, name) ? mcp_servers[name] : undefined;
+export function findServer(name: string, project: McpProject): McpServer | undefined {
+  return getOwn(project.mcp_servers, name);
 }
 
 /** No server's name holds "__" or ends in "_", so the start of a tool's name tells whose it is. */

@@ -1,11 +1,10 @@
 import { suggest } from "../../base/suggest.ts";
 import { checkEndpoint, checkProgramSlots } from "../../definitions/check/access.ts";
-import { checkGates, checkRequirements } from "../../definitions/check/gates.ts";
+import { checkGates, checkRequirements, listCallable } from "../../definitions/check/gates.ts";
 import { describeConfinement, listSecretSources } from "../../definitions/compile/programs.ts";
 import { listPlaceholders } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit.ts";
 import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
-import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { Kit } from "../kit.ts";
 import { findServer, getToolPrefix, listDeclaredTools, listServerUses, type ServerUse } from "./declared.ts";
 import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
@@ -44,15 +43,9 @@ function checkAccess(use: ServerUse, agent: McpAgent, project: McpProject, repor
   } else if (auth_ref) checkEndpoint({ url: server.url, auth_ref }, agent, project, report, "auth_ref");
 }
 
-async function checkTool(tool: GatedTool, subject: AgentWithKits, report: Report): Promise<void> {
-  const tools = listTools(subject);
-  const callable = [...tools.map((one) => one.name), ...(subject.agent.ask_user ? ["ask_user"] : [])];
-  checkRequirements(tool, tools, callable, report);
-  await checkGates(tool, report, false);
-}
-
 async function checkTools(use: ServerUse, subject: AgentWithKits, report: Report): Promise<void> {
   const tools = listDeclaredTools(use);
+  const all = listTools(subject);
   const names = tools.map(({ name }) => name.slice(getToolPrefix(use).length));
   reportRepeats(names, "tool name", (index) => ["tools", index], report);
   if (tools.length === 0) report.error(["tools"], "This offers no tool.", "Name some, or remove the key to offer all.");
@@ -60,7 +53,10 @@ async function checkTools(use: ServerUse, subject: AgentWithKits, report: Report
     const here = use.tools ? within(report, "tools", index) : report;
     if (use.tools && tool.name.includes("*")) {
       here.error([], "A tool's name takes no *.", "Name each tool, or remove `tools` to offer all.");
-    } else await checkTool(tool, subject, here);
+      continue;
+    }
+    checkRequirements(tool, all, listCallable(subject), here);
+    await checkGates(tool, here, false);
   }
 }
 

@@ -3,13 +3,17 @@ import { z } from "zod";
 import { findExcess, isRecord } from "../../base/input-limits.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Secrets } from "../../net/secrets.ts";
-import { hasUnsoundMark } from "./header-marks.ts";
 import { Fault } from "./link.ts";
 
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
 const MAX_TOOL_BYTES = 128 * 1024;
 const NAME = /^[^\p{C}]{1,128}$/u;
+const MARK = "x-mcp-header";
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
+/** Keywords that hold values, in which a key named as the mark is no mark. */
+const VALUES = ["const", "default", "enum", "examples"];
 
 /** All that Dept takes from a server about a tool. */
 export interface Listed {
@@ -24,6 +28,26 @@ export type Listing = Map<string, Listed | string>;
 
 // Looser than the SDK's, under which one malformed tool would hide all the others.
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+/** The marked schemas. One that cannot be reached through `properties` alone is given as undefined. */
+function* listMarkedSchemas(schema: unknown, isReachable: boolean): Iterable<JsonSchema | undefined> {
+  if (typeof schema !== "object" || schema === null) return;
+  for (const [key, inner] of Object.entries(schema)) {
+    if (key === MARK) yield isReachable ? (schema as JsonSchema) : undefined;
+    else if (key === "properties" && isRecord(inner)) {
+      for (const property of Object.values(inner)) yield* listMarkedSchemas(property, isReachable);
+    } else if (!VALUES.includes(key)) yield* listMarkedSchemas(inner, false);
+  }
+}
+
+/** Since 2026 a schema can ask for arguments to be copied into headers. The SDK copies none if one mark is unsound. */
+function hasUnsoundMark(schema: JsonSchema): boolean {
+  const names = [...listMarkedSchemas(schema, true)].map((marked) => {
+    const name = HEADER_TYPES.includes(marked?.type) && marked?.[MARK];
+    return typeof name === "string" && HEADER_NAME.test(name) && name.toLowerCase();
+  });
+  return names.includes(false) || new Set(names).size < names.length;
+}
 
 function readTool(client: Client, name: string, given: Record<string, unknown>, secrets: Secrets): Listed | string {
   const { description, inputSchema: schema = {}, annotations, execution } = given;

@@ -58,11 +58,11 @@ export class Pool implements Closable {
     this.#idle.delete(entry);
     clearTimeout(entry.timer);
     entry.uses += 1;
-    this.#entriesOf(severed).add(entry);
+    this.#trackEntries(severed).add(entry);
     return entry;
   }
 
-  #entriesOf(severed: AbortSignal): Set<Entry> {
+  #trackEntries(severed: AbortSignal): Set<Entry> {
     const known = this.#usedBy.get(severed);
     if (known) return known;
     const entries = new Set<Entry>();

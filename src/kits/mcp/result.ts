@@ -22,14 +22,11 @@ export function toToolResult({ content, structuredContent, isError }: CallToolRe
   // Where there is text, it says the same as the structured result.
   const isSaid = structuredContent === undefined || content.some(({ type }) => type === "text");
   const excess = isSaid ? undefined : findExcess(structuredContent);
-  const structured = isSaid
-    ? []
-    : [excess ? `[The structured result ${excess}, and is left out.]` : JSON.stringify(structuredContent)];
-  const text = secrets.mask([...content.map(renderBlock), ...structured].join("\n"));
+  const parts = content.map(renderBlock);
+  if (excess) parts.push(`[The structured result ${excess}, and is left out.]`);
+  else if (!isSaid) parts.push(JSON.stringify(structuredContent));
+  const text = secrets.mask(parts.join("\n"));
   if (isError) return { ok: false, text: `The tool failed: ${text || "it gave no reason."}` };
-  return {
-    ok: true,
-    text: text || "The tool gave an empty result.",
-    lost: excess && `the structured result ${excess}`,
-  };
+  const lost = excess && `the structured result ${excess}`;
+  return { ok: true, text: text || "The tool gave an empty result.", lost };
 }

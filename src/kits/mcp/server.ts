@@ -8,6 +8,7 @@ import { buildEnvironment } from "../../policy/programs.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Arguments } from "../../tools/tool.ts";
+import type { Exchange } from "./connection.ts";
 import { Connection, type Patience } from "./connection.ts";
 import { findServer, type ServerUse } from "./declared.ts";
 import { HttpLink } from "./http.ts";
@@ -21,6 +22,8 @@ const DEFAULT_SECS = { timeout_secs: 60, start_timeout_secs: 60, idle_secs: 300 
 const MAX_LISTINGS = 3;
 const MAX_WAIT_MS = 30_000;
 const MAX_FAULT_CHARS = 2000;
+
+type Meta = Record<string, string>;
 
 /** A server as one task reaches it. Its methods throw a Fault, or the signal's reason. */
 export class Server {
@@ -62,7 +65,7 @@ export class Server {
   }
 
   /** A server may keep what it saw, and two contexts may be two customers. So neither agents nor contexts share. */
-  async #with<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+  async #ask<T>(patience: Patience, signal: AbortSignal, work: Exchange<T>): Promise<T> {
     const { run, member } = this.#task;
     const { makeLink, keys, watch } = this.#route();
     const lease = {
@@ -72,7 +75,8 @@ export class Server {
       idleSecs: this.#patience("idle_secs").secs,
       severed: run.severed,
     };
-    return run.host.shared(`mcp ${this.use.name}`, () => new Pool()).use(lease, work);
+    const pool = run.host.shared(`mcp ${this.use.name}`, () => new Pool());
+    return pool.use(lease, (connection) => connection.ask(patience, signal, work));
   }
 
   async #list(): Promise<Listing> {
@@ -81,9 +85,7 @@ export class Server {
     for (let tries = 1; ; tries++) {
       scope.signal.throwIfAborted();
       try {
-        return await this.#with((connection) =>
-          connection.ask(patience, scope.signal, (client, options) => fetchListing(client, options, run.secrets)),
-        );
+        return await this.#ask(patience, scope.signal, (client, options) => fetchListing(client, options, run.secrets));
       } catch (error) {
         if (!(error instanceof Fault && error.traits.isRetryable) || tries === MAX_LISTINGS) throw error;
         const { isStale, waitMs = backoffMs(tries) / 2 } = error.traits;
@@ -101,22 +103,15 @@ export class Server {
     return this.#listing;
   }
 
-  async call(
-    { name, schema }: Listed,
-    args: Arguments,
-    signal: AbortSignal,
-    meta?: Record<string, string>,
-  ): Promise<CallToolResult> {
+  async call({ name, schema }: Listed, args: Arguments, signal: AbortSignal, meta?: Meta): Promise<CallToolResult> {
     // Given the definition, the SDK neither sends a call twice nor compiles a schema of the server's.
     const toolDefinition = { name, inputSchema: { ...schema, type: "object" as const } };
     const patience = { ...this.#patience("timeout_secs"), isRetryable: true };
-    const send = (connection: Connection): Promise<CallToolResult> =>
-      connection.ask(patience, signal, (client, options) =>
-        client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition }),
-      );
+    const send: Exchange<CallToolResult> = (client, options) =>
+      client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition });
     signal.throwIfAborted();
-    return this.#with(send).catch((error) => {
-      if (error instanceof Fault && error.traits.isStale) return this.#with(send);
+    return this.#ask(patience, signal, send).catch((error) => {
+      if (error instanceof Fault && error.traits.isStale) return this.#ask(patience, signal, send);
       throw error;
     });
   }

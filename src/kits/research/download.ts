@@ -6,7 +6,7 @@ import { readRetryAfter } from "../../net/retry-after.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { type DocumentFormat, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
 import type { Attempt } from "../../tools/tool.ts";
-import { failed } from "./results.ts";
+import { failed } from "../../tools/tool.ts";
 import type { ResearchAgent } from "./schema.ts";
 
 const MAX_URL_LENGTH = 2000;
@@ -30,6 +30,9 @@ export interface Download {
   /** Why this is not all of it. */
   cut?: string;
 }
+
+/** A failure comes as the attempt that tells the model of it. */
+type Fetched = Download | Attempt;
 
 /** Why the agent may not read this. Egress then applies the address rules, also to what DNS answers. */
 export function findRefusal(url: URL, hosts: WebAccess["allowed_hosts"], allowPrivate: string[]): string | undefined {
@@ -66,13 +69,13 @@ async function findDocumentFormat(url: string, type: string, bytes: Buffer): Pro
   return format === "text" || format === "image" || format === "unreadable" ? undefined : format;
 }
 
-async function receive(url: string, response: Opened): Promise<Download | Attempt> {
+async function receive(url: string, response: Opened): Promise<Fetched> {
   const { status, headers, body } = response;
   const { type, charset } = parseContentType(response);
   if (status >= 300) {
     discard(response);
     const isRetryable = status === 429 || status >= 500;
-    return { ...failed(`${url} answered HTTP ${status}.`), isRetryable: isRetryable, waitMs: readRetryAfter(headers) };
+    return { ...failed(`${url} answered HTTP ${status}.`), isRetryable, waitMs: readRetryAfter(headers) };
   }
   if (!Object.values(MEDIA_TYPES).includes(type) && !TEXT.test(type) && !UNTYPED.test(type)) {
     discard(response);
@@ -88,13 +91,9 @@ async function receive(url: string, response: Opened): Promise<Download | Attemp
   return { url, kind: isHtml ? "html" : "text", charset, bytes, cut };
 }
 
-async function follow(
-  run: LiveRun,
-  access: WebAccess,
-  first: string,
-  signal: AbortSignal,
-): Promise<Download | Attempt> {
-  let [target, from]: [string, string?] = [first];
+async function follow(run: LiveRun, access: WebAccess, first: string, signal: AbortSignal): Promise<Fetched> {
+  let target = first;
+  let from: string | undefined;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const lead = from ? `${from} redirects to ${target.slice(0, MAX_URL_LENGTH)}, which` : "The page";
     if (!URL.canParse(target, from)) return failed(`${lead} was not read. Give a whole URL, starting with https://.`);
@@ -109,30 +108,18 @@ async function follow(
     const { location } = response.headers;
     if (!REDIRECTS.includes(response.status) || typeof location !== "string") return receive(url.href, response);
     discard(response);
-    [target, from] = [location, url.href];
+    target = location;
+    from = url.href;
   }
   return failed(`The page was not read. It redirects more than ${MAX_REDIRECTS} times.`);
 }
 
 /** A GET with no credential and no cookie. Each redirect is checked as if the model had asked for it. */
-export async function download(
-  run: LiveRun,
-  access: WebAccess,
-  url: string,
-  signal: AbortSignal,
-): Promise<Download | Attempt> {
+export async function download(run: LiveRun, access: WebAccess, url: string, signal: AbortSignal): Promise<Fetched> {
   const secs = access.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
-  const controller = new AbortController();
-  const abort = (): void => controller.abort();
-  const timer = setTimeout(abort, secs * 1000);
-  signal.addEventListener("abort", abort);
-  try {
-    signal.throwIfAborted();
-    const outcome = await follow(run, access, url, controller.signal);
-    signal.throwIfAborted();
-    return controller.signal.aborted ? failed(`The page did not arrive in ${secs} s.`) : outcome;
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", abort);
-  }
+  const deadline = AbortSignal.timeout(Math.ceil(secs * 1000));
+  signal.throwIfAborted();
+  const outcome = await follow(run, access, url, AbortSignal.any([signal, deadline]));
+  signal.throwIfAborted();
+  return deadline.aborted ? failed(`The page did not arrive in ${secs} s.`) : outcome;
 }

@@ -3,6 +3,7 @@ import { plural } from "../../base/text.ts";
 import { describeReadError, findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
 import { reportTo, type Source, within } from "../../definitions/parse/source.ts";
 import { UNREAD_REMEDY } from "./declared.ts";
+import { listSome } from "./results.ts";
 import type { ResearchAgent } from "./schema.ts";
 
 const MAX_SECS = 10;
@@ -10,16 +11,11 @@ const MAX_NAMED = 20;
 
 type Warning = [message: string, remedy: string];
 
-function listSome(names: string[]): string {
-  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : "";
-  return names.slice(0, MAX_NAMED).join(", ") + more;
-}
-
 async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
   const { IS_A_PICTURE, readPassages } = await import("./read-passages.ts");
   const { files } = listFiles(path);
   const signal = AbortSignal.timeout(MAX_SECS * 1000);
-  const unread: string[] = [];
+  const warnings: Warning[] = [];
   const pictures: string[] = [];
   let checked = 0;
   for (const file of files) {
@@ -27,11 +23,10 @@ async function findUnread({ path, label }: OwnFolder): Promise<Warning[]> {
     if (signal.aborted) break;
     checked++;
     if (why === IS_A_PICTURE) pictures.push(file);
-    else if (why) unread.push(`${label}/${file} ${why}.`);
+    else if (why) warnings.push([`${label}/${file} ${why}.`, UNREAD_REMEDY]);
   }
-  const warnings = unread.map((message): Warning => [message, UNREAD_REMEDY]);
   if (pictures.length > 0) {
-    const message = `The pictures in ${label} are not searched: ${listSome(pictures)}.`;
+    const message = `The pictures in ${label} are not searched: ${listSome(pictures, MAX_NAMED).join(", ")}.`;
     warnings.push([message, "Put any words that matter in a text file."]);
   }
   if (checked < files.length) {

@@ -4,6 +4,8 @@ import { ANY_PUBLIC_HOST, type Reach } from "../../definitions/kit.ts";
 import { findOwnFolder, listFiles, type OwnFolder } from "../../definitions/parse/own-folder.ts";
 import { type Report, within } from "../../definitions/parse/source.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
+import type { Task } from "../../policy/task.ts";
+import type { Equipment } from "../../tools/equipment.ts";
 import type { Kit } from "../kit.ts";
 import { LOAD_SKILL, READ_KNOWLEDGE, SEARCH_KNOWLEDGE, UNREAD_REMEDY, WEB_FETCH } from "./declared.ts";
 import { agentKeys, type ResearchAgent } from "./schema.ts";
@@ -56,14 +58,25 @@ async function checkSkills(folder: OwnFolder, report: Report): Promise<void> {
   }
 }
 
-const FOLDER_CHECKS = [
-  ["knowledge", checkKnowledge],
-  ["skills", checkSkills],
-] as const;
+const FOLDER_CHECKS = { knowledge: checkKnowledge, skills: checkSkills };
+
+/** Opens nothing and never fails: a folder that has gone is told to the model when it asks for it. */
+async function equip(task: Task): Promise<Equipment> {
+  const { web_fetch, knowledge, skills }: ResearchAgent = task.member.agent;
+  const skilled = skills ? await (await import("./skill-tools.ts")).equipSkills(task, skills) : undefined;
+  return {
+    tools: [
+      ...(web_fetch ? [(await import("./web-fetch.ts")).webFetch(task, web_fetch)] : []),
+      ...(knowledge ? (await import("./knowledge-tools.ts")).knowledgeTools(task, knowledge) : []),
+      ...(skilled?.tools ?? []),
+    ],
+    instructions: skilled?.instructions,
+  };
+}
 
 export const researchKit = {
   agentKeys,
-  folderKeys: ["knowledge", "skills"],
+  folderKeys: Object.keys(FOLDER_CHECKS),
   permissionKeys: ["allowed_hosts"],
   offline: "runs",
   isUsedBy: (agent) => Boolean(agent.web_fetch ?? agent.knowledge ?? agent.skills),
@@ -76,9 +89,9 @@ export const researchKit = {
   async check({ agent, file, dir, project }, report) {
     const hosts = agent.web_fetch?.allowed_hosts;
     if (Array.isArray(hosts)) checkHosts(hosts, project, within(report, "web_fetch", "allowed_hosts"));
-    for (const [key, checkFolder] of FOLDER_CHECKS) {
+    for (const key of ["knowledge", "skills"] as const) {
       try {
-        if (agent[key]) await checkFolder(findOwnFolder(dir, file, agent[key]), within(report, key));
+        if (agent[key]) await FOLDER_CHECKS[key](findOwnFolder(dir, file, agent[key]), within(report, key));
       } catch (error) {
         if (!(error instanceof DeptError)) throw error;
         report.error([key], error.summary, error.remedy ?? "");
@@ -86,5 +99,5 @@ export const researchKit = {
     }
   },
   inspect: async (agents, dir) => (await import("./inspect.ts")).inspectKnowledge(agents, dir),
-  equip: async (task) => (await import("./equip.ts")).equip(task),
+  equip,
 } satisfies Kit<ResearchAgent>;

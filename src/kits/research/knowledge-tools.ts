@@ -1,15 +1,18 @@
 import { z } from "zod";
+import { DeptError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { plural } from "../../base/text.ts";
 import { findOwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
+import { failed, succeeded } from "../../tools/tool.ts";
 import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "./declared.ts";
-import { type Contents, openKnowledge } from "./knowledge.ts";
+import type { Contents } from "./knowledge.ts";
+import { Knowledge } from "./knowledge.ts";
 import type { Cited } from "./passage-index.ts";
 import { IS_A_PICTURE } from "./read-passages.ts";
-import { explain, failed, found } from "./results.ts";
+import { listSome } from "./results.ts";
 
 const MAX_QUERY_LENGTH = 2000;
 const READ_AT_ONCE = 8;
@@ -20,10 +23,8 @@ function cite({ file, number, place, text }: Cited): string {
 }
 
 function describeUnread(unread: Unread[]): string[] {
-  if (unread.length === 0) return [];
-  const named = unread.slice(0, MAX_NAMED).map(({ file, why }) => `${file} ${why}`);
-  if (unread.length > MAX_NAMED) named.push(`and ${unread.length - MAX_NAMED} more`);
-  return [`[Not searched: ${named.join("; ")}.]`];
+  const reasons = unread.map(({ file, why }) => `${file} ${why}`);
+  return reasons.length > 0 ? [`[Not searched: ${listSome(reasons, MAX_NAMED).join("; ")}.]`] : [];
 }
 
 function search({ index, files, unread }: Contents, query: string, limit = 5): Attempt {
@@ -34,7 +35,7 @@ function search({ index, files, unread }: Contents, query: string, limit = 5): A
   const others = unread.filter(({ why }) => why !== IS_A_PICTURE);
   const told =
     hits.length > 0 ? [...hits, ...describeUnread(others)] : [none, ...describeUnread([...others, ...pictures])];
-  return found(told.join("\n\n"));
+  return succeeded(told.join("\n\n"));
 }
 
 /** What the model wrote only picks from the listing, and never becomes a path. */
@@ -45,19 +46,22 @@ function readMore({ index, files, unread }: Contents, wanted: string, from = 1):
   const file = files.includes(wanted) ? wanted : files.find(isWanted);
   if (file === undefined) return failed(`There is no such file. ${suggest(wanted, files)}`);
   const passages = index.from(file, from, READ_AT_ONCE + 1);
-  if (passages.length === 0) return found(`[The file ends before passage ${from}.]`);
+  if (passages.length === 0) return succeeded(`[The file ends before passage ${from}.]`);
   const next = passages[READ_AT_ONCE];
   const mark = next ? `[The file goes on at passage ${next.number}.]` : "[The file ends here.]";
-  return found([...passages.slice(0, READ_AT_ONCE).map(cite), mark].join("\n\n"));
+  return succeeded([...passages.slice(0, READ_AT_ONCE).map(cite), mark].join("\n\n"));
 }
 
 export function knowledgeTools(task: Task, written: string): Tool[] {
   const { run, member } = task;
   async function consult(signal: AbortSignal, look: (contents: Contents) => Attempt): Promise<Attempt> {
     try {
-      return await openKnowledge(run, findOwnFolder(run.host.dir, member.file, written)).use(run, signal, look);
+      const { host } = run;
+      const { path } = findOwnFolder(host.dir, member.file, written);
+      return await host.shared(`knowledge ${path}`, () => new Knowledge(host, path)).use(run, signal, look);
     } catch (error) {
-      return explain(error);
+      if (!(error instanceof DeptError)) throw error;
+      return failed(error.message);
     }
   }
   return [

@@ -1,13 +1,13 @@
-import { lstatSync } from "node:fs";
+import { lstatSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { pause, unlessAborted } from "../../base/abort.ts";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { describeReadError, listFiles, type OwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
+import { describeReadError, listFiles, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Host } from "../../policy/host.ts";
 import type { LiveRun } from "../../policy/task.ts";
-import { type Entry, INDEX_FORMAT, type NewPassage, PassageIndex, removeIndex } from "./passage-index.ts";
+import { type Entry, INDEX_FORMAT, type NewPassage, PassageIndex } from "./passage-index.ts";
 import { readPassages } from "./read-passages.ts";
 
 const MAX_BUSY_TRIES = 300;
@@ -32,7 +32,7 @@ function readStamp(path: string): string {
 }
 
 /** A folder and its index, which is brought up to date before each use. */
-class Knowledge {
+export class Knowledge {
   readonly #root: string;
   readonly #path: string;
   #index: PassageIndex | undefined;
@@ -62,7 +62,7 @@ class Knowledge {
         if (BUSY.test(cause) && tries < MAX_BUSY_TRIES) await pause(100 + Math.random() * 100, signal);
         else if (DAMAGED.test(cause) && !isNew) {
           await this.close();
-          removeIndex(this.#path);
+          for (const suffix of ["", "-wal", "-shm"]) rmSync(this.#path + suffix, { force: true });
           isNew = true;
         } else {
           const remedy = "Check that .dept/knowledge can be written. It is safe to delete.";
@@ -94,7 +94,8 @@ class Knowledge {
 
   /** The stamp is from before the reading, so a change during it is seen the next time. */
   async #add(run: LiveRun, index: PassageIndex, file: string, stamp: string, signal: AbortSignal): Promise<Entry> {
-    let [entry, passages]: [Entry, NewPassage[]] = [{ stamp }, []];
+    let entry: Entry = { stamp };
+    let passages: NewPassage[] = [];
     try {
       passages = await readPassages(this.#root, file, (text) => run.secrets.mask(text), signal);
     } catch (error) {
@@ -110,8 +111,4 @@ class Knowledge {
     this.#index?.close();
     this.#index = undefined;
   }
-}
-
-export function openKnowledge({ host }: LiveRun, { path }: OwnFolder): Knowledge {
-  return host.shared(`knowledge ${path}`, () => new Knowledge(host, path));
 }

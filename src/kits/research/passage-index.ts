@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { findRelated, type Vocabulary, type Word } from "./related-words.ts";
@@ -46,16 +46,10 @@ export interface NewPassage {
   text: string;
 }
 
-export interface Cited {
+export interface Cited extends Omit<NewPassage, "heading"> {
   file: string;
   /** From 1, in its file. */
   number: number;
-  place: string;
-  text: string;
-}
-
-export function removeIndex(path: string): void {
-  for (const suffix of ["", "-wal", "-shm"]) rmSync(path + suffix, { force: true });
 }
 
 /** One folder's passages, in a SQLite file that holds nothing which cannot be made again. Processes may share it. */
@@ -111,15 +105,11 @@ export class PassageIndex {
       this.#prepared("DELETE FROM passages WHERE file = ?").run(file);
       this.#prepared("DELETE FROM files WHERE file = ?").run(file);
       if (entry) this.#prepared("INSERT INTO files VALUES (?, ?, ?)").run(file, entry.stamp, entry.why ?? null);
+      const addPassage = this.#prepared("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)");
+      const addTerms = this.#prepared("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)");
       passages.forEach(({ place, text }, index) => {
-        const added = this.#prepared("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)").run(
-          file,
-          index + 1,
-          place,
-          text,
-        );
-        const row = [added.lastInsertRowid, ...(terms[index] as string[])];
-        this.#prepared("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)").run(...row);
+        const added = addPassage.run(file, index + 1, place, text);
+        addTerms.run(added.lastInsertRowid, ...(terms[index] as string[]));
       });
       // A word stays when its last passage goes. It then matches nothing.
       this.#prepared("INSERT OR IGNORE INTO words SELECT value ->> 0, value ->> 1 FROM json_each(?)").run(spellings);
@@ -150,11 +140,11 @@ export class PassageIndex {
     // BM25 gives no weight to a word that is in most passages, so its forms are not worth the search.
     if (total >= MANY_PASSAGES && countMatches(anyOf([term])) > total / 2) return [];
     const related = findRelated(this.#vocabulary, term);
-    if (spelledOut) related.push({ term: spelledOut, weight: 1 });
+    if (spelledOut) related.push([spelledOut, 1]);
     if (related.length === 0) return [];
     const rarity = (count: number): number => Math.max(Math.log((total - count + 0.5) / (count + 0.5)), 1e-6);
-    const together = rarity(countMatches(anyOf([term, ...related.map((one) => one.term)])));
-    return related.map(({ term: other, weight }) => [
+    const together = rarity(countMatches(anyOf([term, ...related.map(([other]) => other)])));
+    return related.map(([other, weight]) => [
       `"${other}" NOT "${term}"`,
       (weight * together) / rarity(countMatches(`"${other}"`)),
     ]);

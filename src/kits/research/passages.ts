@@ -30,22 +30,19 @@ function* splitLine(line: string): Iterable<string> {
   yield line.slice(from);
 }
 
+function toHeading(level: number, text: string): Heading {
+  const title = text.slice(0, MAX_HEADING).replace(/\s#+\s*$/, "");
+  return { level, title: title.trim().toWellFormed() };
+}
+
 function parseHeading(lines: string[], index: number): Heading | undefined {
   const before = lines[index - 1] ?? "";
   const line = lines[index] ?? "";
   const after = lines[index + 1] ?? "";
-  const titled = (level: number, text: string): Heading => ({
-    level,
-    title: text
-      .slice(0, MAX_HEADING)
-      .replace(/\s#+\s*$/, "")
-      .trim()
-      .toWellFormed(),
-  });
   const marks = /^ {0,3}(#{1,6})\s/.exec(line);
-  if (marks?.[1]) return titled(marks[1].length, line.slice(marks[0].length));
+  if (marks?.[1]) return toHeading(marks[1].length, line.slice(marks[0].length));
   const isUnderlined = /^ {0,3}(={2,}|-{2,})\s*$/.test(after) && !before.trim() && /^ {0,3}[^\s>|*-]/.test(line);
-  return isUnderlined ? titled(after.includes("=") ? 1 : 2, line) : undefined;
+  return isUnderlined ? toHeading(after.includes("=") ? 1 : 2, line) : undefined;
 }
 
 /** By the index of their line. A comment in front matter or in fenced code is no heading. */

@@ -39,8 +39,7 @@ async function readContents(name: string, bytes: Buffer, signal: AbortSignal): P
   const { text } = found;
   if (text.length > MAX_TEXT_LENGTH) throw new DeptError("too_large", `has more than ${MAX_TEXT_LENGTH} characters`);
   const hasHeadings = /\.(md|markdown|mdx)$/i.test(name);
-  const isTable = /\.[ct]sv$/i.test(name);
-  return { parts: [{ text }], hasHeadings, isTable, hasLines: true };
+  return { parts: [{ text }], hasHeadings, isTable: /\.[ct]sv$/i.test(name), hasLines: true };
 }
 
 /** Rows mean little without the names of their columns. A title above those has fewer cells. */
@@ -50,13 +49,10 @@ function findHeaderRow(table: string): string {
   return head(rows[counts.findIndex((count) => count > Math.max(...counts) / 2)] ?? "", MAX_HEADER_LENGTH);
 }
 
+type Mask = (text: string) => string;
+
 /** Secrets are masked before the text is cut. A DeptError's message completes a sentence that starts with the file's name. */
-export async function readPassages(
-  root: string,
-  file: string,
-  mask: (text: string) => string,
-  signal: AbortSignal,
-): Promise<NewPassage[]> {
+export async function readPassages(root: string, file: string, mask: Mask, signal: AbortSignal): Promise<NewPassage[]> {
   const bytes = await readOwnFile(root, file, MAX_BYTES);
   const { parts, hasHeadings = false, isTable, hasLines } = await readContents(file, bytes, signal);
   const passages = parts.flatMap((part) => {

@@ -20,11 +20,6 @@ export interface Vocabulary {
   findContaining(part: string): Word[];
 }
 
-export interface Related {
-  term: string;
-  weight: number;
-}
-
 function findFormsIn(vocabulary: Vocabulary, spelling: string): Word[] {
   const forms = findForms(spelling);
   return vocabulary.findStartingWith(forms.stem).filter((word) => forms.includes(word.spelling));
@@ -46,7 +41,8 @@ function findCompounds(vocabulary: Vocabulary, spelling: string): Word[] {
 
 /** "Rückerstattungsfrist" finds "Rückerstattung" and "Frist": its longest start and its longest end that are words. */
 function findParts(vocabulary: Vocabulary, spelling: string): Word[] {
-  let [first, last]: [Word[], Word[]] = [[], []];
+  let first: Word[] = [];
+  let last: Word[] = [];
   for (let cut = 3; cut <= spelling.length - SHORTEST_PART; cut++) {
     if (first.length === 0) first = findFormsIn(vocabulary, spelling.slice(0, -cut));
     if (last.length === 0) last = findFormsIn(vocabulary, spelling.slice(cut));
@@ -55,19 +51,17 @@ function findParts(vocabulary: Vocabulary, spelling: string): Word[] {
 }
 
 /** The folder's other spellings and forms of a folded word, and its compounds. Those nearest in length are kept. */
-export function findRelated(vocabulary: Vocabulary, term: string): Related[] {
+export function findRelated(vocabulary: Vocabulary, term: string): [term: string, weight: number][] {
   const spelling = simplifySpelling(term);
   const forms = findFormsIn(vocabulary, spelling);
   const parts = forms.length === 0 && spelling.length >= 2 * SHORTEST_PART ? findParts(vocabulary, spelling) : [];
   const distance = (word: Word): number => Math.abs(word.spelling.length - spelling.length);
-  const weights = new Map<string, number>();
-  for (const [words, weight] of [
-    [[...findCompounds(vocabulary, spelling), ...parts], WEIGHTS.compound],
-    [forms, WEIGHTS.form],
-  ] as const) {
+  const weigh = (words: Word[], weight: number): [string, number][] => {
     const nearest = words.toSorted((a, b) => distance(a) - distance(b)).slice(0, MOST_OF_A_SORT);
-    for (const word of nearest) weights.set(word.term, weight);
-  }
+    return nearest.map((word) => [word.term, weight]);
+  };
+  const compounds = [...findCompounds(vocabulary, spelling), ...parts];
+  const weights = new Map([...weigh(compounds, WEIGHTS.compound), ...weigh(forms, WEIGHTS.form)]);
   weights.delete(term);
-  return [...weights].map(([term, weight]) => ({ term, weight }));
+  return [...weights];
 }

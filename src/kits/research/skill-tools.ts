@@ -8,8 +8,9 @@ import { identifyFile } from "../../tools/documents/formats.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt } from "../../tools/tool.ts";
+import { failed, succeeded } from "../../tools/tool.ts";
 import { LOAD_SKILL } from "./declared.ts";
-import { failed, found, offset, renderPage } from "./results.ts";
+import { listSome, offset, renderPage } from "./results.ts";
 import { readSkills, type Skill } from "./skills.ts";
 
 const MAX_BYTES = 10 * 2 ** 20;
@@ -27,14 +28,14 @@ const input = z.object({
 function renderInstructions(skill: Skill, files: string[]): string {
   const others = files.filter((file) => file !== skill.file);
   if (others.length === 0) return skill.body;
-  const more = others.length > MAX_LISTED ? `, and ${others.length - MAX_LISTED} more` : "";
-  const listed = others.slice(0, MAX_LISTED).join(", ") + more;
+  const listed = listSome(others, MAX_LISTED).join(", ");
   return `${skill.body}\n\n[Its files, which load_skill can read and cannot run: ${listed}.]`;
 }
 
 async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, signal: AbortSignal): Promise<Attempt> {
   const { files } = listFiles(skill.path);
-  const show = (text: string): Attempt => found(renderPage(run.secrets.mask(text), args.offset) || "[It is empty.]");
+  const show = (text: string): Attempt =>
+    succeeded(renderPage(run.secrets.mask(text), args.offset) || "[It is empty.]");
   if (args.file === undefined) return show(renderInstructions(skill, files));
   // What the model wrote only picks from the listing, and never becomes a path.
   const wanted = args.file.replaceAll("\\", "/").replace(/^\.\//, "").normalize();
@@ -45,9 +46,8 @@ async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, si
     const identity = await identifyFile({ name: file }, bytes);
     if (identity.format === "image") return failed(`${file} is a picture, and only text can be read.`);
     if (identity.format === "unreadable") return failed(`${file} ${identity.why}.`);
-    return show(
-      identity.format === "text" ? identity.text : joinParts(await readDocument(identity.format, bytes, signal)),
-    );
+    if (identity.format === "text") return show(identity.text);
+    return show(joinParts(await readDocument(identity.format, bytes, signal)));
   } catch (error) {
     signal.throwIfAborted();
     return failed(`${file} ${describeReadError(error)}.`);

@@ -54,11 +54,8 @@ export const isPlainWord = (term: string): boolean => PLAIN_WORD.test(term);
 export function listVocabulary(text: string, terms: string): string[] {
   const isEnglish = (text.match(ENGLISH)?.length ?? 0) * ENGLISH_GAP > text.length;
   if (!isEnglish) return terms.match(ROUGH_WORD) ?? [];
-  const accented =
-    text
-      .toLowerCase()
-      .match(ROUGH_WORD)
-      ?.filter((word) => /\P{ASCII}/u.test(word)) ?? [];
+  const words = text.toLowerCase().match(ROUGH_WORD) ?? [];
+  const accented = words.filter((word) => /\P{ASCII}/u.test(word));
   return fold(accented.join(" ")).match(ROUGH_WORD) ?? [];
 }
 
@@ -72,9 +69,10 @@ export function listQueryTerms(text: string): string[] {
 
 /** By its term, each word with an umlaut as English text writes it: "Müller" as "mueller". */
 export function spellOut(text: string): Map<string, string> {
-  const words = text.normalize().toLowerCase().match(WORD) ?? [];
-  const spelled = words.map((word) => word.replace(/[äöüøå]/g, (letter) => SPELLED_OUT[letter] as string));
-  return new Map(
-    words.flatMap((word, at) => (spelled[at] === word ? [] : [[fold(word), fold(spelled[at] as string)]])),
-  );
+  const spellings = new Map<string, string>();
+  for (const word of text.normalize().toLowerCase().match(WORD) ?? []) {
+    const spelled = word.replace(/[äöüøå]/g, (letter) => SPELLED_OUT[letter] as string);
+    if (spelled !== word) spellings.set(fold(word), fold(spelled));
+  }
+  return spellings;
 }

@@ -1,3 +1,4 @@
+import { getOwn } from "../../base/input-limits.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { Task } from "../../policy/task.ts";
 import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.ts";
@@ -9,19 +10,18 @@ export function canWriteWorkspace({ workspace }: WorkspaceAgent): boolean {
   return workspace?.access === "write";
 }
 
+type SharedFolder = { name: string; isWritable: boolean };
+
 /** Each with the lesser of the agent's access and the operator's. With no project, the agent's alone. */
-export function listSharedFolders(
-  agent: WorkspaceAgent,
-  project?: WorkspaceProject,
-): { name: string; isWritable: boolean }[] {
+export function listSharedFolders(agent: WorkspaceAgent, project?: WorkspaceProject): SharedFolder[] {
   return (agent.workspace?.shared ?? []).map((name) => ({
     name,
     isWritable: canWriteWorkspace(agent) && (!project || project.shared_folders?.[name]?.access === "write"),
   }));
 }
 
-export function findTerminalGrant({ terminals = {} }: WorkspaceProject, slug: string): TerminalGrant | undefined {
-  return Object.hasOwn(terminals, slug) ? terminals[slug] : undefined;
+export function findTerminalGrant(project: WorkspaceProject, slug: string): TerminalGrant | undefined {
+  return getOwn(project.terminals, slug);
 }
 
 export function explainMissingGrant(slug: string): [string, string] {

@@ -21,12 +21,11 @@ function writeInstructions({ task, workspace }: View): string {
   const terminal = readTerminal(task);
   if (!terminal) return lines.join("\n");
   const { network, unsandboxed } = findTerminalGrant(run.host.settings, slug) ?? {};
-  const seconds = terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS;
-  return [
-    ...lines,
-    `A command has ${seconds} s${network || unsandboxed ? "" : " and no network"}. In one, write $ATTACHMENTS and $SHARED for those folders.`,
-    ...(workspace.isWritable ? [] : ["Commands run in a copy of the workspace, which is thrown away after this task."]),
-  ].join("\n");
+  const limits = `${terminal.timeout_secs ?? DEFAULT_TIMEOUT_SECS} s${network || unsandboxed ? "" : " and no network"}`;
+  lines.push(`A command has ${limits}. In one, write $ATTACHMENTS and $SHARED for those folders.`);
+  if (!workspace.isWritable)
+    lines.push("Commands run in a copy of the workspace, which is thrown away after this task.");
+  return lines.join("\n");
 }
 
 export async function equip(task: Task): Promise<Equipment> {

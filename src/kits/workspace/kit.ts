@@ -32,13 +32,11 @@ export const workspaceKit = {
   reach(agent, slug, project) {
     const grant = agent.terminal && findTerminalGrant(project, slug);
     const verb = (isWritable: boolean): string => (isWritable ? "reads and writes" : "reads");
-    const access = [
-      `${verb(canWriteWorkspace(agent))} its own workspace`,
-      ...listSharedFolders(agent, project).map(
-        ({ name, isWritable }) => `${verb(isWritable)} the shared folder ${name}`,
-      ),
-      ...(grant ? [describeTerminal(agent, grant)] : []),
-    ];
+    const access = [`${verb(canWriteWorkspace(agent))} its own workspace`];
+    for (const { name, isWritable } of listSharedFolders(agent, project)) {
+      access.push(`${verb(isWritable)} the shared folder ${name}`);
+    }
+    if (grant) access.push(describeTerminal(agent, grant));
     return { access, ...listSecretSources(grant?.env) };
   },
   async check({ agent, slug, dir, project, kits }, report) {

@@ -13,12 +13,12 @@ import { SHARED, WORKSPACE } from "./view.ts";
 
 const WRITERS = ["write_file", "edit_file", "delete_file"];
 
+const toLedger = (folder: string): string => `shared folder ${folder}`;
+
+type Touched = Record<"read" | "written", string[]>;
+
 /** The shared folders that a call may read and write. A command reaches all of them. */
-export function listTouchedFolders(
-  { member, run }: Task,
-  tool: string,
-  args: Arguments,
-): { read: string[]; written: string[] } {
+export function listTouchedFolders({ member, run }: Task, tool: string, args: Arguments): Touched {
   const all = listSharedFolders(member.agent, run.host.settings);
   const holding = (path: unknown): string[] => {
     const whole = `${posix.resolve(WORKSPACE, String(path ?? "."))}/`;
@@ -50,14 +50,14 @@ export async function trackOutsideText(
 ): Promise<string | undefined> {
   const { run } = task;
   const { read, written } = listTouchedFolders(task, tool, args);
-  const ledgerOf = (folder: string): string => `shared folder ${folder}`;
-  const marks = await Promise.all(read.map((folder) => readOutsideMark(run.store, ledgerOf(folder))));
+
+  const marks = await Promise.all(read.map((folder) => readOutsideMark(run.store, toLedger(folder))));
   const source = marks.find(Boolean) ?? (WRITERS.includes(tool) ? undefined : findInWorkspace(task));
   const carried =
     written.length > 0 && makesRealWrites(run.state) && (await findOutsideText(run, call.outside ?? source));
   for (const folder of carried ? written : []) {
     const note = `${carried}, by way of the shared folder ${folder}`;
-    await markOnce(run, { ledger: ledgerOf(folder), topic: "outside", digest: "", context: "", call: call.key, note });
+    await markOnce(run, { ledger: toLedger(folder), topic: "outside", digest: "", context: "", call: call.key, note });
   }
   return source;
 }

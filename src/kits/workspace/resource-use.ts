@@ -34,7 +34,6 @@ export function findExceededLimit(root: number, grant: TerminalGrant): string | 
   for (const pid of family) for (const child of children.get(pid) ?? []) family.add(child);
   if (family.size > max_processes) return `it had more than ${max_processes} processes (max_processes in dept.yaml)`;
   const mib = [...family].reduce((sum, pid) => sum + (kibOf.get(pid) ?? 0), 0) / 1024;
-  return mib > max_memory_mb
-    ? `it used more than ${max_memory_mb} MiB of memory (max_memory_mb in dept.yaml)`
-    : undefined;
+  if (mib <= max_memory_mb) return undefined;
+  return `it used more than ${max_memory_mb} MiB of memory (max_memory_mb in dept.yaml)`;
 }

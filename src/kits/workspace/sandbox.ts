@@ -14,26 +14,18 @@ import type { Mount } from "./view.ts";
 
 const USR = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include"];
 const ETC = `alternatives ld.so.cache ld.so.conf ld.so.conf.d passwd group nsswitch.conf hosts localtime os-release
-  protocols services fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/tls/certs`.split(
-  /\s+/,
-);
+  protocols services fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/tls/certs`;
 const LINUX_SYSTEM = [
   ...USR.flatMap((name) => [`/usr/${name}`, `/usr/local/${name}`]),
-  ...ETC.map((name) => `/etc/${name}`),
+  ...ETC.split(/\s+/).map((name) => `/etc/${name}`),
 ];
 const MACOS_SYSTEM = [
   "/bin",
   "/sbin",
   "/usr",
-  "/System/Library",
-  "/System/Cryptexes",
-  "/System/Volumes/Preboot/Cryptexes",
-  "/Library/Apple",
-  "/Library/Developer/CommandLineTools",
-  "/private/var/select",
-  "/private/var/db/timezone",
-  "/private/etc/ssl",
-  "/private/etc/hosts",
+  ...["Library", "Cryptexes", "Volumes/Preboot/Cryptexes"].map((name) => `/System/${name}`),
+  ...["Apple", "Developer/CommandLineTools"].map((name) => `/Library/${name}`),
+  ...["var/select", "var/db/timezone", "etc/ssl", "etc/hosts"].map((name) => `/private/${name}`),
   ...["bin", "lib", "opt", "Cellar"].map((name) => `/opt/homebrew/${name}`),
 ];
 /** Node gives a child sockets, on which Linux cannot open /dev/stdout. This puts a pipe between, and keeps the status. */
@@ -69,31 +61,21 @@ export function bubblewrap({ mounts, network, project }: Confinement): string[] 
     .filter((folder) => shown.some((path) => path !== folder && isInside(path, folder)));
   return [
     "--unshare-all",
-    ...(network ? ["--share-net"] : []),
-    "--hostname",
-    "sandbox",
+    network ? ["--share-net"] : [],
+    ["--hostname", "sandbox"],
     "--die-with-parent",
-    "--cap-drop",
-    "ALL",
-    "--proc",
-    "/proc",
-    "--dev",
-    "/dev",
-    ...mounts.flatMap(({ root, at, isWritable }) => [isWritable ? "--bind" : "--ro-bind", root, at]),
-    ...tops.filter(isLink).flatMap((top) => ["--symlink", readlinkSync(top), top]),
-    ...shown.flatMap((path) => ["--ro-bind", path, path]),
-    ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
+    ["--cap-drop", "ALL"],
+    ["--proc", "/proc"],
+    ["--dev", "/dev"],
+    mounts.flatMap(({ root, at, isWritable }) => [isWritable ? "--bind" : "--ro-bind", root, at]),
+    tops.filter(isLink).flatMap((top) => ["--symlink", readlinkSync(top), top]),
+    shown.flatMap((path) => ["--ro-bind", path, path]),
+    hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
     // When Dept runs as root, so does the command, and root needs no capability to write some of /proc.
-    "--remount-ro",
-    "/proc",
-    "--remount-ro",
-    "/dev",
-    "--remount-ro",
-    "/",
-    "--chdir",
-    mounts[0]?.at ?? "/",
+    ["/proc", "/dev", "/"].flatMap((path) => ["--remount-ro", path]),
+    ["--chdir", mounts[0]?.at ?? "/"],
     "--",
-  ];
+  ].flat();
 }
 
 /** Paths go in as parameters, so that none is read as a part of the profile. The last rule that matches counts. */
@@ -135,9 +117,8 @@ export async function findTerminalRefusal(host: Host, slug: string): Promise<Dep
   const grant = findTerminalGrant(host.settings, slug);
   if (!grant) return new DeptError("usage", ...explainMissingGrant(slug));
   if (grant.unsandboxed || proven.has(host)) return undefined;
-  const fault = await tryCommand(() =>
-    sandboxed({ mounts: [], network: false, project: host.dir }, ["/bin/sh", "-c", ":"]),
-  );
+  const confinement = { mounts: [], network: false, project: host.dir };
+  const fault = await tryCommand(() => sandboxed(confinement, ["/bin/sh", "-c", ":"]));
   if (!fault) return void proven.add(host);
   const mend = process.platform === "linux" ? "Install bubblewrap and allow it user namespaces. Or, to" : "To";
   const optOut = `let its commands do all that Dept can, write in dept.yaml: terminals: {${slug}: {unsandboxed: true}}`;

@@ -59,11 +59,8 @@ async function take(view: View, call: CallState, path: string, name: string, typ
  * Stores the workspace files among `paths` as they are now, and gives them by path. Otherwise, what to tell the model.
  * Text passes the member's output rails, and keeps its very bytes unless a rail or a secret changes it.
  */
-export async function takeFiles(
-  task: Task,
-  call: CallState,
-  { paths, media_type, beside = [] }: FileRequest,
-): Promise<TakenFiles | string> {
+export async function takeFiles(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string> {
+  const { paths, media_type, beside = [] } = request;
   const view = new View(task);
   const taken = new Map<string, Attachment>();
   for (const path of new Set(paths)) {
@@ -77,13 +74,9 @@ export async function takeFiles(
       return `${JSON.stringify(path)} cannot be handed over. ${describeFileError(error)}`;
     }
   }
-  return { files: taken, outside: await findOutsideFiles(task, call, [...taken.keys()]) };
-}
-
-/** Handing a file on is as good as reading it, so any mark of outside text goes with it. */
-async function findOutsideFiles(task: Task, call: CallState, paths: string[]): Promise<string | undefined> {
-  const sources = await Promise.all(paths.map((path) => trackOutsideText(task, call, "read_file", { path })));
-  const source = sources.find(Boolean);
-  if (source) await markContext(task.run, source);
-  return source;
+  // Handing a file on is as good as reading it, so any mark of outside text goes with it.
+  const sources = [...taken.keys()].map((path) => trackOutsideText(task, call, "read_file", { path }));
+  const outside = (await Promise.all(sources)).find(Boolean);
+  if (outside) await markContext(task.run, outside);
+  return { files: taken, outside };
 }

@@ -6,7 +6,6 @@ import { buildEnvironment, type Program, startProgram } from "../../policy/progr
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
 import { findTerminalGrant, readTerminal } from "./declared.ts";
-import { Output } from "./output.ts";
 import { findExceededLimit } from "./resource-use.ts";
 import { findTerminalRefusal, sandboxed, sandboxPath } from "./sandbox.ts";
 import type { TerminalGrant } from "./schema.ts";
@@ -93,7 +92,8 @@ async function watch(measure: () => Promise<string | undefined>, signal: AbortSi
 
 /** When this returns or throws, the command and all that it started have been ended. */
 export async function runCommand(view: View, command: string, signal: AbortSignal): Promise<ToolResult> {
-  const { agent } = view.task.member;
+  const { run, member } = view.task;
+  const { agent } = member;
   const grant = await requireTerminal(view.task);
   const cwd = view.workspace.isWritable ? view.workspace.root : await disposableCopy(view, signal);
   const folders = [cwd, view.folder("home"), view.folder("tmp")];
@@ -106,10 +106,10 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
     stoppedBy ??= why;
     kill();
   };
-  const output = new Output(view.task.run.secrets);
+  const chunks: Buffer[] = [];
   let bytes = 0;
   const take = (chunk: Buffer): void => {
-    if (bytes <= MAX_OUTPUT_BYTES) output.add(chunk);
+    if (bytes <= MAX_OUTPUT_BYTES) chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > MAX_OUTPUT_BYTES) stop(`it printed more than ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`);
   };
@@ -141,5 +141,8 @@ export async function runCommand(view: View, command: string, signal: AbortSigna
   signal.throwIfAborted();
   const status = code === null ? `Ended by ${endedBy}.` : `Exit code ${code}.`;
   const verdict = stoppedBy ? `Stopped, because ${stoppedBy}. What it had done stays done.` : status;
-  return { ok: code === 0 && !stoppedBy, text: `${verdict}\n${output.finish(!stoppedBy)}`.trimEnd() };
+  // A command that was stopped may have printed half of a character or of a secret, which is then left out.
+  const printed = new TextDecoder().decode(Buffer.concat(chunks), { stream: stoppedBy !== undefined });
+  const output = stoppedBy ? run.secrets.maskSoFar(printed).safe : run.secrets.mask(printed);
+  return { ok: code === 0 && !stoppedBy, text: `${verdict}\n${output}`.trimEnd() };
 }

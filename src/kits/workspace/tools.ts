@@ -1,8 +1,10 @@
 import { z } from "zod";
+import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
 import type { Arguments, Tool } from "../../tools/tool.ts";
+import { failed } from "../../tools/tool.ts";
 import { declareWorkspaceTools } from "./declared.ts";
 import { describeFileError } from "./faults.ts";
 import { listTouchedFolders, trackOutsideText } from "./outside-files.ts";
@@ -41,28 +43,20 @@ export function createTools(view: View): Tool[] {
       const outside = await trackOutsideText(task, call, name, args);
       try {
         const done = await work(args as z.infer<z.ZodObject<Shape>>, signal, call);
-        return {
-          result: { ...(typeof done === "string" ? { ok: true, text: done } : done), ...(outside && { outside }) },
-        };
+        const result = typeof done === "string" ? { ok: true, text: done } : done;
+        return { result: { ...result, ...(outside && { outside }) } };
       } catch (error) {
         // After a crash, a path that can no longer be reached says nothing of the first try.
-        return { result: { ok: false, text: describeFileError(error) }, isInconclusive: true };
+        return { ...failed(describeFileError(error)), isInconclusive: true };
       }
     };
-    return [
-      kitTool(task, {
-        declared,
-        narrow: (args) =>
-          declared.effect === "idempotent" && listTouchedFolders(task, name, args).written.length === 0
-            ? { ...declared, isContained: true, approval: undefined }
-            : declared,
-        description,
-        input: z.object(shape) as z.ZodType<Arguments>,
-        isOrdered: true,
-        mayBeEmpty: ["content", "new_text"],
-        act,
-      }),
-    ];
+    const narrow = (args: Arguments): GatedTool =>
+      declared.effect === "idempotent" && listTouchedFolders(task, name, args).written.length === 0
+        ? { ...declared, isContained: true, approval: undefined }
+        : declared;
+    const input = z.object(shape) as z.ZodType<Arguments>;
+    const mayBeEmpty = ["content", "new_text"];
+    return [kitTool(task, { declared, narrow, description, input, isOrdered: true, mayBeEmpty, act })];
   }
 
   return [

@@ -46,11 +46,8 @@ export class View {
     const { files, own } = openWorkspace(task);
     const id = sha256(`${task.run.state.start.run_id} ${task.state.origin.task}`).slice(0, 20);
     this.task = task;
-    this.workspace = {
-      at: WORKSPACE,
-      root: realpathSync.native(files),
-      isWritable: canWriteWorkspace(task.member.agent),
-    };
+    const isWritable = canWriteWorkspace(task.member.agent);
+    this.workspace = { at: WORKSPACE, root: realpathSync.native(files), isWritable };
     this.scratch = join(realpathSync.native(own), "tasks", id);
   }
 
@@ -77,9 +74,8 @@ export class View {
   async attachments(): Promise<Mount> {
     const root = this.folder("attachments");
     const ids = this.folder("attachment-ids");
-    for (const [name, { id }] of new Map(
-      listThreadFiles(this.task.run, this.task.state).map((file) => [fitName(file), file]),
-    )) {
+    const newest = new Map(listThreadFiles(this.task.run, this.task.state).map((file) => [fitName(file), file]));
+    for (const [name, { id }] of newest) {
       const path = join(root, name);
       const mark = join(ids, sha256(name));
       if (existsSync(mark) && readFileSync(mark, "utf8") === id) continue;
