@@ -1,4 +1,4 @@
-import { DeptError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import { tidy } from "../base/money.ts";
 import { suggest } from "../base/suggest.ts";
 import { flattenSteps } from "../definitions/compile/dag.ts";
@@ -174,11 +174,11 @@ export function checkOverrides(team: Team, overrides: LimitOverrides): void {
   for (const [setting, value] of Object.entries(overrides)) {
     if (!known.includes(setting)) {
       const remedy = setting === "max_daily_usd" ? "Set it in dept.yaml." : suggest(setting, known);
-      throw new DeptError("usage", `A run has no limit "${setting}".`, remedy);
+      refuse(`A run has no limit "${setting}".`, remedy);
     }
     const code = setting.slice(setting.lastIndexOf(".") + 1) as RunSetting | keyof typeof VALUES_LIKE;
     const issue = { ...limitsSchema.shape, ...VALUES_LIKE }[code].safeParse(value).error?.issues[0];
-    if (issue) throw new DeptError("usage", `${setting} cannot be ${value}.`, `${issue.message}.`);
+    if (issue) refuse(`${setting} cannot be ${value}.`, `${issue.message}.`);
   }
 }
 

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { DeptError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import type { Secrets } from "../net/secrets.ts";
@@ -20,7 +20,7 @@ export function buildEnvironment({ run, member }: Task, declared: Variables = {}
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.getForSlot(slot);
     if (value !== undefined) return value;
     const label = "from" in source ? source.from : getSlotLabel(slot ?? { ref: source.slot, owner: member.slug });
-    throw new DeptError("usage", `${label} is not set.`, explainHowToSetKeys([label]));
+    refuse(`${label} is not set.`, explainHowToSetKeys([label]));
   };
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   const own = Object.entries(declared).map(([name, value]) => [

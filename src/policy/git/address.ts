@@ -1,5 +1,5 @@
 import type { LookupAddress, lookup } from "node:dns";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import { createGuardedLookup } from "../../net/egress.ts";
 
@@ -26,5 +26,5 @@ export async function pinAddresses(
   // Behind a proxy, this machine may have no DNS for the outside.
   if (found.code && (process.env.https_proxy || process.env.HTTPS_PROXY)) return {};
   if (!found.code) throw new DeptError("usage", messageOf(found));
-  throw new DeptError("usage", `${url.hostname} was not found (${found.code}).`, "Check the repository's URL.");
+  refuse(`${url.hostname} was not found (${found.code}).`, "Check the repository's URL.");
 }

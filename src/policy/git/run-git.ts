@@ -1,5 +1,5 @@
 import { devNull } from "node:os";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { BASE_VARIABLES, startProgram } from "../programs.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -26,8 +26,13 @@ const SETTINGS = {
 
 /** Where the machine keeps its certificates and its proxy. None can start a program. */
 const NETWORK_VARIABLES = [
-  ...["GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"],
-  ...["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"],
+  "GIT_SSL_CAINFO",
+  "SSL_CERT_FILE",
+  "SSL_CERT_DIR",
+  "HTTPS_PROXY",
+  "https_proxy",
+  "NO_PROXY",
+  "no_proxy",
 ];
 
 export interface GitOptions {
@@ -129,7 +134,7 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
   clearTimeout(timer);
   signal.removeEventListener("abort", kill);
   signal.throwIfAborted();
-  if (code === 127) throw new DeptError("usage", "The program git was not found.", "Install Git, and put it on PATH.");
+  if (code === 127) refuse("The program git was not found.", "Install Git, and put it on PATH.");
   const stderr = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().toString().trim();
   return { ok: code === 0 && !isCut, code: isCut ? null : code, stdout: readOut().toString(encoding), stderr, isCut };
 }

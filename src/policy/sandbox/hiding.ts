@@ -58,7 +58,10 @@ function findHidden(host: Host): Hidden {
 
 function wrapInBubblewrap({ files, stateDir, kept }: Hidden): string[] {
   return [
-    ...[findProgram("bwrap") ?? "bwrap", "--dev-bind", "/", "/"],
+    findProgram("bwrap") ?? "bwrap",
+    "--dev-bind",
+    "/",
+    "/",
     // Root could otherwise undo the mounts, or go round them through another process.
     ...["SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"].flatMap((capability) => ["--cap-drop", `CAP_${capability}`]),
     ...(stateDir ? ["--tmpfs", stateDir, ...kept.flatMap((path) => ["--bind-try", path, path])] : []),
