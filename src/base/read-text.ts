@@ -21,21 +21,35 @@ export function decodeStrictly(bytes: Uint8Array, decode = decodeText): string |
   return isMisread ? undefined : normalizeLineEnds(text);
 }
 
-/** Stops reading at the limit. */
-export async function readText(stream: AsyncIterable<Uint8Array>, label: string, maxBytes: number): Promise<string> {
+export interface BytesRead {
+  bytes: Buffer;
+  isTooLarge: boolean;
+  /** Why the stream ended early. */
+  error?: string;
+}
+
+/** Stops reading once it is past the limit, and gives no more than that. */
+export async function readUpTo(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<BytesRead> {
   const chunks: Uint8Array[] = [];
   let size = 0;
+  let error: string | undefined;
   try {
     for await (const chunk of stream) {
+      chunks.push(chunk);
       size += chunk.length;
       if (size > maxBytes) break;
-      chunks.push(chunk);
     }
-  } catch (error) {
-    refuse(`${label} cannot be read (${messageOf(error)}).`, "Check its path and permissions.");
+  } catch (thrown) {
+    error = messageOf(thrown);
   }
-  if (size > maxBytes) refuse(`${label} is larger than ${formatSize(maxBytes)}.`, "Shorten it.");
-  const text = decodeStrictly(Buffer.concat(chunks));
+  return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isTooLarge: size > maxBytes, error };
+}
+
+export async function readText(stream: AsyncIterable<Uint8Array>, label: string, maxBytes: number): Promise<string> {
+  const { bytes, isTooLarge, error } = await readUpTo(stream, maxBytes);
+  if (error !== undefined) refuse(`${label} cannot be read (${error}).`, "Check its path and permissions.");
+  if (isTooLarge) refuse(`${label} is larger than ${formatSize(maxBytes)}.`, "Shorten it.");
+  const text = decodeStrictly(bytes);
   if (text === undefined) refuse(`${label} is not UTF-8 text.`, "Save it with the UTF-8 encoding.");
   return text;
 }

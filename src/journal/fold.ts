@@ -77,28 +77,23 @@ function charge(state: RunState, event: Charge & Stamp): ModelRequested {
     spend.estimated ||= event.usage.estimated === true;
     spend.unpriced ||= event.unpriced === true;
   }
-  for (const alias of listSpawners(known(state.tasks, event.task))) {
+  const task = known(state.tasks, event.task);
+  for (const alias of listSpawners(task)) {
     state.spentBySubagents.set(alias, (state.spentBySubagents.get(alias) ?? 0) + event.cost_usd);
   }
   const { input_tokens, output_tokens, cache_read_tokens = 0 } = event.usage;
-  addToPeers(
-    state,
-    known(state.tasks, event.task),
-    event.cost_usd,
-    input_tokens + output_tokens - cache_read_tokens,
-    0,
-  );
+  addToPeers(state, task, event.cost_usd, input_tokens + output_tokens - cache_read_tokens, 0);
   return request;
 }
 
 function addToHistory(state: RunState, task: TaskState, reply: Omit<Reply, "role" | "calls">): void {
   const turn = ++task.replies;
   const { outside } = task;
-  const calls = reply.parts
-    .filter((part) => part.type === "call")
-    .map((part, index): CallState => {
-      return { key: `${task.origin.task}/${turn}.${index + 1}`, part, outside, sends: 0, pendings: [], tasks: [] };
-    });
+  const parts = reply.parts.filter((part) => part.type === "call");
+  const calls = parts.map((part, index): CallState => {
+    const key = `${task.origin.task}/${turn}.${index + 1}`;
+    return { key, part, outside, sends: 0, pendings: [], tasks: [] };
+  });
   for (const call of calls) state.calls.set(call.key, call);
   task.history.push({ role: "assistant", ...reply, calls, outside });
 }
@@ -283,13 +278,11 @@ function applyToTask(state: RunState, event: TaskEventBody & Stamp): void {
 
 function reopen(state: RunState, { task: id, keep, redo, notice }: Reopening, afresh: boolean): void {
   const task = known(state.tasks, id);
-  Object.assign(task, {
-    outcome: undefined,
-    reusedFrom: undefined,
-    measured: undefined,
-    isCanceled: false,
-    pendings: [],
-  });
+  task.outcome = undefined;
+  task.reusedFrom = undefined;
+  task.measured = undefined;
+  task.isCanceled = false;
+  task.pendings = [];
   task.history.length = keep;
   // A summary would hide the results that are about to change.
   if (redo.length > 0 || keep < (task.summary?.covers ?? 0)) task.summary = undefined;

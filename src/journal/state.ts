@@ -5,22 +5,18 @@ import type {
   CallPart,
   CodingStop,
   Decision,
-  Finish,
-  GivenFile,
   LimitOverrides,
+  ModelReplied,
   ModelRequested,
-  NoticeKind,
   Origin,
   Outcome,
-  Part,
   Pending,
-  Reason,
-  RefusedFiles,
   RemoteRest,
   RunStarted,
   RunStatus,
   StepSummary,
   Summary,
+  TaskEventBody,
   ToolResult,
 } from "./events.ts";
 
@@ -60,27 +56,16 @@ export interface CallState {
   shown?: number;
 }
 
-export interface Reply {
+export interface Reply extends Pick<ModelReplied, "parts" | "finish" | "limit" | "malformed"> {
   role: "assistant";
   model: string;
-  parts: Part[];
-  finish: Finish;
   calls: CallState[];
-  limit?: Reason;
-  malformed?: string;
   outside?: string;
   /** Set when Dept wrote these calls, to deliver this answer of a coding agent. */
   delivers?: Answer;
 }
 
-export interface Notice {
-  role: "user";
-  kind: NoticeKind;
-  text: string;
-  files?: GivenFile[];
-  limit?: Reason;
-  replaces?: RefusedFiles;
-}
+export type Notice = { role: "user" } & Omit<Extract<TaskEventBody, { type: "task.told" }>, "type">;
 
 export type Entry = Notice | Reply;
 

@@ -94,9 +94,9 @@ export interface NewRun {
 }
 
 /** With `earlier`, that run has the same request key, and nothing was stored. */
-export interface Created {
+export interface Created<Run = RunRow> {
   lease?: Lease;
-  earlier?: RunRow;
+  earlier?: Run;
 }
 
 export interface StoredFile extends Attachment {

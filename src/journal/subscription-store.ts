@@ -1,6 +1,3 @@
-import type { JournalEvent } from "./events.ts";
-import { getTraits } from "./traits.ts";
-
 /** Someone outside who is notified of what happens to one run. */
 export interface Subscriber {
   kind: "webhook" | "a2a";
@@ -15,9 +12,4 @@ export interface Subscription extends Subscriber {
   delivered: number;
   /** Failures in a row. */
   failures: number;
-}
-
-/** A subscription falls due in the very commit that stores such an event, so no crash can lose the notification. */
-export function isNotifiable(event: JournalEvent): boolean {
-  return getTraits(event).notifies === true;
 }

@@ -1,4 +1,4 @@
-import type { EventBody, Origin, Outcome, Pending, Reason } from "./events.ts";
+import type { EventBody, JournalEvent, Origin, Outcome, Pending, Reason } from "./events.ts";
 import {
   ANY_KEY,
   COMMIT,
@@ -168,4 +168,9 @@ export function getTraits({ type }: EventBody): Traits<EventBody, Record<string,
 
 export function getExemption(event: EventBody): Exemption {
   return { ...getTraits(event).exempt, ...ENVELOPE };
+}
+
+/** A subscription falls due in the very commit that stores such an event, so no crash can lose the notification. */
+export function isNotifiable(event: JournalEvent): boolean {
+  return getTraits(event).notifies === true;
 }

@@ -3,43 +3,37 @@ import type { Api, Client, Endpoint, Fields, WireRequest } from "./endpoint.ts";
 import { ModelError, type ModelReply, type OnDelta } from "./model.ts";
 import { QUIRKS, type Quirk, type Target } from "./quirks.ts";
 
-/** Sends one model's requests with its quirks, and learns more of them from what its server refuses. */
-export class Adapter {
-  readonly #client: Client;
-  readonly #quirks: Quirk[];
-  readonly #known: Quirk[];
+export type Adapter = (endpoint: Endpoint, request: WireRequest, onDelta: OnDelta) => Promise<ModelReply>;
+
+/**
+ * Sends one model's requests with its quirks, and learns more of them from what its server refuses.
+ * A refusal costs nothing, so the request is sent again at once, and each quirk is switched once at most. A refusal
+ * can quote the request and so match by chance: only the switches that led to a reply are kept.
+ */
+export function createAdapter(api: Api, target: Target, client: Client): Adapter {
+  const possible = Object.values(QUIRKS).filter((quirk) => (quirk.body ? "chat" : (quirk.api ?? api)) === api);
+  const known = possible.filter(({ isKnown }) => isKnown?.(target));
   /** By an agent's settings, since a server that refuses one value of an option may take another. */
-  readonly #learned = new Map<string, Set<Quirk>>();
-
-  constructor(api: Api, target: Target, client: Client) {
-    this.#client = client;
-    this.#quirks = Object.values(QUIRKS).filter(({ apis }) => apis?.includes(api) ?? true);
-    this.#known = this.#quirks.filter(({ isKnown }) => isKnown?.(target));
-  }
-
-  /**
-   * A refusal costs nothing, so the request is sent again at once, and each quirk is switched once at most. A refusal
-   * can quote the request and so match by chance: only the switches that led to a reply are kept.
-   */
-  async send(endpoint: Endpoint, given: WireRequest, onDelta: OnDelta): Promise<ModelReply> {
+  const learned = new Map<string, Set<Quirk>>();
+  return async (endpoint, given, onDelta) => {
     const settings = JSON.stringify([given.reasoning, given.temperature, given.outputSchema, given.options]);
-    const active = new Set(this.#learned.get(settings) ?? this.#known);
+    const active = new Set(learned.get(settings) ?? known);
     const switched = new Set<Quirk>();
     for (;;) {
-      const quirks = this.#quirks.filter((quirk) => active.has(quirk));
+      const quirks = possible.filter((quirk) => active.has(quirk));
       const request = quirks.reduce((soFar, quirk) => quirk.request?.(soFar) ?? soFar, given);
       let body: Fields | undefined;
       try {
-        const reply = await this.#client(endpoint, request, onDelta, (plain) => {
+        const reply = await client(endpoint, request, onDelta, (plain) => {
           body = quirks.reduce((soFar, quirk) => quirk.body?.(soFar, request) ?? soFar, plain);
           return body;
         });
-        if (switched.size > 0) this.#learned.set(settings, active);
+        if (switched.size > 0) learned.set(settings, active);
         return reply;
       } catch (error) {
         const refusal = error instanceof ModelError ? error.refusal : undefined;
         if (refusal === undefined) throw error;
-        const next = this.#quirks.find((quirk) => {
+        const next = possible.find((quirk) => {
           if (switched.has(quirk)) return false;
           if (active.has(quirk)) return quirk.undoneBy?.test(refusal);
           return quirk.learnedFrom?.test(refusal) && wouldChange(quirk, request, body);
@@ -49,7 +43,7 @@ export class Adapter {
         if (!active.delete(next)) active.add(next);
       }
     }
-  }
+  };
 }
 
 function wouldChange(quirk: Quirk, request: WireRequest, body: Fields | undefined): boolean {

@@ -19,7 +19,7 @@ import {
   type OnDelta,
   type ReportedUsage,
 } from "./model.ts";
-import { readReportedCost } from "./reported-cost.ts";
+import { readReportedCost } from "./usage.ts";
 
 /** A language model of the AI SDK, of specification v3 or v4. They differ only in how they take a file and an effort. */
 export interface AiSdkModel {
@@ -77,12 +77,9 @@ export function toCallOptions(
 }
 
 /** The providers for OpenRouter and for Vercel's gateway give the cost in their metadata, the second as text. */
-function readUsage({
-  usage,
-  providerMetadata,
-}: LanguageModelV3StreamPart & { type: "finish" }): ReportedUsage | undefined {
-  const { inputTokens: input, outputTokens: output, raw } = usage;
-  const { openrouter, gateway } = providerMetadata ?? {};
+function readUsage(event: LanguageModelV3StreamPart & { type: "finish" }): ReportedUsage | undefined {
+  const { inputTokens: input, outputTokens: output, raw } = event.usage;
+  const { openrouter, gateway } = event.providerMetadata ?? {};
   const cost_usd = [raw, openrouter?.usage, gateway?.cost && { cost: Number(gateway.cost) }]
     .map(readReportedCost)
     .find((cost) => cost !== undefined);
@@ -121,12 +118,11 @@ const FINISHES: Record<string, Finish | undefined> = {
 /** Google's finish reasons for filtered content that its library does not recognise. */
 const FILTERS = /MODEL_ARMOR|PROHIBITED_CONTENT|BLOCKLIST/;
 
+type Events = ReadableStreamDefaultReader<LanguageModelV3StreamPart>;
+
 const rejectAsNetworkError = (error: unknown): Promise<never> => Promise.reject(networkError(error));
 
-async function collectReply(
-  reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart>,
-  onDelta: OnDelta,
-): Promise<ModelReply> {
+async function collectReply(reader: Events, onDelta: OnDelta): Promise<ModelReply> {
   const parts: Part[] = [];
   const open = new Map<string, Written>();
   let size = 0;

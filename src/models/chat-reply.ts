@@ -1,8 +1,8 @@
 import type { CallPart, Finish, Part } from "../journal/events.ts";
 import { brokenOffError, cutShortError, streamError, tooLargeError } from "./http.ts";
 import { MAX_REPLY_BYTES, type ModelReply, type OnDelta, type ReportedUsage } from "./model.ts";
-import { readReportedCost } from "./reported-cost.ts";
-import { keepWrittenArguments } from "./written-arguments.ts";
+import { readReportedCost } from "./usage.ts";
+import { keepWrittenArguments, type ListCalls } from "./written-arguments.ts";
 
 interface CallDelta {
   index?: number;
@@ -68,6 +68,17 @@ function readUsage(chunk: Chunk): ReportedUsage | undefined {
   };
 }
 
+/** `what` is the name that an error gives it. */
+export function parseChunk<Parsed>(data: string, listCalls: ListCalls<Parsed>, what: string): Parsed {
+  try {
+    const chunk: Parsed = JSON.parse(data) ?? {};
+    keepWrittenArguments(chunk, data, listCalls, "arguments");
+    return chunk;
+  } catch {
+    throw streamError(`${what} is not JSON`, true);
+  }
+}
+
 const listCalls = (chunk: Chunk) => chunk.choices?.[0]?.delta?.tool_calls?.map((call) => call.function);
 
 /** Mistral's reasoning models send a list of parts, in which a thought is a list of its own. */
@@ -96,14 +107,7 @@ export class ChatReply {
   }
 
   add(data: string): void {
-    let chunk: Chunk;
-    try {
-      chunk = JSON.parse(data) ?? {};
-      keepWrittenArguments(chunk, data, listCalls, "arguments");
-    } catch {
-      throw streamError("an event is not JSON", true);
-    }
-    this.addChunk(chunk);
+    this.addChunk(parseChunk(data, listCalls, "an event"));
   }
 
   addChunk(chunk: Chunk): void {
@@ -120,11 +124,8 @@ export class ChatReply {
       joinContent(delta.content, "thinking") ||
       joinContent(delta.reasoning_details);
     if (reasoning && typeof reasoning === "string") {
-      this.#reasoningField = delta.reasoning_content
-        ? "reasoning_content"
-        : Array.isArray(delta.content)
-          ? "content"
-          : "reasoning";
+      if (delta.reasoning_content) this.#reasoningField = "reasoning_content";
+      else this.#reasoningField = Array.isArray(delta.content) ? "content" : "reasoning";
       this.#reasoning += this.#count(reasoning);
       this.#onDelta("reasoning", reasoning);
     }

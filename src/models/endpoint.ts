@@ -52,16 +52,17 @@ export function resolveAddress({ provider }: Endpoint, url: string): { origin: s
   return { origin, path: query ? `${pathname}?${query}` : pathname };
 }
 
-/** The headers of a request that Dept's own clients send. */
-export function buildRequestHeaders({ key, headers }: Endpoint, accept: string): Record<string, string | undefined> {
-  return {
+/** The address and the headers of a request that Dept's own clients send. */
+export function prepareRequest(endpoint: Endpoint, url: string, accept: string) {
+  const headers: Endpoint["headers"] = {
     "content-type": "application/json",
     accept,
     // Firewalls in front of hosted servers turn away a request that has none.
     "user-agent": "dept-agents",
-    authorization: key && `Bearer ${key}`,
-    ...headers,
+    authorization: endpoint.key && `Bearer ${endpoint.key}`,
+    ...endpoint.headers,
   };
+  return { ...resolveAddress(endpoint, url), headers };
 }
 
 /** Local servers keep their own routes beside `/v1`. */

@@ -2,23 +2,8 @@ import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { hasTooManyValues, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
 import type { Headers } from "../net/retry-after.ts";
-import {
-  buildRequestHeaders,
-  type Endpoint,
-  type Fields,
-  mergeFields,
-  resolveAddress,
-  type WireRequest,
-} from "./endpoint.ts";
-import {
-  isStream,
-  MAX_REFUSAL_BYTES,
-  networkError,
-  notAStreamError,
-  statusError,
-  stringifyWellFormed,
-  tooLargeError,
-} from "./http.ts";
+import { type Endpoint, type Fields, mergeFields, prepareRequest, type WireRequest } from "./endpoint.ts";
+import { isStream, MAX_REFUSAL_BYTES, networkError, statusError, stringifyWellFormed, tooLargeError } from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
 /** Events carry far more framing than text. */
@@ -100,16 +85,14 @@ export function readStream(
   onData: (data: string) => boolean,
 ): Promise<void> {
   const request = {
-    ...resolveAddress(endpoint, url),
+    ...prepareRequest(endpoint, url, framing.mediaType),
     method: "POST",
-    headers: buildRequestHeaders(endpoint, framing.mediaType),
     body: stringifyWellFormed(mergeFields(mergeFields(body, endpoint.provider.extraBody), options)),
   };
   return new Promise((resolve, reject) => {
     const decoder = new StringDecoder();
     const feed = createEventParser(framing, (data) => void (onData(data) && resolve()));
-    const refuse = ({ status, headers, text }: Refusal): void =>
-      reject(status === 200 ? notAStreamError(text) : statusError(status, headers, text));
+    const refuse = ({ status, headers, text }: Refusal): void => reject(statusError(status, headers, text));
     let refusal: Refusal | undefined;
     let refusalSize = 0;
     let abort = (): void => {};

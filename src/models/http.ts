@@ -1,9 +1,11 @@
 import type { Dispatcher } from "undici";
 import { messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/input-limits.ts";
+import { parseJsonOr } from "../base/json-text.ts";
 import type { Usage } from "../journal/events.ts";
 import { createAgent, neverConnected } from "../net/connections.ts";
 import { type Headers, readRetryAfter } from "../net/retry-after.ts";
+import type { Fields } from "./endpoint.ts";
 import { ModelError } from "./model.ts";
 
 /** A reasoning model can think for minutes before its first byte. */
@@ -44,6 +46,8 @@ export function stringifyWellFormed(body: unknown): string {
   });
 }
 
+const readBodyDetail = (body: string): string => readDetail(parseJsonOr(body, body));
+
 /** The provider's own words, from any of the usual shapes of an error. */
 function readDetail(error: unknown): string {
   if (typeof error === "string") return error;
@@ -51,17 +55,9 @@ function readDetail(error: unknown): string {
   if (!isRecord(error)) return JSON.stringify(error) ?? "";
   // OpenRouter's own message says only that its provider failed.
   const passedOn = isRecord(error.metadata) ? error.metadata.raw : undefined;
-  if (typeof passedOn === "string") return `${readDetail(error.message)}: ${readDetail(parseIfJson(passedOn))}`;
+  if (typeof passedOn === "string") return `${readDetail(error.message)}: ${readBodyDetail(passedOn)}`;
   const inner = error.error ?? error.message ?? error.detail;
   return inner === undefined ? JSON.stringify(error) : readDetail(inner);
-}
-
-function parseIfJson(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
 }
 
 function classifyError(status: number, body: string): ModelError["kind"] {
@@ -96,10 +92,13 @@ function annotate(error: ModelError, status: number | undefined, body: string): 
   return Object.assign(error, { status, window, written, refusal: isAboutForm && status !== 401 ? body : undefined });
 }
 
-/** A provider does not charge for a request that it refuses with a status. */
+/** For an answer that is not a stream. A provider does not charge for a request that it refuses with a status. */
 export function statusError(status: number, headers: Headers, body: string): ModelError {
+  if (status === 200) {
+    return new ModelError("permanent", `it did not answer with a stream, so check base_url: ${body}`, true);
+  }
   const isRedirect = status >= 300 && status < 400;
-  const detail = isRedirect ? "redirects are not followed, so correct base_url" : readDetail(parseIfJson(body)).trim();
+  const detail = isRedirect ? "redirects are not followed, so correct base_url" : readBodyDetail(body).trim();
   const kind = classifyError(status, body);
   const message = `HTTP ${status}: ${detail || "no explanation"}`;
   return annotate(new ModelError(kind, message, false, readRetryWait(kind, headers, body)), status, body);
@@ -107,23 +106,14 @@ export function statusError(status: number, headers: Headers, body: string): Mod
 
 /** An error inside a stream often carries a status of its own. One that comes before any output is a refusal. */
 export function streamError(error: unknown, hasOutput: boolean): ModelError {
-  const {
-    statusCode,
-    status_code,
-    code,
-    responseBody,
-    failed_generation = "",
-  } = Object(error) as Record<string, unknown>;
+  const { statusCode, status_code, code, responseBody, failed_generation = "" }: Fields = Object(error);
   const status = [statusCode, status_code, code].map(Number).find((value) => value >= 400 && value < 600);
   const detail = readDetail(error);
   const body = `${detail} ${responseBody ?? code ?? ""} ${failed_generation}`;
   const kind = classifyError(status ?? 500, body);
   const isRefusal = !hasOutput && (status !== undefined || kind !== "transient");
-  return annotate(
-    new ModelError(kind, `the stream failed: ${detail}`, !isRefusal, readRetryWait(kind, {}, body)),
-    status,
-    body,
-  );
+  const failure = new ModelError(kind, `the stream failed: ${detail}`, !isRefusal, readRetryWait(kind, {}, body));
+  return annotate(failure, status, body);
 }
 
 /** The provider ended the reply early, and neither the output cap nor a filter was the reason. */
@@ -132,28 +122,8 @@ export function brokenOffError(reason: string, usage: Usage | undefined): ModelE
   return Object.assign(new ModelError(kind, `it broke off its reply (${reason})`, true), { usage });
 }
 
-/** The start of a body, which is enough to explain an error. */
-export async function readErrorBody(body: AsyncIterable<Uint8Array> | null): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of body ?? []) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_REFUSAL_BYTES) break;
-    }
-  } catch {
-    // The status says enough.
-  }
-  return Buffer.concat(chunks).toString();
-}
-
 export function isStream(contentType: unknown): boolean {
   return !/json|html/.test(String(contentType));
-}
-
-export function notAStreamError(body: string): ModelError {
-  return new ModelError("permanent", `it did not answer with a stream, so check base_url: ${body}`, true);
 }
 
 export function networkError(error: unknown): ModelError {

@@ -1,8 +1,9 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { readUpTo } from "../base/read-text.ts";
 import { type Endpoint, type Fields, mergeFields, resolveAddress } from "./endpoint.ts";
 import { createEventParser, SERVER_SENT_EVENTS } from "./event-stream.ts";
-import { isStream, networkError, notAStreamError, readErrorBody, statusError, stringifyWellFormed } from "./http.ts";
+import { isStream, MAX_REFUSAL_BYTES, networkError, statusError, stringifyWellFormed } from "./http.ts";
 
 /** Changes a parsed event in place. `json` is its text. */
 export type EventRewrite = (event: Fields, json: string) => void;
@@ -74,8 +75,9 @@ export function createLibraryFetch(endpoint: Endpoint, rewrites: Rewrites = {}):
     const { statusCode, headers, body } = await http
       .request({ ...request, method: "POST", signal })
       .catch((error) => Promise.reject(networkError(error)));
-    if (statusCode !== 200) throw statusError(statusCode, headers, await readErrorBody(body));
-    if (!isStream(headers["content-type"])) throw notAStreamError(await readErrorBody(body));
+    if (statusCode !== 200 || !isStream(headers["content-type"])) {
+      throw statusError(statusCode, headers, (await readUpTo(body, MAX_REFUSAL_BYTES)).bytes.toString());
+    }
     // A library may stop reading, and a failure that nobody hears would end the process.
     body.on("error", () => {});
     return new Response(relayEvents(body, rewrites.event));

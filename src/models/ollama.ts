@@ -1,12 +1,10 @@
 import { parseExactly } from "../base/exact-numbers.ts";
 import { joinText } from "../journal/events.ts";
-import { ChatReply } from "./chat-reply.ts";
-import { toFunctionTools } from "./chat-request.ts";
+import { toFunctionTools } from "./chat-completions.ts";
+import { ChatReply, parseChunk } from "./chat-reply.ts";
 import { type Client, type Fields, getServerRoot, type WireRequest } from "./endpoint.ts";
 import { JSON_LINES, readStream } from "./event-stream.ts";
-import { streamError } from "./http.ts";
 import { type Message, ModelError } from "./model.ts";
-import { keepWrittenArguments } from "./written-arguments.ts";
 
 interface Line {
   error?: unknown;
@@ -60,15 +58,7 @@ function buildOllamaBody(id: string, request: WireRequest): Fields {
 
 const listCalls = ({ message }: Line) => message?.tool_calls?.map((call) => call.function);
 
-function parseLine(data: string): Line {
-  try {
-    const line: Line = JSON.parse(data) ?? {};
-    keepWrittenArguments(line, data, listCalls, "arguments");
-    return line;
-  } catch {
-    throw streamError("a line is not JSON", true);
-  }
-}
+const parseLine = (data: string): Line => parseChunk(data, listCalls, "a line");
 
 /** Ollama's own API. Its chat completions API can neither set the window nor refuse a request that is too long. */
 export const ollamaClient: Client = async (endpoint, request, onDelta) => {

@@ -60,10 +60,8 @@ export function findPricing(
 export function sendCeiling(provider: Provider, { price, isCeiling }: Pricing): Provider {
   if (!isCeiling) return provider;
   const { input: prompt, output: completion } = price(0);
-  return {
-    ...provider,
-    extraBody: mergeFields(provider.extraBody ?? {}, { provider: { max_price: { prompt, completion } } }),
-  };
+  const extraBody = mergeFields(provider.extraBody ?? {}, { provider: { max_price: { prompt, completion } } });
+  return { ...provider, extraBody };
 }
 
 export class UnpricedModel extends DeptError {

@@ -11,8 +11,8 @@ export interface Target {
 
 /** One way in which some providers or models differ from the rest, and what Dept sends them instead. */
 export interface Quirk {
-  /** Default: all. */
-  apis?: Api[];
+  /** The one API that it is for. Default: all. One that has `body` is always for chat completions alone. */
+  api?: Api;
   /** Whether it applies from the first request. */
   isKnown?(target: Target): boolean;
   /** It applies once a server has refused a request in these words. */
@@ -84,17 +84,14 @@ export const QUIRKS: Record<string, Quirk> = {
     request: (request) => ({ ...request, outputSchema: undefined }),
   },
   "takes no stream options": {
-    apis: ["chat"],
     learnedFrom: /stream_options|include_usage/i,
     body: (body) => omit(body, "stream_options"),
   },
   "has another name for the output cap": {
-    apis: ["chat"],
     learnedFrom: /max_completion_tokens/,
     body: (body) => ({ ...omit(body, "max_tokens"), max_completion_tokens: body.max_tokens }),
   },
   "takes no system message": {
-    apis: ["chat"],
     learnedFrom:
       /system (role|messages?).{0,20}not supported|does not support '?system|developer instruction is not enabled/i,
     body(body) {
@@ -107,7 +104,6 @@ export const QUIRKS: Record<string, Quirk> = {
   },
 
   "DeepSeek and Kimi want reasoning on every reply, also on one that had none": {
-    apis: ["chat"],
     isKnown: ({ type, host, id }) =>
       type !== "openrouter" &&
       (/(^|\.)(deepseek\.com|moonshot\.(ai|cn))$/.test(host) || /^deepseek-(reasoner|v[4-9])/.test(id)),
@@ -115,14 +111,12 @@ export const QUIRKS: Record<string, Quirk> = {
     body: changeMessages((message) => (message.role === "assistant" ? { reasoning_content: "", ...message } : message)),
   },
   "takes no reasoning back": {
-    apis: ["chat"],
     learnedFrom:
       /(reasoning(_content)?|thinking_blocks)\b.{0,60}(unsupported|not (allowed|permitted|supported))|(extra_forbidden|extra inputs|unknown|unrecognized).{0,80}\b(reasoning(_content)?|thinking_blocks)\b|reasoning_content is an intermediate/i,
     body: changeMessages((message) => omit(message, "reasoning", "reasoning_content", "thinking_blocks")),
   },
 
   "Mistral takes no user message straight after a tool's result": {
-    apis: ["chat"],
     isKnown: isMistral,
     learnedFrom: /role 'user' after role 'tool'|roles must alternate/i,
     body: changeMessages((message, at, all) =>
@@ -132,30 +126,26 @@ export const QUIRKS: Record<string, Quirk> = {
     ),
   },
   "Mistral takes only call ids of nine letters and digits": {
-    apis: ["chat"],
+    api: "chat",
     isKnown: isMistral,
     learnedFrom: /tool call ids? .{0,120}length( of)? 9/i,
     request: (request) => ({ ...request, messages: request.messages.map(shortenCallIds) }),
   },
 
   "Claude behind a gateway caches only what is marked": {
-    apis: ["chat"],
     isKnown: ({ type, id }) => type !== "openrouter" && /claude|sonnet|opus|haiku/i.test(id),
     undoneBy: /cache_control|prompt caching|content.{0,20}must be a string/i,
     body: changeMessages((message, at, all) => (at === 0 || at === all.length - 1 ? markForCache(message) : message)),
   },
   "OpenRouter places Claude's cache marks when it is asked to": {
-    apis: ["chat"],
     isKnown: ({ type, id }) => type === "openrouter" && id.startsWith("anthropic/"),
     body: (body) => ({ ...body, cache_control: CACHE_MARK }),
   },
   "OpenRouter has its own field for the reasoning effort": {
-    apis: ["chat"],
     isKnown: ({ type }) => type === "openrouter",
     body: ({ reasoning_effort: effort, ...body }) => (effort ? { ...body, reasoning: { effort } } : body),
   },
   "OpenRouter drops the middle of a request that is too long for a window of up to 8,192 tokens": {
-    apis: ["chat"],
     isKnown: ({ type }) => type === "openrouter",
     undoneBy: /plugins|context-compression/,
     body: (body, { window = 0 }) =>
@@ -163,7 +153,7 @@ export const QUIRKS: Record<string, Quirk> = {
   },
 
   "Claude binds its thinking to all that came before, which a summary or a trim changes": {
-    apis: ["messages"],
+    api: "messages",
     isKnown: ({ id }) => /claude-(fable-5-[1-9]|[a-z]+-(5-[5-9]|[6-9]))(?!\d)/.test(id),
     learnedFrom: /bound to a different conversation/,
     undoneBy: /block_binding|thinking-binding|invalid beta flag/i,
@@ -174,18 +164,18 @@ export const QUIRKS: Record<string, Quirk> = {
         : addOptions(request, { thinking: { blockBinding: { prefixMismatchBehavior: "drop_block" } } }),
   },
   "a deployment's name does not say that its model reasons": {
-    apis: ["responses"],
+    api: "responses",
     isKnown: isOwnName,
     request: (request) => (request.reasoning ? addOptions(request, { forceReasoning: true }) : request),
   },
   "a deployment's reasoning is lost unless it is asked for in encrypted form": {
-    apis: ["responses"],
+    api: "responses",
     isKnown: isOwnName,
     undoneBy: /encrypted.content.{0,20}not supported|\binclude\b/i,
     request: (request) => addOptions(request, { include: ["reasoning.encrypted_content"] }),
   },
   "Claude at a cloud takes no eager streaming of a call's arguments": {
-    apis: ["messages"],
+    api: "messages",
     isKnown: ({ type }) => type === "bedrock" || type === "vertex",
     learnedFrom: /eager_input_streaming/,
     request: (request) => addOptions(request, { toolStreaming: false }),

@@ -134,16 +134,14 @@ export class Models {
       const remedy = `Declare it under providers in dept.yaml. ${suggest(providerName, providerNames(project.value))}`;
       refuse(`The model ${name} names an unknown provider, "${providerName}".`, remedy);
     }
-    const remote = createRemoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, () =>
-      this.#connections(),
-    );
+    const remote = createRemoteModel(pricing ? sendCeiling(provider, pricing) : provider, id, env, this.#connect);
     return { ...withPricing(remote), askServer: remote.askServer };
   }
 
-  #connections(): Promise<Dispatcher> {
+  readonly #connect = (): Promise<Dispatcher> => {
     this.#http ??= import("./http.ts").then(({ createDispatcher }) => createDispatcher());
     return this.#http;
-  }
+  };
 
   async close(): Promise<void> {
     await (await this.#http)?.destroy();

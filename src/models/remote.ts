@@ -1,9 +1,9 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import type { Env, Provider } from "../definitions/providers/providers.ts";
-import { Adapter } from "./adapt.ts";
+import { type Adapter, createAdapter } from "./adapt.ts";
 import { buildTokenHeaders } from "./clouds/credential-headers.ts";
-import { Identity } from "./clouds/identity.ts";
+import { createIdentity, type Identity } from "./clouds/identity.ts";
 import { findMakersName } from "./clouds/routes.ts";
 import { type Connection, prepareConnection } from "./connection.ts";
 import { guardAgainstDroppedInput } from "./dropped-input.ts";
@@ -11,10 +11,6 @@ import type { Api, Client, Endpoint, WireRequest } from "./endpoint.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta, type ServerFacts } from "./model.ts";
 import { ServerProbe } from "./server-facts.ts";
 import { retryWithoutStaleReasoning } from "./stale-reasoning.ts";
-
-export interface RemoteModel extends Model {
-  askServer(): Promise<ServerFacts>;
-}
 
 /** Each library is loaded at its first use. */
 const CLIENTS: Record<Api, () => Promise<Client>> = {
@@ -60,12 +56,7 @@ function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn:
 }
 
 /** A model at a provider. Its variables are read for each request, so that a rotated key is picked up. */
-export function createRemoteModel(
-  provider: Provider,
-  id: string,
-  env: Env,
-  http: () => Promise<Dispatcher>,
-): RemoteModel {
+export function createRemoteModel(provider: Provider, id: string, env: Env, http: () => Promise<Dispatcher>) {
   const host = URL.parse(provider.baseUrl)?.hostname ?? "";
   const target = { type: provider.type, host, id: findMakersName(provider, id) };
   const probe = new ServerProbe();
@@ -74,35 +65,30 @@ export function createRemoteModel(
   let identity: Identity | undefined;
 
   function loadAdapter(api: Api): Promise<Adapter> {
-    const adapter = adapters.get(api) ?? CLIENTS[api]().then((client) => new Adapter(api, target, client));
+    const adapter = adapters.get(api) ?? CLIENTS[api]().then((client) => createAdapter(api, target, client));
     adapters.set(api, adapter);
     return adapter;
   }
 
-  async function send(
-    api: Api,
-    endpoint: Endpoint,
-    facts: ServerFacts,
-    request: WireRequest,
-    onDelta: OnDelta,
-  ): Promise<ModelReply> {
-    if (!facts.maxWindow) return (await loadAdapter(api)).send(endpoint, request, onDelta);
-    // Ollama loads a model again for each change of window, so the largest that an agent has asked for stays.
-    facts.window = Math.max(facts.window ?? 0, request.window ?? 0) || undefined;
-    return (await loadAdapter("ollama"))
-      .send(endpoint, { ...request, window: facts.window }, onDelta)
-      .catch((error) => {
+  async function send(api: Api, endpoint: Endpoint, facts: ServerFacts, request: WireRequest, onDelta: OnDelta) {
+    if (facts.maxWindow) {
+      // Ollama loads a model again for each change of window, so the largest that an agent has asked for stays.
+      facts.window = Math.max(facts.window ?? 0, request.window ?? 0) || undefined;
+      try {
+        return await (await loadAdapter("ollama"))(endpoint, { ...request, window: facts.window }, onDelta);
+      } catch (error) {
         // A gateway in front of Ollama may pass only its chat completions API.
-        if (error.status !== 404) throw error;
+        if (Object(error).status !== 404) throw error;
         facts.maxWindow = undefined;
-        return send(api, endpoint, facts, request, onDelta);
-      });
+      }
+    }
+    return (await loadAdapter(api))(endpoint, request, onDelta);
   }
 
   const direct: Model = {
     async stream(request, onDelta) {
       const { route, endpoint, signIn } = await connect();
-      if (signIn) identity ??= new Identity(signIn, env, provider, route);
+      if (signIn) identity ??= createIdentity(signIn, env, provider, route);
       const facts = await probe.facts(endpoint);
       const options = request.providerOptions?.[provider.name] ?? request.providerOptions?.[provider.type];
       try {
@@ -120,13 +106,11 @@ export function createRemoteModel(
     },
   };
 
-  return {
-    ...guardAgainstDroppedInput(retryWithoutStaleReasoning(direct)),
+  async function askServer(): Promise<ServerFacts> {
     // The request that follows names the variable at fault.
-    askServer: () =>
-      connect().then(
-        ({ endpoint }) => probe.facts(endpoint),
-        () => ({}),
-      ),
-  };
+    const connection = await connect().catch(() => undefined);
+    return connection ? probe.facts(connection.endpoint) : {};
+  }
+
+  return { ...guardAgainstDroppedInput(retryWithoutStaleReasoning(direct)), askServer };
 }

@@ -32,14 +32,10 @@ export async function play(
     onDelta("text", word);
   }
   if (reply.malformed) throw Object.assign(new ModelError("bad_call", reply.malformed, true), { usage });
-  const parts = calls.map(
-    ({ tool, arguments: args = {} }): Part => ({
-      type: "call",
-      id: "",
-      tool: toWireName(tool),
-      input: typeof args === "string" ? args : JSON.stringify(args),
-    }),
-  );
+  const parts = calls.map(({ tool, arguments: args = {} }): Part => {
+    const input = typeof args === "string" ? args : JSON.stringify(args);
+    return { type: "call", id: "", tool: toWireName(tool), input };
+  });
   return { parts: [{ type: "text", text }, ...parts], finish, usage };
 }
 

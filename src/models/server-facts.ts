@@ -2,7 +2,7 @@ import { unlessAborted } from "../base/abort.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { hasTooManyValues } from "../base/json-count.ts";
 import { readText } from "../base/read-text.ts";
-import { buildRequestHeaders, type Endpoint, type Fields, getServerRoot, resolveAddress } from "./endpoint.ts";
+import { type Endpoint, type Fields, getServerRoot, prepareRequest } from "./endpoint.ts";
 import type { ServerFacts } from "./model.ts";
 
 const ANSWER_MS = 5000;
@@ -68,12 +68,8 @@ async function askLlamaCpp(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | 
 /** vLLM, SGLang, Groq, Mistral and others give the window in their list of models, each under its own name. */
 async function askModelList(ask: Ask, { provider, id }: Endpoint): Promise<ServerFacts | undefined> {
   const listed = asList((await ask(`${provider.baseUrl}/models`)).data).find((model) => model.id === id) ?? {};
-  const window = findFirstCount(
-    listed.max_model_len,
-    listed.context_window,
-    listed.context_length,
-    listed.max_context_length,
-  );
+  const { max_model_len, context_window, context_length, max_context_length } = listed;
+  const window = findFirstCount(max_model_len, context_window, context_length, max_context_length);
   return window === undefined ? undefined : { window };
 }
 
@@ -86,9 +82,8 @@ async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isF
   const ask: Ask = async (url, body, timeoutMs = ANSWER_MS) => {
     const signal = AbortSignal.timeout(timeoutMs);
     const request = {
-      ...resolveAddress(endpoint, url),
+      ...prepareRequest(endpoint, url, "application/json"),
       method: body ? "POST" : "GET",
-      headers: buildRequestHeaders(endpoint, "application/json"),
       body: body && JSON.stringify(body),
       signal,
     };

@@ -1,7 +1,7 @@
 import { parseKeepingNumbers, stringifyKeepingNumbers } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
-import { findJsonEnd } from "../base/json-text.ts";
+import { findJsonEnd, parseJsonOr } from "../base/json-text.ts";
 import { toAlternation } from "../base/text.ts";
 import type { CallPart } from "../journal/events.ts";
 
@@ -54,12 +54,7 @@ function readJson(text: string, at: number, budget: Budget): { value: unknown; e
   const json = text.slice(at, end);
   budget.characters -= json.length;
   if (end === undefined || findExcessInJson(json, ENVELOPE_DEPTH)) return undefined;
-  try {
-    JSON.parse(json);
-    return { value: parseKeepingNumbers(json), end };
-  } catch {
-    return undefined;
-  }
+  return parseJsonOr(json, undefined) === undefined ? undefined : { value: parseKeepingNumbers(json), end };
 }
 
 function makeCall(tool: string, args: unknown): CallPart {

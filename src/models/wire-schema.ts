@@ -45,11 +45,8 @@ function toPlainObject(schema: JsonSchema): JsonSchema {
   const rule = filterKeys(schema, (key) => NOT_AT_THE_TOP.includes(key));
   if (Object.keys(rule).length === 0) return plain;
   const forms = new Map<string, unknown[]>();
-  for (const [name, form] of BRANCHES.flatMap((key) => schema[key] ?? []).flatMap((one) =>
-    Object.entries(getProperties(one)),
-  )) {
-    forms.set(name, [...(forms.get(name) ?? []), form]);
-  }
+  const offered = BRANCHES.flatMap((key) => schema[key] ?? []).flatMap((one) => Object.entries(getProperties(one)));
+  for (const [name, form] of offered) forms.set(name, [...(forms.get(name) ?? []), form]);
   const listed = [...forms].map(([name, anyOf]) => [name, anyOf.length > 1 ? { anyOf } : anyOf[0]]);
   return {
     ...plain,

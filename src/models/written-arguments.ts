@@ -1,20 +1,15 @@
 import { findInexactNumber, parseKeepingNumbers, stringifyKeepingNumbers } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 
-type Call = Record<string, unknown> | null | undefined;
+export type ListCalls<Event> = (event: Event) => (Record<string, unknown> | null | undefined)[] | undefined;
 
 /**
  * Some servers send a call's arguments as an object inside an event, so parsing the event may have rounded their
  * numbers. This replaces such arguments with a string of JSON that has the numbers as they were written.
  * `json` is the text that `event` was parsed from, and `key` is where a call keeps its arguments.
  */
-export function keepWrittenArguments<Event>(
-  event: Event,
-  json: string,
-  listCalls: (event: Event) => Call[] | undefined,
-  key: string,
-): void {
-  let writtenCalls: Call[] | undefined;
+export function keepWrittenArguments<Event>(event: Event, json: string, listCalls: ListCalls<Event>, key: string) {
+  let writtenCalls: ReturnType<ListCalls<Event>>;
   for (const [at, call] of (listCalls(event) ?? []).entries()) {
     if (!call || !isRecord(call[key])) continue;
     writtenCalls ??= listCalls(parseKeepingNumbers(json) as Event);

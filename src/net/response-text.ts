@@ -1,7 +1,7 @@
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import { decodeBuffer } from "encoding-sniffer";
-import { messageOf } from "../base/errors.ts";
+import { readUpTo } from "../base/read-text.ts";
 import type { Headers } from "./retry-after.ts";
 
 export interface ResponseText {
@@ -50,33 +50,9 @@ export function decodeServedText(bytes: Uint8Array, encoding: Encoding): string 
   }
 }
 
-export interface ResponseBytes {
-  bytes: Buffer;
-  /** There was more than `maxBytes`, which counts what is left after decompression. */
-  isTooLarge: boolean;
-  /** Why the body stopped early. */
-  error?: string;
-}
-
-export async function readBytes(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseBytes> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  let error: string | undefined;
-  try {
-    for await (const chunk of decompress(body, headers)) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > maxBytes) break;
-    }
-  } catch (thrown) {
-    error = messageOf(thrown);
-  }
-  return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isTooLarge: size > maxBytes, error };
-}
-
-/** Reads in the charset that the server names, else UTF-8. */
+/** Reads in the charset that the server names, else UTF-8. `maxBytes` counts what is left after decompression. */
 export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
-  const { bytes, isTooLarge, error } = await readBytes(body, headers, maxBytes);
+  const { bytes, isTooLarge, error } = await readUpTo(decompress(body, headers), maxBytes);
   const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
   const contentType = String(headers["content-type"] ?? "application/octet-stream");
   const text = decodeServedText(bytes, { charset: /;\s*charset="?([^";]+)/i.exec(contentType)?.[1] });

@@ -36,12 +36,15 @@ interface Amount {
   tokens: number;
 }
 
-/** How many output tokens one limit leaves for a call. */
-export interface Room {
+interface LimitUse {
   limit: Limit;
   used: number;
   /** The part of `used` that is only assumed, where that is kept. */
   assumed?: number;
+}
+
+/** How many output tokens one limit leaves for a call. */
+export interface Room extends LimitUse {
   outputTokens: number;
   /** A call in flight under this limit will give some of its reservation back. */
   mayGrow: boolean;
@@ -60,11 +63,8 @@ function countAffordableTokens(call: WorstCase, usd: number): number {
 }
 
 /** One of a run's own budgets, and what the journal has spent of it. */
-interface RunBudget {
-  limit: Limit;
+interface RunBudget extends LimitUse {
   unit: "usd" | "tokens";
-  used: number;
-  assumed?: number;
   /** The tasks that share it. Default: all. */
   covers?(other: Spender): boolean;
 }
@@ -96,16 +96,12 @@ export function listBudgets({ run: { limits, state }, member, state: own }: Spen
   ];
 }
 
-function describeUsed({ limit, used, assumed }: Pick<Room, "limit" | "used" | "assumed">): string {
+function describeUsed({ limit, used, assumed }: LimitUse): string {
   if (limit.code === "max_tokens") return `${used} tokens used`;
   return `$${tidy(used)} used${assumed ? ` ($${tidy(assumed)} of it assumed)` : ""}`;
 }
 
-export function outOfRoom(
-  room: Pick<Room, "limit" | "used" | "assumed">,
-  member: string,
-  cannot = "cover the worst case of its next reply",
-): Halt {
+export function outOfRoom(room: LimitUse, member: string, cannot = "cover the worst case of its next reply"): Halt {
   const { limit, used } = room;
   const what = `cannot ${cannot} with ${describeUsed(room)}`;
   if (limit.code !== EVAL_BUDGET) return stopAt(limit, member, used, what);

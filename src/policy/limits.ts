@@ -81,9 +81,8 @@ export class Limits {
   }
 
   ofMember(member: Member, code: MemberSetting): Limit | undefined {
-    return code === "max_output_tokens"
-      ? this.output(member)
-      : this.#limit(code, `${member.alias}.${code}`, member.terms[code]);
+    if (code === "max_output_tokens") return this.output(member);
+    return this.#limit(code, `${member.alias}.${code}`, member.terms[code]);
   }
 
   ofSubagents(alias: string, code: (typeof SUBAGENT_SETTINGS)[number]): Limit | undefined {
@@ -118,11 +117,8 @@ export class Limits {
   }
 
   turns(member: Member, task: TaskState): Limit {
-    return this.#narrowed(
-      this.ofMember(member, "max_turns") ?? this.ofRun("max_turns"),
-      task,
-      "max_iterations",
-    ) as Limit;
+    const own = this.ofMember(member, "max_turns") ?? this.ofRun("max_turns");
+    return this.#narrowed(own, task, "max_iterations") as Limit;
   }
 
   time(member: Member, task: TaskState): Limit | undefined {

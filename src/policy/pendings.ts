@@ -6,12 +6,9 @@ import { type CallState, getMemberPath, type PendingState, type TaskState } from
 import type { BareTask } from "./task.ts";
 import { decideInEvaluation } from "./trial.ts";
 
-export function closePending(
-  journal: Journal,
-  { pending, task, decision: taken }: PendingState,
-  decision: Decision,
-): void {
-  if (!taken) journal.append({ type: "pending.closed", pending_id: pending.id, decision, ...task.origin });
+export function closePending(journal: Journal, state: PendingState, decision: Decision): void {
+  if (state.decision) return;
+  journal.append({ type: "pending.closed", pending_id: state.pending.id, decision, ...state.task.origin });
 }
 
 export function openPending(

@@ -15,7 +15,8 @@ export const BASE_VARIABLES = [...POSIX_VARIABLES, ...WINDOWS_VARIABLES];
 
 /** The whole environment of a program that this member uses. Only its own slots can be in it. */
 export function buildEnvironment({ run, member }: Task, declared: Variables = {}): Record<string, string> {
-  const readSecret = (source: { from: string } | { slot: string }): string => {
+  const readValue = (source: Variables[string]): string => {
+    if (typeof source === "string") return source;
     const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
     const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.getForSlot(slot);
     if (value !== undefined) return value;
@@ -23,10 +24,7 @@ export function buildEnvironment({ run, member }: Task, declared: Variables = {}
     refuse(`${label} is not set.`, explainHowToSetKeys([label]));
   };
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
-  const own = Object.entries(declared).map(([name, value]) => [
-    name,
-    typeof value === "string" ? value : readSecret(value),
-  ]);
+  const own = Object.entries(declared).map(([name, value]) => [name, readValue(value)]);
   return Object.fromEntries([...base, ...own]);
 }
 

@@ -60,13 +60,8 @@ export class Scope {
 
   /** `onIdle` is a hint: look at `isIdle` once the microtasks have run. */
   static root(slots: number, workedMs: number, deadline: Deadline, onIdle: () => void): Scope {
-    return new Scope(
-      { freeSlots: slots, queue: new Set(), active: 0, onIdle, calling: new Set() },
-      undefined,
-      "",
-      workedMs,
-      deadline,
-    );
+    const tree: Tree = { freeSlots: slots, queue: new Set(), active: 0, onIdle, calling: new Set() };
+    return new Scope(tree, undefined, "", workedMs, deadline);
   }
 
   get signal(): AbortSignal {

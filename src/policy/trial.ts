@@ -40,9 +40,6 @@ export function matchesPartially(value: unknown, wanted: unknown): boolean {
   if (isRecord(wanted))
     return isRecord(value) && Object.entries(wanted).every(([key, inner]) => matchesPartially(value[key], inner));
   if (!Array.isArray(wanted)) return isDeepStrictEqual(value, wanted);
-  return (
-    Array.isArray(value) &&
-    value.length === wanted.length &&
-    wanted.every((inner, at) => matchesPartially(value[at], inner))
-  );
+  if (!Array.isArray(value) || value.length !== wanted.length) return false;
+  return wanted.every((inner, at) => matchesPartially(value[at], inner));
 }

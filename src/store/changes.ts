@@ -1,7 +1,7 @@
 import { assumedUsd, type Decision, type JournalEvent, type PendingKind } from "../journal/events.ts";
 import { LEDGER_IN_USE, splitLedger } from "../journal/mark-store.ts";
-import { dailyPool, type EncodedEvent, utcDay } from "../journal/store.ts";
-import { isNotifiable } from "../journal/subscription-store.ts";
+import { dailyPool, type EncodedEvent, type UsageRow, utcDay } from "../journal/store.ts";
+import { isNotifiable } from "../journal/traits.ts";
 
 interface Amounts {
   message: string;
@@ -10,18 +10,14 @@ interface Amounts {
   usd: number;
 }
 
+interface Call extends Amounts, Pick<UsageRow, "day" | "member" | "agent" | "caller" | "model"> {
+  /** Its reservation is drawn from this, unless a cap has had it drawn already. */
+  pool: string;
+}
+
 /** What an event does to a store's indexes, in the commit that stores it. */
 export type Change =
-  /** Its reservation is drawn from `pool`, unless a cap has had it drawn already. */
-  | ({
-      is: "call";
-      day: string;
-      member: string;
-      agent: string;
-      caller: string | null;
-      model: string;
-      pool: string;
-    } & Amounts)
+  | ({ is: "call" } & Call)
   | ({ is: "charge"; estimated: boolean } & Amounts)
   | { is: "pending"; id: string; kind: PendingKind; json: string; expires_at: number | null }
   | { is: "verdict"; id: string; verdict: Decision["verdict"] }
@@ -47,15 +43,8 @@ function listIndexChanges(event: JournalEvent): Change[] {
     }
     case "pending.opened": {
       const { id, kind, expires_at } = event.pending;
-      return [
-        {
-          is: "pending",
-          id,
-          kind,
-          json: JSON.stringify(event.pending),
-          expires_at: expires_at ? Date.parse(expires_at) : null,
-        },
-      ];
+      const json = JSON.stringify(event.pending);
+      return [{ is: "pending", id, kind, json, expires_at: expires_at ? Date.parse(expires_at) : null }];
     }
     case "pending.closed":
       return [

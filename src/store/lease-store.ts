@@ -1,5 +1,5 @@
 import type { Lease, Owner } from "../journal/lease.ts";
-import type { Draw, EventLog, NewRun, Shortfall } from "../journal/store.ts";
+import type { Created, Draw, EventLog, NewRun, Shortfall } from "../journal/store.ts";
 import type { Sql } from "./sql.ts";
 
 /** Sums of floats drift, and a cap of 0.3 must admit 0.1 and 0.2. */
@@ -11,7 +11,7 @@ export const CAP_TOLERANCE = 1e-9;
  */
 export interface LeaseStore extends EventLog {
   /** With `earlier`, the run of that id has the same request key, and nothing was stored. */
-  create(run: NewRun): Promise<{ lease?: Lease; earlier?: string }>;
+  create(run: NewRun): Promise<Created<string>>;
   /** Gives nothing while another live process holds the run. Throws a conflict for one that has moved. */
   claim(run: string, owner: Owner): Promise<Lease | undefined>;
   /** Extends the owner's leases, and says which runs it still holds. */

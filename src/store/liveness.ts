@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import type { Owner } from "../journal/lease.ts";
 
 /** Containers can share a host name without sharing process ids, and cloned machines can share both. */
-function placeOfProcesses(): string {
+function identifyPidSpace(): string {
   try {
     return `${readlinkSync("/proc/self/ns/pid")} ${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim()}`;
   } catch {
@@ -12,7 +12,7 @@ function placeOfProcesses(): string {
   }
 }
 
-const MACHINE = `${hostname()} ${placeOfProcesses()}`;
+const MACHINE = `${hostname()} ${identifyPidSpace()}`;
 
 export function newOwner(): Owner {
   return { id: randomUUID(), machine: MACHINE, pid: process.pid };

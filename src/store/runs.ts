@@ -1,4 +1,4 @@
-import { hasEnded, type RunStatus } from "../journal/events.ts";
+import { hasEnded } from "../journal/events.ts";
 import type { Context, Created, NewRun, RunQuery, RunRow } from "../journal/store.ts";
 import { type Database, type Dialect, type Flag, IS_LEASED } from "./database.ts";
 import type { LeaseStore } from "./lease-store.ts";
@@ -7,15 +7,10 @@ import { allOf, NOTHING, oneOf, type Sql, sql } from "./sql.ts";
 
 type RunFilter = Omit<RunQuery, "limit">;
 
-interface StoredRun {
+interface StoredRun extends Pick<RunRow, "name" | "caller" | "status" | "cost_usd" | "assumed_usd"> {
   id: string;
   context: string;
-  name: string;
-  caller: string | null;
-  status: RunStatus;
   degraded: Flag;
-  cost_usd: number;
-  assumed_usd: number;
   started_at: number;
   changed_at: number;
   /** When it was exported for a move, or 0 while that is under way. */

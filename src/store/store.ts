@@ -1,8 +1,7 @@
 import { createAccessStore } from "./access.ts";
+import { createContentStore } from "./content.ts";
 import type { Database } from "./database.ts";
-import { createDefinitionStore } from "./definitions.ts";
 import { createEventReader } from "./events.ts";
-import { createFileStore } from "./files.ts";
 import { createInbox } from "./inbox.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { createMarkStore } from "./marks.ts";
@@ -28,8 +27,7 @@ export function createStore({ db, leases }: Backend) {
     ...createEventReader(db),
     ...createPendingReader(db),
     ...createInbox(db),
-    ...createDefinitionStore(db),
-    ...createFileStore(db),
+    ...createContentStore(db),
     ...createUsageStore(db, writeAsOwner),
     access: createAccessStore(db),
     marks: createMarkStore(db, writeAsOwner),

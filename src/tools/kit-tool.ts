@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { GatedTool } from "../definitions/tool-traits.ts";
 import type { CallState } from "../journal/state.ts";
-import { checkDenied } from "../policy/gates/pass.ts";
+import { checkDenied } from "../policy/gates/rules.ts";
 import type { Task } from "../policy/task.ts";
 import { builtIn } from "./built-in.ts";
 import { perform } from "./perform.ts";

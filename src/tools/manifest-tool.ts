@@ -7,7 +7,7 @@ import type { ToolDefinition } from "../definitions/schemas/tool.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
-import { checkDenied } from "../policy/gates/pass.ts";
+import { checkDenied } from "../policy/gates/rules.ts";
 import type { Task } from "../policy/task.ts";
 import { callFunction } from "./host-function.ts";
 import { sendHttpAction } from "./http-action.ts";

@@ -1,6 +1,6 @@
 import type { KitDefinition } from "../definitions/kit.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
-import { checkDenied } from "../policy/gates/pass.ts";
+import { checkDenied } from "../policy/gates/rules.ts";
 import type { Task } from "../policy/task.ts";
 import type { Equipment } from "./equipment.ts";
 import { perform } from "./perform.ts";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
-import { checkDenied } from "../../policy/gates/pass.ts";
+import { checkDenied } from "../../policy/gates/rules.ts";
 import type { Task } from "../../policy/task.ts";
 import { builtIn } from "../../tools/built-in.ts";
 import { perform } from "../../tools/perform.ts";

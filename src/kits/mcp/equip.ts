@@ -5,7 +5,7 @@ import { listTools } from "../../definitions/kit.ts";
 import { isAmong, listRequiredTools } from "../../definitions/tool-traits.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
 import { toWireName } from "../../models/wire-names.ts";
-import { checkDenied } from "../../policy/gates/pass.ts";
+import { checkDenied } from "../../policy/gates/rules.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";

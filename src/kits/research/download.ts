@@ -1,7 +1,8 @@
 import { MIMEType } from "node:util";
 import { coversHost, findAddressRefusal } from "../../base/hosts.ts";
+import { readUpTo } from "../../base/read-text.ts";
 import type { Opened } from "../../net/egress.ts";
-import { readBytes } from "../../net/response-text.ts";
+import { decompress } from "../../net/response-text.ts";
 import { readRetryAfter } from "../../net/retry-after.ts";
 import type { LiveRun } from "../../policy/task.ts";
 import { type DocumentFormat, identifyFile, MEDIA_TYPES } from "../../tools/documents/formats.ts";
@@ -81,7 +82,7 @@ async function receive(url: string, response: Opened): Promise<Fetched> {
     discard(response);
     return failed(`${url} is ${type}. Only HTML, PDF, Word, Excel, email and text can be read.`);
   }
-  const { bytes, isTooLarge, error } = await readBytes(body, headers, MAX_MIB * 2 ** 20);
+  const { bytes, isTooLarge, error } = await readUpTo(decompress(body, headers), MAX_MIB * 2 ** 20);
   if (error !== undefined) return { ...failed(`${url} stopped early: ${error}`), isRetryable: true };
   const start = bytes.toString("latin1", 0, 200);
   const cut = isTooLarge ? `is larger than ${MAX_MIB} MiB` : undefined;

@@ -2,8 +2,7 @@ import type { Charge, ModelRequested, Usage } from "../../journal/events.ts";
 import type { InFlight } from "../../journal/state.ts";
 import type { ModelReply } from "../../models/model.ts";
 import { calculateCost } from "../../models/prices.ts";
-import { isAmount } from "../../models/reported-cost.ts";
-import { sanitizeUsage } from "../../models/usage.ts";
+import { isAmount, sanitizeUsage } from "../../models/usage.ts";
 import type { PreparedRequest } from "../request/prepare.ts";
 
 /** The provider may have done all the work, so a call whose end is not known costs its reservation. */

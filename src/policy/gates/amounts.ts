@@ -21,13 +21,8 @@ function isSummed({ tool }: Intent): boolean {
 /** `total` counts a tool's calls by every agent of the context. */
 const ANY_AGENT = "*";
 
-interface ContextPool {
-  pool: string;
-  /** What was taken in the ledgers that this one goes on from. */
-  inherited: number;
-}
-
-async function findContextPool({ task: { run }, tool }: Intent, agent: string): Promise<ContextPool> {
+/** `inherited` is what was taken in the ledgers that this one goes on from. */
+async function findContextPool({ task: { run }, tool }: Intent, agent: string) {
   const ledgers = await findLedgers(run);
   const [pool, ...others] = ledgers.map((ledger) => JSON.stringify(["context", ledger, agent, tool.name]));
   const sums = await Promise.all(others.map((other) => run.store.drawn(other)));

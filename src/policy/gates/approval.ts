@@ -89,10 +89,8 @@ async function findOutsideCause(intent: Intent): Promise<ApprovalCause | undefin
 }
 
 /** Returns undefined when the intent needs no approval, or has it. */
-export async function findApprovalRequest(
-  { all, unreadable }: Versions,
-  repeat?: Repeat,
-): Promise<ApprovalRequest | undefined> {
+export async function findApprovalRequest(versions: Versions, repeat?: Repeat): Promise<ApprovalRequest | undefined> {
+  const { all, unreadable } = versions;
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
   const found: (ApprovalCause | undefined)[] = [repeat && { code: "repeat", text: repeat.rule }];
@@ -118,12 +116,10 @@ export async function findApprovalRequest(
 }
 
 /** Waits for a person. It returns undefined if they approve, and otherwise what the model is told. */
-export async function askApproval(
-  { all }: Versions,
-  { subject, causes, repeat }: ApprovalRequest,
-): Promise<ToolResult | undefined> {
+export async function askApproval({ all }: Versions, asked: ApprovalRequest): Promise<ToolResult | undefined> {
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
+  const { subject, causes, repeat } = asked;
   const terms = all.map((one) => one.tool.approval).find((approval) => typeof approval === "object");
   const rule = causes.map(({ text }) => text).join(" Also: ");
   const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule, causes } as const;

@@ -4,8 +4,7 @@ import { type CallState, isWrite, listCalls, type RunState, type TaskState } fro
 import { listMarks } from "../ledger.ts";
 import type { LiveRun } from "../task.ts";
 import { makesRealWrites } from "../trial.ts";
-import type { Intent } from "./intent.ts";
-import { hashTarget } from "./intent.ts";
+import { hashTarget, type Intent } from "./intent.ts";
 import { describeRepeat, type PastWrite, type Repeat } from "./past-writes.ts";
 
 // A fork asks a model the same thing again, so it may make the same write in other words. Any call of a tool that another
@@ -74,11 +73,8 @@ export async function findRepeatInFamily(intent: Intent): Promise<Repeat | undef
   const target = hashTarget(intent);
   const marks = (await listMarks(run, { topic: "write" })).filter(({ note }) => note === target);
   const find = intent.call ? findCalls(intent) : findTasks(intent);
-  const others = await readOthers(
-    run,
-    family.filter((id) => id !== run_id),
-  );
-  const writes = others
+  const others = family.filter((id) => id !== run_id);
+  const writes = (await readOthers(run, others))
     .flatMap(({ start, tasks }) => {
       const admitted = new Set(marks.flatMap((mark) => (mark.run === start.run_id ? mark.call : [])));
       const inTask = (task: TaskState): PastWrite[] =>

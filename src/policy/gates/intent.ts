@@ -1,6 +1,5 @@
 import { sha256 } from "../../base/hash.ts";
-import type { GatedTool } from "../../definitions/tool-traits.ts";
-import { changesOutside } from "../../definitions/tool-traits.ts";
+import { changesOutside, type GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";

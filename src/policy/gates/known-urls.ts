@@ -86,10 +86,8 @@ function isInRun({ start, tasks }: RunState, search: Search, wasClean: boolean):
 }
 
 /** Whether somebody other than a model that has seen outside text wrote this URL: a user, an author or a page. */
-export async function isKnownUrl(
-  { store, state, conversation, team, currentFiles }: LiveRun,
-  url: string,
-): Promise<boolean> {
+export async function isKnownUrl(live: LiveRun, url: string): Promise<boolean> {
+  const { store, state, conversation, team, currentFiles } = live;
   // What is no URL is refused before anything is sent.
   if (!URL.canParse(url)) return true;
   const prompts = [...team.members.values()].map(({ agent }) => agent.system_prompt);

@@ -1,20 +1,18 @@
 import { pause, unlessAborted } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
-import { changesOutside, isAmong } from "../../definitions/tool-traits.ts";
+import { changesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { listSiblingCalls, type RunState } from "../../journal/state.ts";
 import { findLedgers, listMarks } from "../ledger.ts";
 import type { Task } from "../task.ts";
 import { returnAmount, takeAmount } from "./amounts.ts";
 import { type ApprovalRequest, askApproval, findApprovalRequest } from "./approval.ts";
-import { checkArgumentRails, checkMasked } from "./argument-rails.ts";
 import { findVersions, type Versions } from "./current.ts";
 import { findRepeatInFamily } from "./forks.ts";
-import { getIntentKey, hashTarget, type Intent, refuseByRule } from "./intent.ts";
+import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { answerFromRecord, isOver, type PastWrite } from "./past-writes.ts";
-import { checkRequires } from "./requires.ts";
-import { findSameWrite, hashWrite, isRepeatable } from "./same-write.ts";
-import { findUnresolvedWrite } from "./unresolved-writes.ts";
+import { checkRules } from "./rules.ts";
+import { findSameWrite, findUnresolvedWrite, hashWrite, isRepeatable } from "./same-write.ts";
 
 /** An effect that is not to be sent. */
 export interface Blocked {
@@ -112,27 +110,6 @@ async function admit(versions: Versions, mayWait: boolean): Promise<Verdict> {
     if (isFirst) return { is: "passed" };
     await returnAmount(intent);
   }
-}
-
-export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {
-  if (!isAmong(tool, member.deniedTools)) return undefined;
-  return refuseByRule(`deny_tools in ${run.team.file}`, `${tool} may not be called here.`);
-}
-
-async function checkRules({ all }: Versions): Promise<ToolResult | undefined> {
-  const railsRead = new Set<string>();
-  for (const version of all) {
-    const { task, call, tool } = version;
-    const rails = JSON.stringify([task.member.rails, tool.skip_rails]);
-    const refusal =
-      (call && checkDenied(task, tool.name)) ??
-      checkRequires(version) ??
-      checkMasked(version) ??
-      (railsRead.has(rails) ? undefined : await checkArgumentRails(version));
-    if (refusal) return refusal;
-    railsRead.add(rails);
-  }
-  return undefined;
 }
 
 /**

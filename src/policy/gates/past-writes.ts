@@ -57,11 +57,7 @@ export function describeRepeat(cause: string, writes: PastWrite[], names: unknow
     return `In ${write.run}, ${member} ${what}. ${describeOutcome(write, MAX_QUOTED)}`;
   });
   const more = writes.length > MAX_NAMED ? [`There are ${writes.length - MAX_NAMED} more.`] : [];
-  return {
-    rule: [cause, ...named, ...more].join(" "),
-    writes,
-    subject: ` again ${sha256(JSON.stringify(names))}`,
-  };
+  return { rule: [cause, ...named, ...more].join(" "), writes, subject: ` again ${sha256(JSON.stringify(names))}` };
 }
 
 /** The first result, in place of a second write. */

@@ -1,5 +1,5 @@
 import { sha256 } from "../../base/hash.ts";
-import { canonicalJson } from "../../base/json-text.ts";
+import { canonicalJson, parseJsonOr } from "../../base/json-text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { isFormType } from "../../definitions/expressions/template.ts";
 import { listTools } from "../../definitions/kit.ts";
@@ -10,7 +10,7 @@ import type { Mark } from "../../journal/mark-store.ts";
 import { type CallState, listCalls, listSiblingCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";
 import { listMarks } from "../ledger.ts";
-import { getIntentKey, type Intent } from "./intent.ts";
+import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { describeRepeat, isOver, type PastWrite, type Repeat } from "./past-writes.ts";
 
 // The same write is sent once in a context. Its ledger has a mark for each write that took effect, or may have.
@@ -24,16 +24,8 @@ function sortPairs(query: string): string[][] {
 /** Requests that differ only in the order of their keys or parameters are the same write. */
 function normalise({ method, url, headers, body }: Outgoing): unknown {
   const { origin, pathname, search } = new URL(url);
-  const content = body && (isFormType(headers["content-type"] ?? "") ? sortPairs(body) : parseOrKeep(body));
+  const content = body && (isFormType(headers["content-type"] ?? "") ? sortPairs(body) : parseJsonOr(body, body));
   return [method, origin + pathname, sortPairs(search), headers, content];
-}
-
-function parseOrKeep(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
 }
 
 export function hashWrite({ tool, args, request, identity }: Intent): string {
@@ -149,4 +141,22 @@ export async function findSameWrite(intent: Intent): Promise<SameWrite | undefin
     return { is: "for a person", repeat: { ...repeat, isPrivate: mayBeStrangers }, mayBeAnswered };
   }
   return undefined;
+}
+
+const RECENT_WRITES = 50;
+
+/**
+ * A customer who gets no answer asks again, and the model may word its write differently. So while the outcome of an
+ * earlier run's write is unknown, a person decides on any other write to the same target.
+ */
+export async function findUnresolvedWrite(intent: Intent): Promise<Repeat | undefined> {
+  const { run } = intent.task;
+  const target = hashTarget(intent);
+  const recent = await listMarks(run, { topic: "write", limit: RECENT_WRITES });
+  const last = recent.find(({ note, run: id }) => note === target && id !== run.state.start.run_id);
+  const pendings = last ? await run.store.pendings({ run: last.run }) : [];
+  const open = pendings.find(({ kind, tool }) => kind === "outcome_unknown" && tool === intent.tool.name);
+  if (!open) return undefined;
+  const cause = `This may repeat a call of ${open.tool} in ${open.run_id}, whose outcome is still unknown (${open.id}).`;
+  return describeRepeat(cause, [], [open.id]);
 }

@@ -1,4 +1,5 @@
 import type { LookupAddress, lookup } from "node:dns";
+import { promisify } from "node:util";
 import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import { createGuardedLookup } from "../../net/egress.ts";
@@ -14,11 +15,8 @@ export async function pinAddresses(
 ): Promise<Record<string, string>> {
   // An address that is written out has been checked as it is written.
   if (coversHost(allowPrivate, url) || url.hostname.startsWith("[")) return {};
-  const found = await new Promise<LookupAddress[] | NodeJS.ErrnoException>((settle) =>
-    createGuardedLookup(resolve)(url.hostname, { all: true }, (error, all) =>
-      settle(error ?? (all as LookupAddress[])),
-    ),
-  );
+  const looking = promisify(createGuardedLookup(resolve))(url.hostname, { all: true });
+  const found: LookupAddress[] | NodeJS.ErrnoException = await looking.catch((error) => error);
   if (Array.isArray(found)) {
     const addresses = found.map(({ address, family }) => (family === 6 ? `[${address}]` : address));
     return { "http.curloptResolve": `${url.hostname}:${url.port || 443}:${addresses.join(",")}` };

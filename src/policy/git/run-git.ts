@@ -97,19 +97,11 @@ function buildGitEnvironment({ env, config }: GitOptions): Record<string, string
  * A failure is a value. It throws the signal's reason, and a DeptError when there is no git.
  */
 export async function runGit(args: string[], options: GitOptions): Promise<GitResult> {
-  const {
-    cwd,
-    input = "",
-    encoding = "utf8",
-    signal,
-    timeoutMs = DEFAULT_TIMEOUT_MS,
-    maxBytes = DEFAULT_MAX_BYTES,
-  } = options;
+  const { cwd, input = "", encoding = "utf8", signal } = options;
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES } = options;
   signal.throwIfAborted();
-  const { child, ended, kill } = startProgram("git", ["--no-pager", ...args], {
-    cwd,
-    env: buildGitEnvironment(options),
-  });
+  const env = buildGitEnvironment(options);
+  const { child, ended, kill } = startProgram("git", ["--no-pager", ...args], { cwd, env });
   let isCut = false;
   let isLate = false;
   const [readOut, readErr] = [child.stdout, child.stderr].map((stream) => {

@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/input-limits.ts";
+import { parseJsonOr } from "../../base/json-text.ts";
 import type { Member, RailSet } from "../../definitions/compile/team.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import { failure } from "../halt.ts";
@@ -30,15 +30,6 @@ function block(task: Task, direction: Direction, key: keyof Rails, { file }: Rai
   throw failure("guardrail", alias, `The ${direction} of ${alias} was blocked by ${rule}${detail}.`);
 }
 
-function parseVerdict(body: string): { allow?: unknown } {
-  try {
-    const verdict: unknown = JSON.parse(body);
-    return isRecord(verdict) ? verdict : {};
-  } catch {
-    return {};
-  }
-}
-
 /** Anything but a clear yes is a refusal. Gives nothing for a yes, and otherwise what there is to add to the rule. */
 async function askService(task: Task, direction: Direction, set: RailSet, text: string): Promise<string | undefined> {
   const service = set[direction]?.http;
@@ -59,7 +50,7 @@ async function askService(task: Task, direction: Direction, set: RailSet, text: 
   );
   task.scope.signal.throwIfAborted();
   if (!exchange.answered) return `, whose service did not answer (${exchange.error})`;
-  const { allow } = exchange.status < 300 ? parseVerdict(exchange.body) : {};
+  const { allow }: { allow?: unknown } = exchange.status < 300 ? Object(parseJsonOr(exchange.body, {})) : {};
   if (allow === true) return undefined;
   return allow === false ? "" : `, whose service gave no verdict (HTTP ${exchange.status})`;
 }

@@ -151,10 +151,8 @@ function seeThrough(program: Program): Program {
  * Gives the function that starts an MCP server or a coding agent. Where there is a sandbox, the program cannot read
  * .env, the store or the stored secrets. It keeps all other access.
  */
-export async function prepareProgram(
-  host: Host,
-  { command, args, unsandboxed, ...options }: Launch,
-): Promise<() => Program> {
+export async function prepareProgram(host: Host, launch: Launch): Promise<() => Program> {
+  const { command, args, unsandboxed, ...options } = launch;
   if (unsandboxed || (await findHidingFault(host))) return () => startProgram(command, args, options);
   return () => {
     const program = startProgram(...wrap(findHidden(host), [command, ...args]), options);

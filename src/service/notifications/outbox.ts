@@ -2,7 +2,8 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "../../base/errors.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
-import { isNotifiable, type Subscriber, type Subscription } from "../../journal/subscription-store.ts";
+import type { Subscriber, Subscription } from "../../journal/subscription-store.ts";
+import { isNotifiable } from "../../journal/traits.ts";
 import type { Outgoing } from "../../net/egress.ts";
 import { readRetryAfter } from "../../net/retry-after.ts";
 

@@ -28,18 +28,13 @@ interface Batch {
 }
 
 /** A run's events are stored in order. Those that come while a batch is on its way share the next one. */
-export class Appender {
-  readonly #db: Connection;
+export function createAppender(db: Connection) {
   /** The newest batch under each lease, until it is stored. */
-  readonly #newest = new Map<string, Batch>();
+  const newest = new Map<string, Batch>();
 
-  constructor(db: Connection) {
-    this.#db = db;
-  }
-
-  append(lease: Lease, events: EncodedEvent[]): Promise<void> {
+  function append(lease: Lease, events: EncodedEvent[]): Promise<void> {
     const key = `${lease.epoch} ${lease.run}`;
-    const before = this.#newest.get(key);
+    const before = newest.get(key);
     if (before?.waiting) {
       before.waiting.push(...events);
       return before.written;
@@ -48,19 +43,18 @@ export class Appender {
     const send = async (): Promise<void> => {
       await (before?.written ?? new Promise(setImmediate));
       batch.waiting = undefined;
-      await this.#db.call("append", lease.run, lease.epoch, ...encodeBatch(waiting));
+      await db.call("append", lease.run, lease.epoch, ...encodeBatch(waiting));
     };
-    const batch: Batch = {
-      waiting,
-      written: send().finally(() => this.#newest.get(key) === batch && this.#newest.delete(key)),
-    };
-    this.#newest.set(key, batch);
+    const batch: Batch = { waiting, written: send().finally(() => newest.get(key) === batch && newest.delete(key)) };
+    newest.set(key, batch);
     return batch.written;
   }
 
   /** Resolves when all that was appended under this lease, or under any, has been stored or has failed. */
-  async settled(lease?: Lease): Promise<void> {
-    const batches = lease ? [this.#newest.get(`${lease.epoch} ${lease.run}`)] : [...this.#newest.values()];
+  async function settled(lease?: Lease): Promise<void> {
+    const batches = lease ? [newest.get(`${lease.epoch} ${lease.run}`)] : [...newest.values()];
     await Promise.allSettled(batches.map((batch) => batch?.written));
   }
+
+  return { append, settled };
 }

@@ -1,5 +1,4 @@
-import type { Lease } from "../../journal/lease.ts";
-import type { NewRun } from "../../journal/store.ts";
+import type { Created, NewRun } from "../../journal/store.ts";
 import { findUses } from "../changes.ts";
 import { contextTakenError } from "../errors.ts";
 import { sortedJson } from "../sql.ts";
@@ -7,7 +6,7 @@ import { encodeBatch } from "./append.ts";
 import { type Connection, toJsonb } from "./connection.ts";
 import { encodeOwner } from "./leases.ts";
 
-export async function createRun(db: Connection, newRun: NewRun): Promise<{ lease?: Lease; earlier?: string }> {
+export async function createRun(db: Connection, newRun: NewRun): Promise<Created<string>> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
   const { run_id: id, context_id: context, name, vars, at, caller, request, fork, files = [] } = start.event;
   const row = {

@@ -8,11 +8,6 @@ interface Holder {
   pid: number;
 }
 
-interface Claimed {
-  epoch?: number;
-  holder?: Owner;
-}
-
 const HOLDER = "LEFT JOIN dept.owners ON owners.id = runs.owner AND lease_until > dept.now_ms()";
 /** An owner whose lease ran out this long ago is forgotten. If it wakes after all, it makes its row again. */
 const FORGET_MS = 24 * 60 * 60 * 1000;
@@ -22,7 +17,12 @@ const isLive = ({ machine, pid }: Holder): boolean => machine !== null && !hasDi
 export const encodeOwner = (owner: Owner): string => JSON.stringify({ ...owner, lease_ms: LEASE_MS });
 
 export async function claim(db: Connection, run: string, owner: Owner, dead?: Owner): Promise<Lease | undefined> {
-  const { epoch, holder } = await db.call<Claimed>("claim", run, encodeOwner(owner), dead?.id);
+  const { epoch, holder } = await db.call<{ epoch?: number; holder?: Owner }>(
+    "claim",
+    run,
+    encodeOwner(owner),
+    dead?.id,
+  );
   if (epoch !== undefined) return { run, epoch };
   return holder && !dead && hasDied(holder) ? claim(db, run, owner, holder) : undefined;
 }
@@ -41,10 +41,8 @@ export async function hasTurn(db: Connection, run: string): Promise<boolean> {
 }
 
 export async function claimableRuns(db: Connection, owner: Owner, limit: number): Promise<string[]> {
-  const neighbours = await db.all<Owner>(
-    "SELECT * FROM dept.owners WHERE machine = $1 AND lease_until > dept.now_ms()",
-    owner.machine,
-  );
+  const onMachine = "SELECT * FROM dept.owners WHERE machine = $1 AND lease_until > dept.now_ms()";
+  const neighbours = await db.all<Owner>(onMachine, owner.machine);
   const sql = `SELECT runs.id FROM dept.runs ${HOLDER} WHERE status = 'working' AND moved IS NULL AND owner IS DISTINCT FROM $1
                AND (owners.id IS NULL OR owners.id = ANY ($2)) ORDER BY number LIMIT $3`;
   const dead = neighbours.filter(hasDied).map(({ id }) => id);

@@ -2,7 +2,7 @@ import type { Lease } from "../../journal/lease.ts";
 import { CAP_TOLERANCE, type LeaseStore } from "../lease-store.ts";
 import { raw, sql } from "../sql.ts";
 import type { Backend } from "../store.ts";
-import { Appender } from "./append.ts";
+import { createAppender } from "./append.ts";
 import { Connection } from "./connection.ts";
 import { createRun } from "./create-run.ts";
 import { createDatabase, execute } from "./database.ts";
@@ -12,7 +12,7 @@ import { ROUTINES_VERSION } from "./routines.ts";
 export async function openPostgres(address: string, options?: { isUpkeep: boolean }): Promise<Backend> {
   // Vacuuming or sorting a large table takes minutes.
   const db = await Connection.open(address, options?.isUpkeep ? 0 : undefined);
-  const appender = new Appender(db);
+  const appender = createAppender(db);
 
   async function callAsOwner<Result>(lease: Lease, routine: string, ...values: unknown[]): Promise<Result> {
     await appender.settled(lease);
@@ -27,20 +27,12 @@ export async function openPostgres(address: string, options?: { isUpkeep: boolea
     hasTurn: (run) => hasTurn(db, run),
     claimableRuns: (owner, limit) => claimableRuns(db, owner, limit),
     hasCallsInFlight: (pool) => hasCallsInFlight(db, pool),
-    append: (lease, events) => appender.append(lease, events),
+    append: appender.append,
     async draw(lease, { key, amount, pools }, options) {
       const names = pools.map(({ pool }) => pool);
       const caps = pools.map(({ limit }) => limit + CAP_TOLERANCE);
-      const dryRun = options?.dryRun ?? false;
-      const found = await callAsOwner<{ short: number; used: number } | null>(
-        lease,
-        "draw",
-        key,
-        amount,
-        names,
-        caps,
-        dryRun,
-      );
+      const values = [key, amount, names, caps, options?.dryRun ?? false];
+      const found = await callAsOwner<{ short: number; used: number } | null>(lease, "draw", ...values);
       const pool = found && pools[found.short];
       return pool ? { ...pool, used: found.used } : undefined;
     },

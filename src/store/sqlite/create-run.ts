@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RunStarted } from "../../journal/events.ts";
-import type { Lease } from "../../journal/lease.ts";
-import type { NewRun } from "../../journal/store.ts";
+import type { Created, NewRun } from "../../journal/store.ts";
 import { findUses } from "../changes.ts";
 import { contextTakenError, movedError, prunedError } from "../errors.ts";
 import { append, checkLease } from "./append.ts";
@@ -23,7 +22,7 @@ function checkStart(db: Connection, { context_id: id, name, vars, fork, files = 
   if (files.some((file) => !db.get("SELECT 1 FROM files WHERE id = ?", file.id))) throw prunedError();
 }
 
-export function createRun(db: Connection, newRun: NewRun): { lease?: Lease; earlier?: string } {
+export function createRun(db: Connection, newRun: NewRun): Created<string> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
   const { run_id: run, context_id: context, name, vars, at, caller = null, request, fork } = start.event;
   const key = request?.key ?? null;

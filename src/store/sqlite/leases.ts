@@ -1,5 +1,7 @@
 import { LEASE_MS, type Lease, type Owner } from "../../journal/lease.ts";
+import type { Draw, Shortfall } from "../../journal/store.ts";
 import { movedError } from "../errors.ts";
+import { CAP_TOLERANCE } from "../lease-store.ts";
 import { hasDied } from "../liveness.ts";
 import { checkLease, hasMessages } from "./append.ts";
 import type { Connection } from "./connection.ts";
@@ -17,10 +19,8 @@ function isLive(holder: Holder): boolean {
 
 /** The ticket is the run's place in its context's queue. */
 export function claim(db: Connection, run: string, owner: Owner): Lease | undefined {
-  const row = db.get<Holder & { epoch: number; context: string; moved: number | null }>(
-    "SELECT * FROM runs WHERE id = ?",
-    run,
-  );
+  const select = "SELECT * FROM runs WHERE id = ?";
+  const row = db.get<Holder & { epoch: number; context: string; moved: number | null }>(select, run);
   if (!row || (row.owner !== owner.id && isLive(row))) return undefined;
   if (row.moved !== null) throw movedError();
   const update = `UPDATE runs SET epoch = epoch + 1, owner = ?, machine = ?, pid = ?, lease_until = ?,
@@ -65,4 +65,19 @@ export function hasCallsInFlight(db: Connection, pool: string): boolean {
     if (isLive(holder) && db.get(busy, holder.owner, pool)) return true;
   }
   return false;
+}
+
+export function draw(db: Connection, lease: Lease, wanted: Draw, dryRun = false): Shortfall | undefined {
+  const { key, amount, pools } = wanted;
+  const { number } = checkLease(db, lease);
+  for (const { pool, limit } of pools) {
+    const sql = `SELECT total - coalesce((SELECT amount FROM draws WHERE run = ? AND key = ? AND pool = pools.pool), 0)
+                 AS used FROM pools WHERE pool = ?`;
+    const used = db.get<{ used: number }>(sql, number, key, pool)?.used ?? 0;
+    if (used + amount > limit + CAP_TOLERANCE) return { pool, limit, used };
+  }
+  if (dryRun) return undefined;
+  db.run("DELETE FROM draws WHERE run = ? AND key = ?", number, key);
+  for (const { pool } of pools) db.run("INSERT INTO draws VALUES (?, ?, ?, ?)", number, key, pool, amount);
+  return undefined;
 }

@@ -4,8 +4,7 @@ import { checkLease, createAppender } from "./append.ts";
 import { Connection } from "./connection.ts";
 import { createRun } from "./create-run.ts";
 import { createDatabase, execute } from "./database.ts";
-import { draw } from "./draw.ts";
-import { claim, claimableRuns, hasCallsInFlight, hasTurn, release, renew } from "./leases.ts";
+import { claim, claimableRuns, draw, hasCallsInFlight, hasTurn, release, renew } from "./leases.ts";
 
 export async function openSqlite(file: string): Promise<Backend> {
   const db = await Connection.open(file);

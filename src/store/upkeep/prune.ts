@@ -40,11 +40,9 @@ interface Thing {
 
 /** Repeats `step` until it gives false, and leaves the store to others for as long as each one took. */
 async function inSteps(tables: Tables, dryRun: boolean, step: (tx: Transaction) => Promise<boolean>): Promise<void> {
-  for (
-    let began = performance.now();
-    await tables.transaction(dryRun ? "read" : "alone", step);
-    began = performance.now()
-  ) {
+  for (;;) {
+    const began = performance.now();
+    if (!(await tables.transaction(dryRun ? "read" : "alone", step))) return;
     if (!dryRun) await sleep(performance.now() - began);
   }
 }

@@ -1,11 +1,26 @@
+import type { Pin } from "../definitions/compile/pin.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { StoredFile } from "../journal/store.ts";
 import type { Database } from "./database.ts";
 import { prunedError } from "./errors.ts";
 import { sql } from "./sql.ts";
 
-export function createFileStore(db: Database) {
+/** The content that events only refer to: pinned definitions, by hash, and files, by id. */
+export function createContentStore(db: Database) {
   return {
+    /** The time keeps it from being pruned before a run has come to use it. */
+    async saveDefinition({ hash, json }: Pin): Promise<void> {
+      await db.write(sql`
+        INSERT INTO dept.definitions VALUES (${hash}, ${json}, ${Date.now()})
+        ON CONFLICT (hash) DO UPDATE SET kept_at = excluded.kept_at`);
+    },
+
+    async definition(hash: string): Promise<string> {
+      const [row] = await db.all<{ json: string }>(sql`SELECT json FROM dept.definitions WHERE hash = ${hash}`);
+      if (!row) throw prunedError();
+      return row.json;
+    },
+
     /** A file that has this id already stays as it is, but is kept from pruning as a new one would be. */
     async saveFile({ id, owner, name, media_type, size, sha256 }: StoredFile, bytes: Uint8Array): Promise<void> {
       await db.write(sql`

@@ -1,0 +1,96 @@
+import { isRecord } from "../../base/input-limits.ts";
+import { canonicalJson, parseJsonOr } from "../../base/json-text.ts";
+import { getProperties } from "../../definitions/schemas/json-schema.ts";
+import { changesOutside, isAmong, listRequirements } from "../../definitions/tool-traits.ts";
+import type { ToolResult } from "../../journal/events.ts";
+import { type CallState, listReplies } from "../../journal/state.ts";
+import { MASK } from "../../net/secrets.ts";
+import { findTrippedRail, hasOutputRails } from "../rails/rails.ts";
+import { record, type Task } from "../task.ts";
+import type { Versions } from "./current.ts";
+import { type Intent, refuseByRule } from "./intent.ts";
+
+// The gates that refuse a call outright, with no person asked and no ledger read.
+
+/** Each value stands after its key, which tells an order's number from a card's. Keys are the model's words too. */
+function listLabelledTexts(value: unknown, label = ""): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => listLabelledTexts(item, label));
+  if (!isRecord(value)) return [`${label}${value}`];
+  return Object.entries(value).flatMap(([key, inner]) => [key, ...listLabelledTexts(inner, `${key}: `)]);
+}
+
+function listValues(value: unknown): string[] {
+  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(listValues) : [String(value)];
+}
+
+/** A model's calls are masked like all that it says, so the service would get the mask in place of what was meant. */
+function checkMasked({ call, tool, args }: Intent): ToolResult | undefined {
+  if (!call || !changesOutside(tool) || !listLabelledTexts(args).some((text) => text.includes(MASK))) return undefined;
+  return refuseByRule(
+    "the masking of secrets",
+    `the call was not made, because its arguments hold a secret, or the ${MASK} that stands for one. Call again without that, or say that it could not be sent.`,
+  );
+}
+
+/** A write is refused and never redacted: a request that says "[email]" would do something that nobody asked for. */
+async function checkArgumentRails({ task, call, tool, args }: Intent): Promise<ToolResult | undefined> {
+  // A brief has passed the rails of the member that wrote it.
+  if (!call || !(changesOutside(tool) || tool.leavesLater) || !hasOutputRails(task.member)) return undefined;
+  const read = Object.fromEntries(Object.entries(args).filter(([name]) => !tool.skip_rails?.includes(name)));
+  const tripped = await findTrippedRail(task, listLabelledTexts(read), listValues(read));
+  if (!tripped) return undefined;
+  record(task, { type: "rail.blocked", rule: tripped.rule });
+  return refuseByRule(
+    tripped.rule,
+    `the call was not made, because ${tripped.cause}. Call again without that, or say that it could not be sent.`,
+  );
+}
+
+/** One tool may take an id as a number, and another as a string. */
+const asText = (value: unknown): string => (typeof value === "string" ? value : canonicalJson(value ?? null));
+
+/** A repeat that was answered from the record was never started, so only the model's own words have its arguments. */
+function readCallArguments({ arguments: sent, part }: CallState): Record<string, unknown> {
+  return sent ?? { ...Object(parseJsonOr(part.input, {})) };
+}
+
+/** Calls in the same reply do not count: the model wrote this one without having seen their results. */
+function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefined {
+  if (!tool.requires || !call) return undefined;
+  const replies = listReplies(task.state.history);
+  const turn = replies.findIndex(({ calls }) => calls.includes(call));
+  const succeeded = replies.slice(0, turn).flatMap(({ calls }) => calls.filter(({ result }) => result?.ok));
+
+  const missing = listRequirements(tool).flatMap(({ tool: name, match }) => {
+    const earlier = succeeded.filter(({ part }) => part.tool === name).map(readCallArguments);
+    const declared = getProperties(task.member.agent.tools?.find((one) => one.name === name)?.input_schema);
+    const isShared = (key: string): boolean => [declared, ...earlier].some((keys) => Object.hasOwn(keys, key));
+    const compared = match ?? Object.keys(args).filter(isShared);
+    if (earlier.some((before) => compared.every((key) => asText(before[key]) === asText(args[key])))) return [];
+    const wanted = JSON.stringify(Object.fromEntries(compared.map((key) => [key, args[key]])));
+    return compared.length > 0 ? `${name} with ${wanted}` : name;
+  });
+  if (missing.length === 0) return undefined;
+  return refuseByRule(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
+}
+
+export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {
+  if (!isAmong(tool, member.deniedTools)) return undefined;
+  return refuseByRule(`deny_tools in ${run.team.file}`, `${tool} may not be called here.`);
+}
+
+export async function checkRules({ all }: Versions): Promise<ToolResult | undefined> {
+  const railsRead = new Set<string>();
+  for (const version of all) {
+    const { task, call, tool } = version;
+    const rails = JSON.stringify([task.member.rails, tool.skip_rails]);
+    const refusal =
+      (call && checkDenied(task, tool.name)) ??
+      checkRequires(version) ??
+      checkMasked(version) ??
+      (railsRead.has(rails) ? undefined : await checkArgumentRails(version));
+    if (refusal) return refusal;
+    railsRead.add(rails);
+  }
+  return undefined;
+}
