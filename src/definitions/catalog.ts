@@ -1,4 +1,4 @@
-import { type Problem, refuseErrors } from "../base/errors.ts";
+import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
 import type { KitDefinition } from "./kit.ts";
 import type { Listing } from "./parse/discover.ts";
 import type { Source } from "./parse/source.ts";
@@ -20,6 +20,18 @@ export interface Catalog<Kit = KitDefinition> {
   agents: Map<string, Source<AgentDefinition>>;
   departments: Map<string, Source<DepartmentDefinition>>;
   problems: Problem[];
+}
+
+export function refuseEmpty({ files }: Catalog): void {
+  const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
+  if (files.size === 0) throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
+}
+
+/** The departments that have this agent as a member. */
+export function listDepartmentsWith({ departments }: Catalog, agent: string): { slug: string; file: string }[] {
+  return [...departments]
+    .filter(([, { value }]) => value.members.some((member) => member.agent === agent))
+    .map(([slug, { file }]) => ({ slug, file }));
 }
 
 export function refuseBadSettings(catalog: Catalog): void {

@@ -1,9 +1,10 @@
+import { listGroups } from "../../base/lists.ts";
 import type { JournalEvent, ToolResult } from "../../journal/events.ts";
 import { listCalls, listReplies, type RunState, type TaskState } from "../../journal/state.ts";
 import { findResultGaps } from "../../tools/results/unread.ts";
-import { type Finding, finding, groupItems, times } from "./finding.ts";
+import { createFinding, type Finding, formatTimes } from "./finding.ts";
 
-// The journal has a cut only as the mark that the model was shown, so these follow `teams/results` and the tools.
+// The journal records a cut only as the marker that the model was shown, so these patterns must match those markers.
 const ANSWER_MARK = /\n\[Cut here: (\d+) more characters\. Call read_result with offset (\d+) for the rest\.\]/g;
 const RESPONSE_MARKS: [mark: RegExp, remedy: string][] = [
   [
@@ -22,11 +23,12 @@ const RESPONSE_MARKS: [mark: RegExp, remedy: string][] = [
   ],
 ];
 
-const count = (number: number): string => number.toLocaleString("en");
-const lengthOf = ({ outcome }: TaskState): number => (typeof outcome?.output === "string" ? outcome.output.length : 0);
+const formatCount = (number: number): string => number.toLocaleString("en");
+const measureAnswer = ({ outcome }: TaskState): number =>
+  typeof outcome?.output === "string" ? outcome.output.length : 0;
 
 /** The callees whose answers this task was given in part, and neither read to the end nor forwarded. */
-function unreadBy(task: TaskState): { callee: TaskState; seen: number }[] {
+function listUnreadAnswers(task: TaskState): { callee: TaskState; seen: number }[] {
   /** How much was shown of an answer, by the answer's length. */
   const shown = new Map<number, number>();
   const latest = new Map<unknown, TaskState>();
@@ -46,81 +48,85 @@ function unreadBy(task: TaskState): { callee: TaskState; seen: number }[] {
     readTo.set(callee, Math.max(end, readTo.get(callee) ?? 0));
   }
   return task.children.flatMap((callee) => {
-    const length = lengthOf(callee);
+    const length = measureAnswer(callee);
     const seen = Math.max(shown.get(length) ?? length, readTo.get(callee) ?? 0);
     return seen < length ? [{ callee, seen }] : [];
   });
 }
 
 /** A caller that is still at work may yet read the rest. */
-function cutAnswers(tasks: TaskState[]): Finding[] {
-  const unread = tasks.filter(({ outcome, children }) => outcome && children.length > 0).flatMap(unreadBy);
-  return groupItems(unread, ({ callee }) => callee.origin.member).map(([{ callee, seen }, ...others]) => {
+function findCutAnswers(tasks: TaskState[]): Finding[] {
+  const unread = tasks.filter(({ outcome, children }) => outcome && children.length > 0).flatMap(listUnreadAnswers);
+  return listGroups(unread, ({ callee }) => callee.origin.member).map(([{ callee, seen }, ...others]) => {
     const { member } = callee.origin;
-    const part = `${count(seen)} of the ${count(lengthOf(callee))} characters that ${member} answered`;
-    const again = others.length > 0 ? ` Its answers were cut ${times(others.length + 1)}.` : "";
+    const part = `${formatCount(seen)} of the ${formatCount(measureAnswer(callee))} characters that ${member} answered`;
+    const again = others.length > 0 ? ` Its answers were cut ${formatTimes(others.length + 1)}.` : "";
     const remedy = `Tell ${member} to end with a short <final_answer> block, or its caller to use read_result or forward_answer.`;
-    return finding("cut", callee, `${callee.parent?.origin.member} saw only ${part}.${again}`, remedy);
+    return createFinding("cut", callee, `${callee.parent?.origin.member} saw only ${part}.${again}`, remedy);
   });
 }
 
-/** The mark of a loss is at the end of the whole result, which a first page does not hold. */
-function endOf({ text, page, lost }: ToolResult): string {
+/** A paged result has its marker after the last page, which the journal does not hold, so it is rebuilt here. */
+function getEnding({ text, page, lost }: ToolResult): string {
   return page && lost ? `\n[The response is cut here: ${lost}.]` : text;
 }
 
-function unreadResults(tasks: TaskState[]): Finding[] {
+function findUnreadResults(tasks: TaskState[]): Finding[] {
   const remedy = "Have the tool give less, or tell the member to read a result to its end.";
-  return tasks
-    .filter(({ outcome }) => outcome?.status === "completed")
-    .flatMap((task) =>
-      findResultGaps(task).flatMap(({ code, message }) =>
-        code === "result_unread" ? finding("cut", task, message, remedy) : [],
-      ),
+  return tasks.flatMap((task) => {
+    const gaps = task.outcome?.status === "completed" ? findResultGaps(task) : [];
+    return gaps.flatMap(({ code, message }) =>
+      code === "result_unread" ? createFinding("cut", task, message, remedy) : [],
     );
+  });
 }
 
-function cutResponses(tasks: TaskState[]): Finding[] {
+function findCutResponses(tasks: TaskState[]): Finding[] {
   const cuts = tasks.flatMap((task) =>
     listCalls(task).flatMap(({ effect = "none", part: { tool }, result }) => {
-      const found = effect !== "none" && result && RESPONSE_MARKS.find(([mark]) => mark.test(endOf(result)));
+      const found = effect !== "none" && result && RESPONSE_MARKS.find(([mark]) => mark.test(getEnding(result)));
       return found ? [{ task, tool, remedy: found[1] }] : [];
     }),
   );
-  return groupItems(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
+  return listGroups(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
     const [{ task, tool, remedy }] = group;
-    return finding("cut", task, `What ${tool} gave ${task.origin.member} was cut ${times(group.length)}.`, remedy);
+    return createFinding(
+      "cut",
+      task,
+      `What ${tool} gave ${task.origin.member} was cut ${formatTimes(group.length)}.`,
+      remedy,
+    );
   });
 }
 
-function trimmedHistories(state: RunState, events: readonly JournalEvent[]): Finding[] {
+function findTrimmedHistories(state: RunState, events: readonly JournalEvent[]): Finding[] {
   const trimmed = events.flatMap((event) => (event.type === "model.requested" && event.trimmed ? [event] : []));
-  return groupItems(trimmed, ({ member }) => member).map((group) => {
+  return listGroups(trimmed, ({ member }) => member).map((group) => {
     const [{ task, member, model }] = group;
-    const message = `The history of ${member} was trimmed to fit ${model} ${times(group.length)}, so it did not see all of it.`;
+    const message = `The history of ${member} was trimmed to fit ${model} ${formatTimes(group.length)}, so it did not see all of it.`;
     const remedy = "Have its tools and callees give less, split the work, or use a model with a larger context window.";
-    return finding("cut", state.tasks.get(task) as TaskState, message, remedy);
+    return createFinding("cut", state.tasks.get(task) as TaskState, message, remedy);
   });
 }
 
-function truncatedReplies(tasks: TaskState[]): Finding[] {
+function findTruncatedReplies(tasks: TaskState[]): Finding[] {
   const truncated = tasks.filter(({ history }) => listReplies(history).some(({ finish }) => finish === "length"));
-  return groupItems(truncated, ({ origin }) => origin.member).map((group) => {
+  return listGroups(truncated, ({ origin }) => origin.member).map((group) => {
     const [task] = group;
-    const message = `${task.origin.member} ran out of room in the middle of a reply ${times(group.length)}.`;
+    const message = `${task.origin.member} ran out of room in the middle of a reply ${formatTimes(group.length)}.`;
     const setting = task.outcome?.reason?.setting ?? "max_output_tokens";
-    return finding("cut", task, message, `Raise ${setting}, or ask it for a shorter answer.`);
+    return createFinding("cut", task, message, `Raise ${setting}, or ask it for a shorter answer.`);
   });
 }
 
-/** A truncated reply stops its task, so it is not told again for the tasks in `told`. */
-export function findCuts(state: RunState, events: readonly JournalEvent[], told: Finding[]): Finding[] {
+/** A truncated reply stops its task, so it is not reported again for a task that is among the `failures`. */
+export function findCuts(state: RunState, events: readonly JournalEvent[], failures: Finding[]): Finding[] {
   const tasks = [...state.tasks.values()];
   return [
-    ...cutAnswers(tasks),
-    ...unreadResults(tasks),
-    ...cutResponses(tasks),
-    ...trimmedHistories(state, events),
-    ...truncatedReplies(tasks.filter(({ origin }) => !told.some(({ task }) => task === origin.task))),
+    ...findCutAnswers(tasks),
+    ...findUnreadResults(tasks),
+    ...findCutResponses(tasks),
+    ...findTrimmedHistories(state, events),
+    ...findTruncatedReplies(tasks.filter(({ origin }) => !failures.some(({ task }) => task === origin.task))),
   ];
 }

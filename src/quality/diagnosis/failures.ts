@@ -1,6 +1,6 @@
 import type { JournalEvent, Reason } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
-import { describeCause, type Finding, finding } from "./finding.ts";
+import { createFinding, describeCause, type Finding } from "./finding.ts";
 
 interface Failure {
   task: TaskState;
@@ -10,7 +10,7 @@ interface Failure {
 const LOOK_AT_PROGRAM = "Check that what it needs is installed and can be reached. `dept check` lists that.";
 const USE_LARGER_MODEL = "Give it less to read, or a model with a larger context window.";
 
-/** By the code of the reason. Any other limit is raised. */
+/** By the reason's code. For any other limit, the remedy is to raise it. */
 const REMEDIES = new Map(
   Object.entries({
     model_error: "Check its model's name and key, or give it fallback_models.",
@@ -35,11 +35,13 @@ const REMEDIES = new Map(
 );
 
 function suggestRemedy({ code, setting }: Reason): string {
-  const ofLimit = setting && `Raise ${setting}, or give the member less to do.`;
-  return REMEDIES.get(code) ?? ofLimit ?? "Read the task's brief and its last reply, and mend its file or its brief.";
+  const raiseLimit = setting && `Raise ${setting}, or give the member less to do.`;
+  return (
+    REMEDIES.get(code) ?? raiseLimit ?? "Read the task's brief and its last reply, and mend its file or its brief."
+  );
 }
 
-/** A reason is handed up as it is, or with words in front of it. */
+/** A caller that fails with its callee takes the callee's reason, sometimes with a prefix. */
 const stemsFrom = (later: Reason | undefined, cause: Reason): boolean =>
   later?.code === cause.code && later.message.endsWith(cause.message);
 
@@ -50,13 +52,13 @@ function listFailures(state: RunState, events: readonly JournalEvent[]): Failure
     const task = state.tasks.get(event.task) as TaskState;
     const { status, reason } = event.outcome;
     // A retry replaces the task's outcome, and a follow-up adds a task to its thread.
-    const isMended =
+    const isRecovered =
       task.outcome !== event.outcome || state.threads.get(task.thread)?.at(-1)?.outcome?.status === "completed";
-    return reason && (status === "failed" || status === "stopped") && !isMended ? [{ task, reason }] : [];
+    return reason && (status === "failed" || status === "stopped") && !isRecovered ? [{ task, reason }] : [];
   });
 }
 
-/** A caller's limit ends the callees at work for it first, with a reason that names the caller. */
+/** False for a callee that was ended by its caller's limit, which happens before the caller itself ends. */
 function isOwn({ task, reason }: Failure): boolean {
   if (reason.member === undefined || reason.member === task.origin.member) return true;
   for (let above = task.parent; above; above = above.parent) {
@@ -65,21 +67,17 @@ function isOwn({ task, reason }: Failure): boolean {
   return true;
 }
 
-function describe({ task, reason }: Failure, lead: string): Finding {
+function describeFailure({ task, reason }: Failure, lead: string): Finding {
   const fallen: string[] = [];
   for (let above = task.parent; above && stemsFrom(above.outcome?.reason, reason); above = above.parent) {
     fallen.push(above.origin.member);
   }
   const effect = fallen.length > 0 ? `, and brought down ${[...new Set(fallen)].join(", ")}` : "";
-  return finding(
-    "failure",
-    task,
-    `${task.origin.member} ${lead}${effect}. ${describeCause(reason)}`,
-    suggestRemedy(reason),
-  );
+  const message = `${task.origin.member} ${lead}${effect}. ${describeCause(reason)}`;
+  return createFinding("failure", task, message, suggestRemedy(reason));
 }
 
-/** The first failure that still stands. When the team got over that one and another ended the run, that one too. */
+/** The first failure that was not retried successfully, and the one that ended the run if that is another. */
 export function findFailures(state: RunState, events: readonly JournalEvent[]): Finding[] {
   const failures = listFailures(state, events).filter(isOwn);
   const [first] = failures;
@@ -87,7 +85,7 @@ export function findFailures(state: RunState, events: readonly JournalEvent[]): 
   const fatal = failures.find(({ reason }) => stemsFrom(state.outcome?.reason, reason));
   const verb = first.task.outcome?.status === "stopped" ? "was stopped" : "failed";
   return [
-    describe(first, state.tasks.size > 1 ? `${verb} first` : verb),
-    ...(fatal && fatal !== first ? [describe(fatal, "ended the run")] : []),
+    describeFailure(first, state.tasks.size > 1 ? `${verb} first` : verb),
+    ...(fatal && fatal !== first ? [describeFailure(fatal, "ended the run")] : []),
   ];
 }

@@ -11,30 +11,13 @@ export interface Finding {
   remedy: string;
 }
 
-export function finding(kind: Finding["kind"], { origin }: TaskState, message: string, remedy: string): Finding {
+export function createFinding(kind: Finding["kind"], { origin }: TaskState, message: string, remedy: string): Finding {
   return { kind, task: origin.task, member: origin.member, message, remedy };
 }
 
-export type Group<Item> = [Item, ...Item[]];
+export const formatTimes = (count: number): string => (count === 1 ? "once" : count === 2 ? "twice" : `${count} times`);
 
-/** In the order of their first items. */
-export function groupItems<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
-  const groups = new Map<string, Group<Item>>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
-/** The first of the largest. */
-export function largest<Item>(items: Group<Item>, sizeOf: (item: Item) => number): Item {
-  return items.reduce((most, item) => (sizeOf(item) > sizeOf(most) ? item : most));
-}
-
-export const times = (count: number): string => (count === 1 ? "once" : count === 2 ? "twice" : `${count} times`);
-
-/** Without the command line's remedy. */
+/** A reason's message, without the remedy that only suits the command line. */
 export const describeCause = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
 
 export function formatDuration(ms: number): string {

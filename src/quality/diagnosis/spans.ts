@@ -44,7 +44,7 @@ class SharedClock {
 }
 
 /** The end of a lost request is recorded after the restart, so its time is mostly downtime and is nobody's. */
-function settled({ next }: ModelFailed): Partial<Span> {
+function classifyFailure({ next }: ModelFailed): Partial<Span> {
   return next === "end" ? {} : next === "lost" ? { ms: 0 } : { use: "retries" };
 }
 
@@ -53,13 +53,17 @@ function settled({ next }: ModelFailed): Partial<Span> {
  * nothing is at work, and a caller is not charged for waiting on its callees. An ended run's clock stands still.
  */
 export function buildSpans(events: readonly JournalEvent[]): { spans: Span[]; totalMs: number } {
-  const [work, people] = [new SharedClock(), new SharedClock()];
+  const work = new SharedClock();
+  const people = new SharedClock();
   const spans: Span[] = [];
-  let [totalMs, now, hasEnded] = [0, 0, true];
+  let totalMs = 0;
+  let now = 0;
+  let hasEnded = true;
   for (const event of events) {
     // The clocks of two machines may disagree.
     const ms = hasEnded ? 0 : Math.max(0, event.at - now);
-    [now, hasEnded] = [Math.max(now, event.at), event.type === "run.ended"];
+    now = Math.max(now, event.at);
+    hasEnded = event.type === "run.ended";
     totalMs += ms;
     if (!work.pass(ms)) people.pass(ms);
     if (event.type === "run.waiting" || hasEnded) work.closeAll();
@@ -85,7 +89,7 @@ export function buildSpans(events: readonly JournalEvent[]): { spans: Span[]; to
         work.close(`model ${event.message}`);
         break;
       case "model.failed":
-        work.close(`model ${event.message}`, settled(event));
+        work.close(`model ${event.message}`, classifyFailure(event));
         break;
       case "tool.started":
         // Dept's own tools take no time, or wait for a callee or a person.

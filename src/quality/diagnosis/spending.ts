@@ -1,18 +1,12 @@
+import { findLargest, groupBy, listGroups, sum } from "../../base/lists.ts";
 import { tidy } from "../../base/money.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { assumedUsd } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
-import { type Finding, finding, formatDuration, type Group, groupItems, largest } from "./finding.ts";
+import { createFinding, type Finding, formatDuration } from "./finding.ts";
 import { buildSpans, type Span, type Use } from "./spans.ts";
 
-export type Spending = Record<`${Use}_ms`, number> & {
-  model_calls: number;
-  cost_usd: number;
-  /** The part of the cost for which no provider has vouched. */
-  assumed_usd: number;
-  /** The part of the cost that went on replies that were thrown away. */
-  discarded_usd: number;
-};
+export type Spending = ReturnType<typeof sumSpending>;
 
 /** The columns of time, with their titles. */
 export const USES = [
@@ -29,15 +23,9 @@ export interface Breakdown {
   total: Spending & { other_ms: number; elapsed_ms: number };
 }
 
-interface Charge {
-  task: string;
-  member: string;
-  usd: number;
-  assumed: number;
-  isDiscarded: boolean;
-}
+type Charge = Extract<JournalEvent, { type: "model.replied" | "model.failed" }>;
 
-/** A share is worth a word only when it is this large, and comes to at least this much. */
+/** A part is reported only when it is at least this `share` of the whole, and comes to at `least` this much. */
 const DISCARDED = { share: 0.2, least: 0.01 };
 const DEAREST = { share: 0.75, least: 0.1 };
 const SLOW = {
@@ -61,87 +49,74 @@ const SLOW = {
   },
 };
 
-const sum = <Item>(items: Item[], of: (item: Item) => number): number => items.reduce((all, item) => all + of(item), 0);
-const usdOf = (charges: Charge[]): number => tidy(sum(charges, ({ usd }) => usd));
-const msOf = (spans: Span[]): number => sum(spans, ({ ms }) => ms);
-const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
+const sumUsd = (charges: Charge[]): number => tidy(sum(charges, ({ cost_usd }) => cost_usd));
+const sumMs = (spans: Span[]): number => sum(spans, ({ ms }) => ms);
+const formatShare = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 const standsOut = (part: number, whole: number, { share, least }: typeof DEAREST): boolean =>
   part >= least && part >= whole * share;
 
-function listCharges(events: readonly JournalEvent[]): Charge[] {
-  return events.flatMap((event) => {
-    if (event.type !== "model.replied" && event.type !== "model.failed") return [];
-    const isDiscarded = event.type === "model.failed" && event.next !== "end";
-    return [{ task: event.task, member: event.member, usd: event.cost_usd, assumed: assumedUsd(event), isDiscarded }];
-  });
-}
+const isDiscarded = (charge: Charge): boolean => charge.type === "model.failed" && charge.next !== "end";
 
-function sumSpending(charges: Charge[], spans: Span[]): Spending {
-  const msOn = (use: Use): number => Math.round(msOf(spans.filter((span) => span.use === use)));
+function sumSpending(charges: Charge[], spans: Span[]) {
+  const sumUse = (use: Use): number => Math.round(sumMs(spans.filter((span) => span.use === use)));
   return {
     model_calls: charges.length,
-    cost_usd: usdOf(charges),
-    assumed_usd: tidy(sum(charges, ({ assumed }) => assumed)),
-    discarded_usd: usdOf(charges.filter(({ isDiscarded }) => isDiscarded)),
-    models_ms: msOn("models"),
-    tools_ms: msOn("tools"),
-    retries_ms: msOn("retries"),
-    people_ms: msOn("people"),
+    cost_usd: sumUsd(charges),
+    /** The part of the cost for which no provider has vouched. */
+    assumed_usd: tidy(sum(charges, assumedUsd)),
+    /** The part of the cost that went on replies that were thrown away. */
+    discarded_usd: sumUsd(charges.filter(isDiscarded)),
+    models_ms: sumUse("models"),
+    tools_ms: sumUse("tools"),
+    retries_ms: sumUse("retries"),
+    people_ms: sumUse("people"),
   };
 }
 
 function breakDown(charges: Charge[], spans: Span[], totalMs: number): Breakdown {
-  const charged = new Map(groupItems(charges, ({ member }) => member).map((own) => [own[0].member, own]));
-  const members = groupItems(spans, ({ member }) => member).map((own) => {
-    const [{ member }] = own;
-    return { member, ...sumSpending(charged.get(member) ?? [], own) };
-  });
-  const other_ms = Math.max(0, Math.round(totalMs - msOf(spans)));
+  const charged = groupBy(charges, ({ member }) => member);
+  const timed = groupBy(spans, ({ member }) => member);
+  const members = [...timed].map(([member, own]) => ({ member, ...sumSpending(charged.get(member) ?? [], own) }));
+  const other_ms = Math.max(0, Math.round(totalMs - sumMs(spans)));
   return {
     members: members.sort((a, b) => b.cost_usd - a.cost_usd),
     total: { ...sumSpending(charges, spans), other_ms, elapsed_ms: totalMs },
   };
 }
 
-/** The items of the largest group. There must be some. */
-function findLargest<Item>(
-  items: Item[],
-  keyOf: (item: Item) => string,
-  sizeOf: (group: Item[]) => number,
-): Group<Item> {
-  return largest(groupItems(items, keyOf) as Group<Group<Item>>, sizeOf);
-}
-
 function findCosts({ tasks }: RunState, charges: Charge[], { members, total }: Breakdown): Finding[] {
-  const dearestOf = (some: Charge[]) => tasks.get(findLargest(some, ({ task }) => task, usdOf)[0].task) as TaskState;
+  const findDearestTask = (some: Charge[]): TaskState => {
+    const byTask = listGroups(some, ({ task }) => task);
+    return tasks.get(findLargest(byTask, sumUsd)[0].task) as TaskState;
+  };
   if (standsOut(total.discarded_usd, total.cost_usd, DISCARDED)) {
-    const task = dearestOf(charges.filter(({ isDiscarded }) => isDiscarded));
-    const message = `${percent(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, above all those of ${task.origin.member}.`;
+    const task = findDearestTask(charges.filter(isDiscarded));
+    const message = `${formatShare(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, above all those of ${task.origin.member}.`;
     const remedy =
       "One with no token count is charged its whole cap: lower max_output_tokens, or use a steadier provider.";
-    return [finding("cost", task, message, remedy)];
+    return [createFinding("cost", task, message, remedy)];
   }
   const [dearest, next] = members;
   if (!dearest || !next?.cost_usd || !standsOut(dearest.cost_usd, total.cost_usd, DEAREST)) return [];
-  const task = dearestOf(charges.filter(({ member }) => member === dearest.member));
+  const task = findDearestTask(charges.filter(({ member }) => member === dearest.member));
   const remedy =
     task.children.length > 0
       ? "It costs more than those it calls. Have it use forward_answer, or compare the team with one agent by `dept eval --against`."
       : "Try a cheaper model for it, or give it less to read.";
-  const message = `${dearest.member} spent ${percent(dearest.cost_usd, total.cost_usd)} of the cost.`;
-  return [finding("cost", task, message, remedy)];
+  const message = `${dearest.member} spent ${formatShare(dearest.cost_usd, total.cost_usd)} of the cost.`;
+  return [createFinding("cost", task, message, remedy)];
 }
 
 function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Finding[] {
   return Object.entries(SLOW).flatMap(([use, rule]) => {
     const own = spans.filter((span) => span.use === use);
-    const ms = msOf(own);
+    const ms = sumMs(own);
     if (!standsOut(ms, totalMs, rule)) return [];
-    const worst = findLargest(own, ({ member, name }) => `${member} ${name}`, msOf);
-    const { task, member, name } = largest(worst, (span) => span.ms);
+    const groups = listGroups(own, ({ member, name }) => `${member} ${name}`);
+    const { task, member, name } = findLargest(findLargest(groups, sumMs), (span) => span.ms);
     const what = name === member ? name : `${name} for ${member}`;
-    const message = `${formatDuration(ms)}, ${percent(ms, totalMs)} of the time, went on ${rule.went} ${what}.`;
-    return [finding("time", tasks.get(task) as TaskState, message, rule.remedy)];
+    const message = `${formatDuration(ms)}, ${formatShare(ms, totalMs)} of the time, went on ${rule.went} ${what}.`;
+    return [createFinding("time", tasks.get(task) as TaskState, message, rule.remedy)];
   });
 }
 
@@ -149,7 +124,7 @@ function findDelays({ tasks }: RunState, spans: Span[], totalMs: number): Findin
 export function findSpending(state: RunState, events: readonly JournalEvent[]): Breakdown & { findings: Finding[] } {
   // What a fork has reused took none of its money or time.
   const own = events.filter(({ reused }) => !reused);
-  const charges = listCharges(own);
+  const charges = own.filter((event) => event.type === "model.replied" || event.type === "model.failed");
   const { spans, totalMs } = buildSpans(own);
   const breakdown = breakDown(charges, spans, totalMs);
   return { ...breakdown, findings: [...findCosts(state, charges, breakdown), ...findDelays(state, spans, totalMs)] };

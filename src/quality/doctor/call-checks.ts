@@ -5,6 +5,7 @@ import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { BAD_KEY, TOOL_REMEDIES } from "../../models/remote.ts";
 import { PROBE_WORD, type Probe, type ProbeResult } from "./probe.ts";
 import type { CallCheck, KeyCheck, ToolCheck, UsageCheck } from "./types.ts";
+import { fault } from "./types.ts";
 
 // What the journal of a probe's run shows of the model.
 
@@ -25,23 +26,16 @@ function findError(result: ProbeResult): string | undefined {
 const isKeyRefusal = (error: string): boolean => /^HTTP 40[13]\b/.test(error) || BAD_KEY.test(error);
 
 export function checkKey({ model, resolved }: Probe, variables: string[], result: ProbeResult): KeyCheck {
-  const [missing, names] = [resolved.missingKey(), variables.join(", ")];
-  if (missing) {
-    return {
-      level: "fault",
-      verdict: "missing",
-      variables,
-      text: `${missing} is not set`,
-      remedy: explainHowToSetKeys([missing]),
-    };
-  }
+  const missing = resolved.missingKey();
+  if (missing) return { ...fault("missing", `${missing} is not set`, explainHowToSetKeys([missing])), variables };
+  const names = variables.join(", ");
   if (isKeyRefusal(findError(result) ?? "")) {
     // A provider that reads no variable may still send a credential, such as the machine's identity.
     const remedy = names
       ? `Put a key that may use this model in ${names}. The environment comes before .env.`
       : `Set api_key_env for the provider ${splitModel(model)[0]} in dept.yaml, or give the credential that it uses access to this model.`;
     const text = names ? `${names} was refused` : "no variable is read, and the server refused access";
-    return { level: "fault", verdict: "refused", variables, text, remedy };
+    return { ...fault("refused", text, remedy), variables };
   }
   if (!findLast(result, "model.replied")) {
     const text = names ? `${names} is set, but no reply shows that it works` : "no variable is read";
@@ -68,38 +62,32 @@ export function checkCall(probe: Probe, result: ProbeResult): CallCheck {
   if (probe.resolved.missingKey()) return { level: "unchecked", verdict: "not_made", text: "not made without the key" };
   if (result.refusal) {
     const [cause, ...remedy] = result.refusal.split("\n");
-    return { level: "fault", verdict: "not_made", text: `not made: ${cause}`, remedy: remedy.join(" ") };
+    return fault("not_made", `not made: ${cause}`, remedy.join(" "));
   }
-  const [request, reply] = [findLast(result, "model.requested"), findLast(result, "model.replied")];
+  const request = findLast(result, "model.requested");
+  const reply = findLast(result, "model.replied");
   if (request && reply) {
     return { level: "ok", verdict: "answered", text: `answered in ${((reply.at - request.at) / 1000).toFixed(1)} s` };
   }
   const error = findError(result);
-  if (error) return { level: "fault", verdict: "failed", text: error, remedy: suggestRemedy(probe, error) };
+  if (error) return fault("failed", error, suggestRemedy(probe, error));
   const { status, reason } = findLast(result, "run.ended")?.outcome ?? {};
   if (reason?.code === "timeout_secs") {
     const remedy = "Check that its server is well, or allow more time with --timeout.";
-    return { level: "fault", verdict: "timed_out", text: `no whole reply came in ${reason.limit} s`, remedy };
+    return fault("timed_out", `no whole reply came in ${reason.limit} s`, remedy);
   }
   if (status === "stopped" && reason?.setting) {
     const text = `not made: ${reason.setting} is ${reason.limit}, and what is left of it cannot cover the call`;
-    return { level: "fault", verdict: "stopped", text, remedy: `Raise ${reason.setting} in dept.yaml.` };
+    return fault("stopped", text, `Raise ${reason.setting} in dept.yaml.`);
   }
-  return { level: "fault", verdict: "failed", text: reason?.message ?? "it was interrupted", remedy: "Run it again." };
+  return fault("failed", reason?.message ?? "it was interrupted", "Run it again.");
 }
 
-export function checkToolCalls({ needsTools, maxOutputTokens }: Probe, result: ProbeResult): ToolCheck {
-  const fail = (verdict: ToolCheck["verdict"], text: string, remedy: string): ToolCheck =>
-    needsTools
-      ? { level: "fault", verdict, text, remedy }
-      : { level: "warning", verdict, text, remedy: `No agent that uses it has tools yet. ${remedy}` };
+function judgeToolCalls({ maxOutputTokens }: Probe, result: ProbeResult): ToolCheck {
   const { server, takesTools } = result.server;
   if (server && takesTools === false) {
-    return fail(
-      "unsupported",
-      `${server} says that the model's chat template takes no tools`,
-      `${TOOL_REMEDIES[server]}.`,
-    );
+    const text = `${server} says that the model's chat template takes no tools`;
+    return fault("unsupported", text, `${TOOL_REMEDIES[server]}.`);
   }
   const reply = findLast(result, "model.replied");
   if (!reply) return { level: "unchecked", verdict: "untried", text: "not tried" };
@@ -112,20 +100,23 @@ export function checkToolCalls({ needsTools, maxOutputTokens }: Probe, result: P
   const wrong = reply.malformed ?? (call && `${call.tool} ${call.input}`);
   if (wrong !== undefined) {
     const text = `made a call, but not the one that was asked for: ${head(wrong, QUOTED_LENGTH)}`;
-    return fail("wrong_call", text, "Use a model that is better at calling tools.");
+    return fault("wrong_call", text, "Use a model that is better at calling tools.");
   }
   if (reply.finish === "length") {
     const text = `made no call before its reply was cut off, at ${plural(maxOutputTokens, "token")} or its window`;
-    return fail("no_answer", text, "Lower `reasoning`, give it a larger window, or use another model.");
+    return fault("no_answer", text, "Lower `reasoning`, give it a larger window, or use another model.");
   }
   const words = joinText(reply.parts).trim();
   const remedy = "Use a model that can call tools, and check that its server has tool calling turned on.";
-  if (words) return fail("words", `answered in words, with no call: "${head(words, QUOTED_LENGTH)}"`, remedy);
-  return fail(
-    "no_answer",
-    reply.finish === "filtered" ? "a content filter ended its reply" : "gave an empty reply",
-    remedy,
-  );
+  if (words) return fault("words", `answered in words, with no call: "${head(words, QUOTED_LENGTH)}"`, remedy);
+  const text = reply.finish === "filtered" ? "a content filter ended its reply" : "gave an empty reply";
+  return fault("no_answer", text, remedy);
+}
+
+export function checkToolCalls(probe: Probe, result: ProbeResult): ToolCheck {
+  const check = judgeToolCalls(probe, result);
+  if (probe.needsTools || check.level !== "fault") return check;
+  return { ...check, level: "warning", remedy: `No agent that uses it has tools yet. ${check.remedy}` };
 }
 
 export function checkUsage(result: ProbeResult): UsageCheck {
@@ -134,10 +125,6 @@ export function checkUsage(result: ProbeResult): UsageCheck {
   const tokens = `${plural(usage.input_tokens, "token")} in, ${usage.output_tokens.toLocaleString("en")} out`;
   if (!usage.estimated) return { level: "ok", verdict: "counted", text: `${tokens}, counted by the provider` };
   const remedy = "Costs and limits will rest on estimates. Turn on usage in streamed replies, if its server can.";
-  return {
-    level: "warning",
-    verdict: "estimated",
-    text: `${tokens}, estimated, since the provider gave no count`,
-    remedy,
-  };
+  const text = `${tokens}, estimated, since the provider gave no count`;
+  return { level: "warning", verdict: "estimated", text, remedy };
 }

@@ -1,4 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
+import { sum } from "../../base/lists.ts";
 import { tidy } from "../../base/money.ts";
 import { findProvider, splitModel } from "../../definitions/providers/providers.ts";
 import type { Project } from "../../engine/project.ts";
@@ -9,8 +10,8 @@ import { checkCall, checkKey, checkToolCalls, checkUsage } from "./call-checks.t
 import { checkPrice, checkWindow } from "./model-checks.ts";
 import { type DoctorScope, findModelsInUse, type ModelUse } from "./models-in-use.ts";
 import { askServer, type Probe, type ProbeOptions, type ProbeResult, planProbe, runProbe } from "./probe.ts";
-import type { CallCheck, DoctorReport, ModelReport, PriceCheck } from "./types.ts";
-import { findFaults } from "./types.ts";
+import type { DoctorReport, ModelReport } from "./types.ts";
+import { fault, findFaults } from "./types.ts";
 
 export interface DoctorPlan {
   /** The models that will be called. Each has at most one call that is paid for. */
@@ -23,17 +24,10 @@ export interface DoctorPlan {
 }
 
 const isProbe = (entry: Probe | ModelReport): entry is Probe => "resolved" in entry;
-const sum = (amounts: number[]): number => tidy(amounts.reduce((total, amount) => total + amount, 0));
 
 function startReport({ model, members }: ModelUse): ModelReport {
-  return {
-    model,
-    used_by: [...new Set(members.map(({ slug }) => slug))],
-    scripted: false,
-    checks: {},
-    cost_usd: 0,
-    assumed_usd: 0,
-  };
+  const used_by = [...new Set(members.map(({ slug }) => slug))];
+  return { model, used_by, scripted: false, checks: {}, cost_usd: 0, assumed_usd: 0 };
 }
 
 function reportProbe(project: Project, probe: Probe, result: ProbeResult): ModelReport {
@@ -64,14 +58,12 @@ async function planModel(project: Project, use: ModelUse): Promise<Probe | Model
     return resolved.missingKey() ? reportProbe(project, probe, { server: {}, events: [] }) : probe;
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
-    const [text, remedy] = [error.summary, error.remedy?.replaceAll("\n", " ") ?? ""];
+    const remedy = error.remedy?.replaceAll("\n", " ") ?? "";
     if (error instanceof UnpricedModel) {
       const text = "unknown, so the model was not called, and a run that uses it is refused";
-      const price: PriceCheck = { level: "fault", verdict: "unknown", text, remedy };
-      return { ...startReport(use), checks: { price } };
+      return { ...startReport(use), checks: { price: fault("unknown", text, remedy) } };
     }
-    const call: CallCheck = { level: "fault", verdict: "not_made", text, remedy };
-    return { ...startReport(use), checks: { call } };
+    return { ...startReport(use), checks: { call: fault("not_made", error.summary, remedy) } };
   }
 }
 
@@ -80,7 +72,7 @@ export async function planDoctor(worker: Worker, scope: DoctorScope): Promise<Do
   const { uses, problems } = await findModelsInUse(worker, scope);
   const models = await Promise.all(uses.map((use) => planModel(worker.project, use)));
   const calls = models.filter(isProbe);
-  return { calls, maxUsd: sum(calls.map(({ maxUsd }) => maxUsd)), models, problems };
+  return { calls, maxUsd: tidy(sum(calls, ({ maxUsd }) => maxUsd)), models, problems };
 }
 
 /** The last piece of work that is queued for each host. */
@@ -114,8 +106,8 @@ export async function runDoctor(worker: Worker, plan: DoctorPlan, options: Probe
   return {
     ok: plan.problems.length === 0 && models.flatMap(findFaults).length === 0,
     max_cost_usd: plan.maxUsd,
-    cost_usd: sum(models.map(({ cost_usd }) => cost_usd)),
-    assumed_usd: sum(models.map(({ assumed_usd }) => assumed_usd)),
+    cost_usd: tidy(sum(models, ({ cost_usd }) => cost_usd)),
+    assumed_usd: tidy(sum(models, ({ assumed_usd }) => assumed_usd)),
     problems: plan.problems,
     models,
   };

@@ -51,8 +51,6 @@ export function checkPrice({ catalog }: Project, { model, resolved: { price, isC
   const isWritten = catalog.project.value.prices?.[model] !== undefined;
   const source = isWritten ? catalog.project.file : "the bundled table";
   const rates = `$${tidy(input)} in and $${tidy(output)} out for a million tokens`;
-  if (isCeiling)
-    return { level: "ok", verdict: "ceiling", input, output, text: `what the router reports, up to ${rates}` };
-  const text = `${rates}, from ${source}`;
-  return { level: "ok", verdict: isWritten ? "project" : "table", input, output, text };
+  const text = isCeiling ? `what the router reports, up to ${rates}` : `${rates}, from ${source}`;
+  return { level: "ok", verdict: isCeiling ? "ceiling" : isWritten ? "project" : "table", input, output, text };
 }

@@ -1,4 +1,5 @@
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
+import { refuseEmpty } from "../../definitions/catalog.ts";
 import { listCallees, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
@@ -29,13 +30,10 @@ function hasTools(member: Member): boolean {
 /** An error in one team's files does not keep the other teams' models from being checked. */
 async function loadTeams(worker: Worker, name: string | undefined): Promise<{ teams: Team[]; broken: string[] }> {
   if (name !== undefined) return { teams: [(await worker.loadTeam(name.normalize())).team], broken: [] };
-  const slugs = [...worker.project.catalog.files.keys()];
-  if (slugs.length === 0) {
-    const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
-    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
-  }
-  const [teams, broken]: [Team[], string[]] = [[], []];
-  for (const slug of slugs) {
+  refuseEmpty(worker.project.catalog);
+  const teams: Team[] = [];
+  const broken: string[] = [];
+  for (const slug of worker.project.catalog.files.keys()) {
     try {
       teams.push((await worker.loadTeam(slug)).team);
     } catch (error) {
@@ -47,10 +45,7 @@ async function loadTeams(worker: Worker, name: string | undefined): Promise<{ te
 }
 
 /** Lists each distinct model once. Throws when there is none to check. */
-export async function findModelsInUse(
-  worker: Worker,
-  { name, model }: DoctorScope,
-): Promise<{ uses: ModelUse[]; problems: string[] }> {
+export async function findModelsInUse(worker: Worker, { name, model }: DoctorScope) {
   checkModelName(model);
   const { catalog } = worker.project;
   const { teams, broken } = await loadTeams(worker, name);
@@ -83,7 +78,6 @@ export async function findModelsInUse(
     problems.push(`The files of ${broken.join(", ")} have errors.\nRun \`dept check\` to see them.`);
   if (withNoModel.size > 0) problems.push(`No model is set for ${[...withNoModel].join(", ")}.\n${NO_MODEL_REMEDY}`);
   if (uses.size > 0) return { uses: [...uses.values()], problems };
-  const noneNeeded =
-    "Remote and coding agents bring their own models, so there is none to check.\nName one with --model.";
-  throw new DeptError("usage", problems.join("\n") || noneNeeded);
+  if (problems.length > 0) throw new DeptError("usage", problems.join("\n"));
+  refuse("Remote and coding agents bring their own models, so there is none to check.", "Name one with --model.");
 }

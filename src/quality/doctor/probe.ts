@@ -80,7 +80,7 @@ export function planProbe(use: ModelUse, resolved: ResolvedModel): Probe {
   return { ...use, resolved, settingsFrom, maxOutputTokens, maxTokens: MAX_INPUT_TOKENS + maxOutputTokens, maxUsd };
 }
 
-/** The bounds that were announced are the run's own limits, so the budget is what keeps to them. */
+/** The bounds that were announced become the run's limits, so the engine enforces them. */
 function pinProbe({ project }: Worker, probe: Probe, server: ServerFacts, timeoutSecs: number): Pin {
   const written = project.catalog.project.value.limits?.max_budget_usd;
   const value: AgentDefinition = {
@@ -100,7 +100,7 @@ function pinProbe({ project }: Worker, probe: Probe, server: ServerFacts, timeou
   return createPin({ name: AGENT, agents: [{ slug: AGENT, file: "the doctor's agent", value }], limits });
 }
 
-/** Gives nothing when the time runs out first, or the signal comes. */
+/** Returns undefined on a timeout or an abort. */
 export async function askServer(
   { resolved }: Probe,
   { timeoutSecs, signal }: ProbeOptions,

@@ -7,6 +7,10 @@ export interface Check<Verdict extends string = string> {
   remedy?: string;
 }
 
+export function fault<Verdict extends string>(verdict: Verdict, text: string, remedy?: string): Check<Verdict> {
+  return { level: "fault", verdict, text, remedy };
+}
+
 export type KeyCheck = Check<"missing" | "refused" | "accepted" | "none_needed" | "untried"> & { variables: string[] };
 export type CallCheck = Check<"answered" | "failed" | "timed_out" | "stopped" | "not_made">;
 export type ToolCheck = Check<"called" | "wrong_call" | "words" | "no_answer" | "unsupported" | "untried">;
@@ -19,15 +23,6 @@ export type PriceCheck = Check<"project" | "table" | "ceiling" | "free" | "unkno
 };
 export type UsageCheck = Check<"counted" | "estimated" | "untried">;
 
-export interface ModelChecks {
-  key: KeyCheck;
-  call: CallCheck;
-  tool_calls: ToolCheck;
-  window: WindowCheck;
-  price: PriceCheck;
-  usage: UsageCheck;
-}
-
 export interface ModelReport {
   model: string;
   /** The agents that use it, first or as a fallback. */
@@ -36,7 +31,14 @@ export interface ModelReport {
   /** The agent's file whose settings the call was made with, if it has any. */
   settings_from?: string;
   /** A scripted model has none, a name that leads to no model only `call`, and a model with no price only `price`. */
-  checks: Partial<ModelChecks>;
+  checks: {
+    key?: KeyCheck;
+    call?: CallCheck;
+    tool_calls?: ToolCheck;
+    window?: WindowCheck;
+    price?: PriceCheck;
+    usage?: UsageCheck;
+  };
   /** The run that holds the call. */
   run_id?: string;
   cost_usd: number;

@@ -6,38 +6,31 @@ import { tidy } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
-import type { Worker } from "../../engine/worker.ts";
 import { PUSH_TOOL } from "../../journal/commits.ts";
 import type { RunState } from "../../journal/state.ts";
-import { findMisses, listRoute, type Miss } from "../testing/expectations.ts";
+import { findMisses, listAliases, listRoute } from "../testing/expectations.ts";
 import type { Case } from "./cases.ts";
 import type { StoredTerms } from "./folder.ts";
-import { parseVerdict, writeBrief } from "./judge.ts";
-import type { Cast } from "./prepare.ts";
+import { loadJudge, parseVerdict, writeBrief } from "./judge.ts";
+import type { Evaluation } from "./prepare.ts";
 import { excerpt } from "./read.ts";
-import { membersOf, pairsOf, specialistsIn, withoutMembers } from "./routing.ts";
+import { listSpecialists, pairRoutes, withoutMembers } from "./routing.ts";
 import type { Place } from "./tally.ts";
-import { driveTrial, reasonsIn, sharedLimitIn } from "./trial-run.ts";
+import { driveTrial, findSharedLimit, listReasons } from "./trial-run.ts";
 import type { Attempt } from "./types.ts";
 
-function costsOf({ spent }: RunState): Pick<Attempt, "cost_usd" | "assumed_usd"> {
+function getCosts({ spent }: RunState): Pick<Attempt, "cost_usd" | "assumed_usd"> {
   return { cost_usd: tidy(spent.usd), assumed_usd: tidy(spent.assumedUsd) || undefined };
 }
 
-export interface Stage {
-  worker: Worker;
-  terms: StoredTerms;
-  cast: Cast;
-}
+type Result = Pick<Attempt, "verdict"> & Partial<Attempt>;
 
-type Finding = Pick<Attempt, "verdict"> & Partial<Attempt>;
-
-function runIdOf({ id }: StoredTerms, place: Place, whose: "team" | "judge"): string {
+function getRunId({ id }: StoredTerms, place: Place, whose: "team" | "judge"): string {
   return `run_${sha256([id, place.case, place.arm, place.repeat, whose].join(" ")).slice(0, 20)}`;
 }
 
 /** A spreadsheet's cell is always text, and so is most output: 42 is "42", and an object is its JSON. */
-function inKindOf(output: unknown, expect: Expectation): Expectation {
+function coerceExpected(output: unknown, expect: Expectation): Expectation {
   const { output: expected } = expect;
   if (expected === undefined || (typeof output === "string") === (typeof expected === "string")) return expect;
   try {
@@ -47,15 +40,15 @@ function inKindOf(output: unknown, expect: Expectation): Expectation {
   }
 }
 
-/** A builder's answer is held to the repository, and those after it are handed only what is really there. */
-function unpushedIn({ calls }: RunState): string | undefined {
+/** A builder's work is verified against the repository, so it cannot be judged when its push was stubbed. */
+function describeHeldPush({ calls }: RunState): string | undefined {
   const isHeldBack = [...calls.values()].some(({ part, result }) => part.tool === PUSH_TOOL && result?.stubbed);
   return isHeldBack ? "A push was held back, so its work could not be verified. Pass --allow-writes." : undefined;
 }
 
-/** Why the run says nothing of how good its team is, if that is so. */
-function obstacleIn(state: RunState): Finding | undefined {
-  const shared = sharedLimitIn(state);
+/** The result for a run that was cut off or held back, and so says nothing of how good its team is. */
+function findObstacle(state: RunState): Result | undefined {
+  const shared = findSharedLimit(state);
   if (shared) return { verdict: state.status === "stopped" ? "not_run" : "unjudged", note: shared.message };
   const doubts = [...state.pendings.values()].flatMap(({ pending, decision }) =>
     pending.kind === "outcome_unknown" && decision?.verdict === "void" ? pending.tool : [],
@@ -63,34 +56,38 @@ function obstacleIn(state: RunState): Finding | undefined {
   const note =
     doubts.length > 0
       ? `${doubts.join(", ")} was really sent, and no answer came. Find out whether it took effect.`
-      : (reasonsIn(state).find(({ code }) => code === "writes_refused")?.message ?? unpushedIn(state));
+      : (listReasons(state).find(({ code }) => code === "writes_refused")?.message ?? describeHeldPush(state));
   if (note || state.status === "canceled") return { verdict: "unjudged", note: note ?? "The run was canceled." };
   return undefined;
 }
 
-async function check({ terms, cast }: Stage, one: Case, team: Team, state: RunState): Promise<Finding> {
+async function checkRun({ terms, teams }: Evaluation, one: Case, team: Team, state: RunState): Promise<Result> {
   const expect = terms.skips_routes ? withoutMembers(one.expect) : one.expect;
-  const misses: Miss[] = await findMisses(inKindOf(state.outcome?.output, expect), state);
+  const misses = await findMisses(coerceExpected(state.outcome?.output, expect), state);
   const named = one.route ?? one.expect.route?.flat();
-  const expected = named && specialistsIn(named, cast.arms[0].team);
-  const actual = specialistsIn(listRoute(state), team);
+  const expected = named && listSpecialists(named, teams[0].team);
+  const actual = listSpecialists(listRoute(state), team);
   if (one.route && !terms.skips_routes && !isDeepStrictEqual(expected, actual))
     misses.push({ check: "route", expected: expected?.join(", ") || "nobody", actual: actual.join(", ") || "nobody" });
-  const members = membersOf(team);
+  const members = listAliases(team);
   const couldRoute = members.length > 1 && expected?.every((alias) => members.includes(alias));
   return {
     verdict: misses.length > 0 ? "failed" : "passed",
     failures: misses.map((miss) => ({ ...miss, expected: excerpt(miss.expected), actual: excerpt(miss.actual) })),
-    routed: expected && couldRoute ? pairsOf(expected, actual) : undefined,
-    model_error: (misses.length > 0 && reasonsIn(state).some(({ code }) => code === "model_error")) || undefined,
+    routed: expected && couldRoute ? pairRoutes(expected, actual) : undefined,
+    model_error: (misses.length > 0 && listReasons(state).some(({ code }) => code === "model_error")) || undefined,
   };
 }
 
-async function judge(stage: Stage, one: Case, place: Place, judged: RunState): Promise<Finding | undefined> {
-  const { worker, terms, cast } = stage;
-  const id = runIdOf(terms, place, "judge");
+async function askJudge(evaluation: Evaluation, one: Case, place: Place, run: RunState): Promise<Result | undefined> {
+  const { worker, terms } = evaluation;
+  const id = getRunId(terms, place, "judge");
   const state = await driveTrial(worker, {
-    ...{ id, listed: cast.judge, input: writeBrief(one, judged), options: { model: terms.judge_model }, retries: true },
+    id,
+    listed: await loadJudge(worker.project),
+    input: writeBrief(one, run),
+    options: { model: terms.judge_model },
+    retries: true,
     trial: { of: terms.id, reach: "reads", budget_usd: terms.budget_usd },
   }).catch((error) => {
     if (error instanceof DeptError && ["too_large", "usage"].includes(error.code)) return error;
@@ -99,36 +96,47 @@ async function judge(stage: Stage, one: Case, place: Place, judged: RunState): P
   if (!state) return undefined;
   if (state instanceof DeptError) return { verdict: "unjudged", note: `The judge was not asked. ${state.message}` };
   const given = parseVerdict(state);
-  const judge = { run_id: id, reason: excerpt(given?.reason), ...costsOf(state) };
+  const judge = { run_id: id, reason: excerpt(given?.reason), ...getCosts(state) };
   const note = `The judge gave no verdict: ${excerpt(state.outcome?.reason?.message)}`;
-  if (!given) return { verdict: "unjudged", note, ...obstacleIn(state), judge };
+  if (!given) return { verdict: "unjudged", note, ...findObstacle(state), judge };
   const failures = given.pass ? [] : [{ check: "judge", expected: excerpt(one.judge), actual: judge.reason }];
   return { verdict: given.pass ? "passed" : "failed", failures, judge };
 }
 
-/** Runs one case on one arm, or takes up the runs that it has. Gives nothing when this process left one at work. */
-export async function attempt(stage: Stage, one: Case, place: Place): Promise<Attempt | undefined> {
-  const { worker, terms, cast } = stage;
-  const listed = cast.arms[place.arm] as LoadedTeam;
-  const id = runIdOf(terms, place, "team");
+/** Runs one case on one arm, or resumes its runs. Returns undefined when this process left one unfinished. */
+export async function runAttempt(evaluation: Evaluation, one: Case, place: Place): Promise<Attempt | undefined> {
+  const { worker, terms, teams } = evaluation;
+  const listed = teams[place.arm] as LoadedTeam;
+  const id = getRunId(terms, place, "team");
   const state = await driveTrial(worker, {
-    ...{ id, listed, input: one.input },
+    id,
+    listed,
+    input: one.input,
     options: { vars: one.vars, model: terms.arms[place.arm]?.model, limits: terms.limits },
     trial: {
-      ...{ of: terms.id, budget_usd: terms.budget_usd, stubs: one.tools, answer: one.answer },
+      of: terms.id,
+      budget_usd: terms.budget_usd,
+      stubs: one.tools,
+      answer: one.answer,
       reach: terms.writes === "allowed" ? "everything" : "reads",
       refuses_writes: terms.writes === "refused" || undefined,
     },
   });
   if (!state) return undefined;
-  const checked = obstacleIn(state) ?? (await check(stage, one, listed.team, state));
+  const checked = findObstacle(state) ?? (await checkRun(evaluation, one, listed.team, state));
   // A case that has failed already is not worth a judge's cost.
-  const found = checked.verdict === "passed" && one.judge ? await judge(stage, one, place, state) : checked;
+  const found = checked.verdict === "passed" && one.judge ? await askJudge(evaluation, one, place, state) : checked;
   if (!found) return undefined;
   return {
-    ...{ ...place, run_id: id, output: excerpt(state.outcome?.output), route: listRoute(state), failures: [] },
-    ...{ ...costsOf(state), latency_ms: Math.round(state.workedMs) },
-    ...{ scripted: state.scripted || undefined, unpriced: state.spent.unpriced || undefined },
+    ...place,
+    run_id: id,
+    output: excerpt(state.outcome?.output),
+    route: listRoute(state),
+    failures: [],
+    ...getCosts(state),
+    latency_ms: Math.round(state.workedMs),
+    scripted: state.scripted || undefined,
+    unpriced: state.spent.unpriced || undefined,
     ...checked,
     ...found,
   };

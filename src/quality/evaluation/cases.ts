@@ -1,43 +1,39 @@
 import { statSync } from "node:fs";
-import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
+import { DeptError, type Problem, refuse, refuseErrors } from "../../base/errors.ts";
 import { findExcess, isRecord } from "../../base/input-limits.ts";
+import type { Group } from "../../base/lists.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Report, reportTo, type Source, SyntaxProblem } from "../../definitions/parse/source.ts";
 import { validate } from "../../definitions/parse/validate.ts";
 import { caseSchema, type WrittenCase } from "../../definitions/schemas/dataset.ts";
-import type { Expectation, Stubs } from "../../definitions/schemas/trial.ts";
+import type { Expectation } from "../../definitions/schemas/trial.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import { checkRequest } from "../../engine/start.ts";
-import { checkExpectation } from "../testing/expectations.ts";
+import { checkAlias, checkExpectation } from "../testing/expectations.ts";
 import { listToolNames } from "../testing/test-files.ts";
 import { parseHeader, rowToCase } from "./columns.ts";
-import { membersOf, sharesMembers, withoutMembers } from "./routing.ts";
+import { sharesMembers, withoutMembers } from "./routing.ts";
 import { readRows } from "./rows.ts";
 
 const MAX_CASES = 100_000;
 const MAX_PROBLEMS = 1000;
 
 /** A case as an evaluation keeps it. */
-export interface Case {
+export interface Case extends Pick<WrittenCase, "input" | "route" | "judge" | "tools" | "answer"> {
   line: number;
   name?: string;
-  input: unknown;
   vars: Record<string, string>;
   expect: Expectation;
-  route?: string[];
-  judge?: string;
-  tools?: Stubs;
-  answer?: string;
 }
 
 /** The teams that each case must suit, and the vars that hold for all cases. */
-export interface Audience {
-  arms: [LoadedTeam, ...LoadedTeam[]];
+interface DatasetScope {
+  arms: Group<LoadedTeam>;
   vars?: Record<string, string>;
 }
 
-function parseCase(written: WrittenCase, line: number, { vars: shared }: Audience, report: Report): Case {
+function parseCase(written: WrittenCase, line: number, { vars: shared }: DatasetScope, report: Report): Case {
   const { name, input, vars, expected, expect, route, judge, tools, answer, notes: _notes, ...plain } = written;
   const checks = { ...plain, ...(expected !== undefined && { output: expected }) };
   for (const key of Object.keys(checks).filter((key) => key in (expect ?? {})))
@@ -46,33 +42,31 @@ function parseCase(written: WrittenCase, line: number, { vars: shared }: Audienc
   return { ...kept, vars: { ...shared, ...vars }, expect: { ...checks, ...expect } };
 }
 
-function checkHasCheck({ expect, route, judge }: Case, { arms }: Audience, report: Report): void {
+function requireCheck({ expect, route, judge }: Case, { arms }: DatasetScope, report: Report): void {
   // An empty list is no check, unless it is the output that is expected.
-  const checks = (some: Expectation): boolean =>
+  const hasCheck = (some: Expectation): boolean =>
     Object.entries(some).some(([key, value]) => key === "output" || !Array.isArray(value) || value.length > 0);
-  if (judge !== undefined || checks(withoutMembers(expect))) return;
-  if (!route && !checks(expect)) {
+  if (judge !== undefined || hasCheck(withoutMembers(expect))) return;
+  if (!route && !hasCheck(expect)) {
     report.error([], "The case has no check.", "Give it one: expected, contains, matches, route or judge, say.");
   } else if (!sharesMembers(arms.map(({ team }) => team))) {
     report.error([], "The case checks only its route, and the arms have different members.", "Check its output too.");
   }
 }
 
-async function checkCase(one: Case, audience: Audience, report: Report): Promise<void> {
-  const [{ team }] = audience.arms;
-  const [members, tools] = [membersOf(team), audience.arms.flatMap((arm) => listToolNames(arm.team))];
-  checkHasCheck(one, audience, report);
+async function checkCase(one: Case, scope: DatasetScope, report: Report): Promise<void> {
+  const [{ team }] = scope.arms;
+  const tools = scope.arms.flatMap((arm) => listToolNames(arm.team));
+  requireCheck(one, scope, report);
   await checkExpectation(one.expect, team, [...tools, ...BUILT_IN_TOOLS], report);
-  for (const alias of [...(one.route ?? []), ...(one.expect.called ?? [])]) {
-    if (!members.includes(alias)) report.error([], `"${alias}" is not a member.`, suggest(alias, members));
-  }
+  for (const alias of [...(one.route ?? []), ...(one.expect.called ?? [])]) checkAlias(alias, team, [], report);
   for (const [tool, stub] of Object.entries(one.tools ?? {})) {
     if (!isAmong(tool, tools)) report.error([], `No member has a tool "${tool}".`, suggest(tool, tools));
     if ([stub].flat().some((choice) => typeof choice !== "string" && choice.lost))
       report.error([], "A lost answer needs a person, and an evaluation has none.", "Try it with `dept test`.");
   }
   try {
-    for (const arm of audience.arms) await checkRequest(arm, one.input, one.vars);
+    for (const arm of scope.arms) await checkRequest(arm, one.input, one.vars);
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
     const { summary, remedy = "" } = error;
@@ -81,26 +75,23 @@ async function checkCase(one: Case, audience: Audience, report: Report): Promise
   }
 }
 
-function refuseUnlessFile(path: string): void {
-  if (statSync(path, { throwIfNoEntry: false })?.isFile()) return;
-  throw new DeptError("usage", `There is no file ${path}.`, "Give the dataset's path from the current folder.");
-}
-
-/** Streams the sound cases. At the end it throws with every fault, so nothing may be spent until it has ended. */
-export async function* readDataset(file: string, audience: Audience): AsyncIterable<Case> {
-  refuseUnlessFile(file);
+/** Streams the valid cases. It throws at the end, with every fault, so read it to the end before spending anything. */
+export async function* readDataset(file: string, scope: DatasetScope): AsyncIterable<Case> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    refuse(`There is no file ${file}.`, "Give the dataset's path from the current folder.");
   const problems: Problem[] = [];
   const at = (line: number, value?: unknown): Source => ({ file, value, lineOf: () => line });
   const add = ({ line, message, remedy }: SyntaxProblem): void =>
     reportTo(problems, at(line)).error([], message, remedy);
-  const { driver } = audience.arms[0].team;
+  const { driver } = scope.arms[0].team;
   const takesJson = driver.kind === "graph" && driver.inputSchema !== undefined;
   let header: string[] | undefined;
   let count = 0;
   try {
     for await (const row of readRows(file)) {
       const { line } = row;
-      const [report, before] = [reportTo(problems, at(line)), problems.length];
+      const report = reportTo(problems, at(line));
+      const before = problems.length;
       if (before >= MAX_PROBLEMS) throw new SyntaxProblem(line, "There are too many faults to go on.", "Mend those.");
       if ("fault" in row) {
         add(row.fault);
@@ -118,8 +109,8 @@ export async function* readDataset(file: string, audience: Audience): AsyncItera
       if (excess) report.error([], `The case ${excess}.`, 'Write it like {"input": "...", "expected": "..."}.');
       const written = excess ? undefined : validate(caseSchema, at(line, value), problems)?.value;
       if (!written || problems.length > before) continue;
-      const one = parseCase(written, line, audience, report);
-      await checkCase(one, audience, report);
+      const one = parseCase(written, line, scope, report);
+      await checkCase(one, scope, report);
       if (problems.length === 0) yield one;
     }
   } catch (error) {

@@ -31,11 +31,8 @@ const COLUMNS: Record<string, (cell: string) => unknown> = {
 export function parseHeader(cells: string[], report: Report): string[] {
   // A spreadsheet may write thousands of empty columns after the last.
   if (cells.findLastIndex((cell) => cell.trim()) >= MAX_COLUMNS) {
-    report.error(
-      [],
-      `There are more than ${MAX_COLUMNS} columns.`,
-      "Name the columns in the first row, and give each case a row.",
-    );
+    const remedy = "Name the columns in the first row, and give each case a row.";
+    report.error([], `There are more than ${MAX_COLUMNS} columns.`, remedy);
     return [];
   }
   const names = cells.map((cell) => {
@@ -57,11 +54,13 @@ export function parseHeader(cells: string[], report: Report): string[] {
   return names;
 }
 
-/** An empty cell says nothing. `takesJson` is for a workflow whose input is more than text. */
+/** Empty cells are left out. `takesJson` is for a workflow whose input is more than text. */
 export function rowToCase(header: string[], cells: string[], takesJson: boolean, report: Report): object {
-  const [keys, vars]: [[string, unknown][], [string, string][]] = [[], []];
+  const keys: [string, unknown][] = [];
+  const vars: [string, string][] = [];
   for (const [index, written] of cells.entries()) {
-    const [name, cell] = [header[index], written.trim()];
+    const name = header[index];
+    const cell = written.trim();
     if (!cell || name?.startsWith("#")) continue;
     if (!name) {
       const remedy = "Name that column, or put quotation marks around a cell that holds the delimiter.";

@@ -1,12 +1,19 @@
-import { appendFileSync, closeSync, openSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import type { Worker } from "../../engine/worker.ts";
-import { attempt, type Stage } from "./attempt.ts";
+import { runAttempt } from "./attempt.ts";
 import type { Case } from "./cases.ts";
-import { type Folder, findFolder, occupy, readJsonLines, readTerms, replaceJson, type StoredTerms } from "./folder.ts";
-import { judgePin } from "./judge.ts";
-import { type Cast, requireCast } from "./prepare.ts";
+import {
+  type Folder,
+  findFolder,
+  lockFolder,
+  readJsonLines,
+  readTerms,
+  replaceJson,
+  type StoredTerms,
+} from "./folder.ts";
+import { checkRunnable, type Evaluation } from "./prepare.ts";
 import { buildReport } from "./report.ts";
 import { isDecided, type Place, Tally } from "./tally.ts";
 import type { Attempt, Report } from "./types.ts";
@@ -14,16 +21,16 @@ import type { Attempt, Report } from "./types.ts";
 const DEFAULT_CONCURRENCY = 4;
 
 export interface EvaluateOptions {
-  /** In place of the evaluation's, for all that it has spent and will spend. */
+  /** Replaces the evaluation's budget. What it has already spent counts toward it. */
   budget?: number;
   concurrency?: number;
-  /** Once it aborts, the attempts at work are seen to their end and no other starts. */
+  /** Once it aborts, running attempts finish and no other starts. */
   signal?: AbortSignal;
   onStart?(tally: Tally, warnings: string[]): void;
   onProgress?(tally: Tally): void;
 }
 
-async function loadCast({ project, store }: Worker, { id, arms }: StoredTerms): Promise<Cast> {
+async function loadTeams({ project, store }: Worker, { id, arms }: StoredTerms): Promise<Evaluation["teams"]> {
   const pinned = arms.map(async ({ definition: hash }) => {
     const json = await store.definition(hash).catch((error) => {
       if (error instanceof DeptError) throw error;
@@ -31,11 +38,11 @@ async function loadCast({ project, store }: Worker, { id, arms }: StoredTerms): 
     });
     return project.loadPin({ hash, json });
   });
-  return { arms: (await Promise.all(pinned)) as Cast["arms"], judge: await project.loadPin(judgePin()) };
+  return (await Promise.all(pinned)) as Evaluation["teams"];
 }
 
-/** Every arm has a case before the next case starts, and every case a run before any is repeated. A cut is then fair. */
-async function* undecided(folder: Folder, tally: Tally): AsyncIterable<[Case, Place]> {
+/** Every arm gets a case before the next one starts, and repeats come last, so stopping early favours no arm. */
+async function* listUndecided(folder: Folder, tally: Tally): AsyncIterable<[Case, Place]> {
   for (let repeat = 0; repeat < tally.terms.repeats; repeat++) {
     let index = 0;
     for await (const one of readJsonLines<Case>(folder.cases)) {
@@ -49,58 +56,58 @@ async function* undecided(folder: Folder, tally: Tally): AsyncIterable<[Case, Pl
 }
 
 /** Nothing can be reserved for a coding agent, so what one reports can only keep further attempts from starting. */
-function overspent({ terms, teamUsd, judgeUsd }: Tally, place: Place): Attempt | undefined {
+function skipIfOverspent({ terms, teamUsd, judgeUsd }: Tally, place: Place): Attempt | undefined {
   if (tidy(teamUsd + judgeUsd) <= terms.budget_usd) return undefined;
   const note = `The evaluation has spent its $${terms.budget_usd}.`;
   return { ...place, verdict: "not_run", note, output: "", failures: [], route: [], cost_usd: 0, latency_ms: 0 };
 }
 
-async function work(stage: Stage, folder: Folder, tally: Tally, session: EvaluateOptions): Promise<void> {
-  const { concurrency = DEFAULT_CONCURRENCY, signal, onProgress } = session;
-  const queue = undecided(folder, tally);
-  const log = openSync(folder.attempts, "a");
+async function runAttempts(
+  evaluation: Evaluation,
+  folder: Folder,
+  tally: Tally,
+  options: EvaluateOptions,
+): Promise<void> {
+  const { concurrency = DEFAULT_CONCURRENCY, signal, onProgress } = options;
+  const queue = listUndecided(folder, tally);
   const failures: unknown[] = [];
   let isCutOff = false;
-  const lane = async (): Promise<void> => {
+  const runLane = async (): Promise<void> => {
     for await (const [one, place] of queue) {
       if (isCutOff || failures.length > 0 || signal?.aborted) return;
       const { verdict = "not_run", cost } = tally.at(place);
       const isNew = verdict === "not_run" && cost === 0;
-      const made = (isNew && overspent(tally, place)) || (await attempt(stage, one, place));
+      const made = (isNew && skipIfOverspent(tally, place)) || (await runAttempt(evaluation, one, place));
       if (!made) return;
-      appendFileSync(log, `${JSON.stringify(made)}\n`);
+      appendFileSync(folder.attempts, `${JSON.stringify(made)}\n`);
       tally.add(made);
       isCutOff ||= made.verdict === "not_run";
       onProgress?.(tally);
     }
   };
-  try {
-    // Ends a line that a crash may have torn.
-    appendFileSync(log, "\n");
-    await Promise.all(Array.from({ length: concurrency }, () => lane().catch((error) => failures.push(error))));
-  } finally {
-    closeSync(log);
-  }
+  // Ends a line that a crash may have torn.
+  appendFileSync(folder.attempts, "\n");
+  await Promise.all(Array.from({ length: concurrency }, () => runLane().catch((error) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
 }
 
 /** Makes every attempt that has no pass or failure yet. Starting and resuming are the same. */
-export async function evaluate(worker: Worker, id: string, session: EvaluateOptions = {}): Promise<Report> {
+export async function evaluate(worker: Worker, id: string, options: EvaluateOptions = {}): Promise<Report> {
   const folder = findFolder(worker.project.catalog.dir ?? ".", id);
-  const leave = await occupy(folder, worker.owner);
+  const unlock = await lockFolder(folder, worker.owner);
   try {
-    const { budget } = session;
-    const terms = { ...readTerms(folder), ...(budget !== undefined && { budget_usd: budget }) };
-    const cast = await loadCast(worker, terms);
-    const warnings = await requireCast(worker, terms, cast);
-    if (budget !== undefined) replaceJson(folder.terms, terms);
-    const tally = await Tally.of(folder, terms);
-    session.onStart?.(tally, warnings);
-    await work({ worker, terms, cast }, folder, tally, session);
-    const report = buildReport(terms, tally, false);
+    const terms = readTerms(folder);
+    terms.budget_usd = options.budget ?? terms.budget_usd;
+    const evaluation = { worker, terms, teams: await loadTeams(worker, terms) };
+    const warnings = await checkRunnable(evaluation);
+    if (options.budget !== undefined) replaceJson(folder.terms, terms);
+    const tally = await Tally.read(folder, terms);
+    options.onStart?.(tally, warnings);
+    await runAttempts(evaluation, folder, tally, options);
+    const report = buildReport(tally, false);
     replaceJson(folder.report, report);
     return report;
   } finally {
-    leave();
+    unlock();
   }
 }

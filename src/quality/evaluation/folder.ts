@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
@@ -10,32 +10,32 @@ import type { Terms } from "./types.ts";
 // An evaluation is a folder. Its runs are in the store, and each attempt can be worked out again from them, so a line
 // that a crash tears or loses costs nothing.
 
-export const ID = /^eval_[0-9a-f]{20}$/;
+const ID = /^eval_[0-9a-f]{20}$/;
 
-/** `attempts` only grows, and a later line for the same attempt stands. `report` is only there while none is added. */
-const FILES = {
-  terms: "terms.json",
-  cases: "cases.jsonl",
-  attempts: "attempts.jsonl",
-  report: "report.json",
-  owner: "owner.json",
-};
+export type Folder = ReturnType<typeof getFolder>;
 
-export type Folder = Record<keyof typeof FILES | "path" | "id", string>;
-
-/** With what only the process that runs it needs. */
+/** The terms, with the settings that no report shows. */
 export interface StoredTerms extends Terms {
   limits: Record<string, number>;
   /** Some case names members, and not every arm has them. */
   skips_routes: boolean;
 }
 
-export const getEvaluationsFolder = (dir: string): string => join(dir, ".dept", "evals");
+const getEvaluationsFolder = (dir: string): string => join(dir, ".dept", "evals");
 
-export function getFolder(dir: string, id: string): Folder {
+export function getFolder(dir: string, id: string) {
   const path = join(getEvaluationsFolder(dir), id);
-  const files = Object.entries(FILES).map(([key, file]) => [key, join(path, file)]);
-  return { ...Object.fromEntries(files), path, id };
+  return {
+    id,
+    path,
+    terms: join(path, "terms.json"),
+    cases: join(path, "cases.jsonl"),
+    /** It only grows. Of two lines for the same attempt, the later one counts. */
+    attempts: join(path, "attempts.jsonl"),
+    /** It exists only while no process adds attempts. */
+    report: join(path, "report.json"),
+    owner: join(path, "owner.json"),
+  };
 }
 
 export function findFolder(dir: string, id: string): Folder {
@@ -52,6 +52,11 @@ export function readJson<Value>(file: string): Value | undefined {
   }
 }
 
+export function listIds(dir: string): string[] {
+  const ids = existsSync(getEvaluationsFolder(dir)) ? readdirSync(getEvaluationsFolder(dir)) : [];
+  return ids.filter((id) => ID.test(id) && readJson(getFolder(dir, id).terms));
+}
+
 export function readTerms({ terms, path, id }: Folder): StoredTerms {
   const read = readJson<StoredTerms>(terms);
   if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.`, `Remove ${path}.`);
@@ -60,20 +65,17 @@ export function readTerms({ terms, path, id }: Folder): StoredTerms {
 
 export const replaceJson = (file: string, value: object): void => replaceFile(file, JSON.stringify(value));
 
-/** Passes over a torn line. */
 export async function* readJsonLines<Value>(file: string): AsyncIterable<Value> {
   let rest = "";
   for await (const chunk of existsSync(file) ? createReadStream(file, "utf8") : []) {
     const lines = (rest + chunk).split("\n");
     rest = lines.pop() as string;
     for (const line of lines) {
-      let value: Value;
       try {
-        value = JSON.parse(line);
+        yield JSON.parse(line);
       } catch {
-        continue;
+        // A crash tore this line.
       }
-      yield value;
     }
   }
 }
@@ -84,8 +86,8 @@ export function isRunning({ owner }: Folder): boolean {
   return Date.now() - touched < LEASE_MS && !(holder && hasDied(holder));
 }
 
-/** Says that this process runs the evaluation, until the function that it gives is called. */
-export async function occupy(folder: Folder, owner: Owner): Promise<() => void> {
+/** Marks the evaluation as run by this process. Returns the function that releases it. */
+export async function lockFolder(folder: Folder, owner: Owner): Promise<() => void> {
   if (!isRunning(folder)) rmSync(folder.owner, { force: true });
   await writeFile(folder.owner, JSON.stringify(owner), { flag: "wx" }).catch((error) => {
     const remedy = `See how far it is with \`dept eval --show ${folder.id}\`.`;

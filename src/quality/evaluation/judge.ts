@@ -1,5 +1,5 @@
-import type { Pin } from "../../definitions/compile/pin.ts";
 import { createPin } from "../../definitions/compile/pin.ts";
+import type { LoadedTeam, Project } from "../../engine/project.ts";
 import type { RunState } from "../../journal/state.ts";
 import type { Case } from "./cases.ts";
 
@@ -18,10 +18,10 @@ const VERDICT = {
   additionalProperties: false,
 };
 
-/** An ordinary agent with no tool, so an answer that takes it in can win a pass and nothing more. */
-export function judgePin(): Pin {
+/** An ordinary agent with no tool, so an answer that misleads it can win a pass and nothing more. */
+export function loadJudge(project: Project): Promise<LoadedTeam> {
   const value = { system_prompt: PROMPT, output_schema: VERDICT, max_output_tokens: 2048 };
-  return createPin({ name: JUDGE, agents: [{ slug: JUDGE, file: "the evaluation's judge", value }] });
+  return project.loadPin(createPin({ name: JUDGE, agents: [{ slug: JUDGE, file: "the evaluation's judge", value }] }));
 }
 
 /** As JSON, the answer cannot break out of its place. The judge is not told which arm gave it. */

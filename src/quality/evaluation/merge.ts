@@ -9,15 +9,15 @@ import type { Rails } from "../../definitions/schemas/common.ts";
 import type { ToolDefinition } from "../../definitions/schemas/tool.ts";
 import { isAmong } from "../../definitions/tool-traits.ts";
 
-export function cannotMerge(team: Team, cause: string): never {
+export function refuseMerge(team: Team, cause: string): never {
   const remedy = "Write the single agent that you would use in its place, and give its name to --against.";
   throw new DeptError("usage", `${team.name} cannot be merged into one agent: ${cause}.`, remedy);
 }
 
 /** A slot is known by its agent's slug and its ref, so that no tool comes to use another's key. */
-const refOf = ({ slug }: Member, ref: string): string => `${slug}.${ref}`;
+const qualifyRef = ({ slug }: Member, ref: string): string => `${slug}.${ref}`;
 
-function toolsOf(team: Team, members: Member[]): ToolDefinition[] {
+function mergeTools(team: Team, members: Member[]): ToolDefinition[] {
   const tools = new Map<string, ToolDefinition>();
   for (const member of members) {
     for (const { action, ...tool } of member.agent.tools ?? []) {
@@ -26,10 +26,12 @@ function toolsOf(team: Team, members: Member[]): ToolDefinition[] {
         ...tool,
         ...(isAmong(tool.name, member.gatedTools) && { approval: "human" }),
         action:
-          action?.type === "http" && action.auth_ref ? { ...action, auth_ref: refOf(member, action.auth_ref) } : action,
+          action?.type === "http" && action.auth_ref
+            ? { ...action, auth_ref: qualifyRef(member, action.auth_ref) }
+            : action,
       };
       if (!isDeepStrictEqual(tools.get(tool.name) ?? merged, merged))
-        cannotMerge(team, `two members have a tool "${tool.name}", on different terms`);
+        refuseMerge(team, `two members have a tool "${tool.name}", on different terms`);
       tools.set(tool.name, merged);
     }
   }
@@ -37,9 +39,9 @@ function toolsOf(team: Team, members: Member[]): ToolDefinition[] {
 }
 
 /** Every rail of every member holds. */
-function railsOf(team: Team, members: Member[], direction: "input" | "output"): Rails | undefined {
+function mergeRails(team: Team, members: Member[], direction: "input" | "output"): Rails | undefined {
   const all = members.flatMap(({ rails }) => rails.flatMap((set) => set[direction] ?? []));
-  if (all.some(({ http }) => http)) cannotMerge(team, "it has a rail that calls a service");
+  if (all.some(({ http }) => http)) refuseMerge(team, "it has a rail that calls a service");
   if (all.length === 0) return undefined;
   const lengths = all.flatMap(({ max_length }) => max_length ?? []);
   const deny = [...new Set(all.flatMap((rails) => rails.deny ?? []))];
@@ -51,16 +53,16 @@ function railsOf(team: Team, members: Member[], direction: "input" | "output"): 
 }
 
 /** The member whose answer is the team's. */
-function speakerOf(team: Team): Member {
+function findAnswerer(team: Team): Member {
   const { driver } = team;
   if (driver.kind === "member") return getMember(team, driver.entry);
   const last = driver.steps.at(-1);
-  if (flattenSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) cannotMerge(team, "a step asks a person");
-  if (driver.output || !last?.member || last.for_each) cannotMerge(team, "its output is no one member's answer");
+  if (flattenSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) refuseMerge(team, "a step asks a person");
+  if (driver.output || !last?.member || last.for_each) refuseMerge(team, "its output is no one member's answer");
   return getMember(team, last.member);
 }
 
-function promptOf({ name, driver }: Team, members: Member[]): string {
+function mergePrompts({ name, driver }: Team, members: Member[]): string {
   const steps = driver.kind === "graph" ? flattenSteps(driver.steps) : [];
   const parts = members.map(({ alias, agent, terms }) => {
     const orders = steps.flatMap(({ member, prompt }) => (member === alias && prompt) || []);
@@ -76,35 +78,35 @@ function promptOf({ name, driver }: Team, members: Member[]): string {
  * The members as one agent, with their prompts, tools, gates and rails. It can reach nothing that the team could not,
  * and sends nothing to a model that a member did not use. Throws for a team where that cannot be made sure of.
  */
-export function mergedPin(team: Team, model: string | undefined, kits: readonly KitDefinition[]): Pin {
-  if (!team.isDepartment) cannotMerge(team, "it is not a department");
+export function pinMergedAgent(team: Team, model: string | undefined, kits: readonly KitDefinition[]): Pin {
+  if (!team.isDepartment) refuseMerge(team, "it is not a department");
   const members = [...team.members.values()];
-  // These hang on whose they are: a folder, a sandbox, a server's grant. One agent cannot have them on the same terms.
+  // A folder, a sandbox or a server's grant belongs to one member, so a merged agent cannot have it on the same terms.
   const ownKeys = [...kits.flatMap((kit) => Object.keys(kit.agentKeys ?? {})), "coding_agent", "remote"];
   for (const { alias, agent } of members) {
     const key = Object.keys(agent).find((one) => ownKeys.includes(one));
-    if (key) cannotMerge(team, `${alias} has ${key}, which is its own`);
-    if (agent.credential_slots?.some(({ env }) => !env)) cannotMerge(team, `${alias} has a key that is stored for it`);
+    if (key) refuseMerge(team, `${alias} has ${key}, which is its own`);
+    if (agent.credential_slots?.some(({ env }) => !env)) refuseMerge(team, `${alias} has a key that is stored for it`);
   }
   if (!model && new Set(members.map(({ agent }) => agent.model ?? team.model)).size > 1)
-    cannotMerge(team, "its members use different models, and --model does not name one for all");
-  const speaker = speakerOf(team).agent;
+    refuseMerge(team, "its members use different models, and --model does not name one for all");
+  const answerer = findAnswerer(team).agent;
   const slots = members.flatMap((member) =>
-    (member.agent.credential_slots ?? []).map((slot) => ({ ...slot, ref: refOf(member, slot.ref) })),
+    (member.agent.credential_slots ?? []).map((slot) => ({ ...slot, ref: qualifyRef(member, slot.ref) })),
   );
   const value: AgentDefinition = {
-    system_prompt: promptOf(team, members),
-    model: speaker.model,
-    temperature: speaker.temperature,
-    reasoning: speaker.reasoning,
-    provider_options: speaker.provider_options,
-    max_output_tokens: speaker.max_output_tokens,
-    context_window: speaker.context_window,
-    output_schema: speaker.output_schema,
+    system_prompt: mergePrompts(team, members),
+    model: answerer.model,
+    temperature: answerer.temperature,
+    reasoning: answerer.reasoning,
+    provider_options: answerer.provider_options,
+    max_output_tokens: answerer.max_output_tokens,
+    context_window: answerer.context_window,
+    output_schema: answerer.output_schema,
     ask_user: members.some(({ agent }) => agent.ask_user),
-    tools: toolsOf(team, members),
+    tools: mergeTools(team, members),
     credential_slots: slots,
-    guardrails: { input: railsOf(team, members, "input"), output: railsOf(team, members, "output") },
+    guardrails: { input: mergeRails(team, members, "input"), output: mergeRails(team, members, "output") },
   };
   const name = `${team.name}-merged`;
   return createPin({ name, agents: [{ slug: name, file: team.file, value }], model: team.model, limits: team.limits });

@@ -2,7 +2,9 @@ import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync, rmSync } fro
 import { isDeepStrictEqual } from "node:util";
 import { refuse } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import type { Group } from "../../base/lists.ts";
 import { makeStateFolder } from "../../base/state-folder.ts";
+import type { Team } from "../../definitions/compile/team.ts";
 import { usesModel } from "../../definitions/compile/team.ts";
 import { defaultModel } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
@@ -10,10 +12,10 @@ import { requirePrerequisites } from "../../engine/preflight.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { checkOverrides } from "../../policy/limits.ts";
-import { type Audience, type Case, readDataset } from "./cases.ts";
+import { type Case, readDataset } from "./cases.ts";
 import { type Folder, getFolder, replaceJson, type StoredTerms } from "./folder.ts";
-import { judgePin } from "./judge.ts";
-import { cannotMerge, mergedPin } from "./merge.ts";
+import { loadJudge } from "./judge.ts";
+import { pinMergedAgent, refuseMerge } from "./merge.ts";
 import { sharesMembers, withoutMembers } from "./routing.ts";
 import type { Arm, Terms } from "./types.ts";
 
@@ -36,17 +38,16 @@ export interface EvaluationRequest {
   writes: Terms["writes"];
 }
 
-/** The teams of an evaluation, as it pinned them. */
-export interface Cast {
-  arms: Audience["arms"];
-  judge: LoadedTeam;
+export interface Evaluation {
+  worker: Worker;
+  terms: StoredTerms;
+  /** The pinned team of each arm. */
+  teams: Group<LoadedTeam>;
 }
 
-async function loadArm(
-  worker: Worker,
-  request: EvaluationRequest,
-  against: string,
-): Promise<{ arm: Arm; listed: LoadedTeam }> {
+type LoadedArm = LoadedTeam & { arm: Arm };
+
+async function loadArm(worker: Worker, request: EvaluationRequest, against: string): Promise<LoadedArm> {
   const isModel = against.includes("/");
   const isMerged = against === "merged" && !worker.project.catalog.files.has(against);
   const name = (isModel || isMerged ? request.name : against).normalize();
@@ -55,42 +56,41 @@ async function loadArm(
   let listed = await worker.loadTeam(name);
   if (isMerged) {
     // It would have a day's max_amount of its own, beside the members'.
-    if (request.writes === "allowed") cannotMerge(listed.team, "it would make real writes");
-    listed = await worker.project.loadPin(mergedPin(listed.team, model, worker.project.kits));
+    if (request.writes === "allowed") refuseMerge(listed.team, "it would make real writes");
+    listed = await worker.project.loadPin(pinMergedAgent(listed.team, model, worker.project.kits));
   }
   const kind = isMerged ? "merged" : listed.team.isDepartment ? "department" : "agent";
   const label = isMerged ? `${name} as one agent` : isModel ? `${name} on ${model}` : name;
-  return { arm: { label, name, kind, model, definition: listed.pin.hash }, listed };
+  return { ...listed, arm: { label, name, kind, model, definition: listed.pin.hash } };
 }
 
-async function loadArms(worker: Worker, request: EvaluationRequest): Promise<{ arms: Arm[]; listed: Cast["arms"] }> {
+async function loadArms(worker: Worker, request: EvaluationRequest): Promise<Group<LoadedArm>> {
   const { name, against = [] } = request;
   if (against.length >= MAX_ARMS) refuse("There are too many arms.", `Give --against at most ${MAX_ARMS - 1} times.`);
   await worker.loadTeam(name.normalize());
-  const all: { arm: Arm; listed: LoadedTeam }[] = [];
-  for (const other of [name, ...against]) {
-    const { arm, listed } = await loadArm(worker, request, other);
-    if (all.some((known) => known.arm.definition === arm.definition && known.arm.model === arm.model))
-      refuse(`${arm.label} is in the evaluation twice.`, "Give --against another team, another model, or merged.");
-    all.push({ arm, listed });
+  const all: Group<LoadedArm> = [await loadArm(worker, request, name)];
+  for (const other of against) {
+    const next = await loadArm(worker, request, other);
+    if (all.some(({ arm }) => arm.definition === next.arm.definition && arm.model === next.arm.model))
+      refuse(`${next.arm.label} is in the evaluation twice.`, "Give --against another team, another model, or merged.");
+    all.push(next);
   }
-  return { arms: all.map(({ arm }) => arm), listed: all.map(({ listed }) => listed) as Cast["arms"] };
+  return all;
 }
 
-/** Throws unless this process can run every arm and the judge. Gives the warnings. */
-export async function requireCast({ project }: Worker, terms: StoredTerms, cast: Cast): Promise<string[]> {
+/** Throws unless this process can run every arm and the judge. Returns the warnings. */
+export async function checkRunnable({ worker: { project }, terms, teams }: Evaluation): Promise<string[]> {
+  const check = (team: Team, model?: string) => requirePrerequisites(project, team, { model, host_models: [] });
   const warnings: string[] = [];
-  for (const [index, { team }] of cast.arms.entries()) {
+  for (const [index, { team }] of teams.entries()) {
     checkOverrides(team, terms.limits);
-    const ofArm = { model: terms.arms[index]?.model, host_models: [] };
-    warnings.push(...(await requirePrerequisites(project, team, ofArm)));
+    warnings.push(...(await check(team, terms.arms[index]?.model)));
     for (const { alias, agent } of terms.writes === "allowed" ? [] : team.members.values()) {
       const cause = `Dept cannot hold back the writes of ${alias}, so a case that needs it will be unjudged.`;
       if (!usesModel(agent)) warnings.push(`${cause}\nPass --allow-writes to let it work.`);
     }
   }
-  const ofJudge = { model: terms.judge_model, host_models: [] };
-  if (terms.judge_model) warnings.push(...(await requirePrerequisites(project, cast.judge.team, ofJudge)));
+  if (terms.judge_model) warnings.push(...(await check((await loadJudge(project)).team, terms.judge_model)));
   return [...new Set(warnings)];
 }
 
@@ -98,11 +98,11 @@ export async function requireCast({ project }: Worker, terms: StoredTerms, cast:
 async function copyCases({ project }: Worker, folder: Folder, cases: AsyncIterable<Case>) {
   const found = { count: 0, hasJudge: false, namesMembers: false };
   const secrets = project.secrets();
-  const masked = (_key: string, value: unknown): unknown => (typeof value === "string" ? secrets.mask(value) : value);
+  const mask = (_key: string, value: unknown): unknown => (typeof value === "string" ? secrets.mask(value) : value);
   const file = openSync(folder.cases, "w");
   try {
     for await (const one of cases) {
-      appendFileSync(file, `${JSON.stringify(one, masked)}\n`);
+      appendFileSync(file, `${JSON.stringify(one, mask)}\n`);
       found.count++;
       found.hasJudge ||= one.judge !== undefined;
       found.namesMembers ||= one.route !== undefined || !isDeepStrictEqual(withoutMembers(one.expect), one.expect);
@@ -120,24 +120,31 @@ export async function prepareEvaluation(worker: Worker, request: EvaluationReque
   const { dataset, repeats = 1, budget, writes, vars, limits = {} } = request;
   if (repeats > MAX_REPEATS) refuse("That is too many repeats.", `Give at most ${MAX_REPEATS}.`);
   checkModelName(request.judge);
-  const { arms, listed } = await loadArms(worker, request);
+  const teams = await loadArms(worker, request);
   const folder = getFolder(dir, newId("eval"));
   makeStateFolder(worker.project.host.stateDir);
   mkdirSync(folder.path, { recursive: true });
   try {
-    const found = await copyCases(worker, folder, readDataset(dataset, { arms: listed, vars }));
-    if (found.count * repeats * arms.length > MAX_ATTEMPTS)
+    const found = await copyCases(worker, folder, readDataset(dataset, { arms: teams, vars }));
+    if (found.count * repeats * teams.length > MAX_ATTEMPTS)
       refuse("That is more than 1,000,000 runs.", "Use fewer cases, repeats or arms.");
     const judge = found.hasJudge ? (request.judge ?? defaultModel(project.value, env) ?? request.model) : undefined;
     if (found.hasJudge && !judge) refuse("No model is set for the judge.", "Name one with --judge <provider/model>.");
     const terms: StoredTerms = {
-      ...{ id: folder.id, started_at: new Date().toISOString(), dataset, cases: found.count, repeats, arms },
+      id: folder.id,
+      started_at: new Date().toISOString(),
+      dataset,
+      cases: found.count,
+      repeats,
+      arms: teams.map(({ arm }) => arm),
       budget_usd: budget ?? DEFAULT_BUDGET_USD,
-      ...{ writes, judge_model: judge, limits },
-      skips_routes: found.namesMembers && !sharesMembers(listed.map(({ team }) => team)),
+      writes,
+      judge_model: judge,
+      limits,
+      skips_routes: found.namesMembers && !sharesMembers(teams.map(({ team }) => team)),
     };
-    await requireCast(worker, terms, { arms: listed, judge: await worker.project.loadPin(judgePin()) });
-    for (const { pin } of listed) await worker.store.saveDefinition(pin);
+    await checkRunnable({ worker, terms, teams });
+    for (const { pin } of teams) await worker.store.saveDefinition(pin);
     replaceJson(folder.terms, terms);
     return folder.id;
   } catch (error) {

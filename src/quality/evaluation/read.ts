@@ -1,17 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
 import { head } from "../../base/text.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
-import {
-  findFolder,
-  getEvaluationsFolder,
-  getFolder,
-  ID,
-  isRunning,
-  readJson,
-  readJsonLines,
-  readTerms,
-} from "./folder.ts";
+import { findFolder, isRunning, listIds, readJson, readJsonLines, readTerms } from "./folder.ts";
 import { buildReport } from "./report.ts";
 import { Tally } from "./tally.ts";
 import type { Attempt, CaseFilter, CasePage, CaseReport, Report } from "./types.ts";
@@ -27,10 +17,8 @@ export function excerpt(value: unknown): string {
 
 /** Newest first. `dir` is the project's folder. */
 export async function listEvaluations(dir: string): Promise<Report[]> {
-  const ids = existsSync(getEvaluationsFolder(dir)) ? readdirSync(getEvaluationsFolder(dir)) : [];
   const reports: Report[] = [];
-  for (const id of ids)
-    if (ID.test(id) && readJson(getFolder(dir, id).terms)) reports.push(await readEvaluation(dir, id));
+  for (const id of listIds(dir)) reports.push(await readEvaluation(dir, id));
   return reports.sort((a, b) => b.started_at.localeCompare(a.started_at));
 }
 
@@ -40,14 +28,14 @@ export async function readEvaluation(dir: string, id: string): Promise<Report> {
   // Asked before the attempts are read, so that one that ends meanwhile is not taken for interrupted.
   const wasRunning = isRunning(folder);
   const terms = readTerms(folder);
-  return readJson<Report>(folder.report) ?? buildReport(terms, await Tally.of(folder, terms), wasRunning);
+  return readJson<Report>(folder.report) ?? buildReport(await Tally.read(folder, terms), wasRunning);
 }
 
-function fits(tally: Tally, index: number, only: CaseFilter["only"]): boolean {
+function matchesFilter(tally: Tally, index: number, only: CaseFilter["only"]): boolean {
   if (!only) return true;
   const arms = [...tally.arms.keys()];
-  if (only === "differing") return new Set(arms.flatMap((arm) => tally.scoreOf(index, arm)?.share ?? [])).size > 1;
-  return arms.some((arm) => tally.repeatsOf(index, arm).some(({ verdict = "not_run" }) => verdict === only));
+  if (only === "differing") return new Set(arms.flatMap((arm) => tally.getScore(index, arm)?.share ?? [])).size > 1;
+  return arms.some((arm) => tally.listRepeats(index, arm).some(({ verdict = "not_run" }) => verdict === only));
 }
 
 /** In the dataset's order. `size` is for a caller that may have more than a page. */
@@ -58,21 +46,21 @@ export async function readCases(
   size = Math.min(limit, MAX_PAGE),
 ): Promise<CasePage> {
   const folder = findFolder(dir, id);
-  const tally = await Tally.of(folder, readTerms(folder));
+  const tally = await Tally.read(folder, readTerms(folder));
   const page = new Map<number, CaseReport>();
-  let [index, last, next] = [-1, after, null as number | null];
+  let index = -1;
+  let next: number | null = null;
   for await (const { line, name, input } of readJsonLines<Case>(folder.cases)) {
-    if (++index <= after || !fits(tally, index, only)) continue;
+    if (++index <= after || !matchesFilter(tally, index, only)) continue;
     if (page.size >= size) {
-      next = last;
+      next = [...page.keys()].at(-1) ?? after;
       break;
     }
     page.set(index, { case: index, line, name, input: excerpt(input), attempts: [] });
-    last = index;
   }
   const latest = new Map<number, Attempt>();
   for await (const attempt of readJsonLines<Attempt>(folder.attempts))
-    if (page.has(attempt.case)) latest.set(tally.slotOf(attempt), attempt);
+    if (page.has(attempt.case)) latest.set(tally.getSlot(attempt), attempt);
   for (const [, attempt] of [...latest].sort(([a], [b]) => a - b)) page.get(attempt.case)?.attempts.push(attempt);
   return { cases: [...page.values()], next };
 }

@@ -30,7 +30,7 @@ const jsonLines: Reader = {
   end: async () => [],
 };
 
-/** A quotation mark inside a cell is let be, but one that is left open would silently swallow the next rows. */
+/** A quotation mark inside a cell is allowed, but one that is left open would silently swallow the next rows. */
 function swallowsRows(cells: string[], raw: string): boolean {
   let from = 0;
   return cells.some((cell) => {
@@ -40,10 +40,11 @@ function swallowsRows(cells: string[], raw: string): boolean {
 }
 
 /** It is fed a line at a time, so that each row is known to start on the line after the last one's end. */
-async function spreadsheet(delimiter: string, firstLine: number): Promise<Reader> {
+async function createCsvReader(delimiter: string, firstLine: number): Promise<Reader> {
   const { parse } = await import("csv-parse");
   const rows: Row[] = [];
-  let [line, size] = [firstLine, 0];
+  let line = firstLine;
+  let size = 0;
   const unclosed = (): SyntaxProblem =>
     new SyntaxProblem(line, "A quotation mark is never closed.", 'Close it. Inside a quoted cell, write " as "".');
   const onRecord = ({ record: cells, raw }: { record: string[]; raw: string }): null => {
@@ -53,12 +54,9 @@ async function spreadsheet(delimiter: string, firstLine: number): Promise<Reader
     size = 0;
     return null;
   };
-  const parser = parse({
-    ...{ delimiter, record_delimiter: "\n", raw: true },
-    ...{ relax_quotes: true, relax_column_count: true },
-    on_record: onRecord as never,
-  }).on("error", () => {});
-  const fed = async (feed: (done: (error?: unknown) => void) => void): Promise<Row[]> => {
+  const options = { delimiter, record_delimiter: "\n", raw: true, relax_quotes: true, relax_column_count: true };
+  const parser = parse({ ...options, on_record: onRecord as never }).on("error", () => {});
+  const collectRows = async (feed: (done: (error?: unknown) => void) => void): Promise<Row[]> => {
     const error = await new Promise(feed);
     if (!error) return rows.splice(0);
     return [...rows, { line, fault: unclosed() }];
@@ -68,13 +66,13 @@ async function spreadsheet(delimiter: string, firstLine: number): Promise<Reader
       // The library's own limit counts only what is inside cells.
       if (size > MAX_ROW) throw tooLong(line);
       size += Buffer.byteLength(text) + 1;
-      return fed((done) => parser.write(`${text}\n`, done));
+      return collectRows((done) => parser.write(`${text}\n`, done));
     },
-    end: () => fed((done) => parser.end(done)),
+    end: () => collectRows((done) => parser.end(done)),
   };
 }
 
-function findCommonest(header: string): string {
+function detectDelimiter(header: string): string {
   return DELIMITERS.reduce((best, next) => (header.split(next).length > header.split(best).length ? next : best));
 }
 
@@ -93,7 +91,9 @@ export async function* readRows(path: string): AsyncIterable<Row> {
       if (text.trimStart().startsWith("[")) {
         throw new SyntaxProblem(line, "The file is one JSON list.", "Write one object a line: `jq -c '.[]'` does so.");
       }
-      reader = text.trimStart().startsWith("{") ? jsonLines : await spreadsheet(delimiter ?? findCommonest(text), line);
+      reader = text.trimStart().startsWith("{")
+        ? jsonLines
+        : await createCsvReader(delimiter ?? detectDelimiter(text), line);
     }
     yield* await reader.take(text, line);
   }

@@ -30,7 +30,8 @@ export interface PairedCounts {
 /** The first's pass rate less the second's, by Newcombe's method 10 for paired data (Statistics in Medicine 17:2635). */
 export function pairedDifference({ both, first, second, neither }: PairedCounts): Estimate {
   const cases = both + first + second + neither;
-  const [a, b] = [passRate(both + first, cases), passRate(both + second, cases)];
+  const a = passRate(both + first, cases);
+  const b = passRate(both + second, cases);
   const margins = (both + first) * (second + neither) * (both + second) * (first + neither);
   const agreement = both * neither - first * second;
   const corrected = agreement > 0 ? Math.max(0, agreement - cases / 2) : agreement;
@@ -60,6 +61,7 @@ export function signTest(wins: number, losses: number): number {
 /** By linear interpolation, over values in rising order. */
 export function quantile(sorted: ArrayLike<number>, share: number): number {
   const place = (sorted.length - 1) * share;
-  const [below = 0, above = 0] = [sorted[Math.floor(place)], sorted[Math.ceil(place)]];
+  const below = sorted[Math.floor(place)] ?? 0;
+  const above = sorted[Math.ceil(place)] ?? 0;
   return below + (above - below) * (place % 1);
 }

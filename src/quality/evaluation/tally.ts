@@ -1,5 +1,7 @@
+import { sum } from "../../base/lists.ts";
+import type { StoredTerms } from "./folder.ts";
 import { type Folder, readJsonLines } from "./folder.ts";
-import type { Attempt, Terms, Verdict } from "./types.ts";
+import type { Attempt, Verdict } from "./types.ts";
 
 const VERDICTS = [undefined, "passed", "failed", "unjudged", "not_run"] as const;
 
@@ -16,18 +18,18 @@ export interface ArmCounts {
   routed: Map<string, Map<string, number>>;
 }
 
-/** How an arm did on one case, over the repeats that have a verdict. */
-export interface Score {
-  share: number;
-  cost: number;
-  latency: number;
-}
-
 export const isDecided = (verdict?: Verdict): boolean => verdict === "passed" || verdict === "failed";
 
-/** The figures of an evaluation, in 21 bytes an attempt, so that memory hardly grows with the dataset. */
+/** Returns the difference from the amount that the slot held. */
+function replaceAmount(amounts: Float64Array, slot: number, amount = 0): number {
+  const change = amount - (amounts[slot] ?? 0);
+  amounts[slot] = amount;
+  return change;
+}
+
+/** The figures of an evaluation, in 37 bytes an attempt, so that memory hardly grows with the dataset. */
 export class Tally {
-  readonly terms: Terms;
+  readonly terms: StoredTerms;
   readonly total: number;
   readonly arms: ArmCounts[];
   readonly counts: Record<Verdict, number> = { passed: 0, failed: 0, unjudged: 0, not_run: 0 };
@@ -37,25 +39,27 @@ export class Tally {
   judgeUsd = 0;
   /** The part of both that is only assumed. */
   assumedUsd = 0;
-  /** By slot, for the few attempts that have any: that of the arm, and that of the judge. */
-  readonly #assumed = new Map<number, [number, number]>();
   readonly #verdicts: Uint8Array;
   readonly #costs: Float64Array;
   readonly #judgeCosts: Float64Array;
+  readonly #assumedCosts: Float64Array;
+  readonly #assumedJudgeCosts: Float64Array;
   readonly #latencies: Uint32Array;
 
-  constructor(terms: Terms) {
+  constructor(terms: StoredTerms) {
     this.terms = terms;
     this.total = terms.cases * terms.arms.length * terms.repeats;
     this.#verdicts = new Uint8Array(this.total);
     this.#costs = new Float64Array(this.total);
     this.#judgeCosts = new Float64Array(this.total);
+    this.#assumedCosts = new Float64Array(this.total);
+    this.#assumedJudgeCosts = new Float64Array(this.total);
     this.#latencies = new Uint32Array(this.total);
     const none = { modelJudged: 0, modelErrors: 0, assumedUsd: 0, scripted: false, unpriced: false };
     this.arms = terms.arms.map(() => ({ ...none, routed: new Map() }));
   }
 
-  static async of(folder: Folder, terms: Terms): Promise<Tally> {
+  static async read(folder: Folder, terms: StoredTerms): Promise<Tally> {
     const tally = new Tally(terms);
     for await (const attempt of readJsonLines<Attempt>(folder.attempts)) tally.add(attempt);
     return tally;
@@ -65,27 +69,27 @@ export class Tally {
     return this.counts.passed + this.counts.failed + this.counts.unjudged;
   }
 
-  slotOf(place: Place): number {
+  getSlot(place: Place): number {
     return (place.case * this.arms.length + place.arm) * this.terms.repeats + place.repeat;
   }
 
   add(attempt: Attempt): void {
-    const slot = this.slotOf(attempt);
+    const slot = this.getSlot(attempt);
     const before = VERDICTS[this.#verdicts[slot] ?? 0];
     if (isDecided(before)) return;
     const { verdict, cost_usd, judge } = attempt;
     if (before) this.counts[before]--;
     this.counts[verdict]++;
     if (verdict === "not_run") this.cutBy = attempt.note;
-    this.teamUsd += cost_usd - (this.#costs[slot] ?? 0);
-    this.judgeUsd += (judge?.cost_usd ?? 0) - (this.#judgeCosts[slot] ?? 0);
     this.#verdicts[slot] = VERDICTS.indexOf(verdict);
-    this.#costs[slot] = cost_usd;
-    this.#judgeCosts[slot] = judge?.cost_usd ?? 0;
     this.#latencies[slot] = attempt.latency_ms;
+    this.teamUsd += replaceAmount(this.#costs, slot, cost_usd);
+    this.judgeUsd += replaceAmount(this.#judgeCosts, slot, judge?.cost_usd);
+    const assumed = replaceAmount(this.#assumedCosts, slot, attempt.assumed_usd);
+    this.assumedUsd += assumed + replaceAmount(this.#assumedJudgeCosts, slot, judge?.assumed_usd);
 
     const arm = this.arms[attempt.arm] as ArmCounts;
-    this.#addAssumed(slot, arm, attempt);
+    arm.assumedUsd += assumed;
     arm.scripted ||= attempt.scripted === true;
     arm.unpriced ||= attempt.unpriced === true;
     if (!isDecided(verdict)) return;
@@ -97,31 +101,24 @@ export class Tally {
     }
   }
 
-  #addAssumed(slot: number, arm: ArmCounts, { assumed_usd: ofArm = 0, judge }: Attempt): void {
-    const [ofArmBefore, ofJudgeBefore] = this.#assumed.get(slot) ?? [0, 0];
-    const ofJudge = judge?.assumed_usd ?? 0;
-    arm.assumedUsd += ofArm - ofArmBefore;
-    this.assumedUsd += ofArm + ofJudge - ofArmBefore - ofJudgeBefore;
-    if (ofArm + ofJudge > 0) this.#assumed.set(slot, [ofArm, ofJudge]);
-    else this.#assumed.delete(slot);
-  }
-
   at(place: Place): { verdict?: Verdict; cost: number; latency: number } {
-    const slot = this.slotOf(place);
+    const slot = this.getSlot(place);
     const verdict = VERDICTS[this.#verdicts[slot] ?? 0];
     return { verdict, cost: this.#costs[slot] ?? 0, latency: this.#latencies[slot] ?? 0 };
   }
 
-  repeatsOf(index: number, arm: number): ReturnType<Tally["at"]>[] {
+  listRepeats(index: number, arm: number): ReturnType<Tally["at"]>[] {
     return Array.from({ length: this.terms.repeats }, (_, repeat) => this.at({ case: index, arm, repeat }));
   }
 
-  scoreOf(index: number, arm: number): Score | undefined {
-    const decided = this.repeatsOf(index, arm).filter(({ verdict }) => isDecided(verdict));
-    const mean = (of: (one: (typeof decided)[number]) => number): number =>
-      decided.reduce((sum, one) => sum + of(one), 0) / decided.length;
+  /** How an arm did on one case: the means over the repeats that have a verdict. */
+  getScore(index: number, arm: number): { share: number; cost: number; latency: number } | undefined {
+    const decided = this.listRepeats(index, arm).filter(({ verdict }) => isDecided(verdict));
     if (decided.length === 0) return undefined;
-    const share = mean(({ verdict }) => Number(verdict === "passed"));
-    return { share, cost: mean(({ cost }) => cost), latency: mean(({ latency }) => latency) };
+    return {
+      share: sum(decided, ({ verdict }) => Number(verdict === "passed")) / decided.length,
+      cost: sum(decided, ({ cost }) => cost) / decided.length,
+      latency: sum(decided, ({ latency }) => latency) / decided.length,
+    };
   }
 }

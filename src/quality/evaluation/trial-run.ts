@@ -21,19 +21,19 @@ export interface TrialRun {
   retries?: boolean;
 }
 
-export function reasonsIn({ outcome, tasks }: RunState): Reason[] {
+export function listReasons({ outcome, tasks }: RunState): Reason[] {
   return [outcome, ...[...tasks.values()].map((task) => task.outcome)].flatMap((ended) => ended?.reason ?? []);
 }
 
 /** The limit that this run met, if it is one that it shares with others, and so says nothing of its team. */
-export function sharedLimitIn(state: RunState): Reason | undefined {
-  return reasonsIn(state).find((reason) => reason.code === EVAL_BUDGET || isDaily(reason));
+export function findSharedLimit(state: RunState): Reason | undefined {
+  return listReasons(state).find((reason) => reason.code === EVAL_BUDGET || isDaily(reason));
 }
 
 /** Tells the run of the evaluation's budget as it is now, and reopens what a shared limit cut off. */
-function planFor(worker: Worker, { trial, retries }: TrialRun): ClaimPlan {
+function planClaim(worker: Worker, { trial, retries }: TrialRun): ClaimPlan {
   return async (state, team, lease) => {
-    const isCutOff = state.status === "stopped" && sharedLimitIn(state) !== undefined;
+    const isCutOff = state.status === "stopped" && findSharedLimit(state) !== undefined;
     const isRetried = retries && (state.status === "failed" || state.status === "stopped");
     const cause = isCutOff ? "resume" : isRetried ? "retry" : undefined;
     if (state.outcome && !cause) return {};
@@ -47,10 +47,11 @@ function planFor(worker: Worker, { trial, retries }: TrialRun): ClaimPlan {
   };
 }
 
-/** Starts the run, or goes on with it. Gives its state at its end, or nothing when this process left it at work. */
+/** Starts or resumes the run. Returns its final state, or undefined when this process left it unfinished. */
 export async function driveTrial(worker: Worker, wanted: TrialRun): Promise<RunState | undefined> {
   const { id, listed, input, options, trial } = wanted;
-  const [row, plan] = [await worker.store.run(id), planFor(worker, wanted)];
+  const row = await worker.store.run(id);
+  const plan = planClaim(worker, wanted);
   if (row) await worker.claim(id, plan);
   const run = row
     ? createHandle(worker, row, { takeOver: plan })

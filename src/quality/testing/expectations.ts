@@ -5,7 +5,7 @@ import { suggest } from "../../base/suggest.ts";
 import { runWithTimeout } from "../../base/time-limit.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { compileExpression, TIMESTAMP } from "../../definitions/expressions/cel.ts";
-import type { Report } from "../../definitions/parse/source.ts";
+import type { Path, Report } from "../../definitions/parse/source.ts";
 import { compileSchema } from "../../definitions/schemas/json-schema.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import { isAmong } from "../../definitions/tool-traits.ts";
@@ -29,7 +29,7 @@ export function listRoute({ tasks }: RunState): string[] {
   return [...tasks.values()].map(({ origin }) => origin.member);
 }
 
-function callsMade({ tasks }: RunState): { member: string; tool: string; arguments: object }[] {
+function listSentCalls({ tasks }: RunState): { member: string; tool: string; arguments: object }[] {
   return [...tasks.values()].flatMap((task) =>
     listCalls(task).flatMap(({ sends, part, arguments: args = {} }) =>
       sends > 0 ? { member: task.origin.member, tool: part.tool, arguments: args } : [],
@@ -43,7 +43,7 @@ function followsRoute(route: string[], expected: NonNullable<Expectation["route"
   return stages.every((stage) => isDeepStrictEqual(rest.splice(0, stage.length).sort(), stage)) && rest.length === 0;
 }
 
-/** Gives whether it held, or why that could not be told. */
+/** Returns whether the check held, or the message of the error that it threw. */
 async function applyCheck(judge: () => unknown): Promise<boolean | string> {
   try {
     return (await judge()) === true;
@@ -52,16 +52,11 @@ async function applyCheck(judge: () => unknown): Promise<boolean | string> {
   }
 }
 
-/** A model's output can make a pattern backtrack for ever, so the match has a time limit. */
-function matches(pattern: string, text: string): unknown {
-  return runWithTimeout(() => new RegExp(pattern, "u").test(text), MAX_MATCH_MS);
-}
-
-async function missesInOutput(expect: Expectation, state: RunState): Promise<Miss[]> {
+async function findOutputMisses(expect: Expectation, state: RunState): Promise<Miss[]> {
   const output = state.outcome?.output ?? null;
   // An accent may be written with its letter or apart from it, and nobody can see which.
   const text = formatOutput(output).normalize();
-  const trimmed = (value: unknown): unknown => (typeof value === "string" ? value.trim().normalize() : value);
+  const normalize = (value: unknown): unknown => (typeof value === "string" ? value.trim().normalize() : value);
   const { cel, schema } = expect;
   const facts = {
     output,
@@ -72,10 +67,11 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
     now: getRunTime(state),
   };
   const verdicts = {
-    output: () => isDeepStrictEqual(trimmed(output), trimmed(expect.output)),
+    output: () => isDeepStrictEqual(normalize(output), normalize(expect.output)),
     contains: () => [expect.contains ?? []].flat().every((part) => text.includes(part.normalize())),
     not_contains: () => ![expect.not_contains ?? []].flat().some((part) => text.includes(part.normalize())),
-    matches: () => matches(expect.matches?.normalize() ?? "", text),
+    // A model's output can make a pattern backtrack for ever, so the match has a time limit.
+    matches: () => runWithTimeout(() => new RegExp(expect.matches?.normalize() ?? "", "u").test(text), MAX_MATCH_MS),
     schema: async () => (await compileSchema(schema ?? {}))(output) === undefined,
     cel: async () => (await compileExpression(cel ?? "", CEL_VARIABLES)).evaluate(facts),
   };
@@ -88,8 +84,8 @@ async function missesInOutput(expect: Expectation, state: RunState): Promise<Mis
   return misses;
 }
 
-function missesInCalls(expected: Expectation["calls"] = [], state: RunState): Miss[] {
-  const made = callsMade(state);
+function findCallMisses(expected: Expectation["calls"] = [], state: RunState): Miss[] {
+  const made = listSentCalls(state);
   return expected.flatMap(({ times, ...wanted }) => {
     const count = made.filter((call) => matchesPartially(call, wanted)).length;
     const isMet = times === undefined ? count > 0 : count === times;
@@ -106,7 +102,8 @@ export async function findMisses(expect: Expectation, state: RunState): Promise<
   const short = gaps.map(({ message }) => message);
   const waits = [...state.pendings.values()].flatMap(({ pending, decision }) => (decision ? [] : pending.tool));
   const why = reason?.message ?? (waits.length > 0 ? `for a person, about ${waits.join(", ")}` : undefined);
-  const [usd, calls] = [tidy(state.spent.usd), state.spent.calls];
+  const usd = tidy(state.spent.usd);
+  const { calls } = state.spent;
   const checks: [isMet: boolean, check: keyof Expectation, expected: unknown, actual: unknown][] = [
     [state.status === status, "status", status, why ? `${state.status}: ${why}` : state.status],
     [isDegraded === degraded, "degraded", degraded, isDegraded && `true: ${short.join(" ")}`],
@@ -119,9 +116,16 @@ export async function findMisses(expect: Expectation, state: RunState): Promise<
   ];
   return [
     ...checks.flatMap(([isMet, check, expected, actual]) => (isMet ? [] : { check, expected, actual })),
-    ...(await missesInOutput(expect, state)),
-    ...missesInCalls(expect.calls, state),
+    ...(await findOutputMisses(expect, state)),
+    ...findCallMisses(expect.calls, state),
   ];
+}
+
+export const listAliases = ({ members, departments }: Team): string[] => [...members.keys(), ...departments.keys()];
+
+export function checkAlias(alias: string, team: Team, path: Path, report: Report): void {
+  const aliases = listAliases(team);
+  if (!aliases.includes(alias)) report.error(path, `"${alias}" is not a member.`, suggest(alias, aliases));
 }
 
 /** Reports what could never be judged, and what could never fail, such as a misspelt member that must not be called. */
@@ -140,14 +144,10 @@ export async function checkExpectation(
     const fault = expect[key as keyof typeof tries] !== undefined && (await applyCheck(attempt));
     if (typeof fault === "string") report.error([key], `"${key}" is not valid: ${fault}.`, "Correct it.");
   }
-  const aliases = [...team.members.keys(), ...team.departments.keys()];
-  expect.not_called?.forEach((alias, index) => {
-    if (!aliases.includes(alias))
-      report.error(["not_called", index], `"${alias}" is not a member.`, suggest(alias, aliases));
-  });
+  for (const [index, alias] of (expect.not_called ?? []).entries())
+    checkAlias(alias, team, ["not_called", index], report);
   expect.calls?.forEach(({ tool, member }, index) => {
     if (!isAmong(tool, tools)) report.error(["calls", index], `No member has a tool "${tool}".`, suggest(tool, tools));
-    if (member && !aliases.includes(member))
-      report.error(["calls", index], `"${member}" is not a member.`, suggest(member, aliases));
+    if (member) checkAlias(member, team, ["calls", index], report);
   });
 }

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { DeptError } from "../../base/errors.ts";
+import { formatSize } from "../../base/input-limits.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
 import type { Recording, Test, TestFile } from "../../definitions/schemas/test.ts";
@@ -13,9 +14,8 @@ import type { Kit } from "../../kits/kit.ts";
 import { type Model, ModelError } from "../../models/model.ts";
 import { play } from "../../models/scripted.ts";
 import { findMisses } from "./expectations.ts";
-import { findDeparture, suggestRemedy } from "./likeness.ts";
-import { type Rehearsal, rehearse } from "./rehearse.ts";
-import { type Divergence, instructionsOf, newsIn, replaying } from "./replay.ts";
+import { type OfflineRun, runOffline } from "./offline-run.ts";
+import { createReplayModel, type Divergence, findDeparture, formatInstructions, formatNewMessages } from "./replay.ts";
 import { FILES_SUFFIX, MAX_TEST_FILE_BYTES, TESTS_FOLDER, toUpload } from "./test-files.ts";
 import { collectReplies, type Original, type Replies, readOriginal, writeTest } from "./transcribe.ts";
 
@@ -23,8 +23,8 @@ const HEADER =
   "# Recorded from a real run. It holds no secret, but it does hold that run's request, replies and results.\n";
 
 /** Plays the recorded replies, and writes down the requests that they answer. */
-function listening(replies: Replies, { instructions, tasks }: Recording): Model {
-  const keyFor = (member: string, text: string): string => {
+function createRecordingModel(replies: Replies, { instructions, tasks }: Recording): Model {
+  const storeInstructions = (member: string, text: string): string => {
     let key = member;
     for (let number = 2; Object.hasOwn(instructions, key) && instructions[key] !== text; number++)
       key = `${member} ${number}`;
@@ -38,20 +38,17 @@ function listening(replies: Replies, { instructions, tasks }: Recording): Model 
       const reply = replies.get(task)?.[turn];
       if (!reply) throw new ModelError("permanent", "the run holds no reply for this request", false);
       if (!Object.hasOwn(tasks, task))
-        tasks[task] = { instructions: keyFor(member, instructionsOf(request)), turns: [] };
-      tasks[task]?.turns.splice(turn, 1, { sent: newsIn(request), reply });
+        tasks[task] = { instructions: storeInstructions(member, formatInstructions(request)), turns: [] };
+      tasks[task]?.turns.splice(turn, 1, { sent: formatNewMessages(request), reply });
       return play(reply, request, onDelta);
     },
   };
 }
 
-function write(dir: string, file: string, text: string, test: Test, files: Upload[]): void {
+function writeTestFile(dir: string, file: string, text: string, test: Test, files: Upload[]): void {
   if (Buffer.byteLength(text) > MAX_TEST_FILE_BYTES) {
-    throw new DeptError(
-      "too_large",
-      `The recording is larger than ${MAX_TEST_FILE_BYTES / 2 ** 20} MiB.`,
-      "Record a shorter run.",
-    );
+    const summary = `The recording is larger than ${formatSize(MAX_TEST_FILE_BYTES)}.`;
+    throw new DeptError("too_large", summary, "Record a shorter run.");
   }
   const attached = files.map(({ data }, index) => [join(dirname(file), test.files?.[index] ?? ""), data] as const);
   for (const [path, content] of [...attached, [file, text] as const]) {
@@ -60,20 +57,18 @@ function write(dir: string, file: string, text: string, test: Test, files: Uploa
   }
 }
 
-/** Fills the recording in, and leaves out the decisions that only a fork asks for. Gives why it cannot stand, if so. */
-async function faultInReplay(
+/** Fills the recording in, and drops the decisions that only a fork asks for. Returns why it cannot be replayed, if so. */
+async function checkReplay(
   catalog: Catalog<Kit>,
   original: Original,
-  rehearsal: Omit<Rehearsal, "model">,
+  run: Omit<OfflineRun, "model">,
   recording: Recording,
 ): Promise<string | undefined> {
-  const { test } = rehearsal;
+  const { test } = run;
   const { fork } = original.state.start;
   if (fork?.brief !== undefined) return `the brief of ${fork.task} was edited, and no file holds that`;
-  const { state, unasked } = await rehearse(catalog, {
-    ...rehearsal,
-    model: listening(collectReplies(original), recording),
-  });
+  const model = createRecordingModel(collectReplies(original), recording);
+  const { state, unasked } = await runOffline(catalog, { ...run, model });
   const departure = findDeparture(original.state, state);
   if (departure) return departure;
   const [miss] = await findMisses(test.expect ?? {}, state);
@@ -82,8 +77,16 @@ async function faultInReplay(
   test.decisions = asked?.length ? asked : undefined;
 
   const divergences: Divergence[] = [];
-  await rehearse(catalog, { ...rehearsal, model: replaying(recording, (one) => divergences.push(one)) });
+  await runOffline(catalog, { ...run, model: createReplayModel(recording, (one) => divergences.push(one)) });
   return divergences[0] && `${divergences[0].check} differs from one replay to the next`;
+}
+
+/** Why a replay of this run may go differently, and what to record in its place. */
+function suggestRemedy({ state, events }: Original): string {
+  const cause = events.findLast((event) => event.type === "run.reopened")?.cause;
+  if (cause) return `It was ${cause === "retry" ? "retried" : "resumed"}, and a replay is one pass. Record a new run.`;
+  if (state.start.fork) return "It is a fork, and a replay starts afresh. Record a new run.";
+  return "Record one that no timeout, expiry, cancel, note or earlier run has shaped.";
 }
 
 /**
@@ -93,7 +96,7 @@ async function faultInReplay(
 export async function recordTest(worker: Worker, id: string, as?: string): Promise<string> {
   const { store, project } = worker;
   const original = await readOriginal(store, (await findRun(worker, id)).run_id);
-  const { state, events } = original;
+  const { state } = original;
   const { name, run_id, fork, files: attachments = [] } = state.start;
   const stem = as ?? `${name.slice(0, 50)}-${run_id.slice(-6)}`;
   const file = `${TESTS_FOLDER}/${stem}.yaml`;
@@ -113,12 +116,17 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
     files: files.length > 0 ? files.map((one, index) => `${stem}${FILES_SUFFIX}/${index + 1}/${one.name}`) : undefined,
     recording,
   };
-  const fault = await faultInReplay(project.catalog, original, { name, test, files, pin }, recording);
-  if (fault)
-    throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.`, suggestRemedy(state, events));
+  const fault = await checkReplay(project.catalog, original, { name, test, files, pin }, recording);
+  if (fault) throw new DeptError("conflict", `The run ${id} cannot be replayed: ${fault}.`, suggestRemedy(original));
   const document: TestFile = { run: name, tests: [test] };
   const text = stringify(document, { lineWidth: 0, aliasDuplicateObjects: false });
   // The journal is masked already. This covers the prompts too, and a secret that has been set since.
-  write(project.host.dir, file, HEADER + project.secrets(await worker.loadPinnedTeam(state)).mask(text), test, files);
+  writeTestFile(
+    project.host.dir,
+    file,
+    HEADER + project.secrets(await worker.loadPinnedTeam(state)).mask(text),
+    test,
+    files,
+  );
   return file;
 }

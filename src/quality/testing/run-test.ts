@@ -1,69 +1,64 @@
 import { DeptError } from "../../base/errors.ts";
 import { tidy } from "../../base/money.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
+import type { TaskState } from "../../journal/state.ts";
 import { listCalls, type RunState } from "../../journal/state.ts";
 import type { Kit } from "../../kits/kit.ts";
 import { scriptedModel } from "../../models/scripted.ts";
 import { UNSTUBBED } from "../../tools/stand-in.ts";
 import { findMisses, type Miss } from "./expectations.ts";
-import { rehearse } from "./rehearse.ts";
-import { type Divergence, firstOf, replaying } from "./replay.ts";
+import { runOffline } from "./offline-run.ts";
+import { createReplayModel, type Divergence, findFirstDivergence } from "./replay.ts";
 import { type LoadedTest, readAttachments } from "./test-files.ts";
 
-export interface TestResult {
-  file: string;
-  line: number;
-  name: string;
-  passed: boolean;
-  failures: Miss[];
-  /** For a test that failed: the calls that were refused, which often say why. */
-  refusals: string[];
-  /** What the scripted replies would cost at their models' prices. */
-  cost_usd: number;
-  duration_ms: number;
-}
+export type TestResult = Awaited<ReturnType<typeof runTest>>;
 
-function refusalsIn({ tasks }: RunState): string[] {
-  return [...tasks.values()].flatMap((task) =>
-    listCalls(task).flatMap(({ part, result }) =>
-      result?.refused ? `${task.origin.member}, ${part.tool}: ${result.text}` : [],
-    ),
+function listRefusals(task: TaskState): string[] {
+  return listCalls(task).flatMap(({ part, result }) =>
+    result?.refused ? `${task.origin.member}, ${part.tool}: ${result.text}` : [],
   );
 }
 
 /** A gap in the script fails the test even when the team copes with it, and whatever was expected. */
-async function judge(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
+async function runAndCheck(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
   const { name, test } = loaded;
   const { recording, replies = {} } = test;
   const divergences: Divergence[] = [];
   const gaps: Miss[] = [];
   const model = recording
-    ? replaying(recording, (divergence) => divergences.push(divergence))
+    ? createReplayModel(recording, (divergence) => divergences.push(divergence))
     : scriptedModel({ replies }, (cause) =>
         gaps.push({ check: "replies", expected: "a reply for every turn", actual: cause }),
       );
-  const { state, unasked } = await rehearse(catalog, { name, test, model, files: readAttachments(catalog, loaded) });
+  const { state, unasked } = await runOffline(catalog, { name, test, model, files: readAttachments(catalog, loaded) });
   for (const { result } of state.calls.values()) {
     if (result?.ends?.reason.code === UNSTUBBED)
       gaps.push({ check: "tools", expected: "a stub for every call", actual: result.text });
   }
-  const first = recording && firstOf(divergences, recording);
+  const first = recording && findFirstDivergence(divergences, recording);
   if (first && gaps.length === 0) return { state, failures: [first] };
-  const ofPeople = unasked.map((expected) => ({ check: "decisions", expected, actual: "nobody was asked" }));
-  return { state, failures: [...gaps, ...ofPeople, ...(await findMisses(test.expect ?? {}, state))] };
+  const unused = unasked.map((expected) => ({ check: "decisions", expected, actual: "nobody was asked" }));
+  return { state, failures: [...gaps, ...unused, ...(await findMisses(test.expect ?? {}, state))] };
 }
 
-export async function runTest(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<TestResult> {
+export async function runTest(catalog: Catalog<Kit>, loaded: LoadedTest) {
   const { file, line, test } = loaded;
   const began = performance.now();
-  const { failures, state } = await judge(catalog, loaded).catch((error) => {
+  const { failures, state } = await runAndCheck(catalog, loaded).catch((error) => {
     if (!(error instanceof DeptError) || error.code === "store") throw error;
-    return { failures: [{ check: "start", expected: "a run", actual: error.message }], state: undefined };
+    const miss: Miss = { check: "start", expected: "a run", actual: error.message };
+    return { failures: [miss], state: undefined };
   });
   const passed = failures.length === 0;
   return {
-    ...{ file, line, name: test.name, passed, failures },
-    refusals: passed || !state ? [] : refusalsIn(state),
+    file,
+    line,
+    name: test.name,
+    passed,
+    failures,
+    /** For a test that failed: the calls that were refused, which often say why. */
+    refusals: passed || !state ? [] : [...state.tasks.values()].flatMap(listRefusals),
+    /** What the scripted replies would cost at their models' prices. */
     cost_usd: tidy(state?.spent.usd ?? 0),
     duration_ms: Math.round(performance.now() - began),
   };

@@ -34,11 +34,11 @@ export interface LoadedTest {
   test: Test;
 }
 
-function filesUnder(dir: string, folder: string, depth = 0): string[] {
+function listTestFiles(dir: string, folder: string, depth = 0): string[] {
   return listEntries(join(dir, folder)).flatMap((entry) => {
     const file = `${folder}/${entry}`;
     if (!isFolder(join(dir, file))) return stripExtension(entry) === undefined ? [] : [file];
-    return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : filesUnder(dir, file, depth + 1);
+    return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : listTestFiles(dir, file, depth + 1);
   });
 }
 
@@ -52,17 +52,13 @@ function checkNames(named: object | undefined, known: string[], what: string, re
   }
 }
 
-function attachedPath({ dir = "." }: Catalog, file: string, written: string): string {
+function resolveAttachment({ dir = "." }: Catalog, file: string, written: string): string {
   const folder = join(dir, dirname(file));
   return join(folder, findOnDisk(folder, written));
 }
 
-async function checkTest(
-  catalog: Catalog,
-  { file, value }: Source<TestFile>,
-  test: Test,
-  report: Report,
-): Promise<void> {
+async function checkTest(catalog: Catalog, source: Source<TestFile>, test: Test, report: Report): Promise<void> {
+  const { file, value } = source;
   const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json), catalog.kits);
   const tools = listToolNames(team);
   if (!test.replies === !test.recording) report.error([], "A test has replies or a recording.", "Give it one of them.");
@@ -70,7 +66,7 @@ async function checkTest(
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
   await checkExpectation(test.expect ?? {}, team, [...tools, ...BUILT_IN_TOOLS], within(report, "expect"));
   test.files?.forEach((attached, index) => {
-    const path = attachedPath(catalog, file, attached);
+    const path = resolveAttachment(catalog, file, attached);
     if (existsSync(path) && statSync(path).isFile() && statSync(path).size <= MAX_ATTACHMENT_BYTES) return;
     report.error(["files", index], `There is no file ${attached} of at most 10 MiB.`, "Give its path from this file.");
   });
@@ -88,15 +84,13 @@ async function readTests(catalog: Catalog, file: string, problems: Problem[]): P
     report.error(["run"], `There is no agent or department "${name}".`, suggest(name, [...catalog.files.keys()]));
     return [];
   }
-  reportRepeats(
-    tests.map((test) => test.name),
-    "test name",
-    (index) => ["tests", index, "name"],
-    report,
-  );
+  const testNames = tests.map((test) => test.name);
+  reportRepeats(testNames, "test name", (index) => ["tests", index, "name"], report);
   for (const [index, test] of tests.entries()) await checkTest(catalog, source, test, within(report, "tests", index));
   return tests.map((test, index) => ({
-    ...{ file, name, line: source.lineOf(["tests", index]) },
+    file,
+    name,
+    line: source.lineOf(["tests", index]),
     test: { ...test, vars: { ...vars, ...test.vars }, tools: { ...tools, ...test.tools } },
   }));
 }
@@ -105,12 +99,12 @@ async function readTests(catalog: Catalog, file: string, problems: Problem[]): P
 export async function loadTests(catalog: Catalog, words: string[]): Promise<LoadedTest[]> {
   const problems: Problem[] = [];
   const all: LoadedTest[] = [];
-  for (const file of filesUnder(catalog.dir ?? ".", TESTS_FOLDER))
+  for (const file of listTestFiles(catalog.dir ?? ".", TESTS_FOLDER))
     all.push(...(await readTests(catalog, file, problems)));
   refuseErrors(problems.sort(byPlace));
-  const folded = (text: string): string => text.normalize().toLowerCase().replaceAll("\\", "/").replace(/^\.\//, "");
+  const normalize = (text: string): string => text.normalize().toLowerCase().replaceAll("\\", "/").replace(/^\.\//, "");
   const chosen = all.filter(({ file, name, test }) =>
-    words.every((word) => folded(`${file}\n${name}\n${test.name}`).includes(folded(word))),
+    words.every((word) => normalize(`${file}\n${name}\n${test.name}`).includes(normalize(word))),
   );
   if (chosen.length > 0) return chosen;
   const remedy = `Write ${TESTS_FOLDER}/<name>.yaml, or record one with \`dept test --from <run>\`.`;
@@ -123,6 +117,6 @@ export function toUpload(name: string, data: Uint8Array): Upload {
 }
 
 export function readAttachments(catalog: Catalog, { file, test }: LoadedTest): Upload[] {
-  const paths = (test.files ?? []).map((written) => attachedPath(catalog, file, written));
+  const paths = (test.files ?? []).map((written) => resolveAttachment(catalog, file, written));
   return paths.map((path) => toUpload(basename(path), readFileSync(path)));
 }

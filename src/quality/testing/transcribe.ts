@@ -19,7 +19,7 @@ import type { Store } from "../../store/store.ts";
 import { loadWhole } from "../../tools/results/keep.ts";
 import { type Arguments, parseArguments } from "../../tools/tool.ts";
 import { listRoute } from "./expectations.ts";
-import { attachmentId } from "./rehearse.ts";
+import { getAttachmentId } from "./offline-run.ts";
 
 /** By task, then by turn. */
 export type Replies = Map<string, ScriptedReply[]>;
@@ -57,7 +57,7 @@ export async function readOriginal(store: Store, id: string): Promise<Original> 
   return original;
 }
 
-const orNone = <Value extends object>(value: Value): Value | undefined =>
+const omitIfEmpty = <Value extends object>(value: Value): Value | undefined =>
   Object.keys(value).length > 0 ? value : undefined;
 
 /** They stay text when parsing would change a number's digits, which a string argument keeps. */
@@ -68,15 +68,14 @@ function scriptArguments(input: string): Arguments | string {
   return isSame ? args : input;
 }
 
-function writeScript(
-  { parts, calls, finish, malformed }: Reply,
-  usage: Usage | undefined,
-  renamed: (text: string) => string,
-): ScriptedReply {
+function writeScript(reply: Reply, usage: Usage | undefined, renameFiles: (text: string) => string): ScriptedReply {
+  const { parts, calls, finish, malformed } = reply;
   const { estimated: _estimated, ...counts } = usage ?? { input_tokens: 0, output_tokens: 0 };
   return {
     text: joinText(parts) || undefined,
-    calls: orNone(calls.map(({ part }) => ({ tool: part.tool, arguments: scriptArguments(renamed(part.input)) }))),
+    calls: omitIfEmpty(
+      calls.map(({ part }) => ({ tool: part.tool, arguments: scriptArguments(renameFiles(part.input)) })),
+    ),
     malformed,
     finish: finish === "stop" ? undefined : finish,
     usage: usage && counts,
@@ -85,16 +84,16 @@ function writeScript(
 
 export function collectReplies({ state: { tasks, start }, usages }: Original): Replies {
   // A model may name an attachment by its id.
-  const renamed = (text: string): string =>
-    (start.files ?? []).reduce((sofar, { id }, index) => sofar.replaceAll(id, attachmentId(index)), text);
-  const ofTask = ({ history, outcome, remote, coding }: TaskState): ScriptedReply[] => {
+  const renameFiles = (text: string): string =>
+    (start.files ?? []).reduce((sofar, { id }, index) => sofar.replaceAll(id, getAttachmentId(index)), text);
+  const scriptTask = ({ history, outcome, remote, coding }: TaskState): ScriptedReply[] => {
     const reason = outcome?.status === "failed" ? outcome.reason : undefined;
-    // What a remote or coding agent did on the way is its own affair. Only its answer is replayed.
+    // Only the answer of a remote or coding agent is replayed, and not its steps.
     if (remote || coding) return [reason ? { error: reason.message } : { text: formatOutput(outcome?.output) }];
-    const replies = listReplies(history).map((reply) => writeScript(reply, usages.get(reply.parts), renamed));
+    const replies = listReplies(history).map((reply) => writeScript(reply, usages.get(reply.parts), renameFiles));
     return reason?.code === "model_error" ? [...replies, { error: "the model failed in the recorded run" }] : replies;
   };
-  return new Map([...tasks].map(([id, task]) => [id, ofTask(task)]));
+  return new Map([...tasks].map(([id, task]) => [id, scriptTask(task)]));
 }
 
 /** A template is filled in again. Every other call that was made gives what it gave then. */
@@ -109,10 +108,10 @@ function collectStubs({ state: { calls }, wholeResults }: Original): Record<stri
   return Object.fromEntries(stubs);
 }
 
-function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision[] {
+function scriptDecision({ pending, decision, task }: PendingState): ScriptedDecision[] {
   const { kind, tool, member, arguments: when } = pending;
   if (!decision || task.remote || task.coding || kind === "outcome_unknown") return [];
-  const about = { member: pending.step ? undefined : member, when: orNone(when) };
+  const about = { member: pending.step ? undefined : member, when: omitIfEmpty(when) };
   if (decision.verdict === "approved") return [{ approve: tool, ...about }];
   if (decision.verdict === "denied") return [{ deny: tool, reason: decision.text, ...about }];
   return decision.verdict === "answered" ? [{ answer: decision.text, ...about }] : [];
@@ -122,7 +121,7 @@ function decisionIn({ pending, decision, task }: PendingState): ScriptedDecision
 function collectDecisions({ state, pendings }: Original): ScriptedDecision[] {
   return [...state.tasks.values()]
     .flatMap((task) => [task, ...listCalls(task)])
-    .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(decisionIn).slice(-1));
+    .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(scriptDecision).slice(-1));
 }
 
 /** All of a run's test but its recording and its attachments. */
@@ -133,11 +132,11 @@ export function writeTest(original: Original, { peers }: Pinned): Test {
   return {
     name: `As ${start.run_id} went`,
     input: start.input,
-    vars: orNone(start.vars),
-    limits: orNone(limits),
+    vars: omitIfEmpty(start.vars),
+    limits: omitIfEmpty(limits),
     model: start.model,
     peers,
-    decisions: orNone(collectDecisions(original)),
+    decisions: omitIfEmpty(collectDecisions(original)),
     expect: {
       status: status === "working" ? undefined : status,
       degraded: outcome?.degraded,
@@ -146,6 +145,6 @@ export function writeTest(original: Original, { peers }: Pinned): Test {
       // The requests already hold the order.
       route: [listRoute(state).sort()],
     },
-    tools: orNone(collectStubs(original)),
+    tools: omitIfEmpty(collectStubs(original)),
   };
 }
