@@ -1,16 +1,8 @@
-import { DeptError, refuseErrors } from "../base/errors.ts";
+import { DeptError, refuse, refuseErrors } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
 import { findSlotSecret, getStoredName, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Project } from "../engine/project.ts";
 import { forgetSecrets, storeSecret } from "../engine/stored-secrets.ts";
-
-export interface SlotState {
-  agent: string;
-  slot: string;
-  source: "stored" | "variable" | "missing";
-  env?: string;
-  hosts: string[];
-}
 
 /** A department has slots too, for its own rails. */
 function listOwnedSlots({ catalog: { agents, departments } }: Project): (OwnedSlot & { owner: string })[] {
@@ -19,7 +11,7 @@ function listOwnedSlots({ catalog: { agents, departments } }: Project): (OwnedSl
   );
 }
 
-export function listSlots(project: Project): SlotState[] {
+export function listSlots(project: Project) {
   const { env } = project.catalog;
   return listOwnedSlots(project).map((slot) => ({
     agent: slot.owner,
@@ -38,16 +30,14 @@ export function findSlot(project: Project, agent: string, ref: string): OwnedSlo
   const slot = own.find((one) => one.ref === ref);
   if (slot) return slot;
   refuseErrors(problems.filter(({ file }) => file === listed.file));
-  const remedy =
-    own.length > 0
-      ? `Its slots: ${own.map((one) => one.ref).join(", ")}.`
-      : `Add one to credential_slots in ${listed.file}.`;
+  const refs = own.map((one) => one.ref).join(", ");
+  const remedy = refs ? `Its slots: ${refs}.` : `Add one to credential_slots in ${listed.file}.`;
   // The name is not repeated, in case the secret was typed in its place.
   throw new DeptError("not_found", `${agent} has no such credential slot.`, remedy);
 }
 
 export function setSecret(project: Project, slot: OwnedSlot, value: string): void {
-  if (!value.trim()) throw new DeptError("usage", "The secret is empty.", "Type it when asked, or pipe it in.");
+  if (!value.trim()) refuse("The secret is empty.", "Type it when asked, or pipe it in.");
   storeSecret(project.host.dir, project.seal, slot, value.trim());
 }
 

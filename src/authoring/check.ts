@@ -1,27 +1,20 @@
-import { byPlace, DeptError, formatProblem, type Problem } from "../base/errors.ts";
+import { byPlace, formatProblem, type Problem } from "../base/errors.ts";
+import { refuseEmpty } from "../definitions/catalog.ts";
 import type { Peers } from "../definitions/compile/peers.ts";
 import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listResources } from "../definitions/compile/programs.ts";
 import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
-import { Limits } from "../policy/limits.ts";
 import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
-
-export interface CheckReport {
-  ok: boolean;
-  problems: Problem[];
-  /** Those whose files have no errors. */
-  teams: TeamReport[];
-}
 
 const hasError = (problems: Problem[]): boolean => problems.some(({ severity }) => severity === "error");
 
 /** Teams share agents and models, so one fault can be met many times: as an error in one, and a warning in another. */
-function distinct(problems: Problem[]): Problem[] {
-  const remedyAt = ({ file, line, remedy }: Problem): string => `${file}:${line} ${remedy}`;
-  const errors = new Set(problems.filter(({ severity }) => severity === "error").map(remedyAt));
-  const kept = problems.filter((problem) => problem.severity === "error" || !errors.has(remedyAt(problem)));
+function removeDuplicates(problems: Problem[]): Problem[] {
+  const getKey = ({ file, line, remedy }: Problem): string => `${file}:${line} ${remedy}`;
+  const errors = new Set(problems.filter(({ severity }) => severity === "error").map(getKey));
+  const kept = problems.filter((problem) => problem.severity === "error" || !errors.has(getKey(problem)));
   return [...new Map(kept.map((problem) => [formatProblem(problem), problem])).values()].sort(byPlace);
 }
 
@@ -49,20 +42,13 @@ async function inspectAgents({ catalog, kits, host }: Project, files: Set<string
 
 /**
  * Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn.
+ * `teams` has a report for each one whose files have no errors.
  * `isThorough` adds the kits' checks that are too slow to follow every edit, such as opening each document.
  */
-export async function checkProject(
-  project: Project,
-  name?: string,
-  peers?: Peers,
-  { isThorough = false } = {},
-): Promise<CheckReport> {
+export async function checkProject(project: Project, name?: string, peers?: Peers, { isThorough = false } = {}) {
   const { catalog } = project;
   const problems = [...(name === undefined ? catalog.problems : listTeamProblems(catalog, name, peers))];
-  if (catalog.files.size === 0 && problems.length === 0) {
-    const remedy = "Create a project with `dept init`, or point to one with -C <dir>.";
-    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
-  }
+  if (problems.length === 0) refuseEmpty(catalog);
   if (name === undefined) problems.push(...(await checkModelNames(project)), ...(await checkSandbox(project)));
   const teams: TeamReport[] = [];
   const agentFiles = new Set<string>();
@@ -72,15 +58,14 @@ export async function checkProject(
     const listed = await project.loadTeam(slug, peers);
     const { team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);
-    const limits = new Limits(team, {}, project.maxDailyUsd);
-    const ofModels = await checkTeamModels(project, team);
-    problems.push(...ofModels);
-    if (!hasError(ofModels)) teams.push(await buildTeamReport(project, listing, listed, limits));
+    const modelProblems = await checkTeamModels(project, team);
+    problems.push(...modelProblems);
+    if (!hasError(modelProblems)) teams.push(await buildTeamReport(project, listing, listed));
   }
   if (isThorough) problems.push(...(await inspectAgents(project, agentFiles)));
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
     const [message = "", remedy = ""] = text.split("\n");
     problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });
   }
-  return { ok: !hasError(problems), problems: distinct(problems), teams };
+  return { ok: !hasError(problems), problems: removeDuplicates(problems), teams };
 }

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
@@ -29,18 +29,15 @@ function readBytes(path: string): Buffer | undefined {
   try {
     return existsSync(path) ? readFileSync(path) : undefined;
   } catch (error) {
-    throw new DeptError(
-      "unavailable",
-      `${basename(path)} cannot be read (${messageOf(error)}).`,
-      "Check its permissions.",
-    );
+    const summary = `${basename(path)} cannot be read (${messageOf(error)}).`;
+    throw new DeptError("unavailable", summary, "Check its permissions.");
   }
 }
 
 const hashVersion = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
 
 export async function readDefinition(dir: string, kind: Kind, slug: string): Promise<DefinitionFile> {
-  if (!isName(slug)) throw new DeptError("usage", `"${slug}" is not a valid slug.`, NAME_RULE);
+  if (!isName(slug)) refuse(`"${slug}" is not a valid slug.`, NAME_RULE);
   const listed = [...discover(dir, "agent", []), ...discover(dir, "department", [])];
   // On some disks these two would be one file.
   const same =
@@ -56,44 +53,35 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
 
 export function changedOnDisk(file: string, version: string | null): DeptError {
   if (version === null) return new DeptError("conflict", `${file} exists already.`, "Choose another name.");
-  return new DeptError(
-    "conflict",
-    `${file} has changed on disk since it was read.`,
-    "Nothing was saved. Read it again.",
-  );
+  const summary = `${file} has changed on disk since it was read.`;
+  return new DeptError("conflict", summary, "Nothing was saved. Read it again.");
 }
 
 /** The file keeps its mode and any link to it. */
-function replace(file: string, bytes: Buffer): void {
+function overwrite(file: string, bytes: Buffer): void {
   const path = realpathSync(file);
   accessSync(path, constants.W_OK);
   replaceFile(path, bytes, statSync(path).mode);
 }
 
 /** With the byte-order mark of `before`, and the line ends that most of its lines have. */
-function encodedLike(before: string, text: string): Buffer {
+function encodeLike(before: string, text: string): Buffer {
   const count = (end: RegExp): number => before.match(end)?.length ?? 0;
   const lines = count(/\r\n/g) > count(/(?<!\r)\n/g) ? text.replaceAll("\n", "\r\n") : text;
   return Buffer.from(before.startsWith("\ufeff") ? `\ufeff${lines}` : lines);
 }
 
-/**
- * Writes only over the version that the edit started from, and gives the new one. Nothing is awaited between the look
- * and the write.
- */
-export function writeDefinition(
-  dir: string,
-  { file, version, text: old }: DefinitionFile,
-  text: string,
-): string | null {
+/** Writes only over the version that the edit started from, with no await after the check. Returns the new version. */
+export function writeDefinition(dir: string, onDisk: DefinitionFile, text: string): string | null {
+  const { file, version } = onDisk;
   const path = join(dir, file);
   const before = readBytes(path);
   if (hashVersion(before) !== version) throw changedOnDisk(file, version);
-  if (text === old) return version;
-  const bytes = encodedLike(String(before ?? ""), text);
+  if (text === onDisk.text) return version;
+  const bytes = encodeLike(String(before ?? ""), text);
   try {
     mkdirSync(dirname(path), { recursive: true });
-    if (before) replace(path, bytes);
+    if (before) overwrite(path, bytes);
     else writeFileSync(path, bytes, { flag: "wx", flush: true });
   } catch (error) {
     const remedy = "Check its permissions, and its folder's.";

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
 import { isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { listDepartmentsWith } from "../../definitions/catalog.ts";
 import { listCallees } from "../../definitions/compile/team.ts";
 import type { Kind } from "../../definitions/parse/discover.ts";
 import { parseSource } from "../../definitions/parse/read-source.ts";
@@ -12,85 +13,67 @@ import { agentSchema } from "../../kits/index.ts";
 import { buildSystemPrompt } from "../../teams/instructions.ts";
 import { checkProject } from "../check.ts";
 import { forgetAgents } from "../importing/forget.ts";
-import type { TeamReport } from "../report/team-report.ts";
 import { orderKeysLike } from "../rewrite/pairing.ts";
 import type { Renaming } from "../rewrite/renames.ts";
 import { changedOnDisk, type DefinitionFile, readDefinition, writeDefinition } from "./definition-file.ts";
 
-export type Definition = Record<string, unknown>;
-
 /** A definition as an editor sends it. */
 export interface Edit {
-  definition: Definition;
+  definition: Record<string, unknown>;
   renamed?: Renaming[];
 }
 
 /** What `dept check` would say of a definition, were it saved. */
-export interface Examined {
-  name: string;
-  kind: Kind;
-  file: string;
-  /** Tells the file on disk from any other. Null while there is none. */
-  version: string | null;
-  /** The file's keys, as written. Null when it does not parse. */
-  definition: Definition | null;
-  text: string;
-  problems: Problem[];
-  /** Null while there are errors. */
-  report: TeamReport | null;
-  /** By alias, the whole system prompt of each member that can call others. */
-  prompts: Record<string, string>;
-}
+export type Examined = Awaited<ReturnType<typeof examine>>;
 
-const dirOf = ({ project }: Worker): string => project.catalog.dir ?? ".";
+const getDir = ({ project }: Worker): string => project.catalog.dir ?? ".";
 
 /** An agent's change can break a department that uses it. */
 function findDepartmentProblems({ catalog }: Project, { slug, kind }: DefinitionFile): Problem[] {
-  const users = [...catalog.departments.values()].filter(({ value }) =>
-    value.members.some(({ agent }) => agent === slug),
-  );
-  const files = kind === "agent" ? users.map(({ file }) => file) : [];
+  const files = kind === "agent" ? listDepartmentsWith(catalog, slug).map(({ file }) => file) : [];
   return catalog.problems.filter(({ file, severity }) => severity === "error" && files.includes(file));
 }
 
-async function examine(worker: Worker, draft: DefinitionFile): Promise<Examined> {
+async function examine(worker: Worker, draft: DefinitionFile) {
   const { slug: name, kind, file, version, text } = draft;
-  const project = await Project.load({ dir: dirOf(worker), env: worker.project.catalog.env }, draft);
+  const project = await Project.load({ dir: getDir(worker), env: worker.project.catalog.env }, draft);
   const peers = await worker.findPeers(name);
   const { problems, teams } = await checkProject(project, name, peers);
   const team = teams[0] && (await project.loadTeam(name, peers)).team;
   const callers = [...(team?.members.values() ?? [])].filter((member) => listCallees(member).length > 0);
   const source = await parseSource(file, text).catch(() => undefined);
   return {
-    ...{ name, kind, file, version, text },
+    name,
+    kind,
+    file,
+    /** Identifies the file's contents on disk. Null while there is no file. */
+    version,
+    text,
+    /** The file's keys, as written. Null when it does not parse. */
     definition: isRecord(source?.value) ? source.value : null,
     problems: [...problems, ...findDepartmentProblems(project, draft)],
+    /** Null while there are errors. */
     report: teams[0] ?? null,
+    /** By alias, the whole system prompt of each member that can call others. */
     prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, buildSystemPrompt(team, member)]) : []),
   };
 }
 
-async function applyEdit(
-  worker: Worker,
-  onDisk: DefinitionFile,
-  { definition, renamed }: Edit,
-): Promise<DefinitionFile> {
+async function applyEdit(worker: Worker, onDisk: DefinitionFile, edit: Edit): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
-  const { rewriteFile: rewritten } = await import("../rewrite/text.ts");
+  const { rewriteFile } = await import("../rewrite/text.ts");
+  const schema = kind === "agent" ? agentSchema : departmentSchema;
   // Parsing gives the manual's order, which decides where a new key goes.
-  const value = orderKeysLike(
-    (kind === "agent" ? agentSchema : departmentSchema).safeParse(definition).data,
-    definition,
-  );
-  const hasSchema = version === null && existsSync(join(dirOf(worker), ".schemas", `${kind}.json`));
+  const value = orderKeysLike(schema.safeParse(edit.definition).data, edit.definition);
+  const hasSchema = version === null && existsSync(join(getDir(worker), ".schemas", `${kind}.json`));
   const header = hasSchema ? `# yaml-language-server: $schema=../.schemas/${kind}.json\n` : "";
-  const text = header + (await rewritten(file, onDisk.text, value, renamed));
+  const text = header + (await rewriteFile(file, onDisk.text, value, edit.renamed));
   if (Buffer.byteLength(text) <= MAX_FILE_BYTES) return { ...onDisk, text };
   throw new DeptError("too_large", `${file} would be larger than ${MAX_FILE_BYTES / 1024} KiB.`, "Shorten it.");
 }
 
 export async function examineSaved(worker: Worker, kind: Kind, slug: string): Promise<Examined> {
-  const onDisk = await readDefinition(dirOf(worker), kind, slug).catch((error) => {
+  const onDisk = await readDefinition(getDir(worker), kind, slug).catch((error) => {
     if (error instanceof DeptError && error.code === "conflict") return undefined;
     throw error;
   });
@@ -99,18 +82,12 @@ export async function examineSaved(worker: Worker, kind: Kind, slug: string): Pr
 }
 
 export async function examineDraft(worker: Worker, kind: Kind, slug: string, edit: Edit): Promise<Examined> {
-  return examine(worker, await applyEdit(worker, await readDefinition(dirOf(worker), kind, slug), edit));
+  return examine(worker, await applyEdit(worker, await readDefinition(getDir(worker), kind, slug), edit));
 }
 
 /** `version` is that of the file that the edit started from. A definition with errors of its own is not saved. */
-export async function saveDraft(
-  worker: Worker,
-  kind: Kind,
-  slug: string,
-  edit: Edit,
-  version: string | null,
-): Promise<Examined> {
-  const onDisk = await readDefinition(dirOf(worker), kind, slug);
+export async function saveDraft(worker: Worker, kind: Kind, slug: string, edit: Edit, version: string | null) {
+  const onDisk = await readDefinition(getDir(worker), kind, slug);
   if (onDisk.version !== version) throw changedOnDisk(onDisk.file, version);
   const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
@@ -118,5 +95,5 @@ export async function saveDraft(
   // An earlier team of this name may have been deleted by hand.
   if (version === null) await forgetAgents(worker.project.host, worker, [slug]);
   // The file is not read again: the version of a later change would let the next save overwrite it.
-  return { ...examined, version: writeDefinition(dirOf(worker), onDisk, draft.text) };
+  return { ...examined, version: writeDefinition(getDir(worker), onDisk, draft.text) };
 }

@@ -5,7 +5,7 @@ import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { type Consent, listChanges, refuseUnagreed } from "./consent.ts";
 import { forgetAgents } from "./forget.ts";
-import { differences, hashesOnDisk } from "./lock.ts";
+import { hashFolder, listChangedFiles } from "./lock.ts";
 import type { ImportStep } from "./plan.ts";
 import { replaceEntries } from "./write.ts";
 
@@ -23,8 +23,8 @@ export async function applySteps(
   const refuseChanged = (): void => {
     for (const { preview, onDisk } of changes) {
       const folder = join(dir, "agents", preview.slug);
-      const now = existsSync(folder) ? hashesOnDisk(folder) : undefined;
-      if (now && onDisk ? differences(onDisk, now).length === 0 : now === onDisk) continue;
+      const now = existsSync(folder) ? hashFolder(folder) : undefined;
+      if (now && onDisk ? listChangedFiles(onDisk, now).length === 0 : now === onDisk) continue;
       throw new DeptError("conflict", `agents/${preview.slug} has changed meanwhile.`, "Nothing was added. Try again.");
     }
   };

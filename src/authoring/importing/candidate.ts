@@ -26,6 +26,9 @@ export interface Candidate {
   folders?: string[];
 }
 
+/** The part of a candidate that depends on its format. */
+export type Contents = Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">;
+
 /** Something that was meant as an agent, and cannot be added. */
 export interface Skipped {
   slug: string;
@@ -47,7 +50,7 @@ export function toSlug(name: string | undefined, fallback: string): string {
 }
 
 /** A file called agent or manifest is known by its folder. */
-export function slugOfFile(path: string, rootName: string): string {
+export function deriveSlug(path: string, rootName: string): string {
   const stem = posix.parse(path).name.replace(/\.agent$/i, "");
   const folder = posix.basename(posix.dirname(path)).replace(/^\.$/, () => rootName);
   const name = (/^(agent|manifest|plugin)$/i.test(stem) ? folder : stem).normalize();
@@ -59,6 +62,6 @@ export function buildManifest(definition: object, more: Files = new Map()): Pick
   return { manifest: "agent.yaml", files: new Map([["agent.yaml", Buffer.from(text)], ...more]) };
 }
 
-export function unusedKeys(owner: string, keys: string[]): string[] {
+export function describeUnusedKeys(owner: string, keys: string[]): string[] {
   return keys.length > 0 ? [`${owner} ${keys.join(", ")}: Dept has no such setting.`] : [];
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
+import { sum } from "../../base/lists.ts";
 import { pinAddresses } from "../../policy/git/address.ts";
 import { runGit } from "../../policy/git/run-git.ts";
 import { MAX_SOURCE_BYTES, MAX_SOURCE_FILES, MIB } from "./tree.ts";
@@ -13,10 +14,7 @@ function tooLarge(): DeptError {
 }
 
 const measureFolder = (folder: string): number =>
-  readdirSync(folder).reduce(
-    (sum, file) => sum + (statSync(join(folder, file), { throwIfNoEntry: false })?.size ?? 0),
-    0,
-  );
+  sum(readdirSync(folder), (file) => statSync(join(folder, file), { throwIfNoEntry: false })?.size ?? 0);
 
 /** Writes the files of one commit under `scratch`. No hook, filter or submodule comes with them. */
 export async function clone(
@@ -28,7 +26,8 @@ export async function clone(
 ): Promise<{ root: string; commit: string }> {
   const url = address.href;
   const pinned = address.protocol === "file:" ? {} : await pinAddresses(address, allowPrivate);
-  const [root, gitDir] = [join(scratch, "files"), join(scratch, "git")];
+  const root = join(scratch, "files");
+  const gitDir = join(scratch, "git");
   const growth = new AbortController();
   const options = {
     cwd: scratch,
@@ -42,13 +41,11 @@ export async function clone(
     const { ok, stdout, stderr, isCut } = await runGit([`--git-dir=${gitDir}`, ...args], options);
     if (ok) return stdout.trim();
     if (isCut) throw tooLarge();
-    const cause = stderr
-      .split("\n")[0]
-      ?.replace(/^fatal: /, "")
-      .slice(0, 300);
+    const [firstLine = ""] = stderr.split("\n");
+    const cause = firstLine.replace(/^fatal: /, "").slice(0, 300);
     const remedy =
       "Check the URL and the ref. For a private or moved repository, clone it yourself and add the folder.";
-    throw new DeptError("usage", `${url} could not be fetched (${cause}).`, remedy);
+    refuse(`${url} could not be fetched (${cause}).`, remedy);
   };
   await git("init", "--quiet", "--bare");
   const watch = setInterval(() => {
@@ -56,8 +53,9 @@ export async function clone(
   }, WATCH_MS);
   await git("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref).finally(() => clearInterval(watch));
   const commit = await git("rev-parse", "--verify", "FETCH_HEAD^{commit}");
-  const sizes = (await git("ls-tree", "-r", "-l", commit)).split("\n").map((line) => Number(line.split(/\s+/)[3]) || 0);
-  if (sizes.length > MAX_SOURCE_FILES || sizes.reduce((sum, size) => sum + size) > MAX_SOURCE_BYTES) throw tooLarge();
+  const entries = (await git("ls-tree", "-r", "-l", commit)).split("\n");
+  const bytes = sum(entries, (line) => Number(line.split(/\s+/)[3]) || 0);
+  if (entries.length > MAX_SOURCE_FILES || bytes > MAX_SOURCE_BYTES) throw tooLarge();
   mkdirSync(root);
   await git(`--work-tree=${root}`, "read-tree", "--reset", "-u", commit);
   return { root, commit };

@@ -1,11 +1,12 @@
 import { posix } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { listGroups } from "../../base/lists.ts";
 import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { DATA_EXTENSIONS, parseSource } from "../../definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { asText, type Candidate, type Skipped, slugOfFile, toSlug } from "./candidate.ts";
+import { asText, type Candidate, deriveSlug, type Skipped, toSlug } from "./candidate.ts";
 import { fromManifest, isOwnMarkdown } from "./from-manifest.ts";
 import { fromMarkdown } from "./from-markdown.ts";
 import { fromPlugin, isPlugin } from "./from-plugin.ts";
@@ -18,11 +19,8 @@ const IN_OTHER_PARTS = /(^|\/)(skills|commands|templates|issue_template)\//i;
 const MANIFEST_KEYS = /\b(system_prompt|card_url|coding_agent)\b/;
 
 /** An agent that a source offers. A Markdown agent's access depends on the slug that it is given. */
-export interface Offer {
-  slug: string;
-  path: string;
+export interface Offer extends Pick<Candidate, "slug" | "path" | "folders"> {
   description?: string;
-  folders?: string[];
   as(slug: string): Candidate;
 }
 
@@ -33,14 +31,9 @@ export const createOffer = (candidate: Candidate, description?: string): Offer =
 });
 
 /** `isMeant` says that the file was named, or lies where agents do. Any other is an agent only if it looks like one. */
-async function findOffer(
-  tree: Tree,
-  path: string,
-  isMeant: boolean,
-  settings: ProjectDefinition,
-): Promise<Offer | undefined> {
+async function findOffer(tree: Tree, path: string, isMeant: boolean, settings: ProjectDefinition) {
   const original = await tree.text(path);
-  const base = { path, original, slug: slugOfFile(path, tree.name) };
+  const base = { path, original, slug: deriveSlug(path, tree.name) };
   const own = async (description: unknown): Promise<Offer> =>
     createOffer({ ...base, format: "dept", ...(await fromManifest(tree, path, original)) }, asText(description));
 
@@ -54,12 +47,8 @@ async function findOffer(
     if (isOwnMarkdown(tree, path, data)) return own(data.description);
     const isCommand = "allowed-tools" in data || "argument-hint" in data;
     if (!isMeant && (isCommand || !asText(data.name) || !asText(data.description))) return undefined;
-    const as = (slug: string): Candidate => ({
-      ...base,
-      slug,
-      format: "markdown",
-      ...fromMarkdown(matter, slug, settings),
-    });
+    const format = "markdown";
+    const as = (slug: string): Candidate => ({ ...base, slug, format, ...fromMarkdown(matter, slug, settings) });
     return { ...createOffer(as(toSlug(asText(data.name), base.slug)), asText(data.description)), as };
   }
   const isPackage = posix.basename(path) === "plugin.json";
@@ -68,10 +57,8 @@ async function findOffer(
   if (!isRecord(value) || findExcess(value)) return undefined;
   if (isPlugin(value)) {
     const slug = toSlug(asText(value.name), base.slug);
-    return createOffer(
-      { ...base, slug, format: "plugin", ...(await fromPlugin(tree, path, value)) },
-      asText(value.description),
-    );
+    const contents = await fromPlugin(tree, path, value);
+    return createOffer({ ...base, slug, format: "plugin", ...contents }, asText(value.description));
   }
   const isAgent =
     "system_prompt" in value || "coding_agent" in value || (isRecord(value.remote) && "card_url" in value.remote);
@@ -79,17 +66,12 @@ async function findOffer(
 }
 
 /** Those that share a slug are told apart by the first folder in which their paths differ, or else by a number. */
-function withOwnSlugs(offers: Offer[]): Offer[] {
-  const bySlug = new Map<string, Offer[]>();
-  for (const offer of offers) {
-    const key = offer.slug.toLowerCase();
-    bySlug.set(key, [...(bySlug.get(key) ?? []), offer]);
-  }
-  const taken = new Set(bySlug.keys());
-  return [...bySlug.values()].flatMap(([first, ...others]) => [
-    first as Offer,
+function makeSlugsUnique(offers: Offer[]): Offer[] {
+  const taken = new Set(offers.map(({ slug }) => slug.toLowerCase()));
+  return listGroups(offers, ({ slug }) => slug.toLowerCase()).flatMap(([first, ...others]) => [
+    first,
     ...others.map((offer) => {
-      const steps = first?.path.split("/") ?? [];
+      const steps = first.path.split("/");
       const own = offer.path.split("/").find((step, index) => step !== steps[index]) ?? "";
       let slug = toSlug(`${offer.slug}-${own.replace(/\.\w+$/, "")}`, offer.slug);
       for (let count = 2; taken.has(slug); count++) slug = `${offer.slug.slice(0, 58).toLowerCase()}-${count}`;
@@ -100,11 +82,7 @@ function withOwnSlugs(offers: Offer[]): Offer[] {
 }
 
 /** The agents in one file of a tree, or in all under one of its folders. */
-export async function findAgents(
-  tree: Tree,
-  start: string,
-  settings: ProjectDefinition,
-): Promise<{ offers: Offer[]; skipped: Skipped[] }> {
+export async function findAgents(tree: Tree, start: string, settings: ProjectDefinition) {
   const isFile = tree.stat(start)?.isFile() === true;
   const { files, links } = isFile ? { files: [start], links: [] } : tree.list(start);
   const isMeant = (path: string): boolean => isFile || IN_AGENTS.test(`${tree.name}/${path}`);
@@ -113,12 +91,10 @@ export async function findAgents(
     (isFile || !(NOT_AGENTS.test(path) || IN_OTHER_PARTS.test(posix.relative(start, path))));
   const offers: Offer[] = [];
   const skipped: Skipped[] = [];
-  const skip = (path: string, reason: string): void => {
-    skipped.push({ slug: slugOfFile(path, tree.name), path, reason });
-  };
+  const skip = (path: string, reason: string) => skipped.push({ slug: deriveSlug(path, tree.name), path, reason });
   for (const link of links.filter(mayBeAgent).filter(isMeant))
     skip(link, "It is a link, and links are not followed.\nAdd the file itself.");
-  // A large file elsewhere, such as a lock file, is not worth a word.
+  // A large file elsewhere, such as a lock file, is skipped silently.
   const isSmall = (path: string): boolean => (tree.stat(path)?.size ?? 0) <= MAX_FILE_BYTES;
   for (const path of files.filter((file) => mayBeAgent(file) && (isMeant(file) || isSmall(file)))) {
     try {
@@ -136,5 +112,5 @@ export async function findAgents(
   const brought = offers.flatMap((offer) => (offer.folders ?? []).map((folder) => ({ folder, by: offer.path })));
   const standsAlone = ({ path }: { path: string }): boolean =>
     !brought.some(({ folder, by }) => by !== path && path.startsWith(`${folder}/`));
-  return { offers: withOwnSlugs(offers.filter(standsAlone)), skipped: skipped.filter(standsAlone) };
+  return { offers: makeSlugsUnique(offers.filter(standsAlone)), skipped: skipped.filter(standsAlone) };
 }

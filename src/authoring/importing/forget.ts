@@ -16,7 +16,8 @@ const listEntries = (folder: string): string[] => (isFolder(folder) ? readdirSyn
 
 /** They are moved and not deleted, since they may hold the only copy of some work. `openWorkspace` gives their names. */
 function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
-  const [root, time] = [join(stateDir, "workspaces"), Date.now()];
+  const root = join(stateDir, "workspaces");
+  const time = Date.now();
   let count = 0;
   for (const context of listEntries(root)) {
     for (const place of listEntries(join(root, context))) {

@@ -1,5 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { parseHosts } from "../../definitions/compile/reach.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Project } from "../../engine/project.ts";
 import { asText, buildManifest, type Candidate, toSlug } from "./candidate.ts";
@@ -33,8 +34,7 @@ async function fetchCard(project: Project, url: string, signal: AbortSignal): Pr
 /** In versions 1.0 and 0.3. */
 function listHosts(card: Card): string[] {
   const interfaces = [card, ...listRecords(card.supportedInterfaces), ...listRecords(card.additionalInterfaces)];
-  const urls = interfaces.map(({ url }) => asText(url) ?? "").filter((url) => /^https?:/i.test(url));
-  return urls.flatMap((url) => (URL.canParse(url) ? new URL(url).host : []));
+  return parseHosts(interfaces.map(({ url }) => asText(url) ?? "").filter((url) => /^https?:/i.test(url)));
 }
 
 /** How a key is sent under one of the card's schemes, if Dept can do that. */
@@ -64,13 +64,6 @@ export async function fromCard(project: Project, url: string, signal: AbortSigna
   };
   const leftOut = slot && !sending ? ["Its way to sign in: Dept sends the slot's key as a bearer token."] : [];
   const slug = toSlug(asText(card.name), "remote");
-  return {
-    slug,
-    path: "",
-    format: "a2a",
-    original: JSON.stringify(card),
-    hosts,
-    leftOut,
-    ...buildManifest(definition),
-  };
+  const original = JSON.stringify(card);
+  return { slug, path: "", format: "a2a", original, hosts, leftOut, ...buildManifest(definition) };
 }

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { parseSource } from "../../definitions/parse/read-source.ts";
 import { agentSchema, KITS } from "../../kits/index.ts";
 import type { Kit } from "../../kits/kit.ts";
-import type { Candidate, Files } from "./candidate.ts";
+import type { Contents, Files } from "./candidate.ts";
 import type { Tree } from "./tree.ts";
 
 export const FOLDER_KEYS = KITS.flatMap((kit: Kit) => kit.folderKeys ?? []);
@@ -29,19 +29,16 @@ function getFolder(tree: Tree, path: string, key: string, written: string): stri
   const isHidden = /(^|\/)\./.test(posix.relative(posix.dirname(path), folder).replace(/^(\.\.(\/|$))+/, ""));
   if (!/^([/\\]|\w:)/.test(written) && folder !== "." && !isHidden && tree.stat(folder)?.isDirectory()) return folder;
   const remedy = "Add a folder that holds both the manifest and that one. Links and hidden folders are not followed.";
-  throw new DeptError("usage", `Its ${key}, ${written.slice(0, 200)}, is not a folder within the source.`, remedy);
+  refuse(`Its ${key}, ${written.slice(0, 200)}, is not a folder within the source.`, remedy);
 }
 
-/** One of Dept's own. Its text is kept, comments and all, but for the places of its folders. */
-export async function fromManifest(
-  tree: Tree,
-  path: string,
-  text: string,
-): Promise<Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">> {
+/** A manifest written for Dept. Its text and comments are kept, and only the paths of its folders change. */
+export async function fromManifest(tree: Tree, path: string, text: string): Promise<Contents> {
   const manifest = `agent${posix.extname(path).toLowerCase()}`;
   const { value } = await parseSource(manifest, text);
   const definition = isRecord(value) ? { ...value } : {};
-  const [leftOut, folders]: [string[], string[]] = [[], []];
+  const leftOut: string[] = [];
+  const folders: string[] = [];
   const files: Files = new Map();
   for (const key of FOLDER_KEYS) {
     const written = definition[key];
@@ -53,7 +50,7 @@ export async function fromManifest(
     if (copied.size === 0) leftOut.push(`Its ${key}: the folder ${folder} holds no file.`);
     definition[key] = copied.size > 0 ? key : undefined;
   }
-  const { rewriteFile: rewritten } = await import("../rewrite/text.ts");
-  const moved = folders.length > 0 ? await rewritten(manifest, text, JSON.parse(JSON.stringify(definition))) : text;
+  const { rewriteFile } = await import("../rewrite/text.ts");
+  const moved = folders.length > 0 ? await rewriteFile(manifest, text, JSON.parse(JSON.stringify(definition))) : text;
   return { manifest, files: new Map([[manifest, Buffer.from(moved)], ...files]), leftOut, folders };
 }

@@ -1,21 +1,18 @@
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import type { FrontMatter } from "../../definitions/parse/front-matter.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { asText, buildManifest, type Candidate, unusedKeys } from "./candidate.ts";
+import type { Contents } from "./candidate.ts";
+import { asText, buildManifest, describeUnusedKeys } from "./candidate.ts";
 import { mapTools } from "./map-tools.ts";
 
 const CARRIED = ["name", "description", "tools", "disallowedTools", "model", "temperature"];
 const MAX_TOOL_CHARACTERS = 16_000;
 
 /** An agent written for Claude Code or a similar tool. `slug` is the one that it will have here. */
-export function fromMarkdown(
-  { data, body }: FrontMatter,
-  slug: string,
-  settings: ProjectDefinition,
-): Pick<Candidate, "manifest" | "files" | "leftOut"> {
-  if (!body) throw new DeptError("usage", "The file has no prompt.", "Write it after the front matter.");
+export function fromMarkdown({ data, body }: FrontMatter, slug: string, settings: ProjectDefinition): Contents {
+  if (!body) refuse("The file has no prompt.", "Write it after the front matter.");
   if (JSON.stringify([data.tools, data.disallowedTools]).length > MAX_TOOL_CHARACTERS) {
-    throw new DeptError("usage", `Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.`, "Shorten it.");
+    refuse(`Its list of tools is longer than ${MAX_TOOL_CHARACTERS} characters.`, "Shorten it.");
   }
   const { keys, leftOut } = mapTools(data, slug, settings);
   const model = asText(data.model);
@@ -32,7 +29,7 @@ export function fromMarkdown(
     leftOut: [
       ...leftOut,
       ...(model && model !== "inherit" ? [`The model ${model}: it uses the project's, until you give it one.`] : []),
-      ...unusedKeys("Front matter", others),
+      ...describeUnusedKeys("Front matter", others),
     ],
   };
 }

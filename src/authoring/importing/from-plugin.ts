@@ -1,9 +1,10 @@
 import { posix } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { credentialSlot } from "../../definitions/schemas/common.ts";
-import { asText, buildManifest, type Candidate, type Files, unusedKeys } from "./candidate.ts";
+import type { Contents } from "./candidate.ts";
+import { asText, buildManifest, describeUnusedKeys, type Files } from "./candidate.ts";
 import type { Tree } from "./tree.ts";
 
 const EXTENSION = "cloud.findagent";
@@ -31,25 +32,21 @@ function toSlot(slot: unknown, leftOut: string[]): unknown {
   if (!isRecord(slot)) return slot;
   const isKnown = (key: string): boolean => Object.hasOwn(credentialSlot.shape, key);
   const others = Object.keys(slot).filter((key) => !isKnown(key) && !SLOT_LABELS.includes(key));
-  leftOut.push(...unusedKeys(`The slot ${asText(slot.ref)}'s`, others));
+  leftOut.push(...describeUnusedKeys(`The slot ${asText(slot.ref)}'s`, others));
   if (slot.required === false) leftOut.push(`That the slot ${asText(slot.ref)} is optional: a run needs its key.`);
   return Object.fromEntries(Object.entries(slot).filter(([key]) => isKnown(key)));
 }
 
 /** An Agent Plugins package. Its tools are carried as they are: an unknown key may be a gate, so it is an error. */
-export async function fromPlugin(
-  tree: Tree,
-  path: string,
-  plugin: Record<string, unknown>,
-): Promise<Pick<Candidate, "manifest" | "files" | "leftOut" | "folders">> {
+export async function fromPlugin(tree: Tree, path: string, plugin: Record<string, unknown>): Promise<Contents> {
   const at = (part: string): string => posix.join(posix.dirname(path), part);
   const { [EXTENSION]: own, ...extensions } = asRecord(plugin.extensions);
   const { actions, ...settings } = asRecord(own);
   const { tools, credential_slots: slots, guardrails, ...others } = asRecord(actions);
   const leftOut = [
     ...Object.entries(PARTS).flatMap(([part, why]) => (tree.stat(at(part)) ? `${part}: ${why}` : [])),
-    ...unusedKeys("The extension", Object.keys(extensions)),
-    ...unusedKeys(EXTENSION, Object.keys({ ...settings, ...others })),
+    ...describeUnusedKeys("The extension", Object.keys(extensions)),
+    ...describeUnusedKeys(EXTENSION, Object.keys({ ...settings, ...others })),
   ];
   const skills: Files = tree.stat(at("skills"))?.isDirectory() ? tree.copy(at("skills"), "skills", leftOut) : new Map();
   const instructions = skills.delete(INSTRUCTIONS) ? await tree.text(at(INSTRUCTIONS)) : "";
@@ -60,7 +57,7 @@ export async function fromPlugin(
   }
   const description = asText(plugin.description);
   const prompt = asText(parseFrontMatter(instructions)?.body ?? instructions) ?? description;
-  if (!prompt) throw new DeptError("usage", "The package has no instructions.", `Write them in ${INSTRUCTIONS}.`);
+  if (!prompt) refuse("The package has no instructions.", `Write them in ${INSTRUCTIONS}.`);
   if (!instructions) leftOut.push(`${INSTRUCTIONS}: there is none, so the description is the prompt.`);
   const definition = {
     name: asText(plugin.name),

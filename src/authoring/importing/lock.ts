@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { z } from "zod";
 import type { Listing } from "../../definitions/parse/discover.ts";
@@ -40,10 +40,10 @@ export function findAgentFolder({ kind, file }: Listing): string | undefined {
   return kind === "agent" && file.split("/").length === 3 ? posix.dirname(file) : undefined;
 }
 
-/** Gives nothing for an agent that was written here, or whose lock is spoilt. */
+/** Returns undefined for an agent that was written here, or whose lock is not valid. */
 export function readLock(dir: string, listing: Listing): Lock | undefined {
   const folder = findAgentFolder(listing);
-  if (!folder || !existsSync(join(dir, folder, LOCK_FILE))) return undefined;
+  if (!folder) return undefined;
   try {
     return lockSchema.parse(JSON.parse(readFileSync(join(dir, folder, LOCK_FILE), "utf8").trim()));
   } catch {
@@ -51,18 +51,18 @@ export function readLock(dir: string, listing: Listing): Lock | undefined {
   }
 }
 
-export function hashesOnDisk(folder: string, within = ""): Hashes {
+export function hashFolder(folder: string, within = ""): Hashes {
   const hashes = readdirSync(join(folder, within), { withFileTypes: true }).flatMap((entry) => {
     const path = posix.join(within, entry.name);
     if (path === LOCK_FILE || entry.name === ".DS_Store") return [];
-    if (entry.isDirectory()) return Object.entries(hashesOnDisk(folder, path));
+    if (entry.isDirectory()) return Object.entries(hashFolder(folder, path));
     return [[path, entry.isFile() ? hashFile(readFileSync(join(folder, path))) : "not a file"]];
   });
   return Object.fromEntries(hashes);
 }
 
 /** The files that are new, changed or gone. */
-export function differences(before: Hashes, after: Hashes): string[] {
+export function listChangedFiles(before: Hashes, after: Hashes): string[] {
   return Object.keys({ ...before, ...after })
     .filter((file) => before[file] !== after[file])
     .sort();

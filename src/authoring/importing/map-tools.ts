@@ -19,7 +19,7 @@ const NO_MATCH: Partial<Record<Kind, string>> = {
   spawn: "put it in a department, or list those that it may start in sub_agents.",
 };
 
-interface Named {
+interface ToolName {
   written: string;
   kind?: Kind;
   /** The `git:*` of `Bash(git:*)`. */
@@ -35,7 +35,7 @@ function parseNames(tools: unknown): string[] {
   return tools.match(/[^\s,()[\]"']+(?: ?\([^)]*\)?)?/g) ?? [];
 }
 
-function parse(written: string): Named {
+function parseToolName(written: string): ToolName {
   const [name = "", scope] = written.replace(/\)$/, "").split(/ ?\(/, 2);
   const kind = (Object.keys(KINDS) as Kind[]).find((one) => KINDS[one].split(" ").includes(name.toLowerCase()));
   const [prefix, server, ...rest] = name.split("__");
@@ -43,13 +43,18 @@ function parse(written: string): Named {
   return { written, kind, scope, mcp: prefix === "mcp" && server ? { server, tool } : undefined };
 }
 
-const findDomain = ({ kind, scope }: Named): string | undefined =>
+const findDomain = ({ kind, scope }: ToolName): string | undefined =>
   kind === "fetch" && scope?.startsWith("domain:") && parseHost(scope.slice(7)) ? scope.slice(7) : undefined;
 
-function whyNot(named: Named, denied: Named[], slug: string, settings: WrittenProject): string | undefined {
+function explainRefusal(
+  named: ToolName,
+  denied: ToolName[],
+  slug: string,
+  settings: WrittenProject,
+): string | undefined {
   const { kind, scope, mcp } = named;
   // A writable workspace can be read too, and a terminal comes with a workspace.
-  const rulesOut = (other: Named): boolean =>
+  const rulesOut = (other: ToolName): boolean =>
     mcp
       ? other.mcp !== undefined &&
         [mcp.server, "*"].includes(other.mcp.server) &&
@@ -67,7 +72,7 @@ function whyNot(named: Named, denied: Named[], slug: string, settings: WrittenPr
   return kind ? NO_MATCH[kind] : "Dept has no such tool.";
 }
 
-function listServers(given: Named[]): WrittenAgent["mcp_servers"] {
+function listServers(given: ToolName[]): WrittenAgent["mcp_servers"] {
   const uses = given.flatMap(({ mcp }) => mcp ?? []);
   const servers = [...new Set(uses.map(({ server }) => server))].map((name) => {
     const tools = uses.filter(({ server }) => server === name).map(({ tool }) => tool);
@@ -85,10 +90,10 @@ export function mapTools(
   if (tools === undefined || tools === null || tools === "*") {
     return { keys: {}, leftOut: ["Inherited tools: it names none, so it gets none. Add those that it needs."] };
   }
-  const denied = [...new Set(parseNames(disallowedTools))].map(parse);
+  const denied = [...new Set(parseNames(disallowedTools))].map(parseToolName);
   const refused = new Map<string, string[]>();
-  const given = [...new Set(parseNames(tools))].map(parse).filter((named) => {
-    const reason = whyNot(named, denied, slug, settings);
+  const given = [...new Set(parseNames(tools))].map(parseToolName).filter((named) => {
+    const reason = explainRefusal(named, denied, slug, settings);
     if (reason) refused.set(reason, [...(refused.get(reason) ?? []), named.written]);
     return !reason;
   });

@@ -1,24 +1,22 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { DeptError, formatProblem } from "../../base/errors.ts";
+import { DeptError, formatProblem, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
+import { groupBy } from "../../base/lists.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import { suggest } from "../../base/suggest.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { Project } from "../../engine/project.ts";
-import type { Candidate, Files, Format, Skipped } from "./candidate.ts";
+import type { Candidate, Files, Skipped } from "./candidate.ts";
 import type { Offer } from "./find-agents.ts";
-import { differences, type Hashes, hashesOnDisk, hashFiles, LOCK_FILE, type Lock, readLock } from "./lock.ts";
+import { type Hashes, hashFiles, hashFolder, LOCK_FILE, type Lock, listChangedFiles, readLock } from "./lock.ts";
 import type { OpenSource } from "./open-source.ts";
-import { fileOf, type Vetted, vet } from "./vet.ts";
+import { getManifestPath, type Vetted, vet } from "./vet.ts";
 import { collectWants, type Wants } from "./wants.ts";
 import { findWidenings } from "./widening.ts";
 
 /** What adding one agent would do. */
-export interface Preview {
-  slug: string;
-  path: string;
-  format: Format;
+export interface Preview extends Pick<Candidate, "slug" | "path" | "format"> {
   description?: string;
   change: "new" | "update" | "none";
   wants: Wants;
@@ -57,31 +55,26 @@ export interface Choice {
 const describeOrigin = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
   source.includes("://") ? `${source.replace(/\.git$/, "")} ${path}`.trim() : posix.join(source, path);
 
-function choose(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Choice): Candidate[] {
-  const earlier = new Map<string, string[]>();
-  for (const [slug, lock] of locks)
-    earlier.set(describeOrigin(lock), [...(earlier.get(describeOrigin(lock)) ?? []), slug]);
+function chooseCandidates(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Choice): Candidate[] {
+  const earlier = groupBy(locks, ([, lock]) => describeOrigin(lock));
   // One that was added under another name keeps it.
-  const slugHere = ({ slug, path }: Offer): string => {
-    const slugs = earlier.get(describeOrigin({ source: opened.source, path })) ?? [];
+  const getLocalSlug = ({ slug, path }: Offer): string => {
+    const slugs = earlier.get(describeOrigin({ source: opened.source, path }))?.map(([added]) => added) ?? [];
     return slugs.includes(slug) ? slug : (slugs[0] ?? slug);
   };
   const named = agents?.map((given) => {
-    const isIt = ({ slug, path }: Pick<Offer, "slug" | "path">): boolean => [slug, path].includes(given.normalize());
-    const offer = opened.offers.find((one) => slugHere(one) === given) ?? opened.offers.find(isIt);
+    const isGiven = ({ slug, path }: Pick<Offer, "slug" | "path">): boolean => [slug, path].includes(given.normalize());
+    const offer = opened.offers.find((one) => getLocalSlug(one) === given) ?? opened.offers.find(isGiven);
     if (offer) return offer;
-    const skipped = opened.skipped.find(isIt);
+    const skipped = opened.skipped.find(isGiven);
     if (skipped) throw explainRefusal([skipped]);
-    throw new DeptError(
-      "not_found",
-      `The source has no agent "${given}".`,
-      suggest(given, opened.offers.map(slugHere)),
-    );
+    const remedy = suggest(given, opened.offers.map(getLocalSlug));
+    throw new DeptError("not_found", `The source has no agent "${given}".`, remedy);
   });
   const chosen = [...new Set(named ?? opened.offers)];
-  if (as === undefined) return chosen.map((offer) => offer.as(slugHere(offer)));
-  if (!isName(as.normalize())) throw new DeptError("usage", `"${as}" is not a valid slug.`, NAME_RULE);
-  if (chosen.length > 1) throw new DeptError("usage", "Only one agent can be given a name.", "Choose one.");
+  if (as === undefined) return chosen.map((offer) => offer.as(getLocalSlug(offer)));
+  if (!isName(as.normalize())) refuse(`"${as}" is not a valid slug.`, NAME_RULE);
+  if (chosen.length > 1) refuse("Only one agent can be given a name.", "Choose one.");
   return chosen.map((offer) => offer.as(as.normalize()));
 }
 
@@ -89,13 +82,9 @@ function explainRefusal(skipped: Skipped[]): DeptError {
   return new DeptError("usage", skipped.map(({ slug, path, reason }) => `${path || slug}: ${reason}`).join("\n"));
 }
 
-/** Only an agent that was added is ever replaced. On some disks, names that differ in case are one. */
-function whyTaken(
-  { catalog, host }: Project,
-  locks: Map<string, Lock>,
-  slug: string,
-  planned: Set<string>,
-): string | undefined {
+/** Returns why the slug cannot be had. Only an added agent is replaced, and some disks ignore letter case. */
+function claimSlug(project: Project, locks: Map<string, Lock>, slug: string, planned: Set<string>): string | undefined {
+  const { catalog, host } = project;
   const remedy = "Add it under another name, with --as.";
   const lower = slug.toLowerCase();
   if (lower === "readme") return `The slug "${slug}" cannot be used.\n${remedy}`;
@@ -118,55 +107,42 @@ function planStep(
   const { source, ref, commit } = opened;
   const { agent, problems } = vetted;
   const { dir, settings, env } = project.host;
-  const content = sha256(candidate.original);
   // A manifest may name any folder beside it, which on this machine may be one of the operator's own.
   const folders = files.size > 1 ? candidate.folders?.map((path) => describeOrigin({ source, path })) : undefined;
-  const brings = (folder: string): string => `brings a copy of ${folder}`;
-  const lock: Lock = {
-    source,
-    ref,
-    commit,
-    path: path || undefined,
-    format,
-    sha256: content,
-    hosts,
-    folders,
-    files: hashFiles(files),
-  };
-  const { kits } = project.catalog;
-  const wants = collectWants({ agent, slug, kits }, settings, hosts);
-  wants.other.push(...(folders ?? []).map(brings));
-  const onDisk = old && hashesOnDisk(join(dir, "agents", slug));
+  const describeCopy = (folder: string): string => `brings a copy of ${folder}`;
+  const origin = { source, ref, commit, path: path || undefined };
+  const lock: Lock = { ...origin, format, sha256: sha256(candidate.original), hosts, folders, files: hashFiles(files) };
+  const subject = { agent, slug, kits: project.catalog.kits };
+  const wants = collectWants(subject, settings, hosts);
+  wants.other.push(...(folders ?? []).map(describeCopy));
+  const onDisk = old && hashFolder(join(dir, "agents", slug));
   const isMoved = old && describeOrigin(old) !== describeOrigin(lock);
-  const isSame = old && !isMoved && old.sha256 === content && differences(old.files, lock.files).length === 0;
-  // The agent as it stands is the measure, so a gate that was added here is not dropped in silence.
-  const standing = project.catalog.agents.get(slug)?.value ?? { system_prompt: "" };
-  const before = {
-    agent: standing,
-    slug,
-    kits,
-    wants: collectWants({ agent: standing, slug, kits }, settings, old?.hosts),
-  };
-  const held = wants.keys.filter(({ name }) => env[name]?.trim());
+  const isSame = old && !isMoved && old.sha256 === lock.sha256 && listChangedFiles(old.files, lock.files).length === 0;
+  const widens = isMoved
+    ? [`takes the place, grants, stored keys and workspaces of the one from ${describeOrigin(old)}`]
+    : [];
+  if (old && !isSame) {
+    // It is compared with the agent as it is now, so a gate that was added here is not dropped in silence.
+    const current = { ...subject, agent: project.catalog.agents.get(slug)?.value ?? { system_prompt: "" } };
+    const before = { ...current, wants: collectWants(current, settings, old.hosts) };
+    widens.push(...findWidenings(before, { ...subject, wants }, settings));
+    widens.push(...(folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(describeCopy));
+  }
+  const keyWarnings = wants.keys
+    .filter(({ name }) => env[name]?.trim())
+    .map(({ name, hosts }) => `${name} is already set here, and would go to ${hosts.join(", ") || "its programs"}.`);
   const preview: Omit<Preview, "digest"> = {
-    ...{ slug, path, format, description: agent.description, wants },
+    slug,
+    path,
+    format,
+    description: agent.description,
+    wants,
     change: isSame ? "none" : old ? "update" : "new",
-    warnings: [
-      ...held.map(
-        ({ name, hosts }) => `${name} is already set here, and would go to ${hosts.join(", ") || "its programs"}.`,
-      ),
-      ...problems.map(({ message }) => message),
-    ],
+    warnings: [...keyWarnings, ...problems.map(({ message }) => message)],
     left_out: candidate.leftOut,
-    widens: [
-      ...(isMoved
-        ? [`takes the place, grants, stored keys and workspaces of the one from ${describeOrigin(old)}`]
-        : []),
-      ...(old && !isSame ? findWidenings(before, { agent, slug, kits, wants }, settings) : []),
-      ...(old && !isSame ? (folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(brings) : []),
-    ],
-    edited: old && onDisk ? differences(old.files, onDisk) : [],
-    file: fileOf(candidate),
+    widens,
+    edited: old && onDisk ? listChangedFiles(old.files, onDisk) : [],
+    file: getManifestPath(candidate),
     text: String(files.get(candidate.manifest)),
     files: [...files.keys()],
   };
@@ -190,8 +166,8 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
   const keeps = ({ slug, path }: Candidate, reason: string | undefined): boolean =>
     !(reason && skipped.push({ slug, path, reason }));
   const planned = new Set<string>();
-  let candidates = choose(opened, locks, choice).filter((one) =>
-    keeps(one, whyTaken(project, locks, one.slug, planned)),
+  let candidates = chooseCandidates(opened, locks, choice).filter((one) =>
+    keeps(one, claimSlug(project, locks, one.slug, planned)),
   );
   let vetted: Map<Candidate, Vetted>;
   // One that is dropped may be the sub-agent of another.

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Catalog, refuseBadSettings } from "../../definitions/catalog.ts";
 import { listResources } from "../../definitions/compile/programs.ts";
 import { listAgentSlugs } from "../../definitions/compile/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
-import { type Forgotten, forgetAgents } from "./forget.ts";
-import { differences, findAgentFolder, hashesOnDisk, readLock } from "./lock.ts";
+import { forgetAgents } from "./forget.ts";
+import { findAgentFolder, hashFolder, listChangedFiles, readLock } from "./lock.ts";
 import { replaceEntries } from "./write.ts";
 
 export interface Removal {
@@ -22,10 +22,8 @@ export interface Removal {
 /** A file with errors may have lost the very line that names the agent, so its text is searched. */
 function mentions(path: string, slug: string): boolean {
   try {
-    return readFileSync(path, "utf8")
-      .normalize()
-      .split(/[^\p{L}\p{M}\p{N}_.-]+/u)
-      .includes(slug);
+    const text = readFileSync(path, "utf8").normalize();
+    return text.split(/[^\p{L}\p{M}\p{N}_.-]+/u).includes(slug);
   } catch {
     return true;
   }
@@ -45,9 +43,7 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   refuseBadSettings(catalog);
   const slug = given.normalize();
   const listing = catalog.files.get(slug);
-  if (listing?.kind === "department") {
-    throw new DeptError("usage", `${slug} is a department.`, `To remove it, delete ${listing.file}.`);
-  }
+  if (listing?.kind === "department") refuse(`${slug} is a department.`, `To remove it, delete ${listing.file}.`);
   if (!listing)
     throw new DeptError("not_found", `There is no agent "${slug}".`, suggest(slug, listAgentSlugs(catalog)));
   const users = findUsers(catalog, host.dir, slug);
@@ -60,15 +56,11 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   }
   const path = findAgentFolder(listing) ?? listing.file;
   const lock = readLock(host.dir, listing);
-  return { slug, path, isOnlyCopy: !lock || differences(lock.files, hashesOnDisk(join(host.dir, path))).length > 0 };
+  return { slug, path, isOnlyCopy: !lock || listChangedFiles(lock.files, hashFolder(join(host.dir, path))).length > 0 };
 }
 
 /** Access goes first, so that a failure in between leaves less of it and not more. */
-export async function removeAgent(
-  { host }: Project,
-  worker: Worker | undefined,
-  { slug, path }: Removal,
-): Promise<Forgotten> {
+export async function removeAgent({ host }: Project, worker: Worker | undefined, { slug, path }: Removal) {
   const forgotten = await forgetAgents(host, worker, [slug]);
   replaceEntries(host.dir, new Map([[posix.basename(path), undefined]]));
   return forgotten;

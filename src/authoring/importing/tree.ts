@@ -1,7 +1,8 @@
 import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { join, posix } from "node:path";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { sum } from "../../base/lists.ts";
 import { readSmallFile } from "../../definitions/parse/read-source.ts";
 import type { Files } from "./candidate.ts";
 
@@ -27,9 +28,10 @@ export class Tree {
     this.root = root;
   }
 
-  /** Gives nothing for a path that is missing, or passes through a link. */
+  /** Returns undefined for a path that is missing, or passes through a link. */
   stat(path: string): Stats | undefined {
-    let [at, stats]: [string, Stats | undefined] = [this.root, lstatSync(this.root)];
+    let at = this.root;
+    let stats: Stats | undefined = lstatSync(at);
     for (const step of path.split("/")) {
       if (!stats?.isDirectory() || step === ".." || /[\\\0]/.test(step) || step.length > 255) return undefined;
       at = join(at, step);
@@ -69,17 +71,17 @@ export class Tree {
   /** A folder's files under the name `as`. None keeps its mode, so none can be run. */
   copy(folder: string, as: string, leftOut: string[]): Files {
     const { files, links } = this.list(folder);
-    const bytes = files.reduce((sum, file) => sum + (this.stat(file)?.size ?? 0), 0);
+    const bytes = sum(files, (file) => this.stat(file)?.size ?? 0);
     if (files.length > MAX_FOLDER_FILES || bytes > MAX_FOLDER_BYTES) {
       const limits = `${MAX_FOLDER_FILES} files or ${MAX_FOLDER_BYTES / MIB} MiB`;
-      throw new DeptError("usage", `The folder ${folder} holds more than ${limits}.`, "Copy this agent by hand.");
+      refuse(`The folder ${folder} holds more than ${limits}.`, "Copy this agent by hand.");
     }
     this.#count(bytes);
     leftOut.push(...links.map((link) => `${link}: links are not followed.`));
     try {
       return new Map(files.map((file) => [`${as}${file.slice(folder.length)}`, readFileSync(join(this.root, file))]));
     } catch (error) {
-      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
+      refuse(`${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
     }
   }
 
@@ -87,7 +89,7 @@ export class Tree {
     try {
       return readdirSync(join(this.root, folder), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch (error) {
-      throw new DeptError("usage", `${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
+      refuse(`${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
     }
   }
 

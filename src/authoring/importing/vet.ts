@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Problem } from "../../base/errors.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
+import { withScratchFolder } from "../../base/scratch.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
+import { listDepartmentsWith } from "../../definitions/catalog.ts";
 import { loadCatalog } from "../../definitions/load.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Candidate } from "./candidate.ts";
@@ -16,26 +16,23 @@ export interface Vetted {
   problems: Problem[];
 }
 
-export const fileOf = ({ slug, manifest }: Candidate): string => `agents/${slug}/${manifest}`;
+export const getManifestPath = ({ slug, manifest }: Candidate): string => `agents/${slug}/${manifest}`;
 
 const isAboutFolder = ({ path }: Problem): boolean => FOLDER_KEYS.some((key) => key === path?.[0]);
 
 /** The checks of an agent's folders read the disk, so those are tried in a project of their own. */
-async function problemsOfFolders({ kits }: Catalog, withFolders: Candidate[]): Promise<Problem[]> {
+async function checkFolders({ kits }: Catalog, withFolders: Candidate[]): Promise<Problem[]> {
   if (withFolders.length === 0) return [];
-  const dir = mkdtempSync(join(tmpdir(), "dept-add-"));
-  try {
+  return withScratchFolder("dept-add-", async (dir) => {
     for (const { slug, files } of withFolders) writeFiles(join(dir, "agents", slug), files);
     return (await loadCatalog({ dir, env: {}, kits })).problems.filter(isAboutFolder);
-  } finally {
-    rmSync(dir, { recursive: true, force: true });
-  }
+  });
 }
 
-function problemsOfSize(candidate: Candidate): Problem[] {
+function checkSize(candidate: Candidate): Problem[] {
   if ((candidate.files.get(candidate.manifest)?.length ?? 0) <= MAX_FILE_BYTES) return [];
   const message = `Its manifest would be larger than ${MAX_FILE_BYTES / 1024} KiB.`;
-  return [{ severity: "error", file: fileOf(candidate), line: 1, message, remedy: "Shorten it." }];
+  return [{ severity: "error", file: getManifestPath(candidate), line: 1, message, remedy: "Shorten it." }];
 }
 
 /** What `dept check` would say of each, were they all added, with the errors that it gives a department or another agent. */
@@ -43,16 +40,16 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
   const drafts = candidates.map((candidate) => ({
     slug: candidate.slug,
     kind: "agent" as const,
-    file: fileOf(candidate),
+    file: getManifestPath(candidate),
     replaces: now.files.get(candidate.slug)?.file,
     text: String(candidate.files.get(candidate.manifest)),
   }));
   const then = await loadCatalog({ dir: now.dir, env: now.env, kits: now.kits }, ...drafts);
   const withFolders = candidates.filter(({ files }) => files.size > 1);
-  const triedApart = new Set(withFolders.map(fileOf));
+  const triedApart = new Set(withFolders.map(getManifestPath));
   const all = [
     ...then.problems.filter((one) => !(triedApart.has(one.file) && isAboutFolder(one))),
-    ...(await problemsOfFolders(now, withFolders)),
+    ...(await checkFolders(now, withFolders)),
   ];
   const known = new Set(now.problems.map(({ file, message }) => `${file} ${message}`));
   const drafted = new Set(drafts.map(({ file }) => file));
@@ -63,11 +60,9 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
     candidates.map((candidate) => {
       const { slug } = candidate;
       const own = `agents/${slug}/`;
-      const teams = [...then.departments.values()].filter(({ value }) =>
-        value.members.some((one) => one.agent === slug),
-      );
+      const teams = listDepartmentsWith(then, slug);
       const problems = [
-        ...problemsOfSize(candidate),
+        ...checkSize(candidate),
         ...all.filter(({ file }) => file.startsWith(own)),
         ...fresh.filter(({ file, message }) => teams.some((team) => team.file === file) || message.includes(own)),
       ];

@@ -7,20 +7,12 @@ import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { describeGate, type GatedTool, writesOutside } from "../../definitions/tool-traits.ts";
 
 /** All that a manifest asks for. */
-export interface Wants {
-  hosts: string[];
-  /** `name` is its variable, or `<agent>/<slot>` for a key that is only ever stored. */
-  keys: { slot: string; name: string; hosts: string[] }[];
-  /** `gate` is "always", or the condition under which a call waits for a person. */
-  writes: { tool: string; request?: string; gate: string | null }[];
-  reads: string[];
-  other: string[];
-}
+export type Wants = ReturnType<typeof collectWants>;
 
 export const describeRequest = ({ action }: GatedTool): string | undefined =>
   action?.type === "http" ? `${action.method ?? "GET"} ${action.url}` : undefined;
 
-/** A stranger's word that a POST only reads is not taken. */
+/** A POST counts as a write even when the manifest says that it only reads. */
 export const isPossibleWrite = (tool: GatedTool): boolean =>
   writesOutside(tool) || !/^(GET|HEAD) /.test(describeRequest(tool) ?? "GET ");
 
@@ -32,21 +24,22 @@ export function listSpawnable({ sub_agents }: AgentDefinition): string[] {
 export const listModels = ({ model, fallback_models = [] }: AgentDefinition): string[] =>
   model ? [model, ...fallback_models] : fallback_models;
 
-export function collectWants(subject: AgentWithKits, settings: ProjectDefinition, more: string[] = []): Wants {
+export function collectWants(subject: AgentWithKits, settings: ProjectDefinition, more: string[] = []) {
   const { agent, slug } = subject;
   const { remote, credential_slots = [] } = agent;
   const tools = listTools(subject, settings);
   const reach = findReach(subject, settings);
-  const vars = listPlaceholders([agent.system_prompt, remote?.vars, tools.map(({ action }) => action)]).flatMap(
-    (name) => parseVarName(name) ?? [],
-  );
+  const templates = [agent.system_prompt, remote?.vars, tools.map(({ action }) => action)];
+  const vars = listPlaceholders(templates).flatMap((name) => parseVarName(name) ?? []);
   return {
     hosts: [...new Set([...listAgentHosts(subject, settings), ...more])],
+    /** `name` is its variable, or `<agent>/<slot>` for a key that is only ever stored. */
     keys: credential_slots.map((slot) => ({
       slot: slot.ref,
       name: getSlotLabel({ ...slot, owner: slug }),
       hosts: slot.allowed_hosts ?? [],
     })),
+    /** `gate` is "always", or the condition under which a call waits for a person. */
     writes: tools
       .filter(isPossibleWrite)
       .map((tool) => ({ tool: tool.name, request: describeRequest(tool), gate: describeGate(tool) })),

@@ -3,6 +3,7 @@ import { isRecord } from "../../base/input-limits.ts";
 import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
+import type { Rails } from "../../definitions/schemas/common.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import {
   describeGate,
@@ -22,20 +23,42 @@ export interface Version extends AgentWithKits {
 
 /** They give no access, or are weighed by a rule of their own. Any other key counts as access, also a future one. */
 const WEIGHED = [
-  ...["$schema", "kind", "name", "description", "system_prompt", "temperature", "reasoning", "context_window"],
-  ...["compact_at_tokens", "output_schema", "output_optional", "file_parts", "output_files", "ask_user"],
-  ...["model", "fallback_models", "max_output_tokens", "must_call", "tools", "credential_slots", "guardrails"],
+  "$schema",
+  "kind",
+  "name",
+  "description",
+  "system_prompt",
+  "temperature",
+  "reasoning",
+  "context_window",
+  "compact_at_tokens",
+  "output_schema",
+  "output_optional",
+  "file_parts",
+  "output_files",
+  "ask_user",
+  "model",
+  "fallback_models",
+  "max_output_tokens",
+  "must_call",
+  "tools",
+  "credential_slots",
+  "guardrails",
   "sub_agents",
 ];
+const CAPS = ["per_call", "per_context", "per_day"] as const;
+const SUB_AGENT_LIMITS = ["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const;
 
 const added = <T>(before: T[] = [], after: T[] = []): T[] =>
   after.filter((item) => !before.some((old) => isSame(old, item)));
 
-const when = (holds: unknown, phrase: string): string[] => (holds ? [phrase] : []);
+/** A phrase, or a falsy value where its condition does not hold. */
+type Phrase = string | false | undefined;
 
-function raised(what: string, before: number | undefined, after: number | undefined): string[] {
-  if (before === undefined || (after !== undefined && after <= before)) return [];
-  return [after === undefined ? `drops ${what} of ${before}` : `raises ${what} from ${before} to ${after}`];
+function checkRaise(what: string, before: number | undefined, after: number | undefined): Phrase {
+  if (before === undefined) return undefined;
+  if (after === undefined) return `drops ${what} of ${before}`;
+  return after > before && `raises ${what} from ${before} to ${after}`;
 }
 
 /** A schema's bounds are caps too. Its words are not. */
@@ -63,7 +86,7 @@ function isReliedOn(tool: GatedTool, version: Version): boolean {
   return isRequired || hasVar || describeGate(tool) !== null;
 }
 
-function ofTool(tool: GatedTool, before: Version): string[] {
+function compareTool(tool: GatedTool, before: Version): Phrase[] {
   const { name, action } = tool;
   const earlier = before.agent.tools ?? [];
   const request = describeRequest(tool);
@@ -75,65 +98,53 @@ function ofTool(tool: GatedTool, before: Version): string[] {
   if (findKey(tool) && !named) return [`adds the read ${name} (${request}), with its key ${findKey(tool)}`];
   const old = named ?? earlier.find((one) => request !== undefined && describeRequest(one) === request);
   if (!old) return [];
-  const [cap, oldCap] = [getAmountRule(tool), getAmountRule(old)];
+  const cap = getAmountRule(tool);
+  const oldCap = getAmountRule(old);
+  const gate = describeGate(tool);
+  const isGateLooser = describeGate(old) !== null && gate !== "always" && gate !== describeGate(old);
   const isGuarded = isPossibleWrite(tool) || findKey(tool) !== undefined || isReliedOn(old, before);
   return [
-    ...when(isGuarded && !isSame(action, old.action), `changes what ${name} sends${request ? ` (${request})` : ""}`),
-    ...when(isGuarded && describeBounds(tool) !== describeBounds(old), `changes the arguments that ${name} takes`),
-    ...when(
-      isPossibleWrite(tool) && getEffect(old) === "write" && getEffect(tool) !== "write",
-      `lets ${name} be sent twice`,
-    ),
-    ...when(
-      describeGate(old) !== null && describeGate(tool) !== "always" && describeGate(tool) !== describeGate(old),
-      describeGate(tool)
-        ? `asks for approval of ${name} only when ${describeGate(tool)}`
-        : `drops the approval of ${name}`,
-    ),
-    ...when(cap && oldCap && cap.arg !== oldCap.arg, `caps another argument of ${name}`),
-    ...(["per_call", "per_context", "per_day"] as const).flatMap((key) =>
-      raised(`${name}'s cap ${key}`, oldCap?.[key], cap?.[key]),
-    ),
+    isGuarded && !isSame(action, old.action) && `changes what ${name} sends${request ? ` (${request})` : ""}`,
+    isGuarded && describeBounds(tool) !== describeBounds(old) && `changes the arguments that ${name} takes`,
+    isPossibleWrite(tool) && getEffect(old) === "write" && getEffect(tool) !== "write" && `lets ${name} be sent twice`,
+    isGateLooser && (gate ? `asks for approval of ${name} only when ${gate}` : `drops the approval of ${name}`),
+    cap && oldCap && cap.arg !== oldCap.arg && `caps another argument of ${name}`,
+    ...CAPS.map((key) => checkRaise(`${name}'s cap ${key}`, oldCap?.[key], cap?.[key])),
     ...added(listRequiredTools(tool), listRequiredTools(old)).map((first) => `lets ${name} run without ${first}`),
-    ...when(isMatchedLess(tool, old), `compares other arguments before ${name}`),
-    ...when(tool.approval === "none" && old.approval === undefined, `lets ${name} run unasked after outside text`),
-    ...when(readsOutside(old) && !readsOutside(tool), `trusts what ${name} gives`),
-    ...when(tool.repeatable && !old.repeatable, `lets ${name} be sent twice`),
+    isMatchedLess(tool, old) && `compares other arguments before ${name}`,
+    tool.approval === "none" && old.approval === undefined && `lets ${name} run unasked after outside text`,
+    readsOutside(old) && !readsOutside(tool) && `trusts what ${name} gives`,
+    tool.repeatable && !old.repeatable && `lets ${name} be sent twice`,
     ...added(old.skip_rails, tool.skip_rails).map((arg) => `keeps the rails from ${name}'s ${arg}`),
     ...added(listNoEffect(old), listNoEffect(tool)).map(
-      (status) => `takes HTTP ${status} to mean that ${name} did nothing`,
+      (code) => `takes HTTP ${code} to mean that ${name} did nothing`,
     ),
   ];
 }
 
-function ofRails(before: AgentDefinition, after: AgentDefinition): string[] {
-  return (["input", "output"] as const).flatMap((side) => {
-    const [old = {}, now = {}] = [before.guardrails?.[side], after.guardrails?.[side]];
-    return [
-      ...raised(`the ${side} max_length`, old.max_length, now.max_length),
-      ...added(now.deny, old.deny).map((phrase) => `no longer denies "${phrase}" in its ${side}`),
-      ...when(old.redact_pii && !now.redact_pii, `no longer redacts its ${side}`),
-      ...when(
-        old.http?.url !== now.http?.url || old.http?.auth_ref !== now.http?.auth_ref,
-        `changes the service that checks its ${side}`,
-      ),
-    ];
-  });
+function compareRails(side: "input" | "output", old: Rails = {}, now: Rails = {}): Phrase[] {
+  const isServiceChanged = old.http?.url !== now.http?.url || old.http?.auth_ref !== now.http?.auth_ref;
+  return [
+    checkRaise(`the ${side} max_length`, old.max_length, now.max_length),
+    ...added(now.deny, old.deny).map((phrase) => `no longer denies "${phrase}" in its ${side}`),
+    old.redact_pii && !now.redact_pii && `no longer redacts its ${side}`,
+    isServiceChanged && `changes the service that checks its ${side}`,
+  ];
 }
 
-function ofSubAgents(before: AgentDefinition, after: AgentDefinition): string[] {
+function compareSubAgents(before: AgentDefinition, after: AgentDefinition): Phrase[] {
   if (!after.sub_agents?.enabled) return [];
   const startedAny = before.sub_agents?.enabled && !before.sub_agents.allowed_agents?.length;
   return [
     ...(startedAny ? [] : added(listSpawnable(before), listSpawnable(after))).map((slug) => `starts ${slug}`),
-    ...(["max_concurrent", "max_iterations", "timeout_secs", "max_budget_usd"] as const).flatMap((key) =>
-      raised(`sub_agents.${key}`, before.sub_agents?.[key], after.sub_agents?.[key]),
+    ...SUB_AGENT_LIMITS.map((key) =>
+      checkRaise(`sub_agents.${key}`, before.sub_agents?.[key], after.sub_agents?.[key]),
     ),
   ];
 }
 
 /** Any change to a kit's keys widens, but for those that are known to narrow. */
-function ofKit(path: string[], before: unknown, after: unknown, permissionKeys: string[]): string[] {
+function compareKitKey(path: string[], before: unknown, after: unknown, permissionKeys: string[]): string[] {
   const key = path.at(-1) ?? "";
   if (isSame(before, after) || (path.length === 1 && after === undefined)) return [];
   if (key === "access" && after !== "write") return [];
@@ -144,7 +155,7 @@ function ofKit(path: string[], before: unknown, after: unknown, permissionKeys: 
   }
   if (isRecord(before) && isRecord(after)) {
     return Object.keys({ ...before, ...after }).flatMap((inner) =>
-      ofKit([...path, inner], before[inner], after[inner], permissionKeys),
+      compareKitKey([...path, inner], before[inner], after[inner], permissionKeys),
     );
   }
   const name = path.join(".");
@@ -154,9 +165,11 @@ function ofKit(path: string[], before: unknown, after: unknown, permissionKeys: 
 
 /** Each way in which `after` can do more than `before`, as a phrase that follows "It". */
 export function findWidenings(before: Version, after: Version, settings: ProjectDefinition): string[] {
-  const [old, now] = [before.agent, after.agent];
-  const providers = (agent: AgentDefinition): string[] => listModels(agent).map((model) => model.split("/")[0] ?? "");
-  const outputCap = (agent: AgentDefinition): number => agent.max_output_tokens ?? DEFAULT_OUTPUT_TOKENS;
+  const old = before.agent;
+  const now = after.agent;
+  const listProviders = (agent: AgentDefinition): string[] =>
+    listModels(agent).map((model) => model.split("/")[0] ?? "");
+  const getOutputCap = (agent: AgentDefinition): number => agent.max_output_tokens ?? DEFAULT_OUTPUT_TOKENS;
   // A kit that could reach any host gains none by coming to list them.
   const stillReached = selectKits(before.kits, old)
     .filter((kit) => kit.reach(old, before.slug, settings).hosts?.includes(ANY_PUBLIC_HOST))
@@ -169,15 +182,16 @@ export function findWidenings(before: Version, after: Version, settings: Project
   const phrases = [
     ...added([...before.wants.hosts, ...stillReached], after.wants.hosts).map((host) => `reaches ${host}`),
     ...newKeys.map(({ name, hosts }) => `uses the key ${name}${hosts.length > 0 ? ` at ${hosts.join(", ")}` : ""}`),
-    ...(now.tools ?? []).flatMap((tool) => ofTool(tool, before)),
+    ...(now.tools ?? []).flatMap((tool) => compareTool(tool, before)),
     ...Object.entries(now).flatMap(([key, value]) =>
-      WEIGHED.includes(key) ? [] : ofKit([key], old[key as keyof AgentDefinition], value, permissionKeys),
+      WEIGHED.includes(key) ? [] : compareKitKey([key], old[key as keyof AgentDefinition], value, permissionKeys),
     ),
-    ...ofSubAgents(old, now),
-    ...ofRails(old, now),
-    ...added(providers(old), providers(now)).map((provider) => `sends its work to the provider ${provider}`),
-    ...raised("max_output_tokens", outputCap(old), outputCap(now)),
+    ...compareSubAgents(old, now),
+    ...compareRails("input", old.guardrails?.input, now.guardrails?.input),
+    ...compareRails("output", old.guardrails?.output, now.guardrails?.output),
+    ...added(listProviders(old), listProviders(now)).map((provider) => `sends its work to the provider ${provider}`),
+    checkRaise("max_output_tokens", getOutputCap(old), getOutputCap(now)),
     ...added(now.must_call, old.must_call).map((tool) => `may answer without calling ${tool}`),
   ];
-  return [...new Set(phrases)];
+  return [...new Set(phrases.filter((phrase) => typeof phrase === "string"))];
 }

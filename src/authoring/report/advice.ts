@@ -19,7 +19,7 @@ function listChoices(team: Team, member: Member): Member[] {
   return callees.length > 1 ? callees.map((alias) => getMember(team, alias)) : [];
 }
 
-function onNegativeCases(team: Team, member: Member): Advice[] {
+function checkNegativeCases(team: Team, member: Member): Advice[] {
   const choices = listChoices(team, member);
   const isHub = choices.every((callee) => !listCallees(callee).includes(member.alias));
   if (choices.length === 0 || !isHub || !team.isDepartment || choices.some(({ terms }) => terms.not_for)) return [];
@@ -32,23 +32,26 @@ function describeJob({ terms, agent }: Member): string {
   return (terms.use_when ?? terms.role ?? agent.description ?? "").toLowerCase();
 }
 
-function overlap(a: Member, b: Member): boolean {
-  const casesOf = (member: Member): string[] => describeJob(member).match(/[^\s,;.][^,;.]*(?<!\s)/gu) ?? [];
-  const wordsOf = (member: Member): Set<string> =>
+function doRolesOverlap(a: Member, b: Member): boolean {
+  const listCases = (member: Member): string[] => describeJob(member).match(/[^\s,;.][^,;.]*(?<!\s)/gu) ?? [];
+  const collectWords = (member: Member): Set<string> =>
     new Set((describeJob(member).match(/[\p{L}\p{N}]+/gu) ?? []).filter((word) => !FILLER.has(word)));
-  const [ofA, ofB] = [wordsOf(a), wordsOf(b)];
-  const shared = [...ofA].filter((word) => ofB.has(word)).length;
-  return shared > OVERLAP * (ofA.size + ofB.size - shared) || casesOf(a).some((one) => casesOf(b).includes(one));
+  const first = collectWords(a);
+  const second = collectWords(b);
+  const shared = [...first].filter((word) => second.has(word)).length;
+  return (
+    shared > OVERLAP * (first.size + second.size - shared) || listCases(a).some((one) => listCases(b).includes(one))
+  );
 }
 
-function onOverlap(team: Team): Advice[] {
+function checkOverlap(team: Team): Advice[] {
   const members = [...team.members.values()];
   const tables = members.map((member) => listChoices(team, member));
   return members.flatMap((a, index) =>
     members
       .slice(index + 1)
       .filter((b) => tables.some((table) => table.includes(a) && table.includes(b)))
-      .filter((b) => !a.terms.not_for && !b.terms.not_for && overlap(a, b))
+      .filter((b) => !a.terms.not_for && !b.terms.not_for && doRolesOverlap(a, b))
       .map((b) => ({
         code: "overlapping_roles" as const,
         members: [a.alias, b.alias],
@@ -58,13 +61,13 @@ function onOverlap(team: Team): Advice[] {
   );
 }
 
-function onOpenSpawning({ alias, agent, spawns }: Member): Advice[] {
+function checkOpenSpawning({ alias, agent, spawns }: Member): Advice[] {
   if (spawns.length === 0 || agent.sub_agents?.allowed_agents?.length) return [];
   const message = `${alias} has no allowed_agents, so it can spawn ${spawns.join(", ")}, and any agent added later.`;
   return [{ code: "open_allowed_agents", members: [alias], message, remedy: "List the agents that it needs." }];
 }
 
-function onChain({ pattern, mode, driver, members }: Team): Advice[] {
+function checkChain({ pattern, mode, driver, members }: Team): Advice[] {
   if (pattern !== "peer-to-peer" || mode !== "topology" || driver.kind !== "member") return [];
   const chain = new Set([driver.entry]);
   for (const alias of chain) {
@@ -78,12 +81,11 @@ function onChain({ pattern, mode, driver, members }: Team): Advice[] {
   return [{ code: "pipeline_would_do", members: [...chain], message, remedy }];
 }
 
-function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
+function checkUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
   const remotes = listCallees(getMember(team, alias)).filter((callee) => !usesModel(getMember(team, callee).agent));
   const reads = [...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
-  const writes = tools
-    .filter((tool) => tool.writes && !tool.gate && !tool.gated_after_outside_text)
-    .map(({ name }) => name);
+  const ungated = tools.filter((tool) => tool.writes && !tool.gate && !tool.gated_after_outside_text);
+  const writes = ungated.map(({ name }) => name);
   if (reads.length === 0 || writes.length === 0) return [];
   const message = `${alias} reads outside content (${reads.join(", ")}) that could steer a write with approval: none (${writes.join(", ")}).`;
   // Only a tool that the manifest writes out has annotations.
@@ -96,10 +98,10 @@ function onUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
 export function giveAdvice(team: Team, access: MemberAccess[]): Advice[] {
   const members = [...team.members.values()];
   return [
-    ...access.flatMap((one) => onUngatedWrites(team, one)),
-    ...members.flatMap(onOpenSpawning),
-    ...members.flatMap((member) => onNegativeCases(team, member)),
-    ...onOverlap(team),
-    ...onChain(team),
+    ...access.flatMap((one) => checkUngatedWrites(team, one)),
+    ...members.flatMap(checkOpenSpawning),
+    ...members.flatMap((member) => checkNegativeCases(team, member)),
+    ...checkOverlap(team),
+    ...checkChain(team),
   ];
 }

@@ -4,7 +4,7 @@ import { usesModel } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
 import { findHighestRates } from "../../models/prices.ts";
 import type { Limits } from "../../policy/limits.ts";
-import { namedModels } from "./access.ts";
+import { listNamedModels } from "./access.ts";
 
 export interface MostCost {
   /** Null when a coding agent works in it, for which nothing can be reserved. */
@@ -15,29 +15,29 @@ export interface MostCost {
 
 /** Only limits that are enforced by reservation count, so the figure is a bound and not an estimate. */
 export async function estimateMostCost({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
-  let ofMembers = 0;
+  let membersUsd = 0;
   for (const member of team.members.values()) {
     if (!usesModel(member.agent)) continue;
-    const names = namedModels(team, member);
+    const names = listNamedModels(team, member);
     let isFree = names.length > 0;
     for (const name of names) {
       const { price } = await models.resolve(name);
       const { inputRate, outputRate } = findHighestRates(price, Number.POSITIVE_INFINITY);
       isFree &&= inputRate + outputRate === 0;
     }
-    if (!isFree) ofMembers += limits.ofMember(member, "max_budget_usd")?.value ?? Number.POSITIVE_INFINITY;
+    if (!isFree) membersUsd += limits.ofMember(member, "max_budget_usd")?.value ?? Number.POSITIVE_INFINITY;
   }
   const bounds = [
     { usd: limits.ofRun("max_budget_usd").value, because: "max_budget_usd" },
     { usd: limits.daily?.value ?? Number.POSITIVE_INFINITY, because: "max_daily_usd, within one day" },
-    { usd: tidy(ofMembers), because: ofMembers === 0 ? "its models cost nothing" : "its members' budgets together" },
+    { usd: tidy(membersUsd), because: membersUsd === 0 ? "its models cost nothing" : "its members' budgets together" },
   ];
   const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
-  const coders = [...team.members.values()]
-    .flatMap(({ alias, agent }) => (agent.coding_agent ? [alias] : []))
-    .join(", ");
+  const listAliases = (key: "coding_agent" | "remote"): string =>
+    [...team.members.values()].flatMap(({ alias, agent }) => (agent[key] ? alias : [])).join(", ");
+  const coders = listAliases("coding_agent");
   // Unlike a remote agent, it spends on the operator's own key.
   if (coders) return { usd: null, because: `Dept cannot bound what ${coders} spends or does` };
-  const remotes = [...team.members.values()].flatMap(({ alias, agent }) => (agent.remote ? [alias] : [])).join(", ");
+  const remotes = listAliases("remote");
   return { usd, because: remotes ? `${because}; Dept cannot bound what ${remotes} spends or does elsewhere` : because };
 }

@@ -3,7 +3,8 @@ import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { describeConfinement, findCodingAgent, listSecretSources } from "./programs.ts";
 
-const parseHosts = (urls: (string | undefined)[]): string[] => urls.flatMap((url) => URL.parse(url ?? "")?.host ?? []);
+export const parseHosts = (urls: (string | undefined)[]): string[] =>
+  urls.flatMap((url) => URL.parse(url ?? "")?.host ?? []);
 
 export function listRailHosts({ guardrails }: Pick<AgentDefinition, "guardrails">): string[] {
   return parseHosts([guardrails?.input?.http?.url, guardrails?.output?.http?.url]);

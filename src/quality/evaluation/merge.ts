@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import { flattenSteps } from "../../definitions/compile/dag.ts";
 import { createPin, type Pin } from "../../definitions/compile/pin.ts";
 import { getMember, type Member, type Team } from "../../definitions/compile/team.ts";
@@ -11,7 +11,7 @@ import { isAmong } from "../../definitions/tool-traits.ts";
 
 export function refuseMerge(team: Team, cause: string): never {
   const remedy = "Write the single agent that you would use in its place, and give its name to --against.";
-  throw new DeptError("usage", `${team.name} cannot be merged into one agent: ${cause}.`, remedy);
+  refuse(`${team.name} cannot be merged into one agent: ${cause}.`, remedy);
 }
 
 /** A slot is known by its agent's slug and its ref, so that no tool comes to use another's key. */

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
@@ -100,7 +100,7 @@ export async function recordTest(worker: Worker, id: string, as?: string): Promi
   const { name, run_id, fork, files: attachments = [] } = state.start;
   const stem = as ?? `${name.slice(0, 50)}-${run_id.slice(-6)}`;
   const file = `${TESTS_FOLDER}/${stem}.yaml`;
-  if (!isName(stem)) throw new DeptError("usage", `"${stem}" is not a valid name for a test.`, NAME_RULE);
+  if (!isName(stem)) refuse(`"${stem}" is not a valid name for a test.`, NAME_RULE);
   if (existsSync(join(project.host.dir, file)))
     throw new DeptError("conflict", `${file} exists already.`, "Remove it, or choose another name with --as.");
   if (state.status === "working")
