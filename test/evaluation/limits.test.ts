@@ -1,3 +1,5 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
@@ -147,4 +149,13 @@ test("a remote agent is not called while writes are held back, and that is no fa
 
   expect(attempts).toMatchObject([{ verdict: "unjudged", note: expect.stringContaining("writes of far") }]);
   expect(tools.requests).toEqual([]);
+});
+
+test("an evaluation is not resumed on a store that lacks its runs", async () => {
+  const first = await setUpEvaluation({ replies: { solo: "yes" } });
+  const { report } = await first.evaluate(cases(1));
+  const second = await setUpEvaluation({ replies: { other: "yes" } });
+  cpSync(join(first.dir, ".dept", "evals"), join(second.dir, ".dept", "evals"), { recursive: true });
+
+  await expect(second.resume(report.id)).rejects.toThrow(`The runs of ${report.id} are not in this store.`);
 });

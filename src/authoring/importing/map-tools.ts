@@ -46,13 +46,8 @@ function parseToolName(written: string): ToolName {
 const findDomain = ({ kind, scope }: ToolName): string | undefined =>
   kind === "fetch" && scope?.startsWith("domain:") && parseHost(scope.slice(7)) ? scope.slice(7) : undefined;
 
-function explainRefusal(
-  named: ToolName,
-  denied: ToolName[],
-  slug: string,
-  settings: WrittenProject,
-): string | undefined {
-  const { kind, scope, mcp } = named;
+function findObstacle(tool: ToolName, denied: ToolName[], slug: string, settings: WrittenProject): string | undefined {
+  const { kind, scope, mcp } = tool;
   // A writable workspace can be read too, and a terminal comes with a workspace.
   const rulesOut = (other: ToolName): boolean =>
     mcp
@@ -61,7 +56,7 @@ function explainRefusal(
         (!mcp.tool || !other.mcp.tool || mcp.tool === other.mcp.tool)
       : kind !== undefined && (other.kind === kind || (["write", "shell"].includes(kind) && other.kind === "read"));
   if (denied.some(rulesOut)) return "Dept's nearest access would include one of its disallowedTools.";
-  if (scope !== undefined && !findDomain(named)) return "Dept cannot limit a tool in this way, and gives no more.";
+  if (scope !== undefined && !findDomain(tool)) return "Dept cannot limit a tool in this way, and gives no more.";
   if (mcp) {
     const isDeclared = Object.hasOwn(settings.mcp_servers ?? {}, mcp.server);
     return isDeclared ? undefined : `declare mcp_servers.${mcp.server} in dept.yaml, and add the agent again.`;
@@ -92,12 +87,12 @@ export function mapTools(
   }
   const denied = [...new Set(parseNames(disallowedTools))].map(parseToolName);
   const refused = new Map<string, string[]>();
-  const given = [...new Set(parseNames(tools))].map(parseToolName).filter((named) => {
-    const reason = explainRefusal(named, denied, slug, settings);
-    if (reason) refused.set(reason, [...(refused.get(reason) ?? []), named.written]);
+  const given = [...new Set(parseNames(tools))].map(parseToolName).filter((tool) => {
+    const reason = findObstacle(tool, denied, slug, settings);
+    if (reason) refused.set(reason, [...(refused.get(reason) ?? []), tool.written]);
     return !reason;
   });
-  const has = (kind: Kind): boolean => given.some((named) => named.kind === kind);
+  const has = (kind: Kind): boolean => given.some((tool) => tool.kind === kind);
   const domains = given.filter(({ kind }) => kind === "fetch").map(findDomain);
   const allowed_hosts = domains.includes(undefined) ? "public" : (domains as string[]);
   return {

@@ -29,10 +29,8 @@ function drawSteps(steps: Step[], getId: (name: string) => string): string[] {
     if (inner) return [`subgraph ${getId(id)} [${text}]`, ...drawSteps(inner, getId).map((line) => `  ${line}`), "end"];
     return [member ? `${getId(id)}[${text}]` : `${getId(id)}{{${text}}}`];
   });
-  return [
-    ...nodes,
-    ...steps.flatMap(({ id, depends_on = [] }) => depends_on.map((d) => `${getId(d)} --> ${getId(id)}`)),
-  ];
+  const edges = steps.flatMap(({ id, depends_on = [] }) => depends_on.map((from) => `${getId(from)} --> ${getId(id)}`));
+  return [...nodes, ...edges];
 }
 
 function drawMembers({ members, departments, driver }: Team): string[] {

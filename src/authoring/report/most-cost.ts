@@ -6,15 +6,11 @@ import { findHighestRates } from "../../models/prices.ts";
 import type { Limits } from "../../policy/limits.ts";
 import { listNamedModels } from "./access.ts";
 
-export interface MostCost {
-  /** Null when a coding agent works in it, for which nothing can be reserved. */
-  usd: number | null;
-  /** What sets that figure. */
-  because: string;
-}
-
-/** Only limits that are enforced by reservation count, so the figure is a bound and not an estimate. */
-export async function estimateMostCost({ models }: Project, team: Team, limits: Limits): Promise<MostCost> {
+/**
+ * The most that a run can cost, and what sets that figure. Only limits that are enforced by reservation count, so it is
+ * a bound and not an estimate. `usd` is null for a team with a coding agent, for which nothing can be reserved.
+ */
+export async function findMostCost({ models }: Project, team: Team, limits: Limits) {
   let membersUsd = 0;
   for (const member of team.members.values()) {
     if (!usesModel(member.agent)) continue;

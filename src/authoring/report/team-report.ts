@@ -7,7 +7,7 @@ import { Limits } from "../../policy/limits.ts";
 import { describeAccess } from "./access.ts";
 import { giveAdvice } from "./advice.ts";
 import { drawMermaid } from "./mermaid.ts";
-import { estimateMostCost } from "./most-cost.ts";
+import { findMostCost } from "./most-cost.ts";
 
 export interface Route {
   from: string;
@@ -72,7 +72,7 @@ export async function buildTeamReport(project: Project, { slug, kind, file }: Li
     access,
     /** Every limit in force, by setting. */
     limits: limits.all(),
-    most_cost: await estimateMostCost(project, team, limits),
+    most_cost: await findMostCost(project, team, limits),
     vars,
     missing_keys: (await preflight(project, team, {})).missingKeys,
     advice: giveAdvice(team, access),

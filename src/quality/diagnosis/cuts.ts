@@ -73,11 +73,10 @@ function getEnding({ text, page, lost }: ToolResult): string {
 
 function findUnreadResults(tasks: TaskState[]): Finding[] {
   const remedy = "Have the tool give less, or tell the member to read a result to its end.";
-  return tasks.flatMap((task) => {
-    const gaps = task.outcome?.status === "completed" ? findResultGaps(task) : [];
-    return gaps.flatMap(({ code, message }) =>
-      code === "result_unread" ? createFinding("cut", task, message, remedy) : [],
-    );
+  const completed = tasks.filter(({ outcome }) => outcome?.status === "completed");
+  return completed.flatMap((task) => {
+    const unread = findResultGaps(task).filter(({ code }) => code === "result_unread");
+    return unread.map(({ message }) => createFinding("cut", task, message, remedy));
   });
 }
 
@@ -90,12 +89,8 @@ function findCutResponses(tasks: TaskState[]): Finding[] {
   );
   return listGroups(cuts, ({ task, tool }) => `${task.origin.member} ${tool}`).map((group) => {
     const [{ task, tool, remedy }] = group;
-    return createFinding(
-      "cut",
-      task,
-      `What ${tool} gave ${task.origin.member} was cut ${formatTimes(group.length)}.`,
-      remedy,
-    );
+    const message = `What ${tool} gave ${task.origin.member} was cut ${formatTimes(group.length)}.`;
+    return createFinding("cut", task, message, remedy);
   });
 }
 

@@ -24,12 +24,8 @@ function findRepeatedBrief(tasks: TaskState[]): Finding | undefined {
     first.outcome && first.outcome.status !== "completed"
       ? `Mend what went wrong the first time, and say in the prompt of ${callers} what to do when a member fails.`
       : `Tell ${callers} to use the answer that it has, or to follow it up with context_id. Check that the first answer gave what was asked.`;
-  return createFinding(
-    "repeat",
-    second,
-    `${callers} gave ${getMemberName(first)} the same brief ${formatTimes(group.length)}.`,
-    remedy,
-  );
+  const message = `${callers} gave ${getMemberName(first)} the same brief ${formatTimes(group.length)}.`;
+  return createFinding("repeat", second, message, remedy);
 }
 
 /** Calls in one reply are made together, so none of them is a second try. */
@@ -66,8 +62,6 @@ export function findRepeats({ tasks, threads }: RunState): Finding[] {
   const looped = chosen.find(isInLoop);
   const circle = new Set(looped ? getMemberPath(looped) : []);
   const others = listGroups(chosen, getMemberName).filter(([task]) => !circle.has(getMemberName(task)));
-  return [
-    ...(looped ? [describeLoop(looped)] : []),
-    ...others.flatMap((own) => findRepeatedBrief(own) ?? findRepeatedFailure(own) ?? []),
-  ];
+  const repeats = others.flatMap((own) => findRepeatedBrief(own) ?? findRepeatedFailure(own) ?? []);
+  return looped ? [describeLoop(looped), ...repeats] : repeats;
 }

@@ -13,15 +13,7 @@ import { askServer, type Probe, type ProbeOptions, type ProbeResult, planProbe, 
 import type { DoctorReport, ModelReport } from "./types.ts";
 import { fault, findFaults } from "./types.ts";
 
-export interface DoctorPlan {
-  /** The models that will be called. Each has at most one call that is paid for. */
-  calls: Probe[];
-  /** For all the calls. */
-  maxUsd: number;
-  /** Every model, in the report's order. One that cannot be called has its report already. */
-  models: (Probe | ModelReport)[];
-  problems: string[];
-}
+export type DoctorPlan = Awaited<ReturnType<typeof planDoctor>>;
 
 const isProbe = (entry: Probe | ModelReport): entry is Probe => "resolved" in entry;
 
@@ -67,8 +59,11 @@ async function planModel(project: Project, use: ModelUse): Promise<Probe | Model
   }
 }
 
-/** Works out what would be called and the most that it can cost. It sends nothing. */
-export async function planDoctor(worker: Worker, scope: DoctorScope): Promise<DoctorPlan> {
+/**
+ * Works out the `calls` and the most that they can cost, and sends nothing. `models` is in the report's order, and one
+ * that cannot be called has its report already.
+ */
+export async function planDoctor(worker: Worker, scope: DoctorScope) {
   const { uses, problems } = await findModelsInUse(worker, scope);
   const models = await Promise.all(uses.map((use) => planModel(worker.project, use)));
   const calls = models.filter(isProbe);

@@ -11,7 +11,7 @@ import type { RunState } from "../../journal/state.ts";
 import { findMisses, listAliases, listRoute } from "../testing/expectations.ts";
 import type { Case } from "./cases.ts";
 import type { StoredTerms } from "./folder.ts";
-import { loadJudge, parseVerdict, writeBrief } from "./judge.ts";
+import { loadJudge } from "./judge.ts";
 import type { Evaluation } from "./prepare.ts";
 import { excerpt } from "./read.ts";
 import { listSpecialists, pairRoutes, withoutMembers } from "./routing.ts";
@@ -85,7 +85,8 @@ async function askJudge(evaluation: Evaluation, one: Case, place: Place, run: Ru
   const state = await driveTrial(worker, {
     id,
     listed: await loadJudge(worker.project),
-    input: writeBrief(one, run),
+    // As JSON, the answer cannot break out of its place. The judge is not told which arm gave it.
+    input: { criteria: one.judge, request: one.input, answer: run.outcome?.output ?? null },
     options: { model: terms.judge_model },
     retries: true,
     trial: { of: terms.id, reach: "reads", budget_usd: terms.budget_usd },
@@ -95,7 +96,7 @@ async function askJudge(evaluation: Evaluation, one: Case, place: Place, run: Ru
   });
   if (!state) return undefined;
   if (state instanceof DeptError) return { verdict: "unjudged", note: `The judge was not asked. ${state.message}` };
-  const given = parseVerdict(state);
+  const given = state.status === "completed" ? (state.outcome?.output as { pass: boolean; reason: string }) : undefined;
   const judge = { run_id: id, reason: excerpt(given?.reason), ...getCosts(state) };
   const note = `The judge gave no verdict: ${excerpt(state.outcome?.reason?.message)}`;
   if (!given) return { verdict: "unjudged", note, ...findObstacle(state), judge };

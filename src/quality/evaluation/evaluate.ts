@@ -4,15 +4,7 @@ import { tidy } from "../../base/money.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Case } from "./cases.ts";
-import {
-  type Folder,
-  findFolder,
-  lockFolder,
-  readJsonLines,
-  readTerms,
-  replaceJson,
-  type StoredTerms,
-} from "./folder.ts";
+import { findFolder, lockFolder, readJsonLines, readTerms, replaceJson, type StoredTerms } from "./folder.ts";
 import { checkRunnable, type Evaluation } from "./prepare.ts";
 import { buildReport } from "./report.ts";
 import { isDecided, type Place, Tally } from "./tally.ts";
@@ -33,7 +25,8 @@ export interface EvaluateOptions {
 async function loadTeams({ project, store }: Worker, { id, arms }: StoredTerms): Promise<Evaluation["teams"]> {
   const pinned = arms.map(async ({ definition: hash }) => {
     const json = await store.definition(hash).catch((error) => {
-      if (error instanceof DeptError) throw error;
+      // The store reports any definition that it lacks as pruned.
+      if (!(error instanceof DeptError) || error.code !== "conflict") throw error;
       throw new DeptError("not_found", `The runs of ${id} are not in this store.`, "Use the store that it began with.");
     });
     return project.loadPin({ hash, json });
@@ -42,8 +35,8 @@ async function loadTeams({ project, store }: Worker, { id, arms }: StoredTerms):
 }
 
 /** Every arm gets a case before the next one starts, and repeats come last, so stopping early favours no arm. */
-async function* listUndecided(folder: Folder, tally: Tally): AsyncIterable<[Case, Place]> {
-  for (let repeat = 0; repeat < tally.terms.repeats; repeat++) {
+async function* listUndecided({ folder, terms }: Evaluation, tally: Tally): AsyncIterable<[Case, Place]> {
+  for (let repeat = 0; repeat < terms.repeats; repeat++) {
     let index = 0;
     for await (const one of readJsonLines<Case>(folder.cases)) {
       for (const arm of tally.arms.keys()) {
@@ -62,14 +55,9 @@ function skipIfOverspent({ terms, teamUsd, judgeUsd }: Tally, place: Place): Att
   return { ...place, verdict: "not_run", note, output: "", failures: [], route: [], cost_usd: 0, latency_ms: 0 };
 }
 
-async function runAttempts(
-  evaluation: Evaluation,
-  folder: Folder,
-  tally: Tally,
-  options: EvaluateOptions,
-): Promise<void> {
+async function runAttempts(evaluation: Evaluation, tally: Tally, options: EvaluateOptions): Promise<void> {
   const { concurrency = DEFAULT_CONCURRENCY, signal, onProgress } = options;
-  const queue = listUndecided(folder, tally);
+  const queue = listUndecided(evaluation, tally);
   const failures: unknown[] = [];
   let isCutOff = false;
   const runLane = async (): Promise<void> => {
@@ -79,14 +67,14 @@ async function runAttempts(
       const isNew = verdict === "not_run" && cost === 0;
       const made = (isNew && skipIfOverspent(tally, place)) || (await runAttempt(evaluation, one, place));
       if (!made) return;
-      appendFileSync(folder.attempts, `${JSON.stringify(made)}\n`);
+      appendFileSync(evaluation.folder.attempts, `${JSON.stringify(made)}\n`);
       tally.add(made);
       isCutOff ||= made.verdict === "not_run";
       onProgress?.(tally);
     }
   };
   // Ends a line that a crash may have torn.
-  appendFileSync(folder.attempts, "\n");
+  appendFileSync(evaluation.folder.attempts, "\n");
   await Promise.all(Array.from({ length: concurrency }, () => runLane().catch((error) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
 }
@@ -98,12 +86,12 @@ export async function evaluate(worker: Worker, id: string, options: EvaluateOpti
   try {
     const terms = readTerms(folder);
     terms.budget_usd = options.budget ?? terms.budget_usd;
-    const evaluation = { worker, terms, teams: await loadTeams(worker, terms) };
+    const evaluation = { worker, folder, terms, teams: await loadTeams(worker, terms) };
     const warnings = await checkRunnable(evaluation);
     if (options.budget !== undefined) replaceJson(folder.terms, terms);
     const tally = await Tally.read(folder, terms);
     options.onStart?.(tally, warnings);
-    await runAttempts(evaluation, folder, tally, options);
+    await runAttempts(evaluation, tally, options);
     const report = buildReport(tally, false);
     replaceJson(folder.report, report);
     return report;

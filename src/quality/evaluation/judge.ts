@@ -1,7 +1,5 @@
 import { createPin } from "../../definitions/compile/pin.ts";
 import type { LoadedTeam, Project } from "../../engine/project.ts";
-import type { RunState } from "../../journal/state.ts";
-import type { Case } from "./cases.ts";
 
 const JUDGE = "eval-judge";
 
@@ -22,13 +20,4 @@ const VERDICT = {
 export function loadJudge(project: Project): Promise<LoadedTeam> {
   const value = { system_prompt: PROMPT, output_schema: VERDICT, max_output_tokens: 2048 };
   return project.loadPin(createPin({ name: JUDGE, agents: [{ slug: JUDGE, file: "the evaluation's judge", value }] }));
-}
-
-/** As JSON, the answer cannot break out of its place. The judge is not told which arm gave it. */
-export function writeBrief({ judge, input }: Case, { outcome }: RunState): object {
-  return { criteria: judge, request: input, answer: outcome?.output ?? null };
-}
-
-export function parseVerdict({ status, outcome }: RunState): { pass: boolean; reason: string } | undefined {
-  return status === "completed" ? (outcome?.output as { pass: boolean; reason: string }) : undefined;
 }

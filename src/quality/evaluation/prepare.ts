@@ -40,6 +40,7 @@ export interface EvaluationRequest {
 
 export interface Evaluation {
   worker: Worker;
+  folder: Folder;
   terms: StoredTerms;
   /** The pinned team of each arm. */
   teams: Group<LoadedTeam>;
@@ -143,7 +144,7 @@ export async function prepareEvaluation(worker: Worker, request: EvaluationReque
       limits,
       skips_routes: found.namesMembers && !sharesMembers(teams.map(({ team }) => team)),
     };
-    await checkRunnable({ worker, terms, teams });
+    await checkRunnable({ worker, folder, terms, teams });
     for (const { pin } of teams) await worker.store.saveDefinition(pin);
     replaceJson(folder.terms, terms);
     return folder.id;

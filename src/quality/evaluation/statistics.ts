@@ -20,12 +20,7 @@ export function passRate(passes: number, cases: number): Estimate {
 }
 
 /** Cases by which of two arms passed them. */
-export interface PairedCounts {
-  both: number;
-  first: number;
-  second: number;
-  neither: number;
-}
+type PairedCounts = Record<"both" | "first" | "second" | "neither", number>;
 
 /** The first's pass rate less the second's, by Newcombe's method 10 for paired data (Statistics in Medicine 17:2635). */
 export function pairedDifference({ both, first, second, neither }: PairedCounts): Estimate {
