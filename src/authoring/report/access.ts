@@ -7,7 +7,20 @@ import type { Project } from "../../engine/project.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";
 import { findApprovalRule } from "../../policy/gates/approval.ts";
 
-export type ToolAccess = ReturnType<typeof describeTool>;
+export interface ToolAccess {
+  name: string;
+  /** It changes something beyond the member's own workspace. */
+  writes: boolean;
+  /** It changes the member's own workspace, and nothing else. */
+  edits?: boolean;
+  /** What it gives back comes from outside, and may have been written by anyone. */
+  untrusted: boolean;
+  /** "always", or the condition under which a call waits for a person. */
+  gate: string | null;
+  /** It has no `approval` key, so it waits for a person once its task has seen outside text. */
+  gated_after_outside_text?: boolean;
+}
+
 /** All that one member can reach outside its team. */
 export type MemberAccess = ReturnType<typeof describeAccess>;
 
@@ -15,20 +28,15 @@ export function listNamedModels(team: Team, member: Member): string[] {
   return usesModel(member.agent) && (member.agent.model ?? team.model) ? listMemberModels(team, member, {}) : [];
 }
 
-function describeTool(team: Team, member: Member, tool: GatedTool) {
+function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
   const effect = getEffect(tool);
   const gate = findApprovalRule(team, member, tool);
   return {
     name: tool.name,
-    /** It changes something beyond the member's own workspace. */
     writes: writesOutside(tool),
-    /** It changes the member's own workspace, and nothing else. */
     edits: (tool.isContained && effect !== "read" && effect !== "none") || undefined,
-    /** What it gives back comes from outside, and may have been written by anyone. */
     untrusted: readsOutside(tool),
-    /** "always", or the condition under which a call waits for a person. */
     gate: gate ? (gate.when ?? "always") : null,
-    /** It has no `approval` key, so it waits for a person once its task has seen outside text. */
     gated_after_outside_text: (!gate && writesOutside(tool) && tool.approval === undefined) || undefined,
   };
 }
