@@ -3,7 +3,7 @@ import { isRecord } from "../../base/input-limits.ts";
 import { nameItem } from "./renames.ts";
 
 /** The share of the old item's fields that the new one has too. */
-function measureLikeness(old: unknown, item: unknown): number {
+function measureSimilarity(old: unknown, item: unknown): number {
   if (!(old instanceof Object && item instanceof Object)) return 0;
   const fields = Object.entries(old);
   return fields.filter(([key, value]) => isDeepStrictEqual(value, Reflect.get(item, key))).length / fields.length;
@@ -28,8 +28,8 @@ export function findOldPlaces(before: unknown[], after: unknown[]): (number | un
   pair((old, item) => isDeepStrictEqual(old, item));
   pair((old, item) => nameItem(old) !== undefined && nameItem(old) === nameItem(item));
   // What is left has been renamed, if enough of it is as it was.
-  pair((old, item, isInPlace) => isInPlace && measureLikeness(old, item) >= 0.5);
-  pair((old, item) => measureLikeness(old, item) >= 0.5);
+  pair((old, item, isInPlace) => isInPlace && measureSimilarity(old, item) >= 0.5);
+  pair((old, item) => measureSimilarity(old, item) >= 0.5);
   // An item that stands where one has gone is that one, however much of it has changed.
   for (const index of after.keys()) {
     const at = index === 0 ? 0 : (places[index - 1] ?? Number.NaN) + 1;

@@ -3,7 +3,7 @@ import { isRecord } from "../../base/input-limits.ts";
 /** The keys that name an item of a list. */
 export const NAMING_KEYS = ["alias", "id", "name", "ref"] as const;
 
-/** An editor's word that the item whose `key` was `from` has been given another name, or with null has been removed. */
+/** From an editor: the item whose `key` was `from` has been renamed, or removed if `to` is null. */
 export interface Renaming {
   key: (typeof NAMING_KEYS)[number];
   from: string;

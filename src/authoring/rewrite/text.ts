@@ -1,8 +1,7 @@
 import { extname } from "node:path";
-import { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import { refuse } from "../../base/errors.ts";
-import { readText } from "../../base/read-text.ts";
+import { decodeStrictly, normalizeLineEnds } from "../../base/read-text.ts";
 import { FRONT_MATTER, parseSource } from "../../definitions/parse/read-source.ts";
 import { applyRenaming, type Renaming } from "./renames.ts";
 import { editToml } from "./toml.ts";
@@ -26,19 +25,15 @@ function editMarkdown(value: Definition, text: string): string {
 
 function editText(extension: string, value: Definition, text: string, before: unknown): string {
   if (extension === ".md") return editMarkdown(value, text);
-  return extension === ".toml"
-    ? editToml(value, text, before as Definition)
-    : editYaml(value, text, extension === ".json");
+  if (extension === ".toml") return editToml(value, text, before as Definition);
+  return editYaml(value, text, extension === ".json");
 }
 
 /** What the loader would get from a file with this text, as JSON can say it. Undefined if it is unreadable. */
 async function readBack(file: string, text: string): Promise<unknown> {
-  return readText(Readable.from([Buffer.from(text)]), file, Number.POSITIVE_INFINITY)
-    .then((read) => parseSource(file, read))
-    .then(
-      ({ value }) => JSON.parse(JSON.stringify(value ?? null)),
-      () => undefined,
-    );
+  const read = decodeStrictly(Buffer.from(text));
+  const source = read === undefined ? undefined : await parseSource(file, read).catch(() => undefined);
+  return source && JSON.parse(JSON.stringify(source.value ?? null));
 }
 
 /**
@@ -62,7 +57,7 @@ export async function rewriteFile(
   if (before === undefined) refuse(`${file} cannot be read as it stands.`, "Correct it in the file itself.");
   const { system_prompt: prompt } = given;
   const isTrimmed = extension === ".md" && typeof prompt === "string";
-  const value = isTrimmed ? { ...given, system_prompt: prompt.trim().replaceAll(/\r\n?/g, "\n") } : given;
+  const value = isTrimmed ? { ...given, system_prompt: normalizeLineEnds(prompt.trim()) } : given;
   const changed = editText(extension, value, text, before);
   if (isDeepStrictEqual(await readBack(file, changed), value)) return changed;
   return refuse(`This change cannot be written into ${file} as it stands.`, "Make it in the file itself.");

@@ -60,13 +60,9 @@ function editValue(text: string, node: AST.TOMLContentNode, before: unknown, aft
     });
     return joinFlow(text, toSpan(node), node.body.map(toSpan), written.sort(byOldPlace));
   }
-  const isLiteral = node.type === "TOMLValue" && node.kind === "string" && node.style === "literal";
-  if (
-    isLiteral &&
-    typeof after === "string" &&
-    !/['\p{Cc}]/u.test(node.multiline ? after.replaceAll("\n", "") : after)
-  ) {
-    return node.multiline ? `'''\n${after}'''` : `'${after}'`;
+  if (node.type === "TOMLValue" && node.kind === "string" && node.style === "literal" && typeof after === "string") {
+    const needsEscapes = /['\p{Cc}]/u.test(node.multiline ? after.replaceAll("\n", "") : after);
+    if (!needsEscapes) return node.multiline ? `'''\n${after}'''` : `'${after}'`;
   }
   return formatInline(after);
 }

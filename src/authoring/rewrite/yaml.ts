@@ -39,7 +39,7 @@ type Splice = [start: number, end: number, text: string];
 
 const indentLines = (lines: string, margin: string): string => lines.replaceAll(/\n(?!\n)/g, `\n${margin}`);
 
-/** What a merge would bring in now. Nothing if an anchor of its has gone. */
+/** What a merge would bring in now. Undefined if one of its anchors has gone. */
 function resolveMerge({ anchors, document }: Editing, merge: Node | null): object | undefined {
   const sources = (isSeq<Node>(merge) ? merge.items : [merge]).map((one) =>
     isAlias(one) ? anchors.get(one.source) : one?.toJS(document),
@@ -86,10 +86,8 @@ function writeBlockEntry(
   // A block of text keeps its own depth, so that the lines that stay are the same.
   const depth = isScalar(like) ? /\n( +)\S/.exec(source)?.[1]?.slice(column) : undefined;
   const indent = (typeof after === "string" && depth) || style.indent;
-  const fresh = indentLines(
-    formatBlock(key === undefined ? [after] : { [key]: after }, { ...style, indent }, like, width),
-    margin,
-  );
+  const block = formatBlock(key === undefined ? [after] : { [key]: after }, { ...style, indent }, like, width);
+  const fresh = indentLines(block, margin);
   if (!old?.value) return fresh;
   const [beside = "", ...below] = text.slice(findEnd(text, old.value), old.end).split("\n");
   const onHead = /^(?:-|[^\s#]+:)(?: +[|>&]\S*)*( +#.*)\n/.exec(source)?.[1];
@@ -153,17 +151,13 @@ function editValue(
   const { text, style, anchors } = editing;
   const [start, end] = getRange(node);
   if (isMap<Node, Node | null>(node)) {
-    return isRecord(after)
-      ? editCollection(editing, node, planEntries(editing, node, before as object, after))
-      : undefined;
+    if (!isRecord(after)) return undefined;
+    return editCollection(editing, node, planEntries(editing, node, before as object, after));
   }
   if (isSeq<Node>(node)) {
     if (!Array.isArray(before) || !Array.isArray(after)) return undefined;
-    const wanted = findOldPlaces(before, after).map((was, at) => ({
-      was,
-      before: before[was ?? -1],
-      after: after[at],
-    }));
+    const places = findOldPlaces(before, after);
+    const wanted = places.map((was, at) => ({ was, before: before[was ?? -1], after: after[at] }));
     return editCollection(editing, node, wanted);
   }
   if (isDeepStrictEqual(isAlias(node) ? anchors.get(node.source) : before, after)) return [start, start, ""];
@@ -172,7 +166,7 @@ function editValue(
   return line.includes("\n") ? undefined : [start, end, line];
 }
 
-/** The change that makes a node say `after`. Gives nothing when its whole entry has to be written anew. */
+/** The change that makes a node say `after`. Returns undefined when its whole entry has to be written anew. */
 function edit(editing: Editing, node: Node, before: unknown, after: unknown, isInFlow: boolean): Splice | undefined {
   const splice = editValue(editing, node, before, after, isInFlow);
   if (splice && node.anchor) editing.anchors.set(node.anchor, after);

@@ -6,7 +6,7 @@ import type { Finding } from "./finding.ts";
 import { findRepeats } from "./repeats.ts";
 import { type Breakdown, findSpending } from "./spending.ts";
 
-// The page runs this folder too, so nothing in it imports from Node.
+// The web UI runs this folder too, so nothing in it imports from Node.
 
 export interface Diagnosis extends Breakdown {
   /** Failures first. Empty for a run with nothing to point out. */

@@ -43,7 +43,7 @@ export function findFolder(dir: string, id: string): Folder {
   throw new DeptError("not_found", `There is no evaluation "${id}".`, "List them with `dept eval --list`.");
 }
 
-/** Gives nothing for a file that is missing or torn. */
+/** Returns undefined for a file that is missing or torn. */
 export function readJson<Value>(file: string): Value | undefined {
   try {
     return JSON.parse(readFileSync(file, "utf8"));

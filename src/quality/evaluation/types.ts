@@ -1,4 +1,4 @@
-// What an evaluation stores and reports. The web page takes these types too, so this file imports nothing.
+// What an evaluation stores and reports. The web UI uses these types too, so this file imports nothing.
 
 /** `value` with its 95% confidence interval. */
 export interface Estimate {
