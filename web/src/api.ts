@@ -1,9 +1,7 @@
 import { QueryClient, queryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { z } from "zod";
-import type { Problem } from "../../src/base/errors.ts";
 import type { ApiRoute } from "../../src/server/api/mount.ts";
 import type { ParamNames } from "../../src/server/api/route.ts";
-import { formatQuery } from "./query.ts";
 
 /** The server's own routes, by method and path, so a call that does not fit its route does not compile. */
 type Routes = { [Route in ApiRoute as Route["endpoint"]]: Route };
@@ -24,20 +22,21 @@ type Args<Name extends Endpoint> = Record<ParamNames<Name>, string> & {
 /** A problem from the API, or status 0 when the server could not be reached. Its message is "cause\nremedy". */
 export class ApiError extends Error {
   readonly status: number;
-  readonly problems: Problem[];
 
-  constructor(status: number, message: string, problems: Problem[] = []) {
+  constructor(status: number, message: string) {
     super(message);
     this.status = status;
-    this.problems = problems;
   }
 }
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
+  error instanceof ApiError && statuses.includes(error.status);
 
 export const queries = new QueryClient({
   defaultOptions: {
     queries: {
       // A server that is restarting is waited for. A refusal is not asked again.
-      retry: (failures, error) => failures < 2 && error instanceof ApiError && [0, 502, 503].includes(error.status),
+      retry: (failures, error) => failures < 2 && hasStatus(error, 0, 502, 503),
       networkMode: "always",
     },
     mutations: { networkMode: "always" },
@@ -47,6 +46,11 @@ export const queries = new QueryClient({
 /** A path in which every value is one encoded segment, or one value of a query: path`/runs/${id}`. */
 export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+}
+
+/** A query string of those values that are not undefined or empty. */
+export function formatQuery(values: object): string {
+  return String(new URLSearchParams(Object.entries(values).filter(([, value]) => value !== undefined && value !== "")));
 }
 
 export const apiUrl = (route: string): string => new URL(`api/v1${route}`, document.baseURI).href;
@@ -74,9 +78,9 @@ export async function send<Name extends Endpoint>(endpoint: Name, args: Args<Nam
       : new ApiError(0, "The server cannot be reached.\nCheck that `dept serve` is running.");
   });
   if (response.ok) return response;
-  const { detail = `The server answered ${response.status}.`, problems } = await response.json().catch(() => ({}));
+  const { detail = `The server answered ${response.status}.` } = await response.json().catch(() => ({}));
   if (response.status === 401 && route !== "/session") queries.invalidateQueries({ queryKey: ["/session"] });
-  throw new ApiError(response.status, detail, problems);
+  throw new ApiError(response.status, detail);
 }
 
 export async function api<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Answer<Name>> {

@@ -1,6 +1,6 @@
 import { MessageSquare } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { Link, useParams } from "wouter";
+import { useParams } from "wouter";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
@@ -8,6 +8,7 @@ import { Review } from "../editing/review.tsx";
 import { UndoButtons } from "../editing/undo-buttons.tsx";
 import { type Base, type Draft, useDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
+import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
 import { Badge, ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -41,13 +42,8 @@ function Report({ draft: { checked, checkError } }: Editor): ReactNode {
   return <Note tone="neutral">The report is made when there are no errors left.</Note>;
 }
 
-interface BuilderProps {
-  name: string;
-  loaded: Base<Department>;
-  catalog: Catalog;
-}
-
-export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
+export function Builder(props: { name: string; loaded: Base<Department>; catalog: Catalog }): ReactNode {
+  const { name, loaded, catalog } = props;
   const draft = useDraft("department", name, loaded);
   const editor: Editor = { draft, team: draft.value, catalog, ...useFocus() };
   const { team } = editor;
@@ -77,17 +73,11 @@ export function Builder({ name, loaded, catalog }: BuilderProps): ReactNode {
       <UndoButtons history={draft} hasShortcuts />
       {review ? (
         <>
-          <button type="button" onClick={draft.discard}>
-            Discard
-          </button>
-          <button type="button" className="primary" onClick={review}>
-            Review and save
-          </button>
+          <Button label="Discard" onClick={draft.discard} />
+          <Button label="Review and save" className="primary" onClick={review} />
         </>
       ) : (
-        <Link className="button primary" href={path`/chat/${name}`}>
-          <MessageSquare /> Try it
-        </Link>
+        <ButtonLink icon={MessageSquare} label="Try it" className="primary" href={path`/chat/${name}`} />
       )}
     </div>
   );

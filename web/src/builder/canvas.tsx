@@ -2,7 +2,8 @@ import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { useMe } from "../session.ts";
-import { type Arrow, Diagram } from "../ui/diagram.tsx";
+import { Button } from "../ui/buttons.tsx";
+import { Diagram, type DiagramProps } from "../ui/diagram.tsx";
 import { Check, Select } from "../ui/fields.tsx";
 import { Empty } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
@@ -34,7 +35,7 @@ function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): Reac
     <fieldset className="row toolbar" disabled={!useMe().isAdmin}>
       <Select
         label="Driven by"
-        options={[...MODES]}
+        options={MODES}
         value={mode}
         onChange={(chosen = mode) => {
           draft.set(edits.withMode(team, chosen));
@@ -57,19 +58,17 @@ function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): Reac
         />
       )}
       {group && (
-        <button type="button" onClick={() => show({ step: group.step.id, group: group.group?.step.id })}>
-          <ChevronLeft /> Leave {group.step.id}
-        </button>
+        <Button
+          icon={ChevronLeft}
+          label={`Leave ${group.step.id}`}
+          onClick={() => show({ step: group.step.id, group: group.group?.step.id })}
+        />
       )}
     </fieldset>
   );
 }
 
-interface Drawing {
-  hint: string;
-  onConnect?(from: string, to: string): void;
-  onDisconnect?(arrow: Arrow): void;
-}
+type Drawing = Pick<DiagramProps, "onConnect" | "onDisconnect"> & { hint: string };
 
 /** What it means to draw an arrow, in each kind of department. */
 function chooseDrawing({ draft, team }: Editor, places: Place[]): Drawing {
@@ -120,9 +119,11 @@ export function Canvas(editor: Editor): ReactNode {
         <div className="row">
           <Toolbar {...editor} group={group} />
           {isAdmin && isChosen && (
-            <button type="button" onClick={() => show({ group: focus.group })}>
-              <Plus /> {isWorkflow ? "Add a step" : "Add a member"}
-            </button>
+            <Button
+              icon={Plus}
+              label={isWorkflow ? "Add a step" : "Add a member"}
+              onClick={() => show({ group: focus.group })}
+            />
           )}
         </div>
         {picture.boxes.length > 0 ? (

@@ -1,14 +1,8 @@
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import type { Catalog } from "../api.ts";
+import type { WrittenSchema as Schema } from "../editing/written-schema.ts";
 import { formatField, listAncestors, type Place } from "./step-edits.ts";
 import type { Department } from "./team-edits.ts";
-
-interface Schema {
-  type?: unknown;
-  enum?: unknown[];
-  properties?: Record<string, Schema>;
-  items?: Schema;
-}
 
 /** Something that an expression may read. These are offers: the server's check has the last word. */
 export interface Declared {
@@ -19,6 +13,7 @@ export interface Declared {
 const MAX_DEPTH = 3;
 const TEXT: Schema = { type: "string" };
 const NUMBER: Schema = { type: "number" };
+const BOOLEAN: Schema = { type: "boolean" };
 const STATUS: Schema = { type: "string", enum: ["completed", "skipped", "failed"] };
 
 function listFields(expression: string, schema: Schema, depth = 0): Declared[] {
@@ -83,12 +78,9 @@ export class DeclaredFields {
 
 /** For a condition, a field with listed values is offered once for each of them. */
 export function asConditions(fields: Declared[]): Declared[] {
-  return fields.flatMap(({ expression, schema }): Declared[] =>
+  return fields.flatMap(({ expression, schema }) =>
     Array.isArray(schema.enum)
-      ? schema.enum.map((value) => ({
-          expression: `${expression} == ${JSON.stringify(value)}`,
-          schema: { type: "boolean" },
-        }))
+      ? schema.enum.map((value) => ({ expression: `${expression} == ${JSON.stringify(value)}`, schema: BOOLEAN }))
       : [{ expression, schema }],
   );
 }

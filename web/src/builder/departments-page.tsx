@@ -6,6 +6,7 @@ import { type Catalog, path, useCatalog } from "../api.ts";
 import { listUnsaved } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Page } from "../ui/page.tsx";
 import { isError, Problems } from "../ui/problems.tsx";
 import { Badge, Empty, Loaded } from "../ui/states.tsx";
@@ -42,9 +43,7 @@ function Card({ department: { slug, name, description, pattern, members }, error
           ))}
         </div>
         {isAdmin && members && errors === 0 && (
-          <Link className="button" href={path`/chat/${slug}`} aria-label={`Try ${name}`}>
-            <MessageSquare /> Try
-          </Link>
+          <ButtonLink icon={MessageSquare} label="Try" href={path`/chat/${slug}`} aria-label={`Try ${name}`} />
         )}
       </div>
     </li>
@@ -87,9 +86,7 @@ function List({ catalog: { departments, problems }, create }: { catalog: Catalog
 export default function DepartmentsPage(): ReactNode {
   const catalog = useCatalog();
   const create = useMe().isAdmin && (
-    <Link className="button primary" href="/new/department">
-      <Plus /> New department
-    </Link>
+    <ButtonLink icon={Plus} label="New department" className="primary" href="/new/department" />
   );
   return (
     <Page title="Departments" about="Teams of agents. Each is one plain file." actions={create}>

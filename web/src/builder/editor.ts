@@ -1,7 +1,6 @@
 import { useSearchParams } from "wouter";
-import type { Catalog } from "../api.ts";
+import { type Catalog, formatQuery } from "../api.ts";
 import type { Draft } from "../editing/use-draft.ts";
-import { formatQuery } from "../query.ts";
 import type { Department } from "./team-edits.ts";
 
 /** What is selected, and which group of steps is open. It lives in the address. */

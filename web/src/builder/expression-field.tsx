@@ -1,8 +1,8 @@
 import { Braces, Plus, X } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
 import type { Problem } from "../../../src/base/errors.ts";
-import { Field, NameField, ProblemLines } from "../ui/fields.tsx";
-import { IconButton } from "../ui/icon-button.tsx";
+import { Button, IconButton } from "../ui/buttons.tsx";
+import { type Edited, Field, NameField, ProblemLines } from "../ui/fields.tsx";
 import type { Declared } from "./declared-fields.ts";
 import { uniqueName } from "./names.ts";
 
@@ -10,22 +10,10 @@ import { uniqueName } from "./names.ts";
 type Expression = string | number | boolean;
 export type Mapping = Expression | Record<string, Expression>;
 
-interface Props<Value> {
-  label: string;
-  hint?: string;
-  fields: Declared[];
-  problems: Problem[];
-  value: Value | undefined;
-  onChange(value: Value | undefined): void;
-}
+type Props<Value> = Edited<Value> & { fields: Declared[]; problems: Problem[] };
 
 /** CEL, with the declared fields one press away. */
-export function ExpressionField({
-  fields,
-  value = "",
-  onChange,
-  ...field
-}: Props<Expression> & { isBare?: boolean }): ReactNode {
+export function ExpressionField({ fields, value = "", onChange, ...field }: Props<Expression>): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const box = useRef<HTMLTextAreaElement>(null);
   const insert = (expression: string): void => {
@@ -79,15 +67,10 @@ export function MappingField(props: Props<Mapping>): ReactNode {
   const set = (next: [string, Expression][]): void => onChange(next.length > 0 ? Object.fromEntries(next) : undefined);
   const names = rows?.map(([name]) => name) ?? [];
   const first = rows ? "" : ((value as Expression | undefined) ?? "");
+  const addValue = (): void => set([...(rows ?? []), [uniqueName("value", names, "_"), first]]);
   const add = (
     <div>
-      <button
-        type="button"
-        className="slim"
-        onClick={() => set([...(rows ?? []), [uniqueName("value", names, "_"), first]])}
-      >
-        <Plus /> Add a named value
-      </button>
+      <Button icon={Plus} label="Add a named value" className="slim" onClick={addValue} />
     </div>
   );
   if (!rows) {

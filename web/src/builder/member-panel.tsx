@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { findEntry, getMode, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import { path } from "../api.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
 import type { Editor } from "./editor.ts";
 import { checkName } from "./names.ts";
@@ -26,15 +27,11 @@ function Standing({ draft, team, index }: MemberProps): ReactNode {
   return (
     <div className="row">
       {open.map(([, words, at]) => (
-        <button key={words} type="button" onClick={() => draft.set(withValue(team, at, alias))}>
-          {words}
-        </button>
+        <Button key={words} label={words} onClick={() => draft.set(withValue(team, at, alias))} />
       ))}
       {edits.isPipeline(team) && (
         <>
-          <button type="button" data-repeatable disabled={index === 0} onClick={() => move(-1)}>
-            <ArrowLeft /> Earlier
-          </button>
+          <Button icon={ArrowLeft} label="Earlier" data-repeatable disabled={index === 0} onClick={() => move(-1)} />
           <button type="button" data-repeatable disabled={index === team.members.length - 1} onClick={() => move(1)}>
             Later <ArrowRight />
           </button>
@@ -64,18 +61,13 @@ export function MemberPanel(editor: MemberProps): ReactNode {
   const aliases = edits.listAliases(team);
   const isRouted = getMode(team) !== "workflow" && !edits.isPipeline(team);
   const isCalled = isRouted && (edits.isPeers(team) || alias !== findEntry(team));
-  const close = (): void => show({ group: focus.group });
-  const remove = (): void => {
-    draft.set(edits.withoutMember(team, alias));
-    close();
-  };
   const rename = (to: string): void => {
     draft.set(edits.withAlias(team, index, to));
     show({ ...focus, member: to });
   };
   const own = draft.bind("members", index).problems.filter((problem) => problem.path?.length === 2);
   return (
-    <Panel kind="member" name={alias} onRemove={remove} onClose={close}>
+    <Panel {...editor} kind="member" name={alias} without={() => edits.withoutMember(team, alias)}>
       <ProblemLines problems={own} />
       <NameField
         label="Alias"
@@ -102,7 +94,7 @@ export function MemberPanel(editor: MemberProps): ReactNode {
       <Select
         label="If it fails"
         hint={`By default, ${isRouted ? "its caller is told and goes on" : "the run fails"}.`}
-        options={[...FAILURES]}
+        options={FAILURES}
         {...bind<"continue" | "fail">("on_failure")}
       />
       <div className="fields">

@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import { useMe } from "../session.ts";
+import { Button } from "../ui/buttons.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
@@ -41,9 +42,13 @@ function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): Re
       {isWorkflow && (
         <div className="row">
           {OTHER_STEPS.map(({ label, Icon, step }) => (
-            <button key={label} type="button" className="slim" onClick={() => draft.set(withStep(team, step, group))}>
-              <Icon /> {label}
-            </button>
+            <Button
+              key={label}
+              icon={Icon}
+              label={label}
+              className="slim"
+              onClick={() => draft.set(withStep(team, step, group))}
+            />
           ))}
         </div>
       )}
@@ -91,9 +96,12 @@ export function Palette(editor: Editor & { group?: Place }): ReactNode {
           <h2>Members</h2>
           <div className="row">
             {[...new Set(listAliases(team))].map((member) => (
-              <button key={member} type="button" className="slim" onClick={() => show({ member, group: focus.group })}>
-                {member}
-              </button>
+              <Button
+                key={member}
+                label={member}
+                className="slim"
+                onClick={() => show({ member, group: focus.group })}
+              />
             ))}
           </div>
         </section>

@@ -1,25 +1,32 @@
 import { Trash2, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { useMe } from "../session.ts";
-import { IconButton } from "../ui/icon-button.tsx";
+import { IconButton } from "../ui/buttons.tsx";
+import type { Editor } from "./editor.ts";
+import type { Department } from "./team-edits.ts";
 
-interface PanelProps {
+interface PanelProps extends Editor {
   kind: "member" | "step";
   name: string;
-  onRemove(): void;
-  onClose(): void;
+  /** Gives the department without it. */
+  without(): Department;
   children: ReactNode;
 }
 
 /** The frame of the inspector, around the settings of one member or step. */
-export function Panel({ kind, name, onRemove, onClose, children }: PanelProps): ReactNode {
+export function Panel({ draft, focus, show, kind, name, without, children }: PanelProps): ReactNode {
   const { isAdmin } = useMe();
+  const close = (): void => show({ group: focus.group });
+  const remove = (): void => {
+    draft.set(without());
+    close();
+  };
   return (
     <div className="stack">
       <header className="row">
         <h2 className="grow">{name}</h2>
-        {isAdmin && <IconButton icon={Trash2} label={`Remove the ${kind}`} onClick={onRemove} />}
-        <IconButton icon={X} label="Close" onClick={onClose} />
+        {isAdmin && <IconButton icon={Trash2} label={`Remove the ${kind}`} onClick={remove} />}
+        <IconButton icon={X} label="Close" onClick={close} />
       </header>
       <fieldset className="stack" disabled={!isAdmin}>
         {children}

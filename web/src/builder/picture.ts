@@ -5,15 +5,10 @@ import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
 import type { Catalog } from "../api.ts";
 import { problemsUnder } from "../editing/paths.ts";
 import { plural, slugify } from "../format.ts";
-import type { Arrow, Box } from "../ui/diagram.tsx";
+import type { Arrow, Box, Picture } from "../ui/diagram.tsx";
 import { isError } from "../ui/problems.tsx";
 import { locateSteps, type Place } from "./step-edits.ts";
 import { type Department, isPeers, isPipeline, listAliases } from "./team-edits.ts";
-
-export interface Picture {
-  boxes: Box[];
-  arrows: Arrow[];
-}
 
 /** With more peers than this, an arrow for every pair would hide the boxes. */
 const MAX_MESHED = 4;

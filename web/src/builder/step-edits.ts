@@ -50,20 +50,17 @@ function withDependencies(step: Step, ids: string[]): Step {
   return withValue(step, ["depends_on"], ids.length > 0 ? [...new Set(ids)] : undefined);
 }
 
+function replaceDependency(step: Step, old: string, replacements: string[]): Step {
+  if (!step.depends_on?.includes(old)) return step;
+  const ids = step.depends_on.flatMap((id) => (id === old ? replacements : id));
+  return withDependencies(step, ids);
+}
+
 /** What waited for a removed step waits for that step's own dependencies. */
 export function withoutSteps(team: Department, isGone: (step: Step) => boolean): Department {
   const without = (steps: Step[], { id: goneId }: Step): Step[] => {
     const inherited = steps.find(({ id }) => id === goneId)?.depends_on ?? [];
-    return steps.flatMap((step) => {
-      if (step.id === goneId) return [];
-      const ids = step.depends_on ?? [];
-      return ids.includes(goneId)
-        ? withDependencies(
-            step,
-            ids.flatMap((id) => (id === goneId ? inherited : id)),
-          )
-        : step;
-    });
+    return steps.filter(({ id }) => id !== goneId).map((step) => replaceDependency(step, goneId, inherited));
   };
   return mapLists(team, (steps) => steps.filter(isGone).reduce(without, steps));
 }
@@ -75,11 +72,11 @@ export function withDependency(team: Department, from: string, to: string, isOn:
   });
 }
 
-/** It goes last in its list, and waits for `after`: by default the step that was last. */
-export function withStep(team: Department, wanted: Step, group?: Place, after?: string): Department {
+/** It goes last in its list, and waits for the step that was last. */
+export function withStep(team: Department, wanted: Step, group?: Place): Department {
   const siblings = (valueAt(team, locateSteps(group)) ?? []) as Step[];
   const id = uniqueName(wanted.id.replace(/[.-]/g, "_"), listStepIds(team), "_");
-  const before = after ?? siblings.at(-1)?.id;
+  const before = siblings.at(-1)?.id;
   const step = { ...wanted, id, ...(before && { depends_on: [before] }) };
   return withValue(team, locateSteps(group), [...siblings, step]);
 }
@@ -107,14 +104,6 @@ export function withStepId(team: Department, { step: { id: from }, path }: Place
     valueAt(root, at) === undefined ? root : withValue(root, at, renamed(valueAt(root, at)));
   const expressions = [["when"], ["input"], ["output"], ["for_each"], ["repeat", "until"]];
   const noted = withRenaming(named, { key: "id", from, to });
-  return mapSteps(renamedAt(noted, ["orchestration", "output"]), (step) => {
-    const ids = step.depends_on ?? [];
-    const wired = ids.includes(from)
-      ? withDependencies(
-          step,
-          ids.map((id) => (id === from ? to : id)),
-        )
-      : step;
-    return expressions.reduce(renamedAt, wired);
-  });
+  const edit = (step: Step): Step => expressions.reduce(renamedAt, replaceDependency(step, from, [to]));
+  return mapSteps(renamedAt(noted, ["orchestration", "output"]), edit);
 }

@@ -1,5 +1,6 @@
 import { Layers } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { Button } from "../ui/buttons.tsx";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
 import { asConditions, DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";
@@ -10,6 +11,11 @@ import { listAncestors, listStepIds, type Place, withoutSteps, withStepId } from
 import { listAliases } from "./team-edits.ts";
 
 type StepProps = Editor & { place: Place };
+
+const AT_THE_LIMIT = [
+  ["", "Stop the run"],
+  ["continue", "Go on"],
+] as const;
 
 function Section({ title, isUsed, children }: { title: string; isUsed: unknown; children: ReactNode }): ReactNode {
   const [startsOpen] = useState(Boolean(isUsed));
@@ -25,6 +31,7 @@ function LoopsAndFailures({ draft, team, catalog, place }: StepProps): ReactNode
   const { step, path } = place;
   const declared = new DeclaredFields(team, catalog);
   const bind = <Value,>(...keys: string[]) => draft.bind<Value>(...path, ...keys);
+  const conditions = asConditions(declared.after(place));
   const lists = declared.before(place).filter(({ schema }) => schema.type === "array" || schema.type === undefined);
   return (
     <>
@@ -40,28 +47,17 @@ function LoopsAndFailures({ draft, team, catalog, place }: StepProps): ReactNode
         )}
       </Section>
       <Section title="Repeat" isUsed={step.repeat}>
-        <ExpressionField
-          label="Until"
-          fields={asConditions(declared.after(place))}
-          {...bind<string>("repeat", "until")}
-        />
+        <ExpressionField label="Until" fields={conditions} {...bind<string>("repeat", "until")} />
         {step.repeat && (
           <div className="fields">
             <NumberField label="Most rounds" placeholder="3" {...bind<number>("repeat", "max_iterations")} />
-            <Select
-              label="After those"
-              options={[
-                ["", "Stop the run"],
-                ["continue", "Go on"],
-              ]}
-              {...bind<"continue">("repeat", "on_limit")}
-            />
+            <Select label="After those" options={AT_THE_LIMIT} {...bind<"continue">("repeat", "on_limit")} />
           </div>
         )}
       </Section>
       <Section title="Failure" isUsed={step.on_failure ?? step.retries ?? step.expires_secs}>
         <div className="fields">
-          <Select label="If it fails" options={[...FAILURES]} {...bind<"continue" | "fail">("on_failure")} />
+          <Select label="If it fails" options={FAILURES} {...bind<"continue" | "fail">("on_failure")} />
           {step.member && <NumberField label="Retries" placeholder="0" {...bind<number>("retries")} />}
           {!step.member && !step.steps && <NumberField label="Expires (seconds)" {...bind<number>("expires_secs")} />}
         </div>
@@ -77,11 +73,6 @@ export function StepPanel(editor: StepProps): ReactNode {
   const bind = <Value,>(key: string) => draft.bind<Value>(...path, key);
   /** The key says what kind of step it is, so it stays while its text is empty. */
   const bindKind = (key: string) => ({ ...bind<string>(key), onChange: (text = "") => bind(key).onChange(text) });
-  const close = (): void => show({ group: focus.group });
-  const remove = (): void => {
-    draft.set(withoutSteps(team, ({ id }) => id === step.id));
-    close();
-  };
   const rename = (to: string): void => {
     draft.set(withStepId(team, place, to));
     show({ ...focus, step: to });
@@ -90,12 +81,14 @@ export function StepPanel(editor: StepProps): ReactNode {
   const waitsForThis = (id: string): boolean =>
     others.some((other) => other.id === id && listAncestors(other, siblings).includes(step));
   const settings = (
-    <button type="button" className="link" onClick={() => show({ member: step.member, group: focus.group })}>
-      Its alias, agent and limits
-    </button>
+    <Button
+      label="Its alias, agent and limits"
+      className="link"
+      onClick={() => show({ member: step.member, group: focus.group })}
+    />
   );
   return (
-    <Panel kind="step" name={step.id} onRemove={remove} onClose={close}>
+    <Panel {...editor} kind="step" name={step.id} without={() => withoutSteps(team, ({ id }) => id === step.id)}>
       <ProblemLines problems={draft.bind(...path).problems.filter((problem) => problem.path?.length === path.length)} />
       <NameField
         label="Step name"
@@ -129,9 +122,7 @@ export function StepPanel(editor: StepProps): ReactNode {
       {step.steps ? (
         <>
           <div>
-            <button type="button" onClick={() => show({ group: step.id })}>
-              <Layers /> Open the group
-            </button>
+            <Button icon={Layers} label="Open the group" onClick={() => show({ group: step.id })} />
           </div>
           <MappingField
             label="Output"

@@ -2,7 +2,7 @@ import { getMode, type Mode } from "../../../src/definitions/compile/wiring.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/schemas/team-sizes.ts";
 import { withRenaming } from "../editing/notes.ts";
-import { withValue } from "../editing/paths.ts";
+import { valueAt, withValue } from "../editing/paths.ts";
 import { uniqueName } from "./names.ts";
 import { editShelf, shelve, unshelve } from "./shelf.ts";
 import { mapSteps, withoutSteps } from "./step-edits.ts";
@@ -43,13 +43,12 @@ export function withMember(team: Department, agent: string): Department {
 }
 
 function withLeadsRenamed(team: Department, from: string, to: string | undefined): Department {
-  const { topology, orchestration } = team;
   const leads = [
-    [["topology", "hub"], topology?.hub],
-    [["topology", "entry"], topology?.entry],
-    [["orchestration", "planner"], orchestration?.planner],
-  ] as const;
-  return leads.reduce((now, [path, alias]) => (alias === from ? withValue(now, [...path], to) : now), team);
+    ["topology", "hub"],
+    ["topology", "entry"],
+    ["orchestration", "planner"],
+  ];
+  return leads.reduce((now, path) => (valueAt(team, path) === from ? withValue(now, path, to) : now), team);
 }
 
 function withEdges(team: Department, change: (edges: Edge[]) => Edge[]): Department {
@@ -59,13 +58,8 @@ function withEdges(team: Department, change: (edges: Edge[]) => Edge[]): Departm
 
 function withoutReferences(team: Department, alias: string): Department {
   const unwired = withEdges(team, (edges) => edges.filter((edge) => !edge.includes(alias)));
-  return withLeads(
-    withLeadsRenamed(
-      withoutSteps(unwired, ({ member }) => member === alias),
-      alias,
-      undefined,
-    ),
-  );
+  const unstepped = withoutSteps(unwired, ({ member }) => member === alias);
+  return withLeads(withLeadsRenamed(unstepped, alias, undefined));
 }
 
 export function withoutMember(team: Department, alias: string): Department {
@@ -130,9 +124,8 @@ export function withMode(team: Department, mode: Mode): Department {
   const keepsTopology = earlier ? earlier.topology : mode === "dynamic" && topology?.edges;
   const isWired = mode === "topology" || mode === "static" || keepsTopology;
   const rewired = withValue(left, ["topology"], isWired ? (topology ?? { pattern: "pipeline" }) : undefined);
-  return withLeads(
-    withValue(rewired, ["orchestration"], earlier ? earlier.orchestration : buildOrchestration(team, mode)),
-  );
+  const orchestration = earlier ? earlier.orchestration : buildOrchestration(team, mode);
+  return withLeads(withValue(rewired, ["orchestration"], orchestration));
 }
 
 export function withEdge(team: Department, from: string, to: string, isOn: boolean): Department {

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import type { Exposure } from "../../../src/journal/access-store.ts";
 import { api, path, refresh, useApi } from "../api.ts";
 import { useMe } from "../session.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Check } from "../ui/fields.tsx";
 import { Badge, ErrorNote, Loaded, Note } from "../ui/states.tsx";
 import { Callers } from "./callers.tsx";
@@ -25,13 +26,11 @@ function ExposureCard({ name, exposure, base }: { name: string; exposure?: Expos
           <Badge tone={exposure ? "good" : "neutral"}>{exposure ? "Exposed" : "Not exposed"}</Badge>
         </div>
         {isAdmin && (
-          <button
-            type="button"
+          <Button
+            label={exposure ? "Stop exposing" : "Expose"}
             className={exposure ? undefined : "primary"}
             onClick={() => change.mutate(exposure ? undefined : { direct_replies: false })}
-          >
-            {exposure ? "Stop exposing" : "Expose"}
-          </button>
+          />
         )}
       </div>
       <p className="muted">

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { type Answer, api, type Body, refresh } from "../api.ts";
 import { plural } from "../format.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { Check, TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -45,14 +46,11 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
   const widens = chosen.some((agent) => agent.widens.length > 0);
   const replaces = chosen.some((agent) => agent.edited.length > 0);
   const isAgreed = chosen.length > 0 && (allow_wider || !widens) && (overwrite || !replaces);
+  const confirm = `${verb} ${plural(chosen.length, "agent")}`;
   const actions = (
     <>
-      <button type="button" onClick={onBack}>
-        Back
-      </button>
-      <button type="button" className="primary" disabled={!isAgreed || add.isPending} onClick={() => add.mutate()}>
-        {verb} {plural(chosen.length, "agent")}
-      </button>
+      <Button label="Back" onClick={onBack} />
+      <Button label={confirm} className="primary" disabled={!isAgreed || add.isPending} onClick={() => add.mutate()} />
     </>
   );
   return (

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, refresh, useCatalog } from "../api.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { NumberField, Select, TextField } from "../ui/fields.tsx";
 import { Note } from "../ui/states.tsx";
@@ -11,6 +12,7 @@ const DAY_SECS = 86_400;
 /** The token lives only as long as this dialog: it is in no cache, address or storage. */
 export function AddCaller({ target, onClose }: { target: string; onClose(): void }): ReactNode {
   const agents = (useCatalog().data?.agents ?? []).filter(({ slug }) => slug !== target);
+  const others = agents.map(({ slug }) => [slug, `The agent ${slug}`] as const);
   const [agent, setAgent] = useState<string>();
   const [external, setExternal] = useState<string>();
   const [days, setDays] = useState<number>();
@@ -28,11 +30,7 @@ export function AddCaller({ target, onClose }: { target: string; onClose(): void
   });
 
   if (add.data?.token) {
-    const done = (
-      <button type="button" className="primary" onClick={onClose}>
-        Done
-      </button>
-    );
+    const done = <Button label="Done" className="primary" onClick={onClose} />;
     return (
       <Dialog key="token" title={`The token of ${add.data.caller}`} onClose={onClose} actions={done}>
         <Note tone="warning">Copy it now. It is shown only this once, and opens {target} alone.</Note>
@@ -46,10 +44,7 @@ export function AddCaller({ target, onClose }: { target: string; onClose(): void
         label="Who"
         value={agent}
         onChange={setAgent}
-        options={[
-          ["", "Someone outside, with a token"],
-          ...agents.map(({ slug }) => [slug, `The agent ${slug}`] as const),
-        ]}
+        options={[["", "Someone outside, with a token"], ...others]}
       />
       {!agent && (
         <TextField

@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api.ts";
 import { useMe } from "../session.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Note } from "../ui/states.tsx";
 import { AddAgents } from "./add-agents.tsx";
 
@@ -11,11 +12,7 @@ export function AddedFrom({ name }: { name: string }): ReactNode {
   const { isAdmin } = useMe();
   if (!pin) return null;
   const source = pin.ref ? `${pin.source}#${pin.ref}` : pin.source;
-  const update = isAdmin && (
-    <button type="button" onClick={() => setUpdating(true)}>
-      Update
-    </button>
-  );
+  const update = isAdmin && <Button label="Update" onClick={() => setUpdating(true)} />;
   return (
     <>
       <Note tone="neutral" action={update}>

@@ -1,12 +1,13 @@
 import "./catalog.css";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
-import { Link, Redirect, useParams } from "wouter";
+import { Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
 import type { WrittenAgent } from "../../../src/kits/index.ts";
-import { ApiError, path, useApi, useCatalog } from "../api.ts";
+import { hasStatus, path, useApi, useCatalog } from "../api.ts";
 import { loadDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Preflight } from "../ui/preflight.tsx";
 import { Problems } from "../ui/problems.tsx";
@@ -57,12 +58,8 @@ function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
       </>
     );
   }
-  return (
-    <AgentForm
-      name={name}
-      loaded={{ definition: (saved?.definition ?? {}) as WrittenAgent, version: saved?.version ?? null }}
-    />
-  );
+  const definition = (saved?.definition ?? {}) as WrittenAgent;
+  return <AgentForm name={name} loaded={{ definition, version: saved?.version ?? null }} />;
 }
 
 function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
@@ -70,7 +67,7 @@ function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
   const query = useApi("GET /agents/{name}", { name });
   const agent = useCatalog().data?.agents.find(({ slug }) => slug === name);
   const home = path`/agents/${name}`;
-  const isMissing = !query.data && query.error instanceof ApiError && query.error.status === 404;
+  const isMissing = !query.data && hasStatus(query.error, 404);
   // A refetch clears the error for a moment, so a new agent's form does not depend on it.
   const kept = loadDraft<WrittenAgent>("agent", name);
   const isNew = !query.data && (kept?.base.version === null || (isMissing && kept !== undefined));
@@ -82,11 +79,7 @@ function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
     ...(isAdmin ? [{ href: `${home}/edit`, label: "Edit" }] : []),
     { href: `${home}/a2a`, label: "A2A" },
   ];
-  const tryIt = isAdmin && query.data?.report && (
-    <Link className="button" href={path`/chat/${name}`}>
-      <Play /> Try it
-    </Link>
-  );
+  const tryIt = isAdmin && query.data?.report && <ButtonLink icon={Play} label="Try it" href={path`/chat/${name}`} />;
   const about = isNew ? "A new agent. Nothing is written until you save it." : agent?.description;
   return (
     <Page title={(isNew ? kept?.value.name : agent?.name) ?? name} about={about} actions={tryIt}>

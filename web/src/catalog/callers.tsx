@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import type { Grant } from "../../../src/journal/access-store.ts";
 import { api, refresh, useApi } from "../api.ts";
 import { useMe } from "../session.ts";
+import { Button } from "../ui/buttons.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Badge, Loaded } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
@@ -53,9 +54,7 @@ export function Callers({ name }: { name: string }): ReactNode {
           <Badge>{AGENT.test(grant.caller) ? "Agent" : "External"}</Badge>
         </div>
         {isAdmin && (
-          <button type="button" className="danger" aria-label={`Revoke ${who}`} onClick={() => setRevoking(grant)}>
-            Revoke
-          </button>
+          <Button label="Revoke" className="danger" aria-label={`Revoke ${who}`} onClick={() => setRevoking(grant)} />
         )}
       </li>
     );
@@ -64,11 +63,7 @@ export function Callers({ name }: { name: string }): ReactNode {
     <section className="card stack">
       <div className="row">
         <h2 className="grow">Callers</h2>
-        {isAdmin && (
-          <button type="button" onClick={() => setAdding(true)}>
-            <Plus /> Add a caller
-          </button>
-        )}
+        {isAdmin && <Button icon={Plus} label="Add a caller" onClick={() => setAdding(true)} />}
       </div>
       <Loaded query={query}>
         {({ grants }) =>

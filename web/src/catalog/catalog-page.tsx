@@ -7,6 +7,7 @@ import { apiQuery, type Catalog, path, useCatalog } from "../api.ts";
 import { listUnsaved } from "../editing/use-draft.ts";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
+import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { isError, Problems } from "../ui/problems.tsx";
@@ -35,11 +36,7 @@ function AgentCard({ slug, agent, problems }: CardProps): ReactNode {
           </h2>
           {name !== slug && <p className="mono muted">{slug}</p>}
         </div>
-        {canRun && (
-          <Link className="button" href={path`/chat/${slug}`}>
-            <Play /> Try it
-          </Link>
-        )}
+        {canRun && <ButtonLink icon={Play} label="Try it" href={path`/chat/${slug}`} />}
       </header>
       {agent?.description && <p>{agent.description}</p>}
       {agent && <AgentFacts agent={agent} />}
@@ -111,12 +108,8 @@ export default function CatalogPage(): ReactNode {
   const [isAdding, setAdding] = useState(false);
   const create = useMe().isAdmin && (
     <div className="row">
-      <button type="button" onClick={() => setAdding(true)}>
-        <Download /> Add from a source
-      </button>
-      <Link className="button primary" href="/new/agent">
-        <Plus /> New agent
-      </Link>
+      <Button icon={Download} label="Add from a source" onClick={() => setAdding(true)} />
+      <ButtonLink icon={Plus} label="New agent" className="primary" href="/new/agent" />
     </div>
   );
   return (

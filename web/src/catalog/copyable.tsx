@@ -1,6 +1,6 @@
 import { Copy } from "lucide-react";
 import type { ReactNode } from "react";
-import { IconButton } from "../ui/icon-button.tsx";
+import { IconButton } from "../ui/buttons.tsx";
 import { toast } from "../ui/toast.tsx";
 
 export function Copyable({ label, text }: { label: string; text: string }): ReactNode {

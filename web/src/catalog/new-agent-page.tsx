@@ -1,12 +1,13 @@
 import "./catalog.css";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { Link, useLocation } from "wouter";
+import { useLocation } from "wouter";
 import { api, path } from "../api.ts";
 import { storeDraft } from "../editing/use-draft.ts";
 import { slugify } from "../format.ts";
 import { useMe } from "../session.ts";
-import { TextField } from "../ui/fields.tsx";
+import { Button, ButtonLink } from "../ui/buttons.tsx";
+import { Form, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { ErrorNote, Note } from "../ui/states.tsx";
 
@@ -27,13 +28,7 @@ function Naming(): ReactNode {
     },
   });
   return (
-    <form
-      className="card stack new-agent"
-      onSubmit={(event) => {
-        event.preventDefault();
-        start.mutate();
-      }}
-    >
+    <Form className="card stack new-agent" onSubmit={start.mutate}>
       <TextField label="Name" required autoFocus placeholder="Billing" value={name} onChange={setName} />
       <TextField
         label="Job"
@@ -54,14 +49,10 @@ function Naming(): ReactNode {
       />
       <ErrorNote error={start.error} />
       <div className="row">
-        <button type="submit" className="primary" disabled={start.isPending || !slug}>
-          Continue
-        </button>
-        <Link className="button" href="/catalog">
-          Cancel
-        </Link>
+        <Button label="Continue" type="submit" className="primary" disabled={start.isPending || !slug} />
+        <ButtonLink label="Cancel" href="/catalog" />
       </div>
-    </form>
+    </Form>
   );
 }
 

@@ -1,19 +1,14 @@
 import "./review.css";
 import { type ReactNode, useState } from "react";
-import { ApiError } from "../api.ts";
+import { hasStatus } from "../api.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Preflight } from "../ui/preflight.tsx";
-import { isError } from "../ui/problems.tsx";
+import { chooseTone, isError } from "../ui/problems.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { Removal } from "./removals.ts";
 import type { Draft } from "./use-draft.ts";
-
-interface ReviewProps<Definition> {
-  draft: Draft<Definition>;
-  onClose(): void;
-  onSaved?(): void;
-}
 
 const MOST_CHARACTERS = 160;
 
@@ -39,35 +34,27 @@ function Removals({ removals }: { removals: Removal[] }): ReactNode {
 }
 
 /** The pre-flight report beside the file as it will be written. Every save goes through here. */
-export function Review<Definition>({ draft, onClose, onSaved }: ReviewProps<Definition>): ReactNode {
+export function Review<Definition>({ draft, onClose }: { draft: Draft<Definition>; onClose(): void }): ReactNode {
   const [error, setError] = useState<Error>();
   const { checked, isChecking, checkError } = draft;
-  const isConflict = error instanceof ApiError && error.status === 409;
+  const isConflict = hasStatus(error, 409);
   const hasErrors = draft.problems.some(isError);
   const finish = (words: string): void => {
     toast(words);
     onClose();
   };
-  const save = (): Promise<void> =>
-    draft.save().then(({ file }) => {
-      finish(`Saved ${file}.`);
-      onSaved?.();
-    }, setError);
+  const save = (): Promise<void> => draft.save().then(({ file }) => finish(`Saved ${file}.`), setError);
   const load = (): Promise<void> =>
     draft.takeFromDisk().then(() => finish("Loaded the version on disk. Undo brings your edits back."), setError);
   const actions = (
     <>
-      <button type="button" onClick={onClose}>
-        Keep editing
-      </button>
-      <button
-        type="button"
+      <Button label="Keep editing" onClick={onClose} />
+      <Button
+        label={isConflict ? "Load the version on disk" : "Save"}
         className="primary"
         disabled={isChecking || hasErrors || draft.isSaving}
         onClick={isConflict ? load : save}
-      >
-        {isConflict ? "Load the version on disk" : "Save"}
-      </button>
+      />
     </>
   );
   return (
@@ -86,14 +73,12 @@ export function Review<Definition>({ draft, onClose, onSaved }: ReviewProps<Defi
         <div className="review">
           <div className="stack">
             <Removals removals={draft.listRemovals()} />
-            {[...draft.problems, ...checked.problems.filter(({ file }) => file !== checked.file)].map(
-              ({ severity, file, line, message, remedy }) => (
-                <Note key={`${file} ${line} ${message}`} tone={severity === "error" ? "bad" : "warning"}>
-                  {file !== checked.file && `${file}: `}
-                  {message} {remedy}
-                </Note>
-              ),
-            )}
+            {[...draft.problems, ...checked.problems.filter(({ file }) => file !== checked.file)].map((problem) => (
+              <Note key={`${problem.file} ${problem.line} ${problem.message}`} tone={chooseTone(problem)}>
+                {problem.file !== checked.file && `${problem.file}: `}
+                {problem.message} {problem.remedy}
+              </Note>
+            ))}
             {checked.report && <Preflight report={checked.report} />}
           </div>
           <section className="stack tight">

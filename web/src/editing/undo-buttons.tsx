@@ -1,6 +1,6 @@
 import { Redo2, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { IconButton } from "../ui/icon-button.tsx";
+import { IconButton } from "../ui/buttons.tsx";
 import type { Undoable } from "./use-history.ts";
 
 interface UndoButtonsProps {

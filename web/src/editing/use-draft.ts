@@ -8,6 +8,7 @@ import { isRecord } from "../../../src/base/input-limits.ts";
 import type { Kind } from "../../../src/definitions/parse/discover.ts";
 import { api, path as encoded, queries, refresh } from "../api.ts";
 import { useMe } from "../session.ts";
+import type { Edited } from "../ui/fields.tsx";
 import { findTypos, readTypo } from "../ui/typos.ts";
 import { readNotes, withoutNotes } from "./notes.ts";
 import { type Path, problemsUnder, valueAt, withValue } from "./paths.ts";
@@ -35,11 +36,7 @@ export interface Draft<Definition> extends Undoable<Definition> {
   /** The settings of the file that a save would take out. */
   listRemovals(): Removal[];
   /** The props of a field for the value at a path. */
-  bind<Value>(...path: Path): {
-    value: Value | undefined;
-    onChange(value: Value | undefined): void;
-    problems: Problem[];
-  };
+  bind<Value>(...path: Path): Pick<Edited<Value>, "value" | "onChange"> & { problems: Problem[] };
   /** Rejects with an ApiError: 409 when the file has changed on disk. */
   save(): Promise<Examined>;
   isSaving: boolean;
@@ -54,10 +51,7 @@ const buildRoute = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/
 const buildStorageKey = (kind: Kind, name: string): string => `dept.draft.${buildRoute(kind, name)}`;
 
 /** Unsaved work is kept for the tab, so it outlasts a reload. */
-export function loadDraft<Definition>(
-  kind: Kind,
-  name: string,
-): { base: Base<Definition>; value: Definition } | undefined {
+export function loadDraft<Value>(kind: Kind, name: string): { base: Base<Value>; value: Value } | undefined {
   return JSON.parse(sessionStorage.getItem(buildStorageKey(kind, name)) ?? "null") ?? undefined;
 }
 

@@ -28,12 +28,8 @@ export function useHistory<Value>(initial: () => Value): Undoable<Value> {
     setHistory((now) => {
       const isTyping = field !== undefined && now.typing?.field === field && Date.now() - now.typing.at < TYPING_MS;
       const steps = isTyping ? now.past : [...now.past, now.present].slice(-MAX_STEPS);
-      return {
-        past: steps,
-        present: value,
-        future: [],
-        typing: field === undefined ? undefined : { field, at: Date.now() },
-      };
+      const typing = field === undefined ? undefined : { field, at: Date.now() };
+      return { past: steps, present: value, future: [], typing };
     });
   const undo = (): void =>
     setHistory({ past: past.slice(0, -1), present: past.at(-1) as Value, future: [present, ...future] });

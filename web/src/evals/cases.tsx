@@ -3,9 +3,9 @@ import { SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { Attempt, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
-import { apiQuery, path } from "../api.ts";
+import { apiQuery, formatQuery, path } from "../api.ts";
 import { formatCost, formatDuration } from "../format.ts";
-import { formatQuery } from "../query.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Select } from "../ui/fields.tsx";
 import { Swatch } from "../ui/figures.tsx";
 import { Badge, Empty, Loaded, type Tone } from "../ui/states.tsx";
@@ -129,16 +129,8 @@ export function Cases({ report }: { report: Report }): ReactNode {
         }
       </Loaded>
       <nav className="row" aria-label="Pages">
-        {after && (
-          <Link className="button" href={linkTo({ only })} onClick={toTop}>
-            First
-          </Link>
-        )}
-        {next !== undefined && (
-          <Link className="button" href={linkTo({ only, after: next })} onClick={toTop}>
-            Next
-          </Link>
-        )}
+        {after && <ButtonLink label="First" href={linkTo({ only })} onClick={toTop} />}
+        {next !== undefined && <ButtonLink label="Next" href={linkTo({ only, after: next })} onClick={toTop} />}
       </nav>
     </>
   );

@@ -1,11 +1,10 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { ArmReport, Comparison, Report } from "../../../src/quality/evaluation/types.ts";
+import type { ArmReport, Comparison, Confusion, Report } from "../../../src/quality/evaluation/types.ts";
 import { path } from "../api.ts";
 import { formatDuration, usd } from "../format.ts";
-import { Figures, Swatch } from "../ui/figures.tsx";
+import { FigureRow, Figures, Swatch } from "../ui/figures.tsx";
 import { Note } from "../ui/states.tsx";
-import { Routing } from "./confusion.tsx";
 import { Marks, VERDICTS } from "./marks.tsx";
 import { Plot } from "./plot.tsx";
 import { formatInterval, percent } from "./words.ts";
@@ -58,17 +57,42 @@ function Row({ arm, rank }: { arm: ArmReport; rank: number }): ReactNode {
     time && formatDuration(time.p95),
   ];
   return (
-    <tr>
-      <th scope="row">
-        <Swatch rank={rank} />
-        {label} <Marks arms={[arm]} />
-      </th>
-      {cells.map((cell, column) => (
-        <td key={COLUMNS[column]} className="number">
-          {cell ?? "–"}
-        </td>
-      ))}
-    </tr>
+    <FigureRow figures={cells}>
+      <Swatch rank={rank} />
+      {label} <Marks arms={[arm]} />
+    </FigureRow>
+  );
+}
+
+function Routing({ label, confusion }: { label: string; confusion: Confusion }): ReactNode {
+  const { expected, actual, counts } = confusion;
+  return (
+    <section className="card stack tight confusion">
+      <h2>Routing in {label}</h2>
+      <p className="small muted">
+        A row is the member that the cases expect, and a column the one that got the work. Two that are mixed up need a
+        plainer <code>use_when</code> or <code>not_for</code>.
+      </p>
+      <Figures label={`Routing in ${label}`} heading="Expected" columns={actual}>
+        <tbody>
+          {expected.map((wanted, row) => (
+            <tr key={wanted}>
+              <th scope="row">{wanted}</th>
+              {actual.map((got, column) => {
+                const count = counts[row]?.[column] ?? 0;
+                const tone = got === wanted ? "good" : "bad";
+                return (
+                  <td key={got} className="number" data-tone={count > 0 ? tone : undefined}>
+                    {count.toLocaleString("en")}
+                    {count > 0 && got !== wanted && <span className="unseen"> misrouted</span>}
+                  </td>
+                );
+              })}
+            </tr>
+          ))}
+        </tbody>
+      </Figures>
+    </section>
   );
 }
 

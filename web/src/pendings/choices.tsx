@@ -1,6 +1,7 @@
 import { type ReactNode, useRef, useState } from "react";
 import type { Decision, PendingKind } from "../../../src/journal/events.ts";
 import type { Body } from "../api.ts";
+import { Button } from "../ui/buttons.tsx";
 import { TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
 import { useSteady } from "./use-steady.ts";
@@ -86,16 +87,14 @@ export function Choices({ kind, hasRunEnded, isBusy, onChoose }: ChoicesProps): 
       <TextArea {...box} isBare value={text} onChange={setText} />
       <div className="row choices">
         {offers.map(({ label, verdict, className }) => (
-          <button
+          <Button
             key={verdict}
-            type="button"
+            label={label}
             className={className}
             disabled={isBusy || (verdict === "answered" && !text?.trim())}
             aria-disabled={!isSteady}
             onClick={() => choose(verdict)}
-          >
-            {label}
-          </button>
+          />
         ))}
       </div>
     </div>

@@ -5,7 +5,7 @@ import { CircleHelp, Lock, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
 import { Link } from "wouter";
 import { type Decision, hasEnded, type RunStatus } from "../../../src/journal/events.ts";
-import { ApiError, api, apiQuery, path, refresh } from "../api.ts";
+import { api, apiQuery, hasStatus, path, refresh } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Badge, ErrorNote, Note } from "../ui/states.tsx";
 import { Causes } from "./causes.tsx";
@@ -50,20 +50,8 @@ function useDecision(id: string, isWanted: boolean): Decision | undefined {
   }).data?.decision;
 }
 
-function useRunStatus(id: string, isWanted: boolean): RunStatus | undefined {
-  return useQuery({ ...apiQuery("GET /runs/{id}", { id }), enabled: isWanted }).data?.status;
-}
-
-const isConflict = (error: Error | null): error is ApiError => error instanceof ApiError && error.status === 409;
-
-export function PendingCard({
-  pending,
-  hasRunLink,
-  decision: given,
-  status,
-  isGone,
-  onDecided,
-}: PendingCardProps): ReactNode {
+export function PendingCard(props: PendingCardProps): ReactNode {
+  const { pending, hasRunLink, decision: given, status, isGone, onDecided } = props;
   const { id, kind, question, run_id, expires_at } = pending;
   const { label, tone, Icon } = KINDS[kind];
   const { mayDecide, role } = useMe();
@@ -71,18 +59,19 @@ export function PendingCard({
   const deciding = useMutation({
     mutationFn: ({ verb, body }: Choice) => api(`POST /pendings/{id}/${verb}`, { id, body }),
     onSettled(_run, error) {
-      if (error && !isConflict(error)) return;
+      if (error && !hasStatus(error, 409)) return;
       refresh("/pendings", "/runs");
       onDecided?.();
     },
   });
   const { error, isSuccess, isPending, variables } = deciding;
-  const isLate = isConflict(error);
+  const isLate = hasStatus(error, 409);
   const fetched = useDecision(id, !given && !isSuccess && !isPending && (isGone || isLate));
   const decision = isSuccess ? { ...variables.decision, by: "you" } : (given ?? fetched);
   const isOver = isSuccess || isLate || (!isPending && (isGone || decision !== undefined));
 
-  const fetchedStatus = useRunStatus(run_id, !status && !isOver && kind === "outcome_unknown");
+  const needsStatus = !status && !isOver && kind === "outcome_unknown";
+  const fetchedStatus = useQuery({ ...apiQuery("GET /runs/{id}", { id: run_id }), enabled: needsStatus }).data?.status;
 
   // It keeps its height once it is decided, so that no card below it moves.
   const card = useRef<HTMLElement>(null);

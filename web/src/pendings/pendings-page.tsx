@@ -2,6 +2,7 @@ import "./pendings-page.css";
 import { Inbox } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Note } from "../ui/states.tsx";
 import { PendingCard } from "./pending-card.tsx";
@@ -26,9 +27,7 @@ function Cards({ pending, next }: Waiting): ReactNode {
         <p className="grow muted" role="status">
           {open.size === 0 ? "Nothing more waits." : `${open.size}${next ? "+" : ""} waiting, oldest first`}
         </p>
-        <button type="button" disabled={shown.length === open.size} onClick={() => setShown(pending)}>
-          Clear the settled
-        </button>
+        <Button label="Clear the settled" disabled={shown.length === open.size} onClick={() => setShown(pending)} />
       </div>
       {shown.map((one) => (
         <PendingCard key={one.id} pending={one} hasRunLink isGone={!open.has(one.id)} />

@@ -20,13 +20,10 @@ const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-"
 export const nameDraft = (team: string, context?: string): string => `dept.chat.${JSON.stringify([team, context])}`;
 
 export function readDraft(slot: string): ChatDraft {
-  if (!drafts.has(slot)) {
-    drafts.set(
-      slot,
-      JSON.parse(sessionStorage.getItem(slot) ?? "null") ?? { text: "", vars: {}, files: [], key: newKey() },
-    );
-  }
-  return drafts.get(slot) as ChatDraft;
+  const kept = drafts.get(slot) ?? JSON.parse(sessionStorage.getItem(slot) ?? "null");
+  const draft: ChatDraft = kept ?? { text: "", vars: {}, files: [], key: newKey() };
+  drafts.set(slot, draft);
+  return draft;
 }
 
 /** It outlasts a reload of its tab. A change that comes late, as an upload's does, still goes to its own conversation. */

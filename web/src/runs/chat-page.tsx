@@ -5,18 +5,18 @@ import { Compass, MessagesSquare, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/editing/drafts.ts";
-import type { TeamReport } from "../../../src/authoring/report/team-report.ts";
+import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { path, useApi, useCatalog } from "../api.ts";
 import { useMe } from "../session.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Diagram } from "../ui/diagram.tsx";
 import { ProblemLines } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Note } from "../ui/states.tsx";
 import { Composer } from "./composer.tsx";
+import { Vars } from "./content.tsx";
 import { Conversation } from "./conversation.tsx";
-import type { InputSchema } from "./input-form.tsx";
 import { drawTeam } from "./picture.ts";
-import { Vars } from "./vars.tsx";
 
 /** The router decodes all of a path but the characters that are reserved in one. */
 const decoded = (segment: string): string =>
@@ -35,46 +35,29 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
   return keys.length > 0 && <Note tone="warning">{`It needs ${keys.join(", ")}.\n${explainHowToSetKeys(keys)}`}</Note>;
 }
 
-function Wiring({ report }: { report: TeamReport | null }): ReactNode {
-  if (!report) return null;
-  const { boxes, arrows } = drawTeam(report);
-  return (
-    <div className="team-view">
-      <Diagram label="The team" boxes={boxes} arrows={arrows} />
-    </div>
-  );
-}
-
 function Chat({ team, editor, context }: { team: Examined; editor: string; context?: string }): ReactNode {
   const { name, report } = team;
-  const definition = (team.definition ?? {}) as {
-    name?: string;
-    description?: string;
-    orchestration?: { input_schema?: InputSchema };
-  };
+  const definition = (team.definition ?? {}) as Partial<DepartmentDefinition>;
   const [, navigate] = useLocation();
   const { isAdmin } = useMe();
   const [begun, setBegun] = useState<string>();
   const title = typeof definition.name === "string" ? definition.name : name;
   const actions = (
     <div className="row">
-      <Link className="button" href={editor}>
-        {isAdmin ? "Edit" : "Definition"}
-      </Link>
-      <Link className="button wide-only" href={path`/runs?name=${name}`}>
-        Its runs
-      </Link>
-      {context && isAdmin && (
-        <Link className="button" href={path`/chat/${name}`}>
-          <Plus /> New chat
-        </Link>
-      )}
+      <ButtonLink label={isAdmin ? "Edit" : "Definition"} href={editor} />
+      <ButtonLink label="Its runs" className="wide-only" href={path`/runs?name=${name}`} />
+      {context && isAdmin && <ButtonLink icon={Plus} label="New chat" href={path`/chat/${name}`} />}
     </div>
   );
   const opening = (
     <Empty icon={MessagesSquare} title="Send a request, and watch it work">
       {typeof definition.description === "string" && definition.description}
     </Empty>
+  );
+  const wiring = report && (
+    <div className="team-view">
+      <Diagram label="The team" {...drawTeam(report)} />
+    </div>
   );
   const composer = (known: Record<string, string> | undefined): ReactNode => (
     <div className="stack tight">
@@ -100,13 +83,7 @@ function Chat({ team, editor, context }: { team: Examined; editor: string; conte
   );
   return (
     <Page title={`Chat with ${title}`} fill actions={actions}>
-      <Conversation
-        name={name}
-        context={context}
-        opening={opening}
-        composer={composer}
-        wiring={<Wiring report={report} />}
-      />
+      <Conversation name={name} context={context} opening={opening} composer={composer} wiring={wiring} />
     </Page>
   );
 }

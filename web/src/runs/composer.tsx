@@ -2,19 +2,19 @@ import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, Paperclip, X } from "lucide-react";
 import { type ReactNode, useRef } from "react";
 import { type Answer, api, refresh } from "../api.ts";
+import type { WrittenSchema } from "../editing/written-schema.ts";
+import { Button } from "../ui/buttons.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { ErrorNote } from "../ui/states.tsx";
 import { type ChatDraft, changeDraft, clearSent, nameDraft, useChatDraft } from "./chat-drafts.ts";
-import { InputForm, type InputSchema } from "./input-form.tsx";
-
-const upload = (file: File, team: string) => api("POST /files", { query: { name: file.name, team }, body: file });
+import { InputForm } from "./input-form.tsx";
 
 interface ComposerProps {
   name: string;
   context?: string;
   /** The vars to ask for. A context that has begun has its own. */
   vars: string[];
-  schema?: InputSchema;
+  schema?: WrittenSchema;
   hasFocus: boolean;
   onStarted(run: Answer<"POST /runs">): void;
 }
@@ -28,7 +28,7 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
   const attach = useMutation({
     async mutationFn(files: File[]) {
       for (const file of files) {
-        const kept = await upload(file, name);
+        const kept = await api("POST /files", { query: { name: file.name, team: name }, body: file });
         change((now) => ({ files: [...now.files.filter(({ id }) => id !== kept.id), kept] }));
       }
     },
@@ -114,9 +114,12 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
             target.value = "";
           }}
         />
-        <button type="button" disabled={attach.isPending} onClick={() => picker.current?.click()}>
-          <Paperclip /> {attach.isPending ? "Uploading…" : "Attach"}
-        </button>
+        <Button
+          icon={Paperclip}
+          label={attach.isPending ? "Uploading…" : "Attach"}
+          disabled={attach.isPending}
+          onClick={() => picker.current?.click()}
+        />
         {draft.files.map((file) => (
           <button
             key={file.id}
@@ -129,9 +132,14 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
           </button>
         ))}
         <span className="grow" />
-        <button type="submit" className="primary" disabled={!isReady} onClick={attach.reset}>
-          <ArrowUp /> Send
-        </button>
+        <Button
+          icon={ArrowUp}
+          label="Send"
+          type="submit"
+          className="primary"
+          disabled={!isReady}
+          onClick={attach.reset}
+        />
       </div>
     </form>
   );

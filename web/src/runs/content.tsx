@@ -2,6 +2,7 @@ import { ExternalLink, Paperclip } from "lucide-react";
 import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
 import type { Attachment, Commit, FileLink } from "../../../src/journal/events.ts";
 import { apiUrl, path } from "../api.ts";
+import { Exact } from "../pendings/exact.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 
 const NEAR_PX = 48;
@@ -103,4 +104,18 @@ export function Commits({ commits = [] }: { commits?: Commit[] }): ReactNode {
       {member} pushed <code title={commit}>{commit.slice(0, 12)}</code> to <code>{branch}</code> of {repository}.
     </p>
   ));
+}
+
+/** Says whose conversation or run this is. */
+export function Vars({ vars }: { vars: Record<string, string> }): ReactNode {
+  if (Object.keys(vars).length === 0) return null;
+  return (
+    <ul className="plain row small vars" aria-label="Vars">
+      {Object.entries(vars).map(([name, value]) => (
+        <li key={name}>
+          <span className="muted">{name}:</span> <Exact>{value}</Exact>
+        </li>
+      ))}
+    </ul>
+  );
 }

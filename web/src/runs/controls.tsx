@@ -4,12 +4,12 @@ import { type ReactNode, use, useState } from "react";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { api, type Body, refresh, useApi } from "../api.ts";
 import { useMe } from "../session.ts";
-import { FormDialog } from "../ui/dialog.tsx";
+import { Button, type ButtonProps } from "../ui/buttons.tsx";
+import { FormDialog, type FormDialogProps } from "../ui/dialog.tsx";
 import { Check, NumberField, TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
-import type { LiveRun } from "./feed.ts";
+import { HasMoved, type LiveRun } from "./feed.ts";
 import { ForkDialog } from "./fork-dialog.tsx";
-import { HasMoved } from "./moved.ts";
 
 type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
 type Command = Body<`POST /runs/{id}/${Verb}`>;
@@ -27,16 +27,11 @@ function useCommand(run: LiveRun, verb: Verb) {
   });
 }
 
-interface CommandDialogProps {
+interface CommandDialogProps extends Omit<FormDialogProps, "request" | "onSubmit"> {
   run: LiveRun;
   verb: Verb;
   body?: object;
-  title: string;
-  confirm: string;
   done: string;
-  onClose(): void;
-  isReady?: boolean;
-  children: ReactNode;
 }
 
 /** Sends one command when it is confirmed. */
@@ -79,14 +74,10 @@ function ResumeDialog({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "
   );
 }
 
-function AdminButton({ onClick, children }: { onClick(): void; children: ReactNode }): ReactNode {
+function AdminButton(button: ButtonProps): ReactNode {
   const { isAdmin } = useMe();
   if (use(HasMoved)) return null;
-  return (
-    <button type="button" disabled={!isAdmin} title={isAdmin ? undefined : "Only an admin may."} onClick={onClick}>
-      {children}
-    </button>
-  );
+  return <Button {...button} disabled={!isAdmin} title={isAdmin ? undefined : "Only an admin may."} />;
 }
 
 /** What can be done with the run as it stands. */
@@ -98,20 +89,12 @@ export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupte
   return (
     <>
       {(status === "stopped" || isInterrupted) && (
-        <AdminButton onClick={() => setAsked("resume")}>
-          <Play /> {isRaisable ? "Raise the limit" : "Resume"}
-        </AdminButton>
+        <AdminButton icon={Play} label={isRaisable ? "Raise the limit" : "Resume"} onClick={() => setAsked("resume")} />
       )}
       {(status === "failed" || (status === "completed" && outcome?.degraded)) && (
-        <AdminButton onClick={() => setAsked("retry")}>
-          <RotateCw /> Retry
-        </AdminButton>
+        <AdminButton icon={RotateCw} label="Retry" onClick={() => setAsked("retry")} />
       )}
-      {!outcome && (
-        <AdminButton onClick={() => setAsked("cancel")}>
-          <Ban /> Cancel run
-        </AdminButton>
-      )}
+      {!outcome && <AdminButton icon={Ban} label="Cancel run" onClick={() => setAsked("cancel")} />}
       {(asked === "resume" || asked === "retry") && <ResumeDialog run={run} onClose={onClose} verb={asked} />}
       {asked === "cancel" && (
         <CommandDialog
@@ -146,18 +129,12 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
     <>
       {!task.outcome && (
         <>
-          <AdminButton onClick={ask("note")}>
-            <MessageSquarePlus /> Send a note
-          </AdminButton>
-          <AdminButton onClick={ask("cancel-task")}>
-            <Ban /> Cancel task
-          </AdminButton>
+          <AdminButton icon={MessageSquarePlus} label="Send a note" onClick={ask("note")} />
+          <AdminButton icon={Ban} label="Cancel task" onClick={ask("cancel-task")} />
         </>
       )}
       {run.state.status !== "working" && (
-        <AdminButton onClick={() => setForked(task)}>
-          <GitFork /> Run again from here
-        </AdminButton>
+        <AdminButton icon={GitFork} label="Run again from here" onClick={() => setForked(task)} />
       )}
       {forked && <ForkDialog run={run} task={forked} onClose={() => setForked(undefined)} />}
       {asked?.verb === "note" && (

@@ -4,23 +4,14 @@ import { createPortal } from "react-dom";
 import { Link } from "wouter";
 import type { RunSummary } from "../../../src/service/operations/runs.ts";
 import { apiQuery, path } from "../api.ts";
+import { Button } from "../ui/buttons.tsx";
 import { ErrorNote, Loaded, Loading } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
 import { Request, Response } from "./exchange.tsx";
-import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
-import { HasMoved } from "./moved.ts";
-import {
-  formatRunCost,
-  getStanding,
-  listUnknownWrites,
-  OutcomeUnknown,
-  Scripted,
-  Status,
-  TrialNote,
-} from "./status.tsx";
+import { HasMoved, isLoaded, type LiveRun, useFeed, useTeam } from "./feed.ts";
+import { formatRunCost, RunBadges, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
-import { useTeam } from "./use-team.ts";
 
 type Start = LiveRun["state"]["start"];
 
@@ -54,13 +45,7 @@ function Turn({ summary, beside, onLoaded }: TurnProps): ReactNode {
       <Response run={run} />
       <ErrorNote error={run.error} />
       <footer className="row small">
-        <span role="status" className="row">
-          <Status
-            standing={getStanding({ ...state.outcome, status: state.status, interrupted, moved: summary.moved })}
-          />
-          {listUnknownWrites(state).length > 0 && <OutcomeUnknown />}
-        </span>
-        <Scripted state={state} />
+        <RunBadges state={state} interrupted={interrupted} moved={summary.moved} />
         <span className="muted">{formatRunCost(state)}</span>
         <Link href={path`/runs/${run.id}`}>See the run</Link>
         <span className="grow" />
@@ -104,9 +89,7 @@ export function Conversation({ name, context, opening, wiring, composer }: Conve
       <div className="talk">
         <Scroller key={context} label="Conversation" startsAtEnd latest={runs.at(-1)?.run_id}>
           {runs.length > 0 && list.data?.next && limit < MOST && (
-            <button type="button" onClick={() => setLimit(limit + PAGE)}>
-              Show earlier
-            </button>
+            <Button label="Show earlier" onClick={() => setLimit(limit + PAGE)} />
           )}
           {runs.map((summary) =>
             queued.indexOf(summary) > 0 ? (

@@ -8,7 +8,11 @@ import { STUBBED } from "./words.ts";
 
 const MOST_CALLS = 200;
 
-function Facts({ title, facts }: { title: string; facts: [string, ReactNode][] }): ReactNode {
+type Fact = [name: string, value: ReactNode];
+
+const formatLimit = (limit: number): string => limit.toLocaleString("en", { maximumFractionDigits: 9 });
+
+function Facts({ title, facts }: { title: string; facts: Fact[] }): ReactNode {
   return (
     <section className="card stack tight">
       <h2>{title}</h2>
@@ -57,31 +61,28 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
   const calls = [...state.calls.values()];
   const stubbed = calls.filter((call) => wasStubbed(state, call));
   const sent = calls.filter((call) => isWrite(call) && !wasStubbed(state, call));
-  const about: [string, ReactNode][] = [
+  const about: Fact[] = [
     ["Run", start.run_id],
     ["Context", start.context_id],
     ["Started", formatMoment(startedAt)],
     ["Caller", start.caller ?? "The operator"],
     ["Came by", start.request?.via ?? "the command line or the library"],
     ["Hops", hops],
-    ...Object.entries(start.vars).map(([name, value]): [string, string] => [`vars.${name}`, value]),
+    ...Object.entries(start.vars).map(([name, value]): Fact => [`vars.${name}`, value]),
   ];
-  const costs = [...spentBy].map(([alias, spend]): [string, string] => [
-    alias,
-    `${formatCost(spend.usd, spend.assumedUsd)} · ${plural(spend.calls, "call")} · ${plural(spend.inputTokens + spend.outputTokens, "token")}`,
-  ]);
+  const costs = [...spentBy].map(
+    ([alias, spend]): Fact => [
+      alias,
+      `${formatCost(spend.usd, spend.assumedUsd)} · ${plural(spend.calls, "call")} · ${plural(spend.inputTokens + spend.outputTokens, "token")}`,
+    ],
+  );
+  const inForce = Object.entries(limits).map(([key, limit]): Fact => [key, formatLimit(limit)]);
   return (
     <Scroller label="Details">
       <div className="cards">
         <Facts title="This run" facts={about} />
         <Facts title="Cost by member" facts={costs} />
-        <Facts
-          title="Limits in force"
-          facts={Object.entries(limits).map(([setting, value]) => [
-            setting,
-            value.toLocaleString("en", { maximumFractionDigits: 9 }),
-          ])}
-        />
+        <Facts title="Limits in force" facts={inForce} />
       </div>
       <Calls title="Writes that were really sent" calls={sent} />
       {stubbed.length > 0 && <Calls title="Calls that were stubbed" calls={stubbed} areStubbed />}

@@ -6,8 +6,8 @@ import type { Finding } from "../../../src/quality/diagnosis/finding.ts";
 import { type Spending, USES } from "../../../src/quality/diagnosis/spending.ts";
 import { path } from "../api.ts";
 import { formatCost, formatDuration } from "../format.ts";
-import { Figures } from "../ui/figures.tsx";
-import { Note } from "../ui/states.tsx";
+import { FigureRow, Figures } from "../ui/figures.tsx";
+import { Note, renderCode } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import type { LiveRun } from "./feed.ts";
 
@@ -18,11 +18,6 @@ const COLUMNS = ["Cost", "Model calls", ...USES.map(([, title]) => title)];
 export function useDiagnosis({ events }: LiveRun, isWanted: boolean): Diagnosis | undefined {
   const count = isWanted ? events.length : 0;
   return useMemo(() => (count > 0 ? diagnose(events.slice(0, count)) : undefined), [events, count]);
-}
-
-/** What stands between backticks is to be typed. */
-function WithCode({ text }: { text: string }): ReactNode {
-  return text.split("`").map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
 }
 
 /** On a narrow screen the task is far below its finding. It is drawn by the next frame. */
@@ -42,7 +37,7 @@ export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] 
             <div className="stack tight">
               <p>{message}</p>
               <p className="small muted">
-                <WithCode text={remedy} />{" "}
+                {renderCode(remedy)}{" "}
                 <Link href={path`/runs/${run.id}?task=${task}`} onClick={revealTask}>
                   See the task of {member}
                 </Link>
@@ -56,18 +51,9 @@ export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] 
 }
 
 function Row({ name, spent }: { name: string; spent: Spending }): ReactNode {
-  return (
-    <tr>
-      <th scope="row">{name}</th>
-      <td className="number">{formatCost(spent.cost_usd, spent.assumed_usd)}</td>
-      <td className="number">{spent.model_calls.toLocaleString("en")}</td>
-      {USES.map(([key]) => (
-        <td key={key} className="number">
-          {spent[key] > 0 ? formatDuration(spent[key]) : "–"}
-        </td>
-      ))}
-    </tr>
-  );
+  const times = USES.map(([key]) => (spent[key] > 0 ? formatDuration(spent[key]) : null));
+  const figures = [formatCost(spent.cost_usd, spent.assumed_usd), spent.model_calls.toLocaleString("en"), ...times];
+  return <FigureRow figures={figures}>{name}</FigureRow>;
 }
 
 export function DiagnosisTab({ run, diagnosis }: { run: LiveRun; diagnosis: Diagnosis }): ReactNode {

@@ -1,10 +1,11 @@
+import { keepPreviousData, type UseQueryResult, usePrefetchQuery, useQuery } from "@tanstack/react-query";
 import { createParser } from "eventsource-parser";
-import { useMemo, useSyncExternalStore } from "react";
+import { createContext, useMemo, useSyncExternalStore } from "react";
 import type { Delta, RunEvent } from "../../../src/engine/events.ts";
 import { hasEnded, type JournalEvent } from "../../../src/journal/events.ts";
 import { apply, fold } from "../../../src/journal/fold.ts";
 import { findDecision, type RunState } from "../../../src/journal/state.ts";
-import { ApiError, send } from "../api.ts";
+import { type Answer, ApiError, apiQuery, send } from "../api.ts";
 
 /** The page is drawn at most this often. */
 const DRAW_MS = 50;
@@ -154,4 +155,22 @@ export function useFeed(id: string): Feed {
   const feed = useMemo(() => new Feed(id), [id]);
   useSyncExternalStore(feed.subscribe, () => feed.version);
   return feed;
+}
+
+/** The run in view has moved to another store, so nothing here can act on it. */
+export const HasMoved = createContext(false);
+
+/** The wiring and the limits of a run. They change only with a `run.changed`, wherever that came from. */
+export function useTeam({ id, state }: Feed): UseQueryResult<Answer<"GET /runs/{id}/team">> {
+  const hasChanged = state && (state.limits !== state.start.limits || state.definition !== state.start.definition);
+  const query = {
+    ...apiQuery("GET /runs/{id}/team", { id }, hasChanged ? [state.definition, state.limits] : null),
+    staleTime: Number.POSITIVE_INFINITY,
+  };
+  usePrefetchQuery(query);
+  return useQuery({
+    ...query,
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state: { error } }) => (error && state ? 3000 : false),
+  });
 }

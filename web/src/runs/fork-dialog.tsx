@@ -23,16 +23,9 @@ export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskSta
   const [, navigate] = useLocation();
   const { task: id, member } = task.origin;
   const asksPerson = task.pendings.some(({ pending }) => pending.step !== undefined);
+  const body = { task: id, brief: brief === given ? undefined : (brief ?? ""), model: model?.trim() || undefined };
   const fork = useMutation({
-    mutationFn: () =>
-      api("POST /runs/{id}/fork", {
-        id: run.id,
-        body: {
-          task: id,
-          brief: brief === given ? undefined : (brief ?? ""),
-          model: model?.trim() || undefined,
-        },
-      }),
+    mutationFn: () => api("POST /runs/{id}/fork", { id: run.id, body }),
     onSuccess: ({ run_id, warnings }) => {
       refresh("/runs", "/pendings");
       for (const warning of warnings) toast(warning);

@@ -1,17 +1,7 @@
 import { type ReactNode, useState } from "react";
-import { Check, JsonField, NumberField, Select, TextField } from "../ui/fields.tsx";
+import type { WrittenSchema } from "../editing/written-schema.ts";
+import { Check, type Edited, JsonField, NumberField, Select, TextField } from "../ui/fields.tsx";
 import { findTypos, readTypo } from "../ui/typos.ts";
-
-interface Property {
-  type?: unknown;
-  description?: string;
-  enum?: unknown[];
-}
-
-export interface InputSchema {
-  properties?: Record<string, Property>;
-  required?: string[];
-}
 
 type Values = Record<string, unknown>;
 
@@ -19,7 +9,7 @@ const SCALARS: unknown[] = ["string", "number", "integer", "boolean"];
 
 interface InputProps {
   name: string;
-  property: Property;
+  property: WrittenSchema;
   isRequired: boolean;
   value: unknown;
   onChange(value: unknown): void;
@@ -44,11 +34,7 @@ function Input({ name, property, isRequired, value, onChange }: InputProps): Rea
   );
 }
 
-interface InputFormProps {
-  schema: InputSchema;
-  value: Values | undefined;
-  onChange(value: Values | undefined): void;
-}
+type InputFormProps = Pick<Edited<Values>, "value" | "onChange"> & { schema: WrittenSchema };
 
 /** A workflow's input: a form when each of its fields is a plain value, and otherwise JSON. */
 export function InputForm({ schema: { properties = {}, required = [] }, value, onChange }: InputFormProps): ReactNode {

@@ -2,7 +2,7 @@ import { Bot, Crown, Layers, User } from "lucide-react";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { plural } from "../format.ts";
-import type { Arrow, Box } from "../ui/diagram.tsx";
+import type { Arrow, Box, Picture } from "../ui/diagram.tsx";
 import type { LiveRun } from "./feed.ts";
 import { describeActivity, getStanding, getTaskStanding, LOOKS, type Standing } from "./status.tsx";
 
@@ -21,7 +21,7 @@ export function findBoxId(shape: Shape, { parent, origin }: TaskState): string {
   return drawsSteps(shape) && !parent ? stepBox(stepOfKey(origin.task)) : memberBox(origin.member);
 }
 
-function bySteps({ steps, routes }: Shape): { boxes: Box[]; arrows: Arrow[] } {
+function bySteps({ steps, routes }: Shape): Picture {
   const groups = new Set(steps.map(({ group }) => group));
   const callees = [...new Set(routes.flatMap(({ to }) => to))];
   const boxes = steps.map(({ id, member }): Box => {
@@ -45,7 +45,7 @@ function bySteps({ steps, routes }: Shape): { boxes: Box[]; arrows: Arrow[] } {
   };
 }
 
-function byMembers({ members, entry, steps, routes }: Shape): { boxes: Box[]; arrows: Arrow[] } {
+function byMembers({ members, entry, steps, routes }: Shape): Picture {
   const membersByStep = new Map(steps.map(({ id, member }) => [id, member]));
   const pairs = [
     ...routes.flatMap(({ from, to }) => to.map((callee) => [from, callee])),
@@ -75,24 +75,19 @@ function lit(run: LiveRun, box: Box, tasks: TaskState[]): Box {
   const standing = BY_CLAIM.find((one) => standings.has(one));
   if (!standing) return box;
   const atWork = tasks.find(({ outcome }) => !outcome);
-  const subtitle = atWork
-    ? describeActivity(run, atWork)
-    : tasks.length > 1
-      ? plural(tasks.length, "task")
-      : box.subtitle;
+  const atRest = tasks.length > 1 ? plural(tasks.length, "task") : box.subtitle;
+  const subtitle = atWork ? describeActivity(run, atWork) : atRest;
   const { tone, label } = LOOKS[standing];
   return { ...box, subtitle, tone, badge: label, isLive: standing === "working" };
 }
 
-export interface Picture {
-  boxes: Box[];
-  arrows: Arrow[];
+interface TeamPicture extends Picture {
   /** By box, oldest first. */
   tasks: Map<string, TaskState[]>;
 }
 
 /** The team's wiring, lit by the run if there is one. */
-export function drawTeam(shape: Shape, run?: LiveRun): Picture {
+export function drawTeam(shape: Shape, run?: LiveRun): TeamPicture {
   const { boxes, arrows } = drawsSteps(shape) ? bySteps(shape) : byMembers(shape);
   const tasks = Map.groupBy(run?.state.tasks.values() ?? [], (task) => findBoxId(shape, task));
   if (!run) return { boxes, arrows, tasks };

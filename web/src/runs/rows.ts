@@ -58,11 +58,8 @@ function endedBy(event: JournalEvent): Change | undefined {
   switch (event.type) {
     case "task.ended": {
       const { label, tone } = LOOKS[getStanding(event.outcome)];
-      return {
-        key: `task ${event.task}`,
-        tone,
-        detail: [label, event.outcome.reason?.message].filter(Boolean).join(": "),
-      };
+      const detail = [label, event.outcome.reason?.message].filter(Boolean).join(": ");
+      return { key: `task ${event.task}`, tone, detail };
     }
     case "model.replied":
     case "model.failed": {
@@ -101,17 +98,8 @@ export function buildRows(events: JournalEvent[], state: RunState): { rows: Row[
   let spent = 0;
   const add = (event: JournalEvent, given: Partial<Row>): Row => {
     const { task, member } = event;
-    const row: Row = {
-      kind: "run",
-      task,
-      member,
-      events: [event],
-      text: "",
-      tone: "accent",
-      start: now,
-      spent,
-      ...given,
-    };
+    const plain = { kind: "run", text: "", tone: "accent" } as const;
+    const row: Row = { ...plain, task, member, events: [event], start: now, spent, ...given };
     rows.push(row);
     return row;
   };

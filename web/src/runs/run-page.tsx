@@ -6,28 +6,18 @@ import { Link, useParams } from "wouter";
 import type { RunSummary } from "../../../src/service/operations/runs.ts";
 import { apiQuery, path } from "../api.ts";
 import { usd } from "../format.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
-import { Scroller } from "./content.tsx";
+import { Scroller, Vars } from "./content.tsx";
 import { RunControls } from "./controls.tsx";
 import { Details } from "./details.tsx";
 import { DiagnosisTab, Findings, useDiagnosis } from "./diagnosis.tsx";
 import { Request, Response } from "./exchange.tsx";
-import { isLoaded, type LiveRun, useFeed } from "./feed.ts";
-import { HasMoved } from "./moved.ts";
-import {
-  formatRunCost,
-  getStanding,
-  listUnknownWrites,
-  OutcomeUnknown,
-  Scripted,
-  Status,
-  TrialNote,
-} from "./status.tsx";
+import { HasMoved, isLoaded, type LiveRun, useFeed, useTeam } from "./feed.ts";
+import { formatRunCost, RunBadges, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
-import { useTeam } from "./use-team.ts";
-import { Vars } from "./vars.tsx";
 
 /** The journal cannot say that no process is driving the run, or that it has moved. The list can, and at little cost. */
 function useUnfinishedRow({ id, state }: LiveRun): RunSummary | undefined {
@@ -47,11 +37,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   const budget = team.data?.limits.max_budget_usd;
   const about = (
     <div className="row">
-      <span role="status" className="row">
-        <Status standing={getStanding({ ...state.outcome, status: state.status, interrupted, moved })} />
-        {listUnknownWrites(state).length > 0 && <OutcomeUnknown />}
-      </span>
-      <Scripted state={state} />
+      <RunBadges state={state} interrupted={interrupted} moved={moved} />
       <span className="small">
         {formatRunCost(state)}
         {budget !== undefined && ` of ${usd(budget)}`}
@@ -65,9 +51,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
   const actions = (
     <div className="row">
       {caller === undefined && !state.start.trial && (
-        <Link className="button" href={path`/chat/${name}/${context_id}`}>
-          <MessagesSquare /> Open the chat
-        </Link>
+        <ButtonLink icon={MessagesSquare} label="Open the chat" href={path`/chat/${name}/${context_id}`} />
       )}
       <RunControls run={run} isInterrupted={interrupted} />
     </div>

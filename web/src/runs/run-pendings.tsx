@@ -2,8 +2,7 @@ import { type ReactNode, use, useState } from "react";
 import { findDecision } from "../../../src/journal/state.ts";
 import { describeDecision } from "../pendings/decided.tsx";
 import { describePending, PendingCard } from "../pendings/pending-card.tsx";
-import type { LiveRun } from "./feed.ts";
-import { HasMoved } from "./moved.ts";
+import { HasMoved, type LiveRun } from "./feed.ts";
 
 const MOST_EARLIER = 10;
 
@@ -12,7 +11,7 @@ const MOST_EARLIER = 10;
  * was decided before takes a line.
  */
 export function RunPendings({ run }: { run: LiveRun }): ReactNode {
-  const all = [...run.state.pendings.values()].map((one) => ({ ...one, decision: findDecision(one) }));
+  const all = [...run.state.pendings.values()].map((one) => ({ pending: one.pending, decision: findDecision(one) }));
   const [earlier] = useState(() => all.flatMap(({ pending, decision }) => (decision ? [{ pending, decision }] : [])));
   const lines = earlier.filter(({ decision }) => decision.verdict !== "void");
   const known = new Set(earlier.map(({ pending }) => pending.id));
@@ -29,14 +28,8 @@ export function RunPendings({ run }: { run: LiveRun }): ReactNode {
           ))}
         </ul>
       )}
-      {cards.map(({ pending, decision }) => (
-        <PendingCard
-          key={pending.id}
-          pending={pending}
-          decision={decision}
-          status={run.state.status}
-          onDecided={run.wake}
-        />
+      {cards.map((card) => (
+        <PendingCard key={card.pending.id} {...card} status={run.state.status} onDecided={run.wake} />
       ))}
     </>
   );

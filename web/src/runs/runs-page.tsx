@@ -3,13 +3,13 @@ import { Activity, SearchX } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { RunSummary } from "../../../src/service/operations/runs.ts";
-import { path, useApi, useCatalog } from "../api.ts";
+import { formatQuery, path, useApi, useCatalog } from "../api.ts";
 import { formatCost, formatMoment } from "../format.ts";
 import { useWaiting } from "../pendings/use-waiting.ts";
-import { formatQuery } from "../query.ts";
 import { useMe } from "../session.ts";
+import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Select, TextField } from "../ui/fields.tsx";
+import { type Edited, Select, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { getStanding, LOOKS, OutcomeUnknown, Status } from "./status.tsx";
@@ -56,14 +56,8 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
   );
 }
 
-interface TextFilterProps {
-  label: string;
-  value?: string;
-  onChange(value?: string): void;
-}
-
 /** A filter that is typed. It takes hold at a pause. */
-function TextFilter({ label, value, onChange }: TextFilterProps): ReactNode {
+function TextFilter({ label, value, onChange }: Edited<string>): ReactNode {
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return;
@@ -103,11 +97,7 @@ export default function RunsPage(): ReactNode {
   const set = (key: keyof Filters) => (value?: string) => navigate(linkTo({ [key]: value }), { replace: true });
   const degraded = filters.status === "degraded" && { status: "completed", degraded: "true" };
   const list = useApi("GET /runs", { query: { ...filters, ...degraded, before, limit: PAGE } }, 2000);
-  const newChat = isAdmin && (
-    <button type="button" className="primary" onClick={() => setChoosing(true)}>
-      New chat
-    </button>
-  );
+  const newChat = isAdmin && <Button label="New chat" className="primary" onClick={() => setChoosing(true)} />;
   const empty =
     isFiltered || before ? (
       <Empty icon={SearchX} title="No run matches" action={<Link href="/runs">Clear the filters</Link>} />
@@ -136,16 +126,8 @@ export default function RunsPage(): ReactNode {
       </search>
       <Loaded query={list}>{({ runs }) => (runs.length > 0 ? <Table runs={runs} /> : empty)}</Loaded>
       <nav className="row" aria-label="Pages">
-        {before && (
-          <Link className="button" href={linkTo({})}>
-            Newest
-          </Link>
-        )}
-        {list.data?.next && (
-          <Link className="button" href={linkTo({ before: list.data.next })}>
-            Older
-          </Link>
-        )}
+        {before && <ButtonLink label="Newest" href={linkTo({})} />}
+        {list.data?.next && <ButtonLink label="Older" href={linkTo({ before: list.data.next })} />}
       </nav>
       {isChoosing && <NewChat teams={teams} onClose={() => setChoosing(false)} />}
     </Page>

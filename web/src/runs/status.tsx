@@ -24,12 +24,10 @@ export const LOOKS = {
   canceled: { label: "Canceled", tone: "neutral", Icon: Ban },
 } as const;
 
-export function getStanding(of: {
-  status: RunStatus;
-  degraded?: boolean;
-  interrupted?: boolean;
-  moved?: boolean;
-}): Standing {
+/** What only the list of runs can say of one. */
+type Listed = { interrupted?: boolean; moved?: boolean };
+
+export function getStanding(of: Listed & { status: RunStatus; degraded?: boolean }): Standing {
   if (of.moved && (of.status === "working" || of.status === "waiting")) return "moved";
   if (of.interrupted) return "interrupted";
   return of.status === "completed" && of.degraded ? "degraded" : of.status;
@@ -44,19 +42,21 @@ export function Status({ standing }: { standing: Standing }): ReactNode {
   );
 }
 
-export function Scripted({ state }: { state: RunState }): ReactNode {
-  return state.scripted && <Badge tone="warning">Scripted replies, from no real model</Badge>;
+/** The badges that say how a run stands. */
+export function RunBadges({ state, ...listed }: Listed & { state: RunState }): ReactNode {
+  return (
+    <>
+      <span role="status" className="row">
+        <Status standing={getStanding({ ...state.outcome, status: state.status, ...listed })} />
+        {listUnknownWrites(state).length > 0 && <OutcomeUnknown />}
+      </span>
+      {state.scripted && <Badge tone="warning">Scripted replies, from no real model</Badge>}
+    </>
+  );
 }
 
-interface TrialNoteProps {
-  state: RunState;
-}
-
-export function TrialNote({
-  state: {
-    start: { trial, fork },
-  },
-}: TrialNoteProps): ReactNode {
+export function TrialNote({ state }: { state: RunState }): ReactNode {
+  const { trial, fork } = state.start;
   if (!trial) return null;
   const owner = trial.of === "test" ? "a test" : <Link href={path`/evals/${trial.of}`}>an evaluation</Link>;
   return (

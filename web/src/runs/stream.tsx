@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type JournalEvent, joinText, type NoticeKind } from "../../../src/journal/events.ts";
 import type { CallState, RunState, TaskState } from "../../../src/journal/state.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge } from "../ui/states.tsx";
 import { Files, Verbatim } from "./content.tsx";
@@ -126,11 +127,7 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
   const isOver = task.outcome !== undefined || run.state.status === "waiting";
   return (
     <>
-      {events.length > shown && (
-        <button type="button" onClick={() => setShown(shown + PAGE)}>
-          Show earlier
-        </button>
-      )}
+      {events.length > shown && <Button label="Show earlier" onClick={() => setShown(shown + PAGE)} />}
       {events.slice(-shown).map((event) => (
         <Entry key={event.id} event={event} calls={listCalls(event)} state={run.state} isOver={isOver} />
       ))}

@@ -7,8 +7,8 @@ import { getMemberPath, type RunState, type TaskState } from "../../../src/journ
 import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
 import { groupByCollector } from "../../../src/teams/collecting.ts";
 import { path } from "../api.ts";
+import { IconButton } from "../ui/buttons.tsx";
 import { Diagram } from "../ui/diagram.tsx";
-import { IconButton } from "../ui/icon-button.tsx";
 import { Badge } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { Answer, Commits, Files, Scroller, Verbatim } from "./content.tsx";
@@ -59,14 +59,7 @@ function findActiveTask({ tasks }: RunState): TaskState | undefined {
   return unended(tasks.values()).find(({ children }) => unended(children).length === 0) ?? [...tasks.values()].at(-1);
 }
 
-interface PagerProps {
-  tasks: TaskState[];
-  task: TaskState;
-  choose(task?: TaskState): void;
-}
-
-function Pager({ tasks, task, choose }: PagerProps): ReactNode {
-  const at = tasks.indexOf(task);
+function Pager({ tasks, at, choose }: { tasks: TaskState[]; at: number; choose(task?: TaskState): void }): ReactNode {
   const turn = (by: number) => () => choose(tasks.at((at + by) % tasks.length));
   return (
     <span className="row small muted">
@@ -99,7 +92,7 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
             <h2>{getMemberPath(task).join(" › ")}</h2>
             <Status standing={getTaskStanding(run.state, task)} />
             {task.reusedFrom && <Badge>Reused</Badge>}
-            {siblings.length > 1 && <Pager tasks={siblings} task={task} choose={choose} />}
+            {siblings.length > 1 && <Pager tasks={siblings} at={siblings.indexOf(task)} choose={choose} />}
             <span className="grow" />
             <span className="row">
               <TaskControls run={run} task={task} />

@@ -2,10 +2,10 @@ import "./timeline.css";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { Bot, Flag, RotateCw, Shield, Sparkles, User, Wrench } from "lucide-react";
 import { memo, type ReactNode, useMemo, useState } from "react";
-import { Link, useSearchParams } from "wouter";
-import { path } from "../api.ts";
+import { useSearchParams } from "wouter";
+import { formatQuery, path } from "../api.ts";
 import { formatDuration, plural, usd } from "../format.ts";
-import { formatQuery } from "../query.ts";
+import { ButtonLink } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Select } from "../ui/fields.tsx";
 import { useStickToEnd } from "./content.tsx";
@@ -37,6 +37,7 @@ interface LineProps {
 const Line = memo(({ row, index, count, length, budget, onOpen }: LineProps): ReactNode => {
   const { kind, member, text, detail, tone, start, end = length, spent } = row;
   const [, Icon] = KINDS[kind];
+  const ofBudget = percent(budget ? spent : 0, budget ?? 1);
   return (
     <li aria-posinset={index + 1} aria-setsize={count} style={{ top: index * ROW_PX, height: ROW_PX }}>
       <button type="button" className="line" data-tone={tone} data-kind={kind} onClick={() => onOpen(row)}>
@@ -55,10 +56,7 @@ const Line = memo(({ row, index, count, length, budget, onOpen }: LineProps): Re
           {row.end !== undefined && end > start && formatDuration(end - start)}
         </span>
         <span className="number small wide-only">{row.usd !== undefined && usd(row.usd)}</span>
-        <span
-          className="number small spent"
-          style={{ backgroundSize: `${percent(budget ? spent : 0, budget ?? 1)} 100%` }}
-        >
+        <span className="number small spent" style={{ backgroundSize: `${ofBudget} 100%` }}>
           {row.usd !== undefined && usd(spent)}
         </span>
       </button>
@@ -66,12 +64,10 @@ const Line = memo(({ row, index, count, length, budget, onOpen }: LineProps): Re
   );
 });
 
+type LinesProps = Pick<LineProps, "length" | "budget" | "onOpen"> & { rows: Row[]; isLive: boolean };
+
 /** Only the rows in view are drawn, so a run of any length scrolls alike. */
-function Lines({
-  rows,
-  isLive,
-  ...common
-}: { rows: Row[]; isLive: boolean } & Pick<LineProps, "length" | "budget" | "onOpen">): ReactNode {
+function Lines({ rows, isLive, ...common }: LinesProps): ReactNode {
   const box = useStickToEnd(isLive);
   const list = useVirtualizer({
     count: rows.length,
@@ -94,11 +90,7 @@ function Lines({
 
 function Record({ run, row, onClose }: { run: LiveRun; row: Row; onClose(): void }): ReactNode {
   const { task } = row;
-  const actions = task !== null && (
-    <Link className="button" href={path`/runs/${run.id}?task=${task}`}>
-      See its task
-    </Link>
-  );
+  const actions = task !== null && <ButtonLink label="See its task" href={path`/runs/${run.id}?task=${task}`} />;
   return (
     <Dialog title="As the journal has it" isWide onClose={onClose} actions={actions}>
       {row.events.map((event) => (

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useWaiting } from "../pendings/use-waiting.ts";
 import { useMe } from "../session.ts";
-import { IconButton } from "../ui/icon-button.tsx";
+import { Button, IconButton } from "../ui/buttons.tsx";
 import { Toasts, toast } from "../ui/toast.tsx";
 import logo from "./logo.svg";
 import { signOut } from "./sign-in.tsx";
@@ -27,9 +27,7 @@ export function Shell(): ReactNode {
   const count = waiting.data?.pending.length ?? 0;
   return (
     <div className="shell">
-      <button type="button" className="skip" onClick={() => document.querySelector("main")?.focus()}>
-        Skip to the content
-      </button>
+      <Button label="Skip to the content" className="skip" onClick={() => document.querySelector("main")?.focus()} />
       <header className="brand">
         <img src={logo} alt="" width={26} height={26} />
         Dept

@@ -1,9 +1,10 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
-import { ApiError, api, queries } from "../api.ts";
+import { type ApiError, api, hasStatus, queries } from "../api.ts";
 import { Session } from "../session.ts";
-import { TextField } from "../ui/fields.tsx";
+import { Button } from "../ui/buttons.tsx";
+import { Form, TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading } from "../ui/states.tsx";
 import logo from "./logo.svg";
 
@@ -25,34 +26,23 @@ export async function signOut(): Promise<void> {
 function SignIn(): ReactNode {
   const [token, setToken] = useState("");
   const [address, setAddress] = useSearchParams();
+  // A header cannot hold every character, and no token has the others.
+  const authorization = `Bearer ${token.trim().replace(/[^!-~]/g, "?")}`;
   const signIn = useMutation({
-    // A header cannot hold every character, and no token has the others.
-    mutationFn: () =>
-      api("POST /session", {
-        headers: { authorization: `Bearer ${token.trim().replace(/[^!-~]/g, "?")}` },
-      }),
+    mutationFn: () => api("POST /session", { headers: { authorization } }),
     onSuccess() {
-      if (address.has("refused"))
-        setAddress(
-          [...address].filter(([key]) => key !== "refused"),
-          { replace: true },
-        );
+      const kept = [...address].filter(([key]) => key !== "refused");
+      if (address.has("refused")) setAddress(kept, { replace: true });
       return queries.resetQueries();
     },
   });
   const { error, isIdle } = signIn;
-  const isUnknown = error instanceof ApiError && error.status === 401;
+  const isUnknown = hasStatus(error, 401);
   const refusal = REFUSALS.get(isUnknown ? "unauthorized" : (isIdle && address.get("refused")) || "");
   return (
     <main className="sign-in">
       <title>Sign in · Dept</title>
-      <form
-        className="card stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          signIn.mutate();
-        }}
-      >
+      <Form className="card stack" onSubmit={signIn.mutate}>
         <img src={logo} alt="" width={40} height={40} />
         <h1>Sign in to Dept</h1>
         <p className="muted">
@@ -60,10 +50,8 @@ function SignIn(): ReactNode {
         </p>
         <TextField label="Token" type="password" required value={token} onChange={(text) => setToken(text ?? "")} />
         <ErrorNote error={refusal ? new Error(refusal) : error} />
-        <button type="submit" className="primary" disabled={signIn.isPending}>
-          Sign in
-        </button>
-      </form>
+        <Button label="Sign in" type="submit" className="primary" disabled={signIn.isPending} />
+      </Form>
     </main>
   );
 }

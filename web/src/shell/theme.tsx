@@ -1,6 +1,6 @@
 import { Moon, Sun } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { IconButton } from "../ui/icon-button.tsx";
+import { IconButton } from "../ui/buttons.tsx";
 
 const KEY = "dept.theme";
 

@@ -15,14 +15,8 @@ export const SIZE = { width: 188, height: 60 };
 const PREFERENCE = 1.25;
 
 function layOut(ids: string[], pairs: [string, string][], isDownward: boolean): Layout {
-  const graph = new Graph()
-    .setGraph({
-      rankdir: isDownward ? "TB" : "LR",
-      nodesep: 28,
-      edgesep: isDownward ? 230 : 90,
-      ranksep: isDownward ? 48 : 64,
-    })
-    .setDefaultEdgeLabel(() => ({}));
+  const flow = isDownward ? { rankdir: "TB", edgesep: 230, ranksep: 48 } : { rankdir: "LR", edgesep: 90, ranksep: 64 };
+  const graph = new Graph().setGraph({ ...flow, nodesep: 28 }).setDefaultEdgeLabel(() => ({}));
   const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
   for (const key of keys.values()) graph.setNode(key, { ...SIZE });
   // dagre puts the last arrow's box first.

@@ -33,7 +33,6 @@ export interface Box {
 export interface Arrow {
   from: string;
   to: string;
-  label?: string;
   isDashed?: boolean;
   isLive?: boolean;
   /** It stands for the arrow back too. */
@@ -41,10 +40,13 @@ export interface Arrow {
   isRemovable?: boolean;
 }
 
-interface DiagramProps {
-  label: string;
+export interface Picture {
   boxes: Box[];
   arrows: Arrow[];
+}
+
+export interface DiagramProps extends Picture {
+  label: string;
   selected?: string;
   onSelect?(id: string | undefined): void;
   /** With it, arrows can be drawn from one box's handle to another's. */
@@ -65,12 +67,9 @@ const DOWNWARD = [
 
 type BoxNode = Node<{ box: Box; isChosen: boolean; choose?(): void }>;
 
-function BoxView({
-  data: { box, isChosen, choose },
-  isConnectable,
-  targetPosition = Position.Left,
-  sourcePosition = Position.Right,
-}: NodeProps<BoxNode>): ReactNode {
+function BoxView(props: NodeProps<BoxNode>): ReactNode {
+  const { data, isConnectable, targetPosition = Position.Left, sourcePosition = Position.Right } = props;
+  const { box, isChosen, choose } = data;
   const { title, subtitle, Icon, tone = "neutral", badge, isLive } = box;
   return (
     <>
@@ -110,30 +109,19 @@ function KeepInView({ layout, onRoom }: { layout: Layout; onRoom(room: Room): vo
 }
 
 /** Boxes and arrows, laid out across or downward, as fits. Each box is a button, so the keyboard reaches it. */
-export function Diagram({
-  label,
-  boxes,
-  arrows,
-  selected,
-  onSelect,
-  onConnect,
-  onDisconnect,
-}: DiagramProps): ReactNode {
+export function Diagram(props: DiagramProps): ReactNode {
+  const { label, boxes, arrows, selected, onSelect, onConnect, onDisconnect } = props;
   const [chosenArrow, setChosenArrow] = useState<string>();
   const ids = new Set(boxes.map(({ id }) => id));
-  const drawn = new Map(
-    arrows
-      .filter(({ from, to }) => ids.has(from) && ids.has(to))
-      .map((arrow) => [JSON.stringify([arrow.from, arrow.to]), arrow]),
-  );
+  const joined = arrows.filter(({ from, to }) => ids.has(from) && ids.has(to));
+  const drawn = new Map(joined.map((arrow) => [JSON.stringify([arrow.from, arrow.to]), arrow]));
   const shape = `[${JSON.stringify([...ids])},[${[...drawn.keys()]}]]`;
   const [room, setRoom] = useState<Room>();
-  const layout = chooseLayout(
-    useMemo(() => computeLayouts(shape), [shape]),
-    room,
-  );
+  const layouts = useMemo(() => computeLayouts(shape), [shape]);
+  const layout = chooseLayout(layouts, room);
   const { places, isDownward } = layout;
   const [target, source] = isDownward ? DOWNWARD : ACROSS;
+  const handles = [target, source].map((one) => ({ ...one, x: one.x - 5, y: one.y - 5, width: 10, height: 10 }));
   const nodes = [...new Map(boxes.map((box) => [box.id, box])).values()].map(
     (box): BoxNode => ({
       id: box.id,
@@ -142,13 +130,7 @@ export function Diagram({
       // With their sizes given, nothing waits for a measurement, and a change of state never makes an arrow blink.
       ...SIZE,
       measured: SIZE,
-      handles: [target, source].map((handle) => ({
-        ...handle,
-        x: handle.x - 5,
-        y: handle.y - 5,
-        width: 10,
-        height: 10,
-      })),
+      handles,
       targetPosition: target.position,
       sourcePosition: source.position,
       data: { box, isChosen: box.id === selected, choose: () => onSelect?.(box.id) },
@@ -160,7 +142,6 @@ export function Diagram({
       id,
       source: arrow.from,
       target: arrow.to,
-      label: arrow.label,
       ariaLabel: `${arrow.from} to ${arrow.to}`,
       animated: arrow.isLive,
       className: arrow.isDashed ? "dashed" : undefined,

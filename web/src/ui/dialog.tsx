@@ -1,6 +1,7 @@
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
-import { IconButton } from "./icon-button.tsx";
+import { Button, IconButton } from "./buttons.tsx";
+import { Form } from "./fields.tsx";
 import { ErrorNote } from "./states.tsx";
 
 interface DialogProps {
@@ -37,7 +38,7 @@ export function Dialog({ title, onClose, actions, isWide, children }: DialogProp
   );
 }
 
-interface FormDialogProps extends Pick<DialogProps, "title" | "onClose" | "children"> {
+export interface FormDialogProps extends Pick<DialogProps, "title" | "onClose" | "children"> {
   /** The words of the button that submits, and of one that closes the dialog. */
   confirm: string;
   back?: string;
@@ -54,34 +55,22 @@ export function FormDialog(props: FormDialogProps): ReactNode {
   const id = useId();
   const actions = (
     <>
-      {back && (
-        <button type="button" onClick={onClose}>
-          {back}
-        </button>
-      )}
-      <button
+      {back && <Button label={back} onClick={onClose} />}
+      <Button
+        label={confirm}
         type="submit"
         form={id}
         className={isDanger ? "danger" : "primary"}
         disabled={!isReady || request.isPending}
-      >
-        {confirm}
-      </button>
+      />
     </>
   );
   return (
     <Dialog title={title} onClose={onClose} actions={actions}>
-      <form
-        id={id}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          onSubmit();
-        }}
-      >
+      <Form id={id} className="stack" onSubmit={onSubmit}>
         {children}
         <ErrorNote error={request.error} />
-      </form>
+      </Form>
     </Dialog>
   );
 }

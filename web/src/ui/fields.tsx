@@ -1,4 +1,4 @@
-import { type InputHTMLAttributes, type ReactNode, type Ref, useId, useState } from "react";
+import { type ComponentProps, type ReactNode, type SyntheticEvent, useId, useState } from "react";
 import type { Problem } from "../../../src/base/errors.ts";
 import { chooseTone, isError } from "./problems.tsx";
 import { markTypo, parseJson, parseNumber, type Reading, readTypo } from "./typos.ts";
@@ -12,15 +12,24 @@ interface Labelled {
 }
 
 /** An empty field gives undefined, which leaves its key out of the file. */
-interface Edited<Value> extends Labelled {
+export interface Edited<Value> extends Labelled {
   value: Value | undefined;
   onChange(value: Value | undefined): void;
 }
 
 type Control = { id: string; "aria-describedby": string; "aria-invalid": boolean };
-type InputProps = Omit<InputHTMLAttributes<HTMLInputElement>, "value" | "onChange"> & { ref?: Ref<HTMLInputElement> };
+type InputProps = Omit<ComponentProps<"input">, "value" | "onChange">;
 
 export const asError = (message: string): Problem[] => [{ severity: "error", file: "", line: 0, message, remedy: "" }];
+
+/** A form that the page sends itself, so the browser stays where it is. */
+export function Form({ onSubmit, ...form }: ComponentProps<"form"> & { onSubmit(): void }): ReactNode {
+  const submit = (event: SyntheticEvent): void => {
+    event.preventDefault();
+    onSubmit();
+  };
+  return <form {...form} onSubmit={submit} />;
+}
 
 export function ProblemLines({ problems = [] }: { problems?: Problem[] }): ReactNode {
   return problems.map((problem) => (
@@ -30,13 +39,8 @@ export function ProblemLines({ problems = [] }: { problems?: Problem[] }): React
   ));
 }
 
-export function Field({
-  label,
-  hint,
-  problems = [],
-  isBare,
-  children,
-}: Labelled & { children(control: Control): ReactNode }): ReactNode {
+export function Field(props: Labelled & { children(control: Control): ReactNode }): ReactNode {
+  const { label, hint, problems = [], isBare, children } = props;
   const id = useId();
   const isInvalid = problems.some(isError);
   return (
@@ -52,15 +56,8 @@ export function Field({
   );
 }
 
-export function TextField({
-  label,
-  hint,
-  problems,
-  isBare,
-  value = "",
-  onChange,
-  ...input
-}: Edited<string> & InputProps): ReactNode {
+export function TextField(props: Edited<string> & InputProps): ReactNode {
+  const { label, hint, problems, isBare, value = "", onChange, ...input } = props;
   return (
     <Field label={label} hint={hint} problems={problems} isBare={isBare}>
       {(control) => (
@@ -76,13 +73,8 @@ export function TextField({
   );
 }
 
-export function TextArea({
-  value = "",
-  onChange,
-  placeholder,
-  className,
-  ...field
-}: Edited<string> & Pick<InputProps, "placeholder" | "className">): ReactNode {
+export function TextArea(props: Edited<string> & Pick<InputProps, "placeholder" | "className">): ReactNode {
+  const { value = "", onChange, placeholder, className, ...field } = props;
   return (
     <Field {...field}>
       {(control) => (
@@ -103,10 +95,10 @@ export function TextArea({
  * one that it gave. What does not parse becomes a typo.
  */
 function useParsed<Value>(
-  { value, onChange }: Edited<Value>,
+  { value, problems, onChange }: Edited<Value>,
   parse: (text: string) => Reading<Value | undefined>,
   print: (value: Value) => string,
-): { text?: string; error?: string; change(text: string | undefined): void } {
+): Omit<Edited<string>, "label"> & { error?: string } {
   const [typed, setTyped] = useState<{ text?: string; gave?: string }>();
   const change = (text: string | undefined): void => {
     const reading = text === undefined ? { value: undefined } : parse(text);
@@ -115,37 +107,26 @@ function useParsed<Value>(
     onChange(next);
   };
   const typo = readTypo(value);
-  if (typo !== undefined) return { text: typo, error: parse(typo).error, change };
-  if (typed && typed.gave === JSON.stringify(value)) return { text: typed.text, change };
-  return { text: value === undefined ? undefined : print(value), change };
+  if (typo !== undefined) {
+    const { error } = parse(typo);
+    return { value: typo, error, problems: error ? asError(error) : problems, onChange: change };
+  }
+  if (typed && typed.gave === JSON.stringify(value)) return { value: typed.text, onChange: change };
+  return { value: value === undefined ? undefined : print(value), onChange: change };
 }
 
 /** A text box, since a browser's own number box drops what it cannot read. A form is not submitted while it has an error. */
-export function NumberField({
-  min = 0,
-  max,
-  ...field
-}: Edited<number> & InputProps & { min?: number; max?: number }): ReactNode {
-  const { text, error, change } = useParsed(field, (typed) => parseNumber(typed, min, max), String);
-  return (
-    <TextField
-      {...field}
-      ref={(input) => input?.setCustomValidity(error ?? "")}
-      spellCheck={false}
-      problems={error ? asError(error) : field.problems}
-      value={text}
-      onChange={change}
-    />
-  );
+export function NumberField(props: Edited<number> & InputProps & { min?: number; max?: number }): ReactNode {
+  const { min = 0, max, ...field } = props;
+  const { error, ...text } = useParsed(field, (typed) => parseNumber(typed, min, max), String);
+  return <TextField {...field} {...text} ref={(input) => input?.setCustomValidity(error ?? "")} spellCheck={false} />;
 }
 
+type NameProps = Labelled & { value: string; onChange(name: string): void; refuse(name: string): string | undefined };
+
 /** For a name that others refer to. It changes only on Enter or on leaving, and only to one that `refuse` accepts. */
-export function NameField({
-  value,
-  onChange,
-  refuse,
-  ...field
-}: Labelled & { value: string; onChange(name: string): void; refuse(name: string): string | undefined }): ReactNode {
+export function NameField(props: NameProps): ReactNode {
+  const { value, onChange, refuse, ...field } = props;
   const [typed, setTyped] = useState<string>();
   const name = typed?.trim().normalize() ?? value;
   const message = name === value ? undefined : refuse(name);
@@ -167,13 +148,11 @@ export function NameField({
   );
 }
 
+type Option<Value> = Value | readonly [value: Value | "", text: string];
+
 /** The option with the value "" stands for undefined. A value that is no option is still shown. */
-export function Select<Value extends string>({
-  value,
-  onChange,
-  options,
-  ...field
-}: Edited<Value> & { options: (Value | readonly [value: Value | "", text: string])[] }): ReactNode {
+export function Select<Value extends string>(props: Edited<Value> & { options: readonly Option<Value>[] }): ReactNode {
+  const { value, onChange, options, ...field } = props;
   const current = value ?? "";
   const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
   const all = pairs.some(([one]) => one === current) ? pairs : [[current, current], ...pairs];
@@ -216,15 +195,8 @@ export function Check({ label, checked, onChange, disabled, describedBy }: Check
 }
 
 /** Some of `options`, in their order. None gives undefined. */
-export function Choices({
-  label,
-  hint,
-  problems,
-  value = [],
-  onChange,
-  options,
-  isDisabled,
-}: Edited<string[]> & { options: string[]; isDisabled?(option: string): boolean }): ReactNode {
+export function Choices(props: Edited<string[]> & { options: string[]; isDisabled?(one: string): boolean }): ReactNode {
+  const { label, hint, problems, value = [], onChange, options, isDisabled } = props;
   const toggle = (option: string, isOn: boolean): void => {
     const chosen = isOn ? [...value, option] : value.filter((one) => one !== option);
     onChange(chosen.length > 0 ? chosen : undefined);
@@ -248,19 +220,9 @@ export function Choices({
 }
 
 /** A value typed as JSON. It must be an object, unless the field takes any value. */
-export function JsonField({
-  takesAnyValue = false,
-  ...field
-}: Edited<unknown> & { placeholder?: string; takesAnyValue?: boolean }): ReactNode {
+export function JsonField(props: Edited<unknown> & { placeholder?: string; takesAnyValue?: boolean }): ReactNode {
+  const { takesAnyValue = false, ...field } = props;
   const parse = (typed: string): Reading<unknown> => parseJson(typed, takesAnyValue);
-  const { text, error, change } = useParsed(field, parse, (value) => JSON.stringify(value, null, 2));
-  return (
-    <TextArea
-      {...field}
-      className="mono"
-      problems={error ? asError(error) : field.problems}
-      value={text}
-      onChange={change}
-    />
-  );
+  const text = useParsed(field, parse, (value) => JSON.stringify(value, null, 2));
+  return <TextArea {...field} {...text} className="mono" />;
 }

@@ -45,3 +45,17 @@ export function Figures({ label, heading, columns, children }: FiguresProps): Re
     </section>
   );
 }
+
+/** Its children name the row. A figure that is not known is a dash. */
+export function FigureRow({ figures, children }: { figures: ReactNode[]; children: ReactNode }): ReactNode {
+  return (
+    <tr>
+      <th scope="row">{children}</th>
+      {figures.map((figure, column) => (
+        <td key={column} className="number">
+          {figure ?? "–"}
+        </td>
+      ))}
+    </tr>
+  );
+}

@@ -29,24 +29,17 @@ export function KeyBadge({ env, set }: MemberAccess["keys"][number]): ReactNode 
   );
 }
 
-interface ReachProps {
-  access: MemberAccess;
+function describeRunner({ remote, coding_agent, models }: MemberAccess): string {
+  if (remote) return "runs elsewhere";
+  return coding_agent ? "is a coding agent" : models.join(", then ") || "has no model set";
 }
 
-function Reach({
-  access: { alias, remote, coding_agent, models, hosts, keys, tools, denied_tools, other },
-}: ReachProps): ReactNode {
+function Reach({ access }: { access: MemberAccess }): ReactNode {
+  const { alias, hosts, keys, tools, denied_tools, other } = access;
   return (
     <li className="stack tight">
       <p>
-        <strong>{alias}</strong>{" "}
-        <span className="muted">
-          {remote
-            ? "runs elsewhere"
-            : coding_agent
-              ? "is a coding agent"
-              : models.join(", then ") || "has no model set"}
-        </span>
+        <strong>{alias}</strong> <span className="muted">{describeRunner(access)}</span>
         {hosts.length > 0 && <span className="muted">, and reaches {hosts.join(", ")}</span>}
       </p>
       {other.map((phrase) => (
@@ -72,6 +65,7 @@ function Reach({
 /** What `dept check <name>` prints. */
 export function Preflight({ report }: { report: TeamReport }): ReactNode {
   const { most_cost, advice, entry, steps, routes, access, limits, vars } = report;
+  const settings = Object.entries(limits).map(([setting, value]) => `${setting}: ${value}`);
   return (
     <div className="stack">
       <Note tone={most_cost.usd === null ? "warning" : "good"}>
@@ -106,11 +100,7 @@ export function Preflight({ report }: { report: TeamReport }): ReactNode {
       {vars.length > 0 && <p>Each run needs a value for {vars.join(", ")}.</p>}
       <details>
         <summary>Limits in force</summary>
-        <pre>
-          {Object.entries(limits)
-            .map(([setting, value]) => `${setting}: ${value}`)
-            .join("\n")}
-        </pre>
+        <pre>{settings.join("\n")}</pre>
       </details>
     </div>
   );

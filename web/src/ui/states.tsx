@@ -1,6 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { Button } from "./buttons.tsx";
 
 export type Tone = "neutral" | "accent" | "good" | "warning" | "bad";
 
@@ -27,11 +28,7 @@ export function Note({ tone, action, children }: { tone: Tone; action?: ReactNod
 
 /** Shows nothing when there is no error. */
 export function ErrorNote({ error, retry }: { error: Error | null | undefined; retry?: () => unknown }): ReactNode {
-  const action = retry && (
-    <button type="button" onClick={() => retry()}>
-      Try again
-    </button>
-  );
+  const action = retry && <Button label="Try again" onClick={() => retry()} />;
   return (
     error && (
       <Note tone="bad" action={action}>
@@ -76,4 +73,9 @@ interface LoadedProps<Data> {
 export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
   if (query.data !== undefined) return children(query.data);
   return query.error ? <ErrorNote error={query.error} retry={query.refetch} /> : <Loading />;
+}
+
+/** Text with what it has in backticks as code. */
+export function renderCode(text: string): ReactNode {
+  return text.split("`").map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { UsageTotal } from "../../../src/service/usage.ts";
 import { formatCost } from "../format.ts";
-import { Figures, Swatch } from "../ui/figures.tsx";
+import { FigureRow, Figures, Swatch } from "../ui/figures.tsx";
 import { Badge } from "../ui/states.tsx";
 import { rowsAt, type Series, sumUsage } from "./figures.ts";
 
@@ -17,19 +17,11 @@ export function Marks({ sum: { estimated, unpriced } }: { sum: UsageTotal }): Re
 
 function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): ReactNode {
   const sum = sumUsage(rows);
-  const { calls, input_tokens, output_tokens, cost_usd, assumed_usd } = sum;
+  const counts = [sum.calls, sum.input_tokens, sum.output_tokens].map((count) => count.toLocaleString("en"));
   return (
-    <tr>
-      <th scope="row">
-        {children} <Marks sum={sum} />
-      </th>
-      <td className="number">{formatCost(cost_usd, assumed_usd)}</td>
-      {[calls, input_tokens, output_tokens].map((count, column) => (
-        <td key={column} className="number">
-          {count.toLocaleString("en")}
-        </td>
-      ))}
-    </tr>
+    <FigureRow figures={[formatCost(sum.cost_usd, sum.assumed_usd), ...counts]}>
+      {children} <Marks sum={sum} />
+    </FigureRow>
   );
 }
 
@@ -52,14 +44,16 @@ export function Totals({ heading, series }: { heading: string; series: Series[] 
   );
 }
 
-interface OverTimeProps {
+/** A row for each piece of each bar, the newest first. */
+export function OverTime({
+  heading,
+  times,
+  series,
+}: {
   heading: string;
   times: string[];
   series: Series[];
-}
-
-/** A row for each piece of each bar, the newest first. */
-export function OverTime({ heading, times, series }: OverTimeProps): ReactNode {
+}): ReactNode {
   const pieces = times
     .toReversed()
     .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))

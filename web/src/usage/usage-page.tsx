@@ -5,6 +5,7 @@ import { useSearchParams } from "wouter";
 import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
 import { useApi } from "../api.ts";
 import { formatCost, plural, usd } from "../format.ts";
+import { Button } from "../ui/buttons.tsx";
 import { Select } from "../ui/fields.tsx";
 import { COLOURED } from "../ui/figures.tsx";
 import { Page } from "../ui/page.tsx";
@@ -101,15 +102,8 @@ export default function UsagePage(): ReactNode {
   const rows = query.data?.usage ?? [];
   const choose = (changes: Record<string, string | undefined>): void =>
     setParams({ period: period.id, by: grouping.id, ...changes });
-  const exporting = (
-    <button
-      type="button"
-      disabled={rows.length === 0}
-      onClick={() => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, formatCsv(rows, keys))}
-    >
-      <Download /> Export CSV
-    </button>
-  );
+  const exportCsv = (): void => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, formatCsv(rows, keys));
+  const exporting = <Button icon={Download} label="Export CSV" disabled={rows.length === 0} onClick={exportCsv} />;
   return (
     <Page title="Usage" about="Every model call, by UTC day." actions={exporting}>
       <div className="row">

@@ -7,6 +7,7 @@ import { valueAt } from "../../editing/paths.ts";
 import { Review } from "../../editing/review.tsx";
 import { UndoButtons } from "../../editing/undo-buttons.tsx";
 import { type Base, type Draft, useDraft } from "../../editing/use-draft.ts";
+import { Button } from "../../ui/buttons.tsx";
 import { Problems } from "../../ui/problems.tsx";
 import { ErrorNote, Loaded } from "../../ui/states.tsx";
 import { type Binding, listOtherProblems } from "./binding.ts";
@@ -81,14 +82,8 @@ export function AgentForm({ name, loaded }: { name: string; loaded: Base<Written
           {isChanged ? "Not saved" : "Saved"}
         </p>
         <UndoButtons history={draft} />
-        {isChanged && (
-          <button type="button" onClick={draft.discard}>
-            Discard
-          </button>
-        )}
-        <button type="button" className="primary" disabled={!isChanged} onClick={() => setReviewing(true)}>
-          Review and save
-        </button>
+        {isChanged && <Button label="Discard" onClick={draft.discard} />}
+        <Button label="Review and save" className="primary" disabled={!isChanged} onClick={() => setReviewing(true)} />
       </div>
       {isReviewing && <Review draft={draft} onClose={() => setReviewing(false)} />}
     </div>

@@ -2,15 +2,13 @@
 
 import { type ReactNode, useId, useState } from "react";
 import { Check, Choices, JsonField, NumberField, ProblemLines, Select, TextArea, TextField } from "../../ui/fields.tsx";
+import { renderCode } from "../../ui/states.tsx";
 import { parseNumber } from "../../ui/typos.ts";
 import { asList, dropEmpty, type FieldProps } from "./binding.ts";
 import { capitalize, describeDefault, readHints, type Schema } from "./schema.ts";
 import { useOptions } from "./use-options.ts";
 
-/** A description, with what it has in backticks as code. */
-export function renderHint({ description }: Schema): ReactNode {
-  return description?.split("`").map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part));
-}
+export const renderHint = ({ description }: Schema): ReactNode => description && renderCode(description);
 
 /** The props that all the plain fields take. */
 export function toInputProps({ label, schema, problems, onChange }: FieldProps) {

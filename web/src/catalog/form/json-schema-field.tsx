@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import type { WrittenSchema } from "../../editing/written-schema.ts";
 import { Check, JsonField, NameField, ProblemLines, Select, TextField } from "../../ui/fields.tsx";
 import { readTypo } from "../../ui/typos.ts";
 import { asList, dropEmpty, type FieldProps } from "./binding.ts";
@@ -6,9 +7,7 @@ import { renderHint } from "./controls.tsx";
 import { AddButton, chooseFreeName, RemoveButton, refuseName } from "./list-parts.tsx";
 import { nameItem, TYPE_NAMES } from "./schema.ts";
 
-type Property = { type?: unknown; description?: string };
-type Row = { name: string; property: Property; isRequired: boolean };
-type WrittenSchema = { type?: unknown; properties?: Record<string, Property>; required?: string[] };
+type Row = { name: string; property: WrittenSchema; isRequired: boolean };
 
 function listRows(schema: WrittenSchema | undefined): Row[] {
   const required = asList<string>(schema?.required);
@@ -85,7 +84,7 @@ export function JsonSchemaField(field: FieldProps): ReactNode {
       <p className="small muted">{renderHint(schema)}</p>
       {rows.map(renderRow)}
       {!isTypo && <ProblemLines problems={problems} />}
-      {(parsed?.type ?? "object") === "object" && <AddButton label={`Add ${noun}`} isDisabled={isTypo} onClick={add} />}
+      {(parsed?.type ?? "object") === "object" && <AddButton label={`Add ${noun}`} disabled={isTypo} onClick={add} />}
       <details>
         <summary className="small muted">As JSON Schema</summary>
         <JsonField label={`${label}, as JSON Schema`} isBare value={value} onChange={onChange} />

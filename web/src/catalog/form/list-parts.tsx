@@ -2,25 +2,16 @@ import { Plus, Trash2 } from "lucide-react";
 import type { MouseEvent, ReactNode } from "react";
 import type { Problem } from "../../../../src/base/errors.ts";
 import { plural } from "../../format.ts";
-import { IconButton } from "../../ui/icon-button.tsx";
+import { Button, type ButtonProps, IconButton } from "../../ui/buttons.tsx";
 import { isError } from "../../ui/problems.tsx";
 import { Badge } from "../../ui/states.tsx";
 
-interface ButtonProps {
-  label: string;
-  onClick(): void;
-}
-
-export function AddButton({ label, isDisabled, onClick }: ButtonProps & { isDisabled?: boolean }): ReactNode {
-  return (
-    <button type="button" className="add" disabled={isDisabled} onClick={onClick}>
-      <Plus /> {label}
-    </button>
-  );
+export function AddButton(button: ButtonProps): ReactNode {
+  return <Button icon={Plus} className="add" {...button} />;
 }
 
 /** The focus goes to the list's own Add button, since this one is about to go. */
-export function RemoveButton({ label, onClick }: ButtonProps): ReactNode {
+export function RemoveButton({ label, onClick }: { label: string; onClick(): void }): ReactNode {
   const remove = ({ currentTarget }: MouseEvent): void => {
     currentTarget.closest(":has(> .add)")?.querySelector<HTMLElement>(":scope > .add")?.focus();
     onClick();

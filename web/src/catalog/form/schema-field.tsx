@@ -5,7 +5,16 @@ import { type ReactNode, useState } from "react";
 import { isRecord } from "../../../../src/base/input-limits.ts";
 import { valueAt, withValue } from "../../editing/paths.ts";
 import { NameField, ProblemLines, Select } from "../../ui/fields.tsx";
-import { adapt, asList, type Binding, bindChild, dropEmpty, type FieldProps, listOtherProblems } from "./binding.ts";
+import {
+  adapt,
+  asList,
+  type Binding,
+  bindChild,
+  dropEmpty,
+  type FieldProps,
+  listOtherProblems,
+  useShelf,
+} from "./binding.ts";
 import { useForm, type Widget } from "./context.ts";
 import {
   describeUnset,
@@ -30,7 +39,6 @@ import {
   readHints,
   type Schema,
 } from "./schema.ts";
-import { useShelf } from "./use-shelf.ts";
 
 function chooseControl({ schema, isRequired }: FieldProps): Widget {
   const { shorthand, switchKey, isInline } = readHints(schema);
