@@ -28,7 +28,9 @@ function Card({ department: { slug, name, description, pattern, members }, error
         <Icon className="emblem" />
         <div className="grow">
           <h2>
-            <Link href={path`/departments/${slug}`}>{name}</Link>
+            <Link className="cover-link" href={path`/departments/${slug}`}>
+              {name}
+            </Link>
           </h2>
           {shape && members && <p className="small muted">{`${shape.name} · ${plural(members.length, "member")}`}</p>}
         </div>

@@ -27,7 +27,7 @@ function Question({ text, example, answer, onAnswer }: QuestionProps): ReactNode
       <p className="small muted">{example}</p>
       <div className="row">
         {[true, false].map((one) => (
-          <label key={String(one)} className="option">
+          <label key={String(one)} className="outlined option">
             <input type="radio" name={text} checked={answer === one} onChange={() => onAnswer(one)} />
             {one ? "Yes" : "No"}
           </label>
@@ -96,7 +96,7 @@ export default function NewDepartmentPage(): ReactNode {
         <fieldset className="stack tight">
           <legend>Shape</legend>
           {Object.entries(SHAPES).map(([key, { name: title, about, Icon }]) => (
-            <label key={key} className="option shape">
+            <label key={key} className="outlined option shape">
               <input
                 type="radio"
                 name="shape"

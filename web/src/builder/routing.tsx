@@ -25,7 +25,7 @@ export function Routing(editor: Editor): ReactNode {
   const { draft, team, catalog } = editor;
   const called = listAliases(team).flatMap((alias) => [...listRoutes(team, alias), ...listPlanTargets(team, alias)]);
   return (
-    <div className="routing">
+    <div className="columns uneven routing">
       <div className="stack">
         <p className="muted">
           {called.length === 0

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
 import { type Catalog, path } from "../api.ts";
 import { KeyBadge, ToolBadge } from "../ui/preflight.tsx";
@@ -10,12 +10,12 @@ export type ListedAgent = Catalog["agents"][number];
 export function Facts({ rows, className }: { rows: Record<string, ReactNode[]>; className?: string }): ReactNode {
   const filled = Object.entries(rows).filter(([, values]) => values.length > 0);
   return (
-    <dl className="agent-facts small">
+    <dl className="facts agent-facts small">
       {filled.map(([title, values]) => (
-        <div key={title}>
+        <Fragment key={title}>
           <dt className="muted">{title}</dt>
           <dd className={className}>{values}</dd>
-        </div>
+        </Fragment>
       ))}
     </dl>
   );

@@ -21,7 +21,7 @@ function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): R
   return (
     <>
       <Problems problems={saved.problems} />
-      <div className="agent-overview">
+      <div className="columns uneven">
         {(agent || saved.report) && (
           <div className="stack">
             {agent && (

@@ -12,9 +12,9 @@ export function Copyable({ label, text }: { label: string; text: string }): Reac
       () => toast("The browser would not copy it.\nSelect the text and copy it yourself."),
     );
   return (
-    <figure className="field" aria-label={label}>
+    <figure className="stack field" aria-label={label}>
       <figcaption className="small muted">{label}</figcaption>
-      <div className="row copyable">
+      <div className="row outlined copyable">
         <code className="grow">{text}</code>
         <IconButton icon={Copy} label={`Copy: ${label}`} title="Copy" onClick={onClick} />
       </div>

@@ -70,7 +70,7 @@ export function Review<Definition>({ draft, onClose }: { draft: Draft<Definition
       {isChecking || !checked ? (
         !checkError && <Loading />
       ) : (
-        <div className="review">
+        <div className="columns review">
           <div className="stack">
             <Removals removals={draft.listRemovals()} />
             {[...draft.problems, ...checked.problems.filter(({ file }) => file !== checked.file)].map((problem) => (

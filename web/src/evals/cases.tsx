@@ -60,7 +60,7 @@ function AttemptItem({ attempt, report }: { attempt: Attempt; report: Report }):
           </div>
         </dl>
       ))}
-      {output && !failures.some(({ actual }) => actual === output) && <p className="said muted">{output}</p>}
+      {output && !failures.some(({ actual }) => actual === output) && <p className="verbatim muted">{output}</p>}
       {note && <p className="small muted">{note}</p>}
       {judge && (
         <p className="small muted">
@@ -77,7 +77,7 @@ function Case({ one: { line, name, input, attempts }, report }: { one: CaseRepor
       <h2>
         {name} <span className={name ? "small muted" : undefined}>Line {line}</span>
       </h2>
-      <p className="said">{input}</p>
+      <p className="verbatim">{input}</p>
       <ul className="plain">
         {attempts.map((attempt) => (
           <AttemptItem key={`${attempt.arm} ${attempt.repeat}`} attempt={attempt} report={report} />

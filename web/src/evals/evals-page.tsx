@@ -17,7 +17,9 @@ function Card({ report }: { report: Report }): ReactNode {
     <li className="card stack tight">
       <div className="row">
         <h2 className="grow">
-          <Link href={path`/evals/${id}`}>{arms[0]?.label}</Link>
+          <Link className="cover-link" href={path`/evals/${id}`}>
+            {arms[0]?.label}
+          </Link>
         </h2>
         <Standing report={report} />
       </div>

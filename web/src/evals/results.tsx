@@ -101,7 +101,7 @@ export function Results({ report }: { report: Report }): ReactNode {
   return (
     <>
       {comparisons.length > 0 && (
-        <div className="verdicts">
+        <div className="columns verdicts">
           {comparisons.map((comparison) => (
             <Verdict key={comparison.against} report={report} comparison={comparison} />
           ))}

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { Note } from "../ui/states.tsx";
 import { Exact, hasUnseen } from "./exact.tsx";
 import type { Pending } from "./use-waiting.ts";
@@ -22,16 +22,16 @@ export function Request({ pending }: { pending: Pending }): ReactNode {
         </Note>
       )}
       {values.length > 0 && (
-        <dl className="arguments">
+        <dl className="facts arguments">
           {values.map(([name, json]) => (
-            <div key={name}>
+            <Fragment key={name}>
               <dt className="muted">
                 <Exact>{name}</Exact>
               </dt>
               <dd className="mono">
                 <Exact>{json}</Exact>
               </dd>
-            </div>
+            </Fragment>
           ))}
         </dl>
       )}

@@ -58,7 +58,7 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
   };
   return (
     <form
-      className="composer stack tight"
+      className="card composer stack tight"
       aria-label="New request"
       onDragOver={(event) => event.dataTransfer.types.includes("Files") && event.preventDefault()}
       onDrop={(event) => take(event.dataTransfer.files, event)}
@@ -124,7 +124,7 @@ export function Composer({ name, context, vars, schema, hasFocus, onStarted }: C
           <button
             key={file.id}
             type="button"
-            className="file-chip"
+            className="outlined file-chip"
             aria-label={`Remove ${file.name}`}
             onClick={() => change(({ files }) => ({ files: files.filter((one) => one !== file) }))}
           >

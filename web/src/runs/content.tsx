@@ -23,14 +23,14 @@ export function Verbatim({ value }: { value: unknown }): ReactNode {
 function FileChip({ file }: { file: Attachment | FileLink }): ReactNode {
   if ("id" in file) {
     return (
-      <a className="file-chip" href={apiUrl(path`/files/${file.id}`)} download={file.name}>
+      <a className="outlined file-chip" href={apiUrl(path`/files/${file.id}`)} download={file.name}>
         <Paperclip /> {file.name} <span className="muted">{Math.ceil(file.size / 1024).toLocaleString("en")} KB</span>
       </a>
     );
   }
   const href = /^https?:/i.test(file.url) ? file.url : undefined;
   return (
-    <a className="file-chip" href={href} title={file.url} target="_blank" rel="noreferrer noopener">
+    <a className="outlined file-chip" href={href} title={file.url} target="_blank" rel="noreferrer noopener">
       <ExternalLink /> {file.name}
     </a>
   );

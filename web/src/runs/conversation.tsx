@@ -86,7 +86,7 @@ export function Conversation({ name, context, opening, wiring, composer }: Conve
   const vars = !hasBegun ? {} : latest?.context_id === context ? latest?.vars : undefined;
   return (
     <div className="run-layout chat">
-      <div className="talk">
+      <div className="stack talk">
         <Scroller key={context} label="Conversation" startsAtEnd latest={runs.at(-1)?.run_id}>
           {runs.length > 0 && list.data?.next && limit < MOST && (
             <Button label="Show earlier" onClick={() => setLimit(limit + PAGE)} />

@@ -16,7 +16,7 @@ function Facts({ title, facts }: { title: string; facts: Fact[] }): ReactNode {
   return (
     <section className="card stack tight">
       <h2>{title}</h2>
-      <dl className="run-facts">
+      <dl className="facts">
         {facts.map(([name, value]) => (
           <Fragment key={name}>
             <dt className="muted">{name}</dt>
@@ -70,12 +70,10 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
     ["Hops", hops],
     ...Object.entries(start.vars).map(([name, value]): Fact => [`vars.${name}`, value]),
   ];
-  const costs = [...spentBy].map(
-    ([alias, spend]): Fact => [
-      alias,
-      `${formatCost(spend.usd, spend.assumedUsd)} · ${plural(spend.calls, "call")} · ${plural(spend.inputTokens + spend.outputTokens, "token")}`,
-    ],
-  );
+  const costs = [...spentBy].map(([alias, { usd, assumedUsd, calls, inputTokens, outputTokens }]): Fact => {
+    const parts = [formatCost(usd, assumedUsd), plural(calls, "call"), plural(inputTokens + outputTokens, "token")];
+    return [alias, parts.join(" · ")];
+  });
   const inForce = Object.entries(limits).map(([key, limit]): Fact => [key, formatLimit(limit)]);
   return (
     <Scroller label="Details">

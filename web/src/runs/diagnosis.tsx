@@ -32,7 +32,7 @@ export function Findings({ run, findings }: { run: LiveRun; findings: Finding[] 
       {findings.map(({ kind, task, member, message, remedy }) => {
         const Icon = ICONS[kind];
         return (
-          <li key={`${task} ${message}`} data-tone={kind === "failure" ? "bad" : "warning"}>
+          <li key={`${task} ${message}`} className="outlined" data-tone={kind === "failure" ? "bad" : "warning"}>
             <Icon className="toned" />
             <div className="stack tight">
               <p>{message}</p>

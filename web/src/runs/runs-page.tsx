@@ -38,7 +38,7 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
         {runs.map((run) => (
           <tr key={run.run_id}>
             <td>
-              <Link href={path`/runs/${run.run_id}`}>
+              <Link className="cover-link" href={path`/runs/${run.run_id}`}>
                 <strong>{run.name}</strong> <code className="muted">{run.run_id}</code>
               </Link>
             </td>

@@ -19,7 +19,7 @@ function Words({ text, reasoning }: OpenReply): ReactNode {
   return (
     <>
       {reasoning && (
-        <details className="reasoning">
+        <details className="small muted">
           <summary>Reasoning</summary>
           <Verbatim value={reasoning} />
         </details>
@@ -41,7 +41,7 @@ function Call({ call, state, isOver }: Setting & { call: CallState }): ReactNode
   const Icon = isStubbed ? FlaskConical : result ? (result.ok ? Check : X) : isOver ? Minus : LoaderCircle;
   const outcome = !result ? "no result" : result.ok ? "succeeded" : result.refused ? "refused" : "failed";
   return (
-    <details className="call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+    <details className="outlined call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary data-tone={isStubbed ? "warning" : result ? (result.ok ? "good" : "bad") : "neutral"}>
         <Icon className={Icon === LoaderCircle ? "spin toned" : "toned"} />
         <code>{part.tool}</code>

@@ -32,7 +32,7 @@ export function Shell(): ReactNode {
         <img src={logo} alt="" width={26} height={26} />
         Dept
       </header>
-      <nav aria-label="Sections">
+      <nav className="stack" aria-label="Sections">
         {SECTIONS.map(({ href, label, Icon, holds }) => (
           <Link key={href} href={href} aria-current={holds.test(location) ? "page" : undefined}>
             <Icon />
@@ -44,7 +44,7 @@ export function Shell(): ReactNode {
         ))}
       </nav>
       <footer className="account">
-        <span className="muted" title={`Signed in as ${me.name}`}>
+        <span className="grow clipped muted" title={`Signed in as ${me.name}`}>
           {me.name.includes(" ") || me.name === me.role ? me.role : `${me.name} · ${me.role}`}
         </span>
         <ThemeButton />

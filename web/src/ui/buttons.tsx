@@ -17,8 +17,12 @@ export function Button({ icon: Icon, label, ...button }: ButtonProps): ReactNode
 }
 
 /** Its label is a tooltip, and its name for a screen reader. */
-export function IconButton({ label, ...button }: ButtonProps & { icon: LucideIcon }): ReactNode {
-  return <Button label="" className="icon" aria-label={label} title={label} {...button} />;
+export function IconButton({ icon: Icon, label, ...button }: ButtonProps & { icon: LucideIcon }): ReactNode {
+  return (
+    <button type="button" className="icon" aria-label={label} title={label} {...button}>
+      <Icon />
+    </button>
+  );
 }
 
 type LinkProps = Pick<ButtonProps, "icon" | "label" | "className"> & { href: string; onClick?(): void };

@@ -84,8 +84,8 @@ function BoxView(props: NodeProps<BoxNode>): ReactNode {
       >
         <Icon />
         <span className="words">
-          <strong>{title}</strong>
-          {subtitle && <span>{subtitle}</span>}
+          <strong className="clipped">{title}</strong>
+          {subtitle && <span className="clipped muted">{subtitle}</span>}
         </span>
         {badge && <span className="badge">{badge}</span>}
       </button>

@@ -22,8 +22,10 @@ type InputProps = Omit<ComponentProps<"input">, "value" | "onChange">;
 
 export const asError = (message: string): Problem[] => [{ severity: "error", file: "", line: 0, message, remedy: "" }];
 
+type FormProps = Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit(): void };
+
 /** A form that the page sends itself, so the browser stays where it is. */
-export function Form({ onSubmit, ...form }: ComponentProps<"form"> & { onSubmit(): void }): ReactNode {
+export function Form({ onSubmit, ...form }: FormProps): ReactNode {
   const submit = (event: SyntheticEvent): void => {
     event.preventDefault();
     onSubmit();
@@ -44,7 +46,7 @@ export function Field(props: Labelled & { children(control: Control): ReactNode 
   const id = useId();
   const isInvalid = problems.some(isError);
   return (
-    <div className="field">
+    <div className="stack field">
       <label htmlFor={id} className={isBare ? "unseen" : undefined}>
         {label}
       </label>

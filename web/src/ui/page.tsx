@@ -12,9 +12,9 @@ interface PageProps {
 
 export function Page({ title, about, actions, fill, children }: PageProps): ReactNode {
   return (
-    <div className={fill ? "page fill" : "page"}>
+    <div className={fill ? "stack page fill" : "stack page"}>
       <title>{`${title} · Dept`}</title>
-      <header>
+      <header className="row">
         <div>
           <h1>{title}</h1>
           {about && <div className="muted">{about}</div>}

@@ -55,8 +55,8 @@ interface EmptyProps {
 
 export function Empty({ icon: Icon, title, action, children }: EmptyProps): ReactNode {
   return (
-    <div className="empty">
-      <Icon />
+    <div className="stack empty">
+      <Icon className="emblem" />
       <h2>{title}</h2>
       {children && <p className="muted">{children}</p>}
       {action}

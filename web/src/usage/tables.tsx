@@ -45,15 +45,8 @@ export function Totals({ heading, series }: { heading: string; series: Series[] 
 }
 
 /** A row for each piece of each bar, the newest first. */
-export function OverTime({
-  heading,
-  times,
-  series,
-}: {
-  heading: string;
-  times: string[];
-  series: Series[];
-}): ReactNode {
+export function OverTime(props: { heading: string; times: string[]; series: Series[] }): ReactNode {
+  const { heading, times, series } = props;
   const pieces = times
     .toReversed()
     .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))

@@ -47,7 +47,7 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
   const tokens = (count: number): string => plural(count, "token");
   return (
     <>
-      <div className="usage-charts">
+      <div className="columns">
         <Chart
           title="Cost"
           total={

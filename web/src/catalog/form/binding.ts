@@ -1,4 +1,3 @@
-import { useState } from "react";
 import type { Problem } from "../../../../src/base/errors.ts";
 import { type Path, problemsUnder, valueAt, withValue } from "../../editing/paths.ts";
 import type { Schema } from "./schema.ts";
@@ -49,13 +48,4 @@ export const asList = <Item>(value: Item[] | unknown): Item[] => (Array.isArray(
 /** An empty list or object becomes undefined, which takes its key out of the file. */
 export function dropEmpty<Value>(value: Value): Value | undefined {
   return value instanceof Object && Object.keys(value).length === 0 ? undefined : value;
-}
-
-/**
- * For a switch whose choices have settings of their own. Gives a function that puts the current value aside, and returns
- * the one that the new choice had when it was left.
- */
-export function useShelf<Value>(choice: unknown, value: Value): (next: unknown) => Value | undefined {
-  const [shelf] = useState(() => new Map<unknown, Value>());
-  return (next) => shelf.set(choice, value).get(next);
 }

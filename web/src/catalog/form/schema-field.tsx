@@ -5,16 +5,7 @@ import { type ReactNode, useState } from "react";
 import { isRecord } from "../../../../src/base/input-limits.ts";
 import { valueAt, withValue } from "../../editing/paths.ts";
 import { NameField, ProblemLines, Select } from "../../ui/fields.tsx";
-import {
-  adapt,
-  asList,
-  type Binding,
-  bindChild,
-  dropEmpty,
-  type FieldProps,
-  listOtherProblems,
-  useShelf,
-} from "./binding.ts";
+import { adapt, asList, type Binding, bindChild, dropEmpty, type FieldProps, listOtherProblems } from "./binding.ts";
 import { useForm, type Widget } from "./context.ts";
 import {
   describeUnset,
@@ -39,6 +30,7 @@ import {
   readHints,
   type Schema,
 } from "./schema.ts";
+import { useShelf } from "./use-shelf.ts";
 
 function chooseControl({ schema, isRequired }: FieldProps): Widget {
   const { shorthand, switchKey, isInline } = readHints(schema);
@@ -112,7 +104,7 @@ export function Group(field: FieldProps): ReactNode {
   const properties = <Properties {...adapt(field, field.value, dropEmpty)} />;
   if (field.isBare) return properties;
   return (
-    <fieldset className="form-fields item group" aria-label={field.label}>
+    <fieldset className="form-fields outlined item group" aria-label={field.label}>
       <div>
         <h3>{field.label}</h3>
         <p className="small muted">{renderHint(field.schema)}</p>
@@ -263,7 +255,7 @@ function List(field: FieldProps): ReactNode {
     );
     if (!isFolded) {
       return (
-        <fieldset key={index} className="item removable" aria-label={label}>
+        <fieldset key={index} className="outlined item removable" aria-label={label}>
           {fields}
           <RemoveButton label={`Remove ${noun} ${index + 1}`} onClick={() => remove(index)} />
         </fieldset>
@@ -272,7 +264,7 @@ function List(field: FieldProps): ReactNode {
     const name = String((isRecord(item) ? item.name : item) || "unnamed");
     const isOpen = open === index;
     return (
-      <fieldset key={index} className="item folded" aria-label={label}>
+      <fieldset key={index} className="outlined item folded" aria-label={label}>
         <div className="row">
           <button
             type="button"
@@ -282,7 +274,7 @@ function List(field: FieldProps): ReactNode {
           >
             {isOpen ? <ChevronDown /> : <ChevronRight />}
             <code>{name}</code>
-            <span className="grow muted">{String(valueAt(item, ["description"]) ?? "")}</span>
+            <span className="grow clipped muted">{String(valueAt(item, ["description"]) ?? "")}</span>
             <ProblemCount problems={binding.problems} />
           </button>
           <RemoveButton label={`Remove the ${noun} ${name}`} onClick={() => remove(index)} />
@@ -311,7 +303,7 @@ function Entries(field: FieldProps): ReactNode {
   return (
     <Collection field={map} onAdd={add}>
       {names.map((name, index) => (
-        <fieldset key={index} className="item removable" aria-label={`${capitalize(noun)} ${index + 1}`}>
+        <fieldset key={index} className="outlined item removable" aria-label={`${capitalize(noun)} ${index + 1}`}>
           <div className="form-fields grow">
             <NameField
               label="Name"

@@ -5,12 +5,13 @@ import { isRecord } from "../../../../src/base/input-limits.ts";
 import { valueAt, withValue } from "../../editing/paths.ts";
 import { Select, TextArea, TextField } from "../../ui/fields.tsx";
 import { toast } from "../../ui/toast.tsx";
-import { adapt, dropEmpty, type FieldProps, useShelf } from "./binding.ts";
+import { adapt, dropEmpty, type FieldProps } from "./binding.ts";
 import { type Form, useForm } from "./context.ts";
 import { describeUnset, toInputProps } from "./controls.tsx";
 import { JsonSchemaField } from "./json-schema-field.tsx";
 import { allowsKey, findPlace, isMark, PLACES, type Place } from "./places.ts";
 import { Group, Nested, Properties } from "./schema-field.tsx";
+import { useShelf } from "./use-shelf.ts";
 
 /** The agent's name, and where it runs. No one key says that, and a move takes out the keys that the new place refuses. */
 function Identity(field: FieldProps): ReactNode {
