@@ -1,5 +1,5 @@
 import { unescape as decode } from "node:querystring";
-import { DeptError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import type { Env } from "../definitions/providers/providers.ts";
 import type { Host } from "../policy/host.ts";
 
@@ -52,7 +52,7 @@ function findEndpoint({ env, settings }: Host, signal: Signal): URL {
   const address = own || base;
   // It may hold a password, so it is not quoted.
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new DeptError("usage", `The endpoint for ${signal} is not an http or https URL.`, `Check ${OTLP}_ENDPOINT.`);
+    refuse(`The endpoint for ${signal} is not an http or https URL.`, `Check ${OTLP}_ENDPOINT.`);
   }
   const url = new URL(address);
   if (!own) url.pathname = `${url.pathname.replace(/\/$/, "")}/v1/${signal}`;
@@ -71,11 +71,7 @@ export function findDestination(host: Host, signal: Signal): Destination | undef
       ?.trim();
   const protocol = setting("PROTOCOL")?.toLowerCase() ?? "http/protobuf";
   if (!PROTOCOLS.includes(protocol)) {
-    throw new DeptError(
-      "usage",
-      "Dept sends OTLP only over HTTP.",
-      `Set ${OTLP}_PROTOCOL to ${PROTOCOLS.join(" or ")}.`,
-    );
+    refuse("Dept sends OTLP only over HTTP.", `Set ${OTLP}_PROTOCOL to ${PROTOCOLS.join(" or ")}.`);
   }
   return {
     url: findEndpoint(host, signal),

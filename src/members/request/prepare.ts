@@ -1,4 +1,4 @@
-import { DeptError } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
 import { thinksByDefault } from "../../definitions/providers/model-families.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
@@ -52,7 +52,7 @@ const SUMMARISE =
 /** The member's model, then its fallbacks. */
 export function listMemberModels(team: Team, member: Member, { model }: Pick<RunStarted, "model">): string[] {
   const first = model ?? member.agent.model ?? team.model;
-  if (!first) throw new DeptError("usage", `No model is set for ${member.alias}.`, NO_MODEL_REMEDY);
+  if (!first) refuse(`No model is set for ${member.alias}.`, NO_MODEL_REMEDY);
   return [...new Set([first, ...(member.agent.fallback_models ?? [])])];
 }
 
