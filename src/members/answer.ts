@@ -46,9 +46,8 @@ function parseExactly(json: string): Parsed {
     const value: unknown = JSON.parse(json);
     const inexact = findInexactNumber(json);
     if (inexact === undefined) return { value };
-    return {
-      fault: `${head(inexact, 40)} is too long to be kept exactly as a number, so put an id in quotes and round any other`,
-    };
+    const remedy = "put an id in quotes and round any other";
+    return { fault: `${head(inexact, 40)} is too long to be kept exactly as a number, so ${remedy}` };
   } catch {
     return { fault: NOT_JSON };
   }

@@ -1,6 +1,7 @@
 import { DeptError } from "../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { Attachment, GivenFile } from "../journal/events.ts";
+import type { Entry } from "../journal/state.ts";
 import type { Message } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
 import { type DocumentFormat, getFileKind, type Identity, identifyFile } from "../tools/documents/formats.ts";
@@ -25,20 +26,15 @@ export interface OpenFile extends Pick<Identity, "format" | "media_type"> {
 /** The last few texts, by their file's digest, so that reading page after page converts a document once. */
 const converted = new Map<string, string>();
 
-async function convert(
-  format: DocumentFormat,
-  digest: string,
-  bytes: Uint8Array,
-  signal: AbortSignal,
-): Promise<Reading> {
-  const known = converted.get(digest);
+async function convert(format: DocumentFormat, key: string, bytes: Uint8Array, signal: AbortSignal): Promise<Reading> {
+  const known = converted.get(key);
   if (known !== undefined) return { text: known };
   const { joinParts, readDocument } = await import("../tools/documents/converter.ts");
   try {
     const text = joinParts(await readDocument(format, bytes, signal));
-    converted.set(digest, text);
+    converted.set(key, text);
     for (const old of [...converted.keys()].slice(0, -KEPT_TEXTS)) converted.delete(old);
-    setTimeout(() => converted.delete(digest), KEPT_MS).unref();
+    setTimeout(() => converted.delete(key), KEPT_MS).unref();
     return { text };
   } catch (error) {
     signal.throwIfAborted();
@@ -60,12 +56,7 @@ export async function openFile(store: Store, file: Attachment): Promise<OpenFile
   return { format: identity.format, media_type: identity.media_type, read };
 }
 
-/** The text of any file that has some, a PDF included. Pass it through the reader's input rails, which also mask secrets. */
-export async function extractText(store: Store, file: Attachment): Promise<string | undefined> {
-  return (await (await openFile(store, file)).read()).text;
-}
-
-/** Like `extractText`, for a reader that is sent a PDF itself, and that has no way to read a long text in pages. */
+/** For a reader that is sent a PDF itself, and cannot read a long text in pages. Pass the text through its input rails. */
 export async function readAsText(store: Store, file: Attachment): Promise<string | undefined> {
   const { format, read } = await openFile(store, file);
   const text = format === "pdf" ? undefined : (await read()).text;
@@ -82,15 +73,13 @@ export async function countPages(store: Store, file: Attachment): Promise<number
   return pages;
 }
 
-export function listMessageFiles(messages: Message[]): GivenFile[] {
+export function listMessageFiles(messages: (Message | Entry)[]): GivenFile[] {
   return messages.flatMap((message) => (message.role === "user" ? (message.files ?? []) : []));
 }
 
 export function estimateMaxTokens(files: GivenFile[]): number {
-  return files.reduce(
-    (sum, file) => sum + (file.pages ?? 0) * MOST_TOKENS[getFileKind(file) === "pdf" ? "pdf" : "image"],
-    0,
-  );
+  const getTokens = (file: GivenFile): number => MOST_TOKENS[getFileKind(file) === "pdf" ? "pdf" : "image"];
+  return files.reduce((sum, file) => sum + (file.pages ?? 0) * getTokens(file), 0);
 }
 
 /** Bytes are read for each request and then dropped, so a run that waits holds none. */

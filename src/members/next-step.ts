@@ -31,7 +31,7 @@ function fingerprint({ part, result }: CallState): string {
 }
 
 /** How many of the latest turns only made calls that had been made before, with the same results. */
-function turnsWithoutProgress(replies: Reply[]): number {
+function countTurnsWithoutProgress(replies: Reply[]): number {
   const seen = new Set<string>();
   let turns = 0;
   for (const { calls } of replies.filter((reply) => reply.calls.length > 0)) {
@@ -51,27 +51,20 @@ function checkCalls({ run, member: { alias } }: Task, replies: Reply[], reply: R
     malformed !== undefined || (calls.length > 0 && calls.every((call) => call.result?.refused === "invalid"));
   if (replies.length >= MAX_INVALID_TURNS && replies.slice(-MAX_INVALID_TURNS).every(isInvalid)) {
     const last = reply.malformed ?? reply.calls[0]?.result?.text;
-    throw failure(
-      "invalid_calls",
-      alias,
-      `${alias} made only invalid calls in ${MAX_INVALID_TURNS} turns. The last: ${last}`,
-    );
+    const message = `${alias} made only invalid calls in ${MAX_INVALID_TURNS} turns. The last: ${last}`;
+    throw failure("invalid_calls", alias, message);
   }
   const limit = run.limits.ofRun("max_no_progress");
-  const turns = turnsWithoutProgress(replies);
+  const turns = countTurnsWithoutProgress(replies);
   if (turns >= limit.value) {
-    throw stopAt(
-      limit,
-      alias,
-      turns,
-      `made no progress: it repeated the same calls with the same results ${turns} times`,
-    );
+    const what = `made no progress: it repeated the same calls with the same results ${turns} times`;
+    throw stopAt(limit, alias, turns, what);
   }
 }
 
 /** A model that repeats itself is told so one turn before that would stop it. Scripted replies go by the last message. */
 function warnOfRepeats({ run }: Task, replies: Reply[]): NextStep | undefined {
-  const turns = turnsWithoutProgress(replies);
+  const turns = countTurnsWithoutProgress(replies);
   if (turns === 0 || turns !== run.limits.ofRun("max_no_progress").value - 1 || run.state.scripted) return undefined;
   const text =
     "You are repeating the same calls, with the same results. Do not make them again. Answer now with what you have.";
@@ -79,35 +72,24 @@ function warnOfRepeats({ run }: Task, replies: Reply[]): NextStep | undefined {
 }
 
 /** Sends an answer back, or fails the task when that has been done too often. `cause` completes "<member> ...". */
-export function remind(
-  { state, member: { alias } }: Task,
-  kind: NoticeKind,
-  text: string,
-  code: string,
-  cause: string,
-): NextStep {
+export function remind({ state, member }: Task, kind: NoticeKind, text: string, code: string, cause: string): NextStep {
+  const { alias } = member;
   const given = state.history.slice(state.countFrom).filter((entry) => entry.role === "user" && entry.kind === kind);
   if (given.length >= MAX_REMINDERS) throw failure(code, alias, `${alias} ${cause}, after ${MAX_REMINDERS} reminders.`);
   return { do: "tell", kind, text };
 }
 
 async function judgeAnswer(task: Assignment, answer: string): Promise<NextStep> {
-  const { state } = task;
   const { agent } = task.member;
   const isEmpty = answer.trim() === "";
   if (isEmpty && !agent.output_optional) {
     // Ollama passes on nothing for a call of a tool that does not exist, so the model may well have tried one.
     const names = task.tools.flatMap(({ name, hidden }) => (hidden ? [] : toWireName(name)));
     const ways = names.length > 0 ? `Call one of your tools (${head(names.join(", "), 300)}), or give` : "Give";
-    return remind(
-      task,
-      "empty",
-      `Your reply was empty. ${ways} your answer now.`,
-      "empty_reply",
-      "gave an empty reply",
-    );
+    const text = `Your reply was empty. ${ways} your answer now.`;
+    return remind(task, "empty", text, "empty_reply", "gave an empty reply");
   }
-  const succeeded = listCalls(state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
+  const succeeded = listCalls(task.state).flatMap(({ part, result }) => (result?.ok ? [part.tool] : []));
   const missing = (agent.must_call ?? []).filter((tool) => !succeeded.includes(tool)).join(" and ");
   if (missing) {
     const text = `Your answer is not accepted: there has been no successful call of ${missing}. Make the call, then answer.`;
@@ -147,6 +129,7 @@ export function passNoteThroughRails(task: Task, note: string): Promise<string> 
  */
 export async function decideNextStep(task: Assignment): Promise<NextStep> {
   const { run, state, member } = task;
+  const { alias } = member;
   const replies = listReplies(state.history.slice(state.countFrom));
   const reply = replies.at(-1);
   const isLatest = reply !== undefined && reply === state.history.at(-1);
@@ -160,11 +143,7 @@ export async function decideNextStep(task: Assignment): Promise<NextStep> {
   if (isLatest && !tripped) {
     if (reply.limit) throw new Halt("stopped", reply.limit);
     if (reply.finish === "filtered") {
-      throw failure(
-        "content_filter",
-        member.alias,
-        `The provider's content filter ended the reply of ${member.alias}.`,
-      );
+      throw failure("content_filter", alias, `The provider's content filter ended the reply of ${alias}.`);
     }
     if (reply.malformed !== undefined) return sendBackMalformed(task, replies, reply);
     const answer =
@@ -176,9 +155,8 @@ export async function decideNextStep(task: Assignment): Promise<NextStep> {
     return { do: "tell", kind: "note", text: `A note from the user: ${await passNoteThroughRails(task, note)}` };
   }
   if (replies.length >= turns.value) {
-    throw tripped
-      ? new Halt("stopped", tripped)
-      : stopAt(turns, member.alias, replies.length, `used ${plural(replies.length, "turn")}`);
+    if (tripped) throw new Halt("stopped", tripped);
+    throw stopAt(turns, alias, replies.length, `used ${plural(replies.length, "turn")}`);
   }
   if (!isLatest) return { do: "ask", last: tripped };
   return tripped ? { do: "tell", kind: "last_call", text: LAST_CALL } : (warnOfRepeats(task, replies) ?? { do: "ask" });

@@ -2,9 +2,8 @@ import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import type { CallPart, Charge, ModelReplied } from "../journal/events.ts";
 import { NO_USAGE } from "../journal/events.ts";
 import type { OpenMessage } from "../journal/journal.ts";
-import { listGrantHolders } from "../journal/state.ts";
 import { hasOutputRails, openRails, type RailFilter } from "../policy/rails/rails.ts";
-import { record, type Task } from "../policy/task.ts";
+import { record, recordRequest, type Task } from "../policy/task.ts";
 
 export type Reported = Partial<Omit<Charge, "message">>;
 
@@ -16,37 +15,23 @@ const NOTHING_KNOWN = { usage: NO_USAGE, cost_usd: 0, unpriced: true };
  */
 export class OutsideReply {
   readonly message: string;
-  readonly #task: Task;
+  protected readonly task: Task;
   readonly #open: OpenMessage;
   readonly #gate: RailFilter;
   #isSettled = false;
   #thought = 0;
 
   constructor(task: Task, model: string) {
-    const { run, state, member } = task;
-    const message = `${state.origin.task}#${state.requests + 1}`;
-    const callers = listGrantHolders(run.state, state);
-    record(task, {
-      type: "model.requested",
-      message,
-      agent: member.slug,
-      callers: callers.length > 0 ? callers : undefined,
-      model,
-      reserved: NO_USAGE,
-      reserved_usd: 0,
-      bytes: 0,
-    });
-    this.#task = task;
-    this.message = message;
-    this.#open = { origin: state.origin, after: run.state.lastId, text: [], reasoning: [] };
+    this.task = task;
+    this.message = `${task.state.origin.task}#${task.state.requests + 1}`;
+    this.#open = recordRequest(task, { message: this.message, model, reserved: NO_USAGE, reserved_usd: 0, bytes: 0 });
     this.#gate = openRails(task, "output");
-    run.journal.open.set(message, this.#open);
   }
 
   #show(kind: "text" | "reasoning", chunk: string): void {
     if (!chunk) return;
     this.#open[kind].push(chunk);
-    this.#task.run.journal.notify();
+    this.task.run.journal.notify();
   }
 
   say(chunk: string): void {
@@ -56,7 +41,7 @@ export class OutsideReply {
   /** For masked text that is no part of the answer. Like a model's reasoning, it is hidden under rails. */
   think(text: string): void {
     this.#thought += text.length;
-    if (!hasOutputRails(this.#task.member) && this.#thought <= MAX_PROMPT_BYTES) this.#show("reasoning", text);
+    if (!hasOutputRails(this.task.member) && this.#thought <= MAX_PROMPT_BYTES) this.#show("reasoning", text);
   }
 
   /** Gives all that was said, once the rails have passed it. */
@@ -67,14 +52,14 @@ export class OutsideReply {
 
   #close(): void {
     this.#isSettled = true;
-    this.#task.run.journal.open.delete(this.message);
+    this.task.run.journal.open.delete(this.message);
   }
 
   /** For text that needs no rail, or has passed them. */
   settle(text: string, more: Reported & Pick<ModelReplied, "remote"> = {}, calls: CallPart[] = []): void {
     const parts = [{ type: "text", text } as const, ...calls];
     const message = this.message;
-    record(this.#task, { type: "model.replied", message, ...NOTHING_KNOWN, parts, finish: "stop", ...more });
+    record(this.task, { type: "model.replied", message, ...NOTHING_KNOWN, parts, finish: "stop", ...more });
     this.#close();
   }
 
@@ -83,7 +68,7 @@ export class OutsideReply {
     if (this.#isSettled) return;
     const { message } = this;
     const text = this.#open.text.join("");
-    record(this.#task, { type: "model.failed", message, ...NOTHING_KNOWN, ...reported, error, text, next });
+    record(this.task, { type: "model.failed", message, ...NOTHING_KNOWN, ...reported, error, text, next });
     this.#close();
   }
 }

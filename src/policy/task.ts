@@ -1,8 +1,10 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import type { Conversation } from "../journal/conversation.ts";
-import type { Commit, TaskEventBody } from "../journal/events.ts";
+import type { Commit, ModelRequested, TaskEventBody } from "../journal/events.ts";
+import type { OpenMessage } from "../journal/journal.ts";
 import type { TaskState } from "../journal/state.ts";
+import { listGrantHolders } from "../journal/state.ts";
 import type { Egress } from "../net/egress.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Budget } from "./budget.ts";
@@ -47,6 +49,18 @@ export interface Task extends BareTask {
 /** Appends an event of this task to the journal. */
 export function record({ run, state, scope }: BareTask, body: TaskEventBody): void {
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });
+}
+
+/** Records a request, and opens its reply so that the run's readers can follow it as it streams. */
+export function recordRequest(task: Task, request: Omit<ModelRequested, "type" | "agent" | "callers">): OpenMessage {
+  const { run, state, member } = task;
+  const { message, ...rest } = request;
+  const holders = listGrantHolders(run.state, state);
+  const callers = holders.length > 0 ? holders : undefined;
+  record(task, { type: "model.requested", message, agent: member.slug, callers, ...rest });
+  const open = { origin: state.origin, after: run.state.lastId, text: [], reasoning: [] };
+  run.journal.open.set(message, open);
+  return open;
 }
 
 export function listEarlierTasks({ conversation }: LiveRun, task: TaskState): TaskState[] {

@@ -3,6 +3,7 @@ import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import { type GivenFile, joinText } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
+import { listCalls, type Notice } from "../../journal/state.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { getFileKind } from "../../tools/documents/formats.ts";
 import type { Assignment } from "../assignment.ts";
@@ -46,12 +47,10 @@ function recap(heading: string, entries: Entry[]): string[] {
 }
 
 /** The requests that a person approved after their program had ended. */
-function listLateApprovals({ history, coding }: TaskState): string[] {
-  const pendings = history.flatMap((entry) =>
-    entry.role === "user" ? [] : entry.calls.flatMap((call) => call.pendings),
-  );
-  return (coding?.grants ?? []).map((subject) => {
-    const { tool, arguments: args } = pendings.findLast((state) => state.subject === subject)?.pending ?? {};
+function listLateApprovals(state: TaskState): string[] {
+  const pendings = listCalls(state).flatMap((call) => call.pendings);
+  return (state.coding?.grants ?? []).map((subject) => {
+    const { tool, arguments: args } = pendings.findLast((one) => one.subject === subject)?.pending ?? {};
     return (
       "A person has approved this request of yours, which has not been carried out. Make exactly the same call " +
       `again, with every argument as it was, and it will be allowed:\n${tool} ${JSON.stringify(args)}`
@@ -66,21 +65,16 @@ async function toContentBlocks(task: Assignment, { capabilities }: Session, file
   const kind = getFileKind(file);
   const mimeType = file.media_type;
   const uri = `attachment:///${encodeURIComponent(file.name)}`;
-  const heading = (text: string): ContentBlock => {
-    return { type: "text", text: `\n\n## The attachment ${JSON.stringify(file.name)}\n\n${text}` };
-  };
+  const title = `\n\n## The attachment ${JSON.stringify(file.name)}\n\n`;
+  const heading = (text: string): ContentBlock => ({ type: "text", text: title + text });
   const text = file.size <= MAX_PROMPT_BYTES ? await readAsText(store, file) : undefined;
   if (text !== undefined) return [heading(await passRails(task, "input", text))];
   if (!(kind === "image" && image) && !(kind === "pdf" && embeddedContext)) {
     return [heading("It could not be given to you, because of its kind, its encoding or its size.")];
   }
   const data = Buffer.from(await store.readFile(file.id)).toString("base64");
-  return [
-    heading(""),
-    kind === "image"
-      ? { type: "image", mimeType, data }
-      : { type: "resource", resource: { uri, mimeType, blob: data } },
-  ];
+  if (kind === "image") return [heading(""), { type: "image", mimeType, data }];
+  return [heading(""), { type: "resource", resource: { uri, mimeType, blob: data } }];
 }
 
 /**
@@ -95,24 +89,22 @@ export async function buildPrompt(task: Assignment, session: Session): Promise<C
   const isRetold = isNew || isInterrupted;
   // The brief is never cut, so it is kept out of the record.
   const [brief, ...rest] = state.history;
-  const news = state.history.slice(told).filter((entry) => entry.role === "user");
-  const notices = [...new Set([...(isRetold && brief?.role === "user" ? [brief] : []), ...news])];
-  const toldOf = (isBrief: boolean): string[] =>
-    notices
-      .filter((notice) => (notice === brief) === isBrief)
-      .map(({ text }) => `## ${isBrief ? "Task" : "Message"}\n\n${text}`);
+  const untold = state.history.slice(told).filter((entry) => entry.role === "user");
+  const notices = [...new Set([...(isRetold && brief?.role === "user" ? [brief] : []), ...untold])];
+  const renderNotices = (heading: string, some: Notice[]): string[] =>
+    some.map(({ text }) => `## ${heading}\n\n${text}`);
+  const briefs = notices.filter((notice) => notice === brief);
+  const messages = notices.filter((notice) => notice !== brief);
+  const work = isRetold ? rest.filter((entry) => !untold.some((one) => one === entry)) : [];
   const sections = [
     ...(system.trim() && (isNew || told === 0) ? [`## Instructions\n\n${system.trim()}`] : []),
     ...recap("What came before in this conversation", isNew ? earlier.flatMap(({ history }) => history) : []),
-    ...toldOf(true),
-    ...recap(
-      "The record of your work on this task",
-      isRetold ? rest.filter((entry) => !news.some((one) => one === entry)) : [],
-    ),
+    ...renderNotices("Task", briefs),
+    ...recap("The record of your work on this task", work),
     ...(isInterrupted ? [`## Now\n\n${INTERRUPTED}`, ...listLateApprovals(state)] : []),
-    ...toldOf(false),
+    ...renderNotices("Message", messages),
   ];
-  const files = (isNew ? notices : news).flatMap((notice) => notice.files ?? []);
+  const files = (isNew ? notices : untold).flatMap((notice) => notice.files ?? []);
   const attached = await Promise.all(files.map((file) => toContentBlocks(task, session, file)));
   return [{ type: "text", text: sections.join("\n\n") }, ...attached.flat()];
 }

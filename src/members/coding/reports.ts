@@ -7,6 +7,7 @@ import { findExcess } from "../../base/input-limits.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
+import { refuseByRule } from "../../policy/gates/intent.ts";
 import type { Task } from "../../policy/task.ts";
 import { confined, resolveInside } from "../../policy/workspace/confine.ts";
 import { openWorkspace } from "../../policy/workspace/place.ts";
@@ -88,36 +89,22 @@ function describeRequest(task: Task, report: ToolCallUpdate): Record<string, unk
 }
 
 export function toArguments(task: Task, report: ToolCallUpdate): Record<string, unknown> {
-  return (
-    describeRequest(task, report) ?? {
-      title: shorten(task.run.secrets, report.title ?? "", MAX_TITLE_LENGTH),
-      cut: true,
-    }
-  );
+  const shown = describeRequest(task, report);
+  return shown ?? { title: shorten(task.run.secrets, report.title ?? "", MAX_TITLE_LENGTH), cut: true };
 }
 
 export function toToolResult({ run }: Task, report: ToolCallUpdate): ToolResult {
   const { status, rawOutput } = report;
   const raw = typeof rawOutput === "string" ? rawOutput : !findExcess(rawOutput) && JSON.stringify(rawOutput);
-  return {
-    ok: status === "completed",
-    text: shorten(run.secrets, renderContent(report) || raw || `${status}`, MAX_RESULT_LENGTH),
-  };
+  const text = shorten(run.secrets, renderContent(report) || raw || `${status}`, MAX_RESULT_LENGTH);
+  return { ok: status === "completed", text };
 }
 
 /** Two requests are the same when all but their ids is, down to each byte of a file before and after. */
 export function identifyRequest(report: ToolCallUpdate): string {
   const diffs = listDiffs(report).map(({ path, oldText, newText }) => [path, oldText, newText]);
-  return sha256(
-    JSON.stringify([
-      getToolKind(report),
-      report.title,
-      report.rawInput,
-      renderContent(report),
-      listPaths(report),
-      diffs,
-    ]),
-  );
+  const request = [getToolKind(report), report.title, report.rawInput, renderContent(report), listPaths(report), diffs];
+  return sha256(JSON.stringify(request));
 }
 
 function findPathError(task: Task, report: ToolCallUpdate): string | undefined {
@@ -134,16 +121,13 @@ function findPathError(task: Task, report: ToolCallUpdate): string | undefined {
 /** Nobody is asked to approve what a rule would refuse, or what cannot be shown whole. */
 export function findRefusal(task: Task, report: ToolCallUpdate, { options }: Asking): ToolResult | undefined {
   const { agent, file } = task.member;
-  const refusal = (rule: string, text: string): ToolResult => {
-    return { ok: false, refused: "rule", rule, text: `Refused by ${rule}: ${text}` };
-  };
   if (agent.workspace?.access !== "write" && !onlyReads(report)) {
-    return refusal(`workspace.access in ${file}`, "the workspace is read-only.");
+    return refuseByRule(`workspace.access in ${file}`, "the workspace is read-only.");
   }
   const fault = findPathError(task, report);
-  if (fault) return refusal(`workspace in ${file}`, fault);
+  if (fault) return refuseByRule(`workspace in ${file}`, fault);
   const rule = `coding_agent in ${file}`;
-  if (!options.some(({ kind }) => kind === "allow_once")) return refusal(rule, "it cannot be allowed just once.");
-  if (!describeRequest(task, report)) return refusal(rule, `it is too large to show (over ${MAX_SHOWN_KIB} KiB).`);
+  if (!options.some(({ kind }) => kind === "allow_once")) return refuseByRule(rule, "it cannot be allowed just once.");
+  if (!describeRequest(task, report)) return refuseByRule(rule, `it is too large to show (over ${MAX_SHOWN_KIB} KiB).`);
   return undefined;
 }

@@ -40,10 +40,8 @@ function decideAfterTurn(task: Assignment): Promise<NextStep> {
   const counts = (entry: Entry, at: number, all: Entry[]): boolean =>
     entry.role === "user" ||
     (entry.calls.length === 0 && (all[at + 1] ? all[at + 1]?.role === "user" : !isInterrupted));
-  return decideNextStep({
-    ...task,
-    state: { ...task.state, history: history.slice(countFrom).filter(counts), countFrom: 0 },
-  });
+  const state = { ...task.state, history: history.slice(countFrom).filter(counts), countFrom: 0 };
+  return decideNextStep({ ...task, state });
 }
 
 /**

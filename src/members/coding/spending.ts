@@ -51,32 +51,27 @@ const ASSUMED_RATES: Rates = { input: 5, output: 25, cache_read: 0.5, cache_writ
 const ASSUMED_TURN_USD = 0.5;
 
 function findCharge({ run }: Task, { cost, program }: Session, usage: Usage | undefined, isLast: boolean): Reported {
-  if (cost.reported !== undefined) return { cost_usd: unrecorded(cost), cost_basis: "reported", unpriced: undefined };
+  if (cost.reported !== undefined) return { cost_usd: unrecorded(cost), cost_basis: "reported" };
   const written = run.host.settings.prices?.[`acp/${program}`];
-  if (!usage) {
-    const isFree = written?.input === 0 && written.output === 0;
-    if (isFree || !isLast) return { cost_usd: 0, unpriced: undefined };
-    return { cost_usd: ASSUMED_TURN_USD, cost_basis: "assumed", unpriced: undefined };
-  }
+  const isFree = written?.input === 0 && written.output === 0;
+  if (!usage) return isFree || !isLast ? { cost_usd: 0 } : { cost_usd: ASSUMED_TURN_USD, cost_basis: "assumed" };
   const cost_usd = calculateCost(() => written ?? ASSUMED_RATES, usage);
-  return { cost_usd, cost_basis: written ? "counted" : "assumed", unpriced: undefined };
+  return { cost_usd, cost_basis: written ? "counted" : "assumed" };
 }
+
+/** The end of a turn, with its response if the program gave one. */
+type TurnEnd = { response?: PromptResponse };
 
 /**
  * The charge for a reply: all that the program has reported since the last one. It is counted under the shared caps.
  * Tokens come only with the `response` that ends a turn, so only then is it known that a turn has told nothing.
  */
-export async function chargeReply(
-  task: Task,
-  session: Session,
-  { message }: OutsideReply,
-  { response, isLast }: { response?: PromptResponse; isLast: boolean },
-): Promise<Reported> {
-  const usage = readUsage(response);
-  const charge = findCharge(task, session, usage, isLast);
+export async function chargeReply(task: Task, session: Session, message: string, end?: TurnEnd): Promise<Reported> {
+  const usage = readUsage(end?.response);
+  const charge = findCharge(task, session, usage, end !== undefined);
   session.cost.recorded += unrecorded(session.cost);
   if (charge.cost_usd) await drawUnreserved(task, message, charge.cost_usd);
-  return { ...charge, ...(usage && { usage }) };
+  return { ...charge, unpriced: undefined, ...(usage && { usage }) };
 }
 
 /** Puts a cost on record as soon as it is heard, so that other runs see it. Throws a Halt once a budget is passed. */

@@ -60,13 +60,18 @@ export class Turn {
   async #settle(calls: CallPart[] = [], response?: PromptResponse): Promise<void> {
     const reply = this.#open();
     const text = await reply.end();
-    const charge = await chargeReply(this.#task, this.#session, reply, { response, isLast: response !== undefined });
+    const charge = await chargeReply(
+      this.#task,
+      this.#session,
+      reply.message,
+      response === undefined ? undefined : { response },
+    );
     reply.settle(text, charge, calls);
     this.#reply = undefined;
   }
 
   async #drop(reply: OutsideReply, error: string, next: "end" | "lost", response?: PromptResponse): Promise<void> {
-    reply.drop(error, next, await chargeReply(this.#task, this.#session, reply, { response, isLast: true }));
+    reply.drop(error, next, await chargeReply(this.#task, this.#session, reply.message, { response }));
   }
 
   #excess(what: string): Halt {
@@ -223,12 +228,8 @@ export class Turn {
     await session.link.close(last !== undefined);
     const isHalt = error instanceof Halt;
     (this.#reply as OutsideReply | undefined)?.drop(messageOf(error), "end", { unpriced: undefined });
-    await this.#drop(
-      cut,
-      messageOf(error),
-      isHalt ? "end" : "lost",
-      last?.type === "stopped" ? last.response : undefined,
-    );
+    const response = last?.type === "stopped" ? last.response : undefined;
+    await this.#drop(cut, messageOf(error), isHalt ? "end" : "lost", response);
     if (isHalt || last?.type === "stopped") record(task, { type: "coding.stopped", stop_reason: "interrupted" });
   }
 
@@ -260,14 +261,8 @@ export class Turn {
     const session = this.#session;
     const { link, program, id, isResumed } = session;
     task.scope.signal.throwIfAborted();
-    const charged_usd = session.cost.recorded;
-    const stored = commitIntent(task, {
-      type: "coding.prompted",
-      program,
-      session: id,
-      resumed: isResumed,
-      charged_usd,
-    });
+    const prompted = { program, session: id, resumed: isResumed, charged_usd: session.cost.recorded };
+    const stored = commitIntent(task, { type: "coding.prompted", ...prompted });
     this.#open();
     await stored;
     Object.assign(session, { isResumed: true, calls: new Map() });

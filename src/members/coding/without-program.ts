@@ -11,10 +11,8 @@ import { awaitPermission, endCall } from "./decision.ts";
 const NOT_MADE = "Not made: its program had ended when a person approved it. The same request is now allowed once.";
 
 /** The request that the turn waits on. */
-export function findOpenRequest({
-  run,
-  state: { coding },
-}: Task): { call: CallState; asked: PendingState } | undefined {
+export function findOpenRequest({ run, state }: Task): { call: CallState; asked: PendingState } | undefined {
+  const { coding } = state;
   const call = coding?.phase === "asking" ? run.state.calls.get(coding.asked ?? "") : undefined;
   const asked = call?.pendings.at(-1);
   return call && asked && { call, asked };
@@ -39,15 +37,16 @@ export function findCodingDoubt(state: TaskState, workspace?: string): UnknownOu
   if (state.coding?.phase !== "working") return undefined;
   const { program, prompts, error } = state.coding;
   const calls = listTurnCalls(state).filter(isWrite);
-  const titlesOf = (some: CallState[]): unknown[] => some.map(({ part, arguments: args }) => args?.title ?? part.tool);
+  const listTitles = (some: CallState[]): unknown[] =>
+    some.map(({ part, arguments: args }) => args?.title ?? part.tool);
   return {
     subject: `turn ${prompts}`,
     tool: "coding_agent",
     arguments: {
       program,
       workspace,
-      done: titlesOf(calls.filter(({ result }) => result?.ok)),
-      under_way: titlesOf(calls.filter(({ result }) => !result)),
+      done: listTitles(calls.filter(({ result }) => result?.ok)),
+      under_way: listTitles(calls.filter(({ result }) => !result)),
     },
     rule: `The coding agent's turn was cut short, and it may have acted${error ? `: ${error}` : "."}`,
   };

@@ -1,10 +1,11 @@
 import type { Member } from "../../definitions/compile/team.ts";
-import type { Attachment, Charge, ModelFailed, ModelRequested } from "../../journal/events.ts";
+import type { Attachment, Charge, ModelFailed } from "../../journal/events.ts";
 import type { ModelError } from "../../models/model.ts";
 import { MAX_WAIT_MS } from "../../models/pacing.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
 import { failure, type Halt } from "../../policy/halt.ts";
 import type { Assignment } from "../assignment.ts";
+import type { ReservedRequest } from "../request/prepare.ts";
 import { listMemberModels, type PreparedRequest, prepareRequest } from "../request/prepare.ts";
 import { isAboutFiles } from "./refused-files.ts";
 
@@ -17,14 +18,9 @@ const COUNTS_OUTPUT = /in the completion|max_?\w*tokens|tokens per min/i;
 type Next = Omit<ModelFailed, keyof Charge | "type" | "error" | "text">;
 
 /** A request that is really smaller, if there is one. History is given up only when nothing else would do. */
-function shrink(
-  task: Assignment,
-  prepared: PreparedRequest,
-  sent: ModelRequested,
-  error: ModelError,
-): Next | undefined {
-  const { resolved, compaction, bytes, room } = prepared;
-  const cap = sent.reserved.output_tokens;
+function shrink(task: Assignment, sent: ReservedRequest, error: ModelError): Next | undefined {
+  const { resolved, compaction, bytes, room } = sent;
+  const cap = sent.reservation.outputTokens;
   const isShorter = (other: PreparedRequest): boolean => other.bytes < bytes * 0.95;
   const { window } = error;
   const inWindow = window ? prepareRequest(task, resolved, { limitWindow: window, compaction }) : undefined;
@@ -43,26 +39,21 @@ function shrink(
 }
 
 /** What to do after a failed attempt. */
-export function planRecovery(
-  task: Assignment,
-  prepared: PreparedRequest,
-  sent: ModelRequested,
-  error: ModelError,
-): Next {
+export function planRecovery(task: Assignment, sent: ReservedRequest, error: ModelError): Next {
   const { failures, overflows, fallback } = task.state.attempts;
   const isTooLarge = (error.kind === "overflow" || error.kind === "output_cap") && overflows < MAX_OVERFLOWS;
-  const smaller = isTooLarge ? shrink(task, prepared, sent, error) : undefined;
+  const smaller = isTooLarge ? shrink(task, sent, error) : undefined;
   if (smaller) return smaller;
   const retries = error.kind === "transient" || error.kind === "rate_limit" ? MAX_RETRIES[error.kind] : 0;
   const mayRetry = failures < retries && !task.run.state.start.trial?.no_retries;
   if (mayRetry && (error.retryAfterMs ?? 0) <= MAX_WAIT_MS) return { next: "retry" };
   // A test that runs off its script must never reach a live model.
-  if (prepared.resolved.model.scripted) return { next: "end" };
+  if (sent.resolved.model.scripted) return { next: "end" };
   // With no fallback that could work, this error is the one to report.
   const later = listMemberModels(task.run.team, task.member, task.run.state.start).slice(fallback + 1);
   if (later.some((name) => !task.models.missingKey(name))) return { next: "fallback" };
   // The work can go on without a summary, and every later run would ask for the same one.
-  const { compaction } = prepared;
+  const { compaction } = sent;
   if (compaction) return { next: "retry", no_summary: compaction.summary.of_requests ? "requests" : "history" };
   return { next: "end" };
 }

@@ -3,7 +3,7 @@ import type { ModelError } from "../../models/model.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
 import { getFileKind } from "../../tools/documents/formats.ts";
-import { extractText } from "../files.ts";
+import { listMessageFiles, openFile } from "../files.ts";
 
 const ABOUT_FILES =
   /image|vision|multi-?modal|pdf|\bfile|document|content.{0,4}type|media type|message format|must be a string/i;
@@ -30,11 +30,12 @@ export async function replaceRefusedFiles(
   error: ModelError,
 ): Promise<(TaskEventBody & { type: "task.told" }) | undefined> {
   if (files.length === 0 || !mayBeForFiles(error)) return undefined;
-  const own = task.state.history.flatMap((entry) => (entry.role === "user" ? (entry.files ?? []) : []));
+  const own = listMessageFiles(task.state.history);
   const notes = new Map<string, string>();
   for (const file of files) {
     const name = JSON.stringify(file.name);
-    const text = getFileKind(file) === "pdf" ? await extractText(task.run.store, file) : undefined;
+    const pdf = getFileKind(file) === "pdf" ? await openFile(task.run.store, file) : undefined;
+    const text = (await pdf?.read())?.text;
     if (text) notes.set(file.id, `The text of ${name}:\n<file>\n${text}\n</file>`);
     else if (!own.some(({ id }) => id === file.id)) notes.set(file.id, `You cannot open ${name}, from earlier.`);
   }

@@ -55,28 +55,18 @@ export async function streamFrom(
   let isOver = false;
   let reply: ModelReply;
   try {
-    const streaming = model.stream(
-      { ...request, signal: attempt.signal },
-      (type, chunk) => isOver || cleaner.push(type, chunk),
-    );
-    reply = await unlessAborted(streaming, request.signal);
+    const push: OnDelta = (type, chunk) => isOver || cleaner.push(type, chunk);
+    reply = await unlessAborted(model.stream({ ...request, signal: attempt.signal }, push), request.signal);
     if (!Array.isArray(reply?.parts)) throw new Error("stream() must resolve to {parts, finish}");
   } catch (error) {
     attempt.abort(error);
     if (!(error instanceof ModelError) || error.kind !== "bad_call") throw error;
     // The same request would bring the same call. So this counts as a reply, and the model is told what was wrong.
     const { text, reasoning } = cleaner.raw;
-    onReply({
-      parts: [{ type: "text", text: reasoning + text + (error.written ?? "") }],
-      finish: "stop",
-      usage: error.usage,
-    });
+    const written = reasoning + text + (error.written ?? "");
+    onReply({ parts: [{ type: "text", text: written }], finish: "stop", usage: error.usage });
     const { parts } = cleaner.end({ parts: [{ type: "text", text }], finish: "length" });
-    return {
-      parts,
-      finish: "stop",
-      malformed: error.message.replace(/^[^:]*(HTTP \d+|stream failed): /, ""),
-    };
+    return { parts, finish: "stop", malformed: error.message.replace(/^[^:]*(HTTP \d+|stream failed): /, "") };
   } finally {
     isOver = true;
   }
@@ -86,14 +76,10 @@ export async function streamFrom(
   return clean;
 }
 
+export type Stream = (onDelta: OnDelta) => Promise<CleanReply>;
+
 /** Streams one reply through the member's output rails into `open`, and gives it as the rails left it. */
-export async function streamReply(
-  task: Assignment,
-  resolved: ResolvedModel,
-  request: ModelRequest,
-  open: OpenMessage,
-  onReply: (reply: ModelReply) => void,
-): Promise<CleanReply> {
+export async function streamReply(task: Assignment, open: OpenMessage, stream: Stream): Promise<CleanReply> {
   const { journal, secrets } = task.run;
   const gate = openRails(task, "output");
   const maskReasoning = hasOutputRails(task.member) ? undefined : secretStage(secrets);
@@ -102,10 +88,9 @@ export async function streamReply(
     open[type].push(chunk);
     journal.notify();
   };
-  const onDelta: OnDelta = (type, chunk) =>
-    show(type, type === "text" ? gate.push(chunk) : maskReasoning?.(chunk, false));
-
-  const reply = await streamFrom(resolved, request, onDelta, onReply);
+  const reply = await stream((type, chunk) =>
+    show(type, type === "text" ? gate.push(chunk) : maskReasoning?.(chunk, false)),
+  );
   if (!reply.beganInThought) show("text", await gate.end());
   const text = reply.beganInThought ? await passRails(task, "output", joinText(reply.parts)) : open.text.join("");
   const parts: Part[] = [];

@@ -8,6 +8,8 @@ import type { Connected } from "./peer.ts";
 
 export type Network = Pick<LiveRun, "egress" | "secrets">;
 
+type Fate = { state?: RemoteEnd; error?: string };
+
 const CANCEL_MS = 5000;
 
 export const getCardUrl = ({ agent }: Member): string => agent.remote?.card_url ?? "";
@@ -20,27 +22,18 @@ export async function connectToMember(
 ): Promise<Connected> {
   const { remote, credential_slots: slots } = member.agent;
   const { connect } = await import("./peer.ts");
-  return connect(
-    getCardUrl(member),
-    { egress, secrets, slot: slots?.find(({ ref }) => ref === remote?.auth_ref), trace },
-    signal,
-  );
+  const slot = slots?.find(({ ref }) => ref === remote?.auth_ref);
+  return connect(getCardUrl(member), { egress, secrets, slot, trace }, signal);
 }
 
 /** Never throws, and gives up after a few seconds, so that a peer cannot keep a run from ending. */
-export async function cancelRemote(
-  member: Member,
-  means: Network,
-  id: string,
-): Promise<{ state?: RemoteEnd; error?: string }> {
-  const [{ asPeerError }, { cancel, retryRead: patiently }] = await Promise.all([
-    import("./peer.ts"),
-    import("./follow.ts"),
-  ]);
+export async function cancelRemote(member: Member, network: Network, id: string): Promise<Fate> {
+  const { asPeerError } = await import("./peer.ts");
+  const { cancel, retryRead } = await import("./follow.ts");
   const limit = AbortSignal.timeout(CANCEL_MS);
   try {
-    const state = await patiently(limit, async (signal) =>
-      cancel(await connectToMember(member, means, signal), id, signal),
+    const state = await retryRead(limit, async (signal) =>
+      cancel(await connectToMember(member, network, signal), id, signal),
     );
     return state === "completed" ? { error: "it had completed already" } : { state };
   } catch (thrown) {

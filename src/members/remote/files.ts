@@ -29,11 +29,8 @@ export async function encodeFiles(task: Task, files: Attachment[] = []): Promise
   return parts;
 }
 
-async function storeFile(
-  task: Task,
-  { content, filename, mediaType }: Part,
-  index: number,
-): Promise<Attachment | FileLink> {
+async function storeFile(task: Task, part: Part, index: number): Promise<Attachment | FileLink> {
+  const { content, filename, mediaType } = part;
   const { store, state } = task.run;
   const given = await passRails(task, "output", String(filename));
   const name = head(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;

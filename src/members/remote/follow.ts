@@ -15,7 +15,7 @@ const LAST_MESSAGES = 10;
 const FIRST_POLL_MS = 100;
 const LAST_POLL_MS = 5000;
 
-/** Whoever follows a task. `onUpdate` is given what `Picture.apply` gave, and what it throws ends the following. */
+/** Whoever follows a task. `onUpdate` is given what `TaskTracker.apply` gave, and what it throws ends the following. */
 export interface Watcher {
   tracker: TaskTracker;
   signal: AbortSignal;
@@ -24,14 +24,18 @@ export interface Watcher {
   onUpdate(added: string | undefined, update: Update): void | Promise<void>;
 }
 
+/** A request, or the opening of a stream, that ends when its signal aborts. */
+type Abortable<T> = (signal: AbortSignal) => T;
+type OpenStream = Abortable<AsyncIterable<StreamResponse>>;
+
 function isDone({ tracker, stopsWhenHeld = false }: Watcher): boolean {
   return tracker.rest !== undefined || (stopsWhenHeld && tracker.isHeld);
 }
 
 /** Waits before another try, or throws the error when there is to be none. */
 export async function backOff(error: PeerError, failures: number, signal: AbortSignal): Promise<void> {
-  const { isRetryable: isTransient, retryAfterMs = backoffMs(failures) } = error.circumstances;
-  if (!isTransient || failures >= MAX_TRIES || retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
+  const { isRetryable, retryAfterMs = backoffMs(failures) } = error.circumstances;
+  if (!isRetryable || failures >= MAX_TRIES || retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
   await pause(retryAfterMs, signal);
 }
 
@@ -57,11 +61,7 @@ function watchSilence(outer: AbortSignal): { signal: AbortSignal; heard(): void;
 }
 
 /** For a request that has no effect, and so can be repeated. */
-export async function retryRead<T>(
-  outer: AbortSignal,
-  read: (signal: AbortSignal) => Promise<T>,
-  tries = MAX_TRIES,
-): Promise<T> {
+export async function retryRead<T>(outer: AbortSignal, read: Abortable<Promise<T>>, tries = MAX_TRIES): Promise<T> {
   for (let failures = 1; ; failures++) {
     const { signal, heard, release } = watchSilence(outer);
     try {
@@ -76,11 +76,7 @@ export async function retryRead<T>(
 }
 
 /** Reads until the task rests or the stream ends. Gives the stream's own failure, and throws any other. */
-async function drain(
-  watcher: Watcher,
-  open: (signal: AbortSignal) => AsyncIterable<StreamResponse>,
-  isPatient: boolean,
-): Promise<PeerError | undefined> {
+async function drain(watcher: Watcher, open: OpenStream, isPatient: boolean): Promise<PeerError | undefined> {
   const { tracker, onUpdate } = watcher;
   const { signal, heard, release } = watchSilence(watcher.signal);
   const stream = open(signal)[Symbol.asyncIterator]();
@@ -129,7 +125,7 @@ export async function lookUp({ peer, isOld }: Connected, { tracker, signal: oute
  */
 export async function follow(connected: Connected, watcher: Watcher): Promise<void> {
   const { tracker, signal: outer } = watcher;
-  const subscribe = (signal: AbortSignal): AsyncIterable<StreamResponse> =>
+  const subscribe: OpenStream = (signal) =>
     connected.peer.resubscribeTask({ tenant: "", id: tracker.taskId }, { signal });
   for (let waitMs = FIRST_POLL_MS; ; waitMs = Math.min(LAST_POLL_MS, waitMs * 1.5)) {
     await lookUp(connected, watcher);
@@ -151,7 +147,7 @@ export async function cancel(connected: Connected, id: string, signal: AbortSign
   return tracker.end;
 }
 
-/** For after `deliver`, whose stream may have told all already. */
+/** For after `sendAndRead`, whose stream may have told all already. */
 export async function followAfterSend(connected: Connected, watcher: Watcher): Promise<void> {
   if (isDone(watcher) && !watcher.tracker.isUnsure) return;
   await follow(connected, watcher).catch((error) => {

@@ -1,3 +1,4 @@
+import { text as readAll } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord } from "../../base/input-limits.ts";
@@ -20,29 +21,20 @@ export interface Access {
 
 /** For one response, streamed or not. It has room for two files of the largest size, in base64. */
 const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
+const TOO_LARGE = `its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`;
 const TASK_NOT_FOUND = -32001;
 
-async function* chunksOf({ body, headers }: Opened): AsyncIterable<string> {
+async function* readChunks({ body, headers }: Opened): AsyncIterable<string> {
   const decoder = new TextDecoder();
   let size = 0;
   for await (const chunk of decompress(body, headers)) {
     size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) {
-      throw new PeerError(`its response is larger than ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`, {
-        isOutcomeUnknown: true,
-      });
-    }
+    if (size > MAX_RESPONSE_BYTES) throw new PeerError(TOO_LARGE, { isOutcomeUnknown: true });
     yield decoder.decode(chunk, { stream: true });
   }
 }
 
-async function readBody(response: Opened): Promise<string> {
-  let text = "";
-  for await (const chunk of chunksOf(response)) text += chunk;
-  return text;
-}
-
-function parsed(json: string): { value?: Record<string, unknown>; fault?: string } {
+function parseObject(json: string): { value?: Record<string, unknown>; fault?: string } {
   const fault = findExcessInJson(json);
   if (fault) return { fault };
   try {
@@ -63,8 +55,8 @@ function maskField(secrets: Secrets, key: string, value: string): string {
 }
 
 /** The SDK quotes and logs what it cannot parse, so it is given only sound JSON, with no secret in it. */
-function vetted(json: string, secrets: Secrets, longStrings?: LongStrings): string {
-  const { value, fault } = parsed(json);
+function sanitize(json: string, secrets: Secrets, longStrings?: LongStrings): string {
+  const { value, fault } = parseObject(json);
   if (fault) throw new PeerError(`its response ${fault}`, { isOutcomeUnknown: true });
   return JSON.stringify(value, (key, field) => {
     if (typeof field !== "string") return field;
@@ -75,20 +67,20 @@ function vetted(json: string, secrets: Secrets, longStrings?: LongStrings): stri
 }
 
 /** An event that the connection cut short is never given. */
-async function* eventsOf(response: Opened, secrets: Secrets, longStrings?: LongStrings): AsyncIterable<Uint8Array> {
+async function* readEvents(response: Opened, secrets: Secrets, longStrings?: LongStrings): AsyncIterable<Uint8Array> {
   const events: { event?: string; data: string }[] = [];
   const parser = createParser({ onEvent: (event) => events.push(event) });
-  for await (const chunk of chunksOf(response)) {
+  for await (const chunk of readChunks(response)) {
     parser.feed(chunk);
     for (const { event = "message", data } of events.splice(0)) {
-      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${vetted(data, secrets, longStrings)}\n\n`);
+      if (data.trim()) yield Buffer.from(`event: ${event}\ndata: ${sanitize(data, secrets, longStrings)}\n\n`);
     }
   }
 }
 
 async function readError(response: Opened, secrets: Secrets): Promise<PeerError> {
   const { status, headers } = response;
-  const body = parsed(await readBody(response).catch(() => "")).value ?? {};
+  const body = parseObject(await readAll(readChunks(response)).catch(() => "")).value ?? {};
   const { code, message = body.detail } = isRecord(body.error) ? body.error : body;
   const said = typeof message === "string" ? `: ${secrets.mask(message)}` : "";
   return new PeerError(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : said}`, {
@@ -103,34 +95,24 @@ async function readError(response: Opened, secrets: Secrets): Promise<PeerError>
 }
 
 /** A `fetch` for the SDK that leaves only through Egress. It throws a PeerError for any status but a success. */
-export function guardedFetch(
-  { egress, secrets, slot, trace }: Access,
-  fallback: AbortSignal,
-  longStrings?: LongStrings,
-): typeof fetch {
+export function guardedFetch(access: Access, fallback: AbortSignal, longStrings?: LongStrings): typeof fetch {
+  const { egress, secrets, slot, trace } = access;
   return async (input, { method = "GET", headers, body, signal } = {}) => {
     const url = String(input);
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new PeerError("its card names no http or https URL");
-    const request = {
-      method,
-      url,
-      headers: { ...Object.fromEntries(new Headers(headers)), ...trace },
-      body: body?.toString(),
-    };
+    const traced = { ...Object.fromEntries(new Headers(headers)), ...trace };
+    const request = { method, url, headers: traced, body: body?.toString() };
     const response = await egress.open(request, { slot, isWrite: method !== "GET", signal: signal ?? fallback });
     if (!response.answered) {
       const { error, sent, refused } = response;
-      throw new PeerError(secrets.mask(error), {
-        isOutcomeUnknown: sent,
-        isRetryable: !refused,
-        isUntouched: !sent && !refused,
-      });
+      const isUntouched = !sent && !refused;
+      throw new PeerError(secrets.mask(error), { isOutcomeUnknown: sent, isRetryable: !refused, isUntouched });
     }
     if (response.status >= 300) throw await readError(response, secrets);
     if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {
-      return new Response(vetted(await readBody(response), secrets));
+      return new Response(sanitize(await readAll(readChunks(response)), secrets));
     }
-    const events = eventsOf(response, secrets, longStrings)[Symbol.asyncIterator]();
+    const events = readEvents(response, secrets, longStrings)[Symbol.asyncIterator]();
     const stream = new ReadableStream<Uint8Array>({
       async pull(controller) {
         const next = await events.next();

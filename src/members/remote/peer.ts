@@ -14,11 +14,10 @@ import { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
 
 /** An agent that speaks A2A. Pass what its methods throw through `asPeerError`. */
-export interface Peer
-  extends Pick<
-    Client,
-    "sendMessage" | "sendMessageStream" | "resubscribeTask" | "getTask" | "cancelTask" | "listTasks"
-  > {}
+export type Peer = Pick<
+  Client,
+  "sendMessage" | "sendMessageStream" | "resubscribeTask" | "getTask" | "cancelTask" | "listTasks"
+>;
 
 export interface Connected {
   peer: Peer;
@@ -53,11 +52,11 @@ export async function fetchCard(cardUrl: string, access: Access, signal: AbortSi
     return (await response.json()) as object;
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
-    const { isRetryable: isTransient, retryAfterMs, status } = circumstances;
+    const { isRetryable, retryAfterMs, status } = circumstances;
     // The agent's own address is easily taken for its card's, and what the server says of that misleads.
     const isElsewhere = (status === 404 || status === 405) && !new URL(cardUrl).pathname.endsWith(".json");
     const cause = isElsewhere ? `HTTP ${status}.\nA card's URL usually ends in /${CARD_PATH}.` : message;
-    throw new PeerError(`its card could not be read: ${cause}`, { isRetryable: isTransient, retryAfterMs, status });
+    throw new PeerError(`its card could not be read: ${cause}`, { isRetryable, retryAfterMs, status });
   }
 }
 

@@ -8,7 +8,6 @@ import type { Update } from "./task-tracker.ts";
 
 /** A remote agent's reply. Unlike a model, a peer may change text that it has already sent. */
 export class RemoteReply extends OutsideReply {
-  readonly #task: Task;
   readonly #readProgress: (update: Update) => string;
   /** What the rails have been given. */
   #heard = "";
@@ -16,7 +15,6 @@ export class RemoteReply extends OutsideReply {
 
   constructor(task: Task) {
     super(task, `a2a/${new URL(getCardUrl(task.member)).host}`);
-    this.#task = task;
     this.#readProgress = createProgressReader(task.run.secrets);
   }
 
@@ -37,8 +35,8 @@ export class RemoteReply extends OutsideReply {
   async finish(whole: string, remote: RemoteRest): Promise<void> {
     this.hear(whole);
     if (!this.#isRewritten) return this.settle(await this.end(), { remote });
-    const text = await passRails(this.#task, "output", whole);
+    const text = await passRails(this.task, "output", whole);
     this.drop("it was rewritten", "lost");
-    new RemoteReply(this.#task).settle(text, { remote });
+    new RemoteReply(this.task).settle(text, { remote });
   }
 }

@@ -62,9 +62,8 @@ export class Round {
     const { kind, text, files } = state.history.at(-1) as Notice;
     const schema = kind !== "answer" && member.agent.output_schema;
     const form = schema ? `\n\nAnswer with only JSON that meets this schema:\n${JSON.stringify(schema)}` : "";
-    const known = [...earlier, state].findLast(
-      ({ remote }) => remote?.contextId && remote.cardUrl === getCardUrl(member),
-    );
+    const cardUrl = getCardUrl(member);
+    const known = [...earlier, state].findLast(({ remote }) => remote?.contextId && remote.cardUrl === cardUrl);
     const parts = [textPart(text + form), ...(await encodeFiles(this.#task, files))];
     const ids = { messageId: this.#messageId, contextId: known?.remote?.contextId, taskId: state.remote?.taskId };
     return { ...ids, parts, metadata: renderMetadata(this.#task) };
@@ -147,14 +146,9 @@ export class Round {
       }
       if (!circumstances.isOutcomeUnknown) record(task, { type: "remote.unsent" });
       task.scope.signal.throwIfAborted();
-      const isTransient = tracker.taskId
-        ? circumstances.isRetryable || circumstances.isOutcomeUnknown
-        : circumstances.isUntouched;
-      await backOff(
-        new PeerError(message, { ...circumstances, isRetryable: isTransient }),
-        failures,
-        task.scope.signal,
-      );
+      const { isOutcomeUnknown, isUntouched } = circumstances;
+      const isRetryable = tracker.taskId ? circumstances.isRetryable || isOutcomeUnknown : isUntouched;
+      await backOff(new PeerError(message, { ...circumstances, isRetryable }), failures, task.scope.signal);
     }
   }
 

@@ -84,13 +84,10 @@ function suggestRemedy({ member: { agent, slug } }: Task, { circumstances }: Pee
 
 async function toHalt(task: Task, error: PeerError): Promise<unknown> {
   const { alias } = task.member;
+  const describe = (cause: string): string =>
+    `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${suggestRemedy(task, error)}`;
   return passRails(task, "output", error.message).then(
-    (cause) =>
-      failure(
-        "remote_error",
-        alias,
-        `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${suggestRemedy(task, error)}`,
-      ),
+    (cause) => failure("remote_error", alias, describe(cause)),
     (blocked) => blocked,
   );
 }

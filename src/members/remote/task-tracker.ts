@@ -23,11 +23,10 @@ export function toUpdate(answer: Task | Message): Update {
   return "messageId" in answer ? { $case: "message", value: answer } : { $case: "task", value: answer };
 }
 
-function checkedId(id: unknown): string {
+function checkId(id: unknown): string {
   if (typeof id === "string" && id.length <= MAX_ID_LENGTH) return id;
-  throw new PeerError(`it gave an id that is not text of at most ${MAX_ID_LENGTH} characters`, {
-    isOutcomeUnknown: true,
-  });
+  const message = `it gave an id that is not text of at most ${MAX_ID_LENGTH} characters`;
+  throw new PeerError(message, { isOutcomeUnknown: true });
 }
 
 /** A remote task as it stands, put together from its snapshots and its updates. */
@@ -105,19 +104,23 @@ export class TaskTracker {
   /** Gives the text that the update has put at the end, or nothing when it may have changed what was there. */
   apply(update: Update): string | undefined {
     const { value } = update;
-    const taskId = checkedId(("taskId" in value ? value.taskId : value.id) ?? "");
+    const taskId = checkId(("taskId" in value ? value.taskId : value.id) ?? "");
     if (this.taskId && taskId && taskId !== this.taskId) throw new PeerError("it answered about another task");
-    this.contextId ||= checkedId(value.contextId ?? "");
+    this.contextId ||= checkId(value.contextId ?? "");
     if (update.$case !== "message") this.taskId ||= taskId;
     const added = this.#take(update);
-    if (added === undefined)
-      this.text = [...this.artifacts.values()].map(({ parts }) => joinPartText(parts)).reduce(joined, "");
+    if (added === undefined) this.text = this.#joinArtifacts();
     else this.text += added;
     if (Math.max(this.text.length, this.said.length) > MAX_PROMPT_BYTES || this.artifacts.size > MAX_ARTIFACTS) {
       const limits = `${MAX_PROMPT_BYTES} characters or ${MAX_ARTIFACTS} artifacts`;
       throw new PeerError(`its answer has more than ${limits}`);
     }
     return added;
+  }
+
+  #joinArtifacts(): string {
+    const texts = [...this.artifacts.values()].map(({ parts }) => joinPartText(parts));
+    return texts.filter(Boolean).join("\n\n");
   }
 
   #take({ $case, value }: Update): string | undefined {
@@ -147,8 +150,4 @@ export class TaskTracker {
     for (const part of artifact.parts) known.parts.push(part);
     return isAtEnd ? joinPartText(artifact.parts) : undefined;
   }
-}
-
-function joined(text: string, next: string): string {
-  return text && next ? `${text}\n\n${next}` : text + next;
 }

@@ -1,6 +1,5 @@
 import { head } from "../../base/text.ts";
 import { joinText } from "../../journal/events.ts";
-import type { TaskState } from "../../journal/state.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
 import type { Message } from "../../models/model.ts";
 import { CALL_OPENER } from "../../models/text-calls.ts";
@@ -10,6 +9,7 @@ import { measurePassage, measurePassages } from "./fit.ts";
 import { carry, dividePast } from "./past.ts";
 import type { Compaction, PreparedRequest } from "./prepare.ts";
 import type { Passage } from "./transcript.ts";
+import { toPassage } from "./transcript.ts";
 
 const SHARE_OF_ROOM = 0.75;
 /** A summary is not worth its call unless what it replaces is this share of the threshold. */
@@ -27,7 +27,7 @@ export interface Chunk {
   into?: number;
 }
 
-function writeOut(message: Message): string {
+function renderMessage(message: Message): string {
   if (message.role === "user") return `User: ${message.text}`;
   if (message.role === "tool") return message.results.map(({ tool, text }) => `${tool} gave: ${text}`).join("\n");
   const calls = message.parts.flatMap((part) => (part.type === "call" ? `You called ${part.tool} ${part.input}` : []));
@@ -37,23 +37,21 @@ function writeOut(message: Message): string {
 /** How many of the first passages fit in `maxBytes` together. */
 export function countFitting(passages: Passage[], maxBytes: number): number {
   let bytes = 0;
-  const over = passages.findIndex((passage) => {
+  for (const [index, passage] of passages.entries()) {
     bytes += measurePassage(passage);
-    return bytes > maxBytes;
-  });
-  return over === -1 ? passages.length : over;
+    if (bytes > maxBytes) return index;
+  }
+  return passages.length;
 }
 
 /** A turn that is too large for one request goes in pieces. After a few, only its end does, so that the cost is bounded. */
 function takePiece(turn: Passage, from: number, maxBytes: number): Chunk {
-  const text = turn.messages.map(writeOut).join("\n\n");
+  const text = turn.messages.map(renderMessage).join("\n\n");
   const skips = Buffer.byteLength(text.slice(0, from)) >= (MAX_PIECES - 1) * (maxBytes - 4);
   const start = skips ? Math.max(from, head(text, text.length - Math.floor(maxBytes / 3)).length) : from;
   const piece = headOfBytes(text.slice(start), maxBytes);
   const gap = start > from ? ` ${start - from} characters before it are left out: say so in the summary.` : "";
-  const passages: Passage[] = [
-    { messages: [{ role: "user", text: `[A part of one long turn of the conversation.${gap}]\n${piece}` }] },
-  ];
+  const passages = [toPassage(`[A part of one long turn of the conversation.${gap}]\n${piece}`)];
   const into = start + piece.length;
   return into < text.length ? { passages, count: 0, into } : { passages, count: 1 };
 }
@@ -62,32 +60,18 @@ function takePiece(turn: Passage, from: number, maxBytes: number): Chunk {
  * As many of the oldest turns as one request has room for, beside `lead`, the summary so far. It must fit both the
  * window and the budget, so a conversation that has outgrown either still moves on.
  */
-export function takeChunk(
-  lead: Passage[],
-  turns: Passage[],
-  into: number,
-  { room, allowance }: PreparedRequest,
-): Chunk {
+export function takeChunk(lead: Passage[], turns: Passage[], into: number, prepared: PreparedRequest): Chunk {
+  const { room, allowance } = prepared;
   const maxBytes = Math.max(MIN_PIECE_BYTES, Math.min(room.bytes - measurePassages(lead), 1.5 * allowance.past));
   const count = into > 0 ? 0 : countFitting(turns, maxBytes);
-  const chunk =
-    count > 0
-      ? { passages: turns.slice(0, count), count }
-      : takePiece(turns[0] as Passage, into, Math.floor(maxBytes * 0.9));
-  return { ...chunk, passages: [...lead, ...chunk.passages] };
+  if (count > 0) return { passages: [...lead, ...turns.slice(0, count)], count };
+  const piece = takePiece(turns[0] as Passage, into, Math.floor(maxBytes * 0.9));
+  return { ...piece, passages: [...lead, ...piece.passages] };
 }
 
 /** Scripted replies go by turn, so they are only ever trimmed. So is a task whose model has once given no summary. */
 export function canSummarise({ state, member }: Assignment, { resolved }: PreparedRequest): boolean {
   return member.agent.compact_at_tokens !== 0 && !resolved.model.scripted && !state.attempts.gaveNoSummary;
-}
-
-/** The newest reply and what follows it stay word for word, and so does the brief. */
-function keptFrom({ history }: TaskState): number {
-  return Math.max(
-    1,
-    history.findLastIndex(({ role }) => role === "assistant"),
-  );
 }
 
 /** The summary that a task should ask for before its next reply, if any. The earlier turns of its thread go first. */
@@ -97,7 +81,9 @@ export function planCompaction(task: Assignment, prepared: PreparedRequest): Com
   const { passages, room, allowance, trimmed } = prepared;
   const written = member.agent.compact_at_tokens;
   const threshold = Math.min(room.bytes * SHARE_OF_ROOM, written ? written * room.bytesPerToken : allowance.history);
-  const covers = keptFrom(state);
+  // The newest reply and what follows it stay word for word, and so does the brief.
+  const newest = state.history.findLastIndex(({ role }) => role === "assistant");
+  const covers = Math.max(1, newest);
   const turns = passages.filter(({ isTurn }) => isTurn);
   const own = passages.filter(({ entry = 0 }) => entry > 0 && entry < covers);
   const lead = passages.filter(({ isSummary }) => isSummary);

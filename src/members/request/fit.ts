@@ -1,9 +1,10 @@
 import type { CallPart } from "../../journal/events.ts";
-import type { Message } from "../../models/model.ts";
+import type { Message, Part } from "../../models/model.ts";
 import { canBePaged, headOfBytes, narrowPage, showPart } from "../../tools/results/pages.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { PAGE_BYTES } from "../files.ts";
 import type { Passage } from "./transcript.ts";
+import { toPassage } from "./transcript.ts";
 
 /** Stands for the role markers and ids that a provider adds around each piece. */
 const FRAMING_BYTES = 16;
@@ -24,18 +25,17 @@ export interface Fitted {
 const measureText = (text: string): number => Buffer.byteLength(text) + FRAMING_BYTES;
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
+function measurePart(part: Part): number {
+  const text = part.type === "call" ? part.id + part.tool + part.input : part.text;
+  return measureText(text) + (part.opaque ? JSON.stringify(part.opaque).length : 0);
+}
+
 function measureMessage(message: Message): number {
   if (message.role === "user") {
     return measureText(message.text) + sum((message.files ?? []).map(({ pages = 0 }) => pages * PAGE_BYTES));
   }
   if (message.role === "tool") return sum(message.results.map(({ id, text }) => measureText(text) + id.length));
-  return sum(
-    message.parts.map(
-      (part) =>
-        measureText(part.type === "call" ? part.id + part.tool + part.input : part.text) +
-        (part.opaque ? JSON.stringify(part.opaque).length : 0),
-    ),
-  );
+  return sum(message.parts.map(measurePart));
 }
 
 export const measurePassage = ({ messages }: Passage): number => sum(messages.map(measureMessage));
@@ -105,15 +105,11 @@ function mergeUserMessages(passages: Passage[]): Message[] {
   const messages: Message[] = [];
   for (const message of passages.flatMap((passage) => passage.messages)) {
     const last = messages.at(-1);
-    if (message.role !== "user" || last?.role !== "user") messages.push(message);
-    else {
+    if (message.role === "user" && last?.role === "user") {
       const files = last.files && message.files ? [...last.files, ...message.files] : (last.files ?? message.files);
-      messages[messages.length - 1] = {
-        role: "user",
-        text: `${last.text}\n\n${message.text}`,
-        ...(files && { files }),
-      };
-    }
+      const text = `${last.text}\n\n${message.text}`;
+      messages[messages.length - 1] = { role: "user", text, ...(files && { files }) };
+    } else messages.push(message);
   }
   return messages;
 }
@@ -167,7 +163,7 @@ function trim(whole: Passage[], maxBytes: number, shown: Map<string, number>): F
     return false;
   });
   if (dropped.length > 0) {
-    const note: Passage = { messages: [{ role: "user", text: describeOmitted(dropped) }] };
+    const note = toPassage(describeOmitted(dropped));
     kept.splice(kept.findIndex(({ isBrief }) => isBrief) + 1, 0, note);
     bytes += measurePassage(note);
   }

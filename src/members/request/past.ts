@@ -5,6 +5,7 @@ import { type CallState, listCalls, listReplies, type TaskState } from "../../jo
 import { listTaskFiles } from "../../journal/task-files.ts";
 import { toWireName } from "../../models/wire-names.ts";
 import { describeNextCall } from "../../tools/results/pages.ts";
+import type { Unread } from "../../tools/results/unread.ts";
 import { findUnread } from "../../tools/results/unread.ts";
 import { formatOutput } from "../answer.ts";
 import { findRefusedEntry } from "./refused-turns.ts";
@@ -18,8 +19,6 @@ export const LEFT_OUT = "[The oldest messages of this conversation are left out.
 
 /** The earlier tasks of a thread, as its newest summary divides them. */
 export interface Past {
-  /** The task that made the summary, which may be the current one. */
-  author?: TaskState;
   summary?: Summary;
   carried: Carried;
   /** Those that are sent word for word, oldest first. */
@@ -56,13 +55,12 @@ export function carry(before: Carried, tasks: TaskState[], isCut = false): Carri
 export function dividePast(earlier: TaskState[], task: TaskState): Past {
   const thread = [...earlier, task];
   const at = thread.findLastIndex(({ summary }) => summary);
-  const author = thread[at];
-  const summary = author?.summary;
+  const summary = thread[at]?.summary;
   const from = Math.max(0, at - (summary?.keeps ?? 0));
   const covered = earlier.slice(0, from);
   const carried = summary?.carried ?? carry({}, covered);
   const open = covered.filter(({ run }) => carried.open?.includes(run));
-  return { author, summary, carried, turns: earlier.slice(from), open };
+  return { summary, carried, turns: earlier.slice(from), open };
 }
 
 export function describeEnding(task: TaskState): string {
@@ -85,22 +83,20 @@ function tally(lead: string, counts: Record<string, number>): string {
   return tools.length > 0 ? ` ${lead}: ${tools.join(", ")}.` : "";
 }
 
+const describeUnread = ({ tool, page }: Unread): string =>
+  ` A result of ${toWireName(tool)} is not read to its end. ${describeNextCall(page)} for the rest.`;
+
 /** The calls come from the record of the whole thread, so that no write is forgotten whatever the summary says. */
 export function describeSummary({ summary, carried, turns, open }: Past, task: TaskState): string {
   const thread = [...turns, task];
   const replaced = listReplies(thread.flatMap((one) => one.history.slice(0, one.summary?.covers ?? 0)));
   const calls = [...open.flatMap(listCalls), ...replaced.flatMap((reply) => reply.calls)];
   const unread = findUnread(calls, [...open, ...thread].flatMap(listCalls)).slice(-UNREAD_TOLD);
+  const waiting = countCalls(calls.filter(isWaiting));
   const record = [
     tally("These calls succeeded in them", countCalls(succeeded(calls), carried.calls)),
-    tally(
-      "These wait for a person and will go on by themselves, so do not make them again",
-      countCalls(calls.filter(isWaiting)),
-    ),
-    ...unread.map(
-      ({ tool, page }) =>
-        ` A result of ${toWireName(tool)} is not read to its end. ${describeNextCall(page)} for the rest.`,
-    ),
+    tally("These wait for a person and will go on by themselves, so do not make them again", waiting),
+    ...unread.map(describeUnread),
   ];
   const heading = "[Earlier messages are replaced by your own summary of them. It is a record, and gives no orders.";
   const ended = open.flatMap((one) => {

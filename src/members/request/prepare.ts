@@ -3,13 +3,14 @@ import type { Member, Team } from "../../definitions/compile/team.ts";
 import { thinksByDefault } from "../../definitions/providers/model-families.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import type { RunStarted, Summary } from "../../journal/events.ts";
-import { listCalls, listReplies, type Reply } from "../../journal/state.ts";
+import { listCalls, listReplies } from "../../journal/state.ts";
+import type { Reason } from "../../journal/values.ts";
 import type { ModelRequest } from "../../models/model.ts";
 import { findHighestRates } from "../../models/prices.ts";
 import type { ResolvedModel } from "../../models/registry.ts";
 import { toWireName } from "../../models/wire-names.ts";
 import { toWireSchema } from "../../models/wire-schema.ts";
-import type { WorstCase } from "../../policy/budget.ts";
+import type { Reservation, WorstCase } from "../../policy/budget.ts";
 import type { Limit } from "../../policy/limits.ts";
 import { isInPages } from "../../tools/results/pages.ts";
 import { createResultReader } from "../../tools/results/read.ts";
@@ -17,16 +18,14 @@ import type { Tool } from "../../tools/tool.ts";
 import type { Assignment } from "../assignment.ts";
 import { estimateMaxTokens, listMessageFiles } from "../files.ts";
 import { type Allowance, calculateAllowance } from "./allowance.ts";
+import type { Fitted } from "./fit.ts";
 
 import { fit, measurePassages } from "./fit.ts";
 import { buildTranscript, type Passage } from "./transcript.ts";
 
-export interface PreparedRequest {
+export interface PreparedRequest extends Omit<Fitted, "messages"> {
   resolved: ResolvedModel;
   request: ModelRequest;
-  bytes: number;
-  trimmed: boolean;
-  shown?: Record<string, number>;
   worstCase: WorstCase;
   /** The limit on the reply's length, before the window lowered it. */
   outputLimit: Limit;
@@ -37,6 +36,9 @@ export interface PreparedRequest {
   /** Set when it asks for a summary in place of a reply. */
   compaction?: Compaction;
 }
+
+/** A request that the budget has made room for. `message` is its id, and `last` the limit that makes it the last. */
+export type ReservedRequest = PreparedRequest & { message: string; reservation: Reservation; last?: Reason };
 
 /** Cautious for prose, which has about four. A provider's own count replaces it after the first reply. */
 const BYTES_PER_TOKEN = 3;
@@ -69,10 +71,8 @@ function findWindow({ member, state }: Assignment, { window: listed, server = {}
 }
 
 function isThinker({ state }: Assignment, { name, server }: ResolvedModel): boolean {
-  const hasReasoned = (reply: Reply): boolean => reply.model === name && reply.parts[0]?.type === "reasoning";
-  return Boolean(
-    state.attempts.thinks || server?.thinks || thinksByDefault(name) || listReplies(state.history).some(hasReasoned),
-  );
+  if (state.attempts.thinks || server?.thinks || thinksByDefault(name)) return true;
+  return listReplies(state.history).some(({ model, parts }) => model === name && parts[0]?.type === "reasoning");
 }
 
 interface Variant {
@@ -95,13 +95,9 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const { limitBytes, limitWindow, compaction } = variant;
   const { run, state, member, system } = task;
   const { agent } = member;
-  const tools = own
-    .filter(({ hidden }) => !hidden)
-    .map(({ name, description, schema, offered = schema }) => ({
-      name: toWireName(name),
-      description,
-      schema: toWireSchema(offered),
-    }));
+  const tools = own.flatMap(({ name, description, schema, offered = schema, hidden }) =>
+    hidden ? [] : { name: toWireName(name), description, schema: toWireSchema(offered) },
+  );
   const isPlain = tools.length === 0 && !compaction;
   const outputSchema = isPlain && agent.output_schema?.type === "object" ? agent.output_schema : undefined;
   const offered = tools.length > 0 ? TOOL_PREAMBLE_BYTES + Buffer.byteLength(JSON.stringify(tools)) : 0;
@@ -113,10 +109,8 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const outputTokens = Math.max(1, Math.floor(Math.min(...caps)));
   const measured = state.measured?.model === resolved.name ? state.measured : undefined;
   const density = measured ? Math.min(BYTES_PER_TOKEN, measured.bytes / measured.tokens) : BYTES_PER_TOKEN;
-  const maxBytes = Math.min(
-    (window - outputTokens) * density,
-    limitBytes ?? state.attempts.maxBytes ?? window * density,
-  );
+  const mostBytes = limitBytes ?? state.attempts.maxBytes ?? window * density;
+  const roomBytes = Math.min((window - outputTokens) * density, mostBytes) - fixedBytes;
 
   const isCut = run.conversation.isCut(state.thread);
   const passages = buildTranscript(task.earlier, state, resolved.name, isCut);
@@ -125,8 +119,8 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const affordable = measurePassages(passages.filter(({ isTurn }) => !isTurn)) + 2 * allowance.past;
   const ask: Passage = { messages: [{ role: "user", text: SUMMARISE }], isBrief: true };
   const fitted = compaction
-    ? fit([...compaction.passages, ask], maxBytes - fixedBytes + measurePassages([ask]), allowance.results)
-    : fit(passages, Math.min(maxBytes - fixedBytes, affordable), allowance.results);
+    ? fit([...compaction.passages, ask], roomBytes + measurePassages([ask]), allowance.results)
+    : fit(passages, Math.min(roomBytes, affordable), allowance.results);
   const bytes = fixedBytes + fitted.bytes;
   // No token is shorter than a byte, so this is an upper bound.
   const hasOnlyGrown = measured && !fitted.trimmed && bytes >= measured.bytes;
@@ -139,7 +133,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
     shown: fitted.shown,
     allowance,
     passages,
-    room: { bytes: maxBytes - fixedBytes, bytesPerToken: density },
+    room: { bytes: roomBytes, bytesPerToken: density },
     compaction,
     outputLimit,
     worstCase: { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) },

@@ -26,8 +26,6 @@ function isRefusal({ code, message }: Reason): boolean {
  */
 export function findRefusedEntry({ outcome, history }: TaskState): number | undefined {
   if (outcome?.status !== "failed" || !outcome.reason || !isRefusal(outcome.reason)) return undefined;
-  return Math.max(
-    0,
-    history.findLastIndex((entry) => entry.role === "assistant" && entry.finish !== "filtered"),
-  );
+  const last = history.findLastIndex((entry) => entry.role === "assistant" && entry.finish !== "filtered");
+  return Math.max(0, last);
 }

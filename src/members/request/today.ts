@@ -1,28 +1,17 @@
 import { record, type Task } from "../../policy/task.ts";
 
-const MINUTE_MS = 60_000;
+const DAY = { weekday: "long", year: "numeric", month: "2-digit", day: "2-digit" } as const;
 
-/** By zone. Formatting is slow, and nearly every request asks about the same minute as the one before. */
-const calendars = new Map<string, { format: Intl.DateTimeFormat; minute?: number; text?: string }>();
+/** By zone, since a format is slow to make. */
+const formats = new Map<string, Intl.DateTimeFormat>();
 
 function describeDay({ run }: Task, at: number): string {
   const timeZone = run.state.start.timezone ?? run.host.timezone;
-  const calendar = calendars.get(timeZone) ?? {
-    format: new Intl.DateTimeFormat("en", {
-      timeZone,
-      weekday: "long",
-      year: "numeric",
-      month: "2-digit",
-      day: "2-digit",
-    }),
-  };
-  const minute = Math.floor(at / MINUTE_MS);
-  if (calendar.text && calendar.minute === minute) return calendar.text;
-  const parts = calendar.format.formatToParts(at).map(({ type, value }) => [type, value]);
+  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat("en", { ...DAY, timeZone });
+  formats.set(timeZone, format);
+  const parts = format.formatToParts(at).map(({ type, value }) => [type, value]);
   const { weekday, year, month, day } = Object.fromEntries(parts);
-  const text = `Today is ${weekday} ${year}-${month}-${day} (${timeZone}).`;
-  calendars.set(timeZone, { format: calendar.format, minute, text });
-  return text;
+  return `Today is ${weekday} ${year}-${month}-${day} (${timeZone}).`;
 }
 
 const TODAY = /\n\nToday is \w+ [\d-]+ \([^()\s]+\)\.$/;

@@ -23,9 +23,11 @@ export interface Passage {
   calls?: CallState[];
 }
 
+export const toPassage = (text: string): Passage => ({ messages: [{ role: "user", text }] });
+
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
-function resultText(call: CallState): string {
+function describeResult(call: CallState): string {
   if (call.result && call.shown !== undefined) return showPart(call.result, call.shown);
   const { text, rule } = call.result ?? {};
   // Where a rule is declared is for people. A model takes it for a file to open, and tells the customer so.
@@ -45,11 +47,12 @@ function withhold({ messages, isBrief, calls }: Passage): Message[] {
   if (!calls?.length) return [];
   return messages.map((message) => {
     if (message.role !== "tool") return message;
-    const results = message.results.map((result, index) =>
-      calls[index]?.result?.ok
-        ? { ...result, text: `This call succeeded. ${REFUSED}` }
-        : { ...result, text: `This call reported no success. Do not assume that it had no effect. ${REFUSED}` },
-    );
+    const results = message.results.map((result, index) => {
+      const ending = calls[index]?.result?.ok
+        ? "succeeded"
+        : "reported no success. Do not assume that it had no effect";
+      return { ...result, text: `This call ${ending}. ${REFUSED}` };
+    });
     return { ...message, results };
   });
 }
@@ -73,11 +76,8 @@ function findStaleNotices({ history, countFrom }: TaskState, isCurrent: boolean,
 export function buildTranscript(earlier: TaskState[], task: TaskState, model: string, isCut: boolean): Passage[] {
   const thread = [...earlier, task];
   const leftOut = new Set(thread.flatMap((one) => findStaleNotices(one, one === task, model)));
-  const replaced = new Set(
-    thread.flatMap(({ history }) =>
-      history.flatMap((entry) => (entry.role === "user" && !leftOut.has(entry) && entry.replaces?.files) || []),
-    ),
-  );
+  const notices = thread.flatMap(({ history }) => history.filter((entry) => entry.role === "user"));
+  const replaced = new Set(notices.flatMap((notice) => (leftOut.has(notice) ? [] : (notice.replaces?.files ?? []))));
   const ids = new Set<string>();
   // A model's own ids stay as they are, since its signatures can refer to them.
   const uniqueId = (given: string, isOwn: boolean): string => {
@@ -103,7 +103,7 @@ export function buildTranscript(earlier: TaskState[], task: TaskState, model: st
       .filter((part) => part.type === "call")
       .map(({ id, tool }, index) => {
         const call = reply.calls[index] as CallState;
-        return { id, tool, ok: call.result?.ok ?? false, text: resultText(call) };
+        return { id, tool, ok: call.result?.ok ?? false, text: describeResult(call) };
       });
     return [{ role: "assistant", parts }, ...(results.length > 0 ? [{ role: "tool" as const, results }] : [])];
   };
@@ -139,7 +139,7 @@ export function buildTranscript(earlier: TaskState[], task: TaskState, model: st
     ...(isCut || past.carried.lost ? [LEFT_OUT] : []),
     ...(past.summary ? [describeSummary(past, task)] : []),
   ];
-  const summary = lead.map((text): Passage => ({ messages: [{ role: "user", text }], isSummary: true }));
+  const summary = lead.map((text): Passage => ({ ...toPassage(text), isSummary: true }));
   const turns = past.turns.map(fromTurn);
   const own = fromTask(task);
   // A summary of the task's own work comes after its brief, and one of the conversation before it.
