@@ -26,15 +26,20 @@ export interface OpenFile extends Pick<Identity, "format" | "media_type"> {
 /** The last few texts, by their file's digest, so that reading page after page converts a document once. */
 const converted = new Map<string, string>();
 
-async function convert(format: DocumentFormat, key: string, bytes: Uint8Array, signal: AbortSignal): Promise<Reading> {
-  const known = converted.get(key);
+async function convert(
+  format: DocumentFormat,
+  digest: string,
+  bytes: Uint8Array,
+  signal: AbortSignal,
+): Promise<Reading> {
+  const known = converted.get(digest);
   if (known !== undefined) return { text: known };
   const { joinParts, readDocument } = await import("../tools/documents/converter.ts");
   try {
     const text = joinParts(await readDocument(format, bytes, signal));
-    converted.set(key, text);
+    converted.set(digest, text);
     for (const old of [...converted.keys()].slice(0, -KEPT_TEXTS)) converted.delete(old);
-    setTimeout(() => converted.delete(key), KEPT_MS).unref();
+    setTimeout(() => converted.delete(digest), KEPT_MS).unref();
     return { text };
   } catch (error) {
     signal.throwIfAborted();

@@ -21,11 +21,8 @@ interface Reference {
 const GIVE_RESULTS = ["delegate", "submit_plan", "collect_agents"];
 
 /** Only what the model had seen when it wrote this call, so the choice never depends on which task ends first. */
-async function findReferredTask(
-  task: Task,
-  call: CallState,
-  { agent, context_id }: Reference,
-): Promise<TaskState | undefined> {
+async function findReferredTask(task: Task, call: CallState, reference: Reference): Promise<TaskState | undefined> {
+  const { agent, context_id } = reference;
   if (context_id !== undefined) await task.run.conversation.findThread(context_id);
   const beside = listSiblingCalls(task.state, call).flatMap(({ tasks }) => tasks);
   const listSeen = (thread?: string): TaskState[] =>
@@ -69,10 +66,7 @@ export function answerTools(member: Member): Tool[] {
   if (callees.length === 0) return [];
   // A model that is not told what must come first takes these for ways to look something up.
   const after = member.routes.length > 0 ? "delegate" : "a member's work";
-  const reference = {
-    agent: oneOf(callees),
-    context_id: z.string().optional(),
-  };
+  const reference = { agent: oneOf(callees), context_id: z.string().optional() };
   return [
     builtIn({
       name: "forward_answer",

@@ -48,11 +48,8 @@ export function withWorkspaceFiles(tool: Tool, kit: FileKit): Tool {
       const refusal = names.size > 0 && !call.took ? await takeOnce(task, call, [...names], kit) : undefined;
       if (refusal) return invalid(refusal);
       const taken = new Map(Object.entries(call.took ?? {}));
-      return tool.run(
-        task,
-        call,
-        withNames(args, (name) => taken.get(name)?.id ?? name),
-      );
+      const withIds = withNames(args, (name) => taken.get(name)?.id ?? name);
+      return tool.run(task, call, withIds);
     },
   };
 }

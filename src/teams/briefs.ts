@@ -33,9 +33,8 @@ export interface Brief {
 
 /** Offered only to a task that can have files, so that no other request pays for it. */
 export function filesKey(hasFiles: boolean): { files?: z.ZodType<string[] | undefined> } {
-  return hasFiles
-    ? { files: z.array(z.string()).optional().describe("Names or ids of your files, to hand over.") }
-    : {};
+  if (!hasFiles) return {};
+  return { files: z.array(z.string()).optional().describe("Names or ids of your files, to hand over.") };
 }
 
 function briefSchema(aliases: string[], hasFiles: boolean): z.ZodType<Brief> {
@@ -66,9 +65,8 @@ export function checkBrief(task: Task, call: CallState, brief: Brief): ToolResul
   const held = findHeld(task, brief.files);
   if (typeof held === "string") return invalid(held);
   const continued = findContinued(task, call, brief);
-  return continued && !continued.outcome
-    ? invalid("That task has not finished, so it cannot be continued yet.")
-    : undefined;
+  if (!continued || continued.outcome) return undefined;
+  return invalid("That task has not finished, so it cannot be continued yet.");
 }
 
 /** Models fill in any id that they have, such as an order's. That starts a new task, and the result says so. */

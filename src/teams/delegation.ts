@@ -25,13 +25,8 @@ async function askPeer(task: Task, call: CallState, brief: Brief): Promise<ToolR
   const grant = { caller: agentCaller(task.member.slug), target: brief.agent };
   const isAllowed = call.tasks.length > 0 || ((await access.exposure(grant.target)) && (await access.grants(grant))[0]);
   if (isAllowed) return runCallee(task, call, { ...createOrder(task, call, brief), onGrantOf: grant.caller });
-  const rule = `the grants of ${grant.target}`;
-  return {
-    ok: false,
-    refused: "rule",
-    rule,
-    text: `Refused: you may no longer call ${grant.target}. Do not try again.`,
-  };
+  const text = `Refused: you may no longer call ${grant.target}. Do not try again.`;
+  return { ok: false, refused: "rule", rule: `the grants of ${grant.target}`, text };
 }
 
 async function delegate(task: Task, call: CallState, brief: Brief): Promise<ToolResult> {

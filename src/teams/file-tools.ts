@@ -16,6 +16,8 @@ import { findHeld } from "../tools/held-files.ts";
 import { saveMadeFile } from "../tools/made-files.ts";
 import { invalid, type Tool } from "../tools/tool.ts";
 
+type FileOrLink = Attachment | FileLink;
+
 const PAGE_LENGTH = 32_000;
 
 export const readAttachment = builtIn({
@@ -48,11 +50,7 @@ export const readAttachment = builtIn({
  * Another's file, as this member may hand it on: its name and any text pass this member's own output rails. A document
  * cannot be edited, so where the rails change its text, that text goes in its place.
  */
-export async function passFileOn(
-  task: Task,
-  call: CallState,
-  file: Attachment | FileLink,
-): Promise<Attachment | FileLink> {
+export async function passFileOn(task: Task, call: CallState, file: FileOrLink): Promise<FileOrLink> {
   const { pages: _given, ...bare } = { pages: undefined, ...file };
   if (!hasOutputRails(task.member)) return bare;
   const named = { ...bare, name: await passRails(task, "output", file.name) };
@@ -87,13 +85,12 @@ const TOO_MANY = `An answer has at most ${MAX_ATTACHMENTS} files.`;
 
 function isFull({ state }: Task, call: CallState): boolean {
   const beside = listSiblingCalls(state, call);
-  const underWay = beside
-    .slice(0, beside.indexOf(call))
-    .filter(({ part, result }) => part.tool === call.part.tool && !result);
+  const before = beside.slice(0, beside.indexOf(call));
+  const underWay = before.filter(({ part, result }) => part.tool === call.part.tool && !result);
   return listAttachedFiles(state).length + underWay.length >= MAX_ATTACHMENTS;
 }
 
-function attached(file: Attachment | FileLink): ToolResult {
+function attached(file: FileOrLink): ToolResult {
   return { ok: true, files: [file], text: `Attached ${JSON.stringify(file.name)}. It goes with your answer.` };
 }
 

@@ -68,17 +68,11 @@ function findLostWorkspaces({ start, tasks }: RunState): Gap[] {
 export function addGaps(outcome: Outcome, state: RunState, task?: TaskState): Outcome {
   if (outcome.status !== "completed") return outcome;
   const below = task?.children ?? listRoots(state);
-  const incomplete = outcome.degraded
-    ? [
-        ...findIncompleteTasks(below),
-        ...findIncompleteSteps(state, task ? `${task.origin.task}:` : ""),
-        ...(task ? findRefusals(task) : []),
-      ]
-    : [];
+  const prefix = task ? `${task.origin.task}:` : "";
   const all = [
-    ...incomplete,
-    ...(task ? [task] : below).flatMap(findOwnGaps),
-    ...(task ? [] : findLostWorkspaces(state)),
+    ...(outcome.degraded ? [...findIncompleteTasks(below), ...findIncompleteSteps(state, prefix)] : []),
+    ...(outcome.degraded && task ? findRefusals(task) : []),
+    ...(task ? findOwnGaps(task) : [...below.flatMap(findOwnGaps), ...findLostWorkspaces(state)]),
   ];
   const gaps = [...new Map(all.map((gap) => [`${gap.task} ${gap.message}`, gap])).values()];
   if (outcome.degraded && gaps.length === 0) {

@@ -13,16 +13,12 @@ export interface PlanStep {
 export function findPlanErrors(steps: PlanStep[], finished: string[]): string[] {
   const ids = steps.map(({ id }) => id);
   const known = [...new Set([...ids, ...finished])];
+  const unknown = `which is neither in this plan nor finished. Known: ${known.join(", ")}.`;
   const faults = steps.flatMap(({ id, goal, depends_on = [] }, index) => [
     ...(isName(id) ? [] : [`"${id}" is not a valid id. ${NAME_RULE}`]),
     ...(ids.indexOf(id) < index ? [`The id "${id}" is used twice.`] : []),
     ...(goal.trim() ? [] : [`"${id}" has no goal.`]),
-    ...depends_on
-      .filter((needed) => !known.includes(needed))
-      .map(
-        (needed) =>
-          `"${id}" depends on "${needed}", which is neither in this plan nor finished. Known: ${known.join(", ")}.`,
-      ),
+    ...depends_on.flatMap((other) => (known.includes(other) ? [] : `"${id}" depends on "${other}", ${unknown}`)),
   ]);
   const cycle = new Set(ids).size === ids.length ? findCycle(steps) : undefined;
   return cycle ? [...faults, `The steps form a cycle: ${cycle.join(" > ")}.`] : faults;

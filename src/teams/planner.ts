@@ -37,9 +37,9 @@ function assignThreads({ run, state }: Task, steps: PlanStep[], earlier: Map<str
 
 function writePlanReport(
   { run }: Task,
+  call: CallState,
   steps: PlanStep[],
   results: Map<string, Settled>,
-  call: CallState,
   plansLeft: number,
 ): string {
   const ownTask = (id: string): TaskState | undefined =>
@@ -51,10 +51,9 @@ function writePlanReport(
   });
   const reports = steps.flatMap(({ id }) => {
     const task = ownTask(id);
-    const writes = task ? listWrites(run.team, task).join("\n") : "";
-    return task
-      ? [`## ${id}\n${writeReport(task)}${writes && `\nWrites already made. Never repeat them:\n${writes}`}`]
-      : [];
+    if (!task) return [];
+    const writes = listWrites(run.team, task).join("\n");
+    return `## ${id}\n${writeReport(task)}${writes && `\nWrites already made. Never repeat them:\n${writes}`}`;
   });
   const next = plansLeft > 0 ? `You may submit ${plansLeft} more plan(s).` : "You may not plan again.";
   return [[...lines, next].join("\n"), ...reports].join("\n\n");
@@ -74,20 +73,15 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     return invalid("The plan was not run: only the first submit_plan in a reply counts.");
   }
   const calls = listCalls(state);
-  const plans = calls
-    .slice(0, calls.indexOf(call))
-    .filter(({ part, sends }) => part.tool === call.part.tool && sends > 0);
+  const before = calls.slice(0, calls.indexOf(call));
+  const plans = before.filter(({ part, sends }) => part.tool === call.part.tool && sends > 0);
   const earlierTasks = plans.flatMap(({ tasks }) => tasks);
-  const earlier = plans.reduce(
-    (known, plan) => assignThreads(task, plan.arguments?.steps as PlanStep[], known),
-    new Map(),
-  );
+  let earlier = new Map<string, string>();
+  for (const plan of plans) earlier = assignThreads(task, plan.arguments?.steps as PlanStep[], earlier);
   const finished = (thread: string | undefined): Outcome | undefined =>
     earlierTasks.find((one) => one.thread === thread && one.outcome?.status === "completed")?.outcome;
-  const faults = findPlanErrors(
-    steps,
-    [...earlier.keys()].filter((id) => finished(earlier.get(id))),
-  );
+  const finishedIds = [...earlier.keys()].filter((id) => finished(earlier.get(id)));
+  const faults = findPlanErrors(steps, finishedIds);
   const held = new Map(steps.map(({ id, files }) => [id, findHeld(task, files)]));
   faults.push(...[...held.values()].filter((found) => typeof found === "string"));
   if (faults.length > 0) return invalid(`The plan was not run. Correct it and submit it again:\n${faults.join("\n")}`);
@@ -112,20 +106,17 @@ async function submitPlan(task: Task, call: CallState, { steps }: { steps: PlanS
     context: () => [],
     files: ({ id }: { id: string }) => held.get(id) as Attachment[],
     short: earlierTasks.filter(({ outcome }) => fellShort(outcome)),
-    plan: { caller: { task: state, call }, threadOf: ({ id }: { id: string }) => threads.get(id) as string },
+    plan: { caller: { task: state, call }, findThread: ({ id }: { id: string }) => threads.get(id) as string },
   };
-  const halt = await runSteps(
-    frame,
-    newSteps.map(({ goal, files: _named, ...step }) => ({ ...step, prompt: goal })),
-  );
+  const prompted = newSteps.map(({ goal, files: _named, ...step }) => ({ ...step, prompt: goal }));
+  const halt = await runSteps(frame, prompted);
   const result = {
     ok: steps.every(({ id }) => settled.get(id)?.status === "completed"),
-    text: writePlanReport(task, steps, settled, call, (run.limits.replans() as Limit).value - plans.length),
+    text: writePlanReport(task, call, steps, settled, (run.limits.replans() as Limit).value - plans.length),
   };
   if (!halt?.reason || halt.status === "canceled" || halt.status === "skipped") return result;
-  return isRunWide(halt.reason)
-    ? { ...result, limit: halt.reason }
-    : { ...result, ends: { status: halt.status, reason: halt.reason } };
+  if (isRunWide(halt.reason)) return { ...result, limit: halt.reason };
+  return { ...result, ends: { status: halt.status, reason: halt.reason } };
 }
 
 export function plannerTools({ plans }: Member, hasFiles: boolean): Tool[] {

@@ -1,6 +1,7 @@
 import type { Reopening } from "../journal/events.ts";
-import { type CallState, type Entry, listCalls, type Notice, type RunState, type TaskState } from "../journal/state.ts";
+import { type CallState, type Entry, listCalls, type RunState, type TaskState } from "../journal/state.ts";
 import { isRunWide } from "../policy/limits.ts";
+import type { Collector } from "./collecting.ts";
 import { groupByCollector } from "./collecting.ts";
 import { fellShort } from "./results.ts";
 
@@ -11,10 +12,8 @@ const RESULTS_CHANGED =
   "All your other calls stand: do not repeat them. Go on from there.";
 
 /** What told the task of each child's result. Nothing has for a spawned child that is not collected. */
-function mapReporters(task: TaskState): Map<TaskState, CallState | Notice | undefined> {
-  const reporters = new Map<TaskState, CallState | Notice | undefined>(
-    task.children.map((child) => [child, child.call]),
-  );
+function mapReporters(task: TaskState): Map<TaskState, Collector> {
+  const reporters = new Map<TaskState, Collector>(task.children.map((child) => [child, child.call]));
   for (const [collector, children] of groupByCollector(task))
     for (const child of children) reporters.set(child, collector);
   return reporters;
@@ -24,8 +23,8 @@ function mapReporters(task: TaskState): Map<TaskState, CallState | Notice | unde
  * A retry takes up whatever fell short. A resume takes up only what a limit cut off.
  * Gives each child with the call that must report it again.
  */
-function calleesToRedo(task: TaskState, keep: number, cause: Cause): [TaskState, CallState | undefined][] {
-  const turnOf = (item: CallState | Notice | undefined): number =>
+function findCalleesToRedo(task: TaskState, keep: number, cause: Cause): [TaskState, CallState | undefined][] {
+  const findTurn = (item: Collector): number =>
     task.history.findIndex(
       (entry) => entry === item || (entry.role === "assistant" && entry.calls.some((c) => c === item)),
     );
@@ -33,11 +32,11 @@ function calleesToRedo(task: TaskState, keep: number, cause: Cause): [TaskState,
     const { status, reason } = child.outcome ?? {};
     const call = reporter && "part" in reporter ? reporter : undefined;
     // A notice that stays in the history cannot be brought up to date.
-    if (!fellShort(child.outcome) || child.isBuiltOn || (reporter && !call && turnOf(reporter) < keep)) return [];
+    if (!fellShort(child.outcome) || child.isBuiltOn || (reporter && !call && findTurn(reporter) < keep)) return [];
     const endedItsCaller = !call?.result || call.result.ends !== undefined || call.result.limit !== undefined;
     // When the caller has since asked the same member again, that later task stands in for this one.
     const isSuperseded = task.children.some(
-      (later) => later.origin.member === child.origin.member && turnOf(later.call) > turnOf(reporter),
+      (later) => later.origin.member === child.origin.member && findTurn(later.call) > findTurn(reporter),
     );
     const wasCutOff =
       status === "canceled"
@@ -50,24 +49,22 @@ function calleesToRedo(task: TaskState, keep: number, cause: Cause): [TaskState,
 
 /** A reply that called nothing, or only forwarded an answer, had no effect outside. Nor had Dept's own notices. */
 function isDisposable(entry: Entry): boolean {
-  return entry.role === "user"
-    ? entry.kind !== "note"
-    : entry.calls.every(({ part }) => part.tool === "forward_answer");
+  if (entry.role === "user") return entry.kind !== "note";
+  return entry.calls.every(({ part }) => part.tool === "forward_answer");
 }
 
 /** The task, and those below it, to take up again. Each goes on from its own history, so no call is made twice. */
 export function reopenTask(task: TaskState, cause: Cause): Reopening[] {
   const { history } = task;
   const keep = Math.min(history.length, Math.max(1, history.findLastIndex((entry) => !isDisposable(entry)) + 1));
-  const callees = calleesToRedo(task, keep, cause);
+  const callees = findCalleesToRedo(task, keep, cause);
   const newest = history[keep - 1];
   const newestCalls = newest?.role === "assistant" ? newest.calls : [];
   const redo = listCalls(task).filter((call) => {
     const { result, tasks } = call;
     if (callees.some(([, reporter]) => reporter === call)) return true;
-    return (
-      (result?.ends !== undefined && tasks.length === 0) || (result?.limit !== undefined && newestCalls.includes(call))
-    );
+    if (result?.ends !== undefined && tasks.length === 0) return true;
+    return result?.limit !== undefined && newestCalls.includes(call);
   });
   const notice = redo.some((call) => !newestCalls.includes(call)) ? RESULTS_CHANGED : undefined;
   const own = { task: task.origin.task, keep, redo: redo.map(({ key }) => key), notice };

@@ -61,12 +61,8 @@ export type Order = Doer & {
 };
 
 /** The limit on hops or depth that forbids `count` new tasks. */
-export function findHopLimit(
-  { limits, state }: LiveRun,
-  caller: TaskState,
-  callee: string,
-  count = 1,
-): Reason | undefined {
+export function findHopLimit(run: LiveRun, caller: TaskState, callee: string, count = 1): Reason | undefined {
+  const { limits, state } = run;
   const chain = `could not delegate (${[...getMemberPath(caller), callee].join(" > ")})`;
   const { member: alias } = caller.origin;
   const bounds = [

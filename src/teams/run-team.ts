@@ -26,13 +26,10 @@ function toWorkflowInput({ inputSchema }: Graph, request: unknown): unknown {
   return { text: isRecord(request) && typeof request.text === "string" ? request.text : formatOutput(request) };
 }
 
-async function runWired(
-  run: TeamRun,
-  scope: Scope,
-  graph: Graph,
-  prefix: string,
-  earlier: EarlierRequest[],
-): Promise<Outcome> {
+/** A peer department's tasks are named under the task that stands for it. */
+const getPrefix = ({ under }: TeamRun): string => (under ? `${under.origin.task}:` : "");
+
+async function runWired(run: TeamRun, scope: Scope, graph: Graph, earlier: EarlierRequest[]): Promise<Outcome> {
   const { request, under, conversation, state } = run;
   const listSteps = (): TaskState[] => under?.children ?? listRoots(state);
   const isCut = conversation.isCut(under?.thread ?? ENTRY_THREAD);
@@ -40,7 +37,7 @@ async function runWired(
   const frame = {
     run,
     scope,
-    prefix,
+    prefix: getPrefix(run),
     settled: new Map(),
     variables: { input: toWorkflowInput(graph, request.input), vars: run.state.start.vars },
     recap,
@@ -53,27 +50,18 @@ async function runWired(
   const { status, output, reason, degraded, blocks, files } = result;
   if (status === "completed") return { status, output, degraded: degraded || undefined, files };
   if (status !== "skipped" && !blocks) return { status, output, reason };
-  return {
-    status: "failed",
-    output: null,
-    reason: { code: "no_output", message: `There is no output. ${reason?.message}` },
-  };
+  const message = `There is no output. ${reason?.message}`;
+  return { status: "failed", output: null, reason: { code: "no_output", message } };
 }
 
 /** There are two ways to choose the order of tasks: a graph, or the entry member's model. */
 async function drive(run: TeamRun, scope: Scope, earlier: EarlierRequest[]): Promise<Outcome> {
   const { team, request, under } = run;
-  const prefix = under ? `${under.origin.task}:` : "";
-  if (team.driver.kind === "graph") return runWired(run, scope, team.driver, prefix, earlier);
+  if (team.driver.kind === "graph") return runWired(run, scope, team.driver, earlier);
   const member = getMember(team, team.driver.entry);
   const thread = under ? `${under.thread}:${ENTRY_THREAD}` : ENTRY_THREAD;
-  const order = {
-    id: prefix + member.alias,
-    member,
-    brief: () => formatOutput(request.input),
-    files: request.files,
-    thread,
-  };
+  const brief = (): string => formatOutput(request.input);
+  const order = { id: getPrefix(run) + member.alias, member, brief, files: request.files, thread };
   return (await runTask(run, scope, order)) as Outcome;
 }
 
@@ -105,11 +93,8 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
   return { ...answer, degraded: answer.degraded };
 }
 
-export async function runTeam(
-  live: LiveRun,
-  { models, kits }: Pick<TeamRun, "models" | "kits">,
-  scope: Scope,
-): Promise<Outcome> {
+export async function runTeam(live: LiveRun, given: Pick<TeamRun, "models" | "kits">, scope: Scope): Promise<Outcome> {
+  const { models, kits } = given;
   const { input, files = [] } = live.state.start;
   const run: TeamRun = {
     ...live,

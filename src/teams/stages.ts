@@ -33,9 +33,8 @@ function stageOrder(task: Task, call: CallState, brief: Brief): Order {
     (given, { origin, outcome }) => [{ ...(outcome as Outcome), id: origin.member, given, short: [] }],
     [],
   );
-  const text = [briefText(brief), requestSection((task.run as TeamRun).request), ...quoteAnswers(previous)].join(
-    "\n\n",
-  );
+  const { request } = task.run as TeamRun;
+  const text = [briefText(brief), requestSection(request), ...quoteAnswers(previous)].join("\n\n");
   const buildsOn = before.filter(({ outcome }) => fellShort(outcome));
   return { ...createOrder(task, call, brief, text), buildsOn, outside: findOutsideSource(before) };
 }

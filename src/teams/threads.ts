@@ -15,12 +15,8 @@ export function findEarlierRun({ conversation, state }: LiveRun, thread: string)
 }
 
 /** What this caller's thread has asked of one member, oldest first. No other task can be continued or read. */
-export function listOrderedTasks(
-  { conversation }: LiveRun,
-  caller: TaskState,
-  alias: string,
-  thread?: string,
-): TaskState[] {
+export function listOrderedTasks(run: LiveRun, caller: TaskState, alias: string, thread?: string): TaskState[] {
+  const { conversation } = run;
   const tasks =
     thread === undefined
       ? conversation.listTasks(caller.thread).flatMap(({ children }) => children)

@@ -30,7 +30,7 @@ export function listOwnTools(task: Task, fileKit?: FileKit): Tool[] {
   const known = toolboxes.get(member) ?? new Map<string, Tool[]>();
   const tools = known.get(key) ?? [
     ...[delegationTools, plannerTools, subagentTools]
-      .flatMap((toolsFor) => toolsFor(member, hasFiles))
+      .flatMap((createTools) => createTools(member, hasFiles))
       .map((tool) => (fileKit && tool.delegates ? withWorkspaceFiles(tool, fileKit) : tool)),
     ...answerTools(member),
     ...(mustRead ? [readAttachment] : []),

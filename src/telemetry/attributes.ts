@@ -26,7 +26,7 @@ const PROVIDER_NAMES: Record<string, string | undefined> = {
   vertex: "gcp.vertex_ai",
 };
 
-function serverAt(address: string | undefined): Attributes {
+function serverAttributes(address: string | undefined): Attributes {
   if (!address || !URL.canParse(address)) return {};
   const { hostname, port, protocol } = new URL(address);
   return {
@@ -63,7 +63,7 @@ export function taskHeading({ origin }: TaskState, member: Member | undefined): 
     "gen_ai.provider.name": remote ? "a2a" : "dept",
     "gen_ai.agent.name": origin.member,
     "gen_ai.agent.id": member.slug,
-    ...serverAt(remote?.card_url),
+    ...serverAttributes(remote?.card_url),
     ...own,
   };
   return { ...operation("task", "invoke_agent", origin.member, attributes), isClient: remote !== undefined };
@@ -77,7 +77,7 @@ export function modelHeading({ model, reserved, scripted }: ModelRequested, { se
     "gen_ai.request.model": id,
     "gen_ai.request.max_tokens": reserved.output_tokens || undefined,
     "dept.scripted": scripted,
-    ...serverAt(provider?.baseUrl),
+    ...serverAttributes(provider?.baseUrl),
   };
   return { ...operation("model", "chat", id, attributes), isClient: true };
 }
@@ -108,9 +108,6 @@ export function chargeAttributes(charge: Charge): Attributes {
 /** A cancel is somebody's wish, and no error. */
 export function outcomeAttributes({ status, degraded, reason }: Outcome): Attributes {
   const isError = status === "failed" || status === "stopped";
-  return {
-    "dept.status": status,
-    "dept.degraded": degraded,
-    "error.type": isError ? (reason?.code ?? status) : undefined,
-  };
+  const errorType = isError ? (reason?.code ?? status) : undefined;
+  return { "dept.status": status, "dept.degraded": degraded, "error.type": errorType };
 }

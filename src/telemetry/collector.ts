@@ -13,7 +13,7 @@ const MAX_TRIES = 5;
 const MAX_ANSWER_BYTES = 64 * 1024;
 const RETRYABLE_STATUSES = [429, 502, 503, 504];
 
-export interface Ending {
+interface Ending {
   /** The process wants to end, so nothing is tried again. */
   begun: AbortSignal;
   /** It will wait no longer. */
@@ -28,36 +28,28 @@ interface Refusal {
 }
 
 /** How many items the collector's answer says that it has dropped. */
-export type CountRejected = (answer: Uint8Array) => number;
+type CountRejected = (answer: Uint8Array) => number;
+
+/** Gives the cause when the data was given up. All its tries share one time limit. */
+type Send = (data: Uint8Array) => Promise<string | undefined>;
 
 /** Posts OTLP. The SDK's own transport cannot be stopped while it retries, and so would hold a command open. */
-export class Collector {
-  readonly #to: Destination;
-  readonly #ending: Ending;
-  readonly #countRejected: CountRejected;
-  readonly #client: typeof http | typeof https;
-  readonly #agent: http.Agent;
+export function createSender(to: Destination, { begun, over }: Ending, countRejected: CountRejected): Send {
+  const { url, isJson, isGzipped, timeoutMs } = to;
+  const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
+  const client = url.protocol === "https:" ? https : http;
+  const agent = new client.Agent({ keepAlive: true, ...Object.fromEntries(pems) });
+  over.addEventListener("abort", () => agent.destroy());
 
-  constructor(to: Destination, ending: Ending, countRejected: CountRejected) {
-    const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
-    this.#to = to;
-    this.#ending = ending;
-    this.#countRejected = countRejected;
-    this.#client = to.url.protocol === "https:" ? https : http;
-    this.#agent = new this.#client.Agent({ keepAlive: true, ...Object.fromEntries(pems) });
-    ending.over.addEventListener("abort", () => this.#agent.destroy());
-  }
-
-  #post(body: Uint8Array, signal: AbortSignal): Promise<[IncomingMessage, Buffer]> {
-    const { url, headers: given, isJson, isGzipped } = this.#to;
+  function post(body: Uint8Array, signal: AbortSignal): Promise<[IncomingMessage, Buffer]> {
     const headers = {
       "user-agent": `${manifest.name}/${manifest.version}`,
-      ...given,
+      ...to.headers,
       "content-type": isJson ? "application/json" : "application/x-protobuf",
       ...(isGzipped && { "content-encoding": "gzip" }),
     };
     return new Promise((resolve, reject) => {
-      const request = this.#client.request(url, { method: "POST", headers, agent: this.#agent, signal });
+      const request = client.request(url, { method: "POST", headers, agent, signal });
       request.on("response", (response) => {
         let answer = Buffer.alloc(0);
         response.on("data", (chunk: Buffer) => {
@@ -69,21 +61,17 @@ export class Collector {
     });
   }
 
-  async #try(body: Uint8Array, timeout: AbortSignal): Promise<Refusal | undefined> {
-    const { over } = this.#ending;
+  async function tryOnce(body: Uint8Array, timeout: AbortSignal): Promise<Refusal | undefined> {
     try {
       over.throwIfAborted();
-      const [{ statusCode = 0, headers }, answer] = await this.#post(body, timeout);
+      const [{ statusCode = 0, headers }, answer] = await post(body, timeout);
       if (statusCode < 300) {
         // What was partly taken must not be sent again.
-        const rejected = this.#countRejected(answer);
+        const rejected = countRejected(answer);
         return rejected > 0 ? { cause: `it rejected ${rejected}` } : undefined;
       }
-      return {
-        cause: `HTTP ${statusCode}`,
-        isRetryable: RETRYABLE_STATUSES.includes(statusCode),
-        waitMs: readRetryAfter(headers),
-      };
+      const isRetryable = RETRYABLE_STATUSES.includes(statusCode);
+      return { cause: `HTTP ${statusCode}`, isRetryable, waitMs: readRetryAfter(headers) };
     } catch (error) {
       if (timeout.aborted || over.aborted) return { cause: "no answer in time" };
       const { code = "no answer" } = error as NodeJS.ErrnoException;
@@ -91,15 +79,12 @@ export class Collector {
     }
   }
 
-  /** Gives the cause when the data was given up. All its tries share one time limit. */
-  async send(data: Uint8Array): Promise<string | undefined> {
-    const { isGzipped, timeoutMs } = this.#to;
-    const { begun } = this.#ending;
+  return async (data) => {
     const body = isGzipped ? await promisify(gzip)(data) : data;
     const timeout = AbortSignal.timeout(timeoutMs);
     const deadline = Date.now() + timeoutMs;
     for (let tries = 1; ; tries++) {
-      const refusal = await this.#try(body, timeout);
+      const refusal = await tryOnce(body, timeout);
       if (!refusal) return undefined;
       const waitMs = refusal.waitMs ?? backoffMs(tries);
       if (!refusal.isRetryable || begun.aborted || tries === MAX_TRIES || Date.now() + waitMs > deadline) {
@@ -108,5 +93,5 @@ export class Collector {
       // An end that cuts the pause short still gets one last try.
       await pause(waitMs, begun).catch(() => {});
     }
-  }
+  };
 }

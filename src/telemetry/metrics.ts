@@ -50,10 +50,8 @@ export function createMetrics(meter: Meter): Metrics {
       } else if (of === "pending") {
         waitTime.record(seconds, by("dept.name", "dept.pending.kind", "dept.pending.verdict"));
       } else if (of === "model") {
-        cost.add(
-          Number(attributes["dept.cost_usd"] ?? 0),
-          by("dept.name", "dept.member", "gen_ai.request.model", "dept.cost_basis"),
-        );
+        const usd = Number(attributes["dept.cost_usd"] ?? 0);
+        cost.add(usd, by("dept.name", "dept.member", "gen_ai.request.model", "dept.cost_basis"));
         // A lost call ends only when the next process finds it.
         if (attributes["error.type"] !== "lost") modelTime.record(seconds, by(...OF_MODEL, "error.type"));
         for (const type of attributes["dept.usage.estimated"] ? [] : ["input", "output"]) {

@@ -1,13 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
-import {
-  createTraceState,
-  type HrTime,
-  type SpanContext,
-  SpanKind,
-  SpanStatusCode,
-  TraceFlags,
-} from "@opentelemetry/api";
+import { createTraceState, type HrTime, SpanKind, SpanStatusCode, TraceFlags } from "@opentelemetry/api";
 import * as otlp from "@opentelemetry/otlp-transformer";
 import { defaultResource, type Resource, resourceFromAttributes } from "@opentelemetry/resources";
 import { AggregationTemporality, MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
@@ -16,7 +9,7 @@ import manifest from "../../package.json" with { type: "json" };
 import type { Env } from "../definitions/providers/providers.ts";
 import type { Host } from "../policy/host.ts";
 import type { Trace } from "../policy/trace-context.ts";
-import { Collector } from "./collector.ts";
+import { createSender } from "./collector.ts";
 import { createMetrics, type Metrics } from "./metrics.ts";
 import { findDestination, parseCount, parsePairs, type Signal } from "./settings.ts";
 import type { Span } from "./spans.ts";
@@ -62,20 +55,16 @@ function createResource(env: Env): Resource {
   );
 }
 
-function readable(span: Span, trace: Trace, resource: Resource): ReadableSpan {
+function toReadableSpan(span: Span, trace: Trace, resource: Resource): ReadableSpan {
   const traceState = trace.state === undefined ? undefined : createTraceState(trace.state);
-  const toContext = (spanId: string): SpanContext => ({
-    traceId: trace.id,
-    spanId,
-    traceFlags: TraceFlags.SAMPLED,
-    traceState,
-  });
+  const context = { traceId: trace.id, traceFlags: TraceFlags.SAMPLED, traceState };
   const parent = span.parent ?? trace.parent;
+  const isRemote = span.parent === undefined;
   return {
     name: span.name,
     kind: span.isClient ? SpanKind.CLIENT : SpanKind.INTERNAL,
-    spanContext: () => toContext(span.id),
-    parentSpanContext: parent === undefined ? undefined : { ...toContext(parent), isRemote: span.parent === undefined },
+    spanContext: () => ({ ...context, spanId: span.id }),
+    parentSpanContext: parent === undefined ? undefined : { ...context, spanId: parent, isRemote },
     startTime: toHrTime(span.startedAt),
     endTime: toHrTime(span.endedAt),
     duration: toHrTime(span.endedAt - span.startedAt),
@@ -141,14 +130,12 @@ export class Sdk {
     if (!to) return undefined;
     const serializer = to.isJson ? json : protobuf;
     const ending = { begun: this.#begun.signal, over: this.#over.signal };
-    const collector = new Collector(to, ending, (answer) => countRejected(serializer, answer));
+    const post = createSender(to, ending, (answer) => countRejected(serializer, answer));
     const sending = new Set<Promise<void>>();
     const send = async (data: Data): Promise<void> => {
-      const cause = await collector.send(serializer.serializeRequest(data) ?? new Uint8Array());
-      if (cause)
-        this.#warn(
-          `The collector at ${to.url.origin} did not take some ${signal} (${cause}).\nCheck that it is up, and its headers.`,
-        );
+      const cause = await post(serializer.serializeRequest(data) ?? new Uint8Array());
+      const remedy = "Check that it is up, and its headers.";
+      if (cause) this.#warn(`The collector at ${to.url.origin} did not take some ${signal} (${cause}).\n${remedy}`);
     };
     const settle = async (): Promise<void> => void (await Promise.all(sending));
     return {
@@ -168,7 +155,7 @@ export class Sdk {
 
   /** Waits before the SDK's queue could overflow, so that a run with many spans loses none. */
   async send(span: Span, trace: Trace): Promise<void> {
-    this.#spans?.onEnd(readable(span, trace, this.#resource));
+    this.#spans?.onEnd(toReadableSpan(span, trace, this.#resource));
     this.#sinceFlush = (this.#sinceFlush + 1) % this.#queueSize;
     if (this.#sinceFlush === 0) await this.#spans?.forceFlush();
   }

@@ -73,11 +73,8 @@ export class SpanFold {
       const { outcome } = event;
       this.#run();
       for (const key of this.#open.keys()) if (key !== "run") this.#end(key, UNFINISHED);
-      this.#end(
-        "run",
-        { ...outcomeAttributes(outcome), ...this.#setting.content.ofRun(outcome) },
-        outcome.reason?.message,
-      );
+      const last = { ...outcomeAttributes(outcome), ...this.#setting.content.ofRun(outcome) };
+      this.#end("run", last, outcome.reason?.message);
     }
     return this.#ended;
   }
@@ -124,25 +121,20 @@ export class SpanFold {
 
   /** A later attempt goes under the one before, so that a trace has one root. */
   #run(): OpenSpan {
-    const open = this.#open.get("run");
-    return (
-      open ?? this.#begin("run", runHeading(this.state.start, this.#setting.team.isDepartment), this.#latest("run"))
-    );
+    const { isDepartment } = this.#setting.team;
+    return this.#open.get("run") ?? this.#begin("run", runHeading(this.state.start, isDepartment), this.#latest("run"));
   }
 
   #task(task: TaskState): OpenSpan {
     const key: SpanKey = `task ${task.origin.task}`;
-    return (
-      this.#open.get(key) ?? this.#begin(key, taskHeading(task, this.#findMember(task)), this.#above(task), task.origin)
-    );
+    const member = this.#findMember(task);
+    return this.#open.get(key) ?? this.#begin(key, taskHeading(task, member), this.#above(task), task.origin);
   }
 
   #call(task: TaskState, call: CallState): OpenSpan {
     const key: SpanKey = `call ${call.key}`;
-    return (
-      this.#open.get(key) ??
-      this.#begin(key, callHeading(call, this.#findMember(task)), this.#within(task), task.origin)
-    );
+    const member = this.#findMember(task);
+    return this.#open.get(key) ?? this.#begin(key, callHeading(call, member), this.#within(task), task.origin);
   }
 
   /** What comes after a task's end, such as the charge for a lost call, begins no new attempt. */

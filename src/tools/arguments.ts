@@ -129,9 +129,8 @@ function convert(root: JsonSchema, forms: Forms, given: unknown, path: string): 
     if (isExactNumber(value.text)) return Number(value.text);
     if (mayBeRounded(value.text)) {
       const fault = `"${head(path.slice(0, -1), 80)}" is too long to be sent exactly as a number, and may have been rounded on its way here.`;
-      throw new Misfit(
-        `${fault} Copy an id from where you found it, not from this call, and put it in quotes. Round any other number.`,
-      );
+      const remedy = "Copy an id from where you found it, not from this call, and put it in quotes.";
+      throw new Misfit(`${fault} ${remedy} Round any other number.`);
     }
     const remedy = "Put an id in quotes, and round any other number.";
     throw new Misfit(`${head(value.text, 40)} is too long to be sent exactly as a number. ${remedy}`);
@@ -152,14 +151,9 @@ function convert(root: JsonSchema, forms: Forms, given: unknown, path: string): 
  * nothing, and null for an optional one means that it is absent. Whether they meet the schema is the tool's to check.
  */
 export function readArguments(input: string, schema: JsonSchema): { args: Arguments } | { fault: string } {
-  if (!parseArguments(input)) {
-    const excess = findExcessInJson(input);
-    return {
-      fault: excess
-        ? `the JSON of its arguments ${excess}. Send less.`
-        : "its arguments are not a JSON object. Send them again.",
-    };
-  }
+  const excess = findExcessInJson(input);
+  if (excess) return { fault: `the JSON of its arguments ${excess}. Send less.` };
+  if (!parseArguments(input)) return { fault: "its arguments are not a JSON object. Send them again." };
   try {
     const given = (parseKeepingNumbers(input.trim() || "null") ?? {}) as Arguments;
     return { args: convertObject(schema, expand(schema, [schema]), given, "") };

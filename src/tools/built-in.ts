@@ -35,22 +35,11 @@ function withoutKeys(schema: Tool["schema"], keys: string[]): Tool["schema"] {
 
 /** One of Dept's own tools. Models often fill an optional field with "", which counts as leaving it out. */
 export function builtIn<Args>({ input, run, mayBeEmpty = [], unlisted = [], ...tool }: BuiltIn<Args>): Tool {
-  let schemas: Required<Pick<Tool, "schema" | "offered">> | undefined;
-  // Most of these are made as the program loads, and few are offered in any one run.
-  const describe = (): NonNullable<typeof schemas> => {
-    if (schemas) return schemas;
-    const schema = toJsonSchema(input);
-    schemas = { schema, offered: withoutKeys(schema, unlisted) };
-    return schemas;
-  };
+  const schema = toJsonSchema(input);
   return {
     ...tool,
-    get schema() {
-      return describe().schema;
-    },
-    get offered() {
-      return describe().offered;
-    },
+    schema,
+    offered: withoutKeys(schema, unlisted),
     async run(task, call, args) {
       const given = Object.entries(args).filter(([key, value]) => value !== "" || mayBeEmpty.includes(key));
       const parsed = input.safeParse(Object.fromEntries(given));

@@ -37,14 +37,10 @@ export function commitIntent(task: Task, intent: TaskEventBody): Promise<void> {
 }
 
 /** It waits even in a task that has been stopped. */
-async function askAboutOutcome<Result>(
-  effect: SideEffect<Result>,
-  { subject, ...unknown }: UnknownOutcome,
-): Promise<Result | undefined> {
-  const intent = effect.intent();
+async function askAboutOutcome(intent: Intent, { subject, ...unknown }: UnknownOutcome): Promise<Decision> {
   const decision = await waitForPerson(intent.task, intent.call, subject, { kind: "outcome_unknown", ...unknown });
   if (decision.verdict === "failed") await releaseIntent(intent);
-  return effect.onDecision(decision);
+  return decision;
 }
 
 /**
@@ -56,7 +52,7 @@ export async function runEffect<Result>(effect: SideEffect<Result>): Promise<Res
     const unknown = effect.findUnknownOutcome();
     const blocked = !unknown && effect.needsGates() ? await passGates(effect.intent()) : undefined;
     if (blocked) return effect.onBlocked(blocked);
-    const result = await (unknown ? askAboutOutcome(effect, unknown) : effect.step());
+    const result = await (unknown ? effect.onDecision(await askAboutOutcome(effect.intent(), unknown)) : effect.step());
     if (result !== undefined) return result;
   }
 }

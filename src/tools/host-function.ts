@@ -1,9 +1,8 @@
 import { unlessAborted } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import { replaceBigInt } from "../base/exact-numbers.ts";
-import type { ToolResult } from "../journal/events.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { getIdempotencyKey, perform } from "./perform.ts";
+import { getIdempotencyKey } from "./perform.ts";
 import type { Attempt } from "./tool.ts";
 
 const TIMEOUT_SECS = 300;
@@ -13,29 +12,25 @@ export class ToolError extends Error {
   override readonly name = "ToolError";
 }
 
-/** A ToolError means that nothing was done. Any other error, or a timeout, may have come after the effect. */
-async function attempt(intent: CallIntent, stop: AbortSignal): Promise<Attempt> {
+/**
+ * A tool with no action is done by a function of the program that opened Dept. A ToolError means that nothing was done.
+ * Any other error, or a timeout, may have come after the effect.
+ */
+export async function callFunction(intent: CallIntent, stop: AbortSignal): Promise<Attempt> {
   const { task, tool, args } = intent;
   const { host, state, secrets } = task.run;
   const ending = new AbortController();
   const abort = (): void => ending.abort(stop.reason);
-  const timer = setTimeout(
-    () => ending.abort(new Error(`it gave no answer in ${TIMEOUT_SECS} s`)),
-    TIMEOUT_SECS * 1000,
-  );
+  const timeOut = (): void => ending.abort(new Error(`it gave no answer in ${TIMEOUT_SECS} s`));
+  const timer = setTimeout(timeOut, TIMEOUT_SECS * 1000);
   stop.addEventListener("abort", abort);
   try {
     stop.throwIfAborted();
     const run = host.findFunction(task.member.slug, tool.name);
     if (!run) throw new ToolError("This process has no function for the tool.");
     const { run_id: runId, context_id: contextId, vars } = state.start;
-    const call = {
-      runId,
-      contextId,
-      vars: { ...vars },
-      idempotencyKey: getIdempotencyKey(intent),
-      signal: ending.signal,
-    };
+    const idempotencyKey = getIdempotencyKey(intent);
+    const call = { runId, contextId, vars: { ...vars }, idempotencyKey, signal: ending.signal };
     const value = await unlessAborted((async () => run(structuredClone(args), call))(), ending.signal);
     const text = typeof value === "string" ? value : JSON.stringify(value, replaceBigInt);
     return { result: { ok: true, text: secrets.mask(text || "Done.") } };
@@ -47,9 +42,4 @@ async function attempt(intent: CallIntent, stop: AbortSignal): Promise<Attempt> 
     clearTimeout(timer);
     stop.removeEventListener("abort", abort);
   }
-}
-
-/** A tool with no action is done by a function of the program that opened Dept, behind the same gates as any other. */
-export function callFunction(intent: CallIntent): Promise<ToolResult> {
-  return perform(intent, (signal) => attempt(intent, signal));
 }

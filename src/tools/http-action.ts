@@ -5,11 +5,10 @@ import { isWrite } from "../journal/state.ts";
 import type { HttpResult, Outgoing } from "../net/egress.ts";
 import { readRetryAfter } from "../net/retry-after.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
-import { getIdempotencyKey, perform } from "./perform.ts";
+import { getIdempotencyKey } from "./perform.ts";
+import type { Attempt } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_SECS = 30;
-
-type HttpIntent = CallIntent & { request: Outgoing };
 
 /** Whether the outcome is unknown. A 5xx can come after the work was done, and a 302 can lead to a receipt or to a login. */
 function isLost(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
@@ -38,36 +37,29 @@ function toResult(exchange: HttpResult, wasWrite: boolean): ToolResult {
   return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
-async function sendRequest(intent: HttpIntent, signal: AbortSignal): Promise<HttpResult> {
+export async function sendHttpAction(
+  intent: CallIntent & { request: Outgoing },
+  signal: AbortSignal,
+): Promise<Attempt> {
   const { task, call, tool, request } = intent;
-  const { run, member } = task;
   const action = tool.action as HttpAction;
-  const exchange = await run.egress.send(
-    { ...request, headers: { ...request.headers, "idempotency-key": getIdempotencyKey(intent) } },
-    {
-      slot: member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
-      isWrite: isWrite(call),
-      timeoutMs: (action.timeout_secs ?? DEFAULT_TIMEOUT_SECS) * 1000,
-      maxBytes: action.max_response_bytes ?? MAX_RESULT_BYTES,
-      signal,
-    },
-  );
+  const headers = { ...request.headers, "idempotency-key": getIdempotencyKey(intent) };
+  const options = {
+    slot: task.member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
+    isWrite: isWrite(call),
+    timeoutMs: (action.timeout_secs ?? DEFAULT_TIMEOUT_SECS) * 1000,
+    maxBytes: action.max_response_bytes ?? MAX_RESULT_BYTES,
+    signal,
+  };
+  const exchange = await task.run.egress.send({ ...request, headers }, options);
   if (!exchange.answered || (exchange.cut && !isWrite(call))) signal.throwIfAborted();
-  return exchange;
-}
-
-export function sendHttpAction(intent: HttpIntent): Promise<ToolResult> {
-  const action = intent.tool.action as HttpAction;
-  return perform(intent, async (signal) => {
-    const exchange = await sendRequest(intent, signal);
-    return {
-      result: toResult(exchange, isWrite(intent.call)),
-      isLost: isLost(exchange, action),
-      isRetryable: isRetryable(exchange),
-      waitMs: exchange.answered ? readRetryAfter(exchange.headers) : undefined,
-      // A refusal may be of the repeat, as in "already refunded".
-      isInconclusive: true,
-      hadNoEffect: hadNoEffect(exchange, action),
-    };
-  });
+  return {
+    result: toResult(exchange, isWrite(call)),
+    isLost: isLost(exchange, action),
+    isRetryable: isRetryable(exchange),
+    waitMs: exchange.answered ? readRetryAfter(exchange.headers) : undefined,
+    // A refusal may be of the repeat, as in "already refunded".
+    isInconclusive: true,
+    hadNoEffect: hadNoEffect(exchange, action),
+  };
 }

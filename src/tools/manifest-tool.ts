@@ -1,6 +1,5 @@
 import { isRecord } from "../base/input-limits.ts";
 import type { Member } from "../definitions/compile/team.ts";
-import { fill } from "../definitions/expressions/template.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { compileSchema, getProperties } from "../definitions/schemas/json-schema.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
@@ -12,7 +11,7 @@ import type { Task } from "../policy/task.ts";
 import { callFunction } from "./host-function.ts";
 import { sendHttpAction } from "./http-action.ts";
 import { perform } from "./perform.ts";
-import { asText, createLookup, renderRequest, Unrenderable } from "./render.ts";
+import { createLookup, fillText, renderRequest, Unrenderable } from "./render.ts";
 import { type Arguments, describeWithRequires, invalid, type Tool } from "./tool.ts";
 
 function withDefaults(schema: JsonSchema, given: Arguments): Arguments {
@@ -33,18 +32,18 @@ async function runAction(tool: ToolDefinition, task: Task, call: CallState, give
   const { vars } = task.run.state.start;
   const intent = { task, call, tool, args };
 
-  if (!action) return callFunction(intent);
+  if (!action) return perform(intent, (signal) => callFunction(intent, signal));
   if (action.type === "http") {
     try {
-      return await sendHttpAction({ ...intent, request: renderRequest(action, args, vars) });
+      const http = { ...intent, request: renderRequest(action, args, vars) };
+      return await perform(http, (signal) => sendHttpAction(http, signal));
     } catch (error) {
       if (error instanceof Unrenderable) return invalid(`The call was not made: ${error.message}.`);
       throw error;
     }
   }
-  const lookup = createLookup(args, vars);
   return perform(intent, async () => ({
-    result: { ok: true, text: fill(action.template, (name) => asText(lookup(name))) },
+    result: { ok: true, text: fillText(action.template, createLookup(args, vars)) },
   }));
 }
 

@@ -2,15 +2,15 @@ import { pause } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
 import { head } from "../base/text.ts";
 import { getEffect, readsOutside } from "../definitions/tool-traits.ts";
-import type { Decision, ToolResult } from "../journal/events.ts";
+import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { hashTarget } from "../policy/gates/intent.ts";
-import { type Blocked, releaseIntent } from "../policy/gates/pass.ts";
+import { releaseIntent } from "../policy/gates/pass.ts";
 import { backoffMs } from "../policy/halt.ts";
 import { markContext } from "../policy/outside-text.ts";
 import { record } from "../policy/task.ts";
-import { CONFIRMED_DONE, commitIntent, runEffect, type SideEffect, type UnknownOutcome } from "./effect.ts";
+import { CONFIRMED_DONE, commitIntent, runEffect, type SideEffect } from "./effect.ts";
 import { findStubbedAttempt } from "./stand-in.ts";
 import type { Attempt } from "./tool.ts";
 
@@ -18,6 +18,7 @@ const MAX_SENDS = 3;
 const MAX_WAIT_MS = 10_000;
 const MAX_CAUSE_LENGTH = 500;
 const MAX_SOURCE_LENGTH = 300;
+const CONFIRMED_NOT_DONE = "The answer was lost, and a person confirmed that this was not done.";
 
 /** Makes one attempt. It must throw the signal's reason when that aborts. For a write, only a cancel of the run or a lost lease aborts it. */
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
@@ -33,98 +34,76 @@ function describeSource({ task, tool, args, request }: CallIntent): string {
 }
 
 /** A tool's call. A read or an idempotent write is retried by itself. Any other write is retried only if a person says so. */
-class ToolCallEffect implements SideEffect<ToolResult> {
-  readonly #intent: CallIntent;
-  readonly #act: Act;
+function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> {
+  const { task, call, tool, args, request } = intent;
+  const hasTriesLeft = (): boolean => call.effect !== "write" && call.sends < MAX_SENDS;
+  // A call has an effect only once it has been started, so this is a write that an earlier process sent.
+  let hasPassedGates = isWrite(call);
   /** Why an earlier try may have had its effect. */
-  #unknownBecause?: string;
-  #hasPassedGates: boolean;
+  let unknownBecause = isWrite(call) ? "Its process ended before the answer was stored." : undefined;
   /** It may be sent again under the same idempotency key, without asking a person. */
-  #mayResend: boolean;
+  let mayResend = hasTriesLeft();
 
-  constructor(intent: CallIntent, act: Act) {
-    this.#intent = intent;
-    this.#act = act;
-    // A call has an effect only once it has been started, so this is a write that an earlier process sent.
-    this.#hasPassedGates = isWrite(intent.call);
-    this.#unknownBecause = isWrite(intent.call) ? "Its process ended before the answer was stored." : undefined;
-    this.#mayResend = this.#hasTriesLeft();
-  }
-
-  #hasTriesLeft(): boolean {
-    const { effect, sends } = this.#intent.call;
-    return effect !== "write" && sends < MAX_SENDS;
-  }
-
-  intent(): CallIntent {
-    return this.#intent;
-  }
-
-  findUnknownOutcome(): UnknownOutcome | undefined {
-    const { task, call, tool, request } = this.#intent;
-    const isStopped = task.scope.signal.aborted && !task.run.leaving.aborted;
-    if (this.#unknownBecause === undefined || (this.#mayResend && !isStopped)) return undefined;
-    const rule = `${request ? "The request" : "The call"} may have had its effect. ${this.#unknownBecause}`;
-    return { subject: `send ${call.sends}`, tool: tool.name, arguments: call.arguments ?? {}, request, rule };
-  }
-
-  needsGates(): boolean {
-    this.#intent.task.scope.signal.throwIfAborted();
-    return !this.#hasPassedGates;
-  }
-
-  async #attempt(): Promise<Attempt> {
-    const { task, call, tool, args } = this.#intent;
+  async function attempt(): Promise<Attempt> {
     await task.scope.hold();
     const effect = getEffect(tool);
-    const target = hashTarget(this.#intent);
+    const target = hashTarget(intent);
     const started = { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target } as const;
     if (effect === "none") record(task, started);
     else await commitIntent(task, started);
-    return findStubbedAttempt(this.#intent) ?? this.#act(isWrite(call) ? task.run.severed : task.scope.signal);
+    return findStubbedAttempt(intent) ?? act(isWrite(call) ? task.run.severed : task.scope.signal);
   }
 
-  async step(): Promise<ToolResult | undefined> {
-    const { task, call, tool } = this.#intent;
-    this.#hasPassedGates = true;
-    const { result: bare, isLost, isRetryable, waitMs = 0, isInconclusive, hadNoEffect } = await this.#attempt();
-    // An error's text comes from outside too.
-    const result = readsOutside(tool) ? { outside: describeSource(this.#intent), ...bare } : bare;
-    if (result.ok) return result;
+  return {
+    intent: () => intent,
+    findUnknownOutcome() {
+      const isStopped = task.scope.signal.aborted && !task.run.leaving.aborted;
+      if (unknownBecause === undefined || (mayResend && !isStopped)) return undefined;
+      const rule = `${request ? "The request" : "The call"} may have had its effect. ${unknownBecause}`;
+      return { subject: `send ${call.sends}`, tool: tool.name, arguments: call.arguments ?? {}, request, rule };
+    },
+    needsGates() {
+      task.scope.signal.throwIfAborted();
+      return !hasPassedGates;
+    },
+    async step() {
+      hasPassedGates = true;
+      const { result: bare, isLost, isRetryable, waitMs = 0, isInconclusive, hadNoEffect } = await attempt();
+      // An error's text comes from outside too.
+      const result = readsOutside(tool) ? { outside: describeSource(intent), ...bare } : bare;
+      if (result.ok) return result;
 
-    if (isWrite(call) && isLost) this.#unknownBecause = head(result.text, MAX_CAUSE_LENGTH);
-    else if (!isRetryable && !isInconclusive) this.#unknownBecause = undefined;
-    const isUnknown = this.#unknownBecause !== undefined;
-    this.#mayResend = this.#hasTriesLeft() && waitMs <= MAX_WAIT_MS;
-    if (this.#mayResend && (isUnknown || isRetryable)) {
-      const waited = pause(Math.max(waitMs, backoffMs(call.sends) / 2), task.scope.signal);
-      if (await waited.then(() => true).catch(() => false)) return undefined;
-    }
-    if (isUnknown) return undefined;
-    if (hadNoEffect) await releaseIntent(this.#intent);
-    return result;
-  }
-
-  async onBlocked({ result }: Blocked): Promise<ToolResult> {
-    // It was sent before and a person chose to retry, so the earlier attempt counts as having had no effect.
-    if (this.#intent.call.sends > 0) await releaseIntent(this.#intent);
-    return result;
-  }
-
-  async onDecision({ verdict, text }: Decision): Promise<ToolResult | undefined> {
-    const note = text ? ` Their note: ${text}` : "";
-    if (verdict === "done") return { ok: true, text: CONFIRMED_DONE + note };
-    if (verdict !== "retry")
-      return { ok: false, text: `The answer was lost, and a person confirmed that this was not done.${note}` };
-    this.#unknownBecause = undefined;
-    this.#hasPassedGates = false;
-    return undefined;
-  }
+      if (isWrite(call) && isLost) unknownBecause = head(result.text, MAX_CAUSE_LENGTH);
+      else if (!isRetryable && !isInconclusive) unknownBecause = undefined;
+      const isUnknown = unknownBecause !== undefined;
+      mayResend = hasTriesLeft() && waitMs <= MAX_WAIT_MS;
+      if (mayResend && (isUnknown || isRetryable)) {
+        const waited = pause(Math.max(waitMs, backoffMs(call.sends) / 2), task.scope.signal);
+        if (await waited.then(() => true).catch(() => false)) return undefined;
+      }
+      if (isUnknown) return undefined;
+      if (hadNoEffect) await releaseIntent(intent);
+      return result;
+    },
+    async onBlocked({ result }) {
+      // It was sent before and a person chose to retry, so the earlier attempt counts as having had no effect.
+      if (call.sends > 0) await releaseIntent(intent);
+      return result;
+    },
+    async onDecision({ verdict, text }) {
+      const note = text ? ` Their note: ${text}` : "";
+      if (verdict === "done") return { ok: true, text: CONFIRMED_DONE + note };
+      if (verdict !== "retry") return { ok: false, text: CONFIRMED_NOT_DONE + note };
+      unknownBecause = undefined;
+      hasPassedGates = false;
+      return undefined;
+    },
+  };
 }
 
 /** Makes a tool's call through the gates. `act` makes one attempt, and may be called again. */
 export async function perform(intent: CallIntent, act: Act): Promise<ToolResult> {
-  const result = await runEffect(new ToolCallEffect(intent, act));
+  const result = await runEffect(createCallEffect(intent, act));
   if (result.outside) await markContext(intent.task.run, result.outside);
   return result;
 }

@@ -24,9 +24,11 @@ export function createLookup(args: Arguments, vars: Record<string, string>): Loo
   };
 }
 
-export function asText(value: unknown): string {
+function asText(value: unknown): string {
   return typeof value === "string" ? value.toWellFormed() : value == null ? "" : JSON.stringify(value);
 }
+
+export const fillText = (template: string, lookup: Lookup): string => fill(template, (name) => asText(lookup(name)));
 
 const encode = (value: unknown): string => encodeURIComponent(asText(value));
 
@@ -36,8 +38,7 @@ function renderPath(template: string, lookup: Lookup): string {
     const missing = names.find((name) => asText(lookup(name)) === "");
     if (missing) throw new Unrenderable(`${missing} is needed, and may not be empty`);
     // Some servers decode a slash before they resolve the path, so ".." is refused between encoded slashes too.
-    const plain = fill(segment, (name) => asText(lookup(name)));
-    if (names.length > 0 && /(^|[/\\])(\.|%2e){1,2}($|[/\\;])/i.test(plain)) {
+    if (names.length > 0 && /(^|[/\\])(\.|%2e){1,2}($|[/\\;])/i.test(fillText(segment, lookup))) {
       throw new Unrenderable(`${names.join(" and ")} may not climb the path`);
     }
     return fill(segment, (name) => encode(lookup(name)));
@@ -46,9 +47,7 @@ function renderPath(template: string, lookup: Lookup): string {
 }
 
 function queryPairs(key: string, value: unknown): string[] {
-  return (Array.isArray(value) ? value : [value])
-    .filter((item) => item != null)
-    .map((item) => `${key}=${encode(item)}`);
+  return [value].flat().flatMap((item) => (item == null ? [] : `${key}=${encode(item)}`));
 }
 
 /** A parameter whose value is one absent argument is left out. A model's argument never repeats a written one. */
@@ -68,7 +67,7 @@ function renderHeaders(templates: Record<string, string>, lookup: Lookup): Recor
   const headers = Object.entries(templates).flatMap(([name, template]) => {
     const sole = solePlaceholder(template);
     if (sole && lookup(sole) == null) return [];
-    const value = fill(template, (placeholder) => asText(lookup(placeholder)));
+    const value = fillText(template, lookup);
     if (!isHeaderValue(value)) throw new Unrenderable(`the ${name} header can hold only one line of ASCII`);
     return [[name.toLowerCase(), value]];
   });
@@ -79,7 +78,7 @@ function renderHeaders(templates: Record<string, string>, lookup: Lookup): Recor
 function renderBody(template: unknown, lookup: Lookup): unknown {
   if (typeof template === "string") {
     const sole = solePlaceholder(template);
-    return sole ? lookup(sole) : fill(template, (name) => asText(lookup(name)));
+    return sole ? lookup(sole) : fillText(template, lookup);
   }
   if (Array.isArray(template)) return template.map((item) => renderBody(item, lookup));
   if (!isRecord(template)) return template;
@@ -88,9 +87,8 @@ function renderBody(template: unknown, lookup: Lookup): unknown {
 
 function serialise(body: unknown, contentType: string): string | undefined {
   if (!isFormType(contentType) || !isRecord(body)) return JSON.stringify(body);
-  return Object.entries(body)
-    .flatMap(([key, value]) => queryPairs(encode(key), value))
-    .join("&");
+  const pairs = Object.entries(body).flatMap(([key, value]) => queryPairs(encode(key), value));
+  return pairs.join("&");
 }
 
 export function renderRequest(action: HttpAction, args: Arguments, vars: Record<string, string>): Outgoing {

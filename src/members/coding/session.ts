@@ -58,8 +58,15 @@ async function start(task: Task, { command, args = [], env, unsandboxed }: Codin
 }
 
 /** A session that the program has lost is no failure: a new one is told what came before. */
-async function resumeSession(link: Link, offers: AgentCapabilities, cwd: string, sessionId: string): Promise<boolean> {
-  const method = offers.sessionCapabilities?.resume ? "session/resume" : offers.loadSession && "session/load";
+async function resumeSession(
+  link: Link,
+  capabilities: AgentCapabilities,
+  cwd: string,
+  sessionId: string,
+): Promise<boolean> {
+  const method = capabilities.sessionCapabilities?.resume
+    ? "session/resume"
+    : capabilities.loadSession && "session/load";
   if (!method) return false;
   return link.agent.request(method, { sessionId, cwd, mcpServers: [] }).then(
     () => true,

@@ -1,5 +1,6 @@
 import type { CallPart } from "../../journal/events.ts";
-import type { Message, Part } from "../../models/model.ts";
+import type { Part } from "../../journal/values.ts";
+import type { Message } from "../../models/model.ts";
 import { canBePaged, headOfBytes, narrowPage, showPart } from "../../tools/results/pages.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import { PAGE_BYTES } from "../files.ts";

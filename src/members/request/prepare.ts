@@ -19,9 +19,8 @@ import type { Assignment } from "../assignment.ts";
 import { estimateMaxTokens, listMessageFiles } from "../files.ts";
 import { type Allowance, calculateAllowance } from "./allowance.ts";
 import type { Fitted } from "./fit.ts";
-
 import { fit, measurePassages } from "./fit.ts";
-import { buildTranscript, type Passage } from "./transcript.ts";
+import { buildTranscript, type Passage, toPassage } from "./transcript.ts";
 
 export interface PreparedRequest extends Omit<Fitted, "messages"> {
   resolved: ResolvedModel;
@@ -117,7 +116,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const allowance = calculateAllowance(task, resolved);
   // Earlier turns that no summary has replaced are left out before they would use up every run's budget.
   const affordable = measurePassages(passages.filter(({ isTurn }) => !isTurn)) + 2 * allowance.past;
-  const ask: Passage = { messages: [{ role: "user", text: SUMMARISE }], isBrief: true };
+  const ask = { ...toPassage(SUMMARISE), isBrief: true };
   const fitted = compaction
     ? fit([...compaction.passages, ask], roomBytes + measurePassages([ask]), allowance.results)
     : fit(passages, Math.min(roomBytes, affordable), allowance.results);

@@ -36,7 +36,7 @@ export interface Frame {
   /** Shared by a workflow's frames, to hold max_steps. */
   tally?: { steps: number };
   /** Set when a model wrote these steps. */
-  plan?: { caller: Order["caller"]; threadOf(step: Step): string };
+  plan?: { caller: Order["caller"]; findThread(step: Step): string };
 }
 
 function find(frame: Frame | undefined, id: string): Settled | undefined {

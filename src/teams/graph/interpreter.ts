@@ -31,10 +31,8 @@ async function findSkip(frame: Frame, step: Step, given: Settled[]): Promise<Res
   if (given.length > 0 && given.every(({ status }) => status === "skipped")) {
     const [only, another] = given as [Settled, Settled?];
     if (!another && only.reason?.code === "dependencies_skipped") return skip(only.reason.code, only.reason.message);
-    return skip(
-      "dependencies_skipped",
-      `All that "${step.id}" depends on was skipped: ${given.map(({ id }) => id).join(", ")}.`,
-    );
+    const ids = given.map(({ id }) => id).join(", ");
+    return skip("dependencies_skipped", `All that "${step.id}" depends on was skipped: ${ids}.`);
   }
   const isWanted = step.when === undefined || (await holds(frame, step.when, "guard"));
   return isWanted ? undefined : skip("when", `The guard of "${step.id}" is false: ${step.when}`);
@@ -51,19 +49,12 @@ async function runStep(frame: Frame, step: Step, given: Settled[]): Promise<Resu
     step.steps ? runGraph({ ...inner, prefix: `${at}:` }, step.steps, step.output) : runLeaf(inner, step, at, []);
   const rounds: Body = step.repeat ? (inner, at) => repeat(inner, step, at, once) : once;
   const context = (): string[] => [...frame.context(), ...quoteAnswers(given)];
-  const files: Frame["files"] = (one) => [
-    ...frame.files(one),
-    ...given.flatMap((settled) => filterStored(settled.files)),
-  ];
+  const handed = given.flatMap((settled) => filterStored(settled.files));
+  const files: Frame["files"] = (one) => [...frame.files(one), ...handed];
   const commits = keepNewestCommits(frame.commits, listCommitsAfter(given));
   const outside = findOutsideSource([frame, ...given]);
-  const inner = nestFrame(frame, {
-    context,
-    files,
-    commits,
-    outside,
-    short: [...frame.short, ...listShortTasks(given)],
-  });
+  const short = [...frame.short, ...listShortTasks(given)];
+  const inner = nestFrame(frame, { context, files, commits, outside, short });
   return step.for_each === undefined ? rounds(inner, key) : forEach(inner, step, key, rounds);
 }
 
@@ -97,7 +88,7 @@ export function runSteps(outer: Frame, steps: Step[]): Promise<Result | undefine
 }
 
 /** The last step's answer. When that step was skipped, another that nothing depends on may stand in for it. */
-function lastAnswer(steps: Step[], settled: Settled[]): Result {
+function findLastAnswer(steps: Step[], settled: Settled[]): Result {
   const needed = new Set(steps.flatMap(({ depends_on = [] }) => depends_on));
   const last = settled.at(-1) as Settled;
   const isCompleted = ({ status }: Settled): boolean => status === "completed";
@@ -113,33 +104,26 @@ function lastAnswer(steps: Step[], settled: Settled[]): Result {
 export async function runGraph(frame: Frame, steps: Step[], output?: Mapping): Promise<Result> {
   const halt = await runSteps(frame, steps);
   const settled = steps.flatMap(({ id }) => frame.settled.get(id) ?? []);
-  const short = listShortTasks(settled);
-  const commits = collectCommits(settled);
-  const outside = findOutsideSource(settled);
+  const carried = {
+    short: listShortTasks(settled),
+    commits: collectCommits(settled),
+    outside: findOutsideSource(settled),
+  };
   if (halt) {
     const partial = settled.findLast((step) => step.output !== null)?.output ?? null;
-    return { ...halt, output: halt.status === "failed" ? null : partial, short, commits, outside };
+    return { ...halt, output: halt.status === "failed" ? null : partial, ...carried };
   }
   const degraded = settled.some((step) => step.degraded || !["completed", "skipped"].includes(step.status));
   if (output === undefined) {
-    const { status, output: answer, reason, blocks, files } = lastAnswer(steps, settled);
-    return {
-      status,
-      output: answer,
-      reason: status === "completed" ? undefined : reason,
-      blocks,
-      degraded,
-      short,
-      files,
-      commits,
-      outside,
-    };
+    const { status, output: answer, reason, blocks, files } = findLastAnswer(steps, settled);
+    const why = status === "completed" ? undefined : reason;
+    return { status, output: answer, reason: why, blocks, degraded, files, ...carried };
   }
   const answer = await evaluate(frame, output, "output");
   const read = await listReadSteps(output);
   const files = collectFiles(settled.filter(({ id }) => read.includes(id)));
-  if (answer !== null) return { status: "completed", output: answer, degraded, short, files, commits, outside };
+  if (answer !== null) return { status: "completed", output: answer, degraded, files, ...carried };
   const cause = settled.findLast(({ status }) => status !== "completed");
   const reason = { code: "when", message: `${output} is null. ${cause?.reason?.message ?? ""}`.trim() };
-  return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, short, commits, outside };
+  return { status: "skipped", output: null, reason, blocks: cause?.blocks, degraded, ...carried };
 }

@@ -34,35 +34,29 @@ function selectFiles({ files, variables }: Frame, step: Step, given: Settled[]):
   return [...new Map(all.map((file) => [file.id, file])).values()];
 }
 
+type Subject = { shown: Record<string, unknown>; value: unknown };
+
+/** What a person is shown, and what they would approve: the one value, where there is only one. */
+function describeSubject({ variables }: Frame, { input }: Step, mapped: unknown, given: Settled[]): Subject {
+  if (typeof input === "object") return { shown: mapped as Subject["shown"], value: mapped };
+  if (input !== undefined) return { shown: { input: mapped }, value: mapped };
+  if ("item" in variables && given.length === 0) return { shown: { item: variables.item }, value: variables.item };
+  const outputs = given.map(({ id, status, output }) => [id, status === "completed" ? output : null]);
+  const shown = Object.fromEntries(outputs);
+  return { shown, value: outputs.length === 1 ? outputs[0]?.[1] : shown };
+}
+
 /** An approval's output is what was approved, so the steps after it work on exactly that. */
-async function askPerson(
-  task: BareTask,
-  step: Step,
-  shown: Record<string, unknown>,
-  subject: unknown,
-): Promise<unknown> {
+async function askPerson(task: BareTask, step: Step, { shown, value }: Subject): Promise<unknown> {
   const { id, ask, approve, expires_secs } = step;
   const rule = `the step ${id} in ${task.run.team.file}`;
   const kind = ask ? "question" : "approval";
   const pending = { kind, tool: id, step: id, question: ask ?? approve, arguments: shown, rule } as const;
   const { verdict, text } = await waitForPerson(task, undefined, "step", pending, { expiresSecs: expires_secs });
   if (verdict === "answered") return text;
-  if (verdict === "approved") return subject;
+  if (verdict === "approved") return value;
   if (verdict === "expired") throw failure("approval_expired", id, `Nobody decided in ${expires_secs} s.`);
   throw failure("denied", id, `A person ${ask ? "declined to answer" : "denied it"}${text ? `: ${text}` : "."}`);
-}
-
-function createAsker(
-  frame: Frame,
-  step: Step,
-  mapped: unknown,
-  given: Settled[],
-): (task: BareTask) => Promise<unknown> {
-  const outputs = given.map(({ id, status, output }) => [id, status === "completed" ? output : null]);
-  const ofItem = "item" in frame.variables && given.length === 0 ? [["item", frame.variables.item]] : outputs;
-  const entries = step.input === undefined ? ofItem : typeof step.input === "object" ? undefined : [["input", mapped]];
-  const shown = entries ? Object.fromEntries(entries) : mapped;
-  return (task) => askPerson(task, step, shown, entries?.length === 1 ? entries[0]?.[1] : shown);
 }
 
 /** A person's decision stands, and a limit on the whole run would only be met again. */
@@ -78,7 +72,7 @@ export async function runLeaf(frame: Frame, step: Step, key: string, given: Sett
   run.wiredCommits.set(key, keepNewestCommits(frame.commits, listCommitsAfter(given)) ?? []);
   const order: Order = {
     id: key,
-    thread: plan?.threadOf(step) ?? newThread(run, step.member ?? step.id, key),
+    thread: plan?.findThread(step) ?? newThread(run, step.member ?? step.id, key),
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
     outside: findOutsideSource([frame, ...given]),
@@ -89,7 +83,7 @@ export async function runLeaf(frame: Frame, step: Step, key: string, given: Sett
           files: selectFiles(frame, step, given),
           recap: step.input === undefined ? frame.recap : undefined,
         }
-      : { label: step.id, ask: createAsker(frame, step, mapped, given) }),
+      : { label: step.id, ask: (task) => askPerson(task, step, describeSubject(frame, step, mapped, given)) }),
   };
   for (;;) {
     const outcome = await runTask(run, scope, order);

@@ -69,12 +69,8 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   const source = step.for_each as string;
   const items = await evaluate(frame, source, "for_each");
   if (items === null) {
-    return {
-      status: "skipped",
-      output: null,
-      reason: { code: "when", message: `${source} is null.` },
-      short: frame.short,
-    };
+    const reason = { code: "when", message: `${source} is null.` };
+    return { status: "skipped", output: null, reason, short: frame.short };
   }
   if (!Array.isArray(items)) throw badExpression("for_each", source, "it is not a list");
   countSteps(frame, step, items.length);
@@ -90,12 +86,8 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
       const takeItems = async (): Promise<void> => {
         for (const [index, item] of queue) {
           const context = (): string[] => [section("item", formatOutput(item))];
-          const inner = nestFrame(frame, {
-            scope,
-            context,
-            recap: undefined,
-            variables: { ...frame.variables, item, index },
-          });
+          const variables = { ...frame.variables, item, index };
+          const inner = nestFrame(frame, { scope, context, recap: undefined, variables });
           const result = await orHalt(() => body(inner, `${key}[${index}]`));
           results.set(index, result);
           haltUnlessTolerated(frame, step, result, `Item ${index}`);
@@ -105,15 +97,14 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
     }),
   );
   const done = [...results.values()];
-  const output = items.map((_, index) =>
-    results.get(index)?.status === "completed" ? results.get(index)?.output : null,
-  );
+  const ordered = items.map((_, index) => results.get(index));
+  const output = ordered.map((result) => (result?.status === "completed" ? result.output : null));
   const short = [...frame.short, ...done.flatMap((result) => result.short)];
   const fallen = done.filter(({ status, blocks }) => blocks || (status !== "completed" && status !== "skipped"));
   const outside = findOutsideSource(done);
   if (halt) return { ...halt, output: halt.status === "failed" ? null : output, short, outside };
   if (fallen[0] && fallen.length === items.length) return { ...fallen[0], output: null, short };
   const degraded = fallen.length > 0 || done.some((result) => result.degraded);
-  const files = collectFiles(items.flatMap((_, index) => results.get(index) ?? []));
+  const files = collectFiles(ordered.filter((result) => result !== undefined));
   return { status: "completed", output, short, degraded, files, commits: collectCommits(done), outside };
 }

@@ -12,6 +12,7 @@ import { describeLateEnd, LEFT_OUT, MAX_OPEN } from "../../members/request/past.
 import type { Compaction, PreparedRequest } from "../../members/request/prepare.ts";
 import { findRefusedEntry, REFUSED } from "../../members/request/refused-turns.ts";
 import type { Passage } from "../../members/request/transcript.ts";
+import { toPassage } from "../../members/request/transcript.ts";
 import { Halt } from "../../policy/halt.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { section } from "./settled.ts";
@@ -53,7 +54,7 @@ function quote(exchange: EarlierRequest, length = Number.POSITIVE_INFINITY): str
   return `${section("earlier_request", cut(request))}\n\n${section("earlier_answer", cut(answer))}`;
 }
 
-const toPassage = (text: string): Passage => ({ messages: [{ role: "user", text }] });
+const toQuotedPassage = (exchange: EarlierRequest): Passage => toPassage(quote(exchange));
 const isUnfinished = ({ status }: EarlierRequest): boolean => status === "waiting" || status === "working";
 
 /**
@@ -84,14 +85,14 @@ export class Recap {
   }
 
   #fits(kept: EarlierRequest[]): boolean {
-    return kept.length <= MAX_EXCHANGES && measurePassages(kept.map((one) => toPassage(quote(one)))) <= this.#maxBytes;
+    return kept.length <= MAX_EXCHANGES && measurePassages(kept.map(toQuotedPassage)) <= this.#maxBytes;
   }
 
   #describeSummary(): string[] {
     const { summary, open } = this.#divide();
-    const ended = open.flatMap((one) =>
-      isUnfinished(one) ? [] : describeLateEnd(quoteRequest(one), quoteAnswer(one)),
-    );
+    const ended = open
+      .filter((one) => !isUnfinished(one))
+      .map((one) => describeLateEnd(quoteRequest(one), quoteAnswer(one)));
     return summary ? [section("summary_of_earlier_requests", [summary.text, ...ended].join("\n"))] : [];
   }
 
@@ -117,10 +118,7 @@ export class Recap {
     if (this.#listSteps().some(({ attempts }) => attempts.gaveNoSummary)) return undefined;
 
     const latest = kept.slice(1).slice(-EXCHANGES_KEPT).reverse();
-    const staying = countFitting(
-      latest.map((one) => toPassage(quote(one))),
-      this.#maxBytes / 2,
-    );
+    const staying = countFitting(latest.map(toQuotedPassage), this.#maxBytes / 2);
     const going = kept.slice(0, kept.length - staying);
     for (const one of going) passed.set(one, passed.get(one) ?? (await passInputRails(task, quote(one))));
     const lead = await Promise.all(this.#describeSummary().map((text) => passInputRails(task, text)));

@@ -111,13 +111,9 @@ export async function openZip(load: Load, bytes: Uint8Array): Promise<JSZip> {
 export async function convertWord(load: Load, bytes: Uint8Array): Promise<Part[]> {
   await openZip(load, bytes);
   const mammoth = await load("mammoth");
-  const { value } = await mammoth.convertToHtml(
-    { buffer: Buffer.from(bytes) },
-    {
-      convertImage: mammoth.images.imgElement(async () => ({ src: "" })),
-      styleMap: ["p[style-name='Title'] => h1:fresh", "comment-reference => sup"],
-    },
-  );
+  const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
+  const styleMap = ["p[style-name='Title'] => h1:fresh", "comment-reference => sup"];
+  const { value } = await mammoth.convertToHtml({ buffer: Buffer.from(bytes) }, { convertImage, styleMap });
   // Word puts a paragraph in every cell, which would break a table's row over many lines.
   const html = value.replace(/<t[dh]\b.*?<\/t[dh]>/gs, (cell) => cell.replace(/<\/?p>/g, " "));
   return convertHtml(load, { html });

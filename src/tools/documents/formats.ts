@@ -49,21 +49,20 @@ async function identifyBinary(name: string, claimed: string, bytes: Buffer): Pro
   const { fileTypeFromBuffer } = await import("file-type");
   const found = await fileTypeFromBuffer(bytes).catch(() => undefined);
   const media_type = found?.mime.replace("image/apng", "image/png") ?? claimed;
-  const refuse = (why: string): Identity => ({ format: "unreadable", media_type, why });
+  const unreadable = (why: string): Identity => ({ format: "unreadable", media_type, why });
   if (IMAGE.test(media_type)) return { format: "image", media_type };
   if (found?.ext === "cfb") {
     // Office keeps a locked file of today in the container of its old formats.
     const isLocked = bytes.includes(LOCKED_MARK);
-    return refuse(isLocked ? IS_LOCKED : "is in an old Office format: save it as .docx, .xlsx, .eml or PDF");
+    return unreadable(isLocked ? IS_LOCKED : "is in an old Office format: save it as .docx, .xlsx, .eml or PDF");
   }
   const isVague = found === undefined || found.ext === "zip";
   if (WORD.test(media_type) || (isVague && /\.docx$/i.test(name))) return asDocument("word");
   if (EXCEL.test(media_type) || (isVague && /\.xlsx$/i.test(name))) return asDocument("excel");
   if (media_type === MEDIA_TYPES.pdf || (isVague && /\.pdf$/i.test(name))) return asDocument("pdf");
-  if (found) return refuse(`is a .${found.ext} file, and that format cannot be read`);
-  return refuse(
-    NEVER_TEXT.test(name) ? "is broken" : "is not UTF-8 text (it holds NUL bytes), and is in no known format",
-  );
+  if (found) return unreadable(`is a .${found.ext} file, and that format cannot be read`);
+  if (NEVER_TEXT.test(name)) return unreadable("is broken");
+  return unreadable("is not UTF-8 text (it holds NUL bytes), and is in no known format");
 }
 
 /** Goes by the bytes first, since senders often give no type or a wrong one: by its extension, `a.ts` is a video. */

@@ -108,7 +108,8 @@ async function readRows({ walk, strings, write }: Workbook, path: string | undef
       nextColumn = letters.reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0) || nextColumn + 1;
       const cell = readCell(attributes);
       if (cell) row[nextColumn - 1] = /[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
-      [stored, formula] = ["", ""];
+      stored = "";
+      formula = "";
     } else if (name === "row") {
       if (row.length > 0) {
         const number = Number(attributes.r ?? lastRow + 1);
@@ -116,7 +117,8 @@ async function readRows({ walk, strings, write }: Workbook, path: string | undef
         lines.push(row.join(","));
         lastRow = number;
       }
-      [row, nextColumn] = [[], 0];
+      row = [];
+      nextColumn = 0;
     }
   });
   return lines.join("\n");
@@ -152,9 +154,8 @@ export async function readSheets(load: Load, zip: JSZip): Promise<Part[]> {
     const value = Number(stored);
     const pattern = patterns[style] ?? "General";
     if (!Number.isFinite(value) || /^-?\d{16,}$/.test(stored)) return stored;
-    return numfmt.isDateFormat(pattern)
-      ? writeDate(numfmt, pattern, value, is1904)
-      : writeNumber(numfmt, pattern, value);
+    if (numfmt.isDateFormat(pattern)) return writeDate(numfmt, pattern, value, is1904);
+    return writeNumber(numfmt, pattern, value);
   };
   const parts: Part[] = [];
   for (const { name, id, state = "visible" } of sheets) {

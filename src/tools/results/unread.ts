@@ -36,10 +36,8 @@ export function findUnread(calls: CallState[], readers = calls): Unread[] {
 function findLost(calls: CallState[], later: CallState[]): CallState[] {
   return calls.filter(({ part, result }) => {
     if (!result?.ok || !result.lost) return false;
-    const last = later.findLast(
-      (call) => call.result?.ok && call.part.tool === part.tool && call.part.input === part.input,
-    );
-    return last?.result?.lost !== undefined;
+    const repeats = later.filter((call) => call.part.tool === part.tool && call.part.input === part.input);
+    return repeats.findLast((call) => call.result?.ok)?.result?.lost !== undefined;
   });
 }
 
