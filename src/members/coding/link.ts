@@ -1,7 +1,5 @@
 import type { Socket } from "node:net";
-import type { Readable } from "node:stream";
 import { Writable } from "node:stream";
-import { ReadableStream } from "node:stream/web";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type AnyMessage,
@@ -68,7 +66,7 @@ export class Link {
     this.#program = program;
     this.#stderr = captureStderr(program, secrets);
     const { stdin, stdout } = program.child;
-    const output = ReadableStream.from(this.#readBounded(stdout));
+    const output = this.#bounded(stdout);
     const stream = ndJsonStream(Writable.toWeb(stdin), output, { maxMessageBytes: MAX_MESSAGE_MIB * 2 ** 20 });
     this.#connection = client({ name: "dept" })
       .onNotification("session/update", ({ params: { update } }) => this.#put({ type: "update", update }))
@@ -83,21 +81,26 @@ export class Link {
     program.child.once("exit", () => setTimeout(() => this.#connection.close(), EXIT_MS).unref());
   }
 
-  /** It throws at a limit, since after a mere end the library would parse the line that was begun. */
-  async *#readBounded(stdout: Readable): AsyncIterable<Uint8Array> {
+  #bounded(stdout: AsyncIterable<Buffer>): ReadableStream<Uint8Array> {
+    const chunks = stdout[Symbol.asyncIterator]();
     const quoter = new NumberQuoter();
     let bytes = 0;
-    for await (const chunk of stdout.iterator({ destroyOnReturn: false })) {
-      bytes += chunk.length;
-      if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
-      if (this.#hasTooManyValues(chunk)) this.#excess = `it sent a message of more than ${MAX_MESSAGE_VALUES} values`;
-      if (this.#excess) throw new Error(this.#excess);
-      yield quoter.addBytes(chunk);
-    }
+    return new ReadableStream({
+      pull: async (controller) => {
+        const { done, value } = await chunks.next();
+        bytes += done ? 0 : value.length;
+        if (bytes > MAX_OUTPUT_MIB * 2 ** 20) this.#excess = `it wrote more than ${MAX_OUTPUT_MIB} MiB`;
+        if (!done && this.#crowds(value)) this.#excess = `it sent a message of more than ${MAX_MESSAGE_VALUES} values`;
+        if (done) controller.close();
+        // After a mere close, the library would parse the line that was begun.
+        else if (this.#excess) controller.error(new Error(this.#excess));
+        else controller.enqueue(quoter.addBytes(value));
+      },
+    });
   }
 
   /** Whether these bytes take a message past its limit of values. */
-  #hasTooManyValues(bytes: Buffer): boolean {
+  #crowds(bytes: Buffer): boolean {
     const parts = bytes.toString("latin1").split("\n");
     return parts.some((part, at) => {
       if (at > 0) this.#line = new JsonCount();
