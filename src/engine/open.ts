@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import { findProjectFolder } from "../definitions/load.ts";
-import { fileOfStore, IN_MEMORY, isPostgres, openStore } from "../store/open.ts";
+import { getStoreFile, IN_MEMORY, isPostgres, openStore } from "../store/open.ts";
 import { getStoreAddress, Project, type ProjectOptions } from "./project.ts";
 import { Reloader } from "./reloader.ts";
 import { Worker } from "./worker.ts";
@@ -14,7 +14,7 @@ export interface OpenOptions extends ProjectOptions {
 
 async function attachStore(project: Project, address: string | undefined, reloader?: Reloader): Promise<Worker> {
   const dir = project.catalog.dir ?? ".";
-  if (!isPostgres(address) && address !== IN_MEMORY) project.host.storeFile = fileOfStore(dir, address);
+  if (!isPostgres(address) && address !== IN_MEMORY) project.host.storeFile = getStoreFile(dir, address);
   const worker = new Worker(project, await openStore(dir, address), reloader);
   await worker.reconcile().catch(async (error) => {
     await worker.close();
@@ -41,6 +41,6 @@ export async function openWorker(given: OpenOptions): Promise<Worker> {
 export async function openExisting(project: Project): Promise<Worker | undefined> {
   const dir = project.catalog.dir ?? ".";
   const address = getStoreAddress(project.catalog);
-  const isThere = isPostgres(address) || existsSync(fileOfStore(dir, address));
+  const isThere = isPostgres(address) || existsSync(getStoreFile(dir, address));
   return isThere ? attachStore(project, address) : undefined;
 }

@@ -8,10 +8,8 @@ export const PUSH_TOOL = "git_push";
 /** The newest of each branch, oldest first. Nothing when there are none. */
 export function keepNewestCommits(...lists: (Commit[] | undefined)[]): Commit[] | undefined {
   const all = lists.flatMap((list) => list ?? []).sort((a, b) => a.pushed_at.localeCompare(b.pushed_at));
-  const last = new Map(all.map((one) => [`${one.repository} ${one.branch}`, one]));
-  return all.length > 0
-    ? [...new Set(all)].filter((one) => last.get(`${one.repository} ${one.branch}`) === one)
-    : undefined;
+  const newest = new Set(new Map(all.map((one) => [`${one.repository} ${one.branch}`, one])).values());
+  return all.length > 0 ? [...new Set(all)].filter((one) => newest.has(one)) : undefined;
 }
 
 export function collectCommits(results: Pick<Outcome, "commits">[]): Commit[] | undefined {

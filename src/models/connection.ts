@@ -1,11 +1,33 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import { type Env, listProviderVariables, type Provider, resolveHeaders } from "../definitions/providers/providers.ts";
-import { buildKeyHeaders } from "./clouds/credential-headers.ts";
 import { CLOUD_ACCESS, findMakersName, findRoute, type Route } from "./clouds/routes.ts";
-import type { SignIn } from "./clouds/sign-in.ts";
+import type { SignIn, Token } from "./clouds/sign-in.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError } from "./model.ts";
+
+type Headers = Endpoint["headers"];
+
+/** Each library sends its own maker's header, even with no key. */
+const NO_CREDENTIAL: Headers = { authorization: undefined, "x-api-key": undefined, "x-goog-api-key": undefined };
+
+const buildHeaders = (header: string, secret: string): Headers => ({
+  ...NO_CREDENTIAL,
+  [header]: header === "authorization" ? `Bearer ${secret}` : secret,
+});
+
+/** Google's access tokens and Microsoft's, which somebody may have put where a key would be. */
+const isToken = (key: string): boolean => /^(ya29\.|eyJ[\w-]+\.)/.test(key);
+
+export function buildTokenHeaders({ tokenHeader = "authorization" }: Route, { value, headers }: Token): Headers {
+  return { ...buildHeaders(tokenHeader, value), ...headers };
+}
+
+/** Undefined when the route takes no such key. */
+function buildKeyHeaders(route: Route, key: string): Headers | undefined {
+  if (isToken(key)) return buildTokenHeaders(route, { value: key });
+  return route.keyHeader === undefined ? undefined : buildHeaders(route.keyHeader, key);
+}
 
 export interface Connection {
   route: Route;
@@ -28,7 +50,7 @@ function refuseBadVariables(provider: Provider, env: Env): void {
 }
 
 /** Undefined where the wire format's own header is all there is, or a cloud's route takes no such key. */
-function chooseKeyHeaders({ type }: Provider, route: Route, key: string): Endpoint["headers"] | undefined {
+function chooseKeyHeaders({ type }: Provider, route: Route, key: string): Headers | undefined {
   if (isCloud(type)) return buildKeyHeaders(route, key);
   if (!route.keyHeader) return undefined;
   // Another type at Azure also keeps its own header, since a gateway in between may want either.

@@ -11,13 +11,6 @@ const MAX_STREAM_BYTES = 8 * MAX_REPLY_BYTES;
 /** A whole reply may come in one event, with its escapes. */
 const MAX_EVENT_LENGTH = 2 * MAX_REPLY_BYTES;
 
-/** An answer that is not a stream of events. */
-interface Refusal {
-  status: number;
-  headers: Headers;
-  text: string;
-}
-
 /** How a response is cut into events. */
 interface Framing {
   mediaType: string;
@@ -92,8 +85,8 @@ export function readStream(
   return new Promise((resolve, reject) => {
     const decoder = new StringDecoder();
     const feed = createEventParser(framing, (data) => void (onData(data) && resolve()));
-    const refuse = ({ status, headers, text }: Refusal): void => reject(statusError(status, headers, text));
-    let refusal: Refusal | undefined;
+    /** An answer that is not a stream of events. */
+    let refusal: { status: number; headers: Headers; text: string } | undefined;
     let refusalSize = 0;
     let abort = (): void => {};
 
@@ -121,7 +114,7 @@ export function readStream(
       onResponseEnd() {
         signal.removeEventListener("abort", abort);
         try {
-          if (refusal) return refuse(refusal);
+          if (refusal) throw statusError(refusal.status, refusal.headers, refusal.text);
           feed("\n\n");
           resolve();
         } catch (error) {
@@ -131,7 +124,7 @@ export function readStream(
       onResponseError(_controller, error) {
         signal.removeEventListener("abort", abort);
         // The status says enough, whatever became of the body.
-        if (refusal && refusal.status >= 200) refuse(refusal);
+        if (refusal && refusal.status >= 200) reject(statusError(refusal.status, refusal.headers, refusal.text));
         else reject(networkError(error));
       },
     });

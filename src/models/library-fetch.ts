@@ -15,7 +15,8 @@ export interface Rewrites {
 }
 
 /** An event that cannot be rewritten is left for the library to report. */
-function rewriteEvent(json: string, rewrite: EventRewrite): string {
+function rewriteEvent(json: string, rewrite: EventRewrite | undefined): string {
+  if (!rewrite) return json;
   try {
     const event: Fields = JSON.parse(json);
     rewrite(event, json);
@@ -32,9 +33,7 @@ function relayEvents(body: Readable, rewrite: EventRewrite | undefined): Readabl
   const pieces = body[Symbol.asyncIterator]();
   const decoder = new StringDecoder();
   const arrived: string[] = [];
-  const feed = createEventParser(SERVER_SENT_EVENTS, (data) =>
-    arrived.push(rewrite ? rewriteEvent(data, rewrite) : data),
-  );
+  const feed = createEventParser(SERVER_SENT_EVENTS, (data) => arrived.push(rewriteEvent(data, rewrite)));
   return new ReadableStream(
     {
       async pull(controller) {

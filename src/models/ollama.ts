@@ -58,8 +58,6 @@ function buildOllamaBody(id: string, request: WireRequest): Fields {
 
 const listCalls = ({ message }: Line) => message?.tool_calls?.map((call) => call.function);
 
-const parseLine = (data: string): Line => parseChunk(data, listCalls, "a line");
-
 /** Ollama's own API. Its chat completions API can neither set the window nor refuse a request that is too long. */
 export const ollamaClient: Client = async (endpoint, request, onDelta) => {
   const url = `${getServerRoot(endpoint)}/api/chat`;
@@ -67,7 +65,8 @@ export const ollamaClient: Client = async (endpoint, request, onDelta) => {
   const reply = new ChatReply(onDelta);
   let calls = 0;
   await readStream(endpoint, { url, body, framing: JSON_LINES }, request, (data) => {
-    const { error, message = {}, done = false, done_reason, prompt_eval_count, eval_count } = parseLine(data);
+    const line = parseChunk(data, listCalls, "a line");
+    const { error, message = {}, done = false, done_reason, prompt_eval_count, eval_count } = line;
     const tool_calls = message.tool_calls?.map((call) => ({ ...call, index: calls++ }));
     const delta = { content: message.content, reasoning: message.thinking, tool_calls };
     reply.addChunk({

@@ -55,9 +55,8 @@ export function recoverCalls(text: string, request: ModelRequest): Recovered | u
     if (index < read) continue;
     const before = kept + text.slice(taken, index);
     if (++places > MAX_PLACES) {
-      return calls.length > 0
-        ? { text: before, calls: [], malformed: "the reply has too many calls among its words" }
-        : undefined;
+      if (calls.length === 0) return undefined;
+      return { text: before, calls: [], malformed: "the reply has too many calls among its words" };
     }
     const found = readCalls(text, index);
     read = found?.end ?? read;

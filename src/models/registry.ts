@@ -86,7 +86,7 @@ export class Models {
   }
 
   /** The variables that should hold this model's key and the secrets in its headers. */
-  keysOf(name: string): string[] {
+  listKeyVariables(name: string): string[] {
     const { env, project } = this.#catalog;
     const provider =
       this.isHost(name) || this.#standIn ? undefined : findProvider(splitModel(name)[0], project.value, env);
@@ -95,7 +95,7 @@ export class Models {
 
   /** The first of them that is not set. */
   missingKey(name: string): string | undefined {
-    return this.keysOf(name).find((variable) => !this.#catalog.env[variable]?.trim());
+    return this.listKeyVariables(name).find((variable) => !this.#catalog.env[variable]?.trim());
   }
 
   /** Throws a DeptError when the name leads nowhere, or to a model with no price. So no such model is ever called. */

@@ -4,12 +4,6 @@ import { decodeBuffer } from "encoding-sniffer";
 import { readUpTo } from "../base/read-text.ts";
 import type { Headers } from "./retry-after.ts";
 
-export interface ResponseText {
-  text: string;
-  /** Why the text is not all that the server had to say. */
-  cut?: string;
-}
-
 // A flush at the end, where the default is an error, lets a response with no body name an encoding.
 const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
 const DECODERS = new Map([
@@ -50,8 +44,11 @@ export function decodeServedText(bytes: Uint8Array, encoding: Encoding): string 
   }
 }
 
-/** Reads in the charset that the server names, else UTF-8. `maxBytes` counts what is left after decompression. */
-export async function readResponse(body: Readable, headers: Headers, maxBytes: number): Promise<ResponseText> {
+/**
+ * Reads in the charset that the server names, else UTF-8. `maxBytes` counts what is left after decompression.
+ * `cut` says why the text is not all that the server had to say.
+ */
+export async function readResponse(body: Readable, headers: Headers, maxBytes: number) {
   const { bytes, isTooLarge, error } = await readUpTo(decompress(body, headers), maxBytes);
   const cut = error ?? (isTooLarge ? `it is larger than max_response_bytes (${maxBytes})` : undefined);
   const contentType = String(headers["content-type"] ?? "application/octet-stream");

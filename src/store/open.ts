@@ -1,13 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../base/errors.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
 import { type Backend, createStore, type Store } from "./store.ts";
 import type { Tables } from "./upkeep/tables.ts";
 
 export const IN_MEMORY = ":memory:";
 
-export function fileOfStore(dir: string, address?: string): string {
+export function getStoreFile(dir: string, address?: string): string {
   return resolve(dir, address || join(".dept", "dept.db"));
 }
 
@@ -19,10 +19,10 @@ function prepareSqliteFile(dir: string, address?: string): string {
   if (address && /[a-z\d]{2}:\/\/|(^|[\s;])(host|dbname|password)\s*=/i.test(address)) {
     const remedy = "Set `store` or DEPT_STORE to a postgres:// URL or the path of a SQLite file, or leave both unset.";
     const scheme = /^[a-z][a-z\d+]+(?=:)/i.exec(address)?.[0];
-    throw new DeptError("usage", `Dept has no store for ${scheme ?? "such"} addresses.`, remedy);
+    refuse(`Dept has no store for ${scheme ?? "such"} addresses.`, remedy);
   }
   if (address === IN_MEMORY) return address;
-  const file = fileOfStore(dir, address);
+  const file = getStoreFile(dir, address);
   try {
     if (address) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     else makeStateFolder(dirname(file));

@@ -1,6 +1,7 @@
 import { isExactNumber, parseKeepingNumbers, survivesParsing, WrittenNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
+import { parseJsonOr } from "../base/json-text.ts";
 import { suggest } from "../base/suggest.ts";
 import { head } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
@@ -55,12 +56,7 @@ function allowedTypes(forms: Forms): Set<string> {
 
 function parseInner(text: string): unknown {
   if (!/^\s*[[{]/.test(text) || findExcessInJson(text)) return undefined;
-  try {
-    JSON.parse(text);
-    return parseKeepingNumbers(text);
-  } catch {
-    return undefined;
-  }
+  return parseJsonOr(text, undefined) === undefined ? undefined : parseKeepingNumbers(text);
 }
 
 /** Digits that no double prints are the model's own. Those that one does print may have been rounded by its server. */

@@ -60,7 +60,7 @@ export function describeAccess(project: Project, team: Team, member: Member) {
     ...tools.map(({ action }) => (action?.type === "http" ? action.url : undefined)),
     ...member.rails.flatMap(({ input, output }) => [input?.http?.url, output?.http?.url]),
   ];
-  const modelKeys = models.flatMap((model) => project.models.keysOf(model));
+  const modelKeys = models.flatMap((model) => project.models.listKeyVariables(model));
   const keys = [
     ...modelKeys.map((key) => ({ env: key, set: Boolean(env[key]?.trim()) })),
     ...listUsedKeys(member, settings, env),

@@ -46,10 +46,8 @@ export const signInToAzure: SignIn = {
       // Half a service principal must not fall back on another identity.
       if (!tenantId || !clientId) throw new Error(`${tenantId ? "AZURE_CLIENT_ID" : "AZURE_TENANT_ID"} is not set`);
       if (secret) return new sdk.ClientSecretCredential(tenantId, clientId, secret, options);
-      const certificate = {
-        certificatePath: certificatePath as string,
-        certificatePassword: read(env, "AZURE_CLIENT_CERTIFICATE_PASSWORD"),
-      };
+      const certificatePassword = read(env, "AZURE_CLIENT_CERTIFICATE_PASSWORD");
+      const certificate = { certificatePath: certificatePath as string, certificatePassword };
       return new sdk.ClientCertificateCredential(tenantId, clientId, certificate, options);
     }
 

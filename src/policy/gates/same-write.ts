@@ -15,6 +15,8 @@ import { describeRepeat, isOver, type PastWrite, type Repeat } from "./past-writ
 
 // The same write is sent once in a context. Its ledger has a mark for each write that took effect, or may have.
 
+const RECENT_WRITES = 50;
+
 function sortPairs(query: string): string[][] {
   const pairs = new URLSearchParams(query);
   pairs.sort();
@@ -142,8 +144,6 @@ export async function findSameWrite(intent: Intent): Promise<SameWrite | undefin
   }
   return undefined;
 }
-
-const RECENT_WRITES = 50;
 
 /**
  * A customer who gets no answer asks again, and the model may word its write differently. So while the outcome of an

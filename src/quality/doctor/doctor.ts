@@ -24,7 +24,7 @@ function startReport({ model, members }: ModelUse): ModelReport {
 
 function reportProbe(project: Project, probe: Probe, result: ProbeResult): ModelReport {
   const checks = {
-    key: checkKey(probe, project.models.keysOf(probe.model), result),
+    key: checkKey(probe, project.models.listKeyVariables(probe.model), result),
     call: checkCall(probe, result),
     tool_calls: checkToolCalls(probe, result),
     window: checkWindow(probe, result.server),

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
+import { readUpTo } from "../../base/read-text.ts";
 import type { HttpContext } from "./site.ts";
 
 /** Room for the largest prompt, with its escapes. */
@@ -24,19 +25,10 @@ export async function readBytes(c: HttpContext, maxBytes: number): Promise<Buffe
   const tooLarge = (): DeptError =>
     new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.`, "Send less at a time.");
   if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
-      size += chunk.length;
-      if (size > maxBytes) break;
-      chunks.push(chunk);
-    }
-  } catch {
-    refuse("The body was cut off.", "Send it again.");
-  }
-  if (size > maxBytes) throw tooLarge();
-  return Buffer.concat(chunks, size);
+  const { bytes, isTooLarge, error } = await readUpTo(incoming.iterator({ destroyOnReturn: false }), maxBytes);
+  if (error !== undefined) refuse("The body was cut off.", "Send it again.");
+  if (isTooLarge) throw tooLarge();
+  return bytes;
 }
 
 /** An empty body gives undefined. */

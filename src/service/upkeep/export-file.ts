@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { DeptError, messageOf } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
+import { parseJsonOr } from "../../base/json-text.ts";
 import { readLines } from "../../base/read-text.ts";
 import { FORMAT, hasEnded } from "../../journal/events.ts";
 import {
@@ -65,11 +66,7 @@ async function* readFilledLines(path: string): AsyncIterable<string> {
 }
 
 function parsed(line: string): Record<string, unknown> {
-  try {
-    return JSON.parse(line) ?? {};
-  } catch {
-    return {};
-  }
+  return Object(parseJsonOr(line, {}));
 }
 
 const refuseNewer = (path: string): never => refuse(path, "was written by a newer Dept", "Upgrade dept-agents.");

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../base/errors.ts";
 import { LEASE_MS, LeaseLost } from "../../journal/lease.ts";
 import { movedError, prunedError } from "../errors.ts";
 import { withoutNul } from "../sql.ts";
@@ -39,7 +39,7 @@ function describeAddress(address: string): string {
     return `postgres://${url.host}${url.pathname}`;
   }
   const remedy = "Write postgres://user:password@host:port/database, with the password percent-encoded.";
-  throw new DeptError("usage", "The store's address is not a valid URL.", remedy);
+  refuse("The store's address is not a valid URL.", remedy);
 }
 
 function suggestRemedy(cause: string): string {

@@ -81,10 +81,9 @@ export function createDatabase(connection: Connection): Database {
     erase: (statement) => execute(connection, statement),
     transaction: (mode, work) => connection.transaction(...MODES[mode], (query) => work(createTransaction(query))),
     async compact() {
-      const tables = await connection.all<{ name: string }>(
-        "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'dept'",
-      );
-      for (const { name } of tables) await connection.all(`VACUUM (ANALYZE) dept.${name}`);
+      const query = "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'dept'";
+      for (const { name } of await connection.all<{ name: string }>(query))
+        await connection.all(`VACUUM (ANALYZE) dept.${name}`);
     },
     close: () => connection.close(),
   };

@@ -14,9 +14,8 @@ export async function beginMove(tx: Transaction): Promise<void> {
     const remedy = "If that file was lost, export without --move, and import with --restore.";
     throw new DeptError("conflict", "This store's runs have moved already.", remedy);
   }
-  const [busy] = await tx.all<{ id: string }>(
-    sql`SELECT id FROM dept.runs ${tx.dialect.joinOwners} WHERE ${IS_LEASED} LIMIT 1`,
-  );
+  const leased = sql`SELECT id FROM dept.runs ${tx.dialect.joinOwners} WHERE ${IS_LEASED} LIMIT 1`;
+  const [busy] = await tx.all<{ id: string }>(leased);
   if (busy) {
     const remedy = "Stop the servers and workers, or wait until it ends or waits. A killed process holds it for 15 s.";
     throw new DeptError("conflict", `The run ${busy.id} is at work, so it cannot move.`, remedy);

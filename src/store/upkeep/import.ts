@@ -33,9 +33,8 @@ async function refuseUnlessEmpty(tx: Transaction): Promise<void> {
 
 async function withRunNumbers(tx: Transaction, rows: Row[]): Promise<Row[]> {
   const ids = distinct(rows.map(({ run }) => String(run)));
-  const runs = await tx.all<{ id: string; number: number }>(
-    sql`SELECT id, number FROM dept.runs WHERE id ${oneOf(ids)}`,
-  );
+  const query = sql`SELECT id, number FROM dept.runs WHERE id ${oneOf(ids)}`;
+  const runs = await tx.all<{ id: string; number: number }>(query);
   const numbers = new Map(runs.map(({ id, number }) => [id, number]));
   return rows.map((row) => ({ ...row, run: numbers.get(String(row.run)) ?? null }));
 }

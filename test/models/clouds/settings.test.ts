@@ -27,8 +27,8 @@ test("a cloud is used only when it is declared, and never gives the default mode
 
 test("a new name at its own address does not get the cloud's key", async () => {
   const models = new Models(await load({ other: { type: "azure", base_url: "http://127.0.0.1:1" }, azure: {} }, KEYS));
-  expect(models.keysOf("other/x")).toEqual([]);
-  expect(models.keysOf("azure/x")).toContain("AZURE_OPENAI_API_KEY");
+  expect(models.listKeyVariables("other/x")).toEqual([]);
+  expect(models.listKeyVariables("azure/x")).toContain("AZURE_OPENAI_API_KEY");
 });
 
 test.each([
