@@ -1,8 +1,8 @@
 import { byPlace, formatProblem, type Problem } from "../base/errors.ts";
 import { refuseEmpty } from "../definitions/catalog.ts";
-import type { Peers } from "../definitions/compile/peers.ts";
 import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listResources } from "../definitions/compile/programs.ts";
+import type { Peers } from "../definitions/compile/wiring.ts";
 import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";

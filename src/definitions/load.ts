@@ -1,21 +1,20 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { z } from "zod";
-import { byPlace, DeptError, type Problem } from "../base/errors.ts";
+import { byPlace, type Problem, refuse } from "../base/errors.ts";
 import { MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
 import { readTextFile } from "../base/read-text.ts";
 import type { Catalog } from "./catalog.ts";
 import { checkAccess, checkEndpoint, collectBindings, type SlotOwner } from "./check/access.ts";
-import { checkAgent } from "./check/agent.ts";
-import { checkCodingAgent } from "./check/coding-agent.ts";
+import { checkAgent, checkCodingAgent } from "./check/agent.ts";
 import { checkDepartment } from "./check/department.ts";
 import { checkProviders } from "./check/providers.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
 import { type KitDefinition, selectKits } from "./kit.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
 import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
-import { reportTo, type Source, within } from "./parse/source.ts";
+import { fileError, reportTo, type Source, within } from "./parse/source.ts";
 import { validate } from "./parse/validate.ts";
 import type { Env } from "./providers/providers.ts";
 import { type AgentDefinition, createAgentSchema } from "./schemas/agent.ts";
@@ -67,14 +66,14 @@ async function loadProject(options: LoadOptions, problems: Problem[]): Promise<S
   const { dir, kits } = options;
   const [file, second] = dir === undefined || options.project ? [] : findNamed(dir, ["dept"]);
   if (file && second) {
-    const message = `The project's settings are in both ${file} and ${second}.`;
-    problems.push({ severity: "error", file, line: 1, message, remedy: "Keep one of them." });
+    problems.push(fileError(file, `The project's settings are in both ${file} and ${second}.`, "Keep one of them."));
   }
   // Running on without the limits and prices that somebody wrote would be worse than refusing.
   const [misnamed] = dir === undefined || options.project || file ? [] : findNamed(dir, SETTINGS_FILES, [".txt"]);
   if (misnamed) {
-    const message = "This file is not read, because of its extension.";
-    problems.push({ severity: "error", file: misnamed, line: 1, message, remedy: "Remove .txt from its name." });
+    problems.push(
+      fileError(misnamed, "This file is not read, because of its extension.", "Remove .txt from its name."),
+    );
     return inline(misnamed, {});
   }
   const source = dir && file ? await readSource(dir, file, problems) : inline("dept.yaml", options.project);
@@ -90,22 +89,14 @@ async function loadProject(options: LoadOptions, problems: Problem[]): Promise<S
   return project;
 }
 
-function add(
-  catalog: Catalog,
-  agentSchema: z.ZodType<AgentDefinition>,
-  listing: Listing,
-  source: Source | undefined,
-): void {
+function add(catalog: Catalog, agentSchema: z.ZodType<AgentDefinition>, listing: Listing, source?: Source): void {
   const { slug, file } = listing;
   const { problems } = catalog;
-  const refuse = (at: string, message: string, remedy: string): void => {
-    problems.push({ severity: "error", file: at, line: 1, message, remedy });
-  };
-  if (!isName(slug)) refuse(file, `"${slug}" is not a valid slug.`, `Rename it. ${NAME_RULE}`);
+  if (!isName(slug)) problems.push(fileError(file, `"${slug}" is not a valid slug.`, `Rename it. ${NAME_RULE}`));
   const taken = catalog.files.get(slug);
   if (taken) {
     const remedy = "Rename one of them: agents and departments share one set of slugs.";
-    refuse(taken.file, `The slug "${slug}" is also used by ${file}.`, remedy);
+    problems.push(fileError(taken.file, `The slug "${slug}" is also used by ${file}.`, remedy));
     return;
   }
   catalog.files.set(slug, listing);
@@ -126,7 +117,7 @@ export async function loadCatalog<Kit extends KitDefinition>(
 ): Promise<Catalog<Kit>> {
   const dir = findProjectFolder(options);
   if (dir !== undefined && !isFolder(dir)) {
-    throw new DeptError("usage", `There is no folder ${dir}.`, "Check the path, or create a project with `dept init`.");
+    refuse(`There is no folder ${dir}.`, "Check the path, or create a project with `dept init`.");
   }
   const problems: Problem[] = [];
   const dotenv = await readDotenv(dir);
@@ -135,19 +126,12 @@ export async function loadCatalog<Kit extends KitDefinition>(
   const read = await loadProject({ ...options, dir }, problems);
   const settingsAreSound = problems.every(({ severity }) => severity !== "error");
   const project = settingsAreSound ? read : { ...(options.earlierSettings ?? read), file: read.file };
-  const catalog: Catalog<Kit> = {
-    dir,
-    kits: options.kits,
-    env,
-    dotenv,
-    project,
-    problems,
-    files: new Map(),
-    agents: new Map(),
-    departments: new Map(),
-  };
+  const { kits } = options;
+  const agents: Catalog["agents"] = new Map();
+  const departments: Catalog["departments"] = new Map();
+  const catalog: Catalog<Kit> = { dir, kits, env, dotenv, project, problems, files: new Map(), agents, departments };
 
-  const agentSchema = createAgentSchema<KitDefinition>(options.kits);
+  const agentSchema = createAgentSchema<KitDefinition>(kits);
   const drafts = given.filter((draft) => draft !== undefined);
   const replaced = new Set(drafts.map(({ file, replaces }) => replaces ?? file));
   for (const kind of ["agent", "department"] satisfies Kind[]) {
@@ -165,22 +149,22 @@ export async function loadCatalog<Kit extends KitDefinition>(
   }
 
   const found: Problem[] = [];
-  const owners: Source<SlotOwner>[] = [...catalog.agents.values(), ...catalog.departments.values()];
+  const owners: Source<SlotOwner>[] = [...agents.values(), ...departments.values()];
   const bindings = collectBindings(owners);
   for (const owner of owners) checkAccess(owner.value, bindings, catalog, reportTo(found, owner));
-  for (const [slug, source] of catalog.agents) {
+  for (const [slug, source] of agents) {
     const { file, value: agent } = source;
-    const subject = { agent, slug, file, dir: dir ?? ".", project: project.value, kits: catalog.kits };
+    const subject = { agent, slug, file, dir: dir ?? ".", project: project.value, kits };
     const report = reportTo(found, source);
     await checkAgent(subject, report);
     // Unreadable settings declare nothing, which would be blamed on every agent that names something.
     if (settingsAreSound) {
-      for (const kit of selectKits(catalog.kits, agent)) await kit.check?.(subject, report);
+      for (const kit of selectKits(kits, agent)) await kit.check?.(subject, report);
       checkCodingAgent(agent, project.value, report);
     }
     checkSubAgents(agent, catalog, within(report, "sub_agents"));
   }
-  for (const team of catalog.departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
+  for (const team of departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);

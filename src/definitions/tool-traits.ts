@@ -92,14 +92,8 @@ const conditions = new WeakMap<GatedTool, Promise<Expression>>();
 /** The compiled `approval.when`, if the tool has one. */
 export function compileCondition(tool: GatedTool): Promise<Expression> | undefined {
   if (typeof tool.approval !== "object" || tool.approval.when === undefined) return undefined;
-  const condition =
-    conditions.get(tool) ??
-    compileExpression(tool.approval.when, {
-      args: toCelShape(tool.input_schema),
-      vars: "map<string, string>",
-      now: TIMESTAMP,
-      total: "dyn",
-    });
+  const variables = { args: toCelShape(tool.input_schema), vars: "map<string, string>", now: TIMESTAMP, total: "dyn" };
+  const condition = conditions.get(tool) ?? compileExpression(tool.approval.when, variables);
   conditions.set(tool, condition);
   return condition;
 }

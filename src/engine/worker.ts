@@ -1,7 +1,7 @@
 import { DeptError, refuse, refuseErrors } from "../base/errors.ts";
-import type { Peers } from "../definitions/compile/peers.ts";
 import { selectPeers } from "../definitions/compile/pin.ts";
 import type { Team } from "../definitions/compile/team.ts";
+import type { Peers } from "../definitions/compile/wiring.ts";
 import type { RunStatus } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { Journal } from "../journal/journal.ts";

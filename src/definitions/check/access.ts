@@ -5,15 +5,13 @@ import { listResources, listSecretSources } from "../compile/programs.ts";
 import { listPlaceholders } from "../expressions/template.ts";
 import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
 import { operatorKeyEnvs } from "../providers/providers.ts";
-import type { CredentialSlot, Guardrails } from "../schemas/common.ts";
+import type { AgentDefinition } from "../schemas/agent.ts";
+import type { CredentialSlot } from "../schemas/common.ts";
 import type { Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 
 /** An agent or a department: whatever holds slots and rails. */
-export interface SlotOwner {
-  credential_slots?: CredentialSlot[];
-  guardrails?: Guardrails;
-}
+export type SlotOwner = Pick<AgentDefinition, "credential_slots" | "guardrails">;
 
 const MANAGED_HEADERS =
   /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
@@ -90,17 +88,14 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catal
   const slots = owner.credential_slots ?? [];
   const refs = slots.map(({ ref }) => ref);
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
-  // Upper case throughout, because Windows ignores the case of variable names.
-  const reserved = [
-    ...operatorKeyEnvs(project),
-    ...listResources(project, catalog.kits).keyVariables,
-    "DEPT_STORE",
-    "PGPASSWORD",
-  ].map((env) => env.toUpperCase());
+
+  const { keyVariables } = listResources(project, catalog.kits);
+  const reserved = [...operatorKeyEnvs(project), ...keyVariables, "DEPT_STORE", "PGPASSWORD"];
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
+    // Upper case throughout, because Windows ignores the case of variable names.
     const env = slot.env?.toUpperCase() ?? "";
-    if (reserved.includes(env)) {
+    if (reserved.some((name) => name.toUpperCase() === env)) {
       const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
       here.error(["env"], cause, "Give the slot a variable of its own.");
     }

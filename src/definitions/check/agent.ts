@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
+import { findCodingAgent } from "../compile/programs.ts";
 import { listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { type AgentInProject, listKitTools } from "../kit.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
@@ -7,11 +8,11 @@ import { providerNames } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { JsonSchema } from "../schemas/common.ts";
 import { compileSchema } from "../schemas/json-schema.ts";
-import { REMOTE_KEYS } from "../schemas/places.ts";
+import { CODING_KEYS, REMOTE_KEYS } from "../schemas/places.ts";
 import { isPlainSchema } from "../schemas/plain-schema.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../tool-traits.ts";
-import { checkEndpoint } from "./access.ts";
+import { checkEndpoint, checkProgramSlots } from "./access.ts";
 import { checkAction } from "./action.ts";
 import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames, listCallable } from "./gates.ts";
 
@@ -38,22 +39,36 @@ function checkRemote(agent: AgentDefinition, project: ProjectDefinition, report:
   } else checkEndpoint({ url, auth_ref }, agent, project, within(report, "remote"), "card_url");
 }
 
+export function checkCodingAgent(agent: AgentDefinition, project: ProjectDefinition, report: Report): void {
+  // A remote agent's own check refuses coding_agent.
+  if (agent.coding_agent === undefined || agent.remote) return;
+  for (const [key, value] of Object.entries(agent)) {
+    if (CODING_KEYS.includes(key) || value === undefined) continue;
+    const remedy = "Remove it: the program brings its own model and tools, and is set up by its args and env.";
+    report.error([key], `A coding agent has no "${key}".`, remedy);
+  }
+  if (agent.workspace?.shared) {
+    const remedy = "Remove it, and attach the files to its brief.";
+    report.error(["workspace", "shared"], "A coding agent cannot be given shared folders.", remedy);
+  }
+  if (agent.workspace?.access === undefined) {
+    const remedy = "Add workspace: {access: write}, or {access: read} if it is only to read.";
+    report.warning(["coding_agent"], "Its workspace is read-only, so its requests to write are refused.", remedy);
+  }
+  const name = agent.coding_agent;
+  const program = findCodingAgent(agent, project);
+  const remedy = `Declare it under coding_agents in dept.yaml. ${suggest(name, Object.keys(project.coding_agents ?? {}))}`;
+  if (program) checkProgramSlots(program.env, `The coding agent "${name}"`, agent, report);
+  else report.error(["coding_agent"], `There is no coding agent "${name}".`, remedy);
+}
+
 /** It only warns, since a model that a program supplies can have a provider of any name. */
-function checkProviderOptions(
-  { provider_options = {} }: AgentDefinition,
-  project: ProjectDefinition,
-  report: Report,
-): void {
-  const known = [
-    ...providerNames(project),
-    ...Object.values(project.providers ?? {}).map(({ type }) => type ?? "openai-compatible"),
-  ];
-  for (const name of Object.keys(provider_options).filter((one) => !known.includes(one))) {
-    report.warning(
-      [name],
-      `No provider is called "${name}", so none gets these options.`,
-      suggest(name, providerNames(project)),
-    );
+function checkProviderOptions({ agent, project }: AgentInProject, report: Report): void {
+  const names = providerNames(project);
+  const types: string[] = Object.values(project.providers ?? {}).map(({ type }) => type ?? "openai-compatible");
+  for (const name of Object.keys(agent.provider_options ?? {})) {
+    if (names.includes(name) || types.includes(name)) continue;
+    report.warning([name], `No provider is called "${name}", so none gets these options.`, suggest(name, names));
   }
 }
 
@@ -66,23 +81,20 @@ export async function checkAgent(subject: AgentInProject, report: Report): Promi
   }
   if (!agent.system_prompt && !agent.coding_agent)
     report.error(["system_prompt"], '"system_prompt" is missing.', 'Add the key "system_prompt".');
-  checkProviderOptions(agent, project, within(report, "provider_options"));
+  checkProviderOptions(subject, within(report, "provider_options"));
   const tools = agent.tools ?? [];
   const names = tools.map(({ name }) => name);
   reportRepeats(names, "tool name", (index) => ["tools", index, "name"], report);
   const ofKits = listKitTools(subject).map(({ name }) => name);
   const callable = listCallable(subject);
-  checkToolNames(agent.must_call, callable, within(report, "must_call"));
+  checkToolNames(agent.must_call ?? [], callable, within(report, "must_call"));
   await checkJsonSchema(agent.output_schema, within(report, "output_schema"));
 
   for (const [index, tool] of tools.entries()) {
     const here = within(report, "tools", index);
     if (isAmong(tool.name, [...BUILT_IN_TOOLS, ...ofKits])) {
-      here.error(
-        ["name"],
-        `"${tool.name}" is the name of one of Dept's own tools, or of an MCP server's.`,
-        "Choose another name.",
-      );
+      const cause = `"${tool.name}" is the name of one of Dept's own tools, or of an MCP server's.`;
+      here.error(["name"], cause, "Choose another name.");
     }
     if ((tool.input_schema?.type ?? "object") !== "object") {
       here.error(["input_schema", "type"], "A tool's arguments are an object.", "Use type: object, with properties.");

@@ -3,10 +3,10 @@ import type { Catalog } from "../catalog.ts";
 import { flattenSteps } from "../compile/dag.ts";
 import { findEntry, isStaged, listPlanTargets, listRoutes } from "../compile/wiring.ts";
 import { listTools } from "../kit.ts";
-import { type Path, type Report, reportRepeats, within } from "../parse/source.ts";
-import type { DepartmentDefinition } from "../schemas/department.ts";
+import { type Report, reportRepeats, within } from "../parse/source.ts";
+import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS, MIN_MEMBERS } from "../schemas/team-sizes.ts";
-import { checkToolNames } from "./gates.ts";
+import { checkAlias, checkToolNames } from "./gates.ts";
 import { checkOrchestration } from "./orchestration.ts";
 import { checkRemovedRoutes } from "./sub-agents.ts";
 
@@ -30,10 +30,7 @@ function checkSize({ members, topology }: DepartmentDefinition, report: Report):
 function checkTopology({ members, topology }: DepartmentDefinition, report: Report): void {
   if (!topology) return;
   const aliases = members.map(({ alias }) => alias);
-  const checkAlias = (alias: string | undefined, path: Path): void => {
-    if (alias === undefined || aliases.includes(alias)) return;
-    report.error(path, `"${alias}" is not the alias of a member.`, suggest(alias, aliases));
-  };
+
   if (topology.pattern === "hub-orchestrator" && !topology.hub) {
     report.error([], "A hub-orchestrator topology has no hub.", `Add hub: <alias>, one of: ${aliases.join(", ")}.`);
   }
@@ -41,13 +38,15 @@ function checkTopology({ members, topology }: DepartmentDefinition, report: Repo
     if (topology[key as keyof typeof PATTERN_OF_KEY] === undefined || topology.pattern === pattern) continue;
     report.error([key], `"${key}" has no meaning in a ${topology.pattern}.`, `Remove it, or use ${pattern}.`);
   }
-  checkAlias(topology.hub, ["hub"]);
-  checkAlias(topology.entry, ["entry"]);
+  for (const key of ["hub", "entry"] as const) checkAlias(topology[key], aliases, within(report, key));
   topology.edges?.forEach(([from, to], index) => {
-    checkAlias(from, ["edges", index]);
-    checkAlias(to, ["edges", index]);
+    for (const alias of [from, to]) checkAlias(alias, aliases, within(report, "edges", index));
     if (from === to) report.error(["edges", index], `"${from}" cannot call itself.`, "Remove this edge.");
   });
+}
+
+function listTargets(department: DepartmentDefinition, alias: string): string[] {
+  return [...listRoutes(department, alias), ...listPlanTargets(department, alias)];
 }
 
 function adviseOnRouting(department: DepartmentDefinition, report: Report): void {
@@ -56,9 +55,7 @@ function adviseOnRouting(department: DepartmentDefinition, report: Report): void
   const starters = entry === undefined ? inSteps : [entry];
   if (!department.members.some(({ alias }) => starters.includes(alias))) return;
   const reached = new Set(starters);
-  for (const alias of reached) {
-    for (const next of [...listRoutes(department, alias), ...listPlanTargets(department, alias)]) reached.add(next);
-  }
+  for (const alias of reached) for (const next of listTargets(department, alias)) reached.add(next);
   department.members.forEach(({ alias, use_when }, index) => {
     if (!reached.has(alias) && entry === undefined) {
       report.warning([index], `No step uses "${alias}".`, "Add a step, or remove the member.");
@@ -71,16 +68,19 @@ function adviseOnRouting(department: DepartmentDefinition, report: Report): void
   });
 }
 
-export async function checkDepartment(
-  department: DepartmentDefinition,
-  catalog: Catalog,
-  report: Report,
-): Promise<void> {
-  checkSize(department, report);
-  const members = department.members.slice(0, MAX_MEMBERS * 2);
+function checkGatedTools(rules: Partial<MemberDefinition>, tools: string[], report: Report): void {
+  for (const key of ["deny_tools", "require_approval"] as const) {
+    checkToolNames(rules[key] ?? [], tools, within(report, key), true);
+  }
+}
+
+export async function checkDepartment(written: DepartmentDefinition, catalog: Catalog, report: Report): Promise<void> {
+  checkSize(written, report);
+  const members = written.members.slice(0, MAX_MEMBERS * 2);
+  const department = { ...written, members };
   const aliases = members.map(({ alias }) => alias);
   reportRepeats(aliases, "alias", (index) => ["members", index, "alias"], report);
-  checkTopology(department, within(report, "topology"));
+  checkTopology(written, within(report, "topology"));
 
   const listToolNames = (slug: string): string[] | undefined => {
     const agent = catalog.agents.get(slug)?.value;
@@ -100,30 +100,21 @@ export async function checkDepartment(
       const remedy = "Name it for its job, such as billing or reviewer: models route by these names.";
       here.warning(["alias"], `The alias "${alias}" says nothing about the member.`, remedy);
     }
-    const mustCall =
-      alias === findEntry(department) &&
-      [...listRoutes(department, alias), ...listPlanTargets(department, alias)].length > 0;
+    const mustCall = alias === findEntry(written) && listTargets(written, alias).length > 0;
     const { remote, coding_agent } = catalog.agents.get(agent)?.value ?? {};
     if (mustCall && (remote || coding_agent)) {
-      const remedy = "Let a local agent lead, and make this one a member that it calls.";
-      here.error(
-        ["agent"],
-        `"${agent}" is a ${remote ? "remote" : "coding"} agent, so it cannot call the other members.`,
-        remedy,
-      );
+      const cause = `"${agent}" is a ${remote ? "remote" : "coding"} agent, so it cannot call the other members.`;
+      here.error(["agent"], cause, "Let a local agent lead, and make this one a member that it calls.");
     }
     const tools = listToolNames(agent);
-    if (!tools) return;
-    checkToolNames(member.deny_tools, tools, within(here, "deny_tools"), true);
-    checkToolNames(member.require_approval, tools, within(here, "require_approval"), true);
+    if (tools) checkGatedTools(member, tools, here);
   });
 
   if (members.every(({ agent }) => catalog.agents.has(agent))) {
     const tools = members.flatMap(({ agent }) => listToolNames(agent) ?? []);
-    checkToolNames(department.deny_tools, tools, within(report, "deny_tools"), true);
-    checkToolNames(department.require_approval, tools, within(report, "require_approval"), true);
+    checkGatedTools(department, tools, report);
   }
-  await checkOrchestration({ ...department, members }, catalog, report);
-  adviseOnRouting({ ...department, members }, within(report, "members"));
-  checkRemovedRoutes({ ...department, members }, catalog, within(report, "members"));
+  await checkOrchestration(department, catalog, report);
+  adviseOnRouting(department, within(report, "members"));
+  checkRemovedRoutes(department, catalog, within(report, "members"));
 }

@@ -1,5 +1,5 @@
-import { messageOf } from "../../base/errors.ts";
-import { isRecord } from "../../base/input-limits.ts";
+import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { TIMESTAMP } from "../expressions/cel.ts";
 import { closedFields, inferType, listExpressions, parseExpression, Unparsed } from "../expressions/steps.ts";
@@ -20,22 +20,13 @@ export const TEXT = { type: "string" };
 
 const STATUS = { ...TEXT, enum: ["completed", "skipped", "failed", "stopped", "canceled"] };
 
-class Refusal extends Error {
-  readonly remedy: string;
-
-  constructor(message: string, remedy: string) {
-    super(message);
-    this.remedy = remedy;
-  }
-}
-
 const IN_ITEM = "Read it in the input or the group of a step with for_each. To leave items out, filter() the list.";
 const IN_ROUND = "Read it in the input, the group or the until of a step with repeat.";
 const KNOWN_ONLY: Record<string, string> = { item: IN_ITEM, index: IN_ITEM, round: IN_ROUND, previous: IN_ROUND };
 
 /** People bring the habits of templates, Python and plain prose. */
 function suggestRemedy(error: unknown, source: string): string {
-  if (error instanceof Refusal) return error.remedy;
+  if (error instanceof DeptError && error.remedy) return error.remedy;
   if (!(error instanceof Unparsed)) return "Correct the CEL expression.";
   if (error.message.startsWith("Exceeded")) return "Split it over several keys or steps.";
   if (/\{\{|\$\{/.test(source)) return "Write the expression alone, with no braces: steps.<id>.output.";
@@ -44,17 +35,17 @@ function suggestRemedy(error: unknown, source: string): string {
 }
 
 function describeStep(view: View, root: "steps" | "previous", id: string | undefined): unknown {
-  if (id === undefined) throw new Refusal(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
+  if (id === undefined) refuse(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
   if (!view.ids.has(id)) {
     const hyphenated = [...view.ids].find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
     const remedy = hyphenated ? `Write ${root}["${hyphenated}"].` : suggest(id, [...view.ids]);
-    throw new Refusal(`there is no step "${id}"`, remedy);
+    refuse(`there is no step "${id}"`, remedy);
   }
   const output = view[root]?.(id);
   if (output) return { properties: { output, status: STATUS, reason: TEXT, branch: TEXT, commit: TEXT } };
-  if (root === "previous") throw new Refusal(`"${id}" is not repeated here`, "Read it as steps.<id>.");
+  if (root === "previous") refuse(`"${id}" is not repeated here`, "Read it as steps.<id>.");
   const remedy = "Add it to depends_on. From outside a group, read the group's own output.";
-  throw new Refusal(`it reads "${id}", which is not an ancestor of this step`, remedy);
+  refuse(`it reads "${id}", which is not an ancestor of this step`, remedy);
 }
 
 /** Only the steps that it names are described, so a long workflow is checked in linear time. */
@@ -63,11 +54,8 @@ function describeVariables(view: View, reads: string[][]): Record<string, unknow
   const known = [...Object.keys(view.variables), "now", "steps", ...(view.previous ? ["previous"] : [])];
   for (const [root = "", id] of reads) {
     if (!known.includes(root)) {
-      if (Object.hasOwn(KNOWN_ONLY, root)) throw new Refusal(`"${root}" is not known here`, KNOWN_ONLY[root] as string);
-      throw new Refusal(
-        `"${root}" is not known here`,
-        `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`,
-      );
+      const remedy = getOwn(KNOWN_ONLY, root) ?? `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`;
+      refuse(`"${root}" is not known here`, remedy);
     }
     if (root === "steps" || root === "previous") named[root].set(id, describeStep(view, root, id));
   }
@@ -76,25 +64,25 @@ function describeVariables(view: View, reads: string[][]): Record<string, unknow
 }
 
 function findType(variables: Record<string, unknown>, chain: string[]): unknown {
-  return chain.reduce<unknown>(
-    (schema, field, index) => {
-      const owner = chain.slice(0, index).join(".");
-      if (isRecord(schema) && schema.type === "string") {
-        throw new Refusal(`${owner} is text, so it has no field "${field}"`, "Declare its fields in an output_schema.");
-      }
-      const fields = closedFields(schema);
-      if (!fields || Object.hasOwn(fields, field)) return fields?.[field] ?? {};
-      throw new Refusal(`${owner} has no field "${field}"`, suggest(field, Object.keys(fields)));
-    },
-    { properties: variables },
-  );
+  let schema: unknown = { properties: variables };
+  for (const [index, field] of chain.entries()) {
+    const owner = chain.slice(0, index).join(".");
+    const isText = isRecord(schema) && schema.type === "string";
+    if (isText) refuse(`${owner} is text, so it has no field "${field}"`, "Declare its fields in an output_schema.");
+    const fields = closedFields(schema);
+    if (fields && !Object.hasOwn(fields, field)) {
+      refuse(`${owner} has no field "${field}"`, suggest(field, Object.keys(fields)));
+    }
+    schema = fields?.[field] ?? {};
+  }
+  return schema;
 }
 
 /** A comparison with a value that an enum rules out would always come out the same. */
 function checkCompared(variables: Record<string, unknown>, chain: string[], text: string): void {
   const schema = findType(variables, chain);
   if (!isRecord(schema) || !Array.isArray(schema.enum) || schema.enum.includes(text)) return;
-  throw new Refusal(`${chain.join(".")} is never "${text}"`, suggest(text, schema.enum.map(String)));
+  refuse(`${chain.join(".")} is never "${text}"`, suggest(text, schema.enum.map(String)));
 }
 
 const WANTED = { bool: "true or false", list: "a list" };
@@ -118,7 +106,8 @@ async function checkExpression(source: string, view: View, report: Report, wante
     }
     return schema;
   } catch (error) {
-    report.error([], `The expression is not valid: ${messageOf(error)}.`, suggestRemedy(error, source));
+    const cause = error instanceof DeptError ? error.summary : messageOf(error);
+    report.error([], `The expression is not valid: ${cause}.`, suggestRemedy(error, source));
     return {};
   }
 }

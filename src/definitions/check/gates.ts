@@ -16,14 +16,14 @@ import {
   listRequirements,
 } from "../tool-traits.ts";
 
+export function checkAlias(alias: string | undefined, aliases: string[], report: Report): void {
+  if (alias === undefined || aliases.includes(alias)) return;
+  report.error([], `"${alias}" is not the alias of a member.`, suggest(alias, aliases));
+}
+
 /** With `takesPatterns`, a name may end in `*`. */
-export function checkToolNames(
-  names: string[] | undefined,
-  known: string[],
-  report: Report,
-  takesPatterns = false,
-): void {
-  names?.forEach((name, index) => {
+export function checkToolNames(names: string[], known: string[], report: Report, takesPatterns = false): void {
+  names.forEach((name, index) => {
     const isKnown = name.endsWith("*")
       ? takesPatterns && known.some((one) => isAmong(one, [name]) || isAmong(name, [one]))
       : isAmong(name, known);

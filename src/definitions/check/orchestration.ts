@@ -1,8 +1,8 @@
-import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import { type Report, within } from "../parse/source.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
 import { TEXT } from "./expression.ts";
+import { checkAlias } from "./gates.ts";
 import { checkWorkflow } from "./workflow.ts";
 
 const MODE_OF_KEY = {
@@ -14,12 +14,8 @@ const MODE_OF_KEY = {
   max_replan_depth: "orchestrator",
 } as const;
 
-export async function checkOrchestration(
-  department: DepartmentDefinition,
-  catalog: Catalog,
-  report: Report,
-): Promise<void> {
-  const { members, topology, orchestration = {} } = department;
+export async function checkOrchestration(team: DepartmentDefinition, catalog: Catalog, report: Report): Promise<void> {
+  const { members, topology, orchestration = {} } = team;
   const { mode = "topology", planner, style = "static" } = orchestration;
   const here = within(report, "orchestration");
   const aliases = members.map(({ alias }) => alias);
@@ -31,11 +27,8 @@ export async function checkOrchestration(
     report.error([], '"topology" is missing.', "Add topology: {pattern: pipeline}, or another pattern.");
   }
   if (mode === "orchestrator") {
-    if (!planner)
-      here.error([], "An orchestrator has no planner.", `Add planner: <alias>, one of: ${aliases.join(", ")}.`);
-    else if (!aliases.includes(planner)) {
-      here.error(["planner"], `"${planner}" is not the alias of a member.`, suggest(planner, aliases));
-    }
+    if (planner) checkAlias(planner, aliases, within(here, "planner"));
+    else here.error([], "An orchestrator has no planner.", `Add planner: <alias>, one of: ${aliases.join(", ")}.`);
     if (style === "static" && !topology) {
       here.error([], "A static planner has no topology to drive.", "Add a topology, or use style: dynamic.");
     }
@@ -46,9 +39,9 @@ export async function checkOrchestration(
   if (mode !== "workflow") return;
   if (!orchestration.steps)
     return here.error([], "A workflow has no steps.", "Add steps, each with an id and a member.");
-  const answerOf = (slug: string): unknown => {
+  const getAnswerType = (slug: string): unknown => {
     const agent = catalog.agents.get(slug)?.value;
     return agent ? (agent.output_schema ?? TEXT) : {};
   };
-  await checkWorkflow(orchestration, new Map(members.map(({ alias, agent }) => [alias, answerOf(agent)])), here);
+  await checkWorkflow(orchestration, new Map(members.map(({ alias, agent }) => [alias, getAnswerType(agent)])), here);
 }

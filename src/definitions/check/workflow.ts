@@ -5,9 +5,12 @@ import { type Report, within } from "../parse/source.ts";
 import { FEWER_STEPS, MAX_STEPS, type Orchestration, type Step } from "../schemas/orchestration.ts";
 import { checkJsonSchema } from "./agent.ts";
 import { checkMapping, TEXT, type View } from "./expression.ts";
+import { checkAlias } from "./gates.ts";
 
 /** The type of each member's answer, by alias. */
 export type Answers = Map<string, unknown>;
+/** The type of each step's output, by id. */
+type Outputs = Map<string, unknown>;
 
 const NUMBER = { type: "number" };
 const KINDS = ["member", "ask", "approve", "steps"] as const;
@@ -39,13 +42,7 @@ function checkKeys(step: Step, answers: Answers, report: Report): void {
     if (placeholder)
       report.error([key], `${placeholder} is not filled in here.`, "Pass the value in the step's input.");
   }
-  if (step.member !== undefined && !answers.has(step.member)) {
-    report.error(
-      ["member"],
-      `"${step.member}" is not the alias of a member.`,
-      suggest(step.member, [...answers.keys()]),
-    );
-  }
+  checkAlias(step.member, [...answers.keys()], within(report, "member"));
 }
 
 /** False when the steps have no order, so that their expressions cannot be checked. */
@@ -72,7 +69,7 @@ function checkStructure(steps: Step[], seen: Set<string>, answers: Answers, repo
   return false;
 }
 
-const extendView = (view: View, types: Map<string, unknown>): View => ({
+const extendView = (view: View, types: Outputs): View => ({
   ...view,
   steps: (id) => types.get(id) ?? view.steps(id),
 });
@@ -86,9 +83,8 @@ async function checkStep(step: Step, outside: View, answers: Answers, report: Re
     ...(isRecord(list) && { item: list.items ?? {}, index: NUMBER }),
     ...(step.repeat && { round: NUMBER }),
   };
-  const repeated = new Map(
-    [step, ...(step.steps ?? [])].map(({ id, member }) => [id, answers.get(member ?? "") ?? {}]),
-  );
+  const inRound = [step, ...(step.steps ?? [])];
+  const repeated = new Map(inRound.map(({ id, member }) => [id, answers.get(member ?? "") ?? {}]));
   const view = { ...outside, variables, ...(step.repeat && { previous: (id: string) => repeated.get(id) }) };
 
   const input = await checkMapping(step.input, view, within(report, "input"));
@@ -103,20 +99,15 @@ async function checkStep(step: Step, outside: View, answers: Answers, report: Re
   return list ? { type: "array", items: output } : output;
 }
 
-async function checkSteps(
-  steps: Step[],
-  outside: View,
-  answers: Answers,
-  report: Report,
-): Promise<Map<string, unknown>> {
+async function checkSteps(steps: Step[], outside: View, answers: Answers, report: Report): Promise<Outputs> {
   const indexes = new Map(steps.map(({ id }, index) => [id, index]));
-  const bitOf = (id: string): bigint => (indexes.has(id) ? 1n << BigInt(indexes.get(id) as number) : 0n);
+  const toBit = (id: string): bigint => (indexes.has(id) ? 1n << BigInt(indexes.get(id) as number) : 0n);
   const ancestors = new Map<string, bigint>();
   const types = new Map<string, unknown>();
   for (const step of inOrder(steps)) {
-    const own = (step.depends_on ?? []).reduce((bits, id) => bits | bitOf(id) | (ancestors.get(id) ?? 0n), 0n);
+    const own = (step.depends_on ?? []).reduce((bits, id) => bits | toBit(id) | (ancestors.get(id) ?? 0n), 0n);
     ancestors.set(step.id, own);
-    const view = { ...outside, steps: (id: string) => (own & bitOf(id) ? types.get(id) : outside.steps(id)) };
+    const view = { ...outside, steps: (id: string) => (own & toBit(id) ? types.get(id) : outside.steps(id)) };
     types.set(step.id, await checkStep(step, view, answers, within(report, indexes.get(step.id) as number)));
   }
   return types;

@@ -1,16 +1,19 @@
 import { type KitDefinition, selectKits } from "../kit.ts";
+import type { Filed } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import type { Step } from "../schemas/orchestration.ts";
-import { listPeers, listReachable } from "./peers.ts";
 import type { Pinned } from "./pin.ts";
 import type { OwnedSlot } from "./slots.ts";
 import type { Member, RailSet, Team } from "./team.ts";
+import { usesModel } from "./team.ts";
 import {
   findEntry,
   getMode,
   isStaged,
+  listPeers,
   listPlanTargets,
+  listReachable,
   listRoutes,
   listSpawnableSlugs,
   listSpawnTargets,
@@ -18,32 +21,32 @@ import {
 
 const DEFAULT_REPLAN_DEPTH = 2;
 
-function withSlotOwner<Owner extends AgentDefinition | DepartmentDefinition>(owner: string, value: Owner): Owner {
+type SlotOwner = AgentDefinition | DepartmentDefinition;
+
+function withSlotOwner<Owner extends SlotOwner>(owner: string, value: Owner): Owner {
   const slots = value.credential_slots?.map((slot): OwnedSlot => ({ ...slot, owner }));
   return slots ? { ...value, credential_slots: slots } : value;
 }
 
-function collectRails(
-  file: string,
-  { guardrails, credential_slots }: AgentDefinition | DepartmentDefinition,
-): RailSet[] {
-  return guardrails ? [{ ...guardrails, file, slots: credential_slots ?? [] }] : [];
+function collectRails(owner: string, { file, value }: Filed<SlotOwner>): RailSet[] {
+  const { guardrails, credential_slots: slots = [] } = withSlotOwner(owner, value);
+  return guardrails ? [{ ...guardrails, file, slots }] : [];
 }
 
 /** What an agent's file and its department forbid it. */
 export function collectRestrictions(
   slug: string,
-  agent: { file: string; value: AgentDefinition },
+  agent: Filed<AgentDefinition>,
   terms: Partial<MemberDefinition>,
   name: string,
-  department?: { file: string; value: DepartmentDefinition },
+  department?: Filed<DepartmentDefinition>,
 ): Pick<Member, "deniedTools" | "gatedTools" | "rails"> {
   const { deny_tools = [], require_approval = [] } = department?.value ?? {};
-  const ofDepartment = department ? collectRails(department.file, withSlotOwner(name, department.value)) : [];
+
   return {
     deniedTools: [...deny_tools, ...(terms.deny_tools ?? [])],
     gatedTools: [...require_approval, ...(terms.require_approval ?? [])],
-    rails: [...collectRails(agent.file, withSlotOwner(slug, agent.value)), ...ofDepartment],
+    rails: [...collectRails(slug, agent), ...(department ? collectRails(name, department) : [])],
   };
 }
 
@@ -69,12 +72,12 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
   const mode = team ? getMode(team) : "topology";
   const hasStages = team !== undefined && isStaged(team);
   const slugs = agents.map(({ slug }) => slug);
-  const agentOf = (slug: string): AgentDefinition | undefined => agents.find((agent) => agent.slug === slug)?.value;
-  const reached = team ? [] : listReachable(name, agentOf, slugs, peers);
+  const bySlug = new Map(agents.map((agent) => [agent.slug, agent]));
+  const reached = team ? [] : listReachable(name, bySlug, slugs, peers);
   const roster: MemberDefinition[] =
-    team?.members ?? reached.filter(agentOf).map((slug) => ({ alias: slug, agent: slug }));
+    team?.members ?? reached.filter((slug) => bySlug.has(slug)).map((slug) => ({ alias: slug, agent: slug }));
   const members = roster.map((terms): Member => {
-    const { slug, file, value } = agents.find(({ slug }) => slug === terms.agent) as Pinned["agents"][number];
+    const { slug, file, value } = bySlug.get(terms.agent) as Pinned["agents"][number];
     const agent = withSlotOwner(slug, value);
     return {
       alias: terms.alias,
@@ -83,7 +86,7 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
       agent,
       kits: selectKits(kits, agent),
       terms,
-      routes: agent.remote || agent.coding_agent ? [] : team ? listRoutes(team, terms.alias) : listPeers(peers, slug),
+      routes: !usesModel(agent) ? [] : team ? listRoutes(team, terms.alias) : listPeers(peers, slug),
       spawns: team ? listSpawnTargets(team, terms.alias, agent) : listSpawnableSlugs(slug, agent, slugs),
       plans: team ? listPlanTargets(team, terms.alias) : [],
       isStaged: hasStages && terms.alias === findEntry(team),
@@ -105,12 +108,8 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
     limits: { ...limits, ...team?.limits },
   };
   for (const { slug, ...source } of departments) {
-    joinAsPeer(
-      compiled,
-      compileTeam({ name: slug, department: source, agents, model }, kits),
-      source.value.description,
-      reached,
-    );
+    const peer = compileTeam({ name: slug, department: source, agents, model }, kits);
+    joinAsPeer(compiled, peer, source.value.description, reached);
   }
   return compiled;
 }
@@ -138,26 +137,18 @@ function joinAsPeer(host: Team, department: Team, description: string | undefine
     const wiring = { routes: routes.map(renamed), spawns: spawns.map(renamed), plans: plans.map(renamed) };
     host.members.set(renamed(alias), { ...rest, ...wiring, alias: renamed(alias), department: department.name });
   }
-  const { name, file, driver, limits } = department;
-  const team: Team = {
-    ...department,
-    members: host.members,
-    departments: host.departments,
-    driver:
-      driver.kind === "graph"
-        ? { ...driver, steps: driver.steps.map(inStep) }
-        : { ...driver, entry: renamed(driver.entry) },
-  };
+  const { name, file, driver: own, limits } = department;
+  const driver =
+    own.kind === "graph" ? { ...own, steps: own.steps.map(inStep) } : { ...own, entry: renamed(own.entry) };
+  const team: Team = { ...department, members: host.members, departments: host.departments, driver };
   const schema = driver.kind === "graph" && driver.inputSchema;
-  const role = [description, schema && `Its goal must be JSON that meets: ${JSON.stringify(schema)}`]
-    .filter(Boolean)
-    .join(" ");
-  const front: Member = {
+  const role = [description, schema && `Its goal must be JSON that meets: ${JSON.stringify(schema)}`];
+  host.departments.set(name, {
     alias: name,
     slug: name,
     file,
     team,
-    agent: { system_prompt: "", description: role },
+    agent: { system_prompt: "", description: role.filter(Boolean).join(" ") },
     kits: [],
     terms: { timeout_secs: limits.timeout_secs },
     onFailure: "continue",
@@ -168,6 +159,5 @@ function joinAsPeer(host: Team, department: Team, description: string | undefine
     deniedTools: [],
     gatedTools: [],
     rails: [],
-  };
-  host.departments.set(name, front);
+  });
 }

@@ -1,3 +1,4 @@
+import { getOwn } from "../../base/input-limits.ts";
 import type { KitDefinition, Reach, Resources } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CodingAgent, ProgramDefinition, Variables } from "../schemas/programs.ts";
@@ -11,12 +12,8 @@ export function listSecretSources(env: Variables = {}): Required<Pick<Reach, "sl
   };
 }
 
-export function findCodingAgent(
-  agent: AgentDefinition,
-  { coding_agents = {} }: ProjectDefinition,
-): CodingAgent | undefined {
-  const name = agent.coding_agent ?? "";
-  return Object.hasOwn(coding_agents, name) ? coding_agents[name] : undefined;
+export function findCodingAgent(agent: AgentDefinition, project: ProjectDefinition): CodingAgent | undefined {
+  return getOwn(project.coding_agents, agent.coding_agent ?? "");
 }
 
 /** All that dept.yaml declares for the kits, and its coding agents. */
@@ -28,12 +25,10 @@ export function listResources(
   const all = kits.map((kit) => kit.resources?.(project, dir) ?? {});
   const codingAgents = Object.values(project.coding_agents ?? {}).map((one) => ({ ...one, key: "coding_agents" }));
   const programs = [...all.flatMap((one) => one.programs ?? []), ...codingAgents];
+  const ofPrograms = programs.flatMap(({ env }) => listSecretSources(env).variables);
   return {
     programs,
-    keyVariables: [
-      ...programs.flatMap(({ env }) => listSecretSources(env).variables),
-      ...all.flatMap((one) => one.keyVariables ?? []),
-    ],
+    keyVariables: [...ofPrograms, ...all.flatMap((one) => one.keyVariables ?? [])],
     guardedFolders: all.flatMap((one) => one.guardedFolders ?? []),
     grants: all.flatMap((one) => one.grants ?? []),
   };

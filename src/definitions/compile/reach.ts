@@ -40,10 +40,6 @@ export function findReach({ agent, slug, kits }: AgentWithKits, project: Project
 export function listAgentHosts(subject: AgentWithKits, project: ProjectDefinition): string[] {
   const { agent } = subject;
   const actions = (agent.tools ?? []).map(({ action }) => (action?.type === "http" ? action.url : undefined));
-  return [
-    ...parseHosts([agent.remote?.card_url]),
-    ...listRailHosts(agent),
-    ...parseHosts(actions),
-    ...findReach(subject, project).hosts,
-  ];
+  const own = [...parseHosts([agent.remote?.card_url]), ...listRailHosts(agent), ...parseHosts(actions)];
+  return [...own, ...findReach(subject, project).hosts];
 }

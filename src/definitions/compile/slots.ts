@@ -15,9 +15,8 @@ export function listKeyNames(slot: OwnedSlot): string[] {
 }
 
 export function findSlotSecret(slot: OwnedSlot, env: Env): string | undefined {
-  return listKeyNames(slot)
-    .map((name) => env[name]?.trim())
-    .find(Boolean);
+  const secrets = listKeyNames(slot).map((name) => env[name]?.trim());
+  return secrets.find(Boolean);
 }
 
 /** What a person knows the key by: its variable, or else `<agent>/<ref>`. */
@@ -29,8 +28,7 @@ export function explainHowToSetKeys(labels: string[]): string {
   const stored = labels.filter((label) => label.includes("/"));
   const variables = labels.filter((label) => !stored.includes(label));
   const what = stored.length > 0 ? variables.join(", ") : variables.length === 1 ? "it" : "them";
-  return [
-    ...(variables.length > 0 ? [`Put ${what} in the environment or in .env.`] : []),
-    ...stored.map((label) => `Run \`dept secret set ${label.replace("/", " ")}\`.`),
-  ].join(" ");
+  const steps = stored.map((label) => `Run \`dept secret set ${label.replace("/", " ")}\`.`);
+  if (variables.length > 0) steps.unshift(`Put ${what} in the environment or in .env.`);
+  return steps.join(" ");
 }

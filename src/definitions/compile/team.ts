@@ -76,17 +76,14 @@ export function listCallees({ routes, spawns, plans }: Member): string[] {
 
 /** The graphs that a run of this team may interpret: its own, and its peers'. */
 export function listGraphs(team: Team): Graph[] {
-  const drivers = [team, ...[...team.departments.values()].map((peer) => peer.team as Team)].map(
-    ({ driver }) => driver,
-  );
-  return drivers.filter((driver) => driver.kind === "graph");
+  const teams = [team, ...[...team.departments.values()].flatMap((peer) => peer.team ?? [])];
+  return teams.flatMap(({ driver }) => (driver.kind === "graph" ? [driver] : []));
 }
 
 /** The members that the wiring itself sets to work. */
 export function listStarters({ driver }: Team): string[] {
-  return driver.kind === "member"
-    ? [driver.entry]
-    : [...new Set(flattenSteps(driver.steps).flatMap(({ member }) => member ?? []))];
+  if (driver.kind === "member") return [driver.entry];
+  return [...new Set(flattenSteps(driver.steps).flatMap(({ member }) => member ?? []))];
 }
 
 /** A remote or coding agent has models of its own, which Dept neither calls nor bounds. */

@@ -1,4 +1,6 @@
+import { getOwn } from "../../base/input-limits.ts";
 import type { Catalog } from "../catalog.ts";
+import type { Filed } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
 
@@ -20,9 +22,8 @@ function listOthers({ members }: DepartmentDefinition, alias: string): string[] 
 function findTopologyHead(department: DepartmentDefinition): string | undefined {
   const { topology, members } = department;
   if (topology?.pattern === "hub-orchestrator") return topology.hub;
-  return topology?.pattern === "peer-to-peer"
-    ? (topology.entry ?? findPlanner(department) ?? members[0]?.alias)
-    : undefined;
+  if (topology?.pattern !== "peer-to-peer") return undefined;
+  return topology.entry ?? findPlanner(department) ?? members[0]?.alias;
 }
 
 function listEdgeTargets(department: DepartmentDefinition, alias: string): string[] {
@@ -72,11 +73,26 @@ export function listSpawnableSlugs(slug: string, { sub_agents }: AgentDefinition
 /** The aliases that a member may spawn. A staged planner has none, as spawning would get round the order. */
 export function listSpawnTargets(department: DepartmentDefinition, alias: string, agent: AgentDefinition): string[] {
   const { members } = department;
-  const slugOf = (name: string): string => members.find((member) => member.alias === name)?.agent ?? name;
-  const allowed = listSpawnableSlugs(
-    slugOf(alias),
-    agent,
-    members.map((member) => member.agent),
-  );
-  return isStaged(department) ? [] : listRoutes(department, alias).filter((other) => allowed.includes(slugOf(other)));
+  const toSlug = (name: string): string => members.find((member) => member.alias === name)?.agent ?? name;
+  const slugs = members.map((member) => member.agent);
+  const allowed = listSpawnableSlugs(toSlug(alias), agent, slugs);
+  return isStaged(department) ? [] : listRoutes(department, alias).filter((other) => allowed.includes(toSlug(other)));
+}
+
+/** By an agent's slug: the exposed agents and departments that it has a grant for. */
+export type Peers = Record<string, string[]>;
+
+type Agents = Map<string, Filed<AgentDefinition>>;
+
+export const listPeers = (peers: Peers | undefined, slug: string): string[] => getOwn(peers, slug) ?? [];
+
+/** All that an agent reaches outside any department, by spawning or on grants. A department is a leaf here. */
+export function listReachable(name: string, agents: Agents, listed: string[], peers?: Peers): string[] {
+  const slugs = new Set([name]);
+  for (const slug of slugs) {
+    const agent = agents.get(slug)?.value;
+    if (!agent || agent.remote || agent.coding_agent) continue;
+    for (const next of [...listSpawnableSlugs(slug, agent, listed), ...listPeers(peers, slug)]) slugs.add(next);
+  }
+  return [...slugs];
 }

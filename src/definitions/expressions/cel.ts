@@ -40,37 +40,26 @@ export function readChain({ op, args }: Node): string[] | undefined {
   return head && typeof field === "string" ? [...head, field] : undefined;
 }
 
-/** CEL has no budget at run time, so whatever could take more than linear time is refused here. */
-function inspect(value: unknown, reads: string[][], inLoop: boolean): void {
-  if (Array.isArray(value)) for (const item of value) inspect(item, reads, inLoop);
-  if (!isRecord(value) || typeof value.op !== "string") return;
-  const node = value as unknown as Node;
-  const chain = readChain(node);
-  if (chain) {
-    reads.push(chain);
-    return;
-  }
-  if (node.op !== "call" && node.op !== "rcall") {
-    inspect(node.args, reads, inLoop);
-    return;
-  }
-  const [name, ...operands] = node.args as [string, ...unknown[]];
+/**
+ * Every chain of fields that the parsed expression reads from outside itself. CEL has no budget at run time, so whatever
+ * could take more than linear time is refused here.
+ */
+export function listReads(ast: unknown, inLoop = false): string[][] {
+  if (Array.isArray(ast)) return ast.flatMap((item) => listReads(item, inLoop));
+  if (!isRecord(ast) || typeof ast.op !== "string") return [];
+  const { op, args } = ast;
+  const chain = readChain({ op, args });
+  if (chain) return [chain];
+  if (op !== "call" && op !== "rcall") return listReads(args, inLoop);
+  const [name, ...operands] = args as [string, ...unknown[]];
   if (name === "matches") throw new Error("matches() can run for ever; use contains, startsWith or endsWith");
   if (name === "bind") throw new Error("cel.bind() is not allowed");
   const loops = COMPREHENSIONS.has(name);
   if (loops && inLoop) throw new Error("one comprehension is nested in another");
-  inspect(operands[0], reads, inLoop);
-  const inner: string[][] = [];
-  inspect(operands[1], inner, inLoop || loops);
+  const outer = listReads(operands[0], inLoop);
+  const inner = listReads(operands[1], inLoop || loops);
   const loopVariable = loops ? inner[0]?.[0] : undefined;
-  reads.push(...inner.filter(([root]) => root !== loopVariable));
-}
-
-/** Every chain of fields that the parsed expression reads from outside itself. */
-export function listReads(ast: unknown): string[][] {
-  const reads: string[][] = [];
-  inspect(ast, reads, false);
-  return reads;
+  return [...outer, ...inner.filter(([root]) => root !== loopVariable)];
 }
 
 /** CEL's own conversions of a time, which the library lacks. */

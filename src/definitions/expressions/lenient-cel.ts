@@ -54,16 +54,16 @@ const isNull = (node: ASTNode): boolean => node.op === "value" && node.args === 
  * null, a fraction and the literal arm of a choice go with a value of any type.
  */
 export function loosen(source: string, ast: ASTNode): string {
-  const textOf = ({ start, end }: ASTNode): string => source.slice(start, end);
+  const getText = ({ start, end }: ASTNode): string => source.slice(start, end);
   const lookUp = (node: ASTNode): string | undefined => {
     // A node's range leaves out the brackets round its first part, so such a chain cannot be cut out.
-    const [root, ...fields] = (!textOf(node).includes(")") && readChain(node)) || [];
+    const [root, ...fields] = (!getText(node).includes(")") && readChain(node)) || [];
     return root && `fieldAt(${root}, ${JSON.stringify(fields)})`;
   };
-  const replacementOf = (node: ASTNode, parent?: ASTNode): string | undefined => {
+  const findReplacement = (node: ASTNode, parent?: ASTNode): string | undefined => {
     if (node.op === "value") {
       const isLoose = isNull(node) || typeof node.args === "number" || parent?.op === "?:";
-      return isLoose ? `dyn(${textOf(node)})` : textOf(node);
+      return isLoose ? `dyn(${getText(node)})` : getText(node);
     }
     if ((parent?.op === "==" || parent?.op === "!=") && parent.args.some(isNull)) return lookUp(node);
     const [tested, another] = node.op === "call" && node.args[0] === "has" ? node.args[1] : [];
@@ -73,7 +73,7 @@ export function loosen(source: string, ast: ASTNode): string {
   let written = "";
   let at = 0;
   const visit = (node: ASTNode, parent?: ASTNode): void => {
-    const replacement = replacementOf(node, parent);
+    const replacement = findReplacement(node, parent);
     if (replacement === undefined) for (const child of listChildren(node.args)) visit(child, node);
     else [written, at] = [written + source.slice(at, node.start) + replacement, node.end];
   };

@@ -1,7 +1,7 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { messageOf } from "../../base/errors.ts";
 import { replaceBigInt } from "../../base/exact-numbers.ts";
-import { isRecord } from "../../base/input-limits.ts";
+import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { getProperties } from "../schemas/json-schema.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
 import { CEL_LIMITS, listReads, readChain, TIMESTAMP } from "./cel.ts";
@@ -37,9 +37,7 @@ function toJson(value: unknown): unknown {
 }
 
 function isAbsent(variables: unknown, chain: string[]): boolean {
-  const field = (value: unknown, key: string): unknown =>
-    isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-  return chain.reduce(field, variables) == null;
+  return chain.reduce((value, key) => (isRecord(value) ? getOwn(value, key) : undefined), variables) == null;
 }
 
 function listComparisons(node: ASTNode): StepExpression["compared"] {
@@ -48,9 +46,8 @@ function listComparisons(node: ASTNode): StepExpression["compared"] {
   const literals = operands.flatMap((one) => (one.op === "list" ? one.args : [one]));
   const texts = literals.flatMap(({ op, args }) => (op === "value" && typeof args === "string" ? [args] : []));
   const isSearch = node.op === "in" && operands[1]?.op !== "list";
-  return chain && !isSearch && texts.length > 0
-    ? texts.map((text) => [chain, text])
-    : operands.flatMap(listComparisons);
+  if (!chain || isSearch || texts.length === 0) return operands.flatMap(listComparisons);
+  return texts.map((text) => [chain, text]);
 }
 
 const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
@@ -108,20 +105,19 @@ export async function inferType(source: string, variables: Record<string, unknow
   const [{ typed, untyped }, { loosened }] = await Promise.all([loadEnvironments(), parseExpression(source)]);
   const environment = typed.clone();
   const names = new Map<string, string>();
-  const typeOf = (schema: unknown): string => {
-    const fields = Object.entries(closedFields(schema) ?? {}).map(([field, inner]) => [field, typeOf(inner)]);
+  const toType = (schema: unknown): string => {
+    const fields = Object.entries(closedFields(schema) ?? {}).map(([field, inner]) => [field, toType(inner)]);
     const { type, items } = isRecord(schema) ? schema : {};
     if (type === TIMESTAMP) return type;
-    if (type === "array") return `list<${typeOf(items)}>`;
+    if (type === "array") return `list<${toType(items)}>`;
     if (fields.length === 0) return type === "string" ? "string" : type === "boolean" ? "bool" : "dyn";
     const key = JSON.stringify(fields);
-    if (!names.has(key)) {
-      names.set(key, `Object${names.size}`);
-      environment.registerType({ name: names.get(key) as string, schema: Object.fromEntries(fields) });
-    }
-    return names.get(key) as string;
+    const name = names.get(key) ?? `Object${names.size}`;
+    if (!names.has(key)) environment.registerType({ name, schema: Object.fromEntries(fields) });
+    names.set(key, name);
+    return name;
   };
-  for (const [name, schema] of Object.entries(variables)) environment.registerVariable(name, typeOf(schema));
+  for (const [name, schema] of Object.entries(variables)) environment.registerVariable(name, toType(schema));
   const strict = environment.check(loosened);
   // The two arms of a choice need not be alike, so long as it can run.
   const checked =
@@ -132,7 +128,6 @@ export async function inferType(source: string, variables: Record<string, unknow
 
 /** A mapping's expressions. The key is absent when the mapping is one expression. */
 export function listExpressions(mapping: Mapping | undefined): { key?: string; source: string }[] {
-  if (typeof mapping === "object")
-    return Object.entries(mapping).map(([key, value]) => ({ key, source: String(value) }));
-  return mapping === undefined ? [] : [{ source: String(mapping) }];
+  if (typeof mapping !== "object") return mapping === undefined ? [] : [{ source: String(mapping) }];
+  return Object.entries(mapping).map(([key, value]) => ({ key, source: String(value) }));
 }

@@ -82,16 +82,13 @@ export function parseFrontMatter(text: string): FrontMatter | undefined {
   if (!FENCE.test(lines[start] ?? "")) return undefined;
   const end = lines.findIndex((line, index) => index > start && FENCE.test(line));
   if (end < 0) throw new SyntaxProblem(start + 1, "The front matter is never closed.", "End it with a line of ---.");
-  const body = lines
-    .slice(end + 1)
-    .join("\n")
-    .trim();
+  const body = lines.slice(end + 1).join("\n");
   const strict = parseStrictly(`${lines.slice(0, end).join("\n")}\n`);
-  if (strict) return { ...strict, body, isLoose: false };
+  if (strict) return { ...strict, body: body.trim(), isLoose: false };
   const entries = splitEntries(lines.slice(start + 1, end), start + 2);
   return {
     data: Object.fromEntries(entries.map((entry) => [entry.key, readValue(entry)])),
-    body,
+    body: body.trim(),
     lineOf: (key) => entries.find((entry) => entry.key === key)?.line ?? 1,
     isLoose: true,
   };

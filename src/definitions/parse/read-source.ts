@@ -3,7 +3,7 @@ import { extname, join } from "node:path";
 import { DeptError, type Problem } from "../../base/errors.ts";
 import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { readText } from "../../base/read-text.ts";
-import { type Source, SyntaxProblem } from "./source.ts";
+import { fileError, type Source, SyntaxProblem } from "./source.ts";
 import { findPasteMistake } from "./typos.ts";
 
 export const DATA_EXTENSIONS = [".yaml", ".yml", ".json", ".toml"];
@@ -61,17 +61,10 @@ export async function readSource(
     return source;
   } catch (error) {
     if (error instanceof SyntaxProblem) {
-      const { line, message, remedy } = error;
-      problems.push({
-        severity: "error",
-        file,
-        line,
-        message,
-        remedy: findPasteMistake(text.split("\n")[line - 1] ?? "") ?? remedy,
-      });
-    } else if (error instanceof DeptError) {
-      problems.push({ severity: "error", file, line: 1, message: error.summary, remedy: error.remedy ?? "" });
-    } else throw error;
+      const remedy = findPasteMistake(text.split("\n")[error.line - 1] ?? "") ?? error.remedy;
+      problems.push({ ...fileError(file, error.message, remedy), line: error.line });
+    } else if (error instanceof DeptError) problems.push(fileError(file, error.summary, error.remedy ?? ""));
+    else throw error;
     return undefined;
   }
 }

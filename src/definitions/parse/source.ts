@@ -1,12 +1,17 @@
 import type { Problem } from "../../base/errors.ts";
+import { wouldBeRounded } from "../../base/exact-numbers.ts";
 import { MAX_NESTING, MAX_VALUES } from "../../base/input-limits.ts";
 
 export type Path = readonly PropertyKey[];
 
-/** A parsed document that remembers where each value was written. */
-export interface Source<T = unknown> {
+/** A definition, with the file that holds it. */
+export interface Filed<T> {
   file: string;
   value: T;
+}
+
+/** A parsed document that remembers where each value was written. */
+export interface Source<T = unknown> extends Filed<T> {
   /** The line of the value at this path, or of its nearest ancestor that exists. */
   lineOf(path: Path): number;
 }
@@ -31,6 +36,23 @@ export function tooDeep(line: number): SyntaxProblem {
 
 export function tooManyValues(line: number): SyntaxProblem {
   return new ExcessProblem(line, `The file holds more than ${MAX_VALUES} values.`, "Split it.");
+}
+
+/** Schemas often give the range of a 64-bit integer. Rounding such a bound changes nothing that could pass. */
+const BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+
+/** `written` is a number as YAML, JSON or TOML has it. Throws unless it can be kept exactly. */
+export function refuseIfRounded(written: string, key: unknown, line: number): void {
+  const number = written.replace(/^\+|_/g, "");
+  if (!/\d/.test(number) || BOUNDS.includes(String(key))) return;
+  if (/^0[xob]/.test(number) ? Number.isSafeInteger(Number(number)) : !wouldBeRounded(number)) return;
+  const message = `${written.slice(0, 40)} is too long to be kept exactly as a number.`;
+  throw new SyntaxProblem(line, message, "Put an id in quotes, and round any other number.");
+}
+
+/** An error about a file as a whole. */
+export function fileError(file: string, message: string, remedy: string): Problem {
+  return { severity: "error", file, line: 1, message, remedy };
 }
 
 export type Report = Record<Problem["severity"], (path: Path, message: string, remedy: string) => void>;

@@ -1,7 +1,6 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { MAX_NESTING } from "../../base/input-limits.ts";
-import { refuseIfRounded } from "./file-numbers.ts";
-import { type Path, type Source, SyntaxProblem, tooDeep } from "./source.ts";
+import { type Path, refuseIfRounded, type Source, SyntaxProblem, tooDeep } from "./source.ts";
 
 type Table = Record<PropertyKey, unknown>;
 

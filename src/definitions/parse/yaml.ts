@@ -11,10 +11,10 @@ import {
   type Pair,
   visit,
   type YAMLMap,
+  YAMLParseError,
 } from "yaml";
 import { messageOf } from "../../base/errors.ts";
-import { refuseIfRounded } from "./file-numbers.ts";
-import { type Path, type Source, SyntaxProblem } from "./source.ts";
+import { type Path, refuseIfRounded, type Source, SyntaxProblem } from "./source.ts";
 import { refuseBadAliases, tokenizeWithinLimits } from "./yaml-limits.ts";
 
 const REMEDIES: Record<string, string> = {
@@ -65,13 +65,7 @@ function refuseRoundedNumbers(document: Document, lineAt: LineAt): void {
   });
 }
 
-interface Fault {
-  offset: number;
-  code: string;
-  message: string;
-}
-
-function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): { document: Document; fault?: Fault } {
+function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): Document.Parsed {
   const composer = new Composer({
     schema: format === "JSON" ? "json" : "core",
     merge: format === "YAML",
@@ -89,23 +83,24 @@ function compose(text: string, format: "YAML" | "JSON", lines: LineCounter): { d
     note(at, code, message);
   };
   const [first, second] = composer.compose(tokenizeWithinLimits(text, lines), true, text.length);
-  const document = first as Document;
-  const [error] = document.errors;
-  if (error) return { document, fault: { offset: error.pos[0], code: error.code, message: error.message } };
-  const message = "it holds a second document";
-  return { document, fault: second && { offset: second.range[0], code: "MULTIPLE_DOCS", message } };
+  const document = first as Document.Parsed;
+  const at = second?.range[0];
+  if (at !== undefined)
+    document.errors.push(new YAMLParseError([at, at], "MULTIPLE_DOCS", "it holds a second document"));
+  return document;
 }
 
 /** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
 export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): Source {
   const lines = new LineCounter();
   const lineAt: LineAt = (node) => (isNode(node) && node.range ? lines.linePos(node.range[0]).line : undefined);
-  const { document, fault } = compose(text, format, lines);
+  const document = compose(text, format, lines);
+  const [fault] = document.errors;
   refuseTags(document, lineAt);
   if (fault) {
     const remedy = REMEDIES[fault.code] ?? `Correct the ${format} at or just before this line.`;
     const message = `This is not valid ${format}: ${fault.message.slice(0, 200)}.`;
-    throw new SyntaxProblem(lines.linePos(fault.offset).line, message, remedy);
+    throw new SyntaxProblem(lines.linePos(fault.pos[0]).line, message, remedy);
   }
 
   refuseBadAliases(document, lineAt);

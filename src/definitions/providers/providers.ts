@@ -1,3 +1,4 @@
+import { getOwn } from "../../base/input-limits.ts";
 import type { ProjectDefinition, ProviderType } from "../schemas/project.ts";
 import { CLOUDS, type CloudType, isAzureResource, isCloud, type Place } from "./clouds.ts";
 
@@ -37,23 +38,17 @@ interface BuiltIn {
   model?: string;
 }
 
-const BUILT_IN = new Map<string, BuiltIn>(
-  Object.entries({
-    anthropic: { baseUrl: "https://api.anthropic.com/v1", keyEnvs: ["ANTHROPIC_API_KEY"], model: "claude-sonnet-5-5" },
-    openai: { baseUrl: "https://api.openai.com/v1", keyEnvs: ["OPENAI_API_KEY"], model: "gpt-6-luna" },
-    google: {
-      baseUrl: "https://generativelanguage.googleapis.com/v1beta",
-      keyEnvs: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
-      model: "gemini-3.8-flash",
-    },
-    openrouter: {
-      baseUrl: "https://openrouter.ai/api/v1",
-      keyEnvs: ["OPENROUTER_API_KEY"],
-      model: "openai/gpt-6-luna",
-    },
-    ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [] },
-  }),
-);
+const BUILT_IN: Record<string, BuiltIn> = {
+  anthropic: { baseUrl: "https://api.anthropic.com/v1", keyEnvs: ["ANTHROPIC_API_KEY"], model: "claude-sonnet-5-5" },
+  openai: { baseUrl: "https://api.openai.com/v1", keyEnvs: ["OPENAI_API_KEY"], model: "gpt-6-luna" },
+  google: {
+    baseUrl: "https://generativelanguage.googleapis.com/v1beta",
+    keyEnvs: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
+    model: "gemini-3.8-flash",
+  },
+  openrouter: { baseUrl: "https://openrouter.ai/api/v1", keyEnvs: ["OPENROUTER_API_KEY"], model: "openai/gpt-6-luna" },
+  ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [] },
+};
 
 export function splitModel(name: string): [provider: string, id: string] {
   const slash = name.indexOf("/");
@@ -61,7 +56,7 @@ export function splitModel(name: string): [provider: string, id: string] {
 }
 
 export function providerNames(project: ProjectDefinition): string[] {
-  return [...new Set([...BUILT_IN.keys(), ...Object.keys(project.providers ?? {})])];
+  return [...new Set([...Object.keys(BUILT_IN), ...Object.keys(project.providers ?? {})])];
 }
 
 /** Ollama's server reads the same variable, so it often says where to listen: "0.0.0.0", or only ":11434". */
@@ -75,12 +70,12 @@ function ollamaUrl(variable: string | undefined): string | undefined {
 /** With a `base_url`, a cloud's name alone does not make it that cloud: it may be any gateway in front of one. */
 function chooseType(name: string, { type, base_url }: Declared): ProviderType {
   if (type) return type;
-  if (BUILT_IN.has(name) || (isCloud(name) && !base_url)) return name as ProviderType;
+  if (Object.hasOwn(BUILT_IN, name) || (isCloud(name) && !base_url)) return name as ProviderType;
   return base_url && isAzureResource(base_url) ? "azure" : "openai-compatible";
 }
 
 function findBuiltInAccess(type: ProviderType, declared: Declared, env: Env, inheritsKey: boolean): Access {
-  const builtIn = BUILT_IN.get(type);
+  const builtIn = BUILT_IN[type];
   const keyEnvs = inheritsKey ? (builtIn?.keyEnvs ?? []) : [];
   return {
     url: declared.base_url ?? (type === "ollama" ? ollamaUrl(env.OLLAMA_HOST) : undefined) ?? builtIn?.baseUrl,
@@ -107,7 +102,7 @@ function findCloudAccess(type: CloudType, declared: Declared, env: Env, inherits
  * since it may act as the machine.
  */
 export function findProvider(name: string, project: ProjectDefinition, env: Env): Provider | undefined {
-  const declared = new Map(Object.entries(project.providers ?? {})).get(name) ?? (BUILT_IN.has(name) ? {} : undefined);
+  const declared = getOwn(project.providers, name) ?? (Object.hasOwn(BUILT_IN, name) ? {} : undefined);
   if (!declared) return undefined;
   const type = chooseType(name, declared);
   const inheritsKey = name === type || !declared.base_url;
@@ -151,7 +146,7 @@ export function writtenKeys({ providers = {} }: ProjectDefinition): string[] {
 /** The variables that hold the operator's own secrets, which no agent may be given. */
 export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefinition): string[] {
   return [
-    ...[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs),
+    ...Object.values(BUILT_IN).flatMap(({ keyEnvs }) => keyEnvs),
     // A project that uses no model of a cloud may well give that cloud's credentials to a tool.
     ...Object.entries(providers).flatMap(([name, declared]) => {
       const type = chooseType(name, declared);
@@ -168,7 +163,7 @@ export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefini
 
 export function defaultModel(project: ProjectDefinition, env: Env): string | undefined {
   if (project.model) return project.model;
-  for (const [name, { model }] of BUILT_IN) {
+  for (const [name, { model }] of Object.entries(BUILT_IN)) {
     const keyEnv = findProvider(name, project, env)?.keyEnv;
     if (model && keyEnv && env[keyEnv]?.trim()) return `${name}/${model}`;
   }
@@ -177,4 +172,6 @@ export function defaultModel(project: ProjectDefinition, env: Env): string | und
 
 export const NO_MODEL_REMEDY =
   "Pass --model provider/model, set `model` in the agent's file or in dept.yaml, or put one of " +
-  `${[...BUILT_IN.values()].flatMap(({ keyEnvs }) => keyEnvs.slice(0, 1)).join(", ")} in the environment or .env.`;
+  `${Object.values(BUILT_IN)
+    .flatMap(({ keyEnvs }) => keyEnvs.slice(0, 1))
+    .join(", ")} in the environment or .env.`;

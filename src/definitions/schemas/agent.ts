@@ -1,7 +1,8 @@
 import { z } from "zod";
 import {
   count,
-  credentialSlot,
+  credentialSlots,
+  flag,
   guardrails,
   jsonSchema,
   modelName,
@@ -11,6 +12,7 @@ import {
   slotRef,
   text,
   usd,
+  wholeNumber,
 } from "./common.ts";
 import { form } from "./form.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
@@ -19,9 +21,7 @@ import { gates, tool, USE_A_DEPARTMENT } from "./tool.ts";
 import { createWorkspaceSchema } from "./workspace.ts";
 
 const subAgents = object({
-  enabled: z
-    .boolean()
-    .optional()
+  enabled: flag
     .describe("Gives it `spawn_agent` and `collect_agents`. Default false.")
     .meta(form("It may start subagents")),
   allowed_agents: z
@@ -103,9 +103,7 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
     context_window: count
       .optional()
       .describe("Tokens that the model accepts. Ollama is set to it. Default: from the server or the bundled table."),
-    compact_at_tokens: z
-      .int()
-      .nonnegative()
+    compact_at_tokens: wholeNumber
       .optional()
       .describe(
         "A longer history is replaced by a summary. 0 means never. Default: what the window and max_tokens leave room for.",
@@ -119,7 +117,7 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .optional()
       .describe("A JSON Schema (2020-12) that the answer must meet.")
       .meta(form("Fields of the answer", { widget: "json-schema", item: "a field" })),
-    output_optional: z.boolean().optional().describe("An empty answer counts as success."),
+    output_optional: flag.describe("An empty answer counts as success."),
     file_parts: z
       .array(z.enum(["image", "pdf"]))
       .optional()
@@ -129,8 +127,8 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
           "The kinds of attachment that its model takes. Without `pdf`, it is given a PDF's text. Default: both.",
         default: ["image", "pdf"],
       }),
-    output_files: z.boolean().optional().describe("Lets the agent hand files back beside its answer."),
-    ask_user: z.boolean().optional().describe("Lets the agent ask the user a question, and wait for the answer."),
+    output_files: flag.describe("Lets the agent hand files back beside its answer."),
+    ask_user: flag.describe("Lets the agent ask the user a question, and wait for the answer."),
     tools: z
       .array(tool)
       .max(128)
@@ -146,10 +144,7 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
     approval: gates.approval.describe(
       "For a coding or remote agent: whether a task waits for a person. Default: only after outside text.",
     ),
-    credential_slots: z
-      .array(credentialSlot)
-      .max(64)
-      .optional()
+    credential_slots: credentialSlots
       .describe("Its secrets, each bound to the hosts that may receive it.")
       .meta(form("Credentials", { item: "a slot" })),
     guardrails: guardrails

@@ -19,6 +19,10 @@ export const name = z
   .meta({ pattern: "^[^\\s/]+$", maxLength: 64 });
 export const text = z.string().min(1);
 export const count = z.int().positive();
+export const wholeNumber = z.int().nonnegative();
+/** Every switch may be left out. */
+export const flag = z.boolean().optional();
+export const onFailure = z.enum(["continue", "fail"]).optional();
 export const usd = z.number().nonnegative();
 export const seconds = z.number().positive().max(2_000_000);
 export const jsonSchema = z.record(z.string(), z.unknown());
@@ -50,8 +54,8 @@ export const limits = object({
   timeout_secs: seconds
     .optional()
     .describe("Working time, without queueing, downtime or waiting for a person. Default 1800."),
-  max_hops: z.int().nonnegative().optional().describe("Delegations that models choose in a run. Default 32."),
-  max_depth: z.int().nonnegative().max(64).optional().describe("How deep delegations may nest. Default 4."),
+  max_hops: wholeNumber.optional().describe("Delegations that models choose in a run. Default 32."),
+  max_depth: wholeNumber.max(64).optional().describe("How deep delegations may nest. Default 4."),
   max_concurrent: count
     .optional()
     .describe("Tasks at work at once in a run. A parent that waits holds no slot. Default 8."),
@@ -70,9 +74,7 @@ const rails = object({
     .optional()
     .describe("Blocks text that holds one of these phrases, in any letter case or spacing.")
     .meta(form("Blocked phrases")),
-  redact_pii: z
-    .boolean()
-    .optional()
+  redact_pii: flag
     .describe("Replaces email addresses, phone and card numbers, IBANs and SSNs.")
     .meta(form("Redact personal data")),
   http: object({
@@ -121,6 +123,8 @@ export const credentialSlot = object({
     .describe("The header, for auth_scheme: header.")
     .meta(form("Header", { needs: { key: "auth_scheme", value: "header" } })),
 });
+
+export const credentialSlots = z.array(credentialSlot).max(64).optional();
 
 export type WrittenLimits = z.infer<typeof limits>;
 export type Rails = z.infer<typeof rails>;

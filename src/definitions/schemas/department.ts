@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, credentialSlot, guardrails, limits, name, object, seconds, text, usd } from "./common.ts";
+import { count, credentialSlots, guardrails, limits, name, object, onFailure, seconds, text, usd } from "./common.ts";
 import { orchestration } from "./orchestration.ts";
 import { MAX_MEMBERS, MIN_MEMBERS } from "./team-sizes.ts";
 
@@ -14,10 +14,9 @@ const member = object({
   role: text.optional().describe("Its job, in its callers' routing table. Default: the agent's description."),
   use_when: text.optional().describe("When to send work to this member."),
   not_for: text.optional().describe("When not to send work to it."),
-  on_failure: z
-    .enum(["continue", "fail"])
-    .optional()
-    .describe("Whether its caller goes on when it fails. Default: fail in a pipeline or workflow, else continue."),
+  on_failure: onFailure.describe(
+    "Whether its caller goes on when it fails. Default: fail in a pipeline or workflow, else continue.",
+  ),
   timeout_secs: seconds.optional().describe("Working time for each of its tasks."),
   max_turns: count.optional().describe("Model replies in each of its tasks. Default: the run's max_turns."),
   max_budget_usd: usd.optional().describe("For this member's tasks in a run, together."),
@@ -47,7 +46,7 @@ export const departmentSchema = object({
   orchestration: orchestration.optional().describe("Lets a workflow or a planner drive the members."),
   limits: limits.optional().describe("Override the project's."),
   guardrails: guardrails.optional().describe("Run on every hop, beside each member's own."),
-  credential_slots: z.array(credentialSlot).max(64).optional().describe("For the department's own rails only."),
+  credential_slots: credentialSlots.describe("For the department's own rails only."),
   ...tightening,
 });
 

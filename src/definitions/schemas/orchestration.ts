@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, jsonSchema, name, object, seconds, text } from "./common.ts";
+import { count, flag, jsonSchema, name, object, onFailure, seconds, text, wholeNumber } from "./common.ts";
 
 export const MAX_STEPS = 2000;
 export const FEWER_STEPS = "Use for_each for work that repeats, or split the workflow.";
@@ -32,21 +32,15 @@ const ownKeys = object({
       "What the step is given: a CEL expression, or a map of them. Default: the request and the answers of the step's dependencies.",
     ),
   output: mapping.optional().describe("For a group: a CEL expression, or a map of them. Default: its last step's."),
-  files: z
-    .boolean()
-    .optional()
-    .describe("It gets the request's and its dependencies' files. Default: only with no input."),
+  files: flag.describe("It gets the request's and its dependencies' files. Default: only with no input."),
   for_each: expression.optional().describe("A CEL list. The step is done for each `item`, and gives a list."),
   max_concurrent: count
     .optional()
     .describe("Items at work at once. Default: the run's max_concurrent, or all if it asks a person."),
   repeat: repeat.optional().describe("Does the step again, in rounds, until a condition holds."),
-  retries: z.int().min(0).max(10).optional().describe("How often a task that fails or times out is taken up again."),
+  retries: wholeNumber.max(10).optional().describe("How often a task that fails or times out is taken up again."),
   expires_secs: seconds.optional().describe("For ask and approve: the step fails when nobody decides in this time."),
-  on_failure: z
-    .enum(["continue", "fail"])
-    .optional()
-    .describe("Whether the run goes on when the step fails. Default: the member's, else fail."),
+  on_failure: onFailure.describe("Whether the run goes on when the step fails. Default: the member's, else fail."),
 });
 
 export type Step = z.infer<typeof ownKeys> & { steps?: Step[] };
@@ -81,9 +75,7 @@ export const orchestration = object({
     .enum(["static", "dynamic"])
     .optional()
     .describe("A static planner writes the briefs, and a dynamic one the steps too. Default static."),
-  max_replan_depth: z
-    .int()
-    .min(0)
+  max_replan_depth: wholeNumber
     .max(MAX_REPLAN_DEPTH)
     .optional()
     .describe("How often a dynamic planner may plan again. Default 2."),

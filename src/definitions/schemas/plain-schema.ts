@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/input-limits.ts";
+import { getOwn, isRecord } from "../../base/input-limits.ts";
 
 type Test = (value: unknown) => boolean;
 
@@ -13,28 +13,26 @@ const setOf =
   (value) =>
     Array.isArray(value) && value.length >= least && value.every(isItem) && new Set(value).size === value.length;
 
-const KEYWORDS = new Map<string, Test>(
-  Object.entries({
-    type: (value) => isType(value) || setOf(isType, 1)(value),
-    properties: (value) => isRecord(value) && Object.values(value).every(isPlainSchema),
-    required: setOf(isText, 0),
-    enum: setOf(isScalar, 1),
-    anyOf: setOf(isPlainSchema, 1),
-    items: isPlainSchema,
-    additionalProperties: isPlainSchema,
-    title: isText,
-    description: isText,
-    format: isText,
-    default: isScalar,
-    const: isScalar,
-    minimum: Number.isFinite,
-    maximum: Number.isFinite,
-    minLength: isCount,
-    maxLength: isCount,
-    minItems: isCount,
-    maxItems: isCount,
-  } satisfies Record<string, Test>),
-);
+const KEYWORDS: Record<string, Test> = {
+  type: (value) => isType(value) || setOf(isType, 1)(value),
+  properties: (value) => isRecord(value) && Object.values(value).every(isPlainSchema),
+  required: setOf(isText, 0),
+  enum: setOf(isScalar, 1),
+  anyOf: setOf(isPlainSchema, 1),
+  items: isPlainSchema,
+  additionalProperties: isPlainSchema,
+  title: isText,
+  description: isText,
+  format: isText,
+  default: isScalar,
+  const: isScalar,
+  minimum: Number.isFinite,
+  maximum: Number.isFinite,
+  minLength: isCount,
+  maxLength: isCount,
+  minItems: isCount,
+  maxItems: isCount,
+};
 
 /**
  * True only for a schema that is sure to compile, because it uses the common keywords, rightly. Compiling takes a
@@ -42,5 +40,5 @@ const KEYWORDS = new Map<string, Test>(
  */
 export function isPlainSchema(schema: unknown): boolean {
   if (typeof schema === "boolean") return true;
-  return isRecord(schema) && Object.entries(schema).every(([keyword, value]) => KEYWORDS.get(keyword)?.(value));
+  return isRecord(schema) && Object.entries(schema).every(([keyword, value]) => getOwn(KEYWORDS, keyword)?.(value));
 }

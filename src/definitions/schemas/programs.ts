@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { envName, object, seconds, text } from "./common.ts";
+import { envName, flag, object, seconds, text, wholeNumber } from "./common.ts";
 
 // Whatever starts a program is declared in dept.yaml, and only named by a manifest.
 
@@ -20,18 +20,13 @@ export const program = {
   command: text.describe("The program. No shell reads it."),
   args: z.array(z.string()).max(256).optional().describe("Its arguments."),
   env: variables.optional(),
-  unsandboxed: z
-    .boolean()
-    .optional()
-    .describe("Lets it read .env and the store. For one that needs sudo, snap or rootless containers."),
+  unsandboxed: flag.describe("Lets it read .env and the store. For one that needs sudo, snap or rootless containers."),
 };
 
 export const codingAgent = object({
   ...program,
   start_timeout_secs: seconds.optional().describe("For it to start and open a session. Default 60."),
-  keep_secs: z
-    .int()
-    .min(0)
+  keep_secs: wholeNumber
     .max(86_400)
     .optional()
     .describe("How long it is kept running while its request waits for a person. 0 ends it at once. Default 600."),

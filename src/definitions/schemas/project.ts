@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isTimezone } from "../../base/timezones.ts";
-import { count, envName, headerName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+import { count, envName, flag, headerName, host, limits, modelName, name, object, text, usd } from "./common.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { codingAgent } from "./programs.ts";
 import { requestFields } from "./request-fields.ts";
@@ -23,10 +23,7 @@ const provider = object({
     .optional()
     .describe("Where its API is. A query in it goes with every request. Default: its type's."),
   api_key_env: envName.optional().describe("The variable that holds its key."),
-  free: z
-    .boolean()
-    .optional()
-    .describe("Its models cost nothing, unless `prices` lists them. Default: only Ollama's local models do."),
+  free: flag.describe("Its models cost nothing, unless `prices` lists them. Default: only Ollama's local models do."),
   region: placeName("us-east-1").optional().describe("For bedrock. Default: AWS_REGION or AWS_DEFAULT_REGION."),
   project: placeName("acme-prod").optional().describe("For vertex. Default: GOOGLE_CLOUD_PROJECT."),
   location: placeName("europe-west4").optional().describe("For vertex. Default: GOOGLE_CLOUD_LOCATION, else global."),
@@ -49,6 +46,11 @@ const price = object({
   output: usd.describe("For tokens that it writes."),
   cache_read: usd.optional().describe("For input that is read from the provider's cache. Default: the input rate."),
   cache_write: usd.optional().describe("For input that is written to that cache. Default: the input rate."),
+});
+
+const webhook = object({
+  url: httpUrl.describe("Where the news is posted."),
+  secret_env: envName.describe("The variable that holds the signing secret."),
 });
 
 export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
@@ -97,20 +99,11 @@ export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
     })
       .optional()
       .describe("The limits of each caller that has none of its own."),
-    webhooks: z
-      .array(
-        object({
-          url: httpUrl.describe("Where the news is posted."),
-          secret_env: envName.describe("The variable that holds the signing secret."),
-        }),
-      )
-      .max(8)
-      .optional()
-      .describe("Told of each new pending and each run's end."),
+    webhooks: z.array(webhook).max(8).optional().describe("Told of each new pending and each run's end."),
     telemetry: object({
       enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
       endpoint: httpUrl.optional().describe("The collector's OTLP/HTTP address, unless an OTEL_ variable gives one."),
-      content: z.boolean().optional().describe("Puts prompts, replies, arguments and results in spans. Default false."),
+      content: flag.describe("Puts prompts, replies, arguments and results in spans. Default false."),
     })
       .optional()
       .describe("OpenTelemetry, over OTLP/HTTP."),

@@ -3,16 +3,14 @@ import { name, object, text } from "./common.ts";
 import { replies, scriptedReply } from "./script.ts";
 import { decision, expectation, stubs } from "./trial.ts";
 
+const recordedTurn = object({
+  sent: z.string().describe("What was new in the request."),
+  reply: scriptedReply.describe("What the model answered."),
+});
+
 const recordedTask = object({
   instructions: text.describe("The key of its prompt and tools."),
-  turns: z
-    .array(
-      object({
-        sent: z.string().describe("What was new in the request."),
-        reply: scriptedReply.describe("What the model answered."),
-      }),
-    )
-    .describe("Its requests to the model, in order."),
+  turns: z.array(recordedTurn).describe("Its requests to the model, in order."),
 });
 
 const recording = object({

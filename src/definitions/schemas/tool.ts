@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "../../base/input-limits.ts";
-import { count, headerName, jsonSchema, object, seconds, slotRef, text } from "./common.ts";
+import { count, flag, headerName, jsonSchema, object, onFailure, seconds, slotRef, text } from "./common.ts";
 import { form, shorthand } from "./form.ts";
 
 export const USE_A_DEPARTMENT =
@@ -80,7 +80,7 @@ const approvalRule = object({
     .optional()
     .describe("The call is not made if nobody decides in this time. Default: never.")
     .meta(form("Seconds until it expires")),
-  on_expiry: z.enum(["continue", "fail"]).optional().describe("Tell the model, or fail the task. Default continue."),
+  on_expiry: onFailure.describe("Tell the model, or fail the task. Default continue."),
 });
 
 const amount = z.number().nonnegative();
@@ -100,6 +100,8 @@ const requirement = object({
     .describe("The arguments that must be equal in both calls. Default: all that have the same name."),
 });
 
+const required = z.union([text, requirement], "is not a requirement.\nWrite a tool's name, or {tool, match}.");
+
 export const gates = {
   approval: z
     .union([z.enum(["human", "none"]), approvalRule], 'is not a kind of approval.\nUse human, none or {when: "..."}.')
@@ -112,15 +114,11 @@ export const gates = {
     .describe("A number caps the sum of the argument `amount` over a context.")
     .meta(form("Caps", { shorthand: "per_context" })),
   requires: z
-    .array(
-      z
-        .union([text, requirement], "is not a requirement.\nWrite a tool's name, or {tool, match}.")
-        .meta(shorthand("tool")),
-    )
+    .array(required.meta(shorthand("tool")))
     .optional()
     .describe("Tools that must have succeeded earlier in the task, with equal arguments of the same name.")
     .meta(form("Only after these have succeeded", { item: "a requirement" })),
-  repeatable: z.boolean().optional().describe("The same write may be sent more than once in a context."),
+  repeatable: flag.describe("The same write may be sent more than once in a context."),
   skip_rails: z
     .array(text)
     .max(64)
@@ -142,24 +140,14 @@ export const tool = object({
     .meta(form("What it does", { labels: ACTION_LABELS })),
   annotations: object({
     title: z.string().optional().describe("A name for people."),
-    readOnlyHint: z
-      .boolean()
-      .optional()
-      .describe("It only reads, so it is retried freely.")
-      .meta(form("It changes nothing")),
-    destructiveHint: z
-      .boolean()
-      .optional()
+    readOnlyHint: flag.describe("It only reads, so it is retried freely.").meta(form("It changes nothing")),
+    destructiveHint: flag
       .describe("It needs approval unless `approval` says otherwise.")
       .meta(form("It is destructive")),
-    idempotentHint: z
-      .boolean()
-      .optional()
+    idempotentHint: flag
       .describe("It is safe to send again under the same Idempotency-Key.")
       .meta(form("It is safe to send twice")),
-    openWorldHint: z
-      .boolean()
-      .optional()
+    openWorldHint: flag
       .describe("With false, what it gives is not outside text. Default: true for an HTTP read.")
       .meta(form("Anyone may have written its result")),
   })

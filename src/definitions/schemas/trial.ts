@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, jsonSchema, name, object, text, usd } from "./common.ts";
+import { count, flag, jsonSchema, name, object, text, usd, wholeNumber } from "./common.ts";
 
 // What tests and evaluations share: how tools and people are stood in for, and what is expected of a run.
 
@@ -41,7 +41,7 @@ const expectedCall = object({
   tool: text.describe("The name of the tool."),
   member: name.optional().describe("Only this member's calls count."),
   arguments: values.optional().describe("The call's arguments hold these. Others may be anything."),
-  times: z.int().nonnegative().optional().describe("Exactly how often. Default: at least once."),
+  times: wholeNumber.optional().describe("Exactly how often. Default: at least once."),
 });
 
 export const expectation = object({
@@ -49,7 +49,7 @@ export const expectation = object({
     .enum(["completed", "failed", "stopped", "canceled", "waiting"])
     .optional()
     .describe("How the run ended. Default completed."),
-  degraded: z.boolean().optional().describe("Whether some of its work did not complete. Default false."),
+  degraded: flag.describe("Whether some of its work did not complete. Default false."),
   reason: text.optional().describe("The code of the run's reason, such as max_hops."),
   output: z.unknown().optional().describe("The exact output. Space around a text does not count."),
   contains: texts.optional().describe("The output holds each of these. Letter case counts."),

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
+import type { Commit } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { pinAddresses } from "../../policy/git/address.ts";
 import { type GitOptions, type GitResult, runGit } from "../../policy/git/run-git.ts";
@@ -29,6 +30,17 @@ function findOutermostTask(task: TaskState): TaskState {
     if (above.origin.member === task.origin.member) found = above;
   }
   return found;
+}
+
+/** How the repository stood when a task began. It is written before the task's brief, and lasts as the checkout does. */
+export interface Start {
+  /** What the task has to differ from to count as a change. */
+  commit: string;
+  /** Where its diff starts. */
+  base: string;
+  defaultBranch: string;
+  /** The work that it was given, to review or to go on with. */
+  handed?: Commit;
 }
 
 /** A member's copy of its repository. The git directory is out of its reach, so no config or hook can be put there. */
@@ -69,10 +81,28 @@ export class Checkout {
 
   /** The commit that this task's line is at. */
   get head(): string {
-    return this.find(this.line) ?? this.refuseAsGone();
+    return this.find(this.line) ?? this.#refuseAsGone();
   }
 
-  refuseAsGone(): never {
+  get #startFile(): string {
+    const { run, state } = this.task;
+    return join(this.gitDir, "dept", `${hashKey(run.state.start.run_id, state.origin.task)}.json`);
+  }
+
+  requireStart(): Start {
+    return this.findStart() ?? this.#refuseAsGone();
+  }
+
+  findStart(): Start | undefined {
+    return existsSync(this.#startFile) ? JSON.parse(readFileSync(this.#startFile, "utf8")) : undefined;
+  }
+
+  saveStart(start: Start): void {
+    mkdirSync(dirname(this.#startFile), { recursive: true });
+    writeFileSync(this.#startFile, JSON.stringify(start), { flush: true });
+  }
+
+  #refuseAsGone(): never {
     refuse(`Its checkout of ${this.name} is gone from .dept/workspaces.`, "Start a new run.");
   }
 

@@ -9,7 +9,6 @@ import { Checkout, hashKey } from "./checkout.ts";
 import { GIT_TOOLS, readWorkspaceKeys } from "./declared.ts";
 import { commitTool, noChangeTool } from "./local-tools.ts";
 import { pushTool } from "./remote-tools.ts";
-import { requireStart } from "./start.ts";
 import { hasCommitted } from "./verify.ts";
 
 // A coding agent has no tools of Dept's, so Dept calls them for it. Its commit and push pass the same gates as any other.
@@ -19,7 +18,7 @@ const SUBJECT_LENGTH = 72;
 /** The branch that it was sent back on, or else a new one under the first pattern. An unprotected one comes first. */
 function chooseBranch(checkout: Checkout): string {
   const { member, state } = checkout.task;
-  const { handed, defaultBranch } = requireStart(checkout);
+  const { handed, defaultBranch } = checkout.requireStart();
   const patterns = readWorkspaceKeys(checkout.task).branches ?? [];
   if (handed?.member === member.alias && isAllowed(handed.branch, patterns)) return handed.branch;
   const suffix = hashKey(checkout.task.run.state.start.context_id, state.thread).slice(0, 8);

@@ -8,7 +8,6 @@ import { deliver } from "./deliver.ts";
 import { takeWorkspace } from "./lines.ts";
 import { commitTool, diffTool, logTool, noChangeTool } from "./local-tools.ts";
 import { mergeTool, pushTool } from "./remote-tools.ts";
-import { requireStart } from "./start.ts";
 import { findObjection } from "./verify.ts";
 
 /** Another thread may have had the workspace since. A write in doubt is settled even if the files cannot be had back. */
@@ -16,7 +15,7 @@ async function restoreCheckout(task: Task): Promise<void> {
   if (task.scope.signal.aborted) return;
   const checkout = new Checkout(task);
   try {
-    requireStart(checkout);
+    checkout.requireStart();
     checkout.clearLocks();
     await takeWorkspace(checkout);
   } catch (error) {

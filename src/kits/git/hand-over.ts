@@ -8,7 +8,6 @@ import { Checkout } from "./checkout.ts";
 import { mayPush, readWorkspaceKeys } from "./declared.ts";
 import { readDiffPage } from "./diff.ts";
 import { moveLine, takeWorkspace } from "./lines.ts";
-import { saveStart } from "./start.ts";
 import { listHandedCommits } from "./turns.ts";
 
 /** Safe to run on a git directory that exists, or that is half made. */
@@ -104,7 +103,7 @@ export async function handOver(task: Task, brief: string): Promise<string | unde
   const commit = await forkFrom(target);
   const handed = commit === target ? offered : undefined;
   const base = handed?.base ?? (offered ? await forkFrom(tip) : commit);
-  saveStart(checkout, { commit, base, defaultBranch, handed });
+  checkout.saveStart({ commit, base, defaultBranch, handed });
   const others = given.filter((one) => one !== offered);
   return offered && describe(checkout, offered, handed !== undefined, others);
 }

@@ -6,10 +6,10 @@ import { kitTool } from "../../tools/kit-tool.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
 import { failed, succeeded } from "../../tools/tool.ts";
 import { isBranchName } from "./branches.ts";
+import type { Start } from "./checkout.ts";
 import { Checkout, hashKey } from "./checkout.ts";
 import { GIT_TOOLS } from "./declared.ts";
 import { readDiffPage } from "./diff.ts";
-import { requireStart, type Start } from "./start.ts";
 
 const LOG_LENGTH = 20;
 const MAX_MESSAGE_LENGTH = 10_000;
@@ -24,7 +24,7 @@ async function attempt(task: Task, signal: AbortSignal, work: Work): Promise<Att
   const checkout = new Checkout(task, signal);
   try {
     checkout.clearLocks();
-    return succeeded(await work(checkout, requireStart(checkout)));
+    return succeeded(await work(checkout, checkout.requireStart()));
   } catch (error) {
     if (!(error instanceof DeptError) || signal.aborted) throw error;
     return failed(error.message);

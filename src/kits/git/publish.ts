@@ -6,7 +6,6 @@ import type { Attempt } from "../../tools/tool.ts";
 import { failed } from "../../tools/tool.ts";
 import { type Checkout, isUnauthorised } from "./checkout.ts";
 import { parseWebAddress } from "./declared.ts";
-import { requireStart } from "./start.ts";
 
 /** A live git holds a ref's lock for milliseconds. */
 const STALE_AFTER_MS = 2000;
@@ -54,7 +53,7 @@ async function createMerge(checkout: Checkout, commit: string, branch: string, t
 
 async function send(checkout: Checkout, { branch, commit, isMerge, isRepeat }: Publication): Promise<Attempt> {
   const { name: repository, task } = checkout;
-  const { base, handed } = requireStart(checkout);
+  const { base, handed } = checkout.requireStart();
   if (commit === base && !handed) {
     const text = `Not ${isMerge ? "merged" : "pushed"}: there is no new commit.`;
     return { result: { ok: false, refused: "rule", text } };

@@ -11,7 +11,6 @@ import { isAllowed, isBranchName, isProtected } from "./branches.ts";
 import { Checkout } from "./checkout.ts";
 import { findRepository, GIT_TOOLS, readWorkspaceKeys } from "./declared.ts";
 import { publish } from "./publish.ts";
-import { findStart } from "./start.ts";
 
 // These do not use kitTool, because what passes the gates is more than the model wrote: it names the exact commit.
 
@@ -30,7 +29,7 @@ async function send(task: Task, call: CallState, key: "branches" | "merge_into",
   const commit = (named?.commit as string | undefined) ?? checkout.find(checkout.line);
   if (!commit) return { ok: false, text: `Your checkout of ${repository} is gone.` };
   const written = findRepository(task, repository)?.protected_branches;
-  const isGuarded = isProtected(branch, written, findStart(checkout)?.defaultBranch);
+  const isGuarded = isProtected(branch, written, checkout.findStart()?.defaultBranch);
   const declared: GatedTool = isMerge
     ? { ...GIT_TOOLS.merge, rule }
     : { ...GIT_TOOLS.push, approval: task.member.agent.workspace?.approval };

@@ -5,16 +5,10 @@ import { form } from "../../definitions/schemas/form.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import { isBranchName } from "./branches.ts";
 
-const patterns = z
-  .array(
-    z
-      .string()
-      .refine(
-        (pattern) => isBranchName(pattern.replaceAll("*", "x")),
-        "is not a branch or a pattern.\nWrite a name such as main or dept/*, where * stands for any text.",
-      ),
-  )
-  .max(64);
+const isPattern = (pattern: string): boolean => isBranchName(pattern.replaceAll("*", "x"));
+const NOT_A_PATTERN =
+  "is not a branch or a pattern.\nWrite a name such as main or dept/*, where * stands for any text.";
+const patterns = z.array(z.string().refine(isPattern, NOT_A_PATTERN)).max(64);
 
 const repository = object({
   url: text.describe("An https URL, or a path from the project's folder. There is no SSH."),

@@ -1,12 +1,11 @@
 import { listTaskCommits } from "../../journal/commits.ts";
 import type { Task } from "../../policy/task.ts";
 import { Checkout } from "./checkout.ts";
-import { requireStart } from "./start.ts";
 import { saidNoChange } from "./turns.ts";
 
 /** Whether the task's commits leave some file other than it found it. */
 export function hasCommitted(checkout: Checkout): Promise<boolean> {
-  return checkout.differ(checkout.head, requireStart(checkout).commit);
+  return checkout.differ(checkout.head, checkout.requireStart().commit);
 }
 
 /** Why a builder's answer cannot stand. The record says what it pushed, and the repository must agree. */
@@ -16,7 +15,7 @@ export async function findObjection(task: Task): Promise<string | undefined> {
   if (await checkout.isDirty()) return "some changes are not committed. Call git_commit and git_push, or undo them.";
   const { head } = checkout;
   const pushes = (listTaskCommits(task.state) ?? []).filter(({ repository }) => repository === checkout.name);
-  const fresh = pushes.filter(({ commit }) => commit !== requireStart(checkout).commit);
+  const fresh = pushes.filter(({ commit }) => commit !== checkout.requireStart().commit);
   if (!(await hasCommitted(checkout))) {
     const isDelegated = fresh.some(({ member }) => member !== task.member.alias);
     if (!isDelegated && !saidNoChange(task.state)) {

@@ -1,9 +1,6 @@
 import { getOwn } from "../../base/input-limits.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
-import type { McpAgent, McpProject, McpServer, McpUse } from "./schema.ts";
-
-/** A server as an agent names it, in the long form. */
-export type ServerUse = Exclude<McpUse, string>;
+import type { McpAgent, McpProject, McpServer, ServerUse } from "./schema.ts";
 
 export function listServerUses({ mcp_servers = [] }: McpAgent): ServerUse[] {
   return mcp_servers.map((use) => (typeof use === "string" ? { name: use } : use));

@@ -10,9 +10,10 @@ import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";
 import { callTool, type Offer } from "./call.ts";
-import { getToolPrefix, listDeclaredTools, listServerUses, type ServerUse } from "./declared.ts";
+import { getToolPrefix, listDeclaredTools, listServerUses } from "./declared.ts";
 import { Fault } from "./link.ts";
 import type { Listing } from "./listing.ts";
+import type { ServerUse } from "./schema.ts";
 import { Server } from "./server.ts";
 
 /** Providers refuse more. */

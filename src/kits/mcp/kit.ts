@@ -6,7 +6,8 @@ import { listPlaceholders } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit.ts";
 import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
-import { findServer, getToolPrefix, listDeclaredTools, listServerUses, type ServerUse } from "./declared.ts";
+import { findServer, getToolPrefix, listDeclaredTools, listServerUses } from "./declared.ts";
+import type { ServerUse } from "./schema.ts";
 import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
 
 function describeUse(use: ServerUse, { command, url, unsandboxed }: McpServer): string {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
-import { name, object, seconds, slotRef, text } from "../../definitions/schemas/common.ts";
+import { flag, name, object, seconds, slotRef, text } from "../../definitions/schemas/common.ts";
 import { form, shorthand } from "../../definitions/schemas/form.ts";
 import { program } from "../../definitions/schemas/programs.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -17,31 +17,27 @@ const mcpServer = object({
 
 const mcpTool = object({
   name: text.describe("As the server lists it.").meta(form("Its name on the server")),
-  read_only: z.boolean().optional().describe("It changes nothing, so it is retried freely."),
+  read_only: flag.describe("It changes nothing, so it is retried freely."),
   ...gates,
 });
 
-const mcpUse = z.union(
-  [
-    name,
-    object({
-      name: name.describe("A server in dept.yaml.").meta(form("Server", { options: "mcp_servers" })),
-      tools: z
-        .array(z.union([text, mcpTool]).meta(shorthand("name")))
-        .max(128)
-        .optional()
-        .describe("The only tools that are offered. Default: all, also those that it adds later.")
-        .meta(form("Allowed tools", { item: "an allowed tool", isFolded: true })),
-      approval: z
-        .enum(["human", "none"])
-        .optional()
-        .describe("For its tools that have no approval of their own, read-only ones too.")
-        .meta(form("Its calls need approval", { labels: { human: "Always", none: "Never", "": "The default" } })),
-      auth_ref: slotRef.describe("For a server with a url: the ref of one of this agent's slots."),
-    }),
-  ],
-  "is not a server.\nWrite its name, or {name, tools, approval}.",
-);
+const serverUse = object({
+  name: name.describe("A server in dept.yaml.").meta(form("Server", { options: "mcp_servers" })),
+  tools: z
+    .array(z.union([text, mcpTool]).meta(shorthand("name")))
+    .max(128)
+    .optional()
+    .describe("The only tools that are offered. Default: all, also those that it adds later.")
+    .meta(form("Allowed tools", { item: "an allowed tool", isFolded: true })),
+  approval: z
+    .enum(["human", "none"])
+    .optional()
+    .describe("For its tools that have no approval of their own, read-only ones too.")
+    .meta(form("Its calls need approval", { labels: { human: "Always", none: "Never", "": "The default" } })),
+  auth_ref: slotRef.describe("For a server with a url: the ref of one of this agent's slots."),
+});
+
+const mcpUse = z.union([name, serverUse], "is not a server.\nWrite its name, or {name, tools, approval}.");
 
 export const agentKeys = {
   mcp_servers: z
@@ -57,6 +53,7 @@ export const projectKeys = {
 };
 
 export type McpServer = z.infer<typeof mcpServer>;
-export type McpUse = z.infer<typeof mcpUse>;
+/** A server as an agent names it, in the long form. */
+export type ServerUse = z.infer<typeof serverUse>;
 export type McpAgent = AgentDefinition & z.infer<z.ZodObject<typeof agentKeys>>;
 export type McpProject = ProjectDefinition & z.infer<z.ZodObject<typeof projectKeys>>;

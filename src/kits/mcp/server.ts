@@ -10,12 +10,12 @@ import type { Task } from "../../policy/task.ts";
 import type { Arguments } from "../../tools/tool.ts";
 import type { Exchange } from "./connection.ts";
 import { Connection, type Patience } from "./connection.ts";
-import { findServer, type ServerUse } from "./declared.ts";
+import { findServer } from "./declared.ts";
 import { HttpLink } from "./http.ts";
 import { Fault, type Link } from "./link.ts";
 import { fetchListing, type Listed, type Listing } from "./listing.ts";
 import { type Lease, Pool } from "./pool.ts";
-import type { McpServer } from "./schema.ts";
+import type { McpServer, ServerUse } from "./schema.ts";
 import { StdioLink } from "./stdio.ts";
 
 const DEFAULT_SECS = { timeout_secs: 60, start_timeout_secs: 60, idle_secs: 300 };

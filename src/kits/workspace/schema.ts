@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
-import { name, object, seconds, text } from "../../definitions/schemas/common.ts";
+import { flag, name, object, seconds, text } from "../../definitions/schemas/common.ts";
 import { form } from "../../definitions/schemas/form.ts";
 import type { KitKeys } from "../../definitions/schemas/kit-keys.ts";
 import { variables } from "../../definitions/schemas/programs.ts";
@@ -18,26 +18,13 @@ const sharedFolder = object({
   access: fileAccess.optional().describe("The most that any agent may do in it. Default read."),
 });
 
+const ceiling = z.int().min(16).optional();
 const terminalGrant = object({
-  network: z
-    .boolean()
-    .optional()
-    .describe("Its commands have the machine's whole network. network.allow_private does not narrow it."),
+  network: flag.describe("Its commands have the machine's whole network. network.allow_private does not narrow it."),
   env: variables.optional(),
-  max_memory_mb: z
-    .int()
-    .min(16)
-    .optional()
-    .describe("In MiB, for all of a command's processes. Linux only. Default 4096."),
-  max_processes: z
-    .int()
-    .min(16)
-    .optional()
-    .describe("For each command, with the few that run it. Linux only. Default 512."),
-  unsandboxed: z
-    .boolean()
-    .optional()
-    .describe("Its commands run with no sandbox, and can do all that Dept can, and read its keys."),
+  max_memory_mb: ceiling.describe("In MiB, for all of a command's processes. Linux only. Default 4096."),
+  max_processes: ceiling.describe("For each command, with the few that run it. Linux only. Default 512."),
+  unsandboxed: flag.describe("Its commands run with no sandbox, and can do all that Dept can, and read its keys."),
 });
 
 export const agentKeys = {
