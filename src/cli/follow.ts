@@ -19,7 +19,7 @@ export interface FollowOptions extends Display {
 interface Signals {
   stop: AbortSignal;
   /** Settles when what the signal asked for has been done. */
-  obeyed?: Promise<unknown>;
+  handled?: Promise<unknown>;
   exitCode?: number;
   restore(): void;
 }
@@ -28,7 +28,7 @@ interface Signals {
 function handleSignals({ service }: Invocation, run: Run): Signals {
   const stopping = new AbortController();
   let firstAt = 0;
-  const obey = (exitCode: number, act: () => Promise<unknown>): void => {
+  const handle = (exitCode: number, act: () => Promise<unknown>): void => {
     if (stopping.signal.aborted) {
       if (Date.now() - firstAt > ECHO_MS) process.exit(exitCode);
       return;
@@ -36,10 +36,10 @@ function handleSignals({ service }: Invocation, run: Run): Signals {
     firstAt = Date.now();
     stopping.abort();
     // Whatever makes this fail also ends the wait for the result, which reports it.
-    Object.assign(signals, { exitCode, obeyed: act().catch(() => {}) });
+    Object.assign(signals, { exitCode, handled: act().catch(() => {}) });
   };
-  const cancel = (): void => obey(EXIT.canceled, () => run.cancel());
-  const handOver = (): void => obey(EXIT.terminated, () => service.close());
+  const cancel = (): void => handle(EXIT.canceled, () => run.cancel());
+  const handOver = (): void => handle(EXIT.terminated, () => service.close());
   const signals: Signals = {
     stop: stopping.signal,
     restore: () => void process.off("SIGINT", cancel).off("SIGTERM", handOver),
@@ -87,19 +87,19 @@ async function showAndAsk(
     const wasStopping = signals.stop.aborted;
     let isAtRest = false;
     let hasAsked = false;
-    const stretch = Promise.all([run.result(), quiet || showEvents()]);
+    const untilRest = Promise.all([run.result(), quiet || showEvents()]);
     const rest = (): void => {
       isAtRest = true;
       wake();
     };
-    stretch.then(rest, rest);
+    untilRest.then(rest, rest);
     while (!isAtRest || unasked.length > 0) {
       const pending = unasked.shift();
       if (pending) hasAsked = (await askAbout(pending)) || hasAsked;
       else await new Promise<void>((resolve) => (wake = resolve));
     }
-    const [result] = await stretch;
-    await signals.obeyed;
+    const [result] = await untilRest;
+    await signals.handled;
     const mayHaveMoved = hasAsked || signals.stop.aborted !== wasStopping || (!quiet && result.last_event_id !== seen);
     if (!mayHaveMoved || signals.exitCode === EXIT.terminated) return result;
   }

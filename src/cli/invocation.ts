@@ -12,6 +12,7 @@ export interface Globals {
 /** A command's hold on the open project. */
 export interface Invocation extends Globals {
   service: Service;
+  /** Its groups, such as `runs`, are the files of service/operations. */
   operator: OperatorClient;
 }
 
@@ -29,14 +30,10 @@ export async function withService(command: Command, work: (invocation: Invocatio
 }
 
 /** Reads the files, and makes no store. */
-export async function withFolder<T>(
-  command: Command,
-  work: (folder: Folder, globals: Globals) => Promise<T>,
-): Promise<T> {
-  const globals = getGlobals(command);
+export async function withFolder<T>(command: Command, work: (folder: Folder) => Promise<T>): Promise<T> {
   const { openFolder } = await import("../service/folder.ts");
-  const folder = await openFolder(globals.dir, (text) => warn([text]));
-  return work(folder, globals).finally(() => folder.close());
+  const folder = await openFolder(getGlobals(command).dir, (text) => warn([text]));
+  return work(folder).finally(() => folder.close());
 }
 
 /** For a listing with nothing in it, which in the wrong folder would mislead. */

@@ -16,15 +16,17 @@ export function spellOut(text: string): string {
   return text.replaceAll(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped);
 }
 
-/** Loses nothing: what `inert` would drop is escaped. */
-export function exactJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value ?? null, null, indent).replaceAll(UNSAFE, escaped);
+/** Loses nothing: what `sanitize` would drop is escaped. */
+export function exactJson(value: unknown, spaces?: number): string {
+  return JSON.stringify(value ?? null, null, spaces).replaceAll(UNSAFE, escaped);
 }
 
 export function oneLine(text: string, length = Number.POSITIVE_INFINITY): string {
   const line = sanitize(text).replaceAll(/\s+/g, " ").trim();
   return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
 }
+
+export const indent = (line: string): string => `  ${line}`;
 
 const asLines = (text: string): string => (text.endsWith("\n") ? sanitize(text) : `${sanitize(text)}\n`);
 

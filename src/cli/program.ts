@@ -8,10 +8,9 @@ import { addCheck } from "./commands/check.ts";
 import { addDecisions } from "./commands/decide.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addEval } from "./commands/eval.ts";
-import { addExport } from "./commands/export.ts";
+import { addExport, addImport } from "./commands/export.ts";
 import { addFile } from "./commands/file.ts";
 import { addFork } from "./commands/fork.ts";
-import { addImport } from "./commands/import.ts";
 import { addInit } from "./commands/init.ts";
 import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
@@ -23,12 +22,11 @@ import { addResume } from "./commands/resume.ts";
 import { addRun } from "./commands/run.ts";
 import { addRuns } from "./commands/runs.ts";
 import { addSecret } from "./commands/secret.ts";
-import { addServe } from "./commands/serve.ts";
+import { addServe, addWorker } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
 import { addTest } from "./commands/test.ts";
 import { addTokens } from "./commands/tokens.ts";
 import { addUsage } from "./commands/usage.ts";
-import { addWorker } from "./commands/worker.ts";
 
 /** By their headings in --help. */
 const COMMANDS = {

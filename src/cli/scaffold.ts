@@ -7,6 +7,7 @@ export interface Scaffold {
   /** Already there, and left as they were. */
   kept: string[];
 }
+type File = [path: string, text: string];
 
 /** Where the new project keeps its copy of the JSON Schemas, so that editors find them however Dept is installed. */
 const SCHEMAS = ".schemas";
@@ -15,7 +16,7 @@ const DEFINITION = /\.(ya?ml|json|toml|md)$/i;
 // The built command's files all sit in one folder at the package's root.
 const PACKAGE = new URL("../", import.meta.url);
 
-function readFiles(folder: string, prefix = ""): [file: string, text: string][] {
+function readFiles(folder: string, prefix = ""): File[] {
   return readdirSync(new URL(folder, PACKAGE), { withFileTypes: true }).flatMap((entry) =>
     entry.isDirectory()
       ? readFiles(`${folder}${entry.name}/`, `${prefix}${entry.name}/`)
@@ -23,14 +24,11 @@ function readFiles(folder: string, prefix = ""): [file: string, text: string][] 
   );
 }
 
-function readTemplate(template: string): [file: string, text: string][] {
+function readTemplate(template: string): File[] {
   const written = [...readFiles("templates/shared/"), ...readFiles(`templates/${template}/`)];
   return [
     // npm leaves .gitignore out of a package, so a template spells a leading dot as "_".
-    ...written.map(([file, text]): [string, string] => [
-      file.replace(/^_/, "."),
-      text.replace("../../schemas/", `${SCHEMAS}/`),
-    ]),
+    ...written.map(([file, text]): File => [file.replace(/^_/, "."), text.replace("../../schemas/", `${SCHEMAS}/`)]),
     ...readFiles("schemas/", `${SCHEMAS}/`),
   ];
 }

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { DeptError, type Problem, refuse } from "../base/errors.ts";
-import type { Team } from "../definitions/compile/team.ts";
-import { usesModel } from "../definitions/compile/team.ts";
+import { type Team, usesModel } from "../definitions/compile/team.ts";
 import { listEntries, stripExtension } from "../definitions/parse/discover.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers/providers.ts";
@@ -31,9 +30,8 @@ async function checkMention({ models }: Project, { model, file, line, path }: Me
   } catch (error) {
     if (!(error instanceof DeptError)) throw error;
     const remedy = error.remedy?.replaceAll("\n", " ") ?? "";
-    return error.problems.length > 0
-      ? error.problems
-      : [{ severity: "error", file, line, path, message: error.summary, remedy }];
+    if (error.problems.length > 0) return error.problems;
+    return [{ severity: "error", file, line, path, message: error.summary, remedy }];
   }
 }
 
@@ -81,6 +79,5 @@ export async function checkTeamModels(project: Project, team: Team): Promise<Pro
 /** For a model that is given with a request, where no schema has seen it. */
 export function checkModelName(model: string | undefined): void {
   if (model === undefined || modelName.safeParse(model).success) return;
-  const remedy = "Write provider/model, such as anthropic/claude-sonnet-5-5.";
-  refuse(`"${model}" is not a model.`, remedy);
+  refuse(`"${model}" is not a model.`, "Write provider/model, such as anthropic/claude-sonnet-5-5.");
 }

@@ -2,8 +2,7 @@ import { DeptError, refuse } from "../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
 import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
-import type { TaskState } from "../journal/state.ts";
-import { listCalls } from "../journal/state.ts";
+import { listCalls, type TaskState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
 import { cleanTaskText } from "./intake.ts";
 import { createHandle, findRun, type Run } from "./run.ts";
@@ -43,11 +42,8 @@ export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
     warnings.push(`That is recorded, but the run cannot go on here.\n${error.message}`);
     return false;
   });
-  return createHandle(worker, row, {
-    warnings,
-    isLocal,
-    takeOver: warnings.length === 0 ? worker.continueRun : undefined,
-  });
+  const takeOver = warnings.length === 0 ? worker.continueRun : undefined;
+  return createHandle(worker, row, { warnings, isLocal, takeOver });
 }
 
 async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
@@ -79,11 +75,8 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
   const row = await findRun(worker, pending.run_id);
   if (delivery.accepted) return wakeRun(worker, row);
   if (delivery.verdict === "expired" && row.status === "working") await wakeRun(worker, row);
-  throw new DeptError(
-    "conflict",
-    `${id} ${describeLateness(delivery.verdict)}.`,
-    `See the run with \`dept show ${row.run_id}\`.`,
-  );
+  const remedy = `See the run with \`dept show ${row.run_id}\`.`;
+  throw new DeptError("conflict", `${id} ${describeLateness(delivery.verdict)}.`, remedy);
 }
 
 /** Records what became of such a write. The run stays as it ended. False when it has been taken up again meanwhile. */

@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { pause } from "../base/abort.ts";
 import { DeptError, messageOf } from "../base/errors.ts";
-import type { Catalog } from "../definitions/catalog.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { Conversation } from "../journal/conversation.ts";
 import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
@@ -32,6 +31,9 @@ export interface Claimed {
   isFresh?: boolean;
 }
 
+/** The process that drives the run. Its project is replaced whenever the files change. */
+type Driver = { project: Project; store: Store; owner: Owner };
+
 /** One pass of the team's code over the run, until it ends or can only wait. */
 interface Pass {
   root: Scope;
@@ -47,11 +49,11 @@ const CANCELED = { code: "canceled", message: "The run was canceled." };
 /** Holds one run's lease, and moves the run on until it ends, waits for a person or is handed over. */
 export class Drive {
   readonly journal: Journal;
+  readonly #driver: Driver;
+  /** As it was when the run was claimed. */
   readonly #project: Project;
   readonly #store: Store;
-  readonly #owner: Owner;
   readonly #team: Team;
-  readonly #currentFiles: () => Catalog;
   readonly #secrets: Secrets;
   #isFresh: boolean;
   #pass?: Pass;
@@ -59,21 +61,14 @@ export class Drive {
   #isHandedOver = false;
   #failure?: { error: unknown };
 
-  constructor(
-    project: Project,
-    store: Store,
-    owner: Owner,
-    { lease, state, team, isFresh = false }: Claimed,
-    currentFiles: () => Catalog,
-  ) {
-    this.#currentFiles = currentFiles;
-    this.#project = project;
-    this.#store = store;
-    this.#owner = owner;
+  constructor(driver: Driver, { lease, state, team, isFresh = false }: Claimed) {
+    this.#driver = driver;
+    this.#project = driver.project;
+    this.#store = driver.store;
     this.#team = team;
     this.#isFresh = isFresh;
-    this.#secrets = project.secrets(team);
-    this.journal = new Journal(store, lease, state, this.#secrets.encode);
+    this.#secrets = driver.project.secrets(team);
+    this.journal = new Journal(driver.store, lease, state, this.#secrets.encode);
     this.journal.onBroken = (error) => this.sever(error);
   }
 
@@ -81,7 +76,7 @@ export class Drive {
   async run(): Promise<void> {
     const { lease, state } = this.journal;
     do {
-      if (!this.#isFresh) this.#receive(await this.#store.inbox(this.#owner));
+      if (!this.#isFresh) this.#receive(await this.#store.inbox(this.#driver.owner));
       if (!hasEnded(state.status)) await this.#advance();
       this.#isFresh = false;
       await this.journal.durable();
@@ -147,19 +142,13 @@ export class Drive {
   #receiveForTask(message: TaskMessage): void {
     const { journal } = this;
     const { origin } = journal.state.tasks.get(message.task) as TaskState;
-    if (journal.state.mail.has(message.id)) return;
-    if (message.kind === "note") {
-      journal.append({ type: "task.noted", mail: message.id, text: message.text, ...origin });
-    } else if (message.kind === "refused") {
-      journal.append({
-        type: "approval.refused",
-        mail: message.id,
-        pending_id: message.pending,
-        by: message.by,
-        ...origin,
-      });
+    const { id: mail } = message;
+    if (journal.state.mail.has(mail)) return;
+    if (message.kind === "note") journal.append({ type: "task.noted", mail, text: message.text, ...origin });
+    else if (message.kind === "refused") {
+      journal.append({ type: "approval.refused", mail, pending_id: message.pending, by: message.by, ...origin });
     } else {
-      journal.append({ type: "task.canceling", mail: message.id, ...origin });
+      journal.append({ type: "task.canceling", mail, ...origin });
       this.#pass?.scopes.get(message.task)?.abort(canceledAlone(origin.member));
     }
   }
@@ -170,7 +159,7 @@ export class Drive {
     if (this.#isCanceled) return this.#end({ status: "canceled", reason: CANCELED });
     if (this.#isHandedOver) return;
     try {
-      await this.#end(await this.#work());
+      await this.#end(await this.#runPass());
     } catch (error) {
       if (error instanceof Halt) await this.#end(error);
       else if (this.#isCanceled) await this.#end({ status: "canceled", reason: CANCELED });
@@ -192,7 +181,7 @@ export class Drive {
     endRun(this.journal, this.#team, ending);
   }
 
-  async #work(): Promise<Outcome> {
+  async #runPass(): Promise<Outcome> {
     const { journal } = this;
     const { state } = journal;
     const limits = new Limits(this.#team, state.limits, this.#project.maxDailyUsd);
@@ -222,7 +211,7 @@ export class Drive {
       journal,
       store: this.#store,
       team: this.#team,
-      currentFiles: this.#currentFiles,
+      currentFiles: () => this.#driver.project.catalog,
       limits,
       findQuota: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller)),
       budget: new Budget(),

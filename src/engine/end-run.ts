@@ -11,22 +11,13 @@ import { askAboutCutWrites } from "./unknown-outcomes.ts";
 export type Ending = Omit<Outcome, "output"> & { output?: unknown };
 
 const RUN_ENDED = { code: "canceled", message: "The run ended." };
+const LOST = { error: "its process ended before the reply did", text: "", next: "lost" } as const;
 
 /** Settles the requests that an earlier process sent and never heard the end of. */
 export function chargeLostCalls(journal: Journal): void {
   for (const request of [...journal.state.inFlight.values()]) {
     const { task, parent, member } = request;
-    const error = "its process ended before the reply did";
-    journal.append({
-      type: "model.failed",
-      ...chargeInFull(request),
-      error,
-      text: "",
-      next: "lost",
-      task,
-      parent,
-      member,
-    });
+    journal.append({ type: "model.failed", ...chargeInFull(request), ...LOST, task, parent, member });
   }
 }
 
@@ -55,11 +46,7 @@ export function endRun(journal: Journal, team: Team, ending: Ending): void {
   for (const task of [...state.tasks.values()].reverse().filter(({ outcome }) => !outcome)) {
     const outcome: Outcome =
       status === "completed" || !reason
-        ? {
-            status: "canceled",
-            output: describePartialWork(team, task),
-            reason: RUN_ENDED,
-          }
+        ? { status: "canceled", output: describePartialWork(team, task), reason: RUN_ENDED }
         : { status, output: status === "failed" ? null : describePartialWork(team, task), reason };
     journal.append({ type: "task.ended", outcome, ...task.origin });
   }

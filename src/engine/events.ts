@@ -17,7 +17,8 @@ export type RunEvent = JournalEvent | Delta;
 
 const KINDS = ["reasoning", "text"] as const;
 const DELTAS = { reasoning: "reasoning.delta", text: "text.delta" } as const;
-type Progress = Record<(typeof KINDS)[number], { chunks: number; length: number }>;
+const NOTHING = { chunks: 0, length: 0 };
+type Progress = Record<(typeof KINDS)[number], typeof NOTHING>;
 
 function visibleParts(parts: Part[], hideReasoning: boolean | undefined): Part[] {
   return parts.filter(({ type }) => !hideReasoning || type !== "reasoning").map(({ opaque: _opaque, ...part }) => part);
@@ -33,20 +34,14 @@ export class EventCursor {
   }
 
   #progress(message: string): Progress {
-    const progress = this.#shown.get(message) ?? {
-      text: { chunks: 0, length: 0 },
-      reasoning: { chunks: 0, length: 0 },
-    };
+    const progress = this.#shown.get(message) ?? { text: { ...NOTHING }, reasoning: { ...NOTHING } };
     this.#shown.set(message, progress);
     return progress;
   }
 
   /** The deltas that complete a message, before the event that settles it. */
-  *#rest(
-    { task, parent, member, message }: Origin & { message: string },
-    parts: Part[],
-    beganInThought = false,
-  ): Iterable<Delta> {
+  *#rest(event: Origin & { message: string }, parts: Part[], beganInThought = false): Iterable<Delta> {
+    const { task, parent, member, message } = event;
     for (const kind of KINDS) {
       const offset = this.#progress(message)[kind].length;
       const text = joinText(parts, kind).slice(beganInThought ? 0 : offset);

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { DeptError, refuse } from "../base/errors.ts";
 import { FILE_NAME, MEDIA_TYPE, normalizeMediaType } from "../base/file-names.ts";
 import { newId } from "../base/ids.ts";
-import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
+import { formatSize, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeStrictly, decodeText } from "../base/read-text.ts";
 import { head } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
@@ -19,10 +19,18 @@ export interface Upload {
   data: Uint8Array;
 }
 
+/** A new file, or the id of one in the store. */
+export type GivenFile = Upload | string;
+type TypedUpload = Required<Upload>;
+
 const HAS_BASE64 = /^content-transfer-encoding:\s*base64/im;
 
+function toTextFile(name: string, text: string): TypedUpload {
+  return { name: `${head(name, 196)}.txt`, media_type: "text/plain", data: Buffer.from(text) };
+}
+
 /** A file keeps its very bytes, unless it is text that holds a known secret. That is kept masked, as UTF-8. */
-async function withoutSecrets({ project }: Worker, upload: Required<Upload>): Promise<Required<Upload>> {
+async function withoutSecrets({ project }: Worker, upload: TypedUpload): Promise<TypedUpload> {
   if (upload.data.length > MAX_ATTACHMENT_BYTES) return upload;
   const secrets = project.secrets();
   const text = decodeText(upload.data);
@@ -31,15 +39,11 @@ async function withoutSecrets({ project }: Worker, upload: Required<Upload>): Pr
   // A mask inside base64 would garble all that follows it, so such an email is kept as its text.
   const email = HAS_BASE64.test(text) ? await readText(upload) : undefined;
   if (!email || email.isPlain) return { ...upload, data: Buffer.from(masked) };
-  return {
-    name: `${head(upload.name, 196)}.txt`,
-    media_type: "text/plain",
-    data: Buffer.from(secrets.mask(email.text)),
-  };
+  return toTextFile(upload.name, secrets.mask(email.text));
 }
 
 /** Gives nothing for an image, or for a file that cannot be read. */
-async function readText(upload: Required<Upload>): Promise<{ text: string; isPlain: boolean } | undefined> {
+async function readText(upload: TypedUpload): Promise<{ text: string; isPlain: boolean } | undefined> {
   const identity = await identifyFile(upload, upload.data);
   if (identity.format === "text") return { text: identity.text, isPlain: true };
   // Text in an old code page is no use to a model, yet its digits and addresses are there for anyone to read.
@@ -52,36 +56,31 @@ async function readText(upload: Required<Upload>): Promise<{ text: string; isPla
 }
 
 /** A file keeps its very bytes, unless the team's input rails redact some of its text. A document is then kept as that text. */
-async function withoutPii(
-  { project }: Worker,
-  team: Team | undefined,
-  upload: Required<Upload>,
-): Promise<Required<Upload>> {
+async function withoutPii({ project }: Worker, team: Team | undefined, upload: TypedUpload): Promise<TypedUpload> {
   const readers = team ? findReaders(team) : [];
   if (!redactsInput(readers) || upload.data.length > MAX_ATTACHMENT_BYTES) return upload;
   const clean = (text: string): string => cleanText(readers, project.secrets(team), text);
   // An address takes the extension with it, and the file's bytes still tell its format.
   const name = head(clean(upload.name), 200);
   const read = await readText(upload);
-  const text = read && clean(read.text);
+  const text = read ? clean(read.text) : "";
   if (!read || text === read.text) return name === upload.name ? upload : { ...upload, name };
-  const data = Buffer.from(text as string);
-  return read.isPlain ? { ...upload, name, data } : { name: `${head(name, 196)}.txt`, media_type: "text/plain", data };
+  return read.isPlain ? { ...upload, name, data: Buffer.from(text) } : toTextFile(name, text);
 }
 
-function describe(id: string, { name, media_type, data }: Required<Upload>): Attachment {
+function describe(id: string, { name, media_type, data }: TypedUpload): Attachment {
   const sha256 = createHash("sha256").update(data).digest("hex");
   // macOS gives names with their accents apart, and a model writes them composed.
   return { id, name: name.normalize(), media_type, size: data.length, sha256 };
 }
 
+export function checkFileSize(label: string, { data }: Upload): void {
+  if (data.length <= MAX_ATTACHMENT_BYTES) return;
+  throw new DeptError("too_large", `${label} is larger than ${formatSize(MAX_ATTACHMENT_BYTES)}.`, "Send less of it.");
+}
+
 /** `team` is the one that it is meant for, where that is known. */
-export async function saveFile(
-  worker: Worker,
-  upload: Upload,
-  caller: string | undefined,
-  team?: Team,
-): Promise<Attachment> {
+export async function saveFile(worker: Worker, upload: Upload, caller?: string, team?: Team): Promise<Attachment> {
   const { name, media_type: given = "application/octet-stream" } = upload;
   const media_type = normalizeMediaType(given);
   if (typeof name !== "string" || !FILE_NAME.test(name)) {
@@ -92,13 +91,7 @@ export async function saveFile(
   }
   const named = { name: worker.project.secrets().mask(name), media_type, data: upload.data };
   const kept = await withoutPii(worker, team, await withoutSecrets(worker, named));
-  if (kept.data.length > MAX_ATTACHMENT_BYTES) {
-    throw new DeptError(
-      "too_large",
-      `${name} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.`,
-      "Send less of it.",
-    );
-  }
+  checkFileSize(name, kept);
   const file = describe(newId("file"), kept);
   await worker.store.saveFile({ ...file, owner: caller ?? null }, kept.data);
   return file;
@@ -126,12 +119,7 @@ async function attachStored(worker: Worker, team: Team, id: string, caller?: str
   return (await store.replaceUnusedFile(file, kept.data)) ? file : saveFile(worker, kept, caller);
 }
 
-export async function attach(
-  worker: Worker,
-  team: Team,
-  files: (Upload | string)[],
-  caller?: string,
-): Promise<Attachment[]> {
+export async function attach(worker: Worker, team: Team, files: GivenFile[], caller?: string): Promise<Attachment[]> {
   if (files.length > MAX_ATTACHMENTS) {
     throw new DeptError("too_large", `A request has at most ${MAX_ATTACHMENTS} files.`, "Send fewer.");
   }

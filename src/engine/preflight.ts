@@ -13,6 +13,7 @@ import type { Project } from "./project.ts";
 export interface Terms {
   model?: string;
   trial?: Trial;
+  host_models?: string[];
 }
 
 /** What can be known of a run before it spends anything. Each message is "cause\nremedy". */
@@ -35,17 +36,19 @@ function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Membe
 }
 
 export async function preflight(project: Project, team: Team, terms: Terms): Promise<Preflight> {
-  const found = { errors: new Set<string>(), keys: new Set<string>(), warnings: new Set<string>() };
-  const hostModels = new Set<string>();
+  const found: Preflight = { errors: [], missingKeys: [], warnings: [], hostModels: [] };
+  const add = (kind: keyof Preflight, text: string): void => {
+    if (!found[kind].includes(text)) found[kind].push(text);
+  };
   const withNoModel: string[] = [];
   // A test needs no key, no sandbox and no price.
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
     for (const { env, set } of listUsedKeys(member, project.host.settings, project.host.env))
-      if (!set) found.keys.add(env);
-    for (const error of missingFunctions(project, member)) found.errors.add(error);
+      if (!set) add("missingKeys", env);
+    for (const error of missingFunctions(project, member)) add("errors", error);
     for (const kit of selectKits(project.kits, member.agent)) {
       const refusal = await kit.preflight?.(member.agent, member.slug, project.host);
-      if (refusal) found.errors.add(refusal.message);
+      if (refusal) add("errors", refusal.message);
     }
     if (!usesModel(member.agent)) continue;
     if (!(terms.model ?? member.agent.model ?? team.model)) {
@@ -55,25 +58,20 @@ export async function preflight(project: Project, team: Team, terms: Terms): Pro
     for (const [index, name] of listMemberModels(team, member, terms).entries()) {
       await project.models.resolve(name).catch((error) => {
         if (!(error instanceof DeptError)) throw error;
-        found.errors.add(error.message);
+        add("errors", error.message);
       });
-      if (project.models.isHost(name)) hostModels.add(name);
+      if (project.models.isHost(name)) add("hostModels", name);
       const key = project.models.missingKey(name);
-      if (key && index === 0) found.keys.add(key);
-      else if (key) found.warnings.add(`The fallback model ${name} has no key.\nSet ${key}.`);
+      if (key && index === 0) add("missingKeys", key);
+      else if (key) add("warnings", `The fallback model ${name} has no key.\nSet ${key}.`);
     }
   }
   if (withNoModel.length > 0) {
     const scripts = project.catalog.dir === undefined ? [] : listScripts(project.catalog.dir);
     const offer = scripts[0] ? `\nTo try it with no key, pass --model ${scripts[0].model}.` : "";
-    found.errors.add(`No model is set for ${withNoModel.join(", ")}.\n${NO_MODEL_REMEDY}${offer}`);
+    add("errors", `No model is set for ${withNoModel.join(", ")}.\n${NO_MODEL_REMEDY}${offer}`);
   }
-  return {
-    errors: [...found.errors],
-    missingKeys: [...found.keys],
-    warnings: [...found.warnings],
-    hostModels: [...hostModels],
-  };
+  return found;
 }
 
 export function describeMissingKeys(keys: string[]): string[] {
@@ -89,12 +87,8 @@ export function refuseAll(messages: string[]): void {
 }
 
 /** Throws unless this process has all that the run needs. Gives the warnings. */
-export async function requirePrerequisites(
-  project: Project,
-  team: Team,
-  terms: Terms & { host_models: string[] },
-): Promise<string[]> {
-  const lacking = terms.host_models.filter((name) => !project.models.isHost(name)).join(", ");
+export async function requirePrerequisites(project: Project, team: Team, terms: Terms): Promise<string[]> {
+  const lacking = terms.host_models?.filter((name) => !project.models.isHost(name)).join(", ");
   if (lacking) refuseAll([`The run uses ${lacking}, which a program supplied.\nGo on with it from that program.`]);
   const { errors, missingKeys, warnings } = await preflight(project, team, terms);
   refuseAll([...errors, ...describeMissingKeys(missingKeys)]);

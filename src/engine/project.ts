@@ -58,11 +58,8 @@ export const getStoreAddress = ({ env, project }: Catalog): string | undefined =
 
 /** Dept's own secrets that are only a part of some setting or variable. */
 function embeddedSecrets(catalog: Catalog): string[] {
-  const values = [
-    findPassword(getStoreAddress(catalog)),
-    ...collectorSecrets(catalog.env),
-    ...writtenKeys(catalog.project.value),
-  ];
+  const password = findPassword(getStoreAddress(catalog));
+  const values = [password, ...collectorSecrets(catalog.env), ...writtenKeys(catalog.project.value)];
   return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
 }
 
@@ -79,7 +76,7 @@ export class Project {
   readonly variables: Variables;
   readonly telemetry?: Telemetry;
   readonly #pools: Pools = new Map();
-  readonly #listed = new Map<string, LoadedTeam>();
+  readonly #loaded = new Map<string, LoadedTeam>();
   readonly #filesUsed = new Map<string, string[]>();
   readonly #teams = new Map<string, Team>();
   readonly #secrets = new WeakMap<Team | Project, Secrets>();
@@ -101,10 +98,8 @@ export class Project {
 
   /** While the settings file has errors, the settings of `earlier` stay in force. */
   static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
-    const read = await loadCatalog<Kit>(
-      { ...options, kits: options.kits ?? KITS, earlierSettings: earlier?.catalog.project },
-      draft,
-    );
+    const kits = options.kits ?? KITS;
+    const read = await loadCatalog<Kit>({ ...options, kits, earlierSettings: earlier?.catalog.project }, draft);
     const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => createSeal(read));
     return new Project({ ...read, env: { ...read.env, ...stored } }, options);
   }
@@ -121,12 +116,8 @@ export class Project {
   /** For a test: it holds no key, one model answers for all, and what it keeps goes under `stateDir`. */
   static offline(files: Catalog<Kit>, model: Model, stateDir: string): Project {
     const { project } = files;
-    const catalog = {
-      ...files,
-      env: {},
-      dotenv: {},
-      project: { ...project, value: { model: `${SCRIPTED}/test`, ...project.value, telemetry: undefined } },
-    };
+    const value = { model: `${SCRIPTED}/test`, ...project.value, telemetry: undefined };
+    const catalog = { ...files, env: {}, dotenv: {}, project: { ...project, value } };
     return new Project(catalog, { env: {} }, { model, stateDir });
   }
 
@@ -136,7 +127,7 @@ export class Project {
     return this.catalog.problems.filter((problem) => problem.severity === "error" && problem.file === file);
   }
 
-  /** The files of a team that has been listed. */
+  /** The files of a team that has been loaded. */
   filesUsedBy(name: string): string[] | undefined {
     return this.#filesUsed.get(name);
   }
@@ -144,13 +135,13 @@ export class Project {
   /** Throws when there is no such name, or its files have errors. */
   async loadTeam(name: string, peers?: Peers): Promise<LoadedTeam> {
     const key = JSON.stringify([name, peers]);
-    const known = this.#listed.get(key);
+    const known = this.#loaded.get(key);
     if (known) return known;
-    const listed = await this.loadPin(pin(this.catalog, name, peers));
-    this.#listed.set(key, listed);
-    const { file, members, departments } = listed.team;
+    const loaded = await this.loadPin(pin(this.catalog, name, peers));
+    this.#loaded.set(key, loaded);
+    const { file, members, departments } = loaded.team;
     this.#filesUsed.set(name, [file, ...[...members.values(), ...departments.values()].map((member) => member.file)]);
-    return listed;
+    return loaded;
   }
 
   async loadPin(pinned: Pin): Promise<LoadedTeam> {
@@ -190,18 +181,11 @@ export class Project {
   /** A function of the host program can come by the process's own variables, whatever `env` the project was given. */
   #findUnboundSecrets(): FoundSecrets {
     const { env, dotenv } = this.catalog;
-    if (this.#found?.revision !== this.variables.revision) {
-      const { values, ...others } = findSecrets(
-        this.#isOffline
-          ? []
-          : [env, dotenv, process.env, ...listWrittenVariables(listResources(this.host.settings, this.kits).programs)],
-      );
-      this.#found = {
-        values: [...values, ...embeddedSecrets(this.catalog)],
-        ...others,
-        revision: this.variables.revision,
-      };
-    }
+    const { revision } = this.variables;
+    if (this.#found?.revision === revision) return this.#found;
+    const written = listWrittenVariables(listResources(this.host.settings, this.kits).programs);
+    const found = findSecrets(this.#isOffline ? [] : [env, dotenv, process.env, ...written]);
+    this.#found = { ...found, values: [...found.values, ...embeddedSecrets(this.catalog)], revision };
     return this.#found;
   }
 

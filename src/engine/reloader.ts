@@ -49,10 +49,8 @@ export class Reloader {
   isStale(files?: string[]): boolean {
     const { stamps, variables } = this.#loaded;
     if (this.#failure !== undefined || variables !== this.#readVariables()) return true;
-    if (this.#dir === undefined) return false;
-    return files && !haveChanged(this.#dir, stamps, files)
-      ? false
-      : !areEqual(stamps, this.#noteLosses(takeStamps(this.#dir)));
+    if (this.#dir === undefined || (files && !haveChanged(this.#dir, stamps, files))) return false;
+    return !areEqual(stamps, this.#noteLosses(takeStamps(this.#dir)));
   }
 
   /** Waits until the files stand still, so that a half-written one is not read. */

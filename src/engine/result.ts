@@ -11,9 +11,9 @@ import {
   type RunStatus,
   type StepSummary,
 } from "../journal/events.ts";
-import { isWrite, listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
+import { listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
-import { type CallSummary, wasStubbed } from "./stubbed.ts";
+import { type CallSummary, summariseCall, wasStubbed } from "./stubbed.ts";
 
 export interface TaskSummary {
   task: string;
@@ -118,10 +118,8 @@ function describeWaits(state: RunState, task: TaskState): { isParked: boolean; w
       .map((child) => ({ isParked: describeWaits(state, child).isParked, what: `the member ${child.origin.member}` })),
   ];
   if (waits.length === 0) return { isParked: state.status === "waiting", what: "a free slot or room in the budget" };
-  return {
-    isParked: waits.every(({ isParked }) => isParked),
-    what: [...new Set(waits.map(({ what }) => what))].join(", "),
-  };
+  const what = [...new Set(waits.map((wait) => wait.what))].join(", ");
+  return { isParked: waits.every(({ isParked }) => isParked), what };
 }
 
 const markReused = ({ reusedFrom }: { reusedFrom?: string }): { reused?: true } => (reusedFrom ? { reused: true } : {});
@@ -157,35 +155,20 @@ function listRemoteActions({ origin: { task, member }, remote, pendings }: TaskS
   if (!remote) return [];
   const isOpen = remote.phase === "sent" || remote.taskId !== undefined;
   const ended = remote.hasCompleted ? "succeeded" : "failed";
+  const outcome = isOpen ? getReportedOutcome(pendings) : ended;
   const args = { card_url: remote.cardUrl, task_id: remote.taskId };
-  return [
-    {
-      task,
-      member,
-      tool: SEND_MESSAGE,
-      arguments: args,
-      write: true,
-      outcome: isOpen ? getReportedOutcome(pendings) : ended,
-    },
-  ];
+  return [{ task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome }];
 }
 
-function listActions(state: RunState): Action[] {
-  return [...state.tasks.values()].flatMap((task) =>
-    task.remote
-      ? listRemoteActions(task).map((action) => ({ ...action, ...markReused(task) }))
-      : listCalls(task)
-          .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
-          .map((call) => ({
-            task: task.origin.task,
-            member: task.origin.member,
-            tool: call.part.tool,
-            arguments: call.arguments ?? {},
-            write: isWrite(call),
-            outcome: !call.result ? getReportedOutcome(call.pendings) : call.result.ok ? "succeeded" : "failed",
-            ...markReused(call),
-          })),
-  );
+function listActions(state: RunState, task: TaskState): Action[] {
+  if (task.remote) return listRemoteActions(task).map((action) => ({ ...action, ...markReused(task) }));
+  return listCalls(task)
+    .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
+    .map((call) => ({
+      ...summariseCall(task, call),
+      outcome: !call.result ? getReportedOutcome(call.pendings) : call.result.ok ? "succeeded" : "failed",
+      ...markReused(call),
+    }));
 }
 
 type Surroundings = Pick<RunResult, "status" | "pending" | "interrupted" | "moved" | "definition_changed">;
@@ -227,7 +210,7 @@ export function buildResult(state: RunState, around: Surroundings, full: boolean
     pending: around.pending,
     tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
     steps: [...state.steps.values()],
-    actions: listActions(state),
+    actions: [...state.tasks.values()].flatMap((task) => listActions(state, task)),
     interrupted: around.interrupted,
     ...(around.moved && { moved: true }),
     definition_changed: around.definition_changed,

@@ -24,21 +24,20 @@ function conflict(summary: string, remedy: string): never {
 /** What the keys of a run's tasks rest on. A step's prompt and its limits may change. */
 export function serialiseWiring({ mode, driver, members }: Team): string {
   const stages = [...members.values()].find(({ isStaged }) => isStaged)?.routes;
-  const shapeOf = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
-    return { ...step, until: repeat?.until, steps: steps?.map(shapeOf) };
+  const toShape = ({ prompt: _prompt, retries: _retries, repeat, steps, ...step }: Step): object => {
+    return { ...step, until: repeat?.until, steps: steps?.map(toShape) };
   };
-  return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(shapeOf) : driver]);
+  return JSON.stringify([mode, stages, driver.kind === "graph" ? driver.steps.map(toShape) : driver]);
 }
 
 function checkMove(state: RunState, from: Team, { team: to, vars }: LoadedTeam): void {
   const cannot = (cause: string): never =>
     conflict(`The run cannot move to the new definition: ${cause}.`, "Go on without --repin, or start a new run.");
-  const gone = [...state.tasks.values()].find(
-    ({ origin: { member } }) => from.members.has(member) && !to.members.has(member),
-  );
+  const tasks = [...state.tasks.values()];
+  const gone = tasks.find(({ origin: { member } }) => from.members.has(member) && !to.members.has(member));
   if (gone) cannot(`${gone.origin.member} has worked in it, and is no longer a member`);
   if (serialiseWiring(from) !== serialiseWiring(to)) cannot("its wiring has changed");
-  const cutOff = [...state.tasks.values()].find(
+  const cutOff = tasks.find(
     ({ origin, parent, outcome }) =>
       parent &&
       outcome?.status !== "completed" &&
@@ -107,9 +106,6 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     conflict(`The run ${id} is at work.`, "Wait until it stops or waits, or cancel it.");
   }
   await worker.driving(id)?.drive.journal.durable();
-  return createHandle(worker, row, {
-    warnings,
-    isLocal: isClaimed || worker.driving(id) !== undefined,
-    takeOver: worker.continueRun,
-  });
+  const isLocal = isClaimed || worker.driving(id) !== undefined;
+  return createHandle(worker, row, { warnings, isLocal, takeOver: worker.continueRun });
 }

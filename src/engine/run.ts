@@ -81,7 +81,7 @@ async function hasChanged(worker: Worker, { start, definition }: RunState): Prom
 
 async function takeSnapshot(worker: Worker, id: string, full: boolean, known?: RunState): Promise<RunResult> {
   const { store } = worker;
-  const [row, events, pending] = await Promise.all([
+  const [row, events, open] = await Promise.all([
     findRun(worker, id),
     store.read(id, known?.lastId),
     store.pendings({ run: id }),
@@ -93,14 +93,8 @@ async function takeSnapshot(worker: Worker, id: string, full: boolean, known?: R
   const definition_changed = await hasChanged(worker, state);
   const { owned, moved } = row;
   const interrupted = status === "working" && !owned && !moved;
-  const around = {
-    status,
-    pending: pending.filter(({ kind }) => !hasEnded(status) || kind === "outcome_unknown"),
-    interrupted,
-    moved,
-    definition_changed,
-  };
-  return buildResult(state, around, full);
+  const pending = open.filter(({ kind }) => !hasEnded(status) || kind === "outcome_unknown");
+  return buildResult(state, { status, pending, interrupted, moved, definition_changed }, full);
 }
 
 async function awaitResult(worker: Worker, id: string, takeOver?: ClaimPlan): Promise<RunResult> {
@@ -114,13 +108,8 @@ async function awaitResult(worker: Worker, id: string, takeOver?: ClaimPlan): Pr
   }
 }
 
-async function* follow(
-  worker: Worker,
-  id: string,
-  options: EventOptions,
-  takeOver?: ClaimPlan,
-): AsyncIterable<RunEvent> {
-  const { after = 0, signal } = options;
+async function* readEvents(worker: Worker, id: string, options: EventOptions & HandleOptions): AsyncIterable<RunEvent> {
+  const { after = 0, signal, takeOver } = options;
   const cursor = new EventCursor(after);
   const isAtRest = createRestCheck(worker, id, takeOver);
   const wake = (): void => worker.driving(id)?.drive.journal.notify();
@@ -167,7 +156,7 @@ export function createHandle(
     contextId,
     warnings,
     isLocal,
-    events: (reading = {}) => follow(worker, id, reading, takeOver),
+    events: (reading = {}) => readEvents(worker, id, { ...reading, takeOver }),
     result: () => worker.use(() => awaitResult(worker, id, takeOver)),
     snapshot: ({ full = false } = {}) => worker.use(() => takeSnapshot(worker, id, full)),
     cancel: () => worker.use(() => cancelRun(worker, id)),

@@ -102,14 +102,14 @@ function checkInput(given: unknown): unknown {
   return typeof input === "string" ? input : JSON.parse(text);
 }
 
-async function checkFit(team: Team, input: unknown, request?: RequestFacts): Promise<void> {
-  const { driver, file } = team;
+async function checkInputSchema(team: Team, input: unknown, request?: RequestFacts): Promise<void> {
   const fault = await findInputError(team, input);
+  if (!fault) return;
+  const { driver, file } = team;
   const fields =
     Object.keys(getProperties(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
   const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
   const subject = typeof input === "string" ? "The input is plain text, which" : "The input";
-  if (!fault) return;
   const hasLongNumber = typeof input !== "string" && /"-?[\d.]{16,}"/.test(JSON.stringify(input));
   const hint = hasLongNumber ? " A number that is too long to be kept exactly is text, and needs the type string." : "";
   refuse(`${subject} does not meet the input_schema ${schema}: ${fault}.`, `${verb} as JSON with ${fields}.${hint}`);
@@ -136,7 +136,7 @@ function describeMissingVars(needed: string[], vars: Record<string, string>, req
 
 /** Throws what `startRun` would refuse this input and these vars for, so that many can be checked before any starts. */
 export async function checkRequest(listed: LoadedTeam, given: unknown, vars: Record<string, string>): Promise<void> {
-  await checkFit(listed.team, checkInput(given));
+  await checkInputSchema(listed.team, checkInput(given));
   checkOptions({ vars });
   refuseAll(describeMissingVars(listed.vars, vars));
 }
@@ -149,24 +149,15 @@ async function returnExistingRun(worker: Worker, row: RunRow, request?: RequestF
   return createHandle(worker, row, { takeOver: worker.continueRun });
 }
 
-/** All that can refuse a run does so here, before the run is stored. */
+/** Checks the request, stores the run and, unless it is queued, starts driving it. All that can refuse it comes first. */
 export async function startRun(
   worker: Worker,
   name: string,
   given: unknown,
   options: RunOptions,
-  {
-    caller,
-    contextPrefix = "",
-    request,
-    subscribers = [],
-    trial,
-    lineage,
-    listed,
-    now,
-    runId = newId("run"),
-  }: RunOrigin = {},
+  origin: RunOrigin = {},
 ): Promise<Run> {
+  const { caller, contextPrefix = "", request, subscribers = [], trial, lineage, listed, now } = origin;
   if (!listed) await worker.refresh(String(name).normalize());
   const { project, store } = worker;
   const before = request?.key === undefined ? undefined : await store.runByKey(request.key);
@@ -174,7 +165,7 @@ export async function startRun(
   worker.refuseIfDraining();
   const { pin, team, vars: neededVars } = listed ?? (await worker.loadTeam(String(name).normalize()));
   const input = checkInput(given);
-  await checkFit(team, input, request);
+  await checkInputSchema(team, input, request);
   checkOptions(options);
   const limits = toOverrides(options);
   checkOverrides(team, limits);
@@ -196,7 +187,7 @@ export async function startRun(
     at: Date.now(),
     type: "run.started" as const,
     format: FORMAT,
-    run_id: runId,
+    run_id: origin.runId ?? newId("run"),
     context_id: contextId,
     name: team.name,
     definition: pin.hash,
@@ -222,10 +213,7 @@ export async function startRun(
   const owner = isQueued ? undefined : worker.owner;
   const { lease, earlier } = await store.create({ start, pin, owner, subscribers: [...webhooks, ...subscribers] });
   if (earlier) return returnExistingRun(worker, earlier, request);
-  if (lease) worker.start({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
-  return createHandle(worker, start.event, {
-    warnings,
-    isLocal: lease !== undefined,
-    takeOver: options.async ? undefined : worker.continueRun,
-  });
+  if (lease) worker.startDriving({ lease, state: fold([start.event]), team, isFresh: options.context === undefined });
+  const takeOver = options.async ? undefined : worker.continueRun;
+  return createHandle(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver });
 }

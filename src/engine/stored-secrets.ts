@@ -20,7 +20,7 @@ function listFiles(dir: string): string[] {
   return existsSync(folder) ? readdirSync(folder).filter((file) => OWN_FILE.test(file)) : [];
 }
 
-/** By `storedNameOf`. One that was sealed under another key counts as missing. */
+/** By `getStoredName`. One that was sealed under another key counts as missing. */
 export function readSecrets(dir: string, seal: () => Seal): Record<string, string> {
   const opened = listFiles(dir).flatMap(
     (file) => seal().decrypt(readFileSync(join(dir, SECRETS_FOLDER, file), "utf8")) ?? [],

@@ -1,4 +1,4 @@
-import { type CallState, isWrite, listCalls, type RunState } from "../journal/state.ts";
+import { type CallState, isWrite, listCalls, type RunState, type TaskState } from "../journal/state.ts";
 
 /** A stub that loses its answer leaves no result of its own: there is none, or the one that a person vouched for. */
 export function wasStubbed({ start }: RunState, { part, sends, result, pendings }: CallState): boolean {
@@ -17,13 +17,12 @@ export interface CallSummary {
   write: boolean;
 }
 
+export function summariseCall({ origin: { task, member } }: TaskState, call: CallState): CallSummary {
+  return { task, member, tool: call.part.tool, arguments: call.arguments ?? {}, write: isWrite(call) };
+}
+
 export function listStubbedCalls(state: RunState): CallSummary[] {
   return [...state.tasks.values()].flatMap((task) =>
-    listCalls(task)
-      .filter((call) => wasStubbed(state, call))
-      .map((call) => {
-        const { task: id, member } = task.origin;
-        return { task: id, member, tool: call.part.tool, arguments: call.arguments ?? {}, write: isWrite(call) };
-      }),
+    listCalls(task).flatMap((call) => (wasStubbed(state, call) ? summariseCall(task, call) : [])),
   );
 }

@@ -18,10 +18,8 @@ export function digestTeam({ agents, departments, files, problems }: Catalog, na
     const starter = department.members.find(({ alias }) => alias === entry)?.agent;
     return [starter, ...department.members.map((member) => member.agent)].map(hash).join(" ");
   }
-  return (
-    agent &&
-    [name, ...[agent.description, agent.system_prompt, agent.remote?.card_url].filter(Boolean)].map(hash).join(" ")
-  );
+  const texts = [agent?.description, agent?.system_prompt, agent?.remote?.card_url].filter(Boolean);
+  return agent && [name, ...texts].map(hash).join(" ");
 }
 
 /** Less of a difference is enough for a name that has been seen missing. */

@@ -11,14 +11,8 @@ import type { UnknownOutcome } from "../tools/effect.ts";
 
 const CUT_SHORT = "The run ended before its answer came, so it may have had its effect.";
 
-function findCallDoubt({
-  part,
-  target,
-  sends,
-  result,
-  pendings,
-  arguments: args = {},
-}: CallState): UnknownOutcome | undefined {
+function findCallDoubt(call: CallState): UnknownOutcome | undefined {
+  const { part, target, sends, result, pendings, arguments: args = {} } = call;
   if (target === undefined || result) return undefined;
   const subject = `send ${sends}`;
   const asked = pendings.findLast((one) => one.subject === subject);
@@ -45,9 +39,8 @@ export function askAboutCutWrites(journal: Journal): void {
     for (const { call, doubt } of doubts) {
       if (!doubt) continue;
       const { subject, ...ask } = doubt;
-      const isDecided = (call ?? task).pendings.some(
-        (one) => one.subject === subject && one.decision?.verdict !== "void",
-      );
+      const { pendings } = call ?? task;
+      const isDecided = pendings.some((one) => one.subject === subject && one.decision?.verdict !== "void");
       if (!isDecided) openPending(journal, task, call, subject, { kind: "outcome_unknown", ...ask, run_ended: true });
     }
   }

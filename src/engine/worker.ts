@@ -25,11 +25,8 @@ export interface Driving {
 }
 
 /** How to go on with a run that has just been claimed. Throwing gives the claim back. */
-export type ClaimPlan = (
-  state: RunState,
-  team: Team,
-  lease: Lease,
-) => Promise<{ team?: Team; record?(journal: Journal): void }>;
+export type ClaimPlan = (state: RunState, team: Team, lease: Lease) => Promise<ClaimChanges>;
+type ClaimChanges = { team?: Team; record?(journal: Journal): void };
 
 /** The runs that this process drives. It keeps their leases, delivers their messages, and wakes them at an expiry. */
 export class Worker {
@@ -169,9 +166,10 @@ export class Worker {
     return {};
   };
 
-  start(claimed: Claimed, record?: (journal: Journal) => void): void {
+  /** Sets the run going in the background. `record` adds what must be in its journal first. */
+  startDriving(claimed: Claimed, record?: (journal: Journal) => void): void {
     const { run } = claimed.lease;
-    const drive = new Drive(this.project, this.store, this.owner, claimed, () => this.project.catalog);
+    const drive = new Drive(this, claimed);
     clearTimeout(this.#expiries.get(run));
     this.#expiries.delete(run);
     record?.(drive.journal);
@@ -229,7 +227,7 @@ export class Worker {
       await this.refresh(state.start.name);
       const pinned = await this.loadPinnedTeam(state);
       const { team = pinned, record } = await plan(state, pinned, lease);
-      this.start({ lease, state, team }, record);
+      this.startDriving({ lease, state, team }, record);
       return true;
     } catch (error) {
       await this.store.release(lease, false).catch((failure) => this.#failures.set(run, failure));
@@ -322,8 +320,7 @@ export class Worker {
     do await Promise.allSettled([this.handOver(), ...this.#busy]);
     while (this.#driving.size + this.#busy.size > 0);
     // Telemetry reads the store to the last.
-    await Promise.all([this.project, ...this.#retired].map((project) => project.close())).finally(() =>
-      this.store.close(),
-    );
+    const projects = [this.project, ...this.#retired];
+    await Promise.all(projects.map((project) => project.close())).finally(() => this.store.close());
   }
 }

@@ -88,7 +88,7 @@ export function createDept(service: Service): Dept {
     cancel: runs.cancel,
     cancelTask: runs.cancelTask,
     note: runs.note,
-    pending: async (run) => (await pendings.list({ run: run && (await runs.find(run)).run_id })).pending,
+    pending: pendings.listAll,
     approve: (id, options) => decide(id, { verdict: "approved" }, options),
     deny: (id, text, options) => decide(id, { verdict: "denied", text }, options),
     answer: (id, text, options) => decide(id, { verdict: "answered", text }, options),

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { messageOf, refuse } from "../base/errors.ts";
 import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
-import { renderPush } from "./a2a/push.ts";
+import { renderPush } from "./a2a/task.ts";
 import { createApp } from "./app.ts";
 import { getPublicUrl } from "./http/origins.ts";
 import { RateLimiter } from "./http/rate-limiter.ts";

@@ -12,12 +12,8 @@ import { getTraits } from "../journal/traits.ts";
 
 export type CallerPending = Pick<Pending, "id" | "run_id" | "kind" | "member" | "question" | "expires_at">;
 
-export type CallerResult = Omit<
-  RunResult,
-  "pending" | "tasks" | "steps" | "actions" | "members" | "definition_changed"
-> & {
-  pending: CallerPending[];
-};
+type OperatorOnly = "tasks" | "steps" | "actions" | "members" | "definition_changed";
+export type CallerResult = Omit<RunResult, OperatorOnly | "pending"> & { pending: CallerPending[] };
 
 /** It has `id`, `at`, `type`, `task`, `parent` and `member`, and for some types a little more. */
 export type CallerEvent = Pick<RunEvent, "id" | "type" | "task" | "parent" | "member"> & Record<string, unknown>;
@@ -86,9 +82,8 @@ export function redactResult(result: RunResult): CallerResult {
 /** When any member has output rails of its own, only the member that answers the caller is heard as it streams. */
 function isAudible({ members, driver }: Team, { member, parent }: Origin): boolean {
   const answerer = driver.kind === "member" ? driver.entry : driver.steps.at(-1)?.member;
-  return (
-    (member === answerer && parent === null) || ![...members.values()].some(({ agent }) => agent.guardrails?.output)
-  );
+  const hasOwnRails = [...members.values()].some(({ agent }) => agent.guardrails?.output);
+  return (member === answerer && parent === null) || !hasOwnRails;
 }
 
 function redactEvent(team: Team, event: RunEvent): CallerEvent | undefined {
@@ -119,6 +114,7 @@ export function showToCaller(worker: Worker) {
       snapshot: () => run.snapshot().then(redactResult),
       cancel: () => run.cancel().then(redactResult),
     }),
+    result: redactResult,
     pending: redactPending,
     contextId: toContextName,
     usageKey: (key: string): boolean => ["day", "name", "caller"].includes(key),

@@ -6,15 +6,16 @@ import { type OpenOptions, openWorker } from "../engine/open.ts";
 import { FILES_MS, type Worker } from "../engine/worker.ts";
 import { type Authenticator, createAuthenticator } from "./auth.ts";
 import { createLog, type LogOptions } from "./log.ts";
-import { Outbox, type OutboxLog } from "./notifications/outbox.ts";
+import { Outbox } from "./notifications/outbox.ts";
 import { createPushComposer, type PushRenderer } from "./notifications/push.ts";
 import { createWebhookComposer, requireWebhookSecrets } from "./notifications/webhooks.ts";
 import { PeriodicTasks } from "./periodic-tasks.ts";
-import { createPoller, type PollerLog } from "./poller.ts";
+import { createPoller } from "./poller.ts";
 import { Service } from "./service.ts";
 
 const STORE_MS = 250;
 const LISTINGS_MS = 10_000;
+const NO_TEAMS = "This folder lists no agent or department.";
 
 export interface DaemonOptions extends OpenOptions, LogOptions {
   dir: string;
@@ -44,11 +45,7 @@ export class Daemon extends Service {
   /** Throws unless the project can be served. Settings alone make one, whose first agent can be made in the web UI. */
   prepareToServe(): Authenticator {
     if (this.#worker.project.catalog.files.size === 0 && findNamed(this.dir, ["dept"]).length === 0) {
-      throw new DeptError(
-        "not_found",
-        "This folder lists no agent or department.",
-        "Create a project with `dept init`.",
-      );
+      throw new DeptError("not_found", NO_TEAMS, "Create a project with `dept init`.");
     }
     requireWebhookSecrets(this.#worker);
     return createAuthenticator(this.#worker);
@@ -72,11 +69,7 @@ export class Daemon extends Service {
       log.warn({ name }, "another team has this name, so its exposure and grants are gone");
     worker.onRest = (run, status, failure) =>
       failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
-    const pollerLog: PollerLog = {
-      tookUp: (run) => log.info({ run }, "run taken up"),
-      cannot: (run, error) => log.error({ run, error: messageOf(error) }, "run cannot go on here"),
-    };
-    const poll = createPoller(worker, pollerLog, this.#maxRuns);
+    const poll = createPoller(worker, log, this.#maxRuns);
     tasks.every(STORE_MS, "take up runs", () => worker.isDraining || poll());
     tasks.every(FILES_MS, "reload the files", () => worker.refresh());
     // In a rolling deployment, a server with the older files may have noted a new team as missing.
@@ -87,11 +80,9 @@ export class Daemon extends Service {
   /** Delivers webhooks and A2A push notifications. */
   startNotifying(renderPush: PushRenderer): void {
     const worker = this.#worker;
-    const failed: OutboxLog["failed"] = ({ run, kind }, error, isGivenUp) =>
-      this.log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed");
     this.#outboxes.push(
-      new Outbox(worker, "webhook", createWebhookComposer(worker), { failed }),
-      new Outbox(worker, "a2a", createPushComposer(worker, renderPush), { failed }),
+      new Outbox(worker, "webhook", createWebhookComposer(worker), this.log),
+      new Outbox(worker, "a2a", createPushComposer(worker, renderPush), this.log),
     );
     for (const outbox of this.#outboxes) this.tasks.every(STORE_MS, "deliver notifications", () => outbox.round());
   }
@@ -116,7 +107,7 @@ export async function startWorker(options: DaemonOptions): Promise<(drainMs: num
     await worker.close();
     const remedy =
       "A worker needs the project's files, for its providers, prices and programs. Point to them with -C <dir>.";
-    throw new DeptError("not_found", "This folder lists no agent or department.", remedy);
+    throw new DeptError("not_found", NO_TEAMS, remedy);
   }
   const daemon = new Daemon(worker, options);
   daemon.log.info({ worker: worker.owner.id }, "working");

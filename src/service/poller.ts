@@ -1,4 +1,5 @@
-import { DeptError } from "../base/errors.ts";
+import type { Logger } from "pino";
+import { DeptError, messageOf } from "../base/errors.ts";
 import type { Project } from "../engine/project.ts";
 import type { Worker } from "../engine/worker.ts";
 
@@ -7,26 +8,21 @@ const MAX_RUNS = 2000;
 const BATCH = 32;
 const TRY_AGAIN_MS = 30_000;
 
-export interface PollerLog {
-  tookUp(run: string): void;
-  cannot(run: string, error: unknown): void;
-}
-
 /** Gives a function that takes up every run that is queued, was interrupted or dropped, or has a pending that has expired. */
-export function createPoller(worker: Worker, log: PollerLog, maxRuns = MAX_RUNS): () => Promise<void> {
+export function createPoller(worker: Worker, log: Logger, maxRuns = MAX_RUNS): () => Promise<void> {
   const { store } = worker;
   // A run that cannot go on here, as for want of a key, is left alone for a while, or until the files change.
   const tried = new Map<string, { at: number; project: Project }>();
   const takeUp = async (run: string): Promise<boolean> => {
     try {
       const isTaken = await worker.claim(run, worker.continueRun);
-      if (isTaken) log.tookUp(run);
+      if (isTaken) log.info({ run }, "run taken up");
       return isTaken;
     } catch (error) {
       // A store that is down is no fault of the run's.
       if (error instanceof DeptError && error.code === "store") throw error;
       tried.set(run, { at: Date.now(), project: worker.project });
-      log.cannot(run, error);
+      log.error({ run, error: messageOf(error) }, "run cannot go on here");
       return false;
     }
   };
@@ -36,11 +32,8 @@ export function createPoller(worker: Worker, log: PollerLog, maxRuns = MAX_RUNS)
       if (project !== worker.project || Date.now() - at > TRY_AGAIN_MS) tried.delete(run);
     }
     const passedOver = new Set(tried.keys());
-    for (
-      let room = maxRuns - worker.size;
-      room > 0 && !worker.isDraining && !worker.isQueueOnly;
-      room = maxRuns - worker.size
-    ) {
+    while (worker.size < maxRuns && !worker.isDraining && !worker.isQueueOnly) {
+      const room = maxRuns - worker.size;
       const found = [...worker.dropped, ...(await store.claimableRuns(worker.owner, passedOver.size + BATCH))];
       const batch = [...new Set(found)].filter((run) => !passedOver.has(run)).slice(0, Math.min(room, BATCH));
       if (batch.length === 0) return;

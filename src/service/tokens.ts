@@ -26,10 +26,8 @@ export const TOKEN_SHAPE = /dept_[\w-]{43}/g;
 export const newSecret = (): string => `dept_${randomBytes(32).toString("base64url")}`;
 
 /** A limit that is left out stays as it was, and null puts it back to the project's default. */
-export async function saveIdentity(
-  { access }: Store,
-  { name, role, vars, requests_per_minute, max_daily_usd }: Omit<TokenRequest, "expires_in_secs">,
-): Promise<Identity> {
+export async function saveIdentity({ access }: Store, terms: Omit<TokenRequest, "expires_in_secs">): Promise<Identity> {
+  const { name, role, vars, requests_per_minute, max_daily_usd } = terms;
   const known = await access.identity(name);
   const identity = {
     name,

@@ -7,6 +7,7 @@ export type UsageKey = (typeof USAGE_KEYS)[number];
 /** `unpriced` says that some of its calls had no known price, so `cost_usd` is too low. */
 export type MarkedRow = UsageRow & { unpriced?: true };
 export type UsageTotal = Omit<MarkedRow, UsageKey> & Partial<Pick<UsageRow, UsageKey>>;
+type UsageReport = { usage: UsageTotal[]; cost_usd: number; assumed_usd: number };
 
 /**
  * The store keeps costs and not prices, so this goes by today's: a row that cost nothing is unpriced if its model has no
@@ -23,10 +24,7 @@ export function markUnpriced({ models }: Project, rows: UsageRow[]): Promise<Mar
   return Promise.all(rows.map(mark));
 }
 
-export function sumBy(
-  rows: MarkedRow[],
-  keys: readonly UsageKey[],
-): { usage: UsageTotal[]; cost_usd: number; assumed_usd: number } {
+export function sumBy(rows: MarkedRow[], keys: readonly UsageKey[]): UsageReport {
   const totals = new Map<string, UsageTotal>();
   for (const row of rows) {
     const group = Object.fromEntries(keys.map((key) => [key, row[key]]));

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { open } from "../../src/library/dept.ts";
 import { createOperator } from "../../src/service/principal.ts";
 import { openService } from "../../src/service/service.ts";
 import { echoAgent } from "../cli/teams.ts";
@@ -88,4 +89,21 @@ test("a local client reaches its own runs of its one team, and can list or read 
     () => client.files.read(file.id),
   ];
   for (const attempt of tries) await expect(attempt()).rejects.toMatchObject({ code: "forbidden" });
+});
+
+test("a caller that lists by context must name the team, even when the context is empty", async () => {
+  const { alice } = await serving();
+  await expect(alice.runs.list({ limit: 10, context: "" })).rejects.toMatchObject({ code: "usage" });
+});
+
+test("the library finishes a cancel and a listing that were asked for before it was closed", async () => {
+  const { dir } = await echoAgent();
+  const dept = await open({ dir, env: {} });
+  const { id } = await dept.run("solo", "Go", { async: true });
+  const [pending] = await Promise.all([dept.pending(id), dept.cancel(id), dept.close()]);
+  expect(pending).toEqual([]);
+
+  const next = await open({ dir, env: {} });
+  onTestFinished(() => next.close());
+  expect((await (await next.resume(id)).result()).status).toBe("canceled");
 });

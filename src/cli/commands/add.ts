@@ -14,7 +14,7 @@ import { plural } from "../../base/text.ts";
 import type { Folder } from "../../service/folder.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
-import { withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { collect } from "../options.ts";
 import { note, oneLine, print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
@@ -36,11 +36,7 @@ async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
     refuse(cause, "Choose with --agent <slug>, or take them with --all.");
   }
   const { multiselect } = await import("@clack/prompts");
-  const options = offers.map(({ slug, path, description = "" }) => ({
-    value: path,
-    label: slug,
-    hint: oneLine(description, 60),
-  }));
+  const options = offers.map((one) => ({ value: one.path, label: one.slug, hint: oneLine(one.description ?? "", 60) }));
   const message = "Which agents? Space picks one, and a picks all.";
   const picked = await multiselect({ message, options, maxItems: 15, output: process.stderr });
   if (typeof picked === "symbol") throw declined();
@@ -93,11 +89,8 @@ async function add(folder: Folder, given: string, flags: Flags, json?: boolean):
     // The refusal comes with what there is to agree to.
     note(`error: ${error.message}`);
     process.exitCode = EXIT.usage;
-    return printJson({
-      written: false,
-      ...document,
-      error: { code: error.code, message: error.message, problems: [] },
-    });
+    const { code, message } = error;
+    return printJson({ written: false, ...document, error: { code, message, problems: [] } });
   }
   if (json) printJson({ written: isWriting, ...document });
   else if (isWriting) print(`\n${nextSteps(folder, plan).join("\n")}`);
@@ -116,6 +109,6 @@ export function addAdd(program: Command): void {
     .option("--allow-wider", "agree to an update that widens access")
     .option("--overwrite", "agree to an update that replaces your edits")
     .action((source: string, flags: Flags, command: Command) =>
-      withFolder(command, (folder, { json }) => add(folder, source, flags, json)),
+      withFolder(command, (folder) => add(folder, source, flags, getGlobals(command).json)),
     );
 }

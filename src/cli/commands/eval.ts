@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
+import type { EvaluationRequest } from "../../quality/evaluation/prepare.ts";
 import type { CaseReport, Report } from "../../quality/evaluation/types.ts";
 import { ECHO_MS, EXIT } from "../exit-codes.ts";
 import { type Globals, getGlobals, type Invocation, withService } from "../invocation.ts";
@@ -8,13 +9,8 @@ import { collect, pairs, parseCount, parseNumber, QUIET } from "../options.ts";
 import { note, print, printJson, usd, warn } from "../output.ts";
 import { isLive } from "../terminal.ts";
 
-interface Flags {
-  against?: string[];
-  model?: string;
-  judge?: string;
-  repeats?: number;
+interface Flags extends Pick<EvaluationRequest, "against" | "model" | "judge" | "repeats" | "budget"> {
   concurrency?: number;
-  budget?: number;
   var?: Record<string, string>;
   limit?: Record<string, number>;
   allowWrites?: boolean;
@@ -28,6 +24,7 @@ interface Flags {
 
 const MAX_CONCURRENCY = 256;
 const CASES_SHOWN = 5;
+const AGAINST = "a name, a provider/model, or merged for the members as one agent; repeat it for each";
 /** The flags that are fixed when an evaluation starts. */
 const TERMS = ["against", "model", "judge", "repeats", "var", "limit", "allowWrites", "refuseWrites"];
 
@@ -54,9 +51,8 @@ async function conclude(report: Report, { dir, json }: Globals, { minPassRate, s
   const [{ readCases }, views] = await Promise.all([import("../../service/folder.ts"), import("../views/eval.ts")]);
   const isShort = minPassRate !== undefined && !meets(report, minPassRate);
   if (json) {
-    const results: CaseReport[] = [];
-    if (show) results.push(...(await readCases(dir, report.id, {}, report.cases)).cases);
-    printJson({ ...report, ...(show && { results }) });
+    const results = show ? (await readCases(dir, report.id, {}, report.cases)).cases : undefined;
+    printJson({ ...report, results });
   } else {
     const first = async (only: "failed" | "unjudged"): Promise<CaseReport[]> =>
       report.arms.some((arm) => arm[only] > 0)
@@ -131,8 +127,7 @@ async function read(globals: Globals, flags: Flags): Promise<void> {
 async function act(name: string | undefined, dataset: string | undefined, flags: Flags, command: Command) {
   const { resume, show, list } = flags;
   if (resume || show || list ? name !== undefined : dataset === undefined) {
-    const cause = "Give a name and a dataset, or else one of --resume, --show and --list.";
-    refuse(cause, "See `dept eval --help`.");
+    refuse("Give a name and a dataset, or else one of --resume, --show and --list.", "See `dept eval --help`.");
   }
   if (show || list) return read(getGlobals(command), flags);
   await withService(command, async (invocation) => {
@@ -151,11 +146,7 @@ export function addEval(program: Command): void {
     .description("score a team on a dataset, alone or against another")
     .argument("[name]", "the agent or department")
     .argument("[dataset]", "its cases, as CSV or JSON Lines")
-    .option(
-      "--against <other>",
-      "a name, a provider/model, or merged for the members as one agent; repeat it for each",
-      collect,
-    )
+    .option("--against <other>", AGAINST, collect)
     .option("--model <provider/model>", "the model for every member")
     .option("--judge <provider/model>", "the model for judge checks (default: the project's)")
     .option("--repeats <n>", "how often each case is run (default: 1)", parseCount)

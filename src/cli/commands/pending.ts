@@ -10,13 +10,10 @@ export function addPending(program: Command): void {
     .argument("[run]", "only this run's")
     .action((run: string | undefined, _flags, command: Command) =>
       withService(command, async ({ operator, json }) => {
-        const { pending } = await operator.pendings.list({ run: run && (await operator.runs.find(run)).run_id });
+        const pending = await operator.pendings.listAll(run);
         if (pending.length === 0) await warnIfNoProject(operator);
-        printResult(
-          json,
-          { pending },
-          pending.map((one) => pendingBlock(one, `Run: ${one.run_id}`)).join("\n\n") || "Nothing is waiting.",
-        );
+        const blocks = pending.map((one) => pendingBlock(one, `Run: ${one.run_id}`));
+        printResult(json, { pending }, blocks.join("\n\n") || "Nothing is waiting.");
       }),
     );
 }

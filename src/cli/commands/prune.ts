@@ -5,6 +5,8 @@ import { parseDuration } from "../access-flags.ts";
 import { getGlobals, withFolder } from "../invocation.ts";
 import { print, printJson, warn } from "../output.ts";
 
+type Flags = { olderThan: number; dryRun?: boolean; compact?: boolean };
+
 const REASONS: Record<keyof PruneReport["kept"], string> = {
   unfinished: "not finished",
   undelivered_news: "news that `dept serve` has yet to deliver",
@@ -19,20 +21,16 @@ export function addPrune(program: Command): void {
     .requiredOption("--older-than <time>", "how long ago they ended, such as 12h or 30d", parseDuration)
     .option("--dry-run", "only say what would go")
     .option("--compact", "then free the space; on SQLite, every other writer waits meanwhile")
-    .action(
-      async ({ olderThan, ...flags }: { olderThan: number; dryRun?: boolean; compact?: boolean }, command: Command) => {
-        const report = await withFolder(command, (folder) => folder.prune({ olderThanMs: olderThan * 1000, ...flags }));
-        warn(report.warnings);
-        if (getGlobals(command).json) return printJson(report);
-        const { runs, contexts, files, definitions, workspaces, kept } = report;
-        const also = [plural(contexts, "context"), plural(files, "attachment"), plural(definitions, "definition")];
-        const verb = flags.dryRun ? "Would delete" : "Deleted";
-        print(
-          `${verb} ${plural(runs, "run")} that ended before ${report.ended_before}, ${also.join(", ")} and ${plural(workspaces, "workspace")}.`,
-        );
-        for (const hold of Object.keys(REASONS) as (keyof typeof REASONS)[]) {
-          if (kept[hold] > 0) print(`Keeping ${plural(kept[hold], "old run")}: ${REASONS[hold]}.`);
-        }
-      },
-    );
+    .action(async ({ olderThan, ...flags }: Flags, command: Command) => {
+      const report = await withFolder(command, (folder) => folder.prune({ olderThanMs: olderThan * 1000, ...flags }));
+      warn(report.warnings);
+      if (getGlobals(command).json) return printJson(report);
+      const { runs, contexts, files, definitions, workspaces, kept } = report;
+      const ended = `${plural(runs, "run")} that ended before ${report.ended_before}`;
+      const gone = [ended, plural(contexts, "context"), plural(files, "attachment"), plural(definitions, "definition")];
+      print(`${flags.dryRun ? "Would delete" : "Deleted"} ${gone.join(", ")} and ${plural(workspaces, "workspace")}.`);
+      for (const hold of Object.keys(REASONS) as (keyof typeof REASONS)[]) {
+        if (kept[hold] > 0) print(`Keeping ${plural(kept[hold], "old run")}: ${REASONS[hold]}.`);
+      }
+    });
 }

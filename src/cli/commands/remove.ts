@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { refuse } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { confirm } from "../confirm.ts";
-import { withFolder } from "../invocation.ts";
+import { getGlobals, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 
@@ -13,7 +13,8 @@ export function addRemove(program: Command): void {
     .argument("<agent>", "its slug")
     .option("-y, --yes", "do not ask before deleting files that were written or edited here")
     .action((agent: string, { yes }: { yes?: boolean }, command: Command) =>
-      withFolder(command, async (folder, { json }) => {
+      withFolder(command, async (folder) => {
+        const { json } = getGlobals(command);
         const removal = await folder.planRemoval(agent);
         const { slug, path } = removal;
         const caution = `${path} was written or edited here`;

@@ -3,8 +3,8 @@ import { RUN_STATUSES } from "../../journal/values.ts";
 import type { RunSearch } from "../../service/operations/runs.ts";
 import { warnIfNoProject, withService } from "../invocation.ts";
 import { parseCount } from "../options.ts";
-import { formatCost, print, printJson } from "../output.ts";
-import { table } from "../table.ts";
+import { formatCost, printJson } from "../output.ts";
+import { printTable } from "../table.ts";
 import { formatStatus } from "../views/report.ts";
 
 export function addRuns(program: Command): void {
@@ -27,8 +27,8 @@ export function addRuns(program: Command): void {
           formatCost(run.cost_usd, run.assumed_usd),
           run.started_at,
         ]);
-        if (rows.length > 0) return print(await table(["RUN", "NAME", "STATUS", "COST", "STARTED"], rows));
-        print((filter.status ?? filter.context ?? filter.before) ? "No run matches." : "There are no runs.");
+        const whenEmpty = (filter.status ?? filter.context ?? filter.before) ? "No run matches." : "There are no runs.";
+        await printTable(["RUN", "NAME", "STATUS", "COST", "STARTED"], rows, whenEmpty);
       }),
     );
 }

@@ -36,11 +36,9 @@ export function addSecret(program: Command): void {
         folder.setSecret(owned, await readSecret(`${agent}/${slot}`));
         return owned;
       });
-      printResult(
-        getGlobals(command).json,
-        { agent, slot, source: "stored" },
-        `Stored for ${agent}. It goes only to ${found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to"}.`,
-      );
+      const hosts = found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to";
+      const { json } = getGlobals(command);
+      printResult(json, { agent, slot, source: "stored" }, `Stored for ${agent}. It goes only to ${hosts}.`);
     },
   );
   forSlot("remove", "forget a stored key").action(async (agent: string, slot: string, _flags, command: Command) => {

@@ -1,7 +1,37 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { type DaemonFlags, waitForStop, withDaemonFlags } from "../daemon.ts";
+import { once } from "node:events";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { ECHO_MS, EXIT } from "../exit-codes.ts";
 import { getGlobals } from "../invocation.ts";
+import { parseCount, parseNumber } from "../options.ts";
 import { exactJson, print } from "../output.ts";
+
+interface DaemonFlags {
+  drainSecs: number;
+  logLevel: string;
+  maxRuns?: number;
+}
+
+function withDaemonFlags(command: Command): Command {
+  return command
+    .option("--max-runs <count>", "take up no queued run while this many are at work (default: 2000)", parseCount)
+    .option("--drain-secs <seconds>", "how long runs may still start new work after SIGTERM or Ctrl-C", parseNumber, 0)
+    .addOption(
+      new Option("--log-level <level>", "the least that is logged, on stderr")
+        .choices(["debug", "info", "warn", "error", "silent"])
+        .default("info"),
+    );
+}
+
+/** Resolves at the first SIGTERM or Ctrl-C. A second one ends the process at once. */
+function waitForStop(): Promise<unknown> {
+  const stopping = new AbortController();
+  const stop = (): void => {
+    if (Date.now() - stopping.signal.reason > ECHO_MS) process.exit(EXIT.terminated);
+    stopping.abort(Date.now());
+  };
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  return once(stopping.signal, "abort");
+}
 
 interface ServeFlags extends DaemonFlags {
   port: number;
@@ -29,6 +59,19 @@ export function addServe(program: Command): void {
     // One line, so that a program can read it while the server runs on.
     if (json) print(exactJson({ url, admin_token: adminToken }));
     else print(`Serving at ${url}\nAdmin token: ${adminToken}\nOpen the page: ${link}`);
+    await stopped;
+    await close(drainSecs * 1000);
+  });
+}
+
+export function addWorker(program: Command): void {
+  const worker = program.command("worker").description("drive queued and interrupted runs, with no server");
+  withDaemonFlags(worker).action(async ({ drainSecs, ...flags }: DaemonFlags) => {
+    const { dir, json } = getGlobals(worker);
+    const stopped = waitForStop();
+    const { startWorker } = await import("../../service/daemon.ts");
+    const close = await startWorker({ dir, ...flags });
+    print(json ? exactJson({ pid: process.pid }) : "Waiting for runs.");
     await stopped;
     await close(drainSecs * 1000);
   });

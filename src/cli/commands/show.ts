@@ -4,21 +4,19 @@ import type { CallSummary } from "../../engine/stubbed.ts";
 import { describeReach } from "../../quality/diagnosis/finding.ts";
 import type { OperatorClient } from "../../service/service.ts";
 import { withService } from "../invocation.ts";
-import { exactJson, oneLine, printResult } from "../output.ts";
+import { exactJson, indent, oneLine, print, printJson } from "../output.ts";
 import { describeFindings, describeSpending } from "../views/diagnosis.ts";
 import { formatAnswer, formatSummary } from "../views/report.ts";
 
 type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "events">;
 
-const indent = (line: string): string => `  ${line}`;
-
 const markReused = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
 const formatCall = (call: Action | CallSummary, outcome: string): string =>
   `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
 
-function groupBy<T>(items: T[], keyOf: (item: T) => string | null): Map<string | null, T[]> {
-  const groups = new Map<string | null, T[]>(items.map((item) => [keyOf(item), []]));
-  for (const item of items) groups.get(keyOf(item))?.push(item);
+function groupBy<T>(items: T[], getKey: (item: T) => string | null): Map<string | null, T[]> {
+  const groups = new Map<string | null, T[]>(items.map((item) => [getKey(item), []]));
+  for (const item of items) groups.get(getKey(item))?.push(item);
   return groups;
 }
 
@@ -31,18 +29,18 @@ function drawTree({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
   const children = groupBy(tasks, ({ parent }) => parent);
   const sent = groupBy(actions, ({ task }) => task);
   const unsent = groupBy(stubbed, ({ task }) => task);
-  const linesOf = (summary: TaskSummary): string[] => [
+  const drawTask = (summary: TaskSummary): string[] => [
     formatTask(summary),
     ...[
       ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
       ...(sent.get(summary.task) ?? []).map((one) => formatCall(one, one.outcome + markReused(one))),
       ...(unsent.get(summary.task) ?? []).map((one) => formatCall(one, "stubbed, not sent")),
-      ...(children.get(summary.task) ?? []).flatMap(linesOf),
+      ...(children.get(summary.task) ?? []).flatMap(drawTask),
     ].map(indent),
   ];
   const skipped = steps.filter(({ status }) => status === "skipped");
   return [
-    ...(children.get(null) ?? []).flatMap(linesOf),
+    ...(children.get(null) ?? []).flatMap(drawTask),
     ...skipped.map(({ step, reason }) => `${step}: skipped. ${oneLine(reason?.message ?? "")}`),
   ];
 }
@@ -80,11 +78,8 @@ export function addShow(program: Command): void {
     .action((id: string, flags: { events?: boolean }, command: Command) =>
       withService(command, async ({ operator, json }) => {
         const { events, ...shown } = await operator.runs.inspect(id);
-        printResult(
-          json,
-          flags.events ? { ...shown, events } : shown,
-          [...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"),
-        );
+        if (json) return printJson(flags.events ? { ...shown, events } : shown);
+        print([...(flags.events ? events : []).map((event) => exactJson(event)), await describe(shown)].join("\n"));
       }),
     );
 }

@@ -5,7 +5,7 @@ import { messageOf, refuse } from "../../base/errors.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
 import { getGlobals, withService } from "../invocation.ts";
-import { print, printResult } from "../output.ts";
+import { print, printJson, printResult } from "../output.ts";
 
 interface Flags {
   from?: string;
@@ -16,11 +16,8 @@ interface Flags {
 function record(command: Command, run: string, as: string | undefined): Promise<void> {
   return withService(command, async ({ operator, json }) => {
     const file = await operator.quality.recordTest(run, as?.normalize());
-    printResult(
-      json,
-      { file },
-      `Wrote ${file}. Read it before you commit it: it holds the run's request, replies and results.`,
-    );
+    const advice = "Read it before you commit it: it holds the run's request, replies and results.";
+    printResult(json, { file }, `Wrote ${file}. ${advice}`);
   });
 }
 
@@ -46,11 +43,9 @@ async function runAll(command: Command, words: string[], junit: string | undefin
   const failed = results.filter(({ passed }) => !passed).length;
   process.exitCode = failed > 0 ? EXIT.failed : EXIT.completed;
   if (junit !== undefined) writeReport(junit, formatJunit(results));
-  printResult(
-    json,
-    { ok: failed === 0, passed: results.length - failed, failed, scripted: true, tests: results },
-    `${results.length - failed} passed, ${failed} failed. The replies were scripted: no model was called.`,
-  );
+  const passed = results.length - failed;
+  if (json) printJson({ ok: failed === 0, passed, failed, scripted: true, tests: results });
+  else print(`${passed} passed, ${failed} failed. The replies were scripted: no model was called.`);
 }
 
 export function addTest(program: Command): void {

@@ -35,13 +35,7 @@ export function addTokens(program: Command): void {
       withService(command, async ({ operator, json }) => {
         const listed = await operator.access.listTokens();
         if (json) return printJson({ tokens: listed });
-        const rows = listed.map((token) => [
-          token.id,
-          token.name,
-          token.role,
-          token.target ?? "",
-          describeState(token),
-        ]);
+        const rows = listed.map((one) => [one.id, one.name, one.role, one.target ?? "", describeState(one)]);
         await printTable(["ID", "NAME", "ROLE", "ONLY FOR", "STATE"], rows, "There are no tokens.");
       }),
     );

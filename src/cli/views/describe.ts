@@ -3,6 +3,7 @@ import type { JournalEvent, Pending } from "../../journal/events.ts";
 import { exactJson, oneLine, spellOut } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
+const shorten = (text: string): string => oneLine(text, DETAIL_LENGTH);
 
 export const HELD = "waits for an authorisation on the other side";
 
@@ -56,9 +57,7 @@ export function describeEvent(event: JournalEvent): string | undefined {
     case "task.started":
       return "started";
     case "task.told":
-      return event.kind === "brief" && event.parent !== null
-        ? `brief: ${oneLine(event.text, DETAIL_LENGTH)}`
-        : undefined;
+      return event.kind === "brief" && event.parent !== null ? `brief: ${shorten(event.text)}` : undefined;
     case "task.paused":
       return `this reply is not its last: it waits for ${plural(event.children.length, "subagent")}, then answers again`;
     case "task.delivering":
@@ -66,34 +65,34 @@ export function describeEvent(event: JournalEvent): string | undefined {
     case "task.retried":
       return "tries again";
     case "task.noted":
-      return `note: ${oneLine(event.text, DETAIL_LENGTH)}`;
+      return `note: ${shorten(event.text)}`;
     case "step.ended":
-      return event.status === "skipped" ? `skipped: ${oneLine(event.reason?.message ?? "", DETAIL_LENGTH)}` : undefined;
+      return event.status === "skipped" ? `skipped: ${shorten(event.reason?.message ?? "")}` : undefined;
     case "task.ended": {
       const { status, reason } = event.outcome;
       return reason ? `${status}: ${oneLine(reason.message)}` : status;
     }
     case "model.waiting":
-      return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${oneLine(event.cause, DETAIL_LENGTH)}`;
+      return `waiting ${(event.wait_ms / 1000).toFixed(1)} s: ${shorten(event.cause)}`;
     case "model.replied":
       return event.summary?.text ? "summarised its history, to make room" : undefined;
     case "model.failed": {
       const next = AFTER_A_FAILURE[event.next];
-      return next && `the reply failed (${oneLine(event.error, DETAIL_LENGTH)}); ${next}`;
+      return next && `the reply failed (${shorten(event.error)}); ${next}`;
     }
     case "tool.started":
-      return `calls ${oneLine(event.tool)} ${oneLine(exactJson(event.arguments), DETAIL_LENGTH)}`;
+      return `calls ${oneLine(event.tool)} ${shorten(exactJson(event.arguments))}`;
     case "tool.ended": {
       const { ok, refused, thread, answer, text } = event.result;
       if (thread || answer !== undefined) return undefined;
-      return `${oneLine(event.tool, DETAIL_LENGTH)} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${oneLine(text, DETAIL_LENGTH)}`;
+      return `${shorten(event.tool)} ${ok ? "gave" : refused ? "was refused" : "failed"}: ${shorten(text)}`;
     }
     case "remote.accepted":
-      return `works elsewhere, as the task ${oneLine(event.task_id, DETAIL_LENGTH)}`;
+      return `works elsewhere, as the task ${shorten(event.task_id)}`;
     case "remote.held":
       return event.held ? `${HELD}: ${exactJson(oneLine(event.text, 4 * DETAIL_LENGTH))}` : "goes on";
     case "remote.left":
-      if (event.error) return `its remote task could not be canceled: ${oneLine(event.error, DETAIL_LENGTH)}`;
+      if (event.error) return `its remote task could not be canceled: ${shorten(event.error)}`;
       return event.state === "canceled" ? "its remote task was canceled" : undefined;
     case "pending.opened":
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;

@@ -13,7 +13,7 @@ export function describeFindings(findings: Finding[]): string {
 export async function describeSpending({ members, total }: Diagnosis): Promise<string> {
   if (members.length === 0) return "";
   const uses = USES.filter(([key]) => total[key] > 0);
-  const rowOf = (name: string, spent: Spending): (string | number)[] => [
+  const toRow = (name: string, spent: Spending): (string | number)[] => [
     name,
     spent.model_calls,
     formatCost(spent.cost_usd, spent.assumed_usd),
@@ -21,8 +21,8 @@ export async function describeSpending({ members, total }: Diagnosis): Promise<s
   ];
   const header = ["MEMBER", "MODEL CALLS", "COST", ...uses.map(([, title]) => title.toUpperCase())];
   const rows = [
-    ...members.map((one) => rowOf(one.member, one)),
-    ...(members.length > 1 ? [rowOf("(all)", total)] : []),
+    ...members.map((one) => toRow(one.member, one)),
+    ...(members.length > 1 ? [toRow("(all)", total)] : []),
   ];
   const rest = `${formatDuration(total.elapsed_ms)} in all, of which ${formatDuration(total.other_ms)} was no member's.`;
   return `${await table(header, rows)}\n${rest}`;

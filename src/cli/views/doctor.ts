@@ -1,7 +1,6 @@
 import { plural } from "../../base/text.ts";
 import type { DoctorPlan } from "../../quality/doctor/doctor.ts";
-import type { Check, DoctorReport, ModelReport } from "../../quality/doctor/types.ts";
-import { findFaults } from "../../quality/doctor/types.ts";
+import { type Check, type DoctorReport, findFaults, type ModelReport } from "../../quality/doctor/types.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
 
 const MARKS = { ok: "ok", warning: "warn", fault: "FAIL", unchecked: "-" };

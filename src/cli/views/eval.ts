@@ -46,10 +46,8 @@ function attemptLines({ verdict, failures, note, run_id, judge }: Attempt, label
       : `${check}: expected ${oneLine(expected, 60)}, got ${oneLine(actual, 80) || "nothing"}`,
   );
   const runs = [run_id, judge && `judge ${judge.run_id}`].filter(Boolean).join(", ");
-  return [
-    `  ${label}: ${verdict} (${runs})`,
-    ...[...why, ...(note ? [oneLine(note, 200)] : [])].map((l) => `    ${l}`),
-  ];
+  const details = note ? [...why, oneLine(note, 200)] : why;
+  return [`  ${label}: ${verdict} (${runs})`, ...details.map((line) => `    ${line}`)];
 }
 
 /** Of a case's repeats, the first that fell short stands for the arm. */

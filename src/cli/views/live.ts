@@ -2,8 +2,7 @@ import { createLogUpdate } from "log-update";
 import type { RunEvent } from "../../engine/events.ts";
 import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { oneLine } from "../output.ts";
-import type { Style } from "../terminal.ts";
-import { paintRow } from "./columns.ts";
+import { paintRow, type Span } from "./columns.ts";
 import { describeEvent, describeScript } from "./describe.ts";
 import { Transcript } from "./transcript.ts";
 import { Tree } from "./tree.ts";
@@ -14,28 +13,21 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** Around the tree: the unfinished row, a gap, the totals, the cursor's row, and one of the scrollback. */
 const OTHER_ROWS = 5;
 
+const MARKS: Partial<Record<JournalEvent["type"], Span>> = {
+  "task.paused": ["◆", "cyan"],
+  "task.told": ["▸", "dim"],
+  "task.noted": ["▸", "dim"],
+  "tool.started": ["→", "cyan"],
+  "model.failed": ["✗", "yellow"],
+  "rail.blocked": ["✗", "yellow"],
+};
+
 /** Nothing, for an event that the tree already tells of. */
-function chooseMark(event: JournalEvent): [mark: string, style: Style] | undefined {
-  switch (event.type) {
-    case "task.started":
-      return undefined;
-    case "task.ended":
-      return event.outcome.status === "completed" ? undefined : ["✗", "red"];
-    case "task.paused":
-      return ["◆", "cyan"];
-    case "task.told":
-    case "task.noted":
-      return ["▸", "dim"];
-    case "tool.started":
-      return ["→", "cyan"];
-    case "tool.ended":
-      return ["←", event.result.ok ? "dim" : "yellow"];
-    case "model.failed":
-    case "rail.blocked":
-      return ["✗", "yellow"];
-    default:
-      return ["·", "dim"];
-  }
+function chooseMark(event: JournalEvent): Span | undefined {
+  if (event.type === "task.started") return undefined;
+  if (event.type === "task.ended") return event.outcome.status === "completed" ? undefined : ["✗", "red"];
+  if (event.type === "tool.ended") return ["←", event.result.ok ? "dim" : "yellow"];
+  return MARKS[event.type] ?? ["·", "dim"];
 }
 
 /** Each task's whole stream goes to the scrollback, above a tree of tasks that is drawn again in place. */
@@ -51,14 +43,8 @@ export function liveView(screen: NodeJS.WriteStream): View {
   const transcript = new Transcript(width, (task) => {
     const { label = task, model = "", isScripted } = tree.get(task) ?? {};
     const source = isScripted ? "scripted" : oneLine(model);
-    return paintRow(
-      [
-        ["● ", "cyan"],
-        [label, "bold"],
-        [source && `  ${source}`, "dim"],
-      ],
-      width(),
-    );
+    const origin: Span = [source && `  ${source}`, "dim"];
+    return paintRow([["● ", "cyan"], [label, "bold"], origin], width());
   });
   const startedAt = Date.now();
   let hasLabelledScript = false;

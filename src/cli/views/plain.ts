@@ -9,12 +9,12 @@ const LINE_LENGTH = 120;
 
 /** Whole lines on stderr, each under its task's label, so that parallel streams never mix within one. */
 export function plainView(): View {
-  const labelOf = taskLabels();
+  const getLabel = taskLabels();
   const unfinished = new Map<string, { origin: Origin; text: string }>();
   let hasLabelledScript = false;
 
   const say = (origin: Origin, lines: string[]): void => {
-    for (const line of lines) if (line.trim()) note(`[${labelOf(origin)}] ${line}`);
+    for (const line of lines) if (line.trim()) note(`[${getLabel(origin)}] ${line}`);
   };
 
   const show = (event: RunEvent, isNew: boolean): void => {
@@ -22,7 +22,7 @@ export function plainView(): View {
       note(`[${event.step}] · ${describeEvent(event)}`);
     }
     if (event.task === null || event.type === "reasoning.delta") return;
-    labelOf(event);
+    getLabel(event);
     if (!isNew) return;
     const before = unfinished.get(event.task)?.text ?? "";
     if (event.type === "text.delta") {

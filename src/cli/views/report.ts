@@ -32,9 +32,8 @@ function describeCost({ cost_usd, assumed_usd, usage, scripted }: RunResult): st
 
 function suggestNext({ run_id, status, reason, interrupted, moved, degraded }: RunResult): string | undefined {
   if (moved) return "It has moved to another store. Set `store` or DEPT_STORE to the one that it was imported into.";
-  if (interrupted) return `Go on with \`dept resume ${run_id}\`.`;
-  if (status === "stopped" && ["max_daily_usd", "quota"].includes(reason?.code ?? ""))
-    return `Go on with \`dept resume ${run_id}\`.`;
+  const isDailyLimit = status === "stopped" && ["max_daily_usd", "quota"].includes(reason?.code ?? "");
+  if (interrupted || isDailyLimit) return `Go on with \`dept resume ${run_id}\`.`;
   if (status === "stopped") return `Go on with \`dept resume ${run_id} --limit ${reason?.setting}=<value>\`.`;
   if (status === "failed" || degraded) return `Run again what did not succeed with \`dept retry ${run_id}\`.`;
   return undefined;
@@ -79,6 +78,7 @@ interface ReportOptions extends Display {
   hasShownAnswer?: boolean;
 }
 
+/** Prints the answer on stdout, and how the run stands on stderr. */
 export function report(result: RunResult, { json, quiet, hasShownAnswer }: ReportOptions): void {
   if (json) printJson(result);
   else if (result.output !== null && !hasShownAnswer) print(formatAnswer(result));

@@ -1,7 +1,7 @@
 import type { MemberAccess, ToolAccess } from "../../authoring/report/access.ts";
 import type { TeamReport } from "../../authoring/report/team-report.ts";
 import { plural } from "../../base/text.ts";
-import { oneLine, usd } from "../output.ts";
+import { indent, oneLine, usd } from "../output.ts";
 
 const STEPS_LISTED = 50;
 const VERBS = {
@@ -12,7 +12,6 @@ const VERBS = {
 };
 const DRIVERS = { workflow: "a workflow", static: "a static planner", dynamic: "a dynamic planner" };
 
-const indent = (line: string): string => `  ${line}`;
 const part = (title: string, lines: string[]): string[] => (lines.length > 0 ? ["", title, ...lines.map(indent)] : []);
 const row = (title: string, items: string[]): string[] =>
   items.length > 0 ? [`${`${title}:`.padEnd(8)}${oneLine(items.join(", "))}`] : [];
@@ -58,14 +57,12 @@ function withGate({ name, writes, gate, gated_after_outside_text }: ToolAccess):
 
 function accessLines(access: MemberAccess): string[] {
   const { alias, agent, remote, coding_agent, models, hosts, keys, tools, denied_tools, other } = access;
+  const keyNames = keys.map(({ env, set }) => (set ? env : `${env} (MISSING)`));
   const rows = [
     ...row("Remote", remote ? [remote] : []),
     ...row("Models", remote || coding_agent || models.length > 0 ? models : ["not set"]),
     ...row("Hosts", hosts),
-    ...row(
-      "Keys",
-      keys.map(({ env, set }) => (set ? env : `${env} (MISSING)`)),
-    ),
+    ...row("Keys", keyNames),
     ...row("Reads", tools.filter(({ writes, edits }) => !writes && !edits).map(withGate)),
     ...row("Edits", tools.filter(({ edits }) => edits).map(withGate)),
     ...row("Writes", tools.filter(({ writes }) => writes).map(withGate)),
@@ -83,16 +80,14 @@ export function describeFully(team: TeamReport): string {
     most_cost.usd === null
       ? `The cost of a run has no bound in USD: ${most_cost.because}.`
       : `A run costs at most ${usd(most_cost.usd)} (${most_cost.because}).`;
+  const adviceLines = advice.flatMap(({ message, remedy }) => [oneLine(message), indent(remedy)]);
   return [
     `${headline(team)}${shape && ` (${shape})`}`,
     ...part("Who calls whom", listWiring(team)),
     ...part("What each can reach", access.flatMap(accessLines)),
     ...part("Vars that a run needs", vars),
     ...part("Limits", [...listLimits(team), cost]),
-    ...part(
-      "Advice",
-      advice.flatMap(({ message, remedy }) => [oneLine(message), indent(remedy)]),
-    ),
+    ...part("Advice", adviceLines),
     "\n",
   ].join("\n");
 }

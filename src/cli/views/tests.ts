@@ -14,14 +14,10 @@ const shown = (value: unknown): string =>
 function formatDiff(expected: string, actual: string): string[] | undefined {
   const patch = structuredPatch("", "", `${expected}\n`, `${actual}\n`, "", "", { context: 2, timeout: MAX_DIFF_MS });
   const lines = patch?.hunks.flatMap((hunk, index) => [...(index > 0 ? ["..."] : []), ...hunk.lines]);
-  const rest = (lines?.length ?? 0) - MAX_DIFF_LINES;
-  return (
-    lines && [
-      "- expected, + actual",
-      ...lines.slice(0, MAX_DIFF_LINES),
-      ...(rest > 0 ? [`and ${plural(rest, "more line")}`] : []),
-    ]
-  );
+  if (!lines) return undefined;
+  const rest = lines.length - MAX_DIFF_LINES;
+  const more = rest > 0 ? [`and ${plural(rest, "more line")}`] : [];
+  return ["- expected, + actual", ...lines.slice(0, MAX_DIFF_LINES), ...more];
 }
 
 function describeMiss({ check, expected, actual }: Miss): string[] {
@@ -67,10 +63,6 @@ export function formatJunit(results: TestResult[]): string {
     const own = results.filter((result) => result.file === file);
     return [`  <testsuite name="${xml(file)}" ${counts(own)}>`, ...own.map(testcase), "  </testsuite>"];
   });
-  return [
-    '<?xml version="1.0" encoding="UTF-8"?>',
-    `<testsuites ${counts(results)}>`,
-    ...suites,
-    "</testsuites>\n",
-  ].join("\n");
+  const declaration = '<?xml version="1.0" encoding="UTF-8"?>';
+  return [declaration, `<testsuites ${counts(results)}>`, ...suites, "</testsuites>\n"].join("\n");
 }

@@ -29,18 +29,18 @@ function paintRow(voice: Voice, row: string): string {
  */
 export class Transcript {
   readonly #width: () => number;
-  readonly #headingOf: (task: string) => string;
+  readonly #formatHeading: (task: string) => string;
   readonly #queue: Passage[] = [];
   /** By task, the passage that may still grow. */
   readonly #open = new Map<string, Passage>();
   #lastTask?: string;
 
-  constructor(width: () => number, headingOf: (task: string) => string) {
+  constructor(width: () => number, formatHeading: (task: string) => string) {
     this.#width = width;
-    this.#headingOf = headingOf;
+    this.#formatHeading = formatHeading;
   }
 
-  #passageOf(task: string): Passage {
+  #openPassage(task: string): Passage {
     const passage = this.#open.get(task) ?? { task, rows: [], changedAt: 0 };
     if (!this.#open.has(task)) this.#queue.push(passage);
     this.#open.set(task, passage);
@@ -49,7 +49,7 @@ export class Transcript {
   }
 
   write(task: string, voice: Voice, text: string): void {
-    const passage = this.#passageOf(task);
+    const passage = this.#openPassage(task);
     if (passage.reply?.voice !== voice) this.endReply(task);
     passage.reply ??= { voice, row: "", owesGap: false, hasBegun: false };
     const { reply } = passage;
@@ -73,10 +73,12 @@ export class Transcript {
     passage.reply = undefined;
   }
 
-  remark(task: string, mark: string, text: string, style: Style): void {
+  remark(task: string, mark: string, text: string, style?: Style): void {
     this.endReply(task);
     const rows = wrap(sanitize(text), this.#width() - 2);
-    this.#passageOf(task).rows.push(...rows.map((row, at) => paint(style, `${at > 0 ? " " : mark} ${row.trimEnd()}`)));
+    this.#openPassage(task).rows.push(
+      ...rows.map((row, at) => paint(style, `${at > 0 ? " " : mark} ${row.trimEnd()}`)),
+    );
   }
 
   /** Whatever the task does next comes after all that is now waiting. */
@@ -91,7 +93,7 @@ export class Transcript {
     for (let passage = this.#queue[0]; passage; passage = this.#queue[0]) {
       const { task, rows, reply, changedAt } = passage;
       if (task !== this.#lastTask && (reply || rows.length > 0)) {
-        taken.push(["", this.#headingOf(task)]);
+        taken.push(["", this.#formatHeading(task)]);
         this.#lastTask = task;
       }
       taken.push(rows.splice(0));

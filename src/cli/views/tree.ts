@@ -1,7 +1,6 @@
 import { plural } from "../../base/text.ts";
 import type { RunEvent } from "../../engine/events.ts";
-import type { EndStatus, Origin } from "../../journal/events.ts";
-import { assumedUsd } from "../../journal/events.ts";
+import { assumedUsd, type EndStatus, type Origin } from "../../journal/events.ts";
 import { formatCost, oneLine, usd } from "../output.ts";
 import { cutStart, paintRow, type Span, widthOfSpans } from "./columns.ts";
 import { HELD } from "./describe.ts";
@@ -60,7 +59,7 @@ function describeActivity(branch: Branch, room: number, hasFloor: boolean): stri
 
 /** The run's tasks as they stand, each under its caller. */
 export class Tree {
-  readonly #labelOf = taskLabels();
+  readonly #getLabel = taskLabels();
   readonly #branches = new Map<string, Branch>();
   readonly #roots: Branch[] = [];
   #tokens = 0;
@@ -74,11 +73,11 @@ export class Tree {
     return this.#branches.get(task);
   }
 
-  #branchOf(origin: Origin): Branch {
+  #getBranch(origin: Origin): Branch {
     const { task, parent } = origin;
     const known = this.#branches.get(task);
     if (known) return known;
-    const label = this.#labelOf(origin);
+    const label = this.#getLabel(origin);
     const branch = { task, label, children: [], costUsd: 0, doing: "", words: "", calls: new Map(), asks: new Map() };
     this.#branches.set(task, branch);
     (this.#branches.get(parent ?? "")?.children ?? this.#roots).push(branch);
@@ -90,7 +89,7 @@ export class Tree {
       for (const { task } of event.tasks) Object.assign(this.#branches.get(task) ?? {}, { ended: undefined });
     }
     if (event.task === null) return;
-    const branch = this.#branchOf(event);
+    const branch = this.#getBranch(event);
     switch (event.type) {
       case "text.delta":
       case "reasoning.delta":
@@ -134,11 +133,9 @@ export class Tree {
   /** The whole run's spending so far. */
   totals(): string {
     const branches = [...this.#branches.values()];
+    const spentUsd = branches.reduce((sum, { costUsd }) => sum + costUsd, 0);
     return [
-      formatCost(
-        branches.reduce((sum, { costUsd }) => sum + costUsd, 0),
-        this.#assumedUsd,
-      ),
+      formatCost(spentUsd, this.#assumedUsd),
       this.#tokens > 0 && plural(this.#tokens, "token"),
       branches.some(({ isScripted }) => isScripted) && "scripted replies",
     ]

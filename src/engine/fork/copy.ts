@@ -1,5 +1,4 @@
-import type { JournalEvent, Reopening } from "../../journal/events.ts";
-import { NO_USAGE } from "../../journal/events.ts";
+import { type JournalEvent, NO_USAGE, type Reopening } from "../../journal/events.ts";
 import { getTraits } from "../../journal/traits.ts";
 import type { Cut } from "./cut.ts";
 
@@ -25,7 +24,7 @@ function stays({ tasks, calls }: Cut, event: JournalEvent): boolean {
 }
 
 /** The event at no cost, and with no word of what the fork lacks. */
-function fitted({ tasks }: Cut, event: JournalEvent): JournalEvent {
+function fitToCut({ tasks }: Cut, event: JournalEvent): JournalEvent {
   const holds = ({ task }: Pick<Reopening, "task">): boolean => event.id <= (tasks.get(task) ?? 0);
   switch (event.type) {
     case "model.requested":
@@ -51,11 +50,6 @@ export function copyEvents(events: JournalEvent[], cut: Cut, run: string, at: nu
   );
   return kept
     .filter((event) => event.type !== "model.requested" || settled.has(event.message))
-    .map((event, index) => ({
-      ...fitted(cut, event),
-      id: index + 2,
-      at,
-      clocks: undefined,
-      reused: event.reused ?? run,
-    }));
+    .map((event) => fitToCut(cut, event))
+    .map((event, index) => ({ ...event, id: index + 2, at, clocks: undefined, reused: event.reused ?? run }));
 }

@@ -34,7 +34,7 @@ const WHOLE = Number.POSITIVE_INFINITY;
 /** The tools by which a task reads what its callees answered. */
 const READERS = ["collect_agents", "read_result", "forward_answer"];
 
-const idOf = ({ origin }: TaskState): string => origin.task;
+const getId = ({ origin }: TaskState): string => origin.task;
 const isCompleted = ({ outcome }: TaskState): boolean => outcome?.status === "completed";
 
 export function listHops(task: TaskState, top: Team): Hop[] {
@@ -45,13 +45,13 @@ export function listHops(task: TaskState, top: Team): Hop[] {
 }
 
 function keep(cutting: Cutting, task: TaskState, until: number): void {
-  cutting.tasks.set(idOf(task), until);
+  cutting.tasks.set(getId(task), until);
   for (const child of task.children) keep(cutting, child, until);
 }
 
 /** Only its first event stays, and with that its thread. */
 function restart({ tasks, starts }: Cutting, task: TaskState): void {
-  tasks.set(idOf(task), starts.get(idOf(task)) as number);
+  tasks.set(getId(task), starts.get(getId(task)) as number);
 }
 
 const foldUntil = ({ events }: Cutting, id: number): RunState => fold(events.slice(0, id));
@@ -59,12 +59,12 @@ const foldUntil = ({ events }: Cutting, id: number): RunState => fold(events.sli
 /** The steps of one graph, but for `next`, which leads to the chosen task. */
 function cutGraph(cutting: Cutting, next: TaskState, tasks: TaskState[], steps: Wired[], prefix: string): void {
   const then = foldUntil(cutting, cutting.start);
-  const hadEnded = (task: TaskState): boolean => then.tasks.get(idOf(task))?.outcome !== undefined;
-  const keyOf = (task: TaskState): string => idOf(task).slice(prefix.length);
+  const hadEnded = (task: TaskState): boolean => then.tasks.get(getId(task))?.outcome !== undefined;
+  const getKey = (task: TaskState): string => getId(task).slice(prefix.length);
   const redone = new Set(tasks.filter((task) => task === next || !(isCompleted(task) || hadEnded(task))));
-  const keys = [...redone].map(keyOf);
+  const keys = [...redone].map(getKey);
   for (const task of tasks) {
-    if (redone.has(task) || keys.some((key) => follows(steps, keyOf(task), key))) continue;
+    if (redone.has(task) || keys.some((key) => follows(steps, getKey(task), key))) continue;
     keep(cutting, task, isCompleted(task) ? WHOLE : cutting.start);
   }
 }
@@ -74,9 +74,9 @@ function lastUnaware({ events, start }: Cutting, caller: TaskState, next: TaskSt
   let last = start;
   let hasEnded = false;
   for (const event of events.slice(start)) {
-    hasEnded ||= event.type === "task.ended" && event.task === idOf(next);
+    hasEnded ||= event.type === "task.ended" && event.task === getId(next);
     if (event.type === "task.started" && event.thread === next.thread && hasEnded) break;
-    if (event.task !== idOf(caller)) continue;
+    if (event.task !== getId(caller)) continue;
     if (event.type === "task.ended") break;
     if (event.type === "tool.ended") {
       const reports = next.isSpawned ? hasEnded && READERS.includes(event.tool) : event.call === next.call?.key;
@@ -99,15 +99,15 @@ function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskStat
   const until = lastUnaware(cutting, caller, next);
   const then = foldUntil(cutting, until);
   const { isStaged } = team.members.get(caller.origin.member) ?? {};
-  cutting.tasks.set(idOf(caller), until);
-  for (const { key, result } of listCalls(then.tasks.get(idOf(caller)) as TaskState)) {
+  cutting.tasks.set(getId(caller), until);
+  for (const { key, result } of listCalls(then.tasks.get(getId(caller)) as TaskState)) {
     const call = cutting.state.calls.get(key) as CallState;
     const [spawned] = call.tasks.filter(({ isSpawned }) => isSpawned);
     const continues = call.tasks.some((task) => task !== next && task.thread === next.thread);
     if (spawned && (result || !continues)) {
       cutting.calls.set(key, WHOLE);
       if (spawned === next) continue;
-      if (then.tasks.get(idOf(spawned))?.outcome) keep(cutting, spawned, until);
+      if (then.tasks.get(getId(spawned))?.outcome) keep(cutting, spawned, until);
       else if (isCompleted(spawned)) keep(cutting, spawned, WHOLE);
       else restart(cutting, spawned);
     } else if (call === next.call) {
@@ -119,7 +119,7 @@ function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskStat
       const last = result ? until : isAlone ? WHOLE : 0;
       cutting.calls.set(key, last);
       // A stage ends, and the next begins, before its call has its result.
-      const hadEnded = call.tasks.every((task) => then.tasks.get(idOf(task))?.outcome);
+      const hadEnded = call.tasks.every((task) => then.tasks.get(getId(task))?.outcome);
       for (const task of call.tasks) keep(cutting, task, last || (hadEnded ? until : 0));
     }
   }
@@ -128,7 +128,7 @@ function cutCaller(cutting: Cutting, { task: caller, team }: Hop, next: TaskStat
 export function cutJournal(events: JournalEvent[], state: RunState, hops: Hop[]): Cut {
   const chosen = (hops.at(-1) as Hop).task;
   const starts = new Map(events.flatMap(({ type, task, id }) => (type === "task.started" ? [[task, id]] : [])));
-  const start = starts.get(idOf(chosen)) as number;
+  const start = starts.get(getId(chosen)) as number;
   const cutting: Cutting = { events, state, starts, start, tasks: new Map(), calls: new Map() };
   for (const [depth, { task: next, team }] of hops.entries()) {
     const above = hops[depth - 1];
@@ -137,9 +137,9 @@ export function cutJournal(events: JournalEvent[], state: RunState, hops: Hop[])
       continue;
     }
     // The wiring ordered it: that of the run, or of a peer department, which `above` stands for.
-    if (above) cutting.tasks.set(idOf(above.task), start);
+    if (above) cutting.tasks.set(getId(above.task), start);
     const steps = above?.task.children ?? [...state.tasks.values()].filter(({ parent }) => !parent);
-    const prefix = above ? `${idOf(above.task)}:` : "";
+    const prefix = above ? `${getId(above.task)}:` : "";
     if (team.driver.kind === "graph") cutGraph(cutting, next, steps, team.driver.steps, prefix);
   }
   restart(cutting, chosen);

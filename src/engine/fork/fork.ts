@@ -43,8 +43,8 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const hops = listHops(chosen, await worker.loadPinnedTeam(first));
   checkChanges(hops.at(-1) as Hop, options);
 
-  const listed = await worker.loadTeam(name);
-  const { team, pin } = listed;
+  const loaded = await worker.loadTeam(name);
+  const { team, pin } = loaded;
   checkOverrides(team, toOverrides(options));
   const limits = { ...first.limits, ...toOverrides(options) };
   const model = options.model ?? first.start.model;
@@ -56,6 +56,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const now = Date.now();
   const copied = copyEvents(events, cutJournal(events, first, hops), row.run_id, now).map(secrets.encode);
   const family = before?.family ?? row.run_id;
+  const cleaned = brief && cleanBrief(team, secrets, chosen, brief);
   const planned = secrets.encode({
     id: 1,
     at: now,
@@ -77,18 +78,12 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
     trial,
     ledger: await findLedger(store, first.start),
     outside: await findInheritedText(store, first.start),
-    fork: {
-      run: row.run_id,
-      task,
-      family,
-      brief: brief && cleanBrief(team, secrets, chosen, brief),
-      copied: copied.length,
-    },
+    fork: { run: row.run_id, task, family, brief: cleaned, copied: copied.length },
     ...RUN_ORIGIN,
   });
   const foldWith = (opening: EncodedEvent): RunState => fold([opening, ...copied].map(({ event }) => event));
   const state = foldWith(planned);
-  checkFit(state, hops, listed);
+  checkFit(state, hops, loaded);
   refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
 
   // Before the run is stored, so that no process can take it up with half its files.
@@ -98,6 +93,6 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const start = secrets.encode({ ...planned.event, fork: { ...planned.event.fork, lacks_files } });
   // No webhook hears of it: its receiver would take that for a second answer to the first request.
   const { lease } = await store.create({ start, copied, pin, owner: worker.owner });
-  if (lease) worker.start({ lease, state: foldWith(start), team });
+  if (lease) worker.startDriving({ lease, state: foldWith(start), team });
   return createHandle(worker, start.event, { warnings, isLocal: lease !== undefined, takeOver: worker.continueRun });
 }

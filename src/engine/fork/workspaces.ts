@@ -13,7 +13,7 @@ import type { Worker } from "../worker.ts";
 const MAX_LATER_RUNS = 50;
 
 /** How often a run may have changed a member's files. */
-function changesIn({ tasks }: RunState, { alias }: Member, writers: string[]): number {
+function countChanges({ tasks }: RunState, { alias }: Member, writers: string[]): number {
   return [...tasks.values()]
     .filter(({ origin }) => origin.member === alias)
     .flatMap((task) => [
@@ -23,7 +23,7 @@ function changesIn({ tasks }: RunState, { alias }: Member, writers: string[]): n
     .reduce((sum, count) => sum + count, 0);
 }
 
-async function laterRuns({ store }: Worker, { start }: RunState): Promise<RunState[] | undefined> {
+async function readLaterRuns({ store }: Worker, { start }: RunState): Promise<RunState[] | undefined> {
   const rows = await store.runs({ context: start.context_id, limit: MAX_LATER_RUNS + 1 });
   const count = rows.findIndex(({ run_id }) => run_id === start.run_id);
   // A folder that a run is at work in could change under the copy.
@@ -54,21 +54,22 @@ export async function copyWorkspaces(
   );
   const warnings = new Map<string, string>();
   if (members.length === 0) return warnings;
-  const later = await laterRuns(worker, first);
-  const hasPast = (
-    await worker.store.runs({ context: first.start.context_id, before: first.start.run_id, limit: 1 })
-  )[0];
+  const later = await readLaterRuns(worker, first);
+  const [past] = await worker.store.runs({ context: first.start.context_id, before: first.start.run_id, limit: 1 });
   for (const member of members) {
-    const folderIn = (state: RunState): string => openWorkspace({ run: { state, host }, member } as Task).files;
+    const getFolder = (state: RunState): string => openWorkspace({ run: { state, host }, member } as Task).files;
     const writers = listFileWriters(member, findFileKit(kits, member.agent));
-    const from = folderIn(first);
-    const reused = changesIn(fork, member, writers);
+    const from = getFolder(first);
+    const reused = countChanges(fork, member, writers);
     if (readdirSync(from).length === 0) continue;
-    if (changesIn(first, member, writers) === reused && later?.every((run) => changesIn(run, member, writers) === 0)) {
-      await cp(from, folderIn(fork), { recursive: true, verbatimSymlinks: true, filter: isPlain }).catch((error) =>
+    if (
+      countChanges(first, member, writers) === reused &&
+      later?.every((run) => countChanges(run, member, writers) === 0)
+    ) {
+      await cp(from, getFolder(fork), { recursive: true, verbatimSymlinks: true, filter: isPlain }).catch((error) =>
         warnings.set(member.alias, `The workspace of ${member.alias} was not copied in full.\n${messageOf(error)}`),
       );
-    } else if (reused > 0 || hasPast || first.start.fork) {
+    } else if (reused > 0 || past || first.start.fork) {
       const cause = `The workspace of ${member.alias} starts empty: work that this fork does not reuse has changed it.`;
       warnings.set(member.alias, `${cause}\nIf it needs its earlier files, fork at the first task that wrote them.`);
     }

@@ -2,22 +2,16 @@ import { type Message, Role, type Task, type TaskPushNotificationConfig } from "
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import type { Exposure } from "../../journal/access-store.ts";
-import type { TraceContext } from "../../journal/events.ts";
-import type { CallerClient, Service } from "../../service/service.ts";
 import type { Transcript } from "../../service/transcript.ts";
+import type { Endpoint, Run } from "../endpoint.ts";
 import { buildCard } from "./card.ts";
 import { listTasks } from "./list.ts";
 import { comeToRest, receive } from "./receive.ts";
-import { follow } from "./stream.ts";
-import type { Run } from "./task.ts";
+import { streamTask } from "./stream.ts";
 import { checkDetail, type Detail, findTask, toMessage, toMetadata, toTask } from "./task.ts";
 
 /** The key, in a call context's `state`, of an AbortSignal that ends a stream. */
 export const SIGNAL = "signal";
-/** The key there of the caller's trace context. */
-export const TRACE = "trace";
-
-const getTrace = ({ state }: ServerCallContext) => state.get(TRACE) as TraceContext | undefined;
 
 const getSignal = (context: ServerCallContext) => context.state.get(SIGNAL) as AbortSignal | undefined;
 
@@ -31,11 +25,11 @@ function findDirectReply({ result, isSingleReply }: Transcript): Message | undef
  * A2A's operations for one caller and one target, with no HTTP. It throws the SDK's errors where the protocol has one
  * for the cause, and otherwise a DeptError.
  */
-export function createHandler(service: Service, client: CallerClient, exposure: Exposure): A2ARequestHandler {
-  const endpoint = { service, client, team: exposure.name };
+export function createHandler(endpoint: Endpoint, exposure: Exposure): A2ARequestHandler {
+  const { service, client } = endpoint;
   const find = (id: string): Promise<Run> => findTask(endpoint, id);
   const show = async (run: Run, detail?: Detail): Promise<Task> => toTask(await client.runs.transcript(run.id), detail);
-  const configsOf = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
+  const listConfigs = async (taskId: string): Promise<TaskPushNotificationConfig[]> =>
     (await client.subscriptions.list((await find(taskId)).id)).map((config) => ({ ...config, tenant: "", taskId }));
 
   return {
@@ -47,7 +41,7 @@ export function createHandler(service: Service, client: CallerClient, exposure: 
 
     async sendMessage(request, context) {
       const { returnImmediately, historyLength } = request.configuration ?? {};
-      const run = await receive(endpoint, request, context.requestedVersion, getTrace(context));
+      const run = await receive(endpoint, request, context.requestedVersion);
       if (returnImmediately) return show(run, { historyLength });
       await comeToRest(run);
       const transcript = await client.runs.transcript(run.id);
@@ -55,13 +49,13 @@ export function createHandler(service: Service, client: CallerClient, exposure: 
     },
 
     async *sendMessageStream(request, context) {
-      const run = await receive(endpoint, request, context.requestedVersion, getTrace(context));
+      const run = await receive(endpoint, request, context.requestedVersion);
       const { historyLength } = request.configuration ?? {};
-      yield* follow(endpoint, run, { historyLength, isSubscriber: false, signal: getSignal(context) });
+      yield* streamTask(endpoint, run, { historyLength, isSubscriber: false, signal: getSignal(context) });
     },
 
     async *resubscribe({ id }, context) {
-      yield* follow(endpoint, await find(id), { isSubscriber: true, signal: getSignal(context) });
+      yield* streamTask(endpoint, await find(id), { isSubscriber: true, signal: getSignal(context) });
     },
 
     async getTask({ id, historyLength }) {
@@ -87,13 +81,13 @@ export function createHandler(service: Service, client: CallerClient, exposure: 
 
     /** Version 0.3 may leave the id out, and then means the first. */
     async getTaskPushNotificationConfig({ taskId, id }) {
-      const config = (await configsOf(taskId)).find((config) => !id || config.id === id);
+      const config = (await listConfigs(taskId)).find((config) => !id || config.id === id);
       if (!config) throw new TaskNotFoundError("The task has no such push config.\nList its configs.");
       return config;
     },
 
     async listTaskPushNotificationConfigs({ taskId, pageSize, pageToken }) {
-      const rest = (await configsOf(taskId)).filter(({ id }) => id > (pageToken ?? ""));
+      const rest = (await listConfigs(taskId)).filter(({ id }) => id > (pageToken ?? ""));
       const configs = pageSize > 0 ? rest.slice(0, pageSize) : rest;
       return { configs, nextPageToken: rest.length > configs.length ? (configs.at(-1)?.id ?? "") : "" };
     },

@@ -2,12 +2,11 @@ import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import { ContentTypeNotSupportedError, RequestMalformedError, VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { z } from "zod";
-import { parseTraceContext } from "../../policy/trace-context.ts";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
-import { eventStream } from "../http/event-stream.ts";
+import { eventStream, watchHangUp } from "../http/event-stream.ts";
 import type { HttpContext } from "../http/site.ts";
-import { createHandler, SIGNAL, TRACE } from "./handler.ts";
+import { createHandler, SIGNAL } from "./handler.ts";
 import { METHODS, type Version } from "./params.ts";
 
 // What JSON-RPC and REST share: both come down to a method and its params, in the JSON of one version.
@@ -21,8 +20,8 @@ export interface Call {
 export type Answer = { result: unknown } | { results: AsyncIterable<unknown> };
 
 export async function admit(c: HttpContext): Promise<A2ARequestHandler> {
-  const { client, exposure } = await admitCaller(c, c.req.param("name") as string);
-  return createHandler(c.var.site.service, client, exposure);
+  const { endpoint, exposure } = await admitCaller(c, c.req.param("name") as string);
+  return createHandler(endpoint, exposure);
 }
 
 /** Major and minor. A request that names none means 0.3. */
@@ -50,7 +49,7 @@ export async function readBody(c: HttpContext): Promise<unknown> {
   return readJson(c, MAX_BODY_WITH_FILES_BYTES);
 }
 
-/** The SDK would send whatever text is thrown to the client. This keeps the error itself, for `faultOf` to judge. */
+/** The SDK would send whatever text is thrown to the client. This keeps the error itself, for `toFault` to judge. */
 function watched(handler: A2ARequestHandler, failures: unknown[]): A2ARequestHandler {
   const keep = (error: unknown): never => {
     failures.push(error);
@@ -79,33 +78,18 @@ async function opened(stream: AsyncGenerator<{ result?: unknown }, void>): Promi
 export async function invoke(c: HttpContext, handler: A2ARequestHandler, call: Call): Promise<Answer> {
   const { version, method } = call;
   const params = parseAs(METHODS[version][method] ?? z.never(), call.params ?? {}, "The request");
-  const gone = new AbortController();
-  c.env.outgoing.once("close", () => gone.abort());
-  if (c.env.outgoing.destroyed) gone.abort();
-  const context = new ServerCallContext({
-    requestedVersion: version,
-    state: new Map<string, unknown>([
-      [SIGNAL, gone.signal],
-      [TRACE, parseTraceContext(c.req.header())],
-    ]),
-  });
+  const context = new ServerCallContext({ requestedVersion: version, state: new Map([[SIGNAL, watchHangUp(c)]]) });
   const failures: unknown[] = [];
   const Transport = version === "0.3" ? LegacyJsonRpcTransportHandler : JsonRpcTransportHandler;
-  const answer = await new Transport(watched(handler, failures)).handle(
-    { jsonrpc: "2.0", id: 1, method, params },
-    context,
-  );
+  const transport = new Transport(watched(handler, failures));
+  const answer = await transport.handle({ jsonrpc: "2.0", id: 1, method, params }, context);
   if (Symbol.asyncIterator in answer) return { results: await opened(answer) };
   if (!("error" in answer)) return { result: answer.result };
   // What the handler has not thrown, the SDK has, for params that it could not convert.
   throw failures[0] ?? new RequestMalformedError((answer.error as { message: string }).message);
 }
 
-export function streamResults(
-  c: HttpContext,
-  results: AsyncIterable<unknown>,
-  wrap = (result: unknown) => result,
-): Response {
+export function streamResults(c: HttpContext, results: AsyncIterable<unknown>, wrap = (one: unknown) => one): Response {
   return eventStream(c, async function* () {
     for await (const result of results) yield { data: wrap(result) };
   });

@@ -2,7 +2,7 @@ import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } f
 import { DeptError, refuse } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { RunSearch } from "../../service/operations/runs.ts";
-import type { Endpoint } from "./task.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { checkDetail, STATES, toTask } from "./task.ts";
 
 const DEFAULT_PAGE = 50;

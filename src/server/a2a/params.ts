@@ -10,30 +10,19 @@ const text = z.string().optional();
 const flag = z.boolean().optional();
 const texts = z.array(z.string()).optional();
 const struct = z.custom<Record<string, unknown>>(isRecord, "expected an object");
-const count = z
-  .union(
-    [
-      z.int(),
-      z
-        .string()
-        .regex(/^-?\d{1,10}$/)
-        .transform(Number),
-    ],
-    "expected a whole number",
-  )
-  .optional();
+const digits = z.string().regex(/^-?\d{1,10}$/);
+const count = z.union([z.int(), digits.transform(Number)], "expected a whole number").optional();
 const enumValue = z.union([z.string(), z.int()]).optional();
 const bytes = z.string().refine((given) => !/[^\w+/=\r\n-]/.test(given), "expected base64");
 
 /** Protobuf's JSON also allows names in snake_case, and null for what is left out. Unknown fields are dropped. */
 function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   const camelCase = (name: string): string => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
-  const tidy = (given: unknown): unknown =>
-    isRecord(given)
-      ? Object.fromEntries(
-          Object.entries(given).flatMap(([name, value]) => (value === null ? [] : [[camelCase(name), value]])),
-        )
-      : given;
+  const tidy = (given: unknown): unknown => {
+    if (!isRecord(given)) return given;
+    const filled = Object.entries(given).filter(([, value]) => value !== null);
+    return Object.fromEntries(filled.map(([name, value]) => [camelCase(name), value]));
+  };
   return z.preprocess(tidy, z.object(shape));
 }
 
@@ -58,28 +47,20 @@ const part = fields({
   "expected exactly one of text, raw, url and data",
 );
 const config = { id: text, url: z.string(), token: text };
-const pushConfig = fields({
-  ...config,
-  taskId: text,
-  authentication: fields({ scheme: text, credentials: text }).optional(),
-});
+const authentication = fields({ scheme: text, credentials: text }).optional();
+const pushConfig = fields({ ...config, taskId: text, authentication });
 const send = defineSend(part, { returnImmediately: flag, taskPushNotificationConfig: pushConfig.optional() });
 const task = fields({ id: z.string(), historyLength: count });
 const page = { pageSize: count, pageToken: text };
 const oneConfig = fields({ taskId: z.string(), id: z.string() });
 
 const named = { name: text, mimeType: text };
+const oldMetadata = struct.nullish().transform((given) => given ?? undefined);
+const oldFile = z.union([fields({ ...named, bytes }), fields({ ...named, uri: z.string() })]);
 const oldPart = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("text"), text: z.string() }),
-  z.object({
-    kind: z.literal("data"),
-    data: struct,
-    metadata: struct.nullish().transform((given) => given ?? undefined),
-  }),
-  z.object({
-    kind: z.literal("file"),
-    file: z.union([fields({ ...named, bytes }), fields({ ...named, uri: z.string() })]),
-  }),
+  z.object({ kind: z.literal("data"), data: struct, metadata: oldMetadata }),
+  z.object({ kind: z.literal("file"), file: oldFile }),
 ]);
 /** Only the first scheme is used. */
 const schemes = z.array(z.string()).transform((all) => all.slice(0, 1));

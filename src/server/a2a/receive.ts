@@ -2,13 +2,12 @@ import { type Message, Role, type SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import type { TraceContext } from "../../journal/events.ts";
 import { hasEnded } from "../../journal/events.ts";
 import type { PushConfig } from "../../service/notifications/push-config.ts";
 import type { Transcript } from "../../service/transcript.ts";
+import type { Endpoint, Run } from "../endpoint.ts";
 import { requireReadable } from "./media.ts";
 import { readFiles, readInput, readText } from "./parts.ts";
-import type { Endpoint, Run } from "./task.ts";
 import { checkDetail, findAwaited, findTask } from "./task.ts";
 
 const MAX_ID_LENGTH = 256;
@@ -16,10 +15,8 @@ const MAX_ID_LENGTH = 256;
 function checkedMessage({ message }: SendMessageRequest): Message {
   if (!message?.parts.length) refuse("There is no message, or it has no parts.", "Send at least one part.");
   if (!message.messageId || message.messageId.length > MAX_ID_LENGTH) {
-    refuse(
-      "The messageId is missing or too long.",
-      `Give each message its own, of at most ${MAX_ID_LENGTH} characters.`,
-    );
+    const remedy = `Give each message its own, of at most ${MAX_ID_LENGTH} characters.`;
+    refuse("The messageId is missing or too long.", remedy);
   }
   if (message.role !== Role.ROLE_USER) refuse("The message's role is not the user's.", "Send it as the user.");
   return message;
@@ -74,12 +71,7 @@ async function continueTask({ client }: Endpoint, run: Run, message: Message, pu
 }
 
 /** Starts a task with the message, or gives it to the task that it names. A message seen before does neither. */
-export async function receive(
-  endpoint: Endpoint,
-  request: SendMessageRequest,
-  version: string,
-  trace?: TraceContext,
-): Promise<Run> {
+export async function receive(endpoint: Endpoint, request: SendMessageRequest, version: string): Promise<Run> {
   const message = checkedMessage(request);
   const { messageId, taskId, contextId } = message;
   checkDetail(request.configuration ?? {});
@@ -90,7 +82,7 @@ export async function receive(
     await continueTask(endpoint, run, message, push);
     return run;
   }
-  const { service, client, team } = endpoint;
+  const { service, client, team, trace } = endpoint;
   const files = readFiles(message);
   await requireReadable(service, team, files);
   const options = { context: contextId || undefined, vars: readVars(request), files };

@@ -31,12 +31,8 @@ function restError(c: HttpContext, error: unknown): Response {
     return json(c, toRestErrorBody(error, status), status);
   }
   const { status, message } = toFault(c, error);
-  const body = status === 400 ? toRestErrorBody(new RequestMalformedError(message), status) : undefined;
-  return json(
-    c,
-    body ?? { error: { code: status, status: STATUS_NAMES[status] ?? "INTERNAL", message, details: [] } },
-    status,
-  );
+  if (status === 400) return json(c, toRestErrorBody(new RequestMalformedError(message), status), status);
+  return json(c, { error: { code: status, status: STATUS_NAMES[status] ?? "INTERNAL", message, details: [] } }, status);
 }
 
 /** The path has the last word, so that a body cannot name another task. */

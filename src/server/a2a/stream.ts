@@ -1,9 +1,9 @@
-import { Role, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { Role, type StreamResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { DeptError } from "../../base/errors.ts";
 import { hasEnded, type Outcome } from "../../journal/events.ts";
 import type { CallerEvent } from "../../service/caller-view.ts";
-import type { Endpoint, Run } from "./task.ts";
+import type { Endpoint, Run } from "../endpoint.ts";
 import { toMessage, toTask } from "./task.ts";
 
 export interface Following {
@@ -32,11 +32,7 @@ function describeEvent(event: CallerEvent): string | undefined {
   }
 }
 
-function statusUpdate(
-  { id, contextId }: Task,
-  status: TaskStatus | undefined,
-  metadata: Task["metadata"],
-): StreamResponse {
+function statusUpdate({ id, contextId }: Task, status: Task["status"], metadata: Task["metadata"]): StreamResponse {
   return { payload: { $case: "statusUpdate", value: { taskId: id, contextId, status, metadata } } };
 }
 
@@ -70,11 +66,8 @@ async function look({ client }: Endpoint, run: Run, historyLength: number | unde
 }
 
 /** The task, then its members' progress, then its artifacts and the status in which it has come to rest. */
-export async function* follow(
-  endpoint: Endpoint,
-  run: Run,
-  { historyLength, isSubscriber, signal }: Following,
-): AsyncGenerator<StreamResponse, void> {
+export async function* streamTask(endpoint: Endpoint, run: Run, how: Following): AsyncGenerator<StreamResponse, void> {
+  const { historyLength, isSubscriber, signal } = how;
   let { task, status, changedAt, lastId: after } = await look(endpoint, run, historyLength);
   if (isSubscriber && hasEnded(status)) throw new UnsupportedOperationError("The task has ended.\nGet it instead.");
   yield { payload: { $case: "task", value: task } };

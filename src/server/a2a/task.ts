@@ -1,11 +1,12 @@
-import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { type Message, Role, StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { V03PushNotificationSerializer } from "@a2a-js/sdk/compat/v0_3/server";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError, refuse } from "../../base/errors.ts";
 import type { RunStatus } from "../../journal/events.ts";
 import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
-import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
-import type { CallerClient, Service } from "../../service/service.ts";
+import type { PushRenderer } from "../../service/notifications/push.ts";
 import type { Transcript } from "../../service/transcript.ts";
+import type { Endpoint, Run } from "../endpoint.ts";
 import { listArtifacts, toPart } from "./parts.ts";
 
 /** A run that waits with a question is input-required instead. A2A has no state for stopped work. */
@@ -17,15 +18,6 @@ export const STATES: Record<RunStatus, TaskState> = {
   failed: TaskState.TASK_STATE_FAILED,
   canceled: TaskState.TASK_STATE_CANCELED,
 };
-
-/** One team, as one caller may reach it. */
-export interface Endpoint {
-  service: Service;
-  client: CallerClient;
-  team: string;
-}
-
-export type Run = VisibleRun<CallerView>;
 
 export interface Detail {
   historyLength?: number;
@@ -60,9 +52,8 @@ function describeWait({ kind, question = "" }: CallerPending): string {
 
 function describeEnd({ reason, degraded, partial }: CallerResult): string | undefined {
   if (degraded) return "This is an answer, but some of the work behind it did not complete.";
-  return reason
-    ? `${reason.message}${partial ? " What it had by then is attached, marked as partial." : ""}`
-    : undefined;
+  const attached = partial ? " What it had by then is attached, marked as partial." : "";
+  return reason ? reason.message + attached : undefined;
 }
 
 function toStatus({ result, changedAt }: Transcript): TaskStatus {
@@ -119,3 +110,10 @@ export async function toTask(transcript: Transcript, detail: Detail = {}): Promi
     metadata: toMetadata(result),
   };
 }
+
+/** A notification holds the whole task but for its history. */
+export const renderPush: PushRenderer = async (transcript, version) => {
+  const update: StreamResponse = { payload: { $case: "task", value: await toTask(transcript, { historyLength: 0 }) } };
+  if (version === "0.3") return new V03PushNotificationSerializer().serialize(update);
+  return { body: JSON.stringify(StreamResponse.toJSON(update)), contentType: "application/a2a+json" };
+};

@@ -9,6 +9,7 @@ const source = z.string().min(1).max(2000).describe("A git URL, an A2A card's UR
 const as = z.string().max(64).optional().describe("The slug, for a single agent.");
 const slug = z.string().max(64);
 const strings = z.array(z.string());
+const chosen = z.strictObject({ path: z.string(), digest: z.string() });
 const previewed = z.object({
   source: z.string(),
   commit: z.string().optional(),
@@ -51,11 +52,7 @@ export const addingRoutes = [
     body: z.strictObject({
       source,
       as,
-      agents: z
-        .array(z.strictObject({ path: z.string(), digest: z.string() }))
-        .min(1)
-        .max(2000)
-        .describe("From the preview."),
+      agents: z.array(chosen).min(1).max(2000).describe("From the preview."),
       allow_wider: z.boolean().optional().describe("Agrees to updates that widen access."),
       overwrite: z.boolean().optional().describe("Agrees to updates that replace local edits."),
     }),

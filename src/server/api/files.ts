@@ -6,6 +6,8 @@ import { readBytes } from "../http/body.ts";
 import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
+const FOR_TEAM = "The agent or department that it is for. What its input rails redact is then never stored.";
+
 const percentEncode = (name: string): string =>
   encodeURIComponent(name.toWellFormed()).replaceAll(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
 
@@ -14,13 +16,7 @@ export const fileRoutes = [
     operation: "uploadFile",
     summary: "Upload a file to attach to runs. The body is its bytes, and Content-Type its media type",
     roles: STARTERS,
-    query: z.strictObject({
-      name: z.string(),
-      team: z
-        .string()
-        .optional()
-        .describe("The agent or department that it is for. What its input rails redact is then never stored."),
-    }),
+    query: z.strictObject({ name: z.string(), team: z.string().optional().describe(FOR_TEAM) }),
     body: "*/*",
     response: schemas.file,
     status: 201,

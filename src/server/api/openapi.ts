@@ -70,16 +70,15 @@ export function buildOpenApi(routes: readonly Route[]): (baseUrl: string) => Jso
     paths[path] = { ...paths[path], [method.toLowerCase()]: toOperation(route) };
   }
   const schemas = [...NAMED].map(([schema, name]) => [name, toJsonSchema(schema as z.ZodType, "output")]);
-  const components = {
-    schemas: Object.fromEntries(schemas),
-    securitySchemes: { token: { type: "http", scheme: "bearer" } },
-  };
   return (baseUrl) => ({
     openapi: "3.1.0",
     info: { title: "Dept", version: manifest.version, description: manifest.description },
     servers: [{ url: baseUrl + API_ROOT }],
     security: [{ token: [] }],
     paths,
-    components,
+    components: {
+      schemas: Object.fromEntries(schemas),
+      securitySchemes: { token: { type: "http", scheme: "bearer" } },
+    },
   });
 }

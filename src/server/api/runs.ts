@@ -13,6 +13,7 @@ export const waitQuery = z.strictObject({
   wait: flag.describe("Answer only when the run has ended or waits for a person."),
 });
 const limits = { budget: z.number().nonnegative().optional(), limits: z.record(z.string(), z.number()).optional() };
+type Showing = { wait?: boolean; full?: boolean };
 
 const startBody = z.strictObject({
   name: z.string().normalize(),
@@ -36,10 +37,7 @@ async function waitForRest({ c, client }: Call, run: VisibleRun<View>): Promise<
   return result;
 }
 
-export async function showRun(
-  call: Call<{ wait?: boolean; full?: boolean }>,
-  run: VisibleRun<View>,
-): Promise<View["result"]> {
+export async function showRun(call: Call<Showing>, run: VisibleRun<View>): Promise<View["result"]> {
   const { wait, full } = call.query;
   const result = wait ? await waitForRest(call, run) : undefined;
   return result && !full ? result : run.snapshot({ full });
@@ -102,11 +100,7 @@ export const runRoutes = [
     operation: "getRunTeam",
     summary: "The wiring that a run is pinned to, and its limits as they stand",
     roles: READERS,
-    response: z.object({
-      mode: z.string(),
-      members: z.array(z.string()),
-      limits: z.record(z.string(), z.number()),
-    }),
+    response: z.object({ mode: z.string(), members: z.array(z.string()), limits: z.record(z.string(), z.number()) }),
     handle: ({ client, params }) => client.runs.getTeam(params.id),
   }),
   route("GET /runs/{id}/events", {

@@ -12,7 +12,7 @@ import { eventStream, type ServerEvent } from "../http/event-stream.ts";
 import { toFault } from "../http/faults.ts";
 import { getBaseUrl } from "../http/origins.ts";
 import type { HttpContext } from "../http/site.ts";
-import { type ChatFault, errorBody, errorResponse } from "./errors.ts";
+import { errorBody, errorResponse } from "./errors.ts";
 import { message, readMessage } from "./messages.ts";
 import { stopWhenLeft } from "./stop.ts";
 
@@ -43,23 +43,15 @@ function readRequest(c: HttpContext, { model, messages, metadata, user }: z.infe
   };
 }
 
-type Completion = ChatRequest & ChatRun<CallerView>;
-
-interface Ending {
-  content: string;
-  finish_reason: "stop" | "length";
-  usage: object;
-  /** The run, as the API gives it to a caller. */
-  dept: object;
-  fault?: ChatFault;
-}
+type Completion = ChatRequest & ChatRun<CallerView> & { withUsage: boolean };
 
 /**
  * A run with no answer is a 424, since clients retry a 5xx. To a mere look it is told in words: an error leaves the
  * history as it was, so every later message would be a look again.
  */
-async function readEnding({ baseUrl, run, isLook }: Completion): Promise<Ending> {
+async function readEnding({ baseUrl, run, isLook }: Completion) {
   const result = await run.result();
+  // The run, as the API gives it to a caller.
   const { output: _output, ...dept } = result;
   const { status, usage } = result;
   const isFault = (status === "failed" || status === "canceled") && !isLook;
@@ -73,7 +65,7 @@ async function readEnding({ baseUrl, run, isLook }: Completion): Promise<Ending>
       prompt_tokens_details: { cached_tokens: usage.cache_read_tokens },
     },
     dept,
-    fault: isFault ? { status: 424, code: `run_${status}`, message: failureText(result) } : undefined,
+    fault: isFault ? { status: 424 as const, code: `run_${status}`, message: failureText(result) } : undefined,
   };
 }
 
@@ -96,12 +88,8 @@ async function* narrate(events: AsyncIterable<CallerEvent>): AsyncIterable<strin
 }
 
 /** Streamed text cannot be taken back, so `content` is sent only once it is final. */
-async function* streamChunks(
-  completion: Completion,
-  withUsage: boolean,
-  signal: AbortSignal,
-): AsyncIterable<ServerEvent> {
-  const { run, after } = completion;
+async function* streamChunks(completion: Completion, signal: AbortSignal): AsyncIterable<ServerEvent> {
+  const { run, after, withUsage } = completion;
   const head = { ...buildHead(completion, "chat.completion.chunk"), ...(withUsage && { usage: null }) };
   const chunk = (delta: object, finish_reason: string | null = null, more?: object): ServerEvent => ({
     data: { ...head, choices: [{ index: 0, delta, logprobs: null, finish_reason }], ...more },
@@ -133,10 +121,10 @@ export async function complete(c: HttpContext, client: CallerClient): Promise<Re
   await client.catalog.admit(body.model);
   keepChecking(c, () => client.catalog.admit(body.model));
   const request = readRequest(c, body);
-  const completion = { ...request, ...(await client.chat.send(request)) };
-  stopWhenLeft(c, completion.run, body.stream ? 0 : RETRY_GRACE_MS);
   const withUsage = body.stream_options?.include_usage === true;
-  if (body.stream) return eventStream(c, (signal) => orError(c, streamChunks(completion, withUsage, signal)));
+  const completion = { ...request, withUsage, ...(await client.chat.send(request)) };
+  stopWhenLeft(c, completion.run, body.stream ? 0 : RETRY_GRACE_MS);
+  if (body.stream) return eventStream(c, (signal) => orError(c, streamChunks(completion, signal)));
 
   const { content, finish_reason, usage, dept, fault } = await readEnding(completion);
   await c.var.recheck?.();

@@ -54,9 +54,8 @@ function readPart(given: z.infer<typeof part>): { text: string } | { file: Uploa
       return { file: toUpload(given.input_audio.data, `audio/${given.input_audio.format}`) };
     case "file": {
       const { filename, file_data } = given.file;
-      return /^\w{1,20}:/.test(file_data)
-        ? fromUrl(file_data, filename)
-        : { file: toUpload(file_data, undefined, filename) };
+      if (/^\w{1,20}:/.test(file_data)) return fromUrl(file_data, filename);
+      return { file: toUpload(file_data, undefined, filename) };
     }
   }
 }

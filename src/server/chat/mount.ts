@@ -1,4 +1,4 @@
-import type { Hono } from "hono";
+import type { Handler, Hono } from "hono";
 import type { CallerClient } from "../../service/service.ts";
 import { authenticateCaller } from "../http/auth.ts";
 import { toFault } from "../http/faults.ts";
@@ -11,9 +11,7 @@ function describeModel(c: HttpContext, id: string): object {
   return { id, object: "model", created: 0, owned_by: "dept", name, description };
 }
 
-function forCaller(
-  handle: (c: HttpContext, client: CallerClient) => Promise<Response>,
-): (c: HttpContext) => Promise<Response> {
+function asCaller(handle: (c: HttpContext, client: CallerClient) => Promise<Response>): Handler<Env> {
   return async (c) => {
     try {
       return await handle(c, await authenticateCaller(c));
@@ -34,7 +32,7 @@ async function getModel(c: HttpContext, client: CallerClient): Promise<Response>
 }
 
 export function mountChat(app: Hono<Env>): void {
-  app.get("/v1/models", forCaller(listModels));
-  app.get("/v1/models/:id", forCaller(getModel));
-  app.post("/v1/chat/completions", forCaller(complete));
+  app.get("/v1/models", asCaller(listModels));
+  app.get("/v1/models/:id", asCaller(getModel));
+  app.post("/v1/chat/completions", asCaller(complete));
 }

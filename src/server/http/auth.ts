@@ -1,8 +1,10 @@
 import { DeptError } from "../../base/errors.ts";
 import type { Exposure } from "../../journal/access-store.ts";
+import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { Credentials } from "../../service/auth.ts";
 import type { Caller, Person, TokenHolder } from "../../service/principal.ts";
 import type { CallerClient } from "../../service/service.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { readSession, startSession } from "./session.ts";
 import type { HttpContext } from "./site.ts";
 
@@ -71,10 +73,11 @@ export async function findExposed(c: HttpContext, team: string): Promise<Exposur
 }
 
 /** For a route under one team's path: 404 unless it is exposed, then 401 without a token, then 403 without a grant. */
-export async function admitCaller(c: HttpContext, team: string): Promise<{ client: CallerClient; exposure: Exposure }> {
+export async function admitCaller(c: HttpContext, team: string): Promise<{ endpoint: Endpoint; exposure: Exposure }> {
   const exposure = await findExposed(c, team);
   const client = await authenticateCaller(c);
   await client.catalog.admit(team);
   keepChecking(c, () => client.catalog.admit(team));
-  return { client, exposure };
+  const endpoint = { service: c.var.site.service, client, team, trace: parseTraceContext(c.req.header()) };
+  return { endpoint, exposure };
 }

@@ -6,6 +6,7 @@ import type { HttpContext } from "./site.ts";
 
 /** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
 const STALL_MS = 60_000;
+const HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" };
 
 export interface ServerEvent {
   /** Sent as JSON. A string is sent as it is, and must be one line. */
@@ -19,6 +20,13 @@ function encode({ data, id, event }: ServerEvent): string {
   return `${fields}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`;
 }
 
+/** Aborts when the client has gone. */
+export function watchHangUp({ env: { outgoing } }: HttpContext): AbortSignal {
+  const gone = new AbortController();
+  outgoing.once("close", () => gone.abort());
+  return outgoing.destroyed ? AbortSignal.abort() : gone.signal;
+}
+
 /**
  * Answers with server-sent events. The source is asked for the next one only when the client has taken the last, so a
  * client that stops reading costs no memory and holds no run up. `signal` aborts when the client has gone.
@@ -26,20 +34,13 @@ function encode({ data, id, event }: ServerEvent): string {
  */
 export function eventStream(c: HttpContext, source: (signal: AbortSignal) => AsyncIterable<ServerEvent>): Response {
   const { outgoing } = c.env;
-  const gone = new AbortController();
-  const { signal } = gone;
+  const signal = watchHangUp(c);
   const beat = (): void => {
     if (!outgoing.writableNeedDrain) outgoing.write(": alive\n\n");
     c.var.recheck?.().catch(() => outgoing.destroy());
   };
   const heartbeat = setInterval(beat, RECHECK_MS);
-  outgoing.once("close", () => gone.abort());
-  if (outgoing.destroyed) gone.abort();
-  outgoing.writeHead(200, {
-    "content-type": "text/event-stream",
-    "cache-control": "no-store",
-    "x-accel-buffering": "no",
-  });
+  outgoing.writeHead(200, HEADERS);
   outgoing.flushHeaders();
 
   const pump = async (): Promise<void> => {

@@ -49,13 +49,8 @@ export function toFault(c: HttpContext, error: unknown): Fault {
 
 /** RFC 9457. */
 function toResponse(c: HttpContext, { status, code, message, problems }: Fault): Response {
-  const problem = {
-    title: STATUS_CODES[status],
-    status,
-    code,
-    detail: message,
-    ...(problems.length > 0 && { problems }),
-  };
+  const title = STATUS_CODES[status];
+  const problem = { title, status, code, detail: message, ...(problems.length > 0 && { problems }) };
   return c.body(JSON.stringify(problem), status, { "content-type": "application/problem+json" });
 }
 

@@ -30,9 +30,8 @@ export function isOwnOrigin(c: HttpContext, origin: string): boolean {
 function isKnownHost(site: Site, url: URL): boolean {
   const { public_url, allowed_hosts = [] } = serverSettings(site);
   const names = ["localhost", site.host.toLowerCase(), public_url && new URL(public_url).hostname];
-  return (
-    isIP(url.hostname.replace(/^\[|\]$/g, "")) !== 0 || names.includes(url.hostname) || coversHost(allowed_hosts, url)
-  );
+  const isAddress = isIP(url.hostname.replace(/^\[|\]$/g, "")) !== 0;
+  return isAddress || names.includes(url.hostname) || coversHost(allowed_hosts, url);
 }
 
 /** Keeps out pages of other sites, also those that rebind their name to this machine. */
@@ -40,21 +39,15 @@ export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
   const { site } = c.var;
   const url = new URL(c.req.url);
   if (!isKnownHost(site, url)) {
-    throw new DeptError(
-      "forbidden",
-      "This server does not go by that name.",
-      "Add it to server.allowed_hosts in dept.yaml.",
-    );
+    const remedy = "Add it to server.allowed_hosts in dept.yaml.";
+    throw new DeptError("forbidden", "This server does not go by that name.", remedy);
   }
   const origin = c.req.header("origin");
   const { allowed_origins = [] } = serverSettings(site);
   if (origin === undefined || isOwnOrigin(c, origin)) return next();
   if (!allowed_origins.some((allowed) => new URL(allowed).origin === origin)) {
-    throw new DeptError(
-      "forbidden",
-      "That site may not call this server.",
-      "Add it to server.allowed_origins in dept.yaml.",
-    );
+    const remedy = "Add it to server.allowed_origins in dept.yaml.";
+    throw new DeptError("forbidden", "That site may not call this server.", remedy);
   }
   const { outgoing } = c.env;
   outgoing.setHeader("access-control-allow-origin", origin).setHeader("vary", "origin");

@@ -7,10 +7,7 @@ import type { HttpContext } from "./site.ts";
 
 /** Cookies go by host and not by port, so each project on a machine has its own name. */
 function describeCookie({ var: { site } }: HttpContext): { name: string; path: string } {
-  return {
-    name: `dept_${sha256(resolve(site.service.dir)).slice(0, 8)}`,
-    path: `${getPrefix(site)}/api/`,
-  };
+  return { name: `dept_${sha256(resolve(site.service.dir)).slice(0, 8)}`, path: `${getPrefix(site)}/api/` };
 }
 
 /** The cookie counts only in requests that the page itself makes. Another port of this host is the same site, but not the page. */

@@ -1,14 +1,19 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
-import type { CallerView, VisibleRun } from "../../service/scopes/scope.ts";
+import type { Endpoint, Run } from "../endpoint.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { Progress } from "./progress.ts";
+import { startProgress } from "./progress.ts";
 import { buildReport } from "./report.ts";
 
 type Request = ServerContext["mcpReq"];
-type Run = VisibleRun<CallerView>;
+
+export interface McpEndpoint extends Endpoint {
+  /** Whether a request that was aborted for this reason was canceled, and did not just lose its connection. */
+  isCancel(reason: unknown): boolean;
+  /** Logs an error, and gives what the client may be told of it. */
+  explain(error: unknown): string;
+}
 
 /** Says whether the run took the answer. One that is sent again finds its question closed, and changes nothing. */
 async function giveAnswer(endpoint: Endpoint, run: Run, text: string, id: string | undefined): Promise<boolean> {
@@ -30,7 +35,7 @@ async function watch(run: Run, { wait_secs }: Arguments, request: Request): Prom
   const timer = setTimeout(stop, wait_secs * 1000);
   request.signal.addEventListener("abort", stop);
   if (request.signal.aborted) stop();
-  const progress = new Progress(run.id, request);
+  const progress = startProgress(run.id, request);
   try {
     for await (const event of run.events({ signal: enough.signal })) progress.see(event);
   } finally {
@@ -39,7 +44,7 @@ async function watch(run: Run, { wait_secs }: Arguments, request: Request): Prom
   }
 }
 
-export async function callTeam(endpoint: Endpoint, given: unknown, request: Request): Promise<CallToolResult> {
+export async function callTeam(endpoint: McpEndpoint, given: unknown, request: Request): Promise<CallToolResult> {
   const args = parseArguments(given);
   const { run_id, answer, cancel } = args;
   const { signal } = request;

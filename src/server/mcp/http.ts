@@ -7,8 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { refuse } from "../../base/errors.ts";
-import { parseTraceContext } from "../../policy/trace-context.ts";
-import type { CallerClient } from "../../service/service.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { NotJson, readJson } from "../http/body.ts";
 import { eventStream } from "../http/event-stream.ts";
 import { toFault } from "../http/faults.ts";
@@ -33,15 +32,15 @@ async function readMessage(c: HttpContext): Promise<unknown> {
 function keepSession(c: HttpContext, scope: unknown[], message: unknown, ending: AbortController, calls: Calls): void {
   const { outgoing } = c.env;
   const session = c.req.header(SESSION);
-  const keyOf = (id: unknown): string => JSON.stringify([...scope, session, id]);
+  const toKey = (id: unknown): string => JSON.stringify([...scope, session, id]);
   if (isInitializeRequest(message)) outgoing.setHeader(SESSION, randomUUID());
   else if (session === undefined) return;
   else if (isJSONRPCRequest(message)) {
-    const key = keyOf(message.id);
+    const key = toKey(message.id);
     calls.set(key, ending);
     outgoing.once("close", () => calls.get(key) === ending && calls.delete(key));
   } else if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
-    calls.get(keyOf(message.params?.requestId))?.abort(CANCELED);
+    calls.get(toKey(message.params?.requestId))?.abort(CANCELED);
   }
 }
 
@@ -55,12 +54,7 @@ function relay(c: HttpContext, response: Response): Response {
   });
 }
 
-export async function answerOverHttp(
-  c: HttpContext,
-  client: CallerClient,
-  team: string,
-  calls: Calls,
-): Promise<Response> {
+export async function answerOverHttp(c: HttpContext, endpoint: Endpoint, calls: Calls): Promise<Response> {
   const { outgoing } = c.env;
   const { method, url, headers } = c.req.raw;
   const parsedBody = method === "POST" ? await readMessage(c) : undefined;
@@ -69,13 +63,12 @@ export async function answerOverHttp(
   // A Request that has been garbage-collected no longer follows its signal, so this listener holds on to it.
   outgoing.once("close", () => ending.abort(request));
   if (outgoing.destroyed) ending.abort();
-  keepSession(c, [c.var.who, team], parsedBody, ending, calls);
+  keepSession(c, [c.var.who, endpoint.team], parsedBody, ending, calls);
   const explain = (error: unknown): string => toFault(c, error).message;
-  const endpoint = { service: c.var.site.service, client, team, trace: parseTraceContext(c.req.header()), explain };
   const handler = createMcpHandler(
     // Since 2026, closing the stream is how a client cancels. Before that, it was not to be taken so.
     ({ era }) =>
-      createMcpServer({ ...endpoint, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
+      createMcpServer({ ...endpoint, explain, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
     { responseMode: "sse", keepAliveMs: 0 },
   );
   return relay(c, await handler.fetch(request, { parsedBody }));

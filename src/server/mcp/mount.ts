@@ -12,10 +12,9 @@ export function mountMcp(app: Hono<Env>): void {
   const calls = new Map<string, AbortController>();
   app.on(["POST", "GET", "DELETE"], "/mcp/:name", async (c) => {
     try {
-      const name = c.req.param("name").normalize();
-      const { client } = await admitCaller(c, name);
+      const { endpoint } = await admitCaller(c, c.req.param("name").normalize());
       const { answerOverHttp } = await import("./http.ts");
-      return await answerOverHttp(c, client, name, calls);
+      return await answerOverHttp(c, endpoint, calls);
     } catch (error) {
       const { status, message } = toFault(c, error);
       const code = error instanceof NotJson ? PARSE_ERROR : (CODES[status] ?? status);

@@ -6,7 +6,8 @@ import type { CallerPending, CallerResult } from "../../service/caller-view.ts";
 import type { Transcript } from "../../service/transcript.ts";
 import { toBlock, toLink } from "./files.ts";
 
-export const reportSchema = z.looseObject({
+/** Parsing a result with this leaves its other fields out. */
+const reportFields = z.object({
   status: z.enum(RUN_STATUSES),
   output: z.unknown().describe("The answer: text, or the team's structured output. Null while there is none."),
   note: z.string().describe("How the run stands, and what to do next."),
@@ -23,6 +24,7 @@ export const reportSchema = z.looseObject({
   cost_usd: z.number(),
   assumed_usd: z.number(),
 });
+export const reportSchema = reportFields.loose();
 
 function describePending({ id, run_id, kind, member, question }: CallerPending): string {
   if (kind === "question") {
@@ -39,12 +41,8 @@ function describeRun({ status, run_id, context_id, pending, degraded, partial, r
   const waits = pending.map(describePending);
   if (status === "working") return ["The team is still at work.", ...waits, `For the result, ${again}`];
   if (status === "waiting") return ["The work is not finished: it waits.", ...waits, `To look later, ${again}`];
-  if (status === "completed") {
-    return [
-      degraded ? "Completed, but some of the work was not, so the answer may have gaps." : "Completed.",
-      followUp,
-    ];
-  }
+  const completed = degraded ? "Completed, but some of the work was not, so the answer may have gaps." : "Completed.";
+  if (status === "completed") return [completed, followUp];
   const answer = partial ? "The answer is partial." : "There is no answer.";
   return [`${reason?.message} ${answer} What ${run_id} had already done is not undone.`, ...waits, followUp];
 }
@@ -52,7 +50,7 @@ function describeRun({ status, run_id, context_id, pending, degraded, partial, r
 /** Some hosts show their model only the text and some only the structure, so each tells all. */
 export async function buildReport(transcript: Transcript, isUnheard: boolean): Promise<CallToolResult> {
   const { result } = transcript;
-  const { status, output, run_id, context_id, degraded, gaps, partial, reason, pending, files, cost_usd } = result;
+  const { status, output, run_id, files } = result;
   const note = [
     ...(isUnheard ? ["The answer was not used, as no such question is open."] : []),
     ...describeRun(result),
@@ -62,20 +60,6 @@ export async function buildReport(transcript: Transcript, isUnheard: boolean): P
   return {
     isError: status === "failed" || status === "stopped" || status === "canceled",
     content: [...texts, ...(await Promise.all(files.map((file) => toBlock(transcript, file))))],
-    structuredContent: {
-      status,
-      output,
-      note,
-      run_id,
-      context_id,
-      degraded,
-      gaps,
-      partial,
-      reason,
-      pending,
-      cost_usd,
-      assumed_usd: result.assumed_usd,
-      files: files.map((file) => toLink(run_id, file)),
-    },
+    structuredContent: reportFields.parse({ ...result, note, files: files.map((file) => toLink(run_id, file)) }),
   };
 }

@@ -9,8 +9,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { DeptError } from "../../base/errors.ts";
 import { toWireName } from "../../models/wire-names.ts";
 import { buildInputSchema } from "./arguments.ts";
-import { callTeam } from "./call.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { callTeam, type McpEndpoint } from "./call.ts";
 import { FILE_URI, readContents } from "./files.ts";
 import { reportSchema } from "./report.ts";
 
@@ -20,7 +19,7 @@ const checkedLater: jsonSchemaValidator = {
 };
 
 /** One tool, which is the team, and the files that its runs hand back. */
-export function createMcpServer(endpoint: Endpoint): McpServer {
+export function createMcpServer(endpoint: McpEndpoint): McpServer {
   const { service, client, team } = endpoint;
   const { title, description, inputSchema } = service.describeTeam(team);
   const readFile = async (run: string, id: string) => {

@@ -5,7 +5,7 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { messageOf } from "../../base/errors.ts";
 import { NumberQuoter } from "../../base/exact-numbers.ts";
 import type { Service } from "../../service/service.ts";
-import type { Endpoint } from "./endpoint.ts";
+import type { McpEndpoint } from "./call.ts";
 import { createMcpServer } from "./server.ts";
 
 export interface StdioOptions {
@@ -16,7 +16,7 @@ export interface StdioOptions {
   log(text: string): void;
 }
 
-function createEndpoint(service: Service, { name: team, vars, log }: StdioOptions): Endpoint {
+function createEndpoint(service: Service, { name: team, vars, log }: StdioOptions): McpEndpoint {
   return {
     service,
     client: service.as({ kind: "local", team, vars, warn: (text) => log(`warning: ${text}`) }),

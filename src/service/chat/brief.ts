@@ -3,18 +3,14 @@ import { isRecord, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/inpu
 import { hasTooManyValues } from "../../base/json-count.ts";
 import { head } from "../../base/text.ts";
 import { section } from "../../teams/graph/settled.ts";
-import type { Chat } from "./chat.ts";
-import { isNote, type Turn } from "./chat.ts";
+import { type Chat, isNote, type Turn } from "./chat.ts";
 import { withoutReference } from "./reply.ts";
 
 /** In characters. Older messages than fit go into files, which the team can read in pages. */
 const MAX_HISTORY = 200_000;
 const FILE_LENGTH = MAX_ATTACHMENT_BYTES / 4;
 
-export interface Brief {
-  input: unknown;
-  files: Turn["files"];
-}
+type Brief = { input: unknown; files: Turn["files"] };
 
 const getWords = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
 

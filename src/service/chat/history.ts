@@ -3,8 +3,7 @@ import { sha256 } from "../../base/hash.ts";
 import type { RunRow } from "../../journal/store.ts";
 import { readStart } from "../../policy/ledger.ts";
 import { findOwnRun, getOwnRun } from "../scopes/scope.ts";
-import type { Chat } from "./chat.ts";
-import { isNote, type Turn } from "./chat.ts";
+import { type Chat, isNote, type Turn } from "./chat.ts";
 import { findReference, formatReply, type Reference } from "./reply.ts";
 
 /** Of the runs that were asked the very same, how many are compared with the reply. */
@@ -18,10 +17,8 @@ export function digestWithNotes({ prefix }: Chat, turns: Turn[]): string {
 
 /** A run is found by this. It leaves the system messages out, since a client may put the time in them. */
 export function digestTurns(chat: Chat, turns: Turn[]): string {
-  return digestWithNotes(
-    chat,
-    turns.filter((turn) => !isNote(turn)),
-  );
+  const said = turns.filter((turn) => !isNote(turn));
+  return digestWithNotes(chat, said);
 }
 
 /** Newest first, whatever their system messages. A run of format 1 is found by the digest of all its messages. */
@@ -55,9 +52,8 @@ export async function findReferredRun(chat: Chat, turns: Turn[]): Promise<(RunRo
     if (error instanceof DeptError && error.code === "not_found") return undefined;
     throw error;
   });
-  return row && chat.scope.show.contextId(row.context_id).startsWith(chat.prefix)
-    ? { ...row, ...reference }
-    : undefined;
+  const isOfThisChat = row && chat.scope.show.contextId(row.context_id).startsWith(chat.prefix);
+  return isOfThisChat ? { ...row, ...reference } : undefined;
 }
 
 async function readReply({ scope, baseUrl }: Chat, run: string): Promise<string> {

@@ -4,8 +4,7 @@ import type { RunRow } from "../../journal/store.ts";
 import { findLedger, readStart } from "../../policy/ledger.ts";
 import { findInheritedText, readOutsideMark } from "../../policy/outside-text.ts";
 import type { Store } from "../../store/store.ts";
-import type { Chat } from "./chat.ts";
-import { isNote } from "./chat.ts";
+import { type Chat, isNote } from "./chat.ts";
 import { digestTurns, digestWithNotes, findExactRuns, findPredecessor, findRuns } from "./history.ts";
 
 // A regenerated or edited message starts a new context. It must not get new caps by that, or forget what has been done.

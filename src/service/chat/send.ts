@@ -21,11 +21,8 @@ export interface ChatRun<V extends View> {
 async function start<V extends View>(chat: Chat<V>, context: string | undefined, lead?: string): Promise<ChatRun<V>> {
   const { scope, team, prefix, idempotencyKey: key, trace } = chat;
   const { input, files } = context === undefined ? wholeChat(chat) : latestAlone(chat, lead);
-  const options = {
-    files,
-    context: context ?? newId(prefix),
-    vars: context === undefined ? chat.vars : chat.fixedVars,
-  };
+  const vars = context === undefined ? chat.vars : chat.fixedVars;
+  const options = { files, context: context ?? newId(prefix), vars };
   const run = await scope.startRun(team, input, options, {
     lineage: await findLineage(chat, context),
     request: { via: "chat", key, digest: digestTurns(chat, chat.turns), trace },

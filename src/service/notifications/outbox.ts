@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Logger } from "pino";
 import { messageOf } from "../../base/errors.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
@@ -25,10 +26,6 @@ interface Failure {
   waitMs?: number;
 }
 
-export interface OutboxLog {
-  failed(subscription: Subscription, cause: string, isGivenUp: boolean): void;
-}
-
 /**
  * Notifies the subscribers of runs: in order, at least once, and only at addresses that tools may reach.
  * Each kind has its own, so that callers' slow receivers cannot hold up the operator's webhooks.
@@ -37,12 +34,12 @@ export class Outbox {
   readonly #worker: Worker;
   readonly #kind: Subscriber["kind"];
   readonly #compose: Composer;
-  readonly #log: OutboxLog;
+  readonly #log: Logger;
   readonly #stopping = new AbortController();
   readonly #underWay = new Set<Promise<void>>();
   #lastRound: Promise<unknown> = Promise.resolve();
 
-  constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: OutboxLog) {
+  constructor(worker: Worker, kind: Subscriber["kind"], compose: Composer, log: Logger) {
     this.#worker = worker;
     this.#kind = kind;
     this.#compose = compose;
@@ -66,9 +63,13 @@ export class Outbox {
         .finally(() => this.#underWay.delete(delivery))
         .then(() => this.round())
         // The hold runs out, and the delivery is then tried again.
-        .catch((error) => this.#log.failed(subscription, messageOf(error), false));
+        .catch((error) => this.#logFailure(subscription, messageOf(error), false));
       this.#underWay.add(delivery);
     }
+  }
+
+  #logFailure({ run, kind }: Subscription, error: string, isGivenUp: boolean): void {
+    this.#log[isGivenUp ? "error" : "warn"]({ run, kind, error }, isGivenUp ? "delivery given up" : "delivery failed");
   }
 
   /** Gives why it failed, if it did. */
@@ -78,9 +79,8 @@ export class Outbox {
     const exchange = await project.egress(project.secrets()).send(request, options);
     if (!exchange.answered) return { cause: exchange.error, isFinal: exchange.refused === true };
     const { status, headers } = exchange;
-    return status < 300
-      ? undefined
-      : { cause: `HTTP ${status}`, isFinal: status === 410, waitMs: readRetryAfter(headers) };
+    if (status < 300) return undefined;
+    return { cause: `HTTP ${status}`, isFinal: status === 410, waitMs: readRetryAfter(headers) };
   }
 
   /** One event at a time. The subscription stays due while it has more. */
@@ -94,7 +94,7 @@ export class Outbox {
     if (fault && this.#stopping.signal.aborted) return store.subscriptions.release(subscription, 0);
     const failures = subscription.failures + 1;
     const isOver = !fault || fault.isFinal || failures >= MAX_FAILURES;
-    if (fault) this.#log.failed(subscription, fault.cause, isOver);
+    if (fault) this.#logFailure(subscription, fault.cause, isOver);
     if (isOver) return store.subscriptions.release({ ...subscription, delivered: event.id, failures: 0 }, 0);
     const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(fault.waitMs ?? 0, 1000 * 2 ** (failures - 1)));
     return store.subscriptions.release({ ...subscription, failures }, Date.now() + waitMs);

@@ -50,10 +50,8 @@ export function sealPushConfig(worker: Worker, config: PushConfig): Subscriber {
   const { scheme = "", credentials = "" } = authentication ?? {};
   if (id.length > MAX_ID_LENGTH) refuse("The config's id is too long.", `Use at most ${MAX_ID_LENGTH} characters.`);
   if (![id, token, scheme, credentials].every((text) => text.length <= MAX_LENGTH && PRINTABLE.test(text))) {
-    refuse(
-      "The config's id, token or authentication is not valid.",
-      `Use at most ${MAX_LENGTH} printable ASCII characters.`,
-    );
+    const remedy = `Use at most ${MAX_LENGTH} printable ASCII characters.`;
+    refuse("The config's id, token or authentication is not valid.", remedy);
   }
   if (credentials && !scheme) refuse("The credentials have no scheme.", "Name one, such as Bearer.");
   const sealed = worker.project.seal.encrypt(JSON.stringify({ url, token, authentication, version }));

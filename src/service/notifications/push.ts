@@ -17,12 +17,8 @@ async function readTranscriptAt({ store }: Worker, run: string, event: JournalEv
   const state = fold(events);
   const pending = [...state.pendings.values()].flatMap(({ pending, decision }) => (decision ? [] : [pending]));
   const facts = { status: state.status, pending, interrupted: false, definition_changed: false };
-  return buildTranscript(
-    store,
-    redactResult(buildResult(state, facts, false)),
-    events,
-    new Date(event.at).toISOString(),
-  );
+  const result = redactResult(buildResult(state, facts, false));
+  return buildTranscript(store, result, events, new Date(event.at).toISOString());
 }
 
 async function isStillGranted(worker: Worker, { result }: Transcript): Promise<boolean> {

@@ -43,15 +43,8 @@ export function createWebhookComposer(worker: Worker): Composer {
     const webhook = project.catalog.project.value.webhooks?.find(({ url }) => sha256(url) === subscriber);
     const details = describeEvent(event);
     if (!webhook || !details) return undefined;
-    const { name, context_id, caller = null, vars } = await readStart(store, run);
-    const data = {
-      run_id: run,
-      name,
-      caller,
-      context_id: caller ? toContextName(context_id) : context_id,
-      vars,
-      ...details,
-    };
+    const { name, context_id: context, caller = null, vars } = await readStart(store, run);
+    const data = { run_id: run, name, caller, context_id: caller ? toContextName(context) : context, vars, ...details };
     const body = JSON.stringify({ type: event.type, timestamp: new Date(event.at).toISOString(), data });
     const id = `${run}_${event.id}`;
     const now = String(Math.floor(Date.now() / 1000));

@@ -10,6 +10,7 @@ import { type CallerLimits, issueToken, saveIdentity, type TokenRequest } from "
 
 /** An agent of this project, or someone outside it. */
 export type Grantee = ({ agent: string } & CallerLimits) | ({ external: string } & Omit<TokenRequest, "name" | "role">);
+type NewCaller = { caller: string; token?: string; token_id?: string };
 
 function requireTeam({ project }: Worker, name: string): void {
   listTeamProblems(project.catalog, name);
@@ -21,11 +22,7 @@ function requireAgent({ project }: Worker, slug: string): void {
 }
 
 /** Someone outside also gets a token, which opens this target alone. */
-async function createCaller(
-  worker: Worker,
-  target: string,
-  grantee: Grantee,
-): Promise<{ caller: string; token?: string; token_id?: string }> {
+async function createCaller(worker: Worker, target: string, grantee: Grantee): Promise<NewCaller> {
   if ("external" in grantee) {
     const { external: caller, ...terms } = grantee;
     const { token, id } = await issueToken(worker.store, { ...terms, name: caller, role: "caller" }, target);

@@ -1,6 +1,5 @@
 import type { Edit } from "../../authoring/editing/drafts.ts";
-import type { Consent } from "../../authoring/importing/consent.ts";
-import { previewPlan } from "../../authoring/importing/consent.ts";
+import { type Consent, previewPlan } from "../../authoring/importing/consent.ts";
 import type { Choice, ImportPlan } from "../../authoring/importing/plan.ts";
 import { type Found, searchCatalog } from "../../authoring/search.ts";
 import { DeptError, type Problem } from "../../base/errors.ts";
@@ -21,14 +20,13 @@ export interface SourceRequest extends Choice {
   signal: AbortSignal;
 }
 
+type PlanWork<T> = (plan: ImportPlan, project: Project) => Promise<T>;
+
 const loadDrafts = () => import("../../authoring/editing/drafts.ts");
 
 /** Plans on the files as they are now, which may be newer than those that the worker has loaded. */
-async function withPlan<T>(
-  worker: Worker,
-  { source, isConfined, signal, ...choice }: SourceRequest,
-  work: (plan: ImportPlan, project: Project) => Promise<T>,
-): Promise<T> {
+async function withPlan<T>(worker: Worker, request: SourceRequest, work: PlanWork<T>): Promise<T> {
+  const { source, isConfined, signal, ...choice } = request;
   const { openSource } = await import("../../authoring/importing/open-source.ts");
   const { planAdding } = await import("../../authoring/importing/plan.ts");
   const { dir = ".", env } = worker.project.catalog;
@@ -98,11 +96,8 @@ export function bindCatalog(scope: Scope) {
       withPlan(worker, request, async (plan, project) => {
         const seen = new Set(digests);
         if (!plan.steps.every(({ preview }) => seen.has(preview.digest))) {
-          throw new DeptError(
-            "conflict",
-            "The source or the project has changed since the preview.",
-            "Preview it again.",
-          );
+          const cause = "The source or the project has changed since the preview.";
+          throw new DeptError("conflict", cause, "Preview it again.");
         }
         await (await import("../../authoring/importing/apply.ts")).applySteps(project, worker, plan.steps, consent);
         await worker.refresh();

@@ -3,7 +3,7 @@ import { fold } from "../../journal/fold.ts";
 import { findDecision } from "../../journal/state.ts";
 import type { PendingQuery } from "../../journal/store.ts";
 import { DECIDERS, EVERY_ROLE, READERS } from "../principal.ts";
-import { allow, decideOwnPending, findOwnPending, type Scope, type View } from "../scopes/scope.ts";
+import { allow, decideOwnPending, findOwnPending, findOwnRun, type Scope, type View } from "../scopes/scope.ts";
 
 export function bindPendings<V extends View>(scope: Scope<V>) {
   const { store } = scope.worker;
@@ -14,6 +14,11 @@ export function bindPendings<V extends View>(scope: Scope<V>) {
       const pending = found.slice(0, limit).map(scope.show.pending);
       return { pending, next: found.length > pending.length ? (pending.at(-1)?.id ?? null) : null };
     }),
+
+    /** All that a run waits for, or with no run all that any does. A run that is not there is refused. */
+    listAll: allow(scope, READERS, async (run?: string) =>
+      store.pendings({ run: run && (await findOwnRun(scope, run)).run_id }),
+    ),
 
     /** With its decision, once its run has taken that in. */
     get: allow(scope, READERS, async (id: string) => {

@@ -5,7 +5,7 @@ import { type ForkOptions, forkRun } from "../../engine/fork/fork.ts";
 import { blurForDigest } from "../../engine/intake.ts";
 import type { RunResult } from "../../engine/result.ts";
 import { type ResumeOptions, resumeRun } from "../../engine/resume.ts";
-import { createHandle } from "../../engine/run.ts";
+import { cancelRun, createHandle } from "../../engine/run.ts";
 import type { RunOptions } from "../../engine/start.ts";
 import { steer } from "../../engine/steer.ts";
 import { listStubbedCalls } from "../../engine/stubbed.ts";
@@ -43,7 +43,8 @@ function summariseRun(scope: Scope, { owned, changed_at: _changed, ...row }: Run
 
 async function buildQuery(scope: Scope, { name, context, ...search }: RunSearch): Promise<RunQuery> {
   const names = name === undefined ? undefined : [name];
-  return scope.narrow({ ...search, names, context: context && scope.getContextId(name, context) });
+  const contextId = context === undefined ? undefined : scope.getContextId(name, context);
+  return scope.narrow({ ...search, names, context: contextId });
 }
 
 async function digestRequest({ worker }: Scope, team: string, body: unknown): Promise<string> {
@@ -127,7 +128,9 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
       return { ...result, ...ofTrial, diagnosis: diagnose(events), events };
     }),
 
-    cancel: allow(scope, STARTERS, async (id: string) => (await getOwnRun(scope, id)).cancel()),
+    cancel: allow(scope, STARTERS, async (id: string) =>
+      show.result(await cancelRun(worker, (await findOwnRun(scope, id)).run_id)),
+    ),
     cancelTask: allow(scope, ADMINS, (id: string, task: string) => steer(worker, id, task).then(show.run)),
     note: allow(scope, ADMINS, (id: string, task: string, text: string) =>
       steer(worker, id, task, { text }).then(show.run),

@@ -3,6 +3,8 @@ import type { Worker } from "../../engine/worker.ts";
 import type { Operator, Person } from "../principal.ts";
 import { type FullView, qualifyKey, type Scope } from "./scope.ts";
 
+const asItIs = <T>(value: T): T => value;
+
 /** The operator and people reach every team and run, and are shown all of it. */
 export function createFullScope(worker: Worker, principal: Operator | Person): Scope<FullView> {
   const { name } = principal;
@@ -22,6 +24,6 @@ export function createFullScope(worker: Worker, principal: Operator | Person): S
       startRun(worker, team, input, options, {
         request: request && { ...request, key: qualifyKey(request.key, name) },
       }),
-    show: { run: (run) => run, pending: (pending) => pending, contextId: (id) => id, usageKey: () => true },
+    show: { run: asItIs, result: asItIs, pending: asItIs, contextId: asItIs, usageKey: () => true },
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { wakeRun } from "../../engine/decide.ts";
-import { describeMissingKeys, preflight, refuseAll } from "../../engine/preflight.ts";
+import { requirePrerequisites } from "../../engine/preflight.ts";
 import { createHandle, type Run } from "../../engine/run.ts";
 import { type RunOptions, type RunOrigin, startRun } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
@@ -44,8 +44,7 @@ function hideCause(team: string, cause: unknown): never {
 /** Throws unless the team could run. Gives the budget that was asked for, if that is lower than the team's. */
 async function checkReady(worker: Worker, name: string, budget: number | undefined): Promise<number | undefined> {
   const { team } = await worker.loadTeam(name);
-  const { errors, missingKeys } = await preflight(worker.project, team, {});
-  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+  await requirePrerequisites(worker.project, team, {});
   return budget !== undefined && budget < new Limits(team, {}).ofRun("max_budget_usd").value ? budget : undefined;
 }
 
@@ -134,11 +133,8 @@ export function createGrantScope(worker: Worker, caller: TokenHolder): Scope<Cal
       const run = await findOwnRun(scope, pending.run_id);
       if (pending.kind === "question") return;
       await recordRefusal(scope, run, pending);
-      throw new DeptError(
-        "forbidden",
-        "Only a person with the approver role can decide this.",
-        "Wait for their decision.",
-      );
+      const cause = "Only a person with the approver role can decide this.";
+      throw new DeptError("forbidden", cause, "Wait for their decision.");
     },
     getContextId: (team, context) =>
       team === undefined ? refuse("A context belongs to one team.", "Give `name` too.") : `${name}/${team}/${context}`,

@@ -23,11 +23,8 @@ export function createLocalScope(worker: Worker, { team, vars, warn }: LocalClie
     owns: (run) => run.context_id.startsWith(contextPrefix),
     async admitDecision(id) {
       if ((await findOwnPending(scope, id)).kind === "question") return;
-      throw new DeptError(
-        "forbidden",
-        "Only a person can decide this, and not through MCP.",
-        "Wait for their decision.",
-      );
+      const cause = "Only a person can decide this, and not through MCP.";
+      throw new DeptError("forbidden", cause, "Wait for their decision.");
     },
     getContextId: (_team, context) => contextPrefix + context,
     loadTeam: (name) => worker.loadTeam(name),

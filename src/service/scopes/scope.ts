@@ -63,6 +63,7 @@ export interface Scope<V extends View = View> {
 
   show: {
     run(run: Run): VisibleRun<V>;
+    result(result: RunResult): V["result"];
     pending(pending: Pending): V["pending"];
     contextId(id: string): string;
     /** Whether usage may be grouped by this key. */
@@ -115,11 +116,7 @@ export async function findOwnPending(scope: Scope, id: string): Promise<Pending>
   throw new DeptError("not_found", `There is no pending "${id}".`, "Check its id.");
 }
 
-export async function decideOwnPending<V extends View>(
-  scope: Scope<V>,
-  id: string,
-  decision: Omit<Decision, "by">,
-): Promise<VisibleRun<V>> {
+export async function decideOwnPending<V extends View>(scope: Scope<V>, id: string, decision: Omit<Decision, "by">) {
   await scope.admitDecision(id);
   return scope.show.run(await decide(scope.worker, id, { ...decision, by: scope.name }));
 }

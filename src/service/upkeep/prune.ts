@@ -25,10 +25,8 @@ export interface PruneReport extends Pruned {
  * Only the workspaces of contexts that this store deletes go: any other may be another store's. They are set aside
  * at once, so that a new context of the same name starts empty, and deleted when the store is free again.
  */
-export function pruneProject(
-  project: Project,
-  { olderThanMs, dryRun = false, compact }: PruneOptions,
-): Promise<PruneReport> {
+export function pruneProject(project: Project, options: PruneOptions): Promise<PruneReport> {
+  const { olderThanMs, dryRun = false, compact } = options;
   const { stateDir } = project.host;
   const bin = join(stateDir, "pruned");
   const cutoff = Math.max(0, Date.now() - olderThanMs);

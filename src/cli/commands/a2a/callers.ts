@@ -63,10 +63,8 @@ export function addCallers(a2a: Command): void {
     .argument("[caller]", "as `dept a2a callers list` names it")
     .action((name: string, listed: string | undefined, { callerAgent, external }: Who, command: Command) => {
       requireOne(command, listed, callerAgent, external);
-      const grant = {
-        target: name.normalize(),
-        caller: (listed ?? external ?? agentCaller(callerAgent ?? "")).normalize(),
-      };
+      const caller = listed ?? external ?? agentCaller(callerAgent ?? "");
+      const grant = { target: name.normalize(), caller: caller.normalize() };
       return withService(command, async ({ operator, json }) => {
         await operator.access.revokeGrant(grant);
         printResult(json, { ...grant, revoked: true }, `${grant.caller} may no longer call ${name}.`);

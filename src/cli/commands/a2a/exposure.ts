@@ -5,11 +5,9 @@ import type { OperatorClient } from "../../../service/service.ts";
 import { withService } from "../../invocation.ts";
 import { print, printJson } from "../../output.ts";
 
-function change(
-  command: Command,
-  given: string,
-  work?: (access: OperatorClient["access"], name: string) => Promise<Exposure | undefined>,
-): Promise<void> {
+type Change = (access: OperatorClient["access"], name: string) => Promise<Exposure | undefined>;
+
+function change(command: Command, given: string, work?: Change): Promise<void> {
   return withService(command, async ({ operator: { access }, json }) => {
     const name = given.normalize();
     const wasExposed = await access.findExposure(name);

@@ -35,20 +35,20 @@ function describeFile({ content, filename: name, mediaType: media_type }: Part):
 
 /** Shows one task: as it goes, if `isLive`, and as it stands at the end. */
 export class TaskView {
-  readonly #line: PeerLink;
+  readonly #link: PeerLink;
   readonly #tracker: TaskTracker;
   readonly #isLive: boolean;
   readonly #mask: Stage;
-  readonly #progressIn: (update: Update) => string;
+  readonly #readProgress: (update: Update) => string;
   #streamed = "";
   #isMidLine = false;
 
-  constructor(line: PeerLink, tracker: TaskTracker, isLive = false) {
-    this.#line = line;
+  constructor(link: PeerLink, tracker: TaskTracker, isLive = false) {
+    this.#link = link;
     this.#tracker = tracker;
     this.#isLive = isLive;
-    this.#mask = secretStage(line.secrets);
-    this.#progressIn = createProgressReader(line.secrets);
+    this.#mask = secretStage(link.secrets);
+    this.#readProgress = createProgressReader(link.secrets);
   }
 
   #endProgress(): void {
@@ -58,14 +58,14 @@ export class TaskView {
 
   readonly onUpdate: Watcher["onUpdate"] = (added, update) => {
     if (!this.#isLive) return;
-    const progress = sanitize(this.#progressIn(update));
+    const progress = sanitize(this.#readProgress(update));
     if (progress) {
       process.stderr.write(progress);
       this.#isMidLine = !progress.endsWith("\n");
     }
     const { text } = this.#tracker;
     const isOnTrack = added !== undefined && this.#streamed.length + added.length === text.length;
-    if (this.#line.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
+    if (this.#link.json || added === "" || !(isOnTrack || text.startsWith(this.#streamed))) return;
     const rest = isOnTrack ? added : text.slice(this.#streamed.length);
     if (rest) this.#endProgress();
     process.stdout.write(sanitize(this.#mask(rest, false)));
@@ -82,7 +82,7 @@ export class TaskView {
 
   report(): void {
     const tracker = this.#tracker;
-    const { secrets, json } = this.#line;
+    const { secrets, json } = this.#link;
     const { taskId, contextId, files, metadata = null } = tracker;
     const status = getStatus(tracker);
     const output = secrets.mask(tracker.answer.trim());

@@ -12,12 +12,8 @@ async function showPeers(invocation: Invocation, agent: string): Promise<void> {
   const { service, operator, json } = invocation;
   const caller = await operator.access.findAgentCaller(agent);
   const peers = (await service.as(caller).catalog.listCallable()).map((name) => about(invocation, name));
-  const {
-    max_daily_usd,
-    used_today_usd: used_usd,
-    assumed_today_usd: assumed_usd,
-  } = await operator.usage.getQuota(caller);
-  const quota = { max_daily_usd, used_usd, assumed_usd };
+  const { max_daily_usd, used_today_usd, assumed_today_usd } = await operator.usage.getQuota(caller);
+  const quota = { max_daily_usd, used_usd: used_today_usd, assumed_usd: assumed_today_usd };
   if (json) return printJson({ agent, peers, quota });
   if (peers.length === 0) {
     const remedy = `Expose one, and grant it with \`dept a2a callers add <name> --caller-agent ${agent}\`.`;
@@ -25,7 +21,7 @@ async function showPeers(invocation: Invocation, agent: string): Promise<void> {
   }
   const rows = peers.map(({ name, kind, description }) => [name, kind, description ?? ""]);
   print(await table(["PEER", "KIND", "DESCRIPTION"], rows));
-  print(`${agent} has used ${formatCost(used_usd, assumed_usd)} of its ${usd(quota.max_daily_usd)} for today.`);
+  print(`${agent} has used ${formatCost(used_today_usd, assumed_today_usd)} of its ${usd(max_daily_usd)} for today.`);
 }
 
 async function showOverview(invocation: Invocation): Promise<void> {

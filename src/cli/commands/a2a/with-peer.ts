@@ -11,11 +11,15 @@ import { Secrets } from "../../../net/secrets.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { getGlobals, type Invocation, withFolder, withService } from "../../invocation.ts";
 import { note, printJson } from "../../output.ts";
-import type { PeerFlags } from "./peer-flags.ts";
+
+export interface PeerFlags {
+  as?: string;
+  tokenEnv?: string;
+}
 
 /** A peer as the commands see it, whether it is in this project or at a URL. */
 export interface PeerLink {
-  json: boolean;
+  json?: boolean;
   secrets: Secrets;
   /** As it is on the wire. */
   card(): Promise<object>;
@@ -23,17 +27,15 @@ export interface PeerLink {
   connect(onlyQueue?: boolean): Promise<Connected>;
 }
 
-type Work = (line: PeerLink) => Promise<void>;
+type Work = (link: PeerLink) => Promise<void>;
 
 export const UNENDING = new AbortController().signal;
 
 function parseCardUrl(typed: string): URL {
   const url = URL.canParse(typed) ? new URL(typed) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    refuse(
-      "That is not a plain http or https URL.",
-      "Write it as https://host/path, and give a token with --token-env.",
-    );
+    const remedy = "Write it as https://host/path, and give a token with --token-env.";
+    refuse("That is not a plain http or https URL.", remedy);
   }
   if (!url.pathname.endsWith(".json")) url.pathname = url.pathname.replace(/\/?$/, `/${CARD_PATH}`);
   return url;
@@ -56,7 +58,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
   const access = { egress, secrets, slot };
   const once = <T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> => retryRead(UNENDING, read, 1);
   await work({
-    json: getGlobals(command).json === true,
+    json: getGlobals(command).json,
     secrets,
     card: () => once((signal) => fetchCard(url.href, access, signal)),
     connect: () => once((signal) => connect(url.href, access, signal)),
@@ -64,7 +66,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
 }
 
 /** A server does not say why it turns a caller away, but here the caller is the one who can put it right. */
-function forOperator(error: unknown, name: string, as: string | undefined): unknown {
+function explainRefusal(error: unknown, name: string, as: string | undefined): unknown {
   const code = error instanceof DeptError ? error.code : undefined;
   if (code === "not_found") {
     return new DeptError(code, `${name} is not exposed.`, `Run \`dept a2a exposure enable ${name}\`.`);
@@ -75,11 +77,7 @@ function forOperator(error: unknown, name: string, as: string | undefined): unkn
 }
 
 /** It goes through the handler that the server uses, so exposure, grants, usage and quota are the same. */
-async function linkLocally(
-  { service, operator }: Invocation,
-  name: string,
-  as: string | undefined,
-): Promise<Omit<PeerLink, "json">> {
+async function linkLocally({ service, operator, json }: Invocation, name: string, as?: string): Promise<PeerLink> {
   const { ServerCallContext } = await import("@a2a-js/sdk/server");
   const { createHandler, SIGNAL } = await import("../../../server/a2a/handler.ts");
   const { buildCard } = await import("../../../server/a2a/card.ts");
@@ -87,10 +85,11 @@ async function linkLocally(
   const admit = () =>
     Promise.resolve(caller?.catalog.admit(name))
       .then(() => service.requireExposed(name))
-      .catch((error) => Promise.reject(forOperator(error, name, as)));
+      .catch((error) => Promise.reject(explainRefusal(error, name, as)));
   const context = ({ signal }: { signal?: AbortSignal } = {}) =>
     new ServerCallContext({ requestedVersion: "1.0", state: new Map([[SIGNAL, signal]]) });
   return {
+    json,
     secrets: service.secrets,
     async card() {
       await admit();
@@ -101,7 +100,7 @@ async function linkLocally(
         const remedy = `Name one that has a grant, with --as <agent>. To call it yourself, use \`dept run ${name}\`.`;
         refuse("A peer in this project is called by an agent.", remedy);
       }
-      const handler = createHandler(service, caller, await admit());
+      const handler = createHandler({ service, client: caller, team: name }, await admit());
       if (onlyQueue) await service.handOver();
       const peer: Peer = {
         sendMessage: (request, options) => handler.sendMessage(request, context(options)),
@@ -123,7 +122,7 @@ function withLocal(command: Command, name: string, { as, tokenEnv }: PeerFlags, 
     const teams = await invocation.operator.catalog.listCallable();
     if (!teams.includes(name))
       throw new DeptError("not_found", `There is no agent or department "${name}".`, suggest(name, teams));
-    await work({ json: invocation.json === true, ...(await linkLocally(invocation, name, as)) });
+    await work(await linkLocally(invocation, name, as));
   });
 }
 
