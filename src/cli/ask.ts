@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
 import { DeptError } from "../base/errors.ts";
-import type { Run } from "../engine/run.ts";
+import type { Run } from "../engine/handle.ts";
 import type { Decision, Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
 import { note, sanitize } from "./output.ts";

@@ -1,5 +1,5 @@
+import type { Run } from "../engine/handle.ts";
 import type { RunResult } from "../engine/result.ts";
-import type { Run } from "../engine/run.ts";
 import type { Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
 import { ECHO_MS, EXIT, getExitCode } from "./exit-codes.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { DeptError } from "../base/errors.ts";
-import type { Run } from "../engine/run.ts";
+import type { Run } from "../engine/handle.ts";
 import type { OperatorClient } from "../service/service.ts";
 import { EXIT } from "./exit-codes.ts";
 import { follow } from "./follow.ts";

@@ -4,8 +4,8 @@ import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts"
 import { fold } from "../journal/fold.ts";
 import { listCalls, type TaskState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
+import { createHandle, findRun, type Run } from "./handle.ts";
 import { cleanTaskText } from "./intake.ts";
-import { createHandle, findRun, type Run } from "./run.ts";
 
 import type { Worker } from "./worker.ts";
 

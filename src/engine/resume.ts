@@ -6,9 +6,9 @@ import type { Journal } from "../journal/journal.ts";
 import { isWrite, type RunState } from "../journal/state.ts";
 import { checkOverrides, isDaily, Limits } from "../policy/limits.ts";
 import { type Cause, planReopening } from "../teams/reopen.ts";
+import { createHandle, findRun, type Run } from "./handle.ts";
 import { requirePrerequisites } from "./preflight.ts";
 import type { LoadedTeam } from "./project.ts";
-import { createHandle, findRun, type Run } from "./run.ts";
 import { type LimitOptions, toOverrides } from "./start.ts";
 import type { ClaimPlan, Worker } from "./worker.ts";
 

@@ -21,10 +21,10 @@ import { checkOverrides } from "../policy/limits.ts";
 import { findInputError } from "../teams/run-team.ts";
 import { checkModelName } from "./check-models.ts";
 import { attach, type Upload } from "./files.ts";
+import { createHandle, type Run } from "./handle.ts";
 import { cleanInput } from "./intake.ts";
 import { describeMissingKeys, preflight, refuseAll } from "./preflight.ts";
 import type { LoadedTeam } from "./project.ts";
-import { createHandle, type Run } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
 export interface LimitOptions {

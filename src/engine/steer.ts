@@ -4,8 +4,8 @@ import { suggest } from "../base/suggest.ts";
 import { fold } from "../journal/fold.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import { checkText, wakeRun } from "./decide.ts";
+import { findRun, type Run } from "./handle.ts";
 import { cleanTaskText } from "./intake.ts";
-import { findRun, type Run } from "./run.ts";
 import type { Worker } from "./worker.ts";
 
 /** A task is named by its id, or by its member's alias while that member has only one unfinished task. */

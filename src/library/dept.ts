@@ -1,9 +1,9 @@
 import { refuse } from "../base/errors.ts";
 import type { ForkOptions } from "../engine/fork/fork.ts";
+import type { Run } from "../engine/handle.ts";
 import type { OpenOptions } from "../engine/open.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { ResumeOptions } from "../engine/resume.ts";
-import type { Run } from "../engine/run.ts";
 import type { RunOptions } from "../engine/start.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { RunSummary } from "../service/operations/runs.ts";

@@ -1,7 +1,7 @@
 import type { Team } from "../definitions/compile/team.ts";
 import type { RunEvent } from "../engine/events.ts";
+import type { EventOptions, Run, RunHandle } from "../engine/handle.ts";
 import type { RunResult } from "../engine/result.ts";
-import type { EventOptions, Run, RunHandle } from "../engine/run.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";

@@ -1,5 +1,5 @@
 import { DeptError } from "../base/errors.ts";
-import { createHandle } from "../engine/run.ts";
+import { createHandle } from "../engine/handle.ts";
 import type { Attachment, JournalEvent } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { Store } from "../store/store.ts";

@@ -1,5 +1,5 @@
+import { cancelRun, createHandle } from "../../engine/handle.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
-import { cancelRun, createHandle } from "../../engine/run.ts";
 import { type RunOptions, startRun } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import { type Reason, RUN_ORIGIN, type Trial } from "../../journal/events.ts";

@@ -7,7 +7,7 @@ import { isName, NAME_RULE } from "../../base/names.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
 import type { Recording, Test, TestFile } from "../../definitions/schemas/test.ts";
 import type { Upload } from "../../engine/files.ts";
-import { findRun } from "../../engine/run.ts";
+import { findRun } from "../../engine/handle.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { getRunTime } from "../../journal/state.ts";
 import type { Kit } from "../../kits/kit.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunHandle } from "../../engine/run.ts";
+import type { RunHandle } from "../../engine/handle.ts";
 import type { CallerResult } from "../../service/caller-view.ts";
 import { toFault } from "../http/faults.ts";
 import type { HttpContext } from "../http/site.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { wakeRun } from "../../engine/decide.ts";
+import { createHandle, type Run } from "../../engine/handle.ts";
 import { requirePrerequisites } from "../../engine/preflight.ts";
-import { createHandle, type Run } from "../../engine/run.ts";
 import { type RunOptions, type RunOrigin, startRun } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import type { Exposure } from "../../journal/access-store.ts";
