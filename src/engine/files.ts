@@ -74,11 +74,6 @@ function describe(id: string, { name, media_type, data }: TypedUpload): Attachme
   return { id, name: name.normalize(), media_type, size: data.length, sha256 };
 }
 
-export function checkFileSize(label: string, { data }: Upload): void {
-  if (data.length <= MAX_ATTACHMENT_BYTES) return;
-  throw new DeptError("too_large", `${label} is larger than ${formatSize(MAX_ATTACHMENT_BYTES)}.`, "Send less of it.");
-}
-
 /** `team` is the one that it is meant for, where that is known. */
 export async function saveFile(worker: Worker, upload: Upload, caller?: string, team?: Team): Promise<Attachment> {
   const { name, media_type: given = "application/octet-stream" } = upload;
@@ -91,7 +86,9 @@ export async function saveFile(worker: Worker, upload: Upload, caller?: string, 
   }
   const named = { name: worker.project.secrets().mask(name), media_type, data: upload.data };
   const kept = await withoutPii(worker, team, await withoutSecrets(worker, named));
-  checkFileSize(name, kept);
+  if (kept.data.length > MAX_ATTACHMENT_BYTES) {
+    throw new DeptError("too_large", `${name} is larger than ${formatSize(MAX_ATTACHMENT_BYTES)}.`, "Send less of it.");
+  }
   const file = describe(newId("file"), kept);
   await worker.store.saveFile({ ...file, owner: caller ?? null }, kept.data);
   return file;

@@ -312,7 +312,8 @@ test("the handler works with no HTTP, and data alone meets a workflow's input sc
   const { access } = service.as(createOperator());
   const exposure = await access.expose({ name: "team", direct_replies: false });
   await access.addGrant("team", { agent: "friend" });
-  const handler = createHandler(service, service.as(await access.findAgentCaller("friend")), exposure);
+  const client = service.as(await access.findAgentCaller("friend"));
+  const handler = createHandler({ service, client, team: "team" }, exposure);
   const send = (data) => handler.sendMessage(SendMessageRequest.fromJSON(saying([{ data }])), new ServerCallContext());
   expect((await send({ order: 1042 })).artifacts[0].parts[0].content.value).toContain("1042");
   await expect(send({ order: "x" })).rejects.toMatchObject({ code: "usage" });

@@ -1,17 +1,17 @@
 import type { Part } from "@a2a-js/sdk";
-import { messageOf, refuse } from "../../../base/errors.ts";
+import { DeptError, messageOf, refuse } from "../../../base/errors.ts";
 import { parseExactly } from "../../../base/exact-numbers.ts";
-import { MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
+import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
 import { findExcessInJson } from "../../../base/json-count.ts";
 import { decodeStrictly, readText } from "../../../base/read-text.ts";
-import { checkFileSize, type Upload } from "../../../engine/files.ts";
+import type { Upload } from "../../../engine/files.ts";
 import { createPart, textPart } from "../../../members/remote/parts.ts";
 import { readUpload } from "../../uploads.ts";
 
 async function read(path: string): Promise<Upload> {
   const upload = await readUpload(path);
-  checkFileSize(path, upload);
-  return upload;
+  if (upload.data.length <= MAX_ATTACHMENT_BYTES) return upload;
+  throw new DeptError("too_large", `${path} is larger than ${MAX_ATTACHMENT_BYTES / 2 ** 20} MiB.`, "Send less of it.");
 }
 
 function filePart({ name, media_type = "application/octet-stream", data }: Upload): Part {
