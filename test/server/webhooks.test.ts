@@ -1,3 +1,4 @@
+import { pino } from "pino";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
@@ -84,7 +85,7 @@ test("a receiver that asks for a wait is left for that long", async () => {
   onTestFinished(() => worker.close());
   await (await startRun(worker, "team", "Go", {})).result();
   const release = vi.spyOn(worker.store.subscriptions, "release");
-  const courier = new Outbox(worker, "webhook", createWebhookComposer(worker), { failed() {} });
+  const courier = new Outbox(worker, "webhook", createWebhookComposer(worker), pino({ level: "silent" }));
   await courier.round();
   await until(() => release.mock.calls.length > 0);
   await courier.stop();
@@ -97,7 +98,7 @@ test("rounds that overlap start no more deliveries than there are places", async
   await Promise.all(Array.from({ length: 20 }, async () => (await startRun(worker, "team", "Go", {})).result()));
   const held = gate();
   const compose = vi.fn(() => held.then(() => undefined));
-  const courier = new Outbox(worker, "webhook", compose, { failed() {} });
+  const courier = new Outbox(worker, "webhook", compose, pino({ level: "silent" }));
   await Promise.all([courier.round(), courier.round()]);
   const stopped = courier.stop();
   held.open();
