@@ -1,3 +1,4 @@
+import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { DeptError } from "../../src/base/errors.ts";
 import { openWorker } from "../../src/engine/open.ts";
@@ -151,7 +152,7 @@ test("the calls of one reply meet a cap in the order written, though the store f
   vi.spyOn(worker.store, "draw").mockRejectedValueOnce(new DeptError("store", "The store is locked."));
   const run = await startRun(worker, "billing", "Go", {});
   await expect(run.result()).rejects.toThrow("locked");
-  await createPoller(worker, { tookUp() {}, cannot() {} })();
+  await createPoller(worker, pino({ level: "silent" }))();
   expect([(await run.result()).status, rig.paid()]).toEqual(["completed", [70]]);
 });
 

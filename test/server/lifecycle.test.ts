@@ -1,3 +1,4 @@
+import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
 import { startRun } from "../../src/engine/start.ts";
@@ -67,7 +68,7 @@ test("a run that was dropped while the store failed goes on once the store works
     vi.spyOn(worker.store, write).mockRejectedValueOnce(new Error("Disk full"));
   const run = await startRun(worker, "solo", "Go", {});
   await expect(run.result()).rejects.toThrow("Disk full");
-  await createPoller(worker, { tookUp() {}, cannot() {} })();
+  await createPoller(worker, pino({ level: "silent" }))();
   expect([(await run.result()).output, worker.dropped]).toEqual(["Done", []]);
 });
 
