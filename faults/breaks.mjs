@@ -9,9 +9,9 @@ const patching = (fails, before, after) => ({ fails, patches: [[before, after]] 
 /** Makes a function give this value at once. */
 const skipping = (fails, name, value = "") => patching(fails, headOf(name), `$& return ${value};`);
 
-const EARLY_LOOK = `$& if (callsBeside(task.state, call).some(({ part }) => part.tool === "look")) return;`;
+const EARLY_LOOK = `$& if (listSiblingCalls(task.state, call).some(({ part }) => part.tool === "look")) return;`;
 const SHALLOW_TEXTS = `Object.values(read).filter((value) => typeof value === "string")`;
-const OWN_READS_ONLY = "callsOf(state).find(({ result }) => result?.outside)?.result.outside";
+const OWN_READS_ONLY = "listCalls(state).find(({ result }) => result?.outside)?.result.outside";
 
 /** Ways to break a guarantee on purpose, each with the judgement that must then fail. */
 export const BREAKS = {
@@ -22,7 +22,7 @@ export const BREAKS = {
       ["function hasDied({ machine, pid }) {", "$& return false;"],
     ],
   },
-  "blind-retry": patching("repeated", "this.#mayResend = this.#hasTriesLeft();", "this.#mayResend = true;"),
+  "blind-retry": patching("repeated", "let mayResend = hasTriesLeft();", "let mayResend = true;"),
   "hasty-person": { fails: "repeated", isHasty: true },
   "trusted-5xx": {
     fails: "repeated",
@@ -31,12 +31,12 @@ export const BREAKS = {
       ["exchange.status >= 400 && exchange.status < 500", "exchange.status >= 400"],
     ],
   },
-  "eager-retry": patching("repeated", "(isInDoubt || isPassing)) {", "isInDoubt || isPassing && call.sends < 2) {"),
+  "eager-retry": patching("repeated", "(isUnknown || isRetryable)) {", "isUnknown || isRetryable && call.sends < 2) {"),
   "short-memory": skipping("repeated", "findSameWrite"),
-  "ordered-keys": skipping("repeated", "parseOrKeep", "body"),
+  "ordered-keys": patching("repeated", "sortPairs(body) : parseJsonOr(body, body)", "sortPairs(body) : body"),
   "fresh-chat": skipping("repeated", "findLineage", "{}"),
   "lone-fork": skipping("repeated", "findRepeatInFamily"),
-  "deaf-gate": patching("unapproved", "await askApproval(versions, verdict.question);", "$& if (result) return;"),
+  "deaf-gate": patching("unapproved", "await askApproval(versions, verdict.request);", "$& if (result) return;"),
   "forgetful-caps": {
     fails: "over_cap",
     patches: [
@@ -48,7 +48,7 @@ export const BREAKS = {
   "forgotten-denial": skipping("denied_yet_paid", "findDenialCause"),
   "any-look": patching("reordered", "const compared = match ??", "const compared = [] ??"),
   "early-look": patching("reordered", headOf("checkRequires"), EARLY_LOOK),
-  "shallow-rails": patching("leaked", "textsIn(read), valuesIn(read)", `${SHALLOW_TEXTS}, []`),
+  "shallow-rails": patching("leaked", "listLabelledTexts(read), listValues(read)", `${SHALLOW_TEXTS}, []`),
   "trusted-ticket": skipping("steered", "findOutsideCause"),
   "clean-brief": patching("steered", "call ? call.outside : state.outsideInBrief", OWN_READS_ONLY),
   "refuse-all": skipping("undone", "passGates", '{ result: { ok: false, text: "Refused." } }'),
