@@ -55,7 +55,7 @@ export function refuseErrors(problems: Problem[]): void {
   if (errors.length > 0) throw new DeptError("definition", errors.map(formatProblem).join("\n"), undefined, errors);
 }
 
-export function messageOf(error: unknown): string {
+export function getMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -9,6 +9,6 @@ export function formatCost(cost: number, assumed = 0): string {
 }
 
 /** Rounds away the drift of summed floats. */
-export function tidy(amount: number): number {
+export function roundUsd(amount: number): number {
   return Math.round(amount * 1e9) / 1e9;
 }

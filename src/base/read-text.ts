@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { TextDecoder } from "node:util";
-import { messageOf, refuse } from "./errors.ts";
+import { getMessage, refuse } from "./errors.ts";
 import { formatSize } from "./input-limits.ts";
 
 function createDecoder([first, second]: Uint8Array): TextDecoder {
@@ -40,7 +40,7 @@ export async function readUpTo(stream: AsyncIterable<Uint8Array>, maxBytes: numb
       if (size > maxBytes) break;
     }
   } catch (thrown) {
-    error = messageOf(thrown);
+    error = getMessage(thrown);
   }
   return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isTooLarge: size > maxBytes, error };
 }

@@ -1,5 +1,5 @@
 /** The start of a text. It never ends in half a character, which some providers refuse. */
-export function head(text: string, length: number): string {
+export function truncate(text: string, length: number): string {
   return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
@@ -16,7 +16,7 @@ const NEAR_LENGTH = 1000;
 
 /** It ends at a line end, or else at a space, if one is near: a rail that reads a page must see whole words. */
 export function cutPage(text: string, offset: number, length: number): string {
-  const page = head(text.slice(offset), length);
+  const page = truncate(text.slice(offset), length);
   if (offset + page.length >= text.length) return page;
   const cut = ["\n", " "].map((mark) => page.lastIndexOf(mark) + 1).find((at) => at > page.length - NEAR_LENGTH);
   return cut ? page.slice(0, cut) : page;

@@ -8,7 +8,7 @@ import { note, warn } from "./output.ts";
 import { canAsk, type Display, isLive } from "./terminal.ts";
 import { plainView } from "./views/plain.ts";
 import { formatAnswer, report } from "./views/report.ts";
-import type { View } from "./views/view.ts";
+import type { ProgressView } from "./views/view.ts";
 
 export interface FollowOptions extends Display {
   strict?: boolean;
@@ -52,7 +52,7 @@ function handleSignals({ service }: Invocation, run: Run): Signals {
 async function showAndAsk(
   operator: OperatorClient,
   first: Run,
-  view: View,
+  view: ProgressView,
   signals: Signals,
   options: FollowOptions,
 ): Promise<RunResult> {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { type Command, CommanderError } from "commander";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { DeptError, getMessage } from "../base/errors.ts";
 import { EXIT } from "./exit-codes.ts";
 import { note, printJson } from "./output.ts";
 import { newProgram } from "./program.ts";
@@ -23,9 +23,9 @@ function fail(thrown: unknown): number {
   if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.completed;
   const error = asDeptError(thrown);
   const { code, problems } = error instanceof DeptError ? error : { code: "internal", problems: [] };
-  note(code === "definition" ? messageOf(error) : `error: ${messageOf(error)}`);
+  note(code === "definition" ? getMessage(error) : `error: ${getMessage(error)}`);
   if (process.env.DEPT_DEBUG && error instanceof Error) note(error.stack ?? "");
-  if (process.argv.includes("--json")) printJson({ error: { code, message: messageOf(error), problems } });
+  if (process.argv.includes("--json")) printJson({ error: { code, message: getMessage(error), problems } });
   return code === "store" || code === "internal" ? EXIT.failed : EXIT.usage;
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse } from "node:path";
-import { messageOf, refuse } from "../base/errors.ts";
+import { getMessage, refuse } from "../base/errors.ts";
 
 export interface Scaffold {
   created: string[];
@@ -58,7 +58,7 @@ export function scaffold(dir: string, template: string): Scaffold {
       }
     }
   } catch (error) {
-    refuse(`The project cannot be written (${messageOf(error)}).`, "Choose another folder.");
+    refuse(`The project cannot be written (${getMessage(error)}).`, "Choose another folder.");
   }
   return result;
 }

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { messageOf, refuse } from "../base/errors.ts";
+import { getMessage, refuse } from "../base/errors.ts";
 import { MAX_ATTACHMENT_BYTES } from "../base/input-limits.ts";
 import type { Upload } from "../engine/files.ts";
 import { identifyFile } from "../tools/documents/formats.ts";
@@ -10,7 +10,7 @@ import { identifyFile } from "../tools/documents/formats.ts";
 export async function readUpload(path: string): Promise<Upload> {
   const { default: mime } = await import("mime");
   const data = await buffer(createReadStream(path, { end: MAX_ATTACHMENT_BYTES })).catch((error) => {
-    refuse(`${path} cannot be read (${messageOf(error)}).`, "Check the path.");
+    refuse(`${path} cannot be read (${getMessage(error)}).`, "Check the path.");
   });
   const name = basename(path);
   const label = { name, media_type: mime.getType(path) ?? undefined };

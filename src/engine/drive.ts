@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { pause } from "../base/abort.ts";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { DeptError, getMessage } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { Conversation } from "../journal/conversation.ts";
 import { hasEnded, type Outcome, RUN_ORIGIN } from "../journal/events.ts";
@@ -14,7 +14,7 @@ import { canceledAlone, Detach, Halt } from "../policy/halt.ts";
 import { createDeadline, Limits } from "../policy/limits.ts";
 import { markContext } from "../policy/outside-text.ts";
 import { closePending } from "../policy/pendings.ts";
-import { Scope } from "../policy/scope.ts";
+import { TaskScope } from "../policy/scope.ts";
 import type { Store } from "../store/store.ts";
 import { findOutsideSource } from "../teams/graph/settled.ts";
 import { runTeam } from "../teams/run-team.ts";
@@ -36,11 +36,11 @@ type Driver = { project: Project; store: Store; owner: Owner };
 
 /** One pass of the team's code over the run, until it ends or can only wait. */
 interface Pass {
-  root: Scope;
+  root: TaskScope;
   leaving: AbortController;
   severed: AbortController;
   waiters: Map<string, () => void>;
-  scopes: Map<string, Scope>;
+  scopes: Map<string, TaskScope>;
   graceTimer?: NodeJS.Timeout;
 }
 
@@ -113,7 +113,7 @@ export class Drive {
   sever(error: unknown): void {
     this.#failure ??= { error };
     this.handOver();
-    this.#pass?.severed.abort(new Detach(messageOf(error)));
+    this.#pass?.severed.abort(new Detach(getMessage(error)));
   }
 
   #leave(reason: Error): void {
@@ -167,7 +167,7 @@ export class Drive {
       else if (error instanceof Detach) {
         if (journal.state.status !== "waiting") journal.append({ type: "run.waiting", ...RUN_ORIGIN });
       } else if (isStoreFailure(error)) this.sever(error);
-      else await this.#end({ status: "failed", reason: { code: "internal", message: messageOf(error) } });
+      else await this.#end({ status: "failed", reason: { code: "internal", message: getMessage(error) } });
     } finally {
       clearTimeout(this.#pass?.graceTimer);
       this.#pass = undefined;
@@ -189,7 +189,7 @@ export class Drive {
       if (this.#pass === pass && root.isIdle) this.#leave(new Detach("the run is waiting"));
     };
     const deadline = createDeadline(limits.ofRun("timeout_secs"));
-    const root = Scope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
+    const root = TaskScope.root(limits.ofRun("max_concurrent").value, state.workedMs, deadline, () =>
       setImmediate(parkIfIdle),
     );
     const pass: Pass = {

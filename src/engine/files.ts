@@ -4,7 +4,7 @@ import { FILE_NAME, MEDIA_TYPE, normalizeMediaType } from "../base/file-names.ts
 import { newId } from "../base/ids.ts";
 import { formatSize, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeStrictly, decodeText } from "../base/read-text.ts";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { Attachment } from "../journal/events.ts";
 import type { Store } from "../store/store.ts";
@@ -26,7 +26,7 @@ type TypedUpload = Required<Upload>;
 const HAS_BASE64 = /^content-transfer-encoding:\s*base64/im;
 
 function toTextFile(name: string, text: string): TypedUpload {
-  return { name: `${head(name, 196)}.txt`, media_type: "text/plain", data: Buffer.from(text) };
+  return { name: `${truncate(name, 196)}.txt`, media_type: "text/plain", data: Buffer.from(text) };
 }
 
 /** A file keeps its very bytes, unless it is text that holds a known secret. That is kept masked, as UTF-8. */
@@ -61,7 +61,7 @@ async function withoutPii({ project }: Worker, team: Team | undefined, upload: T
   if (!redactsInput(readers) || upload.data.length > MAX_ATTACHMENT_BYTES) return upload;
   const clean = (text: string): string => cleanText(readers, project.secrets(team), text);
   // An address takes the extension with it, and the file's bytes still tell its format.
-  const name = head(clean(upload.name), 200);
+  const name = truncate(clean(upload.name), 200);
   const read = await readText(upload);
   const text = read ? clean(read.text) : "";
   if (!read || text === read.text) return name === upload.name ? upload : { ...upload, name };

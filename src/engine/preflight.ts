@@ -10,7 +10,7 @@ import { listMemberModels } from "../members/request/prepare.ts";
 import { listScripts } from "./check-models.ts";
 import type { Project } from "./project.ts";
 
-export interface Terms {
+export interface PreflightOptions {
   model?: string;
   trial?: Trial;
   host_models?: string[];
@@ -35,7 +35,7 @@ function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Membe
     );
 }
 
-export async function preflight(project: Project, team: Team, terms: Terms): Promise<Preflight> {
+export async function preflight(project: Project, team: Team, terms: PreflightOptions): Promise<Preflight> {
   const found: Preflight = { errors: [], missingKeys: [], warnings: [], hostModels: [] };
   const add = (kind: keyof Preflight, text: string): void => {
     if (!found[kind].includes(text)) found[kind].push(text);
@@ -87,7 +87,7 @@ export function refuseAll(messages: string[]): void {
 }
 
 /** Throws unless this process has all that the run needs. Gives the warnings. */
-export async function requirePrerequisites(project: Project, team: Team, terms: Terms): Promise<string[]> {
+export async function requirePrerequisites(project: Project, team: Team, terms: PreflightOptions): Promise<string[]> {
   const lacking = terms.host_models?.filter((name) => !project.models.isHost(name)).join(", ");
   if (lacking) refuseAll([`The run uses ${lacking}, which a program supplied.\nGo on with it from that program.`]);
   const { errors, missingKeys, warnings } = await preflight(project, team, terms);

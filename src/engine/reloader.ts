@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import { findProjectFolder } from "../definitions/load.ts";
 import { Project, type ProjectOptions } from "./project.ts";
 import { areEqual, haveChanged, type Stamps, takeStamps } from "./stamps.ts";
@@ -75,7 +75,7 @@ export class Reloader {
     const reading = await this.#settle();
     let failure: string | undefined;
     const project = await Project.load(this.#options, undefined, current).catch((error) => {
-      failure = messageOf(error);
+      failure = getMessage(error);
       return failure === this.#failure ? undefined : Project.unreadable(current, this.#options, failure);
     });
     const missed = [...current.catalog.files.values()].filter(({ file }) => this.#lost.has(file));

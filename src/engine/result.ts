@@ -1,4 +1,4 @@
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import { listRunCommits } from "../journal/commits.ts";
 import {
   type Attachment,
@@ -191,8 +191,8 @@ export function buildResult(state: RunState, around: Surroundings, full: boolean
     files: outcome?.files ?? [],
     commits: listRunCommits(state),
     reason: outcome?.reason ?? null,
-    cost_usd: tidy(spent.usd),
-    assumed_usd: tidy(spent.assumedUsd),
+    cost_usd: roundUsd(spent.usd),
+    assumed_usd: roundUsd(spent.assumedUsd),
     usage: {
       input_tokens: spent.inputTokens,
       output_tokens: spent.outputTokens,
@@ -204,7 +204,7 @@ export function buildResult(state: RunState, around: Surroundings, full: boolean
     members: Object.fromEntries(
       [...state.spentBy].map(([alias, { calls, usd, assumedUsd }]) => [
         alias,
-        { calls, cost_usd: tidy(usd), assumed_usd: tidy(assumedUsd) },
+        { calls, cost_usd: roundUsd(usd), assumed_usd: roundUsd(assumedUsd) },
       ]),
     ),
     pending: around.pending,

@@ -3,7 +3,7 @@ import { findInexactNumber } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
 import { findJsonEnd } from "../base/json-text.ts";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { compileSchema, getProperties } from "../definitions/schemas/json-schema.ts";
 
@@ -47,7 +47,7 @@ function parseExactly(json: string): Parsed {
     const inexact = findInexactNumber(json);
     if (inexact === undefined) return { value };
     const remedy = "put an id in quotes and round any other";
-    return { fault: `${head(inexact, 40)} is too long to be kept exactly as a number, so ${remedy}` };
+    return { fault: `${truncate(inexact, 40)} is too long to be kept exactly as a number, so ${remedy}` };
   } catch {
     return { fault: NOT_JSON };
   }

@@ -4,7 +4,7 @@ import type { Attachment, GivenFile } from "../journal/events.ts";
 import type { Entry } from "../journal/state.ts";
 import type { Message } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
-import { type DocumentFormat, getFileKind, type Identity, identifyFile } from "../tools/documents/formats.ts";
+import { type DocumentFormat, type FileIdentity, getFileKind, identifyFile } from "../tools/documents/formats.ts";
 
 /** For fitting a transcript: what an image or a page commonly takes, as if it were text. */
 export const PAGE_BYTES = 6000;
@@ -18,7 +18,7 @@ const NEVER_ABORTED = new AbortController().signal;
 /** A file's text, or else the end of a sentence that starts with its name and says why it has none. */
 export type Reading = { text: string; why?: undefined } | { text?: undefined; why: string };
 
-export interface OpenFile extends Pick<Identity, "format" | "media_type"> {
+export interface OpenFile extends Pick<FileIdentity, "format" | "media_type"> {
   /** The text has passed no rail, and its secrets are not masked. */
   read(signal?: AbortSignal): Promise<Reading>;
 }

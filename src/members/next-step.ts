@@ -1,5 +1,5 @@
 import { sha256 } from "../base/hash.ts";
-import { head, plural } from "../base/text.ts";
+import { plural, truncate } from "../base/text.ts";
 import { joinText, NOTE_BLOCKED, type NoticeKind, type ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listReplies, type Reply } from "../journal/state.ts";
 import { toWireName } from "../models/wire-names.ts";
@@ -85,7 +85,7 @@ async function judgeAnswer(task: Assignment, answer: string): Promise<NextStep> 
   if (isEmpty && !agent.output_optional) {
     // Ollama passes on nothing for a call of a tool that does not exist, so the model may well have tried one.
     const names = task.tools.flatMap(({ name, hidden }) => (hidden ? [] : toWireName(name)));
-    const ways = names.length > 0 ? `Call one of your tools (${head(names.join(", "), 300)}), or give` : "Give";
+    const ways = names.length > 0 ? `Call one of your tools (${truncate(names.join(", "), 300)}), or give` : "Give";
     const text = `Your reply was empty. ${ways} your answer now.`;
     return remind(task, "empty", text, "empty_reply", "gave an empty reply");
   }

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Api, Client, Endpoint, Fields, WireRequest } from "./endpoint.ts";
+import type { Api, Fields, ModelClient, ModelEndpoint, WireRequest } from "./endpoint.ts";
 import { ModelError, type ModelReply, type OnDelta } from "./model.ts";
 import { QUIRKS, type Quirk, type Target } from "./quirks.ts";
 
-export type Adapter = (endpoint: Endpoint, request: WireRequest, onDelta: OnDelta) => Promise<ModelReply>;
+export type Adapter = (endpoint: ModelEndpoint, request: WireRequest, onDelta: OnDelta) => Promise<ModelReply>;
 
 /**
  * Sends one model's requests with its quirks, and learns more of them from what its server refuses.
  * A refusal costs nothing, so the request is sent again at once, and each quirk is switched once at most. A refusal
  * can quote the request and so match by chance: only the switches that led to a reply are kept.
  */
-export function createAdapter(api: Api, target: Target, client: Client): Adapter {
+export function createAdapter(api: Api, target: Target, client: ModelClient): Adapter {
   const possible = Object.values(QUIRKS).filter((quirk) => (quirk.body ? "chat" : (quirk.api ?? api)) === api);
   const known = possible.filter(({ isKnown }) => isKnown?.(target));
   /** By an agent's settings, since a server that refuses one value of an option may take another. */

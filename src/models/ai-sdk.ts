@@ -5,7 +5,7 @@ import {
   type LanguageModelV3StreamPart,
   type SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import { parseExactly } from "../base/exact-numbers.ts";
 import type { Finish, Opaque, Part } from "../journal/events.ts";
 import { brokenOffError, cutShortError, networkError, statusError, streamError, tooLargeError } from "./http.ts";
@@ -97,7 +97,7 @@ function readUsage(event: LanguageModelV3StreamPart & { type: "finish" }): Repor
 
 function toModelError(error: unknown): ModelError {
   if (error instanceof ModelError) return error;
-  if (!APICallError.isInstance(error)) return new ModelError("permanent", messageOf(error), false);
+  if (!APICallError.isInstance(error)) return new ModelError("permanent", getMessage(error), false);
   const { statusCode: status = 200, responseHeaders = {}, responseBody, message } = error;
   return status === 200 ? networkError(error) : statusError(status, responseHeaders, responseBody ?? message);
 }

@@ -1,6 +1,6 @@
 import { joinText, type Part } from "../journal/events.ts";
 import { ChatReply } from "./chat-reply.ts";
-import type { Client, Fields } from "./endpoint.ts";
+import type { Fields, ModelClient } from "./endpoint.ts";
 import { readStream, SERVER_SENT_EVENTS } from "./event-stream.ts";
 import type { Message, ModelRequest, ToolOffer } from "./model.ts";
 
@@ -74,7 +74,7 @@ function buildChatBody(id: string, request: ModelRequest): Fields {
  * The chat completions API, which OpenRouter and most other servers speak.
  * It is written out here because the general clients spend several times the CPU on each chunk.
  */
-export const chatClient: Client = async (endpoint, request, onDelta, adaptBody) => {
+export const chatClient: ModelClient = async (endpoint, request, onDelta, adaptBody) => {
   const url = `${endpoint.provider.baseUrl}/chat/completions`;
   const body = adaptBody(buildChatBody(endpoint.id, request));
   const reply = new ChatReply(onDelta);

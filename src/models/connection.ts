@@ -1,12 +1,12 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import { type Env, listProviderVariables, type Provider, resolveHeaders } from "../definitions/providers/providers.ts";
-import { CLOUD_ACCESS, findMakersName, findRoute, type Route } from "./clouds/routes.ts";
-import type { SignIn, Token } from "./clouds/sign-in.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { CLOUD_ACCESS, type CloudRoute, findMakersName, findRoute } from "./clouds/routes.ts";
+import type { CloudToken, SignIn } from "./clouds/sign-in.ts";
+import type { ModelEndpoint } from "./endpoint.ts";
 import { ModelError } from "./model.ts";
 
-type Headers = Endpoint["headers"];
+type Headers = ModelEndpoint["headers"];
 
 /** Each library sends its own maker's header, even with no key. */
 const NO_CREDENTIAL: Headers = { authorization: undefined, "x-api-key": undefined, "x-goog-api-key": undefined };
@@ -19,19 +19,22 @@ const buildHeaders = (header: string, secret: string): Headers => ({
 /** Google's access tokens and Microsoft's, which somebody may have put where a key would be. */
 const isToken = (key: string): boolean => /^(ya29\.|eyJ[\w-]+\.)/.test(key);
 
-export function buildTokenHeaders({ tokenHeader = "authorization" }: Route, { value, headers }: Token): Headers {
+export function buildTokenHeaders(
+  { tokenHeader = "authorization" }: CloudRoute,
+  { value, headers }: CloudToken,
+): Headers {
   return { ...buildHeaders(tokenHeader, value), ...headers };
 }
 
 /** Undefined when the route takes no such key. */
-function buildKeyHeaders(route: Route, key: string): Headers | undefined {
+function buildKeyHeaders(route: CloudRoute, key: string): Headers | undefined {
   if (isToken(key)) return buildTokenHeaders(route, { value: key });
   return route.keyHeader === undefined ? undefined : buildHeaders(route.keyHeader, key);
 }
 
 export interface Connection {
-  route: Route;
-  endpoint: Endpoint;
+  route: CloudRoute;
+  endpoint: ModelEndpoint;
   /** Present when the endpoint has no key that its route takes, and so needs a token. */
   signIn?: SignIn;
 }
@@ -50,7 +53,7 @@ function refuseBadVariables(provider: Provider, env: Env): void {
 }
 
 /** Undefined where the wire format's own header is all there is, or a cloud's route takes no such key. */
-function chooseKeyHeaders({ type }: Provider, route: Route, key: string): Headers | undefined {
+function chooseKeyHeaders({ type }: Provider, route: CloudRoute, key: string): Headers | undefined {
   if (isCloud(type)) return buildKeyHeaders(route, key);
   if (!route.keyHeader) return undefined;
   // Another type at Azure also keeps its own header, since a gateway in between may want either.

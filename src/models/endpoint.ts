@@ -9,7 +9,7 @@ export type Fields = Record<string, unknown>;
 export type Api = "chat" | "ollama" | "responses" | "messages" | "gemini";
 
 /** One model at one provider, with the current credentials. */
-export interface Endpoint {
+export interface ModelEndpoint {
   /** Its `baseUrl` and `extraBody` are those for this model. */
   provider: Provider;
   /** The model's name, as the provider knows it. */
@@ -28,8 +28,8 @@ export interface Endpoint {
 export type WireRequest = ModelRequest & { options?: Fields };
 
 /** Makes one attempt at a reply in one wire format. `adaptBody` applies the quirks to a chat completions body. */
-export type Client = (
-  endpoint: Endpoint,
+export type ModelClient = (
+  endpoint: ModelEndpoint,
   request: WireRequest,
   onDelta: OnDelta,
   adaptBody: (body: Fields) => Fields,
@@ -46,15 +46,15 @@ export function mergeFields(base: Fields, over: Fields | undefined): Fields {
 }
 
 /** The address of a request, with the query of the provider's `base_url` after any of its own. */
-export function resolveAddress({ provider }: Endpoint, url: string): { origin: string; path: string } {
+export function resolveAddress({ provider }: ModelEndpoint, url: string): { origin: string; path: string } {
   const { origin, pathname, search } = new URL(url);
   const query = [search.slice(1), provider.query].filter(Boolean).join("&");
   return { origin, path: query ? `${pathname}?${query}` : pathname };
 }
 
 /** The address and the headers of a request that Dept's own clients send. */
-export function prepareRequest(endpoint: Endpoint, url: string, accept: string) {
-  const headers: Endpoint["headers"] = {
+export function prepareRequest(endpoint: ModelEndpoint, url: string, accept: string) {
+  const headers: ModelEndpoint["headers"] = {
     "content-type": "application/json",
     accept,
     // Firewalls in front of hosted servers turn away a request that has none.
@@ -66,4 +66,4 @@ export function prepareRequest(endpoint: Endpoint, url: string, accept: string) 
 }
 
 /** Local servers keep their own routes beside `/v1`. */
-export const getServerRoot = ({ provider }: Endpoint): string => provider.baseUrl.replace(/\/v1$/, "");
+export const getServerRoot = ({ provider }: ModelEndpoint): string => provider.baseUrl.replace(/\/v1$/, "");

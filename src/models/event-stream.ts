@@ -2,7 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { hasTooManyValues, MAX_MESSAGE_VALUES } from "../base/json-count.ts";
 import type { Headers } from "../net/retry-after.ts";
-import { type Endpoint, type Fields, mergeFields, prepareRequest, type WireRequest } from "./endpoint.ts";
+import { type Fields, type ModelEndpoint, mergeFields, prepareRequest, type WireRequest } from "./endpoint.ts";
 import { isStream, MAX_REFUSAL_BYTES, networkError, statusError, stringifyWellFormed, tooLargeError } from "./http.ts";
 import { MAX_REPLY_BYTES, ModelError } from "./model.ts";
 
@@ -72,7 +72,7 @@ export function createEventParser(framing: Framing, onData: (data: string) => vo
  * It resolves when the stream ends or `onData` gives true, and closes the connection when `onData` throws.
  */
 export function readStream(
-  endpoint: Endpoint,
+  endpoint: ModelEndpoint,
   { url, body, framing }: { url: string; body: Fields; framing: Framing },
   { signal, options }: WireRequest,
   onData: (data: string) => boolean,

@@ -1,7 +1,7 @@
 import type { LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import { streamFromLibrary, toCallOptions } from "./ai-sdk.ts";
-import { type Client, type Endpoint, type Fields, mergeFields, type WireRequest } from "./endpoint.ts";
+import { type Fields, type ModelClient, type ModelEndpoint, mergeFields, type WireRequest } from "./endpoint.ts";
 import { createLibraryFetch } from "./library-fetch.ts";
 import type { Message, ToolOffer } from "./model.ts";
 import { createResponsesRewrite, restoreReasoning } from "./responses-events.ts";
@@ -17,7 +17,7 @@ const MAX_GEMINI_THINKING = 24_576;
 /** Claude up to 4.5, and other makers' models in this format, take a budget. Later ones take only an effort. */
 const TAKES_BUDGET = /^(?!.*claude-)|claude-3|claude-[a-z]+-4(-[015](?!\d)|-\d{8}|@|$)/;
 
-const toLibrarySettings = ({ provider, key = "" }: Endpoint) => ({ baseURL: provider.baseUrl, apiKey: key });
+const toLibrarySettings = ({ provider, key = "" }: ModelEndpoint) => ({ baseURL: provider.baseUrl, apiKey: key });
 
 /** The request's own options come before Dept's. */
 const mergeProviderOptions = (library: string, own: Fields, { options }: WireRequest): SharedV3ProviderOptions =>
@@ -36,7 +36,7 @@ function buildResponsesOptions(request: WireRequest): LanguageModelV3CallOptions
   };
 }
 
-export async function loadResponsesClient(): Promise<Client> {
+export async function loadResponsesClient(): Promise<ModelClient> {
   const { createOpenAI } = await import("@ai-sdk/openai");
   return (endpoint, request, onDelta) => {
     const fetch = createLibraryFetch(endpoint, { body: restoreReasoning, event: createResponsesRewrite() });
@@ -85,7 +85,7 @@ function dropUnusedBeta(init: RequestInit = {}): RequestInit {
   return { ...init, headers: betas.length > 0 ? { ...headers, "anthropic-beta": betas.join(",") } : headers };
 }
 
-export async function loadMessagesClient(): Promise<Client> {
+export async function loadMessagesClient(): Promise<ModelClient> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   return (endpoint, request, onDelta) => {
     const post = createLibraryFetch(endpoint);
@@ -141,7 +141,7 @@ function buildGeminiOptions(id: string, request: WireRequest): LanguageModelV3Ca
   };
 }
 
-export async function loadGeminiClient(): Promise<Client> {
+export async function loadGeminiClient(): Promise<ModelClient> {
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
   return (endpoint, request, onDelta) => {
     const fetch = createLibraryFetch(endpoint, {

@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { parseJsonOr } from "../base/json-text.ts";
 import type { Usage } from "../journal/events.ts";
@@ -132,7 +132,7 @@ export function networkError(error: unknown): ModelError {
   // Dept itself ended the stream, and a library passed that on.
   if (cause instanceof ModelError) return cause;
   const sent = !neverConnected(error);
-  const detail = messageOf(cause) || (cause as { code?: string }).code;
+  const detail = getMessage(cause) || (cause as { code?: string }).code;
   return new ModelError("transient", `${sent ? "the connection broke" : "it cannot be reached"} (${detail})`, sent);
 }
 

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { readUpTo } from "../base/read-text.ts";
-import { type Endpoint, type Fields, mergeFields, resolveAddress } from "./endpoint.ts";
+import { type Fields, type ModelEndpoint, mergeFields, resolveAddress } from "./endpoint.ts";
 import { createEventParser, SERVER_SENT_EVENTS } from "./event-stream.ts";
 import { isStream, MAX_REFUSAL_BYTES, networkError, statusError, stringifyWellFormed } from "./http.ts";
 
@@ -62,7 +62,7 @@ function relayEvents(body: Readable, rewrite: EventRewrite | undefined): Readabl
  * As much of `fetch` as a provider library needs to stream a reply. Anything else is thrown as a ModelError.
  * It follows no redirect, which would carry the key to another host.
  */
-export function createLibraryFetch(endpoint: Endpoint, rewrites: Rewrites = {}): typeof fetch {
+export function createLibraryFetch(endpoint: ModelEndpoint, rewrites: Rewrites = {}): typeof fetch {
   const { http, provider } = endpoint;
   return async (url, { headers: sent, body: given, signal } = {}) => {
     const own: Fields = JSON.parse(given as string);

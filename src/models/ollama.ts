@@ -2,7 +2,7 @@ import { parseExactly } from "../base/exact-numbers.ts";
 import { joinText } from "../journal/events.ts";
 import { toFunctionTools } from "./chat-completions.ts";
 import { ChatReply, parseChunk } from "./chat-reply.ts";
-import { type Client, type Fields, getServerRoot, type WireRequest } from "./endpoint.ts";
+import { type Fields, getServerRoot, type ModelClient, type WireRequest } from "./endpoint.ts";
 import { JSON_LINES, readStream } from "./event-stream.ts";
 import { type Message, ModelError } from "./model.ts";
 
@@ -59,7 +59,7 @@ function buildOllamaBody(id: string, request: WireRequest): Fields {
 const listCalls = ({ message }: Line) => message?.tool_calls?.map((call) => call.function);
 
 /** Ollama's own API. Its chat completions API can neither set the window nor refuse a request that is too long. */
-export const ollamaClient: Client = async (endpoint, request, onDelta) => {
+export const ollamaClient: ModelClient = async (endpoint, request, onDelta) => {
   const url = `${getServerRoot(endpoint)}/api/chat`;
   const body = buildOllamaBody(endpoint.id, request);
   const reply = new ChatReply(onDelta);

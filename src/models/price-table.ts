@@ -4,7 +4,7 @@ import type { AiSdkModel } from "./ai-sdk.ts";
 import type { Price } from "./prices.ts";
 
 /** What the bundled table says of a model. */
-export interface Listing {
+export interface PriceListing {
   price?: Price;
   window?: number;
 }
@@ -41,7 +41,7 @@ const TABLE_IDS = new Map(
 /** Bedrock ends a name with a version, such as `-v1:0`, which the table leaves out in whole or in part. */
 const spellAtBedrock = (id: string): string[] => [id, id.replace(/:\d+$/, ""), id.replace(/-v\d+(:\d+)?$/, "")];
 
-async function findListing(seller: string, id: string): Promise<Listing> {
+async function findListing(seller: string, id: string): Promise<PriceListing> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const providerId = TABLE_IDS.get(seller) ?? seller;
   const find = () => calcPrice({ input_tokens: 1, output_tokens: 1 }, id, { providerId });
@@ -81,14 +81,14 @@ async function findSellerAt(address: string): Promise<string | undefined> {
  * The seller is found by the address, or else by the provider's type. An `openai-compatible` server at an unknown
  * address has no listing, since any server may give its own model a listed name.
  */
-export async function lookUpModel({ type, baseUrl, deployments }: Provider, name: string): Promise<Listing> {
+export async function lookUpModel({ type, baseUrl, deployments }: Provider, name: string): Promise<PriceListing> {
   if (type === "ollama") return {};
   const seller = (await findSellerAt(baseUrl)) ?? type;
   return seller === "openai-compatible" ? {} : findListing(seller, deployments?.get(name) ?? name);
 }
 
 /** Such a model names its own provider, as in "groq.chat". */
-export async function lookUpAiSdkModel({ provider, modelId }: Partial<AiSdkModel>): Promise<Listing> {
+export async function lookUpAiSdkModel({ provider, modelId }: Partial<AiSdkModel>): Promise<PriceListing> {
   if (typeof provider !== "string" || typeof modelId !== "string") return {};
   return findListing(provider.split(".")[0] as string, modelId);
 }

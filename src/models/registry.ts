@@ -19,7 +19,7 @@ import type { AiSdkModel } from "./ai-sdk.ts";
 import { guardAgainstDroppedInput } from "./dropped-input.ts";
 import type { Model, ServerFacts } from "./model.ts";
 import { Pacing } from "./pacing.ts";
-import { type Listing, lookUpAiSdkModel, lookUpModel } from "./price-table.ts";
+import { lookUpAiSdkModel, lookUpModel, type PriceListing } from "./price-table.ts";
 import { FREE } from "./prices.ts";
 import { findPricing, type Pricing, sendCeiling, UnpricedModel } from "./pricing.ts";
 import { createRemoteModel } from "./remote.ts";
@@ -106,7 +106,7 @@ export class Models {
   }
 
   /** A supplied model is listed by the name that it was given, and else by its own. */
-  async #lookUp(name: string, provider: Provider | undefined): Promise<Listing> {
+  async #lookUp(name: string, provider: Provider | undefined): Promise<PriceListing> {
     const listing = provider ? await lookUpModel(provider, splitModel(name)[1]) : {};
     return listing.price ? listing : { ...listing, ...(await lookUpAiSdkModel(Object(this.#host.get(name)))) };
   }

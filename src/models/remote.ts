@@ -2,17 +2,17 @@ import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import type { Env, Provider } from "../definitions/providers/providers.ts";
 import { type Adapter, createAdapter } from "./adapt.ts";
-import { createIdentity, type Identity } from "./clouds/identity.ts";
+import { type CloudIdentity, createIdentity } from "./clouds/identity.ts";
 import { findMakersName } from "./clouds/routes.ts";
 import { buildTokenHeaders, type Connection, prepareConnection } from "./connection.ts";
 import { guardAgainstDroppedInput } from "./dropped-input.ts";
-import type { Api, Client, Endpoint, WireRequest } from "./endpoint.ts";
+import type { Api, ModelClient, ModelEndpoint, WireRequest } from "./endpoint.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type OnDelta, type ServerFacts } from "./model.ts";
 import { ServerProbe } from "./server-facts.ts";
 import { retryWithoutStaleReasoning } from "./stale-reasoning.ts";
 
 /** Each library is loaded at its first use. */
-const CLIENTS: Record<Api, () => Promise<Client>> = {
+const CLIENTS: Record<Api, () => Promise<ModelClient>> = {
   chat: async () => (await import("./chat-completions.ts")).chatClient,
   ollama: async () => (await import("./ollama.ts")).ollamaClient,
   responses: async () => (await import("./hosted.ts")).loadResponsesClient(),
@@ -61,7 +61,7 @@ export function createRemoteModel(provider: Provider, id: string, env: Env, http
   const probe = new ServerProbe();
   const adapters = new Map<Api, Promise<Adapter>>();
   const connect = async (): Promise<Connection> => prepareConnection(provider, id, env, await http());
-  let identity: Identity | undefined;
+  let identity: CloudIdentity | undefined;
 
   function loadAdapter(api: Api): Promise<Adapter> {
     const adapter = adapters.get(api) ?? CLIENTS[api]().then((client) => createAdapter(api, target, client));
@@ -69,7 +69,7 @@ export function createRemoteModel(provider: Provider, id: string, env: Env, http
     return adapter;
   }
 
-  async function send(api: Api, endpoint: Endpoint, facts: ServerFacts, request: WireRequest, onDelta: OnDelta) {
+  async function send(api: Api, endpoint: ModelEndpoint, facts: ServerFacts, request: WireRequest, onDelta: OnDelta) {
     if (facts.maxWindow) {
       // Ollama loads a model again for each change of window, so the largest that an agent has asked for stays.
       facts.window = Math.max(facts.window ?? 0, request.window ?? 0) || undefined;
@@ -92,7 +92,7 @@ export function createRemoteModel(provider: Provider, id: string, env: Env, http
       const options = request.providerOptions?.[provider.name] ?? request.providerOptions?.[provider.type];
       try {
         refuseUnsupported(facts, request);
-        const sendWith = (credential: Endpoint["headers"]): Promise<ModelReply> => {
+        const sendWith = (credential: ModelEndpoint["headers"]): Promise<ModelReply> => {
           const headers = { ...credential, ...endpoint.headers };
           return send(route.api, { ...endpoint, headers }, facts, { ...request, options }, onDelta);
         };

@@ -2,7 +2,7 @@ import { unlessAborted } from "../base/abort.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { hasTooManyValues } from "../base/json-count.ts";
 import { readText } from "../base/read-text.ts";
-import { type Endpoint, type Fields, getServerRoot, prepareRequest } from "./endpoint.ts";
+import { type Fields, getServerRoot, type ModelEndpoint, prepareRequest } from "./endpoint.ts";
 import type { ServerFacts } from "./model.ts";
 
 const ANSWER_MS = 5000;
@@ -21,7 +21,7 @@ const asBoolean = (value: unknown): boolean | undefined => (typeof value === "bo
 const findFirstCount = (...values: unknown[]): number | undefined =>
   values.find((value): value is number => Number.isSafeInteger(value) && (value as number) > 0);
 
-async function askOllama(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | undefined> {
+async function askOllama(ask: Ask, endpoint: ModelEndpoint): Promise<ServerFacts | undefined> {
   const api = `${getServerRoot(endpoint)}/api`;
   const model = endpoint.id;
   // Nothing is posted to a server until it has shown that it is Ollama.
@@ -52,7 +52,7 @@ async function askOllama(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | un
   };
 }
 
-async function askLlamaCpp(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | undefined> {
+async function askLlamaCpp(ask: Ask, endpoint: ModelEndpoint): Promise<ServerFacts | undefined> {
   const url = `${getServerRoot(endpoint)}/props`;
   const first = await ask(url);
   const props = first.role === "router" ? await ask(`${url}?model=${encodeURIComponent(endpoint.id)}`) : first;
@@ -66,7 +66,7 @@ async function askLlamaCpp(ask: Ask, endpoint: Endpoint): Promise<ServerFacts | 
 }
 
 /** vLLM, SGLang, Groq, Mistral and others give the window in their list of models, each under its own name. */
-async function askModelList(ask: Ask, { provider, id }: Endpoint): Promise<ServerFacts | undefined> {
+async function askModelList(ask: Ask, { provider, id }: ModelEndpoint): Promise<ServerFacts | undefined> {
   const listed = asList((await ask(`${provider.baseUrl}/models`)).data).find((model) => model.id === id) ?? {};
   const { max_model_len, context_window, context_length, max_context_length } = listed;
   const window = findFirstCount(max_model_len, context_window, context_length, max_context_length);
@@ -77,7 +77,7 @@ async function askModelList(ask: Ask, { provider, id }: Endpoint): Promise<Serve
 const PROBES = { ollama: [askOllama], "openai-compatible": [askOllama, askLlamaCpp, askModelList] };
 
 /** `isFinal` is false when asking again could bring more: the server was down, slow or still loading. */
-async function askServer(endpoint: Endpoint): Promise<{ facts?: ServerFacts; isFinal: boolean }> {
+async function askServer(endpoint: ModelEndpoint): Promise<{ facts?: ServerFacts; isFinal: boolean }> {
   let isFinal = true;
   const ask: Ask = async (url, body, timeoutMs = ANSWER_MS) => {
     const signal = AbortSignal.timeout(timeoutMs);
@@ -108,7 +108,7 @@ export class ServerProbe {
   #expiresAt = 0;
   #last?: ServerFacts;
 
-  facts(endpoint: Endpoint): Promise<ServerFacts> {
+  facts(endpoint: ModelEndpoint): Promise<ServerFacts> {
     if (this.#facts && performance.now() < this.#expiresAt) return this.#facts;
     this.#expiresAt = Number.POSITIVE_INFINITY;
     this.#facts = askServer(endpoint).then(({ facts, isFinal }) => {

@@ -1,7 +1,7 @@
 import { type LookupAddress, lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { Dispatcher } from "undici";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import { allowPrivateRemedy, coversHost, findAddressRefusal, isPrivateAddress } from "../base/hosts.ts";
 import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
@@ -14,14 +14,14 @@ export interface Outgoing {
   body?: string;
 }
 
-export interface OpenOptions {
+export interface StreamOptions {
   slot?: CredentialSlot;
   /** A reused connection can fail in a way that looks like a lost answer, so a write gets a new one. */
   isWrite: boolean;
   signal: AbortSignal;
 }
 
-export interface SendOptions extends OpenOptions {
+export interface SendOptions extends StreamOptions {
   timeoutMs: number;
   maxBytes: number;
 }
@@ -80,7 +80,7 @@ export class Egress {
   }
 
   /** Gives a response whose body is still to be read, and is not yet masked. The signal ends that too. */
-  async open(request: Outgoing, { slot, isWrite, signal }: OpenOptions): Promise<Opened | Unanswered> {
+  async open(request: Outgoing, { slot, isWrite, signal }: StreamOptions): Promise<Opened | Unanswered> {
     const url = new URL(request.url);
     const [{ createAgent, sendRequest: requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
     const isGuarded = !coversHost(this.#allowPrivate, url);
@@ -109,7 +109,7 @@ export class Egress {
       return { answered: true, status: response.statusCode, headers: response.headers, body: response.body };
     } catch (error) {
       const refused = error instanceof Refusal;
-      return { answered: false, sent, refused, error: messageOf(error) || String((error as { code?: string }).code) };
+      return { answered: false, sent, refused, error: getMessage(error) || String((error as { code?: string }).code) };
     }
   }
 

@@ -1,5 +1,5 @@
 import { pause } from "../base/abort.ts";
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import { listPeerTasks, listSpawners } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
 import { type Limit, limitReason, stopAt } from "./limits.ts";
@@ -98,7 +98,7 @@ export function listBudgets({ run: { limits, state }, member, state: own }: Spen
 
 function describeUsed({ limit, used, assumed }: LimitUse): string {
   if (limit.code === "max_tokens") return `${used} tokens used`;
-  return `$${tidy(used)} used${assumed ? ` ($${tidy(assumed)} of it assumed)` : ""}`;
+  return `$${roundUsd(used)} used${assumed ? ` ($${roundUsd(assumed)} of it assumed)` : ""}`;
 }
 
 export function outOfRoom(room: LimitUse, member: string, cannot = "cover the worst case of its next reply"): Halt {

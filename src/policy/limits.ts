@@ -1,5 +1,5 @@
 import { refuse } from "../base/errors.ts";
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import { suggest } from "../base/suggest.ts";
 import { flattenSteps } from "../definitions/compile/dag.ts";
 import { listGraphs, type Member, type Team } from "../definitions/compile/team.ts";
@@ -192,7 +192,7 @@ export function isDaily(reason: Reason | null | undefined): boolean {
 export function limitReason({ code, setting, value }: Limit, member: string, used: number, what: string): Reason {
   const remedy = DAILY_REMEDIES[code] ?? `Raise it with --limit ${setting}=<value>.`;
   const message = `${member} ${what}, and ${setting} is ${value}. ${remedy}`;
-  return { code, message, member, setting, used: tidy(used), limit: value };
+  return { code, message, member, setting, used: roundUsd(used), limit: value };
 }
 
 export function stopAt(limit: Limit, member: string, used: number, what: string): Halt {

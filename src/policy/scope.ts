@@ -18,7 +18,7 @@ interface Tree {
   active: number;
   onIdle: () => void;
   /** The scopes that have a model call in flight. */
-  calling: Set<Scope>;
+  calling: Set<TaskScope>;
   /** Set once the run is being left for another process. */
   windingDown?: Error;
 }
@@ -30,13 +30,13 @@ interface Tree {
  * or for a person, so it gives up its slot. A clock runs only while its task or one below it holds a slot. When the
  * whole tree has no branch, only a person can move the run on.
  */
-export class Scope {
+export class TaskScope {
   readonly #tree: Tree;
-  readonly #parent?: Scope;
+  readonly #parent?: TaskScope;
   readonly #member: string;
   readonly #deadline?: Deadline;
   readonly #controller = new AbortController();
-  readonly #children = new Set<Scope>();
+  readonly #children = new Set<TaskScope>();
   readonly #forks = new Set<Promise<void>>();
   #forkError?: unknown;
   /** It would have been aborted but for its model call, and is when that ends. */
@@ -48,7 +48,13 @@ export class Scope {
   #tickingSince = 0;
   #timer?: NodeJS.Timeout;
 
-  private constructor(tree: Tree, parent: Scope | undefined, member: string, workedMs: number, deadline?: Deadline) {
+  private constructor(
+    tree: Tree,
+    parent: TaskScope | undefined,
+    member: string,
+    workedMs: number,
+    deadline?: Deadline,
+  ) {
     this.#tree = tree;
     this.#parent = parent;
     this.#member = member;
@@ -59,9 +65,9 @@ export class Scope {
   }
 
   /** `onIdle` is a hint: look at `isIdle` once the microtasks have run. */
-  static root(slots: number, workedMs: number, deadline: Deadline, onIdle: () => void): Scope {
+  static root(slots: number, workedMs: number, deadline: Deadline, onIdle: () => void): TaskScope {
     const tree: Tree = { freeSlots: slots, queue: new Set(), active: 0, onIdle, calling: new Set() };
-    return new Scope(tree, undefined, "", workedMs, deadline);
+    return new TaskScope(tree, undefined, "", workedMs, deadline);
   }
 
   get signal(): AbortSignal {
@@ -101,9 +107,9 @@ export class Scope {
    */
   windDown(reason: Error): void {
     this.#tree.windingDown ??= reason;
-    const needed = new Set<Scope>();
+    const needed = new Set<TaskScope>();
     for (const calling of this.#tree.calling) {
-      for (let scope: Scope | undefined = calling; scope; scope = scope.#parent) needed.add(scope);
+      for (let scope: TaskScope | undefined = calling; scope; scope = scope.#parent) needed.add(scope);
     }
     for (const scope of [this, ...[...needed].flatMap((one) => [...one.#children])]) {
       if (!needed.has(scope)) scope.abort(this.#tree.windingDown);
@@ -145,9 +151,9 @@ export class Scope {
     member: string,
     workedMs: number,
     deadline: Deadline | undefined,
-    work: (scope: Scope) => Promise<T>,
+    work: (scope: TaskScope) => Promise<T>,
   ): Promise<T> {
-    const scope = new Scope(this.#tree, this, member, workedMs, deadline);
+    const scope = new TaskScope(this.#tree, this, member, workedMs, deadline);
     this.#children.add(scope);
     if (this.signal.aborted) scope.abort(this.#reasonForChildren());
     this.#count(-1);
@@ -161,7 +167,7 @@ export class Scope {
   }
 
   /** Runs `work` in a scope that can be aborted without this one, and that has no clock of its own. */
-  group<T>(work: (scope: Scope) => Promise<T>): Promise<T> {
+  group<T>(work: (scope: TaskScope) => Promise<T>): Promise<T> {
     return this.child(GROUP, 0, undefined, work);
   }
 

@@ -4,7 +4,7 @@ import { listGrantHolders, type RunState, type TaskState } from "../journal/stat
 import { dailyPool, utcDay } from "../journal/store.ts";
 import type { Store } from "../store/store.ts";
 import type { Limit, Limits } from "./limits.ts";
-import type { Scope } from "./scope.ts";
+import type { TaskScope } from "./scope.ts";
 import { evaluationPool } from "./trial.ts";
 
 // The totals of a day, of a caller's day and of an evaluation are shared between runs, so they are pools in the store.
@@ -23,7 +23,7 @@ export interface Accounts {
 export interface Spender {
   run: Accounts;
   state: TaskState;
-  scope: Scope;
+  scope: TaskScope;
   member: Member;
 }
 

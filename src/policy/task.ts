@@ -9,7 +9,7 @@ import type { Egress } from "../net/egress.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Budget } from "./budget.ts";
 import type { Host } from "./host.ts";
-import type { Scope } from "./scope.ts";
+import type { TaskScope } from "./scope.ts";
 import type { Accounts } from "./shared-caps.ts";
 
 /** A run while a process is driving it. Only `state` is stored. */
@@ -29,7 +29,7 @@ export interface LiveRun extends Accounts {
   /** By pending id: wakes the branch that waits for that decision. */
   waiters: Map<string, () => void>;
   /** The scopes of the tasks at work, by task. */
-  scopes: Map<string, Scope>;
+  scopes: Map<string, TaskScope>;
   /** By task: what the steps before it have pushed. It is worked out again on every pass, as its brief is. */
   wiredCommits: Map<string, Commit[]>;
 }
@@ -38,7 +38,7 @@ export interface LiveRun extends Accounts {
 export interface BareTask {
   run: LiveRun;
   state: TaskState;
-  scope: Scope;
+  scope: TaskScope;
 }
 
 /** One piece of work that a member is doing. */

@@ -5,7 +5,7 @@ import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
 import { problemResponse, unroutedResponse } from "./http/faults.ts";
 import { checkHostAndOrigin, getPrefix } from "./http/origins.ts";
-import type { Env, Site } from "./http/site.ts";
+import type { HonoEnv, Site } from "./http/site.ts";
 import { mountMcp } from "./mcp/mount.ts";
 import { mountPage } from "./page.ts";
 
@@ -17,7 +17,7 @@ function getRoutePath(site: Site, request: Request): string {
 }
 
 /** The query and the headers are never logged, since a token may be in either. */
-function receiving(site: Site): MiddlewareHandler<Env> {
+function receiving(site: Site): MiddlewareHandler<HonoEnv> {
   return async (c, next) => {
     const { outgoing } = c.env;
     const startedAt = performance.now();
@@ -34,14 +34,14 @@ function receiving(site: Site): MiddlewareHandler<Env> {
   };
 }
 
-function listMethods({ router }: Hono<Env>, path: string): string[] {
+function listMethods({ router }: Hono<HonoEnv>, path: string): string[] {
   const isRouted = (method: string): boolean =>
     router.match(method, path)[0].some(([[, route]]) => route.method === method);
   return ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].filter((one) => isRouted(one === "HEAD" ? "GET" : one));
 }
 
-export function createApp(site: Site): Hono<Env> {
-  const app = new Hono<Env>({ getPath: (request) => getRoutePath(site, request) });
+export function createApp(site: Site): Hono<HonoEnv> {
+  const app = new Hono<HonoEnv>({ getPath: (request) => getRoutePath(site, request) });
   app.onError(problemResponse);
   app.notFound((c) => unroutedResponse(c, listMethods(app, c.req.path)));
   app.use(receiving(site), checkHostAndOrigin);

@@ -7,7 +7,7 @@ import { getMimeType } from "hono/utils/mime";
 import { DeptError } from "../base/errors.ts";
 import { signIn } from "./http/auth.ts";
 import { getPrefix } from "./http/origins.ts";
-import type { Env, HttpContext } from "./http/site.ts";
+import type { HonoEnv, HttpContext } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
 const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage"];
@@ -44,7 +44,7 @@ async function servePage(c: HttpContext): Promise<Response> {
 }
 
 /** The page holds no data, so it is public. All that it shows comes from the API. */
-export function mountPage(app: Hono<Env>): void {
+export function mountPage(app: Hono<HonoEnv>): void {
   const zipped = new Map<string, Buffer<ArrayBuffer>>();
   app.get("/", servePage);
   app.get(`/:view{(?:${VIEWS.join("|")})(?:/.*)?}`, servePage);

@@ -4,7 +4,7 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
-import { messageOf, refuse } from "../base/errors.ts";
+import { getMessage, refuse } from "../base/errors.ts";
 import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
 import { renderPush } from "./a2a/task.ts";
 import { createApp } from "./app.ts";
@@ -37,7 +37,7 @@ async function listen(site: Site, { host, port }: ServeOptions): Promise<Server>
   const listener = getRequestListener(createApp(site).fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
-    refuse(`The server cannot listen (${messageOf(error)}).`, "Choose another --port or --host.");
+    refuse(`The server cannot listen (${getMessage(error)}).`, "Choose another --port or --host.");
   });
   return server;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { DeptError, messageOf, refuseErrors } from "../base/errors.ts";
+import { DeptError, getMessage, refuseErrors } from "../base/errors.ts";
 import { findNamed } from "../definitions/parse/discover.ts";
 import { type OpenOptions, openWorker } from "../engine/open.ts";
 import { FILES_MS, type Worker } from "../engine/worker.ts";
@@ -68,7 +68,9 @@ export class Daemon extends Service {
     worker.onNameReused = (name) =>
       log.warn({ name }, "another team has this name, so its exposure and grants are gone");
     worker.onRest = (run, status, failure) =>
-      failure ? log.error({ run, error: messageOf(failure) }, "run dropped") : log.info({ run, status }, "run at rest");
+      failure
+        ? log.error({ run, error: getMessage(failure) }, "run dropped")
+        : log.info({ run, status }, "run at rest");
     const poll = createPoller(worker, log, this.#maxRuns);
     tasks.every(STORE_MS, "take up runs", () => worker.isDraining || poll());
     tasks.every(FILES_MS, "reload the files", () => worker.refresh());

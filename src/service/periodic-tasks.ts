@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 
 const REPEAT_ERROR_MS = 60_000;
 
@@ -23,7 +23,7 @@ export class PeriodicTasks {
           await task();
           logged = undefined;
         } catch (thrown) {
-          const error = messageOf(thrown);
+          const error = getMessage(thrown);
           if (error !== logged?.error || Date.now() - logged.at > REPEAT_ERROR_MS) {
             logged = { error, at: Date.now() };
             this.#log.error({ error }, `could not ${what}`);

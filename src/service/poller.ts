@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { DeptError, messageOf } from "../base/errors.ts";
+import { DeptError, getMessage } from "../base/errors.ts";
 import type { Project } from "../engine/project.ts";
 import type { Worker } from "../engine/worker.ts";
 
@@ -22,7 +22,7 @@ export function createPoller(worker: Worker, log: Logger, maxRuns = MAX_RUNS): (
       // A store that is down is no fault of the run's.
       if (error instanceof DeptError && error.code === "store") throw error;
       tried.set(run, { at: Date.now(), project: worker.project });
-      log.error({ run, error: messageOf(error) }, "run cannot go on here");
+      log.error({ run, error: getMessage(error) }, "run cannot go on here");
       return false;
     }
   };

@@ -1,4 +1,4 @@
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import type { Project } from "../engine/project.ts";
 import type { UsageRow } from "../journal/store.ts";
 
@@ -34,12 +34,12 @@ export function sumBy(rows: MarkedRow[], keys: readonly UsageKey[]): UsageReport
       calls: row.calls + (sum?.calls ?? 0),
       input_tokens: row.input_tokens + (sum?.input_tokens ?? 0),
       output_tokens: row.output_tokens + (sum?.output_tokens ?? 0),
-      cost_usd: tidy(row.cost_usd + (sum?.cost_usd ?? 0)),
-      assumed_usd: tidy(row.assumed_usd + (sum?.assumed_usd ?? 0)),
+      cost_usd: roundUsd(row.cost_usd + (sum?.cost_usd ?? 0)),
+      assumed_usd: roundUsd(row.assumed_usd + (sum?.assumed_usd ?? 0)),
       estimated: row.estimated || (sum?.estimated ?? false),
       ...((row.unpriced || sum?.unpriced) && { unpriced: true }),
     });
   }
-  const total = (key: "cost_usd" | "assumed_usd"): number => tidy(rows.reduce((sum, row) => sum + row[key], 0));
+  const total = (key: "cost_usd" | "assumed_usd"): number => roundUsd(rows.reduce((sum, row) => sum + row[key], 0));
   return { usage: [...totals.values()], cost_usd: total("cost_usd"), assumed_usd: total("assumed_usd") };
 }

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { DeptError, messageOf, refuse } from "../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../base/errors.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
 import { type Backend, createStore, type Store } from "./store.ts";
 import type { Tables } from "./upkeep/tables.ts";
@@ -28,7 +28,7 @@ function prepareSqliteFile(dir: string, address?: string): string {
     else makeStateFolder(dirname(file));
   } catch (error) {
     const remedy = "Check its permissions, or set DEPT_STORE to a file elsewhere.";
-    throw new DeptError("store", `The store's folder cannot be made: ${messageOf(error)}.`, remedy);
+    throw new DeptError("store", `The store's folder cannot be made: ${getMessage(error)}.`, remedy);
   }
   return file;
 }

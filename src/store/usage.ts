@@ -1,4 +1,4 @@
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import type { Lease } from "../journal/lease.ts";
 import type { UsageRow } from "../journal/store.ts";
 import type { Database, Flag } from "./database.ts";
@@ -25,7 +25,7 @@ function compareUsage(a: UsageRow, b: UsageRow): number {
 export function createUsageStore(db: Database, writeAsOwner: LeaseStore["writeAsOwner"]) {
   async function selectTotal(query: Sql): Promise<number> {
     const [row] = await db.all<{ total: number | null }>(query);
-    return tidy(row?.total ?? 0);
+    return roundUsd(row?.total ?? 0);
   }
 
   return {

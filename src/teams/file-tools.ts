@@ -2,7 +2,7 @@ import { z } from "zod";
 import { FILE_NAME, MEDIA_TYPE } from "../base/file-names.ts";
 import { MAX_ATTACHMENTS } from "../base/input-limits.ts";
 import { decodeText } from "../base/read-text.ts";
-import { cutPage, head } from "../base/text.ts";
+import { cutPage, truncate } from "../base/text.ts";
 import type { Attachment, FileLink, ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls, listSiblingCalls } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
@@ -64,7 +64,7 @@ export async function passFileOn(task: Task, call: CallState, file: FileOrLink):
   if (text === undefined) return named;
   const passed = await passRails(task, "output", text);
   if (passed === text) return named;
-  const name = format === "text" ? named.name : `${head(named.name, 196)}.txt`;
+  const name = format === "text" ? named.name : `${truncate(named.name, 196)}.txt`;
   return saveMadeFile(task, call, { name, media_type: "text/plain" }, passed);
 }
 

@@ -1,4 +1,4 @@
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import { getMember, type Member, type Team } from "../definitions/compile/team.ts";
 import { joinText, type Outcome, type Reason, type ToolResult } from "../journal/events.ts";
 import { isWrite, listCalls, listReplies, type TaskState } from "../journal/state.ts";
@@ -48,7 +48,7 @@ export function describePartialWork(team: Team, task: TaskState): string | null 
 }
 
 export function renderPage(text: string, offset: number): string {
-  const page = head(text.slice(offset), RESULT_LENGTH);
+  const page = truncate(text.slice(offset), RESULT_LENGTH);
   const end = offset + page.length;
   if (end >= text.length) return page;
   return `${page}\n[Cut here: ${text.length - end} more characters. Call read_result with offset ${end} for the rest.]`;
@@ -100,7 +100,7 @@ export function listWrites(team: Team, task: TaskState, isBelowRails = false): s
   const showsArguments = !isBelowRails && !hasOutputRails(getMember(team, task.origin.member));
   const own = listCalls(task)
     .filter((call) => isWrite(call) && call.result?.ok !== false)
-    .map((call) => `- ${call.part.tool} ${showsArguments ? head(JSON.stringify(call.arguments), 300) : ""}`.trim());
+    .map((call) => `- ${call.part.tool} ${showsArguments ? truncate(JSON.stringify(call.arguments), 300) : ""}`.trim());
   if (task.remote) own.push(`- whatever the remote agent ${task.origin.member} did with its brief`);
   if (task.coding) own.push(`- whatever the coding agent ${task.origin.member} did without reporting it`);
   return [...own, ...task.children.flatMap((child) => listWrites(team, child, !showsArguments))];

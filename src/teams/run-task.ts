@@ -15,7 +15,7 @@ import { canceledAlone, failure, Halt } from "../policy/halt.ts";
 import { createDeadline, limitReason } from "../policy/limits.ts";
 import { closePending } from "../policy/pendings.ts";
 import { passRails } from "../policy/rails/rails.ts";
-import type { Scope } from "../policy/scope.ts";
+import type { TaskScope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, listEarlierTasks, record, type Task } from "../policy/task.ts";
 import { isOffline, makesRealWrites } from "../policy/trial.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -199,7 +199,7 @@ function startTask(run: TeamRun, order: Order): Reason | undefined {
  * The one way in which a task is done, whoever ordered it. Hops, depth, time, slots and input rails are enforced here.
  * A task that has ended gives its recorded outcome, and one that was interrupted goes on.
  */
-export async function runTask(run: TeamRun, above: Scope, order: Order): Promise<Outcome | { refused: Reason }> {
+export async function runTask(run: TeamRun, above: TaskScope, order: Order): Promise<Outcome | { refused: Reason }> {
   if (!run.state.tasks.has(order.id)) {
     above.signal.throwIfAborted();
     const refused = startTask(run, order);

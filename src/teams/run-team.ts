@@ -7,7 +7,7 @@ import type { Answer, Outcome, Reason } from "../journal/events.ts";
 import type { Notice, TaskState } from "../journal/state.ts";
 import { formatOutput } from "../members/answer.ts";
 import { failure, Halt } from "../policy/halt.ts";
-import type { Scope } from "../policy/scope.ts";
+import type { TaskScope } from "../policy/scope.ts";
 import { type LiveRun, listEarlierTasks, type Task } from "../policy/task.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { addGaps } from "./gaps.ts";
@@ -29,7 +29,7 @@ function toWorkflowInput({ inputSchema }: Graph, request: unknown): unknown {
 /** A peer department's tasks are named under the task that stands for it. */
 const getPrefix = ({ under }: TeamRun): string => (under ? `${under.origin.task}:` : "");
 
-async function runWired(run: TeamRun, scope: Scope, graph: Graph, earlier: EarlierRequest[]): Promise<Outcome> {
+async function runWired(run: TeamRun, scope: TaskScope, graph: Graph, earlier: EarlierRequest[]): Promise<Outcome> {
   const { request, under, conversation, state } = run;
   const listSteps = (): TaskState[] => under?.children ?? listRoots(state);
   const isCut = conversation.isCut(under?.thread ?? ENTRY_THREAD);
@@ -55,7 +55,7 @@ async function runWired(run: TeamRun, scope: Scope, graph: Graph, earlier: Earli
 }
 
 /** There are two ways to choose the order of tasks: a graph, or the entry member's model. */
-async function drive(run: TeamRun, scope: Scope, earlier: EarlierRequest[]): Promise<Outcome> {
+async function drive(run: TeamRun, scope: TaskScope, earlier: EarlierRequest[]): Promise<Outcome> {
   const { team, request, under } = run;
   if (team.driver.kind === "graph") return runWired(run, scope, team.driver, earlier);
   const member = getMember(team, team.driver.entry);
@@ -93,7 +93,11 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
   return { ...answer, degraded: answer.degraded };
 }
 
-export async function runTeam(live: LiveRun, given: Pick<TeamRun, "models" | "kits">, scope: Scope): Promise<Outcome> {
+export async function runTeam(
+  live: LiveRun,
+  given: Pick<TeamRun, "models" | "kits">,
+  scope: TaskScope,
+): Promise<Outcome> {
   const { models, kits } = given;
   const { input, files = [] } = live.state.start;
   const run: TeamRun = {

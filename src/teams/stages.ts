@@ -5,7 +5,7 @@ import type { NextStep } from "../members/assignment.ts";
 import { remind } from "../members/next-step.ts";
 import { Detach } from "../policy/halt.ts";
 import { isRunWide } from "../policy/limits.ts";
-import type { Scope } from "../policy/scope.ts";
+import type { TaskScope } from "../policy/scope.ts";
 import type { Task } from "../policy/task.ts";
 import { invalid } from "../tools/tool.ts";
 import { type Brief, briefText, createOrder } from "./briefs.ts";
@@ -15,7 +15,7 @@ import type { Order, TeamRun } from "./run-task.ts";
 
 // A static planner over a pipeline writes each stage's brief. The order, and what a stage is handed, are the wiring's.
 
-const lastCalls = new WeakMap<Scope, Promise<unknown>>();
+const lastCalls = new WeakMap<TaskScope, Promise<unknown>>();
 
 /** Nothing when the pipeline is done, or has been ended by a stage. */
 function nextStage({ run, member, state }: Task): string | undefined {

@@ -6,7 +6,7 @@ import type { NextStep } from "../members/assignment.ts";
 import { LAST_CALL } from "../members/next-step.ts";
 import { Halt } from "../policy/halt.ts";
 import { isRunWide } from "../policy/limits.ts";
-import type { Scope } from "../policy/scope.ts";
+import type { TaskScope } from "../policy/scope.ts";
 import { record, type Task } from "../policy/task.ts";
 import { builtIn, recordStart } from "../tools/built-in.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -18,7 +18,7 @@ import { findHopLimit, runTask, type TeamRun } from "./run-task.ts";
 const WAKE = "All your subagents have finished. Call collect_agents to read their results, then give your answer.";
 
 /** Each coordinator's unfinished children, in the order spawned, as the functions that let them start. */
-const queues = new WeakMap<Scope, Set<() => void>>();
+const queues = new WeakMap<TaskScope, Set<() => void>>();
 
 /** The brief is read from the journal, so a child starts in the same way after a restart. */
 function runInBackground(task: Task, call: CallState): void {

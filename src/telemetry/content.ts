@@ -1,5 +1,5 @@
 import type { Attributes } from "@opentelemetry/api";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import type { ModelReplied, Outcome, Part } from "../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../journal/state.ts";
@@ -42,7 +42,7 @@ export class Content {
     let room = MAX_CHARS;
     return (text) => {
       const masked = this.#secrets.mask(text);
-      const kept = head(masked, room);
+      const kept = truncate(masked, room);
       room -= kept.length;
       // A slice would keep the whole text in memory while its span waits, so it is copied.
       return kept.length < masked.length ? Buffer.from(`${kept}…`).toString() : kept;
@@ -51,7 +51,12 @@ export class Content {
 
   #part(part: Part, id: string | undefined, cut: Cut): object {
     if (part.type !== "call") return { type: part.type, content: cut(part.text) };
-    return { type: "tool_call", id, name: head(this.#secrets.mask(part.tool), MAX_NAME), arguments: cut(part.input) };
+    return {
+      type: "tool_call",
+      id,
+      name: truncate(this.#secrets.mask(part.tool), MAX_NAME),
+      arguments: cut(part.input),
+    };
   }
 
   #answer({ status, output }: Outcome): Attributes {

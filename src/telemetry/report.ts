@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { JournalEvent } from "../journal/events.ts";
 import { readStatus } from "../journal/fold.ts";
@@ -32,7 +32,7 @@ function findLastStop(events: JournalEvent[], id: number): number {
 
 /** A caller names its context, and a coding agent its tools, so even names are masked. */
 function maskNames(span: Span, secrets: Secrets): Span {
-  const clean = (text: string): string => head(secrets.mask(text), MAX_NAME);
+  const clean = (text: string): string => truncate(secrets.mask(text), MAX_NAME);
   const attributes = Object.fromEntries(Object.entries(span.attributes).filter(([, value]) => value !== undefined));
   for (const name of ["gen_ai.conversation.id", "gen_ai.tool.name", "gen_ai.request.model"]) {
     if (name in attributes) attributes[name] = clean(String(attributes[name]));

@@ -1,5 +1,5 @@
 import type { Attributes } from "@opentelemetry/api";
-import { tidy } from "../base/money.ts";
+import { roundUsd } from "../base/money.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import type { Charge, JournalEvent, Origin, TaskEventBody } from "../journal/events.ts";
 import { assumedUsd } from "../journal/events.ts";
@@ -42,7 +42,7 @@ export interface Setting {
 const UNFINISHED = { "error.type": "unfinished" };
 
 function add({ attributes }: OpenSpan, name: string, amount: number): void {
-  attributes[name] = tidy(Number(attributes[name] ?? 0) + amount);
+  attributes[name] = roundUsd(Number(attributes[name] ?? 0) + amount);
 }
 
 /** A run's spans, as a fold of its journal. The same events give the same spans, in any process and at any time. */

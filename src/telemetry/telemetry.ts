@@ -1,4 +1,4 @@
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Host } from "../policy/host.ts";
@@ -34,7 +34,7 @@ export class Telemetry {
   #load(): Promise<Sdk | undefined> {
     this.#sdk ??= import("./sdk.ts")
       .then(({ Sdk }) => new Sdk(this.#host, this.#warn))
-      .catch((error) => void this.#warn(`No telemetry is sent. ${messageOf(error)}`));
+      .catch((error) => void this.#warn(`No telemetry is sent. ${getMessage(error)}`));
     return this.#sdk;
   }
 
@@ -52,7 +52,7 @@ export class Telemetry {
       .then(async ([[sdk, { report }]]) => {
         if (sdk && !sdk.isOver) await report(range, sdk, this.#host, this.#getSecrets(range.team));
       })
-      .catch((error) => this.#warn(`The run ${range.run} was not reported. ${messageOf(error)}`))
+      .catch((error) => this.#warn(`The run ${range.run} was not reported. ${getMessage(error)}`))
       .finally(() => this.#backlog--);
   }
 

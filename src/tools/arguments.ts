@@ -3,7 +3,7 @@ import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
 import { parseJsonOr } from "../base/json-text.ts";
 import { suggest } from "../base/suggest.ts";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
 import { getProperties } from "../definitions/schemas/json-schema.ts";
 import { type Arguments, parseArguments } from "./tool.ts";
@@ -96,7 +96,7 @@ function refuseUnknown(name: string, path: string, known: string[], forms: Forms
   const isClosed = path === "" && forms.length > 0 && (known.length > 0 || !forms.some((form) => form.$ref));
   if (!meant && !isClosed) return;
   const remedy = meant ? `Did you mean "${path}${meant}"?` : known.length > 0 ? suggest(name, known) : "It takes none.";
-  throw new Misfit(`the tool has no argument "${head(path + name, 80)}". ${remedy}`);
+  throw new Misfit(`the tool has no argument "${truncate(path + name, 80)}". ${remedy}`);
 }
 
 function convertObject(root: JsonSchema, forms: Forms, given: Arguments, path: string): Arguments {
@@ -124,12 +124,12 @@ function convert(root: JsonSchema, forms: Forms, given: unknown, path: string): 
   if (value instanceof WrittenNumber) {
     if (isExactNumber(value.text)) return Number(value.text);
     if (mayBeRounded(value.text)) {
-      const fault = `"${head(path.slice(0, -1), 80)}" is too long to be sent exactly as a number, and may have been rounded on its way here.`;
+      const fault = `"${truncate(path.slice(0, -1), 80)}" is too long to be sent exactly as a number, and may have been rounded on its way here.`;
       const remedy = "Copy an id from where you found it, not from this call, and put it in quotes.";
       throw new Misfit(`${fault} ${remedy} Round any other number.`);
     }
     const remedy = "Put an id in quotes, and round any other number.";
-    throw new Misfit(`${head(value.text, 40)} is too long to be sent exactly as a number. ${remedy}`);
+    throw new Misfit(`${truncate(value.text, 40)} is too long to be sent exactly as a number. ${remedy}`);
   }
   if (!Array.isArray(value)) return isRecord(value) ? convertObject(root, forms, value, path) : value;
   // An item that retyping has wrapped is not wrapped again, which a list of lists of itself would do without end.

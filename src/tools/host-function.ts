@@ -1,5 +1,5 @@
 import { unlessAborted } from "../base/abort.ts";
-import { messageOf } from "../base/errors.ts";
+import { getMessage } from "../base/errors.ts";
 import { replaceBigInt } from "../base/exact-numbers.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { getIdempotencyKey } from "./perform.ts";
@@ -37,7 +37,7 @@ export async function callFunction(intent: CallIntent, stop: AbortSignal): Promi
   } catch (error) {
     stop.throwIfAborted();
     if (error instanceof ToolError) return { result: { ok: false, text: error.message }, hadNoEffect: true };
-    return { result: { ok: false, text: `The call failed: ${messageOf(error)}` }, isLost: true, isRetryable: true };
+    return { result: { ok: false, text: `The call failed: ${getMessage(error)}` }, isLost: true, isRetryable: true };
   } finally {
     clearTimeout(timer);
     stop.removeEventListener("abort", abort);

@@ -1,6 +1,6 @@
 import { pause } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
-import { head } from "../base/text.ts";
+import { truncate } from "../base/text.ts";
 import { getEffect, readsOutside } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
@@ -30,7 +30,7 @@ export function getIdempotencyKey({ task, call }: CallIntent): string {
 
 function describeSource({ task, tool, args, request }: CallIntent): string {
   const url = request?.url ?? (typeof args.url === "string" ? args.url : undefined);
-  return head(`what ${task.member.alias} got from ${tool.name}${url ? ` (${url})` : ""}`, MAX_SOURCE_LENGTH);
+  return truncate(`what ${task.member.alias} got from ${tool.name}${url ? ` (${url})` : ""}`, MAX_SOURCE_LENGTH);
 }
 
 /** A tool's call. A read or an idempotent write is retried by itself. Any other write is retried only if a person says so. */
@@ -73,7 +73,7 @@ function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> 
       const result = readsOutside(tool) ? { outside: describeSource(intent), ...bare } : bare;
       if (result.ok) return result;
 
-      if (isWrite(call) && isLost) unknownBecause = head(result.text, MAX_CAUSE_LENGTH);
+      if (isWrite(call) && isLost) unknownBecause = truncate(result.text, MAX_CAUSE_LENGTH);
       else if (!isRetryable && !isInconclusive) unknownBecause = undefined;
       const isUnknown = unknownBecause !== undefined;
       mayResend = hasTriesLeft() && waitMs <= MAX_WAIT_MS;

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
@@ -29,7 +29,7 @@ function readBytes(path: string): Buffer | undefined {
   try {
     return existsSync(path) ? readFileSync(path) : undefined;
   } catch (error) {
-    const summary = `${basename(path)} cannot be read (${messageOf(error)}).`;
+    const summary = `${basename(path)} cannot be read (${getMessage(error)}).`;
     throw new DeptError("unavailable", summary, "Check its permissions.");
   }
 }
@@ -85,7 +85,7 @@ export function writeDefinition(dir: string, onDisk: DefinitionFile, text: strin
     else writeFileSync(path, bytes, { flag: "wx", flush: true });
   } catch (error) {
     const remedy = "Check its permissions, and its folder's.";
-    throw new DeptError("unavailable", `${file} cannot be written (${messageOf(error)}).`, remedy);
+    throw new DeptError("unavailable", `${file} cannot be written (${getMessage(error)}).`, remedy);
   }
   return hashVersion(bytes);
 }

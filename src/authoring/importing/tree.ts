@@ -1,6 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { join, posix } from "node:path";
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { sum } from "../../base/lists.ts";
 import { readSmallFile } from "../../definitions/parse/read-source.ts";
@@ -81,7 +81,7 @@ export class Tree {
     try {
       return new Map(files.map((file) => [`${as}${file.slice(folder.length)}`, readFileSync(join(this.root, file))]));
     } catch (error) {
-      refuse(`${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
+      refuse(`${folder} cannot be read (${getMessage(error)}).`, "Check its permissions.");
     }
   }
 
@@ -89,7 +89,7 @@ export class Tree {
     try {
       return readdirSync(join(this.root, folder), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch (error) {
-      refuse(`${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
+      refuse(`${folder} cannot be read (${getMessage(error)}).`, "Check its permissions.");
     }
   }
 

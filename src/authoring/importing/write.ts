@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import type { Files } from "./candidate.ts";
 
 export function writeFiles(folder: string, files: Files): void {
@@ -36,7 +36,7 @@ export function replaceEntries(dir: string, entries: Map<string, Files | undefin
     for (const [from, to] of moves) renameSync(to, from);
     discard(made ?? stage);
     const remedy = "Nothing was changed. Check the folder's permissions, and the room on its disk.";
-    throw new DeptError("unavailable", `agents/ cannot be written (${messageOf(error)}).`, remedy);
+    throw new DeptError("unavailable", `agents/ cannot be written (${getMessage(error)}).`, remedy);
   }
   discard(stage);
 }

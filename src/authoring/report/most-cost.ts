@@ -1,4 +1,4 @@
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { usesModel } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
@@ -26,7 +26,10 @@ export async function findMostCost({ models }: Project, team: Team, limits: Limi
   const bounds = [
     { usd: limits.ofRun("max_budget_usd").value, because: "max_budget_usd" },
     { usd: limits.daily?.value ?? Number.POSITIVE_INFINITY, because: "max_daily_usd, within one day" },
-    { usd: tidy(membersUsd), because: membersUsd === 0 ? "its models cost nothing" : "its members' budgets together" },
+    {
+      usd: roundUsd(membersUsd),
+      because: membersUsd === 0 ? "its models cost nothing" : "its members' budgets together",
+    },
   ];
   const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
   const listAliases = (key: "coding_agent" | "remote"): string =>

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
-import { messageOf, refuse } from "../../base/errors.ts";
+import { getMessage, refuse } from "../../base/errors.ts";
 import { withService } from "../invocation.ts";
 import { printResult } from "../output.ts";
 
@@ -15,7 +15,7 @@ export function addFile(program: Command): void {
       withService(command, async ({ operator, json }) => {
         const { data, ...file } = await operator.files.read(id);
         await writeFile(path, data, { flag: "wx" }).catch((error) => {
-          refuse(`The file cannot be saved (${messageOf(error)}).`, "Choose another path.");
+          refuse(`The file cannot be saved (${getMessage(error)}).`, "Choose another path.");
         });
         printResult(json, { ...file, path }, `Saved ${file.name} as ${path}.`);
       }),

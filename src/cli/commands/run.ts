@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { messageOf, refuse } from "../../base/errors.ts";
+import { getMessage, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readText, readTextFile } from "../../base/read-text.ts";
@@ -25,7 +25,7 @@ function parseJson(text: string, label: string): unknown {
     return parseExactly(text);
   } catch (error) {
     const remedy = `Write it as JSON, such as {"order": 1042}, or give plain text as the prompt.`;
-    refuse(`${label} is not JSON: ${messageOf(error)}.`, remedy);
+    refuse(`${label} is not JSON: ${getMessage(error)}.`, remedy);
   }
 }
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import { messageOf, refuse } from "../../base/errors.ts";
+import { getMessage, refuse } from "../../base/errors.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
 import { EXIT } from "../exit-codes.ts";
 import { getGlobals, withService } from "../invocation.ts";
@@ -26,7 +26,7 @@ function writeReport(path: string, text: string): void {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   } catch (error) {
-    refuse(`${path} cannot be written (${messageOf(error)}).`, "Choose another path.");
+    refuse(`${path} cannot be written (${getMessage(error)}).`, "Choose another path.");
   }
 }
 

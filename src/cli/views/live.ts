@@ -4,9 +4,9 @@ import { type JournalEvent, joinText } from "../../journal/events.ts";
 import { oneLine } from "../output.ts";
 import { paintRow, type Span } from "./columns.ts";
 import { describeEvent, describeScript } from "./describe.ts";
-import { Transcript } from "./transcript.ts";
-import { Tree } from "./tree.ts";
-import type { View } from "./view.ts";
+import { Scrollback } from "./scrollback.ts";
+import { TaskTree } from "./tree.ts";
+import type { ProgressView } from "./view.ts";
 
 const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -31,7 +31,7 @@ function chooseMark(event: JournalEvent): Span | undefined {
 }
 
 /** Each task's whole stream goes to the scrollback, above a tree of tasks that is drawn again in place. */
-export function liveView(screen: NodeJS.WriteStream): View {
+export function liveView(screen: NodeJS.WriteStream): ProgressView {
   // A terminal that nobody has sized, as in some containers, reports 0 by 0.
   screen.columns ||= 80;
   screen.rows ||= 24;
@@ -39,8 +39,8 @@ export function liveView(screen: NodeJS.WriteStream): View {
   const region = createLogUpdate(screen, { showCursor: true });
   // The last column stays empty, because terminals differ on when a full row wraps.
   const width = (): number => Math.max(screen.columns - 1, 4);
-  const tree = new Tree();
-  const transcript = new Transcript(width, (task) => {
+  const tree = new TaskTree();
+  const scrollback = new Scrollback(width, (task) => {
     const { label = task, model = "", isScripted } = tree.get(task) ?? {};
     const source = isScripted ? "scripted" : oneLine(model);
     const origin: Span = [source && `  ${source}`, "dim"];
@@ -62,9 +62,9 @@ export function liveView(screen: NodeJS.WriteStream): View {
 
   const draw = (): void => {
     if (isAside) return;
-    keep(transcript.take());
+    keep(scrollback.take());
     const ms = Date.now() - startedAt;
-    const { unfinished } = transcript;
+    const { unfinished } = scrollback;
     const spinner = SPINNER.charAt(Math.floor(ms / FRAME_MS) % SPINNER.length);
     const rows = [
       ...(unfinished ? [unfinished.row] : []),
@@ -83,34 +83,34 @@ export function liveView(screen: NodeJS.WriteStream): View {
   const show = (event: RunEvent, isNew: boolean): void => {
     tree.apply(event);
     if (event.type === "step.ended" && event.status === "skipped" && isNew) {
-      transcript.remark(event.step, "·", describeEvent(event) ?? "", "dim");
-      transcript.endPassage(event.step);
+      scrollback.remark(event.step, "·", describeEvent(event) ?? "", "dim");
+      scrollback.endPassage(event.step);
     }
     if (!isNew || event.task === null) return;
     hasShown = true;
     if (event.id === undefined) {
-      transcript.write(event.task, event.type === "text.delta" ? "text" : "reasoning", event.text);
+      scrollback.write(event.task, event.type === "text.delta" ? "text" : "reasoning", event.text);
       return;
     }
-    transcript.endReply(event.task);
+    scrollback.endReply(event.task);
     if (event.type === "model.replied" && !event.summary) lastReply = joinText(event.parts);
     if (event.type === "model.requested" && event.scripted && !hasLabelledScript) {
       hasLabelledScript = true;
-      transcript.remark(event.task, "!", describeScript(event.model), "yellow");
+      scrollback.remark(event.task, "!", describeScript(event.model), "yellow");
     }
     const line = describeEvent(event);
     const mark = chooseMark(event);
-    if (line && mark) transcript.remark(event.task, mark[0], line, mark[1]);
-    if (event.type === "task.ended") transcript.endPassage(event.task);
+    if (line && mark) scrollback.remark(event.task, mark[0], line, mark[1]);
+    if (event.type === "task.ended") scrollback.endPassage(event.task);
     // A caller's words stay on their own side of its callee's.
-    if (event.parent !== null && /^task\.(started|ended)$/.test(event.type)) transcript.endPassage(event.parent);
+    if (event.parent !== null && /^task\.(started|ended)$/.test(event.type)) scrollback.endPassage(event.parent);
   };
 
   return {
     show,
     async aside(work) {
       isAside = true;
-      keep(transcript.takeAll());
+      keep(scrollback.takeAll());
       region.clear();
       try {
         return await work();
@@ -120,7 +120,7 @@ export function liveView(screen: NodeJS.WriteStream): View {
     },
     close() {
       clearInterval(timer);
-      keep(transcript.takeAll());
+      keep(scrollback.takeAll());
       region.clear();
       if (!hasShown) return;
       const rows = tree.size > 1 ? tree.rows({ width: width(), height: screen.rows, spinner: "·" }) : [];

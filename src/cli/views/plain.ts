@@ -2,13 +2,13 @@ import type { RunEvent } from "../../engine/events.ts";
 import type { Origin } from "../../journal/events.ts";
 import { note } from "../output.ts";
 import { describeEvent, describeScript } from "./describe.ts";
-import { taskLabels, type View } from "./view.ts";
+import { type ProgressView, taskLabels } from "./view.ts";
 
 /** A paragraph that is still streaming is broken at a space once it is this long. */
 const LINE_LENGTH = 120;
 
 /** Whole lines on stderr, each under its task's label, so that parallel streams never mix within one. */
-export function plainView(): View {
+export function plainView(): ProgressView {
   const getLabel = taskLabels();
   const unfinished = new Map<string, { origin: Origin; text: string }>();
   let hasLabelledScript = false;

@@ -23,7 +23,7 @@ interface Branch {
   asks: Map<string, string>;
 }
 
-export interface Frame {
+export interface TreeFrame {
   width: number;
   height: number;
   spinner: string;
@@ -58,7 +58,7 @@ function describeActivity(branch: Branch, room: number, hasFloor: boolean): stri
 }
 
 /** The run's tasks as they stand, each under its caller. */
-export class Tree {
+export class TaskTree {
   readonly #getLabel = taskLabels();
   readonly #branches = new Map<string, Branch>();
   readonly #roots: Branch[] = [];
@@ -151,7 +151,7 @@ export class Tree {
     return new Set(byClaim.slice(0, Math.max(height - 1, 0)));
   }
 
-  rows({ width, height, spinner, floor }: Frame): string[] {
+  rows({ width, height, spinner, floor }: TreeFrame): string[] {
     const shown = this.#shown(height);
     const heads: [Branch, Span[]][] = [];
     const walk = (branch: Branch, stem: string, indent: string): void => {

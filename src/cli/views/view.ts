@@ -2,7 +2,7 @@ import type { RunEvent } from "../../engine/events.ts";
 import type { Origin } from "../../journal/events.ts";
 
 /** Shows a run's progress on stderr. */
-export interface View {
+export interface ProgressView {
   /** Takes every event from the run's first. Those that are not new were shown by an earlier command. */
   show(event: RunEvent, isNew: boolean): void;
   /** Leaves the screen to `work`, and holds back what happens meanwhile. */

@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { findCodingAgent } from "../compile/programs.ts";
 import { listPlaceholders, parseVarName } from "../expressions/template.ts";
@@ -19,7 +19,7 @@ import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames, lis
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema || isPlainSchema(schema)) return;
   await compileSchema(schema).catch((error) => {
-    report.error([], `This is not a valid JSON Schema: ${messageOf(error)}.`, "Correct it to JSON Schema 2020-12.");
+    report.error([], `This is not a valid JSON Schema: ${getMessage(error)}.`, "Correct it to JSON Schema 2020-12.");
   });
 }
 

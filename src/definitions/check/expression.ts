@@ -1,4 +1,4 @@
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import { TIMESTAMP } from "../expressions/cel.ts";
@@ -7,7 +7,7 @@ import { type Report, within } from "../parse/source.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
 
 /** What an expression may read at one place in a workflow. Types are JSON Schemas, and {} is any value. */
-export interface View {
+export interface ExpressionContext {
   variables: Record<string, unknown>;
   /** Every step's id, to tell a misspelt one from one that is out of reach. */
   ids: Set<string>;
@@ -34,7 +34,7 @@ function suggestRemedy(error: unknown, source: string): string {
   return `${operators} Put fixed text in quotes, as in '"some text"', or in the prompt.`;
 }
 
-function describeStep(view: View, root: "steps" | "previous", id: string | undefined): unknown {
+function describeStep(view: ExpressionContext, root: "steps" | "previous", id: string | undefined): unknown {
   if (id === undefined) refuse(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
   if (!view.ids.has(id)) {
     const hyphenated = [...view.ids].find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
@@ -49,7 +49,7 @@ function describeStep(view: View, root: "steps" | "previous", id: string | undef
 }
 
 /** Only the steps that it names are described, so a long workflow is checked in linear time. */
-function describeVariables(view: View, reads: string[][]): Record<string, unknown> {
+function describeVariables(view: ExpressionContext, reads: string[][]): Record<string, unknown> {
   const named = { steps: new Map<unknown, unknown>(), previous: new Map<unknown, unknown>() };
   const known = [...Object.keys(view.variables), "now", "steps", ...(view.previous ? ["previous"] : [])];
   for (const [root = "", id] of reads) {
@@ -88,7 +88,12 @@ function checkCompared(variables: Record<string, unknown>, chain: string[], text
 const WANTED = { bool: "true or false", list: "a list" };
 
 /** Gives the type of its value, as far as that is known. */
-async function checkExpression(source: string, view: View, report: Report, wanted?: "bool" | "list"): Promise<unknown> {
+async function checkExpression(
+  source: string,
+  view: ExpressionContext,
+  report: Report,
+  wanted?: "bool" | "list",
+): Promise<unknown> {
   try {
     const { reads, compared } = await parseExpression(source);
     const variables = describeVariables(view, reads);
@@ -106,7 +111,7 @@ async function checkExpression(source: string, view: View, report: Report, wante
     }
     return schema;
   } catch (error) {
-    const cause = error instanceof DeptError ? error.summary : messageOf(error);
+    const cause = error instanceof DeptError ? error.summary : getMessage(error);
     report.error([], `The expression is not valid: ${cause}.`, suggestRemedy(error, source));
     return {};
   }
@@ -114,7 +119,7 @@ async function checkExpression(source: string, view: View, report: Report, wante
 
 export async function checkMapping(
   mapping: Mapping | undefined,
-  view: View,
+  view: ExpressionContext,
   report: Report,
   wanted?: "bool" | "list",
 ): Promise<unknown> {

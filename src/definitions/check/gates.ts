@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { AgentWithKits } from "../kit.ts";
@@ -88,7 +88,7 @@ async function checkCondition(tool: GatedTool, report: Report): Promise<boolean>
   } catch (error) {
     const args = listParameters(tool).map((name) => `args.${name}`);
     const remedy = `Write a CEL condition over total, vars and ${args.join(", ") || "args"}.`;
-    report.error(["approval", "when"], `The condition is not valid: ${messageOf(error)}.`, remedy);
+    report.error(["approval", "when"], `The condition is not valid: ${getMessage(error)}.`, remedy);
     return false;
   }
 }

@@ -4,7 +4,7 @@ import { findCycle, flattenSteps, inOrder } from "../compile/dag.ts";
 import { type Report, within } from "../parse/source.ts";
 import { FEWER_STEPS, MAX_STEPS, type Orchestration, type Step } from "../schemas/orchestration.ts";
 import { checkJsonSchema } from "./agent.ts";
-import { checkMapping, TEXT, type View } from "./expression.ts";
+import { checkMapping, type ExpressionContext, TEXT } from "./expression.ts";
 import { checkAlias } from "./gates.ts";
 
 /** The type of each member's answer, by alias. */
@@ -69,13 +69,13 @@ function checkStructure(steps: Step[], seen: Set<string>, answers: Answers, repo
   return false;
 }
 
-const extendView = (view: View, types: Outputs): View => ({
+const extendView = (view: ExpressionContext, types: Outputs): ExpressionContext => ({
   ...view,
   steps: (id) => types.get(id) ?? view.steps(id),
 });
 
 /** Gives the type of the step's output. */
-async function checkStep(step: Step, outside: View, answers: Answers, report: Report): Promise<unknown> {
+async function checkStep(step: Step, outside: ExpressionContext, answers: Answers, report: Report): Promise<unknown> {
   await checkMapping(step.when, outside, within(report, "when"), "bool");
   const list = await checkMapping(step.for_each, outside, within(report, "for_each"), "list");
   const variables = {
@@ -99,7 +99,12 @@ async function checkStep(step: Step, outside: View, answers: Answers, report: Re
   return list ? { type: "array", items: output } : output;
 }
 
-async function checkSteps(steps: Step[], outside: View, answers: Answers, report: Report): Promise<Outputs> {
+async function checkSteps(
+  steps: Step[],
+  outside: ExpressionContext,
+  answers: Answers,
+  report: Report,
+): Promise<Outputs> {
   const indexes = new Map(steps.map(({ id }, index) => [id, index]));
   const toBit = (id: string): bigint => (indexes.has(id) ? 1n << BigInt(indexes.get(id) as number) : 0n);
   const ancestors = new Map<string, bigint>();

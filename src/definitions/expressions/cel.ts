@@ -1,5 +1,5 @@
 import type { Environment } from "@marcbachmann/cel-js";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { getProperties } from "../schemas/json-schema.ts";
 
@@ -77,7 +77,7 @@ export async function compileExpression(source: string, variables: Record<string
     environment.registerVariable(typeof shape === "string" ? { name, type: shape } : { name, schema: shape });
   }
   const checked = environment.check(source);
-  if (!checked.valid) throw new Error(messageOf(checked.error).split("\n")[0]);
+  if (!checked.valid) throw new Error(getMessage(checked.error).split("\n")[0]);
   const evaluate = environment.parse(source);
   return { type: checked.type ?? "dyn", reads: listReads(evaluate.ast), evaluate };
 }

@@ -1,5 +1,5 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { replaceBigInt } from "../../base/exact-numbers.ts";
 import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { getProperties } from "../schemas/json-schema.ts";
@@ -50,7 +50,7 @@ function listComparisons(node: ASTNode): StepExpression["compared"] {
   return texts.map((text) => [chain, text]);
 }
 
-const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] as string;
+const firstLine = (error: unknown): string => getMessage(error).split("\n")[0] as string;
 
 let environments: Promise<Record<"limited" | "typed" | "untyped", Environment>> | undefined;
 

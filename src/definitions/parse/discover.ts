@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
-import { messageOf, type Problem, refuse } from "../../base/errors.ts";
+import { getMessage, type Problem, refuse } from "../../base/errors.ts";
 import { DATA_EXTENSIONS } from "./read-source.ts";
 
 export type Kind = "agent" | "department";
@@ -31,7 +31,7 @@ export function listEntries(folder: string): string[] {
       .filter((entry) => !NOT_DEFINITIONS.test(entry))
       .sort();
   } catch (error) {
-    refuse(`The folder ${folder} cannot be read (${messageOf(error)}).`, "Check its permissions.");
+    refuse(`The folder ${folder} cannot be read (${getMessage(error)}).`, "Check its permissions.");
   }
 }
 

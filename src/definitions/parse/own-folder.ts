@@ -1,7 +1,7 @@
 import { constants, type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, posix, relative, resolve, sep, win32 } from "node:path";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
 import { decodeStrictly } from "../../base/read-text.ts";
 
@@ -29,7 +29,7 @@ const isHidden = (name: string): boolean => name.startsWith(".");
 /** Says what went wrong without the machine's own paths, which a model need not learn. */
 export function describeReadError(error: unknown): string {
   if (error instanceof DeptError) return error.message;
-  return `cannot be read (${(error as NodeJS.ErrnoException).code ?? messageOf(error)})`;
+  return `cannot be read (${(error as NodeJS.ErrnoException).code ?? getMessage(error)})`;
 }
 
 /** A path that a file names, with forward slashes, and its accents composed or not as they are under `base`. */

@@ -13,7 +13,7 @@ import {
   type YAMLMap,
   YAMLParseError,
 } from "yaml";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { type Path, refuseIfRounded, type Source, SyntaxProblem } from "./source.ts";
 import { refuseBadAliases, tokenizeWithinLimits } from "./yaml-limits.ts";
 
@@ -122,6 +122,6 @@ export function parseYaml(file: string, text: string, format: "YAML" | "JSON"): 
   try {
     return { file, value: document.toJS({ maxAliasCount: -1 }), lineOf };
   } catch (error) {
-    throw new SyntaxProblem(1, `This is not valid ${format}: ${messageOf(error)}.`, "Merge only maps with <<.");
+    throw new SyntaxProblem(1, `This is not valid ${format}: ${getMessage(error)}.`, "Merge only maps with <<.");
   }
 }

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { cp, lstat } from "node:fs/promises";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import type { Member, Team } from "../../definitions/compile/team.ts";
 import { fold } from "../../journal/fold.ts";
 import { isWrite, listCalls, type RunState } from "../../journal/state.ts";
@@ -67,7 +67,7 @@ export async function copyWorkspaces(
       later?.every((run) => countChanges(run, member, writers) === 0)
     ) {
       await cp(from, getFolder(fork), { recursive: true, verbatimSymlinks: true, filter: isPlain }).catch((error) =>
-        warnings.set(member.alias, `The workspace of ${member.alias} was not copied in full.\n${messageOf(error)}`),
+        warnings.set(member.alias, `The workspace of ${member.alias} was not copied in full.\n${getMessage(error)}`),
       );
     } else if (reused > 0 || past || first.start.fork) {
       const cause = `The workspace of ${member.alias} starts empty: work that this fork does not reuse has changed it.`;

@@ -1,5 +1,5 @@
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { isTimeout, runWithTimeout } from "../../base/time-limit.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Arguments } from "../../tools/tool.ts";
@@ -40,7 +40,7 @@ export function findArgumentError(args: Arguments, { $schema, ...schema }: JsonS
   } catch (error) {
     const cause = isTimeout(error)
       ? `that took more than ${MAX_CHECK_MS} ms`
-      : messageOf(error).slice(0, MAX_FAULT_CHARS);
+      : getMessage(error).slice(0, MAX_FAULT_CHARS);
     return `The call was not made: the arguments could not be checked against the server's schema (${cause}).`;
   }
 }

@@ -11,7 +11,7 @@ import { perform } from "../../tools/perform.ts";
 import { type Arguments, type Attempt, failed, invalid } from "../../tools/tool.ts";
 import { findArgumentError } from "./arguments.ts";
 import { getToolPrefix } from "./declared.ts";
-import { Fault } from "./link.ts";
+import { McpFault } from "./link.ts";
 import type { Listed } from "./listing.ts";
 import type { Server } from "./server.ts";
 
@@ -77,7 +77,7 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
     try {
       return { result: toToolResult(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
-      if (!(error instanceof Fault)) throw error;
+      if (!(error instanceof McpFault)) throw error;
       const { isAnswer, isRetryable, waitMs, hadNoEffect } = error.traits;
       const isLost = error.traits.isLost && !(isAnswer && tool.claimsReadOnly);
       return { ...failed(server.describe(error)), isLost, isRetryable, waitMs, hadNoEffect };
@@ -91,7 +91,7 @@ async function lookUp(server: Server, name: string): Promise<Listed | string> {
     const found = (await server.list()).get(name) ?? "the server no longer lists it";
     return typeof found === "string" ? `The tool cannot be used: ${found}.` : found;
   } catch (error) {
-    if (error instanceof Fault) return server.describe(error);
+    if (error instanceof McpFault) return server.describe(error);
     throw error;
   }
 }

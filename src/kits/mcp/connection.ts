@@ -9,8 +9,8 @@ import {
 } from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
 import { unlessAborted } from "../../base/abort.ts";
-import { messageOf } from "../../base/errors.ts";
-import { Fault, type Link } from "./link.ts";
+import { getMessage } from "../../base/errors.ts";
+import { McpFault, type McpLink } from "./link.ts";
 import { StdioLink } from "./stdio.ts";
 
 /** The JSON-RPC errors that say that a request was not understood, and so not acted on. */
@@ -25,10 +25,10 @@ export interface Patience {
 }
 
 /** What a status means is as for an HTTP action. */
-function classifyStatus({ status, data }: SdkHttpError, link: Link): Fault {
+function classifyStatus({ status, data }: SdkHttpError, link: McpLink): McpFault {
   // The protocol says 404 for a session that is gone, and servers built on its examples say 400.
   const isStale = link.sessionId !== undefined && (status === 404 || status === 400);
-  return new Fault(`answered HTTP ${status}${data.text ? `: ${data.text}` : ""}`, {
+  return new McpFault(`answered HTTP ${status}${data.text ? `: ${data.text}` : ""}`, {
     isStale,
     isAnswer: !isStale,
     isLost: status >= 500,
@@ -39,47 +39,47 @@ function classifyStatus({ status, data }: SdkHttpError, link: Link): Fault {
 
 export type Exchange<T> = (client: Client, options: RequestOptions) => Promise<T>;
 
-function tooSlow({ secs, setting, isRetryable }: Patience): Fault {
-  return new Fault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isRetryable });
+function tooSlow({ secs, setting, isRetryable }: Patience): McpFault {
+  return new McpFault(`gave no answer in ${secs} s (${setting})`, { isLost: true, isRetryable });
 }
 
 /** Whatever is not known to be an answer, or to have stayed unsent, is lost. */
-function classifyError(error: unknown, link: Link): Fault {
-  if (error instanceof Fault) return error;
+function classifyError(error: unknown, link: McpLink): McpFault {
+  if (error instanceof McpFault) return error;
   if (error instanceof ProtocolError) {
-    if (error.data instanceof Fault) return error.data;
+    if (error.data instanceof McpFault) return error.data;
     const { code, message } = error;
     const traits = { isAnswer: true, isLost: code === INTERNAL_ERROR, hadNoEffect: REFUSED_UNREAD.includes(code) };
-    return new Fault(`answered with error ${code}: ${message}`, traits);
+    return new McpFault(`answered with error ${code}: ${message}`, traits);
   }
   if (error instanceof SdkHttpError) return classifyStatus(error, link);
   if (error instanceof SdkError && error.cause) return classifyError(error.cause, link);
   if (error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType) {
-    return new Fault("asked for input or a later call, which Dept does not give a server", { isAnswer: true });
+    return new McpFault("asked for input or a later call, which Dept does not give a server", { isAnswer: true });
   }
   // The parser's own message quotes a piece of the text, which may be half of a secret.
-  if (error instanceof SyntaxError) return new Fault("gave an answer that is not JSON", { isLost: true });
+  if (error instanceof SyntaxError) return new McpFault("gave an answer that is not JSON", { isLost: true });
   const isMalformed = error instanceof SdkError && error.code === SdkErrorCode.InvalidResult;
   const traits = { isLost: true, isRetryable: !isMalformed };
-  return link.fault ?? new Fault(`gave no answer that can be read: ${messageOf(error)}`, traits);
+  return link.fault ?? new McpFault(`gave no answer that can be read: ${getMessage(error)}`, traits);
 }
 
 /** One process or session, from its handshake to its end. It offers the server no sampling, roots or elicitation. */
 export class Connection {
-  readonly #makeLink: () => Link;
+  readonly #makeLink: () => McpLink;
   readonly #ready: Promise<Client>;
-  #link: Link;
+  #link: McpLink;
   #ending?: Promise<void>;
   /** It has shaken hands, and has shown no fault since. */
   #isSound = false;
 
-  constructor(makeLink: () => Link, patience: Patience) {
+  constructor(makeLink: () => McpLink, patience: Patience) {
     this.#makeLink = makeLink;
     this.#link = makeLink();
-    this.#ready = this.#within(patience, (options) => this.#connect(options)).catch((fault: Fault) => {
+    this.#ready = this.#within(patience, (options) => this.#connect(options)).catch((fault: McpFault) => {
       // A program that did not start would only do the same again.
       const isRetryable = fault.traits.isRetryable && !(this.#link instanceof StdioLink);
-      throw new Fault(fault.message, { hadNoEffect: true, isRetryable, waitMs: fault.traits.waitMs });
+      throw new McpFault(fault.message, { hadNoEffect: true, isRetryable, waitMs: fault.traits.waitMs });
     });
     this.#ready.catch(() => {});
   }
@@ -133,10 +133,10 @@ export class Connection {
     } catch (error) {
       signal?.throwIfAborted();
       const { message, traits } = classifyError(error, this.#link);
-      if (traits.isAnswer && this.#isSound) throw new Fault(message, traits);
+      if (traits.isAnswer && this.#isSound) throw new McpFault(message, traits);
       this.#isSound = false;
       const stderr = this.#link.stderr?.();
-      throw new Fault(stderr ? `${message}. Its stderr ends: ${stderr}` : message, traits);
+      throw new McpFault(stderr ? `${message}. Its stderr ends: ${stderr}` : message, traits);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", cancel);

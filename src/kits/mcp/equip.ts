@@ -11,8 +11,8 @@ import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";
 import { callTool, type Offer } from "./call.ts";
 import { getToolPrefix, listDeclaredTools, listServerUses } from "./declared.ts";
-import { Fault } from "./link.ts";
-import type { Listing } from "./listing.ts";
+import { McpFault } from "./link.ts";
+import type { ToolListing } from "./listing.ts";
 import type { ServerUse } from "./schema.ts";
 import { Server } from "./server.ts";
 
@@ -20,7 +20,7 @@ import { Server } from "./server.ts";
 const MAX_OFFERED = 128;
 
 /** `dept check` starts no server, so a misspelt rule, which would guard nothing, can only be found here. */
-function refuseUnknownNames(member: Member, use: ServerUse, listing: Listing): void {
+function refuseUnknownNames(member: Member, use: ServerUse, listing: ToolListing): void {
   const { agent, deniedTools, gatedTools } = member;
   const prefix = getToolPrefix(use);
   const needed = [...(agent.must_call ?? []), ...listTools(member).flatMap(listRequiredTools)];
@@ -47,7 +47,7 @@ async function listOffers({ member }: Task, server: Server): Promise<Offer[]> {
   const { use } = server;
   if (isAmong(`${getToolPrefix(use)}*`, member.deniedTools)) return [];
   const listing = await server.list().catch((error) => {
-    if (!(error instanceof Fault)) throw error;
+    if (!(error instanceof McpFault)) throw error;
     throw new DeptError("unavailable", server.describe(error), `Check mcp_servers.${use.name} in dept.yaml.`);
   });
   refuseUnknownNames(member, use, listing);

@@ -6,13 +6,13 @@ import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Egress, Opened } from "../../net/egress.ts";
 import { decompress } from "../../net/response-text.ts";
 import { readRetryAfter } from "../../net/retry-after.ts";
-import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
+import { atMost, MAX_ANSWER_BYTES, McpFault, type McpLink, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 1000;
 const NO_BODY = [204, 205];
 
 type Send = StreamableHTTPClientTransport["send"];
-type OnExcess = (fault: Fault) => void;
+type OnExcess = (fault: McpFault) => void;
 
 /** Long numbers are quoted only in a result, since the bounds in a list of tools must stay numbers. */
 function streamBody({ body, headers }: Opened, isResult: boolean, onExcess: OnExcess): ReadableStream<Uint8Array> {
@@ -51,7 +51,7 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
     if (!response.answered) {
       const { sent, refused, error } = response;
       const traits = { isLost: sent, hadNoEffect: !sent, isRetryable: !refused };
-      throw new Fault(`${sent ? "gave no answer" : "was not reached"}: ${error}`, traits);
+      throw new McpFault(`${sent ? "gave no answer" : "was not reached"}: ${error}`, traits);
     }
     const { status } = response;
     const isRedirect = status >= 300 && status < 400;
@@ -60,14 +60,14 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
     if (isRedirect) {
       // "See Other" follows a write that was done.
       const isLost = status === 302 || status === 303;
-      throw new Fault(`answered HTTP ${status} (redirects are not followed)`, { isLost, hadNoEffect: !isLost });
+      throw new McpFault(`answered HTTP ${status} (redirects are not followed)`, { isLost, hadNoEffect: !isLost });
     }
     // The SDK's errors carry no headers.
     const waitMs = status === 429 || status === 503 ? readRetryAfter(response.headers) : undefined;
     if (waitMs !== undefined) {
       response.body.destroy();
       const traits = { waitMs, isRetryable: true, isLost: status === 503, hadNoEffect: status !== 503, isAnswer: true };
-      throw new Fault(`answered HTTP ${status}, and asks for a wait of ${Math.ceil(waitMs / 1000)} s`, traits);
+      throw new McpFault(`answered HTTP ${status}, and asks for a wait of ${Math.ceil(waitMs / 1000)} s`, traits);
     }
     const kept = Object.entries(response.headers).filter(([name]) => /^(content-type|mcp-session-id)$/.test(name));
     return new Response(NO_BODY.includes(status) ? null : streamBody(response, isWrite || method === "GET", onExcess), {
@@ -78,8 +78,8 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
 }
 
 /** A session on Streamable HTTP. */
-export class HttpLink extends StreamableHTTPClientTransport implements Link {
-  fault?: Fault;
+export class HttpLink extends StreamableHTTPClientTransport implements McpLink {
+  fault?: McpFault;
 
   constructor(url: string, egress: Egress, slot?: CredentialSlot) {
     const fetch = fetchThrough(egress, slot, (fault) => {
@@ -93,7 +93,7 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   override send(...[message, options]: Parameters<Send>): Promise<void> {
     if (!("method" in message && "id" in message)) return super.send(message, options);
     const onRequestStreamEnd = (): void => {
-      const data = new Fault("ended its response with no answer", { isLost: true, isRetryable: true });
+      const data = new McpFault("ended its response with no answer", { isLost: true, isRetryable: true });
       this.onmessage?.({ jsonrpc: "2.0", id: message.id, error: { code: INTERNAL_ERROR, message: "", data } });
     };
     return super.send(message, { ...options, onRequestStreamEnd });

@@ -20,7 +20,7 @@ interface Traits {
 }
 
 /** Why a request has no result. The message follows the server's name, as in "exited with status 1". */
-export class Fault extends Error {
+export class McpFault extends Error {
   readonly traits: Traits;
 
   constructor(message: string, traits: Traits = {}) {
@@ -29,18 +29,18 @@ export class Fault extends Error {
   }
 }
 
-export function tooMuch(): Fault {
-  return new Fault(`sent more than ${MAX_ANSWER_BYTES / 2 ** 20} MiB for one answer`, { isLost: true });
+export function tooMuch(): McpFault {
+  return new McpFault(`sent more than ${MAX_ANSWER_BYTES / 2 ** 20} MiB for one answer`, { isLost: true });
 }
 
-export function tooCrowded(): Fault {
-  return new Fault(`sent more than ${MAX_MESSAGE_VALUES} values for one answer`, { isLost: true });
+export function tooCrowded(): McpFault {
+  return new McpFault(`sent more than ${MAX_MESSAGE_VALUES} values for one answer`, { isLost: true });
 }
 
 /** The way to one process or one session. */
-export interface Link extends Transport {
+export interface McpLink extends Transport {
   /** Why it closed, when Dept did not ask for that. */
-  fault?: Fault;
+  fault?: McpFault;
   /** The end of what a program wrote to stderr, masked. */
   stderr?(): string;
   /** Never rejects, and takes at most about a second. */

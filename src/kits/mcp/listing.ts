@@ -3,7 +3,7 @@ import { z } from "zod";
 import { findExcess, isRecord } from "../../base/input-limits.ts";
 import type { JsonSchema } from "../../definitions/schemas/common.ts";
 import type { Secrets } from "../../net/secrets.ts";
-import { Fault } from "./link.ts";
+import { McpFault } from "./link.ts";
 
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
@@ -24,7 +24,7 @@ export interface Listed {
 }
 
 /** By name. A string says why that tool cannot be offered. */
-export type Listing = Map<string, Listed | string>;
+export type ToolListing = Map<string, Listed | string>;
 
 // Looser than the SDK's, under which one malformed tool would hide all the others.
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
@@ -69,13 +69,13 @@ function readTool(client: Client, name: string, given: Record<string, unknown>, 
 /** An empty cursor is one like any other. Some servers mean the end by it, and refuse it when it comes back. */
 function fetchPage(client: Client, cursor: string | undefined, options: RequestOptions): Promise<z.infer<typeof page>> {
   return client.request({ method: "tools/list", params: { cursor } }, page, options).catch((error) => {
-    if (cursor === "" && error instanceof ProtocolError && !(error.data instanceof Fault)) return { tools: [] };
+    if (cursor === "" && error instanceof ProtocolError && !(error.data instanceof McpFault)) return { tools: [] };
     throw error;
   });
 }
 
-export async function fetchListing(client: Client, options: RequestOptions, secrets: Secrets): Promise<Listing> {
-  const listing: Listing = new Map();
+export async function fetchListing(client: Client, options: RequestOptions, secrets: Secrets): Promise<ToolListing> {
+  const listing: ToolListing = new Map();
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const { tools, nextCursor } = await fetchPage(client, cursor, options);
@@ -86,12 +86,12 @@ export async function fetchListing(client: Client, options: RequestOptions, secr
       const read = readTool(client, tool.name, tool, secrets);
       const isSame = earlier === undefined || JSON.stringify(earlier) === JSON.stringify(read);
       listing.set(tool.name, isSame ? read : "it is listed twice, in different ways");
-      if (listing.size > MAX_TOOLS) throw new Fault(`lists more than ${MAX_TOOLS} tools`);
+      if (listing.size > MAX_TOOLS) throw new McpFault(`lists more than ${MAX_TOOLS} tools`);
     }
     // Others start again from the first page.
     const isRepeat = cursor === "" && listing.size === known && (tools.length > 0 || nextCursor === "");
     if (typeof nextCursor !== "string" || isRepeat) return listing;
     cursor = nextCursor;
   }
-  throw new Fault(`lists its tools on more than ${MAX_PAGES} pages`);
+  throw new McpFault(`lists its tools on more than ${MAX_PAGES} pages`);
 }

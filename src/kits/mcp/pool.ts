@@ -1,11 +1,11 @@
 import type { Closable } from "../../policy/host.ts";
 import type { Connection } from "./connection.ts";
-import { Fault } from "./link.ts";
+import { McpFault } from "./link.ts";
 
 /** Past this many, those that have been idle longest are ended early. */
 const MAX_IDLE = 32;
 
-export interface Lease {
+export interface PoolLease {
   /** Those with the same key share a connection. */
   key: string;
   connect(): Connection;
@@ -33,13 +33,13 @@ export class Pool implements Closable {
   readonly #usedBy = new WeakMap<AbortSignal, Set<Entry>>();
   #isClosed = false;
 
-  async use<T>(lease: Lease, work: (connection: Connection) => Promise<T>): Promise<T> {
+  async use<T>(lease: PoolLease, work: (connection: Connection) => Promise<T>): Promise<T> {
     const entry = this.#take(lease);
     let hasFailed = false;
     try {
       return await work(entry.connection);
     } catch (error) {
-      hasFailed = error instanceof Fault && !entry.connection.isSound;
+      hasFailed = error instanceof McpFault && !entry.connection.isSound;
       throw error;
     } finally {
       entry.uses -= 1;
@@ -48,8 +48,8 @@ export class Pool implements Closable {
     }
   }
 
-  #take({ key, connect, watch, severed }: Lease): Entry {
-    if (this.#isClosed) throw new Fault("was ended, since Dept is closing", { hadNoEffect: true });
+  #take({ key, connect, watch, severed }: PoolLease): Entry {
+    if (this.#isClosed) throw new McpFault("was ended, since Dept is closing", { hadNoEffect: true });
     const known = this.#current.get(key);
     if (known && (known.connection.hasClosed || known.isOutdated?.())) this.#retire(known);
     const entry = this.#current.get(key) ?? { key, isOutdated: watch?.(), connection: connect(), uses: 0 };

@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { pause } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { backoffMs } from "../../policy/halt.ts";
 import { buildEnvironment } from "../../policy/programs.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
@@ -12,9 +12,9 @@ import type { Exchange } from "./connection.ts";
 import { Connection, type Patience } from "./connection.ts";
 import { findServer } from "./declared.ts";
 import { HttpLink } from "./http.ts";
-import { Fault, type Link } from "./link.ts";
-import { fetchListing, type Listed, type Listing } from "./listing.ts";
-import { type Lease, Pool } from "./pool.ts";
+import { McpFault, type McpLink } from "./link.ts";
+import { fetchListing, type Listed, type ToolListing } from "./listing.ts";
+import { Pool, type PoolLease } from "./pool.ts";
 import type { McpServer, ServerUse } from "./schema.ts";
 import { StdioLink } from "./stdio.ts";
 
@@ -30,7 +30,7 @@ export class Server {
   readonly use: ServerUse;
   readonly #task: Task;
   readonly #settings?: McpServer;
-  #listing?: Promise<Listing>;
+  #listing?: Promise<ToolListing>;
 
   constructor(task: Task, use: ServerUse) {
     this.use = use;
@@ -43,14 +43,14 @@ export class Server {
   }
 
   /** How to reach it, and the keys that the other end then holds. */
-  #route(): { makeLink(): Link; keys: unknown; watch?: Lease["watch"] } {
+  #route(): { makeLink(): McpLink; keys: unknown; watch?: PoolLease["watch"] } {
     const { run, member } = this.#task;
     const { command, args = [], env: declared, url, unsandboxed } = this.#settings ?? {};
     if (url !== undefined) {
       const slot = member.agent.credential_slots?.find(({ ref }) => ref === this.use.auth_ref);
       return { makeLink: () => new HttpLink(url, run.egress, slot), keys: slot };
     }
-    if (command === undefined) throw new Fault("is no longer in dept.yaml", { hadNoEffect: true });
+    if (command === undefined) throw new McpFault("is no longer in dept.yaml", { hadNoEffect: true });
     try {
       const env = buildEnvironment(this.#task, declared);
       const launch = { command, args, cwd: run.host.dir, env, unsandboxed };
@@ -60,7 +60,7 @@ export class Server {
         watch: () => watchHidden(run.host, unsandboxed),
       };
     } catch (error) {
-      throw error instanceof DeptError ? new Fault(`lacks a key: ${error.message}`, { hadNoEffect: true }) : error;
+      throw error instanceof DeptError ? new McpFault(`lacks a key: ${error.message}`, { hadNoEffect: true }) : error;
     }
   }
 
@@ -79,7 +79,7 @@ export class Server {
     return pool.use(lease, (connection) => connection.ask(patience, signal, work));
   }
 
-  async #list(): Promise<Listing> {
+  async #list(): Promise<ToolListing> {
     const { scope, run } = this.#task;
     const patience = this.#patience("start_timeout_secs");
     for (let tries = 1; ; tries++) {
@@ -87,7 +87,7 @@ export class Server {
       try {
         return await this.#ask(patience, scope.signal, (client, options) => fetchListing(client, options, run.secrets));
       } catch (error) {
-        if (!(error instanceof Fault && error.traits.isRetryable) || tries === MAX_LISTINGS) throw error;
+        if (!(error instanceof McpFault && error.traits.isRetryable) || tries === MAX_LISTINGS) throw error;
         const { isStale, waitMs = backoffMs(tries) / 2 } = error.traits;
         if (waitMs > MAX_WAIT_MS) throw error;
         if (!isStale) await pause(waitMs, scope.signal);
@@ -96,7 +96,7 @@ export class Server {
   }
 
   /** Its tools as they are now. Not every server can send word of a change, so nothing is kept. */
-  list(): Promise<Listing> {
+  list(): Promise<ToolListing> {
     this.#listing ??= this.#list().finally(() => {
       this.#listing = undefined;
     });
@@ -111,14 +111,14 @@ export class Server {
       client.callTool({ name, arguments: args, ...(meta && { _meta: meta }) }, { ...options, toolDefinition });
     signal.throwIfAborted();
     return this.#ask(patience, signal, send).catch((error) => {
-      if (error instanceof Fault && error.traits.isStale) return this.#ask(patience, signal, send);
+      if (error instanceof McpFault && error.traits.isStale) return this.#ask(patience, signal, send);
       throw error;
     });
   }
 
   /** A sentence that is safe to store and to show. */
-  describe({ message }: Fault): string {
-    const said = head(this.#task.run.secrets.mask(message), MAX_FAULT_CHARS);
+  describe({ message }: McpFault): string {
+    const said = truncate(this.#task.run.secrets.mask(message), MAX_FAULT_CHARS);
     return `The MCP server "${this.use.name}" ${said.replace(/\.$/, "")}.`;
   }
 }

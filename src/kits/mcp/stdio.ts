@@ -3,15 +3,15 @@ import { quoteLongNumbers } from "../../base/exact-numbers.ts";
 import { hasTooManyValues } from "../../base/json-count.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { captureStderr, type Program } from "../../policy/programs.ts";
-import { atMost, Fault, type Link, MAX_ANSWER_BYTES, tooCrowded, tooMuch } from "./link.ts";
+import { atMost, MAX_ANSWER_BYTES, McpFault, type McpLink, tooCrowded, tooMuch } from "./link.ts";
 
 const GRACE_MS = 400;
 
 /** A server's process, with a message on each line. The SDK's own transport would let it outlive a killed Dept. */
-export class StdioLink implements Link {
-  onmessage?: Link["onmessage"];
-  onclose?: Link["onclose"];
-  fault?: Fault;
+export class StdioLink implements McpLink {
+  onmessage?: McpLink["onmessage"];
+  onclose?: McpLink["onclose"];
+  fault?: McpFault;
   stderr?: () => string;
   readonly #prepare: () => Promise<() => Program>;
   readonly #secrets: Secrets;
@@ -28,7 +28,7 @@ export class StdioLink implements Link {
 
   async start(): Promise<void> {
     const launch = await this.#prepare();
-    if (this.#ending) throw new Fault("was ended");
+    if (this.#ending) throw new McpFault("was ended");
     const program = launch();
     const { child, ended } = program;
     this.#program = program;
@@ -39,7 +39,7 @@ export class StdioLink implements Link {
     void ended.then(({ code, signal }) => {
       const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
       const what = code === 127 ? `${how}, which means that a program was not found` : how;
-      this.fault ??= new Fault(what, { isLost: true, isRetryable: true });
+      this.fault ??= new McpFault(what, { isLost: true, isRetryable: true });
       this.onclose?.();
     });
   }
@@ -56,7 +56,7 @@ export class StdioLink implements Link {
     if (this.#bytesSinceAnswer > MAX_ANSWER_BYTES) this.#refuse(tooMuch());
   }
 
-  #refuse(fault: Fault): void {
+  #refuse(fault: McpFault): void {
     this.fault ??= fault;
     this.#program?.kill();
   }

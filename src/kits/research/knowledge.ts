@@ -2,7 +2,7 @@ import { lstatSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { pause, unlessAborted } from "../../base/abort.ts";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { describeReadError, listFiles, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Host } from "../../policy/host.ts";
@@ -58,7 +58,7 @@ export class Knowledge {
         return await work();
       } catch (error) {
         signal.throwIfAborted();
-        const cause = messageOf(error);
+        const cause = getMessage(error);
         if (BUSY.test(cause) && tries < MAX_BUSY_TRIES) await pause(100 + Math.random() * 100, signal);
         else if (DAMAGED.test(cause) && !isNew) {
           await this.close();

@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 
 /** A passage ends at the first empty line past the one length, and never grows past the other. */
 const USUAL_LENGTH = 800;
@@ -21,7 +21,7 @@ interface Heading {
 function* splitLine(line: string): Iterable<string> {
   let from = 0;
   while (line.length - from > MAX_LENGTH) {
-    const most = head(line.slice(from), MAX_LENGTH);
+    const most = truncate(line.slice(from), MAX_LENGTH);
     const end = Math.max(most.lastIndexOf(" "), most.lastIndexOf("。")) + 1;
     const piece = end > USUAL_LENGTH ? most.slice(0, end) : most;
     yield piece;

@@ -1,9 +1,9 @@
 import { DeptError } from "../../base/errors.ts";
 import { decodeStrictly } from "../../base/read-text.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { readOwnFile } from "../../definitions/parse/own-folder.ts";
 import { decodeWebText } from "../../net/response-text.ts";
-import type { Part } from "../../tools/documents/conversions.ts";
+import type { DocumentPart } from "../../tools/documents/conversions.ts";
 import { MAX_TEXT_LENGTH, readDocument, readHtml } from "../../tools/documents/converter.ts";
 import { identifyFile } from "../../tools/documents/formats.ts";
 import type { NewPassage } from "./passage-index.ts";
@@ -16,7 +16,7 @@ const MAX_HEADER_LENGTH = 400;
 export const IS_A_PICTURE = "is a picture";
 
 interface Contents {
-  parts: Part[];
+  parts: DocumentPart[];
   hasHeadings?: boolean;
   isTable?: boolean;
   /** Whether the text's lines are the file's own, and so can be cited. */
@@ -46,7 +46,7 @@ async function readContents(name: string, bytes: Buffer, signal: AbortSignal): P
 function findHeaderRow(table: string): string {
   const rows = table.trimStart().split("\n", 5);
   const counts = rows.map((row) => row.match(/("[^"]*"|[^,;\t])+/g)?.length ?? 0);
-  return head(rows[counts.findIndex((count) => count > Math.max(...counts) / 2)] ?? "", MAX_HEADER_LENGTH);
+  return truncate(rows[counts.findIndex((count) => count > Math.max(...counts) / 2)] ?? "", MAX_HEADER_LENGTH);
 }
 
 type Mask = (text: string) => string;

@@ -3,7 +3,7 @@ import { constants, existsSync } from "node:fs";
 import { chmod, copyFile, mkdir, readdir, readlink, rename, rm, symlink, utimes } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { walk } from "./pinned.ts";
-import type { View } from "./view.ts";
+import type { WorkspaceView } from "./view.ts";
 
 async function unlock(folder: string): Promise<void> {
   await chmod(folder, 0o700);
@@ -30,7 +30,7 @@ async function hashFolder(root: string, signal: AbortSignal): Promise<string> {
  * Where a read-only member's commands run. It lasts from one command to the next, and is made again if the workspace
  * has changed, as when another commit is checked out. No command can reach the original, so it is copied by path.
  */
-export async function disposableCopy(view: View, signal: AbortSignal): Promise<string> {
+export async function disposableCopy(view: WorkspaceView, signal: AbortSignal): Promise<string> {
   const { root } = view.workspace;
   const copies = join(view.scratch, "copies");
   const copy = join(copies, await hashFolder(root, signal));

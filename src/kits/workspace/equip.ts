@@ -5,9 +5,9 @@ import { discard } from "./copy.ts";
 import { findTerminalGrant, listSharedFolders, readTerminal } from "./declared.ts";
 import { DEFAULT_TIMEOUT_SECS, requireTerminal } from "./terminal.ts";
 import { createTools } from "./tools.ts";
-import { ATTACHMENTS, SHARED, View } from "./view.ts";
+import { ATTACHMENTS, SHARED, WorkspaceView } from "./view.ts";
 
-function writeInstructions({ task, workspace }: View): string {
+function writeInstructions({ task, workspace }: WorkspaceView): string {
   const { member, run } = task;
   const { agent, slug } = member;
   const access = (isWritable: boolean): string => (isWritable ? "read and write" : "only read");
@@ -29,7 +29,7 @@ function writeInstructions({ task, workspace }: View): string {
 }
 
 export async function equip(task: Task): Promise<Equipment> {
-  const view = new View(task);
+  const view = new WorkspaceView(task);
   // A task that has begun may have a write in doubt. It meets these faults at its next call.
   if (task.state.replies === 0 && !task.scope.signal.aborted) {
     view.shared();

@@ -5,7 +5,7 @@ import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "../../policy/workspace/confine.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
 import { readable } from "./text.ts";
-import { ATTACHMENTS, type Place, toMemberPath, type View } from "./view.ts";
+import { ATTACHMENTS, type Place, toMemberPath, type WorkspaceView } from "./view.ts";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
 const PAGE_LENGTH = 32_000;
@@ -25,17 +25,17 @@ function formatPath({ mount }: Place, real: string): string {
 }
 
 /** Masked whole, so that no cut leaves half of a secret. */
-function readMaskedText({ task }: View, { mount }: Place, real: string): string | undefined {
+function readMaskedText({ task }: WorkspaceView, { mount }: Place, real: string): string | undefined {
   const text = readable(readBytes(mount.root, real, MAX_FILE_BYTES));
   return text && task.run.secrets.mask(text);
 }
 
 /** What another has handed over is input, by whichever tool it is read. */
-async function passInputRails({ task }: View, { mount }: Place, text: string): Promise<string> {
+async function passInputRails({ task }: WorkspaceView, { mount }: Place, text: string): Promise<string> {
   return mount.at === ATTACHMENTS ? passRails(task, "input", text) : text;
 }
 
-export async function listFiles(view: View, path: string, signal: AbortSignal): Promise<string> {
+export async function listFiles(view: WorkspaceView, path: string, signal: AbortSignal): Promise<string> {
   const place = await view.locate(path);
   const lines: string[] = [];
   let length = 0;
@@ -54,7 +54,7 @@ export async function listFiles(view: View, path: string, signal: AbortSignal): 
   return lines.sort().join("\n") + note || "The folder is empty.";
 }
 
-export async function readFile(view: View, path: string, offset: number): Promise<string> {
+export async function readFile(view: WorkspaceView, path: string, offset: number): Promise<string> {
   const place = await view.locate(path);
   const text = readMaskedText(view, place, place.real);
   if (text === undefined) throw refused("That file is not text.", "It can be handed on, but not read.");
@@ -76,7 +76,12 @@ function* findMatches(text: string, pattern: RegExp): Generator<string> {
   }
 }
 
-export async function searchFiles(view: View, wanted: string, path: string, signal: AbortSignal): Promise<string> {
+export async function searchFiles(
+  view: WorkspaceView,
+  wanted: string,
+  path: string,
+  signal: AbortSignal,
+): Promise<string> {
   const place = await view.locate(path);
   // An accent may be stored as a character of its own.
   const forms = new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")]);

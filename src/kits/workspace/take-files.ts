@@ -16,7 +16,7 @@ import { describeFileError } from "./faults.ts";
 import { trackOutsideText } from "./outside-files.ts";
 import { readBytes } from "./pinned.ts";
 import { isText, readable } from "./text.ts";
-import { View } from "./view.ts";
+import { WorkspaceView } from "./view.ts";
 
 /** By its bytes first, so that text cannot pass the rails as a picture, and a `.ts` file is no video. */
 async function detectMediaType(name: string, bytes: Buffer, given?: string): Promise<string> {
@@ -34,7 +34,7 @@ function chooseName(path: string, paths: string[]): string {
   return isShared ? posix.normalize(path).replaceAll("/", "_") : name;
 }
 
-async function take(view: View, call: CallState, path: string, name: string, type?: string) {
+async function take(view: WorkspaceView, call: CallState, path: string, name: string, type?: string) {
   const { task } = view;
   const { mount, real } = await view.locate(path);
   if (!lstatSync(real, { throwIfNoEntry: false })) return undefined;
@@ -61,7 +61,7 @@ async function take(view: View, call: CallState, path: string, name: string, typ
  */
 export async function takeFiles(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string> {
   const { paths, media_type, beside = [] } = request;
-  const view = new View(task);
+  const view = new WorkspaceView(task);
   const taken = new Map<string, Attachment>();
   for (const path of new Set(paths)) {
     try {

@@ -10,7 +10,7 @@ import { findExceededLimit } from "./resource-use.ts";
 import { findTerminalRefusal, sandboxed, sandboxPath } from "./sandbox.ts";
 import type { TerminalGrant } from "./schema.ts";
 import { getMaxBytes, measureFolders, overLimit } from "./size.ts";
-import { ATTACHMENTS, type Mount, SHARED, type View } from "./view.ts";
+import { ATTACHMENTS, type Mount, SHARED, type WorkspaceView } from "./view.ts";
 
 export const DEFAULT_TIMEOUT_SECS = 120;
 const MAX_OUTPUT_BYTES = 16 * 2 ** 20;
@@ -36,14 +36,14 @@ function wrapInShell(command: string): string[] {
 }
 
 /** Stands in for /shared where folders cannot be mounted. */
-function linkSharedFolders(view: View, shared: Mount[]): string {
+function linkSharedFolders(view: WorkspaceView, shared: Mount[]): string {
   rmSync(join(view.scratch, "shared"), { recursive: true, force: true });
   const folder = view.folder("shared");
   for (const { at, root } of shared) symlinkSync(root, join(folder, basename(at)), "junction");
   return folder;
 }
 
-async function start(view: View, grant: TerminalGrant, command: string, cwd: string): Promise<Program> {
+async function start(view: WorkspaceView, grant: TerminalGrant, command: string, cwd: string): Promise<Program> {
   const { task } = view;
   const attachments = await view.attachments();
   const shared = view.shared();
@@ -91,7 +91,7 @@ async function watch(measure: () => Promise<string | undefined>, signal: AbortSi
 }
 
 /** When this returns or throws, the command and all that it started have been ended. */
-export async function runCommand(view: View, command: string, signal: AbortSignal): Promise<ToolResult> {
+export async function runCommand(view: WorkspaceView, command: string, signal: AbortSignal): Promise<ToolResult> {
   const { run, member } = view.task;
   const { agent } = member;
   const grant = await requireTerminal(view.task);

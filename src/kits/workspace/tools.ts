@@ -10,7 +10,7 @@ import { describeFileError } from "./faults.ts";
 import { listTouchedFolders, trackOutsideText } from "./outside-files.ts";
 import { listFiles, readFile, searchFiles } from "./reading.ts";
 import { runCommand } from "./terminal.ts";
-import type { View } from "./view.ts";
+import type { WorkspaceView } from "./view.ts";
 import { Change } from "./writing.ts";
 
 /** Well under what the system allows one argument, at three bytes a character. */
@@ -28,7 +28,7 @@ const command = z
   .refine((text) => !text.includes("\0"), "must hold no NUL");
 
 /** Those of the workspace's tools that this member has. They run in the order written, reads too. */
-export function createTools(view: View): Tool[] {
+export function createTools(view: WorkspaceView): Tool[] {
   const { task } = view;
   const all = declareWorkspaceTools(task.member.agent, task.member.slug, task.run.host.settings);
   function tool<Shape extends z.ZodRawShape>(

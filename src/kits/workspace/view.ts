@@ -34,7 +34,7 @@ export function toMemberPath({ at, root }: Mount, real: string): string {
 }
 
 /** All the files that one task can see. Its tools and its commands have the same. */
-export class View {
+export class WorkspaceView {
   readonly task: Task;
   readonly workspace: Mount;
   /** Dept's own, for this task alone. It lasts through restarts, until the task ends. */

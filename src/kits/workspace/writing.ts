@@ -17,7 +17,7 @@ import { createFile, inFolder, makeFolders, readBytes } from "./pinned.ts";
 import { MAX_FILE_BYTES } from "./reading.ts";
 import { getMaxBytes, measureFolders, overLimit, roundToBlocks } from "./size.ts";
 import { edited } from "./text.ts";
-import type { Place, View } from "./view.ts";
+import type { Place, WorkspaceView } from "./view.ts";
 
 const readStats = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 const identifyFile = (stats?: Stats): string => `${stats?.ino} ${stats?.ctimeMs}`;
@@ -28,12 +28,12 @@ const identifyFile = (stats?: Stats): string => `${stats?.ino} ${stats?.ctimeMs}
  * has happened to the file since.
  */
 export class Change {
-  readonly #view: View;
+  readonly #view: WorkspaceView;
   readonly #signal: AbortSignal;
   readonly #mark: string;
   readonly #staged: string;
 
-  constructor(view: View, call: CallState, signal: AbortSignal) {
+  constructor(view: WorkspaceView, call: CallState, signal: AbortSignal) {
     const id = sha256(`${view.scratch} ${call.key}`).slice(0, 20);
     this.#view = view;
     this.#signal = signal;

@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { type GivenFile, joinText } from "../../journal/events.ts";
 import type { CallState, Entry, TaskState } from "../../journal/state.ts";
 import { listCalls, type Notice } from "../../journal/state.ts";
@@ -21,16 +21,16 @@ const INTERRUPTED =
 function describeCallEnd({ result, sends }: CallState): string {
   if (!result) return sends > 0 ? "started, and its end was not seen" : "not made";
   if (result.refused) return result.text;
-  return result.ok ? "done" : `did not succeed: ${head(result.text, MAX_CALL_LENGTH)}`;
+  return result.ok ? "done" : `did not succeed: ${truncate(result.text, MAX_CALL_LENGTH)}`;
 }
 
 function renderEntry(entry: Entry): string[] {
   if (entry.role === "user") return [`You were told: ${entry.text}`];
   const said = joinText(entry.parts).trim();
   return [
-    ...(said ? [`You said: ${head(said, MAX_LINE_LENGTH)}${said.length > MAX_LINE_LENGTH ? " [cut]" : ""}`] : []),
+    ...(said ? [`You said: ${truncate(said, MAX_LINE_LENGTH)}${said.length > MAX_LINE_LENGTH ? " [cut]" : ""}`] : []),
     ...entry.calls.map(
-      (call) => `You called ${call.part.tool} ${head(call.part.input, MAX_CALL_LENGTH)}: ${describeCallEnd(call)}`,
+      (call) => `You called ${call.part.tool} ${truncate(call.part.input, MAX_CALL_LENGTH)}: ${describeCallEnd(call)}`,
     ),
   ];
 }
@@ -39,7 +39,7 @@ function renderEntry(entry: Entry): string[] {
 function recap(heading: string, entries: Entry[]): string[] {
   const text = entries.flatMap(renderEntry).join("\n");
   if (!text) return [];
-  const start = head(text, MAX_RECAP_LENGTH / 4);
+  const start = truncate(text, MAX_RECAP_LENGTH / 4);
   const end = text.slice(-0.75 * MAX_RECAP_LENGTH).toWellFormed();
   const mark = `[${text.length - start.length - end.length} characters of this record are left out.]`;
   const kept = text.length > MAX_RECAP_LENGTH ? `${start}\n${mark}\n${end}` : text;

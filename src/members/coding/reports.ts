@@ -4,7 +4,7 @@ import { structuredPatch } from "diff";
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { findExcess } from "../../base/input-limits.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { refuseByRule } from "../../policy/gates/intent.ts";
@@ -23,7 +23,7 @@ const MAX_EDITS = 1000;
 const READING: ToolKind[] = ["read", "search", "think", "fetch"];
 
 export function shorten(secrets: Secrets, text: string, length: number): string {
-  return text.length <= length ? secrets.mask(text) : `${secrets.maskSoFar(head(text, length)).safe} [cut]`;
+  return text.length <= length ? secrets.mask(text) : `${secrets.maskSoFar(truncate(text, length)).safe} [cut]`;
 }
 
 /** An update names only what has changed. */

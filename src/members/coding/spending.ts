@@ -1,6 +1,6 @@
 import type { Cost, PromptResponse } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../base/input-limits.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Usage } from "../../journal/events.ts";
 import { calculateCost, type Rates } from "../../models/prices.ts";
 import { sanitizeUsage } from "../../models/usage.ts";
@@ -19,7 +19,7 @@ import type { Session } from "./session.ts";
 /** A cost is the session's so far. A program that was started again may count from nothing. */
 export function updateCost({ cost }: Session, heard: Cost | null | undefined): void {
   if (heard?.currency !== "USD" || !Number.isFinite(heard.amount) || heard.amount < 0) return;
-  if (cost.reported === undefined && heard.amount < tidy(cost.recorded)) cost.recorded = 0;
+  if (cost.reported === undefined && heard.amount < roundUsd(cost.recorded)) cost.recorded = 0;
   cost.reported = Math.max(heard.amount, cost.reported ?? 0);
 }
 
@@ -97,7 +97,7 @@ async function checkBudgets(task: Task, neededUsd: number, unrecordedUsd: number
     const isUsd = budget.unit === "usd";
     const used = budget.used + (isUsd ? unrecordedUsd : 0);
     const needed = isUsd ? neededUsd : 0;
-    if (tidy(used + needed) > budget.limit.value) throw outOfRoom({ ...budget, used }, alias, "go on");
+    if (roundUsd(used + needed) > budget.limit.value) throw outOfRoom({ ...budget, used }, alias, "go on");
   }
   if (!hasSharedCap(task)) return;
   const full = await drawWithinCaps(task, "coding", neededUsd, await listSharedCaps(task), true);

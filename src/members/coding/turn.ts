@@ -5,7 +5,7 @@ import type {
   SessionUpdate,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { CallPart, CodingStop } from "../../journal/events.ts";
 import { type CallState, listReplies } from "../../journal/state.ts";
@@ -227,9 +227,9 @@ export class Turn {
     const last = hasEnded ?? (await this.#cancel().catch(() => undefined));
     await session.link.close(last !== undefined);
     const isHalt = error instanceof Halt;
-    (this.#reply as OutsideReply | undefined)?.drop(messageOf(error), "end", { unpriced: undefined });
+    (this.#reply as OutsideReply | undefined)?.drop(getMessage(error), "end", { unpriced: undefined });
     const response = last?.type === "stopped" ? last.response : undefined;
-    await this.#drop(cut, messageOf(error), isHalt ? "end" : "lost", response);
+    await this.#drop(cut, getMessage(error), isHalt ? "end" : "lost", response);
     if (isHalt || last?.type === "stopped") record(task, { type: "coding.stopped", stop_reason: "interrupted" });
   }
 

@@ -1,7 +1,7 @@
 import { pause, unlessAborted } from "../../base/abort.ts";
-import { messageOf } from "../../base/errors.ts";
-import { tidy } from "../../base/money.ts";
-import { head } from "../../base/text.ts";
+import { getMessage } from "../../base/errors.ts";
+import { roundUsd } from "../../base/money.ts";
+import { truncate } from "../../base/text.ts";
 import { type Charge, joinText, NO_USAGE, type Reason } from "../../journal/events.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
 import { ModelError } from "../../models/model.ts";
@@ -66,7 +66,7 @@ async function attempt(task: Assignment, sent: ReservedRequest): Promise<boolean
   const model = resolved.name;
   const { scripted } = resolved.model;
   const reserved = { input_tokens: sent.worstCase.inputTokens, output_tokens: reservation.outputTokens };
-  const reserved_usd = tidy(reservation.usd);
+  const reserved_usd = roundUsd(reservation.usd);
   const event = { message, model, reserved, reserved_usd, bytes, trimmed: trimmed || undefined, shown, scripted };
   const open = recordRequest(task, event);
   const files = listMessageFiles(request.messages);
@@ -97,11 +97,11 @@ async function attempt(task: Assignment, sent: ReservedRequest): Promise<boolean
     if (task.scope.signal.aborted || thrown instanceof Halt) {
       const cause = thrown instanceof Halt ? thrown : task.scope.signal.reason;
       const next = cause instanceof Halt ? "end" : "lost";
-      record(task, { type: "model.failed", ...charge, error: messageOf(cause), text, next });
+      record(task, { type: "model.failed", ...charge, error: getMessage(cause), text, next });
       throw cause;
     }
-    const error = thrown instanceof ModelError ? thrown : new ModelError("permanent", messageOf(thrown), true);
-    error.message = head(secrets.mask(error.message), 500);
+    const error = thrown instanceof ModelError ? thrown : new ModelError("permanent", getMessage(thrown), true);
+    error.message = truncate(secrets.mask(error.message), 500);
     if (error.retryAfterMs) task.models.pacing.note(model, error.retryAfterMs);
     if (sanitizeUsage(error.usage) || error.usage?.cost_usd)
       charge = calculateCharge({ parts: [], usage: error.usage }, sent);

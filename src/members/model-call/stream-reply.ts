@@ -1,6 +1,6 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { isRecord } from "../../base/input-limits.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { startsInThought } from "../../definitions/providers/model-families.ts";
 import { joinText, type Part } from "../../journal/events.ts";
 import type { OpenMessage } from "../../journal/journal.ts";
@@ -98,5 +98,5 @@ export async function streamReply(task: Assignment, open: OpenMessage, stream: S
   // A server's error can quote all that its model wrote, which no rail has seen.
   const cause =
     reply.malformed && (hasOutputRails(task.member) ? "it could not be read" : secrets.mask(reply.malformed));
-  return { ...reply, parts, malformed: cause && head(cause, 500) };
+  return { ...reply, parts, malformed: cause && truncate(cause, 500) };
 }

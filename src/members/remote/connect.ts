@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { LiveRun } from "../../policy/task.ts";
@@ -39,6 +39,6 @@ export async function cancelRemote(member: Member, network: Network, id: string)
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
     if (circumstances.isGone) return {};
-    return { error: limit.aborted ? `it did not confirm the cancel in ${CANCEL_MS / 1000} s` : head(message, 300) };
+    return { error: limit.aborted ? `it did not confirm the cancel in ${CANCEL_MS / 1000} s` : truncate(message, 300) };
   }
 }

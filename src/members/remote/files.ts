@@ -3,7 +3,7 @@ import { MEDIA_TYPE, normalizeMediaType } from "../../base/file-names.ts";
 import { sha256 } from "../../base/hash.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
 import { decodeStrictly, decodeText } from "../../base/read-text.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import type { Attachment, FileLink } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import type { Task } from "../../policy/task.ts";
@@ -33,7 +33,7 @@ async function storeFile(task: Task, part: Part, index: number): Promise<Attachm
   const { content, filename, mediaType } = part;
   const { store, state } = task.run;
   const given = await passRails(task, "output", String(filename));
-  const name = head(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;
+  const name = truncate(given.replaceAll(/[\p{C}/\\]/gu, "_"), 200) || `file-${index + 1}`;
   const type = normalizeMediaType(mediaType);
   const media_type = MEDIA_TYPE.test(type) ? type : "application/octet-stream";
   if (content?.$case !== "raw") {

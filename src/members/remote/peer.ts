@@ -8,7 +8,7 @@ import {
   RestTransportFactory,
 } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { type Access, guardedFetch } from "./guarded-fetch.ts";
 import { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
@@ -39,7 +39,7 @@ export function asPeerError(thrown: unknown): PeerError {
   if (thrown instanceof DeptError) return Object.assign(new PeerError(thrown.message), { cause: thrown });
   const error = thrown instanceof Error && thrown.cause instanceof A2AError ? thrown.cause : thrown;
   if (!(error instanceof A2AError))
-    return new PeerError(messageOf(error), { isOutcomeUnknown: true, isRetryable: true });
+    return new PeerError(getMessage(error), { isOutcomeUnknown: true, isRetryable: true });
   const isGone: boolean = error instanceof TaskNotFoundError;
   const isInternal = error.reason === "INTERNAL_ERROR";
   return new PeerError(error.message, { isGone, isOutcomeUnknown: isInternal, isRetryable: isInternal });

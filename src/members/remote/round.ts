@@ -1,6 +1,6 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { fill, parseVarName } from "../../definitions/expressions/template.ts";
 import type { RemoteEnd } from "../../journal/events.ts";
 import type { Notice } from "../../journal/state.ts";
@@ -83,7 +83,11 @@ export class Round {
     if (tracker.rest) return;
     const { said, isHeld: held } = tracker;
     if (held !== (task.state.remote?.isHeld ?? false) && this.#holds++ < MAX_HOLDS) {
-      record(task, { type: "remote.held", held, text: held ? head(await passRails(task, "output", said), 2000) : "" });
+      record(task, {
+        type: "remote.held",
+        held,
+        text: held ? truncate(await passRails(task, "output", said), 2000) : "",
+      });
     }
     this.#reply?.progress(update);
   }
@@ -186,7 +190,7 @@ export class Round {
     } catch (error) {
       // A PeerError may hold the peer's words, which have not passed the rails yet.
       const isOwn = !(error instanceof PeerError);
-      reply.drop(isOwn ? messageOf(error) : "the exchange failed", error instanceof Halt || !isOwn ? "end" : "lost");
+      reply.drop(isOwn ? getMessage(error) : "the exchange failed", error instanceof Halt || !isOwn ? "end" : "lost");
       throw error;
     }
   }

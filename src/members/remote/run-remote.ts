@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { getSlotLabel } from "../../definitions/compile/slots.ts";
 import { type Answer, type Decision, joinText, type RemoteEnd, type RemoteRest } from "../../journal/events.ts";
 import { describeRemoteSource } from "../../journal/fold-remote.ts";
@@ -63,7 +63,7 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
   const { alias } = task.member;
   const [note] = task.state.notes;
   if (rest.state !== "completed" && rest.state !== "input_required") {
-    const said = rest.text ? `: ${head(rest.text, MAX_CAUSE_LENGTH)}` : ".";
+    const said = rest.text ? `: ${truncate(rest.text, MAX_CAUSE_LENGTH)}` : ".";
     throw failure(`remote_${rest.state}`, alias, `The remote agent ${alias} ended its task as ${rest.state}${said}`);
   }
   if (rest.state === "completed" && note === undefined) return readAnswer(task, rest);
@@ -85,7 +85,7 @@ function suggestRemedy({ member: { agent, slug } }: Task, { circumstances }: Pee
 async function toHalt(task: Task, error: PeerError): Promise<unknown> {
   const { alias } = task.member;
   const describe = (cause: string): string =>
-    `The remote agent ${alias} could not be used: ${head(cause, MAX_CAUSE_LENGTH)}${suggestRemedy(task, error)}`;
+    `The remote agent ${alias} could not be used: ${truncate(cause, MAX_CAUSE_LENGTH)}${suggestRemedy(task, error)}`;
   return passRails(task, "output", error.message).then(
     (cause) => failure("remote_error", alias, describe(cause)),
     (blocked) => blocked,
@@ -103,7 +103,7 @@ async function leave(task: Task, { status, reason }: Halt, end: RemoteEnd | unde
 /** The message of a task that may have reached its agent, with no task there to ask about it. */
 export function findUnknownSend({ remote, history }: TaskState, loss?: string): UnknownOutcome | undefined {
   if (remote?.phase !== "sent" || remote.taskId || remote.ends) return undefined;
-  const cause = loss ? `: ${head(loss, MAX_CAUSE_LENGTH)}` : ".";
+  const cause = loss ? `: ${truncate(loss, MAX_CAUSE_LENGTH)}` : ".";
   return {
     subject: `send ${remote.sends}`,
     tool: SEND_MESSAGE,

@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { joinText } from "../../journal/events.ts";
 import type { CleanReply } from "../../models/clean-reply.ts";
 import type { Message } from "../../models/model.ts";
@@ -48,7 +48,7 @@ export function countFitting(passages: Passage[], maxBytes: number): number {
 function takePiece(turn: Passage, from: number, maxBytes: number): Chunk {
   const text = turn.messages.map(renderMessage).join("\n\n");
   const skips = Buffer.byteLength(text.slice(0, from)) >= (MAX_PIECES - 1) * (maxBytes - 4);
-  const start = skips ? Math.max(from, head(text, text.length - Math.floor(maxBytes / 3)).length) : from;
+  const start = skips ? Math.max(from, truncate(text, text.length - Math.floor(maxBytes / 3)).length) : from;
   const piece = headOfBytes(text.slice(start), maxBytes);
   const gap = start > from ? ` ${start - from} characters before it are left out: say so in the summary.` : "";
   const passages = [toPassage(`[A part of one long turn of the conversation.${gap}]\n${piece}`)];

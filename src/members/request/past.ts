@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { keepNewestCommits, listTaskCommits } from "../../journal/commits.ts";
 import type { Carried, Summary } from "../../journal/events.ts";
 import { type CallState, listCalls, listReplies, type TaskState } from "../../journal/state.ts";
@@ -74,7 +74,7 @@ export function describeEnding(task: TaskState): string {
 
 /** What became of a request that was waiting when the summary was made. */
 export function describeLateEnd(request: string, answer: string): string {
-  return `[The request ${JSON.stringify(head(request, 200))} has since ended:]\n${head(answer, 1000)}`;
+  return `[The request ${JSON.stringify(truncate(request, 200))} has since ended:]\n${truncate(answer, 1000)}`;
 }
 
 /** Each tool with its number of calls, after `lead`. Nothing for no calls. */

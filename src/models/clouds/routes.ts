@@ -5,7 +5,7 @@ import { ModelError } from "../model.ts";
 import { type SignIn, signInToAws, signInToAzure, signInToGoogle } from "./sign-in.ts";
 
 /** Where one model's requests go, and in what form. */
-export interface Route {
+export interface CloudRoute {
   api: Api;
   baseUrl: string;
   /** The whole address, where it is not the one that the wire format has under `baseUrl`. */
@@ -21,7 +21,7 @@ export interface Route {
 }
 
 /** `id` is the name that the provider knows, and `model` is the maker's own name for the model behind it. */
-type FindRoute = (provider: Provider, id: string, model: string) => Route;
+type FindRoute = (provider: Provider, id: string, model: string) => CloudRoute;
 
 const isClaude = (model: string): boolean => /claude/i.test(model);
 
@@ -29,10 +29,10 @@ const isClaude = (model: string): boolean => /claude/i.test(model);
 const OTHER_MAKERS = /deepseek|llama|[sx]tral|grok|kimi|qwen|cohere|gpt-oss|^(phi|mai)-|model-router/i;
 
 /** The portal shows whole addresses, so `base_url` may end anywhere between the resource and the operation. */
-function findAzureRoute({ baseUrl: given, query }: Provider, id: string, model: string): Route {
+function findAzureRoute({ baseUrl: given, query }: Provider, id: string, model: string): CloudRoute {
   const [, base = "", operation] = /^(.*?)(?:\/(chat\/completions|responses|messages))?$/.exec(given) ?? [];
   const root = base.replace(/\/(openai|anthropic)(\/v1)?$/, "");
-  const openAi = (api: Api, baseUrl: string): Route => ({ api, baseUrl, keyHeader: "api-key" });
+  const openAi = (api: Api, baseUrl: string): CloudRoute => ({ api, baseUrl, keyHeader: "api-key" });
   if (/\/(deployments\/[^/]+|models)$/.test(base)) return openAi("chat", base);
   if (isClaude(model) || /\/anthropic(\/v1)?$/.test(base)) {
     return { api: "messages", baseUrl: `${root}/anthropic/v1`, keyHeader: "x-api-key" };
@@ -45,7 +45,7 @@ function findAzureRoute({ baseUrl: given, query }: Provider, id: string, model: 
   return openAi(isChat ? "chat" : "responses", `${root}/openai/v1`);
 }
 
-function findBedrockRoute({ baseUrl }: Provider, _id: string, model: string): Route {
+function findBedrockRoute({ baseUrl }: Provider, _id: string, model: string): CloudRoute {
   const root = baseUrl.replace(/(\/openai|\/anthropic)?(\/v1)?$/, "");
   if (isClaude(model)) {
     return { api: "messages", baseUrl: `${root}/anthropic/v1`, keyHeader: "x-api-key", tokenHeader: "x-api-key" };
@@ -55,7 +55,7 @@ function findBedrockRoute({ baseUrl }: Provider, _id: string, model: string): Ro
   return { api: "chat", baseUrl: root + path, keyHeader: "authorization" };
 }
 
-function findVertexRoute({ name, baseUrl, place = {} }: Provider, id: string, model: string): Route {
+function findVertexRoute({ name, baseUrl, place = {} }: Provider, id: string, model: string): CloudRoute {
   const root = baseUrl.replace(/\/v1(beta1)?$/, "");
   const { project, location = "global" } = place;
   const parent = project ? `/projects/${project}/locations/${location}` : "";
@@ -93,7 +93,7 @@ const APIS: Record<Exclude<Provider["type"], CloudType>, Api> = {
   "openai-compatible": "chat",
 };
 
-export function findRoute(provider: Provider, id: string, model: string): Route {
+export function findRoute(provider: Provider, id: string, model: string): CloudRoute {
   const { type, baseUrl, query } = provider;
   if (isCloud(type)) return CLOUD_ACCESS[type].findRoute(provider, id, model);
   const own = { api: APIS[type], baseUrl };

@@ -3,7 +3,7 @@ import type { Env, Provider } from "../../definitions/providers/providers.ts";
 // Tokens come from each cloud's own SDK, which also keeps and renews them. An SDK reads only process.env, so it is
 // handed the credentials that the project's .env or the host program may hold.
 
-export interface Token {
+export interface CloudToken {
   value: string;
   /** Sent with it. */
   headers?: Record<string, string>;
@@ -15,7 +15,7 @@ export interface SignIn {
   /** The variables that would let it sign in on any machine. */
   credentials: string;
   /** Gives a function that gets a current token. `baseUrl` is that of the model's route. */
-  start(env: Env, provider: Provider, baseUrl: string): Promise<() => Promise<Token>>;
+  start(env: Env, provider: Provider, baseUrl: string): Promise<() => Promise<CloudToken>>;
 }
 
 const read = (env: Env, name: string): string | undefined => env[name]?.trim() || undefined;

@@ -1,4 +1,4 @@
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import { changesOutside, getAmountRule, getSummedArgument, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { utcDay } from "../../journal/store.ts";
@@ -38,7 +38,7 @@ export async function readTotal(intent: Intent): Promise<number | undefined> {
   // Nothing fits under this limit, so the store says what is used, less any earlier draw of this call.
   const draw = { key: getIntentKey(intent), amount, pools: [{ pool, limit: -1 }] };
   const short = await store.draw(journal.lease, draw, { dryRun: true });
-  return tidy(inherited + (short?.used ?? 0) + amount);
+  return roundUsd(inherited + (short?.used ?? 0) + amount);
 }
 
 /**
@@ -79,8 +79,8 @@ export async function takeAmount(
   if (!short) return undefined;
   const used =
     short.pool === pool
-      ? `${tidy(short.used + inherited)} of ${lowest("per_context")} is used in this context`
-      : `${tidy(short.used)} of ${short.limit} is used in this day`;
+      ? `${roundUsd(short.used + inherited)} of ${lowest("per_context")} is used in this context`
+      : `${roundUsd(short.used)} of ${short.limit} is used in this day`;
   return refuseByRule(rule, `${used}, so ${amount} is too much. Do not split it: say what could not be done.`);
 }
 

@@ -1,6 +1,6 @@
 import type { LookupAddress, lookup } from "node:dns";
 import { promisify } from "node:util";
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import { createGuardedLookup } from "../../net/egress.ts";
 
@@ -23,6 +23,6 @@ export async function pinAddresses(
   }
   // Behind a proxy, this machine may have no DNS for the outside.
   if (found.code && (process.env.https_proxy || process.env.HTTPS_PROXY)) return {};
-  if (!found.code) throw new DeptError("usage", messageOf(found));
+  if (!found.code) throw new DeptError("usage", getMessage(found));
   refuse(`${url.hostname} was not found (${found.code}).`, "Check the repository's URL.");
 }

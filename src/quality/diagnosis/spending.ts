@@ -1,5 +1,5 @@
 import { findLargest, groupBy, listGroups, sum } from "../../base/lists.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { assumedUsd } from "../../journal/events.ts";
 import type { RunState, TaskState } from "../../journal/state.ts";
@@ -49,7 +49,7 @@ const SLOW = {
   },
 };
 
-const sumUsd = (charges: Charge[]): number => tidy(sum(charges, ({ cost_usd }) => cost_usd));
+const sumUsd = (charges: Charge[]): number => roundUsd(sum(charges, ({ cost_usd }) => cost_usd));
 const sumMs = (spans: Span[]): number => sum(spans, ({ ms }) => ms);
 const formatShare = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 const standsOut = (part: number, whole: number, { share, least }: typeof DEAREST): boolean =>
@@ -63,7 +63,7 @@ function sumSpending(charges: Charge[], spans: Span[]) {
     model_calls: charges.length,
     cost_usd: sumUsd(charges),
     /** The part of the cost for which no provider has vouched. */
-    assumed_usd: tidy(sum(charges, assumedUsd)),
+    assumed_usd: roundUsd(sum(charges, assumedUsd)),
     /** The part of the cost that went on replies that were thrown away. */
     discarded_usd: sumUsd(charges.filter(isDiscarded)),
     models_ms: sumUse("models"),

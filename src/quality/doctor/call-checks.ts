@@ -1,4 +1,4 @@
-import { head, plural } from "../../base/text.ts";
+import { plural, truncate } from "../../base/text.ts";
 import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
 import { splitModel } from "../../definitions/providers/providers.ts";
 import { type JournalEvent, joinText } from "../../journal/events.ts";
@@ -99,7 +99,7 @@ function judgeToolCalls({ maxOutputTokens }: Probe, result: ProbeResult): ToolCh
   const call = reply.parts.find((part) => part.type === "call");
   const wrong = reply.malformed ?? (call && `${call.tool} ${call.input}`);
   if (wrong !== undefined) {
-    const text = `made a call, but not the one that was asked for: ${head(wrong, QUOTED_LENGTH)}`;
+    const text = `made a call, but not the one that was asked for: ${truncate(wrong, QUOTED_LENGTH)}`;
     return fault("wrong_call", text, "Use a model that is better at calling tools.");
   }
   if (reply.finish === "length") {
@@ -108,7 +108,7 @@ function judgeToolCalls({ maxOutputTokens }: Probe, result: ProbeResult): ToolCh
   }
   const words = joinText(reply.parts).trim();
   const remedy = "Use a model that can call tools, and check that its server has tool calling turned on.";
-  if (words) return fault("words", `answered in words, with no call: "${head(words, QUOTED_LENGTH)}"`, remedy);
+  if (words) return fault("words", `answered in words, with no call: "${truncate(words, QUOTED_LENGTH)}"`, remedy);
   const text = reply.finish === "filtered" ? "a content filter ended its reply" : "gave an empty reply";
   return fault("no_answer", text, remedy);
 }

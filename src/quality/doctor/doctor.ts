@@ -1,6 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { sum } from "../../base/lists.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import { findProvider, splitModel } from "../../definitions/providers/providers.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -37,8 +37,8 @@ function reportProbe(project: Project, probe: Probe, result: ProbeResult): Model
     settings_from: result.runId && probe.settingsFrom?.file,
     checks,
     run_id: result.runId,
-    cost_usd: tidy(spent?.usd ?? 0),
-    assumed_usd: tidy(spent?.assumedUsd ?? 0),
+    cost_usd: roundUsd(spent?.usd ?? 0),
+    assumed_usd: roundUsd(spent?.assumedUsd ?? 0),
   };
 }
 
@@ -67,7 +67,7 @@ export async function planDoctor(worker: Worker, scope: DoctorScope) {
   const { uses, problems } = await findModelsInUse(worker, scope);
   const models = await Promise.all(uses.map((use) => planModel(worker.project, use)));
   const calls = models.filter(isProbe);
-  return { calls, maxUsd: tidy(sum(calls, ({ maxUsd }) => maxUsd)), models, problems };
+  return { calls, maxUsd: roundUsd(sum(calls, ({ maxUsd }) => maxUsd)), models, problems };
 }
 
 /** The last piece of work that is queued for each host. */
@@ -101,8 +101,8 @@ export async function runDoctor(worker: Worker, plan: DoctorPlan, options: Probe
   return {
     ok: plan.problems.length === 0 && models.flatMap(findFaults).length === 0,
     max_cost_usd: plan.maxUsd,
-    cost_usd: tidy(sum(models, ({ cost_usd }) => cost_usd)),
-    assumed_usd: tidy(sum(models, ({ assumed_usd }) => assumed_usd)),
+    cost_usd: roundUsd(sum(models, ({ cost_usd }) => cost_usd)),
+    assumed_usd: roundUsd(sum(models, ({ assumed_usd }) => assumed_usd)),
     problems: plan.problems,
     models,
   };

@@ -1,4 +1,4 @@
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
@@ -50,7 +50,7 @@ export function checkPrice({ catalog }: Project, { model, resolved: { price, isC
   if (price === FREE) return { level: "ok", verdict: "free", input, output, text: "free" };
   const isWritten = catalog.project.value.prices?.[model] !== undefined;
   const source = isWritten ? catalog.project.file : "the bundled table";
-  const rates = `$${tidy(input)} in and $${tidy(output)} out for a million tokens`;
+  const rates = `$${roundUsd(input)} in and $${roundUsd(output)} out for a million tokens`;
   const text = isCeiling ? `what the router reports, up to ${rates}` : `${rates}, from ${source}`;
   return { level: "ok", verdict: isCeiling ? "ceiling" : isWritten ? "project" : "table", input, output, text };
 }

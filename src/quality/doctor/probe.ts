@@ -1,6 +1,6 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { DeptError } from "../../base/errors.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import { createPin, type Pin } from "../../definitions/compile/pin.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { thinksByDefault } from "../../definitions/providers/model-families.ts";
@@ -76,7 +76,7 @@ export function planProbe(use: ModelUse, resolved: ResolvedModel): Probe {
   const mayReason = (reasoning ?? "none") !== "none" || provider_options || thinksByDefault(use.model);
   const maxOutputTokens = mayReason ? REASONING_OUTPUT_TOKENS : OUTPUT_TOKENS;
   const { inputRate, outputRate } = findHighestRates(resolved.price, MAX_INPUT_TOKENS);
-  const maxUsd = tidy(MAX_INPUT_TOKENS * inputRate + maxOutputTokens * outputRate);
+  const maxUsd = roundUsd(MAX_INPUT_TOKENS * inputRate + maxOutputTokens * outputRate);
   return { ...use, resolved, settingsFrom, maxOutputTokens, maxTokens: MAX_INPUT_TOKENS + maxOutputTokens, maxUsd };
 }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { DeptError } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { sha256 } from "../../base/hash.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
@@ -20,7 +20,7 @@ import { driveTrial, findSharedLimit, listReasons } from "./trial-run.ts";
 import type { Attempt } from "./types.ts";
 
 function getCosts({ spent }: RunState): Pick<Attempt, "cost_usd" | "assumed_usd"> {
-  return { cost_usd: tidy(spent.usd), assumed_usd: tidy(spent.assumedUsd) || undefined };
+  return { cost_usd: roundUsd(spent.usd), assumed_usd: roundUsd(spent.assumedUsd) || undefined };
 }
 
 type Result = Pick<Attempt, "verdict"> & Partial<Attempt>;

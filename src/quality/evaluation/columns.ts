@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Report } from "../../definitions/parse/source.ts";
@@ -73,7 +73,7 @@ export function rowToCase(header: string[], cells: string[], takesJson: boolean,
       if (variable) vars.push([variable, cell]);
       else keys.push([name, read?.(cell)]);
     } catch (error) {
-      report.error([], `"${name}" is not JSON: ${messageOf(error)}.`, "Correct it.");
+      report.error([], `"${name}" is not JSON: ${getMessage(error)}.`, "Correct it.");
     }
   }
   return { ...Object.fromEntries(keys), vars: Object.fromEntries(vars) };

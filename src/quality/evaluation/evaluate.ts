@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { DeptError } from "../../base/errors.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Case } from "./cases.ts";
@@ -50,7 +50,7 @@ async function* listUndecided({ folder, terms }: Evaluation, tally: Tally): Asyn
 
 /** Nothing can be reserved for a coding agent, so what one reports can only keep further attempts from starting. */
 function skipIfOverspent({ terms, teamUsd, judgeUsd }: Tally, place: Place): Attempt | undefined {
-  if (tidy(teamUsd + judgeUsd) <= terms.budget_usd) return undefined;
+  if (roundUsd(teamUsd + judgeUsd) <= terms.budget_usd) return undefined;
   const note = `The evaluation has spent its $${terms.budget_usd}.`;
   return { ...place, verdict: "not_run", note, output: "", failures: [], route: [], cost_usd: 0, latency_ms: 0 };
 }

@@ -12,7 +12,7 @@ import type { Terms } from "./types.ts";
 
 const ID = /^eval_[0-9a-f]{20}$/;
 
-export type Folder = ReturnType<typeof getFolder>;
+export type EvaluationFolder = ReturnType<typeof getFolder>;
 
 /** The terms, with the settings that no report shows. */
 export interface StoredTerms extends Terms {
@@ -38,7 +38,7 @@ export function getFolder(dir: string, id: string) {
   };
 }
 
-export function findFolder(dir: string, id: string): Folder {
+export function findFolder(dir: string, id: string): EvaluationFolder {
   if (ID.test(id) && existsSync(getFolder(dir, id).terms)) return getFolder(dir, id);
   throw new DeptError("not_found", `There is no evaluation "${id}".`, "List them with `dept eval --list`.");
 }
@@ -57,7 +57,7 @@ export function listIds(dir: string): string[] {
   return ids.filter((id) => ID.test(id) && readJson(getFolder(dir, id).terms));
 }
 
-export function readTerms({ terms, path, id }: Folder): StoredTerms {
+export function readTerms({ terms, path, id }: EvaluationFolder): StoredTerms {
   const read = readJson<StoredTerms>(terms);
   if (!read) throw new DeptError("not_found", `The evaluation ${id} cannot be read.`, `Remove ${path}.`);
   return read;
@@ -80,14 +80,14 @@ export async function* readJsonLines<Value>(file: string): AsyncIterable<Value> 
   }
 }
 
-export function isRunning({ owner }: Folder): boolean {
+export function isRunning({ owner }: EvaluationFolder): boolean {
   const touched = statSync(owner, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const holder = readJson<Owner>(owner);
   return Date.now() - touched < LEASE_MS && !(holder && hasDied(holder));
 }
 
 /** Marks the evaluation as run by this process. Returns the function that releases it. */
-export async function lockFolder(folder: Folder, owner: Owner): Promise<() => void> {
+export async function lockFolder(folder: EvaluationFolder, owner: Owner): Promise<() => void> {
   if (!isRunning(folder)) rmSync(folder.owner, { force: true });
   await writeFile(folder.owner, JSON.stringify(owner), { flag: "wx" }).catch((error) => {
     const remedy = `See how far it is with \`dept eval --show ${folder.id}\`.`;

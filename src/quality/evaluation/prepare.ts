@@ -13,7 +13,7 @@ import type { LoadedTeam } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { checkOverrides } from "../../policy/limits.ts";
 import { type Case, readDataset } from "./cases.ts";
-import { type Folder, getFolder, replaceJson, type StoredTerms } from "./folder.ts";
+import { type EvaluationFolder, getFolder, replaceJson, type StoredTerms } from "./folder.ts";
 import { loadJudge } from "./judge.ts";
 import { pinMergedAgent, refuseMerge } from "./merge.ts";
 import { sharesMembers, withoutMembers } from "./routing.ts";
@@ -40,7 +40,7 @@ export interface EvaluationRequest {
 
 export interface Evaluation {
   worker: Worker;
-  folder: Folder;
+  folder: EvaluationFolder;
   terms: StoredTerms;
   /** The pinned team of each arm. */
   teams: Group<LoadedTeam>;
@@ -96,7 +96,7 @@ export async function checkRunnable({ worker: { project }, terms, teams }: Evalu
 }
 
 /** The evaluation runs on this copy, so that a resume has the same cases whatever has become of the dataset. */
-async function copyCases({ project }: Worker, folder: Folder, cases: AsyncIterable<Case>) {
+async function copyCases({ project }: Worker, folder: EvaluationFolder, cases: AsyncIterable<Case>) {
   const found = { count: 0, hasJudge: false, namesMembers: false };
   const secrets = project.secrets();
   const mask = (_key: string, value: unknown): unknown => (typeof value === "string" ? secrets.mask(value) : value);

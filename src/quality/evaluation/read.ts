@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
 import { findFolder, isRunning, listIds, readJson, readJsonLines, readTerms } from "./folder.ts";
@@ -12,7 +12,7 @@ const MAX_SHOWN = 500;
 /** A value as text that is short enough to keep beside each attempt. */
 export function excerpt(value: unknown): string {
   const text = formatOutput(value);
-  return text.length > MAX_SHOWN ? `${head(text, MAX_SHOWN - 1)}…` : text;
+  return text.length > MAX_SHOWN ? `${truncate(text, MAX_SHOWN - 1)}…` : text;
 }
 
 /** Newest first. `dir` is the project's folder. */

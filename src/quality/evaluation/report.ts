@@ -1,5 +1,5 @@
 import { sum } from "../../base/lists.ts";
-import { tidy, usd } from "../../base/money.ts";
+import { roundUsd, usd } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
 import { buildConfusion } from "./routing.ts";
 import { pairedDifference, passRate, quantile, signTest } from "./statistics.ts";
@@ -37,9 +37,9 @@ function reportArm(tally: Tally, arm: Arm, index: number): ArmReport {
     model_judged: modelJudged,
     cases: shares.length,
     pass_rate: shares.length > 0 ? passRate(passes, shares.length) : null,
-    cost_usd: tidy(totalUsd),
-    assumed_usd: tidy(assumedUsd),
-    cost_per_run_usd: sorted.length > 0 ? tidy(endedUsd / sorted.length) : null,
+    cost_usd: roundUsd(totalUsd),
+    assumed_usd: roundUsd(assumedUsd),
+    cost_per_run_usd: sorted.length > 0 ? roundUsd(endedUsd / sorted.length) : null,
     latency_ms: sorted.length > 0 ? { median: at(0.5), p95: at(0.95) } : null,
     scripted,
     unpriced,
@@ -140,9 +140,9 @@ export function buildReport(tally: Tally, isRunning: boolean): Report {
     status,
     done: tally.done,
     total: tally.total,
-    cost_usd: tidy(tally.teamUsd + tally.judgeUsd),
-    assumed_usd: tidy(tally.assumedUsd),
-    judge_cost_usd: tidy(tally.judgeUsd),
+    cost_usd: roundUsd(tally.teamUsd + tally.judgeUsd),
+    assumed_usd: roundUsd(tally.assumedUsd),
+    judge_cost_usd: roundUsd(tally.judgeUsd),
     arms,
     comparisons: arms.slice(1).map((_, index) => compare(tally, index + 1)),
     notes: writeNotes(tally, arms, status),

@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import { readLines } from "../../base/read-text.ts";
@@ -24,7 +24,7 @@ const jsonLines: Reader = {
       return text.trim() ? [{ line, value: parseExactly(text) }] : [];
     } catch (error) {
       const remedy = "Write each case as one JSON object, on one line.";
-      return [{ line, fault: new SyntaxProblem(line, `The line is not JSON: ${messageOf(error)}.`, remedy) }];
+      return [{ line, fault: new SyntaxProblem(line, `The line is not JSON: ${getMessage(error)}.`, remedy) }];
     }
   },
   end: async () => [],

@@ -1,6 +1,6 @@
 import { sum } from "../../base/lists.ts";
 import type { StoredTerms } from "./folder.ts";
-import { type Folder, readJsonLines } from "./folder.ts";
+import { type EvaluationFolder, readJsonLines } from "./folder.ts";
 import type { Attempt, Verdict } from "./types.ts";
 
 const VERDICTS = [undefined, "passed", "failed", "unjudged", "not_run"] as const;
@@ -59,7 +59,7 @@ export class Tally {
     this.arms = terms.arms.map(() => ({ ...none, routed: new Map() }));
   }
 
-  static async read(folder: Folder, terms: StoredTerms): Promise<Tally> {
+  static async read(folder: EvaluationFolder, terms: StoredTerms): Promise<Tally> {
     const tally = new Tally(terms);
     for await (const attempt of readJsonLines<Attempt>(folder.attempts)) tally.add(attempt);
     return tally;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { messageOf } from "../../base/errors.ts";
-import { tidy } from "../../base/money.ts";
+import { getMessage } from "../../base/errors.ts";
+import { roundUsd } from "../../base/money.ts";
 import { suggest } from "../../base/suggest.ts";
 import { runWithTimeout } from "../../base/time-limit.ts";
 import type { Team } from "../../definitions/compile/team.ts";
@@ -48,7 +48,7 @@ async function applyCheck(judge: () => unknown): Promise<boolean | string> {
   try {
     return (await judge()) === true;
   } catch (error) {
-    return messageOf(error).split("\n")[0] as string;
+    return getMessage(error).split("\n")[0] as string;
   }
 }
 
@@ -102,7 +102,7 @@ export async function findMisses(expect: Expectation, state: RunState): Promise<
   const short = gaps.map(({ message }) => message);
   const waits = [...state.pendings.values()].flatMap(({ pending, decision }) => (decision ? [] : pending.tool));
   const why = reason?.message ?? (waits.length > 0 ? `for a person, about ${waits.join(", ")}` : undefined);
-  const usd = tidy(state.spent.usd);
+  const usd = roundUsd(state.spent.usd);
   const { calls } = state.spent;
   const checks: [isMet: boolean, check: keyof Expectation, expected: unknown, actual: unknown][] = [
     [state.status === status, "status", status, why ? `${state.status}: ${why}` : state.status],

@@ -1,5 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { listCalls, type RunState } from "../../journal/state.ts";
@@ -59,7 +59,7 @@ export async function runTest(catalog: Catalog<Kit>, loaded: LoadedTest) {
     /** For a test that failed: the calls that were refused, which often say why. */
     refusals: passed || !state ? [] : [...state.tasks.values()].flatMap(listRefusals),
     /** What the scripted replies would cost at their models' prices. */
-    cost_usd: tidy(state?.spent.usd ?? 0),
+    cost_usd: roundUsd(state?.spent.usd ?? 0),
     duration_ms: Math.round(performance.now() - began),
   };
 }

@@ -7,17 +7,17 @@ import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
 import { eventStream, watchHangUp } from "../http/event-stream.ts";
 import type { HttpContext } from "../http/site.ts";
 import { createHandler, SIGNAL } from "./handler.ts";
-import { METHODS, type Version } from "./params.ts";
+import { type A2aVersion, METHODS } from "./params.ts";
 
 // What JSON-RPC and REST share: both come down to a method and its params, in the JSON of one version.
 
-export interface Call {
-  version: Version;
+export interface RpcCall {
+  version: A2aVersion;
   method: string;
   params: unknown;
 }
 
-export type Answer = { result: unknown } | { results: AsyncIterable<unknown> };
+export type RpcAnswer = { result: unknown } | { results: AsyncIterable<unknown> };
 
 export async function admit(c: HttpContext): Promise<A2ARequestHandler> {
   const { endpoint, exposure } = await admitCaller(c, c.req.param("name") as string);
@@ -30,7 +30,7 @@ export function askedVersion(c: HttpContext): string {
   return /^(\d+\.\d+)\.\d+$/.exec(given)?.[1] ?? given;
 }
 
-export function requireVersion(c: HttpContext, offered: Version[]): Version {
+export function requireVersion(c: HttpContext, offered: A2aVersion[]): A2aVersion {
   const version = offered.find((version) => version === askedVersion(c));
   if (version) return version;
   const remedy = `Send the header A2A-Version with ${offered.join(" or ")}.`;
@@ -75,7 +75,7 @@ async function opened(stream: AsyncGenerator<{ result?: unknown }, void>): Promi
 }
 
 /** The SDK's JSON-RPC handlers do the converting, from the version's JSON and back to it. */
-export async function invoke(c: HttpContext, handler: A2ARequestHandler, call: Call): Promise<Answer> {
+export async function invoke(c: HttpContext, handler: A2ARequestHandler, call: RpcCall): Promise<RpcAnswer> {
   const { version, method } = call;
   const params = parseAs(METHODS[version][method] ?? z.never(), call.params ?? {}, "The request");
   const context = new ServerCallContext({ requestedVersion: version, state: new Map([[SIGNAL, watchHangUp(c)]]) });

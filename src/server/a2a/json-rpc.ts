@@ -3,7 +3,7 @@ import { z } from "zod";
 import { NotJson } from "../http/body.ts";
 import { type Fault, toFault } from "../http/faults.ts";
 import type { HttpContext } from "../http/site.ts";
-import { admit, type Call, invoke, readBody, requireVersion, streamResults } from "./invoke.ts";
+import { admit, invoke, type RpcCall, readBody, requireVersion, streamResults } from "./invoke.ts";
 import { METHODS } from "./params.ts";
 
 const { PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR } = A2A_ERROR_CODE;
@@ -38,7 +38,7 @@ function errorResponse(c: HttpContext, error: unknown, id: Id, isUnderstood: boo
   return c.json(failure(id, { code: error instanceof NotJson ? PARSE_ERROR : toErrorCode(fault), message }), status);
 }
 
-function noSuchMethod({ version, method }: Call): object {
+function noSuchMethod({ version, method }: RpcCall): object {
   const other = version === "1.0" ? "0.3" : "1.0";
   const remedy = Object.hasOwn(METHODS[other], method)
     ? `Send the header A2A-Version: ${other} with it.`
@@ -47,7 +47,7 @@ function noSuchMethod({ version, method }: Call): object {
 }
 
 /** In 0.3 a stream's last status says `final`. The SDK marks only a task's end, but a stream ends at a wait too. */
-function withFinal({ version, method }: Call, result: unknown): unknown {
+function withFinal({ version, method }: RpcCall, result: unknown): unknown {
   const { kind, status } = result as { kind?: string; status?: { state: string } };
   const isLast =
     status?.state === "input-required" || (status?.state === "auth-required" && method === "message/stream");

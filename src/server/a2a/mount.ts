@@ -3,7 +3,7 @@ import type { Hono } from "hono";
 import { etag } from "hono/etag";
 import { findExposed, limitStranger } from "../http/auth.ts";
 import { getBaseUrl } from "../http/origins.ts";
-import type { Env, HttpContext } from "../http/site.ts";
+import type { HonoEnv, HttpContext } from "../http/site.ts";
 import { buildCard, cardForBothVersions } from "./card.ts";
 import { askedVersion } from "./invoke.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
@@ -38,7 +38,7 @@ async function serveCard(c: HttpContext): Promise<Response> {
   return c.body(body, 200, { "content-type": "application/json", ...headers });
 }
 
-export function mountA2a(app: Hono<Env>): void {
+export function mountA2a(app: Hono<HonoEnv>): void {
   app.get("/a2a/:name/.well-known/agent-card.json", etag(), serveCard);
   app.post("/a2a/:name", serveJsonRpc);
   for (const [verb, path, method] of REST) app.on(verb, `/a2a/:name${path}`, (c) => serveRest(c, method));

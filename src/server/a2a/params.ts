@@ -4,7 +4,7 @@ import { isRecord } from "../../base/input-limits.ts";
 // The SDK turns whatever it is given into the type that it wants, so an object would become the text "[object Object]".
 // These schemas hold only the types on the wire. What the values may be is the handler's to say.
 
-export type Version = "1.0" | "0.3";
+export type A2aVersion = "1.0" | "0.3";
 
 const text = z.string().optional();
 const flag = z.boolean().optional();
@@ -72,7 +72,7 @@ const oldSend = defineSend(oldPart, {
 });
 
 /** Each version's methods, with their params. */
-export const METHODS: Record<Version, Record<string, z.ZodType>> = {
+export const METHODS: Record<A2aVersion, Record<string, z.ZodType>> = {
   "1.0": {
     SendMessage: send,
     SendStreamingMessage: send,

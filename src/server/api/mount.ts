@@ -1,7 +1,7 @@
 import type { Hono } from "hono";
 import { limitStranger } from "../http/auth.ts";
 import { getBaseUrl } from "../http/origins.ts";
-import type { Env } from "../http/site.ts";
+import type { HonoEnv } from "../http/site.ts";
 import { accessRoutes } from "./access.ts";
 import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
@@ -29,7 +29,7 @@ const ROUTES = [
 /** The web client takes its types from this. */
 export type ApiRoute = (typeof ROUTES)[number];
 
-export function mountApi(app: Hono<Env>): void {
+export function mountApi(app: Hono<HonoEnv>): void {
   let document: ReturnType<typeof buildOpenApi> | undefined;
   app.get(`${API_ROOT}/openapi.json`, (c) => {
     limitStranger(c);

@@ -5,7 +5,7 @@ import { requireRole } from "../../service/scopes/scope.ts";
 import type { Client } from "../../service/service.ts";
 import { authenticate } from "../http/auth.ts";
 import { parseAs, readJson } from "../http/body.ts";
-import type { Env, HttpContext } from "../http/site.ts";
+import type { HonoEnv, HttpContext } from "../http/site.ts";
 
 export const API_ROOT = "/api/v1";
 
@@ -84,7 +84,7 @@ async function answer(c: HttpContext, { roles, query, body, response, status, ha
   return response ? c.json(result, status) : c.body(null, 204);
 }
 
-export function mountRoutes(app: Hono<Env>, routes: readonly Route[]): void {
+export function mountRoutes(app: Hono<HonoEnv>, routes: readonly Route[]): void {
   for (const one of routes) {
     const [method = "", path = ""] = one.endpoint.split(" ");
     app.on(method, API_ROOT + path.replaceAll(/\{(\w+)\}/g, ":$1"), (c) => answer(c, one));

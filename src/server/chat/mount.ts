@@ -2,7 +2,7 @@ import type { Handler, Hono } from "hono";
 import type { CallerClient } from "../../service/service.ts";
 import { authenticateCaller } from "../http/auth.ts";
 import { toFault } from "../http/faults.ts";
-import type { Env, HttpContext } from "../http/site.ts";
+import type { HonoEnv, HttpContext } from "../http/site.ts";
 import { complete } from "./complete.ts";
 import { errorResponse } from "./errors.ts";
 
@@ -11,7 +11,7 @@ function describeModel(c: HttpContext, id: string): object {
   return { id, object: "model", created: 0, owned_by: "dept", name, description };
 }
 
-function asCaller(handle: (c: HttpContext, client: CallerClient) => Promise<Response>): Handler<Env> {
+function asCaller(handle: (c: HttpContext, client: CallerClient) => Promise<Response>): Handler<HonoEnv> {
   return async (c) => {
     try {
       return await handle(c, await authenticateCaller(c));
@@ -31,7 +31,7 @@ async function getModel(c: HttpContext, client: CallerClient): Promise<Response>
   return c.json(describeModel(c, id));
 }
 
-export function mountChat(app: Hono<Env>): void {
+export function mountChat(app: Hono<HonoEnv>): void {
   app.get("/v1/models", asCaller(listModels));
   app.get("/v1/models/:id", asCaller(getModel));
   app.post("/v1/chat/completions", asCaller(complete));

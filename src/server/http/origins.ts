@@ -3,7 +3,7 @@ import type { MiddlewareHandler } from "hono";
 import { DeptError } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import type { Env, HttpContext, Site } from "./site.ts";
+import type { HonoEnv, HttpContext, Site } from "./site.ts";
 
 export function serverSettings({ service }: Site): NonNullable<ProjectDefinition["server"]> {
   return service.settings.server ?? {};
@@ -35,7 +35,7 @@ function isKnownHost(site: Site, url: URL): boolean {
 }
 
 /** Keeps out pages of other sites, also those that rebind their name to this machine. */
-export const checkHostAndOrigin: MiddlewareHandler<Env> = async (c, next) => {
+export const checkHostAndOrigin: MiddlewareHandler<HonoEnv> = async (c, next) => {
   const { site } = c.var;
   const url = new URL(c.req.url);
   if (!isKnownHost(site, url)) {

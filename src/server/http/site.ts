@@ -17,7 +17,7 @@ export interface Site {
   pageDir: string;
 }
 
-export interface Env {
+export interface HonoEnv {
   Bindings: HttpBindings;
   Variables: {
     site: Site;
@@ -28,4 +28,4 @@ export interface Env {
   };
 }
 
-export type HttpContext = Context<Env>;
+export type HttpContext = Context<HonoEnv>;

@@ -27,7 +27,7 @@ const schema = z.strictObject({
     .describe("After this long the call returns a run_id to come back with, and the work goes on."),
 });
 
-export type Arguments = z.infer<typeof schema>;
+export type McpArguments = z.infer<typeof schema>;
 
 /** A workflow's schema as it must read one level down. */
 function nested({ $schema: _dialect, $id: _id, ...inner }: JsonSchema): JsonSchema {
@@ -44,7 +44,7 @@ export function buildInputSchema(workflowInput: JsonSchema | undefined): JsonSch
 }
 
 /** Models often fill an optional field with null or "", which counts as leaving it out. */
-export function parseArguments(given: unknown): Arguments {
+export function parseArguments(given: unknown): McpArguments {
   const filled = Object.entries(isRecord(given) ? given : {}).filter(([, value]) => value !== null && value !== "");
   const args = parseAs(schema, Object.fromEntries(filled), "The call");
   const requests = [args.message, args.input].filter((request) => request !== undefined);

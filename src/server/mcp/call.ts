@@ -2,7 +2,7 @@ import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server
 import { refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
 import type { Endpoint, Run } from "../endpoint.ts";
-import { type Arguments, parseArguments } from "./arguments.ts";
+import { type McpArguments, parseArguments } from "./arguments.ts";
 import { startProgress } from "./progress.ts";
 import { buildReport } from "./report.ts";
 
@@ -29,7 +29,7 @@ async function giveAnswer(endpoint: Endpoint, run: Run, text: string, id: string
 }
 
 /** Until the run comes to rest, the wait is over or the request is aborted. */
-async function watch(run: Run, { wait_secs }: Arguments, request: Request): Promise<void> {
+async function watch(run: Run, { wait_secs }: McpArguments, request: Request): Promise<void> {
   const enough = new AbortController();
   const stop = (): void => enough.abort();
   const timer = setTimeout(stop, wait_secs * 1000);

@@ -2,13 +2,13 @@ import type { Hono } from "hono";
 import { admitCaller } from "../http/auth.ts";
 import { NotJson } from "../http/body.ts";
 import { toFault } from "../http/faults.ts";
-import type { Env } from "../http/site.ts";
+import type { HonoEnv } from "../http/site.ts";
 
 const PARSE_ERROR = -32700;
 /** MCP wants a server's own codes outside JSON-RPC's range, so any other refusal has its HTTP status as its code. */
 const CODES: Record<number, number | undefined> = { 400: -32600, 500: -32603 };
 
-export function mountMcp(app: Hono<Env>): void {
+export function mountMcp(app: Hono<HonoEnv>): void {
   const calls = new Map<string, AbortController>();
   app.on(["POST", "GET", "DELETE"], "/mcp/:name", async (c) => {
     try {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Transform } from "node:stream";
 import { SdkError } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { NumberQuoter } from "../../base/exact-numbers.ts";
 import type { Service } from "../../service/service.ts";
 import type { McpEndpoint } from "./call.ts";
@@ -23,7 +23,7 @@ function createEndpoint(service: Service, { name: team, vars, log }: StdioOption
     team,
     isCancel: (reason) => !(reason instanceof SdkError),
     explain(error) {
-      const text = service.secrets.mask(messageOf(error));
+      const text = service.secrets.mask(getMessage(error));
       log(`error: ${text}`);
       return text;
     },

@@ -1,7 +1,7 @@
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { isRecord, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS } from "../../base/input-limits.ts";
 import { hasTooManyValues } from "../../base/json-count.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { section } from "../../teams/graph/settled.ts";
 import { type Chat, isNote, type Turn } from "./chat.ts";
 import { withoutReference } from "./reply.ts";
@@ -10,7 +10,7 @@ import { withoutReference } from "./reply.ts";
 const MAX_HISTORY = 200_000;
 const FILE_LENGTH = MAX_ATTACHMENT_BYTES / 4;
 
-type Brief = { input: unknown; files: Turn["files"] };
+type ChatBrief = { input: unknown; files: Turn["files"] };
 
 const getWords = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
 
@@ -31,7 +31,7 @@ function keepNewest(turns: Turn[]): Turn[] {
 function toFiles(turns: Turn[]): Turn["files"] {
   const files: Turn["files"] = [];
   for (let rest = turns.map(quoted).join("\n"); rest; ) {
-    const text = head(rest, FILE_LENGTH);
+    const text = truncate(rest, FILE_LENGTH);
     files.push({ name: `older-messages-${files.length + 1}.txt`, media_type: "text/plain", data: Buffer.from(text) });
     rest = rest.slice(text.length);
   }
@@ -48,12 +48,12 @@ function findJson({ takesJson, latest }: Chat): unknown {
 }
 
 /** For a context that holds the earlier turns already. */
-export function latestAlone(chat: Chat, lead = ""): Brief {
+export function latestAlone(chat: Chat, lead = ""): ChatBrief {
   return { input: findJson(chat) ?? lead + getWords(chat.latest), files: chat.latest.files };
 }
 
 /** For a new context. It is all part of the request, so it passes the input rails and is no agent's instructions. */
-export function wholeChat(chat: Chat): Brief {
+export function wholeChat(chat: Chat): ChatBrief {
   const { turns, latest } = chat;
   const notes = turns.filter(isNote).map(({ text }) => section("note_from_the_caller", text));
   const earlier = turns.filter((turn) => turn !== latest && !isNote(turn));

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import type { Subscriber, Subscription } from "../../journal/subscription-store.ts";
@@ -63,7 +63,7 @@ export class Outbox {
         .finally(() => this.#underWay.delete(delivery))
         .then(() => this.round())
         // The hold runs out, and the delivery is then tried again.
-        .catch((error) => this.#logFailure(subscription, messageOf(error), false));
+        .catch((error) => this.#logFailure(subscription, getMessage(error), false));
       this.#underWay.add(delivery);
     }
   }
@@ -89,7 +89,7 @@ export class Outbox {
     const event = (await store.read(subscription.run, subscription.delivered)).find(isNotifiable) as JournalEvent;
     const fault = await this.#compose(subscription, event).then(
       (request) => request && this.#send(request),
-      (error): Failure => ({ cause: messageOf(error), isFinal: false }),
+      (error): Failure => ({ cause: getMessage(error), isFinal: false }),
     );
     if (fault && this.#stopping.signal.aborted) return store.subscriptions.release(subscription, 0);
     const failures = subscription.failures + 1;

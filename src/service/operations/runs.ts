@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../../base/hash.ts";
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import { type ForkOptions, forkRun } from "../../engine/fork/fork.ts";
 import { cancelRun, createHandle } from "../../engine/handle.ts";
 import { blurForDigest } from "../../engine/intake.ts";
@@ -35,8 +35,8 @@ function summariseRun(scope: Scope, { owned, changed_at: _changed, ...row }: Run
   return {
     ...row,
     context_id: scope.show.contextId(row.context_id),
-    cost_usd: tidy(row.cost_usd),
-    assumed_usd: tidy(row.assumed_usd),
+    cost_usd: roundUsd(row.cost_usd),
+    assumed_usd: roundUsd(row.assumed_usd),
     interrupted: row.status === "working" && !owned && !row.moved,
   };
 }

@@ -1,4 +1,4 @@
-import { tidy } from "../../base/money.ts";
+import { roundUsd } from "../../base/money.ts";
 import type { Identity } from "../../journal/access-store.ts";
 import { dailyPool } from "../../journal/store.ts";
 import { EVERY_ROLE, READERS } from "../principal.ts";
@@ -10,7 +10,11 @@ export function bindUsage(scope: Scope) {
   const readRows = async (since?: string): Promise<MarkedRow[]> => {
     const { caller } = await scope.narrow({});
     const own = (await worker.store.usage(since)).filter((row) => caller === undefined || row.caller === caller);
-    const rows = own.map((row) => ({ ...row, cost_usd: tidy(row.cost_usd), assumed_usd: tidy(row.assumed_usd) }));
+    const rows = own.map((row) => ({
+      ...row,
+      cost_usd: roundUsd(row.cost_usd),
+      assumed_usd: roundUsd(row.assumed_usd),
+    }));
     return markUnpriced(worker.project, rows);
   };
   return {

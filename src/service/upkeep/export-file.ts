@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
 import { parseJsonOr } from "../../base/json-text.ts";
 import { readLines } from "../../base/read-text.ts";
@@ -61,7 +61,7 @@ async function* readFilledLines(path: string): AsyncIterable<string> {
     for await (const [text] of readLines(path, MAX_LINE_BYTES, tooLong)) if (text.trim()) yield text.trim();
   } catch (error) {
     if (error instanceof DeptError) throw error;
-    refuse(path, `cannot be read (${messageOf(error)})`, "Name a file that `dept export` wrote.");
+    refuse(path, `cannot be read (${getMessage(error)})`, "Name a file that `dept export` wrote.");
   }
 }
 

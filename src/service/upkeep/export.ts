@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Writable } from "node:stream";
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
 import { beginMove, endMove, readRecords } from "../../store/upkeep/export.ts";
 import type { Tables } from "../../store/upkeep/tables.ts";
@@ -11,7 +11,7 @@ import { withTables } from "./tables.ts";
 
 function cannotWrite(error: unknown): never {
   const remedy = "Check that its folder exists and that the disk has room. The store is as it was.";
-  refuse(`The export cannot be written: ${messageOf(error)}.`, remedy);
+  refuse(`The export cannot be written: ${getMessage(error)}.`, remedy);
 }
 
 /** Gives `write` one moment of the store, a chunk at a time. */

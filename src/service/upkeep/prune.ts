@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import type { Project } from "../../engine/project.ts";
 import { getWorkspacesFolder } from "../../policy/workspace/place.ts";
 import { type Pruned, prune } from "../../store/upkeep/prune.ts";
@@ -32,7 +32,7 @@ export function pruneProject(project: Project, options: PruneOptions): Promise<P
   const cutoff = Math.max(0, Date.now() - olderThanMs);
   const warnings: string[] = [];
   const failed = (path: string, error: unknown): void =>
-    void warnings.push(`${path} could not be deleted: ${messageOf(error)}.\nDelete it by hand.`);
+    void warnings.push(`${path} could not be deleted: ${getMessage(error)}.\nDelete it by hand.`);
   let workspaces = 0;
   const onContexts = (contexts: string[]): void => {
     const folders = contexts.map((context) => getWorkspacesFolder(stateDir, context));

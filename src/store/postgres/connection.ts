@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { DeptError, messageOf, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { LEASE_MS, LeaseLost } from "../../journal/lease.ts";
 import { movedError, prunedError } from "../errors.ts";
 import { withoutNul } from "../sql.ts";
@@ -142,7 +142,7 @@ export class Connection {
     if (code === REFUSALS.leaseLost) return new LeaseLost(detail);
     if (code === REFUSALS.moved) return movedError();
     if (code === REFUSALS.pruned) return prunedError();
-    const cause = messageOf(error) || String(code);
+    const cause = getMessage(error) || String(code);
     return new DeptError("store", `The store ${this.#name} cannot be used: ${cause}.`, suggestRemedy(cause));
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { LeaseLost } from "../../journal/lease.ts";
 import { newerStoreError } from "../errors.ts";
 import { withoutNul } from "../sql.ts";
@@ -63,7 +63,7 @@ export class Connection {
         this.#driver.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
         break;
       } catch (error) {
-        if (tries === 100 || !/locked/.test(messageOf(error))) throw error;
+        if (tries === 100 || !/locked/.test(getMessage(error))) throw error;
         await sleep(20);
       }
     }
@@ -185,5 +185,5 @@ export class Connection {
 function explain(file: string, error: unknown): DeptError {
   if (error instanceof DeptError) return error;
   const remedy = "Check that it is a Dept store, that you may write to its folder, and that the disk has room.";
-  return new DeptError("store", `The store ${file} cannot be used: ${messageOf(error)}.`, remedy);
+  return new DeptError("store", `The store ${file} cannot be used: ${getMessage(error)}.`, remedy);
 }

@@ -1,10 +1,10 @@
-import { messageOf } from "../../base/errors.ts";
+import { getMessage } from "../../base/errors.ts";
 import { listExpressions, parseExpression } from "../../definitions/expressions/steps.ts";
 import type { Mapping, Step } from "../../definitions/schemas/orchestration.ts";
 import type { Attachment, Commit } from "../../journal/events.ts";
 import { getRunTime, type TaskState } from "../../journal/state.ts";
 import { Halt } from "../../policy/halt.ts";
-import type { Scope } from "../../policy/scope.ts";
+import type { TaskScope } from "../../policy/scope.ts";
 import type { Order, TeamRun } from "../run-task.ts";
 import type { Recap } from "./recap.ts";
 import type { Settled } from "./settled.ts";
@@ -12,7 +12,7 @@ import type { Settled } from "./settled.ts";
 /** Where one list of steps runs: a whole graph, or one item or round of a group. */
 export interface Frame {
   run: TeamRun;
-  scope: Scope;
+  scope: TaskScope;
   /** Goes before a step's id to make its key, which is also its task's id. */
   prefix: string;
   settled: Map<string, Settled>;
@@ -63,7 +63,7 @@ export async function evaluate(frame: Frame, mapping: Mapping, place: string): P
     try {
       values.set(key, expression.evaluate({ ...frame.variables, steps, previous, now: getRunTime(frame.run.state) }));
     } catch (error) {
-      throw badExpression(place, source, messageOf(error));
+      throw badExpression(place, source, getMessage(error));
     }
   }
   return typeof mapping === "object" ? Object.fromEntries(values) : values.get(undefined);

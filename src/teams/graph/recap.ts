@@ -1,4 +1,4 @@
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import { keepNewestCommits } from "../../journal/commits.ts";
 import { findRecap } from "../../journal/conversation.ts";
 import type { Commit, Reason, RunStatus, Summary } from "../../journal/events.ts";
@@ -48,7 +48,7 @@ function quoteAnswer({ status, output }: EarlierRequest): string {
 }
 
 function quote(exchange: EarlierRequest, length = Number.POSITIVE_INFINITY): string {
-  const cut = (text: string): string => (text.length > length ? `${head(text, length)} [cut]` : text);
+  const cut = (text: string): string => (text.length > length ? `${truncate(text, length)} [cut]` : text);
   const request = quoteRequest(exchange);
   const answer = quoteAnswer(exchange);
   return `${section("earlier_request", cut(request))}\n\n${section("earlier_answer", cut(answer))}`;

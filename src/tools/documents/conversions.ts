@@ -15,13 +15,13 @@ export interface Libraries {
 export type Load = <Name extends keyof Libraries>(name: Name) => Promise<Libraries[Name]>;
 
 /** A page, a sheet, or all of a document that has neither. */
-export interface Part {
+export interface DocumentPart {
   place?: string;
   text: string;
 }
 
 /** Markdown's headings, links, lists and fences, and a table's row on one line. With no `url`, links stay as written. */
-export async function convertHtml(load: Load, input: { html: string; url?: string }): Promise<Part[]> {
+export async function convertHtml(load: Load, input: { html: string; url?: string }): Promise<DocumentPart[]> {
   const { convert } = await load("html-to-text");
   let base = input.url;
   const absolute = (href: string): string => (URL.canParse(href, base) ? new URL(href, base).href : href);
@@ -76,7 +76,7 @@ export async function convertHtml(load: Load, input: { html: string; url?: strin
   return [{ text: convert(input.html, { ...layout, limits, formatters, selectors }) }];
 }
 
-export async function convertPdf(load: Load, bytes: Uint8Array): Promise<Part[]> {
+export async function convertPdf(load: Load, bytes: Uint8Array): Promise<DocumentPart[]> {
   const unpdf = await load("unpdf");
   const pdf = await unpdf.getDocumentProxy(bytes, { verbosity: 0 });
   try {
@@ -108,7 +108,7 @@ export async function openZip(load: Load, bytes: Uint8Array): Promise<JSZip> {
   return zip;
 }
 
-export async function convertWord(load: Load, bytes: Uint8Array): Promise<Part[]> {
+export async function convertWord(load: Load, bytes: Uint8Array): Promise<DocumentPart[]> {
   await openZip(load, bytes);
   const mammoth = await load("mammoth");
   const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
@@ -120,7 +120,7 @@ export async function convertWord(load: Load, bytes: Uint8Array): Promise<Part[]
 }
 
 /** The date stays as the sender wrote it, in the sender's time zone. */
-export async function convertEmail(load: Load, bytes: Uint8Array): Promise<Part[]> {
+export async function convertEmail(load: Load, bytes: Uint8Array): Promise<DocumentPart[]> {
   const { default: PostalMime, decodeWords } = await load("postal-mime");
   const { headers, text, html = "", attachments } = await PostalMime.parse(bytes);
   const lines = ["From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject", "Message-ID"].flatMap((name) =>

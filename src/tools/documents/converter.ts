@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { unlessAborted } from "../../base/abort.ts";
-import { DeptError, messageOf } from "../../base/errors.ts";
+import { DeptError, getMessage } from "../../base/errors.ts";
 import { normalizeLineEnds } from "../../base/read-text.ts";
-import { convertEmail, convertHtml, convertPdf, convertWord, openZip, type Part } from "./conversions.ts";
+import { convertEmail, convertHtml, convertPdf, convertWord, type DocumentPart, openZip } from "./conversions.ts";
 import { type DocumentFormat, IS_LOCKED } from "./formats.ts";
 import { readSheets, SPREADSHEET_FUNCTIONS } from "./spreadsheet.ts";
 
@@ -53,13 +53,13 @@ class Converter {
   #idle: NodeJS.Timeout | undefined;
 
   /** A DeptError's message completes a sentence that starts with the document's name. */
-  convert(job: Job, signal: AbortSignal): Promise<Part[]> {
+  convert(job: Job, signal: AbortSignal): Promise<DocumentPart[]> {
     const turn = this.#queue.then(() => this.#run(job, signal));
     this.#queue = turn.catch(() => {});
     return unlessAborted(turn, signal);
   }
 
-  async #run(job: Job, signal: AbortSignal): Promise<Part[]> {
+  async #run(job: Job, signal: AbortSignal): Promise<DocumentPart[]> {
     signal.throwIfAborted();
     clearTimeout(this.#idle);
     const thread = this.#thread ?? this.#start();
@@ -73,14 +73,14 @@ class Converter {
     }, 100);
     const unreadable = (cause: string): DeptError =>
       new DeptError("usage", `cannot be read as ${NAMES[job.format]} (${cause.replace(/\.$/, "")})`);
-    let reply: { parts?: Part[]; error?: string; isLocked?: boolean };
+    let reply: { parts?: DocumentPart[]; error?: string; isLocked?: boolean };
     try {
       thread.postMessage(job);
       [reply] = await unlessAborted(unlessAborted(once(thread, "message"), overrun.signal), signal);
     } catch (error) {
       await this.close();
       signal.throwIfAborted();
-      throw unreadable(messageOf(error));
+      throw unreadable(getMessage(error));
     } finally {
       clearInterval(watch);
     }
@@ -116,7 +116,11 @@ export async function readHtml(html: string, signal: AbortSignal, url?: string):
   return joinParts(await converter.convert({ format: "html", input: { html, url } }, signal));
 }
 
-export async function readDocument(format: DocumentFormat, bytes: Uint8Array, signal: AbortSignal): Promise<Part[]> {
+export async function readDocument(
+  format: DocumentFormat,
+  bytes: Uint8Array,
+  signal: AbortSignal,
+): Promise<DocumentPart[]> {
   const parts = await converter.convert({ format, input: new Uint8Array(bytes) }, signal);
   if (!parts.some(({ text }) => text.trim())) {
     throw new DeptError("usage", format === "pdf" ? "is a PDF with no text, such as a scan" : "holds no text");
@@ -124,7 +128,7 @@ export async function readDocument(format: DocumentFormat, bytes: Uint8Array, si
   return parts.map((part) => ({ ...part, text: normalizeLineEnds(part.text).toWellFormed() }));
 }
 
-export function joinParts(parts: Part[]): string {
+export function joinParts(parts: DocumentPart[]): string {
   const capitalize = (place: string): string => place.charAt(0).toUpperCase() + place.slice(1);
   return parts.map(({ place, text }) => (place ? `[${capitalize(place)}]\n${text}` : text)).join("\n\n");
 }

@@ -11,7 +11,7 @@ export const MEDIA_TYPES = {
 export type DocumentFormat = keyof typeof MEDIA_TYPES;
 
 /** What a file really is. `why` completes a sentence that starts with the file's name. */
-export type Identity = { media_type: string } & (
+export type FileIdentity = { media_type: string } & (
   | { format: "text"; text: string }
   | { format: "image" }
   | { format: DocumentFormat }
@@ -43,13 +43,13 @@ export function getFileKind({ media_type }: { media_type: string }): "image" | "
   return media_type === MEDIA_TYPES.pdf ? "pdf" : TEXT.test(media_type) ? "text" : undefined;
 }
 
-const asDocument = (format: DocumentFormat): Identity => ({ format, media_type: MEDIA_TYPES[format] });
+const asDocument = (format: DocumentFormat): FileIdentity => ({ format, media_type: MEDIA_TYPES[format] });
 
-async function identifyBinary(name: string, claimed: string, bytes: Buffer): Promise<Identity> {
+async function identifyBinary(name: string, claimed: string, bytes: Buffer): Promise<FileIdentity> {
   const { fileTypeFromBuffer } = await import("file-type");
   const found = await fileTypeFromBuffer(bytes).catch(() => undefined);
   const media_type = found?.mime.replace("image/apng", "image/png") ?? claimed;
-  const unreadable = (why: string): Identity => ({ format: "unreadable", media_type, why });
+  const unreadable = (why: string): FileIdentity => ({ format: "unreadable", media_type, why });
   if (IMAGE.test(media_type)) return { format: "image", media_type };
   if (found?.ext === "cfb") {
     // Office keeps a locked file of today in the container of its old formats.
@@ -66,7 +66,7 @@ async function identifyBinary(name: string, claimed: string, bytes: Buffer): Pro
 }
 
 /** Goes by the bytes first, since senders often give no type or a wrong one: by its extension, `a.ts` is a video. */
-export async function identifyFile({ name, media_type = UNTYPED }: Label, data: Uint8Array): Promise<Identity> {
+export async function identifyFile({ name, media_type = UNTYPED }: Label, data: Uint8Array): Promise<FileIdentity> {
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   const start = bytes.toString("latin1", 0, 100);
   if (start.startsWith("%PDF-")) return asDocument("pdf");

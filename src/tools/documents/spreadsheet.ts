@@ -1,7 +1,7 @@
 // These functions run in the converter's thread, which is sent their source. They may use only each other and globals.
 /// <reference path="./saxen.d.ts" />
 import type JSZip from "jszip";
-import type { Libraries, Load, Part } from "./conversions.ts";
+import type { DocumentPart, Libraries, Load } from "./conversions.ts";
 
 type Attributes = Record<string, string | undefined>;
 
@@ -125,7 +125,7 @@ async function readRows({ walk, strings, write }: Workbook, path: string | undef
 }
 
 /** Gives a part for each sheet. A formula gives its last result, or itself if it was never calculated. */
-export async function readSheets(load: Load, zip: JSZip): Promise<Part[]> {
+export async function readSheets(load: Load, zip: JSZip): Promise<DocumentPart[]> {
   const saxen = await load("saxen");
   const numfmt = await load("numfmt");
   const walk: Workbook["walk"] = async (path, visit) => {
@@ -157,7 +157,7 @@ export async function readSheets(load: Load, zip: JSZip): Promise<Part[]> {
     if (numfmt.isDateFormat(pattern)) return writeDate(numfmt, pattern, value, is1904);
     return writeNumber(numfmt, pattern, value);
   };
-  const parts: Part[] = [];
+  const parts: DocumentPart[] = [];
   for (const { name, id, state = "visible" } of sheets) {
     const text = await readRows({ walk, strings, write }, links.find(({ Id }) => Id === id)?.Target);
     parts.push({ place: `sheet "${name}"${state === "visible" ? "" : " (hidden)"}`, text });

@@ -1,5 +1,5 @@
 import { formatSize, MAX_RESULT_BYTES } from "../../base/input-limits.ts";
-import { head } from "../../base/text.ts";
+import { truncate } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
@@ -31,7 +31,7 @@ export async function keepIfLarge(task: Task, call: CallState, given: ToolResult
   const { text } = result;
   const of = identifyText(text);
   const file = await saveMadeFile(task, call, { name: `${of}.txt`, media_type: "text/plain" }, text, null);
-  const first = isLog(call) ? head(text, LOG_START) : headOfBytes(text, PAGE_BYTES);
+  const first = isLog(call) ? truncate(text, LOG_START) : headOfBytes(text, PAGE_BYTES);
   const page = { of, from: 0, to: first.length, total: text.length, file };
   if (!isLog(call)) return { ...result, page, text: first + markPage(page) };
   const end = text.slice(-LOG_END).replace(/^[\udc00-\udfff]/, "");

@@ -1,5 +1,5 @@
 import type { Part } from "@a2a-js/sdk";
-import { DeptError, messageOf, refuse } from "../../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../../base/errors.ts";
 import { parseExactly } from "../../../base/exact-numbers.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES } from "../../../base/input-limits.ts";
 import { findExcessInJson } from "../../../base/json-count.ts";
@@ -26,7 +26,7 @@ function dataPart({ name, data }: Upload): Part {
     if (excess) throw new Error(`it ${excess}`);
     return createPart({ $case: "data", value: parseExactly(text) }, "application/json");
   } catch (error) {
-    refuse(`${name} cannot be sent as JSON: ${messageOf(error)}.`, "Correct it, or use --attach.");
+    refuse(`${name} cannot be sent as JSON: ${getMessage(error)}.`, "Correct it, or use --attach.");
   }
 }
 

@@ -2,7 +2,7 @@ import { AgentCard } from "@a2a-js/sdk";
 import type { Command } from "commander";
 import { DeptError, refuse } from "../../../base/errors.ts";
 import { suggest } from "../../../base/suggest.ts";
-import { head } from "../../../base/text.ts";
+import { truncate } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers/providers.ts";
 import { retryRead } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
@@ -139,7 +139,11 @@ export async function withPeer(command: Command, target: string, flags: PeerFlag
     if (circumstances.isGone) throw new DeptError("not_found", "The peer has no such task.", "Check its id.");
     const lacksToken = circumstances.status === 401 && flags.tokenEnv === undefined;
     const remedy = lacksToken ? "\nPut the token in a variable, and name that with --token-env <VAR>." : "";
-    const error = { code: "remote_error", message: `The call failed: ${head(message, 1000)}${remedy}`, problems: [] };
+    const error = {
+      code: "remote_error",
+      message: `The call failed: ${truncate(message, 1000)}${remedy}`,
+      problems: [],
+    };
     note(`error: ${error.message}`);
     if (getGlobals(command).json) printJson({ error });
     process.exitCode = EXIT.failed;

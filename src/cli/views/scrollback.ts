@@ -27,7 +27,7 @@ function paintRow(voice: Voice, row: string): string {
  * Puts parallel streams in one order for the scrollback. The oldest passage has the floor, and is given out row by
  * row. The others wait their turn, so no reply is broken into by another.
  */
-export class Transcript {
+export class Scrollback {
   readonly #width: () => number;
   readonly #formatHeading: (task: string) => string;
   readonly #queue: Passage[] = [];
