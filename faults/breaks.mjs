@@ -27,7 +27,7 @@ export const BREAKS = {
   "trusted-5xx": {
     fails: "repeated",
     patches: [
-      [headOf("isLost"), "$& if (exchange.answered) return false;"],
+      [headOf("isOutcomeUnknown"), "$& if (exchange.answered) return false;"],
       ["exchange.status >= 400 && exchange.status < 500", "exchange.status >= 400"],
     ],
   },

@@ -69,12 +69,12 @@ function buildCredentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets)
 export class Egress {
   readonly #allowPrivate: readonly string[];
   readonly #secrets: Secrets;
-  readonly #agents: Pools;
+  readonly #pools: Pools;
   readonly #isClosed: boolean;
 
   constructor(allowPrivate: readonly string[], secrets: Secrets, pools: Pools, isClosed = false) {
     this.#isClosed = isClosed;
-    this.#agents = pools;
+    this.#pools = pools;
     this.#allowPrivate = allowPrivate;
     this.#secrets = secrets;
   }
@@ -86,8 +86,8 @@ export class Egress {
     const isGuarded = !coversHost(this.#allowPrivate, url);
     const kind = `${isGuarded} ${isWrite}`;
     const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
-    const agent = this.#agents.get(kind) ?? createAgent(options, isGuarded ? { lookup: createGuardedLookup() } : {});
-    this.#agents.set(kind, agent);
+    const agent = this.#pools.get(kind) ?? createAgent(options, isGuarded ? { lookup: createGuardedLookup() } : {});
+    this.#pools.set(kind, agent);
     let sent = false;
     try {
       signal.throwIfAborted();

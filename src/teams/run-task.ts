@@ -33,6 +33,7 @@ export interface TeamRun extends LiveRun {
   request: { input: unknown; files: Attachment[] };
   /** For a peer department: the task that stands for it. */
   under?: TaskState;
+  /** From toolbox.ts. It is passed in because some of those tools call `runTask`. */
   listOwnTools(task: Task, fileKit?: FileKit): Tool[];
   runPeer(task: Task): Promise<Answer>;
   /** Takes up a task's children that were at work in the background. */

@@ -55,7 +55,7 @@ async function runWired(run: TeamRun, scope: TaskScope, graph: Graph, earlier: E
 }
 
 /** There are two ways to choose the order of tasks: a graph, or the entry member's model. */
-async function drive(run: TeamRun, scope: TaskScope, earlier: EarlierRequest[]): Promise<Outcome> {
+async function runEntry(run: TeamRun, scope: TaskScope, earlier: EarlierRequest[]): Promise<Outcome> {
   const { team, request, under } = run;
   if (team.driver.kind === "graph") return runWired(run, scope, team.driver, earlier);
   const member = getMember(team, team.driver.entry);
@@ -88,7 +88,7 @@ async function runPeer({ run, state, scope, member }: Task): Promise<Answer> {
     }),
   );
   const inner = { ...(run as TeamRun), team, limits: run.limits.within(team), request: { input, files }, under: state };
-  const { status, reason, ...answer } = await drive(inner, scope, earlier);
+  const { status, reason, ...answer } = await runEntry(inner, scope, earlier);
   if (status !== "completed") throw new Halt(status, reason as Reason);
   return { ...answer, degraded: answer.degraded };
 }
@@ -121,5 +121,5 @@ export async function runTeam(
       steps: listRoots(one),
     }),
   );
-  return addGaps(await drive(run, scope, earlier), live.state);
+  return addGaps(await runEntry(run, scope, earlier), live.state);
 }

@@ -3,7 +3,7 @@ import { listThreadFiles } from "../journal/task-files.ts";
 import type { FileKit } from "../kits/kit.ts";
 import type { Task } from "../policy/task.ts";
 import { askUser } from "../tools/built-in.ts";
-import { manifestTools } from "../tools/manifest-tool.ts";
+import { manifestTools } from "../tools/declared-tools.ts";
 import type { Tool } from "../tools/tool.ts";
 import { answerTools } from "./answer-tools.ts";
 import { mayReadInPages } from "./attachments.ts";

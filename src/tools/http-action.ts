@@ -11,7 +11,7 @@ import type { Attempt } from "./tool.ts";
 const DEFAULT_TIMEOUT_SECS = 30;
 
 /** Whether the outcome is unknown. A 5xx can come after the work was done, and a 302 can lead to a receipt or to a login. */
-function isLost(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
+function isOutcomeUnknown(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
   if (!exchange.answered) return exchange.sent;
   return (exchange.status >= 500 || exchange.status === 302) && !no_effect.includes(exchange.status);
 }
@@ -55,7 +55,7 @@ export async function sendHttpAction(
   if (!exchange.answered || (exchange.cut && !isWrite(call))) signal.throwIfAborted();
   return {
     result: toResult(exchange, isWrite(call)),
-    isLost: isLost(exchange, action),
+    isLost: isOutcomeUnknown(exchange, action),
     isRetryable: isRetryable(exchange),
     waitMs: exchange.answered ? readRetryAfter(exchange.headers) : undefined,
     // A refusal may be of the repeat, as in "already refunded".

@@ -101,7 +101,7 @@ function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> 
   };
 }
 
-/** Makes a tool's call through the gates. `act` makes one attempt, and may be called again. */
+/** Makes a tool's call: `runEffect` passes the gates and calls `step`, which stores the intent and calls `act` for each attempt. */
 export async function perform(intent: CallIntent, act: Act): Promise<ToolResult> {
   const result = await runEffect(createCallEffect(intent, act));
   if (result.outside) await markContext(intent.task.run, result.outside);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { groupBy } from "../../base/lists.ts";
 import type { Action, TaskSummary } from "../../engine/result.ts";
 import type { CallSummary } from "../../engine/stubbed.ts";
 import { describeReach } from "../../quality/diagnosis/finding.ts";
@@ -13,12 +14,6 @@ type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "event
 const markReused = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
 const formatCall = (call: Action | CallSummary, outcome: string): string =>
   `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
-
-function groupBy<T>(items: T[], getKey: (item: T) => string | null): Map<string | null, T[]> {
-  const groups = new Map<string | null, T[]>(items.map((item) => [getKey(item), []]));
-  for (const item of items) groups.get(getKey(item))?.push(item);
-  return groups;
-}
 
 function formatTask({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
   const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;

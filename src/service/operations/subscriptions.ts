@@ -1,7 +1,7 @@
 import { refuse } from "../../base/errors.ts";
 import type { Subscriber } from "../../journal/subscription-store.ts";
 import { openPushConfig, type PushConfig, sealPushConfig } from "../notifications/push-config.ts";
-import { STARTERS } from "../principal.ts";
+
 import { allow, findOwnRun, type Scope } from "../scopes/scope.ts";
 
 const MAX_CONFIGS = 10;
@@ -18,7 +18,7 @@ export function bindSubscriptions(scope: Scope) {
   };
 
   return {
-    add: allow(scope, STARTERS, async (run: string, config: PushConfig) => {
+    add: allow(scope, ["caller"], async (run: string, config: PushConfig) => {
       await findOwnRun(scope, run);
       const subscriber = sealPushConfig(worker, config);
       const hasRoom = async (): Promise<boolean> =>
@@ -32,11 +32,11 @@ export function bindSubscriptions(scope: Scope) {
       return refuse(`A task has at most ${MAX_CONFIGS} push configs.`, "Delete one first.");
     }),
 
-    list: allow(scope, STARTERS, async (run: string) => {
+    list: allow(scope, ["caller"], async (run: string) => {
       return (await subscriptions.list((await findOwnRun(scope, run)).run_id, "a2a")).map(describe);
     }),
 
-    remove: allow(scope, STARTERS, async (run: string, id: string) => {
+    remove: allow(scope, ["caller"], async (run: string, id: string) => {
       await subscriptions.remove((await findOwnRun(scope, run)).run_id, "a2a", id);
     }),
   };
