@@ -4,7 +4,7 @@ import type { Source } from "../definitions/parse/source.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import type { Attachment, Outcome } from "../journal/events.ts";
-import type { CallState } from "../journal/state.ts";
+import type { CallState, TaskState } from "../journal/state.ts";
 import type { Host } from "../policy/host.ts";
 import type { Task } from "../policy/task.ts";
 import type { Equipment } from "../tools/equipment.ts";
@@ -25,7 +25,7 @@ export interface TakenFiles {
 
 /**
  * A kind of access that a manifest can ask for. Every process loads every kit's `kit.ts`, so a hook imports the code
- * that it runs only when it is called. Each is called only for an agent that uses the kit.
+ * that it runs only when it is called. But for `carry`, each is called only for an agent that uses the kit.
  */
 export interface Kit<Agent = AgentDefinition, Project = ProjectDefinition> extends KitDefinition<Agent, Project> {
   /** Gives a task its tools and instructions, each time that the task is taken up. */
@@ -41,6 +41,8 @@ export interface Kit<Agent = AgentDefinition, Project = ProjectDefinition> exten
   extendBrief?(task: Task, brief: string): Promise<string>;
   /** Gives what to add to a task's outcome, which is recorded before any other code runs. */
   end?(task: Task): Partial<Outcome>;
+  /** Gives what an outcome carries up from the task's calls and callees. It is called for every task, with the kit or not. */
+  carry?(task: TaskState): Partial<Outcome>;
   /** For the kit whose tools work on the workspace: stores files to hand over. Gives a text to refuse the call with. */
   takeFiles?(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string>;
   /** Why an agent cannot use the kit on this machine. Asked before a run starts. */

@@ -1,6 +1,5 @@
 import { unlessAborted } from "../base/abort.ts";
 import { type Member, usesModel } from "../definitions/compile/team.ts";
-import { listTaskCommits } from "../journal/commits.ts";
 import type { Answer, Attachment, Outcome, Reason } from "../journal/events.ts";
 import { type CallState, getMemberPath, listCalls, listPeerTasks, type TaskState } from "../journal/state.ts";
 import { listAttachedFiles } from "../journal/task-files.ts";
@@ -221,8 +220,8 @@ export async function runTask(run: TeamRun, above: TaskScope, order: Order): Pro
       closePending(run.journal, pending, { verdict: "void" });
     }
     await kits?.finish();
-    const commits = listTaskCommits(state);
-    record(task, { type: "task.ended", outcome: { ...outcome, ...(commits && { commits }), ...kits?.end() } });
+    const carried = Object.assign({}, ...run.kits.map((kit) => kit.carry?.(state)));
+    record(task, { type: "task.ended", outcome: { ...outcome, ...carried, ...kits?.end() } });
     return state.outcome as Outcome;
   });
 }

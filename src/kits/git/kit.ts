@@ -93,6 +93,10 @@ export const gitKit = {
     return note ? `${brief}\n\n${note}` : brief;
   },
   equip: async (task) => (await import("./equip.ts")).equip(task),
+  carry(task) {
+    const commits = listTaskCommits(task);
+    return commits ? { commits } : {};
+  },
   end({ run, state, member }) {
     freeCheckout(run, state);
     return mayPush(member.agent) && !listTaskCommits(state) && saidNoChange(state) ? { unchanged: true } : {};
