@@ -17,7 +17,7 @@ export interface Route {
 }
 
 /** `group` is the step that it is inside. */
-interface ShapeStep extends Pick<Step, "id" | "when" | "ask" | "approve"> {
+export interface ShapeStep extends Pick<Step, "id" | "when" | "ask" | "approve"> {
   member: string | null;
   depends_on: string[];
   group: string | null;
