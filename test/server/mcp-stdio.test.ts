@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, inject, onTestFinished, test, vi } from "vitest";
-import { Progress } from "../../src/server/mcp/progress.ts";
+import { startProgress } from "../../src/server/mcp/progress.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
@@ -72,7 +72,7 @@ test("a client that has stopped reading has one notification waiting, however mu
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const notify = vi.fn(() => never);
-  const progress = new Progress("run_1", { _meta: { progressToken: 1 }, notify });
+  const progress = startProgress("run_1", { _meta: { progressToken: 1 }, notify });
   for (let turn = 0; turn < 1000; turn++) {
     progress.see({ type: "tool.started", task: "solo", member: "solo", tool: `tool${turn}` });
     vi.advanceTimersByTime(1000);
