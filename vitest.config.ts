@@ -2,6 +2,17 @@ import { defineConfig } from "vitest/config";
 
 const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real}/**"] };
 
+/**
+ * These are about files, wire formats, the terminal or a process's heap, and not about what is stored. They pass on
+ * PostgreSQL too, but running them twice takes CI past half an hour, so they run there only with PG_ALL set.
+ */
+const NOT_ABOUT_THE_STORE = [
+  "test/{definitions,examples,manual,models,surface,testing}/**",
+  "test/cli/{add,doctor,init,live,prompts}*.test.ts",
+  "test/promises/floods.test.ts",
+  "test/tools/{mcp,research}*.test.ts",
+];
+
 // The timeouts only end a test that hangs. No test measures speed.
 export default defineConfig({
   test: {
@@ -21,7 +32,8 @@ export default defineConfig({
       {
         test: {
           name: "postgres",
-          ...QUICK,
+          include: QUICK.include,
+          exclude: [...QUICK.exclude, ...(process.env.PG_ALL ? [] : NOT_ABOUT_THE_STORE)],
           globalSetup: "test/rig/postgres-project.ts",
           testTimeout: 240_000,
           hookTimeout: 60_000,
