@@ -1,4 +1,5 @@
 import widthOf from "string-width";
+import { sum } from "../../base/lists.ts";
 import { paint, type Style } from "../terminal.ts";
 
 export type Span = [text: string, style?: Style];
@@ -46,7 +47,7 @@ export function cutStart(text: string, width: number): string {
 }
 
 export function widthOfSpans(spans: Span[]): number {
-  return spans.reduce((sum, [text]) => sum + widthOf(text), 0);
+  return sum(spans, ([text]) => widthOf(text));
 }
 
 /** One painted row of at most `width` columns. */

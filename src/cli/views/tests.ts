@@ -1,4 +1,5 @@
 import { structuredPatch } from "diff";
+import { sum } from "../../base/lists.ts";
 import { plural } from "../../base/text.ts";
 import type { Miss } from "../../quality/testing/expectations.ts";
 import type { TestResult } from "../../quality/testing/run-test.ts";
@@ -49,7 +50,7 @@ const xml = (text: string): string =>
 
 export function formatJunit(results: TestResult[]): string {
   const counts = (some: TestResult[]): string => {
-    const seconds = some.reduce((sum, { duration_ms }) => sum + duration_ms, 0) / 1000;
+    const seconds = sum(some, ({ duration_ms }) => duration_ms) / 1000;
     return `tests="${some.length}" failures="${some.filter(({ passed }) => !passed).length}" time="${seconds}"`;
   };
   const testcase = (result: TestResult): string => {

@@ -1,3 +1,4 @@
+import { sum } from "../../base/lists.ts";
 import { plural } from "../../base/text.ts";
 import type { RunEvent } from "../../engine/events.ts";
 import { assumedUsd, type EndStatus, type Origin } from "../../journal/events.ts";
@@ -133,7 +134,7 @@ export class TaskTree {
   /** The whole run's spending so far. */
   totals(): string {
     const branches = [...this.#branches.values()];
-    const spentUsd = branches.reduce((sum, { costUsd }) => sum + costUsd, 0);
+    const spentUsd = sum(branches, ({ costUsd }) => costUsd);
     return [
       formatCost(spentUsd, this.#assumedUsd),
       this.#tokens > 0 && plural(this.#tokens, "token"),

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { sum } from "../../base/lists.ts";
 import type { Transaction } from "../database.ts";
 import { allOf, oneOf, sql } from "../sql.ts";
 import { type Batch, deleteBatch, type Hold, planBatch } from "./prune-batch.ts";
@@ -71,7 +72,7 @@ async function sweep(
     const ids = unused.map(({ id }) => id);
     if (!dryRun) await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE ${key} ${oneOf(ids)}`);
     swept.count += unused.length;
-    swept.bytes += unused.reduce((sum, thing) => sum + thing.size, 0);
+    swept.bytes += sum(unused, ({ size }) => size);
     after = page.at(-1)?.id ?? "";
     return page.length === pageRows;
   });
@@ -99,7 +100,7 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
     const moved = new Set(batch.runs.flatMap(({ context, moved }) => (moved === null ? [] : context)));
     terms.onContexts(batch.contexts.filter((context) => !moved.has(context)));
     totals.runs += batch.runs.length;
-    totals.events += batch.runs.reduce((sum, { last_id }) => sum + last_id, 0);
+    totals.events += sum(batch.runs, ({ last_id }) => last_id);
     totals.contexts += batch.contexts.length;
     for (const hold of batch.kept) kept[hold] += 1;
     after = batch.last;
