@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path/posix";
 import ts from "typescript";
 import { expect, test } from "vitest";
+import { KITS } from "../src/kits/index.ts";
 
 /** From the top down. */
 const LAYERS = [
@@ -86,6 +87,19 @@ test("adapters never see the worker or the store, and call nothing in the engine
     .filter(({ from }) => /^src\/(cli|server|library)\//.test(from))
     .filter(({ to, isType }) => hidden.test(to) || (typesOnly.test(to) && !isType));
   expect(reaching.map(describe)).toEqual([]);
+});
+
+test("nothing outside a kit imports its files, but for the list of kits", () => {
+  const getKit = (file) => /^src\/kits\/(\w+)\//.exec(file)?.[1];
+  const reaching = imports.filter(({ from, to }) => getKit(to) && !getKit(from) && from !== "src/kits/index.ts");
+  expect(reaching.map(describe)).toEqual([]);
+});
+
+test("nothing outside the kits names a tool that a kit has traits for", () => {
+  const names = KITS.flatMap(({ callTraits = {} }) => Object.keys(callTraits));
+  const namesOne = (file) => names.some((name) => readFileSync(file, "utf8").includes(`"${name}"`));
+  expect(names).toContain("git_push");
+  expect(files.filter((file) => !file.startsWith("src/kits/") && namesOne(file))).toEqual([]);
 });
 
 // A second way out would be a way round the gates, the budget or the address rules.

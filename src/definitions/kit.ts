@@ -33,6 +33,18 @@ export interface Resources {
   grants?: { key: string; slug: string; what: string }[];
 }
 
+/** What others must know to read the calls of a kit's tool. */
+export interface CallTraits {
+  /** It can give a model its own words back, so a URL in its result vouches for nothing. */
+  echoes?: boolean;
+  /** It reads the page at its argument `url`. */
+  fetches?: boolean;
+  /** Its result is read at its two ends, so leaving the middle unread is no gap. */
+  givesLog?: boolean;
+  /** Why an evaluation cannot judge a run in which the call was held back. */
+  ifHeldBack?: string;
+}
+
 /** An agent, with the kits that its keys may ask for. A compiled member is one. */
 export interface AgentWithKits<Agent = AgentDefinition> {
   agent: Agent;
@@ -67,8 +79,12 @@ export interface KitDefinition<Agent = AgentDefinition, Project = ProjectDefinit
   folderKeys?: string[];
   /** Its keys that list permissions. To `dept add`, any change widens an agent but one that shortens such a list. */
   permissionKeys?: string[];
-  /** Its tools that can give a model its own words back. A URL in their results vouches for nothing. */
-  echoingTools?: string[];
+  /** By a tool's name, and for any agent, since they are also asked of the calls in old runs. */
+  callTraits?: Record<string, CallTraits>;
+}
+
+export function getCallTraits(kits: readonly KitDefinition[], tool: string): CallTraits {
+  return kits.find(({ callTraits = {} }) => Object.hasOwn(callTraits, tool))?.callTraits?.[tool] ?? {};
 }
 
 export function selectKits<Kit extends KitDefinition>(kits: readonly Kit[], agent: AgentDefinition): Kit[] {

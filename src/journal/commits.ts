@@ -3,8 +3,6 @@ import type { Commit, Outcome } from "./values.ts";
 
 // Commits are part of the stored format: an outcome carries them from task to task, as it does files.
 
-export const PUSH_TOOL = "git_push";
-
 /** The newest of each branch, oldest first. Nothing when there are none. */
 export function keepNewestCommits(...lists: (Commit[] | undefined)[]): Commit[] | undefined {
   const all = lists.flatMap((list) => list ?? []).sort((a, b) => a.pushed_at.localeCompare(b.pushed_at));

@@ -128,6 +128,8 @@ export interface ToolResult {
   text: string;
   /** Set when `text` is one page of a larger result. */
   page?: ResultPage;
+  /** @internal It is read at its two ends, so leaving its middle unread is no gap. */
+  log?: boolean;
   /** Why the end of the result is missing for good. */
   lost?: string;
   /** Why the call was not made. */

@@ -23,6 +23,27 @@ export interface TakenFiles {
   outside?: string;
 }
 
+/** A tool as an agent's file for Claude Code, Gemini CLI, Copilot or OpenCode names it. */
+export interface ForeignTool {
+  name: string;
+  /** Its key in the kit's `names`. */
+  kind: string;
+  /** The `git:*` of `Bash(git:*)`. */
+  scope?: string;
+}
+
+/** How `dept add` turns such tools into a kit's keys. */
+export interface ForeignTools<Project> {
+  /** By kind, in lower case and with spaces between. `start*` stands for all that start so. */
+  names: Record<string, string>;
+  takesScope?(scope: string): boolean;
+  /** Whether the access that covers one tool would cover the other too. Default: if they are of one kind. */
+  includes?(tool: ForeignTool, other: ForeignTool): boolean;
+  findObstacle?(tool: ForeignTool, slug: string, project: Project): string | undefined;
+  /** A manifest's keys for the least access that covers these, of which there is at least one. */
+  toKeys(tools: ForeignTool[]): Record<string, unknown>;
+}
+
 /**
  * A kind of access that a manifest can ask for. Every process loads every kit's `kit.ts`, so a hook imports the code
  * that it runs only when it is called. But for `carry`, each is called only for an agent that uses the kit.
@@ -47,6 +68,7 @@ export interface Kit<Agent = AgentDefinition, Project = ProjectDefinition> exten
   takeFiles?(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string>;
   /** Why an agent cannot use the kit on this machine. Asked before a run starts. */
   preflight?(agent: Agent, slug: string, host: Host): Promise<DeptError | undefined>;
+  foreignTools?: ForeignTools<Project>;
   /** The checks that are too slow for every load. Only `dept check` makes them. */
   inspect?(agents: Source<Agent>[], dir: string): Promise<Problem[]>;
 }

@@ -1,5 +1,4 @@
 import type { GatedTool } from "../../definitions/tool-traits.ts";
-import { PUSH_TOOL } from "../../journal/commits.ts";
 import type { Task } from "../../policy/task.ts";
 import type { GitAgent, GitProject, GitWorkspace, Repository } from "./schema.ts";
 
@@ -10,7 +9,7 @@ export const GIT_TOOLS = {
   log: { name: "git_log", effect: "read" },
   commit: { name: "git_commit", effect: "idempotent", approval: "none", isContained: true, leavesLater: true },
   /** The tool adds an approval when the branch is protected. */
-  push: { name: PUSH_TOOL, effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
+  push: { name: "git_push", effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
   merge: { name: "git_merge", effect: "idempotent", approval: "human", repeatable: true, skip_rails: NAMED_BY_DEPT },
   noChange: { name: "no_change", effect: "none" },
 } satisfies Record<string, GatedTool>;

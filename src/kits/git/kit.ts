@@ -23,7 +23,12 @@ export const gitKit = {
   workspaceKeys,
   projectKeys,
   permissionKeys: ["branches", "merge_into"],
-  echoingTools: [GIT_TOOLS.diff.name, GIT_TOOLS.log.name],
+  callTraits: {
+    [GIT_TOOLS.diff.name]: { echoes: true },
+    [GIT_TOOLS.log.name]: { echoes: true },
+    // A builder's work is verified against the repository.
+    [GIT_TOOLS.push.name]: { ifHeldBack: "A push was held back, so its work could not be verified." },
+  },
   offline: "stubbed",
   checksOut: true,
   isUsedBy: ({ workspace }) => (workspace?.repository ?? workspace?.branches ?? workspace?.merge_into) !== undefined,

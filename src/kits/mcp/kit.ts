@@ -7,6 +7,7 @@ import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit
 import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
 import { findServer, getToolPrefix, listDeclaredTools, listServerUses } from "./declared.ts";
+import { foreignTools } from "./foreign-tools.ts";
 import type { ServerUse } from "./schema.ts";
 import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
 
@@ -83,6 +84,7 @@ export const mcpKit = {
   agentKeys,
   projectKeys,
   permissionKeys: ["mcp_servers"],
+  foreignTools,
   offline: "stubbed",
   isUsedBy: (agent) => (agent.mcp_servers ?? []).length > 0,
   tools: (agent) => listServerUses(agent).flatMap(listDeclaredTools),

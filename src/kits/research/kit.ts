@@ -58,6 +58,9 @@ async function checkSkills(folder: OwnFolder, report: Report): Promise<void> {
   }
 }
 
+/** As in Claude Code's `WebFetch(domain:example.com)`. */
+const DOMAIN = "domain:";
+
 const FOLDER_CHECKS = { knowledge: checkKnowledge, skills: checkSkills };
 
 /** Opens nothing and never fails: a folder that has gone is told to the model when it asks for it. */
@@ -78,6 +81,15 @@ export const researchKit = {
   agentKeys,
   folderKeys: Object.keys(FOLDER_CHECKS),
   permissionKeys: ["allowed_hosts"],
+  callTraits: { [WEB_FETCH.name]: { fetches: true } },
+  foreignTools: {
+    names: { fetch: "webfetch web_fetch fetch" },
+    takesScope: (scope) => scope.startsWith(DOMAIN) && parseHost(scope.slice(DOMAIN.length)) !== undefined,
+    toKeys(tools) {
+      const hosts = tools.flatMap(({ scope }) => scope?.slice(DOMAIN.length) ?? []);
+      return { web_fetch: { allowed_hosts: hosts.length < tools.length ? "public" : hosts } };
+    },
+  },
   offline: "runs",
   isUsedBy: (agent) => Boolean(agent.web_fetch ?? agent.knowledge ?? agent.skills),
   tools: ({ web_fetch, knowledge, skills }) => [

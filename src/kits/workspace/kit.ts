@@ -24,7 +24,27 @@ export const workspaceKit = {
   agentKeys,
   projectKeys,
   permissionKeys: ["shared"],
-  echoingTools: [...READERS, "run_command"],
+  callTraits: {
+    ...Object.fromEntries(READERS.map((name) => [name, { echoes: true }])),
+    run_command: { echoes: true, givesLog: true },
+  },
+  foreignTools: {
+    names: {
+      read: "read grep glob ls list notebookread read_file read_many_files list_directory grep_search search codebase",
+      write: "write edit multiedit notebookedit patch write_file replace editfiles",
+      shell: "bash shell execute run_shell_command runcommands",
+    },
+    // A writable workspace can be read too, and a terminal comes with a workspace.
+    includes: ({ kind }, other) => other.kind === kind || other.kind === "read",
+    findObstacle: ({ kind }, slug, project) =>
+      kind === "shell" && !findTerminalGrant(project, slug)
+        ? `to allow commands, declare terminals.${slug} in dept.yaml, and add the agent again.`
+        : undefined,
+    toKeys: (tools) => ({
+      workspace: { access: tools.some(({ kind }) => kind === "write") ? "write" : "read" },
+      terminal: tools.some(({ kind }) => kind === "shell") ? {} : undefined,
+    }),
+  },
   offline: "runs",
   // A coding agent brings its own tools to its workspace.
   isUsedBy: (agent) => !agent.coding_agent && Boolean(agent.workspace ?? agent.terminal),

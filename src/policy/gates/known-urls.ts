@@ -1,4 +1,5 @@
 import { unescape as unescapeQuery } from "node:querystring";
+import { getCallTraits, type KitDefinition } from "../../definitions/kit.ts";
 import { joinText, type RunStarted } from "../../journal/events.ts";
 import { type CallState, isWrite, type RunState, type TaskState } from "../../journal/state.ts";
 import { findInheritedText } from "../outside-text.ts";
@@ -10,8 +11,7 @@ const ENDS_URL = /^(?:[.,;:!?*_]*(?:$|[\s"'`<>)\]}|\\])|\/(?:$|\s)|#)/;
 interface Search {
   url: string;
   userFiles: string[];
-  /** A model can put any text into these, and read it back. */
-  echoingTools: string[];
+  kits: readonly KitDefinition[];
 }
 
 /** Pages and APIs escape the links that they hold. */
@@ -36,14 +36,15 @@ function holdsUrl(text: string, url: string): boolean {
 const isAction = ({ effect }: CallState): boolean => effect !== undefined && effect !== "none";
 
 /** `sources` has the ids of the user's files and of the long results that count, since reading on in them does too. */
-function listRead(call: CallState, sources: Set<unknown>, echoingTools: string[]): string[] {
+function listRead(call: CallState, sources: Set<unknown>, { kits }: Search): string[] {
   const { part, result, arguments: args } = call;
-  if (part.tool === "web_fetch" && call.sends > 0 && !result?.ok) return [String(args?.url)];
+  const { fetches, echoes } = getCallTraits(kits, part.tool);
+  if (fetches && call.sends > 0 && !result?.ok) return [String(args?.url)];
   const readsOn = ["read_attachment", "read_tool_result"].includes(part.tool) && sources.has(args?.file ?? args?.id);
-  const isRead = isAction(call) && (!isWrite(call) || result?.outside) && !echoingTools.includes(part.tool);
+  const isRead = isAction(call) && (!isWrite(call) || result?.outside) && !echoes;
   if (!result?.ok || !(isRead || readsOn || part.tool === "ask_user")) return [];
   if (result.page) sources.add(result.page.of);
-  return part.tool === "web_fetch" ? [String(args?.url), result.text] : [result.text];
+  return fetches ? [String(args?.url), result.text] : [result.text];
 }
 
 /** The arguments as a service might say them back, with their escapes undone. */
@@ -52,10 +53,11 @@ function readArguments({ arguments: args }: CallState): string {
 }
 
 /** What a task was told or has read. It ends where its model first gave a tool the URL, since a tool may say that back. */
-function* listTrusted(task: TaskState, { url, userFiles, echoingTools }: Search, wasClean: boolean): Iterable<string> {
+function* listTrusted(task: TaskState, search: Search, wasClean: boolean): Iterable<string> {
+  const { url, userFiles, kits } = search;
   const bare = unescapeQuery(url.replace(/^https?:\/\//, ""));
   const givesUrl = (call: CallState): boolean =>
-    isAction(call) && call.part.tool !== "web_fetch" && readArguments(call).includes(bare);
+    isAction(call) && !getCallTraits(kits, call.part.tool).fetches && readArguments(call).includes(bare);
   const sources = new Set<unknown>(userFiles);
   for (const entry of task.history) {
     if (entry.role === "user") {
@@ -67,7 +69,7 @@ function* listTrusted(task: TaskState, { url, userFiles, echoingTools }: Search,
       yield* [joinText(entry.parts), ...entry.calls.map(({ part }) => part.input)];
     }
     if (entry.calls.some(givesUrl)) return;
-    yield* entry.calls.flatMap((call) => listRead(call, sources, echoingTools));
+    yield* entry.calls.flatMap((call) => listRead(call, sources, search));
   }
 }
 
@@ -95,6 +97,6 @@ export async function isKnownUrl(live: LiveRun, url: string): Promise<boolean> {
   const wasClean = (await findInheritedText(store, state.start)) === undefined;
   const runs = [state, ...conversation.runs];
   const userFiles = runs.flatMap(({ start }) => start.files?.map(({ id }) => id) ?? []);
-  const echoingTools = currentFiles().kits.flatMap((kit) => kit.echoingTools ?? []);
-  return runs.some((run) => isInRun(run, { url, userFiles, echoingTools }, wasClean && run === state));
+  const { kits } = currentFiles();
+  return runs.some((run) => isInRun(run, { url, userFiles, kits }, wasClean && run === state));
 }

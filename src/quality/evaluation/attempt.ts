@@ -4,10 +4,11 @@ import { parseExactly } from "../../base/exact-numbers.ts";
 import { sha256 } from "../../base/hash.ts";
 import { roundUsd } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
+import { getCallTraits } from "../../definitions/kit.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
-import { PUSH_TOOL } from "../../journal/commits.ts";
 import type { RunState } from "../../journal/state.ts";
+import { KITS } from "../../kits/index.ts";
 import { findMisses, listAliases, listRoute } from "../testing/expectations.ts";
 import type { Case } from "./cases.ts";
 import type { StoredTerms } from "./folder.ts";
@@ -40,10 +41,10 @@ function coerceExpected(output: unknown, expect: Expectation): Expectation {
   }
 }
 
-/** A builder's work is verified against the repository, so it cannot be judged when its push was stubbed. */
-function describeHeldPush({ calls }: RunState): string | undefined {
-  const isHeldBack = [...calls.values()].some(({ part, result }) => part.tool === PUSH_TOOL && result?.stubbed);
-  return isHeldBack ? "A push was held back, so its work could not be verified. Pass --allow-writes." : undefined;
+function describeHeldCall({ calls }: RunState): string | undefined {
+  const held = [...calls.values()].filter(({ result }) => result?.stubbed);
+  const [why] = held.flatMap(({ part }) => getCallTraits(KITS, part.tool).ifHeldBack ?? []);
+  return why && `${why} Pass --allow-writes.`;
 }
 
 /** The result for a run that was cut off or held back, and so says nothing of how good its team is. */
@@ -56,7 +57,7 @@ function findObstacle(state: RunState): Result | undefined {
   const note =
     doubts.length > 0
       ? `${doubts.join(", ")} was really sent, and no answer came. Find out whether it took effect.`
-      : (listReasons(state).find(({ code }) => code === "writes_refused")?.message ?? describeHeldPush(state));
+      : (listReasons(state).find(({ code }) => code === "writes_refused")?.message ?? describeHeldCall(state));
   if (note || state.status === "canceled") return { verdict: "unjudged", note: note ?? "The run was canceled." };
   return undefined;
 }

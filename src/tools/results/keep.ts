@@ -1,11 +1,12 @@
 import { formatSize, MAX_RESULT_BYTES } from "../../base/input-limits.ts";
 import { truncate } from "../../base/text.ts";
+import { getCallTraits } from "../../definitions/kit.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Store } from "../../store/store.ts";
 import { saveMadeFile } from "../made-files.ts";
-import { canBePaged, describeNextCall, headOfBytes, identifyText, isLog, markPage, PAGE_BYTES } from "./pages.ts";
+import { canBePaged, describeNextCall, headOfBytes, identifyText, markPage, PAGE_BYTES } from "./pages.ts";
 
 const LOG_START = 8000;
 const LOG_END = 24_000;
@@ -22,8 +23,10 @@ function cutToLimit(result: ToolResult): ToolResult {
  * Every result passes through here on its way to the journal. One that is too large for a model goes into the store as
  * a file, and its first page is recorded. It is masked whole, so that no page can end in half of a secret.
  */
-export async function keepIfLarge(task: Task, call: CallState, given: ToolResult): Promise<ToolResult> {
-  const isLarge = isLog(call)
+export async function keepIfLarge(task: Task, call: CallState, bare: ToolResult): Promise<ToolResult> {
+  const { givesLog } = getCallTraits(task.member.kits, call.part.tool);
+  const given = givesLog ? { ...bare, log: true } : bare;
+  const isLarge = givesLog
     ? given.text.length > LOG_START + LOG_END + MARK_BYTES
     : Buffer.byteLength(given.text) > PAGE_BYTES;
   if (!isLarge || given.page || !canBePaged({ ...call, result: given })) return given;
@@ -31,9 +34,9 @@ export async function keepIfLarge(task: Task, call: CallState, given: ToolResult
   const { text } = result;
   const of = identifyText(text);
   const file = await saveMadeFile(task, call, { name: `${of}.txt`, media_type: "text/plain" }, text, null);
-  const first = isLog(call) ? truncate(text, LOG_START) : headOfBytes(text, PAGE_BYTES);
+  const first = givesLog ? truncate(text, LOG_START) : headOfBytes(text, PAGE_BYTES);
   const page = { of, from: 0, to: first.length, total: text.length, file };
-  if (!isLog(call)) return { ...result, page, text: first + markPage(page) };
+  if (!givesLog) return { ...result, page, text: first + markPage(page) };
   const end = text.slice(-LOG_END).replace(/^[\udc00-\udfff]/, "");
   const mark = `[${text.length - first.length - end.length} characters are left out. ${describeNextCall(page)} for them.]`;
   return { ...result, page, text: `${first}\n${mark}\n${end}` };

@@ -25,11 +25,6 @@ export function canBePaged({ part, result }: CallState): boolean {
   return result !== undefined && !result.refused && !GIVE_ANSWERS.includes(part.tool);
 }
 
-/** A command's output is read at its two ends, so leaving its middle unread is no gap. */
-export function isLog({ part }: CallState): boolean {
-  return part.tool === "run_command";
-}
-
 const wholePages = new WeakMap<ToolResult, ResultPage>();
 
 /** The part that a recorded result holds. One that was not too large to record is its own only page. */

@@ -1,6 +1,6 @@
 import type { Gap, ResultPage, ToolResult } from "../../journal/events.ts";
 import { type CallState, listCalls, type TaskState } from "../../journal/state.ts";
-import { isInPages, isLog, locatePage, narrowPage, READ_TOOL_RESULT } from "./pages.ts";
+import { isInPages, locatePage, narrowPage, READ_TOOL_RESULT } from "./pages.ts";
 
 export interface Unread {
   tool: string;
@@ -13,7 +13,7 @@ export interface Unread {
 /** The results among `calls` of which the pages among `readers` leave some part out. */
 export function findUnread(calls: CallState[], readers = calls): Unread[] {
   const cut = calls.filter(
-    (call) => call.result?.ok && isInPages(call) && !isLog(call) && call.part.tool !== READ_TOOL_RESULT,
+    (call) => call.result?.ok && isInPages(call) && !call.result.log && call.part.tool !== READ_TOOL_RESULT,
   );
   if (cut.length === 0) return [];
   const pages = readers.flatMap(({ result, shown }) => (result?.ok ? narrowPage(result, shown) : []));
