@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import widthOf from "string-width";
 import { inject, onTestFinished } from "vitest";
+import { BARE_ENV } from "../rig/cli.ts";
 import { until } from "../rig/server.ts";
 
 export const ESC = "\u001b";
@@ -71,8 +72,7 @@ export function attach(child, rows) {
 
 export function terminalEnv({ columns = 100, rows = 30, keyboard = true } = {}) {
   return {
-    PATH: process.env.PATH,
-    SystemRoot: process.env.SystemRoot,
+    ...BARE_ENV,
     NODE_OPTIONS: `--import ${new URL("terminal-preload.mjs", import.meta.url)}`,
     TERM: "xterm-256color",
     COLUMNS: String(columns),

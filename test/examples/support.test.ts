@@ -6,6 +6,7 @@ import { expect, inject, onTestFinished, test } from "vitest";
 import { chooseModel } from "../../examples/support/choose-model.mjs";
 import { startShop } from "../../examples/support/shop.mjs";
 import { attach, KEY, terminalEnv } from "../cli/terminal.ts";
+import { BARE_ENV } from "../rig/cli.ts";
 import { makeFolder } from "../rig/project.ts";
 import { clientOf } from "../rig/serve.ts";
 import { listen, sendJson, until } from "../rig/server.ts";
@@ -24,7 +25,7 @@ function startOllama(models = {}) {
 async function example(models) {
   const dir = makeFolder();
   const ollama = await startOllama(models);
-  const start = (args, env = { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot }) => {
+  const start = (args, env = { ...BARE_ENV }) => {
     const own = { DEPT_CLI: inject("cli"), DEPT_EXAMPLE_DIR: join(dir, "work"), OLLAMA_HOST: ollama.host };
     const options = { cwd: dir, env: { ...env, ...own } };
     return attach(spawn(process.execPath, [resolve("examples/support/start.mjs"), ...args], options), 30);

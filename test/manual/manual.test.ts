@@ -11,7 +11,7 @@ import { Project } from "../../src/engine/project.ts";
 import { readDataset } from "../../src/quality/evaluation/cases.ts";
 import { runTest } from "../../src/quality/testing/run-test.ts";
 import { loadTests } from "../../src/quality/testing/test-files.ts";
-import { runCli } from "../rig/cli.ts";
+import { BARE_ENV, runCli } from "../rig/cli.ts";
 import { makeFolder, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { commandsIn, commandsUnder, refusalOf } from "./commands.ts";
@@ -118,7 +118,7 @@ test.each(blocksIn("csv"))("the dataset at $at loads", async ({ value }) => {
 test.each(blocksIn("js", "ts"))("the program at $at runs, on scripted replies", async ({ lang, value }) => {
   const script = readFileSync("templates/support/scripted/demo.yaml", "utf8").replace(/^delay_ms.*/m, "");
   const dir = supportProject({ "dept.yaml": { model: "scripted/demo" }, "scripted/demo.yaml": script });
-  const env = { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot };
+  const env = { ...BARE_ENV };
   const require = createRequire(import.meta.url);
   const pathOf = (name) => (name === "dept-agents" ? join(inject("cli"), "../index.js") : require.resolve(name));
   let code = lang === "ts" ? require("typescript").transpile(value, { target: "esnext", module: "esnext" }) : value;

@@ -10,6 +10,8 @@ export default function build({ provide }) {
   // The page is built as users get it, though the tests' own NODE_ENV is "test".
   const env = { ...process.env, NODE_ENV: "production" };
   execFileSync(process.execPath, ["node_modules/vite/bin/vite.js", ...page], { stdio: "pipe", env });
+  // From Node 22 on, this saves each of the many processes that the tests start from compiling the same code.
+  process.env.NODE_COMPILE_CACHE = resolve(folder, "compiled");
   provide("cli", resolve(folder, "cli.js"));
   return () => rmSync(folder, { recursive: true, force: true });
 }

@@ -2,10 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { inject, onTestFinished } from "vitest";
 
+const { PATH, SystemRoot, NODE_COMPILE_CACHE } = process.env;
+export const BARE_ENV = { PATH, SystemRoot, NODE_COMPILE_CACHE };
+
 /** Starts the built command with no key of the machine's in its environment. `output` fills as it runs. */
 export function startCli(dir, args, { env, input, cli = inject("cli") } = {}) {
   const child = spawn(process.execPath, [cli, "-C", dir, ...args], {
-    env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...env },
+    env: { ...BARE_ENV, ...env },
   });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {

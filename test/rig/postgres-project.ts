@@ -6,7 +6,7 @@ const SETTINGS = ["autovacuum=off", "full_page_writes=off", "wal_level=minimal",
 
 /** As a project's global set-up, it puts every test of that project on PostgreSQL. */
 export default async function setUp({ provide }) {
-  const { url, stop } = await startCluster({ auth: "md5", settings: SETTINGS });
+  const { url, stop } = await startCluster({ auth: "md5", settings: SETTINGS, parent: process.env.DEPT_TEST_RAM });
   const template = await newDatabase(url);
   await (await openStore(".", template)).close();
   provide("postgres", { url, template });

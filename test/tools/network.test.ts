@@ -2,13 +2,11 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { coversHost, findAddressRefusal, isPrivateAddress } from "../../src/base/hosts.ts";
-import { createGuardedLookup, Egress } from "../../src/net/egress.ts";
-import { Secrets } from "../../src/net/secrets.ts";
+import { createGuardedLookup } from "../../src/net/egress.ts";
 import { listen, sendJson } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
+import { send } from "./egress.ts";
 import { oneTool } from "./one-tool.ts";
-
-vi.mock("../../src/base/hosts.ts", { spy: true });
 
 // Addresses other than the test's own servers are only ever classified, never dialled.
 
@@ -65,27 +63,6 @@ test("a name passes only when every one of its addresses is public", () => {
   expect(lookUp(["93.184.215.14"], {})).toEqual([null, "93.184.215.14", 4]);
   expect(lookUp(["93.184.215.14"], { all: true })).toEqual([null, [{ address: "93.184.215.14", family: 4 }]]);
   expect(lookUp(["93.184.215.14", "10.0.0.1"], { all: true })[0].message).toContain("resolves to a private address");
-});
-
-function send(url, allowPrivate, options) {
-  const pools = new Map();
-  onTestFinished(() => Promise.all([...pools.values()].map((pool) => pool.destroy())));
-  const egress = new Egress(allowPrivate, new Secrets({ KEY: "dummy-key" }, [], ["KEY"]), pools);
-  const defaults = { isWrite: true, timeoutMs: 60_000, maxBytes: 100, signal: new AbortController().signal };
-  return egress.send({ method: "POST", url, headers: {} }, { ...defaults, ...options });
-}
-
-test("a name that proves private only after DNS is refused before any request, unless it is allowed", async () => {
-  const server = await listen((_request, response) => sendJson(response, {}));
-  const host = server.host.replace("127.0.0.1", "localhost");
-  // As if nothing could be told from the name.
-  vi.mocked(findAddressRefusal).mockReturnValueOnce(undefined);
-
-  const refused = await send(`http://${host}/`, []);
-  expect(refused).toMatchObject({ answered: false, sent: false, refused: true });
-  expect(refused.error).toMatch(/localhost resolves to a private address.*allow_private/);
-  expect(server.requests).toEqual([]);
-  expect(await send(`http://${host}/`, [host])).toMatchObject({ answered: true, status: 200 });
 });
 
 test("a slot's hosts are checked again on every request", async () => {

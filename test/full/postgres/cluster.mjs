@@ -51,9 +51,14 @@ export async function dropDatabase(url, address) {
 }
 
 /** A real PostgreSQL of its own on loopback. `crash` ends it with no shutdown, and `start` brings it back. */
-export async function startCluster({ isSynced = false, auth = "scram-sha-256", settings: more = [] } = {}) {
+export async function startCluster({
+  isSynced = false,
+  auth = "scram-sha-256",
+  settings: more = [],
+  parent = tmpdir(),
+} = {}) {
   const programs = findPrograms();
-  const folder = mkdtempSync(join(tmpdir(), "dept-postgres-"));
+  const folder = mkdtempSync(join(parent, "dept-postgres-"));
   const [data, passwordFile] = [join(folder, "data"), join(folder, "password")];
   // PostgreSQL refuses to run as root.
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { runGit } from "../../src/policy/git/run-git.ts";
-import { makeProject, planFor } from "./add-sources.ts";
+import { makeProject, planFor } from "../cli/add-sources.ts";
 
 // The resolver and git are stand-ins, and nothing is dialled.
 vi.mock("node:dns", async (original) => ({
