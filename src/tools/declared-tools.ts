@@ -9,9 +9,9 @@ import type { CallState } from "../journal/state.ts";
 import { checkDenied } from "../policy/gates/rules.ts";
 import type { Task } from "../policy/task.ts";
 import { callFunction } from "./host-function.ts";
-import { sendHttpAction } from "./http-action.ts";
+import { sendHttpAction } from "./http/action.ts";
 import { perform } from "./perform.ts";
-import { createLookup, fillText, renderRequest, Unrenderable } from "./render.ts";
+import { createLookup, fillText, renderRequest, Unrenderable } from "./http/render.ts";
 import { type Arguments, describeWithRequires, invalid, type Tool } from "./tool.ts";
 
 function withDefaults(schema: JsonSchema, given: Arguments): Arguments {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { renderRequest, Unrenderable } from "../../src/tools/render.ts";
+import { renderRequest, Unrenderable } from "../../src/tools/http/render.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, setUp } from "../rig/project.ts";

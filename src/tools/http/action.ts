@@ -1,12 +1,12 @@
-import { MAX_RESULT_BYTES } from "../base/input-limits.ts";
-import type { HttpAction } from "../definitions/schemas/tool.ts";
-import type { ToolResult } from "../journal/events.ts";
-import { isWrite } from "../journal/state.ts";
-import type { HttpResult, Outgoing } from "../net/egress.ts";
-import { readRetryAfter } from "../net/retry-after.ts";
-import type { CallIntent } from "../policy/gates/intent.ts";
-import { getIdempotencyKey } from "./perform.ts";
-import type { Attempt } from "./tool.ts";
+import { MAX_RESULT_BYTES } from "../../base/input-limits.ts";
+import type { HttpAction } from "../../definitions/schemas/tool.ts";
+import type { ToolResult } from "../../journal/events.ts";
+import { isWrite } from "../../journal/state.ts";
+import type { HttpResult, Outgoing } from "../../net/egress.ts";
+import { readRetryAfter } from "../../net/retry-after.ts";
+import type { CallIntent } from "../../policy/gates/intent.ts";
+import { getIdempotencyKey } from "../perform.ts";
+import type { Attempt } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_SECS = 30;
 

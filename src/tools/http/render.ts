@@ -1,4 +1,4 @@
-import { isRecord } from "../base/input-limits.ts";
+import { isRecord } from "../../base/input-limits.ts";
 import {
   fill,
   isFormType,
@@ -6,10 +6,10 @@ import {
   listPlaceholders,
   parseVarName,
   solePlaceholder,
-} from "../definitions/expressions/template.ts";
-import type { HttpAction } from "../definitions/schemas/tool.ts";
-import type { Outgoing } from "../net/egress.ts";
-import type { Arguments } from "./tool.ts";
+} from "../../definitions/expressions/template.ts";
+import type { HttpAction } from "../../definitions/schemas/tool.ts";
+import type { Outgoing } from "../../net/egress.ts";
+import type { Arguments } from "../tool.ts";
 
 /** A value that cannot go where its placeholder is. The message is for the model. */
 export class Unrenderable extends Error {}
