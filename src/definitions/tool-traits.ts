@@ -104,3 +104,17 @@ export function describeGate(tool: GatedTool): string | null {
   if (approval === "none") return null;
   return (approval === "human" ? undefined : approval.when) ?? "always";
 }
+
+/** The keys of an action that may hold placeholders. */
+export function pickTemplates(action: ToolDefinition["action"]): Record<string, unknown> {
+  if (action?.type !== "http") return { template: action?.template };
+  return { url: action.url, headers: action.headers, body_template: action.body_template };
+}
+
+/** The CEL that reads a tool's responses or confirms its writes. */
+export function listResponseExpressions({ action, confirm }: ToolDefinition): string[] {
+  const { select, succeeds_when, paging } = action?.type === "http" ? action : {};
+  const { next, items, until } = typeof paging === "object" ? paging : {};
+  const all = [select, succeeds_when, next, items, until, confirm?.done_when, ...Object.values(confirm?.input ?? {})];
+  return all.filter((source) => typeof source === "string");
+}

@@ -327,6 +327,8 @@ export type TaskEventBody =
     }
   | ToolStarted
   /** The workspace files that the call hands on, by path, as they were when it was made. */
+  /** A write's outcome was unknown, and the read that its `confirm` names was made. */
+  | { type: "tool.checked"; call: string; tool: string; arguments: Record<string, unknown>; is_done: boolean }
   | { type: "tool.took"; call: string; files: Record<string, Attachment>; outside?: string }
   | { type: "tool.ended"; call: string; tool: string; result: ToolResult }
   | {

@@ -120,6 +120,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
     exempt: { call: EXACT, tool: TOKEN, effect: EXACT, target: EXACT },
     showClient: ({ call, tool }) => ({ call, tool }),
   },
+  "tool.checked": { exempt: { call: EXACT, tool: TOKEN }, skippedByForks: true },
   "tool.took": { exempt: { call: EXACT, files: { [ANY_KEY]: FILE } } },
   "tool.ended": {
     exempt: { call: EXACT, tool: TOKEN, result: RESULT },

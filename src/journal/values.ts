@@ -130,6 +130,10 @@ export interface ToolResult {
   page?: ResultPage;
   /** @internal It is read at its two ends, so leaving its middle unread is no gap. */
   log?: boolean;
+  /** What Dept tells the model after it. It is kept apart so that `text` can be JSON. */
+  note?: string;
+  /** @internal The service has a next page, and the action does not say what to do about pages. */
+  more?: boolean;
   /** Why the end of the result is missing for good. */
   lost?: string;
   /** Why the call was not made. */

@@ -19,6 +19,8 @@ export interface UnknownOutcome extends Pick<Ask, "tool" | "arguments" | "reques
 export interface SideEffect<Result> {
   intent(): Intent;
   findUnknownOutcome(): UnknownOutcome | undefined;
+  /** Looks for proof that it was done, before a person is asked. Without any, it gives words for that person. */
+  confirm?(): Promise<Result | string>;
   /** Whether the next step would send something that the gates have not let through. */
   needsGates(): boolean;
   /** Sends, or follows what was sent. It must call `commitIntent` before it sends. */
@@ -37,10 +39,19 @@ export function commitIntent(task: Task, intent: TaskEventBody): Promise<void> {
 }
 
 /** It waits even in a task that has been stopped. */
-async function askAboutOutcome(intent: Intent, { subject, ...unknown }: UnknownOutcome): Promise<Decision> {
-  const decision = await waitForPerson(intent.task, intent.call, subject, { kind: "outcome_unknown", ...unknown });
+async function settleOutcome<Result>(
+  effect: SideEffect<Result>,
+  { subject, ...unknown }: UnknownOutcome,
+): Promise<Result | undefined> {
+  const intent = effect.intent();
+  const { task, call } = intent;
+  const wasAsked = (call ?? task.state).pendings.some((pending) => pending.subject === subject);
+  const found = wasAsked ? undefined : await effect.confirm?.();
+  if (found !== undefined && typeof found !== "string") return found;
+  const rule = found ? `${unknown.rule} ${found}` : unknown.rule;
+  const decision = await waitForPerson(task, call, subject, { kind: "outcome_unknown", ...unknown, rule });
   if (decision.verdict === "failed") await releaseIntent(intent);
-  return decision;
+  return effect.onDecision(decision);
 }
 
 /**
@@ -52,7 +63,7 @@ export async function runEffect<Result>(effect: SideEffect<Result>): Promise<Res
     const unknown = effect.findUnknownOutcome();
     const blocked = !unknown && effect.needsGates() ? await passGates(effect.intent()) : undefined;
     if (blocked) return effect.onBlocked(blocked);
-    const result = await (unknown ? effect.onDecision(await askAboutOutcome(effect.intent(), unknown)) : effect.step());
+    const result = await (unknown ? settleOutcome(effect, unknown) : effect.step());
     if (result !== undefined) return result;
   }
 }

@@ -28,21 +28,29 @@ export function getIdempotencyKey({ task, call }: CallIntent): string {
   return `${task.run.state.start.run_id}-${sha256(call.key).slice(0, 16)}`;
 }
 
+/** How long to wait before the next try. Undefined when there has been the last, or the other side asks for too long. */
+export function findRetryWait(sends: number, askedMs = 0): number | undefined {
+  return sends < MAX_SENDS && askedMs <= MAX_WAIT_MS ? Math.max(askedMs, backoffMs(sends) / 2) : undefined;
+}
+
+/** Looks for proof of a write whose outcome is unknown. It gives the write's result, or says why it found none. */
+export type Confirm = (signal: AbortSignal) => Promise<ToolResult | string>;
+
 function describeSource({ task, tool, args, request }: CallIntent): string {
   const url = request?.url ?? (typeof args.url === "string" ? args.url : undefined);
   return truncate(`what ${task.member.alias} got from ${tool.name}${url ? ` (${url})` : ""}`, MAX_SOURCE_LENGTH);
 }
 
 /** A tool's call. A read or an idempotent write is retried by itself. Any other write is retried only if a person says so. */
-function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> {
+function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): SideEffect<ToolResult> {
   const { task, call, tool, args, request } = intent;
-  const hasTriesLeft = (): boolean => call.effect !== "write" && call.sends < MAX_SENDS;
+  const findWait = (askedMs?: number) => (call.effect === "write" ? undefined : findRetryWait(call.sends, askedMs));
   // A call has an effect only once it has been started, so this is a write that an earlier process sent.
   let hasPassedGates = isWrite(call);
   /** Why an earlier try may have had its effect. */
   let unknownBecause = isWrite(call) ? "Its process ended before the answer was stored." : undefined;
   /** It may be sent again under the same idempotency key, without asking a person. */
-  let mayResend = hasTriesLeft();
+  let mayResend = findWait() !== undefined;
 
   async function attempt(): Promise<Attempt> {
     await task.scope.hold();
@@ -62,13 +70,14 @@ function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> 
       const rule = `${request ? "The request" : "The call"} may have had its effect. ${unknownBecause}`;
       return { subject: `send ${call.sends}`, tool: tool.name, arguments: call.arguments ?? {}, request, rule };
     },
+    confirm: confirm && (() => confirm(task.run.severed)),
     needsGates() {
       task.scope.signal.throwIfAborted();
       return !hasPassedGates;
     },
     async step() {
       hasPassedGates = true;
-      const { result: bare, isLost, isRetryable, waitMs = 0, isInconclusive, hadNoEffect } = await attempt();
+      const { result: bare, isLost, isRetryable, waitMs, isInconclusive, hadNoEffect } = await attempt();
       // An error's text comes from outside too.
       const result = readsOutside(tool) ? { outside: describeSource(intent), ...bare } : bare;
       if (result.ok) return result;
@@ -76,9 +85,10 @@ function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> 
       if (isWrite(call) && isLost) unknownBecause = truncate(result.text, MAX_CAUSE_LENGTH);
       else if (!isRetryable && !isInconclusive) unknownBecause = undefined;
       const isUnknown = unknownBecause !== undefined;
-      mayResend = hasTriesLeft() && waitMs <= MAX_WAIT_MS;
-      if (mayResend && (isUnknown || isRetryable)) {
-        const waited = pause(Math.max(waitMs, backoffMs(call.sends) / 2), task.scope.signal);
+      const wait = findWait(waitMs);
+      mayResend = wait !== undefined;
+      if (wait !== undefined && (isUnknown || isRetryable)) {
+        const waited = pause(wait, task.scope.signal);
         if (await waited.then(() => true).catch(() => false)) return undefined;
       }
       if (isUnknown) return undefined;
@@ -102,8 +112,8 @@ function createCallEffect(intent: CallIntent, act: Act): SideEffect<ToolResult> 
 }
 
 /** Makes a tool's call: `runEffect` passes the gates and calls `step`, which stores the intent and calls `act` for each attempt. */
-export async function perform(intent: CallIntent, act: Act): Promise<ToolResult> {
-  const result = await runEffect(createCallEffect(intent, act));
+export async function perform(intent: CallIntent, act: Act, confirm?: Confirm): Promise<ToolResult> {
+  const result = await runEffect(createCallEffect(intent, act, confirm));
   if (result.outside) await markContext(intent.task.run, result.outside);
   return result;
 }

@@ -1,5 +1,6 @@
 import type { Stub, Stubs } from "../definitions/schemas/trial.ts";
 import { getEffect, writesOutside } from "../definitions/tool-traits.ts";
+import type { HttpResult } from "../net/egress.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { matchesPartially } from "../policy/trial.ts";
 import type { Attempt } from "./tool.ts";
@@ -16,10 +17,29 @@ function findStub({ task, call, tool, args }: CallIntent, stubs: Stubs = {}): St
   );
 }
 
-function toAttempt({ result = "Done.", error, lost }: Stub): Attempt {
+function toAttempt({ result = "Done.", error, lost, note, cut, more }: Stub): Attempt {
   if (lost) return { result: { ok: false, text: "No answer came.", stubbed: true }, isLost: true };
   const text = error ?? (typeof result === "string" ? result : JSON.stringify(result));
-  return { result: { ok: error === undefined, text, stubbed: true }, hadNoEffect: error !== undefined };
+  return {
+    result: { ok: error === undefined, text, note, lost: cut, more, stubbed: true },
+    hadNoEffect: error !== undefined,
+  };
+}
+
+/** In a trial, gives what stands in for the service behind an HTTP action: each of the stub's responses in turn. */
+export function findStubbedService(intent: CallIntent): (() => HttpResult) | undefined {
+  const { response } = findStub(intent, intent.task.run.state.start.trial?.stubs) ?? {};
+  if (!response) return undefined;
+  const left = [response].flat();
+  return () => {
+    const next = left.shift();
+    if (!next) return { answered: false, sent: false, refused: true, error: "The stub has no more responses." };
+    const { status = 200, body = "" } = next;
+    const headers = Object.fromEntries(
+      Object.entries(next.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
+    );
+    return { answered: true, status, headers, body: typeof body === "string" ? body : JSON.stringify(body) };
+  };
 }
 
 /**
@@ -31,6 +51,9 @@ export function findStubbedAttempt(intent: CallIntent): Attempt | undefined {
   const { trial } = task.run.state.start;
   if (!trial) return undefined;
   const stub = findStub(intent, trial.stubs);
+  if (stub?.response && intent.request) return undefined;
+  if (stub?.response)
+    return toAttempt({ error: `${tool.name} is no HTTP action, so its stub needs a result in place of a response.` });
   if (stub) return toAttempt(stub);
   if (trial.reach === "everything" || getEffect(tool) === "none") return undefined;
   if (trial.reach === "reads") {

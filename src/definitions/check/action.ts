@@ -1,12 +1,22 @@
+import { isRecord } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import { fill, isFormType, isHeaderValue, listPlaceholders, parseVarName } from "../expressions/template.ts";
+import {
+  CALL_KEY,
+  fill,
+  getBodyKind,
+  isHeaderValue,
+  listPlaceholders,
+  parseVarName,
+  solePlaceholder,
+} from "../expressions/template.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
 import { getProperties } from "../schemas/json-schema.ts";
 import type { HttpAction, ToolDefinition } from "../schemas/tool.ts";
+import { pickTemplates } from "../tool-traits.ts";
 import { checkHeaderName } from "./access.ts";
 
 const DOTTED = /\{([\p{L}\p{N}_]+)(?:\.[\p{L}\p{N}_]+)+\}/gu;
-const PLACEHOLDER_RULE = "Write {param} or {vars.name}, with no spaces or further dots.";
+const PLACEHOLDER_RULE = "Write {param}, {vars.name} or {call.key}, with no spaces or further dots.";
 
 const withoutPlaceholders = (template: string): string => fill(template, () => "");
 
@@ -21,12 +31,12 @@ function checkPlaceholders(template: unknown, parameters: string[], report: Repo
   for (const name of new Set(listPlaceholders(template))) {
     if (doubled.has(`{{${name}}}`)) {
       report.error([], `{{${name}}} has double braces.`, `Write {${name}}.`);
-    } else if (!parseVarName(name) && !parameters.includes(name)) {
+    } else if (!parseVarName(name) && name !== CALL_KEY && !parameters.includes(name)) {
       report.error([], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));
     }
   }
   for (const [written, root = ""] of withoutPlaceholders(template).matchAll(DOTTED)) {
-    if (![...parameters, "vars", "var", "args"].includes(root)) continue;
+    if (![...parameters, "vars", "var", "args", "call"].includes(root)) continue;
     report.error([], `${written} is not a placeholder, and would be sent as it is.`, PLACEHOLDER_RULE);
   }
 }
@@ -37,31 +47,50 @@ function checkHeaders(headers: Record<string, string>, report: Report): void {
   reportRepeats(lowered, "header", (index) => [names[index] as string], report);
   for (const [name, template] of Object.entries(headers)) {
     checkHeaderName(name, within(report, name));
-    const isBodyType = listPlaceholders(template).length === 0 && (/json/i.test(template) || isFormType(template));
     if (!isHeaderValue(withoutPlaceholders(template))) {
       report.error([name], `The ${name} header can hold only one line of ASCII.`, "Remove the other characters.");
-    } else if (name.toLowerCase() === "content-type" && !isBodyType) {
-      const remedy = "Use a JSON type or application/x-www-form-urlencoded.";
-      report.error([name], `Dept cannot write a body of type ${template}.`, remedy);
+    } else if (name.toLowerCase() === "content-type" && listPlaceholders(template).length > 0) {
+      report.error([name], "The Content-Type takes no placeholders.", "Write the type, and a tool for each other one.");
+    } else if (name.toLowerCase() === "content-type" && !/^[\w.+-]+\/[\w.+-]+\s*(;|$)/.test(template)) {
+      report.error([name], `${template} is not a media type.`, "Write one such as application/json or text/plain.");
     }
   }
 }
 
-function checkRequest({ url, method = "GET", body_template, headers = {} }: HttpAction, report: Report): void {
+function checkBody({ body_template: body, headers = {} }: HttpAction, report: Report): void {
+  const type = Object.entries(headers).find(([name]) => name.toLowerCase() === "content-type")?.[1];
+  const kind = getBodyKind(type);
+  const refuse = (cause: string, remedy: string): void => report.error(["body_template"], cause, remedy);
+  const asMap = 'Write it as a map, such as {amount: "{amount}"}.';
+  if (kind === "json" || kind === "form" || kind === "multipart") {
+    if (typeof body === "string" && /^\s*(\[|\{\s*"|\w+=)/.test(body)) {
+      refuse("This body is already encoded, and would be sent as one string.", asMap);
+    } else if (kind !== "json" && body !== undefined && !isRecord(body) && !solePlaceholder(String(body))) {
+      refuse("A form is made of named fields.", asMap);
+    }
+  } else if (typeof body !== "string") {
+    refuse(`A body of type ${type} is one text.`, 'Write it as a string, such as body_template: "{text}".');
+  } else if (kind === "opaque" && listPlaceholders(body).length > 0 && !solePlaceholder(body)) {
+    refuse(
+      `Dept cannot keep a value from changing the meaning of ${type}.`,
+      'Make the whole body one, as in "{text}".',
+    );
+  }
+}
+
+function checkRequest(action: HttpAction, report: Report): void {
+  const { url, method = "GET", body_template, headers = {} } = action;
   const [spaced] = /\{ +[\w.-]+ *\}|\{[\w.-]+ +\}/.exec(url) ?? [];
   if (spaced) report.error(["url"], `${spaced} is not a placeholder, and would be sent as it is.`, PLACEHOLDER_RULE);
-  if (body_template !== undefined && (method === "GET" || method === "HEAD")) {
+  if (method !== "GET" && method !== "HEAD") checkBody(action, report);
+  else if (body_template !== undefined) {
     report.error(["body_template"], `A ${method} request has no body.`, "Set `method`, or remove body_template.");
-  }
-  if (typeof body_template === "string" && /^\s*(\[|\{\s*"|\w+=)/.test(body_template)) {
-    const remedy = 'Write it as a map or a list, such as {amount: "{amount}"}.';
-    report.error(["body_template"], "This body is already encoded, and would be sent as one string.", remedy);
   }
   checkHeaders(headers, within(report, "headers"));
 }
 
 /** Finds the templates that would not render as their author meant. */
 export function checkAction({ action, input_schema }: ToolDefinition, report: Report): void {
-  checkPlaceholders(action, Object.keys(getProperties(input_schema)), report);
+  checkPlaceholders(pickTemplates(action), Object.keys(getProperties(input_schema)), report);
   if (action?.type === "http") checkRequest(action, report);
 }

@@ -15,6 +15,7 @@ import { BUILT_IN_TOOLS, isAmong } from "../tool-traits.ts";
 import { checkEndpoint, checkProgramSlots } from "./access.ts";
 import { checkAction } from "./action.ts";
 import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames, listCallable } from "./gates.ts";
+import { checkConfirm, checkResponseRules } from "./response.ts";
 
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema || isPlainSchema(schema)) return;
@@ -105,6 +106,8 @@ export async function checkAgent(subject: AgentInProject, report: Report): Promi
       const remedy = "Add an action, unless your own program passes its function to open().";
       here.warning([], `The tool "${tool.name}" has no action, so the dept command cannot run this agent.`, remedy);
     } else if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
+    if (tool.action?.type === "http") await checkResponseRules(tool.action, tool, within(here, "action"));
+    await checkConfirm(tool, tools, within(here, "confirm"));
     checkRequirements(tool, tools, callable, here);
     await checkGates(tool, here);
   }

@@ -6,11 +6,11 @@ import { closedFields, inferType, listExpressions, parseExpression, Unparsed } f
 import { type Report, within } from "../parse/source.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
 
-/** What an expression may read at one place in a workflow. Types are JSON Schemas, and {} is any value. */
+/** What an expression may read at its place. Types are JSON Schemas, and {} is any value. */
 export interface ExpressionContext {
   variables: Record<string, unknown>;
-  /** Every step's id, to tell a misspelt one from one that is out of reach. */
-  ids: Set<string>;
+  /** Every step's id, to tell a misspelt one from one that is out of reach. Absent outside a workflow. */
+  ids?: Set<string>;
   /** These give the type of a step's output, or nothing when it may not be read from here. */
   steps(id: string): unknown;
   previous?(id: string): unknown;
@@ -36,9 +36,10 @@ function suggestRemedy(error: unknown, source: string): string {
 
 function describeStep(view: ExpressionContext, root: "steps" | "previous", id: string | undefined): unknown {
   if (id === undefined) refuse(`it reads all of "${root}"`, `Name one step, as in ${root}.<id>.output.`);
-  if (!view.ids.has(id)) {
-    const hyphenated = [...view.ids].find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
-    const remedy = hyphenated ? `Write ${root}["${hyphenated}"].` : suggest(id, [...view.ids]);
+  if (!view.ids?.has(id)) {
+    const ids = [...(view.ids ?? [])];
+    const hyphenated = ids.find((known) => known.startsWith(`${id}-`) || known.startsWith(`${id}.`));
+    const remedy = hyphenated ? `Write ${root}["${hyphenated}"].` : suggest(id, ids);
     refuse(`there is no step "${id}"`, remedy);
   }
   const output = view[root]?.(id);
@@ -51,10 +52,16 @@ function describeStep(view: ExpressionContext, root: "steps" | "previous", id: s
 /** Only the steps that it names are described, so a long workflow is checked in linear time. */
 function describeVariables(view: ExpressionContext, reads: string[][]): Record<string, unknown> {
   const named = { steps: new Map<unknown, unknown>(), previous: new Map<unknown, unknown>() };
-  const known = [...Object.keys(view.variables), "now", "steps", ...(view.previous ? ["previous"] : [])];
+  const known = [
+    ...Object.keys(view.variables),
+    "now",
+    ...(view.ids ? ["steps"] : []),
+    ...(view.previous ? ["previous"] : []),
+  ];
   for (const [root = "", id] of reads) {
     if (!known.includes(root)) {
-      const remedy = getOwn(KNOWN_ONLY, root) ?? `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`;
+      const remedy =
+        (view.ids && getOwn(KNOWN_ONLY, root)) ?? `${suggest(root, known)} Put fixed text in quotes: '"${root}"'.`;
       refuse(`"${root}" is not known here`, remedy);
     }
     if (root === "steps" || root === "previous") named[root].set(id, describeStep(view, root, id));

@@ -3,7 +3,7 @@ import { listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { listTools } from "../kit.ts";
 import type { Env } from "../providers/providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
-import { compileCondition, type GatedTool, isAmong } from "../tool-traits.ts";
+import { compileCondition, type GatedTool, isAmong, listResponseExpressions, pickTemplates } from "../tool-traits.ts";
 import { flattenSteps } from "./dag.ts";
 import { findReach } from "./reach.ts";
 import { findSlotSecret, getSlotLabel } from "./slots.ts";
@@ -24,9 +24,14 @@ export async function listRequiredVars(team: Team): Promise<string[]> {
   const reads: string[][] = [];
   for (const member of team.members.values()) {
     const tools = listUsableTools(member);
-    const templates = [member.agent.system_prompt, member.agent.remote?.vars, tools.map(({ action }) => action)];
+    const templates = [
+      member.agent.system_prompt,
+      member.agent.remote?.vars,
+      tools.map(({ action }) => pickTemplates(action)),
+    ];
     names.push(...listPlaceholders(templates).map(parseVarName), ...findReach(member, {}).vars);
     for (const tool of tools) reads.push(...((await compileCondition(tool))?.reads ?? []));
+    for (const source of tools.flatMap(listResponseExpressions)) reads.push(...(await parseExpression(source)).reads);
   }
   for (const source of listGraphs(team).flatMap(listExpressionSources))
     reads.push(...(await parseExpression(source)).reads);

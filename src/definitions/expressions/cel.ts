@@ -40,26 +40,31 @@ export function readChain({ op, args }: Node): string[] | undefined {
   return head && typeof field === "string" ? [...head, field] : undefined;
 }
 
+/** The variable that a list comes from, through any fields and comprehensions. */
+function findRoot(node: Node): string | undefined {
+  const [name, receiver] = node.op === "rcall" ? (node.args as [string, Node]) : [];
+  return name && receiver && COMPREHENSIONS.has(name) ? findRoot(receiver) : readChain(node)?.[0];
+}
+
 /**
  * Every chain of fields that the parsed expression reads from outside itself. CEL has no budget at run time, so whatever
- * could take more than linear time is refused here.
+ * could take more than linear time is refused here. `item` is the variable of the comprehension around it.
  */
-export function listReads(ast: unknown, inLoop = false): string[][] {
-  if (Array.isArray(ast)) return ast.flatMap((item) => listReads(item, inLoop));
+export function listReads(ast: unknown, item?: string): string[][] {
+  if (Array.isArray(ast)) return ast.flatMap((one) => listReads(one, item));
   if (!isRecord(ast) || typeof ast.op !== "string") return [];
   const { op, args } = ast;
   const chain = readChain({ op, args });
   if (chain) return [chain];
-  if (op !== "call" && op !== "rcall") return listReads(args, inLoop);
-  const [name, ...operands] = args as [string, ...unknown[]];
+  if (op !== "call" && op !== "rcall") return listReads(args, item);
+  const [name, receiver, operands] = args as [string, Node, Node[] | undefined];
   if (name === "matches") throw new Error("matches() can run for ever; use contains, startsWith or endsWith");
   if (name === "bind") throw new Error("cel.bind() is not allowed");
-  const loops = COMPREHENSIONS.has(name);
-  if (loops && inLoop) throw new Error("one comprehension is nested in another");
-  const outer = listReads(operands[0], inLoop);
-  const inner = listReads(operands[1], inLoop || loops);
-  const loopVariable = loops ? inner[0]?.[0] : undefined;
-  return [...outer, ...inner.filter(([root]) => root !== loopVariable)];
+  const ownItem = COMPREHENSIONS.has(name) && operands?.[0] ? readChain(operands[0])?.[0] : undefined;
+  if (ownItem && item && findRoot(receiver) !== item) {
+    throw new Error(`one comprehension is nested in another, and its list is no part of ${item}`);
+  }
+  return [...listReads(receiver, item), ...listReads(operands, ownItem ?? item).filter(([root]) => root !== ownItem)];
 }
 
 /** CEL's own conversions of a time, which the library lacks. */

@@ -1,6 +1,9 @@
 import { isRecord } from "../../base/input-limits.ts";
 
-const NAME = String.raw`(?:vars\.)?[\p{L}_][\p{L}\p{M}\p{N}_-]*`;
+/** The placeholder for a write's idempotency key. */
+export const CALL_KEY = "call.key";
+
+const NAME = String.raw`call\.key|(?:vars\.)?[\p{L}_][\p{L}\p{M}\p{N}_-]*`;
 const PLACEHOLDER = new RegExp(String.raw`\{(${NAME})\}`, "gu");
 const SOLE_PLACEHOLDER = new RegExp(String.raw`^\{(${NAME})\}$`, "u");
 
@@ -30,4 +33,16 @@ export function isHeaderValue(text: string): boolean {
 
 export function isFormType(contentType: string): boolean {
   return /x-www-form-urlencoded/i.test(contentType);
+}
+
+/** How a body of this type is written. Dept can put a value into "text" and "xml", and knows no syntax for "opaque". */
+export function getBodyKind(
+  contentType = "application/json",
+): "json" | "form" | "multipart" | "xml" | "text" | "opaque" {
+  const type = contentType.replace(/;.*/s, "").trim().toLowerCase();
+  if (isFormType(type)) return "form";
+  if (type.includes("json")) return "json";
+  if (type === "multipart/form-data") return "multipart";
+  if (/[/+](xml|html)$/.test(type)) return "xml";
+  return /^text\/(plain|(x-)?markdown)$/.test(type) ? "text" : "opaque";
 }

@@ -8,8 +8,42 @@ export const USE_A_DEPARTMENT =
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
+const cel = text.max(2000);
+const code = (title: string, placeholder: string): z.GlobalMeta => form(title, { isCode: true, placeholder });
+
+const pagingRule = object({
+  by: z
+    .enum(["link", "page", "offset"])
+    .optional()
+    .describe(
+      "Follows the Link header, or counts pages or items in `param` until a page is empty. Give this or `next`.",
+    )
+    .meta(form("Next page by")),
+  next: cel
+    .optional()
+    .describe("CEL for the next page's cursor or, with no `param`, its URL. The list ends when that is empty or null.")
+    .meta(code("Next page's cursor", "response.body.next_cursor")),
+  param: text
+    .max(200)
+    .optional()
+    .describe(
+      "The parameter that takes it: in the query, or in the body of a read that has one. Default: the word in `by`.",
+    )
+    .meta(form("Parameter")),
+  items: cel
+    .optional()
+    .describe("CEL for a page's list. Default: the body, or its only list.")
+    .meta(code("A page's items", "response.body.data")),
+  until: cel
+    .optional()
+    .describe("A CEL condition. The page for which it holds is the last that is wanted.")
+    .meta(code("Stop after the page where", "response.body.exists(p, p.updated_at < args.since)")),
+  max_pages: count.max(1000).optional().describe("A longer list is cut, and the task is degraded. Default 20."),
+  max_items: count.max(100_000).optional().describe("So is a list of more items. Default 10,000."),
+});
+
 const httpAction = object({
-  type: z.literal("http").describe("Makes one request."),
+  type: z.literal("http").describe("Makes a request."),
   method: z
     .string()
     .toUpperCase()
@@ -19,27 +53,49 @@ const httpAction = object({
       description: "In either letter case. Default GET.",
       enum: [...METHODS, ...METHODS.map((method) => method.toLowerCase())],
     }),
-  url: text.describe("May hold {param} and {vars.name} in its path and query, and never in its host or port."),
+  url: text.describe(
+    "May hold {param}, {vars.name} and {call.key} in its path and query, and never in its host or port.",
+  ),
   headers: z
     .record(headerName, z.string())
     .optional()
-    .describe("Content-Type: application/x-www-form-urlencoded makes the body a form. Otherwise it is JSON.")
+    .describe("Content-Type chooses how the body is written: JSON (the default), a form, multipart/form-data or text.")
     .meta(form("Headers", { item: "a header" })),
   body_template: z
     .unknown()
     .optional()
     .describe(
-      "The body: a map or a list. Default: the arguments not used elsewhere, which for GET and HEAD go in the query.",
+      "The body: a map or a list, or one string for a text type. Default: the arguments not used elsewhere, which for GET and HEAD go in the query.",
     )
     .meta(form("Body")),
+  lists: z
+    .enum(["repeat", "indexed", "comma"])
+    .optional()
+    .describe("A list goes as a=1&a=2, a[0]=1&a[1]=2 or a=1,2. Default: indexed in a URL-encoded form, else repeat.")
+    .meta(form("Lists are sent as")),
   auth_ref: slotRef,
   timeout_secs: seconds.optional().describe("For each attempt, its response included. Default 30."),
+  paging: z
+    .union([z.literal("none"), pagingRule], "is not a way of paging.\nWrite {by: link}, {next, param} or none.")
+    .optional()
+    .describe(
+      "For a read: how to get the pages of a list, which are joined. With none, the first page is all that is wanted.",
+    )
+    .meta(form("Paging", { labels: { none: "Only the first page", object: "Read every page", "": "Not set" } })),
+  select: cel
+    .optional()
+    .describe("CEL for the part of a successful response that is kept. With paging it runs on each page.")
+    .meta(code("Keep only", 'response.body.map(p, {"title": p.title})')),
+  succeeds_when: cel
+    .optional()
+    .describe("A CEL condition that a 2xx must meet. Default: no `ok: false`, `success: false` or GraphQL failure.")
+    .meta(code("Succeeds when", 'response.body.status != "failed"')),
   no_effect: z
-    .array(z.int().min(300).max(599))
+    .array(z.int().min(200).max(599))
     .max(100)
     .optional()
     .describe(
-      "The statuses by which this service says that it did nothing. Any other 5xx, or a 302, leaves a write in doubt.",
+      "The statuses at which a failure means that nothing was done. Any other 5xx, or a 302, leaves a write in doubt.",
     )
     .meta(form("Statuses that mean no effect")),
   max_response_bytes: count
@@ -138,6 +194,20 @@ export const tool = object({
     .optional()
     .describe("What a call does. Leave it out only when your own program gives Dept a function for the tool.")
     .meta(form("What it does", { labels: ACTION_LABELS })),
+  confirm: object({
+    tool: text.describe("One of this agent's tools that only reads.").meta(form("Read with", { options: "tools" })),
+    input: z
+      .record(text, z.union([cel, z.number(), z.boolean()], "is not an expression.\nWrite CEL, as text."))
+      .optional()
+      .describe("Its arguments, each as CEL over args, vars and call.key.")
+      .meta(form("Its arguments", { item: "an argument" })),
+    done_when: cel
+      .describe("A CEL condition over result, args, vars and call.key that proves that this very write was done.")
+      .meta(code("Done when", "result.data.exists(r, r.metadata.key == call.key)")),
+  })
+    .optional()
+    .describe("For a write: a read that is tried when its outcome is unknown, before a person is asked.")
+    .meta(form("Look up a lost outcome")),
   annotations: object({
     title: z.string().optional().describe("A name for people."),
     readOnlyHint: flag.describe("It only reads, so it is retried freely.").meta(form("It changes nothing")),
@@ -162,3 +232,4 @@ export type HttpAction = z.infer<typeof httpAction>;
 export type ApprovalRule = z.infer<typeof approvalRule>;
 export type AmountRule = z.infer<typeof amountRule>;
 export type Requirement = z.infer<typeof requirement>;
+export type PagingRule = z.infer<typeof pagingRule>;

@@ -5,11 +5,29 @@ import { count, flag, jsonSchema, name, object, text, usd, wholeNumber } from ".
 
 const values = z.record(z.string(), z.unknown());
 
+const response = object({
+  status: z.int().min(200).max(599).optional().describe("Default 200."),
+  headers: z.record(text, z.string()).optional().describe("Such as Link, for the next page."),
+  body: z.unknown().optional().describe("Text, or any JSON."),
+});
+
 const stub = object({
   when: values.optional().describe("Used only for a call whose arguments hold these."),
   member: name.optional().describe("Used only for this member's calls."),
   call: text.optional().describe("Used only for the call with this key. Recordings write it."),
   result: z.unknown().optional().describe("What the tool gives: text, or any JSON."),
+  response: z
+    .union(
+      [response, z.array(response).min(1)],
+      "is not a response.\nWrite {status, headers, body}, or a list of those.",
+    )
+    .optional()
+    .describe(
+      "For an HTTP action: what the service answers, or each page in turn. succeeds_when, paging and select then run.",
+    ),
+  note: text.optional().describe("What Dept tells the model after the result. Recordings write it."),
+  cut: text.optional().describe("Why the result is not whole, which degrades the task. Recordings write it."),
+  more: flag.describe("The service has a next page that was not read. Recordings write it."),
   error: text.optional().describe("The call fails with this."),
   lost: z.literal(true).optional().describe("No answer comes, so the outcome of a write is unknown."),
 });

@@ -103,7 +103,12 @@ export function buildTranscript(earlier: TaskState[], task: TaskState, model: st
       .filter((part) => part.type === "call")
       .map(({ id, tool }, index) => {
         const call = reply.calls[index] as CallState;
-        return { id, tool, ok: call.result?.ok ?? false, text: describeResult(call) };
+        return {
+          id,
+          tool,
+          ok: call.result?.ok ?? false,
+          text: [describeResult(call), call.result?.note].filter(Boolean).join("\n"),
+        };
       });
     return [{ role: "assistant", parts }, ...(results.length > 0 ? [{ role: "tool" as const, results }] : [])];
   };

@@ -62,10 +62,17 @@ export function describeRepeat(cause: string, writes: PastWrite[], names: unknow
 
 /** The first result, in place of a second write. */
 export function answerFromRecord({ task, call }: PastWrite): ToolResult {
-  const { ok, text, outside, stubbed } = call?.result ?? { ok: task.outcome?.status === "completed", text: "" };
+  const { ok, text, note, outside, stubbed } = call?.result ?? { ok: task.outcome?.status === "completed", text: "" };
   const was = ok ? "was already made" : "was already sent, and may have had its effect";
-  const note = `[Not sent again: the same call ${was}. If a second one is really wanted, call again, and a person will decide.]`;
-  return { ok, text: `${note} Its result then:\n${text}`, outside, stubbed, same_as: call?.key ?? task.origin.task };
+  const lead = `[Not sent again: the same call ${was}. If a second one is really wanted, call again, and a person will decide.]`;
+  return {
+    ok,
+    text: `${lead} Its result then:\n${text}`,
+    note,
+    outside,
+    stubbed,
+    same_as: call?.key ?? task.origin.task,
+  };
 }
 
 /**

@@ -24,14 +24,14 @@ function sortPairs(query: string): string[][] {
 }
 
 /** Requests that differ only in the order of their keys or parameters are the same write. */
-function normalise({ method, url, headers, body }: Outgoing): unknown {
+export function normaliseRequest({ method, url, headers, body }: Outgoing): unknown {
   const { origin, pathname, search } = new URL(url);
   const content = body && (isFormType(headers["content-type"] ?? "") ? sortPairs(body) : parseJsonOr(body, body));
   return [method, origin + pathname, sortPairs(search), headers, content];
 }
 
 export function hashWrite({ tool, args, request, identity }: Intent): string {
-  return sha256(canonicalJson([tool.name, identity ?? (request ? normalise(request) : args)]));
+  return sha256(canonicalJson([tool.name, identity ?? (request ? normaliseRequest(request) : args)]));
 }
 
 /** Whether sending it twice is ordinary work. */

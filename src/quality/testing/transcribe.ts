@@ -103,7 +103,10 @@ function collectStubs({ state: { calls }, wholeResults }: Original): Record<stri
     if (effect === "none") continue;
     const text = wholeResults.get(key) ?? result?.text;
     const gave = !result ? { lost: true as const } : result.ok ? { result: text } : { error: text };
-    stubs.set(part.tool, [...(stubs.get(part.tool) ?? []), { call: key, ...gave }]);
+    stubs.set(part.tool, [
+      ...(stubs.get(part.tool) ?? []),
+      { call: key, ...gave, note: result?.note, cut: result?.lost, more: result?.more },
+    ]);
   }
   return Object.fromEntries(stubs);
 }

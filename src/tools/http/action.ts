@@ -1,65 +1,64 @@
-import { MAX_RESULT_BYTES } from "../../base/input-limits.ts";
-import type { HttpAction } from "../../definitions/schemas/tool.ts";
+import { truncate } from "../../base/text.ts";
 import type { ToolResult } from "../../journal/events.ts";
-import { isWrite } from "../../journal/state.ts";
-import type { HttpResult, Outgoing } from "../../net/egress.ts";
-import { readRetryAfter } from "../../net/retry-after.ts";
-import type { CallIntent } from "../../policy/gates/intent.ts";
-import { getIdempotencyKey } from "../perform.ts";
+import { evaluate, Unreadable } from "../expressions.ts";
 import type { Attempt } from "../tool.ts";
+import { type HttpCall, type HttpIntent, startHttpCall } from "./exchange.ts";
+import { findNextLink, hasNextPage } from "./next-page.ts";
+import { readPages } from "./paging.ts";
+import { ServiceResponse } from "./response.ts";
+import { failUnanswered, findFailure } from "./verdict.ts";
 
-const DEFAULT_TIMEOUT_SECS = 30;
+const MAX_HEADER_LENGTH = 2000;
+const SHOWN_HEADERS = ["Location", "Retry-After"];
 
-/** Whether the outcome is unknown. A 5xx can come after the work was done, and a 302 can lead to a receipt or to a login. */
-function isOutcomeUnknown(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
-  if (!exchange.answered) return exchange.sent;
-  return (exchange.status >= 500 || exchange.status === 302) && !no_effect.includes(exchange.status);
+async function selectResult({ intent, action }: HttpCall, response: ServiceResponse): Promise<ToolResult> {
+  if (!action.select) return { ok: true, text: response.text || `HTTP ${response.status}`, lost: response.cut };
+  const value = await evaluate(intent, "select", action.select, response.variables);
+  return { ok: true, text: typeof value === "string" && value !== "" ? value : JSON.stringify(value) };
 }
 
-function isRetryable(exchange: HttpResult): boolean {
-  return exchange.answered ? exchange.status === 429 || exchange.status >= 500 : !exchange.refused;
-}
-
-/** Any other answer may have come after the effect, so the call's amount stays spent. */
-function hadNoEffect(exchange: HttpResult, { no_effect = [] }: HttpAction): boolean {
-  if (!exchange.answered) return true;
-  return [301, 307, 308, ...no_effect].includes(exchange.status) || (exchange.status >= 400 && exchange.status < 500);
-}
-
-function toResult(exchange: HttpResult, wasWrite: boolean): ToolResult {
-  if (!exchange.answered) {
-    return { ok: false, text: `The request ${exchange.sent ? "failed" : "was not sent"}: ${exchange.error}` };
+/** Whatever goes wrong here, a write has been done. And what `select` was to leave out is never shown. */
+async function readSuccess(call: HttpCall, response: ServiceResponse): Promise<ToolResult> {
+  const { paging } = call.action;
+  try {
+    return await (typeof paging === "object" ? readPages(call, paging, response) : selectResult(call, response));
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    const text = `HTTP ${response.status}${call.isWrite ? ", so it was done" : ""}, but ${error.message}.`;
+    return call.isWrite ? { ok: true, text, lost: error.message } : { ok: false, text };
   }
-  const { status, body, cut } = exchange;
-  const text = cut ? `${body}\n[The response is cut here: ${cut}.]` : body;
-  // "See Other" is how a server says that a write was done.
-  if (status < 300 || (status === 303 && wasWrite)) return { ok: true, text: text || `HTTP ${status}`, lost: cut };
-  return { ok: false, text: `HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}: ${text}` };
 }
 
-export async function sendHttpAction(
-  intent: CallIntent & { request: Outgoing },
-  signal: AbortSignal,
-): Promise<Attempt> {
-  const { task, call, tool, request } = intent;
-  const action = tool.action as HttpAction;
-  const headers = { ...request.headers, "idempotency-key": getIdempotencyKey(intent) };
-  const options = {
-    slot: task.member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
-    isWrite: isWrite(call),
-    timeoutMs: (action.timeout_secs ?? DEFAULT_TIMEOUT_SECS) * 1000,
-    maxBytes: action.max_response_bytes ?? MAX_RESULT_BYTES,
-    signal,
-  };
-  const exchange = await task.run.egress.send({ ...request, headers }, options);
-  if (!exchange.answered || (exchange.cut && !isWrite(call))) signal.throwIfAborted();
+/** Adds what a model cannot see in the body. */
+function addNotes({ intent, action, isWrite }: HttpCall, response: ServiceResponse, result: ToolResult): ToolResult {
+  const show = (header: string): string => truncate(intent.task.run.secrets.mask(header), MAX_HEADER_LENGTH);
+  const hasMore = result.ok && !isWrite && typeof action.paging !== "object" && hasNextPage(response);
+  const link = hasMore && findNextLink(response);
+  const notes = [
+    result.note,
+    response.cut && result.text.endsWith(response.text) && `[The response is cut here: ${response.cut}.]`,
+    hasMore && `[This is not the whole list. There is a next page${link ? `: ${show(link)}` : "."}]`,
+    ...SHOWN_HEADERS.map((name) => {
+      const value = response.headers[name.toLowerCase()];
+      return value && `[${name}: ${show(value)}]`;
+    }),
+  ];
   return {
-    result: toResult(exchange, isWrite(call)),
-    isLost: isOutcomeUnknown(exchange, action),
-    isRetryable: isRetryable(exchange),
-    waitMs: exchange.answered ? readRetryAfter(exchange.headers) : undefined,
-    // A refusal may be of the repeat, as in "already refunded".
-    isInconclusive: true,
-    hadNoEffect: hadNoEffect(exchange, action),
+    ...result,
+    note: notes.filter(Boolean).join("\n") || undefined,
+    more: (hasMore && !action.paging) || undefined,
   };
+}
+
+async function attemptCall(call: HttpCall): Promise<Attempt> {
+  const response = await call.send(call.intent.request);
+  if (!(response instanceof ServiceResponse)) return failUnanswered(response);
+  const attempt = (await findFailure(call, response)) ?? { result: await readSuccess(call, response) };
+  return { ...attempt, result: addNotes(call, response, attempt.result) };
+}
+
+export async function sendHttpAction(intent: HttpIntent, signal: AbortSignal): Promise<Attempt> {
+  const call = startHttpCall(intent, signal);
+  const attempt = await attemptCall(call);
+  return call.isStubbed ? { ...attempt, result: { ...attempt.result, stubbed: true } } : attempt;
 }

@@ -1,0 +1,173 @@
+import { pause } from "../../base/abort.ts";
+import { sha256 } from "../../base/hash.ts";
+import { formatSize, isRecord, MAX_RESULT_BYTES } from "../../base/input-limits.ts";
+import { truncate } from "../../base/text.ts";
+import type { PagingRule } from "../../definitions/schemas/tool.ts";
+import type { ToolResult } from "../../journal/events.ts";
+import type { Outgoing } from "../../net/egress.ts";
+import { Absent, evaluate, evaluateCondition, Unreadable } from "../expressions.ts";
+import { findRetryWait } from "../perform.ts";
+import { type HttpCall, resolveOnOrigin } from "./exchange.ts";
+import { findNextLink, hasNextPage } from "./next-page.ts";
+import { readParameter, setParameter } from "./page-request.ts";
+import { ServiceResponse } from "./response.ts";
+import { failUnanswered, findFailure } from "./verdict.ts";
+
+const DEFAULT_MAX_PAGES = 20;
+const DEFAULT_MAX_ITEMS = 10_000;
+const MAX_CAUSE_LENGTH = 300;
+
+/** The rest of a list cannot be had. The message says why. */
+class CutShort extends Error {}
+
+interface Page {
+  request: Outgoing;
+  response: ServiceResponse;
+}
+
+function holdsItems(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : isRecord(value) && Object.values(value).some(holdsItems);
+}
+
+/** Many services leave an empty list out. If the page holds some other list, the name is more likely wrong. */
+async function evaluateList(
+  { intent }: HttpCall,
+  key: string,
+  source: string,
+  response: ServiceResponse,
+): Promise<unknown> {
+  try {
+    return (await evaluate(intent, key, source, response.variables)) ?? [];
+  } catch (error) {
+    const body = error instanceof Absent && response.variables.response.body;
+    if (isRecord(body) && !holdsItems(body)) return [];
+    throw error;
+  }
+}
+
+async function listItems(call: HttpCall, { items }: PagingRule, response: ServiceResponse): Promise<unknown[]> {
+  const { body } = response.variables.response;
+  const lists = isRecord(body) ? Object.values(body).filter(Array.isArray) : [body ?? []];
+  const list = items ? await evaluateList(call, "paging.items", items, response) : lists.length === 1 && lists[0];
+  if (Array.isArray(list)) return list;
+  throw new Unreadable(items ? "paging.items gave no list" : "the response is not one list, so paging needs `items`");
+}
+
+async function selectItems(call: HttpCall, rule: PagingRule, response: ServiceResponse): Promise<unknown[]> {
+  const { select } = call.action;
+  if (response.text === "" && !response.cut) return [];
+  return select ? [await evaluateList(call, "select", select, response)].flat() : listItems(call, rule, response);
+}
+
+async function findCursor({ intent }: HttpCall, source: string, response: ServiceResponse): Promise<unknown> {
+  try {
+    return await evaluate(intent, "paging.next", source, response.variables);
+  } catch (error) {
+    if (error instanceof Absent && !hasNextPage(response)) return undefined;
+    throw error;
+  }
+}
+
+async function countOn(call: HttpCall, rule: PagingRule, { request, response }: Page): Promise<Outgoing | undefined> {
+  const { length } = response.text === "" ? [] : await listItems(call, rule, response);
+  const name = rule.param ?? (rule.by as string);
+  const current = Number(readParameter(request, name) ?? (rule.by === "page" ? 1 : 0));
+  if (!Number.isSafeInteger(current)) throw new CutShort(`the request's ${name} is not a whole number`);
+  return length > 0 ? setParameter(request, name, current + (rule.by === "page" ? 1 : length)) : undefined;
+}
+
+/** Gives nothing at the end of the list. */
+async function findNextRequest(call: HttpCall, rule: PagingRule, page: Page): Promise<Outgoing | undefined> {
+  const { request, response } = page;
+  if (rule.until && (await evaluateCondition(call.intent, "paging.until", rule.until, response.variables)))
+    return undefined;
+  if (rule.by === "page" || rule.by === "offset") return countOn(call, rule, page);
+  const next = rule.next ? await findCursor(call, rule.next, response) : findNextLink(response);
+  if (!next && !rule.next && hasNextPage(response)) {
+    throw new CutShort("the service has more and gave no Link header, so paging needs `next`");
+  }
+  if (!next) return undefined;
+  if (rule.param) return setParameter(request, rule.param, next);
+  if (typeof next !== "string" || !(rule.by || /^(https?:\/\/|[/?])/.test(next))) {
+    throw new CutShort("paging.next gave no URL, so paging needs `param`");
+  }
+  const url = resolveOnOrigin(next, response.url);
+  if (!url) throw new CutShort("its next page is on another origin");
+  return { ...request, url };
+}
+
+/** A later page is tried again by itself, so that a passing fault does not cost those before it. */
+async function fetchPage(call: HttpCall, request: Outgoing, number: number): Promise<ServiceResponse> {
+  for (let sends = 1; ; sends++) {
+    const answer = await call.send(request);
+    const failure = answer instanceof ServiceResponse ? await findFailure(call, answer) : failUnanswered(answer);
+    if (!failure) return answer as ServiceResponse;
+    const waitMs = failure.isRetryable ? findRetryWait(sends, failure.waitMs) : undefined;
+    if (waitMs === undefined)
+      throw new CutShort(`page ${number} failed with ${truncate(failure.result.text, MAX_CAUSE_LENGTH)}`);
+    await pause(waitMs, call.signal);
+  }
+}
+
+/** The items of a list as JSON, within its limits. Only these are kept of a page. */
+class JoinedList {
+  readonly items: string[] = [];
+  readonly #maxItems: number;
+  #bytes = "[]".length;
+
+  constructor(maxItems = DEFAULT_MAX_ITEMS) {
+    this.#maxItems = maxItems;
+  }
+
+  add(items: unknown[]): void {
+    for (const item of items) {
+      if (this.items.length === this.#maxItems) throw new CutShort(`it has more than max_items (${this.#maxItems})`);
+      const json = JSON.stringify(item);
+      this.#bytes += Buffer.byteLength(json) + 1;
+      if (this.#bytes > MAX_RESULT_BYTES) throw new CutShort(`it is larger than ${formatSize(MAX_RESULT_BYTES)}`);
+      this.items.push(json);
+    }
+  }
+
+  toString(): string {
+    return `[${this.items.join(",")}]`;
+  }
+}
+
+/** Gives the pages after the first, and throws CutShort if they cannot all be had. */
+async function* followPages(call: HttpCall, rule: PagingRule, first: ServiceResponse): AsyncIterable<ServiceResponse> {
+  const { max_pages = DEFAULT_MAX_PAGES } = rule;
+  const isCounted = rule.by === "page" || rule.by === "offset";
+  const tooLong = new CutShort(`it has more than max_pages (${max_pages})`);
+  // A cursor can lead in a circle, and a service that ignores a counting parameter gives one page for ever.
+  const identify = ({ request, response }: Page): string =>
+    sha256(isCounted ? response.text : `${request.url} ${request.body}`);
+  let page = { request: call.intent.request, response: first };
+  const seen = new Set([identify(page)]);
+  for (let number = 2; ; number++) {
+    const request = await findNextRequest(call, rule, page);
+    if (!request) return;
+    if (number > max_pages && !isCounted) throw tooLong;
+    page = { request, response: await fetchPage(call, request, number) };
+    // Only an empty page shows that a counted list has ended, so that one is not held against the limit.
+    if (number > max_pages && (await countOn(call, rule, page))) throw tooLong;
+    if (seen.has(identify(page))) throw new CutShort(`page ${number} repeats an earlier one`);
+    seen.add(identify(page));
+    yield page.response;
+  }
+}
+
+/** Joins the pages of a list. One that is cut short is still JSON, and says why in `lost`. A first page that is no list throws. */
+export async function readPages(call: HttpCall, rule: PagingRule, first: ServiceResponse): Promise<ToolResult> {
+  const firstItems = await selectItems(call, rule, first);
+  const list = new JoinedList(rule.max_items);
+  try {
+    list.add(firstItems);
+    for await (const response of followPages(call, rule, first)) list.add(await selectItems(call, rule, response));
+    return { ok: true, text: list.toString() };
+  } catch (error) {
+    if (!(error instanceof CutShort || error instanceof Unreadable)) throw error;
+    const note = `[The list is cut after ${list.items.length} items: ${error.message}.]`;
+    return { ok: true, text: list.toString(), lost: error.message, note };
+  }
+}
