@@ -14,6 +14,7 @@ const FILES = {
     ["Agent", "", "files.md#an-agent"],
     ["Tool", "tools[]", "tools.md"],
     ["Action", "tools[].action", "tools.md#actions"],
+    ["Paging", "tools[].action.paging", "services.md#read-a-whole-list"],
     ["Approval", "tools[].approval", "tools.md#approval"],
     ["Amount", "tools[].max_amount", "tools.md#max_amount"],
     ["Credential slot", "credential_slots[]", "tools.md#credentials"],

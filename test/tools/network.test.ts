@@ -109,11 +109,13 @@ test("a host taken off allow_private is out of reach even for a run that had beg
   expect(rig.sent).toEqual([]);
 });
 
-test.each([301, 302, 303, 307, 308])("a %i is not followed", async (status) => {
-  const handler = (_request, response) => sendJson(response, {}, status, { location: "/elsewhere" });
-  const rig = await oneTool({ action: { method: "GET" } }, { handler });
+test.each([301, 302, 303, 307, 308])("a %i to another origin is not followed", async (status) => {
+  const other = await listen((_request, response) => sendJson(response, {}));
+  const handler = (_request, response) => sendJson(response, {}, status, { location: other.url });
+  const project = ({ host }) => ({ network: { allow_private: [host, other.host] } });
+  const rig = await oneTool({ action: { method: "GET" } }, { handler, project });
   const { told } = await rig.make({});
 
-  expect(told[0]).toMatch(new RegExp(`HTTP ${status}.*not followed`));
-  expect(rig.sent.map(({ path }) => path)).toEqual(["/t"]);
+  expect(told[0]).toMatch(new RegExp(`HTTP ${status}.*on one origin`));
+  expect(other.requests).toEqual([]);
 });

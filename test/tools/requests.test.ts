@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { renderRequest, Unrenderable } from "../../src/tools/http/render.ts";
+import { renderRequest } from "../../src/tools/http/render.ts";
+import { Unrenderable } from "../../src/tools/placeholders.ts";
 import { rounds, textOf } from "../rig/fuzz.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub, setUp } from "../rig/project.ts";

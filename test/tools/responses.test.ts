@@ -61,8 +61,9 @@ test("a response that never ends is cut at 16 MiB, and its connection is closed"
   const rig = await oneTool({ action: { method: "GET" } }, { handler });
   const { events } = await rig.make({});
 
-  const { page, lost } = events.find(({ type }) => type === "tool.ended").result;
-  expect(page.total).toBe(16 * MIB + `\n[The response is cut here: ${lost}.]`.length);
+  const { page, lost, note } = events.find(({ type }) => type === "tool.ended").result;
+  expect(page.total).toBe(16 * MIB);
+  expect(note).toBe(`[The response is cut here: ${lost}.]`);
   await until(() => rig.sent[0].closed);
 });
 

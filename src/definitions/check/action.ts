@@ -65,7 +65,12 @@ function checkBody({ body_template: body, headers = {} }: HttpAction, report: Re
   if (kind === "json" || kind === "form" || kind === "multipart") {
     if (typeof body === "string" && /^\s*(\[|\{\s*"|\w+=)/.test(body)) {
       refuse("This body is already encoded, and would be sent as one string.", asMap);
-    } else if (kind !== "json" && body !== undefined && !isRecord(body) && !solePlaceholder(String(body))) {
+    } else if (
+      kind !== "json" &&
+      body !== undefined &&
+      !isRecord(body) &&
+      !(typeof body === "string" && solePlaceholder(body))
+    ) {
       refuse("A form is made of named fields.", asMap);
     }
   } else if (typeof body !== "string") {

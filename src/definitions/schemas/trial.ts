@@ -6,7 +6,7 @@ import { count, flag, jsonSchema, name, object, text, usd, wholeNumber } from ".
 const values = z.record(z.string(), z.unknown());
 
 const response = object({
-  status: z.int().min(200).max(599).optional().describe("Default 200."),
+  status: z.int().min(200).max(599).optional().describe("Its status. Default 200."),
   headers: z.record(text, z.string()).optional().describe("Such as Link, for the next page."),
   body: z.unknown().optional().describe("Text, or any JSON."),
 });

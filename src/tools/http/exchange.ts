@@ -1,3 +1,4 @@
+import { sha256 } from "../../base/hash.ts";
 import { MAX_RESULT_BYTES } from "../../base/input-limits.ts";
 import type { HttpAction } from "../../definitions/schemas/tool.ts";
 import { getEffect } from "../../definitions/tool-traits.ts";
@@ -38,13 +39,17 @@ function findRedirect(request: Outgoing, { status, headers: { location } }: Serv
   return { method: "GET", url, headers };
 }
 
+/** Each request of a read has a key of its own, or a service that honours keys would answer every page with the first. */
+function addKey(request: Outgoing, callKey: string, isWrite: boolean): Outgoing {
+  const key = isWrite ? callKey : `${callKey}-${sha256(`${request.url} ${request.body}`).slice(0, 8)}`;
+  return { ...request, headers: { ...request.headers, "idempotency-key": key } };
+}
+
 export function startHttpCall(intent: HttpIntent, signal: AbortSignal): HttpCall {
   const { task, tool } = intent;
   const action = tool.action as HttpAction;
   const isWrite = getEffect(tool) !== "read";
   const stub = findStubbedService(intent);
-  // A service that honours the key would answer every page of a read with the first.
-  const key: Record<string, string> = isWrite ? { "idempotency-key": getIdempotencyKey(intent) } : {};
   const options = {
     slot: task.member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
     isWrite,
@@ -55,7 +60,7 @@ export function startHttpCall(intent: HttpIntent, signal: AbortSignal): HttpCall
 
   async function send(request: Outgoing, redirects = 0): Promise<ServiceResponse | Unanswered> {
     const result =
-      stub?.() ?? (await task.run.egress.send({ ...request, headers: { ...request.headers, ...key } }, options));
+      stub?.() ?? (await task.run.egress.send(addKey(request, getIdempotencyKey(intent), isWrite), options));
     if (!result.answered || (result.cut && !isWrite)) signal.throwIfAborted();
     if (!result.answered) return result;
     const response = new ServiceResponse(request.url, result);
