@@ -113,7 +113,7 @@ test.each([
   [
     "opens a connection to a tool, an agent or a model",
     /createAgent\(/,
-    ["models/http.ts", "net/connections.ts", "net/egress.ts"],
+    ["models/http.ts", "net/connections.ts", "net/pools.ts"],
   ],
   [
     "loads another HTTP client",

@@ -16,7 +16,8 @@ import { KITS, type WrittenAgent, type WrittenProject } from "../kits/index.ts";
 import type { Kit } from "../kits/kit.ts";
 import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
-import { Egress, type Pools } from "../net/egress.ts";
+import { Egress } from "../net/egress.ts";
+import { Pools } from "../net/pools.ts";
 import { loadKeyFile, Seal } from "../net/seal.ts";
 import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
 import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
@@ -75,7 +76,7 @@ export class Project {
   readonly host: Host;
   readonly variables: Variables;
   readonly telemetry?: Telemetry;
-  readonly #pools: Pools = new Map();
+  readonly #pools: Pools;
   readonly #loaded = new Map<string, LoadedTeam>();
   readonly #filesUsed = new Map<string, string[]>();
   readonly #teams = new Map<string, Team>();
@@ -89,6 +90,7 @@ export class Project {
     const catalog = { ...read, env: this.variables.env };
     this.catalog = catalog;
     this.kits = catalog.kits;
+    this.#pools = new Pools(catalog.env);
     this.models = new Models(catalog, options.models, offline?.model);
     this.host = new Host(resolve(catalog.dir ?? "."), catalog.project.value, catalog.env, offline?.stateDir);
     this.host.functions = options.functions ?? {};
@@ -218,6 +220,6 @@ export class Project {
   async close(): Promise<void> {
     // Ending an MCP session needs the pools.
     await Promise.all([this.host.close(), this.telemetry?.close()]);
-    await Promise.all([this.models.close(), ...[...this.#pools.values()].map((pool) => pool.destroy())]);
+    await Promise.all([this.models.close(), this.#pools.destroy()]);
   }
 }

@@ -1,10 +1,10 @@
-import { type LookupAddress, lookup } from "node:dns";
-import type { LookupFunction } from "node:net";
 import type { Dispatcher } from "undici";
 import { getMessage } from "../base/errors.ts";
-import { allowPrivateRemedy, coversHost, findAddressRefusal, isPrivateAddress } from "../base/hosts.ts";
+import { allowPrivateRemedy, coversHost, findAddressRefusal } from "../base/hosts.ts";
 import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
+import type { Pools } from "./pools.ts";
+import { Refusal } from "./refusal.ts";
 import type { Secrets } from "./secrets.ts";
 
 export interface Outgoing {
@@ -31,27 +31,6 @@ type Unanswered = { answered: false; sent: boolean; refused?: boolean; error: st
 
 export type Opened = Answered<Dispatcher.ResponseData["body"]>;
 export type HttpResult = (Answered<string> & { cut?: string }) | Unanswered;
-
-/** Connections that runs share. Whoever made the map destroys them. */
-export type Pools = Map<string, Dispatcher>;
-
-class Refusal extends Error {}
-
-const loadTransport = () => Promise.all([import("./connections.ts"), import("./response-text.ts")]);
-
-/** Checks the same addresses that the socket will use, so that a second DNS answer cannot differ. */
-export function createGuardedLookup(resolve: typeof lookup = lookup): LookupFunction {
-  return (hostname, options, callback) => {
-    resolve(hostname, { ...options, all: true }, (error, addresses: LookupAddress[]) => {
-      if (error) return callback(error, []);
-      const [first] = addresses;
-      if (!first || addresses.some(({ address }) => isPrivateAddress(address))) {
-        return callback(new Refusal(`${hostname} resolves to a private address. ${allowPrivateRemedy(hostname)}`), []);
-      }
-      return options.all ? callback(null, addresses) : callback(null, first.address, first.family);
-    });
-  };
-}
 
 function buildCredentialHeader(slot: CredentialSlot, url: URL, secrets: Secrets): [string, string] {
   if (!coversHost(slot.allowed_hosts ?? [], url))
@@ -82,12 +61,8 @@ export class Egress {
   /** Gives a response whose body is still to be read, and is not yet masked. The signal ends that too. */
   async open(request: Outgoing, { slot, isWrite, signal }: StreamOptions): Promise<Opened | Unanswered> {
     const url = new URL(request.url);
-    const [{ createAgent, sendRequest: requestOn }, { ACCEPTED_ENCODINGS }] = await loadTransport();
+    const { ACCEPTED_ENCODINGS } = await import("./response-text.ts");
     const isGuarded = !coversHost(this.#allowPrivate, url);
-    const kind = `${isGuarded} ${isWrite}`;
-    const options = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
-    const agent = this.#pools.get(kind) ?? createAgent(options, isGuarded ? { lookup: createGuardedLookup() } : {});
-    this.#pools.set(kind, agent);
     let sent = false;
     try {
       signal.throwIfAborted();
@@ -103,9 +78,10 @@ export class Egress {
         headers: { ...defaults, ...request.headers, ...Object.fromEntries(credential) },
         body: request.body,
       };
-      const response = await requestOn(agent, outgoing, signal, () => {
+      const onSend = (): void => {
         sent = true;
-      });
+      };
+      const response = await this.#pools.send(outgoing, { isGuarded, isWrite, signal, onSend });
       return { answered: true, status: response.statusCode, headers: response.headers, body: response.body };
     } catch (error) {
       const refused = error instanceof Refusal;
@@ -117,7 +93,7 @@ export class Egress {
   async send(request: Outgoing, { timeoutMs, maxBytes, signal, ...options }: SendOptions): Promise<HttpResult> {
     const controller = new AbortController();
     const abort = (): void => controller.abort(new Error("it was canceled"));
-    const [, { readResponse }] = await loadTransport();
+    const [{ readResponse }] = await Promise.all([import("./response-text.ts"), import("./connections.ts")]);
     if (signal.aborted) abort();
     const timer = setTimeout(() => controller.abort(new Error(`no answer came in ${timeoutMs / 1000} s`)), timeoutMs);
     signal.addEventListener("abort", abort);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { coversHost, findAddressRefusal, isPrivateAddress } from "../../src/base/hosts.ts";
-import { createGuardedLookup } from "../../src/net/egress.ts";
+import { createGuardedLookup } from "../../src/net/guarded-lookup.ts";
 import { listen, sendJson } from "../rig/server.ts";
 import { GATED } from "../rig/tool-server.ts";
 import { send } from "./egress.ts";

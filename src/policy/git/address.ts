@@ -2,7 +2,7 @@ import type { LookupAddress, lookup } from "node:dns";
 import { promisify } from "node:util";
 import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
-import { createGuardedLookup } from "../../net/egress.ts";
+import { createGuardedLookup } from "../../net/guarded-lookup.ts";
 
 /**
  * The settings that hold git to the public addresses which the host has now, so that a second DNS answer cannot differ.

@@ -6,7 +6,8 @@ import { truncate } from "../../../base/text.ts";
 import { operatorKeyEnvs } from "../../../definitions/providers/providers.ts";
 import { retryRead } from "../../../members/remote/follow.ts";
 import { asPeerError, CARD_PATH, type Connected, connect, fetchCard, type Peer } from "../../../members/remote/peer.ts";
-import { Egress, type Pools } from "../../../net/egress.ts";
+import { Egress } from "../../../net/egress.ts";
+import { Pools } from "../../../net/pools.ts";
 import { Secrets } from "../../../net/secrets.ts";
 import { EXIT } from "../../exit-codes.ts";
 import { getGlobals, type Invocation, withFolder, withService } from "../../invocation.ts";
@@ -52,7 +53,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
     refuse("The variable that --token-env names is not set.", "Give its name, and keep the token in it or in .env.");
   }
   const host = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
-  const pools: Pools = new Map();
+  const pools = new Pools(env);
   const egress = new Egress([host, ...(project.value.network?.allow_private ?? [])], secrets, pools);
   const slot = tokenEnv === undefined ? undefined : { ref: "--token-env", env: tokenEnv, allowed_hosts: [host] };
   const access = { egress, secrets, slot };
@@ -62,7 +63,7 @@ async function withRemote(command: Command, typed: string, { as, tokenEnv }: Pee
     secrets,
     card: () => once((signal) => fetchCard(url.href, access, signal)),
     connect: () => once((signal) => connect(url.href, access, signal)),
-  }).finally(() => Promise.all([...pools.values()].map((pool) => pool.destroy())));
+  }).finally(() => pools.destroy());
 }
 
 /** A server does not say why it turns a caller away, but here the caller is the one who can put it right. */

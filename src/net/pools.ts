@@ -1,0 +1,38 @@
+import type { Dispatcher } from "undici";
+import type { Env } from "../definitions/providers/providers.ts";
+import { createGuardedLookup } from "./guarded-lookup.ts";
+
+export interface PoolOptions {
+  /** The host must have no private address. */
+  isGuarded: boolean;
+  /** A reused connection can fail in a way that looks like a lost answer, so a write gets a new one. */
+  isWrite: boolean;
+  signal: AbortSignal;
+  /** Is called just before the first byte is written, so a failure before it proves that nothing was sent. */
+  onSend(): void;
+}
+
+/** The connections that runs share. Whoever made them destroys them. */
+export class Pools {
+  /** The variables that say how to connect. */
+  readonly env: Env;
+  readonly #agents = new Map<string, Dispatcher>();
+
+  constructor(env: Env) {
+    this.env = env;
+  }
+
+  async send(request: Dispatcher.RequestOptions, options: PoolOptions): Promise<Dispatcher.ResponseData> {
+    const { isGuarded, isWrite, signal, onSend } = options;
+    const { createAgent, sendRequest } = await import("./connections.ts");
+    const kind = `${isGuarded} ${isWrite}`;
+    const settings = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
+    const agent = this.#agents.get(kind) ?? createAgent(settings, isGuarded ? { lookup: createGuardedLookup() } : {});
+    this.#agents.set(kind, agent);
+    return sendRequest(agent, request, signal, onSend);
+  }
+
+  async destroy(): Promise<void> {
+    await Promise.all([...this.#agents.values()].map((agent) => agent.destroy()));
+  }
+}
