@@ -1,5 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { refuse } from "../base/errors.ts";
+import { fillReferences } from "../base/variable-references.ts";
+import { BASE_VARIABLES } from "../definitions/compile/programs.ts";
 import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.ts";
 import type { Variables } from "../definitions/schemas/programs.ts";
 import type { Secrets } from "../net/secrets.ts";
@@ -7,21 +9,25 @@ import { secretStage } from "./rails/text-stages.ts";
 import type { Task } from "./task.ts";
 
 const STDERR_KEPT = 1000;
-const POSIX_VARIABLES = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
-const WINDOWS_VARIABLES = ["SystemRoot", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"];
 
-/** All that a program sees of Dept's own environment, unless dept.yaml gives it more. */
-export const BASE_VARIABLES = [...POSIX_VARIABLES, ...WINDOWS_VARIABLES];
+const refuseUnset = (label: string): never => refuse(`${label} is not set.`, explainHowToSetKeys([label]));
+
+/** Puts the operator's variables into a text of dept.yaml. Throws when one is not set and has no default. */
+export function fillVariables(text: string, secrets: Secrets): string {
+  return fillReferences(text, ({ name, fallback }) => {
+    const value = BASE_VARIABLES.includes(name) ? process.env[name] : secrets.get(name);
+    return value || (fallback ?? refuseUnset(name));
+  });
+}
 
 /** The whole environment of a program that this member uses. Only its own slots can be in it. */
 export function buildEnvironment({ run, member }: Task, declared: Variables = {}): Record<string, string> {
   const readValue = (source: Variables[string]): string => {
-    if (typeof source === "string") return source;
-    const slot = "slot" in source ? member.agent.credential_slots?.find(({ ref }) => ref === source.slot) : undefined;
-    const value = "from" in source ? run.secrets.get(source.from) : slot && run.secrets.getForSlot(slot);
-    if (value !== undefined) return value;
-    const label = "from" in source ? source.from : getSlotLabel(slot ?? { ref: source.slot, owner: member.slug });
-    refuse(`${label} is not set.`, explainHowToSetKeys([label]));
+    if (typeof source === "string") return fillVariables(source, run.secrets);
+    if ("from" in source) return run.secrets.get(source.from) ?? refuseUnset(source.from);
+    const slot = member.agent.credential_slots?.find(({ ref }) => ref === source.slot);
+    const value = slot && run.secrets.getForSlot(slot);
+    return value ?? refuseUnset(getSlotLabel(slot ?? { ref: source.slot, owner: member.slug }));
   };
   const base = BASE_VARIABLES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   const own = Object.entries(declared).map(([name, value]) => [name, readValue(value)]);

@@ -1,8 +1,8 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { expect, test } from "vitest";
 import { checkProject } from "../../src/authoring/check.ts";
+import { BASE_VARIABLES } from "../../src/definitions/compile/programs.ts";
 import { Project } from "../../src/engine/project.ts";
-import { BASE_VARIABLES } from "../../src/policy/programs.ts";
 import { call } from "../rig/model-server.ts";
 import { pipeline, setUp } from "../rig/project.ts";
 import { fileOf, oneServer, said, startMcp, TRANSPORTS, tool } from "./mcp/mock.ts";

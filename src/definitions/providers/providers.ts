@@ -1,4 +1,5 @@
 import { getOwn } from "../../base/input-limits.ts";
+import { fillReferences, listReferences, type VariableReference } from "../../base/variable-references.ts";
 import type { ProjectDefinition, ProviderType } from "../schemas/project.ts";
 import { CLOUDS, type CloudType, isAzureResource, isCloud, type Place } from "./clouds.ts";
 
@@ -116,19 +117,19 @@ export function findProvider(name: string, project: ProjectDefinition, env: Env)
   return { name, type, baseUrl: address.replace(/\/$/, ""), query, ...access, headers, extraBody, deployments };
 }
 
-const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
-
-const headerVariables = (headers: Record<string, string> = {}): string[] =>
-  Object.values(headers).flatMap((value) => [...value.matchAll(VARIABLE)].map(([, name]) => name as string));
+const listHeaderReferences = (headers: Record<string, string> = {}): VariableReference[] =>
+  Object.values(headers).flatMap(listReferences);
 
 /** The variables that a request to this provider needs. */
 export function listProviderVariables({ missingEnv, keyEnv, headers }: Provider): string[] {
-  return [missingEnv ?? [], keyEnv ?? [], headerVariables(headers)].flat();
+  const needed = listHeaderReferences(headers).filter(({ fallback }) => fallback === undefined);
+  return [missingEnv ?? [], keyEnv ?? [], needed.map(({ name }) => name)].flat();
 }
 
 /** Its headers as they are sent: in lower case, and with their variables' values. */
 export function resolveHeaders({ headers }: Provider, env: Env): Record<string, string> {
-  const fill = (value: string): string => value.replace(VARIABLE, (_all, name: string) => env[name]?.trim() ?? "");
+  const fill = (value: string): string =>
+    fillReferences(value, ({ name, fallback = "" }) => env[name]?.trim() || fallback);
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fill(value)]));
 }
 
@@ -153,7 +154,7 @@ export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefini
       return isCloud(type) ? [CLOUDS[type].keyEnv, ...CLOUDS[type].secretEnvs] : [];
     }),
     ...Object.values(providers).flatMap(({ api_key_env }) => api_key_env ?? []),
-    ...Object.values(providers).flatMap(({ headers }) => headerVariables(headers)),
+    ...Object.values(providers).flatMap(({ headers }) => listHeaderReferences(headers).map(({ name }) => name)),
     ...webhooks.map(({ secret_env }) => secret_env),
     "DEPT_ADMIN_TOKEN",
     "DEPT_SECRET_KEY",

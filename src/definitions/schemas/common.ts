@@ -43,6 +43,13 @@ export const headerName = z
   .string()
   .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a valid header name.\nUse letters, digits and hyphens.");
 
+/** The operator's own headers for a provider or an MCP server. */
+export const fixedHeaders = z
+  .record(headerName, z.string().regex(/^[ -~]+$/, "must be one line of ASCII text.\nRetype it."))
+  .optional()
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: It shows what users write.
+  .describe("Sent with every request. `${NAME}` stands for that variable, which is masked like a key.");
+
 export const slotRef = text
   .optional()
   .describe("The ref of one of this agent's credential slots.")

@@ -14,7 +14,8 @@ const variable = z.union(
 
 export const variables = z
   .record(envName, variable)
-  .describe("Its variables: all that it sees beside the base environment.");
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: It shows what users write.
+  .describe("Its variables: all that it sees beside the base environment. In text, `${NAME}` stands for one of yours.");
 
 export const program = {
   command: text.describe("The program. No shell reads it."),

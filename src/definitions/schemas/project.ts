@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isTimezone } from "../../base/timezones.ts";
-import { count, envName, flag, headerName, host, limits, modelName, name, object, text, usd } from "./common.ts";
+import { count, envName, fixedHeaders, flag, host, limits, modelName, name, object, text, usd } from "./common.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { codingAgent } from "./programs.ts";
 import { requestFields } from "./request-fields.ts";
@@ -31,11 +31,7 @@ const provider = object({
     .record(text, text)
     .optional()
     .describe("For each name of your own, the model behind it. That decides its API, price and context window."),
-  headers: z
-    .record(headerName, z.string().regex(/^[ -~]+$/, "must be one line of ASCII text.\nRetype it."))
-    .optional()
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: It shows what users write.
-    .describe("Sent with every request. `${NAME}` stands for that variable, which is masked like a key."),
+  headers: fixedHeaders,
   extra_body: requestFields("must be a map of fields.\nFor example: {top_k: 20}")
     .optional()
     .describe("Merged into the JSON of every request. A null removes a field."),

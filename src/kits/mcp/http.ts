@@ -81,12 +81,12 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
 export class HttpLink extends StreamableHTTPClientTransport implements McpLink {
   fault?: McpFault;
 
-  constructor(url: string, egress: Egress, slot?: CredentialSlot) {
+  constructor(url: string, headers: Record<string, string>, egress: Egress, slot?: CredentialSlot) {
     const fetch = fetchThrough(egress, slot, (fault) => {
       this.fault ??= fault;
       void this.close();
     });
-    super(new URL(url), { fetch });
+    super(new URL(url), { fetch, requestInit: { headers } });
   }
 
   /** The SDK would wait out the timeout of a request whose stream ended. For one that has its answer, this is ignored. */

@@ -1,7 +1,7 @@
 import { suggest } from "../../base/suggest.ts";
-import { checkEndpoint, checkProgramSlots } from "../../definitions/check/access.ts";
+import { checkEndpoint, checkHeaderName, checkProgramSlots } from "../../definitions/check/access.ts";
 import { checkGates, checkRequirements, listCallable } from "../../definitions/check/gates.ts";
-import { describeConfinement, listSecretSources } from "../../definitions/compile/programs.ts";
+import { describeConfinement, listKeyVariables, listSecretSources } from "../../definitions/compile/programs.ts";
 import { listPlaceholders } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools, type Reach } from "../../definitions/kit.ts";
 import { type Report, reportRepeats, within } from "../../definitions/parse/source.ts";
@@ -10,6 +10,8 @@ import { findServer, getToolPrefix, listDeclaredTools, listServerUses } from "./
 import { foreignTools } from "./foreign-tools.ts";
 import type { ServerUse } from "./schema.ts";
 import { agentKeys, type McpAgent, type McpProject, type McpServer, projectKeys } from "./schema.ts";
+
+const PROTOCOL_HEADERS = /^mcp-(session-id|protocol-version|method|name)$/i;
 
 function describeUse(use: ServerUse, { command, url, unsandboxed }: McpServer): string {
   const what = use.tools ? "the MCP server" : "any tool of the MCP server";
@@ -23,7 +25,7 @@ function reach(agent: McpAgent, _slug: string, project: McpProject): Reach {
   for (const use of listServerUses(agent)) {
     const server = findServer(use.name, project);
     if (!server) continue;
-    const { slots, variables } = listSecretSources(server.env);
+    const { slots, variables } = listSecretSources(server.env ?? server.headers);
     if (server.url && URL.canParse(server.url)) all.hosts.push(new URL(server.url).host);
     all.slots.push(...slots, ...(use.auth_ref ? [use.auth_ref] : []));
     all.variables.push(...variables);
@@ -72,11 +74,27 @@ function checkServer(name: string, server: McpServer, project: McpProject, repor
     report.error([], `The MCP server "${name}" needs either command or url.`, "Give exactly one of them.");
   } else if (url !== undefined) {
     for (const key of ["args", "env"] as const) {
-      const remedy = "Remove it. An agent gives this server a key with auth_ref.";
+      const remedy = "Remove it. Give it a key in `headers`, or an agent's own with auth_ref.";
       if (server[key]) report.error([key], `A server with a url has no "${key}".`, remedy);
     }
     if (listPlaceholders(url).length === 0) checkEndpoint({ url }, {}, project, report);
-    else report.error(["url"], "A server's URL takes no placeholders.", "Write the whole URL.");
+    else
+      report.error(
+        ["url"],
+        "A server's URL takes no placeholders.",
+        "Write the whole URL. A key in the query is a slot with auth_scheme: query.",
+      );
+    for (const header of Object.keys(server.headers ?? {})) {
+      const here = within(report, "headers", header);
+      if (PROTOCOL_HEADERS.test(header)) here.error([], `The protocol sets the ${header} header itself.`, "Remove it.");
+      else checkHeaderName(header, here);
+    }
+  } else if (server.headers) {
+    report.error(
+      ["headers"],
+      'A server with a command has no "headers".',
+      "Remove it. A program takes its keys in env.",
+    );
   }
 }
 
@@ -107,6 +125,7 @@ export const mcpKit = {
   },
   resources: ({ mcp_servers = {} }) => ({
     programs: Object.values(mcp_servers).map((server) => ({ ...server, key: "mcp_servers" })),
+    keyVariables: Object.values(mcp_servers).flatMap(({ headers }) => listKeyVariables(headers)),
   }),
   equip: async (task) => (await import("./equip.ts")).equip(task),
 } satisfies Kit<McpAgent, McpProject>;

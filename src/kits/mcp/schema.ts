@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
-import { flag, name, object, seconds, slotRef, text } from "../../definitions/schemas/common.ts";
+import { fixedHeaders, flag, name, object, seconds, slotRef, text } from "../../definitions/schemas/common.ts";
 import { form, shorthand } from "../../definitions/schemas/form.ts";
 import { program } from "../../definitions/schemas/programs.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -10,6 +10,7 @@ const mcpServer = object({
   ...program,
   command: program.command.optional(),
   url: text.optional().describe("For a server on Streamable HTTP, in place of command."),
+  headers: fixedHeaders,
   timeout_secs: seconds.optional().describe("For each try of a call, whatever progress it reports. Default 60."),
   start_timeout_secs: seconds.optional().describe("For starting, and for listing its tools. Default 60."),
   idle_secs: seconds.optional().describe("A process or session that is unused for so long is ended. Default 300."),

@@ -1,10 +1,11 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { pause } from "../../base/abort.ts";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { truncate } from "../../base/text.ts";
+import type { Secrets } from "../../net/secrets.ts";
 import { backoffMs } from "../../policy/halt.ts";
-import { buildEnvironment } from "../../policy/programs.ts";
+import { buildEnvironment, fillVariables } from "../../policy/programs.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Arguments } from "../../tools/tool.ts";
@@ -24,6 +25,16 @@ const MAX_WAIT_MS = 30_000;
 const MAX_FAULT_CHARS = 2000;
 
 type Meta = Record<string, string>;
+
+function fillHeaders(written: Record<string, string> | undefined, secrets: Secrets): Record<string, string> {
+  const filled = Object.entries(written ?? {}).map(([name, text]) => {
+    const value = fillVariables(text, secrets);
+    if (/[^ -~]/.test(value))
+      refuse(`The ${name} header's variable holds characters that a header cannot carry.`, "Retype it.");
+    return [name, value];
+  });
+  return Object.fromEntries(filled);
+}
 
 /** A server as one task reaches it. Its methods throw a Fault, or the signal's reason. */
 export class Server {
@@ -45,13 +56,14 @@ export class Server {
   /** How to reach it, and the keys that the other end then holds. */
   #route(): { makeLink(): McpLink; keys: unknown; watch?: PoolLease["watch"] } {
     const { run, member } = this.#task;
-    const { command, args = [], env: declared, url, unsandboxed } = this.#settings ?? {};
-    if (url !== undefined) {
-      const slot = member.agent.credential_slots?.find(({ ref }) => ref === this.use.auth_ref);
-      return { makeLink: () => new HttpLink(url, run.egress, slot), keys: slot };
-    }
-    if (command === undefined) throw new McpFault("is no longer in dept.yaml", { hadNoEffect: true });
+    const { command, args = [], env: declared, url, headers: written, unsandboxed } = this.#settings ?? {};
     try {
+      if (url !== undefined) {
+        const slot = member.agent.credential_slots?.find(({ ref }) => ref === this.use.auth_ref);
+        const headers = fillHeaders(written, run.secrets);
+        return { makeLink: () => new HttpLink(url, headers, run.egress, slot), keys: [slot, headers] };
+      }
+      if (command === undefined) throw new McpFault("is no longer in dept.yaml", { hadNoEffect: true });
       const env = buildEnvironment(this.#task, declared);
       const launch = { command, args, cwd: run.host.dir, env, unsandboxed };
       return {

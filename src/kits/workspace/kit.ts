@@ -1,6 +1,6 @@
 import { checkProgramSlots } from "../../definitions/check/access.ts";
 import { checkGates } from "../../definitions/check/gates.ts";
-import { listSecretSources } from "../../definitions/compile/programs.ts";
+import { listKeyVariables, listSecretSources } from "../../definitions/compile/programs.ts";
 import { reportRepeats, within } from "../../definitions/parse/source.ts";
 import type { Kit } from "../kit.ts";
 import {
@@ -73,7 +73,7 @@ export const workspaceKit = {
     else report.error(["terminal"], ...explainMissingGrant(slug));
   },
   resources: ({ terminals = {} }) => ({
-    keyVariables: Object.values(terminals).flatMap(({ env }) => listSecretSources(env).variables),
+    keyVariables: Object.values(terminals).flatMap(({ env }) => listKeyVariables(env)),
     grants: Object.keys(terminals).map((slug) => ({ key: "terminals", slug, what: "a terminal" })),
   }),
   preflight: async ({ terminal }, slug, host) =>

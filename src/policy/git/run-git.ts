@@ -1,6 +1,7 @@
 import { devNull } from "node:os";
 import { refuse } from "../../base/errors.ts";
-import { BASE_VARIABLES, startProgram } from "../programs.ts";
+import { BASE_VARIABLES } from "../../definitions/compile/programs.ts";
+import { startProgram } from "../programs.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_BYTES = 4 * 1024 * 1024;
