@@ -7,15 +7,15 @@ import { cacheFolder, installOnce, run, succeeds } from "./python.ts";
 
 const START_TIMEOUT_MS = 120_000;
 
-/** Gives the folder with the programs of a package's CPU build, from the cache or from conda-forge. */
-export async function installFromConda(name: string, version: string) {
+/** Gives the folder with the programs of a package, from the cache or from conda-forge. */
+export async function installFromConda(name: string, version: string, build = "cpu*") {
   const prefix = join(cacheFolder(), `${name}-${version}`);
   await installOnce(prefix, async () => {
     if (!(await succeeds("micromamba", ["--version"]))) {
       throw new Error(`Neither ${name} nor micromamba is on PATH. Install ${name} or micromamba.`);
     }
     const where = ["--root-prefix", join(cacheFolder(), "mamba"), "--prefix", prefix];
-    const what = ["--override-channels", "--channel", "conda-forge", `${name}=${version}.*=cpu*`];
+    const what = ["--override-channels", "--channel", "conda-forge", `${name}=${version}.*=${build}`];
     await run("micromamba", ["create", "--yes", "--quiet", ...where, ...what]);
   });
   return join(prefix, "bin");

@@ -8,6 +8,7 @@ import { setUpWith, startMock } from "../a2a/client/mock.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { MODES, setUpMode } from "../rig/modes.ts";
 import { hub, pipeline, setUp } from "../rig/project.ts";
+import { sendJson } from "../rig/server.ts";
 import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 import { setUpCoder } from "../teams/coding-rig.ts";
 import { testsOf } from "./rig.ts";
@@ -177,4 +178,19 @@ test("remote and coding agents replay with neither reached", async () => {
   const rigs = [await setUpWith(mock), await setUpCoder([[{ say: "Coded" }]])];
   for (const rig of rigs) await expectReplayed(rig, (await rig.run()).result);
   expect([mock.messages.length, rigs[1].prompts().length]).toEqual([1, 1]);
+});
+
+test.each([
+  ["was told of a next page", undefined, false],
+  ["read a list that was cut short", { by: "link", max_pages: 1 }, true],
+])("a run that %s replays", async (_case, paging, degraded) => {
+  const rig = await setUp({
+    handlers: { list: (_request, response) => sendJson(response, [1], 200, { link: "</list?page=2>; rel=next" }) },
+    agents: ({ tool }) => ({ a: { tools: [tool("list", { action: { method: "GET", paging } })] } }),
+    replies: { a: [call("list"), retell] },
+  });
+  const { result } = await rig.run();
+
+  expect(result.degraded).toBe(degraded);
+  await expectReplayed(rig, result);
 });

@@ -3,6 +3,7 @@ import { call } from "../rig/model-server.ts";
 import { pipeline, setUp } from "../rig/project.ts";
 import { never, sendJson, until } from "../rig/server.ts";
 import { endLeases } from "../rig/store.ts";
+import { calls, failuresOf } from "../testing/rig.ts";
 import { takes } from "./one-tool.ts";
 
 const CONFIRM = {
@@ -101,9 +102,38 @@ test.each([
   await expect((await setUpShop(bookAndHangUp, change)).run()).rejects.toThrow(cause);
 });
 
-test("dept check warns of a condition that an earlier write would meet", async () => {
-  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when: "size(result.data) > 0" } });
-  const { stdout, stderr } = await rig.cli("check");
+test("dept check shows the read and its pages, and warns of a condition that an earlier write would meet", async () => {
+  const read = { action: { method: "GET", paging: { by: "link" } } };
+  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when: "size(result.data) > 0" }, read });
+  const { stdout, stderr } = await rig.cli("check", "a");
 
   expect(stdout + stderr).toContain("An earlier write like this one would pass for it");
+  expect(stdout).toMatch(/list_refunds \(up to 20 pages\).*refund \(no gate; confirmed by list_refunds\)/s);
+});
+
+test("a fork's write has a key of its own, so the first run's write does not pass for it", async () => {
+  const rig = await setUpShop((book, response) => {
+    if (rig.count("refund") === 1) book();
+    response.destroy();
+  });
+  const { dept, run } = await rig.run();
+  const { pending } = await (await dept.fork(run.id, "a")).result();
+  expect(pending).toMatchObject([{ kind: "approval" }]);
+
+  expect((await (await dept.approve(pending[0].id)).result()).pending).toMatchObject([{ kind: "outcome_unknown" }]);
+});
+
+test("in dept test, the read's stub can prove a lost write", async () => {
+  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when: "size(result.data) > 0" } });
+  const replies = { a: [calls(["refund", { charge: "ch_1" }]), "Refunded"] };
+  const play = (data, more) =>
+    failuresOf(
+      rig,
+      { replies, tools: { refund: { lost: true }, list_refunds: { response: { body: { data } } } }, ...more },
+      "a",
+    );
+
+  expect(await play([{}])).toEqual([]);
+  expect(await play([], { expect: { status: "waiting" } })).toEqual([]);
+  expect(rig.tools.requests).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { listen, sendJson } from "../rig/server.ts";
 import { READ_ONLY } from "../rig/tool-server.ts";
+import { calls, failuresOf } from "../testing/rig.ts";
 import { oneTool } from "./one-tool.ts";
 
 const ALL = Array.from({ length: 7 }, (_, id) => ({ id }));
@@ -178,4 +179,17 @@ test.each([
   ["two lists", LINK, () => ({ users: [1], bots: [2] }), "paging needs `items`"],
 ])("%s fails the call, and never passes for an empty list", async (_case, paging, handler, cause) => {
   expect(await read(paging, handler)).toMatchObject({ isOk: false, text: expect.stringContaining(cause) });
+});
+
+test("in dept test, a stub's responses are paged and selected like a service's", async () => {
+  const select = "response.body.map(p, p.id)";
+  const rig = await oneTool({ action: { method: "GET", paging: LINK, select } });
+  const pages = [{ headers: { Link: "</t?page=2>; rel=next" }, body: from(0) }, { body: from(3) }];
+  const play = (response, expected) =>
+    failuresOf(rig, { replies: { a: [calls(["t", {}]), "Done"] }, tools: { t: { response } }, expect: expected }, "a");
+
+  expect(await play(pages, { degraded: false })).toEqual([]);
+  expect(await play(pages[0], { degraded: true })).toEqual([]);
+  expect(await play([pages[0], { body: [{ ib: 1 }] }], { degraded: true })).toEqual([]);
+  expect(rig.sent).toEqual([]);
 });

@@ -2,6 +2,7 @@ import { findReach, parseHosts } from "../../definitions/compile/reach.ts";
 import { type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
 import { listUsableTools, listUsedKeys } from "../../definitions/compile/team-needs.ts";
 import { listTools } from "../../definitions/kit.ts";
+import { DEFAULT_MAX_PAGES } from "../../definitions/schemas/tool.ts";
 import { type GatedTool, getEffect, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
 import type { Project } from "../../engine/project.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";
@@ -19,6 +20,10 @@ export interface ToolAccess {
   gate: string | null;
   /** It has no `approval` key, so it waits for a person once its task has seen outside text. */
   gated_after_outside_text?: boolean;
+  /** The most pages that one call reads, if it reads more than one. */
+  max_pages?: number;
+  /** The read that is tried when its outcome is unknown. */
+  confirmed_by?: string;
 }
 
 /** All that one member can reach outside its team. */
@@ -31,6 +36,7 @@ export function listNamedModels(team: Team, member: Member): string[] {
 function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
   const effect = getEffect(tool);
   const gate = findApprovalRule(team, member, tool);
+  const paging = tool.action?.type === "http" && tool.action.paging;
   return {
     name: tool.name,
     writes: writesOutside(tool),
@@ -38,6 +44,8 @@ function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
     untrusted: readsOutside(tool),
     gate: gate ? (gate.when ?? "always") : null,
     gated_after_outside_text: (!gate && writesOutside(tool) && tool.approval === undefined) || undefined,
+    max_pages: typeof paging === "object" ? (paging.max_pages ?? DEFAULT_MAX_PAGES) : undefined,
+    confirmed_by: tool.confirm?.tool,
   };
 }
 

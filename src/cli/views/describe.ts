@@ -82,6 +82,8 @@ export function describeEvent(event: JournalEvent): string | undefined {
     }
     case "tool.started":
       return `calls ${oneLine(event.tool)} ${shorten(exactJson(event.arguments))}`;
+    case "tool.checked":
+      return `asks ${oneLine(event.tool)} whether its write was done: ${event.is_done ? "it was" : "nothing shows it"}`;
     case "tool.ended": {
       const { ok, refused, thread, answer, text } = event.result;
       if (thread || answer !== undefined) return undefined;

@@ -49,10 +49,20 @@ function listWiring({ entry, steps, routes }: TeamReport): string[] {
   ];
 }
 
-function withGate({ name, writes, gate, gated_after_outside_text }: ToolAccess): string {
-  if (gate) return `${name} (waits for a person${gate === "always" ? "" : ` when ${gate}`})`;
-  if (gated_after_outside_text) return `${name} (waits for a person after outside text)`;
-  return writes ? `${name} (no gate)` : name;
+function describeGate({ writes, gate, gated_after_outside_text }: ToolAccess): string | undefined {
+  if (gate) return `waits for a person${gate === "always" ? "" : ` when ${gate}`}`;
+  if (gated_after_outside_text) return "waits for a person after outside text";
+  return writes ? "no gate" : undefined;
+}
+
+function describeTool(tool: ToolAccess): string {
+  const { name, max_pages, confirmed_by } = tool;
+  const facts = [
+    describeGate(tool),
+    max_pages && `up to ${plural(max_pages, "page")}`,
+    confirmed_by && `confirmed by ${confirmed_by}`,
+  ].filter(Boolean);
+  return facts.length > 0 ? `${name} (${facts.join("; ")})` : name;
 }
 
 function accessLines(access: MemberAccess): string[] {
@@ -63,9 +73,9 @@ function accessLines(access: MemberAccess): string[] {
     ...row("Models", remote || coding_agent || models.length > 0 ? models : ["not set"]),
     ...row("Hosts", hosts),
     ...row("Keys", keyNames),
-    ...row("Reads", tools.filter(({ writes, edits }) => !writes && !edits).map(withGate)),
-    ...row("Edits", tools.filter(({ edits }) => edits).map(withGate)),
-    ...row("Writes", tools.filter(({ writes }) => writes).map(withGate)),
+    ...row("Reads", tools.filter(({ writes, edits }) => !writes && !edits).map(describeTool)),
+    ...row("Edits", tools.filter(({ edits }) => edits).map(describeTool)),
+    ...row("Writes", tools.filter(({ writes }) => writes).map(describeTool)),
     ...row("Denied", denied_tools),
     ...other.flatMap((phrase) => row("Also", [phrase])),
   ];

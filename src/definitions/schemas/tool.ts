@@ -8,6 +8,9 @@ export const USE_A_DEPARTMENT =
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
+export const DEFAULT_MAX_PAGES = 20;
+export const DEFAULT_MAX_ITEMS = 10_000;
+
 const cel = text.max(2000);
 const code = (title: string, placeholder: string): z.GlobalMeta => form(title, { isCode: true, placeholder });
 

@@ -2,7 +2,7 @@ import { pause } from "../../base/abort.ts";
 import { sha256 } from "../../base/hash.ts";
 import { formatSize, isRecord, MAX_RESULT_BYTES } from "../../base/input-limits.ts";
 import { truncate } from "../../base/text.ts";
-import type { PagingRule } from "../../definitions/schemas/tool.ts";
+import { DEFAULT_MAX_ITEMS, DEFAULT_MAX_PAGES, type PagingRule } from "../../definitions/schemas/tool.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { Outgoing } from "../../net/egress.ts";
 import { Absent, evaluate, evaluateCondition, Unreadable } from "../expressions.ts";
@@ -13,8 +13,6 @@ import { readParameter, setParameter } from "./page-request.ts";
 import { ServiceResponse } from "./response.ts";
 import { failUnanswered, findFailure } from "./verdict.ts";
 
-const DEFAULT_MAX_PAGES = 20;
-const DEFAULT_MAX_ITEMS = 10_000;
 const MAX_CAUSE_LENGTH = 300;
 
 /** The rest of a list cannot be had. The message says why. */

@@ -112,7 +112,7 @@ test("keys that the form has never heard of get a label, a hint, a control that 
     select: z.string().describe("CEL over `response`."),
     encoding: z.enum(["json", "form_data"]).describe("Default json."),
   });
-  extend(tool, { confirm: z.strictObject({ tool: z.string(), input: z.record(z.string(), z.string()).optional() }) });
+  extend(tool, { verify: z.strictObject({ tool: z.string(), input: z.record(z.string(), z.string()).optional() }) });
   extend(tool.properties.approval.anyOf[1], { by: names });
   extend(schema.properties.credential_slots.items, {
     oauth: z.union([z.literal(true), z.string(), z.strictObject({ token_url: z.string(), ports: z.array(z.int()) })]),
@@ -135,12 +135,12 @@ test("keys that the form has never heard of get a label, a hint, a control that 
   expect(await field(page, "Encoding").inputValue()).toBe("json");
   await field(page, "Encoding").selectOption("Form data");
   await field(page, "By").fill("finance\nmaria");
-  await field(page, "Confirm").check();
-  const confirm = page.getByRole("group", { name: "Confirm" });
-  await field(confirm, "Tool").fill("refunds");
-  await press(confirm, "Add to input");
-  await field(confirm, "Name").fill("charge");
-  await field(confirm, "Value").fill("args.charge");
+  await field(page, "Verify").check();
+  const verify = page.getByRole("group", { name: "Verify" });
+  await field(verify, "Tool").fill("refunds");
+  await press(verify, "Add to input");
+  await field(verify, "Name").fill("charge");
+  await field(verify, "Value").fill("args.charge");
   const oauth = page.getByRole("combobox", { name: "Oauth" });
   for (const [choice, value] of [
     ["Yes", true],
@@ -162,7 +162,7 @@ test("keys that the form has never heard of get a label, a hint, a control that 
   // The server has not heard of these keys either, and says so at each.
   await page.getByRole("textbox", { name: "Top k", description: /top_k/ }).waitFor();
   expect(await field(page, "Top k").getAttribute("aria-invalid")).toBe("true");
-  await confirm.getByText(/"confirm"/).scrollIntoViewIfNeeded();
+  await verify.getByText(/"verify"/).scrollIntoViewIfNeeded();
   await expectSound(page, "form-new-keys");
   const paging = { next: "response.body.next", param: "cursor" };
   expect(await readDraft(page)).toEqual({
@@ -172,7 +172,7 @@ test("keys that the form has never heard of get a label, a hint, a control that 
         name: "orders",
         action: { ...action, paging, select: "response.body", encoding: "form_data" },
         approval: { by: ["finance", "maria"] },
-        confirm: { tool: "refunds", input: { charge: "args.charge" } },
+        verify: { tool: "refunds", input: { charge: "args.charge" } },
       },
     ],
     credential_slots: [{ ref: "shop", oauth: { token_url: "https://login.example.com/token", ports: [80, 443] } }],
@@ -181,4 +181,33 @@ test("keys that the form has never heard of get a label, a hint, a control that 
   });
   await field(page, "Paging").selectOption("Link");
   expect(await field(page, "Max pages").inputValue()).toBe("20");
+});
+
+test("paging, select and confirm are set in the form, and a fault in one shows at its field", async () => {
+  const url = "https://shop.example.com/refunds";
+  const tools = [
+    { name: "refunds", action: { type: "http", url } },
+    { name: "refund", action: { type: "http", method: "POST", url } },
+  ];
+  const page = await openForm({ system_prompt: "You help.", tools });
+
+  await press(page, "refunds");
+  await field(page, "Paging").selectOption("Read every page");
+  await field(page, "Next page by").selectOption("Link");
+  await field(page, "Keep only").fill("respons.body");
+  await page
+    .getByRole("textbox", { name: "Keep only", description: /"respons" is not known/ })
+    .scrollIntoViewIfNeeded();
+  await expectSound(page, "form-paging");
+  await field(page, "Keep only").fill("response.body");
+  await press(page, "refund");
+  await field(page, "Look up a lost outcome").check();
+  await field(page, "Read with").selectOption("refunds");
+  await field(page, "Done when").fill("call.key in result");
+  await expectSound(page, "form-confirm");
+
+  expect((await readDraft(page)).tools).toEqual([
+    { ...tools[0], action: { ...tools[0].action, paging: { by: "link" }, select: "response.body" } },
+    { ...tools[1], confirm: { tool: "refunds", done_when: "call.key in result" } },
+  ]);
 });

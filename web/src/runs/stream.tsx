@@ -63,6 +63,7 @@ function Call({ call, state, isOver }: Setting & { call: CallState }): ReactNode
             </p>
           )}
           {result && <pre>{result.text}</pre>}
+          {result?.note && <pre>{result.note}</pre>}
         </div>
       )}
     </details>

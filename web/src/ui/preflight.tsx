@@ -2,12 +2,15 @@ import { KeyRound, Lock, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
 import type { MemberAccess, ToolAccess } from "../../../src/authoring/report/access.ts";
 import type { TeamReport } from "../../../src/authoring/report/team-report.ts";
-import { usd } from "../format.ts";
+import { plural, usd } from "../format.ts";
 import { Badge, Note } from "./states.tsx";
 
 const VERBS = { delegate: "may call", submit_plan: "may plan for", spawn_agent: "may spawn", wiring: "runs" };
 
-export function ToolBadge({ tool: { name, writes, gate, gated_after_outside_text } }: { tool: ToolAccess }): ReactNode {
+export function ToolBadge({ tool }: { tool: ToolAccess }): ReactNode {
+  const { writes, gate, gated_after_outside_text, max_pages, confirmed_by } = tool;
+  const fact = max_pages ? `up to ${plural(max_pages, "page")}` : confirmed_by && `confirmed by ${confirmed_by}`;
+  const name = fact ? `${tool.name} (${fact})` : tool.name;
   if (!gate && !writes) return <Badge>{name}</Badge>;
   const ungated = gated_after_outside_text ? "writes, and needs approval after outside text" : "writes with no gate";
   return gate ? (
