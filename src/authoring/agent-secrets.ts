@@ -1,22 +1,19 @@
 import { DeptError, refuse, refuseErrors } from "../base/errors.ts";
 import { suggest } from "../base/suggest.ts";
-import { findSlotSecret, getStoredName, type OwnedSlot } from "../definitions/compile/slots.ts";
+import { getSignInKey } from "../definitions/compile/sign-in.ts";
+import { findSlotSecret, getConnectCommand, getStoredName, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Project } from "../engine/project.ts";
+import type { SignInStatus } from "../engine/sign-in.ts";
 import { forgetSecrets, storeSecret } from "../engine/stored-secrets.ts";
 
-/** A department has slots too, for its own rails. */
-function listOwnedSlots({ catalog: { agents, departments } }: Project): (OwnedSlot & { owner: string })[] {
-  return [...agents, ...departments].flatMap(([owner, { value }]) =>
-    (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
-  );
-}
-
-export function listSlots(project: Project) {
+export function listSlots(project: Project, signIns: SignInStatus[]) {
   const { env } = project.catalog;
-  return listOwnedSlots(project).map((slot) => ({
+  return project.slots.map((slot) => ({
     agent: slot.owner,
     slot: slot.ref,
-    source: env[getStoredName(slot)] ? "stored" : findSlotSecret(slot, env) ? "variable" : "missing",
+    source:
+      signIns.find((one) => one.agent === slot.owner && one.slot === slot.ref)?.status ??
+      (env[getStoredName(slot)] ? "stored" : findSlotSecret(slot, env) ? "variable" : "missing"),
     env: slot.env,
     hosts: slot.allowed_hosts ?? [],
   }));
@@ -26,7 +23,7 @@ export function findSlot(project: Project, agent: string, ref: string): OwnedSlo
   const { files, problems } = project.catalog;
   const listed = files.get(agent.normalize());
   if (!listed) throw new DeptError("not_found", `There is no agent "${agent}".`, suggest(agent, [...files.keys()]));
-  const own = listOwnedSlots(project).filter(({ owner }) => owner === listed.slug);
+  const own = project.slots.filter(({ owner }) => owner === listed.slug);
   const slot = own.find((one) => one.ref === ref);
   if (slot) return slot;
   refuseErrors(problems.filter(({ file }) => file === listed.file));
@@ -37,6 +34,8 @@ export function findSlot(project: Project, agent: string, ref: string): OwnedSlo
 }
 
 export function setSecret(project: Project, slot: OwnedSlot, value: string): void {
+  if (slot.oauth)
+    refuse(`The slot "${slot.ref}" gets its tokens by OAuth.`, `Run \`${getConnectCommand(getSignInKey(slot))}\`.`);
   if (!value.trim()) refuse("The secret is empty.", "Type it when asked, or pipe it in.");
   storeSecret(project.host.dir, project.seal, slot, value.trim());
 }

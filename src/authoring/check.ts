@@ -2,10 +2,12 @@ import { byPlace, formatProblem, type Problem } from "../base/errors.ts";
 import { refuseEmpty } from "../definitions/catalog.ts";
 import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listResources } from "../definitions/compile/programs.ts";
+import { getConnectCommand } from "../definitions/compile/slots.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
 import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
+import type { SignInStatus } from "../engine/sign-in.ts";
 import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
 
 const hasError = (problems: Problem[]): boolean => problems.some(({ severity }) => severity === "error");
@@ -40,12 +42,28 @@ async function inspectAgents({ catalog, kits, host }: Project, files: Set<string
   return problems;
 }
 
+function warnOfSignIn({ catalog }: Project, signIn: SignInStatus): Problem[] {
+  const source = catalog.agents.get(signIn.agent);
+  if (!source || signIn.status !== "needs_sign_in") return [];
+  const line = source.lineOf([
+    "credential_slots",
+    source.value.credential_slots?.findIndex(({ ref }) => ref === signIn.slot) ?? 0,
+  ]);
+  const message = `A run that uses the slot "${signIn.slot}" will wait for a sign-in. ${signIn.note}`;
+  return [{ severity: "warning", file: source.file, line, message, remedy: `Run \`${getConnectCommand(signIn)}\`.` }];
+}
+
 /**
  * Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn.
  * `teams` has a report for each one whose files have no errors.
  * `isThorough` adds the kits' checks that are too slow to follow every edit, such as opening each document.
  */
-export async function checkProject(project: Project, name?: string, peers?: Peers, { isThorough = false } = {}) {
+export async function checkProject(
+  project: Project,
+  name?: string,
+  peers?: Peers,
+  { isThorough = false, signIns = [] }: { isThorough?: boolean; signIns?: SignInStatus[] } = {},
+) {
   const { catalog } = project;
   const problems = [...(name === undefined ? catalog.problems : listTeamProblems(catalog, name, peers))];
   if (problems.length === 0) refuseEmpty(catalog);
@@ -63,6 +81,9 @@ export async function checkProject(project: Project, name?: string, peers?: Peer
     if (!hasError(modelProblems)) teams.push(await buildTeamReport(project, listing, listed));
   }
   if (isThorough) problems.push(...(await inspectAgents(project, agentFiles)));
+  problems.push(
+    ...signIns.flatMap((signIn) => warnOfSignIn(project, signIn)).filter(({ file }) => agentFiles.has(file)),
+  );
   for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
     const [message = "", remedy = ""] = text.split("\n");
     problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });

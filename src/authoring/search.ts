@@ -1,7 +1,7 @@
 import type { Catalog } from "../definitions/catalog.ts";
 import { listDepartmentsWith } from "../definitions/catalog.ts";
 import { findReach, listAgentHosts } from "../definitions/compile/reach.ts";
-import { findSlotSecret, getSlotLabel } from "../definitions/compile/slots.ts";
+import { listSlotKeys } from "../definitions/compile/slots.ts";
 import { getMode } from "../definitions/compile/wiring.ts";
 import { listTools } from "../definitions/kit.ts";
 import type { Source } from "../definitions/parse/source.ts";
@@ -28,7 +28,7 @@ function describeAgent(catalog: Catalog, slug: string, source: Source<AgentDefin
   const subject = { agent, slug, kits: catalog.kits };
   const guards = listTools(subject, settings).map(describeGuards);
   const slots = (agent.credential_slots ?? []).map((slot) => ({ ...slot, owner: slug }));
-  const isSet = new Map(slots.map((slot) => [getSlotLabel(slot), findSlotSecret(slot, catalog.env) !== undefined]));
+  const isSet = new Map(slots.flatMap((slot) => listSlotKeys(slot, catalog.env)).map(({ env, set }) => [env, set]));
   return {
     ...describeEntry(slug, source),
     model: agent.model,

@@ -43,3 +43,8 @@ export function findAddressRefusal(url: URL, allowPrivate: readonly string[]): s
 export function allowPrivateRemedy(host: string): string {
   return `If it is meant, add "${host}" to network.allow_private in dept.yaml.`;
 }
+
+/** Whether a plain listener on this machine can be reached at this URL. */
+export function isLoopbackUrl({ protocol, hostname }: URL): boolean {
+  return protocol === "http:" && ["127.0.0.1", "localhost", "[::1]"].includes(hostname);
+}

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
-import { DeptError } from "../base/errors.ts";
+import { DeptError, getMessage } from "../base/errors.ts";
 import type { Run } from "../engine/handle.ts";
 import type { Decision, Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
-import { note, sanitize } from "./output.ts";
+import { note, sanitize, warn } from "./output.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";
 
@@ -47,6 +47,11 @@ const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Pro
       ],
     });
     return isCancel(choice) || choice === "later" ? undefined : { verdict: choice };
+  },
+  async sign_in(_pending, prompt) {
+    const options = [LATER, { value: "signed_in", label: "Sign in" }, { value: "denied", label: "Go on without it" }];
+    const choice = await select({ ...prompt, message: "Sign in now?", options });
+    return choice === "signed_in" || choice === "denied" ? { verdict: choice } : undefined;
   },
 };
 
@@ -100,6 +105,17 @@ export async function ask(operator: OperatorClient, pending: Pending, stop: Abor
   process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
   const decision = await choose(operator, pending, stop);
   if (stop.aborted) return undefined;
+  if (decision?.verdict === "signed_in" && pending.sign_in) {
+    const { signInAtTerminal } = await import("./sign-in/terminal.ts");
+    const signedIn = await signInAtTerminal(operator, pending.sign_in, {
+      opensBrowser: true,
+      signal: stop,
+      show: note,
+    }).catch((error) => {
+      if (!stop.aborted) warn([getMessage(error)]);
+    });
+    return signedIn?.runs.find(({ id }) => id === pending.run_id);
+  }
   try {
     if (decision) return await operator.pendings.decide(pending.id, decision);
   } catch (error) {

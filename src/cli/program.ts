@@ -5,6 +5,7 @@ import { addAdd } from "./commands/add.ts";
 import { addAgents } from "./commands/agents.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
+import { addConnect } from "./commands/connect.ts";
 import { addDecisions } from "./commands/decide.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addEval } from "./commands/eval.ts";
@@ -30,7 +31,18 @@ import { addUsage } from "./commands/usage.ts";
 
 /** By their headings in --help. */
 const COMMANDS = {
-  "Build a team:": [addInit, addCheck, addDoctor, addTest, addEval, addAgents, addAdd, addRemove, addSecret],
+  "Build a team:": [
+    addInit,
+    addCheck,
+    addDoctor,
+    addTest,
+    addEval,
+    addAgents,
+    addAdd,
+    addRemove,
+    addSecret,
+    addConnect,
+  ],
   "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel],
   "Decide what waits:": [addPending, addDecisions],
   "Offer it to others:": [addServe, addWorker, addTokens, addLimits, addA2a, addMcp],

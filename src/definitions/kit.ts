@@ -72,6 +72,8 @@ export interface KitDefinition<Agent = AgentDefinition, Project = ProjectDefinit
   check?(subject: AgentInProject<Agent, Project>, report: Report): void | Promise<void>;
   /** Reports on its keys in dept.yaml. */
   checkProject?(project: Project, report: Report): void;
+  /** The URL of the MCP server that is sent this slot's key. OAuth asks it how to sign in, and names it as the resource. */
+  findMcpServer?(agent: Agent, ref: string, project: Project): string | undefined;
   resources?(project: Project, dir: string): Resources;
   /** It makes the workspace a checkout, which a fork makes again and does not copy. */
   checksOut?: boolean;

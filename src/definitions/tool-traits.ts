@@ -42,6 +42,9 @@ export const BUILT_IN_TOOLS = [
   "attach_file",
 ];
 
+/** The refs of the slots whose keys go with its calls. */
+export const getAuthRef = ({ action, auth_ref }: GatedTool) => (action?.type === "http" ? action.auth_ref : auth_ref);
+
 export function isDestructive({ action, annotations }: GatedTool): boolean {
   return annotations?.destructiveHint === true || (action?.type === "http" && action.method === "DELETE");
 }

@@ -17,6 +17,7 @@ const WAYS: Record<PendingKind, { verdicts: Decision["verdict"][]; what: string;
     what: "a write whose outcome is unknown",
     how: "`dept resolve` with --done, --failed or --retry",
   },
+  sign_in: { verdicts: ["denied"], what: "a sign-in", how: "`dept connect` or `dept deny`" },
 };
 
 function describeLateness(verdict: Decision["verdict"]): string {

@@ -8,6 +8,7 @@ import { Journal } from "../journal/journal.ts";
 import { type Lease, LeaseLost, type Owner } from "../journal/lease.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { InboxMessage, TaskMessage } from "../journal/store.ts";
+import type { Vault } from "../net/oauth/vault.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { Budget } from "../policy/budget.ts";
 import { canceledAlone, Detach, Halt } from "../policy/halt.ts";
@@ -32,7 +33,7 @@ export interface Claimed {
 }
 
 /** The process that drives the run. Its project is replaced whenever the files change. */
-type Driver = { project: Project; store: Store; owner: Owner };
+type Driver = { project: Project; store: Store; owner: Owner; vault: Vault };
 
 /** One pass of the team's code over the run, until it ends or can only wait. */
 interface Pass {
@@ -217,6 +218,7 @@ export class Drive {
       budget: new Budget(),
       secrets: this.#secrets,
       egress: this.#project.egress(this.#secrets),
+      vault: this.#driver.vault,
       host: this.#project.host,
       leaving: pass.leaving.signal,
       severed: pass.severed.signal,

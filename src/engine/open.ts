@@ -16,7 +16,7 @@ async function attachStore(project: Project, address: string | undefined, reload
   const dir = project.catalog.dir ?? ".";
   if (!isPostgres(address) && address !== IN_MEMORY) project.host.storeFile = getStoreFile(dir, address);
   const worker = new Worker(project, await openStore(dir, address), reloader);
-  await worker.reconcile().catch(async (error) => {
+  await Promise.all([worker.reconcile(), worker.learnTokens()]).catch(async (error) => {
     await worker.close();
     throw error;
   });

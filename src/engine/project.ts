@@ -5,7 +5,8 @@ import type { Catalog } from "../definitions/catalog.ts";
 import { compileTeam } from "../definitions/compile/compile-team.ts";
 import { type Pin, pin } from "../definitions/compile/pin.ts";
 import { listResources, listWrittenVariables } from "../definitions/compile/programs.ts";
-import { listKeyNames } from "../definitions/compile/slots.ts";
+import { findProtectedResource } from "../definitions/compile/sign-in.ts";
+import { getOAuthSettings, listKeyNames, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { listRequiredVars } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
@@ -16,7 +17,10 @@ import { KITS, type WrittenAgent, type WrittenProject } from "../kits/index.ts";
 import type { Kit } from "../kits/kit.ts";
 import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
+import type { TokenSource } from "../net/egress.ts";
 import { Egress } from "../net/egress.ts";
+import type { Account } from "../net/oauth/tokens.ts";
+import type { Vault } from "../net/oauth/vault.ts";
 import { Pools } from "../net/pools.ts";
 import { loadKeyFile, Seal } from "../net/seal.ts";
 import { type FoundSecrets, findSecrets } from "../net/secret-variables.ts";
@@ -76,6 +80,8 @@ export class Project {
   readonly host: Host;
   readonly variables: Variables;
   readonly telemetry?: Telemetry;
+  /** Its worker sets this, since OAuth tokens are in the store. */
+  vault?: Vault;
   readonly #pools: Pools;
   readonly #loaded = new Map<string, LoadedTeam>();
   readonly #filesUsed = new Map<string, string[]>();
@@ -83,6 +89,7 @@ export class Project {
   readonly #secrets = new WeakMap<Team | Project, Secrets>();
   #found?: FoundSecrets & { revision: number };
   #seal?: Seal;
+  #slots?: (OwnedSlot & { owner: string })[];
   readonly #isOffline: boolean;
 
   private constructor(read: Catalog<Kit>, options: ProjectOptions, offline?: { model: Model; stateDir: string }) {
@@ -157,6 +164,15 @@ export class Project {
     return team;
   }
 
+  /** Those of all the files. A department has slots too, for its own rails. */
+  get slots(): (OwnedSlot & { owner: string })[] {
+    const { agents, departments } = this.catalog;
+    this.#slots ??= [...agents, ...departments].flatMap(([owner, { value }]) =>
+      (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
+    );
+    return this.#slots;
+  }
+
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
   secrets(team?: Team): Secrets {
     const secrets = this.#secrets.get(team ?? this) ?? this.#gatherSecrets(team);
@@ -165,18 +181,18 @@ export class Project {
   }
 
   #gatherSecrets(team?: Team): Secrets {
-    const { env, project, agents, departments } = this.catalog;
-    const listed = [...agents, ...departments].flatMap(([owner, { value }]) =>
-      (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
-    );
+    const { env, project } = this.catalog;
     const pinned = [...(team?.members.values() ?? [])].flatMap(({ agent, rails }) => [
       ...(agent.credential_slots ?? []),
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
-    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set([...listed, ...pinned].flatMap(listKeyNames))], {
-      revision: () => this.variables.revision,
-      find: () => this.#findUnboundSecrets(),
+    const names = [...this.slots, ...pinned].flatMap((slot) =>
+      [...listKeyNames(slot), getOAuthSettings(slot).client_secret_env ?? []].flat(),
+    );
+    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set(names)], {
+      revision: () => this.variables.revision + (this.vault?.revision ?? 0),
+      find: () => ({ ...this.#findUnboundSecrets(), tokens: this.vault?.tokens }),
     });
   }
 
@@ -192,7 +208,24 @@ export class Project {
   }
 
   egress(secrets: Secrets): Egress {
-    return new Egress(this.catalog.project.value.network?.allow_private ?? [], secrets, this.#pools, this.#isOffline);
+    const { vault } = this;
+    const getToken: TokenSource | undefined =
+      vault &&
+      (async (slot, signal, refused) => {
+        const { getAccessToken } = await import("../net/oauth/tokens.ts");
+        return getAccessToken(this.openAccount(vault, slot, secrets), signal, refused);
+      });
+    return new Egress(
+      this.catalog.project.value.network?.allow_private ?? [],
+      secrets,
+      this.#pools,
+      this.#isOffline,
+      getToken,
+    );
+  }
+
+  openAccount(vault: Vault, slot: OwnedSlot, secrets = this.secrets()): Account {
+    return { vault, slot, secrets, egress: this.egress(secrets), resource: findProtectedResource(this.catalog, slot) };
   }
 
   get maxDailyUsd(): number | undefined {
@@ -220,6 +253,7 @@ export class Project {
   async close(): Promise<void> {
     // Ending an MCP session needs the pools.
     await Promise.all([this.host.close(), this.telemetry?.close()]);
+    await this.vault?.idle();
     await Promise.all([this.models.close(), this.#pools.destroy()]);
   }
 }

@@ -7,6 +7,7 @@ import { fold } from "../journal/fold.ts";
 import type { Journal } from "../journal/journal.ts";
 import { LEASE_MS, type Lease, LeaseLost, type Owner } from "../journal/lease.ts";
 import type { RunState } from "../journal/state.ts";
+import { Vault } from "../net/oauth/vault.ts";
 import { newOwner } from "../store/liveness.ts";
 import type { Store } from "../store/store.ts";
 import { type Claimed, Drive, POLL_MS } from "./drive.ts";
@@ -34,6 +35,7 @@ export class Worker {
   project: Project;
   readonly store: Store;
   readonly owner: Owner = newOwner();
+  readonly vault: Vault;
   /** The stages of its end. It starts no new run, then drives none, then answers nothing. */
   isDraining = false;
   isHandingOver = false;
@@ -64,6 +66,8 @@ export class Worker {
     this.#reloader = reloader;
     this.project = project;
     this.store = store;
+    this.vault = new Vault(store.signIns, () => this.project.seal);
+    project.vault = this.vault;
   }
 
   /** Hears that a name has passed to another team, and has lost its exposure and grants, also before it was set. */
@@ -86,10 +90,16 @@ export class Worker {
    */
   async refresh(name?: string): Promise<void> {
     const reloader = this.#reloader;
+    await this.learnTokens();
     if (this.isClosing || !reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name))) return;
     await this.#serially(async () => {
       if (reloader.isStale()) await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));
     });
+  }
+
+  /** A token that another process got is masked here too. */
+  async learnTokens(): Promise<void> {
+    if (!this.isClosing && this.project.slots.some(({ oauth }) => oauth)) await this.vault.readAll();
   }
 
   /** Notes what the names that have access stand for. It takes its turn with the reloads, so it never sees older files. */
@@ -113,6 +123,7 @@ export class Worker {
     await this.#reconcile(project, missed);
     const old = this.project;
     project.host.storeFile = old.host.storeFile;
+    project.vault = this.vault;
     this.project = project;
     this.#retired.add(old);
     for (const { variables } of this.#retired) variables.update(project.catalog.env);

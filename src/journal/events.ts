@@ -326,6 +326,8 @@ export type TaskEventBody =
       answer: Answer;
     }
   | ToolStarted
+  /** The call's last attempt was turned away for want of a sign-in, and counts as never made. */
+  | { type: "tool.unsent"; call: string }
   /** The workspace files that the call hands on, by path, as they were when it was made. */
   /** A write's outcome was unknown, and the read that its `confirm` names was made. */
   | { type: "tool.checked"; call: string; tool: string; arguments: Record<string, unknown>; is_done: boolean }

@@ -92,5 +92,6 @@ export const PENDING: Exemptions<Pending> = {
   tool: TOKEN,
   request: { method: EXACT },
   causes: { code: EXACT },
+  sign_in: { agent: EXACT, slot: EXACT, id: EXACT },
   expires_at: EXACT,
 };

@@ -254,6 +254,12 @@ function applyToTask(state: RunState, event: TaskEventBody & Stamp): void {
       call.reusedFrom = event.reused;
       break;
     }
+    case "tool.unsent": {
+      const call = known(state.calls, event.call);
+      call.sends -= 1;
+      if (call.sends === 0) Object.assign(call, { effect: undefined, arguments: undefined, target: undefined });
+      break;
+    }
     case "tool.took": {
       const call = known(state.calls, event.call);
       call.took = event.files;

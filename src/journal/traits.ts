@@ -121,6 +121,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
     showClient: ({ call, tool }) => ({ call, tool }),
   },
   "tool.checked": { exempt: { call: EXACT, tool: TOKEN }, skippedByForks: true },
+  "tool.unsent": { exempt: { call: EXACT } },
   "tool.took": { exempt: { call: EXACT, files: { [ANY_KEY]: FILE } } },
   "tool.ended": {
     exempt: { call: EXACT, tool: TOKEN, result: RESULT },

@@ -138,6 +138,8 @@ export interface ToolResult {
   lost?: string;
   /** Why the call was not made. */
   refused?: "invalid" | "rule" | "denied" | "expired" | "limit";
+  /** Its service did not take its key, or it had none to send. */
+  unauthorized?: boolean;
   /** The rule that refused it, and where that is declared. */
   rule?: string;
   /** The call was not made: it repeats the call with this key, whose result this is. */
@@ -160,7 +162,17 @@ export interface ToolResult {
   limit?: Reason;
 }
 
-export type PendingKind = "approval" | "question" | "outcome_unknown";
+export type PendingKind = "approval" | "question" | "outcome_unknown" | "sign_in";
+
+/** The credential slot that a person must sign in for. */
+export interface SignInAsk {
+  agent: string;
+  slot: string;
+  /** Stands for the slot with its hosts, endpoints and scopes. A sign-in on other terms does not settle this. */
+  id: string;
+  /** When the sign-in that no longer works was made, or 0. */
+  after: number;
+}
 
 /** One reason why a call waits for a person. */
 export interface ApprovalCause {
@@ -180,6 +192,7 @@ export interface Ask {
   /** For the approval of a call: the parts of `rule`. */
   causes?: ApprovalCause[];
   question?: string;
+  sign_in?: SignInAsk;
   /** For an unknown outcome: it was asked as its run ended, so the write cannot be sent again. */
   run_ended?: boolean;
   /** Set when a workflow's step asks, and not a member. `tool` is then the step's id too. */
@@ -196,7 +209,7 @@ export interface Pending extends Ask {
 }
 
 export interface Decision {
-  verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "void";
+  verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "signed_in" | "void";
   /** The answer, or the person's reason. */
   text?: string;
   /** The name on the token that decided. Absent for the command line and the library. */

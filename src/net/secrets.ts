@@ -70,7 +70,8 @@ function writeField(name: string, value: string): string[] {
 /** The secrets that no provider or slot names. They are all looked up again when `revision` changes. */
 export interface OtherSecrets {
   revision(): number;
-  find(): FoundSecrets;
+  /** `tokens` are masked only for as long as they are listed, since a process meets no end of them. */
+  find(): FoundSecrets & { tokens?: string[] };
 }
 
 const NO_OTHERS: OtherSecrets = { revision: () => 0, find: () => ({ values: [], phrases: [], fields: [] }) };
@@ -85,6 +86,7 @@ export class Secrets {
   readonly #maskedFields = new Map<string, string>();
   readonly #fields: FoundSecrets["fields"] = [];
   #revision?: number;
+  #lastingForms: string[] = [];
   #forms: string[] = [];
   #pattern: RegExp | undefined;
 
@@ -112,9 +114,12 @@ export class Secrets {
       const masked = writeField(name, MASK);
       for (const [at, form] of writeField(name, value).entries()) this.#maskedFields.set(form, masked[at] as string);
     }
-    const earlier = this.#forms.filter((form) => form !== MASK);
     const phrases = [...found.phrases, ...this.#maskedFields.keys()];
-    const forms = [...new Set([...earlier, ...[...values, ...found.values].flatMap(listEncodings), ...phrases])];
+    this.#lastingForms = [
+      ...new Set([...this.#lastingForms, ...[...values, ...found.values].flatMap(listEncodings), ...phrases]),
+    ];
+    const tokens = (found.tokens ?? []).filter((token) => token.length >= MIN_SLOT_SECRET);
+    const forms = [...new Set([...this.#lastingForms, ...tokens.flatMap(listEncodings)])];
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);

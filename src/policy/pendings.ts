@@ -32,12 +32,19 @@ export function openPending(
   return (call ?? task).pendings.at(-1) as PendingState;
 }
 
-/** The expiry goes through the store like any decision, so that it and a last-moment approval cannot both win. */
-async function expire({ run }: BareTask, state: PendingState): Promise<void> {
-  const { verdict } = await run.store.decide(state.pending.id, { verdict: "expired" });
-  if (verdict !== "expired" || run.leaving.aborted) return;
-  closePending(run.journal, state, { verdict });
+/** It goes through the store like any decision, so that an expiry and a last-moment approval cannot both win. */
+async function decideHere({ run }: BareTask, state: PendingState, decision: Decision): Promise<void> {
+  const { verdict } = await run.store.decide(state.pending.id, decision);
+  if (verdict !== decision.verdict || run.leaving.aborted) return;
+  closePending(run.journal, state, decision);
   run.waiters.get(state.pending.id)?.();
+}
+
+interface WaitOptions {
+  expiresSecs?: number;
+  isOutsideWrite?: boolean;
+  /** Is asked once the pending is on disk, for what a person may have done just before they could see it. */
+  findDecision?(): Promise<Decision | undefined>;
 }
 
 /**
@@ -49,7 +56,7 @@ export async function waitForPerson(
   call: CallState | undefined,
   subject: string,
   ask: Ask,
-  { expiresSecs, isOutsideWrite }: { expiresSecs?: number; isOutsideWrite?: boolean } = {},
+  { expiresSecs, isOutsideWrite, findDecision }: WaitOptions = {},
 ): Promise<Decision> {
   const { run, scope } = task;
   const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
@@ -66,10 +73,13 @@ export async function waitForPerson(
   const { id, expires_at } = state.pending;
   const leftMs = expires_at ? Date.parse(expires_at) - Date.now() : undefined;
   const decided = new Promise<void>((resolve) => run.waiters.set(id, resolve));
-  const onExpiry = (): Promise<void> => expire(task, state).catch((error) => scope.abort(error));
+  const expire = (): Promise<void> => decideHere(task, state, { verdict: "expired" });
+  const onExpiry = (): Promise<void> => expire().catch((error) => scope.abort(error));
   const timer = leftMs !== undefined && leftMs > 0 ? setTimeout(onExpiry, leftMs) : undefined;
   try {
-    if (leftMs !== undefined && leftMs <= 0) await expire(task, state);
+    if (leftMs !== undefined && leftMs <= 0) await expire();
+    const found = findDecision && !state.decision && (await run.journal.durable().then(findDecision));
+    if (found) await decideHere(task, state, found);
     if (!state.decision) await scope.idle(unlessAborted(decided, signal));
     return state.decision as Decision;
   } finally {

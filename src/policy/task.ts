@@ -6,6 +6,7 @@ import type { OpenMessage } from "../journal/journal.ts";
 import type { TaskState } from "../journal/state.ts";
 import { listGrantHolders } from "../journal/state.ts";
 import type { Egress } from "../net/egress.ts";
+import type { Vault } from "../net/oauth/vault.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { Budget } from "./budget.ts";
 import type { Host } from "./host.ts";
@@ -21,6 +22,7 @@ export interface LiveRun extends Accounts {
   budget: Budget;
   secrets: Secrets;
   egress: Egress;
+  vault: Vault;
   host: Host;
   /** Aborts when the run is canceled, parked or handed over. A member's timeout or failure does not reach it. */
   leaving: AbortSignal;

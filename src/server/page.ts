@@ -10,7 +10,7 @@ import { getPrefix } from "./http/origins.ts";
 import type { HonoEnv, HttpContext } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
-const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage"];
+const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage", "oauth"];
 
 const POLICY = [
   "default-src 'none'",

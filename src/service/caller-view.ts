@@ -36,6 +36,7 @@ const GAPS_SAID: Record<string, string | undefined> = {
   result_unread: "Only a part of a tool's result was read.",
   history_lost: "A part of the conversation was left out.",
   result_lost: "A part of a tool's result was lost.",
+  unauthorized: "A service did not let the team in.",
   write_failed: "Something that the team tried to do failed.",
 };
 

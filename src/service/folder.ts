@@ -5,6 +5,7 @@ import type { OpenSource } from "../authoring/importing/open-source.ts";
 import type { Choice, ImportPlan } from "../authoring/importing/plan.ts";
 import type { Removal } from "../authoring/importing/remove.ts";
 import { searchCatalog } from "../authoring/search.ts";
+import { DeptError } from "../base/errors.ts";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import type { OwnedSlot } from "../definitions/compile/slots.ts";
 import { loadCatalog } from "../definitions/load.ts";
@@ -24,6 +25,10 @@ export type Folder = Awaited<ReturnType<typeof openFolder>>;
 const loadRemoval = () => import("../authoring/importing/remove.ts");
 const loadExport = () => import("./upkeep/export.ts");
 
+/** The files can be checked where their store cannot be reached, as in CI. */
+const ignoreStoreFailure = (error: unknown) =>
+  error instanceof DeptError && error.code === "store" ? [] : Promise.reject(error);
+
 /**
  * What only the operator does, with the project's folder itself. Opening it makes no store and accepts files with
  * errors, and each operation is loaded when it is first used.
@@ -38,6 +43,13 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
     return work(worker).finally(() => worker?.store.close());
   }
 
+  async function listSignIns() {
+    const slots = project.slots.filter(({ oauth }) => oauth);
+    if (slots.length === 0) return [];
+    const { readStatus } = await import("../engine/sign-in.ts");
+    return withStore((worker) => Promise.all(slots.map((slot) => readStatus(worker, slot))));
+  }
+
   return {
     catalog: project.catalog,
     search: (query: string) => searchCatalog(project.catalog, query),
@@ -47,7 +59,10 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
       const { checkProject } = await import("../authoring/check.ts");
       const isAgent = name !== undefined && project.catalog.agents.has(name);
       const peers = isAgent ? await withStore(async (worker) => worker?.findPeers(name)) : undefined;
-      return checkProject(project, name, peers, { isThorough: true });
+      return checkProject(project, name, peers, {
+        isThorough: true,
+        signIns: await listSignIns().catch(ignoreStoreFailure),
+      });
     },
 
     /** Throws what a run would lack, before its request is known. A context may bring its own vars. */
@@ -73,7 +88,7 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
     remove: (removal: Removal) =>
       withStore(async (worker) => (await loadRemoval()).removeAgent(project, worker, removal)),
 
-    listSlots: () => listSlots(project),
+    listSlots: async () => listSlots(project, await listSignIns()),
     findSlot: (agent: string, ref: string) => findSlot(project, agent, ref),
     setSecret: (slot: OwnedSlot, value: string) => setSecret(project, slot, value),
     removeSecret: (agent: string, ref: string) => removeSecret(project, agent, ref),

@@ -13,6 +13,7 @@ import { bindFiles } from "./operations/files.ts";
 import { bindPendings } from "./operations/pendings.ts";
 import { bindQuality } from "./operations/quality.ts";
 import { bindRuns } from "./operations/runs.ts";
+import { bindSignIns } from "./operations/sign-ins.ts";
 import { bindSubscriptions } from "./operations/subscriptions.ts";
 import { bindUsage } from "./operations/usage.ts";
 import type { Caller, LocalClient, Operator, Person, Principal } from "./principal.ts";
@@ -27,6 +28,7 @@ function createClient<V extends View>(scope: Scope<V>) {
   return {
     runs: bindRuns(scope),
     pendings: bindPendings(scope),
+    signIns: bindSignIns(scope),
     files: bindFiles(scope),
     chat: bindChat(scope),
     subscriptions: bindSubscriptions(scope),

@@ -3,6 +3,7 @@ import type { Gap, Outcome } from "../journal/events.ts";
 import { listCalls, type RunState, type TaskState } from "../journal/state.ts";
 import { findResultGaps } from "../tools/results/unread.ts";
 import { findFailedWrites } from "./failed-writes.ts";
+import { findRefusedKeys } from "./refused-keys.ts";
 
 /** Reads the record of one task that has answered. Its message reaches other members, so it holds no arguments. */
 type GapFinder = (task: TaskState) => Pick<Gap, "code" | "message">[];
@@ -13,7 +14,7 @@ const findLostHistory: GapFinder = ({ hasForgotten, origin }) => {
 };
 
 /** Each way in which a task's own work can leave a gap. One of these degrades every task above it, and the run. */
-const FINDERS: GapFinder[] = [findResultGaps, findLostHistory, findFailedWrites];
+const FINDERS: GapFinder[] = [findResultGaps, findLostHistory, findFailedWrites, findRefusedKeys];
 
 const INCOMPLETE = "incomplete";
 

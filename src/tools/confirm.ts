@@ -2,6 +2,7 @@ import { pause } from "../base/abort.ts";
 import { truncate } from "../base/text.ts";
 import type { ToolDefinition } from "../definitions/schemas/tool.ts";
 import type { ToolResult } from "../journal/events.ts";
+import { SignInNeeded } from "../net/token-errors.ts";
 import { findApprovalRule } from "../policy/gates/approval.ts";
 import { findVersions } from "../policy/gates/current.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
@@ -91,7 +92,7 @@ export async function confirmWrite(
 ): Promise<ToolResult | string> {
   const doubt = await lookUp(write, rule, prepare, signal).catch((error) => {
     if (signal.aborted) return "the run ended first";
-    if (error instanceof Unreadable) return error.message;
+    if (error instanceof Unreadable || error instanceof SignInNeeded) return error.message;
     throw error;
   });
   if (doubt) return `${rule.tool} did not show that it was done: ${doubt}.`;

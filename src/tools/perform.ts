@@ -1,14 +1,17 @@
 import { pause } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
 import { truncate } from "../base/text.ts";
-import { getEffect, readsOutside } from "../definitions/tool-traits.ts";
+import { findSlots } from "../definitions/compile/slots.ts";
+import { getAuthRef, getEffect, readsOutside, writesOutside } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import { isWrite } from "../journal/state.ts";
+import { SignInNeeded } from "../net/token-errors.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { hashTarget } from "../policy/gates/intent.ts";
 import { releaseIntent } from "../policy/gates/pass.ts";
 import { backoffMs } from "../policy/halt.ts";
 import { markContext } from "../policy/outside-text.ts";
+import { refuseCall, resumeSignIn, type SlotUser, waitForSignIn } from "../policy/sign-in.ts";
 import { record } from "../policy/task.ts";
 import { CONFIRMED_DONE, commitIntent, runEffect, type SideEffect } from "./effect.ts";
 import { findStubbedAttempt } from "./stand-in.ts";
@@ -20,7 +23,7 @@ const MAX_CAUSE_LENGTH = 500;
 const MAX_SOURCE_LENGTH = 300;
 const CONFIRMED_NOT_DONE = "The answer was lost, and a person confirmed that this was not done.";
 
-/** Makes one attempt. It must throw the signal's reason when that aborts. For a write, only a cancel of the run or a lost lease aborts it. */
+/** Makes one attempt. It throws SignInNeeded if it had no effect for want of one, and must throw the signal's reason when that aborts. For a write, only a cancel of the run or a lost lease aborts it. */
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
 
 /** The same for every try of one call, in any process. */
@@ -41,6 +44,11 @@ function describeSource({ task, tool, args, request }: CallIntent): string {
   return truncate(`what ${task.member.alias} got from ${tool.name}${url ? ` (${url})` : ""}`, MAX_SOURCE_LENGTH);
 }
 
+function describeUser({ task, call, tool, args }: CallIntent): SlotUser {
+  const slots = findSlots(task.member.agent.credential_slots, getAuthRef(tool));
+  return { task, call, slots, tool: tool.name, arguments: args };
+}
+
 /** A tool's call. A read or an idempotent write is retried by itself. Any other write is retried only if a person says so. */
 function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): SideEffect<ToolResult> {
   const { task, call, tool, args, request } = intent;
@@ -52,14 +60,31 @@ function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): Side
   /** It may be sent again under the same idempotency key, without asking a person. */
   let mayResend = findWait() !== undefined;
 
+  const user = describeUser(intent);
+
   async function attempt(): Promise<Attempt> {
     await task.scope.hold();
+    // In a trial, the call may be stubbed and need no token.
+    if (user.slots.some(({ oauth }) => oauth) && writesOutside(tool) && !task.run.state.start.trial) {
+      await task.run.egress.prepare(user.slots, task.scope.signal);
+    }
     const effect = getEffect(tool);
     const target = hashTarget(intent);
     const started = { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target } as const;
     if (effect === "none") record(task, started);
     else await commitIntent(task, started);
     return findStubbedAttempt(intent) ?? act(isWrite(call) ? task.run.severed : task.scope.signal);
+  }
+
+  /** Nothing is held during the wait, which may be long, and the gates are passed again after it. */
+  async function signIn(needed: SignInNeeded, sendsBefore: number): Promise<ToolResult | undefined> {
+    if (call.sends > sendsBefore) record(task, { type: "tool.unsent", call: call.key });
+    const isUnknown = unknownBecause !== undefined;
+    if (!isUnknown) await releaseIntent(intent);
+    hasPassedGates = isUnknown;
+    const refusal = await waitForSignIn(user, needed).then(() => undefined, refuseCall);
+    mayResend &&= !refusal;
+    return isUnknown ? undefined : refusal;
   }
 
   return {
@@ -77,7 +102,10 @@ function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): Side
     },
     async step() {
       hasPassedGates = true;
-      const { result: bare, isLost, isRetryable, waitMs, isInconclusive, hadNoEffect } = await attempt();
+      const { sends } = call;
+      const made = await attempt().catch((error) => (error instanceof SignInNeeded ? error : Promise.reject(error)));
+      if (made instanceof SignInNeeded) return signIn(made, sends);
+      const { result: bare, isLost, isRetryable, waitMs, isInconclusive, hadNoEffect } = made;
       // An error's text comes from outside too.
       const result = readsOutside(tool) ? { outside: describeSource(intent), ...bare } : bare;
       if (result.ok) return result;
@@ -113,6 +141,10 @@ function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): Side
 
 /** Makes a tool's call: `runEffect` passes the gates and calls `step`, which stores the intent and calls `act` for each attempt. */
 export async function perform(intent: CallIntent, act: Act, confirm?: Confirm): Promise<ToolResult> {
+  const { call } = intent;
+  const wasWaiting = !isWrite(call) && call.pendings.some(({ pending }) => pending.sign_in);
+  const refusal = wasWaiting && (await resumeSignIn(describeUser(intent)).then(() => undefined, refuseCall));
+  if (refusal) return refusal;
   const result = await runEffect(createCallEffect(intent, act, confirm));
   if (result.outside) await markContext(intent.task.run, result.outside);
   return result;

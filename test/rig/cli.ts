@@ -6,7 +6,7 @@ const { PATH, SystemRoot, NODE_COMPILE_CACHE } = process.env;
 export const BARE_ENV = { PATH, SystemRoot, NODE_COMPILE_CACHE };
 
 /** Starts the built command with no key of the machine's in its environment. `output` fills as it runs. */
-export function startCli(dir, args, { env, input, cli = inject("cli") } = {}) {
+export function startCli(dir, args, { env, input, keepsInput, cli = inject("cli") } = {}) {
   const child = spawn(process.execPath, [cli, "-C", dir, ...args], {
     env: { ...BARE_ENV, ...env },
   });
@@ -16,7 +16,8 @@ export function startCli(dir, args, { env, input, cli = inject("cli") } = {}) {
       output[name] += text;
     });
   }
-  child.stdin.on("error", () => {}).end(input);
+  child.stdin.on("error", () => {});
+  if (!keepsInput) child.stdin.end(input);
   const done = once(child, "close").then(([code]) => ({
     code,
     ...output,

@@ -99,8 +99,13 @@ test("a move that is refused or cannot be written leaves the runs where they are
   expect(existsSync(file)).toBe(false);
 });
 
-test("an export holds every table, but for those that an import rebuilds and the browsers' sessions", () => {
+test("an export holds every table, but for those that an import rebuilds and what a browser has begun", () => {
   const tables = MIGRATIONS.join().match(/(?<=CREATE (VIRTUAL )?TABLE )\w+/g);
   const exported = KINDS.map(getTable);
-  expect(tables.filter((table) => !exported.includes(table)).sort()).toEqual(["pools", "sessions", "uses"]);
+  expect(tables.filter((table) => !exported.includes(table)).sort()).toEqual([
+    "pools",
+    "sessions",
+    "sign_in_states",
+    "uses",
+  ]);
 });

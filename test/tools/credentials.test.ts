@@ -32,6 +32,47 @@ test.each([
   expect(told[0]).toMatch(/^"(Bearer |Basic )?\[secret\]=*"$/);
 });
 
+test("SV4: a key in the query replaces a parameter of its name, goes with a second key, and is stored nowhere", async () => {
+  const agent = (tools) => ({
+    credential_slots: [
+      slotFor(tools, { auth_scheme: "query", param_name: "api key" }),
+      slotFor(tools, { ref: "app", env: "APP_ID", auth_scheme: "header", header_name: "X-App" }),
+    ],
+  });
+  const env = { SHOP_TOKEN: SECRET, APP_ID: "dummy-app" };
+  const rig = await oneTool(
+    { action: { method: "GET", auth_ref: ["shop", "app"] } },
+    { agent, env, handler: ({ url }) => url },
+  );
+  const { told } = await rig.make({ "api key": "mine", q: "a b" });
+
+  const [{ url, headers }] = rig.sent;
+  expect([...new URL(url, "http://x").searchParams]).toEqual([
+    ["q", "a b"],
+    ["api key", SECRET],
+  ]);
+  expect(headers["x-app"]).toBe("dummy-app");
+  expect(told[0]).toContain("api%20key=[secret]");
+  expect(await contentsOf(rig)).not.toContain("dummy");
+});
+
+test("SV5: a run whose key is answered 401 is degraded, unless a later call gets through", async () => {
+  const statuses = [401, 401, 200];
+  const handler = (_request, response) => sendJson(response, {}, statuses.shift());
+  const rig = await withSlot({ action: { method: "GET" }, handler });
+
+  const { result } = await rig.make({});
+  expect(result).toMatchObject({ status: "completed", degraded: true, gaps: [{ code: "unauthorized" }] });
+  expect(rig.sent).toHaveLength(1);
+
+  const again = await setUp({
+    replies: { a: [call("t", { n: 1 }), call("t", { n: 2 }), "Done"] },
+    handlers: { t: handler },
+    agents: (tools) => ({ a: { tools: [tools.tool("t", { action: { method: "GET" } })] } }),
+  });
+  expect((await again.run()).result).toMatchObject({ status: "completed", degraded: false });
+});
+
 test("a tool that names no slot gets no secret", async () => {
   const rig = await withSlot({ action: { auth_ref: undefined } });
   await rig.make({});

@@ -69,7 +69,7 @@ test("a slot's hosts are checked again on every request", async () => {
   const server = await listen((_request, response) => sendJson(response, {}));
   const slot = { ref: "shop", env: "KEY", allowed_hosts: ["shop.example.com"] };
 
-  expect(await send(server.url, [server.host], { slot })).toMatchObject({ sent: false, refused: true });
+  expect(await send(server.url, [server.host], { slots: [slot] })).toMatchObject({ sent: false, refused: true });
   expect(server.requests).toEqual([]);
 });
 

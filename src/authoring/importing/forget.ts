@@ -40,6 +40,7 @@ export async function forgetAgents(host: Host, worker: Worker | undefined, slugs
     gone.exposure ||= access?.exposure ?? false;
     gone.grants += access?.grants ?? 0;
     gone.secrets += forgetSecrets(host.dir, slug);
+    gone.secrets += (await worker?.store.signIns.remove(slug)) ?? 0;
   }
   return { ...gone, workspaces: setWorkspacesAside(host, new Set(slugs)) };
 }

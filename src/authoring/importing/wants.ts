@@ -1,5 +1,6 @@
 import { findReach, listAgentHosts } from "../../definitions/compile/reach.ts";
-import { getSlotLabel } from "../../definitions/compile/slots.ts";
+import { describeSignIns } from "../../definitions/compile/sign-in.ts";
+import { listSlotKeys } from "../../definitions/compile/slots.ts";
 import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
@@ -34,11 +35,9 @@ export function collectWants(subject: AgentWithKits, settings: ProjectDefinition
   return {
     hosts: [...new Set([...listAgentHosts(subject, settings), ...more])],
     /** `name` is its variable, or `<agent>/<slot>` for a key that is only ever stored. */
-    keys: credential_slots.map((slot) => ({
-      slot: slot.ref,
-      name: getSlotLabel({ ...slot, owner: slug }),
-      hosts: slot.allowed_hosts ?? [],
-    })),
+    keys: credential_slots.flatMap((slot) =>
+      listSlotKeys({ ...slot, owner: slug }, {}).map(({ env: name, hosts }) => ({ slot: slot.ref, name, hosts })),
+    ),
     /** `gate` is "always", or the condition under which a call waits for a person. */
     writes: tools
       .filter(isPossibleWrite)
@@ -46,6 +45,7 @@ export function collectWants(subject: AgentWithKits, settings: ProjectDefinition
     reads: (agent.tools ?? []).flatMap((tool) => (isPossibleWrite(tool) ? [] : (describeRequest(tool) ?? []))),
     other: [
       ...reach.access,
+      ...describeSignIns(credential_slots),
       ...reach.variables.map((name) => `has programs that are given ${name}`),
       ...listSpawnable(agent).map((other) => `starts ${other}`),
       ...listModels(agent).map((model) => `uses the model ${model}`),

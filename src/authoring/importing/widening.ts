@@ -1,5 +1,7 @@
 import { isDeepStrictEqual as isSame } from "node:util";
 import { isRecord } from "../../base/input-limits.ts";
+import { describeSignIns } from "../../definitions/compile/sign-in.ts";
+import { listRefs } from "../../definitions/compile/slots.ts";
 import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
@@ -67,7 +69,8 @@ const describeBounds = ({ input_schema }: GatedTool): string | undefined =>
     typeof value === "string" && (key === "description" || key === "title") ? undefined : value,
   );
 
-const findKey = ({ action }: GatedTool): string | undefined => (action?.type === "http" ? action.auth_ref : undefined);
+const findKey = ({ action }: GatedTool): string | undefined =>
+  (action?.type === "http" && listRefs(action.auth_ref).join(" and ")) || undefined;
 
 const listNoEffect = ({ action }: GatedTool): string[] =>
   (action?.type === "http" && action.no_effect?.map(String)) || [];
@@ -182,6 +185,7 @@ export function findWidenings(before: Version, after: Version, settings: Project
   const phrases = [
     ...added([...before.wants.hosts, ...stillReached], after.wants.hosts).map((host) => `reaches ${host}`),
     ...newKeys.map(({ name, hosts }) => `uses the key ${name}${hosts.length > 0 ? ` at ${hosts.join(", ")}` : ""}`),
+    ...added(describeSignIns(old.credential_slots ?? []), describeSignIns(now.credential_slots ?? [])),
     ...(now.tools ?? []).flatMap((tool) => compareTool(tool, before)),
     ...Object.entries(now).flatMap(([key, value]) =>
       WEIGHED.includes(key) ? [] : compareKitKey([key], old[key as keyof AgentDefinition], value, permissionKeys),

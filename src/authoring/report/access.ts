@@ -1,6 +1,8 @@
 import { findReach, parseHosts } from "../../definitions/compile/reach.ts";
+import { describeSignIns } from "../../definitions/compile/sign-in.ts";
+import { listOAuthHosts } from "../../definitions/compile/slots.ts";
 import { type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
-import { listUsableTools, listUsedKeys } from "../../definitions/compile/team-needs.ts";
+import { listUsableTools, listUsedKeys, listUsedSlots } from "../../definitions/compile/team-needs.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { DEFAULT_MAX_PAGES } from "../../definitions/schemas/tool.ts";
 import { type GatedTool, getEffect, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
@@ -63,6 +65,7 @@ export function describeAccess(project: Project, team: Team, member: Member) {
   const models = listNamedModels(team, member);
   const remote = member.agent.remote?.card_url;
   const reach = findReach(member, settings);
+  const slots = listUsedSlots(member, settings);
   const urls = [
     remote,
     ...tools.map(({ action }) => (action?.type === "http" ? action.url : undefined)),
@@ -82,11 +85,11 @@ export function describeAccess(project: Project, team: Team, member: Member) {
     models,
     /** The program that does its tasks. Dept cannot bound what that spends or does either. */
     coding_agent: member.agent.coding_agent,
-    hosts: [...new Set([...parseHosts(urls), ...reach.hosts])],
+    hosts: [...new Set([...parseHosts(urls), ...reach.hosts, ...slots.flatMap(listOAuthHosts)])],
     keys: [...new Map(keys.map((key) => [key.env, key])).values()],
     tools: tools.map((tool) => describeTool(team, member, tool)),
     denied_tools: listDenied(member),
     /** Its files, repositories and programs, each as a phrase. */
-    other: reach.access,
+    other: [...reach.access, ...describeSignIns(slots)],
   };
 }

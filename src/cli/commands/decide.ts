@@ -20,7 +20,7 @@ export function addDecisions(program: Command): void {
   add("approve", "let a gated call be made, once, or a workflow pass its approve step").action(
     (id: string, _flags, command: Command) => decide(command, id, { verdict: "approved" }),
   );
-  add("deny", "refuse a gated call or an approve step, or decline a question")
+  add("deny", "refuse a gated call or an approve step, or decline a question or a sign-in")
     .option("--reason <text>", "what the model is told")
     .action((id: string, { reason }: { reason?: string }, command: Command) =>
       decide(command, id, { verdict: "denied", text: reason }),

@@ -54,7 +54,7 @@ export function addSecret(program: Command): void {
       const rows = slots.map(({ agent, slot, source, env, hosts }) => [
         agent,
         slot,
-        source === "variable" ? `${env}` : source,
+        source === "variable" ? `${env}` : source.replace("needs_sign_in", "needs a sign-in").replace("_", " "),
         hosts.join(", "),
       ]);
       await printTable(["AGENT", "SLOT", "KEY", "HOSTS"], rows, "No agent has a credential slot.");

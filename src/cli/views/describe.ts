@@ -1,4 +1,5 @@
 import { plural } from "../../base/text.ts";
+import { getConnectCommand } from "../../definitions/compile/slots.ts";
 import type { JournalEvent, Pending } from "../../journal/events.ts";
 import { exactJson, oneLine, spellOut } from "../output.ts";
 
@@ -7,33 +8,35 @@ const shorten = (text: string): string => oneLine(text, DETAIL_LENGTH);
 
 export const HELD = "waits for an authorisation on the other side";
 
-const HOW_TO_DECIDE: Record<Pending["kind"], (id: string) => string> = {
+const HOW_TO_DECIDE: Record<Exclude<Pending["kind"], "sign_in">, (id: string) => string> = {
   approval: (id) => `dept approve ${id}   or   dept deny ${id}`,
   question: (id) => `dept answer ${id} <text>   or   dept deny ${id}`,
   outcome_unknown: (id) => `dept resolve ${id} --done | --failed | --retry`,
 };
 
-export function howToDecide({ kind, id, run_ended }: Pending): string {
+export function howToDecide({ kind, id, run_ended, sign_in }: Pending): string {
+  if (kind === "sign_in") return `${sign_in ? getConnectCommand(sign_in) : "dept connect"}   or   dept deny ${id}`;
   return run_ended ? `dept resolve ${id} --done, or --failed` : HOW_TO_DECIDE[kind](id);
 }
 
 /** All that a person needs to decide, uncut. A model's words are quoted, so they cannot pass for one of these lines. */
 export function describePending(pending: Pending): string[] {
-  const { kind, path, tool, step, request, rule, question, expires_at } = pending;
+  const { kind, path, tool, step, request, rule, question, expires_at, sign_in } = pending;
   const who = step ? `The step ${step}` : path.join(" > ");
-  const hasArguments = step ? Object.keys(pending.arguments).length > 0 : kind !== "question";
+  const hasArguments = step ? Object.keys(pending.arguments).length > 0 : kind !== "question" && !sign_in;
   const { diff, ...others } = pending.arguments;
   const rows = Array.isArray(diff) && !request && diff.every((row) => typeof row === "string") ? diff : undefined;
   const lines = [
     kind === "question" && `${who} asks: ${exactJson(question)}`,
     kind === "approval" && (step ? `${who} needs approval: ${exactJson(question)}` : `${who} wants to call ${tool}`),
     kind === "outcome_unknown" && `${who} called ${tool}, and the outcome is unknown`,
+    sign_in && `${who} needs a sign-in for the slot ${sign_in.slot}, to use ${tool}`,
     hasArguments && `${step ? "About" : "Arguments"}: ${exactJson(rows ? others : pending.arguments)}`,
     ...(rows ?? []).map((row) => `Diff: ${exactJson(row)}`),
     request && `Request: ${request.method} ${request.url}`,
     ...Object.entries(request?.headers ?? {}).map(([name, value]) => `Header: ${name}: ${value}`),
     request?.body && `Body: ${request.body}`,
-    rule && `${kind === "outcome_unknown" ? "Cause" : "Rule"}: ${rule}`,
+    rule && `${kind === "outcome_unknown" || sign_in ? "Cause" : "Rule"}: ${rule}`,
     expires_at && `Expires: ${expires_at}`,
   ];
   return lines.flatMap((line) => (line ? [spellOut(line)] : []));

@@ -2,6 +2,7 @@ import { allowPrivateRemedy, coversHost, findAddressRefusal, parseHost } from ".
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import { listResources, listSecretSources } from "../compile/programs.ts";
+import { findSlots, getOAuthSettings, listRefs, listSlotVariables } from "../compile/slots.ts";
 import { listPlaceholders } from "../expressions/template.ts";
 import { type Report, reportRepeats, type Source, within } from "../parse/source.ts";
 import { operatorKeyEnvs } from "../providers/providers.ts";
@@ -9,6 +10,7 @@ import type { AgentDefinition } from "../schemas/agent.ts";
 import type { CredentialSlot } from "../schemas/common.ts";
 import type { Variables } from "../schemas/programs.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
+import { checkClashes, checkSlotKeys } from "./slots.ts";
 
 /** An agent or a department: whatever holds slots and rails. */
 export type SlotOwner = Pick<AgentDefinition, "credential_slots" | "guardrails">;
@@ -22,7 +24,7 @@ export function checkHeaderName(header: string, report: Report): void {
 
 /** Checks that a URL may be reached, and that the slot it names covers it. */
 export function checkEndpoint(
-  { url, auth_ref }: { url: string; auth_ref?: string },
+  { url, auth_ref }: { url: string; auth_ref?: string | string[] },
   { credential_slots: slots = [] }: SlotOwner,
   project: ProjectDefinition,
   report: Report,
@@ -41,29 +43,38 @@ export function checkEndpoint(
   const target = new URL(origin);
   const refusal = findAddressRefusal(target, project.network?.allow_private ?? []);
   if (refusal) report.error([urlKey], refusal, allowPrivateRemedy(target.host));
-  if (auth_ref === undefined) return;
-  const slot = slots.find(({ ref }) => ref === auth_ref);
-  if (!slot) {
-    const refs = slots.map(({ ref }) => ref);
-    const remedy = `Declare it in this file's credential_slots: slots are never shared. ${suggest(auth_ref, refs)}`;
-    report.error(["auth_ref"], `There is no credential slot "${auth_ref}" in this file.`, remedy);
-  } else if (!coversHost(slot.allowed_hosts ?? [], target)) {
-    const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
-    report.error([urlKey], `The slot "${auth_ref}" does not cover the host ${target.host}.`, remedy);
+  for (const ref of listRefs(auth_ref)) {
+    const slot = slots.find((one) => one.ref === ref);
+    if (!slot) {
+      const refs = slots.map((one) => one.ref);
+      const remedy = `Declare it in this file's credential_slots: slots are never shared. ${suggest(ref, refs)}`;
+      report.error(["auth_ref"], `There is no credential slot "${ref}" in this file.`, remedy);
+    } else if (!coversHost(slot.allowed_hosts ?? [], target)) {
+      const remedy = `Add "${target.host}" to the slot's allowed_hosts, or correct the URL.`;
+      report.error([urlKey], `The slot "${ref}" does not cover the host ${target.host}.`, remedy);
+    }
   }
+  checkClashes(findSlots(slots, auth_ref), within(report, "auth_ref"));
 }
 
 /** `program` completes "... is given". */
 export function checkProgramSlots(env: Variables | undefined, program: string, agent: SlotOwner, report: Report): void {
   for (const ref of listSecretSources(env).slots) {
-    if (agent.credential_slots?.some((slot) => slot.ref === ref)) continue;
+    const [slot] = findSlots(agent.credential_slots, ref);
+    if (slot?.oauth) {
+      const cause = `${program} is given the slot "${ref}", whose OAuth token could not be renewed while a program holds it.`;
+      report.error([], cause, "Give the program a slot with a key that lasts.");
+    }
+    if (slot) continue;
     const remedy = `Add {ref: ${ref}} to credential_slots, and store its key with \`dept secret set\`.`;
     report.error([], `${program} is given the slot "${ref}", which this agent does not have.`, remedy);
   }
 }
 
 function describeBoundHosts(slots: CredentialSlot[], env: string): string {
-  const hosts = slots.filter((slot) => slot.env?.toUpperCase() === env).flatMap((slot) => slot.allowed_hosts ?? []);
+  const hosts = slots
+    .flatMap(listSlotVariables)
+    .flatMap(({ name, hosts }) => (name.toUpperCase() === env ? hosts : []));
   return [...new Set(hosts.map((host) => JSON.stringify(parseHost(host))))].sort().join();
 }
 
@@ -74,7 +85,7 @@ export function collectBindings(owners: Source<SlotOwner>[]): Bindings {
   const bindings: Bindings = new Map();
   for (const { file, value } of owners) {
     const slots = value.credential_slots ?? [];
-    for (const env of slots.flatMap((slot) => slot.env?.toUpperCase() ?? [])) {
+    for (const env of slots.flatMap(listSlotVariables).map(({ name }) => name.toUpperCase())) {
       const hosts = describeBoundHosts(slots, env);
       const files = bindings.get(env) ?? new Map();
       if (!files.has(hosts)) bindings.set(env, files.set(hosts, file));
@@ -93,23 +104,25 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catal
   const reserved = [...operatorKeyEnvs(project), ...keyVariables, "DEPT_STORE", "PGPASSWORD"];
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
-    // Upper case throughout, because Windows ignores the case of variable names.
-    const env = slot.env?.toUpperCase() ?? "";
-    if (reserved.some((name) => name.toUpperCase() === env)) {
-      const cause = `${slot.env} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
-      here.error(["env"], cause, "Give the slot a variable of its own.");
+    for (const { name, path } of listSlotVariables(slot)) {
+      // Upper case throughout, because Windows ignores the case of variable names.
+      const env = name.toUpperCase();
+      if (reserved.some((other) => other.toUpperCase() === env)) {
+        const cause = `${name} is a model provider's key or another of Dept's own secrets, which no slot may name.`;
+        here.error(path, cause, "Give the slot a variable of its own.");
+      }
+      if (name in Object.prototype) here.error(path, `${name} cannot be a slot's variable.`, "Choose another name.");
+      const own = describeBoundHosts(slots, env);
+      const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
+      if (rival) {
+        const remedy = "Give each its own variable, or the same allowed_hosts.";
+        here.error(path, `${name} is bound to different hosts in ${rival}.`, remedy);
+      }
     }
-    if (slot.env && slot.env in Object.prototype) {
-      here.error(["env"], `${slot.env} cannot be a slot's variable.`, "Choose another name.");
-    }
-    const own = describeBoundHosts(slots, env);
-    const [, rival] = [...(bindings.get(env) ?? [])].find(([hosts]) => hosts !== own) ?? [];
-    if (rival) {
-      const remedy = "Give each its own variable, or the same allowed_hosts.";
-      here.error(["env"], `${slot.env} is bound to different hosts in ${rival}.`, remedy);
-    }
-    if ((slot.auth_scheme === "header") !== (slot.header_name !== undefined)) {
-      here.error(["auth_scheme"], "header_name and auth_scheme: header go together.", "Give both, or neither.");
+    checkSlotKeys(slot, here);
+    for (const key of ["issuer", "authorize_url", "token_url"] as const) {
+      const url = getOAuthSettings(slot)[key];
+      if (url !== undefined) checkEndpoint({ url }, {}, project, within(here, "oauth"), key);
     }
     checkHeaderName(slot.header_name ?? "", within(here, "header_name"));
   });

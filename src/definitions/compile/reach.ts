@@ -2,6 +2,7 @@ import { type AgentWithKits, type Reach, selectKits } from "../kit.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { describeConfinement, findCodingAgent, listSecretSources } from "./programs.ts";
+import { listOAuthHosts } from "./slots.ts";
 
 export const parseHosts = (urls: (string | undefined)[]): string[] =>
   urls.flatMap((url) => URL.parse(url ?? "")?.host ?? []);
@@ -36,10 +37,10 @@ export function findReach({ agent, slug, kits }: AgentWithKits, project: Project
   };
 }
 
-/** Every host that a manifest reaches: as a remote agent, and through its rails, its actions and its kits. */
+/** Every host that a manifest reaches: as a remote agent, and through its rails, its actions, its kits and its sign-ins. */
 export function listAgentHosts(subject: AgentWithKits, project: ProjectDefinition): string[] {
   const { agent } = subject;
   const actions = (agent.tools ?? []).map(({ action }) => (action?.type === "http" ? action.url : undefined));
   const own = [...parseHosts([agent.remote?.card_url]), ...listRailHosts(agent), ...parseHosts(actions)];
-  return [...own, ...findReach(subject, project).hosts];
+  return [...own, ...findReach(subject, project).hosts, ...(agent.credential_slots ?? []).flatMap(listOAuthHosts)];
 }

@@ -1,8 +1,43 @@
 import type { Env } from "../providers/providers.ts";
-import type { CredentialSlot } from "../schemas/common.ts";
+import type { CredentialSlot, OAuthSettings } from "../schemas/common.ts";
 
 /** A slot of a compiled team, which knows whose it is. */
 export type OwnedSlot = CredentialSlot & { owner?: string };
+
+type AuthRef = string | string[] | undefined;
+
+export const listRefs = (authRef: AuthRef): string[] => [authRef ?? []].flat();
+
+/** The slots that an `auth_ref` names. */
+export function findSlots<Slot extends CredentialSlot>(slots: Slot[] | undefined, authRef: AuthRef): Slot[] {
+  return listRefs(authRef).flatMap((ref) => slots?.find((slot) => slot.ref === ref) ?? []);
+}
+
+export const getOAuthSettings = ({ oauth }: CredentialSlot): OAuthSettings => (oauth === true ? {} : (oauth ?? {}));
+
+/** Whether its tokens come from a person's sign-in, and not from the client's own credentials. */
+export function needsPerson(slot: CredentialSlot): boolean {
+  const { token_url, authorize_url, issuer } = getOAuthSettings(slot);
+  return slot.oauth !== undefined && Boolean(authorize_url ?? issuer ?? !token_url);
+}
+
+/** The hosts that a slot's OAuth settings name. */
+export function listOAuthHosts(slot: CredentialSlot): string[] {
+  const { issuer, authorize_url, token_url } = getOAuthSettings(slot);
+  return [...new Set([issuer, authorize_url, token_url].flatMap((url) => URL.parse(url ?? "")?.host ?? []))];
+}
+
+/** The variables that a slot reads, each with the hosts that it opens. A client's secret opens what its tokens do, unless a person must agree. */
+export function listSlotVariables(slot: CredentialSlot): { name: string; path: string[]; hosts: string[] }[] {
+  const { env, allowed_hosts = [] } = slot;
+  const named = listOAuthHosts(slot);
+  const hosts = needsPerson(slot) && named.length > 0 ? named : [...new Set([...named, ...allowed_hosts])];
+  const ofClient = (["client_id_env", "client_secret_env"] as const).flatMap((key) => {
+    const name = getOAuthSettings(slot)[key];
+    return name ? [{ name, path: ["oauth", key], hosts }] : [];
+  });
+  return env ? [{ name: env, path: ["env"], hosts: allowed_hosts }, ...ofClient] : ofClient;
+}
 
 /** A stored secret is looked up by its slot's hosts too, so a manifest that comes to name others finds none. */
 export function getStoredName({ owner, ref, allowed_hosts = [] }: OwnedSlot): string {
@@ -24,6 +59,13 @@ export function getSlotLabel({ env, owner, ref }: OwnedSlot): string {
   return env ?? `${owner}/${ref}`;
 }
 
+/** What must be set for a slot to work: its key, or its OAuth client's variables. */
+export function listSlotKeys(slot: OwnedSlot, env: Env): { env: string; set: boolean; hosts: string[] }[] {
+  if (slot.oauth)
+    return listSlotVariables(slot).map(({ name, hosts }) => ({ env: name, set: Boolean(env[name]?.trim()), hosts }));
+  return [{ env: getSlotLabel(slot), set: findSlotSecret(slot, env) !== undefined, hosts: slot.allowed_hosts ?? [] }];
+}
+
 export function explainHowToSetKeys(labels: string[]): string {
   const stored = labels.filter((label) => label.includes("/"));
   const variables = labels.filter((label) => !stored.includes(label));
@@ -32,3 +74,6 @@ export function explainHowToSetKeys(labels: string[]): string {
   if (variables.length > 0) steps.unshift(`Put ${what} in the environment or in .env.`);
   return steps.join(" ");
 }
+
+export const getConnectCommand = ({ agent, slot }: { agent: string; slot: string }): string =>
+  `dept connect ${agent} ${/^[\w.-]+$/.test(slot) ? slot : `'${slot.replaceAll("'", "'\\''")}'`}`;

@@ -6,7 +6,7 @@ import type { ProjectDefinition } from "../schemas/project.ts";
 import { compileCondition, type GatedTool, isAmong, listResponseExpressions, pickTemplates } from "../tool-traits.ts";
 import { flattenSteps } from "./dag.ts";
 import { findReach } from "./reach.ts";
-import { findSlotSecret, getSlotLabel } from "./slots.ts";
+import { listRefs, listSlotKeys, type OwnedSlot } from "./slots.ts";
 import { type Graph, listGraphs, type Member, type Team } from "./team.ts";
 
 export function listUsableTools(member: Member, project?: ProjectDefinition): GatedTool[] {
@@ -39,20 +39,27 @@ export async function listRequiredVars(team: Team): Promise<string[]> {
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
-/** The keys that this member really uses: for its tools, its programs, its rails, or its own address. */
-export function listUsedKeys(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
+/** The slots that this member really uses: for its tools, its programs, its rails, or its own address. */
+export function listUsedSlots(member: Member, project: ProjectDefinition): OwnedSlot[] {
   const { agent, rails } = member;
   const reach = findReach(member, project);
-  const ofTools = listUsableTools(member).flatMap(({ action }) => (action?.type === "http" ? [action.auth_ref] : []));
+  const ofTools = listUsableTools(member).flatMap(({ action }) =>
+    action?.type === "http" ? listRefs(action.auth_ref) : [],
+  );
   const refs = [...ofTools, ...reach.slots, agent.remote?.auth_ref];
-  const slots = [
+  return [
     ...(agent.credential_slots ?? []).filter(({ ref }) => refs.includes(ref)),
     ...rails.flatMap(({ slots, input, output }) =>
       slots.filter(({ ref }) => ref === input?.http?.auth_ref || ref === output?.http?.auth_ref),
     ),
   ];
+}
+
+export function listUsedKeys(member: Member, project: ProjectDefinition, env: Env): { env: string; set: boolean }[] {
   return [
-    ...slots.map((slot) => ({ env: getSlotLabel(slot), set: findSlotSecret(slot, env) !== undefined })),
-    ...reach.variables.map((name) => ({ env: name, set: Boolean(env[name]?.trim()) })),
+    ...listUsedSlots(member, project)
+      .flatMap((slot) => listSlotKeys(slot, env))
+      .map(({ env, set }) => ({ env, set })),
+    ...findReach(member, project).variables.map((name) => ({ env: name, set: Boolean(env[name]?.trim()) })),
   ];
 }

@@ -55,6 +55,12 @@ export const slotRef = text
   .describe("The ref of one of this agent's credential slots.")
   .meta(form("Credential", { options: "credential_slots" }));
 
+export const slotRefs = z
+  .union([text, z.array(text).min(1).max(8)])
+  .optional()
+  .describe("The ref of one of this agent's credential slots, or a list of those that go together.")
+  .meta(form("Credential", { options: "credential_slots", widget: "slots" }));
+
 export const limits = object({
   max_budget_usd: usd.optional().describe("The most that a run may cost, over its whole tree. Default 5."),
   max_tokens: count.optional().describe("Input and output tokens in a run, cache reads aside. Default 2,000,000."),
@@ -105,6 +111,44 @@ export const guardrails = object({
     .meta(form("What it says", { isInline: true })),
 });
 
+const oauthParams = z.record(text, z.string()).optional();
+
+const oauthSettings = object({
+  issuer: text.optional().describe("The service's issuer, whose metadata gives both URLs. A person signs in."),
+  authorize_url: text.optional().describe("The page where a person signs in. It goes with token_url."),
+  token_url: text.optional().describe("Where tokens come from. Alone, it means client credentials, and no person."),
+  client_id: text.optional().describe("The id that the service gave your app. With no id, Dept registers itself."),
+  client_id_env: envName.optional().describe("The variable that holds that id.").meta(form("Client ID variable")),
+  client_secret_env: envName
+    .optional()
+    .describe("The variable that holds the app's secret, if it has one.")
+    .meta(form("Client secret variable")),
+  client_auth: z
+    .enum(["basic", "post"])
+    .optional()
+    .describe("Whether that secret goes in a header or in the form. Without this, Dept finds out.")
+    .meta(form("Client secret sent by", { labels: { "": "Whichever works" } })),
+  scopes: z.array(text).max(200).optional().describe("What the token may do. Ask for no more than the tools need."),
+  audience: text.optional().describe("The API that the token is for, at services that call it the audience."),
+  resource: z
+    .union([text, z.literal(false)])
+    .optional()
+    .describe(
+      "The same, at those that call it the resource. For an MCP server it is the server's URL, unless this is false.",
+    )
+    .meta(form("Resource", { labels: { "": "The default", string: "This one", false: "None" } })),
+  redirect_uri: text
+    .optional()
+    .describe("Where the service sends the browser after `dept connect`, if it needs that registered.")
+    .meta(form("Redirect URI", { placeholder: "http://127.0.0.1:8976/callback" })),
+  authorize_params: oauthParams
+    .describe("More parameters for the sign-in page, such as access_type: offline.")
+    .meta(form("Sign-in parameters", { item: "a parameter" })),
+  token_params: oauthParams
+    .describe("More parameters for every request for a token.")
+    .meta(form("Token parameters", { item: "a parameter" })),
+});
+
 export const credentialSlot = object({
   ref: text.describe("The name that auth_ref uses.").meta(form("Slot name")),
   env: envName
@@ -119,7 +163,7 @@ export const credentialSlot = object({
       "The only hosts that the secret is sent to. One with no port covers every port. With none, it goes only to programs.",
     ),
   auth_scheme: z
-    .enum(["bearer", "basic", "raw", "header"])
+    .enum(["bearer", "basic", "raw", "header", "query"])
     .optional()
     .describe(
       "How it is sent. For basic it is user:password, and for raw the whole Authorization value. Default bearer.",
@@ -129,6 +173,15 @@ export const credentialSlot = object({
     .optional()
     .describe("The header, for auth_scheme: header.")
     .meta(form("Header", { needs: { key: "auth_scheme", value: "header" } })),
+  param_name: text
+    .optional()
+    .describe("The query parameter, for auth_scheme: query.")
+    .meta(form("Parameter", { needs: { key: "auth_scheme", value: "query" } })),
+  oauth: z
+    .union([z.literal(true), oauthSettings])
+    .optional()
+    .describe("The secret is a token that Dept gets and renews by OAuth. With true, the server is asked how.")
+    .meta(form("OAuth", { labels: { "": "No", true: "As the server says", object: "With settings" } })),
 });
 
 export const credentialSlots = z.array(credentialSlot).max(64).optional();
@@ -137,4 +190,5 @@ export type WrittenLimits = z.infer<typeof limits>;
 export type Rails = z.infer<typeof rails>;
 export type Guardrails = z.infer<typeof guardrails>;
 export type CredentialSlot = z.infer<typeof credentialSlot>;
+export type OAuthSettings = z.infer<typeof oauthSettings>;
 export type JsonSchema = z.infer<typeof jsonSchema>;

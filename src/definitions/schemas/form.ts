@@ -5,7 +5,7 @@ export interface FormHints {
   /** For a key of the manifest itself. Default: the key is a section of its own. */
   section?: { title: string; about?: string };
   /** One of the form's own controls, in place of the one that suits the type. */
-  widget?: "annotations" | "approval" | "identity" | "json-schema" | "prompt";
+  widget?: "annotations" | "approval" | "identity" | "json-schema" | "prompt" | "slots";
   placeholder?: string;
   /** The text is CEL or other code. */
   isCode?: boolean;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "../../base/input-limits.ts";
-import { count, flag, headerName, jsonSchema, object, onFailure, seconds, slotRef, text } from "./common.ts";
+import { count, flag, headerName, jsonSchema, object, onFailure, seconds, slotRefs, text } from "./common.ts";
 import { form, shorthand } from "./form.ts";
 
 export const USE_A_DEPARTMENT =
@@ -76,7 +76,7 @@ const httpAction = object({
     .optional()
     .describe("A list goes as a=1&a=2, a[0]=1&a[1]=2 or a=1,2. Default: indexed in a URL-encoded form, else repeat.")
     .meta(form("Lists are sent as")),
-  auth_ref: slotRef,
+  auth_ref: slotRefs,
   timeout_secs: seconds.optional().describe("For each attempt, its response included. Default 30."),
   paging: z
     .union([z.literal("none"), pagingRule], "is not a way of paging.\nWrite {by: link}, {next, param} or none.")

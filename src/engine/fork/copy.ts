@@ -11,6 +11,7 @@ function stays({ tasks, calls }: Cut, event: JournalEvent): boolean {
     case "step.ended":
       return event.status === "completed" && tasks.get(event.step) === Number.POSITIVE_INFINITY;
     case "tool.started":
+    case "tool.unsent":
     case "tool.took":
     case "tool.ended": {
       const ofCall = calls.get(event.call);

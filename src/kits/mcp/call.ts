@@ -5,10 +5,11 @@ import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { checkDenied } from "../../policy/gates/rules.ts";
+import { refuseCall, type SlotUser, withSignIn } from "../../policy/sign-in.ts";
 import type { Task } from "../../policy/task.ts";
 import { traceFields } from "../../policy/trace-context.ts";
 import { perform } from "../../tools/perform.ts";
-import { type Arguments, type Attempt, failed, invalid } from "../../tools/tool.ts";
+import { type Arguments, type Attempt, invalid } from "../../tools/tool.ts";
 import { findArgumentError } from "./arguments.ts";
 import { getToolPrefix } from "./declared.ts";
 import { McpFault } from "./link.ts";
@@ -78,21 +79,29 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
       return { result: toToolResult(await server.call(now, args, signal, meta), task.run.secrets) };
     } catch (error) {
       if (!(error instanceof McpFault)) throw error;
-      const { isAnswer, isRetryable, waitMs, hadNoEffect } = error.traits;
+      const { isAnswer, isRetryable, waitMs, hadNoEffect, unauthorized } = error.traits;
       const isLost = error.traits.isLost && !(isAnswer && tool.claimsReadOnly);
-      return { ...failed(server.describe(error)), isLost, isRetryable, waitMs, hadNoEffect };
+      return {
+        result: { ok: false, text: server.describe(error), unauthorized },
+        isLost,
+        isRetryable,
+        waitMs,
+        hadNoEffect,
+      };
     }
   });
 }
 
 /** The tool as the server lists it now, or why there is none. This also finds a dead session before a write is sent. */
-async function lookUp(server: Server, name: string): Promise<Listed | string> {
+async function lookUp(server: Server, name: string, user: SlotUser): Promise<Listed | ToolResult> {
+  const refuse = (cause: string): ToolResult => ({ ok: false, text: `The call was not made. ${cause}` });
   try {
-    const found = (await server.list()).get(name) ?? "the server no longer lists it";
-    return typeof found === "string" ? `The tool cannot be used: ${found}.` : found;
+    const found = (await withSignIn(user, () => server.list())).get(name) ?? "the server no longer lists it";
+    return typeof found === "string" ? refuse(`The tool cannot be used: ${found}.`) : found;
   } catch (error) {
-    if (error instanceof McpFault) return server.describe(error);
-    throw error;
+    if (error instanceof McpFault)
+      return { ...refuse(server.describe(error)), unauthorized: error.traits.unauthorized };
+    return refuseCall(error);
   }
 }
 
@@ -104,8 +113,8 @@ export async function callTool(offer: Offer, task: Task, call: CallState, given:
 
   const denied = checkDenied(task, declared.name);
   if (denied) return denied;
-  const now = await lookUp(server, name);
-  if (typeof now === "string") return { ok: false, text: `The call was not made. ${now}` };
+  const now = await lookUp(server, name, { task, call, slots: server.slots, tool: declared.name, arguments: given });
+  if ("ok" in now) return now;
   const fault = findArgumentError(given, now.schema);
   return fault ? invalid(fault) : send(task, call, offer, now, given);
 }

@@ -34,6 +34,7 @@ function classifyStatus({ status, data }: SdkHttpError, link: McpLink): McpFault
     isLost: status >= 500,
     isRetryable: isStale || status === 429 || status >= 500,
     hadNoEffect: status < 500,
+    unauthorized: status === 401 || undefined,
   });
 }
 
@@ -79,7 +80,8 @@ export class Connection {
     this.#ready = this.#within(patience, (options) => this.#connect(options)).catch((fault: McpFault) => {
       // A program that did not start would only do the same again.
       const isRetryable = fault.traits.isRetryable && !(this.#link instanceof StdioLink);
-      throw new McpFault(fault.message, { hadNoEffect: true, isRetryable, waitMs: fault.traits.waitMs });
+      const { waitMs, unauthorized, signIn } = fault.traits;
+      throw new McpFault(fault.message, { hadNoEffect: true, isRetryable, waitMs, unauthorized, signIn });
     });
     this.#ready.catch(() => {});
   }

@@ -6,6 +6,7 @@ import { isAmong, listRequiredTools } from "../../definitions/tool-traits.ts";
 import { isWrite, listCalls } from "../../journal/state.ts";
 import { toWireName } from "../../models/wire-names.ts";
 import { checkDenied } from "../../policy/gates/rules.ts";
+import { withSignIn } from "../../policy/sign-in.ts";
 import type { Task } from "../../policy/task.ts";
 import type { Equipment } from "../../tools/equipment.ts";
 import { describeWithRequires, type Tool } from "../../tools/tool.ts";
@@ -100,8 +101,15 @@ export async function equip(task: Task): Promise<Equipment> {
     missing.push(...lost.map(({ use }) => use.name));
     return [];
   };
-  const ofEach = servers.map((server) => listOffers(task, server).catch((error) => goWithout(error, [server])));
-  let offers = (await Promise.all(ofEach)).flat();
+  const listings = servers.map((server) => ({ server, first: listOffers(task, server) }));
+  for (const { first } of listings) first.catch(() => {});
+  let offers: Offer[] = [];
+  // A task waits for one thing at a time, so the sign-ins take turns.
+  for (const { server, first } of listings) {
+    const user = { task, slots: server.slots, tool: server.use.name, arguments: {} };
+    const listing = withSignIn(user, (isRepeat) => (isRepeat ? listOffers(task, server) : first));
+    offers.push(...(await listing.catch((error) => goWithout(error, [server]))));
+  }
   try {
     refuseUnfit(task.member, offers);
   } catch (error) {

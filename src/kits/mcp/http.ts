@@ -47,10 +47,13 @@ function fetchThrough(egress: Egress, slot: CredentialSlot | undefined, onExcess
     const signal = init.signal ?? new AbortController().signal;
     setMaxListeners(0, signal);
     const isWrite = body?.includes('"tools/call"') ?? false;
-    const response = await egress.open({ method, url: String(url), headers, body }, { slot, isWrite, signal });
+    const response = await egress.open(
+      { method, url: String(url), headers, body },
+      { slots: slot && [slot], isWrite, signal },
+    );
     if (!response.answered) {
-      const { sent, refused, error } = response;
-      const traits = { isLost: sent, hadNoEffect: !sent, isRetryable: !refused };
+      const { sent, refused, error, unauthorized, signIn } = response;
+      const traits = { isLost: sent, hadNoEffect: !sent, isRetryable: !refused, unauthorized, signIn };
       throw new McpFault(`${sent ? "gave no answer" : "was not reached"}: ${error}`, traits);
     }
     const { status } = response;

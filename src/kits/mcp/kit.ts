@@ -123,6 +123,10 @@ export const mcpKit = {
       checkServer(name, server, project, within(report, "mcp_servers", name));
     }
   },
+  findMcpServer(agent, ref, project) {
+    const use = listServerUses(agent).find(({ auth_ref }) => auth_ref === ref);
+    return use && findServer(use.name, project)?.url;
+  },
   resources: ({ mcp_servers = {} }) => ({
     programs: Object.values(mcp_servers).map((server) => ({ ...server, key: "mcp_servers" })),
     keyVariables: Object.values(mcp_servers).flatMap(({ headers }) => listKeyVariables(headers)),

@@ -1,5 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/client";
 import { MAX_MESSAGE_VALUES } from "../../base/json-count.ts";
+import type { SignInNeeded } from "../../net/token-errors.ts";
 
 /** The most that a server may send for one answer, with whatever comes before it. */
 export const MAX_ANSWER_BYTES = 16 * 2 ** 20;
@@ -17,6 +18,9 @@ interface Traits {
   isStale?: boolean;
   /** The connection is as good as before. */
   isAnswer?: boolean;
+  /** The server did not take its key, or there was none to send. With `signIn`, a person can get one. */
+  unauthorized?: boolean;
+  signIn?: SignInNeeded;
 }
 
 /** Why a request has no result. The message follows the server's name, as in "exited with status 1". */

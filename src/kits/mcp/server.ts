@@ -3,6 +3,8 @@ import { pause } from "../../base/abort.ts";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { truncate } from "../../base/text.ts";
+import { findSlots } from "../../definitions/compile/slots.ts";
+import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { backoffMs } from "../../policy/halt.ts";
 import { buildEnvironment, fillVariables } from "../../policy/programs.ts";
@@ -36,7 +38,7 @@ function fillHeaders(written: Record<string, string> | undefined, secrets: Secre
   return Object.fromEntries(filled);
 }
 
-/** A server as one task reaches it. Its methods throw a Fault, or the signal's reason. */
+/** A server as one task reaches it. Its methods throw a Fault, SignInNeeded, or the signal's reason. */
 export class Server {
   readonly use: ServerUse;
   readonly #task: Task;
@@ -47,6 +49,10 @@ export class Server {
     this.use = use;
     this.#task = task;
     this.#settings = findServer(use.name, task.run.host.settings);
+  }
+
+  get slots(): CredentialSlot[] {
+    return findSlots(this.#task.member.agent.credential_slots, this.use.auth_ref);
   }
 
   #patience(setting: keyof typeof DEFAULT_SECS): Patience {
@@ -88,7 +94,11 @@ export class Server {
       severed: run.severed,
     };
     const pool = run.host.shared(`mcp ${this.use.name}`, () => new Pool());
-    return pool.use(lease, (connection) => connection.ask(patience, signal, work));
+    return pool
+      .use(lease, (connection) => connection.ask(patience, signal, work))
+      .catch((error) => {
+        throw (error instanceof McpFault && error.traits.signIn) || error;
+      });
   }
 
   async #list(): Promise<ToolListing> {

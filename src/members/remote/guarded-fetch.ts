@@ -102,11 +102,15 @@ export function guardedFetch(access: Access, fallback: AbortSignal, longStrings?
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new PeerError("its card names no http or https URL");
     const traced = { ...Object.fromEntries(new Headers(headers)), ...trace };
     const request = { method, url, headers: traced, body: body?.toString() };
-    const response = await egress.open(request, { slot, isWrite: method !== "GET", signal: signal ?? fallback });
+    const response = await egress.open(request, {
+      slots: slot && [slot],
+      isWrite: method !== "GET",
+      signal: signal ?? fallback,
+    });
     if (!response.answered) {
-      const { error, sent, refused } = response;
+      const { error, sent, refused, signIn } = response;
       const isUntouched = !sent && !refused;
-      throw new PeerError(secrets.mask(error), { isOutcomeUnknown: sent, isRetryable: !refused, isUntouched });
+      throw new PeerError(secrets.mask(error), { isOutcomeUnknown: sent, isRetryable: !refused, isUntouched, signIn });
     }
     if (response.status >= 300) throw await readError(response, secrets);
     if (!/^text\/event-stream/i.test(String(response.headers["content-type"]))) {

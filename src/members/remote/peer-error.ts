@@ -1,3 +1,5 @@
+import type { SignInNeeded } from "../../net/token-errors.ts";
+
 export interface Circumstances {
   /** The request may have had its effect. */
   isOutcomeUnknown?: boolean;
@@ -10,6 +12,8 @@ export interface Circumstances {
   retryAfterMs?: number;
   /** Of an HTTP answer that was not a success. */
   status?: number;
+  /** It was not sent, or not read, and a person can get the token that it lacked. */
+  signIn?: SignInNeeded;
 }
 
 /** A request to a peer that gave no usable answer. The message may hold the peer's own words, with secrets masked. */

@@ -52,11 +52,11 @@ export async function fetchCard(cardUrl: string, access: Access, signal: AbortSi
     return (await response.json()) as object;
   } catch (thrown) {
     const { message, circumstances } = asPeerError(thrown);
-    const { isRetryable, retryAfterMs, status } = circumstances;
+    const { isRetryable, retryAfterMs, status, signIn } = circumstances;
     // The agent's own address is easily taken for its card's, and what the server says of that misleads.
     const isElsewhere = (status === 404 || status === 405) && !new URL(cardUrl).pathname.endsWith(".json");
     const cause = isElsewhere ? `HTTP ${status}.\nA card's URL usually ends in /${CARD_PATH}.` : message;
-    throw new PeerError(`its card could not be read: ${cause}`, { isRetryable, retryAfterMs, status });
+    throw new PeerError(`its card could not be read: ${cause}`, { isRetryable, retryAfterMs, status, signIn });
   }
 }
 

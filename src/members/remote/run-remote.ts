@@ -1,5 +1,5 @@
 import { truncate } from "../../base/text.ts";
-import { getSlotLabel } from "../../definitions/compile/slots.ts";
+import { findSlots, getSlotLabel } from "../../definitions/compile/slots.ts";
 import { type Answer, type Decision, joinText, type RemoteEnd, type RemoteRest } from "../../journal/events.ts";
 import { describeRemoteSource } from "../../journal/fold-remote.ts";
 import { listReplies, type Notice, type RemoteState, type TaskState } from "../../journal/state.ts";
@@ -10,13 +10,14 @@ import { stopAt } from "../../policy/limits.ts";
 import { markContext } from "../../policy/outside-text.ts";
 import { askQuestion } from "../../policy/pendings.ts";
 import { passRails } from "../../policy/rails/rails.ts";
+import { resumeSignIn, SignInDeclined, waitForSignIn } from "../../policy/sign-in.ts";
 import { record, type Task } from "../../policy/task.ts";
 import { CONFIRMED_DONE, runEffect, type UnknownOutcome } from "../../tools/effect.ts";
 import { extractAnswer, parseOutput } from "../answer.ts";
 import type { Assignment } from "../assignment.ts";
 import { passNoteThroughRails } from "../next-step.ts";
 import { answerForHeldTask, describeWholeTask } from "../whole-task.ts";
-import { cancelRemote } from "./connect.ts";
+import { cancelRemote, getCardUrl } from "./connect.ts";
 import { PeerError } from "./peer-error.ts";
 
 const MAX_CAUSE_LENGTH = 500;
@@ -77,6 +78,7 @@ async function takeReply(task: Task, remote: RemoteState, rest: RemoteRest): Pro
 function suggestRemedy({ member: { agent, slug } }: Task, { circumstances }: PeerError): string {
   if (circumstances.status !== 401) return "";
   const slot = agent.credential_slots?.find(({ ref }) => ref === agent.remote?.auth_ref);
+  if (slot?.oauth) return `\nIt refused a new token too. Check the scopes and the audience of the slot "${slot.ref}".`;
   return slot
     ? `\nCheck the key ${getSlotLabel({ ...slot, owner: slug })}.`
     : "\nGive it a credential slot, and name that in remote.auth_ref.";
@@ -121,7 +123,14 @@ export async function runRemote(task: Assignment): Promise<Answer> {
   const { Round } = await import("./round.ts");
   await markContext(run, describeRemoteSource(member.alias));
   let round = new Round(task);
+  const slots = findSlots(member.agent.credential_slots, member.agent.remote?.auth_ref);
+  const user = { task, slots, tool: SEND_MESSAGE, arguments: { card_url: getCardUrl(member) } };
+  const signInIfNeeded = (error: unknown): Promise<void> => {
+    const needed = error instanceof PeerError && error.circumstances.signIn;
+    return needed ? waitForSignIn(user, needed) : Promise.reject(error);
+  };
   try {
+    await resumeSignIn(user);
     return await runEffect<Answer>({
       intent: () => describeWholeTask(task),
       findUnknownOutcome: () => findUnknownSend(state, round.loss),
@@ -138,11 +147,17 @@ export async function runRemote(task: Assignment): Promise<Answer> {
         const rest = state.history.at(-1)?.role === "assistant" ? remote?.rest : undefined;
         // Finished work stands even in a task that was stopped, since a retry would have it done twice.
         (rest?.state === "completed" && !state.isCanceled ? run.leaving : scope.signal).throwIfAborted();
-        return remote && rest ? takeReply(task, remote, rest) : round.play().then(() => undefined);
+        return remote && rest
+          ? takeReply(task, remote, rest)
+          : round
+              .play()
+              .catch(signInIfNeeded)
+              .then(() => undefined);
       },
     });
   } catch (thrown) {
-    const error = thrown instanceof PeerError ? await toHalt(task, thrown) : thrown;
+    const declined = thrown instanceof SignInDeclined && failure("remote_error", member.alias, thrown.message);
+    const error = thrown instanceof PeerError ? await toHalt(task, thrown) : declined || thrown;
     const isGone = thrown instanceof PeerError && thrown.circumstances.isGone === true;
     const { phase = "unsent", settled = 0, rest } = state.remote ?? {};
     const wasUntouched = (phase === "unsent" && settled === 0) || (rest?.state === "rejected" && settled === 1);

@@ -1,9 +1,10 @@
 import { sha256 } from "../../base/hash.ts";
 import { canonicalJson, parseJsonOr } from "../../base/json-text.ts";
+import { findSlots, getStoredName, needsPerson, type OwnedSlot } from "../../definitions/compile/slots.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { isFormType } from "../../definitions/expressions/template.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { changesOutside, getEffect, isAmong } from "../../definitions/tool-traits.ts";
+import { changesOutside, getAuthRef, getEffect, isAmong } from "../../definitions/tool-traits.ts";
 import { REPEATED_TASK, type RunStarted } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import type { Mark } from "../../journal/mark-store.ts";
@@ -102,12 +103,14 @@ function isSameMessage(own: RunStarted, other: RunStarted): boolean {
 
 /** Under another key, an equal request may be for another account, whose result is not this member's to see. */
 function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrite): boolean {
-  const readKey = (one: Member | undefined): string | undefined => {
+  const readKey = (one: Member | undefined): string => {
     const { credential_slots, remote } = one?.agent ?? {};
     const declared = one && listTools(one).find(({ name }) => isAmong(tool.name, [name]));
-    const ref = declared?.action?.type === "http" ? declared.action.auth_ref : (declared ?? remote)?.auth_ref;
-    const slot = credential_slots?.find((candidate) => candidate.ref === ref);
-    return slot && run.secrets.getForSlot(slot);
+    const ref = declared ? getAuthRef(declared) : remote?.auth_ref;
+    // A token changes while its account stays the same. Two agents' sign-ins may be two people's.
+    const identify = (slot: OwnedSlot): unknown =>
+      needsPerson(slot) ? getStoredName(slot) : (slot.oauth ?? run.secrets.getForSlot(slot));
+    return JSON.stringify(findSlots(credential_slots, ref).map(identify));
   };
   return readKey(member) !== readKey(run.team.members.get(task.origin.member));
 }

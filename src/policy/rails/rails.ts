@@ -1,4 +1,5 @@
 import { parseJsonOr } from "../../base/json-text.ts";
+import { findSlots } from "../../definitions/compile/slots.ts";
 import type { Member, RailSet } from "../../definitions/compile/team.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import { failure } from "../halt.ts";
@@ -41,7 +42,7 @@ async function askService(task: Task, direction: Direction, set: RailSet, text: 
   const exchange = await task.run.egress.send(
     { method: "POST", url: service.url, headers: { "content-type": "application/json" }, body },
     {
-      slot: set.slots.find(({ ref }) => ref === service.auth_ref),
+      slots: findSlots(set.slots, service.auth_ref),
       isWrite: true,
       timeoutMs: (service.timeout_secs ?? 10) * 1000,
       maxBytes: 64 * 1024,

@@ -3,6 +3,7 @@ import { DeptError } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { sha256 } from "../../base/hash.ts";
 import { roundUsd } from "../../base/money.ts";
+import { getConnectCommand } from "../../definitions/compile/slots.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { getCallTraits } from "../../definitions/kit.ts";
 import type { Expectation } from "../../definitions/schemas/trial.ts";
@@ -51,6 +52,8 @@ function describeHeldCall({ calls }: RunState): string | undefined {
 function findObstacle(state: RunState): Result | undefined {
   const shared = findSharedLimit(state);
   if (shared) return { verdict: state.status === "stopped" ? "not_run" : "unjudged", note: shared.message };
+  const [signIn] = [...state.pendings.values()].flatMap(({ pending }) => pending.sign_in ?? []);
+  if (signIn) return { verdict: "unjudged", note: `It needs a sign-in. Run \`${getConnectCommand(signIn)}\`.` };
   const doubts = [...state.pendings.values()].flatMap(({ pending, decision }) =>
     pending.kind === "outcome_unknown" && decision?.verdict === "void" ? pending.tool : [],
   );

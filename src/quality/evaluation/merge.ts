@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { refuse } from "../../base/errors.ts";
 import { flattenSteps } from "../../definitions/compile/dag.ts";
 import { createPin, type Pin } from "../../definitions/compile/pin.ts";
+import { listRefs, needsPerson } from "../../definitions/compile/slots.ts";
 import { getMember, type Member, type Team } from "../../definitions/compile/team.ts";
 import type { KitDefinition } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
@@ -27,7 +28,7 @@ function mergeTools(team: Team, members: Member[]): ToolDefinition[] {
         ...(isAmong(tool.name, member.gatedTools) && { approval: "human" }),
         action:
           action?.type === "http" && action.auth_ref
-            ? { ...action, auth_ref: qualifyRef(member, action.auth_ref) }
+            ? { ...action, auth_ref: listRefs(action.auth_ref).map((ref) => qualifyRef(member, ref)) }
             : action,
       };
       if (!isDeepStrictEqual(tools.get(tool.name) ?? merged, merged))
@@ -86,7 +87,8 @@ export function pinMergedAgent(team: Team, model: string | undefined, kits: read
   for (const { alias, agent } of members) {
     const key = Object.keys(agent).find((one) => ownKeys.includes(one));
     if (key) refuseMerge(team, `${alias} has ${key}, which is its own`);
-    if (agent.credential_slots?.some(({ env }) => !env)) refuseMerge(team, `${alias} has a key that is stored for it`);
+    if (agent.credential_slots?.some((slot) => (slot.oauth ? needsPerson(slot) : !slot.env)))
+      refuseMerge(team, `${alias} has a key that is stored for it`);
   }
   if (!model && new Set(members.map(({ agent }) => agent.model ?? team.model)).size > 1)
     refuseMerge(team, "its members use different models, and --model does not name one for all");

@@ -113,7 +113,7 @@ function collectStubs({ state: { calls }, wholeResults }: Original): Record<stri
 
 function scriptDecision({ pending, decision, task }: PendingState): ScriptedDecision[] {
   const { kind, tool, member, arguments: when } = pending;
-  if (!decision || task.remote || task.coding || kind === "outcome_unknown") return [];
+  if (!decision || task.remote || task.coding || kind === "outcome_unknown" || kind === "sign_in") return [];
   const about = { member: pending.step ? undefined : member, when: omitIfEmpty(when) };
   if (decision.verdict === "approved") return [{ approve: tool, ...about }];
   if (decision.verdict === "denied") return [{ deny: tool, reason: decision.text, ...about }];

@@ -46,7 +46,11 @@ export function findAwaited({ status, pending }: CallerResult): CallerPending | 
 
 function describeWait({ kind, question = "" }: CallerPending): string {
   if (kind === "question") return question;
-  const what = kind === "approval" ? "approve an action" : "check whether an action took effect";
+  const what = {
+    approval: "approve an action",
+    outcome_unknown: "check whether an action took effect",
+    sign_in: "sign in to a service",
+  }[kind];
   return `A person on this server's side must ${what}. No message can do that. The task goes on once they have decided.`;
 }
 

@@ -12,6 +12,7 @@ import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 import { sessionRoutes } from "./session.ts";
+import { signInRoutes } from "./sign-ins.ts";
 import { usageRoute } from "./usage.ts";
 
 const ROUTES = [
@@ -20,6 +21,7 @@ const ROUTES = [
   ...addingRoutes,
   ...runRoutes,
   ...pendingRoutes,
+  ...signInRoutes,
   ...fileRoutes,
   ...evaluationRoutes,
   usageRoute,

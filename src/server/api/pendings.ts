@@ -14,7 +14,7 @@ async function decide(call: Call<{ wait?: boolean }, unknown, "{id}">, decision:
 const words = z.string().optional().describe("The model is told this.");
 
 const decision = z.object({
-  verdict: z.enum(["approved", "denied", "expired", "answered", "done", "failed", "retry", "void"]),
+  verdict: z.enum(["approved", "denied", "expired", "answered", "done", "failed", "retry", "signed_in", "void"]),
   text: z.string().optional().describe("The answer, or the person's reason."),
   by: z.string().optional().describe("The name on the token that decided."),
 });
@@ -49,7 +49,7 @@ export const pendingRoutes = [
   route("POST /pendings/{id}/deny", {
     ...decisionRoute,
     operation: "denyPending",
-    summary: "Refuse a gated call, or decline a question",
+    summary: "Refuse a gated call, or decline a question or a sign-in",
     body: z.strictObject({ reason: words }),
     handle: (call) => decide(call, { verdict: "denied", text: call.body.reason }),
   }),

@@ -46,7 +46,7 @@ const reason = named("Reason", { code: text, message: text, member: text.optiona
 export const pending = named("Pending", {
   id: text,
   run_id: text,
-  kind: z.enum(["approval", "question", "outcome_unknown"]),
+  kind: z.enum(["approval", "question", "outcome_unknown", "sign_in"]),
   member: text,
   question: text.optional(),
   expires_at: text.optional(),
@@ -57,6 +57,7 @@ export const pending = named("Pending", {
   rule: operatorOnly(text),
   causes: operatorOnly(z.array(z.object({ code: text, text }))),
   run_ended: operatorOnly(z.boolean()),
+  sign_in: operatorOnly(z.object({ agent: text, slot: text })),
 });
 
 export const assumed = z

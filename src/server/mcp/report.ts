@@ -31,7 +31,11 @@ function describePending({ id, run_id, kind, member, question }: CallerPending):
     const call = JSON.stringify({ run_id, pending_id: id, answer: "..." });
     return `${member} asks: ${question}\nPut this to the user, then call this tool with ${call}.`;
   }
-  const what = kind === "approval" ? "approve an action of" : "find out what became of an action of";
+  const what = {
+    approval: "approve an action of",
+    outcome_unknown: "find out what became of an action of",
+    sign_in: "sign in to a service for",
+  }[kind];
   return `A person must ${what} ${member} (${id}). That cannot be done through this tool.`;
 }
 

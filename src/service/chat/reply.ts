@@ -9,6 +9,12 @@ const REFERENCE = /\n\n\(Reference: (run_\w+)(?:, (p_\w+))?\)\s*$/;
 
 const COME_BACK = "Send any message here later to get the result. It is not passed on to the team.";
 
+const WAITS = Object.entries({
+  approval: "This waits for a person's approval, which cannot be given in this chat.",
+  outcome_unknown: "This waits for a person to find out whether an action took effect.",
+  sign_in: "This waits for a person to sign in to a service, which cannot be done in this chat.",
+});
+
 export interface Reference {
   run: string;
   /** The pending that the reply asked about. */
@@ -25,12 +31,9 @@ export const withoutReference = (text: string): string => text.replace(REFERENCE
 function unfinished({ run_id, status, pending }: CallerResult): string {
   const asked = pending.find(({ kind }) => kind === "question");
   if (asked) return `${asked.question}\n\n(Reference: ${run_id}, ${asked.id})`;
-  const cause =
-    status === "working"
-      ? "The work is not finished yet."
-      : pending.some(({ kind }) => kind === "approval")
-        ? "This waits for a person's approval, which cannot be given in this chat."
-        : "This waits for a person to find out whether an action took effect.";
+  const [, waiting = "This waits for a person."] =
+    WAITS.find(([kind]) => pending.some((one) => one.kind === kind)) ?? [];
+  const cause = status === "working" ? "The work is not finished yet." : waiting;
   return `${cause} ${COME_BACK}\n\n(Reference: ${run_id})`;
 }
 

@@ -163,5 +163,10 @@ export const MIGRATIONS = [
   );
   CREATE INDEX marks_by_digest ON marks (ledger, topic, digest, place);
   CREATE INDEX marks_by_context ON marks (context, run);
+  CREATE TABLE sign_ins (
+    id text PRIMARY KEY, agent text NOT NULL, slot text NOT NULL, revision int NOT NULL, sealed text,
+    holder text, machine text, pid int, held_until bigint
+  );
+  CREATE TABLE sign_in_states (hash text PRIMARY KEY, sealed text NOT NULL, expires_at bigint NOT NULL);
   `,
 ];

@@ -156,5 +156,11 @@ export const MIGRATIONS = [
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX marks_by_digest ON marks (ledger, topic, digest, place);
   CREATE INDEX marks_by_context ON marks (context, run);
+  -- The last four columns are the lock of the process that is renewing the tokens.
+  CREATE TABLE sign_ins (
+    id TEXT PRIMARY KEY, agent TEXT NOT NULL, slot TEXT NOT NULL, revision INTEGER NOT NULL, sealed TEXT,
+    holder TEXT, machine TEXT, pid INTEGER, held_until INTEGER
+  ) STRICT;
+  CREATE TABLE sign_in_states (hash TEXT PRIMARY KEY, sealed TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT;
   `,
 ];

@@ -26,10 +26,12 @@ export async function beginMove(tx: Transaction): Promise<void> {
 /** With null for the time, the runs stay after all. */
 export async function endMove(tx: Transaction, at: number | null): Promise<void> {
   await tx.all(sql`UPDATE dept.runs SET moved = ${at} WHERE moved = ${LEAVING}`);
+  if (at !== null) await tx.all(sql`DELETE FROM dept.sign_ins`);
 }
 
-/** What follows the table's name in the query for one kind. `taken` is a condition on `runs`. */
-function chooseRows(kind: Kind, taken: Sql, { rowOrder }: Dialect): Sql {
+/** What follows the table's name in the query for one kind. */
+function chooseRows(kind: Kind, isMove: boolean, { rowOrder }: Dialect): Sql {
+  const taken = isMove ? sql`moved = ${LEAVING}` : sql`true`;
   const joined = sql`JOIN dept.runs ON runs.${raw(BY_NUMBER.includes(kind) ? "number" : "id")} = own.run WHERE ${taken}`;
   switch (kind) {
     case "context":
@@ -48,6 +50,9 @@ function chooseRows(kind: Kind, taken: Sql, { rowOrder }: Dialect): Sql {
       return joined;
     case "pool":
       return sql`WHERE run = ${PRUNED_RUNS}`;
+    // A service revokes a sign-in whose refresh token is used twice, so that is never in two stores.
+    case "sign_in":
+      return isMove ? NOTHING : sql`WHERE false`;
     case "token":
       return sql`ORDER BY ${rowOrder}`;
     default:
@@ -61,7 +66,7 @@ export async function* readRecords(tx: Transaction, isMove: boolean): AsyncItera
     const columns = Object.keys(RECORDS[type].shape).map((name) =>
       name === "run" && BY_NUMBER.includes(type) ? "runs.id AS run" : `own.${name}`,
     );
-    const rows = chooseRows(type, isMove ? sql`moved = ${LEAVING}` : sql`true`, tx.dialect);
+    const rows = chooseRows(type, isMove, tx.dialect);
     const query = sql`SELECT ${raw(columns.join())} FROM ${tableNamed(getTable(type))} AS own ${rows}`;
     for await (const row of tx.each<Row>(PAGE_ROWS[type] ?? 1000, query)) {
       if (type === "file") row.bytes = Buffer.from(row.bytes as Uint8Array).toString("base64");

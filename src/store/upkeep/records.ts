@@ -101,6 +101,7 @@ export const RECORDS = {
   exposure: z.object({ name: text, direct_replies: flag }),
   grant: z.object({ caller: text, target: text }),
   listing: z.object({ name: text, kind: text.nullable(), digest: text.nullable(), is_missing: flag }),
+  sign_in: z.object({ id: text, agent: text, slot: text, revision: count, sealed: text.nullable() }),
   usage: z.object({
     day: text,
     name: text,

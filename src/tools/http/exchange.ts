@@ -1,5 +1,6 @@
 import { sha256 } from "../../base/hash.ts";
 import { MAX_RESULT_BYTES } from "../../base/input-limits.ts";
+import { findSlots } from "../../definitions/compile/slots.ts";
 import type { HttpAction } from "../../definitions/schemas/tool.ts";
 import { getEffect } from "../../definitions/tool-traits.ts";
 import type { HttpResult, Outgoing } from "../../net/egress.ts";
@@ -51,7 +52,7 @@ export function startHttpCall(intent: HttpIntent, signal: AbortSignal): HttpCall
   const isWrite = getEffect(tool) !== "read";
   const stub = findStubbedService(intent);
   const options = {
-    slot: task.member.agent.credential_slots?.find(({ ref }) => ref === action.auth_ref),
+    slots: findSlots(task.member.agent.credential_slots, action.auth_ref),
     isWrite,
     timeoutMs: (action.timeout_secs ?? DEFAULT_TIMEOUT_SECS) * 1000,
     maxBytes: action.max_response_bytes ?? MAX_RESULT_BYTES,
@@ -62,6 +63,7 @@ export function startHttpCall(intent: HttpIntent, signal: AbortSignal): HttpCall
     const result =
       stub?.() ?? (await task.run.egress.send(addKey(request, getIdempotencyKey(intent), isWrite), options));
     if (!result.answered || (result.cut && !isWrite)) signal.throwIfAborted();
+    if (!result.answered && result.signIn) throw result.signIn;
     if (!result.answered) return result;
     const response = new ServiceResponse(request.url, result);
     const next = isWrite || redirects === MAX_REDIRECTS ? undefined : findRedirect(request, response);

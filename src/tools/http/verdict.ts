@@ -8,15 +8,25 @@ import type { ServiceResponse } from "./response.ts";
 
 const GRAPHQL_KEYS = ["errors", "data", "extensions"];
 
-export function failUnanswered({ sent, refused, error }: Unanswered): Attempt {
+export function failUnanswered({ sent, refused, error, unauthorized }: Unanswered): Attempt {
   const text = `The request ${sent ? "failed" : "was not sent"}: ${error}`;
-  return { result: { ok: false, text }, isLost: sent, isRetryable: !refused, isInconclusive: true, hadNoEffect: true };
+  return {
+    result: { ok: false, text, unauthorized },
+    isLost: sent,
+    isRetryable: !refused,
+    isInconclusive: true,
+    hadNoEffect: true,
+  };
 }
 
 function fail(response: ServiceResponse, remark: string, flags: Omit<Attempt, "result">): Attempt {
   const text = `HTTP ${response.status}${remark && ` (${remark})`}: ${response.text}`;
   // A refusal may be of the repeat, as in "already refunded".
-  return { result: { ok: false, text }, isInconclusive: true, ...flags };
+  return {
+    result: { ok: false, text, unauthorized: response.status === 401 || undefined },
+    isInconclusive: true,
+    ...flags,
+  };
 }
 
 function failByStatus({ action, isWrite }: HttpCall, response: ServiceResponse): Attempt {

@@ -1,3 +1,4 @@
+import { AgentSignIns } from "../sign-ins/agent-sign-ins.tsx";
 import "./catalog.css";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
@@ -30,6 +31,7 @@ function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): R
                 <AgentFacts agent={agent} />
               </section>
             )}
+            <AgentSignIns agent={saved.name} />
             {saved.report && (
               <section className="card stack">
                 <h2>Run alone</h2>

@@ -17,7 +17,7 @@ export function Causes({ pending: { kind, rule, causes } }: { pending: Pending }
   if (!rule) return null;
   const isDoubt = kind === "outcome_unknown";
   const reasons = causes?.map(({ code, text }) => ({ label: LABELS[code], text })) ?? [
-    { label: isDoubt ? "Why it is unknown" : LABELS.gate, text: rule },
+    { label: isDoubt ? "Why it is unknown" : kind === "sign_in" ? "Why" : LABELS.gate, text: rule },
   ];
   return (
     <Note tone={isDoubt || causes?.some(({ code }) => code !== "gate") ? "warning" : "neutral"}>

@@ -6,7 +6,7 @@ import { TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
 import { useSteady } from "./use-steady.ts";
 
-type Verdict = Exclude<Decision["verdict"], "expired" | "void">;
+type Verdict = Exclude<Decision["verdict"], "expired" | "void" | "signed_in">;
 
 export interface Choice {
   verb: "approve" | "deny" | "answer" | "resolve";
@@ -48,6 +48,11 @@ const FORMS: Record<PendingKind, { label: string; placeholder: string; hint?: st
       { label: "Send it again", verdict: "retry" },
     ],
   },
+  sign_in: {
+    label: "Reason, if you decline",
+    placeholder: "Reason, if you decline. The model is told.",
+    offers: [{ label: "Decline", verdict: "denied" }],
+  },
 };
 
 const AFTER_THE_END = {
@@ -70,10 +75,12 @@ interface ChoicesProps {
   hasRunEnded: boolean;
   isBusy: boolean;
   onChoose(choice: Choice): void;
+  /** A further button. */
+  children?: ReactNode;
 }
 
 /** A press counts only once the card has stood still for a moment, since an earlier one was meant for something else. */
-export function Choices({ kind, hasRunEnded, isBusy, onChoose }: ChoicesProps): ReactNode {
+export function Choices({ kind, hasRunEnded, isBusy, onChoose, children }: ChoicesProps): ReactNode {
   const [text, setText] = useState<string>();
   const form = useRef<HTMLDivElement>(null);
   const { isSteady, check } = useSteady(form, hasRunEnded);
@@ -96,6 +103,7 @@ export function Choices({ kind, hasRunEnded, isBusy, onChoose }: ChoicesProps): 
             onClick={() => choose(verdict)}
           />
         ))}
+        {children}
       </div>
     </div>
   );

@@ -11,13 +11,20 @@ const DEEDS: Record<Exclude<Verdict, "expired" | "void">, string> = {
   done: "Settled as done",
   failed: "Settled as failed",
   retry: "Sent again",
+  signed_in: "Signed in",
 };
-const TONES: Partial<Record<Verdict, Tone>> = { approved: "good", answered: "good", done: "good", expired: "warning" };
+const TONES: Partial<Record<Verdict, Tone>> = {
+  approved: "good",
+  answered: "good",
+  done: "good",
+  signed_in: "good",
+  expired: "warning",
+};
 
 export function describeDecision(kind: PendingKind, { verdict, by, text }: Decision): string {
   if (verdict === "expired") return "Its time ran out before anyone decided.";
   if (verdict === "void") return "Nobody decided this: its task has ended or changed.";
-  const deed = kind === "question" && verdict === "denied" ? "Declined" : DEEDS[verdict];
+  const deed = kind !== "approval" && verdict === "denied" ? "Declined" : DEEDS[verdict];
   return `${deed} by ${by ?? "the operator"}${text ? `: ${text}` : "."}`;
 }
 

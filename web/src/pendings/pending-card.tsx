@@ -1,7 +1,8 @@
+import { SignInButton } from "../sign-ins/sign-in-button.tsx";
 import type { Pending } from "./use-waiting.ts";
 import "./pending-card.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { CircleHelp, Lock, TriangleAlert } from "lucide-react";
+import { CircleHelp, KeyRound, Lock, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
 import { Link } from "wouter";
 import { type Decision, hasEnded, type RunStatus } from "../../../src/journal/events.ts";
@@ -19,6 +20,7 @@ const KINDS = {
   approval: { label: "Approval", tone: "accent", Icon: Lock },
   question: { label: "Question", tone: "neutral", Icon: CircleHelp },
   outcome_unknown: { label: "Unknown outcome", tone: "warning", Icon: TriangleAlert },
+  sign_in: { label: "Sign-in", tone: "warning", Icon: KeyRound },
 } as const;
 
 interface PendingCardProps {
@@ -33,7 +35,8 @@ interface PendingCardProps {
   onDecided?(): void;
 }
 
-export function describePending({ kind, member, tool, step }: Pending): string {
+export function describePending({ kind, member, tool, step, sign_in }: Pending): string {
+  if (sign_in) return `${member} needs a sign-in for ${sign_in.slot}, to use ${tool}`;
   if (kind === "question") return `${member} asks`;
   if (kind === "outcome_unknown") return `Did ${member}'s call of ${tool} go through?`;
   return step === undefined ? `${member} wants to call ${tool}` : `The step ${step} needs approval`;
@@ -52,7 +55,7 @@ function useDecision(id: string, isWanted: boolean): Decision | undefined {
 
 export function PendingCard(props: PendingCardProps): ReactNode {
   const { pending, hasRunLink, decision: given, status, isGone, onDecided } = props;
-  const { id, kind, question, run_id, expires_at } = pending;
+  const { id, kind, question, run_id, expires_at, sign_in } = pending;
   const { label, tone, Icon } = KINDS[kind];
   const { mayDecide, role } = useMe();
   const titleId = useId();
@@ -114,7 +117,7 @@ export function PendingCard(props: PendingCardProps): ReactNode {
       </header>
       {question && <p className="question">{kind === "question" ? question : <Exact>{question}</Exact>}</p>}
       <Causes pending={pending} />
-      {(kind !== "question" || pending.step !== undefined) && <Request pending={pending} />}
+      {((kind !== "question" && !sign_in) || pending.step !== undefined) && <Request pending={pending} />}
       <div className="stack tight decision" ref={outcome} tabIndex={-1}>
         {isLate ? (
           <Note tone="warning">
@@ -135,7 +138,9 @@ export function PendingCard(props: PendingCardProps): ReactNode {
               hasRunEnded={hasEnded(status ?? fetchedStatus ?? "waiting")}
               isBusy={isPending}
               onChoose={deciding.mutate}
-            />
+            >
+              {sign_in && <SignInButton {...sign_in} className="primary" />}
+            </Choices>
           </>
         ) : (
           <Note tone="neutral">You are signed in as a {role}. Only an approver or an admin can decide this.</Note>

@@ -16,6 +16,7 @@ const Run = lazy(() => import("../runs/run-page.tsx"));
 const Pendings = lazy(() => import("../pendings/pendings-page.tsx"));
 const Evals = lazy(() => import("../evals/evals-page.tsx"));
 const Eval = lazy(() => import("../evals/eval-page.tsx"));
+const Callback = lazy(() => import("../sign-ins/callback-page.tsx"));
 const Usage = lazy(() => import("../usage/usage-page.tsx"));
 
 /** A view's code can fail to load, as when the server was upgraded meanwhile. */
@@ -58,6 +59,7 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/evals" component={Evals} />
           <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
+          <Route path="/oauth/callback" component={Callback} />
           <Route>
             <Page title="Not found">
               <Empty

@@ -7,10 +7,11 @@ import { Select, TextArea, TextField } from "../../ui/fields.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { adapt, dropEmpty, type FieldProps } from "./binding.ts";
 import { type Form, useForm } from "./context.ts";
-import { describeUnset, toInputProps } from "./controls.tsx";
+import { describeUnset, PlainListControl, TextControl, toInputProps } from "./controls.tsx";
 import { JsonSchemaField } from "./json-schema-field.tsx";
 import { allowsKey, findPlace, isMark, PLACES, type Place } from "./places.ts";
 import { Group, Nested, Properties } from "./schema-field.tsx";
+import { useOptions } from "./use-options.ts";
 import { useShelf } from "./use-shelf.ts";
 
 /** The agent's name, and where it runs. No one key says that, and a move takes out the keys that the new place refuses. */
@@ -98,10 +99,21 @@ function Approval(field: FieldProps): ReactNode {
   );
 }
 
+/** One slot is chosen from a list. Where there are several, boxes are ticked, and a single name is written plainly. */
+function Slots(field: FieldProps): ReactNode {
+  const { value, schema } = field;
+  const names = useOptions(field)?.names ?? [];
+  if (names.length < 2 && !Array.isArray(value)) return <TextControl {...field} />;
+  const shorten = (chosen: unknown): unknown => (Array.isArray(chosen) && chosen.length === 1 ? chosen[0] : chosen);
+  const list = adapt(field, value === undefined ? undefined : [value].flat(), shorten);
+  return <PlainListControl {...list} schema={{ ...schema, items: { type: "string" } }} />;
+}
+
 export const WIDGETS: Form["widgets"] = {
   annotations: Annotations,
   approval: Approval,
   identity: Identity,
   "json-schema": JsonSchemaField,
   prompt: Prompt,
+  slots: Slots,
 };
