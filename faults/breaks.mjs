@@ -22,13 +22,13 @@ export const BREAKS = {
       ["function hasDied({ machine, pid }) {", "$& return false;"],
     ],
   },
-  "blind-retry": patching("repeated", "let mayResend = hasTriesLeft();", "let mayResend = true;"),
+  "blind-retry": patching("repeated", "let mayResend = findWait() !== void 0;", "let mayResend = true;"),
   "hasty-person": { fails: "repeated", isHasty: true },
   "trusted-5xx": {
     fails: "repeated",
     patches: [
-      [headOf("isOutcomeUnknown"), "$& if (exchange.answered) return false;"],
-      ["exchange.status >= 400 && exchange.status < 500", "exchange.status >= 400"],
+      ["isLost: (status >= 500 || status === 302) && !isListed,", ""],
+      [".includes(status) || status >= 400 && status < 500", ".includes(status) || status >= 400"],
     ],
   },
   "eager-retry": patching("repeated", "(isUnknown || isRetryable)) {", "isUnknown || isRetryable && call.sends < 2) {"),

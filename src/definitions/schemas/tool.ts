@@ -30,7 +30,7 @@ const pagingRule = object({
     .max(200)
     .optional()
     .describe(
-      "The parameter that takes it: in the query, or in the body of a read that has one. Default: the word in `by`.",
+      "What takes the cursor or the count: in the query, or in the body of a read that has one. Default: page or offset.",
     )
     .meta(form("Parameter")),
   items: cel
@@ -41,8 +41,11 @@ const pagingRule = object({
     .optional()
     .describe("A CEL condition. The page for which it holds is the last that is wanted.")
     .meta(code("Stop after the page where", "response.body.exists(p, p.updated_at < args.since)")),
-  max_pages: count.max(1000).optional().describe("A longer list is cut, and the task is degraded. Default 20."),
-  max_items: count.max(100_000).optional().describe("So is a list of more items. Default 10,000."),
+  max_pages: count.max(1000).optional().describe("A list of more pages is cut, and the task is degraded. Default 20."),
+  max_items: count
+    .max(100_000)
+    .optional()
+    .describe("A list of more items is cut, and the task is degraded. Default 10,000."),
 });
 
 const httpAction = object({
