@@ -63,8 +63,7 @@ test("every bad row is named by its line, and nothing is spent or left behind", 
     '8: "biling" is not a member.',
     "9: The run needs a value for shop.",
     "10: Cell 6 is in no named column.",
-    "11: A quotation mark is never closed.",
-    "13: A quotation mark is never closed.",
+    "11: A quotation mark is never closed. The same kind of fault is in 1 more row, at line 13.",
   ]);
   expect(model.requests).toEqual([]);
   expect(readdirSync(join(dir, ".dept", "evals"))).toEqual([]);
@@ -123,4 +122,14 @@ test("a workflow's input is JSON in its cell, and is held to its schema", async 
 
   expect((await evaluate('input;contains\n{"order": "1042"};1042')).attempts[0].verdict).toBe("passed");
   expect(await faultsIn('input;contains\n{"id": 1};1')).toEqual([expect.stringMatching(/^2: .*input_schema/)]);
+});
+
+test("SV13: a fault that is in a thousand rows is reported once, and hides no other", async () => {
+  const rows = Array.from({ length: 1000 }, (_row, at) => [`{"input": "Q${at}"}`, `Q${at} and no JSON`]).flat();
+  const { faultsIn } = await setUpEvaluation(echo);
+  expect(await faultsIn([...rows, '{"input": "Q", "matches": "("}'].join("\n"))).toEqual([
+    expect.stringMatching(/^1: The case has no check. .* in 999 more rows, at lines 3, 5, 7, 9, 11 and later/),
+    expect.stringMatching(/^2: The line is not JSON.* in 999 more rows/),
+    expect.stringMatching(/^2001: /),
+  ]);
 });

@@ -69,3 +69,32 @@ test("dept check reports each bad SKILL.md with its line", async () => {
     'error twice/SKILL.md:4: The key "description" is repeated.',
   ]);
 });
+
+const skill = (name, body = "Text") => `---\nname: ${name}\ndescription: For ${name}\n---\n${body}`;
+
+test("SV13: a skill in a subfolder is listed and loaded", async () => {
+  const nested = {
+    "skills/craft/clay/wedge/SKILL.md": skill("wedge", "Knead it."),
+    "skills/glaze/old/SKILL.md": skill("old"),
+  };
+  const { ask, model } = await researcher({ skills: "skills" }, { files: { ...files, ...nested } });
+  expect(await ask("load_skill", { name: "wedge" })).toEqual(["Knead it."]);
+  expect(model.requests[0].body.messages[0].content).toContain("- pack: Packs pots.\n- wedge: For wedge\n\n");
+});
+
+test("SV13: a skill that is left out is named, with the remedy for its own cause", async () => {
+  const { problems } = await check({
+    "agents/a.yaml": "system_prompt: Work.\nmodel: ollama/any\nskills: skills\n",
+    "skills/SKILL.md": skill("loose"),
+    "skills/huge/SKILL.md": skill("huge", "a".repeat(300_000)),
+    "skills/pack/SKILL.md": skill("pack"),
+    "skills/more/pack/SKILL.md": skill("pack"),
+    "skills/1/2/3/4/5/6/7/SKILL.md": skill("deep"),
+  });
+  expect(problems.map(({ message, remedy }) => `${message} ${remedy}`)).toEqual([
+    expect.stringMatching(/^skills.SKILL.md:1: This skill has no folder/),
+    expect.stringMatching(/larger than 256 KiB. Move the details to other files/),
+    expect.stringMatching(/^skills.more.pack.SKILL.md:1: Another skill is called "pack"/),
+    expect.stringMatching(/only 6 folders deep/),
+  ]);
+});

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Problem } from "../../base/errors.ts";
+import { DeptError, type Problem } from "../../base/errors.ts";
 import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { type FrontMatter, parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import {
@@ -12,6 +12,7 @@ import {
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 
 const MAX_SKILLS = 200;
+const MAX_DEPTH = 6;
 const MAX_DESCRIPTION = 1024;
 const SPEC_NAME = /^(?=.{1,64}$)[\p{Ll}\p{Lo}\p{N}]+(-[\p{Ll}\p{Lo}\p{N}]+)*$/u;
 
@@ -50,6 +51,12 @@ function describe({ data, body, lineOf }: FrontMatter, folder: string, note: Not
   return description.slice(0, MAX_DESCRIPTION).toWellFormed();
 }
 
+function suggestRepair(error: unknown): string {
+  if (!(error instanceof DeptError)) return "Check its permissions.";
+  if (error.code === "too_large") return "Move the details to other files in the skill's folder, and name them in it.";
+  return error.message === IS_A_LINK ? "Copy the file here." : "Replace it with a plain file of UTF-8 text.";
+}
+
 async function readSkill(place: Pick<Skill, "name" | "path" | "file">, note: Note): Promise<Skill | undefined> {
   try {
     const parsed = parseFrontMatter(await readOwnText(place.path, place.file, MAX_FILE_BYTES));
@@ -58,7 +65,7 @@ async function readSkill(place: Pick<Skill, "name" | "path" | "file">, note: Not
     note("error", 1, "The file has no front matter.", remedy);
   } catch (error) {
     if (error instanceof SyntaxProblem) note("error", error.line, error.message, error.remedy);
-    else note("error", 1, `The file ${describeReadError(error)}.`, "Replace it with a plain file of UTF-8 text.");
+    else note("error", 1, `The file ${describeReadError(error)}.`, suggestRepair(error));
   }
   return undefined;
 }
@@ -80,17 +87,41 @@ export async function readSkills(folder: OwnFolder): Promise<{ skills: Skill[]; 
     }
   };
   let count = 0;
-  for (const entry of entriesOf()) {
-    if (entry.isSymbolicLink()) noteOn(entry.name)("warning", 1, `This ${IS_A_LINK}.`, "Copy the skill here.");
-    const file = entry.isDirectory() && entriesOf(entry.name).find(({ name }) => /^skill\.md$/i.test(name))?.name;
-    if (!file) continue;
-    const note = noteOn(entry.name, file);
-    if (++count > MAX_SKILLS) {
-      note("error", 1, `The folder holds more than ${MAX_SKILLS} skills.`, "Share them out among several agents.");
-      break;
+  // Breadth first, so that of two skills with one name the nearer is kept.
+  const queue: string[][] = [[]];
+  for (const steps of queue) {
+    const entries = entriesOf(...steps);
+    const file = entries.find((entry) => /^skill\.md$/i.test(entry.name))?.name;
+    const name = steps.at(-1)?.normalize();
+    if (file && name) {
+      const note = noteOn(...steps, file);
+      if (++count > MAX_SKILLS) {
+        note("error", 1, `The folder holds more than ${MAX_SKILLS} skills.`, "Share them out among several agents.");
+        break;
+      }
+      if (skills.some((skill) => skill.name === name)) {
+        note("warning", 1, `Another skill is called "${name}", so this one is left out.`, "Rename its folder.");
+        continue;
+      }
+      const skill = await readSkill({ name, path: join(folder.path, ...steps), file }, note);
+      if (skill) skills.push(skill);
+      continue;
     }
-    const skill = await readSkill({ name: entry.name.normalize(), path: join(folder.path, entry.name), file }, note);
-    if (skill) skills.push(skill);
+    if (file)
+      noteOn(file)("warning", 1, "This skill has no folder of its own, so it is left out.", "Move it into one.");
+    for (const entry of entries) {
+      const note = noteOn(...steps, entry.name);
+      if (entry.isSymbolicLink()) note("warning", 1, `This ${IS_A_LINK}.`, "Copy the skill here.");
+      else if (!entry.isDirectory()) continue;
+      else if (steps.length < MAX_DEPTH) queue.push([...steps, entry.name]);
+      else
+        note(
+          "warning",
+          1,
+          `Skills are looked for only ${MAX_DEPTH} folders deep.`,
+          "Move any that it holds further up.",
+        );
+    }
   }
   return { skills, problems };
 }

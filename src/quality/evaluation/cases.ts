@@ -13,11 +13,12 @@ import { checkRequest } from "../../engine/start.ts";
 import { checkAlias, checkExpectation } from "../testing/expectations.ts";
 import { listToolNames } from "../testing/test-files.ts";
 import { parseHeader, rowToCase } from "./columns.ts";
+import { FaultTally } from "./fault-tally.ts";
 import { sharesMembers, withoutMembers } from "./routing.ts";
 import { readRows } from "./rows.ts";
 
 const MAX_CASES = 100_000;
-const MAX_PROBLEMS = 1000;
+const MAX_KINDS_OF_FAULT = 100;
 
 /** A case as an evaluation keeps it. */
 export interface Case extends Pick<WrittenCase, "input" | "route" | "judge" | "tools" | "answer"> {
@@ -75,11 +76,16 @@ async function checkCase(one: Case, scope: DatasetScope, report: Report): Promis
   }
 }
 
-/** Streams the valid cases. It throws at the end, with every fault, so read it to the end before spending anything. */
+/** Streams the valid cases. It throws at the end, with every kind of fault, so read it to the end before spending anything. */
 export async function* readDataset(file: string, scope: DatasetScope): AsyncIterable<Case> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     refuse(`There is no file ${file}.`, "Give the dataset's path from the current folder.");
+  const faults = new FaultTally();
+  /** Those of the row that is being read. */
   const problems: Problem[] = [];
+  const tallyRow = (): void => {
+    for (const problem of problems.splice(0)) faults.add(problem);
+  };
   const at = (line: number, value?: unknown): Source => ({ file, value, lineOf: () => line });
   const add = ({ line, message, remedy }: SyntaxProblem): void =>
     reportTo(problems, at(line)).error([], message, remedy);
@@ -91,12 +97,9 @@ export async function* readDataset(file: string, scope: DatasetScope): AsyncIter
     for await (const row of readRows(file)) {
       const { line } = row;
       const report = reportTo(problems, at(line));
-      const before = problems.length;
-      if (before >= MAX_PROBLEMS) throw new SyntaxProblem(line, "There are too many faults to go on.", "Mend those.");
-      if ("fault" in row) {
-        add(row.fault);
-        continue;
-      }
+      tallyRow();
+      if (faults.kinds >= MAX_KINDS_OF_FAULT)
+        throw new SyntaxProblem(line, "There are too many faults to go on.", "Mend those.");
       if ("cells" in row && !header) {
         header = parseHeader(row.cells, report);
         // Every row would be blamed for the header's fault.
@@ -104,19 +107,24 @@ export async function* readDataset(file: string, scope: DatasetScope): AsyncIter
         continue;
       }
       if (++count > MAX_CASES) throw new SyntaxProblem(line, "There are more than 100,000 cases.", "Split the file.");
+      if ("fault" in row) {
+        add(row.fault);
+        continue;
+      }
       const value = "cells" in row ? rowToCase(header ?? [], row.cells, takesJson, report) : row.value;
       const excess = isRecord(value) ? findExcess(value) : "is not a JSON object";
       if (excess) report.error([], `The case ${excess}.`, 'Write it like {"input": "...", "expected": "..."}.');
       const written = excess ? undefined : validate(caseSchema, at(line, value), problems)?.value;
-      if (!written || problems.length > before) continue;
+      if (!written || problems.length > 0) continue;
       const one = parseCase(written, line, scope, report);
       await checkCase(one, scope, report);
-      if (problems.length === 0) yield one;
+      if (problems.length + faults.kinds === 0) yield one;
     }
   } catch (error) {
     if (!(error instanceof SyntaxProblem)) throw error;
     add(error);
   }
   if (count + problems.length === 0) add(new SyntaxProblem(1, "The dataset has no case.", "Add a row for each."));
-  refuseErrors(problems);
+  tallyRow();
+  refuseErrors(faults.list());
 }
