@@ -6,12 +6,15 @@ export function createPart(content: Part["content"], mediaType = "", filename = 
 
 export const textPart = (value: string): Part => createPart({ $case: "text", value });
 
-export function isFile({ content }: Part): boolean {
-  return content?.$case === "raw" || content?.$case === "url";
+/** Google's Agent Development Kit sends its model's reasoning among the parts of its answer. */
+export const isThought = ({ metadata }: Part): boolean => metadata?.adk_thought === true;
+
+export function isFile(part: Part): boolean {
+  return (part.content?.$case === "raw" || part.content?.$case === "url") && !isThought(part);
 }
 
 /** Pieces of text run together, as they were streamed. Data is only ever text: JSON, on a line of its own. */
-export function joinPartText(parts: Part[] = []): string {
+function joinParts(parts: Part[]): string {
   return parts
     .map(({ content }) => {
       if (content?.$case === "data") return `\n${JSON.stringify(content.value)}\n`;
@@ -19,3 +22,6 @@ export function joinPartText(parts: Part[] = []): string {
     })
     .join("");
 }
+
+export const joinPartText = (parts: Part[] = []): string => joinParts(parts.filter((part) => !isThought(part)));
+export const joinThoughts = (parts: Part[] = []): string => joinParts(parts.filter(isThought));

@@ -1,14 +1,9 @@
 import type { Part } from "@a2a-js/sdk";
-import { type AgentCard, type AgentInterface, Role, SendMessageRequest } from "@a2a-js/sdk";
-import {
-  type Client,
-  ClientFactory,
-  DefaultAgentCardResolver,
-  JsonRpcTransportFactory,
-  RestTransportFactory,
-} from "@a2a-js/sdk/client";
+import { Role, SendMessageRequest } from "@a2a-js/sdk";
+import { type Client, ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { DeptError, getMessage } from "../../base/errors.ts";
+import { chooseInterface, legacyCompat } from "./card.ts";
 import { type Access, guardedFetch } from "./guarded-fetch.ts";
 import { LongStrings } from "./long-strings.ts";
 import { PeerError } from "./peer-error.ts";
@@ -27,10 +22,6 @@ export interface Connected {
 }
 
 export const CARD_PATH = ".well-known/agent-card.json";
-const BINDINGS = ["JSONRPC", "HTTP+JSON"];
-/** The newest first. */
-const VERSIONS = [/^1(\.|$)/, /^0\.3(\.|$)/];
-const legacyCompat = { enabled: true };
 
 /** An error that the peer gave is its answer. Any other failure may have come after the effect. */
 export function asPeerError(thrown: unknown): PeerError {
@@ -60,23 +51,7 @@ export async function fetchCard(cardUrl: string, access: Access, signal: AbortSi
   }
 }
 
-function chooseInterface(written: object): { card: AgentCard; chosen: AgentInterface } {
-  let card: AgentCard;
-  let offered: AgentInterface[];
-  try {
-    card = new DefaultAgentCardResolver({ legacyCompat }).normalizeAgentCard(written);
-    offered = card.supportedInterfaces.map((one) => ({ ...one, protocolBinding: one.protocolBinding.toUpperCase() }));
-  } catch {
-    throw new PeerError("its card's URL gives something that is not an agent card");
-  }
-  const usable = offered.filter(({ protocolBinding }) => BINDINGS.includes(protocolBinding));
-  const [chosen] = VERSIONS.flatMap((version) => usable.filter(({ protocolVersion }) => version.test(protocolVersion)));
-  if (chosen) return { card, chosen };
-  const list = offered.map((one) => `${one.protocolBinding} ${one.protocolVersion}`).join(", ") || "nothing";
-  throw new PeerError(`Dept speaks A2A versions 1.0 and 0.3 over JSON-RPC or REST, and its card offers ${list}`);
-}
-
-/** Reads the card, and takes the first interface of the newest version that both sides speak. */
+/** Reads the card, and takes the interface that suits Dept best. */
 export async function connect(cardUrl: string, access: Access, signal: AbortSignal): Promise<Connected> {
   const { card, chosen } = chooseInterface(await fetchCard(cardUrl, access, signal));
   const longStrings = new LongStrings();

@@ -79,6 +79,7 @@ export class Round {
   async #hear(added: string | undefined, update: Update): Promise<void> {
     const task = this.#task;
     const tracker = this.#tracker;
+    this.#reply?.progress(update);
     this.#reply?.hear(tracker.text, added);
     if (tracker.rest) return;
     const { said, isHeld: held } = tracker;
@@ -89,7 +90,6 @@ export class Round {
         text: held ? truncate(await passRails(task, "output", said), 2000) : "",
       });
     }
-    this.#reply?.progress(update);
   }
 
   #watcher(): Watcher {

@@ -3,7 +3,7 @@ import { type Artifact, type Message, type Part, type StreamResponse, type Task,
 import { sha256 } from "../../base/hash.ts";
 import { MAX_PROMPT_BYTES } from "../../base/input-limits.ts";
 import type { RemoteEnd, RemoteRest } from "../../journal/events.ts";
-import { isFile, joinPartText } from "./parts.ts";
+import { isFile, isThought, joinPartText } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 
 export type Update = NonNullable<StreamResponse["payload"]>;
@@ -138,16 +138,17 @@ export class TaskTracker {
   }
 
   #add(artifact: Artifact, append: boolean): string | undefined {
+    const parts = artifact.parts.filter((part) => !isThought(part));
     const known = this.artifacts.get(artifact.artifactId);
     if (!known || !append) {
       this.isUnsure ||= known !== undefined;
-      const copy = { ...artifact, parts: [...artifact.parts] };
+      const copy = { ...artifact, parts };
       this.artifacts.set(artifact.artifactId, copy);
       if (!known || known === this.#newest) this.#newest = copy;
       return undefined;
     }
     const isAtEnd = known === this.#newest && known.parts.some((part) => joinPartText([part]));
-    for (const part of artifact.parts) known.parts.push(part);
-    return isAtEnd ? joinPartText(artifact.parts) : undefined;
+    for (const part of parts) known.parts.push(part);
+    return isAtEnd ? joinPartText(parts) : undefined;
   }
 }

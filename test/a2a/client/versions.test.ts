@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { call } from "../../rig/model-server.ts";
 import { setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
-import { until } from "../../rig/server.ts";
+import { listen, sendJson, until } from "../../rig/server.ts";
 import { GATED } from "../../rig/tool-server.ts";
 import { setUpWith, startMock, streamedBy, TOKEN } from "./mock.ts";
 import { startOfficial } from "./official.ts";
@@ -109,3 +109,40 @@ test("I6: an approval on the other side is a wait that nobody here can decide", 
   expect(await run.result()).toMatchObject({ status: "completed", output: "Refunded" });
   expect((await server.api("GET", "/runs")).body.runs).toHaveLength(1);
 });
+
+test.each(["0.2.6", "0.2", undefined])(
+  "SV11: an older card with the version %s is spoken to as 0.3",
+  async (protocolVersion) => {
+    const peer = await startOfficial("0.3", "JSONRPC");
+    const card = { name: "Old", url: `${peer.url}/a2a`, protocolVersion, capabilities: { streaming: true } };
+    const front = await listen((_request, response) => sendJson(response, card));
+    const far = { remote: { card_url: `${front.url}/.well-known/agent.json` } };
+    const rig = await setUpWith(peer, { far, allow: [front.host] });
+    expect((await rig.run("Hello")).result.output).toBe("You said: Hello");
+  },
+);
+
+test.each([undefined, "v1.0", 1])(
+  "SV11: an interface with the version %s is spoken to as 1.0",
+  async (protocolVersion) => {
+    const card = {};
+    const mock = await startMock((task) => task.finish("Done"), { card });
+    card.supportedInterfaces = [{ url: `${mock.url}/rpc`, protocolBinding: "JSONRPC", protocolVersion }];
+    expect((await (await setUpWith(mock)).run()).result.output).toBe("Done");
+  },
+);
+
+test.each([true, false])(
+  "SV11: thoughts are reasoning, and no part of the answer (streaming: %s)",
+  async (streaming) => {
+    const thought = (text) => ({ text, metadata: { adk_thought: true } });
+    const agent = (task) => {
+      task.write([thought("Let me ")]);
+      task.write([thought("see"), { text: "It is " }]);
+      task.finish([{ text: "4", metadata: { adk_thought: false } }]);
+    };
+    const { result, events } = await (await setUpWith(await startMock(agent, { streaming }))).run();
+    expect([result.output, streamedBy(events, "far")]).toEqual(["It is 4", "It is 4"]);
+    expect(events.flatMap(({ type, text }) => (type === "reasoning.delta" ? text : [])).join("")).toBe("Let me see");
+  },
+);
