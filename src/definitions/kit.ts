@@ -27,6 +27,8 @@ export interface Resources {
   programs?: (Partial<ProgramDefinition> & { key: string })[];
   /** The variables that hold other keys of the operator's. They are masked, and no slot may name one. */
   keyVariables?: string[];
+  /** As they are written. Dept masks the keys among them. */
+  headers?: [name: string, value: string][];
   /** No shared folder may let agents write these. A label completes "would let agents write". */
   guardedFolders?: { label: string; path: string }[];
   /** What `key` gives an agent by its slug, such as "a terminal". The agent cannot be removed while that stands. */

@@ -64,7 +64,8 @@ export const getStoreAddress = ({ env, project }: Catalog): string | undefined =
 /** Dept's own secrets that are only a part of some setting or variable. */
 function embeddedSecrets(catalog: Catalog): string[] {
   const password = findPassword(getStoreAddress(catalog));
-  const values = [password, ...collectorSecrets(catalog.env), ...writtenKeys(catalog.project.value)];
+  const { headers } = listResources(catalog.project.value, catalog.kits);
+  const values = [password, ...collectorSecrets(catalog.env), ...writtenKeys(catalog.project.value, headers)];
   return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
 }
 

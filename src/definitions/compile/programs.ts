@@ -47,6 +47,7 @@ export function listResources(
   return {
     programs,
     keyVariables: [...ofPrograms, ...all.flatMap((one) => one.keyVariables ?? [])],
+    headers: all.flatMap((one) => one.headers ?? []),
     guardedFolders: all.flatMap((one) => one.guardedFolders ?? []),
     grants: all.flatMap((one) => one.grants ?? []),
   };

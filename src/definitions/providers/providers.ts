@@ -133,13 +133,14 @@ export function resolveHeaders({ headers }: Provider, env: Env): Record<string, 
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fill(value)]));
 }
 
-/** Keys that are written into a provider's headers or query, and not kept in a variable. */
-export function writtenKeys({ providers = {} }: ProjectDefinition): string[] {
+/** Keys that are written into a provider's headers or query, or into `otherHeaders`, and not kept in a variable. */
+export function writtenKeys({ providers = {} }: ProjectDefinition, otherHeaders: [string, string][]): string[] {
   return Object.values(providers)
     .flatMap(({ headers = {}, base_url = "" }) => [
       ...Object.entries(headers),
       ...(URL.parse(base_url)?.searchParams ?? []),
     ])
+    .concat(otherHeaders)
     .filter(([name, value]) => /key|token|auth|secret/i.test(name) && !value.includes("${"))
     .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ""));
 }

@@ -1,9 +1,6 @@
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import { findExcess } from "../../base/input-limits.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
-import type { Secrets } from "../../net/secrets.ts";
 import { checkDenied } from "../../policy/gates/rules.ts";
 import { refuseCall, type SlotUser, withSignIn } from "../../policy/sign-in.ts";
 import type { Task } from "../../policy/task.ts";
@@ -14,6 +11,7 @@ import { findArgumentError } from "./arguments.ts";
 import { getToolPrefix } from "./declared.ts";
 import { McpFault } from "./link.ts";
 import type { Listed } from "./listing.ts";
+import { toToolResult } from "./result.ts";
 import type { Server } from "./server.ts";
 
 /** A tool of a server, as a task was offered it. */
@@ -40,34 +38,6 @@ function toGatedTool({ declared, listed }: Offer, now: Listed): GatedTool {
   const openWorldHint = all.some((hints) => (hints.openWorldHint ?? mayRead) !== false);
   const destructiveHint = saysDestructive || (effect === "write" && !saysHarmless);
   return { ...declared, effect, claimsReadOnly, annotations: { destructiveHint, openWorldHint } };
-}
-
-function describeBinary(what: string, base64: string, mediaType = "of no stated type"): string {
-  return `[${what} (${mediaType}, ${Buffer.byteLength(base64, "base64")} bytes), which is not text and is left out.]`;
-}
-
-/** A link is only named, and never followed. */
-function renderBlock(block: ContentBlock): string {
-  if (block.type === "text") return block.text;
-  if (block.type === "resource_link") return `[A link to the resource ${block.name}: ${block.uri}]`;
-  if (block.type !== "resource")
-    return describeBinary(block.type === "image" ? "An image" : "Audio", block.data, block.mimeType);
-  const { resource } = block;
-  const what = `The resource ${resource.uri}`;
-  return "text" in resource ? `[${what}:]\n${resource.text}` : describeBinary(what, resource.blob, resource.mimeType);
-}
-
-function toToolResult({ content, structuredContent, isError }: CallToolResult, secrets: Secrets): ToolResult {
-  // Where there is text, it says the same as the structured result.
-  const isSaid = structuredContent === undefined || content.some(({ type }) => type === "text");
-  const excess = isSaid ? undefined : findExcess(structuredContent);
-  const parts = content.map(renderBlock);
-  if (excess) parts.push(`[The structured result ${excess}, and is left out.]`);
-  else if (!isSaid) parts.push(JSON.stringify(structuredContent));
-  const text = secrets.mask(parts.join("\n"));
-  if (isError) return { ok: false, text: `The tool failed: ${text || "it gave no reason."}` };
-  const lost = excess && `the structured result ${excess}`;
-  return { ok: true, text: text || "The tool gave an empty result.", lost };
 }
 
 function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Arguments): Promise<ToolResult> {

@@ -65,6 +65,11 @@ function classifyError(error: unknown, link: McpLink): McpFault {
   return link.fault ?? new McpFault(`gave no answer that can be read: ${getMessage(error)}`, traits);
 }
 
+const isNotUnderstood = (error: unknown): boolean =>
+  error instanceof ProtocolError
+    ? !(error.data instanceof McpFault)
+    : error instanceof SdkHttpError && error.status === 400;
+
 /** One process or session, from its handshake to its end. It offers the server no sampling, roots or elicitation. */
 export class Connection {
   readonly #makeLink: () => McpLink;
@@ -77,7 +82,9 @@ export class Connection {
   constructor(makeLink: () => McpLink, patience: Patience) {
     this.#makeLink = makeLink;
     this.#link = makeLink();
-    this.#ready = this.#within(patience, (options) => this.#connect(options)).catch((fault: McpFault) => {
+    const greet = (options: RequestOptions): Promise<Client> =>
+      this.#link instanceof StdioLink ? this.#greetProgram(options) : this.#greetSession(options);
+    this.#ready = this.#within(patience, greet).catch((fault: McpFault) => {
       // A program that did not start would only do the same again.
       const isRetryable = fault.traits.isRetryable && !(this.#link instanceof StdioLink);
       const { waitMs, unauthorized, signIn } = fault.traits;
@@ -96,27 +103,42 @@ export class Connection {
   }
 
   async #handshake(mode: "legacy" | "auto", options: RequestOptions): Promise<Client> {
+    // A server that ignores the first greeting must leave time for the second.
+    const probe = this.#link instanceof StdioLink ? {} : { timeoutMs: (options.timeout ?? 0) / 3 };
     const client = new Client(
       { name: "dept", version: manifest.version },
-      { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } },
+      { versionNegotiation: { mode, probe }, inputRequired: { autoFulfill: false } },
     );
     await client.connect(this.#link, options);
     this.#isSound = true;
     return client;
   }
 
+  /** Greets it in the other way, on a new process or session. */
+  async #startOver(mode: "legacy" | "auto", options: RequestOptions, error: unknown): Promise<Client> {
+    await this.#link.end();
+    if (this.#ending || options.signal?.aborted) throw error;
+    this.#link = this.#makeLink();
+    return this.#handshake(mode, options);
+  }
+
   /** A program is greeted in the older way first, since some exit or stay silent on any other first request. */
-  async #connect(options: RequestOptions): Promise<Client> {
-    if (!(this.#link instanceof StdioLink)) return this.#handshake("auto", options);
-    try {
-      return await this.#handshake("legacy", options);
-    } catch (error) {
-      if (!(error instanceof ProtocolError)) throw error;
-      await this.#link.end();
-      if (this.#ending) throw error;
-      this.#link = this.#makeLink();
-      return this.#handshake("auto", options);
-    }
+  #greetProgram(options: RequestOptions): Promise<Client> {
+    return this.#handshake("legacy", options).catch((error) =>
+      error instanceof ProtocolError ? this.#startOver("auto", options, error) : Promise.reject(error),
+    );
+  }
+
+  /** Older servers and their gateways fail in every way at `server/discover`, and the SDK goes on after only some. */
+  #greetSession(options: RequestOptions): Promise<Client> {
+    return this.#handshake("auto", options).catch((error) => {
+      const { isAnswer, isLost, waitMs } = classifyError(error, this.#link).traits;
+      if (!(isAnswer || isLost) || waitMs !== undefined) throw error;
+      // A server that knows no `initialize` is a newer one after all, and the first failure was the real one.
+      return this.#startOver("legacy", options, error).catch((later) =>
+        Promise.reject(isNotUnderstood(later) ? error : later),
+      );
+    });
   }
 
   /** One clock for all the requests of `work`, which no news of progress sets back. */

@@ -1,4 +1,5 @@
 import { suggest } from "../../base/suggest.ts";
+import { findForeignReference, listReferences } from "../../base/variable-references.ts";
 import { checkEndpoint, checkHeaderName, checkProgramSlots } from "../../definitions/check/access.ts";
 import { checkGates, checkRequirements, listCallable } from "../../definitions/check/gates.ts";
 import { describeConfinement, listKeyVariables, listSecretSources } from "../../definitions/compile/programs.ts";
@@ -64,12 +65,31 @@ async function checkTools(use: ServerUse, subject: AgentWithKits, report: Report
   }
 }
 
+/** What is copied from a server's README may hold a reference that Dept would pass on as plain text. */
+function checkReferences({ args = [], env = {}, headers = {} }: McpServer, report: Report): void {
+  for (const [key, values] of Object.entries({ env, headers })) {
+    for (const [name, value] of Object.entries(values)) {
+      const foreign = typeof value === "string" && findForeignReference(value);
+      const remedy = `Write \${NAME}, and set NAME in .env. For that very text, write $${foreign}.`;
+      if (foreign)
+        report.warning([key, name], `${foreign} names no variable, so the server is given it as it is.`, remedy);
+    }
+  }
+  for (const [index, arg] of args.entries()) {
+    // A shell, or a program such as mcp-remote, fills in those of its own environment.
+    const { name } = listReferences(arg).find((one) => !Object.hasOwn(env, one.name)) ?? {};
+    const remedy = "Other users of the machine can read arguments. Write a plain value out, and give a key in env.";
+    if (name) report.warning(["args", index], `Dept does not fill in ${name} in an argument.`, remedy);
+  }
+}
+
 function checkServer(name: string, server: McpServer, project: McpProject, report: Report): void {
   const { command, url } = server;
   if (/__|_$/.test(name)) {
     const cause = `The tools of "${name}" could not be told from another server's, since each is <server>__<tool>.`;
     report.error([], cause, "Choose a name with no double underscore, and none at its end.");
   }
+  checkReferences(server, report);
   if ((command === undefined) === (url === undefined)) {
     report.error([], `The MCP server "${name}" needs either command or url.`, "Give exactly one of them.");
   } else if (url !== undefined) {
@@ -129,6 +149,7 @@ export const mcpKit = {
   },
   resources: ({ mcp_servers = {} }) => ({
     programs: Object.values(mcp_servers).map((server) => ({ ...server, key: "mcp_servers" })),
+    headers: Object.values(mcp_servers).flatMap(({ headers = {} }) => Object.entries(headers)),
     keyVariables: Object.values(mcp_servers).flatMap(({ headers }) => listKeyVariables(headers)),
   }),
   equip: async (task) => (await import("./equip.ts")).equip(task),
