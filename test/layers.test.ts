@@ -113,12 +113,12 @@ test.each([
   [
     "opens a connection to a tool, an agent or a model",
     /createAgent\(/,
-    ["models/http.ts", "net/connections.ts", "net/pools.ts"],
+    ["models/http.ts", "net/connections.ts", "net/pools.ts", "telemetry/collector.ts"],
   ],
   [
     "loads another HTTP client",
     /(?<![.\w]|async )fetch\(|^import (?!type).*"(undici|node:https|node:tls)"/m,
-    ["net/connections.ts", "telemetry/collector.ts"],
+    ["models/clouds/proxy-agent.ts", "net/connections.ts", "net/proxy.ts"],
   ],
   ["takes an effect through the gates", /passGates\(/, ["policy/gates/pass.ts", "tools/effect.ts"]],
   ["asks about an unknown outcome", /kind: "outcome_unknown"/, ["engine/unknown-outcomes.ts", "tools/effect.ts"]],

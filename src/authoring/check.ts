@@ -8,6 +8,7 @@ import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
 import type { SignInStatus } from "../engine/sign-in.ts";
+import { reportProxies } from "./report/proxies.ts";
 import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
 
 const hasError = (problems: Problem[]): boolean => problems.some(({ severity }) => severity === "error");
@@ -88,5 +89,6 @@ export async function checkProject(
     const [message = "", remedy = ""] = text.split("\n");
     problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });
   }
-  return { ok: !hasError(problems), problems: removeDuplicates(problems), teams };
+  const { proxy, problems: ofProxies } = reportProxies(catalog.env);
+  return { ok: !hasError(problems), problems: removeDuplicates([...problems, ...ofProxies]), teams, proxy };
 }

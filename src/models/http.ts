@@ -2,8 +2,10 @@ import type { Dispatcher } from "undici";
 import { getMessage } from "../base/errors.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { parseJsonOr } from "../base/json-text.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import type { Usage } from "../journal/events.ts";
 import { createAgent, neverConnected } from "../net/connections.ts";
+import { Refusal } from "../net/refusal.ts";
 import { type Headers, readRetryAfter } from "../net/retry-after.ts";
 import type { Fields } from "./endpoint.ts";
 import { ModelError } from "./model.ts";
@@ -33,8 +35,8 @@ const RETRY_DELAY = /"retryDelay":\s*"(\d+(?:\.\d+)?)s"/;
 const TRY_AGAIN = /try again in (?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?)(ms|s)\b/i;
 
 /** Connections to providers. Their addresses are the operator's own, so the private-address guard does not apply. */
-export function createDispatcher(): Dispatcher {
-  return createAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });
+export function createDispatcher(env: Env): Dispatcher {
+  return createAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS }, { env });
 }
 
 /** Anthropic and OpenAI refuse JSON with half a character in it, and would for as long as it stayed in the history. */
@@ -133,7 +135,8 @@ export function networkError(error: unknown): ModelError {
   if (cause instanceof ModelError) return cause;
   const sent = !neverConnected(error);
   const detail = getMessage(cause) || (cause as { code?: string }).code;
-  return new ModelError("transient", `${sent ? "the connection broke" : "it cannot be reached"} (${detail})`, sent);
+  const kind = cause instanceof Refusal ? "permanent" : "transient";
+  return new ModelError(kind, `${sent ? "the connection broke" : "it cannot be reached"} (${detail})`, sent);
 }
 
 export const cutShortError = (): ModelError =>

@@ -139,7 +139,7 @@ export class Models {
   }
 
   readonly #connect = (): Promise<Dispatcher> => {
-    this.#http ??= import("./http.ts").then(({ createDispatcher }) => createDispatcher());
+    this.#http ??= import("./http.ts").then(({ createDispatcher }) => createDispatcher(this.#catalog.env));
     return this.#http;
   };
 

@@ -1,6 +1,7 @@
 import type { Dispatcher } from "undici";
 import { isCloud } from "../definitions/providers/clouds.ts";
 import type { Env, Provider } from "../definitions/providers/providers.ts";
+import { chooseProxy, describeProxy, readProxySettings, suggestExemption } from "../net/proxy-settings.ts";
 import { type Adapter, createAdapter } from "./adapt.ts";
 import { type CloudIdentity, createIdentity } from "./clouds/identity.ts";
 import { findMakersName } from "./clouds/routes.ts";
@@ -40,6 +41,7 @@ function refuseUnsupported({ server, takesTools, takesImages }: ServerFacts, { t
 /** Many providers say these with a 400 or a 403. */
 export const BAD_KEY =
   /(invalid|incorrect|expired).{0,20}(api.?key|bearer token)|(api.?key|bearer token).{0,20}(invalid|not valid|expired)/i;
+const PROXY_STATUSES: unknown[] = [403, 500, 502, 503, 504];
 const NO_SUCH_MODEL = /model.{0,80}(does not exist|not found|not a valid)|(invalid|unknown) model|model not exist/i;
 
 function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn: boolean): unknown {
@@ -51,6 +53,17 @@ function addRemedy(error: unknown, { name, type, keyEnv }: Provider, isSignedIn:
   const isDenied = status === 401 || (status === 403 && isCloud(type)) || BAD_KEY.test(message);
   const remedy = isDenied ? accessRemedy : (status === 404 || NO_SUCH_MODEL.test(message)) && modelRemedy;
   if (remedy) error.message = message.replace(/^HTTP \d+/, (start) => `${start} (${remedy})`);
+  return error;
+}
+
+/** Over plain http, a refusal may be the proxy's own with nothing to show it. */
+function nameProxy(error: unknown, { baseUrl }: Provider, env: Env): unknown {
+  const url = URL.parse(baseUrl);
+  if (!(error instanceof ModelError) || url?.protocol !== "http:" || !PROXY_STATUSES.includes(error.status))
+    return error;
+  const proxy = chooseProxy(readProxySettings(env), url);
+  if (proxy)
+    error.message = `through ${describeProxy(proxy)}, so ${suggestExemption(url)} if that is not meant: ${error.message}`;
   return error;
 }
 
@@ -100,7 +113,7 @@ export function createRemoteModel(provider: Provider, id: string, env: Env, http
         return await identity.withToken(request.signal, (token) => sendWith(buildTokenHeaders(route, token)));
       } catch (error) {
         if (!request.signal.aborted) probe.invalidate();
-        throw addRemedy(error, provider, identity !== undefined);
+        throw nameProxy(addRemedy(error, provider, identity !== undefined), provider, env);
       }
     },
   };

@@ -5,7 +5,7 @@ import { explainHowToSetKeys, getSlotLabel } from "../definitions/compile/slots.
 import type { CredentialSlot } from "../definitions/schemas/common.ts";
 import { addCredential, type Credential } from "./credentials.ts";
 import type { Pools } from "./pools.ts";
-import { Refusal } from "./refusal.ts";
+import { NotSent, Refusal } from "./refusal.ts";
 import type { Secrets } from "./secrets.ts";
 import { SignInNeeded, TokenFailure } from "./token-errors.ts";
 
@@ -174,7 +174,7 @@ export class Egress {
       const response = await this.#pools.send(outgoing, { isGuarded, isWrite, signal, onSend });
       return { answered: true, status: response.statusCode, headers: response.headers, body: response.body };
     } catch (error) {
-      return describeFailure(error, sent);
+      return describeFailure(error, sent && !(error instanceof NotSent));
     }
   }
 

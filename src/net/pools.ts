@@ -1,6 +1,5 @@
 import type { Dispatcher } from "undici";
 import type { Env } from "../definitions/providers/providers.ts";
-import { createGuardedLookup } from "./guarded-lookup.ts";
 
 export interface PoolOptions {
   /** The host must have no private address. */
@@ -14,12 +13,12 @@ export interface PoolOptions {
 
 /** The connections that runs share. Whoever made them destroys them. */
 export class Pools {
-  /** The variables that say how to connect. */
-  readonly env: Env;
+  readonly #env: Env;
   readonly #agents = new Map<string, Dispatcher>();
 
+  /** `env` names the proxies. */
   constructor(env: Env) {
-    this.env = env;
+    this.#env = env;
   }
 
   async send(request: Dispatcher.RequestOptions, options: PoolOptions): Promise<Dispatcher.ResponseData> {
@@ -27,7 +26,7 @@ export class Pools {
     const { createAgent, sendRequest } = await import("./connections.ts");
     const kind = `${isGuarded} ${isWrite}`;
     const settings = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
-    const agent = this.#agents.get(kind) ?? createAgent(settings, isGuarded ? { lookup: createGuardedLookup() } : {});
+    const agent = this.#agents.get(kind) ?? createAgent(settings, { env: this.#env, isGuarded });
     this.#agents.set(kind, agent);
     return sendRequest(agent, request, signal, onSend);
   }

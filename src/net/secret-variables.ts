@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { unescape as decode } from "node:querystring";
 import type { Env } from "../definitions/providers/providers.ts";
+import { encodeLogin, parseProxy, splitLogin } from "./proxy-settings.ts";
 
 export interface FoundSecrets {
   /** Masked wherever they turn up. */
@@ -97,7 +98,16 @@ function addNamed(found: FoundSecrets, name: string, value: string): void {
   }
 }
 
+/** A proxy's address may have no scheme, and its login is sent in Base64. */
+function addProxyLogin(found: FoundSecrets, login: string): void {
+  const [, password] = splitLogin(login);
+  if (!password) return;
+  if (isDistinctive(password)) found.values.push(password, login.slice(login.indexOf(":") + 1));
+  found.phrases.push(`${login}@`, `${splitLogin(login).map(encodeURIComponent).join(":")}@`, encodeLogin(login));
+}
+
 function addEmbedded(found: FoundSecrets, name: string, value: string): void {
+  if (/^https?_proxy$/i.test(name)) addProxyLogin(found, parseProxy(name, value).login ?? "");
   for (const [, user = "", password] of value.matchAll(URL_LOGIN)) {
     if (!password && looksRandom(user)) found.values.push(user);
     else if (password && isDistinctive(password)) found.values.push(password, decode(password));

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import manifest from "../../package.json" with { type: "json" };
-import { pause } from "../base/abort.ts";
+import { pause, unlessAborted } from "../base/abort.ts";
+import { readUpTo } from "../base/read-text.ts";
+import { createAgent } from "../net/connections.ts";
+import { encodeLogin } from "../net/proxy-settings.ts";
+import { NotSent, Refusal } from "../net/refusal.ts";
 import { readRetryAfter } from "../net/retry-after.ts";
 import { backoffMs } from "../policy/halt.ts";
 import type { Destination } from "./settings.ts";
@@ -21,7 +23,7 @@ interface Ending {
 }
 
 /** It never holds the collector's words, which might echo a header. */
-interface Refusal {
+interface Failure {
   cause: string;
   isRetryable?: boolean;
   waitMs?: number;
@@ -37,34 +39,28 @@ type Send = (data: Uint8Array) => Promise<string | undefined>;
 export function createSender(to: Destination, { begun, over }: Ending, countRejected: CountRejected): Send {
   const { url, isJson, isGzipped, timeoutMs } = to;
   const pems = Object.entries(to.tls).flatMap(([name, path]) => (path ? [[name, readFileSync(path)]] : []));
-  const client = url.protocol === "https:" ? https : http;
-  const agent = new client.Agent({ keepAlive: true, ...Object.fromEntries(pems) });
-  over.addEventListener("abort", () => agent.destroy());
+  const agent = createAgent({}, { env: to.env, tls: Object.fromEntries(pems) });
+  over.addEventListener("abort", () => void agent.destroy());
+  const headers = {
+    "user-agent": `${manifest.name}/${manifest.version}`,
+    ...(url.username && { authorization: `Basic ${encodeLogin(`${url.username}:${url.password}`)}` }),
+    ...Object.fromEntries(Object.entries(to.headers).map(([name, value]) => [name.toLowerCase(), value])),
+    "content-type": isJson ? "application/json" : "application/x-protobuf",
+    ...(isGzipped && { "content-encoding": "gzip" }),
+  };
 
-  function post(body: Uint8Array, signal: AbortSignal): Promise<[IncomingMessage, Buffer]> {
-    const headers = {
-      "user-agent": `${manifest.name}/${manifest.version}`,
-      ...to.headers,
-      "content-type": isJson ? "application/json" : "application/x-protobuf",
-      ...(isGzipped && { "content-encoding": "gzip" }),
-    };
-    return new Promise((resolve, reject) => {
-      const request = client.request(url, { method: "POST", headers, agent, signal });
-      request.on("response", (response) => {
-        let answer = Buffer.alloc(0);
-        response.on("data", (chunk: Buffer) => {
-          if (answer.length < MAX_ANSWER_BYTES) answer = Buffer.concat([answer, chunk]);
-        });
-        response.once("close", () => resolve([response, answer]));
-      });
-      request.on("error", reject).end(body);
-    });
+  async function post(body: Uint8Array, signal: AbortSignal) {
+    const request = { origin: url.origin, path: url.pathname + url.search, method: "POST", headers, body, signal };
+    const response = await unlessAborted(agent.request(request), signal);
+    // The status says enough, whatever became of the body.
+    const answer = await readUpTo(response.body, MAX_ANSWER_BYTES).catch(() => undefined);
+    return [response, answer?.bytes ?? new Uint8Array()] as const;
   }
 
-  async function tryOnce(body: Uint8Array, timeout: AbortSignal): Promise<Refusal | undefined> {
+  async function tryOnce(body: Uint8Array, timeout: AbortSignal): Promise<Failure | undefined> {
     try {
       over.throwIfAborted();
-      const [{ statusCode = 0, headers }, answer] = await post(body, timeout);
+      const [{ statusCode, headers }, answer] = await post(body, timeout);
       if (statusCode < 300) {
         // What was partly taken must not be sent again.
         const rejected = countRejected(answer);
@@ -74,8 +70,9 @@ export function createSender(to: Destination, { begun, over }: Ending, countReje
       return { cause: `HTTP ${statusCode}`, isRetryable, waitMs: readRetryAfter(headers) };
     } catch (error) {
       if (timeout.aborted || over.aborted) return { cause: "no answer in time" };
+      if (error instanceof NotSent) return { cause: error.message, isRetryable: !(error instanceof Refusal) };
       const { code = "no answer" } = error as NodeJS.ErrnoException;
-      return { cause: code, isRetryable: !code.startsWith("ERR_") };
+      return { cause: code, isRetryable: !/^ERR_|INVALID_ARG/.test(code) };
     }
   }
 
@@ -84,11 +81,11 @@ export function createSender(to: Destination, { begun, over }: Ending, countReje
     const timeout = AbortSignal.timeout(timeoutMs);
     const deadline = Date.now() + timeoutMs;
     for (let tries = 1; ; tries++) {
-      const refusal = await tryOnce(body, timeout);
-      if (!refusal) return undefined;
-      const waitMs = refusal.waitMs ?? backoffMs(tries);
-      if (!refusal.isRetryable || begun.aborted || tries === MAX_TRIES || Date.now() + waitMs > deadline) {
-        return refusal.cause;
+      const failure = await tryOnce(body, timeout);
+      if (!failure) return undefined;
+      const waitMs = failure.waitMs ?? backoffMs(tries);
+      if (!failure.isRetryable || begun.aborted || tries === MAX_TRIES || Date.now() + waitMs > deadline) {
+        return failure.cause;
       }
       // An end that cuts the pause short still gets one last try.
       await pause(waitMs, begun).catch(() => {});

@@ -14,6 +14,8 @@ export interface Destination {
   isJson: boolean;
   isGzipped: boolean;
   timeoutMs: number;
+  /** Names the proxy. */
+  env: Env;
   /** The paths of PEM files. */
   tls: Record<"ca" | "cert" | "key", string | undefined>;
 }
@@ -79,6 +81,7 @@ export function findDestination(host: Host, signal: Signal): Destination | undef
     isJson: protocol === "http/json",
     isGzipped: setting("COMPRESSION")?.toLowerCase() === "gzip",
     timeoutMs: parseCount(setting("TIMEOUT"), 10_000),
+    env,
     tls: { ca: setting("CERTIFICATE"), cert: setting("CLIENT_CERTIFICATE"), key: setting("CLIENT_KEY") },
   };
 }

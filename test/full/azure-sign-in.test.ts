@@ -8,6 +8,7 @@ import { bareMachine, dotEnv } from "../models/clouds/machine.ts";
 import { ANSWERED, setUpAt, startCloud } from "../models/clouds/services.ts";
 import { makeFolder } from "../rig/project.ts";
 import { sendJson } from "../rig/server.ts";
+import { startTinyproxy } from "./tinyproxy.ts";
 
 /** Microsoft's SDK signs a service principal in only over TLS. `pem` holds the certificate and its key. */
 async function startLogin() {
@@ -34,27 +35,32 @@ async function startLogin() {
 }
 
 test.each([
-  ["secret", () => ({ AZURE_CLIENT_SECRET: "dummy-secret" }), { client_secret: "dummy-secret" }],
+  ["secret", () => ({ AZURE_CLIENT_SECRET: "dummy-secret" }), { client_secret: "dummy-secret" }, true],
   [
     "certificate",
     (pem) => ({ AZURE_CLIENT_CERTIFICATE_PATH: pem }),
     { client_assertion: expect.stringMatching(/^eyJ/) },
+    false,
   ],
-])("a service principal in .env signs in with its %s", async (_kind, credential, proof) => {
-  const [login, server] = await Promise.all([startLogin(), startCloud("azure")]);
-  const principal = { AZURE_AUTHORITY_HOST: login.url, AZURE_TENANT_ID: "acme", AZURE_CLIENT_ID: "dept" };
-  const rig = await setUpAt(
-    server,
-    "azure/support",
-    { type: "azure", free: true, path: "?api-version=2024-10-21" },
-    {
-      env: { ...(await bareMachine()), NODE_EXTRA_CA_CERTS: login.pem },
-      files: { ".env": dotEnv({ ...principal, ...credential(login.pem) }) },
-    },
-  );
+])(
+  "a service principal in .env signs in with its %s, direct or through the proxy there",
+  async (_kind, credential, proof, isProxied) => {
+    const [login, server, proxy] = await Promise.all([startLogin(), startCloud("azure"), startTinyproxy()]);
+    const principal = { AZURE_AUTHORITY_HOST: login.url, AZURE_TENANT_ID: "acme", AZURE_CLIENT_ID: "dept" };
+    const rig = await setUpAt(
+      server,
+      "azure/support",
+      { type: "azure", free: true, path: "?api-version=2024-10-21" },
+      {
+        env: { ...(await bareMachine()), NODE_EXTRA_CA_CERTS: login.pem },
+        files: { ".env": dotEnv({ ...principal, ...credential(login.pem), ...(isProxied && proxy.env) }) },
+      },
+    );
 
-  expect((await rig.cli("run", "a", "Go", "--json")).json).toMatchObject(ANSWERED);
-  const scope = expect.stringContaining("https://cognitiveservices.azure.com/.default");
-  expect(login.forms).toMatchObject([{ client_id: "dept", scope, ...proof }]);
-  expect(server.requests[1].credentials).toEqual({ authorization: "Bearer fetched-token" });
-});
+    expect((await rig.cli("run", "a", "Go", "--json")).json).toMatchObject(ANSWERED);
+    const scope = expect.stringContaining("https://cognitiveservices.azure.com/.default");
+    expect(login.forms).toMatchObject([{ client_id: "dept", scope, ...proof }]);
+    expect(proxy.methodsFor(new URL(login.url).host).includes("CONNECT")).toBe(isProxied);
+    expect(server.requests[1].credentials).toEqual({ authorization: "Bearer fetched-token" });
+  },
+);

@@ -7,12 +7,13 @@ import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { startTools } from "../rig/tool-server.ts";
 import { change, makeRepository, setUpGit } from "./git-rig.ts";
+import { startTinyproxy } from "./tinyproxy.ts";
 
 const KEY = "key-of-the-shop";
 const PAIR = Buffer.from(`x-access-token:${KEY}`).toString("base64");
 
 /** Git's own HTTP backend behind a key. `intercept` may answer in its place, once the backend has done its work. */
-async function setUpPrivate({ key = KEY, intercept = (_request, _response) => false } = {}) {
+async function setUpPrivate({ key = KEY, env: more, intercept = (_request, _response) => false } = {}) {
   const repo = makeRepository();
   const server = createServer(async (request, response) => {
     if (request.headers.authorization !== `Basic ${PAIR}`) return response.writeHead(401).end();
@@ -39,7 +40,7 @@ async function setUpPrivate({ key = KEY, intercept = (_request, _response) => fa
     repo,
     repository: { url: `http://${host}/shop.git`, key_env: "SHOP_KEY" },
     project: { network: { allow_private: [host] } },
-    env: { SHOP_KEY: key },
+    env: { SHOP_KEY: key, ...more },
     replies: { builder: [change("a.txt", "two"), "Changed."] },
   });
 }
@@ -76,4 +77,19 @@ test("a push whose answer is lost is found to have been made", async () => {
   const { result } = await rig.run();
   expect(result).toMatchObject({ status: "completed", commits: [{ commit: rig.repo.git("rev-parse", "dept/x") }] });
   expect(result.actions.at(-1)).toMatchObject({ tool: "git_push", outcome: "succeeded" });
+});
+
+test("SV7: a repository is reached through the project's proxy, and a failure there names it", async () => {
+  const proxy = await startTinyproxy();
+  const routes = new Set();
+  const rig = await setUpPrivate({
+    env: proxy.env,
+    intercept: ({ headers }) => void routes.add(/tinyproxy/.test(headers.via)),
+  });
+  expect((await rig.run()).result.status).toBe("completed");
+  expect([...routes]).toEqual([true]);
+
+  const refused = await setUpPrivate({ env: { HTTP_PROXY: proxy.host } });
+  const { result } = await refused.run();
+  expect(result.reason.message).toContain(`the proxy ${proxy.host}`);
 });

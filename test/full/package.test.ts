@@ -6,6 +6,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { withOwnProxy } from "../rig/own-proxy.ts";
 import { makeFolder } from "../rig/project.ts";
 
 const PROGRAM = `
@@ -34,7 +35,7 @@ const env = Object.fromEntries(
 );
 
 async function run(cwd, program, ...args) {
-  return (await promisify(execFile)(program, args, { cwd, env })).stdout;
+  return (await promisify(execFile)(program, args, { cwd, env: program === "npm" ? withOwnProxy(env) : env })).stdout;
 }
 
 /** A repository of the working tree as it stands, so that nothing is built or packed in the checkout itself. */

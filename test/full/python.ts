@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { withOwnProxy } from "../rig/own-proxy.ts";
 
 export function cacheFolder() {
   const cache = resolve(process.env.DEPT_TEST_CACHE ?? join(homedir(), ".cache", "dept-tests"));
@@ -12,7 +13,7 @@ export function cacheFolder() {
 }
 
 export function run(command: string, args: string[], env = process.env) {
-  return promisify(execFile)(command, args, { env, maxBuffer: 64 * 1024 * 1024 });
+  return promisify(execFile)(command, args, { env: withOwnProxy(env), maxBuffer: 64 * 1024 * 1024 });
 }
 
 export function succeeds(command: string, args: string[]) {

@@ -125,6 +125,15 @@ test("with the network, a command waits for a person, and a granted secret is ma
   expect(rig.tools.requests.map(({ path }) => path)).toEqual(["/ping/token-0123456789"]);
 });
 
+test("SV7: a command that has the network is told of the proxy, but not of its password", async () => {
+  const env = { HTTPS_PROXY: "http://ann:dummy-pass-1@127.0.0.1:1" };
+  const rig = await soloRig({ terminal: {} }, [sh("echo $https_proxy")], granted({ network: true }, { env }));
+  const { dept, run, result } = await rig.run();
+  await dept.approve(result.pending[0].id);
+  await run.result();
+  expect(resultsOf(rig)).toEqual(["Exit code 0.\nhttp://127.0.0.1:1"]);
+});
+
 test("time, output and size are limited", async () => {
   const slow = await solo({ ...WRITER, terminal: { timeout_secs: 1 } }, [sh("sleep 600")], granted());
   expect(slow.results).toEqual(matching(/^Stopped.*timeout_secs/));

@@ -1,38 +1,13 @@
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { chownSync, copyFileSync, readFileSync, statSync } from "node:fs";
-import { connect } from "node:net";
+import { chownSync, copyFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { createServer } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { call } from "../rig/model-server.ts";
-import { makeFolder, setUp } from "../rig/project.ts";
+import { setUp } from "../rig/project.ts";
 import { until } from "../rig/server.ts";
 import { query, startCluster } from "./postgres/cluster.mjs";
+import { behindTls, certificate } from "./tls-rig.ts";
 
 // These run the built command, since Node reads its extra certificates only as it starts.
-
-function certificate(names = "IP:127.0.0.1,DNS:localhost") {
-  const dir = makeFolder();
-  const [cert, key] = [join(dir, "server.crt"), join(dir, "server.key")];
-  const kind = "req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test".split(" ");
-  const files = ["-out", cert, "-keyout", key];
-  execFileSync("openssl", [...kind, "-addext", `subjectAltName=${names}`, ...files], { stdio: "pipe" });
-  return { cert, key };
-}
-
-/** Puts TLS in front of one of the rig's servers. Like a hosted one, it would rather speak HTTP/2. */
-async function behindTls({ url }, { cert, key }) {
-  const options = { cert: readFileSync(cert), key: readFileSync(key), ALPNProtocols: ["h2", "http/1.1"] };
-  const front = createServer(options, (socket) => {
-    const back = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => socket.destroy());
-    socket.on("error", () => back.destroy());
-    socket.pipe(back).pipe(socket);
-  });
-  await once(front.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void front.close());
-  return `127.0.0.1:${front.address().port}`;
-}
 
 async function payingAgent({ ofModel, ofTool, trusted }) {
   const rig = await setUp({

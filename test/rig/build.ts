@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
+import { setProxyAside } from "./own-proxy.ts";
 
 /** Builds the command and the page once for each test run, beside `dist`, so that tests never meet a stale build or each other's. */
 export default function build({ provide }) {
+  setProxyAside();
   const folder = resolve(mkdtempSync(".test-build-"));
   execFileSync(process.execPath, ["node_modules/tsdown/dist/run.mjs", "--no-dts", "-d", folder], { stdio: "pipe" });
   const page = ["build", "web", "--outDir", resolve(folder, "web")];

@@ -2,8 +2,9 @@ import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { sum } from "../../base/lists.ts";
-import { pinAddresses } from "../../policy/git/address.ts";
+import { configureRoute } from "../../policy/git/address.ts";
 import { runGit } from "../../policy/git/run-git.ts";
+import type { Host } from "../../policy/host.ts";
 import { MAX_SOURCE_BYTES, MAX_SOURCE_FILES, MIB } from "./tree.ts";
 
 const WATCH_MS = 100;
@@ -21,11 +22,12 @@ export async function clone(
   address: URL,
   ref: string,
   scratch: string,
-  allowPrivate: readonly string[],
+  { settings, env }: Host,
   outer: AbortSignal,
 ): Promise<{ root: string; commit: string }> {
   const url = address.href;
-  const pinned = address.protocol === "file:" ? {} : await pinAddresses(address, allowPrivate);
+  const route =
+    address.protocol === "file:" ? {} : await configureRoute(address, settings.network?.allow_private ?? [], env);
   const root = join(scratch, "files");
   const gitDir = join(scratch, "git");
   const growth = new AbortController();
@@ -34,7 +36,7 @@ export async function clone(
     signal: AbortSignal.any([outer, growth.signal]),
     env: { GIT_ALLOW_PROTOCOL: "file:https:http" },
     // What arrives stays in one pack, whose size can be watched.
-    config: { "fetch.unpackLimit": "1", ...pinned },
+    config: { "fetch.unpackLimit": "1", ...route },
     maxBytes: 16 * MIB,
   };
   const git = async (...args: string[]): Promise<string> => {

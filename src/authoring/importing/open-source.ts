@@ -48,8 +48,7 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
   if (ref && !REF.test(ref)) refuse("That is not a ref.", "Name a branch, a tag or a whole commit.");
   return withScratchFolder("dept-add-", async (scratch) => {
     const name = decode(posix.basename(url.pathname)).replace(/\.git$/, "");
-    const allowPrivate = project.host.settings.network?.allow_private ?? [];
-    const { root, commit } = await clone(url, ref || "HEAD", scratch, allowPrivate, signal);
+    const { root, commit } = await clone(url, ref || "HEAD", scratch, project.host, signal);
     const tree = new Tree(root, name);
     const start = posix.normalize(path || ".").replace(/\/$/, "");
     if (!tree.stat(start)) refuse(`The repository has no ${start}.`, "Check the path.");

@@ -4,7 +4,7 @@ import { plural } from "../../base/text.ts";
 import { EXIT } from "../exit-codes.ts";
 import { getGlobals, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
-import { describeBriefly, describeFully } from "../views/team.ts";
+import { describeBriefly, describeFully, describeProxies } from "../views/team.ts";
 
 export function addCheck(program: Command): void {
   program
@@ -17,7 +17,7 @@ export function addCheck(program: Command): void {
         refuse("--mermaid draws one team.", "Name it, as in `dept check support --mermaid`.");
       }
       const report = await withFolder(command, (folder) => folder.check(name?.normalize()));
-      const { ok, problems, teams } = report;
+      const { ok, problems, teams, proxy } = report;
       process.exitCode = ok ? EXIT.completed : EXIT.usage;
       for (const problem of problems) note(formatProblem(problem));
       if (getGlobals(command).json) return printJson(report);
@@ -25,6 +25,7 @@ export function addCheck(program: Command): void {
       const members = teams.some(({ kind }) => kind === "department") ? "agent" : undefined;
       const describe = name === undefined ? describeBriefly : describeFully;
       for (const team of teams) if (team.kind !== members) print(describe(team));
+      if (proxy) print(describeProxies(proxy));
       const errors = problems.filter(({ severity }) => severity === "error").length;
       const counts = `${plural(errors, "error")}, ${plural(problems.length - errors, "warning")}`;
       print(ok ? `Checked ${name ?? plural(teams.length, "file")}: ${counts}.` : `Found ${counts}.`);

@@ -1,4 +1,5 @@
 import type { MemberAccess, ToolAccess } from "../../authoring/report/access.ts";
+import type { ProxyReport } from "../../authoring/report/proxies.ts";
 import type { TeamReport } from "../../authoring/report/team-report.ts";
 import { plural } from "../../base/text.ts";
 import { indent, oneLine, usd } from "../output.ts";
@@ -80,6 +81,12 @@ function accessLines(access: MemberAccess): string[] {
     ...other.flatMap((phrase) => row("Also", [phrase])),
   ];
   return [alias === agent ? alias : `${alias} (the agent ${agent})`, ...rows.map(indent)];
+}
+
+export function describeProxies({ http, https, no_proxy }: ProxyReport): string {
+  const route = (proxy?: string): string => (proxy ? `goes through ${proxy}` : "goes direct");
+  const exempt = no_proxy.length > 0 ? ` NO_PROXY exempts ${no_proxy.join(", ")}.` : "";
+  return oneLine(`Proxy: https ${route(https)}, and http ${route(http)}.${exempt}`, 2000);
 }
 
 /** The pre-flight report. */

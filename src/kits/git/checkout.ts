@@ -5,7 +5,7 @@ import { sha256 } from "../../base/hash.ts";
 import { explainHowToSetKeys } from "../../definitions/compile/slots.ts";
 import type { Commit } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
-import { pinAddresses } from "../../policy/git/address.ts";
+import { configureRoute } from "../../policy/git/address.ts";
 import { type GitOptions, type GitResult, runGit } from "../../policy/git/run-git.ts";
 import type { Task } from "../../policy/task.ts";
 import { openWorkspace } from "../../policy/workspace/place.ts";
@@ -149,7 +149,7 @@ export class Checkout {
     const { host, secrets } = this.task.run;
     const address = parseWebAddress(url);
     const env = { GIT_ALLOW_PROTOCOL: address?.protocol.replace(":", "") ?? "file" };
-    const config = address ? await pinAddresses(address, host.settings.network?.allow_private ?? []) : {};
+    const config = address ? await configureRoute(address, host.settings.network?.allow_private ?? [], host.env) : {};
     if (address && key_env) {
       const key = secrets.get(key_env);
       if (!key) refuse(`${key_env} is not set.`, explainHowToSetKeys([key_env]));

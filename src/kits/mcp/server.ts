@@ -7,6 +7,7 @@ import { findSlots } from "../../definitions/compile/slots.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
 import type { Secrets } from "../../net/secrets.ts";
 import { backoffMs } from "../../policy/halt.ts";
+import { listNetworkVariables } from "../../policy/network-variables.ts";
 import { buildEnvironment, fillVariables } from "../../policy/programs.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
 import type { Task } from "../../policy/task.ts";
@@ -70,7 +71,7 @@ export class Server {
         return { makeLink: () => new HttpLink(url, headers, run.egress, slot), keys: [slot, headers] };
       }
       if (command === undefined) throw new McpFault("is no longer in dept.yaml", { hadNoEffect: true });
-      const env = buildEnvironment(this.#task, declared);
+      const env = { ...listNetworkVariables(run.host.env, declared), ...buildEnvironment(this.#task, declared) };
       const launch = { command, args, cwd: run.host.dir, env, unsandboxed };
       return {
         makeLink: () => new StdioLink(() => prepareProgram(run.host, launch), run.secrets),

@@ -2,6 +2,7 @@ import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ToolResult } from "../../journal/events.ts";
+import { listProxyVariables } from "../../policy/network-variables.ts";
 import { buildEnvironment, type Program, startProgram } from "../../policy/programs.ts";
 import type { Task } from "../../policy/task.ts";
 import { disposableCopy } from "./copy.ts";
@@ -56,11 +57,15 @@ async function start(view: WorkspaceView, grant: TerminalGrant, command: string,
   const [shell = "", ...args] = wrapInShell(command);
   // Else git would find the project's own repository, above .dept.
   const ceiling = { GIT_CEILING_DIRECTORIES: dirname(cwd) };
-  if (grant.unsandboxed) return startProgram(shell, args, { cwd, env: { ...places, ...ceiling, ...given } });
+  // A model writes the commands, so they get the proxy's password only if the operator gives it by name.
+  const proxies = grant.unsandboxed || grant.network ? listProxyVariables(task.run.host.env, grant.env, false) : {};
+  if (grant.unsandboxed)
+    return startProgram(shell, args, { cwd, env: { ...places, ...ceiling, ...proxies, ...given } });
 
   const kept = ["LANG", "LC_ALL", "TZ", ...Object.keys(grant.env ?? {})];
   const env = {
     ...places,
+    ...proxies,
     PATH: sandboxPath(),
     HOME: canMount ? "/home/agent" : home,
     TMPDIR: canMount ? "/tmp" : temp,

@@ -7,6 +7,7 @@ import { findCodingAgent } from "../../definitions/compile/programs.ts";
 import type { CodingAgent } from "../../definitions/schemas/programs.ts";
 import type { Ask } from "../../journal/events.ts";
 import { failure } from "../../policy/halt.ts";
+import { listNetworkVariables } from "../../policy/network-variables.ts";
 import { buildEnvironment } from "../../policy/programs.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { prepareProgram, watchHidden } from "../../policy/sandbox/hiding.ts";
@@ -51,7 +52,7 @@ async function start(task: Task, { command, args = [], env, unsandboxed }: Codin
   // A relative path must never come to mean a file in the workspace, which the program itself can write.
   const fromProject = (path: string): string => resolve(task.run.host.dir, path);
   const file = /[/\\]/.test(command) ? fromProject(command) : command;
-  const variables = buildEnvironment(task, env);
+  const variables = { ...listNetworkVariables(task.run.host.env, env), ...buildEnvironment(task, env) };
   if (variables.PATH !== undefined) variables.PATH = variables.PATH.split(delimiter).map(fromProject).join(delimiter);
   const launch = await prepareProgram(task.run.host, { command: file, args, cwd, env: variables, unsandboxed });
   return new Link(launch(), task.run.secrets);

@@ -25,16 +25,8 @@ const SETTINGS = {
   "maintenance.auto": "false",
 };
 
-/** Where the machine keeps its certificates and its proxy. None can start a program. */
-const NETWORK_VARIABLES = [
-  "GIT_SSL_CAINFO",
-  "SSL_CERT_FILE",
-  "SSL_CERT_DIR",
-  "HTTPS_PROXY",
-  "https_proxy",
-  "NO_PROXY",
-  "no_proxy",
-];
+/** Where the machine keeps its certificates. None can start a program. */
+const NETWORK_VARIABLES = ["GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
 export interface GitOptions {
   cwd: string;
@@ -92,6 +84,16 @@ function buildGitEnvironment({ env, config }: GitOptions): Record<string, string
   ]);
 }
 
+/** Git does not always say that it was the proxy that failed. */
+function nameProxy(stderr: string, { config }: GitOptions): string {
+  const proxy = URL.parse(config?.["http.proxy"] ?? "");
+  if (!proxy) return stderr;
+  return stderr.replace(
+    /unable to access '[^']*'/,
+    (start) => `${start} through the proxy ${proxy.host} (NO_PROXY exempts a host)`,
+  );
+}
+
 /**
  * Runs git with no hook, pager, prompt or `ext::` transport, and without the user's or the machine's config. Filters and
  * diff drivers can be defined only in a config, and a clone brings none, so use it on a git directory that Dept made.
@@ -128,6 +130,7 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
   signal.removeEventListener("abort", kill);
   signal.throwIfAborted();
   if (code === 127) refuse("The program git was not found.", "Install Git, and put it on PATH.");
-  const stderr = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().toString().trim();
+  const said = isLate ? `git did not finish in ${timeoutMs / 1000} s.` : readErr().toString().trim();
+  const stderr = nameProxy(said, options);
   return { ok: code === 0 && !isCut, code: isCut ? null : code, stdout: readOut().toString(encoding), stderr, isCut };
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { makeFolder } from "../../rig/project.ts";
+import { startRefusingProxy } from "../../rig/proxy.ts";
 import { listen, sendJson } from "../../rig/server.ts";
 import { contentsOf } from "../../rig/store.ts";
 import { bareMachine, dotEnv } from "./machine.ts";
@@ -175,4 +176,35 @@ test.each([
   expect((await rig.cli("run", "a", "Go", "--json")).json).toMatchObject(ANSWERED);
   const scope = readBedrockToken(tokenIn(server.requests[0])).get("X-Amz-Credential");
   expect(scope).toMatch(new RegExp(`^${keyId}/\\d{8}/us-west-2/bedrock/aws4_request$`));
+});
+
+test("SV7: a machine's own identity is never asked for through a proxy", async () => {
+  const proxy = await startRefusingProxy(403);
+  const { login } = await runSignedIn("azure", { env: { HTTP_PROXY: proxy.url } });
+  expect(login.requests).toHaveLength(1);
+  expect(proxy.asked.filter(({ url }) => url.includes(login.host))).toEqual([]);
+});
+
+test.each([
+  ["vertex", (url) => IDENTITIES.vertex.point(url).files[".env"], () => ({})],
+  [
+    "bedrock",
+    () => "",
+    (url) => ({
+      AWS_ENDPOINT_URL_STS: url,
+      AWS_ROLE_ARN: "arn:aws:iam::123456789012:role/dept",
+      AWS_WEB_IDENTITY_TOKEN_FILE: join(makeFolder({ subject: "who-i-am" }), "subject"),
+    }),
+  ],
+])("SV7: %s signs in through the proxy in .env, and a refusal there names it", async (cloud, inFile, inProcess) => {
+  const [proxy, login, server] = await Promise.all([startRefusingProxy(407), listen(() => {}), startCloud(cloud)]);
+  const url = `https://${login.host}`;
+  const { model, place } = IDENTITIES[cloud];
+  const options = {
+    env: { ...(await bareMachine()), ...inProcess(url) },
+    files: { ".env": `${inFile(url)}HTTPS_PROXY=${proxy.url}` },
+  };
+  const rig = await setUpAt(server, model, { type: cloud, ...place }, options);
+  expect((await rig.cli("run", "a", "Go", "--json")).json.reason.message).toContain(`the proxy ${proxy.host}`);
+  expect(proxy.asked[0]).toMatchObject({ method: "CONNECT", url: login.host });
 });
