@@ -70,6 +70,29 @@ describe.each(["http", "https"])("over %s", (scheme) => {
     expect(await contentsOf(rig)).not.toContain(PASSWORD);
   });
 
+  test("SV7: an OAuth token is fetched through the proxy", async () => {
+    const [tls, proxy] = [certificate(), await startTinyproxy()];
+    const login = await listen((_request, response) =>
+      sendJson(response, { access_token: "dummy-token", token_type: "Bearer" }),
+    );
+    const host = scheme === "http" ? login.host : await behindTls(login, tls);
+    const oauth = { token_url: `${scheme}://${host}/token`, client_id_env: "ID", client_secret_env: "SECRET" };
+    const rig = await setUp({
+      env: { ...proxy.env, NODE_EXTRA_CA_CERTS: tls.cert, ID: "dept-client", SECRET: "dummy-secret" },
+      replies: { solo: [call("pay"), "Paid"] },
+      project: (tools) => ({ network: { allow_private: [tools.host, host] } }),
+      agents: (tools) => ({
+        solo: {
+          tools: [tools.tool("pay", { action: { auth_ref: "crm" } })],
+          credential_slots: [{ ref: "crm", allowed_hosts: [tools.host], oauth }],
+        },
+      }),
+    });
+    expect((await rig.run()).result).toMatchObject({ status: "completed", degraded: false });
+    expect(rig.tools.requests).toMatchObject([{ headers: { authorization: "Bearer dummy-token" } }]);
+    expect(proxy.methodsFor(host)).toEqual([scheme === "http" ? "POST" : "CONNECT"]);
+  });
+
   async function setUpWrite(handler) {
     const [tls, proxy, tools] = [certificate(), await startTinyproxy(), await startTools({ pay: handler })];
     const host = scheme === "http" ? tools.host : await behindTls(tools, tls);

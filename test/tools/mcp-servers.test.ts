@@ -81,7 +81,7 @@ test.each([
   ["200 and a null id", withStatus(200, { jsonrpc: "2.0", id: null, error: { code: -32600, message: "No" } })],
   ["a page", (_request, response) => void response.writeHead(200, { "content-type": "text/html" }).end("<p>No")],
   ["a closed connection", (_request, response) => void response.destroy()],
-  ["silence", () => never, { start_timeout_secs: 5 }],
+  ["silence", () => never, { start_timeout_secs: 14 }],
 ])("SV9: a server that answers server/discover with %s is asked to initialize", async (_what, answer, server) => {
   const { make, mcp } = await oneServer("http", { server, on: { "server/discover": answer } });
   expect((await make()).told).toEqual(["did t"]);

@@ -101,7 +101,14 @@ export function checkAccess(owner: SlotOwner, bindings: Bindings, catalog: Catal
   reportRepeats(refs, "slot ref", (index) => ["credential_slots", index, "ref"], report);
 
   const { keyVariables } = listResources(project, catalog.kits);
-  const reserved = [...operatorKeyEnvs(project), ...keyVariables, "DEPT_STORE", "PGPASSWORD"];
+  const reserved = [
+    ...operatorKeyEnvs(project),
+    ...keyVariables,
+    "DEPT_STORE",
+    "PGPASSWORD",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+  ];
   slots.forEach((slot, index) => {
     const here = within(report, "credential_slots", index);
     for (const { name, path } of listSlotVariables(slot)) {

@@ -132,8 +132,8 @@ export class Connection {
   /** Older servers and their gateways fail in every way at `server/discover`, and the SDK goes on after only some. */
   #greetSession(options: RequestOptions): Promise<Client> {
     return this.#handshake("auto", options).catch((error) => {
-      const { isAnswer, isLost, waitMs } = classifyError(error, this.#link).traits;
-      if (!(isAnswer || isLost) || waitMs !== undefined) throw error;
+      const { isAnswer, isLost, waitMs, unauthorized } = classifyError(error, this.#link).traits;
+      if (!(isAnswer || isLost) || waitMs !== undefined || unauthorized) throw error;
       // A server that knows no `initialize` is a newer one after all, and the first failure was the real one.
       return this.#startOver("legacy", options, error).catch((later) =>
         Promise.reject(isNotUnderstood(later) ? error : later),
