@@ -2,6 +2,8 @@ export const MAX_FILE_BYTES = 256 * 1024;
 export const MAX_PROMPT_BYTES = 1024 * 1024;
 export const MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024;
 export const MAX_RESULT_BYTES = 16 * 1024 * 1024;
+/** For what `dept add` reads of another tool's, such as an API's description. */
+export const MAX_DOCUMENT_BYTES = 32 * 1024 * 1024;
 export const MAX_ATTACHMENTS = 16;
 export const MAX_NESTING = 32;
 export const MAX_VALUES = 200_000;

@@ -34,7 +34,7 @@ export interface ForeignTool {
 
 /** How `dept add` turns such tools into a kit's keys. */
 export interface ForeignTools<Project> {
-  /** By kind, in lower case and with spaces between. `start*` stands for all that start so. */
+  /** By kind, in lower case and with spaces between. `start*` stands for all that start so. Copilot's `edit/editFiles` counts as `editfiles`. */
   names: Record<string, string>;
   takesScope?(scope: string): boolean;
   /** Whether the access that covers one tool would cover the other too. Default: if they are of one kind. */

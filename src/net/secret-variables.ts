@@ -61,8 +61,10 @@ function rateName(name: string): "strong" | "weak" | undefined {
   return STRONG_MARK.test(words) || words.search(WEAK_MARK) !== -1 ? "weak" : undefined;
 }
 
+export const isSecretName = (name: string): boolean => rateName(name) !== undefined;
+
 /** A name such as customer_id_v2 is made of words, and a generated key is not. */
-function looksRandom(value: string): boolean {
+export function looksRandom(value: string): boolean {
   if (value.length < 12) return false;
   const mixesCases = (word: string): boolean => (word.match(/[a-z][A-Z]/g)?.length ?? 0) * 5 > word.length;
   return value

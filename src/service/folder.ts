@@ -1,8 +1,9 @@
 import type { Writable } from "node:stream";
 import { findSlot, listSlots, removeSecret, setSecret } from "../authoring/agent-secrets.ts";
+import type { Choice } from "../authoring/importing/choose.ts";
 import type { Consent } from "../authoring/importing/consent.ts";
 import type { OpenSource } from "../authoring/importing/open-source.ts";
-import type { Choice, ImportPlan } from "../authoring/importing/plan.ts";
+import type { ImportPlan } from "../authoring/importing/plan.ts";
 import type { Removal } from "../authoring/importing/remove.ts";
 import { searchCatalog } from "../authoring/search.ts";
 import { DeptError } from "../base/errors.ts";
@@ -74,10 +75,13 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
       refuseAll([...errors, ...describeMissingKeys(missingKeys), ...flags]);
     },
 
-    async openSource(source: string) {
+    /** `text` is what was piped in. */
+    async openSource(source: string, text?: string) {
       const { openSource } = await import("../authoring/importing/open-source.ts");
-      return openSource(project, source, { base: ".", signal: new AbortController().signal });
+      return openSource(project, source, { base: ".", isOperator: true, text, signal: new AbortController().signal });
     },
+    listOperations: async (source: OpenSource, as?: string) =>
+      (await import("../authoring/importing/choose.ts")).listOperations(project, source, as),
     planAdding: async (source: OpenSource, choice: Choice) =>
       (await import("../authoring/importing/plan.ts")).planAdding(project, source, choice),
     async add({ steps }: ImportPlan, consent: Consent) {

@@ -56,6 +56,23 @@ test.each([
   expect(await errorsIn(dir)).toEqual([]);
 });
 
+test("SV12 Copilot's tools are mapped, with or without their set", async () => {
+  const dir = makeProject({ terminals: { one: {} }, mcp_servers: { files: { command: "never-started" } } });
+  const tools =
+    "['edit/editFiles', 'web/fetch', 'search/codebase', 'execute/runInTerminal', 'files/list', 'read/problems', 'other/*']";
+  const { agents } = await addTo(dir, makeFolder({ "one.agent.md": markdown("one", `tools: ${tools}`) }));
+  expect(manifestIn(dir, "one")).toMatchObject({
+    workspace: { access: "write" },
+    web_fetch: { allowed_hosts: "public" },
+    terminal: {},
+    mcp_servers: [{ name: "files", tools: ["list"] }],
+  });
+  expect(agents[0].left_out).toEqual([
+    "read/problems: Dept has no such tool.",
+    expect.stringMatching(/^other.*mcp_servers.other/),
+  ]);
+});
+
 test("Bash becomes a terminal only for the slug that dept.yaml allows one", async () => {
   const dir = makeProject({ terminals: { trusted: {} } });
   const source = makeFolder({ "one.md": markdown("one", "tools: Bash") });

@@ -42,7 +42,11 @@ export function contentsOf(dir) {
 export async function planFor(dir, source, choice = {}) {
   const project = await Project.load({ dir, env: {} });
   onTestFinished(() => project.close());
-  const opened = await openSource(project, source, { base: dir, signal: new AbortController().signal });
+  const opened = await openSource(project, source, {
+    base: dir,
+    isOperator: true,
+    signal: new AbortController().signal,
+  });
   const plan = await planAdding(project, opened, choice);
   const agents = plan.steps.map(({ preview }) => preview);
   return { ...plan, agents, apply: (consent = {}) => applySteps(project, undefined, plan.steps, consent) };

@@ -7,6 +7,7 @@ import { type Consent, listChanges, refuseUnagreed } from "./consent.ts";
 import { forgetAgents } from "./forget.ts";
 import { hashFolder, listChangedFiles } from "./lock.ts";
 import type { ImportStep } from "./plan.ts";
+import { prepareSettings } from "./settings-file.ts";
 import { replaceEntries } from "./write.ts";
 
 /** Writes all of the steps or none. `worker` is absent while the project has no store. */
@@ -29,9 +30,13 @@ export async function applySteps(
     }
   };
   refuseChanged();
+  const servers = new Map(
+    changes.flatMap(({ preview: { slug, server } }) => (server ? [[slug, server] as const] : [])),
+  );
+  const withSettings = await prepareSettings(project.catalog, dir, servers);
   // An earlier agent of this name may have been deleted by hand.
   const added = changes.flatMap(({ preview }) => (preview.change === "new" ? preview.slug : []));
   await forgetAgents(project.host, worker, added);
   refuseChanged();
-  replaceEntries(dir, new Map(changes.map(({ preview, files }) => [preview.slug, files])));
+  withSettings(() => replaceEntries(dir, new Map(changes.map(({ preview, files }) => [preview.slug, files]))));
 }

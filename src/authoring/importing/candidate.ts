@@ -1,8 +1,26 @@
 import { posix } from "node:path";
-import { stringify } from "yaml";
+import { Document, isScalar, visit } from "yaml";
 import { isName } from "../../base/names.ts";
+import type { WrittenProject } from "../../kits/index.ts";
 
-export type Format = "dept" | "plugin" | "markdown" | "a2a";
+export type Format = "dept" | "plugin" | "markdown" | "a2a" | "openapi" | "mcp";
+
+/** What a person chooses of an API. */
+export interface ApiChoice {
+  /** Operations' ids or tags. Default: all. */
+  only?: string[];
+  base_url?: string;
+  /** The description's own schemes, or bearer, basic, header:<name>, query:<name> or none. */
+  auth?: string[];
+  /** Makes the slot one where a person signs in by OAuth. */
+  issuer?: string;
+  scopes?: string[];
+}
+
+/** How agents were made from an API's description. All that were made together share the slug. */
+export type ApiTerms = ApiChoice & { slug: string; revision: number };
+
+export type ServerDeclaration = NonNullable<WrittenProject["mcp_servers"]>[string];
 
 /** By path, with forward slashes. */
 export type Files = Map<string, Buffer>;
@@ -10,7 +28,7 @@ export type Files = Map<string, Buffer>;
 /** An agent as a source offers it, turned into the files of its folder. */
 export interface Candidate {
   slug: string;
-  /** Of its file within the source. Empty for a card. */
+  /** Of its file within the source. Empty for a URL. Where one file gives several agents, `#` and a name follow. */
   path: string;
   format: Format;
   /** Which of `files` is the manifest. */
@@ -24,6 +42,16 @@ export interface Candidate {
   hosts?: string[];
   /** The source's folders that it brings, in which nothing else is an agent. */
   folders?: string[];
+  warnings?: string[];
+  api?: ApiTerms;
+  /** The MCP server that dept.yaml must declare for it, under its slug. */
+  server?: ServerDeclaration;
+}
+
+/** An agent that a source offers. A Markdown agent's access depends on the slug that it is given. */
+export interface Offer extends Pick<Candidate, "slug" | "path" | "folders"> {
+  description?: string;
+  as(slug: string, choice?: ApiChoice): Candidate;
 }
 
 /** The part of a candidate that depends on its format. */
@@ -57,8 +85,19 @@ export function deriveSlug(path: string, rootName: string): string {
   return isName(name) ? name : toSlug(name, "agent");
 }
 
+/** A short list of words stays on one line. */
+export function writeYaml(value: object): string {
+  const document = new Document(value, { aliasDuplicateObjects: false });
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every((item) => isScalar(item) && !/\s/.test(String(item.value)));
+    },
+  });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
+
 export function buildManifest(definition: object, more: Files = new Map()): Pick<Candidate, "manifest" | "files"> {
-  const text = stringify(definition, { lineWidth: 0, aliasDuplicateObjects: false });
+  const text = writeYaml(definition);
   return { manifest: "agent.yaml", files: new Map([["agent.yaml", Buffer.from(text)], ...more]) };
 }
 

@@ -20,7 +20,7 @@ export function listNeededConsent(steps: ImportStep[]): Record<keyof Consent, st
 export function refuseUnagreed(steps: ImportStep[], consent: Consent): void {
   const { allowWider, overwrite } = listNeededConsent(steps);
   if (allowWider.length > 0 && !consent.allowWider) {
-    const cause = `The update gives ${allowWider.join(", ")} more access, so nothing was changed.`;
+    const cause = `${steps.some(({ preview }) => preview.change === "update") ? "The update" : "This"} gives ${allowWider.join(", ")} more access, so nothing was changed.`;
     throw new DeptError("conflict", cause, "Read what it gains, and agree with --allow-wider.");
   }
   if (overwrite.length > 0 && !consent.overwrite) {

@@ -6,23 +6,19 @@ import { parseFrontMatter } from "../../definitions/parse/front-matter.ts";
 import { DATA_EXTENSIONS, parseSource } from "../../definitions/parse/read-source.ts";
 import { SyntaxProblem } from "../../definitions/parse/source.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import { asText, type Candidate, deriveSlug, type Skipped, toSlug } from "./candidate.ts";
+import { asText, type Candidate, deriveSlug, type Offer, type Skipped, toSlug } from "./candidate.ts";
 import { fromManifest, isOwnMarkdown } from "./from-manifest.ts";
 import { fromMarkdown } from "./from-markdown.ts";
 import { fromPlugin, isPlugin } from "./from-plugin.ts";
+import { nameDocuments } from "./read-document.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_AGENTS = 2000;
+const MAX_NAMED_DOCUMENTS = 200;
 const NOT_AGENTS = /(^|\/)(readme|skill|claude|agents|contributing|changelog)\.md$|(^|\/)_[^/]*$/i;
 const IN_AGENTS = /(^|\/)(sub)?agents?\/([^/]+|[^/]+\/(agent|manifest)\.\w+)$|\.agent\.md$/i;
 const IN_OTHER_PARTS = /(^|\/)(skills|commands|templates|issue_template)\//i;
 const MANIFEST_KEYS = /\b(system_prompt|card_url|coding_agent)\b/;
-
-/** An agent that a source offers. A Markdown agent's access depends on the slug that it is given. */
-export interface Offer extends Pick<Candidate, "slug" | "path" | "folders"> {
-  description?: string;
-  as(slug: string): Candidate;
-}
 
 export const createOffer = (candidate: Candidate, description?: string): Offer => ({
   ...candidate,
@@ -108,6 +104,15 @@ export async function findAgents(tree: Tree, start: string, settings: ProjectDef
     if (offers.length > MAX_AGENTS) {
       throw new DeptError("too_large", `The source has more than ${MAX_AGENTS} agents.`, "Name a folder within it.");
     }
+  }
+  if (offers.length === 0 && !isFile) {
+    const documents = files.filter((file) => /\.(json|ya?ml)$/i.test(file)).slice(0, MAX_NAMED_DOCUMENTS);
+    skipped.push(
+      ...(await nameDocuments(
+        tree,
+        documents.filter((file) => !skipped.some(({ path }) => path === file)),
+      )),
+    );
   }
   const brought = offers.flatMap((offer) => (offer.folders ?? []).map((folder) => ({ folder, by: offer.path })));
   const standsAlone = ({ path }: { path: string }): boolean =>

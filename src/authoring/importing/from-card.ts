@@ -2,25 +2,16 @@ import { DeptError } from "../../base/errors.ts";
 import { findExcess, isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { parseHosts } from "../../definitions/compile/reach.ts";
 import type { CredentialSlot } from "../../definitions/schemas/common.ts";
-import type { Project } from "../../engine/project.ts";
 import { asText, buildManifest, type Candidate, toSlug } from "./candidate.ts";
-
-const TIMEOUT_MS = 15_000;
 
 type Card = Record<string, unknown>;
 
 const listRecords = (value: unknown): Card[] => (Array.isArray(value) ? value.filter(isRecord) : []);
 
-async function fetchCard(project: Project, url: string, signal: AbortSignal): Promise<Card> {
+function parseCard(url: string, body: string): Card {
   const refusal = (cause: string): DeptError =>
-    new DeptError("usage", `No agent card was read from ${url}: ${cause.replace(/\.$/, "")}.`, "Check the URL.");
-  const request = { method: "GET", url, headers: { accept: "application/json", "a2a-version": "1.0" } };
-  const options = { isWrite: false, signal, timeoutMs: TIMEOUT_MS, maxBytes: MAX_FILE_BYTES };
-  const answer = await project.egress(project.secrets()).send(request, options);
-  if (!answer.answered) throw refusal(answer.error);
-  const { status, cut, body } = answer;
-  if (status >= 300) throw refusal(`HTTP ${status}${status < 400 ? " (redirects are not followed)" : ""}`);
-  if (cut) throw refusal(`the answer broke off, or is larger than ${MAX_FILE_BYTES / 1024} KiB`);
+    new DeptError("usage", `No agent card or API description was read from ${url}: ${cause}.`, "Check the URL.");
+  if (Buffer.byteLength(body) > MAX_FILE_BYTES) throw refusal(`the answer is larger than ${MAX_FILE_BYTES / 1024} KiB`);
   let card: unknown;
   try {
     card = JSON.parse(body);
@@ -47,8 +38,8 @@ function chooseAuthScheme(scheme: unknown): Pick<CredentialSlot, "auth_scheme" |
   return (terms.location ?? terms.in) === "header" && header_name ? { auth_scheme: "header", header_name } : undefined;
 }
 
-export async function fromCard(project: Project, url: string, signal: AbortSignal): Promise<Candidate> {
-  const card = await fetchCard(project, url, signal);
+export function fromCard(url: string, text: string): Candidate {
+  const card = parseCard(url, text);
   const { host } = new URL(url);
   const hosts = [...new Set([host, ...listHosts(card)])];
   const needsKey = listRecords(card.securityRequirements ?? card.security).length > 0;

@@ -8,6 +8,8 @@ import type { Files } from "./candidate.ts";
 /** Beside the manifest, so that an agent and its pin arrive and leave together. */
 export const LOCK_FILE = "source.lock";
 
+const strings = z.array(z.string()).optional();
+
 const lockSchema = z.object({
   source: z.string(),
   ref: z.string().optional(),
@@ -17,9 +19,23 @@ const lockSchema = z.object({
   /** Of the file or card that it was made from. */
   sha256: z.string(),
   /** Those that a card named. */
-  hosts: z.array(z.string()).optional(),
+  hosts: strings,
   /** Where its knowledge and skills were copied from. */
-  folders: z.array(z.string()).optional(),
+  folders: strings,
+  /** What was chosen of an API. Among agents with one `slug`, the highest `revision` has the latest choice. */
+  api: z
+    .object({
+      slug: z.string(),
+      revision: z.number(),
+      only: strings,
+      base_url: z.string().optional(),
+      auth: strings,
+      issuer: z.string().optional(),
+      scopes: strings,
+    })
+    .optional(),
+  /** The hash of the MCP server that was declared for it in dept.yaml. */
+  server: z.string().optional(),
   /** As they were written, which tells local edits from the source's. */
   files: z.record(z.string(), z.string()),
 });
@@ -50,6 +66,20 @@ export function readLock(dir: string, listing: Listing): Lock | undefined {
     return undefined;
   }
 }
+
+/** By slug. */
+export function readLocks(dir: string, listings: Iterable<Listing>): Map<string, Lock> {
+  const locks = new Map<string, Lock>();
+  for (const listing of listings) {
+    const lock = readLock(dir, listing);
+    if (lock) locks.set(listing.slug, lock);
+  }
+  return locks;
+}
+
+/** A folder's file is the same one, whichever of the folders above it was named. */
+export const describeOrigin = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
+  source.includes("://") ? `${source.replace(/\.git$/, "")} ${path}`.trim() : posix.join(source, path);
 
 export function hashFolder(folder: string, within = ""): Hashes {
   const hashes = readdirSync(join(folder, within), { withFileTypes: true }).flatMap((entry) => {

@@ -12,10 +12,16 @@ const NO_MATCH: Record<string, string> = {
 
 /** For the tools that belong to no kit. */
 const BUILT_IN: Mapping = {
-  names: { ask: "askuserquestion", search: "websearch google_web_search", spawn: "task agent" },
+  names: {
+    ask: "askuserquestion askquestions",
+    search: "websearch web_search google_web_search",
+    spawn: "task agent runsubagent",
+  },
   findObstacle: ({ kind }) => NO_MATCH[kind],
   toKeys: () => ({ ask_user: true }),
 };
+
+const COPILOT_SETS = /^(read|search|edit|execute|web|agent|vscode|runCommands|runTasks|ms-[\w-]+\..*|vscode\..*)$/i;
 
 const MAPPINGS = [...KITS.flatMap(({ foreignTools }: Kit): Mapping | [] => foreignTools ?? []), BUILT_IN];
 
@@ -32,11 +38,20 @@ function parseNames(tools: unknown): string[] {
   return tools.match(/[^\s,()[\]"']+(?: ?\([^)]*\)?)?/g) ?? [];
 }
 
+/** Copilot writes `set/tool`, where the set is one of its own or an MCP server, and `set/*` for all of it. */
+function unqualify(name: string): string {
+  const [, set, tool] = /^([\w.-]+)\/([\w.*-]+)$/.exec(name) ?? [];
+  if (!set || !tool) return name;
+  if (!COPILOT_SETS.test(set)) return `mcp__${set}__${tool}`;
+  return tool === "*" ? set : tool;
+}
+
 function parseTool(written: string): NamedTool {
-  const [name = "", scope] = written.replace(/\)$/, "").split(/ ?\(/, 2);
+  const [qualified = "", scope] = written.replace(/\)$/, "").split(/ ?\(/, 2);
+  const name = unqualify(qualified);
   for (const mapping of MAPPINGS) {
     for (const [kind, names] of Object.entries(mapping.names)) {
-      if (isAmong(name.toLowerCase(), names.split(" "))) return { written, name, scope, kind, mapping };
+      if (isAmong(name.toLowerCase(), names.split(/\s+/))) return { written, name, scope, kind, mapping };
     }
   }
   return { written, name, scope, kind: "" };

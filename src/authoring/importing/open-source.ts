@@ -4,24 +4,27 @@ import { unescape as decode } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { allowPrivateRemedy, findAddressRefusal } from "../../base/hosts.ts";
+import { MAX_DOCUMENT_BYTES } from "../../base/input-limits.ts";
 import { isInside } from "../../base/paths.ts";
+import { readTextFile } from "../../base/read-text.ts";
 import { withScratchFolder } from "../../base/scratch.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
 import type { Project } from "../../engine/project.ts";
-import type { Skipped } from "./candidate.ts";
 import { clone } from "./clone.ts";
-import { createOffer, findAgents, type Offer } from "./find-agents.ts";
+import { fetchText } from "./documents.ts";
+import { createOffer, findAgents } from "./find-agents.ts";
 import { fromCard } from "./from-card.ts";
+import { type Found, readDocument } from "./read-document.ts";
 import { Tree } from "./tree.ts";
 
 /** A source, read whole into memory. What is added is what was read, however the source changes meanwhile. */
-export interface OpenSource {
+export interface OpenSource extends Found {
   /** A URL, or a folder's path from the project's. */
   source: string;
   ref?: string;
   commit?: string;
-  offers: Offer[];
-  skipped: Skipped[];
+  /** Only the operator may add what changes dept.yaml. */
+  isOperator?: boolean;
 }
 
 export interface SourceOptions {
@@ -29,12 +32,43 @@ export interface SourceOptions {
   base: string;
   /** Of this machine's files, only those under `base` may be read. */
   isConfined?: boolean;
+  isOperator?: boolean;
+  /** What was pasted or piped in, in place of a path. */
+  text?: string;
   signal: AbortSignal;
 }
 
 const REF = /^\w[\w./-]{0,199}$/;
 const FORGES = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 const GITHUB_PAGE = /^(\/[^/]+\/[^/]+)\/(?:tree|blob)\/([^/]+)\/?(.*)$/;
+
+const PASTED = "pasted text";
+const DOCUMENT = /\.(json|ya?ml)$/i;
+
+/** A file that is named may be an API's description or a list of servers, which are not looked for in a folder. */
+async function searchTree(project: Project, tree: Tree, start: string, signal: AbortSignal): Promise<Found> {
+  if (tree.stat(start)?.isFile() && !/\.(md|toml)$/i.test(start)) {
+    const text = await readTextFile(join(tree.root, start), start, MAX_DOCUMENT_BYTES);
+    const found = await readDocument({ project, signal, tree }, text, start);
+    if (found) return found;
+  }
+  return findAgents(tree, start, project.host.settings);
+}
+
+async function openText(project: Project, text: string, signal: AbortSignal): Promise<OpenSource> {
+  const found = await readDocument({ project, signal }, text, "");
+  if (found) return { source: PASTED, ...found };
+  refuse(
+    "The text is neither a list of MCP servers nor an OpenAPI description.",
+    "Save an agent as a file, and add that.",
+  );
+}
+
+async function openDocument(project: Project, source: string, signal: AbortSignal): Promise<OpenSource> {
+  const text = await fetchText(project, source, signal);
+  const found = await readDocument({ project, signal }, text, source);
+  return { source, ...(found ?? { offers: [createOffer(fromCard(source, text))], skipped: [] }) };
+}
 
 /** `url#ref:path`, where both are optional, or the address of a folder's or a file's page on GitHub. */
 async function openGit(project: Project, given: URL, signal: AbortSignal): Promise<OpenSource> {
@@ -52,26 +86,32 @@ async function openGit(project: Project, given: URL, signal: AbortSignal): Promi
     const tree = new Tree(root, name);
     const start = posix.normalize(path || ".").replace(/\/$/, "");
     if (!tree.stat(start)) refuse(`The repository has no ${start}.`, "Check the path.");
-    const found = await findAgents(tree, start, project.host.settings);
+    const found = await searchTree(project, tree, start, signal);
     return { source: url.href, ref: ref || undefined, commit, ...found };
   });
 }
 
 async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise<OpenSource> {
   if (url.username || url.password || url.search) {
-    const remedy = "Leave them out: the URL is written into the project. For a private repository, add a clone of it.";
+    const remedy =
+      "Leave them out: the URL is written into the project. Add a clone of a private repository, or a download of a file.";
     refuse("The URL holds a user, a password or a query.", remedy);
   }
   const refusal = findAddressRefusal(url, project.host.settings.network?.allow_private ?? []);
   if (refusal) refuse(refusal, allowPrivateRemedy(url.host));
-  if (FORGES.includes(url.host) || url.hash || /\.git\/?$/.test(url.pathname)) return openGit(project, url, signal);
-  const isCard = url.pathname.endsWith(".json");
-  const cardUrl = isCard ? url.href : `${url.href.replace(/\/$/, "")}/.well-known/agent-card.json`;
+  // A forge serves its own description, and raw files, beside its repositories.
+  const isRepository = FORGES.includes(url.host) && !/^\/[^/]+\.json$|\/raw\/.*\.(json|ya?ml)$/.test(url.pathname);
+  if (isRepository || url.hash || /\.git\/?$/.test(url.pathname)) return openGit(project, url, signal);
+  if (DOCUMENT.test(url.pathname)) return openDocument(project, url.href, signal);
   try {
-    return { source: cardUrl, offers: [createOffer(await fromCard(project, cardUrl, signal))], skipped: [] };
+    return await openDocument(project, `${url.href.replace(/\/$/, "")}/.well-known/agent-card.json`, signal);
   } catch (error) {
-    if (isCard || !(error instanceof DeptError)) throw error;
-    refuse(error.summary, "Give the card's own URL, or end a repository's URL with .git.");
+    if (!(error instanceof DeptError)) throw error;
+    // A description's URL often has no extension, as in /v3/api-docs.
+    const text = await fetchText(project, url.href, signal).catch(() => "");
+    const found = await readDocument({ project, signal }, /^\s*</.test(text) ? "" : text, url.href);
+    if (found) return { source: url.href, ...found };
+    refuse(error.summary, "Give the card's or the description's own URL, or end a repository's URL with .git.");
   }
 }
 
@@ -96,10 +136,12 @@ async function openPath(project: Project, given: string, options: SourceOptions)
     refuse(`${given} is not a plain file.`, "Save it as one, and add that.");
   }
   const source = relative(realpathSync(project.host.dir), root).split(sep).join("/") || ".";
-  return { source, ...(await findAgents(tree, start, project.host.settings)) };
+  return { source, ...(await searchTree(project, tree, start, signal)) };
 }
 
 function openAny(project: Project, given: string, options: SourceOptions): Promise<OpenSource> {
+  if (options.text !== undefined || /^\{\s*"/.test(given))
+    return openText(project, options.text ?? given, options.signal);
   if (!/^([a-z][\w+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(given)) return openPath(project, given, options);
   const url = URL.parse(given);
   if (url?.protocol === "https:" || url?.protocol === "http:") return openUrl(project, url, options.signal);
@@ -107,12 +149,13 @@ function openAny(project: Project, given: string, options: SourceOptions): Promi
   refuse("Dept cannot read that kind of URL.", "Use https, or clone it yourself and add the folder.");
 }
 
-/** Reads a folder, a file, a git repository or an A2A card, and runs nothing from it. */
+/** Reads a folder, a file, a git repository, an API's description or an A2A card, and runs nothing from it. */
 export async function openSource(project: Project, given: string, options: SourceOptions): Promise<OpenSource> {
   if (!given.trim()) refuse("The source is empty.", "Give a folder, a file or a URL.");
   const opened = await openAny(project, given.trim(), options);
-  if (opened.offers.length + opened.skipped.length > 0) return opened;
+  if (opened.api || opened.offers.length + opened.skipped.length > 0)
+    return { ...opened, isOperator: options.isOperator };
   const remedy =
-    "Dept reads its own manifests, Agent Plugins packages, and Markdown with a name and a description on top.";
-  refuse(`No agent was found in ${given}.`, remedy);
+    "Dept reads its own manifests, Agent Plugins packages, OpenAPI, mcpServers JSON, and Markdown with a name and a description on top.";
+  refuse(`No agent was found in ${opened.source === PASTED ? "the text" : given}.`, remedy);
 }

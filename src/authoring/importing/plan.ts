@@ -1,22 +1,29 @@
 import { existsSync } from "node:fs";
-import { join, posix } from "node:path";
-import { DeptError, formatProblem, refuse } from "../../base/errors.ts";
+import { join } from "node:path";
+import { formatProblem } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { groupBy } from "../../base/lists.ts";
-import { isName, NAME_RULE } from "../../base/names.ts";
-import { suggest } from "../../base/suggest.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { Project } from "../../engine/project.ts";
-import type { Candidate, Files, Skipped } from "./candidate.ts";
-import type { Offer } from "./find-agents.ts";
-import { type Hashes, hashFiles, hashFolder, LOCK_FILE, type Lock, listChangedFiles, readLock } from "./lock.ts";
+import type { Candidate, Files } from "./candidate.ts";
+import { type Choice, chooseCandidates, explainRefusal } from "./choose.ts";
+import {
+  describeOrigin,
+  type Hashes,
+  hashFiles,
+  hashFolder,
+  LOCK_FILE,
+  type Lock,
+  listChangedFiles,
+  readLocks,
+} from "./lock.ts";
 import type { OpenSource } from "./open-source.ts";
+import { changeServers, hashDeclared, hashServer } from "./settings-file.ts";
 import { getManifestPath, type Vetted, vet } from "./vet.ts";
 import { collectWants, type Wants } from "./wants.ts";
 import { findWidenings } from "./widening.ts";
 
 /** What adding one agent would do. */
-export interface Preview extends Pick<Candidate, "slug" | "path" | "format"> {
+export interface Preview extends Pick<Candidate, "slug" | "path" | "format" | "server"> {
   description?: string;
   change: "new" | "update" | "none";
   wants: Wants;
@@ -42,44 +49,8 @@ export interface ImportStep {
 
 export interface ImportPlan extends Pick<OpenSource, "source" | "commit" | "skipped"> {
   steps: ImportStep[];
-}
-
-export interface Choice {
-  /** Slugs or paths. With none, all that can be added. */
-  agents?: string[];
-  /** The slug for a single agent. */
-  as?: string;
-}
-
-/** A folder's file is the same one, whichever of the folders above it was named. */
-const describeOrigin = ({ source, path = "" }: Pick<Lock, "source" | "path">): string =>
-  source.includes("://") ? `${source.replace(/\.git$/, "")} ${path}`.trim() : posix.join(source, path);
-
-function chooseCandidates(opened: OpenSource, locks: Map<string, Lock>, { agents, as }: Choice): Candidate[] {
-  const earlier = groupBy(locks, ([, lock]) => describeOrigin(lock));
-  // One that was added under another name keeps it.
-  const getLocalSlug = ({ slug, path }: Offer): string => {
-    const slugs = earlier.get(describeOrigin({ source: opened.source, path }))?.map(([added]) => added) ?? [];
-    return slugs.includes(slug) ? slug : (slugs[0] ?? slug);
-  };
-  const named = agents?.map((given) => {
-    const isGiven = ({ slug, path }: Pick<Offer, "slug" | "path">): boolean => [slug, path].includes(given.normalize());
-    const offer = opened.offers.find((one) => getLocalSlug(one) === given) ?? opened.offers.find(isGiven);
-    if (offer) return offer;
-    const skipped = opened.skipped.find(isGiven);
-    if (skipped) throw explainRefusal([skipped]);
-    const remedy = suggest(given, opened.offers.map(getLocalSlug));
-    throw new DeptError("not_found", `The source has no agent "${given}".`, remedy);
-  });
-  const chosen = [...new Set(named ?? opened.offers)];
-  if (as === undefined) return chosen.map((offer) => offer.as(getLocalSlug(offer)));
-  if (!isName(as.normalize())) refuse(`"${as}" is not a valid slug.`, NAME_RULE);
-  if (chosen.length > 1) refuse("Only one agent can be given a name.", "Choose one.");
-  return chosen.map((offer) => offer.as(as.normalize()));
-}
-
-function explainRefusal(skipped: Skipped[]): DeptError {
-  return new DeptError("usage", skipped.map(({ slug, path, reason }) => `${path || slug}: ${reason}`).join("\n"));
+  /** About the whole, and not one agent. */
+  notes: string[];
 }
 
 /** Returns why the slug cannot be had. Only an added agent is replaced, and some disks ignore letter case. */
@@ -96,6 +67,42 @@ function claimSlug(project: Project, locks: Map<string, Lock>, slug: string, pla
   return file && `The slug "${slug}" is taken by ${file}.\n${remedy}`;
 }
 
+/** A server that the operator declared by hand is never replaced. */
+function claimServer(
+  { catalog, host }: Project,
+  opened: OpenSource,
+  { slug, server }: Candidate,
+  old?: Lock,
+): string | undefined {
+  if (!server) return undefined;
+  const { file } = catalog.project;
+  if (!opened.isOperator)
+    return `An MCP server is declared in ${file}, which only the operator can change.\nRun \`dept add\` in the project's folder.`;
+  const declared = hashDeclared(host.settings, slug);
+  const isFree = declared === undefined || declared === hashServer(server) || old?.server !== undefined;
+  return isFree
+    ? undefined
+    : `${file} already declares another MCP server "${slug}".\nAdd it under another name, with --as.`;
+}
+
+/** What adding does to the agent's server in dept.yaml. */
+function planServer({ host }: Project, { source }: OpenSource, { slug, server }: Candidate, old?: Lock) {
+  const declared = hashDeclared(host.settings, slug);
+  const hash = server && hashServer(server);
+  const isChanged = hash !== undefined && declared !== undefined && declared !== hash;
+  // The operator has not seen what a URL holds today, so --yes alone never lets it name a program.
+  const isFetchedProgram = server?.command !== undefined && declared === undefined && source.includes("://");
+  return {
+    hash: declared === undefined || old?.server !== undefined ? hash : undefined,
+    isMissing: hash !== undefined && declared === undefined,
+    isEdited: isChanged && declared !== old?.server,
+    widens: [
+      ...(isChanged ? [`changes the MCP server ${slug}, for every agent that uses it`] : []),
+      ...(isFetchedProgram ? ["runs a program that this URL chose"] : []),
+    ],
+  };
+}
+
 function planStep(
   project: Project,
   opened: OpenSource,
@@ -103,7 +110,7 @@ function planStep(
   vetted: Required<Vetted>,
   old?: Lock,
 ): ImportStep {
-  const { slug, path, format, files, hosts } = candidate;
+  const { slug, path, format, files, hosts, api, server } = candidate;
   const { source, ref, commit } = opened;
   const { agent, problems } = vetted;
   const { dir, settings, env } = project.host;
@@ -111,16 +118,32 @@ function planStep(
   const folders = files.size > 1 ? candidate.folders?.map((path) => describeOrigin({ source, path })) : undefined;
   const describeCopy = (folder: string): string => `brings a copy of ${folder}`;
   const origin = { source, ref, commit, path: path || undefined };
-  const lock: Lock = { ...origin, format, sha256: sha256(candidate.original), hosts, folders, files: hashFiles(files) };
+  const declaring = planServer(project, opened, candidate, old);
+  const lock: Lock = {
+    ...origin,
+    format,
+    sha256: sha256(candidate.original),
+    hosts,
+    folders,
+    api,
+    server: declaring.hash,
+    files: hashFiles(files),
+  };
   const subject = { agent, slug, kits: project.catalog.kits };
-  const wants = collectWants(subject, settings, hosts);
+  const wants = collectWants(subject, server ? changeServers(settings, new Map([[slug, server]])) : settings, hosts);
   wants.other.push(...(folders ?? []).map(describeCopy));
   const onDisk = old && hashFolder(join(dir, "agents", slug));
   const isMoved = old && describeOrigin(old) !== describeOrigin(lock);
-  const isSame = old && !isMoved && old.sha256 === lock.sha256 && listChangedFiles(old.files, lock.files).length === 0;
+  const isSame =
+    old &&
+    !isMoved &&
+    !declaring.isMissing &&
+    old.sha256 === lock.sha256 &&
+    listChangedFiles(old.files, lock.files).length === 0;
   const widens = isMoved
     ? [`takes the place, grants, stored keys and workspaces of the one from ${describeOrigin(old)}`]
     : [];
+  if (!isSame) widens.push(...declaring.widens);
   if (old && !isSame) {
     // It is compared with the agent as it is now, so a gate that was added here is not dropped in silence.
     const current = { ...subject, agent: project.catalog.agents.get(slug)?.value ?? { system_prompt: "" } };
@@ -135,13 +158,17 @@ function planStep(
     slug,
     path,
     format,
+    server,
     description: agent.description,
     wants,
     change: isSame ? "none" : old ? "update" : "new",
-    warnings: [...keyWarnings, ...problems.map(({ message }) => message)],
+    warnings: [...keyWarnings, ...(candidate.warnings ?? []), ...problems.map(({ message }) => message)],
     left_out: candidate.leftOut,
     widens,
-    edited: old && onDisk ? listChangedFiles(old.files, onDisk) : [],
+    edited: [
+      ...(old && onDisk ? listChangedFiles(old.files, onDisk) : []),
+      ...(declaring.isEdited ? [project.catalog.project.file] : []),
+    ],
     file: getManifestPath(candidate),
     text: String(files.get(candidate.manifest)),
     files: [...files.keys()],
@@ -157,17 +184,14 @@ function planStep(
 export async function planAdding(project: Project, opened: OpenSource, choice: Choice): Promise<ImportPlan> {
   const { catalog, host } = project;
   refuseBadSettings(catalog);
-  const locks = new Map<string, Lock>();
-  for (const listing of catalog.files.values()) {
-    const lock = readLock(host.dir, listing);
-    if (lock) locks.set(listing.slug, lock);
-  }
+  const locks = readLocks(host.dir, catalog.files.values());
   const skipped = choice.agents ? [] : [...opened.skipped];
   const keeps = ({ slug, path }: Candidate, reason: string | undefined): boolean =>
     !(reason && skipped.push({ slug, path, reason }));
   const planned = new Set<string>();
-  let candidates = chooseCandidates(opened, locks, choice).filter((one) =>
-    keeps(one, claimSlug(project, locks, one.slug, planned)),
+  const chosen = chooseCandidates(project, opened, locks, choice);
+  let candidates = chosen.candidates.filter((one) =>
+    keeps(one, claimServer(project, opened, one, locks.get(one.slug)) ?? claimSlug(project, locks, one.slug, planned)),
   );
   let vetted: Map<Candidate, Vetted>;
   // One that is dropped may be the sub-agent of another.
@@ -182,5 +206,5 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
   const steps = candidates.map((one) =>
     planStep(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
   );
-  return { source: opened.source, commit: opened.commit, steps, skipped };
+  return { source: opened.source, commit: opened.commit, steps, skipped, notes: chosen.notes };
 }

@@ -7,8 +7,10 @@ import { listResources } from "../../definitions/compile/programs.ts";
 import { listAgentSlugs } from "../../definitions/compile/wiring.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
+import type { WrittenAgent } from "../../kits/index.ts";
 import { forgetAgents } from "./forget.ts";
 import { findAgentFolder, hashFolder, listChangedFiles, readLock } from "./lock.ts";
+import { hashDeclared, prepareSettings } from "./settings-file.ts";
 import { replaceEntries } from "./write.ts";
 
 export interface Removal {
@@ -17,6 +19,8 @@ export interface Removal {
   path: string;
   /** It was written or edited here, so adding it again would not bring it back. */
   isOnlyCopy: boolean;
+  /** The MCP server that was declared for it, which goes too unless it was edited or another agent may use it. */
+  server?: string;
 }
 
 /** A file with errors may have lost the very line that names the agent, so its text is searched. */
@@ -38,6 +42,15 @@ function findUsers({ files, agents, departments, problems }: Catalog, dir: strin
   return [...files.values()].flatMap(({ slug: other, file }) => (other !== slug && uses(other, file) ? file : []));
 }
 
+function isServerShared({ files, agents }: Catalog, dir: string, slug: string): boolean {
+  return [...files.values()].some(({ slug: other, kind, file }) => {
+    if (other === slug || kind !== "agent") return false;
+    const agent: Partial<WrittenAgent> | undefined = agents.get(other)?.value;
+    if (!agent) return mentions(join(dir, file), slug);
+    return agent.mcp_servers?.some((use) => (typeof use === "string" ? use : use.name) === slug);
+  });
+}
+
 /** Changes nothing, and throws when the agent cannot be removed. */
 export function planRemoval({ catalog, host }: Project, given: string): Removal {
   refuseBadSettings(catalog);
@@ -56,12 +69,19 @@ export function planRemoval({ catalog, host }: Project, given: string): Removal 
   }
   const path = findAgentFolder(listing) ?? listing.file;
   const lock = readLock(host.dir, listing);
-  return { slug, path, isOnlyCopy: !lock || listChangedFiles(lock.files, hashFolder(join(host.dir, path))).length > 0 };
+  const isOnlyCopy = !lock || listChangedFiles(lock.files, hashFolder(join(host.dir, path))).length > 0;
+  const isDeclared = lock?.server !== undefined && lock.server === hashDeclared(host.settings, slug);
+  return { slug, path, isOnlyCopy, server: isDeclared && !isServerShared(catalog, host.dir, slug) ? slug : undefined };
 }
 
 /** Access goes first, so that a failure in between leaves less of it and not more. */
-export async function removeAgent({ host }: Project, worker: Worker | undefined, { slug, path }: Removal) {
+export async function removeAgent(
+  { host, catalog }: Project,
+  worker: Worker | undefined,
+  { slug, path, server }: Removal,
+) {
+  const withSettings = await prepareSettings(catalog, host.dir, new Map(server ? [[server, undefined]] : []));
   const forgotten = await forgetAgents(host, worker, [slug]);
-  replaceEntries(host.dir, new Map([[posix.basename(path), undefined]]));
+  withSettings(() => replaceEntries(host.dir, new Map([[posix.basename(path), undefined]])));
   return forgotten;
 }

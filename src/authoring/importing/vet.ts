@@ -8,6 +8,7 @@ import { loadCatalog } from "../../definitions/load.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Candidate } from "./candidate.ts";
 import { FOLDER_KEYS } from "./from-manifest.ts";
+import { changeServers } from "./settings-file.ts";
 import { writeFiles } from "./write.ts";
 
 export interface Vetted {
@@ -44,7 +45,9 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
     replaces: now.files.get(candidate.slug)?.file,
     text: String(candidate.files.get(candidate.manifest)),
   }));
-  const then = await loadCatalog({ dir: now.dir, env: now.env, kits: now.kits }, ...drafts);
+  const servers = new Map(candidates.flatMap(({ slug, server }) => (server ? [[slug, server] as const] : [])));
+  const project = servers.size > 0 ? changeServers(now.project.value, servers) : undefined;
+  const then = await loadCatalog({ dir: now.dir, env: now.env, kits: now.kits, project }, ...drafts);
   const withFolders = candidates.filter(({ files }) => files.size > 1);
   const triedApart = new Set(withFolders.map(getManifestPath));
   const all = [
@@ -64,6 +67,7 @@ export async function vet(now: Catalog, candidates: Candidate[]): Promise<Map<Ca
       const problems = [
         ...checkSize(candidate),
         ...all.filter(({ file }) => file.startsWith(own)),
+        ...all.filter(({ file, path = [] }) => file === then.project.file && servers.has(slug) && path[1] === slug),
         ...fresh.filter(({ file, message }) => teams.some((team) => team.file === file) || message.includes(own)),
       ];
       return [candidate, { agent: then.agents.get(slug)?.value, problems }];

@@ -1,6 +1,6 @@
 import { findReach, listAgentHosts } from "../../definitions/compile/reach.ts";
 import { describeSignIns } from "../../definitions/compile/sign-in.ts";
-import { listSlotKeys } from "../../definitions/compile/slots.ts";
+import { listSlotKeys, needsPerson } from "../../definitions/compile/slots.ts";
 import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, listTools } from "../../definitions/kit.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
@@ -38,6 +38,7 @@ export function collectWants(subject: AgentWithKits, settings: ProjectDefinition
     keys: credential_slots.flatMap((slot) =>
       listSlotKeys({ ...slot, owner: slug }, {}).map(({ env: name, hosts }) => ({ slot: slot.ref, name, hosts })),
     ),
+    oauth: credential_slots.flatMap((slot) => (slot.oauth ? { slot: slot.ref, needs_person: needsPerson(slot) } : [])),
     /** `gate` is "always", or the condition under which a call waits for a person. */
     writes: tools
       .filter(isPossibleWrite)

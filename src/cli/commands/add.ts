@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import type { Offer } from "../../authoring/importing/candidate.ts";
+import type { Choice } from "../../authoring/importing/choose.ts";
 import {
   type Consent,
   listChanges,
@@ -6,17 +8,20 @@ import {
   previewPlan,
   refuseUnagreed,
 } from "../../authoring/importing/consent.ts";
-import type { Offer } from "../../authoring/importing/find-agents.ts";
+import type { ApiListing } from "../../authoring/importing/openapi/listing.ts";
 import type { ImportPlan } from "../../authoring/importing/plan.ts";
 import { DeptError, refuse } from "../../base/errors.ts";
+import { MAX_DOCUMENT_BYTES } from "../../base/input-limits.ts";
 import { isName } from "../../base/names.ts";
+import { readText } from "../../base/read-text.ts";
 import { plural } from "../../base/text.ts";
 import type { Folder } from "../../service/folder.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT } from "../exit-codes.ts";
 import { getGlobals, withFolder } from "../invocation.ts";
+import { askBaseUrl, describeTags, formatOperations, pickOperations } from "../operations.ts";
 import { collect } from "../options.ts";
-import { note, oneLine, print, printJson } from "../output.ts";
+import { indent, note, oneLine, print, printJson, printResult } from "../output.ts";
 import { canAsk } from "../terminal.ts";
 import { describePlan } from "../views/preview.ts";
 
@@ -24,6 +29,11 @@ interface Flags extends Consent {
   agent?: string[];
   all?: boolean;
   as?: string;
+  only?: string[];
+  baseUrl?: string;
+  auth?: string[];
+  issuer?: string;
+  scope?: string[];
   yes?: boolean;
   dryRun?: boolean;
 }
@@ -43,6 +53,20 @@ async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
   return picked;
 }
 
+/** --yes takes what was chosen the last time, or else all. */
+async function chooseOfApi(api: ApiListing, choice: Choice, { all, yes }: Flags, mayAsk: boolean): Promise<Choice> {
+  const mustPick = !choice.only && !all && !yes;
+  if (mustPick && !mayAsk && !api.earlier) {
+    const cause = `The description has ${plural(api.operations.length, "operation")}, under the tags ${describeTags(api)}.`;
+    refuse(cause, "Choose with --only <ids or tags>, or take them all with --yes. --dry-run lists them.");
+  }
+  const only = mustPick && mayAsk ? await pickOperations(api) : (choice.only ?? (all ? ["*"] : undefined));
+  const lacksBase = api.needs_base_url && !choice.base_url && !api.earlier?.base_url && mayAsk;
+  const base_url = lacksBase && typeof only !== "symbol" ? await askBaseUrl() : choice.base_url;
+  if (typeof only === "symbol" || typeof base_url === "symbol") throw declined();
+  return { ...choice, only, base_url };
+}
+
 /** --yes answers only the plain question. */
 async function agree({ steps }: ImportPlan, flags: Flags, mayAsk: boolean): Promise<Consent> {
   if (!mayAsk) {
@@ -60,25 +84,44 @@ async function agree({ steps }: ImportPlan, flags: Flags, mayAsk: boolean): Prom
   return { allowWider: true, overwrite: true };
 }
 
+/** A variable that several agents share is told of once, after the last of them. */
 function nextSteps({ catalog }: Folder, { steps }: ImportPlan): string[] {
-  return steps.flatMap(({ preview: { slug, change, file, wants } }) => {
-    if (change === "none") return [];
-    const missing = change === "new" ? wants.keys.filter(({ name }) => !catalog.env[name]?.trim()) : [];
-    return [
-      `${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`,
-      ...missing.map(
-        ({ slot }) => `  Give it its key with \`dept secret set ${slug} ${isName(slot) ? slot : "<slot>"}\`.`,
-      ),
-    ];
+  const changes = listChanges(steps).map(({ preview }) => preview);
+  return changes.flatMap(({ slug, change, file, wants }) => {
+    const earlier = catalog.agents.get(slug)?.value.credential_slots?.map(({ ref }) => ref) ?? [];
+    const isNew = ({ slot }: { slot: string }): boolean => !earlier.includes(slot);
+    const formatWords = (slot: string): string => `${slug} ${isName(slot) ? slot : "<slot>"}`;
+    const keys = wants.keys.filter(isNew).flatMap(({ slot, name }) => {
+      const users = changes.filter((one) => one.wants.keys.some((key) => key.name === name));
+      if (catalog.env[name]?.trim() || users.at(-1)?.slug !== slug) return [];
+      if (wants.oauth.some((one) => one.slot === slot))
+        return `Register an OAuth app with the service, and put its ${name} in .env.`;
+      if (users.length > 1) return `Give ${users.length} of them their key as ${name} in .env.`;
+      return `Give it its key with \`dept secret set ${formatWords(slot)}\`${name.includes("/") ? "" : `, or as ${name} in .env`}.`;
+    });
+    const signIns = wants.oauth.filter((one) => one.needs_person && isNew(one));
+    const hints = [...keys, ...signIns.map(({ slot }) => `Sign in with \`dept connect ${formatWords(slot)}\`.`)];
+    return [`${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`, ...hints.map(indent)];
   });
 }
 
 async function add(folder: Folder, given: string, flags: Flags, json?: boolean): Promise<void> {
-  const mayAsk = canAsk({ json });
-  const opened = await folder.openSource(given);
+  const piped = given === "-" ? await readText(process.stdin, "Standard input", MAX_DOCUMENT_BYTES) : undefined;
+  const opened = await folder.openSource(given, piped);
+  const { as, only, baseUrl: base_url, auth, issuer, scope: scopes } = flags;
+  const api = await folder.listOperations(opened, as);
+  if (api && flags.dryRun && !only && !flags.all && !flags.yes) {
+    return printResult(
+      json,
+      { written: false, source: opened.source, agents: [], skipped: [], api },
+      formatOperations(api),
+    );
+  }
+  const mayAsk = given !== "-" && canAsk({ json });
   const mustPick = opened.offers.length > 1 && !flags.agent && !flags.all && !flags.dryRun;
   const agents = mustPick ? await pick(opened.offers, mayAsk) : flags.agent;
-  const plan = await folder.planAdding(opened, { agents, as: flags.as });
+  const choice = { agents, as, only, base_url, auth, issuer, scopes };
+  const plan = await folder.planAdding(opened, api ? await chooseOfApi(api, choice, flags, mayAsk) : choice);
   const document = previewPlan(plan);
   if (!json) print(describePlan(plan));
   const isWriting = !flags.dryRun && listChanges(plan.steps).length > 0;
@@ -99,11 +142,23 @@ async function add(folder: Folder, given: string, flags: Flags, json?: boolean):
 export function addAdd(program: Command): void {
   program
     .command("add")
-    .description("list an agent that someone else wrote, or update it")
-    .argument("<source>", "a folder, a file, a git URL (with #ref or #ref:path), or an A2A card's URL")
+    .description("add an agent that someone else wrote, an API or an MCP server, or update it")
+    .argument(
+      "<source>",
+      "a folder, a file, a git URL (with #ref or #ref:path), the URL of an OpenAPI description or an A2A card, or - for stdin",
+    )
     .option("--agent <slug>", "take this one of the source's agents; may be repeated", collect)
-    .option("--all", "take all of the source's agents that load")
+    .option("--all", "take all of the source's agents that load, or all of an API's operations")
     .option("--as <slug>", "give the agent this name")
+    .option("--only <ids or tags>", "take these of an API's operations, with commas between; may be repeated", collect)
+    .option("--base-url <url>", "where the API is, in place of what its description says")
+    .option(
+      "--auth <scheme>",
+      "sign in by one of the API's schemes, or bearer, basic, header:<name>, query:<name> or none",
+      collect,
+    )
+    .option("--issuer <url>", "sign in to the API by OAuth, at this issuer")
+    .option("--scope <scope>", "ask for this OAuth scope; may be repeated", collect)
     .option("--dry-run", "show what would be added, and change nothing")
     .option("-y, --yes", "do not ask, unless an update widens access or replaces your edits")
     .option("--allow-wider", "agree to an update that widens access")

@@ -16,14 +16,15 @@ export function addRemove(program: Command): void {
       withFolder(command, async (folder) => {
         const { json } = getGlobals(command);
         const removal = await folder.planRemoval(agent);
-        const { slug, path } = removal;
+        const { slug, path, server } = removal;
         const caution = `${path} was written or edited here`;
         if (removal.isOnlyCopy && !yes && !(canAsk({ json }) && (await confirm(`${caution}. Delete it?`)))) {
           refuse(`${caution}, so it was not deleted.`, "Agree with --yes.");
         }
         const gone = await folder.remove(removal);
-        if (json) return printJson({ removed: slug, path, ...gone });
+        if (json) return printJson({ removed: slug, path, server, ...gone });
         const also = [
+          ...(server ? [`its MCP server in ${folder.catalog.project.file}`] : []),
           ...(gone.exposure ? ["its exposure"] : []),
           ...(gone.grants > 0 ? [plural(gone.grants, "grant")] : []),
           ...(gone.secrets > 0 ? [plural(gone.secrets, "stored key")] : []),

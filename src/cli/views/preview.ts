@@ -2,6 +2,7 @@ import type { ImportPlan, Preview } from "../../authoring/importing/plan.ts";
 import { plural } from "../../base/text.ts";
 import { oneLine, spellOut } from "../output.ts";
 
+const MAX_REQUESTS = 12;
 const CHANGES = { new: "new", update: "an update", none: "up to date" };
 
 /** Each item is one line with nothing unseen in it, so a source cannot pass its own text off as Dept's. */
@@ -16,14 +17,29 @@ function describeWrite({ tool, request, gate }: Preview["wants"]["writes"][numbe
   return `${tool}${request ? ` (${request})` : ""}, ${gate === null ? "with no approval" : approval}`;
 }
 
+function describeServer({ command, args = [], env = {}, url, headers = {} }: NonNullable<Preview["server"]>): string[] {
+  const quote = (word: string): string => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word));
+  const given = Object.entries({ ...env, ...headers }).flatMap(([name, value]) =>
+    typeof value === "string" ? `with ${name}=${quote(value)}` : [],
+  );
+  return [`an MCP server in dept.yaml: ${url ?? [command ?? "", ...args].map(quote).join(" ")}`, ...given];
+}
+
 function listLines({ slug, change, description, wants, files, ...preview }: Preview): string[] {
   const title = `${slug} (${CHANGES[change]})`;
   if (change === "none") return [preview.edited.length > 0 ? `${title}, and your edits are kept` : title];
+  // The person has just chosen an API's operations, and a thousand lines would hide the rest.
+  const isLong = ({ length }: unknown[]): boolean => preview.format === "openapi" && length > MAX_REQUESTS;
+  const isGated = wants.writes.every(({ gate }) => gate === "always");
   const access = formatSections({
     Hosts: wants.hosts,
     Keys: wants.keys.map(({ name, hosts }) => `${name}, for ${hosts.join(", ") || "its programs"}`),
-    Reads: wants.reads,
-    Writes: wants.writes.map(describeWrite),
+    Reads: isLong(wants.reads) ? [plural(wants.reads.length, "request")] : wants.reads,
+    Writes:
+      isLong(wants.writes) && isGated
+        ? [`${plural(wants.writes.length, "request")}, each after approval`]
+        : wants.writes.map(describeWrite),
+    Declares: preview.server ? describeServer(preview.server) : [],
     Also: wants.other,
   });
   return [
@@ -39,11 +55,15 @@ function listLines({ slug, change, description, wants, files, ...preview }: Prev
   ];
 }
 
-export function describePlan({ source, commit, steps, skipped }: ImportPlan): string {
+export function describePlan({ source, commit, steps, skipped, notes }: ImportPlan): string {
   const refusals = skipped.map(({ path, reason }) => [
     `${spellOut(path)} (cannot be added)`,
     ...formatSections({ Because: reason.split("\n").map((line) => line.trim()) }),
   ]);
-  const blocks = [...steps.map(({ preview }) => listLines(preview)), ...refusals].map((lines) => lines.join("\n"));
+  const blocks = [
+    ...steps.map(({ preview }) => listLines(preview)),
+    ...refusals,
+    ...(notes.length > 0 ? [notes.map(spellOut)] : []),
+  ].map((lines) => lines.join("\n"));
   return [`From ${spellOut(source)}${commit ? ` at ${commit}` : ""}`, ...blocks].join("\n\n");
 }

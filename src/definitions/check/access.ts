@@ -18,8 +18,10 @@ export type SlotOwner = Pick<AgentDefinition, "credential_slots" | "guardrails">
 const MANAGED_HEADERS =
   /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
 
+export const isManagedHeader = (header: string): boolean => MANAGED_HEADERS.test(header);
+
 export function checkHeaderName(header: string, report: Report): void {
-  if (MANAGED_HEADERS.test(header)) report.error([], `Dept sets the ${header} header itself.`, "Remove it.");
+  if (isManagedHeader(header)) report.error([], `Dept sets the ${header} header itself.`, "Remove it.");
 }
 
 /** Checks that a URL may be reached, and that the slot it names covers it. */

@@ -83,7 +83,7 @@ export const researchKit = {
   permissionKeys: ["allowed_hosts"],
   callTraits: { [WEB_FETCH.name]: { fetches: true } },
   foreignTools: {
-    names: { fetch: "webfetch web_fetch fetch" },
+    names: { fetch: "webfetch web_fetch fetch web" },
     takesScope: (scope) => scope.startsWith(DOMAIN) && parseHost(scope.slice(DOMAIN.length)) !== undefined,
     toKeys(tools) {
       const hosts = tools.flatMap(({ scope }) => scope?.slice(DOMAIN.length) ?? []);

@@ -30,9 +30,11 @@ export const workspaceKit = {
   },
   foreignTools: {
     names: {
-      read: "read grep glob ls list notebookread read_file read_many_files list_directory grep_search search codebase",
-      write: "write edit multiedit notebookedit patch write_file replace editfiles",
-      shell: "bash shell execute run_shell_command runcommands",
+      read: `read grep glob ls list notebookread read_file read_many_files list_directory grep_search search codebase
+        view readfile listdirectory filesearch textsearch usages findtestfiles`,
+      write: "write edit multiedit notebookedit patch write_file replace editfiles createfile createdirectory",
+      shell: `bash shell execute run_shell_command runcommands
+        powershell terminalcommand runinterminal getterminaloutput awaitterminal runtests`,
     },
     // A writable workspace can be read too, and a terminal comes with a workspace.
     includes: ({ kind }, other) => other.kind === kind || other.kind === "read",

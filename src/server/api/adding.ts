@@ -5,10 +5,30 @@ import { route } from "./route.ts";
 
 const LOOPBACK = ["127.0.0.1", "localhost", "::1"];
 
-const source = z.string().min(1).max(2000).describe("A git URL, an A2A card's URL, or a path on the server.");
-const as = z.string().max(64).optional().describe("The slug, for a single agent.");
+const source = z
+  .string()
+  .min(1)
+  .max(2000)
+  .describe("A git URL, the URL of an OpenAPI description or an A2A card, or a path on the server.");
+const as = z.string().max(64).optional().describe("The slug, for a single agent or an API.");
 const slug = z.string().max(64);
 const strings = z.array(z.string());
+const names = z.array(z.string().max(500)).max(10_000).optional();
+const address = z.string().max(2000).optional();
+const apiChoice = {
+  only: names.describe('Of an OpenAPI description: ids or tags, or "*". A preview without it lists the operations.'),
+  base_url: address.describe("Where the API is, in place of what its description says."),
+  auth: names.describe("The description's own schemes, or bearer, basic, header:<name>, query:<name> or none."),
+  issuer: address.describe("Makes the slot one where a person signs in by OAuth."),
+  scopes: names.describe("For OAuth, in place of those that the operations name."),
+};
+const operation = z.object({
+  id: z.string(),
+  method: z.string(),
+  path: z.string(),
+  summary: z.string(),
+  tags: strings,
+});
 const chosen = z.strictObject({ path: z.string(), digest: z.string() });
 const previewed = z.object({
   source: z.string(),
@@ -27,6 +47,7 @@ const previewed = z.object({
     }),
   ),
   skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+  notes: strings,
 });
 
 function describeSender(c: HttpContext): { isConfined: boolean; signal: AbortSignal } {
@@ -40,10 +61,15 @@ export const addingRoutes = [
     operation: "previewSource",
     summary: "Read a source, say what each of its agents wants, and change nothing",
     roles: ADMINS,
-    body: z.strictObject({ source, as, path: z.string().min(1).optional().describe("Only the agent in this file.") }),
-    response: previewed,
-    handle: ({ c, client, body: { source, as, path } }) =>
-      client.catalog.preview({ source, as, agents: path ? [path] : undefined, ...describeSender(c) }),
+    body: z.strictObject({
+      source,
+      as,
+      ...apiChoice,
+      path: z.string().min(1).optional().describe("Only the agent in this file."),
+    }),
+    response: previewed.extend({ api: z.object({ title: z.string(), operations: z.array(operation) }).optional() }),
+    handle: ({ c, client, body: { path, ...asked } }) =>
+      client.catalog.preview({ ...asked, agents: path ? [path] : undefined, ...describeSender(c) }),
   }),
   route("POST /catalog/add", {
     operation: "addAgents",
@@ -52,13 +78,14 @@ export const addingRoutes = [
     body: z.strictObject({
       source,
       as,
+      ...apiChoice,
       agents: z.array(chosen).min(1).max(2000).describe("From the preview."),
       allow_wider: z.boolean().optional().describe("Agrees to updates that widen access."),
       overwrite: z.boolean().optional().describe("Agrees to updates that replace local edits."),
     }),
     response: previewed,
-    handle({ c, client, body: { source, as, agents, allow_wider, overwrite } }) {
-      const request = { source, as, agents: agents.map(({ path }) => path), ...describeSender(c) };
+    handle({ c, client, body: { agents, allow_wider, overwrite, ...asked } }) {
+      const request = { ...asked, agents: agents.map(({ path }) => path), ...describeSender(c) };
       const digests = agents.map(({ digest }) => digest);
       return client.catalog.add(request, digests, { allowWider: allow_wider, overwrite });
     },

@@ -1,6 +1,7 @@
-import type { Edit } from "../../authoring/editing/drafts.ts";
+import type { Edit } from "../../authoring/drafts.ts";
+import type { Choice } from "../../authoring/importing/choose.ts";
 import { type Consent, previewPlan } from "../../authoring/importing/consent.ts";
-import type { Choice, ImportPlan } from "../../authoring/importing/plan.ts";
+import type { OpenSource } from "../../authoring/importing/open-source.ts";
 import { type Found, searchCatalog } from "../../authoring/search.ts";
 import { DeptError, type Problem } from "../../base/errors.ts";
 import type { Kind } from "../../definitions/parse/discover.ts";
@@ -20,20 +21,20 @@ export interface SourceRequest extends Choice {
   signal: AbortSignal;
 }
 
-type PlanWork<T> = (plan: ImportPlan, project: Project) => Promise<T>;
+type SourceWork<T> = (opened: OpenSource, project: Project) => Promise<T>;
 
-const loadDrafts = () => import("../../authoring/editing/drafts.ts");
+const loadPlan = () => import("../../authoring/importing/plan.ts");
+const loadDrafts = () => import("../../authoring/drafts.ts");
 
-/** Plans on the files as they are now, which may be newer than those that the worker has loaded. */
-async function withPlan<T>(worker: Worker, request: SourceRequest, work: PlanWork<T>): Promise<T> {
-  const { source, isConfined, signal, ...choice } = request;
+/** Works on the files as they are now, which may be newer than those that the worker has loaded. */
+async function withSource<T>(worker: Worker, request: SourceRequest, work: SourceWork<T>): Promise<T> {
+  const { source, isConfined, signal } = request;
   const { openSource } = await import("../../authoring/importing/open-source.ts");
-  const { planAdding } = await import("../../authoring/importing/plan.ts");
   const { dir = ".", env } = worker.project.catalog;
   const project = await Project.load({ dir, env });
   try {
     const opened = await openSource(project, source, { base: project.host.dir, isConfined, signal });
-    return await work(await planAdding(project, opened, choice), project);
+    return await work(opened, project);
   } finally {
     await project.close();
   }
@@ -87,13 +88,23 @@ export function bindCatalog(scope: Scope) {
       return (listing && readLock(worker.project.host.dir, listing)) ?? null;
     }),
 
+    /** For an API's description with no `only`, it gives the operations to choose from, and no agent. */
     preview: allow(scope, ADMINS, (request: SourceRequest) =>
-      withPlan(worker, request, async (plan) => previewPlan(plan)),
+      withSource(worker, request, async (opened, project) => {
+        const { listOperations } = await import("../../authoring/importing/choose.ts");
+        const api = request.only ? undefined : listOperations(project, opened, request.as);
+        const { source, commit } = opened;
+        const plan = api
+          ? { source, commit, steps: [], skipped: [], notes: [] }
+          : await (await loadPlan()).planAdding(project, opened, request);
+        return { ...previewPlan(plan), api };
+      }),
     ),
 
     /** `digests` are those of the preview, so that nothing is added that the person has not seen. */
     add: allow(scope, ADMINS, (request: SourceRequest, digests: string[], consent: Consent) =>
-      withPlan(worker, request, async (plan, project) => {
+      withSource(worker, request, async (opened, project) => {
+        const plan = await (await loadPlan()).planAdding(project, opened, request);
         const seen = new Set(digests);
         if (!plan.steps.every(({ preview }) => seen.has(preview.digest))) {
           const cause = "The source or the project has changed since the preview.";

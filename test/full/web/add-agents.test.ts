@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { describeApi, saveApi } from "../../cli/add-apis.ts";
 import { BILLING, makeProject, manifestIn, markdown, REFUND } from "../../cli/add-sources.ts";
 import { makeFolder, writeFiles } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
@@ -39,4 +40,36 @@ test("an admin previews a source, adds the agent chosen, and must agree to an up
   const viewer = await openPage(server, "/catalog", { token: await server.tokenFor("viewer") });
   await viewer.getByRole("link", { name: "billing" }).waitFor();
   expect(await button(viewer, "Add from a source").count()).toBe(0);
+});
+
+test("an admin chooses an API's operations by tag and by search, and an update starts from that choice", async () => {
+  const dir = makeProject();
+  const operations = Array.from({ length: 150 }, (_, at) => [`get /users/${at} user${at}`, { tags: ["users"] }]);
+  const orders = { "get /orders listOrders": {}, "post /orders/{id}/refund refund": { summary: "Pay an order back" } };
+  const server = await startServer({ dir });
+  const page = await openPage(server, "/catalog");
+  await button(page, "Add from a source").click();
+  await page
+    .getByRole("textbox", { name: "Source" })
+    .fill(saveApi(describeApi({ ...orders, ...Object.fromEntries(operations) })));
+  await button(page, "Preview").click();
+  await page.getByRole("combobox", { name: "Tag" }).selectOption("orders");
+  await page.getByRole("checkbox", { name: "All 2 operations found" }).check();
+  await page.getByRole("combobox", { name: "Sign in with" }).selectOption("header:");
+  await page.getByRole("textbox", { name: "The header's name" }).fill("X-Key");
+  await expectSound(page, "add-operations");
+  await page.getByRole("combobox", { name: "Tag" }).selectOption("");
+  await page.getByRole("searchbox", { name: "Search" }).last().fill("149 get");
+  await page.getByRole("checkbox", { name: "user149" }).check();
+  await button(page, "Preview 3 operations").click();
+  await button(page, "Add 1 agent").click();
+  await page.getByRole("link", { name: "Shop" }).click();
+  expect(manifestIn(dir, "shop")).toMatchObject({
+    credential_slots: [{ header_name: "X-Key" }],
+    tools: [{ name: "listOrders" }, { name: "refund", approval: "human" }, { name: "user149" }],
+  });
+  await button(page, "Update").click();
+  await button(page, "Preview").click();
+  await button(page, "Preview 3 operations").click();
+  await page.getByText("Up to date").waitFor();
 });

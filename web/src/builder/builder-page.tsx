@@ -1,7 +1,7 @@
 import "./builder.css";
 import { type ReactNode, useState } from "react";
 import { useParams } from "wouter";
-import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/drafts.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";
 import { useApi, useCatalog } from "../api.ts";
 import { type Base, loadDraft } from "../editing/use-draft.ts";

@@ -1,5 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import type { ApiChoice } from "../../../src/authoring/importing/candidate.ts";
+import type { ApiListing } from "../../../src/authoring/importing/openapi/listing.ts";
 import { type Answer, api, type Body, refresh } from "../api.ts";
 import { plural } from "../format.ts";
 import { Button } from "../ui/buttons.tsx";
@@ -7,6 +9,8 @@ import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { Check, TextField } from "../ui/fields.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { ApiAccess } from "./add-api-access.tsx";
+import { OperationList } from "./add-operations.tsx";
 import { AgentPreview } from "./add-preview.tsx";
 
 type Asked = Body<"POST /catalog/preview">;
@@ -19,10 +23,10 @@ interface ReviewProps {
   onClose(): void;
 }
 
-function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewProps): ReactNode {
-  const { agents, skipped, commit } = previewed;
+function Review({ asked: { path: _, ...asked }, previewed, onBack, onClose }: ReviewProps): ReactNode {
+  const { agents, skipped, commit, notes } = previewed;
   const addable = agents.filter(({ change }) => change !== "none");
-  const [chosen, setChosen] = useState(agents.length === 1 ? addable : []);
+  const [chosen, setChosen] = useState(agents.length === 1 || asked.only ? addable : []);
   const [allow_wider, setWider] = useState(false);
   const [overwrite, setOverwrite] = useState(false);
   // Consent is for the agents that were chosen when it was given.
@@ -34,7 +38,7 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
   const add = useMutation({
     mutationFn() {
       const seen = chosen.map(({ path, digest }) => ({ path, digest }));
-      return api("POST /catalog/add", { body: { source, as, agents: seen, allow_wider, overwrite } });
+      return api("POST /catalog/add", { body: { ...asked, agents: seen, allow_wider, overwrite } });
     },
     async onSuccess() {
       await refresh("/catalog", "/agents");
@@ -60,6 +64,13 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
         From <code>{previewed.source}</code>
         {commit && ` at ${commit.slice(0, 12)}`}. Nothing from it has been run.
       </p>
+      {notes.length > 0 && (
+        <Note tone="neutral">
+          {notes.map((note) => (
+            <p key={note}>{note}</p>
+          ))}
+        </Note>
+      )}
       {addable.length > 1 && (
         <Check
           label={`All ${plural(addable.length, "agent")}`}
@@ -86,12 +97,61 @@ function Review({ asked: { source, as }, previewed, onBack, onClose }: ReviewPro
   );
 }
 
+/** The choice is kept here, so that it is still there on coming back from the review. */
+function AddApi({
+  asked,
+  listing,
+  onBack,
+  onClose,
+}: Omit<ReviewProps, "previewed"> & { listing: ApiListing }): ReactNode {
+  const [choice, setChoice] = useState<ApiChoice>(listing.earlier ?? {});
+  const preview = useMutation({ mutationFn: (body: Asked) => api("POST /catalog/preview", { body }) });
+  if (preview.isSuccess) {
+    return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
+  }
+  const { only = [], base_url = "", auth = [], issuer = "", scopes = [] } = choice;
+  const submit = (): void =>
+    preview.mutate({
+      source: asked.source,
+      as: asked.as,
+      only,
+      base_url,
+      auth,
+      issuer,
+      scopes: scopes.filter(Boolean),
+    });
+  const actions = (
+    <>
+      <Button label="Back" onClick={onBack} />
+      <Button
+        label={`Preview ${plural(only.length, "operation")}`}
+        className="primary"
+        disabled={only.length === 0 || preview.isPending}
+        onClick={submit}
+      />
+    </>
+  );
+  return (
+    <Dialog title={listing.title || "Choose operations"} isWide onClose={onClose} actions={actions}>
+      <ErrorNote error={preview.error} />
+      <ApiAccess listing={listing} choice={choice} onChange={setChoice} />
+      <OperationList
+        operations={listing.operations}
+        chosen={only}
+        onChange={(ids) => setChoice({ ...choice, only: ids })}
+      />
+    </Dialog>
+  );
+}
+
 export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }): ReactNode {
   const [source, setSource] = useState(given?.source);
   const [as, setAs] = useState(given?.as);
   const preview = useMutation({ mutationFn: (body: Asked) => api("POST /catalog/preview", { body }) });
   if (preview.isSuccess) {
-    return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
+    const { data, variables } = preview;
+    if (data.api) return <AddApi asked={variables} listing={data.api} onBack={preview.reset} onClose={onClose} />;
+    return <Review asked={variables} previewed={data} onBack={preview.reset} onClose={onClose} />;
   }
   const submit = (): void =>
     preview.mutate({ source: source?.trim() ?? "", as: as?.trim() || undefined, path: given?.path });
@@ -102,7 +162,7 @@ export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }
         label="Source"
         required
         spellCheck={false}
-        hint="A git URL, an A2A card's URL, or a folder on the server. Nothing is added until you have seen it."
+        hint="The URL of an OpenAPI description, a git repository or an A2A card, or a path on the server. Nothing is added until you have seen it."
         value={source}
         onChange={setSource}
       />
@@ -110,7 +170,7 @@ export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }
         label="Slug"
         spellCheck={false}
         placeholder="Its own"
-        hint="To give a single agent another name."
+        hint="To give a single agent, or an API, another name."
         value={as}
         onChange={setAs}
       />

@@ -12,13 +12,20 @@ export function AddedFrom({ name }: { name: string }): ReactNode {
   const { isAdmin } = useMe();
   if (!pin) return null;
   const source = pin.ref ? `${pin.source}#${pin.ref}` : pin.source;
-  const update = isAdmin && <Button label="Update" onClick={() => setUpdating(true)} />;
+  const file = pin.path?.replace(/#[^#/]*$/, "");
+  // A description is read only when its own file is named.
+  const description = pin.commit
+    ? `${pin.source}#${pin.ref ?? ""}:${file}`
+    : [pin.source, file].filter(Boolean).join("/");
+  const given = pin.api ? { source: description, as: pin.api.slug } : { source, as: name, path: pin.path };
+  const canUpdate = isAdmin && pin.format !== "mcp" && !(pin.api && !file && !pin.source.includes("://"));
+  const update = canUpdate && <Button label="Update" onClick={() => setUpdating(true)} />;
   return (
     <>
       <Note tone="neutral" action={update}>
         Added from <code>{source}</code>, pinned at <code>{(pin.commit ?? pin.sha256).slice(0, 12)}</code>.
       </Note>
-      {isUpdating && <AddAgents given={{ source, as: name, path: pin.path }} onClose={() => setUpdating(false)} />}
+      {isUpdating && <AddAgents given={given} onClose={() => setUpdating(false)} />}
     </>
   );
 }

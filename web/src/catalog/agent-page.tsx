@@ -3,7 +3,7 @@ import "./catalog.css";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Redirect, useParams } from "wouter";
-import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/drafts.ts";
 import type { WrittenAgent } from "../../../src/kits/index.ts";
 import { hasStatus, path, useApi, useCatalog } from "../api.ts";
 import { loadDraft } from "../editing/use-draft.ts";

@@ -1,7 +1,7 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { useLocation } from "wouter";
-import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/drafts.ts";
 import { applyRenaming } from "../../../src/authoring/rewrite/renames.ts";
 import type { Problem } from "../../../src/base/errors.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";

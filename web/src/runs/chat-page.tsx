@@ -4,7 +4,7 @@ import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation, useParams } from "wouter";
-import type { Examined } from "../../../src/authoring/editing/drafts.ts";
+import type { Examined } from "../../../src/authoring/drafts.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { path, useApi, useCatalog } from "../api.ts";
 import { useMe } from "../session.ts";

@@ -10,16 +10,19 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
-import { DeptError, getMessage, refuse } from "../../base/errors.ts";
-import { sha256 } from "../../base/hash.ts";
-import { MAX_FILE_BYTES } from "../../base/input-limits.ts";
-import { isName, NAME_RULE } from "../../base/names.ts";
-import { readText } from "../../base/read-text.ts";
-import { replaceFile } from "../../base/replace-file.ts";
-import { discover, type Kind, type Listing } from "../../definitions/parse/discover.ts";
+import { DeptError, getMessage, refuse } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { MAX_FILE_BYTES } from "../base/input-limits.ts";
+import { isName, NAME_RULE } from "../base/names.ts";
+import { readText } from "../base/read-text.ts";
+import { replaceFile } from "../base/replace-file.ts";
+import { discover, type Kind, type Listing } from "../definitions/parse/discover.ts";
 
 /** A definition's file as it is on disk now, which may be newer than what a server has loaded. */
-export interface DefinitionFile extends Listing {
+export type DefinitionFile = Listing & VersionedFile;
+
+interface VersionedFile {
+  file: string;
   /** Empty, with no version, while there is no such file. */
   text: string;
   version: string | null;
@@ -45,10 +48,13 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
   if (same && (same.kind !== kind || same.slug !== slug)) {
     throw new DeptError("conflict", `The slug "${slug}" is taken by ${same.file}.`, "Choose another.");
   }
-  const file = same?.file ?? `${kind}s/${slug}.yaml`;
+  return { slug, kind, ...(await readVersioned(dir, same?.file ?? `${kind}s/${slug}.yaml`)) };
+}
+
+export async function readVersioned(dir: string, file: string): Promise<VersionedFile> {
   const bytes = readBytes(join(dir, file));
   const text = bytes ? await readText(Readable.from([bytes]), file, MAX_FILE_BYTES) : "";
-  return { slug, kind, file, text, version: hashVersion(bytes) };
+  return { file, text, version: hashVersion(bytes) };
 }
 
 export function changedOnDisk(file: string, version: string | null): DeptError {
@@ -72,7 +78,7 @@ function encodeLike(before: string, text: string): Buffer {
 }
 
 /** Writes only over the version that the edit started from, with no await after the check. Returns the new version. */
-export function writeDefinition(dir: string, onDisk: DefinitionFile, text: string): string | null {
+export function writeDefinition(dir: string, onDisk: VersionedFile, text: string): string | null {
   const { file, version } = onDisk;
   const path = join(dir, file);
   const before = readBytes(path);

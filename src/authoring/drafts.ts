@@ -1,21 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
-import { isRecord, MAX_FILE_BYTES } from "../../base/input-limits.ts";
-import { listDepartmentsWith } from "../../definitions/catalog.ts";
-import { listCallees } from "../../definitions/compile/team.ts";
-import type { Kind } from "../../definitions/parse/discover.ts";
-import { parseSource } from "../../definitions/parse/read-source.ts";
-import { departmentSchema } from "../../definitions/schemas/department.ts";
-import { Project } from "../../engine/project.ts";
-import type { Worker } from "../../engine/worker.ts";
-import { agentSchema } from "../../kits/index.ts";
-import { buildSystemPrompt } from "../../teams/instructions.ts";
-import { checkProject } from "../check.ts";
-import { forgetAgents } from "../importing/forget.ts";
-import { orderKeysLike } from "../rewrite/pairing.ts";
-import type { Renaming } from "../rewrite/renames.ts";
+import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
+import { isRecord, MAX_FILE_BYTES } from "../base/input-limits.ts";
+import { listDepartmentsWith } from "../definitions/catalog.ts";
+import { listCallees } from "../definitions/compile/team.ts";
+import type { Kind } from "../definitions/parse/discover.ts";
+import { parseSource } from "../definitions/parse/read-source.ts";
+import { departmentSchema } from "../definitions/schemas/department.ts";
+import { Project } from "../engine/project.ts";
+import type { Worker } from "../engine/worker.ts";
+import { agentSchema } from "../kits/index.ts";
+import { buildSystemPrompt } from "../teams/instructions.ts";
+import { checkProject } from "./check.ts";
 import { changedOnDisk, type DefinitionFile, readDefinition, writeDefinition } from "./definition-file.ts";
+import { forgetAgents } from "./importing/forget.ts";
+import { orderKeysLike } from "./rewrite/pairing.ts";
+import type { Renaming } from "./rewrite/renames.ts";
 
 /** A definition as an editor sends it. */
 export interface Edit {
@@ -61,7 +61,7 @@ async function examine(worker: Worker, draft: DefinitionFile) {
 
 async function applyEdit(worker: Worker, onDisk: DefinitionFile, edit: Edit): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
-  const { rewriteFile } = await import("../rewrite/text.ts");
+  const { rewriteFile } = await import("./rewrite/text.ts");
   const schema = kind === "agent" ? agentSchema : departmentSchema;
   // Parsing gives the manual's order, which decides where a new key goes.
   const value = orderKeysLike(schema.safeParse(edit.definition).data, edit.definition);
