@@ -7,7 +7,7 @@ import { listTools } from "../definitions/kit.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { DepartmentDefinition } from "../definitions/schemas/department.ts";
-import { describeGate, type GatedTool, writesOutside } from "../definitions/tool-traits.ts";
+import { describeArguments, describeGate, type GatedTool, writesOutside } from "../definitions/tool-traits.ts";
 
 export type Found = ReturnType<typeof searchCatalog>;
 
@@ -38,6 +38,8 @@ function describeAgent(catalog: Catalog, slug: string, source: Source<AgentDefin
     other: findReach(subject, settings).access,
     output_schema: agent.output_schema,
     tools: listTools(subject).map(({ name }) => name),
+    /** By tool, the names of its arguments. `known` is absent when it may take others. */
+    tool_arguments: Object.fromEntries(listTools(subject).map((tool) => [tool.name, describeArguments(tool)])),
     /** Those of its tools that write or wait for a person. `gate` is "always", or a condition. */
     guarded: guards.filter(({ writes, gate }) => writes || gate !== null),
     hosts: [...new Set(listAgentHosts(subject, settings))],

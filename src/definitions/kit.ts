@@ -4,6 +4,7 @@ import type { KitKeys } from "./schemas/kit-keys.ts";
 import type { ProgramDefinition } from "./schemas/programs.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
 import type { GatedTool } from "./tool-traits.ts";
+import { isAmong } from "./tool-traits.ts";
 
 /** What a kit lets an agent reach, beside its tools. */
 export interface Reach {
@@ -102,4 +103,10 @@ export function listKitTools({ agent, slug, kits }: AgentWithKits, project?: Pro
 /** The tools that an agent's manifest writes out, and those that its kits bring. */
 export function listTools(subject: AgentWithKits, project?: ProjectDefinition): GatedTool[] {
   return [...(subject.agent.tools ?? []), ...listKitTools(subject, project)];
+}
+
+/** The declaration that covers a name, which may be a pattern's, under that name. */
+export function findTool(subject: AgentWithKits, name: string, project?: ProjectDefinition): GatedTool | undefined {
+  const declared = listTools(subject, project).find((tool) => isAmong(name, [tool.name]));
+  return declared && { ...declared, name };
 }

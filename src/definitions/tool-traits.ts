@@ -1,4 +1,5 @@
 import { compileExpression, type Expression, TIMESTAMP, toCelShape } from "./expressions/cel.ts";
+import { getProperties, invitesOtherNames } from "./schemas/json-schema.ts";
 import type { AmountRule, Requirement, ToolDefinition } from "./schemas/tool.ts";
 
 /** A read is retried freely, an idempotent write under its key, and any other write never. */
@@ -19,6 +20,8 @@ export interface GatedTool extends ToolDefinition {
   isLocal?: boolean;
   /** For a kit's tool: the slot whose key goes with its calls. */
   auth_ref?: string;
+  /** For a kit's tool, whose schema is loaded only in a run: its arguments, for `dept check`. A `?` ends an optional one. */
+  parameters?: string[];
   /** Its `url` can lead to any host. */
   sendsAnyUrl?: boolean;
 }
@@ -120,4 +123,17 @@ export function listResponseExpressions({ action, confirm }: ToolDefinition): st
   const { next, items, until } = typeof paging === "object" ? paging : {};
   const all = [select, succeeds_when, next, items, until, confirm?.done_when, ...Object.values(confirm?.input ?? {})];
   return all.filter((source) => typeof source === "string");
+}
+
+/** `known` is absent when the tool may take any name, or only its server can say. */
+export function describeArguments(tool: GatedTool): { known?: string[]; required: string[] } {
+  const { parameters, input_schema: schema = {}, effect } = tool;
+  if (parameters) {
+    const known = parameters.map((name) => name.replace("?", ""));
+    return { known, required: parameters.filter((name) => !name.endsWith("?")) };
+  }
+  const required = Array.isArray(schema.required) ? schema.required.map(String) : [];
+  const isComposed = ["$ref", "allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"].some((key) => schema[key]);
+  const isOpen = (effect !== undefined && !tool.input_schema) || isComposed || invitesOtherNames(schema);
+  return { known: isOpen ? undefined : [...new Set([...Object.keys(getProperties(schema)), ...required])], required };
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { DeptError, type Problem, refuse } from "../base/errors.ts";
-import { type Team, usesModel } from "../definitions/compile/team.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { needsModel } from "../definitions/compile/team.ts";
 import { listEntries, stripExtension } from "../definitions/parse/discover.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers/providers.ts";
@@ -64,7 +65,7 @@ export async function checkTeamModels(project: Project, team: Team): Promise<Pro
   const { project: settings, agents } = project.catalog;
   const problems: Problem[] = [];
   for (const member of team.members.values()) {
-    if (!usesModel(member.agent)) continue;
+    if (!needsModel(member)) continue;
     const mentions = findMentions(agents.get(member.slug) as Source<AgentDefinition>);
     const place = { file: settings.file, line: settings.lineOf(["model"]) };
     if (!member.agent.model) {

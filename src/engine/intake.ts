@@ -1,13 +1,12 @@
-import { cleanRecord } from "../base/clean-record.ts";
 import { refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
-import { isRecord } from "../base/input-limits.ts";
 import { getMember, listStarters, type Member, type Team } from "../definitions/compile/team.ts";
 import type { Step } from "../definitions/schemas/orchestration.ts";
 import type { RunState, TaskState } from "../journal/state.ts";
 import type { Secrets } from "../net/secrets.ts";
 import { holdsPhrase } from "../policy/rails/deny-stage.ts";
 import { redactPii } from "../policy/rails/pii/redact.ts";
+import { cleanValue } from "../policy/rails/values.ts";
 import type { Worker } from "./worker.ts";
 
 // What people send is stored before any member reads it. So whatever its reader's input rails would redact is
@@ -49,20 +48,9 @@ export function cleanText(readers: Member[], secrets: Secrets, text: string): st
   return redacted;
 }
 
-/** A value keeps its shape, but that a number which is redacted becomes text. */
 export function cleanInput(team: Team, secrets: Secrets, input: unknown): unknown {
   const readers = findReaders(team);
-  const clean = (value: unknown, key?: string): unknown => {
-    if (Array.isArray(value)) return value.map((item) => clean(item, key));
-    if (isRecord(value)) return cleanRecord(value, (name) => cleanText(readers, secrets, name), clean);
-    if (typeof value !== "string" && typeof value !== "number") return value;
-    // The rail reads a value after its key, which may say that it is a phone number, or an order's.
-    const label = key === undefined ? "" : `${key.replace(/[^a-z_ #]/gi, "")}":"`;
-    const text = label + value;
-    const cleaned = cleanText(readers, secrets, text);
-    return cleaned === text ? value : cleaned.slice(secrets.mask(label).length);
-  };
-  return redactsInput(readers) ? clean(input) : input;
+  return redactsInput(readers) ? cleanValue(input, (text) => cleanText(readers, secrets, text)) : input;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { DeptError, refuse } from "../base/errors.ts";
 import { explainHowToSetKeys } from "../definitions/compile/slots.ts";
-import { type Member, type Team, usesModel } from "../definitions/compile/team.ts";
+import type { Member, Team } from "../definitions/compile/team.ts";
+import { needsModel } from "../definitions/compile/team.ts";
 import { listUsedKeys } from "../definitions/compile/team-needs.ts";
 import { selectKits } from "../definitions/kit.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
@@ -26,8 +27,9 @@ export interface Preflight {
   hostModels: string[];
 }
 
-function missingFunctions({ host }: Project, { agent, slug, deniedTools }: Member): string[] {
+function missingFunctions({ host }: Project, { agent, slug, deniedTools, stepTools }: Member): string[] {
   return (agent.tools ?? [])
+    .filter(({ name }) => stepTools?.includes(name) ?? true)
     .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.findFunction(slug, name))
     .map(
       ({ name }) =>
@@ -50,7 +52,7 @@ export async function preflight(project: Project, team: Team, terms: PreflightOp
       const refusal = await kit.preflight?.(member.agent, member.slug, project.host);
       if (refusal) add("errors", refusal.message);
     }
-    if (!usesModel(member.agent)) continue;
+    if (!needsModel(member)) continue;
     if (!(terms.model ?? member.agent.model ?? team.model)) {
       withNoModel.push(member.alias);
       continue;

@@ -29,7 +29,9 @@ export async function steer(worker: Worker, id: string, name: string, note?: { t
   const row = await findRun(worker, id);
   const state = fold(await store.read(id));
   const address = { id: randomUUID(), task: findTask(state, String(name)) };
-  const text = note && (await cleanTaskText(worker, state, state.tasks.get(address.task) as TaskState, note.text));
+  const task = state.tasks.get(address.task) as TaskState;
+  if (note && task.tool) refuse(`${address.task} is a tool step, so no model would read a note.`, "Name another task.");
+  const text = note && (await cleanTaskText(worker, state, task, note.text));
   if (!(await store.sendToTask(id, text ? { ...address, kind: "note", text } : { ...address, kind: "cancel_task" }))) {
     throw new DeptError("conflict", "The run has ended.", `See it with \`dept show ${id}\`.`);
   }

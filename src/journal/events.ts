@@ -267,6 +267,8 @@ export interface TaskStarted {
   outside?: string;
   /** For a peer's task: the agent whose grant allows it, as `agent:<slug>`. */
   caller?: string;
+  /** For a tool step: the tool that it calls, with no model. */
+  tool?: string;
 }
 
 export interface ToolStarted {
@@ -325,6 +327,8 @@ export type TaskEventBody =
       /** @internal */
       answer: Answer;
     }
+  /** The call of a tool step. A retry makes a new one. */
+  | { type: "task.calling"; calls: CallPart[] }
   | ToolStarted
   /** The call's last attempt was turned away for want of a sign-in, and counts as never made. */
   | { type: "tool.unsent"; call: string }

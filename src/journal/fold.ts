@@ -154,6 +154,7 @@ function startTask(state: RunState, event: TaskStarted & Stamp): void {
     depth,
     thread,
     caller: event.caller,
+    tool: event.tool,
     isSpawned: event.spawned === true,
     isBuiltOn: false,
     isCanceled: false,
@@ -244,6 +245,9 @@ function applyToTask(state: RunState, event: TaskEventBody & Stamp): void {
       break;
     case "task.delivering":
       addToHistory(state, task, { model: DEPT, parts: event.calls, finish: "stop", delivers: event.answer });
+      break;
+    case "task.calling":
+      addToHistory(state, task, { model: DEPT, parts: event.calls, finish: "stop" });
       break;
     case "tool.started": {
       const call = known(state.calls, event.call);

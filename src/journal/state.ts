@@ -144,6 +144,8 @@ export interface TaskState {
   follows?: string;
   /** The agent whose grant allows it, when it is a peer's. */
   caller?: string;
+  /** Set for a tool step, which calls this tool with no model. */
+  tool?: string;
   /** The source of the first outside text that has reached it in this run, and of any that came with its brief. */
   outside?: string;
   outsideInBrief?: string;

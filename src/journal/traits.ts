@@ -82,7 +82,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
   "step.ended": { exempt: { step: EXACT, status: EXACT, reason: REASON } },
 
   "task.started": {
-    exempt: { thread: EXACT, follows: EXACT, call: EXACT, builds_on: EXACT, caller: EXACT },
+    exempt: { thread: EXACT, follows: EXACT, call: EXACT, builds_on: EXACT, caller: EXACT, tool: TOKEN },
     showClient: showNothingMore,
   },
   "task.paused": { exempt: { children: EXACT }, showClient: showNothingMore },
@@ -91,6 +91,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
   "task.canceling": { exempt: { mail: EXACT } },
   "task.told": { exempt: { kind: EXACT, files: FILE, limit: REASON, replaces: { model: EXACT, files: EXACT } } },
   "task.delivering": { exempt: { calls: PART, answer: { files: FILE, same_as: EXACT } } },
+  "task.calling": { exempt: { calls: PART } },
   "task.ended": {
     exempt: { outcome: OUTCOME },
     showClient: ({ outcome }, redact) => ({ outcome: showStatus(outcome, redact) }),

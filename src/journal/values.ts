@@ -136,6 +136,8 @@ export interface ToolResult {
   more?: boolean;
   /** Why the end of the result is missing for good. */
   lost?: string;
+  /** @internal A tool step's write failed, and the answer shows that nothing was done. */
+  no_effect?: boolean;
   /** Why the call was not made. */
   refused?: "invalid" | "rule" | "denied" | "expired" | "limit";
   /** Its service did not take its key, or it had none to send. */

@@ -1,20 +1,15 @@
-import { suggest } from "../base/suggest.ts";
-import type { ToolResult } from "../journal/events.ts";
 import { type CallState, listCalls } from "../journal/state.ts";
 import { findHighestRates } from "../models/prices.ts";
-import { toWireName } from "../models/wire-names.ts";
 import { Halt } from "../policy/halt.ts";
-import { closePending } from "../policy/pendings.ts";
 import { record } from "../policy/task.ts";
-import { readArguments } from "../tools/arguments.ts";
-import { keepIfLarge } from "../tools/results/keep.ts";
 import { READ_TOOL_RESULT } from "../tools/results/pages.ts";
 import { createResultReader } from "../tools/results/read.ts";
-import { invalid, parseArguments, type Tool } from "../tools/tool.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { Assignment } from "./assignment.ts";
 import { askModel } from "./model-call/ask-model.ts";
 import { decideNextStep } from "./next-step.ts";
 import { prepareRequest, resolveModel } from "./request/prepare.ts";
+import { settleCall } from "./settle-call.ts";
 
 /** What a delegated task's result is expected to add to its parent's last request. */
 const RESULT_TOKENS = 1000;
@@ -22,20 +17,6 @@ const RESULT_TOKENS = 1000;
 function findTool({ tools, earlier, state }: Assignment, { part }: CallState): Tool | undefined {
   if (part.tool === READ_TOOL_RESULT) return createResultReader([...earlier, state]);
   return tools.find(({ name }) => name === part.tool);
-}
-
-async function runCall(task: Assignment, call: CallState): Promise<ToolResult> {
-  const tool = findTool(task, call);
-  if (!tool) {
-    const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => toWireName(name));
-    return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
-  }
-  const read = readArguments(call.part.input, tool.schema);
-  if ("args" in read) return tool.run(task, call, read.args);
-  // A call that was started, or that a person was asked about, goes on as it was then. A hidden tool has its own refusal.
-  const asked = call.pendings.at(-1)?.pending.arguments;
-  const args = asked ?? (call.sends > 0 || tool.hidden ? parseArguments(call.part.input) : undefined);
-  return args ? tool.run(task, call, args) : invalid(`The call was not made: ${read.fault}`);
 }
 
 function abortIfFatal({ scope }: Assignment, { result }: CallState): void {
@@ -52,9 +33,7 @@ export async function reserveLastReply(task: Assignment, children: number): Prom
 
 async function runInOrder(task: Assignment, calls: CallState[]): Promise<void> {
   for (const call of calls) {
-    const result = await keepIfLarge(task, call, await runCall(task, call));
-    for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
-    record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
+    await settleCall(task, call, findTool(task, call));
     abortIfFatal(task, call);
   }
 }

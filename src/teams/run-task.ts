@@ -9,6 +9,7 @@ import type { Assignment } from "../members/assignment.ts";
 import { runRemote } from "../members/remote/run-remote.ts";
 import { findLeastQuota } from "../members/request/allowance.ts";
 import { withToday } from "../members/request/today.ts";
+import { runToolStep } from "../members/tool-step.ts";
 import type { Models } from "../models/registry.ts";
 import { canceledAlone, failure, Halt } from "../policy/halt.ts";
 import { createDeadline, limitReason } from "../policy/limits.ts";
@@ -17,6 +18,7 @@ import { passRails } from "../policy/rails/rails.ts";
 import type { TaskScope } from "../policy/scope.ts";
 import { type BareTask, type LiveRun, listEarlierTasks, record, type Task } from "../policy/task.ts";
 import { isOffline, makesRealWrites } from "../policy/trial.ts";
+import { manifestTools } from "../tools/declared-tools.ts";
 import type { Tool } from "../tools/tool.ts";
 import { attachFilesToBrief } from "./attachments.ts";
 import { addGaps } from "./gaps.ts";
@@ -40,9 +42,10 @@ export interface TeamRun extends LiveRun {
   beforeAnswer: Assignment["beforeAnswer"];
 }
 
-/** Who does a task: a member, given a brief, or a person, whom `ask` waits for. */
-type Doer =
+/** Who does a task: a member, given a brief or the arguments of one of its tools, or a person, whom `ask` waits for. */
+export type Doer =
   | { member: Member; brief(): string; files?: Attachment[]; recap?: { makeRoom(task: Assignment): Promise<void> } }
+  | { member: Member; tool: string; input: unknown }
   | { label: string; ask(task: BareTask): Promise<unknown> };
 
 export type Order = Doer & {
@@ -81,7 +84,7 @@ export function findHopLimit(run: LiveRun, caller: TaskState, callee: string, co
   return undefined;
 }
 
-type MemberOrder = Extract<Order, { member: Member }>;
+type MemberOrder = Extract<Order, { brief: unknown }>;
 
 async function tellBrief(task: Assignment, order: MemberOrder, kits: TaskKits): Promise<void> {
   await task.scope.hold();
@@ -148,11 +151,24 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, kits: Ta
   }
 }
 
+/** It has the member's declared tools and no others, so it can start no task. */
+async function doToolStep(
+  task: Task,
+  { tool, input }: Extract<Order, { tool: string }>,
+  kits: TaskKits,
+): Promise<Answer> {
+  await kits.begin();
+  // A kit sets up a new task, as by checking out a commit, when it is shown the brief.
+  if (task.state.history.length === 0) await kits.extendBrief("");
+  const tools = [...manifestTools(task.member), ...(await kits.equip()).flatMap(({ tools }) => tools)];
+  return runToolStep({ ...task, tools }, tool, input);
+}
+
 function prepareWork(run: TeamRun, bare: BareTask, order: Order): { work(): Promise<Answer>; kits?: TaskKits } {
   if ("ask" in order) return { work: async () => ({ output: await order.ask(bare) }) };
   const task = { ...bare, member: order.member };
   const kits = new TaskKits(task, run.kits);
-  return { work: () => doAsMember(run, task, order, kits), kits };
+  return { work: () => ("tool" in order ? doToolStep(task, order, kits) : doAsMember(run, task, order, kits)), kits };
 }
 
 /** No child outlives its task. */
@@ -185,6 +201,7 @@ function startTask(run: TeamRun, order: Order): Reason | undefined {
     follows: caller && findEarlierRun(run, thread),
     call: caller?.call.key,
     caller: order.onGrantOf,
+    tool: "tool" in order ? order.tool : undefined,
     outside: order.outside,
     spawned: turn && true,
     builds_on: builds_on.length > 0 ? builds_on : undefined,

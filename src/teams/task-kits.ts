@@ -1,4 +1,5 @@
 import { selectKits } from "../definitions/kit.ts";
+import { isAmong } from "../definitions/tool-traits.ts";
 import type { Answer, Outcome } from "../journal/events.ts";
 import { type FileKit, findFileKit, type Kit } from "../kits/kit.ts";
 import type { NextStep } from "../members/assignment.ts";
@@ -13,6 +14,14 @@ function stubKit(kit: Kit): Kit {
   return { ...kit, begin: undefined, extendBrief: undefined, equip: async (task) => equipWithStubs(task, kit) };
 }
 
+/** A tool step starts no server and fetches no repository that its tool does not need. */
+function selectNeeded({ member: { agent, slug }, state: { tool } }: Task, all: readonly Kit[]): Kit[] {
+  const used = selectKits(all, agent);
+  if (tool === undefined) return used;
+  const owner = used.find((kit) => kit.tools(agent, slug).some(({ name }) => isAmong(tool, [name])));
+  return used.filter((kit) => kit === owner || (kit.checksOut && owner?.takeFiles));
+}
+
 /** The kits of one task. One that cannot be had fails the task, with its cause and remedy, before any money is spent. */
 export class TaskKits {
   readonly fileKit?: FileKit;
@@ -24,9 +33,7 @@ export class TaskKits {
     const isTest = isOffline(task.run.state);
     this.fileKit = findFileKit(all, task.member.agent);
     this.#task = task;
-    this.#kits = selectKits(all, task.member.agent).map((kit) =>
-      isTest && kit.offline === "stubbed" ? stubKit(kit) : kit,
-    );
+    this.#kits = selectNeeded(task, all).map((kit) => (isTest && kit.offline === "stubbed" ? stubKit(kit) : kit));
   }
 
   async begin(): Promise<void> {

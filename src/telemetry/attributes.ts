@@ -53,9 +53,11 @@ export function runHeading({ name, caller, request, trial, fork }: RunStarted, i
 }
 
 /** With no member, it is a step that a person does. */
-export function taskHeading({ origin }: TaskState, member: Member | undefined): Heading {
+export function taskHeading({ origin, tool }: TaskState, member: Member | undefined): Heading {
   const own = { "dept.task": origin.task };
   if (!member) return { of: "task", name: `step ${origin.member}`, attributes: own };
+  // No agent is invoked: the span of its call is all that is under it.
+  if (tool) return { of: "task", name: `step ${tool}`, attributes: own };
   if (member.team)
     return operation("task", "invoke_workflow", member.slug, { "gen_ai.workflow.name": member.slug, ...own });
   const { remote } = member.agent;

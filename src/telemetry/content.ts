@@ -89,8 +89,8 @@ export class Content {
     return this.#isAsked ? this.#answer(outcome) : {};
   }
 
-  ofTask({ history }: TaskState, member: Member | undefined, outcome: Outcome): Attributes {
-    if (!this.#showsAll) return {};
+  ofTask({ history, tool }: TaskState, member: Member | undefined, outcome: Outcome): Attributes {
+    if (!this.#showsAll || tool) return {};
     const prompt = member?.agent.system_prompt;
     return {
       "gen_ai.system_instructions": prompt && JSON.stringify([{ type: "text", content: this.#cutter()(prompt) }]),

@@ -5,15 +5,13 @@ import { parseJsonOr } from "../base/json-text.ts";
 import { suggest } from "../base/suggest.ts";
 import { truncate } from "../base/text.ts";
 import type { JsonSchema } from "../definitions/schemas/common.ts";
-import { getProperties } from "../definitions/schemas/json-schema.ts";
+import { getProperties, invitesOtherNames } from "../definitions/schemas/json-schema.ts";
 import { type Arguments, parseArguments } from "./tool.ts";
 
 /** Thrown inside a conversion. Its message completes "The call was not made: ". */
 class Misfit extends Error {}
 
 const BRANCHES = ["allOf", "anyOf", "oneOf", "then", "else"];
-/** With one of these, a schema invites names that it does not list. */
-const INVITES = ["additionalProperties", "unevaluatedProperties", "patternProperties"];
 /** A server's schema can refer to itself, or branch without end. */
 const MAX_FORMS = 64;
 
@@ -90,7 +88,7 @@ const spelling = (name: string): string => name.toLowerCase().replace(/[\s_-]/g,
  * arguments is sent whole and often lists only some of its names, so there only another spelling of one is refused.
  */
 function refuseUnknown(name: string, path: string, known: string[], forms: Forms, given: Arguments): void {
-  if (forms.some((form) => INVITES.some((key) => form[key]))) return;
+  if (forms.some(invitesOtherNames)) return;
   const meant = known.find((one) => spelling(one) === spelling(name) && !Object.hasOwn(given, one));
   // A reference that lists no name may lead outside the schema, which the tool's own check reports.
   const isClosed = path === "" && forms.length > 0 && (known.length > 0 || !forms.some((form) => form.$ref));

@@ -121,7 +121,7 @@ function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): Side
       }
       if (isUnknown) return undefined;
       if (hadNoEffect) await releaseIntent(intent);
-      return result;
+      return hadNoEffect && task.state.tool ? { ...result, no_effect: true } : result;
     },
     async onBlocked({ result }) {
       // It was sent before and a person chose to retry, so the earlier attempt counts as having had no effect.

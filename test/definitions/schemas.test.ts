@@ -49,7 +49,7 @@ test.each([
   ["agent", "an unknown method", (agent) => (agent.tools[0].action.method = "FETCH")],
   ["agent", "an unknown kind of approval", (agent) => (agent.tools[0].approval = "always")],
   ["agent", "a URL for a host", (agent) => (agent.credential_slots[0].allowed_hosts = ["https://shop.example.com"])],
-  ["department", "one member", (team) => team.members.pop()],
+  ["department", "no member", (team) => team.members.splice(0)],
   ["department", "17 members", (team) => (team.members = Array(17).fill(team.members[0]))],
   ["department", "an alias with a space", (team) => (team.members[0].alias = "front desk")],
   ["department", "an unknown pattern", (team) => (team.topology.pattern = "star")],

@@ -1,7 +1,7 @@
 import { findReach, parseHosts } from "../../definitions/compile/reach.ts";
 import { describeSignIns } from "../../definitions/compile/sign-in.ts";
 import { listOAuthHosts } from "../../definitions/compile/slots.ts";
-import { type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
+import { type Member, needsModel, type Team } from "../../definitions/compile/team.ts";
 import { listUsableTools, listUsedKeys, listUsedSlots } from "../../definitions/compile/team-needs.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { DEFAULT_MAX_PAGES } from "../../definitions/schemas/tool.ts";
@@ -32,7 +32,7 @@ export interface ToolAccess {
 export type MemberAccess = ReturnType<typeof describeAccess>;
 
 export function listNamedModels(team: Team, member: Member): string[] {
-  return usesModel(member.agent) && (member.agent.model ?? team.model) ? listMemberModels(team, member, {}) : [];
+  return needsModel(member) && (member.agent.model ?? team.model) ? listMemberModels(team, member, {}) : [];
 }
 
 function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
@@ -83,6 +83,8 @@ export function describeAccess(project: Project, team: Team, member: Member) {
     remote,
     /** Its model, then its fallbacks. Empty when none is set. */
     models,
+    /** Tool steps are all that it does, so it needs no model, and `tools` has only those that they call. */
+    tool_steps_only: member.stepTools && true,
     /** The program that does its tasks. Dept cannot bound what that spends or does either. */
     coding_agent: member.agent.coding_agent,
     hosts: [...new Set([...parseHosts(urls), ...reach.hosts, ...slots.flatMap(listOAuthHosts)])],

@@ -18,9 +18,10 @@ function createNumbering(prefix: string): (name: string) => string {
 }
 
 function drawSteps(steps: Step[], getId: (name: string) => string): string[] {
-  const nodes = steps.flatMap(({ id, member, ask, approve, when, for_each, repeat, steps: inner }) => {
+  const nodes = steps.flatMap(({ id, member, tool, ask, approve, when, for_each, repeat, steps: inner }) => {
     const text = formatLabel(
       member && member !== id ? `${id}: ${member}` : id,
+      tool && `calls ${tool}`,
       (ask ?? approve) && (ask ? "asks a person" : "a person approves"),
       when !== undefined && `when ${when}`,
       for_each !== undefined && `for each of ${for_each}`,

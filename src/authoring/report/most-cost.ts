@@ -1,6 +1,6 @@
 import { roundUsd } from "../../base/money.ts";
 import type { Team } from "../../definitions/compile/team.ts";
-import { usesModel } from "../../definitions/compile/team.ts";
+import { needsModel } from "../../definitions/compile/team.ts";
 import type { Project } from "../../engine/project.ts";
 import { findHighestRates } from "../../models/prices.ts";
 import type { Limits } from "../../policy/limits.ts";
@@ -13,7 +13,7 @@ import { listNamedModels } from "./access.ts";
 export async function findMostCost({ models }: Project, team: Team, limits: Limits) {
   let membersUsd = 0;
   for (const member of team.members.values()) {
-    if (!usesModel(member.agent)) continue;
+    if (!needsModel(member)) continue;
     const names = listNamedModels(team, member);
     let isFree = names.length > 0;
     for (const name of names) {
@@ -23,12 +23,14 @@ export async function findMostCost({ models }: Project, team: Team, limits: Limi
     }
     if (!isFree) membersUsd += limits.ofMember(member, "max_budget_usd")?.value ?? Number.POSITIVE_INFINITY;
   }
+  const isToolsAlone = [...team.members.values()].every(({ stepTools }) => stepTools);
+  const whyFree = isToolsAlone ? "it calls no model" : "its models cost nothing";
   const bounds = [
     { usd: limits.ofRun("max_budget_usd").value, because: "max_budget_usd" },
     { usd: limits.daily?.value ?? Number.POSITIVE_INFINITY, because: "max_daily_usd, within one day" },
     {
       usd: roundUsd(membersUsd),
-      because: membersUsd === 0 ? "its models cost nothing" : "its members' budgets together",
+      because: membersUsd === 0 ? whyFree : "its members' budgets together",
     },
   ];
   const { usd, because } = bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));

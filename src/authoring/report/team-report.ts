@@ -17,7 +17,7 @@ export interface Route {
 }
 
 /** `group` is the step that it is inside. */
-export interface ShapeStep extends Pick<Step, "id" | "when" | "ask" | "approve"> {
+export interface ShapeStep extends Pick<Step, "id" | "tool" | "when" | "ask" | "approve"> {
   member: string | null;
   depends_on: string[];
   group: string | null;
@@ -41,8 +41,8 @@ function listRoutes({ members, departments }: Team): Route[] {
 }
 
 function listSteps(steps: Step[] = [], group: string | null = null): ShapeStep[] {
-  return steps.flatMap(({ id, member = null, depends_on = [], when, ask, approve, steps: inner }) => [
-    { id, member, depends_on, group, when, ask, approve },
+  return steps.flatMap(({ id, member = null, tool, depends_on = [], when, ask, approve, steps: inner }) => [
+    { id, member, tool, depends_on, group, when, ask, approve },
     ...listSteps(inner, id),
   ]);
 }

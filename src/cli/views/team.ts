@@ -36,9 +36,10 @@ export function describeBriefly(team: TeamReport): string {
 }
 
 function listWiring({ entry, steps, routes }: TeamReport): string[] {
-  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, depends_on, when, ask, approve }) => {
+  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, tool, depends_on, when, ask, approve }) => {
     const after = depends_on.length > 0 ? `, after ${oneLine(depends_on.join(", "), 200)}` : "";
-    const who = member ?? (ask ? "asks a person" : approve && "a person approves");
+    const doer = tool ? `${member} calls ${oneLine(tool)}, with no model` : member;
+    const who = doer ?? (ask ? "asks a person" : approve && "a person approves");
     const guard = when === undefined ? "" : `, when ${oneLine(String(when), 200)}`;
     return `step ${id}${who ? `: ${who}` : ""}${after}${guard}`;
   });
@@ -69,9 +70,10 @@ function describeTool(tool: ToolAccess): string {
 function accessLines(access: MemberAccess): string[] {
   const { alias, agent, remote, coding_agent, models, hosts, keys, tools, denied_tools, other } = access;
   const keyNames = keys.map(({ env, set }) => (set ? env : `${env} (MISSING)`));
+  const noModel = access.tool_steps_only ? "none: it does only tool steps" : "not set";
   const rows = [
     ...row("Remote", remote ? [remote] : []),
-    ...row("Models", remote || coding_agent || models.length > 0 ? models : ["not set"]),
+    ...row("Models", remote || coding_agent || models.length > 0 ? models : [noModel]),
     ...row("Hosts", hosts),
     ...row("Keys", keyNames),
     ...row("Reads", tools.filter(({ writes, edits }) => !writes && !edits).map(describeTool)),

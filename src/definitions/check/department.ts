@@ -13,9 +13,10 @@ import { checkRemovedRoutes } from "./sub-agents.ts";
 const MEANINGLESS_ALIAS = /^(agent|member|worker|bot|step)[_.-]?\d*$/i;
 const PATTERN_OF_KEY = { hub: "hub-orchestrator", entry: "peer-to-peer", edges: "peer-to-peer" } as const;
 
-function checkSize({ members, topology }: DepartmentDefinition, report: Report): void {
+function checkSize({ members, topology, orchestration }: DepartmentDefinition, report: Report): void {
   const size = members.length;
-  if (size < MIN_MEMBERS) {
+  // A workflow of one member still has an order to keep, as between a tool step and a model's.
+  if (size < (orchestration?.mode === "workflow" && size > 0 ? 1 : MIN_MEMBERS)) {
     const remedy = "Add a member, or run the agent alone with `dept run <agent>`.";
     report.error(["members"], `A department needs at least ${MIN_MEMBERS} members, and this has ${size}.`, remedy);
   } else if (size > MAX_MEMBERS) {

@@ -1,8 +1,11 @@
 import type { Catalog } from "../catalog.ts";
+import { flattenSteps } from "../compile/dag.ts";
 import { type Report, within } from "../parse/source.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
+import { MAX_STEPS } from "../schemas/orchestration.ts";
 import { TEXT } from "./expression.ts";
 import { checkAlias } from "./gates.ts";
+import { checkToolSteps } from "./tool-steps.ts";
 import { checkWorkflow } from "./workflow.ts";
 
 const MODE_OF_KEY = {
@@ -44,4 +47,5 @@ export async function checkOrchestration(team: DepartmentDefinition, catalog: Ca
     return agent ? (agent.output_schema ?? TEXT) : {};
   };
   await checkWorkflow(orchestration, new Map(members.map(({ alias, agent }) => [alias, getAnswerType(agent)])), here);
+  if (flattenSteps(orchestration.steps).length <= MAX_STEPS) checkToolSteps(team, catalog, here);
 }

@@ -16,6 +16,7 @@ const NUMBER = { type: "number" };
 const KINDS = ["member", "ask", "approve", "steps"] as const;
 /** A key that has a meaning only beside one of some others. */
 const NEEDS: [keyof Step, (keyof Step)[]][] = [
+  ["tool", ["member"]],
   ["prompt", ["member"]],
   ["retries", ["member"]],
   ["files", ["member"]],
@@ -29,6 +30,10 @@ const PLACEHOLDER = /\{\s*(input|steps|vars|item|index|round|previous)\b[^\s{}]*
 
 function checkKeys(step: Step, answers: Answers, report: Report): void {
   const kinds = KINDS.filter((kind) => step[kind] !== undefined);
+  if (kinds.length === 0 && step.tool !== undefined) {
+    report.error(["tool"], `The step "${step.id}" does not say whose tool it calls.`, "Add member: <alias>.");
+    return;
+  }
   if (kinds.length !== 1) {
     const has = kinds.length === 0 ? "nothing to do" : kinds.join(" and ");
     report.error([], `The step "${step.id}" has ${has}.`, `Give it exactly one of: ${KINDS.join(", ")}.`);
@@ -36,6 +41,10 @@ function checkKeys(step: Step, answers: Answers, report: Report): void {
   for (const [key, needed] of NEEDS) {
     if (step[key] === undefined || needed.some((other) => step[other] !== undefined)) continue;
     report.error([key], `"${key}" has no meaning in this step.`, `Remove it: it goes with ${needed.join(" or ")}.`);
+  }
+  for (const key of ["prompt", "files"] as const) {
+    if (step[key] === undefined || step.tool === undefined) continue;
+    report.error([key], `"${key}" has no meaning in a tool step.`, "Remove it: no model reads it.");
   }
   for (const key of ["prompt", "ask", "approve"] as const) {
     const [placeholder] = PLACEHOLDER.exec(step[key] ?? "") ?? [];
@@ -74,6 +83,9 @@ const extendView = (view: ExpressionContext, types: Outputs): ExpressionContext 
   steps: (id) => types.get(id) ?? view.steps(id),
 });
 
+/** A tool's result may be any value. */
+const getAnswerType = ({ member = "", tool }: Step, answers: Answers): unknown => (tool ? {} : answers.get(member));
+
 /** Gives the type of the step's output. */
 async function checkStep(step: Step, outside: ExpressionContext, answers: Answers, report: Report): Promise<unknown> {
   await checkMapping(step.when, outside, within(report, "when"), "bool");
@@ -84,15 +96,18 @@ async function checkStep(step: Step, outside: ExpressionContext, answers: Answer
     ...(step.repeat && { round: NUMBER }),
   };
   const inRound = [step, ...(step.steps ?? [])];
-  const repeated = new Map(inRound.map(({ id, member }) => [id, answers.get(member ?? "") ?? {}]));
+  const repeated = new Map(inRound.map((one) => [one.id, getAnswerType(one, answers) ?? {}]));
   const view = { ...outside, variables, ...(step.repeat && { previous: (id: string) => repeated.get(id) }) };
 
   const input = await checkMapping(step.input, view, within(report, "input"));
+  if (step.tool && isRecord(input) && (input.type ?? "object") !== "object") {
+    report.error(["input"], "A tool's arguments have names.", `Write a map, as in {name: ${step.input}}.`);
+  }
   const types = await checkSteps(step.steps ?? [], view, answers, within(report, "steps"));
   const chosen = await checkMapping(step.output, extendView(view, types), within(report, "output"));
   const [only, another] = step.depends_on ?? [];
   const approved = input ?? (only && !another && !list ? outside.steps(only) : undefined);
-  const ofKind = step.ask ? TEXT : step.approve ? approved : answers.get(step.member ?? "");
+  const ofKind = step.ask ? TEXT : step.approve ? approved : getAnswerType(step, answers);
   const output = chosen ?? ofKind ?? types.get(step.steps?.at(-1)?.id ?? "") ?? {};
   types.set(step.id, output);
   await checkMapping(step.repeat?.until, extendView(view, types), within(report, "repeat", "until"), "bool");

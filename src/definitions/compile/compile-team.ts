@@ -3,10 +3,11 @@ import type { Filed } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition, MemberDefinition } from "../schemas/department.ts";
 import type { Step } from "../schemas/orchestration.ts";
+import { flattenSteps } from "./dag.ts";
 import type { Pinned } from "./pin.ts";
 import type { OwnedSlot } from "./slots.ts";
 import type { Member, RailSet, Team } from "./team.ts";
-import { usesModel } from "./team.ts";
+import { listCallees, usesModel } from "./team.ts";
 import {
   findEntry,
   getMode,
@@ -65,6 +66,18 @@ function chooseDriver(name: string, department: DepartmentDefinition | undefined
   return { kind: "graph", steps, output, inputSchema: input_schema };
 }
 
+/** A member that no step briefs, and that no briefed member can call, does only its tool steps. It calls nobody. */
+function confineToToolSteps({ driver, members }: Team): void {
+  const steps = driver.kind === "graph" ? flattenSteps(driver.steps) : [];
+  const briefed = new Set(steps.flatMap(({ member, tool }) => (tool === undefined && member) || []));
+  for (const alias of briefed) for (const callee of listCallees(members.get(alias) as Member)) briefed.add(callee);
+  for (const [alias, member] of members) {
+    const tools = steps.flatMap((step) => (step.member === alias && step.tool) || []);
+    if (tools.length === 0 || briefed.has(alias)) continue;
+    members.set(alias, { ...member, stepTools: [...new Set(tools)], routes: [], spawns: [] });
+  }
+}
+
 /** An agent that runs alone is a team of itself, its subagents and its peers, so that every run takes one path. */
 export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Team {
   const { name, department, agents, peers, departments = [], model, limits } = pinned;
@@ -107,6 +120,7 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
     model,
     limits: { ...limits, ...team?.limits },
   };
+  confineToToolSteps(compiled);
   for (const { slug, ...source } of departments) {
     const peer = compileTeam({ name: slug, department: source, agents, model }, kits);
     joinAsPeer(compiled, peer, source.value.description, reached);

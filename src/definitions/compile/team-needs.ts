@@ -1,6 +1,6 @@
 import { listExpressions, parseExpression } from "../expressions/steps.ts";
 import { listPlaceholders, parseVarName } from "../expressions/template.ts";
-import { listTools } from "../kit.ts";
+import { findTool, listTools } from "../kit.ts";
 import type { Env } from "../providers/providers.ts";
 import type { ProjectDefinition } from "../schemas/project.ts";
 import { compileCondition, type GatedTool, isAmong, listResponseExpressions, pickTemplates } from "../tool-traits.ts";
@@ -10,7 +10,9 @@ import { listRefs, listSlotKeys, type OwnedSlot } from "./slots.ts";
 import { type Graph, listGraphs, type Member, type Team } from "./team.ts";
 
 export function listUsableTools(member: Member, project?: ProjectDefinition): GatedTool[] {
-  return listTools(member, project).filter(({ name }) => !isAmong(name, member.deniedTools));
+  const { stepTools, deniedTools } = member;
+  const tools = stepTools?.flatMap((name) => findTool(member, name, project) ?? []) ?? listTools(member, project);
+  return tools.filter(({ name }) => !isAmong(name, deniedTools));
 }
 
 function listExpressionSources({ steps, output }: Graph): string[] {
@@ -24,11 +26,8 @@ export async function listRequiredVars(team: Team): Promise<string[]> {
   const reads: string[][] = [];
   for (const member of team.members.values()) {
     const tools = listUsableTools(member);
-    const templates = [
-      member.agent.system_prompt,
-      member.agent.remote?.vars,
-      tools.map(({ action }) => pickTemplates(action)),
-    ];
+    const prompt = member.stepTools ? undefined : member.agent.system_prompt;
+    const templates = [prompt, member.agent.remote?.vars, tools.map(({ action }) => pickTemplates(action))];
     names.push(...listPlaceholders(templates).map(parseVarName), ...findReach(member, {}).vars);
     for (const tool of tools) reads.push(...((await compileCondition(tool))?.reads ?? []));
     for (const source of tools.flatMap(listResponseExpressions)) reads.push(...(await parseExpression(source)).reads);

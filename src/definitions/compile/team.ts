@@ -32,6 +32,8 @@ export interface Member {
   deniedTools: string[];
   gatedTools: string[];
   rails: RailSet[];
+  /** Set when tool steps are all that it does, so that it needs no model: the tools that they call. */
+  stepTools?: string[];
   /** Set when this is a whole department, called as a peer. */
   team?: Team;
   /** The peer department that it belongs to. */
@@ -89,4 +91,9 @@ export function listStarters({ driver }: Team): string[] {
 /** A remote or coding agent has models of its own, which Dept neither calls nor bounds. */
 export function usesModel({ remote, coding_agent }: AgentDefinition): boolean {
   return !remote && !coding_agent;
+}
+
+/** Whether a run of its team may ask a model for this member. */
+export function needsModel({ agent, stepTools }: Member): boolean {
+  return usesModel(agent) && !stepTools;
 }

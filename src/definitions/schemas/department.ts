@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { count, credentialSlots, guardrails, limits, name, object, onFailure, seconds, text, usd } from "./common.ts";
 import { orchestration } from "./orchestration.ts";
-import { MAX_MEMBERS, MIN_MEMBERS } from "./team-sizes.ts";
+import { MAX_MEMBERS } from "./team-sizes.ts";
 
 const tightening = {
   deny_tools: z.array(text).optional().describe("Tools that may not be called."),
@@ -28,10 +28,7 @@ export const departmentSchema = object({
   name: text.optional().describe("For people. Commands take the slug, which is the file's name."),
   description: z.string().optional().describe("What it does. Its A2A card and its MCP tool show this."),
   // The counts are enforced by checkDepartment, so that they are reported beside its other errors.
-  members: z
-    .array(member)
-    .meta({ minItems: MIN_MEMBERS, maxItems: MAX_MEMBERS })
-    .describe("Its agents, each under an alias."),
+  members: z.array(member).meta({ minItems: 1, maxItems: MAX_MEMBERS }).describe("Its agents, each under an alias."),
   topology: object({
     pattern: z.enum(["pipeline", "hub-orchestrator", "peer-to-peer"]).describe("Who may call whom."),
     hub: name.optional().describe("For hub-orchestrator: the member that delegates."),

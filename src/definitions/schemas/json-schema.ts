@@ -51,3 +51,8 @@ export async function compileSchema(schema: JsonSchema): Promise<Validator> {
 export function getProperties(schema: unknown): Record<string, unknown> {
   return isRecord(schema) && isRecord(schema.properties) ? schema.properties : {};
 }
+
+/** Whether an object's schema invites names that it does not list. */
+export function invitesOtherNames(schema: JsonSchema): boolean {
+  return ["additionalProperties", "unevaluatedProperties", "patternProperties"].some((key) => schema[key]);
+}

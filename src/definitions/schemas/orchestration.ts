@@ -21,6 +21,7 @@ const repeat = object({
 const ownKeys = object({
   id: name.describe("Unique in the workflow."),
   member: name.optional().describe("The alias of the member that does this step."),
+  tool: text.optional().describe("One of the member's tools, to call with no model. Its result is the step's output."),
   ask: text.optional().describe("A question for a person, whose answer is the step's output."),
   approve: text.optional().describe("What a person is asked to approve. A denial fails the step."),
   depends_on: z.array(name).max(MAX_STEPS).optional().describe("Steps in the same list that must settle first."),
@@ -29,7 +30,7 @@ const ownKeys = object({
   input: mapping
     .optional()
     .describe(
-      "What the step is given: a CEL expression, or a map of them. Default: the request and the answers of the step's dependencies.",
+      "What the step is given: a CEL expression, or a map of them. Default: the request and the answers of the step's dependencies. For a tool: its arguments.",
     ),
   output: mapping.optional().describe("For a group: a CEL expression, or a map of them. Default: its last step's."),
   files: flag.describe("It gets the request's and its dependencies' files. Default: only with no input."),

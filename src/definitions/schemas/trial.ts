@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, flag, jsonSchema, name, object, text, usd, wholeNumber } from "./common.ts";
+import { flag, jsonSchema, name, object, text, usd, wholeNumber } from "./common.ts";
 
 // What tests and evaluations share: how tools and people are stood in for, and what is expected of a run.
 
@@ -85,7 +85,7 @@ export const expectation = object({
   max_cost_usd: usd
     .optional()
     .describe("The most that the run cost: each reply's usage, at the price of its member's model."),
-  max_model_calls: count.optional().describe("The most model calls that it made."),
+  max_model_calls: wholeNumber.optional().describe("The most model calls that it made."),
 });
 
 export type Stub = z.infer<typeof stub>;

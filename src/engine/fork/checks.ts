@@ -38,8 +38,9 @@ export function checkChanges(chosen: Hop, { brief, model }: { brief?: string; mo
   if (Buffer.byteLength(brief) > MAX_PROMPT_BYTES) {
     throw new DeptError("too_large", `The brief is larger than ${MAX_PROMPT_BYTES / 1024} KiB.`, "Shorten it.");
   }
-  if (!findMember(chosen)) {
-    refuse(`The step ${chosen.task.origin.task} asks a person, so it has no brief.`, "Leave it out.");
+  const { tool, origin } = chosen.task;
+  if (tool || !findMember(chosen)) {
+    refuse(`The step ${origin.task} ${tool ? "calls a tool" : "asks a person"}, so it has no brief.`, "Leave it out.");
   }
 }
 

@@ -1,8 +1,8 @@
+import { follows, type Wired } from "../../definitions/compile/step-order.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import type { JournalEvent } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { type CallState, listCalls, type RunState, type TaskState } from "../../journal/state.ts";
-import { follows, type Wired } from "./step-order.ts";
 
 /**
  * Which part of a journal a fork starts from. Work that had ended when the chosen task began stays as it was then.

@@ -61,7 +61,9 @@ export class Checkout {
     this.name = readWorkspaceKeys(task).repository ?? "";
     this.files = files;
     this.gitDir = join(own, "git");
-    this.line = `refs/heads/${hashKey(this.name, findOutermostTask(task.state).thread)}`;
+    // A run's tool steps share one, so that one can commit what another has written.
+    const thread = task.state.tool ? task.run.state.start.run_id : findOutermostTask(task.state).thread;
+    this.line = `refs/heads/${hashKey(this.name, thread)}`;
   }
 
   get repository(): Repository {

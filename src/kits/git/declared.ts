@@ -5,13 +5,27 @@ import type { GitAgent, GitProject, GitWorkspace, Repository } from "./schema.ts
 const NAMED_BY_DEPT = ["repository", "commit"];
 
 export const GIT_TOOLS = {
-  diff: { name: "git_diff", effect: "read" },
-  log: { name: "git_log", effect: "read" },
-  commit: { name: "git_commit", effect: "idempotent", approval: "none", isContained: true, leavesLater: true },
+  diff: { name: "git_diff", parameters: ["path?", "branch?", "offset?"], effect: "read" },
+  log: { name: "git_log", parameters: ["path?", "branch?"], effect: "read" },
+  commit: {
+    name: "git_commit",
+    parameters: ["message"],
+    effect: "idempotent",
+    approval: "none",
+    isContained: true,
+    leavesLater: true,
+  },
   /** The tool adds an approval when the branch is protected. */
-  push: { name: "git_push", effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
-  merge: { name: "git_merge", effect: "idempotent", approval: "human", repeatable: true, skip_rails: NAMED_BY_DEPT },
-  noChange: { name: "no_change", effect: "none" },
+  push: { name: "git_push", parameters: ["branch"], effect: "idempotent", repeatable: true, skip_rails: NAMED_BY_DEPT },
+  merge: {
+    name: "git_merge",
+    parameters: ["branch"],
+    effect: "idempotent",
+    approval: "human",
+    repeatable: true,
+    skip_rails: NAMED_BY_DEPT,
+  },
+  noChange: { name: "no_change", parameters: ["reason"], effect: "none" },
 } satisfies Record<string, GatedTool>;
 
 export function mayPush({ workspace }: GitAgent): boolean {

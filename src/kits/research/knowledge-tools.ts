@@ -5,6 +5,7 @@ import { plural } from "../../base/text.ts";
 import { findOwnFolder, type Unread } from "../../definitions/parse/own-folder.ts";
 import type { Task } from "../../policy/task.ts";
 import { kitTool } from "../../tools/kit-tool.ts";
+import { choosePageSize } from "../../tools/results/pages.ts";
 import type { Attempt, Tool } from "../../tools/tool.ts";
 import { failed, succeeded } from "../../tools/tool.ts";
 import { READ_KNOWLEDGE, SEARCH_KNOWLEDGE } from "./declared.ts";
@@ -39,17 +40,17 @@ function search({ index, files, unread }: Contents, query: string, limit = 5): A
 }
 
 /** What the model wrote only picks from the listing, and never becomes a path. */
-function readMore({ index, files, unread }: Contents, wanted: string, from = 1): Attempt {
+function readMore({ index, files, unread }: Contents, wanted: string, most: number, from = 1): Attempt {
   const isWanted = (file: string): boolean => file.normalize() === wanted.normalize();
   const fault = unread.find(({ file }) => isWanted(file));
   if (fault) return failed(`${fault.file} ${fault.why}.`);
   const file = files.includes(wanted) ? wanted : files.find(isWanted);
   if (file === undefined) return failed(`There is no such file. ${suggest(wanted, files)}`);
-  const passages = index.from(file, from, READ_AT_ONCE + 1);
+  const passages = index.from(file, from, most + 1);
   if (passages.length === 0) return succeeded(`[The file ends before passage ${from}.]`);
-  const next = passages[READ_AT_ONCE];
+  const next = passages[most];
   const mark = next ? `[The file goes on at passage ${next.number}.]` : "[The file ends here.]";
-  return succeeded([...passages.slice(0, READ_AT_ONCE).map(cite), mark].join("\n\n"));
+  return succeeded([...passages.slice(0, most).map(cite), mark].join("\n\n"));
 }
 
 export function knowledgeTools(task: Task, written: string): Tool[] {
@@ -81,7 +82,8 @@ export function knowledgeTools(task: Task, written: string): Tool[] {
         file: z.string().describe("As search_knowledge names it."),
         passage: z.int().min(1).optional().describe("The number of the first to read. Default 1."),
       }),
-      act: ({ file, passage }, signal) => consult(signal, (contents) => readMore(contents, file, passage)),
+      act: ({ file, passage }, signal) =>
+        consult(signal, (contents) => readMore(contents, file, choosePageSize(task, READ_AT_ONCE), passage)),
     }),
   ];
 }

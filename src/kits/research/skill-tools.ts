@@ -32,10 +32,10 @@ function renderInstructions(skill: Skill, files: string[]): string {
   return `${skill.body}\n\n[Its files, which load_skill can read and cannot run: ${listed}.]`;
 }
 
-async function load({ run }: Task, skill: Skill, args: z.infer<typeof input>, signal: AbortSignal): Promise<Attempt> {
+async function load(task: Task, skill: Skill, args: z.infer<typeof input>, signal: AbortSignal): Promise<Attempt> {
   const { files } = listFiles(skill.path);
   const show = (text: string): Attempt =>
-    succeeded(renderPage(run.secrets.mask(text), args.offset) || "[It is empty.]");
+    succeeded(renderPage(task, task.run.secrets.mask(text), args.offset) || "[It is empty.]");
   if (args.file === undefined) return show(renderInstructions(skill, files));
   // What the model wrote only picks from the listing, and never becomes a path.
   const wanted = args.file.replaceAll("\\", "/").replace(/^\.\//, "").normalize();

@@ -5,6 +5,15 @@ import type { TerminalGrant, WorkspaceAgent, WorkspaceProject } from "./schema.t
 
 export const READERS = ["list_files", "read_file", "search_files"];
 const WRITERS = ["write_file", "edit_file", "delete_file", "copy_file"];
+const PARAMETERS: Record<string, string[]> = {
+  list_files: ["path?"],
+  read_file: ["path", "offset?"],
+  search_files: ["text", "path?"],
+  write_file: ["path", "content"],
+  edit_file: ["path", "old_text", "new_text"],
+  delete_file: ["path"],
+  copy_file: ["from", "to"],
+};
 
 export function canWriteWorkspace({ workspace }: WorkspaceAgent): boolean {
   return workspace?.access === "write";
@@ -36,7 +45,7 @@ export function declareWorkspaceTools(agent: WorkspaceAgent, slug = "", project?
   const tools: GatedTool[] = [
     ...READERS.map((name) => ({ name, effect: "read" as const, isLocal: true })),
     ...(canWriteWorkspace(agent) ? WRITERS.map((name) => ({ name, ...writer })) : []),
-  ];
+  ].map((tool) => ({ ...tool, parameters: PARAMETERS[tool.name] }));
   if (!agent.terminal) return tools;
   const { network, unsandboxed } = project ? (findTerminalGrant(project, slug) ?? {}) : { network: true };
   const isOpen = Boolean(network || unsandboxed);

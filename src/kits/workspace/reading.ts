@@ -1,8 +1,10 @@
 import { lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { cutPage, toAlternation } from "../../base/text.ts";
+import type { ToolResult } from "../../journal/events.ts";
 import { passRails } from "../../policy/rails/rails.ts";
 import { refused } from "../../policy/workspace/confine.ts";
+import { choosePageSize } from "../../tools/results/pages.ts";
 import { type Entry, readBytes, walk } from "./pinned.ts";
 import { readable } from "./text.ts";
 import { ATTACHMENTS, type Place, toMemberPath, type WorkspaceView } from "./view.ts";
@@ -41,7 +43,7 @@ export async function listFiles(view: WorkspaceView, path: string, signal: Abort
   let length = 0;
   let note = "";
   for await (const { real, stats } of walk(place.mount.root, place.real, signal, isOwnWork)) {
-    if (lines.length === MAX_LISTED || length > PAGE_LENGTH) {
+    if (lines.length === choosePageSize(view.task, MAX_LISTED) || length > choosePageSize(view.task, PAGE_LENGTH)) {
       note = "\n[There are more, deeper ones above all. List one folder to see them.]";
       break;
     }
@@ -58,8 +60,9 @@ export async function readFile(view: WorkspaceView, path: string, offset: number
   const place = await view.locate(path);
   const text = readMaskedText(view, place, place.real);
   if (text === undefined) throw refused("That file is not text.", "It can be handed on, but not read.");
-  if (offset >= text.length) return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
-  const page = cutPage(text, offset, PAGE_LENGTH);
+  if (offset >= text.length && !view.task.state.tool)
+    return text ? `[The file ends at offset ${text.length}.]` : "[The file is empty.]";
+  const page = cutPage(text, offset, choosePageSize(view.task, PAGE_LENGTH));
   const end = offset + page.length;
   const rest = end < text.length ? `\n[${text.length - end} more characters, from offset ${end}.]` : "";
   return (await passInputRails(view, place, page)) + rest;
@@ -81,7 +84,7 @@ export async function searchFiles(
   wanted: string,
   path: string,
   signal: AbortSignal,
-): Promise<string> {
+): Promise<ToolResult> {
   const place = await view.locate(path);
   // An accent may be stored as a character of its own.
   const forms = new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")]);
@@ -90,11 +93,12 @@ export async function searchFiles(
   const entries = start.stats.isDirectory() ? walk(place.mount.root, place.real, signal, isOwnWork) : [start];
   const found: string[] = [];
   const searched = { bytes: 0, entries: 0, unread: 0 };
-  const answer = async (note?: string): Promise<string> => {
+  const answer = async (note?: string): Promise<ToolResult> => {
     const unread = searched.unread > 0 && `[${searched.unread} file(s) were too large, or could not be read.]`;
-    return [found.length > 0 ? await passInputRails(view, place, found.join("\n")) : "No match.", note, unread]
-      .filter(Boolean)
-      .join("\n");
+    const matches = found.length > 0 ? await passInputRails(view, place, found.join("\n")) : "No match.";
+    // A model reads the notes and can search again, which a tool step cannot.
+    const lost = view.task.state.tool && (note || unread) ? "the search left some files or matches out" : undefined;
+    return { ok: true, text: [matches, note, unread].filter(Boolean).join("\n"), lost };
   };
   for await (const { real, stats } of entries) {
     if (++searched.entries > MAX_SEARCHED.entries || searched.bytes > MAX_SEARCHED.bytes) {

@@ -19,6 +19,7 @@ import type { Versions } from "./current.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { isKnownUrl } from "./known-urls.ts";
 import { describeDeniedRepeat, type Repeat } from "./past-writes.ts";
+import { answerDeniedStep } from "./tool-steps.ts";
 
 /** What a person is to decide. */
 export interface ApprovalRequest {
@@ -135,7 +136,10 @@ export async function askApproval({ all }: Versions, asked: ApprovalRequest): Pr
   for (const digest of listDenialDigests(intent)) {
     await markOnce(task.run, { ledger, topic: "denial", digest, call: getIntentKey(intent), note });
   }
-  if (repeat && verdict !== "expired") return describeDeniedRepeat(task, repeat, text);
+  if (repeat && verdict !== "expired") {
+    const answer = task.state.tool ? answerDeniedStep(intent, repeat) : describeDeniedRepeat(task, repeat, text);
+    if (answer) return answer;
+  }
   if (verdict !== "expired") {
     const why = text ? ` Their reason: ${text}` : "";
     return { ok: false, refused: "denied", rule, text: `A person denied this call, so it was not made.${why}` };

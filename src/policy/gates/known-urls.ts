@@ -1,4 +1,7 @@
 import { unescape as unescapeQuery } from "node:querystring";
+import { flattenSteps } from "../../definitions/compile/dag.ts";
+import { listGraphs } from "../../definitions/compile/team.ts";
+import { listExpressions } from "../../definitions/expressions/steps.ts";
 import { getCallTraits, type KitDefinition } from "../../definitions/kit.ts";
 import { joinText, type RunStarted } from "../../journal/events.ts";
 import { type CallState, isWrite, type RunState, type TaskState } from "../../journal/state.ts";
@@ -69,7 +72,10 @@ function* listTrusted(task: TaskState, search: Search, wasClean: boolean): Itera
       yield* [joinText(entry.parts), ...entry.calls.map(({ part }) => part.input)];
     }
     if (entry.calls.some(givesUrl)) return;
-    yield* entry.calls.flatMap((call) => listRead(call, sources, search));
+    const read = entry.calls.flatMap((call) => listRead(call, sources, search));
+    yield* read;
+    // A tool step has read all of its result, and not only the page that its call records.
+    if (task.tool && read.length > 0 && task.outcome?.output) yield JSON.stringify(task.outcome.output);
   }
 }
 
@@ -93,7 +99,9 @@ export async function isKnownUrl(live: LiveRun, url: string): Promise<boolean> {
   // What is no URL is refused before anything is sent.
   if (!URL.canParse(url)) return true;
   const prompts = [...team.members.values()].map(({ agent }) => agent.system_prompt);
-  if (prompts.some((prompt) => holdsUrl(prompt, url))) return true;
+  const steps = listGraphs(team).flatMap((graph) => flattenSteps(graph.steps));
+  const inputs = steps.flatMap(({ tool, input }) => (tool ? listExpressions(input) : [])).map(({ source }) => source);
+  if ([...prompts, ...inputs].some((text) => holdsUrl(text, url))) return true;
   const wasClean = (await findInheritedText(store, state.start)) === undefined;
   const runs = [state, ...conversation.runs];
   const userFiles = runs.flatMap(({ start }) => start.files?.map(({ id }) => id) ?? []);

@@ -92,7 +92,7 @@ async function admit(versions: Versions, mayWait: boolean): Promise<Verdict> {
     const place = isWrite ? await store.marks.nextPlace(ledger, "write") : 0;
     const same = isOnceOnly ? await findSameWrite(intent) : undefined;
     if (same?.is === "under way") return { is: "waits for write", write: same.write };
-    if (same?.is === "answered") return block(answerFromRecord(same.write), same.write);
+    if (same?.is === "answered") return block(answerFromRecord(intent.task, same.write), same.write);
     if (same?.mayBeAnswered && mayWait) return { is: "waits for run" };
     const overCap = await takeAmount(versions.all, { dryRun: true });
     if (overCap) return block(overCap);
@@ -118,7 +118,7 @@ async function admit(versions: Versions, mayWait: boolean): Promise<Verdict> {
  */
 export async function passGates(intent: Intent): Promise<Blocked | undefined> {
   const { task } = intent;
-  const siblingFailure = isRepeatable(intent) ? undefined : await waitForEqualWrite(intent);
+  const siblingFailure = isRepeatable(intent) || task.state.tool ? undefined : await waitForEqualWrite(intent);
   if (siblingFailure) return { result: siblingFailure };
   const waitUntil = performance.now() + MAX_WAIT_FOR_RUN_MS;
   // The files, the ledger and other runs can all change during a wait, so everything is checked again after one.

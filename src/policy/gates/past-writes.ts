@@ -61,7 +61,8 @@ export function describeRepeat(cause: string, writes: PastWrite[], names: unknow
 }
 
 /** The first result, in place of a second write. */
-export function answerFromRecord({ task, call }: PastWrite): ToolResult {
+export function answerFromRecord({ state }: Task, { task, call }: PastWrite): ToolResult {
+  if (state.tool && call?.result) return { ...call.result, same_as: call.key };
   const { ok, text, note, outside, stubbed } = call?.result ?? { ok: task.outcome?.status === "completed", text: "" };
   const was = ok ? "was already made" : "was already sent, and may have had its effect";
   const lead = `[Not sent again: the same call ${was}. If a second one is really wanted, call again, and a person will decide.]`;

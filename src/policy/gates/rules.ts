@@ -1,27 +1,17 @@
-import { isRecord } from "../../base/input-limits.ts";
 import { canonicalJson, parseJsonOr } from "../../base/json-text.ts";
 import { getProperties } from "../../definitions/schemas/json-schema.ts";
-import { changesOutside, isAmong, listRequirements } from "../../definitions/tool-traits.ts";
+import { changesOutside, isAmong, listRequiredTools, listRequirements } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
 import { type CallState, listReplies } from "../../journal/state.ts";
 import { MASK } from "../../net/secrets.ts";
 import { findTrippedRail, hasOutputRails } from "../rails/rails.ts";
+import { listLabelledTexts, listValues } from "../rails/values.ts";
 import { record, type Task } from "../task.ts";
 import type { Versions } from "./current.ts";
 import { type Intent, refuseByRule } from "./intent.ts";
+import { listCallsOfEarlierSteps } from "./tool-steps.ts";
 
 // The gates that refuse a call outright, with no person asked and no ledger read.
-
-/** Each value stands after its key, which tells an order's number from a card's. Keys are the model's words too. */
-function listLabelledTexts(value: unknown, label = ""): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => listLabelledTexts(item, label));
-  if (!isRecord(value)) return [`${label}${value}`];
-  return Object.entries(value).flatMap(([key, inner]) => [key, ...listLabelledTexts(inner, `${key}: `)]);
-}
-
-function listValues(value: unknown): string[] {
-  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(listValues) : [String(value)];
-}
 
 /** A model's calls are masked like all that it says, so the service would get the mask in place of what was meant. */
 function checkMasked({ call, tool, args }: Intent): ToolResult | undefined {
@@ -55,11 +45,17 @@ function readCallArguments({ arguments: sent, part }: CallState): Record<string,
 }
 
 /** Calls in the same reply do not count: the model wrote this one without having seen their results. */
+function listCallsOfEarlierTurns({ state }: Task, call: CallState): CallState[] {
+  const replies = listReplies(state.history);
+  const turn = replies.findIndex(({ calls }) => calls.includes(call));
+  return replies.slice(0, turn).flatMap(({ calls }) => calls);
+}
+
 function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefined {
   if (!tool.requires || !call) return undefined;
-  const replies = listReplies(task.state.history);
-  const turn = replies.findIndex(({ calls }) => calls.includes(call));
-  const succeeded = replies.slice(0, turn).flatMap(({ calls }) => calls.filter(({ result }) => result?.ok));
+  const isStep = task.state.tool !== undefined;
+  const before = isStep ? listCallsOfEarlierSteps(task, listRequiredTools(tool)) : listCallsOfEarlierTurns(task, call);
+  const succeeded = before.filter(({ result }) => result?.ok);
 
   const missing = listRequirements(tool).flatMap(({ tool: name, match }) => {
     const earlier = succeeded.filter(({ part }) => part.tool === name).map(readCallArguments);
@@ -71,7 +67,9 @@ function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefin
     return compared.length > 0 ? `${name} with ${wanted}` : name;
   });
   if (missing.length === 0) return undefined;
-  return refuseByRule(`requires in ${task.member.file}`, `call ${missing.join(" and ")} first, and read the result.`);
+  const calls = missing.join(" and ");
+  const text = isStep ? `no step before this one has called ${calls}.` : `call ${calls} first, and read the result.`;
+  return refuseByRule(`requires in ${task.member.file}`, text);
 }
 
 export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {

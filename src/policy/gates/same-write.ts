@@ -13,6 +13,7 @@ import type { Outgoing } from "../../net/egress.ts";
 import { listMarks } from "../ledger.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { describeRepeat, isOver, type PastWrite, type Repeat } from "./past-writes.ts";
+import { isRepeatOfStep } from "./tool-steps.ts";
 
 // The same write is sent once in a context. Its ledger has a mark for each write that took effect, or may have.
 
@@ -118,6 +119,7 @@ function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrit
 /** Why a person must decide on this repeat. With no cause, the first result answers it. */
 async function findCause(intent: Intent, mark: Mark, state: RunState, write: PastWrite): Promise<string | undefined> {
   const { state: own } = intent.task.run;
+  if (intent.task.state.tool && !write.call?.result?.ok) return "This step has sent the same write before.";
   if (hasOtherKey(intent, write)) return "Another member made the same write, with another key.";
   if (state === own && isInOneReply(intent, write)) return undefined;
   if (state !== own && !isSameMessage(own.start, state.start)) return "An earlier run made the same write.";
@@ -132,6 +134,7 @@ export async function findSameWrite(intent: Intent): Promise<SameWrite | undefin
   const { state: own } = intent.task.run;
   for (const mark of await listMarks(intent.task.run, { topic: "write", digest: hashWrite(intent) })) {
     if (mark.run === own.start.run_id && mark.call === getIntentKey(intent)) return undefined;
+    if (intent.task.state.tool && !(await isRepeatOfStep(intent.task, mark))) continue;
     const { state, write } = await readFirst(intent, mark);
     const wasNeverSent = write?.sends === 0 && isOver(write);
     if (wasNeverSent || (state !== own && write?.call?.result?.stubbed)) continue;
@@ -153,7 +156,8 @@ export async function findSameWrite(intent: Intent): Promise<SameWrite | undefin
  * earlier run's write is unknown, a person decides on any other write to the same target.
  */
 export async function findUnresolvedWrite(intent: Intent): Promise<Repeat | undefined> {
-  const { run } = intent.task;
+  const { run, state } = intent.task;
+  if (state.tool) return undefined;
   const target = hashTarget(intent);
   const recent = await listMarks(run, { topic: "write", limit: RECENT_WRITES });
   const last = recent.find(({ note, run: id }) => note === target && id !== run.state.start.run_id);

@@ -8,6 +8,7 @@ import { isOffline } from "../trial.ts";
 import { asShown, denyStage, holdsPhrase } from "./deny-stage.ts";
 import { piiStage, redactPii } from "./pii/redact.ts";
 import { lengthStage, type Stage, secretStage } from "./text-stages.ts";
+import { cleanValue, listLabelledTexts, listValues } from "./values.ts";
 
 type Direction = "input" | "output";
 
@@ -117,4 +118,24 @@ export function openRails(task: Task, direction: Direction): RailFilter {
 
 export function passRails(task: Task, direction: Direction, text: string): Promise<string> {
   return openRails(task, direction).end(text);
+}
+
+/**
+ * For a tool step's arguments and its result. Arguments are never redacted, since a request that says "[email]" would do
+ * something that nobody asked for. `max_length` is about a model's words, and reads neither.
+ */
+export async function passValue(task: Task, direction: Direction, value: unknown): Promise<unknown> {
+  const sets = task.member.rails.filter((set) => set[direction]);
+  for (const set of sets) {
+    const { deny } = set[direction] as Rails;
+    const readings = deny ? [listLabelledTexts(value), listValues(value)] : [];
+    if (deny && readings.some((parts) => holdsPhrase(deny, parts.join("\n")))) block(task, direction, "deny", set);
+  }
+  const redacted = sets.some((set) => set[direction]?.redact_pii) ? cleanValue(value, redactPii) : value;
+  for (const set of sets.filter((one) => one[direction]?.http)) {
+    const text = listLabelledTexts(redacted).join("\n");
+    const detail = text ? await askService(task, direction, set, text) : undefined;
+    if (detail !== undefined) block(task, direction, "http", set, detail);
+  }
+  return direction === "output" ? redacted : value;
 }

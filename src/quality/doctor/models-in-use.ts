@@ -1,6 +1,6 @@
 import { DeptError, refuse } from "../../base/errors.ts";
 import { refuseEmpty } from "../../definitions/catalog.ts";
-import { listCallees, type Member, type Team, usesModel } from "../../definitions/compile/team.ts";
+import { listCallees, type Member, needsModel, type Team } from "../../definitions/compile/team.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -61,7 +61,7 @@ export async function findModelsInUse(worker: Worker, { name, model }: DoctorSco
 
   const withNoModel = new Set<string>();
   for (const team of teams) {
-    for (const member of [...team.members.values()].filter(({ agent }) => usesModel(agent))) {
+    for (const member of [...team.members.values()].filter(needsModel)) {
       if (!(model ?? member.agent.model ?? team.model)) {
         withNoModel.add(member.slug);
         continue;
@@ -79,5 +79,8 @@ export async function findModelsInUse(worker: Worker, { name, model }: DoctorSco
   if (withNoModel.size > 0) problems.push(`No model is set for ${[...withNoModel].join(", ")}.\n${NO_MODEL_REMEDY}`);
   if (uses.size > 0) return { uses: [...uses.values()], problems };
   if (problems.length > 0) throw new DeptError("usage", problems.join("\n"));
-  refuse("Remote and coding agents bring their own models, so there is none to check.", "Name one with --model.");
+  refuse(
+    "Tool steps need no model, and remote and coding agents bring their own, so there is none to check.",
+    "Name one with --model.",
+  );
 }

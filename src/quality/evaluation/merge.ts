@@ -59,6 +59,7 @@ function findAnswerer(team: Team): Member {
   if (driver.kind === "member") return getMember(team, driver.entry);
   const last = driver.steps.at(-1);
   if (flattenSteps(driver.steps).some(({ approve, ask }) => approve ?? ask)) refuseMerge(team, "a step asks a person");
+  if (flattenSteps(driver.steps).some(({ tool }) => tool)) refuseMerge(team, "a step calls a tool with no model");
   if (driver.output || !last?.member || last.for_each) refuseMerge(team, "its output is no one member's answer");
   return getMember(team, last.member);
 }

@@ -61,7 +61,9 @@ async function checkTest(catalog: Catalog, source: Source<TestFile>, test: Test,
   const { file, value } = source;
   const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json), catalog.kits);
   const tools = listToolNames(team);
-  if (!test.replies === !test.recording) report.error([], "A test has replies or a recording.", "Give it one of them.");
+  const needsReplies = [...team.members.values()].some(({ stepTools }) => !stepTools);
+  if (test.replies ? test.recording : needsReplies && !test.recording)
+    report.error([], "A test has replies or a recording.", "Give it one of them.");
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
   await checkExpectation(test.expect ?? {}, team, [...tools, ...BUILT_IN_TOOLS], within(report, "expect"));

@@ -97,15 +97,19 @@ export function collectReplies({ state: { tasks, start }, usages }: Original): R
 }
 
 /** A template is filled in again. Every other call that was made gives what it gave then. */
-function collectStubs({ state: { calls }, wholeResults }: Original): Record<string, Stub[]> {
+function collectStubs({ state: { calls, tasks }, wholeResults }: Original): Record<string, Stub[]> {
   const stubs = new Map<string, Stub[]>();
-  for (const { key, part, effect = "none", result } of calls.values()) {
+  // No recorded reply holds a tool step's arguments, so its stub does.
+  const ofSteps = new Set([...tasks.values()].filter(({ tool }) => tool).flatMap(listCalls));
+  for (const call of calls.values()) {
+    const { key, part, effect = "none", result } = call;
     if (effect === "none") continue;
     const text = wholeResults.get(key) ?? result?.text;
     const gave = !result ? { lost: true as const } : result.ok ? { result: text } : { error: text };
+    const when = ofSteps.has(call) ? omitIfEmpty(call.arguments ?? {}) : undefined;
     stubs.set(part.tool, [
       ...(stubs.get(part.tool) ?? []),
-      { call: key, ...gave, note: result?.note, cut: result?.lost, more: result?.more },
+      { call: key, when, ...gave, note: result?.note, cut: result?.lost, more: result?.more },
     ]);
   }
   return Object.fromEntries(stubs);

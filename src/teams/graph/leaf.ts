@@ -6,12 +6,14 @@ import type { Attachment, Outcome } from "../../journal/events.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { filterStored } from "../../journal/task-files.ts";
 import { formatOutput } from "../../members/answer.ts";
+import { mayRetryToolStep } from "../../members/tool-step.ts";
 import { backoffMs, failure } from "../../policy/halt.ts";
 import { isRunWide } from "../../policy/limits.ts";
 import { waitForPerson } from "../../policy/pendings.ts";
 import type { BareTask } from "../../policy/task.ts";
 import { reopenTask } from "../reopen.ts";
 import { fellShort } from "../results.ts";
+import type { Doer } from "../run-task.ts";
 import { type Order, runTask } from "../run-task.ts";
 import { newThread } from "../threads.ts";
 import { evaluate, type Frame } from "./frame.ts";
@@ -60,12 +62,26 @@ async function askPerson(task: BareTask, step: Step, { shown, value }: Subject):
 }
 
 /** A person's decision stands, and a limit on the whole run would only be met again. */
-function isWorthRetrying({ status, reason }: Outcome): boolean {
+function isWorthRetrying(task: TaskState, { status, reason }: Outcome): boolean {
   if (status === "stopped") return reason?.code === "timeout_secs" && !isRunWide(reason);
-  return status === "failed" && reason?.code !== "approval_expired";
+  return status === "failed" && (task.tool ? mayRetryToolStep(task) : reason?.code !== "approval_expired");
 }
 
-/** A step that is one task: a member's, or a person's. A retry goes on from the task's own history. */
+function chooseDoer(frame: Frame, step: Step, mapped: unknown, given: Settled[]): Doer {
+  if (!step.member) {
+    return { label: step.id, ask: (task) => askPerson(task, step, describeSubject(frame, step, mapped, given)) };
+  }
+  const member = getMember(frame.run.team, step.member);
+  if (step.tool) return { member, tool: step.tool, input: step.input === undefined ? {} : mapped };
+  return {
+    member,
+    brief: () => writeBrief(frame, step, mapped, given),
+    files: selectFiles(frame, step, given),
+    recap: step.input === undefined ? frame.recap : undefined,
+  };
+}
+
+/** A step that is one task: a member's, a tool's or a person's. A retry goes on from the task's own history. */
 export async function runLeaf(frame: Frame, step: Step, key: string, given: Settled[]): Promise<Result> {
   const { run, scope, plan } = frame;
   const mapped = step.input === undefined ? undefined : await evaluate(frame, step.input, "input");
@@ -76,20 +92,13 @@ export async function runLeaf(frame: Frame, step: Step, key: string, given: Sett
     caller: plan?.caller,
     buildsOn: [...frame.short, ...given.flatMap(({ short }) => short)],
     outside: findOutsideSource([frame, ...given]),
-    ...(step.member
-      ? {
-          member: getMember(run.team, step.member),
-          brief: () => writeBrief(frame, step, mapped, given),
-          files: selectFiles(frame, step, given),
-          recap: step.input === undefined ? frame.recap : undefined,
-        }
-      : { label: step.id, ask: (task) => askPerson(task, step, describeSubject(frame, step, mapped, given)) }),
+    ...chooseDoer(frame, step, mapped, given),
   };
   for (;;) {
     const outcome = await runTask(run, scope, order);
     if ("refused" in outcome) return { status: "stopped", output: null, reason: outcome.refused, short: [] };
     const task = run.state.tasks.get(key) as TaskState;
-    if (!isWorthRetrying(outcome) || task.retries >= (step.retries ?? 0)) {
+    if (!isWorthRetrying(task, outcome) || task.retries >= (step.retries ?? 0)) {
       return { ...outcome, short: fellShort(outcome) ? [task] : [], outside: task.outside };
     }
     await pause(backoffMs(task.retries + 1), scope.signal);

@@ -1,7 +1,11 @@
 import { flattenSteps } from "../../definitions/compile/dag.ts";
+import { getMember } from "../../definitions/compile/team.ts";
+import { findTool } from "../../definitions/kit.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
+import { changesOutside } from "../../definitions/tool-traits.ts";
 import { collectCommits, keepNewestCommits } from "../../journal/commits.ts";
 import { formatOutput } from "../../members/answer.ts";
+import { findApprovalRule } from "../../policy/gates/approval.ts";
 import { limitReason, stopAt } from "../../policy/limits.ts";
 import { badExpression, evaluate, type Frame, holds } from "./frame.ts";
 import { collectFiles, findOutsideSource, quoteAnswers, type Result, type Settled, section } from "./settled.ts";
@@ -64,6 +68,15 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
   }
 }
 
+function mayWaitForPerson({ run, outside }: Frame, { ask, approve, member: alias, tool: name }: Step): boolean {
+  if (!alias || !name) return (ask ?? approve) !== undefined;
+  const member = getMember(run.team, alias);
+  const tool = findTool(member, name, run.host.settings);
+  if (!tool) return false;
+  const isSteered = (outside ?? run.state.start.outside) !== undefined && tool.approval === undefined;
+  return findApprovalRule(run.team, member, tool) !== undefined || (isSteered && changesOutside(tool));
+}
+
 /** Gives the items' outputs in the list's order. An item is given only itself, so the work grows with the list. */
 export async function forEach(frame: Frame, step: Step, key: string, body: Body): Promise<Result> {
   const source = step.for_each as string;
@@ -77,7 +90,7 @@ export async function forEach(frame: Frame, step: Step, key: string, body: Body)
   const results = new Map<number, Result>();
   const queue = items.entries();
   // An item that waits for a person is not at work, so it must not hold up the others.
-  const asksPerson = flattenSteps([step]).some(({ ask, approve }) => ask ?? approve);
+  const asksPerson = flattenSteps([step]).some((one) => mayWaitForPerson(frame, one));
   const byDefault = asksPerson ? items.length : frame.run.limits.ofRun("max_concurrent").value;
   const width = Math.min(items.length, step.max_concurrent ?? byDefault);
 

@@ -1,6 +1,8 @@
 import { sha256 } from "../../base/hash.ts";
+import { MAX_RESULT_BYTES } from "../../base/input-limits.ts";
 import type { ResultPage, ToolResult } from "../../journal/events.ts";
 import type { CallState } from "../../journal/state.ts";
+import type { Task } from "../../policy/task.ts";
 
 export const READ_TOOL_RESULT = "read_tool_result";
 
@@ -60,4 +62,9 @@ export function showPart(result: ToolResult, shown: number): string {
 
 export function isInPages({ result, shown }: CallState): boolean {
   return shown !== undefined || result?.page !== undefined;
+}
+
+/** How much of a long text a kit's tool gives at once. A tool step cannot ask for the rest, so it gets all. */
+export function choosePageSize({ state }: Task, forModel: number): number {
+  return state.tool ? MAX_RESULT_BYTES : forModel;
 }

@@ -43,8 +43,20 @@ function findLost(calls: CallState[], later: CallState[]): CallState[] {
 
 const count = (number: number): string => number.toLocaleString("en");
 
+/** A tool step takes the whole of its result, so only what the tool left out is missing. */
+function findStepGaps(task: TaskState): Pick<Gap, "code" | "message">[] {
+  const { lost, more } = listCalls(task).at(-1)?.result ?? {};
+  const got = `The step ${task.origin.task} got only`;
+  const remedy = "Add `paging` to its action, or `paging: none` if the first page is all that is wanted.";
+  return [
+    ...(lost ? [`${got} the start of what ${task.tool} gave: ${lost}.`] : []),
+    ...(more ? [`${got} the first page of ${task.tool}, and the service has more. ${remedy}`] : []),
+  ].map((message) => ({ code: "result_lost", message }));
+}
+
 /** A follow-up in the same thread and run may have read the rest. */
 export function findResultGaps(task: TaskState): Pick<Gap, "code" | "message">[] {
+  if (task.tool) return findStepGaps(task);
   const calls = listCalls(task);
   if (!calls.some((call) => isInPages(call) || call.result?.lost)) return [];
   const { member } = task.origin;

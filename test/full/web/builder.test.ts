@@ -323,3 +323,32 @@ test("a viewer can look and not change, and a file that cannot be drawn says why
   await page.goto(`${server.url}/departments/broken`);
   await shown(page.getByRole("alert").getByText("Line 1:"));
 });
+
+test("a step is made to call a tool, with its arguments named, and the run shows the call", async () => {
+  const input_schema = { type: "object", properties: { order: { type: "string" }, note: {} }, required: ["order"] };
+  const rig = await setUp({
+    team: {
+      members: [{ alias: "clerk", agent: "clerk" }],
+      orchestration: { mode: "workflow", steps: [{ id: "find", member: "clerk", prompt: "Find it." }] },
+    },
+    agents: ({ tool }) => ({ clerk: { tools: [tool("lookup", { input_schema })] } }),
+    handlers: { lookup: ({ body }) => `Order ${body.order} has shipped` },
+  });
+  const page = await openPage(await startServer(rig), "/departments/team?step=find");
+  await page.getByLabel("Does").selectOption("Call lookup");
+  await shown(page.getByText("The tool takes: order (required), note."));
+  await page.getByLabel("order", { exact: true }).fill("input.text");
+  await shown(box(page, "find").getByText("clerk: lookup"));
+  await expectSound(page, "builder-tool-step");
+  await save(page);
+
+  expect(parse(textOf(rig, "team")).orchestration.steps).toEqual([
+    { id: "find", member: "clerk", tool: "lookup", input: { order: "input.text" } },
+  ]);
+  await tryIt(page, "A7", "Order A7 has shipped");
+  const [{ run_id }] = await (await rig.open()).runs();
+  await page.goto(new URL(`/runs/${run_id}?task=find`, page.url()).href);
+  await shown(page.locator(".call").getByText('{"order":"A7"}'));
+  await expectSound(page, "run-tool-step");
+  expect(rig.model.requests).toEqual([]);
+});

@@ -67,8 +67,9 @@ export class DeclaredFields {
   }
 
   #outputOf(step: Step): Schema {
-    const { member, ask, steps, output, for_each } = step;
+    const { member, tool, ask, steps, output, for_each } = step;
     if (for_each) return { type: "array", items: this.#outputOf({ ...step, for_each: undefined }) };
+    if (tool !== undefined) return {};
     const last = output === undefined ? steps?.at(-1) : undefined;
     if (last) return this.#outputOf(last);
     const agent = this.#team.members.find(({ alias }) => alias === member)?.agent;

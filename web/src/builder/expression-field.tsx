@@ -60,14 +60,15 @@ export function ExpressionField({ fields, value = "", onChange, ...field }: Prop
   );
 }
 
-/** One expression, or one for each of some names. */
-export function MappingField(props: Props<Mapping>): ReactNode {
+/** One expression, or one for each of some names. `names` are those to offer, in order. */
+export function MappingField({ names: offered, ...props }: Props<Mapping> & { names?: string[] }): ReactNode {
   const { label, hint, fields, problems, value, onChange } = props;
   const rows = typeof value === "object" && value ? Object.entries(value) : undefined;
   const set = (next: [string, Expression][]): void => onChange(next.length > 0 ? Object.fromEntries(next) : undefined);
   const names = rows?.map(([name]) => name) ?? [];
   const first = rows ? "" : ((value as Expression | undefined) ?? "");
-  const addValue = (): void => set([...(rows ?? []), [uniqueName("value", names, "_"), first]]);
+  const next = offered?.find((name) => !names.includes(name)) ?? uniqueName("value", names, "_");
+  const addValue = (): void => set([...(rows ?? []), [next, first]]);
   const add = (
     <div>
       <Button icon={Plus} label="Add a named value" className="slim" onClick={addValue} />
@@ -106,7 +107,7 @@ export function MappingField(props: Props<Mapping>): ReactNode {
         </div>
       ))}
       <ProblemLines problems={problems.filter((problem) => !names.some((name) => isAbout(name)(problem)))} />
-      {rows.length === 0 && <p className="small muted">{hint}</p>}
+      {(rows.length === 0 || offered) && <p className="small muted">{hint}</p>}
       {add}
     </fieldset>
   );

@@ -1,4 +1,4 @@
-import { Bot, CircleHelp, ClipboardList, Globe, Layers, ShieldCheck, Waypoints } from "lucide-react";
+import { Bot, CircleHelp, ClipboardList, Globe, Layers, ShieldCheck, Waypoints, Wrench } from "lucide-react";
 import type { Problem } from "../../../src/base/errors.ts";
 import { findEntry, getMode, listPlanTargets, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
@@ -60,9 +60,10 @@ export function drawMembers(team: Department, catalog: Catalog, problems: Proble
   return { boxes, arrows: drawArrows(team) };
 }
 
-function drawStep({ id, member, prompt, ask, steps, when, for_each, repeat }: Step): Box {
+function drawStep({ id, member, tool, prompt, ask, steps, when, for_each, repeat }: Step): Box {
   const badge = [when !== undefined && "if", for_each && "each", repeat && "repeats"].filter(Boolean).join(" · ");
   const box = { id, title: id, badge: badge || undefined };
+  if (tool !== undefined) return { ...box, Icon: Wrench, subtitle: `${member}: ${tool}` };
   if (member !== undefined) return { ...box, Icon: Bot, subtitle: member === id ? prompt : member };
   if (steps) return { ...box, Icon: Layers, subtitle: plural(steps.length, "step") };
   return ask === undefined

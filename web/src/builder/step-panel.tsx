@@ -9,9 +9,11 @@ import { checkName } from "./names.ts";
 import { FAILURES, Panel } from "./panel.tsx";
 import { listAncestors, listStepIds, type Place, withoutSteps, withStepId } from "./step-edits.ts";
 import { listAliases } from "./team-edits.ts";
+import { describeToolInput, findArguments, ToolChoice } from "./tool-choice.tsx";
 
 type StepProps = Editor & { place: Place };
 
+const DEFAULT_INPUT = "By default, the request and the answers that it waits for.";
 const AT_THE_LIMIT = [
   ["", "Stop the run"],
   ["continue", "Go on"],
@@ -100,7 +102,10 @@ export function StepPanel(editor: StepProps): ReactNode {
       {step.member !== undefined && (
         <>
           <Select label="Member" hint={settings} options={listAliases(team)} {...bind<string>("member")} />
-          <TextArea label="Prompt" placeholder="What the member is told to do" {...bind<string>("prompt")} />
+          <ToolChoice {...editor} />
+          {(step.tool === undefined || step.prompt !== undefined) && (
+            <TextArea label="Prompt" placeholder="What the member is told to do" {...bind<string>("prompt")} />
+          )}
         </>
       )}
       {step.ask !== undefined && <TextArea label="Question" {...bindKind("ask")} />}
@@ -133,8 +138,9 @@ export function StepPanel(editor: StepProps): ReactNode {
         </>
       ) : (
         <MappingField
-          label="Input"
-          hint="By default, the request and the answers that it waits for."
+          label={step.tool === undefined ? "Input" : "Arguments"}
+          hint={step.tool === undefined ? DEFAULT_INPUT : describeToolInput(editor)}
+          names={step.tool === undefined ? undefined : findArguments(editor, step.tool)?.known}
           fields={declared.within(place)}
           {...bind<Mapping>("input")}
         />

@@ -1,18 +1,31 @@
 import { ExternalLink, Paperclip } from "lucide-react";
-import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
+import { type ReactNode, type RefObject, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { plural, truncate } from "../../../src/base/text.ts";
 import type { Attachment, Commit, FileLink } from "../../../src/journal/events.ts";
 import { apiUrl, path } from "../api.ts";
 import { Exact } from "../pendings/exact.tsx";
+import { Button } from "../ui/buttons.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 
 const NEAR_PX = 48;
+/** A tool step's result can be many megabytes, and drawing all that would freeze the page. */
+const MOST_SHOWN = 200_000;
 /** A card that is being read or answered is not scrolled away. */
 const CARD_IN_USE = ".pending:is(:hover, :focus-within) .undecided";
 
 /** An answer: Markdown for text, and JSON for any other value. */
 export function Answer({ value }: { value: unknown }): ReactNode {
+  const [showsAll, setShowsAll] = useState(false);
+  const text = useMemo(() => (typeof value === "string" ? value : JSON.stringify(value, null, 2)), [value]);
   if (value == null) return null;
-  return typeof value === "string" ? <Markdown text={value} /> : <pre>{JSON.stringify(value, null, 2)}</pre>;
+  const shown = showsAll ? text : truncate(text, MOST_SHOWN);
+  const rest = text.length - shown.length;
+  return (
+    <>
+      {typeof value === "string" ? <Markdown text={shown} /> : <pre>{shown}</pre>}
+      {rest > 0 && <Button label={`Show ${plural(rest, "more character")}`} onClick={() => setShowsAll(true)} />}
+    </>
+  );
 }
 
 /** What was sent, exactly as it was. */

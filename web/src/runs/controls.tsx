@@ -129,7 +129,7 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
     <>
       {!task.outcome && (
         <>
-          <AdminButton icon={MessageSquarePlus} label="Send a note" onClick={ask("note")} />
+          {!task.tool && <AdminButton icon={MessageSquarePlus} label="Send a note" onClick={ask("note")} />}
           <AdminButton icon={Ban} label="Cancel task" onClick={ask("cancel-task")} />
         </>
       )}

@@ -45,7 +45,7 @@ export function ForkDialog({ run, task, onClose }: { run: LiveRun; task: TaskSta
         A new run does this task and all that follows from it, with the files as they are now. The rest is reused at no
         cost. This run stays as it is, and you are asked before any of its writes is sent again.
       </p>
-      {!asksPerson && <TextArea label="Brief" value={brief} onChange={setBrief} />}
+      {!asksPerson && !task.tool && <TextArea label="Brief" value={brief} onChange={setBrief} />}
       <TextField
         label="Model"
         hint="For every member from here on. Leave it empty to keep each one's model."

@@ -1,4 +1,4 @@
-import { Bot, Crown, Layers, User } from "lucide-react";
+import { Bot, Crown, Layers, User, Wrench } from "lucide-react";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import type { TaskState } from "../../../src/journal/state.ts";
 import { plural } from "../format.ts";
@@ -24,9 +24,9 @@ export function findBoxId(shape: Shape, { parent, origin }: TaskState): string {
 function bySteps({ steps, routes }: Shape): Picture {
   const groups = new Set(steps.map(({ group }) => group));
   const callees = [...new Set(routes.flatMap(({ to }) => to))];
-  const boxes = steps.map(({ id, member }): Box => {
-    const Icon = member ? Bot : groups.has(id) ? Layers : User;
-    const subtitle = member ?? (groups.has(id) ? "a group" : "a person");
+  const boxes = steps.map(({ id, member, tool }): Box => {
+    const Icon = tool ? Wrench : member ? Bot : groups.has(id) ? Layers : User;
+    const subtitle = tool ?? member ?? (groups.has(id) ? "a group" : "a person");
     return { id: stepBox(id), title: id, subtitle: subtitle === id ? undefined : subtitle, Icon };
   });
   const order = steps.flatMap(({ id, depends_on, group }): Arrow[] =>
@@ -35,9 +35,10 @@ function bySteps({ steps, routes }: Shape): Picture {
       : depends_on.map((before) => ({ from: stepBox(before), to: stepBox(id) })),
   );
   const calls = routes.flatMap(({ from: alias, to }) =>
-    [memberBox(alias), ...steps.flatMap(({ id, member }) => (member === alias ? [stepBox(id)] : []))].flatMap((from) =>
-      to.map((callee) => ({ from, to: memberBox(callee), isDashed: true })),
-    ),
+    [
+      memberBox(alias),
+      ...steps.flatMap(({ id, member, tool }) => (member === alias && !tool ? [stepBox(id)] : [])),
+    ].flatMap((from) => to.map((callee) => ({ from, to: memberBox(callee), isDashed: true }))),
   );
   return {
     boxes: [...boxes, ...callees.map((alias) => ({ id: memberBox(alias), title: alias, Icon: Bot }))],

@@ -15,6 +15,9 @@ import { remarkOn, STUBBED, untagged } from "./words.ts";
 const PAGE = 120;
 const NOTICES: Partial<Record<NoticeKind, string>> = { brief: "Brief", note: "A person's note", answer: "An answer" };
 
+/** Calls that Dept wrote, and no model. */
+const holdsOwnCalls = (event: JournalEvent) => event.type === "task.delivering" || event.type === "task.calling";
+
 function Words({ text, reasoning }: OpenReply): ReactNode {
   return (
     <>
@@ -88,7 +91,7 @@ function Entry({ event, calls, ...setting }: Setting & { event: JournalEvent; ca
       </details>
     );
   }
-  if (event.type === "model.replied" || event.type === "task.delivering") {
+  if (event.type === "model.replied" || holdsOwnCalls(event)) {
     const parts = event.type === "model.replied" ? event.parts : [];
     return (
       <div className="reply stack tight">
@@ -117,11 +120,9 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
   const [shown, setShown] = useState(PAGE);
   const { task: id } = task.origin;
   const events = run.byTask.get(id) ?? [];
-  const turns = events.filter(
-    (event) => (event.type === "model.replied" && !event.summary) || event.type === "task.delivering",
-  );
+  const turns = events.filter((event) => (event.type === "model.replied" && !event.summary) || holdsOwnCalls(event));
   const listCalls = (event: JournalEvent): CallState[] =>
-    (event.type === "model.replied" ? event.parts : event.type === "task.delivering" ? event.calls : [])
+    (event.type === "model.replied" ? event.parts : holdsOwnCalls(event) ? event.calls : [])
       .filter(({ type }) => type === "call")
       .flatMap((_part, index) => run.state.calls.get(`${id}/${turns.indexOf(event) + 1}.${index + 1}`) ?? []);
   const open = run.open.get(id);

@@ -1,0 +1,31 @@
+import { suggest } from "../base/suggest.ts";
+import type { ToolResult } from "../journal/events.ts";
+import type { CallState } from "../journal/state.ts";
+import { toWireName } from "../models/wire-names.ts";
+import { closePending } from "../policy/pendings.ts";
+import { record, type Task } from "../policy/task.ts";
+import { readArguments } from "../tools/arguments.ts";
+import { keepIfLarge } from "../tools/results/keep.ts";
+import { invalid, parseArguments, type Tool } from "../tools/tool.ts";
+
+export type EquippedTask = Task & { tools: Tool[] };
+
+async function runCall(task: EquippedTask, call: CallState, tool: Tool | undefined): Promise<ToolResult> {
+  if (!tool) {
+    const names = task.tools.filter(({ hidden }) => !hidden).map(({ name }) => toWireName(name));
+    return invalid(`There is no such tool. ${suggest(call.part.tool, names)}`);
+  }
+  const read = readArguments(call.part.input, tool.schema);
+  if ("args" in read) return tool.run(task, call, read.args);
+  // A call that was started, or that a person was asked about, goes on as it was then. A hidden tool has its own refusal.
+  const asked = call.pendings.at(-1)?.pending.arguments;
+  const args = asked ?? (call.sends > 0 || tool.hidden ? parseArguments(call.part.input) : undefined);
+  return args ? tool.run(task, call, args) : invalid(`The call was not made: ${read.fault}`);
+}
+
+/** Makes a call that has no result, whether a model or a tool step wrote it, and records its result. */
+export async function settleCall(task: EquippedTask, call: CallState, tool: Tool | undefined): Promise<void> {
+  const result = await keepIfLarge(task, call, await runCall(task, call, tool));
+  for (const pending of call.pendings) closePending(task.run.journal, pending, { verdict: "void" });
+  record(task, { type: "tool.ended", call: call.key, tool: call.part.tool, result });
+}

@@ -1,0 +1,91 @@
+import { parseExactly } from "../base/exact-numbers.ts";
+import { isRecord } from "../base/input-limits.ts";
+import { findExcessInJson } from "../base/json-count.ts";
+import { truncate } from "../base/text.ts";
+import type { Answer, ToolResult } from "../journal/events.ts";
+import { type CallState, isWrite, listCalls, type TaskState } from "../journal/state.ts";
+import { failure, Halt } from "../policy/halt.ts";
+import { hasOutputRails, passValue } from "../policy/rails/rails.ts";
+import { record, type Task } from "../policy/task.ts";
+import { loadWhole } from "../tools/results/keep.ts";
+import { type EquippedTask, settleCall } from "./settle-call.ts";
+
+const TOOL_FAILED = "tool_failed";
+const MAX_CAUSE_LENGTH = 1000;
+/** A refusal ends by telling a model what to do next, and here a person reads it. */
+const FOR_A_MODEL = / (Call again without that|Correct them and call again|Do not split it)\b.*$/;
+
+const wasResolvedAsFailed = ({ pendings }: CallState): boolean => pendings.at(-1)?.decision?.verdict === "failed";
+
+function mayHaveHadEffect(call: CallState): boolean {
+  return isWrite(call) && !call.result?.refused && !call.result?.no_effect && !wasResolvedAsFailed(call);
+}
+
+/** Whether `retries` may take up a tool step that failed. A refusal and a person's word would only be met again. */
+export function mayRetryToolStep(state: TaskState): boolean {
+  const call = listCalls(state).at(-1);
+  const code = state.outcome?.reason?.code;
+  if (code === "unavailable") return true;
+  return code === TOOL_FAILED && call !== undefined && !mayHaveHadEffect(call) && !wasResolvedAsFailed(call);
+}
+
+/** A task that is taken up again makes a new call, unless its last is unsettled or is a write that succeeded. */
+function findStandingCall(state: TaskState): CallState | undefined {
+  const call = listCalls(state).at(-1);
+  const isOfEarlierTry = state.history.length <= state.countFrom;
+  return isOfEarlierTry && call?.result && !(call.result.ok && isWrite(call)) ? undefined : call;
+}
+
+async function writeCall(task: Task, tool: string, input: unknown): Promise<CallState> {
+  const { alias } = task.member;
+  if (!isRecord(input)) {
+    throw failure("expression", alias, `Its input must give the arguments of ${tool} as a map, and does not.`);
+  }
+  await task.scope.hold();
+  await passValue(task, "input", input);
+  const id = `step_${task.state.replies + 1}`;
+  record(task, { type: "task.calling", calls: [{ type: "call", id, tool, input: JSON.stringify(input) }] });
+  return listCalls(task.state).at(-1) as CallState;
+}
+
+function describeFailure({ member }: Task, call: CallState, { ends, refused, text }: ToolResult): Halt {
+  if (ends) return new Halt(ends.status, ends.reason);
+  const { alias } = member;
+  const subject = `The call of ${call.part.tool} by ${alias}`;
+  const said = truncate(text, MAX_CAUSE_LENGTH);
+  if (refused) {
+    const code = refused === "denied" ? "denied" : refused === "expired" ? "approval_expired" : "tool_refused";
+    return failure(code, alias, `${subject} was refused. ${said.replace(FOR_A_MODEL, "")}`);
+  }
+  const doubt = mayHaveHadEffect(call) ? ", and may have had its effect" : "";
+  // Later steps are told the reason, and a service's words have passed no rail.
+  const cause = hasOutputRails(member) ? "`dept show` has its result." : said;
+  return failure(TOOL_FAILED, alias, `${subject} failed${doubt}. ${cause}`);
+}
+
+function parseResult({ member: { alias } }: Task, tool: string, text: string): unknown {
+  const excess = /^\s*(\[\s*[[{"\dtfn-]|\{\s*")/.test(text) && findExcessInJson(text);
+  if (excess) {
+    const remedy = "Have it give less, as with `select` in an HTTP action.";
+    throw failure("result_too_large", alias, `${alias} called ${tool}, and its result ${excess}. ${remedy}`);
+  }
+  try {
+    return parseExactly(text);
+  } catch {
+    return text;
+  }
+}
+
+/**
+ * Makes a step's call, with no model, and gives its whole result as the answer. Like the agent loop it keeps nothing of
+ * its own, so starting it again after a crash is the same as going on. Throws a Halt unless the call succeeds.
+ */
+export async function runToolStep(task: EquippedTask, name: string, input: unknown): Promise<Answer> {
+  const call = findStandingCall(task.state) ?? (await writeCall(task, name, input));
+  const tool = task.tools.find((one) => one.name === name);
+  if (!call.result) await settleCall(task, call, tool);
+  const result = call.result as ToolResult;
+  if (!result.ok) throw describeFailure(task, call, result);
+  const output = parseResult(task, name, await loadWhole(task.run.store, result));
+  return { output: await passValue(task, "output", output) };
+}
