@@ -1,3 +1,4 @@
+import type { DeptError } from "../base/errors.ts";
 import { byPlace, formatProblem, type Problem } from "../base/errors.ts";
 import { refuseEmpty } from "../definitions/catalog.ts";
 import { listTeamProblems } from "../definitions/compile/pin.ts";
@@ -54,17 +55,35 @@ function warnOfSignIn({ catalog }: Project, signIn: SignInStatus): Problem[] {
   return [{ severity: "warning", file: source.file, line, message, remedy: `Run \`${getConnectCommand(signIn)}\`.` }];
 }
 
+interface CheckOptions {
+  /** Adds the kits' checks that are too slow to follow every edit, such as opening each document. */
+  isThorough?: boolean;
+  /** Why the store could not be read, so that nothing is known of stored secrets and grants. */
+  storeFailure?: DeptError;
+  signIns?: SignInStatus[];
+}
+
+function checkKeys({ catalog }: Project, teams: TeamReport[], storeFailure?: DeptError): Problem[] {
+  const missing = [...new Set(teams.flatMap((team) => team.missing_keys))];
+  const known = storeFailure ? missing.filter((label) => !label.includes("/")) : missing;
+  const problems = describeMissingKeys(known).map((text): Problem => {
+    const [message = "", remedy = ""] = text.split("\n");
+    return { severity: "warning", file: ".env", line: 1, message, remedy };
+  });
+  if (!storeFailure) return problems;
+  const { file, lineOf } = catalog.project;
+  const message = `Stored secrets, sign-ins and grants were not checked. ${storeFailure.summary}`;
+  return [
+    ...problems,
+    { severity: "warning", file, line: lineOf(["store"]), message, remedy: storeFailure.remedy ?? "" },
+  ];
+}
+
 /**
  * Checks the files, or those of one team and its `peers`, with no network. Keys are set per machine, so they only warn.
  * `teams` has a report for each one whose files have no errors.
- * `isThorough` adds the kits' checks that are too slow to follow every edit, such as opening each document.
  */
-export async function checkProject(
-  project: Project,
-  name?: string,
-  peers?: Peers,
-  { isThorough = false, signIns = [] }: { isThorough?: boolean; signIns?: SignInStatus[] } = {},
-) {
+export async function checkProject(project: Project, name?: string, peers?: Peers, options: CheckOptions = {}) {
   const { catalog } = project;
   const problems = [...(name === undefined ? catalog.problems : listTeamProblems(catalog, name, peers))];
   if (problems.length === 0) refuseEmpty(catalog);
@@ -81,14 +100,10 @@ export async function checkProject(
     problems.push(...modelProblems);
     if (!hasError(modelProblems)) teams.push(await buildTeamReport(project, listing, listed));
   }
-  if (isThorough) problems.push(...(await inspectAgents(project, agentFiles)));
-  problems.push(
-    ...signIns.flatMap((signIn) => warnOfSignIn(project, signIn)).filter(({ file }) => agentFiles.has(file)),
-  );
-  for (const text of describeMissingKeys([...new Set(teams.flatMap((team) => team.missing_keys))])) {
-    const [message = "", remedy = ""] = text.split("\n");
-    problems.push({ severity: "warning", file: ".env", line: 1, message, remedy });
-  }
+  if (options.isThorough) problems.push(...(await inspectAgents(project, agentFiles)));
+  const ofSignIns = (options.signIns ?? []).flatMap((signIn) => warnOfSignIn(project, signIn));
+  problems.push(...ofSignIns.filter(({ file }) => agentFiles.has(file)));
+  problems.push(...checkKeys(project, teams, options.storeFailure));
   const { proxy, problems: ofProxies } = reportProxies(catalog.env);
   return { ok: !hasError(problems), problems: removeDuplicates([...problems, ...ofProxies]), teams, proxy };
 }

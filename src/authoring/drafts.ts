@@ -36,6 +36,8 @@ function findDepartmentProblems({ catalog }: Project, { slug, kind }: Definition
 
 async function examine(worker: Worker, draft: DefinitionFile) {
   const { slug: name, kind, file, version, text } = draft;
+  // The stored secrets come with the worker's variables.
+  await worker.refresh();
   const project = await Project.load({ dir: getDir(worker), env: worker.project.catalog.env }, draft);
   const peers = await worker.findPeers(name);
   const { problems, teams } = await checkProject(project, name, peers);

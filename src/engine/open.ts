@@ -2,9 +2,12 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import { findProjectFolder } from "../definitions/load.ts";
-import { getStoreFile, IN_MEMORY, isPostgres, openStore } from "../store/open.ts";
+import { getStoreFile, IN_MEMORY, isPostgres, openStore, peekAtSecrets } from "../store/open.ts";
 import { getStoreAddress, Project, type ProjectOptions } from "./project.ts";
 import { Reloader } from "./reloader.ts";
+import { readUncopiedFiles } from "./secret-files.ts";
+import { SecretWatch } from "./secret-watch.ts";
+import { loadSecrets } from "./stored-secrets.ts";
 import { Worker } from "./worker.ts";
 
 export interface OpenOptions extends ProjectOptions {
@@ -12,15 +15,37 @@ export interface OpenOptions extends ProjectOptions {
   store?: string;
 }
 
+/** Gives the secrets, of which nothing is stored or migrated. `hasStore` is false while the project has none. */
+export async function peekAtProject({ catalog }: Project, address = getStoreAddress(catalog)) {
+  const rows = await peekAtSecrets(catalog.dir ?? ".", address);
+  return { hasStore: rows !== undefined, secrets: [...(rows ?? []), ...readUncopiedFiles(catalog.dir, rows ?? [])] };
+}
+
+async function watchSecrets({ project, store }: Worker, address: string | undefined): Promise<SecretWatch> {
+  const { catalog } = project;
+  if (address !== IN_MEMORY || catalog.dir === undefined) {
+    return new SecretWatch(await loadSecrets(catalog.dir, store.secrets), store.secrets.list);
+  }
+  // No command can reach a store in memory, so its secrets are those on the project's own disk.
+  const own = getStoreAddress(catalog);
+  const read = async () => (await peekAtProject(project, isPostgres(own) || own === IN_MEMORY ? "" : own)).secrets;
+  return new SecretWatch(await read(), read);
+}
+
 async function attachStore(project: Project, address: string | undefined, reloader?: Reloader): Promise<Worker> {
   const dir = project.catalog.dir ?? ".";
   if (!isPostgres(address) && address !== IN_MEMORY) project.host.storeFile = getStoreFile(dir, address);
   const worker = new Worker(project, await openStore(dir, address), reloader);
-  await Promise.all([worker.reconcile(), worker.learnTokens()]).catch(async (error) => {
+  try {
+    const watch = await watchSecrets(worker, address);
+    project.addSecrets(watch.rows);
+    reloader?.followSecrets(watch);
+    await Promise.all([worker.reconcile(), worker.learnTokens()]);
+    return worker;
+  } catch (error) {
     await worker.close();
     throw error;
-  });
-  return worker;
+  }
 }
 
 export async function openWorker(given: OpenOptions): Promise<Worker> {

@@ -1,5 +1,5 @@
 import { DeptError, refuse } from "../base/errors.ts";
-import { explainHowToSetKeys } from "../definitions/compile/slots.ts";
+import { explainHowToSetKeys, isUnreadableLabel } from "../definitions/compile/slots.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
 import { needsModel } from "../definitions/compile/team.ts";
 import { listUsedKeys } from "../definitions/compile/team-needs.ts";
@@ -77,8 +77,12 @@ export async function preflight(project: Project, team: Team, terms: PreflightOp
 }
 
 export function describeMissingKeys(keys: string[]): string[] {
-  if (keys.length === 0) return [];
-  return [`${keys.join(", ")} ${keys.length === 1 ? "is" : "are"} not set.\n${explainHowToSetKeys(keys)}`];
+  const describe = (some: string[], fault: string): string[] =>
+    some.length > 0
+      ? [`${some.join(", ")} ${some.length === 1 ? "is" : "are"} ${fault}.\n${explainHowToSetKeys(some)}`]
+      : [];
+  const unset = keys.filter((key) => !isUnreadableLabel(key));
+  return [...describe(unset, "not set"), ...describe(keys.filter(isUnreadableLabel), "unreadable here")];
 }
 
 /** Each message is a summary with its remedy on the following lines. Several make one error with no remedy of its own. */

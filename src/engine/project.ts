@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { unescape as decode } from "node:querystring";
 import type { Problem } from "../base/errors.ts";
@@ -28,9 +29,10 @@ import { MIN_PROVIDER_KEY, Secrets } from "../net/secrets.ts";
 import { Host, type HostFunctions } from "../policy/host.ts";
 import type { Limit } from "../policy/limits.ts";
 import { hasTelemetry } from "../policy/trace-context.ts";
+import type { SealedSecret } from "../store/secrets.ts";
 import { collectorSecrets } from "../telemetry/settings.ts";
 import { Telemetry } from "../telemetry/telemetry.ts";
-import { readSecrets } from "./stored-secrets.ts";
+import { openSecrets } from "./stored-secrets.ts";
 import { Variables } from "./variables.ts";
 
 const DEFAULT_QUOTA_USD = 20;
@@ -69,8 +71,10 @@ function embeddedSecrets(catalog: Catalog): string[] {
   return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
 }
 
-function createSeal({ dir = ".", env }: Catalog): Seal {
-  return new Seal(env.DEPT_SECRET_KEY?.trim() || loadKeyFile(join(dir, ".dept", "secret.key")));
+const getKeyFile = ({ dir = "." }: Catalog): string => join(dir, ".dept", "secret.key");
+
+function createSeal(catalog: Catalog): Seal {
+  return new Seal(catalog.env.DEPT_SECRET_KEY?.trim() || loadKeyFile(getKeyFile(catalog)));
 }
 
 /** The files as they were read once, with the models and connections that go with them. It holds no run. */
@@ -110,8 +114,7 @@ export class Project {
   static async load(options: ProjectOptions, draft?: Draft, earlier?: Project): Promise<Project> {
     const kits = options.kits ?? KITS;
     const read = await loadCatalog<Kit>({ ...options, kits, earlierSettings: earlier?.catalog.project }, draft);
-    const stored = read.dir === undefined ? {} : readSecrets(read.dir, () => createSeal(read));
-    return new Project({ ...read, env: { ...read.env, ...stored } }, options);
+    return new Project(read, options);
   }
 
   /** Follows `earlier` when the files cannot be read at all. Nothing is known of them, so every one counts as broken. */
@@ -172,6 +175,13 @@ export class Project {
       (value.credential_slots ?? []).map((slot) => ({ ...slot, owner })),
     );
     return this.#slots;
+  }
+
+  /** Adds the store's secrets to its variables. Reading them makes no key, since a new one would open none. */
+  addSecrets(rows: SealedSecret[]): void {
+    if (rows.length === 0) return;
+    const hasKey = this.catalog.env.DEPT_SECRET_KEY?.trim() || existsSync(getKeyFile(this.catalog));
+    this.variables.update(openSecrets(rows, this.slots, hasKey ? this.seal : undefined));
   }
 
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { getMessage } from "../base/errors.ts";
 import { findProjectFolder } from "../definitions/load.ts";
+import type { SealedSecret } from "../store/secrets.ts";
 import { Project, type ProjectOptions } from "./project.ts";
+import type { SecretWatch } from "./secret-watch.ts";
 import { areEqual, haveChanged, type Stamps, takeStamps } from "./stamps.ts";
 
 const STILL_MS = 50;
@@ -9,13 +12,13 @@ const STILL_MS = 50;
 const STILL_AFTER_REMOVAL_MS = 500;
 const MAX_WAIT_MS = 2000;
 
-/** What a project was read from: the state of its files, and of the variables that it was given. */
+/** What a project was read from: the state of its files, and the variables that it was given. */
 interface Reading {
   stamps: Stamps;
   variables: string;
 }
 
-/** Tells whether a project's files or variables have changed since they were read, and reads them again. */
+/** Tells whether a project's files, variables or stored secrets have changed since they were read, and reads them again. */
 export class Reloader {
   readonly #options: ProjectOptions;
   readonly #dir: string | undefined;
@@ -25,11 +28,25 @@ export class Reloader {
   /** The paths that some look has found gone since they were read, though they may be back. */
   readonly #lost = new Set<string>();
 
+  #secrets?: SecretWatch;
+  #loadedSecrets: SealedSecret[] = [];
+
   /** Make it before the files are first read, so that no change can fall between the two. */
   constructor(options: ProjectOptions) {
     this.#options = options;
     this.#dir = findProjectFolder(options);
     this.#loaded = this.#look();
+  }
+
+  /** Call once the store is open, and the project has the watch's rows. */
+  followSecrets(watch: SecretWatch): void {
+    this.#secrets = watch;
+    this.#loadedSecrets = watch.rows;
+  }
+
+  /** Call before `isStale`, which does not wait for the store. */
+  async lookAtSecrets(): Promise<void> {
+    await this.#secrets?.look();
   }
 
   #readVariables(): string {
@@ -49,6 +66,7 @@ export class Reloader {
   isStale(files?: string[]): boolean {
     const { stamps, variables } = this.#loaded;
     if (this.#failure !== undefined || variables !== this.#readVariables()) return true;
+    if (this.#secrets && !isDeepStrictEqual(this.#secrets.rows, this.#loadedSecrets)) return true;
     if (this.#dir === undefined || (files && !haveChanged(this.#dir, stamps, files))) return false;
     return !areEqual(stamps, this.#noteLosses(takeStamps(this.#dir)));
   }
@@ -78,9 +96,12 @@ export class Reloader {
       failure = getMessage(error);
       return failure === this.#failure ? undefined : Project.unreadable(current, this.#options, failure);
     });
+    await this.lookAtSecrets();
+    const secrets = this.#secrets?.rows ?? [];
+    project?.addSecrets(secrets);
     const missed = [...current.catalog.files.values()].filter(({ file }) => this.#lost.has(file));
     if (project) await adopt(project, new Set(missed.map(({ slug }) => slug)));
     this.#lost.clear();
-    [this.#loaded, this.#failure] = [reading, failure];
+    [this.#loaded, this.#loadedSecrets, this.#failure] = [reading, secrets, failure];
   }
 }

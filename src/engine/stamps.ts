@@ -1,11 +1,10 @@
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { SCRIPTED } from "../definitions/providers/providers.ts";
-import { SECRETS_FOLDER } from "./stored-secrets.ts";
 
 // Files are looked at and not watched, because mounted volumes and swapped links raise no events.
 
-const FOLDERS = ["agents", "departments", SCRIPTED, SECRETS_FOLDER];
+const FOLDERS = ["agents", "departments", SCRIPTED];
 const SETTINGS = /^(dept\.(ya?ml|json|toml)(\.txt)?|\.env)$/i;
 
 /** By path in the project: a text that changes whenever that file does, or the list of that folder's entries. */

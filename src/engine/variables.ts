@@ -8,7 +8,7 @@ export class Variables {
   revision = 0;
   readonly #values: Record<string, string | undefined>;
 
-  /** `read` holds `given` as it stood, with the values of .env and the stored secrets. */
+  /** `read` holds `given` as it stood, with the values of .env. */
   constructor(read: Env, given: Env) {
     this.#values = { ...read };
     this.env = new Proxy(this.#values, {

@@ -85,12 +85,14 @@ export class Worker {
   }
 
   /**
-   * Brings `project` up to date with the files and the variables. With a team's name it may pass over other teams'
+   * Brings `project` up to date with the files, the variables and the stored secrets. With a team's name it may pass over other teams'
    * files. Reloads take turns, so that an older reading never replaces a newer one.
    */
   async refresh(name?: string): Promise<void> {
     const reloader = this.#reloader;
     await this.learnTokens();
+    // A project with no slot has no use for a stored secret, and is spared the query.
+    if (reloader && !this.isClosing && this.project.slots.length > 0) await this.use(() => reloader.lookAtSecrets());
     if (this.isClosing || !reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name))) return;
     await this.#serially(async () => {
       if (reloader.isStale()) await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));

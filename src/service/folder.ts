@@ -10,6 +10,7 @@ import { DeptError } from "../base/errors.ts";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import type { OwnedSlot } from "../definitions/compile/slots.ts";
 import { loadCatalog } from "../definitions/load.ts";
+import type { Env } from "../definitions/providers/providers.ts";
 import { describeReuse } from "../engine/listings.ts";
 import { describeMissingKeys, preflight, refuseAll } from "../engine/preflight.ts";
 import { Project } from "../engine/project.ts";
@@ -34,8 +35,8 @@ const ignoreStoreFailure = (error: unknown) =>
  * What only the operator does, with the project's folder itself. Opening it makes no store and accepts files with
  * errors, and each operation is loaded when it is first used.
  */
-export async function openFolder(dir: string, warn: (text: string) => void) {
-  const project = await Project.load({ dir });
+export async function openFolder(dir: string, warn: (text: string) => void, env?: Env) {
+  const project = await Project.load({ dir, env });
 
   /** `work` gets no worker while the project has no store. */
   async function withStore<T>(work: (worker: Worker | undefined) => Promise<T>): Promise<T> {
@@ -44,31 +45,54 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
     return work(worker).finally(() => worker?.store.close());
   }
 
-  async function listSignIns() {
+  async function listSignIns(hasStore?: boolean) {
     const slots = project.slots.filter(({ oauth }) => oauth);
     if (slots.length === 0) return [];
     const { readStatus } = await import("../engine/sign-in.ts");
-    return withStore((worker) => Promise.all(slots.map((slot) => readStatus(worker, slot))));
+    const read = (worker?: Worker) => Promise.all(slots.map((slot) => readStatus(worker, slot)));
+    return hasStore ? withStore(read) : read();
   }
 
+  /** Gives the project its stored secrets, and says whether it has a store. */
+  async function readSecrets(): Promise<boolean> {
+    const { hasStore, secrets } = await (await import("../engine/open.ts")).peekAtProject(project);
+    project.addSecrets(secrets);
+    return hasStore;
+  }
+
+  /** For what is useful with no store too. `failure` says why it cannot be read. */
+  async function tryStore(isNeeded: boolean): Promise<{ hasStore?: boolean; failure?: DeptError }> {
+    try {
+      return { hasStore: isNeeded && (await readSecrets()) };
+    } catch (failure) {
+      if (failure instanceof DeptError) return { failure };
+      throw failure;
+    }
+  }
+
+  const hasSlots = project.slots.length > 0;
   return {
     catalog: project.catalog,
-    search: (query: string) => searchCatalog(project.catalog, query),
+    async search(query: string) {
+      const { failure } = await tryStore(hasSlots);
+      if (failure) warn(`${failure.summary}\nStored secrets are shown as not set.`);
+      return searchCatalog(project.catalog, query);
+    },
 
     /** An agent's peers come from its grants, which are in the store. */
     async check(name?: string) {
       const { checkProject } = await import("../authoring/check.ts");
       const isAgent = name !== undefined && project.catalog.agents.has(name);
-      const peers = isAgent ? await withStore(async (worker) => worker?.findPeers(name)) : undefined;
-      return checkProject(project, name, peers, {
-        isThorough: true,
-        signIns: await listSignIns().catch(ignoreStoreFailure),
-      });
+      const { hasStore, failure } = await tryStore(isAgent || hasSlots);
+      const peers = isAgent && hasStore ? await withStore(async (worker) => worker?.findPeers(name)) : undefined;
+      const signIns = failure ? [] : await listSignIns(hasStore).catch(ignoreStoreFailure);
+      return checkProject(project, name, peers, { isThorough: true, signIns, storeFailure: failure });
     },
 
     /** Throws what a run would lack, before its request is known. A context may bring its own vars. */
     async requireRunnable(name: string, options: RunOptions) {
       const { team, vars } = await project.loadTeam(name);
+      if (hasSlots) await readSecrets();
       const { errors, missingKeys } = await preflight(project, team, { model: options.model });
       const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
       const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
@@ -92,10 +116,16 @@ export async function openFolder(dir: string, warn: (text: string) => void) {
     remove: (removal: Removal) =>
       withStore(async (worker) => (await loadRemoval()).removeAgent(project, worker, removal)),
 
-    listSlots: async () => listSlots(project, await listSignIns()),
+    listSlots: async () => listSlots(project, await listSignIns(hasSlots && (await readSecrets()))),
     findSlot: (agent: string, ref: string) => findSlot(project, agent, ref),
-    setSecret: (slot: OwnedSlot, value: string) => setSecret(project, slot, value),
-    removeSecret: (agent: string, ref: string) => removeSecret(project, agent, ref),
+    async setSecret(slot: OwnedSlot, value: string) {
+      const warning = await setSecret(project, slot, value);
+      if (warning) warn(warning);
+    },
+    async removeSecret(agent: string, ref: string) {
+      refuseBadSettings(project.catalog);
+      await withStore((worker) => removeSecret(project, worker?.store, agent, ref));
+    },
 
     exportToFile: async (path: string, isMove: boolean) => (await loadExport()).exportToFile(project, path, isMove),
     exportToStream: async (stream: Writable) => (await loadExport()).exportToStream(project, stream),

@@ -1,7 +1,8 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { DeptError, getMessage, refuse } from "../base/errors.ts";
 import { makeStateFolder } from "../base/state-folder.ts";
+import { ALL_SECRETS, type SealedSecret } from "./secrets.ts";
 import { type Backend, createStore, type Store } from "./store.ts";
 import type { Tables } from "./upkeep/tables.ts";
 
@@ -46,4 +47,18 @@ export async function openStore(dir: string, address?: string): Promise<Store> {
 /** The same store, for pruning, export and import. */
 export async function openTables(dir: string, address?: string): Promise<Tables> {
   return (await connect(dir, address, { isUpkeep: true })).db;
+}
+
+/**
+ * Reads the secrets without making the store, migrating it, or waiting for one that is down. Gives nothing when there is
+ * no store yet.
+ */
+export async function peekAtSecrets(dir: string, address?: string): Promise<SealedSecret[] | undefined> {
+  const query = ALL_SECRETS.render(String);
+  if (address && isPostgres(address)) {
+    return (await import("./postgres/connection.ts")).Connection.peek("secrets", query, address);
+  }
+  const file = getStoreFile(dir, address);
+  if (address === IN_MEMORY || !existsSync(file)) return undefined;
+  return (await import("./sqlite/connection.ts")).Connection.peek("secrets", query.replace("dept.", ""), file);
 }

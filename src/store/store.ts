@@ -7,6 +7,7 @@ import type { LeaseStore } from "./lease-store.ts";
 import { createMarkStore } from "./marks.ts";
 import { createPendingReader } from "./pendings.ts";
 import { createRunStore } from "./runs.ts";
+import { createSecretStore } from "./secrets.ts";
 import { createSignInStore } from "./sign-ins.ts";
 import { createSubscriptionStore } from "./subscriptions.ts";
 import { createUsageStore } from "./usage.ts";
@@ -31,6 +32,7 @@ export function createStore({ db, leases }: Backend) {
     ...createContentStore(db),
     ...createUsageStore(db, writeAsOwner),
     access: createAccessStore(db),
+    secrets: createSecretStore(db),
     marks: createMarkStore(db, writeAsOwner),
     signIns: createSignInStore(db),
     subscriptions: createSubscriptionStore(db),

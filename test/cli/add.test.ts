@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { peekAtSecrets } from "../../src/store/open.ts";
 import { runCli } from "../rig/cli.ts";
 import { call } from "../rig/model-server.ts";
 import { makeFolder, pipeline, setUp, writeFiles } from "../rig/project.ts";
@@ -84,7 +85,7 @@ test.each(["dept remove", "hand"])(
       });
     }
     expect(existsSync(join(dir, "agents/billing"))).toBe(way === "hand");
-    expect(readdirSync(join(dir, ".dept/secrets"))).toEqual([]);
+    expect(await peekAtSecrets(dir)).toMatchObject([{ sealed: null }]);
     for (const route of ["/grants", "/exposure"])
       expect(Object.values((await server.api("GET", route)).body).filter(Array.isArray)).toEqual([[]]);
     expect((await server.api("GET", "/catalog", { token })).status).toBe(401);

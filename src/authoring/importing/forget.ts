@@ -39,7 +39,7 @@ export async function forgetAgents(host: Host, worker: Worker | undefined, slugs
     const access = worker && (await removeAccess(worker.store.access, slug));
     gone.exposure ||= access?.exposure ?? false;
     gone.grants += access?.grants ?? 0;
-    gone.secrets += forgetSecrets(host.dir, slug);
+    gone.secrets += await forgetSecrets(host.dir, worker?.store.secrets, slug);
     gone.secrets += (await worker?.store.signIns.remove(slug)) ?? 0;
   }
   return { ...gone, workspaces: setWorkspacesAside(host, new Set(slugs)) };

@@ -11,7 +11,7 @@ export function addAgents(program: Command): void {
     .argument("[query...]", "only those that hold all these words")
     .action(async (query: string[], _flags, command: Command) => {
       const { agents, departments, problems } = await withFolder(command, async (folder) => ({
-        ...folder.search(query.join(" ")),
+        ...(await folder.search(query.join(" "))),
         problems: folder.catalog.problems,
       }));
       const errors = problems.filter(({ severity }) => severity === "error").length;

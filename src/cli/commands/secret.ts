@@ -6,6 +6,10 @@ import { printJson, printResult } from "../output.ts";
 import { printTable } from "../table.ts";
 
 const MAX_SECRET_BYTES = 16 * 1024;
+const SOURCES: Record<string, string | undefined> = {
+  needs_sign_in: "needs a sign-in",
+  unreadable: "unreadable: stored under another key",
+};
 
 /** It is never an argument, which the shell's history and the list of processes would show. */
 async function readSecret(label: string): Promise<string> {
@@ -33,7 +37,7 @@ export function addSecret(program: Command): void {
       }
       const found = await withFolder(command, async (folder) => {
         const owned = folder.findSlot(agent, slot);
-        folder.setSecret(owned, await readSecret(`${agent}/${slot}`));
+        await folder.setSecret(owned, await readSecret(`${agent}/${slot}`));
         return owned;
       });
       const hosts = found.allowed_hosts?.join(", ") ?? "programs that dept.yaml gives it to";
@@ -54,7 +58,7 @@ export function addSecret(program: Command): void {
       const rows = slots.map(({ agent, slot, source, env, hosts }) => [
         agent,
         slot,
-        source === "variable" ? `${env}` : source.replace("needs_sign_in", "needs a sign-in").replace("_", " "),
+        source === "variable" ? `${env}` : (SOURCES[source] ?? source.replace("_", " ")),
         hosts.join(", "),
       ]);
       await printTable(["AGENT", "SLOT", "KEY", "HOSTS"], rows, "No agent has a credential slot.");

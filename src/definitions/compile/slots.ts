@@ -44,12 +44,23 @@ export function getStoredName({ owner, ref, allowed_hosts = [] }: OwnedSlot): st
   return JSON.stringify([owner, ref, allowed_hosts.map((host) => host.toLowerCase()).sort()]);
 }
 
+/** The variable that is set when the slot has a stored secret which this process's key does not open. */
+export function getUnreadableName({ owner, ref }: OwnedSlot): string {
+  return JSON.stringify([owner, ref]);
+}
+
+export function isUnreadable(slot: OwnedSlot, env: Env): boolean {
+  return !env[getStoredName(slot)] && env[getUnreadableName(slot)] !== undefined;
+}
+
 /** Where its secret may be. A stored one comes before the variable. */
 export function listKeyNames(slot: OwnedSlot): string[] {
   return [getStoredName(slot), ...(slot.env ? [slot.env] : [])];
 }
 
 export function findSlotSecret(slot: OwnedSlot, env: Env): string | undefined {
+  // The variable may be another account's key, so it never stands in for a secret that is stored.
+  if (isUnreadable(slot, env)) return undefined;
   const secrets = listKeyNames(slot).map((name) => env[name]?.trim());
   return secrets.find(Boolean);
 }
@@ -59,19 +70,30 @@ export function getSlotLabel({ env, owner, ref }: OwnedSlot): string {
   return env ?? `${owner}/${ref}`;
 }
 
+const UNREADABLE = " (stored under another key)";
+
+export const isUnreadableLabel = (label: string): boolean => label.endsWith(UNREADABLE);
+
 /** What must be set for a slot to work: its key, or its OAuth client's variables. */
 export function listSlotKeys(slot: OwnedSlot, env: Env): { env: string; set: boolean; hosts: string[] }[] {
   if (slot.oauth)
     return listSlotVariables(slot).map(({ name, hosts }) => ({ env: name, set: Boolean(env[name]?.trim()), hosts }));
-  return [{ env: getSlotLabel(slot), set: findSlotSecret(slot, env) !== undefined, hosts: slot.allowed_hosts ?? [] }];
+  const label = isUnreadable(slot, env) ? `${slot.owner}/${slot.ref}${UNREADABLE}` : getSlotLabel(slot);
+  return [{ env: label, set: findSlotSecret(slot, env) !== undefined, hosts: slot.allowed_hosts ?? [] }];
 }
 
-export function explainHowToSetKeys(labels: string[]): string {
+export function explainHowToSetKeys(all: string[]): string {
+  const labels = all.filter((label) => !isUnreadableLabel(label));
   const stored = labels.filter((label) => label.includes("/"));
   const variables = labels.filter((label) => !stored.includes(label));
   const what = stored.length > 0 ? variables.join(", ") : variables.length === 1 ? "it" : "them";
   const steps = stored.map((label) => `Run \`dept secret set ${label.replace("/", " ")}\`.`);
   if (variables.length > 0) steps.unshift(`Put ${what} in the environment or in .env.`);
+  if (labels.length < all.length) {
+    steps.push(
+      "Set DEPT_SECRET_KEY to the key that `dept secret set` had, which may be in its .dept/secret.key, or store the secret again.",
+    );
+  }
   return steps.join(" ");
 }
 

@@ -88,6 +88,21 @@ export class Connection {
     }
   }
 
+  /** One try at one read of a table, which an older format may lack. Gives nothing when Dept has never used the database. */
+  static async peek<Row>(table: string, query: string, address: string): Promise<Row[] | undefined> {
+    const connection = new Connection(address, CONNECT_MS);
+    const read = async (sql: string, ...values: string[]) => (await connection.#pool.query(sql, values)).rows;
+    try {
+      const exists = "SELECT to_regclass('dept.versions') AS store, to_regclass($1) AS wanted";
+      const [{ store, wanted }] = await read(exists, `dept.${table}`);
+      return wanted ? await read(query) : store ? [] : undefined;
+    } catch (error) {
+      throw connection.#explain(error);
+    } finally {
+      await connection.close();
+    }
+  }
+
   /** With no values, `sql` may be several statements, which are one transaction. It gives the last one's rows. */
   async all<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
     // Patience starts at the first failure, so that a process that was frozen meanwhile still tries again.

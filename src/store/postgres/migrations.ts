@@ -154,6 +154,7 @@ export const MIGRATIONS = [
   DROP FUNCTION IF EXISTS index_event, append, keep_lease, claim, release, subscribe, create_run, post, post_once, decide, draw;
   CREATE INDEX held_runs_by_context ON runs (context, ticket) WHERE owner IS NOT NULL;
   CREATE TABLE listings (name text COLLATE "C" PRIMARY KEY, kind text, digest text, is_missing boolean NOT NULL);
+  CREATE TABLE secrets (id text COLLATE "C" PRIMARY KEY, sealed text, changed_at bigint NOT NULL);
   ALTER TABLE past_usage ADD COLUMN assumed_usd float8 NOT NULL DEFAULT 0;
   CREATE INDEX assumed_calls ON calls (run, cost_usd) WHERE estimated AND settled;
   CREATE TABLE marks (

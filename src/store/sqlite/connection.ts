@@ -47,6 +47,19 @@ export class Connection {
     }
   }
 
+  /** One read of a table, which an older format may lack. It migrates nothing. */
+  static peek<Row>(table: string, query: string, file: string): Row[] {
+    let connection: Connection | undefined;
+    try {
+      connection = new Connection(file);
+      return connection.get("SELECT 1 FROM sqlite_schema WHERE name = ?", table) ? connection.all<Row>(query) : [];
+    } catch (error) {
+      throw explain(file, error);
+    } finally {
+      connection?.close();
+    }
+  }
+
   async #prepare(): Promise<void> {
     const version = (): number => this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
     if (version() > MIGRATIONS.length) throw newerStoreError(this.#file);

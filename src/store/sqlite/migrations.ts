@@ -146,6 +146,7 @@ export const MIGRATIONS = [
   CREATE INDEX runs_in_order_by_context ON runs (context);
   CREATE INDEX held_runs_by_context ON runs (context, ticket) WHERE owner IS NOT NULL;
   CREATE TABLE listings (name TEXT PRIMARY KEY, kind TEXT, digest TEXT, is_missing INTEGER NOT NULL) STRICT;
+  CREATE TABLE secrets (id TEXT PRIMARY KEY, sealed TEXT, changed_at INTEGER NOT NULL) STRICT;
   ALTER TABLE past_usage ADD COLUMN assumed_usd REAL NOT NULL DEFAULT 0;
   CREATE INDEX assumed_calls ON calls (run, cost_usd) WHERE estimated AND settled;
   -- A mark with no digest has been withdrawn.

@@ -7,6 +7,9 @@ import { distinct, PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
+/** A new store may have been given its secrets before the import. */
+const KEEP_NEWER_SECRET = `ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed, changed_at = excluded.changed_at
+  WHERE excluded.changed_at > secrets.changed_at`;
 
 async function* groupIntoBatches(records: AsyncIterable<StoreRecord>): AsyncIterable<{ kind: Kind; rows: Row[] }> {
   let batch: { kind: Kind; rows: Row[]; bytes: number } | undefined;
@@ -24,7 +27,7 @@ async function* groupIntoBatches(records: AsyncIterable<StoreRecord>): AsyncIter
 
 /** Two histories are never mixed: their conversations, callers and sums could contradict each other. */
 async function refuseUnlessEmpty(tx: Transaction): Promise<void> {
-  for (const table of distinct(["runs", ...KINDS.map(getTable)])) {
+  for (const table of distinct(["runs", ...KINDS.filter((kind) => kind !== "secret").map(getTable)])) {
     if ((await tx.all(sql`SELECT 1 FROM ${tableNamed(table)} LIMIT 1`)).length === 0) continue;
     const remedy = "Set `store` or DEPT_STORE to a new database or a new file.";
     throw new DeptError("conflict", `This store has ${table} of its own, so nothing was imported.`, remedy);
@@ -69,7 +72,7 @@ export async function importRecords(
     const stored = BY_NUMBER.includes(kind)
       ? await withRunNumbers(tx, rows)
       : rows.map((row) => toStored(tx, isMove, kind, row));
-    await tx.insert(getTable(kind), stored);
+    await tx.insert(getTable(kind), stored, kind === "secret" ? KEEP_NEWER_SECRET : undefined);
     if (kind !== "event") continue;
     const uses = (stored as { run: number; json: string }[]).flatMap(({ run, json }) =>
       findUses({ event: JSON.parse(json), json }).map((thing) => ({ run, thing })),

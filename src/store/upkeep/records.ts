@@ -102,6 +102,7 @@ export const RECORDS = {
   grant: z.object({ caller: text, target: text }),
   listing: z.object({ name: text, kind: text.nullable(), digest: text.nullable(), is_missing: flag }),
   sign_in: z.object({ id: text, agent: text, slot: text, revision: count, sealed: text.nullable() }),
+  secret: z.object({ id: text, sealed: text.nullable(), changed_at: count }),
   usage: z.object({
     day: text,
     name: text,
