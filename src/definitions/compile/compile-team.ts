@@ -74,7 +74,10 @@ function confineToToolSteps({ driver, members }: Team): void {
   for (const [alias, member] of members) {
     const tools = steps.flatMap((step) => (step.member === alias && step.tool) || []);
     if (tools.length === 0 || briefed.has(alias)) continue;
-    members.set(alias, { ...member, stepTools: [...new Set(tools)], routes: [], spawns: [] });
+    const reads = (member.agent.tools ?? []).flatMap(
+      ({ name, confirm }) => (tools.includes(name) && confirm?.tool) || [],
+    );
+    members.set(alias, { ...member, stepTools: [...new Set([...tools, ...reads])], routes: [], spawns: [] });
   }
 }
 

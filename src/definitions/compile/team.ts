@@ -32,7 +32,7 @@ export interface Member {
   deniedTools: string[];
   gatedTools: string[];
   rails: RailSet[];
-  /** Set when tool steps are all that it does, so that it needs no model: the tools that they call. */
+  /** Set when tool steps are all that it does, so that it needs no model: the tools that they call, with their `confirm` reads. */
   stepTools?: string[];
   /** Set when this is a whole department, called as a peer. */
   team?: Team;

@@ -40,6 +40,15 @@ function isAbsent(variables: unknown, chain: string[]): boolean {
   return chain.reduce((value, key) => (isRecord(value) ? getOwn(value, key) : undefined), variables) == null;
 }
 
+/** A tool step's output is text when its tool gave no JSON, or its answer was lost. No field of that is merely absent. */
+function refuseFieldOfText(variables: Record<string, unknown>, reads: string[][]): void {
+  for (const [root = "", id = "", key, field] of reads) {
+    if (field === undefined || key !== "output" || (root !== "steps" && root !== "previous")) continue;
+    const isText = typeof Object(variables[root])[id]?.output === "string";
+    if (isText) throw new Error(`the output of ${id} is text and not JSON, so it has no field "${field}"`);
+  }
+}
+
 function listComparisons(node: ASTNode): StepExpression["compared"] {
   const operands = listChildren(node.args);
   const chain = ["==", "!=", "in"].includes(node.op) && operands.map(readChain).find(Boolean);
@@ -84,6 +93,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       return toJson(run(toCel(variables) as Record<string, unknown>));
     } catch (error) {
       if (error instanceof Inexact) throw error;
+      refuseFieldOfText(variables, reads);
       if (reads.some((chain) => isAbsent(variables, chain))) return null;
       throw new Error(firstLine(error));
     }

@@ -434,3 +434,41 @@ test("a trace has a span for the step, and under it one for the call", async () 
 
   expect(collector.paths().at(-1)).toBe("invoke_workflow team > step page > execute_tool page");
 });
+
+test("a next page that was not read degrades the run, unless the action has paging", async () => {
+  const pages = ({ url }, response) =>
+    sendJson(response, [{ url }], 200, url.includes("page=2") ? {} : { link: '<?page=2>; rel="next"' });
+  const list = (paging) => ({ action: { method: "GET", paging } });
+  const names = ["unset", "first", "all"];
+  const rig = await setUpClerk(
+    names.map((name) => ask(name, name)),
+    { unset: list(), first: list("none"), all: list({ by: "link" }) },
+    {
+      handlers: Object.fromEntries(names.map((name) => [name, pages])),
+      output: "[size(steps.unset.output), size(steps.first.output), size(steps.all.output)]",
+    },
+  );
+
+  expect((await rig.run()).result).toMatchObject({
+    output: [1, 1, 2],
+    degraded: true,
+    gaps: [
+      { task: "unset", code: "result_lost", message: expect.stringMatching(/first page of unset.*`paging: none`/) },
+    ],
+  });
+});
+
+test("a step that needs a field of a lost answer fails, and is not sent without it", async () => {
+  const reply = ask("reply", "reply", { ...after("post"), input: { thread: "steps.post.output.id" } });
+  const confirm = { tool: "look", done_when: 'result.done == "look"' };
+  const rig = await setUpClerk(
+    [ask("post", "post"), reply],
+    { post: { confirm }, look: READ_ONLY, reply: {} },
+    { handlers: { post: failWith(502) } },
+  );
+  const { result } = await rig.run();
+
+  expect(statusesOf(result)).toEqual({ post: "completed", reply: "failed" });
+  expect(result.reason.message).toContain('the output of post is text and not JSON, so it has no field "id"');
+  expect(bodiesOf(rig, "reply")).toEqual([]);
+});
