@@ -69,5 +69,6 @@ export const cleanBrief = (team: Team, secrets: Secrets, task: TaskState, text: 
 /** For an answer, a reason or a note that a person gives one task of a run. */
 export async function cleanTaskText(worker: Worker, state: RunState, task: TaskState, text: string): Promise<string> {
   const team = await worker.loadPinnedTeam(state);
+  await worker.learnTokens();
   return cleanBrief(team, worker.project.secrets(team), task, text);
 }

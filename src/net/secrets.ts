@@ -16,11 +16,15 @@ const MIN_SLOT_SECRET = 4;
 const MIN_INSIDE_BASE64 = 12;
 /** A secret of this length is not inside an id or a signature by chance. */
 const MIN_INSIDE_TOKEN = 12;
+/** A pattern of many longer forms, such as those of JWTs, takes seconds to compile. */
+const MAX_FORM_IN_PATTERN = 200;
 const TOKEN_SHAPE = /^[\w+/=.:@[\]-]*$/;
 
 const HTML_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+const compile = (forms: string[]): RegExp | undefined =>
+  forms.length > 0 ? new RegExp(toAlternation(forms), "g") : undefined;
 const toHex = (char: string): string => char.charCodeAt(0).toString(16);
 
 /** Inside a longer text, such as `user:secret`, its Base64 depends on where it starts. The ends mix with their neighbours. */
@@ -88,6 +92,7 @@ export class Secrets {
   #revision?: number;
   #lastingForms: string[] = [];
   #forms: string[] = [];
+  #longForms: string[] = [];
   #pattern: RegExp | undefined;
 
   constructor(env: Env, operatorKeyEnvs: string[], slotEnvs: string[], others = NO_OTHERS) {
@@ -123,7 +128,14 @@ export class Secrets {
     // Text is masked more than once on its way, and a secret such as "secret" must leave the mask whole.
     if (forms.some((form) => MASK.includes(form))) forms.push(MASK);
     this.#forms = forms.sort((a, b) => b.length - a.length);
-    this.#pattern = forms.length > 0 ? new RegExp(toAlternation(this.#forms), "g") : undefined;
+    this.#longForms = this.#forms.filter(({ length }) => length > MAX_FORM_IN_PATTERN);
+    this.#pattern = compile(this.#forms.slice(this.#longForms.length));
+  }
+
+  /** A long form joins the pattern only for a text that holds it. */
+  #choosePattern(text: string): RegExp | undefined {
+    const held = text.length > MAX_FORM_IN_PATTERN ? this.#longForms.filter((form) => text.includes(form)) : [];
+    return held.length > 0 ? compile([...held, ...this.#forms.slice(this.#longForms.length)]) : this.#pattern;
   }
 
   get(name: string): string | undefined {
@@ -136,15 +148,17 @@ export class Secrets {
 
   mask(text: string): string {
     this.#learn();
-    return this.#pattern ? text.replace(this.#pattern, (form) => this.#maskedFields.get(form) ?? MASK) : text;
+    const pattern = this.#choosePattern(text);
+    return pattern ? text.replace(pattern, (form) => this.#maskedFields.get(form) ?? MASK) : text;
   }
 
   /** For text that may go on: `held` is its end, where that could be the start of a secret. */
   maskSoFar(text: string): { safe: string; held: string } {
     this.#learn();
     let end = findUnfinished(text, this.#forms);
-    if (!this.#pattern || text.search(this.#pattern) === -1) return { safe: text.slice(0, end), held: text.slice(end) };
-    for (const { index, 0: form } of text.matchAll(this.#pattern)) {
+    const pattern = this.#choosePattern(text);
+    if (!pattern || text.search(pattern) === -1) return { safe: text.slice(0, end), held: text.slice(end) };
+    for (const { index, 0: form } of text.matchAll(pattern)) {
       if (index >= end) break;
       if (index + form.length > end) end = findUnfinished(text, this.#forms, index + form.length);
     }
@@ -177,7 +191,7 @@ export class Secrets {
   /** Every event passes through here on its way to the store. */
   readonly encode = <Event extends JournalEvent>(event: Event): EncodedEvent & { event: Event } => {
     this.#learn();
-    const masked = this.#pattern ? (this.#maskValue(event, getExemption(event)) as Event) : event;
+    const masked = this.#forms.length > 0 ? (this.#maskValue(event, getExemption(event)) as Event) : event;
     return { event: masked, json: JSON.stringify(masked) };
   };
 }

@@ -2,7 +2,10 @@ import { spawn } from "node:child_process";
 import { expect, inject, test } from "vitest";
 import { refundTeam } from "../cli/teams.ts";
 import { attach, KEY } from "../cli/terminal.ts";
+import { setUpCrm } from "../oauth/crm.ts";
+import { CLIENT_ENV, visit } from "../oauth/provider.ts";
 import { delegate } from "../rig/model-server.ts";
+import { writeFiles } from "../rig/project.ts";
 import { never } from "../rig/server.ts";
 
 const IN_A_PTY = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
@@ -53,4 +56,21 @@ test("Ctrl-C cancels a run that is streaming", async () => {
   expect(await terminal.done).toBe(130);
   expect(terminal.screen()).toMatch(/■ boss.*canceled\n└─ ■ billing.*canceled/);
   expect(terminal.hidesCursor()).toBe(false);
+});
+
+test("a run that needs a sign-in offers it, and goes on after the address is pasted", async () => {
+  const rig = await setUpCrm();
+  writeFiles(rig.dir, {
+    ".env": Object.entries(CLIENT_ENV)
+      .map((pair) => pair.join("="))
+      .join("\n"),
+  });
+  const terminal = inPty(rig.dir, "run", "a", "Do write");
+  await terminal.answer("Sign in now?", KEY.down, KEY.enter);
+  await terminal.sees("paste it here");
+  const [page] = /http:[/\d.:]+\/auth\?.*?prompt=consent/.exec(terminal.screen().replaceAll("\n", ""));
+  terminal.type((await visit(page)).href, KEY.enter);
+
+  expect(await terminal.done).toBe(0);
+  expect(rig.done).toHaveLength(1);
 });

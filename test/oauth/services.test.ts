@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Secrets } from "../../src/net/secrets.ts";
 import { openFolder } from "../../src/service/folder.ts";
 import { makeFolder } from "../rig/project.ts";
 import { listen, sendJson } from "../rig/server.ts";
@@ -77,6 +78,17 @@ test("a refresh token is kept when the service gives no new one, or gives the sa
   const { forms, read } = await setUpService(() => answers.shift());
   for (const token of ["second-token", "third-token", "fourth-token"]) expect(await read(token)).toMatchObject(CLEAN);
   expect(forms.slice(1)).toMatchObject(Array(3).fill({ refresh_token }));
+});
+
+test("a token as long as a JWT is masked whole, also where a stream cuts it", () => {
+  const token = `eyJ${"abc.DEF-123_".repeat(200)}`;
+  const others = { revision: () => 0, find: () => ({ values: [], phrases: [], fields: [], tokens: [token] }) };
+  const secrets = new Secrets({}, [], [], others);
+  expect(secrets.encode({ type: "rail.blocked", rule: `${token} ${token}.` }).event.rule).toBe("[secret] [secret].");
+  expect(secrets.maskSoFar(`${token}, ${token.slice(0, 900)}`)).toEqual({
+    safe: "[secret], ",
+    held: token.slice(0, 900),
+  });
 });
 
 test("a token that cannot be renewed is warned of, and one 401 does not erase it", async () => {

@@ -37,7 +37,7 @@ test("over SSH, the address that the browser could not load is pasted", async ()
   expect(stderr).toContain("Paste the whole address");
 });
 
-test("a write that meets a revoked grant is approved once, keeps its amount free while it waits, and is made once", async () => {
+test("a write that meets a revoked grant is approved once, counts once towards its cap, and is made once", async () => {
   const rig = await setUpCrm({
     write: {
       approval: "human",

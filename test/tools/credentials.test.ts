@@ -56,6 +56,17 @@ test("SV4: a key in the query replaces a parameter of its name, goes with a seco
   expect(await contentsOf(rig)).not.toContain("dummy");
 });
 
+test("a link to the next page that echoes the key in its query is followed with that key, once", async () => {
+  const handler = ({ url }, response) =>
+    sendJson(response, [url], 200, url.includes("page=2") ? {} : { link: `<${url}&page=2>; rel="next"` });
+  const slot = { auth_scheme: "query", param_name: "key" };
+  const rig = await withSlot({ slot, action: { method: "GET", paging: { by: "link" } }, handler });
+  await rig.make({});
+
+  expect(rig.sent[1].url).toBe(`/t?page=2&key=${encodeURIComponent(SECRET)}`);
+  expect(await contentsOf(rig)).not.toContain("dummy");
+});
+
 test("SV5: a run whose key is answered 401 is degraded, unless a later call gets through", async () => {
   const statuses = [401, 401, 200];
   const handler = (_request, response) => sendJson(response, {}, statuses.shift());

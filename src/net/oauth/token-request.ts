@@ -12,7 +12,7 @@ export const REQUEST_TIMEOUT_MS = 20_000;
 const MAX_ANSWER_BYTES = 256 * 1024;
 const MAX_CAUSE_LENGTH = 300;
 const RENEW_EARLY_MS = 60_000;
-const TOKEN_SHAPE = /^[ -~]{1,16384}$/;
+const TOKEN_SHAPE = /^[ -~]{1,10000}$/;
 /** OAuth's own codes for a fault that passes, and Slack's. */
 const PASSING_FAULT = /unavailable|server_error|internal_error|fatal_error|slow_down|rate_?limit|timeout/i;
 

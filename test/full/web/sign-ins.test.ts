@@ -1,6 +1,10 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { setUpCrm } from "../../oauth/crm.ts";
 import { CLIENT_ENV } from "../../oauth/provider.ts";
+import { writeFiles } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
 import { expectSound, openPage } from "./browser.ts";
 
@@ -23,4 +27,28 @@ test("an admin signs in from a pending's card, its run goes on, and the agent's 
   await expectSound(page, "sign-in-agent");
   await page.getByRole("button", { name: "Erase its tokens" }).click();
   await page.getByText("Needs a sign-in").waitFor();
+});
+
+test("the agent's form edits a slot's OAuth settings, and gives an action two slots", async () => {
+  const rig = await setUpCrm();
+  const file = join(rig.dir, "agents/a.yaml");
+  const agent = parse(readFileSync(file, "utf8"));
+  agent.credential_slots.push({ ref: "key", allowed_hosts: [rig.tools.host], auth_scheme: "query", param_name: "key" });
+  writeFiles(rig.dir, { "agents/a.yaml": agent });
+  const page = await openPage(await startServer(rig, { env: CLIENT_ENV }), "/agents/a/edit");
+  await page.getByRole("button", { name: "Save" }).waitFor();
+  for (const fold of await page.locator("details").all())
+    await fold.evaluate((element) => Object.assign(element, { open: true }));
+
+  await page.getByLabel("Audience").fill("crm-api");
+  await expectSound(page, "sign-in-form");
+  await page.getByRole("button", { name: "read", exact: true }).click();
+  await page.getByRole("checkbox", { name: "key", exact: true }).check();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect
+    .poll(() => parse(readFileSync(file, "utf8")), { timeout: 20_000 })
+    .toMatchObject({
+      tools: [{ action: { auth_ref: ["crm", "key"] } }, { action: { auth_ref: "crm" } }],
+      credential_slots: [{ oauth: { audience: "crm-api", issuer: rig.provider.url } }, { param_name: "key" }],
+    });
 });

@@ -42,7 +42,7 @@ export default function PendingsPage(): ReactNode {
   // What an earlier visit left in the cache may have been decided long ago.
   const query = waiting.isFetchedAfterMount ? waiting : ({ ...waiting, data: undefined } as typeof waiting);
   return (
-    <Page title="Inbox" about="Approvals, questions and unknown outcomes, from every run.">
+    <Page title="Inbox" about="Approvals, questions, sign-ins and unknown outcomes, from every run.">
       <Loaded query={query}>{(data) => <Cards {...data} />}</Loaded>
     </Page>
   );

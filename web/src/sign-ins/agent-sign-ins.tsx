@@ -30,7 +30,7 @@ function Slot({ agent, slot, status, note, by, signed_in_at, scopes, hosts }: Si
       </div>
       <p className="small muted">
         Its token goes only to {hosts.join(", ")}. {scopes.length > 0 && `Scopes: ${scopes.join(", ")}. `}
-        {signed_in_at && `${by} signed in on ${formatMoment(signed_in_at)}. `}
+        {signed_in_at && `Signed in by ${by} on ${formatMoment(signed_in_at)}. `}
         {note}
       </p>
       <div className="row">

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link } from "wouter";
-import { api, path } from "../api.ts";
+import { api, path, refresh } from "../api.ts";
 import { ButtonLink } from "../ui/buttons.tsx";
 import { Page } from "../ui/page.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
@@ -11,7 +11,7 @@ export default function CallbackPage(): ReactNode {
   const [query] = useState(location.search);
   const { data, error } = useQuery({
     queryKey: ["sign-in", query],
-    queryFn: () => api("POST /sign-ins", { body: { query } }),
+    queryFn: () => api("POST /sign-ins", { body: { query } }).finally(() => refresh("/pendings", "/sign-ins")),
     staleTime: Number.POSITIVE_INFINITY,
     refetchOnWindowFocus: false,
     retry: false,
