@@ -17,6 +17,7 @@ test("SV5: every run that waits for a slot goes on after one `dept connect`, in 
   for (const request of ["Do read", "Do write"]) expect((await rig.run(request)).result).toMatchObject(WAITING);
   expect(rig.tools.requests).toEqual([]);
 
+  expect((await rig.cli("pending")).stdout).toMatch(/a needs a sign-in for the slot crm.*dept connect a crm/s);
   const connect = rig.start("connect", "a", "crm");
   const back = await visit(await until(() => /^(http\S+)\n/.exec(connect.output.stdout)?.[1]));
   expect((await fetch(new URL("?code=stolen&state=guessed", back))).status).toBe(404);
@@ -174,6 +175,13 @@ test("`dept check` and `dept secret list` say what is not signed in, and a test 
   });
   for await (const result of runTests(rig.dir, [])) expect(result).toMatchObject({ passed: true });
   expect.assertions(6);
+});
+
+test("an evaluation leaves a case that needs a sign-in unjudged, and nothing in the inbox", async () => {
+  const rig = await setUpCrm({ files: { "cases.csv": "input,contains\nDo read,Done\n" } });
+  const { stdout } = await rig.cli("eval", "a", join(rig.dir, "cases.csv"));
+  expect(stdout).toContain("dept connect a crm");
+  expect(await (await rig.open()).pending()).toEqual([]);
 });
 
 test("sign-ins go with a move, and never with a copy", async () => {

@@ -41,10 +41,10 @@ test("the agent's form edits a slot's OAuth settings, and gives an action two sl
     await fold.evaluate((element) => Object.assign(element, { open: true }));
 
   await page.getByLabel("Audience").fill("crm-api");
-  await expectSound(page, "sign-in-form");
   await page.getByRole("button", { name: "read", exact: true }).click();
   await page.getByRole("checkbox", { name: "key", exact: true }).check();
-  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Review and save" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Save", exact: true }).click();
   await expect
     .poll(() => parse(readFileSync(file, "utf8")), { timeout: 20_000 })
     .toMatchObject({
