@@ -41,9 +41,17 @@ async function buildArguments(write: CallIntent, { input = {} }: ConfirmRule): P
   return Object.fromEntries(entries.filter(([, value]) => value !== null));
 }
 
+/** Such a condition stays true however the rest of a list goes on. */
+function looksForPresence(condition: string): boolean {
+  return /^[\w.]+\.exists\(.*\)$/s.test(condition.trim()) && !/!(?!=)|\b(all|size|exists_one)\(/.test(condition);
+}
+
 /** Gives nothing if the read proves the write, and else why it does not. */
 async function findDoubt(write: CallIntent, rule: ConfirmRule, result: ToolResult): Promise<string | undefined> {
   if (!result.ok) return `it failed with ${truncate(result.text, MAX_CAUSE_LENGTH)}`;
+  const isPart = result.lost !== undefined || result.more;
+  if (isPart && !looksForPresence(rule.done_when))
+    return "it gave only part of a list, which cannot show what is absent";
   try {
     const isDone = await evaluateCondition(write, "done_when", rule.done_when, { result: parseAnswer(result.text) });
     return isDone ? undefined : "done_when does not hold";

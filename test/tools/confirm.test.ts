@@ -13,7 +13,7 @@ const CONFIRM = {
 };
 
 /** The shop has two earlier refunds of the charge. `onRefund` gets a function that books the new one. */
-async function setUpShop(onRefund, { confirm, read, ...more } = {}) {
+async function setUpShop(onRefund, { confirm, read, has_more, ...more } = {}) {
   const refunds = [{ metadata: {} }, { metadata: { key: "earlier" } }];
   const define = ({ tool }) => [
     tool("refund", {
@@ -26,7 +26,7 @@ async function setUpShop(onRefund, { confirm, read, ...more } = {}) {
   const rig = await setUp({
     handlers: {
       refund: ({ body }, response) => onRefund(() => refunds.push(body), response),
-      list_refunds: () => ({ data: refunds }),
+      list_refunds: () => ({ data: refunds, has_more }),
     },
     agents: (tools) => ({ a: { tools: define(tools), must_call: ["refund"] } }),
     replies: { a: [call("refund", { charge: "ch_1" }), "Refunded"] },
@@ -69,6 +69,14 @@ test("an earlier write like it proves nothing, so a person decides, and is told 
   await dept.resolve(result.pending[0].id, "done");
   expect((await (await dept.resume(run.id)).result()).status).toBe("completed");
   expect([rig.count("refund"), rig.count("list_refunds")]).toEqual([1, 3]);
+});
+
+test.each([
+  [CONFIRM.done_when, "completed"],
+  ["!result.data.exists(r, has(r.pending) && r.pending == call.key)", "waiting"],
+])("on the first page of a longer list, %s leaves the run %s", async (done_when, status) => {
+  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when }, has_more: true });
+  expect((await rig.run()).result.status).toBe(status);
 });
 
 test("a write whose process was killed is proved by the next", async () => {
