@@ -44,7 +44,11 @@ export class Reloader {
     this.#loadedSecrets = watch.rows;
   }
 
-  /** Call before `isStale`, which does not wait for the store. */
+  /** As of the last `lookAtSecrets`. */
+  get hasNewSecrets(): boolean {
+    return this.#secrets !== undefined && !isDeepStrictEqual(this.#secrets.rows, this.#loadedSecrets);
+  }
+
   async lookAtSecrets(): Promise<void> {
     await this.#secrets?.look();
   }
@@ -66,7 +70,6 @@ export class Reloader {
   isStale(files?: string[]): boolean {
     const { stamps, variables } = this.#loaded;
     if (this.#failure !== undefined || variables !== this.#readVariables()) return true;
-    if (this.#secrets && !isDeepStrictEqual(this.#secrets.rows, this.#loadedSecrets)) return true;
     if (this.#dir === undefined || (files && !haveChanged(this.#dir, stamps, files))) return false;
     return !areEqual(stamps, this.#noteLosses(takeStamps(this.#dir)));
   }

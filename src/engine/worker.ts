@@ -90,12 +90,15 @@ export class Worker {
    */
   async refresh(name?: string): Promise<void> {
     const reloader = this.#reloader;
+    // The files are looked at before any wait, so that one which is gone at this moment is noticed.
+    const isStale = reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name));
     await this.learnTokens();
     // A project with no slot has no use for a stored secret, and is spared the query.
     if (reloader && !this.isClosing && this.project.slots.length > 0) await this.use(() => reloader.lookAtSecrets());
-    if (this.isClosing || !reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name))) return;
+    if (this.isClosing || !reloader || !(isStale || reloader.hasNewSecrets)) return;
     await this.#serially(async () => {
-      if (reloader.isStale()) await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));
+      if (reloader.isStale() || reloader.hasNewSecrets)
+        await reloader.reload(this.project, (project, missed) => this.#adopt(project, missed));
     });
   }
 
