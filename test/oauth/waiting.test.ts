@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openFolder, runTests } from "../../src/service/folder.ts";
 import { startCli } from "../rig/cli.ts";
-import { makeFolder, writeFiles } from "../rig/project.ts";
+import { makeFolder, membersOf, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { sendJson, until } from "../rig/server.ts";
 import { openOperator, REDIRECT_URI, setUpCrm, signIn } from "./crm.ts";
@@ -54,6 +54,16 @@ test("a write that meets a revoked grant is approved once, counts once towards i
 
   expect(await signIn(rig)).toMatchObject([{ ...CLEAN, pending: [] }]);
   expect(rig.done).toHaveLength(1);
+});
+
+test("a workflow's tool step waits for a sign-in too, and is made once", async () => {
+  const steps = [{ id: "post", member: "a", tool: "write" }];
+  const rig = await setUpCrm({ team: { members: membersOf(["a", "b"]), orchestration: { mode: "workflow", steps } } });
+  await signIn(rig);
+  await rig.provider.revoke();
+  expect((await rig.run()).result).toMatchObject(WAITING);
+  expect(await signIn(rig)).toMatchObject([{ ...CLEAN, output: { got: "Bearer [secret]" } }]);
+  expect([rig.done.length, rig.model.requests.length]).toEqual([1, 0]);
 });
 
 test("a cancel while a refused write waits leaves no outcome in doubt", async () => {
