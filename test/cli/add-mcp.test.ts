@@ -59,7 +59,7 @@ test("no key is written or shown: it becomes a slot, or its server is refused", 
     DB: "postgres://me:hunter22@db/x",
     TEAM: "<your team>",
     OWN: "${env:MINE}",
-    PORT: 80,
+    MAX_TOKENS: 80,
   };
   const mcpServers = {
     local: { ...NOTES, env, autoApprove: ["all"] },
@@ -82,7 +82,7 @@ test("no key is written or shown: it becomes a slot, or its server is refused", 
   expect(skipped.map(({ slug }) => slug)).toEqual(["flagged", "dialled", "headed", "pathed", "old", "inside"]);
   const slots = Object.fromEntries(["GITHUB_TOKEN", "ODD", "DB", "TEAM"].map((slot) => [slot, { slot }]));
   expect(serversIn(dir)).toEqual({
-    local: { ...NOTES, env: { ...slots, OWN: "${MINE}", PORT: "80" } },
+    local: { ...NOTES, env: { ...slots, OWN: "${MINE}", MAX_TOKENS: "80" } },
     boxed: { command: "docker", args: ["run", "-e", "API_KEY", "image"], env: { API_KEY: { slot: "API_KEY" } } },
     hosted: { url: "https://mcp.example.com/mcp", headers: { "X-Team": "a", "X-Key": "${MCP_HOSTED_X_KEY}" } },
     queried: { url: "https://mcp.example.com/mcp?mode=a" },
@@ -92,6 +92,20 @@ test("no key is written or shown: it becomes a slot, or its server is refused", 
     credential_slots: [{ ref: "token", allowed_hosts: ["mcp.example.com"] }],
   });
   expect(agents[0].left_out.join()).toMatch(/value of GITHUB_TOKEN.*autoApprove/);
+});
+
+test("ordinary arguments are not taken for keys", async () => {
+  const args = [
+    "@acme/neo4jcypher-mcp-server",
+    "--max-tokens",
+    "1000",
+    "--auth",
+    "oauth",
+    `image@sha256:${"4f9a".repeat(16)}`,
+  ];
+  const dir = makeProject();
+  await addTo(dir, save({ mcpServers: { plain: { command: "npx", args } } }));
+  expect(serversIn(dir).plain.args).toEqual(args);
 });
 
 test("a program that a URL names, or a changed one, needs its own consent, and an admin can declare none", async () => {

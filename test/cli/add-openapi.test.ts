@@ -204,7 +204,7 @@ test.each([
     [{ oauth: { issuer: "https://login.example.com", client_id_env: "OPENAPI_SHOP_CLIENT_ID", scopes: ["read"] } }],
   ],
 ])("security schemes become slots: %j", async (choice, slots) => {
-  const security = [{ digest: [] }, { basic: [] }, { app: [], user: [] }, { token: [] }];
+  const security = [{ digest: [] }, { basic: [] }, { app: [], user: [] }, { token: [], basic: [] }];
   const operations = { "get /a secured": { parameters: [inQuery("app")] }, "get /b public": { security: [] } };
   const { manifest, tools } = await addApi(
     describeApi(operations, { security, components: { securitySchemes } }),
@@ -275,6 +275,10 @@ test("recursive and enormous schemas are bounded, and 3.0's and 3.1's keywords a
     ...Object.fromEntries(levels),
     Tree: fields({ children: { type: "array", items: refer("Tree") } }),
   };
+  for (let at = 0; at < 9; at++) {
+    const next = at < 8 ? refer(`Knot${at + 1}`) : TEXT;
+    schemas[`Knot${at}`] = { ...wide(next), oneOf: Array(200).fill(next) };
+  }
   const small = {
     tree: refer("Tree"),
     old: { ...TEXT, enum: ["a"], nullable: true },
@@ -283,13 +287,14 @@ test("recursive and enormous schemas are bounded, and 3.0's and 3.1's keywords a
   const either = { oneOf: [fields({ id: TEXT, a: TEXT }, ["id", "a"]), fields({ id: TEXT, b: TEXT }, ["id"])] };
   const operations = {
     "post /a huge": takes(refer("L0")),
+    "post /k knot": takes(refer("Knot0")),
     "post /b small": takes(fields(small)),
     "post /c either": takes(either),
   };
   const { tools, leftOut } = await addApi(describeApi(operations, { components: { schemas } }));
   expect(JSON.stringify(tools.huge).length).toBeLessThan(7000);
   expect(Object.keys(tools.huge.input_schema.properties)).toHaveLength(30);
-  expect(leftOut).toMatch(/huge.*not described/);
+  expect(leftOut).toMatch(/knot: .*too large to read.*huge.*not described/s);
   expect(tools.small.input_schema.properties).toEqual({
     tree: fields({ children: { type: "array", items: { type: "object" } } }),
     old: { type: ["string", "null"], enum: ["a", null] },

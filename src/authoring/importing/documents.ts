@@ -10,29 +10,42 @@ const STRING = String.raw`"(?:[^"\\\n]+|\\.)*"?`;
 const COMMENT = new RegExp(String.raw`(${STRING})|//.*|/\*[^]*?(?:\*/|$)`, "g");
 const LAST_COMMA = new RegExp(String.raw`(${STRING})|,(?=\s*[\]}])`, "g");
 
-/** Editors allow comments and last commas, and a README adds a fence or leaves out the outer braces. Lines keep their numbers. */
+/** Editors allow comments and last commas, and a README may leave out the outer braces. Lines keep their numbers. */
 function tidyJson(text: string): string | undefined {
   const bare = text
-    .replaceAll(/^[ \t]*```.*$/gm, "")
     .replaceAll("\u00a0", " ")
     .replace(COMMENT, (whole, string) => string ?? whole.replaceAll(/[^\n]/g, ""));
   const whole = /^\s*"[^"\n]*"\s*:\s*\{/.test(bare) ? `{${bare}}` : bare;
   return /^\s*[{[]/.test(whole) ? whole.replace(LAST_COMMA, "$1") : undefined;
 }
 
+/** At most so many: each value follows one of these marks. */
+function countYamlValues(text: string): number {
+  const marks = /[-:?]\s|[,[{]/g;
+  let count = 0;
+  while (count <= MAX_MESSAGE_VALUES && marks.test(text)) count++;
+  return count;
+}
+
+function refuseExcess({ values, deepest }: Pick<JsonCount, "values" | "deepest">, label: string): void {
+  if (values <= MAX_MESSAGE_VALUES && deepest <= MAX_DEPTH) return;
+  const limits = `${MAX_MESSAGE_VALUES.toLocaleString("en")} values or ${MAX_DEPTH} levels`;
+  throw new DeptError("too_large", `${label} has more than ${limits}.`, "Add a part of it.");
+}
+
 /**
  * Reads JSON or YAML that was written for another tool. Dept's own parser keeps every line's place, which for GitHub's
  * description takes six times as long and twice the memory. An error quotes none of the text, which may hold a key.
  */
-export async function parseDocument(text: string, label: string): Promise<unknown> {
-  const { values, deepest } = new JsonCount().add(/^\s*[{[]/.test(text) ? text : "");
-  if (values > MAX_MESSAGE_VALUES || deepest > MAX_DEPTH) {
-    const limits = `${MAX_MESSAGE_VALUES.toLocaleString("en")} values or ${MAX_DEPTH} levels`;
-    throw new DeptError("too_large", `${label} has more than ${limits}.`, "Add a part of it.");
-  }
-  const strict = parseJsonOr(text, undefined);
+export async function parseDocument(given: string, label: string): Promise<unknown> {
+  // What is copied from a README may come with its fence.
+  const text = /^\s*```/.test(given) ? given.replaceAll(/^```.*$/gm, "") : given;
+  const isJson = /^\s*[{[]/.test(text);
+  if (isJson) refuseExcess(new JsonCount().add(text), label);
+  const strict = isJson ? parseJsonOr(text, undefined) : undefined;
   if (strict !== undefined) return strict;
-  const json = /^\s*[{["/`]/.test(text) ? tidyJson(text) : undefined;
+  const json = /^\s*[{["/]/.test(text) ? tidyJson(text) : undefined;
+  refuseExcess(json ? new JsonCount().add(json) : { values: countYamlValues(text), deepest: 0 }, label);
   const tidied = json && parseJsonOr(json, undefined);
   if (tidied !== undefined) return tidied;
   const { load, CORE_SCHEMA, mergeTag, YAMLException } = await import("js-yaml");

@@ -2,7 +2,7 @@ import { DeptError, refuse } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
 import { type CredentialSlot, envName } from "../../definitions/schemas/common.ts";
 import type { Variables } from "../../definitions/schemas/programs.ts";
-import { findSecrets, isSecretName, looksRandom } from "../../net/secret-variables.ts";
+import { isSecretName } from "../../net/secret-variables.ts";
 import {
   asText,
   buildManifest,
@@ -13,6 +13,7 @@ import {
   type Skipped,
   toSlug,
 } from "./candidate.ts";
+import { BLANK, HAS_VARIABLE, isKey, needsSlot, UUID } from "./server-keys.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -32,11 +33,8 @@ const CARRIED = [
   "enabled",
   ...URL_KEYS,
 ];
-/** What a README writes where the reader's own value goes, and what an editor asks its user for. */
-const BLANK = /<[^<>]+>|\{\{.+\}\}|\$\{input:|(^|[^a-z])(your|insert|replace)[_ -]|[_-]here$|xxxx|^\.\.\.$/i;
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)\}|\{env:([A-Za-z_]\w*)\}/g;
 const EDITOR_FOLDER = /\$\{workspace(Folder|Root)\}/g;
-const HAS_VARIABLE = /\$\{|\{env:/;
 
 const isServer = (entry: unknown): entry is Fields =>
   isRecord(entry) && ["command", ...URL_KEYS].some((key) => key in entry);
@@ -51,13 +49,6 @@ export function findServerEntries(document: unknown): [string, unknown][] | unde
   const entries = Object.entries(named ?? document);
   return named || (entries.length > 0 && entries.every(([, entry]) => isServer(entry))) ? entries : undefined;
 }
-
-const holdsKey = (name: string, value: string): boolean =>
-  Object.values(findSecrets([{ [name]: value }])).some((found) => found.length > 0);
-
-/** With no name to go by, a long run of random characters counts as a key. A digest that pins an image does not. */
-const hasRandomWord = (text: string): boolean =>
-  (text.replaceAll(/sha\d+[:-]\w+|[@#][\da-f]{40}\b/g, "").match(/[\w+=-]{20,}/g) ?? []).some(looksRandom);
 
 /** A server and what its agent needs. Nothing that may be a key is in it, since both files are committed. */
 class Conversion {
@@ -79,18 +70,10 @@ class Conversion {
       if (!envName.safeParse(name).success) refuse("One of its variables has no valid name.", "Correct it in `env`.");
       const value = (isRecord(given) ? JSON.stringify(given) : String(given ?? "")).replace(EDITOR_FOLDER, ".");
       const rest = value.replace(VARIABLE, "");
-      const isOwn =
-        rest !== value &&
-        !HAS_VARIABLE.test(rest) &&
-        !hasRandomWord(rest) &&
-        !holdsKey("", value.replace(VARIABLE, ""));
-      if (isOwn) return [name, value.replace(VARIABLE, (_, one, other) => `\${${one ?? other}}`)];
-      const isKey =
-        isSecretName(name) || holdsKey(name, value) || hasRandomWord(value) || /\b(bearer|basic) \S/i.test(value);
-      return [
-        name,
-        isKey || BLANK.test(value) || HAS_VARIABLE.test(value) ? { slot: this.#addSlot(name, value) } : value,
-      ];
+      if (rest !== value && !HAS_VARIABLE.test(rest) && !isKey("", rest)) {
+        return [name, value.replace(VARIABLE, (_, one, other) => `\${${one ?? other}}`)];
+      }
+      return [name, needsSlot(name, value) ? { slot: this.#addSlot(name, value) } : value];
     });
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
   }
@@ -119,7 +102,7 @@ class Conversion {
       else this.#checkArgument(word, before, at);
       return name ?? word;
     });
-    return { command, args: args.length > 0 ? args : undefined, env: this.#readEnv(variables) };
+    return { command: command.trim(), args: args.length > 0 ? args : undefined, env: this.#readEnv(variables) };
   }
 
   #checkArgument(word: string, before: string, at: number): void {
@@ -127,8 +110,8 @@ class Conversion {
       /^([\w-]+)[=:] ?(?!\/\/)(.*)$/s.exec(word) ?? [];
     // Such a program as mcp-remote fills in its own variables.
     const fixed = value.replace(VARIABLE, "").replace(/^(bearer|basic) *$/i, "");
-    if (fixed && (isSecretName(flag) || holdsKey(flag, fixed) || hasRandomWord(fixed))) {
-      const remedy = "Give it in `env`, under the name that the server's README has for it.";
+    if (fixed && (isKey(flag, fixed) || (isSecretName(flag) && BLANK.test(fixed)))) {
+      const remedy = "Give it in `env`, as the server's README says. If it is none, declare the server in dept.yaml.";
       refuse(`Its argument ${at} seems to be a key, and dept.yaml must not hold one.`, remedy);
     }
     if (BLANK.test(word) || HAS_VARIABLE.test(word) || /path\/to\/|\/username\//i.test(word)) {
@@ -151,28 +134,22 @@ class Conversion {
         "Write the whole URL, with any key in `headers`.",
       );
     }
-    if (hasRandomWord(url.pathname)) {
+    if (isKey("", url.pathname) || UUID.test(url.pathname)) {
       refuse(
         "Its URL seems to hold a key, and dept.yaml must not hold one.",
         "Use the service's URL that takes a key in a header, or OAuth.",
       );
     }
     const allowed_hosts = [url.host];
-    const isKey = (name: string, value: string): boolean =>
-      isSecretName(name) ||
-      /^(key|cookie)$|auth/i.test(name) ||
-      hasRandomWord(value) ||
-      BLANK.test(value) ||
-      HAS_VARIABLE.test(value);
     if (signsIn || entry.oauth) this.slots.push({ ref: "oauth", allowed_hosts, oauth: true });
-    for (const [name, value] of [...url.searchParams].filter(([name, value]) => isKey(name, value))) {
+    for (const [name, value] of [...url.searchParams].filter(([name, value]) => needsSlot(name, value))) {
       if (this.slots.length > 0) refuse(`Its URL's ${name} would be a second key.`, "Give that one in `headers`.");
       this.#addSlot(name, value, { allowed_hosts, auth_scheme: "query", param_name: name });
       url.searchParams.delete(name);
     }
     const headers = Object.entries(Object(entry.headers) as Fields).flatMap(([name, given]) => {
       const value = String(given);
-      if (!isKey(name, value)) return [[name, value]];
+      if (!needsSlot(name, value)) return [[name, value]];
       // A server takes one slot, so a further key is a variable that is named after the server.
       if (this.slots.length > 0) {
         const variable = `MCP_${slug}_${name}`.replaceAll(/\W+/g, "_").toUpperCase();

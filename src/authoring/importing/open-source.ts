@@ -49,6 +49,7 @@ const DOCUMENT = /\.(json|ya?ml)$/i;
 async function searchTree(project: Project, tree: Tree, start: string, signal: AbortSignal): Promise<Found> {
   if (tree.stat(start)?.isFile() && !/\.(md|toml)$/i.test(start)) {
     const text = await readTextFile(join(tree.root, start), start, MAX_DOCUMENT_BYTES);
+    if (!text.trim()) refuse(`${start} is empty.`, "Check that it was saved, or downloaded whole.");
     const found = await readDocument({ project, signal, tree }, text, start);
     if (found) return found;
   }

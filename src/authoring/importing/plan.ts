@@ -206,5 +206,6 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
   const steps = candidates.map((one) =>
     planStep(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
   );
-  return { source: opened.source, commit: opened.commit, steps, skipped, notes: chosen.notes };
+  const source = describeOrigin({ source: opened.source, path: opened.api?.path });
+  return { source: opened.api ? source : opened.source, commit: opened.commit, steps, skipped, notes: chosen.notes };
 }

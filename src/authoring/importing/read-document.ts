@@ -25,6 +25,7 @@ export interface Reader {
   tree?: Tree;
 }
 
+const REFERENCES_TIMEOUT_MS = 120_000;
 const MARKS = /^["']?(openapi|swagger)["']?\s*:|"(openapi|swagger|mcpServers|servers)"\s*:/m;
 
 /** A `$ref` reaches what a tool could, and the source's own JSON and YAML that is not hidden. */
@@ -48,7 +49,8 @@ export async function readDocument(reader: Reader, text: string, address: string
     if (MARKS.test(text) || text.length > MAX_FILE_BYTES) throw error;
   });
   if (isDescription(document)) {
-    const api = await readDescription(document, text, address, (other) => readReferred(reader, other));
+    const signal = AbortSignal.any([reader.signal, AbortSignal.timeout(REFERENCES_TIMEOUT_MS)]);
+    const api = await readDescription(document, text, address, (other) => readReferred({ ...reader, signal }, other));
     return { offers: [], skipped: [], api };
   }
   const servers = findServerEntries(document);

@@ -95,7 +95,7 @@ function nextSteps({ catalog }: Folder, { steps }: ImportPlan): string[] {
       const users = changes.filter((one) => one.wants.keys.some((key) => key.name === name));
       if (catalog.env[name]?.trim() || users.at(-1)?.slug !== slug) return [];
       if (wants.oauth.some((one) => one.slot === slot))
-        return `Register an OAuth app with the service, and put its ${name} in .env.`;
+        return `Put ${name} in .env, from an OAuth app that you register with the service.`;
       if (users.length > 1) return `Give ${users.length} of them their key as ${name} in .env.`;
       return `Give it its key with \`dept secret set ${formatWords(slot)}\`${name.includes("/") ? "" : `, or as ${name} in .env`}.`;
     });

@@ -1,8 +1,8 @@
+import { describeRequests } from "../../authoring/importing/describe-requests.ts";
 import type { ImportPlan, Preview } from "../../authoring/importing/plan.ts";
 import { plural } from "../../base/text.ts";
 import { oneLine, spellOut } from "../output.ts";
 
-const MAX_REQUESTS = 12;
 const CHANGES = { new: "new", update: "an update", none: "up to date" };
 
 /** Each item is one line with nothing unseen in it, so a source cannot pass its own text off as Dept's. */
@@ -10,11 +10,6 @@ function formatSections(sections: Record<string, string[]>): string[] {
   return Object.entries(sections).flatMap(([title, items]) =>
     items.map((item, index) => `  ${(index === 0 ? title : "").padEnd(10)}${spellOut(item)}`),
   );
-}
-
-function describeWrite({ tool, request, gate }: Preview["wants"]["writes"][number]): string {
-  const approval = gate === "always" ? "after approval" : `after approval when ${gate}`;
-  return `${tool}${request ? ` (${request})` : ""}, ${gate === null ? "with no approval" : approval}`;
 }
 
 function describeServer({ command, args = [], env = {}, url, headers = {} }: NonNullable<Preview["server"]>): string[] {
@@ -28,17 +23,10 @@ function describeServer({ command, args = [], env = {}, url, headers = {} }: Non
 function listLines({ slug, change, description, wants, files, ...preview }: Preview): string[] {
   const title = `${slug} (${CHANGES[change]})`;
   if (change === "none") return [preview.edited.length > 0 ? `${title}, and your edits are kept` : title];
-  // The person has just chosen an API's operations, and a thousand lines would hide the rest.
-  const isLong = ({ length }: unknown[]): boolean => preview.format === "openapi" && length > MAX_REQUESTS;
-  const isGated = wants.writes.every(({ gate }) => gate === "always");
   const access = formatSections({
     Hosts: wants.hosts,
     Keys: wants.keys.map(({ name, hosts }) => `${name}, for ${hosts.join(", ") || "its programs"}`),
-    Reads: isLong(wants.reads) ? [plural(wants.reads.length, "request")] : wants.reads,
-    Writes:
-      isLong(wants.writes) && isGated
-        ? [`${plural(wants.writes.length, "request")}, each after approval`]
-        : wants.writes.map(describeWrite),
+    ...describeRequests({ wants, format: preview.format }),
     Declares: preview.server ? describeServer(preview.server) : [],
     Also: wants.other,
   });

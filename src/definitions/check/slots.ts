@@ -6,7 +6,7 @@ import type { CredentialSlot } from "../schemas/common.ts";
 
 const MANAGED_PARAMS = /^(client_(id|secret)|code(_.*)?|redirect_uri|refresh_token|response_type|state)$/;
 
-function describePlace({ param_name, header_name = "Authorization" }: CredentialSlot): string {
+export function describePlace({ param_name, header_name = "Authorization" }: Partial<CredentialSlot>): string {
   return param_name ? `the parameter ${param_name}` : `the header ${header_name.toLowerCase()}`;
 }
 

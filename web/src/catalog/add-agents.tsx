@@ -97,6 +97,8 @@ function Review({ asked: { path: _, ...asked }, previewed, onBack, onClose }: Re
   );
 }
 
+const scrollIntoView = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
+
 /** The choice is kept here, so that it is still there on coming back from the review. */
 function AddApi({
   asked,
@@ -133,7 +135,11 @@ function AddApi({
   );
   return (
     <Dialog title={listing.title || "Choose operations"} isWide onClose={onClose} actions={actions}>
-      <ErrorNote error={preview.error} />
+      {preview.error && (
+        <div ref={scrollIntoView}>
+          <ErrorNote error={preview.error} />
+        </div>
+      )}
       <ApiAccess listing={listing} choice={choice} onChange={setChoice} />
       <OperationList
         operations={listing.operations}

@@ -57,7 +57,7 @@ export function OperationList({ operations, chosen, onChange }: OperationListPro
             onChange={(isOn) => choose(found, isOn)}
           />
         </div>
-        <Check label="Show only those chosen" checked={isOnlyChosen} onChange={setOnlyChosen} />
+        <Check label="Only chosen" checked={isOnlyChosen} onChange={setOnlyChosen} />
       </div>
       <fieldset className="operations" aria-label="Operations">
         {found.slice(0, rows).map((one) => (
@@ -69,9 +69,7 @@ export function OperationList({ operations, chosen, onChange }: OperationListPro
               <>
                 <span className="grow">
                   {one.summary || one.id}
-                  <span className="mono small muted">
-                    {one.id} · {one.path}
-                  </span>
+                  <span className="mono small muted">{one.summary ? `${one.id} · ${one.path}` : one.path}</span>
                 </span>
                 <Badge tone={one.method === "GET" || one.method === "HEAD" ? "neutral" : "warning"}>{one.method}</Badge>
               </>

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { describeRequests } from "../../../src/authoring/importing/describe-requests.ts";
 import type { Preview } from "../../../src/authoring/importing/plan.ts";
 import { plural } from "../format.ts";
 import { Check } from "../ui/fields.tsx";
@@ -16,15 +17,10 @@ const renderLines = (lines: string[]): ReactNode[] =>
 
 function Details({ agent }: { agent: Preview }): ReactNode {
   const { wants, files, edited } = agent;
-  const describeGate = (gate: string | null): string =>
-    gate === null ? "with no approval" : gate === "always" ? "after approval" : `after approval when ${gate}`;
   const access = {
     Hosts: wants.hosts,
     Keys: wants.keys.map(({ name, hosts }) => `${name}, for ${hosts.join(", ") || "its programs"}`),
-    Reads: wants.reads,
-    Writes: wants.writes.map(
-      ({ tool, request, gate }) => `${tool}${request ? ` (${request})` : ""}, ${describeGate(gate)}`,
-    ),
+    ...describeRequests(agent),
     Also: wants.other,
   };
   const rows = {

@@ -22,15 +22,17 @@ export function Facts({ rows, className }: { rows: Record<string, ReactNode[]>; 
 }
 
 /** What an agent can reach, and who uses it. */
-export function AgentFacts({ agent }: { agent: ListedAgent }): ReactNode {
+export function AgentFacts({ agent, maxTools }: { agent: ListedAgent; maxTools?: number }): ReactNode {
   const { tools, guarded, hosts, slots, departments, model, remote, coding_agent, other } = agent;
   const toolBadge = (name: string): ReactNode => {
     const tool = guarded.find((one) => one.name === name);
     return tool ? <ToolBadge key={name} tool={{ ...tool, untrusted: false }} /> : <Badge key={name}>{name}</Badge>;
   };
+  const names = [...new Set(tools)];
+  const more = names.length - (maxTools ?? names.length);
   const rows: Record<string, ReactNode[]> = {
     Model: coding_agent ? [] : [remote ? "Runs elsewhere, over A2A" : (model ?? "The project's")],
-    Tools: [...new Set(tools)].map(toolBadge),
+    Tools: [...names.slice(0, maxTools).map(toolBadge), ...(more > 0 ? [`and ${more} more`] : [])],
     Hosts: hosts.length > 0 ? [hosts.join(", ")] : [],
     Also: other.length > 0 ? [other.join("; ")] : [],
     Keys: slots.map((slot) => <KeyBadge key={slot.env} {...slot} />),

@@ -39,7 +39,7 @@ function AgentCard({ slug, agent, problems }: CardProps): ReactNode {
         {canRun && <ButtonLink icon={Play} label="Try it" href={path`/chat/${slug}`} />}
       </header>
       {agent?.description && <p>{agent.description}</p>}
-      {agent && <AgentFacts agent={agent} />}
+      {agent && <AgentFacts agent={agent} maxTools={12} />}
       <Problems problems={problems.slice(0, MAX_PROBLEMS)} />
       {problems.length > MAX_PROBLEMS && (
         <p className="small muted">And {plural(problems.length - MAX_PROBLEMS, "more problem")}.</p>

@@ -132,9 +132,10 @@ export function buildApiAgents(api: Description, choice: ApiTerms, isRemembered:
 
   const paged = tools.filter(({ tool: { action } }) => action?.type === "http" && action.paging).length;
   const notes = [
-    `It takes ${tools.length.toLocaleString("en")} of the description's ${plural(api.operations.length, "operation")}.${unusable.length > 0 ? ` It leaves out ${unusable.length} of those chosen, as told above.` : ""}`,
+    `It takes ${tools.length.toLocaleString("en")} of the description's ${plural(api.operations.length, "operation")}.${unusable.length > 0 ? ` It leaves out ${unusable.length} of those chosen, and names each.` : ""}`,
     parts.length > 1 &&
       `An agent holds at most ${MAX_TOOLS} tools and ${formatSize(MAX_FILE_BYTES)}, so they are divided by tag among ${parts.length} agents, and none can call another's tools. One agent with only the operations that its job needs works better and costs less.`,
+    parts.length > 1 && used.some(({ sending }) => sending?.oauth) && "Each of them signs in by itself.",
     paged > 0 &&
       `${plural(paged, "list")} will be read across pages. A tool's \`select\` keeps only the fields that matter.`,
     ...servers.notes,

@@ -54,7 +54,7 @@ function listOperations(root: Node, references: References, leftOut: string[]): 
       for (const method of Object.keys(pathItem).filter((key) => METHODS.includes(key))) {
         const node = references.resolve(pathItem[method]);
         const given = toPlainText(node.operationId, 200);
-        const name = claimName(/[a-z]/i.test(given) ? given : `${method} ${path}`, names);
+        const name = claimName(/[a-z]/i.test(given.normalize("NFKD")) ? given : `${method} ${path}`, names);
         const id = [given, name].find((one) => one && !ids.has(one)) ?? `${name}_${operations.length}`;
         ids.add(id);
         const own = listStrings(node.tags).flatMap((tag) => toPlainText(tag, 100) || []);

@@ -1,5 +1,8 @@
+import { stripVTControlCharacters } from "node:util";
 import { isRecord } from "../../../base/input-limits.ts";
 import { truncate } from "../../../base/text.ts";
+
+const ENTITIES = { nbsp: " ", amp: "&", lt: "<", gt: ">", quot: '"' };
 
 /** An object of a description. Few descriptions are valid throughout, so no field is trusted to have its type. */
 export type Node = Record<string, unknown>;
@@ -17,7 +20,8 @@ export const hasHiddenCharacters = (text: string): boolean => /[\p{C}\p{Zl}\p{Zp
 /** A description's prose as one line with no markup, nothing unseen and no var. It ends at a sentence where it can. */
 export function toPlainText(value: unknown, length: number): string {
   if (typeof value !== "string" || length === 0) return "";
-  const line = truncate(value, length * 4 + 500)
+  const line = stripVTControlCharacters(truncate(value, length * 4 + 500))
+    .replaceAll(/&(nbsp|amp|lt|gt|quot);/g, (_, name: keyof typeof ENTITIES) => ENTITIES[name])
     .replaceAll(/[^\P{C}\s]|\ufeff/gu, "")
     .replaceAll(/<\/?(?:p|br|div|li|ul|ol|h\d)\b[^<>]*>/gi, " ")
     .replaceAll(/<\/?(?:a|b|i|em|strong|code|pre|span)\b[^<>]*>|\*\*|(?:^> ?)(?:\[!\w+\])?/gim, "")
@@ -40,7 +44,7 @@ export function joinSentences(...sentences: (string | false | undefined)[]): str
 export function claimName(wanted: string, taken: Set<string>): string {
   const plain = wanted
     .slice(0, 200)
-    .normalize("NFD")
+    .normalize("NFKD")
     .replaceAll(/\p{M}/gu, "")
     .replaceAll(/[^\w-]+/g, "_")
     .replaceAll(/^[_-]+|[_-]+$/g, "");

@@ -8,6 +8,9 @@ import { asNode, type Node, toPlainText, Unusable } from "./node.ts";
 const MAX_FILES = 5000;
 const MAX_URLS = 100;
 const MAX_HOPS = 32;
+const MAX_OPERATION_STEPS = 500_000;
+const MAX_STEPS = 20_000_000;
+const NAMED = ["properties", "schemas", "definitions", "$defs", "parameters", "requestBodies", "responses"];
 
 /** Gives the text at a URL, or at a path within the source. It throws a DeptError for one that may not be read. */
 export type ReadText = (address: string) => Promise<string>;
@@ -34,6 +37,8 @@ export class References {
   readonly #targets = new Map<Node, string>();
   /** Of every document, in the order read. */
   readonly texts: string[] = [];
+  #steps = 0;
+  #operationStart = 0;
 
   /** Reads all that the root refers to. A document that cannot be read costs only the operations that need it. */
   static async load(root: Node, address: string, read: ReadText): Promise<References> {
@@ -67,15 +72,35 @@ export class References {
     this.#documents.set(address, document);
     const targets = new Set<string>();
     const objects = new Set([document]);
+    const byName = new Set<unknown>();
     for (const object of objects) {
       if (isRecord(object) && typeof object.$ref === "string") {
         const target = resolveAddress(splitReference(object.$ref)[0], address);
         this.#targets.set(object, target);
         targets.add(target);
       }
-      for (const inner of Object.values(object ?? {})) if (typeof inner === "object" && inner) objects.add(inner);
+      for (const [key, inner] of Object.entries(object ?? {})) {
+        // A `$ref` in an example is never needed, unless "example" is the name of a field or a schema.
+        if (typeof inner !== "object" || !inner || (/^examples?$/.test(key) && !byName.has(object))) continue;
+        if (NAMED.includes(key)) byName.add(inner);
+        objects.add(inner);
+      }
     }
     return targets;
+  }
+
+  beginOperation(): void {
+    this.#operationStart = this.#steps;
+  }
+
+  /** Through references, a few lines can stand for more schemas than could ever be read, so the work is counted. */
+  spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MAX_STEPS) {
+      throw new DeptError("too_large", "The chosen operations' schemas are too large to read.", "Choose fewer.");
+    }
+    if (this.#steps - this.#operationStart > MAX_OPERATION_STEPS)
+      throw new Unusable("its schemas are too large to read.");
   }
 
   /** What a node's own `$ref` points to, if it has one. */

@@ -43,8 +43,13 @@ export function flatten(schema: unknown, references: References): Flat {
     if (branches.length > 1 && flat.branches.length === 0) flat.branches = branches;
     flat.target ??= target;
     flat.keywords = { ...part, ...flat.keywords };
-    for (const name of listStrings(part.required)) flat.required.add(name);
-    for (const [name, field] of Object.entries(asNode(part.properties))) {
+    const required = listStrings(part.required);
+    const fields = Object.entries(asNode(part.properties));
+    references.spend(
+      Object.keys(flat.keywords).length + inner.length + branches.length + required.length + fields.length + 1,
+    );
+    for (const name of required) flat.required.add(name);
+    for (const [name, field] of fields) {
       const earlier = flat.fields.get(name);
       flat.fields.set(name, earlier ? { allOf: [earlier, field] } : asNode(field));
     }
@@ -119,6 +124,7 @@ class Simplifier {
     const { keywords } = flat;
     const isNullable = keywords.nullable === true || keywords["x-nullable"] === true;
     const written = keywords.const === undefined ? keywords.enum : [keywords.const];
+    this.#references.spend(Array.isArray(written) ? written.length : 0);
     const values = Array.isArray(written) && written.every(isPlainValue) ? [...new Set(written)] : [];
     const isListed = values.length > 0 && values.length <= this.#detail.values;
     const types = values.every((value) => hasType(value, flat.types)) ? flat.types : [];

@@ -1,5 +1,7 @@
 import { refuse } from "../../../base/errors.ts";
+import { findLargest, listGroups } from "../../../base/lists.ts";
 import { suggest } from "../../../base/suggest.ts";
+import { describePlace } from "../../../definitions/check/slots.ts";
 import { type CredentialSlot, headerName, type OAuthSettings } from "../../../definitions/schemas/common.ts";
 import type { ApiChoice } from "../candidate.ts";
 import type { Description, Operation } from "./description.ts";
@@ -107,7 +109,10 @@ function listChosen({ auth = [], issuer }: ApiChoice, declared: Scheme[]): Schem
   if (issuer === undefined) return chosen;
   if (!/^https?:\/\/[^\s@?#]+$/.test(issuer))
     refuse("The issuer is not a plain URL.", "Write it as https://host/path.");
-  return [...chosen, { name: "oauth", ref: "oauth", kind: "OAuth", sending: { oauth: { issuer } } }];
+  return [
+    ...chosen,
+    { name: "oauth", ref: "oauth", kind: "OAuth, where a person signs in", sending: { oauth: { issuer } } },
+  ];
 }
 
 export interface Security {
@@ -123,13 +128,19 @@ export function chooseSecurity(api: Description, choice: ApiChoice, base?: strin
   // Many descriptions declare a scheme, and never say where it applies.
   const isApplied = [api.root, ...api.operations.map(({ node }) => node)].some(({ security }) => security);
   const fallback = isApplied ? api.root.security : [...schemes.keys()].map((key) => ({ [key]: [] }));
-  const toRequirement = (written: Node): Requirement =>
-    new Map(
-      Object.entries(written).map(([key, scopes]) => [
-        schemes.get(key) ?? { name: key, ref: key, kind: `${toPlainText(key, 60)}, which is not declared` },
-        listStrings(scopes).map((scope) => toPlainText(scope, 200)),
-      ]),
+  const toRequirement = (written: Node): Requirement => {
+    const needs = Object.entries(written).map(([key, scopes]): [Scheme, string[]] => [
+      schemes.get(key) ?? { name: key, ref: key, kind: `${toPlainText(key, 60)}, which is not declared` },
+      listStrings(scopes).map((scope) => toPlainText(scope, 200)),
+    ]);
+    // Two schemes that go in one place cannot both be meant. Google lists two flows of OAuth in this way.
+    const places = listGroups(needs, ([{ name, sending }]) => (sending ? describePlace(sending) : name));
+    return new Map(
+      places.map((rivals) =>
+        findLargest(rivals, ([scheme]) => (chosen.includes(scheme) ? 2 : scheme.sending?.oauth ? 1 : 0)),
+      ),
     );
+  };
   return {
     declared,
     find({ node }) {

@@ -97,6 +97,7 @@ export function convertOperation(
   servers: Servers,
   security: Security,
 ): Converted {
+  api.references.beginOperation();
   const method = METHODS.find((one) => one === operation.method);
   if (!method) throw new Unusable(`Dept sends no ${operation.method} request.`);
   const path = operation.path.replace(/#.*/s, "");
