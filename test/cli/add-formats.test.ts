@@ -56,7 +56,7 @@ test.each([
   expect(await errorsIn(dir)).toEqual([]);
 });
 
-test("SV12 Copilot's tools are mapped, with or without their set", async () => {
+test("SV12: Copilot's tools are mapped, with or without their set", async () => {
   const dir = makeProject({ terminals: { one: {} }, mcp_servers: { files: { command: "never-started" } } });
   const tools =
     "['edit/editFiles', 'web/fetch', 'search/codebase', 'execute/runInTerminal', 'files/list', 'read/problems', 'other/*']";

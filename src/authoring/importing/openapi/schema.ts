@@ -32,9 +32,23 @@ export interface Flat {
   target?: Node;
 }
 
+type Fields = Pick<Flat, "fields" | "required">;
+
+// A schema is met again wherever it is referred to, and at each level of detail.
+const flattened = new WeakMap<Node, Flat>();
+const merged = new WeakMap<Flat, Fields>();
+
 export function flatten(schema: unknown, references: References): Flat {
+  const node = asNode(schema);
+  references.spend(1);
+  const flat = flattened.get(node) ?? mergeParts(node, references);
+  flattened.set(node, flat);
+  return flat;
+}
+
+function mergeParts(schema: Node, references: References): Flat {
   const flat: Flat = { keywords: {}, types: [], fields: new Map(), required: new Set(), branches: [] };
-  const parts = new Set([asNode(schema)]);
+  const parts = new Set([schema]);
   for (const part of parts) {
     const target = references.follow(part);
     const branches = listNodes(part.oneOf ?? part.anyOf);
@@ -61,11 +75,17 @@ export function flatten(schema: unknown, references: References): Flat {
 }
 
 /** The fields of an object and of all its alternatives. One is required only if every alternative requires it. */
-export function mergeFields(flat: Flat, references: References, depth = 2): Pick<Flat, "fields" | "required"> {
+export function mergeFields(flat: Flat, references: References): Fields {
+  const fields = merged.get(flat) ?? mergeAlternatives(flat, references, 2);
+  merged.set(flat, fields);
+  return fields;
+}
+
+function mergeAlternatives(flat: Flat, references: References, depth: number): Fields {
   const alternatives = (depth > 0 ? flat.branches.slice(0, MAX_PARTS) : [])
     .map((branch) => flatten(branch, references))
     .filter(({ types }) => types.length === 0 || types.includes("object"))
-    .map((branch) => mergeFields(branch, references, depth - 1));
+    .map((branch) => mergeAlternatives(branch, references, depth - 1));
   const forms = new Map<string, Set<Node>>();
   for (const [name, field] of alternatives.flatMap(({ fields }) => [...fields])) {
     if (!flat.fields.has(name)) forms.set(name, (forms.get(name) ?? new Set()).add(field));
@@ -73,11 +93,11 @@ export function mergeFields(flat: Flat, references: References, depth = 2): Pick
   const shared = [...(alternatives[0]?.required ?? [])].filter((name) =>
     alternatives.every(({ required }) => required.has(name)),
   );
-  const merged = [...forms].map(([name, all]): [string, Node] => [
+  const either = [...forms].map(([name, all]): [string, Node] => [
     name,
     { description: [...all][0]?.description, anyOf: [...all] },
   ]);
-  const fields = [...flat.fields, ...merged].filter(
+  const fields = [...flat.fields, ...either].filter(
     ([, field]) => flatten(field, references).keywords.readOnly !== true,
   );
   return { fields: new Map(fields), required: new Set([...flat.required, ...shared]) };
@@ -104,6 +124,8 @@ function pickBounds({ minimum, maximum, minItems, maxItems, maxLength }: Node): 
   return Object.fromEntries([...numbers, ...counts]);
 }
 
+class NoRoom extends Error {}
+
 class Simplifier {
   /** Whether a field or a value of the schema is missing from what was made. */
   isCut = false;
@@ -119,7 +141,7 @@ class Simplifier {
 
   /** `above` has an entry for each level that encloses the schema. */
   simplify(schema: unknown, above: (Node | undefined)[]): JsonSchema {
-    if (this.#nodesLeft-- <= 0) return this.#cut({});
+    if (this.#nodesLeft-- <= 0) throw new NoRoom();
     const flat = flatten(schema, this.#references);
     const { keywords } = flat;
     const isNullable = keywords.nullable === true || keywords["x-nullable"] === true;
@@ -174,6 +196,7 @@ class Simplifier {
       return forms.length > 1 ? { anyOf: forms } : only;
     }
     const { fields, required } = mergeFields(flat, this.#references);
+    if (fields.size > this.#nodesLeft) throw new NoRoom();
     const names = [...fields.keys()].filter((name) => isPlainValue(name) && !["__proto__", "<<"].includes(name));
     const needed = names.filter((name) => required.has(name));
     return {
@@ -189,11 +212,15 @@ class Simplifier {
 export function simplifySchema(schema: unknown, references: References, room: number) {
   let made = { schema: {} as JsonSchema, isCut: false };
   for (const detail of DETAILS) {
-    // No schema takes fewer than four characters, so one that runs out of nodes would not have fitted.
-    const simplifier = new Simplifier(references, detail, room / 4);
-    const json = JSON.stringify(simplifier.simplify(schema, []));
-    made = { schema: JSON.parse(json), isCut: simplifier.isCut };
-    if (json.length <= room) break;
+    // A schema and its name take about eight characters at the least, so one with more nodes would not fit.
+    const simplifier = new Simplifier(references, detail, room / 8);
+    try {
+      const json = JSON.stringify(simplifier.simplify(schema, []));
+      made = { schema: JSON.parse(json), isCut: simplifier.isCut };
+      if (json.length <= room) break;
+    } catch (error) {
+      if (!(error instanceof NoRoom)) throw error;
+    }
   }
   return made;
 }
