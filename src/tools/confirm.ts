@@ -46,10 +46,21 @@ function looksForPresence(condition: string): boolean {
   return /^[\w.]+\.exists\(.*\)$/s.test(condition.trim()) && !/!(?!=)|\b(all|size|exists_one)\(/.test(condition);
 }
 
+/** Such a read gives a part of a list on purpose, and so does not report it. */
+function stopsEarly({ action }: ToolDefinition): boolean {
+  const paging = action?.type === "http" ? action.paging : undefined;
+  return paging === "none" || paging?.until !== undefined;
+}
+
 /** Gives nothing if the read proves the write, and else why it does not. */
-async function findDoubt(write: CallIntent, rule: ConfirmRule, result: ToolResult): Promise<string | undefined> {
+async function findDoubt(
+  write: CallIntent,
+  rule: ConfirmRule,
+  read: ToolDefinition,
+  result: ToolResult,
+): Promise<string | undefined> {
   if (!result.ok) return `it failed with ${truncate(result.text, MAX_CAUSE_LENGTH)}`;
-  const isPart = result.lost !== undefined || result.more;
+  const isPart = result.lost !== undefined || result.more || stopsEarly(read);
   if (isPart && !looksForPresence(rule.done_when))
     return "it gave only part of a list, which cannot show what is absent";
   try {
@@ -78,7 +89,7 @@ async function lookUp(
   if (hasGate(read.intent)) return "it is denied or gated here, so it was not called";
   for (let sends = 1; ; sends++) {
     const { result, waitMs } = findStubbedAttempt(read.intent) ?? (await read.act(signal));
-    const doubt = await findDoubt(write, rule, result);
+    const doubt = await findDoubt(write, rule, tool, result);
     record(task, {
       type: "tool.checked",
       call: call.key,

@@ -24,28 +24,27 @@ export function parseAnswer(text: string): unknown {
   }
 }
 
-/** A field below a null counts as there, since services write null for an empty object. */
-function isThere(value: unknown, [field, ...rest]: string[]): boolean {
-  if (field === undefined || value === null) return true;
-  return isRecord(value) && Object.hasOwn(value, field) && isThere(value[field], rest);
+/** The value at the end of a chain of fields, or where it breaks off. Services write null for an empty list or object. */
+function follow(value: unknown, [field, ...rest]: string[]): { value?: unknown; missing?: string } {
+  if (field === undefined || value === null) return { value };
+  return isRecord(value) && Object.hasOwn(value, field) ? follow(value[field], rest) : { missing: field };
 }
 
-/** Evaluates the CEL under a tool's `key`. A misspelt field throws Absent, and never passes for null. */
+/** Evaluates the CEL under a tool's `key`. A failure never passes for null, and a misspelt field throws Absent. */
 export async function evaluate(intent: CallIntent, key: string, source: string, given: object = {}): Promise<unknown> {
   const { state } = intent.task.run;
   const call = { key: getIdempotencyKey(intent) };
   const variables = { args: intent.args, vars: state.start.vars, now: getRunTime(state), call, ...given };
-  const { evaluate: run, reads } = await parseExpression(source);
-  let value: unknown;
+  const { evaluateStrictly, reads, origin } = await parseExpression(source);
+  if (origin && follow(variables, origin).value === null) return null;
   try {
-    value = run(variables);
+    return evaluateStrictly(variables);
   } catch (error) {
-    throw new Unreadable(`${key} failed: ${getMessage(error)}`);
+    const cause = getMessage(error);
+    const absent = reads.find((chain) => cause === `No such key: ${follow(variables, chain).missing}`);
+    if (absent) throw new Absent(`${key} reads ${absent.join(".")}, which is not there`);
+    throw new Unreadable(`${key} failed: ${cause}`);
   }
-  // An author who writes null means it.
-  const absent = value === null && !/\bnull\b/.test(source) && reads.find((chain) => !isThere(variables, chain));
-  if (absent) throw new Absent(`${key} reads ${absent.join(".")}, which is not there`);
-  return value;
 }
 
 export async function evaluateCondition(

@@ -93,6 +93,38 @@ describe.each(["http", "https"])("over %s", (scheme) => {
     expect(proxy.methodsFor(host)).toEqual([scheme === "http" ? "POST" : "CONNECT"]);
   });
 
+  test("SV7: web_fetch, a rail and dept add of a URL go through the proxy", async () => {
+    const [tls, proxy] = [certificate(), await startTinyproxy()];
+    const api = { openapi: "3.0.0", info: { title: "Shop" }, paths: { "/orders": { get: { operationId: "orders" } } } };
+    const site = await startTools({
+      moved: (_request, response) => void response.writeHead(302, { location: "/page" }).end(),
+      page: (_request, response) => void response.writeHead(200, { "content-type": "text/html" }).end("<p>Clay</p>"),
+      judge: () => ({ allow: true }),
+      "openapi.json": () => api,
+    });
+    const host = scheme === "http" ? site.host : await behindTls(site, tls);
+    const at = (path) => `${scheme}://${host}/${path}`;
+    const rig = await setUp({
+      files: { ".env": dotEnv({ ...proxy.env, NODE_EXTRA_CA_CERTS: tls.cert }) },
+      project: { network: { allow_private: [host] } },
+      agents: {
+        solo: { web_fetch: { allowed_hosts: [host] }, guardrails: { output: { http: { url: at("judge") } } } },
+      },
+      replies: { solo: [call("web_fetch", { url: at("moved") }), "Read"] },
+    });
+    const counts = [];
+    expect((await rig.run()).result).toMatchObject({ status: "completed", output: "Read" });
+    expect(rig.model.requests[1].results[0]).toContain("Clay");
+    counts.push(proxy.methodsFor(host).length);
+    const added = await rig.cli("add", at("openapi.json"), "--as", "shop", "--yes");
+    expect(added.code, added.stderr).toBe(0);
+    counts.push(proxy.methodsFor(host).length);
+
+    expect(site.requests.map(({ path }) => path)).toEqual(["/moved", "/page", "/judge", "/openapi.json"]);
+    expect(counts).toEqual(scheme === "http" ? [3, 4] : [expect.any(Number), counts[0] + 1]);
+    expect(counts[0]).toBeGreaterThan(0);
+  });
+
   async function setUpWrite(handler) {
     const [tls, proxy, tools] = [certificate(), await startTinyproxy(), await startTools({ pay: handler })];
     const host = scheme === "http" ? tools.host : await behindTls(tools, tls);

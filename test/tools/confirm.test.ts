@@ -71,11 +71,15 @@ test("an earlier write like it proves nothing, so a person decides, and is told 
   expect([rig.count("refund"), rig.count("list_refunds")]).toEqual([1, 3]);
 });
 
+const NONE_PENDING = "!result.data.exists(r, has(r.pending) && r.pending == call.key)";
+
 test.each([
   [CONFIRM.done_when, "completed"],
-  ["!result.data.exists(r, has(r.pending) && r.pending == call.key)", "waiting"],
-])("on the first page of a longer list, %s leaves the run %s", async (done_when, status) => {
-  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when }, has_more: true });
+  [NONE_PENDING, "waiting"],
+  [NONE_PENDING, "waiting", "none"],
+])("on the first page of a longer list, %s leaves the run %s (paging: %s)", async (done_when, status, paging) => {
+  const read = { action: { method: "GET", paging } };
+  const rig = await setUpShop(bookAndHangUp, { confirm: { done_when }, read, has_more: true });
   expect((await rig.run()).result.status).toBe(status);
 });
 

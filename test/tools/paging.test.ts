@@ -36,9 +36,11 @@ function graphql({ body: { variables } }) {
   const pageInfo = { hasNextPage: after(start) !== undefined, endCursor: String(start + SIZE) };
   return { data: { issues: { nodes: variables.first === SIZE ? from(start) : [], pageInfo } } };
 }
+const fromZero = (request) => ({ content: from(param(request, "page") * SIZE) });
 const jira = (request) => ({ total: ALL.length, issues: from(param(request, "startAt")) });
 
 const LINK = { by: "link" };
+const PAGE_ONE = { url: "/t?page=1" };
 const SLACK = { next: "response.body.response_metadata.next_cursor", param: "cursor" };
 const STRIPE_NEXT = "response.body.has_more ? response.body.data[size(response.body.data) - 1].id : null";
 const ISSUES = "response.body.data.issues";
@@ -62,8 +64,9 @@ test.each([
     { method: "POST", headers: { "Content-Type": "application/x-www-form-urlencoded" } },
   ],
   ["a URL in the body", { next: 'response.body["@odata.nextLink"]' }, odata, 3],
-  ["page numbers", { by: "page" }, github, 4],
-  ["page numbers that end at the limit", { by: "page", max_pages: 3, max_items: 7 }, github, 4],
+  ["page numbers", { by: "page" }, github, 4, PAGE_ONE],
+  ["page numbers from 0", { by: "page" }, fromZero, 4, { url: "/t?page=0" }],
+  ["page numbers that end at the limit", { by: "page", max_pages: 3, max_items: 7 }, github, 4, PAGE_ONE],
   ["an offset", { by: "offset", param: "startAt" }, jira, 4],
   [
     "GraphQL's variables",
@@ -85,7 +88,7 @@ test.each([
 });
 
 test("select runs on each page, and a page that it empties does not end the list", async () => {
-  const action = { url: "/t?q=a%20b", select: "response.body.filter(p, p.id % 6 == 0).map(p, p.id)" };
+  const action = { url: "/t?page=1&q=a%20b", select: "response.body.filter(p, p.id % 6 == 0).map(p, p.id)" };
   const { text, sent } = await read({ by: "page" }, github, { action });
 
   expect(text).toBe("[0,6]");
@@ -94,7 +97,7 @@ test("select runs on each page, and a page that it empties does not end the list
 
 test("a list starts at the page that was asked for, and until ends it with no gap", async () => {
   const paging = { by: "page", until: "response.body.exists(p, p.id >= args.last)" };
-  const { text, result, sent } = await read(paging, github, { args: { page: 2, last: 4 } });
+  const { text, result, sent } = await read(paging, github, { action: { url: "/t?page=2" }, args: { last: 4 } });
 
   expect([JSON.parse(text), result.degraded, sent.length]).toEqual([from(3), false, 1]);
 });
@@ -104,7 +107,7 @@ const onPageTwo = (answer) => (request, response) =>
 
 test.each([
   ["max_pages (2)", { ...LINK, max_pages: 2 }, github, 6],
-  ["max_pages (2)", { by: "page", max_pages: 2 }, github, 6],
+  ["max_pages (2)", { by: "page", max_pages: 2 }, github, 6, PAGE_ONE],
   ["max_items (4)", { ...LINK, max_items: 4 }, github, 4],
   ["page 2 failed with HTTP 403", LINK, onPageTwo((response) => sendJson(response, {}, 403)), 3],
   ["page 2 failed with HTTP 200", LINK, onPageTwo(() => ({ ok: false })), 3],
@@ -115,15 +118,17 @@ test.each([
     3,
   ],
   ["is not one list", LINK, onPageTwo(() => "<html>"), 3],
-  ["page 2 repeats an earlier one", { by: "page", param: "p" }, github, 3],
+  ["page 2 repeats an earlier one", { by: "page" }, ({ url }) => ({ data: from(0), url }), 3, PAGE_ONE],
+  ["response.body.dat, which is not there", { next: STRIPE_NEXT.replaceAll("data", "dat"), param: "after" }, stripe, 3],
+  ["paging.next gave nothing", { next: 'has(response.body.more) ? "3" : null', param: "after" }, stripe, 3],
   ["page 3 repeats an earlier one", { next: '"3"', param: "cursor" }, slack, 6],
   ["paging needs `next`", LINK, stripe, 3],
   ["paging needs `param`", { next: SLACK.next }, slack, 3],
   ["response.body.next_cursor, which is not there", { ...SLACK, next: "response.body.next_cursor" }, slack, 3],
 ])(
   "a list that is cut short says %s, keeps what it has, and degrades the run",
-  async (cause, paging, handler, count) => {
-    const { text, note, result } = await read(paging, handler);
+  async (cause, paging, handler, count, action) => {
+    const { text, note, result } = await read(paging, handler, { action });
 
     expect(JSON.parse(text)).toEqual(ALL.slice(0, count));
     expect(note).toContain(`cut after ${count} items`);
@@ -134,9 +139,36 @@ test.each([
   },
 );
 
+test("what a failed page says is for the model, and stays out of the gap that callers see", async () => {
+  const handler = onPageTwo((response) => sendJson(response, { message: "Ann's account is locked" }, 403));
+  const { note, result } = await read(LINK, handler);
+
+  expect(note).toContain("Ann's account");
+  expect(JSON.stringify(result)).not.toContain("Ann's account");
+});
+
+test.each([
+  ["paging", { next: '""', param: "after", items: `${ISSUES}.nodes` }, undefined],
+  ["select", undefined, `${ISSUES}.nodes`],
+])("%s does not hide the errors that GraphQL gives beside its data", async (_key, paging, select) => {
+  const handler = () => ({ data: { viewer: {}, issues: null }, errors: [{ type: "FORBIDDEN", path: ["issues"] }] });
+  const { note, result } = await read(paging, handler, { action: { select } });
+
+  expect(note).toContain("FORBIDDEN");
+  expect(result.gaps).toMatchObject([{ code: "result_lost" }]);
+});
+
+test.each([
+  ["response.body.member.filter(m, m.id != null)", "response.body.member, which is not there"],
+  ["response.body.members.filter(m, args.id == null || m.id == args.id).map(m, m.name)", "No such key: name"],
+])("a failure of %s never passes for an empty list", async (select, cause) => {
+  const outcome = await read(SLACK, slack, { action: { select } });
+  expect(outcome).toMatchObject({ isOk: false, text: expect.stringContaining(cause) });
+});
+
 test("a list is cut at 16 MiB", async () => {
   const handler = (request) => [param(request, "page"), "x".repeat(6 * 2 ** 20)];
-  const { result, sent } = await read({ by: "page" }, handler);
+  const { result, sent } = await read({ by: "page" }, handler, { action: PAGE_ONE });
 
   expect(result.gaps).toContainEqual(
     expect.objectContaining({ message: expect.stringContaining("larger than 16 MiB") }),

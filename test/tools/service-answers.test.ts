@@ -31,6 +31,8 @@ describe("success", () => {
     [{ data: { a: 1, b: null }, errors: [{ message: "No b" }] }, true],
     [{ created: 4, errors: ["Row 5 is empty"] }, true],
     [{ errors: [] }, true],
+    [{ data: { productCreate: { product: null, userErrors: [{ message: "Title can't be blank" }] } } }, false],
+    [{ data: { productCreate: { product: { id: 1 }, userErrors: [] } } }, true],
     [{ ok: true, result: { ok: false } }, true],
     [[{ ok: false }], true],
     [{ ok: "false" }, true],
@@ -39,6 +41,14 @@ describe("success", () => {
 
     expect(resultOf(outcome).ok).toBe(isOk);
     expect(Boolean(outcome.result.degraded)).toBe(!isOk);
+  });
+
+  test("a failure is seen in an answer that is cut", async () => {
+    const rig = await oneTool(
+      { action: { max_response_bytes: 20 } },
+      answering({ ok: false, error: "not_in_channel" }),
+    );
+    expect(resultOf(await rig.make({})).ok).toBe(false);
   });
 
   const FAILED = 'response.body.status != "failed"';
@@ -59,6 +69,9 @@ describe("success", () => {
   test.each([
     ["lacks the field", FAILED, 200, { id: 1 }, "response.body.status, which is not there"],
     ["is a page of HTML", FAILED, 200, "<html>", "which is not there"],
+    ["is a 303 that was not expected", "response.status == 201", 303, {}, "HTTP 303"],
+    ["is Slack's internal_error", undefined, 200, { ok: false, error: "internal_error" }, "internal_error"],
+    ["is Slack's fatal_error", "response.body.ok", 200, { ok: false, error: "fatal_error" }, "fatal_error"],
     ["is a 5xx", "response.status != 404", 500, {}, "HTTP 500"],
   ])("the outcome of a write is unknown when its answer %s", async (_case, succeeds_when, status, body, cause) => {
     const rig = await oneTool({ action: { succeeds_when } }, answering(body, status));
@@ -98,6 +111,15 @@ describe("headers and redirects", () => {
     [200, { data: [1], has_more: true }, {}, "There is a next page.]"],
     [200, { ok: true, members: [1], response_metadata: { next_cursor: "abc" } }, {}, "There is a next page.]"],
     [200, { value: [1], "@odata.nextLink": "/t?skip=1" }, {}, "There is a next page.]"],
+    [200, { startAt: 50, maxResults: 50, total: 52, issues: [1] }, {}, "There is a next page.]"],
+    [200, { values: [1], isLast: false }, {}, "There is a next page.]"],
+    [200, { results: [1], page: 1, total_pages: 2 }, {}, "There is a next page.]"],
+    [
+      200,
+      { data: { shop: { orders: { nodes: [1], pageInfo: { hasNextPage: true } } } } },
+      {},
+      "There is a next page.]",
+    ],
     [202, {}, { location: "/jobs/7", "retry-after": "120" }, "[Location: /jobs/7]\n[Retry-After: 120]"],
     [429, {}, { "retry-after": "3600" }, "[Retry-After: 3600]"],
   ])("SV3: the model is told what a %i with %j and %j says", async (status, body, headers, note) => {
@@ -112,6 +134,9 @@ describe("headers and redirects", () => {
     [[1], { link: '</t?page=1>; rel="prev"' }],
     [{ data: [1], meta: { has_more: false }, links: { next: "/t?after=1" } }, {}],
     [{ members: [1], response_metadata: { next_cursor: "" } }, {}],
+    [{ startAt: 50, maxResults: 50, total: 51, issues: [1] }, {}],
+    [{ lines: [1], total: 4200 }, {}],
+    [{ data: { orders: { nodes: [1], pageInfo: { hasNextPage: false, endCursor: "a" } } } }, {}],
     [{ step: "build", next: "deploy" }, {}],
   ])("%j with %j is whole", async (body, headers) => {
     const { told } = await (await oneTool({ action: GET }, answering(body, 200, headers))).make({});
@@ -174,6 +199,7 @@ describe("select", () => {
 
   test.each([
     ["response.body.map(p, p.titel)", "No such key: titel"],
+    ["response.body.data.filter(p, p.user != null)", "which is not there"],
     ["response.body.data", "select reads response.body.data, which is not there"],
   ])("%s fails a read, leaves a write done, and shows nothing of the body", async (select, cause) => {
     const read = await (await oneTool({ action: { ...GET, select } }, { handler })).make({});
@@ -183,6 +209,13 @@ describe("select", () => {
     expect(resultOf(write)).toMatchObject({ ok: true, text: expect.stringContaining("so it was done") });
     expect(write.result.degraded).toBe(true);
     expect(JSON.stringify([read.events, write.events])).not.toContain("bug");
+  });
+
+  test("one field below a null does not make all that was selected null", async () => {
+    const select = '{"id": response.body.id, "by": response.body.user.login}';
+    const rig = await oneTool({ action: { ...GET, select } }, answering({ id: 1, user: null }));
+
+    expect(resultOf(await rig.make({}))).toMatchObject({ ok: false, text: expect.stringContaining("login") });
   });
 
   test("a body that is cut, or holds too many values, is not parsed", async () => {
@@ -212,6 +245,7 @@ test.each([
   [{ paging: { by: "link" } }, "Only a read has pages"],
   [{ ...GET, paging: { by: "link", next: "response.body.next" } }, "either `by` or `next`"],
   [{ ...GET, paging: { max_pages: 3 } }, "either `by` or `next`"],
+  [{ ...GET, paging: { by: "page" } }, "?page=1 in the URL"],
   [{ ...GET, paging: "link" }, "{by: link}"],
 ])("%j is refused at load", async (action, cause) => {
   await expect((await oneTool({ action })).make({})).rejects.toThrow(cause);

@@ -32,7 +32,9 @@ function checkPlaceholders(template: unknown, parameters: string[], report: Repo
     if (doubled.has(`{{${name}}}`)) {
       report.error([], `{{${name}}} has double braces.`, `Write {${name}}.`);
     } else if (!parseVarName(name) && name !== CALL_KEY && !parameters.includes(name)) {
-      report.error([], `{${name}} is not a property of the tool's input_schema.`, suggest(name, parameters));
+      const declare = `Declare it: input_schema: {type: object, properties: {${name}: {type: string}}}.`;
+      const remedy = parameters.length > 0 ? suggest(name, parameters) : declare;
+      report.error([], `{${name}} is not a property of the tool's input_schema.`, remedy);
     }
   }
   for (const [written, root = ""] of withoutPlaceholders(template).matchAll(DOTTED)) {

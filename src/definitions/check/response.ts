@@ -1,5 +1,6 @@
 import { suggest } from "../../base/suggest.ts";
 import { parseExpression } from "../expressions/steps.ts";
+import { parseVarName, solePlaceholder } from "../expressions/template.ts";
 import { type Report, within } from "../parse/source.ts";
 import { getProperties } from "../schemas/json-schema.ts";
 import type { HttpAction, PagingRule, ToolDefinition } from "../schemas/tool.ts";
@@ -37,7 +38,22 @@ async function checkResponseExpression(
   }
 }
 
-async function checkPaging(paging: PagingRule, tool: ToolDefinition, report: Report): Promise<void> {
+/** Whether every call's first request has this parameter. */
+function isAlwaysSent(name: string, { url, body_template }: HttpAction, { input_schema }: ToolDefinition): boolean {
+  const inBody = (name.match(/[^.[\]]+/g) ?? []).reduce((inner, key) => Object(inner)[key], body_template);
+  const written = new URLSearchParams(url.split("?")[1]).get(name) ?? inBody;
+  const argument = written === undefined ? name : solePlaceholder(String(written));
+  if (argument === undefined || parseVarName(argument)) return true;
+  const hasDefault = Object(getProperties(input_schema)[argument]).default !== undefined;
+  return hasDefault || [input_schema?.required].flat().includes(argument);
+}
+
+async function checkPaging(
+  paging: PagingRule,
+  action: HttpAction,
+  tool: ToolDefinition,
+  report: Report,
+): Promise<void> {
   if (getEffect(tool) !== "read") {
     report.error(
       [],
@@ -49,6 +65,9 @@ async function checkPaging(paging: PagingRule, tool: ToolDefinition, report: Rep
     report.error([], "paging needs one way to the next page.", "Give it either `by` or `next`.");
   } else if (paging.by === "link" && paging.param !== undefined) {
     report.error(["param"], "The Link header gives the whole URL.", "Remove param.");
+  } else if (paging.by === "page" && !isAlwaysSent(paging.param ?? "page", action, tool)) {
+    const remedy = `Ask for the first page by its number, as with ?${paging.param ?? "page"}=1 in the URL.`;
+    report.error(["by"], "Some services count pages from 0, and some from 1, so a page could be missed.", remedy);
   }
   await checkResponseExpression(paging.next, tool, within(report, "next"));
   await checkResponseExpression(paging.items, tool, within(report, "items"), "list");
@@ -58,7 +77,7 @@ async function checkPaging(paging: PagingRule, tool: ToolDefinition, report: Rep
 export async function checkResponseRules(action: HttpAction, tool: ToolDefinition, report: Report): Promise<void> {
   await checkResponseExpression(action.select, tool, within(report, "select"));
   await checkResponseExpression(action.succeeds_when, tool, within(report, "succeeds_when"), "bool");
-  if (typeof action.paging === "object") await checkPaging(action.paging, tool, within(report, "paging"));
+  if (typeof action.paging === "object") await checkPaging(action.paging, action, tool, within(report, "paging"));
 }
 
 function checkConfirmingRead(read: ToolDefinition, given: string[], report: Report): void {

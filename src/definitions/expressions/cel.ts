@@ -40,10 +40,10 @@ export function readChain({ op, args }: Node): string[] | undefined {
   return head && typeof field === "string" ? [...head, field] : undefined;
 }
 
-/** The variable that a list comes from, through any fields and comprehensions. */
-function findRoot(node: Node): string | undefined {
+/** The chain of fields that a value comes from, through any comprehensions. */
+export function findOrigin(node: Node): string[] | undefined {
   const [name, receiver] = node.op === "rcall" ? (node.args as [string, Node]) : [];
-  return name && receiver && COMPREHENSIONS.has(name) ? findRoot(receiver) : readChain(node)?.[0];
+  return name && receiver && COMPREHENSIONS.has(name) ? findOrigin(receiver) : readChain(node);
 }
 
 /**
@@ -61,7 +61,7 @@ export function listReads(ast: unknown, item?: string): string[][] {
   if (name === "matches") throw new Error("matches() can run for ever; use contains, startsWith or endsWith");
   if (name === "bind") throw new Error("cel.bind() is not allowed");
   const ownItem = COMPREHENSIONS.has(name) && operands?.[0] ? readChain(operands[0])?.[0] : undefined;
-  if (ownItem && item && findRoot(receiver) !== item) {
+  if (ownItem && item && findOrigin(receiver)?.[0] !== item) {
     throw new Error(`one comprehension is nested in another, and its list is no part of ${item}`);
   }
   return [...listReads(receiver, item), ...listReads(operands, ownItem ?? item).filter(([root]) => root !== ownItem)];

@@ -4,7 +4,7 @@ import { replaceBigInt } from "../../base/exact-numbers.ts";
 import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { getProperties } from "../schemas/json-schema.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
-import { CEL_LIMITS, listReads, readChain, TIMESTAMP } from "./cel.ts";
+import { CEL_LIMITS, findOrigin, listReads, readChain, TIMESTAMP } from "./cel.ts";
 import { Inexact, lenientEnvironment, listChildren, loosen, requireExact } from "./lenient-cel.ts";
 
 export interface StepExpression {
@@ -16,6 +16,10 @@ export interface StepExpression {
   loosened: string;
   /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
   evaluate(variables: Record<string, unknown>): unknown;
+  /** Throws whenever it fails. */
+  evaluateStrictly(variables: Record<string, unknown>): unknown;
+  /** The chain of fields that it gives, maps or filters, if it does no more than that. */
+  origin?: string[];
 }
 
 const converted = new WeakMap<object, unknown>();
@@ -88,17 +92,25 @@ export async function parseExpression(source: string): Promise<StepExpression> {
   const reads = listReads(ast);
   const loosened = loosen(source, ast);
   const run = untyped.parse(loosened);
-  const evaluate = (variables: Record<string, unknown>): unknown => {
+  const evaluateStrictly = (variables: Record<string, unknown>): unknown => {
     try {
       return toJson(run(toCel(variables) as Record<string, unknown>));
+    } catch (error) {
+      throw error instanceof Inexact ? error : new Error(firstLine(error));
+    }
+  };
+  const evaluate = (variables: Record<string, unknown>): unknown => {
+    try {
+      return evaluateStrictly(variables);
     } catch (error) {
       if (error instanceof Inexact) throw error;
       refuseFieldOfText(variables, reads);
       if (reads.some((chain) => isAbsent(variables, chain))) return null;
-      throw new Error(firstLine(error));
+      throw error;
     }
   };
-  const expression = { reads, compared: listComparisons(ast), loosened, evaluate };
+  const compared = listComparisons(ast);
+  const expression = { reads, compared, loosened, evaluate, evaluateStrictly, origin: findOrigin(ast) };
   parsed.set(source, expression);
   return expression;
 }

@@ -6,15 +6,17 @@ import { type HttpCall, type HttpIntent, startHttpCall } from "./exchange.ts";
 import { findNextLink, hasNextPage } from "./next-page.ts";
 import { readPages } from "./paging.ts";
 import { ServiceResponse } from "./response.ts";
-import { failUnanswered, findFailure } from "./verdict.ts";
+import { failUnanswered, findFailure, findHiddenErrors } from "./verdict.ts";
 
 const MAX_HEADER_LENGTH = 2000;
 const SHOWN_HEADERS = ["Location", "Retry-After"];
 
-async function selectResult({ intent, action }: HttpCall, response: ServiceResponse): Promise<ToolResult> {
+async function selectResult(call: HttpCall, response: ServiceResponse): Promise<ToolResult> {
+  const { intent, action } = call;
   if (!action.select) return { ok: true, text: response.text || `HTTP ${response.status}`, lost: response.cut };
   const value = await evaluate(intent, "select", action.select, response.variables);
-  return { ok: true, text: typeof value === "string" && value !== "" ? value : JSON.stringify(value) };
+  const text = typeof value === "string" && value !== "" ? value : JSON.stringify(value);
+  return { ok: true, text, ...findHiddenErrors(call, response) };
 }
 
 /** Whatever goes wrong here, a write has been done. And what `select` was to leave out is never shown. */

@@ -29,7 +29,9 @@ export interface HttpCall {
 /** Undefined for a target on another origin, which gets neither the slot's key nor the action's headers. */
 export function resolveOnOrigin(target: string, base: string): string | undefined {
   const url = URL.parse(target, base);
-  return url?.origin === new URL(base).origin ? url.origin + url.pathname + url.search : undefined;
+  const { origin } = new URL(base);
+  // A blob: URL has the origin of the URL inside it.
+  return url?.origin === origin && url.protocol !== "blob:" ? origin + url.pathname + url.search : undefined;
 }
 
 function findRedirect(request: Outgoing, { status, headers: { location } }: ServiceResponse): Outgoing | undefined {

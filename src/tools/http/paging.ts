@@ -8,15 +8,22 @@ import type { Outgoing } from "../../net/egress.ts";
 import { Absent, evaluate, evaluateCondition, Unreadable } from "../expressions.ts";
 import { findRetryWait } from "../perform.ts";
 import { type HttpCall, resolveOnOrigin } from "./exchange.ts";
-import { findNextLink, hasNextPage } from "./next-page.ts";
+import { findNextLink, hasNextPage, saysMore } from "./next-page.ts";
 import { readParameter, setParameter } from "./page-request.ts";
 import { ServiceResponse } from "./response.ts";
-import { failUnanswered, findFailure } from "./verdict.ts";
+import { failUnanswered, findFailure, findHiddenErrors } from "./verdict.ts";
 
 const MAX_CAUSE_LENGTH = 300;
 
-/** The rest of a list cannot be had. The message says why. */
-class CutShort extends Error {}
+/** The rest of a list cannot be had. The message says why, and reaches callers. `answer` is only for the model. */
+class CutShort extends Error {
+  readonly answer?: string;
+
+  constructor(message: string, answer?: string) {
+    super(message);
+    this.answer = answer;
+  }
+}
 
 interface Page {
   request: Outgoing;
@@ -44,6 +51,7 @@ async function evaluateList(
 }
 
 async function listItems(call: HttpCall, { items }: PagingRule, response: ServiceResponse): Promise<unknown[]> {
+  if (response.text === "" && !response.cut) return [];
   const { body } = response.variables.response;
   const lists = isRecord(body) ? Object.values(body).filter(Array.isArray) : [body ?? []];
   const list = items ? await evaluateList(call, "paging.items", items, response) : lists.length === 1 && lists[0];
@@ -53,8 +61,8 @@ async function listItems(call: HttpCall, { items }: PagingRule, response: Servic
 
 async function selectItems(call: HttpCall, rule: PagingRule, response: ServiceResponse): Promise<unknown[]> {
   const { select } = call.action;
-  if (response.text === "" && !response.cut) return [];
-  return select ? [await evaluateList(call, "select", select, response)].flat() : listItems(call, rule, response);
+  if (!select || response.text === "") return listItems(call, rule, response);
+  return [await evaluateList(call, "select", select, response)].flat();
 }
 
 async function findCursor({ intent }: HttpCall, source: string, response: ServiceResponse): Promise<unknown> {
@@ -67,7 +75,7 @@ async function findCursor({ intent }: HttpCall, source: string, response: Servic
 }
 
 async function countOn(call: HttpCall, rule: PagingRule, { request, response }: Page): Promise<Outgoing | undefined> {
-  const { length } = response.text === "" ? [] : await listItems(call, rule, response);
+  const { length } = await listItems(call, rule, response);
   const name = rule.param ?? (rule.by as string);
   const current = Number(readParameter(request, name) ?? (rule.by === "page" ? 1 : 0));
   if (!Number.isSafeInteger(current)) throw new CutShort(`the request's ${name} is not a whole number`);
@@ -84,13 +92,14 @@ async function findNextRequest(call: HttpCall, rule: PagingRule, page: Page): Pr
   if (!next && !rule.next && hasNextPage(response)) {
     throw new CutShort("the service has more and gave no Link header, so paging needs `next`");
   }
+  if (!next && saysMore(response)) throw new CutShort("the service has more, and paging.next gave nothing");
   if (!next) return undefined;
   if (rule.param) return setParameter(request, rule.param, next);
   if (typeof next !== "string" || !(rule.by || /^(https?:\/\/|[/?])/.test(next))) {
     throw new CutShort("paging.next gave no URL, so paging needs `param`");
   }
   const url = resolveOnOrigin(next, response.url);
-  if (!url) throw new CutShort("its next page is on another origin");
+  if (!url) throw new CutShort(`its next page is on another origin, ${URL.parse(next, response.url)?.origin}`);
   return { ...request, url };
 }
 
@@ -101,8 +110,10 @@ async function fetchPage(call: HttpCall, request: Outgoing, number: number): Pro
     const failure = answer instanceof ServiceResponse ? await findFailure(call, answer) : failUnanswered(answer);
     if (!failure) return answer as ServiceResponse;
     const waitMs = failure.isRetryable ? findRetryWait(sends, failure.waitMs) : undefined;
-    if (waitMs === undefined)
-      throw new CutShort(`page ${number} failed with ${truncate(failure.result.text, MAX_CAUSE_LENGTH)}`);
+    if (waitMs === undefined) {
+      const how = answer instanceof ServiceResponse ? `failed with HTTP ${answer.status}` : "got no answer";
+      throw new CutShort(`page ${number} ${how}`, truncate(failure.result.text, MAX_CAUSE_LENGTH));
+    }
     await pause(waitMs, call.signal);
   }
 }
@@ -138,10 +149,10 @@ async function* followPages(call: HttpCall, rule: PagingRule, first: ServiceResp
   const isCounted = rule.by === "page" || rule.by === "offset";
   const tooLong = new CutShort(`it has more than max_pages (${max_pages})`);
   // A cursor can lead in a circle, and a service that ignores a counting parameter gives one page for ever.
-  const identify = ({ request, response }: Page): string =>
-    sha256(isCounted ? response.text : `${request.url} ${request.body}`);
+  const identify = async ({ request, response }: Page): Promise<string> =>
+    sha256(isCounted ? JSON.stringify(await listItems(call, rule, response)) : `${request.url} ${request.body}`);
   let page = { request: call.intent.request, response: first };
-  const seen = new Set([identify(page)]);
+  const seen = new Set([await identify(page)]);
   for (let number = 2; ; number++) {
     const request = await findNextRequest(call, rule, page);
     if (!request) return;
@@ -149,8 +160,9 @@ async function* followPages(call: HttpCall, rule: PagingRule, first: ServiceResp
     page = { request, response: await fetchPage(call, request, number) };
     // Only an empty page shows that a counted list has ended, so that one is not held against the limit.
     if (number > max_pages && (await countOn(call, rule, page))) throw tooLong;
-    if (seen.has(identify(page))) throw new CutShort(`page ${number} repeats an earlier one`);
-    seen.add(identify(page));
+    const identity = await identify(page);
+    if (seen.has(identity)) throw new CutShort(`page ${number} repeats an earlier one`);
+    seen.add(identity);
     yield page.response;
   }
 }
@@ -159,13 +171,18 @@ async function* followPages(call: HttpCall, rule: PagingRule, first: ServiceResp
 export async function readPages(call: HttpCall, rule: PagingRule, first: ServiceResponse): Promise<ToolResult> {
   const firstItems = await selectItems(call, rule, first);
   const list = new JoinedList(rule.max_items);
+  let hidden = findHiddenErrors(call, first);
   try {
     list.add(firstItems);
-    for await (const response of followPages(call, rule, first)) list.add(await selectItems(call, rule, response));
-    return { ok: true, text: list.toString() };
+    for await (const response of followPages(call, rule, first)) {
+      hidden ??= findHiddenErrors(call, response);
+      list.add(await selectItems(call, rule, response));
+    }
+    return { ok: true, text: list.toString(), ...hidden };
   } catch (error) {
     if (!(error instanceof CutShort || error instanceof Unreadable)) throw error;
-    const note = `[The list is cut after ${list.items.length} items: ${error.message}.]`;
+    const answer = error instanceof CutShort && error.answer ? ` ${error.answer}` : "";
+    const note = `[The list is cut after ${list.items.length} items: ${error.message}.${answer}]`;
     return { ok: true, text: list.toString(), lost: error.message, note };
   }
 }
