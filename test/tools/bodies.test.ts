@@ -103,6 +103,7 @@ test.each([
 
 test.each([
   ["text/csv", "name\n{text}", "cannot keep a value from changing the meaning of text/csv"],
+  ["application/json", { query: "query($id:ID!){note(id:$id){text}}" }, "Write { text }, with spaces"],
   ["text/plain", undefined, "is one text"],
   ["multipart/form-data", ["{text}"], "made of named fields"],
   ["json", undefined, "is not a media type"],
@@ -111,6 +112,20 @@ test.each([
   const rig = await oneTool({ action: { headers: typed(type), body_template }, ...takes({ text: "string" }) });
   await expect(rig.make({})).rejects.toThrow(cause);
 });
+
+test("lines of JSON are sent as they are, and not as one JSON string", () => {
+  const text = '{"a":1}\n{"b":2}\n';
+  expect(render({ headers: typed("application/x-ndjson"), body_template: "{text}" }, { text }).body).toBe(text);
+});
+
+test.each(["query about {text}", '{ search(query: "is:open {text}") { id } }', "{ notes(first: {text}) { id } }"])(
+  "a placeholder in the query %s is filled in",
+  async (query) => {
+    const rig = await oneTool({ action: { body_template: { query } }, ...takes({ text: "string" }) });
+    await rig.make({ text: "7" });
+    expect(rig.sent[0].body.query).toBe(query.replace("{text}", "7"));
+  },
+);
 
 test.each([
   ["JSON", {}],

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { check } from "../definitions/formats.ts";
 import { call } from "../rig/model-server.ts";
+import { pipeline } from "../rig/project.ts";
 import { never, sendJson } from "../rig/server.ts";
 import { oneServer, said } from "./mcp/mock.ts";
 
@@ -71,6 +72,15 @@ test("SV8: a model sees the structured result, unless the text says the same", a
   const { make } = await oneServer("http", { on: { "tools/call": answer } });
   const { told } = await make(...cases.map((_one, at) => call("s__t", { at })));
   expect(told).toEqual(cases.map((one) => one[2]));
+});
+
+test("SV8: a tool step's output is the structured result, whatever the text says", async () => {
+  const answer = () => ({ content: [{ type: "text", text: "2 items" }], structuredContent: { items: ["a", "b"] } });
+  const steps = [{ id: "list", member: "a", tool: "s__t" }];
+  const team = pipeline(["a", "b"], { orchestration: { mode: "workflow", steps, output: "steps.list.output.items" } });
+  const { make } = await oneServer("http", { team, on: { "tools/call": answer } });
+
+  expect((await make()).result).toMatchObject({ status: "completed", output: ["a", "b"] });
 });
 
 const withStatus = (status, body) => (_request, response) => sendJson(response, body ?? { error: "No" }, status);

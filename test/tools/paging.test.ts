@@ -201,13 +201,16 @@ test("a passing fault costs only its own page", async () => {
 test.each([
   ["is left out", { resultSizeEstimate: 0 }],
   ["is null", { messages: null }],
-])("a list that %s is empty", async (_case, body) => {
-  const paging = { next: "response.body.nextPageToken", param: "pageToken", items: "response.body.messages" };
+  ["is left out, and has no name,", { resultSizeEstimate: 0 }, { items: undefined }],
+])("a list that %s is empty", async (_case, body, more) => {
+  const paging = { next: "response.body.nextPageToken", param: "pageToken", items: "response.body.messages", ...more };
   expect(await read(paging, () => body)).toMatchObject({ text: "[]", isOk: true, result: { degraded: false } });
 });
 
 test.each([
   ["a misspelt name", { ...SLACK, items: "response.body.member" }, slack, "response.body.member, which is not there"],
+  ["an error with no list", { ...SLACK, items: "response.body.members" }, () => ({ error: "Quota" }), "is not there"],
+  ["a 202 with no list yet", LINK, (_request, response) => sendJson(response, {}, 202), "HTTP 202"],
   ["two lists", LINK, () => ({ users: [1], bots: [2] }), "paging needs `items`"],
 ])("%s fails the call, and never passes for an empty list", async (_case, paging, handler, cause) => {
   expect(await read(paging, handler)).toMatchObject({ isOk: false, text: expect.stringContaining(cause) });

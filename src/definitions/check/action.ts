@@ -59,6 +59,15 @@ function checkHeaders(headers: Record<string, string>, report: Report): void {
   }
 }
 
+/** In compact GraphQL, a selection of one field looks like a placeholder, and a model's text would become the query's. */
+function checkGraphQl(query: unknown, report: Report): void {
+  if (typeof query !== "string" || !/^\s*((query|mutation)\b\s*\w*\s*[({]|\{\s*\w+\s*[({]).*\}\s*\}\s*$/s.test(query))
+    return;
+  const [, field] = /[\w)]\s*\{(\w+)\}/.exec(query.replace(/"[^"]*"/g, '""')) ?? [];
+  if (field)
+    report.error([], `{${field}} is read as a placeholder, and not as GraphQL.`, `Write { ${field} }, with spaces.`);
+}
+
 function checkBody({ body_template: body, headers = {} }: HttpAction, report: Report): void {
   const type = Object.entries(headers).find(([name]) => name.toLowerCase() === "content-type")?.[1];
   const kind = getBodyKind(type);
@@ -93,6 +102,7 @@ function checkRequest(action: HttpAction, report: Report): void {
   else if (body_template !== undefined) {
     report.error(["body_template"], `A ${method} request has no body.`, "Set `method`, or remove body_template.");
   }
+  if (isRecord(body_template)) checkGraphQl(body_template.query, within(report, "body_template", "query"));
   checkHeaders(headers, within(report, "headers"));
 }
 

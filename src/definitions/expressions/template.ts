@@ -41,6 +41,7 @@ export function getBodyKind(
 ): "json" | "form" | "multipart" | "xml" | "text" | "opaque" {
   const type = contentType.replace(/;.*/s, "").trim().toLowerCase();
   if (isFormType(type)) return "form";
+  if (/ndjson|jsonl|json-seq/.test(type)) return "opaque";
   if (type.includes("json")) return "json";
   if (type === "multipart/form-data") return "multipart";
   if (/[/+](xml|html)$/.test(type)) return "xml";

@@ -46,7 +46,8 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
   const tool = toGatedTool(offer, now);
   return perform({ task, call, tool, args }, async (signal): Promise<Attempt> => {
     try {
-      return { result: toToolResult(await server.call(now, args, signal, meta), task.run.secrets) };
+      const given = await server.call(now, args, signal, meta);
+      return { result: toToolResult(given, task.run.secrets, task.state.tool !== undefined) };
     } catch (error) {
       if (!(error instanceof McpFault)) throw error;
       const { isAnswer, isRetryable, waitMs, hadNoEffect, unauthorized } = error.traits;

@@ -40,7 +40,10 @@ function isRepeated(structured: unknown, content: ContentBlock[]): boolean {
   }
 }
 
-export function toToolResult({ content, structuredContent, isError }: CallToolResult, secrets: Secrets): ToolResult {
+/** A tool step reads fields, so it is given the structured result alone where there is one. */
+export function toToolResult(given: CallToolResult, secrets: Secrets, isForStep: boolean): ToolResult {
+  const { structuredContent, isError } = given;
+  const content = isForStep && structuredContent !== undefined && !isError ? [] : given.content;
   const isSaid = structuredContent === undefined || isRepeated(structuredContent, content);
   const excess = isSaid ? undefined : findExcess(structuredContent);
   const parts = content.map(renderBlock);

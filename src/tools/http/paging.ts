@@ -34,7 +34,18 @@ function holdsItems(value: unknown): boolean {
   return Array.isArray(value) ? value.length > 0 : isRecord(value) && Object.values(value).some(holdsItems);
 }
 
-/** Many services leave an empty list out. If the page holds some other list, the name is more likely wrong. */
+/**
+ * Many services leave an empty list out. If the page holds some other list, the name is more likely wrong. An error, or
+ * a 202 while the list is being made, says nothing about it.
+ */
+function mayBeEmpty({ status, variables: { response } }: ServiceResponse): boolean {
+  const { body } = response;
+  if (status === 202 || !isRecord(body) || holdsItems(body)) return false;
+  return !Object.entries(body).some(
+    ([name, value]) => /^(error|message)/i.test(name) && value && !Array.isArray(value),
+  );
+}
+
 async function evaluateList(
   { intent }: HttpCall,
   key: string,
@@ -44,15 +55,15 @@ async function evaluateList(
   try {
     return (await evaluate(intent, key, source, response.variables)) ?? [];
   } catch (error) {
-    const body = error instanceof Absent && response.variables.response.body;
-    if (isRecord(body) && !holdsItems(body)) return [];
+    if (error instanceof Absent && mayBeEmpty(response)) return [];
     throw error;
   }
 }
 
 async function listItems(call: HttpCall, { items }: PagingRule, response: ServiceResponse): Promise<unknown[]> {
-  if (response.text === "" && !response.cut) return [];
   const { body } = response.variables.response;
+  const isBlank = response.text === "" || (isRecord(body) && !Object.values(body).some(Boolean));
+  if (isBlank && response.status !== 202) return [];
   const lists = isRecord(body) ? Object.values(body).filter(Array.isArray) : [body ?? []];
   const list = items ? await evaluateList(call, "paging.items", items, response) : lists.length === 1 && lists[0];
   if (Array.isArray(list)) return list;
