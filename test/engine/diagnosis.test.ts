@@ -165,6 +165,16 @@ describe("a result that was cut", () => {
     expect(await findingsOf(reading())).toEqual([]);
   });
 
+  test("a list that was cut is found", async () => {
+    const events = await journalOf(reading());
+    const cut = {
+      lost: "it has more than max_pages (2)",
+      note: "[The list is cut after 6 items: it has more than max_pages (2).]",
+    };
+    const given = events.map((event) => (event.result ? { ...event, result: { ...event.result, ...cut } } : event));
+    expect(diagnose(given).findings).toEqual([found("cut", "solo", /What page gave solo was cut/, /paging.until/)]);
+  });
+
   test("a result that was not read to its end is found", async () => {
     const events = await journalOf(reading());
     const page = { of: "result_1", from: 0, to: 10, total: 50 };

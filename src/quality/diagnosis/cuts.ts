@@ -11,6 +11,10 @@ const RESPONSE_MARKS: [mark: RegExp, remedy: string][] = [
     /\n\[The response is cut here: it is larger than max_response_bytes \(\d+\)\.\]$/,
     "Have the tool ask for less, or raise max_response_bytes in its action.",
   ],
+  [
+    /^\n\[The list is cut after /,
+    "Have the tool ask for less, stop with paging.until, or raise the limit that its gap names.",
+  ],
   [/ is cut here: it is larger than \d+ MiB\.\]$/, "Have the member ask for less at a time."],
   [
     /\n\[The response is cut here: .{1,500}\]$/,
@@ -67,7 +71,8 @@ function findCutAnswers(tasks: TaskState[]): Finding[] {
 }
 
 /** A paged result has its marker after the last page, which the journal does not hold, so it is rebuilt here. */
-function getEnding({ text, page, lost }: ToolResult): string {
+function getEnding({ text, note, page, lost }: ToolResult): string {
+  if (note && lost) return `\n${note.split("\n")[0]}`;
   return page && lost ? `\n[The response is cut here: ${lost}.]` : text;
 }
 

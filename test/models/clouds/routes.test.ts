@@ -94,7 +94,7 @@ test.each([
   ["openai-compatible", "/openai/v1", "/openai/v1/chat/completions"],
 ])("MO16: type %s at an Azure host and the path '%s' sends api-key", async (type, path, url) => {
   const server = await startCloud("azure");
-  const agent = createDispatcher();
+  const agent = createDispatcher({});
   onTestFinished(() => agent.destroy());
   const toLoopback = agent.compose(
     (dispatch) => (options, handler) => dispatch({ ...options, origin: server.url }, handler),
