@@ -11,7 +11,15 @@ export default defineConfig({
     projects: [
       { test: { name: "quick", ...QUICK, testTimeout: 90_000 } },
       { test: { name: "mocked", include: ["test/mocked/*.test.ts"], testTimeout: 90_000 } },
-      { test: { name: "full", include: ["test/full/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 900_000 } },
+      {
+        test: {
+          name: "full",
+          isolate: false,
+          include: ["test/full/**/*.test.ts"],
+          testTimeout: 300_000,
+          hookTimeout: 900_000,
+        },
+      },
       { test: { name: "real", include: ["test/real/*.test.ts"], testTimeout: 3_600_000, hookTimeout: 1_800_000 } },
       {
         test: {
