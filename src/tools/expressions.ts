@@ -1,8 +1,7 @@
 import { getMessage } from "../base/errors.ts";
 import { parseExactly } from "../base/exact-numbers.ts";
-import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
-import { parseExpression } from "../definitions/expressions/steps.ts";
+import { findAbsentChain, follow, parseExpression } from "../definitions/expressions/steps.ts";
 import { getRunTime } from "../journal/state.ts";
 import type { CallIntent } from "../policy/gates/intent.ts";
 import { getIdempotencyKey } from "./perform.ts";
@@ -24,12 +23,6 @@ export function parseAnswer(text: string): unknown {
   }
 }
 
-/** The value at the end of a chain of fields, or where it breaks off. Services write null for an empty list or object. */
-function follow(value: unknown, [field, ...rest]: string[]): { value?: unknown; missing?: string } {
-  if (field === undefined || value === null) return { value };
-  return isRecord(value) && Object.hasOwn(value, field) ? follow(value[field], rest) : { missing: field };
-}
-
 /** Evaluates the CEL under a tool's `key`. A failure never passes for null, and a misspelt field throws Absent. */
 export async function evaluate(intent: CallIntent, key: string, source: string, given: object = {}): Promise<unknown> {
   const { state } = intent.task.run;
@@ -40,10 +33,9 @@ export async function evaluate(intent: CallIntent, key: string, source: string, 
   try {
     return evaluateStrictly(variables);
   } catch (error) {
-    const cause = getMessage(error);
-    const absent = reads.find((chain) => cause === `No such key: ${follow(variables, chain).missing}`);
+    const absent = findAbsentChain(variables, reads, error);
     if (absent) throw new Absent(`${key} reads ${absent.join(".")}, which is not there`);
-    throw new Unreadable(`${key} failed: ${cause}`);
+    throw new Unreadable(`${key} failed: ${getMessage(error)}`);
   }
 }
 

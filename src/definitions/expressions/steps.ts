@@ -14,8 +14,11 @@ export interface StepExpression {
   compared: [chain: string[], text: string][];
   /** The source that is really checked and run. */
   loosened: string;
-  /** Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field. */
-  evaluate(variables: Record<string, unknown>): unknown;
+  /**
+   * Takes and gives JSON values. Gives null when it fails for want of a skipped step's output or an optional field.
+   * No schema has checked the chains in `unchecked`, so a field that one lacks may be misspelt, and is an error.
+   */
+  evaluate(variables: Record<string, unknown>, unchecked?: string[][]): unknown;
   /** Throws whenever it fails. */
   evaluateStrictly(variables: Record<string, unknown>): unknown;
   /** The chain of fields that it gives, maps or filters, if it does no more than that. */
@@ -42,6 +45,17 @@ function toJson(value: unknown): unknown {
 
 function isAbsent(variables: unknown, chain: string[]): boolean {
   return chain.reduce((value, key) => (isRecord(value) ? getOwn(value, key) : undefined), variables) == null;
+}
+
+/** The value at the end of a chain of fields, or where it breaks off. Services write null for an empty list or object. */
+export function follow(value: unknown, [field, ...rest]: string[]): { value?: unknown; missing?: string } {
+  if (field === undefined || value === null) return { value };
+  return isRecord(value) && Object.hasOwn(value, field) ? follow(value[field], rest) : { missing: field };
+}
+
+/** The chain whose missing field an expression has failed on. */
+export function findAbsentChain(variables: unknown, chains: string[][], error: unknown): string[] | undefined {
+  return chains.find((chain) => getMessage(error) === `No such key: ${follow(variables, chain).missing}`);
 }
 
 /** A tool step's output is text when its tool gave no JSON, or its answer was lost. No field of that is merely absent. */
@@ -99,12 +113,14 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       throw error instanceof Inexact ? error : new Error(firstLine(error));
     }
   };
-  const evaluate = (variables: Record<string, unknown>): unknown => {
+  const evaluate = (variables: Record<string, unknown>, unchecked: string[][] = []): unknown => {
     try {
       return evaluateStrictly(variables);
     } catch (error) {
       if (error instanceof Inexact) throw error;
       refuseFieldOfText(variables, reads);
+      const absent = findAbsentChain(variables, unchecked, error)?.join(".");
+      if (absent) throw new Error(`${absent} is not there; if it may be absent, test it with has()`);
       if (reads.some((chain) => isAbsent(variables, chain))) return null;
       throw error;
     }

@@ -60,8 +60,10 @@ export async function evaluate(frame: Frame, mapping: Mapping, place: string): P
       );
     const steps = named("steps", (id) => find(frame, id));
     const previous = named("previous", (id) => frame.previous?.get(id));
+    const variables = { ...frame.variables, steps, previous, now: getRunTime(frame.run.state) };
+    const ofTools = expression.reads.filter(([root, id = ""]) => root === "steps" && find(frame, id)?.tool);
     try {
-      values.set(key, expression.evaluate({ ...frame.variables, steps, previous, now: getRunTime(frame.run.state) }));
+      values.set(key, expression.evaluate(variables, ofTools));
     } catch (error) {
       throw badExpression(place, source, getMessage(error));
     }

@@ -76,7 +76,14 @@ export function runSteps(outer: Frame, steps: Step[]): Promise<Result | undefine
       const given = [...new Set(step.depends_on)].map((id) => frame.settled.get(id) as Settled);
       const result = await orHalt(() => runStep(frame, step, given));
       const outside = findOutsideSource([...given, result]);
-      const settled: Settled = { ...result, id: step.id, given, handed: listCommitsAfter(given), outside };
+      const settled: Settled = {
+        ...result,
+        id: step.id,
+        tool: step.tool,
+        given,
+        handed: listCommitsAfter(given),
+        outside,
+      };
       frame.settled.set(step.id, settled);
       recordEnd(frame, settled);
       settled.blocks = haltUnlessTolerated(frame, step, settled, `The ${noun} "${step.id}"`);

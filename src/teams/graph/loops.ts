@@ -60,7 +60,7 @@ export async function repeat(frame: Frame, step: Step, key: string, body: Body):
       isEmpty && last?.status === "completed"
         ? { ...last, degraded: degraded || last.degraded, short: fallen, commits: pushed, outside }
         : result;
-    previous = inner.settled.set(step.id, { ...last, id: step.id, given: [] });
+    previous = inner.settled.set(step.id, { ...last, id: step.id, tool: step.tool, given: [] });
     if (await holds(inner, until, "until")) return last;
     if (round < limit.value) continue;
     const reason = limitReason(limit, step.id, round, `did not meet its condition in ${round} rounds`);

@@ -21,6 +21,8 @@ export function findOutsideSource(sources: ({ outside?: string } | undefined)[])
 
 export interface Settled extends Result {
   id: string;
+  /** The tool that gave its output, for a tool step. */
+  tool?: string;
   /** Its dependencies. */
   given: Settled[];
   /** What the steps before it pushed, however far back. */

@@ -472,3 +472,20 @@ test("a step that needs a field of a lost answer fails, and is not sent without 
   expect(result.reason.message).toContain('the output of post is text and not JSON, so it has no field "id"');
   expect(bodiesOf(rig, "reply")).toEqual([]);
 });
+
+test.each([
+  ["steps.fetch.output.is_opne", "failed"],
+  ["steps.fetch.output.is_open", "completed"],
+  ["has(steps.fetch.output.label) && steps.fetch.output.label == 1", "skipped"],
+  ["steps.fetch.output.owner.is_bot", "skipped"],
+])("a field that a tool did not give never passes for false: %s leaves a step %s", async (when, status) => {
+  const rig = await setUpClerk(
+    [ask("fetch", "fetch"), ask("close", "close", { ...after("fetch"), when })],
+    { fetch: READ_ONLY, close: {} },
+    { handlers: { fetch: () => ({ is_open: true, owner: null }) } },
+  );
+  const { result } = await rig.run();
+
+  expect(statusesOf(result)).toEqual({ fetch: "completed", close: status });
+  expect(String(result.reason?.message).includes("is_opne is not there")).toBe(status === "failed");
+});
