@@ -104,3 +104,28 @@ test.each([
 ])("%s is refused", async (source, cause) => {
   expect(await faultsOf(source)).toEqual([expect.stringContaining(cause)]);
 });
+
+test.each([
+  ['input.rows.filter(r, (!has(input.note) || r.name == input.note) && r.maker.name == "Bo")', "maker"],
+  ["steps.skipped.output == null ? input.rows.map(r, r.title) : []", "title"],
+  ["has(input.note) ? 0 : int(input.kind)", "int"],
+])("an absent value that %s has allowed for does not hide its other error", async (source, cause) => {
+  const { evaluate } = await parseExpression(source);
+  expect(() => evaluate({ input, steps })).toThrow(cause);
+});
+
+test.each([
+  "input.rows.filter(r, r.name == input.note)",
+  "input.rows.map(r, r.price + steps.skipped.output)",
+  "steps.skipped.output.filter(r, r.ok).map(r, r.name)",
+  "steps.skipped.output[0].name",
+  'steps.skipped.output.startsWith("a")',
+  "size(steps.skipped.output) > 0",
+  "steps.skipped.output ? 1 : 2",
+  "steps.skipped.output && true",
+  "!steps.skipped.output",
+  '"a" in steps.skipped.output',
+  '{"a": input.note}',
+])("%s fails for want of a value, and gives null", async (source) => {
+  expect((await parseExpression(source)).evaluate({ input, steps })).toBeNull();
+});

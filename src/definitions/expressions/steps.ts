@@ -58,6 +58,15 @@ export function findAbsentChain(variables: unknown, chains: string[][], error: u
   return chains.find((chain) => getMessage(error) === `No such key: ${follow(variables, chain).missing}`);
 }
 
+/**
+ * The chains that the failing part of an expression reads. An absent value elsewhere in it does not excuse the error,
+ * or one odd item would turn a whole list into null.
+ */
+function listFailedReads(error: unknown, reads: string[][]): string[][] {
+  const node = (error as { cause?: { node?: ASTNode } }).cause?.node;
+  return node ? listReads(node).filter(([root]) => reads.some(([outer]) => outer === root)) : reads;
+}
+
 /** A tool step's output is text when its tool gave no JSON, or its answer was lost. No field of that is merely absent. */
 function refuseFieldOfText(variables: Record<string, unknown>, reads: string[][]): void {
   for (const [root = "", id = "", key, field] of reads) {
@@ -110,7 +119,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
     try {
       return toJson(run(toCel(variables) as Record<string, unknown>));
     } catch (error) {
-      throw error instanceof Inexact ? error : new Error(firstLine(error));
+      throw error instanceof Inexact ? error : new Error(firstLine(error), { cause: error });
     }
   };
   const evaluate = (variables: Record<string, unknown>, unchecked: string[][] = []): unknown => {
@@ -121,7 +130,7 @@ export async function parseExpression(source: string): Promise<StepExpression> {
       refuseFieldOfText(variables, reads);
       const absent = findAbsentChain(variables, unchecked, error)?.join(".");
       if (absent) throw new Error(`${absent} is not there; if it may be absent, test it with has()`);
-      if (reads.some((chain) => isAbsent(variables, chain))) return null;
+      if (listFailedReads(error, reads).some((chain) => isAbsent(variables, chain))) return null;
       throw error;
     }
   };
