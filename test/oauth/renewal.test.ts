@@ -29,6 +29,16 @@ test("client credentials get one token for many runs, and neither it nor the cli
   for (const secret of [...rig.provider.issued, CLIENT_ENV.APP_WORD]) expect(stored).not.toContain(secret);
 });
 
+test("a token is not used once the slot's variable names another client", async () => {
+  const rig = await setUpCrm({ oauth: byClient });
+  expect((await rig.run("Do read")).result).toMatchObject(CLEAN);
+
+  const { runs } = await openOperator(rig, { ...CLIENT_ENV, APP_ID: "another-app" });
+  const result = await (await runs.start("a", "Do read", {})).result();
+  expect(result).toMatchObject({ degraded: true, gaps: [{ code: "unauthorized" }] });
+  expect(rig.done).toHaveLength(1);
+});
+
 test("a client whose secret is wrong degrades its run, with the service's words", async () => {
   const rig = await setUpCrm({ oauth: byClient, env: { ...CLIENT_ENV, APP_WORD: "wrong-secret" } });
   const { result } = await rig.run("Do read");

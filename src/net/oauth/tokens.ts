@@ -5,7 +5,7 @@ import { getOAuthSettings, needsPerson, type OwnedSlot } from "../../definitions
 import { newOwner } from "../../store/liveness.ts";
 import type { SignInRow } from "../../store/sign-ins.ts";
 import { SignInNeeded, TokenFailure } from "../token-errors.ts";
-import { type Network, REQUEST_TIMEOUT_MS, requestTokens } from "./token-request.ts";
+import { type Network, REQUEST_TIMEOUT_MS, readClient, requestTokens } from "./token-request.ts";
 import { type Grant, listFormerTokens, type Vault } from "./vault.ts";
 
 /** Longer than a request and the storing of its answer. Only a process that dies on another machine holds it so long. */
@@ -81,10 +81,12 @@ async function refresh(account: Account, row: SignInRow, grant: Grant): Promise<
 async function signInAsClient(account: Account, { id }: SignInRow, earlier: Grant | undefined): Promise<Grant> {
   const { token_url: tokenUrl = "", scopes, audience } = getOAuthSettings(account.slot);
   const client = { tokenUrl, auth: earlier?.client.auth, resource: chooseResource(account) };
+  const clientId = readClient(account.slot, account.secrets)?.id;
   const params = { grant_type: "client_credentials", scope: scopes?.join(" "), audience };
   return {
     ...(await requestTokens(account, account.slot, client, params)),
     id,
+    clientId,
     formerTokens: listFormerTokens(earlier),
   };
 }
@@ -128,8 +130,10 @@ export async function getAccessToken(account: Account, signal: AbortSignal, refu
   for (;;) {
     const row = await vault.store.get(id);
     const grant = vault.open(row);
+    // The variable that names the client may have changed, and another client's token opens another account.
+    const isOwn = needsPerson(slot) || grant?.clientId === readClient(slot, account.secrets)?.id;
     const findToken = (until: number | undefined) =>
-      grant?.accessToken !== refused && isBefore(until) ? grant?.accessToken : undefined;
+      isOwn && grant?.accessToken !== refused && isBefore(until) ? grant?.accessToken : undefined;
     const fresh = findToken(grant?.renewAt);
     if (fresh) return fresh;
     try {

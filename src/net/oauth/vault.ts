@@ -26,6 +26,8 @@ export interface Tokens {
 export interface Grant extends Tokens {
   id: string;
   client: TokenClient;
+  /** Under client credentials: the client that it was given to. */
+  clientId?: string;
   signedIn?: { at: number; by: string };
   /** The service's words, once it has refused the refresh token for good. */
   revoked?: string;
