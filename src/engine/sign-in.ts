@@ -1,7 +1,9 @@
 import { DeptError, refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
+import { plural } from "../base/text.ts";
 import { getSignInKey } from "../definitions/compile/sign-in.ts";
 import { getOAuthSettings, needsPerson, type OwnedSlot } from "../definitions/compile/slots.ts";
+import type { Pending } from "../journal/values.ts";
 import { type Authorization, finishAuthorization, startAuthorization } from "../net/oauth/authorize.ts";
 import { findSignInCause, getAccessToken } from "../net/oauth/tokens.ts";
 import type { Grant } from "../net/oauth/vault.ts";
@@ -22,7 +24,7 @@ export interface SignInStatus {
   agent: string;
   slot: string;
   status: "signed_in" | "needs_sign_in" | "client_credentials";
-  /** Why it needs a sign-in, or will. */
+  /** Why it needs a sign-in or will, or why a run still waits in spite of one. */
   note?: string;
   by?: string;
   signed_in_at?: string;
@@ -43,6 +45,15 @@ function describeEnd({ refreshToken, expiresAt }: Grant): string | undefined {
   return `The service gave no refresh token, so this ends at ${new Date(expiresAt).toISOString()}. It may want the scope offline_access, or access_type: offline in authorize_params.`;
 }
 
+/** A sign-in is made on the terms of the files, so it does not serve a run that began under others. */
+function describeStranded(waiting: Pending[], id: string): string | undefined {
+  const [run, ...others] = new Set(waiting.filter(({ sign_in }) => sign_in?.id !== id).map(({ run_id }) => run_id));
+  if (!run) return undefined;
+  const more =
+    others.length > 0 ? ` The same holds for ${plural(others.length, "other run")}, which \`dept pending\` lists.` : "";
+  return `${run} began before this slot changed, and still waits. Move it to today's files with \`dept resume ${run} --repin\`.${more}`;
+}
+
 /** Asks no service. With no worker there is no store, and so no sign-in. */
 export async function readStatus(worker: Worker | undefined, owned: OwnedSlot): Promise<SignInStatus> {
   const { id, agent, slot } = getSignInKey(owned);
@@ -52,7 +63,9 @@ export async function readStatus(worker: Worker | undefined, owned: OwnedSlot): 
   const row = await worker?.store.signIns.get(id);
   const grant = worker?.vault.open(row);
   const isLasting = grant && !grant.revoked && Date.now() < (grant.expiresAt ?? Number.POSITIVE_INFINITY);
-  const awaited = (await worker?.store.pendings({}))?.find(({ sign_in }) => sign_in?.id === id);
+  const pendings = (await worker?.store.pendings({})) ?? [];
+  const waiting = pendings.filter(({ sign_in }) => sign_in?.agent === agent && sign_in.slot === slot);
+  const awaited = waiting.find(({ sign_in }) => sign_in?.id === id);
   const cause = awaited?.rule ?? (isLasting ? undefined : findSignInCause(row, grant));
   if (cause || !grant?.signedIn) return { ...terms, status: "needs_sign_in", note: cause };
   const { at, by } = grant.signedIn;
@@ -60,7 +73,7 @@ export async function readStatus(worker: Worker | undefined, owned: OwnedSlot): 
   return {
     ...terms,
     status: "signed_in",
-    note: describeEnd(grant),
+    note: [describeEnd(grant), describeStranded(waiting, id)].filter(Boolean).join(" ") || undefined,
     by,
     signed_in_at: new Date(at).toISOString(),
     scopes: granted,

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openFolder, runTests } from "../../src/service/folder.ts";
 import { startCli } from "../rig/cli.ts";
+import { call } from "../rig/model-server.ts";
 import { makeFolder, membersOf, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { sendJson, until } from "../rig/server.ts";
@@ -121,6 +122,24 @@ test("a run whose slot has changed is told to move to the files, and a fork uses
   const read = await rig.run("Do read");
   expect(await (await read.dept.fork(read.run.id, "a")).result()).toMatchObject(CLEAN);
   expect(rig.done).toHaveLength(3);
+});
+
+test("a sign-in after the slot was mended names the run that still waits, and moving that run closes its pending", async () => {
+  const replies = {
+    a: ({ results }) => [call("read", { amount: 5 }), call("write", { amount: 5 }), "Done"][results.length],
+  };
+  const rig = await setUpCrm({ write: { approval: "human" }, replies });
+  const { dept, result } = await rig.run("Go");
+  rig.changeSlot({ scopes: ["openid", "offline_access", "read"] });
+  const { signIns } = await openOperator(rig);
+  const { url } = await signIns.begin("a", "crm", REDIRECT_URI);
+
+  const { note, runs } = await signIns.finish((await visit(url)).search);
+  expect(runs).toEqual([]);
+  expect(note).toContain(`dept resume ${result.run_id} --repin`);
+  const moved = await (await dept.resume(result.run_id, { repin: true })).result();
+  expect(moved.pending.map(({ kind }) => kind)).toEqual(["approval"]);
+  expect((await signIns.get("a", "crm")).note).toBeUndefined();
 });
 
 test("through the API a caller only waits, and only the admin who began a sign-in finishes it, once", async () => {

@@ -46,8 +46,11 @@ async function connect(
   warn([status.note ?? [], ...runs.map(({ warnings }) => warnings)].flat());
   if (runs.length > 0) note(`Going on with ${runs.map(({ id }) => id).join(", ")}.`);
   const results = await Promise.all(runs.map((run) => (run.isLocal ? run.result() : run.snapshot())));
-  if (json) printJson({ ...status, runs: results.map(({ run_id, status }) => ({ run_id, status })) });
-  else for (const { run_id, status, degraded } of results) print(`${run_id}: ${status}${degraded ? ", degraded" : ""}`);
+  if (json) return printJson({ ...status, runs: results.map(({ run_id, status }) => ({ run_id, status })) });
+  for (const { run_id, status, degraded } of results) {
+    const next = status === "waiting" ? `. See what for with \`dept pending ${run_id}\`.` : "";
+    print(`${run_id}: ${status}${degraded ? ", degraded" : ""}${next}`);
+  }
 }
 
 export function addConnect(program: Command): void {

@@ -51,7 +51,7 @@ function describeWait({ kind, question = "" }: CallerPending): string {
     outcome_unknown: "check whether an action took effect",
     sign_in: "sign in to a service",
   }[kind];
-  return `A person on this server's side must ${what}. No message can do that. The task goes on once they have decided.`;
+  return `A person on this server's side must ${what}. No message can do that. The task goes on once they have.`;
 }
 
 function describeEnd({ reason, degraded, partial }: CallerResult): string | undefined {
