@@ -4,8 +4,11 @@ import { refuseEmpty } from "../definitions/catalog.ts";
 import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listResources } from "../definitions/compile/programs.ts";
 import { getConnectCommand } from "../definitions/compile/slots.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { isUsedInToolSteps } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
-import { checkModelNames, checkTeamModels } from "../engine/check-models.ts";
+import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
+import { checkModelNames, checkTeamModels, listMissingPrompts } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
 import type { SignInStatus } from "../engine/sign-in.ts";
@@ -55,6 +58,24 @@ function warnOfSignIn({ catalog }: Project, signIn: SignInStatus): Problem[] {
   return [{ severity: "warning", file: source.file, line, message, remedy: `Run \`${getConnectCommand(signIn)}\`.` }];
 }
 
+/** An agent that is there for tool steps need not be able to run alone, so it is asked for no prompt and no model. */
+async function checkModelUse(project: Project, team: Team, isNamed: boolean): Promise<Problem[]> {
+  const { catalog } = project;
+  const isForSteps = isUsedInToolSteps(catalog, team.name);
+  const ofPrompts = listMissingPrompts(team).flatMap(({ slug, ...text }): Problem[] => {
+    const isAlone = slug === team.name;
+    if (isAlone && isForSteps) return [];
+    const source = catalog.departments.get(team.name) ?? catalog.agents.get(team.name);
+    const at = catalog.departments.get(team.name)?.value.members.findIndex(({ agent }) => agent === slug);
+    const path = at !== undefined ? ["members", at, "agent"] : isAlone ? ["system_prompt"] : [];
+    return [
+      { severity: isAlone ? "warning" : "error", file: team.file, line: source?.lineOf(path) ?? 1, path, ...text },
+    ];
+  });
+  const ofModels = await checkTeamModels(project, team);
+  return [...ofPrompts, ...ofModels.filter(({ remedy }) => isNamed || !isForSteps || remedy !== NO_MODEL_REMEDY)];
+}
+
 interface CheckOptions {
   /** Adds the kits' checks that are too slow to follow every edit, such as opening each document. */
   isThorough?: boolean;
@@ -96,7 +117,7 @@ export async function checkProject(project: Project, name?: string, peers?: Peer
     const listed = await project.loadTeam(slug, peers);
     const { team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);
-    const modelProblems = await checkTeamModels(project, team);
+    const modelProblems = await checkModelUse(project, team, name !== undefined);
     problems.push(...modelProblems);
     if (!hasError(modelProblems)) teams.push(await buildTeamReport(project, listing, listed));
   }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { DeptError, type Problem, refuse } from "../base/errors.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { needsModel } from "../definitions/compile/team.ts";
+import { isToolsOnly } from "../definitions/compile/wiring.ts";
 import { listEntries, stripExtension } from "../definitions/parse/discover.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import { NO_MODEL_REMEDY, SCRIPTED } from "../definitions/providers/providers.ts";
@@ -60,12 +61,23 @@ async function checkUse(project: Project, mention: Mention): Promise<Problem[]> 
   return [{ severity: "warning", file, line, path, message, remedy: `Set ${key}.` }];
 }
 
+/** The members that a model would have to play with no instructions. No run of such a team can start. */
+export function listMissingPrompts({ members }: Team): { slug: string; message: string; remedy: string }[] {
+  return [...members.values()]
+    .filter((member) => needsModel(member) && isToolsOnly(member.agent))
+    .map(({ slug, file }) => ({
+      slug,
+      message: `"system_prompt" is missing, so only a workflow's tool steps can use ${slug}.`,
+      remedy: `To give it work of its own, add the key "system_prompt" to ${file}.`,
+    }));
+}
+
 /** The models that a run of this team would use. One that is not named only warns, since --model can name it. */
 export async function checkTeamModels(project: Project, team: Team): Promise<Problem[]> {
   const { project: settings, agents } = project.catalog;
   const problems: Problem[] = [];
   for (const member of team.members.values()) {
-    if (!needsModel(member)) continue;
+    if (!needsModel(member) || isToolsOnly(member.agent)) continue;
     const mentions = findMentions(agents.get(member.slug) as Source<AgentDefinition>);
     const place = { file: settings.file, line: settings.lineOf(["model"]) };
     if (!member.agent.model) {

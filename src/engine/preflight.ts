@@ -3,12 +3,13 @@ import { explainHowToSetKeys, isUnreadableLabel } from "../definitions/compile/s
 import type { Member, Team } from "../definitions/compile/team.ts";
 import { needsModel } from "../definitions/compile/team.ts";
 import { listUsedKeys } from "../definitions/compile/team-needs.ts";
+import { isToolsOnly } from "../definitions/compile/wiring.ts";
 import { selectKits } from "../definitions/kit.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
 import { isAmong } from "../definitions/tool-traits.ts";
 import type { Trial } from "../journal/events.ts";
 import { listMemberModels } from "../members/request/prepare.ts";
-import { listScripts } from "./check-models.ts";
+import { listMissingPrompts, listScripts } from "./check-models.ts";
 import type { Project } from "./project.ts";
 
 export interface PreflightOptions {
@@ -42,6 +43,7 @@ export async function preflight(project: Project, team: Team, terms: PreflightOp
   const add = (kind: keyof Preflight, text: string): void => {
     if (!found[kind].includes(text)) found[kind].push(text);
   };
+  for (const { message, remedy } of listMissingPrompts(team)) add("errors", `${message}\n${remedy}`);
   const withNoModel: string[] = [];
   // A test needs no key, no sandbox and no price.
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
@@ -52,7 +54,7 @@ export async function preflight(project: Project, team: Team, terms: PreflightOp
       const refusal = await kit.preflight?.(member.agent, member.slug, project.host);
       if (refusal) add("errors", refusal.message);
     }
-    if (!needsModel(member)) continue;
+    if (!needsModel(member) || isToolsOnly(member.agent)) continue;
     if (!(terms.model ?? member.agent.model ?? team.model)) {
       withNoModel.push(member.alias);
       continue;

@@ -42,7 +42,11 @@ test.each(KINDS)("the published %s schema accepts a good file, also one that nam
 
 test.each([
   ["agent", "an unknown key", (agent) => (agent.promt = "Hi")],
-  ["agent", "no system prompt", (agent) => delete agent.system_prompt],
+  [
+    "agent",
+    "no system prompt and no tools",
+    (agent) => Object.keys(agent).map((key) => key === "description" || delete agent[key]),
+  ],
   ["agent", "kind: department", (agent) => (agent.kind = "department")],
   ["agent", "a model with no provider", (agent) => (agent.model = "gpt-5")],
   ["agent", "a compose action", (agent) => (agent.tools[0].action = { type: "compose" })],

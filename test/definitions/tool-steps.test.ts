@@ -2,6 +2,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { checkProject } from "../../src/authoring/check.ts";
 import { describeFully } from "../../src/cli/views/team.ts";
 import { Project } from "../../src/engine/project.ts";
+import { open } from "../../src/index.ts";
+import { openOperator } from "../oauth/crm.ts";
 import { makeFolder } from "../rig/project.ts";
 
 const action = { type: "http", method: "POST", url: "https://shop.example.com/orders" };
@@ -77,4 +79,61 @@ test("the report of a workflow of tool steps has their tools alone, no model and
 test("a member that also has a step with a brief still needs a model", async () => {
   const { problems } = await check([{ tool: "ping" }, { prompt: "Say hello." }]);
   expect(problems).toMatchObject([{ message: "No model is set." }]);
+});
+
+const TOOLS_ONLY = { tools: [{ name: "hello", action: { type: "prompt-template", template: "Hello" } }] };
+const HELLO = { id: "hello", member: "clerk", tool: "hello" };
+
+function makeWorkflow(clerk, steps, more) {
+  return makeFolder({
+    "agents/clerk.yaml": clerk,
+    "departments/team.yaml": {
+      members: [{ alias: "clerk", agent: "clerk" }],
+      orchestration: { mode: "workflow", steps },
+    },
+    ...more,
+  });
+}
+
+async function checkAll(dir) {
+  const project = await Project.load({ dir, env: {} });
+  onTestFinished(() => project.close());
+  return (await checkProject(project)).problems;
+}
+
+async function run(dir, name) {
+  const dept = await open({ dir, env: {} });
+  onTestFinished(() => dept.close());
+  return (await dept.run(name, "Go")).result();
+}
+
+test.each([TOOLS_ONLY, { ...TOOLS_ONLY, system_prompt: "Help." }])(
+  "an agent that only tool steps use needs no prompt and no model",
+  async (clerk) => {
+    const dir = makeWorkflow(clerk, [HELLO]);
+    expect(await checkAll(dir)).toEqual([]);
+    expect(await run(dir, "team")).toMatchObject({ status: "completed", output: "Hello" });
+    const { quality } = await openOperator({ dir }, {});
+    await expect(quality.planDoctor({})).rejects.toThrow("Tool steps need no model");
+  },
+);
+
+test("an agent with no prompt is never given to a model, alone or in a step", async () => {
+  const dir = makeWorkflow(TOOLS_ONLY, [HELLO, { id: "talk", member: "clerk" }]);
+  const message = expect.stringContaining('"system_prompt" is missing');
+  expect(await checkAll(dir)).toMatchObject([{ severity: "error", file: "departments/team.yaml", message }]);
+  for (const name of ["team", "clerk"]) await expect(run(dir, name)).rejects.toMatchObject({ message });
+  expect(await checkAll(makeFolder({ "agents/clerk.yaml": TOOLS_ONLY }))).toMatchObject([
+    { severity: "warning", message },
+  ]);
+});
+
+test("an agent that may spawn any other is not stopped by one with no prompt", async () => {
+  const dir = makeWorkflow(TOOLS_ONLY, [HELLO], {
+    "agents/boss.yaml": { system_prompt: "Lead.", model: "scripted/demo", sub_agents: { enabled: true } },
+    "agents/aide.yaml": { system_prompt: "Help.", model: "scripted/demo" },
+    "scripted/demo.yaml": { replies: { boss: ["Done"] } },
+  });
+  expect(await checkAll(dir)).toMatchObject([{ message: "This agent may spawn any listed agent." }]);
+  expect(await run(dir, "boss")).toMatchObject({ status: "completed" });
 });

@@ -2,7 +2,7 @@ import { getMessage } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { findCodingAgent } from "../compile/programs.ts";
 import { listPlaceholders, parseVarName } from "../expressions/template.ts";
-import { type AgentInProject, listKitTools } from "../kit.ts";
+import { type AgentInProject, listKitTools, listTools } from "../kit.ts";
 import { type Report, reportRepeats, within } from "../parse/source.ts";
 import { providerNames } from "../providers/providers.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
@@ -80,7 +80,7 @@ export async function checkAgent(subject: AgentInProject, report: Report): Promi
     checkRemote(agent, project, report);
     return checkJsonSchema(agent.output_schema, within(report, "output_schema"));
   }
-  if (!agent.system_prompt && !agent.coding_agent)
+  if (!agent.system_prompt && !agent.coding_agent && listTools(subject).length === 0)
     report.error(["system_prompt"], '"system_prompt" is missing.', 'Add the key "system_prompt".');
   checkProviderOptions(subject, within(report, "provider_options"));
   const tools = agent.tools ?? [];

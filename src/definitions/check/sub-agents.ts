@@ -1,6 +1,6 @@
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
-import { listAgentSlugs, listSpawnableSlugs, listSpawnTargets } from "../compile/wiring.ts";
+import { listAgentSlugs, listSpawnableSlugs, listSpawnTargets, selectBriefable } from "../compile/wiring.ts";
 import type { Report } from "../parse/source.ts";
 import type { AgentDefinition } from "../schemas/agent.ts";
 import type { DepartmentDefinition } from "../schemas/department.ts";
@@ -29,7 +29,9 @@ export function checkRemovedRoutes(department: DepartmentDefinition, catalog: Ca
     if (!agent?.sub_agents?.enabled) return;
     const spawns = listSpawnTargets(department, alias, agent);
     const kept = department.members.flatMap((member) => (spawns.includes(member.alias) ? [member.agent] : []));
-    const removed = listSpawnableSlugs(slug, agent, listAgentSlugs(catalog)).filter((other) => !kept.includes(other));
+    const removed = listSpawnableSlugs(slug, agent, selectBriefable(listAgentSlugs(catalog), catalog.agents)).filter(
+      (other) => !kept.includes(other),
+    );
     if (removed.length === 0) return;
     const message = `In this department "${alias}" cannot spawn ${removed.join(", ")}, though its agent allows that.`;
     report.warning([index], message, "A member can spawn only the members that the topology lets it call.");

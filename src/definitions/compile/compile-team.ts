@@ -18,6 +18,7 @@ import {
   listRoutes,
   listSpawnableSlugs,
   listSpawnTargets,
+  selectBriefable,
 } from "./wiring.ts";
 
 const DEFAULT_REPLAN_DEPTH = 2;
@@ -87,8 +88,8 @@ export function compileTeam(pinned: Pinned, kits: readonly KitDefinition[]): Tea
   const team = department?.value;
   const mode = team ? getMode(team) : "topology";
   const hasStages = team !== undefined && isStaged(team);
-  const slugs = agents.map(({ slug }) => slug);
   const bySlug = new Map(agents.map((agent) => [agent.slug, agent]));
+  const slugs = selectBriefable([...bySlug.keys()], bySlug);
   const reached = team ? [] : listReachable(name, bySlug, slugs, peers);
   const roster: MemberDefinition[] =
     team?.members ?? reached.filter((slug) => bySlug.has(slug)).map((slug) => ({ alias: slug, agent: slug }));

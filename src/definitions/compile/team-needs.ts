@@ -1,3 +1,4 @@
+import type { Catalog } from "../catalog.ts";
 import { listExpressions, parseExpression } from "../expressions/steps.ts";
 import { listPlaceholders, parseVarName } from "../expressions/template.ts";
 import { findTool, listTools } from "../kit.ts";
@@ -13,6 +14,14 @@ export function listUsableTools(member: Member, project?: ProjectDefinition): Ga
   const { stepTools, deniedTools } = member;
   const tools = stepTools?.flatMap((name) => findTool(member, name, project) ?? []) ?? listTools(member, project);
   return tools.filter(({ name }) => !isAmong(name, deniedTools));
+}
+
+/** Whether some workflow's tool step calls one of this agent's tools. */
+export function isUsedInToolSteps({ departments }: Catalog, slug: string): boolean {
+  return [...departments.values()].some(({ value: { members, orchestration } }) => {
+    const aliases = members.flatMap(({ alias, agent }) => (agent === slug ? alias : []));
+    return flattenSteps(orchestration?.steps ?? []).some(({ member = "", tool }) => tool && aliases.includes(member));
+  });
 }
 
 function listExpressionSources({ steps, output }: Graph): string[] {

@@ -63,6 +63,19 @@ export function listAgentSlugs({ files }: Pick<Catalog, "files">): string[] {
   return [...files.values()].flatMap(({ slug, kind }) => (kind === "agent" ? [slug] : []));
 }
 
+/** An agent with no prompt for its model only lends its tools to a workflow's tool steps. */
+export function isToolsOnly({ system_prompt, remote, coding_agent }: AgentDefinition): boolean {
+  return !system_prompt && !remote && !coding_agent;
+}
+
+/** Those of `slugs` that can be given a brief. */
+export function selectBriefable(slugs: string[], agents: Agents): string[] {
+  return slugs.filter((slug) => {
+    const agent = agents.get(slug)?.value;
+    return !agent || !isToolsOnly(agent);
+  });
+}
+
 /** The slugs that an agent may spawn when it runs alone. */
 export function listSpawnableSlugs(slug: string, { sub_agents }: AgentDefinition, listed: string[]): string[] {
   if (!sub_agents?.enabled) return [];
@@ -89,10 +102,11 @@ export const listPeers = (peers: Peers | undefined, slug: string): string[] => g
 /** All that an agent reaches outside any department, by spawning or on grants. A department is a leaf here. */
 export function listReachable(name: string, agents: Agents, listed: string[], peers?: Peers): string[] {
   const slugs = new Set([name]);
+  const briefable = selectBriefable(listed, agents);
   for (const slug of slugs) {
     const agent = agents.get(slug)?.value;
     if (!agent || agent.remote || agent.coding_agent) continue;
-    for (const next of [...listSpawnableSlugs(slug, agent, listed), ...listPeers(peers, slug)]) slugs.add(next);
+    for (const next of [...listSpawnableSlugs(slug, agent, briefable), ...listPeers(peers, slug)]) slugs.add(next);
   }
   return [...slugs];
 }

@@ -52,6 +52,8 @@ const remote = object({
 });
 
 export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
+  const ofKits = kits.flatMap(({ agentKeys = {} }) => Object.keys(agentKeys));
+  const oneIsNeeded = ["system_prompt", "remote", "coding_agent", "tools", "workspace", ...ofKits];
   return object({
     $schema: z.string().optional(),
     kind: z
@@ -67,14 +69,14 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .optional()
       .describe("The agent's one job. It is the default role in a department.")
       .meta(form("Job")),
-    // It is empty only when it was left out, which check/agent.ts allows for a remote or coding agent alone.
+    // It is empty only when it was left out. check/agent.ts says which agents may do that.
     system_prompt: z
       .string()
       .trim()
       .min(1)
       .default("")
       .describe(
-        "Its instructions. Only a remote or coding agent may have none. {vars.name} is filled in, and other braces are text.",
+        "Its instructions. A remote or coding agent needs none, nor does one that only tool steps use. {vars.name} is filled in, and other braces are text.",
       )
       .meta(form("Instructions", { widget: "prompt" })),
     model: modelName.optional().describe("Its own model, as provider/model. Default: the project's."),
@@ -159,7 +161,7 @@ export function createAgentSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .optional()
       .describe("Lets the agent start other agents in the background.")
       .meta(form("Subagents", { isInline: true })),
-  }).meta({ anyOf: [{ required: ["system_prompt"] }, { required: ["remote"] }, { required: ["coding_agent"] }] });
+  }).meta({ anyOf: oneIsNeeded.map((key) => ({ required: [key] })) });
 }
 
 /** A manifest without the keys of any kit. A kit reads its own through a type that adds them. */

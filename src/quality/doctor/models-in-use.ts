@@ -1,6 +1,8 @@
 import { DeptError, refuse } from "../../base/errors.ts";
 import { refuseEmpty } from "../../definitions/catalog.ts";
 import { listCallees, type Member, needsModel, type Team } from "../../definitions/compile/team.ts";
+import { isUsedInToolSteps } from "../../definitions/compile/team-needs.ts";
+import { isToolsOnly } from "../../definitions/compile/wiring.ts";
 import { NO_MODEL_REMEDY } from "../../definitions/providers/providers.ts";
 import { checkModelName } from "../../engine/check-models.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -61,9 +63,11 @@ export async function findModelsInUse(worker: Worker, { name, model }: DoctorSco
 
   const withNoModel = new Set<string>();
   for (const team of teams) {
+    const isForSteps = name === undefined && isUsedInToolSteps(catalog, team.name);
     for (const member of [...team.members.values()].filter(needsModel)) {
+      if (isToolsOnly(member.agent)) continue;
       if (!(model ?? member.agent.model ?? team.model)) {
-        withNoModel.add(member.slug);
+        if (!isForSteps) withNoModel.add(member.slug);
         continue;
       }
       for (const use of (model ? [model] : listMemberModels(team, member, {})).map(addModel)) {
