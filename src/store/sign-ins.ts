@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import type { Owner } from "../journal/lease.ts";
 import type { Database } from "./database.ts";
 import { hasDied } from "./liveness.ts";
@@ -21,6 +22,9 @@ export type SignInStore = ReturnType<typeof createSignInStore>;
 
 const COLUMNS = sql`id, revision, sealed`;
 
+/** A row that was erased and made again must not pass for the old one, whose renewal may still be under way. */
+const chooseFirstRevision = (): number => randomInt(1, 2 ** 30);
+
 /** The OAuth tokens of slots, and the sign-ins that people have begun. All of it arrives sealed. */
 export function createSignInStore(db: Database) {
   return {
@@ -36,7 +40,7 @@ export function createSignInStore(db: Database) {
         SELECT holder AS id, machine, pid FROM dept.sign_ins WHERE id = ${id} AND held_until > dept.now_ms()`);
       if (rival && !hasDied(rival)) return undefined;
       const [row] = await db.write<SignInRow>(
-        sql`INSERT INTO dept.sign_ins (id, agent, slot, revision) VALUES (${id}, ${agent}, ${slot}, 0) ON CONFLICT DO NOTHING`,
+        sql`INSERT INTO dept.sign_ins (id, agent, slot, revision) VALUES (${id}, ${agent}, ${slot}, ${chooseFirstRevision()}) ON CONFLICT DO NOTHING`,
         sql`UPDATE dept.sign_ins
             SET holder = ${holder.id}, machine = ${holder.machine}, pid = ${holder.pid}, held_until = dept.now_ms() + ${holdMs}
             WHERE id = ${id} AND (coalesce(held_until <= dept.now_ms(), true) OR holder IN (${holder.id}, ${rival?.id ?? ""}))
@@ -57,7 +61,7 @@ export function createSignInStore(db: Database) {
 
     async replace({ id, agent, slot }: SignInKey, sealed: string): Promise<void> {
       await db.write(sql`
-        INSERT INTO dept.sign_ins AS old (id, agent, slot, revision, sealed) VALUES (${id}, ${agent}, ${slot}, 1, ${sealed})
+        INSERT INTO dept.sign_ins AS old (id, agent, slot, revision, sealed) VALUES (${id}, ${agent}, ${slot}, ${chooseFirstRevision()}, ${sealed})
         ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed, revision = old.revision + 1`);
     },
 

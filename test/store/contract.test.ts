@@ -348,3 +348,15 @@ test("files, tokens, sessions and grants are the same from every connection", as
   expect([await two.access.session("live"), await two.access.session("old")]).toEqual([{ token: "hash" }, undefined]);
   expect([await two.access.closeSessions("live"), await one.access.session("live")]).toEqual([1, undefined]);
 });
+
+test("a renewal that began before a sign-in was erased and made again stores nothing", async () => {
+  const { one, two } = await openTwo();
+  const key = { id: "k", agent: "a", slot: "crm" };
+  await one.signIns.replace(key, "of the old account");
+  const seen = await one.signIns.lock(key, ANN, 60_000);
+  await two.signIns.remove("a");
+  await two.signIns.replace(key, "of the new account");
+  await one.signIns.update(seen, "renewed, of the old account", seen.revision + 1);
+
+  expect((await two.signIns.get("k")).sealed).toBe("of the new account");
+});
