@@ -33,7 +33,13 @@ export function findStubbedService(intent: CallIntent): (() => HttpResult) | und
   const left = [response].flat();
   return () => {
     const next = left.shift();
-    if (!next) return { answered: false, sent: false, refused: true, error: "The stub has no more responses." };
+    if (!next)
+      return {
+        answered: false,
+        sent: false,
+        refused: true,
+        error: "the stub has no more responses. To end a list that is counted, add one with body: []",
+      };
     const { status = 200, body = "" } = next;
     const headers = Object.fromEntries(
       Object.entries(next.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),

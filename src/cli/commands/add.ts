@@ -38,6 +38,9 @@ interface Flags extends Consent {
   dryRun?: boolean;
 }
 
+const APP_HINT =
+  "The app's redirect URI is http://127.0.0.1/callback, or the one that you pass as --redirect-uri. If it has no secret, remove client_secret_env.";
+
 const declined = (): DeptError => new DeptError("usage", "Nothing was added.");
 
 async function pick(offers: Offer[], mayAsk: boolean): Promise<string[]> {
@@ -100,7 +103,11 @@ function nextSteps({ catalog }: Folder, { steps }: ImportPlan): string[] {
       return `Give it its key with \`dept secret set ${formatWords(slot)}\`${name.includes("/") ? "" : `, or as ${name} in .env`}.`;
     });
     const signIns = wants.oauth.filter((one) => one.needs_person && isNew(one));
-    const hints = [...keys, ...signIns.map(({ slot }) => `Sign in with \`dept connect ${formatWords(slot)}\`.`)];
+    const hints = [
+      ...keys,
+      ...signIns.map(({ slot }) => `Sign in with \`dept connect ${formatWords(slot)}\`.`),
+      ...(signIns.length > 0 && keys.length > 0 ? [APP_HINT] : []),
+    ];
     return [`${change === "new" ? "Added" : "Updated"} ${slug} in ${file}.`, ...hints.map(indent)];
   });
 }
