@@ -1,7 +1,8 @@
 import { defineConfig } from "vitest/config";
 
-// These files share a process, which loads the source once. So one that replaces a module goes in test/mocked.
-const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real,mocked}/**"], isolate: false };
+// Test files share a process, which loads the source once. So one that replaces a module goes in test/mocked.
+const SHARED = { isolate: false, setupFiles: "test/rig/restore.ts" };
+const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real,mocked}/**"], ...SHARED };
 
 // The timeouts only end a test that hangs. No test measures speed.
 export default defineConfig({
@@ -14,7 +15,7 @@ export default defineConfig({
       {
         test: {
           name: "full",
-          isolate: false,
+          ...SHARED,
           include: ["test/full/**/*.test.ts"],
           testTimeout: 300_000,
           hookTimeout: 900_000,

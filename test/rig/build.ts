@@ -13,7 +13,9 @@ export default function build({ provide }) {
   const env = { ...process.env, NODE_ENV: "production" };
   execFileSync(process.execPath, ["node_modules/vite/bin/vite.js", ...page], { stdio: "pipe", env });
   // From Node 22 on, this saves each of the many processes that the tests start from compiling the same code.
-  process.env.NODE_COMPILE_CACHE = resolve(folder, "compiled");
+  process.env.NODE_COMPILE_CACHE = `${folder}-compiled`;
   provide("cli", resolve(folder, "cli.js"));
-  return () => rmSync(folder, { recursive: true, force: true });
+  return () => {
+    for (const made of [folder, `${folder}-compiled`]) rmSync(made, { recursive: true, force: true });
+  };
 }

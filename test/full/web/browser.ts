@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
-import { afterAll, expect, onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 
 export const DESKTOP = { width: 1360, height: 820 };
 export const PHONE = { width: 390, height: 800 };
@@ -19,8 +19,8 @@ function findChromium() {
   return found;
 }
 
+/** The test files of one process share it, and it ends with that process. */
 let launched: ReturnType<typeof chromium.launch> | undefined;
-afterAll(async () => (await launched)?.close());
 
 /**
  * A new browser profile at `path`, signed in with `token`: the admin's by default, and none for null.
