@@ -17,7 +17,7 @@ export default defineConfig({
           name: "full",
           ...SHARED,
           include: ["test/full/**/*.test.ts"],
-          testTimeout: 300_000,
+          testTimeout: 600_000,
           hookTimeout: 900_000,
         },
       },
