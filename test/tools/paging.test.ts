@@ -10,7 +10,7 @@ const from = (start) => ALL.slice(start, start + SIZE);
 const after = (start) => (start + SIZE < ALL.length ? start + SIZE : undefined);
 const param = ({ url }, name) => Number(new URL(url, "http://127.0.0.1").searchParams.get(name) ?? 0);
 
-// Each is written from its service's documentation.
+// Each pages in the way of the service that it is named for.
 function github(request, response) {
   const page = param(request, "page") || 1;
   const link = `<http://${request.headers.host}/t?page=${page + 1}>; rel="next"`;
