@@ -75,6 +75,15 @@ export function parseExactly(json: string): unknown {
   return quoted === json ? value : JSON.parse(quoted);
 }
 
+/** As `parseExactly`, but text that is not JSON stays text. */
+export function parseIfJson(text: string): unknown {
+  try {
+    return parseExactly(text);
+  } catch {
+    return text;
+  }
+}
+
 /** `quoteLongNumbers` for a stream that a library will parse. Numbers outside every object and list are left alone. */
 export class NumberQuoter {
   readonly #cursor = new JsonCursor();

@@ -1,4 +1,4 @@
-import { parseExactly } from "../base/exact-numbers.ts";
+import { parseIfJson } from "../base/exact-numbers.ts";
 import { isRecord } from "../base/input-limits.ts";
 import { findExcessInJson } from "../base/json-count.ts";
 import { truncate } from "../base/text.ts";
@@ -69,11 +69,7 @@ function parseResult({ member: { alias } }: Task, tool: string, text: string): u
     const remedy = "Have it give less, as with `select` in an HTTP action.";
     throw failure("result_too_large", alias, `${alias} called ${tool}, and its result ${excess}. ${remedy}`);
   }
-  try {
-    return parseExactly(text);
-  } catch {
-    return text;
-  }
+  return parseIfJson(text);
 }
 
 /**

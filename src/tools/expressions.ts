@@ -1,5 +1,5 @@
 import { getMessage } from "../base/errors.ts";
-import { parseExactly } from "../base/exact-numbers.ts";
+import { parseIfJson } from "../base/exact-numbers.ts";
 import { findExcessInJson } from "../base/json-count.ts";
 import { findAbsentChain, follow, parseExpression } from "../definitions/expressions/steps.ts";
 import { getRunTime } from "../journal/state.ts";
@@ -16,11 +16,7 @@ export class Absent extends Unreadable {}
 export function parseAnswer(text: string): unknown {
   const excess = /^\s*[[{]/.test(text) && findExcessInJson(text);
   if (excess) throw new Unreadable(`the response ${excess}`);
-  try {
-    return parseExactly(text);
-  } catch {
-    return text;
-  }
+  return parseIfJson(text);
 }
 
 /** Evaluates the CEL under a tool's `key`. A failure never passes for null, and a misspelt field throws Absent. */

@@ -1,6 +1,7 @@
 import { getOwn, isRecord } from "../../base/input-limits.ts";
 import { getBodyKind } from "../../definitions/expressions/template.ts";
 import type { Outgoing } from "../../net/egress.ts";
+import { setPair } from "../../net/pairs.ts";
 import { asText } from "../placeholders.ts";
 
 /** A page's parameter is in the body of a read that has one, unless the URL has it. In JSON, dots lead into objects. */
@@ -21,12 +22,6 @@ export function readParameter(request: Outgoing, name: string): string | undefin
   return asText(value) || undefined;
 }
 
-/** The other pairs keep their bytes. */
-function setPair(pairs: string, name: string, value: unknown): string {
-  const others = pairs.split("&").filter((pair) => pair && !new URLSearchParams(pair).has(name));
-  return [...others, `${encodeURIComponent(name)}=${encodeURIComponent(asText(value))}`].join("&");
-}
-
 function setField(object: unknown, [key, ...rest]: string[], value: unknown): unknown {
   if (key === undefined) return value;
   const fields = isRecord(object) ? object : {};
@@ -36,10 +31,10 @@ function setField(object: unknown, [key, ...rest]: string[], value: unknown): un
 export function setParameter(request: Outgoing, name: string, value: unknown): Outgoing {
   const { body = "" } = request;
   const place = locate(request, name);
-  if (place === "form") return { ...request, body: setPair(body, name, value) };
+  if (place === "form") return { ...request, body: setPair(body, name, asText(value)) };
   if (place === "json") {
     return { ...request, body: JSON.stringify(setField(JSON.parse(body), name.split("."), value)) };
   }
   const { origin, pathname, search } = new URL(request.url);
-  return { ...request, url: `${origin}${pathname}?${setPair(search.slice(1), name, value)}` };
+  return { ...request, url: `${origin}${pathname}?${setPair(search.slice(1), name, asText(value))}` };
 }
