@@ -66,8 +66,7 @@ async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
   const server = await listen(site, options);
   const url = getUrl(server);
   log.info({ url }, "listening");
-  daemon.startWorking();
-  daemon.startNotifying(renderPush);
+  daemon.startDuties(renderPush);
   daemon.tasks.every(RATES_MS, "forget idle callers", () => site.rates.forgetIdle());
 
   const close = async (drainMs: number): Promise<void> => {

@@ -71,7 +71,13 @@ export class Daemon extends Service {
     return createAuthenticator(this.#worker);
   }
 
-  /** Takes up runs, and follows the files. */
+  /** Starts all that a deployment does by itself. `dept serve` and the library both call this, so a new duty goes here. */
+  startDuties(renderPush: PushRenderer): void {
+    this.startWorking();
+    this.#startNotifying(renderPush);
+  }
+
+  /** Takes up runs, and follows the files. It is all that `dept worker` does. */
   startWorking(): void {
     const { log, tasks } = this;
     const worker = this.#worker;
@@ -123,7 +129,7 @@ export class Daemon extends Service {
   }
 
   /** Delivers webhooks and A2A push notifications. */
-  startNotifying(renderPush: PushRenderer): void {
+  #startNotifying(renderPush: PushRenderer): void {
     const worker = this.#worker;
     const { signal } = this.#stopping;
     this.#consume(createOutbox(worker, "webhook", createWebhookComposer(worker), this.log, signal));
