@@ -15,6 +15,7 @@ import {
   type Trial,
 } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
+import type { Destination } from "../journal/notifications.ts";
 import type { RunRow } from "../journal/store.ts";
 import type { Subscriber } from "../journal/subscription-store.ts";
 import { findNextLedger } from "../policy/ledger.ts";
@@ -56,6 +57,8 @@ export interface RunOrigin {
   contextPrefix?: string;
   request?: RequestFacts;
   subscribers?: Subscriber[];
+  /** @internal The thread in which its questions and its answer are posted. */
+  replyTo?: Destination;
   trial?: Trial;
   /** @internal */
   lineage?: Lineage;
@@ -220,6 +223,7 @@ export async function startRun(
     caller,
     request,
     trial,
+    reply_to: origin.replyTo,
     ...lineage,
     ledger,
     ...RUN_ORIGIN,

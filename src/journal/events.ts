@@ -1,4 +1,5 @@
 import type { Effect } from "../definitions/tool-traits.ts";
+import type { Destination } from "./notifications.ts";
 import type {
   Attachment,
   CallPart,
@@ -81,6 +82,8 @@ export interface RunStarted {
   outside?: string;
   /** @internal */
   chat?: ChatTurn;
+  /** @internal The thread in which its questions and its answer are posted. */
+  reply_to?: Destination;
 }
 
 /** @internal What a run has from the conversation that it comes from. */

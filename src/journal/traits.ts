@@ -66,6 +66,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
       fork: { run: EXACT, task: EXACT, family: EXACT, lacks_files: EXACT },
       ledger: EXACT,
       chat: { turn: EXACT, with_notes: EXACT },
+      reply_to: { channel: EXACT, to: EXACT, thread: EXACT },
     },
     showClient: showNothingMore,
   },

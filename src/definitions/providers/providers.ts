@@ -1,5 +1,6 @@
 import { getOwn } from "../../base/input-limits.ts";
 import { fillReferences, listReferences, type VariableReference } from "../../base/variable-references.ts";
+import { listChannelVariables } from "../schemas/channels.ts";
 import type { ProjectDefinition, ProviderType } from "../schemas/project.ts";
 import { CLOUDS, type CloudType, isAzureResource, isCloud, type Place } from "./clouds.ts";
 
@@ -146,7 +147,7 @@ export function writtenKeys({ providers = {} }: ProjectDefinition, otherHeaders:
 }
 
 /** The variables that hold the operator's own secrets, which no agent may be given. */
-export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefinition): string[] {
+export function operatorKeyEnvs({ providers = {}, webhooks = [], channels = {} }: ProjectDefinition): string[] {
   return [
     ...Object.values(BUILT_IN).flatMap(({ keyEnvs }) => keyEnvs),
     // A project that uses no model of a cloud may well give that cloud's credentials to a tool.
@@ -157,6 +158,7 @@ export function operatorKeyEnvs({ providers = {}, webhooks = [] }: ProjectDefini
     ...Object.values(providers).flatMap(({ api_key_env }) => api_key_env ?? []),
     ...Object.values(providers).flatMap(({ headers }) => listHeaderReferences(headers).map(({ name }) => name)),
     ...webhooks.map(({ secret_env }) => secret_env),
+    ...Object.values(channels).flatMap((channel) => listChannelVariables(channel).map(([, variable]) => variable)),
     "DEPT_ADMIN_TOKEN",
     "DEPT_SECRET_KEY",
     ...["", "TRACES_", "METRICS_"].map((signal) => `OTEL_EXPORTER_OTLP_${signal}HEADERS`),

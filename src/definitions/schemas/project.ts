@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isTimezone } from "../../base/timezones.ts";
+import { channelsSchema, notifySchema } from "./channels.ts";
 import { count, envName, fixedHeaders, flag, host, limits, modelName, name, object, text, usd } from "./common.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { codingAgent } from "./programs.ts";
@@ -102,6 +103,8 @@ export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
     })
       .optional()
       .describe("The limits of each caller that has none of its own."),
+    channels: channelsSchema.optional().describe("The ways to reach people, by name: Slack apps and mail servers."),
+    notify: notifySchema.optional().describe("Who is told of what, and through which channel."),
     webhooks: z.array(webhook).max(8).optional().describe("Told of each new pending and each run's end."),
     telemetry: object({
       enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),
