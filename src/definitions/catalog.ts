@@ -1,4 +1,5 @@
 import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
+import { suggest } from "../base/suggest.ts";
 import type { KitDefinition } from "./kit.ts";
 import type { Listing } from "./parse/discover.ts";
 import type { Source } from "./parse/source.ts";
@@ -6,6 +7,7 @@ import type { Env } from "./providers/providers.ts";
 import type { AgentDefinition } from "./schemas/agent.ts";
 import type { DepartmentDefinition } from "./schemas/department.ts";
 import type { ProjectDefinition } from "./schemas/project.ts";
+import type { TriggerDefinition } from "./schemas/trigger.ts";
 
 export interface Catalog<Kit = KitDefinition> {
   dir?: string;
@@ -19,7 +21,20 @@ export interface Catalog<Kit = KitDefinition> {
   files: Map<string, Listing>;
   agents: Map<string, Source<AgentDefinition>>;
   departments: Map<string, Source<DepartmentDefinition>>;
+  /** The file of every trigger, by slug. */
+  triggerFiles: Map<string, string>;
+  /** Only those whose file has no errors. */
+  triggers: Map<string, Source<TriggerDefinition>>;
   problems: Problem[];
+}
+
+/** Throws when there is no such trigger, or its file has errors. */
+export function getTrigger({ triggers, triggerFiles, problems }: Catalog, slug: string): TriggerDefinition {
+  const trigger = triggers.get(slug);
+  if (trigger) return trigger.value;
+  refuseErrors(problems.filter(({ file }) => file === triggerFiles.get(slug)));
+  const remedy = triggerFiles.size > 0 ? suggest(slug, [...triggerFiles.keys()]) : "Add a file to triggers/.";
+  throw new DeptError("not_found", `There is no trigger "${slug}".`, remedy);
 }
 
 export function refuseEmpty({ files }: Catalog): void {

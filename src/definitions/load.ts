@@ -12,6 +12,7 @@ import { checkDepartment } from "./check/department.ts";
 import { checkProviders } from "./check/providers.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
 import { type KitDefinition, selectKits } from "./kit.ts";
+import { loadTriggers } from "./load-triggers.ts";
 import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
 import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
 import { fileError, reportTo, type Source, within } from "./parse/source.ts";
@@ -20,6 +21,7 @@ import type { Env } from "./providers/providers.ts";
 import { type AgentDefinition, createAgentSchema } from "./schemas/agent.ts";
 import { type DepartmentDefinition, departmentSchema } from "./schemas/department.ts";
 import { createProjectSchema, type ProjectDefinition } from "./schemas/project.ts";
+import type { TriggerDefinition } from "./schemas/trigger.ts";
 
 export interface CatalogOptions<Agent = unknown, Project = unknown> {
   /** The project's folder. Default: the working directory, unless definitions are given as objects. */
@@ -29,6 +31,7 @@ export interface CatalogOptions<Agent = unknown, Project = unknown> {
   /** By slug, beside those in the folder. */
   agents?: Record<string, Agent>;
   departments?: Record<string, DepartmentDefinition>;
+  triggers?: Record<string, TriggerDefinition>;
   /** Where keys are looked up, ahead of the folder's .env. Default: process.env. */
   env?: Env;
 }
@@ -129,7 +132,19 @@ export async function loadCatalog<Kit extends KitDefinition>(
   const { kits } = options;
   const agents: Catalog["agents"] = new Map();
   const departments: Catalog["departments"] = new Map();
-  const catalog: Catalog<Kit> = { dir, kits, env, dotenv, project, problems, files: new Map(), agents, departments };
+  const catalog: Catalog<Kit> = {
+    dir,
+    kits,
+    env,
+    dotenv,
+    project,
+    problems,
+    files: new Map(),
+    agents,
+    departments,
+    triggerFiles: new Map(),
+    triggers: new Map(),
+  };
 
   const agentSchema = createAgentSchema<KitDefinition>(kits);
   const drafts = given.filter((draft) => draft !== undefined);
@@ -168,6 +183,7 @@ export async function loadCatalog<Kit extends KitDefinition>(
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);
+  await loadTriggers(catalog, options.triggers);
   problems.sort(byPlace);
   return catalog;
 }

@@ -227,7 +227,7 @@ export class Drive {
       team: this.#team,
       currentFiles: () => this.#driver.project.catalog,
       limits,
-      findQuota: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller)),
+      findQuota: async (caller: string) => this.#project.getQuota(await this.#store.access.identity(caller), caller),
       budget: new Budget(),
       secrets: this.#secrets,
       lease: this.#guard,

@@ -13,6 +13,7 @@ import { listRequiredVars } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
 import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
 import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers/providers.ts";
+import { findTriggerSlug } from "../definitions/schemas/trigger.ts";
 import type { Identity } from "../journal/access-store.ts";
 import { KITS, type WrittenAgent, type WrittenProject } from "../kits/index.ts";
 import type { Kit } from "../kits/kit.ts";
@@ -258,8 +259,10 @@ export class Project {
     return this.#seal;
   }
 
-  getQuota(caller: Identity | undefined): Limit {
-    const written = caller?.max_daily_usd ?? this.catalog.project.value.callers?.max_daily_usd;
+  /** A trigger has no identity in the store, and is known by its caller's `name`. */
+  getQuota(caller: Identity | undefined, name?: string): Limit {
+    const own = caller ?? this.catalog.triggers.get(findTriggerSlug(name) ?? "")?.value;
+    const written = own?.max_daily_usd ?? this.catalog.project.value.callers?.max_daily_usd;
     return { code: "quota", setting: "quota", value: written ?? DEFAULT_QUOTA_USD };
   }
 

@@ -4,7 +4,7 @@ import { SCRIPTED } from "../definitions/providers/providers.ts";
 
 // Files are looked at and not watched, because mounted volumes and swapped links raise no events.
 
-const FOLDERS = ["agents", "departments", SCRIPTED];
+const FOLDERS = ["agents", "departments", "triggers", SCRIPTED];
 const SETTINGS = /^(dept\.(ya?ml|json|toml)(\.txt)?|\.env)$/i;
 
 /** By path in the project: a text that changes whenever that file does, or the list of that folder's entries. */

@@ -268,7 +268,7 @@ export interface TraceContext {
 
 /** How a run came in, when that was not by the command line or the library. */
 export interface RequestFacts {
-  via: "api" | "a2a" | "mcp" | "chat";
+  via: "api" | "a2a" | "mcp" | "chat" | "trigger";
   /** No two runs have the same. It is a hash, and includes who sent it. */
   key?: string;
   /** A hash of what was asked, to tell a repeat from another request under the same key. */

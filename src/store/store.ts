@@ -16,6 +16,7 @@ import { createSecretStore } from "./secrets.ts";
 import { createSignInStore } from "./sign-ins.ts";
 import { createSubscriptionStore } from "./subscriptions.ts";
 import { createSuspectStore } from "./suspects.ts";
+import { createTriggerStore } from "./triggers.ts";
 import { createUsageStore } from "./usage.ts";
 import { type Audience, createWorkspaceStore } from "./workspaces.ts";
 
@@ -60,6 +61,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     marks: createMarkStore(db, writeAsOwner),
     workspaces: createWorkspaceStore(db, writeAsOwner, audience),
     suspects: createSuspectStore(db),
+    triggers: createTriggerStore(db),
     signIns: createSignInStore(db),
     subscriptions: createSubscriptionStore(db),
   };

@@ -5,14 +5,14 @@ import { DATA_EXTENSIONS } from "./read-source.ts";
 
 export type Kind = "agent" | "department";
 
-export interface Listing {
+export interface Listing<Of = Kind> {
   slug: string;
-  kind: Kind;
+  kind: Of;
   /** Relative to the project's folder, with forward slashes. */
   file: string;
 }
 
-const EXTENSIONS = { agent: [...DATA_EXTENSIONS, ".md"], department: DATA_EXTENSIONS };
+const EXTENSIONS = { agent: [...DATA_EXTENSIONS, ".md"], department: DATA_EXTENSIONS, trigger: DATA_EXTENSIONS };
 
 /** A path that cannot be looked at is no folder. Reading it as a file gives the reason. */
 export function isFolder(path: string): boolean {
@@ -46,9 +46,9 @@ export function findNamed(folder: string, stems: string[], extensions = DATA_EXT
   return listEntries(folder).filter((entry) => wanted.includes(stripExtension(entry, extensions)?.toLowerCase() ?? ""));
 }
 
-export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[] {
+export function discover<Of extends Kind | "trigger">(dir: string, kind: Of, problems: Problem[]): Listing<Of>[] {
   const folder = `${kind}s`;
-  return listEntries(join(dir, folder)).flatMap((entry): Listing[] => {
+  return listEntries(join(dir, folder)).flatMap((entry): Listing<Of>[] => {
     const file = `${folder}/${entry}`;
     const ignore = (message: string, remedy: string): [] => {
       problems.push({ severity: "warning", file, line: 1, message, remedy });
@@ -62,7 +62,7 @@ export function discover(dir: string, kind: Kind, problems: Problem[]): Listing[
     }
     const slug = stripExtension(entry, EXTENSIONS[kind]);
     if (slug !== undefined) return [{ slug, kind, file }];
-    if (isFolder(join(dir, file))) return ignore("This folder is not read.", `Keep each department in ${folder}/.`);
+    if (isFolder(join(dir, file))) return ignore("This folder is not read.", `Keep each ${kind} in ${folder}/.`);
     if (!NEAR_MISSES.test(entry)) return [];
     return ignore("This file is not read, because of its extension.", `Use one of ${EXTENSIONS[kind].join(", ")}.`);
   });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseHost } from "../../base/hosts.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
+import { isTimezone } from "../../base/timezones.ts";
 import { form } from "./form.ts";
 
 // A custom message is "cause\nremedy". The cause follows the name of the key.
@@ -25,6 +26,10 @@ export const flag = z.boolean().optional();
 export const onFailure = z.enum(["continue", "fail"]).optional();
 export const usd = z.number().nonnegative();
 export const seconds = z.number().positive().max(2_000_000);
+export const timezone = text.refine(
+  isTimezone,
+  "is not a time zone.\nWrite its IANA name, such as Europe/Berlin, America/New_York or UTC.",
+);
 export const jsonSchema = z.record(z.string(), z.unknown());
 export const modelName = z
   .string()

@@ -6,8 +6,11 @@ export const FEWER_STEPS = "Use for_each for work that repeats, or split the wor
 const MAX_REPLAN_DEPTH = 16;
 
 /** YAML reads `when: true` and `copies: 3` as values, and those are valid CEL as they stand. */
-const expression = z.union([text.max(2000), z.number(), z.boolean()], "is not an expression.\nWrite CEL, as text.");
-const mapping = z.union(
+export const expression = z.union(
+  [text.max(2000), z.number(), z.boolean()],
+  "is not an expression.\nWrite CEL, as text.",
+);
+export const mapping = z.union(
   [text.max(2000), z.record(text, expression)],
   "is not a mapping.\nWrite one CEL expression, or a map from names to expressions.",
 );

@@ -1,7 +1,19 @@
 import { z } from "zod";
-import { isTimezone } from "../../base/timezones.ts";
 import { channelsSchema, notifySchema } from "./channels.ts";
-import { count, envName, fixedHeaders, flag, host, limits, modelName, name, object, text, usd } from "./common.ts";
+import {
+  count,
+  envName,
+  fixedHeaders,
+  flag,
+  host,
+  limits,
+  modelName,
+  name,
+  object,
+  text,
+  timezone,
+  usd,
+} from "./common.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
 import { codingAgent } from "./programs.ts";
 import { requestFields } from "./request-fields.ts";
@@ -63,8 +75,7 @@ export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
     model: modelName.optional().describe("For agents that name none, as provider/model."),
     providers: z.record(name, provider).optional().describe("New providers, or changes to the built-in ones."),
     prices: z.record(modelName, price).optional().describe("USD per million tokens. Overrides the bundled table."),
-    timezone: text
-      .refine(isTimezone, "is not a time zone.\nWrite its IANA name, such as Europe/Berlin, America/New_York or UTC.")
+    timezone: timezone
       .optional()
       .describe("The zone in which members are told the date, such as Europe/Berlin. Default: the machine's."),
     network: object({

@@ -9,7 +9,7 @@ import type { Exposure } from "../../journal/access-store.ts";
 import type { Pending } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { dailyPool, type RunRow } from "../../journal/store.ts";
-import { Limits } from "../../policy/limits.ts";
+import { type Limit, Limits } from "../../policy/limits.ts";
 import { showToCaller } from "../caller-view.ts";
 import type { TokenHolder } from "../principal.ts";
 import { type CallerView, findOwnPending, findOwnRun, qualifyKey, type Scope } from "./scope.ts";
@@ -49,12 +49,11 @@ async function checkReady(worker: Worker, name: string, budget: number | undefin
 }
 
 /** This only spares a run that could do nothing. The quota itself is enforced call by call, by reservation. */
-async function requireQuota({ project, store }: Worker, caller: TokenHolder): Promise<void> {
-  const pool = dailyPool(Date.now(), caller.name);
+export async function requireQuota({ store }: Worker, caller: string, { value }: Limit): Promise<void> {
+  const pool = dailyPool(Date.now(), caller);
   const used = await store.drawn(pool);
-  const { value } = project.getQuota(caller);
   if (used > 0 && used >= value && !(await store.hasCallsInFlight(pool))) {
-    throw new DeptError("quota", `${caller.name} has used its $${value} for today.`, "Try again after midnight UTC.");
+    throw new DeptError("quota", `${caller} has used its $${value} for today.`, "Try again after midnight UTC.");
   }
 }
 
@@ -85,7 +84,7 @@ async function startAsCaller(
   const budget = isRepeat
     ? undefined
     : await checkReady(worker, team, asked.budget).catch((cause) => hideCause(team, cause));
-  if (!isRepeat) await requireQuota(worker, caller);
+  if (!isRepeat) await requireQuota(worker, caller.name, worker.project.getQuota(caller));
   const options = { context: asked.context, files: asked.files, budget, vars: { ...asked.vars, ...pinned } };
   return startRun(worker, team, input, options, {
     caller: caller.name,

@@ -210,6 +210,16 @@ export const MIGRATIONS = [
   INSERT INTO assumed_totals SELECT pool, sum(amount) FROM calls CROSS JOIN draws
     WHERE estimated AND settled AND draws.run = calls.run AND key = message GROUP BY pool;
   CREATE TABLE outlines (run bigint, id int, json text NOT NULL, PRIMARY KEY (run, id));
+  CREATE TABLE triggers (
+    slug text PRIMARY KEY, schedule text, timezone text, next_at bigint, wake_at bigint,
+    revision bigint NOT NULL DEFAULT 0, paused_by text, job uuid
+  );
+  CREATE TABLE firings (
+    key text PRIMARY KEY, slug text NOT NULL, source text NOT NULL, at bigint NOT NULL, outcome text NOT NULL,
+    reason text, note text, run text
+  );
+  CREATE INDEX firings_by_trigger ON firings (slug, at);
+  CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
   ${JOB_TRIGGERS}
   `,
 ];

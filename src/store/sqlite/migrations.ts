@@ -218,6 +218,16 @@ export const MIGRATIONS = [
   INSERT INTO assumed_totals SELECT pool, sum(amount) FROM calls CROSS JOIN draws
     WHERE estimated AND settled AND draws.run = calls.run AND key = message GROUP BY pool;
   CREATE TABLE outlines (run INTEGER, id INTEGER, json TEXT NOT NULL, PRIMARY KEY (run, id)) STRICT;
+  CREATE TABLE triggers (
+    slug TEXT PRIMARY KEY, schedule TEXT, timezone TEXT, next_at INTEGER, wake_at INTEGER,
+    revision INTEGER NOT NULL DEFAULT 0, paused_by TEXT
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE firings (
+    key TEXT PRIMARY KEY, slug TEXT NOT NULL, source TEXT NOT NULL, at INTEGER NOT NULL, outcome TEXT NOT NULL,
+    reason TEXT, note TEXT, run TEXT
+  ) STRICT;
+  CREATE INDEX firings_by_trigger ON firings (slug, at);
+  CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
   ${JOB_TRIGGERS}
   `,
 ];

@@ -1,0 +1,37 @@
+import { isName, NAME_RULE } from "../base/names.ts";
+import type { Catalog } from "./catalog.ts";
+import { checkTrigger } from "./check/trigger.ts";
+import { discover } from "./parse/discover.ts";
+import { readSource } from "./parse/read-source.ts";
+import { fileError, reportTo, type Source } from "./parse/source.ts";
+import { validate } from "./parse/validate.ts";
+import { type TriggerDefinition, triggerSchema } from "./schemas/trigger.ts";
+
+async function add(catalog: Catalog, slug: string, file: string, source?: Source): Promise<void> {
+  const { problems, triggers, triggerFiles } = catalog;
+  const taken = triggerFiles.get(slug);
+  if (taken) {
+    problems.push(fileError(taken, `The slug "${slug}" is also used by ${file}.`, "Keep one of them."));
+    triggers.delete(slug);
+    return;
+  }
+  triggerFiles.set(slug, file);
+  const known = problems.length;
+  if (!isName(slug)) problems.push(fileError(file, `"${slug}" is not a valid slug.`, `Rename it. ${NAME_RULE}`));
+  const trigger = source && validate(triggerSchema, source, problems);
+  if (!trigger) return;
+  await checkTrigger(trigger.value, catalog, reportTo(problems, trigger));
+  if (problems.slice(known).every(({ severity }) => severity !== "error")) triggers.set(slug, trigger);
+}
+
+/** Call once the catalog has its teams. */
+export async function loadTriggers(catalog: Catalog, given: Record<string, TriggerDefinition> = {}): Promise<void> {
+  const { dir, problems } = catalog;
+  for (const { slug, file } of dir === undefined ? [] : discover(dir, "trigger", problems)) {
+    await add(catalog, slug, file, await readSource(dir as string, file, problems));
+  }
+  for (const [slug, value] of Object.entries(given)) {
+    const file = `triggers.${slug}`;
+    await add(catalog, slug, file, { file, value, lineOf: () => 1 });
+  }
+}

@@ -1,0 +1,45 @@
+import { getMessage } from "../base/errors.ts";
+
+/** The times of a cron expression in one zone, in milliseconds. */
+export interface Schedule {
+  /** The first one later than `after`. A date such as 30 February has none. */
+  findNext(after: number): number | undefined;
+  /** The first `most` from `from` to `to`, both included. */
+  listFirst(from: number, to: number, most: number): number[];
+  /** The last `most` of them, at a cost that does not grow with how many there are. */
+  listLast(from: number, to: number, most: number): number[];
+}
+
+/** Throws a one-line cause when the expression is not valid. */
+export async function parseSchedule(expression: string, timezone: string): Promise<Schedule> {
+  const { Cron } = await import("croner");
+  // The library would take it for the date of a single run.
+  if (expression.includes(":")) throw new Error("it is a time of day or a date, and not cron");
+  let cron: InstanceType<typeof Cron>;
+  try {
+    cron = new Cron(expression.trim(), { timezone, mode: "5-or-6-parts" });
+  } catch (error) {
+    throw new Error(getMessage(error).replace(/^CronPattern: |\.$/g, ""));
+  }
+  const findNext = (after: number): number | undefined => cron.nextRun(new Date(after))?.getTime();
+
+  function listFirst(from: number, to: number, most: number): number[] {
+    const times: number[] = [];
+    for (let at = findNext(from - 1); at !== undefined && at <= to && times.length < most; at = findNext(at)) {
+      times.push(at);
+    }
+    return times;
+  }
+
+  function listLast(from: number, to: number, most: number): number[] {
+    let times: number[] = [];
+    for (let end = to, span = 1000; end >= from && times.length < most; span *= 2) {
+      const start = Math.max(from, end - span);
+      times = [...listFirst(start, end, Number.POSITIVE_INFINITY), ...times];
+      end = start - 1;
+    }
+    return times.slice(-most);
+  }
+
+  return { findNext, listFirst, listLast };
+}
