@@ -31,7 +31,7 @@ export async function withService(command: Command, work: (invocation: Invocatio
   service.waitOutOutages(OUTAGE_SECS * 1000, (cause) => {
     if (cause) warn([`${cause.message}\nWaiting up to ${OUTAGE_SECS} s for it.`]);
   });
-  await work({ dir, json, service, operator: service.as(createOperator()) }).finally(() => service.close());
+  await work({ dir, json, service, operator: service.as(createOperator("cli")) }).finally(() => service.close());
 }
 
 /** Reads the files, and makes no store. */

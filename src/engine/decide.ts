@@ -4,6 +4,8 @@ import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts"
 import { fold } from "../journal/fold.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
+import type { Decider } from "../policy/deciders.ts";
+import { requireDecider } from "./deciders.ts";
 import { createHandle, findRun, type Run } from "./handle.ts";
 import { cleanTaskText } from "./intake.ts";
 
@@ -19,6 +21,9 @@ const WAYS: Record<PendingKind, { verdicts: Decision["verdict"][]; what: string;
   },
   sign_in: { verdicts: ["denied"], what: "a sign-in", how: "`dept connect` or `dept deny`" },
 };
+
+/** What a person chooses. With `arguments`, these replace the call's own of the same names, and a null removes one. */
+export type Choice = Pick<Decision, "verdict" | "text" | "arguments" | "via" | "message_id">;
 
 function describeLateness(verdict: Decision["verdict"]): string {
   if (verdict === "expired") return "has expired, and its call was not made";
@@ -54,11 +59,12 @@ async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> 
 }
 
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
-export async function decide(worker: Worker, id: string, decision: Decision): Promise<Run> {
-  const { verdict, text } = decision;
+export async function decide(worker: Worker, id: string, choice: Choice, decider: Decider): Promise<Run> {
+  const { verdict, text, via, message_id } = choice;
   const { store } = worker;
   const pending = typeof id === "string" ? await store.pending(id) : undefined;
   if (!pending) throw await noSuchPending(worker, String(id));
+  await requireDecider(worker, pending, decider);
   const { verdicts, what, how } = WAYS[pending.kind];
   if (!verdicts.includes(verdict)) refuse(`${id} is ${what}.`, `Settle it with ${how}.`);
   checkText(text, verdict === "answered");
@@ -66,7 +72,9 @@ export async function decide(worker: Worker, id: string, decision: Decision): Pr
     const state = fold(await store.readAllOutlined(pending.run_id));
     return cleanTaskText(worker, state, state.pendings.get(id)?.task as TaskState, words);
   };
-  const masked = { ...decision, text: text ? await mask(text) : undefined };
+  if (choice.arguments !== undefined) refuse("Its arguments cannot be changed.", "Approve it as it is, or deny it.");
+  const record = { by: decider.name, via, at: new Date().toISOString(), message_id };
+  const masked: Decision = { verdict, text: text ? await mask(text) : undefined, ...record };
   if (pending.kind === "outcome_unknown") {
     const run = await findRun(worker, pending.run_id);
     if (hasEnded(run.status) && (await settleAfterEnd(worker, run.run_id, id, masked)))

@@ -51,7 +51,7 @@ export function endRun(journal: Journal, team: Team, ending: Ending): void {
         : { status, output: status === "failed" ? null : describePartialWork(team, task), reason };
     journal.append({ type: "task.ended", outcome, ...task.origin });
   }
-  askAboutCutWrites(journal);
+  askAboutCutWrites(journal, team);
   const output = "output" in ending ? ending.output : status === "failed" ? null : latestOutput(state);
   journal.append({ type: "run.ended", outcome: { status, output, reason, degraded, gaps, files }, ...RUN_ORIGIN });
 }

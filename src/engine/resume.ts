@@ -82,7 +82,13 @@ function bringBack(worker: Worker, id: string, plan: ClaimPlan): Promise<boolean
 }
 
 /** `resume` goes on with what was interrupted or stopped. `retry` also runs again what failed. */
-export async function resumeRun(worker: Worker, id: string, cause: Cause, options: ResumeOptions): Promise<Run> {
+export async function resumeRun(
+  worker: Worker,
+  id: string,
+  cause: Cause,
+  options: ResumeOptions,
+  by?: string,
+): Promise<Run> {
   await worker.refresh();
   const { project, store } = worker;
   const row = await findRun(worker, id);
@@ -109,7 +115,7 @@ export async function resumeRun(worker: Worker, id: string, cause: Cause, option
     if (moved) await store.saveDefinition(moved.pin);
     const record = (journal: Journal): void => {
       if (hasChanges) journal.append({ type: "run.changed", limits, definition: moved?.pin.hash, ...RUN_ORIGIN });
-      if (isReopened) journal.append({ type: "run.reopened", cause, tasks, ...RUN_ORIGIN });
+      if (isReopened) journal.append({ type: "run.reopened", cause, by, tasks, ...RUN_ORIGIN });
     };
     return { team, record };
   };

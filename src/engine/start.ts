@@ -53,6 +53,8 @@ export interface RunOptions extends LimitOptions {
 /** What a server knows of a request, beside what was asked. */
 export interface RunOrigin {
   caller?: string;
+  /** The person who asks for it, such as a message's author. They cannot decide what `by` keeps from them. */
+  startedBy?: string;
   /** Goes before the context's name, so that no two callers can mean the same one. */
   contextPrefix?: string;
   request?: RequestFacts;
@@ -222,6 +224,7 @@ export async function startRun(
     host_models: hostModels,
     files: files.length > 0 ? files : undefined,
     caller,
+    started_by: origin.startedBy === undefined ? undefined : [origin.startedBy],
     request,
     trial,
     reply_to: origin.replyTo,

@@ -1,3 +1,4 @@
+import type { Team } from "../definitions/compile/team.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type CallState, listCalls, type TaskState } from "../journal/state.ts";
 import { findCodingDoubt } from "../members/coding/without-program.ts";
@@ -16,7 +17,8 @@ function findCallDoubt(call: CallState): UnknownOutcome | undefined {
   if (target === undefined || result) return undefined;
   const subject = `send ${sends}`;
   const asked = pendings.findLast((one) => one.subject === subject);
-  const { request } = pendings.findLast(({ pending }) => pending.request)?.pending ?? {};
+  const shown = pendings.findLast(({ pending }) => pending.request);
+  const request = shown?.decision?.request ?? shown?.pending.request;
   return { subject, tool: part.tool, arguments: args, request, rule: asked?.pending.rule ?? CUT_SHORT };
 }
 
@@ -30,7 +32,7 @@ function findTaskDoubt(task: TaskState): UnknownOutcome | undefined {
 }
 
 /** Call as a run ends, once its other pendings are closed. */
-export function askAboutCutWrites(journal: Journal): void {
+export function askAboutCutWrites(journal: Journal, team: Team | undefined): void {
   if (!makesRealWrites(journal.state)) return;
   for (const task of journal.state.tasks.values()) {
     const doubts = [
@@ -42,7 +44,8 @@ export function askAboutCutWrites(journal: Journal): void {
       const { subject, isOrphaned: _isOrphaned, ...ask } = doubt;
       const { pendings } = call ?? task;
       const isDecided = pendings.some((one) => one.subject === subject && one.decision?.verdict !== "void");
-      if (!isDecided) openPending(journal, task, call, subject, { kind: "outcome_unknown", ...ask, run_ended: true });
+      if (!isDecided)
+        openPending({ journal, team }, task, call, subject, { kind: "outcome_unknown", ...ask, run_ended: true });
     }
   }
 }

@@ -21,6 +21,8 @@ export interface Token {
   created_at: string;
   expires_at: string | null;
   revoked: boolean;
+  /** It was made at the command line. No other token stands for one of the `people`. */
+  from_cli: boolean;
 }
 
 export interface Exposure {

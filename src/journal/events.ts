@@ -71,6 +71,8 @@ export interface RunStarted {
   files?: Attachment[];
   /** Whose grant it runs under. Absent when the operator started it. */
   caller?: string;
+  /** The people who asked for it: the holder of a token, or a message's author. A fork adds to those of its origin. */
+  started_by?: string[];
   /** @internal */
   request?: RequestFacts;
   /** @internal */
@@ -111,6 +113,8 @@ export type RunEventBody =
   | {
       type: "run.reopened";
       cause: "resume" | "retry";
+      /** Who took it up again, unless that was the operator. */
+      by?: string;
       /** @internal */
       tasks: Reopening[];
     }

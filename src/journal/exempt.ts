@@ -94,4 +94,6 @@ export const PENDING: Exemptions<Pending> = {
   causes: { code: EXACT },
   sign_in: { agent: EXACT, slot: EXACT, id: EXACT },
   expires_at: EXACT,
+  by: EXACT,
+  started_by: EXACT,
 };

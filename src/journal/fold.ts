@@ -344,6 +344,7 @@ export function apply(state: RunState, event: JournalEvent): void {
   } else if (event.type === "run.set_aside") applySetAside(state, event);
   else if (event.type === "run.reopened") {
     state.aside = undefined;
+    if (event.by !== undefined) state.starters.add(event.by);
     for (const reopening of event.tasks) reopen(state, reopening, event.cause === "retry");
     for (const { task } of event.cause === "retry" ? event.tasks : []) known(state.tasks, task).retries = 0;
     for (const { step, status } of state.steps.values()) if (status !== "completed") state.steps.delete(step);
@@ -361,6 +362,7 @@ export function fold(events: JournalEvent[]): RunState {
   const state: RunState = {
     start,
     startedAt: start.at,
+    starters: new Set([start.caller ?? [], start.started_by ?? []].flat()),
     lastId: start.id,
     bytes: 0,
     status: "working",

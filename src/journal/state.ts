@@ -201,6 +201,8 @@ export type InFlight = ModelRequested & { reportedUsd?: number };
 export interface RunState {
   start: RunStarted;
   startedAt: number;
+  /** Those who started it, forked it or took it up again. */
+  starters: Set<string>;
   lastId: number;
   /** About how much memory its events take. */
   bytes: number;

@@ -61,6 +61,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
       host_models: EXACT,
       files: FILE,
       caller: EXACT,
+      started_by: EXACT,
       request: { via: EXACT, key: EXACT, digest: EXACT, message_id: TOKEN, trace: { traceparent: EXACT } },
       trial: { of: EXACT, reach: EXACT, stubs: { [ANY_KEY]: { member: EXACT, call: EXACT } } },
       fork: { run: EXACT, task: EXACT, family: EXACT, lacks_files: EXACT },
@@ -72,7 +73,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
   },
   "run.waiting": { exempt: {}, showClient: showNothingMore, notifies: true },
   "run.changed": { exempt: { limits: LIMITS, definition: EXACT, lacks_files: EXACT } },
-  "run.reopened": { exempt: { cause: EXACT, tasks: REOPENING }, showClient: showNothingMore },
+  "run.reopened": { exempt: { cause: EXACT, by: EXACT, tasks: REOPENING }, showClient: showNothingMore },
   "run.set_aside": {
     exempt: {
       spent: {},
@@ -148,7 +149,15 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
   "pending.closed": {
     exempt: {
       pending_id: EXACT,
-      decision: { verdict: EXACT, by: EXACT, message_id: TOKEN },
+      decision: {
+        verdict: EXACT,
+        by: EXACT,
+        via: EXACT,
+        at: EXACT,
+        request: { method: EXACT },
+        covers: EXACT,
+        message_id: TOKEN,
+      },
       after_end: { status: EXACT },
     },
     showClient: ({ pending_id, decision }) => ({ pending_id, decision: { verdict: decision.verdict } }),

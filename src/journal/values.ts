@@ -199,6 +199,12 @@ export interface Ask {
   run_ended?: boolean;
   /** Set when a workflow's step asks, and not a member. `tool` is then the step's id too. */
   step?: string;
+  /** The only people or groups who may decide, by the files that the run keeps. Today's files may allow fewer. */
+  by?: string[];
+  /** With `by`: whoever started the run may decide too. */
+  self?: boolean;
+  /** The schema of `arguments`. It is there only if an approver may change them. */
+  input_schema?: Record<string, unknown>;
 }
 
 export interface Pending extends Ask {
@@ -208,16 +214,31 @@ export interface Pending extends Ask {
   /** The members from the root down to this one. */
   path: string[];
   expires_at?: string;
+  /** Those who started its run, forked it or took it up again. The operator is never among them. */
+  started_by?: string[];
   /** For an unknown outcome: what became of it, by the word of the worker that had lost the run by then. */
   late_answer?: string;
 }
+
+/** What a decision came through. */
+export const VIAS = ["cli", "library", "api", "web", "a2a", "mcp", "chat", "slack", "test"] as const;
+export type Via = (typeof VIAS)[number];
 
 export interface Decision {
   verdict: "approved" | "denied" | "expired" | "answered" | "done" | "failed" | "retry" | "signed_in" | "void";
   /** The answer, or the person's reason. */
   text?: string;
-  /** The name on the token that decided. Absent for the command line and the library. */
+  /** Who decided: a person, the name on a token, or `operator:<account>`. Absent when nobody did, as at an expiry. */
   by?: string;
+  via?: Via;
+  /** When it was made. Its run may have taken it in later. */
+  at?: string;
+  /** Set when an approver changed the call: all its arguments, as they then were. The pending keeps the old ones. */
+  arguments?: Record<string, unknown>;
+  /** The request that those arguments make. */
+  request?: Ask["request"];
+  /** @internal A hash of the changed call, which is all that this approval covers. */
+  covers?: string;
   /** The id of the A2A message that brought it. */
   message_id?: string;
 }

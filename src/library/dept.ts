@@ -70,12 +70,14 @@ export interface Dept {
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
 export function createDept(service: Service): Dept {
-  const { runs, pendings, files, usage } = service.as(createOperator());
+  const { runs, pendings, files, usage } = service.as(createOperator("library"));
   const decide = async (id: string, decision: Decision, { by }: DecisionOptions = {}): Promise<Run> => {
     if (by !== undefined && !(typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by))) {
       refuse("`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
     }
-    return service.as(createOperator(by)).pendings.decide(id, decision);
+    const decider =
+      by === undefined ? createOperator("library") : ({ kind: "named", name: by.normalize(), via: "library" } as const);
+    return service.as(decider).pendings.decide(id, decision);
   };
   return {
     run: (name, input, options = {}) => runs.start(name, input, options),

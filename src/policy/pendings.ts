@@ -1,8 +1,10 @@
 import { unlessAborted } from "../base/abort.ts";
 import { sha256 } from "../base/hash.ts";
+import type { Team } from "../definitions/compile/team.ts";
 import type { Ask, Decision } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type CallState, getMemberPath, type PendingState, type TaskState } from "../journal/state.ts";
+import { findPinnedDeciders } from "./deciders.ts";
 import type { BareTask } from "./task.ts";
 import { decideInEvaluation } from "./trial.ts";
 
@@ -12,20 +14,22 @@ export function closePending(journal: Journal, state: PendingState, decision: De
 }
 
 export function openPending(
-  journal: Journal,
+  { journal, team }: { journal: Journal; team: Team | undefined },
   task: TaskState,
   call: CallState | undefined,
   subject: string,
   ask: Ask,
   { expiresSecs, clocks }: { expiresSecs?: number; clocks?: number[] } = {},
 ): PendingState {
-  const { start, lastId } = journal.state;
+  const { start, lastId, starters } = journal.state;
   const pending = {
     id: `p_${sha256(`${start.run_id} ${lastId}`).slice(0, 12)}`,
     run_id: start.run_id,
     member: task.origin.member,
     path: getMemberPath(task),
     ...ask,
+    ...findPinnedDeciders(team, task.origin.member, ask),
+    ...(starters.size > 0 && { started_by: [...starters] }),
     expires_at: expiresSecs === undefined ? undefined : new Date(Date.now() + expiresSecs * 1000).toISOString(),
   };
   journal.append({ type: "pending.opened", call: call?.key, subject, pending, ...task.origin, clocks });
@@ -65,8 +69,7 @@ export async function waitForPerson(
   if (earlier?.decision) return earlier.decision;
   signal.throwIfAborted();
   for (const other of pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
-  const state =
-    earlier ?? openPending(run.journal, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks() });
+  const state = earlier ?? openPending(run, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks() });
   const scripted = decideInEvaluation(run.state, ask, isOutsideWrite);
   if (scripted) closePending(run.journal, state, scripted);
 

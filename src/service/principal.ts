@@ -1,17 +1,31 @@
 import { userInfo } from "node:os";
 import type { Identity, Role } from "../journal/access-store.ts";
+import type { Via } from "../journal/events.ts";
+import type { Decider } from "../policy/deciders.ts";
 
 export { agentCaller, ROLES, type Role } from "../journal/access-store.ts";
 
-/** Whoever has the project's folder: the command line and the library. It may do everything. */
+/** Whoever has the project's folder: the command line and the library. Only at the command line may it decide in others' place. */
 export interface Operator {
   kind: "operator";
   name: string;
+  via: "cli" | "library";
+}
+
+/** Someone whom a channel, or the program that holds the project, vouches for. They may do what an approver may. */
+export interface NamedPerson {
+  kind: "named";
+  name: string;
+  via: Via;
 }
 
 export interface TokenHolder extends Identity {
   /** The only team that its token opens. */
   target: string | null;
+  /** Its token was made at the command line, so it stands for the person of its name. */
+  isProven?: boolean;
+  /** Default: the API. */
+  via?: Via;
 }
 
 /** An admin, an approver or a viewer. It sees every run, and its role says what it may change. */
@@ -34,7 +48,7 @@ export interface LocalClient {
 }
 
 /** Who is asking. */
-export type Principal = Operator | Person | Caller | LocalClient;
+export type Principal = Operator | NamedPerson | Person | Caller | LocalClient;
 
 // Who may use an operation, beside the operator.
 export const OPERATOR_ONLY: Role[] = [];
@@ -54,4 +68,9 @@ function getAccountName(): string {
   }
 }
 
-export const createOperator = (name = getAccountName()): Operator => ({ kind: "operator", name });
+export const createOperator = (via: Operator["via"]): Operator => ({ kind: "operator", name: getAccountName(), via });
+
+export function getStanding(principal: Operator | NamedPerson | Person | Caller): Decider["standing"] {
+  if (principal.kind === "operator") return principal.via === "cli" ? "operator" : "unproven";
+  return principal.kind === "named" || principal.isProven ? "person" : "unproven";
+}

@@ -17,7 +17,7 @@ import { bindRuns } from "./operations/runs.ts";
 import { bindSignIns } from "./operations/sign-ins.ts";
 import { bindSubscriptions } from "./operations/subscriptions.ts";
 import { bindUsage } from "./operations/usage.ts";
-import type { Caller, LocalClient, Operator, Person, Principal } from "./principal.ts";
+import type { Caller, LocalClient, NamedPerson, Operator, Person, Principal } from "./principal.ts";
 import { createFullScope } from "./scopes/full.ts";
 import { createGrantScope, requireExposed } from "./scopes/grant.ts";
 import { createLocalScope } from "./scopes/local.ts";
@@ -63,7 +63,7 @@ export class Service {
     this.#checkStore = createStoreCheck(worker.store.probe);
   }
 
-  as(principal: Operator): OperatorClient;
+  as(principal: Operator | NamedPerson): OperatorClient;
   as(principal: Caller | LocalClient): CallerClient;
   as(principal: Person | Caller): Client;
   as(principal: Principal): Client {

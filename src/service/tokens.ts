@@ -1,10 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { refuse } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
+import { findLikelyPerson } from "../definitions/people.ts";
+import type { Worker } from "../engine/worker.ts";
 import type { Identity, Role, Token } from "../journal/access-store.ts";
 import type { Store } from "../store/store.ts";
+import type { Scope } from "./scopes/scope.ts";
 
 export type CallerLimits = Partial<Pick<Identity, "requests_per_minute" | "max_daily_usd">>;
 
@@ -40,9 +43,25 @@ export async function saveIdentity({ access }: Store, terms: Omit<TokenRequest, 
   return identity;
 }
 
-export async function issueToken(store: Store, request: TokenRequest, target?: string): Promise<IssuedToken> {
+/** Otherwise an admin could decide in anyone's name. */
+async function refusePersonsName(worker: Worker, name: string): Promise<void> {
+  await worker.refresh();
+  const person = findLikelyPerson(worker.project.catalog.project.value.people, name);
+  if (person === undefined) return;
+  const remedy = `Run \`dept tokens create ${person}\` in the project's folder.`;
+  throw new DeptError(
+    "forbidden",
+    `${person} is one of the people, whose tokens are made only at the command line.`,
+    remedy,
+  );
+}
+
+export async function issueToken(scope: Scope, request: TokenRequest, target?: string): Promise<IssuedToken> {
+  const { store } = scope.worker;
+  const from_cli = scope.standing === "operator";
   const { name, role, vars = {}, expires_in_secs } = request;
   if (!isName(name)) refuse(`"${name}" is not a valid name.`, NAME_RULE);
+  if (!from_cli) await refusePersonsName(scope.worker, name);
   if (role !== "caller" && Object.keys(vars).length > 0) {
     refuse("Only a caller's token can pin vars.", "Leave them out, or use the role caller.");
   }
@@ -58,6 +77,7 @@ export async function issueToken(store: Store, request: TokenRequest, target?: s
     created_at: new Date().toISOString(),
     expires_at: expires_in_secs === undefined ? null : new Date(Date.now() + expires_in_secs * 1000).toISOString(),
     revoked: false,
+    from_cli,
   };
   await store.access.addToken(issued, sha256(token));
   return { ...issued, token };

@@ -11,7 +11,7 @@ export const REDIRECT_URI = "http://127.0.0.1:1/callback";
 export async function openOperator({ dir }, env = CLIENT_ENV) {
   const service = await openService({ dir, env }, () => {});
   onTestFinished(() => service.close());
-  return service.as(createOperator("maria"));
+  return service.as({ ...createOperator("cli"), name: "maria" });
 }
 
 /** Signs in for the slot `crm` of the agent `a`. Gives the results of the runs that waited for that. */

@@ -10,7 +10,7 @@ const holder = (name, role) => ({ name, role, vars: {}, target: null, requests_p
 async function serving() {
   const service = await openService({ dir: (await echoAgent()).dir, env: {} }, () => {});
   onTestFinished(() => service.close());
-  const operator = service.as(createOperator());
+  const operator = service.as(createOperator("cli"));
   await operator.access.expose({ name: "solo", direct_replies: false });
   const admit = async (external) => {
     await operator.access.addGrant("solo", { external });

@@ -278,7 +278,15 @@ test("files, tokens, sessions and grants are the same from every connection", as
   expect([await two.file("f"), await two.readFile("f")]).toStrictEqual([file, bytes]);
 
   const identity = { name: "agent:a", role: "caller", vars: { ODD }, requests_per_minute: null, max_daily_usd: 0.5 };
-  const token = { id: "t", name: "agent:a", target: "b", created_at: "now", expires_at: null, revoked: false };
+  const token = {
+    id: "t",
+    name: "agent:a",
+    target: "b",
+    created_at: "now",
+    expires_at: null,
+    revoked: false,
+    from_cli: true,
+  };
   await one.access.saveIdentity({ ...identity, max_daily_usd: 9 });
   await one.access.saveIdentity(identity);
   await expect(two.access.saveIdentity({ ...identity, role: "admin" })).rejects.toThrow("the role caller");

@@ -11,7 +11,7 @@ import { GATED } from "../rig/tool-server.ts";
 async function granting(rig, ...pairs) {
   const service = await openService({ dir: rig.dir, env: {} }, () => {});
   onTestFinished(() => service.close());
-  const { access } = service.as(createOperator());
+  const { access } = service.as(createOperator("cli"));
   for (const [agent, name, limits] of pairs) {
     await access.expose({ name, direct_replies: false });
     await access.addGrant(name, { agent, ...limits });

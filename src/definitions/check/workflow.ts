@@ -24,6 +24,7 @@ const NEEDS: [keyof Step, (keyof Step)[]][] = [
   ["output", ["steps"]],
   ["max_concurrent", ["for_each"]],
   ["expires_secs", ["ask", "approve"]],
+  ["by", ["ask", "approve"]],
 ];
 
 const PLACEHOLDER = /\{\s*(input|steps|vars|item|index|round|previous)\b[^\s{}]*\s*\}/;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { count, flag, jsonSchema, name, object, onFailure, seconds, text, wholeNumber } from "./common.ts";
+import { deciderKeys } from "./people.ts";
 
 export const MAX_STEPS = 2000;
 export const FEWER_STEPS = "Use for_each for work that repeats, or split the workflow.";
@@ -44,6 +45,8 @@ const ownKeys = object({
   repeat: repeat.optional().describe("Does the step again, in rounds, until a condition holds."),
   retries: wholeNumber.max(10).optional().describe("How often a task that fails or times out is taken up again."),
   expires_secs: seconds.optional().describe("For ask and approve: the step fails when nobody decides in this time."),
+  by: deciderKeys.by.describe("For ask and approve: the only people or groups who may decide."),
+  self: deciderKeys.self,
   on_failure: onFailure.describe("Whether the run goes on when the step fails. Default: the member's, else fail."),
 });
 

@@ -15,6 +15,7 @@ import {
   usd,
 } from "./common.ts";
 import { joinKeys, type KitKeys } from "./kit-keys.ts";
+import { people } from "./people.ts";
 import { codingAgent } from "./programs.ts";
 import { requestFields } from "./request-fields.ts";
 
@@ -116,6 +117,7 @@ export function createProjectSchema<Kit extends KitKeys>(kits: readonly Kit[]) {
       .describe("The limits of each caller that has none of its own."),
     channels: channelsSchema.optional().describe("The ways to reach people, by name: Slack apps and mail servers."),
     notify: notifySchema.optional().describe("Who is told of what, and through which channel."),
+    people,
     webhooks: z.array(webhook).max(8).optional().describe("Told of each new pending and each run's end."),
     telemetry: object({
       enabled: z.boolean().describe("Sends OpenTelemetry traces and metrics. Nothing else turns that on."),

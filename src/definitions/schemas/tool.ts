@@ -2,6 +2,7 @@ import { z } from "zod";
 import { isRecord } from "../../base/input-limits.ts";
 import { count, flag, headerName, jsonSchema, object, onFailure, seconds, slotRefs, text } from "./common.ts";
 import { form, shorthand } from "./form.ts";
+import { deciderKeys } from "./people.ts";
 
 export const USE_A_DEPARTMENT =
   "Agents are composed in a department: use the department builder, or write departments/<slug>.yaml.";
@@ -143,6 +144,7 @@ const approvalRule = object({
     .describe("The call is not made if nobody decides in this time. Default: never.")
     .meta(form("Seconds until it expires")),
   on_expiry: onFailure.describe("Tell the model, or fail the task. Default continue."),
+  ...deciderKeys,
 });
 
 const amount = z.number().nonnegative();
@@ -166,7 +168,10 @@ const required = z.union([text, requirement], "is not a requirement.\nWrite a to
 
 export const gates = {
   approval: z
-    .union([z.enum(["human", "none"]), approvalRule], 'is not a kind of approval.\nUse human, none or {when: "..."}.')
+    .union(
+      [z.enum(["human", "none"]), approvalRule],
+      'is not a kind of approval.\nUse human, none, {when: "..."} or {by: [...]}.',
+    )
     .optional()
     .describe("Whether a call waits for a person. Default: a destructive one, or a write after outside text.")
     .meta(form("Needs a person's approval", { widget: "approval" })),

@@ -25,7 +25,7 @@ interface Host {
 }
 
 /** Its appends must all be made in one turn of the event loop, so that they share a commit. */
-type Amendment = (journal: Journal, inbox: InboxMessage[]) => void | Promise<void>;
+type Amendment = (journal: Journal, inbox: InboxMessage[], team?: Team) => void | Promise<void>;
 
 /**
  * Appends to a run's journal without loading or driving the run. The lease is that of an owner of its own, which
@@ -44,7 +44,7 @@ export async function amendRun(host: Host, run: string, amend: Amendment): Promi
   try {
     const journal = new Journal(store, lease, await readOutline(store, run, outline), project.secrets(team).encode);
     const after = journal.durableId;
-    await amend(journal, await store.inbox(owner));
+    await amend(journal, await store.inbox(owner), team);
     await journal.durable();
     if (team && !row.set_aside) project.telemetry?.add({ store, run, team, after, until: journal.durableId });
   } finally {
@@ -54,7 +54,7 @@ export async function amendRun(host: Host, run: string, amend: Amendment): Promi
 }
 
 /** Its tasks stay open, so that a retry goes on with them as after any crash. */
-function endUnloaded(journal: Journal, inbox: InboxMessage[], reason: Reason): void {
+function endUnloaded(journal: Journal, inbox: InboxMessage[], team: Team | undefined, reason: Reason): void {
   const { state } = journal;
   if (hasEnded(state.status)) return;
   chargeLostCalls(journal);
@@ -65,7 +65,7 @@ function endUnloaded(journal: Journal, inbox: InboxMessage[], reason: Reason): v
   const spent_by = [...state.spentBy].map(([member, spend]) => ({ member, ...spend }));
   const totals = { spent: state.spent, spent_by, scripted: state.scripted, writes: listWrites(state) };
   journal.append({ type: "run.set_aside", ...totals, ...RUN_ORIGIN });
-  askAboutCutWrites(journal);
+  askAboutCutWrites(journal, team);
   if (inbox.some(({ kind }) => kind === "cancel")) endAsCanceled(journal);
   else journal.append({ type: "run.ended", outcome: { status: "failed", output: null, reason }, ...RUN_ORIGIN });
 }
@@ -82,10 +82,10 @@ function endAsCanceled(journal: Journal): void {
 export async function setAside(host: Host, run: string, cause: string): Promise<boolean> {
   const message = `The run was set aside. ${cause}\nFix the cause and go on with \`dept retry\`, or end it with \`dept cancel\`.`;
   let wasAtWork = false;
-  await amendRun(host, run, (journal, inbox) => {
+  await amendRun(host, run, (journal, inbox, team) => {
     const { status } = journal.state;
     wasAtWork = status === "working" || (status === "waiting" && inbox.length > 0);
-    if (wasAtWork) endUnloaded(journal, inbox, { code: SET_ASIDE, message });
+    if (wasAtWork) endUnloaded(journal, inbox, team, { code: SET_ASIDE, message });
   });
   return wasAtWork;
 }
@@ -112,6 +112,7 @@ export async function loadClaimed(host: Host, lease: Lease): Promise<RunState | 
   const isCanceled = inbox.some((message) => message.run === run && message.kind === "cancel");
   if (!isCanceled && !host.isolatesSuspects) return fold(await store.readWhole(run));
   await store.release(lease, false);
-  if (isCanceled) await amendRun(host, run, (journal, messages) => endUnloaded(journal, messages, CANCELED));
+  if (isCanceled)
+    await amendRun(host, run, (journal, messages, team) => endUnloaded(journal, messages, team, CANCELED));
   return undefined;
 }

@@ -28,7 +28,7 @@ export interface ForkOptions extends LimitOptions {
  * Starts a run, in a new context, from the part of another's journal that did not depend on one task. It is the
  * operator's, whoever started the first. All that can refuse it does so before anything is stored.
  */
-export async function forkRun(worker: Worker, id: string, at: string, options: ForkOptions): Promise<Run> {
+export async function forkRun(worker: Worker, id: string, at: string, options: ForkOptions, by?: string): Promise<Run> {
   await worker.refresh();
   const { project, store } = worker;
   worker.refuseIfDraining();
@@ -61,6 +61,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const copied = copyEvents(events, cutJournal(events, first, hops), row.run_id, now).map(secrets.encode);
   const family = before?.family ?? row.run_id;
   const cleaned = brief && cleanBrief(team, secrets, chosen, brief);
+  const starters = [...new Set([...first.starters, by ?? []].flat())];
   const planned = secrets.encode({
     id: 1,
     at: now,
@@ -80,6 +81,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
     limits,
     files,
     trial,
+    started_by: starters.length > 0 ? starters : undefined,
     ledger: await findLedger(store, first.start),
     outside: await findInheritedText(store, first.start),
     fork: { run: row.run_id, task, family, brief: cleaned, copied: copied.length },

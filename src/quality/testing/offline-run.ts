@@ -55,7 +55,11 @@ async function playDecisions(worker: Worker, run: Run, unasked: ScriptedDecision
       if (!decision) continue;
       unasked.splice(index, 1);
       // One at a time, since a decision can make the others void.
-      return playDecisions(worker, await decide(worker, pending.id, { ...decision, by: "a script" }), unasked);
+      return playDecisions(
+        worker,
+        await decide(worker, pending.id, { ...decision, via: "test" }, { name: "a script", standing: "operator" }),
+        unasked,
+      );
     }
   }
   return fold(await worker.store.read(run.id));

@@ -59,7 +59,7 @@ async function continueTask({ client }: Endpoint, run: Run, message: Message, pu
   const text = readText(message);
   if (push) await client.subscriptions.add(run.id, push);
   try {
-    await client.pendings.decide(awaited.id, { verdict: "answered", text, message_id: messageId });
+    await client.pendings.decide(awaited.id, { verdict: "answered", text, via: "a2a", message_id: messageId });
   } catch (error) {
     const code = error instanceof DeptError && error.code;
     // The refusal is on record. Taking that in wakes the run for a moment, and the caller need not hear of that.

@@ -41,8 +41,9 @@ async function identify(c: HttpContext, credentials: Credentials): Promise<Token
 
 /** Every route of the API starts here. Only the API takes the web UI's cookie. */
 export async function authenticate(c: HttpContext): Promise<Person | Caller> {
-  const holder = await identify(c, { token: readBearer(c), session: readSession(c) });
-  return { ...holder, kind: holder.role === "caller" ? "caller" : "person" };
+  const token = readBearer(c);
+  const holder = await identify(c, { token, session: readSession(c) });
+  return { ...holder, via: token ? "api" : "web", kind: holder.role === "caller" ? "caller" : "person" };
 }
 
 /** It takes a token and no cookie, so that a session cannot prolong itself. */

@@ -24,7 +24,7 @@ async function giveAnswer(endpoint: Endpoint, run: Run, text: string, id: string
   }
   // With no question, it is a try at an approval, which is for the service to refuse.
   const meant = id === undefined ? (questions[0] ?? pending[0]) : pending.find((open) => open.id === id);
-  if (meant) await endpoint.client.pendings.decide(meant.id, { verdict: "answered", text });
+  if (meant) await endpoint.client.pendings.decide(meant.id, { verdict: "answered", text, via: "mcp" });
   return meant !== undefined;
 }
 

@@ -1,5 +1,6 @@
 import { DeptError, refuse } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import { findLikelyPerson } from "../../definitions/people.ts";
 import { cleanTaskText } from "../../engine/intake.ts";
 import { fold } from "../../journal/fold.ts";
 import { decideOwnPending, getOwnRun, type Scope, type View, type VisibleRun } from "../scopes/scope.ts";
@@ -24,6 +25,8 @@ async function start<V extends View>(chat: Chat<V>, context: string | undefined,
   const vars = context === undefined ? chat.vars : chat.fixedVars;
   const options = { files, context: context ?? newId(prefix), vars };
   const run = await scope.startRun(team, input, options, {
+    // Anyone can write `user`, but it only ever keeps a person from deciding.
+    startedBy: chat.user ? findLikelyPerson(scope.worker.project.catalog.project.value.people, chat.user) : undefined,
     lineage: await findLineage(chat, context),
     request: { via: "chat", key, digest: digestTurns(chat, chat.turns), trace },
   });
@@ -35,7 +38,7 @@ async function answer({ scope, latest }: Chat, question: string): Promise<boolea
   if (latest.files.length > 0)
     refuse("The answer to a question cannot carry a file.", "Answer in words, and send it after.");
   try {
-    await decideOwnPending(scope, question, { verdict: "answered", text: latest.text });
+    await decideOwnPending(scope, question, { verdict: "answered", text: latest.text, via: "chat" });
     return true;
   } catch (error) {
     if (error instanceof DeptError && error.code === "conflict") return false;

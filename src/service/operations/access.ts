@@ -22,10 +22,11 @@ function requireAgent({ project }: Worker, slug: string): void {
 }
 
 /** Someone outside also gets a token, which opens this target alone. */
-async function createCaller(worker: Worker, target: string, grantee: Grantee): Promise<NewCaller> {
+async function createCaller(scope: Scope, target: string, grantee: Grantee): Promise<NewCaller> {
+  const { worker } = scope;
   if ("external" in grantee) {
     const { external: caller, ...terms } = grantee;
-    const { token, id } = await issueToken(worker.store, { ...terms, name: caller, role: "caller" }, target);
+    const { token, id } = await issueToken(scope, { ...terms, name: caller, role: "caller" }, target);
     return { caller, token, token_id: id };
   }
   const { agent, ...limits } = grantee;
@@ -63,7 +64,7 @@ export function bindAccess(scope: Scope) {
     addGrant: allow(scope, ADMINS, async (target: string, grantee: Grantee) => {
       await worker.refresh();
       requireTeam(worker, target);
-      const created = await createCaller(worker, target, grantee);
+      const created = await createCaller(scope, target, grantee);
       await access.grant({ target, caller: created.caller });
       await worker.reconcile();
       return { target, ...created };
@@ -84,7 +85,7 @@ export function bindAccess(scope: Scope) {
       });
     }),
 
-    createToken: allow(scope, ADMINS, (request: TokenRequest) => issueToken(worker.store, request)),
+    createToken: allow(scope, ADMINS, (request: TokenRequest) => issueToken(scope, request)),
 
     revokeToken: allow(scope, ADMINS, async (id: string) => {
       if (await access.revokeToken(id)) return;

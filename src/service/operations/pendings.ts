@@ -1,4 +1,5 @@
-import type { Decision } from "../../journal/events.ts";
+import type { Choice } from "../../engine/decide.ts";
+import { requireDecider } from "../../engine/deciders.ts";
 import { fold } from "../../journal/fold.ts";
 import { findDecision } from "../../journal/state.ts";
 import type { PendingQuery } from "../../journal/store.ts";
@@ -27,8 +28,11 @@ export function bindPendings<V extends View>(scope: Scope<V>) {
       return { ...pending, decision: state && findDecision(state) };
     }),
 
-    decide: allow(scope, DECIDERS, (id: string, decision: Omit<Decision, "by">) =>
-      decideOwnPending(scope, id, decision),
-    ),
+    decide: allow(scope, DECIDERS, (id: string, choice: Choice) => decideOwnPending(scope, id, choice)),
+
+    /** Throws what `decide` would, if this principal may not decide it. It changes nothing. */
+    requireDecider: allow(scope, ["admin", "approver"], async (id: string) => {
+      await requireDecider(scope.worker, await findOwnPending(scope, id), scope);
+    }),
   };
 }

@@ -1,16 +1,22 @@
 import { startRun } from "../../engine/start.ts";
 import type { Worker } from "../../engine/worker.ts";
-import type { Operator, Person } from "../principal.ts";
+import type { NamedPerson, Operator, Person } from "../principal.ts";
+import { getStanding } from "../principal.ts";
 import { type FullView, qualifyKey, type Scope } from "./scope.ts";
 
 const asItIs = <T>(value: T): T => value;
 
 /** The operator and people reach every team and run, and are shown all of it. */
-export function createFullScope(worker: Worker, principal: Operator | Person): Scope<FullView> {
-  const { name } = principal;
+export function createFullScope(worker: Worker, principal: Operator | NamedPerson | Person): Scope<FullView> {
+  const { name, via = "api" } = principal;
+  const starter = principal.kind === "operator" ? undefined : name;
   return {
     worker,
     name,
+    via,
+    standing: getStanding(principal),
+    starter,
+    ...(principal.kind === "named" && { role: "approver" }),
     // The operator's process may be a short one, so it only watches the runs that it asks for.
     ...(principal.kind === "person" && { role: principal.role, takeOver: worker.continueRun }),
     vars: {},
@@ -20,8 +26,9 @@ export function createFullScope(worker: Worker, principal: Operator | Person): S
     admitDecision: async () => {},
     getContextId: (_team, context) => context,
     loadTeam: (team) => worker.loadTeam(team),
-    startRun: (team, input, options, { request }) =>
+    startRun: (team, input, options, { request, startedBy = starter }) =>
       startRun(worker, team, input, options, {
+        startedBy,
         request: request && { ...request, key: qualifyKey(request.key, name) },
       }),
     show: { run: asItIs, result: asItIs, pending: asItIs, contextId: asItIs, usageKey: () => true },

@@ -12,6 +12,7 @@ import { dailyPool, type RunRow } from "../../journal/store.ts";
 import { type Limit, Limits } from "../../policy/limits.ts";
 import { showToCaller } from "../caller-view.ts";
 import type { TokenHolder } from "../principal.ts";
+import { type Caller, getStanding } from "../principal.ts";
 import { type CallerView, findOwnPending, findOwnRun, qualifyKey, type Scope } from "./scope.ts";
 
 /** A name that is not exposed gets the same answer as an unknown one. */
@@ -64,7 +65,7 @@ async function startAsCaller(
   team: string,
   input: unknown,
   asked: RunOptions,
-  { request, subscribers, lineage }: RunOrigin,
+  { request, subscribers, lineage, startedBy }: RunOrigin,
 ): Promise<Run> {
   if (asked.model !== undefined || asked.limits !== undefined) {
     const remedy = "Leave them out. It may lower `budget`.";
@@ -88,6 +89,7 @@ async function startAsCaller(
   const options = { context: asked.context, files: asked.files, budget, vars: { ...asked.vars, ...pinned } };
   return startRun(worker, team, input, options, {
     caller: caller.name,
+    startedBy,
     contextPrefix: scope.getContextId(team, ""),
     request: request && { ...request, key },
     subscribers,
@@ -106,7 +108,7 @@ async function recordRefusal({ worker, name }: Scope, run: RunRow, { id }: Pendi
 }
 
 /** A caller reaches a team only while that is exposed and granted, and meets only its own runs and contexts. */
-export function createGrantScope(worker: Worker, caller: TokenHolder): Scope<CallerView> {
+export function createGrantScope(worker: Worker, caller: Caller): Scope<CallerView> {
   const { name, vars } = caller;
   const show = showToCaller(worker);
   const takeOver: ClaimPlan = (state, team, lease) =>
@@ -114,6 +116,8 @@ export function createGrantScope(worker: Worker, caller: TokenHolder): Scope<Cal
   const scope: Scope<CallerView> = {
     worker,
     name,
+    via: caller.via ?? "api",
+    standing: getStanding(caller),
     role: "caller",
     vars,
     async admit(team) {

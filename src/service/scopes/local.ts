@@ -15,6 +15,8 @@ export function createLocalScope(worker: Worker, { team, vars, warn }: LocalClie
   const scope: Scope<CallerView> = {
     worker,
     name: "mcp:stdio",
+    via: "mcp",
+    standing: "unproven",
     role: "caller",
     vars,
     admit: async (name) => void (name === team || refuse()),

@@ -1,6 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
-import { decide } from "../../engine/decide.ts";
+import { type Choice, decide } from "../../engine/decide.ts";
 import type { RunEvent } from "../../engine/events.ts";
 import { createHandle, findRun, noSuchRun, type Run, type RunHandle } from "../../engine/handle.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
@@ -8,8 +8,9 @@ import type { RunResult } from "../../engine/result.ts";
 import type { RunOptions, RunOrigin } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import type { Role } from "../../journal/access-store.ts";
-import type { Decision, Pending } from "../../journal/events.ts";
+import type { Pending, Via } from "../../journal/events.ts";
 import type { RunQuery, RunRow } from "../../journal/store.ts";
+import type { Decider } from "../../policy/deciders.ts";
 import type { CallerEvent, CallerPending, CallerResult } from "../caller-view.ts";
 
 /** The types of what a principal is shown. Those fields are optional that a caller is not shown. */
@@ -42,6 +43,11 @@ export interface Scope<V extends View = View> {
   worker: Worker;
   /** Recorded with its decisions. */
   name: string;
+  via: Via;
+  /** How far its name is proven. */
+  standing: Decider["standing"];
+  /** The name under which it counts as having started a run. The operator has none. */
+  starter?: string;
   /** The operator has none, and passes every check of a role. */
   role?: Role;
   /** The vars that every run of its own gets. */
@@ -52,7 +58,7 @@ export interface Scope<V extends View = View> {
   /** Limits a query to its own runs, of the teams that it can call now. What it leaves unset has no limit. */
   narrow<Q extends Query>(query: Q): Promise<Q & Pick<RunQuery, "caller" | "names">>;
   owns(run: RunRow): boolean;
-  /** Throws unless it may decide this pending. */
+  /** Throws unless its kind may decide such a pending. Whether the files name it is for `decide` to say. */
   admitDecision(pending: string): Promise<void>;
   /** The stored id of the context that it knows by `name`. */
   getContextId(team: string | undefined, name: string): string;
@@ -116,7 +122,7 @@ export async function findOwnPending(scope: Scope, id: string): Promise<Pending>
   throw new DeptError("not_found", `There is no pending "${id}".`, "Check its id.");
 }
 
-export async function decideOwnPending<V extends View>(scope: Scope<V>, id: string, decision: Omit<Decision, "by">) {
+export async function decideOwnPending<V extends View>(scope: Scope<V>, id: string, choice: Choice) {
   await scope.admitDecision(id);
-  return scope.show.run(await decide(scope.worker, id, { ...decision, by: scope.name }));
+  return scope.show.run(await decide(scope.worker, id, { via: scope.via, ...choice }, scope));
 }

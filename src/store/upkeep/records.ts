@@ -131,6 +131,7 @@ export const RECORDS = {
     created_at: text,
     expires_at: text.nullable(),
     revoked: flag,
+    from_cli: flag.default(false),
   }),
   exposure: z.object({ name: text, direct_replies: flag }),
   grant: z.object({ caller: text, target: text }),

@@ -1,5 +1,6 @@
 import { pause } from "../../base/abort.ts";
 import { getMember } from "../../definitions/compile/team.ts";
+import { readDeciders } from "../../definitions/people.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
 import { keepNewestCommits } from "../../journal/commits.ts";
 import type { Attachment, Outcome } from "../../journal/events.ts";
@@ -53,7 +54,15 @@ async function askPerson(task: BareTask, step: Step, { shown, value }: Subject):
   const { id, ask, approve, expires_secs } = step;
   const rule = `the step ${id} in ${task.run.team.file}`;
   const kind = ask ? "question" : "approval";
-  const pending = { kind, tool: id, step: id, question: ask ?? approve, arguments: shown, rule } as const;
+  const pending = {
+    kind,
+    tool: id,
+    step: id,
+    question: ask ?? approve,
+    arguments: shown,
+    rule,
+    ...readDeciders(step),
+  } as const;
   const { verdict, text } = await waitForPerson(task, undefined, "step", pending, { expiresSecs: expires_secs });
   if (verdict === "answered") return text;
   if (verdict === "approved") return value;

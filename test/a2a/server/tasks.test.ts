@@ -309,7 +309,7 @@ test("the handler works with no HTTP, and data alone meets a workflow's input sc
   const rig = await echoAgent({ team: { members, orchestration: { mode: "workflow", input_schema, steps } } });
   const service = await openService({ dir: rig.dir, env: {} }, () => {});
   onTestFinished(() => service.close());
-  const { access } = service.as(createOperator());
+  const { access } = service.as(createOperator("cli"));
   const exposure = await access.expose({ name: "team", direct_replies: false });
   await access.addGrant("team", { agent: "friend" });
   const client = service.as(await access.findAgentCaller("friend"));

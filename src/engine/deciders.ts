@@ -1,0 +1,35 @@
+import { DeptError } from "../base/errors.ts";
+import type { Pending } from "../journal/events.ts";
+import { type Decider, type DecisionTerms, findCurrentDeciders, findRefusal, joinTerms } from "../policy/deciders.ts";
+import { readStart } from "../policy/ledger.ts";
+import type { Worker } from "./worker.ts";
+
+/** Reads no journal but its first event, and not even that in a project that names no people. */
+export async function readTerms(worker: Worker, pending: Pending): Promise<DecisionTerms> {
+  const { project, store } = worker;
+  const { catalog } = project;
+  if (!pending.by && !catalog.project.value.people) return { rules: [], starters: [] };
+  const start = await readStart(store, pending.run_id);
+  const team = await project.compile(start.definition, (hash) => store.definition(hash));
+  // A pending of format 1 does not say who started its run.
+  const started_by = pending.started_by ?? (start.caller === undefined ? [] : [start.caller]);
+  return joinTerms(catalog, { ...pending, started_by }, findCurrentDeciders(catalog, team, pending));
+}
+
+/** The people who may decide it now. Nothing when no file names any, so that it is for every approver. */
+export async function listDeciders(worker: Worker, pending: Pending): Promise<string[] | undefined> {
+  const terms = await readTerms(worker, pending);
+  if (terms.rules.length === 0) return undefined;
+  const { catalog } = worker.project;
+  const names = Object.keys(catalog.project.value.people ?? {});
+  return names.filter((name) => !findRefusal(catalog, terms, { name, standing: "person" }));
+}
+
+/** Throws unless the files, as they were and as they are, let this person decide it. Every decision passes here. */
+export async function requireDecider(worker: Worker, pending: Pending, decider: Decider): Promise<void> {
+  if (decider.standing === "operator") return;
+  await worker.refresh();
+  const terms = await readTerms(worker, pending);
+  const refusal = findRefusal(worker.project.catalog, terms, decider);
+  if (refusal) throw new DeptError("forbidden", ...refusal);
+}
