@@ -7,8 +7,8 @@ import { KITS } from "../src/kits/index.ts";
 /** From the top down. */
 const LAYERS = [
   "cli",
-  "server",
   "library",
+  "server",
   "service",
   "quality",
   "authoring",

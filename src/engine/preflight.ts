@@ -24,11 +24,24 @@ export interface Preflight {
   errors: string[];
   /** Variables that this process lacks, and cannot drive the run without. */
   missingKeys: string[];
+  /** Tools whose functions only another program can have. */
+  missingFunctions: string[];
   warnings: string[];
   hostModels: string[];
 }
 
-function missingFunctions({ host }: Project, { agent, slug, deniedTools, stepTools }: Member): string[] {
+/** The run is for a process that has functions or models which this one was not given. */
+export class NeedsProgram extends DeptError {
+  constructor(summary: string) {
+    super(
+      "usage",
+      summary,
+      "Only a program that passes that to open() can do the work. With `work: true`, it takes such runs up by itself.",
+    );
+  }
+}
+
+function describeMissingFunctions({ host }: Project, { agent, slug, deniedTools, stepTools }: Member): string[] {
   return (agent.tools ?? [])
     .filter(({ name }) => stepTools?.includes(name) ?? true)
     .filter(({ name, action }) => !action && !isAmong(name, deniedTools) && !host.findFunction(slug, name))
@@ -39,7 +52,7 @@ function missingFunctions({ host }: Project, { agent, slug, deniedTools, stepToo
 }
 
 export async function preflight(project: Project, team: Team, terms: PreflightOptions): Promise<Preflight> {
-  const found: Preflight = { errors: [], missingKeys: [], warnings: [], hostModels: [] };
+  const found: Preflight = { errors: [], missingKeys: [], missingFunctions: [], warnings: [], hostModels: [] };
   const add = (kind: keyof Preflight, text: string): void => {
     if (!found[kind].includes(text)) found[kind].push(text);
   };
@@ -49,7 +62,7 @@ export async function preflight(project: Project, team: Team, terms: PreflightOp
   for (const member of terms.trial?.reach === "nothing" ? [] : team.members.values()) {
     for (const { env, set } of listUsedKeys(member, project.host.settings, project.host.env))
       if (!set) add("missingKeys", env);
-    for (const error of missingFunctions(project, member)) add("errors", error);
+    for (const error of describeMissingFunctions(project, member)) add("missingFunctions", error);
     for (const kit of selectKits(project.kits, member.agent)) {
       const refusal = await kit.preflight?.(member.agent, member.slug, project.host);
       if (refusal) add("errors", refusal.message);
@@ -97,8 +110,10 @@ export function refuseAll(messages: string[]): void {
 /** Throws unless this process has all that the run needs. Gives the warnings. */
 export async function requirePrerequisites(project: Project, team: Team, terms: PreflightOptions): Promise<string[]> {
   const lacking = terms.host_models?.filter((name) => !project.models.isHost(name)).join(", ");
-  if (lacking) refuseAll([`The run uses ${lacking}, which a program supplied.\nGo on with it from that program.`]);
-  const { errors, missingKeys, warnings } = await preflight(project, team, terms);
+  if (lacking) throw new NeedsProgram(`The run uses ${lacking}, which a program supplied.`);
+  const { errors, missingKeys, missingFunctions, warnings } = await preflight(project, team, terms);
+  if (missingFunctions.length > 0)
+    throw new NeedsProgram(missingFunctions.map((text) => text.split("\n")[0]).join(" "));
   refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
   return warnings;
 }

@@ -48,6 +48,8 @@ export interface RunOptions extends LimitOptions {
   async?: boolean;
   /** Each is a new file, or the id of one in the store. */
   files?: (Upload | string)[];
+  /** The same key gives the same run, from any process. With another request, it is refused. */
+  key?: string;
 }
 
 /** What a server knows of a request, beside what was asked. */
@@ -75,7 +77,7 @@ export interface RunOrigin {
 const CONTEXT_ID = /^[^\p{C}\s]{1,200}$/u;
 const MAX_VARS_BYTES = 64 * 1024;
 
-const VARS_GO: Record<RequestFacts["via"], string> = {
+const VARS_GO: Record<NonNullable<RequestFacts["via"]>, string> = {
   api: "Send it in `vars`.",
   a2a: "Send it in the message's metadata.vars. From Dept, that is --var of `dept a2a send`, or remote.vars in a file.",
   chat: "Send it in `metadata`, or have it pinned to your token.",
@@ -116,7 +118,7 @@ async function checkInputSchema(team: Team, input: unknown, request?: RequestFac
   const { driver, file } = team;
   const fields =
     Object.keys(getProperties(driver.kind === "graph" && driver.inputSchema)).join(", ") || "what it asks for";
-  const [schema, verb] = request ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
+  const [schema, verb] = request?.via ? [`of ${team.name}`, "Send it"] : [`in ${file}`, "Pass --input,"];
   const subject = typeof input === "string" ? "The input is plain text, which" : "The input";
   const hasLongNumber = typeof input !== "string" && /"-?[\d.]{16,}"/.test(JSON.stringify(input));
   const hint = hasLongNumber ? " A number that is too long to be kept exactly is text, and needs the type string." : "";
@@ -138,7 +140,7 @@ function checkOptions({ context, model, vars = {} }: RunOptions): void {
 function describeMissingVars(needed: string[], vars: Record<string, string>, request?: RequestFacts): string[] {
   const missing = needed.filter((name) => !Object.hasOwn(vars, name) || vars[name] === "");
   const flags = missing.map((name) => `--var ${name}=<value>`).join(" ");
-  const remedy = request ? VARS_GO[request.via] : `Pass ${flags}.`;
+  const remedy = request?.via ? VARS_GO[request.via] : `Pass ${flags}.`;
   return missing.length === 0 ? [] : [`The run needs a value for ${missing.join(", ")}.\n${remedy}`];
 }
 
@@ -152,7 +154,8 @@ export async function checkRequest(listed: LoadedTeam, given: unknown, vars: Rec
 async function returnExistingRun(worker: Worker, row: RunRow, request?: RequestFacts): Promise<Run> {
   const [start] = await worker.store.read(row.run_id, 0, 1);
   if (start?.type === "run.started" && start.request?.digest !== request?.digest) {
-    throw new DeptError("conflict", "This idempotency key was used for another request.", "Give each request its own.");
+    const remedy = `It started ${row.run_id}. Give each request its own.`;
+    throw new DeptError("conflict", "This idempotency key was used for another request.", remedy);
   }
   return createHandle(worker, row, { takeOver: worker.continueRun });
 }
@@ -191,15 +194,16 @@ export async function startRun(
   const contextId = contextPrefix + (options.context ?? newId("ctx"));
   const context = options.context === undefined ? undefined : await store.context(contextId);
   const vars = { ...context?.vars, ...options.vars };
-  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, { model: options.model, trial });
+  const found = await preflight(project, team, { model: options.model, trial });
+  const { errors, missingKeys, missingFunctions, warnings, hostModels } = found;
   const runId = origin.runId ?? newId("run");
   const names = { run_id: runId, context_id: contextId, trial };
   const elsewhere = context ? await findMissingWorkspaces(worker, { team, start: names }) : [];
   if (elsewhere.length > 0) warnings.push(explainMissingWorkspaces(runId, elsewhere).message);
   const isLeft = options.async || elsewhere.length > 0;
   const isQueued = isLeft || worker.isQueueOnly;
-  // A queued run needs its keys where it will be driven.
-  (isQueued ? warnings : errors).push(...describeMissingKeys(missingKeys));
+  // A queued run needs its keys and functions where it will be driven.
+  (isQueued ? warnings : errors).push(...missingFunctions, ...describeMissingKeys(missingKeys));
   refuseAll([...errors, ...describeMissingVars(neededVars, vars, request)]);
   const secrets = project.secrets(team);
   const cleaned = cleanInput(team, secrets, input);

@@ -287,9 +287,9 @@ export interface TraceContext {
   tracestate?: string;
 }
 
-/** How a run came in, when that was not by the command line or the library. */
+/** How a run came in. One from the command line or the library has this only for its key, and has no `via`. */
 export interface RequestFacts {
-  via: "api" | "a2a" | "mcp" | "chat" | "trigger";
+  via?: "api" | "a2a" | "mcp" | "chat" | "trigger";
   /** No two runs have the same. It is a hash, and includes who sent it. */
   key?: string;
   /** A hash of what was asked, to tell a repeat from another request under the same key. */

@@ -1,15 +1,17 @@
 import { refuse } from "../base/errors.ts";
 import type { ForkOptions } from "../engine/fork/fork.ts";
 import type { Run } from "../engine/handle.ts";
-import type { OpenOptions } from "../engine/open.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { ResumeOptions } from "../engine/resume.ts";
 import type { RunOptions } from "../engine/start.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
+import type { FetchHandler, HandlerOptions } from "../server/handler.ts";
 import type { RunSummary } from "../service/operations/runs.ts";
 import { createOperator } from "../service/principal.ts";
 import { openService, type Service } from "../service/service.ts";
 import type { MarkedRow } from "../service/usage.ts";
+import type { Deployment } from "./deployment.ts";
+import type { CloseOptions, OpenOptions } from "./options.ts";
 
 export interface RunFilter {
   /** Default 50. */
@@ -61,15 +63,19 @@ export interface Dept {
   file(id: string): Promise<Attachment & { data: Uint8Array }>;
   /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
   usage(since?: string): Promise<MarkedRow[]>;
+  /** All that `dept serve` answers, for an app to mount. Every request needs a token, as there. It needs `work: true`. */
+  handler(options?: HandlerOptions): FetchHandler;
   /** Resolves when this process is driving no run. */
   idle(): Promise<void>;
   /** Runs at work are left for `resume`. Writes under way end first, and so do model calls, within `stop_grace_secs`. */
-  close(): Promise<void>;
+  close(options?: CloseOptions): Promise<void>;
 }
 
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
-export function createDept(service: Service): Dept {
+export function createDept(service: Service, deployment?: Deployment): Dept {
+  const requireWork = (method: string): Deployment =>
+    deployment ?? refuse(`${method}() needs a Dept that takes up its own runs.`, "Pass `work: true` to open().");
   const { runs, pendings, files, usage } = service.as(createOperator("library"));
   const decide = async (id: string, decision: Decision, { by }: DecisionOptions = {}): Promise<Run> => {
     if (by !== undefined && !(typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by))) {
@@ -100,12 +106,17 @@ export function createDept(service: Service): Dept {
     },
     file: (id) => files.read(String(id)),
     usage: usage.list,
+    handler: (options = {}) => requireWork("handler").handler(options),
     idle: () => service.idle(),
-    close: () => service.close(),
+    close: ({ drainSecs = 0 } = {}) => deployment?.close(drainSecs * 1000) ?? service.close(),
   };
 }
 
 /** Opens the project's store, and follows its files as they change. An error in one team's files stops only that team's runs. */
 export async function open(options: OpenOptions = {}): Promise<Dept> {
+  if (options.work) {
+    const deployment = await (await import("./deployment.ts")).openDeployment(options);
+    return createDept(deployment.service, deployment);
+  }
   return createDept(await openService(options, (text) => process.emitWarning(text, "DeptAccess")));
 }

@@ -2,24 +2,21 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { getMessage, refuse } from "../base/errors.ts";
 import { type Daemon, type DaemonOptions, openDaemon } from "../service/daemon.ts";
-import { renderPush } from "./a2a/task.ts";
 import { createApp } from "./app.ts";
+import { createSite, startSite } from "./deployment.ts";
 import { getPublicUrl } from "./http/origins.ts";
-import { RateLimiter } from "./http/rate-limiter.ts";
-import { Rechecks } from "./http/rechecks.ts";
 import type { Site } from "./http/site.ts";
 
-const RATES_MS = 60_000;
 /** Longer than the 60 s for which most proxies reuse a connection. */
 const KEEP_ALIVE_MS = 65_000;
 /** For the last events of the runs that have just come to rest. */
 const LAST_EVENTS_MS = 1000;
 
 export interface ServeOptions extends DaemonOptions {
+  dir: string;
   host: string;
   port: number;
   pageDir?: string;
@@ -35,7 +32,12 @@ export interface Serving {
 }
 
 async function listen(site: Site, { host, port }: ServeOptions): Promise<Server> {
-  const listener = getRequestListener(createApp(site).fetch, { overrideGlobalObjects: false });
+  const app = createApp(site);
+  const listener = getRequestListener(
+    (request, { incoming, outgoing }) =>
+      app.fetch(request, { address: incoming.socket.remoteAddress, cut: () => outgoing.destroy() }),
+    { overrideGlobalObjects: false },
+  );
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((error) => {
     refuse(`The server cannot listen (${getMessage(error)}).`, "Choose another --port or --host.");
@@ -51,23 +53,12 @@ function getUrl(server: Server): string {
 
 async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
   const { log } = daemon;
-  const auth = daemon.prepareToServe();
-  const { adminToken } = auth;
-  const site = {
-    service: daemon,
-    auth,
-    log,
-    host: options.host,
-    rates: new RateLimiter(),
-    rechecks: new Rechecks(),
-    // The built command's files are all in one folder.
-    pageDir: options.pageDir ?? fileURLToPath(new URL("web", import.meta.url)),
-  };
+  const site = createSite(daemon, options);
+  const { adminToken } = site.auth;
   const server = await listen(site, options);
   const url = getUrl(server);
   log.info({ url }, "listening");
-  daemon.startDuties(renderPush);
-  daemon.tasks.every(RATES_MS, "forget idle callers", () => site.rates.forgetIdle());
+  startSite(daemon, site);
 
   const close = async (drainMs: number): Promise<void> => {
     await daemon.drain(drainMs);

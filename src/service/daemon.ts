@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { DeptError, getMessage, refuseErrors } from "../base/errors.ts";
+import { DeptError, getMessage, type Problem, refuseErrors } from "../base/errors.ts";
+import { describeMissingAction } from "../definitions/check/agent.ts";
 import { findNamed } from "../definitions/parse/discover.ts";
 import { type OpenOptions, openWorker } from "../engine/open.ts";
 import { FILES_MS, type Worker } from "../engine/worker.ts";
@@ -18,7 +19,8 @@ import { createOutbox } from "./notifications/outbox.ts";
 import { createPushComposer, type PushRenderer } from "./notifications/push.ts";
 import { createWebhookComposer, requireWebhookSecrets } from "./notifications/webhooks.ts";
 import { PeriodicTasks } from "./periodic-tasks.ts";
-import { Quarantine, type QuarantineOptions } from "./quarantine/quarantine.ts";
+import { createInPlaceDriver } from "./quarantine/in-place.ts";
+import { Quarantine, type QuarantineOptions, type SuspectDriver } from "./quarantine/quarantine.ts";
 import { Service } from "./service.ts";
 
 const MAX_RUNS = 10_000;
@@ -28,19 +30,30 @@ const TOTALS_MS = 10_000;
 const NO_TEAMS = "This folder lists no agent or department.";
 
 export interface DaemonOptions extends OpenOptions, LogOptions, QuarantineOptions {
-  dir: string;
   /** Beyond this many at work, runs wait their turn, or another process. */
   maxRuns?: number;
   /** It drives no run, and leaves them all to workers. */
   queueOnly?: boolean;
+  /** It is part of an app, whose functions and models no child process has. */
+  isInApp?: boolean;
 }
 
-/** A service in a process that stays up: `dept serve` or `dept worker`. */
+/** A tool with no action is no problem in the program that has its function. */
+function listProblems({ project: { catalog, host } }: Worker): Problem[] {
+  const supplied = [...catalog.agents].flatMap(([slug, { file, value }]) =>
+    (value.tools ?? []).flatMap(({ name }) =>
+      host.findFunction(slug, name) ? [file + describeMissingAction(name)] : [],
+    ),
+  );
+  return catalog.problems.filter(({ file, message }) => !supplied.includes(file + message));
+}
+
+/** A service in a process that stays up: `dept serve`, `dept worker` or an app. */
 export class Daemon extends Service {
   readonly log: Logger;
   readonly tasks: PeriodicTasks;
   readonly #worker: Worker;
-  readonly #quarantine: Quarantine;
+  readonly #quarantine: SuspectDriver;
   readonly #headroom: Headroom;
   readonly #consumers = new Map<QueueName, Consumer>();
   readonly #stopping = new AbortController();
@@ -50,8 +63,10 @@ export class Daemon extends Service {
     this.log = createLog(worker, options);
     this.tasks = new PeriodicTasks(this.log);
     this.#worker = worker;
-    this.#quarantine = new Quarantine(worker, this.log, options);
-    worker.isolatesSuspects = true;
+    this.#quarantine = options.isInApp
+      ? createInPlaceDriver(worker, this.log)
+      : new Quarantine(worker, this.log, options);
+    worker.isolatesSuspects = !options.isInApp;
     this.#headroom = measureHeadroom(options.maxRuns ?? MAX_RUNS);
     this.startTurns = new StartTurns(this.#headroom.isBusy);
     setMaxListeners(Number.POSITIVE_INFINITY, this.#stopping.signal);
@@ -82,7 +97,7 @@ export class Daemon extends Service {
     const { log, tasks } = this;
     const worker = this.#worker;
     const logProblems = (): void => {
-      for (const { severity, ...problem } of worker.project.catalog.problems) {
+      for (const { severity, ...problem } of listProblems(worker)) {
         log[severity === "error" ? "error" : "warn"](problem, "problem in the files");
       }
     };

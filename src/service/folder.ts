@@ -93,10 +93,10 @@ export async function openFolder(dir: string, warn: (text: string) => void, env?
     async requireRunnable(name: string, options: RunOptions) {
       const { team, vars } = await project.loadTeam(name);
       if (hasSlots) await readSecrets();
-      const { errors, missingKeys } = await preflight(project, team, { model: options.model });
+      const { errors, missingKeys, missingFunctions } = await preflight(project, team, { model: options.model });
       const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
       const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
-      refuseAll([...errors, ...describeMissingKeys(missingKeys), ...flags]);
+      refuseAll([...errors, ...missingFunctions, ...describeMissingKeys(missingKeys), ...flags]);
     },
 
     /** `text` is what was piped in. */

@@ -95,6 +95,10 @@ export class Service {
     return this.#worker.isHandingOver;
   }
 
+  get isClosed(): boolean {
+    return this.#worker.isClosing;
+  }
+
   /** Requests a minute. */
   getRateLimit(identity?: Identity): number {
     return this.#worker.project.requestsPerMinute(identity);

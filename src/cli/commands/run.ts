@@ -18,6 +18,7 @@ interface RunFlags extends FollowFlags {
   context?: string;
   model?: string;
   async?: boolean;
+  key?: string;
 }
 
 function parseJson(text: string, label: string): unknown {
@@ -61,6 +62,7 @@ export function addRun(program: Command): void {
     .option("--var <name=value>", "a value for {vars.name}; repeat it for each", pairs(String))
     .option("--context <id>", "go on with this conversation, or start one under this name")
     .option("--model <provider/model>", "the model for every member")
+    .option("--key <key>", "the same key gives the same run, so the command is safe to repeat")
     .option("--async", "only queue the run, for a server or a worker");
   withFollowFlags(command).action(async (name: string, words: string[], flags: RunFlags) => {
     const input = await readInput(words, flags);
@@ -68,7 +70,7 @@ export function addRun(program: Command): void {
     const options = { vars, context, model, budget, limits, async: flags.async };
     const { json } = getGlobals(command);
     if (input === undefined) {
-      if (flags.async || flags.attach || !canAsk({ json, quiet })) {
+      if (flags.async || flags.attach || flags.key !== undefined || !canAsk({ json, quiet })) {
         refuse("There is no request.", "Give a prompt, - to read it from stdin, or --input.");
       }
       const { converse } = await import("../conversation.ts");
@@ -79,7 +81,7 @@ export function addRun(program: Command): void {
     }
     const files = await Promise.all((flags.attach ?? []).map(readUpload));
     await withService(command, async (invocation) => {
-      const run = await invocation.operator.runs.start(name, input, { ...options, files });
+      const run = await invocation.operator.runs.start(name, input, { ...options, files, key: flags.key });
       if (flags.async) {
         warn(run.warnings);
         if (!quiet) note(`Queued for \`dept serve\` or \`dept worker\`. Or drive it with \`dept resume ${run.id}\`.`);

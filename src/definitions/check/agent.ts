@@ -17,6 +17,9 @@ import { checkAction } from "./action.ts";
 import { checkGates, checkOtherApprovals, checkRequirements, checkToolNames, listCallable } from "./gates.ts";
 import { checkConfirm, checkResponseRules } from "./response.ts";
 
+export const describeMissingAction = (tool: string): string =>
+  `The tool "${tool}" has no action, so the dept command cannot run this agent.`;
+
 export async function checkJsonSchema(schema: JsonSchema | undefined, report: Report): Promise<void> {
   if (!schema || isPlainSchema(schema)) return;
   await compileSchema(schema).catch((error) => {
@@ -104,7 +107,7 @@ export async function checkAgent(subject: AgentInProject, report: Report): Promi
     checkAction(tool, within(here, "action"));
     if (!tool.action) {
       const remedy = "Add an action, unless your own program passes its function to open().";
-      here.warning([], `The tool "${tool.name}" has no action, so the dept command cannot run this agent.`, remedy);
+      here.warning([], describeMissingAction(tool.name), remedy);
     } else if (tool.action.type === "http") checkEndpoint(tool.action, agent, project, within(here, "action"));
     if (tool.action?.type === "http") await checkResponseRules(tool.action, tool, within(here, "action"));
     await checkConfirm(tool, tools, within(here, "confirm"));

@@ -52,7 +52,8 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   checkOverrides(team, toOverrides(options));
   const limits = { ...first.limits, ...toOverrides(options) };
   const model = options.model ?? first.start.model;
-  const { errors, missingKeys, warnings, hostModels } = await preflight(project, team, { model, trial });
+  const found = await preflight(project, team, { model, trial });
+  const { errors, missingKeys, missingFunctions, warnings, hostModels } = found;
 
   const secrets = project.secrets(team);
   const { task } = chosen.origin;
@@ -90,7 +91,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const foldWith = (opening: EncodedEvent): RunState => fold([opening, ...copied].map(({ event }) => event));
   const state = foldWith(planned);
   checkFit(state, hops, loaded);
-  refuseAll([...errors, ...describeMissingKeys(missingKeys)]);
+  refuseAll([...errors, ...missingFunctions, ...describeMissingKeys(missingKeys)]);
 
   // Before the run is stored, so that no process can take it up with half its files.
   const lacking = await copyWorkspaces(worker, team, first, state);

@@ -4,7 +4,7 @@ import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } fr
 import { z } from "zod";
 import { admitCaller } from "../http/auth.ts";
 import { MAX_BODY_WITH_FILES_BYTES, parseAs, readJson } from "../http/body.ts";
-import { eventStream, watchHangUp } from "../http/event-stream.ts";
+import { eventStream } from "../http/event-stream.ts";
 import type { HttpContext } from "../http/site.ts";
 import { createHandler, SIGNAL } from "./handler.ts";
 import { type A2aVersion, METHODS } from "./params.ts";
@@ -78,7 +78,10 @@ async function opened(stream: AsyncGenerator<{ result?: unknown }, void>): Promi
 export async function invoke(c: HttpContext, handler: A2ARequestHandler, call: RpcCall): Promise<RpcAnswer> {
   const { version, method } = call;
   const params = parseAs(METHODS[version][method] ?? z.never(), call.params ?? {}, "The request");
-  const context = new ServerCallContext({ requestedVersion: version, state: new Map([[SIGNAL, watchHangUp(c)]]) });
+  const context = new ServerCallContext({
+    requestedVersion: version,
+    state: new Map([[SIGNAL, c.var.connection.watch()]]),
+  });
   const failures: unknown[] = [];
   const Transport = version === "0.3" ? LegacyJsonRpcTransportHandler : JsonRpcTransportHandler;
   const transport = new Transport(watched(handler, failures));

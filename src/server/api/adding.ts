@@ -53,7 +53,8 @@ const previewed = z.object({
 function describeSender(c: HttpContext): { isConfined: boolean; signal: AbortSignal } {
   const { host, service } = c.var.site;
   // An admin who comes from another machine has no say over this one's other files.
-  return { isConfined: !LOOPBACK.includes(host) || service.settings.server !== undefined, signal: c.req.raw.signal };
+  const isLocal = host !== undefined && LOOPBACK.includes(host) && service.settings.server === undefined;
+  return { isConfined: !isLocal, signal: c.req.raw.signal };
 }
 
 export const addingRoutes = [

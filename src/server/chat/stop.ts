@@ -12,17 +12,15 @@ const waiters = new Map<string, HttpContext>();
  * A run that waits costs nothing, and one whose server is stopping goes on at the next start.
  */
 export function stopWhenLeft(c: HttpContext, run: RunHandle<CallerResult, unknown>, graceMs: number): void {
-  const { outgoing } = c.env;
+  const { connection } = c.var;
   const { service } = c.var.site;
   const leave = async (): Promise<void> => {
-    const isCut = !outgoing.writableEnded;
+    const { isCut } = connection;
     if (isCut && graceMs > 0) await sleep(graceMs, undefined, { ref: false });
     if (waiters.get(run.id) !== c) return;
     waiters.delete(run.id);
     if (isCut && !service.isStopping && (await run.snapshot()).status === "working") await run.cancel();
   };
-  const onClose = (): void => void leave().catch((error) => toFault(c, error));
   waiters.set(run.id, c);
-  if (outgoing.destroyed) onClose();
-  else outgoing.once("close", onClose);
+  connection.onEnd(() => void leave().catch((error) => toFault(c, error)));
 }

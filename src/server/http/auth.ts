@@ -20,7 +20,7 @@ function limitRate(c: HttpContext, key: string, holder?: TokenHolder): void {
 
 /** For a request that names nobody. It is counted by address, so it cannot use up a caller's allowance. */
 export function limitStranger(c: HttpContext): void {
-  limitRate(c, `from ${c.env.incoming.socket.remoteAddress}`);
+  limitRate(c, `from ${c.env.address}`);
 }
 
 export function readBearer(c: HttpContext): string | undefined {

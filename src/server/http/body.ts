@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import { DeptError, refuse } from "../../base/errors.ts";
+import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
-import { readUpTo } from "../../base/read-text.ts";
+import { type BytesRead, readUpTo } from "../../base/read-text.ts";
 import type { HttpContext } from "./site.ts";
 
 /** Room for the largest prompt, with its escapes. */
@@ -19,16 +19,40 @@ export class NotJson extends DeptError {
   }
 }
 
+async function readBody(request: Request, length: number, maxBytes: number): Promise<BytesRead> {
+  if (Number.isNaN(length)) {
+    // To cancel the stream would close the connection before the client has its answer.
+    const chunks = request.body?.values({ preventCancel: true });
+    return chunks ? readUpTo(chunks, maxBytes) : { bytes: Buffer.alloc(0), isTooLarge: false };
+  }
+  // A server can give a body of known length without making a stream of it.
+  return request.arrayBuffer().then(
+    (whole) => ({ bytes: Buffer.from(whole), isTooLarge: whole.byteLength > maxBytes }),
+    (error) => ({ bytes: Buffer.alloc(0), isTooLarge: false, error: getMessage(error) }),
+  );
+}
+
 /** Call only once the sender is known, so that nobody else can make the server hold a body. */
 export async function readBytes(c: HttpContext, maxBytes: number): Promise<Buffer> {
-  const { incoming } = c.env;
+  const request = c.req.raw;
   const tooLarge = (): DeptError =>
     new DeptError("too_large", `The body is larger than ${maxBytes / 2 ** 20} MiB.`, "Send less at a time.");
-  if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge();
-  const { bytes, isTooLarge, error } = await readUpTo(incoming.iterator({ destroyOnReturn: false }), maxBytes);
-  if (error !== undefined) refuse("The body was cut off.", "Send it again.");
+  const length = Number(request.headers.get("content-length") ?? Number.NaN);
+  if (length > maxBytes) throw tooLarge();
+  if (request.bodyUsed) refuseReadBody();
+  const { bytes, isTooLarge, error } = await readBody(request, length, maxBytes);
   if (isTooLarge) throw tooLarge();
+  const isLost = error !== undefined || (length > 0 && bytes.length === 0);
+  const isInApp = c.var.site.host === undefined;
+  if (isLost && isInApp && !c.var.connection.isCut) refuseReadBody();
+  if (isLost) refuse("The body was cut off.", "Send it again.");
   return bytes;
+}
+
+/** It is the app's fault and not the sender's, so a webhook's sender tries again. */
+function refuseReadBody(): never {
+  const cause = new DeptError("usage", "The app has read the body already.", "Mount Dept before any body parser.");
+  throw Object.assign(new DeptError("unavailable", cause.summary, cause.remedy), { cause });
 }
 
 /** An empty body gives undefined. */

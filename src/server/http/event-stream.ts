@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { watchAccess } from "./auth.ts";
 import { toFault } from "./faults.ts";
 import type { HttpContext } from "./site.ts";
@@ -7,6 +5,7 @@ import type { HttpContext } from "./site.ts";
 /** A client that takes nothing for this long is dropped. It can come back with the last id that it has. */
 const STALL_MS = 60_000;
 const HEARTBEAT_MS = 5000;
+const BUFFER = { highWaterMark: 16 * 1024, size: (chunk: Uint8Array): number => chunk.length };
 const HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" };
 
 export interface ServerEvent {
@@ -21,42 +20,60 @@ function encode({ data, id, event }: ServerEvent): string {
   return `${fields}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`;
 }
 
-/** Aborts when the client has gone. */
-export function watchHangUp({ env: { outgoing } }: HttpContext): AbortSignal {
-  const gone = new AbortController();
-  outgoing.once("close", () => gone.abort());
-  return outgoing.destroyed ? AbortSignal.abort() : gone.signal;
-}
-
 /**
  * Answers with server-sent events. The source is asked for the next one only when the client has taken the last, so a
  * client that stops reading costs no memory and holds no run up. `signal` aborts when the client has gone.
  * A source that throws cuts the connection, so that no client takes the stream for whole.
  */
 export function eventStream(c: HttpContext, source: (signal: AbortSignal) => AsyncIterable<ServerEvent>): Response {
-  const { outgoing } = c.env;
-  const signal = watchHangUp(c);
-  const beat = (): void => {
-    if (!outgoing.writableNeedDrain) outgoing.write(": alive\n\n");
+  // Hono would drop the stream unread.
+  if (c.req.method === "HEAD") return c.body(null, 200, HEADERS);
+  const { connection } = c.var;
+  const signal = connection.watch();
+  let queue!: ReadableStreamDefaultController<Uint8Array>;
+  let goOn = (): void => {};
+  const body = new ReadableStream<Uint8Array>(
+    {
+      start(controller) {
+        queue = controller;
+      },
+      pull: () => goOn(),
+      cancel: () => connection.end({ isCut: true }),
+    },
+    BUFFER,
+  );
+  const isFull = (): boolean => (queue.desiredSize ?? 0) <= 0;
+  const cut = (): void => {
+    connection.end({ isCut: true });
+    if (c.env.cut) c.env.cut();
+    else queue.error(new Error("Dept has cut this event stream."));
   };
-  const timers = [setInterval(beat, HEARTBEAT_MS), watchAccess(c, () => outgoing.destroy())];
-  outgoing.writeHead(200, HEADERS);
-  outgoing.flushHeaders();
+  const beat = (): void => {
+    if (!isFull()) queue.enqueue(Buffer.from(": alive\n\n"));
+  };
+  const timers = [setInterval(beat, HEARTBEAT_MS), watchAccess(c, cut)];
+  connection.isStreaming = true;
+  connection.onEnd(() => {
+    timers.forEach(clearInterval);
+    goOn();
+  });
 
   const pump = async (): Promise<void> => {
     for await (const event of source(signal)) {
       if (signal.aborted) return;
-      if (outgoing.write(encode(event))) continue;
-      const stall = setTimeout(() => outgoing.destroy(), STALL_MS);
-      await once(outgoing, "drain", { signal }).finally(() => clearTimeout(stall));
+      const taken = new Promise<void>((resolve) => (goOn = resolve));
+      queue.enqueue(Buffer.from(encode(event)));
+      if (!isFull()) continue;
+      const stall = setTimeout(cut, STALL_MS);
+      await taken.finally(() => clearTimeout(stall));
     }
-    outgoing.end();
+    if (signal.aborted) return;
+    queue.close();
+    connection.end();
   };
-  pump()
-    .catch((error) => {
-      if (!signal.aborted) toFault(c, error);
-      outgoing.destroy();
-    })
-    .finally(() => timers.forEach(clearInterval));
-  return RESPONSE_ALREADY_SENT;
+  pump().catch((error) => {
+    if (!signal.aborted) toFault(c, error);
+    cut();
+  });
+  return c.body(body, 200, HEADERS);
 }

@@ -13,13 +13,13 @@ export const getPublicUrl = (site: Site): string | undefined => serverSettings(s
 
 /** Where callers reach this server, with no slash at the end. Forwarding headers are never believed. */
 export function getBaseUrl(c: HttpContext): string {
-  return getPublicUrl(c.var.site) ?? `http://${new URL(c.req.url).host}`;
+  return getPublicUrl(c.var.site) ?? new URL(c.req.url).origin + getPrefix(c.var.site);
 }
 
-/** The path that a proxy puts in front, with no slash at the end. */
+/** The path that a proxy or an app puts in front, with no slash at the end. */
 export function getPrefix(site: Site): string {
   const { public_url } = serverSettings(site);
-  return public_url ? new URL(public_url).pathname.replace(/\/+$/, "") : "";
+  return public_url ? new URL(public_url).pathname.replace(/\/+$/, "") : (site.basePath ?? "");
 }
 
 export function isOwnOrigin(c: HttpContext, origin: string): boolean {
@@ -29,7 +29,7 @@ export function isOwnOrigin(c: HttpContext, origin: string): boolean {
 /** A page can point its own name at this machine, but not an address, so any address is safe as a Host. */
 function isKnownHost(site: Site, url: URL): boolean {
   const { public_url, allowed_hosts = [] } = serverSettings(site);
-  const names = ["localhost", site.host.toLowerCase(), public_url && new URL(public_url).hostname];
+  const names = ["localhost", site.host?.toLowerCase(), public_url && new URL(public_url).hostname];
   const isAddress = isIP(url.hostname.replace(/^\[|\]$/g, "")) !== 0;
   return isAddress || names.includes(url.hostname) || coversHost(allowed_hosts, url);
 }
@@ -49,12 +49,15 @@ export const checkHostAndOrigin: MiddlewareHandler<HonoEnv> = async (c, next) =>
     const remedy = "Add it to server.allowed_origins in dept.yaml.";
     throw new DeptError("forbidden", "That site may not call this server.", remedy);
   }
-  const { outgoing } = c.env;
-  outgoing.setHeader("access-control-allow-origin", origin).setHeader("vary", "origin");
-  outgoing.setHeader("access-control-expose-headers", "*");
-  if (c.req.method !== "OPTIONS") return next();
-  return c.body(null, 204, {
-    "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
-    "access-control-allow-headers": "authorization, *",
-  });
+  if (c.req.method !== "OPTIONS") await next();
+  else {
+    c.res = c.body(null, 204, {
+      "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+      "access-control-allow-headers": "authorization, *",
+    });
+  }
+  const { headers } = c.res;
+  headers.set("access-control-allow-origin", origin);
+  headers.set("access-control-expose-headers", "*");
+  headers.append("vary", "origin");
 };

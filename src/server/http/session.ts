@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "../../base/hash.ts";
 import { SESSION_SECS } from "../../service/auth.ts";
-import { getPrefix, isOwnOrigin, serverSettings } from "./origins.ts";
+import { getBaseUrl, getPrefix, isOwnOrigin } from "./origins.ts";
 import type { HttpContext } from "./site.ts";
 
 /** Cookies go by host and not by port, so each project on a machine has its own name. */
@@ -23,7 +23,7 @@ export async function startSession(c: HttpContext, token: string): Promise<void>
   const { site } = c.var;
   const { name, path } = describeCookie(c);
   const secret = await site.auth.openSession(token);
-  const secure = serverSettings(site).public_url?.startsWith("https:") === true;
+  const secure = getBaseUrl(c).startsWith("https:");
   setCookie(c, name, secret, { path, secure, httpOnly: true, sameSite: "Strict", maxAge: SESSION_SECS });
 }
 

@@ -1,8 +1,8 @@
-import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Logger } from "pino";
 import type { Authenticator } from "../../service/auth.ts";
 import type { Service } from "../../service/service.ts";
+import type { Connection, Transport } from "./connection.ts";
 import type { RateLimiter } from "./rate-limiter.ts";
 import type { Rechecks } from "./rechecks.ts";
 
@@ -11,8 +11,10 @@ export interface Site {
   service: Service;
   auth: Authenticator;
   log: Logger;
-  /** The name that it listens on. */
-  host: string;
+  /** The name that it listens on. In an app, it does not listen. */
+  host?: string;
+  /** The path that an app has mounted it under, with no slash at the end. */
+  basePath?: string;
   rates: RateLimiter;
   rechecks: Rechecks;
   /** The folder of the built web UI. */
@@ -20,9 +22,10 @@ export interface Site {
 }
 
 export interface HonoEnv {
-  Bindings: HttpBindings;
+  Bindings: Transport;
   Variables: {
     site: Site;
+    connection: Connection;
     /** The name on the request's token, for the log. */
     who?: string;
     /** Says whether the request would still be let in. Requests with one key get the same answer. */

@@ -30,15 +30,13 @@ async function readMessage(c: HttpContext): Promise<unknown> {
 
 /** A session holds nothing. Its id only tells apart the clients of one token, whose request ids are alike. */
 function keepSession(c: HttpContext, scope: unknown[], message: unknown, ending: AbortController, calls: Calls): void {
-  const { outgoing } = c.env;
   const session = c.req.header(SESSION);
   const toKey = (id: unknown): string => JSON.stringify([...scope, session, id]);
-  if (isInitializeRequest(message)) outgoing.setHeader(SESSION, randomUUID());
-  else if (session === undefined) return;
-  else if (isJSONRPCRequest(message)) {
+  if (session === undefined || isInitializeRequest(message)) return;
+  if (isJSONRPCRequest(message)) {
     const key = toKey(message.id);
     calls.set(key, ending);
-    outgoing.once("close", () => calls.get(key) === ending && calls.delete(key));
+    c.var.connection.onEnd(() => calls.get(key) === ending && calls.delete(key));
   } else if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
     calls.get(toKey(message.params?.requestId))?.abort(CANCELED);
   }
@@ -55,14 +53,12 @@ function relay(c: HttpContext, response: Response): Response {
 }
 
 export async function answerOverHttp(c: HttpContext, endpoint: Endpoint, calls: Calls): Promise<Response> {
-  const { outgoing } = c.env;
   const { method, url, headers } = c.req.raw;
   const parsedBody = method === "POST" ? await readMessage(c) : undefined;
   const ending = new AbortController();
   const request = new Request(url, { method, headers, signal: ending.signal });
   // A Request that has been garbage-collected no longer follows its signal, so this listener holds on to it.
-  outgoing.once("close", () => ending.abort(request));
-  if (outgoing.destroyed) ending.abort();
+  c.var.connection.onEnd(() => ending.abort(request));
   keepSession(c, [c.var.who, endpoint.team], parsedBody, ending, calls);
   const explain = (error: unknown): string => toFault(c, error).message;
   const handler = createMcpHandler(
@@ -71,5 +67,7 @@ export async function answerOverHttp(c: HttpContext, endpoint: Endpoint, calls: 
       createMcpServer({ ...endpoint, explain, isCancel: () => era === "modern" || ending.signal.reason === CANCELED }),
     { responseMode: "sse", keepAliveMs: 0 },
   );
-  return relay(c, await handler.fetch(request, { parsedBody }));
+  const response = relay(c, await handler.fetch(request, { parsedBody }));
+  if (isInitializeRequest(parsedBody)) response.headers.set(SESSION, randomUUID());
+  return response;
 }

@@ -1,19 +1,21 @@
 import type { Logger } from "pino";
 import { getMessage, isStoreError } from "../../base/errors.ts";
 import { setAside } from "../../engine/aside/set-aside.ts";
+import { NeedsProgram } from "../../engine/preflight.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Admission } from "../../jobs/admission.ts";
 import { type JobHandler, RetryLater } from "../../jobs/consumer.ts";
-import type { Quarantine } from "../quarantine/quarantine.ts";
+import type { SuspectDriver } from "../quarantine/quarantine.ts";
 
 /** Drives the run until it comes to rest, unless a live process has it. One that cannot go on here is put back. */
-async function advance(worker: Worker, quarantine: Quarantine, log: Logger, run: string): Promise<void> {
+async function advance(worker: Worker, quarantine: SuspectDriver, log: Logger, run: string): Promise<void> {
   let isTaken = false;
   try {
     isTaken = !(await quarantine.drive(run)) && (await worker.claim(run, worker.continueRun));
   } catch (error) {
     if (isStoreError(error) || error instanceof RetryLater) throw error;
-    log.error({ run, error: getMessage(error) }, "run cannot go on here");
+    if (error instanceof NeedsProgram) log.info({ run, cause: error.summary }, "run left for its program");
+    else log.error({ run, error: getMessage(error) }, "run cannot go on here");
   }
   if (isTaken) log.info({ run }, "run taken up");
   await worker.driving(run)?.done;
@@ -24,7 +26,7 @@ async function advance(worker: Worker, quarantine: Quarantine, log: Logger, run:
 export function createRunHandler(
   worker: Worker,
   admission: Admission,
-  quarantine: Quarantine,
+  quarantine: SuspectDriver,
   log: Logger,
 ): JobHandler {
   return {
@@ -40,7 +42,7 @@ export function createRunHandler(
 }
 
 /** Enqueues the runs of processes that have died, and takes up again those that this one dropped while the store failed. */
-export async function recoverRuns(worker: Worker, quarantine: Quarantine, log: Logger): Promise<void> {
+export async function recoverRuns(worker: Worker, quarantine: SuspectDriver, log: Logger): Promise<void> {
   const { store } = worker;
   const dead = (await store.listDeadOwners()).filter((id) => id !== worker.owner.id);
   quarantine.killSilent(dead);

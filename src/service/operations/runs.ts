@@ -12,6 +12,7 @@ import { hasEnded, type JournalEvent, type RequestFacts } from "../../journal/ev
 import { fold } from "../../journal/fold.ts";
 import type { RunQuery, RunRow } from "../../journal/store.ts";
 import { Limits } from "../../policy/limits.ts";
+import { readKeyedRequest } from "../keyed-request.ts";
 import { type PushConfig, sealPushConfig } from "../notifications/push-config.ts";
 import { ADMINS, EVERY_ROLE, READERS, STARTERS } from "../principal.ts";
 import { allow, findOwnRun, getOwnRun, type Scope, type View } from "../scopes/scope.ts";
@@ -55,7 +56,8 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
   const { store } = worker;
   return {
     /** Resolves once the run is on disk. */
-    start: allow(scope, STARTERS, async (team: string, input: unknown, options: RunOptions, delivery?: Delivery) => {
+    start: allow(scope, STARTERS, async (team: string, input: unknown, options: RunOptions, sent?: Delivery) => {
+      const delivery: Delivery | undefined = sent ?? readKeyedRequest(team, input, options);
       if (!delivery) return show.run(await scope.startRun(team, input, options, {}));
       const { body, push, ...request } = delivery;
       const subscribers = push ? [sealPushConfig(worker, push)] : [];

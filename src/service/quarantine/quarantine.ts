@@ -47,6 +47,8 @@ interface Group {
 
 const readMemoryLimit = (): number => Math.min(process.constrainedMemory() || Number.POSITIVE_INFINITY, totalmem());
 
+export type SuspectDriver = Pick<Quarantine, "drive" | "idle" | "stop" | "killSilent">;
+
 /** Drives suspects in child processes, and sets aside one that kills a process which it has to itself. */
 export class Quarantine {
   readonly #worker: Worker;

@@ -10,6 +10,8 @@ const asItIs = <T>(value: T): T => value;
 export function createFullScope(worker: Worker, principal: Operator | NamedPerson | Person): Scope<FullView> {
   const { name, via = "api" } = principal;
   const starter = principal.kind === "operator" ? undefined : name;
+  // A key is the same under whichever account the operator's process runs. No token's name has a space.
+  const keyOwner = principal.kind === "operator" ? "the operator" : name;
   return {
     worker,
     name,
@@ -29,7 +31,7 @@ export function createFullScope(worker: Worker, principal: Operator | NamedPerso
     startRun: (team, input, options, { request, startedBy = starter }) =>
       startRun(worker, team, input, options, {
         startedBy,
-        request: request && { ...request, key: qualifyKey(request.key, name) },
+        request: request && { ...request, key: qualifyKey(request.key, keyOwner) },
       }),
     show: { run: asItIs, result: asItIs, pending: asItIs, contextId: asItIs, usageKey: () => true },
   };

@@ -80,7 +80,7 @@ async function startAsCaller(
   const changed = Object.keys(pinned).find((name) => (asked.vars?.[name] ?? pinned[name]) !== pinned[name]);
   if (changed) throw new DeptError("forbidden", `The var "${changed}" is fixed by your token.`, "Leave it out.");
 
-  const key = request && qualifyKey(request.key, caller.name, team, request.via);
+  const key = request && qualifyKey(request.key, caller.name, team, request.via ?? "");
   const isRepeat = key !== undefined && (await worker.store.runByKey(key)) !== undefined;
   const budget = isRepeat
     ? undefined
