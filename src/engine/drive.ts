@@ -23,6 +23,7 @@ import { findOutsideSource } from "../teams/graph/settled.ts";
 import { runTeam } from "../teams/run-team.ts";
 import { CANCELED, chargeLostCalls, type Ending, endRun, leaveRemotes } from "./end-run.ts";
 import type { Heartbeat } from "./heartbeat.ts";
+import { addNotifications } from "./notifications.ts";
 import type { Project } from "./project.ts";
 import { toSite } from "./workspaces.ts";
 
@@ -79,7 +80,7 @@ export class Drive {
     this.#guard = driver.heartbeat.guard(lease, (error) => this.sever(error));
     this.#isFresh = isFresh;
     this.#secrets = driver.project.secrets(team);
-    this.journal = new Journal(driver.store, lease, state, this.#secrets.encode);
+    this.journal = new Journal(driver.store, lease, state, addNotifications(this.#secrets.encode, driver, state, team));
     this.journal.onBroken = (error) => this.sever(error);
   }
 

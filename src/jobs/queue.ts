@@ -10,6 +10,8 @@ export const QUEUES = {
   /** Each delivers a subscriber's next notification. The retries span about three days. */
   webhook: { retries: 83, longestWaitSecs: 3600, isOrdered: false },
   a2a: { retries: 83, longestWaitSecs: 3600, isOrdered: false },
+  /** Sends or updates a message through a channel, in order for each destination. These span about three days too. */
+  notify: { retries: 300, longestWaitSecs: 900, isOrdered: true },
 };
 
 export type QueueName = keyof typeof QUEUES;
@@ -26,7 +28,7 @@ export const ORPHANS = "!orphans";
 
 export interface Job {
   id: string;
-  /** The id of the run, the pending or the subscription that it is about. */
+  /** The id of the run, the pending, the subscription or the notification that it is about. */
   subject: string;
   /** The run's caller, or "" for the operator. Groups get fair shares. */
   group: string;

@@ -369,6 +369,8 @@ export type TaskEventBody =
       /** @internal */
       subject: string;
       pending: Pending;
+      /** @internal The output rails have read its arguments, as they do those of a write. */
+      passed_rails?: boolean;
     }
   /** With `after_end`, the run had ended in that way, and stays so. */
   | { type: "pending.closed"; pending_id: string; decision: Decision; after_end?: Pick<Outcome, "status" | "degraded"> }

@@ -1,3 +1,5 @@
+import type { Outcome } from "./values.ts";
+
 /** Where a message goes. */
 export interface Destination {
   /** A name in `channels`. */
@@ -21,3 +23,39 @@ export interface Missed {
   /** How many occurrences this stands for. Default 1. */
   count?: number;
 }
+
+interface AboutRun {
+  run: { id: string; team: string; caller?: string };
+  /** The hash of its pinned definitions, whose rails say what may be shown. */
+  definition: string;
+}
+
+/** What is kept of something that people are to be told of. It is part of the stored format. */
+export type Notice =
+  | Missed
+  | ({ kind: "pending"; pending: string; passed_rails?: boolean } & AboutRun)
+  | ({ kind: "failed" | "stopped" | "degraded"; outcome: Pick<Outcome, "reason" | "gaps"> } & AboutRun)
+  /** With no outcome, the run waits for a person. */
+  | ({ kind: "reply"; outcome?: Outcome } & AboutRun)
+  | { kind: "budget"; level: "nearly_spent" | "spent"; caller?: string; day: string; pool: string; limit_usd: number };
+
+/** One notice for one destination, as the columns of its row. */
+export interface NewNotification {
+  /** The same notice for the same destination always has the same, so it is saved once. */
+  id: string;
+  channel: string;
+  recipient: string;
+  /** Empty when it is for no thread. */
+  thread: string;
+  run: string | null;
+  pending: string | null;
+  /** Its notice. */
+  json: string;
+  /** Set when it can never be sent. It is then saved as failed. */
+  error: string | null;
+  /** It is saved only if this much of the pool has been spent. */
+  threshold?: { pool: string; usd: number };
+}
+
+export const NOTIFICATION_STATUSES = ["waiting", "sent", "failed"] as const;
+export type NotificationStatus = (typeof NOTIFICATION_STATUSES)[number];

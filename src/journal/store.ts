@@ -1,6 +1,7 @@
 import type { Pin } from "../definitions/compile/pin.ts";
 import type { Attachment, Decision, JournalEvent, Pending, RunStarted, RunStatus } from "./events.ts";
 import type { Lease, Owner } from "./lease.ts";
+import type { NewNotification } from "./notifications.ts";
 import type { NeedsWhole } from "./outline.ts";
 import type { Subscriber } from "./subscription-store.ts";
 
@@ -8,6 +9,8 @@ import type { Subscriber } from "./subscription-store.ts";
 export interface EncodedEvent {
   event: JournalEvent;
   json: string;
+  /** Those that it causes. They are saved in the same commit. */
+  notifications?: NewNotification[];
 }
 
 /** The part of the store that a journal writes to. */

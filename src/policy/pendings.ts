@@ -19,7 +19,7 @@ export function openPending(
   call: CallState | undefined,
   subject: string,
   ask: Ask,
-  { expiresSecs, clocks }: { expiresSecs?: number; clocks?: number[] } = {},
+  { expiresSecs, clocks, hasPassedRails }: { expiresSecs?: number; clocks?: number[]; hasPassedRails?: boolean } = {},
 ): PendingState {
   const { start, lastId, starters } = journal.state;
   const pending = {
@@ -32,7 +32,8 @@ export function openPending(
     ...(starters.size > 0 && { started_by: [...starters] }),
     expires_at: expiresSecs === undefined ? undefined : new Date(Date.now() + expiresSecs * 1000).toISOString(),
   };
-  journal.append({ type: "pending.opened", call: call?.key, subject, pending, ...task.origin, clocks });
+  const passed_rails = hasPassedRails || undefined;
+  journal.append({ type: "pending.opened", call: call?.key, subject, pending, passed_rails, ...task.origin, clocks });
   return (call ?? task).pendings.at(-1) as PendingState;
 }
 
@@ -47,6 +48,8 @@ async function decideHere({ run }: BareTask, state: PendingState, decision: Deci
 interface WaitOptions {
   expiresSecs?: number;
   isOutsideWrite?: boolean;
+  /** The output rails have read its arguments, so a notification may show them. */
+  hasPassedRails?: boolean;
   /** Is asked once the pending is on disk, for what a person may have done just before they could see it. */
   findDecision?(): Promise<Decision | undefined>;
 }
@@ -60,7 +63,7 @@ export async function waitForPerson(
   call: CallState | undefined,
   subject: string,
   ask: Ask,
-  { expiresSecs, isOutsideWrite, findDecision }: WaitOptions = {},
+  { expiresSecs, isOutsideWrite, hasPassedRails, findDecision }: WaitOptions = {},
 ): Promise<Decision> {
   const { run, scope } = task;
   const signal = ask.kind === "outcome_unknown" ? run.leaving : scope.signal;
@@ -69,7 +72,9 @@ export async function waitForPerson(
   if (earlier?.decision) return earlier.decision;
   signal.throwIfAborted();
   for (const other of pendings) if (other !== earlier) closePending(run.journal, other, { verdict: "void" });
-  const state = earlier ?? openPending(run, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks() });
+  const state =
+    earlier ??
+    openPending(run, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks(), hasPassedRails });
   const scripted = decideInEvaluation(run.state, ask, isOutsideWrite);
   if (scripted) closePending(run.journal, state, scripted);
 

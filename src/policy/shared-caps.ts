@@ -49,10 +49,32 @@ export function hasSharedCap({ run: { limits, state }, state: own }: Spender): b
   return Boolean(limits.daily || listGrantHolders(state, own).length > 0 || evaluationPool(state));
 }
 
+/** A cap on a day's spending, as a run has met it. */
+export interface DailyCap {
+  pool: string;
+  day: string;
+  /** Whose quota it is. */
+  caller?: string;
+  limit: Limit;
+  /** A draw of the run's did not fit in it. */
+  hasRefused?: boolean;
+}
+
+const capsMet = new WeakMap<RunState, Map<string, DailyCap>>();
+
+/** Those that the run has drawn from in this process, so that people can be told when one runs low. */
+export const listDailyCaps = (state: RunState): DailyCap[] => [...(capsMet.get(state)?.values() ?? [])];
+
 export async function listSharedCaps({ run: { limits, state, findQuota }, state: own }: Spender): Promise<SharedCaps> {
   const now = Date.now();
-  const caps: SharedCaps = new Map([[dailyPool(now), limits.daily]]);
-  for (const caller of listGrantHolders(state, own)) caps.set(dailyPool(now, caller), await findQuota(caller));
+  const caps: SharedCaps = new Map();
+  const met = capsMet.get(state) ?? new Map<string, DailyCap>();
+  capsMet.set(state, met);
+  for (const caller of [undefined, ...listGrantHolders(state, own)]) {
+    const [pool, limit] = [dailyPool(now, caller), caller === undefined ? limits.daily : await findQuota(caller)];
+    caps.set(pool, limit);
+    if (limit) met.set(pool, { ...met.get(pool), pool, day: utcDay(now), caller, limit });
+  }
   const evaluation = evaluationPool(state);
   return evaluation ? caps.set(evaluation.pool, evaluation.cap) : caps;
 }
@@ -67,6 +89,8 @@ export async function drawWithinCaps(
 ): Promise<FullPool | undefined> {
   const pools = [...caps].map(([pool, cap]) => ({ pool, limit: cap?.value ?? Number.POSITIVE_INFINITY }));
   const short = await store.draw(journal.lease, { key, amount, pools }, { dryRun });
+  const refusing = short && capsMet.get(journal.state)?.get(short.pool);
+  if (refusing) refusing.hasRefused = true;
   return short && { pool: short.pool, limit: caps.get(short.pool) as Limit, used: short.used };
 }
 

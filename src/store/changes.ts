@@ -1,5 +1,6 @@
 import { assumedUsd, type Decision, type JournalEvent, type PendingKind } from "../journal/events.ts";
 import { LEDGER_IN_USE, splitLedger } from "../journal/mark-store.ts";
+import type { NewNotification } from "../journal/notifications.ts";
 import { LARGE_EVENT_BYTES, outlineEvent } from "../journal/outline.ts";
 import { dailyPool, type EncodedEvent, nameAttempt, type UsageRow, utcDay } from "../journal/store.ts";
 import { isNotifiable } from "../journal/traits.ts";
@@ -25,6 +26,8 @@ export type Change =
   /** That message has been taken in, or with null all of them. */
   | { is: "taken"; subject: string | null }
   | { is: "notification"; id: number }
+  /** A person is to be told, through a channel. */
+  | ({ is: "notice" } & NewNotification)
   /** Readers are given no event between the first and this one. */
   | { is: "aside"; id: number }
   /** If it was set aside, it is a suspect again. */
@@ -93,6 +96,7 @@ export function listChanges(encoded: EncodedEvent): Change[] {
   const { event } = encoded;
   const changes = listIndexChanges(event);
   if (isNotifiable(event)) changes.push({ is: "notification", id: event.id });
+  for (const notification of encoded.notifications ?? []) changes.push({ is: "notice", ...notification });
   for (const thing of findUses(encoded)) changes.push({ is: "use", thing });
   const json = encodeOutline(encoded);
   if (json) changes.push({ is: "outline", id: event.id, json });

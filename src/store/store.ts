@@ -7,6 +7,7 @@ import { createEventReader } from "./events.ts";
 import { createInbox } from "./inbox.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { createMarkStore } from "./marks.ts";
+import { createNotificationStore } from "./notifications.ts";
 import type { Outages } from "./outages.ts";
 import { createOwnerStore, type UrgentDatabase } from "./owners.ts";
 import { createPendingReader } from "./pendings.ts";
@@ -64,5 +65,6 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     triggers: createTriggerStore(db),
     signIns: createSignInStore(db),
     subscriptions: createSubscriptionStore(db),
+    notifications: createNotificationStore(db),
   };
 }

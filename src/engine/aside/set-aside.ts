@@ -10,6 +10,7 @@ import { closePending } from "../../policy/pendings.ts";
 import { newOwner } from "../../store/liveness.ts";
 import type { Store } from "../../store/store.ts";
 import { CANCELED, chargeLostCalls } from "../end-run.ts";
+import { addNotifications } from "../notifications.ts";
 import type { Project } from "../project.ts";
 import { listWrites } from "../result.ts";
 import { askAboutCutWrites } from "../unknown-outcomes.ts";
@@ -42,7 +43,8 @@ export async function amendRun(host: Host, run: string, amend: Amendment): Promi
   const lease = await store.claim(run, owner);
   if (!lease) return false;
   try {
-    const journal = new Journal(store, lease, await readOutline(store, run, outline), project.secrets(team).encode);
+    const state = await readOutline(store, run, outline);
+    const journal = new Journal(store, lease, state, addNotifications(project.secrets(team).encode, host, state, team));
     const after = journal.durableId;
     await amend(journal, await store.inbox(owner), team);
     await journal.durable();

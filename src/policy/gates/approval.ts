@@ -127,6 +127,7 @@ export async function askApproval({ all }: Versions, asked: ApprovalRequest): Pr
   const { verdict, text } = await waitForPerson(task, call, subject, ask, {
     expiresSecs: terms?.expires_secs,
     isOutsideWrite: writesOutside(tool),
+    hasPassedRails: changesOutside(tool),
   });
   if (verdict === "approved") return undefined;
 

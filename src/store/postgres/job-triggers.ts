@@ -1,3 +1,5 @@
+import { IS_DUE, JOB_KEY, NEEDS_NEW_JOB } from "../notification-schema.ts";
+
 /**
  * Part of the second migration. Each row that can have work to do has at most one job, which its trigger replaces in
  * the commit that changes the row. The jobs go straight into pg-boss's table, so that a write is still one request.
@@ -60,6 +62,20 @@ export const JOB_TRIGGERS = `
   END $$;
   CREATE TRIGGER subscription_changed BEFORE UPDATE OF news, told, settings OR DELETE ON subscriptions FOR EACH ROW
     EXECUTE FUNCTION queue_delivery();
+
+  CREATE FUNCTION queue_notification() RETURNS trigger LANGUAGE plpgsql SET search_path = dept AS $$
+  BEGIN
+    IF new.job IS NOT NULL THEN DELETE FROM job WHERE name = 'notify' AND id = new.job; END IF;
+    new.job := CASE WHEN ${IS_DUE} THEN enqueue('notify', new.id, new.channel, ${JOB_KEY}, new.number, 0) END;
+    RETURN new;
+  END $$;
+  CREATE TRIGGER notification_added BEFORE INSERT ON notifications FOR EACH ROW EXECUTE FUNCTION queue_notification();
+  CREATE TRIGGER notification_changed BEFORE UPDATE OF status, revision, shown ON notifications FOR EACH ROW
+    WHEN (${NEEDS_NEW_JOB}) EXECUTE FUNCTION queue_notification();
+  CREATE FUNCTION revise_notifications() RETURNS trigger LANGUAGE plpgsql AS
+    $$ BEGIN UPDATE dept.notifications SET revision = revision + 1 WHERE pending = new.id; RETURN NULL; END $$;
+  CREATE TRIGGER verdict_changed AFTER UPDATE OF verdict ON pendings FOR EACH ROW
+    WHEN (old.verdict IS DISTINCT FROM new.verdict) EXECUTE FUNCTION revise_notifications();
 
   UPDATE runs SET owner = NULL WHERE status = 'working' AND owner IS NULL;
   UPDATE pendings SET verdict = NULL WHERE verdict IS NULL AND expires_at IS NOT NULL;

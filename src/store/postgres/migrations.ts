@@ -1,3 +1,4 @@
+import { NOTIFICATION_INDEXES } from "../notification-schema.ts";
 import { JOB_TRIGGERS } from "./job-triggers.ts";
 
 /**
@@ -221,6 +222,13 @@ export const MIGRATIONS = [
   );
   CREATE INDEX firings_by_trigger ON firings (slug, at);
   CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
+  CREATE TABLE notifications (
+    number bigint GENERATED ALWAYS AS IDENTITY UNIQUE, id text PRIMARY KEY, channel text NOT NULL, recipient text NOT NULL,
+    thread text NOT NULL, run text, pending text, json text NOT NULL, status text NOT NULL, error text,
+    created_at bigint NOT NULL, sent_at bigint, message text, receipt text, revision int NOT NULL DEFAULT 0,
+    shown int NOT NULL DEFAULT 0, job uuid
+  );
+  ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}
   `,
 ];

@@ -48,6 +48,17 @@ const defineRoutines = (v: string): string => `
     WHEN 'verdict' THEN UPDATE pendings SET verdict = c->>'verdict' WHERE id = c->>'id';
     WHEN 'taken' THEN DELETE FROM inbox WHERE run = r.id AND subject = coalesce(c->>'subject', subject);
     WHEN 'notification' THEN UPDATE subscriptions SET news = (c->>'id')::int WHERE run = r.id;
+    WHEN 'notice' THEN
+      IF EXISTS (SELECT FROM notifications WHERE id = c->>'id') THEN RETURN; END IF;
+      IF c ? 'threshold' THEN
+        usd := c->'threshold'->>'usd';
+        -- The total is the cheaper to read, and is never the lower.
+        IF (SELECT coalesce(sum(total), 0) FROM pools WHERE pool = c->'threshold'->>'pool') < usd THEN RETURN; END IF;
+        IF (SELECT spent.usd FROM spent_pools AS spent WHERE pool = c->'threshold'->>'pool') < usd THEN RETURN; END IF;
+      END IF;
+      INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, status, created_at)
+        VALUES (c->>'id', c->>'channel', c->>'recipient', c->>'thread', c->>'run', c->>'pending', c->>'json', c->>'error',
+          CASE WHEN c->>'error' IS NULL THEN 'waiting' ELSE 'failed' END, now_ms()) ON CONFLICT DO NOTHING;
     WHEN 'aside' THEN UPDATE runs SET aside_at = (c->>'id')::int, alone_since = NULL WHERE number = r.number;
     WHEN 'reopened' THEN
       UPDATE runs SET aside_at = NULL, crashes = ${SUSPECT_CRASHES} WHERE number = r.number AND aside_at IS NOT NULL;

@@ -1,5 +1,6 @@
 import { readEnding, readStatus } from "../../journal/fold.ts";
 import { type Lease, LeaseLost, SUSPECT_CRASHES } from "../../journal/lease.ts";
+import type { NewNotification } from "../../journal/notifications.ts";
 import type { EncodedEvent, EventLog } from "../../journal/store.ts";
 import { type Change, listChanges } from "../changes.ts";
 import { type Outages, StoreUnavailable } from "../outages.ts";
@@ -20,6 +21,18 @@ export function checkLease(db: Connection, { run, epoch }: Lease): HeldRun {
 
 export function hasMessages(db: Connection, run: string): boolean {
   return db.get("SELECT 1 FROM inbox WHERE run = ?", run) !== undefined;
+}
+
+function saveNotification(db: Connection, notification: NewNotification): void {
+  const { id, channel, recipient, thread, run, pending, json, error, threshold } = notification;
+  if (db.get("SELECT 1 FROM notifications WHERE id = ?", id)) return;
+  // The total is the cheaper to read, and is never the lower.
+  const reached = `SELECT 1 FROM pools WHERE pool = ?1
+                   AND CASE WHEN total >= ?2 THEN (SELECT usd FROM spent_pools WHERE pool = ?1) >= ?2 END`;
+  if (threshold && !db.get(reached, threshold.pool, threshold.usd)) return;
+  const insert = `INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, status, created_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+  db.run(insert, id, channel, recipient, thread, run, pending, json, error, error ? "failed" : "waiting", Date.now());
 }
 
 function applyChange(db: Connection, run: string, number: number, change: Change): void {
@@ -52,6 +65,9 @@ function applyChange(db: Connection, run: string, number: number, change: Change
       break;
     case "notification":
       db.run("UPDATE subscriptions SET news = ? WHERE run = ?", change.id, run);
+      break;
+    case "notice":
+      saveNotification(db, change);
       break;
     case "aside":
       db.run("UPDATE runs SET aside_at = ?, alone_since = NULL WHERE number = ?", change.id, number);

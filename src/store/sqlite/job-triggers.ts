@@ -1,3 +1,8 @@
+import { IS_DUE, JOB_KEY, NEEDS_NEW_JOB } from "../notification-schema.ts";
+
+const QUEUE_NOTIFICATION = `INSERT INTO jobs (queue, subject, grp, key, place)
+      SELECT 'notify', new.id, new.channel, ${JOB_KEY}, new.number WHERE ${IS_DUE};`;
+
 /**
  * Part of the second migration. Each row that can have work to do has at most one job, which its trigger replaces in
  * the commit that changes the row.
@@ -60,6 +65,17 @@ export const JOB_TRIGGERS = `
   END;
   CREATE TRIGGER subscription_deleted AFTER DELETE ON subscriptions BEGIN
     DELETE FROM jobs WHERE queue = old.kind AND subject = old.run || ' ' || old.told || ' ' || old.id;
+  END;
+
+  CREATE TRIGGER notification_added AFTER INSERT ON notifications BEGIN
+    ${QUEUE_NOTIFICATION}
+  END;
+  CREATE TRIGGER notification_changed AFTER UPDATE OF status, revision, shown ON notifications WHEN ${NEEDS_NEW_JOB} BEGIN
+    DELETE FROM jobs WHERE queue = 'notify' AND subject = new.id;
+    ${QUEUE_NOTIFICATION}
+  END;
+  CREATE TRIGGER verdict_changed AFTER UPDATE OF verdict ON pendings WHEN old.verdict IS NOT new.verdict BEGIN
+    UPDATE notifications SET revision = revision + 1 WHERE pending = new.id;
   END;
 
   UPDATE runs SET owner = NULL WHERE status = 'working' AND owner IS NULL;

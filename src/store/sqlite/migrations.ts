@@ -1,3 +1,4 @@
+import { NOTIFICATION_INDEXES } from "../notification-schema.ts";
 import { JOB_TRIGGERS } from "./job-triggers.ts";
 
 /**
@@ -229,6 +230,12 @@ export const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX firings_by_trigger ON firings (slug, at);
   CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
+  CREATE TABLE notifications (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, channel TEXT NOT NULL, recipient TEXT NOT NULL, thread TEXT NOT NULL,
+    run TEXT, pending TEXT, json TEXT NOT NULL, status TEXT NOT NULL, error TEXT, created_at INTEGER NOT NULL,
+    sent_at INTEGER, message TEXT, receipt TEXT, revision INTEGER NOT NULL DEFAULT 0, shown INTEGER NOT NULL DEFAULT 0
+  ) STRICT;
+  ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}
   `,
 ];

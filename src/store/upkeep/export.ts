@@ -53,6 +53,8 @@ function chooseRows(kind: Kind, isMove: boolean, { rowOrder }: Dialect): Sql {
     case "subscription":
     case "draw":
       return joined;
+    case "notification":
+      return sql`WHERE run IS NULL OR run IN (SELECT id FROM dept.runs WHERE ${taken}) ORDER BY number`;
     case "pool":
       return sql`WHERE run = ${PRUNED_RUNS}`;
     // A service revokes a sign-in whose refresh token is used twice, so that is never in two stores.

@@ -7,6 +7,7 @@ import { countCalls, IS_SETTLED } from "../usage-totals.ts";
 import { BY_NUMBER, getTable, KINDS, type Kind, type StoreRecord } from "./records.ts";
 import { distinct, PRUNED_RUNS, tableNamed } from "./tables.ts";
 
+const LEFT_UNSENT = "It was still waiting when this copy was made, and was left to the store that it came from.";
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
 /** A new store may have been given its secrets before the import. */
@@ -57,6 +58,13 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
     // The store that a copy came from went on delivering what was due.
     case "subscription":
       return isMove ? row : { ...row, told: Math.max(Number(row.news), Number(row.told)) };
+    case "notification":
+      if (isMove) return row;
+      return {
+        ...row,
+        shown: row.revision ?? 0,
+        ...(row.status === "waiting" && { status: "failed", error: LEFT_UNSENT }),
+      };
     case "pool":
       return { ...row, run: PRUNED_RUNS, key: "" };
     default:

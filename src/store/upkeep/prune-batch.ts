@@ -38,6 +38,7 @@ const selectRuns = (cutoff: number, condition: Sql): Sql => sql`
     WHEN EXISTS (SELECT 1 FROM dept.pendings WHERE run = runs.id AND verdict IS NULL) THEN 'unfinished'
     WHEN changed_at >= ${cutoff} THEN 'recent'
     WHEN EXISTS (SELECT 1 FROM dept.subscriptions WHERE run = runs.id AND news > told) THEN 'undelivered_news'
+    WHEN EXISTS (SELECT 1 FROM dept.notifications WHERE run = runs.id AND status = 'waiting') THEN 'undelivered_news'
   END AS hold FROM dept.runs ${JOIN_OWNERS} WHERE ${condition}`;
 
 /** By context, for those that forks have joined to others: all the contexts that are joined to it, and itself. */
@@ -138,7 +139,7 @@ export async function deleteBatch(tx: Transaction, { runs, contexts }: Batch, cu
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE context ${oneOf(contexts)}`);
   }
   await tx.all(sql`DELETE FROM dept.runs WHERE number ${oneOf(numbers)}`);
-  for (const table of ["pendings", "late_answers", "inbox", "subscriptions", "forks"]) {
+  for (const table of ["pendings", "late_answers", "inbox", "subscriptions", "notifications", "forks"]) {
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE run ${oneOf(ids)}`);
   }
   for (const table of ["events", "outlines", "calls", "uses", "draws"]) {

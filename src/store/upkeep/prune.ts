@@ -85,6 +85,14 @@ async function countUses(tx: Transaction, { runs }: Batch, released: Map<string,
   for (const { thing } of uses) released.set(thing, (released.get(thing) ?? 0) + 1);
 }
 
+/** Those about no run. The last day's stay, since they keep a budget from being told of twice. */
+async function pruneNotifications(tables: Tables, cutoff: number): Promise<void> {
+  const old = sql`SELECT id FROM dept.notifications
+    WHERE run IS NULL AND status <> 'waiting' AND created_at < ${Math.min(cutoff, Date.now() - 86_400_000)} LIMIT 1000`;
+  const remove = sql`DELETE FROM dept.notifications WHERE id IN (${old}) RETURNING 1`;
+  await inSteps(tables, false, async (tx) => (await tx.all(remove)).length > 0);
+}
+
 /** Each batch is chosen and deleted in one transaction, so a kill leaves a sound store, and the next prune goes on. */
 export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> {
   const { cutoff, dryRun } = terms;
@@ -106,6 +114,7 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
     after = batch.last;
     return true;
   });
+  if (!dryRun) await pruneNotifications(tables, cutoff);
   const files = await sweep(tables, "files", terms, released);
   const definitions = await sweep(tables, "definitions", terms, released);
   return { ...totals, files: files.count, file_bytes: files.bytes, definitions: definitions.count, kept };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { NOTIFICATION_STATUSES } from "../../journal/notifications.ts";
 import { RUN_STATUSES } from "../../journal/values.ts";
 
 /** The version of an export. docs/upkeep.md describes it. */
@@ -115,6 +116,23 @@ export const RECORDS = {
     reason: text.nullable(),
     note: text.nullable(),
     run: text.nullable(),
+  }),
+  notification: z.object({
+    id: text,
+    channel: text,
+    recipient: text,
+    thread: text,
+    run: text.nullable(),
+    pending: text.nullable(),
+    json: text,
+    status: z.enum(NOTIFICATION_STATUSES),
+    error: text.nullable(),
+    created_at: count,
+    sent_at: count.nullable(),
+    message: text.nullable(),
+    receipt: text.nullable(),
+    revision: count,
+    shown: count,
   }),
   identity: z.object({
     name: text,
