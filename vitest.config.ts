@@ -17,6 +17,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/library/handler.test.ts",
   "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live}.test.ts",
   "test/models/{choice,local-servers,options,output-cap,quirks,settings}.test.ts",
+  "test/triggers/signatures.test.ts",
   "test/{promises/floods,tools/mcp-reference}.test.ts",
 ];
 

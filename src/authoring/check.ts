@@ -8,6 +8,7 @@ import type { Team } from "../definitions/compile/team.ts";
 import { isUsedInToolSteps } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
+import { listSecretVariables } from "../definitions/schemas/webhook.ts";
 import { checkModelNames, checkTeamModels, listMissingPrompts } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
@@ -36,6 +37,17 @@ async function checkSandbox({ catalog, host }: Project): Promise<Problem[]> {
   const remedy =
     "On Linux, install bubblewrap and allow it user namespaces. To accept it, give each `unsandboxed: true`.";
   return [{ severity: "warning", file, line: lineOf([key]), message, remedy }];
+}
+
+function checkSigningSecrets(project: Project): Problem[] {
+  return [...project.catalog.triggers.values()].flatMap(({ file, value: { webhook } }): Problem[] => {
+    const names = webhook ? listSecretVariables(webhook) : [];
+    if (!webhook || names.some((name) => project.secrets().get(name))) return [];
+    const message = `${names.join(" or ")} is not set, so ${file} refuses every delivery.`;
+    return [
+      { severity: "warning", file: ".env", line: 1, message, remedy: `Put the signing secret for ${file} in .env.` },
+    ];
+  });
 }
 
 async function inspectAgents({ catalog, kits, host }: Project, files: Set<string>): Promise<Problem[]> {
@@ -109,6 +121,7 @@ export async function checkProject(project: Project, name?: string, peers?: Peer
   const problems = [...(name === undefined ? catalog.problems : listTeamProblems(catalog, name, peers))];
   if (problems.length === 0) refuseEmpty(catalog);
   if (name === undefined) problems.push(...(await checkModelNames(project)), ...(await checkSandbox(project)));
+  if (name === undefined) problems.push(...checkSigningSecrets(project));
   const teams: TeamReport[] = [];
   const agentFiles = new Set<string>();
   for (const listing of catalog.files.values()) {

@@ -199,16 +199,17 @@ export class Project {
   }
 
   #gatherSecrets(team?: Team): Secrets {
-    const { env, project } = this.catalog;
+    const { env, project, triggers } = this.catalog;
     const pinned = [...(team?.members.values() ?? [])].flatMap(({ agent, rails }) => [
       ...(agent.credential_slots ?? []),
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
+    const ofWebhooks = [...triggers.values()].flatMap(({ value }) => value.webhook?.secret_env ?? []);
     const names = [...this.slots, ...pinned].flatMap((slot) =>
       [...listKeyNames(slot), getOAuthSettings(slot).client_secret_env ?? []].flat(),
     );
-    return new Secrets(env, [...operators, "PGPASSWORD"], [...new Set(names)], {
+    return new Secrets(env, [...operators, ...ofWebhooks, "PGPASSWORD"], [...new Set(names)], {
       revision: () => this.variables.revision + (this.vault?.revision ?? 0),
       find: () => ({ ...this.#findUnboundSecrets(), tokens: this.vault?.tokens }),
     });

@@ -1,5 +1,6 @@
 import type { Effect } from "../definitions/tool-traits.ts";
 import type { Destination } from "./notifications.ts";
+import type { Trail } from "./posts.ts";
 import type {
   Attachment,
   CallPart,
@@ -86,10 +87,12 @@ export interface RunStarted {
   chat?: ChatTurn;
   /** @internal The thread in which its questions and its answer are posted. */
   reply_to?: Destination;
+  /** @internal */
+  trail?: Trail;
 }
 
 /** @internal What a run has from the conversation that it comes from. */
-export type Lineage = Pick<RunStarted, "chat" | "ledger" | "outside">;
+export type Lineage = Pick<RunStarted, "chat" | "ledger" | "outside" | "trail">;
 
 /** The run is about to end without being loaded. Until it is retried, readers get no event between the first and this. */
 export interface RunSetAside {

@@ -67,6 +67,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
       fork: { run: EXACT, task: EXACT, family: EXACT, lacks_files: EXACT },
       ledger: EXACT,
       chat: { turn: EXACT, with_notes: EXACT },
+      trail: { heard: EXACT },
       reply_to: { channel: EXACT, to: EXACT, thread: EXACT },
     },
     showClient: showNothingMore,

@@ -9,7 +9,7 @@ export interface Firing {
   /** For an occurrence, the time that it was due. */
   at: number;
   outcome: (typeof FIRING_OUTCOMES)[number];
-  /** Why it started no run: `paused`, `overlap`, `downtime`, `edited`, `removed`, `loop`, or an error's code. */
+  /** Why it started no run: `paused`, `overlap`, `downtime`, `edited`, `removed`, `own_post`, `loop`, or an error's code. */
   reason: string | null;
   note: string | null;
   run: string | null;

@@ -3,6 +3,7 @@ import { getPath } from "hono/utils/url";
 import { mountA2a } from "./a2a/mount.ts";
 import { mountApi } from "./api/mount.ts";
 import { mountChat } from "./chat/mount.ts";
+import { mountHooks } from "./hooks/mount.ts";
 import { problemResponse, unroutedResponse } from "./http/faults.ts";
 import { checkHostAndOrigin, getPrefix } from "./http/origins.ts";
 import { receive } from "./http/receive.ts";
@@ -27,7 +28,10 @@ export function createApp(site: Site): Hono<HonoEnv> {
   const app = new Hono<HonoEnv>({ getPath: (request) => getRoutePath(site, request) });
   app.onError(problemResponse);
   app.notFound((c) => unroutedResponse(c, listMethods(app, c.req.path)));
-  app.use(receive(site), checkHostAndOrigin);
+  app.use(receive(site));
+  // A signature is all that lets a webhook in, so it may come under any name, such as a tunnel's.
+  mountHooks(app);
+  app.use(checkHostAndOrigin);
 
   app.get("/healthz", (c) => c.json({ status: "alive" }));
   app.get("/readyz", async (c) => c.json(await site.service.checkReadiness()));

@@ -22,10 +22,12 @@ import { PeriodicTasks } from "./periodic-tasks.ts";
 import { createInPlaceDriver } from "./quarantine/in-place.ts";
 import { Quarantine, type QuarantineOptions, type SuspectDriver } from "./quarantine/quarantine.ts";
 import { Service } from "./service.ts";
+import { requireSigningSecrets } from "./triggers/deliveries.ts";
 
 const MAX_RUNS = 10_000;
 const RECOVER_MS = 500;
 const LISTINGS_MS = 10_000;
+const DELIVERIES_MS = 60_000;
 const TOTALS_MS = 10_000;
 const NO_TEAMS = "This folder lists no agent or department.";
 
@@ -89,6 +91,7 @@ export class Daemon extends Service {
   /** Starts all that a deployment does by itself. `dept serve` and the library both call this, so a new duty goes here. */
   startDuties(renderPush: PushRenderer): void {
     this.startWorking();
+    this.#startWebhookUpkeep();
     this.#startNotifying(renderPush);
   }
 
@@ -119,6 +122,12 @@ export class Daemon extends Service {
     // In a rolling deployment, a server with the older files may have noted a new team as missing.
     tasks.every(LISTINGS_MS, "note the teams that are listed", () => worker.refresh().then(() => worker.reconcile()));
     tasks.every(FILES_MS, "start new runs", () => refuseErrors(worker.project.settingsErrors));
+  }
+
+  #startWebhookUpkeep(): void {
+    const worker = this.#worker;
+    this.tasks.every(DELIVERIES_MS, "take every webhook", () => requireSigningSecrets(worker));
+    this.tasks.every(DELIVERIES_MS, "forget old deliveries", () => worker.store.deliveries.forgetOld(Date.now()));
   }
 
   #consume(handler: JobHandler): void {

@@ -24,6 +24,7 @@ import { createLocalScope } from "./scopes/local.ts";
 import type { CallerView, FullView, Scope, View } from "./scopes/scope.ts";
 import { createStoreCheck } from "./store-check.ts";
 import { describeTeam, type FileKind, listFileKinds, type TeamCard } from "./team-card.ts";
+import { type Delivery, type Receipt, receiveDelivery } from "./triggers/deliveries.ts";
 
 function createScope(worker: Worker, principal: Principal): Scope {
   if (principal.kind === "caller") return createGrantScope(worker, principal);
@@ -106,6 +107,11 @@ export class Service {
 
   requireExposed(team: string): Promise<Exposure> {
     return requireExposed(this.#worker, team);
+  }
+
+  /** Anyone may call this. The delivery's signature says whether it is let in. */
+  receiveDelivery(slug: string, delivery: Delivery): Promise<Receipt> {
+    return receiveDelivery(this.#worker, slug, delivery);
   }
 
   /** Throws when there is no such team, or its files have errors. */

@@ -3,6 +3,7 @@ import type { Lease, Owner } from "../journal/lease.ts";
 import { createAccessStore } from "./access.ts";
 import { createContentStore } from "./content.ts";
 import type { Database } from "./database.ts";
+import { createDeliveryStore } from "./deliveries.ts";
 import { createEventReader } from "./events.ts";
 import { createInbox } from "./inbox.ts";
 import type { LeaseStore } from "./lease-store.ts";
@@ -58,6 +59,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     probe: db.probe,
     jobs,
     access: createAccessStore(db),
+    deliveries: createDeliveryStore(db),
     secrets: createSecretStore(db),
     marks: createMarkStore(db, writeAsOwner),
     workspaces: createWorkspaceStore(db, writeAsOwner, audience),

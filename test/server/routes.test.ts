@@ -96,6 +96,9 @@ const TABLE = {
 };
 
 /** For the routes that read the target from the request, and so refuse only a valid one. */
+/** These take a signature and no token, and are tested with their senders. */
+const SIGNED = ["POST /hooks/:slug"];
+
 const DETAILS = {
   "POST /api/v1/runs": { body: { name: "solo", input: "Go" } },
   "POST /api/v1/files": { query: "?name=a.txt", body: "A" },
@@ -112,7 +115,7 @@ const pathOf = (pattern) =>
 
 test("every route is in the table", () => {
   const routes = createApp({}).routes.map(({ method, path }) => `${method} ${path}`);
-  expect([...new Set(routes)].toSorted()).toEqual(["ALL /*", ...Object.keys(TABLE)].toSorted());
+  expect([...new Set(routes)].toSorted()).toEqual(["ALL /*", ...SIGNED, ...Object.keys(TABLE)].toSorted());
 });
 
 test("each route lets in just those that the table names, and tells a bad token from a wrong role", async () => {

@@ -110,6 +110,8 @@ test("an export holds every table, but for those that an import rebuilds and wha
     "owners",
     "pools",
     "probes",
+    "recent_bodies",
+    "recent_posts",
     "sessions",
     "sign_in_states",
     "uncounted_calls",

@@ -2,8 +2,10 @@ import { getMessage } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { Catalog } from "../catalog.ts";
 import { TIMESTAMP } from "../expressions/cel.ts";
+import { listExpressions, parseExpression } from "../expressions/steps.ts";
 import { type Report, within } from "../parse/source.ts";
 import { parseSchedule } from "../schedule.ts";
+import type { Mapping } from "../schemas/orchestration.ts";
 import { listKinds, type TriggerDefinition, type TriggerKind } from "../schemas/trigger.ts";
 import { checkMapping, TEXT } from "./expression.ts";
 
@@ -32,11 +34,20 @@ async function checkSchedule({ schedule = "", prompt, input }: TriggerDefinition
   }
 }
 
+async function readsHeaders(mapping: Mapping | undefined): Promise<boolean> {
+  const parsing = listExpressions(mapping).map(({ source }) => parseExpression(source).catch(() => undefined));
+  return (await Promise.all(parsing)).some((parsed) => parsed?.reads.some(([name]) => name === "headers"));
+}
+
 async function checkExpressions(trigger: TriggerDefinition, kind: TriggerKind, report: Report): Promise<void> {
   const view = { variables: VARIABLES[kind], steps: () => undefined };
   await checkMapping(trigger.when, view, within(report, "when"), "bool");
   for (const key of ["input", "context", "vars", "key"] as const) {
     await checkMapping(trigger[key], view, within(report, key));
+    // A token vouches for the whole request, and a signature only for the body.
+    if (trigger.webhook && trigger.webhook.verify !== "token" && (await readsHeaders(trigger[key]))) {
+      report.error([key], "Headers are not signed, so only `when` may read them.", "Take the value from `body`.");
+    }
   }
 }
 

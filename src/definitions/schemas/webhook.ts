@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { envName, headerName, object, text } from "./common.ts";
+import { envName, flag, headerName, object, text } from "./common.ts";
 
 export const SIGNATURE_SCHEMES = ["github", "stripe", "slack", "zendesk", "standard", "hmac", "token"] as const;
 
@@ -14,6 +14,7 @@ const keys = object({
   prefix: text.optional().describe("For hmac: what comes before the signature in its header, such as sha256=."),
   encoding: z.enum(["hex", "base64"]).optional().describe("For hmac: how the signature is written. Default hex."),
   algorithm: z.enum(["sha256", "sha512", "sha1"]).optional().describe("For hmac: the hash. Default sha256."),
+  allow_loops: flag.describe("A team's own posts start it too, for as long as its quota lasts."),
 });
 
 /** The `webhook` key of a trigger. */

@@ -11,6 +11,7 @@ import { findVersions, type Versions } from "./current.ts";
 import { findRepeatInFamily } from "./forks.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { answerFromRecord, isOver, type PastWrite } from "./past-writes.ts";
+import { notePost } from "./posts.ts";
 import { checkRules } from "./rules.ts";
 import { findSameWrite, findUnresolvedWrite, hashWrite, isRepeatable } from "./same-write.ts";
 
@@ -104,6 +105,7 @@ async function admit(versions: Versions, mayWait: boolean): Promise<Verdict> {
     const refusal = await takeAmount(versions.all, { dryRun: false });
     if (refusal) return block(refusal);
     if (!isWrite) return { is: "passed" };
+    await notePost(intent);
     const { run_id: run, context_id: context } = state.start;
     const mark = { ledger, place, context, run, call: getIntentKey(intent), digest: hashWrite(intent) };
     const isFirst = await store.marks.add(journal.lease, { ...mark, topic: "write", note: hashTarget(intent) ?? "" });

@@ -50,7 +50,7 @@ export async function readBytes(c: HttpContext, maxBytes: number): Promise<Buffe
 }
 
 /** It is the app's fault and not the sender's, so a webhook's sender tries again. */
-function refuseReadBody(): never {
+export function refuseReadBody(): never {
   const cause = new DeptError("usage", "The app has read the body already.", "Mount Dept before any body parser.");
   throw Object.assign(new DeptError("unavailable", cause.summary, cause.remedy), { cause });
 }

@@ -194,6 +194,10 @@ export const MIGRATIONS = [
   CREATE TABLE probes (id int PRIMARY KEY, bytes bytea NOT NULL);
   CREATE TABLE usage_totals (LIKE past_usage INCLUDING ALL);
   CREATE INDEX usage_by_caller ON usage_totals (caller, day);
+  CREATE TABLE recent_posts (anchor text, at bigint, run text, call text, json text NOT NULL, PRIMARY KEY (anchor, at, run, call));
+  CREATE INDEX posts_by_age ON recent_posts (at);
+  CREATE TABLE recent_bodies (digest text PRIMARY KEY, at bigint NOT NULL);
+  CREATE INDEX bodies_by_age ON recent_bodies (at);
   CREATE TABLE assumed_totals (pool text PRIMARY KEY, total float8 NOT NULL);
   CREATE TABLE uncounted_calls (run bigint, message text, is_taken boolean NOT NULL DEFAULT false, PRIMARY KEY (run, message));
   CREATE INDEX taken_calls ON uncounted_calls (is_taken) WHERE is_taken;

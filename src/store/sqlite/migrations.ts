@@ -193,6 +193,12 @@ export const MIGRATIONS = [
     context TEXT NOT NULL, place TEXT NOT NULL, id TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (context, place, id)
   ) STRICT;
   CREATE TABLE sign_in_states (hash TEXT PRIMARY KEY, sealed TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT;
+  CREATE TABLE recent_posts (
+    anchor TEXT, at INTEGER, run TEXT, call TEXT, json TEXT NOT NULL, PRIMARY KEY (anchor, at, run, call)
+  ) STRICT;
+  CREATE INDEX posts_by_age ON recent_posts (at);
+  CREATE TABLE recent_bodies (digest TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE INDEX bodies_by_age ON recent_bodies (at);
   CREATE TABLE probes (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
   -- The sums of all calls, pruned or not, but for those in uncounted_calls.
   CREATE TABLE usage_totals (
