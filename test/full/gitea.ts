@@ -1,6 +1,7 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
-import { makeFolder } from "../rig/project.ts";
+import { writeFiles } from "../rig/project.ts";
 import { run } from "./python.ts";
 import { freePort, installFromConda, startProgram } from "./servers.ts";
 
@@ -29,6 +30,8 @@ JWT_SIGNING_ALGORITHM = HS256
 INVALIDATE_REFRESH_TOKENS = true
 [cron.update_checker]
 ENABLED = false
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [log]
 LEVEL = Error
 `;
@@ -60,12 +63,13 @@ async function grantAccess(origin, url) {
   await (await fetch(location)).text();
 }
 
-/** A real Gitea on loopback for one test, with one user. `api` calls it as that user. */
+/** A real Gitea on loopback, with one user. `api` calls it as that user. */
 export async function startGitea() {
   const bin = await installFromConda("gitea", "1.25", "*");
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
-  const dir = makeFolder({ "custom/conf/app.ini": writeSettings(port) });
+  const dir = mkdtempSync(join(tmpdir(), "dept-gitea-"));
+  writeFiles(dir, { "custom/conf/app.ini": writeSettings(port) });
   const env = { PATH: `${bin}:${process.env.PATH}`, HOME: dir, GITEA_WORK_DIR: dir };
   const gitea = async (...args) => (await run(join(bin, "gitea"), args, env)).stdout;
   await gitea("migrate");
@@ -81,7 +85,8 @@ export async function startGitea() {
     "all",
   );
   const [token] = /\b[0-9a-f]{40}\b/.exec(created);
-  onTestFinished(await startProgram(join(bin, "gitea"), ["web"], `${url}/api/healthz`, { env }));
+  const stopProgram = await startProgram(join(bin, "gitea"), ["web"], `${url}/api/healthz`, { env });
+  const stop = () => stopProgram().then(() => rmSync(dir, { recursive: true, force: true }));
 
   async function api(method, path, body) {
     const headers = { authorization: `token ${token}`, "content-type": "application/json" };
@@ -90,5 +95,5 @@ export async function startGitea() {
     if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${text}`);
     return text && JSON.parse(text);
   }
-  return { url, host: `127.0.0.1:${port}`, token, api, grantAccess: (link) => grantAccess(url, link) };
+  return { url, host: `127.0.0.1:${port}`, token, api, stop, grantAccess: (link) => grantAccess(url, link) };
 }
