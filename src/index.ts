@@ -9,6 +9,7 @@ export type { ResumeOptions } from "./engine/resume.ts";
 export type { RunOptions } from "./engine/start.ts";
 export type { Attachment, Gap, Pending, Reason, RunStatus } from "./journal/events.ts";
 export type { WrittenAgent as AgentDefinition, WrittenProject as ProjectDefinition } from "./kits/index.ts";
+export type { ChatOptions } from "./library/chat.ts";
 export { type DecisionOptions, type Dept, open } from "./library/dept.ts";
 export type { CloseOptions, OpenOptions } from "./library/options.ts";
 export type { Model, ModelReply, ModelRequest } from "./models/model.ts";

@@ -81,6 +81,7 @@ const VARS_GO: Record<NonNullable<RequestFacts["via"]>, string> = {
   api: "Send it in `vars`.",
   a2a: "Send it in the message's metadata.vars. From Dept, that is --var of `dept a2a send`, or remote.vars in a file.",
   chat: "Send it in `metadata`, or have it pinned to your token.",
+  app: "The app must give it to chat() in `vars`.",
   trigger: "Give it in `vars` of the trigger's file.",
   mcp: "It must be pinned to your token, or given to `dept mcp` with --var.",
 };

@@ -289,7 +289,7 @@ export interface TraceContext {
 
 /** How a run came in. One from the command line or the library has this only for its key, and has no `via`. */
 export interface RequestFacts {
-  via?: "api" | "a2a" | "mcp" | "chat" | "trigger";
+  via?: "api" | "a2a" | "mcp" | "chat" | "trigger" | "app";
   /** No two runs have the same. It is a hash, and includes who sent it. */
   key?: string;
   /** A hash of what was asked, to tell a repeat from another request under the same key. */

@@ -10,6 +10,7 @@ import type { RunSummary } from "../service/operations/runs.ts";
 import { createOperator } from "../service/principal.ts";
 import { openService, type Service } from "../service/service.ts";
 import type { MarkedRow } from "../service/usage.ts";
+import type { ChatOptions } from "./chat.ts";
 import type { Deployment } from "./deployment.ts";
 import type { CloseOptions, OpenOptions } from "./options.ts";
 
@@ -65,6 +66,8 @@ export interface Dept {
   usage(since?: string): Promise<MarkedRow[]>;
   /** All that `dept serve` answers, for an app to mount. Every request needs a token, as there. It needs `work: true`. */
   handler(options?: HandlerOptions): FetchHandler;
+  /** Answers a request of the AI SDK's `useChat`, with a UI message stream. It needs `work: true`. */
+  chat(request: Request, options: ChatOptions): Promise<Response>;
   /** Resolves when this process is driving no run. */
   idle(): Promise<void>;
   /** Runs at work are left for `resume`. Writes under way end first, and so do model calls, within `stop_grace_secs`. */
@@ -107,6 +110,7 @@ export function createDept(service: Service, deployment?: Deployment): Dept {
     file: (id) => files.read(String(id)),
     usage: usage.list,
     handler: (options = {}) => requireWork("handler").handler(options),
+    chat: async (request, options) => requireWork("chat").chat(request, options),
     idle: () => service.idle(),
     close: ({ drainSecs = 0 } = {}) => deployment?.close(drainSecs * 1000) ?? service.close(),
   };

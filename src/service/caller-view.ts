@@ -83,7 +83,7 @@ export function redactResult(result: RunResult): CallerResult {
 }
 
 /** When any member has output rails of its own, only the member that answers the caller is heard as it streams. */
-function isAudible({ members, driver }: Team, { member, parent }: Origin): boolean {
+export function isAudible({ members, driver }: Team, { member, parent }: Origin): boolean {
   const answerer = driver.kind === "member" ? driver.entry : driver.steps.at(-1)?.member;
   const hasOwnRails = [...members.values()].some(({ agent }) => agent.guardrails?.output);
   return (member === answerer && parent === null) || !hasOwnRails;

@@ -47,8 +47,22 @@ export interface LocalClient {
   warn(text: string): void;
 }
 
+/** Someone who chats with one team inside an app, which says who they are and what they may approve. */
+export interface AppUser {
+  kind: "user";
+  team: string;
+  user: string;
+  /** Their name in `people`. */
+  person?: string;
+  vars: Record<string, string>;
+  canApprove: boolean | string[];
+}
+
+/** No token's name has a colon, and a context's id is split at slashes. */
+export const nameUserCaller = (user: string): string => `user:${user.replace(/[%/\s]/gu, encodeURIComponent)}`;
+
 /** Who is asking. */
-export type Principal = Operator | NamedPerson | Person | Caller | LocalClient;
+export type Principal = Operator | NamedPerson | Person | Caller | LocalClient | AppUser;
 
 // Who may use an operation, beside the operator.
 export const OPERATOR_ONLY: Role[] = [];

@@ -7,6 +7,7 @@ import type { StartTurns } from "../jobs/start-turns.ts";
 import type { Exposure, Identity, Role } from "../journal/access-store.ts";
 import type { RunStatus } from "../journal/events.ts";
 import type { Secrets } from "../net/secrets.ts";
+import type { AppChatClient } from "./app-chat/operations.ts";
 import { bindAccess } from "./operations/access.ts";
 import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
@@ -17,16 +18,18 @@ import { bindRuns } from "./operations/runs.ts";
 import { bindSignIns } from "./operations/sign-ins.ts";
 import { bindSubscriptions } from "./operations/subscriptions.ts";
 import { bindUsage } from "./operations/usage.ts";
-import type { Caller, LocalClient, NamedPerson, Operator, Person, Principal } from "./principal.ts";
+import type { AppUser, Caller, LocalClient, NamedPerson, Operator, Person, Principal } from "./principal.ts";
 import { createFullScope } from "./scopes/full.ts";
 import { createGrantScope, requireExposed } from "./scopes/grant.ts";
 import { createLocalScope } from "./scopes/local.ts";
 import type { CallerView, FullView, Scope, View } from "./scopes/scope.ts";
+import { createUserScope } from "./scopes/user.ts";
 import { createStoreCheck } from "./store-check.ts";
 import { describeTeam, type FileKind, listFileKinds, type TeamCard } from "./team-card.ts";
 import { type Delivery, type Receipt, receiveDelivery } from "./triggers/deliveries.ts";
 
 function createScope(worker: Worker, principal: Principal): Scope {
+  if (principal.kind === "user") return createUserScope(worker, principal);
   if (principal.kind === "caller") return createGrantScope(worker, principal);
   return principal.kind === "local" ? createLocalScope(worker, principal) : createFullScope(worker, principal);
 }
@@ -65,16 +68,22 @@ export class Service {
   }
 
   as(principal: Operator | NamedPerson): OperatorClient;
-  as(principal: Caller | LocalClient): CallerClient;
+  as(principal: Caller | LocalClient | AppUser): CallerClient;
   as(principal: Person | Caller): Client;
   as(principal: Principal): Client {
+    return createClient(this.#createScope(principal));
+  }
+
+  /** One chat of an app's user, by the id that their browser gave it. */
+  async openChat(user: AppUser, id: string): Promise<AppChatClient> {
+    return (await import("./app-chat/operations.ts")).bindAppChat(this.#createScope(user), user.team, id);
+  }
+
+  #createScope(principal: Principal): Scope {
     const scope = createScope(this.#worker, principal);
     const turns = this.startTurns;
-    if (!turns) return createClient(scope);
-    return createClient({
-      ...scope,
-      startRun: (...request) => turns.take(scope.name, () => scope.startRun(...request)),
-    });
+    if (!turns) return scope;
+    return { ...scope, startRun: (...request) => turns.take(scope.name, () => scope.startRun(...request)) };
   }
 
   get dir(): string {

@@ -9,11 +9,18 @@ import { setUp } from "../rig/project.ts";
 export const input_schema = { type: "object", properties: { amount: { type: "number" } }, required: ["amount"] };
 export const echo = ({ results }) => `Result: ${results.join()}`;
 
-/** An agent "billing" whose tool `refund` is a function of the app. `openApp` opens it with `work`. */
-export async function setUpApp({ tool = {}, agent = {}, replies = undefined, ...more } = {}) {
+/** An agent "billing" whose tool `refund` is a function of the app. `replies` are its own, and `script` a whole team's. */
+export async function setUpApp({
+  tool = {},
+  agent = {},
+  replies = undefined,
+  script = undefined,
+  functions = {},
+  ...more
+} = {}) {
   const rig = await setUp({
     agents: { billing: { tools: [{ name: "refund", input_schema, approval: "human", ...tool }], ...agent } },
-    replies: { billing: replies ?? [call("refund", { amount: 40 }), echo] },
+    replies: script ?? { billing: replies ?? [call("refund", { amount: 40 }), echo] },
     ...more,
   });
   const refund = vi.fn(({ amount }) => ({ refunded: amount }));
@@ -21,7 +28,7 @@ export async function setUpApp({ tool = {}, agent = {}, replies = undefined, ...
   const logTo = { write: (line) => logs.push(JSON.parse(line)) };
   const pageDir = join(inject("cli"), "../web");
   const openApp = (options?) =>
-    rig.open({ work: true, functions: { billing: { refund } }, logTo, pageDir, ...options });
+    rig.open({ work: true, functions: { billing: { refund, ...functions } }, logTo, pageDir, ...options });
   return { ...rig, refund, logs, openApp };
 }
 

@@ -85,6 +85,15 @@ export async function findTrippedRail(
   return undefined;
 }
 
+/** Whether the member's own output rails would keep a part of this value from a reader. No service is asked. */
+export function isHiddenByRails({ rails }: Member, value: unknown): boolean {
+  const texts = listLabelledTexts(value);
+  return rails.some(({ output: { deny, redact_pii } = {} }) => {
+    const isDenied = deny && [texts, listValues(value)].some((parts) => holdsPhrase(deny, parts.join("\n")));
+    return isDenied || (redact_pii && texts.some(holdsPii));
+  });
+}
+
 export function openRails(task: Task, direction: Direction): RailFilter {
   const sets = task.member.rails.filter((set) => set[direction]);
   const stages: Stage[] = [secretStage(task.run.secrets)];

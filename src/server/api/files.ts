@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { refuse } from "../../base/errors.ts";
 import { MAX_ATTACHMENT_BYTES } from "../../base/input-limits.ts";
+import type { Attachment } from "../../journal/events.ts";
 import { EVERY_ROLE, STARTERS } from "../../service/principal.ts";
 import { readBytes } from "../http/body.ts";
+import type { HttpContext } from "../http/site.ts";
 import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
 
@@ -10,6 +12,15 @@ const FOR_TEAM = "The agent or department that it is for. What its input rails r
 
 const percentEncode = (name: string): string =>
   encodeURIComponent(name.toWellFormed()).replaceAll(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
+
+/** Anyone may have written it, so a browser is never to show it as a page of this site. */
+export function sendFile(c: HttpContext, { name, media_type, data }: Attachment & { data: Uint8Array }): Response {
+  return c.body(data as Uint8Array<ArrayBuffer>, 200, {
+    "content-type": media_type,
+    "content-disposition": `attachment; filename*=UTF-8''${percentEncode(name)}`,
+    "content-security-policy": "sandbox; default-src 'none'",
+  });
+}
 
 export const fileRoutes = [
   route("POST /files", {
@@ -33,14 +44,6 @@ export const fileRoutes = [
     summary: "Download a file",
     roles: EVERY_ROLE,
     response: "*/*",
-    async handle({ c, client, params }) {
-      const { name, media_type, data } = await client.files.read(params.id);
-      // Anyone may have written it, so a browser is never to show it as a page of this site.
-      return c.body(data as Uint8Array<ArrayBuffer>, 200, {
-        "content-type": media_type,
-        "content-disposition": `attachment; filename*=UTF-8''${percentEncode(name)}`,
-        "content-security-policy": "sandbox; default-src 'none'",
-      });
-    },
+    handle: async ({ c, client, params }) => sendFile(c, await client.files.read(params.id)),
   }),
 ];

@@ -35,7 +35,7 @@ function toUpload(base64: string, media_type: string | undefined, given?: string
 }
 
 /** Any address but a data URL is passed on as text, and never fetched. */
-function fromUrl(url: string, name?: string | null): { text: string } | { file: Upload } {
+export function fromUrl(url: string, name?: string | null): { text: string } | { file: Upload } {
   const [start, type = ""] = DATA_URL.exec(url) ?? [];
   if (start === undefined) return { text: url };
   if (/;base64$/i.test(type)) return { file: toUpload(url.slice(start.length), type.split(";")[0] || undefined, name) };

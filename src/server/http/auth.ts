@@ -9,7 +9,7 @@ import { RECHECK_MS } from "./rechecks.ts";
 import { readSession, startSession } from "./session.ts";
 import type { HttpContext } from "./site.ts";
 
-function limitRate(c: HttpContext, key: string, holder?: TokenHolder): void {
+export function limitRate(c: HttpContext, key: string, holder?: TokenHolder): void {
   const { rates, service } = c.var.site;
   const perMinute = service.getRateLimit(holder);
   const waitSecs = rates.take(key, perMinute);

@@ -12,7 +12,10 @@ const FILE_LENGTH = MAX_ATTACHMENT_BYTES / 4;
 
 type ChatBrief = { input: unknown; files: Turn["files"] };
 
-const getWords = ({ text }: Turn): string => (text.trim() ? text : "See the attached files.");
+/** The part of a chat that its last message is made from. */
+type Latest = { takesJson: boolean; latest: Pick<Turn, "text" | "files"> };
+
+const getWords = ({ text }: Latest["latest"]): string => (text.trim() ? text : "See the attached files.");
 
 function quoted(turn: Turn): string {
   const files = turn.files.map(({ name }) => `[Attached: ${name}]`);
@@ -38,7 +41,7 @@ function toFiles(turns: Turn[]): Turn["files"] {
   return files;
 }
 
-function findJson({ takesJson, latest }: Chat): unknown {
+function findJson({ takesJson, latest }: Latest): unknown {
   try {
     const value: unknown = takesJson && !hasTooManyValues(latest.text) ? parseExactly(latest.text) : undefined;
     return isRecord(value) || Array.isArray(value) ? value : undefined;
@@ -48,7 +51,7 @@ function findJson({ takesJson, latest }: Chat): unknown {
 }
 
 /** For a context that holds the earlier turns already. */
-export function latestAlone(chat: Chat, lead = ""): ChatBrief {
+export function latestAlone(chat: Latest, lead = ""): ChatBrief {
   return { input: findJson(chat) ?? lead + getWords(chat.latest), files: chat.latest.files };
 }
 

@@ -28,11 +28,25 @@ export function findReference(text: string): Reference | undefined {
 
 export const withoutReference = (text: string): string => text.replace(REFERENCE, "");
 
+/** Says what a run waits for, given the kinds of its pendings. */
+export function describeWait(kinds: string[]): string {
+  return WAITS.find(([kind]) => kinds.includes(kind))?.[1] ?? "This waits for a person.";
+}
+
+/** What a run that completed or was stopped has left undone, if anything. */
+export function describeShortfall({ status, degraded, partial, reason }: CallerResult): string {
+  return [
+    degraded && "[Some of the work did not complete, so this answer may have gaps.]",
+    status === "stopped" && `[${partial ? "This answer is partial." : "There is no answer."} ${reason?.message}]`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
 function unfinished({ run_id, status, pending }: CallerResult): string {
   const asked = pending.find(({ kind }) => kind === "question");
   if (asked) return `${asked.question}\n\n(Reference: ${run_id}, ${asked.id})`;
-  const [, waiting = "This waits for a person."] =
-    WAITS.find(([kind]) => pending.some((one) => one.kind === kind)) ?? [];
+  const waiting = describeWait(pending.map(({ kind }) => kind));
   const cause = status === "working" ? "The work is not finished yet." : waiting;
   return `${cause} ${COME_BACK}\n\n(Reference: ${run_id})`;
 }
@@ -45,15 +59,14 @@ export function failureText({ reason, run_id, pending }: CallerResult): string {
 
 /** What the assistant says of a run that has come to rest. A completed structured answer is its JSON alone. */
 export function formatReply(result: CallerResult, baseUrl: string): string {
-  const { status, output, degraded, partial, reason, files } = result;
+  const { status, output, files } = result;
   if (status === "working" || status === "waiting") return unfinished(result);
   if (status === "failed" || status === "canceled") return failureText(result);
   if (status === "completed" && typeof output !== "string") return formatOutput(output);
   return [
     formatOutput(output),
     ...files.map((file) => `${file.name}: ${"url" in file ? file.url : `${baseUrl}/api/v1/files/${file.id}`}`),
-    degraded && "[Some of the work did not complete, so this answer may have gaps.]",
-    status === "stopped" && `[${partial ? "This answer is partial." : "There is no answer."} ${reason?.message}]`,
+    describeShortfall(result),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -36,7 +36,7 @@ export async function listCallable(worker: Worker, caller: TokenHolder): Promise
 }
 
 /** What is wrong with the project is for the operator to read, so it travels only as the error's cause. */
-function hideCause(team: string, cause: unknown): never {
+export function hideCause(team: string, cause: unknown): never {
   if (!(cause instanceof DeptError)) throw cause;
   const error = new DeptError("unavailable", `${team} cannot work just now.`, "Tell whoever runs this server.");
   throw Object.assign(error, { cause });
@@ -59,7 +59,7 @@ export async function requireQuota({ store }: Worker, caller: string, { value }:
 }
 
 /** A caller chooses no model and raises no limit. A key that has been seen gives the run that it started then. */
-async function startAsCaller(
+export async function startAsCaller(
   scope: Scope,
   caller: TokenHolder,
   team: string,
