@@ -18,7 +18,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live}.test.ts",
   "test/models/{choice,local-servers,options,output-cap,quirks,settings}.test.ts",
   "test/triggers/signatures.test.ts",
-  "test/{promises/floods,tools/mcp-reference}.test.ts",
+  "test/{memory/trials,promises/floods,tools/mcp-reference}.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.

@@ -218,6 +218,7 @@ const PARTS = {
   cap: apart("shared-cap.mjs"),
   scale: apart("scale.mjs"),
   memory: apart("memory.mjs", "--expose-gc"),
+  recall: apart("recall.mjs"),
   reports: apart("reports.mjs"),
   peers: apart("compare/run.mjs"),
 };

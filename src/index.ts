@@ -16,4 +16,5 @@ export type { Model, ModelReply, ModelRequest } from "./models/model.ts";
 export { scriptedModel } from "./models/scripted.ts";
 export type { ToolCall, ToolFunction } from "./policy/host.ts";
 export type { FetchHandler, HandlerOptions } from "./server/handler.ts";
+export type { Memory, MemoryErasure, MemorySearch } from "./service/operations/memories.ts";
 export { ToolError } from "./tools/host-function.ts";

@@ -15,6 +15,7 @@ import { addFork } from "./commands/fork.ts";
 import { addInit } from "./commands/init.ts";
 import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
+import { addMemory } from "./commands/memory.ts";
 import { addNote } from "./commands/note.ts";
 import { addPending } from "./commands/pending.ts";
 import { addPrune } from "./commands/prune.ts";
@@ -46,7 +47,7 @@ const COMMANDS = {
   "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel],
   "Decide what waits:": [addPending, addDecisions],
   "Offer it to others:": [addServe, addWorker, addTokens, addLimits, addA2a, addMcp],
-  "Look after the store:": [addUsage, addPrune, addExport, addImport],
+  "Look after the store:": [addUsage, addMemory, addPrune, addExport, addImport],
 };
 
 /** Every command and flag. Bad usage is thrown, for the caller to put into words. */

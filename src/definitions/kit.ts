@@ -15,6 +15,8 @@ export interface Reach {
   variables?: string[];
   /** The vars that a run must be given. They must not depend on the project. */
   vars?: string[];
+  /** Those that it reads if a run has them. */
+  optionalVars?: string[];
   /** For the pre-flight report, each a phrase such as "reads the shared folder handbook". */
   access?: string[];
 }

@@ -22,6 +22,8 @@ export interface GatedTool extends ToolDefinition {
   auth_ref?: string;
   /** For a kit's tool, whose schema is loaded only in a run: its arguments, for `dept check`. A `?` ends an optional one. */
   parameters?: string[];
+  /** Its result is for its member's model alone, so no tool step may call it. */
+  needsModel?: boolean;
   /** Its `url` can lead to any host. */
   sendsAnyUrl?: boolean;
 }

@@ -300,6 +300,16 @@ export interface TaskStarted {
   tool?: string;
 }
 
+/** The memories that a task's instructions hold, newest first. Their texts are never in a journal. */
+export interface TaskRecalled {
+  type: "task.recalled";
+  memories: string[];
+  /** Its agent has older ones. */
+  has_more?: boolean;
+  /** Some hold outside text. This says where that came from. */
+  outside?: string;
+}
+
 export interface ToolStarted {
   type: "tool.started";
   call: string;
@@ -314,6 +324,7 @@ export type Answer = Pick<Outcome, "output" | "files" | "degraded" | "same_as">;
 
 export type TaskEventBody =
   | TaskStarted
+  | TaskRecalled
   /** Its reply was not its last: it waits for these children, and will be woken. */
   | { type: "task.paused"; children: string[] }
   | {

@@ -203,6 +203,10 @@ function applyToTask(state: RunState, event: TaskEventBody & Stamp): void {
       if (kind === "note") task.notes.shift();
       break;
     }
+    case "task.recalled":
+      task.recalled = { memories: event.memories, has_more: event.has_more };
+      task.outside ??= event.outside;
+      break;
     case "task.paused":
       task.pausedAfter = task.replies;
       break;

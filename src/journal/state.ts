@@ -19,6 +19,7 @@ import type {
   StepSummary,
   Summary,
   TaskEventBody,
+  TaskRecalled,
   ToolResult,
 } from "./events.ts";
 
@@ -157,6 +158,7 @@ export interface TaskState {
   /** The source of the first outside text that has reached it in this run, and of any that came with its brief. */
   outside?: string;
   outsideInBrief?: string;
+  recalled?: Pick<TaskRecalled, "memories" | "has_more">;
   isSpawned: boolean;
   isBuiltOn: boolean;
   /** A person has asked for its end. */

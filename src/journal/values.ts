@@ -1,4 +1,4 @@
-import type { Stubs } from "../definitions/schemas/trial.ts";
+import type { StartingMemories, Stubs } from "../definitions/schemas/trial.ts";
 
 // What events carry. Like them, these are the stored format.
 
@@ -130,6 +130,8 @@ export interface ToolResult {
   page?: ResultPage;
   /** @internal It is read at its two ends, so leaving its middle unread is no gap. */
   log?: boolean;
+  /** @internal Its text refers to others, which are put in for each request. So it cannot be read in pages. */
+  has_references?: boolean;
   /** What Dept tells the model after it. It is kept apart so that `text` can be JSON. */
   note?: string;
   /** @internal The service has a next page, and the action does not say what to do about pages. */
@@ -320,6 +322,7 @@ export interface Trial {
   /** Under "reads", a write with no stub fails, and is not told that it was done. */
   refuses_writes?: boolean;
   stubs?: Stubs;
+  memories?: StartingMemories;
   /** Under "nothing", an HTTP rail blocks the texts that hold one of these. */
   rail_blocks?: string[];
   /** What all the evaluation's runs may cost together, when this one started. */

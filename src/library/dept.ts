@@ -6,6 +6,7 @@ import type { ResumeOptions } from "../engine/resume.ts";
 import type { RunOptions } from "../engine/start.ts";
 import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
 import type { FetchHandler, HandlerOptions } from "../server/handler.ts";
+import type { Memory, MemoryErasure, MemorySearch } from "../service/operations/memories.ts";
 import type { RunSummary } from "../service/operations/runs.ts";
 import { createOperator } from "../service/principal.ts";
 import { openService, type Service } from "../service/service.ts";
@@ -62,6 +63,10 @@ export interface Dept {
   ): Promise<Run>;
   /** A file that a run was given or handed back. */
   file(id: string): Promise<Attachment & { data: Uint8Array }>;
+  /** What agents remember, newest first. */
+  memories(search?: MemorySearch): Promise<Memory[]>;
+  /** Erases the memories that meet all of the filter, and gives how many. */
+  forget(filter: MemoryErasure): Promise<number>;
   /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
   usage(since?: string): Promise<MarkedRow[]>;
   /** All that `dept serve` answers, for an app to mount. Every request needs a token, as there. It needs `work: true`. */
@@ -79,7 +84,7 @@ const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 export function createDept(service: Service, deployment?: Deployment): Dept {
   const requireWork = (method: string): Deployment =>
     deployment ?? refuse(`${method}() needs a Dept that takes up its own runs.`, "Pass `work: true` to open().");
-  const { runs, pendings, files, usage } = service.as(createOperator("library"));
+  const { runs, pendings, files, memories, usage } = service.as(createOperator("library"));
   const decide = async (id: string, decision: Decision, { by }: DecisionOptions = {}): Promise<Run> => {
     if (by !== undefined && !(typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by))) {
       refuse("`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
@@ -108,6 +113,8 @@ export function createDept(service: Service, deployment?: Deployment): Dept {
       return decide(id, { verdict, text }, options);
     },
     file: (id) => files.read(String(id)),
+    memories: async (search) => (await memories.list(search)).memories,
+    forget: memories.forget,
     usage: usage.list,
     handler: (options = {}) => requireWork("handler").handler(options),
     chat: async (request, options) => requireWork("chat").chat(request, options),

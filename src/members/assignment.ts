@@ -2,6 +2,7 @@ import type { NoticeKind, Reason } from "../journal/events.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { Models } from "../models/registry.ts";
 import type { Task } from "../policy/task.ts";
+import type { References } from "../tools/equipment.ts";
 import type { Tool } from "../tools/tool.ts";
 
 /** A task, with what its team gives it. */
@@ -9,6 +10,7 @@ export interface Assignment extends Task {
   models: Models;
   system: string;
   tools: Tool[];
+  references: References[];
   /** The tasks that came before it in its thread. */
   earlier: TaskState[];
   /** The smallest daily quota of those that it works for. */

@@ -9,8 +9,11 @@ import { failure, Halt } from "../policy/halt.ts";
 import { requireRoom } from "../policy/memory.ts";
 import { hasOutputRails, passValue } from "../policy/rails/rails.ts";
 import { record, type Task } from "../policy/task.ts";
+import { type References, storeTexts } from "../tools/equipment.ts";
 import { loadWhole } from "../tools/results/keep.ts";
 import { type EquippedTask, settleCall } from "./settle-call.ts";
+
+type StepTask = EquippedTask & { references: References[] };
 
 const TOOL_FAILED = "tool_failed";
 const MAX_CAUSE_LENGTH = 1000;
@@ -38,7 +41,7 @@ function findStandingCall(state: TaskState): CallState | undefined {
   return isOfEarlierTry && call?.result && !(call.result.ok && isWrite(call)) ? undefined : call;
 }
 
-async function writeCall(task: Task, tool: string, input: unknown): Promise<CallState> {
+async function writeCall(task: StepTask, tool: string, input: unknown): Promise<CallState> {
   const { alias } = task.member;
   if (!isRecord(input)) {
     throw failure("expression", alias, `Its input must give the arguments of ${tool} as a map, and does not.`);
@@ -46,7 +49,9 @@ async function writeCall(task: Task, tool: string, input: unknown): Promise<Call
   await task.scope.hold();
   await passValue(task, "input", input);
   const id = `step_${task.state.replies + 1}`;
-  record(task, { type: "task.calling", calls: [{ type: "call", id, tool, input: JSON.stringify(input) }] });
+  const written = { type: "call", id, tool, input: JSON.stringify(input) } as const;
+  const called = task.tools.find(({ name }) => name === tool);
+  record(task, { type: "task.calling", calls: [await storeTexts(task.references, called, written)] });
   return listCalls(task.state).at(-1) as CallState;
 }
 
@@ -84,7 +89,7 @@ function measureComingAnswers({ run: { scopes, state } }: Task): number {
  * Makes a step's call, with no model, and gives its whole result as the answer. Like the agent loop it keeps nothing of
  * its own, so starting it again after a crash is the same as going on. Throws a Halt unless the call succeeds.
  */
-export async function runToolStep(task: EquippedTask, name: string, input: unknown): Promise<Answer> {
+export async function runToolStep(task: StepTask, name: string, input: unknown): Promise<Answer> {
   const call = findStandingCall(task.state) ?? (await writeCall(task, name, input));
   const tool = task.tools.find((one) => one.name === name);
   if (!call.result) await settleCall(task, call, tool);

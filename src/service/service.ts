@@ -12,6 +12,7 @@ import { bindAccess } from "./operations/access.ts";
 import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
 import { bindFiles } from "./operations/files.ts";
+import { bindMemories } from "./operations/memories.ts";
 import { bindPendings } from "./operations/pendings.ts";
 import { bindQuality } from "./operations/quality.ts";
 import { bindRuns } from "./operations/runs.ts";
@@ -43,6 +44,7 @@ function createClient<V extends View>(scope: Scope<V>) {
     files: bindFiles(scope),
     chat: bindChat(scope),
     subscriptions: bindSubscriptions(scope),
+    memories: bindMemories(scope),
     usage: bindUsage(scope),
     access: bindAccess(scope),
     catalog: bindCatalog(scope),

@@ -18,6 +18,8 @@ export interface Database {
   write<Found>(...statements: Sql[]): Promise<Found[]>;
   /** A write whose old values must not linger on disk, as far as the database can see to that. */
   erase<Found>(statement: Sql): Promise<Found[]>;
+  /** Clears what was deleted out of SQLite's log, without holding the process up. False if readers keep it for that long. */
+  emptyLog(patienceMs: number): Promise<boolean>;
   /** Only for upkeep, on a connection of its own. */
   transaction<T>(mode: TransactionMode, work: (transaction: Transaction) => Promise<T>): Promise<T>;
   /** Frees the space of deleted rows, as far as the database can beside running servers. */
@@ -37,6 +39,8 @@ export interface Dialect {
   indexedBy(index: string): Sql;
   /** The column that gives the order in which a table's rows were added. */
   rowOrder: Sql;
+  /** Selects, as `number`, the memories that the full-text index has under a term of letters and digits. */
+  findMemories(term: string): Sql;
   /** Whether `pendings` has the columns `kind` and `decider`. */
   hasPendingDetails: boolean;
 }

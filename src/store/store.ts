@@ -8,6 +8,7 @@ import { createEventReader } from "./events.ts";
 import { createInbox } from "./inbox.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { createMarkStore } from "./marks.ts";
+import { createMemoryStore } from "./memories/memories.ts";
 import { createNotificationStore } from "./notifications.ts";
 import type { Outages } from "./outages.ts";
 import { createOwnerStore, type UrgentDatabase } from "./owners.ts";
@@ -63,6 +64,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     secrets: createSecretStore(db),
     marks: createMarkStore(db, writeAsOwner),
     workspaces: createWorkspaceStore(db, writeAsOwner, audience),
+    memories: createMemoryStore(db, writeAsOwner),
     suspects: createSuspectStore(db),
     triggers: createTriggerStore(db),
     signIns: createSignInStore(db),

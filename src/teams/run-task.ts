@@ -102,7 +102,7 @@ async function tellBrief(task: Assignment, order: MemberOrder, kits: TaskKits): 
 /** A summary of a team's earlier requests is for all its steps, so it is written with no member's instructions or tools. */
 function asRecorder({ models }: TeamRun, { alias }: Member): Omit<Assignment, keyof Task> {
   const system = `You are ${alias}. You keep the record of a conversation between a user and your team.`;
-  return { models, system, tools: [], earlier: [], beforeAnswer: async () => undefined };
+  return { models, system, tools: [], references: [], earlier: [], beforeAnswer: async () => undefined };
 }
 
 async function runElsewhere(task: Assignment, kits: TaskKits): Promise<Answer> {
@@ -135,6 +135,7 @@ async function doAsMember(run: TeamRun, task: Task, order: MemberOrder, kits: Ta
     models: run.models,
     system: withToday(task, instructions.filter(Boolean).join("\n\n")),
     tools,
+    references: equipment.flatMap(({ references }) => references ?? []),
     earlier,
     quotaUsd,
     beforeAnswer: async () => (await run.beforeAnswer(task)) ?? kits.findObjection(),
@@ -165,8 +166,10 @@ async function doToolStep(
   await kits.begin();
   // A kit sets up a new task, as by checking out a commit, when it is shown the brief.
   if (task.state.history.length === 0) await kits.extendBrief("");
-  const tools = [...manifestTools(task.member), ...(await kits.equip()).flatMap(({ tools }) => tools)];
-  return runToolStep({ ...task, tools }, tool, input);
+  const equipment = await kits.equip();
+  const tools = [...manifestTools(task.member), ...equipment.flatMap(({ tools }) => tools)];
+  const references = equipment.flatMap((one) => one.references ?? []);
+  return runToolStep({ ...task, tools, references }, tool, input);
 }
 
 function prepareWork(run: TeamRun, bare: BareTask, order: Order): { work(): Promise<Answer>; kits?: TaskKits } {

@@ -79,7 +79,8 @@ function createCallEffect(intent: CallIntent, act: Act, confirm?: Confirm): Side
     }
     const effect = getEffect(tool);
     const target = hashTarget(intent);
-    const started = { type: "tool.started", call: call.key, tool: tool.name, effect, arguments: args, target } as const;
+    const fields = { call: call.key, tool: tool.name, effect, arguments: intent.recordedArgs ?? args, target };
+    const started = { type: "tool.started", ...fields } as const;
     const attempted = { call: call.key, subject: `send ${call.sends + 1}` };
     lastFailure = undefined;
     if (effect === "none") record(task, started);

@@ -106,6 +106,7 @@ test("an export holds every table, but for those that an import rebuilds and wha
     "assumed_totals",
     "jobs",
     "late_answers",
+    "memory_terms",
     "outlines",
     "owners",
     "pools",

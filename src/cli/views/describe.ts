@@ -62,6 +62,10 @@ export function describeEvent(event: JournalEvent): string | undefined {
       return "started";
     case "task.told":
       return event.kind === "brief" && event.parent !== null ? `brief: ${shorten(event.text)}` : undefined;
+    case "task.recalled":
+      return event.memories.length > 0
+        ? `is shown ${plural(event.memories.length, "note")} from its memory`
+        : undefined;
     case "task.paused":
       return `this reply is not its last: it waits for ${plural(event.children.length, "subagent")}, then answers again`;
     case "task.delivering":

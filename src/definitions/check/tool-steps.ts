@@ -67,6 +67,9 @@ export function checkToolSteps(team: DepartmentDefinition, catalog: Catalog, rep
       const names = listTools(subject).map((one) => one.name.replace("*", "<tool>"));
       const remedy = names.length > 0 ? suggest(name, names) : `Add it to the tools of the agent ${terms.agent}.`;
       here.error(["tool"], `${alias} has no tool "${name}".`, remedy);
+    } else if (tool.needsModel) {
+      const cause = `What ${name} gives is only for the model of ${alias}, so a step cannot call it.`;
+      here.error(["tool"], cause, "Remove tool, and ask the member in the step's input.");
     } else if (isAmong(name, [...(team.deny_tools ?? []), ...(terms.deny_tools ?? [])])) {
       here.error(["tool"], `deny_tools forbids ${alias} to call ${name}.`, "Remove this step, or that entry.");
     } else {

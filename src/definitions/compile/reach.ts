@@ -33,6 +33,7 @@ export function findReach({ agent, slug, kits }: AgentWithKits, project: Project
     slots: join("slots"),
     variables: join("variables"),
     vars: join("vars"),
+    optionalVars: join("optionalVars"),
     access: join("access"),
   };
 }

@@ -47,6 +47,10 @@ export async function listRequiredVars(team: Team): Promise<string[]> {
   return [...new Set(names)].filter((name) => name !== undefined);
 }
 
+export function listOptionalVars({ members }: Team): string[] {
+  return [...members.values()].flatMap((member) => findReach(member, {}).optionalVars);
+}
+
 /** The slots that this member really uses: for its tools, its programs, its rails, or its own address. */
 export function listUsedSlots(member: Member, project: ProjectDefinition): OwnedSlot[] {
   const { agent, rails } = member;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { name, object, text } from "./common.ts";
-import { expectation, stubs } from "./trial.ts";
+import { expectation, memories, stubs } from "./trial.ts";
 
 const { output, contains, not_contains, matches, schema, cel, status } = expectation.shape;
 
@@ -20,6 +20,7 @@ export const caseSchema = object({
   judge: text.max(10_000).optional().describe("What a model is asked to hold the output to."),
   expect: expectation.optional().describe("Any expectation of a test."),
   tools: stubs.optional(),
+  memories: memories.optional(),
   answer: text.optional().describe("The answer to any question that the team asks."),
   notes: z.unknown().optional().describe("Not read."),
 });

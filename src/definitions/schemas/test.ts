@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { name, object, text } from "./common.ts";
 import { replies, scriptedReply } from "./script.ts";
-import { decision, expectation, stubs } from "./trial.ts";
+import { decision, expectation, memories, stubs } from "./trial.ts";
 
 const recordedTurn = object({
   sent: z.string().describe("What was new in the request."),
@@ -32,6 +32,7 @@ const test = object({
   input: z.unknown().describe("The request: text, or JSON."),
   files: z.array(text).optional().describe("Attachments, by their paths from this file."),
   ...shared,
+  memories: memories.optional(),
   limits: z.record(text, z.number()).optional().describe("As --limit takes them."),
   model: text.optional().describe("As --model takes it. It sets only the prices."),
   now: z.iso

@@ -39,6 +39,25 @@ export const stubs = z
   )
   .describe("By tool, what it gives in place of being called. In a list, the first that fits is used.");
 
+/** In characters. */
+export const MAX_MEMORY_LENGTH = 500;
+
+const memoryText = text.max(MAX_MEMORY_LENGTH);
+const memory = z.union(
+  [
+    memoryText,
+    object({
+      text: memoryText.describe("What it says."),
+      outside: flag.describe("It holds outside text, so a task that reads it is tainted."),
+    }),
+  ],
+  `is not a memory.\nWrite up to ${MAX_MEMORY_LENGTH} characters of text, or {text, outside: true}.`,
+);
+
+export const memories = z
+  .record(name, z.array(memory).max(1000))
+  .describe("By agent, what it remembers at the start, oldest first. Their ids are mem_1, mem_2 and so on.");
+
 export const decision = object({
   approve: text.optional().describe("The tool, or the step, that is approved."),
   deny: text.optional().describe("The tool, or the step, that is denied."),
@@ -92,3 +111,4 @@ export type Stub = z.infer<typeof stub>;
 export type Stubs = z.infer<typeof stubs>;
 export type ScriptedDecision = z.infer<typeof decision>;
 export type Expectation = z.infer<typeof expectation>;
+export type StartingMemories = z.infer<typeof memories>;

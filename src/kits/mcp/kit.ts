@@ -22,7 +22,7 @@ function describeUse(use: ServerUse, { command, url, unsandboxed }: McpServer): 
 }
 
 function reach(agent: McpAgent, _slug: string, project: McpProject): Reach {
-  const all: Required<Omit<Reach, "vars">> = { hosts: [], slots: [], variables: [], access: [] };
+  const all: Required<Omit<Reach, "vars" | "optionalVars">> = { hosts: [], slots: [], variables: [], access: [] };
   for (const use of listServerUses(agent)) {
     const server = findServer(use.name, project);
     if (!server) continue;

@@ -1,9 +1,15 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import {
+  isPlainWord,
+  listQueryTerms,
+  listVocabulary,
+  simplifySpelling,
+  spellOut,
+  toIndexedText,
+} from "../../base/search-terms.ts";
 import { findRelated, type Vocabulary, type Word } from "./related-words.ts";
-import { isPlainWord, listQueryTerms, listVocabulary, spellOut, toIndexedText } from "./terms.ts";
-import { simplifySpelling } from "./word-forms.ts";
 
 /** It is in the file's name. Raise it when the tables, the terms or the cutting of passages change. */
 export const INDEX_FORMAT = 2;

@@ -1,4 +1,5 @@
-import { findForms, simplifySpelling } from "./word-forms.ts";
+import { simplifySpelling } from "../../base/search-terms.ts";
+import { findForms } from "./word-forms.ts";
 
 /** How much a match counts, beside one of the very word. */
 const WEIGHTS = { form: 0.8, compound: 0.5 };

@@ -26,11 +26,6 @@ const ENDINGS = Object.values({
 const LONGEST_ENDING = 12;
 const SHORTEST_STEM = 3;
 
-/** Makes one word of the ways to type it: Müller, Muller and Mueller, or Århus and Aarhus. It takes a folded word. */
-export function simplifySpelling(word: string): string {
-  return word.replace(/([aou])e/g, "$1").replace(/(.)\1+/gu, "$1");
-}
-
 /** Gives each start of the word that an ending follows, longest first, with the languages which have that ending. */
 function findStems(word: string): { stem: string; languages: RegExp[] }[] {
   const stems = [];

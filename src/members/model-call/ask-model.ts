@@ -131,6 +131,7 @@ async function awaitModel(task: Assignment): Promise<ResolvedModel> {
     recordWait(task, inUse.name, ms, "the last attempt failed");
     await pause(ms, task.scope.signal);
   }
+  for (const references of task.references) await references.load([...task.earlier, task.state]);
   return { ...inUse, server: inUse.askServer && (await unlessAborted(inUse.askServer(), task.scope.signal)) };
 }
 

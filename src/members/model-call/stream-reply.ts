@@ -12,6 +12,7 @@ import { toWireName } from "../../models/wire-names.ts";
 import { hasOutputRails, openRails, passRails } from "../../policy/rails/rails.ts";
 import { secretStage } from "../../policy/rails/text-stages.ts";
 import { readArguments } from "../../tools/arguments.ts";
+import { storeTexts } from "../../tools/equipment.ts";
 import { parseArguments } from "../../tools/tool.ts";
 import type { Assignment } from "../assignment.ts";
 
@@ -33,7 +34,9 @@ async function railStrings(task: Assignment, value: unknown): Promise<unknown> {
 async function cleanCall(task: Assignment, part: Part): Promise<Part> {
   if (part.type !== "call") return part;
   const tool = task.tools.find(({ name }) => toWireName(name) === part.tool);
-  if (!tool?.speaks || !hasOutputRails(task.member)) return { ...part, tool: tool?.name ?? part.tool };
+  if (!tool?.speaks || !hasOutputRails(task.member)) {
+    return storeTexts(task.references, tool, { ...part, tool: tool?.name ?? part.tool });
+  }
   // The rails read the arguments as the tool will, such as a plan that is written as JSON in a string.
   const read = readArguments(part.input, tool.schema);
   const { agent, context_id, ...words } = ("args" in read ? read.args : parseArguments(part.input)) ?? {};

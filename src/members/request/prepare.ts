@@ -12,6 +12,7 @@ import { toWireName } from "../../models/wire-names.ts";
 import { toWireSchema } from "../../models/wire-schema.ts";
 import type { Reservation, WorstCase } from "../../policy/budget.ts";
 import type { Limit } from "../../policy/limits.ts";
+import type { References } from "../../tools/equipment.ts";
 import { isInPages } from "../../tools/results/pages.ts";
 import { createResultReader } from "../../tools/results/read.ts";
 import type { Tool } from "../../tools/tool.ts";
@@ -74,6 +75,13 @@ function isThinker({ state }: Assignment, { name, server }: ResolvedModel): bool
   return listReplies(state.history).some(({ model, parts }) => model === name && parts[0]?.type === "reasoning");
 }
 
+function expandPassages(passages: Passage[], references: References): Passage[] {
+  return passages.map((one) => ({
+    ...one,
+    messages: one.messages.map((message) => references.expandMessage(message)),
+  }));
+}
+
 interface Variant {
   /** Sizes to try in place of the task's own. */
   limitBytes?: number;
@@ -92,7 +100,8 @@ export function prepareRequest(task: Assignment, resolved: ResolvedModel, varian
 
 function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, variant: Variant): PreparedRequest {
   const { limitBytes, limitWindow, compaction } = variant;
-  const { run, state, member, system } = task;
+  const { run, state, member, references } = task;
+  const system = references.reduce((text, one) => one.expandInstructions(text), task.system);
   const { agent } = member;
   const tools = own.flatMap(({ name, description, schema, offered = schema, hidden }) =>
     hidden ? [] : { name: toWireName(name), description, schema: toWireSchema(offered) },
@@ -112,7 +121,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
   const roomBytes = Math.min((window - outputTokens) * density, mostBytes) - fixedBytes;
 
   const isCut = run.conversation.isCut(state.thread);
-  const passages = buildTranscript(task.earlier, state, resolved.name, isCut);
+  const passages = references.reduce(expandPassages, buildTranscript(task.earlier, state, resolved.name, isCut));
   const allowance = calculateAllowance(task, resolved);
   // Earlier turns that no summary has replaced are left out before they would use up every run's budget.
   const affordable = measurePassages(passages.filter(({ isTurn }) => !isTurn)) + 2 * allowance.past;

@@ -12,6 +12,8 @@ export interface Intent {
   call?: CallState;
   tool: GatedTool;
   args: Record<string, unknown>;
+  /** What the journal holds in place of `args`, for a text that must stay erasable. */
+  recordedArgs?: Record<string, unknown>;
   request?: Outgoing;
   /** What makes two of these the same write, when that is not the tool and its request. */
   identity?: unknown;

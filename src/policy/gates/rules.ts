@@ -4,7 +4,7 @@ import { changesOutside, isAmong, listRequiredTools, listRequirements } from "..
 import type { ToolResult } from "../../journal/events.ts";
 import { type CallState, listReplies } from "../../journal/state.ts";
 import { MASK } from "../../net/secrets.ts";
-import { findTrippedRail, hasOutputRails } from "../rails/rails.ts";
+import { findTrippedRail, hasOutputRails, type TrippedRail } from "../rails/rails.ts";
 import { listLabelledTexts, listValues } from "../rails/values.ts";
 import { record, type Task } from "../task.ts";
 import type { Versions } from "./current.ts";
@@ -28,11 +28,14 @@ async function checkArgumentRails({ task, call, tool, args }: Intent): Promise<T
   if (!call || !(changesOutside(tool) || tool.leavesLater) || !hasOutputRails(task.member)) return undefined;
   const read = Object.fromEntries(Object.entries(args).filter(([name]) => !tool.skip_rails?.includes(name)));
   const tripped = await findTrippedRail(task, listLabelledTexts(read), listValues(read));
-  if (!tripped) return undefined;
-  record(task, { type: "rail.blocked", rule: tripped.rule });
+  return tripped && refuseTripped(task, tripped);
+}
+
+export function refuseTripped(task: Task, { rule, cause }: TrippedRail): ToolResult {
+  record(task, { type: "rail.blocked", rule });
   return refuseByRule(
-    tripped.rule,
-    `the call was not made, because ${tripped.cause}. Call again without that, or say that it could not be sent.`,
+    rule,
+    `the call was not made, because ${cause}. Call again without that, or say that it could not be sent.`,
   );
 }
 

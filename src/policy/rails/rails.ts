@@ -20,6 +20,11 @@ export interface RailFilter {
   end(chunk?: string): Promise<string>;
 }
 
+export interface TrippedRail {
+  rule: string;
+  cause: string;
+}
+
 export function hasOutputRails({ rails }: Member): boolean {
   return rails.some(({ output }) => output !== undefined);
 }
@@ -63,23 +68,27 @@ function holdsPii(text: string): boolean {
 }
 
 /**
- * The first output rail that one of these texts would trip. `values` are the same without their keys, since a phrase can
+ * The first rail that one of these texts would trip. `values` are the same without their keys, since a phrase can
  * run from one into the next. `max_length` is about answers, and reads none of them.
  */
 export async function findTrippedRail(
   task: Task,
   texts: string[],
   values: string[],
-): Promise<{ rule: string; cause: string } | undefined> {
+  direction: Direction = "output",
+): Promise<TrippedRail | undefined> {
   for (const set of task.member.rails) {
-    const { deny, redact_pii } = set.output ?? {};
-    const trip = (key: keyof Rails, cause: string) => ({ rule: `guardrails.output.${key} in ${set.file}`, cause });
+    const { deny, redact_pii } = set[direction] ?? {};
+    const trip = (key: keyof Rails, cause: string) => ({
+      rule: `guardrails.${direction}.${key} in ${set.file}`,
+      cause,
+    });
     if (deny && [texts, values].some((parts) => holdsPhrase(deny, parts.join("\n"))))
       return trip("deny", "its arguments hold a forbidden phrase");
     if (redact_pii && texts.some(holdsPii)) {
       return trip("redact_pii", "its arguments hold personal data, such as an email address or a card number");
     }
-    const detail = texts.length > 0 ? await askService(task, "output", set, texts.join("\n")) : undefined;
+    const detail = texts.length > 0 ? await askService(task, direction, set, texts.join("\n")) : undefined;
     if (detail !== undefined) return trip("http", `its arguments were not allowed by the rail${detail}`);
   }
   return undefined;

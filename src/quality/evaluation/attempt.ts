@@ -122,6 +122,7 @@ export async function runAttempt(evaluation: Evaluation, one: Case, place: Place
       of: terms.id,
       budget_usd: terms.budget_usd,
       stubs: one.tools,
+      memories: one.memories,
       answer: one.answer,
       reach: terms.writes === "allowed" ? "everything" : "reads",
       refuses_writes: terms.writes === "refused" || undefined,

@@ -11,7 +11,7 @@ import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
 import type { LoadedTeam } from "../../engine/project.ts";
 import { checkRequest } from "../../engine/start.ts";
 import { checkAlias, checkExpectation } from "../testing/expectations.ts";
-import { listToolNames } from "../testing/test-files.ts";
+import { listRemembering, listToolNames } from "../testing/test-files.ts";
 import { parseHeader, rowToCase } from "./columns.ts";
 import { FaultTally } from "./fault-tally.ts";
 import { sharesMembers, withoutMembers } from "./routing.ts";
@@ -21,7 +21,7 @@ const MAX_CASES = 100_000;
 const MAX_KINDS_OF_FAULT = 100;
 
 /** A case as an evaluation keeps it. */
-export interface Case extends Pick<WrittenCase, "input" | "route" | "judge" | "tools" | "answer"> {
+export interface Case extends Pick<WrittenCase, "input" | "route" | "judge" | "tools" | "memories" | "answer"> {
   line: number;
   name?: string;
   vars: Record<string, string>;
@@ -35,11 +35,24 @@ interface DatasetScope {
 }
 
 function parseCase(written: WrittenCase, line: number, { vars: shared }: DatasetScope, report: Report): Case {
-  const { name, input, vars, expected, expect, route, judge, tools, answer, notes: _notes, ...plain } = written;
+  const {
+    name,
+    input,
+    vars,
+    expected,
+    expect,
+    route,
+    judge,
+    tools,
+    memories,
+    answer,
+    notes: _notes,
+    ...plain
+  } = written;
   const checks = { ...plain, ...(expected !== undefined && { output: expected }) };
   for (const key of Object.keys(checks).filter((key) => key in (expect ?? {})))
     report.error([], `The check "${key}" is given twice.`, "Keep one of them.");
-  const kept = { line, name: name?.toString(), input, route, judge, tools, answer };
+  const kept = { line, name: name?.toString(), input, route, judge, tools, memories, answer };
   return { ...kept, vars: { ...shared, ...vars }, expect: { ...checks, ...expect } };
 }
 
@@ -65,6 +78,10 @@ async function checkCase(one: Case, scope: DatasetScope, report: Report): Promis
     if (!isAmong(tool, tools)) report.error([], `No member has a tool "${tool}".`, suggest(tool, tools));
     if ([stub].flat().some((choice) => typeof choice !== "string" && choice.lost))
       report.error([], "A lost answer needs a person, and an evaluation has none.", "Try it with `dept test`.");
+  }
+  const agents = scope.arms.flatMap((arm) => listRemembering(arm.team));
+  for (const agent of Object.keys(one.memories ?? {}).filter((slug) => !agents.includes(slug))) {
+    report.error([], `"${agent}" is not an agent with memory.`, suggest(agent, agents));
   }
   try {
     for (const arm of scope.arms) await checkRequest(arm, one.input, one.vars);

@@ -80,7 +80,13 @@ export function runOffline(catalog: Catalog<Kit>, { name, test, model, files = [
         listed: await (pin ? project.loadPin(pin) : project.loadTeam(name, test.peers)),
         runId: test.recording?.run_id ?? "run_test",
         now: test.now === undefined ? undefined : Date.parse(test.now),
-        trial: { of: "test", reach: "nothing", stubs: test.tools, rail_blocks: test.rail_blocks },
+        trial: {
+          of: "test",
+          reach: "nothing",
+          stubs: test.tools,
+          memories: test.memories,
+          rail_blocks: test.rail_blocks,
+        },
       });
       const unasked = [...(test.decisions ?? [])];
       return { state: await playDecisions(worker, run, unasked), unasked };

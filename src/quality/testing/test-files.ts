@@ -46,6 +46,11 @@ export function listToolNames({ members }: Team): string[] {
   return [...members.values()].flatMap((member) => listTools(member).map(({ name }) => name));
 }
 
+/** The agents that a test may give memories to. */
+export function listRemembering({ members }: Team): string[] {
+  return [...members.values()].filter(({ agent }) => "memory" in agent).map(({ slug }) => slug);
+}
+
 function checkNames(named: object | undefined, known: string[], what: string, report: Report): void {
   for (const name of Object.keys(named ?? {})) {
     if (!isAmong(name, known)) report.error([name], `"${name}" is not ${what}.`, suggest(name, known));
@@ -66,6 +71,7 @@ async function checkTest(catalog: Catalog, source: Source<TestFile>, test: Test,
     report.error([], "A test has replies or a recording.", "Give it one of them.");
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
+  checkNames(test.memories, listRemembering(team), "an agent with memory", within(report, "memories"));
   await checkExpectation(test.expect ?? {}, team, [...tools, ...BUILT_IN_TOOLS], within(report, "expect"));
   test.files?.forEach((attached, index) => {
     const path = resolveAttachment(catalog, file, attached);

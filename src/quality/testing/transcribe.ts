@@ -2,7 +2,7 @@ import { parseKeepingNumbers, stringifyKeepingNumbers } from "../../base/exact-n
 import type { Pinned } from "../../definitions/compile/pin.ts";
 import type { ScriptedReply } from "../../definitions/schemas/script.ts";
 import type { Test } from "../../definitions/schemas/test.ts";
-import type { ScriptedDecision, Stub } from "../../definitions/schemas/trial.ts";
+import type { ScriptedDecision, StartingMemories, Stub } from "../../definitions/schemas/trial.ts";
 import { type JournalEvent, joinText, type Part, type Usage } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import {
@@ -115,6 +115,19 @@ function collectStubs({ state: { calls, tasks }, wholeResults }: Original): Reco
   return Object.fromEntries(stubs);
 }
 
+/** What each agent's first task was shown. Only references are written, since no erasure could reach a test's file. */
+function collectMemories({ events }: Original): StartingMemories {
+  const agents = new Map(events.flatMap((one) => (one.type === "model.requested" ? [[one.task, one.agent]] : [])));
+  const memories = new Map<string, StartingMemories[string]>();
+  for (const event of events) {
+    const agent = agents.get(event.task ?? "");
+    if (event.type !== "task.recalled" || agent === undefined || memories.has(agent)) continue;
+    const outside = event.outside === undefined ? undefined : true;
+    memories.set(agent, event.memories.map((id) => ({ text: `[memory ${id}]`, outside })).reverse());
+  }
+  return Object.fromEntries([...memories].filter(([, shown]) => shown.length > 0));
+}
+
 function scriptDecision({ pending, decision, task }: PendingState): ScriptedDecision[] {
   const { kind, tool, member, arguments: when } = pending;
   if (!decision || task.remote || task.coding || kind === "outcome_unknown" || kind === "sign_in") return [];
@@ -140,6 +153,7 @@ export function writeTest(original: Original, { peers }: Pinned): Test {
     name: `As ${start.run_id} went`,
     input: start.input,
     vars: omitIfEmpty(start.vars),
+    memories: start.trial ? start.trial.memories : omitIfEmpty(collectMemories(original)),
     limits: omitIfEmpty(limits),
     model: start.model,
     peers,

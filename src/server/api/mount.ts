@@ -7,6 +7,7 @@ import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
+import { memoryRoutes } from "./memories.ts";
 import { buildOpenApi } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
@@ -23,6 +24,7 @@ const ROUTES = [
   ...pendingRoutes,
   ...signInRoutes,
   ...fileRoutes,
+  ...memoryRoutes,
   ...evaluationRoutes,
   usageRoute,
   ...accessRoutes,

@@ -1,6 +1,7 @@
 import { refuse } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import type { Team } from "../../definitions/compile/team.ts";
+import { listOptionalVars } from "../../definitions/compile/team-needs.ts";
 import type { Upload } from "../../engine/files.ts";
 import { blurForDigest } from "../../engine/intake.ts";
 import type { TraceContext } from "../../journal/events.ts";
@@ -65,8 +66,10 @@ export async function readChat<V extends View>(scope: Scope<V>, request: ChatReq
   if (latest?.role !== "user")
     refuse("The last message is not the user's, or is empty.", "End with what the user asks.");
   const driver = loaded?.team.driver;
-  const vars = Object.entries(request.vars).sort();
-  const fixed = vars.filter(([key]) => loaded?.vars.includes(key) || Object.hasOwn(scope.vars, key));
+  const read = loaded ? [...loaded.vars, ...listOptionalVars(loaded.team)] : [];
+  const needsUser = read.includes("user") && !request.vars.user && !Object.hasOwn(scope.vars, "user");
+  const vars = Object.entries({ ...request.vars, ...(needsUser && request.user && { user: request.user }) }).sort();
+  const fixed = vars.filter(([key]) => read.includes(key) || Object.hasOwn(scope.vars, key));
   return {
     ...request,
     scope,

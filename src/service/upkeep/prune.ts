@@ -12,6 +12,8 @@ export interface PruneOptions {
   olderThanMs: number;
   dryRun?: boolean;
   compact?: boolean;
+  /** Memories of that age go too. */
+  memories?: boolean;
 }
 
 export interface PruneReport extends Pruned {
@@ -49,7 +51,7 @@ export function pruneProject(project: Project, options: PruneOptions): Promise<P
     }
   };
   return withTables(project, async (tables) => {
-    const pruned = await prune(tables, { cutoff, dryRun, onContexts });
+    const pruned = await prune(tables, { cutoff, dryRun, withMemories: options.memories, onContexts });
     if (!dryRun) await discard(bin).catch((error) => failed(bin, error));
     if (!dryRun && compact) await tables.compact();
     return { dry_run: dryRun, ended_before: new Date(cutoff).toISOString(), ...pruned, workspaces, warnings };

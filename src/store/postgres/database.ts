@@ -28,6 +28,7 @@ const dialect: Dialect = {
   skipLocked: sql`FOR UPDATE SKIP LOCKED`,
   indexedBy: () => NOTHING,
   rowOrder: sql`number`,
+  findMemories: (term) => sql`SELECT number FROM dept.memories WHERE terms @@ CAST(${term} AS tsquery)`,
   hasPendingDetails: true,
 };
 
@@ -96,6 +97,7 @@ export function createDatabase(connection: Connection): Database {
     scan: (query) => execute(connection, query),
     write: (...statements) => execute(connection, ...statements),
     erase: (statement) => execute(connection, statement),
+    emptyLog: async () => true,
     transaction: (mode, work) => connection.transaction(...MODES[mode], (query) => work(createTransaction(query))),
     async compact() {
       const query = "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'dept'";

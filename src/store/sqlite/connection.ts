@@ -138,6 +138,20 @@ export class Connection {
     return result;
   }
 
+  async emptyLog(patienceMs: number): Promise<boolean> {
+    for (const until = performance.now() + patienceMs; ; await sleep(5 * BRIEF_BUSY_MS)) {
+      this.#driver.exec(`PRAGMA busy_timeout = ${BRIEF_BUSY_MS}`);
+      try {
+        if (!this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy) return true;
+      } catch (error) {
+        throw explain(this.#file, error);
+      } finally {
+        this.#driver.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+      }
+      if (performance.now() >= until) return false;
+    }
+  }
+
   /** For a connection that has no other user. It holds the write lock from its start, unless it only reads. */
   async transaction<T>(isReadOnly: boolean, work: () => Promise<T>): Promise<T> {
     try {

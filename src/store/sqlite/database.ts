@@ -14,6 +14,7 @@ const dialect: Dialect = {
   skipLocked: NOTHING,
   indexedBy: (index) => raw(`INDEXED BY ${index}`),
   rowOrder: sql`rowid`,
+  findMemories: (term) => sql`SELECT rowid AS number FROM memory_terms WHERE memory_terms MATCH ${`"${term}"`}`,
   hasPendingDetails: false,
 };
 
@@ -64,6 +65,7 @@ export function createDatabase(connection: Connection, file: string): Database {
     },
     write: (...statements) => connection.write(() => execute(connection, ...statements)),
     erase: (statement) => connection.erase(() => execute(connection, statement)),
+    emptyLog: (patienceMs) => connection.emptyLog(patienceMs),
     transaction: (mode, work) => connection.transaction(mode === "read", () => work(transaction)),
     compact: async () => connection.compact(),
     probe: async () => (isInMemory ? undefined : probeFile(file)),

@@ -225,6 +225,28 @@ export const MIGRATIONS = [
     ) AS all_usage GROUP BY 1, 2, 3, 4, 5, 6;
   INSERT INTO assumed_totals SELECT pool, sum(amount) FROM calls CROSS JOIN draws
     WHERE estimated AND settled AND draws.run = calls.run AND key = message GROUP BY pool;
+  -- A row with no kept_at is a draft, and has no terms.
+  CREATE TABLE memories (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, scope TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,
+    agent TEXT NOT NULL, caller TEXT, vars TEXT NOT NULL, team TEXT NOT NULL, run TEXT NOT NULL,
+    kept_at INTEGER, outside TEXT, text TEXT NOT NULL, terms TEXT NOT NULL DEFAULT ''
+  ) STRICT;
+  CREATE INDEX memories_by_scope ON memories (scope, number) WHERE kept_at IS NOT NULL;
+  CREATE INDEX memory_drafts ON memories (run) WHERE kept_at IS NULL;
+  CREATE VIRTUAL TABLE memory_terms USING fts5 (
+    terms, content = memories, content_rowid = number, tokenize = ascii, detail = none, columnsize = 0
+  );
+  INSERT INTO memory_terms (memory_terms, rank) VALUES ('secure-delete', 1);
+  CREATE TRIGGER memory_added AFTER INSERT ON memories WHEN new.terms <> '' BEGIN
+    INSERT INTO memory_terms (rowid, terms) VALUES (new.number, new.terms);
+  END;
+  CREATE TRIGGER memory_kept AFTER UPDATE OF terms ON memories WHEN old.terms = '' AND new.terms <> '' BEGIN
+    INSERT INTO memory_terms (rowid, terms) VALUES (new.number, new.terms);
+  END;
+  CREATE TRIGGER memory_removed AFTER DELETE ON memories WHEN old.terms <> '' BEGIN
+    INSERT INTO memory_terms (memory_terms, rowid, terms) VALUES ('delete', old.number, old.terms);
+  END;
+  CREATE TABLE memory_erasures (key TEXT PRIMARY KEY, erased_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE outlines (run INTEGER, id INTEGER, json TEXT NOT NULL, PRIMARY KEY (run, id)) STRICT;
   CREATE TABLE triggers (
     slug TEXT PRIMARY KEY, schedule TEXT, timezone TEXT, next_at INTEGER, wake_at INTEGER,

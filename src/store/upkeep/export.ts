@@ -60,6 +60,7 @@ function chooseRows(kind: Kind, isMove: boolean, { rowOrder }: Dialect): Sql {
     // A service revokes a sign-in whose refresh token is used twice, so that is never in two stores.
     case "sign_in":
       return isMove ? NOTHING : sql`WHERE false`;
+    case "memory":
     case "token":
       return sql`ORDER BY ${rowOrder}`;
     default:

@@ -1,6 +1,7 @@
 import { DeptError } from "../../base/errors.ts";
 import { encodeOutline, findUses } from "../changes.ts";
 import type { Row, Transaction } from "../database.ts";
+import { indexText } from "../memories/search.ts";
 import { ENQUEUE_ALL } from "../queued-runs.ts";
 import { oneOf, sortedJson, sql } from "../sql.ts";
 import { countCalls, IS_SETTLED } from "../usage-totals.ts";
@@ -65,6 +66,8 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
         shown: row.revision ?? 0,
         ...(row.status === "waiting" && { status: "failed", error: LEFT_UNSENT }),
       };
+    case "memory":
+      return { ...row, terms: row.kept_at === null ? "" : indexText(String(row.scope), String(row.text)) };
     case "pool":
       return { ...row, run: PRUNED_RUNS, key: "" };
     default:

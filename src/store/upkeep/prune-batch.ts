@@ -142,6 +142,7 @@ export async function deleteBatch(tx: Transaction, { runs, contexts }: Batch, cu
   for (const table of ["pendings", "late_answers", "inbox", "subscriptions", "notifications", "forks"]) {
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE run ${oneOf(ids)}`);
   }
+  await tx.all(sql`DELETE FROM dept.memories WHERE kept_at IS NULL AND run ${oneOf(ids)}`);
   for (const table of ["events", "outlines", "calls", "uses", "draws"]) {
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE run ${oneOf(numbers)}`);
   }

@@ -8,6 +8,8 @@ import { type Tables, tableNamed } from "./tables.ts";
 /** A file or a definition that no run has used yet may be about to be, so it stays for this long at least. */
 const GRACE_MS = 24 * 60 * 60 * 1000;
 
+const MEMORY_ROWS = 100;
+
 const THINGS = {
   files: { key: sql`id`, time: sql`created_at`, size: sql`size`, pageRows: 25 },
   definitions: { key: sql`hash`, time: sql`kept_at`, size: sql`0`, pageRows: 200 },
@@ -17,6 +19,8 @@ export interface PruneTerms {
   /** Runs that ended before this time go. */
   cutoff: number;
   dryRun: boolean;
+  /** The memories from before that time go too. */
+  withMemories?: boolean;
   /** Hears of the contexts that go and have not moved, while no run can start in them. */
   onContexts(contexts: string[]): void;
 }
@@ -28,6 +32,7 @@ export interface Pruned {
   files: number;
   file_bytes: number;
   definitions: number;
+  memories: number;
   /** How many runs that are old enough stay, by the reason. */
   kept: Record<Hold, number>;
 }
@@ -93,6 +98,26 @@ async function pruneNotifications(tables: Tables, cutoff: number): Promise<void>
   await inSteps(tables, false, async (tx) => (await tx.all(remove)).length > 0);
 }
 
+async function pruneMemories(tables: Tables, { cutoff, dryRun, withMemories }: PruneTerms): Promise<number> {
+  // An erasure stays on record for as long as there is a run that began before it.
+  const firstStart = sql`(SELECT coalesce(min(started_at), ${cutoff}) FROM dept.runs)`;
+  const spent = sql`DELETE FROM dept.memory_erasures WHERE erased_at < ${cutoff} AND erased_at < ${firstStart}`;
+  if (!dryRun) await tables.transaction("write", (tx) => tx.all(spent));
+  if (!withMemories) return 0;
+  let count = 0;
+  let after = 0;
+  await inSteps(tables, dryRun, async (tx) => {
+    const page = await tx.all<{ number: number }>(sql`
+      SELECT number FROM dept.memories WHERE number > ${after} AND kept_at < ${cutoff} ORDER BY number LIMIT ${MEMORY_ROWS}`);
+    const numbers = page.map(({ number }) => number);
+    if (!dryRun) await tx.all(sql`DELETE FROM dept.memories WHERE number ${oneOf(numbers)}`);
+    count += page.length;
+    after = numbers.at(-1) ?? after;
+    return page.length === MEMORY_ROWS;
+  });
+  return count;
+}
+
 /** Each batch is chosen and deleted in one transaction, so a kill leaves a sound store, and the next prune goes on. */
 export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> {
   const { cutoff, dryRun } = terms;
@@ -117,5 +142,6 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
   if (!dryRun) await pruneNotifications(tables, cutoff);
   const files = await sweep(tables, "files", terms, released);
   const definitions = await sweep(tables, "definitions", terms, released);
-  return { ...totals, files: files.count, file_bytes: files.bytes, definitions: definitions.count, kept };
+  const memories = await pruneMemories(tables, terms);
+  return { ...totals, files: files.count, file_bytes: files.bytes, definitions: definitions.count, memories, kept };
 }

@@ -134,6 +134,20 @@ export const RECORDS = {
     revision: count,
     shown: count,
   }),
+  memory: z.object({
+    id: text,
+    scope: text,
+    digest: text,
+    agent: text,
+    caller: text.nullable(),
+    vars: text,
+    team: text,
+    run: text,
+    kept_at: count.nullable(),
+    outside: text.nullable(),
+    text,
+  }),
+  memory_erasure: z.object({ key: text, erased_at: count }),
   identity: z.object({
     name: text,
     role: text,
@@ -180,6 +194,7 @@ export const KINDS = Object.keys(RECORDS) as Kind[];
 
 const OTHER_TABLES: Partial<Record<Kind, string>> = {
   mail: "inbox",
+  memory: "memories",
   identity: "identities",
   usage: "past_usage",
   pool: "draws",

@@ -35,7 +35,7 @@ export function identifyText(text: string): string {
 }
 
 export function canBePaged({ part, result }: CallState): boolean {
-  return result !== undefined && !result.refused && !GIVE_ANSWERS.includes(part.tool);
+  return result !== undefined && !result.refused && !result.has_references && !GIVE_ANSWERS.includes(part.tool);
 }
 
 const wholePages = new WeakMap<ToolResult, ResultPage>();

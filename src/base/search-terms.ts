@@ -45,6 +45,8 @@ export function toIndexedText(text: string): string {
   return fold(text).replace(UNSPACED_RUN, (run) => ` ${[...run, ...listPairs(run)].join(" ")} `);
 }
 
+export const listWords = (text: string): string[] => toIndexedText(text).match(WORD) ?? [];
+
 export const isPlainWord = (term: string): boolean => PLAIN_WORD.test(term);
 
 /**
@@ -75,4 +77,9 @@ export function spellOut(text: string): Map<string, string> {
     if (spelled !== word) spellings.set(fold(word), fold(spelled));
   }
   return spellings;
+}
+
+/** Makes one word of the ways to type it: Müller, Muller and Mueller, or Århus and Aarhus. It takes a folded word. */
+export function simplifySpelling(word: string): string {
+  return word.replace(/([aou])e/g, "$1").replace(/(.)\1+/gu, "$1");
 }
