@@ -11,7 +11,7 @@ export interface Post extends Trail {
   run: string;
   team: string;
   at: number;
-  /** The lines of its longest message. Empty for a write such as a label or a status. */
+  /** The lines of one of its messages. Empty for a write such as a label or a status. */
   text: string[];
   /** No person would write the same message by chance. */
   isDistinctive: boolean;

@@ -7,11 +7,14 @@ const MAX_POSTS = 200;
 /** What webhooks remember for a short while. */
 export function createDeliveryStore(db: Database) {
   return {
-    /** `anchor` is one of the post's lines, by which it is found. */
-    async notePost(anchor: string, call: string, post: Post): Promise<void> {
-      await db.write(sql`
-        INSERT INTO dept.recent_posts VALUES (${anchor}, ${post.at}, ${post.run}, ${call}, ${JSON.stringify(post)})
-        ON CONFLICT DO NOTHING`);
+    /** An `anchor` is one of the post's lines, by which it is found. */
+    async notePosts(call: string, posts: { anchor: string; post: Post }[]): Promise<void> {
+      const inserts = posts.map(
+        ({ anchor, post }) => sql`
+          INSERT INTO dept.recent_posts VALUES (${anchor}, ${post.at}, ${post.run}, ${call}, ${JSON.stringify(post)})
+          ON CONFLICT DO NOTHING`,
+      );
+      await db.write(...inserts);
     },
 
     /** Newest first. */

@@ -76,7 +76,6 @@ test("customers are heard in a thread that holds the team's replies, on an issue
     thread.push({ text: "yes" });
     expect(await send({ ticket: 7, thread }), `turn ${turn}`).toBe("started");
     thread.push({ text: lastPost().body });
-    if (turn % 6 === 0) shiftWallClock(20_000);
   }
   expect(await send(commented("ok", "ann", { number: 7, body: lastPost().body }))).toBe("started");
   for (let turn = 0; turn < 4; turn++) {
@@ -129,6 +128,15 @@ test("a loop ends whatever the service adds to a post, however little the team w
       () => ({ issue: 7, body: "Where is it?" }),
       ({ body }) => commented(body),
     ),
+    richText: await check(writeReply, ({ body }) => ({
+      text: body,
+      blocks: body.split("**").map((text) => ({ text })),
+    })),
+    preview: await check(writeReply, ({ body }) => ({ text: body, snippet: `${body.slice(0, 40)}...` })),
+    privateNote: await check(
+      (run) => ({ ...writeReply(run), note: "This is for our own people, and longer than the reply. ".repeat(3) }),
+      ({ body }) => commented(body),
+    ),
     late: await check(writeReply, late),
     label: await check(
       (run) => ({ issue: 7, label: run % 2 ? "bug" : "idea" }),
@@ -139,6 +147,9 @@ test("a loop ends whatever the service adds to a post, however little the team w
     signed: [1, "own_post"],
     short: [2, "loop"],
     parrot: [2, "loop"],
+    richText: [0, "own_post"],
+    preview: [0, "own_post"],
+    privateNote: [0, "own_post"],
     late: [2, "loop"],
     label: [9, "loop"],
     autoReply: [9, "loop"],

@@ -5,13 +5,19 @@ import type { Outgoing } from "../../net/egress.ts";
 import { getIntentKey, type Intent } from "./intent.ts";
 
 const MAX_LINES = 300;
+const MAX_MESSAGES = 4;
 /** Longer than "Thank you", which a customer may well write too. */
 const MIN_DISTINCTIVE_BYTES = 16;
 
 const hashLines = (lines: string[]): string[] => [...new Set(lines)].slice(0, MAX_LINES).map(hashLine);
 const listLines = (leaves: Leaf[]): string[] => leaves.flatMap(({ lines }) => lines);
-const findLongest = (texts: string[][]): string[] =>
-  texts.reduce((longest, text) => (text.join("").length > longest.join("").length ? text : longest), []);
+
+/** The longest ones, each as its lines. */
+function listMessages(leaves: Leaf[]): string[][] {
+  const texts = leaves.flatMap(({ isMessage, lines }) => (isMessage ? lines.slice(0, MAX_LINES).join("\n") : []));
+  const longest = [...new Set(texts)].sort((a, b) => b.length - a.length).slice(0, MAX_MESSAGES);
+  return longest.map((text) => text.split("\n"));
+}
 
 function parseSent(request?: Outgoing): unknown {
   if (!request?.body) return undefined;
@@ -35,21 +41,16 @@ export async function notePost(intent: Intent): Promise<void> {
   if (!trail || trial) return;
   const args = listLeaves(intent.args);
   const sent = listLeaves(parseSent(intent.request));
-  const findText = (leaves: Leaf[]): string[] =>
-    findLongest(leaves.flatMap(({ isMessage, lines }) => (isMessage ? [lines.slice(0, MAX_LINES)] : [])));
-  const text = sent.some(({ isMessage }) => isMessage) ? findText(sent) : findText(args);
   const ids = listIds(args, intent.request);
-  const [anchor] = findLongest((text.length > 0 ? text : ids).map((line) => [line]));
-  if (anchor === undefined) return;
-  await store.deliveries.notePost(hashLine(anchor), getIntentKey(intent), {
-    ...trail,
-    run,
-    team,
-    at: Date.now(),
-    text: hashLines(text),
-    isDistinctive: Buffer.byteLength(text.join("")) >= MIN_DISTINCTIVE_BYTES,
-    values: hashLines(listLines(args)),
-    ids: hashLines(ids),
-    sent: hashLines(listLines(sent)),
+  // Any of its messages may be the one that comes back. A write with none of its own is found by an id.
+  const texts = [...listMessages([...args, ...sent]), ...(args.some(({ isMessage }) => isMessage) ? [] : [[]])];
+  const shared = { ...trail, run, team, at: Date.now(), ids: hashLines(ids) };
+  const [values, sentLines] = [hashLines(listLines(args)), hashLines(listLines(sent))];
+  const posts = texts.flatMap((text) => {
+    const [anchor] = (text.length > 0 ? text : ids).toSorted((a, b) => b.length - a.length);
+    const isDistinctive = Buffer.byteLength(text.join("")) >= MIN_DISTINCTIVE_BYTES;
+    const post = { ...shared, text: hashLines(text), isDistinctive, values, sent: sentLines };
+    return anchor === undefined ? [] : { anchor: hashLine(anchor), post };
   });
+  if (posts.length > 0) await store.deliveries.notePosts(getIntentKey(intent), posts);
 }
