@@ -13,6 +13,7 @@ import { checkModelNames, checkTeamModels, listMissingPrompts } from "../engine/
 import { describeMissingKeys } from "../engine/preflight.ts";
 import type { Project } from "../engine/project.ts";
 import type { SignInStatus } from "../engine/sign-in.ts";
+import { checkChannels } from "./check-channels.ts";
 import { reportProxies } from "./report/proxies.ts";
 import { buildTeamReport, type TeamReport } from "./report/team-report.ts";
 
@@ -122,6 +123,7 @@ export async function checkProject(project: Project, name?: string, peers?: Peer
   if (problems.length === 0) refuseEmpty(catalog);
   if (name === undefined) problems.push(...(await checkModelNames(project)), ...(await checkSandbox(project)));
   if (name === undefined) problems.push(...checkSigningSecrets(project));
+  if (name === undefined) problems.push(...checkChannels(catalog));
   const teams: TeamReport[] = [];
   const agentFiles = new Set<string>();
   for (const listing of catalog.files.values()) {

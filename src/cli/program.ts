@@ -17,6 +17,7 @@ import { addLimits } from "./commands/limits.ts";
 import { addMcp } from "./commands/mcp.ts";
 import { addMemory } from "./commands/memory.ts";
 import { addNote } from "./commands/note.ts";
+import { addNotifications } from "./commands/notifications.ts";
 import { addPending } from "./commands/pending.ts";
 import { addPrune } from "./commands/prune.ts";
 import { addRemove } from "./commands/remove.ts";
@@ -45,7 +46,7 @@ const COMMANDS = {
     addConnect,
   ],
   "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel],
-  "Decide what waits:": [addPending, addDecisions],
+  "Decide what waits:": [addPending, addDecisions, addNotifications],
   "Offer it to others:": [addServe, addWorker, addTokens, addLimits, addA2a, addMcp],
   "Look after the store:": [addUsage, addMemory, addPrune, addExport, addImport],
 };

@@ -9,6 +9,7 @@ import type { Catalog } from "./catalog.ts";
 import { checkAccess, checkEndpoint, collectBindings, type SlotOwner } from "./check/access.ts";
 import { checkAgent, checkCodingAgent } from "./check/agent.ts";
 import { checkDepartment } from "./check/department.ts";
+import { checkNotify } from "./check/notify.ts";
 import { checkProviders } from "./check/providers.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
 import { type KitDefinition, selectKits } from "./kit.ts";
@@ -85,6 +86,7 @@ async function loadProject(options: LoadOptions, problems: Problem[]): Promise<S
 
   const report = reportTo(problems, project);
   checkProviders(project.value, report);
+  checkNotify(project.value, report);
   project.value.webhooks?.forEach(({ url }, index) => {
     checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
   });

@@ -15,6 +15,8 @@ import type { Project } from "./project.ts";
 // with its cause, and a new rule never reaches back into the past.
 
 const NEARLY_SPENT = 0.8;
+/** Summed floats drift. */
+const ROUNDING = 1e-9;
 
 /** The run that an event belongs to, as it was just before that event. */
 interface Source {
@@ -89,11 +91,11 @@ function routeEnd({ project, state }: Source, key: string, outcome: Outcome): Ne
   return address(key, { kind, outcome: { reason, gaps }, ...describeRun(state) }, recipients);
 }
 
-/** A pool is one day's, so each level is told once a day. With a share, only when that much of the cap is spent. */
-function routeBudget(rules: NotifyRule[], cap: DailyCap, level: "nearly_spent" | "spent", share?: number) {
+/** A pool is one day's, so each level is told once a day. It is told only if `share` of the cap is spent. */
+function routeBudget(rules: NotifyRule[], cap: DailyCap, level: "nearly_spent" | "spent", share: number) {
   const { pool, caller, day, limit } = cap;
-  const notice: Notice = { kind: "budget", level, caller, day, pool, limit_usd: limit.value };
-  const threshold = share === undefined ? undefined : { pool, usd: limit.value * share };
+  const notice: Notice = { kind: "budget", level, caller, day, limit_usd: limit.value };
+  const threshold = { pool, usd: limit.value * share - ROUNDING };
   return address(`${level} ${pool}`, notice, rules.flatMap(listAddresses)).map((one) => ({ ...one, threshold }));
 }
 
@@ -107,7 +109,7 @@ function routeSpending({ project, state }: Source, event: JournalEvent): NewNoti
   return caps.flatMap((cap) => {
     if (isCharge)
       return [...routeBudget(rules, cap, "nearly_spent", NEARLY_SPENT), ...routeBudget(rules, cap, "spent", 1)];
-    return cap.hasRefused && cap.limit.code === reason?.code ? routeBudget(rules, cap, "spent") : [];
+    return cap.hasRefused && cap.limit.code === reason?.code ? routeBudget(rules, cap, "spent", 0) : [];
   });
 }
 

@@ -21,6 +21,7 @@ import type { Model } from "../models/model.ts";
 import { type HostModels, Models } from "../models/registry.ts";
 import type { TokenSource } from "../net/egress.ts";
 import { Egress } from "../net/egress.ts";
+import { parseMailServer } from "../net/mail-server.ts";
 import type { Account } from "../net/oauth/tokens.ts";
 import type { Vault } from "../net/oauth/vault.ts";
 import { Pools } from "../net/pools.ts";
@@ -68,7 +69,15 @@ export const getStoreAddress = ({ env, project }: Catalog): string | undefined =
 function embeddedSecrets(catalog: Catalog): string[] {
   const password = findPassword(getStoreAddress(catalog));
   const { headers } = listResources(catalog.project.value, catalog.kits);
-  const values = [password, ...collectorSecrets(catalog.env), ...writtenKeys(catalog.project.value, headers)];
+  const mailPasswords = Object.values(catalog.project.value.channels ?? {}).map((channel) =>
+    channel.type === "email" ? parseMailServer(catalog.env[channel.url_env] ?? "")?.login?.pass : undefined,
+  );
+  const values = [
+    password,
+    ...mailPasswords,
+    ...collectorSecrets(catalog.env),
+    ...writtenKeys(catalog.project.value, headers),
+  ];
   return values.map((value) => value?.trim() ?? "").filter((value) => value.length >= MIN_PROVIDER_KEY);
 }
 

@@ -37,7 +37,13 @@ export type Notice =
   | ({ kind: "failed" | "stopped" | "degraded"; outcome: Pick<Outcome, "reason" | "gaps"> } & AboutRun)
   /** With no outcome, the run waits for a person. */
   | ({ kind: "reply"; outcome?: Outcome } & AboutRun)
-  | { kind: "budget"; level: "nearly_spent" | "spent"; caller?: string; day: string; pool: string; limit_usd: number };
+  | { kind: "budget"; level: "nearly_spent" | "spent"; caller?: string; day: string; limit_usd: number };
+
+/** A notification with this is saved only if so much of the pool has been spent, and is saved with the amount. */
+export interface Threshold {
+  pool: string;
+  usd: number;
+}
 
 /** One notice for one destination, as the columns of its row. */
 export interface NewNotification {
@@ -53,8 +59,7 @@ export interface NewNotification {
   json: string;
   /** Set when it can never be sent. It is then saved as failed. */
   error: string | null;
-  /** It is saved only if this much of the pool has been spent. */
-  threshold?: { pool: string; usd: number };
+  threshold?: Threshold;
 }
 
 export const NOTIFICATION_STATUSES = ["waiting", "sent", "failed"] as const;

@@ -29,7 +29,7 @@ export function neverConnected(error: unknown): boolean {
 }
 
 /** Node reads this variable only as it starts, which is before .env is read. */
-function readAuthorities(env: Env): string[] | undefined {
+export function readAuthorities(env: Env): string[] | undefined {
   const file = env.NODE_EXTRA_CA_CERTS?.trim();
   if (!file || file === process.env.NODE_EXTRA_CA_CERTS) return undefined;
   try {

@@ -81,7 +81,7 @@ function isExemptBy(entry: string, url: URL): boolean {
 
 /** The proxy for a URL, if it has one. A proxy on another machine would take a loopback address for its own. */
 export function chooseProxy({ http, https, exempt }: ProxySettings, url: URL): ProxyServer | undefined {
-  const proxy = url.protocol === "https:" ? https : http;
+  const proxy = /^(https|smtps?):$/.test(url.protocol) ? https : http;
   if (!proxy || exempt.some((entry) => isExemptBy(entry, url))) return undefined;
   return isLoopback(url) && !(proxy.url && isLoopback(proxy.url)) ? undefined : proxy;
 }

@@ -45,7 +45,7 @@ function explainFailure(proxy: ProxyServer, target: URL, what: string, error: un
 
 async function requestTunnel(proxy: ProxyServer, socket: Socket, target: URL, signal: AbortSignal): Promise<Socket> {
   const path = `${target.hostname}:${target.port || 443}`;
-  const client = new Client(target.origin, {
+  const client = new Client(`https://${path}`, {
     connect: (_options, connected) => queueMicrotask(() => connected(null, socket)),
     headersTimeout: TUNNEL_MS,
   });
@@ -59,7 +59,8 @@ async function requestTunnel(proxy: ProxyServer, socket: Socket, target: URL, si
 
 /**
  * For https this gives a tunnel, with TLS to the host itself. For plain http it gives a connection to the proxy, which
- * `forwardPlainRequests` then uses, since many proxies open tunnels only to port 443. Every failure names the proxy.
+ * `forwardPlainRequests` then uses, since many proxies open tunnels only to port 443. Mail gets a bare tunnel, and
+ * starts TLS itself. Every failure names the proxy.
  */
 export async function connectThrough(
   proxy: ProxyServer,
@@ -72,9 +73,10 @@ export async function connectThrough(
   const explain = (what: string) => (error: unknown) =>
     Promise.reject(error instanceof NotSent ? error : explainFailure(proxy, target, what, error));
   const socket = await dial(proxy.url).catch(explain("cannot be reached"));
-  if (target.protocol !== "https:") return socket;
+  if (target.protocol === "http:") return socket;
   try {
     const tunnel = await requestTunnel(proxy, socket, target, signal);
+    if (target.protocol !== "https:") return tunnel;
     return await dial(target, tunnel).catch(explain(`gave no secure connection to ${target.host}`));
   } catch (error) {
     socket.destroy();

@@ -26,7 +26,7 @@ const SAID: Record<string, string | undefined> = {
   approval_expired: "Nobody approved it in time.",
 };
 
-function redactReason({ code, setting }: Reason): Reason {
+export function redactReason({ code, setting }: Reason): Reason {
   const general = setting === undefined ? `The work failed (${code}).` : `The work was stopped by a limit (${code}).`;
   return { code, message: SAID[code] ?? general };
 }
@@ -41,7 +41,7 @@ const GAPS_SAID: Record<string, string | undefined> = {
 };
 
 /** One for each code. */
-function redactGaps(gaps: Gap[]): Gap[] {
+export function redactGaps(gaps: Gap[]): Gap[] {
   return [...new Set(gaps.map(({ code }) => code))].map((code) => {
     return { code, message: GAPS_SAID[code] ?? `The work has a gap (${code}).`, task: null, member: null };
   });

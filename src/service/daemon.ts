@@ -15,6 +15,7 @@ import { type Authenticator, createAuthenticator } from "./auth.ts";
 import { createExpiryHandler } from "./jobs/expiries.ts";
 import { createRunHandler, recoverRuns } from "./jobs/runs.ts";
 import { createLog, type LogOptions } from "./log.ts";
+import { createDeliveryHandler } from "./notifications/deliver.ts";
 import { createOutbox } from "./notifications/outbox.ts";
 import { createPushComposer, type PushRenderer } from "./notifications/push.ts";
 import { createWebhookComposer, requireWebhookSecrets } from "./notifications/webhooks.ts";
@@ -152,12 +153,17 @@ export class Daemon extends Service {
     this.#consume(createRunHandler(worker, worker.admission, this.#quarantine, this.log));
   }
 
-  /** Delivers webhooks and A2A push notifications. */
+  /** Delivers webhooks, A2A push notifications and the messages of channels. */
   #startNotifying(renderPush: PushRenderer): void {
     const worker = this.#worker;
     const { signal } = this.#stopping;
     this.#consume(createOutbox(worker, "webhook", createWebhookComposer(worker), this.log, signal));
     this.#consume(createOutbox(worker, "a2a", createPushComposer(worker, renderPush), this.log, signal));
+    // A project with no channel pays for no poll.
+    this.tasks.every(FILES_MS, "look for channels", () => {
+      if (!this.settings.channels || this.#consumers.has("notify")) return;
+      this.#consume(createDeliveryHandler(worker, { log: this.log, stopping: signal }));
+    });
   }
 
   /** Starts no more runs, gives those at work `drainMs` to come to rest, and leaves the others to another process. */

@@ -13,6 +13,7 @@ import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
 import { bindFiles } from "./operations/files.ts";
 import { bindMemories } from "./operations/memories.ts";
+import { bindNotifications } from "./operations/notifications.ts";
 import { bindPendings } from "./operations/pendings.ts";
 import { bindQuality } from "./operations/quality.ts";
 import { bindRuns } from "./operations/runs.ts";
@@ -45,6 +46,7 @@ function createClient<V extends View>(scope: Scope<V>) {
     chat: bindChat(scope),
     subscriptions: bindSubscriptions(scope),
     memories: bindMemories(scope),
+    notifications: bindNotifications(scope),
     usage: bindUsage(scope),
     access: bindAccess(scope),
     catalog: bindCatalog(scope),

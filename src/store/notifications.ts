@@ -1,5 +1,5 @@
-import { roundUsd } from "../base/money.ts";
 import type { Destination, NewNotification, Notice, NotificationStatus } from "../journal/notifications.ts";
+import type { Decision } from "../journal/values.ts";
 import { type Database, HAS_NOT_MOVED } from "./database.ts";
 import { allOf, limitTo, oneOf, type Sql, sql, withoutNul } from "./sql.ts";
 
@@ -18,6 +18,8 @@ export interface Notification {
   /** It rises whenever its pending's verdict changes. The message is out of date while it is above `shown`. */
   revision: number;
   shown: number;
+  /** For a budget: what had been spent by then, without the reservations of calls under way. */
+  spent_usd: number | null;
 }
 
 export interface NotificationQuery {
@@ -31,7 +33,7 @@ export interface NotificationQuery {
 type Row = Omit<Notification, "destination" | "notice" | "receipt"> &
   Pick<NewNotification, "channel" | "recipient" | "thread" | "json"> & { receipt: string | null };
 
-const COLUMNS = sql`id, channel, recipient, thread, json, status, created_at, sent_at, error, message, receipt, revision, shown`;
+const COLUMNS = sql`id, channel, recipient, thread, json, status, created_at, sent_at, error, message, receipt, revision, shown, spent_usd`;
 
 function decode({ channel, recipient: to, thread, json, receipt, ...rest }: Row): Notification {
   const destination = { channel, to, ...(thread && { thread }) };
@@ -84,7 +86,7 @@ export function createNotificationStore(db: Database) {
       return select(sql`WHERE ${where} ORDER BY number DESC ${limitTo(limit)}`, db.scan);
     },
 
-    /** Oldest first, like the next two. */
+    /** These three give the oldest first. */
     listWaiting(destination: Destination, limit: number): Promise<Notification[]> {
       return select(sql`${indexedBy("waiting_notifications")}
         WHERE status = 'waiting' AND ${goesTo(destination)} AND ${HAS_NOT_MOVED} ORDER BY number ${limitTo(limit)}`);
@@ -93,18 +95,20 @@ export function createNotificationStore(db: Database) {
     listInMessage: (message: string) => select(sql`WHERE message = ${message} ORDER BY number`),
     listAbout: (pending: string) => select(sql`WHERE pending = ${pending} ORDER BY number`),
 
+    /** `posted` is the decision while its run has yet to take it in. */
+    async findVerdict(pending: string): Promise<{ verdict?: Decision["verdict"]; posted?: Decision }> {
+      const [row] = await db.all<{ verdict: Decision["verdict"] | null; letter: string | null }>(sql`
+        SELECT verdict, letter FROM dept.pendings LEFT JOIN dept.inbox ON inbox.run = pendings.run AND subject = id
+        WHERE id = ${pending}`);
+      return { verdict: row?.verdict ?? undefined, posted: row?.letter ? JSON.parse(row.letter).decision : undefined };
+    },
+
     /** How long ago the last message went there, if one has. */
     async findQuietMs(destination: Destination): Promise<number | undefined> {
       const [last] = await db.all<{ ms: number }>(sql`
         SELECT dept.now_ms() - sent_at AS ms FROM dept.notifications ${indexedBy("sent_notifications")}
         WHERE sent_at IS NOT NULL AND ${goesTo(destination)} ORDER BY sent_at DESC LIMIT 1`);
       return last?.ms;
-    },
-
-    /** What a pool's calls have cost, without the reservations of those under way. */
-    async findSpent(pool: string): Promise<number> {
-      const [row] = await db.all<{ usd: number }>(sql`SELECT usd FROM dept.spent_pools WHERE pool = ${pool}`);
-      return roundUsd(row?.usd ?? 0);
     },
 
     /** Pass them as they were read before the message was made, so that a later decision still updates it. */

@@ -63,7 +63,7 @@ async function askService(task: Task, direction: Direction, set: RailSet, text: 
 }
 
 /** Whoever gets the text sees through invisible characters, and through other forms of a digit or a letter. */
-function holdsPii(text: string): boolean {
+export function holdsPii(text: string): boolean {
   return [...new Set([text, asShown(text).normalize("NFKC")])].some((reading) => redactPii(reading) !== reading);
 }
 

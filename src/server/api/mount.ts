@@ -8,6 +8,7 @@ import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
 import { memoryRoutes } from "./memories.ts";
+import { notificationRoutes } from "./notifications.ts";
 import { buildOpenApi } from "./openapi.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
@@ -22,6 +23,7 @@ const ROUTES = [
   ...addingRoutes,
   ...runRoutes,
   ...pendingRoutes,
+  ...notificationRoutes,
   ...signInRoutes,
   ...fileRoutes,
   ...memoryRoutes,

@@ -5,7 +5,9 @@ import { type Channel, type ChannelContext, ChannelError } from "./channel.ts";
 type Opener<Settings extends ChannelSettings> = (context: ChannelContext<Settings>) => Promise<Channel>;
 
 /** Each type's code is loaded when it first has something to send. */
-const TYPES: { [Settings in ChannelSettings as Settings["type"]]?: Opener<Settings> } = {};
+const TYPES: { [Settings in ChannelSettings as Settings["type"]]?: Opener<Settings> } = {
+  email: async (context) => (await import("./email/channel.ts")).createEmailChannel(context),
+};
 
 /** A channel is opened for each try, so it follows the files, and must hold nothing open between calls. */
 export async function openChannel(project: Project, name: string): Promise<Channel> {

@@ -243,7 +243,7 @@ export const MIGRATIONS = [
     number bigint GENERATED ALWAYS AS IDENTITY UNIQUE, id text PRIMARY KEY, channel text NOT NULL, recipient text NOT NULL,
     thread text NOT NULL, run text, pending text, json text NOT NULL, status text NOT NULL, error text,
     created_at bigint NOT NULL, sent_at bigint, message text, receipt text, revision int NOT NULL DEFAULT 0,
-    shown int NOT NULL DEFAULT 0, job uuid
+    shown int NOT NULL DEFAULT 0, spent_usd float8, job uuid
   );
   ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}

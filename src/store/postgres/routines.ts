@@ -51,13 +51,14 @@ const defineRoutines = (v: string): string => `
     WHEN 'notice' THEN
       IF EXISTS (SELECT FROM notifications WHERE id = c->>'id') THEN RETURN; END IF;
       IF c ? 'threshold' THEN
-        usd := c->'threshold'->>'usd';
         -- The total is the cheaper to read, and is never the lower.
-        IF (SELECT coalesce(sum(total), 0) FROM pools WHERE pool = c->'threshold'->>'pool') < usd THEN RETURN; END IF;
-        IF (SELECT spent.usd FROM spent_pools AS spent WHERE pool = c->'threshold'->>'pool') < usd THEN RETURN; END IF;
+        usd := (SELECT coalesce(sum(total), 0) FROM pools WHERE pool = c->'threshold'->>'pool');
+        IF usd < (c->'threshold'->>'usd')::float8 THEN RETURN; END IF;
+        usd := coalesce((SELECT spent.usd FROM spent_pools AS spent WHERE pool = c->'threshold'->>'pool'), 0);
+        IF usd < (c->'threshold'->>'usd')::float8 THEN RETURN; END IF;
       END IF;
-      INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, status, created_at)
-        VALUES (c->>'id', c->>'channel', c->>'recipient', c->>'thread', c->>'run', c->>'pending', c->>'json', c->>'error',
+      INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, spent_usd, status, created_at)
+        VALUES (c->>'id', c->>'channel', c->>'recipient', c->>'thread', c->>'run', c->>'pending', c->>'json', c->>'error', usd,
           CASE WHEN c->>'error' IS NULL THEN 'waiting' ELSE 'failed' END, now_ms()) ON CONFLICT DO NOTHING;
     WHEN 'aside' THEN UPDATE runs SET aside_at = (c->>'id')::int, alone_since = NULL WHERE number = r.number;
     WHEN 'reopened' THEN

@@ -1,6 +1,6 @@
 import { readEnding, readStatus } from "../../journal/fold.ts";
 import { type Lease, LeaseLost, SUSPECT_CRASHES } from "../../journal/lease.ts";
-import type { NewNotification } from "../../journal/notifications.ts";
+import type { NewNotification, Threshold } from "../../journal/notifications.ts";
 import type { EncodedEvent, EventLog } from "../../journal/store.ts";
 import { type Change, listChanges } from "../changes.ts";
 import { type Outages, StoreUnavailable } from "../outages.ts";
@@ -23,16 +23,23 @@ export function hasMessages(db: Connection, run: string): boolean {
   return db.get("SELECT 1 FROM inbox WHERE run = ?", run) !== undefined;
 }
 
+/** Gives nothing while it is under the threshold. The pool's total is the cheaper to read, and is never the lower. */
+function findSpent(db: Connection, { pool, usd }: Threshold): number | undefined {
+  const read = (query: string): number => db.get<{ usd: number }>(query, pool)?.usd ?? 0;
+  if (read("SELECT total AS usd FROM pools WHERE pool = ?") < usd) return undefined;
+  const spent = read("SELECT usd FROM spent_pools WHERE pool = ?");
+  return spent < usd ? undefined : spent;
+}
+
 function saveNotification(db: Connection, notification: NewNotification): void {
   const { id, channel, recipient, thread, run, pending, json, error, threshold } = notification;
   if (db.get("SELECT 1 FROM notifications WHERE id = ?", id)) return;
-  // The total is the cheaper to read, and is never the lower.
-  const reached = `SELECT 1 FROM pools WHERE pool = ?1
-                   AND CASE WHEN total >= ?2 THEN (SELECT usd FROM spent_pools WHERE pool = ?1) >= ?2 END`;
-  if (threshold && !db.get(reached, threshold.pool, threshold.usd)) return;
-  const insert = `INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, status, created_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
-  db.run(insert, id, channel, recipient, thread, run, pending, json, error, error ? "failed" : "waiting", Date.now());
+  const spent = threshold ? findSpent(db, threshold) : null;
+  if (spent === undefined) return;
+  const insert = `INSERT INTO notifications (id, channel, recipient, thread, run, pending, json, error, spent_usd, status, created_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+  const status = error ? "failed" : "waiting";
+  db.run(insert, id, channel, recipient, thread, run, pending, json, error, spent, status, Date.now());
 }
 
 function applyChange(db: Connection, run: string, number: number, change: Change): void {

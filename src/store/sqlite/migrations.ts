@@ -261,7 +261,8 @@ export const MIGRATIONS = [
   CREATE TABLE notifications (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, channel TEXT NOT NULL, recipient TEXT NOT NULL, thread TEXT NOT NULL,
     run TEXT, pending TEXT, json TEXT NOT NULL, status TEXT NOT NULL, error TEXT, created_at INTEGER NOT NULL,
-    sent_at INTEGER, message TEXT, receipt TEXT, revision INTEGER NOT NULL DEFAULT 0, shown INTEGER NOT NULL DEFAULT 0
+    sent_at INTEGER, message TEXT, receipt TEXT, revision INTEGER NOT NULL DEFAULT 0, shown INTEGER NOT NULL DEFAULT 0,
+    spent_usd REAL
   ) STRICT;
   ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}

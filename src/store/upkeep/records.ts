@@ -133,6 +133,7 @@ export const RECORDS = {
     receipt: text.nullable(),
     revision: count,
     shown: count,
+    spent_usd: amount.nullable(),
   }),
   memory: z.object({
     id: text,

@@ -1,0 +1,61 @@
+import type { Member, Team } from "../../definitions/compile/team.ts";
+import type { Decision, Pending } from "../../journal/values.ts";
+import { holdsPhrase } from "../../policy/rails/deny-stage.ts";
+import { holdsPii } from "../../policy/rails/rails.ts";
+import { listLabelledTexts, listValues } from "../../policy/rails/values.ts";
+import type { PendingItem } from "../channels/channel.ts";
+
+// A channel is outside, so what no output rail has read yet is held against them here.
+
+const WITHHELD = "A guardrail hides this request. See it in the web UI, or with `dept pending`.";
+
+/** A rail that is a service is not asked, since a notification must not depend on it. It counts as hiding any text. */
+export function isHiddenByRails(members: Member[], value: unknown, { trustsService = false } = {}): boolean {
+  const [texts, values] = [listLabelledTexts(value), listValues(value)];
+  if (texts.length === 0) return false;
+  return members.some(({ rails }) =>
+    rails.some(({ output: { deny, redact_pii, http } = {} }) => {
+      const isDenied = deny && [texts, values].some((parts) => holdsPhrase(deny, parts.join("\n")));
+      return isDenied || (redact_pii && texts.some(holdsPii)) || (http && !trustsService);
+    }),
+  );
+}
+
+/** `hasPassedRails` is for a write's approval. A question is shown to callers, so it has passed them too. */
+export function withholdFromPending(
+  team: Team,
+  pending: Pending,
+  decision: Decision | undefined,
+  hasPassedRails: boolean,
+): Pick<PendingItem, "pending" | "decision" | "isWithheld"> {
+  const member = team.members.get(pending.member);
+  const members = member ? [member] : [...team.members.values()];
+  const { kind, rule, late_answer } = pending;
+  const exempt = member?.agent.tools?.find(({ name }) => name === pending.tool)?.skip_rails ?? [];
+  const isHidden = (args: Pending["arguments"] = {}): boolean => {
+    const read = Object.fromEntries(Object.entries(args).filter(([name]) => !exempt.includes(name)));
+    return isHiddenByRails(members, read, { trustsService: kind === "outcome_unknown" });
+  };
+  const hides = (text?: string): boolean => text !== undefined && isHiddenByRails(members, text);
+  const isWithheld =
+    !hasPassedRails &&
+    kind !== "question" &&
+    ([pending.arguments, decision?.arguments].some(isHidden) || hides(pending.question));
+  // These can quote a web page's address, or a service's answer.
+  const quotes = isWithheld || isHiddenByRails(members, rule ?? [], { trustsService: kind !== "outcome_unknown" });
+  const request = isWithheld && { arguments: {}, request: undefined, question: undefined, input_schema: undefined };
+  return {
+    pending: {
+      ...pending,
+      ...request,
+      ...(quotes && { rule: isWithheld ? WITHHELD : undefined, causes: undefined }),
+      ...(hides(late_answer) && { late_answer: undefined }),
+    },
+    decision: decision && {
+      ...decision,
+      ...(isWithheld && { arguments: undefined, request: undefined }),
+      ...(hides(decision.text) && { text: undefined }),
+    },
+    ...(isWithheld && { isWithheld }),
+  };
+}
