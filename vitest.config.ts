@@ -20,6 +20,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/models/{choice,local-servers,options,output-cap,quirks,settings}.test.ts",
   "test/triggers/signatures.test.ts",
   "test/{memory/trials,promises/floods,tools/mcp-reference}.test.ts",
+  "test/triggers/files.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.

@@ -1,5 +1,4 @@
 // What one caller's flood does to another's runs, and 5,000 runs at once. Each is one `dept serve` on a synced store.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -11,7 +10,6 @@ import { startServer } from "./server.mjs";
 const [port, store, scenario] = process.argv.slice(2);
 const SAMPLES = 101;
 const BETWEEN_SAMPLES_MS = 100;
-const MS_A_TICK = 10;
 
 const project = projectAt(port, scenario === "fast" ? "bench" : "paced");
 const files = {
@@ -25,11 +23,6 @@ const server = await startServer(files, cluster ? { DEPT_STORE: cluster.url } : 
 
 const atOnce = (count, work) => Promise.all(Array.from({ length: count }, work));
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
-
-function readCpuMs() {
-  const [user, system] = readFileSync(`/proc/${server.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) * MS_A_TICK;
-}
 
 async function complete(start, more) {
   const { status, degraded, reason } = await start("?wait=1", more);
@@ -63,11 +56,11 @@ async function flood() {
         while (!isOver) await complete(noisy);
       }),
   };
-  const [cpuBefore, before] = [readCpuMs(), performance.now()];
+  const [cpuBefore, before] = [server.readCpuMs(), performance.now()];
   floods[scenario]().catch((error) => isOver || Promise.reject(error));
   const times = await timeRuns(quiet);
   isOver = true;
-  const cpuShare = (readCpuMs() - cpuBefore) / (performance.now() - before);
+  const cpuShare = (server.readCpuMs() - cpuBefore) / (performance.now() - before);
   return { idleMs: median(idle), floodMs: median(times), worstMs: Math.max(...times), cpuShare };
 }
 

@@ -216,6 +216,7 @@ const PARTS = {
   sizing: () => [1000, 5000].forEach(sizing),
   pacing: apart("pacing.mjs"),
   cap: apart("shared-cap.mjs"),
+  triggers: apart("triggers.mjs"),
   scale: apart("scale.mjs"),
   memory: apart("memory.mjs", "--expose-gc"),
   recall: apart("recall.mjs"),

@@ -1,7 +1,7 @@
 // `dept serve` in a process of its own, for benchmarks that measure it from outside and over HTTP.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { request } from "undici";
@@ -30,6 +30,12 @@ export async function startServer(files, env = {}) {
     dir,
     pid: child.pid,
     send,
+
+    /** Of all its threads, as Linux counts it. */
+    readCpuMs() {
+      const [user, system] = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+      return (Number(user) + Number(system)) * 10;
+    },
 
     async memory() {
       child.send("measure");

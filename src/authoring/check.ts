@@ -7,11 +7,12 @@ import { getConnectCommand } from "../definitions/compile/slots.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { isUsedInToolSteps } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
+import { reportTo } from "../definitions/parse/source.ts";
 import { NO_MODEL_REMEDY } from "../definitions/providers/providers.ts";
 import { listSecretVariables } from "../definitions/schemas/webhook.ts";
 import { checkModelNames, checkTeamModels, listMissingPrompts } from "../engine/check-models.ts";
 import { describeMissingKeys } from "../engine/preflight.ts";
-import type { Project } from "../engine/project.ts";
+import type { LoadedTeam, Project } from "../engine/project.ts";
 import type { SignInStatus } from "../engine/sign-in.ts";
 import { checkChannels } from "./check-channels.ts";
 import { reportProxies } from "./report/proxies.ts";
@@ -89,6 +90,23 @@ async function checkModelUse(project: Project, team: Team, isNamed: boolean): Pr
   return [...ofPrompts, ...ofModels.filter(({ remedy }) => isNamed || !isForSteps || remedy !== NO_MODEL_REMEDY)];
 }
 
+/** Otherwise the first run would be refused, perhaps a week later. */
+function checkTriggerNeeds({ triggers }: Project["catalog"], { team, vars }: LoadedTeam): Problem[] {
+  const problems: Problem[] = [];
+  for (const source of triggers.values()) {
+    const { run, vars: given = {}, chat } = source.value;
+    const missing =
+      run === team.name ? vars.filter((name) => !Object.hasOwn(given, name) && !(chat && name === "user")) : [];
+    if (missing.length === 0) continue;
+    reportTo(problems, source).error(
+      ["vars"],
+      `${run} needs a value for ${missing.join(", ")}.`,
+      "Give its CEL in `vars`.",
+    );
+  }
+  return problems;
+}
+
 interface CheckOptions {
   /** Adds the kits' checks that are too slow to follow every edit, such as opening each document. */
   isThorough?: boolean;
@@ -133,7 +151,7 @@ export async function checkProject(project: Project, name?: string, peers?: Peer
     const { team } = listed;
     for (const { file } of team.members.values()) agentFiles.add(file);
     const modelProblems = await checkModelUse(project, team, name !== undefined);
-    problems.push(...modelProblems);
+    problems.push(...modelProblems, ...checkTriggerNeeds(catalog, listed));
     if (!hasError(modelProblems)) teams.push(await buildTeamReport(project, listing, listed));
   }
   if (options.isThorough) problems.push(...(await inspectAgents(project, agentFiles)));

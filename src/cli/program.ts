@@ -29,6 +29,7 @@ import { addServe, addWorker } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
 import { addTest } from "./commands/test.ts";
 import { addTokens } from "./commands/tokens.ts";
+import { addTriggers } from "./commands/triggers.ts";
 import { addUsage } from "./commands/usage.ts";
 
 /** By their headings in --help. */
@@ -45,8 +46,8 @@ const COMMANDS = {
     addSecret,
     addConnect,
   ],
-  "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel],
   "Decide what waits:": [addPending, addDecisions, addNotifications],
+  "Run it:": [addRun, addRuns, addShow, addFile, addResume, addFork, addNote, addCancel, addTriggers],
   "Offer it to others:": [addServe, addWorker, addTokens, addLimits, addA2a, addMcp],
   "Look after the store:": [addUsage, addMemory, addPrune, addExport, addImport],
 };

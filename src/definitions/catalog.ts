@@ -28,13 +28,18 @@ export interface Catalog<Kit = KitDefinition> {
   problems: Problem[];
 }
 
-/** Throws when there is no such trigger, or its file has errors. */
-export function getTrigger({ triggers, triggerFiles, problems }: Catalog, slug: string): TriggerDefinition {
-  const trigger = triggers.get(slug);
-  if (trigger) return trigger.value;
-  refuseErrors(problems.filter(({ file }) => file === triggerFiles.get(slug)));
+export function requireTriggerFile({ triggerFiles }: Catalog, slug: string): void {
+  if (triggerFiles.has(slug)) return;
   const remedy = triggerFiles.size > 0 ? suggest(slug, [...triggerFiles.keys()]) : "Add a file to triggers/.";
   throw new DeptError("not_found", `There is no trigger "${slug}".`, remedy);
+}
+
+/** Throws when there is no such trigger, or its file has errors. */
+export function getTrigger(catalog: Catalog, slug: string): TriggerDefinition {
+  const { triggers, triggerFiles, problems } = catalog;
+  requireTriggerFile(catalog, slug);
+  if (!triggers.has(slug)) refuseErrors(problems.filter(({ file }) => file === triggerFiles.get(slug)));
+  return triggers.get(slug)?.value as TriggerDefinition;
 }
 
 export function refuseEmpty({ files }: Catalog): void {

@@ -1,9 +1,16 @@
 import { getMessage } from "../base/errors.ts";
+import { getMachineTimezone } from "../base/timezones.ts";
+import type { Catalog } from "./catalog.ts";
+
+/** 29 February can be eight years apart. */
+const LONGEST_GAP_MS = 9 * 366 * 86_400_000;
 
 /** The times of a cron expression in one zone, in milliseconds. */
 export interface Schedule {
   /** The first one later than `after`. A date such as 30 February has none. */
   findNext(after: number): number | undefined;
+  /** The last one earlier than `before`. */
+  findPrevious(before: number): number | undefined;
   /** The first `most` from `from` to `to`, both included. */
   listFirst(from: number, to: number, most: number): number[];
   /** The last `most` of them, at a cost that does not grow with how many there are. */
@@ -41,5 +48,20 @@ export async function parseSchedule(expression: string, timezone: string): Promi
     return times.slice(-most);
   }
 
-  return { findNext, listFirst, listLast };
+  const findPrevious = (before: number): number | undefined => listLast(before - LONGEST_GAP_MS, before - 1, 1)[0];
+  return { findNext, findPrevious, listFirst, listLast };
+}
+
+/** What the files say of a trigger's times: nothing while its file is gone or has errors, and null if it has none. */
+export function readSchedule({ triggers, project }: Catalog, slug: string): string | null | undefined {
+  const trigger = triggers.get(slug)?.value;
+  if (!trigger?.schedule) return trigger && null;
+  return `${trigger.schedule.trim().split(/\s+/).join(" ")}|${trigger.timezone ?? project.value.timezone ?? ""}`;
+}
+
+/** `written` is as `readSchedule` gives it. With no zone in it, the stored one stays. */
+export async function openSchedule(written: string, state?: { schedule: string | null; timezone: string | null }) {
+  const [expression = "", zone] = written.split("|");
+  const timezone = zone || (state?.schedule === written && state.timezone) || getMachineTimezone();
+  return { timezone, schedule: await parseSchedule(expression, timezone) };
 }

@@ -41,9 +41,11 @@ function address(key: string, notice: Notice, recipients: Recipient[]): NewNotif
   });
 }
 
-function findRules({ catalog }: Project, event: NotifyEvent, team: string): NotifyRule[] {
+function findRules({ catalog }: Project, event: NotifyEvent, team?: string): NotifyRule[] {
   const { notify = [] } = catalog.project.value;
-  return notify.filter(({ on, teams }) => on.includes(event) && (teams?.includes(team) ?? true));
+  return notify.filter(
+    ({ on, teams }) => on.includes(event) && (team === undefined || (teams?.includes(team) ?? true)),
+  );
 }
 
 const listAddresses = ({ channel, to = [] }: NotifyRule): Recipient[] => [to].flat().map((to) => ({ channel, to }));

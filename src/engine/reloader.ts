@@ -11,6 +11,7 @@ const STILL_MS = 50;
 /** A deployment may take files away a moment before it puts the new ones there. */
 const STILL_AFTER_REMOVAL_MS = 500;
 const MAX_WAIT_MS = 2000;
+const FILES_AT_A_GLANCE = 50;
 
 /** What a project was read from: the state of its files, and the variables that it was given. */
 interface Reading {
@@ -28,6 +29,7 @@ export class Reloader {
   /** The paths that some look has found gone since they were read, though they may be back. */
   readonly #lost = new Set<string>();
 
+  #nextFile = 0;
   #secrets?: SecretWatch;
   #loadedSecrets: SealedSecret[] = [];
 
@@ -64,6 +66,15 @@ export class Reloader {
   #noteLosses(stamps: Stamps): Stamps {
     for (const path of this.#loaded.stamps.keys()) if (!stamps.has(path)) this.#lost.add(path);
     return stamps;
+  }
+
+  /** The files whose turn it is to be looked at. Gives nothing when that is all of them. */
+  pickFiles(): string[] | undefined {
+    const { stamps } = this.#loaded;
+    if (stamps.size <= FILES_AT_A_GLANCE) return undefined;
+    const from = this.#nextFile < stamps.size ? this.#nextFile : 0;
+    this.#nextFile = from + FILES_AT_A_GLANCE;
+    return [...stamps.keys()].slice(from, this.#nextFile);
   }
 
   /** With `files`, other definitions are not looked at. */

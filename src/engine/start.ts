@@ -201,7 +201,9 @@ export async function startRun(
   const names = { run_id: runId, context_id: contextId, trial };
   const elsewhere = context ? await findMissingWorkspaces(worker, { team, start: names }) : [];
   if (elsewhere.length > 0) warnings.push(explainMissingWorkspaces(runId, elsewhere).message);
-  const isLeft = options.async || elsewhere.length > 0;
+  // Any server may take a trigger's event, and not only the program that has its team's functions.
+  const isForProgram = request?.via === "trigger" && missingFunctions.length > 0;
+  const isLeft = options.async || isForProgram || elsewhere.length > 0;
   const isQueued = isLeft || worker.isQueueOnly;
   // A queued run needs its keys and functions where it will be driven.
   (isQueued ? warnings : errors).push(...missingFunctions, ...describeMissingKeys(missingKeys));

@@ -1,5 +1,6 @@
 import { getMessage, refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
+import { isRecord } from "../base/input-limits.ts";
 import { parseExpression } from "../definitions/expressions/steps.ts";
 import type { Mapping } from "../definitions/schemas/orchestration.ts";
 import type { TriggerDefinition } from "../definitions/schemas/trigger.ts";
@@ -81,4 +82,33 @@ export async function buildTriggerRequest(
     vars: { ...Object.fromEntries(vars), ...event.vars },
     key: trigger.key === undefined ? undefined : await evaluateName("key", trigger.key),
   };
+}
+
+export const describeWebhookSource = (slug: string): string => `the payload of the webhook ${slug}`;
+
+interface Simulation extends Pick<TriggerEvent, "at" | "previous"> {
+  payload?: unknown;
+  headers?: Record<string, string>;
+  /** The author of a message that names none. */
+  user: string;
+}
+
+/** The event of a test, or of a trigger that is fired by hand. Its payload is outside text, as a real one is. */
+export function simulateEvent(
+  slug: string,
+  { schedule, webhook }: TriggerDefinition,
+  { payload, headers = {}, user, ...times }: Simulation,
+): TriggerEvent & { outside?: string } {
+  if (schedule) return payload === undefined ? times : refuse("A schedule has no payload.", "Leave it out.");
+  if (payload === undefined) {
+    refuse(`The trigger ${slug} needs a payload.`, webhook ? "Give the body of a delivery." : "Give a message's text.");
+  }
+  if (webhook) {
+    const lowered = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+    const variables = { body: payload, headers: lowered };
+    return { ...times, variables, input: payload, outside: describeWebhookSource(slug) };
+  }
+  const given = isRecord(payload) ? payload : { text: String(payload) };
+  const message = { text: "", user, channel: "", thread: "", direct: false, ...given };
+  return { ...times, variables: { message }, input: message.text, vars: { user: String(message.user) } };
 }

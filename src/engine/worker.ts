@@ -111,10 +111,19 @@ export class Worker {
    * Brings `project` up to date with the files, the variables and the stored secrets. With a team's name it may pass over other teams'
    * files. Reloads take turns, so that an older reading never replaces a newer one.
    */
-  async refresh(name?: string): Promise<void> {
+  refresh(name?: string): Promise<void> {
+    return this.refreshFiles(name === undefined ? undefined : this.project.filesUsedBy(name));
+  }
+
+  /** For a timer. It looks at a few files in turn, so that a large project costs an idle process no more than a small one. */
+  refreshSome(): Promise<void> {
+    return this.refreshFiles(this.#reloader?.pickFiles());
+  }
+
+  async refreshFiles(files?: string[]): Promise<void> {
     const reloader = this.#reloader;
     // The files are looked at before any wait, so that one which is gone at this moment is noticed.
-    const isStale = reloader?.isStale(name === undefined ? undefined : this.project.filesUsedBy(name));
+    const isStale = reloader?.isStale(files);
     await this.learnTokens();
     // A project with no slot has no use for a stored secret, and is spared the query.
     if (reloader && !this.isClosing && this.project.slots.length > 0) await this.use(() => reloader.lookAtSecrets());
@@ -269,7 +278,7 @@ export class Worker {
       this.#timers = [
         setInterval(() => this.#pollInbox(), POLL_MS),
         this.heartbeat.start(),
-        setInterval(() => this.refresh().catch(() => {}), FILES_MS),
+        setInterval(() => this.refreshSome().catch(() => {}), FILES_MS),
       ];
     }
   }

@@ -7,6 +7,8 @@ export const QUEUES = {
   run: { retries: 20, longestWaitSecs: 30, isOrdered: true },
   /** Records that a pending has expired. */
   expiry: { retries: 20, longestWaitSecs: 30, isOrdered: false },
+  /** Moves a trigger's schedule on, and starts the runs that are due. */
+  schedule: { retries: 20, longestWaitSecs: 30, isOrdered: false },
   /** Each delivers a subscriber's next notification. The retries span about three days. */
   webhook: { retries: 83, longestWaitSecs: 3600, isOrdered: false },
   a2a: { retries: 83, longestWaitSecs: 3600, isOrdered: false },

@@ -14,8 +14,8 @@ export interface Destination {
 export interface Missed {
   kind: "missed";
   trigger: string;
-  /** The team that it runs. */
-  team: string;
+  /** The team that it runs, unless its file has errors. */
+  team?: string;
   /** When it was due, in ISO 8601. */
   at: string;
   /** In Dept's own words. It must not quote a payload, which no rail has read. */

@@ -24,6 +24,7 @@ import { createInPlaceDriver } from "./quarantine/in-place.ts";
 import { Quarantine, type QuarantineOptions, type SuspectDriver } from "./quarantine/quarantine.ts";
 import { Service } from "./service.ts";
 import { requireSigningSecrets } from "./triggers/deliveries.ts";
+import { Scheduler } from "./triggers/scheduler.ts";
 
 const MAX_RUNS = 10_000;
 const RECOVER_MS = 500;
@@ -93,6 +94,7 @@ export class Daemon extends Service {
   startDuties(renderPush: PushRenderer): void {
     this.startWorking();
     this.#startWebhookUpkeep();
+    this.#startScheduling();
     this.#startNotifying(renderPush);
   }
 
@@ -119,7 +121,7 @@ export class Daemon extends Service {
         : log.info({ run, status }, "run at rest");
     this.#takeJobs();
     tasks.every(TOTALS_MS, "add up the usage", () => worker.store.updateTotals());
-    tasks.every(FILES_MS, "reload the files", () => worker.refresh());
+    tasks.every(FILES_MS, "reload the files", () => worker.refreshSome());
     // In a rolling deployment, a server with the older files may have noted a new team as missing.
     tasks.every(LISTINGS_MS, "note the teams that are listed", () => worker.refresh().then(() => worker.reconcile()));
     tasks.every(FILES_MS, "start new runs", () => refuseErrors(worker.project.settingsErrors));
@@ -129,6 +131,12 @@ export class Daemon extends Service {
     const worker = this.#worker;
     this.tasks.every(DELIVERIES_MS, "take every webhook", () => requireSigningSecrets(worker));
     this.tasks.every(DELIVERIES_MS, "forget old deliveries", () => worker.store.deliveries.forgetOld(Date.now()));
+  }
+
+  #startScheduling(): void {
+    const scheduler = new Scheduler(this.#worker);
+    this.tasks.every(FILES_MS, "follow the schedules in the files", () => scheduler.syncIfDue());
+    this.#consume(scheduler.handler);
   }
 
   #consume(handler: JobHandler): void {
@@ -170,6 +178,7 @@ export class Daemon extends Service {
   async drain(drainMs: number): Promise<void> {
     this.#worker.isDraining = true;
     this.log.info({ runs: this.#worker.size }, "draining");
+    void this.#consumers.get("schedule")?.stopTaking();
     const stoppedTaking = this.#consumers.get("run")?.stopTaking();
     await Promise.race([
       Promise.resolve(stoppedTaking).then(() => Promise.all([this.idle(), this.#quarantine.idle()])),

@@ -19,6 +19,7 @@ import { bindQuality } from "./operations/quality.ts";
 import { bindRuns } from "./operations/runs.ts";
 import { bindSignIns } from "./operations/sign-ins.ts";
 import { bindSubscriptions } from "./operations/subscriptions.ts";
+import { bindTriggers } from "./operations/triggers.ts";
 import { bindUsage } from "./operations/usage.ts";
 import type { AppUser, Caller, LocalClient, NamedPerson, Operator, Person, Principal } from "./principal.ts";
 import { createFullScope } from "./scopes/full.ts";
@@ -47,6 +48,7 @@ function createClient<V extends View>(scope: Scope<V>) {
     subscriptions: bindSubscriptions(scope),
     memories: bindMemories(scope),
     notifications: bindNotifications(scope),
+    triggers: bindTriggers(scope),
     usage: bindUsage(scope),
     access: bindAccess(scope),
     catalog: bindCatalog(scope),

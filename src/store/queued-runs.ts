@@ -21,6 +21,7 @@ export const ENQUEUE_ALL: Sql[] = [
   sql`UPDATE dept.pendings SET verdict = NULL WHERE verdict IS NULL AND expires_at IS NOT NULL`,
   sql`UPDATE dept.subscriptions SET told = told WHERE news > told`,
   sql`UPDATE dept.notifications SET status = status WHERE status = 'waiting' OR revision > shown`,
+  sql`UPDATE dept.triggers SET wake_at = wake_at WHERE wake_at IS NOT NULL`,
 ];
 
 /** Runs that wait for a process or for their turn. A trigger enqueues a run whenever it is left with work and no owner. */

@@ -76,6 +76,12 @@ replies:
     - [{when: paid, text: It is paid.}, {text: It is not.}]
     - Anything else?
 `,
+  trigger: `
+run: billing
+schedule: "0 8 * * MON"
+timezone: Europe/Berlin
+prompt: Write the report.
+`,
   test: `
 run: billing
 tests:

@@ -29,6 +29,10 @@ const FILES = {
     ["Orchestration", "orchestration", "choosing.md"],
     ["Step", "orchestration.steps[]", "workflows.md"],
   ],
+  trigger: [
+    ["Trigger", "", "triggers.md"],
+    ["Webhook", "webhook", "webhooks.md"],
+  ],
   script: [
     ["Script", "", "models.md#the-scripted-model"],
     ["Reply", "replies.<name>[]", "models.md#the-scripted-model"],

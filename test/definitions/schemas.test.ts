@@ -4,6 +4,7 @@ import { z } from "zod";
 import { departmentSchema } from "../../src/definitions/schemas/department.ts";
 import { scriptSchema } from "../../src/definitions/schemas/script.ts";
 import { testFileSchema } from "../../src/definitions/schemas/test.ts";
+import { triggerSchema } from "../../src/definitions/schemas/trigger.ts";
 import { agentSchema, projectSchema } from "../../src/kits/index.ts";
 import { example } from "./examples.ts";
 import { referenceOf } from "./reference.ts";
@@ -14,6 +15,7 @@ const SCHEMAS = {
   project: projectSchema,
   script: scriptSchema,
   test: testFileSchema,
+  trigger: triggerSchema,
 };
 const KINDS = Object.keys(SCHEMAS);
 

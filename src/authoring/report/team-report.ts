@@ -8,6 +8,7 @@ import { describeAccess } from "./access.ts";
 import { giveAdvice } from "./advice.ts";
 import { drawMermaid } from "./mermaid.ts";
 import { findMostCost } from "./most-cost.ts";
+import { reportTriggers } from "./triggers.ts";
 
 export interface Route {
   from: string;
@@ -64,6 +65,7 @@ export function describeShape(team: Team) {
 export async function buildTeamReport(project: Project, { slug, kind, file }: Listing, { team, vars }: LoadedTeam) {
   const limits = new Limits(team, {}, project.maxDailyUsd);
   const access = [...team.members.values()].map((member) => describeAccess(project, team, member));
+  const mostCost = await findMostCost(project, team, limits);
   return {
     name: slug,
     kind,
@@ -72,7 +74,8 @@ export async function buildTeamReport(project: Project, { slug, kind, file }: Li
     access,
     /** Every limit in force, by setting. */
     limits: limits.all(),
-    most_cost: await findMostCost(project, team, limits),
+    most_cost: mostCost,
+    triggers: await reportTriggers(project, slug, mostCost),
     vars,
     missing_keys: (await preflight(project, team, {})).missingKeys,
     advice: giveAdvice(team, access),

@@ -5,6 +5,7 @@ import { EXIT } from "../exit-codes.ts";
 import { getGlobals, withFolder } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
 import { describeBriefly, describeFully, describeProxies } from "../views/team.ts";
+import { listTriggerLines } from "../views/triggers.ts";
 
 export function addCheck(program: Command): void {
   program
@@ -25,9 +26,11 @@ export function addCheck(program: Command): void {
       const members = teams.some(({ kind }) => kind === "department") ? "agent" : undefined;
       const describe = name === undefined ? describeBriefly : describeFully;
       for (const team of teams) if (team.kind !== members) print(describe(team));
+      const triggers = name === undefined ? teams.flatMap((team) => team.triggers) : [];
+      for (const trigger of triggers) print(listTriggerLines(trigger).join("\n"));
       if (proxy) print(describeProxies(proxy));
       const errors = problems.filter(({ severity }) => severity === "error").length;
       const counts = `${plural(errors, "error")}, ${plural(problems.length - errors, "warning")}`;
-      print(ok ? `Checked ${name ?? plural(teams.length, "file")}: ${counts}.` : `Found ${counts}.`);
+      print(ok ? `Checked ${name ?? plural(teams.length + triggers.length, "file")}: ${counts}.` : `Found ${counts}.`);
     });
 }

@@ -3,6 +3,7 @@ import type { ProxyReport } from "../../authoring/report/proxies.ts";
 import type { TeamReport } from "../../authoring/report/team-report.ts";
 import { plural } from "../../base/text.ts";
 import { indent, oneLine, usd } from "../output.ts";
+import { listTriggerLines } from "./triggers.ts";
 
 const STEPS_LISTED = 50;
 const VERBS = {
@@ -102,6 +103,7 @@ export function describeFully(team: TeamReport): string {
   const adviceLines = advice.flatMap(({ message, remedy }) => [oneLine(message), indent(remedy)]);
   return [
     `${headline(team)}${shape && ` (${shape})`}`,
+    ...part("What starts it", team.triggers.flatMap(listTriggerLines)),
     ...part("Who calls whom", listWiring(team)),
     ...part("What each can reach", access.flatMap(accessLines)),
     ...part("Vars that a run needs", vars),

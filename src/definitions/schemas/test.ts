@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { name, object, text } from "./common.ts";
+import { flag, name, object, text } from "./common.ts";
 import { replies, scriptedReply } from "./script.ts";
 import { decision, expectation, memories, stubs } from "./trial.ts";
 
@@ -29,7 +29,14 @@ const shared = {
 
 const test = object({
   name: text.describe("What the test shows."),
-  input: z.unknown().describe("The request: text, or JSON."),
+  input: z.unknown().optional().describe("The request: text, or JSON. A test of a trigger has none."),
+  outside: text.optional().describe("The request is outside text, and this says from where."),
+  payload: z
+    .unknown()
+    .optional()
+    .describe("For a webhook trigger: the body. For a chat trigger: the message, or its text."),
+  headers: z.record(text, z.string()).optional().describe("For a webhook trigger: the delivery's headers."),
+  ignored: flag.describe("For a trigger: its `when` must be false, so that no run starts."),
   files: z.array(text).optional().describe("Attachments, by their paths from this file."),
   ...shared,
   memories: memories.optional(),
@@ -39,7 +46,9 @@ const test = object({
     .datetime({ offset: true, error: "is not a time with its zone.\nFor example: 2026-03-02T08:00:00+01:00" })
     .meta({ pattern: undefined })
     .optional()
-    .describe("What expressions read as `now`, such as 2026-03-02T08:00:00Z. Default: when the test starts."),
+    .describe(
+      "What expressions read as `now` and `trigger.at`, such as 2026-03-02T08:00:00Z. Default: when the test starts.",
+    ),
   peers: z
     .record(name, z.array(name))
     .optional()
@@ -53,7 +62,8 @@ const test = object({
 
 export const testFileSchema = object({
   $schema: z.string().optional(),
-  run: name.describe("The agent or department that is tested."),
+  run: name.optional().describe("The agent or department that is tested."),
+  trigger: name.optional().describe("In place of run: the trigger that is tested, with the team that it starts."),
   ...shared,
   tests: z.array(test).min(1).describe("The tests. Each also has the vars and tools of its file."),
 });

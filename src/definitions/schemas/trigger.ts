@@ -51,3 +51,8 @@ export const nameTriggerCaller = (slug: string): string => CALLER_PREFIX + slug;
 
 export const findTriggerSlug = (caller?: string | null): string | undefined =>
   caller?.startsWith(CALLER_PREFIX) ? caller.slice(CALLER_PREFIX.length) : undefined;
+
+/** What sets it off, in a few words. */
+export function describeSource(slug: string, { schedule, webhook, chat }: TriggerDefinition): string {
+  return schedule ?? (webhook ? `POST /hooks/${slug} (${webhook.verify})` : `messages in ${chat?.channel}`);
+}

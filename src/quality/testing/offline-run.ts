@@ -78,6 +78,7 @@ export function runOffline(catalog: Catalog<Kit>, { name, test, model, files = [
       const options = { vars: test.vars, limits: test.limits, files: ids, model: test.model };
       const run = await startRun(worker, name, test.input, options, {
         listed: await (pin ? project.loadPin(pin) : project.loadTeam(name, test.peers)),
+        lineage: { outside: test.outside },
         runId: test.recording?.run_id ?? "run_test",
         now: test.now === undefined ? undefined : Date.parse(test.now),
         trial: {

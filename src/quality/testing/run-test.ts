@@ -1,6 +1,9 @@
 import { DeptError } from "../../base/errors.ts";
 import { roundUsd } from "../../base/money.ts";
-import type { Catalog } from "../../definitions/catalog.ts";
+import { type Catalog, getTrigger } from "../../definitions/catalog.ts";
+import { openSchedule, readSchedule } from "../../definitions/schedule.ts";
+import type { Test } from "../../definitions/schemas/test.ts";
+import { buildTriggerRequest, simulateEvent } from "../../engine/trigger-request.ts";
 import type { TaskState } from "../../journal/state.ts";
 import { listCalls, type RunState } from "../../journal/state.ts";
 import type { Kit } from "../../kits/kit.ts";
@@ -19,9 +22,25 @@ function listRefusals(task: TaskState): string[] {
   );
 }
 
+/** The test with the request that its trigger makes. Gives nothing when the trigger ignores the event. */
+async function applyTrigger(catalog: Catalog<Kit>, slug: string, test: Test): Promise<Test | undefined> {
+  const trigger = getTrigger(catalog, slug);
+  const at = test.now === undefined ? Date.now() : Date.parse(test.now);
+  const written = readSchedule(catalog, slug);
+  const previous = written ? (await openSchedule(written)).schedule.findPrevious(at) : undefined;
+  const { payload, headers } = test;
+  const { outside, ...event } = simulateEvent(slug, trigger, { payload, headers, at, previous, user: "a user" });
+  const request = await buildTriggerRequest(trigger, event);
+  return request && { ...test, input: request.input, vars: { ...test.vars, ...request.vars }, outside };
+}
+
 /** A gap in the script fails the test even when the team copes with it, and whatever was expected. */
-async function runAndCheck(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{ failures: Miss[]; state: RunState }> {
-  const { name, test } = loaded;
+async function runAndCheck(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{ failures: Miss[]; state?: RunState }> {
+  const { name, trigger } = loaded;
+  const test = trigger === undefined ? loaded.test : await applyTrigger(catalog, trigger, loaded.test);
+  const [isIgnored, expected] = [test === undefined, loaded.test.ignored ?? false];
+  if (isIgnored !== expected) return { failures: [{ check: "ignored", expected, actual: isIgnored }] };
+  if (!test) return { failures: [] };
   const { recording, replies = {} } = test;
   const divergences: Divergence[] = [];
   const gaps: Miss[] = [];

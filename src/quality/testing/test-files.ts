@@ -4,7 +4,7 @@ import mime from "mime";
 import { byPlace, DeptError, type Problem, refuseErrors } from "../../base/errors.ts";
 import { MAX_ATTACHMENT_BYTES, MAX_FILE_BYTES } from "../../base/input-limits.ts";
 import { suggest } from "../../base/suggest.ts";
-import type { Catalog } from "../../definitions/catalog.ts";
+import { type Catalog, getTrigger } from "../../definitions/catalog.ts";
 import { compileTeam } from "../../definitions/compile/compile-team.ts";
 import { pin } from "../../definitions/compile/pin.ts";
 import type { Team } from "../../definitions/compile/team.ts";
@@ -31,6 +31,8 @@ export interface LoadedTest {
   file: string;
   line: number;
   name: string;
+  /** The trigger that makes its request. */
+  trigger?: string;
   test: Test;
 }
 
@@ -62,11 +64,44 @@ function resolveAttachment({ dir = "." }: Catalog, file: string, written: string
   return join(folder, findOnDisk(folder, written));
 }
 
-async function checkTest(catalog: Catalog, source: Source<TestFile>, test: Test, report: Report): Promise<void> {
+function checkRequestKeys({ trigger }: TestFile, test: Test, report: Report): void {
+  const foreign = trigger ? (["input", "outside", "files"] as const) : (["payload", "headers", "ignored"] as const);
+  for (const key of foreign.filter((one) => test[one] !== undefined)) {
+    if (trigger)
+      report.error([key], `A test of a trigger has no "${key}".`, "Its trigger makes the request, from `payload`.");
+    else
+      report.error([key], `"${key}" is only for a test of a trigger.`, "Name one with `trigger`, in place of `run`.");
+  }
+  if (!trigger && test.input === undefined) report.error(["input"], '"input" is missing.', 'Add the key "input".');
+  if (test.ignored && test.expect)
+    report.error(["expect"], "An ignored event has no run to check.", "Remove one of the two.");
+}
+
+/** Gives nothing when the file names no team or trigger that there is. */
+function findTeamName(catalog: Catalog, { run, trigger }: TestFile, report: Report): string | undefined {
+  if ((run === undefined) === (trigger === undefined)) {
+    report.error(["run"], "A test file has `run` or `trigger`.", "Give it one of them.");
+  } else if (trigger !== undefined) {
+    if (catalog.triggerFiles.has(trigger)) return getTrigger(catalog, trigger).run;
+    report.error(["trigger"], `There is no trigger "${trigger}".`, suggest(trigger, [...catalog.triggerFiles.keys()]));
+  } else if (run !== undefined && !catalog.files.has(run)) {
+    report.error(["run"], `There is no agent or department "${run}".`, suggest(run, [...catalog.files.keys()]));
+  } else return run;
+  return undefined;
+}
+
+async function checkTest(
+  catalog: Catalog,
+  source: Source<TestFile>,
+  name: string,
+  test: Test,
+  report: Report,
+): Promise<void> {
   const { file, value } = source;
-  const team = compileTeam(JSON.parse(pin(catalog, value.run, test.peers).json), catalog.kits);
+  checkRequestKeys(value, test, report);
+  const team = compileTeam(JSON.parse(pin(catalog, name, test.peers).json), catalog.kits);
   const tools = listToolNames(team);
-  const needsReplies = [...team.members.values()].some(({ stepTools }) => !stepTools);
+  const needsReplies = !test.ignored && [...team.members.values()].some(({ stepTools }) => !stepTools);
   if (test.replies ? test.recording : needsReplies && !test.recording)
     report.error([], "A test has replies or a recording.", "Give it one of them.");
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
@@ -86,18 +121,18 @@ async function readTests(catalog: Catalog, file: string, problems: Problem[]): P
   const read = await readSource(catalog.dir ?? ".", file, problems, undefined, maxBytes);
   const source = read && validate(testFileSchema, read, problems);
   if (!source) return [];
-  const { run: name, tests, vars, tools } = source.value;
+  const { trigger, tests, vars, tools } = source.value;
   const report = reportTo(problems, source);
-  if (!catalog.files.has(name)) {
-    report.error(["run"], `There is no agent or department "${name}".`, suggest(name, [...catalog.files.keys()]));
-    return [];
-  }
+  const name = findTeamName(catalog, source.value, report);
+  if (name === undefined) return [];
   const testNames = tests.map((test) => test.name);
   reportRepeats(testNames, "test name", (index) => ["tests", index, "name"], report);
-  for (const [index, test] of tests.entries()) await checkTest(catalog, source, test, within(report, "tests", index));
+  for (const [index, test] of tests.entries())
+    await checkTest(catalog, source, name, test, within(report, "tests", index));
   return tests.map((test, index) => ({
     file,
     name,
+    trigger,
     line: source.lineOf(["tests", index]),
     test: { ...test, vars: { ...vars, ...test.vars }, tools: { ...tools, ...test.tools } },
   }));

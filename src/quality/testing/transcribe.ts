@@ -152,6 +152,7 @@ export function writeTest(original: Original, { peers }: Pinned): Test {
   return {
     name: `As ${start.run_id} went`,
     input: start.input,
+    outside: start.outside,
     vars: omitIfEmpty(start.vars),
     memories: start.trial ? start.trial.memories : omitIfEmpty(collectMemories(original)),
     limits: omitIfEmpty(limits),

@@ -15,6 +15,7 @@ import { API_ROOT, mountRoutes } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 import { sessionRoutes } from "./session.ts";
 import { signInRoutes } from "./sign-ins.ts";
+import { triggerRoutes } from "./triggers.ts";
 import { usageRoute } from "./usage.ts";
 
 const ROUTES = [
@@ -28,6 +29,7 @@ const ROUTES = [
   ...fileRoutes,
   ...memoryRoutes,
   ...evaluationRoutes,
+  ...triggerRoutes,
   usageRoute,
   ...accessRoutes,
 ] as const;

@@ -37,7 +37,7 @@ export function describeItem(item: Item): string {
     case "degraded":
       return `${item.run.team}: a run completed with gaps`;
     case "missed":
-      return `${item.team}: the trigger ${item.trigger} missed ${(item.count ?? 1) > 1 ? `${item.count} runs` : "a run"}`;
+      return `${item.team ? `${item.team}: the` : "The"} trigger ${item.trigger} missed ${(item.count ?? 1) > 1 ? `${item.count} runs` : "a run"}`;
     case "budget": {
       const whose = item.caller === undefined ? "The daily cap" : `The daily quota of ${item.caller}`;
       const level = item.level === "spent" ? "spent" : "nearly spent";

@@ -1,6 +1,6 @@
 import { DeptError, isStoreError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import { getTrigger } from "../../definitions/catalog.ts";
+import { getTrigger, requireTriggerFile } from "../../definitions/catalog.ts";
 import { nameTriggerCaller, type TriggerDefinition } from "../../definitions/schemas/trigger.ts";
 import type { Run } from "../../engine/handle.ts";
 import { type RunOrigin, startRun } from "../../engine/start.ts";
@@ -9,6 +9,7 @@ import type { Worker } from "../../engine/worker.ts";
 import type { Firing } from "../../journal/trigger-store.ts";
 import { requireQuota } from "../scopes/grant.ts";
 import { qualifyKey } from "../scopes/scope.ts";
+import { announceMissed } from "./missed.ts";
 
 const MAX_NOTE_CHARS = 500;
 
@@ -34,6 +35,12 @@ export interface Fired extends Firing {
 }
 
 export const nameFiring = (slug: string, key: string): string => qualifyKey(key, nameTriggerCaller(slug)) as string;
+
+/** Reads the files again if this trigger's has changed. It costs the same however many there are. */
+export function refreshTrigger(worker: Worker, slug: string): Promise<void> {
+  const file = worker.project.catalog.triggerFiles.get(slug);
+  return worker.refreshFiles(file ? [file] : []);
+}
 
 /** It says nothing of the event, which must be tried again. */
 const mayPass = (error: DeptError): boolean => isStoreError(error) || error.code === "unavailable";
@@ -70,7 +77,7 @@ async function start(
 export async function fireTrigger(worker: Worker, slug: string, occasion: Occasion): Promise<Fired> {
   const { catalog } = worker.project;
   const { triggers } = worker.store;
-  if (!catalog.triggerFiles.has(slug)) getTrigger(catalog, slug);
+  requireTriggerFile(catalog, slug);
   const { source, at } = occasion;
   let key = nameFiring(slug, occasion.key);
   let earlier: Firing | undefined;
@@ -104,6 +111,6 @@ export async function fireTrigger(worker: Worker, slug: string, occasion: Occasi
     isRepeat,
     ...ending,
   };
-  if (!isRepeat) await triggers.record(slug, fired);
+  if (!isRepeat) await triggers.record(slug, fired, announceMissed(worker.project, slug, [fired]));
   return fired;
 }

@@ -50,6 +50,14 @@ export const JOB_TRIGGERS = `
   CREATE TRIGGER pending_changed BEFORE INSERT OR UPDATE OF verdict ON pendings FOR EACH ROW
     WHEN (new.expires_at IS NOT NULL) EXECUTE FUNCTION queue_expiry();
 
+  CREATE FUNCTION queue_schedule() RETURNS trigger LANGUAGE plpgsql SET search_path = dept AS $$
+  BEGIN
+    IF old.job IS NOT NULL THEN DELETE FROM job WHERE name = 'schedule' AND id = old.job; END IF;
+    new.job := CASE WHEN new.wake_at IS NOT NULL THEN enqueue('schedule', new.slug, new.slug, NULL, new.wake_at, new.wake_at) END;
+    RETURN new;
+  END $$;
+  CREATE TRIGGER schedule_changed BEFORE UPDATE OF wake_at ON triggers FOR EACH ROW EXECUTE FUNCTION queue_schedule();
+
   -- Newer events leave the job of an earlier one as it is.
   CREATE FUNCTION queue_delivery() RETURNS trigger LANGUAGE plpgsql SET search_path = dept AS $$
   BEGIN

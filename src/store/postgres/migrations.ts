@@ -238,7 +238,7 @@ export const MIGRATIONS = [
     reason text, note text, run text
   );
   CREATE INDEX firings_by_trigger ON firings (slug, at);
-  CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
+  CREATE INDEX firings_by_outcome ON firings (slug, outcome, at);
   CREATE TABLE notifications (
     number bigint GENERATED ALWAYS AS IDENTITY UNIQUE, id text PRIMARY KEY, channel text NOT NULL, recipient text NOT NULL,
     thread text NOT NULL, run text, pending text, json text NOT NULL, status text NOT NULL, error text,

@@ -55,6 +55,11 @@ export const JOB_TRIGGERS = `
     INSERT INTO jobs (queue, subject, due_at) SELECT 'expiry', new.id, new.expires_at WHERE new.verdict IS NULL;
   END;
 
+  CREATE TRIGGER schedule_changed AFTER UPDATE OF wake_at ON triggers BEGIN
+    DELETE FROM jobs WHERE queue = 'schedule' AND subject = new.slug;
+    INSERT INTO jobs (queue, subject, grp, due_at) SELECT 'schedule', new.slug, new.slug, new.wake_at WHERE new.wake_at IS NOT NULL;
+  END;
+
   -- Newer events leave the job of an earlier one as it is.
   CREATE TRIGGER subscription_changed AFTER UPDATE OF news, told, settings ON subscriptions
     WHEN old.news <= old.told OR old.news = new.news BEGIN

@@ -257,7 +257,7 @@ export const MIGRATIONS = [
     reason TEXT, note TEXT, run TEXT
   ) STRICT;
   CREATE INDEX firings_by_trigger ON firings (slug, at);
-  CREATE INDEX queued_firings ON firings (slug, at) WHERE outcome = 'queued';
+  CREATE INDEX firings_by_outcome ON firings (slug, outcome, at);
   CREATE TABLE notifications (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, channel TEXT NOT NULL, recipient TEXT NOT NULL, thread TEXT NOT NULL,
     run TEXT, pending TEXT, json TEXT NOT NULL, status TEXT NOT NULL, error TEXT, created_at INTEGER NOT NULL,

@@ -9,6 +9,13 @@ import { PRUNED_RUNS, tableNamed } from "./tables.ts";
 const LEAVING = 0;
 const PAGE_ROWS: Partial<Record<Kind, number>> = { file: 4, workspace_object: 4, definition: 20, event: 200 };
 
+/** What has gone with the runs, and must not be used in both stores. */
+const GIVE_UP = [
+  sql`DELETE FROM dept.sign_ins`,
+  sql`DELETE FROM dept.firings WHERE outcome = 'queued'`,
+  sql`UPDATE dept.triggers SET paused_by = 'a move to another store' WHERE paused_by IS NULL`,
+];
+
 /** From here on nothing can change the runs. The new epoch shuts out an owner that was only frozen. */
 export async function beginMove(tx: Transaction): Promise<void> {
   if ((await tx.all(sql`SELECT id FROM dept.runs WHERE moved > ${LEAVING} LIMIT 1`)).length > 0) {
@@ -27,8 +34,7 @@ export async function beginMove(tx: Transaction): Promise<void> {
 /** With null for the time, the runs stay after all. */
 export async function endMove(tx: Transaction, at: number | null): Promise<void> {
   await tx.all(sql`UPDATE dept.runs SET moved = ${at} WHERE moved = ${LEAVING}`);
-  if (at !== null) await tx.all(sql`DELETE FROM dept.sign_ins`);
-  else for (const statement of ENQUEUE_ALL) await tx.all(statement);
+  for (const statement of at === null ? ENQUEUE_ALL : GIVE_UP) await tx.all(statement);
 }
 
 /** What follows the table's name in the query for one kind. */

@@ -9,6 +9,11 @@ import { BY_NUMBER, getTable, KINDS, type Kind, type StoreRecord } from "./recor
 import { distinct, PRUNED_RUNS, tableNamed } from "./tables.ts";
 
 const LEFT_UNSENT = "It was still waiting when this copy was made, and was left to the store that it came from.";
+const LEFT_FIRING = {
+  outcome: "skipped",
+  reason: "moved",
+  note: "It was left to the store that this one is a copy of.",
+};
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
 /** A new store may have been given its secrets before the import. */
@@ -68,6 +73,11 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
       };
     case "memory":
       return { ...row, terms: row.kept_at === null ? "" : indexText(String(row.scope), String(row.text)) };
+    // It went on running its schedules too, so they count from now.
+    case "trigger":
+      return isMove ? row : { ...row, schedule: null, next_at: null, wake_at: null };
+    case "firing":
+      return isMove || row.outcome !== "queued" ? row : { ...row, ...LEFT_FIRING };
     case "pool":
       return { ...row, run: PRUNED_RUNS, key: "" };
     default:

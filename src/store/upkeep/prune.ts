@@ -84,6 +84,12 @@ async function sweep(
   return swept;
 }
 
+/** The key of an event that started a run stays, so that it starts no second one. True when there may be more. */
+async function deleteFirings(tx: Transaction, cutoff: number): Promise<boolean> {
+  const old = sql`SELECT key FROM dept.firings WHERE outcome NOT IN ('started', 'queued') AND at < ${cutoff} LIMIT 5000`;
+  return (await tx.all(sql`DELETE FROM dept.firings WHERE key IN (${old}) RETURNING key`)).length > 0;
+}
+
 async function countUses(tx: Transaction, { runs }: Batch, released: Map<string, number>): Promise<void> {
   const numbers = runs.map(({ number }) => number);
   const uses = await tx.all<{ thing: string }>(sql`SELECT thing FROM dept.uses WHERE run ${oneOf(numbers)}`);
@@ -140,6 +146,7 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
     return true;
   });
   if (!dryRun) await pruneNotifications(tables, cutoff);
+  await inSteps(tables, dryRun, async (tx) => !dryRun && deleteFirings(tx, cutoff));
   const files = await sweep(tables, "files", terms, released);
   const definitions = await sweep(tables, "definitions", terms, released);
   const memories = await pruneMemories(tables, terms);

@@ -1,0 +1,52 @@
+import { roundUsd } from "../../base/money.ts";
+import { openSchedule, readSchedule } from "../../definitions/schedule.ts";
+import { describeSource, listKinds, nameTriggerCaller } from "../../definitions/schemas/trigger.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { dailyPool } from "../../journal/store.ts";
+import type { Firing } from "../../journal/trigger-store.ts";
+
+export { FIRING_OUTCOMES } from "../../journal/trigger-store.ts";
+
+const NEXT_TIMES = 3;
+
+const toIso = (at: number): string => new Date(at).toISOString();
+
+export type ShownFiring = ReturnType<typeof showFiring>;
+export type ShownTrigger = Awaited<ReturnType<typeof showTrigger>>;
+
+export const showFiring = ({ source, at, outcome, reason, note, run }: Firing) => ({
+  at: toIso(at),
+  source,
+  outcome,
+  reason,
+  note,
+  run_id: run,
+});
+
+export async function showTrigger({ project, store }: Worker, slug: string) {
+  const { catalog } = project;
+  const trigger = catalog.triggers.get(slug)?.value;
+  const state = await store.triggers.find(slug);
+  const written = readSchedule(catalog, slug);
+  const opened = written ? await openSchedule(written, state) : undefined;
+  const [last] = await store.triggers.listFirings(slug, { limit: 1 });
+  const now = Date.now();
+  const next = opened?.schedule.listFirst(now + 1, Number.POSITIVE_INFINITY, NEXT_TIMES).map(toIso) ?? [];
+  const caller = nameTriggerCaller(slug);
+  return {
+    name: slug,
+    file: catalog.triggerFiles.get(slug) ?? "",
+    state: !trigger ? ("broken" as const) : state?.paused_by ? ("paused" as const) : ("active" as const),
+    paused_by: state?.paused_by ?? null,
+    kind: (trigger && listKinds(trigger)[0]) ?? null,
+    run: trigger?.run ?? null,
+    on: trigger ? describeSource(slug, trigger) : null,
+    timezone: opened?.timezone ?? null,
+    next_at: next[0] ?? null,
+    next,
+    last_at: last ? toIso(last.at) : null,
+    last: last ? showFiring(last) : null,
+    max_daily_usd: project.getQuota(undefined, caller).value,
+    used_today_usd: roundUsd(await store.drawn(dailyPool(now, caller))),
+  };
+}
