@@ -20,7 +20,7 @@ const insertFiring = (
 
 type OpenRun = { id: string; status: RunStatus; started_at: number };
 
-interface FiringQuery {
+export interface FiringQuery {
   limit: number;
   before?: number;
   outcome?: Firing["outcome"];
