@@ -38,9 +38,9 @@ async function answerPage(request, { users, channels, messages, views }, actions
   if (request.url === "/page/state") return { users, channels, messages, views: Object.fromEntries(views) };
   if (request.headers["content-type"] !== "application/json") throw new Error("Send JSON.");
   const { user, text, channel, thread, ts, label, values } = await json(request);
-  const message = messages.find((one) => one.ts === ts);
+  const surface = ts ? messages.find((one) => one.ts === ts) : views.get(user);
   if (request.url === "/page/say") return actions.say(user, text, { channel, thread });
-  if (request.url === "/page/click") return actions.click(user, message, label);
+  if (request.url === "/page/click") return actions.click(user, surface, label);
   return request.url === "/page/submit" ? actions.submit(user, values) : views.delete(user);
 }
 

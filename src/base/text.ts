@@ -33,3 +33,11 @@ export function findUnfinished(text: string, markers: readonly string[], start =
   }
   return from;
 }
+
+export const escapeCharacter = (character: string): string =>
+  character.replaceAll(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** For what a person decides on: one line, in which each character that would not be seen is spelt out. */
+export function spellOut(text: string): string {
+  return text.replaceAll(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeCharacter);
+}

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { isRecord } from "../base/input-limits.ts";
+import { escapeCharacter } from "../base/text.ts";
 
 const WRITE_LENGTH = 2 ** 20;
 
@@ -11,17 +12,9 @@ export function sanitize(text: string): string {
   return stripVTControlCharacters(text).replaceAll(UNSAFE, "");
 }
 
-const escaped = (character: string): string =>
-  character.replaceAll(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
-/** For what a person decides on: one line, in which each character that would not be seen is spelt out. */
-export function spellOut(text: string): string {
-  return text.replaceAll(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped);
-}
-
 /** Loses nothing: what `sanitize` would drop is escaped. */
 export function exactJson(value: unknown, spaces?: number): string {
-  return JSON.stringify(value ?? null, null, spaces).replaceAll(UNSAFE, escaped);
+  return JSON.stringify(value ?? null, null, spaces).replaceAll(UNSAFE, escapeCharacter);
 }
 
 export function oneLine(text: string, length = Number.POSITIVE_INFINITY): string {

@@ -7,6 +7,16 @@ import { APP, TEAM } from "./workspace.mjs";
 const TRIGGER_MS = 3000;
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
+function describeSurface(surface) {
+  if (surface.type !== "message") return { container: { type: "view", view_id: surface.id }, view: surface };
+  const { channel, ts, visibleTo } = surface;
+  return {
+    container: { type: "message", message_ts: ts, channel_id: channel, is_ephemeral: Boolean(visibleTo) },
+    channel: { id: channel },
+    message: visibleTo ? undefined : surface,
+  };
+}
+
 export function createActions(workspace, delivery) {
   const { bot, users, views, triggers } = workspace;
 
@@ -43,24 +53,15 @@ export function createActions(workspace, delivery) {
       return message;
     },
 
-    /** Clicks the button with this label. Gives whether the app acknowledged it in time. */
-    async click(user, message, label) {
+    /** Clicks the button with this label, in a message or a modal. Gives whether the app acknowledged it in time. */
+    async click(user, surface, label) {
       const hasLabel = (element) => element.type === "button" && element.text.text === label;
-      const block = message.blocks?.find(({ elements }) => elements?.some(hasLabel));
-      if (!block) throw new Error(`That message has no button "${label}".`);
-      const { channel, ts, thread_ts, visibleTo } = message;
+      const block = surface.blocks?.find(({ elements }) => elements?.some(hasLabel));
+      if (!block) throw new Error(`There is no button "${label}".`);
       const ack = await delivery.sendInteraction({
         type: "block_actions",
         ...describeSender(user),
-        container: {
-          type: "message",
-          message_ts: ts,
-          channel_id: channel,
-          is_ephemeral: Boolean(visibleTo),
-          thread_ts,
-        },
-        channel: { id: channel },
-        message: visibleTo ? undefined : structuredClone(message),
+        ...describeSurface(structuredClone(surface)),
         actions: [{ ...block.elements.find(hasLabel), block_id: block.block_id, action_ts: String(Date.now() / 1000) }],
       });
       return ack !== undefined;

@@ -14,6 +14,7 @@ export const SCOPES = {
   "chat.update": "chat:write",
   "users.info": "users:read",
   "views.open": null,
+  "views.update": null,
 };
 
 /** The scope that a subscription to each event needs. */
@@ -70,6 +71,14 @@ function createMethods(workspace) {
     return workspace.addMessage({ channel, user: bot.id, app_id: APP, ...readContent(args), ...thread, ...more });
   }
 
+  function showView(user, id, json) {
+    const given = parseJson(json, "invalid_arguments");
+    refuseFaults("invalid_arguments", findViewFaults(given));
+    const view = { id, team_id: TEAM, app_id: APP, callback_id: "", private_metadata: "", ...given };
+    views.set(user, view);
+    return { view };
+  }
+
   return {
     "auth.test": () => ({ team: "Loopback", team_id: TEAM, user: bot.name, user_id: bot.id, bot_id: bot.bot }),
 
@@ -107,12 +116,14 @@ function createMethods(workspace) {
       const trigger = triggers.get(args.trigger_id) ?? fail("invalid_trigger_id");
       if (trigger.isUsed) fail("exchanged_trigger_id");
       if (Date.now() > trigger.expiresAt) fail("expired_trigger_id");
-      const given = parseJson(args.view, "invalid_arguments");
-      refuseFaults("invalid_arguments", findViewFaults(given));
+      const shown = showView(trigger.user, `V${workspace.nextId()}`, args.view);
       trigger.isUsed = true;
-      const view = { id: `V${workspace.nextId()}`, team_id: TEAM, app_id: APP, private_metadata: "", ...given };
-      views.set(trigger.user, view);
-      return { view };
+      return shown;
+    },
+
+    "views.update"(args) {
+      const [user] = [...views].find(([, { id }]) => id === args.view_id) ?? fail("not_found");
+      return showView(user, args.view_id, args.view);
     },
   };
 }

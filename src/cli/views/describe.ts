@@ -1,7 +1,7 @@
-import { plural } from "../../base/text.ts";
+import { plural, spellOut } from "../../base/text.ts";
 import { getConnectCommand } from "../../definitions/compile/slots.ts";
 import type { JournalEvent, Pending } from "../../journal/events.ts";
-import { exactJson, oneLine, spellOut } from "../output.ts";
+import { exactJson, oneLine } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 const shorten = (text: string): string => oneLine(text, DETAIL_LENGTH);

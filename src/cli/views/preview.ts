@@ -1,7 +1,7 @@
 import { describeRequests } from "../../authoring/importing/describe-requests.ts";
 import type { ImportPlan, Preview } from "../../authoring/importing/plan.ts";
-import { plural } from "../../base/text.ts";
-import { oneLine, spellOut } from "../output.ts";
+import { plural, spellOut } from "../../base/text.ts";
+import { oneLine } from "../output.ts";
 
 const CHANGES = { new: "new", update: "an update", none: "up to date" };
 

@@ -1,5 +1,6 @@
 import type { Created, NewRun } from "../../journal/store.ts";
 import { findUses } from "../changes.ts";
+import { getContextVars } from "../context-vars.ts";
 import { contextTakenError } from "../errors.ts";
 import { sortedJson } from "../sql.ts";
 import { encodeBatch } from "./append.ts";
@@ -8,7 +9,7 @@ import { encodeOwner } from "./leases.ts";
 
 export async function createRun(db: Connection, newRun: NewRun): Promise<Created<string>> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
-  const { run_id: id, context_id: context, name, vars, at, caller, request, fork, files = [] } = start.event;
+  const { run_id: id, context_id: context, name, at, caller, request, fork, files = [] } = start.event;
   const row = {
     id,
     context,
@@ -18,7 +19,7 @@ export async function createRun(db: Connection, newRun: NewRun): Promise<Created
     hash: pin.hash,
     key: request?.key,
     digest: request?.digest,
-    vars: sortedJson(vars),
+    vars: sortedJson(getContextVars(start.event)),
     subscribers: subscribers.map((subscriber) => ({ ...subscriber, settings: JSON.stringify(subscriber.settings) })),
     parent: fork?.run,
     family: fork?.family,

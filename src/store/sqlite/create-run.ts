@@ -2,15 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import type { RunStarted } from "../../journal/events.ts";
 import type { Created, NewRun } from "../../journal/store.ts";
 import { findUses } from "../changes.ts";
+import { getContextVars } from "../context-vars.ts";
 import { contextTakenError, movedError, prunedError } from "../errors.ts";
 import { append, checkLease } from "./append.ts";
 import type { Connection } from "./connection.ts";
 import { claim, release } from "./leases.ts";
 
 /** A write may refuse only before it has changed anything, so all the checks come first. */
-function checkStart(db: Connection, { context_id: id, name, vars, fork, files = [] }: RunStarted): void {
+function checkStart(db: Connection, start: RunStarted): void {
+  const { context_id: id, name, fork, files = [] } = start;
   const known = db.get<{ name: string; vars: string }>("SELECT name, vars FROM contexts WHERE id = ?", id);
-  if (known && (known.name !== name || !isDeepStrictEqual(JSON.parse(known.vars), vars))) {
+  if (known && (known.name !== name || !isDeepStrictEqual(JSON.parse(known.vars), getContextVars(start)))) {
     throw contextTakenError(id, known.name, name);
   }
   if (known && db.get("SELECT 1 FROM runs WHERE context = ? AND moved IS NOT NULL", id)) throw movedError();
@@ -24,13 +26,13 @@ function checkStart(db: Connection, { context_id: id, name, vars, fork, files = 
 
 export function createRun(db: Connection, newRun: NewRun): Created<string> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
-  const { run_id: run, context_id: context, name, vars, at, caller = null, request, fork } = start.event;
+  const { run_id: run, context_id: context, name, at, caller = null, request, fork } = start.event;
   const key = request?.key ?? null;
   const earlier = key !== null && db.get<{ id: string }>("SELECT id FROM runs WHERE request_key = ?", key);
   if (earlier) return { earlier: earlier.id };
   checkStart(db, start.event);
 
-  db.run("INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)", context, name, JSON.stringify(vars));
+  db.run("INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)", context, name, JSON.stringify(getContextVars(start.event)));
   if (!db.get("SELECT 1 FROM definitions WHERE hash = ?", pin.hash)) {
     db.run("INSERT INTO definitions VALUES (?, ?, 0)", pin.hash, pin.json);
   }
