@@ -21,6 +21,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/triggers/signatures.test.ts",
   "test/{memory/trials,promises/floods,tools/mcp-reference}.test.ts",
   "test/triggers/files.test.ts",
+  "test/slack/{cards,messages}.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.

@@ -118,7 +118,7 @@ test.each([
   [
     "opens a connection to a tool, an agent or a model",
     /createAgent\(/,
-    ["models/http.ts", "net/connections.ts", "net/pools.ts", "telemetry/collector.ts"],
+    ["models/http.ts", "net/connections.ts", "net/pools.ts", "net/web-sockets.ts", "telemetry/collector.ts"],
   ],
   [
     "loads another HTTP client",

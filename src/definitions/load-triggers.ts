@@ -1,5 +1,6 @@
 import { isName, NAME_RULE } from "../base/names.ts";
 import type { Catalog } from "./catalog.ts";
+import { checkChatOrder } from "./check/slack.ts";
 import { checkTrigger } from "./check/trigger.ts";
 import { discover } from "./parse/discover.ts";
 import { readSource } from "./parse/read-source.ts";
@@ -34,4 +35,5 @@ export async function loadTriggers(catalog: Catalog, given: Record<string, Trigg
     const file = `triggers.${slug}`;
     await add(catalog, slug, file, { file, value, lineOf: () => 1 });
   }
+  checkChatOrder(catalog);
 }

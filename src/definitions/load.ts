@@ -11,6 +11,7 @@ import { checkAgent, checkCodingAgent } from "./check/agent.ts";
 import { checkDepartment } from "./check/department.ts";
 import { checkNotify } from "./check/notify.ts";
 import { checkProviders } from "./check/providers.ts";
+import { checkSlackApps } from "./check/slack.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
 import { type KitDefinition, selectKits } from "./kit.ts";
 import { loadTriggers } from "./load-triggers.ts";
@@ -87,6 +88,7 @@ async function loadProject(options: LoadOptions, problems: Problem[]): Promise<S
   const report = reportTo(problems, project);
   checkProviders(project.value, report);
   checkNotify(project.value, report);
+  checkSlackApps(project.value, report);
   project.value.webhooks?.forEach(({ url }, index) => {
     checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
   });

@@ -10,6 +10,7 @@ import { receive } from "./http/receive.ts";
 import type { HonoEnv, Site } from "./http/site.ts";
 import { mountMcp } from "./mcp/mount.ts";
 import { mountPage } from "./page.ts";
+import { mountSlack } from "./slack.ts";
 
 /** A proxy may pass its own prefix on, or take it off, and so may an app. */
 function getRoutePath(site: Site, request: Request): string {
@@ -31,6 +32,7 @@ export function createApp(site: Site): Hono<HonoEnv> {
   app.use(receive(site));
   // A signature is all that lets a webhook in, so it may come under any name, such as a tunnel's.
   mountHooks(app);
+  mountSlack(app);
   app.use(checkHostAndOrigin);
 
   app.get("/healthz", (c) => c.json({ status: "alive" }));

@@ -12,6 +12,7 @@ export function createSite(daemon: Daemon, { host, pageDir }: { host?: string; p
   return {
     service: daemon,
     auth: daemon.prepareToServe(),
+    slack: daemon.slack,
     log: daemon.log,
     host,
     rates: new RateLimiter(),

@@ -12,10 +12,12 @@ import { type Headroom, measureHeadroom } from "../jobs/headroom.ts";
 import type { QueueName } from "../jobs/queue.ts";
 import { StartTurns } from "../jobs/start-turns.ts";
 import { type Authenticator, createAuthenticator } from "./auth.ts";
+import { SlackListener } from "./channels/slack/listener.ts";
 import { createExpiryHandler } from "./jobs/expiries.ts";
 import { createRunHandler, recoverRuns } from "./jobs/runs.ts";
 import { createLog, type LogOptions } from "./log.ts";
 import { createDeliveryHandler } from "./notifications/deliver.ts";
+import { readPendingItem } from "./notifications/messages.ts";
 import { createOutbox } from "./notifications/outbox.ts";
 import { createPushComposer, type PushRenderer } from "./notifications/push.ts";
 import { createWebhookComposer, requireWebhookSecrets } from "./notifications/webhooks.ts";
@@ -56,6 +58,7 @@ function listProblems({ project: { catalog, host } }: Worker): Problem[] {
 export class Daemon extends Service {
   readonly log: Logger;
   readonly tasks: PeriodicTasks;
+  readonly slack: SlackListener;
   readonly #worker: Worker;
   readonly #quarantine: SuspectDriver;
   readonly #headroom: Headroom;
@@ -66,6 +69,13 @@ export class Daemon extends Service {
     super(worker);
     this.log = createLog(worker, options);
     this.tasks = new PeriodicTasks(this.log);
+    this.slack = new SlackListener({
+      worker,
+      log: this.log,
+      signal: this.#stopping.signal,
+      readPending: (id) => readPendingItem(worker, id),
+      actAs: (name) => this.as({ kind: "named", name, via: "slack" }).pendings,
+    });
     this.#worker = worker;
     this.#quarantine = options.isInApp
       ? createInPlaceDriver(worker, this.log)
@@ -96,6 +106,7 @@ export class Daemon extends Service {
     this.#startWebhookUpkeep();
     this.#startScheduling();
     this.#startNotifying(renderPush);
+    this.tasks.every(FILES_MS, "listen to Slack", () => this.slack.followSettings());
   }
 
   /** Takes up runs, and follows the files. It is all that `dept worker` does. */
@@ -179,6 +190,7 @@ export class Daemon extends Service {
     this.#worker.isDraining = true;
     this.log.info({ runs: this.#worker.size }, "draining");
     void this.#consumers.get("schedule")?.stopTaking();
+    const leftSlack = this.slack.stop();
     const stoppedTaking = this.#consumers.get("run")?.stopTaking();
     await Promise.race([
       Promise.resolve(stoppedTaking).then(() => Promise.all([this.idle(), this.#quarantine.idle()])),
@@ -186,7 +198,7 @@ export class Daemon extends Service {
     ]);
     this.#stopping.abort();
     const parts = [this.tasks, this.#quarantine, ...this.#consumers.values()];
-    await Promise.all([this.handOver(), ...parts.map((part) => part.stop())]);
+    await Promise.all([this.handOver(), leftSlack, ...parts.map((part) => part.stop())]);
     await this.#worker.store.jobs.stop();
   }
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { getMessage } from "../base/errors.ts";
@@ -12,6 +13,7 @@ export class PeriodicTasks {
 
   constructor(log: Logger) {
     this.#log = log;
+    setMaxListeners(Number.POSITIVE_INFINITY, this.#stopping.signal);
   }
 
   /** Gives a function that logs a failure to do this. */

@@ -8,6 +8,7 @@ import { parseSchedule } from "../schedule.ts";
 import type { Mapping } from "../schemas/orchestration.ts";
 import { listKinds, type TriggerDefinition, type TriggerKind } from "../schemas/trigger.ts";
 import { checkMapping, TEXT } from "./expression.ts";
+import { checkChat } from "./slack.ts";
 
 const TIME = { type: TIMESTAMP };
 const MESSAGE = { properties: { text: TEXT, user: TEXT, channel: TEXT, thread: TEXT, direct: { type: "boolean" } } };
@@ -66,6 +67,7 @@ export async function checkTrigger(trigger: TriggerDefinition, catalog: Catalog,
     if (key in trigger && owner !== kind) report.error([key], `"${key}" is only for a ${owner}.`, "Remove it.");
   }
   if (kind === "schedule") await checkSchedule(trigger, report);
+  if (trigger.chat) checkChat(trigger.chat, catalog, report);
   if (kind === "chat" && trigger.vars?.user !== undefined) {
     report.error(["vars", "user"], "A chat trigger sets this var to the message's author.", "Remove it.");
   }

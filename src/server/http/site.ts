@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import type { Logger } from "pino";
 import type { Authenticator } from "../../service/auth.ts";
+import type { SlackListener } from "../../service/channels/slack/listener.ts";
 import type { Service } from "../../service/service.ts";
 import type { Connection, Transport } from "./connection.ts";
 import type { RateLimiter } from "./rate-limiter.ts";
@@ -10,6 +11,7 @@ import type { Rechecks } from "./rechecks.ts";
 export interface Site {
   service: Service;
   auth: Authenticator;
+  slack: Pick<SlackListener, "receiveRequest">;
   log: Logger;
   /** The name that it listens on. In an app, it does not listen. */
   host?: string;

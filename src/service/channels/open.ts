@@ -7,6 +7,7 @@ type Opener<Settings extends ChannelSettings> = (context: ChannelContext<Setting
 /** Each type's code is loaded when it first has something to send. */
 const TYPES: { [Settings in ChannelSettings as Settings["type"]]?: Opener<Settings> } = {
   email: async (context) => (await import("./email/channel.ts")).createEmailChannel(context),
+  slack: async (context) => (await import("./slack/channel.ts")).createSlackChannel(context),
 };
 
 /** A channel is opened for each try, so it follows the files, and must hold nothing open between calls. */
