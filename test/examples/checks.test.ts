@@ -24,5 +24,7 @@ const findProjects = (folder) =>
 
 test.each(findProjects("examples"))("%s passes dept check with no warning, once its keys are set", async (dir) => {
   const { json } = await runCli(dir, ["check", "--json"], { env });
-  expect(json.problems).toEqual([]);
+  // The command cannot know of an app's functions.
+  const isOfFunction = ({ message }) => dir.includes("embedded") && message.includes("has no action");
+  expect(json.problems.filter((problem) => !isOfFunction(problem))).toEqual([]);
 });

@@ -14,6 +14,7 @@ function copyOf(example) {
 
 test.each([
   ["incident", 5],
+  ["embedded/team", 4],
   ["editorial-desk/desk", 3],
 ])("the scripted tests of %s pass", async (example, count) => {
   const { code, stdout } = await runCli(copyOf(example), ["test"]);

@@ -36,6 +36,27 @@ export function show({ parts }) {
   });
 }
 
+/** The SDK's own chat client, set up as the manual says. */
+export function createChat(sdk, { api, user = "ann", id = "chat 1", messages = [] }) {
+  const chat = new (class extends sdk.AbstractChat {})({
+    id,
+    state: createState(structuredClone(messages)),
+    transport: new sdk.DefaultChatTransport({ api, headers: { "x-user": user } }),
+    sendAutomaticallyWhen: sdk.lastAssistantMessageIsCompleteWithApprovalResponses,
+    onFinish: () => chat.finished++,
+  });
+  const asked = () => chat.lastMessage.parts.filter(({ state }) => state === "approval-requested");
+  /** Responds to the open approvals in order, and waits for the reply that the client then asks for by itself. */
+  const respond = async (...responses) => {
+    const before = chat.finished;
+    for (const [index, { approval }] of asked().entries()) {
+      await chat.addToolApprovalResponse({ id: approval.id, ...responses[index] });
+    }
+    await until(() => chat.finished > before);
+  };
+  return Object.assign(chat, { finished: 0, asked, respond, shown: () => show(chat.lastMessage) });
+}
+
 /**
  * An app that mounts a chat at /api/chat, and takes its user from the header `x-user`. `terms` are what it tells Dept
  * besides. `sent` holds the bodies of all its answers.
@@ -59,26 +80,7 @@ export async function startChatApp(loadSdk, { terms = {}, ...definitions } = {})
   const url = await listenWith(toListener(answer));
   const api = `${url}/api/chat`;
 
-  function openChat({ user = "ann", id = "chat 1", messages = [], ...transport } = {}) {
-    const chat = new (class extends sdk.AbstractChat {})({
-      id,
-      state: createState(structuredClone(messages)),
-      transport: new sdk.DefaultChatTransport({ api, headers: { "x-user": user }, ...transport }),
-      sendAutomaticallyWhen: sdk.lastAssistantMessageIsCompleteWithApprovalResponses,
-      onFinish: () => chat.finished++,
-    });
-    const asked = () => chat.lastMessage.parts.filter(({ state }) => state === "approval-requested");
-    /** Responds to the open approvals in order, and waits for the reply that the client then asks for by itself. */
-    const respond = async (...responses) => {
-      const before = chat.finished;
-      for (const [index, { approval }] of asked().entries()) {
-        await chat.addToolApprovalResponse({ id: approval.id, ...responses[index] });
-      }
-      await until(() => chat.finished > before);
-    };
-    return Object.assign(chat, { finished: 0, asked, respond, shown: () => show(chat.lastMessage) });
-  }
-
+  const openChat = (options?) => createChat(sdk, { api, ...options });
   const send = (method, path, { user = "ann", body = undefined, headers = {} } = {}) =>
     fetch(url + path, {
       method,

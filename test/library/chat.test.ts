@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { ToolError } from "../../src/index.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
+import { startProxy } from "../rig/proxy.ts";
 import { gate, never, until } from "../rig/server.ts";
 import { describeEachSdk, show, startChatApp } from "./chat-client.ts";
 import { echo, input_schema } from "./rig.ts";
@@ -360,4 +361,13 @@ test("bad requests and too many start nothing, and the app's own mistakes are th
     await expect(chatting).rejects.toThrow(`\`${Object.keys(wrong)}\``);
   }
   expect(await app.dept.runs()).toEqual([]);
+});
+
+test("behind a proxy, the app's model calls go through it", async () => {
+  const proxy = await startProxy();
+  const app = await startChatApp(sdk, { env: { HTTP_PROXY: proxy.url }, replies: lastWords });
+  const chat = app.openChat();
+  await chat.sendMessage({ text: "Hi" });
+  expect(chat.shown()).toEqual(["You said: Hi"]);
+  expect(proxy.asked.map(({ url }) => url)).toContain(`${app.model.url}/v1/chat/completions`);
 });

@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, request as send } from "node:http";
 import { onTestFinished } from "vitest";
+import { listen } from "./server.ts";
 
 /** A proxy that passes nothing on. It answers with `status`, or hangs up if that is 0. `asked` is its ledger. */
 export async function startRefusingProxy(status, headers = {}) {
@@ -18,4 +19,16 @@ export async function startRefusingProxy(status, headers = {}) {
   onTestFinished(() => server.close().closeAllConnections());
   const host = `127.0.0.1:${server.address().port}`;
   return { host, url: `http://${host}`, asked };
+}
+
+/** A proxy for plain http, which passes on only what is for a loopback port. `asked` is its ledger. */
+export async function startProxy() {
+  const { requests, ...server } = await listen(({ method, url, headers, raw }, response) => {
+    if (new URL(url).hostname !== "127.0.0.1") throw new Error(`The proxy was asked for ${url}`);
+    const onward = send(url, { method, headers }, (answer) => {
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    });
+    onward.on("error", () => response.destroy()).end(raw);
+  });
+  return { ...server, asked: requests };
 }
