@@ -8,7 +8,7 @@ import type { Tool } from "../tools/tool.ts";
 import type { Assignment } from "./assignment.ts";
 import { askModel } from "./model-call/ask-model.ts";
 import { decideNextStep } from "./next-step.ts";
-import { prepareRequest, resolveModel } from "./request/prepare.ts";
+import { loadReferences, prepareRequest, resolveModel } from "./request/prepare.ts";
 import { settleCall } from "./settle-call.ts";
 
 /** What a delegated task's result is expected to add to its parent's last request. */
@@ -26,6 +26,7 @@ function abortIfFatal({ scope }: Assignment, { result }: CallState): void {
 /** Keeps enough budget back for one more reply, before the task waits for its children. */
 export async function reserveLastReply(task: Assignment, children: number): Promise<void> {
   const resolved = await resolveModel(task);
+  await loadReferences(task);
   const { inputTokens: sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
   const inputTokens = sofar + children * RESULT_TOKENS;
   task.run.budget.keepBack(task, { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) });

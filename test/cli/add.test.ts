@@ -81,6 +81,7 @@ test.each(["dept remove", "hand"])(
         exposure: true,
         grants: 2,
         secrets: 1,
+        memories: 0,
         workspaces: 0,
       });
     }

@@ -122,6 +122,13 @@ test("what the agent forgets is erased too, and a slip in a filter erases nothin
   expect(await listTexts()).toEqual(["Likes figs"]);
 });
 
+test("removing an agent erases its memories, which a later agent of its name would get", async () => {
+  const rig = await setUpDesk();
+  await rig.play(SEVEN, remember(PRIVATE));
+  expect((await rig.cli("remove", "desk", "--yes")).stdout).toContain("agents/desk.yaml, 1 memory.");
+  expect(await contentsOf(rig)).not.toContain("zanzibar");
+});
+
 test("an erasure waits for a reader that keeps SQLite's log from being cleared", async () => {
   const rig = await setUpDesk({ project: ON_SQLITE });
   await rig.play(SEVEN, remember(PRIVATE));

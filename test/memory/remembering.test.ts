@@ -135,8 +135,8 @@ test("a full scope keeps nothing more and says so, and loses nothing", async () 
   await changeStore(
     rig,
     `WITH RECURSIVE counted(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM counted WHERE n < ${MAX_MEMORIES})
-     INSERT INTO memories (id, scope, digest, agent, vars, team, run, kept_at, text)
-     SELECT 'old' || n, scope, 'old' || n, agent, vars, team, run, kept_at, 'Old' FROM counted, memories`,
+     INSERT INTO memories (id, scope, digest, agent, team, run, kept_at)
+     SELECT 'old' || n, scope, 'old' || n, agent, team, run, kept_at FROM counted, memories`,
   );
   const { results } = await rig.play(
     SEVEN,
@@ -167,7 +167,10 @@ test("a marked memory that is too old for the instructions taints only the conve
   await rig.play(SEVEN, {
     calls: ["Planted", ...Array.from({ length: 20 }, (_, index) => `Fact ${index}`)].map(remember),
   });
-  await changeStore(rig, "UPDATE memories SET outside = 'a page' WHERE text = 'Planted'");
+  await changeStore(
+    rig,
+    "UPDATE memories SET outside = 'a page' WHERE id = (SELECT id FROM whole_memories WHERE text = 'Planted')",
+  );
   expect((await rig.play(SEVEN, recall("fact"), call("send"))).status).toBe("completed");
   await rig.play({ ...SEVEN, context: "talk" }, recall("planted"));
   const { pending } = await rig.play({ ...SEVEN, context: "talk" }, call("send"));

@@ -90,6 +90,29 @@ test("each caller has its own, sees and erases only those, and its run's fork re
   expect((await api("DELETE", `/memories/${walnuts.id}`, { token: alice })).status).toBe(204);
 });
 
+test("a subagent has its run's memories, and a peer has others for each agent that calls it", async () => {
+  const spawn = call("spawn_agent", { agent: "desk", goal: "Work" });
+  const rig = await setUpDesk({
+    agents: { lead: { sub_agents: { enabled: true, allowed_agents: ["desk"] } } },
+    replies: {
+      lead: [spawn, call("collect_agents"), "Done"],
+      north: [delegate("desk"), "Done"],
+      south: [delegate("desk"), "Done"],
+    },
+  });
+  const { api } = await startServer(rig);
+  await api("PUT", "/exposure/desk", { body: {} });
+  for (const agent of ["north", "south"]) await api("POST", "/grants/desk", { body: { agent } });
+  await rig.play(forCustomer("7"), remember("Likes walnuts"));
+  await rig.play(forCustomer("7", { name: "north" }), remember("Likes figs"));
+  const seenIn = async (name, customer = "7") => {
+    const { requests, sent } = await rig.play(forCustomer(customer, { name }));
+    return [requests.length, ...(sent.match(/walnuts|figs/g) ?? [])];
+  };
+  expect([await seenIn("lead"), await seenIn("lead", "8")]).toEqual([[1, "walnuts"], [1]]);
+  expect([await seenIn("north"), await seenIn("south")]).toEqual([[1, "figs"], [1]]);
+});
+
 test("with no per, each user of a chat has their own, and a chat that names none has none", async () => {
   const rig = await setUpDesk({ desk: { memory: {} } });
   const server = await startServer(rig);

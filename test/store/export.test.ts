@@ -107,6 +107,7 @@ test("an export holds every table, but for those that an import rebuilds and wha
     "jobs",
     "late_answers",
     "memory_terms",
+    "memory_texts",
     "outlines",
     "owners",
     "pools",

@@ -8,6 +8,7 @@ import type { Host } from "../../policy/host.ts";
 
 export interface Forgotten extends ForgottenAccess {
   secrets: number;
+  memories: number;
   /** Moved to .dept/removed. */
   workspaces: number;
 }
@@ -34,13 +35,16 @@ function setWorkspacesAside({ stateDir }: Host, slugs: Set<string>): number {
 
 /** Takes away all that later agents of these names would otherwise inherit. `worker` is absent with no store. */
 export async function forgetAgents(host: Host, worker: Worker | undefined, slugs: string[]): Promise<Forgotten> {
-  const gone = { exposure: false, grants: 0, secrets: 0, workspaces: 0 };
+  const gone = { exposure: false, grants: 0, secrets: 0, memories: 0, workspaces: 0 };
   for (const slug of slugs) {
     const access = worker && (await removeAccess(worker.store.access, slug));
     gone.exposure ||= access?.exposure ?? false;
     gone.grants += access?.grants ?? 0;
     gone.secrets += await forgetSecrets(host.dir, worker?.store.secrets, slug);
     gone.secrets += (await worker?.store.signIns.remove(slug)) ?? 0;
+    if (worker && (await worker.store.memories.list({ agent: slug }, 1)).length > 0) {
+      gone.memories += await worker.store.memories.erase({ agent: slug });
+    }
     await worker?.store.workspaces.remove(slug);
   }
   return { ...gone, workspaces: setWorkspacesAside(host, new Set(slugs)) };

@@ -5,11 +5,12 @@ import { confirm } from "../confirm.ts";
 import { getGlobals, withFolder } from "../invocation.ts";
 import { print, printJson } from "../output.ts";
 import { canAsk } from "../terminal.ts";
+import { countMemories } from "./memory.ts";
 
 export function addRemove(program: Command): void {
   program
     .command("remove")
-    .description("take an agent out of the catalog, with its grants and stored keys")
+    .description("take an agent out of the catalog, with its grants, stored keys and memories")
     .argument("<agent>", "its slug")
     .option("-y, --yes", "do not ask before deleting files that were written or edited here")
     .action((agent: string, { yes }: { yes?: boolean }, command: Command) =>
@@ -28,6 +29,7 @@ export function addRemove(program: Command): void {
           ...(gone.exposure ? ["its exposure"] : []),
           ...(gone.grants > 0 ? [plural(gone.grants, "grant")] : []),
           ...(gone.secrets > 0 ? [plural(gone.secrets, "stored key")] : []),
+          ...(gone.memories > 0 ? [countMemories(gone.memories)] : []),
         ];
         print(`Removed ${[path, ...also].join(", ")}.`);
         if (gone.workspaces > 0) print(`Moved ${plural(gone.workspaces, "workspace")} to .dept/removed.`);

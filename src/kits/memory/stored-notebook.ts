@@ -52,9 +52,9 @@ export class StoredNotebook implements Notebook {
   cite = (id: string): string => `[memory ${id}]`;
 
   async remove(id: string): Promise<boolean> {
-    const note = await this.#memories.remove(id);
+    const [note] = await this.#memories.read([id]);
     if (note) this.#own.set(id, note);
-    return note !== undefined;
+    return this.#memories.remove(id);
   }
 
   async withText<T>(recorded: string, work: (text: string | undefined) => Promise<T>): Promise<T> {

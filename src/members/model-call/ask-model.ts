@@ -16,7 +16,7 @@ import type { Assignment } from "../assignment.ts";
 import { listMessageFiles, loadFileBytes } from "../files.ts";
 import { planCompaction, readSummary } from "../request/compaction.ts";
 import type { Compaction, ReservedRequest } from "../request/prepare.ts";
-import { type PreparedRequest, prepareRequest, resolveModel } from "../request/prepare.ts";
+import { loadReferences, type PreparedRequest, prepareRequest, resolveModel } from "../request/prepare.ts";
 import { tellNewDay } from "../request/today.ts";
 import { admit, beginCall, recordWait } from "./admission.ts";
 import { calculateCharge, chargeInFull } from "./charge.ts";
@@ -131,7 +131,7 @@ async function awaitModel(task: Assignment): Promise<ResolvedModel> {
     recordWait(task, inUse.name, ms, "the last attempt failed");
     await pause(ms, task.scope.signal);
   }
-  for (const references of task.references) await references.load([...task.earlier, task.state]);
+  await loadReferences(task);
   return { ...inUse, server: inUse.askServer && (await unlessAborted(inUse.askServer(), task.scope.signal)) };
 }
 

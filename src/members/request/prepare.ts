@@ -75,6 +75,11 @@ function isThinker({ state }: Assignment, { name, server }: ResolvedModel): bool
   return listReplies(state.history).some(({ model, parts }) => model === name && parts[0]?.type === "reasoning");
 }
 
+/** Call before `prepareRequest`. A text that has been erased since the last request is then left out. */
+export async function loadReferences({ references, earlier, state }: Assignment): Promise<void> {
+  for (const one of references) await one.load([...earlier, state]);
+}
+
 function expandPassages(passages: Passage[], references: References): Passage[] {
   return passages.map((one) => ({
     ...one,

@@ -34,21 +34,28 @@ const NOTE = sql`id, text, outside, kept_at`;
 export function openMemories(db: Database, writeAsOwner: LeaseStore["writeAsOwner"], user: MemoryUser) {
   const { lease, team, since } = user;
   const scope = hashScope(user.scope);
-  const kept = sql`dept.memories WHERE scope = ${scope} AND kept_at IS NOT NULL`;
+  const isKept = sql`scope = ${scope} AND kept_at IS NOT NULL`;
   const selectErasures = (): Sql =>
     sql`SELECT 1 FROM dept.memory_erasures WHERE key ${oneOf(listErasureKeys(user.scope))} AND erased_at > ${since}`;
   const hashText = (text: string): string => sha256(scope + text);
 
-  function insertDraft(text: string): Sql {
+  async function addDraft(text: string): Promise<Sql[]> {
     const { agent, caller, vars } = user.scope;
-    return sql`
-      INSERT INTO dept.memories (id, scope, digest, agent, caller, vars, team, run, text)
-      SELECT ${newId("mem")}, ${scope}, ${hashText(text)}, ${agent}, ${caller}, ${sortedJson(vars)}, ${team}, ${lease.run}, ${text}
-      WHERE NOT EXISTS (${selectErasures()})
-      ON CONFLICT (digest) DO UPDATE SET run = excluded.run, team = excluded.team WHERE memories.kept_at IS NULL`;
+    const terms = (await import("./search.ts")).indexText(scope, text);
+    const id = newId("mem");
+    return [
+      sql`
+        INSERT INTO dept.memories (id, scope, digest, agent, caller, team, run)
+        SELECT ${id}, ${scope}, ${hashText(text)}, ${agent}, ${caller}, ${team}, ${lease.run} WHERE NOT EXISTS (${selectErasures()})
+        ON CONFLICT (digest) DO UPDATE SET run = excluded.run, team = excluded.team WHERE memories.kept_at IS NULL`,
+      sql`
+        INSERT INTO dept.memory_texts SELECT number, ${sortedJson(vars)}, ${text}, ${terms} FROM dept.memories WHERE id = ${id}
+        ON CONFLICT DO NOTHING`,
+    ];
   }
 
-  const selectByText = (text: string): Sql => sql`SELECT ${NOTE} FROM dept.memories WHERE digest = ${hashText(text)}`;
+  const selectByText = (text: string): Sql =>
+    sql`SELECT ${NOTE} FROM dept.whole_memories WHERE digest = ${hashText(text)}`;
   const wasErased = async (): Promise<boolean> => (await db.all(selectErasures())).length > 0;
 
   return {
@@ -57,7 +64,7 @@ export function openMemories(db: Database, writeAsOwner: LeaseStore["writeAsOwne
 
     /** Gives the id of the draft or the memory that has this text, or nothing after an erasure. */
     async saveDraft(text: string): Promise<string | undefined> {
-      return (await writeAsOwner<Note>(lease, insertDraft(text), selectByText(text)))[0]?.id;
+      return (await writeAsOwner<Note>(lease, ...(await addDraft(text)), selectByText(text)))[0]?.id;
     },
 
     async removeDraft(id: string): Promise<void> {
@@ -69,33 +76,35 @@ export function openMemories(db: Database, writeAsOwner: LeaseStore["writeAsOwne
 
     /** A text that is kept already stays as it is, so a call may be made again after a crash. */
     async keep(text: string, outside: string | null): Promise<Note | "erased" | "full"> {
-      const { indexText } = await import("./search.ts");
       const keep = sql`
-        UPDATE dept.memories SET kept_at = ${Date.now()}, outside = ${outside}, terms = ${indexText(scope, text)}
+        UPDATE dept.memories SET kept_at = ${Date.now()}, outside = ${outside}
         WHERE digest = ${hashText(text)} AND kept_at IS NULL AND NOT EXISTS (${selectErasures()})
-          AND (SELECT count(*) FROM ${kept}) < ${MAX_MEMORIES}`;
-      const [note] = await writeAsOwner<Note>(lease, insertDraft(text), keep, selectByText(text));
+          AND (SELECT count(*) FROM dept.memories WHERE ${isKept}) < ${MAX_MEMORIES}`;
+      const [note] = await writeAsOwner<Note>(lease, ...(await addDraft(text)), keep, selectByText(text));
       if (note?.kept_at) return note;
       return !note || (await wasErased()) ? "erased" : "full";
     },
 
-    async remove(id: string): Promise<Note | undefined> {
-      const [note] = await writeAsOwner<Note>(lease, sql`DELETE FROM ${kept} AND id = ${id} RETURNING ${NOTE}`);
-      if (note) await db.emptyLog(0);
-      return note;
+    async remove(id: string): Promise<boolean> {
+      const removed = await writeAsOwner(
+        lease,
+        sql`DELETE FROM dept.memories WHERE ${isKept} AND id = ${id} RETURNING 1`,
+      );
+      if (removed.length > 0) await db.emptyLog(0);
+      return removed.length > 0;
     },
 
     /** Drafts too. */
     async read(ids: string[]): Promise<Note[]> {
       // The scope is compared here, so that the database goes by the ids.
       const rows = await db.all<Note & { scope: string }>(
-        sql`SELECT ${NOTE}, scope FROM dept.memories WHERE id ${oneOf(ids)}`,
+        sql`SELECT ${NOTE}, scope FROM dept.whole_memories WHERE id ${oneOf(ids)}`,
       );
       return rows.filter((row) => row.scope === scope);
     },
 
     listNewest: (limit: number): Promise<Note[]> =>
-      db.all(sql`SELECT ${NOTE} FROM ${kept} ORDER BY number DESC LIMIT ${limit}`),
+      db.all(sql`SELECT ${NOTE} FROM dept.whole_memories WHERE ${isKept} ORDER BY number DESC LIMIT ${limit}`),
 
     /** The best first. Gives nothing for a query that has no words. */
     async search(query: string, limit: number): Promise<Note[] | undefined> {
@@ -111,11 +120,13 @@ export function openMemories(db: Database, writeAsOwner: LeaseStore["writeAsOwne
         sql`${lists.reduce((all, one) => sql`${all} UNION ALL ${one}`)} ORDER BY lookup`,
       );
       const matches = rows.map(({ numbers }) => numbers?.split(",").map(Number) ?? []);
-      const best = rankMatches(lookups, matches, limit);
-      const notes = await db.all<Note & { number: number; scope: string }>(
-        sql`SELECT ${NOTE}, number, scope FROM dept.memories WHERE number ${oneOf(best)}`,
+      // Drafts are in the index too.
+      const best = rankMatches(lookups, matches, 2 * limit);
+      const found = await db.all<Note & { number: number; scope: string }>(
+        sql`SELECT ${NOTE}, number, scope FROM dept.whole_memories WHERE number ${oneOf(best)}`,
       );
-      return best.flatMap((number) => notes.find((note) => note.number === number && note.scope === scope) ?? []);
+      const notes = found.filter((note) => note.scope === scope && note.kept_at !== null);
+      return notes.sort((a, b) => best.indexOf(a.number) - best.indexOf(b.number)).slice(0, limit);
     },
   };
 }

@@ -67,7 +67,7 @@ const recordErasure = (key: string): Sql => sql`
   INSERT INTO dept.memory_erasures VALUES (${key}, ${Date.now()})
   ON CONFLICT (key) DO UPDATE SET erased_at = excluded.erased_at`;
 
-/** A memory's text is in its row and nowhere else: journals only refer to it. */
+/** A memory's text is in one row and nowhere else: journals only refer to it. */
 export function createMemoryStore(db: Database, writeAsOwner: LeaseStore["writeAsOwner"]) {
   return {
     open: (user: MemoryUser) => openMemories(db, writeAsOwner, user),
@@ -76,7 +76,7 @@ export function createMemoryStore(db: Database, writeAsOwner: LeaseStore["writeA
     async list(query: MemoryQuery, limit: number, before?: string): Promise<Memory[]> {
       const isOlder = before !== undefined && sql`number < (SELECT number FROM dept.memories WHERE id = ${before})`;
       const rows = await db.scan<Stored>(sql`
-        SELECT id, agent, caller, vars, text, outside, run, kept_at FROM dept.memories
+        SELECT id, agent, caller, vars, text, outside, run, kept_at FROM dept.whole_memories
         WHERE ${allOf(matching(query), isOlder)} AND kept_at IS NOT NULL ORDER BY number DESC LIMIT ${limit}`);
       return rows.map(decode);
     },
@@ -89,7 +89,7 @@ export function createMemoryStore(db: Database, writeAsOwner: LeaseStore["writeA
       const isByPattern = query.ids === undefined && query.run === undefined;
       if (isByPattern) await db.write(recordErasure(hashPattern(query)));
       const found = await db.scan<{ id: string; scope: string; kept_at: number | null }>(
-        sql`SELECT id, scope, kept_at FROM dept.memories WHERE ${matching(query)} ORDER BY number`,
+        sql`SELECT id, scope, kept_at FROM dept.whole_memories WHERE ${matching(query)} ORDER BY number`,
       );
       for (let at = 0; at < found.length; at += BATCH_ROWS) {
         const batch = found.slice(at, at + BATCH_ROWS);

@@ -6,6 +6,8 @@ import { isPlainWord, listQueryTerms, listWords, simplifySpelling } from "../../
 // change to them needs a migration.
 
 const MAX_QUERY_WORDS = 24;
+/** Only a draft that is too long to be kept has more. */
+const MAX_INDEXED_WORDS = 2000;
 /** Common endings of European languages. At least three letters stay. */
 const ENDING = /(?<=...)(?:ing|e[dmnr]|[ео](?:в|м|го|му)|[аиыя](?:х|ми?)|[aeiouyаеиоуыьэюя]*s?)$/u;
 const STEM_LENGTH = 5;
@@ -31,7 +33,8 @@ function listLookups(scope: string, word: string): Lookup[] {
 
 /** The terms under which a memory is found, with spaces between. `scope` is a scope's hash. */
 export function indexText(scope: string, text: string): string {
-  return [...new Set(listWords(text).flatMap((word) => listLookups(scope, word).map(({ term }) => term)))].join(" ");
+  const words = listWords(text).slice(0, MAX_INDEXED_WORDS);
+  return [...new Set(words.flatMap((word) => listLookups(scope, word).map(({ term }) => term)))].join(" ");
 }
 
 export function planSearch(scope: string, query: string): Lookup[] {

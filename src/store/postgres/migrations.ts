@@ -215,18 +215,22 @@ export const MIGRATIONS = [
     ) AS all_usage GROUP BY 1, 2, 3, 4, 5, 6;
   INSERT INTO assumed_totals SELECT pool, sum(amount) FROM calls CROSS JOIN draws
     WHERE estimated AND settled AND draws.run = calls.run AND key = message GROUP BY pool;
-  -- A row with no kept_at is a draft, and has no terms.
+  -- One with no kept_at is a draft.
   CREATE TABLE memories (
     number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id text NOT NULL UNIQUE, scope text COLLATE "C" NOT NULL,
-    digest text COLLATE "C" NOT NULL UNIQUE, agent text NOT NULL, caller text, vars text NOT NULL, team text NOT NULL,
-    run text NOT NULL, kept_at bigint, outside text, text text NOT NULL, terms tsvector NOT NULL DEFAULT ''
+    digest text COLLATE "C" NOT NULL UNIQUE, agent text NOT NULL, caller text, team text NOT NULL, run text NOT NULL,
+    kept_at bigint, outside text
   );
-  -- Statistics keep samples of a column, which would outlast an erasure.
-  ALTER TABLE memories ALTER text SET STATISTICS 0, ALTER vars SET STATISTICS 0, ALTER outside SET STATISTICS 0,
-    ALTER digest SET STATISTICS 0, ALTER terms SET STATISTICS 0;
   CREATE INDEX memories_by_scope ON memories (scope, number) WHERE kept_at IS NOT NULL;
   CREATE INDEX memory_drafts ON memories (run) WHERE kept_at IS NULL;
-  CREATE INDEX memory_terms ON memories USING gin (terms) WITH (fastupdate = off);
+  CREATE TABLE memory_texts (
+    number bigint PRIMARY KEY REFERENCES memories ON DELETE CASCADE, vars text NOT NULL, text text NOT NULL, terms tsvector NOT NULL
+  );
+  -- Statistics keep samples of a column, which would outlast an erasure.
+  ALTER TABLE memories ALTER digest SET STATISTICS 0, ALTER outside SET STATISTICS 0;
+  ALTER TABLE memory_texts ALTER vars SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER terms SET STATISTICS 0;
+  CREATE VIEW whole_memories AS SELECT memories.*, vars, text FROM memories JOIN memory_texts USING (number);
+  CREATE INDEX memory_terms ON memory_texts USING gin (terms) WITH (fastupdate = off);
   CREATE TABLE memory_erasures (key text PRIMARY KEY, erased_at bigint NOT NULL);
   CREATE TABLE outlines (run bigint, id int, json text NOT NULL, PRIMARY KEY (run, id));
   CREATE TABLE triggers (

@@ -168,6 +168,8 @@ export class Connection {
   /** Gives the free pages back to the file system. */
   compact(): void {
     try {
+      // Erased memories keep their places until now, since only VACUUM clears what moving the others leaves behind.
+      this.#driver.exec("DELETE FROM memory_texts WHERE number NOT IN (SELECT number FROM memories)");
       this.#driver.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
     } catch (error) {
       throw explain(this.#file, error);

@@ -225,26 +225,26 @@ export const MIGRATIONS = [
     ) AS all_usage GROUP BY 1, 2, 3, 4, 5, 6;
   INSERT INTO assumed_totals SELECT pool, sum(amount) FROM calls CROSS JOIN draws
     WHERE estimated AND settled AND draws.run = calls.run AND key = message GROUP BY pool;
-  -- A row with no kept_at is a draft, and has no terms.
+  -- One with no kept_at is a draft.
   CREATE TABLE memories (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, scope TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,
-    agent TEXT NOT NULL, caller TEXT, vars TEXT NOT NULL, team TEXT NOT NULL, run TEXT NOT NULL,
-    kept_at INTEGER, outside TEXT, text TEXT NOT NULL, terms TEXT NOT NULL DEFAULT ''
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, scope TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,
+    agent TEXT NOT NULL, caller TEXT, team TEXT NOT NULL, run TEXT NOT NULL, kept_at INTEGER, outside TEXT
   ) STRICT;
   CREATE INDEX memories_by_scope ON memories (scope, number) WHERE kept_at IS NOT NULL;
   CREATE INDEX memory_drafts ON memories (run) WHERE kept_at IS NULL;
-  CREATE VIRTUAL TABLE memory_terms USING fts5 (
-    terms, content = memories, content_rowid = number, tokenize = ascii, detail = none, columnsize = 0
-  );
+  -- When SQLite moves rows between pages it can leave copies, even with secure_delete. These never move: they are
+  -- added only at the end, and erased by zeros of the same length.
+  CREATE TABLE memory_texts (number INTEGER PRIMARY KEY, vars TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL) STRICT;
+  CREATE VIEW whole_memories AS SELECT memories.*, vars, text FROM memories CROSS JOIN memory_texts USING (number);
+  CREATE VIRTUAL TABLE memory_terms USING fts5 (terms, content = '', tokenize = ascii, detail = none, columnsize = 0);
   INSERT INTO memory_terms (memory_terms, rank) VALUES ('secure-delete', 1);
-  CREATE TRIGGER memory_added AFTER INSERT ON memories WHEN new.terms <> '' BEGIN
+  CREATE TRIGGER memory_added AFTER INSERT ON memory_texts BEGIN
     INSERT INTO memory_terms (rowid, terms) VALUES (new.number, new.terms);
   END;
-  CREATE TRIGGER memory_kept AFTER UPDATE OF terms ON memories WHEN old.terms = '' AND new.terms <> '' BEGIN
-    INSERT INTO memory_terms (rowid, terms) VALUES (new.number, new.terms);
-  END;
-  CREATE TRIGGER memory_removed AFTER DELETE ON memories WHEN old.terms <> '' BEGIN
-    INSERT INTO memory_terms (memory_terms, rowid, terms) VALUES ('delete', old.number, old.terms);
+  CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN
+    INSERT INTO memory_terms (memory_terms, rowid, terms) SELECT 'delete', number, terms FROM memory_texts WHERE number = old.number;
+    UPDATE memory_texts SET vars = CAST(zeroblob(octet_length(vars)) AS TEXT), text = CAST(zeroblob(octet_length(text)) AS TEXT),
+      terms = CAST(zeroblob(octet_length(terms)) AS TEXT) WHERE number = old.number;
   END;
   CREATE TABLE memory_erasures (key TEXT PRIMARY KEY, erased_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE TABLE outlines (run INTEGER, id INTEGER, json TEXT NOT NULL, PRIMARY KEY (run, id)) STRICT;

@@ -67,6 +67,7 @@ function chooseRows(kind: Kind, isMove: boolean, { rowOrder }: Dialect): Sql {
     case "sign_in":
       return isMove ? NOTHING : sql`WHERE false`;
     case "memory":
+      return sql`ORDER BY number`;
     case "token":
       return sql`ORDER BY ${rowOrder}`;
     default:
@@ -81,7 +82,8 @@ export async function* readRecords(tx: Transaction, isMove: boolean): AsyncItera
       name === "run" && BY_NUMBER.includes(type) ? "runs.id AS run" : `own.${name}`,
     );
     const rows = chooseRows(type, isMove, tx.dialect);
-    const query = sql`SELECT ${raw(columns.join())} FROM ${tableNamed(getTable(type))} AS own ${rows}`;
+    const table = tableNamed(type === "memory" ? "whole_memories" : getTable(type));
+    const query = sql`SELECT ${raw(columns.join())} FROM ${table} AS own ${rows}`;
     for await (const row of tx.each<Row>(PAGE_ROWS[type] ?? 1000, query)) {
       if ("bytes" in row) row.bytes = Buffer.from(row.bytes as Uint8Array).toString("base64");
       yield { type, ...RECORDS[type].parse(row) } as StoreRecord;

@@ -71,8 +71,10 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
         shown: row.revision ?? 0,
         ...(row.status === "waiting" && { status: "failed", error: LEFT_UNSENT }),
       };
-    case "memory":
-      return { ...row, terms: row.kept_at === null ? "" : indexText(String(row.scope), String(row.text)) };
+    case "memory": {
+      const { vars: _vars, text: _text, ...rest } = row;
+      return rest;
+    }
     // It went on running its schedules too, so they count from now.
     case "trigger":
       return isMove ? row : { ...row, schedule: null, next_at: null, wake_at: null };
@@ -98,6 +100,18 @@ async function indexEvents(tx: Transaction, rows: StoredEvent[]): Promise<void> 
   );
 }
 
+async function addMemoryTexts(tx: Transaction, rows: Row[]): Promise<void> {
+  const query = sql`SELECT id, number FROM dept.memories WHERE id ${oneOf(rows.map(({ id }) => String(id)))}`;
+  const numbers = new Map((await tx.all<{ id: string; number: number }>(query)).map(({ id, number }) => [id, number]));
+  const texts = rows.map(({ id, scope, vars = null, text = null }) => ({
+    number: numbers.get(String(id)) ?? null,
+    vars,
+    text,
+    terms: indexText(String(scope), String(text)),
+  }));
+  await tx.insert("memory_texts", texts);
+}
+
 /** Call it in one transaction. No worker can then take a run up before its conversation and its pools are there. */
 export async function importRecords(
   tx: Transaction,
@@ -111,6 +125,7 @@ export async function importRecords(
       : rows.map((row) => toStored(tx, isMove, kind, row));
     await tx.insert(getTable(kind), stored, kind === "secret" ? KEEP_NEWER_SECRET : undefined);
     if (kind === "event") await indexEvents(tx, stored as StoredEvent[]);
+    if (kind === "memory") await addMemoryTexts(tx, rows);
   }
   await tx.all(sql`INSERT INTO dept.usage_totals SELECT * FROM dept.past_usage`);
   for (const statement of countCalls(IS_SETTLED)) await tx.all(statement);
