@@ -14,9 +14,10 @@ export function checkChannels({ project, env, files }: Catalog): Problem[] {
     for (const [key, variable] of listChannelVariables(channel)) {
       const value = env[variable]?.trim();
       const path = ["channels", name, key];
-      if (!value)
-        warning(path, `${variable} is not set, so the channel ${name} cannot work.`, `Add ${variable} to .env.`);
-      else if (channel.type === "email" && !parseMailServer(value)) {
+      if (!value) {
+        const message = `${variable} is not set, so the channel ${name} cannot work.`;
+        problems.push({ severity: "warning", file: ".env", line: 1, message, remedy: `Add ${variable} to .env.` });
+      } else if (channel.type === "email" && !parseMailServer(value)) {
         warning(path, `${variable} is not the URL of a mail server.`, MAIL_URL_FORM);
       }
     }

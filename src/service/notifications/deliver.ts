@@ -133,14 +133,14 @@ export function createDeliveryHandler(worker: Worker, { log, stopping, isUrgent 
 export async function deliverDue(worker: Worker): Promise<void> {
   const handler = createDeliveryHandler(worker, { isUrgent: true });
   const errors: unknown[] = [];
-  let hasProgressed = true;
-  const work: JobHandler["work"] = async (job) => {
-    await handler.work(job);
-    hasProgressed = true;
+  const tried = new Set<string>();
+  const work: JobHandler["work"] = (job) => {
+    tried.add(job.id);
+    return handler.work(job);
   };
   try {
-    while (hasProgressed && errors.length === 0) {
-      hasProgressed = false;
+    for (let before = -1; tried.size > before && errors.length === 0; ) {
+      before = tried.size;
       const consumer = new Consumer(worker.store.jobs, { ...handler, work }, (error) => errors.push(error));
       // It has asked for the jobs that are due before it can be stopped, and it stops when they are done.
       consumer.start();
