@@ -5,6 +5,7 @@ import { fold } from "../journal/fold.ts";
 import type { TaskState } from "../journal/state.ts";
 import type { RunRow } from "../journal/store.ts";
 import type { Decider } from "../policy/deciders.ts";
+import { checkChange } from "./change-call.ts";
 import { requireDecider } from "./deciders.ts";
 import { createHandle, findRun, type Run } from "./handle.ts";
 import { cleanTaskText } from "./intake.ts";
@@ -72,9 +73,11 @@ export async function decide(worker: Worker, id: string, choice: Choice, decider
     const state = fold(await store.readAllOutlined(pending.run_id));
     return cleanTaskText(worker, state, state.pendings.get(id)?.task as TaskState, words);
   };
-  if (choice.arguments !== undefined) refuse("Its arguments cannot be changed.", "Approve it as it is, or deny it.");
+  const isChanged = choice.arguments !== undefined;
+  if (isChanged && verdict !== "approved") refuse("Only an approval can change arguments.", "Leave them out.");
+  const change = isChanged ? await checkChange(worker, pending, choice.arguments) : {};
   const record = { by: decider.name, via, at: new Date().toISOString(), message_id };
-  const masked: Decision = { verdict, text: text ? await mask(text) : undefined, ...record };
+  const masked: Decision = { verdict, text: text ? await mask(text) : undefined, ...record, ...change };
   if (pending.kind === "outcome_unknown") {
     const run = await findRun(worker, pending.run_id);
     if (hasEnded(run.status) && (await settleAfterEnd(worker, run.run_id, id, masked)))

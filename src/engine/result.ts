@@ -4,6 +4,7 @@ import type { JournalEvent, KeptWorkspace, SentWrite } from "../journal/events.t
 import {
   type Attachment,
   type Commit,
+  type Decision,
   type FileLink,
   type Gap,
   joinText,
@@ -41,6 +42,17 @@ export interface Action extends CallSummary {
   outcome: "succeeded" | "failed" | "unknown";
   /** In a fork: an earlier run sent it. */
   reused?: boolean;
+}
+
+/** What was decided about one pending, and by whom. */
+export interface DecisionRecord extends Pick<Decision, "verdict" | "text" | "by" | "via" | "at"> {
+  pending_id: string;
+  kind: Pending["kind"];
+  member: string;
+  /** The tool, or the step. */
+  tool: string;
+  /** Set when the approver changed the call: its arguments as they were asked for, and as they were approved. */
+  changed?: { from: Record<string, unknown>; to: Record<string, unknown> };
 }
 
 export interface RunResult {
@@ -81,6 +93,8 @@ export interface RunResult {
   scripted: boolean;
   members: Record<string, { calls: number; cost_usd: number; assumed_usd: number }>;
   pending: Pending[];
+  /** What people have decided, and what has expired, in the order that it was asked. Absent when there is none. */
+  decisions?: DecisionRecord[];
   tasks: TaskSummary[];
   /** The steps of a pipeline, a workflow or a plan that have settled, the skipped ones too. */
   steps: StepSummary[];
@@ -201,6 +215,27 @@ function listShownActions(state: RunState): Action[] {
   });
 }
 
+function listDecisions({ pendings }: RunState): DecisionRecord[] | undefined {
+  const records = [...pendings.values()].flatMap(({ pending, decision }) => {
+    if (!decision || decision.verdict === "void") return [];
+    const { id: pending_id, kind, member, tool } = pending;
+    const { verdict, text, by, via, at, arguments: to } = decision;
+    return {
+      pending_id,
+      kind,
+      member,
+      tool,
+      verdict,
+      text,
+      by,
+      via,
+      at,
+      changed: to && { from: pending.arguments, to },
+    };
+  });
+  return records.length > 0 ? records : undefined;
+}
+
 /** Whether a result shows more of this event than its outline holds. */
 export function isInResult({ type }: JournalEvent, full: boolean): boolean {
   return type === "task.ended" || type === "tool.started" || (full && type === "model.replied");
@@ -246,6 +281,7 @@ export function buildResult(state: RunState, around: Surroundings, full: boolean
       ]),
     ),
     pending: around.pending,
+    decisions: listDecisions(state),
     tasks: [...state.tasks.values()].map((task) => summarise(state, task, full)),
     steps: [...state.steps.values()],
     actions: listShownActions(state),

@@ -2,6 +2,7 @@ import type { DeptError, Problem } from "../base/errors.ts";
 import type { AgentWithKits, KitDefinition } from "../definitions/kit.ts";
 import type { Source } from "../definitions/parse/source.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
+import type { JsonSchema } from "../definitions/schemas/common.ts";
 import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import type { Attachment, Outcome } from "../journal/events.ts";
 import type { CallState, TaskState } from "../journal/state.ts";
@@ -69,6 +70,8 @@ export interface Kit<Agent = AgentDefinition, Project = ProjectDefinition> exten
   takeFiles?(task: Task, call: CallState, request: FileRequest): Promise<TakenFiles | string>;
   /** For a kit that has a smaller form of the workspace than its files, to carry it between machines in. */
   createPacker?(task: Task): Packer;
+  /** For a kit whose schemas are a stranger's, and must not be compiled: why these arguments do not meet one. */
+  findArgumentError?(args: Record<string, unknown>, schema: JsonSchema): Promise<string | undefined>;
   /** Why an agent cannot use the kit on this machine. Asked before a run starts. */
   preflight?(agent: Agent, slug: string, host: Host): Promise<DeptError | undefined>;
   foreignTools?: ForeignTools<Project>;

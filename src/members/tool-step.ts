@@ -11,14 +11,13 @@ import { hasOutputRails, passValue } from "../policy/rails/rails.ts";
 import { record, type Task } from "../policy/task.ts";
 import { type References, storeTexts } from "../tools/equipment.ts";
 import { loadWhole } from "../tools/results/keep.ts";
+import { dropAdviceToModel } from "../tools/tool.ts";
 import { type EquippedTask, settleCall } from "./settle-call.ts";
 
 type StepTask = EquippedTask & { references: References[] };
 
 const TOOL_FAILED = "tool_failed";
 const MAX_CAUSE_LENGTH = 1000;
-/** A refusal ends by telling a model what to do next, and here a person reads it. */
-const FOR_A_MODEL = / (Call again without that|Correct them and call again|Do not split it)\b.*$/;
 
 const wasResolvedAsFailed = ({ pendings }: CallState): boolean => pendings.at(-1)?.decision?.verdict === "failed";
 
@@ -62,7 +61,7 @@ function describeFailure({ member }: Task, call: CallState, { ends, refused, tex
   const said = truncate(text, MAX_CAUSE_LENGTH);
   if (refused) {
     const code = refused === "denied" ? "denied" : refused === "expired" ? "approval_expired" : "tool_refused";
-    return failure(code, alias, `${subject} was refused. ${said.replace(FOR_A_MODEL, "")}`);
+    return failure(code, alias, `${subject} was refused. ${dropAdviceToModel(said)}`);
   }
   const doubt = mayHaveHadEffect(call) ? ", and may have had its effect" : "";
   // Later steps are told the reason, and a service's words have passed no rail.

@@ -1,7 +1,7 @@
 import type { RunStarted } from "../journal/events.ts";
 import { type Mark, type MarkQuery, splitLedger } from "../journal/mark-store.ts";
 import type { Store } from "../store/store.ts";
-import type { LiveRun } from "./task.ts";
+import type { LiveRun, TaskView } from "./task.ts";
 
 const ledgers = new WeakMap<RunStarted, Promise<string>>();
 
@@ -35,12 +35,12 @@ export async function findNextLedger(store: Store, context: string): Promise<str
   return last ? findLedgerOfRun(store, last.run_id) : context;
 }
 
-export async function findLedgers({ store, state }: LiveRun): Promise<ReturnType<typeof splitLedger>> {
+export async function findLedgers({ store, state }: TaskView["run"]): Promise<ReturnType<typeof splitLedger>> {
   return splitLedger(await findLedger(store, state.start));
 }
 
 /** All that counts for a run, newest first. */
-export async function listMarks(run: LiveRun, query: Omit<MarkQuery, "ledger">): Promise<Mark[]> {
+export async function listMarks(run: TaskView["run"], query: Omit<MarkQuery, "ledger">): Promise<Mark[]> {
   const lists = (await findLedgers(run)).map((ledger) => run.store.marks.list({ ...query, ledger }));
   return (await Promise.all(lists)).flat();
 }

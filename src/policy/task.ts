@@ -52,6 +52,12 @@ export interface Task extends BareTask {
   member: Member;
 }
 
+/** As much of a task as any process can put together, from the store and with no lease. It changes nothing. */
+export interface TaskView extends Pick<Task, "state" | "member"> {
+  run: Pick<LiveRun, "state" | "store" | "team" | "secrets" | "egress" | "currentFiles">;
+  scope: Pick<TaskScope, "signal">;
+}
+
 /** Appends an event of this task to the journal. */
 export function record({ run, state, scope }: BareTask, body: TaskEventBody & { sender?: string }): void {
   run.journal.append({ ...body, ...state.origin, clocks: scope.clocks() });

@@ -12,7 +12,7 @@ import { getTraits } from "../journal/traits.ts";
 
 export type CallerPending = Pick<Pending, "id" | "run_id" | "kind" | "member" | "question" | "expires_at">;
 
-type OperatorOnly = "tasks" | "steps" | "actions" | "members" | "kept_workspaces" | "definition_changed";
+type OperatorOnly = "tasks" | "decisions" | "steps" | "actions" | "members" | "kept_workspaces" | "definition_changed";
 export type CallerResult = Omit<RunResult, OperatorOnly | "pending"> & { pending: CallerPending[] };
 
 /** It has `id`, `at`, `type`, `task`, `parent` and `member`, and for some types a little more. */

@@ -8,7 +8,7 @@ import type { HttpAction, ToolDefinition } from "../definitions/schemas/tool.ts"
 import { isAmong, writesOutside } from "../definitions/tool-traits.ts";
 import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
-import type { CallIntent } from "../policy/gates/intent.ts";
+import type { CallIntent, CallProposal } from "../policy/gates/intent.ts";
 import { checkDenied } from "../policy/gates/rules.ts";
 import { normaliseRequest } from "../policy/gates/same-write.ts";
 import type { Task } from "../policy/task.ts";
@@ -20,7 +20,7 @@ import { type Act, getIdempotencyKey, perform } from "./perform.ts";
 import { createLookup, fillText, Unrenderable } from "./placeholders.ts";
 import { type Arguments, describeWithRequires, invalid, succeeded, type Tool } from "./tool.ts";
 
-function withDefaults(schema: JsonSchema, given: Arguments): Arguments {
+export function withDefaults(schema: JsonSchema, given: Arguments): Arguments {
   const defaults = Object.entries(getProperties(schema)).flatMap(([name, property]) =>
     isRecord(property) && property.default !== undefined ? [[name, property.default]] : [],
   );
@@ -32,18 +32,24 @@ function identifyRequest(action: HttpAction, args: Arguments, vars: Record<strin
   return normaliseRequest(renderRequest(action, JSON.parse(canonicalJson(args)), vars, CALL_KEY));
 }
 
+/** What an HTTP action would send. Throws Unrenderable. */
+export function renderAction(call: CallProposal, action: HttpAction) {
+  const { task, tool, args } = call;
+  const { vars } = task.run.state.start;
+  const request = renderRequest(action, args, vars, getIdempotencyKey(call));
+  return { request, identity: writesOutside(tool) ? identifyRequest(action, args, vars) : undefined };
+}
+
 /** Throws Unrenderable. */
 function bindAction(intent: CallIntent): { intent: CallIntent; act: Act } {
   const { task, tool, args } = intent;
   const { action } = tool;
   if (!action) return { intent, act: (signal) => callFunction(intent, signal) };
-  const { vars } = task.run.state.start;
-  const key = getIdempotencyKey(intent);
   if (action.type !== "http") {
-    return { intent, act: async () => succeeded(fillText(action.template, createLookup(args, vars, key))) };
+    const lookUp = createLookup(args, task.run.state.start.vars, getIdempotencyKey(intent));
+    return { intent, act: async () => succeeded(fillText(action.template, lookUp)) };
   }
-  const request = renderRequest(action, args, vars, key);
-  const http = { ...intent, request, identity: writesOutside(tool) ? identifyRequest(action, args, vars) : undefined };
+  const http = { ...intent, ...renderAction(intent, action) };
   return { intent: http, act: (signal) => sendHttpAction(http, signal) };
 }
 
@@ -59,11 +65,13 @@ async function prepareCall(given: CallIntent, sent?: Arguments): ReturnType<Prep
   }
 }
 
+const getSchema = (tool: ToolDefinition): JsonSchema => ({ type: "object", properties: {}, ...tool.input_schema });
+
 async function runAction(tool: ToolDefinition, task: Task, call: CallState, args: Arguments): Promise<ToolResult> {
   const denied = checkDenied(task, tool.name);
   if (denied) return denied;
   // A call that was started may have had its effect, so it keeps the arguments that it was sent with.
-  const prepared = await prepareCall({ task, call, tool, args }, call.arguments);
+  const prepared = await prepareCall({ task, call, tool, args, schema: getSchema(tool) }, call.arguments);
   if (typeof prepared === "string") return invalid(prepared);
   const { intent, act } = prepared;
   const { confirm } = tool;
@@ -74,7 +82,7 @@ export function manifestTools({ agent, deniedTools }: Member): Tool[] {
   return (agent.tools ?? []).map((tool) => ({
     name: tool.name,
     description: describeWithRequires(tool.description ?? tool.name, tool),
-    schema: { type: "object", properties: {}, ...tool.input_schema },
+    schema: getSchema(tool),
     hidden: isAmong(tool.name, deniedTools),
     run: (task, call, args) => runAction(tool, task, call, args),
   }));

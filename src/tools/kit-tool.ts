@@ -24,11 +24,16 @@ export function kitTool<Args extends Arguments>(
   { declared, narrow, act, confirm, ...tool }: KitTool<Args>,
 ): Tool {
   const { name } = declared;
-  return builtIn({
+  const built: Tool = builtIn({
     ...tool,
     name,
     hidden: checkDenied(task, name) !== undefined,
     run: (_task, call, args) =>
-      perform({ task, call, tool: narrow?.(args) ?? declared, args }, (signal) => act(args, signal, call), confirm),
+      perform(
+        { task, call, tool: narrow?.(args) ?? declared, args, schema: built.schema },
+        (signal) => act(args, signal, call),
+        confirm,
+      ),
   });
+  return built;
 }

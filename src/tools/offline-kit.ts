@@ -15,14 +15,15 @@ export function equipWithStubs(task: Task, kit: KitDefinition): Equipment {
       : [declared.name];
     return names.map((name) => ({ ...declared, name }));
   });
+  const schema = { additionalProperties: true };
   const unreached = async () => ({ result: { ok: true, text: "Done." } });
   return {
     tools: tools.map((tool) => ({
       name: tool.name,
       description: tool.name,
-      schema: { additionalProperties: true },
+      schema,
       hidden: checkDenied(task, tool.name) !== undefined,
-      run: (_task, call, args) => perform({ task, call, tool, args }, unreached),
+      run: (_task, call, args) => perform({ task, call, tool, args, schema }, unreached),
     })),
   };
 }

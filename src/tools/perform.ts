@@ -7,7 +7,7 @@ import type { ToolResult } from "../journal/events.ts";
 import type { CallState } from "../journal/state.ts";
 import { isWrite } from "../journal/state.ts";
 import { SignInNeeded } from "../net/token-errors.ts";
-import type { CallIntent } from "../policy/gates/intent.ts";
+import type { CallIntent, CallProposal } from "../policy/gates/intent.ts";
 import { hashTarget } from "../policy/gates/intent.ts";
 import { releaseIntent } from "../policy/gates/pass.ts";
 import { backoffMs } from "../policy/halt.ts";
@@ -31,7 +31,7 @@ const CONFIRMED_NOT_DONE = "The answer was lost, and a person confirmed that thi
 export type Act = (signal: AbortSignal) => Promise<Attempt>;
 
 /** The same for every try of one call, in any process. */
-export function getIdempotencyKey({ task, call }: CallIntent): string {
+export function getIdempotencyKey({ task, call }: CallProposal): string {
   return `${task.run.state.start.run_id}-${sha256(call.key).slice(0, 16)}`;
 }
 

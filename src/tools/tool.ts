@@ -38,6 +38,11 @@ export function invalid(text: string): ToolResult {
   return { ok: false, refused: "invalid", text };
 }
 
+/** A refusal ends by telling a model what to do next. This is for when a person reads it. */
+export function dropAdviceToModel(refusal: string): string {
+  return refusal.replace(/ (Call again without that|Correct them and call again|Do not split it)\b.*$/, "");
+}
+
 /** No text at all means no arguments, and so does null. Anything else but a JSON object gives undefined. */
 export function parseArguments(input: string): Arguments | undefined {
   if (findExcessInJson(input)) return undefined;

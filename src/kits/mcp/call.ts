@@ -44,7 +44,7 @@ function send(task: Task, call: CallState, offer: Offer, now: Listed, args: Argu
   const { server } = offer;
   const meta = traceFields(task.run, `call ${call.key}`);
   const tool = toGatedTool(offer, now);
-  return perform({ task, call, tool, args }, async (signal): Promise<Attempt> => {
+  return perform({ task, call, tool, args, schema: now.schema }, async (signal): Promise<Attempt> => {
     try {
       const given = await server.call(now, args, signal, meta);
       return { result: toToolResult(given, task.run.secrets, task.state.tool !== undefined) };

@@ -152,5 +152,6 @@ export const mcpKit = {
     headers: Object.values(mcp_servers).flatMap(({ headers = {} }) => Object.entries(headers)),
     keyVariables: Object.values(mcp_servers).flatMap(({ headers }) => listKeyVariables(headers)),
   }),
+  findArgumentError: async (args, schema) => (await import("./arguments.ts")).findArgumentError(args, schema),
   equip: async (task) => (await import("./equip.ts")).equip(task),
 } satisfies Kit<McpAgent, McpProject>;

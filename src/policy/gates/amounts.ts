@@ -1,20 +1,23 @@
 import { roundUsd } from "../../base/money.ts";
 import { changesOutside, getAmountRule, getSummedArgument, writesOutside } from "../../definitions/tool-traits.ts";
 import type { ToolResult } from "../../journal/events.ts";
+import type { Draw, Shortfall } from "../../journal/store.ts";
 import { utcDay } from "../../journal/store.ts";
+import { CAP_TOLERANCE } from "../../store/lease-store.ts";
 import { findLedgers, markOnce } from "../ledger.ts";
 import { makesRealWrites } from "../trial.ts";
+import type { Proposal } from "./intent.ts";
 import { getIntentKey, type Intent, refuseByRule } from "./intent.ts";
 
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
-function readAmount({ tool, args }: Intent): number | undefined {
+function readAmount({ tool, args }: Proposal): number | undefined {
   const amount = args[getSummedArgument(tool)];
   return typeof amount === "number" && amount >= 0 ? amount : undefined;
 }
 
 /** A write's amounts are summed even with no cap, so that a cap that is added later knows what has been paid. */
-function isSummed({ tool }: Intent): boolean {
+function isSummed({ tool }: Proposal): boolean {
   return tool.max_amount !== undefined || typeof tool.approval === "object" || writesOutside(tool);
 }
 
@@ -22,7 +25,7 @@ function isSummed({ tool }: Intent): boolean {
 const ANY_AGENT = "*";
 
 /** `inherited` is what was taken in the ledgers that this one goes on from. */
-async function findContextPool({ task: { run }, tool }: Intent, agent: string) {
+async function findContextPool({ task: { run }, tool }: Proposal, agent: string) {
   const ledgers = await findLedgers(run);
   const [pool, ...others] = ledgers.map((ledger) => JSON.stringify(["context", ledger, agent, tool.name]));
   const sums = await Promise.all(others.map((other) => run.store.drawn(other)));
@@ -41,14 +44,19 @@ export async function readTotal(intent: Intent): Promise<number | undefined> {
   return roundUsd(inherited + (short?.used ?? 0) + amount);
 }
 
+/** What a call would take from its pools. */
+interface Withdrawal extends Omit<Draw, "key"> {
+  refuse(short: Shortfall): ToolResult;
+}
+
 /**
- * Takes the call's amount from its pools, under the lowest cap of its versions, or gives the refusal. A cap's pools are
- * the agent's, so joining under a second alias adds no allowance.
+ * The draw under the lowest cap of the call's versions, or its refusal. A cap's pools are the agent's, so joining under a
+ * second alias adds no allowance.
  */
-export async function takeAmount(
-  versions: [Intent, ...Intent[]],
-  { dryRun }: { dryRun: boolean },
-): Promise<ToolResult | undefined> {
+async function planDraw(
+  versions: [Proposal, ...Proposal[]],
+  dryRun: boolean,
+): Promise<Withdrawal | ToolResult | undefined> {
   const [intent] = versions;
   const { task, tool } = intent;
   const arg = getSummedArgument(tool);
@@ -62,7 +70,7 @@ export async function takeAmount(
   if (amount > lowest("per_call"))
     return refuseByRule(rule, `${arg} may be at most ${lowest("per_call")} in one call.`);
 
-  const { store, journal, state } = task.run;
+  const { state } = task.run;
   const { pool, inherited } = await findContextPool(intent, task.member.slug);
   // A stubbed amount must not use up a real day's allowance.
   const day = makesRealWrites(state) ? utcDay(Date.now()) : state.start.run_id;
@@ -71,17 +79,44 @@ export async function takeAmount(
     { pool: JSON.stringify(["day", day, task.member.slug, tool.name]), limit: lowest("per_day") },
     { pool: (await findContextPool(intent, ANY_AGENT)).pool, limit: NO_LIMIT },
   ];
-  if (!dryRun && !changesOutside(tool)) {
-    const [ledger] = await findLedgers(task.run);
-    await markOnce(task.run, { ledger, topic: "amount", digest: "", call: getIntentKey(intent), note: "" });
+  const refuse = (short: Shortfall): ToolResult => {
+    const used =
+      short.pool === pool
+        ? `${roundUsd(short.used + inherited)} of ${lowest("per_context")} is used in this context`
+        : `${roundUsd(short.used)} of ${short.limit} is used in this day`;
+    return refuseByRule(rule, `${used}, so ${amount} is too much. Do not split it: say what could not be done.`);
+  };
+  return { amount, pools, refuse };
+}
+
+/** Takes the call's amount from its pools, or gives the refusal. */
+export async function takeAmount(
+  versions: [Intent, ...Intent[]],
+  { dryRun }: { dryRun: boolean },
+): Promise<ToolResult | undefined> {
+  const planned = await planDraw(versions, dryRun);
+  if (!planned || "ok" in planned) return planned;
+  const [intent] = versions;
+  const { run } = intent.task;
+  const key = getIntentKey(intent);
+  if (!dryRun && !changesOutside(intent.tool)) {
+    const [ledger] = await findLedgers(run);
+    await markOnce(run, { ledger, topic: "amount", digest: "", call: key, note: "" });
   }
-  const short = await store.draw(journal.lease, { key: getIntentKey(intent), amount, pools }, { dryRun });
-  if (!short) return undefined;
-  const used =
-    short.pool === pool
-      ? `${roundUsd(short.used + inherited)} of ${lowest("per_context")} is used in this context`
-      : `${roundUsd(short.used)} of ${short.limit} is used in this day`;
-  return refuseByRule(rule, `${used}, so ${amount} is too much. Do not split it: say what could not be done.`);
+  const { amount, pools, refuse } = planned;
+  const short = await run.store.draw(run.journal.lease, { key, amount, pools }, { dryRun });
+  return short && refuse(short);
+}
+
+/** The refusal that `takeAmount` would give a call that has taken nothing yet. It needs no lease. */
+export async function checkAmount(versions: [Proposal, ...Proposal[]]): Promise<ToolResult | undefined> {
+  const planned = await planDraw(versions, true);
+  if (!planned || "ok" in planned) return planned;
+  for (const { pool, limit } of planned.pools) {
+    const used = await versions[0].task.run.store.drawn(pool);
+    if (used + planned.amount > limit + CAP_TOLERANCE) return planned.refuse({ pool, limit, used });
+  }
+  return undefined;
 }
 
 export async function returnAmount(intent: Intent): Promise<void> {

@@ -15,6 +15,7 @@ import { findLedgers, listMarks, markOnce } from "../ledger.ts";
 import { findOutsideText } from "../outside-text.ts";
 import { waitForPerson } from "../pendings.ts";
 import { readTotal } from "./amounts.ts";
+import { hashChange, listChanges, throwIfChanged } from "./changes.ts";
 import type { Versions } from "./current.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { isKnownUrl } from "./known-urls.ts";
@@ -102,9 +103,14 @@ export async function findApprovalRequest(versions: Versions, repeat?: Repeat): 
   if (mayBeDenied || tool.sendsAnyUrl) found.push(await findDenialCause(intent));
   const causes = [...new Map(found.flatMap((cause) => (cause ? [[cause.text, cause]] : []))).values()];
 
-  const exact = sha256(JSON.stringify([request ?? tool.action, args]));
-  const asked = (call ?? task.state).pendings.filter(
-    ({ subject, decision }) => subject.startsWith(exact) && decision?.verdict !== "void",
+  throwIfChanged(intent);
+  // An approval with a change covers the changed call alone, and never the one that was asked about.
+  const changes = listChanges(call).length;
+  const exact = sha256(JSON.stringify([request ?? tool.action, args, ...(changes > 0 ? [changes] : [])]));
+  const asked = (call ?? task.state).pendings.filter(({ subject, decision }) =>
+    decision?.arguments
+      ? decision.covers === hashChange(intent)
+      : subject.startsWith(exact) && decision?.verdict !== "void",
   );
   const subject = exact + (repeat?.subject ?? "");
   // Once a person has been asked, their decision is needed, even if the cause has gone.
@@ -112,7 +118,9 @@ export async function findApprovalRequest(versions: Versions, repeat?: Repeat): 
   if (last && last.decision?.verdict !== "approved" && (last.decision || !repeat)) {
     return { subject: last.subject, causes: last.pending.causes ?? causes, repeat };
   }
-  const isApproved = asked.some((one) => one.decision?.verdict === "approved" && (!repeat || one.subject === subject));
+  const isApproved = asked.some(
+    (one) => one.decision?.verdict === "approved" && (!repeat || one.subject.endsWith(repeat.subject)),
+  );
   return causes.length === 0 || isApproved ? undefined : { subject, causes, repeat };
 }
 
@@ -123,7 +131,9 @@ export async function askApproval({ all }: Versions, asked: ApprovalRequest): Pr
   const { subject, causes, repeat } = asked;
   const terms = all.map((one) => one.tool.approval).find((approval) => typeof approval === "object");
   const rule = causes.map(({ text }) => text).join(" Also: ");
-  const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule, causes } as const;
+  // A call that has been sent keeps its arguments, as it does its idempotency key.
+  const input_schema = call?.sends === 0 ? intent.schema : undefined;
+  const ask = { kind: "approval", tool: tool.name, arguments: args, request, rule, causes, input_schema } as const;
   const { verdict, text } = await waitForPerson(task, call, subject, ask, {
     expiresSecs: terms?.expires_secs,
     isOutsideWrite: writesOutside(tool),

@@ -3,14 +3,15 @@ import { collectRestrictions } from "../../definitions/compile/compile-team.ts";
 import type { Member } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
 import { changesOutside, type GatedTool, getSummedArgument, isAmong } from "../../definitions/tool-traits.ts";
+import type { Task, TaskView } from "../task.ts";
 import { makesRealWrites } from "../trial.ts";
 import type { Intent } from "./intent.ts";
 import { wholeTaskTool } from "./whole-task.ts";
 
 /** A run keeps the files that it started with, but gates only tighten: it must pass those of today's files too. */
-export interface Versions {
+export interface Versions<Of extends TaskView = Task> {
   /** The intent under the run's own files, then under today's. */
-  all: [Intent, ...Intent[]];
+  all: [Intent<Of>, ...Intent<Of>[]];
   /** Why today's gates for this write cannot be known. A person then decides. */
   unreadable?: string;
 }
@@ -61,7 +62,7 @@ function findCurrent(catalog: Catalog, member: Member, teamName: string): Curren
   return members.get(member);
 }
 
-export function findVersions(intent: Intent): Versions {
+export function findVersions<Of extends TaskView>(intent: Intent<Of>): Versions<Of> {
   const { task, call, tool } = intent;
   const { run, member } = task;
   const catalog = run.currentFiles();

@@ -5,10 +5,13 @@ import type { ToolResult } from "../../journal/events.ts";
 import { listSiblingCalls, type RunState } from "../../journal/state.ts";
 import { findLedgers, listMarks } from "../ledger.ts";
 import type { Task } from "../task.ts";
-import { returnAmount, takeAmount } from "./amounts.ts";
+import { record } from "../task.ts";
+import { checkAmount, returnAmount, takeAmount } from "./amounts.ts";
 import { type ApprovalRequest, askApproval, findApprovalRequest } from "./approval.ts";
+import { throwIfChanged } from "./changes.ts";
 import { findVersions, type Versions } from "./current.ts";
 import { findRepeatInFamily } from "./forks.ts";
+import type { Proposal } from "./intent.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { answerFromRecord, isOver, type PastWrite } from "./past-writes.ts";
 import { notePost } from "./posts.ts";
@@ -127,21 +130,32 @@ export async function passGates(intent: Intent): Promise<Blocked | undefined> {
   for (;;) {
     const versions = findVersions(intent);
     const verdict = await runSerially(task, async () => {
-      const refusal = await checkRules(versions);
+      const refusal = await checkRules(versions, (rule) => record(task, { type: "rail.blocked", rule }));
       return refusal ? block(refusal) : admit(versions, performance.now() < waitUntil);
     });
     if (verdict.is === "passed") return undefined;
+    throwIfChanged(intent);
     if (verdict.is === "blocked") return verdict.blocked;
     if (verdict.is === "waits for write") await waitForWrite(task, verdict.write);
     if (verdict.is === "waits for run") await pause(POLL_MS, task.scope.signal);
     if (verdict.is !== "needs approval") continue;
 
     const result = await askApproval(versions, verdict.request);
+    throwIfChanged(intent);
     if (!result) continue;
     const { writes = [], isPrivate } = verdict.request.repeat ?? {};
     const earlier = writes.find((write) => write.task.origin.member === task.member.alias);
     return { result, earlier: isPrivate || result.refused === "expired" ? undefined : earlier };
   }
+}
+
+/** Why the gates would not let a changed call through, though a person approves it. It takes nothing, and asks nobody. */
+export async function findObjection(proposal: Proposal): Promise<string | undefined> {
+  const versions = findVersions(proposal);
+  const refusal = (await checkRules(versions)) ?? (await checkAmount(versions.all));
+  if (refusal) return refusal.text;
+  const same = versions.all.every(isRepeatable) ? undefined : await findSameWrite(proposal);
+  return same && "The same write has been sent in this context before, and would be made twice.";
 }
 
 /** For an effect that is known not to have happened: its amount comes back, and it no longer counts as made. */

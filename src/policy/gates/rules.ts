@@ -6,15 +6,19 @@ import { type CallState, listReplies } from "../../journal/state.ts";
 import { MASK } from "../../net/secrets.ts";
 import { findTrippedRail, hasOutputRails, type TrippedRail } from "../rails/rails.ts";
 import { listLabelledTexts, listValues } from "../rails/values.ts";
-import { record, type Task } from "../task.ts";
+import { record, type Task, type TaskView } from "../task.ts";
 import type { Versions } from "./current.ts";
-import { type Intent, refuseByRule } from "./intent.ts";
+import type { Proposal } from "./intent.ts";
+import { refuseByRule } from "./intent.ts";
 import { listCallsOfEarlierSteps } from "./tool-steps.ts";
 
 // The gates that refuse a call outright, with no person asked and no ledger read.
 
+/** Hears of the rail that a call has tripped. */
+type OnTrip = (rule: string) => void;
+
 /** A model's calls are masked like all that it says, so the service would get the mask in place of what was meant. */
-function checkMasked({ call, tool, args }: Intent): ToolResult | undefined {
+function checkMasked({ call, tool, args }: Proposal): ToolResult | undefined {
   if (!call || !changesOutside(tool) || !listLabelledTexts(args).some((text) => text.includes(MASK))) return undefined;
   return refuseByRule(
     "the masking of secrets",
@@ -23,16 +27,24 @@ function checkMasked({ call, tool, args }: Intent): ToolResult | undefined {
 }
 
 /** A write is refused and never redacted: a request that says "[email]" would do something that nobody asked for. */
-async function checkArgumentRails({ task, call, tool, args }: Intent): Promise<ToolResult | undefined> {
+async function checkArgumentRails(
+  { task, call, tool, args }: Proposal,
+  onTrip?: OnTrip,
+): Promise<ToolResult | undefined> {
   // A brief has passed the rails of the member that wrote it.
   if (!call || !(changesOutside(tool) || tool.leavesLater) || !hasOutputRails(task.member)) return undefined;
   const read = Object.fromEntries(Object.entries(args).filter(([name]) => !tool.skip_rails?.includes(name)));
   const tripped = await findTrippedRail(task, listLabelledTexts(read), listValues(read));
-  return tripped && refuseTripped(task, tripped);
+  if (tripped) onTrip?.(tripped.rule);
+  return tripped && refuseByRail(tripped);
 }
 
-export function refuseTripped(task: Task, { rule, cause }: TrippedRail): ToolResult {
-  record(task, { type: "rail.blocked", rule });
+export function refuseTripped(task: Task, tripped: TrippedRail): ToolResult {
+  record(task, { type: "rail.blocked", rule: tripped.rule });
+  return refuseByRail(tripped);
+}
+
+function refuseByRail({ rule, cause }: TrippedRail): ToolResult {
   return refuseByRule(
     rule,
     `the call was not made, because ${cause}. Call again without that, or say that it could not be sent.`,
@@ -48,13 +60,13 @@ function readCallArguments({ arguments: sent, part }: CallState): Record<string,
 }
 
 /** Calls in the same reply do not count: the model wrote this one without having seen their results. */
-function listCallsOfEarlierTurns({ state }: Task, call: CallState): CallState[] {
+function listCallsOfEarlierTurns({ state }: TaskView, call: CallState): CallState[] {
   const replies = listReplies(state.history);
   const turn = replies.findIndex(({ calls }) => calls.includes(call));
   return replies.slice(0, turn).flatMap(({ calls }) => calls);
 }
 
-function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefined {
+function checkRequires({ task, call, tool, args }: Proposal): ToolResult | undefined {
   if (!tool.requires || !call) return undefined;
   const isStep = task.state.tool !== undefined;
   const before = isStep ? listCallsOfEarlierSteps(task, listRequiredTools(tool)) : listCallsOfEarlierTurns(task, call);
@@ -75,12 +87,12 @@ function checkRequires({ task, call, tool, args }: Intent): ToolResult | undefin
   return refuseByRule(`requires in ${task.member.file}`, text);
 }
 
-export function checkDenied({ member, run }: Task, tool: string): ToolResult | undefined {
+export function checkDenied({ member, run }: TaskView, tool: string): ToolResult | undefined {
   if (!isAmong(tool, member.deniedTools)) return undefined;
   return refuseByRule(`deny_tools in ${run.team.file}`, `${tool} may not be called here.`);
 }
 
-export async function checkRules({ all }: Versions): Promise<ToolResult | undefined> {
+export async function checkRules({ all }: Versions<TaskView>, onTrip?: OnTrip): Promise<ToolResult | undefined> {
   const railsRead = new Set<string>();
   for (const version of all) {
     const { task, call, tool } = version;
@@ -89,7 +101,7 @@ export async function checkRules({ all }: Versions): Promise<ToolResult | undefi
       (call && checkDenied(task, tool.name)) ??
       checkRequires(version) ??
       checkMasked(version) ??
-      (railsRead.has(rails) ? undefined : await checkArgumentRails(version));
+      (railsRead.has(rails) ? undefined : await checkArgumentRails(version, onTrip));
     if (refusal) return refusal;
     railsRead.add(rails);
   }

@@ -11,7 +11,8 @@ import type { Mark } from "../../journal/mark-store.ts";
 import { type CallState, listCalls, listSiblingCalls, type RunState, type TaskState } from "../../journal/state.ts";
 import type { Outgoing } from "../../net/egress.ts";
 import { listMarks } from "../ledger.ts";
-import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
+import type { Proposal } from "./intent.ts";
+import { getIntentKey, hashTarget } from "./intent.ts";
 import { describeRepeat, isOver, type PastWrite, type Repeat } from "./past-writes.ts";
 import { isRepeatOfStep } from "./tool-steps.ts";
 
@@ -32,12 +33,12 @@ export function normaliseRequest({ method, url, headers, body }: Outgoing): unkn
   return [method, origin + pathname, sortPairs(search), headers, content];
 }
 
-export function hashWrite({ tool, args, request, identity }: Intent): string {
+export function hashWrite({ tool, args, request, identity }: Proposal): string {
   return sha256(canonicalJson([tool.name, identity ?? (request ? normaliseRequest(request) : args)]));
 }
 
 /** Whether sending it twice is ordinary work. */
-export function isRepeatable({ tool, request }: Intent): boolean {
+export function isRepeatable({ tool, request }: Proposal): boolean {
   const setsState = getEffect(tool) === "idempotent" && ["PUT", "DELETE"].includes(request?.method ?? "");
   return !changesOutside(tool) || tool.repeatable === true || setsState;
 }
@@ -60,7 +61,7 @@ function findMarkedWrite(state: RunState, { run, call: key }: Mark): PastWrite |
 }
 
 /** A fork has its own copy of what it reuses. A run that has been pruned has left only the mark. */
-async function readFirst({ task: { run } }: Intent, mark: Mark): Promise<{ state?: RunState; write?: PastWrite }> {
+async function readFirst({ task: { run } }: Proposal, mark: Mark): Promise<{ state?: RunState; write?: PastWrite }> {
   const own = findMarkedWrite(run.state, mark);
   const isOwn = mark.run === run.state.start.run_id || (own?.call ?? own?.task)?.reusedFrom === mark.run;
   if (isOwn) return { state: run.state, write: own };
@@ -74,20 +75,20 @@ function isBeingSent(write: PastWrite): boolean {
 }
 
 /** The model's call that asks for this write, and that model's task. A remote agent's task is asked for by its parent. */
-function findRequester({ task, call }: Intent): { task: TaskState; call: CallState } | undefined {
+function findRequester({ task, call }: Proposal): { task: TaskState; call: CallState } | undefined {
   if (call) return { task: task.state, call };
   const { parent, call: delegation } = task.state;
   return parent && delegation && { task: parent, call: delegation };
 }
 
-function isInOneReply(intent: Intent, first: PastWrite): boolean {
+function isInOneReply(intent: Proposal, first: PastWrite): boolean {
   const requester = findRequester(intent);
   const other = first.call ?? first.task.call;
   return Boolean(requester && other && listSiblingCalls(requester.task, requester.call).includes(other));
 }
 
 /** Whether the model that asks has already been given the first result in place of a second write. */
-function wasTold(intent: Intent, mark: Mark): boolean {
+function wasTold(intent: Proposal, mark: Mark): boolean {
   const requester = findRequester(intent);
   if (!requester) return false;
   const siblings = listSiblingCalls(requester.task, requester.call);
@@ -103,7 +104,7 @@ function isSameMessage(own: RunStarted, other: RunStarted): boolean {
 }
 
 /** Under another key, an equal request may be for another account, whose result is not this member's to see. */
-function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrite): boolean {
+function hasOtherKey({ task: { run, member }, tool }: Proposal, { task }: PastWrite): boolean {
   const readKey = (one: Member | undefined): string => {
     const { credential_slots, remote } = one?.agent ?? {};
     const declared = one && listTools(one).find(({ name }) => isAmong(tool.name, [name]));
@@ -117,7 +118,7 @@ function hasOtherKey({ task: { run, member }, tool }: Intent, { task }: PastWrit
 }
 
 /** Why a person must decide on this repeat. With no cause, the first result answers it. */
-async function findCause(intent: Intent, mark: Mark, state: RunState, write: PastWrite): Promise<string | undefined> {
+async function findCause(intent: Proposal, mark: Mark, state: RunState, write: PastWrite): Promise<string | undefined> {
   const { state: own } = intent.task.run;
   if (intent.task.state.tool && !write.call?.result?.ok) return "This step has sent the same write before.";
   if (hasOtherKey(intent, write)) return "Another member made the same write, with another key.";
@@ -130,7 +131,7 @@ async function findCause(intent: Intent, mark: Mark, state: RunState, write: Pas
   return isLast ? undefined : "The same write was made before, and others have been made since.";
 }
 
-export async function findSameWrite(intent: Intent): Promise<SameWrite | undefined> {
+export async function findSameWrite(intent: Proposal): Promise<SameWrite | undefined> {
   const { state: own } = intent.task.run;
   for (const mark of await listMarks(intent.task.run, { topic: "write", digest: hashWrite(intent) })) {
     if (mark.run === own.start.run_id && mark.call === getIntentKey(intent)) return undefined;
@@ -155,7 +156,7 @@ export async function findSameWrite(intent: Intent): Promise<SameWrite | undefin
  * A customer who gets no answer asks again, and the model may word its write differently. So while the outcome of an
  * earlier run's write is unknown, a person decides on any other write to the same target.
  */
-export async function findUnresolvedWrite(intent: Intent): Promise<Repeat | undefined> {
+export async function findUnresolvedWrite(intent: Proposal): Promise<Repeat | undefined> {
   const { run, state } = intent.task;
   if (state.tool) return undefined;
   const target = hashTarget(intent);

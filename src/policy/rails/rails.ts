@@ -3,6 +3,7 @@ import { findSlots } from "../../definitions/compile/slots.ts";
 import type { Member, RailSet } from "../../definitions/compile/team.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import { failure } from "../halt.ts";
+import type { TaskView } from "../task.ts";
 import { record, type Task } from "../task.ts";
 import { isOffline } from "../trial.ts";
 import { asShown, denyStage, holdsPhrase } from "./deny-stage.ts";
@@ -38,7 +39,12 @@ function block(task: Task, direction: Direction, key: keyof Rails, { file }: Rai
 }
 
 /** Anything but a clear yes is a refusal. Gives nothing for a yes, and otherwise what there is to add to the rule. */
-async function askService(task: Task, direction: Direction, set: RailSet, text: string): Promise<string | undefined> {
+async function askService(
+  task: TaskView,
+  direction: Direction,
+  set: RailSet,
+  text: string,
+): Promise<string | undefined> {
   const service = set[direction]?.http;
   if (!service) return undefined;
   if (isOffline(task.run.state)) {
@@ -72,7 +78,7 @@ export function holdsPii(text: string): boolean {
  * run from one into the next. `max_length` is about answers, and reads none of them.
  */
 export async function findTrippedRail(
-  task: Task,
+  task: TaskView,
   texts: string[],
   values: string[],
   direction: Direction = "output",
