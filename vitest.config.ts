@@ -16,6 +16,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/{surface,models/clouds}/**",
   "test/library/handler.test.ts",
   "test/notify/{email,content}.test.ts",
+  "test/people/{files,terminal}.test.ts",
   "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live}.test.ts",
   "test/models/{choice,local-servers,options,output-cap,quirks,settings}.test.ts",
   "test/triggers/signatures.test.ts",

@@ -14,6 +14,7 @@ import { buildSystemPrompt } from "../teams/instructions.ts";
 import { checkProject } from "./check.ts";
 import { changedOnDisk, type DefinitionFile, readDefinition, writeDefinition } from "./definition-file.ts";
 import { forgetAgents } from "./importing/forget.ts";
+import { refuseReservedChanges } from "./reserved.ts";
 import { orderKeysLike } from "./rewrite/pairing.ts";
 import type { Renaming } from "./rewrite/renames.ts";
 
@@ -94,6 +95,7 @@ export async function saveDraft(worker: Worker, kind: Kind, slug: string, edit: 
   const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
   refuseErrors(examined.problems.filter(({ file }) => file === onDisk.file));
+  await refuseReservedChanges(worker.project.catalog, [draft]);
   // An earlier team of this name may have been deleted by hand.
   if (version === null) await forgetAgents(worker.project.host, worker, [slug]);
   // The file is not read again: the version of a later change would let the next save overwrite it.

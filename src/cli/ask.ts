@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
 import { DeptError, getMessage } from "../base/errors.ts";
+import type { Choice } from "../engine/decide.ts";
 import type { Run } from "../engine/handle.ts";
-import type { Decision, Pending } from "../journal/events.ts";
+import type { Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
-import { note, sanitize, warn } from "./output.ts";
+import { exactJson, note, sanitize, spellOut, warn } from "./output.ts";
+import { setArguments } from "./set-arguments.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";
 
@@ -20,15 +22,79 @@ for (const letter of "hjkl") settings.aliases.delete(letter);
 
 type Prompt = { output: NodeJS.WriteStream; signal: AbortSignal };
 
-/** Each gives nothing when the person leaves it for later, which is what Enter alone does. */
-const PROMPTS: Record<Pending["kind"], (pending: Pending, prompt: Prompt) => Promise<Decision | undefined>> = {
-  async approval({ step }, prompt) {
-    const options = [LATER, { value: "approve", label: "Approve, once" }, { value: "deny", label: "Deny" }];
-    const choice = await select({ ...prompt, message: step ? "Approve this step?" : "Make this call?", options });
+/** With `also`, it holds for those other approvals too, which the person has been shown. */
+type Answer = Choice & { also?: Pending[] };
+
+function showPending(pending: Pending): void {
+  const [title = "", ...details] = describePending(pending).map(sanitize);
+  process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
+}
+
+async function askReason(prompt: Prompt): Promise<Choice | undefined> {
+  const reason = await text({ ...prompt, message: "Why not?", placeholder: "Optional: the model is told" });
+  return isCancel(reason) ? undefined : { verdict: "denied", text: reason || undefined };
+}
+
+async function askChanges(pending: Pending, prompt: Prompt): Promise<Choice | undefined> {
+  for (let changed = pending.arguments; ; ) {
+    const findFault = (typed = ""): string | undefined => {
+      try {
+        return void (typed && setArguments(changed, [typed]));
+      } catch (error) {
+        return getMessage(error).replace("\n", " ");
+      }
+    };
+    const setting = await text({ ...prompt, message: "What changes?", placeholder: "name=value", validate: findFault });
+    if (isCancel(setting) || !setting) return undefined;
+    changed = setArguments(changed, [setting]);
+    note(spellOut(`Arguments: ${exactJson(changed)}`));
+    const options = [
+      LATER,
+      { value: "approve", label: "Approve, with these" },
+      { value: "more", label: "Change more" },
+    ];
+    const choice = await select({ ...prompt, message: "Make the changed call?", options });
+    if (choice !== "more") return choice === "approve" ? { verdict: "approved", arguments: changed } : undefined;
+  }
+}
+
+async function askTogether(also: Pending[], prompt: Prompt): Promise<Answer | undefined> {
+  for (const other of also) showPending(other);
+  const all = `all ${also.length + 1}`;
+  const options = [LATER, { value: "approve", label: `Approve ${all}` }, { value: "deny", label: `Deny ${all}` }];
+  const choice = await select({ ...prompt, message: `Make ${all} of these?`, options });
+  if (choice === "approve") return { verdict: "approved", also };
+  const denial = choice === "deny" ? await askReason(prompt) : undefined;
+  return denial && { ...denial, also };
+}
+
+/**
+ * Each gives nothing when the person leaves it for later, which is what Enter alone does. `others` are the run's other
+ * approvals that wait.
+ */
+const PROMPTS: Record<
+  Pending["kind"],
+  (pending: Pending, prompt: Prompt, others: Pending[]) => Promise<Answer | undefined>
+> = {
+  async approval(pending, prompt, others) {
+    const options = [
+      LATER,
+      { value: "approve", label: "Approve, once" },
+      { value: "deny", label: "Deny" },
+      ...(pending.input_schema ? [{ value: "change", label: "Change its arguments" }] : []),
+      ...(others.length > 0
+        ? [{ value: "together", label: `Show all ${others.length + 1} that wait, to decide them together` }]
+        : []),
+    ];
+    const choice = await select({
+      ...prompt,
+      message: pending.step ? "Approve this step?" : "Make this call?",
+      options,
+    });
     if (choice === "approve") return { verdict: "approved" };
-    if (choice !== "deny") return undefined;
-    const reason = await text({ ...prompt, message: "Why not?", placeholder: "Optional: the model is told" });
-    return isCancel(reason) ? undefined : { verdict: "denied", text: reason || undefined };
+    if (choice === "change") return askChanges(pending, prompt);
+    if (choice === "together") return askTogether(others, prompt);
+    return choice === "deny" ? askReason(prompt) : undefined;
   },
   async question(_pending, prompt) {
     const answer = await text({ ...prompt, message: "Your answer", placeholder: "Leave it empty to decide later" });
@@ -84,7 +150,7 @@ export async function isOpen(operator: OperatorClient, { id, run_id }: Pending):
   return (await operator.pendings.list({ run: run_id })).pending.some((open) => open.id === id);
 }
 
-async function choose(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Decision | undefined> {
+async function choose(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Answer | undefined> {
   const dismissal = new AbortController();
   const { signal } = dismissal;
   let isOver = false;
@@ -94,7 +160,11 @@ async function choose(operator: OperatorClient, pending: Pending, stop: AbortSig
   const keys = watchKeys(dismiss);
   try {
     await keys.stillness(signal);
-    return signal.aborted ? undefined : await PROMPTS[pending.kind](pending, { output: process.stderr, signal });
+    const open = signal.aborted ? [] : await operator.pendings.listAll(pending.run_id);
+    const others = open.filter(({ id, kind }) => kind === "approval" && id !== pending.id);
+    return signal.aborted
+      ? undefined
+      : await PROMPTS[pending.kind](pending, { output: process.stderr, signal }, others);
   } finally {
     isOver = true;
     keys.stop();
@@ -103,10 +173,27 @@ async function choose(operator: OperatorClient, pending: Pending, stop: AbortSig
   }
 }
 
+/** Gives nothing when every pending that it is about had been settled already. */
+async function recordAnswer(
+  operator: OperatorClient,
+  pending: Pending,
+  { also = [], ...choice }: Answer,
+): Promise<Run | undefined> {
+  let run: Run | undefined;
+  for (const { id } of [pending, ...also]) {
+    try {
+      run = await operator.pendings.decide(id, choice);
+    } catch (error) {
+      if (!(error instanceof DeptError) || error.code !== "conflict") throw error;
+      if (also.length > 0) note(error.summary);
+    }
+  }
+  return run;
+}
+
 /** Asks the person at the terminal. Gives the run as their decision left it, or nothing when they made none. */
 export async function ask(operator: OperatorClient, pending: Pending, stop: AbortSignal): Promise<Run | undefined> {
-  const [title = "", ...details] = describePending(pending).map(sanitize);
-  process.stderr.write(`\n${paint("yellow", `◆ ${title}`)}\n${details.map((line) => `  ${line}\n`).join("")}`);
+  showPending(pending);
   const decision = await choose(operator, pending, stop);
   if (stop.aborted) return undefined;
   if (decision?.verdict === "signed_in" && pending.sign_in) {
@@ -121,9 +208,12 @@ export async function ask(operator: OperatorClient, pending: Pending, stop: Abor
     return signedIn?.runs.find(({ id }) => id === pending.run_id);
   }
   try {
-    if (decision) return await operator.pendings.decide(pending.id, decision);
+    const run = decision && (await recordAnswer(operator, pending, decision));
+    if (run) return run;
   } catch (error) {
-    if (!(error instanceof DeptError) || error.code !== "conflict") throw error;
+    if (!(decision?.arguments && error instanceof DeptError && error.code === "usage")) throw error;
+    warn([error.summary]);
+    return ask(operator, pending, stop);
   }
   if (await isOpen(operator, pending)) return undefined;
   const hasExpired = pending.expires_at !== undefined && Date.parse(pending.expires_at) <= Date.now();

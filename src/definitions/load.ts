@@ -10,6 +10,7 @@ import { checkAccess, checkEndpoint, collectBindings, type SlotOwner } from "./c
 import { checkAgent, checkCodingAgent } from "./check/agent.ts";
 import { checkDepartment } from "./check/department.ts";
 import { checkNotify } from "./check/notify.ts";
+import { checkAgentDeciders, checkPeople, checkStepDeciders } from "./check/people.ts";
 import { checkProviders } from "./check/providers.ts";
 import { checkSlackApps } from "./check/slack.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
@@ -89,6 +90,7 @@ async function loadProject(options: LoadOptions, problems: Problem[]): Promise<S
   checkProviders(project.value, report);
   checkNotify(project.value, report);
   checkSlackApps(project.value, report);
+  checkPeople(project.value.people, within(report, "people"));
   project.value.webhooks?.forEach(({ url }, index) => {
     checkEndpoint({ url }, {}, project.value, within(report, "webhooks", index));
   });
@@ -180,10 +182,14 @@ export async function loadCatalog<Kit extends KitDefinition>(
     if (settingsAreSound) {
       for (const kit of selectKits(kits, agent)) await kit.check?.(subject, report);
       checkCodingAgent(agent, project.value, report);
+      checkAgentDeciders(subject, project.value.people, report);
     }
     checkSubAgents(agent, catalog, within(report, "sub_agents"));
   }
-  for (const team of departments.values()) await checkDepartment(team.value, catalog, reportTo(found, team));
+  for (const team of departments.values()) {
+    await checkDepartment(team.value, catalog, reportTo(found, team));
+    if (settingsAreSound) checkStepDeciders(team.value, project.value.people, reportTo(found, team));
+  }
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);

@@ -1,7 +1,8 @@
 import { flattenSteps } from "./compile/dag.ts";
-import { type AgentWithKits, findTool } from "./kit.ts";
+import { type AgentWithKits, findTool, listTools } from "./kit.ts";
 import type { Step } from "./schemas/orchestration.ts";
 import type { DeciderKeys, People } from "./schemas/people.ts";
+import type { ApprovalRule } from "./schemas/tool.ts";
 import type { GatedTool } from "./tool-traits.ts";
 
 /** Who may decide, as a file names them. */
@@ -48,4 +49,11 @@ export function findToolDeciders(subject: AgentWithKits, tool: string): Deciders
 
 export function findStepDeciders(steps: Step[] = [], id: string): Deciders | undefined {
   return readDeciders(flattenSteps(steps).find((step) => step.id === id));
+}
+
+/** Every approval with terms that an agent's file holds. */
+export function listApprovals(subject: AgentWithKits): ApprovalRule[] {
+  const { approval, remote, workspace } = subject.agent;
+  const all = [approval, remote?.approval, workspace?.approval, ...listTools(subject).map((tool) => tool.approval)];
+  return all.filter((one) => typeof one === "object");
 }

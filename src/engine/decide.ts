@@ -1,5 +1,6 @@
 import { DeptError, refuse } from "../base/errors.ts";
 import { MAX_PROMPT_BYTES } from "../base/input-limits.ts";
+import type { Pending } from "../journal/events.ts";
 import { type Decision, hasEnded, type PendingKind } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { TaskState } from "../journal/state.ts";
@@ -53,21 +54,27 @@ export async function wakeRun(worker: Worker, row: RunRow): Promise<Run> {
   return createHandle(worker, row, { warnings, isLocal, takeOver });
 }
 
-async function noSuchPending({ store }: Worker, id: string): Promise<DeptError> {
-  return (await store.run(id))
+export async function findPending({ store }: Worker, id: string): Promise<Pending> {
+  const pending = typeof id === "string" ? await store.pending(id) : undefined;
+  if (pending) return pending;
+  throw (await store.run(String(id)))
     ? new DeptError("not_found", `${id} is a run, and not a pending.`, `List its pendings with \`dept pending ${id}\`.`)
     : new DeptError("not_found", `There is no pending "${id}".`, "List them with `dept pending`.");
+}
+
+/** Throws unless this is a way to settle a pending of its kind. */
+export function checkVerdict({ id, kind }: Pending, verdict: Decision["verdict"]): void {
+  const { verdicts, what, how } = WAYS[kind];
+  if (!verdicts.includes(verdict)) refuse(`${id} is ${what}.`, `Settle it with ${how}.`);
 }
 
 /** Records a person's decision, and drives the run on unless another live process will. The first decision wins. */
 export async function decide(worker: Worker, id: string, choice: Choice, decider: Decider): Promise<Run> {
   const { verdict, text, via, message_id } = choice;
   const { store } = worker;
-  const pending = typeof id === "string" ? await store.pending(id) : undefined;
-  if (!pending) throw await noSuchPending(worker, String(id));
+  const pending = await findPending(worker, id);
   await requireDecider(worker, pending, decider);
-  const { verdicts, what, how } = WAYS[pending.kind];
-  if (!verdicts.includes(verdict)) refuse(`${id} is ${what}.`, `Settle it with ${how}.`);
+  checkVerdict(pending, verdict);
   checkText(text, verdict === "answered");
   const mask = async (words: string): Promise<string> => {
     const state = fold(await store.readAllOutlined(pending.run_id));

@@ -1,4 +1,5 @@
 import { DeptError } from "../base/errors.ts";
+import type { Catalog } from "../definitions/catalog.ts";
 import type { Pending } from "../journal/events.ts";
 import { type Decider, type DecisionTerms, findCurrentDeciders, findRefusal, joinTerms } from "../policy/deciders.ts";
 import { readStart } from "../policy/ledger.ts";
@@ -16,20 +17,30 @@ export async function readTerms(worker: Worker, pending: Pending): Promise<Decis
   return joinTerms(catalog, { ...pending, started_by }, findCurrentDeciders(catalog, team, pending));
 }
 
-/** The people who may decide it now. Nothing when no file names any, so that it is for every approver. */
-export async function listDeciders(worker: Worker, pending: Pending): Promise<string[] | undefined> {
-  const terms = await readTerms(worker, pending);
+function selectDeciders(catalog: Catalog, terms: DecisionTerms): string[] | undefined {
   if (terms.rules.length === 0) return undefined;
-  const { catalog } = worker.project;
   const names = Object.keys(catalog.project.value.people ?? {});
   return names.filter((name) => !findRefusal(catalog, terms, { name, standing: "person" }));
 }
 
+/** The people who may decide it now. Nothing when no file names any, so that it is for every approver. */
+export async function listDeciders(worker: Worker, pending: Pending): Promise<string[] | undefined> {
+  return selectDeciders(worker.project.catalog, await readTerms(worker, pending));
+}
+
+/** Judges by the files as they were last read. `refusal` is why this person may not decide it. */
+export async function judgeDecider(worker: Worker, pending: Pending, decider: Decider) {
+  const terms = await readTerms(worker, pending);
+  const { catalog } = worker.project;
+  const refusal = decider.standing === "operator" ? undefined : findRefusal(catalog, terms, decider);
+  return { refusal: refusal && new DeptError("forbidden", ...refusal), deciders: selectDeciders(catalog, terms) };
+}
+
 /** Throws unless the files, as they were and as they are, let this person decide it. Every decision passes here. */
 export async function requireDecider(worker: Worker, pending: Pending, decider: Decider): Promise<void> {
+  // The operator must be able to decide whatever state the files are in.
   if (decider.standing === "operator") return;
   await worker.refresh();
-  const terms = await readTerms(worker, pending);
-  const refusal = findRefusal(worker.project.catalog, terms, decider);
-  if (refusal) throw new DeptError("forbidden", ...refusal);
+  const { refusal } = await judgeDecider(worker, pending, decider);
+  if (refusal) throw refusal;
 }

@@ -3,6 +3,7 @@ import { sha256 } from "../base/hash.ts";
 import { plural } from "../base/text.ts";
 import { getSignInKey } from "../definitions/compile/sign-in.ts";
 import { getOAuthSettings, needsPerson, type OwnedSlot } from "../definitions/compile/slots.ts";
+import type { Decision, Via } from "../journal/events.ts";
 import type { Pending } from "../journal/values.ts";
 import { type Authorization, finishAuthorization, startAuthorization } from "../net/oauth/authorize.ts";
 import { findSignInCause, getAccessToken } from "../net/oauth/tokens.ts";
@@ -93,9 +94,10 @@ export async function beginSignIn({ project, store, vault }: Worker, slot: Owned
 }
 
 /** A run that opens its pending after this has looked finds the sign-in by itself. */
-async function wakeWaitingRuns(worker: Worker, id: string, by: string): Promise<Run[]> {
+async function wakeWaitingRuns(worker: Worker, id: string, who: Pick<Decision, "by" | "via">): Promise<Run[]> {
   const waiting = (await worker.store.pendings({})).filter(({ sign_in }) => sign_in?.id === id);
-  for (const pending of waiting) await worker.store.decide(pending.id, { verdict: "signed_in", by });
+  for (const pending of waiting)
+    await worker.store.decide(pending.id, { verdict: "signed_in", ...who, at: new Date().toISOString() });
   const runs: Run[] = [];
   for (const run of new Set(waiting.map(({ run_id }) => run_id)))
     runs.push(await wakeRun(worker, await findRun(worker, run)));
@@ -103,7 +105,7 @@ async function wakeWaitingRuns(worker: Worker, id: string, by: string): Promise<
 }
 
 /** `query` is what the service sent the browser back with. Every run that waited for this sign-in goes on. */
-export async function finishSignIn(worker: Worker, query: string, by: string) {
+export async function finishSignIn(worker: Worker, query: string, by: string, via: Via) {
   const { project, store, vault } = worker;
   const answer = new URLSearchParams(query);
   const sealed = await store.signIns.takeState(sha256(answer.get("state") ?? ""));
@@ -118,7 +120,7 @@ export async function finishSignIn(worker: Worker, query: string, by: string) {
   const slot = project.slots.find((one) => one.oauth && getSignInKey(one).id === begun.id);
   if (!slot) throw new DeptError("conflict", "The slot has changed since this sign-in began.", "Sign in again.");
   await finishAuthorization(project.openAccount(vault, slot), begun, answer, by).catch(toDeptError);
-  const runs = await wakeWaitingRuns(worker, begun.id, by);
+  const runs = await wakeWaitingRuns(worker, begun.id, { by, via });
   return { ...(await readStatus(worker, slot)), runs };
 }
 

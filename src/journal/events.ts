@@ -445,3 +445,13 @@ export function assumedUsd({ cost_usd, cost_basis, usage }: Charge): number {
 export function hasEnded(status: RunStatus): status is EndStatus {
   return status !== "working" && status !== "waiting";
 }
+
+/** Whether it is a question that whoever started the run may be the one to answer. */
+export function isForStarter({ kind, by, self }: Pending): boolean {
+  return kind === "question" && (!by || self === true);
+}
+
+/** To whoever started the run, a question that is for others is one more thing that waits for a person. */
+export function getKindForStarter(pending: Pending): Pending["kind"] {
+  return pending.kind === "question" && !isForStarter(pending) ? "approval" : pending.kind;
+}

@@ -63,6 +63,7 @@ export interface RunQuery {
   caller?: string;
   /** Of these teams only. */
   names?: string[];
+  /** One that whoever started it may answer. */
   hasQuestion?: boolean;
   /** That of its request. */
   digest?: string;

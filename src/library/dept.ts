@@ -1,10 +1,11 @@
-import { refuse } from "../base/errors.ts";
+import { DeptError, refuse } from "../base/errors.ts";
+import type { Choice } from "../engine/decide.ts";
 import type { ForkOptions } from "../engine/fork/fork.ts";
 import type { Run } from "../engine/handle.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { ResumeOptions } from "../engine/resume.ts";
 import type { RunOptions } from "../engine/start.ts";
-import type { Attachment, Decision, Pending, RunStatus } from "../journal/events.ts";
+import type { Attachment, Pending, RunStatus } from "../journal/events.ts";
 import type { FetchHandler, HandlerOptions } from "../server/handler.ts";
 import type { Memory, MemoryErasure, MemorySearch } from "../service/operations/memories.ts";
 import type { RunSummary } from "../service/operations/runs.ts";
@@ -26,24 +27,37 @@ export interface RunFilter {
 }
 
 export interface DecisionOptions {
-  /** Who decides, for the record. Default: `operator:<the account that runs this process>`. */
+  /**
+   * Who decides, by this program's word. What a file keeps for named people needs one of them here. Default:
+   * `operator:<the account that runs this process>`.
+   */
+  by?: string;
+}
+
+export interface ApprovalOptions extends DecisionOptions {
+  /** These replace the call's own arguments of the same names. A null removes one. */
+  arguments?: Record<string, unknown>;
+}
+
+export interface StarterOptions {
+  /** The person who asks for it. They cannot then decide what a file keeps for named people, unless it says `self`. */
   by?: string;
 }
 
 /** An open project. Every method that a person can put right fails with a `DeptError` that says how. */
 export interface Dept {
   /** Starts an agent or a department on text or a JSON value. Resolves once the run is on disk. */
-  run(name: string, input: unknown, options?: RunOptions): Promise<Run>;
+  run(name: string, input: unknown, options?: RunOptions & StarterOptions): Promise<Run>;
   /** Only watches: it never drives the run. */
   get(run: string): Promise<Run>;
   /** Newest first. */
   runs(filter?: RunFilter): Promise<RunSummary[]>;
   /** Goes on with an interrupted run, or a stopped one whose limit is raised. Any other is left as it is. */
-  resume(run: string, options?: ResumeOptions): Promise<Run>;
+  resume(run: string, options?: ResumeOptions & StarterOptions): Promise<Run>;
   /** Runs again what failed or was stopped, and nothing that succeeded. */
-  retry(run: string, options?: ResumeOptions): Promise<Run>;
+  retry(run: string, options?: ResumeOptions & StarterOptions): Promise<Run>;
   /** Starts a new run that does `task` again with the current files, and reuses all that did not depend on it. */
-  fork(run: string, task: string, options?: ForkOptions): Promise<Run>;
+  fork(run: string, task: string, options?: ForkOptions & StarterOptions): Promise<Run>;
   cancel(run: string): Promise<RunResult>;
   /** Ends one task and those below it. `task` is its id, or its member's alias if that is at work only once. */
   cancelTask(run: string, task: string): Promise<Run>;
@@ -51,7 +65,7 @@ export interface Dept {
   note(run: string, task: string, text: string): Promise<Run>;
   /** What waits for a person, oldest first. */
   pending(run?: string): Promise<Pending[]>;
-  approve(pending: string, options?: DecisionOptions): Promise<Run>;
+  approve(pending: string, options?: ApprovalOptions): Promise<Run>;
   deny(pending: string, reason?: string, options?: DecisionOptions): Promise<Run>;
   answer(pending: string, text: string, options?: DecisionOptions): Promise<Run>;
   /** Says what became of a write whose answer was lost. The note is given to the model. */
@@ -81,31 +95,40 @@ export interface Dept {
 
 const OUTCOMES: unknown[] = ["done", "failed", "retry"];
 
+function checkName(by: unknown): string {
+  if (typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by)) return by.normalize();
+  refuse("`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
+}
+
+/** A program that forgot to say who decides must not thereby decide for anyone. */
+function askForName(error: unknown): never {
+  if (!(error instanceof DeptError) || error.code !== "forbidden") throw error;
+  throw new DeptError("forbidden", error.summary, "Say who decides, with `by`.");
+}
+
 export function createDept(service: Service, deployment?: Deployment): Dept {
   const requireWork = (method: string): Deployment =>
     deployment ?? refuse(`${method}() needs a Dept that takes up its own runs.`, "Pass `work: true` to open().");
   const { runs, pendings, files, memories, usage } = service.as(createOperator("library"));
-  const decide = async (id: string, decision: Decision, { by }: DecisionOptions = {}): Promise<Run> => {
-    if (by !== undefined && !(typeof by === "string" && by.trim() && /^\P{C}{1,200}$/u.test(by))) {
-      refuse("`by` is not a name.", "Give 1 to 200 characters on one line, or leave it out.");
-    }
-    const decider =
-      by === undefined ? createOperator("library") : ({ kind: "named", name: by.normalize(), via: "library" } as const);
-    return service.as(decider).pendings.decide(id, decision);
+  const runsFor = ({ by }: StarterOptions = {}): typeof runs =>
+    by === undefined ? runs : service.as({ ...createOperator("library"), actsFor: checkName(by) }).runs;
+  const decide = async (id: string, choice: Choice, { by }: DecisionOptions = {}): Promise<Run> => {
+    if (by === undefined) return pendings.decide(id, choice).catch(askForName);
+    return service.as({ kind: "named", name: checkName(by), via: "library" }).pendings.decide(id, choice);
   };
   return {
-    run: (name, input, options = {}) => runs.start(name, input, options),
+    run: async (name, input, options = {}) => runsFor(options).start(name, input, options),
     get: (run) => runs.get(run),
     runs: async ({ limit = 50, status, context, caller, before } = {}) =>
       (await runs.list({ limit, status, context, caller, before })).runs,
-    resume: runs.resume,
-    retry: runs.retry,
-    fork: runs.fork,
+    resume: async (run, options) => runsFor(options).resume(run, options),
+    retry: async (run, options) => runsFor(options).retry(run, options),
+    fork: async (run, task, options) => runsFor(options).fork(run, task, options),
     cancel: runs.cancel,
     cancelTask: runs.cancelTask,
     note: runs.note,
     pending: pendings.listAll,
-    approve: (id, options) => decide(id, { verdict: "approved" }, options),
+    approve: (id, options) => decide(id, { verdict: "approved", arguments: options?.arguments }, options),
     deny: (id, text, options) => decide(id, { verdict: "denied", text }, options),
     answer: (id, text, options) => decide(id, { verdict: "answered", text }, options),
     async resolve(id, verdict, text, options) {

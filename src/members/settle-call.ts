@@ -31,7 +31,10 @@ async function runAsApproved(task: EquippedTask, call: CallState, tool: Tool | u
   try {
     const result = await runCall(task, call, tool);
     const change = describeChange(task, call);
-    return change ? { ...result, note: [result.note, change].filter(Boolean).join("\n") } : result;
+    // A recorded test's stub has the note already.
+    return change && !result.note?.endsWith(change)
+      ? { ...result, note: [result.note, change].filter(Boolean).join("\n") }
+      : result;
   } catch (error) {
     if (error instanceof CallChanged) return runAsApproved(task, call, tool);
     throw error;

@@ -88,12 +88,14 @@ export function findRefusal(
         "The operator can decide it at the command line.",
       ];
     }
-    if (!named.includes(name)) return [`Only ${who} may decide this.`, `Ask ${named.join(" or ")}.`];
+    if (!named.includes(name))
+      return [`Only ${who} may decide this.`, "Leave it to them, or to the operator at the command line."];
     if (standing === "unproven") {
       const cause = `This token was not made at the command line, so it does not stand for ${name}.`;
       return [cause, `Ask the operator for one from \`dept tokens create ${name}\`.`];
     }
-    if (isOwnRun && !self) return [`${name} started this run, so someone else must decide.`, `Leave it to ${who}.`];
+    if (isOwnRun && !self)
+      return [`${name} started this run, so someone else must decide.`, `Leave it to another of ${who}.`];
   }
   return undefined;
 }

@@ -36,7 +36,9 @@ async function wait(
 ): Promise<void> {
   const findDecision = async (): Promise<Decision | undefined> => {
     const { signedIn } = (await task.run.vault.read(sign_in.id)) ?? {};
-    return signedIn && signedIn.at !== sign_in.after ? { verdict: "signed_in", by: signedIn.by } : undefined;
+    return signedIn && signedIn.at !== sign_in.after
+      ? { verdict: "signed_in", by: signedIn.by, at: new Date(signedIn.at).toISOString() }
+      : undefined;
   };
   const ask = { kind: "sign_in", tool, arguments: args, rule, sign_in } as const;
   const decision = await waitForPerson(task, call, subject, ask, { findDecision });

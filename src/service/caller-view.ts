@@ -4,6 +4,7 @@ import type { EventOptions, Run, RunHandle } from "../engine/handle.ts";
 import type { RunResult } from "../engine/result.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
+import { getKindForStarter } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import { getTraits } from "../journal/traits.ts";
 
@@ -47,7 +48,9 @@ export function redactGaps(gaps: Gap[]): Gap[] {
   });
 }
 
-export function redactPending({ id, run_id, kind, member, question, expires_at }: Pending): CallerPending {
+export function redactPending(pending: Pending): CallerPending {
+  const { id, run_id, member, question, expires_at } = pending;
+  const kind = getKindForStarter(pending);
   return { id, run_id, kind, member, question: kind === "question" ? question : undefined, expires_at };
 }
 

@@ -10,6 +10,8 @@ export interface Operator {
   kind: "operator";
   name: string;
   via: "cli" | "library";
+  /** The person for whom a program starts runs. */
+  actsFor?: string;
 }
 
 /** Someone whom a channel, or the program that holds the project, vouches for. They may do what an approver may. */

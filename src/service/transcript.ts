@@ -1,6 +1,7 @@
 import { DeptError } from "../base/errors.ts";
 import { createHandle } from "../engine/handle.ts";
 import type { Attachment, JournalEvent } from "../journal/events.ts";
+import { isForStarter } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
 import type { Store } from "../store/store.ts";
 import type { CallerResult } from "./caller-view.ts";
@@ -29,7 +30,7 @@ function toMessages({ run_id, caller }: CallerResult, event: JournalEvent): Tran
     { id: id ?? `${run_id}-${event.id}`, from: "caller", content },
   ];
   if (event.type === "run.started") return fromCaller(event.request?.message_id, event.input);
-  if (event.type === "pending.opened" && event.pending.kind === "question") {
+  if (event.type === "pending.opened" && isForStarter(event.pending)) {
     return [{ id: event.pending.id, from: "team", content: event.pending.question ?? "" }];
   }
   if (event.type !== "pending.closed") return [];
@@ -63,7 +64,7 @@ export function buildTranscript(
 function hasUnreadAnswer(result: CallerResult, events: JournalEvent[]): boolean {
   return [...fold(events).pendings.values()].some(
     ({ pending, decision }) =>
-      pending.kind === "question" && !decision && !result.pending.some(({ id }) => id === pending.id),
+      isForStarter(pending) && !decision && !result.pending.some(({ id }) => id === pending.id),
   );
 }
 

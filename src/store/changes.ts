@@ -1,4 +1,10 @@
-import { assumedUsd, type Decision, type JournalEvent, type PendingKind } from "../journal/events.ts";
+import {
+  assumedUsd,
+  type Decision,
+  getKindForStarter,
+  type JournalEvent,
+  type PendingKind,
+} from "../journal/events.ts";
 import { LEDGER_IN_USE, splitLedger } from "../journal/mark-store.ts";
 import type { NewNotification } from "../journal/notifications.ts";
 import { LARGE_EVENT_BYTES, outlineEvent } from "../journal/outline.ts";
@@ -54,7 +60,15 @@ function listIndexChanges(event: JournalEvent): Change[] {
       const { id, kind, expires_at } = event.pending;
       const attempt = kind === "outcome_unknown" && event.call ? nameAttempt(event.call, event.subject) : undefined;
       const json = JSON.stringify({ ...event.pending, attempt });
-      return [{ is: "pending", id, kind, json, expires_at: expires_at ? Date.parse(expires_at) : null }];
+      return [
+        {
+          is: "pending",
+          id,
+          kind: getKindForStarter(event.pending),
+          json,
+          expires_at: expires_at ? Date.parse(expires_at) : null,
+        },
+      ];
     }
     case "pending.closed":
       return [

@@ -72,8 +72,10 @@ function mayPassOverMany({ limit: _limit, before: _before, context, digest, ...f
 function toCondition(filter: RunFilter, { hasPendingDetails }: Dialect): Sql {
   const { status, names, degraded, context, caller, digest, changedSince, changedUntil, hasQuestion, before } = filter;
   const order = filter.byChange ? sql`changed_at, number` : sql`number`;
-  const kind = hasPendingDetails ? sql`kind` : sql`json ->> 'kind'`;
-  const questions = sql`SELECT 1 FROM dept.pendings WHERE run = runs.id AND verdict IS NULL AND ${kind} = 'question'`;
+  const isQuestion = hasPendingDetails
+    ? sql`kind = 'question'`
+    : sql`json ->> 'kind' = 'question' AND (json ->> 'by' IS NULL OR json ->> 'self')`;
+  const questions = sql`SELECT 1 FROM dept.pendings WHERE run = runs.id AND verdict IS NULL AND ${isQuestion}`;
   return allOf(
     status && sql`status ${oneOf([status].flat())}`,
     names && sql`name ${oneOf(names)}`,

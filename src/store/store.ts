@@ -5,6 +5,7 @@ import { createContentStore } from "./content.ts";
 import type { Database } from "./database.ts";
 import { createDeliveryStore } from "./deliveries.ts";
 import { createEventReader } from "./events.ts";
+import { createIdReader } from "./ids.ts";
 import { createInbox } from "./inbox.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { createMarkStore } from "./marks.ts";
@@ -54,6 +55,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     ...createQueuedRuns(db),
     ...createEventReader(db),
     ...createPendingReader(db),
+    ...createIdReader(db),
     ...createInbox(db),
     ...createContentStore(db),
     ...createUsageStore(db, writeAsOwner),

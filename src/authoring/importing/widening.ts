@@ -4,6 +4,7 @@ import { describeSignIns } from "../../definitions/compile/sign-in.ts";
 import { listRefs } from "../../definitions/compile/slots.ts";
 import { listPlaceholders, parseVarName } from "../../definitions/expressions/template.ts";
 import { type AgentWithKits, ANY_PUBLIC_HOST, listTools, selectKits } from "../../definitions/kit.ts";
+import { readDeciders } from "../../definitions/people.ts";
 import type { AgentDefinition } from "../../definitions/schemas/agent.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
@@ -82,6 +83,14 @@ function isMatchedLess(tool: GatedTool, old: GatedTool): boolean {
   });
 }
 
+function isForOthers(tool: GatedTool, old: GatedTool): boolean {
+  const before = readDeciders(old.approval);
+  const after = readDeciders(tool.approval);
+  return (
+    before !== undefined && (!after || added(before.by, after.by).length > 0 || (after.self === true && !before.self))
+  );
+}
+
 /** Whether somebody relies on just what this tool sends: for a gate, another tool's `requires`, or a var's bounds. */
 function isReliedOn(tool: GatedTool, version: Version): boolean {
   const isRequired = listTools(version).some((other) => listRequiredTools(other).includes(tool.name));
@@ -111,6 +120,7 @@ function compareTool(tool: GatedTool, before: Version): Phrase[] {
     isGuarded && describeBounds(tool) !== describeBounds(old) && `changes the arguments that ${name} takes`,
     isPossibleWrite(tool) && getEffect(old) === "write" && getEffect(tool) !== "write" && `lets ${name} be sent twice`,
     isGateLooser && (gate ? `asks for approval of ${name} only when ${gate}` : `drops the approval of ${name}`),
+    isForOthers(tool, old) && `changes who may approve ${name}`,
     cap && oldCap && cap.arg !== oldCap.arg && `caps another argument of ${name}`,
     ...CAPS.map((key) => checkRaise(`${name}'s cap ${key}`, oldCap?.[key], cap?.[key])),
     ...added(listRequiredTools(tool), listRequiredTools(old)).map((first) => `lets ${name} run without ${first}`),
@@ -151,7 +161,7 @@ function compareKitKey(path: string[], before: unknown, after: unknown, permissi
   const key = path.at(-1) ?? "";
   if (isSame(before, after) || (path.length === 1 && after === undefined)) return [];
   if (key === "access" && after !== "write") return [];
-  if (key === "approval" && after === "human") return [];
+  if (key === "approval" && after === "human" && !(isRecord(before) && before.by)) return [];
   if (permissionKeys.includes(key)) {
     if (after === undefined || before === "public") return [];
     if (Array.isArray(before) && Array.isArray(after) && added(before, after).length === 0) return [];

@@ -4,11 +4,23 @@ import { listOAuthHosts } from "../../definitions/compile/slots.ts";
 import { type Member, needsModel, type Team } from "../../definitions/compile/team.ts";
 import { listUsableTools, listUsedKeys, listUsedSlots } from "../../definitions/compile/team-needs.ts";
 import { listTools } from "../../definitions/kit.ts";
+import { type Deciders, findToolDeciders, listNamedPeople, readDeciders } from "../../definitions/people.ts";
+import type { People } from "../../definitions/schemas/people.ts";
 import { DEFAULT_MAX_PAGES } from "../../definitions/schemas/tool.ts";
 import { type GatedTool, getEffect, isAmong, readsOutside, writesOutside } from "../../definitions/tool-traits.ts";
 import type { Project } from "../../engine/project.ts";
 import { listMemberModels } from "../../members/request/prepare.ts";
 import { findApprovalRule } from "../../policy/gates/approval.ts";
+import { wholeTaskTool } from "../../policy/gates/whole-task.ts";
+
+export interface ReportedDeciders extends Deciders {
+  /** Those whom `by` stands for now. */
+  people: string[];
+}
+
+export function reportDeciders(deciders: Deciders | undefined, people?: People): ReportedDeciders | undefined {
+  return deciders && { ...deciders, people: listNamedPeople(people, deciders.by) };
+}
 
 export interface ToolAccess {
   name: string;
@@ -20,6 +32,8 @@ export interface ToolAccess {
   untrusted: boolean;
   /** "always", or the condition under which a call waits for a person. */
   gate: string | null;
+  /** Who alone may decide about its calls. */
+  deciders?: ReportedDeciders;
   /** It has no `approval` key, so it waits for a person once its task has seen outside text. */
   gated_after_outside_text?: boolean;
   /** The most pages that one call reads, if it reads more than one. */
@@ -35,7 +49,7 @@ export function listNamedModels(team: Team, member: Member): string[] {
   return needsModel(member) && (member.agent.model ?? team.model) ? listMemberModels(team, member, {}) : [];
 }
 
-function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
+function describeTool(team: Team, member: Member, tool: GatedTool, people?: People): ToolAccess {
   const effect = getEffect(tool);
   const gate = findApprovalRule(team, member, tool);
   const paging = tool.action?.type === "http" && tool.action.paging;
@@ -45,6 +59,7 @@ function describeTool(team: Team, member: Member, tool: GatedTool): ToolAccess {
     edits: (tool.isContained && effect !== "read" && effect !== "none") || undefined,
     untrusted: readsOutside(tool),
     gate: gate ? (gate.when ?? "always") : null,
+    deciders: reportDeciders(findToolDeciders(member, tool.name), people),
     gated_after_outside_text: (!gate && writesOutside(tool) && tool.approval === undefined) || undefined,
     max_pages: typeof paging === "object" ? (paging.max_pages ?? DEFAULT_MAX_PAGES) : undefined,
     confirmed_by: tool.confirm?.tool,
@@ -87,9 +102,11 @@ export function describeAccess(project: Project, team: Team, member: Member) {
     tool_steps_only: member.stepTools && true,
     /** The program that does its tasks. Dept cannot bound what that spends or does either. */
     coding_agent: member.agent.coding_agent,
+    /** For a remote or coding agent: who alone may decide about its tasks and requests. */
+    deciders: reportDeciders(readDeciders(wholeTaskTool(member.agent).approval), settings.people),
     hosts: [...new Set([...parseHosts(urls), ...reach.hosts, ...slots.flatMap(listOAuthHosts)])],
     keys: [...new Map(keys.map((key) => [key.env, key])).values()],
-    tools: tools.map((tool) => describeTool(team, member, tool)),
+    tools: tools.map((tool) => describeTool(team, member, tool, settings.people)),
     denied_tools: listDenied(member),
     /** Its files, repositories and programs, each as a phrase. */
     other: [...reach.access, ...describeSignIns(slots)],

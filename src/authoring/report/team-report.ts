@@ -1,10 +1,12 @@
 import { listStarters, type Team } from "../../definitions/compile/team.ts";
 import type { Listing } from "../../definitions/parse/discover.ts";
+import { readDeciders } from "../../definitions/people.ts";
 import type { Step } from "../../definitions/schemas/orchestration.ts";
+import type { People } from "../../definitions/schemas/people.ts";
 import { preflight } from "../../engine/preflight.ts";
 import type { LoadedTeam, Project } from "../../engine/project.ts";
 import { Limits } from "../../policy/limits.ts";
-import { describeAccess } from "./access.ts";
+import { describeAccess, type ReportedDeciders, reportDeciders } from "./access.ts";
 import { giveAdvice } from "./advice.ts";
 import { drawMermaid } from "./mermaid.ts";
 import { findMostCost } from "./most-cost.ts";
@@ -22,6 +24,7 @@ export interface ShapeStep extends Pick<Step, "id" | "tool" | "when" | "ask" | "
   member: string | null;
   depends_on: string[];
   group: string | null;
+  deciders?: ReportedDeciders;
 }
 
 /** All that is needed to draw a team. */
@@ -41,14 +44,18 @@ function listRoutes({ members, departments }: Team): Route[] {
   return [...chosen, ...wired].filter(({ to }) => to.length > 0);
 }
 
-function listSteps(steps: Step[] = [], group: string | null = null): ShapeStep[] {
-  return steps.flatMap(({ id, member = null, tool, depends_on = [], when, ask, approve, steps: inner }) => [
-    { id, member, tool, depends_on, group, when, ask, approve },
-    ...listSteps(inner, id),
-  ]);
+function listSteps(steps: Step[] = [], people?: People, group: string | null = null): ShapeStep[] {
+  return steps.flatMap((step) => {
+    const { id, member = null, tool, depends_on = [], when, ask, approve } = step;
+    const deciders = reportDeciders(readDeciders(step), people);
+    return [
+      { id, member, tool, depends_on, group, when, ask, approve, deciders },
+      ...listSteps(step.steps, people, id),
+    ];
+  });
 }
 
-export function describeShape(team: Team) {
+export function describeShape(team: Team, people?: People) {
   const { driver } = team;
   return {
     mode: team.mode,
@@ -56,7 +63,7 @@ export function describeShape(team: Team) {
     members: [...team.members.keys()],
     /** The member that gets the request, unless steps drive the team. */
     entry: driver.kind === "member" ? driver.entry : null,
-    steps: driver.kind === "graph" ? listSteps(driver.steps) : [],
+    steps: driver.kind === "graph" ? listSteps(driver.steps, people) : [],
     /** Every call that a model can choose to make. There are no others. */
     routes: listRoutes(team),
   };
@@ -70,7 +77,7 @@ export async function buildTeamReport(project: Project, { slug, kind, file }: Li
     name: slug,
     kind,
     file,
-    ...describeShape(team),
+    ...describeShape(team, project.host.settings.people),
     access,
     /** Every limit in force, by setting. */
     limits: limits.all(),

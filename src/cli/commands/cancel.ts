@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { withService } from "../invocation.ts";
 import { QUIET } from "../options.ts";
 import { printResult, warn } from "../output.ts";
-import { settle } from "../settle.ts";
+import { settleTask } from "../settle.ts";
 import { formatSummary } from "../views/report.ts";
 
 export function addCancel(program: Command): void {
@@ -13,9 +13,9 @@ export function addCancel(program: Command): void {
     .option("--task <task>", "stop only this task: its id from `dept show`, or its member's alias")
     .option(...QUIET)
     .action((run: string, { task }: { task?: string }, command: Command) => {
-      if (task !== undefined) return settle(command, { id: task, run }, ({ runs }) => runs.cancelTask(run, task));
+      if (task !== undefined) return settleTask(command, run, task, ({ runs }, id) => runs.cancelTask(id, task));
       return withService(command, async ({ operator, json }) => {
-        const result = await operator.runs.cancel(run);
+        const result = await operator.runs.cancel(await operator.runs.expandId(run));
         if (result.status !== "canceled") warn(["The run had already ended, so nothing was canceled."]);
         printResult(json, result, formatSummary(result));
       });

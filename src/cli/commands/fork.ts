@@ -25,7 +25,8 @@ export function addFork(program: Command): void {
     const { at, model, budget, limit: limits, quiet, strict } = flags;
     const brief = flags.brief === "-" ? await readText(process.stdin, "The brief", MAX_PROMPT_BYTES) : flags.brief;
     await withService(command, async (invocation) => {
-      const run = await invocation.operator.runs.fork(id, at, { brief, model, budget, limits });
+      const { runs } = invocation.operator;
+      const run = await runs.fork(await runs.expandId(id), at, { brief, model, budget, limits });
       const { forked_from: from, tasks } = await run.snapshot();
       const reused = tasks.filter((task) => task.reused).length;
       if (!quiet) note(`Forked from ${id} at ${from?.task}, with ${plural(reused, "task")} reused.`);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { QUIET } from "../options.ts";
-import { settle } from "../settle.ts";
+import { settleTask } from "../settle.ts";
 
 export function addNote(program: Command): void {
   program
@@ -11,6 +11,6 @@ export function addNote(program: Command): void {
     .argument("<text...>", "the note")
     .option(...QUIET)
     .action((run: string, task: string, words: string[], _flags, command: Command) =>
-      settle(command, { id: task, run }, ({ runs }) => runs.note(run, task, words.join(" "))),
+      settleTask(command, run, task, ({ runs }, id) => runs.note(id, task, words.join(" "))),
     );
 }

@@ -17,10 +17,11 @@ export function addResume(program: Command): void {
       .option("--repin", "move the run to what the files say now")
       .option("--abandon-workspaces", "go on without the files that only another machine has");
     withFollowFlags(command).action(
-      (id: string, flags: FollowFlags & { repin?: boolean; abandonWorkspaces?: boolean }) =>
+      (start: string, flags: FollowFlags & { repin?: boolean; abandonWorkspaces?: boolean }) =>
         withService(command, async (invocation) => {
           const { runs } = invocation.operator;
           const { budget, limit: limits, repin, quiet, strict } = flags;
+          const id = await runs.expandId(start);
           const { last_event_id: after } = await (await runs.get(id)).snapshot();
           const run = await runs[name](id, { budget, limits, repin, abandon_workspaces: flags.abandonWorkspaces });
           process.exitCode = await follow(invocation, run, { quiet, strict, after });

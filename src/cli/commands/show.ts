@@ -6,6 +6,7 @@ import { describeReach } from "../../quality/diagnosis/finding.ts";
 import type { OperatorClient } from "../../service/service.ts";
 import { withService } from "../invocation.ts";
 import { exactJson, indent, oneLine, print, printJson } from "../output.ts";
+import { describeDecision } from "../views/describe.ts";
 import { describeFindings, describeSpending } from "../views/diagnosis.ts";
 import { formatAnswer, formatSummary } from "../views/report.ts";
 
@@ -55,6 +56,7 @@ async function describe(shown: Shown): Promise<string> {
   return [
     describeOrigin(shown).join("\n"),
     drawTree(shown).join("\n"),
+    shown.decisions && ["Decisions:", ...shown.decisions.flatMap(describeDecision).map(indent)].join("\n"),
     await describeSpending(shown.diagnosis),
     shown.output !== null && `Output:\n${formatAnswer(shown)}`,
     describeFindings(shown.diagnosis.findings),
@@ -72,7 +74,7 @@ export function addShow(program: Command): void {
     .option("--events", "add the journal, one event a line")
     .action((id: string, flags: { events?: boolean }, command: Command) =>
       withService(command, async ({ operator, json }) => {
-        const { events, ...shown } = await operator.runs.inspect(id);
+        const { events, ...shown } = await operator.runs.inspect(await operator.runs.expandId(id));
         if (json) return printJson(flags.events ? { ...shown, events } : shown);
         for (const event of flags.events ? events : []) print(exactJson(event));
         print(await describe(shown));

@@ -1,7 +1,8 @@
 import { plural, spellOut } from "../../base/text.ts";
 import { getConnectCommand } from "../../definitions/compile/slots.ts";
-import type { JournalEvent, Pending } from "../../journal/events.ts";
 import { exactJson, oneLine } from "../output.ts";
+import type { DecisionRecord } from "../../engine/result.ts";
+import type { Decision, JournalEvent, Pending } from "../../journal/events.ts";
 
 const DETAIL_LENGTH = 200;
 const shorten = (text: string): string => oneLine(text, DETAIL_LENGTH);
@@ -38,9 +39,21 @@ export function describePending(pending: Pending): string[] {
     request?.body && `Body: ${request.body}`,
     rule && `${kind === "outcome_unknown" || sign_in ? "Cause" : "Rule"}: ${rule}`,
     pending.late_answer && `Its worker has since reported: ${exactJson(pending.late_answer)}`,
+    pending.by && `For: ${pending.by.join(" or ")}. A decision here is recorded as the operator's.`,
     expires_at && `Expires: ${expires_at}`,
   ];
   return lines.flatMap((line) => (line ? [spellOut(line)] : []));
+}
+
+function describeVerdict({ verdict, by, via }: Pick<Decision, "verdict" | "by" | "via">): string {
+  return `${verdict}${by ? ` by ${oneLine(by)}` : ""}${via ? `, via ${via}` : ""}`;
+}
+
+export function describeDecision(record: DecisionRecord): string[] {
+  const { pending_id, tool, at, text, changed } = record;
+  const said = text ? `: ${exactJson(text)}` : "";
+  const changes = changed ? [`  Asked: ${exactJson(changed.from)}`, `  Approved: ${exactJson(changed.to)}`] : [];
+  return [`${pending_id} (${oneLine(tool)}): ${describeVerdict(record)}${at ? `, at ${at}` : ""}${said}`, ...changes];
 }
 
 export function describeScript(model: string): string {
@@ -107,7 +120,7 @@ export function describeEvent(event: JournalEvent): string | undefined {
     case "pending.opened":
       return `waits for a person about ${event.pending.tool} (${event.pending.id})`;
     case "pending.closed":
-      return `${event.pending_id}: ${event.decision.verdict}`;
+      return `${event.pending_id}: ${describeVerdict(event.decision)}`;
     case "approval.refused":
       return `${event.by} may not approve, so ${event.pending_id} still waits`;
     case "rail.blocked":

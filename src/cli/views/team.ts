@@ -1,4 +1,4 @@
-import type { MemberAccess, ToolAccess } from "../../authoring/report/access.ts";
+import type { MemberAccess, ReportedDeciders, ToolAccess } from "../../authoring/report/access.ts";
 import type { ProxyReport } from "../../authoring/report/proxies.ts";
 import type { TeamReport } from "../../authoring/report/team-report.ts";
 import { plural } from "../../base/text.ts";
@@ -36,13 +36,21 @@ export function describeBriefly(team: TeamReport): string {
   return [headline(team), ...lines.map(indent)].join("\n");
 }
 
+function describeDeciders({ by, people, self }: ReportedDeciders): string {
+  const members = by.every((name) => people.includes(name)) ? "" : ` [${people.join(", ")}]`;
+  return oneLine(
+    `decided by ${by.join(" or ")}${members}, ${self ? "also" : "but not"} in a run that they started`,
+    1000,
+  );
+}
+
 function listWiring({ entry, steps, routes }: TeamReport): string[] {
-  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, tool, depends_on, when, ask, approve }) => {
+  const listed = steps.slice(0, STEPS_LISTED).map(({ id, member, tool, depends_on, when, ask, approve, deciders }) => {
     const after = depends_on.length > 0 ? `, after ${oneLine(depends_on.join(", "), 200)}` : "";
     const doer = tool ? `${member} calls ${oneLine(tool)}, with no model` : member;
     const who = doer ?? (ask ? "asks a person" : approve && "a person approves");
     const guard = when === undefined ? "" : `, when ${oneLine(String(when), 200)}`;
-    return `step ${id}${who ? `: ${who}` : ""}${after}${guard}`;
+    return `step ${id}${who ? `: ${who}` : ""}${after}${guard}${deciders ? `; ${describeDeciders(deciders)}` : ""}`;
   });
   return [
     ...(entry ? [`${entry} gets the request`] : listed),
@@ -62,6 +70,7 @@ function describeTool(tool: ToolAccess): string {
   const { name, max_pages, confirmed_by } = tool;
   const facts = [
     describeGate(tool),
+    tool.deciders && describeDeciders(tool.deciders),
     max_pages && `up to ${plural(max_pages, "page")}`,
     confirmed_by && `confirmed by ${confirmed_by}`,
   ].filter(Boolean);
@@ -80,6 +89,7 @@ function accessLines(access: MemberAccess): string[] {
     ...row("Reads", tools.filter(({ writes, edits }) => !writes && !edits).map(describeTool)),
     ...row("Edits", tools.filter(({ edits }) => edits).map(describeTool)),
     ...row("Writes", tools.filter(({ writes }) => writes).map(describeTool)),
+    ...row("Asks", access.deciders ? [describeDeciders(access.deciders)] : []),
     ...row("Denied", denied_tools),
     ...other.flatMap((phrase) => row("Also", [phrase])),
   ];

@@ -55,6 +55,7 @@ const test = object({
     .describe("For an agent that runs alone: by agent, those granted to it."),
   replies: replies.optional(),
   recording: recording.optional().describe("In place of replies. `dept test --from <run>` writes it."),
+  started_by: name.optional().describe("The person who starts the run. Default: the operator."),
   decisions: z.array(decision).optional().describe("What people decide. Each must be asked for, once."),
   rail_blocks: z.array(text).optional().describe("An HTTP rail's service blocks text that holds one of these."),
   expect: expectation.optional().describe("What must hold when the run has ended or waits."),

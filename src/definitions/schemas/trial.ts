@@ -65,6 +65,9 @@ export const decision = object({
   resolve: text.optional().describe("The tool whose outcome is unknown."),
   as: z.enum(["done", "failed", "retry"]).optional().describe("For resolve: what became of the write. Default done."),
   reason: text.optional().describe("For deny and resolve: what the model is told."),
+  by: name.optional().describe("The person who decides, who must be one that may. Default: the operator."),
+  arguments: values.optional().describe("For approve: these replace the call's own of the same names."),
+  refused: flag.describe("The decision must be refused, for its person or its arguments, and the wait go on."),
   member: name.optional().describe("Only when this member asks."),
   when: values.optional().describe("Only when the arguments hold these."),
 }).refine(

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { allowPrivateRemedy, findAddressRefusal } from "../../base/hosts.ts";
 import { suggest } from "../../base/suggest.ts";
 import { isFolder } from "../../definitions/parse/discover.ts";
+import { readDeciders } from "../../definitions/people.ts";
 import type { GatedTool } from "../../definitions/tool-traits.ts";
 import { listTaskCommits } from "../../journal/commits.ts";
 import type { Kit } from "../kit.ts";
@@ -10,7 +11,9 @@ import { type GitAgent, type GitProject, projectKeys, workspaceKeys } from "./sc
 import { awaitCheckout, freeCheckout, saidNoChange } from "./turns.ts";
 
 function listGitTools(agent: GitAgent): GatedTool[] {
-  const { diff, log, commit, merge, noChange } = GIT_TOOLS;
+  const { diff, log, commit, noChange } = GIT_TOOLS;
+  // A merge always waits, and for the same people as a push.
+  const merge = { ...GIT_TOOLS.merge, approval: readDeciders(agent.workspace?.approval) ?? GIT_TOOLS.merge.approval };
   const push = { ...GIT_TOOLS.push, approval: agent.workspace?.approval };
   if (!agent.workspace?.repository) return [];
   // Dept makes these two calls for a coding agent, so they are there for a department to gate.

@@ -30,11 +30,9 @@ const serverUse = object({
     .optional()
     .describe("The only tools that are offered. Default: all, also those that it adds later.")
     .meta(form("Allowed tools", { item: "an allowed tool", isFolded: true })),
-  approval: z
-    .enum(["human", "none"])
-    .optional()
+  approval: gates.approval
     .describe("For its tools that have no approval of their own, read-only ones too.")
-    .meta(form("Its calls need approval", { labels: { human: "Always", none: "Never", "": "The default" } })),
+    .meta(form("Its calls need approval", { widget: "approval" })),
   auth_ref: slotRef.describe("For a server with a url: the ref of one of this agent's slots."),
 });
 

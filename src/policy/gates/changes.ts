@@ -39,9 +39,10 @@ export function hashChange({ tool, args, request }: Proposal): string {
   return sha256(canonicalJson([request ?? tool.action, args]));
 }
 
-/** The names of the arguments that differ. */
-export function listChangedNames(before: Arguments, after: Arguments): string[] {
-  return Object.keys({ ...before, ...after }).filter((name) => !isDeepStrictEqual(before[name], after[name]));
+/** The arguments that differ, with their new values. One that is gone is null. */
+export function diffArguments(before: Arguments, after: Arguments): Arguments {
+  const names = Object.keys({ ...before, ...after }).filter((name) => !isDeepStrictEqual(before[name], after[name]));
+  return Object.fromEntries(names.map((name) => [name, after[name] ?? null]));
 }
 
 /** What the model is told, since its history still shows the call as it wrote it. */
@@ -49,7 +50,7 @@ export function describeChange({ member }: Task, call: CallState): string | unde
   const before = call.pendings.find(({ decision }) => decision?.arguments)?.pending.arguments;
   const after = listChanges(call).at(-1)?.arguments;
   if (!before || !after) return undefined;
-  const values = Object.fromEntries(listChangedNames(before, after).map((name) => [name, after[name] ?? null]));
+  const values = diffArguments(before, after);
   const shown = member.rails.some(({ input }) => input?.redact_pii) ? cleanValue(values, redactPii) : values;
   return `[A person changed these arguments before approving the call: ${JSON.stringify(shown)}. The result is that of the changed call. Report the new values, and do not make up the difference.]`;
 }

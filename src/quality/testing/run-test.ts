@@ -49,7 +49,12 @@ async function runAndCheck(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{
     : scriptedModel({ replies }, (cause) =>
         gaps.push({ check: "replies", expected: "a reply for every turn", actual: cause }),
       );
-  const { state, unasked } = await runOffline(catalog, { name, test, model, files: readAttachments(catalog, loaded) });
+  const { state, unasked, misjudged } = await runOffline(catalog, {
+    name,
+    test,
+    model,
+    files: readAttachments(catalog, loaded),
+  });
   for (const { result } of state.calls.values()) {
     if (result?.ends?.reason.code === UNSTUBBED)
       gaps.push({ check: "tools", expected: "a stub for every call", actual: result.text });
@@ -57,7 +62,7 @@ async function runAndCheck(catalog: Catalog<Kit>, loaded: LoadedTest): Promise<{
   const first = recording && findFirstDivergence(divergences, recording);
   if (first && gaps.length === 0) return { state, failures: [first] };
   const unused = unasked.map((expected) => ({ check: "decisions", expected, actual: "nobody was asked" }));
-  return { state, failures: [...gaps, ...unused, ...(await findMisses(test.expect ?? {}, state))] };
+  return { state, failures: [...gaps, ...misjudged, ...unused, ...(await findMisses(test.expect ?? {}, state))] };
 }
 
 export async function runTest(catalog: Catalog<Kit>, loaded: LoadedTest) {

@@ -15,6 +15,7 @@ import {
   type TaskState,
 } from "../../journal/state.ts";
 import { formatOutput } from "../../members/answer.ts";
+import { diffArguments } from "../../policy/gates/changes.ts";
 import type { Store } from "../../store/store.ts";
 import { loadWhole } from "../../tools/results/keep.ts";
 import { type Arguments, parseArguments } from "../../tools/tool.ts";
@@ -132,7 +133,8 @@ function scriptDecision({ pending, decision, task }: PendingState): ScriptedDeci
   const { kind, tool, member, arguments: when } = pending;
   if (!decision || task.remote || task.coding || kind === "outcome_unknown" || kind === "sign_in") return [];
   const about = { member: pending.step ? undefined : member, when: omitIfEmpty(when) };
-  if (decision.verdict === "approved") return [{ approve: tool, ...about }];
+  if (decision.verdict === "approved")
+    return [{ approve: tool, ...about, arguments: decision.arguments && diffArguments(when, decision.arguments) }];
   if (decision.verdict === "denied") return [{ deny: tool, reason: decision.text, ...about }];
   return decision.verdict === "answered" ? [{ answer: decision.text, ...about }] : [];
 }
@@ -141,7 +143,11 @@ function scriptDecision({ pending, decision, task }: PendingState): ScriptedDeci
 function collectDecisions({ state, pendings }: Original): ScriptedDecision[] {
   return [...state.tasks.values()]
     .flatMap((task) => [task, ...listCalls(task)])
-    .flatMap((asker) => (pendings.get(asker) ?? asker.pendings).flatMap(scriptDecision).slice(-1));
+    .flatMap((asker) => {
+      const all = (pendings.get(asker) ?? asker.pendings).flatMap(scriptDecision);
+      const last = all.at(-1);
+      return (last?.approve && all.find((one) => one.arguments)) || last || [];
+    });
 }
 
 /** All of a run's test but its recording and its attachments. */

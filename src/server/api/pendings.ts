@@ -13,11 +13,9 @@ async function decide(call: Call<{ wait?: boolean }, unknown, "{id}">, decision:
 
 const words = z.string().optional().describe("The model is told this.");
 
-const decision = z.object({
-  verdict: z.enum(["approved", "denied", "expired", "answered", "done", "failed", "retry", "signed_in", "void"]),
-  text: z.string().optional().describe("The answer, or the person's reason."),
-  by: z.string().optional().describe("The name on the token that decided."),
-});
+const values = z.record(z.string(), z.unknown());
+const listed = schemas.pending.and(schemas.eligibility);
+const decision = schemas.decision.extend({ arguments: values.optional().describe("All of them, if any was changed.") });
 
 export const pendingRoutes = [
   route("GET /pendings", {
@@ -29,22 +27,24 @@ export const pendingRoutes = [
       limit: z.coerce.number().int().min(1).max(1000).default(200),
       after: z.string().optional().describe("The `next` of the page before."),
     }),
-    response: z.object({ pending: z.array(schemas.pending), next: z.string().nullable() }),
+    response: z.object({ pending: z.array(listed), next: z.string().nullable() }),
     handle: ({ client, query }) => client.pendings.list(query),
   }),
   route("GET /pendings/{id}", {
     operation: "getPending",
     summary: "Read one pending, with its decision once its run has taken that in",
     roles: READERS,
-    response: schemas.pending.and(z.object({ decision: decision.optional() })),
+    response: listed.and(z.object({ decision: decision.optional() })),
     handle: ({ client, params }) => client.pendings.get(params.id),
   }),
   route("POST /pendings/{id}/approve", {
     ...decisionRoute,
     operation: "approvePending",
     summary: "Let a gated call be made, once. Never for a caller",
-    body: z.strictObject({}),
-    handle: (call) => decide(call, { verdict: "approved" }),
+    body: z.strictObject({
+      arguments: values.optional().describe("These replace the call's own of the same names. A null removes one."),
+    }),
+    handle: (call) => decide(call, { verdict: "approved", arguments: call.body.arguments }),
   }),
   route("POST /pendings/{id}/deny", {
     ...decisionRoute,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RUN_STATUSES } from "../../journal/values.ts";
+import { RUN_STATUSES, VIAS } from "../../journal/values.ts";
 import { ROLES } from "../../service/principal.ts";
 
 // What the API gives. These are the fields that it promises. A handler may give more, as the web UI needs.
@@ -59,6 +59,35 @@ export const pending = named("Pending", {
   late_answer: operatorOnly(text),
   run_ended: operatorOnly(z.boolean()),
   sign_in: operatorOnly(z.object({ agent: text, slot: text })),
+  by: texts.optional().describe("The only people or groups who may decide. Not given to the role caller."),
+  self: operatorOnly(z.boolean()),
+  started_by: operatorOnly(texts),
+  input_schema: values
+    .optional()
+    .describe("Set when an approver may change `arguments`. Not given to the role caller."),
+});
+
+export const eligibility = z.object({
+  may_decide: z.boolean().describe("Whether whoever asks may decide it."),
+  why_not: text.optional(),
+  deciders: texts.optional().describe("With `by`: the people who may decide it now. Not given to the role caller."),
+});
+
+export const decision = z.object({
+  verdict: z.enum(["approved", "denied", "expired", "answered", "done", "failed", "retry", "signed_in", "void"]),
+  text: text.optional().describe("The answer, or the person's reason."),
+  by: text.optional().describe("Who decided."),
+  via: z.enum(VIAS).optional().describe("What the decision came through."),
+  at: text.optional().describe("When it was made."),
+});
+
+const decisionRecord = named("DecisionRecord", {
+  pending_id: text,
+  kind: pending.shape.kind,
+  member: text,
+  tool: text,
+  ...decision.shape,
+  changed: z.object({ from: values, to: values }).optional().describe("The arguments, if the approver changed them."),
 });
 
 export const assumed = z
@@ -100,6 +129,7 @@ export const run = named("Run", {
   usage: z.object({ input_tokens: z.int(), output_tokens: z.int(), estimated: z.boolean() }),
   scripted: z.boolean(),
   pending: z.array(pending),
+  decisions: operatorOnly(z.array(decisionRecord)),
   last_event_id: z.int(),
   members: operatorOnly(z.record(text, z.object({ calls: z.int(), cost_usd: z.number(), assumed_usd: assumed }))),
   tasks: operatorOnly(z.array(task)),

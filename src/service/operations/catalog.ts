@@ -2,6 +2,7 @@ import type { Edit } from "../../authoring/drafts.ts";
 import type { Choice } from "../../authoring/importing/choose.ts";
 import { type Consent, previewPlan } from "../../authoring/importing/consent.ts";
 import type { OpenSource } from "../../authoring/importing/open-source.ts";
+import type { ImportStep } from "../../authoring/importing/plan.ts";
 import { type Found, searchCatalog } from "../../authoring/search.ts";
 import { DeptError, type Problem } from "../../base/errors.ts";
 import type { Kind } from "../../definitions/parse/discover.ts";
@@ -38,6 +39,23 @@ async function withSource<T>(worker: Worker, request: SourceRequest, work: Sourc
   } finally {
     await project.close();
   }
+}
+
+async function refuseReservedSteps({ catalog }: Project, steps: ImportStep[]): Promise<void> {
+  const { refuseReservedChanges } = await import("../../authoring/reserved.ts");
+  const changed = steps.flatMap(({ preview }) => (preview.change === "none" ? [] : preview));
+  const drafts = changed.map(({ slug, file, text }) => ({
+    kind: "agent" as const,
+    slug,
+    file,
+    text,
+    replaces: catalog.files.get(slug)?.file,
+  }));
+  await refuseReservedChanges(
+    catalog,
+    drafts,
+    changed.some(({ server }) => server),
+  );
 }
 
 export function bindCatalog(scope: Scope) {
@@ -110,6 +128,7 @@ export function bindCatalog(scope: Scope) {
           const cause = "The source or the project has changed since the preview.";
           throw new DeptError("conflict", cause, "Preview it again.");
         }
+        await refuseReservedSteps(project, plan.steps);
         await (await import("../../authoring/importing/apply.ts")).applySteps(project, worker, plan.steps, consent);
         await worker.refresh();
         return previewPlan(plan);

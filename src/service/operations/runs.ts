@@ -14,8 +14,9 @@ import type { RunQuery, RunRow } from "../../journal/store.ts";
 import { Limits } from "../../policy/limits.ts";
 import { readKeyedRequest } from "../keyed-request.ts";
 import { type PushConfig, sealPushConfig } from "../notifications/push-config.ts";
-import { ADMINS, EVERY_ROLE, READERS, STARTERS } from "../principal.ts";
+import { ADMINS, EVERY_ROLE, OPERATOR_ONLY, READERS, STARTERS } from "../principal.ts";
 import { allow, findOwnRun, getOwnRun, type Scope, type View } from "../scopes/scope.ts";
+import { expandId } from "../short-ids.ts";
 import { readTranscript } from "../transcript.ts";
 
 export type RunSummary = Omit<RunRow, "owned" | "hasObstacle" | "changed_at"> & Pick<RunResult, "interrupted">;
@@ -68,6 +69,9 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
     /** With `team`, a run of another team is the same as none. */
     get: allow(scope, EVERY_ROLE, (id: string, team?: string) => getOwnRun(scope, id, team)),
 
+    /** The id of the run that starts so. */
+    expandId: allow(scope, OPERATOR_ONLY, (start: string) => expandId(store, "run", start)),
+
     /** Reads no journal. */
     find: allow(scope, EVERY_ROLE, async (id: string) => summariseRun(scope, await findOwnRun(scope, id))),
 
@@ -113,7 +117,10 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
       const { describeShape } = await import("../../authoring/report/team-report.ts");
       const state = fold(await store.readOutlined((await findOwnRun(scope, id)).run_id));
       const team = await worker.loadPinnedTeam(state);
-      return { ...describeShape(team), limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all() };
+      return {
+        ...describeShape(team, worker.project.host.settings.people),
+        limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all(),
+      };
     }),
 
     /** All that each task wrote, the journal, and what went wrong. A run at work is not waited for. */

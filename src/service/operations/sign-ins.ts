@@ -39,7 +39,7 @@ export function bindSignIns<V extends View>(scope: Scope<V>) {
     /** Only whoever began a sign-in can finish it. */
     finish: allow(scope, ADMINS, async (query: string) => {
       await worker.refresh();
-      const { runs, ...status } = await (await load()).finishSignIn(worker, query, name);
+      const { runs, ...status } = await (await load()).finishSignIn(worker, query, name, scope.via);
       return { ...status, runs: runs.map(scope.show.run) };
     }),
 

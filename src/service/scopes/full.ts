@@ -9,7 +9,7 @@ const asItIs = <T>(value: T): T => value;
 /** The operator and people reach every team and run, and are shown all of it. */
 export function createFullScope(worker: Worker, principal: Operator | NamedPerson | Person): Scope<FullView> {
   const { name, via = "api" } = principal;
-  const starter = principal.kind === "operator" ? undefined : name;
+  const starter = principal.kind === "operator" ? principal.actsFor : name;
   // A key is the same under whichever account the operator's process runs. No token's name has a space.
   const keyOwner = principal.kind === "operator" ? "the operator" : name;
   return {

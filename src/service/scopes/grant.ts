@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { DeptError, refuse } from "../../base/errors.ts";
 import { wakeRun } from "../../engine/decide.ts";
+import { requireDecider } from "../../engine/deciders.ts";
 import { createHandle, type Run } from "../../engine/handle.ts";
 import { requirePrerequisites } from "../../engine/preflight.ts";
 import { type RunOptions, type RunOrigin, startRun } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import type { Exposure } from "../../journal/access-store.ts";
 import type { Pending } from "../../journal/events.ts";
+import { isForStarter } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
 import { dailyPool, type RunRow } from "../../journal/store.ts";
 import { type Limit, Limits } from "../../policy/limits.ts";
@@ -97,6 +99,12 @@ export async function startAsCaller(
   });
 }
 
+/** A caller is not told the project's people or files. */
+function hideDeciders(error: unknown): never {
+  if (!(error instanceof DeptError) || error.code !== "forbidden") throw error;
+  throw new DeptError("forbidden", "This question is for someone else.", "Wait for their answer.");
+}
+
 /** Once for each pending, so that a caller cannot fill the journal. */
 async function recordRefusal({ worker, name }: Scope, run: RunRow, { id }: Pending): Promise<void> {
   const events = await worker.store.readOutlined(run.run_id);
@@ -135,7 +143,7 @@ export function createGrantScope(worker: Worker, caller: Caller): Scope<CallerVi
     async admitDecision(id) {
       const pending = await findOwnPending(scope, id);
       const run = await findOwnRun(scope, pending.run_id);
-      if (pending.kind === "question") return;
+      if (isForStarter(pending)) return requireDecider(worker, pending, scope).catch(hideDeciders);
       await recordRefusal(scope, run, pending);
       const cause = "Only a person with the approver role can decide this.";
       throw new DeptError("forbidden", cause, "Wait for their decision.");

@@ -2,6 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { startRun } from "../../engine/start.ts";
 import type { Worker } from "../../engine/worker.ts";
+import { isForStarter } from "../../journal/events.ts";
 import { showToCaller } from "../caller-view.ts";
 import type { LocalClient } from "../principal.ts";
 import { type CallerView, findOwnPending, type Scope } from "./scope.ts";
@@ -24,7 +25,7 @@ export function createLocalScope(worker: Worker, { team, vars, warn }: LocalClie
     narrow: refuse,
     owns: (run) => run.context_id.startsWith(contextPrefix),
     async admitDecision(id) {
-      if ((await findOwnPending(scope, id)).kind === "question") return;
+      if (isForStarter(await findOwnPending(scope, id))) return;
       const cause = "Only a person can decide this, and not through MCP.";
       throw new DeptError("forbidden", cause, "Wait for their decision.");
     },

@@ -1,4 +1,5 @@
 import { DeptError } from "../../base/errors.ts";
+import { getKindForStarter } from "../../journal/events.ts";
 import { encodeOutline, findUses } from "../changes.ts";
 import type { Row, Transaction } from "../database.ts";
 import { indexText } from "../memories/search.ts";
@@ -57,7 +58,7 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
     case "workspace_object":
       return { ...row, bytes: Buffer.from(String(row.bytes), "base64") };
     case "pending":
-      return tx.dialect.hasPendingDetails ? { ...row, kind: JSON.parse(String(row.json)).kind } : row;
+      return tx.dialect.hasPendingDetails ? { ...row, kind: getKindForStarter(JSON.parse(String(row.json))) } : row;
     case "context":
     case "identity":
       return { ...row, vars: sortedJson(JSON.parse(String(row.vars))) };

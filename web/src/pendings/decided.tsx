@@ -21,10 +21,11 @@ const TONES: Partial<Record<Verdict, Tone>> = {
   expired: "warning",
 };
 
-export function describeDecision(kind: PendingKind, { verdict, by, text }: Decision): string {
+export function describeDecision(kind: PendingKind, { verdict, by, text, arguments: changed }: Decision): string {
   if (verdict === "expired") return "Its time ran out before anyone decided.";
   if (verdict === "void") return "Nobody decided this: its task has ended or changed.";
   const deed = kind !== "approval" && verdict === "denied" ? "Declined" : DEEDS[verdict];
+  if (changed) return `${deed} by ${by}, with the arguments changed to ${JSON.stringify(changed)}.`;
   return `${deed} by ${by ?? "the operator"}${text ? `: ${text}` : "."}`;
 }
 

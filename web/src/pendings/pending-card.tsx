@@ -76,6 +76,11 @@ export function PendingCard(props: PendingCardProps): ReactNode {
   const needsStatus = !status && !isOver && kind === "outcome_unknown";
   const fetchedStatus = useQuery({ ...apiQuery("GET /runs/{id}", { id: run_id }), enabled: needsStatus }).data?.status;
 
+  // A run's own events do not say whether this reader may decide.
+  const needsEligibility = pending.may_decide === undefined && pending.by !== undefined && !isOver;
+  const asked = useQuery({ ...apiQuery("GET /pendings/{id}", { id }), enabled: needsEligibility });
+  const { may_decide = !asked.isLoading, why_not, deciders } = asked.data ?? pending;
+
   // It keeps its height once it is decided, so that no card below it moves.
   const card = useRef<HTMLElement>(null);
   const openHeight = useRef<number>(undefined);
@@ -129,6 +134,12 @@ export function PendingCard(props: PendingCardProps): ReactNode {
             <Decided kind={kind} decision={decision} />
           ) : (
             <Note tone="neutral">This no longer waits.</Note>
+          )
+        ) : mayDecide && !may_decide ? (
+          why_not && (
+            <Note tone="neutral">
+              You cannot decide this. {why_not} {deciders?.[0] && `It waits for ${deciders.join(" or ")}.`}
+            </Note>
           )
         ) : mayDecide ? (
           <>

@@ -13,7 +13,7 @@ function Cards({ pending, next }: Waiting): ReactNode {
   const [shown, setShown] = useState(pending);
   const arrived = pending.filter(({ id }) => !shown.some((one) => one.id === id));
   if (arrived.length > 0) setShown([...shown, ...arrived]);
-  const open = new Set(pending.map(({ id }) => id));
+  const open = new Map(pending.map((one) => [one.id, one]));
   if (shown.length === 0) {
     return (
       <Empty icon={Inbox} title="Nothing waits for you">
@@ -30,7 +30,7 @@ function Cards({ pending, next }: Waiting): ReactNode {
         <Button label="Clear the settled" disabled={shown.length === open.size} onClick={() => setShown(pending)} />
       </div>
       {shown.map((one) => (
-        <PendingCard key={one.id} pending={one} hasRunLink isGone={!open.has(one.id)} />
+        <PendingCard key={one.id} pending={open.get(one.id) ?? one} hasRunLink isGone={!open.has(one.id)} />
       ))}
       {next && <Note tone="neutral">More are waiting. They come in as these are decided.</Note>}
     </div>

@@ -15,7 +15,8 @@ export function ToolBadge({ tool }: { tool: ToolAccess }): ReactNode {
   const ungated = gated_after_outside_text ? "writes, and needs approval after outside text" : "writes with no gate";
   return gate ? (
     <Badge tone="accent">
-      <Lock /> {name}: needs approval{gate !== "always" && ` when ${gate}`}
+      <Lock /> {name}: needs approval{tool.deciders && ` by ${tool.deciders.by.join(" or ")}`}
+      {gate !== "always" && ` when ${gate}`}
     </Badge>
   ) : (
     <Badge tone="warning">
