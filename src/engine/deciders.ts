@@ -1,16 +1,32 @@
 import { DeptError } from "../base/errors.ts";
 import type { Catalog } from "../definitions/catalog.ts";
-import type { Pending } from "../journal/events.ts";
+import type { Pending, RunStarted } from "../journal/events.ts";
 import { type Decider, type DecisionTerms, findCurrentDeciders, findRefusal, joinTerms } from "../policy/deciders.ts";
 import { readStart } from "../policy/ledger.ts";
+import type { Store } from "../store/store.ts";
 import type { Worker } from "./worker.ts";
+
+type Opening = Pick<RunStarted, "definition" | "caller">;
+
+const MAX_OPENINGS = 5000;
+/** By run. An inbox is listed again every few seconds, and a run's first event is large and never changes. */
+const openings = new WeakMap<Store, Map<string, Opening>>();
+
+async function readOpening(store: Store, run: string): Promise<Opening> {
+  const known = openings.get(store) ?? new Map<string, Opening>();
+  openings.set(store, known);
+  const { definition, caller } = known.get(run) ?? (await readStart(store, run));
+  if (known.size >= MAX_OPENINGS) known.clear();
+  known.set(run, { definition, caller });
+  return { definition, caller };
+}
 
 /** Reads no journal but its first event, and not even that in a project that names no people. */
 export async function readTerms(worker: Worker, pending: Pending): Promise<DecisionTerms> {
   const { project, store } = worker;
   const { catalog } = project;
   if (!pending.by && !catalog.project.value.people) return { rules: [], starters: [] };
-  const start = await readStart(store, pending.run_id);
+  const start = await readOpening(store, pending.run_id);
   const team = await project.compile(start.definition, (hash) => store.definition(hash));
   // A pending of format 1 does not say who started its run.
   const started_by = pending.started_by ?? (start.caller === undefined ? [] : [start.caller]);

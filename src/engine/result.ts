@@ -219,7 +219,8 @@ function listDecisions({ pendings }: RunState): DecisionRecord[] | undefined {
   const records = [...pendings.values()].flatMap(({ pending, decision }) => {
     if (!decision || decision.verdict === "void") return [];
     const { id: pending_id, kind, member, tool } = pending;
-    const { verdict, text, by, via, at, arguments: to } = decision;
+    const { verdict, text, by, via, arguments: to } = decision;
+    const at = verdict === "expired" ? pending.expires_at : decision.at;
     return {
       pending_id,
       kind,

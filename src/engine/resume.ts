@@ -87,7 +87,7 @@ export async function resumeRun(
   id: string,
   cause: Cause,
   options: ResumeOptions,
-  by?: string,
+  startedBy: string[] = [],
 ): Promise<Run> {
   await worker.refresh();
   const { project, store } = worker;
@@ -95,6 +95,7 @@ export async function resumeRun(
   const limits = toOverrides(options);
   const hasChanges = Object.keys(limits).length > 0 || options.repin === true;
   const warnings: string[] = [];
+  const started_by = startedBy.length > 0 ? startedBy : undefined;
 
   const plan: ClaimPlan = async (state, pinned, lease) => {
     const moved = options.repin ? await worker.loadTeam(state.start.name) : undefined;
@@ -115,7 +116,7 @@ export async function resumeRun(
     if (moved) await store.saveDefinition(moved.pin);
     const record = (journal: Journal): void => {
       if (hasChanges) journal.append({ type: "run.changed", limits, definition: moved?.pin.hash, ...RUN_ORIGIN });
-      if (isReopened) journal.append({ type: "run.reopened", cause, by, tasks, ...RUN_ORIGIN });
+      if (isReopened) journal.append({ type: "run.reopened", cause, started_by, tasks, ...RUN_ORIGIN });
     };
     return { team, record };
   };

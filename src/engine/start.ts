@@ -56,7 +56,7 @@ export interface RunOptions extends LimitOptions {
 export interface RunOrigin {
   caller?: string;
   /** The person who asks for it, such as a message's author. They cannot decide what `by` keeps from them. */
-  startedBy?: string;
+  startedBy?: string | string[];
   /** Goes before the context's name, so that no two callers can mean the same one. */
   contextPrefix?: string;
   request?: RequestFacts;
@@ -213,6 +213,7 @@ export async function startRun(
   const files = await attach(worker, team, options.files ?? [], caller);
 
   const ledger = lineage?.ledger ?? (context && (await findNextLedger(store, contextId)));
+  const starters = [origin.startedBy ?? []].flat();
   const start = secrets.encode({
     id: 1,
     at: Date.now(),
@@ -231,7 +232,7 @@ export async function startRun(
     host_models: hostModels,
     files: files.length > 0 ? files : undefined,
     caller,
-    started_by: origin.startedBy === undefined ? undefined : [origin.startedBy],
+    started_by: starters.length > 0 ? starters : undefined,
     request,
     trial,
     reply_to: origin.replyTo,

@@ -23,6 +23,8 @@ export interface Token {
   revoked: boolean;
   /** It was made at the command line. No other token stands for one of the `people`. */
   from_cli: boolean;
+  /** For one made through the API: the holder of the command line's token that it goes back to. Its runs count as theirs too. */
+  made_by: string | null;
 }
 
 export interface Exposure {

@@ -117,7 +117,7 @@ export type RunEventBody =
       type: "run.reopened";
       cause: "resume" | "retry";
       /** Who took it up again, unless that was the operator. */
-      by?: string;
+      started_by?: string[];
       /** @internal */
       tasks: Reopening[];
     }

@@ -348,7 +348,7 @@ export function apply(state: RunState, event: JournalEvent): void {
   } else if (event.type === "run.set_aside") applySetAside(state, event);
   else if (event.type === "run.reopened") {
     state.aside = undefined;
-    if (event.by !== undefined) state.starters.add(event.by);
+    for (const name of event.started_by ?? []) state.starters.add(name);
     for (const reopening of event.tasks) reopen(state, reopening, event.cause === "retry");
     for (const { task } of event.cause === "retry" ? event.tasks : []) known(state.tasks, task).retries = 0;
     for (const { step, status } of state.steps.values()) if (status !== "completed") state.steps.delete(step);

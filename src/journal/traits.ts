@@ -79,7 +79,7 @@ const TRAITS: { [Type in EventType]: Row<Type> } = {
   },
   "run.waiting": { exempt: {}, showClient: showNothingMore, notifies: true },
   "run.changed": { exempt: { limits: LIMITS, definition: EXACT, lacks_files: EXACT } },
-  "run.reopened": { exempt: { cause: EXACT, by: EXACT, tasks: REOPENING }, showClient: showNothingMore },
+  "run.reopened": { exempt: { cause: EXACT, started_by: EXACT, tasks: REOPENING }, showClient: showNothingMore },
   "run.set_aside": {
     exempt: {
       spent: {},

@@ -95,7 +95,10 @@ export function findRefusal(
       return [cause, `Ask the operator for one from \`dept tokens create ${name}\`.`];
     }
     if (isOwnRun && !self)
-      return [`${name} started this run, so someone else must decide.`, `Leave it to another of ${who}.`];
+      return [
+        `${name} started this run, or made the token that did, so someone else must decide.`,
+        `Leave it to another of ${who}.`,
+      ];
   }
   return undefined;
 }

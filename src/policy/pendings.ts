@@ -76,7 +76,7 @@ export async function waitForPerson(
     earlier ??
     openPending(run, task.state, call, subject, ask, { expiresSecs, clocks: scope.clocks(), hasPassedRails });
   const scripted = decideInEvaluation(run.state, ask, isOutsideWrite);
-  if (scripted) closePending(run.journal, state, scripted);
+  if (scripted) closePending(run.journal, state, { ...scripted, via: "test", at: new Date().toISOString() });
 
   const { id, expires_at } = state.pending;
   const leftMs = expires_at ? Date.parse(expires_at) - Date.now() : undefined;

@@ -49,7 +49,12 @@ export function createAuthenticator({ project, store: { access } }: Worker): Aut
     if (hash === adminHash) return ADMIN;
     const token = await access.token(hash);
     if (!token || token.revoked || (token.expires_at && Date.parse(token.expires_at) <= Date.now())) return undefined;
-    return { ...((await access.identity(token.name)) as Identity), target: token.target, isProven: token.from_cli };
+    return {
+      ...((await access.identity(token.name)) as Identity),
+      target: token.target,
+      isProven: token.from_cli,
+      madeBy: token.made_by ?? undefined,
+    };
   }
 
   async function findSessionToken(secret: string): Promise<string | undefined> {

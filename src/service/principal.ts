@@ -26,6 +26,8 @@ export interface TokenHolder extends Identity {
   target: string | null;
   /** Its token was made at the command line, so it stands for the person of its name. */
   isProven?: boolean;
+  /** Who made its token through the API, and so has seen it. */
+  madeBy?: string;
   /** Default: the API. */
   via?: Via;
 }

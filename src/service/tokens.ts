@@ -78,6 +78,7 @@ export async function issueToken(scope: Scope, request: TokenRequest, target?: s
     expires_at: expires_in_secs === undefined ? null : new Date(Date.now() + expires_in_secs * 1000).toISOString(),
     revoked: false,
     from_cli,
+    made_by: from_cli ? null : ((scope.standing === "person" ? scope.name : scope.madeBy) ?? null),
   };
   await store.access.addToken(issued, sha256(token));
   return { ...issued, token };

@@ -20,7 +20,7 @@ export function createAccessStore(db: Database) {
   }
 
   async function selectTokens(rest: Sql): Promise<Token[]> {
-    const query = sql`SELECT id, name, target, created_at, expires_at, revoked, from_cli FROM dept.tokens ${rest}`;
+    const query = sql`SELECT id, name, target, created_at, expires_at, revoked, from_cli, made_by FROM dept.tokens ${rest}`;
     const rows = await db.all<Stored<Token, "revoked" | "from_cli", Flag>>(query);
     return rows.map((row) => ({ ...row, revoked: Boolean(row.revoked), from_cli: Boolean(row.from_cli) }));
   }
@@ -53,10 +53,13 @@ export function createAccessStore(db: Database) {
     token: async (hash: string) => (await selectTokens(sql`WHERE hash = ${hash}`))[0],
     tokens: () => selectTokens(sql`ORDER BY ${db.dialect.rowOrder}`),
 
-    async addToken({ id, name, target, created_at, expires_at, from_cli }: Token, hash: string): Promise<void> {
+    async addToken(
+      { id, name, target, created_at, expires_at, from_cli, made_by }: Token,
+      hash: string,
+    ): Promise<void> {
       await db.write(sql`
-        INSERT INTO dept.tokens (id, hash, name, target, created_at, expires_at, revoked, from_cli)
-        VALUES (${id}, ${hash}, ${name}, ${target}, ${created_at}, ${expires_at}, false, ${from_cli}) ON CONFLICT (id) DO NOTHING`);
+        INSERT INTO dept.tokens (id, hash, name, target, created_at, expires_at, revoked, from_cli, made_by)
+        VALUES (${id}, ${hash}, ${name}, ${target}, ${created_at}, ${expires_at}, false, ${from_cli}, ${made_by}) ON CONFLICT (id) DO NOTHING`);
     },
 
     async revokeToken(id: string): Promise<boolean> {

@@ -286,6 +286,7 @@ test("files, tokens, sessions and grants are the same from every connection", as
     expires_at: null,
     revoked: false,
     from_cli: true,
+    made_by: null,
   };
   await one.access.saveIdentity({ ...identity, max_daily_usd: 9 });
   await one.access.saveIdentity(identity);

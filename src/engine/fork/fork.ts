@@ -28,7 +28,13 @@ export interface ForkOptions extends LimitOptions {
  * Starts a run, in a new context, from the part of another's journal that did not depend on one task. It is the
  * operator's, whoever started the first. All that can refuse it does so before anything is stored.
  */
-export async function forkRun(worker: Worker, id: string, at: string, options: ForkOptions, by?: string): Promise<Run> {
+export async function forkRun(
+  worker: Worker,
+  id: string,
+  at: string,
+  options: ForkOptions,
+  startedBy: string[] = [],
+): Promise<Run> {
   await worker.refresh();
   const { project, store } = worker;
   worker.refuseIfDraining();
@@ -62,7 +68,7 @@ export async function forkRun(worker: Worker, id: string, at: string, options: F
   const copied = copyEvents(events, cutJournal(events, first, hops), row.run_id, now).map(secrets.encode);
   const family = before?.family ?? row.run_id;
   const cleaned = brief && cleanBrief(team, secrets, chosen, brief);
-  const starters = [...new Set([...first.starters, by ?? []].flat())];
+  const starters = [...new Set([...first.starters, ...startedBy])];
   const planned = secrets.encode({
     id: 1,
     at: now,

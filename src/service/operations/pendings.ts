@@ -34,8 +34,10 @@ export function bindPendings<V extends View>(scope: Scope<V>) {
     /** Oldest first. `next` is the `after` of the next page. */
     list: allow(scope, EVERY_ROLE, async ({ run, after, limit }: Omit<PendingQuery, "caller" | "names"> = {}) => {
       const found = await store.pendings(await scope.narrow({ run, after, limit: limit && limit + 1 }));
-      const show = async (one: Pending) => ({ ...scope.show.pending(one), ...(await readEligibility(scope, one)) });
-      const pending = await Promise.all(found.slice(0, limit).map(show));
+      const pending: (V["pending"] & Eligibility)[] = [];
+      for (const one of found.slice(0, limit)) {
+        pending.push({ ...scope.show.pending(one), ...(await readEligibility(scope, one)) });
+      }
       return { pending, next: found.length > pending.length ? (pending.at(-1)?.id ?? null) : null };
     }),
 

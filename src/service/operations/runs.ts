@@ -147,13 +147,13 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
       steer(worker, id, task, { text }).then(show.run),
     ),
     resume: allow(scope, ADMINS, (id: string, options: ResumeOptions = {}) =>
-      resumeRun(worker, id, "resume", options, scope.starter).then(show.run),
+      resumeRun(worker, id, "resume", options, scope.starters).then(show.run),
     ),
     retry: allow(scope, ADMINS, (id: string, options: ResumeOptions = {}) =>
-      resumeRun(worker, id, "retry", options, scope.starter).then(show.run),
+      resumeRun(worker, id, "retry", options, scope.starters).then(show.run),
     ),
     fork: allow(scope, ADMINS, (id: string, task: string, options: ForkOptions = {}) =>
-      forkRun(worker, id, task, options, scope.starter).then(show.run),
+      forkRun(worker, id, task, options, scope.starters).then(show.run),
     ),
   };
 }

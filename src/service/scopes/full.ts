@@ -9,7 +9,10 @@ const asItIs = <T>(value: T): T => value;
 /** The operator and people reach every team and run, and are shown all of it. */
 export function createFullScope(worker: Worker, principal: Operator | NamedPerson | Person): Scope<FullView> {
   const { name, via = "api" } = principal;
-  const starter = principal.kind === "operator" ? principal.actsFor : name;
+  const madeBy = principal.kind === "person" ? principal.madeBy : undefined;
+  const starters = [principal.kind === "operator" ? principal.actsFor : name, madeBy].filter(
+    (one) => one !== undefined,
+  );
   // A key is the same under whichever account the operator's process runs. No token's name has a space.
   const keyOwner = principal.kind === "operator" ? "the operator" : name;
   return {
@@ -17,7 +20,8 @@ export function createFullScope(worker: Worker, principal: Operator | NamedPerso
     name,
     via,
     standing: getStanding(principal),
-    starter,
+    madeBy,
+    starters,
     ...(principal.kind === "named" && { role: "approver" }),
     // The operator's process may be a short one, so it only watches the runs that it asks for.
     ...(principal.kind === "person" && { role: principal.role, takeOver: worker.continueRun }),
@@ -28,9 +32,9 @@ export function createFullScope(worker: Worker, principal: Operator | NamedPerso
     admitDecision: async () => {},
     getContextId: (_team, context) => context,
     loadTeam: (team) => worker.loadTeam(team),
-    startRun: (team, input, options, { request, startedBy = starter }) =>
+    startRun: (team, input, options, { request, startedBy = [] }) =>
       startRun(worker, team, input, options, {
-        startedBy,
+        startedBy: starters.concat(startedBy),
         request: request && { ...request, key: qualifyKey(request.key, keyOwner) },
       }),
     show: { run: asItIs, result: asItIs, pending: asItIs, contextId: asItIs, usageKey: () => true },

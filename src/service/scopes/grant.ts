@@ -91,7 +91,7 @@ export async function startAsCaller(
   const options = { context: asked.context, files: asked.files, budget, vars: { ...asked.vars, ...pinned } };
   return startRun(worker, team, input, options, {
     caller: caller.name,
-    startedBy,
+    startedBy: [startedBy ?? [], caller.madeBy ?? []].flat(),
     contextPrefix: scope.getContextId(team, ""),
     request: request && { ...request, key },
     subscribers,

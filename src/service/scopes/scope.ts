@@ -46,8 +46,10 @@ export interface Scope<V extends View = View> {
   via: Via;
   /** How far its name is proven. */
   standing: Decider["standing"];
-  /** The name under which it counts as having started a run. The operator has none. */
-  starter?: string;
+  /** Who made its token through the API. */
+  madeBy?: string;
+  /** Those who count as having started what it starts, forks or retries. The operator has none. */
+  starters?: string[];
   /** The operator has none, and passes every check of a role. */
   role?: Role;
   /** The vars that every run of its own gets. */

@@ -171,6 +171,7 @@ export const MIGRATIONS = [
   CREATE TABLE listings (name text COLLATE "C" PRIMARY KEY, kind text, digest text, is_missing boolean NOT NULL);
   CREATE TABLE secrets (id text COLLATE "C" PRIMARY KEY, sealed text, changed_at bigint NOT NULL);
   ALTER TABLE tokens ADD COLUMN from_cli boolean NOT NULL DEFAULT false;
+  ALTER TABLE tokens ADD COLUMN made_by text;
   ALTER TABLE past_usage ADD COLUMN assumed_usd float8 NOT NULL DEFAULT 0;
   CREATE INDEX assumed_calls ON calls (run, cost_usd) WHERE estimated AND settled;
   CREATE TABLE marks (

@@ -169,6 +169,7 @@ export const MIGRATIONS = [
   CREATE TABLE listings (name TEXT PRIMARY KEY, kind TEXT, digest TEXT, is_missing INTEGER NOT NULL) STRICT;
   CREATE TABLE secrets (id TEXT PRIMARY KEY, sealed TEXT, changed_at INTEGER NOT NULL) STRICT;
   ALTER TABLE tokens ADD COLUMN from_cli INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE tokens ADD COLUMN made_by TEXT;
   ALTER TABLE past_usage ADD COLUMN assumed_usd REAL NOT NULL DEFAULT 0;
   CREATE INDEX assumed_calls ON calls (run, cost_usd) WHERE estimated AND settled;
   -- A mark with no digest has been withdrawn.

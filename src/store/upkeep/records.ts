@@ -165,6 +165,7 @@ export const RECORDS = {
     expires_at: text.nullable(),
     revoked: flag,
     from_cli: flag.default(false),
+    made_by: text.nullable().default(null),
   }),
   exposure: z.object({ name: text, direct_replies: flag }),
   grant: z.object({ caller: text, target: text }),
