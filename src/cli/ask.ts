@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, select, settings, text } from "@clack/prompts";
 import { DeptError, getMessage } from "../base/errors.ts";
+import { spellOut } from "../base/text.ts";
 import type { Choice } from "../engine/decide.ts";
 import type { Run } from "../engine/handle.ts";
 import type { Pending } from "../journal/events.ts";
 import type { OperatorClient } from "../service/service.ts";
-import { exactJson, note, sanitize, spellOut, warn } from "./output.ts";
+import { exactJson, note, sanitize, warn } from "./output.ts";
 import { setArguments } from "./set-arguments.ts";
 import { paint } from "./terminal.ts";
 import { describePending } from "./views/describe.ts";

@@ -2,6 +2,7 @@ import { sha256 } from "../base/hash.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import type { NotifyEvent, NotifyRule } from "../definitions/schemas/channels.ts";
 import type { JournalEvent } from "../journal/events.ts";
+import { isForStarter } from "../journal/events.ts";
 import type { Encoder } from "../journal/journal.ts";
 import type { Destination, Missed, NewNotification, Notice } from "../journal/notifications.ts";
 import type { RunState } from "../journal/state.ts";
@@ -76,7 +77,7 @@ function routePending({ project, state, team }: Source, pending: Pending, passed
     rule.to ? listAddresses(rule) : listDeciders(project, team, rule.channel, pending),
   );
   // Anyone may be reading a thread, so it is shown only what a caller is.
-  if (reply_to && pending.kind === "question") recipients.push(reply_to);
+  if (reply_to && isForStarter(pending)) recipients.push(reply_to);
   return address(pending.id, { kind: "pending", pending: pending.id, passed_rails, ...describeRun(state) }, recipients);
 }
 
@@ -122,7 +123,7 @@ function routeEvent(source: Source, event: JournalEvent): NewNotification[] {
   const key = `${run_id} ${event.id}`;
   if (event.type === "pending.opened") return routePending(source, event.pending, event.passed_rails);
   if (event.type === "run.waiting") {
-    const asked = [...state.pendings.values()].filter(({ pending }) => pending.kind !== "question");
+    const asked = [...state.pendings.values()].filter(({ pending }) => !isForStarter(pending));
     // It goes by the newest, so it is said once for calls that wait together, and not again as each is decided.
     return asked.some(({ decision }) => !decision) ? routeReply(state, String(asked.at(-1)?.pending.id)) : [];
   }

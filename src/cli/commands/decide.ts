@@ -25,22 +25,24 @@ function decide(command: Command, ids: string[], choice: Choice, settings?: stri
 }
 
 export function addDecisions(program: Command): void {
-  const add = (name: string, description: string, ids = "<id>"): Command =>
+  const add = (name: string, description: string): Command =>
     program
       .command(name)
       .description(description)
-      .argument(ids, "from `dept pending`. Its first few characters will do")
+      .argument("<id>", "from `dept pending`. Its first few characters will do")
       .option(...QUIET);
 
-  add("approve", "let a gated call be made, once, or a workflow pass its approve step", "<id...>")
+  add("approve", "let a gated call be made, once, or a workflow pass its approve step")
+    .argument("[more...]", "others, to decide together")
     .option("--set <name=value>", "change an argument first, such as amount=20 or items.0.count=2", collect)
-    .action((ids: string[], { set }: { set?: string[] }, command: Command) =>
-      decide(command, ids, { verdict: "approved" }, set),
+    .action((id: string, more: string[], { set }: { set?: string[] }, command: Command) =>
+      decide(command, [id, ...more], { verdict: "approved" }, set),
     );
-  add("deny", "refuse a gated call or an approve step, or decline a question or a sign-in", "<id...>")
+  add("deny", "refuse a gated call or an approve step, or decline a question or a sign-in")
+    .argument("[more...]", "others, to decide together")
     .option("--reason <text>", "what the model is told")
-    .action((ids: string[], { reason }: { reason?: string }, command: Command) =>
-      decide(command, ids, { verdict: "denied", text: reason }),
+    .action((id: string, more: string[], { reason }: { reason?: string }, command: Command) =>
+      decide(command, [id, ...more], { verdict: "denied", text: reason }),
     );
   add("answer", "answer the question of a member or a step")
     .argument("<text...>", "the answer")

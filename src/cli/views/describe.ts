@@ -1,8 +1,8 @@
 import { plural, spellOut } from "../../base/text.ts";
 import { getConnectCommand } from "../../definitions/compile/slots.ts";
-import { exactJson, oneLine } from "../output.ts";
 import type { DecisionRecord } from "../../engine/result.ts";
 import type { Decision, JournalEvent, Pending } from "../../journal/events.ts";
+import { exactJson, oneLine } from "../output.ts";
 
 const DETAIL_LENGTH = 200;
 const shorten = (text: string): string => oneLine(text, DETAIL_LENGTH);

@@ -47,7 +47,7 @@ export function bindTriggers<V extends View>(scope: Scope<V>) {
       const at = Date.now();
       const previous = trigger.schedule ? await findPrevious(worker, slug, at) : undefined;
       const { outside, ...event } = simulateEvent(slug, trigger, { ...given, at, previous, user: scope.name });
-      const origin = { lineage: { outside }, startedBy: scope.name };
+      const origin = { lineage: { outside }, startedBy: scope.starters };
       const fired = await fireTrigger(worker, slug, { ...event, source: "manual", key: `manual ${key}`, origin });
       if (fired.error) throw fired.error;
       if (!fired.run) refuse(`No run was started. ${fired.note}`, "Give a payload for which it is true.");

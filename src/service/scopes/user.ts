@@ -33,7 +33,7 @@ export function createUserScope(worker: Worker, { team, user, person, vars, canA
     name: person ?? caller.name,
     // Whoever signs up may choose their own name, so `user` never passes for one of `people`.
     standing: person === undefined ? "unproven" : "person",
-    starter: person ?? user,
+    starters: [person ?? user],
     async admit(name) {
       if (name !== team) throw new DeptError("forbidden", `This chat is only with ${team}.`);
     },
@@ -45,7 +45,7 @@ export function createUserScope(worker: Worker, { team, user, person, vars, canA
       throw new DeptError("forbidden", "This cannot be decided in this chat.", "Wait for a person's decision.");
     },
     startRun: (name, input, options, origin) =>
-      startAsCaller(scope, caller, name, input, options, { ...origin, startedBy: scope.starter }),
+      startAsCaller(scope, caller, name, input, options, { ...origin, startedBy: scope.starters }),
   };
   return scope;
 }
