@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Admission } from "./admission.ts";
 import { HOLD_SECS, type Job, type JobQueue, type QueueName } from "./queue.ts";
@@ -5,8 +6,7 @@ import { HOLD_SECS, type Job, type JobQueue, type QueueName } from "./queue.ts";
 /** Taken at once. Other processes get their turn between, so a queue is shared out. */
 const BATCH = 32;
 const RENEW_MS = (HOLD_SECS * 1000) / 3;
-const DEAD_LETTERS_MS = 5000;
-const WAIT_MS = { behind: 50, polling: 250, listening: 1000 };
+const BEHIND_MS = 50;
 
 /** Thrown by a job that has failed, and knows how long to wait. */
 export class RetryLater extends Error {
@@ -36,7 +36,7 @@ export class Consumer {
   readonly #onError: (error: unknown) => void;
   readonly #held = new Map<Job, Promise<void>>();
   readonly #stopped = new AbortController();
-  #chores: Promise<void>[] = [];
+  #renewing?: Promise<void>;
   #loop?: Promise<void>;
   #alarm = new AbortController();
   #isTaking = true;
@@ -50,20 +50,19 @@ export class Consumer {
   }
 
   start(): void {
-    const { queue, giveUp } = this.#handler;
-    const renew = async (): Promise<void> => {
-      if (this.#held.size > 0) await this.#jobs.renew(queue, [...this.#held.keys()]);
-    };
-    this.#chores = [
-      this.#repeat(RENEW_MS, renew),
-      this.#repeat(DEAD_LETTERS_MS, () => this.#jobs.settleDeadLetters(queue, giveUp)),
-    ];
+    this.#renewing = this.#renewUntilStopped();
     this.#loop = this.#takeUntilStopped();
   }
 
-  async #repeat(ms: number, chore: () => Promise<void>): Promise<void> {
+  async #renewUntilStopped(): Promise<void> {
     const { signal } = this.#stopped;
-    while (await sleep(ms, true, { signal }).catch(() => false)) await chore().catch(this.#onError);
+    while (await sleep(RENEW_MS, true, { signal }).catch(() => false)) {
+      if (this.#held.size > 0) await this.#jobs.renew(this.#handler.queue, [...this.#held.keys()]).catch(this.#onError);
+    }
+  }
+
+  settleDeadLetters(): Promise<void> {
+    return this.#jobs.settleDeadLetters(this.#handler.queue, this.#handler.giveUp).catch(this.#onError);
   }
 
   /** Call when a job may have become due. */
@@ -77,20 +76,17 @@ export class Consumer {
       const began = performance.now();
       await this.takeDue().catch(this.#onError);
       // A long queue is slow to search, and must leave the database time for the jobs themselves.
-      await sleep(Math.min(performance.now() - began, WAIT_MS.behind));
+      await sleep(Math.min(performance.now() - began, BEHIND_MS));
       await this.#rest();
     }
   }
 
-  /** Until it is woken, it is time to poll, or there is room for the jobs that it left. */
+  /** Until it is woken, or there is room for the jobs that it left. */
   async #rest(): Promise<void> {
     const { signal } = this.#alarm;
-    const { admission } = this.#handler;
-    const pollMs = this.#jobs.isListening() ? WAIT_MS.listening : WAIT_MS.polling;
-    const stepMs = this.#isBehind ? WAIT_MS.behind : pollMs;
-    for (let ms = 0; ms < pollMs && !signal.aborted; ms += stepMs) {
-      await sleep(stepMs, undefined, { signal }).catch(() => {});
-      if (this.#isBehind && admission.spareRoom > 0) return;
+    while (!signal.aborted) {
+      await (this.#isBehind ? sleep(BEHIND_MS, undefined, { signal }).catch(() => {}) : once(signal, "abort"));
+      if (this.#isBehind && this.#handler.admission.spareRoom > 0) return;
     }
   }
 
@@ -160,6 +156,6 @@ export class Consumer {
     await this.stopTaking();
     await Promise.all(this.#held.values());
     this.#stopped.abort();
-    await Promise.all(this.#chores);
+    await this.#renewing;
   }
 }

@@ -47,6 +47,8 @@ export interface JobQueue {
   start(onAdded: (queue: QueueName) => void, onError: (error: unknown) => void): void;
   /** Whether `onAdded` is being called, so that a poll is needed only for timers. */
   isListening(): boolean;
+  /** Those of these queues, or dead letters, that may have a job due. One query answers for all, so an idle poll is cheap. */
+  listDue(queues: string[]): Promise<string[]>;
   /** Holds and gives up to `limit` jobs that are due. */
   take(queue: QueueName, limit: number, skippedGroups: string[]): Promise<Job[]>;
   renew(queue: QueueName, jobs: Job[]): Promise<void>;

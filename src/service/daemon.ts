@@ -9,7 +9,7 @@ import { FILES_MS, type Worker } from "../engine/worker.ts";
 import { Admission } from "../jobs/admission.ts";
 import { Consumer, type JobHandler } from "../jobs/consumer.ts";
 import { type Headroom, measureHeadroom } from "../jobs/headroom.ts";
-import type { QueueName } from "../jobs/queue.ts";
+import { nameDeadLetters, type QueueName } from "../jobs/queue.ts";
 import { StartTurns } from "../jobs/start-turns.ts";
 import { type Authenticator, createAuthenticator } from "./auth.ts";
 import { SlackListener } from "./channels/slack/listener.ts";
@@ -29,6 +29,8 @@ import { requireSigningSecrets } from "./triggers/deliveries.ts";
 import { Scheduler } from "./triggers/scheduler.ts";
 
 const MAX_RUNS = 10_000;
+const POLL_MS = { polling: 250, listening: 1000 };
+const DEAD_LETTERS_MS = 5000;
 const RECOVER_MS = 500;
 const LISTINGS_MS = 10_000;
 const DELIVERIES_MS = 60_000;
@@ -160,10 +162,26 @@ export class Daemon extends Service {
     consumer.start();
   }
 
+  #poll(): void {
+    const { jobs } = this.#worker.store;
+    const findDue = async (name: (queue: QueueName) => string): Promise<Consumer[]> => {
+      const due = await jobs.listDue([...this.#consumers.keys()].map(name));
+      return [...this.#consumers].flatMap(([queue, consumer]) => (due.includes(name(queue)) ? consumer : []));
+    };
+    const period = (): number => (jobs.isListening() ? POLL_MS.listening : POLL_MS.polling);
+    this.tasks.every(period, "look for jobs", async () => {
+      for (const consumer of await findDue((queue) => queue)) consumer.wake();
+    });
+    this.tasks.every(DEAD_LETTERS_MS, "look for jobs that have failed", async () => {
+      for (const consumer of await findDue(nameDeadLetters)) await consumer.settleDeadLetters();
+    });
+  }
+
   #takeJobs(): void {
     const worker = this.#worker;
     const wake = (queue: QueueName): void => this.#consumers.get(queue)?.wake();
     worker.store.jobs.start(wake, this.tasks.reportTo("look after the jobs"));
+    this.#poll();
     this.#consume(createExpiryHandler(worker));
     this.tasks.every(RECOVER_MS, "recover runs", () => recoverRuns(worker, this.#quarantine, this.log));
     if (worker.isQueueOnly) return;
@@ -178,7 +196,7 @@ export class Daemon extends Service {
     const { signal } = this.#stopping;
     this.#consume(createOutbox(worker, "webhook", createWebhookComposer(worker), this.log, signal));
     this.#consume(createOutbox(worker, "a2a", createPushComposer(worker, renderPush), this.log, signal));
-    // A project with no channel pays for no poll.
+    // A server whose files name no channel leaves these jobs to one whose files do.
     this.tasks.every(FILES_MS, "look for channels", () => {
       if (!this.settings.channels || this.#consumers.has("notify")) return;
       this.#consume(createDeliveryHandler(worker, { log: this.log, stopping: signal }));

@@ -5,6 +5,12 @@ import { getMessage } from "../base/errors.ts";
 
 const REPEAT_ERROR_MS = 60_000;
 
+/** Waking costs an idle process more than its tasks do, so they keep to one beat and wake together. Gives the wait for it. */
+function findNextBeat(ms: number): number {
+  const wait = ms - (performance.now() % ms);
+  return Math.ceil(wait < ms / 2 ? wait + ms : wait);
+}
+
 /** A task that fails is tried again, and the same error is logged once a minute. */
 export class PeriodicTasks {
   readonly #log: Logger;
@@ -27,7 +33,7 @@ export class PeriodicTasks {
     };
   }
 
-  every(ms: number, what: string, task: () => unknown): void {
+  every(period: number | (() => number), what: string, task: () => unknown): void {
     const { signal } = this.#stopping;
     const loop = async (): Promise<void> => {
       let report = this.reportTo(what);
@@ -38,7 +44,9 @@ export class PeriodicTasks {
         } catch (error) {
           report(error);
         }
-        await sleep(ms, undefined, { signal }).catch(() => {});
+        await sleep(findNextBeat(typeof period === "number" ? period : period()), undefined, { signal }).catch(
+          () => {},
+        );
       }
     };
     this.#loops.push(loop());

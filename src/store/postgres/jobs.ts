@@ -8,6 +8,9 @@ const HOUR_SECS = 3600;
 const SUPERVISE_SECS = 2;
 const DEAD_LETTERS_AT_ONCE = 100;
 
+const FIND_DUE = `SELECT queue FROM unnest($1::text[]) AS queue WHERE EXISTS (
+  SELECT 1 FROM dept.job WHERE name = queue AND state < 'active' AND NOT blocked AND start_after <= now())`;
+
 /** One try at one request, whose errors are the driver's own. */
 export type Send = (text: string, values?: unknown[]) => Promise<{ rows: unknown[] }>;
 
@@ -82,6 +85,12 @@ export function createBossQueue(send: Send, address: string, explain: (error: un
       listener = new Listener(address, CHANNEL, (queue) => onAdded(queue as QueueName));
     },
     isListening: () => listener?.isWorking === true,
+
+    listDue: (queues) =>
+      use(async () => {
+        const { rows } = await send(FIND_DUE, [queues]);
+        return (rows as { queue: string }[]).map(({ queue }) => queue);
+      }),
 
     async take(queue, batchSize, ignoreGroups) {
       const options = { batchSize, ignoreGroups, includeMetadata: true } as const;

@@ -32,6 +32,13 @@ export function createJobTable(db: Database): JobQueue {
     isListening: () => false,
     take,
 
+    async listDue(queues) {
+      const due = await db.all<{ name: string }>(sql`
+        SELECT value AS name FROM json_each(${JSON.stringify(queues)})
+        WHERE EXISTS (SELECT 1 FROM jobs INDEXED BY due_jobs WHERE queue = value AND is_next AND due_at <= dept.now_ms())`);
+      return due.map(({ name }) => name);
+    },
+
     async renew(_queue, jobs) {
       await db.write(...jobs.map((job) => sql`UPDATE jobs SET due_at = ${HELD_UNTIL} WHERE ${matching(job)}`));
     },
