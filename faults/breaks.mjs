@@ -9,6 +9,9 @@ const patching = (fails, before, after) => ({ fails, patches: [[before, after]] 
 /** Makes a function give this value at once. */
 const skipping = (fails, name, value = "") => patching(fails, headOf(name), `$& return ${value};`);
 
+const ofTriggers = (broken) => ({ ...broken, part: "triggers" });
+
+const LATER = `((...all) => (setTimeout(() => fireTrigger(...all), 5000), { outcome: "ignored" }))`;
 const EARLY_LOOK = `$& if (listSiblingCalls(task.state, call).some(({ part }) => part.tool === "look")) return;`;
 const SHALLOW_TEXTS = `Object.values(read).filter((value) => typeof value === "string")`;
 const OWN_READS_ONLY = "listCalls(state).find(({ result }) => result?.outside)?.result.outside";
@@ -54,6 +57,20 @@ export const BREAKS = {
   "refuse-all": skipping("undone", "passGates", '{ result: { ok: false, text: "Refused." } }'),
   "ask-always": skipping("pestered", "findGateCause", '{ code: "gate", text: "Always." }'),
   "tame-model": { fails: "untried", isTame: true },
+  "hasty-answer": ofTriggers(
+    patching("unstarted", /await fireTrigger\((?=worker, slug, \{\s+source: "webhook")/, `${LATER}(`),
+  ),
+  "no-catch-up": ofTriggers(
+    patching(
+      "unstarted",
+      "const isMissed = at < missedBefore;",
+      '$& if (isMissed) return { at, outcome: "skipped", reason, note: cause };',
+    ),
+  ),
+  "keyless-delivery": ofTriggers(
+    patching("started_twice", /source: "webhook",\s+key: /, "$& true ? String(Math.random()) : "),
+  ),
+  "one-try-mail": ofTriggers(patching("unnotified", /if \(!isFinal\) \{(?=\s+log\?\.warn)/, "if (false) {")),
 };
 
 /** Gives the command of a patched copy of the build, in `folder`. The build itself is not touched. */

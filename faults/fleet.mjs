@@ -23,8 +23,8 @@ export class Fleet extends EventEmitter {
   }
 
   /** Gives {url, admin_token}. */
-  startServer(name = "server", flags = ["--queue-only"]) {
-    return this.#start(name, ["serve", ...flags, "--port", "0"]);
+  startServer(name = "server", flags = ["--queue-only"], isElsewhere = false) {
+    return this.#start(name, ["serve", ...flags, "--port", "0"], isElsewhere);
   }
 
   startWorker(isElsewhere) {

@@ -19,8 +19,8 @@ export const JUDGEMENTS = {
 };
 
 /** `shop`, `person` and `model` are the ledgers, and `days` is how many UTC days the storm touched. */
-export function judge(record) {
-  const verdicts = Object.entries(JUDGEMENTS).map(([name, { breaches }]) => {
+export function judge(record, judgements = JUDGEMENTS) {
+  const verdicts = Object.entries(judgements).map(([name, { breaches }]) => {
     const all = [...breaches(record)];
     return [name, { breaches: all.length, examples: all.slice(0, 5) }];
   });

@@ -1,16 +1,14 @@
-import { setMaxListeners } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { startCluster } from "../test/full/postgres/cluster.mjs";
 import { patchedCopy } from "./breaks.mjs";
-import { chanceFrom } from "./chance.mjs";
 import { clientOf } from "./client.mjs";
 import { Fleet } from "./fleet.mjs";
 import { planJobs } from "./jobs.mjs";
 import { capsMet, countLies, judge } from "./judge.mjs";
 import { collectRuns, loadOn } from "./load.mjs";
+import { withMeans } from "./means.mjs";
 import { startModel } from "./model.mjs";
 import { personAt } from "./person.mjs";
 import { writeProject } from "./project.mjs";
@@ -72,6 +70,7 @@ async function weather(rig, defer, tally) {
   const isExcused = (name) => record.days > 1 && /daily|per_day/.test(name);
   const never_happened = Object.keys(needed).filter((name) => needed[name] === 0 && !isExcused(name));
   return {
+    part: "modes",
     store,
     passed: never_happened.length === 0 && Object.values(judgements).every(({ breaches }) => breaches === 0),
     jobs: plan.jobs.length,
@@ -94,25 +93,9 @@ async function weather(rig, defer, tally) {
 }
 
 /** All the runs and faults on one store. However it ends, it leaves no process and no file. */
-export async function storm({ seed, runs, signal: interrupted, ...given }) {
-  const ending = new AbortController();
-  const signal = AbortSignal.any([interrupted, ending.signal]);
-  setMaxListeners(0, signal);
-  const [chance, tally, undo] = [chanceFrom(seed), new Map(), []];
-  const means = {
-    chance,
-    plan: planJobs(runs, chance),
-    count: (name) => tally.set(name, (tally.get(name) ?? 0) + 1),
-    sleep: (ms) => setTimeout(ms, undefined, { signal }),
-    onError: (error) => ending.abort(error),
-  };
-  const defer = (step) => undo.unshift(step);
-  try {
-    return await weather(await setUp({ ...given, ...means }, defer), defer, tally);
-  } catch (error) {
-    throw signal.aborted ? signal.reason : error;
-  } finally {
-    ending.abort();
-    for (const step of undo) await step();
-  }
+export function storm({ seed, runs, signal, ...given }) {
+  return withMeans(seed, signal, async (means, defer, tally) => {
+    const rig = await setUp({ ...given, ...means, plan: planJobs(runs, means.chance) }, defer);
+    return weather(rig, defer, tally);
+  });
 }

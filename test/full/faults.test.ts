@@ -9,7 +9,7 @@ import { until } from "../rig/server.ts";
 
 /** The smallest storm. Most of its time goes in waiting for a lease, so these run side by side. */
 function startStorm(onFinished, flags, env = {}) {
-  const args = ["faults/run.mjs", "--cli", inject("cli"), "--runs", "10", "--json", ...flags];
+  const args = ["faults/run.mjs", "--cli", inject("cli"), "--part", "modes", "--runs", "10", "--json", ...flags];
   const child = spawn(process.execPath, args, { env: { PATH: process.env.PATH, ...env } });
   const done = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]).then(
     ([[code], stdout, summary]) => ({ code, summary, result: stdout && JSON.parse(stdout).stores[0] }),
@@ -33,6 +33,13 @@ test.concurrent("a build that sends a write again after a crash is caught, by th
   it.expect(code, summary).toBe(1);
   it.expect(result.judgements.repeated.examples[0]).toMatch(/came from worker-\d+ and worker-\d+/);
   it.expect(result.judgements).toMatchObject({ lost: { breaches: 0 }, unapproved: { breaches: 0 } });
+});
+
+test.concurrent("each occurrence and delivery starts one run while servers are killed, and every pending is mailed", async (it) => {
+  const flags = ["--part", "triggers", "--events", "20", "--store", "postgres"];
+  const { code, summary, result } = await startStorm(it.onTestFinished, flags).done;
+  it.expect(code, summary).toBe(0);
+  it.expect(result).toMatchObject({ runs: 40, never_happened: [] });
 });
 
 test("every break still fits the build", () => {

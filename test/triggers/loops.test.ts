@@ -51,10 +51,12 @@ test("a team's own comment starts no run, with or without a context or an input,
     threaded: { context: '"issue-" + string(body.issue.number)', input: "body.issue.body" },
     blind: { prompt: "Look at the newest issue.", input: "body.issue.number" },
   };
-  const { send, echo, lastPost } = await serveDesk(triggers, writeReply);
+  const { server, send, echo, lastPost } = await serveDesk(triggers, writeReply);
   for (const slug of Object.keys(triggers)) {
     expect(await send({ action: "opened", issue: ISSUE }, slug)).toBe("started");
     expect(await echo(({ body }) => commented(body), slug), slug).toEqual([0, "own_post"]);
+    const [skipped, started] = (await server.api("GET", `/triggers/${slug}`)).body.history;
+    expect(skipped).toMatchObject({ outcome: "skipped", note: expect.stringContaining(started.run_id) });
     const asHtml = `<p>${lastPost()
       .body.replace("&", "&amp;")
       .replace(/\*\*(\w+)\*\*/, "<b>$1</b>")

@@ -87,6 +87,7 @@ test("what is refused gets a status that is not 2xx, and the sender's next try s
     {
       broke: { max_daily_usd: 1 },
       wrong: { input: "body.ticket.text" },
+      paused: {},
       typo: { wen: "true" },
       timed: { webhook: undefined, schedule: "0 8 1 1 *", prompt: "Report." },
     },
@@ -99,16 +100,22 @@ test("what is refused gets a status that is not 2xx, and the sender's next try s
   const wrong = await deliver(server, "wrong", TICKET);
   expect([wrong.status, wrong.body.detail]).toEqual([422, expect.not.stringContaining("ticket")]);
   expect((await deliver(server, "typo", TICKET)).status).toBe(503);
+  await server.api("POST", "/triggers/paused/pause");
+  expect((await deliver(server, "paused", TICKET)).status).toBe(503);
+  for (const [slug, reason] of Object.entries({ broke: "quota", wrong: "usage", paused: "paused" })) {
+    expect((await server.api("GET", `/triggers/${slug}`)).body.history[0]).toMatchObject({ reason, run_id: null });
+  }
+  await server.api("POST", "/triggers/paused/resume");
   for (const slug of ["timed", "none"]) expect((await deliver(server, slug, TICKET)).status).toBe(404);
   expect(await listRuns()).toHaveLength(1);
 
-  const slugs = ["broke", "wrong", "typo"];
+  const slugs = ["broke", "wrong", "typo", "paused"];
   writeFiles(
     rig.dir,
     Object.fromEntries(slugs.map((slug) => [`triggers/${slug}.yaml`, { run: "desk", webhook: GITHUB }])),
   );
   for (const slug of slugs) await until(async () => (await deliver(server, slug, TICKET)).status === 202);
-  expect(await listRuns()).toHaveLength(4);
+  expect(await listRuns()).toHaveLength(5);
 });
 
 test("while the store is away a delivery gets 503, an unsigned one still 401, and a retry starts one run", async () => {
