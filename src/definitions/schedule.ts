@@ -1,4 +1,5 @@
 import { getMessage } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
 import { getMachineTimezone } from "../base/timezones.ts";
 import type { Catalog } from "./catalog.ts";
 
@@ -22,9 +23,12 @@ export async function parseSchedule(expression: string, timezone: string): Promi
   const { Cron } = await import("croner");
   // The library would take it for the date of a single run.
   if (expression.includes(":")) throw new Error("it is a time of day or a date, and not cron");
+  const fields = expression.trim().split(/\s+/).length;
+  if (fields !== 5 && fields !== 6 && !expression.trim().startsWith("@"))
+    throw new Error(`it has ${plural(fields, "field")}`);
   let cron: InstanceType<typeof Cron>;
   try {
-    cron = new Cron(expression.trim(), { timezone, mode: "5-or-6-parts" });
+    cron = new Cron(expression.trim(), { timezone, mode: "5-or-6-parts", sloppyRanges: true });
   } catch (error) {
     throw new Error(getMessage(error).replace(/^CronPattern: |\.$/g, ""));
   }

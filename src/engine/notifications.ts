@@ -52,13 +52,19 @@ function findRules({ catalog }: Project, event: NotifyEvent, team?: string): Not
 const listAddresses = ({ channel, to = [] }: NotifyRule): Recipient[] => [to].flat().map((to) => ({ channel, to }));
 
 /** Those who may decide it, each at their own address. That nobody can be reached is itself put on record. */
-function listDeciders({ catalog }: Project, team: Team | undefined, channel: string, pending: Pending): Recipient[] {
+function listDeciders(
+  { catalog }: Project,
+  team: Team | undefined,
+  channel: string,
+  pending: Pending,
+  isLastResort: boolean,
+): Recipient[] {
   const { people = {}, channels = {} } = catalog.project.value;
   const current = team ? findCurrentDeciders(catalog, team, pending) : {};
   // An error in the files holds decisions up until it is mended, and must not keep people from being asked.
   const terms = { ...joinTerms(catalog, pending, current), unread: undefined };
   const type = channels[channel]?.type;
-  if (terms.rules.length === 0 || !type) return [];
+  if ((terms.rules.length === 0 && !isLastResort) || !type) return [];
   const deciders = Object.entries(people).filter(
     ([name]) => !findRefusal(catalog, terms, { name, standing: "person" }),
   );
@@ -73,8 +79,11 @@ function describeRun({ start: { run_id: id, name: team, caller }, definition }: 
 
 function routePending({ project, state, team }: Source, pending: Pending, passed_rails?: boolean): NewNotification[] {
   const { name, reply_to } = state.start;
-  const recipients = findRules(project, "pending", name).flatMap((rule) =>
-    rule.to ? listAddresses(rule) : listDeciders(project, team, rule.channel, pending),
+  const rules = findRules(project, "pending", name);
+  // A pending that names nobody goes to all the people, unless it goes somewhere else.
+  const isLastResort = !rules.some(({ to }) => to) && !(reply_to && pending.kind === "question");
+  const recipients = rules.flatMap((rule) =>
+    rule.to ? listAddresses(rule) : listDeciders(project, team, rule.channel, pending, isLastResort),
   );
   // Anyone may be reading a thread, so it is shown only what a caller is.
   if (reply_to && isForStarter(pending)) recipients.push(reply_to);

@@ -74,6 +74,21 @@ test("a rule with no address reaches those who may decide, and one with teams on
   expect(failed).toMatchObject([{ error: expect.stringContaining("Nobody who may decide it has `email`") }]);
 });
 
+test("a pending that names nobody reaches all the people, unless a rule gives it an address", async () => {
+  const people = { maria: { email: "maria@example.com" }, kim: { email: "kim@example.com" } };
+  const notify = [{ on: ["pending"], channel: "mail" }];
+  for (const [more, reached] of [
+    [[], ["kim@example.com", "maria@example.com"]],
+    [[{ ...notify[0], to: "ops@example.com" }], ["ops@example.com"]],
+  ]) {
+    const rig = await refundTeam({
+      refund: { approval: "human" },
+      project: notifying({}, { people, notify: [...notify, ...more] }),
+    });
+    expect((await collect(rig, [["team", {}]])).map(({ to }) => to).sort()).toEqual(reached);
+  }
+});
+
 test("a message holds no secret, and nothing that a rail hides unless its tool exempts that", async () => {
   const env = { SMTP_URL: "smtp://dept:mail-password-7@127.0.0.1:1", SHOP_TOKEN: "shop-token-42" };
   const guardrails = { output: { redact_pii: true } };

@@ -22,6 +22,7 @@ test.each([
   [{ ...WEEKLY, ...HOOK }, "It has both schedule and webhook."],
   [{ ...WEEKLY, prompt: undefined }, "A schedule brings no request of its own."],
   [{ ...WEEKLY, schedule: "0 8 * *" }, "The schedule is not valid"],
+  [{ ...WEEKLY, schedule: "“0 8 * * MON”" }, "curly quotes"],
   [{ ...WEEKLY, schedule: "08:00" }, "a time of day"],
   [{ ...WEEKLY, schedule: "0 25 * * *" }, "hour"],
   [{ ...WEEKLY, schedule: "0 8 30 2 *" }, "This schedule never comes."],
@@ -36,6 +37,20 @@ test.each([
   const catalog = await loadCatalog({ dir: makeFolder(files), env: {}, kits: KITS });
   expect(catalog.problems).toMatchObject([{ file: "triggers/t.yaml", message: expect.stringContaining(cause) }]);
   expect(catalog.triggers.size).toBe(0);
+});
+
+test.each([
+  ["*/5 * * * *", [{ severity: "error", remedy: "Put the value in quotes." }]],
+  ["@daily", [{ severity: "error", remedy: "Put the value in quotes." }]],
+  ['"* 8 * * MON"', [{ severity: "warning", message: "This fires in every minute of its hour." }]],
+  ['"0/15 * * * *"', []],
+  ["0\u00a08 * * mon-fri", []],
+])("the schedule %s is read, or its mistake is named", async (typed, problems) => {
+  const files = {
+    "agents/desk.yaml": { system_prompt: "Help." },
+    "triggers/t.yaml": `run: desk\nprompt: Go.\nschedule: ${typed}\n`,
+  };
+  expect((await loadCatalog({ dir: makeFolder(files), env: {}, kits: KITS })).problems).toMatchObject(problems);
 });
 
 test("an event becomes a request, in which a number is exact text and a missing id is never a name", async () => {

@@ -26,6 +26,16 @@ async function checkSchedule({ schedule = "", prompt, input }: TriggerDefinition
   if (prompt === undefined && input === undefined) {
     report.error([], "A schedule brings no request of its own.", "Add `prompt` or `input`.");
   }
+  if (/[“”‘’]/.test(schedule)) {
+    return report.error(["schedule"], "The schedule is in curly quotes.", "Use straight ones.");
+  }
+  if (/^\* \d+( \S+){3}$/.test(schedule)) {
+    report.warning(
+      ["schedule"],
+      "This fires in every minute of its hour.",
+      "For once, write 0 in place of the first *. For every minute, write 0-59.",
+    );
+  }
   try {
     if ((await parseSchedule(schedule, "UTC")).findNext(Date.now()) !== undefined) return;
     report.error(["schedule"], "This schedule never comes.", "Check its day and its month.");

@@ -7,7 +7,8 @@ const HOUR_MS = 3_600_000;
 
 /** Nobody meant it to start no run, and nobody was there to see that it did not. */
 const isMiss = ({ outcome, reason, source }: Firing): boolean =>
-  source !== "manual" && (outcome === "refused" || (outcome === "skipped" && reason !== "paused"));
+  source !== "manual" &&
+  (outcome === "refused" || (outcome === "skipped" && reason !== "paused" && reason !== "own_post"));
 
 /** The cause of a refusal may quote a payload, which no rail has read. */
 function describeCause(slug: string, { source, outcome, reason, note }: Firing): string {
