@@ -2,6 +2,7 @@ import { DeptError } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { listSecretVariables, type Webhook } from "../../definitions/schemas/webhook.ts";
 import type { Project } from "../../engine/project.ts";
+import { describeWebhookSource } from "../../engine/trigger-request.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { type Fired, fireTrigger } from "./fire.ts";
 import { traceDelivery } from "./loops.ts";
@@ -81,7 +82,7 @@ export async function receiveDelivery(worker: Worker, slug: string, { headers, r
     at,
     input: body,
     variables: { body, headers: listReadableHeaders(headers, webhook) },
-    origin: { lineage: { outside: `the payload of the webhook ${slug}`, trail } },
+    origin: { lineage: { outside: describeWebhookSource(slug), trail } },
     findSkip: async () => (webhook.allow_loops ? undefined : skip),
   });
   return fired;
