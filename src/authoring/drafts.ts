@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { DeptError, type Problem, refuseErrors } from "../base/errors.ts";
+import { DeptError, type Problem, refuse, refuseErrors } from "../base/errors.ts";
 import { isRecord, MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { listDepartmentsWith } from "../definitions/catalog.ts";
 import { listCallees } from "../definitions/compile/team.ts";
@@ -27,7 +27,10 @@ export interface Edit {
 /** What `dept check` would say of a definition, were it saved. */
 export type Examined = Awaited<ReturnType<typeof examine>>;
 
-const getDir = ({ project }: Worker): string => project.catalog.dir ?? ".";
+/** An app's working directory is no place for a project's files. */
+export const getDir = ({ project }: Worker): string =>
+  project.catalog.dir ??
+  refuse("This project is defined in a program, and has no files.", "Change it in that program.");
 
 /** An agent's change can break a department that uses it. */
 function findDepartmentProblems({ catalog }: Project, { slug, kind }: DefinitionFile): Problem[] {

@@ -4,6 +4,7 @@ import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
 import { startProxy } from "../rig/proxy.ts";
 import { gate, never, until } from "../rig/server.ts";
+import { workflow } from "../teams/workflows/workflow.ts";
 import { describeEachSdk, show, startChatApp } from "./chat-client.ts";
 import { echo, input_schema } from "./rig.ts";
 
@@ -370,4 +371,51 @@ test("behind a proxy, the app's model calls go through it", async () => {
   await chat.sendMessage({ text: "Hi" });
   expect(chat.shown()).toEqual(["You said: Hi"]);
   expect(proxy.asked.map(({ url }) => url)).toContain(`${app.model.url}/v1/chat/completions`);
+});
+
+test("a workflow's approve step is asked in the chat, and only the workflow's answer is text", async () => {
+  const steps = [
+    { id: "draft", member: "billing" },
+    { id: "agree", approve: "Shall we send this?", depends_on: ["draft"] },
+    { id: "send", member: "sender", depends_on: ["agree"] },
+  ];
+  const team = workflow(steps);
+  const app = await startChatApp(sdk, {
+    team,
+    terms: { team: "team", canApprove: ["agree"] },
+    script: { billing: "A draft", sender: "Sent" },
+  });
+  const chat = app.openChat();
+  await chat.sendMessage({ text: "Write to them" });
+  expect(JSON.stringify(chat.asked()[0].input)).toContain("A draft");
+  await chat.respond(YES);
+  expect(chat.shown()).toEqual([
+    "reasoning A draft",
+    "Shall we send this?",
+    "tool-agree output-available",
+    "reasoning Sent",
+    "Sent",
+  ]);
+});
+
+test("a write of unknown outcome is never the user's to settle, and their response is not sent over and over", async () => {
+  const app = await startChatApp(sdk);
+  app.refund.mockRejectedValue(new Error("A private fault"));
+  const chat = app.openChat();
+  await chat.sendMessage({ text: "Refund me" });
+  await chat.respond(YES);
+  expect(chat.shown()).toEqual([
+    "tool-refund approval-responded",
+    expect.stringContaining("whether an action took effect"),
+  ]);
+  expect(app.sdk.lastAssistantMessageIsCompleteWithApprovalResponses(chat)).toBe(false);
+
+  await app.dept.resolve((await app.dept.pending())[0].id, "done");
+  await chat.sendMessage();
+  expect(chat.shown()).toEqual([
+    "tool-refund output-available",
+    expect.any(String),
+    expect.stringContaining("Result:"),
+  ]);
+  expect(app.refund).toHaveBeenCalledOnce();
 });

@@ -1,8 +1,10 @@
 import express from "express";
 import { Hono } from "hono";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { open } from "../../src/index.ts";
 import { allEventsIn, clientOf, eventsIn } from "../rig/serve.ts";
 import { never, until } from "../rig/server.ts";
+import { deliver, GITHUB, HOOK_SECRET, postHook } from "../rig/webhooks.ts";
 import { listenWith, setUpApp, toListener } from "./rig.ts";
 
 const TOKEN = "a-dummy-admin-token-for-this-test";
@@ -87,4 +89,24 @@ test("a mistake in mounting is named", async () => {
     status: 503,
     body: { detail: expect.stringContaining("before any body parser") },
   });
+});
+
+test("a signed webhook under the prefix starts a run that calls the app's function, once", async () => {
+  const files = { "triggers/ticket.yaml": { run: "billing", webhook: GITHUB, input: "body.text" } };
+  const rig = await setUpApp({ env: { HOOK_SECRET }, files, tool: { approval: "none" } });
+  const dept = await rig.openApp();
+  const app = { url: `${await listenWith(HOSTS.Express(dept.handler({ basePath: "/dept" })))}/dept` };
+  expect((await postHook(app, "ticket", '{"text": "Go"}')).status).toBe(401);
+  for (const status of [202, 200]) expect((await deliver(app, "ticket", { text: "Go" })).status).toBe(status);
+  await until(async () => (await dept.runs())[0].status === "completed");
+  expect(rig.refund).toHaveBeenCalledOnce();
+});
+
+test("a project that is given as objects is served, and the web UI writes no file for it", async () => {
+  const dept = await open({ agents: { helper: { system_prompt: "Help." } }, work: true, env, logLevel: "silent" });
+  onTestFinished(() => dept.close());
+  const { api } = clientOf(await listenWith(toListener(dept.handler())), TOKEN);
+  expect((await api("GET", "/catalog")).body.agents).toMatchObject([{ slug: "helper" }]);
+  const saved = await api("PUT", "/agents/other", { body: { definition: { system_prompt: "Go" }, version: null } });
+  expect(saved).toMatchObject({ status: 400, body: { detail: expect.stringContaining("has no files") } });
 });

@@ -107,3 +107,11 @@ test("one key gives one run, in any process, and is refused with another request
   expect(await one.runs()).toHaveLength(1);
   expect(rig.refund).toHaveBeenCalledOnce();
 });
+
+test("an app fires the project's schedules", async () => {
+  const files = { "triggers/often.yaml": { run: "billing", schedule: "* * * * * *", prompt: "Go" } };
+  const rig = await setUpApp({ files, tool: { approval: "none" } });
+  const dept = await rig.openApp();
+  const { caller } = await until(async () => (await dept.runs({ status: "completed" }))[0]);
+  expect([caller, rig.refund.mock.calls[0][0]]).toEqual(["trigger:often", { amount: 40 }]);
+});

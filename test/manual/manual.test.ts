@@ -29,11 +29,13 @@ const FENCES = `A block is one of:
   sh           dept, cd, mkdir and export
   shell        other programs too
   js, ts       a program that runs in the support template and prints something
+  typescript   the whole of an example's file, with its path after the language
   json, csv    JSON, or a dataset for the support template
   text         output, or a picture`;
 
 test("every block is of a kind that is checked", () => {
-  const isKnown = ({ lang, file }) => file || ["sh", "shell", "js", "ts", "json", "csv", "text"].includes(lang);
+  const isKnown = ({ lang, file }) =>
+    file || ["sh", "shell", "js", "ts", "typescript", "json", "csv", "text"].includes(lang);
   expect(
     BLOCKS.filter((block) => !isKnown(block)).map(({ at }) => at),
     FENCES,
@@ -105,6 +107,10 @@ test.each(WITH_FILES.map(({ path }) => path))("the files in %s load, and its tes
     if (page.blocks.some(({ file }) => file === loaded.file))
       expect(await runTest(project.catalog, loaded)).toMatchObject({ passed: true });
   }
+});
+
+test.each(blocksIn("typescript"))("the file at $at is as the example has it", ({ meta, value }) => {
+  expect(`${value}\n`).toBe(readFileSync(meta, "utf8"));
 });
 
 test.each(blocksIn("csv"))("the dataset at $at loads", async ({ value }) => {

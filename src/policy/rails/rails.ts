@@ -69,7 +69,7 @@ async function askService(
 }
 
 /** Whoever gets the text sees through invisible characters, and through other forms of a digit or a letter. */
-export function holdsPii(text: string): boolean {
+function holdsPii(text: string): boolean {
   return [...new Set([text, asShown(text).normalize("NFKC")])].some((reading) => redactPii(reading) !== reading);
 }
 
@@ -100,13 +100,16 @@ export async function findTrippedRail(
   return undefined;
 }
 
-/** Whether the member's own output rails would keep a part of this value from a reader. No service is asked. */
-export function isHiddenByRails({ rails }: Member, value: unknown): boolean {
-  const texts = listLabelledTexts(value);
-  return rails.some(({ output: { deny, redact_pii } = {} }) => {
-    const isDenied = deny && [texts, listValues(value)].some((parts) => holdsPhrase(deny, parts.join("\n")));
-    return isDenied || (redact_pii && texts.some(holdsPii));
-  });
+/** For showing a value outside. A rail that is a service is not asked, and counts as hiding any text. */
+export function isHiddenByRails(members: Member[], value: unknown, { trustsService = false } = {}): boolean {
+  const [texts, values] = [listLabelledTexts(value), listValues(value)];
+  if (texts.length === 0) return false;
+  return members.some(({ rails }) =>
+    rails.some(({ output: { deny, redact_pii, http } = {} }) => {
+      const isDenied = deny && [texts, values].some((parts) => holdsPhrase(deny, parts.join("\n")));
+      return isDenied || (redact_pii && texts.some(holdsPii)) || (http && !trustsService);
+    }),
+  );
 }
 
 export function openRails(task: Task, direction: Direction): RailFilter {

@@ -126,6 +126,7 @@ export class Parts {
       if (approval.causes.includes("outside_text")) {
         yield* this.say("The team has read text from outside, which may have steered this.", "outside_text");
       }
+      if (approval.question) yield* this.say(approval.question);
       yield* this.#addApproval(approval);
       yield { type: "tool-approval-request", toolCallId: approval.id, approvalId: approval.id };
     }

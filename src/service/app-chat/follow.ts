@@ -6,7 +6,7 @@ import { type CallerResult, isAudible, redactResult } from "../caller-view.ts";
 import { type AppChat, type Reply, readState, selectOwn } from "./chat.ts";
 
 /** A call that the user may decide. Only of such a call are the arguments shown. */
-export interface OwnApproval extends Pick<Pending, "id" | "tool" | "member" | "arguments"> {
+export interface OwnApproval extends Pick<Pending, "id" | "tool" | "member" | "arguments" | "question"> {
   causes: ApprovalCause["code"][];
 }
 
@@ -28,8 +28,8 @@ export type ReplyEvent =
   /** `others` are the kinds of what waits for someone else. */
   | { type: "rest"; result: CallerResult; approvals: OwnApproval[]; question?: string; others: Pending["kind"][] };
 
-function showApproval({ id, tool, member, arguments: args, causes = [] }: Pending): OwnApproval {
-  return { id, tool, member, arguments: args, causes: causes.map(({ code }) => code) };
+function showApproval({ id, tool, member, arguments: args, question, causes = [] }: Pending): OwnApproval {
+  return { id, tool, member, arguments: args, question, causes: causes.map(({ code }) => code) };
 }
 
 function describeOutcome({ ok, refused }: ToolResult) {

@@ -4,11 +4,12 @@ import type { Team } from "../../definitions/compile/team.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Notice } from "../../journal/notifications.ts";
 import type { Decision } from "../../journal/values.ts";
+import { isHiddenByRails } from "../../policy/rails/rails.ts";
 import { cleanValue } from "../../policy/rails/values.ts";
 import type { Notification } from "../../store/notifications.ts";
 import { redactGaps, redactReason } from "../caller-view.ts";
 import type { EndItem, Item, Message, PendingItem, Reply } from "../channels/channel.ts";
-import { isHiddenByRails, withholdFromPending } from "./withhold.ts";
+import { withholdFromPending } from "./withhold.ts";
 
 // A message is made from the store when it is sent, so it shows a decision that came meanwhile.
 

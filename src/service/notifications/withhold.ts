@@ -1,25 +1,11 @@
-import type { Member, Team } from "../../definitions/compile/team.ts";
+import type { Team } from "../../definitions/compile/team.ts";
 import type { Decision, Pending } from "../../journal/values.ts";
-import { holdsPhrase } from "../../policy/rails/deny-stage.ts";
-import { holdsPii } from "../../policy/rails/rails.ts";
-import { listLabelledTexts, listValues } from "../../policy/rails/values.ts";
+import { isHiddenByRails } from "../../policy/rails/rails.ts";
 import type { PendingItem } from "../channels/channel.ts";
 
 // A channel is outside, so what no output rail has read yet is held against them here.
 
 const WITHHELD = "A guardrail hides this request. See it in the web UI, or with `dept pending`.";
-
-/** A rail that is a service is not asked, since a notification must not depend on it. It counts as hiding any text. */
-export function isHiddenByRails(members: Member[], value: unknown, { trustsService = false } = {}): boolean {
-  const [texts, values] = [listLabelledTexts(value), listValues(value)];
-  if (texts.length === 0) return false;
-  return members.some(({ rails }) =>
-    rails.some(({ output: { deny, redact_pii, http } = {} }) => {
-      const isDenied = deny && [texts, values].some((parts) => holdsPhrase(deny, parts.join("\n")));
-      return isDenied || (redact_pii && texts.some(holdsPii)) || (http && !trustsService);
-    }),
-  );
-}
 
 /** `hasPassedRails` is for a write's approval. A question is shown to callers, so it has passed them too. */
 export function withholdFromPending(

@@ -31,8 +31,7 @@ const loadDrafts = () => import("../../authoring/drafts.ts");
 async function withSource<T>(worker: Worker, request: SourceRequest, work: SourceWork<T>): Promise<T> {
   const { source, isConfined, signal } = request;
   const { openSource } = await import("../../authoring/importing/open-source.ts");
-  const { dir = ".", env } = worker.project.catalog;
-  const project = await Project.load({ dir, env });
+  const project = await Project.load({ dir: (await loadDrafts()).getDir(worker), env: worker.project.catalog.env });
   try {
     const opened = await openSource(project, source, { base: project.host.dir, isConfined, signal });
     return await work(opened, project);

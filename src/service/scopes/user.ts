@@ -1,4 +1,6 @@
 import { DeptError } from "../../base/errors.ts";
+import { findTool } from "../../definitions/kit.ts";
+import { writesOutside } from "../../definitions/tool-traits.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Pending } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
@@ -11,7 +13,10 @@ import { type CallerView, findOwnPending, type Scope } from "./scope.ts";
 async function canBeShown(worker: Worker, pending: Pending): Promise<boolean> {
   const team = await worker.loadPinnedTeam(fold(await worker.store.read(pending.run_id, 0, 1)));
   const member = team.members.get(pending.member);
-  return !member || !isHiddenByRails(member, pending.arguments);
+  const tool = member && findTool(member, pending.tool);
+  // The rails have read a write's arguments already, but for those that it exempts.
+  const trustsService = tool !== undefined && writesOutside(tool) && !tool.skip_rails?.length;
+  return !isHiddenByRails(member ? [member] : [...team.members.values()], pending.arguments, { trustsService });
 }
 
 /** An app's user is a caller with a quota of their own. The app's word stands in for a token and a grant. */
