@@ -28,7 +28,7 @@ const dialect: Dialect = {
   skipLocked: sql`FOR UPDATE SKIP LOCKED`,
   indexedBy: () => NOTHING,
   rowOrder: sql`number`,
-  findMemories: (term) => sql`SELECT number FROM dept.memory_texts WHERE terms @@ CAST(${term} AS tsquery)`,
+  findMemories: (term) => sql`SELECT number FROM dept.find_memories(${term}) AS number`,
   hasPendingDetails: true,
 };
 

@@ -232,6 +232,10 @@ export const MIGRATIONS = [
   ALTER TABLE memory_texts ALTER vars SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER terms SET STATISTICS 0;
   CREATE VIEW whole_memories AS SELECT memories.*, vars, text FROM memories JOIN memory_texts USING (number);
   CREATE INDEX memory_terms ON memory_texts USING gin (terms) WITH (fastupdate = off);
+  -- The planner takes any term to be in a share of all rows, and would start workers or compile the query for it.
+  CREATE FUNCTION find_memories(term text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 AS
+    $$ BEGIN RETURN QUERY SELECT number FROM dept.memory_texts WHERE terms @@ CAST(term AS tsquery); END $$;
   CREATE TABLE memory_erasures (key text PRIMARY KEY, erased_at bigint NOT NULL);
   CREATE TABLE outlines (run bigint, id int, json text NOT NULL, PRIMARY KEY (run, id));
   CREATE TABLE triggers (
