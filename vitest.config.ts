@@ -9,7 +9,7 @@ const NEVER_ON_POSTGRES = [
   "test/{cases,layers,memory/pages}.test.ts",
   "test/{definitions,manual,soak}/**",
   "test/cli/{init,add-updates}.test.ts",
-  "test/examples/{checks,embedded,support,teams}.test.ts",
+  "test/examples/{checks,embedded,monday-report,support,support-desk,teams}.test.ts",
   "test/{engine/report,testing/templates,tools/programs,tools/research-example,tools/streamed-rails}.test.ts",
 ];
 const STORE_ONLY_IN_PASSING = [

@@ -12,8 +12,16 @@ const KEYS = [
   "SHOP_TOKEN",
   "OPS_READ_TOKEN",
   "OPS_WRITE_TOKEN",
+  "GITHUB_TOKEN",
+  "GITHUB_HOOK_SECRET",
+  "STRIPE_KEY",
+  "SLACK_BOT_TOKEN",
+  "SLACK_APP_TOKEN",
 ];
-const env = Object.fromEntries(KEYS.map((name) => [name, "only for the check"]));
+const env = {
+  ...Object.fromEntries(KEYS.map((name) => [name, "only for the check"])),
+  SMTP_URL: "smtp://127.0.0.1:2525",
+};
 
 const listFolders = (parent) =>
   readdirSync(parent, { withFileTypes: true }).flatMap((entry) =>

@@ -16,6 +16,8 @@ test.each([
   ["incident", 5],
   ["embedded/team", 4],
   ["editorial-desk/desk", 3],
+  ["support-desk/team", 7],
+  ["monday-report/team", 4],
 ])("the scripted tests of %s pass", async (example, count) => {
   const { code, stdout } = await runCli(copyOf(example), ["test"]);
   expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining(`${count} passed, 0 failed`) });
