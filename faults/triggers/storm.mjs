@@ -15,7 +15,8 @@ import { HOOK_SECRET, writeProject, writeSchedules } from "./project.mjs";
 import { startServers } from "./servers.mjs";
 
 /** For the servers to read the schedules before the first occurrence. */
-const LEAD_MS = 4000;
+const LEAD_MS = 3000;
+const DAY_MS = 86_400_000;
 /** With no progress for four leases, what is missing is taken for lost. */
 const STALL_MS = 40_000;
 /** For what a server sent just before it was killed. */
@@ -45,15 +46,23 @@ async function setUp(given, defer) {
 }
 
 /** A schedule counts from when the store first has it. Resuming one stores it at once. */
-async function startSchedules({ dir, events, servers }) {
-  const start = Math.ceil((Date.now() + LEAD_MS + events * 5) / 1000) * 1000;
+async function storeSchedules({ dir, events, servers }, leadMs) {
+  const start = Math.ceil((Date.now() + leadMs) / 1000) * 1000;
   const schedules = planSchedules(events, start);
   writeSchedules(dir, schedules);
-  for (const { slug } of schedules) {
+  const store = async ({ slug }) => {
     for (const verb of ["pause", "resume"]) await servers.api("POST", `/triggers/${slug}/${verb}`);
-  }
+  };
+  await Promise.all(schedules.map(store));
   if (Date.now() >= start) throw new Error("The schedules were not stored in time.\nTry again on a quieter machine.");
   return { start, deeds: schedules.flatMap(({ deeds }) => deeds) };
+}
+
+/** A rehearsal, with schedules for tomorrow, shows how long this machine takes to store them. */
+async function startSchedules(rig) {
+  const began = performance.now();
+  await storeSchedules(rig, DAY_MS);
+  return storeSchedules(rig, LEAD_MS + 3 * (performance.now() - began));
 }
 
 /** Each try is signed anew, by the sender's own library. */
