@@ -99,6 +99,7 @@ export async function launch({ team, hosts, keys, model }) {
   );
   return {
     url,
+    stop,
     /** The link that opens the web UI. */
     link: `${url}/?token=${token}`,
     /** Runs a command on this terminal, and gives its exit code. */

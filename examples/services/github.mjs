@@ -76,8 +76,9 @@ export async function startGitHub({ pulls = [], onRequest, onComment, onDelivery
     const answer = await fetch(hookUrl, { method: "POST", headers, body, signal: AbortSignal.timeout(10_000) })
       .then(async (response) => ({ status: response.status, answer: await response.text() }))
       .catch(({ message }) => ({ answer: message }));
-    onDelivery?.({ ...delivery, ...answer });
-    return delivery;
+    const sent = { ...delivery, status: undefined, ...answer };
+    onDelivery?.(sent);
+    return sent;
   }
 
   const deliver = (event, payload) =>

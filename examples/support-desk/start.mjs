@@ -59,6 +59,10 @@ for (const [index, [customer, title, body]] of tickets.entries()) {
   say(`\nTicket ${index + 1}, from ${customer}: ${body}`);
   const replied = once(echoes, `ticket ${index + 1}`);
   const delivery = await github.openIssue(customer, title, body);
+  if (delivery.status !== 202) {
+    await dept.run("triggers", "show", "ticket");
+    await dept.stop(2);
+  }
   if (index === 0) {
     say("  GitHub delivers it a second time.");
     await github.redeliver(delivery);
