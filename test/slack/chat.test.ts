@@ -134,6 +134,7 @@ test("a refusal is said in the thread once, in words that name no file", async (
     await until(() => slack.messages.some(({ thread_ts }) => thread_ts === ts));
     return slack.messages.filter(({ thread_ts }) => thread_ts === ts).map(readText);
   };
+  slack.failNext("chat.postMessage", { retryAfter: 1 });
   expect(await readThread("@dept")).toEqual([expect.stringMatching(/Write what you need/)]);
   expect(await readThread(`@dept ${"long ".repeat(20)}`)).toEqual([expect.stringMatching(/guardrail blocked/)]);
   expect(await readThread("@dept hello")).toEqual([expect.stringMatching(/quota|budget/)]);

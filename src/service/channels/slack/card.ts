@@ -98,9 +98,10 @@ function showOutcome({ pending: { sign_in }, decision }: PendingItem): Part[] {
     : [];
 }
 
-function describeTerms({ pending: { id, run_id, by, expires_at }, decision }: PendingItem): string {
+function describeTerms({ pending: { id, run_id, by, started_by = [], expires_at }, decision }: PendingItem): string {
   const expiry = expires_at && !decision && `Expires ${expires_at.slice(0, 16).replace("T", " ")} UTC`;
-  return [by && `For ${by.join(" or ")}`, expiry, id, run_id].filter(Boolean).join(" · ");
+  const starters = started_by.length > 0 && `Started by ${spellOut(started_by.join(", "))}`;
+  return [by && `For ${by.join(" or ")}`, starters, expiry, id, run_id].filter(Boolean).join(" · ");
 }
 
 export function drawCard(item: PendingItem, { takesClicks, roomBytes }: CardOptions): KnownBlock[] {

@@ -6,11 +6,11 @@ import { type Content, digestMessage, toArguments } from "./blocks.ts";
 import { type CallSlack, connectAsBot, getErrorCode, type SlackContext } from "./client.ts";
 import { drawMessage, MAX_DIGEST_ITEMS } from "./messages.ts";
 
-export const postMessage = (client: WebClient, { to, thread }: Omit<Destination, "channel">, content: Content) =>
+const postMessage = (client: WebClient, { to, thread }: Destination, content: Content) =>
   client.chat.postMessage({ channel: to, thread_ts: thread, mrkdwn: false, ...toArguments(content) });
 
-/** It waits out a rate limit here, since another try of the whole answer would repeat its first pages. */
-async function postLaterPage(call: CallSlack, destination: Destination, page: Content, signal: AbortSignal) {
+/** Waits out a rate limit, until the signal aborts. It is for what the queue cannot try again. */
+export async function postPatiently(call: CallSlack, destination: Destination, page: Content, signal: AbortSignal) {
   for (;;) {
     try {
       return await call((client) => postMessage(client, destination, page));
@@ -41,8 +41,9 @@ export function createSlackChannel(context: SlackContext): Channel {
     async send(destination, message, { signal }) {
       const call = connectAsBot(context, signal);
       const posted = await call((client) => sendFirstPage(message, (page) => postMessage(client, destination, page)));
+      // Another try of the whole answer would repeat its first pages.
       for (const page of drawMessage(message, { takesClicks }).slice(1)) {
-        await postLaterPage(call, destination, page, signal);
+        await postPatiently(call, destination, page, signal);
       }
       return { channel: String(posted.channel), ts: String(posted.ts), digest: digestMessage(posted.message) };
     },

@@ -3,16 +3,13 @@ import { listChatTriggers } from "../../../definitions/check/slack.ts";
 import { findSlackPerson } from "../../../definitions/people.ts";
 import { type Fired, fireTrigger, nameFiring, type Occasion } from "../../triggers/fire.ts";
 import { unescapeMarkup } from "./blocks.ts";
-import { postMessage } from "./channel.ts";
+import { postPatiently } from "./channel.ts";
+import type { Bot, Directory } from "./directory.ts";
 import type { Reception } from "./host.ts";
 import { drawNotice } from "./messages.ts";
 import type { ChatMessage } from "./payloads.ts";
 
-export interface Bot {
-  user?: string;
-  team?: string;
-}
-
+const REFUSAL_MS = 60_000;
 const SLACKBOT = "USLACKBOT";
 const NOT_A_MEMBER = { reason: "guest", note: "Its author is a guest, or of another workspace." };
 
@@ -41,15 +38,6 @@ function readText({ text, files = [] }: ChatMessage, bot: Bot): string {
   return (unescapeMarkup(words).trim() + unread).trim();
 }
 
-/** Only Slack's own record of a user says that they are a guest. */
-async function readStanding({ call }: Reception, id: string, bot: Bot): Promise<"member" | "guest" | "bot"> {
-  const { user } = await call((client) => client.users.info({ user: id }));
-  if (user?.is_bot) return "bot";
-  const teams = [user?.team_id, ...(user?.enterprise_user?.teams ?? [])];
-  const isGuest = user?.is_restricted || user?.is_ultra_restricted || user?.is_stranger;
-  return bot.team && teams.includes(bot.team) && !isGuest ? "member" : "guest";
-}
-
 const listTriggers = ({ worker, context }: Reception) => listChatTriggers(worker.project.catalog, context.name);
 
 /** The first trigger that takes the message has it, so that it starts one run at most. */
@@ -69,17 +57,17 @@ async function fireFirst(reception: Reception, occasion: Occasion, isGuest: bool
 }
 
 /** Resolves once the message's run is stored, or the thread has been told why there is none. */
-export async function handleMessage(reception: Reception, message: ChatMessage, getBot: () => Promise<Bot>) {
+export async function handleMessage(reception: Reception, message: ChatMessage, directory: Directory) {
   const { worker, context, call } = reception;
   const { user, channel, ts, thread_ts: thread = ts } = message;
   if (user === SLACKBOT || listTriggers(reception).length === 0) return;
-  const bot = await getBot();
+  const bot = await directory.identifyBot(reception);
   const direct = message.channel_type === "im" || channel.startsWith("D");
   if (user === bot.user || !(direct || message.type === "app_mention" || message.text.includes(`<@${bot.user}>`)))
     return;
 
   const person = findSlackPerson(worker.project.catalog.project.value.people, user);
-  const standing = person ? "member" : await readStanding(reception, user, bot);
+  const standing = person ? "member" : await directory.readStanding(reception, user, bot);
   if (standing === "bot") return;
   const text = readText(message, bot);
   const replyTo = { channel: context.name, to: channel, thread };
@@ -98,5 +86,6 @@ export async function handleMessage(reception: Reception, message: ChatMessage, 
   const fired = await fireFirst(reception, occasion, standing === "guest");
   if (!fired || fired.outcome === "started" || fired.isRepeat) return;
   const words = REFUSALS[fired.reason === "usage" && !text ? "empty" : (fired.reason ?? "")] ?? OTHER_REFUSAL;
-  await call((client) => postMessage(client, replyTo, drawNotice(words)));
+  const patience = AbortSignal.any([reception.signal, AbortSignal.timeout(REFUSAL_MS)]);
+  await postPatiently(call, replyTo, drawNotice(words), patience);
 }

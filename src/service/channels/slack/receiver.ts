@@ -1,16 +1,16 @@
 import { DeptError, getMessage } from "../../../base/errors.ts";
-import { ChannelError, readVariable } from "../channel.ts";
-import { type Bot, handleMessage } from "./chat.ts";
+import { ChannelError } from "../channel.ts";
+import { handleMessage } from "./chat.ts";
 import { connectAsBot, type SlackContext } from "./client.ts";
-import type { Reception, SlackHost } from "./host.ts";
+import { Directory } from "./directory.ts";
+import type { SlackHost } from "./host.ts";
 import { handleClick, handleSubmission } from "./interactions.ts";
 import { payloadSchema } from "./payloads.ts";
 
 /** Acts on what Slack sends, whether it came through a socket or in a signed request. */
 export class SlackReceiver {
   readonly #host: SlackHost;
-  /** By token. */
-  readonly #bots = new Map<string, Bot>();
+  readonly #directory = new Directory();
 
   constructor(host: SlackHost) {
     this.#host = host;
@@ -23,15 +23,6 @@ export class SlackReceiver {
     return { name, settings, project };
   }
 
-  async #identify({ context, call }: Reception): Promise<Bot> {
-    const token = readVariable(context, context.settings.bot_token_env);
-    const known = this.#bots.get(token);
-    if (known) return known;
-    const { user_id: user, team_id: team } = await call((client) => client.auth.test());
-    this.#bots.set(token, { user, team });
-    return { user, team };
-  }
-
   async #dispatch(name: string, given: unknown): Promise<object | undefined> {
     const { data: payload } = payloadSchema.safeParse(given);
     if (!payload) return undefined;
@@ -39,7 +30,7 @@ export class SlackReceiver {
     const reception = { ...this.#host, context, call: connectAsBot(context, this.#host.signal) };
     if (payload.type === "view_submission") return handleSubmission(reception, payload);
     if (payload.type === "block_actions") await handleClick(reception, payload);
-    else await handleMessage(reception, payload.event, () => this.#identify(reception));
+    else await handleMessage(reception, payload.event, this.#directory);
     return undefined;
   }
 
