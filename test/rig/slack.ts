@@ -68,7 +68,15 @@ export async function setUpSlack({ http = false, slack: options = {}, channel = 
       ...project,
     }),
   });
-  const find = (text) => slack.messages.findLast((message) => message.blocks && readText(message).includes(text));
+  const find = (text) => slack.messages.findLast((message) => !message.visibleTo && readText(message).includes(text));
+  const servers = [];
+  /** A card is in Slack a moment before Dept has its receipt. */
+  const isOnRecord = ({ thread_ts }) => {
+    const sent = servers.flatMap(({ logs }) => logs).filter(({ msg }) => msg === "notification sent");
+    const posted = slack.messages.filter(({ user, visibleTo }) => user === slack.botUser && !visibleTo);
+    const isThere = (one) => (one.thread ?? one.thread_ts) === thread_ts;
+    return sent.filter(isThere).length >= posted.filter(isThere).length;
+  };
   return {
     ...rig,
     slack,
@@ -76,6 +84,7 @@ export async function setUpSlack({ http = false, slack: options = {}, channel = 
     /** Resolves once Slack can reach the server. */
     async serve() {
       const server = await startServer(rig, { env });
+      servers.push(server);
       if (http) await slack.deliverTo(`${server.url}/channels/office`);
       else await until(() => server.logs.some(({ msg }) => msg === "connected to Slack"));
       const start = async (name, input = "Go") => (await server.api("POST", "/runs", { body: { name, input } })).body;
@@ -83,7 +92,11 @@ export async function setUpSlack({ http = false, slack: options = {}, channel = 
       return { ...server, start, listRuns };
     },
     /** The app's newest message with this text, once there is one. */
-    waitFor: (text) => until(() => find(text)),
+    async waitFor(text) {
+      const message = await until(() => find(text));
+      await until(() => listButtons(message).length === 0 || isOnRecord(message));
+      return message;
+    },
     /** The newest message that only this user sees. */
     readPrivate: (user) => readText(slack.messages.findLast(({ visibleTo }) => visibleTo === user) ?? {}),
   };

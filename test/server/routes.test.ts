@@ -108,7 +108,7 @@ const TABLE = {
 
 /** For the routes that read the target from the request, and so refuse only a valid one. */
 /** These take a signature and no token, and are tested with their senders. */
-const SIGNED = ["POST /hooks/:slug"];
+const SIGNED = ["POST /channels/:name", "POST /hooks/:slug"];
 
 const DETAILS = {
   "POST /api/v1/runs": { body: { name: "solo", input: "Go" } },
