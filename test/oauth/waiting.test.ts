@@ -150,7 +150,14 @@ test("through the API a caller only waits, and only the admin who began a sign-i
   const reply = await (await server.send("POST", "/v1/chat/completions", { token, body: chat })).json();
   expect(reply.choices[0].message.content).toContain("waits for a person to sign in");
   const [pending] = (await server.api("GET", "/pendings", { token })).body.pending;
-  expect(pending).toEqual({ id: pending.id, run_id: pending.run_id, kind: "sign_in", member: "a" });
+  expect(pending).toEqual({
+    id: pending.id,
+    run_id: pending.run_id,
+    kind: "sign_in",
+    member: "a",
+    may_decide: false,
+    why_not: "It is for someone else.",
+  });
   expect((await server.api("POST", `/pendings/${pending.id}/deny`, { token, body: {} })).status).toBe(403);
 
   const begin = async () => visit((await server.api("POST", "/sign-ins/a/crm", { body: {} })).body.url);

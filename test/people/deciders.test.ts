@@ -232,3 +232,17 @@ describe("in a program", () => {
     expect(await refusalOf(dept.approve(asked.id, { by: "omar" }))).toMatch(ONLY_FINANCE);
   });
 });
+
+test("the start of an id finds its pending, and never comes to mean another once that is settled", async () => {
+  const rig = await setUpBilling(FINANCE, { replies: [{ calls: [refund(1), refund(2)] }, retell] });
+  const { result } = await rig.run();
+  const { pendings, runs } = await openOperator(rig);
+  const [first, second] = result.pending.map(({ id }) => id);
+  await (await pendings.decide(first, { verdict: "denied" })).result();
+  expect((await pendings.findToDecide(first.slice(0, 11), "approved")).id).toBe(first);
+  await expect(pendings.findToDecide("p_", "approved")).rejects.toThrow([first, second].sort().join(", "));
+  for (const start of ["", "p_%", `${first}0`]) {
+    await expect(pendings.findToDecide(start, "approved")).rejects.toThrow("There is no pending");
+  }
+  expect(await runs.expandId(result.run_id.slice(4, 6))).toBe(result.run_id);
+});

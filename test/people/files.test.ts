@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { findToolDeciders } from "../../src/definitions/people.ts";
+import { GIT_TOOLS } from "../../src/kits/git/declared.ts";
+import { KITS } from "../../src/kits/index.ts";
 import { loadCatalog } from "../rig/catalog.ts";
 import { makeFolder, setUp, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
@@ -145,4 +148,11 @@ test("a run with a change is recorded as a test that passes", async () => {
   await (await dept.approve(result.pending[0].id, { by: "noor", arguments: { amount: 20 } })).result();
   await (await openOperator(rig)).quality.recordTest(result.run_id);
   expect(await testsOf(rig.dir)).toMatchObject([{ failures: [] }]);
+});
+
+test("a workspace's `by` holds for its pushes and its merges", () => {
+  const workspace = { access: "write", repository: "shop", branches: ["*"], merge_into: ["main"], ...FINANCE };
+  for (const { name } of [GIT_TOOLS.push, GIT_TOOLS.merge]) {
+    expect(findToolDeciders({ agent: { workspace }, slug: "a", kits: KITS }, name)).toEqual({ by: ["finance"] });
+  }
 });

@@ -55,6 +55,8 @@ test("a run waits for approval, an approver's token settles it, and the record s
   expect(events.find(({ data }) => data.type === "pending.closed").data.decision).toEqual({
     verdict: "approved",
     by: "maria",
+    via: "api",
+    at: expect.any(String),
   });
 });
 

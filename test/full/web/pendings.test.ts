@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { serveToPeople, setUpBilling } from "../../people/rig.ts";
 import { call, delegate } from "../../rig/model-server.ts";
 import { hub, setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
@@ -126,3 +127,17 @@ test("a viewer cannot decide, a denial by keyboard gives its reason, and whoever
   await late.getByText("Your decision came too late. Denied by the server's admin: Too much").waitFor();
   expect(rig.tools.callsOf("refund")).toEqual([]);
 }, 60_000);
+
+test("a card that is for others has no buttons and says whom it waits for, in the inbox and in its run", async () => {
+  const rig = await setUpBilling();
+  const server = await serveToPeople(rig);
+  const run = await server.start(server.adminToken);
+  for (const path of ["/pendings", `/runs/${run.run_id}`]) {
+    const card = (await openPage(server, path)).getByRole("article", { name: /wants to call refund/ });
+    await card.getByText(/Only finance may decide this.*It waits for maria or noor/).waitFor();
+    expect(await card.getByRole("button").count()).toBe(0);
+  }
+  const page = await openPage(server, `/runs/${run.run_id}`, { token: server.tokens.noor });
+  await decide(page.getByRole("article", { name: /wants to call refund/ }), "Approve");
+  await expect.poll(rig.sent).toHaveLength(1);
+});
