@@ -24,6 +24,7 @@ export interface FiringQuery {
   limit: number;
   before?: number;
   outcome?: Firing["outcome"];
+  source?: Firing["source"];
 }
 
 /** Triggers' states, and the record of what became of their events. */
@@ -46,11 +47,12 @@ export function createTriggerStore(db: Database) {
     findFiring: async (key: string): Promise<Firing | undefined> => (await selectFirings(sql`key = ${key}`))[0],
 
     /** Newest first. */
-    listFirings(slug: string, { limit, before, outcome }: FiringQuery): Promise<Firing[]> {
+    listFirings(slug: string, { limit, before, outcome, source }: FiringQuery): Promise<Firing[]> {
       const where = allOf(
         sql`slug = ${slug}`,
         before !== undefined && sql`at < ${before}`,
         outcome && sql`outcome = ${outcome}`,
+        source && sql`source = ${source}`,
       );
       return selectFirings(sql`${where} ORDER BY at DESC LIMIT ${limit}`);
     },

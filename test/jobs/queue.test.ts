@@ -89,7 +89,8 @@ test("a job whose holder falls silent comes back, and its late word changes noth
   const lapse = () =>
     changeStore(place, { sqlite: "UPDATE jobs SET due_at = 1", postgres: "UPDATE job SET heartbeat_on = 'epoch'" });
   await lapse();
-  const again = await until(async () => (await two.jobs.take("run", 9, []))[0]);
+  await until(async () => (await two.jobs.listDue(["expiry", "run"])).includes("run"));
+  const [again] = await two.jobs.take("run", 9, []);
   expect(again).toMatchObject({ subject: "r", retries: 1 });
   await one.jobs.complete("run", job);
   await two.jobs.retry("run", again);

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSchedule } from "../../src/definitions/schedule.ts";
 import { openWorker } from "../../src/engine/open.ts";
+import { openFolder } from "../../src/service/folder.ts";
 import { createOperator } from "../../src/service/principal.ts";
 import { Service } from "../../src/service/service.ts";
 import { Scheduler } from "../../src/service/triggers/scheduler.ts";
@@ -158,6 +159,16 @@ describe("a week of downtime", () => {
     ]);
   });
 
+  test("a run that is fired by hand takes nothing from the next one's span", async () => {
+    const trigger = { schedule: "0 0 1 1 *", timezone: "UTC", prompt: undefined, input: "string(trigger.previous)" };
+    const year = new Date().getUTCFullYear();
+    const rig = await openScheduler(trigger, new Date().toISOString());
+    await (await rig.operator.triggers.fire("report")).result();
+    await rig.runUntil(`${year + 1}-01-02T00:00Z`);
+    const asked = rig.model.requests.map(({ body }) => body.messages.at(-1).content);
+    expect(asked).toEqual(Array(2).fill(`${year}-01-01T00:00:00.000Z`));
+  });
+
   test("a real server makes up for it as it starts, and a second one adds nothing", async () => {
     const files = { "triggers/report.yaml": { ...BERLIN, schedule: "0 8 * * MON" } };
     const rig = await setUp({ replies: { reporter: ["Done."] }, files, project: ON_SQLITE });
@@ -311,4 +322,35 @@ test("two servers take a schedule from a new file, and start one run for each oc
   expect(times).toEqual(times.map((_, index) => times[0] - 1000 * index));
   const { runs } = (await api("GET", "/runs")).body;
   expect(runs.map(({ run_id }) => run_id).sort()).toEqual(history.flatMap(({ run_id }) => run_id ?? []).sort());
+});
+
+test.each([
+  [
+    "a move takes a schedule along and pauses it behind",
+    true,
+    ["2020-01-04T07:00Z downtime", "2020-01-05T07:00Z started"],
+  ],
+  ["a copy makes up for nothing", false, []],
+])("%s", async (_title, isMove, history) => {
+  const old = await openScheduler({ schedule: "0 8 * * *" }, "2020-01-03T12:00Z");
+  const file = `${old.dir}/export.jsonl`;
+  const fresh = await setUp({
+    replies: { reporter: ["Done."] },
+    files: { "triggers/report.yaml": { ...BERLIN, schedule: "0 8 * * *" } },
+  });
+  for (const [{ dir }, work] of [
+    [old, (folder) => folder.exportToFile(file, isMove)],
+    [fresh, (folder) => folder.import(file)],
+  ]) {
+    const folder = await openFolder(dir, () => {}, {});
+    await work(folder).finally(() => folder.close());
+  }
+  expect((await old.worker.store.triggers.find("report")).paused_by !== null).toBe(isMove);
+  const worker = await openWorker({ dir: fresh.dir, env: {} });
+  onTestFinished(() => worker.close());
+  expect(await worker.store.jobs.listDue(["schedule"])).toEqual(isMove ? ["schedule"] : []);
+  const scheduler = new Scheduler(worker);
+  for (const _job of [1, 2]) await scheduler.step("report", Date.parse("2020-01-05T12:00Z"));
+  const firings = await worker.store.triggers.listFirings("report", { limit: 9 });
+  expect(firings.reverse().map((one) => `${toIso(one.at)} ${one.reason ?? one.outcome}`)).toEqual(history);
 });

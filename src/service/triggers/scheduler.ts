@@ -17,9 +17,14 @@ const FOREIGN_MS = 10 * 60_000;
 
 const STOPPED: Timing = { schedule: null, timezone: null, next_at: null, wake_at: null };
 
-/** When the trigger last started a run. Before its first, it is the schedule's occurrence before `at`. */
+/** The last occurrence that started a run, else the one before `at`. A run that was fired by hand takes nothing from the next. */
 export async function findPrevious({ project, store }: Worker, slug: string, at: number): Promise<number> {
-  const [last] = await store.triggers.listFirings(slug, { limit: 1, outcome: "started", before: at });
+  const [last] = await store.triggers.listFirings(slug, {
+    limit: 1,
+    outcome: "started",
+    source: "schedule",
+    before: at,
+  });
   const written = readSchedule(project.catalog, slug);
   if (last || !written) return last?.at ?? at;
   const { schedule } = await openSchedule(written, await store.triggers.find(slug));

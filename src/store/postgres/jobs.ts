@@ -5,11 +5,14 @@ import { Listener } from "./listener.ts";
 /** The migration's `enqueue` notifies this, with the queue's name. */
 const CHANNEL = "dept_jobs";
 const HOUR_SECS = 3600;
-const SUPERVISE_SECS = 2;
+/** Supervision gives a dead process's jobs to others. It is most of what an idle server costs, and then has nothing to find. */
+const SUPERVISE_SECS = { whileHeld: 2, idle: 60 };
 const DEAD_LETTERS_AT_ONCE = 100;
 
-const FIND_DUE = `SELECT queue FROM unnest($1::text[]) AS queue WHERE EXISTS (
-  SELECT 1 FROM dept.job WHERE name = queue AND state < 'active' AND NOT blocked AND start_after <= now())`;
+const POLL = `SELECT
+  ARRAY(SELECT queue FROM unnest($1::text[]) AS queue WHERE EXISTS (
+    SELECT 1 FROM dept.job WHERE name = queue AND state < 'active' AND NOT blocked AND start_after <= now())) AS due,
+  EXISTS (SELECT 1 FROM dept.job WHERE name = ANY ($1) AND state = 'active') AS is_held`;
 
 /** One try at one request, whose errors are the driver's own. */
 export type Send = (text: string, values?: unknown[]) => Promise<{ rows: unknown[] }>;
@@ -25,8 +28,8 @@ async function createBoss(executeSql: Send, supervise: boolean): Promise<PgBoss>
     registerInstance: false,
     openTelemetry: { enabled: false },
     supervise,
-    superviseIntervalSeconds: SUPERVISE_SECS,
-    monitorIntervalSeconds: SUPERVISE_SECS,
+    superviseIntervalSeconds: SUPERVISE_SECS.idle,
+    monitorIntervalSeconds: SUPERVISE_SECS.whileHeld,
     // Dept has no flows.
     flowIntervalSeconds: HOUR_SECS,
   });
@@ -62,6 +65,7 @@ const toAttempt = ({ id, retries }: Job) => ({ id, retryCount: retries });
 export function createBossQueue(send: Send, address: string, explain: (error: unknown) => Error): JobQueue {
   let started: Promise<PgBoss> | undefined;
   let listener: Listener | undefined;
+  let superviseAt = 0;
   let onError = (_error: unknown): void => {};
 
   /** A start that fails is tried again at the next use. */
@@ -79,6 +83,17 @@ export function createBossQueue(send: Send, address: string, explain: (error: un
     });
   }
 
+  function superviseIfDue(boss: PgBoss): void {
+    if (performance.now() < superviseAt) return;
+    superviseAt = Number.POSITIVE_INFINITY;
+    boss
+      .supervise()
+      .catch((error) => onError(explain(error)))
+      .finally(() => {
+        superviseAt = performance.now() + SUPERVISE_SECS.whileHeld * 1000;
+      });
+  }
+
   return {
     start(onAdded, onFailure) {
       onError = onFailure;
@@ -87,9 +102,10 @@ export function createBossQueue(send: Send, address: string, explain: (error: un
     isListening: () => listener?.isWorking === true,
 
     listDue: (queues) =>
-      use(async () => {
-        const { rows } = await send(FIND_DUE, [queues]);
-        return (rows as { queue: string }[]).map(({ queue }) => queue);
+      use(async (boss) => {
+        const [{ due, is_held }] = (await send(POLL, [queues])).rows as [{ due: string[]; is_held: boolean }];
+        if (is_held) superviseIfDue(boss);
+        return due;
       }),
 
     async take(queue, batchSize, ignoreGroups) {
