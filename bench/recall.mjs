@@ -1,4 +1,4 @@
-// node bench/recall.mjs [--store sqlite|postgres]
+// node bench/recall.mjs [--store sqlite|postgres] [--customers 1000,10,1]
 // How long a call of `recall` takes among 100,000 memories of made-up words. Exits 1 on a miss.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -12,13 +12,13 @@ import { newDatabase, startCluster } from "../test/full/postgres/cluster.mjs";
 import { complete } from "./measure.mjs";
 
 const MEMORIES = 100_000;
-/** A scope holds 10,000, so the second has ten full ones. Only an import can make the third. */
-const CUSTOMERS = [1000, 10, 1];
 const VOCABULARY = 30_000;
 const SEARCHES = 200;
 const TARGET_MS = 50;
 
-const { values: flags } = parseArgs({ options: { store: { type: "string" } } });
+const { values: flags } = parseArgs({ options: { store: { type: "string" }, customers: { type: "string" } } });
+// A customer can have 10,000, so the second layout is ten who are full. Only an import can make the third.
+const layouts = (flags.customers ?? "1000,10,1").split(",").map(Number);
 const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
 mkdirSync(join(dir, "agents"));
 writeFileSync(join(dir, "agents", "desk.yaml"), "system_prompt: You remember.\nmemory: {per: [customer]}\n");
@@ -63,7 +63,7 @@ const runFor = async (dept, customer) =>
 /** An export's header, and a real memory of each customer, of which the others are made. */
 async function exportSamples() {
   const dept = await openDesk("samples.db", ({ turn }) => (turn === 0 ? ["remember", { text: "Sample" }] : undefined));
-  for (let customer = 0; customer < CUSTOMERS[0]; customer++) await runFor(dept, customer);
+  for (let customer = 0; customer < Math.max(...layouts); customer++) await runFor(dept, customer);
   await dept.close();
   runCli("samples.db", "export", join(dir, "samples.jsonl"));
   const [header, ...records] = readFileSync(join(dir, "samples.jsonl"), "utf8").trim().split("\n").map(JSON.parse);
@@ -109,7 +109,7 @@ try {
   for (const kind of flags.store ? [flags.store] : ["sqlite", "postgres"]) {
     if (kind === "postgres") cluster = await startCluster({ isSynced: true });
     console.log(`${cluster ? "PostgreSQL" : "SQLite"}: a recall of four words among 100,000 memories`);
-    for (const customers of CUSTOMERS) {
+    for (const customers of layouts) {
       const store = cluster ? await newDatabase(cluster.url) : `${customers}.db`;
       fill(store, exported, customers);
       const [median, slow] = await measure(store, customers);

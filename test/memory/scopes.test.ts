@@ -172,3 +172,31 @@ test("a number and its text in a payload are one customer, whom the command line
   expect((await rig.cli("memory", "forget", "--var", "customer_id=7")).stdout).toBe("Erased 1 memory.\n");
   expect(await rig.listTexts()).toEqual(["Likes figs"]);
 });
+
+test("in a thread that people share, each run has its author's memories, and no earlier run's", async () => {
+  const env = { SLACK_BOT_TOKEN: "xoxb-dummy", SLACK_APP_TOKEN: "xapp-dummy" };
+  const office = (url) => ({
+    type: "slack",
+    bot_token_env: "SLACK_BOT_TOKEN",
+    app_token_env: "SLACK_APP_TOKEN",
+    api_url: url,
+  });
+  const rig = await setUpDesk({
+    desk: { memory: {} },
+    project: ({ url }) => ({ channels: { office: office(url) } }),
+    files: { "triggers/office.yaml": { run: "desk", chat: { channel: "office" } } },
+    env,
+  });
+  const worker = await openWorker({ dir: rig.dir, env });
+  onTestFinished(() => worker.close());
+  const origin = { replyTo: { channel: "office", to: "C1", thread: "1.1" } };
+  const say = (key, user, ...replies) =>
+    rig.watch(replies, async () => {
+      const occasion = { source: "chat", key, at: Date.now(), input: "Hi", context: "thread", vars: { user }, origin };
+      return (await fireTrigger(worker, "office", occasion)).handle.result();
+    });
+  await say("1", "U1", remember("Likes walnuts"), recall("likes"));
+  const { requests, sent } = await say("2", "U2", recall("likes"));
+  expect([requests[0].turn, sent.includes("walnuts")]).toEqual([3, false]);
+  expect((await say("3", "U1")).sent.match(/walnuts/g)).toHaveLength(3);
+});
