@@ -7,7 +7,7 @@ import { getMimeType } from "hono/utils/mime";
 import { DeptError } from "../base/errors.ts";
 import { signIn } from "./http/auth.ts";
 import { getPrefix } from "./http/origins.ts";
-import type { HonoEnv, HttpContext } from "./http/site.ts";
+import { type HonoEnv, type HttpContext, isInApp } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
 const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage", "oauth"];
@@ -51,16 +51,16 @@ export function mountPage(app: Hono<HonoEnv>): void {
   app.get("/assets/:name", (c) => {
     const folder = join(c.var.site.pageDir, "assets");
     const name = c.req.param("name");
-    if (!zipped.has(name) && existsSync(folder) && readdirSync(folder).includes(name)) {
-      zipped.set(name, gzipSync(readFileSync(join(folder, name))) as Buffer<ArrayBuffer>);
-    }
-    const body = zipped.get(name);
-    if (!body) return c.notFound();
+    if (!zipped.has(name) && !(existsSync(folder) && readdirSync(folder).includes(name))) return c.notFound();
     // A file's name holds the hash of its contents.
     c.header("cache-control", "public, max-age=31536000, immutable");
     c.header("content-type", getMimeType(name));
     c.header("vary", "accept-encoding");
-    if (!c.req.header("accept-encoding")?.includes("gzip")) return c.body(readFileSync(join(folder, name)));
+    // Compression is an app's own affair. Next.js would drop the header, and send the bytes as they are.
+    const mayZip = !isInApp(c.var.site) && c.req.header("accept-encoding")?.includes("gzip");
+    if (!mayZip) return c.body(readFileSync(join(folder, name)));
+    const body = zipped.get(name) ?? (gzipSync(readFileSync(join(folder, name))) as Buffer<ArrayBuffer>);
+    zipped.set(name, body);
     return c.body(body, 200, { "content-encoding": "gzip" });
   });
 }

@@ -34,7 +34,8 @@ test.each(Object.keys(HOSTS))("under a prefix in %s, the API, its streams and th
 
   const page = await (await fetch(`${origin}/dept`)).text();
   expect(page).toContain('<base href="/dept/">');
-  expect((await fetch(`${origin}/dept/${/assets\/[^"]+\.js/.exec(page)}`)).status).toBe(200);
+  const script = await fetch(`${origin}/dept/${/assets\/[^"]+\.js/.exec(page)}`);
+  expect([script.status, script.headers.get("content-encoding")]).toEqual([200, null]);
   await admit("billing");
   const card = await (await send("GET", "/a2a/billing/.well-known/agent-card.json")).text();
   expect(card).toContain(`"${origin}/dept/a2a/billing`);
@@ -52,6 +53,10 @@ test("with bare Requests, nobody is let in for seeming local, and all limits hol
   expect(statuses).toEqual([401, 401, 429, 401]);
   expect((await ask("/runs", { headers: { authorization } }, "other.example")).status).toBe(403);
   expect((await ask("/runs", { headers: { authorization, origin: "http://other.example" } })).status).toBe(403);
+  // As in Next.js, whose URLs all say localhost.
+  const own = { authorization, host: "127.0.0.1:3000", origin: "http://127.0.0.1:3000" };
+  expect((await ask("/runs", { headers: own })).status).toBe(200);
+  expect((await ask("/runs", { headers: { authorization, host: "other.example" } })).status).toBe(403);
 
   const body = new ReadableStream({ pull: (queue) => queue.enqueue(new Uint8Array(65_536)) });
   const endless = await ask("/runs", { method: "POST", headers: { authorization }, body, duplex: "half" });

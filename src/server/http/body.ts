@@ -3,7 +3,7 @@ import { DeptError, getMessage, refuse } from "../../base/errors.ts";
 import { parseExactly } from "../../base/exact-numbers.ts";
 import { findExcessInJson } from "../../base/json-count.ts";
 import { type BytesRead, readUpTo } from "../../base/read-text.ts";
-import type { HttpContext } from "./site.ts";
+import { type HttpContext, isInApp } from "./site.ts";
 
 /** Room for the largest prompt, with its escapes. */
 const MAX_BODY_BYTES = 2 * 2 ** 20;
@@ -43,8 +43,7 @@ export async function readBytes(c: HttpContext, maxBytes: number): Promise<Buffe
   const { bytes, isTooLarge, error } = await readBody(request, length, maxBytes);
   if (isTooLarge) throw tooLarge();
   const isLost = error !== undefined || (length > 0 && bytes.length === 0);
-  const isInApp = c.var.site.host === undefined;
-  if (isLost && isInApp && !c.var.connection.isCut) refuseReadBody();
+  if (isLost && isInApp(c.var.site) && !c.var.connection.isCut) refuseReadBody();
   if (isLost) refuse("The body was cut off.", "Send it again.");
   return bytes;
 }

@@ -1,9 +1,9 @@
 import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
-import { DeptError } from "../../base/errors.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { coversHost } from "../../base/hosts.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
-import type { HonoEnv, HttpContext, Site } from "./site.ts";
+import { type HonoEnv, type HttpContext, isInApp, type Site } from "./site.ts";
 
 export function serverSettings({ service }: Site): NonNullable<ProjectDefinition["server"]> {
   return service.settings.server ?? {};
@@ -11,9 +11,17 @@ export function serverSettings({ service }: Site): NonNullable<ProjectDefinition
 
 export const getPublicUrl = (site: Site): string | undefined => serverSettings(site).public_url?.replace(/\/+$/, "");
 
+/** Where the request was sent. Next.js puts its own address in the URL, whatever the Host header says. */
+function getRequestOrigin(c: HttpContext): URL {
+  const url = new URL(c.req.url);
+  const host = isInApp(c.var.site) ? c.req.header("host") : undefined;
+  if (host === undefined) return url;
+  return URL.parse(`${url.protocol}//${host}`) ?? refuse("The Host header is not valid.", "Send a name and a port.");
+}
+
 /** Where callers reach this server, with no slash at the end. Forwarding headers are never believed. */
 export function getBaseUrl(c: HttpContext): string {
-  return getPublicUrl(c.var.site) ?? new URL(c.req.url).origin + getPrefix(c.var.site);
+  return getPublicUrl(c.var.site) ?? getRequestOrigin(c).origin + getPrefix(c.var.site);
 }
 
 /** The path that a proxy or an app puts in front, with no slash at the end. */
@@ -23,7 +31,7 @@ export function getPrefix(site: Site): string {
 }
 
 export function isOwnOrigin(c: HttpContext, origin: string): boolean {
-  return [c.req.url, getBaseUrl(c)].some((own) => new URL(own).origin === origin);
+  return [getRequestOrigin(c), getBaseUrl(c)].some((own) => new URL(own).origin === origin);
 }
 
 /** A page can point its own name at this machine, but not an address, so any address is safe as a Host. */
@@ -37,8 +45,7 @@ function isKnownHost(site: Site, url: URL): boolean {
 /** Keeps out pages of other sites, also those that rebind their name to this machine. */
 export const checkHostAndOrigin: MiddlewareHandler<HonoEnv> = async (c, next) => {
   const { site } = c.var;
-  const url = new URL(c.req.url);
-  if (!isKnownHost(site, url)) {
+  if (!isKnownHost(site, getRequestOrigin(c))) {
     const remedy = "Add it to server.allowed_hosts in dept.yaml.";
     throw new DeptError("forbidden", "This server does not go by that name.", remedy);
   }

@@ -23,6 +23,8 @@ export interface Site {
   pageDir: string;
 }
 
+export const isInApp = ({ host }: Site): boolean => host === undefined;
+
 export interface HonoEnv {
   Bindings: Transport;
   Variables: {

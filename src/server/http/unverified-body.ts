@@ -1,7 +1,7 @@
 import { DeptError, refuse } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
 import { refuseReadBody } from "./body.ts";
-import type { HttpContext } from "./site.ts";
+import { type HttpContext, isInApp } from "./site.ts";
 
 /** For all the bodies in this process whose senders are not yet known. */
 const MAX_HELD_BYTES = 64 * 2 ** 20;
@@ -51,7 +51,7 @@ export async function readUnverifiedBody(c: HttpContext, maxBytes: number): Prom
         throw new DeptError("unavailable", "Too many bodies are arriving at once.", "Send it again.");
       }
       const isLost = !piece || (piece.done && length > 0 && reading.size === 0);
-      if (isLost && c.var.site.host === undefined && !c.var.connection.isCut) refuseReadBody();
+      if (isLost && isInApp(c.var.site) && !c.var.connection.isCut) refuseReadBody();
       if (isLost) refuse("The body was cut off.", "Send it again.");
       if (piece.done) return Buffer.concat(reading.chunks);
       reading.chunks.push(piece.value);
