@@ -61,11 +61,10 @@ export function eventStream(c: HttpContext, source: (signal: AbortSignal) => Asy
   const pump = async (): Promise<void> => {
     for await (const event of source(signal)) {
       if (signal.aborted) return;
-      const taken = new Promise<void>((resolve) => (goOn = resolve));
       queue.enqueue(Buffer.from(encode(event)));
       if (!isFull()) continue;
       const stall = setTimeout(cut, STALL_MS);
-      await taken.finally(() => clearTimeout(stall));
+      await new Promise<void>((resolve) => (goOn = resolve)).finally(() => clearTimeout(stall));
     }
     if (signal.aborted) return;
     queue.close();
