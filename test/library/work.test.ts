@@ -115,3 +115,15 @@ test("an app fires the project's schedules", async () => {
   const { caller } = await until(async () => (await dept.runs({ status: "completed" }))[0]);
   expect([caller, rig.refund.mock.calls[0][0]]).toEqual(["trigger:often", { amount: 40 }]);
 });
+
+test("a server that leaves a run alone does not forget the crash that it has been in", async () => {
+  const rig = await setUpApp();
+  const dept = await rig.open();
+  await dept.run("billing", "Go", { async: true });
+  await setCrashes(rig, 1);
+  const server = await startServer(rig);
+  await until(() => server.logs.some(({ msg }) => msg === "run left for its program"));
+  await server.close();
+  await setCrashes(rig, "crashes + 1");
+  expect(await dept.runs()).toMatchObject([{ suspect: true }]);
+});

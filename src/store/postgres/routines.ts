@@ -121,7 +121,8 @@ const defineRoutines = (v: string): string => `
   DECLARE r runs := check_lease${v}(run_id, own_epoch);
   BEGIN
     IF unless_messages AND r.owner IS NOT NULL AND EXISTS (SELECT FROM inbox WHERE run = run_id) THEN RETURN false; END IF;
-    UPDATE runs SET owner = NULL, crashes = CASE WHEN ${IS_SUSPECT} THEN crashes ELSE 0 END, obstacle = own_obstacle
+    UPDATE runs SET owner = NULL, obstacle = own_obstacle,
+        crashes = CASE WHEN ${IS_SUSPECT} OR own_obstacle IS NOT NULL THEN crashes ELSE 0 END
       WHERE id = run_id;
     RETURN true;
   END $$;

@@ -27,8 +27,9 @@ export function claim(db: Connection, run: string, owner: Owner): Lease | undefi
 export function release(db: Connection, lease: Lease, unlessMessages: boolean, obstacle?: string): boolean {
   const { number } = checkLease(db, lease);
   if (unlessMessages && hasMessages(db, lease.run)) return false;
-  const update = `UPDATE runs SET owner = NULL, crashes = iif(${IS_SUSPECT}, crashes, 0), obstacle = ? WHERE number = ?`;
-  db.run(update, obstacle ?? null, number);
+  // A process that could not go on with the run has not shown that it is harmless.
+  const crashes = obstacle === undefined ? `iif(${IS_SUSPECT}, crashes, 0)` : "crashes";
+  db.run(`UPDATE runs SET owner = NULL, crashes = ${crashes}, obstacle = ? WHERE number = ?`, obstacle ?? null, number);
   return true;
 }
 
