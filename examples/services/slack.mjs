@@ -26,6 +26,8 @@ const DEFAULTS = {
   ackMs: 3000,
   /** The waits before each new delivery of an event that was not acknowledged. */
   retryMs: [0, 60_000, 300_000],
+  /** Hears of each call of the Web API, and may hold it up. */
+  beforeCall: async (_method) => {},
 };
 
 const sendJson = (response, body, status = 200, headers = {}) =>
@@ -64,6 +66,7 @@ export async function startSlack({ port = 0, ...given } = {}) {
     const url = new URL(request.url, `http://${host}`);
     try {
       if (url.pathname.startsWith("/api/")) {
+        await options.beforeCall(url.pathname.slice("/api/".length));
         const { body, status, headers } = await api.answer(url, request.headers, await text(request));
         sendJson(response, body, status, headers);
       } else if (url.pathname.startsWith("/page/")) {

@@ -104,6 +104,7 @@ export class Project {
   readonly #secrets = new WeakMap<Team | Project, Secrets>();
   #found?: FoundSecrets & { revision: number };
   #seal?: Seal;
+  #released?: Promise<void>;
   #slots?: (OwnedSlot & { owner: string })[];
   readonly #isOffline: boolean;
 
@@ -280,10 +281,21 @@ export class Project {
     return caller?.requests_per_minute ?? this.catalog.project.value.callers?.requests_per_minute ?? DEFAULT_RATE;
   }
 
-  async close(): Promise<void> {
-    // Ending an MCP session needs the pools.
-    await Promise.all([this.host.close(), this.telemetry?.close()]);
-    await this.vault?.idle();
-    await Promise.all([this.models.close(), this.#pools.destroy()]);
+  /** Closes what only runs use. Ending an MCP session needs the pools, so they close after this. */
+  #release(): Promise<void> {
+    this.#released ??= Promise.all([this.host.close(), this.telemetry?.close()])
+      .then(() => this.vault?.idle())
+      .then(() => this.models.close());
+    return this.#released;
+  }
+
+  /** For one that a reload has replaced. A notification or a click that began under it can still finish. */
+  async retire(): Promise<void> {
+    await this.#release();
+    await this.#pools.closeWhenIdle();
+  }
+
+  close(): Promise<void> {
+    return this.#release().finally(() => this.#pools.destroy());
   }
 }

@@ -155,7 +155,7 @@ export class Worker {
     return this.use(() => working);
   }
 
-  /** Later runs use the new files. The old ones' connections close when their last run has come to rest. */
+  /** Later runs use the new files. The old ones' connections close when their last run and their last request have ended. */
   async #adopt(project: Project, missed: Set<string>): Promise<void> {
     await this.#reconcile(project, missed);
     const old = this.project;
@@ -166,7 +166,10 @@ export class Worker {
     this.#retired.add(old);
     for (const { variables } of this.#retired) variables.update(project.catalog.env);
     const atRest = Promise.all([...this.#driving.values()].map(({ done }) => done));
-    this.use(() => atRest.then(() => old.close()).finally(() => this.#retired.delete(old))).catch(() => {});
+    atRest
+      .then(() => old.retire())
+      .finally(() => this.#retired.delete(old))
+      .catch(() => {});
     this.onReload?.();
   }
 

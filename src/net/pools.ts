@@ -15,6 +15,9 @@ export interface PoolOptions {
 export class Pools {
   readonly #env: Env;
   readonly #agents = new Map<string, Dispatcher>();
+  /** The requests whose answers have not been read to the end. */
+  #underWay = 0;
+  #onIdle?: () => void;
 
   /** `env` names the proxies. */
   constructor(env: Env) {
@@ -28,7 +31,32 @@ export class Pools {
     const settings = { pipelining: isWrite ? 0 : 1, headersTimeout: 0, bodyTimeout: 0 };
     const agent = this.#agents.get(kind) ?? createAgent(settings, { env: this.#env, isGuarded });
     this.#agents.set(kind, agent);
-    return sendRequest(agent, request, signal, onSend);
+    this.#underWay += 1;
+    const end = (): void => {
+      this.#underWay -= 1;
+      if (this.#underWay === 0) this.#onIdle?.();
+    };
+    try {
+      const response = await sendRequest(agent, request, signal, onSend);
+      if (response.body.closed) end();
+      else response.body.once("close", end);
+      return response;
+    } catch (error) {
+      end();
+      throw error;
+    }
+  }
+
+  /** Cuts no request. One that comes later gets a new connection, which closes by itself when it is idle. */
+  async closeWhenIdle(): Promise<void> {
+    while (this.#underWay > 0) {
+      await new Promise<void>((resolve) => {
+        this.#onIdle = resolve;
+      });
+    }
+    const destroyed = this.destroy();
+    this.#agents.clear();
+    await destroyed;
   }
 
   async destroy(): Promise<void> {

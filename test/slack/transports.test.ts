@@ -1,9 +1,13 @@
 import { createHmac } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { verifySlackRequest } from "@slack/bolt";
 import { expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
 import { startSlack } from "../../examples/services/slack.mjs";
 import { Project } from "../../src/engine/project.ts";
-import { makeFolder } from "../rig/project.ts";
+import { call } from "../rig/model-server.ts";
+import { makeFolder, writeFiles } from "../rig/project.ts";
 import { startRefusingProxy } from "../rig/proxy.ts";
 import { startServer } from "../rig/serve.ts";
 import { listen, sendJson, until } from "../rig/server.ts";
@@ -33,6 +37,38 @@ test("a socket is opened again after a refresh, a cut and a failing Slack, and i
   await server.close();
   await until(() => slack.sockets.size === 0);
   expect(JSON.stringify(server.logs)).not.toMatch(/ticket=|xapp-|xoxb-/);
+});
+
+test("a reload, even one that replaces the socket, cuts no post, no update, no click and no acknowledgement", async () => {
+  const held = [];
+  const isHeld = (method) => /^(chat\.(postMessage|update)|views\.open)$/.test(method);
+  const rig = await setUpSlack({
+    slack: { beforeCall: (method) => isHeld(method) && new Promise((resolve) => held.push(resolve)) },
+    agents: ({ tool }) => ({ payer: { tools: [tool("refund", { approval: "human" })] } }),
+    replies: { payer: [call("refund", { amount: 40 }), "Done"] },
+  });
+  const { slack } = rig;
+  const server = await rig.serve();
+  const settings = parse(readFileSync(join(rig.dir, "dept.yaml"), "utf8"));
+  async function reloadUnderCall(port) {
+    const release = await until(() => held.shift());
+    const before = countConnections(server);
+    settings.network.allow_private.push(`127.0.0.1:${port}`);
+    writeFiles(rig.dir, { "dept.yaml": settings });
+    await until(() => countConnections(server) > before);
+    release();
+    await until(() => slack.sockets.size === 1);
+  }
+
+  await server.start("payer");
+  await reloadUnderCall(1);
+  const card = await rig.waitFor("needs approval");
+  const [wasAcknowledged] = await Promise.all([slack.click(SAM, card, "Change"), reloadUnderCall(2)]);
+  expect([wasAcknowledged, slack.views.size]).toEqual([true, 1]);
+  await Promise.all([slack.click(SAM, card, "Approve"), reloadUnderCall(3)]);
+  await rig.waitFor("Approved by sam");
+  expect(slack.messages).toHaveLength(1);
+  expect(server.logs.filter(({ level }) => level !== "info")).toEqual([]);
 });
 
 test("a message that could not be acted on is not acknowledged, and its next delivery starts the run", async () => {

@@ -35,14 +35,21 @@ export class SlackListener {
     return this.#receiver;
   }
 
-  async #keepOpen(channel: string, signal: AbortSignal): Promise<void> {
+  /** `onTried` hears that a connection has been made, or could not be. */
+  async #keepOpen(channel: string, signal: AbortSignal, onTried: () => void): Promise<void> {
     const { log } = this.#host;
     const [receiver, { keepSocketOpen }] = await Promise.all([this.#loadReceiver(), import("./socket.ts")]);
     await keepSocketOpen({
       getContext: () => receiver.getContext(channel),
       receive: (payload) => receiver.receive(channel, payload),
-      onConnected: () => log.info({ channel }, "connected to Slack"),
-      onFailure: ({ message }) => log.error({ channel, error: message }, "could not connect to Slack"),
+      onConnected() {
+        log.info({ channel }, "connected to Slack");
+        onTried();
+      },
+      onFailure({ message }) {
+        log.error({ channel, error: message }, "could not connect to Slack");
+        onTried();
+      },
       signal,
     });
   }
@@ -57,19 +64,23 @@ export class SlackListener {
     }
     // Before the first click, which must be answered within three seconds.
     if (this.#listChannels().size > 0) await this.#loadReceiver();
-    await this.#close((name, terms) => wanted.get(name) !== terms);
+    await this.#close((name) => !wanted.has(name));
     for (const [name, terms] of wanted) {
-      if (this.#sockets.has(name) || worker.isDraining) continue;
+      const earlier = this.#sockets.get(name);
+      if (earlier?.terms === terms || worker.isDraining) continue;
       const closing = new AbortController();
-      const closed = this.#keepOpen(name, closing.signal).catch(({ message }) =>
-        log.error({ channel: name, error: message }, "could not connect to Slack"),
-      );
+      // A click is lost while no socket is open, so the earlier one stays until this has had its try.
+      const closeEarlier = (): void => earlier?.closing.abort();
+      const closed = this.#keepOpen(name, closing.signal, closeEarlier)
+        .catch(({ message }) => log.error({ channel: name, error: message }, "could not connect to Slack"))
+        .then(closeEarlier)
+        .then(() => earlier?.closed);
       this.#sockets.set(name, { terms, closing, closed });
     }
   }
 
-  async #close(isUnwanted: (name: string, terms: string) => boolean): Promise<void> {
-    const unwanted = [...this.#sockets].filter(([name, { terms }]) => isUnwanted(name, terms));
+  async #close(isUnwanted: (name: string) => boolean): Promise<void> {
+    const unwanted = [...this.#sockets].filter(([name]) => isUnwanted(name));
     for (const [name, { closing }] of unwanted) {
       this.#sockets.delete(name);
       closing.abort();

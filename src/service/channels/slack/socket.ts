@@ -8,6 +8,8 @@ const FIRST_WAIT_MS = 250;
 const MAX_WAIT_MS = 60_000;
 /** A connection that ends sooner than this counts as a failure, so that Slack is not asked again and again. */
 const STEADY_MS = 5000;
+/** How long Slack waits for an acknowledgement. */
+const ACK_MS = 3000;
 
 export interface SocketOptions {
   getContext(): SlackContext;
@@ -39,14 +41,20 @@ async function connect({ getContext, receive, onConnected, signal }: SocketOptio
     autoReconnectEnabled: false,
   });
   const ended = new Promise((resolve) => client.once("disconnected", resolve));
-  const disconnect = (): void => void client.disconnect();
-  client.on(
-    "slack_event",
-    ({ body, ack }: Envelope) =>
-      void receive(body)
-        .then(ack)
-        .catch(() => {}),
-  );
+  const unanswered = new Set<Promise<void>>();
+  client.on("slack_event", ({ body, ack }: Envelope) => {
+    const answered: Promise<void> = receive(body)
+      .then(ack)
+      .catch(() => {})
+      .finally(() => unanswered.delete(answered));
+    unanswered.add(answered);
+  });
+  // An acknowledgement can only go on the socket that brought its payload.
+  const finishAnswers = async (): Promise<void> => {
+    while (unanswered.size > 0) await Promise.all(unanswered);
+  };
+  const disconnect = (): void =>
+    void Promise.race([finishAnswers(), sleep(ACK_MS, undefined, { ref: false })]).then(() => client.disconnect());
   signal.addEventListener("abort", disconnect);
   try {
     await client.start();
