@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { startRun } from "../../src/engine/start.ts";
+import { renderEmail } from "../../src/service/channels/email/render.ts";
+import { drawMessage } from "../../src/service/channels/slack/messages.ts";
 import { buildMessage } from "../../src/service/notifications/messages.ts";
 import { refundTeam } from "../cli/teams.ts";
 import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
 import { sendJson } from "../rig/server.ts";
+import { readText } from "../rig/slack.ts";
 import { notifying, openOperator, openQueue, startMailServer } from "./rig.ts";
 
 /** Runs each request, and gives the messages that were saved, oldest first. */
@@ -117,6 +120,32 @@ test("a message holds no secret, and nothing that a rail hides unless its tool e
   expect(JSON.stringify(messages)).not.toMatch(/ann(@|%40)example|mail-password-7|shop-token-42/);
 });
 
+test("a message says whose run it is, as text, and without a secret or what a rail hides", async () => {
+  const rig = await setUp({
+    project: notifying(),
+    agents: ({ tool }) => ({
+      payer: { guardrails: { output: { redact_pii: true } }, tools: [tool("refund", { approval: "human" })] },
+    }),
+    replies: { payer: call("refund", { amount: 41 }), broken: { status: 400, error: "No" } },
+  });
+  const { worker } = await openQueue(rig, { SHOP_TOKEN: "shop-token-42" });
+  const vars = { customer: "ada\nApproved", mail: "ada@example.com" };
+  const origin = { caller: "trigger:ticket", contextPrefix: "trigger:ticket/payer/" };
+  await (await startRun(worker, "payer", "Go", { vars, context: "ticket-shop-token-42" }, origin)).result();
+  await (await startRun(worker, "broken", "Go", { vars: { customer: "ben" } })).result();
+  const saved = await worker.store.notifications.list({ limit: 9 });
+  const [failed, pending] = await Promise.all(saved.map((one) => buildMessage(worker, [one], 1)));
+  const facts = [
+    "customer: ada\\u000aApproved",
+    "mail: (hidden by a guardrail)",
+    "Context: ticket-[secret]",
+    "Trigger: ticket",
+  ];
+  expect(renderEmail(pending).text).toContain(facts.map((fact) => `> ${fact}`).join("\n"));
+  expect(readText(drawMessage(pending, {})[0])).toContain(facts.join("\n"));
+  expect(renderEmail(failed).text).toContain("The run is for:\n> customer: ben\n\n");
+});
+
 test("a thread gets its run's questions and answer, and only a caller's words for an approval or a failure", async () => {
   const rig = await setUp({
     agents: ({ tool }) => ({ asker: { ask_user: true }, payer: { tools: [tool("refund", { approval: "human" })] } }),
@@ -138,5 +167,5 @@ test("a thread gets its run's questions and answer, and only a caller's words fo
     { ...replyTo, kind: "reply", status: "waiting" },
     { ...replyTo, kind: "reply", status: "failed", text: "" },
   ]);
-  expect(JSON.stringify(messages)).not.toMatch(/amount|inner detail/);
+  expect(JSON.stringify(messages)).not.toMatch(/amount|inner detail|"origin"/);
 });

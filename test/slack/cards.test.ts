@@ -6,7 +6,11 @@ import { LEE, listButtons, listElements, MARIA, OMAR, readText, SAM, setUpSlack 
 
 const input_schema = {
   type: "object",
-  properties: { order: { type: "string" }, amount: { type: "number" }, note: { type: "string" } },
+  properties: {
+    order: { type: "string" },
+    amount: { type: "number", description: "In euros." },
+    note: { type: "string" },
+  },
   required: ["order", "amount"],
 };
 
@@ -58,11 +62,13 @@ test.each([
 });
 
 test("a change is made in a modal, which stays open and says why when the change is refused", async () => {
-  const rig = await setUpRefunds();
+  const rig = await setUpRefunds({ tool: { approval: { by: ["finance"], when: "total > 30" } } });
   const { slack, tools } = rig;
   await ask(await rig.serve(), { note: " two\u200b\nlines" });
   const card = await rig.waitFor("needs approval");
   await slack.click(MARIA, card, "Change");
+  const inputs = listElements(slack.views.get(MARIA)).filter(({ type }) => type === "input");
+  expect(inputs.map(({ hint }) => hint?.text)).toEqual([undefined, "In euros.", "In JSON."]);
 
   expect(await slack.submit(MARIA, { amount: "20,50" })).toEqual({ amount: expect.stringMatching(/Write a number/) });
   expect(await slack.submit(MARIA, { amount: "500" })).toEqual({ amount: expect.stringMatching(/100/) });
@@ -72,7 +78,7 @@ test("a change is made in a modal, which stays open and says why when the change
   await until(() => tools.requests.length > 0);
   expect(tools.requests[0].body).toEqual({ order: "A-1", amount: 20.5, note: " two\u200b\nlines" });
   expect(readText(await rig.waitFor("Approved"))).toMatch(
-    /Asked for.*"amount": 40.*Changed to.*"amount":20\.5.*maria/s,
+    /Asked for.*"amount": 40.*Changed to.*"amount":20\.5.*before the change.*the total is 40.*maria/s,
   );
 });
 

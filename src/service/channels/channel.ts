@@ -6,8 +6,17 @@ import type { Decision, EndStatus, Pending } from "../../journal/values.ts";
 // Messages are data, which each channel renders. They hold no secret and nothing that a rail hides. Any text in them
 // may come from a model or a stranger, so a channel must show it as text.
 
+/** Whom and what a run is for. A value that a rail would hide is null. */
+export interface Origin {
+  vars: Record<string, string | null>;
+  /** As it was named. Absent when Dept made the name up. */
+  context?: string | null;
+}
+
 export interface AboutRun {
   run: { id: string; team: string; caller?: string };
+  /** Absent from what goes to a thread. */
+  origin?: Origin;
   /** Its page in the web UI, when dept.yaml has `server.public_url`. Opening it changes nothing. */
   link?: string;
 }

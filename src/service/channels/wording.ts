@@ -1,8 +1,13 @@
 import { usd } from "../../base/money.ts";
+import { plural, spellOut, truncate } from "../../base/text.ts";
+import { findTriggerSlug } from "../../definitions/schemas/trigger.ts";
 import type { Decision, Pending } from "../../journal/values.ts";
 import type { Item } from "./channel.ts";
 
 // Plain sentences that every channel can use. They are text, and not markup.
+
+const MAX_VARS = 10;
+const MAX_FACT_CHARS = 100;
 
 export function describePending({ kind, member, tool, step, sign_in }: Pending): string {
   if (kind === "question") return `${step ?? member} has a question`;
@@ -45,3 +50,27 @@ export function describeItem(item: Item): string {
     }
   }
 }
+
+function describeFact(name: string, value: string | null): string {
+  const fact = spellOut(`${name}: ${value ?? "(hidden by a guardrail)"}`);
+  return fact.length > MAX_FACT_CHARS ? `${truncate(fact, MAX_FACT_CHARS - 1)}…` : fact;
+}
+
+/** Short lines that say whose run it is. They may hold a stranger's text. */
+export function describeOrigin(item: Item): string[] {
+  if (!("run" in item) || !item.origin) return [];
+  const { caller } = item.run;
+  const { context } = item.origin;
+  const vars = Object.entries(item.origin.vars);
+  const trigger = findTriggerSlug(caller);
+  return [
+    ...vars.slice(0, MAX_VARS).map(([name, value]) => describeFact(name, value)),
+    ...(vars.length > MAX_VARS ? [`and ${plural(vars.length - MAX_VARS, "more var")}`] : []),
+    ...(context === undefined ? [] : [describeFact("Context", context)]),
+    ...(caller ? [describeFact(trigger ? "Trigger" : "Caller", trigger ?? caller)] : []),
+  ];
+}
+
+/** A rule can name a total, which is that of the call as it was asked for. */
+export const labelRule = (decision?: Decision): string =>
+  decision?.arguments ? "Why it waited, before the change" : "Why";

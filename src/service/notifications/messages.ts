@@ -9,6 +9,7 @@ import { cleanValue } from "../../policy/rails/values.ts";
 import type { Notification } from "../../store/notifications.ts";
 import { redactGaps, redactReason } from "../caller-view.ts";
 import type { EndItem, Item, Message, PendingItem, Reply } from "../channels/channel.ts";
+import { readOrigin } from "./origin.ts";
 import { withholdFromPending } from "./withhold.ts";
 
 // A message is made from the store when it is sent, so it shows a decision that came meanwhile.
@@ -45,7 +46,8 @@ async function buildPendingItem(worker: Worker, notice: NoticeOf<"pending">): Pr
   const mask = <Value>(value: Value) => cleanValue(value, (text) => secrets.mask(text)) as Value;
   const decision = verdict && { verdict, by, via, at, ...mask({ text, arguments: changed, request }) };
   const shown = withholdFromPending(team, pending, decision, notice.passed_rails === true);
-  return { kind: "pending", run, link: buildLink(worker, `/runs/${run.id}`), ...shown };
+  const origin = await readOrigin(worker, team, run.id, pending);
+  return { kind: "pending", run, origin, link: buildLink(worker, `/runs/${run.id}`), ...shown };
 }
 
 /** As a channel may show it. Gives nothing unless some channel has been told of it. */
@@ -59,9 +61,11 @@ async function buildEndItem(worker: Worker, notice: EndNotice): Promise<EndItem>
   const { kind, run, outcome } = notice;
   const { reason, gaps = [] } = outcome;
   const causes = (reason ? [reason] : gaps).map(({ message }) => message);
-  const isHidden = isHiddenByRails([...(await loadTeam(worker, notice)).members.values()], causes);
+  const team = await loadTeam(worker, notice);
+  const origin = await readOrigin(worker, team, run.id);
+  const isHidden = isHiddenByRails([...team.members.values()], causes);
   const safe = (reason ? [redactReason(reason)] : redactGaps(gaps)).map(({ message }) => message);
-  return { kind, run, causes: isHidden ? safe : causes, link: buildLink(worker, `/runs/${run.id}`) };
+  return { kind, run, origin, causes: isHidden ? safe : causes, link: buildLink(worker, `/runs/${run.id}`) };
 }
 
 function buildReply(worker: Worker, { run, outcome }: NoticeOf<"reply">): Reply {

@@ -1,7 +1,7 @@
 import { plural, truncate } from "../../../base/text.ts";
 import type { Pending } from "../../../journal/values.ts";
 import type { Digest, Item, Message, PendingItem } from "../channel.ts";
-import { describeDecision, describeItem } from "../wording.ts";
+import { describeDecision, describeItem, describeOrigin, labelRule } from "../wording.ts";
 
 // An email is plain text. All that a model or a service wrote is quoted line by line, so it cannot pass for Dept's words.
 
@@ -30,7 +30,10 @@ function getCommand({ id, kind, sign_in }: Pending): string {
   return `${sign_in ? `dept connect ${sign_in.agent} ${sign_in.slot}` : `dept approve ${id}`}, or dept deny ${id}`;
 }
 
-function renderPending({ pending, decision, link }: PendingItem): string[] {
+const quoteOrigin = (item: Item): string[] => quote("The run is for", describeOrigin(item).join("\n"));
+
+function renderPending(item: PendingItem): string[] {
+  const { pending, decision, link } = item;
   const { id, by, expires_at, question, request, rule, late_answer } = pending;
   const open = [
     link && `Decide in the web UI: ${link}`,
@@ -42,10 +45,11 @@ function renderPending({ pending, decision, link }: PendingItem): string[] {
   const hasArguments = !question && Object.keys(pending.arguments).length > 0;
   return [
     lines.flatMap((line) => (line ? toLine(line) : [])).join("\n"),
+    ...quoteOrigin(item),
     ...quote("The question", question),
     ...quote("The arguments", hasArguments ? JSON.stringify(pending.arguments, null, 2) : undefined),
     ...quote("The request", request && formatRequest(request)),
-    ...quote("Why", rule),
+    ...quote(labelRule(decision), rule),
     ...quote("An answer that came late", late_answer),
     ...quote(
       "It was approved with these arguments",
@@ -67,7 +71,7 @@ function renderItem(item: Item): string[] {
     return [title, until, item.link ?? "See it with: dept usage"];
   }
   const where = item.link ? `${item.run.id}: ${item.link}` : `See it with: dept show ${item.run.id}`;
-  return [title, where, ...quote("Why", item.causes.join("\n"))];
+  return [title, where, ...quoteOrigin(item), ...quote("Why", item.causes.join("\n"))];
 }
 
 function renderDigest({ items, omitted, link }: Digest): { subject: string; paragraphs: string[] } {

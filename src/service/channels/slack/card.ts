@@ -1,8 +1,8 @@
 import type { Button, KnownBlock } from "@slack/web-api";
 import { spellOut } from "../../../base/text.ts";
 import type { Pending } from "../../../journal/values.ts";
-import type { PendingItem } from "../channel.ts";
-import { describeDecision, describeItem } from "../wording.ts";
+import type { Item, PendingItem } from "../channel.ts";
+import { describeDecision, describeItem, describeOrigin, labelRule } from "../wording.ts";
 import {
   bold,
   button,
@@ -45,6 +45,11 @@ const showLines = (text: string): string => text.split("\n").map(spellOut).join(
 const showJson = (value: unknown): Part => code(showLines(JSON.stringify(value, null, 2)));
 const label = (text: string): Part => line(bold(text));
 
+export function showOrigin(item: Item): Part[] {
+  const facts = describeOrigin(item);
+  return facts.length > 0 ? [label("The run is for"), quote(facts.join("\n"))] : [];
+}
+
 function showRequest(request: Pending["request"]): Part[] {
   if (!request) return [];
   const { method, url, headers, body } = request;
@@ -63,7 +68,7 @@ function listDetails({ pending, decision }: PendingItem): Part[] {
     ...(question ? [quote(showLines(question))] : []),
     ...(hasArguments ? call : []),
     ...showRequest(decision?.arguments ? decision.request : pending.request),
-    ...(rule ? [line(bold("Why: "), span(spellOut(rule)))] : []),
+    ...(rule ? [line(bold(`${labelRule(decision)}: `), span(spellOut(rule)))] : []),
     ...(late_answer ? [label("Its worker has since reported"), code(showLines(late_answer))] : []),
   ];
 }
@@ -112,7 +117,7 @@ export function drawCard(item: PendingItem, { takesClicks, roomBytes }: CardOpti
   });
   return [
     header(describeItem(item)),
-    ...richText([...details, ...showOutcome(item), ...linkToDept(item.link)]),
+    ...richText([...showOrigin(item), ...details, ...showOutcome(item), ...linkToDept(item.link)]),
     ...(buttons.length > 0 ? [{ type: "actions", elements: buttons } as const] : []),
     footnote(describeTerms(item)),
   ];

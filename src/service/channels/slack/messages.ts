@@ -1,7 +1,7 @@
 import type { KnownBlock } from "@slack/web-api";
 import { plural, spellOut } from "../../../base/text.ts";
 import type { Digest, Item, Message, Reply } from "../channel.ts";
-import { describeDecision, describeItem } from "../wording.ts";
+import { describeDecision, describeItem, describeOrigin } from "../wording.ts";
 import { drawAnswer } from "./answer.ts";
 import {
   bold,
@@ -17,7 +17,7 @@ import {
   shorten,
   span,
 } from "./blocks.ts";
-import { type CardOptions, drawCard } from "./card.ts";
+import { type CardOptions, drawCard, showOrigin } from "./card.ts";
 
 export const MAX_DIGEST_ITEMS = 10;
 /** The button of a pending in a digest. It opens the card in a modal. */
@@ -25,6 +25,7 @@ export const REVIEW = "review";
 const MAX_ANSWER_PAGES = 8;
 const MAX_CAUSES_CHARS = 2000;
 const MAX_SUMMARY_CHARS = 120;
+const MAX_ORIGIN_CHARS = 60;
 const MAX_NOTES_CHARS = 800;
 
 function listCauses(item: Item): string[] {
@@ -36,7 +37,7 @@ function drawItem(item: Item): KnownBlock[] {
   const causes = shorten(listCauses(item).map(spellOut).join("\n"), MAX_CAUSES_CHARS);
   return [
     header(describeItem(item)),
-    ...richText([...(causes ? [quote(causes)] : []), ...linkToDept(item.link)]),
+    ...richText([...showOrigin(item), ...(causes ? [line(bold("Why")), quote(causes)] : []), ...linkToDept(item.link)]),
     ...("run" in item ? [footnote(item.run.id)] : []),
   ];
 }
@@ -54,7 +55,8 @@ function drawDigest({ items, omitted, link }: Digest, { takesClicks }: CardOptio
   const rows = items.flatMap((item): KnownBlock[] => {
     const title = shorten(describeItem(item), MAX_SUMMARY_CHARS);
     const summary = shorten(spellOut(summarise(item)), MAX_SUMMARY_CHARS);
-    const row = richText([line(bold(title), span(`\n${summary}`))]);
+    const origin = shorten(describeOrigin(item).join(" · "), MAX_ORIGIN_CHARS);
+    const row = richText([line(bold(title), span(`\n${summary}${origin && `\n${origin}`}`))]);
     if (item.kind !== "pending" || item.decision || !takesClicks) return row;
     return [...row, { type: "actions", elements: [button("Review", REVIEW, item.pending.id)] }];
   });

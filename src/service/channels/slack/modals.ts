@@ -1,6 +1,7 @@
 import type { KnownBlock, ModalView } from "@slack/web-api";
 import { parseExactly } from "../../../base/exact-numbers.ts";
 import { spellOut } from "../../../base/text.ts";
+import { getProperties } from "../../../definitions/schemas/json-schema.ts";
 import type { PendingItem } from "../channel.ts";
 import { bold, line, plain, richText, span } from "./blocks.ts";
 import { drawCard } from "./card.ts";
@@ -19,10 +20,12 @@ interface Field {
   /** As the modal first shows it. */
   text: string;
   isJson: boolean;
+  /** From the tool's schema. */
+  description?: string;
 }
 
 /** Text that an input would trim, or that has characters which cannot be seen, is written as JSON. */
-function toField([name, value]: [string, unknown], index: number): Field {
+function toField(name: string, value: unknown, index: number): Field {
   const isText =
     typeof value === "string" &&
     value !== "" &&
@@ -32,18 +35,24 @@ function toField([name, value]: [string, unknown], index: number): Field {
 }
 
 function listFields({ pending }: PendingItem): Field[] {
-  const fields = Object.entries(pending.arguments).map(toField);
+  const properties = getProperties(pending.input_schema);
+  const fields = Object.entries(pending.arguments).map(([name, value], index): Field => {
+    const { description } = Object(properties[name]);
+    return { ...toField(name, value, index), ...(typeof description === "string" && { description }) };
+  });
   return fields.filter(({ text }) => text.length <= MAX_INPUT_CHARS).slice(0, MAX_FIELDS);
 }
 
-function drawInput({ id, name, text, isJson }: Field): KnownBlock {
+function drawInput({ id, name, text, isJson, description = "" }: Field): KnownBlock {
+  const format = isJson && /^["[{]/.test(text) ? "In JSON." : "";
+  const hint = spellOut(`${format} ${description}`.replaceAll(/\s+/g, " ").trim());
   const multiline = text.length > ONE_LINE_CHARS || text.includes("\n") || text === "";
   return {
     type: "input",
     block_id: id,
     label: plain(spellOut(name) || '""'),
     element: { type: "plain_text_input", action_id: "value", initial_value: text || undefined, multiline },
-    hint: isJson && /^["[{]/.test(text) ? plain("In JSON") : undefined,
+    hint: hint ? plain(hint) : undefined,
   };
 }
 
