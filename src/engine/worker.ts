@@ -64,6 +64,8 @@ export class Worker {
   onRest?: (run: string, status: RunStatus, failure?: unknown) => void;
   /** Hears that `project` has been replaced. */
   onReload?: () => void;
+  /** Hears why a trigger's event could start no run. */
+  onTriggerRefused?: (trigger: string, cause: string) => void;
   #onNameReused?: (name: string) => void;
   readonly #reusedNames: string[] = [];
   readonly #reloader?: Reloader;

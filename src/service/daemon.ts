@@ -82,6 +82,7 @@ export class Daemon extends Service {
     this.#quarantine = options.isInApp
       ? createInPlaceDriver(worker, this.log)
       : new Quarantine(worker, this.log, options);
+    worker.onTriggerRefused = (trigger, cause) => this.log.warn({ trigger, cause }, "a trigger's event was refused");
     worker.isolatesSuspects = !options.isInApp;
     this.#headroom = measureHeadroom(options.maxRuns ?? MAX_RUNS);
     this.startTurns = new StartTurns(this.#headroom.isBusy);

@@ -118,6 +118,20 @@ test("what is refused gets a status that is not 2xx, and the sender's next try s
   expect(await listRuns()).toHaveLength(5);
 });
 
+test("a refused delivery logs one warning with its cause, and nothing of its payload", async () => {
+  const { server } = await serveHooks(
+    { model: { run: "lost" }, wrong: { input: "body.issue[body.sender.login]" } },
+    { agents: { lost: { model: "lab/unpriced" } }, project: { providers: { lab: { free: false } } } },
+  );
+  const payload = { ...TICKET, sender: { login: "annabel" } };
+  for (const slug of ["model", "model", "wrong"]) expect((await deliver(server, slug, payload)).status).toBe(422);
+  expect(server.logs.filter(({ trigger }) => trigger)).toMatchObject([
+    { level: "warn", trigger: "model", cause: expect.stringContaining("lab/unpriced") },
+    { level: "warn", trigger: "wrong", cause: expect.stringContaining("The trigger's input") },
+  ]);
+  expect(JSON.stringify(server.logs)).not.toMatch(/annabel|parcel/);
+});
+
 test("while the store is away a delivery gets 503, an unsigned one still 401, and a retry starts one run", async () => {
   const store = await newFailingStore();
   const { rig, server, listRuns } = await serveHooks({ ticket: {} }, { project: { store: store.address } });

@@ -10,6 +10,7 @@ import type { Firing } from "../../journal/trigger-store.ts";
 import { requireQuota } from "../scopes/grant.ts";
 import { qualifyKey } from "../scopes/scope.ts";
 import { announceMissed } from "./missed.ts";
+import { describeRefusal } from "./refusals.ts";
 
 const MAX_NOTE_CHARS = 500;
 
@@ -112,5 +113,9 @@ export async function fireTrigger(worker: Worker, slug: string, occasion: Occasi
     ...ending,
   };
   if (!isRepeat) await triggers.record(slug, fired, announceMissed(worker.project, slug, [fired]));
+  // Whoever fires it by hand is given the error.
+  if (fired.error && !isRepeat && source !== "manual") {
+    worker.onTriggerRefused?.(slug, await describeRefusal(worker, slug, fired));
+  }
   return fired;
 }

@@ -2,6 +2,7 @@ import { routeMissed } from "../../engine/notifications.ts";
 import type { Project } from "../../engine/project.ts";
 import type { NewNotification } from "../../journal/notifications.ts";
 import type { Firing } from "../../journal/trigger-store.ts";
+import { mayQuotePayload } from "./refusals.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -11,9 +12,9 @@ const isMiss = ({ outcome, reason, source }: Firing): boolean =>
   (outcome === "refused" || (outcome === "skipped" && reason !== "paused" && reason !== "own_post"));
 
 /** The cause of a refusal may quote a payload, which no rail has read. */
-function describeCause(slug: string, { source, outcome, reason, note }: Firing): string {
-  const mayQuote = outcome === "refused" && source !== "schedule" && reason !== "quota" && reason !== "definition";
-  return mayQuote || !note ? `Its run was refused. See \`dept triggers show ${slug}\`.` : note;
+function describeCause(slug: string, firing: Firing): string {
+  const { note } = firing;
+  return mayQuotePayload(firing) || !note ? `Its run was refused. See \`dept triggers show ${slug}\`.` : note;
 }
 
 /** The `missed` notifications for these firings. Each reason is told at most once an hour. */
