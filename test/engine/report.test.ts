@@ -123,6 +123,18 @@ test.each([
   expect(await adviceOn(team, agents)).toEqual(advice);
 });
 
+test("a webhook's payload is outside text for every member, and a schedule brings none", async () => {
+  const adviceWith = async (trigger) => {
+    const files = filesOf(hub(SOUND), { billing: { tools: [WRITE] } });
+    files["triggers/ticket.yaml"] = { run: "team", ...trigger };
+    return (await check(files, { name: "team", env: { LAB_KEY: "k", HOOK: "dummy-hook-secret" } })).teams[0].advice;
+  };
+  expect(await adviceWith({ webhook: { verify: "github", secret_env: "HOOK" } })).toMatchObject([
+    { code: "ungated_write", members: ["billing"], message: expect.stringContaining("the webhook ticket") },
+  ]);
+  expect(await adviceWith({ schedule: "0 8 * * *", prompt: "Report." })).toEqual([]);
+});
+
 test("the advice offers openWorldHint only for the reads that can be given it", async () => {
   const remedyFor = async (billing) => (await reportOn(hub(SOUND), { billing })).advice[0].remedy;
   const web_fetch = { allowed_hosts: ["example.com"] };

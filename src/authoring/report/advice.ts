@@ -81,13 +81,17 @@ function checkChain({ pattern, mode, driver, members }: Team): Advice[] {
   return [{ code: "pipeline_would_do", members: [...chain], message, remedy }];
 }
 
-function checkUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[] {
+function checkUngatedWrites(team: Team, { alias, tools }: MemberAccess, feeds: string[]): Advice[] {
   const remotes = listCallees(getMember(team, alias)).filter((callee) => !usesModel(getMember(team, callee).agent));
-  const reads = [...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
+  const reads = [...feeds, ...tools.filter(({ untrusted }) => untrusted).map(({ name }) => name), ...remotes];
   const ungated = tools.filter((tool) => tool.writes && !tool.gate && !tool.gated_after_outside_text);
   const writes = ungated.map(({ name }) => name);
   if (reads.length === 0 || writes.length === 0) return [];
   const message = `${alias} reads outside content (${reads.join(", ")}) that could steer a write with approval: none (${writes.join(", ")}).`;
+  if (feeds.length > 0) {
+    const remedy = "Take approval: none away, unless the write can do no harm whatever that text says.";
+    return [{ code: "ungated_write", members: [alias], message, remedy }];
+  }
   // Only a tool that the manifest writes out has annotations.
   const own = getMember(team, alias).agent.tools?.flatMap(({ name }) => (reads.includes(name) ? name : [])) ?? [];
   const hint = ` If you control the source of ${own.join(", ")}, set openWorldHint: false in its annotations.`;
@@ -95,10 +99,11 @@ function checkUngatedWrites(team: Team, { alias, tools }: MemberAccess): Advice[
   return [{ code: "ungated_write", members: [alias], message, remedy }];
 }
 
-export function giveAdvice(team: Team, access: MemberAccess[]): Advice[] {
+/** `feeds` names the outside text that triggers start the team with. Every member of such a run may see it. */
+export function giveAdvice(team: Team, access: MemberAccess[], feeds: string[]): Advice[] {
   const members = [...team.members.values()];
   return [
-    ...access.flatMap((one) => checkUngatedWrites(team, one)),
+    ...access.flatMap((one) => checkUngatedWrites(team, one, feeds)),
     ...members.flatMap(checkOpenSpawning),
     ...members.flatMap((member) => checkNegativeCases(team, member)),
     ...checkOverlap(team),

@@ -10,7 +10,7 @@ import { describeAccess, type ReportedDeciders, reportDeciders } from "./access.
 import { giveAdvice } from "./advice.ts";
 import { drawMermaid } from "./mermaid.ts";
 import { findMostCost } from "./most-cost.ts";
-import { reportTriggers } from "./triggers.ts";
+import { listOutsideFeeds, reportTriggers } from "./triggers.ts";
 
 export interface Route {
   from: string;
@@ -85,7 +85,7 @@ export async function buildTeamReport(project: Project, { slug, kind, file }: Li
     triggers: await reportTriggers(project, slug, mostCost),
     vars,
     missing_keys: (await preflight(project, team, {})).missingKeys,
-    advice: giveAdvice(team, access),
+    advice: giveAdvice(team, access, listOutsideFeeds(project, slug)),
     mermaid: drawMermaid(team),
   };
 }

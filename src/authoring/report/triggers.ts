@@ -3,6 +3,7 @@ import { plural } from "../../base/text.ts";
 import { openSchedule, readSchedule, type Schedule } from "../../definitions/schedule.ts";
 import { describeSource, listKinds, nameTriggerCaller } from "../../definitions/schemas/trigger.ts";
 import type { Project } from "../../engine/project.ts";
+import { describeWebhookSource } from "../../engine/trigger-request.ts";
 
 const DAY_MS = 86_400_000;
 /** A schedule with more times in a day is bounded by its quota. */
@@ -52,4 +53,13 @@ export async function reportTriggers(project: Project, team: string, ofRun: Cost
       };
     }),
   );
+}
+
+/** The outside text that its triggers bring to a team. */
+export function listOutsideFeeds({ catalog }: Project, team: string): string[] {
+  return [...catalog.triggers].flatMap(([slug, { value }]) => {
+    if (value.run !== team) return [];
+    if (value.webhook) return describeWebhookSource(slug);
+    return value.chat?.guests ? `guests' messages to the trigger ${slug}` : [];
+  });
 }
