@@ -177,3 +177,14 @@ tests:
   expect(json.error.problems.map(({ line }) => line)).toEqual([5, 6, 8, 9, 10, 11]);
   expect(json.error.problems[2].remedy).toContain('Did you mean "billing"?');
 });
+
+test("a test with no replies is told that `replies: {}` will do for a run that calls no model", async () => {
+  const steps = [
+    { id: "sign", approve: "Go on?" },
+    { id: "write", member: "writer", depends_on: ["sign"] },
+  ];
+  const team = { members: [{ alias: "writer", agent: "writer" }], orchestration: { mode: "workflow", steps } };
+  const rig = await setUp({ team });
+  await expect(failuresOf(rig, {})).rejects.toThrow("`replies: {}` will do");
+  expect(await failuresOf(rig, { replies: {}, expect: { status: "waiting" } })).toEqual([]);
+});

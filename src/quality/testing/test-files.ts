@@ -102,8 +102,12 @@ async function checkTest(
   const team = compileTeam(JSON.parse(pin(catalog, name, test.peers).json), catalog.kits);
   const tools = listToolNames(team);
   const needsReplies = !test.ignored && [...team.members.values()].some(({ stepTools }) => !stepTools);
-  if (test.replies ? test.recording : needsReplies && !test.recording)
-    report.error([], "A test has replies or a recording.", "Give it one of them.");
+  if (test.replies ? test.recording : needsReplies && !test.recording) {
+    const remedy = test.replies
+      ? "Remove one of them."
+      : "Give it one of them. If its run calls no model, `replies: {}` will do.";
+    report.error([], "A test has replies or a recording.", remedy);
+  }
   checkNames(test.replies, [...team.members.keys()], "a member", within(report, "replies"));
   checkNames({ ...value.tools, ...test.tools }, tools, "a tool of any member", within(report, "tools"));
   checkNames(test.memories, listRemembering(team), "an agent with memory", within(report, "memories"));
