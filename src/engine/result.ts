@@ -13,7 +13,14 @@ import {
   type RunStatus,
   type StepSummary,
 } from "../journal/events.ts";
-import { listCalls, listReplies, type PendingState, type RunState, type TaskState } from "../journal/state.ts";
+import {
+  type CallState,
+  listCalls,
+  listReplies,
+  type PendingState,
+  type RunState,
+  type TaskState,
+} from "../journal/state.ts";
 import { SEND_MESSAGE } from "../policy/gates/whole-task.ts";
 import { type CallSummary, summariseCall, wasStubbed } from "./stubbed.ts";
 
@@ -181,12 +188,15 @@ function listRemoteActions({ origin: { task, member }, remote, pendings }: TaskS
   return [{ task, member, tool: SEND_MESSAGE, arguments: args, write: true, outcome }];
 }
 
+export const isAction = (state: RunState, call: CallState): boolean =>
+  call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call);
+
 /** Each has the key of its call, or of its remote task. */
 function listActions(state: RunState, task: TaskState): (Action & { key: string })[] {
   if (task.remote)
     return listRemoteActions(task).map((action) => ({ key: action.task, ...action, ...markReused(task) }));
   return listCalls(task)
-    .filter((call) => call.effect !== undefined && call.effect !== "none" && !wasStubbed(state, call))
+    .filter((call) => isAction(state, call))
     .map((call) => ({
       key: call.key,
       ...summariseCall(task, call),

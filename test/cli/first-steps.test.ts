@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { remoteAgent } from "../a2a/client/mock.ts";
 import { loadCatalog } from "../rig/catalog.ts";
 import { runCli } from "../rig/cli.ts";
+import { call } from "../rig/model-server.ts";
 import { makeFolder, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { echoAgent, refundTeam } from "./teams.ts";
@@ -51,6 +52,18 @@ test("runs that a move gave up are marked, and nobody is told to resume them her
   expect(runs.stdout).toContain("working, moved");
   expect(shown.stdout).toContain("It has moved to another store");
   expect(shown.stdout).not.toContain("dept resume");
+});
+
+test("`dept show` has a refused call in its place among those that were sent", async () => {
+  const refund = call("refund", { amount: 40 });
+  const rig = await setUp({
+    agents: ({ tool }) => ({ solo: { tools: [tool("check"), tool("refund", { requires: ["check"] })] } }),
+    replies: { solo: [refund, call("check"), refund, "Done"] },
+  });
+  const { run } = await rig.run();
+  expect((await rig.cli("show", run.id)).stdout).toMatch(
+    /refund \{"amount":40\}: refused, not sent: requires in agents\/solo.yaml\n +check .*succeeded\n +refund .*succeeded/,
+  );
 });
 
 test("a workflow's report shows its guards and who approves, and JSON given as a prompt is called text", async () => {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { groupBy } from "../../base/lists.ts";
+import type { RefusedCall } from "../../engine/refused.ts";
 import type { Action, TaskSummary } from "../../engine/result.ts";
 import type { CallSummary } from "../../engine/stubbed.ts";
 import { describeReach } from "../../quality/diagnosis/finding.ts";
@@ -13,23 +14,35 @@ import { formatAnswer, formatSummary } from "../views/report.ts";
 type Shown = Omit<Awaited<ReturnType<OperatorClient["runs"]["inspect"]>>, "events">;
 
 const markReused = ({ reused }: { reused?: boolean }): string => (reused ? " (reused)" : "");
-const formatCall = (call: Action | CallSummary, outcome: string): string =>
-  `${call.tool} ${exactJson(call.arguments)}: ${outcome}`;
+const formatCall = (call: Pick<CallSummary, "tool" | "arguments">, outcome: string): string =>
+  `${oneLine(call.tool)} ${exactJson(call.arguments)}: ${outcome}`;
 
 function formatTask({ task, member, status, waiting_for, reason, reused }: TaskSummary): string {
   const state = `${status}${waiting_for ? `, on ${waiting_for}` : ""}${reason ? `. ${oneLine(reason.message)}` : ""}`;
   return `${member}: ${state}${markReused({ reused })}${task === member ? "" : `  [${task}]`}`;
 }
 
-function drawTree({ tasks, actions, steps, stubbed = [] }: Shown): string[] {
+/** In the order in which they were asked for. */
+function formatCalls(actions: Action[] = [], refused: RefusedCall[] = []): string[] {
+  const byPlace = groupBy(refused, ({ after_actions }) => after_actions);
+  const formatRefused = (place: number): string[] =>
+    (byPlace.get(place) ?? []).map((one) => formatCall(one, `refused, not sent: ${oneLine(one.cause)}`));
+  return [
+    ...formatRefused(0),
+    ...actions.flatMap((one, index) => [formatCall(one, one.outcome + markReused(one)), ...formatRefused(index + 1)]),
+  ];
+}
+
+function drawTree({ tasks, actions, refused, steps, stubbed = [] }: Shown): string[] {
   const children = groupBy(tasks, ({ parent }) => parent);
   const sent = groupBy(actions, ({ task }) => task);
   const unsent = groupBy(stubbed, ({ task }) => task);
+  const turnedDown = groupBy(refused, ({ task }) => task);
   const drawTask = (summary: TaskSummary): string[] => [
     formatTask(summary),
     ...[
       ...(summary.text ? summary.text.split("\n").map((line) => `│ ${line}`) : []),
-      ...(sent.get(summary.task) ?? []).map((one) => formatCall(one, one.outcome + markReused(one))),
+      ...formatCalls(sent.get(summary.task), turnedDown.get(summary.task)),
       ...(unsent.get(summary.task) ?? []).map((one) => formatCall(one, "stubbed, not sent")),
       ...(children.get(summary.task) ?? []).flatMap(drawTask),
     ].map(indent),

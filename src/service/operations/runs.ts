@@ -3,6 +3,7 @@ import { roundUsd } from "../../base/money.ts";
 import { type ForkOptions, forkRun } from "../../engine/fork/fork.ts";
 import { cancelRun, createHandle } from "../../engine/handle.ts";
 import { blurForDigest } from "../../engine/intake.ts";
+import { listRefusedCalls } from "../../engine/refused.ts";
 import type { RunResult } from "../../engine/result.ts";
 import { type ResumeOptions, resumeRun } from "../../engine/resume.ts";
 import type { RunOptions } from "../../engine/start.ts";
@@ -136,7 +137,7 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
       const state = fold(events);
       const { trial } = state.start;
       const ofTrial = trial && { trial: { of: trial.of, reach: trial.reach }, stubbed: listStubbedCalls(state) };
-      return { ...result, ...ofTrial, diagnosis: diagnose(events), events };
+      return { ...result, ...ofTrial, refused: listRefusedCalls(state), diagnosis: diagnose(events), events };
     }),
 
     cancel: allow(scope, STARTERS, async (id: string) =>
