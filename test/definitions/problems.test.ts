@@ -80,6 +80,7 @@ const ERRORS = {
     ["a spaced placeholder", set("action", { url: "https://shop.example.com/{ order }" }), "{ order }", "not a placeholder", "{param}"],
     ["a header that cannot be sent", set("action", { headers: { a: "é" } }), "é", "one line of ASCII", "Remove"],
     ["a text body that is no text", set("action", { headers: { "Content-Type": "text/xml" }, body_template: [1] }), "body_template", "is one text", "as a string"],
+    ["an unknown omitted argument", set("action", { omit_arguments: ["amont"] }), "amont", "not a property", 'mean "amount"'],
     ["a body on a GET", set("action", { method: "GET", body_template: [1] }), "body_template", "has no body", "method"],
     ["JSON in a string", set("action", { body_template: '{"a": 1}' }), "body_template", "already encoded", "as a map"],
     ["a misspelt field in a condition", set("tool", { approval: { when: "args.amont > 5" } }), "amont", "not valid", "args.amount"],

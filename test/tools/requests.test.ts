@@ -196,3 +196,12 @@ test("vars reach the prompts and tools of the whole tree, and a brief cannot rea
   expect(first.brief).toBe("Use {vars.id}");
   expect(rig.tools.requests[0].path).toBe("/t/c7");
 });
+
+test("an omitted argument is in neither the query nor the body, and expressions still read it", async () => {
+  const action = { method: "GET", omit_arguments: ["charge"], select: "args.charge" };
+  const rig = await oneTool({ action, ...takes({ charge: "string", limit: "integer" }) });
+  const { told } = await rig.make({ charge: "ch_1", limit: 5 });
+  expect([queryOf(rig.sent[0]), told]).toEqual([[["limit", "5"]], [expect.stringContaining("ch_1")]]);
+  const post = { ...action, type: "http", method: "POST", url: rig.tools.url };
+  expect(renderRequest(post, { charge: "ch_1", limit: 5 }, {}).body).toBe('{"limit":5}');
+});

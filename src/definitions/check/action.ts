@@ -100,14 +100,33 @@ function checkRequest(action: HttpAction, report: Report): void {
   if (spaced) report.error(["url"], `${spaced} is not a placeholder, and would be sent as it is.`, PLACEHOLDER_RULE);
   if (method !== "GET" && method !== "HEAD") checkBody(action, report);
   else if (body_template !== undefined) {
-    report.error(["body_template"], `A ${method} request has no body.`, "Set `method`, or remove body_template.");
+    report.error(
+      ["body_template"],
+      `A ${method} request has no body.`,
+      "Set `method`, or remove body_template. To keep an argument out of the query, list it in omit_arguments.",
+    );
   }
   if (isRecord(body_template)) checkGraphQl(body_template.query, within(report, "body_template", "query"));
   checkHeaders(headers, within(report, "headers"));
 }
 
+function checkOmitted(action: HttpAction, parameters: string[], report: Report): void {
+  const sent = listPlaceholders(pickTemplates(action));
+  for (const [index, name] of (action.omit_arguments ?? []).entries()) {
+    if (!parameters.includes(name)) {
+      const remedy = parameters.length > 0 ? suggest(name, parameters) : "Declare it there.";
+      report.error([index], `${name} is not a property of the tool's input_schema.`, remedy);
+    } else if (sent.includes(name)) {
+      report.error([index], `${name} is omitted, but {${name}} sends it.`, "Remove one of the two.");
+    }
+  }
+}
+
 /** Finds the templates that would not render as their author meant. */
 export function checkAction({ action, input_schema }: ToolDefinition, report: Report): void {
-  checkPlaceholders(pickTemplates(action), Object.keys(getProperties(input_schema)), report);
-  if (action?.type === "http") checkRequest(action, report);
+  const parameters = Object.keys(getProperties(input_schema));
+  checkPlaceholders(pickTemplates(action), parameters, report);
+  if (action?.type !== "http") return;
+  checkRequest(action, report);
+  checkOmitted(action, parameters, within(report, "omit_arguments"));
 }

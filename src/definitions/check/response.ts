@@ -39,11 +39,13 @@ async function checkResponseExpression(
 }
 
 /** Whether every call's first request has this parameter. */
-function isAlwaysSent(name: string, { url, body_template }: HttpAction, { input_schema }: ToolDefinition): boolean {
+function isAlwaysSent(name: string, action: HttpAction, { input_schema }: ToolDefinition): boolean {
+  const { url, body_template, omit_arguments } = action;
   const inBody = (name.match(/[^.[\]]+/g) ?? []).reduce((inner, key) => Object(inner)[key], body_template);
   const written = new URLSearchParams(url.split("?")[1]).get(name) ?? inBody;
   const argument = written === undefined ? name : solePlaceholder(String(written));
   if (argument === undefined || parseVarName(argument)) return true;
+  if (omit_arguments?.includes(argument)) return false;
   const hasDefault = Object(getProperties(input_schema)[argument]).default !== undefined;
   return hasDefault || [input_schema?.required].flat().includes(argument);
 }

@@ -75,6 +75,11 @@ const httpAction = object({
       "The body: a map or a list, or one string for a text type. Default: the arguments not used elsewhere, which for GET and HEAD go in the query.",
     )
     .meta(form("Body")),
+  omit_arguments: z
+    .array(text)
+    .optional()
+    .describe("Arguments that are not sent, such as one that only `select` or `succeeds_when` reads.")
+    .meta(form("Arguments that are not sent", { item: "an argument" })),
   lists: z
     .enum(["repeat", "indexed", "comma"])
     .optional()

@@ -61,9 +61,9 @@ export function renderRequest(
   vars: Record<string, string>,
   callKey: string,
 ): Outgoing {
-  const { method = "GET", body_template } = action;
+  const { method = "GET", body_template, omit_arguments = [] } = action;
   const lookup = createLookup(args, vars, callKey);
-  const used = listPlaceholders([action.url, action.headers]);
+  const used = [...listPlaceholders([action.url, action.headers]), ...omit_arguments];
   const unused = Object.fromEntries(Object.entries(args).filter(([name]) => !used.includes(name)));
   const isBodiless = method === "GET" || method === "HEAD";
 
