@@ -10,7 +10,7 @@ channels:
     app_token_env: SLACK_APP_TOKEN
     api_url: http://127.0.0.1:9003/api/
 notify:
-  - {on: [pending, failed, stopped, degraded, budget], channel: office, to: "#refunds"}
+  - {on: [pending, failed, stopped, degraded, missed, budget], channel: office, to: "#refunds"}
 network:
   # The stand-ins for GitHub, Stripe and Slack.
   allow_private: ["127.0.0.1:9001", "127.0.0.1:9002", "127.0.0.1:9003"]

@@ -9,6 +9,7 @@ tools:
       url: http://127.0.0.1:9001/repos/acme/shop/pulls?state=closed&sort=updated&direction=desc&per_page=100
       headers: {Accept: application/vnd.github+json}
       auth_ref: github
+      omit_arguments: [from, to]
       paging:
         by: link
         until: response.body.exists(p, timestamp(p.updated_at) < timestamp(args.from))

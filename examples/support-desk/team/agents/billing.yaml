@@ -22,8 +22,8 @@ tools:
       type: http
       url: http://127.0.0.1:9002/v1/charges/search?limit=100&query=metadata['github_login']:'{vars.customer}'
       auth_ref: stripe
-      # An argument that the request does not use would go in the query, and Stripe refuses an unknown parameter.
-      headers: {X-Charge: "{charge}"}
+      # Only the expressions below read it, and Stripe refuses a parameter that it does not know.
+      omit_arguments: [charge]
       paging: none
       succeeds_when: response.body.data.exists(c, c.id == args.charge)
       select: 'response.body.data.filter(c, c.id == args.charge).map(c, {"refundable": c.amount - c.amount_refunded})'

@@ -18,6 +18,10 @@ replies:
         calls:
           - *note
           - {tool: reply, arguments: {text: I am sorry about the teapot. We have refunded a part of its price.}}
+      - when: The refund was made
+        calls:
+          - *note
+          - {tool: reply, arguments: {text: I am sorry about the teapot. We have made a refund to your card.}}
       - when: Nothing was refunded
         calls:
           - *note
@@ -39,6 +43,8 @@ replies:
     - - {when: '"refunded_cents":8000', text: Refunded $80.}
       - {when: '"refunded_cents":4000', text: "Refunded $40, as finance decided."}
       - {when: refunded_cents, text: "Refunded a part, as finance decided."}
+      # Stripe's answer was lost, and `confirm` or a person has found the refund.
+      - {when: this was done, text: "The refund was made, but I have not seen its amount."}
       - text: Nothing was refunded.
   bookkeeper:
     - - when: ada
