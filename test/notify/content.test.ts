@@ -8,6 +8,7 @@ import { call } from "../rig/model-server.ts";
 import { setUp } from "../rig/project.ts";
 import { sendJson } from "../rig/server.ts";
 import { readText } from "../rig/slack.ts";
+import { workflow } from "../teams/workflows/workflow.ts";
 import { notifying, openOperator, openQueue, startMailServer } from "./rig.ts";
 
 /** Runs each request, and gives the messages that were saved, oldest first. */
@@ -144,6 +145,26 @@ test("a message says whose run it is, as text, and without a secret or what a ra
   expect(renderEmail(pending).text).toContain(facts.map((fact) => `> ${fact}`).join("\n"));
   expect(readText(drawMessage(pending, {})[0])).toContain(facts.join("\n"));
   expect(renderEmail(failed).text).toContain("The run is for:\n> customer: ben\n\n");
+});
+
+test("what a step is about is held against every member's rails, and its question can still be answered", async () => {
+  const input = { customer: '"ann@example.com"' };
+  const rig = await setUp({
+    project: notifying(),
+    agents: { railed: { guardrails: { output: { redact_pii: true } } } },
+    team: workflow([
+      { id: "size", ask: "Which size?", input },
+      { id: "editor", approve: "Send it?", input },
+      { id: "write", member: "railed", depends_on: ["size", "editor"] },
+      { id: "edit", member: "editor", depends_on: ["write"] },
+    ]),
+    replies: { railed: "Written", editor: "Edited" },
+  });
+  const messages = await collect(rig, [["team"]]);
+  const findStep = (id) => messages.find(({ pending }) => pending.step === id);
+  expect(findStep("size")).toMatchObject({ pending: { question: "Which size?" } });
+  expect([findStep("size").isWithheld, findStep("editor").isWithheld]).toEqual([undefined, true]);
+  expect(JSON.stringify(messages)).not.toContain("ann@example.com");
 });
 
 test("a thread gets its run's questions and answer, and only a caller's words for an approval or a failure", async () => {

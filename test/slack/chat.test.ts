@@ -3,6 +3,7 @@ import { call } from "../rig/model-server.ts";
 import { writeFiles } from "../rig/project.ts";
 import { until } from "../rig/server.ts";
 import { GUEST, LEE, listButtons, MARIA, OMAR, OTHER_BOT, readText, SAM, STRANGER, setUpSlack } from "../rig/slack.ts";
+import { workflow } from "../teams/workflows/workflow.ts";
 
 const OFFICE = { run: "desk", chat: { channel: "office" } };
 const IN_GENERAL = { channel: "general" };
@@ -95,6 +96,32 @@ test("a question is asked in the thread, where its author answers it without bei
   expect(await slack.submit(LEE, { "Your answer": "Order 1042" })).toEqual({});
   expect(readText(await rig.waitFor("Heard"))).toContain("Order 1042");
   expect(await rig.waitFor("Answered by slack:U0LEE")).toBe(card);
+});
+
+test("of an ask step, the thread and its author see only the question, and the staff also what it is about", async () => {
+  const rig = await setUpChat({
+    trigger: { run: "team" },
+    team: workflow([
+      { id: "draft", member: "desk" },
+      { id: "size", ask: "Which size?", depends_on: ["draft"] },
+    ]),
+    replies: { desk: "An inner note" },
+  });
+  const { slack } = rig;
+  await rig.serve();
+  const { ts } = await slack.say(LEE, "@dept order a shirt", IN_GENERAL);
+  const findCard = (thread) => slack.messages.find((one) => one.thread_ts === thread && listButtons(one).length > 0);
+  const [inThread, forStaff] = [await until(() => findCard(ts)), await until(() => findCard(undefined))];
+  expect(readText(forStaff)).toContain("An inner note");
+
+  await slack.click(LEE, inThread, "Answer");
+  for (const shown of [inThread, slack.views.get(LEE)].map(readText)) {
+    expect(shown).toContain("Which size?");
+    expect(shown).not.toMatch(/inner note|\.yaml|U0LEE/);
+  }
+  expect(await slack.submit(LEE, { "Your answer": "Large" })).toEqual({});
+  await until(() => readText(inThread).includes("Answered"));
+  expect(readText(inThread)).not.toContain("inner note");
 });
 
 test("guests and other workspaces reach only a trigger that takes them, and what they write is outside text", async () => {

@@ -1,7 +1,8 @@
 import { parseJsonOr } from "../../base/json-text.ts";
 import { findSlots } from "../../definitions/compile/slots.ts";
-import type { Member, RailSet } from "../../definitions/compile/team.ts";
+import type { Member, RailSet, Team } from "../../definitions/compile/team.ts";
 import type { Rails } from "../../definitions/schemas/common.ts";
+import type { Pending } from "../../journal/values.ts";
 import { failure } from "../halt.ts";
 import type { TaskView } from "../task.ts";
 import { record, type Task } from "../task.ts";
@@ -110,6 +111,12 @@ export function isHiddenByRails(members: Member[], value: unknown, { trustsServi
       return isDenied || (redact_pii && texts.some(holdsPii)) || (http && !trustsService);
     }),
   );
+}
+
+/** The members whose rails hold for a pending. A step is nobody's, even if its id is also an alias, so all of them do. */
+export function listRailedMembers({ members }: Team, { member, step }: Pending): Member[] {
+  const asker = step ? undefined : members.get(member);
+  return asker ? [asker] : [...members.values()];
 }
 
 export function openRails(task: Task, direction: Direction): RailFilter {

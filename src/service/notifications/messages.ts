@@ -9,6 +9,7 @@ import { cleanValue } from "../../policy/rails/values.ts";
 import type { Notification } from "../../store/notifications.ts";
 import { redactGaps, redactReason } from "../caller-view.ts";
 import type { EndItem, Item, Message, PendingItem, Reply } from "../channels/channel.ts";
+import { showAsToCaller } from "../channels/thread-view.ts";
 import { readOrigin } from "./origin.ts";
 import { withholdFromPending } from "./withhold.ts";
 
@@ -46,7 +47,7 @@ async function buildPendingItem(worker: Worker, notice: NoticeOf<"pending">): Pr
   const mask = <Value>(value: Value) => cleanValue(value, (text) => secrets.mask(text)) as Value;
   const decision = verdict && { verdict, by, via, at, ...mask({ text, arguments: changed, request }) };
   const shown = withholdFromPending(team, pending, decision, notice.passed_rails === true);
-  const origin = await readOrigin(worker, team, run.id, pending);
+  const origin = await readOrigin(worker, team, run.id);
   return { kind: "pending", run, origin, link: buildLink(worker, `/runs/${run.id}`), ...shown };
 }
 
@@ -108,9 +109,10 @@ export function fillMessage(waiting: Notification[], maxItems: number): Notifica
 /** Takes what `fillMessage` gave. A reply always goes alone. */
 export async function buildMessage(worker: Worker, notifications: Notification[], maxItems: number): Promise<Message> {
   const items: Item[] = [];
-  for (const { notice, spent_usd } of notifications.slice(0, maxItems)) {
+  for (const { notice, spent_usd, destination } of notifications.slice(0, maxItems)) {
     if (notice.kind === "reply") return buildReply(worker, notice);
-    items.push(await buildItem(worker, notice, spent_usd));
+    const item = await buildItem(worker, notice, spent_usd);
+    items.push(item.kind === "pending" && destination.thread ? showAsToCaller(item) : item);
   }
   if (items[0] && notifications.length === 1) return items[0];
   const link = buildLink(worker, items.some(({ kind }) => kind === "pending") ? "/pendings" : "/runs");

@@ -1,23 +1,14 @@
 import type { Team } from "../../definitions/compile/team.ts";
 import type { Worker } from "../../engine/worker.ts";
-import { isForStarter } from "../../journal/events.ts";
-import type { Pending } from "../../journal/values.ts";
 import { isHiddenByRails } from "../../policy/rails/rails.ts";
 import type { Origin } from "../channels/channel.ts";
 
 const MADE_UP_CONTEXT = /^ctx_\w+$/;
 
 /** No rail has read a run's vars or its context's name, so each is held against the output rails of all the members. */
-export async function readOrigin(
-  { project, store }: Worker,
-  team: Team,
-  run: string,
-  pending?: Pending,
-): Promise<Origin | undefined> {
+export async function readOrigin({ project, store }: Worker, team: Team, run: string): Promise<Origin | undefined> {
   const [start] = await store.read(run, 0, 1);
   if (start?.type !== "run.started") return undefined;
-  // Such a pending goes to a thread, where anyone may be reading.
-  if (pending && start.reply_to && isForStarter(pending)) return undefined;
   const show = (name: string, given: string): string | null => {
     const value = project.secrets(team).mask(given);
     return isHiddenByRails([...team.members.values()], { [name]: value }) ? null : value;

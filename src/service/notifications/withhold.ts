@@ -1,22 +1,22 @@
 import type { Team } from "../../definitions/compile/team.ts";
 import type { Decision, Pending } from "../../journal/values.ts";
-import { isHiddenByRails } from "../../policy/rails/rails.ts";
+import { isHiddenByRails, listRailedMembers } from "../../policy/rails/rails.ts";
 import type { PendingItem } from "../channels/channel.ts";
 
 // A channel is outside, so what no output rail has read yet is held against them here.
 
 const WITHHELD = "A guardrail hides this request. See it in the web UI, or with `dept pending`.";
 
-/** `hasPassedRails` is for a write's approval. A question is shown to callers, so it has passed them too. */
+/** `hasPassedRails` is for a write's approval. A question's words are shown to callers, so they have passed them too. */
 export function withholdFromPending(
   team: Team,
   pending: Pending,
   decision: Decision | undefined,
   hasPassedRails: boolean,
 ): Pick<PendingItem, "pending" | "decision" | "isWithheld"> {
-  const member = team.members.get(pending.member);
-  const members = member ? [member] : [...team.members.values()];
-  const { kind, rule, late_answer } = pending;
+  const { kind, step, rule, late_answer } = pending;
+  const member = step ? undefined : team.members.get(pending.member);
+  const members = listRailedMembers(team, pending);
   const exempt = member?.agent.tools?.find(({ name }) => name === pending.tool)?.skip_rails ?? [];
   const isHidden = (args: Pending["arguments"] = {}): boolean => {
     const read = Object.fromEntries(Object.entries(args).filter(([name]) => !exempt.includes(name)));
@@ -34,6 +34,8 @@ export function withholdFromPending(
     pending: {
       ...pending,
       ...request,
+      // A caller answers an `ask` step without seeing what it is about, so a person can too.
+      ...(kind === "question" && step && isHidden(pending.arguments) && { arguments: {} }),
       ...(quotes && { rule: isWithheld ? WITHHELD : undefined, causes: undefined }),
       ...(hides(late_answer) && { late_answer: undefined }),
     },

@@ -4,7 +4,7 @@ import { writesOutside } from "../../definitions/tool-traits.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Pending } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import { isHiddenByRails } from "../../policy/rails/rails.ts";
+import { isHiddenByRails, listRailedMembers } from "../../policy/rails/rails.ts";
 import { type AppUser, type Caller, nameUserCaller } from "../principal.ts";
 import { createGrantScope, startAsCaller } from "./grant.ts";
 import { type CallerView, findOwnPending, type Scope } from "./scope.ts";
@@ -12,11 +12,11 @@ import { type CallerView, findOwnPending, type Scope } from "./scope.ts";
 /** Nobody approves what they cannot be shown whole. */
 async function canBeShown(worker: Worker, pending: Pending): Promise<boolean> {
   const team = await worker.loadPinnedTeam(fold(await worker.store.read(pending.run_id, 0, 1)));
-  const member = team.members.get(pending.member);
+  const member = pending.step ? undefined : team.members.get(pending.member);
   const tool = member && findTool(member, pending.tool);
   // The rails have read a write's arguments already, but for those that it exempts.
   const trustsService = tool !== undefined && writesOutside(tool) && !tool.skip_rails?.length;
-  return !isHiddenByRails(member ? [member] : [...team.members.values()], pending.arguments, { trustsService });
+  return !isHiddenByRails(listRailedMembers(team, pending), pending.arguments, { trustsService });
 }
 
 /** An app's user is a caller with a quota of their own. The app's word stands in for a token and a grant. */

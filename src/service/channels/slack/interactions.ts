@@ -4,6 +4,7 @@ import { DeptError, isStoreError } from "../../../base/errors.ts";
 import { findSlackPerson } from "../../../definitions/people.ts";
 import type { Choice } from "../../../engine/decide.ts";
 import type { PendingItem, Receipt } from "../channel.ts";
+import { showAsToCaller } from "../thread-view.ts";
 import { describeDecision } from "../wording.ts";
 import { digestMessage, shorten, toArguments } from "./blocks.ts";
 import { type Action, listActions } from "./card.ts";
@@ -35,20 +36,23 @@ function forbid(summary: string, remedy: string): never {
 }
 
 /** Whoever starts a run from a thread may answer its questions, as a caller may. Any other decider is in `people`. */
-async function nameDecider({ worker }: Reception, user: string, { pending }: PendingItem): Promise<string> {
+async function findDecider({ worker }: Reception, user: string, item: PendingItem) {
+  const { pending } = item;
   await worker.refresh();
   const person = findSlackPerson(worker.project.catalog.project.value.people, user);
-  if (person) return person;
+  if (person) return { name: person, item };
   const [start] = pending.kind === "question" ? await worker.store.read(pending.run_id, 0, 1) : [];
-  if (start?.type === "run.started" && start.reply_to && start.vars.user === user) return `slack:${user}`;
+  if (start?.type === "run.started" && start.reply_to && start.vars.user === user) {
+    return { name: `slack:${user}`, item: showAsToCaller(item) };
+  }
   const remedy = `Whoever runs Dept can add you to \`people\` in dept.yaml, with \`slack: ${user}\`.`;
   forbid("You are not among the people who may decide this.", remedy);
 }
 
 /** Gives the pending, and a way to decide it as this user. Throws unless it is open, and they may do this with it. */
 async function admit(reception: Reception, user: string, id: string, action: string) {
-  const item = (await reception.readPending(id)) ?? forbid("That request is gone.", "Its run has been pruned.");
-  const name = await nameDecider(reception, user, item);
+  const whole = (await reception.readPending(id)) ?? forbid("That request is gone.", "Its run has been pruned.");
+  const { name, item } = await findDecider(reception, user, whole);
   if (item.decision) {
     throw new DeptError("conflict", `This is already settled: ${describeDecision(item.decision)}.`);
   }
