@@ -9,6 +9,8 @@ const MESSAGE_KEY =
   /(?:body|text|content|message|msg|comment|note|description|subject|title|caption|reply|answer|html|file_?name)s?$/i;
 const TIME_KEY = /(?:_at|date|time|timestamp)$/i;
 const THREE_WORDS = /\p{L}\S{0,40}\s+\S{1,40}\s+\p{L}/u;
+const UNSPACED_WORDS =
+  /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]{6}/u;
 const QUOTE_KEY = /reply_?to|in_?reply|parent|quoted|referenced/i;
 
 /** A text or a number somewhere in a value. */
@@ -38,7 +40,8 @@ export function listLeaves(root: unknown): Leaf[] {
     if (count >= MAX_LINES) return;
     if (typeof value === "string" || typeof value === "number") {
       const isText = typeof value === "string" && !TIME_KEY.test(key);
-      const isMessage = isText && (key === "" || MESSAGE_KEY.test(key) || THREE_WORDS.test(value));
+      const isMessage =
+        isText && (key === "" || MESSAGE_KEY.test(key) || THREE_WORDS.test(value) || UNSPACED_WORDS.test(value));
       const lines = splitLines(String(value));
       count += lines.length;
       if (lines.length > 0) leaves.push({ key, lines, isMessage, place });

@@ -87,6 +87,22 @@ test("customers are heard in a thread that holds the team's replies, on an issue
   }
 });
 
+test("customers are heard who press a button on the team's post, or write in a script that has no spaces", async () => {
+  const { send, lastPost } = await serveDesk({ desk: {} }, (run) => ({
+    body: `What shall we do with order ${run}?`,
+    buttons: [{ text: "Refund", value: "refund" }],
+  }));
+  const showPost = () => ({ text: lastPost().body, buttons: lastPost().buttons });
+  await send({ text: "It is broken." });
+  const outcomes = [
+    await send({ type: "block_actions", message: showPost(), actions: lastPost().buttons }),
+    await send({ callback_query: { message: showPost(), data: "refund" } }),
+    await send({ last_reply: lastPost().body, question: "我的订单在哪里？" }),
+    await send({ message: showPost() }),
+  ];
+  expect(outcomes).toEqual(["started", "started", "started", "own_post"]);
+});
+
 test("a busy desk with one canned reply hears every customer, and still knows each echo", async () => {
   const canned = "Thank you, we are looking into it.";
   const { send } = await serveDesk({ desk: {} }, (run) => ({ issue: 100 + run, body: canned }));

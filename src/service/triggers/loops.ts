@@ -13,6 +13,9 @@ const REFLEX_MS = 15_000;
 /** A piece of a post that is this long is a preview of it, and no answer. */
 const MIN_PREVIEW_LENGTH = 24;
 
+/** Slack's types for what a person does to a message. */
+const CLICK_TYPES = ["block_actions", "interactive_message", "message_action"];
+
 /** How many such deliveries in a row make a loop. */
 const LIMITS = { certain: 1, likely: 3, possible: 10 } as const;
 
@@ -49,6 +52,12 @@ function readLines({ body, key }: Arrival): Line[] {
   return listLeaves(body).flatMap(({ lines, ...leaf }) =>
     lines.map((line) => ({ ...leaf, text: line, hash: hashLine(line), keyed: hashLine(derived + line) })),
   );
+}
+
+/** A press of a button, in Slack or Telegram, holds the whole post and no new word. */
+function isClick(body: unknown): boolean {
+  const { type, callback_query } = Object(body);
+  return CLICK_TYPES.includes(type) || callback_query !== undefined;
 }
 
 /** Whether the delivery holds words that the post's run neither was sent nor wrote. */
@@ -104,6 +113,7 @@ function explainSkip({ run }: Post, echoes: number, isCertain: boolean): Traced[
 export async function traceDelivery(store: Store, arrival: Arrival): Promise<Traced> {
   const lines = readLines(arrival);
   const heard = lines.flatMap(({ isMessage, keyed }) => (isMessage ? keyed : [])).slice(0, MAX_HEARD);
+  if (isClick(arrival.body)) return { trail: { echoes: 0, heard } };
   const byHash = new Map<string, Line[]>();
   for (const line of lines) {
     if (line.place !== "quoted" && !byHash.get(line.hash)?.push(line)) byHash.set(line.hash, [line]);
