@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { openWorker } from "../../src/engine/open.ts";
 import { fireTrigger } from "../../src/service/triggers/fire.ts";
+import { openOperator } from "../notify/rig.ts";
 import { call, delegate } from "../rig/model-server.ts";
 import { hub } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
@@ -145,6 +146,19 @@ test("with no per, each user of a chat has their own, and a chat that names none
     (await rig.play({})).sent.match(/Likes \w+/g),
     (await rig.play({ vars: { user: "ann" } })).sent.match(/Likes \w+/g),
   ]).toEqual([["Likes dates"], null]);
+});
+
+test("with no per, a webhook's deliveries share no memories unless they name the same user", async () => {
+  const ticket = { run: "desk", webhook: { verify: "token", secret_env: "HOOK_SECRET" }, input: '"Go"' };
+  const files = { "triggers/open.yaml": ticket, "triggers/named.yaml": { ...ticket, vars: { user: "body.from" } } };
+  const rig = await setUpDesk({ desk: { memory: {} }, files });
+  const operator = await openOperator(rig, {});
+  const deliver = (slug, from, ...replies) =>
+    rig.watch(replies, async () => (await operator.triggers.fire(slug, { payload: { from } })).result());
+  await deliver("open", "ann", remember("Likes walnuts"));
+  expect((await deliver("open", "bob")).sent).not.toContain("walnuts");
+  await deliver("named", "ann", remember("Likes figs"));
+  expect((await deliver("named", "ann")).sent).toContain("figs");
 });
 
 test("a number and its text in a payload are one customer, whom the command line lists and erases", async () => {

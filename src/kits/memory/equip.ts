@@ -12,7 +12,7 @@ const MAX_SHOWN = 20;
 const MAX_SHOWN_LENGTH = 2000;
 
 const NO_NOTEBOOK: Notebook = {
-  readOnly: "This chat names no user, so no notes are kept. Go on with your work.",
+  readOnly: "This request names no user, so no notes are kept. Go on with your work.",
   listNewest: async () => [],
   search: async () => [],
   keep: async () => "full",

@@ -7,7 +7,7 @@ function reach(agent: MemoryAgent): Reach {
   const per = listPer(agent);
   const remembers = "remembers notes between runs, apart for each caller and each";
   if (per.length > 0) return { vars: per, access: [`${remembers} ${per.join(" and ")}`] };
-  const rest = "a caller's runs that name no user share theirs, and a chat that names none has none";
+  const rest = "a caller's runs that name no user share theirs, and a chat or a webhook that names none has none";
   return { optionalVars: [USER], access: [`${remembers} ${USER}: ${rest}`] };
 }
 

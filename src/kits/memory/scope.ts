@@ -9,14 +9,16 @@ import { listPer, USER } from "./schema.ts";
 
 /**
  * Whose memories a task has. That follows from the wiring and from the run's first event, which no model writes. A fork
- * has those of the run that it goes back to. Gives nothing in a chat that names no user, since it may be anyone's.
+ * has those of the run that it goes back to. Gives nothing for a chat or a webhook's delivery that names no user, since
+ * it may be anyone's.
  */
 export async function findUser({ run, state, member }: Task): Promise<MemoryUser | undefined> {
   const { fork } = run.state.start;
   const first = fork && ((await readStart(run.store, fork.family)) as RunStarted & JournalEvent);
-  const { caller = null, vars, chat, name } = first ?? run.state.start;
+  const { caller = null, vars, chat, name, request, outside } = first ?? run.state.start;
   const per = listPer(member.agent);
-  if (per.length === 0 && chat && !vars[USER]) return undefined;
+  const isDelivery = request?.via === "trigger" && outside !== undefined;
+  if (per.length === 0 && (chat || isDelivery) && !vars[USER]) return undefined;
   const names = per.length === 0 && Object.hasOwn(vars, USER) ? [USER] : per;
   const values = names.map((key): [string, string] => [key, Object.hasOwn(vars, key) ? String(vars[key]) : ""]);
   for (const [key, value] of values) {
