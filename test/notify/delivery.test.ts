@@ -105,6 +105,24 @@ test("a channel that hangs holds up no other, a refusal that may pass is tried a
   expect(stuck.messages).toHaveLength(20);
 });
 
+test("a run whose definitions cannot be read is told of without its request, and holds up no other", async () => {
+  const mail = await startMailServer();
+  const env = { SMTP_URL: mail.url };
+  const rig = await setUp({
+    env,
+    project: notifying(),
+    agents: ({ tool }) => ({ solo: { tools: [tool("lookup", { approval: "human", action: { method: "GET" } })] } }),
+    replies: { solo: call("lookup", { name: "Ann Example" }), broken: { status: 400, error: "Ann Example" } },
+  });
+  const dept = await rig.open();
+  for (const team of ["solo", "broken"]) await (await dept.run(team, "Go")).result();
+  await changeStore(rig, "UPDATE definitions SET json = '{}'");
+  const { handler, takeJob } = await openQueue(rig, env);
+  await handler.work(await takeJob());
+  expect(mail.messages).toMatchObject([{ subject: "[Dept] 2 notifications, 1 to decide" }]);
+  expect(mail.messages[0].text).not.toContain("Ann Example");
+});
+
 test("one that fails at every try is given up with its cause, and makes way for the next", async () => {
   const rig = await refundTeam({ project: notifying({ group_secs: 0 }) });
   const { worker, handler } = await openQueue(rig, {});

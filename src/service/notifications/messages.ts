@@ -1,3 +1,4 @@
+import { isStoreError } from "../../base/errors.ts";
 import { roundUsd } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
 import type { Team } from "../../definitions/compile/team.ts";
@@ -23,8 +24,10 @@ export function buildLink({ project }: Worker, path: string): string | undefined
   return base && base.replace(/\/+$/, "") + path;
 }
 
-function loadTeam({ project, store }: Worker, { definition }: { definition: string }): Promise<Team> {
-  return project.compile(definition, (hash) => store.definition(hash));
+/** Gives nothing if its definitions cannot be read. That must not hold up the messages behind it. */
+function loadTeam({ project, store }: Worker, { definition }: { definition: string }): Promise<Team | undefined> {
+  const compiling = project.compile(definition, (hash) => store.definition(hash));
+  return compiling.catch((error) => (isStoreError(error) ? Promise.reject(error) : undefined));
 }
 
 /** A decision is in its run's inbox first, and in the journal from the commit that takes it out of there. */
@@ -64,7 +67,7 @@ async function buildEndItem(worker: Worker, notice: EndNotice): Promise<EndItem>
   const causes = (reason ? [reason] : gaps).map(({ message }) => message);
   const team = await loadTeam(worker, notice);
   const origin = await readOrigin(worker, team, run.id);
-  const isHidden = isHiddenByRails([...team.members.values()], causes);
+  const isHidden = !team || isHiddenByRails([...team.members.values()], causes);
   const safe = (reason ? [redactReason(reason)] : redactGaps(gaps)).map(({ message }) => message);
   return { kind, run, origin, causes: isHidden ? safe : causes, link: buildLink(worker, `/runs/${run.id}`) };
 }

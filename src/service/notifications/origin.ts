@@ -6,12 +6,16 @@ import type { Origin } from "../channels/channel.ts";
 const MADE_UP_CONTEXT = /^ctx_\w+$/;
 
 /** No rail has read a run's vars or its context's name, so each is held against the output rails of all the members. */
-export async function readOrigin({ project, store }: Worker, team: Team, run: string): Promise<Origin | undefined> {
+export async function readOrigin(
+  { project, store }: Worker,
+  team: Team | undefined,
+  run: string,
+): Promise<Origin | undefined> {
   const [start] = await store.read(run, 0, 1);
   if (start?.type !== "run.started") return undefined;
   const show = (name: string, given: string): string | null => {
     const value = project.secrets(team).mask(given);
-    return isHiddenByRails([...team.members.values()], { [name]: value }) ? null : value;
+    return !team || isHiddenByRails([...team.members.values()], { [name]: value }) ? null : value;
   };
   const prefix = `${start.caller}/${start.name}/`;
   const context = start.context_id.slice(start.context_id.startsWith(prefix) ? prefix.length : 0);

@@ -3,32 +3,34 @@ import type { Decision, Pending } from "../../journal/values.ts";
 import { isHiddenByRails, listRailedMembers } from "../../policy/rails/rails.ts";
 import type { PendingItem } from "../channels/channel.ts";
 
-// A channel is outside, so what no output rail has read yet is held against them here.
+// A channel is outside, so what no output rail has read yet is held against them here. Where a team's
+// rails are not known, they count as hiding all of it.
 
 const WITHHELD = "A guardrail hides this request. See it in the web UI, or with `dept pending`.";
 
 /** `hasPassedRails` is for a write's approval. A question's words are shown to callers, so they have passed them too. */
 export function withholdFromPending(
-  team: Team,
+  team: Team | undefined,
   pending: Pending,
   decision: Decision | undefined,
   hasPassedRails: boolean,
 ): Pick<PendingItem, "pending" | "decision" | "isWithheld"> {
   const { kind, step, rule, late_answer } = pending;
-  const member = step ? undefined : team.members.get(pending.member);
-  const members = listRailedMembers(team, pending);
+  const member = step ? undefined : team?.members.get(pending.member);
+  const members = team && listRailedMembers(team, pending);
+  const hides = (value: unknown, trustsService = false): boolean =>
+    value !== undefined && (!members || isHiddenByRails(members, value, { trustsService }));
   const exempt = member?.agent.tools?.find(({ name }) => name === pending.tool)?.skip_rails ?? [];
   const isHidden = (args: Pending["arguments"] = {}): boolean => {
     const read = Object.fromEntries(Object.entries(args).filter(([name]) => !exempt.includes(name)));
-    return isHiddenByRails(members, read, { trustsService: kind === "outcome_unknown" });
+    return hides(read, kind === "outcome_unknown");
   };
-  const hides = (text?: string): boolean => text !== undefined && isHiddenByRails(members, text);
   const isWithheld =
     !hasPassedRails &&
     kind !== "question" &&
     ([pending.arguments, decision?.arguments].some(isHidden) || hides(pending.question));
   // These can quote a web page's address, or a service's answer.
-  const quotes = isWithheld || isHiddenByRails(members, rule ?? [], { trustsService: kind !== "outcome_unknown" });
+  const quotes = isWithheld || hides(rule, kind !== "outcome_unknown");
   const request = isWithheld && { arguments: {}, request: undefined, question: undefined, input_schema: undefined };
   return {
     pending: {
