@@ -5,6 +5,7 @@ import { openFolder } from "../../src/service/folder.ts";
 import { createOperator } from "../../src/service/principal.ts";
 import { Service } from "../../src/service/service.ts";
 import { Scheduler } from "../../src/service/triggers/scheduler.ts";
+import { pruneProject } from "../../src/service/upkeep/prune.ts";
 import { shiftWallClock, takeMonotonicClock } from "../rig/clock.ts";
 import { call } from "../rig/model-server.ts";
 import { setUp, writeFiles } from "../rig/project.ts";
@@ -270,6 +271,15 @@ describe("an occurrence that comes while the last run waits for a person", () =>
     await rig.runUntil("2027-01-07T12:00Z");
     expect(await endings()).toEqual(after);
   });
+});
+
+test("a prune clears a schedule's old record but for the last run, from which the next one's span begins", async () => {
+  const rig = await openScheduler({ schedule: "0 8 * * *", input: "string(trigger.previous)" }, "2026-06-01T12:00Z");
+  await rig.runUntil("2026-06-04T12:00Z");
+  await pruneProject(rig.worker.project, { olderThanMs: -1000 });
+  expect(await rig.history()).toEqual(["2026-06-04T06:00Z started"]);
+  await rig.startAt("2026-06-07T12:00Z");
+  expect(rig.model.requests.at(-1).brief).toContain("2026-06-04T06:00");
 });
 
 test("a crash between starting a run and recording it starts no second one", async () => {

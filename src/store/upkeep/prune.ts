@@ -84,9 +84,15 @@ async function sweep(
   return swept;
 }
 
-/** The key of an event that started a run stays, so that it starts no second one. True when there may be more. */
+/**
+ * The key of a delivery or a message that started a run stays, so that it starts no second one. An occurrence never comes
+ * again, and only the last is read, as `trigger.previous`. True when there may be more.
+ */
 async function deleteFirings(tx: Transaction, cutoff: number): Promise<boolean> {
-  const old = sql`SELECT key FROM dept.firings WHERE outcome NOT IN ('started', 'queued') AND at < ${cutoff} LIMIT 5000`;
+  const isSpent = sql`source = 'schedule' AND outcome = 'started' AND NOT EXISTS (SELECT 1 FROM dept.runs WHERE id = own.run)
+    AND EXISTS (SELECT 1 FROM dept.firings WHERE slug = own.slug AND outcome = 'started' AND source = 'schedule' AND at > own.at)`;
+  const old = sql`SELECT key FROM dept.firings AS own
+    WHERE at < ${cutoff} AND (outcome NOT IN ('started', 'queued') OR ${isSpent}) LIMIT 5000`;
   return (await tx.all(sql`DELETE FROM dept.firings WHERE key IN (${old}) RETURNING key`)).length > 0;
 }
 
