@@ -184,3 +184,12 @@ test("dept check keeps unsigned headers to `when`, and explains a webhook's keys
     "error triggers/signed.yaml: Headers are not signed, so only `when` may read them.",
   ]);
 });
+
+test("a refusal that quotes the payload keeps no personal data in the history", async () => {
+  const agents = { desk: { guardrails: { input: { redact_pii: true } } } };
+  const { server } = await serveHooks({ ticket: { input: "body.orders[body.from]" } }, { agents });
+  expect((await deliver(server, "ticket", { from: "ann@example.com", orders: {} })).status).toBe(422);
+  const [{ note }] = (await server.api("GET", "/triggers/ticket")).body.history;
+  expect(note).toContain("No such key");
+  expect(note).not.toContain("ann@example.com");
+});

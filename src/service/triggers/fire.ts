@@ -7,6 +7,7 @@ import { type RunOrigin, startRun } from "../../engine/start.ts";
 import { buildTriggerRequest, type TriggerEvent, type TriggerRequest } from "../../engine/trigger-request.ts";
 import type { Worker } from "../../engine/worker.ts";
 import type { Firing } from "../../journal/trigger-store.ts";
+import { redactPii } from "../../policy/rails/pii/redact.ts";
 import { requireQuota } from "../scopes/grant.ts";
 import { qualifyKey } from "../scopes/scope.ts";
 import { announceMissed } from "./missed.ts";
@@ -97,7 +98,9 @@ export async function fireTrigger(worker: Worker, slug: string, occasion: Occasi
     if (!(error instanceof DeptError) || mayPass(error)) throw error;
     earlier ??= await triggers.findFiring(key);
     if (earlier?.outcome === "started") return { ...earlier, isRepeat: true };
-    const note = worker.project.secrets().mask(error.message).slice(0, MAX_NOTE_CHARS);
+    const cause = worker.project.secrets().mask(error.message);
+    // It may quote a payload, which no rail has read.
+    const note = (source === "schedule" ? cause : redactPii(cause)).slice(0, MAX_NOTE_CHARS);
     ending = { outcome: "refused", reason: error.code, note, error };
   }
   const isRepeat = earlier !== undefined && earlier.outcome === ending.outcome && earlier.reason === ending.reason;
