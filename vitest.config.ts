@@ -14,15 +14,14 @@ const NEVER_ON_POSTGRES = [
 ];
 const STORE_ONLY_IN_PASSING = [
   "test/{surface,models/clouds}/**",
-  "test/library/handler.test.ts",
+  "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live,prompts}.test.ts",
+  "test/models/{choice,cleaning,errors,formats,local-servers,options,output-cap,quirks,settings}.test.ts",
   "test/notify/{email,content}.test.ts",
   "test/people/{files,terminal}.test.ts",
-  "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live}.test.ts",
-  "test/models/{choice,local-servers,options,output-cap,quirks,settings}.test.ts",
-  "test/triggers/signatures.test.ts",
-  "test/{memory/trials,promises/floods,tools/mcp-reference}.test.ts",
-  "test/triggers/files.test.ts",
   "test/slack/{cards,messages}.test.ts",
+  "test/tools/{mcp-access,mcp-reference,service-answers}.test.ts",
+  "test/triggers/{files,signatures}.test.ts",
+  "test/{library/handler,memory/trials,promises/floods,teams/attached-documents,testing/tests}.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.

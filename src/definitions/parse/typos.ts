@@ -3,7 +3,7 @@ const PASTE_MISTAKES: [RegExp, remedy: string][] = [
   [/^\s*```/, "Remove the ``` lines around the file."],
   [/[\u00a0\u202f\u3000\u200b]/, "This line holds a no-break or other unusual space. Retype its spaces."],
   [/(^|[:=[{,])\s*[“‘]/, "Use straight quotes in place of the curly ones."],
-  [/^[\s-]*[\w.-]+: +(\*(?![\w-]+\s*$)|@)/, "Put the value in quotes."],
+  [/^[\s-]*[\w.-]+: +(\*[\s/]|@)/, "Put the value in quotes."],
   [/^\s*\/[/*]/, "Remove the comment, or start it with #."],
 ];
 

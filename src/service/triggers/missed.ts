@@ -5,11 +5,11 @@ import type { Firing } from "../../journal/trigger-store.ts";
 import { mayQuotePayload } from "./refusals.ts";
 
 const HOUR_MS = 3_600_000;
+const MEANT_SKIPS = ["paused", "own_post", "guest"];
 
 /** Nobody meant it to start no run, and nobody was there to see that it did not. */
 const isMiss = ({ outcome, reason, source }: Firing): boolean =>
-  source !== "manual" &&
-  (outcome === "refused" || (outcome === "skipped" && reason !== "paused" && reason !== "own_post"));
+  source !== "manual" && (outcome === "refused" || (outcome === "skipped" && !MEANT_SKIPS.includes(reason ?? "")));
 
 /** The cause of a refusal may quote a payload, which no rail has read. */
 function describeCause(slug: string, firing: Firing): string {
