@@ -72,7 +72,7 @@ test("a migration drops the routines of the Depts that it shuts out", async () =
   expect(await countAppends()).toBe(2);
 
   // This ends the list of migrations with one more.
-  const nextFormat = [/(?<=CREATE TABLE marks \(\s+ledger text,[^`]+`)/, ", `SELECT;`"];
+  const nextFormat = ["async function planUpgrade(", "MIGRATIONS.push(`SELECT;`);\nasync function planUpgrade("];
   await run(patchedCopy(inject("cli"), [nextFormat], makeFolder()));
   expect(await countAppends()).toBe(1);
 });

@@ -79,8 +79,9 @@ export async function recordSpending(task: Task, session: Session, open: () => O
   const cost_usd = unrecorded(session.cost);
   if (cost_usd > 0) {
     const { message } = open();
-    record(task, { type: "coding.spent", message, cost_usd });
+    // The caps come first, so a crash cannot leave a cost on record that they have not counted.
     await drawUnreserved(task, message, cost_usd);
+    record(task, { type: "coding.spent", message, cost_usd });
   }
   await checkBudgets(task, 0, cost_usd);
 }
