@@ -9,6 +9,7 @@ import type { RunStatus } from "../journal/events.ts";
 import type { Secrets } from "../net/secrets.ts";
 import type { AppChatClient } from "./app-chat/operations.ts";
 import { bindAccess } from "./operations/access.ts";
+import { bindActions } from "./operations/actions.ts";
 import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
 import { bindFiles } from "./operations/files.ts";
@@ -40,6 +41,7 @@ function createScope(worker: Worker, principal: Principal): Scope {
 /** An operation that was not made by `allow` has no roles, and does not compile here. */
 function createClient<V extends View>(scope: Scope<V>) {
   return {
+    actions: bindActions(scope),
     runs: bindRuns(scope),
     pendings: bindPendings(scope),
     signIns: bindSignIns(scope),

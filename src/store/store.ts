@@ -1,6 +1,7 @@
 import type { JobQueue } from "../jobs/queue.ts";
 import type { Lease, Owner } from "../journal/lease.ts";
 import { createAccessStore } from "./access.ts";
+import { createActionStore } from "./actions.ts";
 import { createContentStore } from "./content.ts";
 import type { Database } from "./database.ts";
 import { createDeliveryStore } from "./deliveries.ts";
@@ -62,6 +63,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     probe: db.probe,
     jobs,
     access: createAccessStore(db),
+    actions: createActionStore(db),
     deliveries: createDeliveryStore(db),
     secrets: createSecretStore(db),
     marks: createMarkStore(db, writeAsOwner),

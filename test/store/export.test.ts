@@ -103,6 +103,7 @@ test("an export holds every table, but for those that an import rebuilds and wha
   const tables = MIGRATIONS.join().match(/(?<=CREATE (VIRTUAL )?TABLE )\w+/g);
   const exported = KINDS.map(getTable);
   expect(tables.filter((table) => !exported.includes(table)).sort()).toEqual([
+    "actions",
     "assumed_totals",
     "jobs",
     "late_answers",

@@ -2,6 +2,7 @@ import { QueryClient, queryOptions, type UseQueryResult, useQuery } from "@tanst
 import type { z } from "zod";
 import type { ApiRoute } from "../../src/server/api/mount.ts";
 import type { ParamNames } from "../../src/server/api/route.ts";
+import { createOnce } from "./once.ts";
 
 /** The server's own routes, by method and path, so a call that does not fit its route does not compile. */
 type Routes = { [Route in ApiRoute as Route["endpoint"]]: Route };
@@ -22,10 +23,13 @@ type Args<Name extends Endpoint> = Record<ParamNames<Name>, string> & {
 /** A problem from the API, or status 0 when the server could not be reached. Its message is "cause\nremedy". */
 export class ApiError extends Error {
   readonly status: number;
+  /** The server's own answer never came, so the request may have been carried out. */
+  readonly isLost: boolean;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, isLost = false) {
     super(message);
     this.status = status;
+    this.isLost = isLost;
   }
 }
 
@@ -61,6 +65,11 @@ function buildRoute<Name extends Endpoint>(endpoint: Name, args: Args<Name>): st
   return args.query ? `${route}?${formatQuery(args.query)}` : route;
 }
 
+function throwUnreachable(error: unknown, signal?: AbortSignal): never {
+  if (signal?.aborted) throw error;
+  throw new ApiError(0, "The server cannot be reached.\nCheck that `dept serve` is running.", true);
+}
+
 /** Gives the response of a request that succeeded, and throws an ApiError for any other. */
 export async function send<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Response> {
   const { body, signal } = args;
@@ -72,20 +81,36 @@ export async function send<Name extends Endpoint>(endpoint: Name, args: Args<Nam
     body: isJson ? JSON.stringify(body) : (body as Blob | undefined),
     signal,
   };
-  const response = await fetch(apiUrl(route), init).catch((error) => {
-    throw signal?.aborted
-      ? error
-      : new ApiError(0, "The server cannot be reached.\nCheck that `dept serve` is running.");
-  });
+  const response = await fetch(apiUrl(route), init).catch((error) => throwUnreachable(error, signal));
   if (response.ok) return response;
-  const { detail = `The server answered ${response.status}.` } = await response.json().catch(() => ({}));
+  const { detail } = await response.json().catch(() => ({}));
   if (response.status === 401 && route !== "/session") queries.invalidateQueries({ queryKey: ["/session"] });
-  throw new ApiError(response.status, detail);
+  const isFromProxy = detail === undefined && response.status >= 500;
+  throw new ApiError(response.status, detail ?? `The server answered ${response.status}.`, isFromProxy);
 }
 
-export async function api<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Answer<Name>> {
+async function ask<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Answer<Name>> {
   const response = await send(endpoint, args);
-  return response.status === 204 ? (undefined as Answer<Name>) : response.json();
+  if (response.status === 204) return undefined as Answer<Name>;
+  return response.json().catch((error) => throwUnreachable(error, args.signal));
+}
+
+const sendOnce = createOnce((error) => error instanceof ApiError && error.isLost);
+
+/** A request that changes something takes effect once, however often it is pressed for or its answer is lost. */
+export function api<Name extends Endpoint>(endpoint: Name, args: Args<Name>): Promise<Answer<Name>> {
+  // What can be aborted is a read, and a file is stored under its hash.
+  if (endpoint.startsWith("GET") || args.signal || (args.body as unknown) instanceof Blob) return ask(endpoint, args);
+  const askUnder = (key: string) => ask(endpoint, { ...args, headers: { "idempotency-key": key, ...args.headers } });
+  return sendOnce(JSON.stringify([endpoint, args]), askUnder).catch((error) => {
+    if (!error.isLost) throw error;
+    const remedy = "Try again when it is back. That is safe: it is not done twice.";
+    throw new ApiError(
+      error.status,
+      `The server cannot be reached, so it is not known whether this was done.\n${remedy}`,
+      true,
+    );
+  });
 }
 
 /** The route is the query's key, with any values that should make it a new query. */

@@ -59,6 +59,7 @@ function describeSender(c: HttpContext): { isConfined: boolean; signal: AbortSig
 
 export const addingRoutes = [
   route("POST /catalog/preview", {
+    isRepeatable: true,
     operation: "previewSource",
     summary: "Read a source, say what each of its agents wants, and change nothing",
     roles: ADMINS,

@@ -24,6 +24,7 @@ function defineRoutes(kind: Kind, title: string) {
       handle: ({ client, params }) => client.catalog.read(kind, params.name),
     }),
     route(`POST /${kind}s/{name}/check`, {
+      isRepeatable: true,
       operation: `check${title}`,
       summary: "Check a definition as if it were saved, and change nothing",
       roles: ADMINS,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import manifest from "../../../package.json" with { type: "json" };
-import { API_ROOT, type Route } from "./route.ts";
+import { API_ROOT, type Route, replaysAnswer } from "./route.ts";
 import { NAMED, problem } from "./schemas.ts";
 
 type Json = Record<string, unknown>;
@@ -29,7 +29,10 @@ function toContent(shape: z.ZodType | string, io: "input" | "output", mediaType 
   return { [mediaType]: { schema: name ? toReference(name) : toJsonSchema(shape, io) } };
 }
 
-function toParameters({ endpoint, query, headers = {} }: Route): Json[] {
+function toParameters(route: Route): Json[] {
+  const { endpoint, query } = route;
+  const key = { "Idempotency-Key": "For a day, the same request with the same key gets the first answer again." };
+  const headers = { ...(replaysAnswer(route) && key), ...route.headers };
   const text = { type: "string" };
   const { properties = {}, required = [] } = (
     query ? toJsonSchema(query, "input") : {}

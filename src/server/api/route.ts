@@ -52,6 +52,8 @@ export interface Route<
   /** With none, it answers 204. */
   response?: Schema;
   status?: 201;
+  /** It changes nothing, or must be carried out each time that it is sent. */
+  isRepeatable?: true;
   handle(call: Call<Parsed<Query>, Parsed<Body>, Path>): Promise<Result>;
 }
 
@@ -69,17 +71,27 @@ export function route<
   return { endpoint, ...rest };
 }
 
-async function answer(c: HttpContext, { roles, query, body, response, status, handle }: Route): Promise<Response> {
+/** Whether a repeat under one `Idempotency-Key` is given the first answer. A route that reads the header keeps its own rule. */
+export function replaysAnswer({ endpoint, isRepeatable, headers, body, response }: Route): boolean {
+  const isJson = typeof body !== "string" && typeof response !== "string";
+  return isJson && !endpoint.startsWith("GET") && !isRepeatable && !headers?.["Idempotency-Key"];
+}
+
+async function answer(c: HttpContext, route: Route): Promise<Response> {
+  const { roles, query, body, response, status, handle } = route;
   const principal = await authenticate(c);
   requireRole(principal.role, roles);
-  const result = await handle({
+  const call = {
     c,
     principal,
     client: c.var.site.service.as(principal),
     params: Object.fromEntries(Object.entries<string>(c.req.param()).map(([name, value]) => [name, value.normalize()])),
     query: parseAs(query ?? z.strictObject({}), c.req.query(), "The query"),
     body: typeof body === "object" ? parseAs(body, (await readJson(c)) ?? {}, "The body") : undefined,
-  });
+  };
+  const key = replaysAnswer(route) && c.req.header("idempotency-key");
+  const request = [key, route.endpoint, call.params, call.query, call.body];
+  const result = await (key ? call.client.actions.once(request, () => handle(call)) : handle(call));
   if (typeof response === "string") return result as Response;
   return response ? c.json(result, status) : c.body(null, 204);
 }

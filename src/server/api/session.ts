@@ -18,12 +18,14 @@ export const sessionRoutes = [
     operation: "signIn",
     summary: "Give a browser a cookie that stands for this token, for a week",
     roles: READERS,
+    isRepeatable: true,
     handle: ({ c }) => signIn(c, readBearer(c)),
   }),
   route("DELETE /session", {
     operation: "signOut",
     summary: "End the cookie's session",
     roles: READERS,
+    isRepeatable: true,
     handle: ({ c }) => signOut(c),
   }),
 ];

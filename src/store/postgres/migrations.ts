@@ -199,6 +199,8 @@ export const MIGRATIONS = [
   CREATE INDEX posts_by_age ON recent_posts (at);
   CREATE TABLE recent_bodies (digest text PRIMARY KEY, at bigint NOT NULL);
   CREATE INDEX bodies_by_age ON recent_bodies (at);
+  CREATE TABLE actions (id text PRIMARY KEY, claim text NOT NULL, at bigint NOT NULL, sealed text);
+  CREATE INDEX actions_by_age ON actions (at);
   CREATE TABLE assumed_totals (pool text PRIMARY KEY, total float8 NOT NULL);
   CREATE TABLE uncounted_calls (run bigint, message text, is_taken boolean NOT NULL DEFAULT false, PRIMARY KEY (run, message));
   CREATE INDEX taken_calls ON uncounted_calls (is_taken) WHERE is_taken;

@@ -200,6 +200,8 @@ export const MIGRATIONS = [
   CREATE INDEX posts_by_age ON recent_posts (at);
   CREATE TABLE recent_bodies (digest TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE INDEX bodies_by_age ON recent_bodies (at);
+  CREATE TABLE actions (id TEXT PRIMARY KEY, claim TEXT NOT NULL, at INTEGER NOT NULL, sealed TEXT) STRICT;
+  CREATE INDEX actions_by_age ON actions (at);
   CREATE TABLE probes (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
   -- The sums of all calls, pruned or not, but for those in uncounted_calls.
   CREATE TABLE usage_totals (

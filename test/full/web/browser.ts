@@ -56,19 +56,17 @@ export async function decide(card, name) {
   await expect.poll(pressed, { timeout: 30_000, interval: 300 }).toBe(0);
 }
 
-async function seriousIn(page) {
+async function findViolations(page) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   // Every rule still runs, but the elements that pass are neither described nor sent back.
   const violations = await page.evaluate(
     async () => (await window.axe.run({ resultTypes: ["violations"] })).violations,
   );
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`));
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`));
 }
 
 /**
- * The view as it stands has nothing serious by axe and is no wider than the window: in light at a desktop's width, and
+ * The view as it stands has nothing that axe reports and is no wider than the window: in light at a desktop's width, and
  * in dark at a phone's. With SHOTS set to a folder, it leaves pictures there, in both themes at both widths.
  */
 export async function expectSound(page, name) {
@@ -82,7 +80,7 @@ export async function expectSound(page, name) {
   for (const [size, viewport, colorScheme] of looks) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
-    expect(await seriousIn(page), `${name}, ${size}, ${colorScheme}`).toEqual([]);
+    expect(await findViolations(page), `${name}, ${size}, ${colorScheme}`).toEqual([]);
     const overflow = () => page.locator("main").evaluate((main) => main.scrollWidth - main.clientWidth);
     await expect.poll(overflow, { message: `${name} is too wide for a ${size}`, timeout: 10_000 }).toBe(0);
     if (!SHOTS) continue;

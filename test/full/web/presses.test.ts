@@ -172,3 +172,30 @@ test("PR24: a double click or a held Enter sends, exposes, adds and removes once
     "/api/v1/exposure/team",
   ]);
 });
+
+test("UI5: an action whose answer is lost is done once, is called one's own, and is never called done before that is known", async () => {
+  const { rig, server, views } = await serveRefunds(gate());
+  const page = await openPage(server, views.run);
+  let toLose = 1;
+  await page.route(/\/(approve|note)$/, async (route) => {
+    const response = await route.fetch();
+    await (toLose-- > 0 ? route.abort() : route.fulfill({ response }));
+  });
+  await decide(cardOf(page, "order-A"), "Approve");
+  await page.getByText("Approved by you.").waitFor();
+  await expect.poll(() => rig.tools.callsOf("refund").length, { timeout: 20_000 }).toBe(1);
+
+  await page.goto(`${server.url}${views.run}?task=second`);
+  toLose = 3;
+  await button(page, "Send a note").click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByRole("textbox").fill("Be brief.");
+  await dialog.locator("[type=submit]").click();
+  await dialog.getByText("it is not known whether this was done").waitFor();
+  await dialog.locator("[type=submit]").click();
+  await dialog.waitFor({ state: "detached" });
+  const id = views.run.split("/").at(-1);
+  await server.api("POST", `/runs/${id}/cancel`);
+  const events = await (await server.send("GET", `/api/v1/runs/${id}/events`)).text();
+  expect(events.match(/Be brief\./g)).toHaveLength(1);
+});

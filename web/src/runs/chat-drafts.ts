@@ -1,5 +1,6 @@
 import { useSyncExternalStore } from "react";
 import type { Attachment } from "../../../src/journal/events.ts";
+import { newKey } from "../once.ts";
 
 /** What has been typed or attached in one conversation, and not yet sent. */
 export interface ChatDraft {
@@ -13,8 +14,6 @@ export interface ChatDraft {
 
 const drafts = new Map<string, ChatDraft>();
 const listeners = new Set<() => void>();
-
-const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** Names a conversation's draft. A chat that has not begun has no context. */
 export const nameDraft = (team: string, context?: string): string => `dept.chat.${JSON.stringify([team, context])}`;
