@@ -13,15 +13,22 @@ const NEVER_ON_POSTGRES = [
   "test/{engine/report,testing/templates,tools/programs,tools/research-example,tools/streamed-rails}.test.ts",
 ];
 const STORE_ONLY_IN_PASSING = [
-  "test/{surface,models/clouds}/**",
-  "test/cli/{add,add-formats,add-mcp,add-openapi,doctor,live,prompts}.test.ts",
-  "test/models/{choice,cleaning,errors,formats,local-servers,options,output-cap,quirks,settings}.test.ts",
+  "test/{surface,models/clouds,testing}/**",
+  "test/a2a/client/{commands,trust,versions}.test.ts",
+  "test/cli/{add,add-formats,add-mcp,add-openapi,bad-input,doctor,first-steps,live,modes,prompts,run}.test.ts",
+  "test/engine/{diagnosis,telemetry}.test.ts",
+  "test/models/{chat-completions,choice,cleaning,errors,files,formats,local-servers,options,output-cap}.test.ts",
+  "test/models/{quirks,reasoning,replies,settings,supplied,trimming}.test.ts",
   "test/notify/{email,content}.test.ts",
   "test/people/{files,terminal}.test.ts",
+  "test/promises/{default-conversations,floods}.test.ts",
+  "test/server/{mcp-stdio,saving}.test.ts",
   "test/slack/{cards,messages}.test.ts",
-  "test/tools/{mcp-access,mcp-reference,service-answers}.test.ts",
+  "test/teams/{attached-documents,coding-approvals,today}.test.ts",
+  "test/tools/{arguments,bodies,credentials,paging,requests,responses,service-answers,workspace}.test.ts",
+  "test/tools/{mcp-access,mcp-faults,mcp-reference,mcp-servers,research-knowledge,research-web}.test.ts",
   "test/triggers/{files,signatures}.test.ts",
-  "test/{library/handler,memory/trials,promises/floods,teams/attached-documents,testing/tests}.test.ts",
+  "test/{evaluation/command,examples/modes,library/handler,memory/trials}.test.ts",
 ];
 
 // The timeouts only end a test that hangs. No test measures speed.
