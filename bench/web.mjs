@@ -119,15 +119,7 @@ try {
     const frames = (await page.evaluate(scroll, [FRAMES, PX_A_FRAME])).sort((a, b) => a - b);
     Object.assign(figures, { medianFrameMs: frames[FRAMES / 2], slowFrameMs: frames[FRAMES * 0.95] });
   });
-  const views = [
-    "/departments",
-    "/departments/pair",
-    "/agents/writer",
-    "/chat/pair",
-    "/runs/{id}",
-    "/pendings",
-    "/usage",
-  ];
+  const views = ["/departments", "/departments/pair", "/agents/writer", "/chat/pair", "/runs/{id}", "/inbox", "/usage"];
   for (const one of views) figures[one] = await withPage((page) => kilobytesOf(page, one.replace("{id}", run.run_id)));
   console.log(JSON.stringify(figures));
 } finally {

@@ -64,6 +64,6 @@ server.on("error", ({ message }) => {
 if (!server.listening) await once(server, "listening");
 const url = `http://127.0.0.1:${server.address().port}`;
 console.log(
-  `${label}\n\nThe shop's chat: ${url}\nThe staff's inbox: ${url}/dept/pendings?token=${process.env.DEPT_ADMIN_TOKEN}`,
+  `${label}\n\nThe shop's chat: ${url}\nThe staff's inbox: ${url}/dept/inbox?token=${process.env.DEPT_ADMIN_TOKEN}`,
 );
 console.log("Ctrl-C stops it.");

@@ -9,7 +9,7 @@ import { checkHostAndOrigin, getPrefix } from "./http/origins.ts";
 import { receive } from "./http/receive.ts";
 import type { HonoEnv, Site } from "./http/site.ts";
 import { mountMcp } from "./mcp/mount.ts";
-import { mountPage } from "./page.ts";
+import { isBrowsing, mountPage, servePage } from "./page.ts";
 import { mountSlack } from "./slack.ts";
 
 /** A proxy may pass its own prefix on, or take it off, and so may an app. */
@@ -28,7 +28,7 @@ function listMethods({ router }: Hono<HonoEnv>, path: string): string[] {
 export function createApp(site: Site): Hono<HonoEnv> {
   const app = new Hono<HonoEnv>({ getPath: (request) => getRoutePath(site, request) });
   app.onError(problemResponse);
-  app.notFound((c) => unroutedResponse(c, listMethods(app, c.req.path)));
+  app.notFound((c) => (isBrowsing(c) ? servePage(c, 404) : unroutedResponse(c, listMethods(app, c.req.path))));
   app.use(receive(site));
   // A signature is all that lets a webhook in, so it may come under any name, such as a tunnel's.
   mountHooks(app);

@@ -10,7 +10,13 @@ import { getPrefix } from "./http/origins.ts";
 import { type HonoEnv, type HttpContext, isInApp } from "./http/site.ts";
 
 /** Each view has its own address, under one of these. */
-const VIEWS = ["catalog", "agents", "departments", "new", "chat", "runs", "pendings", "evals", "usage", "oauth"];
+const VIEWS = [
+  ...["start", "inbox", "pendings", "runs", "chat", "departments", "catalog", "agents", "new"],
+  ...["triggers", "memories", "keys", "oauth", "evals", "usage"],
+];
+
+/** What is under these is for programs, whose errors have a set form. */
+const PROTOCOLS = /^\/(api|a2a|mcp|v1|hooks|channels|assets|\.well-known)(\/|$)/;
 
 const POLICY = [
   "default-src 'none'",
@@ -28,10 +34,12 @@ async function followLink(c: HttpContext, token: string): Promise<Response> {
   });
   const prefix = getPrefix(c.var.site);
   const path = c.req.path === "/" ? `${prefix}/` : pathname.startsWith(`${prefix}/`) ? pathname : prefix + pathname;
-  return c.redirect(searchParams.size > 0 ? `${path}?${searchParams}` : path, 303);
+  // After two slashes, a browser would read the name of another host.
+  const local = path.replace(/^\/+/, "/");
+  return c.redirect(searchParams.size > 0 ? `${local}?${searchParams}` : local, 303);
 }
 
-async function servePage(c: HttpContext): Promise<Response> {
+export async function servePage(c: HttpContext, status: 200 | 404 = 200): Promise<Response> {
   const { site } = c.var;
   const token = c.req.query("token");
   c.header("referrer-policy", "same-origin");
@@ -40,14 +48,22 @@ async function servePage(c: HttpContext): Promise<Response> {
   if (!existsSync(file)) throw new DeptError("not_found", "The page has not been built.", "Run `npm run build`.");
   const tag = String(html`<base href="${getPrefix(site)}/">`);
   c.header("content-security-policy", POLICY);
-  return c.html(readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`));
+  return c.html(
+    readFileSync(file, "utf8").replace("<head>", () => `<head>${tag}`),
+    status,
+  );
+}
+
+/** Whether a person has typed or followed this address, and so should be told by the web UI that nothing is there. */
+export function isBrowsing({ req }: HttpContext): boolean {
+  return req.method === "GET" && !PROTOCOLS.test(req.path) && (req.header("accept") ?? "").includes("text/html");
 }
 
 /** The page holds no data, so it is public. All that it shows comes from the API. */
 export function mountPage(app: Hono<HonoEnv>): void {
   const zipped = new Map<string, Buffer<ArrayBuffer>>();
-  app.get("/", servePage);
-  app.get(`/:view{(?:${VIEWS.join("|")})(?:/.*)?}`, servePage);
+  app.get("/", (c) => servePage(c));
+  app.get(`/:view{(?:${VIEWS.join("|")})(?:/.*)?}`, (c) => servePage(c));
   app.get("/assets/:name", (c) => {
     const folder = join(c.var.site.pageDir, "assets");
     const name = c.req.param("name");

@@ -18,6 +18,6 @@ export async function startEmbedded(env = {}) {
   for (const name of ["stdout", "stderr"]) child[name].on("data", (text) => (output[name] += text));
   await until(() => output.stdout.includes("Ctrl-C") || child.exitCode !== null);
   expect(output).toMatchObject({ stdout: expect.stringContaining("SCRIPTED"), stderr: "" });
-  const [, url, adminToken] = /inbox: (\S+)\/dept\/pendings\?token=(\S+)/.exec(output.stdout);
+  const [, url, adminToken] = /inbox: (\S+)\/dept\/inbox\?token=(\S+)/.exec(output.stdout);
   return { url, adminToken, output, stop: () => child.kill() && closed };
 }

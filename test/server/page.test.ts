@@ -27,6 +27,26 @@ test("every view is the one page, under a policy that allows only the server's o
   expect(await zipped.text()).toBe(await plain.text());
 });
 
+test("UI11: a browser is told by the web UI that an address is unknown, and programs keep their errors", async () => {
+  const { url, adminToken } = await startServer(await echoAgent());
+  const ask = async (path, accept) => {
+    const { status, headers } = await fetch(url + path, { headers: { accept } });
+    return `${status} ${/html|json/.exec(headers.get("content-type"))}`;
+  };
+  const BROWSER = "text/html,application/xhtml+xml,*/*;q=0.8";
+  for (const path of ["/inbox", "/inbox/p_1", "/pendings", "/start", "/keys", "/triggers/a", "/memories"]) {
+    expect(await ask(path, BROWSER), path).toBe("200 html");
+  }
+  for (const path of ["/nowhere", "/apiary/a.b"]) {
+    expect([await ask(path, BROWSER), await ask(path, "*/*")], path).toEqual(["404 html", "404 json"]);
+  }
+  for (const path of ["/api/v1/nowhere", "/a2a", "/mcp", "/v1/nowhere", "/.well-known/agent.json", "/assets/a.js"]) {
+    expect(await ask(path, BROWSER), path).toBe("404 json");
+  }
+  const link = await fetch(`${url}//nowhere?token=${adminToken}`, { headers: { accept: BROWSER }, redirect: "manual" });
+  expect(link.headers.get("location")).toBe("/nowhere");
+});
+
 test("a page that was not built says so", async () => {
   const { send } = await startServer(await echoAgent(), { pageDir: makeFolder() });
   expect((await (await send("GET", "/")).json()).detail).toContain("npm run build");

@@ -18,7 +18,8 @@ const TABLE = {
   "GET /readyz": PUBLIC,
   "GET /api/v1/openapi.json": PUBLIC,
   "GET /": PUBLIC,
-  "GET /:view{(?:catalog|agents|departments|new|chat|runs|pendings|evals|usage|oauth)(?:/.*)?}": PUBLIC,
+  "GET /:view{(?:start|inbox|pendings|runs|chat|departments|catalog|agents|new|triggers|memories|keys|oauth|evals|usage)(?:/.*)?}":
+    PUBLIC,
   "GET /assets/:name": PUBLIC,
   "GET /api/v1/session": TOKENS,
   "POST /api/v1/session": READERS,

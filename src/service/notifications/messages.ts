@@ -118,6 +118,6 @@ export async function buildMessage(worker: Worker, notifications: Notification[]
     items.push(item.kind === "pending" && destination.thread ? showAsToCaller(item) : item);
   }
   if (items[0] && notifications.length === 1) return items[0];
-  const link = buildLink(worker, items.some(({ kind }) => kind === "pending") ? "/pendings" : "/runs");
+  const link = buildLink(worker, items.some(({ kind }) => kind === "pending") ? "/inbox" : "/runs");
   return { kind: "digest", items, omitted: notifications.length - items.length, link };
 }

@@ -49,7 +49,7 @@ async function sendTest(worker: Worker, destination: Destination) {
   try {
     if (!destination.to) throw new Error("No rule in `notify` gives it an address. Name the channel, and give one.");
     const channel = await openChannel(worker.project, destination.channel);
-    const message = { kind: "test", link: buildLink(worker, "/pendings") } as const;
+    const message = { kind: "test", link: buildLink(worker, "/inbox") } as const;
     await tryChannel((signal) => channel.send(destination, message, { id: newId("test"), signal }));
     return { ...destination, error: null };
   } catch (error) {

@@ -1,6 +1,7 @@
 import { Compass } from "lucide-react";
 import { Component, lazy, type ReactNode, Suspense } from "react";
 import { Link, Redirect, Route, Switch } from "wouter";
+import { path } from "../api.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, ErrorNote, Loading } from "../ui/states.tsx";
 
@@ -55,18 +56,17 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/chat/:name/:context?" component={Chat} />
           <Route path="/runs" component={Runs} />
           <Route path="/runs/:id/:tab?" component={Run} />
-          <Route path="/pendings" component={Pendings} />
+          <Route path="/inbox/:id?" component={Pendings} />
+          <Route path="/pendings/:id?">
+            {({ id }) => <Redirect to={id ? path`/inbox/${id}` : "/inbox"} replace />}
+          </Route>
           <Route path="/evals" component={Evals} />
           <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
           <Route path="/oauth/callback" component={Callback} />
           <Route>
             <Page title="Not found">
-              <Empty
-                icon={Compass}
-                title="There is no such page"
-                action={<Link href="/">Go to the departments</Link>}
-              />
+              <Empty icon={Compass} title="There is no such page" action={<Link href="/">Go home</Link>} />
             </Page>
           </Route>
         </Switch>
