@@ -6,7 +6,7 @@ const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real,mocke
 
 // These are not run again on PostgreSQL. A test of what is stored, or of how a run is driven, belongs in another file.
 const NEVER_ON_POSTGRES = [
-  "test/{cases,layers,memory/pages}.test.ts",
+  "test/{cases,layers,memory/pages,triggers/words}.test.ts",
   "test/{definitions,manual,soak}/**",
   "test/cli/{init,add-updates}.test.ts",
   "test/examples/{checks,embedded,monday-report,support,support-desk,teams}.test.ts",
