@@ -13,10 +13,13 @@ import { isBrowsing, mountPage, servePage } from "./page.ts";
 import { mountSlack } from "./slack.ts";
 
 /** A proxy may pass its own prefix on, or take it off, and so may an app. */
-function getRoutePath(site: Site, request: Request): string {
+function getRoutePath(site: Site, app: Hono<HonoEnv>, request: Request): string {
   const path = getPath(request).replace(/(?<=.)\/$/, "");
   const prefix = [decodeURI(getPrefix(site)), site.basePath].find((one) => one && `${path}/`.startsWith(`${one}/`));
-  return prefix ? path.slice(prefix.length) || "/" : path;
+  if (!prefix) return path;
+  const rest = path.slice(prefix.length) || "/";
+  // Under a prefix such as /api, a path that has lost it may still begin so.
+  return listMethods(app, path).length > 0 && listMethods(app, rest).length === 0 ? path : rest;
 }
 
 function listMethods({ router }: Hono<HonoEnv>, path: string): string[] {
@@ -26,7 +29,7 @@ function listMethods({ router }: Hono<HonoEnv>, path: string): string[] {
 }
 
 export function createApp(site: Site): Hono<HonoEnv> {
-  const app = new Hono<HonoEnv>({ getPath: (request) => getRoutePath(site, request) });
+  const app: Hono<HonoEnv> = new Hono({ getPath: (request) => getRoutePath(site, app, request) });
   app.onError(problemResponse);
   app.notFound((c) => (isBrowsing(c) ? servePage(c, 404) : unroutedResponse(c, listMethods(app, c.req.path))));
   app.use(receive(site));

@@ -41,6 +41,15 @@ test.each(Object.keys(HOSTS))("under a prefix in %s, the API, its streams and th
   expect(card).toContain(`"${origin}/dept/a2a/billing`);
 });
 
+test("a prefix with which Dept's own paths begin is taken off once", async () => {
+  const dept = await (await setUpApp({ env })).openApp();
+  const handler = dept.handler({ basePath: "/api" });
+  for (const path of ["/api/v1/runs", "/api/api/v1/runs", "/api/v1/models", "/v1/models"]) {
+    const { status } = await handler(new Request(`http://localhost${path}`, { headers: { authorization } }));
+    expect(status, path).toBe(200);
+  }
+});
+
 test("with bare Requests, nobody is let in for seeming local, and all limits hold", async () => {
   const rig = await setUpApp({ env, project: { callers: { requests_per_minute: 2 } } });
   const dept = await rig.openApp();
