@@ -10,6 +10,7 @@ import type { NewNotification } from "../journal/notifications.ts";
 import { LARGE_EVENT_BYTES, outlineEvent } from "../journal/outline.ts";
 import { dailyPool, type EncodedEvent, nameAttempt, type UsageRow, utcDay } from "../journal/store.ts";
 import { isNotifiable } from "../journal/traits.ts";
+import { encodeCause, encodeTerms } from "./grouping.ts";
 
 interface Amounts {
   message: string;
@@ -27,7 +28,8 @@ interface Call extends Amounts, Pick<UsageRow, "day" | "member" | "agent" | "cal
 export type Change =
   | ({ is: "call" } & Call)
   | ({ is: "charge"; estimated: boolean } & Amounts)
-  | { is: "pending"; id: string; kind: PendingKind; json: string; expires_at: number | null }
+  | { is: "pending"; id: string; kind: PendingKind; json: string; terms: string; at: number; expires_at: number | null }
+  | { is: "cause"; cause: string }
   | { is: "verdict"; id: string; verdict: Decision["verdict"] }
   /** That message has been taken in, or with null all of them. */
   | { is: "taken"; subject: string | null }
@@ -66,6 +68,8 @@ function listIndexChanges(event: JournalEvent): Change[] {
           id,
           kind: getKindForStarter(event.pending),
           json,
+          terms: encodeTerms(event.pending),
+          at: event.at,
           expires_at: expires_at ? Date.parse(expires_at) : null,
         },
       ];
@@ -83,8 +87,10 @@ function listIndexChanges(event: JournalEvent): Change[] {
       return [{ is: "aside", id: event.id }];
     case "run.reopened":
       return [{ is: "reopened" }];
-    case "run.ended":
-      return [{ is: "taken", subject: null }];
+    case "run.ended": {
+      const cause = encodeCause(event.outcome);
+      return [{ is: "taken", subject: null }, ...(cause ? [{ is: "cause", cause } as const] : [])];
+    }
     default:
       return [];
   }

@@ -11,6 +11,7 @@ const SPENT_POOLS = `
 export const NOTIFICATION_INDEXES = `
   CREATE INDEX waiting_notifications ON notifications (channel, recipient, thread, number) WHERE status = 'waiting';
   CREATE INDEX sent_notifications ON notifications (channel, recipient, thread, sent_at) WHERE sent_at IS NOT NULL;
+  CREATE INDEX troubled_notifications ON notifications (created_at) WHERE error IS NOT NULL;
   CREATE INDEX notifications_by_run ON notifications (run);
   CREATE INDEX notifications_by_pending ON notifications (pending) WHERE pending IS NOT NULL;
   CREATE INDEX notifications_by_message ON notifications (message) WHERE message IS NOT NULL;

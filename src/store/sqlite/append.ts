@@ -61,8 +61,13 @@ function applyChange(db: Connection, run: string, number: number, change: Change
       db.run("UPDATE draws SET amount = ? WHERE run = ? AND key = ?", usd, number, message);
       break;
     }
-    case "pending":
-      db.run("INSERT INTO pendings VALUES (?, ?, ?, ?, NULL)", change.id, run, change.json, change.expires_at);
+    case "pending": {
+      const insert = "INSERT INTO pendings (id, run, json, terms, opened_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)";
+      db.run(insert, change.id, run, change.json, change.terms, change.at, change.expires_at);
+      break;
+    }
+    case "cause":
+      db.run("UPDATE runs SET cause = ? WHERE number = ?", change.cause, number);
       break;
     case "verdict":
       db.run("UPDATE pendings SET verdict = ? WHERE id = ?", change.verdict, change.id);

@@ -164,6 +164,12 @@ export const MIGRATIONS = [
   ALTER TABLE runs DROP COLUMN machine;
   ALTER TABLE runs DROP COLUMN pid;
   ALTER TABLE runs DROP COLUMN lease_until;
+  -- For the overview. Rows from before have none of the three.
+  ALTER TABLE runs ADD COLUMN cause TEXT;
+  ALTER TABLE pendings ADD COLUMN terms TEXT;
+  ALTER TABLE pendings ADD COLUMN opened_at INTEGER;
+  CREATE INDEX troubled_runs ON runs (changed_at) WHERE status IN ('failed', 'stopped') OR degraded;
+  CREATE INDEX pools_by_day ON pools (substr(pool, 1, 15));
   CREATE TABLE late_answers (run TEXT NOT NULL, attempt TEXT NOT NULL, answer TEXT NOT NULL, UNIQUE (run, attempt)) STRICT;
   CREATE VIEW live_owners AS SELECT id FROM owners WHERE lease_until > 0;
   CREATE TABLE listings (name TEXT PRIMARY KEY, kind TEXT, digest TEXT, is_missing INTEGER NOT NULL) STRICT;

@@ -1,7 +1,9 @@
 import { DeptError } from "../../base/errors.ts";
+import type { JournalEvent } from "../../journal/events.ts";
 import { getKindForStarter } from "../../journal/events.ts";
 import { encodeOutline, findUses } from "../changes.ts";
 import type { Row, Transaction } from "../database.ts";
+import { encodeCause, encodeTerms } from "../grouping.ts";
 import { indexText } from "../memories/search.ts";
 import { ENQUEUE_ALL } from "../queued-runs.ts";
 import { oneOf, sortedJson, sql } from "../sql.ts";
@@ -57,8 +59,11 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
     case "file":
     case "workspace_object":
       return { ...row, bytes: Buffer.from(String(row.bytes), "base64") };
-    case "pending":
-      return tx.dialect.hasPendingDetails ? { ...row, kind: getKindForStarter(JSON.parse(String(row.json))) } : row;
+    case "pending": {
+      const pending = JSON.parse(String(row.json));
+      const kind = tx.dialect.hasPendingDetails && { kind: getKindForStarter(pending) };
+      return { ...row, ...kind, terms: encodeTerms(pending) };
+    }
     case "context":
     case "identity":
       return { ...row, vars: sortedJson(JSON.parse(String(row.vars))) };
@@ -101,6 +106,15 @@ async function indexEvents(tx: Transaction, rows: StoredEvent[]): Promise<void> 
   );
 }
 
+/** A run's later ending replaces the cause of an earlier one, as it did when they were appended. */
+async function restoreCauses(tx: Transaction, rows: StoredEvent[]): Promise<void> {
+  for (const { run, json } of rows.filter(({ json }) => json.includes('"run.ended"'))) {
+    const event: JournalEvent = JSON.parse(json);
+    const cause = event.type === "run.ended" && encodeCause(event.outcome);
+    if (cause) await tx.all(sql`UPDATE dept.runs SET cause = ${cause} WHERE number = ${run}`);
+  }
+}
+
 async function addMemoryTexts(tx: Transaction, rows: Row[]): Promise<void> {
   const query = sql`SELECT id, number FROM dept.memories WHERE id ${oneOf(rows.map(({ id }) => String(id)))}`;
   const numbers = new Map((await tx.all<{ id: string; number: number }>(query)).map(({ id, number }) => [id, number]));
@@ -126,6 +140,7 @@ export async function importRecords(
       : rows.map((row) => toStored(tx, isMove, kind, row));
     await tx.insert(getTable(kind), stored, kind === "secret" ? KEEP_NEWER_SECRET : undefined);
     if (kind === "event") await indexEvents(tx, stored as StoredEvent[]);
+    if (kind === "event") await restoreCauses(tx, stored as StoredEvent[]);
     if (kind === "memory") await addMemoryTexts(tx, rows);
   }
   await tx.all(sql`INSERT INTO dept.usage_totals SELECT * FROM dept.past_usage`);

@@ -53,7 +53,14 @@ export const RECORDS = {
   }),
   fork: z.object({ run: text, context: text, parent: text, family: text }),
   event: z.object({ run: text, id: count, json: text }),
-  pending: z.object({ run: text, id: text, json: text, expires_at: count.nullable(), verdict: text.nullable() }),
+  pending: z.object({
+    run: text,
+    id: text,
+    json: text,
+    opened_at: count.nullable().default(null),
+    expires_at: count.nullable(),
+    verdict: text.nullable(),
+  }),
   mail: z.object({ run: text, subject: text, letter: text }),
   call: z.object({
     run: text,
