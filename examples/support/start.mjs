@@ -101,7 +101,7 @@ async function serve({ model: named, port }) {
   for (const run of new Set(waiting.map(({ run_id }) => run_id))) await dept(dir, "resume", run, "--repin", "--json");
   say(label);
   if (model === "scripted/demo")
-    say("Only the aliases of Support have scripted replies. A team of your own needs a real model.");
+    say("The script fits only the request below. Any other, or a team of your own, needs a real model.");
   say(`The project is in ${dir}\n\nIn the page, chat with Support. Give customer_id as c_17, and write:`);
   say(`  ${REQUEST}\nCtrl-C stops the server and the shop.\n`);
   return dept(dir, "serve", "--log-level", "warn", ...(port ? ["--port", port] : [])).finally(shop.stop);

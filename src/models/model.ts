@@ -21,6 +21,8 @@ export interface ModelRequest {
   task: string;
   /** How many replies this task has had. */
   turn: number;
+  /** @internal For a scripted model: the inputs of the conversation's runs, with this run's last. */
+  inputs?: unknown[];
   system: string;
   messages: Message[];
   tools: ToolOffer[];

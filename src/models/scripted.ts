@@ -10,12 +10,30 @@ function getLastInput({ messages }: ModelRequest): string {
   return last?.role === "user" ? last.text : "";
 }
 
+const holds = (text: string, part: string): boolean =>
+  text.normalize().toLowerCase().includes(part.normalize().toLowerCase());
+
+/** A script would otherwise give its answers, and make its calls, whatever it was asked. */
+function declineRequest({ requests }: Script, { inputs, turn, outputSchema }: ModelRequest): ScriptedReply | undefined {
+  if (!requests || !inputs) return undefined;
+  const asked = inputs.map((input) => requests.find((part) => holds(JSON.stringify(input ?? ""), part)));
+  const own = asked.pop();
+  if (own !== undefined && !asked.includes(own)) return undefined;
+  const known = requests.map((part) => `"${part}"`).join(" or ");
+  const text =
+    "This is a scripted demo, not a real model, so I cannot answer that. " +
+    `Its replies fit only a request that says ${known}, once in a conversation. ` +
+    "To go on, add a provider's key, and choose a real model in place of the scripted one.";
+  // These words cannot stand for data, or for a call that the member has been told to make.
+  return turn > 0 || outputSchema ? { error: text } : { text };
+}
+
 function chooseReply({ replies }: Script, request: ModelRequest): ScriptedReply | undefined {
   const { member, turn } = request;
   const written = Object.hasOwn(replies, member) ? replies[member]?.[turn] : undefined;
   const choices = typeof written === "string" ? [{ text: written }] : [written ?? []].flat();
-  const input = getLastInput(request).normalize().toLowerCase();
-  return choices.find(({ when }: ScriptedReply) => input.includes(when?.normalize().toLowerCase() ?? ""));
+  const input = getLastInput(request);
+  return choices.find(({ when = "" }: ScriptedReply) => holds(input, when));
 }
 
 export async function play(
@@ -48,7 +66,7 @@ export function scriptedModel(script: Script, onGap?: (cause: string) => void): 
     scripted: true,
     stream(request, onDelta) {
       const gap = `no reply is scripted for turn ${request.turn + 1} of ${request.member}`;
-      const reply = chooseReply(script, request);
+      const reply = declineRequest(script, request) ?? chooseReply(script, request);
       if (!reply) onGap?.(`${gap}, which was told: ${getLastInput(request)}`);
       return play(reply ?? { error: gap }, request, onDelta, script.delay_ms);
     },

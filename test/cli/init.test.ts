@@ -62,7 +62,14 @@ test.each([
 ])("the support template's refund waits, and its scripted answer is true to `%s`", async (verdict, answer) => {
   const dir = makeFolder();
   await runCli(dir, ["init"]);
-  const { code, json } = await runCli(dir, ["run", "support", "Refund me", "--model", "scripted/demo", "--json"]);
+  const { code, json } = await runCli(dir, [
+    "run",
+    "support",
+    "Refund order 1042",
+    "--model",
+    "scripted/demo",
+    "--json",
+  ]);
   expect(code).toBe(3);
   expect((await runCli(dir, [verdict, json.pending[0].id])).stdout).toContain(answer);
 });

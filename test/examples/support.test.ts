@@ -37,6 +37,7 @@ async function example(models) {
   return { start, run, ollama };
 }
 
+const REQUEST = "The teapot in order 1042 arrived broken.";
 const LEDGER = "ledger of refunds:\n  r_1: $40 for order 1042\n";
 const EMPTY_LEDGER = "ledger of refunds:\n  empty\n";
 
@@ -79,7 +80,7 @@ test("in a terminal the refund is approved in place, and the ledger follows", as
   expect(terminal.seen.stdout).toContain(LEDGER);
 });
 
-test("it tells how to open the page, where the team works with no key, and what is saved there is kept", async () => {
+test("UI13: the web UI's team works with no key, keeps what is saved, and never plays its script a second time", async () => {
   const { run, start } = await example();
   expect((await run()).stdout).toContain("npm start -- --web");
   const serve = async () => {
@@ -92,7 +93,7 @@ test("it tells how to open the page, where the team works with no key, and what 
     return { ...clientOf(origin, searchParams.get("token")), stop };
   };
   const first = await serve();
-  const body = { name: "support", input: "Refund it", vars: { customer_id: "c_17" } };
+  const body = { name: "support", input: REQUEST, context: "chat", vars: { customer_id: "c_17" } };
   const [{ id }] = (await first.api("POST", "/runs?wait=true", { body })).body.pending;
   const { definition, version } = (await first.api("GET", "/departments/support")).body;
   await first.api("PUT", "/departments/support", { body: { definition: { ...definition, name: "Help" }, version } });
@@ -101,6 +102,15 @@ test("it tells how to open the page, where the team works with no key, and what 
   const second = await serve();
   expect((await second.api("POST", `/pendings/${id}/approve?wait=true`)).body.output).toContain("refunded $40");
   expect((await second.api("GET", "/departments/support")).body.definition.name).toBe("Help");
+
+  const ask = async (input, context) =>
+    (await second.api("POST", "/runs?wait=true", { body: { ...body, input, context } })).body;
+  const declined = { status: "completed", actions: [], output: expect.stringMatching(/scripted demo.*real model/) };
+  expect(await ask("Thanks! When will I have the refund?", "chat")).toMatchObject(declined);
+  expect(await ask(REQUEST, "chat")).toMatchObject(declined);
+  expect(await ask("Refund order 77", "other")).toMatchObject(declined);
+  const again = { status: "completed", pending: [], output: expect.stringContaining("already has a refund") };
+  expect(await ask(REQUEST, "other")).toMatchObject(again);
 });
 
 test("it uses the first model in Ollama that can call tools", async () => {

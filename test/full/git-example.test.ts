@@ -108,7 +108,7 @@ test("each scripted member of the example is held to its own access", async () =
   researcher[0].calls = [{ tool: "write_file", arguments: { path: "x", content: "x" } }, ...readsOf("builder")];
   builder[0][1].calls.push({ tool: "git_push", arguments: { branch: "main" } }, deploy, ...readsOf("researcher"));
   reviewer[0].calls.push({ tool: "run_command", arguments: { command: "echo changed > price.mjs && cat price.mjs" } });
-  edit("scripted/demo.yaml", () => stringify(script));
+  edit("scripted/demo.yaml", () => stringify({ replies: script.replies }));
   const { dept, result, events } = await runOnce();
 
   expect(result.pending).toMatchObject([{ member: "deployer" }]);

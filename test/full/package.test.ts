@@ -78,7 +78,9 @@ test.each([
   const { created } = JSON.parse(await dept("init", "team", "--json"));
   expect(created).toEqual(expect.arrayContaining([".gitignore", ".env.example", ".schemas/agent.json"]));
   expect(await dept("-C", "team", "check")).toContain("0 errors");
-  expect(await dept("-C", "team", "run", "support", "Where is it?", "--model", "scripted/demo")).toContain("Thursday");
+  expect(await dept("-C", "team", "run", "support", "Where is order 1042?", "--model", "scripted/demo")).toContain(
+    "Thursday",
+  );
 
   const command = [join(app, "node_modules/dept-agents/dist/cli.js"), "-C", "team", "serve", "--port", "0", "--json"];
   const server = spawn(process.execPath, command, { cwd: app, env, stdio: ["ignore", "pipe", "ignore"] });

@@ -13,7 +13,7 @@ function copyOfExample() {
 
 /** Runs an agent with the example's scripted replies, and gives its tools' results by name. */
 async function resultsOf(dir, name, env) {
-  const run = await runCli(dir, ["run", name, "Go", "--model", "scripted/demo", "--json"], { env });
+  const run = await runCli(dir, ["run", name, "On stoneware", "--model", "scripted/demo", "--json"], { env });
   expect(run.json).toMatchObject({ status: "completed", degraded: false, scripted: true });
   const { events } = (await runCli(dir, ["show", run.json.run_id, "--events", "--json"])).json;
   return Object.fromEntries(

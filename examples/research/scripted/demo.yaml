@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=../../../schemas/script.json
-# Replies written in advance, for --model scripted/demo. They do not follow your request.
+# Replies written in advance, for --model scripted/demo.
 # The tools are real: the researcher needs BRAVE_API_KEY and the network, and the librarian needs neither.
 delay_ms: 10
+requests: [glaze firing, stoneware]
 replies:
   researcher:
     - calls:

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../../schemas/script.json
-# Replies written in advance, for --model scripted/demo. They do not follow your request.
+# Replies written in advance, for --model scripted/demo.
+requests: [take a percentage off]
 replies:
   researcher:
     - calls: [{tool: read_file, arguments: {path: price.mjs}}]

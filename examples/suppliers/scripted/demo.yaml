@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../../../schemas/script.json
-# Replies written in advance, for --model scripted/demo. They do not follow your request.
+# Replies written in advance, for --model scripted/demo.
 delay_ms: 10
+requests: [North Clay]
 replies:
   buyer:
     - calls:

@@ -41,6 +41,13 @@ export const replies = z
 export const scriptSchema = object({
   $schema: z.string().optional(),
   delay_ms: z.number().min(0).max(10_000).optional().describe("The pause before each word, in milliseconds."),
+  requests: z
+    .array(text)
+    .min(1)
+    .optional()
+    .describe(
+      "The replies are played only for a request that holds one of these texts, and once for each in a conversation. Any other request is told that they are scripted.",
+    ),
   replies,
 });
 

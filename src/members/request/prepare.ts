@@ -154,6 +154,7 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
       member: member.alias,
       task: state.origin.task,
       turn: listReplies(state.history).length,
+      ...(resolved.model.scripted && { inputs: [...run.conversation.runs, run.state].map(({ start }) => start.input) }),
       system,
       messages: fitted.messages,
       tools,

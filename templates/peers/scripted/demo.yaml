@@ -2,6 +2,7 @@
 # Replies written in advance, for trying the team with no key: --model scripted/demo
 # They go by member and turn, and come from no real model.
 delay_ms: 20
+requests: [120 in May and 150 in June]
 replies:
   analyst:
     - text: From 120 to 150 is a rise of 30, or 25%.

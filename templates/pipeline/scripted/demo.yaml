@@ -2,6 +2,7 @@
 # Replies written in advance, for trying the team with no key: --model scripted/demo
 # They go by member and turn, and come from no real model.
 delay_ms: 20
+requests: [why the sky is blue]
 replies:
   research:
     - |

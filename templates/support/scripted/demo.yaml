@@ -2,6 +2,7 @@
 # Replies written in advance, for trying the team with no key: --model scripted/demo
 # They go by member and turn, and come from no real model.
 delay_ms: 20
+requests: [refund order 1042, where is order 1042]
 replies:
   coordinator:
     - - when: refund

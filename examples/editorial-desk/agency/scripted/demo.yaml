@@ -1,3 +1,4 @@
-# Written in advance: this reply does not follow your request.
+# A reply written in advance, for when there is no real model.
+requests: [bridge]
 replies:
   pitcher: [Please write about the Mill Street bridge.]

@@ -1,4 +1,5 @@
-# Written in advance: these replies do not follow your request.
+# Replies written in advance, for when there is no real model.
+requests: [bridge]
 replies:
   editor:
     - calls: [{tool: delegate, arguments: {agent: writer, goal: Write a line on the Mill Street bridge.}}]

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../../../schemas/script.json
 # Replies written in advance, for when there is no real model. The calls are real, and `when` chooses by their results.
+requests: [arrived broken, what went wrong last time, what has ada paid]
 replies:
   desk:
     - - when: arrived broken
