@@ -61,10 +61,14 @@ export function listVocabulary(text: string, terms: string): string[] {
   return fold(accented.join(" ")).match(ROUGH_WORD) ?? [];
 }
 
+/** The text as it is searched for. Where words have no spaces, each pair of letters is a term. */
+export function toQueryText(text: string): string {
+  return fold(text).replace(UNSPACED_RUN, (run) => ` ${listPairs(run).join(" ") || run} `);
+}
+
 /** The words to search for. None holds punctuation, so none can be an operator of FTS5. */
 export function listQueryTerms(text: string): string[] {
-  const spaced = fold(text).replace(UNSPACED_RUN, (run) => ` ${listPairs(run).join(" ") || run} `);
-  const words = [...new Set(spaced.match(WORD))];
+  const words = [...new Set(toQueryText(text).match(WORD))];
   const telling = words.filter((word) => !FILLER.has(word));
   return (telling.length > 0 ? telling : words).slice(0, MAX_TERMS);
 }

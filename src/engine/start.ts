@@ -59,6 +59,8 @@ export interface RunOrigin {
   startedBy?: string | string[];
   /** Goes before the context's name, so that no two callers can mean the same one. */
   contextPrefix?: string;
+  /** @internal The names of the vars that the caller itself sent. */
+  sentVars?: string[];
   request?: RequestFacts;
   subscribers?: Subscriber[];
   /** @internal The thread in which its questions and its answer are posted. */
@@ -225,6 +227,7 @@ export async function startRun(
     definition: pin.hash,
     input: cleaned,
     vars,
+    sent_vars: origin.sentVars,
     model: options.model,
     limits,
     timezone: project.host.timezone,

@@ -61,6 +61,8 @@ export interface RunStarted {
   definition: string;
   input: unknown;
   vars: Record<string, string>;
+  /** @internal The names of those that its caller sent. A caller is not shown the others, which its token pins. */
+  sent_vars?: string[];
   model?: string;
   limits: LimitOverrides;
   /** The zone in which its members are told the date. Runs of format 1 have none. */

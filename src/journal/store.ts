@@ -53,7 +53,26 @@ export interface RunRow {
   suspect?: true;
   /** It was ended without being loaded, and readers are given only the ends of its journal. */
   set_aside?: true;
+  /** No work on it has begun, and nothing is known to be in its way. */
+  queued?: true;
 }
+
+/** What a list shows of a run's first event. */
+export interface RunPreview {
+  /** Its start, as one line. */
+  request: string;
+  /** The first few, with long values cut. */
+  vars: Record<string, string>;
+  /** @internal */
+  sent_vars?: string[];
+  /** The people who asked for it. */
+  started_by?: string[];
+  /** What it is a part of: "test", "doctor", or an evaluation's id. */
+  trial?: string;
+}
+
+/** Stands for the operator where runs are chosen by their caller. */
+export const OPERATOR = "operator";
 
 export interface RunQuery {
   limit: number;
@@ -67,6 +86,14 @@ export interface RunQuery {
   hasQuestion?: boolean;
   /** That of its request. */
   digest?: string;
+  /** Only those that no caller started. */
+  byOperator?: true;
+  /** Leaves out the runs of tests, evaluations and the doctor. */
+  withoutTrials?: true;
+  /** Words that it must all have. `withHidden`: also in what a caller is not shown. */
+  search?: { text: string; withHidden: boolean };
+  startedSince?: number;
+  startedUntil?: number;
   changedSince?: number;
   changedUntil?: number;
   /** By the last change of status, in place of the start. */

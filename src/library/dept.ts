@@ -21,7 +21,17 @@ export interface RunFilter {
   limit?: number;
   status?: RunStatus;
   context?: string;
+  /** "operator" gives the runs that no caller started. */
   caller?: string;
+  /** Of this agent or department. */
+  name?: string;
+  /** Words that a run must all have, in its request, answer, vars, ids or tools' arguments. */
+  search?: string;
+  /** When it started, both ends included. Text is a UTC day or an ISO 8601 time. */
+  since?: string | Date;
+  until?: string | Date;
+  /** Add the runs of tests, evaluations and `dept doctor`. */
+  trials?: boolean;
   /** Only runs older than the one with this id, for paging. */
   before?: string;
 }
@@ -119,8 +129,8 @@ export function createDept(service: Service, deployment?: Deployment): Dept {
   return {
     run: async (name, input, options = {}) => runsFor(options).start(name, input, options),
     get: (run) => runs.get(run),
-    runs: async ({ limit = 50, status, context, caller, before } = {}) =>
-      (await runs.list({ limit, status, context, caller, before })).runs,
+    runs: async ({ limit = 50, status, context, caller, name, search, since, until, trials, before } = {}) =>
+      (await runs.list({ limit, status, context, caller, name, search, since, until, trials, before })).runs,
     resume: async (run, options) => runsFor(options).resume(run, options),
     retry: async (run, options) => runsFor(options).retry(run, options),
     fork: async (run, task, options) => runsFor(options).fork(run, task, options),

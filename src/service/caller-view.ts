@@ -6,6 +6,7 @@ import type { Worker } from "../engine/worker.ts";
 import type { Gap, Origin, Pending, Reason } from "../journal/events.ts";
 import { getKindForStarter } from "../journal/events.ts";
 import { fold } from "../journal/fold.ts";
+import type { RunPreview } from "../journal/store.ts";
 import { getTraits } from "../journal/traits.ts";
 
 // A caller is shown only what has passed a member's output rails. Briefs, tool calls and their results have not, and
@@ -57,6 +58,10 @@ export function redactPending(pending: Pending): CallerPending {
 /** The name that the caller gave its context. The stored id has the caller and the team in front. */
 export function toContextName(contextId: string): string {
   return contextId.replace(/^[^/]+\/[^/]+\//, "");
+}
+
+function redactPreview({ request, vars, sent_vars = [] }: RunPreview): RunPreview {
+  return { request, vars: Object.fromEntries(Object.entries(vars).filter(([name]) => sent_vars.includes(name))) };
 }
 
 export function redactResult(result: RunResult): CallerResult {
@@ -123,6 +128,8 @@ export function showToCaller(worker: Worker) {
     result: redactResult,
     pending: redactPending,
     contextId: toContextName,
+    preview: redactPreview,
+    seesAll: false,
     usageKey: (key: string): boolean => ["day", "name", "caller"].includes(key),
   };
 }

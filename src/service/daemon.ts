@@ -34,6 +34,7 @@ const DEAD_LETTERS_MS = 5000;
 const RECOVER_MS = 500;
 const LISTINGS_MS = 10_000;
 const DELIVERIES_MS = 60_000;
+const INDEX_MS = 5000;
 const TOTALS_MS = 10_000;
 const NO_TEAMS = "This folder lists no agent or department.";
 
@@ -108,6 +109,7 @@ export class Daemon extends Service {
     this.startWorking();
     this.#startWebhookUpkeep();
     this.#startScheduling();
+    this.tasks.every(INDEX_MS, "index runs", () => this.#worker.store.indexRunsAtRest(this.#stopping.signal));
     this.#startNotifying(renderPush);
     this.tasks.every(FILES_MS, "listen to Slack", () => this.slack.followSettings());
   }

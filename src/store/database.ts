@@ -29,6 +29,24 @@ export interface Database {
   close(): Promise<void>;
 }
 
+export type Reader = Pick<Database, "dialect" | "all">;
+
+export interface Lookup {
+  /** It has only letters, digits, `-` and `_`. */
+  term: string;
+  /** Longer terms that start so count too. */
+  isStart: boolean;
+}
+
+/** What to look for in the full-text index of runs. */
+export type Search = Lookup | { all: Search[] } | { any: Search[] };
+
+export function writeSearch(search: Search, and: string, or: string, writeLookup: (lookup: Lookup) => string): string {
+  if ("term" in search) return writeLookup(search);
+  const [parts, operator] = "all" in search ? [search.all, and] : [search.any, or];
+  return `(${parts.map((part) => writeSearch(part, and, or, writeLookup)).join(` ${operator} `)})`;
+}
+
 /** Where the two databases differ. */
 export interface Dialect {
   /** Ends a SELECT, and locks its rows until the write ends. On SQLite a write has the whole database. */
@@ -41,6 +59,12 @@ export interface Dialect {
   rowOrder: Sql;
   /** Selects, as `number`, the memories that the full-text index has under a term of letters and digits. */
   findMemories(term: string): Sql;
+  /** A condition on `dept.runs`: the full-text index has the run under these terms. */
+  matchRuns(search: Search): Sql;
+  /** A table with a row for each of these, which is JSON in the column `value`. */
+  eachOf(rows: object[]): Sql;
+  /** A statement after which no run is pruned until the write ends. */
+  holdOffPruning: Sql;
   /** Whether `pendings` has the columns `kind` and `decider`. */
   hasPendingDetails: boolean;
 }
@@ -53,7 +77,7 @@ export type TransactionMode = "read" | "write" | "alone";
 
 export type Row = Record<string, Scalar>;
 
-export interface Transaction extends Pick<Database, "dialect" | "all"> {
+export interface Transaction extends Reader {
   /** Holds at most `pageRows` in memory. */
   each<Found>(pageRows: number, query: Sql): AsyncIterable<Found>;
   /** The rows all have the same keys. */

@@ -36,9 +36,21 @@ function prepareSqliteFile(dir: string, address?: string): string {
   return file;
 }
 
-async function connect(dir: string, address?: string, options?: { isUpkeep: boolean }): Promise<Backend> {
+async function openBackend(dir: string, address?: string, options?: { isUpkeep: boolean }): Promise<Backend> {
   if (address && isPostgres(address)) return (await import("./postgres/open.ts")).openPostgres(address, options);
   return (await import("./sqlite/open.ts")).openSqlite(prepareSqliteFile(dir, address));
+}
+
+/** A migration ends by indexing the runs that it found. If that is cut short, a server or the next search does the rest. */
+async function connect(dir: string, address?: string, options?: { isUpkeep: boolean }): Promise<Backend> {
+  const backend = await openBackend(dir, address, options);
+  try {
+    if (backend.wasMigrated) await (await import("./search/indexer.ts")).indexRuns(backend.db);
+    return backend;
+  } catch (error) {
+    await backend.db.close();
+    throw error;
+  }
 }
 
 function findAudience(dir: string, address?: string): Audience {

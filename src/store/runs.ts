@@ -1,11 +1,22 @@
+import { isDeepStrictEqual } from "node:util";
 import { hasEnded } from "../journal/events.ts";
-import type { Context, Created, NewRun, RunQuery, RunRow } from "../journal/store.ts";
-import { type Database, type Dialect, type Flag, IS_SUSPECT, JOIN_OWNERS, SEEMS_LEASED } from "./database.ts";
+import { type Context, type Created, type NewRun, OPERATOR, type RunQuery, type RunRow } from "../journal/store.ts";
+import {
+  type Database,
+  type Dialect,
+  type Flag,
+  IS_SUSPECT,
+  JOIN_OWNERS,
+  SEEMS_LEASED,
+  type Search,
+} from "./database.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { hasDied } from "./liveness.ts";
 import { allOf, NOTHING, oneOf, raw, type Sql, sql } from "./sql.ts";
 
-type RunFilter = Omit<RunQuery, "limit">;
+const MAX_CALLERS = 500;
+
+type RunFilter = Omit<RunQuery, "limit" | "search">;
 
 interface StoredRun extends Pick<RunRow, "name" | "caller" | "status" | "cost_usd" | "assumed_usd"> {
   id: string;
@@ -16,6 +27,7 @@ interface StoredRun extends Pick<RunRow, "name" | "caller" | "status" | "cost_us
   /** When it was exported for a move, or 0 while that is under way. */
   moved: number | null;
   is_suspect: Flag;
+  is_unbegun: Flag;
   aside_at: number | null;
   is_leased: Flag | null;
   obstacle: string | null;
@@ -27,6 +39,7 @@ interface StoredRun extends Pick<RunRow, "name" | "caller" | "status" | "cost_us
 const COLUMNS = sql`
   id, context, name, caller, status, degraded, cost_usd, started_at, changed_at, moved, machine, pid, ${SEEMS_LEASED} AS is_leased,
   ${raw(IS_SUSPECT)} AS is_suspect, aside_at, obstacle,
+  status = 'working' AND last_id = 1 AND crashes = 0 AND obstacle IS NULL AND moved IS NULL AS is_unbegun,
   (SELECT coalesce(sum(calls.cost_usd), 0) FROM dept.calls WHERE calls.run = runs.number AND estimated AND settled) AS assumed_usd`;
 
 function toRunRow(row: StoredRun): RunRow {
@@ -46,6 +59,7 @@ function toRunRow(row: StoredRun): RunRow {
     ...(row.moved !== null && { moved: true }),
     ...(row.is_suspect && { suspect: true }),
     ...(row.aside_at !== null && { set_aside: true }),
+    ...(row.is_unbegun && { queued: true }),
   };
 }
 
@@ -63,7 +77,14 @@ function chooseIndex({ context, digest, status, degraded, caller, names, byChang
 }
 
 /** An index gives the runs of one filter in order. Any other is checked run by run, and may match none of them. */
-function mayPassOverMany({ limit: _limit, before: _before, context, digest, ...filters }: RunQuery): boolean {
+function mayPassOverMany({
+  limit: _limit,
+  before: _before,
+  withoutTrials: _trials,
+  context,
+  digest,
+  ...filters
+}: RunQuery): boolean {
   if (context !== undefined || digest !== undefined) return false;
   const given = Object.values(filters).filter((value) => value !== undefined);
   return given.flat().length > (chooseIndex(filters) ? 1 : 0);
@@ -82,6 +103,10 @@ function toCondition(filter: RunFilter, { hasPendingDetails }: Dialect): Sql {
     degraded !== undefined && sql`degraded = ${degraded}`,
     context !== undefined && sql`context = ${context}`,
     caller !== undefined && sql`caller = ${caller}`,
+    filter.byOperator && sql`(caller IS NULL OR caller = ${OPERATOR})`,
+    filter.withoutTrials && sql`is_trial = false`,
+    filter.startedSince !== undefined && sql`started_at >= ${filter.startedSince}`,
+    filter.startedUntil !== undefined && sql`started_at <= ${filter.startedUntil}`,
     digest !== undefined && sql`request_digest = ${digest}`,
     changedSince !== undefined && sql`changed_at >= ${changedSince}`,
     changedUntil !== undefined && sql`changed_at <= ${changedUntil}`,
@@ -114,6 +139,26 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
     return earlier ? { earlier } : create(run);
   }
 
+  /** A number or a short word is taken whole, and for the start of longer ones only when that finds no run. */
+  async function search({ text, withHidden }: NonNullable<RunQuery["search"]>, query: RunQuery): Promise<RunRow[]> {
+    const [{ indexRuns }, { planSearch }] = await Promise.all([
+      import("./search/indexer.ts"),
+      import("./search/terms.ts"),
+    ]);
+    const [strict, loose] = [false, true].map((isLoose) => planSearch(text, { withHidden, isLoose }));
+    if (!strict || !loose) return [];
+    await indexRuns(db, toCondition({ caller: query.caller, names: query.names }, dialect));
+    const match = (plan: Search, { limit, ...filter }: RunQuery): Promise<RunRow[]> => {
+      const where = sql`${toCondition(filter, dialect)} AND ${dialect.matchRuns(plan)} ORDER BY number DESC LIMIT ${limit}`;
+      return select(where, NOTHING, db.scan);
+    };
+    const rows = await match(strict, query);
+    if (rows.length > 0 || isDeepStrictEqual(strict, loose)) return rows;
+    const isPastLast =
+      query.before !== undefined && (await match(strict, { ...query, before: undefined, limit: 1 })).length > 0;
+    return isPastLast ? [] : match(loose, query);
+  }
+
   return {
     /** Throws a conflict when the context belongs to another team, has other vars or has moved, or what it names was pruned. */
     create,
@@ -122,6 +167,7 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
 
     /** Newest first. */
     runs(query: RunQuery): Promise<RunRow[]> {
+      if (query.search) return search(query.search, query);
       const order = query.byChange ? sql`changed_at DESC, number DESC` : sql`number DESC`;
       const where = sql`${toCondition(query, dialect)} ORDER BY ${order} LIMIT ${query.limit}`;
       return select(where, hintIndex(query), mayPassOverMany(query) ? db.scan : db.all);
@@ -131,6 +177,14 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
       const query = sql`SELECT count(*) AS total FROM dept.runs ${hintIndex(filter)} WHERE ${toCondition(filter, dialect)}`;
       const [row] = await db.scan<{ total: number }>(query);
       return row?.total ?? 0;
+    },
+
+    /** Those that have runs, in order. An app's users are left out, since they may be very many. */
+    async listCallers(): Promise<string[]> {
+      const rows = await db.scan<{ caller: string }>(sql`
+        SELECT caller FROM dept.runs WHERE caller IS NOT NULL AND substr(caller, 1, 5) <> 'user:'
+        GROUP BY caller ORDER BY caller LIMIT ${MAX_CALLERS}`);
+      return rows.map(({ caller }) => caller).sort();
     },
 
     async context(id: string): Promise<Context | undefined> {

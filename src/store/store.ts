@@ -17,6 +17,7 @@ import { createOwnerStore, type UrgentDatabase } from "./owners.ts";
 import { createPendingReader } from "./pendings.ts";
 import { createQueuedRuns } from "./queued-runs.ts";
 import { createRunStore } from "./runs.ts";
+import { createRunIndex } from "./search/run-index.ts";
 import { createSecretStore } from "./secrets.ts";
 import { createSignInStore } from "./sign-ins.ts";
 import { createSubscriptionStore } from "./subscriptions.ts";
@@ -32,6 +33,8 @@ export interface Backend {
   leases: LeaseStore;
   jobs: JobQueue;
   outages: Outages;
+  /** Opening it has taken an older format up to this one. */
+  wasMigrated: boolean;
 }
 
 /** Every write is synced to disk before its promise resolves. In an outage, `append` waits and all the rest soon fail. */
@@ -53,6 +56,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
       );
     },
     ...createRunStore(db, create),
+    ...createRunIndex(db),
     ...createQueuedRuns(db),
     ...createEventReader(db),
     ...createPendingReader(db),

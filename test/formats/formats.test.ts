@@ -45,6 +45,10 @@ describe.each(FORMATS)("format %s", (format) => {
       for (const [job, { interrupted, definition_changed, ...result }] of jobs) {
         expect(await (await dept.get(result.run_id)).snapshot(), job).toMatchObject(result);
       }
+      for (const [job, { run_id, status }] of jobs.filter(([job]) => !job.startsWith("forked"))) {
+        const search = `job=${job} ${run_id.slice(0, 12)} ${status === "completed" ? "answer of second" : ""}`;
+        expect(await dept.runs({ search }), job).toMatchObject([{ run_id, vars: { job } }]);
+      }
       expect(await dept.usage()).toEqual(expect.arrayContaining(said.usage.map((row) => expect.objectContaining(row))));
       const [file] = JSON.stringify(await firstEventOf(dept, said.runs["attached.pipeline"])).match(/file_\w+/);
       expect(Buffer.from((await dept.file(file)).data).toString()).toBe("Grüße");

@@ -29,6 +29,7 @@ const TABLE = {
   "POST /api/v1/departments/:name/check": ADMIN,
   "PUT /api/v1/departments/:name": ADMIN,
   "GET /api/v1/runs/:id/team": READERS,
+  "GET /api/v1/run-callers": READERS,
   "GET /api/v1/catalog": TOKENS,
   "POST /api/v1/catalog/preview": ADMIN,
   "POST /api/v1/catalog/add": ADMIN,

@@ -115,6 +115,8 @@ test("an export holds every table, but for those that an import rebuilds and wha
     "probes",
     "recent_bodies",
     "recent_posts",
+    "run_terms",
+    "run_texts",
     "sessions",
     "sign_in_states",
     "uncounted_calls",

@@ -16,7 +16,14 @@ export function pendingBlock(pending: Pending, ...facts: string[]): string {
   return [`${pending.id}  ${title}`, ...details, ...facts, howToDecide(pending)].join("\n  ");
 }
 
-export function formatStatus({ status, degraded, interrupted, moved }: RunSummary): string {
+export function formatStatus({
+  status,
+  degraded,
+  interrupted,
+  moved,
+  queued,
+}: Omit<RunSummary, "request" | "vars">): string {
+  if (queued) return "queued";
   return interrupted ? "interrupted" : [status, degraded && "degraded", moved && "moved"].filter(Boolean).join(", ");
 }
 

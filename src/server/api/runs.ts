@@ -78,7 +78,7 @@ export const runRoutes = [
   }),
   route("GET /runs", {
     operation: "listRuns",
-    summary: "List runs, newest first",
+    summary: "List or search runs, newest first",
     roles: EVERY_ROLE,
     query: z.strictObject({
       limit: z.coerce.number().int().min(1).max(200).default(50),
@@ -87,10 +87,24 @@ export const runRoutes = [
       degraded: flag,
       name: z.string().optional(),
       context: z.string().optional().describe("A caller must give `name` with it."),
-      caller: z.string().optional(),
+      caller: z.string().optional().describe("`operator` gives the runs that no caller started."),
+      search: z
+        .string()
+        .optional()
+        .describe("Words that a run must all have, in its request, answer, vars, ids or calls."),
+      since: z.string().optional().describe("Started on this UTC day or later, or from this ISO 8601 time on."),
+      until: z.string().optional().describe("Started on this UTC day or earlier, or up to this time."),
+      trials: flag.describe("Add the runs of tests, evaluations and `dept doctor`."),
     }),
-    response: z.object({ runs: z.array(schemas.runSummary), next: z.string().nullable() }),
+    response: z.object({ runs: z.array(schemas.listedRun), next: z.string().nullable() }),
     handle: ({ client, query }) => client.runs.list(query),
+  }),
+  route("GET /run-callers", {
+    operation: "listRunCallers",
+    summary: "List the callers and triggers that have runs",
+    roles: READERS,
+    response: z.object({ callers: z.array(z.string()) }),
+    handle: async ({ client }) => ({ callers: await client.runs.listCallers() }),
   }),
   route("GET /runs/{id}", {
     operation: "getRun",

@@ -114,6 +114,15 @@ export const runSummary = named("RunSummary", {
   started_at: text,
 });
 
+export const listedRun = named("ListedRun", {
+  ...runSummary.shape,
+  request: text.describe("Its start, as one line of at most 200 characters."),
+  vars: vars.describe("The first eight, with long values cut. A caller is shown those that it sent."),
+  started_by: z.array(text).optional().describe("The people who asked for it."),
+  trial: text.optional().describe('What it is a part of: "test", "doctor", or an evaluation\'s id.'),
+  queued: z.literal(true).optional().describe("No work on it has begun."),
+});
+
 const task = z.object({ task: text, parent: text.nullable(), member: text, status: runStatus });
 const action = z.object({ task: text, tool: text, arguments: values, write: z.boolean(), outcome: text });
 

@@ -1,51 +1,31 @@
 import { sha256 } from "../../base/hash.ts";
-import { roundUsd } from "../../base/money.ts";
 import { type ForkOptions, forkRun } from "../../engine/fork/fork.ts";
 import { cancelRun, createHandle } from "../../engine/handle.ts";
 import { blurForDigest } from "../../engine/intake.ts";
 import { listRefusedCalls } from "../../engine/refused.ts";
-import type { RunResult } from "../../engine/result.ts";
 import { type ResumeOptions, resumeRun } from "../../engine/resume.ts";
 import type { RunOptions } from "../../engine/start.ts";
 import { steer } from "../../engine/steer.ts";
 import { listStubbedCalls } from "../../engine/stubbed.ts";
 import { hasEnded, type JournalEvent, type RequestFacts } from "../../journal/events.ts";
 import { fold } from "../../journal/fold.ts";
-import type { RunQuery, RunRow } from "../../journal/store.ts";
+import type { RunRow } from "../../journal/store.ts";
 import { Limits } from "../../policy/limits.ts";
 import { readKeyedRequest } from "../keyed-request.ts";
 import { type PushConfig, sealPushConfig } from "../notifications/push-config.ts";
 import { ADMINS, EVERY_ROLE, OPERATOR_ONLY, READERS, STARTERS } from "../principal.ts";
+import { buildQuery, describeRow, listRuns, type RunSearch } from "../run-list.ts";
 import { allow, findOwnRun, getOwnRun, type Scope, type View } from "../scopes/scope.ts";
 import { expandId } from "../short-ids.ts";
 import { readTranscript } from "../transcript.ts";
 
-export type RunSummary = Omit<RunRow, "owned" | "hasObstacle" | "changed_at"> & Pick<RunResult, "interrupted">;
+export type { RunSearch, RunSummary } from "../run-list.ts";
 
 /** How a request reached a server. */
 export interface Delivery extends Omit<RequestFacts, "digest"> {
   /** The request as it was sent. With the same `key`, another one is refused. */
   body?: unknown;
   push?: PushConfig;
-}
-
-export type RunSearch = Omit<RunQuery, "names"> & { name?: string };
-
-function summariseRun(scope: Scope, whole: RunRow): RunSummary {
-  const { owned: _owned, hasObstacle: _obstacle, changed_at: _changed, ...row } = whole;
-  return {
-    ...row,
-    context_id: scope.show.contextId(row.context_id),
-    cost_usd: roundUsd(row.cost_usd),
-    assumed_usd: roundUsd(row.assumed_usd),
-    interrupted: scope.worker.isInterrupted(whole),
-  };
-}
-
-async function buildQuery(scope: Scope, { name, context, ...search }: RunSearch): Promise<RunQuery> {
-  const names = name === undefined ? undefined : [name];
-  const contextId = context === undefined ? undefined : scope.getContextId(name, context);
-  return scope.narrow({ ...search, names, context: contextId });
 }
 
 async function digestRequest({ worker }: Scope, team: string, body: unknown): Promise<string> {
@@ -74,18 +54,17 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
     expandId: allow(scope, OPERATOR_ONLY, (start: string) => expandId(store, "run", start)),
 
     /** Reads no journal. */
-    find: allow(scope, EVERY_ROLE, async (id: string) => summariseRun(scope, await findOwnRun(scope, id))),
+    find: allow(scope, EVERY_ROLE, async (id: string) => describeRow(scope, await findOwnRun(scope, id))),
 
     /** Newest first. `next` is the `before` of the next page. */
-    list: allow(scope, EVERY_ROLE, async (search: RunSearch) => {
-      const rows = await store.runs(await buildQuery(scope, { ...search, limit: search.limit + 1 }));
-      const runs = rows.slice(0, search.limit).map((row) => summariseRun(scope, row));
-      return { runs, next: rows.length > runs.length ? (runs.at(-1)?.run_id ?? null) : null };
-    }),
+    list: allow(scope, EVERY_ROLE, (search: RunSearch) => listRuns(scope, search)),
+
+    /** Those whose runs `list` can be limited to. */
+    listCallers: allow(scope, READERS, () => store.listCallers()),
 
     /** The latest change first. `total` counts the runs of all pages. */
     listChanges: allow(scope, EVERY_ROLE, async (search: RunSearch) => {
-      const query = await buildQuery(scope, { ...search, byChange: true });
+      const query = await buildQuery(scope, { ...search, byChange: true, trials: true });
       const changes = (await store.runs(query)).map(({ run_id, changed_at }) => ({ run_id, changed_at }));
       return { changes, total: await store.countRuns({ ...query, before: undefined, changedUntil: undefined }) };
     }),

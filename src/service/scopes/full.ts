@@ -37,6 +37,14 @@ export function createFullScope(worker: Worker, principal: Operator | NamedPerso
         startedBy: starters.concat(startedBy),
         request: request && { ...request, key: qualifyKey(request.key, keyOwner) },
       }),
-    show: { run: asItIs, result: asItIs, pending: asItIs, contextId: asItIs, usageKey: () => true },
+    show: {
+      run: asItIs,
+      result: asItIs,
+      pending: asItIs,
+      contextId: asItIs,
+      preview: asItIs,
+      seesAll: true,
+      usageKey: () => true,
+    },
   };
 }

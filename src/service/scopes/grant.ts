@@ -92,6 +92,7 @@ export async function startAsCaller(
   return startRun(worker, team, input, options, {
     caller: caller.name,
     startedBy: [startedBy ?? [], caller.madeBy ?? []].flat(),
+    sentVars: asked.vars && Object.keys(asked.vars),
     contextPrefix: scope.getContextId(team, ""),
     request: request && { ...request, key },
     subscribers,

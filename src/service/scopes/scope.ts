@@ -9,7 +9,7 @@ import type { RunOptions, RunOrigin } from "../../engine/start.ts";
 import type { ClaimPlan, Worker } from "../../engine/worker.ts";
 import type { Role } from "../../journal/access-store.ts";
 import type { Pending, Via } from "../../journal/events.ts";
-import type { RunQuery, RunRow } from "../../journal/store.ts";
+import type { RunPreview, RunQuery, RunRow } from "../../journal/store.ts";
 import type { Decider } from "../../policy/deciders.ts";
 import type { CallerEvent, CallerPending, CallerResult } from "../caller-view.ts";
 
@@ -74,6 +74,9 @@ export interface Scope<V extends View = View> {
     result(result: RunResult): V["result"];
     pending(pending: Pending): V["pending"];
     contextId(id: string): string;
+    preview(preview: RunPreview): RunPreview;
+    /** Whether it is shown tools' arguments and every var, and so may find a run by them. */
+    seesAll: boolean;
     /** Whether usage may be grouped by this key. */
     usageKey(key: string): boolean;
   };

@@ -101,6 +101,7 @@ export class Connection {
     ),
   );
   #closed?: Promise<void>;
+  wasMigrated = false;
 
   private constructor(address: string, queryMs: number) {
     this.#address = address;
@@ -114,7 +115,7 @@ export class Connection {
     const connection = new Connection(address, queryMs);
     try {
       await checkSettings(connection.#pool, connection.#name);
-      await upgrade(connection.#pool, connection.#name);
+      connection.wasMigrated = await upgrade(connection.#pool, connection.#name);
       return connection;
     } catch (error) {
       await connection.close();

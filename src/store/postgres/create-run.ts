@@ -9,13 +9,14 @@ import { encodeOwner } from "./leases.ts";
 
 export async function createRun(db: Connection, newRun: NewRun): Promise<Created<string>> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
-  const { run_id: id, context_id: context, name, at, caller, request, fork, files = [] } = start.event;
+  const { run_id: id, context_id: context, name, at, caller, request, fork, trial, files = [] } = start.event;
   const row = {
     id,
     context,
     name,
     caller,
     at,
+    is_trial: trial !== undefined,
     hash: pin.hash,
     key: request?.key,
     digest: request?.digest,

@@ -1,7 +1,7 @@
 import pg from "pg";
-import type { Database, Dialect, Transaction, TransactionMode } from "../database.ts";
+import { type Database, type Dialect, type Transaction, type TransactionMode, writeSearch } from "../database.ts";
 import type { UrgentDatabase } from "../owners.ts";
-import { isList, type List, NOTHING, type Scalar, type Sql, sql, withoutNul } from "../sql.ts";
+import { isList, type List, NOTHING, raw, type Scalar, type Sql, sql, withoutNul } from "../sql.ts";
 import type { Connection, Query } from "./connection.ts";
 import { STARTS } from "./routines.ts";
 
@@ -29,6 +29,13 @@ const dialect: Dialect = {
   indexedBy: () => NOTHING,
   rowOrder: sql`number`,
   findMemories: (term) => sql`SELECT number FROM dept.find_memories(${term}) AS number`,
+  matchRuns(search) {
+    const query = writeSearch(search, "&", "|", ({ term, isStart }) => `'${term}'${isStart ? ":*" : ""}`);
+    // As a join, it would look up every run that has a common word. This way it stops at the end of the page.
+    return sql`(number IN (SELECT dept.find_runs(${query}))) IS TRUE`;
+  },
+  eachOf: (rows) => sql`jsonb_array_elements(CAST(${JSON.stringify(rows)} AS jsonb))`,
+  holdOffPruning: raw(`SELECT pg_advisory_xact_lock_shared(${STARTS})`),
   hasPendingDetails: true,
 };
 

@@ -262,6 +262,21 @@ export const MIGRATIONS = [
     created_at bigint NOT NULL, sent_at bigint, message text, receipt text, revision int NOT NULL DEFAULT 0,
     shown int NOT NULL DEFAULT 0, spent_usd float8, job uuid
   );
+  ALTER TABLE runs ADD COLUMN is_trial boolean NOT NULL DEFAULT false;
+  -- A run is indexed when it is at rest and run_texts has read its events up to the last.
+  ALTER TABLE runs ADD COLUMN is_indexed boolean NOT NULL DEFAULT false;
+  CREATE INDEX unindexed_runs ON runs (number) WHERE is_indexed = false;
+  CREATE TABLE run_texts (number bigint PRIMARY KEY, indexed_id int NOT NULL, preview text NOT NULL, terms text NOT NULL);
+  CREATE INDEX run_terms ON run_texts USING gin (array_to_tsvector(string_to_array(terms, ' ')))
+    WITH (gin_pending_list_limit = 512);
+  ALTER INDEX run_terms ALTER 1 SET STATISTICS 0;
+  ALTER TABLE run_texts ALTER preview SET STATISTICS 0, ALTER terms SET STATISTICS 0;
+  -- With too little memory it would note only the pages that match, and check each of their rows.
+  CREATE FUNCTION find_runs(query text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE
+    SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 SET work_mem = '64MB' AS
+    $$ BEGIN
+      RETURN QUERY SELECT number FROM dept.run_texts WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(query AS tsquery);
+    END $$;
   ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}
   `,

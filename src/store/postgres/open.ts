@@ -37,5 +37,12 @@ export async function openPostgres(address: string, options?: { isUpkeep: boolea
     },
     close: () => appender.settled().then(() => db.close()),
   };
-  return { db: createDatabase(db), urgent: createUrgentDatabase(db), leases, outages, jobs: db.createJobQueue() };
+  return {
+    db: createDatabase(db),
+    urgent: createUrgentDatabase(db),
+    leases,
+    outages,
+    jobs: db.createJobQueue(),
+    wasMigrated: db.wasMigrated,
+  };
 }

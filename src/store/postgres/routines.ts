@@ -82,7 +82,7 @@ const defineRoutines = (v: string): string => `
     INSERT INTO events SELECT r.number, first + at - 1, body FROM unnest(bodies) WITH ORDINALITY AS given (body, at);
     PERFORM apply_change${v}(r, change) FROM jsonb_array_elements(batch->'changes') AS change;
     IF next = 'waiting' AND EXISTS (SELECT FROM inbox WHERE run = run_id) THEN next := 'working'; END IF;
-    UPDATE runs SET last_id = last, status = next, degraded = (batch->>'degraded')::boolean,
+    UPDATE runs SET last_id = last, status = next, degraded = (batch->>'degraded')::boolean, is_indexed = false,
       cost_usd = cost_usd + (batch->>'usd')::float8,
       changed_at = CASE WHEN status = next THEN changed_at ELSE (batch->>'at')::bigint END WHERE number = r.number;
   END $$;
@@ -144,8 +144,9 @@ const defineRoutines = (v: string): string => `
       PERFORM FROM jsonb_array_elements_text(n->'files') AS file WHERE NOT EXISTS (SELECT FROM files WHERE id = file);
       IF FOUND THEN ${PRUNED}; END IF;
       INSERT INTO definitions VALUES (n->>'hash', pinned) ON CONFLICT DO NOTHING;
-      INSERT INTO runs (id, context, name, caller, request_key, request_digest, started_at)
-        VALUES (run_id, n->>'context', n->>'name', n->>'caller', n->>'key', n->>'digest', (n->>'at')::bigint);
+      INSERT INTO runs (id, context, name, caller, request_key, request_digest, started_at, is_trial)
+        VALUES (run_id, n->>'context', n->>'name', n->>'caller', n->>'key', n->>'digest', (n->>'at')::bigint,
+          (n->>'is_trial')::boolean);
       PERFORM append${v}(run_id, 0, bodies, batch);
       IF n ? 'parent' THEN
         IF NOT EXISTS (SELECT FROM runs WHERE id = n->>'parent') THEN ${PRUNED}; END IF;

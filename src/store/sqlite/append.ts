@@ -118,7 +118,7 @@ export function append(db: Connection, lease: Lease, events: EncodedEvent[]): vo
     return;
   }
   const update = `UPDATE runs SET last_id = ?, cost_usd = cost_usd + ?, changed_at = iif(status = ?, changed_at, ?),
-                    status = ?, degraded = ? WHERE number = ?`;
+                    status = ?, degraded = ?, is_indexed = 0 WHERE number = ?`;
   db.run(update, last.id, usd, status, last.at, status, degraded, number);
 }
 

@@ -44,6 +44,7 @@ export class Connection {
   #commitTime?: number;
   /** For how long the queued writes have waited for the lock. */
   #lockedMs = 0;
+  wasMigrated = false;
 
   private constructor(file: string) {
     this.#file = file;
@@ -103,6 +104,7 @@ export class Connection {
     this.run("BEGIN IMMEDIATE");
     // A newer Dept may have come first.
     if (version() > MIGRATIONS.length) throw newerStoreError(this.#file);
+    this.wasMigrated = version() > 0 && version() < MIGRATIONS.length;
     for (const migration of MIGRATIONS.slice(version())) this.#driver.exec(migration);
     this.#driver.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
     this.run("COMMIT");

@@ -26,7 +26,7 @@ function checkStart(db: Connection, start: RunStarted): void {
 
 export function createRun(db: Connection, newRun: NewRun): Created<string> {
   const { start, pin, owner, subscribers = [], copied = [] } = newRun;
-  const { run_id: run, context_id: context, name, at, caller = null, request, fork } = start.event;
+  const { run_id: run, context_id: context, name, at, caller = null, request, fork, trial } = start.event;
   const key = request?.key ?? null;
   const earlier = key !== null && db.get<{ id: string }>("SELECT id FROM runs WHERE request_key = ?", key);
   if (earlier) return { earlier: earlier.id };
@@ -36,9 +36,9 @@ export function createRun(db: Connection, newRun: NewRun): Created<string> {
   if (!db.get("SELECT 1 FROM definitions WHERE hash = ?", pin.hash)) {
     db.run("INSERT INTO definitions VALUES (?, ?, 0)", pin.hash, pin.json);
   }
-  const insert = `INSERT INTO runs (id, context, name, caller, request_key, request_digest, status, started_at)
-                  VALUES (?, ?, ?, ?, ?, ?, '', ?)`;
-  db.run(insert, run, context, name, caller, key, request?.digest ?? null, at);
+  const insert = `INSERT INTO runs (id, context, name, caller, request_key, request_digest, status, started_at, is_trial)
+                  VALUES (?, ?, ?, ?, ?, ?, '', ?, ?)`;
+  db.run(insert, run, context, name, caller, key, request?.digest ?? null, at, trial ? 1 : 0);
   append(db, { run, epoch: 0 }, [start]);
   if (fork) {
     db.run("INSERT INTO forks VALUES (?, ?, ?, ?)", run, context, fork.run, fork.family);

@@ -1,4 +1,4 @@
-import type { Database, Dialect, Transaction } from "../database.ts";
+import { type Database, type Dialect, type Transaction, writeSearch } from "../database.ts";
 import { isList, NOTHING, raw, type Sql, sql } from "../sql.ts";
 import type { Connection, Value } from "./connection.ts";
 import { probeFile } from "./probe.ts";
@@ -15,6 +15,12 @@ const dialect: Dialect = {
   indexedBy: (index) => raw(`INDEXED BY ${index}`),
   rowOrder: sql`rowid`,
   findMemories: (term) => sql`SELECT rowid AS number FROM memory_terms WHERE memory_terms MATCH ${`"${term}"`}`,
+  matchRuns(search) {
+    const query = writeSearch(search, "AND", "OR", ({ term, isStart }) => `"${term}"${isStart ? "*" : ""}`);
+    return sql`number IN (SELECT rowid FROM run_terms WHERE run_terms MATCH ${query})`;
+  },
+  eachOf: (rows) => sql`json_each(${JSON.stringify(rows)})`,
+  holdOffPruning: sql`SELECT 1`,
   hasPendingDetails: false,
 };
 

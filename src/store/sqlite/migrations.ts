@@ -273,6 +273,23 @@ export const MIGRATIONS = [
     sent_at INTEGER, message TEXT, receipt TEXT, revision INTEGER NOT NULL DEFAULT 0, shown INTEGER NOT NULL DEFAULT 0,
     spent_usd REAL
   ) STRICT;
+  ALTER TABLE runs ADD COLUMN is_trial INTEGER NOT NULL DEFAULT 0;
+  -- A run is indexed when it is at rest and run_texts has read its events up to the last.
+  ALTER TABLE runs ADD COLUMN is_indexed INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX unindexed_runs ON runs (number) WHERE is_indexed = false;
+  CREATE TABLE run_texts (number INTEGER PRIMARY KEY, indexed_id INTEGER NOT NULL, preview TEXT NOT NULL, terms TEXT NOT NULL) STRICT;
+  CREATE VIRTUAL TABLE run_terms USING fts5 (terms, content = '', tokenize = "ascii tokenchars '-_'", detail = none, columnsize = 0);
+  INSERT INTO run_terms (run_terms, rank) VALUES ('secure-delete', 1);
+  CREATE TRIGGER run_text_added AFTER INSERT ON run_texts BEGIN
+    INSERT INTO run_terms (rowid, terms) VALUES (new.number, new.terms);
+  END;
+  CREATE TRIGGER run_text_changed AFTER UPDATE ON run_texts WHEN new.terms <> old.terms BEGIN
+    INSERT INTO run_terms (run_terms, rowid, terms) VALUES ('delete', old.number, old.terms);
+    INSERT INTO run_terms (rowid, terms) VALUES (new.number, new.terms);
+  END;
+  CREATE TRIGGER run_text_removed AFTER DELETE ON run_texts BEGIN
+    INSERT INTO run_terms (run_terms, rowid, terms) VALUES ('delete', old.number, old.terms);
+  END;
   ${NOTIFICATION_INDEXES}
   ${JOB_TRIGGERS}
   `,

@@ -31,5 +31,5 @@ export async function openSqlite(file: string): Promise<Backend> {
     all: database.all,
     write: (...statements) => db.writeFirst(() => execute(db, ...statements)),
   };
-  return { db: database, urgent, leases, outages, jobs: createJobTable(database) };
+  return { db: database, urgent, leases, outages, jobs: createJobTable(database), wasMigrated: db.wasMigrated };
 }

@@ -6,6 +6,7 @@ import type { Row, Transaction } from "../database.ts";
 import { encodeCause, encodeTerms } from "../grouping.ts";
 import { indexText } from "../memories/search.ts";
 import { ENQUEUE_ALL } from "../queued-runs.ts";
+import { indexRuns } from "../search/indexer.ts";
 import { oneOf, sortedJson, sql } from "../sql.ts";
 import { countCalls, IS_SETTLED } from "../usage-totals.ts";
 import { BY_NUMBER, getTable, KINDS, type Kind, type StoreRecord } from "./records.ts";
@@ -145,5 +146,11 @@ export async function importRecords(
   }
   await tx.all(sql`INSERT INTO dept.usage_totals SELECT * FROM dept.past_usage`);
   for (const statement of countCalls(IS_SETTLED)) await tx.all(statement);
+  await indexRuns({
+    ...tx,
+    async write(...statements) {
+      for (const statement of statements) await tx.all(statement);
+    },
+  });
   for (const statement of ENQUEUE_ALL) await tx.all(statement);
 }

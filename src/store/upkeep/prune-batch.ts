@@ -139,6 +139,7 @@ export async function deleteBatch(tx: Transaction, { runs, contexts }: Batch, cu
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE context ${oneOf(contexts)}`);
   }
   await tx.all(sql`DELETE FROM dept.runs WHERE number ${oneOf(numbers)}`);
+  await tx.all(sql`DELETE FROM dept.run_texts WHERE number ${oneOf(numbers)}`);
   for (const table of ["pendings", "late_answers", "inbox", "subscriptions", "notifications", "forks"]) {
     await tx.all(sql`DELETE FROM ${tableNamed(table)} WHERE run ${oneOf(ids)}`);
   }
