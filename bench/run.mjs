@@ -220,6 +220,7 @@ const PARTS = {
   scale: apart("scale.mjs"),
   memory: apart("memory.mjs", "--expose-gc"),
   recall: apart("recall.mjs"),
+  search: apart("search.mjs"),
   reports: apart("reports.mjs"),
   peers: apart("compare/run.mjs"),
 };
