@@ -6,8 +6,8 @@ const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real,mocke
 
 // These are not run again on PostgreSQL. A test of what is stored, or of how a run is driven, belongs in another file.
 const NEVER_ON_POSTGRES = [
-  "test/{cases,layers,memory/pages,triggers/words}.test.ts",
-  "test/{definitions,manual,soak}/**",
+  "test/{cases,layers,memory/pages,server/renaming,triggers/words}.test.ts",
+  "test/{definitions,editing,manual,soak}/**",
   "test/cli/{init,add-updates}.test.ts",
   "test/examples/{checks,embedded,monday-report,support,support-desk,teams}.test.ts",
   "test/{engine/report,testing/templates,tools/programs,tools/research-example,tools/streamed-rails}.test.ts",

@@ -91,7 +91,7 @@ async function checkModelUse(project: Project, team: Team, isNamed: boolean): Pr
 }
 
 /** Otherwise the first run would be refused, perhaps a week later. */
-function checkTriggerNeeds({ triggers }: Project["catalog"], { team, vars }: LoadedTeam): Problem[] {
+export function checkTriggerNeeds({ triggers }: Project["catalog"], { team, vars }: LoadedTeam): Problem[] {
   const problems: Problem[] = [];
   for (const source of triggers.values()) {
     const { run, vars: given = {}, chat } = source.value;

@@ -16,12 +16,12 @@ import { MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { isName, NAME_RULE } from "../base/names.ts";
 import { readText } from "../base/read-text.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { discover, type Kind, type Listing } from "../definitions/parse/discover.ts";
+import { discover, type FileKind, type Listing } from "../definitions/parse/discover.ts";
 
 /** A definition's file as it is on disk now, which may be newer than what a server has loaded. */
-export type DefinitionFile = Listing & VersionedFile;
+export type DefinitionFile = Listing<FileKind> & VersionedFile;
 
-interface VersionedFile {
+export interface VersionedFile {
   file: string;
   /** Empty, with no version, while there is no such file. */
   text: string;
@@ -39,9 +39,10 @@ function readBytes(path: string): Buffer | undefined {
 
 const hashVersion = (bytes: Buffer | undefined): string | null => (bytes ? sha256(bytes.toString("latin1")) : null);
 
-export async function readDefinition(dir: string, kind: Kind, slug: string): Promise<DefinitionFile> {
+export async function readDefinition(dir: string, kind: FileKind, slug: string): Promise<DefinitionFile> {
   if (!isName(slug)) refuse(`"${slug}" is not a valid slug.`, NAME_RULE);
-  const listed = [...discover(dir, "agent", []), ...discover(dir, "department", [])];
+  const sharing: FileKind[] = kind === "trigger" ? [kind] : ["agent", "department"];
+  const listed = sharing.flatMap((one) => discover(dir, one, []));
   // On some disks these two would be one file.
   const same =
     listed.find((one) => one.slug === slug) ?? listed.find((one) => one.slug.toLowerCase() === slug.toLowerCase());
@@ -51,9 +52,19 @@ export async function readDefinition(dir: string, kind: Kind, slug: string): Pro
   return { slug, kind, ...(await readVersioned(dir, same?.file ?? `${kind}s/${slug}.yaml`)) };
 }
 
-export async function readVersioned(dir: string, file: string): Promise<VersionedFile> {
+/** Throws unless there is such a file. */
+export async function findDefinition(dir: string, kind: FileKind, slug: string): Promise<DefinitionFile> {
+  const onDisk = await readDefinition(dir, kind, slug).catch((error) => {
+    if (error instanceof DeptError && error.code === "conflict") return undefined;
+    throw error;
+  });
+  if (!onDisk?.version) throw new DeptError("not_found", `There is no ${kind} "${slug}".`, "See the catalog.");
+  return onDisk;
+}
+
+export async function readVersioned(dir: string, file: string, maxBytes = MAX_FILE_BYTES): Promise<VersionedFile> {
   const bytes = readBytes(join(dir, file));
-  const text = bytes ? await readText(Readable.from([bytes]), file, MAX_FILE_BYTES) : "";
+  const text = bytes ? await readText(Readable.from([bytes]), file, maxBytes) : "";
   return { file, text, version: hashVersion(bytes) };
 }
 
@@ -61,6 +72,10 @@ export function changedOnDisk(file: string, version: string | null): DeptError {
   if (version === null) return new DeptError("conflict", `${file} exists already.`, "Choose another name.");
   const summary = `${file} has changed on disk since it was read.`;
   return new DeptError("conflict", summary, "Nothing was saved. Read it again.");
+}
+
+export function refuseIfChanged(dir: string, { file, version }: Omit<VersionedFile, "text">): void {
+  if (hashVersion(readBytes(join(dir, file))) !== version) throw changedOnDisk(file, version);
 }
 
 /** The file keeps its mode and any link to it. */

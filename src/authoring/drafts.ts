@@ -3,20 +3,31 @@ import { join } from "node:path";
 import { DeptError, type Problem, refuse, refuseErrors } from "../base/errors.ts";
 import { isRecord, MAX_FILE_BYTES } from "../base/input-limits.ts";
 import { listDepartmentsWith } from "../definitions/catalog.ts";
+import { listTeamProblems } from "../definitions/compile/pin.ts";
 import { listCallees } from "../definitions/compile/team.ts";
-import type { Kind } from "../definitions/parse/discover.ts";
+import type { FileKind } from "../definitions/parse/discover.ts";
 import { parseSource } from "../definitions/parse/read-source.ts";
 import { departmentSchema } from "../definitions/schemas/department.ts";
+import { triggerSchema } from "../definitions/schemas/trigger.ts";
 import { Project } from "../engine/project.ts";
 import type { Worker } from "../engine/worker.ts";
 import { agentSchema } from "../kits/index.ts";
 import { buildSystemPrompt } from "../teams/instructions.ts";
-import { checkProject } from "./check.ts";
-import { changedOnDisk, type DefinitionFile, readDefinition, writeDefinition } from "./definition-file.ts";
+import { findMentions, mendMention } from "./aliases/mentions.ts";
+import { checkProject, checkTriggerNeeds } from "./check.ts";
+import {
+  changedOnDisk,
+  type DefinitionFile,
+  findDefinition,
+  readDefinition,
+  writeDefinition,
+} from "./definition-file.ts";
 import { forgetAgents } from "./importing/forget.ts";
 import { refuseReservedChanges } from "./reserved.ts";
 import { orderKeysLike } from "./rewrite/pairing.ts";
 import type { Renaming } from "./rewrite/renames.ts";
+
+const SCHEMAS = { agent: agentSchema, department: departmentSchema, trigger: triggerSchema };
 
 /** A definition as an editor sends it. */
 export interface Edit {
@@ -38,15 +49,36 @@ function findDepartmentProblems({ catalog }: Project, { slug, kind }: Definition
   return catalog.problems.filter(({ file, severity }) => severity === "error" && files.includes(file));
 }
 
+async function checkTeam(worker: Worker, project: Project, draft: DefinitionFile) {
+  const peers = await worker.findPeers(draft.slug);
+  const { problems, teams } = await checkProject(project, draft.slug, peers);
+  const team = teams[0] && (await project.loadTeam(draft.slug, peers)).team;
+  const callers = [...(team?.members.values() ?? [])].filter((member) => listCallees(member).length > 0);
+  return {
+    problems: [...problems, ...findDepartmentProblems(project, draft)],
+    /** Null while there are errors. */
+    report: teams[0] ?? null,
+    /** By alias, the whole system prompt of each member that can call others. */
+    prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, buildSystemPrompt(team, member)]) : []),
+  };
+}
+
+async function checkTrigger(worker: Worker, project: Project, { slug, file }: DefinitionFile) {
+  const { catalog } = project;
+  const run = catalog.triggers.get(slug)?.value.run;
+  const peers = run === undefined ? undefined : await worker.findPeers(run);
+  const isSound =
+    run !== undefined && listTeamProblems(catalog, run, peers).every(({ severity }) => severity !== "error");
+  const needs = isSound ? checkTriggerNeeds(catalog, await project.loadTeam(run, peers)) : [];
+  const problems = [...catalog.problems, ...needs].filter((problem) => problem.file === file);
+  return { problems, report: null, prompts: {} as Record<string, string> };
+}
+
 async function examine(worker: Worker, draft: DefinitionFile) {
   const { slug: name, kind, file, version, text } = draft;
   // The stored secrets come with the worker's variables.
   await worker.refresh();
   const project = await Project.load({ dir: getDir(worker), env: worker.project.catalog.env }, draft);
-  const peers = await worker.findPeers(name);
-  const { problems, teams } = await checkProject(project, name, peers);
-  const team = teams[0] && (await project.loadTeam(name, peers)).team;
-  const callers = [...(team?.members.values() ?? [])].filter((member) => listCallees(member).length > 0);
   const source = await parseSource(file, text).catch(() => undefined);
   return {
     name,
@@ -57,18 +89,14 @@ async function examine(worker: Worker, draft: DefinitionFile) {
     text,
     /** The file's keys, as written. Null when it does not parse. */
     definition: isRecord(source?.value) ? source.value : null,
-    problems: [...problems, ...findDepartmentProblems(project, draft)],
-    /** Null while there are errors. */
-    report: teams[0] ?? null,
-    /** By alias, the whole system prompt of each member that can call others. */
-    prompts: Object.fromEntries(team ? callers.map((member) => [member.alias, buildSystemPrompt(team, member)]) : []),
+    ...(await (kind === "trigger" ? checkTrigger : checkTeam)(worker, project, draft)),
   };
 }
 
 async function applyEdit(worker: Worker, onDisk: DefinitionFile, edit: Edit): Promise<DefinitionFile> {
   const { kind, file, version } = onDisk;
   const { rewriteFile } = await import("./rewrite/text.ts");
-  const schema = kind === "agent" ? agentSchema : departmentSchema;
+  const schema = SCHEMAS[kind];
   // Parsing gives the manual's order, which decides where a new key goes.
   const value = orderKeysLike(schema.safeParse(edit.definition).data, edit.definition);
   const hasSchema = version === null && existsSync(join(getDir(worker), ".schemas", `${kind}.json`));
@@ -78,29 +106,52 @@ async function applyEdit(worker: Worker, onDisk: DefinitionFile, edit: Edit): Pr
   throw new DeptError("too_large", `${file} would be larger than ${MAX_FILE_BYTES / 1024} KiB.`, "Shorten it.");
 }
 
-export async function examineSaved(worker: Worker, kind: Kind, slug: string): Promise<Examined> {
-  const onDisk = await readDefinition(getDir(worker), kind, slug).catch((error) => {
-    if (error instanceof DeptError && error.code === "conflict") return undefined;
-    throw error;
-  });
-  if (!onDisk?.version) throw new DeptError("not_found", `There is no ${kind} "${slug}".`, "See the catalog.");
-  return examine(worker, onDisk);
+export async function examineSaved(worker: Worker, kind: FileKind, slug: string): Promise<Examined> {
+  return examine(worker, await findDefinition(getDir(worker), kind, slug));
 }
 
-export async function examineDraft(worker: Worker, kind: Kind, slug: string, edit: Edit): Promise<Examined> {
-  return examine(worker, await applyEdit(worker, await readDefinition(getDir(worker), kind, slug), edit));
+/** Throws if the rules on who may decide keep this text from being written through the API. */
+export async function refuseReserved(worker: Worker, draft: DefinitionFile): Promise<void> {
+  if (draft.kind !== "trigger") await refuseReservedChanges(worker.project.catalog, [draft]);
 }
+
+/** The words of a refusal that a request would meet, or null. */
+export function describeRefusal(check: Promise<unknown>): Promise<string | null> {
+  return check.then(
+    () => null,
+    (error) => (error instanceof DeptError && error.code === "forbidden" ? error.message : Promise.reject(error)),
+  );
+}
+
+/** What a save would write, over what, and what else it would touch. */
+export async function examineDraft(worker: Worker, kind: FileKind, slug: string, edit: Edit) {
+  const onDisk = await readDefinition(getDir(worker), kind, slug);
+  const draft = await applyEdit(worker, onDisk, edit);
+  const examined = await examine(worker, draft);
+  const mentions = await findMentions(worker.project.catalog, onDisk, edit.renamed);
+  return {
+    ...examined,
+    before: onDisk.text,
+    mentions: mentions.map(({ mention }) => mention),
+    refusal: await describeRefusal(refuseReserved(worker, draft)),
+  };
+}
+
+export type Checked = Awaited<ReturnType<typeof examineDraft>>;
 
 /** `version` is that of the file that the edit started from. A definition with errors of its own is not saved. */
-export async function saveDraft(worker: Worker, kind: Kind, slug: string, edit: Edit, version: string | null) {
-  const onDisk = await readDefinition(getDir(worker), kind, slug);
+export async function saveDraft(worker: Worker, kind: FileKind, slug: string, edit: Edit, version: string | null) {
+  const dir = getDir(worker);
+  const onDisk = await readDefinition(dir, kind, slug);
   if (onDisk.version !== version) throw changedOnDisk(onDisk.file, version);
   const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
   refuseErrors(examined.problems.filter(({ file }) => file === onDisk.file));
-  await refuseReservedChanges(worker.project.catalog, [draft]);
-  // An earlier team of this name may have been deleted by hand.
-  if (version === null) await forgetAgents(worker.project.host, worker, [slug]);
+  await refuseReserved(worker, draft);
+  const found = await findMentions(worker.project.catalog, onDisk, edit.renamed);
+  // An earlier team of this name may have been removed.
+  if (version === null && kind !== "trigger") await forgetAgents(worker.project.host, worker, [slug]);
   // The file is not read again: the version of a later change would let the next save overwrite it.
-  return { ...examined, version: writeDefinition(getDir(worker), onDisk, draft.text) };
+  const saved = { ...examined, version: writeDefinition(dir, onDisk, draft.text) };
+  return { ...saved, ...(found.length > 0 && { mentions: found.map((one) => mendMention(dir, one)) }) };
 }

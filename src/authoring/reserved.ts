@@ -87,20 +87,37 @@ function findObstacle(now: Catalog, then: Catalog, { slug, file }: Draft): strin
   if (now.files.has(slug) && !before) return `${file} has errors, so it is not known whether it names who may decide.`;
   if (isDeepStrictEqual(before, readBoundKeys(then, slug))) return undefined;
   if (namesDeciders(now, slug)) return `${file} names who may decide.`;
-  const reached = listReached(then, slug);
+  return findSharedReach(now, listReached(then, slug), `${file} would reach`);
+}
+
+function findSharedReach(now: Catalog, reached: string[], opening: string): string | undefined {
   for (const [other, source] of now.agents) {
     const reserved = listReserved({ agent: source.value, slug: other, kits: now.kits });
     const shared = reserved.find((one) => isAmong(one, reached) || reached.some((own) => isAmong(own, [one])));
-    if (shared) return `${file} would reach ${shared}, for which ${source.file} names who may decide.`;
+    if (shared) return `${opening} ${shared}, for which ${source.file} names who may decide.`;
   }
   return undefined;
 }
 
+const hasDeciders = (now: Catalog): boolean =>
+  now.project.value.people !== undefined || [...now.files.keys()].some((slug) => namesDeciders(now, slug));
+
+/** Throws for a file that the API may not change. Once removed, it could be made again without its gates. */
+export function refuseReservedRemoval(now: Catalog, { slug, file }: Pick<Draft, "slug" | "file">): void {
+  if (!hasDeciders(now)) return;
+  const findReason = (): string | undefined => {
+    if (!readBoundKeys(now, slug)) return `${file} has errors, so it is not known whether it names who may decide.`;
+    if (namesDeciders(now, slug)) return `${file} names who may decide.`;
+    return findSharedReach(now, listReached(now, slug), `${file} reaches`);
+  };
+  const reason = findReason();
+  if (reason) throw new DeptError("forbidden", reason, "Remove it in the project's folder.");
+}
+
 /** Throws if saving these could take a decision from the people who are named for it. With `addsServer`, a program comes too. */
 export async function refuseReservedChanges(now: Catalog, drafts: Draft[], addsServer = false): Promise<void> {
-  const isNamed = (slug: string): boolean => namesDeciders(now, slug);
-  if (!now.project.value.people && ![...now.files.keys()].some(isNamed)) return;
-  if (addsServer && [...now.agents.keys()].some(isNamed)) {
+  if (!hasDeciders(now)) return;
+  if (addsServer && [...now.agents.keys()].some((slug) => namesDeciders(now, slug))) {
     const cause = "An MCP server could do what this project keeps for the people that it names.";
     throw new DeptError("forbidden", cause, "Add it with `dept add`, in the project's folder.");
   }

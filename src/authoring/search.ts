@@ -5,6 +5,7 @@ import { listSlotKeys } from "../definitions/compile/slots.ts";
 import { getMode } from "../definitions/compile/wiring.ts";
 import { listTools } from "../definitions/kit.ts";
 import type { Source } from "../definitions/parse/source.ts";
+import { listGroups } from "../definitions/people.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import type { DepartmentDefinition } from "../definitions/schemas/department.ts";
 import { describeArguments, describeGate, type GatedTool, writesOutside } from "../definitions/tool-traits.ts";
@@ -57,7 +58,9 @@ function describeDepartment(slug: string, source: Source<DepartmentDefinition>) 
 function listDeclaredNames({ kits, project }: Catalog): Record<string, string[]> {
   const settings: Record<string, unknown> = project.value;
   const keys = [...kits.flatMap((kit) => Object.keys(kit.projectKeys ?? {})), "coding_agents"];
-  return Object.fromEntries(keys.map((key) => [key, Object.keys(settings[key] ?? {})]));
+  const { people = {} } = project.value;
+  const names = keys.map((key) => [key, Object.keys(settings[key] ?? {})]);
+  return { ...Object.fromEntries(names), people: [...listGroups(people), ...Object.keys(people)] };
 }
 
 /** Those whose slug, name, description, tools, hosts or members hold every word of the query, in any letter case. */

@@ -8,6 +8,9 @@ import { fileError, reportTo, type Source } from "./parse/source.ts";
 import { validate } from "./parse/validate.ts";
 import { type TriggerDefinition, triggerSchema } from "./schemas/trigger.ts";
 
+/** With `text`, that stands in for what is on disk. */
+type TriggerFile = { slug: string; file: string; text?: string };
+
 async function add(catalog: Catalog, slug: string, file: string, source?: Source): Promise<void> {
   const { problems, triggers, triggerFiles } = catalog;
   const taken = triggerFiles.get(slug);
@@ -26,10 +29,16 @@ async function add(catalog: Catalog, slug: string, file: string, source?: Source
 }
 
 /** Call once the catalog has its teams. */
-export async function loadTriggers(catalog: Catalog, given: Record<string, TriggerDefinition> = {}): Promise<void> {
+export async function loadTriggers(
+  catalog: Catalog,
+  given: Record<string, TriggerDefinition> = {},
+  drafts: TriggerFile[] = [],
+): Promise<void> {
   const { dir, problems } = catalog;
-  for (const { slug, file } of dir === undefined ? [] : discover(dir, "trigger", problems)) {
-    await add(catalog, slug, file, await readSource(dir as string, file, problems));
+  const onDisk: TriggerFile[] = dir === undefined ? [] : discover(dir, "trigger", problems);
+  const kept = onDisk.filter(({ file }) => !drafts.some((draft) => draft.file === file));
+  for (const { slug, file, text } of [...kept, ...drafts].sort((one, other) => (one.file < other.file ? -1 : 1))) {
+    await add(catalog, slug, file, await readSource(dir as string, file, problems, text));
   }
   for (const [slug, value] of Object.entries(given)) {
     const file = `triggers.${slug}`;

@@ -16,7 +16,7 @@ import { checkSlackApps } from "./check/slack.ts";
 import { checkSubAgents } from "./check/sub-agents.ts";
 import { type KitDefinition, selectKits } from "./kit.ts";
 import { loadTriggers } from "./load-triggers.ts";
-import { discover, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
+import { discover, type FileKind, findNamed, isFolder, type Kind, type Listing } from "./parse/discover.ts";
 import { DATA_EXTENSIONS, readSource } from "./parse/read-source.ts";
 import { fileError, reportTo, type Source, within } from "./parse/source.ts";
 import { validate } from "./parse/validate.ts";
@@ -46,7 +46,7 @@ interface LoadOptions<Kit = KitDefinition> extends CatalogOptions {
 }
 
 /** A text that stands in for a file, which need not exist. */
-export interface Draft extends Listing {
+export interface Draft extends Listing<FileKind> {
   text: string;
   /** The file that it stands in for, when that has another name. */
   replaces?: string;
@@ -161,7 +161,7 @@ export async function loadCatalog<Kit extends KitDefinition>(
         add(catalog, agentSchema, listing, await readSource(dir as string, listing.file, problems));
     }
     for (const draft of drafts.filter((one) => one.kind === kind)) {
-      add(catalog, agentSchema, draft, await readSource(dir as string, draft.file, problems, draft.text));
+      add(catalog, agentSchema, { ...draft, kind }, await readSource(dir as string, draft.file, problems, draft.text));
     }
     for (const [slug, value] of Object.entries(options[`${kind}s`] ?? {})) {
       const file = `${kind}s.${slug}`;
@@ -193,7 +193,11 @@ export async function loadCatalog<Kit extends KitDefinition>(
   // Unreadable settings allow no private host, which would be blamed on every tool that uses one.
   for (const problem of found)
     if (settingsAreSound || !problem.remedy.includes("allow_private")) problems.push(problem);
-  await loadTriggers(catalog, options.triggers);
+  await loadTriggers(
+    catalog,
+    options.triggers,
+    drafts.filter(({ kind }) => kind === "trigger"),
+  );
   problems.sort(byPlace);
   return catalog;
 }

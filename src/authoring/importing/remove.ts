@@ -24,7 +24,7 @@ export interface Removal {
 }
 
 /** A file with errors may have lost the very line that names the agent, so its text is searched. */
-function mentions(path: string, slug: string): boolean {
+export function mentions(path: string, slug: string): boolean {
   try {
     const text = readFileSync(path, "utf8").normalize();
     return text.split(/[^\p{L}\p{M}\p{N}_.-]+/u).includes(slug);
@@ -33,7 +33,8 @@ function mentions(path: string, slug: string): boolean {
   }
 }
 
-function findUsers({ files, agents, departments, problems }: Catalog, dir: string, slug: string): string[] {
+/** The files of the departments and agents that need this agent. */
+export function findUsers({ files, agents, departments, problems }: Catalog, dir: string, slug: string): string[] {
   const faulty = new Set(problems.flatMap(({ severity, file }) => (severity === "error" ? file : [])));
   const uses = (other: string, file: string): boolean =>
     departments.get(other)?.value.members.some(({ agent }) => agent === slug) ||

@@ -5,6 +5,9 @@ import { DATA_EXTENSIONS } from "./read-source.ts";
 
 export type Kind = "agent" | "department";
 
+/** A kind of file that can be edited through the API. Triggers have slugs of their own. */
+export type FileKind = Kind | "trigger";
+
 export interface Listing<Of = Kind> {
   slug: string;
   kind: Of;
@@ -40,13 +43,26 @@ export function stripExtension(entry: string, extensions = DATA_EXTENSIONS): str
   return extensions.includes(extension.toLowerCase()) ? entry.slice(0, -extension.length).normalize() : undefined;
 }
 
+/** The attachments of the test file `x.yaml` are kept in `x.files/`. */
+export const FILES_SUFFIX = ".files";
+const MAX_DEPTH = 4;
+
+/** The data files in a folder of the project and in those below it, without tests' attachments. */
+export function listDataFiles(dir: string, folder: string, depth = 0): string[] {
+  return listEntries(join(dir, folder)).flatMap((entry) => {
+    const file = `${folder}/${entry}`;
+    if (!isFolder(join(dir, file))) return stripExtension(entry) === undefined ? [] : [file];
+    return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : listDataFiles(dir, file, depth + 1);
+  });
+}
+
 /** The files in a folder that are called one of `stems`, in any letter case and any data format. */
 export function findNamed(folder: string, stems: string[], extensions = DATA_EXTENSIONS): string[] {
   const wanted = stems.map((stem) => stem.normalize().toLowerCase());
   return listEntries(folder).filter((entry) => wanted.includes(stripExtension(entry, extensions)?.toLowerCase() ?? ""));
 }
 
-export function discover<Of extends Kind | "trigger">(dir: string, kind: Of, problems: Problem[]): Listing<Of>[] {
+export function discover<Of extends FileKind>(dir: string, kind: Of, problems: Problem[]): Listing<Of>[] {
   const folder = `${kind}s`;
   return listEntries(join(dir, folder)).flatMap((entry): Listing<Of>[] => {
     const file = `${folder}/${entry}`;

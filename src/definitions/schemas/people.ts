@@ -29,7 +29,7 @@ export const deciderKeys = {
     .max(64)
     .optional()
     .describe("The only people or groups who may decide. Default: any approver or admin.")
-    .meta(form("Who may decide", { item: "a person or group" })),
+    .meta(form("Who may decide", { item: "a person or group", options: "people" })),
   self: flag
     .describe("With `by`: whoever started the run may decide too, if they are named. Default false.")
     .meta(form("They may decide their own runs")),

@@ -3,6 +3,10 @@ import { flag, name, object, text } from "./common.ts";
 import { replies, scriptedReply } from "./script.ts";
 import { decision, expectation, memories, stubs } from "./trial.ts";
 
+export const TESTS_FOLDER = "tests";
+/** A recording holds a whole run. */
+export const MAX_TEST_FILE_BYTES = 4 * 1024 * 1024;
+
 const recordedTurn = object({
   sent: z.string().describe("What was new in the request."),
   reply: scriptedReply.describe("What the model answered."),

@@ -5,7 +5,9 @@ import { DeptError, refuse } from "../../base/errors.ts";
 import { formatSize } from "../../base/input-limits.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import type { Catalog } from "../../definitions/catalog.ts";
+import { FILES_SUFFIX } from "../../definitions/parse/discover.ts";
 import type { Recording, Test, TestFile } from "../../definitions/schemas/test.ts";
+import { MAX_TEST_FILE_BYTES, TESTS_FOLDER } from "../../definitions/schemas/test.ts";
 import type { Upload } from "../../engine/files.ts";
 import { findRun } from "../../engine/handle.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -16,7 +18,7 @@ import { play } from "../../models/scripted.ts";
 import { findMisses } from "./expectations.ts";
 import { type OfflineRun, runOffline } from "./offline-run.ts";
 import { createReplayModel, type Divergence, findDeparture, formatInstructions, formatNewMessages } from "./replay.ts";
-import { FILES_SUFFIX, MAX_TEST_FILE_BYTES, TESTS_FOLDER, toUpload } from "./test-files.ts";
+import { toUpload } from "./test-files.ts";
 import { collectReplies, type Original, type Replies, readOriginal, writeTest } from "./transcribe.ts";
 
 const HEADER =

@@ -9,22 +9,21 @@ import { compileTeam } from "../../definitions/compile/compile-team.ts";
 import { pin } from "../../definitions/compile/pin.ts";
 import type { Team } from "../../definitions/compile/team.ts";
 import { listTools } from "../../definitions/kit.ts";
-import { isFolder, listEntries, stripExtension } from "../../definitions/parse/discover.ts";
+import { listDataFiles } from "../../definitions/parse/discover.ts";
 import { findOnDisk } from "../../definitions/parse/own-folder.ts";
 import { readSource } from "../../definitions/parse/read-source.ts";
 import { type Report, reportRepeats, reportTo, type Source, within } from "../../definitions/parse/source.ts";
 import { validate } from "../../definitions/parse/validate.ts";
-import { type Test, type TestFile, testFileSchema } from "../../definitions/schemas/test.ts";
+import {
+  MAX_TEST_FILE_BYTES,
+  TESTS_FOLDER,
+  type Test,
+  type TestFile,
+  testFileSchema,
+} from "../../definitions/schemas/test.ts";
 import { BUILT_IN_TOOLS, isAmong } from "../../definitions/tool-traits.ts";
 import type { Upload } from "../../engine/files.ts";
 import { checkExpectation } from "./expectations.ts";
-
-export const TESTS_FOLDER = "tests";
-/** A recording holds a whole run. */
-export const MAX_TEST_FILE_BYTES = 4 * 1024 * 1024;
-/** The attachments of `x.yaml` are kept in `x.files/`, where no test is looked for. */
-export const FILES_SUFFIX = ".files";
-const MAX_DEPTH = 4;
 
 /** A test with its file's `vars` and `tools` folded in. */
 export interface LoadedTest {
@@ -34,14 +33,6 @@ export interface LoadedTest {
   /** The trigger that makes its request. */
   trigger?: string;
   test: Test;
-}
-
-function listTestFiles(dir: string, folder: string, depth = 0): string[] {
-  return listEntries(join(dir, folder)).flatMap((entry) => {
-    const file = `${folder}/${entry}`;
-    if (!isFolder(join(dir, file))) return stripExtension(entry) === undefined ? [] : [file];
-    return entry.endsWith(FILES_SUFFIX) || depth >= MAX_DEPTH ? [] : listTestFiles(dir, file, depth + 1);
-  });
 }
 
 export function listToolNames({ members }: Team): string[] {
@@ -146,7 +137,7 @@ async function readTests(catalog: Catalog, file: string, problems: Problem[]): P
 export async function loadTests(catalog: Catalog, words: string[]): Promise<LoadedTest[]> {
   const problems: Problem[] = [];
   const all: LoadedTest[] = [];
-  for (const file of listTestFiles(catalog.dir ?? ".", TESTS_FOLDER))
+  for (const file of listDataFiles(catalog.dir ?? ".", TESTS_FOLDER))
     all.push(...(await readTests(catalog, file, problems)));
   refuseErrors(problems.sort(byPlace));
   const normalize = (text: string): string => text.normalize().toLowerCase().replaceAll("\\", "/").replace(/^\.\//, "");

@@ -159,7 +159,7 @@ export const listing = named("Listing", {
 
 export const team = named("Team", {
   name: text,
-  kind: z.enum(["agent", "department"]),
+  kind: z.enum(["agent", "department", "trigger"]),
   file: text,
   version: text.nullable(),
   text: text.describe("The file as it is, or as it would be saved."),

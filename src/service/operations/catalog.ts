@@ -3,9 +3,10 @@ import type { Choice } from "../../authoring/importing/choose.ts";
 import { type Consent, previewPlan } from "../../authoring/importing/consent.ts";
 import type { OpenSource } from "../../authoring/importing/open-source.ts";
 import type { ImportStep } from "../../authoring/importing/plan.ts";
+import { identifyProject } from "../../authoring/project-id.ts";
 import { type Found, searchCatalog } from "../../authoring/search.ts";
 import { DeptError, type Problem } from "../../base/errors.ts";
-import type { Kind } from "../../definitions/parse/discover.ts";
+import type { FileKind } from "../../definitions/parse/discover.ts";
 import { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { ADMINS, EVERY_ROLE, READERS } from "../principal.ts";
@@ -25,6 +26,7 @@ export interface SourceRequest extends Choice {
 type SourceWork<T> = (opened: OpenSource, project: Project) => Promise<T>;
 
 const loadPlan = () => import("../../authoring/importing/plan.ts");
+const loadRemoving = () => import("../../authoring/removing/remove.ts");
 const loadDrafts = () => import("../../authoring/drafts.ts");
 
 /** Works on the files as they are now, which may be newer than those that the worker has loaded. */
@@ -82,21 +84,41 @@ export function bindCatalog(scope: Scope) {
     search: allow(scope, READERS, async (query: string) => searchCatalog(worker.project.catalog, query)),
 
     /** One definition as it is on disk, with its problems and its pre-flight report. */
-    read: allow(scope, READERS, async (kind: Kind, name: string) =>
+    read: allow(scope, READERS, async (kind: FileKind, name: string) =>
       (await loadDrafts()).examineSaved(worker, kind, name),
     ),
 
     /** Checks a definition as if it were saved, and changes nothing. */
-    check: allow(scope, ADMINS, async (kind: Kind, name: string, edit: Edit) =>
+    check: allow(scope, ADMINS, async (kind: FileKind, name: string, edit: Edit) =>
       (await loadDrafts()).examineDraft(worker, kind, name, edit),
     ),
 
     /** `version` is that of the file that the edit started from. */
-    save: allow(scope, ADMINS, async (kind: Kind, name: string, edit: Edit, version: string | null) => {
+    save: allow(scope, ADMINS, async (kind: FileKind, name: string, edit: Edit, version: string | null) => {
       const saved = await (await loadDrafts()).saveDraft(worker, kind, name, edit, version);
       await worker.refresh();
       return saved;
     }),
+
+    /** What a removal would break, stop and take along. It changes nothing. */
+    listUses: allow(scope, ADMINS, async (kind: FileKind, name: string) =>
+      (await loadRemoving()).previewRemoval(worker, kind, name),
+    ),
+
+    /** `version` is that of the file as it was seen. */
+    remove: allow(scope, ADMINS, async (kind: FileKind, name: string, version: string) =>
+      (await loadRemoving()).removeDefinition(worker, kind, name, version),
+    ),
+
+    /** Undoes the last removal of this name. */
+    restore: allow(scope, ADMINS, async (kind: FileKind, name: string) =>
+      (await loadRemoving()).restoreDefinition(worker, kind, name),
+    ),
+
+    listRemoved: allow(scope, ADMINS, async () => (await loadRemoving()).listRestorable(worker)),
+
+    /** Tells this project from another that was served at the same address. */
+    identify: allow(scope, READERS, async () => identifyProject(worker.project)),
 
     /** Where an agent was added from, or null for one that was written here. */
     readSource: allow(scope, READERS, async (name: string) => {
