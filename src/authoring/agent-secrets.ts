@@ -51,7 +51,7 @@ export function findSlot(project: Project, agent: string, ref: string): OwnedSlo
 }
 
 /** Says why other processes may not be able to read what this one stores. */
-function findKeyWarning({ catalog, seal }: Project, rows: SealedSecret[]): string | undefined {
+export function findKeyWarning({ catalog, seal }: Project, rows: SealedSecret[]): string | undefined {
   const others = rows.filter(({ sealed }) => sealed !== null && seal.decrypt(sealed) === undefined).length;
   if (others > 0) {
     return `The store also has ${plural(others, "secret")} under another key, and no process can read both.\nUse one DEPT_SECRET_KEY everywhere, and set again each secret that \`dept secret list\` calls unreadable.`;

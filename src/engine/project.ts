@@ -7,12 +7,19 @@ import { compileTeam } from "../definitions/compile/compile-team.ts";
 import { type Pin, pin } from "../definitions/compile/pin.ts";
 import { listResources, listWrittenVariables } from "../definitions/compile/programs.ts";
 import { findProtectedResource } from "../definitions/compile/sign-in.ts";
-import { getOAuthSettings, listKeyNames, type OwnedSlot } from "../definitions/compile/slots.ts";
+import {
+  getOAuthSettings,
+  getStoredName,
+  getVariableSlot,
+  listKeyNames,
+  listValueNames,
+  type OwnedSlot,
+} from "../definitions/compile/slots.ts";
 import type { Team } from "../definitions/compile/team.ts";
 import { listRequiredVars } from "../definitions/compile/team-needs.ts";
 import type { Peers } from "../definitions/compile/wiring.ts";
 import { type CatalogOptions, type Draft, loadCatalog } from "../definitions/load.ts";
-import { operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers/providers.ts";
+import { defaultModel, operatorKeyEnvs, SCRIPTED, writtenKeys } from "../definitions/providers/providers.ts";
 import { findTriggerSlug } from "../definitions/schemas/trigger.ts";
 import type { Identity } from "../journal/access-store.ts";
 import { KITS, type WrittenAgent, type WrittenProject } from "../kits/index.ts";
@@ -34,6 +41,7 @@ import { hasTelemetry } from "../policy/trace-context.ts";
 import type { SealedSecret } from "../store/secrets.ts";
 import { collectorSecrets } from "../telemetry/settings.ts";
 import { Telemetry } from "../telemetry/telemetry.ts";
+import { listNeededKeys, type NeededKey } from "./needed-keys.ts";
 import { openSecrets } from "./stored-secrets.ts";
 import { Variables } from "./variables.ts";
 
@@ -97,6 +105,8 @@ export class Project {
   readonly telemetry?: Telemetry;
   /** Its worker sets this, since OAuth tokens are in the store. */
   vault?: Vault;
+  /** The variables whose values came from the store. */
+  readonly storedVariables = new Set<string>();
   readonly #pools: Pools;
   readonly #loaded = new Map<string, LoadedTeam>();
   readonly #filesUsed = new Map<string, string[]>();
@@ -106,6 +116,8 @@ export class Project {
   #seal?: Seal;
   #released?: Promise<void>;
   #slots?: (OwnedSlot & { owner: string })[];
+  #neededKeys?: NeededKey[];
+  #hasStoredSecrets = false;
   readonly #isOffline: boolean;
 
   private constructor(
@@ -194,11 +206,37 @@ export class Project {
     return this.#slots;
   }
 
+  get neededKeys(): NeededKey[] {
+    this.#neededKeys ??= listNeededKeys(this.catalog, this.slots);
+    return this.#neededKeys;
+  }
+
+  /** False when the environment has all that its agents need, so that a run need not ask the store for a key. */
+  get mayUseStoredKeys(): boolean {
+    if (this.#hasStoredSecrets || this.slots.length > 0) return true;
+    const { env, project, agents } = this.catalog;
+    const lacksModel = !defaultModel(project.value, env) && [...agents.values()].some(({ value }) => !value.model);
+    const isMissing = ({ name, users, locked }: NeededKey): boolean =>
+      users.length > 0 && !locked && !env[name]?.trim();
+    return lacksModel || this.neededKeys.some(isMissing);
+  }
+
   /** Adds the store's secrets to its variables. Reading them makes no key, since a new one would open none. */
   addSecrets(rows: SealedSecret[]): void {
     if (rows.length === 0) return;
     const hasKey = this.catalog.env.DEPT_SECRET_KEY?.trim() || existsSync(getKeyFile(this.catalog));
-    this.variables.update(openSecrets(rows, this.slots, hasKey ? this.seal : undefined));
+    const ofVariables = this.neededKeys.map(({ name, hosts }) => getVariableSlot(name, hosts));
+    const opened = openSecrets(rows, [...this.slots, ...ofVariables], hasKey ? this.seal : undefined);
+    this.variables.update(opened);
+    for (const { name, hosts, slots, locked } of this.neededKeys) {
+      const value = opened[getStoredName(getVariableSlot(name, hosts))];
+      if (!value || locked || slots.length > 0 || this.catalog.env[name]?.trim()) continue;
+      this.variables.update({ [name]: value });
+      this.storedVariables.add(name);
+    }
+    this.#hasStoredSecrets = Object.keys(opened).length > 0;
+    // A provider's key can decide the default model.
+    this.#neededKeys = undefined;
   }
 
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
@@ -216,9 +254,10 @@ export class Project {
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
     const ofWebhooks = [...triggers.values()].flatMap(({ value }) => value.webhook?.secret_env ?? []);
-    const names = [...this.slots, ...pinned].flatMap((slot) =>
-      [...listKeyNames(slot), getOAuthSettings(slot).client_secret_env ?? []].flat(),
-    );
+    const names = [...this.slots, ...pinned].flatMap((slot) => [
+      ...listKeyNames(slot),
+      ...listValueNames(slot, getOAuthSettings(slot).client_secret_env),
+    ]);
     return new Secrets(env, [...operators, ...ofWebhooks, "PGPASSWORD"], [...new Set(names)], {
       revision: () => this.variables.revision + (this.vault?.revision ?? 0),
       find: () => ({ ...this.#findUnboundSecrets(), tokens: this.vault?.tokens }),

@@ -2,7 +2,7 @@ import { DeptError, refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { plural } from "../base/text.ts";
 import { getSignInKey } from "../definitions/compile/sign-in.ts";
-import { getOAuthSettings, needsPerson, type OwnedSlot } from "../definitions/compile/slots.ts";
+import { getOAuthSettings, listSlotVariables, needsPerson, type OwnedSlot } from "../definitions/compile/slots.ts";
 import type { Decision, Via } from "../journal/events.ts";
 import type { Pending } from "../journal/values.ts";
 import { type Authorization, finishAuthorization, startAuthorization } from "../net/oauth/authorize.ts";
@@ -31,6 +31,8 @@ export interface SignInStatus {
   signed_in_at?: string;
   scopes: string[];
   hosts: string[];
+  /** The variables that hold its client's id and secret. */
+  client_keys: string[];
   /** For `dept connect`. */
   redirect_uri?: string;
 }
@@ -59,7 +61,8 @@ function describeStranded(waiting: Pending[], id: string): string | undefined {
 export async function readStatus(worker: Worker | undefined, owned: OwnedSlot): Promise<SignInStatus> {
   const { id, agent, slot } = getSignInKey(owned);
   const { scopes = [], redirect_uri } = getOAuthSettings(owned);
-  const terms = { agent, slot, scopes, hosts: owned.allowed_hosts ?? [], redirect_uri };
+  const client_keys = listSlotVariables(owned).map(({ name }) => name);
+  const terms = { agent, slot, scopes, hosts: owned.allowed_hosts ?? [], client_keys, redirect_uri };
   if (!needsPerson(owned)) return { ...terms, status: "client_credentials" };
   const row = await worker?.store.signIns.get(id);
   const grant = worker?.vault.open(row);

@@ -114,7 +114,7 @@ export class Worker {
    * files. Reloads take turns, so that an older reading never replaces a newer one.
    */
   refresh(name?: string): Promise<void> {
-    return this.refreshFiles(name === undefined ? undefined : this.project.filesUsedBy(name));
+    return name === undefined ? this.refreshFiles(undefined, true) : this.refreshFiles(this.project.filesUsedBy(name));
   }
 
   /** For a timer. It looks at a few files in turn, so that a large project costs an idle process no more than a small one. */
@@ -122,13 +122,12 @@ export class Worker {
     return this.refreshFiles(this.#reloader?.pickFiles());
   }
 
-  async refreshFiles(files?: string[]): Promise<void> {
+  async refreshFiles(files?: string[], looksAtKeys = this.project.mayUseStoredKeys): Promise<void> {
     const reloader = this.#reloader;
     // The files are looked at before any wait, so that one which is gone at this moment is noticed.
     const isStale = reloader?.isStale(files);
     await this.learnTokens();
-    // A project with no slot has no use for a stored secret, and is spared the query.
-    if (reloader && !this.isClosing && this.project.slots.length > 0) await this.use(() => reloader.lookAtSecrets());
+    if (reloader && !this.isClosing && looksAtKeys) await this.use(() => reloader.lookAtSecrets());
     if (this.isClosing || !reloader || !(isStale || reloader.hasNewSecrets)) return;
     await this.#serially(async () => {
       if (reloader.isStale() || reloader.hasNewSecrets)

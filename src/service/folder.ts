@@ -70,11 +70,11 @@ export async function openFolder(dir: string, warn: (text: string) => void, env?
     }
   }
 
-  const hasSlots = project.slots.length > 0;
+  const { mayUseStoredKeys } = project;
   return {
     catalog: project.catalog,
     async search(query: string) {
-      const { failure } = await tryStore(hasSlots);
+      const { failure } = await tryStore(mayUseStoredKeys);
       if (failure) warn(`${failure.summary}\nStored secrets are shown as not set.`);
       return searchCatalog(project.catalog, query);
     },
@@ -83,7 +83,7 @@ export async function openFolder(dir: string, warn: (text: string) => void, env?
     async check(name?: string) {
       const { checkProject } = await import("../authoring/check.ts");
       const isAgent = name !== undefined && project.catalog.agents.has(name);
-      const { hasStore, failure } = await tryStore(isAgent || hasSlots);
+      const { hasStore, failure } = await tryStore(isAgent || mayUseStoredKeys);
       const peers = isAgent && hasStore ? await withStore(async (worker) => worker?.findPeers(name)) : undefined;
       const signIns = failure ? [] : await listSignIns(hasStore).catch(ignoreStoreFailure);
       return checkProject(project, name, peers, { isThorough: true, signIns, storeFailure: failure });
@@ -91,8 +91,8 @@ export async function openFolder(dir: string, warn: (text: string) => void, env?
 
     /** Throws what a run would lack, before its request is known. A context may bring its own vars. */
     async requireRunnable(name: string, options: RunOptions) {
+      if (mayUseStoredKeys || options.model) await readSecrets();
       const { team, vars } = await project.loadTeam(name);
-      if (hasSlots) await readSecrets();
       const { errors, missingKeys, missingFunctions } = await preflight(project, team, { model: options.model });
       const missing = options.context ? [] : vars.filter((needed) => !options.vars?.[needed]);
       const flags = missing.map((needed) => `The run needs a value for ${needed}.\nPass --var ${needed}=<value>.`);
@@ -116,7 +116,7 @@ export async function openFolder(dir: string, warn: (text: string) => void, env?
     remove: (removal: Removal) =>
       withStore(async (worker) => (await loadRemoval()).removeAgent(project, worker, removal)),
 
-    listSlots: async () => listSlots(project, await listSignIns(hasSlots && (await readSecrets()))),
+    listSlots: async () => listSlots(project, await listSignIns(project.slots.length > 0 && (await readSecrets()))),
     findSlot: (agent: string, ref: string) => findSlot(project, agent, ref),
     async setSecret(slot: OwnedSlot, value: string) {
       const warning = await setSecret(project, slot, value);

@@ -13,7 +13,9 @@ import { bindActions } from "./operations/actions.ts";
 import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
 import { bindFiles } from "./operations/files.ts";
+import { bindKeys } from "./operations/keys.ts";
 import { bindMemories } from "./operations/memories.ts";
+import { bindModels } from "./operations/models.ts";
 import { bindNotifications } from "./operations/notifications.ts";
 import { bindPendings } from "./operations/pendings.ts";
 import { bindQuality } from "./operations/quality.ts";
@@ -44,6 +46,8 @@ function createClient<V extends View>(scope: Scope<V>) {
     actions: bindActions(scope),
     runs: bindRuns(scope),
     pendings: bindPendings(scope),
+    keys: bindKeys(scope),
+    models: bindModels(scope),
     signIns: bindSignIns(scope),
     files: bindFiles(scope),
     chat: bindChat(scope),

@@ -53,9 +53,23 @@ export function isUnreadable(slot: OwnedSlot, env: Env): boolean {
   return !env[getStoredName(slot)] && env[getUnreadableName(slot)] !== undefined;
 }
 
-/** Where its secret may be. A stored one comes before the variable. */
+/** No agent can have this name. */
+export const VARIABLES_OWNER = "$";
+
+/** A variable's value is stored as the secret of a slot that no agent owns, and so is bound to its hosts too. */
+export function getVariableSlot(name: string, hosts: string[]): OwnedSlot {
+  return { owner: VARIABLES_OWNER, ref: name, allowed_hosts: [...new Set(hosts.map((host) => host.toLowerCase()))] };
+}
+
+/** Where the value of one of a slot's variables may be. The variable itself comes before a stored value. */
+export function listValueNames(slot: CredentialSlot, variable: string | undefined): string[] {
+  const own = listSlotVariables(slot).find(({ name }) => name === variable);
+  return own ? [own.name, getStoredName(getVariableSlot(own.name, own.hosts))] : [];
+}
+
+/** Where its secret may be. One that is stored for this slot alone comes before the variable. */
 export function listKeyNames(slot: OwnedSlot): string[] {
-  return [getStoredName(slot), ...(slot.env ? [slot.env] : [])];
+  return [getStoredName(slot), ...listValueNames(slot, slot.env)];
 }
 
 export function findSlotSecret(slot: OwnedSlot, env: Env): string | undefined {
@@ -76,8 +90,8 @@ export const isUnreadableLabel = (label: string): boolean => label.endsWith(UNRE
 
 /** What must be set for a slot to work: its key, or its OAuth client's variables. */
 export function listSlotKeys(slot: OwnedSlot, env: Env): { env: string; set: boolean; hosts: string[] }[] {
-  if (slot.oauth)
-    return listSlotVariables(slot).map(({ name, hosts }) => ({ env: name, set: Boolean(env[name]?.trim()), hosts }));
+  const isSet = (variable: string): boolean => listValueNames(slot, variable).some((name) => env[name]?.trim());
+  if (slot.oauth) return listSlotVariables(slot).map(({ name, hosts }) => ({ env: name, set: isSet(name), hosts }));
   const label = isUnreadable(slot, env) ? `${slot.owner}/${slot.ref}${UNREADABLE}` : getSlotLabel(slot);
   return [{ env: label, set: findSlotSecret(slot, env) !== undefined, hosts: slot.allowed_hosts ?? [] }];
 }
@@ -88,7 +102,7 @@ export function explainHowToSetKeys(all: string[]): string {
   const variables = labels.filter((label) => !stored.includes(label));
   const what = stored.length > 0 ? variables.join(", ") : variables.length === 1 ? "it" : "them";
   const steps = stored.map((label) => `Run \`dept secret set ${label.replace("/", " ")}\`.`);
-  if (variables.length > 0) steps.unshift(`Put ${what} in the environment or in .env.`);
+  if (variables.length > 0) steps.unshift(`Put ${what} in the environment or in .env, or under Keys in the web UI.`);
   if (labels.length < all.length) {
     steps.push(
       "Set DEPT_SECRET_KEY to the key that `dept secret set` had, which may be in its .dept/secret.key, or store the secret again.",

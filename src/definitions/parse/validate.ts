@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Problem } from "../../base/errors.ts";
 import { isRecord } from "../../base/input-limits.ts";
+import { looksLikeKey } from "../../base/key-shapes.ts";
 import { suggest } from "../../base/suggest.ts";
 import { type Path, type Report, reportTo, type Source } from "./source.ts";
 import { findPasteMistake, suggestOwnKey } from "./typos.ts";
@@ -40,7 +41,11 @@ function howToWrite(expected: string, value: unknown): string {
 
 /** Of a union's branches, the author meant the one that accepts this type of value. */
 function flatten(issue: Issue): Issue[] {
-  if (issue.code === "invalid_key") return issue.issues.map((inner) => ({ ...inner, path: issue.path }));
+  if (issue.code === "invalid_key") {
+    // A path is shown, and a secret must not be.
+    const path = looksLikeKey(String(issue.path.at(-1))) ? issue.path.slice(0, -1) : issue.path;
+    return issue.issues.map((inner) => ({ ...inner, path }));
+  }
   if (issue.code !== "invalid_union") return [issue];
   const rejectsType = ({ code, path }: Issue): boolean =>
     path.length === 0 && (code === "invalid_type" || code === "invalid_value");

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { parseHost } from "../../base/hosts.ts";
+import { looksLikeKey, VARIABLE_NAME } from "../../base/key-shapes.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import { isTimezone } from "../../base/timezones.ts";
+import { listReferences } from "../../base/variable-references.ts";
 import { form } from "./form.ts";
 
 // A custom message is "cause\nremedy". The cause follows the name of the key.
@@ -34,9 +36,17 @@ export const jsonSchema = z.record(z.string(), z.unknown());
 export const modelName = z
   .string()
   .regex(/^[^\s/]+\/\S+$/, "must be provider/model.\nFor example: anthropic/claude-sonnet-5-5 or ollama/llama3.2.");
+const KEY_FOR_NAME =
+  "holds what looks like a key, where the name of a variable belongs.\nWrite a name such as SHOP_TOKEN, and keep the key in .env or under Keys in the web UI.";
 export const envName = z
   .string()
-  .regex(/^[A-Za-z_]\w*$/, "must name an environment variable.\nWrite the name, and keep the value in .env.");
+  .refine((given) => !looksLikeKey(given), { error: KEY_FOR_NAME, abort: true })
+  .regex(VARIABLE_NAME, "must name an environment variable.\nWrite the name, and keep the value in .env.")
+  .meta({ "x-form": { isVariable: true } });
+/** Text in which `${NAME}` stands for a variable. */
+export const referringText = z
+  .string()
+  .refine((given) => !listReferences(given).some((one) => looksLikeKey(one.name)), KEY_FOR_NAME);
 export const host = z
   .string()
   .refine(
@@ -50,7 +60,7 @@ export const headerName = z
 
 /** The operator's own headers for a provider or an MCP server. */
 export const fixedHeaders = z
-  .record(headerName, z.string().regex(/^[ -~]+$/, "must be one line of ASCII text.\nRetype it."))
+  .record(headerName, referringText.regex(/^[ -~]+$/, "must be one line of ASCII text.\nRetype it."))
   .optional()
   // biome-ignore lint/suspicious/noTemplateCurlyInString: It shows what users write.
   .describe("Sent with every request. `${NAME}` stands for that variable, which is masked like a key.");

@@ -9,6 +9,8 @@ export interface FormHints {
   placeholder?: string;
   /** The text is CEL or other code. */
   isCode?: boolean;
+  /** The text names a variable, and a key may be pasted there by mistake. */
+  isVariable?: boolean;
   /** Where the names to choose from are: "agents", "arguments", "credential_slots", "tools", or a key of dept.yaml. */
   options?: string;
   /** The words for the alternatives of an enum or a union, by value or by type. "" is for leaving the key out. */

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { envName, flag, object, seconds, text, wholeNumber } from "./common.ts";
+import { envName, flag, object, referringText, seconds, text, wholeNumber } from "./common.ts";
 
 // Whatever starts a program is declared in dept.yaml, and only named by a manifest.
 
 const variable = z.union(
   [
-    z.string(),
+    referringText,
     object({ from: envName.describe("One of the operator's own variables. Its value is masked in what comes back.") }),
     object({ slot: text.describe("In place of from: a credential slot of the agent that uses the program.") }),
   ],

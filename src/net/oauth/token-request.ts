@@ -1,7 +1,12 @@
 import { isRecord } from "../../base/input-limits.ts";
 import { parseJsonOr } from "../../base/json-text.ts";
 import { truncate } from "../../base/text.ts";
-import { explainHowToSetKeys, getOAuthSettings, type OwnedSlot } from "../../definitions/compile/slots.ts";
+import {
+  explainHowToSetKeys,
+  getOAuthSettings,
+  listValueNames,
+  type OwnedSlot,
+} from "../../definitions/compile/slots.ts";
 import type { Egress } from "../egress.ts";
 import type { Secrets } from "../secrets.ts";
 import { MASK } from "../secrets.ts";
@@ -42,7 +47,9 @@ export function askService(
 export function readClient(slot: OwnedSlot, secrets: Secrets): TokenClient["registered"] {
   const { client_id, client_id_env, client_secret_env } = getOAuthSettings(slot);
   const read = (name: string | undefined): string | undefined => {
-    const value = name && secrets.get(name);
+    const value = listValueNames(slot, name)
+      .map((one) => secrets.get(one))
+      .find(Boolean);
     if (name && !value) throw new TokenFailure(`${name} is not set. ${explainHowToSetKeys([name])}`, { isFinal: true });
     return value;
   };

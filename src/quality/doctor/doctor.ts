@@ -17,6 +17,9 @@ export type DoctorPlan = Awaited<ReturnType<typeof planDoctor>>;
 
 const isProbe = (entry: Probe | ModelReport): entry is Probe => "resolved" in entry;
 
+export const addUpCosts = (entries: (Probe | ModelReport)[]): number =>
+  roundUsd(sum(entries.filter(isProbe), ({ maxUsd }) => maxUsd));
+
 function startReport({ model, members }: ModelUse): ModelReport {
   const used_by = [...new Set(members.map(({ slug }) => slug))];
   return { model, used_by, scripted: false, checks: {}, cost_usd: 0, assumed_usd: 0 };
@@ -67,7 +70,21 @@ export async function planDoctor(worker: Worker, scope: DoctorScope) {
   const { uses, problems } = await findModelsInUse(worker, scope);
   const models = await Promise.all(uses.map((use) => planModel(worker.project, use)));
   const calls = models.filter(isProbe);
-  return { calls, maxUsd: roundUsd(sum(calls, ({ maxUsd }) => maxUsd)), models, problems };
+  return { calls, maxUsd: addUpCosts(calls), models, problems };
+}
+
+/** The models in use, each with the most that its check can cost. One that cannot be called says why in its `checks`. */
+export async function listModels(worker: Worker) {
+  const plan = await planDoctor(worker, {}).catch((error) => {
+    // The project has no model to check.
+    if (error instanceof DeptError && ["usage", "not_found"].includes(error.code)) return undefined;
+    throw error;
+  });
+  const models = (plan?.models ?? []).map((entry) => {
+    const { model, used_by, scripted, checks } = isProbe(entry) ? startReport(entry) : entry;
+    return { model, used_by, scripted, checks, max_cost_usd: isProbe(entry) ? entry.maxUsd : null };
+  });
+  return { models, max_cost_usd: plan?.maxUsd ?? 0, problems: plan?.problems ?? [] };
 }
 
 /** The last piece of work that is queued for each host. */

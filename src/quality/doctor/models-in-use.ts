@@ -32,7 +32,6 @@ function hasTools(member: Member): boolean {
 /** An error in one team's files does not keep the other teams' models from being checked. */
 async function loadTeams(worker: Worker, name: string | undefined): Promise<{ teams: Team[]; broken: string[] }> {
   if (name !== undefined) return { teams: [(await worker.loadTeam(name.normalize())).team], broken: [] };
-  refuseEmpty(worker.project.catalog);
   const teams: Team[] = [];
   const broken: string[] = [];
   for (const slug of worker.project.catalog.files.keys()) {
@@ -50,6 +49,7 @@ async function loadTeams(worker: Worker, name: string | undefined): Promise<{ te
 export async function findModelsInUse(worker: Worker, { name, model }: DoctorScope) {
   checkModelName(model);
   const { catalog } = worker.project;
+  if (name === undefined && !(model ?? catalog.project.value.model)) refuseEmpty(catalog);
   const { teams, broken } = await loadTeams(worker, name);
   const uses = new Map<string, ModelUse>();
   const addModel = (model: string): ModelUse => {

@@ -7,6 +7,7 @@ import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
+import { keyRoutes } from "./keys.ts";
 import { memoryRoutes } from "./memories.ts";
 import { notificationRoutes } from "./notifications.ts";
 import { buildOpenApi } from "./openapi.ts";
@@ -25,6 +26,7 @@ const ROUTES = [
   ...runRoutes,
   ...pendingRoutes,
   ...notificationRoutes,
+  ...keyRoutes,
   ...signInRoutes,
   ...fileRoutes,
   ...memoryRoutes,

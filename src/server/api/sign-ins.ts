@@ -12,6 +12,7 @@ const signIn = z.object({
   signed_in_at: z.string().optional(),
   scopes: z.array(z.string()),
   hosts: z.array(z.string()),
+  client_keys: z.array(z.string()).describe("The variables that hold its client's id and secret."),
 });
 
 export const signInRoutes = [

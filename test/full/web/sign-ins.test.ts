@@ -25,7 +25,9 @@ test("an admin signs in from a pending's card, its run goes on, and the agent's 
   await page.getByRole("link", { name: "Open a" }).click();
   await page.getByText("Signed in", { exact: true }).waitFor();
   await expectSound(page, "sign-in-agent");
-  await page.getByRole("button", { name: "Erase its tokens" }).click();
+  await page.getByRole("link", { name: "Keys" }).click();
+  await page.getByRole("region", { name: "Sign-ins" }).getByRole("button", { name: "Sign out" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Sign out" }).click();
   await page.getByText("Needs a sign-in").waitFor();
 });
 

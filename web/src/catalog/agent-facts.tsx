@@ -1,7 +1,8 @@
 import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
 import { type Catalog, path } from "../api.ts";
-import { KeyBadge, ToolBadge } from "../ui/preflight.tsx";
+import { ToolBadge } from "../editing/preflight.tsx";
+import { KeyBadge } from "../keys/key-badge.tsx";
 import { Badge } from "../ui/states.tsx";
 
 export type ListedAgent = Catalog["agents"][number];

@@ -1,4 +1,4 @@
-import { AgentSignIns } from "../sign-ins/agent-sign-ins.tsx";
+import { AgentSignIns } from "../keys/agent-sign-ins.tsx";
 import "./catalog.css";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
@@ -6,11 +6,11 @@ import { Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/drafts.ts";
 import type { WrittenAgent } from "../../../src/kits/index.ts";
 import { hasStatus, path, useApi, useCatalog } from "../api.ts";
+import { Preflight } from "../editing/preflight.tsx";
 import { loadDraft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
 import { ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
-import { Preflight } from "../ui/preflight.tsx";
 import { Problems } from "../ui/problems.tsx";
 import { Loaded, Loading, Note } from "../ui/states.tsx";
 import { AccessPanel } from "./access-panel.tsx";

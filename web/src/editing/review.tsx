@@ -3,10 +3,10 @@ import { type ReactNode, useState } from "react";
 import { hasStatus } from "../api.ts";
 import { Button } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Preflight } from "../ui/preflight.tsx";
 import { chooseTone, isError } from "../ui/problems.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { Preflight } from "./preflight.tsx";
 import type { Removal } from "./removals.ts";
 import type { Draft } from "./use-draft.ts";
 

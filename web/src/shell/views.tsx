@@ -18,6 +18,7 @@ const Pendings = lazy(() => import("../pendings/pendings-page.tsx"));
 const Evals = lazy(() => import("../evals/evals-page.tsx"));
 const Eval = lazy(() => import("../evals/eval-page.tsx"));
 const Callback = lazy(() => import("../sign-ins/callback-page.tsx"));
+const Keys = lazy(() => import("../keys/keys-page.tsx"));
 const Usage = lazy(() => import("../usage/usage-page.tsx"));
 
 /** A view's code can fail to load, as when the server was upgraded meanwhile. */
@@ -63,6 +64,7 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/evals" component={Evals} />
           <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
+          <Route path="/keys" component={Keys} />
           <Route path="/oauth/callback" component={Callback} />
           <Route>
             <Page title="Not found">

@@ -1,9 +1,10 @@
-import { KeyRound, Lock, Pencil } from "lucide-react";
+import { Lock, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
 import type { MemberAccess, ToolAccess } from "../../../src/authoring/report/access.ts";
 import type { TeamReport } from "../../../src/authoring/report/team-report.ts";
 import { plural, usd } from "../format.ts";
-import { Badge, Note } from "./states.tsx";
+import { KeyBadge } from "../keys/key-badge.tsx";
+import { Badge, Note } from "../ui/states.tsx";
 
 const VERBS = { delegate: "may call", submit_plan: "may plan for", spawn_agent: "may spawn", wiring: "runs" };
 
@@ -21,14 +22,6 @@ export function ToolBadge({ tool }: { tool: ToolAccess }): ReactNode {
   ) : (
     <Badge tone="warning">
       <Pencil /> {name}: {ungated}
-    </Badge>
-  );
-}
-
-export function KeyBadge({ env, set }: MemberAccess["keys"][number]): ReactNode {
-  return (
-    <Badge tone={set ? "good" : "bad"}>
-      <KeyRound /> {env}: {set ? "set" : "missing"}
     </Badge>
   );
 }

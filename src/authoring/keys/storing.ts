@@ -1,0 +1,73 @@
+import { DeptError } from "../../base/errors.ts";
+import { listReferences } from "../../base/variable-references.ts";
+import { refuseBadSettings } from "../../definitions/catalog.ts";
+import { listResources } from "../../definitions/compile/programs.ts";
+import type { Project } from "../../engine/project.ts";
+import { forgetSecrets, storeSecret } from "../../engine/stored-secrets.ts";
+import type { Worker } from "../../engine/worker.ts";
+import { findKeyWarning } from "../agent-secrets.ts";
+import { type KeyStatus, listKeys, type ProjectKey } from "./listing.ts";
+import { type KeyForm, readPastedKey } from "./pasted.ts";
+
+const findKey = (project: Project, name: string): ProjectKey | undefined =>
+  listKeys(project).find(({ status }) => status.name === name);
+
+/** The name is not repeated, in case the key was given in its place. */
+function requireKey(project: Project, name: string): ProjectKey {
+  const key = findKey(project, name);
+  if (key) return key;
+  throw new DeptError("not_found", "No saved file names a key so.", "Save the agent that uses it first.");
+}
+
+function isWholeAuthorization({ catalog: { project, kits } }: Project, name: string): boolean {
+  const ofProviders = Object.values(project.value.providers ?? {}).flatMap(({ headers = {} }) =>
+    Object.entries(headers),
+  );
+  return [...ofProviders, ...listResources(project.value, kits).headers].some(
+    ([header, value]) =>
+      /^authorization$/i.test(header) && value.startsWith("$") && listReferences(value)[0]?.name === name,
+  );
+}
+
+function describeForm(project: Project, { status: { name, kind, hosts }, readers }: ProjectKey): KeyForm {
+  const schemes = readers.flatMap(({ auth_scheme, oauth }) => (oauth ? [] : auth_scheme));
+  return {
+    name,
+    others: project.neededKeys.map((other) => other.name),
+    keepsScheme: schemes.includes("raw") || schemes.includes("header") || isWholeAuthorization(project, name),
+    isFreeText: schemes.includes("basic") || kind === "trigger" || (kind === "agent" && hosts.length === 0),
+  };
+}
+
+/** Gives how the key stands once this process has taken it up. The others find it in the store. */
+export async function storeKey(
+  worker: Worker,
+  name: string,
+  pasted: string,
+): Promise<KeyStatus & { warning?: string }> {
+  await worker.refresh();
+  const { project, store } = worker;
+  // Settings that cannot be read may lock the key, or send it elsewhere.
+  refuseBadSettings(project.catalog);
+  const key = requireKey(project, name);
+  if (key.status.locked) {
+    const remedy = "Whoever runs the server can set it in the environment or in .env.";
+    throw new DeptError("forbidden", `${name} cannot be stored. ${key.status.locked}`, remedy);
+  }
+  const value = readPastedKey(pasted, describeForm(project, key));
+  await storeSecret(project.host.dir, store.secrets, project.seal, key.slot, value);
+  await worker.refresh();
+  return { ...requireKey(worker.project, name).status, warning: findKeyWarning(project, await store.secrets.list()) };
+}
+
+/** Gives how the key stands afterwards, or null if it is no longer listed. */
+export async function removeKey(worker: Worker, name: string): Promise<KeyStatus | null> {
+  await worker.refresh();
+  const { owner = "", ref } = requireKey(worker.project, name).slot;
+  if ((await forgetSecrets(worker.project.host.dir, worker.store.secrets, owner, ref)) === 0) {
+    const remedy = "A value in the environment or in .env is changed there.";
+    throw new DeptError("not_found", `Nothing is stored for ${name}.`, remedy);
+  }
+  await worker.refresh();
+  return findKey(worker.project, name)?.status ?? null;
+}
