@@ -3,7 +3,7 @@ import { sha256 } from "../base/hash.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Identity } from "../journal/access-store.ts";
 import type { TokenHolder } from "./principal.ts";
-import { newSecret } from "./tokens.ts";
+import { getTokenState, newSecret } from "./tokens.ts";
 
 const MIN_ADMIN_TOKEN = 24;
 export const SESSION_SECS = 7 * 86_400;
@@ -48,7 +48,7 @@ export function createAuthenticator({ project, store: { access } }: Worker): Aut
   async function findHolder(hash: string): Promise<TokenHolder | undefined> {
     if (hash === adminHash) return ADMIN;
     const token = await access.token(hash);
-    if (!token || token.revoked || (token.expires_at && Date.parse(token.expires_at) <= Date.now())) return undefined;
+    if (!token || getTokenState(token) !== "valid") return undefined;
     return {
       ...((await access.identity(token.name)) as Identity),
       target: token.target,

@@ -28,6 +28,11 @@ export const TOKEN_SHAPE = /dept_[\w-]{43}/g;
 
 export const newSecret = (): string => `dept_${randomBytes(32).toString("base64url")}`;
 
+export function getTokenState({ revoked, expires_at }: Token): "valid" | "expired" | "revoked" {
+  if (revoked) return "revoked";
+  return expires_at && Date.parse(expires_at) <= Date.now() ? "expired" : "valid";
+}
+
 /** A limit that is left out stays as it was, and null puts it back to the project's default. */
 export async function saveIdentity({ access }: Store, terms: Omit<TokenRequest, "expires_in_secs">): Promise<Identity> {
   const { name, role, vars, requests_per_minute, max_daily_usd } = terms;

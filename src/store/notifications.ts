@@ -24,6 +24,8 @@ export interface Notification {
 
 export interface NotificationQuery {
   status?: NotificationStatus;
+  /** Only those that have failed, or that wait after an error. */
+  undelivered?: boolean;
   run?: string;
   /** A notification's id. Only older ones are given. */
   before?: string;
@@ -39,6 +41,8 @@ function decode({ channel, recipient: to, thread, json, receipt, ...rest }: Row)
   const destination = { channel, to, ...(thread && { thread }) };
   return { ...rest, destination, notice: JSON.parse(json), receipt: receipt ? JSON.parse(receipt) : undefined };
 }
+
+const IS_UNDELIVERED = sql`status <> 'sent' AND error IS NOT NULL`;
 
 const goesTo = ({ channel, to, thread = "" }: Destination): Sql =>
   sql`channel = ${channel} AND recipient = ${to} AND thread = ${thread}`;
@@ -77,9 +81,10 @@ export function createNotificationStore(db: Database) {
     find: async (id: string) => (await select(sql`WHERE id = ${id} AND ${HAS_NOT_MOVED}`))[0],
 
     /** Newest first. */
-    list({ status, run, before, limit }: NotificationQuery): Promise<Notification[]> {
+    list({ status, undelivered, run, before, limit }: NotificationQuery): Promise<Notification[]> {
       const where = allOf(
         status !== undefined && sql`status = ${status}`,
+        undelivered === true && IS_UNDELIVERED,
         run !== undefined && sql`run = ${run}`,
         before !== undefined && sql`number < (SELECT number FROM dept.notifications WHERE id = ${before})`,
       );
@@ -139,10 +144,7 @@ export function createNotificationStore(db: Database) {
 
     /** Makes those that have failed, or that wait after an error, due at once. Gives how many. */
     async retry(id?: string): Promise<number> {
-      const where = allOf(
-        sql`status <> 'sent' AND error IS NOT NULL AND recipient <> ''`,
-        id !== undefined && sql`id = ${id}`,
-      );
+      const where = allOf(sql`${IS_UNDELIVERED} AND recipient <> ''`, id !== undefined && sql`id = ${id}`);
       return (await db.write(sql`UPDATE dept.notifications SET status = 'waiting' WHERE ${where} RETURNING 1`)).length;
     },
   };

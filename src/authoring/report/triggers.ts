@@ -31,10 +31,10 @@ function findDailyCost(project: Project, slug: string, ofRun: Cost, runs = Numbe
   return bounds.reduce((least, bound) => (bound.usd < least.usd ? bound : least));
 }
 
-/** The triggers that start one team. `ofRun` is the most that one of its runs can cost. */
-export async function reportTriggers(project: Project, team: string, ofRun: Cost) {
+/** The triggers that start one team, or `only` one of them. `ofRun` is the most that one of its runs can cost. */
+export async function reportTriggers(project: Project, team: string, ofRun: Cost, only?: string) {
   const { catalog } = project;
-  const own = [...catalog.triggers].filter(([, { value }]) => value.run === team);
+  const own = [...catalog.triggers].filter(([slug, { value }]) => value.run === team && slug === (only ?? slug));
   return Promise.all(
     own.map(async ([slug, { file, value: trigger }]) => {
       const written = readSchedule(catalog, slug);

@@ -1,3 +1,4 @@
+import { refuse } from "../../base/errors.ts";
 import { truncate } from "../../base/text.ts";
 import { formatOutput } from "../../members/answer.ts";
 import type { Case } from "./cases.ts";
@@ -31,27 +32,32 @@ export async function readEvaluation(dir: string, id: string): Promise<Report> {
   return readJson<Report>(folder.report) ?? buildReport(await Tally.read(folder, terms), wasRunning);
 }
 
-function matchesFilter(tally: Tally, index: number, only: CaseFilter["only"]): boolean {
+function matchesFilter(tally: Tally, index: number, { only, arm: chosen }: CaseFilter): boolean {
   if (!only) return true;
   const arms = [...tally.arms.keys()];
   if (only === "differing") return new Set(arms.flatMap((arm) => tally.getScore(index, arm)?.share ?? [])).size > 1;
-  return arms.some((arm) => tally.listRepeats(index, arm).some(({ verdict = "not_run" }) => verdict === only));
+  return (chosen === undefined ? arms : [chosen]).some((arm) =>
+    tally.listRepeats(index, arm).some(({ verdict = "not_run" }) => verdict === only),
+  );
 }
 
 /** In the dataset's order. `size` is for a caller that may have more than a page. */
 export async function readCases(
   dir: string,
   id: string,
-  { after = -1, limit = 50, only }: CaseFilter = {},
+  { after = -1, limit = 50, only, arm }: CaseFilter = {},
   size = Math.min(limit, MAX_PAGE),
 ): Promise<CasePage> {
   const folder = findFolder(dir, id);
   const tally = await Tally.read(folder, readTerms(folder));
+  if (arm !== undefined && arm >= tally.arms.length) {
+    refuse(`This evaluation has no arm ${arm}.`, `Give one from 0 to ${tally.arms.length - 1}.`);
+  }
   const page = new Map<number, CaseReport>();
   let index = -1;
   let next: number | null = null;
   for await (const { line, name, input } of readJsonLines<Case>(folder.cases)) {
-    if (++index <= after || !matchesFilter(tally, index, only)) continue;
+    if (++index <= after || !matchesFilter(tally, index, { only, arm })) continue;
     if (page.size >= size) {
       next = [...page.keys()].at(-1) ?? after;
       break;
@@ -60,7 +66,7 @@ export async function readCases(
   }
   const latest = new Map<number, Attempt>();
   for await (const attempt of readJsonLines<Attempt>(folder.attempts))
-    if (page.has(attempt.case)) latest.set(tally.getSlot(attempt), attempt);
+    if (page.has(attempt.case) && attempt.arm === (arm ?? attempt.arm)) latest.set(tally.getSlot(attempt), attempt);
   for (const [, attempt] of [...latest].sort(([a], [b]) => a - b)) page.get(attempt.case)?.attempts.push(attempt);
   return { cases: [...page.values()], next };
 }

@@ -174,6 +174,8 @@ export interface CaseFilter {
   limit?: number;
   /** "differing": the arms' shares of passes are not all the same. Otherwise, some attempt has that verdict. */
   only?: Verdict | "differing";
+  /** The place in the report's `arms` of the one whose attempts are given, and must have the verdict. */
+  arm?: number;
 }
 
 export interface CasePage {

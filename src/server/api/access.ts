@@ -16,6 +16,24 @@ const tokenTerms = {
   ...limits,
 };
 
+const tokenState = z.enum(["valid", "expired", "revoked"]);
+
+const holder = z.object({
+  caller: z.string(),
+  state: tokenState.describe("Valid if it is an agent or has a valid token. Otherwise as its newest token."),
+  tokens: z.array(
+    schemas.token.pick({ id: true, created_at: true, expires_at: true }).extend({
+      state: tokenState,
+      is_for_all: z.boolean().describe("It opens every target that is granted to its name."),
+    }),
+  ),
+  vars: schemas.vars,
+  max_daily_usd: z.number(),
+  has_own_quota: z.boolean().describe("Otherwise it has the project's default."),
+  used_today_usd: z.number(),
+  assumed_today_usd: z.number(),
+});
+
 export const accessRoutes = [
   route("GET /exposure", {
     operation: "listExposed",
@@ -49,6 +67,13 @@ export const accessRoutes = [
     response: z.object({ grants: z.array(schemas.grant) }),
     handle: async ({ client, query }) => ({ grants: await client.access.listGrants(query) }),
   }),
+  route("GET /grants/{target}", {
+    operation: "listGrantHolders",
+    summary: "List who has a grant for one target, with the state of their tokens, their quotas and today's spending",
+    roles: READERS,
+    response: z.object({ callers: z.array(holder), default_daily_usd: z.number() }),
+    handle: ({ client, params }) => client.access.listHolders(params.target),
+  }),
   route("POST /grants/{target}", {
     operation: "addGrant",
     summary: "Let a local agent, or someone outside, call one target",
@@ -57,7 +82,10 @@ export const accessRoutes = [
       [z.strictObject({ agent: name, ...limits }), z.strictObject({ external: name, ...tokenTerms })],
       "Give either agent or external, with only the keys that go with it.",
     ),
-    response: schemas.grant,
+    response: schemas.grant.extend({
+      max_daily_usd: z.number().describe("Its quota now, over all that it calls."),
+      earlier_daily_usd: z.number().optional().describe("Its quota until now, if the name was known."),
+    }),
     status: 201,
     handle: ({ client, params, body }) => client.access.addGrant(params.target, body),
   }),

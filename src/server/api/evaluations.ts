@@ -53,6 +53,7 @@ export const evaluationRoutes = [
     roles: READERS,
     query: z.strictObject({
       only: z.enum([...verdict.options, "differing"]).optional(),
+      arm: z.coerce.number().int().min(0).optional().describe("Only the attempts of the one at this place in `arms`."),
       limit: z.coerce.number().int().min(1).max(200).default(50),
       after: z.coerce.number().int().min(0).optional().describe("The `next` of the page before."),
     }),

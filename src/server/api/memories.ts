@@ -12,6 +12,16 @@ const filter = {
   run: z.string().optional().describe("The run that wrote it."),
 };
 
+const queryFilter = {
+  ...filter,
+  vars: z
+    .string()
+    .transform((text) => parseJsonOr(text, text))
+    .pipe(vars)
+    .optional()
+    .describe('As JSON, such as {"customer_id":"7"}.'),
+};
+
 const memory = z.object({
   id: z.string(),
   agent: z.string(),
@@ -29,18 +39,21 @@ export const memoryRoutes = [
     summary: "List what agents remember, newest first. A caller gets those of its own runs",
     roles: EVERY_ROLE,
     query: z.strictObject({
-      ...filter,
-      vars: z
-        .string()
-        .transform((text) => parseJsonOr(text, text))
-        .pipe(vars)
-        .optional()
-        .describe('As JSON, such as {"customer_id":"7"}.'),
+      ...queryFilter,
+      search: z.string().max(200).optional().describe("The starts of words, all in its text or its vars' values."),
       limit: z.coerce.number().int().min(1).max(1000).default(50),
       before: z.string().optional().describe("The `next` of the page before."),
     }),
     response: z.object({ memories: z.array(memory), next: z.string().nullable() }),
     handle: ({ client, query }) => client.memories.list(query),
+  }),
+  route("GET /memories/counts", {
+    operation: "countMemories",
+    summary: "Count the memories that the same filter would erase, by agent and caller",
+    roles: EVERY_ROLE,
+    query: z.strictObject(queryFilter),
+    response: z.object({ counts: z.array(memory.pick({ agent: true, caller: true }).extend({ count: z.int() })) }),
+    handle: async ({ client, query }) => ({ counts: await client.memories.count(query) }),
   }),
   route("POST /memories/forget", {
     operation: "forgetMemories",

@@ -25,6 +25,7 @@ export const notificationRoutes = [
     roles: READERS,
     query: z.strictObject({
       status: z.enum(NOTIFICATION_STATUSES).optional(),
+      undelivered: z.stringbool().optional().describe("Only those that have failed, or that wait after an error."),
       run: z.string().optional(),
       before: z.string().optional().describe("The id of the last one on the page before."),
       limit: z.coerce.number().int().min(1).max(1000).default(50),

@@ -4,6 +4,7 @@ import { listTeamProblems } from "../../definitions/compile/pin.ts";
 import { listAgentSlugs } from "../../definitions/compile/wiring.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { agentCaller, type Exposure, type Grant, type Identity } from "../../journal/access-store.ts";
+import { listGrantHolders } from "../grant-holders.ts";
 import { ADMINS, type Caller, OPERATOR_ONLY, READERS } from "../principal.ts";
 import { allow, type Scope } from "../scopes/scope.ts";
 import { type CallerLimits, issueToken, saveIdentity, type TokenRequest } from "../tokens.ts";
@@ -61,13 +62,21 @@ export function bindAccess(scope: Scope) {
 
     listGrants: allow(scope, READERS, (filter: Partial<Grant> = {}) => access.grants(filter)),
 
+    listHolders: allow(scope, READERS, async (target: string) => ({
+      callers: await listGrantHolders(worker, target),
+      default_daily_usd: worker.project.getQuota(undefined).value,
+    })),
+
+    /** A name has one quota for all its targets, so the answer says what that is, and what it was if the name is known. */
     addGrant: allow(scope, ADMINS, async (target: string, grantee: Grantee) => {
       await worker.refresh();
       requireTeam(worker, target);
+      const known = await access.identity("agent" in grantee ? agentCaller(grantee.agent) : grantee.external);
       const created = await createCaller(scope, target, grantee);
       await access.grant({ target, caller: created.caller });
       await worker.reconcile();
-      return { target, ...created };
+      const max_daily_usd = worker.project.getQuota(await access.identity(created.caller)).value;
+      return { target, ...created, max_daily_usd, earlier_daily_usd: known && worker.project.getQuota(known).value };
     }),
 
     /** Also revokes the tokens that were made with it. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { refuse } from "../../base/errors.ts";
+import { listWords, toIndexedText } from "../../base/search-terms.ts";
 import type { Memory, MemoryQuery } from "../../store/memories/memories.ts";
 import { EVERY_ROLE, STARTERS } from "../principal.ts";
 import { allow, type Scope } from "../scopes/scope.ts";
@@ -18,6 +19,8 @@ export interface MemoryFilter {
 }
 
 export interface MemorySearch extends MemoryFilter {
+  /** Only those in whose text or vars' values each of these words starts a word. */
+  search?: string;
   /** Default 50. */
   limit?: number;
   /** Only those older than the one with this id, for paging. */
@@ -56,18 +59,39 @@ async function narrow(scope: Scope, query: MemoryQuery): Promise<MemoryQuery | u
   return caller === (query.caller ?? caller) ? { ...query, caller, names } : undefined;
 }
 
+/** Letter case and accents make no difference. */
+function holdsWords({ text, vars }: Memory, wanted: string[]): boolean {
+  const whole = [text, ...Object.values(vars)].join(" ");
+  const folded = toIndexedText(whole);
+  if (wanted.length === 0 || !wanted.every((start) => folded.includes(start))) return false;
+  const words = listWords(whole);
+  return wanted.every((start) => words.some((word) => word.startsWith(start)));
+}
+
 export function bindMemories(scope: Scope) {
   const { worker } = scope;
   return {
     /** Newest first. */
-    list: allow(scope, EVERY_ROLE, async (search: MemorySearch = {}) => {
-      const { limit = 50, before, ...filter } = parse({ limit: z.int().min(1), before: name }, search);
+    list: allow(scope, EVERY_ROLE, async (asked: MemorySearch = {}) => {
+      const paging = { limit: z.int().min(1), before: name, search: z.string().max(200) };
+      const { limit = 50, before, search, ...filter } = parse(paging, asked);
       const query = await narrow(scope, filter);
-      const found = query ? await worker.store.memories.list(query, limit + 1, before) : [];
-      // A secret may have been set since.
+      // A secret may have been set since. It is neither shown nor found.
       const secrets = worker.project.secrets();
-      const memories = found.slice(0, limit).map((memory) => ({ ...memory, text: secrets.mask(memory.text) }));
+      const mask = (memory: Memory): Memory => ({ ...memory, text: secrets.mask(memory.text) });
+      const words = listWords(search ?? "");
+      const accepts = (memory: Memory): boolean => holdsWords(memory, words) && holdsWords(mask(memory), words);
+      const found = query
+        ? await worker.store.memories.list(query, limit + 1, before, search?.trim() ? accepts : undefined)
+        : [];
+      const memories = found.slice(0, limit).map(mask);
       return { memories, next: found.length > limit ? (memories.at(-1)?.id ?? null) : null };
+    }),
+
+    /** How many the same filter would erase, by agent and caller. */
+    count: allow(scope, EVERY_ROLE, async (filter: MemoryFilter = {}) => {
+      const query = await narrow(scope, parse({}, filter));
+      return query ? worker.store.memories.count(query) : [];
     }),
 
     /** Gives how many were erased. */

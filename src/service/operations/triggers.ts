@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { refuse } from "../../base/errors.ts";
+import { getMachineTimezone } from "../../base/timezones.ts";
 import { getTrigger, requireTriggerFile } from "../../definitions/catalog.ts";
 import { simulateEvent } from "../../engine/trigger-request.ts";
+import type { Firing } from "../../journal/trigger-store.ts";
 import { ADMINS, READERS } from "../principal.ts";
 import { allow, getOwnRun, type Scope, type View } from "../scopes/scope.ts";
 import { fireTrigger } from "../triggers/fire.ts";
@@ -14,6 +16,12 @@ export interface FireOptions {
   headers?: Record<string, string>;
   /** The same key gives the same run. */
   key?: string;
+}
+
+interface HistoryPage {
+  limit: number;
+  before?: number;
+  outcome?: Firing["outcome"];
 }
 
 export function bindTriggers<V extends View>(scope: Scope<V>) {
@@ -32,11 +40,26 @@ export function bindTriggers<V extends View>(scope: Scope<V>) {
     }),
 
     /** With what became of its events, newest first. `before` is a time. */
-    get: allow(scope, READERS, async (slug: string, page: { limit: number; before?: number }) => {
+    get: allow(scope, READERS, async (slug: string, page: HistoryPage) => {
       await requireFile(slug);
+      const { readOutlook } = await import("../triggers/outlook.ts");
+      const { problems, triggerFiles } = worker.project.catalog;
+      const firings = await triggers.listFirings(slug, page);
       return {
         ...(await showTrigger(worker, slug)),
-        history: (await triggers.listFirings(slug, page)).map(showFiring),
+        ...(await readOutlook(worker, slug)),
+        problems: problems.filter(({ file }) => file === triggerFiles.get(slug)),
+        history: await Promise.all(firings.map((firing) => showFiring(worker, firing))),
+      };
+    }),
+
+    /** What dept.yaml gives a trigger's file to rely on. */
+    readSettings: allow(scope, READERS, async () => {
+      const { timezone = getMachineTimezone(), channels = {} } = worker.project.catalog.project.value;
+      return {
+        timezone,
+        max_daily_usd: worker.project.getQuota(undefined).value,
+        chat_channels: Object.keys(channels).filter((name) => channels[name]?.type === "slack"),
       };
     }),
 

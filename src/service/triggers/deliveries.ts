@@ -30,7 +30,7 @@ function findWebhook({ catalog }: Project, slug: string): { team: string; webhoo
   throw new DeptError("unavailable", "This trigger's file has errors.", "See the server's log, or run `dept check`.");
 }
 
-function readKeys(project: Project, webhook: Webhook): Buffer[] {
+export function readKeys(project: Project, webhook: Webhook): Buffer[] {
   const secrets = project.secrets();
   const values = listSecretVariables(webhook).map((name) => secrets.get(name));
   return decodeSecrets(webhook, values);

@@ -1,9 +1,12 @@
 import { roundUsd } from "../../base/money.ts";
 import { openSchedule, readSchedule } from "../../definitions/schedule.ts";
 import { describeSource, listKinds, nameTriggerCaller } from "../../definitions/schemas/trigger.ts";
+import { listSecretVariables, type Webhook } from "../../definitions/schemas/webhook.ts";
+import type { Project } from "../../engine/project.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { dailyPool } from "../../journal/store.ts";
 import type { Firing } from "../../journal/trigger-store.ts";
+import { readKeys } from "./deliveries.ts";
 
 export { FIRING_OUTCOMES } from "../../journal/trigger-store.ts";
 
@@ -11,19 +14,22 @@ const NEXT_TIMES = 3;
 
 const toIso = (at: number): string => new Date(at).toISOString();
 
-export type ShownFiring = ReturnType<typeof showFiring>;
+export type ShownFiring = Awaited<ReturnType<typeof showFiring>>;
 export type ShownTrigger = Awaited<ReturnType<typeof showTrigger>>;
 
-export const showFiring = ({ source, at, outcome, reason, note, run }: Firing) => ({
-  at: toIso(at),
-  source,
-  outcome,
-  reason,
-  note,
-  run_id: run,
-});
+export async function showFiring({ store }: Worker, { source, at, outcome, reason, note, run }: Firing) {
+  const row = run === null ? undefined : await store.run(run);
+  const standing = row ? { status: row.status, degraded: row.degraded } : null;
+  return { at: toIso(at), source, outcome, reason, note, run_id: run, run: standing };
+}
 
-export async function showTrigger({ project, store }: Worker, slug: string) {
+function showWebhook(project: Project, webhook: Webhook) {
+  const secrets = listSecretVariables(webhook).map((name) => ({ name, set: Boolean(project.secrets().get(name)) }));
+  return { verify: webhook.verify, secrets, ready: readKeys(project, webhook).length > 0 };
+}
+
+export async function showTrigger(worker: Worker, slug: string) {
+  const { project, store } = worker;
   const { catalog } = project;
   const trigger = catalog.triggers.get(slug)?.value;
   const state = await store.triggers.find(slug);
@@ -36,16 +42,19 @@ export async function showTrigger({ project, store }: Worker, slug: string) {
   return {
     name: slug,
     file: catalog.triggerFiles.get(slug) ?? "",
+    description: trigger?.description ?? null,
     state: !trigger ? ("broken" as const) : state?.paused_by ? ("paused" as const) : ("active" as const),
     paused_by: state?.paused_by ?? null,
     kind: (trigger && listKinds(trigger)[0]) ?? null,
     run: trigger?.run ?? null,
     on: trigger ? describeSource(slug, trigger) : null,
+    webhook: trigger?.webhook ? showWebhook(project, trigger.webhook) : null,
+    channel: trigger?.chat?.channel ?? null,
     timezone: opened?.timezone ?? null,
     next_at: next[0] ?? null,
     next,
     last_at: last ? toIso(last.at) : null,
-    last: last ? showFiring(last) : null,
+    last: last ? await showFiring(worker, last) : null,
     max_daily_usd: project.getQuota(undefined, caller).value,
     used_today_usd: roundUsd(await store.drawn(dailyPool(now, caller))),
   };

@@ -6,6 +6,7 @@ import { type MemoryUser, openMemories } from "./in-runs.ts";
 import { hashPattern } from "./scope.ts";
 
 const BATCH_ROWS = 100;
+const SEARCH_ROWS = 1000;
 const LOG_PATIENCE_MS = 5000;
 
 export interface Memory {
@@ -35,7 +36,11 @@ export interface MemoryQuery {
   names?: string[];
 }
 
+/** How many memories one agent has from one caller's runs. */
+export type MemoryCount = Pick<Memory, "agent" | "caller"> & { count: number };
+
 type Stored = Pick<Memory, "id" | "agent" | "caller" | "text"> & {
+  number: number;
   vars: string;
   outside: string | null;
   run: string;
@@ -72,13 +77,30 @@ export function createMemoryStore(db: Database, writeAsOwner: LeaseStore["writeA
   return {
     open: (user: MemoryUser) => openMemories(db, writeAsOwner, user),
 
-    /** Newest first. `before` is a memory's id. */
-    async list(query: MemoryQuery, limit: number, before?: string): Promise<Memory[]> {
-      const isOlder = before !== undefined && sql`number < (SELECT number FROM dept.memories WHERE id = ${before})`;
-      const rows = await db.scan<Stored>(sql`
-        SELECT id, agent, caller, vars, text, outside, run, kept_at FROM dept.whole_memories
-        WHERE ${allOf(matching(query), isOlder)} AND kept_at IS NOT NULL ORDER BY number DESC LIMIT ${limit}`);
-      return rows.map(decode);
+    /**
+     * Newest first. `before` is a memory's id. The index of words serves one scope at a time, so with `accepts` the
+     * memories are read in batches until there are enough.
+     */
+    async list(query: MemoryQuery, limit: number, before?: string, accepts?: (memory: Memory) => boolean) {
+      const size = accepts ? SEARCH_ROWS : limit;
+      const found: Memory[] = [];
+      let isOlder = before !== undefined && sql`number < (SELECT number FROM dept.memories WHERE id = ${before})`;
+      while (found.length < limit) {
+        const rows = await db.scan<Stored>(sql`
+          SELECT number, id, agent, caller, vars, text, outside, run, kept_at FROM dept.whole_memories
+          WHERE ${allOf(matching(query), isOlder)} AND kept_at IS NOT NULL ORDER BY number DESC LIMIT ${size}`);
+        for (const memory of rows.map(decode)) if (accepts?.(memory) ?? true) found.push(memory);
+        const last = rows[size - 1];
+        if (!last) break;
+        isOlder = sql`number < ${last.number}`;
+      }
+      return found.slice(0, limit);
+    },
+
+    count(query: MemoryQuery): Promise<MemoryCount[]> {
+      return db.scan(sql`
+        SELECT agent, caller, count(*) AS count FROM dept.whole_memories
+        WHERE ${matching(query)} AND kept_at IS NOT NULL GROUP BY agent, caller ORDER BY agent, coalesce(caller, '')`);
     },
 
     /**

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { describeQuota } from "../../../base/quota-words.ts";
 import { agentCaller } from "../../../service/principal.ts";
 import { type AccessFlags, readLimits, readTokenTerms, withTokenFlags } from "../../access-flags.ts";
 import { withService } from "../../invocation.ts";
@@ -43,6 +44,7 @@ export function addCallers(a2a: Command): void {
         }
         if (json) return printJson(grant);
         note(`${grant.caller} may call ${name}.${grant.token ? " Its token will not be shown again." : ""}`);
+        if (grant.earlier_daily_usd !== undefined) note(describeQuota(grant));
         if (grant.token) print(grant.token);
       });
     },
