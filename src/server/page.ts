@@ -12,7 +12,7 @@ import { type HonoEnv, type HttpContext, isInApp } from "./http/site.ts";
 /** Each view has its own address, under one of these. */
 const VIEWS = [
   ...["start", "inbox", "pendings", "runs", "chat", "departments", "catalog", "agents", "new"],
-  ...["triggers", "memories", "keys", "oauth", "evals", "usage"],
+  ...["triggers", "notifications", "memories", "keys", "oauth", "evals", "usage"],
 ];
 
 /** What is under these is for programs, whose errors have a set form. */

@@ -262,3 +262,24 @@ test("the commands expose, grant and revoke while a server runs", async () => {
   expect(await statuses()).toEqual([401, 401]);
   expect((await rig.cli("tokens", "list")).stdout.match(/revoked/g)).toHaveLength(2);
 });
+
+test("a grant says whether a token still opens it, and adding a known name says what became of its quota", async () => {
+  const rig = await setUp({ replies: { solo: "Done", other: "Done" } });
+  const server = await startServer(rig);
+  const add = async (target, terms) =>
+    (await server.api("POST", `/grants/${target}`, { body: { external: "shop", ...terms } })).body;
+  const readHolder = async () => (await server.api("GET", "/grants/solo")).body.callers[0];
+
+  const first = await add("solo", { max_daily_usd: 3 });
+  expect([first.max_daily_usd, first.earlier_daily_usd]).toEqual([3, undefined]);
+  expect(await add("other")).toMatchObject({ max_daily_usd: 3, earlier_daily_usd: 3 });
+  await server.api("DELETE", `/tokens/${first.token_id}`);
+  expect(await readHolder()).toMatchObject({ state: "revoked", max_daily_usd: 3, has_own_quota: true });
+  await add("solo", { expires_in_secs: 0.001 });
+  await until(async () => (await readHolder()).state === "expired");
+  await server.tokenFor("caller", "shop");
+  expect((await readHolder()).state).toBe("valid");
+
+  const again = await rig.cli("a2a", "callers", "add", "solo", "--external", "shop", "--max-daily-usd", "5");
+  expect(again.stderr).toContain("The quota of shop was $3.00, and is now $5.00 a day");
+});

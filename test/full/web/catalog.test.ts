@@ -87,7 +87,7 @@ test("the catalog shows what each agent can reach, its problems and its markup a
   expect(await viewer.getByRole("main").getByRole("link").allInnerTexts()).toEqual(["Overview", "A2A"]);
 }, 90_000);
 
-test("a caller gets in with the token and address that the page shows, until it is revoked", async () => {
+test("UI6: a caller gets in with the token that the web UI shows, a dead one looks dead, and no quota changes unseen", async () => {
   const server = await serveShop();
   const page = await openPage(server, "/agents/desk/a2a");
   const shown = (name) => page.getByRole("figure", { name, exact: true }).locator("code").innerText();
@@ -101,20 +101,43 @@ test("a caller gets in with the token and address that the page shows, until it 
   await page.getByRole("dialog").getByRole("alert").waitFor();
   await page.getByLabel("Name").fill("shop");
   await page.getByLabel("USD a day").fill("3");
+  await press(page, "Add a var");
+  await page.keyboard.type("customer_id");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("c_1");
   await expectSound(page, "add-caller");
   await press(page, "Add");
   const token = await shown("Bearer token");
   await expectSound(page, "token");
   await press(page, "Done");
   expect(await page.content()).not.toContain(token);
-  expect((await server.api("GET", "/callers")).body.callers).toMatchObject([{ name: "shop", max_daily_usd: 3 }]);
+  expect((await server.api("GET", "/callers")).body.callers).toMatchObject([
+    { name: "shop", max_daily_usd: 3, vars: { customer_id: "c_1" } },
+  ]);
 
-  const send = () => {
+  const send = (token) => {
     const message = { messageId: crypto.randomUUID(), role: "ROLE_USER", parts: [{ text: "Hello" }] };
     const body = { jsonrpc: "2.0", id: 1, method: "SendMessage", params: { message } };
     return server.send("POST", new URL(address).pathname, { token, body, headers: { "a2a-version": "1.0" } });
   };
-  expect(await (await send()).text()).toContain("A scripted hello.");
+  expect(await (await send(token)).text()).toContain("A scripted hello.");
+
+  const row = (name) => page.getByRole("listitem").filter({ has: page.getByText(name, { exact: true }) });
+  await server.admit("desk", "old", { expires_in_secs: 0.001 });
+  await press(page, "Add a caller");
+  await page.getByLabel("Name").fill("shop");
+  await page.getByText("It keeps its quota of $3.00 a day. Its vars stay pinned: customer_id = c_1.").waitFor();
+  await page.getByLabel("USD a day").fill("5");
+  await press(page, "Add, and replace its quota");
+  await page.getByText("The quota of shop was $3.00, and is now $5.00 a day").waitFor();
+  const second = await shown("Bearer token");
+  await press(page, "Done");
+  await press(page, "Edit quota of shop");
+  await page.getByLabel("USD a day").fill("7");
+  await page.keyboard.press("Enter");
+  await row("shop")
+    .getByText(/^\$0\.\d*[1-9]\d* of \$7\.00$/)
+    .waitFor();
 
   await press(page, "Add a caller");
   await page.getByLabel("Who").selectOption("billing");
@@ -124,11 +147,30 @@ test("a caller gets in with the token and address that the page shows, until it 
   await expect.poll(async () => (await server.api("GET", "/exposure")).body.exposed[0].direct_replies).toBe(true);
   await expectSound(page, "a2a");
 
+  await press(page, "End token 2 of shop");
+  await press(page, "End it");
+  await page.getByText("The token is revoked.").waitFor();
+  expect([(await send(token)).status, (await send(second)).status]).toEqual([200, 401]);
+  expect(await row("old").innerText()).toMatch(/Token expired.*It cannot call/s);
+  await press(page, "New token for old");
+  await page.getByLabel("Days until it expires").fill("30");
+  await press(page, "Make the token");
+  expect((await send(await shown("Bearer token"))).status).toBe(200);
+  await press(page, "Done");
+  await row("old")
+    .getByText(/Expires /)
+    .waitFor();
+  expect(await row("old").innerText()).not.toContain("Token expired");
+
   await press(page, "Revoke shop");
   await press(page.getByRole("dialog"), "Revoke");
   await page.getByRole("button", { name: "Revoke shop" }).waitFor({ state: "detached" });
-  expect((await send()).status).toBe(401);
-  expect((await server.api("GET", "/grants")).body.grants).toEqual([{ target: "desk", caller: "agent:billing" }]);
+  expect((await send(token)).status).toBe(401);
+  expect(await page.locator(":focus").innerText()).toBe("Callers");
+  expect((await server.api("GET", "/grants")).body.grants.map(({ caller }) => caller)).toEqual([
+    "agent:billing",
+    "old",
+  ]);
   await press(page, "Stop exposing");
   await page.getByText("Not exposed").waitFor();
   expect((await fetch(cardUrl)).status).toBe(404);

@@ -6,7 +6,7 @@ import { call, delegate } from "../../rig/model-server.ts";
 import { hub, setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
 import { gate, never } from "../../rig/server.ts";
-import { expectSound, openPage, PHONE } from "./browser.ts";
+import { DESKTOP, expectSound, openPage, PHONE } from "./browser.ts";
 
 // The evaluations are made by the real `dept eval`. Every reply and every token count is scripted.
 
@@ -46,7 +46,7 @@ function supportDesk() {
   });
 }
 
-test("an evaluation shows its verdicts, figures, plot, routing and cases, and a case leads to its run", async () => {
+test("UI10: an evaluation shows its verdicts, figures, plot, routing and one arm's failures, and Back from a run keeps the place", async () => {
   const rig = await supportDesk();
   const server = await startServer(rig);
   const page = await openPage(server, "/evals", { token: await server.tokenFor("viewer") });
@@ -78,8 +78,23 @@ test("an evaluation shows its verdicts, figures, plot, routing and cases, and a 
   await expectSound(page, "eval-routing");
 
   const shown = () => page.getByRole("article").count();
-  await page.getByRole("link", { name: "Cases", exact: true }).click();
+  await page.getByRole("link", { name: "3 failed by rival" }).click();
+  await expect.poll(shown, { timeout: 10_000 }).toBe(3);
+  expect(await page.getByRole("article").getByRole("listitem").allInnerTexts()).toEqual(
+    Array(3).fill(expect.stringMatching(/^Failed\s+rival/)),
+  );
+  await page.getByLabel("Arm").selectOption("weak");
   await expect.poll(shown, { timeout: 10_000 }).toBe(20);
+  const left = page.getByRole("article").filter({ hasText: "Request 17" });
+  await left.getByRole("link", { name: "See the run" }).click();
+  await page.getByRole("link", { name: "an evaluation" }).waitFor();
+  await page.reload();
+  await page.goBack();
+  await left.and(page.locator(":focus")).waitFor();
+  const { y, height } = await left.boundingBox();
+  expect([y >= 0, y + height <= DESKTOP.height + 1, await shown()]).toEqual([true, true, 20]);
+  await page.getByLabel("Arm").selectOption("Any");
+  await page.getByLabel("Outcome").selectOption("Any");
   await page.getByRole("link", { name: "Next" }).click();
   await page.getByText(`No idea ${MARKUP}`).first().waitFor();
   await page.reload();
@@ -145,6 +160,7 @@ test("one at work moves on by itself, says when it was cut off, and labels scrip
   const id = /evals\/([^/]+)/.exec(page.url())[1];
   for (const [route, status] of [
     [`/evals/${id}/cases?only=some`, 400],
+    [`/evals/${id}/cases?arm=1`, 400],
     [`/evals/${id}/cases?limit=201`, 400],
     ["/evals/..%2F..", 404],
   ]) {

@@ -1,6 +1,6 @@
 import { AgentSignIns } from "../keys/agent-sign-ins.tsx";
 import "./catalog.css";
-import { Play } from "lucide-react";
+import { Brain, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/drafts.ts";
@@ -82,9 +82,17 @@ function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
     { href: `${home}/a2a`, label: "A2A" },
   ];
   const tryIt = isAdmin && query.data?.report && <ButtonLink icon={Play} label="Try it" href={path`/chat/${name}`} />;
+  const actions = (
+    <>
+      {query.data?.definition?.memory !== undefined && (
+        <ButtonLink icon={Brain} label="Memories" href={path`/memories?agent=${name}`} />
+      )}
+      {tryIt}
+    </>
+  );
   const about = isNew ? "A new agent. Nothing is written until you save it." : agent?.description;
   return (
-    <Page title={(isNew ? kept?.value.name : agent?.name) ?? name} about={about} actions={tryIt}>
+    <Page title={(isNew ? kept?.value.name : agent?.name) ?? name} about={about} actions={actions}>
       {query.data && <Tabs label="Agent" tabs={tabs} />}
       {tab === "edit" && (query.data || isNew) ? (
         // An edit must start from the file as it is now, and not as an earlier visit saw it.

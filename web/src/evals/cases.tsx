@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
 import type { Attempt, CaseReport, Report, Verdict } from "../../../src/quality/evaluation/types.ts";
 import { apiQuery, formatQuery, path } from "../api.ts";
@@ -18,7 +18,13 @@ const OUTCOMES: Record<Verdict, [label: string, tone: Tone]> = {
   not_run: ["Not run", "neutral"],
 };
 
-function AttemptItem({ attempt, report }: { attempt: Attempt; report: Report }): ReactNode {
+interface AttemptProps {
+  attempt: Attempt;
+  report: Report;
+  onLeave(): void;
+}
+
+function AttemptItem({ attempt, report, onLeave }: AttemptProps): ReactNode {
   const { arm, repeat, verdict, run_id, output, failures, note, judge } = attempt;
   const facts = [
     attempt.route.join(" › "),
@@ -40,7 +46,10 @@ function AttemptItem({ attempt, report }: { attempt: Attempt; report: Report }):
         <span className="grow" />
         {run_id && (
           <span className="small muted">
-            {facts.filter(Boolean).join(" · ")} · <Link href={path`/runs/${run_id}`}>See the run</Link>
+            {facts.filter(Boolean).join(" · ")} ·{" "}
+            <Link href={path`/runs/${run_id}`} onClick={onLeave}>
+              See the run
+            </Link>
           </span>
         )}
       </div>
@@ -64,23 +73,41 @@ function AttemptItem({ attempt, report }: { attempt: Attempt; report: Report }):
       {note && <p className="small muted">{note}</p>}
       {judge && (
         <p className="small muted">
-          The judge: {judge.reason || "It gave no verdict."} <Link href={path`/runs/${judge.run_id}`}>See its run</Link>
+          The judge: {judge.reason || "It gave no verdict."}{" "}
+          <Link href={path`/runs/${judge.run_id}`} onClick={onLeave}>
+            See its run
+          </Link>
         </p>
       )}
     </li>
   );
 }
 
-function Case({ one: { line, name, input, attempts }, report }: { one: CaseReport; report: Report }): ReactNode {
+/** A link out of a case notes it in the address, so that Back returns to it however long the list takes to load. */
+function Case({ one, report }: { one: CaseReport; report: Report }): ReactNode {
+  const { line, name, input, attempts } = one;
+  const [search, setSearch] = useSearchParams();
+  const card = useRef<HTMLElement>(null);
+  const wasLeft = useRef(search.get("at") === String(one.case));
+  useEffect(() => {
+    if (!wasLeft.current) return;
+    // The shell first puts back its own idea of the place.
+    const frame = requestAnimationFrame(() => {
+      card.current?.focus({ preventScroll: true });
+      card.current?.scrollIntoView({ block: "nearest" });
+    });
+    return () => cancelAnimationFrame(frame);
+  }, []);
+  const notePlace = (): void => setSearch({ ...Object.fromEntries(search), at: String(one.case) }, { replace: true });
   return (
-    <article className="card stack tight case">
+    <article ref={card} tabIndex={-1} className="card stack tight case">
       <h2>
         {name} <span className={name ? "small muted" : undefined}>Line {line}</span>
       </h2>
       <p className="verbatim">{input}</p>
       <ul className="plain">
         {attempts.map((attempt) => (
-          <AttemptItem key={`${attempt.arm} ${attempt.repeat}`} attempt={attempt} report={report} />
+          <AttemptItem key={`${attempt.arm} ${attempt.repeat}`} attempt={attempt} report={report} onLeave={notePlace} />
         ))}
       </ul>
       {attempts.length === 0 && <p className="small muted">It has not run yet.</p>}
@@ -88,13 +115,14 @@ function Case({ one: { line, name, input, attempts }, report }: { one: CaseRepor
   );
 }
 
-/** The filter and the page are in the address. */
+/** The filters and the page are in the address. */
 export function Cases({ report }: { report: Report }): ReactNode {
   const [search] = useSearchParams();
   const [, navigate] = useLocation();
-  const { only, after } = Object.fromEntries(search);
+  const { only, arm, after } = Object.fromEntries(search);
   const linkTo = (query: object): string => `${path`/evals/${report.id}/cases`}?${formatQuery(query)}`;
-  const args = { id: report.id, query: { only, after, limit: PAGE } };
+  const filter = (query: object): void => navigate(linkTo(query), { replace: true });
+  const args = { id: report.id, query: { only, arm, after, limit: PAGE } };
   const cases = apiQuery("GET /evals/{id}/cases", args, report.done, report.status);
   // It is read again whenever the report has moved on, and what is shown stays meanwhile.
   const page = useQuery({
@@ -105,19 +133,22 @@ export function Cases({ report }: { report: Report }): ReactNode {
   const options = [
     ["", "Any"] as const,
     ...Object.entries(OUTCOMES).map(([verdict, [label]]) => [verdict, label] as const),
-    ...(report.arms.length > 1 ? [["differing", "Where they differ"] as const] : []),
+    ...(report.arms.length > 1 && !arm ? [["differing", "Where they differ"] as const] : []),
   ];
   const next = page.data?.next ?? undefined;
   const toTop = (): void => document.querySelector("main")?.scrollTo(0, 0);
   return (
     <>
       <search className="row">
-        <Select
-          label="Outcome"
-          value={only}
-          options={options}
-          onChange={(value) => navigate(linkTo({ only: value }), { replace: true })}
-        />
+        {report.arms.length > 1 && (
+          <Select
+            label="Arm"
+            value={arm}
+            options={[["", "Any"], ...report.arms.map(({ label }, at) => [String(at), label] as const)]}
+            onChange={(value) => filter({ arm: value, only: only === "differing" ? undefined : only })}
+          />
+        )}
+        <Select label="Outcome" value={only} options={options} onChange={(value) => filter({ arm, only: value })} />
       </search>
       <Loaded query={page}>
         {({ cases }) =>
@@ -129,8 +160,8 @@ export function Cases({ report }: { report: Report }): ReactNode {
         }
       </Loaded>
       <nav className="row" aria-label="Pages">
-        {after && <ButtonLink label="First" href={linkTo({ only })} onClick={toTop} />}
-        {next !== undefined && <ButtonLink label="Next" href={linkTo({ only, after: next })} onClick={toTop} />}
+        {after && <ButtonLink label="First" href={linkTo({ arm, only })} onClick={toTop} />}
+        {next !== undefined && <ButtonLink label="Next" href={linkTo({ arm, only, after: next })} onClick={toTop} />}
       </nav>
     </>
   );

@@ -46,12 +46,24 @@ function Verdict({ report, comparison }: { report: Report; comparison: Compariso
   );
 }
 
-function Row({ arm, rank }: { arm: ArmReport; rank: number }): ReactNode {
+function Row({ id, arm, rank }: { id: string; arm: ArmReport; rank: number }): ReactNode {
   const { label, pass_rate: rate, passed, failed, unjudged, not_run, cost_per_run_usd: cost, latency_ms: time } = arm;
   const cells = [
     rate && <strong key="rate">{percent(rate.value)}</strong>,
     rate && formatInterval(rate),
-    ...[passed, failed, unjudged + not_run].map((count) => count.toLocaleString("en")),
+    passed.toLocaleString("en"),
+    failed === 0 ? (
+      "0"
+    ) : (
+      <Link
+        key="failed"
+        href={path`/evals/${id}/cases?arm=${rank}&only=failed`}
+        aria-label={`${failed} failed by ${label}`}
+      >
+        {failed.toLocaleString("en")}
+      </Link>
+    ),
+    (unjudged + not_run).toLocaleString("en"),
     cost === null ? null : usd(cost),
     time && formatDuration(time.median),
     time && formatDuration(time.p95),
@@ -113,7 +125,7 @@ export function Results({ report }: { report: Report }): ReactNode {
         <Figures label="Figures" heading="Who ran" columns={COLUMNS}>
           <tbody>
             {arms.map((arm, rank) => (
-              <Row key={arm.label} arm={arm} rank={rank} />
+              <Row key={arm.label} id={report.id} arm={arm} rank={rank} />
             ))}
           </tbody>
         </Figures>

@@ -27,7 +27,7 @@ const MAIN = [
 
 const OTHERS = [
   { href: "/catalog", label: "Agents", Icon: Bot, holds: /^\/(catalog|agents|new\/agent)\b/ },
-  { href: "/triggers", label: "Triggers", Icon: AlarmClock, holds: /^\/triggers\b/ },
+  { href: "/triggers", label: "Triggers", Icon: AlarmClock, holds: /^\/(triggers|notifications)\b/ },
   { href: "/memories", label: "Memories", Icon: Brain, holds: /^\/memories\b/ },
   { href: "/keys", label: "Keys", Icon: KeyRound, holds: /^\/(keys|oauth)\b/ },
   { href: "/evals", label: "Evals", Icon: FlaskConical, holds: /^\/evals\b/ },

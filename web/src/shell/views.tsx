@@ -19,6 +19,8 @@ const Evals = lazy(() => import("../evals/evals-page.tsx"));
 const Eval = lazy(() => import("../evals/eval-page.tsx"));
 const Callback = lazy(() => import("../sign-ins/callback-page.tsx"));
 const Keys = lazy(() => import("../keys/keys-page.tsx"));
+const Memories = lazy(() => import("../memories/memories-page.tsx"));
+const Notifications = lazy(() => import("../notifications/notifications-page.tsx"));
 const Usage = lazy(() => import("../usage/usage-page.tsx"));
 
 /** A view's code can fail to load, as when the server was upgraded meanwhile. */
@@ -61,6 +63,8 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/pendings/:id?">
             {({ id }) => <Redirect to={id ? path`/inbox/${id}` : "/inbox"} replace />}
           </Route>
+          <Route path="/memories" component={Memories} />
+          <Route path="/notifications" component={Notifications} />
           <Route path="/evals" component={Evals} />
           <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
