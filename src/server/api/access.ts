@@ -82,10 +82,7 @@ export const accessRoutes = [
       [z.strictObject({ agent: name, ...limits }), z.strictObject({ external: name, ...tokenTerms })],
       "Give either agent or external, with only the keys that go with it.",
     ),
-    response: schemas.grant.extend({
-      max_daily_usd: z.number().describe("Its quota now, over all that it calls."),
-      earlier_daily_usd: z.number().optional().describe("Its quota until now, if the name was known."),
-    }),
+    response: schemas.grant,
     status: 201,
     handle: ({ client, params, body }) => client.access.addGrant(params.target, body),
   }),

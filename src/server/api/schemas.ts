@@ -185,6 +185,8 @@ export const grant = named("Grant", {
   caller: text,
   token: text.optional().describe("For someone outside. It is shown only when the grant is made."),
   token_id: text.optional(),
+  max_daily_usd: z.number().optional().describe("When the grant is made: the caller's quota, over all that it calls."),
+  earlier_daily_usd: z.number().optional().describe("Its quota until then, if the name was known."),
 });
 
 export const identity = named("Identity", {
