@@ -148,7 +148,7 @@ export function createDept(service: Service, deployment?: Deployment): Dept {
     file: (id) => files.read(String(id)),
     memories: async (search) => (await memories.list(search)).memories,
     forget: memories.forget,
-    usage: usage.list,
+    usage: (since) => usage.list({ since }),
     handler: (options = {}) => requireWork("handler").handler(options),
     chat: async (request, options) => requireWork("chat").chat(request, options),
     idle: () => service.idle(),

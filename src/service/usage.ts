@@ -7,6 +7,17 @@ export type UsageKey = (typeof USAGE_KEYS)[number];
 /** `unpriced` says that some of its calls had no known price, so `cost_usd` is too low. */
 export type MarkedRow = UsageRow & { unpriced?: true };
 export type UsageTotal = Omit<MarkedRow, UsageKey> & Partial<Pick<UsageRow, UsageKey>>;
+
+/** `since` and `until` are UTC days, as YYYY-MM-DD, and both are included. */
+export interface UsageFilter {
+  since?: string;
+  until?: string;
+  name?: string;
+  /** `operator` gives the calls of the runs that no caller started. */
+  caller?: string;
+  model?: string;
+}
+
 type UsageReport = { usage: UsageTotal[]; cost_usd: number; assumed_usd: number };
 
 /**

@@ -65,14 +65,17 @@ export function createUsageStore(db: Database, writeAsOwner: LeaseStore["writeAs
     updateTotals,
 
     /** In order. A page holds whole days and is one query, so a call that joins the totals meanwhile is still counted once. */
-    async *usage(sinceDay = "", caller?: string): AsyncIterable<UsageRow[]> {
+    async *usage(sinceDay = "", caller?: string, lastDay?: string): AsyncIterable<UsageRow[]> {
       await tryToUpdateTotals();
       const isOwn = caller !== undefined && sql`caller = ${caller}`;
+      const isInTime = lastDay !== undefined && sql`day <= ${lastDay}`;
       for (let from: string | undefined = sinceDay; from !== undefined; ) {
-        const later: Sql = sql`SELECT day FROM dept.usage_totals WHERE ${allOf(isOwn, sql`day > ${from}`)} ORDER BY day`;
+        const later: Sql = sql`SELECT day FROM dept.usage_totals WHERE ${allOf(isOwn, isInTime, sql`day > ${from}`)} ORDER BY day`;
         const until: string | undefined = (await db.all<{ day: string }>(sql`${later} LIMIT 1 OFFSET ${PAGE_ROWS}`))[0]
           ?.day;
-        yield await selectUsage(allOf(isOwn, sql`day >= ${from}`, until !== undefined && sql`day < ${until}`));
+        yield await selectUsage(
+          allOf(isOwn, isInTime, sql`day >= ${from}`, until !== undefined && sql`day < ${until}`),
+        );
         from = until;
         await breathe();
       }

@@ -20,15 +20,16 @@ export function addUsage(program: Command): void {
     .command("usage")
     .description("show calls, tokens and cost")
     .option("--since <day>", "from this UTC day on, as YYYY-MM-DD", parseDay)
+    .option("--until <day>", "up to and including this UTC day", parseDay)
     .option("--by <keys>", `what to group by, from: ${USAGE_KEYS.join(", ")}`, parseKeys)
-    .action(({ since, by }: { since?: string; by?: UsageKey[] }, command: Command) =>
+    .action(({ by, ...days }: { since?: string; until?: string; by?: UsageKey[] }, command: Command) =>
       withService(command, async ({ operator, json }) => {
-        if (json) return printJson(await operator.usage.sum(by ?? USAGE_KEYS, since));
-        const calls = await operator.usage.list(since);
+        if (json) return printJson(await operator.usage.sum(by ?? USAGE_KEYS, days));
+        const calls = await operator.usage.list(days);
         if (calls.length === 0) return print("No model has been called.");
         const hasCallers = calls.some(({ caller }) => caller !== null);
         const keys = by ?? ["day", ...(hasCallers ? (["caller"] as const) : []), "name", "member", "model"];
-        const { usage, cost_usd, assumed_usd } = await operator.usage.sum(keys, since);
+        const { usage, cost_usd, assumed_usd } = await operator.usage.sum(keys, days);
         const rows = usage.map((row) => [
           ...keys.map((key) => row[key] ?? "(operator)"),
           row.calls,

@@ -9,7 +9,11 @@ export const usageRoute = route("GET /usage", {
   summary: "Calls, tokens and cost. A caller gets its own, by day and team",
   roles: EVERY_ROLE,
   query: z.strictObject({
-    since: z.iso.date().optional().describe("A UTC day."),
+    since: z.iso.date().optional().describe("The first UTC day."),
+    until: z.iso.date().optional().describe("The last UTC day."),
+    name: z.string().normalize().optional().describe("Only this agent's or department's runs."),
+    caller: z.string().normalize().optional().describe("`operator` gives the runs that no caller started."),
+    model: z.string().optional(),
     by: z
       .string()
       .default(USAGE_KEYS.join())
@@ -18,5 +22,5 @@ export const usageRoute = route("GET /usage", {
       .pipe(z.array(z.enum(USAGE_KEYS))),
   }),
   response: z.object({ usage: z.array(schemas.usageRow), cost_usd: z.number(), assumed_usd: schemas.assumed }),
-  handle: ({ client, query }) => client.usage.sum(query.by, query.since),
+  handle: ({ client, query: { by, ...filter } }) => client.usage.sum(by, filter),
 });

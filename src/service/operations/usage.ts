@@ -1,16 +1,24 @@
+import { DeptError, refuse } from "../../base/errors.ts";
 import { roundUsd } from "../../base/money.ts";
 import type { Identity } from "../../journal/access-store.ts";
-import { dailyPool } from "../../journal/store.ts";
+import { dailyPool, OPERATOR } from "../../journal/store.ts";
 import { EVERY_ROLE, READERS } from "../principal.ts";
 import { allow, type Scope } from "../scopes/scope.ts";
-import { type MarkedRow, markUnpriced, sumBy, type UsageKey } from "../usage.ts";
+import { type MarkedRow, markUnpriced, sumBy, type UsageFilter, type UsageKey } from "../usage.ts";
 
 export function bindUsage(scope: Scope) {
   const { worker } = scope;
-  async function* readPages(since?: string): AsyncIterable<MarkedRow[]> {
+  async function* readPages({ since, until, ...wanted }: UsageFilter): AsyncIterable<MarkedRow[]> {
+    if (since && until && since > until) refuse("The range ends before it starts.", "Swap the two days.");
+    // Otherwise a caller could find out which models are used, by trying their names.
+    if (wanted.model !== undefined && !scope.show.usageKey("model")) {
+      throw new DeptError("forbidden", "A caller cannot choose by model.", "Leave `model` out.");
+    }
+    const isWanted = (row: MarkedRow): boolean =>
+      (["name", "caller", "model"] as const).every((key) => [undefined, row[key] ?? OPERATOR].includes(wanted[key]));
     const { caller } = await scope.narrow({});
-    for await (const page of worker.store.usage(since, caller)) {
-      const rows = page.map((row) => ({
+    for await (const page of worker.store.usage(since, caller, until)) {
+      const rows = page.filter(isWanted).map((row) => ({
         ...row,
         cost_usd: roundUsd(row.cost_usd),
         assumed_usd: roundUsd(row.assumed_usd),
@@ -19,15 +27,15 @@ export function bindUsage(scope: Scope) {
     }
   }
   return {
-    /** By UTC day, team, member, caller and model. `since` is a day, as YYYY-MM-DD. */
-    list: allow(scope, READERS, async (since?: string) => {
+    /** By UTC day, team, member, caller and model. */
+    list: allow(scope, READERS, async (filter: UsageFilter = {}) => {
       const pages: MarkedRow[][] = [];
-      for await (const page of readPages(since)) pages.push(page);
+      for await (const page of readPages(filter)) pages.push(page);
       return pages.flat();
     }),
 
-    sum: allow(scope, EVERY_ROLE, (keys: readonly UsageKey[], since?: string) =>
-      sumBy(readPages(since), keys.filter(scope.show.usageKey)),
+    sum: allow(scope, EVERY_ROLE, (keys: readonly UsageKey[], filter: UsageFilter = {}) =>
+      sumBy(readPages(filter), keys.filter(scope.show.usageKey)),
     ),
 
     /** A caller's limits as they apply, and how much of its quota it has used today. */

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { formatCsv } from "../../../web/src/usage/csv.ts";
+import { listBars, readPeriod } from "../../../web/src/usage/range.ts";
 import { pipeline, setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
 import { until } from "../../rig/server.ts";
@@ -16,7 +17,7 @@ async function cellsIn(page, name) {
 
 const figuresOf = (row) => [row.calls, row.input_tokens, row.output_tokens].map((n) => n.toLocaleString("en"));
 
-test("the charts, the tables and the CSV hold the API's figures, and say what is estimated or unpriced", async () => {
+test("UI10: the charts, the tables and the CSV hold the API's figures for any range, and say what is estimated or unpriced", async () => {
   // The replies and their counts are scripted.
   const rig = await setUp({
     replies: {
@@ -70,7 +71,7 @@ test("the charts, the tables and the CSV hold the API's figures, and say what is
     const shown = await cellsIn(page, "Totals");
     expect(shown).toHaveLength(rows.length);
     for (const row of rows) {
-      const name = [...new Set(keys.map((key) => row[key] ?? "(operator)"))].join(" / ");
+      const name = [...new Set(keys.map((key) => row[key] ?? "Operator"))].join(" / ");
       const label = [name, row.estimated && "estimated", row.unpriced && "unpriced"].filter(Boolean).join(" ");
       const [, cost, ...figures] = shown.find(([first]) => first.replace(/\s+/g, " ") === label);
       expect(Number.parseFloat(cost.slice(1))).toBeCloseTo(row.cost_usd, 4);
@@ -130,8 +131,51 @@ test("the charts, the tables and the CSV hold the API's figures, and say what is
   const [small] = (await usage("by=model")).filter(({ model }) => model === "lab/small");
   await page.getByRole("region", { name: "Totals" }).waitFor();
   expect((await cellsIn(page, "Totals"))[0].slice(2)).toEqual(figuresOf(small));
-  await expectSound(page, "usage-all");
+
+  // This range holds only the runs of 20 days ago, and the filter leaves one of them.
+  const [from, to] = [21, 20].map((days) => new Date(now - days * 86_400_000).toISOString().slice(0, 10));
+  await page.getByLabel("Group by").selectOption("Caller");
+  await page.getByLabel("Period").selectOption("Choose dates");
+  await page.getByLabel("From").fill(to);
+  await page.getByLabel("To", { exact: true }).fill(from);
+  await page.getByText("The range ends before it starts.").waitFor();
+  await page.getByLabel("From").fill(from);
+  await page.getByLabel("To", { exact: true }).fill(to);
+  await page.getByLabel("Department").selectOption("editor");
+  const expected = [["Operator", "$0.0460", "1", "40,000", "3,000"]];
+  await expect.poll(() => cellsIn(page, "Totals"), { timeout: 10_000 }).toEqual(expected);
+  await expectSound(page, "usage-dates");
+  const [ranged] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: "Export CSV" }).click(),
+  ]);
+  expect(ranged.suggestedFilename()).toBe(`usage-by-caller-${from}-to-${to}.csv`);
+  expect(
+    readFileSync(await ranged.path(), "utf8")
+      .split("\r\n")
+      .slice(1),
+  ).toEqual([`"${to}","",1,40000,3000,0.046,false,false,0`, ""]);
+  await page.getByRole("region", { name: "Totals" }).getByRole("link", { name: "Operator" }).click();
+  await page.waitForURL(`${server.url}/runs?name=editor&caller=operator&since=${from}&until=${to}&trials=true`);
+  await page.goBack();
+  await expect.poll(() => cellsIn(page, "Totals"), { timeout: 10_000 }).toEqual(expected);
+
+  const token = await server.admit("team", "other");
+  expect((await server.api("GET", "/usage?caller=shop", { token })).body.usage).toEqual([]);
+  expect((await server.api("GET", "/usage?model=lab/small", { token })).status).toBe(403);
 }, 90_000);
+
+test.each([
+  ["2027-01-01T00:30Z", "last-month", { since: "2026-12-01", until: "2026-12-31" }, 31],
+  ["2028-03-31T23:30Z", "last-month", { since: "2028-02-01", until: "2028-02-29" }, 29],
+  ["2028-03-10T12:00Z", "month", { since: "2028-03-01" }, 10],
+  ["2028-03-10T12:00Z", "all&since=0002-01-01&until=9999-01-01", { since: "0002-01-01", until: "9999-01-01" }, 3],
+])("at %s, the period %s has its days", (now, period, range, bars) => {
+  onTestFinished(() => void vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ["Date"], now: new Date(now) });
+  expect(readPeriod(new URLSearchParams(`period=${period}`)).range).toEqual(range);
+  expect(listBars(range, [range.since < "2000" ? "2028-01-31" : range.since])).toHaveLength(bars);
+});
 
 test.each([
   ["=1+1", `"'=1+1"`],

@@ -1,14 +1,16 @@
 import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
+import { describeCaller } from "../runs/owner.ts";
 
-const DAY_MS = 86_400_000;
+/** Stands for the operator among callers, as it does in the API. */
+export const OPERATOR = "operator";
 
-/** By the value in the address. `days` ends with today, in UTC. */
-export const PERIODS = [
-  { id: "7d", label: "Last 7 days", days: 7 },
-  { id: "30d", label: "Last 30 days", days: 30 },
-  { id: "90d", label: "Last 90 days", days: 90 },
-  { id: "all", label: "All time, by month", days: undefined },
+export const FILTERS = [
+  { key: "name", label: "Department" },
+  { key: "caller", label: "Caller" },
+  { key: "model", label: "Model" },
 ] as const;
+
+export type Filters = Partial<Record<(typeof FILTERS)[number]["key"], string>>;
 
 export interface Grouping {
   id: string;
@@ -28,6 +30,8 @@ export const GROUPINGS: [Grouping, ...Grouping[]] = [
 export interface Series {
   label: string;
   rows: UsageTotal[];
+  /** It is several groups together. */
+  isMixed?: boolean;
 }
 
 export function sumUsage(rows: UsageTotal[]): UsageTotal {
@@ -46,27 +50,18 @@ export function sumUsage(rows: UsageTotal[]): UsageTotal {
 
 export const countTokens = ({ input_tokens, output_tokens }: UsageTotal): number => input_tokens + output_tokens;
 
+export const labelValue = (key: UsageKey, value: string): string =>
+  key !== "caller" ? value : value === OPERATOR ? "Operator" : describeCaller(value);
+
 /** An agent that ran alone is its own only member, and is named once. */
 const labelRow = (row: UsageTotal, { keys }: Grouping): string =>
-  [...new Set(keys.map((key) => row[key] ?? "(operator)"))].join(" / ");
+  [...new Set(keys.map((key) => labelValue(key, row[key] ?? OPERATOR)))].join(" / ");
 
 /** The dearest first. */
 export function groupIntoSeries(rows: UsageTotal[], grouping: Grouping): Series[] {
   return [...Map.groupBy(rows, (row) => labelRow(row, grouping))]
     .map(([label, own]) => ({ label, rows: own, sum: sumUsage(own) }))
     .sort((a, b) => b.sum.cost_usd - a.sum.cost_usd || countTokens(b.sum) - countTokens(a.sum));
-}
-
-export const daysAgo = (days: number): string => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
-
-/** Every day from `since`, or with none every month from the first row's, up to today or the last row. */
-export function listPeriods(rows: UsageTotal[], since: string | undefined): string[] {
-  const days = [daysAgo(0), ...rows.flatMap(({ day }) => day ?? [])].sort();
-  const times = new Set<string>();
-  for (let at = Date.parse(since ?? (days[0] as string)); at <= Date.parse(days.at(-1) as string); at += DAY_MS) {
-    times.add(new Date(at).toISOString().slice(0, since ? 10 : 7));
-  }
-  return [...times];
 }
 
 export const rowsAt = (rows: UsageTotal[], time: string): UsageTotal[] =>

@@ -1,9 +1,13 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { UsageTotal } from "../../../src/service/usage.ts";
+import { formatQuery } from "../api.ts";
 import { formatCost } from "../format.ts";
 import { FigureRow, Figures, Swatch } from "../ui/figures.tsx";
 import { Badge } from "../ui/states.tsx";
-import { rowsAt, type Series, sumUsage } from "./figures.ts";
+import type { Choice } from "./choices.tsx";
+import { OPERATOR, rowsAt, type Series, sumUsage } from "./figures.ts";
+import { type Range, spanBar } from "./range.ts";
 
 const COLUMNS = ["Cost", "Calls", "Tokens in", "Tokens out"];
 
@@ -25,15 +29,30 @@ function Row({ rows, children }: { rows: UsageTotal[]; children: ReactNode }): R
   );
 }
 
+/**
+ * Leads to the runs behind a row, with those of tests and evaluations, which it counts too. Runs cannot be listed by
+ * their model, so a model leads to the departments that used it.
+ */
+function Name({ series, choice, range }: { series: Series; choice: Choice; range: Range }): ReactNode {
+  const [row] = series.rows;
+  if (!row || series.isMixed) return series.label;
+  const { name = choice.filters.name, caller = choice.filters.caller } = row;
+  const scope = { name, caller: caller === null ? OPERATOR : caller, ...range };
+  const href = row.model
+    ? `/usage?${formatQuery({ period: "all", ...scope, model: row.model })}`
+    : `/runs?${formatQuery({ ...scope, trials: true })}`;
+  return <Link href={href}>{series.label}</Link>;
+}
+
 /** It is also the charts' legend. */
-export function Totals({ heading, series }: { heading: string; series: Series[] }): ReactNode {
+export function Totals({ choice, series }: { choice: Choice; series: Series[] }): ReactNode {
   return (
-    <Figures columns={COLUMNS} label="Totals" heading={heading}>
+    <Figures columns={COLUMNS} label="Totals" heading={choice.grouping.label}>
       <tbody>
-        {series.map(({ label, rows }, rank) => (
-          <Row key={label} rows={rows}>
+        {series.map((one, rank) => (
+          <Row key={one.label} rows={one.rows}>
             <Swatch rank={rank} />
-            {label}
+            <Name series={one} choice={choice} range={choice.range} />
           </Row>
         ))}
       </tbody>
@@ -45,18 +64,20 @@ export function Totals({ heading, series }: { heading: string; series: Series[] 
 }
 
 /** A row for each piece of each bar, the newest first. */
-export function OverTime(props: { heading: string; times: string[]; series: Series[] }): ReactNode {
-  const { heading, times, series } = props;
+export function OverTime(props: { choice: Choice; times: string[]; series: Series[] }): ReactNode {
+  const { choice, times, series } = props;
+  const heading = `${times[0]?.length === 7 ? "Month" : "Day"} and ${choice.grouping.id}`;
   const pieces = times
     .toReversed()
-    .flatMap((time) => series.map(({ label, rows }) => ({ time, label, rows: rowsAt(rows, time) })))
+    .flatMap((time) => series.map((one) => ({ ...one, time, rows: rowsAt(one.rows, time) })))
     .filter(({ rows }) => rows.length > 0);
   return (
     <Figures columns={COLUMNS} label="Over time" heading={heading}>
       <tbody>
-        {pieces.map(({ time, label, rows }) => (
-          <Row key={`${time} ${label}`} rows={rows}>
-            <time className="muted">{time}</time> {label}
+        {pieces.map(({ time, ...piece }) => (
+          <Row key={`${time} ${piece.label}`} rows={piece.rows}>
+            <time className="muted">{time}</time>{" "}
+            <Name series={piece} choice={choice} range={spanBar(time, choice.range)} />
           </Row>
         ))}
       </tbody>

@@ -1,27 +1,18 @@
 import "./usage.css";
 import { ChartColumn, Download } from "lucide-react";
 import type { ReactNode } from "react";
-import { useSearchParams } from "wouter";
 import type { UsageKey, UsageTotal } from "../../../src/service/usage.ts";
 import { useApi } from "../api.ts";
 import { formatCost, plural, usd } from "../format.ts";
 import { Button } from "../ui/buttons.tsx";
-import { Select } from "../ui/fields.tsx";
 import { COLOURED } from "../ui/figures.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Chart } from "./chart.tsx";
+import { type Choice, Choices, useChoice } from "./choices.tsx";
 import { formatCsv } from "./csv.ts";
-import {
-  countTokens,
-  daysAgo,
-  GROUPINGS,
-  type Grouping,
-  groupIntoSeries,
-  listPeriods,
-  PERIODS,
-  sumUsage,
-} from "./figures.ts";
+import { countTokens, groupIntoSeries, sumUsage } from "./figures.ts";
+import { daysAgo, listBars } from "./range.ts";
 import { Marks, OverTime, Totals } from "./tables.tsx";
 
 function download(name: string, csv: string): void {
@@ -30,19 +21,29 @@ function download(name: string, csv: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Grouping; since?: string }): ReactNode {
+function Report({ rows, choice }: { rows: UsageTotal[]; choice: Choice }): ReactNode {
+  const { range, grouping, filters } = choice;
+  if (rows.length === 0 && Object.values(filters).some(Boolean)) {
+    return <Empty icon={ChartColumn} title="No call in this period fits these filters" />;
+  }
   if (rows.length === 0) {
     return (
-      <Empty icon={ChartColumn} title={since ? "No model was called in this period" : "No model has been called yet"}>
+      <Empty
+        icon={ChartColumn}
+        title={range.since || range.until ? "No model was called in this period" : "No model has been called yet"}
+      >
         Try an agent or a department, and its calls, tokens and cost show here.
       </Empty>
     );
   }
   const total = sumUsage(rows);
-  const times = listPeriods(rows, since);
+  const times = listBars(
+    range,
+    rows.flatMap(({ day }) => day ?? []),
+  );
   const all = groupIntoSeries(rows, grouping);
   const rest = all.slice(COLOURED);
-  const others = { label: plural(rest.length, "other"), rows: rest.flatMap((one) => one.rows) };
+  const others = { label: plural(rest.length, "other"), rows: rest.flatMap((one) => one.rows), isMixed: true };
   const series = rest.length > 1 ? [...all.slice(0, COLOURED), others] : all;
   const tokens = (count: number): string => plural(count, "token");
   return (
@@ -70,7 +71,7 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
           format={tokens}
         />
       </div>
-      <Totals heading={grouping.label} series={all} />
+      <Totals choice={choice} series={all} />
       {(total.estimated || total.unpriced) && (
         <div className="stack tight small muted">
           {total.estimated && (
@@ -86,41 +87,25 @@ function Report({ rows, grouping, since }: { rows: UsageTotal[]; grouping: Group
       )}
       <details>
         <summary>The charts as a table</summary>
-        <OverTime heading={`${since ? "Day" : "Month"} and ${grouping.id}`} times={times} series={series} />
+        <OverTime choice={choice} times={times} series={series} />
       </details>
     </>
   );
 }
 
 export default function UsagePage(): ReactNode {
-  const [params, setParams] = useSearchParams();
-  const period = PERIODS.find(({ id }) => id === params.get("period")) ?? PERIODS[1];
-  const grouping = GROUPINGS.find(({ id }) => id === params.get("by")) ?? GROUPINGS[0];
-  const since = period.days && daysAgo(period.days - 1);
+  const [choice] = useChoice();
+  const { range, grouping, filters } = choice;
   const keys: UsageKey[] = ["day", ...grouping.keys];
-  const query = useApi("GET /usage", { query: { by: keys.join(), since: since || undefined } }, 30_000);
+  const query = useApi("GET /usage", { query: { by: keys.join(), ...range, ...filters } }, 30_000);
   const rows = query.data?.usage ?? [];
-  const choose = (changes: Record<string, string | undefined>): void =>
-    setParams({ period: period.id, by: grouping.id, ...changes });
-  const exportCsv = (): void => download(`usage-by-${grouping.id}-${daysAgo(0)}.csv`, formatCsv(rows, keys));
+  const file = `usage-by-${grouping.id}-${range.since ?? rows[0]?.day}-to-${range.until ?? daysAgo(0)}.csv`;
+  const exportCsv = (): void => download(file, formatCsv(rows, keys));
   const exporting = <Button icon={Download} label="Export CSV" disabled={rows.length === 0} onClick={exportCsv} />;
   return (
     <Page title="Usage" about="Every model call, by UTC day." actions={exporting}>
-      <div className="row">
-        <Select
-          label="Period"
-          options={PERIODS.map(({ id, label }) => [id, label])}
-          value={period.id}
-          onChange={(id) => choose({ period: id })}
-        />
-        <Select
-          label="Group by"
-          options={GROUPINGS.map(({ id, label }) => [id, label])}
-          value={grouping.id}
-          onChange={(id) => choose({ by: id })}
-        />
-      </div>
-      <Loaded query={query}>{({ usage }) => <Report rows={usage} grouping={grouping} since={since} />}</Loaded>
+      <Choices />
+      <Loaded query={query}>{({ usage }) => <Report rows={usage} choice={choice} />}</Loaded>
     </Page>
   );
 }
