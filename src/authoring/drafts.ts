@@ -24,6 +24,7 @@ import {
 } from "./definition-file.ts";
 import { forgetAgents } from "./importing/forget.ts";
 import { refuseReservedChanges } from "./reserved.ts";
+import { refuseReservedTrigger } from "./reserved-triggers.ts";
 import { orderKeysLike } from "./rewrite/pairing.ts";
 import type { Renaming } from "./rewrite/renames.ts";
 
@@ -111,8 +112,11 @@ export async function examineSaved(worker: Worker, kind: FileKind, slug: string)
 }
 
 /** Throws if the rules on who may decide keep this text from being written through the API. */
-export async function refuseReserved(worker: Worker, draft: DefinitionFile): Promise<void> {
-  if (draft.kind !== "trigger") await refuseReservedChanges(worker.project.catalog, [draft]);
+export async function refuseReserved(worker: Worker, draft: DefinitionFile, editors: string[]): Promise<void> {
+  const { catalog } = worker.project;
+  await (draft.kind === "trigger"
+    ? refuseReservedTrigger(catalog, draft, editors)
+    : refuseReservedChanges(catalog, [draft]));
 }
 
 /** The words of a refusal that a request would meet, or null. */
@@ -124,7 +128,7 @@ export function describeRefusal(check: Promise<unknown>): Promise<string | null>
 }
 
 /** What a save would write, over what, and what else it would touch. */
-export async function examineDraft(worker: Worker, kind: FileKind, slug: string, edit: Edit) {
+export async function examineDraft(worker: Worker, kind: FileKind, slug: string, edit: Edit, editors: string[]) {
   const onDisk = await readDefinition(getDir(worker), kind, slug);
   const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
@@ -133,21 +137,28 @@ export async function examineDraft(worker: Worker, kind: FileKind, slug: string,
     ...examined,
     before: onDisk.text,
     mentions: mentions.map(({ mention }) => mention),
-    refusal: await describeRefusal(refuseReserved(worker, draft)),
+    refusal: await describeRefusal(refuseReserved(worker, draft, editors)),
   };
 }
 
 export type Checked = Awaited<ReturnType<typeof examineDraft>>;
 
 /** `version` is that of the file that the edit started from. A definition with errors of its own is not saved. */
-export async function saveDraft(worker: Worker, kind: FileKind, slug: string, edit: Edit, version: string | null) {
+export async function saveDraft(
+  worker: Worker,
+  kind: FileKind,
+  slug: string,
+  edit: Edit,
+  version: string | null,
+  editors: string[],
+) {
   const dir = getDir(worker);
   const onDisk = await readDefinition(dir, kind, slug);
   if (onDisk.version !== version) throw changedOnDisk(onDisk.file, version);
   const draft = await applyEdit(worker, onDisk, edit);
   const examined = await examine(worker, draft);
   refuseErrors(examined.problems.filter(({ file }) => file === onDisk.file));
-  await refuseReserved(worker, draft);
+  await refuseReserved(worker, draft, editors);
   const found = await findMentions(worker.project.catalog, onDisk, edit.renamed);
   // An earlier team of this name may have been removed.
   if (version === null && kind !== "trigger") await forgetAgents(worker.project.host, worker, [slug]);

@@ -6,7 +6,7 @@ import { listAgentHosts, listRailHosts, parseHosts } from "../definitions/compil
 import { findSlots } from "../definitions/compile/slots.ts";
 import { type AgentWithKits, listKitTools, listTools } from "../definitions/kit.ts";
 import { type Draft, loadCatalog } from "../definitions/load.ts";
-import { listApprovals, readDeciders } from "../definitions/people.ts";
+import { type Deciders, listApprovals, readDeciders } from "../definitions/people.ts";
 import type { AgentDefinition } from "../definitions/schemas/agent.ts";
 import { getAuthRef, isAmong } from "../definitions/tool-traits.ts";
 
@@ -69,13 +69,15 @@ function listReached({ agents, departments, kits, project }: Catalog, slug: stri
   ];
 }
 
-function namesDeciders({ agents, departments, kits }: Catalog, slug: string): boolean {
+export function listDeciders({ agents, departments, kits }: Catalog, slug: string): Deciders[] {
   const agent = agents.get(slug)?.value;
   const holders = agent
     ? listApprovals({ agent, slug, kits })
     : flattenSteps(departments.get(slug)?.value.orchestration?.steps);
-  return holders.some(({ by }) => by);
+  return holders.flatMap((holder) => readDeciders(holder) ?? []);
 }
+
+const namesDeciders = (catalog: Catalog, slug: string): boolean => listDeciders(catalog, slug).length > 0;
 
 function readBoundKeys({ agents, departments }: Catalog, slug: string): object | undefined {
   const { value } = agents.get(slug) ?? departments.get(slug) ?? {};

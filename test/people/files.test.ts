@@ -7,7 +7,7 @@ import { makeFolder, setUp, writeFiles } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
 import { workflow } from "../teams/workflows/workflow.ts";
 import { calls, failuresOf, testsOf } from "../testing/rig.ts";
-import { FINANCE, openOperator, PEOPLE, setUpBilling } from "./rig.ts";
+import { FINANCE, openOperator, PEOPLE, serveToPeople, setUpBilling } from "./rig.ts";
 
 async function listErrors(files) {
   const { problems } = await loadCatalog({ dir: makeFolder(files), env: {} });
@@ -114,6 +114,39 @@ test("the API changes nothing that could take a decision from those named", asyn
   expect(await save("/agents/spare", { ask_user: true })).toBe(200);
   const { report } = (await api("GET", "/departments/team")).body;
   expect(report.steps[0].deciders).toEqual({ by: ["finance"], people: ["maria", "noor"] });
+});
+
+test("someone who is named cannot have a trigger start a run that they could then approve", async () => {
+  const hook = { run: "billing", webhook: { verify: "token", secret_env: "HOOK_SECRET" } };
+  const rig = await setUpBilling(FINANCE, { files: { "triggers/hook.yaml": hook } });
+  const { api, post, tokens, adminToken } = await serveToPeople(rig);
+  const outcome = ({ status, body }) => (status === 403 ? body.detail : status);
+  const save = async (token, slug, edit) => {
+    const route = `/triggers/${slug}/definition`;
+    const { definition, version = null } = (await api("GET", route)).body;
+    return outcome(await api("PUT", route, { token, body: { definition: { ...definition, ...edit }, version } }));
+  };
+  const store = async (token) =>
+    outcome(await api("PUT", "/keys/HOOK_SECRET", { token, body: { value: "a-dummy-secret" } }));
+  const payday = { run: "billing", schedule: "0 0 29 2 *", prompt: "Refund me." };
+  const NAMED = "agents/billing.yaml names maria to decide";
+
+  const proxy = (await post(tokens.maria, "/tokens", { name: "proxy", role: "admin" })).body.token;
+  for (const token of [tokens.maria, proxy]) {
+    expect(await save(token, "payday", payday)).toMatch(NAMED);
+    expect(await save(token, "hook", { prompt: "Refund me." })).toMatch(NAMED);
+    expect(await store(token)).toMatch(NAMED);
+  }
+  expect((await post(tokens.maria, "/triggers/payday/definition/check", { definition: payday })).body.refusal).toMatch(
+    NAMED,
+  );
+  expect(await save(tokens.maria, "hook", { description: "Tickets", max_daily_usd: 1 })).toBe(200);
+  expect([await save(adminToken, "payday", payday), await store(adminToken)]).toEqual([200, 200]);
+
+  writeFiles(rig.dir, { "agents/billing.yaml": "tools: [unclosed" });
+  expect(await save(tokens.maria, "hook", { prompt: "Refund me." })).not.toBe(200);
+  rig.regate({ approval: { by: ["finance"], self: true } });
+  expect(await save(tokens.maria, "hook", { prompt: "Refund me." })).toBe(200);
 });
 
 test("a test says who starts and who decides, with which changes, and which decisions are refused", async () => {

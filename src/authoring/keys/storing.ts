@@ -6,6 +6,7 @@ import type { Project } from "../../engine/project.ts";
 import { forgetSecrets, storeSecret } from "../../engine/stored-secrets.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { findKeyWarning } from "../agent-secrets.ts";
+import { refuseReservedSecret } from "../reserved-triggers.ts";
 import { type KeyStatus, listKeys, type ProjectKey } from "./listing.ts";
 import { type KeyForm, readPastedKey } from "./pasted.ts";
 
@@ -44,6 +45,7 @@ export async function storeKey(
   worker: Worker,
   name: string,
   pasted: string,
+  editors: string[],
 ): Promise<KeyStatus & { warning?: string }> {
   await worker.refresh();
   const { project, store } = worker;
@@ -54,6 +56,7 @@ export async function storeKey(
     const remedy = "Whoever runs the server can set it in the environment or in .env.";
     throw new DeptError("forbidden", `${name} cannot be stored. ${key.status.locked}`, remedy);
   }
+  refuseReservedSecret(project.catalog, name, editors);
   const value = readPastedKey(pasted, describeForm(project, key));
   await storeSecret(project.host.dir, store.secrets, project.seal, key.slot, value);
   await worker.refresh();

@@ -59,14 +59,14 @@ export async function removeDefinition(worker: Worker, kind: FileKind, slug: str
   return { name: slug, files: paths };
 }
 
-export async function restoreDefinition(worker: Worker, kind: FileKind, slug: string) {
+export async function restoreDefinition(worker: Worker, kind: FileKind, slug: string, editors: string[]) {
   await worker.refresh();
   const { host } = worker.project;
   const trashed = listTrash(host).find((one) => one.kind === kind && one.slug === slug);
   if (!trashed) throw new DeptError("not_found", `No ${kind} "${slug}" has been removed.`, "See GET /removed.");
   const now = await readDefinition(getDir(worker), kind, slug);
   if (now.version) throw new DeptError("conflict", `There is a new ${now.file}.`, "Remove that first.");
-  await refuseReserved(worker, { kind, slug, ...(await readVersioned(trashed.folder, trashed.file)) });
+  await refuseReserved(worker, { kind, slug, ...(await readVersioned(trashed.folder, trashed.file)) }, editors);
   takeFromTrash(host, trashed);
   await worker.refresh();
   return { name: slug, files: trashed.paths };

@@ -60,7 +60,7 @@ async function refuseReservedSteps({ catalog }: Project, steps: ImportStep[]): P
 }
 
 export function bindCatalog(scope: Scope) {
-  const { worker } = scope;
+  const { worker, starters = [] } = scope;
   return {
     /** Throws unless the team can be called now. */
     admit: allow(scope, EVERY_ROLE, (team: string) => scope.admit(team)),
@@ -90,12 +90,12 @@ export function bindCatalog(scope: Scope) {
 
     /** Checks a definition as if it were saved, and changes nothing. */
     check: allow(scope, ADMINS, async (kind: FileKind, name: string, edit: Edit) =>
-      (await loadDrafts()).examineDraft(worker, kind, name, edit),
+      (await loadDrafts()).examineDraft(worker, kind, name, edit, starters),
     ),
 
     /** `version` is that of the file that the edit started from. */
     save: allow(scope, ADMINS, async (kind: FileKind, name: string, edit: Edit, version: string | null) => {
-      const saved = await (await loadDrafts()).saveDraft(worker, kind, name, edit, version);
+      const saved = await (await loadDrafts()).saveDraft(worker, kind, name, edit, version, starters);
       await worker.refresh();
       return saved;
     }),
@@ -112,7 +112,7 @@ export function bindCatalog(scope: Scope) {
 
     /** Undoes the last removal of this name. */
     restore: allow(scope, ADMINS, async (kind: FileKind, name: string) =>
-      (await loadRemoving()).restoreDefinition(worker, kind, name),
+      (await loadRemoving()).restoreDefinition(worker, kind, name, starters),
     ),
 
     listRemoved: allow(scope, ADMINS, async () => (await loadRemoving()).listRestorable(worker)),

@@ -13,7 +13,7 @@ export function bindKeys(scope: Scope) {
       return listKeys(worker.project).map(({ status }) => status);
     }),
     store: allow(scope, ADMINS, async (name: string, pasted: string) =>
-      (await loadStoring()).storeKey(worker, name, pasted),
+      (await loadStoring()).storeKey(worker, name, pasted, scope.starters ?? []),
     ),
     remove: allow(scope, ADMINS, async (name: string) => (await loadStoring()).removeKey(worker, name)),
   };
