@@ -150,7 +150,7 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
     await indexRuns(db, toCondition({ caller: query.caller, names: query.names }, dialect));
     const match = (plan: Search, { limit, ...filter }: RunQuery): Promise<RunRow[]> => {
       const where = sql`${toCondition(filter, dialect)} AND ${dialect.matchRuns(plan)} ORDER BY number DESC LIMIT ${limit}`;
-      return select(where, NOTHING, db.scan);
+      return select(where, hintIndex(filter), db.scan);
     };
     const rows = await match(strict, query);
     if (rows.length > 0 || isDeepStrictEqual(strict, loose)) return rows;

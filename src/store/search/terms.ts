@@ -11,6 +11,7 @@ const MAX_QUERY_TERMS = 24;
 /** A shorter word is the start of too many others. */
 const MIN_START_LENGTH = 3;
 const WORD_AND_JOINER = /([\p{L}\p{N}\p{M}]+)(?=([-_.@/+\u2010-\u2013]{1,2})[\p{L}\p{N}]|)/gu;
+const UMLAUT = /[äöüøå]|\u0308|\u030a/i;
 const RUN_ID_START = /^[0-9a-f]{6,20}$/;
 const QUALIFIED_CONTEXT = /^[^/]+\/[^/]+\/./;
 
@@ -35,8 +36,9 @@ export function* listTerms(text: string): Iterable<string> {
     yield word;
     if (before) yield joinParts(before, word);
   }
-  if (/[äöüøå]|\u0308|\u030a/i.test(text))
-    for (const word of spellOut(text).values()) yield truncate(word, MAX_WORD_LENGTH);
+  if (!UMLAUT.test(text)) return;
+  const chunks = text.split(/\s+/).filter((chunk) => UMLAUT.test(chunk));
+  for (const word of spellOut(chunks.join(" ")).values()) yield truncate(word, MAX_WORD_LENGTH);
 }
 
 /** An id that Dept has made is one term, or "run" would find every run. */

@@ -50,7 +50,7 @@ export class RunTerms {
     }
   }
 
-  #addStart({ run_id, context_id, caller, input, files = [], vars, sent_vars = [], started_by }: RunStarted): void {
+  #addStart({ run_id, context_id, caller, input, files = [], vars, sent_vars = [] }: RunStarted): void {
     const context = caller === undefined ? context_id : context_id.replace(/^[^/]+\/[^/]+\//, "");
     const listVars = (names: string[]) => listTerms(toText(names.map((name) => [name, vars[name]])));
     this.#add("shown", ROOM.labels, [...listIdTerms(run_id), ...listIdTerms(context)]);
@@ -59,7 +59,6 @@ export class RunTerms {
     this.#add("shown", ROOM.request, listTerms(toText([excerptRequest(input), files.map(({ name }) => name), input])));
     if (context !== context_id) this.#add("hidden", ROOM.labels, [hashContext(context_id)]);
     this.#add("hidden", ROOM.labels, listVars(Object.keys(vars)));
-    this.#add("hidden", ROOM.labels, listTerms(toText(started_by)));
   }
 
   addEvent(event: JournalEvent): void {

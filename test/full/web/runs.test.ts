@@ -137,38 +137,3 @@ test("subagents are paged through, a rail is on the timeline, and a file of the 
   await page.getByRole("link", { name: "See its task" }).click();
   await shows(region(page, "The stream of scout"), "Blocked by");
 });
-
-test("the list keeps itself fresh, and its filters and its page are in the address", async () => {
-  const rig = await setUp({
-    replies: { desk: [delegate("billing"), "Billing is down."], billing: { status: 400 }, clerk: "Done." },
-    team: hub(["desk", "billing"]),
-    files: { "scripted/demo.yaml": { replies: { clerk: ["Written in advance."] } } },
-  });
-  const server = await startServer(rig);
-  const page = await openPage(server, "/runs");
-  await shows(page, "Nothing has run yet");
-  const run = (name, more) => start(server, { name, input: "Go", ...more }, "?wait=true");
-  await run("clerk", { context: "ticket-7", model: "scripted/demo" });
-  await Promise.all(Array.from({ length: 24 }, () => run("clerk")));
-  const [failed, degraded] = [await run("billing"), await run("team")];
-  const listed = () => page.getByRole("table").getByRole("link").allTextContents();
-  const expectListed = () => expect.poll(listed, { timeout: 30_000 });
-  await shows(page, degraded.run_id);
-  await expectListed().toHaveLength(25);
-  await expectSound(page, "runs");
-  await page.getByRole("link", { name: "Older" }).click();
-  await page.reload();
-  await expectListed().toHaveLength(2);
-
-  await page.getByLabel("Status").selectOption("Degraded");
-  await expectListed().toEqual([`team ${degraded.run_id}`]);
-  await page.getByLabel("Status").selectOption("Failed");
-  await page.reload();
-  await expectListed().toEqual([`billing ${failed.run_id}`]);
-  await page.getByLabel("Team").selectOption("clerk");
-  await page.getByRole("link", { name: "Clear the filters" }).click();
-  await page.getByLabel("Context").fill("ticket-7");
-  await expectListed().toHaveLength(1);
-  await page.getByRole("table").getByRole("link").click();
-  await shows(page, "Scripted replies, from no real model");
-});

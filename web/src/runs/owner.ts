@@ -17,5 +17,7 @@ export function describeOwner({
 }: Pick<RunSummary, "caller" | "started_by" | "trial">): string {
   if (trial) return TRIALS[trial] ?? "Evaluation";
   if (caller !== null) return describeCaller(caller);
-  return started_by?.[0] ? `Operator (${started_by[0]})` : "Operator";
+  // The server's own token has a description in place of a name.
+  const [person] = started_by ?? [];
+  return person && !person.includes(" ") ? `Operator (${person})` : "Operator";
 }

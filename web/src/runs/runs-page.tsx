@@ -1,74 +1,23 @@
-import "./runs.css";
+import "./runs-page.css";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Activity, SearchX } from "lucide-react";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
-import type { RunSummary } from "../../../src/service/operations/runs.ts";
-import { formatQuery, path, useApi, useCatalog } from "../api.ts";
-import { formatCost, formatMoment } from "../format.ts";
-import { useWaiting } from "../pendings/use-waiting.ts";
+import { apiQuery, formatQuery, path, useCatalog } from "../api.ts";
+import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { type Edited, Select, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { getStanding, LOOKS, OutcomeUnknown, Status } from "./status.tsx";
+import { countFilters, type Filters, readFilters, toQuery } from "./run-filters.ts";
+import { RunSearch } from "./run-search.tsx";
+import { RunTable } from "./run-table.tsx";
 
 const PAGE = 25;
-const TYPING_MS = 300;
-const FILTERS = ["name", "status", "caller", "context"] as const;
-const STATUSES = ["working", "waiting", "completed", "degraded", "stopped", "failed", "canceled"] as const;
+const REFRESH_MS = { list: 2000, search: 5000 };
 
-type Filters = Partial<Record<(typeof FILTERS)[number] | "before" | "degraded" | "limit", string>>;
-
-function Table({ runs }: { runs: RunSummary[] }): ReactNode {
-  const unknown = useWaiting().data?.pending.filter(({ kind }) => kind === "outcome_unknown") ?? [];
-  return (
-    <table className="run-list">
-      <thead>
-        <tr>
-          <th>Team and run</th>
-          <th>Status</th>
-          <th className="wide-only">Caller</th>
-          <th className="wide-only">Started</th>
-          <th className="number">Cost</th>
-        </tr>
-      </thead>
-      <tbody>
-        {runs.map((run) => (
-          <tr key={run.run_id}>
-            <td>
-              <Link className="cover-link" href={path`/runs/${run.run_id}`}>
-                <strong>{run.name}</strong> <code className="muted">{run.run_id}</code>
-              </Link>
-            </td>
-            <td>
-              <Status standing={getStanding(run)} />{" "}
-              {unknown.some(({ run_id }) => run_id === run.run_id) && <OutcomeUnknown />}
-            </td>
-            <td className="wide-only muted">{run.caller ?? "Operator"}</td>
-            <td className="wide-only muted">{formatMoment(run.started_at)}</td>
-            <td className="number">{formatCost(run.cost_usd, run.assumed_usd)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
-}
-
-/** A filter that is typed. It takes hold at a pause. */
-function TextFilter({ label, value, onChange }: Edited<string>): ReactNode {
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return;
-    const timer = setTimeout(() => {
-      onChange(typed.trim());
-      setTyped(undefined);
-    }, TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed, onChange]);
-  return <TextField label={label} placeholder="Any" value={typed ?? value} onChange={(text = "") => setTyped(text)} />;
-}
+const linkTo = (filters: Filters & { before?: string }): string => `/runs?${formatQuery(filters)}`;
 
 function NewChat({ teams, onClose }: { teams: { slug: string; name: string }[]; onClose(): void }): ReactNode {
   return (
@@ -83,53 +32,96 @@ function NewChat({ teams, onClose }: { teams: { slug: string; name: string }[]; 
   );
 }
 
-export default function RunsPage(): ReactNode {
-  const [search] = useSearchParams();
-  const [, navigate] = useLocation();
-  const [isChoosing, setChoosing] = useState(false);
-  const { isAdmin } = useMe();
-  const { departments = [], agents = [] } = useCatalog().data ?? {};
-  const teams = [...departments, ...agents];
-  const filters: Filters = Object.fromEntries(FILTERS.map((key) => [key, search.get(key) ?? undefined]));
-  const before = search.get("before") ?? undefined;
-  const isFiltered = formatQuery(filters) !== "";
-  const linkTo = (changes: Filters): string => `/runs?${formatQuery({ ...filters, ...changes })}`;
-  const set = (key: keyof Filters) => (value?: string) => navigate(linkTo({ [key]: value }), { replace: true });
-  const degraded = filters.status === "degraded" && { status: "completed", degraded: "true" };
-  const list = useApi("GET /runs", { query: { ...filters, ...degraded, before, limit: PAGE } }, 2000);
-  const newChat = isAdmin && <Button label="New chat" className="primary" onClick={() => setChoosing(true)} />;
-  const empty =
-    isFiltered || before ? (
-      <Empty icon={SearchX} title="No run matches" action={<Link href="/runs">Clear the filters</Link>} />
-    ) : (
+/** It offers each way to look further. `onLeave` is called as one of its links, which then goes away, is followed. */
+function NoRuns({
+  filters,
+  isLaterPage,
+  onLeave,
+}: {
+  filters: Filters;
+  isLaterPage: boolean;
+  onLeave(): void;
+}): ReactNode {
+  const { trials, search, ...narrowing } = filters;
+  const isNarrowed = countFilters(narrowing) > 0;
+  if (!isNarrowed && !search?.trim() && !isLaterPage) {
+    return (
       <Empty icon={Activity} title="Nothing has run yet">
-        Chat with an agent or a department. Runs from the command line and the API are listed here too.
+        Chat with an agent or a department. Runs from triggers, the API and the command line are listed here too.
       </Empty>
     );
+  }
+  const ways = (
+    <div className="row ways">
+      {isNarrowed && <ButtonLink label="Clear the filters" href={linkTo({ search, trials })} onClick={onLeave} />}
+      {!trials && (
+        <ButtonLink
+          label="Look in tests and evaluations too"
+          href={linkTo({ ...filters, trials: "true" })}
+          onClick={onLeave}
+        />
+      )}
+    </div>
+  );
+  return (
+    <Empty icon={SearchX} title="No run matches" action={ways}>
+      {search?.trim() &&
+        "A run must have every word, in its request, answer, vars, ids or tool calls. Try fewer words, or only the start of one."}
+    </Empty>
+  );
+}
+
+export default function RunsPage(): ReactNode {
+  const [address] = useSearchParams();
+  const [, navigate] = useLocation();
+  const [isChoosing, setChoosing] = useState(false);
+  const results = useRef<HTMLElement>(null);
+  const { isAdmin } = useMe();
+  const { departments = [], agents = [] } = useCatalog().data ?? {};
+  const filters = readFilters(address);
+  const before = address.get("before") ?? undefined;
+  const list = useQuery({
+    ...apiQuery("GET /runs", { query: { ...toQuery(filters), before, limit: PAGE } }),
+    refetchInterval: filters.search ? REFRESH_MS.search : REFRESH_MS.list,
+    placeholderData: keepPreviousData,
+  });
+  const { data, isPlaceholderData: isBusy } = list;
+  const showResults = (): void => {
+    results.current?.focus({ preventScroll: true });
+    results.current?.closest("main")?.scrollTo(0, 0);
+  };
+  const newChat = isAdmin && <Button label="New chat" className="primary" onClick={() => setChoosing(true)} />;
   return (
     <Page title="Runs" about="Every request to an agent or a department, newest first." actions={newChat}>
-      <search className="fields">
-        <Select
-          label="Team"
-          value={filters.name}
-          onChange={set("name")}
-          options={[["", "Any"], ...teams.map(({ slug }) => slug)]}
-        />
-        <Select
-          label="Status"
-          value={filters.status}
-          onChange={set("status")}
-          options={[["", "Any"], ...STATUSES.map((status) => [status, LOOKS[status].label] as const)]}
-        />
-        <TextFilter label="Caller" value={filters.caller} onChange={set("caller")} />
-        <TextFilter label="Context" value={filters.context} onChange={set("context")} />
-      </search>
-      <Loaded query={list}>{({ runs }) => (runs.length > 0 ? <Table runs={runs} /> : empty)}</Loaded>
+      <RunSearch
+        filters={filters}
+        isBusy={isBusy}
+        onChange={(changes) => navigate(linkTo({ ...filters, ...changes }), { replace: true })}
+      />
+      <p className="unseen" role="status">
+        {data &&
+          !isBusy &&
+          filters.search &&
+          `Found ${data.next ? "more than " : ""}${plural(data.runs.length, "run")}.`}
+      </p>
+      <section ref={results} className="run-results" aria-label="Results" aria-busy={isBusy} tabIndex={-1}>
+        <Loaded query={list}>
+          {({ runs }) =>
+            runs.length > 0 ? (
+              <RunTable runs={runs} />
+            ) : (
+              !isBusy && <NoRuns filters={filters} isLaterPage={before !== undefined} onLeave={showResults} />
+            )
+          }
+        </Loaded>
+      </section>
       <nav className="row" aria-label="Pages">
-        {before && <ButtonLink label="Newest" href={linkTo({})} />}
-        {list.data?.next && <ButtonLink label="Older" href={linkTo({ before: list.data.next })} />}
+        {before && <ButtonLink label="Newest" href={linkTo(filters)} onClick={showResults} />}
+        {data?.next && !isBusy && (
+          <ButtonLink label="Older" href={linkTo({ ...filters, before: data.next })} onClick={showResults} />
+        )}
       </nav>
-      {isChoosing && <NewChat teams={teams} onClose={() => setChoosing(false)} />}
+      {isChoosing && <NewChat teams={[...departments, ...agents]} onClose={() => setChoosing(false)} />}
     </Page>
   );
 }
