@@ -22,6 +22,7 @@ const SEARCHES = {
   "A word in nearly every run": [{ search: "order" }, PAGE, PAGE],
   "Two common words": [{ search: "refund payment" }, PAGE, PAGE],
   "Two common words that no run has together": [{ search: "invoice broken" }, 0, 0],
+  "A word in one run of twelve": [{ search: "kettle" }, PAGE, PAGE],
   "The start of a word": [{ search: "ord" }, PAGE, PAGE],
   "The start of a number that no run has whole": [{ search: "500000" }, PAGE, PAGE],
   "A pasted sentence": [{ search: "I was charged twice for order" }, PAGE, PAGE],

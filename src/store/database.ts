@@ -61,6 +61,8 @@ export interface Dialect {
   findMemories(term: string): Sql;
   /** A condition on `dept.runs`: the full-text index has the run under these terms. */
   matchRuns(search: Search): Sql;
+  /** The same for one row of `dept.run_texts`, without the index. SQLite's is quick enough to need none. */
+  matchTerms?(search: Search): Sql;
   /** A table with a row for each of these, which is JSON in the column `value`. */
   eachOf(rows: object[]): Sql;
   /** A statement after which no run is pruned until the write ends. */

@@ -1,17 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { hasEnded } from "../journal/events.ts";
 import { type Context, type Created, type NewRun, OPERATOR, type RunQuery, type RunRow } from "../journal/store.ts";
-import {
-  type Database,
-  type Dialect,
-  type Flag,
-  IS_SUSPECT,
-  JOIN_OWNERS,
-  SEEMS_LEASED,
-  type Search,
-} from "./database.ts";
+import { type Database, type Dialect, type Flag, IS_SUSPECT, JOIN_OWNERS, SEEMS_LEASED } from "./database.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { hasDied } from "./liveness.ts";
+import type { RunSelector } from "./search/find-runs.ts";
 import { allOf, NOTHING, oneOf, raw, type Sql, sql } from "./sql.ts";
 
 const MAX_CALLERS = 500;
@@ -139,25 +131,13 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
     return earlier ? { earlier } : create(run);
   }
 
-  /** A number or a short word is taken whole, and for the start of longer ones only when that finds no run. */
-  async function search({ text, withHidden }: NonNullable<RunQuery["search"]>, query: RunQuery): Promise<RunRow[]> {
-    const [{ indexRuns }, { planSearch }] = await Promise.all([
-      import("./search/indexer.ts"),
-      import("./search/terms.ts"),
-    ]);
-    const [strict, loose] = [false, true].map((isLoose) => planSearch(text, { withHidden, isLoose }));
-    if (!strict || !loose) return [];
-    await indexRuns(db, toCondition({ caller: query.caller, names: query.names }, dialect));
-    const match = (plan: Search, { limit, ...filter }: RunQuery): Promise<RunRow[]> => {
-      const where = sql`${toCondition(filter, dialect)} AND ${dialect.matchRuns(plan)} ORDER BY number DESC LIMIT ${limit}`;
-      return select(where, hintIndex(filter), db.scan);
-    };
-    const rows = await match(strict, query);
-    if (rows.length > 0 || isDeepStrictEqual(strict, loose)) return rows;
-    const isPastLast =
-      query.before !== undefined && (await match(strict, { ...query, before: undefined, limit: 1 })).length > 0;
-    return isPastLast ? [] : match(loose, query);
-  }
+  const selector: RunSelector = {
+    toCondition: (filter) => toCondition(filter, dialect),
+    select(query, matches) {
+      const where = sql`${toCondition(query, dialect)} AND ${matches} ORDER BY number DESC LIMIT ${query.limit}`;
+      return select(where, hintIndex(query), db.scan);
+    },
+  };
 
   return {
     /** Throws a conflict when the context belongs to another team, has other vars or has moved, or what it names was pruned. */
@@ -166,8 +146,8 @@ export function createRunStore(db: Database, insertRun: LeaseStore["create"]) {
     runByKey: (requestKey: string) => find(sql`request_key = ${requestKey}`),
 
     /** Newest first. */
-    runs(query: RunQuery): Promise<RunRow[]> {
-      if (query.search) return search(query.search, query);
+    async runs(query: RunQuery): Promise<RunRow[]> {
+      if (query.search) return (await import("./search/find-runs.ts")).findRuns(db, selector, query);
       const order = query.byChange ? sql`changed_at DESC, number DESC` : sql`number DESC`;
       const where = sql`${toCondition(query, dialect)} ORDER BY ${order} LIMIT ${query.limit}`;
       return select(where, hintIndex(query), mayPassOverMany(query) ? db.scan : db.all);

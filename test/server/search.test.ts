@@ -64,15 +64,26 @@ test("UI1: a run is found by what people type of its request, answer, vars and i
     [runs.json.context_id]: ["json"],
   };
   const find = findIn(dept);
-  const found = {};
-  for (const search of Object.keys(expected)) found[search] = (await find(search)).map(nameOf);
-  expect(found).toEqual(expected);
+  const findEach = async () => {
+    const found = {};
+    for (const search of Object.keys(expected)) found[search] = (await find(search)).map(nameOf);
+    return found;
+  };
+  expect(await findEach()).toEqual(expected);
+  expect(await find("  ")).toHaveLength(8);
+  // PostgreSQL reads the newest runs itself, and leaves only those behind them to its index.
+  await changeStore(
+    rig,
+    `INSERT INTO runs (id, context, name, status, started_at)
+     WITH RECURSIVE later (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM later WHERE n < 500)
+     SELECT 'later' || n, 'later' || n, 'desk', 'completed', 0 FROM later`,
+  );
+  expect(await findEach()).toEqual(expected);
   // The page after the last whole match does not go on with looser ones.
   expect(await find("cus_1234", { before: runs.other.run_id })).toEqual([]);
   expect(await find("2077", { before: runs.alike.run_id })).toEqual([runs.mail.run_id]);
   const later = await finish(dept, "Order 104");
   expect([await find("104"), await find("104", { before: later.run_id })]).toEqual([[later.run_id], []]);
-  expect(await find("  ")).toHaveLength(9);
   await expect(find("a".repeat(501))).rejects.toThrow("at most 500 characters");
 });
 
@@ -179,6 +190,22 @@ test("what is indexed of a run is bounded, and a long request or call leaves roo
   const find = findIn(dept);
   expect(await find(`${"y".repeat(400)} r4000x c500x walnut shipped`)).toEqual([run_id]);
   expect([await find("r7999x"), await find("c2999x")]).toEqual([[], []]);
+});
+
+test("no request can keep the other runs from being listed or found", async () => {
+  const dept = await (await setUp({ replies: { desk: "Noted" } })).open();
+  const odd = [
+    `Deep\n\n<input>\n${"[".repeat(30_000)}${"]".repeat(30_000)}\n</input>`,
+    `a${"\u0f71\u0f72".repeat(50_000)}`,
+    "𠀀é".repeat(50_000),
+    "\ud800 \u0000 ' \\u0000 \\",
+    {},
+  ];
+  for (const input of odd) await dept.run("desk", input, { async: true, vars: { "\u0000": "\ud800" } });
+  const { run_id } = await finish(dept, "Kettle");
+  expect(await dept.runs()).toHaveLength(odd.length + 1);
+  expect(await findIn(dept)("kettle")).toEqual([run_id]);
+  expect(await dept.runs()).toHaveLength(odd.length + 1);
 });
 
 test("an import is indexed, with its trials hidden, and a pruned run leaves the index and the store", async () => {

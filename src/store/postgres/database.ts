@@ -1,5 +1,12 @@
 import pg from "pg";
-import { type Database, type Dialect, type Transaction, type TransactionMode, writeSearch } from "../database.ts";
+import {
+  type Database,
+  type Dialect,
+  type Search,
+  type Transaction,
+  type TransactionMode,
+  writeSearch,
+} from "../database.ts";
 import type { UrgentDatabase } from "../owners.ts";
 import { isList, type List, NOTHING, raw, type Scalar, type Sql, sql, withoutNul } from "../sql.ts";
 import type { Connection, Query } from "./connection.ts";
@@ -23,17 +30,18 @@ const PROBE = `
   EXCEPTION WHEN insufficient_privilege THEN NULL;
   END $$`;
 
+function toTsquery(search: Search): string {
+  return writeSearch(search, "&", "|", ({ term, isStart }) => `'${term}'${isStart ? ":*" : ""}`);
+}
+
 const dialect: Dialect = {
   forUpdate: sql`FOR UPDATE`,
   skipLocked: sql`FOR UPDATE SKIP LOCKED`,
   indexedBy: () => NOTHING,
   rowOrder: sql`number`,
   findMemories: (term) => sql`SELECT number FROM dept.find_memories(${term}) AS number`,
-  matchRuns(search) {
-    const query = writeSearch(search, "&", "|", ({ term, isStart }) => `'${term}'${isStart ? ":*" : ""}`);
-    // As a join, it would look up every run that has a common word. This way it stops at the end of the page.
-    return sql`(number IN (SELECT dept.find_runs(${query}))) IS TRUE`;
-  },
+  matchRuns: (search) => sql`number IN (SELECT dept.find_runs(${toTsquery(search)}))`,
+  matchTerms: (search) => sql`array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(${toTsquery(search)} AS tsquery)`,
   eachOf: (rows) => sql`jsonb_array_elements(CAST(${JSON.stringify(rows)} AS jsonb))`,
   holdOffPruning: raw(`SELECT pg_advisory_xact_lock_shared(${STARTS})`),
   hasPendingDetails: true,

@@ -272,7 +272,7 @@ export const MIGRATIONS = [
   ALTER INDEX run_terms ALTER 1 SET STATISTICS 0;
   ALTER TABLE run_texts ALTER preview SET STATISTICS 0, ALTER terms SET STATISTICS 0;
   -- With too little memory it would note only the pages that match, and check each of their rows.
-  CREATE FUNCTION find_runs(query text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE
+  CREATE FUNCTION find_runs(query text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE ROWS 100
     SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 SET work_mem = '64MB' AS
     $$ BEGIN
       RETURN QUERY SELECT number FROM dept.run_texts WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(query AS tsquery);

@@ -1,5 +1,6 @@
 // A run pays for the index only by clearing `is_indexed` in a row that it writes anyway. Its events are read later, in
 // batches: by a server now and then, and by every search before it looks, so that none misses a run.
+import { setImmediate as breathe } from "node:timers/promises";
 import type { Flag, Reader } from "../database.ts";
 import { oneOf, raw, type Sql, sql } from "../sql.ts";
 import { NO_PREVIEW, previewRun } from "./preview.ts";
@@ -8,6 +9,8 @@ import { INDEXED_EVENTS, RunTerms } from "./texts.ts";
 
 const BATCH_RUNS = 100;
 const BATCH_EVENTS = 10_000;
+/** Other work gets a turn this often. */
+const TURN_MS = 5;
 /** No request is larger than a few megabytes. Any other event that is could be what kills a run's process. */
 const MAX_EVENT_BYTES = 4 * 2 ** 20;
 
@@ -65,7 +68,9 @@ async function listNewEvents(db: Reader, runs: StaleRun[]): Promise<EventPlace[]
 async function indexBatch(db: IndexTables, runs: StaleRun[]): Promise<void> {
   const texts = new Map(runs.map((run) => [run.number, { ...run, terms: new RunTerms(run.terms) }]));
   const unmarkedTrials: string[] = [];
+  let turnBegan = performance.now();
   for await (const [number, event] of readEvents(db, await listNewEvents(db, runs))) {
+    if (performance.now() - turnBegan > TURN_MS) turnBegan = await breathe().then(() => performance.now());
     const text = texts.get(number);
     text?.terms.addEvent(event);
     if (!text || event.type !== "run.started") continue;

@@ -1,5 +1,5 @@
 import { parseIfJson } from "../../base/exact-numbers.ts";
-import { isRecord } from "../../base/input-limits.ts";
+import { findExcess, isRecord } from "../../base/input-limits.ts";
 import { truncate } from "../../base/text.ts";
 import type { RunStarted } from "../../journal/events.ts";
 import type { RunPreview } from "../../journal/store.ts";
@@ -47,7 +47,10 @@ function describeFields(value: unknown): string {
 function describeText(text: string): string {
   const at = text.endsWith(TRIGGER_INPUT_END) ? text.indexOf(TRIGGER_INPUT) : -1;
   if (at === -1) return text.replace(CHAT_HISTORY, "");
-  const input = parseIfJson(text.slice(at + TRIGGER_INPUT.length, -TRIGGER_INPUT_END.length));
+  const given = text.slice(at + TRIGGER_INPUT.length, -TRIGGER_INPUT_END.length);
+  const parsed = parseIfJson(given);
+  // Anyone can write a request in this form, and nest it without end.
+  const input = findExcess(parsed) ? given : parsed;
   return `${shorten(text.slice(0, at), PROMPT_LENGTH)} ${describeFields(input)}`;
 }
 

@@ -11,6 +11,8 @@ const MAX_QUERY_TERMS = 24;
 /** A shorter word is the start of too many others. */
 const MIN_START_LENGTH = 3;
 const WORD_AND_JOINER = /([\p{L}\p{N}\p{M}]+)(?=([-_.@/+\u2010-\u2013]{1,2})[\p{L}\p{N}]|)/gu;
+/** No word has so many, and putting them in order takes quadratic time. */
+const PILED_MARKS = /(?:[\p{M}\p{Default_Ignorable_Code_Point}]|\u0640|\uff9e|\uff9f){32}/gu;
 const UMLAUT = /[äöüøå]|\u0308|\u030a/i;
 const RUN_ID_START = /^[0-9a-f]{6,20}$/;
 const QUALIFIED_CONTEXT = /^[^/]+\/[^/]+\/./;
@@ -31,7 +33,8 @@ function* splitWords(text: string): Iterable<{ word: string; before?: string }> 
 }
 
 /** In the order of the text, with repeats. */
-export function* listTerms(text: string): Iterable<string> {
+export function* listTerms(given: string): Iterable<string> {
+  const text = given.replace(PILED_MARKS, " ");
   for (const { word, before } of splitWords(toIndexedText(text))) {
     yield word;
     if (before) yield joinParts(before, word);

@@ -1,5 +1,5 @@
 // What of a run is indexed. It is all taken from stored events, in which secrets are masked and rails have redacted.
-import { isRecord } from "../../base/input-limits.ts";
+import { isRecord, MAX_NESTING } from "../../base/input-limits.ts";
 import { truncate } from "../../base/text.ts";
 import type { JournalEvent, RunStarted } from "../../journal/events.ts";
 import { excerptRequest } from "./preview.ts";
@@ -14,9 +14,10 @@ const ROOM = { request: 30_000, answer: 30_000, labels: 4000, call: 4000, shown:
 /** An approval of its call holds a memory's text, which an erasure could not take out of the index. */
 const MEMORY_TOOL = "remember";
 
-function* listValues(value: unknown): Iterable<string> {
+function* listValues(value: unknown, depth = 0): Iterable<string> {
   if (typeof value === "string" || typeof value === "number") yield String(value);
-  else if (Array.isArray(value) || isRecord(value)) for (const inner of Object.values(value)) yield* listValues(inner);
+  else if (depth <= MAX_NESTING && (Array.isArray(value) || isRecord(value)))
+    for (const inner of Object.values(value)) yield* listValues(inner, depth + 1);
 }
 
 /** The values of JSON, without its keys. JSON that is part of a text has its line ends written out. */
