@@ -32,7 +32,7 @@ export const deciderKeys = {
     .meta(form("Who may decide", { item: "a person or group", options: "people" })),
   self: flag
     .describe("With `by`: whoever started the run may decide too, if they are named. Default false.")
-    .meta(form("They may decide their own runs")),
+    .meta(form("They may decide their own runs", { needs: { key: "by" } })),
 };
 
 export type PersonDefinition = z.infer<typeof person>;

@@ -15,11 +15,6 @@ const renamed = z
   .optional()
   .describe("The items of lists that were renamed, or with `to: null` removed, in order. Their comments follow them.");
 
-const mentions = z
-  .array(
-    z.object({ file: z.string(), aliases: z.array(z.string()), is_mended: z.boolean(), note: z.string().optional() }),
-  )
-  .describe("The other files that name an alias which was renamed or removed. A save mends those where that is safe.");
 const use = z.object({
   kind: z.enum(USE_KINDS),
   name: z.string(),
@@ -44,11 +39,7 @@ function defineRoutes<At extends `/${string}/{name}${string}`>(kind: FileKind, a
       summary: "Check a definition as if it were saved, and change nothing",
       roles: ADMINS,
       body: z.strictObject({ definition, renamed }),
-      response: schemas.team.extend({
-        before: z.string().describe("The file as it is now."),
-        mentions,
-        refusal: z.string().nullable().describe("Why a save would get 403."),
-      }),
+      response: schemas.team,
       handle: ({ client, params, body }) => client.catalog.check(kind, getName(params), body),
     }),
     route(`PUT ${at}`, {
@@ -60,7 +51,7 @@ function defineRoutes<At extends `/${string}/{name}${string}`>(kind: FileKind, a
         renamed,
         version: z.string().nullable().describe("As it was read. Null for a new one."),
       }),
-      response: schemas.team.extend({ mentions: mentions.optional() }),
+      response: schemas.team,
       handle: ({ client, params, body }) => client.catalog.save(kind, getName(params), body, body.version),
     }),
     route(`GET ${at}/uses`, {

@@ -167,6 +167,16 @@ export const team = named("Team", {
   definition: values.nullable().describe("The file's keys. Null when it cannot be read."),
   problems: z.array(fileProblem),
   report: z.object({ name: text }).nullable().describe("The pre-flight report. Null when the files have errors."),
+  before: text.optional().describe("From a check: the file as it is now."),
+  refusal: text.nullable().optional().describe("From a check: why a save would get 403."),
+  mentions: z
+    .array(
+      z.object({ file: z.string(), aliases: z.array(z.string()), is_mended: z.boolean(), note: z.string().optional() }),
+    )
+    .optional()
+    .describe(
+      "The other files that name an alias which was renamed or removed. A save mends those where that is safe.",
+    ),
 });
 
 export const usageRow = named("Usage", {

@@ -1,13 +1,13 @@
 import "./builder.css";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { useParams } from "wouter";
-import type { Examined } from "../../../src/authoring/drafts.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";
-import { useApi, useCatalog } from "../api.ts";
-import { type Base, loadDraft } from "../editing/use-draft.ts";
+import { useCatalog } from "../api.ts";
+import { DraftEditor } from "../editing/draft-editor.tsx";
 import { Page } from "../ui/page.tsx";
-import { Loaded, Note } from "../ui/states.tsx";
+import { Loaded } from "../ui/states.tsx";
 import { Builder } from "./builder.tsx";
+import { labelDepartment } from "./labels.ts";
 import type { Department } from "./team-edits.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
@@ -21,8 +21,8 @@ function isStep(step: unknown): boolean {
 }
 
 /** Other errors can be mended on the canvas. */
-function isDrawable(definition: Examined["definition"]): definition is Department {
-  const { members = null, topology, orchestration } = (definition ?? {}) as Partial<Department>;
+function isDrawable(definition: object): boolean {
+  const { members = null, topology, orchestration } = definition as Partial<Department>;
   return (
     isListOf(members, (member) => isRecord(member) && isText(member.alias) && isText(member.agent)) &&
     isListOf(topology?.edges, (edge) => isListOf(edge, isText)) &&
@@ -30,39 +30,19 @@ function isDrawable(definition: Examined["definition"]): definition is Departmen
   );
 }
 
-function WithCatalog({ name, loaded }: { name: string; loaded: Base<Department> }): ReactNode {
-  return <Loaded query={useCatalog()}>{(catalog) => <Builder name={name} loaded={loaded} catalog={catalog} />}</Loaded>;
-}
-
-function Saved({ name }: { name: string }): ReactNode {
-  const query = useApi("GET /departments/{name}", { name });
-  const { definition = null, version = null } = query.data ?? {};
-  if (isDrawable(definition)) return <WithCatalog name={name} loaded={{ definition, version }} />;
-  return (
-    <Page title={name}>
-      <Loaded query={query}>
-        {({ file, text, problems }) => (
-          <>
-            <p>
-              This department cannot be drawn. Mend <code>{file}</code> in an editor, then come back.
-            </p>
-            {problems.map(({ line, message, remedy }) => (
-              <Note key={`${line} ${message}`} tone="bad">{`Line ${line}: ${message} ${remedy}`}</Note>
-            ))}
-            <pre>{text}</pre>
-          </>
-        )}
-      </Loaded>
-    </Page>
-  );
-}
-
-function Opened({ name }: { name: string }): ReactNode {
-  const [kept] = useState(() => loadDraft<Department>("department", name)?.base);
-  return kept?.version === null ? <WithCatalog name={name} loaded={kept} /> : <Saved name={name} />;
-}
-
 export default function BuilderPage(): ReactNode {
-  const { name } = useParams<{ name: string }>();
-  return <Opened key={name} name={name} />;
+  const name = useParams<{ name: string }>().name.normalize();
+  const catalog = useCatalog();
+  const frame = (shown: ReactNode): ReactNode => <Page title={name}>{shown}</Page>;
+  return (
+    <DraftEditor<Department>
+      kind="department"
+      name={name}
+      label={labelDepartment}
+      isEditable={isDrawable}
+      frame={frame}
+    >
+      {(draft) => <Loaded query={catalog}>{(data) => <Builder draft={draft} catalog={data} />}</Loaded>}
+    </DraftEditor>
+  );
 }

@@ -1,26 +1,29 @@
 import { MessageSquare } from "lucide-react";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useParams } from "wouter";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { type Catalog, path } from "../api.ts";
 import { AccessPanel } from "../catalog/access-panel.tsx";
+import { DiscardButton } from "../editing/discard.tsx";
+import { describeStatus, Notices } from "../editing/notices.tsx";
 import { Preflight } from "../editing/preflight.tsx";
+import { RemoveDefinition } from "../editing/remove.tsx";
 import { Review } from "../editing/review.tsx";
 import { UndoButtons } from "../editing/undo-buttons.tsx";
-import { type Base, type Draft, useDraft } from "../editing/use-draft.ts";
+import type { Draft } from "../editing/use-draft.ts";
 import { useMe } from "../session.ts";
 import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
-import { Badge, ErrorNote, Loading, Note } from "../ui/states.tsx";
+import { Badge, Loading, Note } from "../ui/states.tsx";
 import { Canvas } from "./canvas.tsx";
 import { type Editor, useFocus } from "./editor.ts";
-import { ProblemList } from "./problem-list.tsx";
+import { ProblemList, useShowField } from "./problem-list.tsx";
 import { Routing } from "./routing.tsx";
 import { Settings } from "./settings.tsx";
 import { type Department, isPipeline } from "./team-edits.ts";
 
 /** In a text field, undo is left to the field. */
-function useShortcuts({ undo, redo }: Draft<Department>, review: (() => void) | undefined): void {
+function useShortcuts({ model: { undo, redo } }: Draft<Department>, review: (() => void) | undefined): void {
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (!(event.ctrlKey || event.metaKey) || document.querySelector("dialog[open]")) return;
@@ -29,6 +32,8 @@ function useShortcuts({ undo, redo }: Draft<Department>, review: (() => void) | 
       const action = key === "s" ? review : isTyping ? undefined : { z: event.shiftKey ? redo : undo, y: redo }[key];
       if (!action) return;
       event.preventDefault();
+      // A name is handed over when its field is left.
+      if (isTyping) (event.target as HTMLElement).blur();
       action();
     };
     addEventListener("keydown", onKey);
@@ -42,18 +47,26 @@ function Report({ draft: { checked, checkError } }: Editor): ReactNode {
   return <Note tone="neutral">The report is made when there are no errors left.</Note>;
 }
 
-export function Builder(props: { name: string; loaded: Base<Department>; catalog: Catalog }): ReactNode {
-  const { name, loaded, catalog } = props;
-  const draft = useDraft("department", name, loaded);
+export function Builder({ draft, catalog }: { draft: Draft<Department>; catalog: Catalog }): ReactNode {
+  const { name } = draft;
   const editor: Editor = { draft, team: draft.value, catalog, ...useFocus() };
   const { team } = editor;
   const { tab } = useParams<{ tab?: string }>();
   const { isAdmin } = useMe();
   const [isReviewing, setReviewing] = useState(false);
+  const buttons = useRef<HTMLDivElement>(null);
   const review = isAdmin && draft.isChanged ? () => setReviewing(true) : undefined;
   useShortcuts(draft, review);
 
   const home = path`/departments/${name}`;
+  const showField = useShowField(team, home);
+  const closeReview = (): void => {
+    setReviewing(false);
+    // After a save, the button that opened it has gone.
+    requestAnimationFrame(
+      () => document.activeElement === document.body && buttons.current?.querySelector("a")?.focus(),
+    );
+  };
   const isRouted = getMode(team) !== "workflow" && !(getMode(team) === "topology" && isPipeline(team));
   const tabs = [
     { href: home, label: "Canvas" },
@@ -69,11 +82,12 @@ export function Builder(props: { name: string; loaded: Base<Department>; catalog
     ["a2a", <AccessPanel key="a2a" name={name} />],
   ]);
   const actions = isAdmin && (
-    <div className="row">
-      <UndoButtons history={draft} hasShortcuts />
+    <div className="row" ref={buttons}>
+      {draft.state.disk?.version && <RemoveDefinition isIcon kind="department" name={name} />}
+      <UndoButtons draft={draft} hasShortcuts />
       {review ? (
         <>
-          <Button label="Discard" onClick={draft.discard} />
+          <DiscardButton draft={draft} />
           <Button label="Review and save" className="primary" onClick={review} />
         </>
       ) : (
@@ -84,14 +98,14 @@ export function Builder(props: { name: string; loaded: Base<Department>; catalog
   const about = (
     <span className="row">
       <code>{draft.checked?.file ?? `departments/${name}.yaml`}</code>
-      {draft.isChanged && <Badge tone="warning">Not saved</Badge>}
+      {draft.isChanged && <Badge tone="warning">{describeStatus(draft)}</Badge>}
       {!isAdmin && <Badge>Only an admin can change it</Badge>}
     </span>
   );
   return (
     <Page fill title={String(team.name ?? name)} about={about} actions={actions}>
       <Tabs label="Views of the department" tabs={tabs} />
-      <ErrorNote error={draft.checkError} />
+      <Notices draft={draft} onCompare={() => setReviewing(true)} />
       {sheets.has(tab) ? (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
         <div className="sheet" tabIndex={0}>
@@ -102,8 +116,8 @@ export function Builder(props: { name: string; loaded: Base<Department>; catalog
       ) : (
         <Canvas {...editor} />
       )}
-      {team.members.length > 0 && <ProblemList {...editor} home={home} />}
-      {isReviewing && <Review draft={draft} onClose={() => setReviewing(false)} />}
+      {team.members.length > 0 && <ProblemList {...editor} onShow={showField} />}
+      {isReviewing && <Review draft={draft} onShow={showField} onClose={closeReview} />}
     </Page>
   );
 }

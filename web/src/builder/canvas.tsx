@@ -1,5 +1,5 @@
 import { ChevronLeft, MousePointerClick, Plus } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
 import { useMe } from "../session.ts";
 import { Button } from "../ui/buttons.tsx";
@@ -7,7 +7,7 @@ import { Diagram, type DiagramProps } from "../ui/diagram.tsx";
 import { Check, Select } from "../ui/fields.tsx";
 import { Empty } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
-import type { Editor } from "./editor.ts";
+import { type Editor, focusPanel } from "./editor.ts";
 import { MemberPanel } from "./member-panel.tsx";
 import { Palette } from "./palette.tsx";
 import { drawMembers, drawSteps } from "./picture.ts";
@@ -24,7 +24,7 @@ const MODES = [
 ] as const;
 const PATTERNS = ["pipeline", "hub-orchestrator", "peer-to-peer"] as const;
 
-function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): ReactNode {
+function Toolbar({ draft, team, show, open, group }: Editor & { group?: Place }): ReactNode {
   const mode = getMode(team);
   const choosePattern = (pattern: edits.Pattern | undefined): void => {
     const refusal = edits.checkPattern(team, pattern);
@@ -35,6 +35,7 @@ function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): Reac
     <fieldset className="row toolbar" disabled={!useMe().isAdmin}>
       <Select
         label="Driven by"
+        path={["orchestration", "mode"]}
         options={MODES}
         value={mode}
         onChange={(chosen = mode) => {
@@ -45,6 +46,7 @@ function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): Reac
       {(team.topology || mode === "topology" || mode === "static") && (
         <Select
           label="Wiring"
+          path={["topology"]}
           options={PATTERNS.map((pattern) => [pattern, SHAPES[pattern].name])}
           value={team.topology?.pattern}
           onChange={choosePattern}
@@ -61,7 +63,7 @@ function Toolbar({ draft, team, show, group }: Editor & { group?: Place }): Reac
         <Button
           icon={ChevronLeft}
           label={`Leave ${group.step.id}`}
-          onClick={() => show({ step: group.step.id, group: group.group?.step.id })}
+          onClick={() => open({ step: group.step.id, group: group.group?.step.id })}
         />
       )}
     </fieldset>
@@ -103,16 +105,20 @@ function chooseDrawing({ draft, team }: Editor, places: Place[]): Drawing {
 }
 
 export function Canvas(editor: Editor): ReactNode {
-  const { draft, team, catalog, focus, show } = editor;
+  const { draft, team, catalog, focus, show, open } = editor;
   const { isAdmin } = useMe();
   const isWorkflow = getMode(team) === "workflow";
   const places = isWorkflow ? listPlaces(team) : [];
   const group = places.find(({ step }) => step.id === focus.group && step.steps);
   const place = places.find(({ step }) => step.id === focus.step);
-  const index = edits.listAliases(team).indexOf(focus.member ?? "");
+  const index = edits.listMemberIds(team).indexOf(focus.member ?? "");
   const picture = isWorkflow ? drawSteps(team, group, draft.problems) : drawMembers(team, catalog, draft.problems);
   const { hint, ...drawing } = chooseDrawing(editor, places);
   const isChosen = index >= 0 || place !== undefined;
+  // An arrow names an alias, so none can be drawn while two members have the same.
+  const hasTwins = !isWorkflow && new Set(edits.listAliases(team)).size < team.members.length;
+  const [startsChosen] = useState(isChosen);
+  useEffect(() => void (startsChosen && focusPanel()), [startsChosen]);
   return (
     <div className="builder">
       <div className="stack tight">
@@ -122,7 +128,7 @@ export function Canvas(editor: Editor): ReactNode {
             <Button
               icon={Plus}
               label={isWorkflow ? "Add a step" : "Add a member"}
-              onClick={() => show({ group: focus.group })}
+              onClick={() => open({ group: focus.group })}
             />
           )}
         </div>
@@ -130,9 +136,9 @@ export function Canvas(editor: Editor): ReactNode {
           <Diagram
             label="Canvas"
             {...picture}
-            {...(isAdmin && drawing)}
+            {...(isAdmin && !hasTwins && drawing)}
             selected={isWorkflow ? focus.step : focus.member}
-            onSelect={(id) => show(isWorkflow ? { step: id, group: focus.group } : { member: id })}
+            onSelect={(id) => (id ? open : show)(isWorkflow ? { step: id, group: focus.group } : { member: id })}
           />
         ) : (
           <div className="diagram blank">
@@ -145,8 +151,8 @@ export function Canvas(editor: Editor): ReactNode {
         )}
         {isAdmin && picture.boxes.length > 1 && <p className="small muted">{hint}</p>}
       </div>
-      <aside className="card inspector" aria-label="Inspector">
-        {index >= 0 && <MemberPanel key={index} {...editor} index={index} />}
+      <aside className="card inspector" aria-label="Inspector" tabIndex={-1}>
+        {index >= 0 && <MemberPanel {...editor} index={index} />}
         {index < 0 && place && <StepPanel key={place.path.join()} {...editor} place={place} />}
         {!isChosen && <Palette {...editor} group={group} />}
       </aside>

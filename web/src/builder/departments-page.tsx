@@ -3,7 +3,7 @@ import { MessageSquare, Network, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { type Catalog, path, useCatalog } from "../api.ts";
-import { listUnsaved } from "../editing/use-draft.ts";
+import { UnsavedDrafts } from "../editing/unsaved.tsx";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { ButtonLink } from "../ui/buttons.tsx";
@@ -15,10 +15,9 @@ import { SHAPES, type Shape, type ShapeName } from "./shapes.ts";
 interface CardProps {
   department: Pick<Catalog["departments"][number], "slug" | "name"> & Partial<Catalog["departments"][number]>;
   errors: number;
-  isUnsaved: boolean;
 }
 
-function Card({ department: { slug, name, description, pattern, members }, errors, isUnsaved }: CardProps): ReactNode {
+function Card({ department: { slug, name, description, pattern, members }, errors }: CardProps): ReactNode {
   const shape: Shape | undefined = SHAPES[pattern as ShapeName];
   const Icon = shape?.Icon ?? Network;
   const { isAdmin } = useMe();
@@ -34,7 +33,6 @@ function Card({ department: { slug, name, description, pattern, members }, error
           </h2>
           {shape && members && <p className="small muted">{`${shape.name} · ${plural(members.length, "member")}`}</p>}
         </div>
-        {isUnsaved && <Badge tone="warning">Not saved</Badge>}
         {errors > 0 && <Badge tone="bad">{plural(errors, "error")}</Badge>}
       </div>
       {description && <p className="muted">{description}</p>}
@@ -52,14 +50,22 @@ function Card({ department: { slug, name, description, pattern, members }, error
   );
 }
 
-function List({ catalog: { departments, problems }, create }: { catalog: Catalog; create: ReactNode }): ReactNode {
-  const unsaved = listUnsaved("department");
-  const drafts = unsaved.filter((name) => !departments.some(({ slug }) => slug === name));
+function List({
+  catalog: { departments, unreadable, problems },
+  create,
+}: {
+  catalog: Catalog;
+  create: ReactNode;
+}): ReactNode {
+  const broken = unreadable.filter(({ kind }) => kind === "department");
   const errors = problems.filter(isError);
   const unread = errors.filter(
     ({ file }) => file.startsWith("departments/") && !departments.some((listed) => listed.file === file),
   );
-  const all: CardProps["department"][] = [...departments, ...drafts.map((slug) => ({ slug, name: slug }))];
+  const all: CardProps["department"][] = [
+    ...departments,
+    ...broken.map(({ slug, file }) => ({ slug, name: slug, file })),
+  ];
   if (all.length + unread.length === 0) {
     return (
       <Empty icon={Network} title="No departments yet" action={create}>
@@ -77,7 +83,6 @@ function List({ catalog: { departments, problems }, create }: { catalog: Catalog
             key={department.slug}
             department={department}
             errors={errors.filter(({ file }) => file === department.file).length}
-            isUnsaved={unsaved.includes(department.slug)}
           />
         ))}
       </ul>
@@ -92,6 +97,7 @@ export default function DepartmentsPage(): ReactNode {
   );
   return (
     <Page title="Departments" about="Teams of agents. Each is one plain file." actions={create}>
+      <UnsavedDrafts kind="department" />
       <Loaded query={catalog}>{(data) => <List catalog={data} create={create} />}</Loaded>
     </Page>
   );

@@ -17,9 +17,28 @@ export interface Editor {
   catalog: Catalog;
   focus: Focus;
   show(focus: Focus): void;
+  /** The same, and the keyboard and the window go to its panel. */
+  open(focus: Focus): void;
 }
 
-export function useFocus(): Pick<Editor, "focus" | "show"> {
+/** On a narrow screen the panel is under the canvas, where it would open unseen. */
+export function focusPanel(): void {
+  requestAnimationFrame(() => {
+    const panel = document.querySelector<HTMLElement>(".inspector");
+    if (!panel) return;
+    panel.scrollTop = 0;
+    panel.focus({ preventScroll: true });
+    const { top, bottom } = panel.getBoundingClientRect();
+    if (top < 0 || (top > innerHeight / 2 && bottom > innerHeight)) panel.scrollIntoView({ block: "start" });
+  });
+}
+
+export function useFocus(): Pick<Editor, "focus" | "show" | "open"> {
   const [query, setQuery] = useSearchParams();
-  return { focus: Object.fromEntries(query), show: (focus) => setQuery(formatQuery(focus), { replace: true }) };
+  const show = (focus: Focus): void => setQuery(formatQuery(focus), { replace: true });
+  const open = (focus: Focus): void => {
+    show(focus);
+    focusPanel();
+  };
+  return { focus: Object.fromEntries(query), show, open };
 }

@@ -62,7 +62,7 @@ export function ExpressionField({ fields, value = "", onChange, ...field }: Prop
 
 /** One expression, or one for each of some names. `names` are those to offer, in order. */
 export function MappingField({ names: offered, ...props }: Props<Mapping> & { names?: string[] }): ReactNode {
-  const { label, hint, fields, problems, value, onChange } = props;
+  const { label, hint, fields, path, problems, value, onChange } = props;
   const rows = typeof value === "object" && value ? Object.entries(value) : undefined;
   const set = (next: [string, Expression][]): void => onChange(next.length > 0 ? Object.fromEntries(next) : undefined);
   const names = rows?.map(([name]) => name) ?? [];
@@ -84,7 +84,7 @@ export function MappingField({ names: offered, ...props }: Props<Mapping> & { na
   }
   const isAbout = (name: string) => (problem: Problem) => problem.path?.at(-1) === name;
   return (
-    <fieldset className="stack tight">
+    <fieldset className="stack tight" data-path={JSON.stringify(path)}>
       <legend>{label}</legend>
       {rows.map(([name, expression], index) => (
         <div key={index} className="mapping">
@@ -99,6 +99,7 @@ export function MappingField({ names: offered, ...props }: Props<Mapping> & { na
           <ExpressionField
             isBare
             label={name}
+            path={path && [...path, name]}
             fields={fields}
             problems={problems.filter(isAbout(name))}
             value={expression}

@@ -3,10 +3,13 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { findEntry, getMode, listRoutes } from "../../../src/definitions/compile/wiring.ts";
 import { path } from "../api.ts";
+import { Mentions } from "../editing/mentions.tsx";
+import { listRenamings } from "../editing/model/notes.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
 import { Button } from "../ui/buttons.tsx";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
 import type { Editor } from "./editor.ts";
+import { Gates } from "./gates.tsx";
 import { checkName } from "./names.ts";
 import { FAILURES, Panel } from "./panel.tsx";
 import * as edits from "./team-edits.ts";
@@ -65,18 +68,29 @@ export function MemberPanel(editor: MemberProps): ReactNode {
     draft.set(edits.withAlias(team, index, to));
     show({ ...focus, member: to });
   };
+  const { base, value } = draft.state.step;
+  const earlier = listRenamings(base.definition, value).reduceRight(
+    (now, { key, from, to }) => (key === "alias" && to === now ? from : now),
+    alias,
+  );
+  const mentions = draft.checked?.mentions?.filter(
+    ({ aliases: named }) => earlier !== alias && named.includes(earlier),
+  );
   const own = draft.bind("members", index).problems.filter((problem) => problem.path?.length === 2);
   return (
-    <Panel {...editor} kind="member" name={alias} without={() => edits.withoutMember(team, alias)}>
+    <Panel {...editor} kind="member" name={alias} without={() => edits.withoutMember(team, index)}>
       <ProblemLines problems={own} />
       <NameField
+        key={index}
         label="Alias"
+        path={bind("alias").path}
         hint="Name it for its job. Models choose by these names."
         problems={bind("alias").problems}
         value={alias}
         refuse={(name) => checkName(name, aliases)}
         onChange={rename}
       />
+      <Mentions mentions={mentions} />
       <Select
         label="Agent"
         options={catalog.agents.map(({ slug, name }) => [slug, name])}
@@ -102,12 +116,7 @@ export function MemberPanel(editor: MemberProps): ReactNode {
         <NumberField label="Seconds a task" placeholder="The run's" {...bind<number>("timeout_secs")} />
         <NumberField label="Turns a task" placeholder="The run's" {...bind<number>("max_turns")} />
       </div>
-      {listed && listed.tools.length > 0 && (
-        <div className="fields">
-          <Choices label="Needs approval" options={listed.tools} {...bind<string[]>("require_approval")} />
-          <Choices label="Denied" options={listed.tools} {...bind<string[]>("deny_tools")} />
-        </div>
-      )}
+      <Gates draft={draft} at={["members", index]} tools={listed?.tools ?? []} />
     </Panel>
   );
 }

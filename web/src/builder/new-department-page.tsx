@@ -1,12 +1,14 @@
 import "./builder.css";
+import { useMutation } from "@tanstack/react-query";
 import { ArrowRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { path, useCatalog } from "../api.ts";
-import { listUnsaved, storeDraft } from "../editing/use-draft.ts";
+import { StartError } from "../editing/start-error.tsx";
+import { startDraft } from "../editing/use-draft.ts";
 import { slugify } from "../format.ts";
 import { useMe } from "../session.ts";
-import { asError, TextField } from "../ui/fields.tsx";
+import { asError, Form, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { checkName } from "./names.ts";
@@ -59,17 +61,18 @@ export default function NewDepartmentPage(): ReactNode {
   const suggested = suggestShape(isInOrder, hasCoordinator);
   const shape = answers.chosen ?? suggested;
   const slug = slugify(name);
-  const taken = [...agents, ...departments].map((listed) => listed.slug).concat(listUnsaved("department"));
+  const taken = [...agents, ...departments].map((listed) => listed.slug);
   const message = name ? checkName(slug, taken) : undefined;
-  const start = (): void => {
-    const definition = createEmptyTeam(name.trim(), shape as ShapeName);
-    storeDraft("department", slug, { definition, version: null }, definition);
-    navigate(path`/departments/${slug}`);
-  };
+  const start = useMutation({
+    async mutationFn() {
+      await startDraft("department", slug, createEmptyTeam(name.trim(), shape as ShapeName));
+      navigate(path`/departments/${slug}`);
+    },
+  });
   return (
     <Page title="New department" about="You can change the shape later, on the canvas.">
       {!isAdmin && <Note tone="warning">Only an admin can create a department.</Note>}
-      <form className="stack new-department" action={start}>
+      <Form className="stack new-department" onSubmit={start.mutate}>
         <TextField
           label="Name"
           required
@@ -111,12 +114,17 @@ export default function NewDepartmentPage(): ReactNode {
             </label>
           ))}
         </fieldset>
+        <StartError error={start.error} />
         <div>
-          <button type="submit" className="primary" disabled={!isAdmin || !shape || !slug || message !== undefined}>
+          <button
+            type="submit"
+            className="primary"
+            disabled={!isAdmin || !shape || !slug || message !== undefined || start.isPending}
+          >
             Open the canvas <ArrowRight />
           </button>
         </div>
-      </form>
+      </Form>
     </Page>
   );
 }

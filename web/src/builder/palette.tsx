@@ -9,7 +9,7 @@ import { TextField } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import type { Editor } from "./editor.ts";
 import { type Place, withStep } from "./step-edits.ts";
-import { checkNewMember, listAliases, withMember } from "./team-edits.ts";
+import { checkNewMember, listAliases, listMemberIds, withMember } from "./team-edits.ts";
 
 const MAX_SHOWN = 50;
 const OTHER_STEPS = [
@@ -86,7 +86,7 @@ function Agents({ draft, team, catalog, group }: Editor & { group?: Place }): Re
 
 /** Shown while nothing on the canvas is chosen. */
 export function Palette(editor: Editor & { group?: Place }): ReactNode {
-  const { team, focus, show } = editor;
+  const { team, focus, open } = editor;
   const { isAdmin } = useMe();
   const listsMembers = getMode(team) === "workflow" && team.members.length > 0;
   return (
@@ -95,12 +95,12 @@ export function Palette(editor: Editor & { group?: Place }): ReactNode {
         <section className="stack tight">
           <h2>Members</h2>
           <div className="row">
-            {[...new Set(listAliases(team))].map((member) => (
+            {listMemberIds(team).map((member) => (
               <Button
                 key={member}
                 label={member}
                 className="slim"
-                onClick={() => show({ member, group: focus.group })}
+                onClick={() => open({ member, group: focus.group })}
               />
             ))}
           </div>

@@ -14,12 +14,17 @@ interface PanelProps extends Editor {
 }
 
 /** The frame of the inspector, around the settings of one member or step. */
-export function Panel({ draft, focus, show, kind, name, without, children }: PanelProps): ReactNode {
+export function Panel({ draft, focus, show, open, kind, name, without, children }: PanelProps): ReactNode {
   const { isAdmin } = useMe();
-  const close = (): void => show({ group: focus.group });
+  /** The focus goes back to its box, if it has one. */
+  const close = (): void => {
+    const box = document.querySelector<HTMLElement>(".box[aria-pressed=true]");
+    (box ? show : open)({ group: focus.group });
+    box?.focus();
+  };
   const remove = (): void => {
     draft.set(without());
-    close();
+    open({ group: focus.group });
   };
   return (
     <div className="stack">

@@ -8,7 +8,7 @@ import { plural, slugify } from "../format.ts";
 import type { Arrow, Box, Picture } from "../ui/diagram.tsx";
 import { isError } from "../ui/problems.tsx";
 import { locateSteps, type Place } from "./step-edits.ts";
-import { type Department, isPeers, isPipeline, listAliases } from "./team-edits.ts";
+import { type Department, isPeers, isPipeline, listAliases, listMemberIds } from "./team-edits.ts";
 
 /** With more peers than this, an arrow for every pair would hide the boxes. */
 const MAX_MESHED = 4;
@@ -49,12 +49,13 @@ function findLeadRole(team: Department, alias: string): "planner" | "hub" | "sta
 }
 
 export function drawMembers(team: Department, catalog: Catalog, problems: Problem[]): Picture {
+  const ids = listMemberIds(team);
   const boxes = team.members.map(({ alias, agent }, index) => {
     const listed = catalog.agents.find(({ slug }) => slug === agent);
     const lead = findLeadRole(team, alias);
     const Icon = lead === "planner" ? ClipboardList : lead ? Waypoints : listed?.remote ? Globe : Bot;
     const subtitle = listed && slugify(listed.name) !== alias ? listed.name : (listed?.description ?? agent);
-    const box: Box = { id: alias, title: alias, subtitle, Icon, badge: lead, tone: lead && "accent" };
+    const box: Box = { id: ids[index] as string, title: alias, subtitle, Icon, badge: lead, tone: lead && "accent" };
     return marked(box, problemsUnder(problems, ["members", index]));
   });
   return { boxes, arrows: drawArrows(team) };

@@ -1,34 +1,44 @@
 import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { Link } from "wouter";
-import type { Problem } from "../../../src/base/errors.ts";
+import { useLocation } from "wouter";
 import { formatQuery } from "../api.ts";
-import { problemsUnder } from "../editing/paths.ts";
+import type { Path } from "../editing/paths.ts";
+import { OtherProblemText, ProblemText } from "../editing/problem-text.tsx";
+import { revealField } from "../editing/reveal.ts";
 import { usd } from "../format.ts";
 import { chooseTone } from "../ui/problems.tsx";
-import type { Editor } from "./editor.ts";
+import { type Editor, focusPanel } from "./editor.ts";
 import { listPlaces } from "./step-edits.ts";
-import type { Department } from "./team-edits.ts";
+import { type Department, listMemberIds } from "./team-edits.ts";
 
 const SETTINGS = ["name", "description", "limits", "guardrails", "deny_tools", "require_approval"];
+const WORKFLOW_SETTINGS = ["input_schema", "output", "max_replan_depth"];
 
-/** The node or the tab that a problem is about. */
-function locateProblem(team: Department, problem: Problem): { label: string; tail: string } | undefined {
-  const [key, inner] = problem.path ?? [];
-  const member = key === "members" && typeof inner === "number" ? team.members[inner]?.alias : undefined;
-  if (member) return { label: member, tail: `?${formatQuery({ member })}` };
-  const place = listPlaces(team).findLast(({ path }) => problemsUnder([problem], path).length > 0);
-  if (place)
-    return { label: place.step.id, tail: `?${formatQuery({ step: place.step.id, group: place.group?.step.id })}` };
-  const isSetting =
-    SETTINGS.includes(String(key)) || ["input_schema", "output", "max_replan_depth"].includes(String(inner));
-  return isSetting ? { label: "Settings", tail: "/settings" } : undefined;
+/** The end of the address that shows the field for a path. */
+function locateField(team: Department, at: Path): string {
+  const [key, inner, field] = at;
+  const member = key === "members" && typeof inner === "number" ? listMemberIds(team)[inner] : undefined;
+  if (member) return field === "role" ? "/routing" : `?${formatQuery({ member })}`;
+  const place = listPlaces(team).findLast(({ path }) => path.every((step, index) => at[index] === step));
+  if (place) return `?${formatQuery({ step: place.step.id, group: place.group?.step.id })}`;
+  return SETTINGS.includes(String(key)) || WORKFLOW_SETTINGS.includes(String(inner)) ? "/settings" : "";
+}
+
+/** Gives a function that leads to the field for a path, or else to the panel that it would be in. */
+export function useShowField(team: Department, home: string): (path: Path) => void {
+  const [, navigate] = useLocation();
+  return (path) => {
+    navigate(home + locateField(team, path));
+    focusPanel();
+    revealField(path);
+  };
 }
 
 /** What `dept check` says of the department as it stands. */
-export function ProblemList({ draft, team, home }: Editor & { home: string }): ReactNode {
+export function ProblemList({ draft, onShow }: Editor & { onShow(path: Path): void }): ReactNode {
   const { checked, isChecking } = draft;
-  const problems = (checked?.problems ?? []).toSorted((one, other) => one.severity.localeCompare(other.severity));
+  const others = checked?.problems.filter(({ file }) => file !== checked.file) ?? [];
+  const problems = [...draft.problems, ...others].toSorted((one, other) => one.severity.localeCompare(other.severity));
   const most = checked?.report?.most_cost.usd;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it can scroll, so the keyboard must reach it
@@ -40,17 +50,16 @@ export function ProblemList({ draft, team, home }: Editor & { home: string }): R
         </p>
       )}
       {problems.map((problem) => {
-        const { severity, file, line, message, remedy } = problem;
-        const isOwn = file === checked?.file;
-        const target = isOwn ? locateProblem(team, problem) : undefined;
+        const { severity, file, path, message } = problem;
         const Icon = severity === "error" ? CircleAlert : TriangleAlert;
         return (
-          <p key={`${file} ${line} ${message}`} data-tone={chooseTone(problem)}>
+          <p key={`${file} ${path} ${message}`} data-tone={chooseTone(problem)}>
             <Icon className="toned" role="img" aria-label={severity} />
-            <span>
-              {target && <Link href={home + target.tail}>{target.label}</Link>} {!isOwn && <code>{file}</code>}{" "}
-              {message} <span className="muted">{remedy}</span>
-            </span>
+            {others.includes(problem) ? (
+              <OtherProblemText problem={problem} />
+            ) : (
+              <ProblemText draft={draft} problem={problem} onShow={onShow} />
+            )}
           </p>
         );
       })}

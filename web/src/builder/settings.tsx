@@ -1,19 +1,11 @@
 import type { ReactNode } from "react";
 import { getMode } from "../../../src/definitions/compile/wiring.ts";
-import { Check, Choices, JsonField, NumberField, TextArea, TextField } from "../ui/fields.tsx";
+import { Check, JsonField, NumberField, TextArea, TextField } from "../ui/fields.tsx";
 import { DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";
 import { type Mapping, MappingField } from "./expression-field.tsx";
-
-const LIMITS = {
-  max_budget_usd: "Budget (USD)",
-  timeout_secs: "Working seconds",
-  max_tokens: "Tokens",
-  max_hops: "Delegations",
-  max_depth: "Depth",
-  max_concurrent: "Tasks at once",
-  max_turns: "Turns a task",
-};
+import { Gates } from "./gates.tsx";
+import { LIMITS } from "./labels.ts";
 
 function WorkflowSettings({ draft, team, catalog }: Editor): ReactNode {
   return (
@@ -69,12 +61,7 @@ export function Settings(editor: Editor): ReactNode {
           checked={redaction.value === true}
           onChange={(isOn) => redaction.onChange(isOn || undefined)}
         />
-        {tools.length > 0 && (
-          <div className="fields">
-            <Choices label="Needs approval" options={tools} {...draft.bind<string[]>("require_approval")} />
-            <Choices label="Denied" options={tools} {...draft.bind<string[]>("deny_tools")} />
-          </div>
-        )}
+        <Gates draft={draft} at={[]} tools={tools} />
       </section>
     </div>
   );

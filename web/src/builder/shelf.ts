@@ -1,5 +1,5 @@
 import type { DepartmentDefinition as Department } from "../../../src/definitions/schemas/department.ts";
-import { readNotes, withNotes } from "../editing/notes.ts";
+import { readNotes, withNotes } from "../editing/model/notes.ts";
 
 // A file may hold only the keys of its own pattern and mode. Those of the others wait here, so that switching back loses nothing.
 

@@ -1,7 +1,7 @@
 import { flattenSteps } from "../../../src/definitions/compile/dag.ts";
 import type { DepartmentDefinition as Department } from "../../../src/definitions/schemas/department.ts";
 import type { Step } from "../../../src/definitions/schemas/orchestration.ts";
-import { withRenaming } from "../editing/notes.ts";
+import { withRenaming } from "../editing/model/notes.ts";
 import { type Path, valueAt, withValue } from "../editing/paths.ts";
 import { uniqueName } from "./names.ts";
 
@@ -63,6 +63,12 @@ export function withoutSteps(team: Department, isGone: (step: Step) => boolean):
     return steps.filter(({ id }) => id !== goneId).map((step) => replaceDependency(step, goneId, inherited));
   };
   return mapLists(team, (steps) => steps.filter(isGone).reduce(without, steps));
+}
+
+/** When its id was repeated, the other step keeps all that waits for it. */
+export function withoutStep(team: Department, { step, path }: Place): Department {
+  const rest = withValue(team, path, undefined);
+  return listStepIds(rest).includes(step.id) ? rest : withoutSteps(team, ({ id }) => id === step.id);
 }
 
 export function withDependency(team: Department, from: string, to: string, isOn: boolean): Department {

@@ -2,12 +2,13 @@ import { Layers } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button } from "../ui/buttons.tsx";
 import { Choices, NameField, NumberField, ProblemLines, Select, TextArea } from "../ui/fields.tsx";
+import { Deciders } from "./deciders.tsx";
 import { asConditions, DeclaredFields } from "./declared-fields.ts";
 import type { Editor } from "./editor.ts";
 import { ExpressionField, type Mapping, MappingField } from "./expression-field.tsx";
 import { checkName } from "./names.ts";
 import { FAILURES, Panel } from "./panel.tsx";
-import { listAncestors, listStepIds, type Place, withoutSteps, withStepId } from "./step-edits.ts";
+import { listAncestors, listStepIds, type Place, withoutStep, withStepId } from "./step-edits.ts";
 import { listAliases } from "./team-edits.ts";
 import { describeToolInput, findArguments, ToolChoice } from "./tool-choice.tsx";
 
@@ -69,7 +70,7 @@ function LoopsAndFailures({ draft, team, catalog, place }: StepProps): ReactNode
 }
 
 export function StepPanel(editor: StepProps): ReactNode {
-  const { draft, team, catalog, focus, show, place } = editor;
+  const { draft, team, catalog, focus, show, open, place } = editor;
   const { step, siblings, path } = place;
   const declared = new DeclaredFields(team, catalog);
   const bind = <Value,>(key: string) => draft.bind<Value>(...path, key);
@@ -86,14 +87,15 @@ export function StepPanel(editor: StepProps): ReactNode {
     <Button
       label="Its alias, agent and limits"
       className="link"
-      onClick={() => show({ member: step.member, group: focus.group })}
+      onClick={() => open({ member: step.member, group: focus.group })}
     />
   );
   return (
-    <Panel {...editor} kind="step" name={step.id} without={() => withoutSteps(team, ({ id }) => id === step.id)}>
+    <Panel {...editor} kind="step" name={step.id} without={() => withoutStep(team, place)}>
       <ProblemLines problems={draft.bind(...path).problems.filter((problem) => problem.path?.length === path.length)} />
       <NameField
         label="Step name"
+        path={bind("id").path}
         problems={bind("id").problems}
         value={step.id}
         refuse={(name) => checkName(name, listStepIds(team))}
@@ -110,7 +112,8 @@ export function StepPanel(editor: StepProps): ReactNode {
       )}
       {step.ask !== undefined && <TextArea label="Question" {...bindKind("ask")} />}
       {step.approve !== undefined && <TextArea label="What is approved" {...bindKind("approve")} />}
-      {others.length > 0 && (
+      {(step.ask ?? step.approve ?? step.by) !== undefined && <Deciders {...editor} at={path} />}
+      {(others.length > 0 || step.depends_on) && (
         <Choices
           label="Waits for"
           options={others.map(({ id }) => id)}
@@ -127,7 +130,7 @@ export function StepPanel(editor: StepProps): ReactNode {
       {step.steps ? (
         <>
           <div>
-            <Button icon={Layers} label="Open the group" onClick={() => show({ group: step.id })} />
+            <Button icon={Layers} label="Open the group" onClick={() => open({ group: step.id })} />
           </div>
           <MappingField
             label="Output"

@@ -1,7 +1,7 @@
 import { getMode, type Mode } from "../../../src/definitions/compile/wiring.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
 import { MAX_MEMBERS, MAX_PEERS } from "../../../src/definitions/schemas/team-sizes.ts";
-import { withRenaming } from "../editing/notes.ts";
+import { withRenaming } from "../editing/model/notes.ts";
 import { valueAt, withValue } from "../editing/paths.ts";
 import { uniqueName } from "./names.ts";
 import { editShelf, shelve, unshelve } from "./shelf.ts";
@@ -14,6 +14,12 @@ export type Pattern = NonNullable<Department["topology"]>["pattern"];
 type Edge = [string, string];
 
 export const listAliases = ({ members }: Department): string[] => members.map(({ alias }) => alias);
+
+/** What tells the members apart on the canvas: their aliases, with a number after one that is repeated. */
+export function listMemberIds(team: Department): string[] {
+  const aliases = listAliases(team);
+  return aliases.map((alias, at) => (aliases.indexOf(alias) === at ? alias : `${alias} ${at + 1}`));
+}
 
 const PEER_LIMIT = `Peer-to-peer allows at most ${MAX_PEERS} peers.`;
 
@@ -62,8 +68,11 @@ function withoutReferences(team: Department, alias: string): Department {
   return withLeads(withLeadsRenamed(unstepped, alias, undefined));
 }
 
-export function withoutMember(team: Department, alias: string): Department {
-  const rest = { ...team, members: team.members.filter((member) => member.alias !== alias) };
+export function withoutMember(team: Department, index: number): Department {
+  const alias = team.members[index]?.alias as string;
+  const rest = { ...team, members: team.members.toSpliced(index, 1) };
+  // When the alias was repeated, the other member keeps all that refers to it.
+  if (listAliases(rest).includes(alias)) return rest;
   const edit = (one: Department): Department => withoutReferences(one, alias);
   return withRenaming(editShelf(edit(rest), edit), { key: "alias", from: alias, to: null });
 }

@@ -46,6 +46,7 @@ export function ToolChoice(props: Props): ReactNode {
     <>
       <Select
         label="Does"
+        path={[...path, "tool"]}
         hint={step.tool !== undefined && "No model is asked. The tool's result is the step's output."}
         options={[["", "Ask its model"], ...names.map((name) => [name, `Call ${name.replace("*", "…")}`] as const)]}
         value={pattern ?? step.tool}

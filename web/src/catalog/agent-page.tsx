@@ -4,15 +4,15 @@ import { Brain, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Redirect, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/drafts.ts";
-import type { WrittenAgent } from "../../../src/kits/index.ts";
 import { hasStatus, path, useApi, useCatalog } from "../api.ts";
 import { Preflight } from "../editing/preflight.tsx";
-import { loadDraft } from "../editing/use-draft.ts";
+import { RemoveDefinition } from "../editing/remove.tsx";
+import { useStore } from "../editing/use-store.ts";
 import { useMe } from "../session.ts";
 import { ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { Problems } from "../ui/problems.tsx";
-import { Loaded, Loading, Note } from "../ui/states.tsx";
+import { Loaded, Note } from "../ui/states.tsx";
 import { AccessPanel } from "./access-panel.tsx";
 import { AddedFrom } from "./added-from.tsx";
 import { AgentFacts, type ListedAgent } from "./agent-facts.tsx";
@@ -50,30 +50,17 @@ function Overview({ saved, agent }: { saved: Examined; agent?: ListedAgent }): R
   );
 }
 
-function Edit({ name, saved }: { name: string; saved?: Examined }): ReactNode {
-  if (!useMe().isAdmin) return <Note tone="neutral">Only an admin can edit an agent.</Note>;
-  if (saved && !saved.definition) {
-    return (
-      <>
-        <Note tone="neutral">The form cannot read {saved.file}. Mend it in a text editor first.</Note>
-        <Problems problems={saved.problems} />
-      </>
-    );
-  }
-  const definition = (saved?.definition ?? {}) as WrittenAgent;
-  return <AgentForm name={name} loaded={{ definition, version: saved?.version ?? null }} />;
-}
-
 function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
   const { isAdmin } = useMe();
   const query = useApi("GET /agents/{name}", { name });
   const agent = useCatalog().data?.agents.find(({ slug }) => slug === name);
   const home = path`/agents/${name}`;
-  const isMissing = !query.data && hasStatus(query.error, 404);
-  // A refetch clears the error for a moment, so a new agent's form does not depend on it.
-  const kept = loadDraft<WrittenAgent>("agent", name);
-  const isNew = !query.data && (kept?.base.version === null || (isMissing && kept !== undefined));
-  if (tab !== "edit" && isNew && isMissing) return <Redirect to={`${home}/edit`} replace />;
+  const isMissing = hasStatus(query.error, 404);
+  const kept = useStore("agent")
+    .list(name)
+    .find(({ isDiscarded }) => !isDiscarded);
+  const isNew = !query.data && kept?.base.version === null;
+  if (tab !== "edit" && kept && isMissing) return <Redirect to={`${home}/edit`} replace />;
   if (tab !== undefined && tab !== "edit" && tab !== "a2a") return <Redirect to={home} replace />;
 
   const tabs = [
@@ -82,25 +69,22 @@ function Agent({ name, tab }: { name: string; tab?: string }): ReactNode {
     { href: `${home}/a2a`, label: "A2A" },
   ];
   const tryIt = isAdmin && query.data?.report && <ButtonLink icon={Play} label="Try it" href={path`/chat/${name}`} />;
-  const actions = (
-    <>
-      {query.data?.definition?.memory !== undefined && (
+  const actions = query.data && !isMissing && (
+    <div className="row">
+      <RemoveDefinition kind="agent" name={name} />
+      {query.data.definition?.memory !== undefined && (
         <ButtonLink icon={Brain} label="Memories" href={path`/memories?agent=${name}`} />
       )}
       {tryIt}
-    </>
+    </div>
   );
+  const edit = isAdmin ? <AgentForm name={name} /> : <Note tone="neutral">Only an admin can edit an agent.</Note>;
   const about = isNew ? "A new agent. Nothing is written until you save it." : agent?.description;
   return (
-    <Page title={(isNew ? kept?.value.name : agent?.name) ?? name} about={about} actions={actions}>
+    <Page title={String((isNew ? kept.value.name : agent?.name) ?? name)} about={about} actions={actions}>
       {query.data && <Tabs label="Agent" tabs={tabs} />}
-      {tab === "edit" && (query.data || isNew) ? (
-        // An edit must start from the file as it is now, and not as an earlier visit saw it.
-        isNew || query.isFetchedAfterMount ? (
-          <Edit name={name} saved={query.data} />
-        ) : (
-          <Loading />
-        )
+      {tab === "edit" ? (
+        edit
       ) : (
         <Loaded query={query}>
           {(saved) => (tab === "a2a" ? <AccessPanel name={name} /> : <Overview saved={saved} agent={agent} />)}

@@ -4,14 +4,14 @@ import { Bot, Download, Play, Plus, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { apiQuery, type Catalog, path, useCatalog } from "../api.ts";
-import { listUnsaved } from "../editing/use-draft.ts";
+import { UnsavedDrafts } from "../editing/unsaved.tsx";
 import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
 import { isError, Problems } from "../ui/problems.tsx";
-import { Empty, Loaded, Note } from "../ui/states.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { AddAgents } from "./add-agents.tsx";
 import { AgentFacts, type ListedAgent } from "./agent-facts.tsx";
 
@@ -122,11 +122,7 @@ export default function CatalogPage(): ReactNode {
         {(data) => (
           <>
             <Problems problems={listStrayProblems(data)} />
-            {listUnsaved("agent").map((name) => (
-              <Note key={name} tone="warning">
-                <Link href={path`/agents/${name}/edit`}>{name}</Link> has edits that are not saved.
-              </Note>
-            ))}
+            <UnsavedDrafts kind="agent" />
             {isEmpty(data) ? (
               <Empty icon={Bot} title="No agents yet" action={create}>
                 An agent is a prompt and the tools that it may use.{" "}

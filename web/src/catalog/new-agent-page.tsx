@@ -2,14 +2,15 @@ import "./catalog.css";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import { api, path } from "../api.ts";
-import { storeDraft } from "../editing/use-draft.ts";
+import { path } from "../api.ts";
+import { StartError } from "../editing/start-error.tsx";
+import { startDraft } from "../editing/use-draft.ts";
 import { slugify } from "../format.ts";
 import { useMe } from "../session.ts";
 import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Form, TextField } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
-import { ErrorNote, Note } from "../ui/states.tsx";
+import { Note } from "../ui/states.tsx";
 
 /** The slug is settled first, since the draft and its address go by it. */
 function Naming(): ReactNode {
@@ -20,10 +21,7 @@ function Naming(): ReactNode {
   const slug = typedSlug?.trim().normalize() ?? slugify(name ?? "");
   const start = useMutation({
     async mutationFn() {
-      const definition = { name, description };
-      const { version, file } = await api("POST /agents/{name}/check", { name: slug, body: { definition } });
-      if (version !== null) throw new Error(`The slug "${slug}" is taken by ${file}.\nChoose another.`);
-      storeDraft("agent", slug, { definition, version }, definition);
+      await startDraft("agent", slug, { name, description });
       navigate(path`/agents/${slug}/edit`);
     },
   });
@@ -47,7 +45,7 @@ function Naming(): ReactNode {
         value={typedSlug ?? slug}
         onChange={(text) => setTypedSlug(text ?? "")}
       />
-      <ErrorNote error={start.error} />
+      <StartError error={start.error} />
       <div className="row">
         <Button label="Continue" type="submit" className="primary" disabled={start.isPending || !slug} />
         <ButtonLink label="Cancel" href="/catalog" />

@@ -20,3 +20,11 @@ export function withValue<Root>(root: Root, [key, ...rest]: Path, value: unknown
 export function problemsUnder(problems: Problem[], path: Path): Problem[] {
   return problems.filter((problem) => problem.path && path.every((key, index) => problem.path?.[index] === key));
 }
+
+/** A copy without the value at a path, and without a list that it alone was in. */
+export function withoutValue<Root>(root: Root, path: Path): Root {
+  const parent = valueAt(root, path.slice(0, -1));
+  // No edges is a setting of its own: nobody may call anybody.
+  const isLast = Array.isArray(parent) && parent.length === 1 && path.at(-2) !== "edges";
+  return withValue(root, isLast ? path.slice(0, -1) : path, undefined);
+}

@@ -1,5 +1,7 @@
-import { nameItem } from "../../../src/authoring/rewrite/renames.ts";
+import { applyRenaming, nameItem } from "../../../src/authoring/rewrite/renames.ts";
 import { isRecord } from "../../../src/base/input-limits.ts";
+import { listRenamings, withoutNotes } from "./model/notes.ts";
+import type { Definition } from "./model/store.ts";
 
 /** A setting that a save takes out of its file. */
 export interface Removal {
@@ -32,5 +34,17 @@ export function findRemovals(before: unknown, after: unknown, path: string[] = [
   if (!isRecord(before)) return [];
   return Object.entries(before).flatMap(([key, old]) =>
     findRemovals(old, isRecord(after) ? after[key] : old === after ? old : undefined, [...path, key]),
+  );
+}
+
+const REFERRING = ["edges", "depends_on"];
+
+/** The settings of the file that a save would take out. */
+export function listRemovals(base: Definition, value: Definition): Removal[] {
+  const renames = listRenamings(base, value).filter(({ to }) => to !== null);
+  const removals = findRemovals(renames.reduce(applyRenaming, withoutNotes(base)), withoutNotes(value));
+  // An old name also goes from the lists that refer to it.
+  return removals.filter(
+    ({ path, value: old }) => !REFERRING.includes(path.at(-1) ?? "") || !renames.some(({ from }) => from === old),
   );
 }

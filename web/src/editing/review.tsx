@@ -1,14 +1,22 @@
-import "./review.css";
-import { type ReactNode, useState } from "react";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useRef } from "react";
 import { hasStatus } from "../api.ts";
+import { plural } from "../format.ts";
 import { Button } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { chooseTone, isError } from "../ui/problems.tsx";
 import { ErrorNote, Loading, Note } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { useComparison } from "./compare.tsx";
+import { Diff } from "./diff.tsx";
+import { Mentions } from "./mentions.tsx";
+import { LostFileNote } from "./notices.tsx";
+import type { Path } from "./paths.ts";
 import { Preflight } from "./preflight.tsx";
-import type { Removal } from "./removals.ts";
+import { OtherProblemText, ProblemText } from "./problem-text.tsx";
+import { listRemovals, type Removal } from "./removals.ts";
 import type { Draft } from "./use-draft.ts";
+import type { Saved } from "./use-model.ts";
 
 const MOST_CHARACTERS = 160;
 
@@ -33,59 +41,110 @@ function Removals({ removals }: { removals: Removal[] }): ReactNode {
   );
 }
 
-/** The pre-flight report beside the file as it will be written. Every save goes through here. */
-export function Review<Definition>({ draft, onClose }: { draft: Draft<Definition>; onClose(): void }): ReactNode {
-  const [error, setError] = useState<Error>();
-  const { checked, isChecking, checkError } = draft;
-  const isConflict = hasStatus(error, 409);
-  const hasErrors = draft.problems.some(isError);
-  const finish = (words: string): void => {
-    toast(words);
-    onClose();
-  };
-  const save = (): Promise<void> => draft.save().then(({ file }) => finish(`Saved ${file}.`), setError);
-  const load = (): Promise<void> =>
-    draft.takeFromDisk().then(() => finish("Loaded the version on disk. Undo brings your edits back."), setError);
+interface ReviewProps<Value> {
+  draft: Draft<Value>;
+  /** Leads to the field at a path, once the review has closed. */
+  onShow(path: Path): void;
+  onClose(): void;
+}
+
+function Findings<Value>({ draft, onShow }: Omit<ReviewProps<Value>, "onClose">): ReactNode {
+  const { checked, problems, state } = draft;
+  if (draft.isChecking || !checked) return !draft.checkError && <Loading />;
+  const { file, before = "", text, refusal, mentions, report } = checked;
+  const others = checked.problems.filter((problem) => problem.file !== file);
+  return (
+    <>
+      {refusal && <Note tone="bad">{refusal}</Note>}
+      {problems.map((problem) => (
+        <Note key={`${problem.path} ${problem.message}`} tone={chooseTone(problem)}>
+          <ProblemText draft={draft} problem={problem} onShow={onShow} />
+        </Note>
+      ))}
+      <div className="columns review">
+        <div className="stack">
+          <Removals removals={listRemovals(state.step.base.definition, state.step.value)} />
+          <Mentions mentions={mentions} />
+          <Diff file={file} before={before} after={text} />
+        </div>
+        {(report || others.length > 0) && (
+          <div className="stack">
+            {others.map((problem) => (
+              <Note key={`${problem.file} ${problem.line} ${problem.message}`} tone={chooseTone(problem)}>
+                <OtherProblemText problem={problem} />
+              </Note>
+            ))}
+            {report && <Preflight report={report} />}
+          </div>
+        )}
+      </div>
+    </>
+  );
+}
+
+function describeSave({ file, mentions = [] }: Saved, hasLaterEdits: boolean): string {
+  const mended = mentions.filter(({ is_mended }) => is_mended).length;
+  const left = mentions.flatMap((mention) => (mention.note ? mention.file : []));
+  return [
+    `Saved ${file}${mended > 0 ? `, and mended ${plural(mended, "other file")}` : ""}.`,
+    left.length > 0 && `The old name is still in ${left.join(", ")}.`,
+    hasLaterEdits && "Your later edits are not saved.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** What a save changes in the file, beside the pre-flight report. Every save goes through here. */
+export function Review<Value>({ draft, onShow, onClose }: ReviewProps<Value>): ReactNode {
+  const { model, state, checked, checkError } = draft;
+  const comparison = useComparison(draft);
+  const isOpen = useRef(true);
+  // The review may be closed while a save is under way, so its outcome is also told outside it.
+  const saving = useMutation({
+    mutationFn: model.save,
+    onSuccess: (saved) => toast(describeSave(saved, model.getState().hasEdits)),
+    onError: (error) => isOpen.current || toast(error.message),
+  });
+  useEffect(() => {
+    model.refresh();
+    return () => {
+      isOpen.current = false;
+    };
+  }, [model]);
+  // The button that was pressed goes with the comparison.
+  const isComparing = comparison !== undefined;
+  useEffect(
+    () => void (isComparing || document.querySelector<HTMLElement>("dialog[open] > [tabindex]")?.focus()),
+    [isComparing],
+  );
+  useEffect(() => void (draft.isChanged || onClose()));
+  const isRefused = state.conflict || checked?.refusal || checkError || draft.problems.some(isError);
   const actions = (
     <>
       <Button label="Keep editing" onClick={onClose} />
       <Button
-        label={isConflict ? "Load the version on disk" : "Save"}
+        label={state.status === "saving" ? "Saving…" : "Save"}
         className="primary"
-        disabled={isChecking || hasErrors || draft.isSaving}
-        onClick={isConflict ? load : save}
+        disabled={draft.isChecking || Boolean(isRefused) || state.status === "saving"}
+        onClick={() => saving.mutate(undefined, { onSuccess: onClose })}
       />
     </>
   );
+  const show = (path: Path): void => {
+    onClose();
+    onShow(path);
+  };
+  // A refusal for an older version is settled by the comparison.
+  const isSettled = hasStatus(saving.error, 409) && saving.error.message.match(/changed on disk|exists already/);
   return (
-    <Dialog title="Review before saving" isWide onClose={onClose} actions={actions}>
-      {isConflict ? (
-        <Note tone="bad">
-          <strong>{error.message.split("\n")[0]}</strong> Nothing was saved. Load the version on disk and make your
-          change again. Your edits stay one Undo away.
-        </Note>
-      ) : (
-        <ErrorNote error={error ?? checkError} />
-      )}
-      {isChecking || !checked ? (
-        !checkError && <Loading />
-      ) : (
-        <div className="columns review">
-          <div className="stack">
-            <Removals removals={draft.listRemovals()} />
-            {[...draft.problems, ...checked.problems.filter(({ file }) => file !== checked.file)].map((problem) => (
-              <Note key={`${problem.file} ${problem.line} ${problem.message}`} tone={chooseTone(problem)}>
-                {problem.file !== checked.file && `${problem.file}: `}
-                {problem.message} {problem.remedy}
-              </Note>
-            ))}
-            {checked.report && <Preflight report={checked.report} />}
-          </div>
-          <section className="stack tight">
-            <h3 className="mono">{checked.file}</h3>
-            <pre>{checked.text}</pre>
-          </section>
-        </div>
+    <Dialog title="Review before saving" isWide onClose={onClose} actions={comparison?.actions ?? actions}>
+      {comparison?.body ?? (
+        <>
+          <LostFileNote draft={draft} />
+          <ErrorNote error={isSettled ? null : saving.error} />
+          <ErrorNote error={checkError} retry={draft.checkAgain} />
+          {!state.conflict && <Findings draft={draft} onShow={show} />}
+        </>
       )}
     </Dialog>
   );

@@ -1,88 +1,82 @@
-import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { useLocation } from "wouter";
-import type { Examined } from "../../../src/authoring/drafts.ts";
-import { applyRenaming } from "../../../src/authoring/rewrite/renames.ts";
+import type { Checked } from "../../../src/authoring/drafts.ts";
 import type { Problem } from "../../../src/base/errors.ts";
-import { isRecord } from "../../../src/base/input-limits.ts";
-import type { Kind } from "../../../src/definitions/parse/discover.ts";
-import { api, path as encoded, queries, refresh } from "../api.ts";
+import { api } from "../api.ts";
 import { useMe } from "../session.ts";
 import type { Edited } from "../ui/fields.tsx";
 import { findTypos, readTypo } from "../ui/typos.ts";
-import { readNotes, withoutNotes } from "./notes.ts";
+import { type FileKind, KINDS } from "./kinds.ts";
+import { type FieldProblem, type Labeller, labelPath, reword } from "./labels.ts";
+import type { DraftModel, DraftState } from "./model/draft-model.ts";
+import { listRenamings, withoutNotes } from "./model/notes.ts";
+import type { Definition } from "./model/store.ts";
 import { type Path, problemsUnder, valueAt, withValue } from "./paths.ts";
-import { findRemovals, type Removal } from "./removals.ts";
-import { type Undoable, useHistory } from "./use-history.ts";
+import type { Saved } from "./use-model.ts";
+import { loadStore } from "./use-store.ts";
 
 const CHECK_AFTER_MS = 250;
-const REFERRING = ["edges", "depends_on"];
 
-/** What is on disk, or for a new file what the editor starts with and a null version. */
-export interface Base<Definition> {
-  definition: Definition;
-  version: string | null;
+/** What an editor is made from. */
+export interface Session {
+  kind: FileKind;
+  name: string;
+  model: DraftModel<Saved>;
+  state: DraftState & Required<Pick<DraftState, "step">>;
+  label: Labeller;
+  /** A field holds text that it has not handed over yet. */
+  isTyping: boolean;
 }
 
-export interface Draft<Definition> extends Undoable<Definition> {
+/** A definition under edit, as its fields see it. */
+export interface Draft<Value = Definition> extends Session {
+  value: Value;
+  /** Changes of one `field` that follow each other closely are undone together. */
+  set(value: Value, field?: string): void;
   isNew: boolean;
+  /** What is in view is not known to be on disk. */
   isChanged: boolean;
   /** The server's latest check. It lags the value while `isChecking`. */
-  checked?: Examined;
+  checked?: Omit<Saved, "mentions"> & Partial<Checked>;
   isChecking: boolean;
   checkError: Error | null;
+  checkAgain(): void;
   /** Those of its own file, with what its fields cannot read. */
-  problems: Problem[];
-  /** The settings of the file that a save would take out. */
-  listRemovals(): Removal[];
+  problems: FieldProblem[];
   /** The props of a field for the value at a path. */
-  bind<Value>(...path: Path): Pick<Edited<Value>, "value" | "onChange"> & { problems: Problem[] };
-  /** Rejects with an ApiError: 409 when the file has changed on disk. */
-  save(): Promise<Examined>;
-  isSaving: boolean;
-  /** Takes what is on disk now. Undo brings the edits back, and saving them then replaces that version. */
-  takeFromDisk(): Promise<void>;
-  /** Goes back to what was loaded, or forgets a new one and leaves its view. */
-  discard(): void;
+  bind<Inner>(...path: Path): Pick<Edited<Inner>, "value" | "onChange"> & { path: Path; problems: Problem[] };
 }
 
-const buildRoute = (kind: Kind, name: string): string => encoded`/${`${kind}s`}/${name}`;
+/** Thrown in place of starting a second draft under one name. */
+export class DraftExists extends Error {
+  readonly href: string;
 
-const buildStorageKey = (kind: Kind, name: string): string => `dept.draft.${buildRoute(kind, name)}`;
-
-/** Unsaved work is kept for the tab, so it outlasts a reload. */
-export function loadDraft<Value>(kind: Kind, name: string): { base: Base<Value>; value: Value } | undefined {
-  return JSON.parse(sessionStorage.getItem(buildStorageKey(kind, name)) ?? "null") ?? undefined;
+  constructor(kind: FileKind, name: string) {
+    super(`You have a draft called "${name}" that is not saved.\nGo on with it, or choose another name.`);
+    this.href = KINDS[kind].getHref(name);
+  }
 }
 
-export function storeDraft<Definition>(kind: Kind, name: string, base: Base<Definition>, value: Definition): void {
-  sessionStorage.setItem(buildStorageKey(kind, name), JSON.stringify({ base, value }));
+/** Stores the draft of a new file. Throws if a file or a draft has its name. */
+export async function startDraft(kind: FileKind, name: string, value: Definition): Promise<void> {
+  const { version, file } = await api(`POST ${KINDS[kind].route}/check`, { name, body: { definition: value } });
+  if (version !== null) throw new Error(`The slug "${name}" is taken by ${file}.\nChoose another.`);
+  const store = await loadStore(kind);
+  if (store.list(name).some(({ isDiscarded }) => !isDiscarded)) throw new DraftExists(kind, name);
+  store.put({ name, base: { definition: {}, version }, value });
 }
-
-export function listUnsaved(kind: Kind): string[] {
-  const start = buildStorageKey(kind, "");
-  return Object.keys(sessionStorage).flatMap((key) =>
-    key.startsWith(start) ? decodeURIComponent(key.slice(start.length)) : [],
-  );
-}
-
-/** The same for two definitions that differ only in the order of their keys. */
-const printSorted = (definition: unknown): string =>
-  JSON.stringify(withoutNotes(definition), (_key, value) =>
-    isRecord(value)
-      ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
-      : value,
-  );
 
 /** The server's problems with the file, except that each typo is reported in its own words. */
-function listProblems(checked: Examined | undefined, value: unknown): Problem[] {
+function listProblems(checked: Draft["checked"], value: Definition, label: Labeller): FieldProblem[] {
   const own = checked?.problems.filter(({ file }) => file === checked.file) ?? [];
   const typos = findTypos(value);
-  const reported = typos.map((path): Problem => {
-    const message = `${path.join(".")} cannot be read as it is typed.`;
-    return { severity: "error", file: checked?.file ?? "", line: 0, path, message, remedy: "Correct it in its field." };
+  const reported = typos.map((path): FieldProblem => {
+    const words = labelPath(path, value, label);
+    const [message, remedy] = [`${words} cannot be read as it is typed.`, "Correct it."];
+    return { severity: "error", file: checked?.file ?? "", line: 0, path, label: words, message, remedy };
   });
-  return [...reported, ...own.filter((problem) => typos.every((path) => problemsUnder([problem], path).length === 0))];
+  const others = own.filter((problem) => typos.every((path) => problemsUnder([problem], path).length === 0));
+  return [...reported, ...others.map((problem) => reword(problem, value, label))];
 }
 
 function useSettled(text: string): string {
@@ -94,92 +88,45 @@ function useSettled(text: string): string {
   return settled;
 }
 
-/** A definition under edit: checked by the server as it changes, and saved only over the version that it came from. */
-export function useDraft<Definition extends Record<string, unknown>>(
-  kind: Kind,
-  name: string,
-  loaded: Base<Definition>,
-): Draft<Definition> {
-  const route = buildRoute(kind, name);
-  const read = () => api(`GET /${kind}s/{name}`, { name });
+/** Has the server check the definition as it changes. The model keeps and saves it. */
+export function useDraft<Value extends Definition>(session: Session): Draft<Value> {
+  const { kind, name, model, state, label, isTyping } = session;
+  const { route } = KINDS[kind];
   const { isAdmin } = useMe();
-  const [, navigate] = useLocation();
-  const [base, setBase] = useState(() => loadDraft<Definition>(kind, name)?.base ?? loaded);
-  const history = useHistory(() => loadDraft<Definition>(kind, name)?.value ?? loaded.definition);
-  const { value, set } = history;
+  const { base, value } = state.step;
   const definition = withoutNotes(value);
-  const renamed = readNotes(value).renamed?.slice(readNotes(base.definition).renamed?.length);
+  const renamed = listRenamings(base.definition, value);
   const json = JSON.stringify({ definition, renamed }, (_key, inner) => readTypo(inner) ?? inner);
-  const isChanged = base.version === null || printSorted(value) !== printSorted(base.definition);
-  useEffect(() => {
-    if (isChanged) storeDraft(kind, name, base, value);
-    else sessionStorage.removeItem(buildStorageKey(kind, name));
-  }, [kind, name, base, value, isChanged]);
-  // A file that changes on disk is followed, for as long as there are no edits to lose.
-  const [seen, setSeen] = useState(loaded.version);
-  if (seen !== loaded.version) {
-    setSeen(loaded.version);
-    if (!isChanged && loaded.version !== base.version) {
-      setBase(loaded);
-      history.reset(loaded.definition);
-    }
-  }
-
   const settled = useSettled(json);
   const check = useQuery({
-    queryKey: [`${route}/check`, settled],
-    queryFn: ({ signal }) =>
-      isAdmin ? api(`POST /${kind}s/{name}/check`, { name, body: JSON.parse(settled), signal }) : read(),
+    queryKey: ["check", kind, name, settled, state.disk?.version],
+    queryFn: ({ signal }): Promise<Draft["checked"]> =>
+      isAdmin ? api(`POST ${route}/check`, { name, body: JSON.parse(settled), signal }) : api(`GET ${route}`, { name }),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
   const checked = check.data;
-  const problems = listProblems(checked, definition);
-  const saving = useMutation({
-    mutationFn: () => api(`PUT /${kind}s/{name}`, { name, body: { definition, renamed, version: base.version } }),
-    onSuccess(saved) {
-      sessionStorage.removeItem(buildStorageKey(kind, name));
-      setBase({ definition: value, version: saved.version });
-      queries.setQueryData([route], saved);
-      refresh("/catalog");
-    },
-  });
+  // A check reads the file too, so it is often the first to see a change.
+  const isBehind = checked !== undefined && !check.isPlaceholderData && checked.version !== state.disk?.version;
+  useEffect(() => void (isBehind && model.refresh()), [isBehind, model]);
+  const problems = listProblems(checked, definition, label);
   return {
-    ...history,
+    ...session,
+    value: value as Value,
+    set: model.edit,
     isNew: base.version === null,
-    isChanged,
+    isChanged: state.status !== "saved" || isTyping,
     checked,
     problems,
-    checkError: check.error,
-    isSaving: saving.isPending,
-    isChecking: settled !== json || check.isPlaceholderData || check.isPending,
-    bind: <Value>(...path: Path) => ({
-      value: valueAt(value, path) as Value | undefined,
-      onChange: (changed: Value | undefined) =>
-        set(withValue(value, path, changed), typeof changed === "object" ? undefined : path.join()),
+    checkError: state.conflict === "unreadable" ? null : check.error,
+    checkAgain: check.refetch,
+    isChecking: settled !== json || check.isPlaceholderData || check.isPending || isBehind,
+    bind: <Inner>(...path: Path) => ({
+      path,
+      value: valueAt(value, path) as Inner | undefined,
+      onChange: (changed: Inner | undefined) =>
+        model.edit(withValue(value, path, changed), typeof changed === "object" ? undefined : path.join()),
       problems: problemsUnder(problems, path),
     }),
-    listRemovals() {
-      if (base.version === null) return [];
-      const renames = (renamed ?? []).filter(({ to }) => to !== null);
-      const removals = findRemovals(renames.reduce(applyRenaming, withoutNotes(base.definition)), definition);
-      // An old name also goes from the lists that refer to it.
-      return removals.filter(
-        ({ path, value: old }) => !REFERRING.includes(path.at(-1) ?? "") || !renames.some(({ from }) => from === old),
-      );
-    },
-    discard() {
-      if (base.version !== null) return set(base.definition);
-      sessionStorage.removeItem(buildStorageKey(kind, name));
-      navigate(kind === "agent" ? "/catalog" : "/departments");
-    },
-    save: () => saving.mutateAsync(),
-    async takeFromDisk() {
-      const onDisk = await read();
-      const taken = (onDisk.definition ?? value) as Definition;
-      setBase({ definition: taken, version: onDisk.version });
-      set(taken);
-      queries.setQueryData([route], onDisk);
-    },
   };
 }

@@ -1,4 +1,13 @@
-import { type ComponentProps, type ReactNode, type SyntheticEvent, useId, useState } from "react";
+import {
+  type ComponentProps,
+  createContext,
+  type ReactNode,
+  type SyntheticEvent,
+  use,
+  useEffect,
+  useId,
+  useState,
+} from "react";
 import type { Problem } from "../../../src/base/errors.ts";
 import { chooseTone, isError } from "./problems.tsx";
 import { markTypo, parseJson, parseNumber, type Reading, readTypo } from "./typos.ts";
@@ -7,6 +16,8 @@ interface Labelled {
   label: string;
   hint?: ReactNode;
   problems?: Problem[];
+  /** Its place in a definition, by which a problem leads to it. */
+  path?: Problem["path"];
   /** The label is only for those who cannot see the layout. */
   isBare?: boolean;
 }
@@ -42,11 +53,11 @@ export function ProblemLines({ problems = [] }: { problems?: Problem[] }): React
 }
 
 export function Field(props: Labelled & { children(control: Control): ReactNode }): ReactNode {
-  const { label, hint, problems = [], isBare, children } = props;
+  const { label, hint, problems = [], path, isBare, children } = props;
   const id = useId();
   const isInvalid = problems.some(isError);
   return (
-    <div className="stack field">
+    <div className="stack field" data-path={JSON.stringify(path)}>
       <label htmlFor={id} className={isBare ? "unseen" : undefined}>
         {label}
       </label>
@@ -59,9 +70,9 @@ export function Field(props: Labelled & { children(control: Control): ReactNode 
 }
 
 export function TextField(props: Edited<string> & InputProps): ReactNode {
-  const { label, hint, problems, isBare, value = "", onChange, ...input } = props;
+  const { label, hint, problems, path, isBare, value = "", onChange, ...input } = props;
   return (
-    <Field label={label} hint={hint} problems={problems} isBare={isBare}>
+    <Field label={label} hint={hint} problems={problems} path={path} isBare={isBare}>
       {(control) => (
         <input
           autoComplete="off"
@@ -126,6 +137,9 @@ export function NumberField(props: Edited<number> & InputProps & { min?: number;
 
 type NameProps = Labelled & { value: string; onChange(name: string): void; refuse(name: string): string | undefined };
 
+/** Told +1 while a field holds text that it has not handed over, and -1 after, so that a draft is not called saved. */
+export const TypingContext = createContext<((by: number) => void) | undefined>(undefined);
+
 /** For a name that others refer to. It changes only on Enter or on leaving, and only to one that `refuse` accepts. */
 export function NameField(props: NameProps): ReactNode {
   const { value, onChange, refuse, ...field } = props;
@@ -137,6 +151,18 @@ export function NameField(props: NameProps): ReactNode {
     if (name !== value) onChange(name);
     setTyped(undefined);
   };
+  const countTyping = use(TypingContext);
+  const isTyping = name !== value;
+  useEffect(() => {
+    if (!isTyping) return;
+    countTyping?.(1);
+    return () => countTyping?.(-1);
+  }, [isTyping, countTyping]);
+  // Closing the tab is leaving the field too.
+  useEffect(() => {
+    addEventListener("pagehide", commit);
+    return () => removeEventListener("pagehide", commit);
+  });
   return (
     <TextField
       {...field}
@@ -198,13 +224,15 @@ export function Check({ label, checked, onChange, disabled, describedBy }: Check
 
 /** Some of `options`, in their order. None gives undefined. */
 export function Choices(props: Edited<string[]> & { options: string[]; isDisabled?(one: string): boolean }): ReactNode {
-  const { label, hint, problems, value = [], onChange, options, isDisabled } = props;
+  const { label, hint, problems, path, onChange, options, isDisabled } = props;
+  // A file may hold one name in place of a list.
+  const value = [props.value ?? []].flat().map(String);
   const toggle = (option: string, isOn: boolean): void => {
     const chosen = isOn ? [...value, option] : value.filter((one) => one !== option);
     onChange(chosen.length > 0 ? chosen : undefined);
   };
   return (
-    <fieldset className="tick-list">
+    <fieldset className="tick-list" data-path={JSON.stringify(path)}>
       <legend>{label}</legend>
       {[...new Set([...options, ...value])].map((option) => (
         <Check

@@ -3,16 +3,18 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import schemaUrl from "../../../../schemas/agent.json?url";
 import type { WrittenAgent } from "../../../../src/kits/index.ts";
+import { DraftEditor } from "../../editing/draft-editor.tsx";
 import { valueAt } from "../../editing/paths.ts";
-import { Review } from "../../editing/review.tsx";
-import { UndoButtons } from "../../editing/undo-buttons.tsx";
-import { type Base, type Draft, useDraft } from "../../editing/use-draft.ts";
-import { Button } from "../../ui/buttons.tsx";
-import { Problems } from "../../ui/problems.tsx";
-import { ErrorNote, Loaded } from "../../ui/states.tsx";
+import { ProblemCount } from "../../editing/problem-count.tsx";
+import { ProblemText } from "../../editing/problem-text.tsx";
+import { revealField } from "../../editing/reveal.ts";
+import { SaveBar } from "../../editing/save-bar.tsx";
+import type { Draft } from "../../editing/use-draft.ts";
+import { chooseTone } from "../../ui/problems.tsx";
+import { Loaded, Note } from "../../ui/states.tsx";
 import { type Binding, listOtherProblems } from "./binding.ts";
 import { FormContext } from "./context.ts";
-import { ProblemCount } from "./list-parts.tsx";
+import { createLabeller } from "./labels.ts";
 import { allowsKey, findPlace, isMark } from "./places.ts";
 import type { Schema } from "./schema.ts";
 import { bindProperty, SchemaField } from "./schema-field.tsx";
@@ -59,33 +61,32 @@ function Sections({ draft, schema }: { draft: Draft<WrittenAgent>; schema: Schem
   const root = { path: [], value, problems, onChange: set, schema: { ...schema, required } };
   return (
     <>
-      <Problems problems={listOtherProblems(root, shown)} />
+      {listOtherProblems(root, shown).map((problem) => (
+        <Note key={`${problem.path} ${problem.message}`} tone={chooseTone(problem)}>
+          <ProblemText draft={draft} problem={problem} onShow={revealField} />
+        </Note>
+      ))}
       {sections.map((section) => section.keys.length > 0 && <Fold key={section.title} section={section} root={root} />)}
     </>
   );
 }
 
-export function AgentForm({ name, loaded }: { name: string; loaded: Base<WrittenAgent> }): ReactNode {
-  const draft = useDraft("agent", name, loaded);
-  const { problems, isChanged } = draft;
-  const schemaQuery = useQuery({ queryKey: [schemaUrl], queryFn: fetchSchema, staleTime: Number.POSITIVE_INFINITY });
-  const [isReviewing, setReviewing] = useState(false);
+export function AgentForm({ name }: { name: string }): ReactNode {
+  const query = useQuery({ queryKey: [schemaUrl], queryFn: fetchSchema, staleTime: Number.POSITIVE_INFINITY });
   return (
-    <div className="stack agent-form">
-      <FormContext value={{ draft, slug: name, widgets: WIDGETS }}>
-        <Loaded query={schemaQuery}>{(schema) => <Sections draft={draft} schema={schema} />}</Loaded>
-      </FormContext>
-      <ErrorNote error={draft.checkError} />
-      <div className="row save-bar">
-        <p className="row grow muted" role="status">
-          <ProblemCount problems={problems} />
-          {isChanged ? "Not saved" : "Saved"}
-        </p>
-        <UndoButtons history={draft} />
-        {isChanged && <Button label="Discard" onClick={draft.discard} />}
-        <Button label="Review and save" className="primary" disabled={!isChanged} onClick={() => setReviewing(true)} />
-      </div>
-      {isReviewing && <Review draft={draft} onClose={() => setReviewing(false)} />}
-    </div>
+    <Loaded query={query}>
+      {(schema) => (
+        <DraftEditor<WrittenAgent> kind="agent" name={name} label={createLabeller(schema)}>
+          {(draft) => (
+            <div className="stack agent-form">
+              <FormContext value={{ draft, slug: name, widgets: WIDGETS }}>
+                <Sections draft={draft} schema={schema} />
+              </FormContext>
+              <SaveBar draft={draft} />
+            </div>
+          )}
+        </DraftEditor>
+      )}
+    </Loaded>
   );
 }

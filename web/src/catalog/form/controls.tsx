@@ -1,18 +1,30 @@
 // The controls for values that have no fields inside them.
 
 import { type ReactNode, useId, useState } from "react";
-import { Check, Choices, JsonField, NumberField, ProblemLines, Select, TextArea, TextField } from "../../ui/fields.tsx";
+import { isVariableName } from "../../../../src/base/key-shapes.ts";
+import { capitalize } from "../../editing/labels.ts";
+import {
+  asError,
+  Check,
+  Choices,
+  JsonField,
+  NumberField,
+  ProblemLines,
+  Select,
+  TextArea,
+  TextField,
+} from "../../ui/fields.tsx";
 import { renderCode } from "../../ui/states.tsx";
 import { parseNumber } from "../../ui/typos.ts";
 import { asList, dropEmpty, type FieldProps } from "./binding.ts";
-import { capitalize, describeDefault, readHints, type Schema } from "./schema.ts";
+import { describeDefault, readHints, type Schema } from "./schema.ts";
 import { useOptions } from "./use-options.ts";
 
 export const renderHint = ({ description }: Schema): ReactNode => description && renderCode(description);
 
 /** The props that all the plain fields take. */
-export function toInputProps({ label, schema, problems, onChange }: FieldProps) {
-  return { label, hint: renderHint(schema), problems, onChange };
+export function toInputProps({ label, schema, path, problems, onChange }: FieldProps) {
+  return { label, hint: renderHint(schema), path, problems, onChange };
 }
 
 function choosePlaceholder(schema: Schema): string | undefined {
@@ -24,6 +36,22 @@ export function describeUnset({ schema, isRequired }: FieldProps): string {
   if (isRequired) return "Choose";
   const otherwise = schema.description?.includes("Default") ? "The default" : "None";
   return readHints(schema).labels?.[""] ?? capitalize(describeDefault(schema) ?? otherwise);
+}
+
+/** Short enough to be a slip in a name, and too short to be a key. */
+const MOST_IN_A_SLIP = 11;
+
+/** A key that is pasted here goes no further, so it reaches no draft, history or request. */
+export function VariableControl(field: FieldProps): ReactNode {
+  const [isRefused, setRefused] = useState(false);
+  const change = (text?: string): void => {
+    const isKey = text !== undefined && text.length > MOST_IN_A_SLIP && !isVariableName(text.trim());
+    setRefused(isKey);
+    if (!isKey) field.onChange(text?.trim() || undefined);
+  };
+  const refusal =
+    "That is not a name. If it is a key: write a name such as SHOP_TOKEN here, save, and set the key under Keys.";
+  return <TextControl {...field} problems={isRefused ? asError(refusal) : field.problems} onChange={change} />;
 }
 
 export function TextControl(field: FieldProps): ReactNode {
@@ -59,11 +87,11 @@ export function NumberControl(field: FieldProps): ReactNode {
 }
 
 /** Only the value that is not the default is written. */
-export function FlagControl({ label, schema, value, problems, onChange }: FieldProps): ReactNode {
+export function FlagControl({ label, schema, path, value, problems, onChange }: FieldProps): ReactNode {
   const id = useId();
   const implied = schema.default ?? describeDefault(schema) === "true";
   return (
-    <div className="flag">
+    <div className="flag" data-path={JSON.stringify(path)}>
       <Check
         label={label}
         describedBy={id}
@@ -107,16 +135,17 @@ function Lines(field: FieldProps): ReactNode {
 /** A list of texts or numbers: boxes to tick when the possible items are known, and otherwise lines to type. */
 export function PlainListControl(field: FieldProps): ReactNode {
   const { schema, value, problems, onChange } = field;
-  const known = useOptions(field)?.names;
+  const { names: known, hint } = useOptions(field) ?? {};
   const names = schema.items?.type === "string" ? (schema.items.enum?.map(String) ?? known) : undefined;
   if (!names) return <Lines {...field} />;
-  if (names.length === 0 && value === undefined && problems.length === 0) return null;
+  if (names.length === 0 && value === undefined && problems.length === 0 && !hint) return null;
   const implied = asList(schema.default);
   const isImplied = (chosen: string[]): boolean =>
     chosen.length === implied.length && chosen.every((name) => implied.includes(name));
   return (
     <Choices
       {...toInputProps(field)}
+      {...(hint && { hint })}
       options={names}
       value={asList(value ?? implied).map(String)}
       onChange={(chosen = []) => onChange(isImplied(chosen) ? undefined : chosen)}

@@ -79,7 +79,7 @@ export function JsonSchemaField(field: FieldProps): ReactNode {
     );
   };
   return (
-    <fieldset className="stack tight">
+    <fieldset className="stack tight" data-path={JSON.stringify(field.path)}>
       <legend>{label}</legend>
       <p className="small muted">{renderHint(schema)}</p>
       {rows.map(renderRow)}

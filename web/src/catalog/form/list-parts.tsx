@@ -1,10 +1,6 @@
 import { Plus, Trash2 } from "lucide-react";
 import type { MouseEvent, ReactNode } from "react";
-import type { Problem } from "../../../../src/base/errors.ts";
-import { plural } from "../../format.ts";
 import { Button, type ButtonProps, IconButton } from "../../ui/buttons.tsx";
-import { isError } from "../../ui/problems.tsx";
-import { Badge } from "../../ui/states.tsx";
 
 export function AddButton(button: ButtonProps): ReactNode {
   return <Button icon={Plus} className="add" {...button} />;
@@ -17,13 +13,6 @@ export function RemoveButton({ label, onClick }: { label: string; onClick(): voi
     onClick();
   };
   return <IconButton icon={Trash2} label={label} onClick={remove} />;
-}
-
-/** Errors if there are any, else warnings, else nothing. */
-export function ProblemCount({ problems }: { problems: Problem[] }): ReactNode {
-  const errors = problems.filter(isError).length;
-  if (errors > 0) return <Badge tone="bad">{plural(errors, "error")}</Badge>;
-  return problems.length > 0 && <Badge tone="warning">{plural(problems.length, "warning")}</Badge>;
 }
 
 /** For a new entry of a map: the first of field_1, field_2 and so on that is free. */

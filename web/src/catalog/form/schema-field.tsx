@@ -3,7 +3,9 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { isRecord } from "../../../../src/base/input-limits.ts";
+import { capitalize, humanize } from "../../editing/labels.ts";
 import { valueAt, withValue } from "../../editing/paths.ts";
+import { ProblemCount } from "../../editing/problem-count.tsx";
 import { NameField, ProblemLines, Select } from "../../ui/fields.tsx";
 import { adapt, asList, type Binding, bindChild, dropEmpty, type FieldProps, listOtherProblems } from "./binding.ts";
 import { useForm, type Widget } from "./context.ts";
@@ -16,13 +18,12 @@ import {
   renderHint,
   TextControl,
   toInputProps,
+  VariableControl,
 } from "./controls.tsx";
-import { AddButton, chooseFreeName, ProblemCount, RemoveButton, refuseName } from "./list-parts.tsx";
+import { AddButton, chooseFreeName, RemoveButton, refuseName } from "./list-parts.tsx";
 import {
-  capitalize,
   createEmpty,
   describeDefault,
-  humanize,
   listTags,
   listVariants,
   matchVariants,
@@ -33,12 +34,12 @@ import {
 import { useShelf } from "./use-shelf.ts";
 
 function chooseControl({ schema, isRequired }: FieldProps): Widget {
-  const { shorthand, switchKey, isInline } = readHints(schema);
+  const { shorthand, switchKey, isInline, isVariable } = readHints(schema);
   if (shorthand) return Shorthand;
   if (schema.anyOf || schema.oneOf || schema.enum || schema.const !== undefined) return Union;
   switch (schema.type) {
     case "string":
-      return TextControl;
+      return isVariable ? VariableControl : TextControl;
     case "number":
     case "integer":
       return NumberControl;
@@ -104,7 +105,11 @@ export function Group(field: FieldProps): ReactNode {
   const properties = <Properties {...adapt(field, field.value, dropEmpty)} />;
   if (field.isBare) return properties;
   return (
-    <fieldset className="form-fields outlined item group" aria-label={field.label}>
+    <fieldset
+      className="form-fields outlined item group"
+      aria-label={field.label}
+      data-path={JSON.stringify(field.path)}
+    >
       <div>
         <h3>{field.label}</h3>
         <p className="small muted">{renderHint(field.schema)}</p>
@@ -220,7 +225,7 @@ function Shorthand(field: FieldProps): ReactNode {
 function Collection({ field, onAdd, children }: { field: FieldProps; onAdd(): void; children: ReactNode }): ReactNode {
   const { schema, label, value, isBare } = field;
   return (
-    <fieldset className="stack tight" aria-label={label}>
+    <fieldset className="stack tight" aria-label={label} data-path={JSON.stringify(field.path)}>
       {!isBare && <legend>{label}</legend>}
       {!isBare && <p className="small muted">{renderHint(schema)}</p>}
       {children}
@@ -255,7 +260,12 @@ function List(field: FieldProps): ReactNode {
     );
     if (!isFolded) {
       return (
-        <fieldset key={index} className="outlined item removable" aria-label={label}>
+        <fieldset
+          key={index}
+          className="outlined item removable"
+          aria-label={label}
+          data-path={JSON.stringify(binding.path)}
+        >
           {fields}
           <RemoveButton label={`Remove ${noun} ${index + 1}`} onClick={() => remove(index)} />
         </fieldset>
@@ -270,6 +280,7 @@ function List(field: FieldProps): ReactNode {
             type="button"
             className="grow"
             aria-expanded={isOpen}
+            data-path={JSON.stringify(binding.path)}
             onClick={() => setOpen(isOpen ? undefined : index)}
           >
             {isOpen ? <ChevronDown /> : <ChevronRight />}

@@ -1,5 +1,6 @@
 import { isRecord } from "../../../../src/base/input-limits.ts";
 import type { FormHints } from "../../../../src/definitions/schemas/form.ts";
+import { humanize } from "../../editing/labels.ts";
 import { markTypo, readTypo } from "../../ui/typos.ts";
 
 /** The keywords of JSON Schema that the form reads. */
@@ -31,23 +32,7 @@ export const TYPE_NAMES: Record<string, string> = {
   object: "Object",
 };
 
-const WORDS = new Map([
-  ["id", "ID"],
-  ["mb", "(MiB)"],
-  ["secs", "(seconds)"],
-  ["url", "URL"],
-  ["usd", "(USD)"],
-]);
-
 export const readHints = (schema: Schema): FormHints => schema["x-form"] ?? {};
-
-export const capitalize = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-
-/** "timeout_secs" becomes "Timeout (seconds)". */
-export function humanize(key: string): string {
-  const words = key.split(/[_-]/).map((word) => WORDS.get(word) ?? word);
-  return capitalize(words.join(" "));
-}
 
 export const nameItem = (collection: Schema): string => readHints(collection).item?.replace(/^an? /, "") ?? "item";
 

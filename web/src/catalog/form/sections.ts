@@ -1,4 +1,5 @@
-import { humanize, readHints, type Schema } from "./schema.ts";
+import { humanize } from "../../editing/labels.ts";
+import { readHints, type Schema } from "./schema.ts";
 
 export interface Section {
   title: string;

@@ -1,4 +1,5 @@
 import { useCatalog } from "../../api.ts";
+import { DECIDERS_HINT, NO_PEOPLE } from "../../editing/deciders.ts";
 import { valueAt } from "../../editing/paths.ts";
 import { asList, type FieldProps } from "./binding.ts";
 import { useForm } from "./context.ts";
@@ -8,6 +9,8 @@ export interface Options {
   names: string[];
   /** What to do when there are none. */
   remedy?: string;
+  /** Said in place of the key's description, also when there are none. */
+  hint?: string;
 }
 
 function pluck(list: unknown, key: string): string[] {
@@ -32,6 +35,10 @@ export function useOptions({ schema, path }: FieldProps): Options | undefined {
     case "credential_slots": {
       const names = [...new Set(pluck(draft.value.credential_slots, "ref"))];
       return { names, remedy: "Add a slot under Credentials to send a secret." };
+    }
+    case "people": {
+      const names = catalog?.declared.people ?? [];
+      return { names, hint: names.length > 0 ? DECIDERS_HINT : NO_PEOPLE };
     }
     case "tools": {
       // The tools that kits bring are known from the server's latest check.
