@@ -328,7 +328,7 @@ test("Ctrl-C cancels the call, and leaves no run for a worker to take up", async
   const started = rig.start("doctor");
   await until(() => rig.model.requests.length > 0);
   expect((await started.kill("SIGINT")).code).toBe(130);
-  expect((await rig.cli("runs", "--json")).json.runs.map(({ status }) => status)).toEqual(["canceled"]);
+  expect((await rig.cli("runs", "--trials", "--json")).json.runs.map(({ status }) => status)).toEqual(["canceled"]);
 });
 
 test.each([

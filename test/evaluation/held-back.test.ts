@@ -44,7 +44,7 @@ test("a subagent makes no write of any kind, whichever command takes its run up 
   await first.kill();
   isHeld = false;
   const dept = await rig.open();
-  const [{ run_id }] = await dept.runs();
+  const [{ run_id }] = await dept.runs({ trials: true });
   expect((await (await dept.resume(run_id)).result()).output).toBe("Done");
   const [id] = readdirSync(join(rig.dir, ".dept", "evals"));
   expect((await rig.cli("eval", "--resume", id)).stdout).toContain("1/1");

@@ -29,7 +29,7 @@ test("a team is compared with one agent on the real small model", async () => {
   expect(report).toMatchObject({ status: "completed", done: 12, comparisons: [{ cases: 6 }] });
   expect(report.arms).toMatchObject(report.arms.map(() => ({ scripted: false, cases: 6 })));
   expect(report.arms[1].passed).toBeGreaterThan(0);
-  const { runs } = (await runCli(dir, ["runs", "--json"])).json;
+  const { runs } = (await runCli(dir, ["runs", "--trials", "--json"])).json;
   const attempts = report.results.flatMap((one) => one.attempts);
   expect(attempts.map(({ run_id }) => run_id).sort()).toEqual(runs.map(({ run_id }) => run_id).sort());
   expect(report.cost_usd).toBeCloseTo(
