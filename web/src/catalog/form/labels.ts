@@ -1,9 +1,11 @@
 import { humanize, type Labeller } from "../../editing/labels.ts";
-import { listVariants, nameItem, type Schema } from "./schema.ts";
+import { nameItem, type Schema } from "./schema.ts";
+
+const listShapes = (schema: Schema): Schema[] => [schema, ...(schema.anyOf ?? schema.oneOf ?? []).flatMap(listShapes)];
 
 /** The schemas that a key may have, in any alternative of its parent. */
 function listChildren(parent: Schema, key: string | number): Schema[] {
-  return listVariants(parent).flatMap(({ schema: { items, properties = {}, additionalProperties } }) => {
+  return listShapes(parent).flatMap(({ items, properties = {}, additionalProperties }) => {
     if (typeof key === "number") return items ?? [];
     return (Object.hasOwn(properties, key) ? properties[key] : additionalProperties) || [];
   });
@@ -16,7 +18,7 @@ export function createLabeller(root: Schema): Labeller {
     const parents = path
       .slice(0, -1)
       .reduce((schemas, step) => schemas.flatMap((one) => listChildren(one, step)), [root]);
-    const variants = parents.flatMap(listVariants).map(({ schema }) => schema);
+    const variants = parents.flatMap(listShapes);
     if (typeof key === "number") {
       const list = variants.find(({ items }) => items && items.type !== "string" && items.type !== "integer");
       return list && nameItem(list);
