@@ -120,7 +120,7 @@ function* planRuns(samples, count) {
   }
 }
 
-function connect(store) {
+export function connect(store) {
   if (store.startsWith("postgres")) {
     const run = (sql) => query(store, `SET search_path = dept; SET synchronous_commit = off; SET jit = off; ${sql}`);
     return { isPostgres: true, run, all: run, close() {} };

@@ -1,19 +1,14 @@
 // node bench/search.mjs [--store sqlite|postgres] [--runs 100000]
-// How long `GET /runs?search=` takes over HTTP among many runs. Exits 1 on a miss.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { parseArgs } from "node:util";
-import { newDatabase, startCluster } from "../test/full/postgres/cluster.mjs";
-import { FIRST_ORDER, fillStore, listFiles, SMALL_CALLER } from "./many-runs.mjs";
+// How long `GET /runs?search=` takes over HTTP among many runs, and then the home view on the same store. Exits 1 on a miss.
+import { measureHome } from "./home.mjs";
+import { FIRST_ORDER, listFiles, SMALL_CALLER } from "./many-runs.mjs";
+import { measureOnManyRuns } from "./on-many-runs.mjs";
 import { startServer } from "./server.mjs";
 
 const TARGET_MS = 200;
 const ROUNDS = 21;
 const PAGE = 50;
 
-const { values: flags } = parseArgs({ options: { store: { type: "string" }, runs: { type: "string" } } });
-const count = Number(flags.runs ?? 100_000);
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
 
 /** Each has its query, the fewest and the most runs that it must find, and whether the small caller sends it. */
@@ -43,8 +38,7 @@ async function measure(server, [query, fewest, most], token) {
   return [0.5, 0.95].map((share) => times[Math.floor(ROUNDS * share)]);
 }
 
-async function measureAll(store) {
-  const { indexSeconds } = await fillStore(store, count);
+async function measureAll(store, { indexSeconds }) {
   console.log(`  Indexing them all, as an upgrade does: ${indexSeconds.toFixed(1)} s`);
   const server = await startServer(listFiles(), { DEPT_STORE: store });
   try {
@@ -64,15 +58,7 @@ async function measureAll(store) {
   }
 }
 
-const dir = mkdtempSync(join(tmpdir(), "dept-bench-"));
-let cluster;
-try {
-  for (const kind of flags.store ? [flags.store] : ["sqlite", "postgres"]) {
-    if (kind === "postgres") cluster = await startCluster({ isSynced: true });
-    console.log(`${cluster ? "PostgreSQL" : "SQLite"}: a search of ${count.toLocaleString("en")} runs, over HTTP`);
-    await measureAll(cluster ? await newDatabase(cluster.url) : join(dir, "dept.db"));
-  }
-} finally {
-  await cluster?.stop();
-  rmSync(dir, { recursive: true });
-}
+await measureOnManyRuns(async (store, filling) => {
+  await measureAll(store, filling);
+  await measureHome(store);
+});

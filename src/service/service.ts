@@ -17,6 +17,7 @@ import { bindKeys } from "./operations/keys.ts";
 import { bindMemories } from "./operations/memories.ts";
 import { bindModels } from "./operations/models.ts";
 import { bindNotifications } from "./operations/notifications.ts";
+import { bindOverview } from "./operations/overview.ts";
 import { bindPendings } from "./operations/pendings.ts";
 import { bindQuality } from "./operations/quality.ts";
 import { bindRuns } from "./operations/runs.ts";
@@ -55,6 +56,7 @@ function createClient<V extends View>(scope: Scope<V>) {
     memories: bindMemories(scope),
     notifications: bindNotifications(scope),
     triggers: bindTriggers(scope),
+    overview: bindOverview(scope),
     usage: bindUsage(scope),
     access: bindAccess(scope),
     catalog: bindCatalog(scope),

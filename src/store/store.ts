@@ -13,6 +13,7 @@ import { createMarkStore } from "./marks.ts";
 import { createMemoryStore } from "./memories/memories.ts";
 import { createNotificationStore } from "./notifications.ts";
 import type { Outages } from "./outages.ts";
+import { createOverviewReader } from "./overview.ts";
 import { createOwnerStore, type UrgentDatabase } from "./owners.ts";
 import { createPendingReader } from "./pendings.ts";
 import { createQueuedRuns } from "./queued-runs.ts";
@@ -73,6 +74,7 @@ export function createStore({ db, urgent, leases, jobs, outages }: Backend, audi
     marks: createMarkStore(db, writeAsOwner),
     workspaces: createWorkspaceStore(db, writeAsOwner, audience),
     memories: createMemoryStore(db, writeAsOwner),
+    overview: createOverviewReader(db),
     suspects: createSuspectStore(db),
     triggers: createTriggerStore(db),
     signIns: createSignInStore(db),

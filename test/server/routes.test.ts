@@ -94,6 +94,7 @@ const TABLE = {
   "POST /api/v1/triggers/:name/fire": ADMIN,
   "POST /api/v1/triggers/:name/pause": ADMIN,
   "POST /api/v1/triggers/:name/resume": ADMIN,
+  "GET /api/v1/overview": READERS,
   "GET /api/v1/usage": TOKENS,
   "GET /api/v1/exposure": READERS,
   "PUT /api/v1/exposure/:name": ADMIN,

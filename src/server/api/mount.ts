@@ -11,6 +11,7 @@ import { keyRoutes } from "./keys.ts";
 import { memoryRoutes } from "./memories.ts";
 import { notificationRoutes } from "./notifications.ts";
 import { buildOpenApi } from "./openapi.ts";
+import { overviewRoute } from "./overview.ts";
 import { pendingRoutes } from "./pendings.ts";
 import { API_ROOT, mountRoutes } from "./route.ts";
 import { runRoutes } from "./runs.ts";
@@ -32,6 +33,7 @@ const ROUTES = [
   ...memoryRoutes,
   ...evaluationRoutes,
   ...triggerRoutes,
+  overviewRoute,
   usageRoute,
   ...accessRoutes,
 ] as const;

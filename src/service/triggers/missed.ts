@@ -5,7 +5,7 @@ import type { Firing } from "../../journal/trigger-store.ts";
 import { mayQuotePayload } from "./refusals.ts";
 
 const HOUR_MS = 3_600_000;
-const MEANT_SKIPS = ["paused", "own_post", "guest"];
+export const MEANT_SKIPS = ["paused", "own_post", "guest"];
 
 /** Nobody meant it to start no run, and nobody was there to see that it did not. */
 const isMiss = ({ outcome, reason, source }: Firing): boolean =>

@@ -156,7 +156,8 @@ test("UI10: the charts, the tables and the CSV hold the API's figures for any ra
       .slice(1),
   ).toEqual([`"${to}","",1,40000,3000,0.046,false,false,0`, ""]);
   await page.getByRole("region", { name: "Totals" }).getByRole("link", { name: "Operator" }).click();
-  await page.waitForURL(`${server.url}/runs?name=editor&caller=operator&since=${from}&until=${to}&trials=true`);
+  await page.getByRole("heading", { name: "Runs", exact: true }).waitFor();
+  await expect.poll(() => page.locator("main a[href^='/runs/run_']").count(), { timeout: 10_000 }).toBe(1);
   await page.goBack();
   await expect.poll(() => cellsIn(page, "Totals"), { timeout: 10_000 }).toEqual(expected);
 

@@ -5,6 +5,7 @@ import { path } from "../api.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, ErrorNote, Loading } from "../ui/states.tsx";
 
+const Home = lazy(() => import("../home/home-page.tsx"));
 const Departments = lazy(() => import("../builder/departments-page.tsx"));
 const NewDepartment = lazy(() => import("../builder/new-department-page.tsx"));
 const Builder = lazy(() => import("../builder/builder-page.tsx"));
@@ -47,9 +48,7 @@ export function Views({ section }: { section: string }): ReactNode {
     <Guard key={section}>
       <Suspense fallback={<Loading />}>
         <Switch>
-          <Route path="/">
-            <Redirect to="/departments" replace />
-          </Route>
+          <Route path="/" component={Home} />
           <Route path="/departments" component={Departments} />
           <Route path="/departments/:name/:tab?" component={Builder} />
           <Route path="/new/department" component={NewDepartment} />

@@ -38,9 +38,14 @@ function Name({ series, choice, range }: { series: Series; choice: Choice; range
   if (!row || series.isMixed) return series.label;
   const { name = choice.filters.name, caller = choice.filters.caller } = row;
   const scope = { name, caller: caller === null ? OPERATOR : caller, ...range };
+  // The list of runs would read a day by the reader's own clock.
+  const times = {
+    since: range.since && `${range.since}T00:00:00Z`,
+    until: range.until && `${range.until}T23:59:59.999Z`,
+  };
   const href = row.model
     ? `/usage?${formatQuery({ period: "all", ...scope, model: row.model })}`
-    : `/runs?${formatQuery({ ...scope, trials: true })}`;
+    : `/runs?${formatQuery({ ...scope, ...times, trials: true })}`;
   return <Link href={href}>{series.label}</Link>;
 }
 
