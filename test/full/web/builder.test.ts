@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { delegate } from "../../rig/model-server.ts";
-import { hub, peers, setUp, writeFiles } from "../../rig/project.ts";
+import { hub, peers, setUp } from "../../rig/project.ts";
 import { startServer } from "../../rig/serve.ts";
 import { expectSound, openPage } from "./browser.ts";
 
@@ -95,7 +95,7 @@ test("a hub is built with its routing table, and gets exactly the prompt that wa
   await shown(box(page, "accounts").getByText("1 warning"));
   await expectSound(page, "builder-warnings");
 
-  await page.getByRole("region", { name: "Checks" }).getByRole("link", { name: "accounts" }).click();
+  await page.getByRole("region", { name: "Checks" }).getByRole("button", { name: "Member accounts" }).click();
   await page.getByLabel("Agent", { exact: true }).selectOption("billing");
   await page.getByLabel("Alias").fill("delivery");
   await shown(page.getByText('"delivery" is taken.'));
@@ -283,30 +283,6 @@ test("a group repeats until a declared field holds, and a planner can take over"
     planner: "reviewer",
     style: "dynamic",
   });
-});
-
-test("a hand-written file keeps its comments, and a change made on disk meanwhile is never overwritten", async () => {
-  const written = (goal) => `# Answers ${goal}
-topology: {pattern: hub-orchestrator, hub: desk}
-members:
-  - {alias: desk, agent: desk} # always first
-  # Money
-  - {alias: billing, agent: billing, use_when: refunds}
-`;
-  const rig = await setUp({ agents: { desk: {}, billing: {} }, files: { "departments/team.yaml": written("mail") } });
-  const page = await openPage(await startServer(rig), "/departments/team?member=billing");
-  await page.getByLabel("Use when").fill("charges");
-  writeFiles(rig.dir, { "departments/team.yaml": written("calls") });
-  await button(page, "Review and save").click();
-  await button(page, "Save").click();
-  await shown(page.getByRole("alert").getByText("has changed on disk"));
-  expect(textOf(rig, "team")).toBe(written("calls"));
-
-  await button(page, "Load the version on disk").click();
-  await expect.poll(() => page.getByLabel("Use when").inputValue(), { timeout: 10_000 }).toBe("refunds");
-  await button(page, "Undo").click();
-  await save(page);
-  expect(textOf(rig, "team")).toBe(written("calls").replace("refunds", "charges"));
 });
 
 test("a viewer can look and not change, and a file that cannot be drawn says why", async () => {

@@ -57,7 +57,7 @@ async function openEditor(path, file, text) {
 
 async function review(page) {
   await button(page, "Review and save").click();
-  await page.getByRole("dialog").locator("pre").last().waitFor();
+  await page.getByRole("dialog").locator(".diff").waitFor();
 }
 
 async function save(page) {
@@ -89,17 +89,17 @@ test("PR26: a cap that is not plainly a number is a field error, and nothing is 
   await retype(cap, "1,5");
   await page.getByText("This is not a number.").scrollIntoViewIfNeeded();
   await expectSound(page, "form-typo");
-  await expectNoSave(page, "tools.0.max_amount");
+  await expectNoSave(page, "Tool refund: Caps");
   // The error outlasts its field.
   await page.reload();
-  await expectNoSave(page, "tools.0.max_amount");
+  await expectNoSave(page, "Tool refund: Caps");
   await tool.click();
   expect(await cap.inputValue()).toBe("1,5");
 
   await retype(cap, "1.50");
   for (const typo of ['{"fee": 1,5}', '{"id": 9007199254740993}']) {
     await field(page, "Body").fill(typo);
-    await expectNoSave(page, "tools.0.action.body_template");
+    await expectNoSave(page, "Tool refund: Body");
   }
   await field(page, "Body").fill("");
   await review(page);
@@ -109,7 +109,7 @@ test("PR26: a cap that is not plainly a number is a field error, and nothing is 
 
   await cap.fill("");
   await review(page);
-  expect(await removals(page).allInnerTexts()).toEqual(["tools.refund.max_amount: 1.5"]);
+  expect(await removals(page).allInnerTexts()).toEqual(["Tool refund: Caps 1.5"]);
 });
 
 test("PR26: a typo in a run's input, a raised limit or a caller's quota sends nothing", async () => {
@@ -189,10 +189,7 @@ test("PR28: peers keep their edges and entry through every other wiring and mode
 
   await field(page, "Wiring").selectOption("pipeline");
   await review(page);
-  expect(await removals(page).allInnerTexts()).toEqual([
-    'topology.entry: "b"',
-    'topology.edges: [["b","a"],["a","c"]]',
-  ]);
+  expect(await removals(page).allInnerTexts()).toEqual(['Who starts "b"', 'May call [["b","a"],["a","c"]]']);
   await expectSound(page, "review-removals");
   await page.reload();
   await page
@@ -243,5 +240,5 @@ test("PR28: an agent's gate, action and hosts come back when their switch does",
   }
   await field(page, "Needs a person's approval").selectOption("none");
   await review(page);
-  expect(await removals(page).innerText()).toContain("tools.refund.approval");
+  expect(await removals(page).innerText()).toContain("Tool refund: Needs a person's approval");
 });

@@ -9,13 +9,15 @@ const PUBLISHED = readFileSync("schemas/agent.json", "utf8");
 
 const field = (within, label) => within.getByLabel(label, { exact: true });
 const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
-const readDraft = (page) => page.evaluate(() => JSON.parse(sessionStorage.getItem("dept.draft./agents/desk")).value);
+const readDraft = (page) =>
+  page.evaluate(() => JSON.parse(Object.entries(localStorage).find(([key]) => key.startsWith("dept.draft/"))[1]).value);
 
 /** The form of an agent, drawn from this schema in place of the published one. */
 async function openForm(manifest, schema = JSON.parse(PUBLISHED)) {
   const dir = makeFolder({
     "dept.yaml": {
       model: "ollama/llama3.2",
+      people: { maria: {} },
       mcp_servers: { files: { command: "mcp-files" } },
       coding_agents: { coder: { command: "acp-coder" } },
       repositories: { app: { url: "https://git.example.com/app.git" } },
@@ -75,7 +77,8 @@ async function useEveryControl() {
     } else if (control.matches("button, [type=checkbox]")) control.click();
     else enter(control, "1", "input");
     await new Promise((resolve) => setTimeout(resolve));
-    note(JSON.parse(sessionStorage.getItem("dept.draft./agents/desk"))?.value, []);
+    for (const [key, text] of Object.entries(localStorage))
+      if (key.startsWith("dept.draft/")) note(JSON.parse(text).value, []);
   }
 }
 

@@ -16,7 +16,7 @@ const GATES = { require_approval: "Needs approval", deny_tools: "Denied" };
 const LABELS: Record<string, Record<string, string>> = {
   "": { name: "Name", description: "Description", members: "Members", topology: "Wiring", ...GATES },
   limits: LIMITS,
-  topology: { pattern: "Wiring", edges: "May call" },
+  topology: { pattern: "Wiring", edges: "May call", entry: "Who starts", hub: "The hub" },
   orchestration: { mode: "Driven by", input_schema: "Input schema", output: "Output", max_replan_depth: "Replans" },
   members: {
     use_when: "Use when",

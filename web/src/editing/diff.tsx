@@ -56,8 +56,8 @@ export function Diff({ file, before, after }: { file: string; before: string; af
   const summary = before ? `${plural(count("+"), "line")} added, ${count("-")} removed` : "A new file";
   return (
     <section className="stack tight" aria-label="Changes to the file">
-      <div className="row">
-        <h3 className="mono grow">{file}</h3>
+      <div className="row diff-title">
+        <h3 className="mono">{file}</h3>
         <p className="small muted">{summary}</p>
       </div>
       <pre className="diff">

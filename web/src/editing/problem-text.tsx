@@ -30,7 +30,7 @@ export function findRemovable(kind: Draft["kind"], definition: unknown, problem:
   const path = at[1] === "edges" ? at.slice(0, 3) : at;
   const value = valueAt(definition, path);
   if (path.length === 0 || value === undefined || readTypo(value) !== undefined) return undefined;
-  if (message.startsWith("Unknown key")) return path;
+  if (message.startsWith("Unknown key") || remedy.startsWith("Remove it,")) return path;
   const isNeeded = NEEDED.includes(String(path.findLast((key) => typeof key === "string")));
   return !isNeeded && (remedy.startsWith("Remove") || (kind === "department" && severity === "error"))
     ? path
@@ -56,7 +56,7 @@ export function ProblemText<Value>({ draft, problem, onShow }: ProblemTextProps<
   return (
     <span>
       {label && <Button label={label} className="link" onClick={() => onShow(path)} />}
-      {label && message.startsWith(label) ? message.slice(label.length) : ` ${message}`}{" "}
+      {label && message.startsWith(label) ? message.slice(label.length) : `${label ? ". " : ""}${message}`}{" "}
       <span className="muted">{remedy}</span>{" "}
       {removable && (
         <Button

@@ -112,7 +112,7 @@ function RemoveDialog({ onClose, ...owner }: Named & { onClose(): void }): React
               <p className="muted">
                 You can bring it back from the list of {kind}s. Its runs are kept.
                 {kind !== "trigger" &&
-                  " Its callers, stored keys and memories are kept until another is given its name."}
+                  ` Its ${kind === "agent" ? "callers, stored keys and memories" : "callers"} are kept until another is given its name.`}
               </p>
             )}
           </>

@@ -26,13 +26,11 @@ function Removals({ removals }: { removals: Removal[] }): ReactNode {
     <Note tone="warning">
       <strong>This save removes:</strong>
       <ul className="plain removals" aria-label="Removed settings">
-        {removals.map(({ path, value }, at) => {
+        {removals.map(({ label, value }, at) => {
           const json = JSON.stringify(value);
           return (
             <li key={at}>
-              <code>
-                {path.join(".")}: {json.length > MOST_CHARACTERS ? `${json.slice(0, MOST_CHARACTERS)}…` : json}
-              </code>
+              {label} <code>{json.length > MOST_CHARACTERS ? `${json.slice(0, MOST_CHARACTERS)}…` : json}</code>
             </li>
           );
         })}
@@ -63,7 +61,7 @@ function Findings<Value>({ draft, onShow }: Omit<ReviewProps<Value>, "onClose">)
       ))}
       <div className="columns review">
         <div className="stack">
-          <Removals removals={listRemovals(state.step.base.definition, state.step.value)} />
+          <Removals removals={listRemovals(state.step.base.definition, state.step.value, draft.label)} />
           <Mentions mentions={mentions} />
           <Diff file={file} before={before} after={text} />
         </div>
@@ -111,12 +109,13 @@ export function Review<Value>({ draft, onShow, onClose }: ReviewProps<Value>): R
       isOpen.current = false;
     };
   }, [model]);
-  // The button that was pressed goes with the comparison.
+  // The button that was pressed goes when the comparison begins or ends.
   const isComparing = comparison !== undefined;
-  useEffect(
-    () => void (isComparing || document.querySelector<HTMLElement>("dialog[open] > [tabindex]")?.focus()),
-    [isComparing],
-  );
+  const wasComparing = useRef(isComparing);
+  useEffect(() => {
+    if (wasComparing.current !== isComparing) document.querySelector<HTMLElement>("dialog[open] > [tabindex]")?.focus();
+    wasComparing.current = isComparing;
+  }, [isComparing]);
   useEffect(() => void (draft.isChanged || onClose()));
   const isRefused = state.conflict || checked?.refusal || checkError || draft.problems.some(isError);
   const actions = (

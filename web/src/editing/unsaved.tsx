@@ -13,7 +13,8 @@ import { useStore } from "./use-store.ts";
 
 /** The list starts open while its newest entry is this fresh. */
 const RECENT_MS = 300_000;
-const MOST_SHOWN = 20;
+const MOST_SHOWN = 50;
+const SHOWN_FOR_MS = 30 * 86_400_000;
 
 export function StorageNote({ kind }: { kind: FileKind }): ReactNode {
   if (!useStore(kind).isAtRisk()) return null;
@@ -52,7 +53,10 @@ export function Recoverable({ kind, name }: { kind: FileKind; name?: string }): 
       };
       return { slug: kept.name, at: kept.at, what: "Draft discarded", undo };
     });
-  const all = [...ofFiles, ...ofDrafts].sort((one, other) => other.at - one.at).slice(0, MOST_SHOWN);
+  const all = [...ofFiles, ...ofDrafts]
+    .filter(({ at }) => Date.now() - at < SHOWN_FOR_MS)
+    .sort((one, other) => other.at - one.at)
+    .slice(0, MOST_SHOWN);
   if (!all[0]) return null;
   return (
     <details className="card recoverable" open={Date.now() - all[0].at < RECENT_MS}>

@@ -37,7 +37,7 @@ const FIRST: Section[] = [
 const LAST: Section[] = [
   {
     title: "Credentials",
-    about: "Each is a secret from the environment, .env or dept secret set. No model sees it.",
+    about: "Each names a key or a sign-in, which you give under Keys once you have saved. No model sees it.",
     keys: ["credential_slots"],
   },
   {
