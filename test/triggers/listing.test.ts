@@ -40,6 +40,7 @@ test("a trigger says what keeps it from starting a run, its worst cost a day, an
     missing_keys: ["SHOP_TOKEN"],
     obstacles: [expect.stringContaining("keeper needs a value for customer_id")],
   });
+  expect((await server.api("GET", "/triggers")).body.blocked).toEqual(["needy"]);
   expect(await read("broken")).toMatchObject({
     state: "broken",
     problems: [{ path: ["run"] }],

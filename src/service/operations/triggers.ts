@@ -24,6 +24,8 @@ interface HistoryPage {
   outcome?: Firing["outcome"];
 }
 
+const loadOutlook = () => import("../triggers/outlook.ts");
+
 export function bindTriggers<V extends View>(scope: Scope<V>) {
   const { worker } = scope;
   const { triggers } = worker.store;
@@ -42,7 +44,7 @@ export function bindTriggers<V extends View>(scope: Scope<V>) {
     /** With what became of its events, newest first. `before` is a time. */
     get: allow(scope, READERS, async (slug: string, page: HistoryPage) => {
       await requireFile(slug);
-      const { readOutlook } = await import("../triggers/outlook.ts");
+      const { readOutlook } = await loadOutlook();
       const { problems, triggerFiles } = worker.project.catalog;
       const firings = await triggers.listFirings(slug, page);
       return {
@@ -52,6 +54,8 @@ export function bindTriggers<V extends View>(scope: Scope<V>) {
         history: await Promise.all(firings.map((firing) => showFiring(worker, firing))),
       };
     }),
+
+    listBlocked: allow(scope, READERS, async () => (await loadOutlook()).listBlocked(worker)),
 
     /** What dept.yaml gives a trigger's file to rely on. */
     readSettings: allow(scope, READERS, async () => {

@@ -2,42 +2,49 @@ import { checkTriggerNeeds } from "../../authoring/check.ts";
 import { findMostCost } from "../../authoring/report/most-cost.ts";
 import { reportTriggers } from "../../authoring/report/triggers.ts";
 import { DeptError, isStoreError } from "../../base/errors.ts";
+import { groupBy } from "../../base/lists.ts";
 import { preflight } from "../../engine/preflight.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { Limits } from "../../policy/limits.ts";
 
-export interface Outlook {
-  most_cost_per_day: { usd: number | null; because: string } | null;
-  /** What keeps its team from starting, whatever the event. Each is a cause and a remedy. */
-  obstacles: string[];
-  missing_keys: string[];
-}
-
-const UNKNOWN: Outlook = { most_cost_per_day: null, obstacles: [], missing_keys: [] };
-
-/** Whether a trigger's next run can start, and the most that its runs can cost. */
-export async function readOutlook(worker: Worker, slug: string): Promise<Outlook> {
+/** What keeps a team from starting, whatever the event. `needs` are the faults of single triggers, by their files. */
+async function inspectTeam(worker: Worker, name: string) {
   const { project } = worker;
-  const name = project.catalog.triggers.get(slug)?.value.run;
-  if (name === undefined) return UNKNOWN;
   try {
     const loaded = await worker.loadTeam(name);
-    const { team } = loaded;
-    const { errors, missingKeys } = await preflight(project, team, {});
-    const needs = checkTriggerNeeds(project.catalog, loaded)
-      .filter(({ file }) => file === project.catalog.triggerFiles.get(slug))
-      .map(({ message, remedy }) => `${message}\n${remedy}`);
-    const outlook = {
-      ...UNKNOWN,
-      obstacles: [...errors, ...needs],
-      missing_keys: worker.isQueueOnly ? [] : missingKeys,
-    };
-    if (errors.length > 0) return outlook;
-    const ofRun = await findMostCost(project, team, new Limits(team, {}, project.maxDailyUsd));
-    const [report] = await reportTriggers(project, name, ofRun, slug);
-    return { ...outlook, most_cost_per_day: report?.most_cost_per_day ?? null };
+    const { errors, missingKeys } = await preflight(project, loaded.team, {});
+    const needs = checkTriggerNeeds(project.catalog, loaded);
+    return { team: loaded.team, errors, needs, missingKeys: worker.isQueueOnly ? [] : missingKeys };
   } catch (error) {
     if (!(error instanceof DeptError) || isStoreError(error)) throw error;
-    return { ...UNKNOWN, obstacles: [error.message] };
+    return { errors: [error.message], needs: [], missingKeys: [] };
   }
+}
+
+/** The slugs of the triggers whose next run would be refused. */
+export async function listBlocked(worker: Worker): Promise<string[]> {
+  const blocked: string[] = [];
+  for (const [name, own] of groupBy([...worker.project.catalog.triggers], ([, { value }]) => value.run)) {
+    const { errors, missingKeys, needs } = await inspectTeam(worker, name);
+    const isStuck = errors.length + missingKeys.length > 0;
+    for (const [slug, { file }] of own) if (isStuck || needs.some((need) => need.file === file)) blocked.push(slug);
+  }
+  return blocked;
+}
+
+/** Why a trigger's next run would be refused, and the most that its runs can cost. */
+export async function readOutlook(worker: Worker, slug: string) {
+  const { project } = worker;
+  const source = project.catalog.triggers.get(slug);
+  if (!source) return { obstacles: [], missing_keys: [], most_cost_per_day: null };
+  const { team, errors, missingKeys, needs } = await inspectTeam(worker, source.value.run);
+  const own = needs.filter(({ file }) => file === source.file).map(({ message, remedy }) => `${message}\n${remedy}`);
+  const ofRun =
+    team && errors.length === 0 && (await findMostCost(project, team, new Limits(team, {}, project.maxDailyUsd)));
+  const [report] = ofRun ? await reportTriggers(project, source.value.run, ofRun, slug) : [];
+  return {
+    obstacles: [...errors, ...own],
+    missing_keys: missingKeys,
+    most_cost_per_day: report?.most_cost_per_day ?? null,
+  };
 }

@@ -20,6 +20,8 @@ const Evals = lazy(() => import("../evals/evals-page.tsx"));
 const Eval = lazy(() => import("../evals/eval-page.tsx"));
 const Callback = lazy(() => import("../sign-ins/callback-page.tsx"));
 const Keys = lazy(() => import("../keys/keys-page.tsx"));
+const Triggers = lazy(() => import("../triggers/triggers-page.tsx"));
+const Trigger = lazy(() => import("../triggers/trigger-page.tsx"));
 const Memories = lazy(() => import("../memories/memories-page.tsx"));
 const Notifications = lazy(() => import("../notifications/notifications-page.tsx"));
 const Usage = lazy(() => import("../usage/usage-page.tsx"));
@@ -62,6 +64,8 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/pendings/:id?">
             {({ id }) => <Redirect to={id ? path`/inbox/${id}` : "/inbox"} replace />}
           </Route>
+          <Route path="/triggers" component={Triggers} />
+          <Route path="/triggers/:name/:tab?" component={Trigger} />
           <Route path="/memories" component={Memories} />
           <Route path="/notifications" component={Notifications} />
           <Route path="/evals" component={Evals} />

@@ -16,7 +16,8 @@ interface PairsProps extends Edited<Pairs> {
 export const hasBlank = (pairs: Pairs = {}): boolean => Object.entries(pairs).some(([name, value]) => !name || !value);
 
 /** Names, each with a text. None gives undefined. */
-export function PairsField({ label, hint, problems, item, placeholder, value = {}, onChange }: PairsProps): ReactNode {
+export function PairsField(props: PairsProps): ReactNode {
+  const { label, hint, problems, path, item, placeholder, value = {}, onChange } = props;
   const box = useRef<HTMLFieldSetElement>(null);
   const pairs = Object.entries(value);
   const set = (changed: [string, string][]): void =>
@@ -26,7 +27,7 @@ export function PairsField({ label, hint, problems, item, placeholder, value = {
     box.current?.querySelector<HTMLElement>(selector)?.focus();
   };
   return (
-    <fieldset ref={box} className="stack tight pairs">
+    <fieldset ref={box} className="stack tight pairs" data-path={path && JSON.stringify(path)}>
       <legend>{label}</legend>
       {pairs.length > 0 && (
         <div className="pair small muted" aria-hidden>
