@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { DeptError } from "../base/errors.ts";
+import { DeptError, isStoreError } from "../base/errors.ts";
 import { roundUsd } from "../base/money.ts";
 import { hasEnded } from "../journal/events.ts";
 import { apply, fold } from "../journal/fold.ts";
@@ -148,13 +148,20 @@ async function* readEvents(worker: Worker, id: string, options: EventOptions & H
   const cursor = new EventCursor(after);
   const { isAtRest, wait } = followRun(worker, id, takeOver);
   const wake = (): void => worker.driving(id)?.drive.journal.notify();
+  // A run that cannot go on here still has a history, which its reader is given first.
+  let obstacle: DeptError | undefined;
+  const noteObstacle = (error: unknown): true => {
+    if (!(error instanceof DeptError) || isStoreError(error)) throw error;
+    obstacle = error;
+    return true;
+  };
   signal?.addEventListener("abort", wake);
   try {
     while (!worker.isClosing && !signal?.aborted) {
       const journal = worker.driving(id)?.drive.journal;
       const changed = journal?.changed();
       // Asked before the read, so that the read holds all that came before the rest.
-      const isLast = !journal && (await isAtRest());
+      const isLast = !journal && (obstacle !== undefined || (await isAtRest().catch(noteObstacle)));
       const atHand = journal?.storedAfter(cursor.lastId);
       const page =
         atHand || worker.isClosing ? undefined : await worker.patientStore.readPage(id, cursor.lastId, PAGE_BYTES);
@@ -162,6 +169,7 @@ async function* readEvents(worker: Worker, id: string, options: EventOptions & H
       for (const event of atHand ?? page?.events ?? []) for (const shown of cursor.stored(event)) yield shown;
       if (page?.hasMore) continue;
       if (journal) for (const delta of cursor.live(journal.open)) yield delta;
+      if (obstacle) throw obstacle;
       if (isLast) return;
       await (changed ?? wait(cursor.lastId, signal));
     }

@@ -8,6 +8,7 @@ import { checkOverrides, isDaily, Limits } from "../policy/limits.ts";
 import { type Cause, planReopening } from "../teams/reopen.ts";
 import { amendRun } from "./aside/set-aside.ts";
 import { createHandle, findRun, type Run } from "./handle.ts";
+import { explainBlock, findLimitStops } from "./limit-stops.ts";
 import { requirePrerequisites } from "./preflight.ts";
 import type { LoadedTeam } from "./project.ts";
 import { type LimitOptions, toOverrides } from "./start.ts";
@@ -102,6 +103,16 @@ export async function resumeRun(
     const team = moved?.team ?? pinned;
     checkOverrides(team, limits);
     const isReopened = reopens(state, cause, isRaised(state, pinned, team, limits));
+    // Other files may have other models and limits, so what the run met says nothing of them.
+    const isSameTeam = (moved?.pin.hash ?? state.definition) === state.definition;
+    if (isSameTeam && (isReopened || state.status === "stopped")) {
+      const stops = await findLimitStops({ worker, state, team, overrides: { ...state.limits, ...limits }, cause });
+      if (stops.isBlocked && cause === "retry") conflict(...explainBlock(id, stops));
+      if (stops.isBlocked) {
+        warnings.push(explainBlock(id, stops).join("\n"));
+        return {};
+      }
+    }
     if (hasEnded(state.status) && !isReopened) return {};
     worker.requireSettingsToBegin(state);
     if (moved) checkMove(state, pinned, moved);

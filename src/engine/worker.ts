@@ -105,6 +105,10 @@ export class Worker {
     return this.#driving.get(run);
   }
 
+  isClaiming(run: string): boolean {
+    return this.#claiming.has(run);
+  }
+
   get size(): number {
     return this.#driving.size;
   }

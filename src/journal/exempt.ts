@@ -91,7 +91,7 @@ export const PENDING: Exemptions<Pending> = {
   step: EXACT,
   tool: TOKEN,
   request: { method: EXACT },
-  causes: { code: EXACT },
+  causes: { code: EXACT, writes: { run_id: EXACT, member: EXACT, tool: TOKEN, arguments: {}, outcome: EXACT } },
   sign_in: { agent: EXACT, slot: EXACT, id: EXACT },
   expires_at: EXACT,
   by: EXACT,

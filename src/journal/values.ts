@@ -15,6 +15,10 @@ export interface Reason {
   setting?: string;
   used?: number;
   limit?: number;
+  /** @internal For a budget: the room that the next reply needs, in its unit, and what it keeps back for other tasks. */
+  needs?: number;
+  /** @internal */
+  kept_back?: number;
 }
 
 /** A file in the store. Events hold only this reference, never its bytes. */
@@ -182,6 +186,20 @@ export interface SignInAsk {
 export interface ApprovalCause {
   code: "gate" | "repeat" | "denied_before" | "outside_text" | "files_changed";
   text: string;
+  /** For a repeat: the first sentences of `text`, and the writes that the rest tells of. */
+  summary?: string;
+  writes?: EarlierWrite[];
+}
+
+/** A write that a call may repeat. */
+export interface EarlierWrite {
+  run_id: string;
+  member: string;
+  /** Absent for the task of a remote or a coding agent. */
+  tool?: string;
+  /** The first of them, each cut short. */
+  arguments: { name: string; text: string }[];
+  outcome: "succeeded" | "failed" | "unknown" | "unsent";
 }
 
 /** What a person is asked. */

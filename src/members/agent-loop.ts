@@ -27,9 +27,10 @@ function abortIfFatal({ scope }: Assignment, { result }: CallState): void {
 export async function reserveLastReply(task: Assignment, children: number): Promise<void> {
   const resolved = await resolveModel(task);
   await loadReferences(task);
-  const { inputTokens: sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
+  const { inputTokens: sofar, uncountedTokens: whole = sofar, outputTokens } = prepareRequest(task, resolved).worstCase;
   const inputTokens = sofar + children * RESULT_TOKENS;
-  task.run.budget.keepBack(task, { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) });
+  const call = { inputTokens, uncountedTokens: whole + children * RESULT_TOKENS, outputTokens };
+  task.run.budget.keepBack(task, { ...call, ...findHighestRates(resolved.price, inputTokens) });
 }
 
 async function runInOrder(task: Assignment, calls: CallState[]): Promise<void> {

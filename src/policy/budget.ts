@@ -1,7 +1,7 @@
 import { roundUsd } from "../base/money.ts";
 import { listPeerTasks, listSpawners } from "../journal/state.ts";
 import { Halt } from "./halt.ts";
-import { type Limit, limitReason, stopAt } from "./limits.ts";
+import { type Limit, limitReason } from "./limits.ts";
 import { PoolPlace } from "./pool-queue.ts";
 import { drawWithinCaps, hasSharedCap, listSharedCaps, nameQueue, type Spender } from "./shared-caps.ts";
 import { EVAL_BUDGET } from "./trial.ts";
@@ -13,6 +13,8 @@ const SLACK = 1e-9;
 /** The most that a call could use, with the dearest rates that can apply, in USD for each token. */
 export interface WorstCase {
   inputTokens: number;
+  /** The same with no count from the provider to go by, as when its task is taken up again. */
+  uncountedTokens?: number;
   outputTokens: number;
   inputRate: number;
   outputRate: number;
@@ -40,6 +42,9 @@ interface LimitUse {
   used: number;
   /** The part of `used` that is only assumed, where that is kept. */
   assumed?: number;
+  /** The room that a reply of more use needs, and what is kept back for other tasks, in the limit's unit. */
+  needs?: number;
+  keptBack?: number;
 }
 
 /** How many output tokens one limit leaves for a call. */
@@ -63,6 +68,15 @@ function countAffordableTokens(call: WorstCase, usd: number): number {
   return left < 0 ? 0 : Math.floor(left / call.outputRate);
 }
 
+/** What a task that is taken up again must reserve: for the shortest useful reply, or a longer one than there is room for. */
+function calculateNeed(call: WorstCase, affordable: number): Omit<Amount, "task"> {
+  const longer = (affordable < MIN_OUTPUT_TOKENS ? 0 : affordable) + MIN_OUTPUT_TOKENS;
+  return calculateCost(
+    { ...call, inputTokens: call.uncountedTokens ?? call.inputTokens },
+    Math.min(call.outputTokens, longer),
+  );
+}
+
 /** One of a run's own budgets, and what the journal has spent of it. */
 interface RunBudget extends LimitUse {
   unit: "usd" | "tokens";
@@ -70,8 +84,10 @@ interface RunBudget extends LimitUse {
   covers?(other: Spender): boolean;
 }
 
+type Payer = Pick<Spender, "member" | "state"> & { run: Pick<Spender["run"], "limits" | "state"> };
+
 /** Every budget of the run that this task's spending counts against. */
-export function listBudgets({ run: { limits, state }, member, state: own }: Spender): RunBudget[] {
+export function listBudgets({ run: { limits, state }, member, state: own }: Payer): RunBudget[] {
   const { usd, inputTokens, outputTokens, cacheReadTokens } = state.spent;
   const budget = (limit: Limit | undefined, used = 0, covers?: RunBudget["covers"]): RunBudget[] =>
     limit ? [{ limit, unit: limit.code === "max_tokens" ? "tokens" : "usd", used, covers }] : [];
@@ -105,20 +121,27 @@ function describeUsed({ limit, used, assumed }: LimitUse): string {
 export function outOfRoom(room: LimitUse, member: string, cannot = "cover the worst case of its next reply"): Halt {
   const { limit, used } = room;
   const what = `cannot ${cannot} with ${describeUsed(room)}`;
-  if (limit.code !== EVAL_BUDGET) return stopAt(limit, member, used, what);
+  const reason = limitReason(limit, member, used, what);
+  if (room.needs) reason.needs = roundUsd(room.needs);
+  if (room.keptBack) reason.kept_back = roundUsd(room.keptBack);
+  if (limit.code !== EVAL_BUDGET) return new Halt("stopped", reason);
   const message = `${member} ${what} of the evaluation's $${limit.value}.`;
-  return new Halt("stopped", { ...limitReason(limit, member, used, what), message });
+  return new Halt("stopped", { ...reason, message });
 }
 
 /** Every model call is reserved here before it is sent. What has been spent comes from the journal. */
 export class Budget {
   readonly #inFlight = new Set<Amount>();
-  readonly #keptBack = new Map<Spender, Amount>();
+  readonly #keptBack = new Map<Spender, Amount & { need: Omit<Amount, "task"> }>();
   #waiting: (() => void)[] = [];
 
   /** Sets aside one short reply for a task that is about to wait for its callees, until it next reserves or ends. */
   keepBack(task: Spender, call: WorstCase): void {
-    this.#keptBack.set(task, { task, ...calculateCost(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)) });
+    this.#keptBack.set(task, {
+      task,
+      ...calculateCost(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)),
+      need: calculateNeed(call, 0),
+    });
   }
 
   forget(task: Spender): void {
@@ -127,12 +150,15 @@ export class Budget {
 
   #rooms(task: Spender, call: WorstCase): Room[] {
     const inFlight = [...this.#inFlight];
-    const taken = [...inFlight, ...[...this.#keptBack.values()].filter((amount) => amount.task !== task)];
+    const kept = [...this.#keptBack.values()].filter((amount) => amount.task !== task);
+    const taken = [...inFlight, ...kept];
     return listBudgets(task).map(({ limit, used, assumed, unit, covers }) => {
       const under = (amount: Amount): boolean => covers?.(amount.task) ?? true;
       const left = taken.filter(under).reduce((rest, amount) => rest - amount[unit], limit.value - used);
       const outputTokens = unit === "usd" ? countAffordableTokens(call, left) : left - call.inputTokens;
-      return { limit, used, assumed, outputTokens, mayGrow: inFlight.some(under) };
+      const keptBack = kept.filter(under).reduce((sum, { need }) => sum + need[unit], 0);
+      const needs = calculateNeed(call, outputTokens)[unit];
+      return { limit, used, assumed, needs, keptBack, outputTokens, mayGrow: inFlight.some(under) };
     });
   }
 
@@ -161,7 +187,8 @@ export class Budget {
     const mayGrow = wasBusy.get(pool) || (await store.hasCallsInFlight(pool));
     const outputTokens = countAffordableTokens(call, limit.value - used - SLACK);
     const isLast = !mayGrow && outputTokens < MIN_OUTPUT_TOKENS;
-    return { pool, limit, used, assumed: isLast ? await store.assumed(pool) : undefined, outputTokens, mayGrow };
+    const assumed = isLast ? await store.assumed(pool) : undefined;
+    return { pool, limit, used, assumed, needs: calculateNeed(call, outputTokens).usd, outputTokens, mayGrow };
   }
 
   /**

@@ -74,6 +74,13 @@ export function createInbox(db: Database) {
       return { pending: JSON.parse(row.json), accepted: false, verdict: row.verdict };
     },
 
+    /** A decision that the run has not taken in yet. */
+    async findPostedDecision(run: string, pending: string): Promise<Decision | undefined> {
+      const query = sql`SELECT letter FROM dept.inbox WHERE run = ${run} AND subject = ${pending}`;
+      const [row] = await db.all<{ letter: string }>(query);
+      return row && JSON.parse(row.letter).decision;
+    },
+
     /** Gives false when the run has ended. */
     requestCancel(run: string): Promise<boolean> {
       return send(run, [

@@ -36,6 +36,15 @@ export function createPendingReader(db: Database) {
       return Promise.all(rows.map(toPending));
     },
 
+    /** By id. Format 1 did not record it, and there it is when its run last came to rest. */
+    async readOpeningTimes(ids: string[]): Promise<Map<string, string>> {
+      if (ids.length === 0) return new Map();
+      const rows = await db.all<{ id: string; at: number }>(sql`
+        SELECT id, coalesce(opened_at, (SELECT changed_at FROM dept.runs WHERE runs.id = run)) AS at
+        FROM dept.pendings WHERE id ${oneOf(ids)}`);
+      return new Map(rows.map(({ id, at }) => [id, new Date(at).toISOString()]));
+    },
+
     /** The one thing that an owner may write after it has lost a run. It changes nothing there, and is only shown. */
     async saveLateAnswer(run: string, attempt: string, answer: string): Promise<void> {
       await db.write(sql`

@@ -233,6 +233,12 @@ describe("money and time", () => {
     expect(total).toMatchObject({ retries_ms: 6000, models_ms: 2000, other_ms: 2000, elapsed_ms: 10_000 });
     expect(total.discarded_usd).toBe(events.find(({ type }) => type === "model.failed").cost_usd);
     expect(findings).toEqual([found("cost", "solo", /broke off/), found("time", "solo", /^6.0 s, 60% .*lab\/small/)]);
+
+    const crashed = diagnose(
+      events.map((event) => (event.type === "model.failed" ? { ...event, next: "lost" } : event)),
+    );
+    expect(crashed.findings).toEqual([found("cost", "solo", /lost when a process stopped/)]);
+    expect(crashed.findings[0].remedy).not.toMatch(/provider/);
   });
 
   test("a slow tool and a long wait for a person are told apart", async () => {

@@ -25,11 +25,11 @@ test("a pending that was opened with no server up is mailed once by two servers,
   expect(listed).toMatchObject({ event: "pending", to: "ops@example.com", pending_id: pending.id, error: null });
   expect((await server.api("GET", "/notifications")).body.notifications).toHaveLength(1);
   expect(mail.messages).toMatchObject([{ subject: "[Dept] team: billing needs approval for refund" }]);
-  expect(mail.messages[0].text).toContain(`${PUBLIC_URL}/runs/${result.run_id}`);
+  expect(mail.messages[0].text).toContain(`${PUBLIC_URL}/inbox/${result.pending[0].id}`);
   expect(mail.messages[0].text).toContain(`> POST ${pending.request.url}`);
   expect(mail.messages[0].text).toContain(`> ${pending.request.body}`);
 
-  await server.send("GET", `/runs/${result.run_id}`);
+  await server.send("GET", `/inbox/${result.pending[0].id}`);
   expect((await server.api("GET", `/pendings/${pending.id}`)).body.decision).toBeUndefined();
 });
 

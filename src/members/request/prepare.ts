@@ -149,7 +149,12 @@ function prepareWith(task: Assignment, own: Tool[], resolved: ResolvedModel, var
     room: { bytes: roomBytes, bytesPerToken: density },
     compaction,
     outputLimit,
-    worstCase: { inputTokens, outputTokens, ...findHighestRates(resolved.price, inputTokens) },
+    worstCase: {
+      inputTokens,
+      uncountedTokens: bytes + ofFiles,
+      outputTokens,
+      ...findHighestRates(resolved.price, inputTokens),
+    },
     request: {
       member: member.alias,
       task: state.origin.task,

@@ -19,7 +19,7 @@ import { hashChange, listChanges, throwIfChanged } from "./changes.ts";
 import type { Versions } from "./current.ts";
 import { getIntentKey, hashTarget, type Intent } from "./intent.ts";
 import { isKnownUrl } from "./known-urls.ts";
-import { describeDeniedRepeat, type Repeat } from "./past-writes.ts";
+import { describeDeniedRepeat, type Repeat, toApprovalCause } from "./past-writes.ts";
 import { answerDeniedStep } from "./tool-steps.ts";
 
 /** What a person is to decide. */
@@ -95,7 +95,7 @@ export async function findApprovalRequest(versions: Versions, repeat?: Repeat): 
   const { all, unreadable } = versions;
   const [intent] = all;
   const { task, call, tool, args, request } = intent;
-  const found: (ApprovalCause | undefined)[] = [repeat && { code: "repeat", text: repeat.rule }];
+  const found: (ApprovalCause | undefined)[] = [repeat && toApprovalCause(repeat)];
   for (const version of all) found.push(await findGateCause(version), await findOutsideCause(version));
   if (unreadable) found.push({ code: "files_changed", text: unreadable });
   const mayBeDenied =

@@ -1,5 +1,6 @@
+import { flatten } from "../../base/flatten.ts";
 import { sha256 } from "../../base/hash.ts";
-import type { ToolResult } from "../../journal/events.ts";
+import type { ApprovalCause, EarlierWrite, ToolResult } from "../../journal/events.ts";
 import type { CallState, TaskState } from "../../journal/state.ts";
 import type { Task } from "../task.ts";
 
@@ -7,6 +8,8 @@ import type { Task } from "../task.ts";
 
 const MAX_NAMED = 3;
 const MAX_QUOTED = 500;
+const MAX_LISTED = 6;
+const MAX_LISTED_CHARS = 80;
 const MAX_RETOLD = 8000;
 
 /** A write that a run made or may have made: a tool's call, or a remote or coding agent's whole task. */
@@ -27,6 +30,8 @@ export function isOver({ call, task }: PastWrite): boolean {
 export interface Repeat {
   /** What the person is told. */
   rule: string;
+  /** The start of that, which quotes no write. */
+  summary: string;
   /** The most alike first. */
   writes: PastWrite[];
   /** Changes with the writes, so that a decision covers only those that the person was told of. */
@@ -57,7 +62,38 @@ export function describeRepeat(cause: string, writes: PastWrite[], names: unknow
     return `In ${write.run}, ${member} ${what}. ${describeOutcome(write, MAX_QUOTED)}`;
   });
   const more = writes.length > MAX_NAMED ? [`There are ${writes.length - MAX_NAMED} more.`] : [];
-  return { rule: [cause, ...named, ...more].join(" "), writes, subject: ` again ${sha256(JSON.stringify(names))}` };
+  return {
+    rule: [cause, ...named, ...more].join(" "),
+    summary: cause,
+    writes,
+    subject: ` again ${sha256(JSON.stringify(names))}`,
+  };
+}
+
+function summariseWrite({ run, task: { origin, outcome }, call, sends }: PastWrite): EarlierWrite {
+  const ok = call ? call.result?.ok : outcome && outcome.status === "completed";
+  const leaves = flatten(call?.arguments ?? {}).slice(0, MAX_LISTED);
+  return {
+    run_id: run,
+    member: origin.member,
+    tool: call?.part.tool,
+    arguments: leaves.map(({ name, text }) => ({
+      name: quote(name, MAX_LISTED_CHARS),
+      text: quote(text, MAX_LISTED_CHARS),
+    })),
+    outcome: ok === undefined ? (sends === 0 ? "unsent" : "unknown") : ok ? "succeeded" : "failed",
+  };
+}
+
+/** With its parts too, so that a view can keep Dept's words apart from those that it quotes. */
+export function toApprovalCause({ rule, summary, writes }: Repeat): ApprovalCause {
+  const count = writes.length > MAX_NAMED ? ` There are ${writes.length} earlier ones.` : "";
+  return {
+    code: "repeat",
+    text: rule,
+    summary: summary + count,
+    writes: writes.slice(0, MAX_NAMED).map(summariseWrite),
+  };
 }
 
 /** The first result, in place of a second write. */

@@ -18,7 +18,8 @@ export function createFinding(kind: Finding["kind"], { origin }: TaskState, mess
 export const formatTimes = (count: number): string => (count === 1 ? "once" : count === 2 ? "twice" : `${count} times`);
 
 /** A reason's message, without the remedy that only suits the command line. */
-export const describeCause = ({ message }: Reason): string => message.replace(/ Raise it with --limit \S+$/, "");
+export const describeCause = ({ message }: Pick<Reason, "message">): string =>
+  message.replace(/ Raise it with --limit \S+$| Raise (?:max_daily_usd in|it with `dept limits).*another day\.$/, "");
 
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;

@@ -45,7 +45,7 @@ const SLOW = {
     share: 0.5,
     least: 60_000,
     went: "waiting for a person, above all about",
-    remedy: "Have a webhook tell people when a run waits, or narrow an approval with `when`.",
+    remedy: "Use `notify` to tell people by Slack or email when a run waits, or narrow an approval with `when`.",
   },
 };
 
@@ -102,7 +102,16 @@ function findCosts({ tasks }: RunState, charges: Charge[], { members, total }: B
     return tasks.get(findLargest(byTask, sumUsd)[0].task) as TaskState;
   };
   if (standsOut(total.discarded_usd, total.cost_usd, DISCARDED)) {
-    const task = findDearestTask(charges.filter(isDiscarded));
+    const discarded = charges.filter(isDiscarded);
+    const lost = discarded.filter((charge) => charge.type === "model.failed" && charge.next === "lost");
+    if (sumUsd(lost) > total.discarded_usd / 2) {
+      const task = findDearestTask(lost);
+      const message = `${formatShare(sumUsd(lost), total.cost_usd)} of the cost went on replies that were lost when a process stopped, above all those of ${task.origin.member}.`;
+      const remedy =
+        "Each is charged as if it had been written in full. See in the server's log why it stopped, and let it finish its calls before a restart.";
+      return [createFinding("cost", task, message, remedy)];
+    }
+    const task = findDearestTask(discarded);
     const message = `${formatShare(total.discarded_usd, total.cost_usd)} of the cost went on replies that broke off, above all those of ${task.origin.member}.`;
     const remedy =
       "One with no token count is charged its whole cap: lower max_output_tokens, or use a steadier provider.";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { refuse } from "../../base/errors.ts";
+import { DeptError, isStoreError, refuse } from "../../base/errors.ts";
 import { parseTraceContext } from "../../policy/trace-context.ts";
 import { ADMINS, EVERY_ROLE, READERS, STARTERS } from "../../service/principal.ts";
 import type { View, VisibleRun } from "../../service/scopes/scope.ts";
@@ -43,6 +43,8 @@ export async function showRun(call: Call<Showing>, run: VisibleRun<View>): Promi
   return result && !full ? result : run.snapshot({ full });
 }
 
+const runWithWarnings = schemas.run.and(z.object({ warnings: z.array(z.string()) }));
+
 const defineResume = (verb: "resume" | "retry", summary: string) =>
   route(`POST /runs/{id}/${verb}`, {
     operation: `${verb}Run`,
@@ -54,8 +56,11 @@ const defineResume = (verb: "resume" | "retry", summary: string) =>
       repin: z.boolean().optional().describe("Move the run to the current files."),
       abandon_workspaces: z.boolean().optional().describe("Go on without the files that only another machine has."),
     }),
-    response: schemas.run,
-    handle: async (call) => showRun(call, await call.client.runs[verb](call.params.id, call.body)),
+    response: runWithWarnings,
+    async handle(call) {
+      const run = await call.client.runs[verb](call.params.id, call.body);
+      return { ...(await showRun(call, run)), warnings: [...run.warnings] };
+    },
   });
 
 export const runRoutes = [
@@ -121,6 +126,19 @@ export const runRoutes = [
     response: z.object({ mode: z.string(), members: z.array(z.string()), limits: z.record(z.string(), z.number()) }),
     handle: ({ client, params }) => client.runs.getTeam(params.id),
   }),
+  route("GET /runs/{id}/obstacles", {
+    operation: "getRunObstacles",
+    summary: "Say what keeps a run from going on, and how far its limits must be raised",
+    roles: READERS,
+    response: z.object({
+      obstacles: z.array(
+        z.object({ kind: z.enum(["keys", "files", "program", "workspaces", "setup", "queue", "worker"]) }),
+      ),
+      limits: z.array(z.object({ setting: z.string(), limit: z.number(), needed: z.number() })),
+      is_blocked: z.boolean().describe("Under these limits, a resume or a retry would get nowhere."),
+    }),
+    handle: ({ client, params }) => client.runs.getObstacles(params.id),
+  }),
   route("GET /runs/{id}/events", {
     operation: "streamRun",
     summary: "Stream a run's events until it ends or waits. Answers 204 when an ended run has no more",
@@ -138,7 +156,12 @@ export const runRoutes = [
       const run = await client.runs.get(id);
       keepChecking(c, client, (await client.runs.find(id)).name);
       return eventStream(c, async function* (signal) {
-        for await (const event of run.events({ after, signal })) yield { id: event.id, data: event };
+        try {
+          for await (const event of run.events({ after, signal })) yield { id: event.id, data: event };
+        } catch (error) {
+          // The run cannot go on here, so its stream ends as that of any interrupted run does.
+          if (!(error instanceof DeptError) || isStoreError(error)) throw error;
+        }
       });
     },
   }),
@@ -180,7 +203,7 @@ export const runRoutes = [
       model: z.string().optional().describe("For every member, from that task on."),
       ...limits,
     }),
-    response: schemas.run.and(z.object({ warnings: z.array(z.string()) })),
+    response: runWithWarnings,
     status: 201,
     async handle(call) {
       const { task, ...options } = call.body;

@@ -51,7 +51,7 @@ async function buildPendingItem(worker: Worker, notice: NoticeOf<"pending">): Pr
   const decision = verdict && { verdict, by, via, at, ...mask({ text, arguments: changed, request }) };
   const shown = withholdFromPending(team, pending, decision, notice.passed_rails === true);
   const origin = await readOrigin(worker, team, run.id);
-  return { kind: "pending", run, origin, link: buildLink(worker, `/runs/${run.id}`), ...shown };
+  return { kind: "pending", run, origin, link: buildLink(worker, `/inbox/${shown.pending.id}`), ...shown };
 }
 
 /** As a channel may show it. Gives nothing unless some channel has been told of it. */

@@ -30,7 +30,8 @@ export function withholdFromPending(
     kind !== "question" &&
     ([pending.arguments, decision?.arguments].some(isHidden) || hides(pending.question));
   // These can quote a web page's address, or a service's answer.
-  const quotes = isWithheld || hides(rule, kind !== "outcome_unknown");
+  const earlier = pending.causes?.find(({ writes }) => writes)?.writes?.map((write) => write.arguments);
+  const quotes = isWithheld || hides(rule, kind !== "outcome_unknown") || hides(earlier);
   const request = isWithheld && { arguments: {}, request: undefined, question: undefined, input_schema: undefined };
   return {
     pending: {

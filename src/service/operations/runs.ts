@@ -4,6 +4,7 @@ import { cancelRun, createHandle } from "../../engine/handle.ts";
 import { blurForDigest } from "../../engine/intake.ts";
 import { listRefusedCalls } from "../../engine/refused.ts";
 import { type ResumeOptions, resumeRun } from "../../engine/resume.ts";
+import { findObstacles } from "../../engine/run-obstacles.ts";
 import type { RunOptions } from "../../engine/start.ts";
 import { steer } from "../../engine/steer.ts";
 import { listStubbedCalls } from "../../engine/stubbed.ts";
@@ -102,6 +103,10 @@ export function bindRuns<V extends View>(scope: Scope<V>) {
         limits: new Limits(team, state.limits, worker.project.maxDailyUsd).all(),
       };
     }),
+
+    getObstacles: allow(scope, READERS, async (id: string) =>
+      findObstacles(worker, (await findOwnRun(scope, id)).run_id),
+    ),
 
     /** All that each task wrote, the journal, and what went wrong. A run at work is not waited for. */
     inspect: allow(scope, READERS, async (id: string) => {

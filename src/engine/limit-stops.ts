@@ -1,0 +1,155 @@
+import { roundUsd, usd } from "../base/money.ts";
+import type { Team } from "../definitions/compile/team.ts";
+import { findTriggerSlug } from "../definitions/schemas/trigger.ts";
+import type { LimitOverrides, Reason } from "../journal/events.ts";
+import { listCalls, listGrantHolders, type RunState, type TaskState } from "../journal/state.ts";
+import { dailyPool } from "../journal/store.ts";
+import { listBudgets } from "../policy/budget.ts";
+import { isDaily, type Limit, Limits } from "../policy/limits.ts";
+import { MIN_DRAW_USD } from "../policy/shared-caps.ts";
+import { EVAL_BUDGET } from "../policy/trial.ts";
+import { type Cause, planReopening } from "../teams/reopen.ts";
+import type { Worker } from "./worker.ts";
+
+// A run that is taken up under a limit that is still spent stops in the same place, and its coordinators are paid to
+// say so again. So the limits are looked at before it is reopened.
+
+/** A limit that a run has met, as it stands now. */
+export interface LimitStop {
+  setting: string;
+  code: string;
+  limit: number;
+  used?: number;
+  /** The least value under which the work goes on. It is above `limit` exactly when that still stops it. */
+  needed: number;
+  /** Whose quota it is. */
+  caller?: string;
+  /** For a day's cap or quota: when it starts afresh, unless a whole day's would be too little. */
+  resets_at?: string;
+  /** The file that sets it. Absent when it is raised for the run, or for the caller. */
+  file?: string;
+}
+
+export interface LimitStops {
+  limits: LimitStop[];
+  /** Every task that would be taken up is still stopped by one of them. */
+  isBlocked: boolean;
+}
+
+interface Subject {
+  worker: Worker;
+  state: RunState;
+  team: Team;
+  overrides: LimitOverrides;
+  cause: Cause;
+}
+
+const DAY_MS = 86_400_000;
+const STARTS_AFRESH =
+  /max_turns$|max_no_progress$|max_output_tokens$|max_replan_depth$|agents\.max_iterations$|\.timeout_secs$/;
+
+const isSpent = ({ needed, limit }: LimitStop): boolean => needed > limit;
+
+function measure({ setting, code, value }: Limit, used: number, needs: number): LimitStop {
+  return { setting, code, limit: value, used: roundUsd(used), needed: roundUsd(used + needs) };
+}
+
+async function measureDailyCaps({ worker, state }: Subject, task: TaskState, needs: number): Promise<LimitStop[]> {
+  const { project, store } = worker;
+  const now = Date.now();
+  const midnight = new Date(now - (now % DAY_MS) + DAY_MS).toISOString();
+  const measureDay = async (limit: Limit, caller?: string, file?: string): Promise<LimitStop> => {
+    const stop = measure(limit, await store.drawn(dailyPool(now, caller)), needs);
+    return { ...stop, caller, file, resets_at: needs <= limit.value ? midnight : undefined };
+  };
+  const { catalog, maxDailyUsd: value } = project;
+  const cap = value === undefined ? undefined : { code: "max_daily_usd", setting: "max_daily_usd", value };
+  const stops = cap ? [await measureDay(cap, undefined, catalog.project.file)] : [];
+  for (const caller of listGrantHolders(state, task)) {
+    const identity = await store.access.identity(caller);
+    const { file } = catalog.triggers.get(findTriggerSlug(caller) ?? "") ?? catalog.project;
+    stops.push(await measureDay(project.getQuota(identity, caller), caller, identity ? undefined : file));
+  }
+  return stops;
+}
+
+/** A reply that one budget refused must fit all that are over it. Gives the one that refused it, and any that would. */
+async function measureBudgets(subject: Subject, task: TaskState, reason: Reason): Promise<LimitStop[]> {
+  const { state, team, overrides } = subject;
+  const member = team.members.get(task.origin.member);
+  if (!member) return [];
+  const unit = reason.code === "max_tokens" ? "tokens" : "usd";
+  const setting = `${member.alias}.max_output_tokens`;
+  // A shorter reply needs less than the one that was refused.
+  const isResized = overrides[setting] !== state.limits[setting];
+  const needs = (isResized ? undefined : reason.needs) ?? (unit === "usd" ? MIN_DRAW_USD : 1);
+  const isOwn = (limit: { setting: string }): boolean => limit.setting === reason.setting;
+  const budgets = listBudgets({ run: { state, limits: new Limits(team, overrides) }, member, state: task })
+    .filter((budget) => budget.unit === unit)
+    .map(({ limit, used }) => measure(limit, used, needs + (isOwn(limit) ? (reason.kept_back ?? 0) : 0)));
+  const daily = unit === "usd" ? await measureDailyCaps(subject, task, needs) : [];
+  return [...budgets.filter((stop) => isOwn(stop) || isSpent(stop)), ...daily.filter(isSpent)];
+}
+
+async function measureStop(subject: Subject, reason: Reason, reopened: TaskState[]): Promise<LimitStop[]> {
+  const { state, overrides, cause } = subject;
+  const { setting, code, limit: met = 0, used = 0 } = reason;
+  if (setting === undefined || code === EVAL_BUDGET) return [];
+  if (code === "max_budget_usd" || code === "max_tokens" || isDaily(reason)) {
+    const task = [...state.tasks.values(), ...reopened].findLast(({ origin }) => origin.member === reason.member);
+    return task ? measureBudgets(subject, task, reason) : [];
+  }
+  const limit = overrides[setting] ?? met;
+  const hasRoom = limit > met || (cause === "retry" && STARTS_AFRESH.test(setting));
+  return [{ setting, code, limit, used, needed: hasRoom ? limit : Math.floor(Math.max(limit, used)) + 1 }];
+}
+
+/** Why each of these tasks fell short. One that was only cut off with the others, or only lacks its callees' work, is left out. */
+function listReasons(tasks: TaskState[]): (Reason | undefined)[] {
+  const parents = new Set(tasks.map(({ parent }) => parent));
+  return tasks.flatMap((task) => {
+    const { outcome, isCanceled } = task;
+    if (outcome?.status === "canceled" && !isCanceled) return [];
+    const reason = outcome?.reason ?? listCalls(task).findLast(({ result }) => result?.limit)?.result?.limit;
+    return reason || !parents.has(task) ? [reason] : [];
+  });
+}
+
+/** For a run that has ended: the limits that its tasks met, and whether it could get anywhere under these overrides. */
+export async function findLimitStops(subject: Subject): Promise<LimitStops> {
+  const { state, cause } = subject;
+  const planned = state.aside ? [] : planReopening(state, cause);
+  const tasks = planned.map(({ task }) => state.tasks.get(task) as TaskState);
+  const reasons = [...listReasons(tasks), ...(state.status === "stopped" ? [state.outcome?.reason] : [])];
+  const stops = new Map<string, LimitStop>();
+  let isBlocked = reasons.length > 0;
+  for (const reason of new Map(reasons.map((one) => [one?.message, one])).values()) {
+    const own = reason ? await measureStop(subject, reason, tasks) : [];
+    isBlocked &&= own.some(isSpent);
+    for (const stop of own) {
+      const key = `${stop.setting} ${stop.caller}`;
+      if (stop.needed >= (stops.get(key)?.needed ?? 0)) stops.set(key, stop);
+    }
+  }
+  return { limits: [...stops.values()], isBlocked };
+}
+
+function explainStop({ setting, code, limit, needed, caller, file, resets_at }: LimitStop): [string, string] {
+  if (code !== "max_daily_usd" && code !== "quota") {
+    return [`${setting} is ${limit}, and it needs at least ${needed}.`, `Raise it with --limit ${setting}=<value>.`];
+  }
+  const name = caller === undefined ? "The daily cap" : `The daily quota of ${caller}`;
+  const how = file ? `max_daily_usd in ${file}` : `it with \`dept limits ${caller} --max-daily-usd <usd>\``;
+  const cause = `${name} is ${usd(limit)}, and it needs at least ${usd(needed)} today.`;
+  return [cause, `Raise ${how}${resets_at ? ", or go on after midnight UTC" : ""}.`];
+}
+
+/** A cause and a remedy. */
+export function explainBlock(run: string, { limits }: LimitStops): [summary: string, remedy: string] {
+  const explained = limits.filter(isSpent).map(explainStop);
+  const causes = explained.map(([cause]) => cause).join(" ");
+  return [
+    `The run ${run} would stop again, so it is left as it is. ${causes}`,
+    explained.map(([, remedy]) => remedy).join(" "),
+  ];
+}
